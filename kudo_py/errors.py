@@ -1,0 +1,29 @@
+"""The one kind of error that is shown to users, and help with its wording."""
+
+import difflib
+from collections.abc import Iterable
+
+_MOST_LISTED = 8
+
+
+class KudoError(Exception):
+    """Says what is wrong, where, and what to do. Shown as it is, without a traceback."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists the known ones."""
+    by_folded = {name.casefold(): name for name in known}
+    if not by_folded:
+        return "There are none."
+    # Cut short because the cost of a comparison grows with the square of the length.
+    nearest = difflib.get_close_matches(word.casefold()[:100], by_folded, n=1)
+    if nearest:
+        return f'Did you mean "{by_folded[nearest[0]]}"?'
+    return f"Choose from: {listing(sorted(by_folded.values()))}."
+
+
+def listing(items: Iterable[str], most: int = _MOST_LISTED, separator: str = ", ") -> str:
+    """The first few items, and a count of the rest."""
+    everything = list(items)
+    shown = separator.join(everything[:most])
+    return shown if len(everything) <= most else f"{shown} (and {len(everything) - most} more)"
