@@ -1,0 +1,107 @@
+"""CustomResourceDefinitions, derived from the models."""
+
+from kudo_py.api.base import GROUP, VERSION, Json, Resource
+from kudo_py.api.instance import Instance
+from kudo_py.api.operator import Operator
+from kudo_py.api.operator_version import OperatorVersion
+
+RESOURCES: tuple[type[Resource], ...] = (Operator, OperatorVersion, Instance)
+
+_ANYTHING = "x-kubernetes-preserve-unknown-fields"
+_READY = '.status.conditions[?(@.type=="Ready")]'
+
+
+def _column(name: str, path: str, **extra: object) -> Json:
+    return {"name": name, "type": "string", "jsonPath": path, **extra}
+
+
+_AGE = _column("Age", ".metadata.creationTimestamp", type="date")
+_COLUMNS: dict[type[Resource], list[Json]] = {
+    Operator: [_column("Description", ".spec.description"), _AGE],
+    OperatorVersion: [
+        _column("Operator", ".spec.operator.name"),
+        _column("Version", ".spec.version"),
+        _column("App Version", ".spec.appVersion"),
+        _AGE,
+    ],
+    Instance: [
+        _column("Version", ".spec.operatorVersion.name"),
+        _column("Plan", ".status.run.plan"),
+        _column("Status", ".status.run.status"),
+        _column("Ready", f"{_READY}.status"),
+        _AGE,
+        _column("Message", f"{_READY}.message", priority=1),
+    ],
+}
+
+
+def definitions() -> list[Json]:
+    return [_definition(resource) for resource in RESOURCES]
+
+
+def schema_of(resource: type[Resource]) -> Json:
+    """A structural schema: closed, with no references and no alternatives."""
+    source = resource.model_json_schema()
+    source["properties"].pop("metadata")
+    schema = _structural(source, source["$defs"])
+    standard = {"apiVersion": "string", "kind": "string", "metadata": "object"}
+    schema["properties"] |= {name: {"type": kind} for name, kind in standard.items()}
+    return schema
+
+
+def _definition(resource: type[Resource]) -> Json:
+    schema = schema_of(resource)
+    version: Json = {
+        "name": VERSION,
+        "served": True,
+        "storage": True,
+        "additionalPrinterColumns": _COLUMNS[resource],
+        "schema": {"openAPIV3Schema": schema},
+    }
+    if resource is Instance:
+        version["subresources"] = {"status": {}}
+        schema["properties"]["status"] |= {
+            # Tells kstatus that an Instance which the controller has not seen is not ready.
+            "default": {"observedGeneration": -1},
+            # It has one writer, so tracking each field's manager would only double its size.
+            "x-kubernetes-map-type": "atomic",
+        }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{resource.PLURAL}.{GROUP}"},
+        "spec": {
+            "group": GROUP,
+            "scope": "Namespaced",
+            "names": {
+                "kind": resource.KIND,
+                "listKind": f"{resource.KIND}List",
+                "plural": resource.PLURAL,
+                "singular": resource.KIND.lower(),
+                "categories": ["kudo"],
+            },
+            "versions": [version],
+        },
+    }
+
+
+def _structural(node: Json, models: Json) -> Json:
+    if "anyOf" in node:  # Only ever "something or None".
+        node = {"nullable": True} | node["anyOf"][0] | node
+    if "$ref" in node:
+        node = models[node["$ref"].rpartition("/")[2]] | node
+    kept = ("type", "enum", "nullable", "required", _ANYTHING)
+    schema = {key: node[key] for key in kept if key in node}
+    if "description" in node:
+        schema["description"] = " ".join(node["description"].split())
+    if "type" not in node:
+        schema[_ANYTHING] = True
+    if "items" in node:
+        schema["items"] = _structural(node["items"], models)
+    if node.get("properties"):
+        schema["properties"] = {
+            name: _structural(field, models) for name, field in node["properties"].items()
+        }
+    if values := node.get("additionalProperties"):
+        schema["additionalProperties"] = _structural({} if values is True else values, models)
+    return schema

@@ -1,0 +1,49 @@
+"""The Instance resource."""
+
+from typing import Any
+
+from kudo_py.api.base import Model, Reference, Resource
+from kudo_py.api.status import InstanceStatus
+
+
+class PlanExecution(Model):
+    """Asks for a plan to be run. Removing the request cancels its run."""
+
+    plan_name: str = ""
+    """The plan to run."""
+    uid: str = ""
+    """Any text. A request with a `uid` runs once and stays; change it to run the plan again.
+    One without is removed when its run ends."""
+    status: str = ""
+    """Accepted and not read."""
+
+
+class InstanceSpec(Model):
+    """What to run, and with which settings."""
+
+    operator_version: Reference = Reference()
+    """The OperatorVersion to run. Changing it upgrades the Instance."""
+    parameters: dict[str, Any] = {}
+    """Values for the OperatorVersion's parameters: natural YAML, or that YAML as a string."""
+    plan_execution: PlanExecution = PlanExecution()
+
+
+class Instance(Resource):
+    """An Instance is one running copy of an application. The controller runs the plans of its
+    OperatorVersion when it is created, changed and deleted."""
+
+    KIND = "Instance"
+    PLURAL = "instances"
+
+    spec: InstanceSpec = InstanceSpec()
+    status: InstanceStatus = InstanceStatus()
+
+    @property
+    def operator_version_key(self) -> tuple[str, str]:
+        """The namespace and name of its OperatorVersion."""
+        reference = self.spec.operator_version
+        return reference.namespace or self.metadata.namespace, reference.name
+
+    @property
+    def deleting(self) -> bool:
+        return self.metadata.deletion_timestamp is not None

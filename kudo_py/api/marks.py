@@ -1,0 +1,21 @@
+"""The labels, annotations and finalizer that mark what the controller manages."""
+
+HERITAGE = "heritage"
+HERITAGE_VALUE = "kudo"
+OPERATOR = "kudo.dev/operator"
+INSTANCE = "kudo.dev/instance"
+MANAGED_SELECTOR = f"{HERITAGE}={HERITAGE_VALUE},{INSTANCE}"
+
+PLAN = "kudo.dev/plan"
+PHASE = "kudo.dev/phase"
+STEP = "kudo.dev/step"
+RUN = "kudo.dev/last-plan-execution-uid"
+INSTANCE_NAMESPACE = "kudo.dev/instance-namespace"
+OPERATOR_VERSION = "kudo.dev/operator-version"
+DEPENDENCIES_HASH = "kudo.dev/dependencies-hash"
+SKIP_HASH = "kudo.dev/skip-hash-calculation"
+LAST_APPLIED = "kudo.dev/last-applied-configuration"
+ADOPT = "kudo.dev/adopt"
+KEEP = "kudo.dev/keep"
+
+FINALIZER = "kudo.dev.instance.cleanup"

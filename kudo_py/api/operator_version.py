@@ -1,0 +1,154 @@
+"""The OperatorVersion resource."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from kudo_py.api.base import Model, Reference, Resource
+from kudo_py.api.operator import NoStatus
+
+TemplateEngine = Literal["jinja", "go"]
+
+
+class Parameter(Model):
+    """A setting that an Instance may give a value."""
+
+    name: str = ""
+    """The key in an Instance's `spec.parameters`, and in a template's `params`."""
+    display_name: str = ""
+    """A name for people to read."""
+    description: str = ""
+    """What it is for."""
+    value_type: str = Field("", alias="value-type")
+    """One of `string` (the default), `integer`, `number`, `boolean`, `array` and `map`."""
+    default: Any = None
+    """The value when an Instance gives none: natural YAML, or that YAML as a string."""
+    required: bool = False
+    """Whether an Instance must give a value. It matters only when there is no default."""
+    immutable: bool = False
+    """Whether the value is fixed once the Instance is installed."""
+    enum: tuple[Any, ...] = ()
+    """The only values allowed."""
+    trigger: str = ""
+    """The plan to run when the value changes. By default `update`, or else `deploy`."""
+
+
+class PipeEntry(Model):
+    """A file that a Pipe task keeps."""
+
+    file: str = ""
+    """The path of a file to store whole."""
+    env_file: str = ""
+    """The path of a file of KEY=VALUE lines."""
+    kind: str = ""
+    """Secret or ConfigMap."""
+    key: str = ""
+    """The name by which templates find it."""
+
+
+class TaskSpec(Model):
+    """The task's settings. Each kind reads its own."""
+
+    resources: tuple[str, ...] | None = None
+    """Apply, Delete and Toggle: the names of the templates, in order."""
+    parameter: str = ""
+    """Toggle: the boolean parameter that chooses between applying and deleting."""
+    done: bool = False
+    """Dummy: finish. Without it the task never does."""
+    want_err: bool = False
+    """Dummy: report an error that is retried."""
+    fatal: bool = False
+    """Dummy: with `wantErr`, fail the plan."""
+    pod: str = ""
+    """KUDO's Pipe task (not supported): the template of the pod."""
+    pipe: tuple[PipeEntry, ...] | None = None
+    """KUDO's Pipe task (not supported): the files to keep."""
+    package: str = ""
+    """KUDO's KudoOperator task (not supported): the operator to install."""
+    instance_name: str = ""
+    """KUDO's KudoOperator task (not supported): the name of its Instance."""
+    app_version: str = ""
+    """KUDO's KudoOperator task (not supported): its application version."""
+    operator_version: str = ""
+    """KUDO's KudoOperator task (not supported): its operator version."""
+    parameter_file: str = ""
+    """KUDO's KudoOperator task (not supported): the template of its parameters."""
+
+
+class Task(Model):
+    """One piece of work that steps can name."""
+
+    name: str = ""
+    """The name that steps use."""
+    kind: str = ""
+    """One of `Apply`, `Delete`, `Toggle` and `Dummy`."""
+    spec: TaskSpec = TaskSpec()
+
+
+class Step(Model):
+    """Tasks that start together. The step is complete when all are done."""
+
+    name: str = ""
+    """Unique within its phase."""
+    tasks: tuple[str, ...] = ()
+    """The names of the tasks, which start in this order without waiting for each other."""
+
+
+class Phase(Model):
+    """A group of steps."""
+
+    name: str = ""
+    """Unique within its plan."""
+    strategy: str = ""
+    """`serial`: each step waits for the one before. `parallel`: all start at once.
+    The default is `serial` with Jinja and `parallel` with Go templates."""
+    steps: tuple[Step, ...] = ()
+    """The steps, in order."""
+
+
+class Plan(Model):
+    """A runbook: phases, made of steps, made of tasks."""
+
+    strategy: str = ""
+    """`serial`: each phase waits for the one before. `parallel`: all start at once.
+    The default is `serial` with Jinja and `parallel` with Go templates."""
+    phases: tuple[Phase, ...] | None = None
+    """The phases, in order."""
+
+
+class OperatorVersionSpec(Model):
+    """Everything needed to run one version of an application."""
+
+    operator: Reference = Reference()
+    """The Operator that this is a version of."""
+    version: str = ""
+    """The version of the package."""
+    app_version: str = ""
+    """The version of the application."""
+    template_engine: TemplateEngine | None = None
+    """The language of the templates, which also sets some defaults. When absent it is `jinja`,
+    unless the templates are Go templates or hold no template syntax at all."""
+    templates: dict[str, str] = {}
+    """Templates of Kubernetes objects, by file name."""
+    parameters: tuple[Parameter, ...] = ()
+    """What an Instance may set."""
+    tasks: tuple[Task, ...] = ()
+    """The tasks that plans are made of."""
+    plans: dict[str, Plan] | None = None
+    """Plans by name. `deploy` installs; `update`, `upgrade` and `cleanup` run, if they exist,
+    on a change of parameters, a change of OperatorVersion, and deletion."""
+    connection_string: str = ""
+    """Accepted and not read."""
+    upgradable_from: tuple[Reference, ...] = ()
+    """Accepted and not read."""
+
+
+class OperatorVersion(Resource):
+    """An OperatorVersion holds the templates, parameters and plans of one version of an
+    application. Any number of Instances can use it."""
+
+    KIND = "OperatorVersion"
+    PLURAL = "operatorversions"
+
+    spec: OperatorVersionSpec = OperatorVersionSpec()
+    status: NoStatus = NoStatus()

@@ -1,0 +1,91 @@
+"""How far a plan has come."""
+
+from enum import StrEnum
+
+from kudo_py.api.base import Model
+
+
+class State(StrEnum):
+    NEVER_RUN = "NEVER_RUN"
+    PENDING = "PENDING"
+    IN_PROGRESS = "IN_PROGRESS"
+    ERROR = "ERROR"
+    COMPLETE = "COMPLETE"
+    FATAL_ERROR = "FATAL_ERROR"
+
+    @property
+    def terminal(self) -> bool:
+        return self in (State.COMPLETE, State.FATAL_ERROR)
+
+
+class ObjectRef(Model):
+    """An object in the cluster."""
+
+    api_version: str
+    """Its API version."""
+    kind: str
+    """Its kind."""
+    name: str
+    """Its name. Unless its kind is cluster-scoped, it is in the Instance's namespace."""
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """The same for every version in which the object can be read."""
+        return self.api_version.rpartition("/")[0], self.kind, self.name
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
+class TaskProgress(Model):
+    """Where a task resumes."""
+
+    done: bool = False
+    """Whether it is done. It then stays done for the rest of the run."""
+    handled: int = 0
+    """How many of its objects it has applied or deleted."""
+    awaiting: tuple[ObjectRef, ...] = ()
+    """The objects that it waits for."""
+
+
+class StepStatus(Model):
+    """The state of a step."""
+
+    name: str = ""
+    """The step's name."""
+    status: State | None = None
+    """`ERROR` is being retried; `FATAL_ERROR` is final."""
+    message: str = ""
+    """What it waits for, or why it failed."""
+    tasks: tuple[TaskProgress, ...] = ()
+    """The progress of each task, while the step runs."""
+
+
+class PhaseStatus(Model):
+    """The state of a phase."""
+
+    name: str = ""
+    """The phase's name."""
+    status: State | None = None
+    """`COMPLETE` and `FATAL_ERROR` are final."""
+    message: str = ""
+    """Details, if any."""
+    steps: tuple[StepStatus, ...] = ()
+    """Its steps, in order."""
+
+
+class PlanStatus(Model):
+    """The latest run of a plan."""
+
+    name: str = ""
+    """The plan's name."""
+    status: State | None = None
+    """`COMPLETE` and `FATAL_ERROR` are final."""
+    message: str = ""
+    """Why it failed."""
+    uid: str = ""
+    """Identifies the run."""
+    last_updated_timestamp: str | None = None
+    """When this entry last changed."""
+    phases: tuple[PhaseStatus, ...] = ()
+    """Its phases, in order."""

@@ -1,0 +1,116 @@
+"""Where the cluster is and who we are, from a kubeconfig or from inside a pod."""
+
+import os
+import ssl
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from kudo_py.errors import KudoError
+
+_POD_NAMESPACE_FILE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+# Token files are rotated in place and say nothing of when.
+_REREAD_AFTER = timedelta(minutes=5)
+_MARGIN = timedelta(seconds=10)
+
+
+@dataclass(frozen=True)
+class Credentials:
+    server: str
+    namespace: str
+    tls: ssl.SSLContext
+    proxy: str | None
+    expires: datetime
+    headers: dict[str, str] = field(repr=False)
+
+    @property
+    def expired(self) -> bool:
+        return datetime.now(UTC) >= self.expires
+
+
+def load_credentials(kubeconfig: str | None) -> Credentials:
+    """Blocks, since a kubeconfig may name a program to run for its token."""
+    # Importing this takes half a second, which commands that need no cluster must not pay.
+    from kubernetes import client, config
+
+    named = kubeconfig or os.environ.get("KUBECONFIG")
+    paths = named or "~/.kube/config"
+    found = any(Path(path).expanduser().is_file() for path in paths.split(os.pathsep))
+    settings = client.Configuration()
+    try:
+        if found:
+            namespace, expiry = _read_kubeconfig(paths, settings)
+        elif not named and "KUBERNETES_SERVICE_HOST" in os.environ:
+            config.load_incluster_config(settings, try_refresh_token=False)
+            namespace, expiry = _POD_NAMESPACE_FILE.read_text().strip(), None
+        else:
+            raise KudoError(
+                f"There is no kubeconfig at {paths}. Name one with --kubeconfig or $KUBECONFIG, "
+                "or start a local cluster with `kudo sandbox`."
+            )
+        tls = _tls_context(settings)
+    except KudoError:
+        raise
+    except Exception as error:  # The loader raises whatever a malformed file trips it on.
+        raise KudoError(
+            f"Cannot use the kubeconfig {paths}: {error}. Check it with `kubectl config view`."
+        ) from error
+    token = settings.api_key.get("BearerToken")
+    now = datetime.now(UTC)
+    return Credentials(
+        server=settings.host,
+        namespace=namespace,
+        tls=tls,
+        proxy=settings.proxy or None,
+        expires=max(expiry - _MARGIN, now + timedelta(seconds=1))
+        if expiry
+        else now + _REREAD_AFTER,
+        headers={"Authorization": token.strip()} if token else {},
+    )
+
+
+def _read_kubeconfig(paths: str, settings: Any) -> tuple[str, datetime | None]:
+    from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
+
+    merged = KubeConfigMerger(paths)
+    # Of several files, kubectl takes the first one's context, and this library the last one's.
+    contexts = (merged.config_files[path].get("current-context") for path in merged.paths)
+    loader = KubeConfigLoader(
+        merged.config, active_context=next(filter(None, contexts), None), config_base_path=None
+    )
+    loader.load_and_set(settings)
+    context = loader.current_context["context"]
+    user = merged.config["users"].get_with_name(context.get("user"), safe=True)
+    # The loader only logs a plugin's failure, and would go on as the anonymous user.
+    if user and user["user"].safe_get("exec") and not (settings.api_key or settings.cert_file):
+        raise KudoError(
+            f'The credential plugin of user "{context["user"]}" in {paths} failed. Log in again.'
+        )
+    return context.get("namespace") or "default", getattr(loader, "expiry", None)
+
+
+class _NamedServerContext(ssl.SSLContext):
+    """Honours `tls-server-name` for every user of the context, kopf included."""
+
+    server_name: str | None = None
+
+    def wrap_bio(self, *args: Any, **options: Any) -> ssl.SSLObject:
+        if self.server_name:
+            options["server_hostname"] = self.server_name
+        return super().wrap_bio(*args, **options)
+
+
+def _tls_context(settings: Any) -> ssl.SSLContext:
+    context = _NamedServerContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.server_name = settings.tls_server_name
+    if not settings.verify_ssl:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    elif settings.ssl_ca_cert:
+        context.load_verify_locations(settings.ssl_ca_cert)
+    else:
+        context.load_default_certs()
+    if settings.cert_file:
+        context.load_cert_chain(settings.cert_file, settings.key_file)
+    return context

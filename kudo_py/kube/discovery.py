@@ -1,0 +1,58 @@
+"""Which kinds the cluster serves."""
+
+import asyncio
+from collections import defaultdict
+
+from kudo_py.api.base import API_VERSION, Resource
+from kudo_py.errors import KudoError
+from kudo_py.kube.client import Client
+from kudo_py.kube.kinds import Kind, api_path
+
+
+class Discovery:
+    """Asks about one API version at a time, so that a dead APIService harms only its own kinds."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._served: dict[str, dict[str, Kind]] = {}
+        self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def find(self, api_version: str, name: str) -> Kind | None:
+        """A miss is never cached: the kind's CRD may have just arrived."""
+        if name not in self._served.get(api_version, {}):
+            async with self._asking[api_version]:
+                if name not in self._served.get(api_version, {}):
+                    self._served[api_version] = await self._ask(api_version)
+        return self._served[api_version].get(name)
+
+    def known(self, api_version: str) -> list[str]:
+        return list(self._served.get(api_version, {}))
+
+    def forget(self, api_version: str) -> None:
+        self._served[api_version] = {}
+
+    async def other_version(self, api_version: str, name: str) -> Kind | None:
+        """The same kind in whichever version of its group the cluster serves."""
+        group = api_version.rpartition("/")[0]
+        listing = await self._client.find(api_path(api_version).rpartition("/")[0]) if group else {}
+        for version in (listing or {}).get("versions", []):
+            if kind := await self.find(version["groupVersion"], name):
+                return kind
+        return None
+
+    async def require(self, *resources: type[Resource]) -> None:
+        """Fails unless our own CRDs are installed."""
+        for resource in resources:
+            if not await self.find(API_VERSION, resource.KIND):
+                raise KudoError(
+                    f"The cluster at {self._client.credentials.server} has no CRD for "
+                    f"{resource.KIND} ({API_VERSION}). Install it with `kubectl apply -f crds/`."
+                )
+
+    async def _ask(self, api_version: str) -> dict[str, Kind]:
+        listing = await self._client.find(api_path(api_version)) or {}
+        return {
+            entry["kind"]: Kind(api_version, entry["kind"], entry["name"], entry["namespaced"])
+            for entry in listing.get("resources", [])
+            if "/" not in entry["name"]
+        }

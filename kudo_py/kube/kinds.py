@@ -1,0 +1,51 @@
+"""Kinds, and the paths of their objects."""
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from kudo_py.api.base import API_VERSION, Resource
+from kudo_py.kube.errors import ApiError
+
+
+@dataclass(frozen=True)
+class Kind:
+    api_version: str
+    name: str
+    plural: str
+    namespaced: bool = True
+
+    @classmethod
+    def of(cls, resource: type[Resource]) -> "Kind":
+        return cls(API_VERSION, resource.KIND, resource.PLURAL)
+
+    def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
+        """Without a name, the collection; without a namespace too, across all namespaces."""
+        scope = ["namespaces", namespace] if self.namespaced and namespace else []
+        parts = [*scope, self.plural, name, subresource]
+        return "/".join([api_path(self.api_version), *(_segment(part) for part in parts if part)])
+
+
+def api_path(api_version: str) -> str:
+    group, _, version = api_version.rpartition("/")
+    return f"/apis/{_segment(group)}/{_segment(version)}" if group else f"/api/{_segment(version)}"
+
+
+def _segment(name: str) -> str:
+    # The server decodes a path before routing it, so escaping alone would let "a/status" through.
+    if name in ("", ".", "..") or "/" in name or "%" in name:
+        raise ApiError(
+            422, f'"{name[:100]}" cannot be a name in Kubernetes. Leave out "/" and "%".'
+        )
+    return quote(name, safe="")
+
+
+NAMESPACE = Kind("v1", "Namespace", "namespaces", namespaced=False)
+POD = Kind("v1", "Pod", "pods")
+EVENT = Kind("v1", "Event", "events")
+CRD = Kind(
+    "apiextensions.k8s.io/v1",
+    "CustomResourceDefinition",
+    "customresourcedefinitions",
+    namespaced=False,
+)
+STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", "storageclasses", namespaced=False)

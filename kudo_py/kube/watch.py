@@ -1,0 +1,111 @@
+"""List, then watch, for as long as the caller wants."""
+
+import asyncio
+import logging
+import random
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from kudo_py.api.base import Json
+from kudo_py.errors import KudoError
+from kudo_py.kube.client import JSON, Client, Query
+from kudo_py.kube.errors import ApiError
+from kudo_py.kube.kinds import Kind
+
+log = logging.getLogger(__name__)
+
+_PAGE = "500"
+# The server sends a bookmark each minute, so a longer silence is a dead connection.
+_SILENCE_SECONDS = 90
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
+_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
+
+
+@dataclass(frozen=True)
+class Change:
+    body: Json
+    deleted: bool = False
+
+
+@dataclass(frozen=True)
+class Listed:
+    """Ends a listing. What was known at `version` and is not among `uids` has been deleted."""
+
+    uids: frozenset[str]
+    version: int
+
+
+def version_of(body: Json) -> int:
+    """Resource versions of one kind can be compared as numbers."""
+    return int(body["metadata"]["resourceVersion"])
+
+
+async def follow(
+    client: Client,
+    kind: Kind,
+    namespace: str = "",
+    *,
+    labels: str = "",
+    name: str = "",
+    metadata_only: bool = False,
+    on_error: Callable[[KudoError], None] | None = None,
+) -> AsyncGenerator[Change | Listed, None]:
+    """Every matching object, then `Listed`, then each change. Lists again after a gap.
+
+    It outlasts any fault, unless `on_error` raises.
+    """
+    path = kind.path(namespace)
+    selectors = {"labelSelector": labels, "fieldSelector": name and f"metadata.name={name}"}
+    query = {key: value for key, value in selectors.items() if value}
+    accept = _METADATA if metadata_only else JSON
+    version = None
+    pause = _FIRST_PAUSE
+    while True:
+        try:
+            if version is None:
+                uids = set()
+                async for page in _pages(client, path, query, accept.format("List")):
+                    for body in page["items"] or ():
+                        uids.add(body["metadata"]["uid"])
+                        yield Change(_typed(body, kind))
+                version = version_of(page)
+                yield Listed(frozenset(uids), version)
+            since = {"watch": "1", "allowWatchBookmarks": "1", "resourceVersion": str(version)}
+            events = client.stream(
+                path, query | since, silence=_SILENCE_SECONDS, accept=accept.format("")
+            )
+            async with aclosing(events):
+                async for event in events:
+                    if event["type"] == "ERROR":
+                        raise ApiError.from_status(event["object"])
+                    version, pause = version_of(event["object"]), _FIRST_PAUSE
+                    if event["type"] != "BOOKMARK":
+                        yield Change(_typed(event["object"], kind), event["type"] == "DELETED")
+        except KudoError as error:
+            code = error.code if isinstance(error, ApiError) else None
+            if code in (HTTPStatus.GONE, HTTPStatus.NOT_FOUND, HTTPStatus.GATEWAY_TIMEOUT):
+                version = None
+            if code != HTTPStatus.GONE:
+                log.debug("The watch of %s broke: %s", kind.plural, error)
+                if on_error:
+                    on_error(error)
+                pause = max(min(pause * 2, _LONGEST_PAUSE), getattr(error, "retry_after", 0))
+        await asyncio.sleep(pause * random.uniform(1, 1.5))
+
+
+async def _pages(client: Client, path: str, query: Query, accept: str) -> AsyncIterator[Json]:
+    position = {"limit": _PAGE}
+    while True:
+        page = await client.get(path, {**query, **position}, accept=accept)
+        yield page
+        if not page["metadata"].get("continue"):
+            return
+        position["continue"] = page["metadata"]["continue"]
+
+
+def _typed(body: Json, kind: Kind) -> Json:
+    """Items of a list, and objects sent as metadata only, do not say what they are."""
+    body["apiVersion"], body["kind"] = kind.api_version, kind.name
+    return body
