@@ -1,5 +1,7 @@
 """CustomResourceDefinitions, derived from the models."""
 
+import copy
+
 from kudo_py.api.base import GROUP, VERSION, Json, Resource
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
@@ -60,12 +62,12 @@ def _definition(resource: type[Resource]) -> Json:
     }
     if resource is Instance:
         version["subresources"] = {"status": {}}
-        schema["properties"]["status"] |= {
-            # Tells kstatus that an Instance which the controller has not seen is not ready.
-            "default": {"observedGeneration": -1},
-            # It has one writer, so tracking each field's manager would only double its size.
-            "x-kubernetes-map-type": "atomic",
-        }
+        status = schema["properties"]["status"]
+        # Tells kstatus that an Instance which the controller has not seen is not ready.
+        status["default"] = {"observedGeneration": -1}
+        status["properties"]["observedGeneration"]["default"] = -1
+        # It has one writer, so tracking each field's manager would only double its size.
+        status["x-kubernetes-map-type"] = "atomic"
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -91,7 +93,7 @@ def _structural(node: Json, models: Json) -> Json:
     if "$ref" in node:
         node = models[node["$ref"].rpartition("/")[2]] | node
     kept = ("type", "enum", "nullable", "required", _ANYTHING)
-    schema = {key: node[key] for key in kept if key in node}
+    schema = {key: copy.copy(node[key]) for key in kept if key in node}
     if "description" in node:
         schema["description"] = " ".join(node["description"].split())
     if "type" not in node:

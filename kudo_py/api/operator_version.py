@@ -89,7 +89,7 @@ class Step(Model):
     """Tasks that start together. The step is complete when all are done."""
 
     name: str = ""
-    """Unique within its phase."""
+    """The name shown in status."""
     tasks: tuple[str, ...] = ()
     """The names of the tasks, which start in this order without waiting for each other."""
 
@@ -98,7 +98,7 @@ class Phase(Model):
     """A group of steps."""
 
     name: str = ""
-    """Unique within its plan."""
+    """The name shown in status."""
     strategy: str = ""
     """`serial`: each step waits for the one before. `parallel`: all start at once.
     The default is `serial` with Jinja and `parallel` with Go templates."""

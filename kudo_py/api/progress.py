@@ -44,6 +44,8 @@ class TaskProgress(Model):
     """Whether it is done. It then stays done for the rest of the run."""
     handled: int = 0
     """How many of its objects it has applied or deleted."""
+    issued: bool = False
+    """Whether that is all of them."""
     awaiting: tuple[ObjectRef, ...] = ()
     """The objects that it waits for."""
 

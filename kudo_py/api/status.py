@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from kudo_py.api.base import Json, Model, Reference
+from kudo_py.api.base import Json, Model
 from kudo_py.api.progress import ObjectRef, PlanStatus, State
 
 READY = "Ready"
@@ -57,14 +57,22 @@ class Condition(Model):
 class Revision(Model):
     """A spec, resolved against its OperatorVersion."""
 
-    operator_version: Reference
-    """The OperatorVersion."""
+    digest: str
+    """A digest of the next four fields."""
+    namespace: str
+    """The namespace of the OperatorVersion."""
+    operator_version: str
+    """The name of the OperatorVersion."""
     content: str
     """A digest of the OperatorVersion's spec."""
     parameters: Values = {}
     """The value of every parameter, defaults included."""
     explicit: tuple[str, ...] = ()
     """The parameters that the Instance set itself."""
+
+    @property
+    def operator_version_key(self) -> tuple[str, str]:
+        return self.namespace, self.operator_version
 
 
 class Run(Model):
@@ -134,6 +142,8 @@ class Request(Model):
     """The plan that was asked for."""
     uid: str = ""
     """The request's `uid`."""
+    run: int
+    """The number of its run."""
 
 
 class InventoryEntry(ObjectRef):

@@ -1,0 +1,62 @@
+"""An OperatorVersion, with what follows from it worked out once for all its Instances."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import OperatorVersion, Parameter, Plan, Task
+from kudo_py.engine.dialects import CONVENTIONS, Conventions, detect_engine
+from kudo_py.engine.values import BadValueError, digest_of, typed_value
+
+DEPLOY, UPDATE, UPGRADE, CLEANUP = "deploy", "update", "upgrade", "cleanup"
+
+
+class Blueprint:
+    def __init__(self, body: Json) -> None:
+        resource = OperatorVersion.model_validate(body)
+        self.namespace = resource.metadata.namespace
+        self.name = resource.metadata.name
+        self.spec = resource.spec
+        # Of the spec as stored: a field added to the models must not look like an edit.
+        self.content = digest_of(body.get("spec", {}))
+        self.plans: dict[str, Plan] = self.spec.plans or {}
+        self.tasks: dict[str, Task] = {task.name: task for task in self.spec.tasks}
+        self.parameters: dict[str, Parameter] = {each.name: each for each in self.spec.parameters}
+
+    def __str__(self) -> str:
+        return f'OperatorVersion "{self.name}"'
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.namespace, self.name
+
+    @cached_property
+    def conventions(self) -> Conventions:
+        return CONVENTIONS[self.spec.template_engine or detect_engine(self.spec.templates)]
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """The typed default of each parameter whose declaration is sound."""
+        defaults = {}
+        for name, parameter in self.parameters.items():
+            with suppress(BadValueError):
+                defaults[name] = typed_value(parameter, parameter.default)
+        return defaults
+
+    @property
+    def update_plan(self) -> str:
+        return UPDATE if UPDATE in self.plans else DEPLOY
+
+    @property
+    def upgrade_plan(self) -> str:
+        return UPGRADE if UPGRADE in self.plans else self.update_plan
+
+    @property
+    def lifecycle_plans(self) -> list[str]:
+        """Every plan that a change of spec can run."""
+        triggers = {parameter.trigger for parameter in self.spec.parameters}
+        return [name for name in self.plans if name in {DEPLOY, UPDATE, UPGRADE, *triggers}]
+
+    def is_serial(self, strategy: str) -> bool:
+        return (strategy or self.conventions.strategy) == "serial"

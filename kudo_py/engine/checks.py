@@ -1,0 +1,132 @@
+"""Mistakes in an OperatorVersion that show without running it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from kudo_py.api.operator_version import Plan, Task
+from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
+from kudo_py.engine.limits import MOST_STEPS
+from kudo_py.engine.progress import Position, steps_of
+from kudo_py.engine.values import BadValueError, typed_value
+from kudo_py.errors import suggest
+
+TaskCheck = Callable[[Task, Blueprint], Iterable[str]]
+
+INVALID_OPERATOR_VERSION = "InvalidOperatorVersion"
+LABEL_VALUE = re.compile(r"([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?", re.ASCII)
+_STRATEGIES = ("serial", "parallel")
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`path` leads from the OperatorVersion's spec to the mistake."""
+
+    path: tuple[str | int, ...]
+    message: str
+    reason: str = INVALID_OPERATOR_VERSION
+    position: Position | None = None
+
+
+def size_faults(blueprint: Blueprint) -> Iterator[Fault]:
+    entries = sum(
+        1 + sum(max(len(phase.steps), 1) for phase in plan.phases or ())
+        for plan in blueprint.plans.values()
+    )
+    if entries > MOST_STEPS:
+        yield Fault(
+            ("plans",),
+            f"There are {entries} plans and steps, and the limit is {MOST_STEPS}. "
+            "Put several tasks in one step.",
+        )
+
+
+def declaration_faults(blueprint: Blueprint) -> Iterator[Fault]:
+    """What keeps any Instance from using it."""
+    yield from size_faults(blueprint)
+    if not LABEL_VALUE.fullmatch(name := blueprint.spec.operator.name):
+        yield Fault(
+            ("operator", "name"),
+            f'The operator\'s name "{name}" cannot be a label. '
+            'Use at most 63 letters, digits, "-", "_" and ".".',
+        )
+    for name in _repeated(parameter.name for parameter in blueprint.spec.parameters):
+        yield Fault(("parameters",), f'Parameter "{name}" is declared twice. Remove one.')
+    for name in _repeated(task.name for task in blueprint.spec.tasks):
+        yield Fault(("tasks",), f'Task "{name}" is declared twice. Rename one.')
+    for index, parameter in enumerate(blueprint.spec.parameters):
+        if parameter.name in blueprint.defaults:
+            continue
+        try:
+            typed_value(parameter, parameter.default)
+        except BadValueError as error:
+            yield Fault(("parameters", index), f'As declared, parameter "{parameter.name}" {error}')
+
+
+def deploy_faults(blueprint: Blueprint) -> Iterator[Fault]:
+    if DEPLOY not in blueprint.plans:
+        yield Fault(
+            ("plans",), f'There is no "{DEPLOY}" plan, which installs an Instance. Add one.'
+        )
+
+
+def trigger_faults(blueprint: Blueprint) -> Iterator[Fault]:
+    for index, parameter in enumerate(blueprint.spec.parameters):
+        if parameter.trigger and (problem := why_not_runnable(blueprint, parameter.trigger)):
+            yield Fault(
+                ("parameters", index, "trigger"),
+                f'Parameter "{parameter.name}" triggers a plan that cannot run. {problem}',
+            )
+
+
+def why_not_runnable(blueprint: Blueprint, plan: str) -> str:
+    """Why a live Instance cannot run this plan, if it cannot."""
+    if plan not in blueprint.plans:
+        return f'{blueprint} has no plan "{plan}". {suggest(plan, blueprint.plans)}'
+    if plan == CLEANUP:
+        return f'The "{CLEANUP}" plan runs only when the Instance is deleted.'
+    return ""
+
+
+def plan_faults(blueprint: Blueprint, name: str, check_task: TaskCheck) -> Iterator[Fault]:
+    plan = blueprint.plans[name]
+    yield from _strategy_faults(plan, name)
+    task_index = {task.name: index for index, task in enumerate(blueprint.spec.tasks)}
+    for position, _, step in steps_of(plan):
+        for task in step.tasks:
+            if task not in blueprint.tasks:
+                yield Fault(
+                    ("plans", name, "phases", position.phase, "steps", position.step, "tasks"),
+                    f'Step "{step.name}" of plan "{name}" names the unknown task "{task}". '
+                    + suggest(task, blueprint.tasks),
+                    "UnknownTaskName",
+                    position,
+                )
+                continue
+            for problem in check_task(blueprint.tasks[task], blueprint):
+                path = ("tasks", task_index[task])
+                yield Fault(path, f'Task "{task}" {problem}', "TaskBuildError", position)
+
+
+def all_faults(blueprint: Blueprint, check_task: TaskCheck) -> list[Fault]:
+    faults = [*declaration_faults(blueprint), *deploy_faults(blueprint), *trigger_faults(blueprint)]
+    for name in blueprint.plans:
+        faults += plan_faults(blueprint, name, check_task)
+    return list({fault.message: fault for fault in faults}.values())
+
+
+def _strategy_faults(plan: Plan, name: str) -> Iterator[Fault]:
+    places: list[tuple[tuple[str | int, ...], str, str]] = [((), f'Plan "{name}"', plan.strategy)]
+    for index, phase in enumerate(plan.phases or ()):
+        places.append((("phases", index), f'Phase "{phase.name}" of plan "{name}"', phase.strategy))
+    for path, what, strategy in places:
+        if strategy and strategy not in _STRATEGIES:
+            yield Fault(
+                ("plans", name, *path, "strategy"),
+                f'{what} has the unknown strategy "{strategy}". {suggest(strategy, _STRATEGIES)}',
+            )
+
+
+def _repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]

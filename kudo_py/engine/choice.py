@@ -1,0 +1,62 @@
+"""Which plans a change of spec needs."""
+
+from kudo_py.api.status import Attempt, Cause, InstanceStatus, Revision
+from kudo_py.engine.blueprint import DEPLOY
+from kudo_py.engine.target import Target
+from kudo_py.engine.values import same
+
+
+def attempt_for(status: InstanceStatus, target: Target) -> Attempt | None:
+    """The work that is left to reach the target, or None when the Instance is there."""
+    earlier = status.attempted
+    if earlier and earlier.digest == target.revision.digest:
+        return earlier
+    unsettled = earlier.unsettled if earlier else ()
+    upgrading = earlier.upgrading if earlier else False
+
+    if status.completed is None:
+        cause, plans = Cause.INSTALL, [DEPLOY]
+    elif upgrading or _is_upgrade(status.completed, target):
+        cause, plans = Cause.UPGRADE, [target.blueprint.upgrade_plan]
+    else:
+        cause, plans = Cause.UPDATE, _update_plans(status.completed, target, unsettled)
+    if not plans:
+        return None
+    return Attempt(
+        digest=target.revision.digest,
+        cause=cause,
+        remaining=tuple(plans),
+        unsettled=unsettled,
+        upgrading=upgrading,
+    )
+
+
+def _is_upgrade(completed: Revision, target: Target) -> bool:
+    edited = completed.content != target.revision.content
+    return completed.operator_version_key != target.revision.operator_version_key or (
+        edited and target.blueprint.conventions.edit_is_upgrade
+    )
+
+
+def _update_plans(completed: Revision, target: Target, unsettled: tuple[str, ...]) -> list[str]:
+    """In the order in which their parameters are declared, with the general plan last."""
+    blueprint = target.blueprint
+    plan_of = {
+        name: parameter.trigger or blueprint.update_plan
+        for name, parameter in blueprint.parameters.items()
+    }
+    needed = {plan_of[name] for name in _changed(completed, target.revision)} | set(unsettled)
+    ordered = dict.fromkeys(plan for plan in (*plan_of.values(), *unsettled) if plan in needed)
+    return sorted(ordered, key=lambda plan: plan == blueprint.update_plan)
+
+
+def _changed(before: Revision, after: Revision) -> list[str]:
+    if before.digest == after.digest:
+        return []
+    # A default that changed is an edit of the OperatorVersion, not of the Instance.
+    explicit = {*before.explicit, *after.explicit}
+    return [
+        name
+        for name, value in after.parameters.items()
+        if name in explicit and not same(value, before.parameters.get(name))
+    ]

@@ -1,0 +1,68 @@
+"""Which language an OperatorVersion's templates are in, and the defaults that go with it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from kudo_py.api.operator_version import TemplateEngine
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """Packages written for KUDO keep KUDO's defaults."""
+
+    engine: TemplateEngine
+    strategy: str
+    reruns_jobs: bool
+    edit_is_upgrade: bool
+    adopts: bool
+    accepts_undeclared: bool
+    kept_kinds: frozenset[str]
+
+
+CONVENTIONS: dict[TemplateEngine, Conventions] = {
+    "jinja": Conventions(
+        engine="jinja",
+        strategy="serial",
+        reruns_jobs=True,
+        edit_is_upgrade=True,
+        adopts=False,
+        accepts_undeclared=False,
+        kept_kinds=frozenset({"CustomResourceDefinition", "Namespace", "PersistentVolumeClaim"}),
+    ),
+    "go": Conventions(
+        engine="go",
+        strategy="parallel",
+        reruns_jobs=False,
+        edit_is_upgrade=False,
+        adopts=True,
+        accepts_undeclared=True,
+        kept_kinds=frozenset({"CustomResourceDefinition", "Namespace"}),
+    ),
+}
+
+# These run on untrusted text, so each is bounded or cannot backtrack.
+_RAW = re.compile(r"\{%[-+]? *(?:end)?raw *[-+]?%\}")
+_ACTION = re.compile(r"\{\{-?((?:[^}]|\}(?!\})){0,200})")
+_QUOTED = re.compile(r""""[^"]*"?|'[^']*'?|`[^`]*`?""")
+_ONLY_JINJA = re.compile(
+    r"\s*(name|namespace|params|previous|inputs|outputs|pipes|item|operator|plan|phase|step|run)\b"
+)
+_ONLY_GO = re.compile(r"^\s*(/\*|(if|range|with|define|template)\s+[^\s(])|\$|(^|[\s(])\.[A-Za-z]")
+
+
+def detect_engine(templates: Mapping[str, str]) -> TemplateEngine:
+    """Go for what is, or could be, a KUDO package. Otherwise Jinja."""
+    texts = [text for name, text in templates.items() if not name.endswith(".j2")]
+    actions = [
+        _QUOTED.sub('""', action)
+        for text in texts
+        for outside_raw in _RAW.split(text)[::2]
+        for action in _ACTION.findall(outside_raw)
+    ]
+    if any(_ONLY_JINJA.match(action) for action in actions):
+        return "jinja"
+    if any(_ONLY_GO.search(action) for action in actions):
+        return "go"
+    has_syntax = actions or len(texts) < len(templates) or any("{%" in text for text in texts)
+    return "jinja" if has_syntax else "go"

@@ -1,0 +1,40 @@
+"""The events that a change of status amounts to. Their wording is KUDO's, which scripts match."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kudo_py.api.progress import State
+from kudo_py.api.status import READY, InstanceStatus
+from kudo_py.engine import runs
+from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
+from kudo_py.engine.target import INVALID_SPEC
+
+
+class Event(NamedTuple):
+    reason: str
+    message: str
+    warning: bool = False
+
+
+def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Event]:
+    last_known = before.run.number if before.run else 0
+    was_active = before.active_run.number if before.active_run else None
+    for run in reversed(after.runs):
+        is_new = run.number > last_known
+        if is_new:
+            yield Event("PlanStarted", f"Execution of plan {run.plan} started")
+        if run.status.terminal and (is_new or run.number == was_active):
+            ending = f"Execution of plan {run.plan} finished with status {run.status}"
+            if run.status is State.COMPLETE:
+                yield Event("PlanFinished", ending)
+            else:
+                intended = run.reason in (runs.SUPERSEDED, runs.CANCELLED)
+                yield Event(run.reason, f"{ending}: {run.message}", warning=not intended)
+
+    ready, earlier = after.condition(READY), before.condition(READY)
+    if (
+        ready
+        and ready.reason in (INVALID_SPEC, INVALID_OPERATOR_VERSION)
+        and (earlier is None or earlier.message != ready.message)
+    ):
+        yield Event(ready.reason, ready.message, warning=True)

@@ -1,0 +1,245 @@
+"""Whether an object is doing what its spec asks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from kudo_py.api.base import GROUP, Json
+from kudo_py.api.status import READY, RECONCILING, STALLED
+from kudo_py.engine.ownership import NOT_OWNED
+from kudo_py.engine.pods import pod_trouble
+
+
+class Verdict(Enum):
+    HEALTHY = auto()
+    WAITING = auto()
+    FAILED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    verdict: Verdict
+    detail: str = ""
+
+
+HEALTHY = Health(Verdict.HEALTHY)
+_UNSEEN = Health(Verdict.WAITING, "its controller has not seen the change yet")
+
+
+def group_kind(body: Json) -> tuple[str, str]:
+    return body["apiVersion"].rpartition("/")[0], body["kind"]
+
+
+def health_of(body: Json, *, reports_status: bool = False) -> Health:
+    """`reports_status`: its schema promises conditions, so that silence means "not yet"."""
+    metadata, status = body["metadata"], body.get("status")
+    if "deletionTimestamp" in metadata and not has_finished(body):
+        return _waiting("it is being deleted")
+    status = status if isinstance(status, dict) else {}
+    if rule := _RULES.get(group_kind(body)):
+        return rule(metadata, body.get("spec", {}), status)
+    if reports_status and not status:
+        return _waiting("its controller has not reported a status yet")
+    return _standard(metadata, {}, status)
+
+
+def runs_once(body: Json) -> bool:
+    """Whether it is meant to end, so that creating it again would do its work again."""
+    if group_kind(body) == ("", "Pod"):
+        spec = body.get("spec")
+        return isinstance(spec, dict) and spec.get("restartPolicy") in ("Never", "OnFailure")
+    return group_kind(body) == ("batch", "Job")
+
+
+def has_finished(body: Json) -> bool:
+    status = body.get("status", {})
+    if group_kind(body) == ("", "Pod"):
+        return status.get("phase") in ("Succeeded", "Failed")
+    return runs_once(body) and _job({}, body["spec"], status).verdict is not Verdict.WAITING
+
+
+def unclaimed_storage_class(body: Json) -> str:
+    """For a claim that no pod uses yet, the class that decides whether it can bind before then."""
+    if group_kind(body) != ("", "PersistentVolumeClaim"):
+        return ""
+    in_use = "volume.kubernetes.io/selected-node" in body["metadata"].get("annotations", {})
+    pending = body["status"].get("phase") == "Pending" and not body["spec"].get("volumeName")
+    waits = pending and not in_use and "deletionTimestamp" not in body["metadata"]
+    return body["spec"].get("storageClassName", "") if waits else ""
+
+
+def _waiting(detail: str) -> Health:
+    return Health(Verdict.WAITING, detail)
+
+
+def _condition(status: Json, kind: str) -> Json:
+    conditions = status.get("conditions")
+    listed = conditions if isinstance(conditions, list) else []
+    return next(
+        (each for each in listed if isinstance(each, dict) and each.get("type") == kind), {}
+    )
+
+
+def _holds(status: Json, kind: str) -> Json:
+    condition = _condition(status, kind)
+    return condition if condition.get("status") == "True" else {}
+
+
+def _explained(condition: Json) -> str:
+    fallback = f"{condition['type']} is {condition.get('status')}"
+    return str(condition.get("message") or condition.get("reason") or fallback)
+
+
+def _behind(metadata: Json, report: Json) -> bool:
+    observed = report.get("observedGeneration")
+    return isinstance(observed, int) and observed < metadata.get("generation", 0)
+
+
+def _unobserved(metadata: Json, status: Json) -> bool:
+    return "observedGeneration" not in status or _behind(metadata, status)
+
+
+def _rollout(wanted: int, *, updated: int, to_update: int, available: int, present: int) -> Health:
+    if updated < to_update:
+        return _waiting(f"{updated} of {to_update} pods updated")
+    if available < wanted:
+        return _waiting(f"{available} of {wanted} pods ready")
+    if present > wanted:
+        return _waiting(f"{present - wanted} old pod(s) still running")
+    return HEALTHY
+
+
+def _deployment(metadata: Json, spec: Json, status: Json) -> Health:
+    if _unobserved(metadata, status):
+        return _UNSEEN
+    wanted = spec["replicas"]
+    health = _rollout(
+        wanted,
+        updated=status.get("updatedReplicas", 0),
+        to_update=wanted,
+        available=status.get("availableReplicas", 0),
+        present=status.get("replicas", 0),
+    )
+    if health is not HEALTHY and (failure := _holds(status, "ReplicaFailure")):
+        return _waiting(_explained(failure))
+    if health is not HEALTHY and spec.get("paused"):
+        return _waiting(f"paused, with {health.detail}")
+    return health
+
+
+def _stateful_set(metadata: Json, spec: Json, status: Json) -> Health:
+    if _unobserved(metadata, status):
+        return _UNSEEN
+    wanted, strategy = spec["replicas"], spec["updateStrategy"]
+    held_back = strategy.get("rollingUpdate", {}).get("partition", 0)
+    return _rollout(
+        wanted,
+        updated=status.get("updatedReplicas", 0),
+        to_update=0 if strategy["type"] == "OnDelete" else wanted - held_back,
+        available=status.get("availableReplicas", 0),
+        present=status.get("replicas", 0),
+    )
+
+
+def _daemon_set(metadata: Json, spec: Json, status: Json) -> Health:
+    if _unobserved(metadata, status):
+        return _UNSEEN
+    wanted = status["desiredNumberScheduled"]
+    return _rollout(
+        wanted,
+        updated=status.get("updatedNumberScheduled", 0),
+        to_update=0 if spec["updateStrategy"]["type"] == "OnDelete" else wanted,
+        available=status.get("numberAvailable", 0),
+        present=wanted,
+    )
+
+
+def _replica_set(metadata: Json, spec: Json, status: Json) -> Health:
+    if _unobserved(metadata, status):
+        return _UNSEEN
+    available, present = status.get("availableReplicas", 0), status.get("replicas", 0)
+    return _rollout(spec["replicas"], updated=0, to_update=0, available=available, present=present)
+
+
+def _job(metadata: Json, spec: Json, status: Json) -> Health:
+    if _holds(status, "Complete"):
+        return HEALTHY
+    if failure := _holds(status, "Failed"):
+        return Health(Verdict.FAILED, _explained(failure))
+    if spec.get("suspend"):
+        return _waiting("suspended")
+    return _waiting(f"{status.get('succeeded', 0)} of {spec.get('completions', 1)} pods succeeded")
+
+
+def _pod(metadata: Json, spec: Json, status: Json) -> Health:
+    phase = status.get("phase")
+    if phase == "Failed":
+        return Health(Verdict.FAILED, pod_trouble(status) or "it stopped")
+    if phase == "Succeeded" or (phase == "Running" and _holds(status, READY)):
+        return HEALTHY
+    return _waiting(pod_trouble(status) or "not ready yet")
+
+
+def _claim(metadata: Json, spec: Json, status: Json) -> Health:
+    if status.get("phase") == "Bound":
+        return HEALTHY
+    if status.get("phase") == "Lost":
+        return Health(Verdict.FAILED, "its volume is lost")
+    if storage_class := spec.get("storageClassName"):
+        return _waiting(f'no volume of StorageClass "{storage_class}" is bound yet')
+    return _waiting("no volume is bound yet, and it has no StorageClass")
+
+
+def _service(metadata: Json, spec: Json, status: Json) -> Health:
+    has_address = spec.get("externalIPs") or status.get("loadBalancer", {}).get("ingress")
+    if spec["type"] == "LoadBalancer" and not has_address:
+        return _waiting("its load balancer has no address yet")
+    return HEALTHY
+
+
+def _definition(metadata: Json, spec: Json, status: Json) -> Health:
+    if (names := _condition(status, "NamesAccepted")).get("status") == "False":
+        return Health(Verdict.FAILED, _explained(names))
+    return HEALTHY if _holds(status, "Established") else _waiting("not established yet")
+
+
+def _namespace(metadata: Json, spec: Json, status: Json) -> Health:
+    return HEALTHY if status.get("phase") == "Active" else _waiting("not active")
+
+
+def _instance(metadata: Json, spec: Json, status: Json) -> Health:
+    if _unobserved(metadata, status):
+        return _UNSEEN
+    if (stalled := _holds(status, STALLED)).get("reason") == NOT_OWNED:  # It resumes by itself.
+        return _waiting(_explained(stalled))
+    return _standard(metadata, spec, status)
+
+
+def _standard(metadata: Json, spec: Json, status: Json) -> Health:
+    ready = _condition(status, READY) or _condition(status, "Available")
+    stalled, reconciling = _holds(status, STALLED), _holds(status, RECONCILING)
+    if any(_behind(metadata, report) for report in (status, ready, stalled)):
+        return _UNSEEN
+    if stalled:
+        return Health(Verdict.FAILED, _explained(stalled))
+    if reconciling:
+        return _waiting(_explained(reconciling))
+    if ready and ready.get("status") != "True":
+        return _waiting(_explained(ready))
+    return HEALTHY
+
+
+_RULES: dict[tuple[str, str], Callable[[Json, Json, Json], Health]] = {
+    ("", "Namespace"): _namespace,
+    ("", "PersistentVolumeClaim"): _claim,
+    ("", "Pod"): _pod,
+    ("", "ReplicationController"): _replica_set,
+    ("", "Service"): _service,
+    ("apiextensions.k8s.io", "CustomResourceDefinition"): _definition,
+    ("apps", "DaemonSet"): _daemon_set,
+    ("apps", "Deployment"): _deployment,
+    ("apps", "ReplicaSet"): _replica_set,
+    ("apps", "StatefulSet"): _stateful_set,
+    ("batch", "Job"): _job,
+    (GROUP, "Instance"): _instance,
+}

@@ -1,0 +1,14 @@
+"""Bounds that keep an Instance, with its status, under the 1.5 MiB that etcd stores."""
+
+MOST_OBJECTS = 2000
+MOST_STEPS = 1000
+MOST_PARAMETER_BYTES = 384 * 1024
+LONGEST_MESSAGE = 1500
+HISTORY = 10
+
+
+def clipped(message: str) -> str:
+    """Keeps both ends, since an error often ends with what to do."""
+    if len(message) <= LONGEST_MESSAGE:
+        return message
+    return f"{message[: LONGEST_MESSAGE - 305]} ... {message[-300:]}"

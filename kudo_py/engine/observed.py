@@ -1,0 +1,40 @@
+"""The little that is remembered of an object in the cluster. None of its data is."""
+
+from dataclasses import dataclass, field
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.engine import health
+from kudo_py.engine.ownership import Claim, claim_of
+
+
+@dataclass(frozen=True, slots=True)
+class Observed:
+    """Two are equal when the difference gives an Instance no reason to look again."""
+
+    uid: str
+    version: int = field(compare=False)
+    claim: Claim
+    run: str = field(compare=False)
+    health: health.Health
+    finished: bool
+    storage_class: str
+    held_by: tuple[str, ...] | None
+    """The finalizers that delay its deletion; None unless it is being deleted."""
+    gone: bool = False
+
+
+def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> Observed:
+    metadata = body["metadata"]
+    deleting = "deletionTimestamp" in metadata
+    return Observed(
+        uid=metadata["uid"],
+        version=int(metadata["resourceVersion"]),
+        claim=claim_of(body),
+        run=metadata.get("annotations", {}).get(marks.RUN, ""),
+        health=health.health_of(body, reports_status=reports_status),
+        finished=health.has_finished(body),
+        storage_class=health.unclaimed_storage_class(body),
+        held_by=tuple(metadata.get("finalizers", ())) if deleting else None,
+        gone=gone,
+    )

@@ -1,0 +1,56 @@
+"""What a task reports when it has done all it can for now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kudo_py.errors import listing
+
+
+@dataclass(frozen=True)
+class Done:
+    pass
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """A watch will tell when to look again."""
+
+    message: str
+
+
+@dataclass(frozen=True)
+class Retry:
+    """A fault that should pass. `after` is the least number of seconds to leave it alone."""
+
+    message: str
+    after: float = 0
+
+
+@dataclass(frozen=True)
+class Blocked:
+    """A person must change something outside the Instance, and then the run goes on."""
+
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Failed:
+    """The end of the run."""
+
+    reason: str
+    message: str
+
+
+Outcome = Done | Waiting | Retry | Blocked | Failed
+
+_WORST_FIRST = (Failed, Blocked, Retry, Waiting, Done)
+
+
+def worst(outcomes: Sequence[Outcome]) -> Outcome:
+    """The outcome of a step, from those of its tasks."""
+    outcome = min(outcomes, key=lambda each: _WORST_FIRST.index(type(each)), default=Done())
+    if isinstance(outcome, Waiting):
+        messages = (each.message for each in outcomes if isinstance(each, Waiting))
+        return Waiting(listing(dict.fromkeys(messages), most=3, separator="; "))
+    return outcome

@@ -1,0 +1,69 @@
+"""Whose an object is, and whether an Instance may write to it."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from kudo_py.api import marks
+from kudo_py.api.base import API_VERSION, Json, Metadata
+from kudo_py.api.instance import Instance
+
+NOT_OWNED = "ObjectNotOwned"
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """What an object's metadata says of its owner."""
+
+    instance: tuple[str, str] | None
+    """The namespace and name of the Instance that it is marked for."""
+    owner_uid: str
+    """Of the Instance that is its controlling owner."""
+    adoptable: bool
+    keep: bool
+
+
+class Standing(Enum):
+    OURS = auto()
+    PREDECESSORS = auto()
+    """It goes with a deleted Instance of the same name, as soon as the garbage collector acts."""
+    ANOTHERS = auto()
+    UNOWNED = auto()
+
+
+def claim_of(body: Json) -> Claim:
+    metadata = body["metadata"]
+    labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
+    namespace = metadata.get("namespace") or annotations.get(marks.INSTANCE_NAMESPACE, "")
+    managed = labels.get(marks.HERITAGE) == marks.HERITAGE_VALUE
+    name, owner_uid = labels.get(marks.INSTANCE) if managed else None, ""
+    for owner in metadata.get("ownerReferences", ()):
+        if owner.get("controller") and (owner["apiVersion"], owner["kind"]) == _INSTANCE_TYPE:
+            name, owner_uid = owner["name"], owner["uid"]
+    return Claim(
+        instance=(namespace, name) if name else None,
+        owner_uid=owner_uid,
+        adoptable=annotations.get(marks.ADOPT) == "true",
+        keep=annotations.get(marks.KEEP) == "true",
+    )
+
+
+def standing(claim: Claim, instance: Metadata, *, in_inventory: bool) -> Standing:
+    if claim.instance is None:
+        return Standing.OURS if in_inventory else Standing.UNOWNED
+    if claim.instance != (instance.namespace, instance.name):
+        return Standing.ANOTHERS
+    return Standing.OURS if claim.owner_uid in ("", instance.uid) else Standing.PREDECESSORS
+
+
+def owner_reference(instance: Metadata) -> Json:
+    return {
+        "apiVersion": API_VERSION,
+        "kind": Instance.KIND,
+        "name": instance.name,
+        "uid": instance.uid,
+        "controller": True,
+        "blockOwnerDeletion": True,
+    }
+
+
+_INSTANCE_TYPE = (API_VERSION, Instance.KIND)

@@ -1,0 +1,155 @@
+"""The walk through one plan: which steps may run, and what their outcomes add up to."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeVar
+
+from kudo_py.api.operator_version import Phase, Plan, Step
+from kudo_py.api.progress import PhaseStatus, PlanStatus, State, StepStatus, TaskProgress
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.limits import clipped
+from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting
+
+T = TypeVar("T")
+
+_STATE_OF = {
+    Done: State.COMPLETE,
+    Waiting: State.IN_PROGRESS,
+    Retry: State.ERROR,
+    Blocked: State.ERROR,
+    Failed: State.FATAL_ERROR,
+}
+_UNDER_WAY = (State.IN_PROGRESS, State.ERROR)
+
+
+class Position(NamedTuple):
+    """Indexes, since KUDO lets names repeat."""
+
+    phase: int
+    step: int
+
+
+def steps_of(plan: Plan) -> Iterator[tuple[Position, Phase, Step]]:
+    for phase_index, phase in enumerate(plan.phases or ()):
+        for step_index, step in enumerate(phase.steps):
+            yield Position(phase_index, step_index), phase, step
+
+
+def outline(name: str, plan: Plan, state: State) -> PlanStatus:
+    phases = (
+        PhaseStatus(
+            name=phase.name,
+            status=state,
+            steps=tuple(StepStatus(name=step.name, status=state) for step in phase.steps),
+        )
+        for phase in plan.phases or ()
+    )
+    return PlanStatus(name=name, status=state, phases=tuple(phases))
+
+
+def begun(name: str, plan: Plan, uid: str) -> PlanStatus:
+    pending = outline(name, plan, State.PENDING)
+    return _summed(pending.but(uid=uid), tuple(_summed_phase(phase) for phase in pending.phases))
+
+
+def runnable(blueprint: Blueprint, status: PlanStatus) -> list[Position]:
+    """The unfinished steps that nothing has to precede."""
+    if status.status is not State.IN_PROGRESS:
+        return []
+    plan = blueprint.plans[status.name]
+    positions = []
+    for phase_index, phase in enumerate(plan.phases or ()):
+        unfinished = [
+            Position(phase_index, step_index)
+            for step_index, step in enumerate(status.phases[phase_index].steps)
+            if step.status is not State.COMPLETE
+        ]
+        positions += unfinished[:1] if blueprint.is_serial(phase.strategy) else unfinished
+        if unfinished and blueprint.is_serial(plan.strategy):
+            break
+    return positions
+
+
+def alongside(blueprint: Blueprint, plan_name: str, position: Position) -> list[Position]:
+    """A step, and those that may run at the same time as it."""
+    plan = blueprint.plans[plan_name]
+
+    def is_unordered(other: Position, phase: Phase) -> bool:
+        return not blueprint.is_serial(
+            phase.strategy if other.phase == position.phase else plan.strategy
+        )
+
+    others = (other for other, phase, _ in steps_of(plan) if is_unordered(other, phase))
+    return list(dict.fromkeys((position, *others)))
+
+
+def step_at(status: PlanStatus, position: Position) -> StepStatus:
+    return status.phases[position.phase].steps[position.step]
+
+
+def with_tasks(
+    status: PlanStatus, position: Position, tasks: tuple[TaskProgress, ...]
+) -> PlanStatus:
+    step = step_at(status, position)
+    state = State.IN_PROGRESS if step.status is State.PENDING else step.status
+    return _with_step(status, position, step.but(status=state, tasks=tasks))
+
+
+def with_outcome(status: PlanStatus, position: Position, outcome: Outcome) -> PlanStatus:
+    step = step_at(status, position)
+    state = _STATE_OF[type(outcome)]
+    message = "" if isinstance(outcome, Done) else clipped(outcome.message)
+    tasks = () if state.terminal else step.tasks
+    return _with_step(status, position, step.but(status=state, message=message, tasks=tasks))
+
+
+def stopped(status: PlanStatus, message: str) -> PlanStatus:
+    """The plan as failed, with nothing left that claims to be under way."""
+
+    def stop(step: StepStatus) -> StepStatus:
+        if step.status not in _UNDER_WAY:
+            return step
+        note = f"Stopped at: {step.message}" if step.message else "Stopped."
+        return step.but(status=State.FATAL_ERROR, message=note, tasks=())
+
+    phases = (
+        phase.but(
+            status=State.FATAL_ERROR if phase.status in _UNDER_WAY else phase.status,
+            steps=tuple(map(stop, phase.steps)),
+        )
+        for phase in status.phases
+    )
+    return status.but(status=State.FATAL_ERROR, message=message, phases=tuple(phases))
+
+
+def under_way(status: PlanStatus) -> list[str]:
+    """What each unfinished step has to say, errors first."""
+    steps = [step for phase in status.phases for step in phase.steps if step.status in _UNDER_WAY]
+    steps.sort(key=lambda step: step.status is not State.ERROR)
+    return [f'step "{step.name}": {step.message}' for step in steps if step.message]
+
+
+def _with_step(status: PlanStatus, position: Position, step: StepStatus) -> PlanStatus:
+    phase = status.phases[position.phase]
+    phase = _summed_phase(phase.but(steps=replaced(phase.steps, position.step, step)))
+    return _summed(status, replaced(status.phases, position.phase, phase))
+
+
+def _summed_phase(phase: PhaseStatus) -> PhaseStatus:
+    return phase.but(status=_sum({step.status for step in phase.steps}))
+
+
+def _summed(status: PlanStatus, phases: tuple[PhaseStatus, ...]) -> PlanStatus:
+    state = _sum({phase.status for phase in phases})
+    return status.but(phases=phases, status=state if state.terminal else State.IN_PROGRESS)
+
+
+def _sum(states: set[State | None]) -> State:
+    if State.FATAL_ERROR in states:
+        return State.FATAL_ERROR
+    if states <= {State.COMPLETE}:
+        return State.COMPLETE
+    return State.PENDING if states == {State.PENDING} else State.IN_PROGRESS
+
+
+def replaced(items: tuple[T, ...], index: int, item: T) -> tuple[T, ...]:
+    return (*items[:index], item, *items[index + 1 :])

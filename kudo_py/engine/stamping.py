@@ -1,0 +1,117 @@
+"""The metadata that is added to a rendered object, which is KUDO's."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.engine.dialects import Conventions
+from kudo_py.engine.health import group_kind
+from kudo_py.errors import KudoError
+
+_TEMPLATE = ("spec", "template")
+POD_TEMPLATE_PATHS: dict[tuple[str, str], tuple[str, ...]] = {
+    ("", "ReplicationController"): _TEMPLATE,
+    ("apps", "DaemonSet"): _TEMPLATE,
+    ("apps", "Deployment"): _TEMPLATE,
+    ("apps", "ReplicaSet"): _TEMPLATE,
+    ("apps", "StatefulSet"): _TEMPLATE,
+    ("batch", "CronJob"): ("spec", "jobTemplate", *_TEMPLATE),
+    ("batch", "Job"): _TEMPLATE,
+}
+# What `kubectl get -o yaml` leaves in a template that was pasted from it.
+_SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields")
+
+
+@dataclass(frozen=True)
+class Stamp:
+    instance: str
+    operator: str
+    operator_version: str
+    plan: str
+    phase: str
+    step: str
+    run: str
+
+
+def stamped(body: Json, stamp: Stamp) -> Json:
+    labels = {
+        marks.HERITAGE: marks.HERITAGE_VALUE,
+        marks.OPERATOR: stamp.operator,
+        marks.INSTANCE: stamp.instance,
+    }
+    annotations = {
+        marks.PLAN: stamp.plan,
+        marks.PHASE: stamp.phase,
+        marks.STEP: stamp.step,
+        marks.RUN: stamp.run,
+    }
+    body = merged(merged(body, ("metadata", "labels"), labels), _ANNOTATIONS, annotations)
+    body["metadata"] = {
+        key: kept for key, kept in body["metadata"].items() if key not in _SERVER_SET
+    }
+    if (path := POD_TEMPLATE_PATHS.get(group_kind(body))) and dig(body, path):
+        body = merged(body, (*path, "metadata", "labels"), labels)
+        version = {marks.OPERATOR_VERSION: stamp.operator_version}
+        body = merged(body, (*path, *_ANNOTATIONS), version)
+    claims = dig(body, ("spec", "volumeClaimTemplates"))
+    if group_kind(body) == ("apps", "StatefulSet") and isinstance(claims, list):
+        claims = [merged(claim, ("metadata", "labels"), labels) for claim in claims]
+        body = merged(body, ("spec",), {"volumeClaimTemplates": claims})
+    return body
+
+
+def placed(body: Json, namespace: str, *, namespaced: bool, owner: Json | None = None) -> Json:
+    """In the Instance's namespace, whatever the template says."""
+    if not namespaced:
+        body = merged(body, _ANNOTATIONS, {marks.INSTANCE_NAMESPACE: namespace})
+        body["metadata"].pop("namespace", None)
+        return body
+    metadata: Json = {"namespace": namespace}
+    if owner:
+        others = body["metadata"].get("ownerReferences")
+        metadata["ownerReferences"] = [*others, owner] if isinstance(others, list) else [owner]
+    return merged(body, ("metadata",), metadata)
+
+
+def without_string_data(body: Json) -> Json:
+    """Server-side apply never removes a key that was written through a Secret's `stringData`."""
+    texts = body.get("stringData")
+    if group_kind(body) != ("", "Secret") or not isinstance(texts, dict):
+        return body
+    if not all(isinstance(text, str) for text in texts.values()):
+        return body  # The server will name the field.
+    encoded = {key: base64.b64encode(text.encode()).decode() for key, text in texts.items()}
+    body = merged(body, ("data",), encoded)
+    del body["stringData"]
+    return body
+
+
+def is_kept(body: Json, conventions: Conventions) -> bool:
+    """Whether it outlives its Instance."""
+    keep = dig(body, (*_ANNOTATIONS, marks.KEEP))
+    if keep not in (None, "true", "false"):
+        raise KudoError(f'the annotation {marks.KEEP} must be "true" or "false", in quotes.')
+    return body["kind"] in conventions.kept_kinds if keep is None else bool(keep == "true")
+
+
+def dig(value: Any, path: Sequence[str]) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def merged(value: Any, path: Sequence[str], entries: Json) -> Any:
+    """A copy with entries added to the map at the path. Wrong shapes are left to the server."""
+    if value is None:
+        value = {}
+    if not isinstance(value, dict):
+        return value
+    if not path:
+        return value | entries
+    return value | {path[0]: merged(value.get(path[0]), path[1:], entries)}
+
+
+_ANNOTATIONS = ("metadata", "annotations")

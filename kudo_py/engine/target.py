@@ -1,0 +1,134 @@
+"""What an Instance's spec asks for, checked against its OperatorVersion and its past."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from kudo_py.api.instance import Instance
+from kudo_py.api.status import FixedValue, InstanceStatus, Revision
+from kudo_py.engine import checks
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.limits import MOST_PARAMETER_BYTES
+from kudo_py.engine.values import BadValueError, canonical, digest_of, same, shown, typed_value
+from kudo_py.errors import listing, suggest
+
+INVALID_SPEC = "InvalidSpec"
+
+
+@dataclass(frozen=True)
+class Target:
+    blueprint: Blueprint
+    revision: Revision
+
+    @property
+    def immutable_parameters(self) -> dict[str, FixedValue]:
+        values, explicit = self.revision.parameters, self.revision.explicit
+        return {
+            name: FixedValue(value=values[name], explicit=name in explicit)
+            for name, parameter in self.blueprint.parameters.items()
+            if parameter.immutable
+        }
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """Why the Instance cannot go on. `stalled` when only a person can change that."""
+
+    reason: str
+    message: str
+    stalled: bool = True
+
+
+def resolve(instance: Instance, blueprint: Blueprint | None) -> Target | Obstacle:
+    namespace, name = instance.operator_version_key
+    if not name:
+        return Obstacle(INVALID_SPEC, "Set spec.operatorVersion.name to an OperatorVersion's name.")
+    if blueprint is None:
+        message = f'Waiting for OperatorVersion "{name}" to be created in namespace "{namespace}".'
+        return Obstacle(checks.INVALID_OPERATOR_VERSION, message, stalled=False)
+    faults = [*checks.declaration_faults(blueprint), *checks.trigger_faults(blueprint)]
+    if instance.status.completed is None:
+        faults += checks.deploy_faults(blueprint)
+    if faults:
+        messages = listing((fault.message for fault in faults), most=3, separator=" ")
+        return Obstacle(faults[0].reason, f"{blueprint} is invalid. {messages}")
+
+    given = {key: value for key, value in instance.spec.parameters.items() if value is not None}
+    values, problems = _values(blueprint, given, instance.status)
+    if not checks.LABEL_VALUE.fullmatch(instance.metadata.name):
+        problems.append("An Instance's name is used as a label. Choose at most 63 characters.")
+    if problems:
+        return Obstacle(INVALID_SPEC, listing(problems, most=5, separator=" "))
+    revision = Revision(
+        digest=digest_of([namespace, name, blueprint.content, values]),
+        namespace=namespace,
+        operator_version=name,
+        content=blueprint.content,
+        parameters=values,
+        explicit=tuple(sorted(given)),
+    )
+    return Target(blueprint, revision)
+
+
+def _values(
+    blueprint: Blueprint, given: dict[str, Any], status: InstanceStatus
+) -> tuple[dict[str, Any], list[str]]:
+    if problem := _too_large(given):
+        return {}, [problem]
+    values: dict[str, Any] = {}
+    problems = list(_undeclared(blueprint, given, status))
+    for name in blueprint.parameters:
+        try:
+            values[name] = _value(blueprint, name, given, status)
+        except BadValueError as error:
+            problems.append(f'Parameter "{name}" {error}')
+    if problem := _too_large(values):
+        problems.append(problem)
+    return values, problems
+
+
+def _value(blueprint: Blueprint, name: str, given: dict[str, Any], status: InstanceStatus) -> Any:
+    parameter = blueprint.parameters[name]
+    value = typed_value(parameter, given[name]) if name in given else blueprint.defaults[name]
+    if parameter.required and parameter.default is None and value in (None, ""):
+        raise BadValueError("is required. Give it a value.")
+    if not parameter.immutable or not (status.completed or status.inventory):
+        return value
+
+    fixed = status.immutable_parameters.get(name)
+    if fixed is None:
+        if name not in given:
+            raise BadValueError(
+                f"has become immutable in {blueprint}. Confirm its value by setting it."
+            )
+        return value
+    if name not in given and not fixed.explicit:
+        return fixed.value
+    if not same(value, fixed.value):
+        raise BadValueError(
+            f"is immutable. Set it back to {shown(fixed.value)}, or create a new Instance."
+        )
+    return value
+
+
+def _undeclared(
+    blueprint: Blueprint, given: dict[str, Any], status: InstanceStatus
+) -> Iterator[str]:
+    if status.completed is None and blueprint.conventions.accepts_undeclared:
+        return
+    # An upgrade may drop a parameter, and the controller cannot take its value out of the spec.
+    left_over = status.completed.explicit if status.completed else ()
+    unknown = sorted(given.keys() - blueprint.parameters.keys() - set(left_over))
+    for index, name in enumerate(unknown):
+        hint = suggest(name, blueprint.parameters) if index < 5 else ""  # The rest go unshown.
+        yield f'{blueprint} has no parameter "{name}". {hint}'
+
+
+def _too_large(values: dict[str, Any]) -> str:
+    size = len(canonical(values))
+    if size <= MOST_PARAMETER_BYTES:
+        return ""
+    return (
+        f"The parameters take {size // 1024} KiB, and the limit is {MOST_PARAMETER_BYTES // 1024} "
+        "KiB. Put large data in a ConfigMap or Secret and pass its name."
+    )
