@@ -1,0 +1,79 @@
+"""The `kudo` command. Each sub-command's module is imported only when it is needed."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from kudo_py.errors import KudoError, suggest
+
+FAILED = 255  # as KUDO's, for the scripts that test it
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+_MODULE_OF_COMMAND = {
+    "controller": "controller",
+    "demo": "demo",
+    "get": "get",
+    "install": "install",
+    "package": "package",
+    "plan": "plan",
+    "sandbox": "sandbox",
+    "uninstall": "uninstall",
+    "update": "update",
+    "upgrade": "upgrade",
+}
+_ALIASES = {"list": "get"}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULE_OF_COMMAND)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = _ALIASES.get(cmd_name, cmd_name)
+        if name not in _MODULE_OF_COMMAND:
+            ctx.fail(f'There is no command "{name}". {suggest(name, _MODULE_OF_COMMAND)}')
+        module = importlib.import_module(f"{__name__}.{_MODULE_OF_COMMAND[name]}")
+        command: click.Command = getattr(module, name)
+        return command
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="kudo-py", message="kudo-py %(version)s")
+def kudo() -> None:
+    """Install and operate applications on Kubernetes, from packages of YAML.
+
+    To see it work with no cluster, run `kudo demo`.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run the command line, and turn whatever ends it into an exit code."""
+    try:
+        code = kudo.main(arguments, prog_name=_program_name(), standalone_mode=False)
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as bare:
+        click.echo(bare.format_message())
+        code = 0
+    except click.ClickException as error:
+        error.show()
+        code = FAILED
+    except KudoError as error:
+        click.echo(f"Error: {error}", err=True)
+        code = FAILED
+    except (click.Abort, KeyboardInterrupt):
+        code = INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes stdout once more as it exits, and would complain of the pipe then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = PIPE_CLOSED
+    sys.exit(code)
+
+
+def _program_name() -> str:
+    return "kubectl kudo" if Path(sys.argv[0]).stem == "kubectl-kudo" else "kudo"
