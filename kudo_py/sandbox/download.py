@@ -1,0 +1,112 @@
+"""The Kubernetes programs, fetched from conda-forge once and kept in the user's cache."""
+
+import asyncio
+import os
+import platform
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from kudo_py.errors import KudoError
+
+KUBERNETES_VERSION = "1.34"
+PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
+
+Say = Callable[[str], None]
+
+_CHANNEL = "conda-forge"
+_PACKAGES = (
+    f"kubernetes-server={KUBERNETES_VERSION}",
+    f"kubernetes-client={KUBERNETES_VERSION}",
+    "etcd>=3.4.16,<4",
+)
+_SYSTEMS = ("Linux", "Darwin")
+
+
+def silent(line: str) -> None:
+    """The `Say` for callers that want no progress lines."""
+
+
+def binaries(say: Say = silent) -> Path:
+    """The directory that holds `PROGRAMS`. Only the first call uses the network."""
+    if platform.system() not in _SYSTEMS:
+        raise KudoError(
+            f"The sandbox cannot run on {platform.system()}, for which Kubernetes has no control "
+            "plane. Use Linux (WSL will do), or run `kudo controller` against another cluster."
+        )
+    prefix = _cache() / f"kubernetes-{KUBERNETES_VERSION}-{platform.machine()}"
+    if not _is_complete(prefix):
+        say(f"Downloading Kubernetes {KUBERNETES_VERSION} from {_CHANNEL} to {prefix} (only once)")
+        try:
+            with _exclusively(prefix):
+                if not _is_complete(prefix):
+                    _fetch(prefix)
+        except OSError as error:
+            raise KudoError(
+                f"Cannot keep Kubernetes in {prefix}: {error.strerror or error}. "
+                "Set XDG_CACHE_HOME to a directory that you can write to, with 2 GB free."
+            ) from error
+    return prefix / "bin"
+
+
+def _cache() -> Path:
+    chosen = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    return (chosen if chosen.is_absolute() else Path.home() / ".cache") / "kudo"
+
+
+def _is_complete(prefix: Path) -> bool:
+    return all((prefix / "bin" / program).is_file() for program in PROGRAMS)
+
+
+@contextmanager
+def _exclusively(prefix: Path) -> Iterator[None]:
+    """The kernel drops this lock when its holder dies, so it is never stale."""
+    import fcntl  # Absent on Windows, which must get as far as our own error.
+
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with prefix.with_name(f"{prefix.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _fetch(prefix: Path) -> None:
+    """The prefix appears in one rename, so an interrupted download is never taken for whole."""
+    scratch = prefix.with_name(f"{prefix.name}.partial")
+    for leftover in (scratch, prefix):
+        shutil.rmtree(leftover, ignore_errors=True)
+    try:
+        staged = asyncio.run(_install(scratch))
+        # The rest is half of the size, and has no business on a user's PATH.
+        for program in (staged / "bin").iterdir():
+            if program.name not in PROGRAMS:
+                program.unlink()
+        staged.rename(prefix)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+async def _install(scratch: Path) -> Path:
+    import rattler
+    from rattler.exceptions import SolverError
+
+    staged = scratch / "prefix"
+    try:
+        records = await rattler.solve(
+            [_CHANNEL],
+            _PACKAGES,
+            gateway=rattler.Gateway(cache_dir=scratch / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, staged, cache_dir=scratch / "packages", show_progress=False)
+    except SolverError as error:
+        raise KudoError(
+            f"{_CHANNEL} has no Kubernetes {KUBERNETES_VERSION} and etcd for {platform.system()} "
+            f"on {platform.machine()}. Run `kudo controller` against another cluster.\n{error}"
+        ) from error
+    except Exception as error:  # rattler's errors share no base class.
+        raise KudoError(
+            f"Cannot download Kubernetes {KUBERNETES_VERSION} from {_CHANNEL}. The sandbox needs "
+            f"the network once: check the connection and any proxy, and try again.\n{error}"
+        ) from error
+    return staged
