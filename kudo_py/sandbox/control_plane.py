@@ -40,10 +40,11 @@ class ControlPlane:
         self.directory = directory.resolve()
         self.kubeconfig = self.directory / "kubeconfig"
         self.audit_log = self.directory / "audit.log"
+        self.logs = self.directory / "logs"
         self._with_crds = crds
         self._with_audit_log = audit_log
         self._private = self.directory / "private"
-        self._processes = ProcessGroup(self.directory / "logs")
+        self._processes = ProcessGroup(self.logs)
 
     def __enter__(self) -> Self:
         self.bin = binaries()

@@ -1,0 +1,151 @@
+"""Plays the kubelet and the volume provisioner: watches, and writes what they would write."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from http import HTTPStatus
+
+from kudo_py.api.base import Json
+from kudo_py.kube import ApiError, Change, Client, Kind, UnreachableError, follow
+from kudo_py.kube.kinds import POD, STORAGE_CLASS
+from kudo_py.sandbox import pods, volumes
+from kudo_py.sandbox.download import KUBERNETES_VERSION
+
+log = logging.getLogger(__name__)
+
+NODE_NAME = "simulated-node"
+
+_NODE = Kind("v1", "Node", "nodes", namespaced=False)
+_CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
+_VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes", namespaced=False)
+_ROOM = {"cpu": "100k", "memory": "1Pi", "ephemeral-storage": "1Pi", "pods": "100k"}
+_REQUESTS_AT_ONCE = 8
+_RETRY_SECONDS = 0.5
+
+_Reaction = Callable[[Change], Awaitable[None]]
+
+
+class Kubelet:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._turn = asyncio.Semaphore(_REQUESTS_AT_ONCE)
+
+    async def register(self) -> None:
+        await self._client.apply(
+            STORAGE_CLASS.path(name=volumes.DEFAULT_CLASS["metadata"]["name"]),
+            volumes.DEFAULT_CLASS,
+        )
+        await self._register_node()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+
+            async def watch(kind: Kind, react: _Reaction, name: str = "") -> None:
+                async for event in follow(self._client, kind, name=name):
+                    if isinstance(event, Change):
+                        tasks.create_task(self._persist(react, event))
+
+            tasks.create_task(watch(_NODE, self._on_node, NODE_NAME))
+            tasks.create_task(watch(POD, self._on_pod))
+            tasks.create_task(watch(_CLAIM, self._on_claim))
+            tasks.create_task(watch(_VOLUME, self._on_volume))
+
+    async def _persist(self, react: _Reaction, change: Change) -> None:
+        """Retries through an outage. A conflict means that a newer change is on its way."""
+        while True:
+            try:
+                async with self._turn:
+                    return await react(change)
+            except ApiError as error:
+                if error.conflict or error.not_found:
+                    return None
+                if not _may_pass(error):
+                    kind, name = change.body["kind"], change.body["metadata"]["name"]
+                    log.warning("The simulated node cannot serve %s %s: %s", kind, name, error)
+                    return None
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _register_node(self) -> None:
+        node = _node(_now())
+        await self._client.apply(_NODE.path(name=NODE_NAME), node)
+        await self._client.merge(
+            _NODE.path(name=NODE_NAME, subresource="status"), {"status": node["status"]}
+        )
+
+    async def _on_node(self, change: Change) -> None:
+        conditions = change.body["status"].get("conditions", ())
+        ready = any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
+        if change.deleted or not ready:
+            await self._register_node()
+
+    async def _on_pod(self, change: Change) -> None:
+        pod, metadata = change.body, change.body["metadata"]
+        if change.deleted or pod["spec"].get("nodeName") != NODE_NAME:
+            return
+        path = POD.path(metadata["namespace"], metadata["name"])
+        if status := pods.next_status(pod, _now()):
+            await self._client.replace(f"{path}/status", pod | {"status": status})
+        elif metadata.get("deletionGracePeriodSeconds"):
+            at_once = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
+            await self._client.request("DELETE", path, at_once)
+
+    async def _on_claim(self, change: Change) -> None:
+        claim = change.body
+        if not change.deleted and volumes.awaits_volume(claim):
+            path = STORAGE_CLASS.path(name=claim["spec"]["storageClassName"])
+            volume = volumes.volume_for(claim, await self._client.get(path))
+            await self._client.create(_VOLUME.path(), volume)
+
+    async def _on_volume(self, change: Change) -> None:
+        metadata = change.body["metadata"]
+        if not change.deleted and volumes.awaits_deletion(change.body):
+            await self._client.delete(_VOLUME.path(name=metadata["name"]), uid=metadata["uid"])
+
+
+def _may_pass(error: ApiError) -> bool:
+    return (
+        isinstance(error, UnreachableError)
+        or error.code == HTTPStatus.TOO_MANY_REQUESTS
+        or error.code >= HTTPStatus.INTERNAL_SERVER_ERROR
+    )
+
+
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _node(now: str) -> Json:
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {
+            "name": NODE_NAME,
+            "labels": {
+                "kubernetes.io/hostname": NODE_NAME,
+                "kubernetes.io/os": "linux",
+                "node-role.kubernetes.io/simulated": "",
+                "sandbox.kudo.dev/simulated": "true",
+            },
+        },
+        "status": {
+            "capacity": _ROOM,
+            "allocatable": _ROOM,
+            "addresses": [{"type": "InternalIP", "address": pods.HOST_IP}],
+            "nodeInfo": {
+                "kubeletVersion": f"v{KUBERNETES_VERSION}.0-simulated",
+                "containerRuntimeVersion": "none",
+                "operatingSystem": "linux",
+            },
+            "conditions": [
+                {
+                    "type": "Ready",
+                    "status": "True",
+                    "reason": "Simulated",
+                    "message": "This node is simulated: it runs no containers.",
+                    "lastHeartbeatTime": now,
+                    "lastTransitionTime": now,
+                }
+            ],
+        },
+    }

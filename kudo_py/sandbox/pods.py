@@ -1,0 +1,189 @@
+"""The status that a kubelet would report for a pod, had it run the containers. No I/O."""
+
+from enum import Enum, auto
+from ipaddress import ip_network
+from uuid import UUID
+
+from kudo_py.api.base import Json
+from kudo_py.errors import suggest
+
+STATE_ANNOTATION = "sandbox.kudo.dev/state"
+HOST_IP = "192.0.2.1"  # Reserved for documentation, so nothing ever answers there.
+
+_STATES = ("ready", "hold", "fail")
+_POD_NETWORK = ip_network("198.18.0.0/15")  # Reserved for testing.
+_FINAL_PHASES = ("Succeeded", "Failed")
+_SIGTERM_EXIT = 143
+
+
+class Fate(Enum):
+    READY = auto()
+    HELD = auto()
+    CRASHING = auto()
+    COMPLETED = auto()
+    FAILED = auto()
+    STOPPED = auto()
+    NO_IMAGE = auto()
+    MISSPELT = auto()
+
+
+_PHASES = {
+    Fate.READY: "Running",
+    Fate.HELD: "Running",
+    Fate.CRASHING: "Running",
+    Fate.COMPLETED: "Succeeded",
+    Fate.FAILED: "Failed",
+    Fate.STOPPED: "Failed",
+    Fate.NO_IMAGE: "Pending",
+    Fate.MISSPELT: "Pending",
+}
+
+
+def next_status(pod: Json, now: str) -> Json | None:
+    """None when the pod's status is right as it is."""
+    status = pod["status"]
+    if status.get("phase") in _FINAL_PHASES:
+        return None
+    fate = _fate_of(pod)
+    since = status.get("startTime", now)
+    address = HOST_IP if pod["spec"].get("hostNetwork") else _address_of(pod)
+    wanted = status | {
+        "observedGeneration": pod["metadata"]["generation"],
+        "phase": _PHASES[fate],
+        "startTime": since,
+        "hostIP": HOST_IP,
+        "hostIPs": [{"ip": HOST_IP}],
+        "podIP": address,
+        "podIPs": [{"ip": address}],
+        "conditions": _conditions(pod, fate, now),
+        "containerStatuses": [
+            _container_status(pod, container, fate, since)
+            for container in pod["spec"]["containers"]
+        ],
+    }
+    if initializers := pod["spec"].get("initContainers"):
+        wanted["initContainerStatuses"] = [
+            _initializer_status(pod, container, fate, since) for container in initializers
+        ]
+    return None if wanted == status else wanted
+
+
+def _fate_of(pod: Json) -> Fate:
+    spec = pod["spec"]
+    one_shot = spec["restartPolicy"] != "Always"
+    if "deletionTimestamp" in pod["metadata"]:
+        return Fate.STOPPED if one_shot else Fate.COMPLETED
+    if any(map(_lacks_image, (*spec.get("initContainers", ()), *spec["containers"]))):
+        return Fate.NO_IMAGE
+    match _steering_of(pod):
+        case "ready":
+            return Fate.COMPLETED if one_shot else Fate.READY
+        case "fail":
+            return Fate.FAILED if one_shot else Fate.CRASHING
+        case "hold":
+            return Fate.HELD
+    return Fate.MISSPELT
+
+
+def _steering_of(pod: Json) -> str:
+    return str(pod["metadata"].get("annotations", {}).get(STATE_ANNOTATION, "ready"))
+
+
+def _lacks_image(container: Json) -> bool:
+    registry, slash, _ = container["image"].partition("/")
+    return bool(slash and registry.partition(":")[0].endswith(".invalid"))
+
+
+def _address_of(pod: Json) -> str:
+    """Derived, so that the node keeps no state. A rare clash is harmless with no traffic."""
+    return str(_POD_NETWORK[UUID(pod["metadata"]["uid"]).int % _POD_NETWORK.num_addresses])
+
+
+def _conditions(pod: Json, fate: Fate, now: str) -> list[Json]:
+    conditions = {each["type"]: each for each in pod["status"].get("conditions", ())}
+    gates_open = all(
+        conditions.get(gate["conditionType"], {}).get("status") == "True"
+        for gate in pod["spec"].get("readinessGates", ())
+    )
+    ended = _PHASES[fate] in _FINAL_PHASES
+    unready = "PodCompleted" if ended else "ContainersNotReady"
+    reasons_against = {
+        "PodScheduled": "",
+        "Initialized": "ContainersNotInitialized"
+        if _PHASES[fate] == "Pending" and "initContainers" in pod["spec"]
+        else "",
+        "ContainersReady": "" if fate is Fate.READY else unready,
+        "Ready": unready
+        if fate is not Fate.READY
+        else ""
+        if gates_open
+        else "ReadinessGatesNotReady",
+    }
+    for name, reason in reasons_against.items():
+        truth = "False" if reason else "True"
+        before = conditions.get(name, {})
+        since = before["lastTransitionTime"] if before.get("status") == truth else now
+        conditions[name] = {
+            "type": name,
+            "status": truth,
+            "lastProbeTime": None,
+            "lastTransitionTime": since,
+        } | ({"reason": reason} if reason else {})
+    return list(conditions.values())
+
+
+def _initializer_status(pod: Json, container: Json, fate: Fate, since: str) -> Json:
+    if _PHASES[fate] == "Pending":
+        return _container_status(pod, container, fate, since)
+    if container.get("restartPolicy") == "Always" and _PHASES[fate] == "Running":  # A sidecar.
+        return _container_status(pod, container, Fate.READY, since)
+    return _container_status(pod, container, Fate.COMPLETED, since) | {"ready": True}
+
+
+def _container_status(pod: Json, container: Json, fate: Fate, since: str) -> Json:
+    crashing = fate is Fate.CRASHING
+    return {
+        "name": container["name"],
+        "image": container["image"],
+        "imageID": "",
+        "ready": fate is Fate.READY,
+        "started": fate in (Fate.READY, Fate.HELD),
+        "restartCount": int(crashing),
+        "state": _container_state(pod, container, fate, since),
+        "lastState": _terminated(1, since) if crashing else {},
+    }
+
+
+def _container_state(pod: Json, container: Json, fate: Fate, since: str) -> Json:
+    match fate:
+        case Fate.READY | Fate.HELD:
+            return {"running": {"startedAt": since}}
+        case Fate.COMPLETED:
+            return _terminated(0, since)
+        case Fate.FAILED:
+            return _terminated(1, since)
+        case Fate.STOPPED:
+            return _terminated(_SIGTERM_EXIT, since)
+        case Fate.CRASHING:
+            return _waiting("CrashLoopBackOff", f"The annotation {STATE_ANNOTATION} says to fail.")
+        case Fate.NO_IMAGE if _lacks_image(container):
+            return _waiting("ImagePullBackOff", f'Back-off pulling image "{container["image"]}"')
+        case Fate.NO_IMAGE:
+            return {"waiting": {"reason": "ContainerCreating"}}
+        case Fate.MISSPELT:
+            state = _steering_of(pod)
+            return _waiting(
+                "CreateContainerConfigError",
+                f'{STATE_ANNOTATION} cannot be "{state[:40]}". {suggest(state, _STATES)}',
+            )
+
+
+def _waiting(reason: str, message: str) -> Json:
+    return {"waiting": {"reason": reason, "message": message}}
+
+
+def _terminated(code: int, when: str) -> Json:
+    reason = "Error" if code else "Completed"
+    return {
+        "terminated": {"exitCode": code, "reason": reason, "startedAt": when, "finishedAt": when}
+    }
