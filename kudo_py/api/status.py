@@ -102,8 +102,6 @@ class Run(Model):
     """Why it failed, as one word: `Superseded`, `Cancelled`, or the kind of error."""
     message: str = ""
     """Why it failed, for people."""
-    objects: int = 0
-    """How many objects it has applied."""
     revision: Revision | None = None
     """What a requested run works from, while it runs. A newer spec waits for it."""
 
@@ -157,8 +155,10 @@ class InventoryEntry(ObjectRef):
     """Whether its kind is cluster-scoped."""
     keep: bool = False
     """Whether it outlives the Instance."""
+    one_off: bool = False
+    """Whether it is a Job or a Pod that is meant to end. A run creates it at most once."""
     optional: bool = False
-    """Whether `Ready` ignores it: a Job, something that a requested run made, or something
+    """Whether `Ready` ignores it: a one-off, something that a requested run made, or something
     that the plans no longer render."""
     hash: str = ""
     """For a ConfigMap or Secret, its share of the dependencies hash of workloads that mount it."""

@@ -74,8 +74,7 @@ def with_dependencies_hash(workload: Json, hashes: Iterable[str]) -> Json:
     if not joined:
         return workload
     path = (*POD_TEMPLATE_PATHS[group_kind(workload)], "metadata", "annotations")
-    hashed: Json = merged(workload, path, {marks.DEPENDENCIES_HASH: _md5(joined)})
-    return hashed
+    return merged(workload, path, {marks.DEPENDENCIES_HASH: _md5(joined)})
 
 
 def _md5(data: bytes) -> str:

@@ -17,6 +17,7 @@ class Conventions:
     edit_is_upgrade: bool
     adopts: bool
     accepts_undeclared: bool
+    drops_unknown_fields: bool
     kept_kinds: frozenset[str]
 
 
@@ -28,6 +29,7 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         edit_is_upgrade=True,
         adopts=False,
         accepts_undeclared=False,
+        drops_unknown_fields=False,
         kept_kinds=frozenset({"CustomResourceDefinition", "Namespace", "PersistentVolumeClaim"}),
     ),
     "go": Conventions(
@@ -37,6 +39,7 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         edit_is_upgrade=False,
         adopts=True,
         accepts_undeclared=True,
+        drops_unknown_fields=True,
         kept_kinds=frozenset({"CustomResourceDefinition", "Namespace"}),
     ),
 }

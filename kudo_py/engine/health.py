@@ -43,6 +43,17 @@ def health_of(body: Json, *, reports_status: bool = False) -> Health:
     return _standard(metadata, {}, status)
 
 
+def promises_status(definition: Json, api_version: str) -> bool:
+    """Whether a CRD says that a controller will report on each of its objects."""
+    for version in definition["spec"]["versions"]:
+        if api_version.endswith(f"/{version['name']}"):
+            fields = version["schema"]["openAPIV3Schema"].get("properties", {})
+            reported = fields.get("status", {}).get("properties", {})
+            has_writer = "status" in version.get("subresources", {})
+            return has_writer and ("conditions" in reported or "observedGeneration" in reported)
+    return False
+
+
 def runs_once(body: Json) -> bool:
     """Whether it is meant to end, so that creating it again would do its work again."""
     if group_kind(body) == ("", "Pod"):

@@ -6,6 +6,10 @@ MOST_PARAMETER_BYTES = 384 * 1024
 LONGEST_MESSAGE = 1500
 HISTORY = 10
 
+TOO_MANY_OBJECTS = (
+    f"An Instance can have at most {MOST_OBJECTS} objects. Split it into several Instances."
+)
+
 
 def clipped(message: str) -> str:
     """Keeps both ends, since an error often ends with what to do."""

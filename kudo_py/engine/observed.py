@@ -6,6 +6,7 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine import health
 from kudo_py.engine.ownership import Claim, claim_of
+from kudo_py.engine.pods import pod_trouble, workload_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,12 +22,24 @@ class Observed:
     storage_class: str
     held_by: tuple[str, ...] | None
     """The finalizers that delay its deletion; None unless it is being deleted."""
+    workload: tuple[str, str] | None
+    """For a pod, the kind and name of the workload that made it."""
+    trouble: str
+    """For a pod, why it is not running."""
     gone: bool = False
+
+    @property
+    def lingering(self) -> str:
+        """Why an object that has been deleted is still there."""
+        if not self.held_by:
+            return "it is being deleted"
+        return f"its deletion waits for the finalizer {', '.join(self.held_by)}"
 
 
 def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> Observed:
     metadata = body["metadata"]
     deleting = "deletionTimestamp" in metadata
+    is_pod = health.group_kind(body) == ("", "Pod")
     return Observed(
         uid=metadata["uid"],
         version=int(metadata["resourceVersion"]),
@@ -36,5 +49,7 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
         finished=health.has_finished(body),
         storage_class=health.unclaimed_storage_class(body),
         held_by=tuple(metadata.get("finalizers", ())) if deleting else None,
+        workload=workload_of(body) if is_pod else None,
+        trouble=pod_trouble(body["status"]) if is_pod else "",
         gone=gone,
     )

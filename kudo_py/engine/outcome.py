@@ -24,6 +24,7 @@ class Retry:
 
     message: str
     after: float = 0
+    forbidden: bool = False
 
 
 @dataclass(frozen=True)

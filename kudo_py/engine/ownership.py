@@ -8,6 +8,9 @@ from kudo_py.api.base import API_VERSION, Json, Metadata
 from kudo_py.api.instance import Instance
 
 NOT_OWNED = "ObjectNotOwned"
+# The finalizers by which the garbage collector carries out `kubectl delete --cascade`.
+FOREGROUND_DELETION = "foregroundDeletion"
+ORPHAN = "orphan"
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,6 +34,11 @@ def steps_of(plan: Plan) -> Iterator[tuple[Position, Phase, Step]]:
             yield Position(phase_index, step_index), phase, step
 
 
+def declared_at(plan: Plan, position: Position) -> tuple[Phase, Step]:
+    phase = (plan.phases or ())[position.phase]
+    return phase, phase.steps[position.step]
+
+
 def outline(name: str, plan: Plan, state: State) -> PlanStatus:
     phases = (
         PhaseStatus(

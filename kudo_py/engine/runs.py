@@ -69,6 +69,16 @@ def engage(status: InstanceStatus, target: Target) -> InstanceStatus:
     return status.but(attempted=attempt, immutable_parameters=target.immutable_parameters)
 
 
+def must_record_first(status: InstanceStatus, stored: InstanceStatus) -> bool:
+    """Whether a crash would hide that this run has changed objects.
+
+    The first run needs no record, since any spec that follows it runs the same plan.
+    """
+    run = _active(status)
+    recorded = stored.run and stored.run.uid == run.uid and stored.attempted == status.attempted
+    return run.number > 1 and not recorded
+
+
 def complete(status: InstanceStatus, target: Target, now: str) -> InstanceStatus:
     run, attempt = _active(status), status.attempted
     status = status.but(run=run.but(status=State.COMPLETE, finished_at=now, revision=None))

@@ -46,8 +46,9 @@ def stamped(body: Json, stamp: Stamp) -> Json:
         marks.PLAN: stamp.plan,
         marks.PHASE: stamp.phase,
         marks.STEP: stamp.step,
-        marks.RUN: stamp.run,
     }
+    if stamp.run:
+        annotations[marks.RUN] = stamp.run
     body = merged(merged(body, ("metadata", "labels"), labels), _ANNOTATIONS, annotations)
     body["metadata"] = {
         key: kept for key, kept in body["metadata"].items() if key not in _SERVER_SET
@@ -103,15 +104,20 @@ def dig(value: Any, path: Sequence[str]) -> Any:
     return value
 
 
-def merged(value: Any, path: Sequence[str], entries: Json) -> Any:
+def merged(body: Json, path: Sequence[str], entries: Json) -> Json:
     """A copy with entries added to the map at the path. Wrong shapes are left to the server."""
+    copy: Json = _merged(body, path, entries)
+    return copy
+
+
+def _merged(value: Any, path: Sequence[str], entries: Json) -> Any:
     if value is None:
         value = {}
     if not isinstance(value, dict):
         return value
     if not path:
         return value | entries
-    return value | {path[0]: merged(value.get(path[0]), path[1:], entries)}
+    return value | {path[0]: _merged(value.get(path[0]), path[1:], entries)}
 
 
 _ANNOTATIONS = ("metadata", "annotations")

@@ -18,6 +18,10 @@ class Kind:
     def of(cls, resource: type[Resource]) -> "Kind":
         return cls(API_VERSION, resource.KIND, resource.PLURAL)
 
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
     def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
         """Without a name, the collection; without a namespace too, across all namespaces."""
         scope = ["namespaces", namespace] if self.namespaced and namespace else []
@@ -30,9 +34,13 @@ def api_path(api_version: str) -> str:
     return f"/apis/{_segment(group)}/{_segment(version)}" if group else f"/api/{_segment(version)}"
 
 
-def _segment(name: str) -> str:
+def is_name(text: str) -> bool:
     # The server decodes a path before routing it, so escaping alone would let "a/status" through.
-    if name in ("", ".", "..") or "/" in name or "%" in name:
+    return text not in ("", ".", "..") and "/" not in text and "%" not in text
+
+
+def _segment(name: str) -> str:
+    if not is_name(name):
         raise ApiError(
             422, f'"{name[:100]}" cannot be a name in Kubernetes. Leave out "/" and "%".'
         )
@@ -48,4 +56,5 @@ CRD = Kind(
     "customresourcedefinitions",
     namespaced=False,
 )
+CONTROLLER_REVISION = Kind("apps/v1", "ControllerRevision", "controllerrevisions")
 STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", "storageclasses", namespaced=False)

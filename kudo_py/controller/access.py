@@ -1,0 +1,115 @@
+"""Every request that is made on an Instance's behalf, pinned to its namespace."""
+
+from collections.abc import Sequence
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.progress import ObjectRef
+from kudo_py.controller.objects import Place
+from kudo_py.controller.queue import Key
+from kudo_py.controller.stores import INSTANCES
+from kudo_py.controller.world import World
+from kudo_py.engine.health import HEALTHY, Health, Verdict
+from kudo_py.engine.observed import Observed
+from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
+from kudo_py.kube import ApiError, Kind
+from kudo_py.kube.kinds import POD
+
+
+class Access:
+    """The `Cluster` that tasks are given."""
+
+    def __init__(self, world: World, key: Key) -> None:
+        self._world = world
+        self._client = world.client
+        self._key = key
+        self._namespace = key[0]
+
+    async def kind_of(self, ref: ObjectRef) -> Kind | None:
+        return await self._world.discovery.find(ref.api_version, ref.kind)
+
+    async def locate(self, ref: ObjectRef) -> Kind | None:
+        discovery = self._world.discovery
+        return await self.kind_of(ref) or await discovery.other_version(ref.api_version, ref.kind)
+
+    def kinds_in(self, api_version: str) -> Sequence[str]:
+        return self._world.discovery.known(api_version)
+
+    async def seen(self, kind: Kind, name: str) -> Observed | None:
+        return (await self._world.objects.of(kind)).get(self._place(kind, name))
+
+    async def health(self, kind: Kind, name: str, seen: Observed) -> Health:
+        world, health = self._world, seen.health
+        if health.verdict is Verdict.HEALTHY:
+            return health
+        # Such a claim binds only once a pod uses it, and that pod may be in a later step.
+        if seen.storage_class and await world.late_binding_classes.holds(
+            seen.storage_class, self._key
+        ):
+            return HEALTHY
+        if (kind.group, kind.name) in POD_TEMPLATE_PATHS:
+            pods = await world.objects.of(POD)
+            if trouble := pods.troubled_pod(self._namespace, kind.name, name):
+                return Health(health.verdict, f"{health.detail}; {trouble}")
+        return health
+
+    async def read(self, kind: Kind, name: str) -> Json | None:
+        return await self._client.find(self._path(kind, name))
+
+    async def inspect(self, kind: Kind, name: str) -> Observed | None:
+        body = await self.read(kind, name)
+        return (await self._world.objects.of(kind)).record(body) if body else None
+
+    async def apply(self, kind: Kind, body: Json) -> Observed:
+        managed = await self._world.objects.of(kind)
+        path = self._path(kind, body["metadata"]["name"])
+        return managed.record(await self._client.apply(path, body))
+
+    async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
+        managed, path = await self._world.objects.of(kind), self._path(kind, name)
+        if managed.get(self._place(kind, name)) is None or seen.claim.instance != self._key:
+            await self._bring_into_view(kind, name, seen)
+        answer = await self._client.delete(path, uid=seen.uid, cascade=cascade)
+        if answer and "deletionTimestamp" in answer["metadata"]:
+            managed.record(answer)
+        else:
+            managed.mark_gone(self._place(kind, name), seen.uid)
+
+    def forget(self, kind: Kind, name: str) -> None:
+        if managed := self._world.objects.started(kind):
+            managed.forget(self._place(kind, name))
+
+    async def has_instance(self, namespace: str, name: str) -> bool:
+        return await self._client.find(INSTANCES.path(namespace, name)) is not None
+
+    async def disown(self, kind: Kind, name: str, owner_uid: str) -> None:
+        """Takes it out of the garbage collector's reach."""
+        if body := await self.read(kind, name):
+            metadata = body["metadata"]
+            others = [
+                each for each in metadata.get("ownerReferences", ()) if each["uid"] != owner_uid
+            ]
+            change = {"ownerReferences": others, "resourceVersion": metadata["resourceVersion"]}
+            await self._amend(kind, name, change)
+
+    async def _bring_into_view(self, kind: Kind, name: str, seen: Observed) -> None:
+        """Only with our marks will the watch tell this Instance when it has gone."""
+        labels = {marks.HERITAGE: marks.HERITAGE_VALUE, marks.INSTANCE: self._key[1]}
+        change: Json = {"uid": seen.uid, "labels": labels}
+        if not kind.namespaced:
+            change["annotations"] = {marks.INSTANCE_NAMESPACE: self._namespace}
+        await self._amend(kind, name, change)
+
+    async def _amend(self, kind: Kind, name: str, metadata: Json) -> None:
+        managed = await self._world.objects.of(kind)
+        try:
+            managed.record(await self._client.merge(self._path(kind, name), {"metadata": metadata}))
+        except ApiError as error:
+            if not error.not_found:
+                raise
+
+    def _path(self, kind: Kind, name: str) -> str:
+        return kind.path(self._namespace, name)
+
+    def _place(self, kind: Kind, name: str) -> Place:
+        return self._namespace if kind.namespaced else "", name

@@ -1,0 +1,113 @@
+"""kopf hosts the process: it logs in, watches our own kinds, and handles signals.
+
+Its handlers only file what they are told. The queue, the caches and the finalizer are ours.
+"""
+
+import itertools
+import ssl
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import kopf
+
+from kudo_py.api.base import GROUP, VERSION, Json
+from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS, key_of
+from kudo_py.controller.world import World
+from kudo_py.kube.credentials import Credentials
+from kudo_py.kube.watch import version_of
+
+
+def registry_for(world: World) -> kopf.OperatorRegistry:
+    registry = kopf.OperatorRegistry()
+    offered: list[Credentials] = []
+
+    @kopf.on.login(registry=registry)
+    async def log_in(**_: Any) -> kopf.ConnectionInfo:
+        # kopf asks again only when what it had has expired or been refused.
+        credentials = (
+            await world.client.renew(offered.pop()) if offered else world.client.credentials
+        )
+        offered.append(credentials)
+        return _Login(
+            server=credentials.server,
+            proxy_url=credentials.proxy,
+            expiration=credentials.expires,
+            credentials=credentials,
+        )
+
+    # A handler must return None, or kopf would write the result into the object's status.
+    @kopf.on.event(GROUP, VERSION, INSTANCES.plural, registry=registry)
+    async def file_instance(event: kopf.RawEvent, **_: Any) -> None:
+        body: Json = dict(event["object"])
+        if event["type"] == "DELETED":
+            world.instances.remove(key_of(body), version_of(body))
+        else:
+            world.instances.put(body)
+
+    @kopf.on.event(GROUP, VERSION, OPERATOR_VERSIONS.plural, registry=registry)
+    async def file_operator_version(event: kopf.RawEvent, **_: Any) -> None:
+        world.blueprints.put(dict(event["object"]), deleted=event["type"] == "DELETED")
+
+    return registry
+
+
+def settings() -> kopf.OperatorSettings:
+    chosen = kopf.OperatorSettings()
+    chosen.posting.enabled = False
+    chosen.persistence.diffbase_storage = _NoDiffBase()
+    chosen.persistence.progress_storage = _NoProgress()
+    chosen.watching.chunk_size = 500
+    chosen.networking.error_backoffs = _Patience()
+    chosen.process.ultimate_exiting_timeout = 15
+    return chosen
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Login(kopf.ConnectionInfo):
+    """Gives kopf the very credentials that our own client uses."""
+
+    credentials: Credentials = field(repr=False)
+
+    def as_ssl_context(self) -> ssl.SSLContext:
+        return self.credentials.tls
+
+    def as_http_headers(self) -> dict[str, str]:
+        return dict(self.credentials.headers)
+
+
+class _Patience:
+    """When the pauses between retries run out, kopf stops. An outage must not do that."""
+
+    def __iter__(self) -> Iterator[float]:
+        return itertools.chain((0.5, 1, 2), itertools.repeat(3))
+
+
+class _NoDiffBase(kopf.DiffBaseStorage):
+    """kopf would otherwise copy and compare the object at every event."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+    def fetch(self, **_: Any) -> None:
+        return None
+
+    def store(self, **_: Any) -> None:
+        pass
+
+
+class _NoProgress(kopf.ProgressStorage):
+    def fetch(self, **_: Any) -> None:
+        return None
+
+    def store(self, **_: Any) -> None:
+        pass
+
+    def purge(self, **_: Any) -> None:
+        pass
+
+    def touch(self, **_: Any) -> None:
+        pass
+
+    def clear(self, *, essence: kopf.BodyEssence) -> kopf.BodyEssence:
+        return essence

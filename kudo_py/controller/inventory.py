@@ -1,0 +1,61 @@
+"""Comparing an Instance's inventory with the cluster. It reads watches, not the server."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kudo_py.api.base import Metadata
+from kudo_py.api.status import InventoryEntry
+from kudo_py.controller.access import Access
+from kudo_py.engine.health import Verdict
+from kudo_py.engine.observed import Observed
+from kudo_py.engine.outcome import Retry
+from kudo_py.engine.ownership import Standing, standing
+from kudo_py.kube import ApiError, Kind
+from kudo_py.tasks import faults
+
+
+class Sighting(NamedTuple):
+    entry: InventoryEntry
+    kind: Kind
+    seen: Observed
+
+
+@dataclass
+class Survey:
+    present: list[Sighting] = field(default_factory=list)
+    """The objects that exist and are still the Instance's."""
+    missing: list[InventoryEntry] = field(default_factory=list)
+    unknown: list[Retry] = field(default_factory=list)
+    """Why some could not be looked for."""
+
+
+async def survey(cluster: Access, owner: Metadata, entries: Iterable[InventoryEntry]) -> Survey:
+    found = Survey()
+    for entry in list(entries):
+        try:
+            kind = await cluster.locate(entry)
+            seen = await cluster.seen(kind, entry.name) if kind else None
+        except ApiError as error:
+            if entry.uid or not (error.forbidden or error.invalid):
+                found.unknown.append(faults.setback(error, str(entry)))
+                continue
+            kind = seen = None  # It was only about to be created, and that was refused too.
+        if kind and seen and not seen.gone and _is_ours(entry, seen, owner):
+            found.present.append(Sighting(entry, kind, seen))
+        else:
+            found.missing.append(entry)
+    return found
+
+
+async def unhealthy(cluster: Access, found: Survey) -> list[str]:
+    reasons = [f"{entry}: it is missing" for entry in found.missing]
+    for entry, kind, seen in found.present:
+        health = await cluster.health(kind, entry.name, seen)
+        if health.verdict is not Verdict.HEALTHY:
+            reasons.append(f"{entry}: {health.detail}")
+    return reasons + [setback.message for setback in found.unknown]
+
+
+def _is_ours(entry: InventoryEntry, seen: Observed, owner: Metadata) -> bool:
+    return standing(seen.claim, owner, in_inventory=entry.uid == seen.uid) is Standing.OURS

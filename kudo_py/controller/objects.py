@@ -1,0 +1,164 @@
+"""What is known of the objects that Instances manage, kept true by one watch for each kind."""
+
+import asyncio
+import time
+from collections import defaultdict, deque
+from dataclasses import replace
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.controller.queue import WorkQueue
+from kudo_py.controller.watches import Watch
+from kudo_py.engine.health import promises_status
+from kudo_py.engine.observed import Observed, observe
+from kudo_py.kube import ApiError, Change, Client, Kind, Listed
+from kudo_py.kube.discovery import Discovery
+from kudo_py.kube.kinds import CRD
+
+Place = tuple[str, str]
+"""An object's namespace, empty for a cluster-scoped one, and its name."""
+
+# Their content says nothing of health, and a Secret's is better never received.
+_METADATA_ONLY = (("v1", "ConfigMap"), ("v1", "Secret"))
+# A Job may be deleted the moment it ends, and its run must still learn how it ended.
+_REMEMBER_GONE_SECONDS = 600
+
+
+class ManagedKind(Watch):
+    def __init__(
+        self,
+        client: Client,
+        discovery: Discovery,
+        queue: WorkQueue,
+        kind: Kind,
+        reports_status: bool,
+    ) -> None:
+        metadata_only = (kind.api_version, kind.name) in _METADATA_ONLY
+        super().__init__(client, kind, labels=marks.MANAGED_SELECTOR, metadata_only=metadata_only)
+        self._discovery = discovery
+        self._queue = queue
+        self._reports_status = reports_status
+        self._objects: dict[Place, Observed] = {}
+        self._troubled: dict[tuple[str, str, str], set[str]] = {}
+        self._departures: deque[tuple[float, Place]] = deque()
+        self._listed_at = 0
+        self.lost = False
+
+    def get(self, place: Place) -> Observed | None:
+        return self._objects.get(place)
+
+    def troubled_pod(self, namespace: str, kind: str, name: str) -> str:
+        """The first of a workload's pods that cannot run, and why."""
+        pod = min(self._troubled.get((namespace, kind, name), ()), default=None)
+        return f"Pod {pod}: {self._objects[namespace, pod].trouble}" if pod else ""
+
+    def record(self, body: Json) -> Observed:
+        """Takes in the answer to a request, which is often ahead of the watch."""
+        seen = observe(body, reports_status=self._reports_status)
+        labels = body["metadata"].get("labels", {})
+        watched = labels.get(marks.HERITAGE) == marks.HERITAGE_VALUE and marks.INSTANCE in labels
+        if watched and seen.version > self._listed_at:
+            # The watch will have nothing new to tell, so a reader of the old state is woken here.
+            place = _place_of(body)
+            self._update(place, seen, wake=place in self._objects)
+        return seen
+
+    def mark_gone(self, place: Place, uid: str) -> None:
+        if (seen := self._objects.get(place)) and seen.uid == uid:
+            self._update(place, replace(seen, gone=True))
+
+    def forget(self, place: Place) -> None:
+        if (seen := self._objects.get(place)) and seen.gone:
+            del self._objects[place]
+
+    def on_change(self, change: Change) -> None:
+        seen = observe(change.body, reports_status=self._reports_status, gone=change.deleted)
+        self._update(_place_of(change.body), seen, wake=True)
+
+    def on_listed(self, listed: Listed) -> None:
+        self._listed_at = listed.version
+        for place, seen in list(self._objects.items()):
+            if seen.uid not in listed.uids and seen.version <= listed.version:
+                self._update(place, replace(seen, gone=True), wake=True)
+
+    def on_lost(self) -> None:
+        self.lost = True
+        self._discovery.forget(self.kind.api_version)
+        for seen in self._objects.values():
+            self._wake(seen)
+
+    def _update(self, place: Place, seen: Observed, *, wake: bool = False) -> None:
+        earlier = self._objects.get(place)
+        if earlier and (earlier.version, earlier.gone) >= (seen.version, seen.gone):
+            return
+        self._objects[place] = seen
+        self._index_trouble(place, earlier, seen)
+        if seen.gone:
+            self._note_departure(place)
+        # The listing that starts a watch tells its waiting readers nothing new.
+        if wake and self._listed_at and seen != earlier:
+            self._wake(seen)
+            self._wake(earlier)
+
+    def _wake(self, seen: Observed | None) -> None:
+        if seen and seen.claim.instance:
+            self._queue.add(seen.claim.instance)
+
+    def _index_trouble(self, place: Place, earlier: Observed | None, seen: Observed) -> None:
+        namespace, pod = place
+        if earlier and earlier.workload and earlier.trouble:
+            workload = (namespace, *earlier.workload)
+            if others := self._troubled.pop(workload, set()) - {pod}:
+                self._troubled[workload] = others
+        if seen.workload and seen.trouble and not seen.gone:
+            self._troubled.setdefault((namespace, *seen.workload), set()).add(pod)
+
+    def _note_departure(self, place: Place) -> None:
+        now = time.monotonic()
+        self._departures.append((now, place))
+        while self._departures[0][0] < now - _REMEMBER_GONE_SECONDS:
+            self.forget(self._departures.popleft()[1])
+
+
+class ManagedObjects:
+    def __init__(self, client: Client, discovery: Discovery, queue: WorkQueue) -> None:
+        self._client = client
+        self._discovery = discovery
+        self._queue = queue
+        self._kinds: dict[tuple[str, str], ManagedKind] = {}
+        self._starting: dict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def of(self, kind: Kind) -> ManagedKind:
+        key = kind.group, kind.name
+        if key not in self._kinds or self._kinds[key].lost:
+            async with self._starting[key]:
+                if key not in self._kinds or self._kinds[key].lost:
+                    reports_status = await self._reports_status(kind)
+                    self._kinds[key] = ManagedKind(
+                        self._client, self._discovery, self._queue, kind, reports_status
+                    )
+        managed = self._kinds[key]
+        await managed.synced()
+        return managed
+
+    def started(self, kind: Kind) -> ManagedKind | None:
+        return self._kinds.get((kind.group, kind.name))
+
+    def stop(self) -> None:
+        for managed in self._kinds.values():
+            managed.stop()
+
+    async def _reports_status(self, kind: Kind) -> bool:
+        if "." not in kind.group:  # Not a custom resource.
+            return False
+        try:
+            definition = await self._client.get(CRD.path(name=f"{kind.plural}.{kind.group}"))
+        except ApiError as error:
+            if error.not_found or error.forbidden:
+                return False
+            raise
+        return promises_status(definition, kind.api_version)
+
+
+def _place_of(body: Json) -> Place:
+    return body["metadata"].get("namespace", ""), body["metadata"]["name"]

@@ -1,0 +1,117 @@
+"""The Instances that need a look. One place decides when each gets it."""
+
+import asyncio
+import random
+from collections import Counter, OrderedDict, deque
+from collections.abc import Hashable
+
+Key = tuple[str, str]
+"""An Instance's namespace and name."""
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
+
+
+def pause_after(failures: int) -> float:
+    """Doubles each time, with jitter so that many Instances do not return together."""
+    longest = min(_FIRST_PAUSE * 2.0 ** min(failures, 16), _LONGEST_PAUSE)
+    return random.uniform(longest / 2, longest)
+
+
+class WorkQueue:
+    """Gives a key to one worker at a time. Namespaces take turns, and none gets every worker."""
+
+    def __init__(self, most_per_namespace: int) -> None:
+        self._most_per_namespace = most_per_namespace
+        self._lines: OrderedDict[str, deque[Key]] = OrderedDict()
+        self._wanted: set[Key] = set()
+        self._taken: set[Key] = set()
+        self._busy: Counter[str] = Counter()
+        self._failures: dict[Key, int] = {}
+        self._timers: dict[Key, asyncio.TimerHandle] = {}
+        self._held: set[Key] = set()
+        self._idle_workers: deque[asyncio.Future[None]] = deque()
+
+    def add(self, key: Key) -> None:
+        if key not in self._wanted:
+            self._wanted.add(key)
+            self._line_up(key)
+
+    async def take(self) -> Key:
+        while (key := self._next()) is None:
+            self._idle_workers.append(asyncio.get_running_loop().create_future())
+            await self._idle_workers[-1]
+        return key
+
+    def done(self, key: Key) -> None:
+        self._failures.pop(key, None)
+        self._hand_back(key)
+
+    def retry(self, key: Key, not_before: float = 0) -> None:
+        """An event cuts the back-off short, but not the `not_before` seconds."""
+        self._failures[key] = failures = self._failures.get(key, 0) + 1
+        pause = max(pause_after(failures) - not_before, 0)
+        self._held.add(key)
+        asyncio.get_running_loop().call_later(not_before, self._let_go, key, pause)
+        self._hand_back(key)
+
+    def _let_go(self, key: Key, pause: float) -> None:
+        self._held.remove(key)
+        self._timers[key] = asyncio.get_running_loop().call_later(pause, self.add, key)
+        self._line_up(key)
+
+    def _hand_back(self, key: Key) -> None:
+        self._taken.remove(key)
+        self._busy -= Counter([key[0]])
+        self._line_up(key)
+        if key[0] in self._lines:
+            self._call_worker()
+
+    def _line_up(self, key: Key) -> None:
+        if key in self._wanted and key not in self._taken and key not in self._held:
+            self._lines.setdefault(key[0], deque()).append(key)
+            self._call_worker()
+
+    def _call_worker(self) -> None:
+        while self._idle_workers:
+            if not (worker := self._idle_workers.popleft()).done():
+                worker.set_result(None)
+                return
+
+    def _next(self) -> Key | None:
+        free = (each for each in self._lines if self._busy[each] < self._most_per_namespace)
+        if (namespace := next(free, None)) is None:
+            return None
+        line = self._lines.pop(namespace)
+        key = line.popleft()
+        if line:
+            self._lines[namespace] = line
+        self._wanted.remove(key)
+        self._taken.add(key)
+        self._busy[namespace] += 1
+        if timer := self._timers.pop(key, None):
+            timer.cancel()
+        return key
+
+
+class Interests:
+    """Which Instances to wake when something that they have read changes."""
+
+    def __init__(self, queue: WorkQueue) -> None:
+        self._queue = queue
+        self._readers: dict[Hashable, set[Key]] = {}
+        self._topics: dict[Key, tuple[Hashable, ...]] = {}
+
+    def note(self, key: Key, topic: Hashable) -> None:
+        if key not in (readers := self._readers.setdefault(topic, set())):
+            readers.add(key)
+            self._topics[key] = (*self._topics.get(key, ()), topic)
+
+    def forget(self, key: Key) -> None:
+        for topic in self._topics.pop(key, ()):
+            self._readers[topic].remove(key)
+            if not self._readers[topic]:
+                del self._readers[topic]
+
+    def notify(self, topic: Hashable) -> None:
+        for key in self._readers.get(topic, ()):
+            self._queue.add(key)

@@ -1,0 +1,127 @@
+"""Deleting an Instance: its cleanup plan, then its inventory, then its finalizer."""
+
+from kudo_py.api import marks
+from kudo_py.api.status import InventoryEntry
+from kudo_py.controller import anchor, upkeep
+from kudo_py.controller.clock import now
+from kudo_py.controller.driver import Driver
+from kudo_py.controller.journal import Journal
+from kudo_py.engine import deletion
+from kudo_py.engine.blueprint import CLEANUP, Blueprint
+from kudo_py.engine.conditions import DELETING
+from kudo_py.engine.decide import decide_cleanup
+from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
+from kudo_py.engine.target import Obstacle, Target
+from kudo_py.errors import listing
+from kudo_py.kube import ApiError
+from kudo_py.tasks import faults
+
+
+async def advance(journal: Journal, blueprint: Blueprint | None) -> Outcome:
+    world, metadata = journal.world, journal.metadata
+    if marks.FINALIZER not in metadata.finalizers:
+        return await _stand_by(journal)
+    if await anchor.was_orphaned(world.client, metadata):
+        await _release(journal)
+        await anchor.remove(world.client, metadata)
+        return Done()
+    await upkeep.tidy(journal)
+    if await world.terminating_namespaces.holds(metadata.namespace, journal.key):
+        return await _leave_with_namespace(journal)
+
+    outcome = await _clean_up(journal, await _cleanup_target(journal, blueprint))
+    if isinstance(outcome, Done):
+        outcome = await _delete_inventory(journal)
+    if not isinstance(outcome, Done):
+        await journal.save()
+        return outcome
+    if deletion.cleanup_was_skipped(journal.status):
+        _warn_skipped(journal, "its OperatorVersion is gone, or the spec does not fit it")
+    else:
+        await journal.save()  # For the events of the cleanup plan.
+    return await _release(journal)
+
+
+async def _cleanup_target(journal: Journal, blueprint: Blueprint | None) -> Target | None:
+    completed, installed = journal.status.completed, None
+    if completed:
+        installed = await journal.world.blueprints.get(completed.operator_version_key, journal.key)
+    return deletion.cleanup_target(journal.instance, blueprint, installed)
+
+
+async def _clean_up(journal: Journal, target: Target | None) -> Outcome:
+    journal.status = decide_cleanup(journal.instance, target, now())
+    if target and (run := journal.status.active_run):
+        outcome = await Driver(journal, target, run).advance()
+        if journal.status.active_run:
+            return Waiting("") if isinstance(outcome, Done) else outcome
+    if target and (obstacle := deletion.failed_cleanup(journal.instance)):
+        journal.obstacle = obstacle
+        return Failed(obstacle.reason, obstacle.message)
+    return Done()
+
+
+async def _delete_inventory(journal: Journal) -> Outcome:
+    """Cluster-scoped objects go last, since the others may need them in order to end."""
+    outcome = await _delete(journal, cluster_scoped=False)
+    if isinstance(outcome, Done):
+        outcome = await _delete(journal, cluster_scoped=True)
+    if not isinstance(outcome, Done):
+        journal.obstacle = Obstacle(DELETING, f"Waiting for {outcome.message}", stalled=False)
+    return outcome
+
+
+async def _delete(journal: Journal, *, cluster_scoped: bool) -> Outcome:
+    found = await journal.survey(_doomed(journal, cluster_scoped=cluster_scoped))
+    outcomes: list[Outcome] = [*found.unknown]
+    for entry, kind, seen in reversed(found.present):
+        try:
+            if seen.held_by is None:
+                await journal.cluster.delete(kind, entry.name, seen, "Background")
+        except ApiError as error:
+            outcomes.append(faults.setback(error, str(entry)))
+            continue
+        if (after := await journal.cluster.seen(kind, entry.name)) and not after.gone:
+            outcomes.append(Waiting(f"{entry}: {after.lingering}"))
+    return worst(outcomes)
+
+
+def _doomed(journal: Journal, *, cluster_scoped: bool) -> list[InventoryEntry]:
+    entries = journal.inventory.values()
+    return [each for each in entries if each.cluster_scoped == cluster_scoped and not each.keep]
+
+
+async def _leave_with_namespace(journal: Journal) -> Outcome:
+    """A terminating namespace refuses new objects, and must not be held up for good."""
+    outcome = await _delete(journal, cluster_scoped=True)
+    if isinstance(outcome, Retry):
+        if not outcome.forbidden:
+            return outcome
+        doomed = _doomed(journal, cluster_scoped=True)
+        gone = (await journal.survey(doomed)).missing
+        left = listing((str(entry) for entry in doomed if entry not in gone), most=30)
+        journal.warn("ObjectsLeft", f"Left behind, to delete by hand: {left}. {outcome.message}")
+    if deletion.cleanup_was_skipped(journal.status):
+        _warn_skipped(journal, "its namespace is being deleted")
+    return await _release(journal)
+
+
+async def _stand_by(journal: Journal) -> Outcome:
+    """Another finalizer holds the Instance, so all that is left to do is to say which."""
+    journal.status = decide_cleanup(journal.instance, None, now())
+    found = await journal.survey(journal.inventory.values())
+    blockers = [f"{entry}: {seen.lingering}" for entry, _, seen in found.present if seen.held_by]
+    finalizers = f"the finalizer {', '.join(journal.metadata.finalizers)}"
+    message = f"Waiting for {listing(blockers, 3, '; ') or finalizers}"
+    journal.obstacle = Obstacle(DELETING, message, stalled=False)
+    await journal.save()
+    return Done()
+
+
+async def _release(journal: Journal) -> Done:
+    await journal.writer.set_finalizer(marks.FINALIZER, present=False)
+    return Done()
+
+
+def _warn_skipped(journal: Journal, cause: str) -> None:
+    journal.warn("CleanupSkipped", f'The "{CLEANUP}" plan did not run: {cause}.')

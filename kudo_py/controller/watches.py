@@ -1,0 +1,114 @@
+"""Watches that start when something first asks what they know."""
+
+import asyncio
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from kudo_py.api.base import Json
+from kudo_py.controller.queue import Interests, Key
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError, Change, Client, Kind, Listed, follow
+
+log = logging.getLogger(__name__)
+
+
+class Watch(ABC):
+    def __init__(
+        self, client: Client, kind: Kind, *, labels: str = "", metadata_only: bool = False
+    ) -> None:
+        self.kind = kind
+        self._client = client
+        self._labels = labels
+        self._metadata_only = metadata_only
+        self._task: asyncio.Task[None] | None = None
+        self._settled = asyncio.Event()
+        self._error: KudoError | None = None
+
+    async def synced(self) -> None:
+        """Raises if the kind cannot be listed. The next call then tries again."""
+        if self._task is None:
+            self._settled, self._error = asyncio.Event(), None
+            self._task = asyncio.create_task(self._run(), name=f"watch of {self.kind.plural}")
+        await self._settled.wait()
+        if self._error:
+            raise self._error.with_traceback(None)
+
+    def stop(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    @abstractmethod
+    def on_change(self, change: Change) -> None: ...
+
+    @abstractmethod
+    def on_listed(self, listed: Listed) -> None: ...
+
+    @abstractmethod
+    def on_lost(self) -> None:
+        """What was known can no longer be kept true."""
+
+    async def _run(self) -> None:
+        events = follow(
+            self._client,
+            self.kind,
+            labels=self._labels,
+            metadata_only=self._metadata_only,
+            on_error=self._give_up_if_hopeless,
+        )
+        try:
+            async for event in events:
+                if isinstance(event, Listed):
+                    self.on_listed(event)
+                    self._settled.set()
+                else:
+                    self.on_change(event)
+        except Exception as error:
+            if not isinstance(error, KudoError):
+                log.exception("The watch of %s failed", self.kind.plural)
+            self._error = error if isinstance(error, KudoError) else KudoError(repr(error))
+            self._task = None
+            self._settled.set()
+            self.on_lost()
+
+    def _give_up_if_hopeless(self, error: KudoError) -> None:
+        refused = isinstance(error, ApiError) and (
+            error.not_found or error.forbidden or error.invalid
+        )
+        if refused or not self._settled.is_set():
+            raise error
+
+
+class Flags(Watch):
+    """Which objects of a cluster-scoped kind pass a test."""
+
+    def __init__(
+        self, client: Client, interests: Interests, kind: Kind, test: Callable[[Json], bool]
+    ) -> None:
+        super().__init__(client, kind)
+        self._interests = interests
+        self._test = test
+        self._passing: dict[str, str] = {}
+
+    async def holds(self, name: str, reader: Key) -> bool:
+        self._interests.note(reader, (self.kind, name))
+        await self.synced()
+        return name in self._passing
+
+    def on_change(self, change: Change) -> None:
+        metadata = change.body["metadata"]
+        passes = not change.deleted and self._test(change.body)
+        self._set(metadata["name"], metadata["uid"] if passes else None)
+
+    def on_listed(self, listed: Listed) -> None:
+        for name in [name for name, uid in self._passing.items() if uid not in listed.uids]:
+            self._set(name, None)
+
+    def on_lost(self) -> None:
+        self.on_listed(Listed(frozenset(), 0))
+
+    def _set(self, name: str, uid: str | None) -> None:
+        if self._passing.pop(name, None) != uid:
+            self._interests.notify((self.kind, name))
+        if uid:
+            self._passing[name] = uid

@@ -1,0 +1,96 @@
+"""Writes to an Instance itself. Each is made against the version that was read."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from kudo_py.api.base import API_VERSION, Json, Metadata
+from kudo_py.api.instance import Instance
+from kudo_py.api.status import InstanceStatus
+from kudo_py.controller.stores import INSTANCES
+from kudo_py.controller.world import World
+from kudo_py.kube import ApiError
+
+_TRIES = 5
+
+
+class OutdatedError(Exception):
+    """The Instance is not what this reconcile took it for. Another reconcile will follow."""
+
+
+class Writer:
+    def __init__(self, world: World, instance: Instance) -> None:
+        self.metadata = instance.metadata
+        self.stored = instance.status
+        self._world = world
+        self._key = instance.metadata.namespace, instance.metadata.name
+        self._path = INSTANCES.path(*self._key)
+
+    async def write_status(self, status: InstanceStatus) -> None:
+        body = {"apiVersion": API_VERSION, "kind": Instance.KIND, "status": status.to_json()}
+
+        def send() -> Awaitable[Json]:
+            metadata = {"name": self.metadata.name, **self._guard()}
+            return self._world.client.replace(f"{self._path}/status", body | {"metadata": metadata})
+
+        await self._write(send)
+        self.stored = status
+
+    async def set_finalizer(self, finalizer: str, *, present: bool) -> None:
+        def send() -> Awaitable[Json]:
+            others: Sequence[str] = [each for each in self.metadata.finalizers if each != finalizer]
+            finalizers = [*others, finalizer] if present else others
+            return self._patch({"metadata": {"finalizers": finalizers, **self._guard()}})
+
+        await self._write(send)
+        if self.metadata.deletion_timestamp and not self.metadata.finalizers:
+            self._evict()
+
+    async def clear_request(self, generation: int) -> None:
+        """The one write to a spec: KUDO's scripts wait for their request to disappear."""
+
+        def send() -> Awaitable[Json]:
+            if self.metadata.generation != generation:
+                raise OutdatedError
+            request = {"planName": None, "status": None}
+            return self._patch({"metadata": self._guard(), "spec": {"planExecution": request}})
+
+        await self._write(send)
+
+    def _guard(self) -> Json:
+        return {"resourceVersion": self.metadata.resource_version}
+
+    def _patch(self, patch: Json) -> Awaitable[Json]:
+        return self._world.client.merge(self._path, patch)
+
+    async def _write(self, send: Callable[[], Awaitable[Json]]) -> None:
+        for _ in range(_TRIES):
+            try:
+                body = await send()
+            except ApiError as error:
+                if not (error.conflict or error.not_found):
+                    raise
+                await self._catch_up()
+            else:
+                self._world.instances.put(body)
+                self.metadata = Metadata.model_validate(body["metadata"])
+                return
+        raise ApiError(409, "The Instance changes faster than its status can be written.")
+
+    async def _catch_up(self) -> None:
+        """An edit of the spec takes nothing away from what this reconcile has to record."""
+        body = await self._world.client.find(self._path)
+        if body is None:
+            self._evict()
+            raise OutdatedError
+        self._world.instances.put(body)
+        live = Instance.model_validate(body)
+        if _essence(live.metadata, live.status) != _essence(self.metadata, self.stored):
+            self._world.queue.add(self._key)
+            raise OutdatedError
+        self.metadata = live.metadata
+
+    def _evict(self) -> None:
+        self._world.instances.remove(self._key, int(self.metadata.resource_version))
+
+
+def _essence(metadata: Metadata, status: InstanceStatus) -> object:
+    return metadata.uid, metadata.deletion_timestamp, status

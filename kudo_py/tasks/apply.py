@@ -1,0 +1,127 @@
+"""Apply: creates or updates its objects, and is done when all are healthy."""
+
+from collections.abc import Iterator, Sequence
+
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Task
+from kudo_py.api.progress import ObjectRef
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.health import Verdict, runs_once
+from kudo_py.engine.limits import MOST_OBJECTS, TOO_MANY_OBJECTS
+from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
+from kudo_py.engine.scopes import in_apply_order, is_foundation
+from kudo_py.errors import suggest
+from kudo_py.kube import ApiError
+from kudo_py.render import Manifest
+from kudo_py.tasks import faults
+from kudo_py.tasks.placing import Placement, place, placement_of
+from kudo_py.tasks.rendering import ref_of
+from kudo_py.tasks.scope import Scope
+
+_TERMINAL = "FailedTerminalStateError"
+
+
+def check(task: Task, blueprint: Blueprint) -> Iterator[str]:
+    templates = blueprint.spec.templates
+    if not task.spec.resources:
+        yield "has no `resources`. List the templates that it works on."
+    for name in task.spec.resources or ():
+        if name not in templates:
+            yield f'names the unknown template "{name}". {suggest(name, templates)}'
+
+
+def applies(task: Task, parameters: Json) -> Sequence[str]:
+    return task.spec.resources or ()
+
+
+async def run(task: Task, scope: Scope) -> Outcome:
+    if not scope.progress.issued:
+        rendered = await scope.render(task.spec.resources or ())
+        manifests = sorted(rendered, key=lambda each: in_apply_order(each.body))
+        keys = {ref_of(each.body).key for each in manifests}
+        if len(keys | scope.journal.inventory.keys()) > MOST_OBJECTS:
+            return Failed("TooManyObjects", TOO_MANY_OBJECTS)
+        # A CRD must be established before the kinds of the other objects can be looked up.
+        foundations = sum(is_foundation(each.body) for each in manifests)
+        if scope.progress.handled <= foundations:
+            if setback := await _issue(scope, manifests, foundations):
+                return setback
+            if not isinstance(outcome := await _await_health(scope), Done):
+                return outcome
+        if setback := await _issue(scope, manifests, len(manifests)):
+            return setback
+        scope.advance(issued=True)
+    return await _await_health(scope)
+
+
+async def _issue(scope: Scope, manifests: list[Manifest], end: int) -> Outcome | None:
+    placements = []
+    for manifest in manifests[scope.progress.handled : end]:
+        placement = await placement_of(scope, manifest, manifests)
+        if not isinstance(placement, Placement):
+            return placement
+        placements.append(placement)
+    if placements:
+        await _write_ahead(scope, placements)
+    for placement in placements:
+        try:
+            outcome = await place(scope, placement)
+        except ApiError as error:
+            return faults.refusal(error, str(placement))
+        if not isinstance(outcome, Done):
+            return outcome
+        awaiting = scope.progress.awaiting
+        if not isinstance(await _state_of(scope, placement.ref), Done):
+            awaiting = tuple(dict.fromkeys((*awaiting, placement.ref)))
+        scope.advance(handled=scope.progress.handled + 1, awaiting=awaiting)
+    return None
+
+
+async def _write_ahead(scope: Scope, placements: list[Placement]) -> None:
+    journal = scope.journal
+    risky = [each for each in placements if not each.owned or runs_once(each.body)]
+    for placement in risky:
+        if placement.ref.key not in journal.inventory:
+            journal.note(placement.entry)
+    await journal.engage(scope.target)
+    if risky:
+        await journal.secure()
+
+
+async def _await_health(scope: Scope) -> Outcome:
+    states = {ref: await _state_of(scope, ref) for ref in scope.progress.awaiting}
+    # One that has ended may be deleted at any time. The others must be healthy together.
+    awaiting = tuple(
+        ref
+        for ref, state in states.items()
+        if not (isinstance(state, Done) and _is_one_off(scope, ref))
+    )
+    outcome = worst(list(states.values()))
+    if isinstance(outcome, Retry):
+        scope.advance(handled=0, issued=False, awaiting=())
+    else:
+        scope.advance(awaiting=() if isinstance(outcome, Done) else awaiting)
+    return outcome
+
+
+async def _state_of(scope: Scope, ref: ObjectRef) -> Outcome:
+    cluster, one_off = scope.cluster, _is_one_off(scope, ref)
+    kind = await cluster.locate(ref)
+    seen = await cluster.seen(kind, ref.name) if kind else None
+    if kind is None or seen is None or (seen.gone and not (one_off and seen.finished)):
+        if not one_off:
+            return Retry(f"{ref} was deleted, and will be applied again.")
+        return Failed(
+            _TERMINAL,
+            f"{ref} was deleted before it was seen to finish. It may have done its work, so it is "
+            "not created again. Check, and then run the plan again.",
+        )
+    health = await cluster.health(kind, ref.name, seen)
+    if health.verdict is Verdict.FAILED:
+        return Failed(_TERMINAL, f"{ref} failed: {health.detail}")
+    return Waiting(f"{ref}: {health.detail}") if health.verdict is Verdict.WAITING else Done()
+
+
+def _is_one_off(scope: Scope, ref: ObjectRef) -> bool:
+    entry = scope.journal.inventory.get(ref.key)
+    return entry is not None and entry.one_off

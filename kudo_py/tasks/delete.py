@@ -1,0 +1,86 @@
+"""Delete: deletes those of its objects that are the Instance's, and is done when they are gone."""
+
+from collections.abc import Iterable, Sequence
+
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Task
+from kudo_py.api.progress import ObjectRef
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.observed import Observed
+from kudo_py.engine.outcome import Blocked, Done, Outcome, Waiting, worst
+from kudo_py.engine.ownership import NOT_OWNED
+from kudo_py.kube import ApiError, Kind
+from kudo_py.tasks import apply, faults
+from kudo_py.tasks.rendering import ref_of
+from kudo_py.tasks.rights import objection
+from kudo_py.tasks.scope import Scope
+
+
+def check(task: Task, blueprint: Blueprint) -> Iterable[str]:
+    return apply.check(task, blueprint)
+
+
+def applies(task: Task, parameters: Json) -> Sequence[str]:
+    return ()
+
+
+async def run(task: Task, scope: Scope, *, spare_kept: bool = False) -> Outcome:
+    if not scope.progress.issued:
+        manifests = await scope.render(task.spec.resources or ())
+        secured = False
+        for manifest in manifests[scope.progress.handled :]:
+            ref, awaiting = ref_of(manifest.body), scope.progress.awaiting
+            try:
+                kind = await scope.cluster.locate(ref)
+                seen = await scope.cluster.inspect(kind, ref.name) if kind else None
+                if kind is None or seen is None:
+                    _write_off(scope, kind, ref)
+                elif await _may_delete(scope, ref, seen, spare_kept):
+                    if not secured:
+                        await scope.journal.engage(scope.target)
+                        await scope.journal.secure()
+                        secured = True
+                    await scope.cluster.delete(kind, ref.name, seen, "Foreground")
+                    awaiting = (*awaiting, ref)
+            except ApiError as error:
+                # What it may not touch, it cannot have made.
+                if not error.forbidden or ref.key in scope.journal.inventory:
+                    return faults.refusal(error, f'{ref} (template "{manifest.template}")')
+            scope.advance(handled=scope.progress.handled + 1, awaiting=awaiting)
+        scope.advance(issued=True)
+
+    states = {ref: await _state_of(scope, ref) for ref in scope.progress.awaiting}
+    scope.advance(awaiting=tuple(ref for ref, state in states.items() if state != Done()))
+    return worst(list(states.values()))
+
+
+async def _may_delete(scope: Scope, ref: ObjectRef, seen: Observed, spare_kept: bool) -> bool:
+    journal = scope.journal
+    if obstacle := await objection(scope, ref, seen):
+        if isinstance(obstacle, Blocked):
+            journal.warn(NOT_OWNED, f"{ref} was not deleted: it is not this Instance's.")
+        journal.drop(ref)
+        return False
+    entry = journal.inventory.get(ref.key)
+    kept = entry.keep if entry else ref.kind in scope.target.blueprint.conventions.kept_kinds
+    if spare_kept and (kept or seen.claim.keep):
+        journal.warn("ObjectKept", f"{ref} is switched off but kept. Only you can delete it.")
+        return False
+    return True
+
+
+async def _state_of(scope: Scope, ref: ObjectRef) -> Outcome:
+    kind = await scope.cluster.locate(ref)
+    seen = await scope.cluster.seen(kind, ref.name) if kind else None
+    # One that is not being deleted is a new one, such as a StatefulSet's pod.
+    if seen and not seen.gone and seen.held_by is not None:
+        return Waiting(f"{ref}: {seen.lingering}")
+    _write_off(scope, kind, ref)
+    return Done()
+
+
+def _write_off(scope: Scope, kind: Kind | None, ref: ObjectRef) -> None:
+    """After this a later step of the run may create it anew, even a Job."""
+    scope.journal.drop(ref)
+    if kind:
+        scope.cluster.forget(kind, ref.name)

@@ -1,0 +1,26 @@
+"""Dummy: does nothing and reports what it is told to. For trying plans, and for guards."""
+
+from collections.abc import Iterable, Sequence
+
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Task
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting
+from kudo_py.tasks.scope import Scope
+
+
+def check(task: Task, blueprint: Blueprint) -> Iterable[str]:
+    return ()
+
+
+def applies(task: Task, parameters: Json) -> Sequence[str]:
+    return ()
+
+
+async def run(task: Task, scope: Scope) -> Outcome:
+    if task.spec.want_err:
+        message = f'Dummy task "{task.name}" reports an error, as its `wantErr` asks.'
+        return Failed("DummyTaskError", message) if task.spec.fatal else Retry(message)
+    if task.spec.done:
+        return Done()
+    return Waiting(f'Dummy task "{task.name}" never finishes without `done: true`')

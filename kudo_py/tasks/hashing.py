@@ -1,0 +1,28 @@
+"""Finding the content of the ConfigMaps and Secrets that a workload mounts."""
+
+from kudo_py.api.base import Json
+from kudo_py.api.progress import ObjectRef
+from kudo_py.engine import dependencies
+from kudo_py.render import Manifest
+from kudo_py.tasks.rendering import ref_of
+from kudo_py.tasks.scope import Scope
+
+
+async def with_hash(scope: Scope, body: Json, siblings: list[Manifest]) -> Json:
+    hashes = [await _hash_of(scope, ref, siblings) for ref in dependencies.dependencies_of(body)]
+    return dependencies.with_dependencies_hash(body, hashes)
+
+
+async def _hash_of(scope: Scope, ref: ObjectRef, siblings: list[Manifest]) -> str:
+    # What is being applied at the same time counts, or the hash would depend on who is quicker.
+    if body := _find(ref, siblings) or _find(ref, await scope.render_nearby()):
+        return dependencies.content_hash(body)
+    if (entry := scope.journal.inventory.get(ref.key)) and entry.uid and entry.hash:
+        return entry.hash
+    kind = await scope.cluster.kind_of(ref)
+    return dependencies.live_content_hash(kind and await scope.cluster.read(kind, ref.name))
+
+
+def _find(ref: ObjectRef, manifests: list[Manifest]) -> Json | None:
+    named = (each.body for each in manifests if each.body["metadata"]["name"] == ref.name)
+    return next((body for body in named if ref_of(body) == ref), None)

@@ -1,0 +1,193 @@
+"""Putting one rendered object into the cluster, without taking what is someone else's."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.progress import ObjectRef
+from kudo_py.api.status import InventoryEntry
+from kudo_py.engine import stamping
+from kudo_py.engine.dependencies import content_hash, is_hashed
+from kudo_py.engine.health import Verdict, runs_once
+from kudo_py.engine.observed import Observed
+from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting
+from kudo_py.engine.ownership import FOREGROUND_DELETION, owner_reference
+from kudo_py.engine.unknown_fields import unknown_fields, without_field
+from kudo_py.errors import KudoError, listing, suggest
+from kudo_py.kube import ApiError, Kind
+from kudo_py.kube.kinds import CRD
+from kudo_py.render import Manifest
+from kudo_py.tasks.hashing import with_hash
+from kudo_py.tasks.rendering import ref_of
+from kudo_py.tasks.rights import objection
+from kudo_py.tasks.scope import Scope
+
+# With this an apply creates an absent object and gets 409 for a present one, which saves a GET.
+_ONLY_CREATE = {"resourceVersion": "1"}
+_UNCHANGEABLE = ("field is immutable", "pod updates may not change")
+
+
+@dataclass(frozen=True)
+class Placement:
+    template: str
+    kind: Kind
+    ref: ObjectRef
+    body: Json
+    entry: InventoryEntry
+    owned: bool
+    """Whether the garbage collector will delete it with the Instance."""
+
+    def __str__(self) -> str:
+        return f'{self.ref} (template "{self.template}")'
+
+
+async def placement_of(
+    scope: Scope, manifest: Manifest, siblings: list[Manifest]
+) -> Placement | Failed | Retry:
+    body, ref = manifest.body, ref_of(manifest.body)
+    subject = f'{ref} (template "{manifest.template}")'
+    try:
+        kind = await scope.cluster.kind_of(ref)
+        if kind is None:
+            return await _unserved(scope, ref, subject)
+        keep = stamping.is_kept(body, scope.target.blueprint.conventions)
+        body = await with_hash(scope, body, siblings)
+    except ApiError as error:
+        if not error.invalid:
+            raise
+        return Failed("ResourceValidationError", f"{subject}: {error}")
+    except KudoError as error:
+        return Failed("TaskEnhancementError", f"{subject}: {error}")
+    earlier = scope.journal.inventory.get(ref.key)
+    one_off = runs_once(body)
+    long_lived = scope.run.cause.lifecycle or (earlier is not None and not earlier.optional)
+    entry = InventoryEntry(
+        **dict(ref),
+        run=scope.run.number,
+        cluster_scoped=not kind.namespaced,
+        keep=keep,
+        one_off=one_off,
+        optional=one_off or not long_lived,
+        hash=content_hash(body) if is_hashed(body) else "",
+    )
+    # During a foreground deletion the garbage collector would take a cleanup's objects at once.
+    owned = (
+        kind.namespaced
+        and not keep
+        and FOREGROUND_DELETION not in scope.journal.metadata.finalizers
+    )
+    return Placement(manifest.template, kind, ref, body, entry, owned)
+
+
+async def place(scope: Scope, item: Placement) -> Outcome:
+    """Done when the object is written; its health is another matter."""
+    cluster, name = scope.cluster, item.ref.name
+    seen = await cluster.seen(item.kind, name)
+    if seen is None or seen.gone:
+        if item.entry.one_off and _has_had_its_turn(scope, item, seen):
+            return Done()
+        try:
+            return await _write(scope, item, _ONLY_CREATE)
+        except ApiError as error:
+            seen = await cluster.inspect(item.kind, name) if error.conflict else None
+            if seen is None:
+                raise
+    if obstacle := await objection(scope, item.ref, seen):
+        return obstacle
+    if seen.held_by is not None and not (item.entry.one_off and seen.run == scope.run.uid):
+        leaving = f"{item.ref}: the old one is being deleted"
+        return Waiting(leaving) if seen.claim.instance else Retry(leaving)
+    if _is_spent(scope, item, seen):
+        return await _replace(scope, item, seen)
+    # Between two owners the object must not change hands unseen.
+    taking = seen.claim.instance != (scope.journal.metadata.namespace, scope.journal.metadata.name)
+    guard = {"resourceVersion": str(seen.version)} if taking else {}
+    try:
+        return await _write(scope, item, {"uid": seen.uid, **guard}, keep=seen.claim.keep)
+    except ApiError as error:
+        changed = any(sign in str(error) for sign in _UNCHANGEABLE)
+        if not (changed and item.entry.one_off and seen.run != scope.run.uid):
+            raise
+    return await _replace(scope, item, seen)
+
+
+def _has_had_its_turn(scope: Scope, item: Placement, gone: Observed | None) -> bool:
+    if gone and gone.run == scope.run.uid:
+        scope.journal.note(item.entry.but(uid=gone.uid))
+    entry = scope.journal.inventory.get(item.ref.key)
+    return entry is not None and entry.uid != "" and entry.run == scope.run.number
+
+
+def _is_spent(scope: Scope, item: Placement, seen: Observed) -> bool:
+    """Whether it is an earlier run's Job or Pod, which only a new one can do again."""
+    if seen.run == scope.run.uid:
+        return False
+    if item.entry.one_off and scope.target.blueprint.conventions.reruns_jobs:
+        return True
+    return seen.finished and seen.health.verdict is Verdict.FAILED
+
+
+async def _replace(scope: Scope, item: Placement, seen: Observed) -> Outcome:
+    # In the foreground, so that the old pods are gone before the new ones start.
+    await scope.cluster.delete(item.kind, item.ref.name, seen, "Foreground")
+    after = await scope.cluster.seen(item.kind, item.ref.name)
+    if after is None or after.gone:
+        return await _write(scope, item, _ONLY_CREATE)
+    return Waiting(f"{item.ref}: the old one is being deleted")
+
+
+async def _write(scope: Scope, item: Placement, guard: Json, *, keep: bool = False) -> Done:
+    """`keep`: someone has annotated the live object to be kept."""
+    instance = scope.journal.metadata
+    keep = keep and stamping.dig(item.body, ("metadata", "annotations", marks.KEEP)) is None
+    body = stamping.placed(
+        stamping.without_string_data(item.body),
+        instance.namespace,
+        namespaced=item.kind.namespaced,
+        owner=owner_reference(instance) if item.owned and not keep else None,
+    )
+    body = stamping.merged(body, ("metadata",), guard)
+    written = await _apply(scope, item, body)
+    scope.journal.note(item.entry.but(uid=written.uid, keep=item.entry.keep or keep))
+    return Done()
+
+
+async def _apply(scope: Scope, item: Placement, body: Json) -> Observed:
+    lenient = scope.target.blueprint.conventions.drops_unknown_fields
+    dropped: list[str] = []
+    while True:
+        try:
+            written = await scope.cluster.apply(item.kind, body)
+            break
+        except ApiError as error:
+            fields = unknown_fields(str(error)) if lenient and error.invalid else []
+            trimmed = reduce(without_field, fields, body)
+            if trimmed == body:
+                raise
+            body, dropped = trimmed, dropped + fields
+    if dropped:
+        scope.journal.warn("UnknownField", f"{item}: dropped the unknown {listing(dropped)}.")
+    return written
+
+
+async def _unserved(scope: Scope, ref: ObjectRef, subject: str) -> Failed | Retry:
+    group = ref.key[0]
+    if any(
+        entry.kind == CRD.name
+        and entry.run == scope.run.number
+        and entry.name.partition(".")[2] == group
+        for entry in scope.journal.inventory.values()
+    ) or any(
+        each.body["kind"] == CRD.name and stamping.dig(each.body, ("spec", "group")) == group
+        for each in await scope.render_nearby()
+    ):
+        return Retry(f"{subject}: {ref.api_version} does not serve {ref.kind} yet.")
+    if elsewhere := await scope.cluster.locate(ref):
+        advice = f"Use apiVersion {elsewhere.api_version}."
+    elif kinds := scope.cluster.kinds_in(ref.api_version):
+        advice = suggest(ref.kind, kinds)
+    else:
+        advice = "Check the apiVersion, or install its CRD and run the plan again."
+    message = f"{subject}: the cluster serves no {ref.kind} in {ref.api_version}. {advice}"
+    return Failed("ResourceValidationError", message)

@@ -1,0 +1,57 @@
+"""What a plan would apply, worked out without a cluster."""
+
+from collections.abc import Iterable
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.engine.checks import plan_faults
+from kudo_py.engine.limits import MOST_OBJECTS, TOO_MANY_OBJECTS
+from kudo_py.engine.progress import Position, declared_at, steps_of
+from kudo_py.engine.scopes import cluster_scoped_kinds, in_apply_order
+from kudo_py.engine.stamping import placed
+from kudo_py.engine.target import Target
+from kudo_py.errors import KudoError, suggest
+from kudo_py.render import Manifest, Renderer
+from kudo_py.tasks import toggle
+from kudo_py.tasks.rendering import Rendering, ref_of
+from kudo_py.tasks.table import KINDS, check_task
+
+
+async def preview(renderer: Renderer, instance: Instance, target: Target, plan: str) -> list[Json]:
+    """In order, and without what only a run can know: its uid, owners and dependencies hashes."""
+    blueprint = target.blueprint
+    if plan not in blueprint.plans:
+        raise KudoError(f'{blueprint} has no plan "{plan}". {suggest(plan, blueprint.plans)}')
+    if fault := next(plan_faults(blueprint, plan, check_task), None):
+        raise KudoError(fault.message)
+    rendering = Rendering(renderer, instance, target, plan)
+    bodies, keys = [], set()
+    for position, _, step in steps_of(blueprint.plans[plan]):
+        for task in (blueprint.tasks[name] for name in step.tasks):
+            if KINDS[task.kind] is toggle and (
+                failure := toggle.fault(task, target.revision.parameters)
+            ):
+                raise KudoError(failure.message)
+        for manifest in await applied_at(rendering, [position]):
+            bodies.append(manifest.body)
+            keys.add(ref_of(manifest.body).key)
+        if len(keys) > MOST_OBJECTS:
+            raise KudoError(TOO_MANY_OBJECTS)
+    global_kinds = cluster_scoped_kinds(bodies)
+    namespace = instance.metadata.namespace
+    return [
+        placed(body, namespace, namespaced=ref_of(body).key[:2] not in global_kinds)
+        for body in bodies
+    ]
+
+
+async def applied_at(rendering: Rendering, positions: Iterable[Position]) -> list[Manifest]:
+    """For a plan that has no faults."""
+    blueprint, parameters = rendering.target.blueprint, rendering.target.revision.parameters
+    manifests: list[Manifest] = []
+    for position in positions:
+        _, step = declared_at(blueprint.plans[rendering.plan], position)
+        for task in (blueprint.tasks[name] for name in step.tasks):
+            rendered = await rendering.objects(position, KINDS[task.kind].applies(task, parameters))
+            manifests += sorted(rendered, key=lambda each: in_apply_order(each.body))
+    return manifests

@@ -1,0 +1,104 @@
+"""What a task is given to work with, and what it must offer in return."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from kudo_py.api.base import Json, Metadata
+from kudo_py.api.operator_version import Task
+from kudo_py.api.progress import ObjectRef, TaskProgress
+from kudo_py.api.status import InventoryEntry, Run
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.health import Health
+from kudo_py.engine.observed import Observed
+from kudo_py.engine.outcome import Outcome
+from kudo_py.engine.target import Target
+from kudo_py.kube import Kind
+from kudo_py.render import Manifest
+
+Inventory = Mapping[tuple[str, str, str], InventoryEntry]
+
+
+class Cluster(Protocol):
+    """The cluster as one Instance may use it. Names are in the Instance's namespace."""
+
+    async def kind_of(self, ref: ObjectRef) -> Kind | None:
+        """In exactly the version that `ref` names."""
+
+    async def locate(self, ref: ObjectRef) -> Kind | None:
+        """In any version that is served."""
+
+    def kinds_in(self, api_version: str) -> Sequence[str]: ...
+
+    async def seen(self, kind: Kind, name: str) -> Observed | None:
+        """What the watches know of a managed object, without a request. It may have just gone."""
+
+    async def health(self, kind: Kind, name: str, seen: Observed) -> Health:
+        """Its own health, in the light of its pods and its storage class."""
+
+    async def read(self, kind: Kind, name: str) -> Json | None: ...
+
+    async def inspect(self, kind: Kind, name: str) -> Observed | None:
+        """Asks the server, so it finds unmanaged objects too."""
+
+    async def apply(self, kind: Kind, body: Json) -> Observed: ...
+
+    async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
+        """Starts the deletion, whose end `seen` will show."""
+
+    def forget(self, kind: Kind, name: str) -> None:
+        """Drops the memory of an object that has gone."""
+
+    async def has_instance(self, namespace: str, name: str) -> bool: ...
+
+
+class Journal(Protocol):
+    """The Instance's record of its work. Notes are lost in a crash until they are secured."""
+
+    @property
+    def metadata(self) -> Metadata: ...
+
+    @property
+    def inventory(self) -> Inventory: ...
+
+    def note(self, entry: InventoryEntry) -> None: ...
+
+    def drop(self, ref: ObjectRef) -> None: ...
+
+    def warn(self, reason: str, message: str) -> None: ...
+
+    async def engage(self, target: Target) -> None:
+        """Call before changing any object."""
+
+    async def secure(self) -> None:
+        """Call before an action that must not repeat, or that garbage collection cannot undo."""
+
+
+@dataclass
+class Scope:
+    """One task of one step of one run."""
+
+    cluster: Cluster
+    journal: Journal
+    target: Target
+    run: Run
+    progress: TaskProgress
+    render: Callable[[Sequence[str]], Awaitable[list[Manifest]]]
+    render_nearby: Callable[[], Awaitable[list[Manifest]]]
+    """All that this step, and the steps that may run at the same time, apply."""
+    on_progress: Callable[[TaskProgress], None]
+
+    def advance(self, **changes: object) -> None:
+        self.progress = self.progress.but(**changes)
+        self.on_progress(self.progress)
+
+
+class TaskKind(Protocol):
+    def check(self, task: Task, blueprint: Blueprint) -> Iterable[str]:
+        """Its mistakes, each worded to follow the task's name."""
+
+    def applies(self, task: Task, parameters: Json) -> Sequence[str]:
+        """The templates whose objects it would apply."""
+
+    async def run(self, task: Task, scope: Scope) -> Outcome:
+        """Does what can be done now. It is called again, from `scope.progress`, until done."""

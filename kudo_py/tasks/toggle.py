@@ -1,0 +1,47 @@
+"""Toggle: applies its objects while a parameter is true, and deletes them while it is false."""
+
+from collections.abc import Iterator, Sequence
+
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Task
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.outcome import Failed, Outcome
+from kudo_py.engine.values import parse_boolean, shown
+from kudo_py.errors import suggest
+from kudo_py.tasks import apply, delete
+from kudo_py.tasks.scope import Scope
+
+
+def check(task: Task, blueprint: Blueprint) -> Iterator[str]:
+    yield from apply.check(task, blueprint)
+    name = task.spec.parameter
+    if not name:
+        yield "has no `parameter`. Name the boolean parameter that switches it."
+    elif name not in blueprint.parameters:
+        yield f'names the unknown parameter "{name}". {suggest(name, blueprint.parameters)}'
+
+
+def applies(task: Task, parameters: Json) -> Sequence[str]:
+    is_on = parse_boolean(parameters.get(task.spec.parameter))
+    return apply.applies(task, parameters) if is_on else ()
+
+
+def fault(task: Task, parameters: Json) -> Failed | None:
+    value = parameters.get(task.spec.parameter)
+    if parse_boolean(value) is not None:
+        return None
+    return Failed(
+        "ToggleTaskError",
+        f'Task "{task.name}" is switched by parameter "{task.spec.parameter}", which is '
+        f"{'not set' if value is None else shown(value)}. Set it to true or false.",
+    )
+
+
+async def run(task: Task, scope: Scope) -> Outcome:
+    parameters = scope.target.revision.parameters
+    if failure := fault(task, parameters):
+        return failure
+    if applies(task, parameters):
+        return await apply.run(task, scope)
+    # Switching a feature off is not a request to destroy its data.
+    return await delete.run(task, scope, spare_kept=True)
