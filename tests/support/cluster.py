@@ -1,0 +1,129 @@
+"""A real control plane with the controller running, as the tests drive it."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import threading
+import uuid
+from contextlib import AsyncExitStack, aclosing, contextmanager
+
+from kudo_py.controller.main import AGENT
+from kudo_py.kube import connect
+from kudo_py.kube.discovery import Discovery
+from tests.support.manifests import instance, operator_version, resource
+from tests.support.space import Space
+
+PATIENCE = 120
+
+
+class Controller:
+    """`kudo controller`, as a process that can be killed."""
+
+    def __init__(self, kubeconfig):
+        self.kubeconfig = kubeconfig
+        self.log = []
+        self.process = None
+
+    def start(self, kubeconfig=None):
+        environment = os.environ | {"KUBECONFIG": str(kubeconfig or self.kubeconfig)}
+        command = [sys.executable, "-m", "kudo_py", "controller"]
+        self.process = subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
+        for line in self.process.stderr:
+            self.log.append(line)
+            if "Controller is ready" in line:
+                self._reader = threading.Thread(target=self._read, args=[self.process.stderr])
+                self._reader.start()
+                return
+        raise AssertionError(f"The controller did not start:\n{''.join(self.log)}")
+
+    def kill(self):
+        self.process.kill()
+        self.wait()
+
+    def wait(self):
+        code = self.process.wait(PATIENCE)
+        self._reader.join()
+        return code
+
+    @contextmanager
+    def down(self):
+        """Killed with SIGKILL, and started again afterwards."""
+        self.kill()
+        try:
+            yield
+        finally:
+            self.start()
+
+    def _read(self, stream):
+        with stream:
+            for line in stream:
+                self.log.append(line)
+
+
+class Cluster:
+    def __init__(self, control_plane):
+        self.control_plane = control_plane
+        self.kubeconfig = control_plane.kubeconfig
+        self.bin = control_plane.bin
+        self.controller = Controller(self.kubeconfig)
+        self._loop = asyncio.new_event_loop()
+        self._open = AsyncExitStack()
+
+    def __enter__(self):
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self.client = self.run(self._open.enter_async_context(connect(str(self.kubeconfig))))
+        self.discovery = Discovery(self.client)
+        self.controller.start()
+        return self
+
+    def __exit__(self, *exception):
+        self.controller.kill()
+        self.run(self._open.aclose())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def run(self, work):
+        return asyncio.run_coroutine_threadsafe(
+            asyncio.wait_for(work, PATIENCE), self._loop
+        ).result()
+
+    def first(self, events, is_wanted):
+        async def search():
+            async with aclosing(events):
+                async for event in events:
+                    if is_wanted(event):
+                        return
+
+        self.run(search())
+
+    def space(self):
+        space = Space(self, f"test-{uuid.uuid4().hex[:8]}")
+        space.apply(resource("Namespace", space.name, "v1"))
+        space.wait_for("ServiceAccount", "default")
+        return space
+
+    def settle(self):
+        """Returns when the controller has got past all that happened before the call."""
+        space = self.space()
+        space.apply(operator_version(), instance())
+        space.wait_ready()
+        space.wait_event("PlanFinished")
+
+    def requests(self, namespace=None):
+        """The controller's requests so far, as the API server's audit log has them."""
+        lines = self.control_plane.audit_log.read_text().split("\n")[:-1]
+        entries = (json.loads(line) for line in lines if AGENT in line)
+        made = (
+            (entry["verb"], entry.get("objectRef", {}))
+            for entry in entries
+            if entry.get("userAgent") == AGENT
+        )
+        return [
+            f"{verb} {'/'.join(filter(None, (about.get('resource'), about.get('subresource'))))}"
+            for verb, about in made
+            if namespace is None or about.get("namespace") == namespace
+        ]
