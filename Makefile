@@ -1,0 +1,38 @@
+# Every target sets up what it needs in .venv. To choose the interpreter: make test PYTHON=python3.13
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+
+.PHONY: help demo test lint generate bench
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+
+demo: $(INSTALLED) ## Install, change and upgrade an example on a local control plane
+	$(BIN)/kudo demo
+
+test: lint ## Run the linters and the tests; ARGS goes to pytest
+	$(BIN)/pytest $(ARGS)
+
+lint: $(INSTALLED) ## Check style, types and the direction of imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+generate: $(INSTALLED) ## Rewrite the files that are derived from the models
+	$(BIN)/python -m scripts.generate
+
+bench: $(INSTALLED) ## Measure the controller on a fleet; ARGS goes to the benchmark
+	$(BIN)/python -m benchmarks.fleet $(ARGS)
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@touch $@
+
+# pip, not python: a Python with no ensurepip leaves half of an environment behind.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+	  echo 'kudo-py needs Python 3.11 or newer. Name one, as in: make PYTHON=python3.11' >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV)
