@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from kudo_py.errors import KudoError
 
@@ -38,6 +39,7 @@ def load_credentials(kubeconfig: str | None) -> Credentials:
     paths = named or "~/.kube/config"
     found = any(Path(path).expanduser().is_file() for path in paths.split(os.pathsep))
     settings = client.Configuration()
+    settings.proxy = None  # Or it takes the environment's, even for hosts that are exempt.
     try:
         if found:
             namespace, expiry = _read_kubeconfig(paths, settings)
@@ -62,7 +64,7 @@ def load_credentials(kubeconfig: str | None) -> Credentials:
         server=settings.host,
         namespace=namespace,
         tls=tls,
-        proxy=settings.proxy or None,
+        proxy=settings.proxy or _environment_proxy(settings.host),
         expires=max(expiry - _MARGIN, now + timedelta(seconds=1))
         if expiry
         else now + _REREAD_AFTER,
@@ -88,6 +90,17 @@ def _read_kubeconfig(paths: str, settings: Any) -> tuple[str, datetime | None]:
             f'The credential plugin of user "{context["user"]}" in {paths} failed. Log in again.'
         )
     return context.get("namespace") or "default", getattr(loader, "expiry", None)
+
+
+def _environment_proxy(server: str) -> str | None:
+    """As for kubectl, loopback and the hosts in $NO_PROXY are reached directly."""
+    from urllib.request import getproxies_environment
+
+    from kubernetes.client.rest import should_bypass_proxies
+
+    proxies = getproxies_environment()
+    exempt = f"localhost,127.0.0.0/8,::1,{proxies.get('no', '')}"
+    return None if should_bypass_proxies(server, exempt) else proxies.get(urlsplit(server).scheme)
 
 
 class _NamedServerContext(ssl.SSLContext):
