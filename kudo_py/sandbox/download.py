@@ -45,7 +45,7 @@ def binaries(say: Say = silent) -> Path:
         except OSError as error:
             raise KudoError(
                 f"Cannot keep Kubernetes in {prefix}: {error.strerror or error}. "
-                "Set XDG_CACHE_HOME to a directory that you can write to, with 2 GB free."
+                "Set XDG_CACHE_HOME to a directory that you can write to, with 1 GB free."
             ) from error
     return prefix / "bin"
 
@@ -88,7 +88,13 @@ def _fetch(prefix: Path) -> None:
 
 async def _install(scratch: Path) -> Path:
     import rattler
-    from rattler.exceptions import SolverError
+    from rattler.exceptions import (
+        FetchRepoDataError,
+        GatewayError,
+        InstallerError,
+        IoError,
+        SolverError,
+    )
 
     staged = scratch / "prefix"
     try:
@@ -104,9 +110,10 @@ async def _install(scratch: Path) -> Path:
             f"{_CHANNEL} has no Kubernetes {KUBERNETES_VERSION} and etcd for {platform.system()} "
             f"on {platform.machine()}. Run `kudo controller` against another cluster.\n{error}"
         ) from error
-    except Exception as error:  # rattler's errors share no base class.
+    except (FetchRepoDataError, GatewayError, InstallerError, IoError) as error:
         raise KudoError(
             f"Cannot download Kubernetes {KUBERNETES_VERSION} from {_CHANNEL}. The sandbox needs "
-            f"the network once: check the connection and any proxy, and try again.\n{error}"
+            "the network once: check the connection, any proxy and the free space on the disk."
+            f"\n{error}"
         ) from error
     return staged

@@ -131,7 +131,7 @@ def _node(now: str) -> Json:
         "status": {
             "capacity": _ROOM,
             "allocatable": _ROOM,
-            "addresses": [{"type": "InternalIP", "address": pods.HOST_IP}],
+            "addresses": [],  # With one, `kubectl logs` would hang instead of failing.
             "nodeInfo": {
                 "kubeletVersion": f"v{KUBERNETES_VERSION}.0-simulated",
                 "containerRuntimeVersion": "none",

@@ -8,8 +8,8 @@ from kudo_py.api.base import Json
 from kudo_py.errors import suggest
 
 STATE_ANNOTATION = "sandbox.kudo.dev/state"
-HOST_IP = "192.0.2.1"  # Reserved for documentation, so nothing ever answers there.
 
+_HOST_IP = "192.0.2.1"  # Reserved for documentation.
 _STATES = ("ready", "hold", "fail")
 _POD_NETWORK = ip_network("198.18.0.0/15")  # Reserved for testing.
 _FINAL_PHASES = ("Succeeded", "Failed")
@@ -46,13 +46,13 @@ def next_status(pod: Json, now: str) -> Json | None:
         return None
     fate = _fate_of(pod)
     since = status.get("startTime", now)
-    address = HOST_IP if pod["spec"].get("hostNetwork") else _address_of(pod)
+    address = _HOST_IP if pod["spec"].get("hostNetwork") else _address_of(pod)
     wanted = status | {
         "observedGeneration": pod["metadata"]["generation"],
         "phase": _PHASES[fate],
         "startTime": since,
-        "hostIP": HOST_IP,
-        "hostIPs": [{"ip": HOST_IP}],
+        "hostIP": _HOST_IP,
+        "hostIPs": [{"ip": _HOST_IP}],
         "podIP": address,
         "podIPs": [{"ip": address}],
         "conditions": _conditions(pod, fate, now),
@@ -101,28 +101,10 @@ def _address_of(pod: Json) -> str:
 
 def _conditions(pod: Json, fate: Fate, now: str) -> list[Json]:
     conditions = {each["type"]: each for each in pod["status"].get("conditions", ())}
-    gates_open = all(
-        conditions.get(gate["conditionType"], {}).get("status") == "True"
-        for gate in pod["spec"].get("readinessGates", ())
-    )
-    ended = _PHASES[fate] in _FINAL_PHASES
-    unready = "PodCompleted" if ended else "ContainersNotReady"
-    reasons_against = {
-        "PodScheduled": "",
-        "Initialized": "ContainersNotInitialized"
-        if _PHASES[fate] == "Pending" and "initContainers" in pod["spec"]
-        else "",
-        "ContainersReady": "" if fate is Fate.READY else unready,
-        "Ready": unready
-        if fate is not Fate.READY
-        else ""
-        if gates_open
-        else "ReadinessGatesNotReady",
-    }
-    for name, reason in reasons_against.items():
+    for name, reason in _objections(pod, fate, conditions).items():
         truth = "False" if reason else "True"
         before = conditions.get(name, {})
-        since = before["lastTransitionTime"] if before.get("status") == truth else now
+        since = before.get("lastTransitionTime") if before.get("status") == truth else now
         conditions[name] = {
             "type": name,
             "status": truth,
@@ -130,6 +112,25 @@ def _conditions(pod: Json, fate: Fate, now: str) -> list[Json]:
             "lastTransitionTime": since,
         } | ({"reason": reason} if reason else {})
     return list(conditions.values())
+
+
+def _objections(pod: Json, fate: Fate, conditions: dict[str, Json]) -> dict[str, str]:
+    """For each of the kubelet's conditions, the reason why it is false; empty if it is true."""
+    phase = _PHASES[fate]
+    initializing = phase == "Pending" and "initContainers" in pod["spec"]
+    gated = any(
+        conditions.get(gate["conditionType"], {}).get("status") != "True"
+        for gate in pod["spec"].get("readinessGates", ())
+    )
+    unready = ""
+    if fate is not Fate.READY:
+        unready = "PodCompleted" if phase in _FINAL_PHASES else "ContainersNotReady"
+    return {
+        "PodScheduled": "",
+        "Initialized": "ContainersNotInitialized" if initializing else "",
+        "ContainersReady": unready,
+        "Ready": unready or ("ReadinessGatesNotReady" if gated else ""),
+    }
 
 
 def _initializer_status(pod: Json, container: Json, fate: Fate, since: str) -> Json:

@@ -127,6 +127,12 @@ def test_an_invalid_registry_holds_a_pod_until_its_image_is_mended(kubectl):
     kubectl.wait("pod/web", "condition=Ready")
 
 
+def test_asking_for_logs_fails_without_dialling_anything(kubectl):
+    kubectl.apply(pod())
+    kubectl.wait("pod/web", "condition=Ready")
+    assert "no preferred addresses" in kubectl.attempt("logs", "web").stderr
+
+
 def test_a_pods_whole_life_costs_three_requests(plane, kubectl, eventually):
     def verbs():
         *lines, _unfinished = plane.audit_log.read_text().split("\n")
