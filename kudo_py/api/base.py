@@ -1,8 +1,8 @@
 """What every resource shares."""
 
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 GROUP = "kudo.dev"
@@ -10,6 +10,12 @@ VERSION = "v1beta1"
 API_VERSION = f"{GROUP}/{VERSION}"
 
 Json = dict[str, Any]
+
+T = TypeVar("T")
+# Server-side apply turns a map into null when it takes the last entry out of it.
+Emptiable = Annotated[
+    T, BeforeValidator(lambda value: value or {}), Field(json_schema_extra={"nullable": True})
+]
 
 
 class Model(BaseModel):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kudo_py.api.base import Model, Reference, Resource
+from kudo_py.api.base import Emptiable, Model, Reference, Resource
 from kudo_py.api.status import InstanceStatus
 
 
@@ -23,9 +23,9 @@ class InstanceSpec(Model):
 
     operator_version: Reference = Reference()
     """The OperatorVersion to run. Changing it upgrades the Instance."""
-    parameters: dict[str, Any] = {}
+    parameters: Emptiable[dict[str, Any]] = {}
     """Values for the OperatorVersion's parameters: natural YAML, or that YAML as a string."""
-    plan_execution: PlanExecution = PlanExecution()
+    plan_execution: Emptiable[PlanExecution] = PlanExecution()
 
 
 class Instance(Resource):

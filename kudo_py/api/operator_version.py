@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from kudo_py.api.base import Model, Reference, Resource
+from kudo_py.api.base import Emptiable, Model, Reference, Resource
 from kudo_py.api.operator import NoStatus
 
 TemplateEngine = Literal["jinja", "go"]
@@ -128,13 +128,13 @@ class OperatorVersionSpec(Model):
     template_engine: TemplateEngine | None = None
     """The language of the templates, which also sets some defaults. When absent it is `jinja`,
     unless the templates are Go templates or hold no template syntax at all."""
-    templates: dict[str, str] = {}
+    templates: Emptiable[dict[str, str]] = {}
     """Templates of Kubernetes objects, by file name."""
     parameters: tuple[Parameter, ...] = ()
     """What an Instance may set."""
     tasks: tuple[Task, ...] = ()
     """The tasks that plans are made of."""
-    plans: dict[str, Plan] | None = None
+    plans: dict[str, Emptiable[Plan]] | None = None
     """Plans by name. `deploy` installs; `update`, `upgrade` and `cleanup` run, if they exist,
     on a change of parameters, a change of OperatorVersion, and deletion."""
     connection_string: str = ""

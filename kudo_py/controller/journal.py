@@ -7,7 +7,7 @@ from kudo_py.api import marks
 from kudo_py.api.base import Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import InventoryEntry
+from kudo_py.api.status import READY, InventoryEntry
 from kudo_py.controller import anchor, inventory
 from kudo_py.controller.access import Access
 from kudo_py.controller.clock import now
@@ -92,7 +92,9 @@ class Journal:
         if self.obstacle or self.status.attempted or self._as_read.deleting:
             return []  # Something else decides `Ready`.
         needed = (entry for entry in self.inventory.values() if entry.uid and not entry.optional)
-        return await inventory.unhealthy(self.cluster, await self.survey(needed))
+        found, ready = await self.survey(needed), self.writer.stored.condition(READY)
+        was_ready = ready is not None and ready.status == "True"
+        return await inventory.unhealthy(self.cluster, found, was_ready=was_ready)
 
     def _finalizer_is_wrong(self) -> bool:
         present = marks.FINALIZER in self.writer.metadata.finalizers

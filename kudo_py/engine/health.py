@@ -23,7 +23,7 @@ class Health:
 
 
 HEALTHY = Health(Verdict.HEALTHY)
-_UNSEEN = Health(Verdict.WAITING, "its controller has not seen the change yet")
+UNSEEN = Health(Verdict.WAITING, "its controller has not seen the change yet")
 
 
 def group_kind(body: Json) -> tuple[str, str]:
@@ -122,7 +122,7 @@ def _rollout(wanted: int, *, updated: int, to_update: int, available: int, prese
 
 def _deployment(metadata: Json, spec: Json, status: Json) -> Health:
     if _unobserved(metadata, status):
-        return _UNSEEN
+        return UNSEEN
     wanted = spec["replicas"]
     health = _rollout(
         wanted,
@@ -140,7 +140,7 @@ def _deployment(metadata: Json, spec: Json, status: Json) -> Health:
 
 def _stateful_set(metadata: Json, spec: Json, status: Json) -> Health:
     if _unobserved(metadata, status):
-        return _UNSEEN
+        return UNSEEN
     wanted, strategy = spec["replicas"], spec["updateStrategy"]
     held_back = strategy.get("rollingUpdate", {}).get("partition", 0)
     return _rollout(
@@ -154,7 +154,7 @@ def _stateful_set(metadata: Json, spec: Json, status: Json) -> Health:
 
 def _daemon_set(metadata: Json, spec: Json, status: Json) -> Health:
     if _unobserved(metadata, status):
-        return _UNSEEN
+        return UNSEEN
     wanted = status["desiredNumberScheduled"]
     return _rollout(
         wanted,
@@ -167,7 +167,7 @@ def _daemon_set(metadata: Json, spec: Json, status: Json) -> Health:
 
 def _replica_set(metadata: Json, spec: Json, status: Json) -> Health:
     if _unobserved(metadata, status):
-        return _UNSEEN
+        return UNSEEN
     available, present = status.get("availableReplicas", 0), status.get("replicas", 0)
     return _rollout(spec["replicas"], updated=0, to_update=0, available=available, present=present)
 
@@ -220,7 +220,7 @@ def _namespace(metadata: Json, spec: Json, status: Json) -> Health:
 
 def _instance(metadata: Json, spec: Json, status: Json) -> Health:
     if _unobserved(metadata, status):
-        return _UNSEEN
+        return UNSEEN
     if (stalled := _holds(status, STALLED)).get("reason") == NOT_OWNED:  # It resumes by itself.
         return _waiting(_explained(stalled))
     return _standard(metadata, spec, status)
@@ -230,7 +230,7 @@ def _standard(metadata: Json, spec: Json, status: Json) -> Health:
     ready = _condition(status, READY) or _condition(status, "Available")
     stalled, reconciling = _holds(status, STALLED), _holds(status, RECONCILING)
     if any(_behind(metadata, report) for report in (status, ready, stalled)):
-        return _UNSEEN
+        return UNSEEN
     if stalled:
         return Health(Verdict.FAILED, _explained(stalled))
     if reconciling:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from http import HTTPStatus
@@ -21,6 +22,8 @@ JSON = "application/json"
 Query = Mapping[str, str]
 
 _CONNECT_SECONDS = 10
+# Only these are escaped, since YAML refuses the pair of escapes that JSON gives an emoji.
+_NOT_PLAIN_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 @asynccontextmanager
@@ -178,7 +181,9 @@ class Client:
 
 
 def _encode(body: Any) -> bytes:
-    return json.dumps(body, separators=(",", ":")).encode()
+    """JSON that is also YAML, which is how the server reads an apply."""
+    text = json.dumps(body, separators=(",", ":"), ensure_ascii=False)
+    return _NOT_PLAIN_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode()
 
 
 def _cause(error: Exception) -> str:
