@@ -5,6 +5,13 @@ from textwrap import dedent
 API_VERSION = "kudo.dev/v1beta1"
 HOLD, FAIL, READY = "hold", "fail", "ready"
 POD_STATE = "sandbox.kudo.dev/state"
+LOAD_BALANCER = """
+    apiVersion: v1
+    kind: Service
+    metadata: {name: db}
+    spec: {type: LoadBalancer, ports: [{port: 80}]}
+    """
+LOAD_BALANCER_ADDRESS = {"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.1"}]}}}
 
 
 def plan(*steps, strategy="serial"):

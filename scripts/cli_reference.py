@@ -1,0 +1,35 @@
+"""The reference page of the commands, from their own help."""
+
+import inspect
+from collections.abc import Iterator
+
+import click
+
+from kudo_py.cli import kudo
+from scripts.tables import table
+
+_INTRODUCTION = """\
+# Commands
+
+`kubectl kudo` is the same program as `kudo`. A command that fails prints `Error:` and the reason
+to standard error, and exits with 255."""
+
+
+def page() -> str:
+    return "\n\n".join([_INTRODUCTION, *_sections(click.Context(kudo, info_name="kudo"))]) + "\n"
+
+
+def _sections(context: click.Context) -> Iterator[str]:
+    command = context.command
+    if isinstance(command, click.Group):
+        for name in command.list_commands(context):
+            child = command.get_command(context, name)
+            if child and not child.hidden:
+                yield from _sections(click.Context(child, parent=context, info_name=name))
+        return
+    yield f"## {context.command_path}"
+    yield f"```\n{context.command_path} {' '.join(command.collect_usage_pieces(context))}\n```"
+    yield inspect.cleandoc(command.help or "").replace("\b\n", "")
+    records = (parameter.get_help_record(context) for parameter in command.params)
+    if rows := [(f"`{record[0]}`", record[1]) for record in records if record]:
+        yield table(("Option", "Meaning"), rows)

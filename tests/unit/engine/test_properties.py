@@ -1,0 +1,182 @@
+"""What holds for every plan and for every order of events. Seeded, so each run is the same."""
+
+from dataclasses import dataclass, field
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kudo_py.api.instance import Instance
+from kudo_py.api.progress import State
+from kudo_py.api.status import InstanceStatus
+from kudo_py.engine import progress, runs
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.conditions import summarise
+from kudo_py.engine.decide import decide, run_target
+from kudo_py.engine.events import events_between
+from kudo_py.engine.outcome import Blocked, Done, Failed, Retry, Waiting
+from kudo_py.engine.target import Obstacle, resolve
+from tests.support.manifests import instance, operator_version, phase, plan
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
+
+strategies = st.sampled_from(["serial", "parallel"])
+phases = st.builds(
+    lambda steps, strategy: phase("p", *["done"] * steps, strategy=strategy),
+    st.integers(0, 3),
+    strategies,
+)
+plans = st.fixed_dictionaries({"strategy": strategies, "phases": st.lists(phases, max_size=4)})
+setbacks = st.sampled_from([Waiting("w"), Retry("r"), Blocked("B", "b")])
+outcomes = st.just(Done()) | setbacks
+
+
+def begin(declared):
+    blueprint = Blueprint(operator_version(plans={"deploy": declared}))
+    return blueprint, progress.begun("deploy", blueprint.plans["deploy"], "uid")
+
+
+def must_precede(declared, one, other):
+    if one.phase != other.phase:
+        return declared["strategy"] == "serial" and one.phase < other.phase
+    return declared["phases"][one.phase]["strategy"] == "serial" and one.step < other.step
+
+
+@seeded
+@given(plans, st.data())
+def test_exactly_the_steps_that_nothing_must_precede_may_run(declared, data):
+    blueprint, status = begin(declared)
+    left = {position for position, _, _ in progress.steps_of(blueprint.plans["deploy"])}
+    for _ in range(30):
+        free = {each for each in left if not any(must_precede(declared, o, each) for o in left)}
+        assert set(progress.runnable(blueprint, status)) == free
+        assert (status.status is State.COMPLETE) == (not left)
+        if not left:
+            return
+        position, outcome = data.draw(st.sampled_from(sorted(free))), data.draw(outcomes)
+        status = progress.with_outcome(status, position, outcome)
+        left -= {position} if outcome == Done() else set()
+
+
+@seeded
+@given(plans, st.data())
+def test_a_run_ends_within_one_verdict_for_each_step(declared, data):
+    blueprint, status = begin(declared)
+    verdicts = []
+    for _ in progress.steps_of(blueprint.plans["deploy"]):
+        if runnable := progress.runnable(blueprint, status):
+            verdicts.append(data.draw(st.sampled_from([Done(), Done(), Failed("F", "f")])))
+            status = progress.with_outcome(status, runnable[-1], verdicts[-1])
+    assert status.status is (State.COMPLETE if set(verdicts) <= {Done()} else State.FATAL_ERROR)
+    assert progress.runnable(blueprint, status) == []
+
+
+PARAMETERS = [
+    {"name": "a", "value-type": "integer", "default": 0},
+    {"name": "b", "value-type": "integer", "default": 0, "trigger": "resize"},
+]
+PLANS = {name: plan("done") for name in ("deploy", "update", "upgrade", "resize", "backup")}
+APPLIES = {"deploy": "abv", "upgrade": "abv", "update": "a", "resize": "b", "backup": ""}
+BLUEPRINTS = {
+    f"app-{version}": Blueprint(
+        operator_version(plans=PLANS, parameters=PARAMETERS, version=version)
+    )
+    for version in "12"
+}
+requests = st.none() | st.fixed_dictionaries(
+    {
+        "planName": st.sampled_from(["backup", "update", "typo"]),
+        "uid": st.sampled_from(["", "x", "y"]),
+    }
+)
+specs = st.builds(
+    instance,
+    version=st.sampled_from("11223"),
+    request=requests,
+    a=st.sampled_from([0, 1, "1", "bad"]),
+    b=st.integers(0, 1),
+)
+histories = st.lists(specs | st.sampled_from(["work", "finish", "fail"]), max_size=14)
+
+
+@dataclass
+class Simulation:
+    """An Instance, and a cluster that holds whatever each plan last applied."""
+
+    manifest: dict = field(default_factory=instance)
+    status: InstanceStatus = field(default_factory=InstanceStatus)
+    generation: int = 1
+    cluster: dict = field(default_factory=dict)
+
+    def read(self):
+        metadata = {"name": "db", "uid": "u", "generation": self.generation}
+        return Instance.model_validate(self.manifest | {"metadata": metadata}).but(
+            status=self.status
+        )
+
+    def inputs(self):
+        current, run = self.read(), self.status.active_run
+        desired = resolve(current, BLUEPRINTS.get(current.spec.operator_version.name))
+        return desired, BLUEPRINTS[run.operator_version] if run and run.revision else None
+
+    def reconcile(self, now="then"):
+        stored = self.status
+        desired, source = self.inputs()
+        self.status = decide(self.read(), desired, source, now)
+        obstacle = desired if isinstance(desired, Obstacle) else None
+        written = summarise(self.read(), stored, obstacle, [], now).to_json()
+        self.status = InstanceStatus.model_validate(written)
+
+    def happen(self, event):
+        if isinstance(event, dict):
+            self.manifest, self.generation = event, self.generation + 1
+        elif target := run_target(self.status, *self.inputs()):
+            self.status = runs.engage(self.status, target)
+            values = target.revision.parameters | {"v": target.blueprint.name}
+            self.cluster |= {key: values[key] for key in APPLIES[self.status.run.plan]}
+            if event == "finish":
+                self.status = runs.complete(self.status, target, "then")
+            elif event == "fail":
+                self.status = runs.fail(self.status, Failed("F", "f"), "then")
+        self.reconcile()
+
+
+def after(history):
+    simulation = Simulation()
+    simulation.reconcile()
+    for event in history:
+        simulation.happen(event)
+    return simulation
+
+
+@seeded
+@given(histories)
+def test_deciding_again_changes_nothing(history):
+    simulation = after(history)
+    before = simulation.status
+    simulation.reconcile(now="later")
+    assert simulation.status == before
+    assert list(events_between(before, simulation.status)) == []
+
+
+@seeded
+@given(histories)
+def test_ready_means_that_the_cluster_has_the_present_spec(history):
+    simulation = after(history)
+    for _ in range(6):
+        simulation.happen("finish")
+    status, (desired, _) = simulation.status, simulation.inputs()
+    if isinstance(desired, Obstacle) or status.attempted:
+        assert status.condition("Ready").status == "False"
+        assert isinstance(desired, Obstacle) or status.condition("Stalled")
+    else:
+        assert status.condition("Ready").status == "True"
+        assert status.active_run is None
+        assert simulation.cluster == desired.revision.parameters | {"v": desired.blueprint.name}
+
+
+@seeded
+@given(histories)
+def test_a_sound_new_spec_always_gets_through(history):
+    simulation = after([*history, instance(version="2", a=7, b=7), *["finish"] * 4])
+    assert simulation.cluster == {"a": 7, "b": 7, "v": "app-2"}
+    assert simulation.status.condition("Ready").status == "True"

@@ -1,0 +1,16 @@
+"""The CRDs and the reference pages follow the models and the CLI."""
+
+import pytest
+
+from scripts.generate import ROOT, generated_files
+
+FILES = generated_files()
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_it_is_current(name):
+    assert (ROOT / name).read_text(encoding="utf-8") == FILES[name], "Run `make generate`."
+
+
+def test_nothing_else_is_among_the_crds():
+    assert {f"crds/{path.name}" for path in (ROOT / "crds").iterdir()} <= FILES.keys()
