@@ -1,0 +1,32 @@
+"""Version numbers, and the names made from them."""
+
+import re
+
+from semver import Version
+
+_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_NAME = re.compile(rf"{_LABEL}(\.{_LABEL})*")
+_LONGEST_NAME = 63  # Names of operators and Instances are also used as labels.
+NAME_RULE = (
+    f'Use at most {_LONGEST_NAME} lower-case letters, digits, "-" and ".", '
+    "with a letter or digit at each end."
+)
+
+
+def parse_version(text: str) -> Version | None:
+    """Semantic versions, and also `1.13` and `v1.13.0`."""
+    try:
+        return Version.parse(text.removeprefix("v"), optional_minor_and_patch=True)
+    except ValueError:
+        return None
+
+
+def is_valid_name(name: str) -> bool:
+    return len(name) <= _LONGEST_NAME and _NAME.fullmatch(name) is not None
+
+
+def operator_version_name(operator: str, app_version: str, version: str) -> str:
+    """KUDO's name, with what Kubernetes refuses (`+build`, capitals) replaced."""
+    joined = "-".join(filter(None, (operator, app_version, version))).lower()
+    labels = (re.sub("[^-a-z0-9]", "-", label).strip("-") for label in joined.split("."))
+    return ".".join(filter(None, labels))

@@ -1,0 +1,103 @@
+"""A small package that tests write to disk, edited as each needs."""
+
+FILES = {
+    "operator.yaml": """\
+name: web
+operatorVersion: 1.0.0
+appVersion: 1.10
+templateEngine: jinja
+tasks:
+  - name: config
+    kind: Apply
+    spec:
+      resources: [config.yaml]
+  - name: server
+    kind: Apply
+    spec:
+      resources: [server.yaml]
+plans:
+  deploy:
+    phases:
+      - name: main
+        steps:
+          - name: config
+            tasks: [config]
+          - name: server
+            tasks: [server]
+  relabel:
+    strategy: parallel
+    phases:
+      - name: main
+        steps:
+          - name: config
+            tasks: [config]
+""",
+    "params.yaml": """\
+parameters:
+  - name: greeting
+    default: hello
+  - name: replicas
+    type: integer
+    default: 1
+  - name: labels
+    type: map
+    default: {tier: front}
+    trigger: relabel
+  - name: image
+    default: web:1
+  - name: state
+    default: ready
+    enum: [ready, hold, fail]
+""",
+    "templates/config.yaml": """\
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ name }}
+  labels: {{ params.labels }}
+data:
+  greeting: {{ params.greeting }}
+  page: |
+    above
+    ---
+    below
+""",
+    "templates/server.yaml": """\
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ name }}
+spec:
+  replicas: {{ params.replicas }}
+  selector:
+    matchLabels: {app: "{{ name }}"}
+  template:
+    metadata:
+      labels: {app: "{{ name }}"}
+      annotations:
+        sandbox.kudo.dev/state: {{ params.state }}
+    spec:
+      containers:
+        - name: web
+          image: {{ params.image }}
+""",
+}
+
+
+def write_package(folder, *edits, files=None):
+    """Each edit replaces a text wherever it occurs. In `files`, None leaves a file out."""
+    texts = FILES
+    for old, new in edits:
+        assert any(old in text for text in texts.values()), f"{old!r} is in no file"
+        texts = {name: text.replace(old, new) for name, text in texts.items()}
+    for name, content in (texts | (files or {})).items():
+        if content is not None:
+            path = folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def with_parameter(declaration):
+    """An edit that declares one more parameter, on line 2 of params.yaml."""
+    return "parameters:\n", f"parameters:\n  - {declaration}\n"
