@@ -9,38 +9,44 @@ from typing import NoReturn
 
 import click
 
+from kudo_py.cli.text import complain
 from kudo_py.errors import KudoError, suggest
 
 FAILED = 255  # as KUDO's, for the scripts that test it
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
-_MODULE_OF_COMMAND = {
-    "controller": "controller",
-    "demo": "demo",
-    "get": "get",
-    "install": "install",
-    "package": "package",
-    "plan": "plan",
-    "sandbox": "sandbox",
-    "uninstall": "uninstall",
-    "update": "update",
-    "upgrade": "upgrade",
+# Each is the command of that name in the module of that name.
+_SUMMARIES = {
+    "demo": "Watch an example operator at work, with no cluster needed.",
+    "sandbox": "Run a local control plane, with the controller.",
+    "install": "Install a package and create an Instance of it.",
+    "update": "Change an Instance's parameters.",
+    "upgrade": "Move an Instance to a higher version of its package.",
+    "uninstall": "Delete an Instance.",
+    "get": "List what is installed. Also called `list`.",
+    "plan": "Show the plans of an Instance.",
+    "package": "Work on a package, with no cluster.",
+    "controller": "Run the controller.",
 }
 _ALIASES = {"list": "get"}
 
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULE_OF_COMMAND)
+        return list(_SUMMARIES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = _ALIASES.get(cmd_name, cmd_name)
-        if name not in _MODULE_OF_COMMAND:
-            ctx.fail(f'There is no command "{name}". {suggest(name, _MODULE_OF_COMMAND)}')
-        module = importlib.import_module(f"{__name__}.{_MODULE_OF_COMMAND[name]}")
+        if name not in _SUMMARIES:
+            ctx.fail(f'There is no command "{name}". {suggest(name, _SUMMARIES)}')
+        module = importlib.import_module(f"{__name__}.{name}")
         command: click.Command = getattr(module, name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_SUMMARIES.items()))
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -64,7 +70,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         error.show()
         code = FAILED
     except KudoError as error:
-        click.echo(f"Error: {error}", err=True)
+        complain("Error", str(error))
         code = FAILED
     except (click.Abort, KeyboardInterrupt):
         code = INTERRUPTED

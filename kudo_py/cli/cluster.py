@@ -1,0 +1,111 @@
+"""Our resources in one namespace of a cluster, and what to say when they are not there."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from kudo_py.api.base import Json, Resource
+from kudo_py.api.instance import Instance
+from kudo_py.api.operator import Operator
+from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.errors import KudoError, suggest
+from kudo_py.kube import ApiError, Client, Kind, connect
+from kudo_py.kube.discovery import Discovery
+from kudo_py.kube.kinds import NAMESPACE
+
+# CRDs older than this program would otherwise drop the fields that they do not know.
+_STRICT = {"fieldValidation": "Strict"}
+
+
+@dataclass(frozen=True)
+class Access:
+    kubeconfig: str | None
+    namespace: str | None
+    timeout: float | None
+
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator["Cluster"]:
+        async with connect(self.kubeconfig, agent="kudo-cli", timeout=self.timeout) as client:
+            discovery = Discovery(client)
+            await discovery.require(Operator, OperatorVersion, Instance)
+            yield Cluster(client, discovery, self.namespace or client.credentials.namespace)
+
+
+@dataclass(frozen=True)
+class Cluster:
+    client: Client
+    discovery: Discovery
+    namespace: str
+
+    def path(self, resource: type[Resource], name: str = "") -> str:
+        return Kind.of(resource).path(self.namespace, name)
+
+    async def find(self, resource: type[Resource], name: str) -> Json | None:
+        return await self.client.find(self.path(resource, name))
+
+    async def every(self, resource: type[Resource]) -> list[Json]:
+        items: list[Json] = (await self.client.get(self.path(resource)))["items"]
+        return items
+
+    async def create(self, resource: Resource) -> Json:
+        path = self.path(type(resource))
+        return await self.client.request("POST", path, resource.manifest(), query=_STRICT)
+
+    async def set_fields(self, seen: Resource, fields: Json) -> Json:
+        """Replaces the values at these JSON pointers, unless the spec has changed since."""
+        metadata = seen.metadata
+        path = self.path(type(seen), metadata.name)
+        patch = [
+            {"op": "test", "path": "/metadata/uid", "value": metadata.uid},
+            {"op": "test", "path": "/metadata/generation", "value": metadata.generation},
+            *({"op": "add", "path": key, "value": value} for key, value in fields.items()),
+        ]
+        try:
+            return await self.client.request(
+                "PATCH", path, patch, query=_STRICT, content_type="application/json-patch+json"
+            )
+        except ApiError as error:
+            if error.code == HTTPStatus.UNPROCESSABLE_ENTITY:
+                now = (await self.client.get(path))["metadata"]
+                if (now["uid"], now["generation"]) != (metadata.uid, metadata.generation):
+                    raise KudoError(
+                        f'{seen.KIND} "{metadata.name}" was changed by someone else just now, so '
+                        "it was left alone. Run the command again."
+                    ) from None
+            raise
+
+    async def instance_body(self, name: str) -> Json:
+        if body := await self.find(Instance, name):
+            return body
+        await self.require_namespace()
+        names = [each["metadata"]["name"] for each in await self.every(Instance)]
+        hint = suggest(name, names) if names else "It has none. Choose another with --namespace."
+        raise KudoError(f'There is no Instance "{name}" in namespace "{self.namespace}". {hint}')
+
+    async def instance(self, name: str) -> Instance:
+        return Instance.model_validate(await self.instance_body(name))
+
+    async def find_blueprint(self, instance: Instance) -> Blueprint | None:
+        namespace, name = instance.operator_version_key
+        body = name and await self.client.find(Kind.of(OperatorVersion).path(namespace, name))
+        return Blueprint(body) if body else None
+
+    async def blueprint(self, instance: Instance) -> Blueprint:
+        if blueprint := await self.find_blueprint(instance):
+            return blueprint
+        namespace, name = instance.operator_version_key
+        raise KudoError(
+            f'Instance "{instance.metadata.name}" uses OperatorVersion "{name}", which is not in '
+            f'namespace "{namespace}". Put it there with `kudo install --skip-instance`.'
+        )
+
+    async def require_namespace(self, fix: str = "Check the name.") -> None:
+        try:
+            await self.client.get(NAMESPACE.path(name=self.namespace))
+        except ApiError as error:
+            if error.not_found:
+                raise KudoError(f'There is no namespace "{self.namespace}". {fix}') from None
+            if not error.forbidden:  # A tenant may use a namespace without the right to read it.
+                raise

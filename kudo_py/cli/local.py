@@ -1,0 +1,27 @@
+"""A package on disk, as commands use it."""
+
+from pathlib import Path
+
+from kudo_py.api.instance import Instance
+from kudo_py.cli.text import warn
+from kudo_py.engine.choice import attempt_for
+from kudo_py.engine.target import Target
+from kudo_py.packages import Package, load_package
+from kudo_py.render import Renderer
+
+
+async def open_package(folder: Path, renderer: Renderer) -> Package:
+    package = load_package(folder)
+    await package.check_templates(renderer)
+    for warning in package.warnings:
+        warn(str(warning))
+    return package
+
+
+async def rehearse(
+    package: Package, renderer: Renderer, instance: Instance, target: Target
+) -> None:
+    """Renders the plans that a change will run, so that no template stops them half way."""
+    attempt = attempt_for(instance.status, target)
+    for plan in attempt.remaining if attempt else ():
+        await package.render(renderer, instance, target, plan)

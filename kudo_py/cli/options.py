@@ -1,0 +1,134 @@
+"""The flags that several commands share."""
+
+import asyncio
+import functools
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from kudo_py.cli.cluster import Access
+from kudo_py.packages.parameters import read_parameter_files
+
+Command = Callable[..., None]
+
+
+def _not_empty(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
+    """An unset shell variable must not turn into "the default" or "all of them"."""
+    if value == "":
+        raise click.BadParameter("it is empty.")
+    return value
+
+
+def name_option(*flags: str, **settings: Any) -> Callable[[Command], Command]:
+    return click.option(*flags, metavar="NAME", callback=_not_empty, **settings)
+
+
+folder_argument = click.argument("folder", type=click.Path(path_type=Path))
+instance_option = name_option("--instance", "name", required=True, help="The Instance's name.")
+new_instance_option = name_option(
+    "--instance", "name", help="The Instance's name. By default the operator's, plus -instance."
+)
+output_option = click.option(
+    "-o", "--output", type=click.Choice(["yaml", "json"]), help="Print this format, for programs."
+)
+
+
+def asynchronous(command: Callable[..., Coroutine[Any, Any, None]]) -> Command:
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        asyncio.run(command(**arguments))
+
+    return run
+
+
+def cluster_options(command: Command) -> Command:
+    """Passes `access`."""
+
+    @name_option("-n", "--namespace", help="The namespace. By default, the kubeconfig context's.")
+    @click.option(
+        "--kubeconfig",
+        metavar="FILE",
+        callback=_not_empty,
+        help="The kubeconfig. By default $KUBECONFIG, or else ~/.kube/config.",
+    )
+    @click.option(
+        "--request-timeout",
+        type=click.IntRange(min=0),
+        default=60,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long to wait for each answer of the API server. 0 is no limit.",
+    )
+    @functools.wraps(command)
+    def run(
+        kubeconfig: str | None, namespace: str | None, request_timeout: int, **rest: Any
+    ) -> None:
+        command(access=Access(kubeconfig, namespace, request_timeout or None), **rest)
+
+    return run
+
+
+def parameter_options(command: Command) -> Command:
+    """Passes `given`: the values by name, as they were written."""
+
+    @click.option(
+        "-p",
+        "--parameter",
+        "assignments",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="Set a parameter. Write a list or a map as YAML; it replaces the old value whole. "
+        "Repeatable, and beats any file.",
+    )
+    @click.option(
+        "-P",
+        "--parameter-file",
+        "files",
+        multiple=True,
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        help="Set parameters from a YAML map. Repeatable; later files win.",
+    )
+    @functools.wraps(command)
+    def run(assignments: tuple[str, ...], files: tuple[Path, ...], **rest: Any) -> None:
+        command(given=read_parameter_files(files) | dict(map(_split, assignments)), **rest)
+
+    return run
+
+
+def wait_options(command: Command) -> Command:
+    """Passes `wait`, and `wait_time`, which is None for no limit."""
+
+    @click.option("--wait", is_flag=True, help="Follow the work to its end, and fail if it does.")
+    @click.option(
+        "--wait-time",
+        type=click.IntRange(min=0),
+        default=300,
+        show_default=True,
+        metavar="SECONDS",
+        help="When --wait gives up. The work itself goes on. 0 is no limit.",
+    )
+    @functools.wraps(command)
+    def run(wait: bool, wait_time: int, **rest: Any) -> None:
+        source = click.get_current_context().get_parameter_source("wait_time")
+        if source is ParameterSource.COMMANDLINE and not wait:
+            raise click.UsageError("--wait-time does nothing without --wait. Add --wait.")
+        command(wait=wait, wait_time=wait_time or None, **rest)
+
+    return run
+
+
+def _split(assignment: str) -> tuple[str, str]:
+    name, equals, value = assignment.partition("=")
+    if not (name and equals):
+        raise click.UsageError(f"-p takes NAME=VALUE, not {assignment!r}.")
+    if not value:
+        raise click.UsageError(
+            f'-p {name!r} has no value. For empty text, use -P and a file that gives it "".'
+        )
+    if any("\ud800" <= character <= "\udfff" for character in assignment):
+        raise click.UsageError(f"-p {name!r} is not UTF-8 text. Encode binary data, as base64.")
+    return name, value

@@ -1,0 +1,44 @@
+"""`kudo package`."""
+
+from pathlib import Path
+
+import click
+
+from kudo_py.api.base import Json
+from kudo_py.cli import changes, options
+from kudo_py.cli.formats import yaml_stream
+from kudo_py.cli.local import open_package
+from kudo_py.engine.blueprint import DEPLOY
+from kudo_py.render import Renderer
+
+
+@click.group()
+def package() -> None:
+    """Work on a package, with no cluster."""
+
+
+@package.command()
+@options.folder_argument
+@options.new_instance_option
+@options.name_option(
+    "-n", "--namespace", default="default", show_default=True, help="The Instance's namespace."
+)
+@options.name_option("--plan", default=DEPLOY, show_default=True, help="The plan to render.")
+@options.parameter_options
+@options.asynchronous
+async def render(folder: Path, name: str | None, namespace: str, plan: str, given: Json) -> None:
+    """Print the objects that a plan would apply.
+
+    It checks the package in FOLDER, and prints a YAML stream in the order of the plan's steps.
+    What only a run can know is left out: owner references, the run's uid and the dependencies
+    hash. In templates, `previous` is none.
+
+    \b
+    Example:
+      kudo package render ./valkey --instance cache -n shop -p password=s3cret
+    """
+    async with Renderer() as renderer:
+        local = await open_package(folder, renderer)
+        instance, target = changes.installed(name, local.blueprint(namespace), given)
+        objects = await local.render(renderer, instance, target, plan)
+    click.echo(yaml_stream(objects), nl=False)

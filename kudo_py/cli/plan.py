@@ -1,0 +1,67 @@
+"""`kudo plan`."""
+
+import click
+
+from kudo_py.api.instance import Instance
+from kudo_py.cli import options, verdicts
+from kudo_py.cli.cluster import Access, Cluster
+from kudo_py.cli.formats import formatted
+from kudo_py.cli.plan_tree import every_plan, history_line, instance_node
+from kudo_py.cli.text import Node, say, tree
+from kudo_py.cli.waiting import waiting
+
+
+@click.group()
+def plan() -> None:
+    """Show the plans of an Instance."""
+
+
+@plan.command()
+@options.instance_option
+@click.option(
+    "--wait",
+    is_flag=True,
+    help="First follow any plan that is running or due to its end, and fail if it does.",
+)
+@options.output_option
+@options.cluster_options
+@options.asynchronous
+async def status(name: str, wait: bool, output: str | None, access: Access) -> None:
+    """Show the running or latest plan, step by step.
+
+    Times are in UTC. With -o, it prints the Instance's whole status, and does not wait.
+    """
+    async with access.connect() as cluster:
+        body = await cluster.instance_body(name)
+        if output:
+            click.echo(formatted(body.get("status", {}), output), nl=False)
+            return
+        instance = Instance.model_validate(body)
+        if wait:
+            async with waiting(cluster, instance, None, transient=True) as under_way:
+                instance = await under_way.for_instance(instance, verdicts.is_idle)
+        await _draw(cluster, instance)
+        if wait:
+            verdicts.require_success(instance)
+        elif not verdicts.is_observed(instance):
+            say("No controller has taken up the latest spec yet.")
+        elif not instance.status.active_run and (holdup := verdicts.holdup(instance)):
+            say(f"Not ready: {holdup}")
+
+
+@plan.command()
+@options.instance_option
+@options.cluster_options
+@options.asynchronous
+async def history(name: str, access: Access) -> None:
+    """Show when each plan last ran, and how it ended."""
+    async with access.connect() as cluster:
+        instance = await cluster.instance(name)
+        for each in every_plan(instance, await cluster.find_blueprint(instance)).values():
+            say(history_line(instance, each))
+
+
+async def _draw(cluster: Cluster, instance: Instance) -> None:
+    node = instance_node(instance, await cluster.find_blueprint(instance))
+    say(f'Plan(s) for "{instance.metadata.name}" in namespace "{cluster.namespace}":')
+    click.echo(tree(Node(".", [node])))

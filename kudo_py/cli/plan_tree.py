@@ -1,0 +1,107 @@
+"""Plans as trees and as lines, in KUDO's words, since scripts read them."""
+
+from collections.abc import Iterator
+
+import click
+
+from kudo_py.api.instance import Instance
+from kudo_py.api.operator_version import Plan
+from kudo_py.api.progress import PhaseStatus, PlanStatus, State, StepStatus
+from kudo_py.cli.text import Node, printable
+from kudo_py.engine import progress
+from kudo_py.engine.blueprint import Blueprint
+
+_NOT_ACTIVE = "NOT ACTIVE"
+_COLOURS: dict[str, str] = {
+    State.IN_PROGRESS: "cyan",
+    State.ERROR: "yellow",
+    State.COMPLETE: "green",
+    State.FATAL_ERROR: "red",
+}
+
+
+def every_plan(instance: Instance, blueprint: Blueprint | None) -> dict[str, PlanStatus]:
+    """By name, with those that no controller has listed yet."""
+    declared = blueprint.plans if blueprint else {}
+    unlisted = {name: progress.outline(name, declared[name], State.NEVER_RUN) for name in declared}
+    return dict(sorted((unlisted | instance.status.plan_status).items()))
+
+
+def instance_node(instance: Instance, blueprint: Blueprint | None) -> Node:
+    active = instance.status.run.plan if instance.status.run else ""
+    version = instance.spec.operator_version.name
+    label = f'{instance.metadata.name} (Operator-Version: "{version}" Active-Plan: "{active}")'
+    plans = [
+        plan_node(plan, blueprint, active=name == active, dated=name == active)
+        for name, plan in every_plan(instance, blueprint).items()
+    ]
+    return Node(printable(label), plans)
+
+
+def plan_node(
+    plan: PlanStatus, blueprint: Blueprint | None, *, active: bool = True, dated: bool = False
+) -> Node:
+    def label(title: str, entry: PlanStatus | PhaseStatus | StepStatus, date: str = "") -> str:
+        if not active:
+            return _label(title, _NOT_ACTIVE)
+        return _label(title, entry.status or State.PENDING, entry.message) + printable(date)
+
+    plan_note, *phase_notes = _strategy_notes(plan, blueprint)
+    phases = [
+        Node(
+            label(f"Phase {phase.name}{note}", phase),
+            [Node(label(f"Step {step.name}", step)) for step in phase.steps],
+        )
+        for phase, note in zip(plan.phases, phase_notes, strict=True)
+    ]
+    when = (plan.last_updated_timestamp or "").replace("T", " ").removesuffix("Z")
+    date = f", last updated {when}" if dated and when else ""
+    return Node(label(f"Plan {plan.name}{plan_note}", plan, date), phases)
+
+
+def news(before: PlanStatus | None, plan: PlanStatus) -> Iterator[str]:
+    """A line for the start of a run, for each step that has changed, and for its end."""
+    title = f"Plan {plan.name}"
+    if before is None:
+        yield _label(title, State.IN_PROGRESS)
+    known = _step_lines(before) if before else []
+    yield from (line for line in _step_lines(plan) if line not in known)
+    if plan.status and plan.status.terminal and (before is None or before.status != plan.status):
+        yield _label(title, plan.status)
+
+
+def history_line(instance: Instance, plan: PlanStatus) -> str:
+    run = next((run for run in instance.status.runs if run.uid == plan.uid), None)
+    if plan.status in (None, State.NEVER_RUN):
+        return f"{plan.name} ({State.NEVER_RUN})"
+    if run and not run.status.terminal:
+        return f"{plan.name} (running since {run.started_at} ({plan.status}))"
+    when = run.finished_at if run else plan.last_updated_timestamp
+    return f"{plan.name} (last finished run at {when} ({plan.status}))"
+
+
+def _step_lines(plan: PlanStatus) -> list[str]:
+    return [
+        _label(f"  Step {phase.name}/{step.name}", step.status, step.message)
+        for phase in plan.phases
+        for step in phase.steps
+        if step.status not in (None, State.PENDING)
+    ]
+
+
+def _label(title: str, state: str, message: str = "") -> str:
+    badge = click.style(f"[{state}]", fg=_COLOURS.get(state), dim=state not in _COLOURS)
+    return f"{printable(title)} {badge}" + (f" ({printable(message)})" if message else "")
+
+
+def _strategy_notes(plan: PlanStatus, blueprint: Blueprint | None) -> list[str]:
+    """Of the plan and then of each phase. Empty for a plan of another OperatorVersion."""
+    declared = blueprint.plans.get(plan.name) if blueprint else None
+    if blueprint is None or declared is None or _phase_names(declared) != _phase_names(plan):
+        return [""] * (1 + len(plan.phases))
+    strategies = [declared.strategy, *(phase.strategy for phase in declared.phases or ())]
+    return [f" ({each or blueprint.conventions.strategy} strategy)" for each in strategies]
+
+
+def _phase_names(plan: Plan | PlanStatus) -> list[str]:
+    return [phase.name for phase in plan.phases or ()]

@@ -1,0 +1,44 @@
+"""Printing. Text from a cluster or a package must never be able to steer the terminal."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import click
+
+
+@dataclass(frozen=True)
+class Node:
+    """`label` may hold our own colours, so it has to be printable already."""
+
+    label: str
+    children: Sequence["Node"] = ()
+
+
+def printable(text: str) -> str:
+    """One line, with control characters spelt out."""
+    line = " ".join(text.split("\n"))
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
+
+
+def say(text: str) -> None:
+    click.echo(printable(text))
+
+
+def complain(severity: str, text: str) -> None:
+    for line in f"{severity}: {text}".split("\n"):
+        click.echo(printable(line), err=True)
+
+
+def warn(text: str) -> None:
+    complain("Warning", text)
+
+
+def tree(root: Node) -> str:
+    return "\n".join((root.label, *_branches(root.children, "")))
+
+
+def _branches(nodes: Sequence[Node], indent: str) -> Iterator[str]:
+    for position, node in enumerate(nodes, 1):
+        joint, rail = ("└── ", "    ") if position == len(nodes) else ("├── ", "│   ")
+        yield indent + joint + node.label
+        yield from _branches(node.children, indent + rail)

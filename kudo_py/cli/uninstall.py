@@ -1,0 +1,65 @@
+"""`kudo uninstall`."""
+
+from contextlib import aclosing
+
+import click
+
+from kudo_py.api.base import API_VERSION
+from kudo_py.api.instance import Instance
+from kudo_py.api.status import InventoryEntry
+from kudo_py.cli import options, verdicts
+from kudo_py.cli.cluster import Access
+from kudo_py.cli.text import say
+from kudo_py.cli.waiting import Wait, waiting
+from kudo_py.engine.observed import observe
+from kudo_py.errors import listing
+from kudo_py.kube import ApiError
+
+
+@click.command()
+@options.instance_option
+@options.wait_options
+@options.cluster_options
+@options.asynchronous
+async def uninstall(name: str, wait: bool, wait_time: int | None, access: Access) -> None:
+    """Delete an Instance and its objects, after its cleanup plan if it has one.
+
+    Objects that are kept, such as the volume claims of a Jinja package, stay. So do the Operator
+    and the OperatorVersion. With --wait, it says what holds up the deletion.
+
+    \b
+    Example:
+      kudo uninstall --instance cache --wait
+    """
+    async with access.connect() as cluster:
+        instance = await cluster.instance(name)
+        await cluster.client.delete(cluster.path(Instance, name), uid=instance.metadata.uid)
+        if wait:
+            async with waiting(cluster, instance, wait_time) as under_way:
+                instance = await under_way.for_instance(instance, verdicts.is_gone)
+                for entry in instance.status.inventory:
+                    if not entry.keep:
+                        await _until_collected(under_way, entry, instance)
+        say(f"instance.{API_VERSION}/{name} deleted")
+        if kept := [str(entry) for entry in instance.status.inventory if entry.keep]:
+            say(f"Kept, until you delete them yourself: {listing(kept, most=20)}")
+
+
+async def _until_collected(wait: Wait, entry: InventoryEntry, owner: Instance) -> None:
+    """Without a finalizer the Instance goes at once, and the garbage collector does the rest."""
+    wait.holdup = f"Waiting for the garbage collector to delete {entry}"
+    try:
+        kind = await wait.cluster.discovery.find(entry.api_version, entry.kind)
+        if kind is None:
+            return
+        async with aclosing(wait.states(kind, entry.name, entry.uid)) as states:
+            async for body in states:
+                seen = observe(body) if body else None
+                if seen and seen.held_by:
+                    wait.holdup = f"Waiting for {entry}: {seen.lingering}"
+                    wait.note(wait.holdup)
+                elif seen is None or seen.claim.owner_uid != owner.metadata.uid:
+                    return
+    except ApiError as error:
+        if not error.forbidden:  # The right to delete an Instance is not one to read its Secrets.
+            raise

@@ -1,0 +1,94 @@
+"""Whether a wait is over. Each function raises when what it waits for can no longer happen."""
+
+from kudo_py.api.instance import Instance
+from kudo_py.api.progress import State
+from kudo_py.api.status import READY, RECONCILING, STALLED, Run
+from kudo_py.engine.conditions import PLAN_FAILED
+from kudo_py.engine.runs import SUPERSEDED
+from kudo_py.engine.values import same
+from kudo_py.errors import KudoError
+
+
+def is_observed(instance: Instance) -> bool:
+    """Until it is, the status tells of an earlier spec."""
+    return instance.status.observed_generation >= instance.metadata.generation
+
+
+def is_ready(written: Instance, instance: Instance | None) -> bool:
+    """Whether the spec that was written has been reached, and all is healthy."""
+    name = written.metadata.name
+    if instance is None or instance.deleting:
+        raise KudoError(f'Instance "{name}" was deleted before it became ready.')
+    if not _still_asks_for(written, instance):
+        raise KudoError(
+            f'Instance "{name}" was changed by someone else, which supersedes this change. '
+            f"See `kudo plan status --instance {name}`."
+        )
+    if not is_observed(instance):
+        return False
+    _fail_if_stalled(instance)
+    ready = instance.status.condition(READY)
+    return ready is not None and ready.status == "True"
+
+
+def is_idle(first: Instance, instance: Instance | None) -> bool:
+    """Whether the controller has nothing more to do."""
+    if instance is None:
+        raise KudoError(f'Instance "{first.metadata.name}" was deleted.')
+    return is_observed(instance) and not instance.status.condition(RECONCILING)
+
+
+def require_success(instance: Instance) -> None:
+    """Of the latest run. One that was requested can fail without stalling the Instance."""
+    _fail_if_stalled(instance)
+    run = instance.status.run
+    if run and run.status is State.FATAL_ERROR and run.reason != SUPERSEDED:
+        raise KudoError(f'Plan "{run.plan}" failed: {run.message}')
+
+
+def is_gone(_first: Instance, instance: Instance | None) -> bool:
+    if instance and instance.deleting and is_observed(instance):
+        stalled = instance.status.condition(STALLED)
+        if stalled and stalled.reason == PLAN_FAILED:
+            raise KudoError(stalled.message)
+    return instance is None
+
+
+def runs_since(first: Instance, instance: Instance) -> list[Run]:
+    """The runs that matter to a wait that began at `first`, oldest first."""
+    status, generation = instance.status, first.metadata.generation
+    # A run of an earlier generation matters if it outlasts the change.
+    carried_on = status.active_run if is_observed(instance) else None
+    ended_before = {run.uid for run in first.status.runs if run.status.terminal}
+    return [
+        run
+        for run in reversed(status.runs)
+        if run.uid not in ended_before and (run.generation >= generation or run is carried_on)
+    ]
+
+
+def holdup(instance: Instance) -> str:
+    """Why the Instance is not ready, in the controller's words, or else nothing."""
+    status = instance.status
+    condition = status.condition(STALLED) or status.condition(READY)
+    if condition is None or condition.status == "True":
+        condition = status.condition(RECONCILING)
+    return condition.message if condition and is_observed(instance) else ""
+
+
+def holdup_beside_plans(instance: Instance) -> str:
+    """Unless a plan's steps or an error will say it."""
+    status = instance.status
+    return "" if status.active_run or status.condition(STALLED) else holdup(instance)
+
+
+def _fail_if_stalled(instance: Instance) -> None:
+    if stalled := instance.status.condition(STALLED):
+        raise KudoError(stalled.message)
+
+
+def _still_asks_for(written: Instance, instance: Instance) -> bool:
+    values = instance.spec.parameters
+    return written.operator_version_key == instance.operator_version_key and all(
+        same(value, values.get(name)) for name, value in written.spec.parameters.items()
+    )

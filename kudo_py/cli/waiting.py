@@ -1,0 +1,115 @@
+"""Following an Instance through a watch until a verdict ends the wait."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass, field
+from http import HTTPStatus
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.progress import PlanStatus
+from kudo_py.cli import verdicts
+from kudo_py.cli.cluster import Cluster
+from kudo_py.cli.displays import Show, display
+from kudo_py.cli.text import say, warn
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError, Kind, Listed, follow
+
+Verdict = Callable[[Instance, Instance | None], bool]
+"""Takes the Instance as it was when the wait began, and as it is now, if it still exists."""
+
+_PATIENCE_SECONDS = 10
+_NO_CONTROLLER = (
+    "No controller has taken up the Instance. Is one running? Start it with `kudo controller`."
+)
+
+
+@dataclass
+class Wait:
+    cluster: Cluster
+    show: Show
+    holdup: str = ""
+    outage: str = ""
+    plans: dict[str, PlanStatus] = field(default_factory=dict)
+
+    def note(self, text: str = "") -> None:
+        self.show(list(self.plans.values()), text)
+
+    async def for_instance(self, first: Instance, is_over: Verdict) -> Instance:
+        """Returns the last state that was seen."""
+        latest = first
+        self.holdup = _NO_CONTROLLER
+        hint = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, warn, _NO_CONTROLLER)
+        states = self.states(Kind.of(Instance), first.metadata.name, first.metadata.uid)
+        try:
+            async with aclosing(states):
+                async for body in states:
+                    instance = Instance.model_validate(body) if body else None
+                    latest = instance or latest
+                    if verdicts.is_observed(latest):
+                        hint.cancel()
+                        self.holdup = verdicts.holdup(latest)
+                    self.plans |= _plans_to_show(first, latest, self.plans)
+                    self.note(verdicts.holdup_beside_plans(latest))
+                    if is_over(first, instance):
+                        self.note()
+                        break
+        finally:
+            hint.cancel()
+        return latest
+
+    async def states(self, kind: Kind, name: str, uid: str) -> AsyncGenerator[Json | None, None]:
+        """Each state of one object, and None once it is gone."""
+        cluster = self.cluster
+        events = follow(cluster.client, kind, cluster.namespace, name=name, on_error=self._endure)
+        async with aclosing(events):
+            async for event in events:
+                self.outage = ""
+                if isinstance(event, Listed):
+                    if uid not in event.uids:
+                        yield None
+                elif event.body["metadata"]["uid"] == uid:
+                    yield event.body
+                    if event.deleted:
+                        yield None
+
+    def _endure(self, error: KudoError) -> None:
+        """A restart of the API server is no reason to give up. A refusal is."""
+        refusals = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+        if not isinstance(error, ApiError) or error.code in refusals:
+            raise error
+        if not self.outage:
+            warn(f"{error} Trying again.")
+        self.outage = str(error)
+
+
+@asynccontextmanager
+async def waiting(
+    cluster: Cluster, instance: Instance, seconds: float | None, *, transient: bool = False
+) -> AsyncIterator[Wait]:
+    with display(await cluster.find_blueprint(instance), transient=transient) as show:
+        wait = Wait(cluster, show)
+        try:
+            async with asyncio.timeout(seconds):
+                yield wait
+        except TimeoutError:
+            raise KudoError(
+                f'Gave up waiting for Instance "{instance.metadata.name}" after {seconds} s. '
+                f"Nothing was cancelled; --wait-time sets the limit.\n{wait.outage or wait.holdup}"
+            ) from None
+
+
+async def until_ready(cluster: Cluster, written: Instance, seconds: float | None) -> None:
+    async with waiting(cluster, written, seconds) as wait:
+        await wait.for_instance(written, verdicts.is_ready)
+    say(f"instance {cluster.namespace}/{written.metadata.name} ready")
+
+
+def _plans_to_show(
+    first: Instance, instance: Instance, shown: dict[str, PlanStatus]
+) -> dict[str, PlanStatus]:
+    """By the uid of their run. A run that has been shown is followed to its end."""
+    uids = [*shown, *(run.uid for run in verdicts.runs_since(first, instance))]
+    recorded = {plan.uid: plan for plan in instance.status.plan_status.values()}
+    return {uid: recorded[uid] for uid in uids if uid in recorded}

@@ -1,0 +1,57 @@
+apiVersion: kudo.dev/v1beta1
+name: valkey
+description: Valkey, as one persistent primary with read replicas
+url: https://valkey.io
+operatorVersion: 1.0.0
+appVersion: 8.0.2
+kubernetesVersion: 1.27.0
+templateEngine: jinja
+
+tasks:
+  - name: settings
+    kind: Apply
+    spec:
+      resources: [secret.yaml, config.yaml, services.yaml]
+  - name: primary
+    kind: Apply
+    spec:
+      resources: [primary.yaml]
+  - name: replicas
+    kind: Apply
+    spec:
+      resources: [replicas.yaml]
+  - name: exporter
+    kind: Toggle
+    spec:
+      parameter: metrics
+      resources: [exporter.yaml]
+  - name: check
+    kind: Apply
+    spec:
+      resources: [check.yaml]
+
+plans:
+  # Also runs when a parameter with no trigger changes, since there is no `update` plan.
+  deploy:
+    strategy: serial
+    phases:
+      - name: primary
+        strategy: serial
+        steps:
+          - {name: settings, tasks: [settings]}
+          - {name: server, tasks: [primary]}
+      - name: followers
+        strategy: parallel
+        steps:
+          - {name: replicas, tasks: [replicas]}
+          - {name: exporter, tasks: [exporter]}
+      - name: verify
+        steps:
+          - {name: check, tasks: [check]}
+
+  scale:
+    phases:
+      - name: followers
+        steps:
+          - {name: replicas, tasks: [replicas]}
+          - {name: check, tasks: [check]}

@@ -1,0 +1,65 @@
+"""Trees and lines."""
+
+import click
+
+from kudo_py.api.progress import PlanStatus
+from kudo_py.cli.get import nested
+from kudo_py.cli.plan_tree import news, plan_node
+from kudo_py.cli.text import Node, tree
+
+
+def plan(status, *steps):
+    steps = [{"name": name, "status": state, "message": text} for name, state, text in steps]
+    phase = {"name": "main", "status": status, "steps": steps}
+    return PlanStatus.model_validate({"name": "deploy", "status": status, "phases": [phase]})
+
+
+def lines(before, after):
+    return [click.unstyle(line) for line in news(before, after)]
+
+
+def test_lines_tell_only_what_has_changed():
+    first = plan("IN_PROGRESS", ("a", "IN_PROGRESS", "0 of 1"), ("b", "PENDING", ""))
+    last = plan("COMPLETE", ("a", "COMPLETE", ""), ("b", "COMPLETE", ""))
+
+    assert lines(None, first) == [
+        "Plan deploy [IN_PROGRESS]",
+        "  Step main/a [IN_PROGRESS] (0 of 1)",
+    ]
+    assert lines(first, last) == [
+        "  Step main/a [COMPLETE]",
+        "  Step main/b [COMPLETE]",
+        "Plan deploy [COMPLETE]",
+    ]
+    assert lines(first, first) == lines(last, last) == []
+
+
+def test_text_from_the_cluster_cannot_steer_the_terminal():
+    status = plan("IN_PROGRESS", ("a\x1b[2J", "ERROR", "one\ntwo\r\x9b1m\u202e"))
+    shown = r"a\x1b[2J [ERROR] (one two\r\x9b1m\u202e)"
+
+    assert click.unstyle(tree(plan_node(status, None))).endswith(f"└── Step {shown}")
+    assert lines(None, status)[1] == f"  Step main/{shown}"
+
+
+def test_nesting_leaves_out_nothing_that_lacks_a_parent():
+    def body(kind, name, **spec):
+        return {"kind": kind, "metadata": {"name": name, "namespace": "here"}, "spec": spec}
+
+    bodies = [
+        body("Operator", "web"),
+        body("OperatorVersion", "web-1", operator={"name": "web"}),
+        body("OperatorVersion", "mail-1", operator={"name": "mail"}),
+        body("Instance", "a", operatorVersion={"name": "web-1"}),
+        body("Instance", "b", operatorVersion={"name": "web-1", "namespace": "shared"}),
+    ]
+    assert tree(Node(".", nested(bodies))).splitlines() == [
+        ".",
+        "├── web",
+        "│   └── web-1",
+        "│       └── a",
+        '├── (Operator "mail" is not in this namespace)',
+        "│   └── mail-1",
+        '└── (OperatorVersion "shared/web-1" is not in this namespace)',
+        "    └── b",
+    ]

@@ -1,0 +1,83 @@
+"""What every command shares: help, exit codes and what is imported."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from kudo_py import cli
+from tests.unit.packages.sample import write_package
+
+KUDO = [sys.executable, "-m", "kudo_py"]
+
+
+def imported_by(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "kudo_py", *arguments]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return {line.rpartition("|")[2].strip() for line in report.splitlines()}
+
+
+def test_help_imports_nothing_heavy():
+    modules = imported_by("--help")
+    assert "click" in modules
+    assert not modules & {"aiohttp", "jinja2", "kopf", "kubernetes", "pydantic", "rich"}
+
+
+def test_rendering_imports_nothing_that_needs_a_cluster_or_a_terminal(tmp_path):
+    modules = imported_by("package", "render", write_package(tmp_path))
+    assert "kudo_py.packages" in modules
+    assert not modules & {"kopf", "kubernetes", "rich"}
+
+
+@pytest.mark.parametrize("name", cli.kudo.list_commands(None))
+def test_every_listed_command_exists(kudo, name):
+    result = kudo(name, "--help")
+    assert (result.code, result.out.split()[:3]) == (0, ["Usage:", "kudo", name])
+
+
+def test_as_a_kubectl_plugin_it_goes_by_that_name():
+    plugin = Path(sys.executable).with_name("kubectl-kudo")
+    usage = subprocess.run([plugin, "plan", "-h"], capture_output=True, text=True, check=True)
+    assert usage.stdout.startswith("Usage: kubectl kudo plan")
+
+
+def test_it_tells_its_version(kudo):
+    assert kudo("--version").out.startswith("kudo-py 0.")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("instal", 'Did you mean "install"?'),
+        ("update -p a=1", "Missing option '--instance'"),
+        ("update --instance db", "Give a value with -p or -P"),
+        ("update --instance db -p replicas", "-p takes NAME=VALUE"),
+        ("update --instance db -p password=", "has no value"),
+        ("update --instance db -p a=\udcff", "is not UTF-8"),
+        ("update --instance db -P absent.yaml", "absent.yaml: Cannot read the file"),
+        ("uninstall --instance db --wait-time 5", "Add --wait"),
+        ("uninstall --instance=", "it is empty"),
+        ("uninstall --instance db --namespace=", "it is empty"),
+        ("install . --skip-instance -p a=1", "--skip-instance creates no Instance"),
+        ("list pods", "'pods' is not one of"),
+        ("list instances", "There is no kubeconfig at"),
+    ],
+)
+def test_an_error_goes_to_stderr_with_exit_code_255(kudo, arguments, message):
+    result = kudo(*arguments.split())
+    last_line = result.err.splitlines()[-1]
+    assert (result.code, result.out) == (255, "")
+    assert last_line.startswith("Error: ")
+    assert message in last_line
+
+
+def test_a_closed_pipe_ends_it_quietly(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [*KUDO, "package", "render", write_package(tmp_path)]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert done.returncode != 0
+    assert done.stderr == b""

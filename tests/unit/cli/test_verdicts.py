@@ -1,0 +1,93 @@
+"""When a wait ends, and which runs it shows."""
+
+import pytest
+
+from kudo_py.api.instance import Instance
+from kudo_py.cli import verdicts
+from kudo_py.errors import KudoError
+
+READY = ("Ready", "True", "All objects are healthy.")
+STALLED = ("Stalled", "True", "The Job failed.")
+RECONCILING = ("Reconciling", "True", "At work.")
+
+
+def instance(generation, observed, *conditions, runs=(), deleted=None, **parameters):
+    status = {
+        "observedGeneration": observed,
+        "conditions": [
+            {"type": kind, "status": truth, "message": text, "reason": "", "lastTransitionTime": ""}
+            for kind, truth, text in conditions
+        ],
+        "run": runs[-1] if runs else None,
+        "history": runs[-2::-1],
+    }
+    metadata = {"name": "db", "generation": generation, "deletionTimestamp": deleted}
+    spec = {"parameters": parameters}
+    return Instance.model_validate({"metadata": metadata, "spec": spec, "status": status})
+
+
+def run(plan, generation, status, reason=""):
+    return dict.fromkeys(("operatorVersion", "digest", "startedAt"), "") | {
+        "number": 1,
+        "uid": plan,
+        "plan": plan,
+        "cause": "Update",
+        "status": status,
+        "generation": generation,
+        "reason": reason,
+    }
+
+
+@pytest.mark.parametrize("condition", [READY, STALLED])
+def test_the_outcome_of_the_last_generation_counts_for_nothing(condition):
+    written = instance(2, 1, condition)
+    assert not verdicts.is_ready(written, written)
+    assert not verdicts.is_idle(written, written)
+    assert verdicts.holdup(written) == ""
+
+
+def test_the_outcome_of_this_generation_ends_the_wait():
+    written = instance(2, 1)
+    assert verdicts.is_ready(written, instance(2, 2, READY))
+    with pytest.raises(KudoError, match="The Job failed"):
+        verdicts.is_ready(written, instance(2, 2, STALLED))
+
+
+def test_a_finished_plan_with_an_unhealthy_object_is_not_ready():
+    now = instance(2, 2, ("Ready", "False", "Pod db-0: CrashLoopBackOff"))
+    assert not verdicts.is_ready(instance(2, 1), now)
+    assert verdicts.holdup_beside_plans(now) == "Pod db-0: CrashLoopBackOff"
+
+
+def test_a_later_change_counts_only_if_it_keeps_ours():
+    written = instance(2, 1, size=3)
+    assert verdicts.is_ready(written, instance(3, 3, READY, size=3, other=1))
+    with pytest.raises(KudoError, match="changed by someone else"):
+        verdicts.is_ready(written, instance(3, 3, READY, size=4))
+
+
+@pytest.mark.parametrize("now", [None, instance(3, 2, READY, deleted="now")])
+def test_deletion_fails_the_wait(now):
+    with pytest.raises(KudoError, match="was deleted"):
+        verdicts.is_ready(instance(2, 1), now)
+
+
+def test_a_requested_run_is_awaited_and_its_failure_reported():
+    running = instance(1, 1, READY, RECONCILING)
+    assert not verdicts.is_idle(running, running)
+    verdicts.require_success(instance(1, 1, READY, runs=[run("a", 1, "FATAL_ERROR", "Superseded")]))
+    with pytest.raises(KudoError, match='Plan "backup" failed'):
+        verdicts.require_success(instance(1, 1, READY, runs=[run("backup", 1, "FATAL_ERROR")]))
+
+
+def test_only_runs_that_bear_on_the_change_are_shown():
+    def shown(now):
+        return [each.plan for each in verdicts.runs_since(written, now)]
+
+    old, busy = run("deploy", 1, "COMPLETE"), run("backup", 2, "IN_PROGRESS")
+    new = [run("scale", 3, "COMPLETE"), run("update", 3, "IN_PROGRESS")]
+    written = instance(3, 2, runs=[old, busy])
+
+    assert shown(written) == []
+    assert shown(instance(3, 3, runs=[old, busy])) == ["backup"]
+    assert shown(instance(3, 3, runs=[old, *new])) == ["scale", "update"]
