@@ -60,13 +60,15 @@ async def measure(cluster: ControlPlane, count: int) -> None:
         await run_instances(client, "waiting", WAITING, is_unschedulable, replicas=1)
         start = await quiet(cluster)
         await asyncio.sleep(QUIET_SECONDS)
-        at_rest = (requests(cluster) - start).total()
+        at_rest = requests(cluster) - start
 
     print(f"{count} Instances: {ours:.1f} s, the floor {floor:.1f} s, ratio {ours / floor:.2f}")
     print(f"Requests per Instance: {made.total() / count:.2f}")
     for request, number in made.most_common():
         print(f"  {number / count:5.2f}  {request}")
-    print(f"Requests in {QUIET_SECONDS} s with {count} idle and {WAITING} waiting: {at_rest}")
+    print(f"Requests in {QUIET_SECONDS} s, {count} idle and {WAITING} waiting: {at_rest.total()}")
+    for request, number in at_rest.most_common():
+        print(f"  {number:5}  {request}")
 
 
 @asynccontextmanager
@@ -123,7 +125,8 @@ def is_healthy(body: Json) -> bool:
 
 
 def is_unschedulable(body: Json) -> bool:
-    return "Unschedulable" in health_of(body).detail
+    detail = health_of(body).detail
+    return "0 of 1 pods ready" in detail and "Unschedulable" in detail
 
 
 async def timed(send: Callable[[int], Awaitable[None]], count: int, end: Awaitable[None]) -> float:

@@ -51,12 +51,13 @@ async def placement_of(
         kind = await scope.cluster.kind_of(ref)
         if kind is None:
             return await _unserved(scope, ref, subject)
-        keep = stamping.is_kept(body, scope.target.blueprint.conventions)
         body = await with_hash(scope, body, siblings)
     except ApiError as error:
         if not error.invalid:
             raise
         return Failed("ResourceValidationError", f"{subject}: {error}")
+    try:
+        keep = stamping.is_kept(body, scope.target.blueprint.conventions)
     except KudoError as error:
         return Failed("TaskEnhancementError", f"{subject}: {error}")
     earlier = scope.journal.inventory.get(ref.key)
