@@ -1,0 +1,109 @@
+# What the controller may do as itself. It writes an Instance's objects as someone else.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kudo-controller
+  namespace: kudo-system
+  labels:
+    app.kubernetes.io/name: kudo-py
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kudo-controller
+  labels:
+    app.kubernetes.io/name: kudo-py
+rules:
+  # A package may hold any kind. The watches select by label, which RBAC cannot express.
+  - apiGroups: ["*"]
+    resources: ["*"]
+    verbs: [list, watch]
+  - apiGroups: [kudo.dev]
+    resources: [instances]
+    verbs: [get, patch]
+  - apiGroups: [kudo.dev]
+    resources: [instances/status, instances/finalizers]
+    verbs: [update]
+  - apiGroups: [kudo.dev]
+    resources: [operatorversions]
+    verbs: [get]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  # The anchors that tell an orphaning deletion from an ordinary one.
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [impersonate]
+  - apiGroups: [""]
+    resources: [groups]
+    resourceNames: ["kudo.dev:tenants"]
+    verbs: [impersonate]
+  # To publish the authority of the certificate that it issues itself.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [kudo-validation]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kudo-controller
+  labels:
+    app.kubernetes.io/name: kudo-py
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kudo-controller
+subjects:
+  - kind: ServiceAccount
+    name: kudo-controller
+    namespace: kudo-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kudo-controller
+  namespace: kudo-system
+  labels:
+    app.kubernetes.io/name: kudo-py
+rules:
+  # RBAC cannot limit `create` to a name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kudo-controller]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [kudo-webhook-certificate]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kudo-controller
+  namespace: kudo-system
+  labels:
+    app.kubernetes.io/name: kudo-py
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kudo-controller
+subjects:
+  - kind: ServiceAccount
+    name: kudo-controller
+    namespace: kudo-system

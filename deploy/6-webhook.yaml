@@ -1,0 +1,26 @@
+# It fails open: the controller makes the same checks before it acts, so an outage costs only the
+# early answer. The controller adds the caBundle.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: kudo-validation
+  labels:
+    app.kubernetes.io/name: kudo-py
+webhooks:
+  - name: validation.kudo.dev
+    admissionReviewVersions: [v1]
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: kudo-controller
+        namespace: kudo-system
+        path: /validate
+        port: 443
+    rules:
+      - apiGroups: [kudo.dev]
+        apiVersions: [v1beta1]
+        resources: [instances, operatorversions]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
