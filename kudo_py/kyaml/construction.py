@@ -41,9 +41,7 @@ def load(
     return constructor.data(roots[0]) if roots else None
 
 
-def construct(
-    root: Node, *, source: str, read_scalar: ReadScalar = _value, allow_duplicates: bool = False
-) -> Any:
+def construct(root: Node, *, source: str, read_scalar: ReadScalar, allow_duplicates: bool) -> Any:
     """One composed document as data. `read_scalar` may put any data in a scalar's place."""
     return _Constructor(source, read_scalar, allow_duplicates).data(root)
 
@@ -51,9 +49,13 @@ def construct(
 def line_of(text: str, path: Sequence[str | int]) -> int:
     """The line of a path of keys and indexes in the first document, or of its nearest ancestor."""
     try:
-        node = compose(text, source="")[0]
+        return line_in(compose(text, source="")[0], path)
     except (YamlError, IndexError):
         return 1
+
+
+def line_in(node: Node, path: Sequence[str | int]) -> int:
+    """As `line_of`, for a composed document."""
     line = node.line
     for step in path:
         if (found := _child(node, step)) is None:
@@ -104,7 +106,7 @@ class _Constructor:
                 raise YamlError(
                     self.source,
                     key_node.line,
-                    f"{_described(key_node)} is already in this map. Remove or rename one of them.",
+                    f'the key "{key[:100]}" is already in this map. Remove or rename one of them.',
                 )
             written.add(key)
             entries[key] = self.data(value_node)
@@ -112,15 +114,13 @@ class _Constructor:
 
     def _key(self, node: Node) -> str:
         key = self.data(node)
-        if isinstance(key, str):
-            return key
         if key is None or isinstance(key, list | dict):
             raise YamlError(
                 self.source,
                 node.line,
                 "a key must be text, not null, a list or a map. If this is text, quote it.",
             )
-        return spell(key)
+        return _key_text(key)
 
     def _merged(self, node: Node, line: int) -> dict[str, Any]:
         given = self.data(node)
@@ -137,11 +137,7 @@ def _is_merge(key: Node) -> bool:
 
 
 def _key_text(value: Any) -> str:
-    return value if isinstance(value, str) else spell(value)
-
-
-def _described(key: Node) -> str:
-    return f'the key "{key.text[:100]}"' if isinstance(key, Scalar) else "this key"
+    return str(value) if isinstance(value, str) else spell(value)
 
 
 def _as_typed(scalar: Scalar) -> Any:

@@ -103,7 +103,7 @@ class _Composer:
             node, height = self._scalar(event, line), 0
             self._size += _NODE_SIZE + len(event.value)
         elif isinstance(event, yaml.AliasEvent):
-            return self._alias(event.anchor, line, depth)
+            return self._alias(str(event.anchor), line, depth)
         else:
             node, height = self._collection(event, line, depth + 1)
             self._size += _NODE_SIZE

@@ -25,6 +25,7 @@ _NUMBER_STARTS = frozenset("+-.0123456789")
 _INTEGER = re.compile(
     r"[-+]?(?:0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(?P<octal>0[0-7]*)|[1-9][0-9]{0,19})"
 )
+_SIGNED_BINARY = re.compile(r"0b[-+][01]{1,63}")  # An accident of Go's parser.
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _STRAY_UNDERSCORE = re.compile(r"(?<![0-9])_|_(?![0-9])")
 _INT64 = range(-(2**63), 2**63)
@@ -56,6 +57,8 @@ def resolve(text: str) -> Value:
         integer = int(digits, 8 if match["octal"] else 0)
         if integer in _INT64 or (integer in _UINT64 and digits[0] != "+"):
             return integer
+    if _SIGNED_BINARY.fullmatch(digits):
+        return int(digits[2:], 2)
     if _FLOAT.fullmatch(digits) and math.isfinite(number := float(digits)):
         return whole(number)
     return text
