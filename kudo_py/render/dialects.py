@@ -1,0 +1,45 @@
+"""The template languages. A new one is a module and an entry in `_DIALECTS`."""
+
+from collections.abc import Callable, Mapping
+from pathlib import PurePosixPath
+from typing import Protocol
+
+from kudo_py.errors import suggest
+from kudo_py.render.draft import Draft
+from kudo_py.render.errors import RenderError
+from kudo_py.render.go import GoTemplates
+from kudo_py.render.jinja import JinjaTemplates
+from kudo_py.render.model import Context
+
+
+class Dialect(Protocol):
+    """A package's files, read in one language. Both methods raise RenderError."""
+
+    def check(self, name: str) -> None: ...
+
+    def render(self, name: str, context: Context) -> Draft: ...
+
+
+_DIALECTS: dict[str, Callable[[Mapping[str, str]], Dialect]] = {
+    "jinja": JinjaTemplates,
+    "go": GoTemplates,
+}
+_ENGINES_BY_SUFFIX = {".j2": "jinja"}
+
+
+class Library:
+    """The files of one package, each compiled when it is first needed."""
+
+    def __init__(self, engine: str, files: Mapping[str, str]) -> None:
+        texts = {name: text.removeprefix("\ufeff") for name, text in files.items()}
+        self._engines = {
+            name: _ENGINES_BY_SUFFIX.get(PurePosixPath(name).suffix, engine) for name in files
+        }
+        self._dialects = {each: _DIALECTS[each](texts) for each in set(self._engines.values())}
+
+    def dialect_of(self, name: str) -> Dialect:
+        if name not in self._engines:
+            raise RenderError(
+                name, None, f"there is no such template. {suggest(name, self._engines)}"
+            )
+        return self._dialects[self._engines[name]]

@@ -1,0 +1,159 @@
+"""A template's output before it is read as YAML, and the reason that a value stays a value.
+
+A draft keeps what the author wrote apart from what was computed. Only the former is parsed, with
+a placeholder for each value; the values then go into the parsed data. No value ever meets the
+parser, and no template ever sees a placeholder, so there is nothing to escape or to forge.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from kudo_py import kyaml
+from kudo_py.render import limits
+from kudo_py.render.cache import SizedCache
+from kudo_py.render.errors import RenderError
+
+# Unicode sets these two aside for a program's internal use.
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"
+_PLACEHOLDER = re.compile(f"{_OPEN}([0-9]+){_CLOSE}")
+_RESERVED = re.compile(rf"[{_OPEN}{_CLOSE}]|\\(?:u|U0000)[fF][dD][dD][01]")
+_VALUE_ON_ITS_OWN = re.compile(rf"\s*{_PLACEHOLDER.pattern}\s*")
+_JINJA_COMMENT = re.compile(r"(?<!\$)\{#\s")
+
+_skeletons: SizedCache[list[kyaml.Node]] = SizedCache(limits.MIB)
+
+
+@dataclass(slots=True)
+class Source:
+    """Text as the author wrote it."""
+
+    text: str
+    template: str
+    line: int
+
+
+@dataclass(slots=True)
+class Value:
+    """Plain JSON data that the template computed."""
+
+    data: Any
+    template: str
+    line: int
+
+
+Piece = Source | Value
+
+
+def as_text(data: Any) -> str:
+    """How plain JSON data reads as part of a string."""
+    if isinstance(data, str):
+        return data
+    if data is None:
+        return ""
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    data: Any
+    _root: kyaml.Node
+    _draft: "Draft"
+
+    def error(self, path: Sequence[str | int], problem: str) -> RenderError:
+        """An error at the line of the template that gave this path."""
+        return self._draft.error(kyaml.line_in(self._root, path), problem)
+
+
+class Draft:
+    def __init__(self, pieces: Sequence[Piece], *, allow_duplicates: bool = False) -> None:
+        self._pieces = pieces
+        self._allow_duplicates = allow_duplicates
+        self._substituted = 0
+        self._skeleton = "".join(
+            piece.text if isinstance(piece, Source) else f"{_OPEN}{index}{_CLOSE}"
+            for index, piece in enumerate(pieces)
+        )
+
+    def documents(self) -> Iterator[Document]:
+        """Those that are not empty."""
+        with self._yaml_errors_located():
+            for root in self._roots():
+                data = kyaml.construct(
+                    root,
+                    source="",
+                    read_scalar=self._substitute,
+                    allow_duplicates=self._allow_duplicates,
+                )
+                if data is not None:
+                    yield Document(data, root, self)
+
+    def error(self, output_line: int, problem: str) -> RenderError:
+        """An error at the line of the template that wrote this line of the output."""
+        start = 1
+        origin = self._pieces[0].template, self._pieces[0].line
+        for piece in self._pieces:
+            lines = piece.text.split("\n") if isinstance(piece, Source) else [_OPEN]
+            offset = output_line - start
+            if 0 <= offset < len(lines):
+                origin = piece.template, piece.line + offset
+                # Indentation may be left over from the line of an `if` or a macro call.
+                if lines[offset].strip():
+                    break
+            start += len(lines) - 1
+        return RenderError(*origin, problem)
+
+    def _roots(self) -> list[kyaml.Node]:
+        # Instances of one package mostly differ in values alone, and so share their skeletons.
+        roots = _skeletons.get(self._skeleton)
+        if roots is None:
+            roots = kyaml.compose(self._skeleton, source="")
+            _skeletons.add(self._skeleton, roots, len(self._skeleton) + 100)
+        return roots
+
+    def _substitute(self, scalar: kyaml.Scalar) -> Any:
+        if _OPEN not in scalar.text:
+            return scalar.value
+        if scalar.plain and (alone := _PLACEHOLDER.fullmatch(scalar.text)):
+            return self._data(alone)
+        text = _PLACEHOLDER.sub(lambda found: as_text(self._data(found)), scalar.text)
+        self._substituted += len(text)
+        if self._substituted > limits.OUTPUT_BYTES:
+            raise self.error(scalar.line, limits.TOO_MUCH_OUTPUT)
+        return text
+
+    def _data(self, placeholder: re.Match[str]) -> Any:
+        piece = self._pieces[int(placeholder[1])]
+        assert isinstance(piece, Value), "refuse_reserved() keeps placeholders out of sources"
+        return piece.data
+
+    @contextmanager
+    def _yaml_errors_located(self) -> Iterator[None]:
+        try:
+            yield
+        except kyaml.YamlError as error:
+            raise self.error(error.line, error.problem + self._hint(error.line)) from None
+
+    def _hint(self, output_line: int) -> str:
+        nearby = self._skeleton.split("\n")[max(output_line - 2, 0) : output_line]
+        if any(_JINJA_COMMENT.search(line) for line in nearby):
+            return ' "{#" does not open a comment here: write {%# ... #%}.'
+        if any(_VALUE_ON_ITS_OWN.fullmatch(line) for line in nearby):
+            return (
+                ' A value cannot add lines. To add the entries of a map, write "<<: {{ value }}"; '
+                "for the items of a list, use a for loop."
+            )
+        return ""
+
+
+def refuse_reserved(template: str, text: str) -> None:
+    """Placeholders are made of two characters, which a template may not spell out."""
+    if found := _RESERVED.search(text):
+        raise RenderError(
+            template,
+            text.count("\n", 0, found.start()) + 1,
+            "the characters U+FDD0 and U+FDD1 are reserved. Pass them in a parameter.",
+        )

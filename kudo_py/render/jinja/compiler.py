@@ -1,0 +1,74 @@
+"""Where our templates compile differently from plain Jinja."""
+
+from jinja2 import nodes
+from jinja2.compiler import CodeGenerator, Frame
+
+from kudo_py.render.jinja.advice import unknown_filter, unknown_test
+
+
+class Compiler(CodeGenerator):
+    _callee: nodes.Node | None = None
+    _writing: nodes.Node | None = None
+
+    def visit_Template(self, node: nodes.Template, frame: Frame | None = None) -> None:
+        # Jinja finds these only when their branch runs, which may be in the middle of an upgrade.
+        for used in node.find_all(nodes.Filter):
+            if used.name not in self.environment.filters:
+                self.fail(unknown_filter(used.name, self.environment.filters), used.lineno)
+        for test in node.find_all(nodes.Test):
+            if test.name not in self.environment.tests:
+                self.fail(unknown_test(test.name, self.environment.tests), test.lineno)
+        for modifier in node.find_all(nodes.EvalContextModifier):
+            self.fail("autoescape is for HTML, and values need none. Remove it.", modifier.lineno)
+        # Macros then see `name` and `params`, and Jinja keeps no module between renders.
+        for loading in node.find_all((nodes.Import, nodes.FromImport, nodes.Include)):
+            loading.with_context = True  # type: ignore[attr-defined]
+        super().visit_Template(node, frame)
+
+    def visit_Output(self, node: nodes.Output, frame: Frame) -> None:
+        if frame.require_output_check:  # A template that extends another writes only its blocks.
+            self.writeline("if parent_template is None:")
+            self.indent()
+            self.writeline("pass")
+        for child in node.nodes:
+            self.start_write(frame, child)
+            if isinstance(child, nodes.TemplateData):
+                self.write(repr(child.data))
+            else:
+                self.visit(child, frame)
+            self.end_write(frame)
+        if frame.require_output_check:
+            self.outdent()
+
+    def start_write(self, frame: Frame, node: nodes.Node | None = None) -> None:
+        """Makes a piece of all that is written, but for the pieces that an include passes on."""
+        super().start_write(frame, node)
+        self._writing = node
+        if node is not None:
+            maker = "source" if isinstance(node, nodes.TemplateData) else "written"
+            self.write(f"environment.{maker}(")
+
+    def end_write(self, frame: Frame) -> None:
+        if self._writing is not None:
+            self.write(f", {self.name!r}, {self._writing.lineno})")
+        super().end_write(frame)
+
+    def visit_Concat(self, node: nodes.Concat, frame: Frame) -> None:
+        self.write("environment.joined(")
+        for operand in node.nodes:
+            self.visit(operand, frame)
+            self.write(", ")
+        self.write(")")
+
+    def visit_Call(self, node: nodes.Call, frame: Frame, forward_caller: bool = False) -> None:
+        # `namespace` is the Instance's, which leaves `namespace()` free to be Jinja's.
+        if isinstance(node.node, nodes.Name) and node.node.name == "namespace":
+            node.node = nodes.EnvironmentAttribute("namespace")
+        self._callee = node.node
+        super().visit_Call(node, frame, forward_caller=forward_caller)
+
+    def visit_Getattr(self, node: nodes.Getattr, frame: Frame) -> None:
+        """`params.items` is the parameter, and only `params.items()` the method."""
+        self.write("environment.method(" if node is self._callee else "environment.getattr(")
+        self.visit(node.node, frame)
+        self.write(f", {node.attr!r})")

@@ -1,0 +1,79 @@
+"""Any exception out of Jinja, as an error that gives the template, the line and the fix."""
+
+import re
+import traceback
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+from jinja2 import nodes
+
+from kudo_py.errors import suggest
+from kudo_py.render import limits
+from kudo_py.render.errors import RenderError, UsageError
+from kudo_py.render.jinja.advice import bad_syntax
+from kudo_py.render.jinja.environment import Environment
+
+_UNDEFINED_NAME = re.compile(r"'(\w+)' is undefined")
+
+
+def diagnose(
+    error: Exception, rendering: str, environment: Environment, variables: Mapping[str, Any]
+) -> RenderError:
+    if isinstance(error, RenderError):
+        return error
+    if isinstance(error, jinja2.TemplateSyntaxError):
+        return _syntax_error(error, error.name or rendering, environment)
+    template, line = _innermost_position(error) or (rendering, None)
+    if isinstance(error, jinja2.UndefinedError) and (name := _UNDEFINED_NAME.fullmatch(str(error))):
+        advice = _meant(name[1], template, environment, variables)
+        return RenderError(template, line, f'"{name[1]}" is not defined. {advice}')
+    return RenderError(template, line, _problem(error, environment))
+
+
+def _syntax_error(
+    error: jinja2.TemplateSyntaxError, template: str, environment: Environment
+) -> RenderError:
+    problem = error.message or ""
+    if not isinstance(error, jinja2.TemplateAssertionError):
+        lines = environment.files[template].split("\n")
+        problem = bad_syntax(problem, "".join(lines[error.lineno - 1 : error.lineno]))
+    return RenderError(template, error.lineno, problem)
+
+
+def _innermost_position(error: Exception) -> tuple[str, int] | None:
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if template := frame.f_globals.get("__jinja_template__"):
+            return template.name, template.get_corresponding_lineno(line)
+    return None
+
+
+def _meant(name: str, template: str, environment: Environment, variables: Mapping[str, Any]) -> str:
+    for parameter in variables["params"]:
+        if parameter.casefold() == name.casefold():
+            return f'Did you mean "params.{parameter}"?'
+    tree = environment.parse(environment.files[template])
+    own = {each.name for each in tree.find_all(nodes.Name) if each.ctx != "load"}
+    own |= {each.name for each in tree.find_all(nodes.Macro)}
+    if name in own:
+        return "What is set inside a loop or a macro ends with it: keep it in a namespace()."
+    return suggest(name, [*variables, *environment.globals, *sorted(own)])
+
+
+def _problem(error: Exception, environment: Environment) -> str:
+    match error:
+        case UsageError() | jinja2.UndefinedError():
+            return str(error)
+        case MemoryError():
+            return limits.TOO_MUCH_MEMORY
+        case RecursionError() | SyntaxError():  # Python limits how deep its own blocks nest.
+            return limits.TOO_DEEP
+        case jinja2.TemplateNotFound():
+            name = str(error.name)[:100]
+            return f'there is no template "{name}". {suggest(name, environment.files)}'
+        case TypeError() if "NoneType" in str(error):
+            return f"{error}. A parameter that is not set is none: test it first, or use default()."
+        case TypeError():
+            return f"{error}. Check the types of the values: int and string convert, ~ joins text."
+        case _:
+            return f"{str(error).rstrip('.') or type(error).__name__}. Check the values used here."

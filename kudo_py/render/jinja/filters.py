@@ -1,0 +1,124 @@
+"""The filters and the function that we add to Jinja. Their names are released for good."""
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from kudo_py import kyaml
+from kudo_py.render import quantities
+from kudo_py.render.draft import Draft
+from kudo_py.render.errors import UsageError
+from kudo_py.render.jinja.output import Structure, plain, text
+
+Filter = Callable[..., Any]
+
+_DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
+_HASH_LENGTH = 8
+
+
+def b64encode(value: Any) -> str:
+    """Text to base64."""
+    return base64.b64encode(text(value).encode()).decode()
+
+
+def b64decode(value: Any) -> str:
+    """Base64 to text."""
+    try:
+        return base64.b64decode("".join(text(value).split()), validate=True).decode()
+    except ValueError:
+        raise UsageError(
+            "b64decode needs base64 that holds UTF-8 text. Leave binary data encoded."
+        ) from None
+
+
+def sha256(value: Any) -> str:
+    """The SHA-256 of the text, in hexadecimal."""
+    return hashlib.sha256(text(value).encode()).hexdigest()
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    """A value as JSON text, with sorted keys."""
+    separators = (",", ":") if indent is None else (",", ": ")
+    return json.dumps(
+        plain(value), ensure_ascii=False, sort_keys=True, indent=indent, separators=separators
+    )
+
+
+def from_json(value: Any) -> Any:
+    """JSON text as a value."""
+    if isinstance(value, Structure):
+        return from_yaml(value)
+    try:
+        return json.loads(text(value))
+    except json.JSONDecodeError as error:
+        raise UsageError(f"from_json was given text that is not JSON ({error}).") from None
+
+
+def to_yaml(value: Any) -> str:
+    """A value as YAML text, with sorted keys and a final newline."""
+    return kyaml.dump(plain(value))
+
+
+def from_yaml(value: Any) -> Any:
+    """YAML text as a value. The values inside a macro's or a block's output stay values."""
+    if isinstance(value, Structure):
+        documents = [document.data for document in Draft(value.pieces).documents()]
+    else:
+        try:
+            documents = kyaml.load_all(text(value), source="the text given to from_yaml")
+        except kyaml.YamlError as error:
+            raise UsageError(f"in {error}") from None
+    if len(documents) > 1:
+        raise UsageError('from_yaml reads one document. Remove the "---" from its text.')
+    return documents[0] if documents else None
+
+
+def from_quantity(value: Any) -> int | float:
+    """A Kubernetes quantity as a number."""
+    return quantities.parse(text(value))
+
+
+def to_quantity(value: Any, unit: str | None = None) -> str:
+    """A number as a Kubernetes quantity: the shortest, or rounded down to whole `unit`s."""
+    number = plain(value)
+    if type(number) not in (int, float):
+        raise UsageError("to_quantity needs a number. For a quantity, use from_quantity first.")
+    return quantities.shortest(number) if unit is None else quantities.in_unit(number, unit)
+
+
+def short_name(value: Any, length: int = 63) -> str:
+    """A DNS label of at most `length` characters. One that needs changing ends in a hash."""
+    name = text(value)
+    if type(length) is not int or not _HASH_LENGTH + 2 <= length <= 63:
+        raise UsageError(f"short_name takes a length from {_HASH_LENGTH + 2} to 63.")
+    if len(name) <= length and _DNS_LABEL.fullmatch(name):
+        return name
+    # Objects are found by these names, so the recipe can never change.
+    digest = base64.b32encode(hashlib.sha256(name.encode()).digest()).decode().lower()
+    stem = re.sub("[^a-z0-9]+", "-", name.lower()).lstrip("-")[: length - _HASH_LENGTH - 1]
+    return f"{stem.rstrip('-') or 'x'}-{digest[:_HASH_LENGTH]}"
+
+
+def fail(message: Any) -> NoReturn:
+    """Stops the rendering with the author's own message."""
+    raise UsageError(text(message))
+
+
+FILTERS: dict[str, Filter] = {
+    each.__name__: each
+    for each in (
+        b64encode,
+        b64decode,
+        sha256,
+        to_json,
+        from_json,
+        to_yaml,
+        from_yaml,
+        from_quantity,
+        to_quantity,
+        short_name,
+    )
+}

@@ -1,0 +1,105 @@
+"""What a template writes: pieces of a draft, where plain Jinja would write strings."""
+
+import math
+from collections.abc import Iterable, Iterator, MappingView, Sequence
+from typing import Any, Self
+
+from jinja2 import StrictUndefined, Undefined
+
+from kudo_py import kyaml
+from kudo_py.render import limits
+from kudo_py.render.draft import Piece, Source, Value, as_text
+from kudo_py.render.errors import UsageError
+
+_LARGEST_INTEGER = 2**64 - 1
+
+
+class Structure(str):
+    """The output of a macro or a block.
+
+    Written out as it is, it gives its pieces back. To everything else it is its finished text,
+    and whatever is made from that is an ordinary string, and so a value.
+    """
+
+    pieces: Sequence[Piece]
+
+    def __new__(cls, pieces: Sequence[Piece]) -> Self:
+        texts = (each.text if isinstance(each, Source) else as_text(each.data) for each in pieces)
+        structure = super().__new__(cls, "".join(texts))
+        structure.pieces = pieces
+        return structure
+
+
+def written(result: Any, template: str, line: int) -> Value | Structure:
+    """What `{{ result }}` writes."""
+    if isinstance(result, Structure):
+        return result
+    if type(result) is Undefined:  # An `if` with no `else` writes nothing.
+        return Structure(())
+    return Value(plain(result), template, line)
+
+
+def gather(output: Iterable[Any]) -> list[Piece]:
+    """The pieces of a template or a block. Nothing but a `Source` can become structure."""
+    pieces: list[Piece] = []
+    size = 0
+    for each in output:
+        if isinstance(each, Source):
+            pieces.append(each)
+            size += len(each.text)
+        elif isinstance(each, Value):
+            pieces.append(each)
+            size += len(each.data) + 1 if isinstance(each.data, str) else 1
+        elif isinstance(each, Structure):
+            pieces += each.pieces
+            size += len(each)
+        else:
+            raise TypeError(f"Jinja wrote a bare {type(each).__name__}")
+        if size > limits.OUTPUT_BYTES:
+            raise UsageError(limits.TOO_MUCH_OUTPUT)
+    return pieces
+
+
+def text(result: Any) -> str:
+    """Unlike `str`, this gives "true" and not "True", JSON and not Python, and "" for none."""
+    return as_text(plain(result))
+
+
+def plain(result: Any, depth: int = 0) -> Any:
+    """The result of an expression as JSON data."""
+    if isinstance(result, str):
+        if not result.isascii():
+            result.encode()  # Refuses half a surrogate pair.
+        return str(result)
+    if isinstance(result, int | float):
+        return _number(result)
+    if result is None or type(result) is Undefined:
+        return None
+    if isinstance(result, StrictUndefined):
+        result._fail_with_undefined_error()
+    if depth >= kyaml.MAX_DEPTH:
+        raise UsageError(f"this value nests more than {kyaml.MAX_DEPTH} deep. Flatten it.")
+    if isinstance(result, dict):
+        entries = {text(key): plain(value, depth + 1) for key, value in result.items()}
+        if len(entries) < len(result):
+            raise UsageError("two keys of this map are the same as text. Remove one.")
+        return entries
+    if isinstance(result, list | tuple | range | Iterator | MappingView):
+        return [plain(item, depth + 1) for item in result]  # type: ignore[union-attr]
+    if callable(result):
+        raise UsageError("this is a function or a macro, not a value. Call it: add ().")
+    raise UsageError(
+        f"a {type(result).__name__} cannot be written out. "
+        "Give text, a number, a boolean, a list or a map."
+    )
+
+
+def _number(number: int | float) -> int | float:
+    if isinstance(number, float):
+        if not math.isfinite(number):
+            raise UsageError("this number is infinite or NaN, which Kubernetes cannot hold.")
+        # Division always gives a float, but `replicas: {{ 6 / 2 }}` must be 3.
+        return int(number) if number.is_integer() and abs(number) < _LARGEST_INTEGER else number
+    if abs(number) > _LARGEST_INTEGER:
+        raise UsageError("this number has more than 64 bits, which Kubernetes cannot hold.")
+    return number

@@ -1,0 +1,71 @@
+"""The Kubernetes objects in a rendered document."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from kudo_py.render.draft import Document
+
+_Path = tuple[str | int, ...]
+
+_NOUNS = {
+    str: "text",
+    bool: "a boolean",
+    int: "a number",
+    float: "a number",
+    list: "a list",
+    dict: "a map",
+    type(None): "null",
+}
+
+
+def objects_in(document: Document) -> Iterator[dict[str, Any]]:
+    """The document itself, or the items of a `kind: List`."""
+    return _objects(document, document.data, ())
+
+
+def _objects(document: Document, body: Any, path: _Path) -> Iterator[dict[str, Any]]:
+    if not isinstance(body, dict):
+        raise document.error(
+            path,
+            f"this is {_NOUNS[type(body)]}, not a Kubernetes object. Write a map with apiVersion, "
+            'kind and metadata, and separate objects with a line of "---".',
+        )
+    if body.get("kind") == "List":
+        items = _optional(document, body, (*path, "items"), list)
+        for index, item in enumerate(items or ()):
+            yield from _objects(document, item, (*path, "items", index))
+    else:
+        _check_identity(document, body, path)
+        yield body
+
+
+def _check_identity(document: Document, body: dict[str, Any], path: _Path) -> None:
+    for field in ("apiVersion", "kind"):
+        if not _optional(document, body, (*path, field), str):
+            raise document.error((*path, field), f"this object has no {field}. Add one.")
+    metadata = _optional(document, body, (*path, "metadata"), dict) or {}
+    path = (*path, "metadata")
+    for field, expected in (("namespace", str), ("labels", dict), ("annotations", dict)):
+        _optional(document, metadata, (*path, field), expected)
+    if _optional(document, metadata, (*path, "name"), str):
+        return
+    if "generateName" in metadata:
+        raise document.error(
+            (*path, "generateName"),
+            "generateName is not supported, because an object must be found again by its name. "
+            'Set metadata.name; "{{ name }}-job-{{ run }}" gives a new one for each run.',
+        )
+    raise document.error(
+        (*path, "name"), f"this {body['kind'][:63]} has no metadata.name. Add one."
+    )
+
+
+def _optional(document: Document, parent: dict[str, Any], path: _Path, expected: type) -> Any:
+    value = parent.get(str(path[-1]))
+    if value is None or isinstance(value, expected):
+        return value
+    field = ".".join(map(str, path))
+    fix = " Quote it." if expected is str else ""
+    raise document.error(
+        path, f"{field} must be {_NOUNS[expected]}, not {_NOUNS[type(value)]}.{fix}"
+    )

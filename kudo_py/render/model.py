@@ -1,0 +1,40 @@
+"""What goes into a rendering, and what comes out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:  # Workers start faster and stay smaller without pydantic.
+    from kudo_py.api.base import Json
+
+
+@dataclass(frozen=True)
+class TemplateSet:
+    key: str
+    """Identifies the content: sets with equal keys are taken to have equal files."""
+    engine: Literal["jinja", "go"]
+    files: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Context:
+    name: str
+    namespace: str
+    params: Mapping[str, Any]
+    previous: Mapping[str, Any] | None
+    """The parameters that last completed."""
+    operator_name: str
+    operator_version: str
+    app_version: str
+    plan: str
+    phase: str
+    step: str
+    run: int
+    """The run's number, from 1."""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    template: str
+    body: "Json"
+    """Has an apiVersion, a kind and a metadata.name, all of them text."""

@@ -1,0 +1,94 @@
+"""Asks a worker to render, and tells a template's fault from a worker's bad luck."""
+
+import signal
+from collections.abc import Sequence
+from typing import Self
+
+from kudo_py.render import limits
+from kudo_py.render.errors import RenderError, WorkerError
+from kudo_py.render.model import Context, Manifest, TemplateSet
+from kudo_py.render.pool import Pool
+from kudo_py.render.process import Worker, WorkerGoneError
+
+# Every idle worker may turn out to be dead before a fresh one gets its turn.
+_ATTEMPTS = limits.WORKERS + 2
+
+
+class Renderer:
+    """Starts workers as they are needed, and stops them when its `async with` block ends."""
+
+    def __init__(
+        self, *, cpu_seconds: float = limits.CPU_SECONDS, wall_seconds: float = limits.WALL_SECONDS
+    ) -> None:
+        self._pool = Pool(limits.WORKERS, wall_seconds)
+        self._cpu_seconds = cpu_seconds
+        self._problems_by_signal: dict[int, str] = {
+            signal.SIGPROF: limits.too_slow(cpu_seconds),
+            signal.SIGSEGV: limits.TOO_DEEP,
+        }
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._pool.close()
+
+    async def render(
+        self, templates: TemplateSet, names: Sequence[str], context: Context, *, tenant: str = ""
+    ) -> list[Manifest]:
+        """The objects of the named templates, in order. Tenants take turns at the workers."""
+        return await self._run(templates, names, context, tenant) if names else []
+
+    async def check(self, templates: TemplateSet, *, tenant: str = "") -> list[RenderError]:
+        """The first error of each file that can be found without values."""
+        errors = []
+        for name in templates.files:
+            try:
+                await self._run(templates, [name], None, tenant)
+            except RenderError as error:
+                errors.append(error)
+        return errors
+
+    async def _run(
+        self, templates: TemplateSet, names: Sequence[str], context: Context | None, tenant: str
+    ) -> list[Manifest]:
+        for _ in range(_ATTEMPTS):
+            try:
+                async with self._pool.lease(tenant) as worker:
+                    outcome = await self._exchange(worker, templates, names, context)
+            except (WorkerGoneError, OSError) as error:
+                reason = str(error) or "no answer"
+                continue
+            if isinstance(outcome, RenderError):
+                raise outcome
+            return outcome
+        raise WorkerError(
+            f"The process that renders templates failed {_ATTEMPTS} times in a row ({reason}). "
+            "Check that this machine or container has memory and processes to spare."
+        )
+
+    async def _exchange(
+        self, worker: Worker, templates: TemplateSet, names: Sequence[str], context: Context | None
+    ) -> list[Manifest] | RenderError:
+        """Returns an error that the worker survived, and raises one that it did not."""
+        request = {
+            "key": templates.key,
+            "engine": templates.engine,
+            "names": list(names),
+            "context": vars(context) if context else None,
+            "cpu_seconds": self._cpu_seconds,
+        }
+        worker.send(request)
+        manifests: list[Manifest] = []
+        for name in names:
+            try:
+                while "needs" in (reply := await worker.receive()):
+                    worker.send({**request, "files": templates.files})
+            except WorkerGoneError as gone:
+                if problem := self._problems_by_signal.get(gone.signal):
+                    raise RenderError(name, None, problem) from None
+                raise
+            if "error" in reply:
+                return RenderError(*reply["error"])
+            manifests += (Manifest(name, body) for body in reply["objects"])
+        return manifests

@@ -1,0 +1,139 @@
+"""The process that runs templates. It trusts them with nothing that it cannot afford to lose.
+
+It speaks lines of JSON. A request names templates, and each gets one reply, so the parent knows
+which was running if the process dies:
+
+    {"objects": [...]}                    the template's objects (none when only checking)
+    {"error": [template, line, problem]}  ends the request
+    {"needs": "files"}                    ends the request: send it again with the files
+"""
+
+import contextlib
+import ctypes
+import json
+import mmap
+import os
+import resource
+import signal
+import sys
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from kudo_py.render import limits
+from kudo_py.render.cache import SizedCache
+from kudo_py.render.dialects import Library
+from kudo_py.render.errors import RenderError
+from kudo_py.render.manifests import objects_in
+from kudo_py.render.model import Context
+
+_PR_SET_PDEATHSIG = 1
+_LONGEST_PROBLEM = 1000
+_LIBRARY_OVERHEAD = 16_000
+
+_libraries: SizedCache[Library] = SizedCache(16 * limits.MIB)
+
+
+def main() -> None:
+    _confine()
+    with contextlib.suppress(ConnectionError):
+        _send(b'{"ready":true}')
+        for line in sys.stdin.buffer:
+            request = json.loads(line)
+            # The kernel ends the process at this timer, even in the middle of a call into C.
+            signal.setitimer(signal.ITIMER_PROF, request["cpu_seconds"])
+            for reply in _replies(request):
+                _send(reply)
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            if not _has_room():
+                break
+    os._exit(0)  # There is nothing to clean up, and nobody to flush to.
+
+
+def _confine() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGPROF})
+    if sys.platform == "linux":  # Elsewhere an orphan ends with its current request.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    # A core dump would hold parameters.
+    for kind, most in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_AS, limits.MEMORY_BYTES)):
+        with contextlib.suppress(ValueError, OSError):  # It is lower already, or this is macOS.
+            resource.setrlimit(kind, (most, most))
+
+
+def _has_room() -> bool:
+    """Once caches and leftovers fill half its memory, a worker makes way for a fresh one."""
+    try:
+        mmap.mmap(-1, limits.MEMORY_BYTES // 2, flags=mmap.MAP_PRIVATE, prot=0).close()
+    except OSError:
+        return False
+    return True
+
+
+def _send(reply: bytes) -> None:
+    sys.stdout.buffer.write(reply + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def _replies(request: dict[str, Any]) -> Iterator[bytes]:
+    library = _library(request)
+    if library is None:
+        yield b'{"needs":"files"}'
+        return
+    context = Context(**request["context"]) if request["context"] else None
+    objects_left, bytes_left = limits.OBJECTS, limits.OUTPUT_BYTES
+    for name in request["names"]:
+        try:
+            with _exhaustion_blamed_on(name):
+                objects = list(islice(_objects(library, name, context), objects_left + 1))
+                reply = json.dumps({"objects": objects}, separators=(",", ":")).encode()
+            objects_left -= len(objects)
+            bytes_left -= len(reply)
+            if objects_left < 0:
+                raise RenderError(name, None, limits.TOO_MANY_OBJECTS)
+            if bytes_left < 0:
+                raise RenderError(name, None, limits.TOO_MUCH_OUTPUT)
+        except RenderError as error:
+            yield _failure(error, name)
+            return
+        yield reply
+
+
+def _library(request: dict[str, Any]) -> Library | None:
+    key = f"{request['engine']}/{request['key']}"
+    if (files := request.get("files")) is None:
+        return _libraries.get(key)
+    library = Library(request["engine"], files)
+    _libraries.add(key, library, _LIBRARY_OVERHEAD + sum(map(len, files.values())))
+    return library
+
+
+def _objects(library: Library, name: str, context: Context | None) -> Iterator[dict[str, Any]]:
+    dialect = library.dialect_of(name)
+    if context is None:
+        dialect.check(name)
+        return
+    for document in dialect.render(name, context).documents():
+        yield from objects_in(document)
+
+
+@contextlib.contextmanager
+def _exhaustion_blamed_on(name: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise RenderError(name, None, limits.TOO_MUCH_MEMORY) from None
+    except RecursionError:
+        raise RenderError(name, None, limits.TOO_DEEP) from None
+
+
+def _failure(error: RenderError, rendering: str) -> bytes:
+    problem = error.problem[:_LONGEST_PROBLEM].encode(errors="replace").decode()
+    if error.template != rendering:
+        problem += f" (Reached from {rendering}.)"
+    return json.dumps({"error": [error.template, error.line, problem]}).encode()
+
+
+if __name__ == "__main__":
+    main()
