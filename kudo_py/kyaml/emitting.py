@@ -2,6 +2,9 @@
 
 Go's emitter is a port of libyaml's, so only what Go decides above it is repeated here: the order
 of keys and the style of each scalar. The dependencies hash rests on these bytes.
+
+Two differences are known. Go escapes every character of a string that starts with a byte-order
+mark, and does not indent the closing quote of one that ends in U+2028 or U+2029.
 """
 
 import calendar

@@ -19,6 +19,7 @@ MAX_ALIASED_SIZE = 4_000_000
 """How much aliases may add to a text, in characters, at `_NODE_SIZE` more for each node."""
 
 _NODE_SIZE = 10
+_TOO_DEEP = f"maps and lists nest more than {MAX_DEPTH} deep. Flatten them."
 _STANDARD = "tag:yaml.org,2002:"
 _TYPES_BY_TAG: dict[str, tuple[type, ...]] = {
     "!!int": (int,),
@@ -67,6 +68,8 @@ def compose(text: str, *, source: str) -> list[Node]:
     try:
         roots = _Composer(text, source).documents()
     except yaml.MarkedYAMLError as error:
+        if error.problem_mark and "nesting depth" in str(error.problem):  # libyaml looks ahead.
+            raise YamlError(source, error.problem_mark.line + 1, _TOO_DEEP) from None
         raise explain(error, text, source) from None
     return [root for root in roots if isinstance(root, Collection) or root.value is not None]
 
@@ -145,7 +148,7 @@ class _Composer:
 
     def _scalar(self, event: Any, line: int) -> Scalar:
         text = event.value
-        plain = not event.style and event.tag is None
+        plain = not event.style and event.tag in (None, _STANDARD + "merge")
         value = resolve(text) if plain else self._tagged(text, event.tag, line)
         if isinstance(value, float) and not math.isfinite(value):
             raise YamlError(
@@ -155,7 +158,7 @@ class _Composer:
 
     def _tagged(self, text: str, tag: str | None, line: int) -> Value:
         tag = (tag or "!").replace(_STANDARD, "!!")
-        if tag in ("!", "!!str", "!!timestamp", "!!merge"):
+        if tag in ("!", "!!str", "!!timestamp"):
             return text
         if tag == "!!binary":
             try:
@@ -172,9 +175,7 @@ class _Composer:
 
     def _check_depth(self, depth: int, line: int) -> None:
         if depth > MAX_DEPTH:
-            raise YamlError(
-                self._source, line, f"maps and lists nest more than {MAX_DEPTH} deep. Flatten them."
-            )
+            raise YamlError(self._source, line, _TOO_DEEP)
 
     def _unknown_tag(self, line: int) -> YamlError:
         return YamlError(
