@@ -16,6 +16,7 @@ import os
 import resource
 import signal
 import sys
+import time
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -39,12 +40,8 @@ def main() -> None:
     with contextlib.suppress(ConnectionError):
         _send(b'{"ready":true}')
         for line in sys.stdin.buffer:
-            request = json.loads(line)
-            # The kernel ends the process at this timer, even in the middle of a call into C.
-            signal.setitimer(signal.ITIMER_PROF, request["cpu_seconds"])
-            for reply in _replies(request):
+            for reply in _replies(json.loads(line)):
                 _send(reply)
-            signal.setitimer(signal.ITIMER_PROF, 0)
             if not _has_room():
                 break
     os._exit(0)  # There is nothing to clean up, and nobody to flush to.
@@ -83,9 +80,10 @@ def _replies(request: dict[str, Any]) -> Iterator[bytes]:
         return
     context = Context(**request["context"]) if request["context"] else None
     objects_left, bytes_left = limits.OBJECTS, limits.OUTPUT_BYTES
+    deadline = time.process_time() + request["cpu_seconds"]
     for name in request["names"]:
         try:
-            with _exhaustion_blamed_on(name):
+            with _limited(name, deadline):
                 objects = list(islice(_objects(library, name, context), objects_left + 1))
                 reply = json.dumps({"objects": objects}, separators=(",", ":")).encode()
             objects_left -= len(objects)
@@ -119,13 +117,18 @@ def _objects(library: Library, name: str, context: Context | None) -> Iterator[d
 
 
 @contextlib.contextmanager
-def _exhaustion_blamed_on(name: str) -> Iterator[None]:
+def _limited(name: str, deadline: float) -> Iterator[None]:
+    # The kernel ends the process at this timer, even in the middle of a call into C. It stops
+    # before a reply is sent, or the parent could blame the next request.
+    signal.setitimer(signal.ITIMER_PROF, max(deadline - time.process_time(), 1e-6))
     try:
         yield
     except MemoryError:
         raise RenderError(name, None, limits.TOO_MUCH_MEMORY) from None
     except RecursionError:
         raise RenderError(name, None, limits.TOO_DEEP) from None
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def _failure(error: RenderError, rendering: str) -> bytes:

@@ -53,6 +53,21 @@ class Compiler(CodeGenerator):
             self.write(f", {self.name!r}, {self._writing.lineno})")
         super().end_write(frame)
 
+    def visit_Assign(self, node: nodes.Assign, frame: Frame) -> None:
+        self._require_namespaces(node.target, frame)
+        super().visit_Assign(node, frame)
+
+    def visit_AssignBlock(self, node: nodes.AssignBlock, frame: Frame) -> None:
+        self._require_namespaces(node.target, frame)
+        super().visit_AssignBlock(node, frame)
+
+    def _require_namespaces(self, target: nodes.Expr, frame: Frame) -> None:
+        """Jinja's own check gives no line, and lets a `set params.x` block change the map."""
+        for each in (target, *target.find_all(nodes.NSRef)):
+            if isinstance(each, nodes.NSRef):
+                owner = frame.symbols.ref(each.name)
+                self.writeline(f"environment.require_namespace({owner})", each)
+
     def visit_Concat(self, node: nodes.Concat, frame: Frame) -> None:
         self.write("environment.joined(")
         for operand in node.nodes:

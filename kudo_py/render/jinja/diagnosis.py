@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 from jinja2 import nodes
+from jinja2.sandbox import MAX_RANGE
 
 from kudo_py.errors import suggest
 from kudo_py.render import limits
@@ -71,6 +72,10 @@ def _problem(error: Exception, environment: Environment) -> str:
         case jinja2.TemplateNotFound():
             name = str(error.name)[:100]
             return f'there is no template "{name}". {suggest(name, environment.files)}'
+        case OverflowError() if "MAX_RANGE" in str(error):
+            return f"this range is beyond the limit of {MAX_RANGE} items. Use a shorter one."
+        case UnicodeEncodeError():
+            return "this text has half a surrogate pair. Write the character, or its \\U escape."
         case TypeError() if "NoneType" in str(error):
             return f"{error}. A parameter that is not set is none: test it first, or use default()."
         case TypeError():

@@ -72,6 +72,11 @@ class Environment(ImmutableSandboxedEnvironment):
     def joined(*operands: Any) -> str:
         return "".join(map(text, operands))
 
+    @staticmethod
+    def require_namespace(owner: Any) -> None:
+        if not isinstance(owner, Namespace):
+            raise UsageError("only a namespace() has attributes that can be set. Use a variable.")
+
     def getattr(self, obj: Any, attribute: str) -> Any:
         if isinstance(obj, dict):
             return self.getitem(obj, attribute)
@@ -103,13 +108,8 @@ class Environment(ImmutableSandboxedEnvironment):
         if format_safely is None or value.__name__ != "format":
             return format_safely
         return lambda *args, **kwargs: format_safely(
-            *map(_scalar_formattable, args),
-            **{name: _scalar_formattable(each) for name, each in kwargs.items()},
+            *map(formattable, args), **{name: formattable(each) for name, each in kwargs.items()}
         )
-
-
-def _scalar_formattable(value: Any) -> Any:
-    return value if isinstance(value, list | dict) else formattable(value)
 
 
 def _power(base: Any, exponent: Any) -> Any:

@@ -39,8 +39,8 @@ def written(result: Any, template: str, line: int) -> Value | Structure:
     return Value(plain(result), template, line)
 
 
-def gather(output: Iterable[Any]) -> list[Piece]:
-    """The pieces of a template or a block. Nothing but a `Source` can become structure."""
+def gather(output: Iterable[Piece | Structure]) -> list[Piece]:
+    """The pieces of a template or a block."""
     pieces: list[Piece] = []
     size = 0
     for each in output:
@@ -50,11 +50,9 @@ def gather(output: Iterable[Any]) -> list[Piece]:
         elif isinstance(each, Value):
             pieces.append(each)
             size += len(each.data) + 1 if isinstance(each.data, str) else 1
-        elif isinstance(each, Structure):
+        else:
             pieces += each.pieces
             size += len(each)
-        else:
-            raise TypeError(f"Jinja wrote a bare {type(each).__name__}")
         if size > limits.OUTPUT_BYTES:
             raise UsageError(limits.TOO_MUCH_OUTPUT)
     return pieces
@@ -89,7 +87,7 @@ def plain(result: Any, depth: int = 0) -> Any:
     if callable(result):
         raise UsageError("this is a function or a macro, not a value. Call it: add ().")
     raise UsageError(
-        f"a {type(result).__name__} cannot be written out. "
+        f"a value of type {type(result).__name__} cannot be written out. "
         "Give text, a number, a boolean, a list or a map."
     )
 

@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Any
 
 from jinja2 import Environment, Undefined, pass_environment
-from jinja2.filters import make_attrgetter
+from jinja2.filters import do_urlencode, make_attrgetter
 
 from kudo_py.render.draft import Piece, Source, Value
 from kudo_py.render.errors import UsageError
@@ -16,7 +16,7 @@ from kudo_py.render.jinja.output import Structure, text
 
 # Not repeatable, or for HTML: the latter return strings that escape whatever is added to them.
 _REMOVED = {"random", "pprint", "safe", "e", "escape", "forceescape", "urlize", "xmlattr"}
-_TAKE_TEXT = ("capitalize", "center", "lower", "title", "upper", "wordcount")
+_TAKE_TEXT = ("capitalize", "center", "lower", "title", "upper", "wordcount", "striptags")
 
 
 def adapted(filters: Mapping[str, Filter]) -> dict[str, Filter]:
@@ -32,6 +32,7 @@ def adapted(filters: Mapping[str, Filter]) -> dict[str, Filter]:
         "string": text,
         "tojson": to_json,
         "trim": _trim,
+        "urlencode": _urlencode,
     }
 
 
@@ -72,6 +73,13 @@ def _join(
 
 def _replace(value: Any, old: Any, new: Any, count: int = -1) -> str:
     return text(value).replace(text(old), text(new), count)
+
+
+def _urlencode(value: Any) -> str:
+    if isinstance(value, dict | list):
+        pairs = value.items() if isinstance(value, dict) else value
+        return do_urlencode([(text(key), text(each)) for key, each in pairs])
+    return do_urlencode(text(value))
 
 
 def _indent(

@@ -1,6 +1,6 @@
 """Runs a package's Jinja templates."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from kudo_py.render.draft import Draft
@@ -24,7 +24,8 @@ class JinjaTemplates:
         variables = _variables(context)
         try:
             template = self._environment.get_template(name)
-            return Draft(gather(template.root_render_func(template.new_context(variables))))
+            output: Iterable[Any] = template.root_render_func(template.new_context(variables))
+            return Draft(gather(output))
         except Exception as error:
             raise diagnose(error, name, self._environment, variables) from None
 
