@@ -80,6 +80,11 @@ spec:
                   as a string.'
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
+              serviceAccountName:
+                type: string
+                pattern: ^([a-z0-9][-.a-z0-9]{0,252})?$
+                description: The ServiceAccount, in the Instance's namespace, with whose rights its objects
+                  are made. By default, the controller's default identity.
               planExecution:
                 type: object
                 nullable: true

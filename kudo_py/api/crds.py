@@ -92,7 +92,7 @@ def _structural(node: Json, models: Json) -> Json:
         node = {"nullable": True} | node["anyOf"][0] | node
     if "$ref" in node:
         node = models[node["$ref"].rpartition("/")[2]] | node
-    kept = ("type", "enum", "nullable", "required", _ANYTHING)
+    kept = ("type", "enum", "nullable", "required", "pattern", _ANYTHING)
     schema = {key: copy.copy(node[key]) for key in kept if key in node}
     if "description" in node:
         schema["description"] = " ".join(node["description"].split())

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from kudo_py.api.base import Emptiable, Model, Reference, Resource
 from kudo_py.api.status import InstanceStatus
 
@@ -25,6 +27,9 @@ class InstanceSpec(Model):
     """The OperatorVersion to run. Changing it upgrades the Instance."""
     parameters: Emptiable[dict[str, Any]] = {}
     """Values for the OperatorVersion's parameters: natural YAML, or that YAML as a string."""
+    service_account_name: str = Field("", pattern=r"^([a-z0-9][-.a-z0-9]{0,252})?$")
+    """The ServiceAccount, in the Instance's namespace, with whose rights its objects are made.
+    By default, the controller's default identity."""
     plan_execution: Emptiable[PlanExecution] = PlanExecution()
 
 

@@ -1,22 +1,144 @@
 """`kudo controller`."""
 
+import re
+
 import click
+
+_NAMESPACE = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
+_ACCOUNT = re.compile(
+    rf"(system:serviceaccount:)?(?P<namespace>{_NAMESPACE})[/:](?P<name>[a-z0-9][-.a-z0-9]*)"
+)
+
+
+def _namespace(_context: click.Context, _option: click.Parameter, text: str | None) -> str:
+    if text is not None and not re.fullmatch(_NAMESPACE, text):
+        raise click.BadParameter(f"{text!r} cannot be the name of a namespace.")
+    return text or ""
+
+
+def _namespaces(
+    context: click.Context, option: click.Parameter, text: str | None
+) -> frozenset[str] | None:
+    if text is None or text == "*":
+        return None
+    names = filter(None, (name.strip() for name in text.split(",")))
+    return frozenset(_namespace(context, option, name) for name in names)
+
+
+def _account(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> tuple[str, str] | None:
+    if text is None:
+        return None
+    if not (account := _ACCOUNT.fullmatch(text)):
+        raise click.BadParameter(f"{text!r} is not a ServiceAccount. Write NAMESPACE/NAME.")
+    return account["namespace"], account["name"]
+
+
+def _address(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> tuple[str, int] | None:
+    if text is None:
+        return None
+    host, colon, port = text.rpartition(":")
+    if not (colon and re.fullmatch("[0-9]{1,5}", port) and 0 < int(port) < 2**16):
+        raise click.BadParameter(f"{text!r} is not an address. Write HOST:PORT, or :PORT.")
+    return host.strip("[]"), int(port)
 
 
 @click.command()
-@click.option("--kubeconfig", metavar="FILE", help="The kubeconfig to use, instead of $KUBECONFIG.")
+@click.option(
+    "--kubeconfig",
+    metavar="FILE",
+    help="The kubeconfig. By default $KUBECONFIG, ~/.kube/config, or the pod's own account.",
+)
+@click.option(
+    "-n",
+    "--namespace",
+    metavar="NAME",
+    callback=_namespace,
+    help="Serve only this namespace, and need no rights outside it.",
+)
+@click.option(
+    "--default-identity",
+    metavar="NAMESPACE/NAME",
+    callback=_account,
+    help="The ServiceAccount to act as for an Instance that names none. Without this, such an "
+    "Instance has all the controller's rights.",
+)
+@click.option(
+    "--tenant-group",
+    metavar="GROUP",
+    default="",
+    help="A group that the default identity is in for namespaced objects only.",
+)
+@click.option(
+    "--shared-namespaces",
+    metavar="NAMES",
+    callback=_namespaces,
+    help="Where Instances of other namespaces may take an OperatorVersion from, separated by "
+    "commas. By default, and with *, anywhere.",
+)
+@click.option(
+    "--leader-elect",
+    is_flag=True,
+    help="Run plans only while holding the Lease kudo-controller, in its own namespace.",
+)
+@click.option(
+    "--http-address",
+    metavar="HOST:PORT",
+    callback=_address,
+    help="Serve /metrics, /healthz and /readyz here.",
+)
+@click.option(
+    "--webhook-address",
+    metavar="HOST:PORT",
+    callback=_address,
+    help="Serve the validating webhook here, with a certificate that it issues and renews.",
+)
+@click.option(
+    "--log-format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    show_default=True,
+    help="The format of the log, on standard error.",
+)
 @click.option("-v", "--v", "level", default=0, metavar="LEVEL", help="Above 0, log every request.")
-def controller(kubeconfig: str | None, level: int) -> None:
+def controller(
+    kubeconfig: str | None,
+    namespace: str,
+    default_identity: tuple[str, str] | None,
+    tenant_group: str,
+    shared_namespaces: frozenset[str] | None,
+    leader_elect: bool,
+    http_address: tuple[str, int] | None,
+    webhook_address: tuple[str, int] | None,
+    log_format: str,
+    level: int,
+) -> None:
     """Run the plans of every Instance in the cluster.
 
-    It acts as the kubeconfig's user, listens on no port, and runs until it is interrupted. Run one
-    for a cluster. It can be stopped at any moment, and resumes from the Instances' status.
+    With no flags it acts as the kubeconfig's user and listens on no port. It runs until it is
+    interrupted, can be stopped at any moment, and resumes from the Instances' status.
     """
+    if tenant_group and not default_identity:
+        raise click.UsageError("--tenant-group needs --default-identity.")
+    if namespace and (shared_namespaces or set()) - {namespace}:
+        raise click.UsageError("With --namespace it sees no other. Leave out --shared-namespaces.")
+
     import asyncio
-    import logging
 
-    from kudo_py.controller.main import run
+    from kudo_py.controller import logs, main
+    from kudo_py.controller.settings import Settings
+    from kudo_py.engine.tenancy import Tenancy, account_user
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
-    logging.getLogger("kudo_py").setLevel(logging.DEBUG if level else logging.INFO)
-    asyncio.run(run(kubeconfig))
+    tenancy = Tenancy(
+        namespace=namespace,
+        default_user=account_user(*default_identity) if default_identity else "",
+        group=tenant_group,
+        shared=frozenset() if namespace else shared_namespaces,
+    )
+    logs.configure(as_json=log_format == "json", verbose=level > 0)
+    asyncio.run(
+        main.run(Settings(kubeconfig, tenancy, leader_elect, http_address, webhook_address))
+    )

@@ -1,29 +1,33 @@
-"""Every request that is made on an Instance's behalf, pinned to its namespace."""
+"""Every request that is made on an Instance's behalf, pinned to its namespace.
+
+The default identity is an administrator of every namespace, so `_pinned` is the wall between
+tenants: no such request is made but through it.
+"""
 
 from collections.abc import Sequence
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ObjectRef
 from kudo_py.controller.objects import Place
-from kudo_py.controller.queue import Key
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.world import World
 from kudo_py.engine.health import HEALTHY, Health, Verdict
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
-from kudo_py.kube import ApiError, Kind
+from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.kinds import POD
 
 
 class Access:
     """The `Cluster` that tasks are given."""
 
-    def __init__(self, world: World, key: Key) -> None:
+    def __init__(self, world: World, instance: Instance) -> None:
         self._world = world
-        self._client = world.client
-        self._key = key
-        self._namespace = key[0]
+        self._instance = instance
+        self._namespace = instance.metadata.namespace
+        self._key = self._namespace, instance.metadata.name
 
     async def kind_of(self, ref: ObjectRef) -> Kind | None:
         return await self._world.discovery.find(ref.api_version, ref.kind)
@@ -54,7 +58,8 @@ class Access:
         return health
 
     async def read(self, kind: Kind, name: str) -> Json | None:
-        return await self._client.find(self._path(kind, name))
+        client, path = self._pinned(kind, name)
+        return await client.find(path)
 
     async def inspect(self, kind: Kind, name: str) -> Observed | None:
         body = await self.read(kind, name)
@@ -62,14 +67,15 @@ class Access:
 
     async def apply(self, kind: Kind, body: Json) -> Observed:
         managed = await self._world.objects.of(kind)
-        path = self._path(kind, body["metadata"]["name"])
-        return managed.record(await self._client.apply(path, body))
+        client, path = self._pinned(kind, body["metadata"]["name"])
+        return managed.record(await client.apply(path, body))
 
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
-        managed, path = await self._world.objects.of(kind), self._path(kind, name)
+        managed = await self._world.objects.of(kind)
+        client, path = self._pinned(kind, name)
         if managed.get(self._place(kind, name)) is None or seen.claim.instance != self._key:
             await self._bring_into_view(kind, name, seen)
-        answer = await self._client.delete(path, uid=seen.uid, cascade=cascade)
+        answer = await client.delete(path, uid=seen.uid, cascade=cascade)
         if answer and "deletionTimestamp" in answer["metadata"]:
             managed.record(answer)
         else:
@@ -80,7 +86,7 @@ class Access:
             managed.forget(self._place(kind, name))
 
     async def has_instance(self, namespace: str, name: str) -> bool:
-        return await self._client.find(INSTANCES.path(namespace, name)) is not None
+        return await self._world.client.find(INSTANCES.path(namespace, name)) is not None
 
     async def disown(self, kind: Kind, name: str, owner_uid: str) -> None:
         """Takes it out of the garbage collector's reach."""
@@ -102,14 +108,18 @@ class Access:
 
     async def _amend(self, kind: Kind, name: str, metadata: Json) -> None:
         managed = await self._world.objects.of(kind)
+        client, path = self._pinned(kind, name)
         try:
-            managed.record(await self._client.merge(self._path(kind, name), {"metadata": metadata}))
+            managed.record(await client.merge(path, {"metadata": metadata}))
         except ApiError as error:
             if not error.not_found:
                 raise
 
-    def _path(self, kind: Kind, name: str) -> str:
-        return kind.path(self._namespace, name)
+    def _pinned(self, kind: Kind, name: str) -> tuple[Client, str]:
+        client = self._world.client
+        user, group = self._world.tenancy.identity(self._instance, namespaced=kind.namespaced)
+        path = kind.path(self._namespace, name)
+        return client.acting_as(user, group) if user else client, path
 
     def _place(self, kind: Kind, name: str) -> Place:
         return self._namespace if kind.namespaced else "", name

@@ -7,7 +7,7 @@ from functools import partial
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import PlanStatus, State, TaskProgress
 from kudo_py.api.status import Cause, Run
-from kudo_py.controller import upkeep
+from kudo_py.controller import logs, upkeep
 from kudo_py.controller.clock import now
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.writer import OutdatedError
@@ -44,6 +44,7 @@ class Driver:
     async def advance(self) -> Outcome:
         """Ends the run if it is over. Otherwise the outcome says what holds it up."""
         journal = self._journal
+        logs.turn_to_run(self._run)
         outcome = self._check() or await self._run_steps()
         if isinstance(outcome, Failed):
             journal.status = runs.fail(journal.status, outcome, now())
@@ -149,6 +150,5 @@ async def _attempt(task: Task, scope: Scope) -> Outcome:
     except KudoError as error:
         return Retry(str(error))
     except Exception as error:
-        instance = scope.journal.metadata
-        log.exception("%s/%s: task %s broke", instance.namespace, instance.name, task.name)
+        log.exception('Task "%s" met a fault', task.name)
         return Retry(f'Task "{task.name}" met a fault in the controller; see its log. {error!r}')

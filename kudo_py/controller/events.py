@@ -6,6 +6,7 @@ import time
 
 from kudo_py.api.base import API_VERSION, Json, Metadata
 from kudo_py.api.instance import Instance
+from kudo_py.controller import logs
 from kudo_py.controller.clock import now
 from kudo_py.engine.events import Event
 from kudo_py.engine.limits import clipped
@@ -26,7 +27,7 @@ class Recorder:
 
     def record(self, instance: Metadata, event: Event) -> None:
         level = logging.WARNING if event.warning else logging.INFO
-        log.log(level, "%s/%s: %s", instance.namespace, instance.name, event.message)
+        log.log(level, "%s", event.message, extra=logs.about(event.run) if event.run else None)
         if not self._backlog.full():
             self._backlog.put_nowait((instance.namespace, _manifest(instance, event)))
 

@@ -12,7 +12,8 @@ from typing import Any
 import kopf
 
 from kudo_py.api.base import GROUP, VERSION, Json
-from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS, key_of
+from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS, Blueprints, Instances, key_of
+from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.world import World
 from kudo_py.kube.credentials import Credentials
 from kudo_py.kube.watch import version_of
@@ -22,7 +23,7 @@ def registry_for(world: World) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
     offered: list[Credentials] = []
 
-    @kopf.on.login(registry=registry)
+    @kopf.on.login(registry=registry, backoff=2)
     async def log_in(**_: Any) -> kopf.ConnectionInfo:
         # kopf asks again only when what it had has expired or been refused.
         credentials = (
@@ -39,26 +40,33 @@ def registry_for(world: World) -> kopf.OperatorRegistry:
     # A handler must return None, or kopf would write the result into the object's status.
     @kopf.on.event(GROUP, VERSION, INSTANCES.plural, registry=registry)
     async def file_instance(event: kopf.RawEvent, **_: Any) -> None:
-        body: Json = dict(event["object"])
-        if event["type"] == "DELETED":
-            world.instances.remove(key_of(body), version_of(body))
-        else:
-            world.instances.put(body)
+        world.vitals.saw_version(_file(world.instances, event))
 
     @kopf.on.event(GROUP, VERSION, OPERATOR_VERSIONS.plural, registry=registry)
     async def file_operator_version(event: kopf.RawEvent, **_: Any) -> None:
-        world.blueprints.put(dict(event["object"]), deleted=event["type"] == "DELETED")
+        _file(world.blueprints, event)
 
     return registry
 
 
-def settings() -> kopf.OperatorSettings:
+def _file(store: Instances | Blueprints, event: kopf.RawEvent) -> int:
+    body: Json = dict(event["object"])
+    if event["type"] == "DELETED":
+        store.remove(key_of(body), version_of(body))
+    else:
+        store.put(body)
+    return version_of(body)
+
+
+def settings(vitals: Vitals) -> kopf.OperatorSettings:
     chosen = kopf.OperatorSettings()
     chosen.posting.enabled = False
     chosen.persistence.diffbase_storage = _NoDiffBase()
     chosen.persistence.progress_storage = _NoProgress()
     chosen.watching.chunk_size = 500
-    chosen.networking.error_backoffs = _Patience()
+    chosen.networking.error_backoffs = _Patience(vitals)
+    chosen.networking.connect_timeout = 10
+    chosen.scanning.disabled = True
     chosen.process.ultimate_exiting_timeout = 15
     return chosen
 
@@ -76,11 +84,16 @@ class _Login(kopf.ConnectionInfo):
         return dict(self.credentials.headers)
 
 
+@dataclass(frozen=True)
 class _Patience:
     """When the pauses between retries run out, kopf stops. An outage must not do that."""
 
+    vitals: Vitals
+
     def __iter__(self) -> Iterator[float]:
-        return itertools.chain((0.5, 1, 2), itertools.repeat(3))
+        yield 0.5  # kopf takes this before its first try, and drops the iterator on success.
+        with self.vitals.watch_failing():
+            yield from itertools.chain((1, 2), itertools.repeat(3))
 
 
 class _NoDiffBase(kopf.DiffBaseStorage):

@@ -26,7 +26,7 @@ class Journal:
     def __init__(self, world: World, instance: Instance, blueprint: Blueprint | None) -> None:
         self.key = instance.metadata.namespace, instance.metadata.name
         self.world = world
-        self.cluster = Access(world, self.key)
+        self.cluster = Access(world, instance)
         self.writer = Writer(world, instance)
         self.status = instance.status
         """Its inventory is as last saved; `inventory` has the current one."""
@@ -82,6 +82,8 @@ class Journal:
                 await self.writer.write_status(after)
                 for event in events_between(before, after):
                     self.world.events.record(self.metadata, event)
+                    if event.run and event.ends_run:
+                        self.world.metrics.count_run(event.run, self._blueprint)
 
     async def survey(self, entries: Iterable[InventoryEntry]) -> inventory.Survey:
         found = await inventory.survey(self.cluster, self.metadata, entries)

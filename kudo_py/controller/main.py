@@ -2,77 +2,137 @@
 
 import asyncio
 import logging
-from contextlib import suppress
+import socket
+import uuid
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 import kopf
 
-from kudo_py.controller import hosting
+from kudo_py.controller import admission, hosting, leading
+from kudo_py.controller.metrics import Metrics
 from kudo_py.controller.queue import WorkQueue
-from kudo_py.controller.reconcile import reconcile
 from kudo_py.controller.requirements import check_cluster
+from kudo_py.controller.serving import probes_and_metrics, serving
+from kudo_py.controller.settings import Settings
+from kudo_py.controller.webhook_trust import WebhookTrust
 from kudo_py.controller.world import World
-from kudo_py.controller.writer import OutdatedError
-from kudo_py.engine.outcome import Blocked, Done, Outcome, Retry
 from kudo_py.errors import KudoError
-from kudo_py.kube import ApiError, connect
+from kudo_py.kube import Client, connect
+from kudo_py.kube.lease import Elector
 from kudo_py.render import Renderer
-from kudo_py.tasks import faults
 
 log = logging.getLogger(__name__)
 
-AGENT = "kudo-controller"
-_WORKERS, _WORKERS_PER_NAMESPACE = 48, 16
+AGENT = LEASE_NAME = "kudo-controller"
 _EVENT_POSTERS = 4
 _FAREWELL_SECONDS = 2
 
 
-async def run(kubeconfig: str | None) -> None:
-    """Until SIGINT or SIGTERM. Stopping at any moment is safe, so nothing is waited for."""
-    async with connect(kubeconfig, agent=AGENT) as client, Renderer() as renderer:
-        world = World(client, renderer, WorkQueue(_WORKERS_PER_NAMESPACE))
-        await check_cluster(client, world.discovery)
+async def run(settings: Settings) -> None:
+    """Until SIGINT or SIGTERM. Stopping at any moment is safe, so no plan is waited for."""
+    metrics = Metrics()
+    async with (
+        connect(settings.kubeconfig, agent=AGENT, tally=metrics.count_request) as client,
+        Renderer() as renderer,
+    ):
+        await _Process(settings, client, renderer, metrics).run()
+
+
+class _Process:
+    def __init__(
+        self, settings: Settings, client: Client, renderer: Renderer, metrics: Metrics
+    ) -> None:
+        home = settings.tenancy.namespace or client.credentials.namespace
+        identity = f"{socket.gethostname()}_{uuid.uuid4().hex[:8]}"
+        elector = Elector(client, home, LEASE_NAME, identity) if settings.leader_elect else None
+        acting = client.guarded(elector.check) if elector else client
+        queue = WorkQueue(leading.WORKERS_PER_NAMESPACE)
+        self._settings = settings
+        self._elector = elector
+        self._trust = WebhookTrust(client, home) if settings.webhook_address else None
+        self._world = World(acting, renderer, queue, settings.tenancy, metrics)
+        self._tasks: list[asyncio.Task[None]] = []
+        self._broken = asyncio.Event()
+        self._ports = AsyncExitStack()
+        metrics.observe(self._world.instances, queue, lambda: elector is None or elector.leads)
+
+    async def run(self) -> None:
+        world, namespace = self._world, self._settings.tenancy.namespace
+        await check_cluster(world.client, world.discovery, namespace)
         registry = hosting.registry_for(world)
-        workers = [asyncio.create_task(_work(world)) for _ in range(_WORKERS)]
-        posters = [asyncio.create_task(world.events.post_forever()) for _ in range(_EVENT_POSTERS)]
 
         @kopf.on.startup(registry=registry)
         async def announce(**_: Any) -> None:
-            log.info("Controller is ready, for the cluster at %s", client.credentials.server)
+            log.info("Controller is ready, for the cluster at %s", world.client.credentials.server)
 
         @kopf.on.cleanup(registry=registry)
         async def wind_down(**_: Any) -> None:
-            for worker in workers:
-                worker.cancel()
-            world.stop_watching()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(world.events.drained(), _FAREWELL_SECONDS)
-            for poster in posters:
-                poster.cancel()
+            await self._stop()
 
-        try:
-            await kopf.operator(
-                registry=registry, settings=hosting.settings(), clusterwide=True, standalone=True
+        async with self._ports:
+            await self._listen()
+            self._start()
+            try:
+                await kopf.operator(
+                    registry=registry,
+                    settings=hosting.settings(world.vitals),
+                    clusterwide=not namespace,
+                    namespaces=[namespace] if namespace else [],
+                    standalone=True,
+                    stop_flag=self._broken,
+                )
+            except Exception as error:
+                raise KudoError(f"The watch of Instances has stopped: {error!r}") from error
+        if self._broken.is_set():
+            raise KudoError("A part of the controller has failed; see the log above.")
+
+    async def _listen(self) -> None:
+        world, trust = self._world, self._trust
+        if trust and (address := self._settings.webhook_address):
+            await self._ports.enter_async_context(
+                serving(address, admission.routes(world), trust.tls)
             )
-        except Exception as error:
-            raise KudoError(f"The watch of Instances has stopped: {error!r}") from error
+        if address := self._settings.http_address:
+            routes = probes_and_metrics(
+                world,
+                lambda: "The webhook has no certificate yet." if trust and not trust.tried else "",
+            )
+            await self._ports.enter_async_context(serving(address, routes))
 
+    def _start(self) -> None:
+        world, elector = self._world, self._elector
+        self._work = self._spawn(
+            leading.lead_when_elected(world, elector) if elector else leading.work_forever(world)
+        )
+        for _ in range(_EVENT_POSTERS):
+            self._spawn(world.events.post_forever())
+        if elector:
+            self._spawn(elector.watch.follow_forever())
+        if self._trust:
+            self._spawn(self._trust.keep_forever())
 
-async def _work(world: World) -> None:
-    while True:
-        key = await world.queue.take()
-        outcome: Outcome
-        try:
-            outcome = await reconcile(world, key)
-        except OutdatedError:
-            outcome = Done()
-        except KudoError as error:
-            log.warning("%s/%s: %s", *key, error)
-            outcome = faults.setback(error) if isinstance(error, ApiError) else Retry(str(error))
-        except Exception as error:  # One Instance's fault is never another's.
-            log.exception("%s/%s: the controller met a fault", *key)
-            outcome = Retry(repr(error))
-        if isinstance(outcome, Retry | Blocked):
-            world.queue.retry(key, outcome.after if isinstance(outcome, Retry) else 0)
-        else:
-            world.queue.done(key)
+    async def _stop(self) -> None:
+        self._work.cancel()
+        await asyncio.wait([self._work])
+        if self._elector:
+            await self._elector.release()
+        self._world.stop_watching()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._world.events.drained(), _FAREWELL_SECONDS)
+        for task in self._tasks:
+            task.cancel()
+        await self._ports.aclose()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Each runs for good. If one ends the process does, rather than go on half alive."""
+
+        def on_end(task: asyncio.Task[None]) -> None:
+            if not task.cancelled():
+                log.error("%r has ended", work, exc_info=task.exception())
+                self._broken.set()
+
+        self._tasks.append(asyncio.create_task(work))
+        self._tasks[-1].add_done_callback(on_end)
+        return self._tasks[-1]

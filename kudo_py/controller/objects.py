@@ -31,10 +31,13 @@ class ManagedKind(Watch):
         discovery: Discovery,
         queue: WorkQueue,
         kind: Kind,
+        namespace: str,
         reports_status: bool,
     ) -> None:
         metadata_only = (kind.api_version, kind.name) in _METADATA_ONLY
-        super().__init__(client, kind, labels=marks.MANAGED_SELECTOR, metadata_only=metadata_only)
+        super().__init__(
+            client, kind, namespace, labels=marks.MANAGED_SELECTOR, metadata_only=metadata_only
+        )
         self._discovery = discovery
         self._queue = queue
         self._reports_status = reports_status
@@ -121,7 +124,10 @@ class ManagedKind(Watch):
 
 
 class ManagedObjects:
-    def __init__(self, client: Client, discovery: Discovery, queue: WorkQueue) -> None:
+    def __init__(
+        self, client: Client, discovery: Discovery, queue: WorkQueue, namespace: str
+    ) -> None:
+        self._namespace = namespace
         self._client = client
         self._discovery = discovery
         self._queue = queue
@@ -135,7 +141,12 @@ class ManagedObjects:
                 if key not in self._kinds or self._kinds[key].lost:
                     reports_status = await self._reports_status(kind)
                     self._kinds[key] = ManagedKind(
-                        self._client, self._discovery, self._queue, kind, reports_status
+                        self._client,
+                        self._discovery,
+                        self._queue,
+                        kind,
+                        self._namespace,
+                        reports_status,
                     )
         managed = self._kinds[key]
         await managed.synced()

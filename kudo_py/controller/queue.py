@@ -3,7 +3,7 @@
 import asyncio
 import random
 from collections import Counter, OrderedDict, deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 Key = tuple[str, str]
 """An Instance's namespace and name."""
@@ -30,9 +30,28 @@ class WorkQueue:
         self._timers: dict[Key, asyncio.TimerHandle] = {}
         self._held: set[Key] = set()
         self._idle_workers: deque[asyncio.Future[None]] = deque()
+        self._open = True
+
+    def __len__(self) -> int:
+        return len(self._wanted)
+
+    def close(self) -> None:
+        """Forgets everything and takes nothing more. Its workers must have stopped."""
+        self._open = False
+        for timer in self._timers.values():
+            timer.cancel()
+        for state in (self._lines, self._wanted, self._taken, self._busy, self._failures):
+            state.clear()
+        self._timers.clear()
+        self._held.clear()
+
+    def reopen(self, keys: Iterable[Key]) -> None:
+        self._open = True
+        for key in keys:
+            self.add(key)
 
     def add(self, key: Key) -> None:
-        if key not in self._wanted:
+        if self._open and key not in self._wanted:
             self._wanted.add(key)
             self._line_up(key)
 
@@ -51,7 +70,8 @@ class WorkQueue:
         self._failures[key] = failures = self._failures.get(key, 0) + 1
         pause = max(pause_after(failures) - not_before, 0)
         self._held.add(key)
-        asyncio.get_running_loop().call_later(not_before, self._let_go, key, pause)
+        loop = asyncio.get_running_loop()
+        self._timers[key] = loop.call_later(not_before, self._let_go, key, pause)
         self._hand_back(key)
 
     def _let_go(self, key: Key, pause: float) -> None:

@@ -1,7 +1,7 @@
 """One look at one Instance. It is told which, never why."""
 
 from kudo_py.api.instance import Instance
-from kudo_py.controller import teardown, upkeep
+from kudo_py.controller import logs, teardown, upkeep
 from kudo_py.controller.clock import now
 from kudo_py.controller.driver import Driver
 from kudo_py.controller.journal import Journal
@@ -18,6 +18,7 @@ async def reconcile(world: World, key: Key) -> Outcome:
     instance = world.instances.get(key)
     if instance is None:
         return Done()
+    logs.turn_to_run(instance.status.run)
     blueprint = await world.blueprints.get(instance.operator_version_key, key)
     journal = Journal(world, instance, blueprint)
     if instance.deleting:
@@ -32,7 +33,7 @@ async def reconcile(world: World, key: Key) -> Outcome:
 
 async def _run_plans(journal: Journal, instance: Instance, blueprint: Blueprint | None) -> Outcome:
     """One after another, until one has to wait or none is left."""
-    desired = resolve(instance, blueprint)
+    desired = journal.world.tenancy.objection(instance) or resolve(instance, blueprint)
     if isinstance(desired, Obstacle):
         journal.obstacle = desired
     await upkeep.tidy(journal)

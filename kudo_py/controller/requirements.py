@@ -1,6 +1,6 @@
 """What the controller needs of a cluster, checked at the start, where a person is looking."""
 
-from kudo_py.api.base import GROUP, VERSION
+from kudo_py.api.base import GROUP, VERSION, Json
 from kudo_py.api.crds import schema_of
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
@@ -11,17 +11,23 @@ from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import CRD
 
 
-async def check_cluster(client: Client, discovery: Discovery) -> None:
+async def check_cluster(client: Client, discovery: Discovery, namespace: str) -> None:
     await discovery.require(Instance, OperatorVersion)
     try:
         for kind in (INSTANCES, OPERATOR_VERSIONS):
-            await client.get(kind.path(), {"limit": "1"})
-        definition = await client.get(CRD.path(name=f"{Instance.PLURAL}.{GROUP}"))
+            await client.get(kind.path(namespace), {"limit": "1"})
     except ApiError as error:
         if not error.forbidden:
             raise
-        raise KudoError(f"{error}. Grant that permission, or use another kubeconfig.") from error
+        raise KudoError(f"{error}. Grant that, or confine it with --namespace.") from error
+    try:
+        _check_schema(await client.get(CRD.path(name=f"{Instance.PLURAL}.{GROUP}")))
+    except ApiError as error:
+        if not error.forbidden:  # Confined to a namespace, it has to take the CRD on trust.
+            raise
 
+
+def _check_schema(definition: Json) -> None:
     # The server would silently drop these from the status, and plans would run again and again.
     missing = set(schema_of(Instance)["properties"]["status"]["properties"])
     for version in definition["spec"]["versions"]:

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+from collections.abc import Iterator
+from contextlib import aclosing
 from typing import NamedTuple
 
 from kudo_py.api.base import Json
@@ -9,7 +11,9 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.controller.queue import Interests, Key, WorkQueue
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.kube import Client, Kind
+from kudo_py.engine.conditions import state_of
+from kudo_py.engine.tenancy import Tenancy
+from kudo_py.kube import Client, Kind, Listed, follow
 from kudo_py.kube.kinds import is_name
 from kudo_py.kube.watch import version_of
 
@@ -28,6 +32,7 @@ class _Record(NamedTuple):
     version: int
     generation: int
     directives: int
+    state: tuple[str, str]
     text: str
     """As JSON it takes a tenth of the memory that models would."""
 
@@ -42,6 +47,12 @@ class Instances:
     def get(self, key: Key) -> Instance | None:
         record = self._records.get(key)
         return Instance.model_validate_json(record.text) if record else None
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(list(self._records))
+
+    def states(self) -> Iterator[tuple[Key, tuple[str, str]]]:
+        return ((key, record.state) for key, record in self._records.items())
 
     def generation(self, key: Key) -> int | None:
         return self._records[key].generation if key in self._records else None
@@ -59,7 +70,9 @@ class Instances:
         }
         directives = hash(str([metadata.get(name) for name in _DIRECTIVES]))
         text = json.dumps(slim, separators=(",", ":"))
-        self._records[key] = _Record(version, metadata["generation"], directives, text)
+        self._records[key] = _Record(
+            version, metadata["generation"], directives, state_of(slim["status"]), text
+        )
         # A change of status alone is our own doing.
         if earlier is None or earlier.directives != directives:
             self._queue.add(key)
@@ -72,7 +85,8 @@ class Instances:
 
 
 class Blueprints:
-    def __init__(self, client: Client, interests: Interests) -> None:
+    def __init__(self, client: Client, interests: Interests, tenancy: Tenancy) -> None:
+        self._tenancy = tenancy
         self._client = client
         self._interests = interests
         self._known: dict[Key, Blueprint | None] = {}
@@ -80,19 +94,40 @@ class Blueprints:
         self._asking = asyncio.Lock()
 
     async def get(self, key: Key, reader: Key) -> Blueprint | None:
+        if not self._is_within_reach(key, reader[0]):
+            return None
         self._interests.note(reader, (OPERATOR_VERSIONS, key))
-        if key not in self._known and all(map(is_name, key)):
+        if key not in self._known:
             async with self._asking:
                 await self._ask(key)
         return self._known.get(key)
 
-    def put(self, body: Json, *, deleted: bool = False) -> None:
-        key, version = key_of(body), version_of(body)
-        if version < self._versions.get(key, 0):
-            return
-        self._versions[key] = version
-        self._known[key] = None if deleted else Blueprint(body)
+    async def peek(self, key: Key, namespace: str, *, fresh: bool) -> Blueprint | None:
+        """For an Instance that may never exist, so nothing is remembered of the question."""
+        if not self._is_within_reach(key, namespace):
+            return None
+        if not fresh:
+            return self._known.get(key)
+        body = await self._client.find(OPERATOR_VERSIONS.path(*key))
+        return Blueprint(body) if body else None
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(list(self._versions))
+
+    def put(self, body: Json) -> None:
+        if version_of(body) > self._versions.get(key_of(body), 0):
+            self._set(key_of(body), version_of(body), Blueprint(body))
+
+    def remove(self, key: Key, version: int) -> None:
+        if version >= self._versions.get(key, 0):
+            self._set(key, version, None)
+
+    def _set(self, key: Key, version: int, blueprint: Blueprint | None) -> None:
+        self._versions[key], self._known[key] = version, blueprint
         self._interests.notify((OPERATOR_VERSIONS, key))
+
+    def _is_within_reach(self, key: Key, namespace: str) -> bool:
+        return all(map(is_name, key)) and self._tenancy.shares(key[0], namespace)
 
     async def _ask(self, key: Key) -> None:
         """The watch may be behind, so it cannot say that something is missing."""
@@ -100,3 +135,18 @@ class Blueprints:
             if body := await self._client.find(OPERATOR_VERSIONS.path(*key)):
                 self.put(body)
             self._known.setdefault(key, None)
+
+
+async def refresh(
+    store: Instances | Blueprints, client: Client, kind: Kind, namespace: str
+) -> None:
+    """Brings a store up to the present, however far behind its watch may be."""
+    listed: set[Key] = set()
+    async with aclosing(follow(client, kind, namespace)) as events:
+        async for event in events:
+            if isinstance(event, Listed):
+                for key in set(store) - listed:
+                    store.remove(key, event.version)
+                return
+            store.put(event.body)
+            listed.add(key_of(event.body))

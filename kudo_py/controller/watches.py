@@ -4,6 +4,7 @@ import asyncio
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextvars import Context
 
 from kudo_py.api.base import Json
 from kudo_py.controller.queue import Interests, Key
@@ -15,10 +16,17 @@ log = logging.getLogger(__name__)
 
 class Watch(ABC):
     def __init__(
-        self, client: Client, kind: Kind, *, labels: str = "", metadata_only: bool = False
+        self,
+        client: Client,
+        kind: Kind,
+        namespace: str = "",
+        *,
+        labels: str = "",
+        metadata_only: bool = False,
     ) -> None:
         self.kind = kind
         self._client = client
+        self._namespace = namespace
         self._labels = labels
         self._metadata_only = metadata_only
         self._task: asyncio.Task[None] | None = None
@@ -29,7 +37,8 @@ class Watch(ABC):
         """Raises if the kind cannot be listed. The next call then tries again."""
         if self._task is None:
             self._settled, self._error = asyncio.Event(), None
-            self._task = asyncio.create_task(self._run(), name=f"watch of {self.kind.plural}")
+            # In a new context, or its log lines would be about the Instance that asked first.
+            self._task = asyncio.create_task(self._run(), context=Context())
         await self._settled.wait()
         if self._error:
             raise self._error.with_traceback(None)
@@ -52,6 +61,7 @@ class Watch(ABC):
         events = follow(
             self._client,
             self.kind,
+            self._namespace,
             labels=self._labels,
             metadata_only=self._metadata_only,
             on_error=self._give_up_if_hopeless,
@@ -80,19 +90,37 @@ class Watch(ABC):
 
 
 class Flags(Watch):
-    """Which objects of a cluster-scoped kind pass a test."""
+    """Which objects of a cluster-scoped kind pass a test.
+
+    `assumed` is the answer if the kind may not be listed. Without it, that is an error.
+    """
 
     def __init__(
-        self, client: Client, interests: Interests, kind: Kind, test: Callable[[Json], bool]
+        self,
+        client: Client,
+        interests: Interests,
+        kind: Kind,
+        test: Callable[[Json], bool],
+        assumed: bool | None,
     ) -> None:
         super().__init__(client, kind)
         self._interests = interests
         self._test = test
+        self._assumed = assumed
+        self._refused = False
         self._passing: dict[str, str] = {}
 
     async def holds(self, name: str, reader: Key) -> bool:
         self._interests.note(reader, (self.kind, name))
-        await self.synced()
+        if self._refused:
+            return bool(self._assumed)
+        try:
+            await self.synced()
+        except ApiError as error:
+            if self._assumed is None or not error.forbidden:
+                raise
+            self._refused = True
+            return self._assumed
         return name in self._passing
 
     def on_change(self, change: Change) -> None:

@@ -1,10 +1,13 @@
 """Everything that outlives one reconcile."""
 
 from kudo_py.controller.events import Recorder
+from kudo_py.controller.metrics import Metrics
 from kudo_py.controller.objects import ManagedObjects
 from kudo_py.controller.queue import Interests, WorkQueue
 from kudo_py.controller.stores import Blueprints, Instances
+from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.watches import Flags
+from kudo_py.engine.tenancy import Tenancy
 from kudo_py.kube import Client
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import NAMESPACE, STORAGE_CLASS
@@ -12,24 +15,43 @@ from kudo_py.render import Renderer
 
 
 class World:
-    def __init__(self, client: Client, renderer: Renderer, queue: WorkQueue) -> None:
+    def __init__(
+        self,
+        client: Client,
+        renderer: Renderer,
+        queue: WorkQueue,
+        tenancy: Tenancy,
+        metrics: Metrics,
+    ) -> None:
+        self.tenancy = tenancy
+        self.metrics = metrics
+        self.vitals = Vitals()
         self.client = client
         self.renderer = renderer
         self.queue = queue
         self.discovery = Discovery(client)
         self.interests = Interests(queue)
         self.instances = Instances(queue)
-        self.blueprints = Blueprints(client, self.interests)
-        self.objects = ManagedObjects(client, self.discovery, queue)
-        self.events = Recorder(client)
+        self.blueprints = Blueprints(client, self.interests, tenancy)
+        self.objects = ManagedObjects(client, self.discovery, queue, tenancy.namespace)
+        self.events = Recorder(
+            client.guarded(lambda: None)
+        )  # The last of them may follow the Lease.
+        # Confined to a namespace, it may not see these. Neither assumption can deadlock a plan.
+        confined = bool(tenancy.namespace)
         self.late_binding_classes = Flags(
             client,
             self.interests,
             STORAGE_CLASS,
             lambda body: body.get("volumeBindingMode") == "WaitForFirstConsumer",
+            assumed=True if confined else None,
         )
         self.terminating_namespaces = Flags(
-            client, self.interests, NAMESPACE, lambda body: "deletionTimestamp" in body["metadata"]
+            client,
+            self.interests,
+            NAMESPACE,
+            lambda body: "deletionTimestamp" in body["metadata"],
+            assumed=False if confined else None,
         )
 
     def stop_watching(self) -> None:

@@ -8,6 +8,7 @@ from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.world import World
 from kudo_py.kube import ApiError
+from kudo_py.kube.watch import version_of
 
 _TRIES = 5
 
@@ -71,6 +72,7 @@ class Writer:
                 await self._catch_up()
             else:
                 self._world.instances.put(body)
+                self._world.vitals.expect_version(version_of(body))
                 self.metadata = Metadata.model_validate(body["metadata"])
                 return
         raise ApiError(409, "The Instance changes faster than its status can be written.")

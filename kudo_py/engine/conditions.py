@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus
 from kudo_py.engine import progress
@@ -13,6 +14,8 @@ from kudo_py.errors import listing
 PLAN_IN_PROGRESS = "PlanInProgress"
 PLAN_FAILED = "PlanInFatalError"
 DELETING = "Deleting"
+_NOT_READY = "ResourceNotReady"
+STATES = ("ready", "reconciling", "stalled", "unhealthy")
 
 Truth = Literal["True", "False", "Unknown"]
 
@@ -58,6 +61,17 @@ def summarise(
     )
 
 
+def state_of(status: Json) -> tuple[str, str]:
+    """One of `STATES`, and the reason. From a status as stored, to spare parsing all of it."""
+    conditions = {each["type"]: each for each in status.get("conditions", ())}
+    ready = conditions.get(READY, {"status": "Unknown", "reason": "NotYetSeen"})
+    if ready["status"] == "True":
+        return "ready", ""
+    if STALLED in conditions:
+        return "stalled", ready["reason"]
+    return "unhealthy" if ready["reason"] == _NOT_READY else "reconciling", ready["reason"]
+
+
 def _claims(
     instance: Instance, obstacle: Obstacle | None, unhealthy: Sequence[str]
 ) -> list[_Claim]:
@@ -76,7 +90,7 @@ def _claims(
         return _not_ready("Unknown", PLAN_IN_PROGRESS, prefix + running)
 
     if unhealthy:
-        ready = _Claim(READY, "False", "ResourceNotReady", listing(unhealthy, 3, "; "))
+        ready = _Claim(READY, "False", _NOT_READY, listing(unhealthy, 3, "; "))
     else:
         ready = _Claim(READY, "True", "ResourcesReady", "All objects are healthy.")
     return [ready, _Claim(RECONCILING, "True", PLAN_IN_PROGRESS, running)] if running else [ready]

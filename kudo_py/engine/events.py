@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kudo_py.api.progress import State
-from kudo_py.api.status import READY, InstanceStatus
+from kudo_py.api.status import READY, InstanceStatus, Run
 from kudo_py.engine import runs
 from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
 from kudo_py.engine.target import INVALID_SPEC
@@ -14,6 +14,8 @@ class Event(NamedTuple):
     reason: str
     message: str
     warning: bool = False
+    run: Run | None = None
+    ends_run: bool = False
 
 
 def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Event]:
@@ -22,14 +24,15 @@ def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Ev
     for run in reversed(after.runs):
         is_new = run.number > last_known
         if is_new:
-            yield Event("PlanStarted", f"Execution of plan {run.plan} started")
+            yield Event("PlanStarted", f"Execution of plan {run.plan} started", run=run)
         if run.status.terminal and (is_new or run.number == was_active):
             ending = f"Execution of plan {run.plan} finished with status {run.status}"
             if run.status is State.COMPLETE:
-                yield Event("PlanFinished", ending)
+                yield Event("PlanFinished", ending, run=run, ends_run=True)
             else:
                 intended = run.reason in (runs.SUPERSEDED, runs.CANCELLED)
-                yield Event(run.reason, f"{ending}: {run.message}", warning=not intended)
+                message = f"{ending}: {run.message}"
+                yield Event(run.reason, message, warning=not intended, run=run, ends_run=True)
 
     ready, earlier = after.condition(READY), before.condition(READY)
     if (

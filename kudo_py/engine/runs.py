@@ -13,6 +13,7 @@ from kudo_py.engine.target import Target
 
 SUPERSEDED = "Superseded"
 CANCELLED = "Cancelled"
+INVALID_PLAN = "InvalidPlan"
 
 
 def start(
@@ -38,7 +39,7 @@ def start(
     )
     status = status.but(run=run, history=status.runs[:HISTORY])
     if cause is not Cause.DELETION and (problem := checks.why_not_runnable(blueprint, plan)):
-        return fail(status, Failed("InvalidPlan", problem), now)
+        return fail(status, Failed(INVALID_PLAN, problem), now)
     return with_plan(status, progress.begun(plan, blueprint.plans[plan], uid))
 
 

@@ -2,24 +2,20 @@
 
 import asyncio
 import json
-import logging
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import asynccontextmanager
-from http import HTTPStatus
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import aiohttp
-from yarl import URL
 
 from kudo_py.api.base import Json
+from kudo_py.kube.connection import Connection, Query, Tally
 from kudo_py.kube.credentials import Credentials, load_credentials
-from kudo_py.kube.errors import ApiError, UnreachableError
-
-log = logging.getLogger(__name__)
+from kudo_py.kube.errors import ApiError
 
 JSON = "application/json"
-Query = Mapping[str, str]
 
 _CONNECT_SECONDS = 10
 # Only these are escaped, since YAML refuses the pair of escapes that JSON gives an emoji.
@@ -28,7 +24,11 @@ _NOT_PLAIN_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufff
 
 @asynccontextmanager
 async def connect(
-    kubeconfig: str | None = None, *, agent: str = "kudo", timeout: float | None = 60
+    kubeconfig: str | None = None,
+    *,
+    agent: str = "kudo",
+    timeout: float | None = 60,
+    tally: Tally = lambda method, code: None,
 ) -> AsyncIterator["Client"]:
     """`agent` is the User-Agent, and the field manager of everything written."""
     credentials = await asyncio.to_thread(load_credentials, kubeconfig)
@@ -37,26 +37,38 @@ async def connect(
         headers={"User-Agent": agent, "Accept-Encoding": "identity"},
         cookie_jar=aiohttp.DummyCookieJar(),
     ) as session:
-        yield Client(session, credentials, kubeconfig, agent, timeout)
+        yield Client(
+            agent,
+            Connection(session, credentials, kubeconfig, tally),
+            aiohttp.ClientTimeout(total=timeout, connect=_CONNECT_SECONDS),
+        )
 
 
+def _allow() -> None:
+    pass
+
+
+@dataclass(frozen=True)
 class Client:
-    """Takes paths from `Kind.path`. Retries nothing but a request with stale credentials."""
+    """Takes paths from `Kind.path`."""
 
-    def __init__(
-        self,
-        session: aiohttp.ClientSession,
-        credentials: Credentials,
-        kubeconfig: str | None,
-        agent: str,
-        timeout: float | None,
-    ) -> None:
-        self.credentials = credentials
-        self.agent = agent
-        self._session = session
-        self._kubeconfig = kubeconfig
-        self._timeout = aiohttp.ClientTimeout(total=timeout, connect=_CONNECT_SECONDS)
-        self._renewing = asyncio.Lock()
+    agent: str
+    _connection: Connection
+    _timeout: aiohttp.ClientTimeout
+    _identity: Mapping[str, str] = field(default_factory=dict)
+    _guard: Callable[[], None] = _allow
+
+    @property
+    def credentials(self) -> Credentials:
+        return self._connection.credentials
+
+    def acting_as(self, user: str, group: str = "") -> "Client":
+        identity = {"Impersonate-User": user} | ({"Impersonate-Group": group} if group else {})
+        return replace(self, _identity=identity)
+
+    def guarded(self, guard: Callable[[], None]) -> "Client":
+        """`guard` is called just before each write is sent, and raises to stop it."""
+        return replace(self, _guard=guard)
 
     async def get(self, path: str, query: Query | None = None, *, accept: str = JSON) -> Json:
         return await self.request("GET", path, query=query, accept=accept)
@@ -130,13 +142,9 @@ class Client:
                     yield json.loads(line)
 
     async def renew(self, stale: Credentials) -> Credentials:
-        async with self._renewing:
-            if self.credentials is stale:
-                self.credentials = await asyncio.to_thread(load_credentials, self._kubeconfig)
-        return self.credentials
+        return await self._connection.renew(stale)
 
-    @asynccontextmanager
-    async def _exchange(
+    def _exchange(
         self,
         method: str,
         path: str,
@@ -144,55 +152,13 @@ class Client:
         headers: dict[str, str],
         data: bytes | None,
         timeout: aiohttp.ClientTimeout,
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
-        async def send(credentials: Credentials) -> aiohttp.ClientResponse:
-            return await self._session.request(
-                method,
-                URL(credentials.server + path, encoded=True).with_query(query),
-                data=data,
-                headers=credentials.headers | headers,
-                ssl=credentials.tls,
-                proxy=credentials.proxy,
-                timeout=timeout,
-                allow_redirects=False,
-            )
-
-        credentials = self.credentials
-        if credentials.expired:
-            credentials = await self.renew(credentials)
-        try:
-            response = await send(credentials)
-            if response.status == HTTPStatus.UNAUTHORIZED:
-                response.release()
-                response = await send(await self.renew(credentials))
-            async with response:
-                log.debug("%s %s: %d", method, path, response.status)
-                if response.status >= HTTPStatus.MULTIPLE_CHOICES:
-                    retry_after = response.headers.get("Retry-After", "")
-                    raise ApiError.from_response(
-                        response.status, await response.read(), retry_after
-                    )
-                yield response
-        except (aiohttp.ClientError, TimeoutError, json.JSONDecodeError) as error:
-            raise UnreachableError(
-                f"Cannot reach the cluster at {credentials.server}: {_cause(error)}. "
-                "Check that it is running and that the kubeconfig is the right one."
-            ) from error
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        guard = _allow if method == "GET" else self._guard
+        headers |= self._identity
+        return self._connection.exchange(method, path, query, headers, data, timeout, guard)
 
 
 def _encode(body: Any) -> bytes:
     """JSON that is also YAML, which is how the server reads an apply."""
     text = json.dumps(body, separators=(",", ":"), ensure_ascii=False)
     return _NOT_PLAIN_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode()
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, TimeoutError):
-        return "it did not answer in time"
-    if isinstance(error, json.JSONDecodeError):
-        return "its answer is not JSON"
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        return str(error.certificate_error)
-    if isinstance(error, aiohttp.ClientConnectorError):
-        return error.strerror or type(error.os_error).__name__
-    return str(error) or type(error).__name__

@@ -57,4 +57,6 @@ CRD = Kind(
     namespaced=False,
 )
 CONTROLLER_REVISION = Kind("apps/v1", "ControllerRevision", "controllerrevisions")
+LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases")
+SECRET = Kind("v1", "Secret", "secrets")
 STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", "storageclasses", namespaced=False)

@@ -10,7 +10,8 @@ from http import HTTPStatus
 
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError
-from kudo_py.kube.client import JSON, Client, Query
+from kudo_py.kube.client import JSON, Client
+from kudo_py.kube.connection import Query
 from kudo_py.kube.errors import ApiError
 from kudo_py.kube.kinds import Kind
 
@@ -93,6 +94,31 @@ async def follow(
                     on_error(error)
                 pause = max(min(pause * 2, _LONGEST_PAUSE), getattr(error, "retry_after", 0))
         await asyncio.sleep(pause * random.uniform(1, 1.5))
+
+
+class Latest:
+    """One named object, as a watch last showed it. `changed` is set at each change."""
+
+    def __init__(
+        self, client: Client, kind: Kind, namespace: str, name: str, changed: asyncio.Event
+    ) -> None:
+        self.body: Json | None = None
+        self.known = False
+        self._subject = f"{kind.name} {name}"
+        self._changed = changed
+        self._events = follow(client, kind, namespace, name=name, on_error=self._complain)
+
+    async def follow_forever(self) -> None:
+        async for event in self._events:
+            if isinstance(event, Change):
+                self.body = None if event.deleted else event.body
+            elif not event.uids:
+                self.body = None
+            self.known = True
+            self._changed.set()
+
+    def _complain(self, error: KudoError) -> None:
+        log.warning("Cannot watch %s: %s", self._subject, error)
 
 
 async def _pages(client: Client, path: str, query: Query, accept: str) -> AsyncIterator[Json]:

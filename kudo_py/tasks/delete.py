@@ -44,7 +44,8 @@ async def run(task: Task, scope: Scope, *, spare_kept: bool = False) -> Outcome:
                     awaiting = (*awaiting, ref)
             except ApiError as error:
                 # What it may not touch, it cannot have made.
-                if not error.forbidden or ref.key in scope.journal.inventory:
+                entry = scope.journal.inventory.get(ref.key)
+                if not error.forbidden or (entry and entry.uid):
                     return faults.refusal(error, f'{ref} (template "{manifest.template}")')
             scope.advance(handled=scope.progress.handled + 1, awaiting=awaiting)
         scope.advance(issued=True)

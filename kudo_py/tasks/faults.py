@@ -18,7 +18,7 @@ def setback(error: ApiError, subject: str = "") -> Retry:
     if not error.forbidden:
         return Retry(message, error.retry_after)
     if " cannot " in message:  # The server has named the user, the verb and the resource.
-        message += ". Grant that permission, and the run goes on."
+        message += ". Set spec.serviceAccountName to an account that may, or grant it."
     return Retry(message, _FORBIDDEN_PAUSE_SECONDS, forbidden=True)
 
 

@@ -20,7 +20,8 @@ async def _hash_of(scope: Scope, ref: ObjectRef, siblings: list[Manifest]) -> st
     if (entry := scope.journal.inventory.get(ref.key)) and entry.uid and entry.hash:
         return entry.hash
     kind = await scope.cluster.kind_of(ref)
-    return dependencies.live_content_hash(kind and await scope.cluster.read(kind, ref.name))
+    live = await scope.cluster.read(kind, ref.name) if kind else None
+    return dependencies.live_content_hash(live)
 
 
 def _find(ref: ObjectRef, manifests: list[Manifest]) -> Json | None:

@@ -85,6 +85,10 @@ async def place(scope: Scope, item: Placement) -> Outcome:
     """Done when the object is written; its health is another matter."""
     cluster, name = scope.cluster, item.ref.name
     seen = await cluster.seen(item.kind, name)
+    instance = scope.journal.metadata.namespace, scope.journal.metadata.name
+    if seen and not seen.gone and seen.claim.instance != instance:
+        # The watches see everything. Of another's object, tell only what the Instance may read.
+        seen = await cluster.inspect(item.kind, name)
     if seen is None or seen.gone:
         if item.entry.one_off and _has_had_its_turn(scope, item, seen):
             return Done()
@@ -102,8 +106,7 @@ async def place(scope: Scope, item: Placement) -> Outcome:
     if _is_spent(scope, item, seen):
         return await _replace(scope, item, seen)
     # Between two owners the object must not change hands unseen.
-    taking = seen.claim.instance != (scope.journal.metadata.namespace, scope.journal.metadata.name)
-    guard = {"resourceVersion": str(seen.version)} if taking else {}
+    guard = {"resourceVersion": str(seen.version)} if seen.claim.instance != instance else {}
     try:
         return await _write(scope, item, {"uid": seen.uid, **guard}, keep=seen.claim.keep)
     except ApiError as error:

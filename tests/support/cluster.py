@@ -21,14 +21,16 @@ PATIENCE = 120
 class Controller:
     """`kudo controller`, as a process that can be killed."""
 
-    def __init__(self, kubeconfig):
+    def __init__(self, kubeconfig, *flags):
         self.kubeconfig = kubeconfig
+        self.flags = flags
+        self._logged = threading.Condition()
         self.log = []
         self.process = None
 
     def start(self, kubeconfig=None):
         environment = os.environ | {"KUBECONFIG": str(kubeconfig or self.kubeconfig)}
-        command = [sys.executable, "-m", "kudo_py", "controller"]
+        command = [sys.executable, "-m", "kudo_py", "controller", *self.flags]
         self.process = subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
         for line in self.process.stderr:
             self.log.append(line)
@@ -37,6 +39,24 @@ class Controller:
                 self._reader.start()
                 return
         raise AssertionError(f"The controller did not start:\n{''.join(self.log)}")
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *exception):
+        self.kill()
+        print("".join(self.log))  # Shown when the test fails.
+
+    def wait_line(self, text, count=1):
+        """The log's line that holds this text for the `count`th time."""
+
+        def found():
+            return [line for line in self.log if text in line][count - 1 :]
+
+        with self._logged:
+            assert self._logged.wait_for(found, PATIENCE), f"The log never said: {text}"
+        return found()[0]
 
     def kill(self):
         self.process.kill()
@@ -59,11 +79,14 @@ class Controller:
     def _read(self, stream):
         with stream:
             for line in stream:
-                self.log.append(line)
+                with self._logged:
+                    self.log.append(line)
+                    self._logged.notify_all()
 
 
 class Cluster:
-    def __init__(self, control_plane):
+    def __init__(self, control_plane, *, controller=True):
+        self._with_controller = controller
         self.control_plane = control_plane
         self.kubeconfig = control_plane.kubeconfig
         self.bin = control_plane.bin
@@ -76,11 +99,12 @@ class Cluster:
         self._thread.start()
         self.client = self.run(self._open.enter_async_context(connect(str(self.kubeconfig))))
         self.discovery = Discovery(self.client)
-        self.controller.start()
+        if self._with_controller:
+            self.controller.start()
+            self._open.callback(self.controller.kill)
         return self
 
     def __exit__(self, *exception):
-        self.controller.kill()
         self.run(self._open.aclose())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()

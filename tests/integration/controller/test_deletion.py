@@ -153,8 +153,8 @@ def test_a_terminating_namespace_skips_cleanup_and_is_not_held_up(cluster, space
     space.delete("Namespace", space.name)
     space.wait_gone()
     assert role(space) is None
-    warning = f'{space.name}/db: The "cleanup" plan did not run: its namespace is being deleted.'
-    assert warning in "".join(cluster.controller.log)
+    warning = 'The "cleanup" plan did not run: its namespace is being deleted.'
+    assert space.name in cluster.controller.wait_line(warning)
 
 
 def test_a_reinstall_waits_for_its_predecessors_objects(space):

@@ -1,0 +1,96 @@
+"""The validating webhook. It says early what the controller would say, with the same checks."""
+
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from aiohttp import web
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.controller.world import World
+from kudo_py.engine import checks
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.limits import clipped
+from kudo_py.engine.target import INVALID_SPEC, Obstacle, resolve
+from kudo_py.errors import KudoError, listing
+from kudo_py.tasks import check_task, template_set
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    refusal: str = ""
+    warning: str = ""
+
+
+def routes(world: World) -> list[web.RouteDef]:
+    async def validate(request: web.Request) -> web.Response:
+        try:
+            review = await request.json()
+            uid, verdict = review["request"]["uid"], await _judge(world, review["request"])
+        except (ValueError, KeyError, TypeError):
+            raise web.HTTPBadRequest(text="Expected an AdmissionReview.\n") from None
+        response: Json = {"uid": uid, "allowed": not verdict.refusal}
+        if verdict.refusal:
+            response["status"] = {
+                "code": HTTPStatus.BAD_REQUEST,
+                "message": clipped(verdict.refusal),
+            }
+        if verdict.warning:
+            response["warnings"] = [" ".join(clipped(verdict.warning).split())]
+        answer = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
+        return web.json_response(answer | {"response": response})
+
+    return [web.post("/validate", validate)]
+
+
+async def _judge(world: World, request: Json) -> _Verdict:
+    new, old = request["object"], request.get("oldObject")
+    # What is already stored must never keep a label or a finalizer from changing.
+    if old and old.get("spec") == new.get("spec"):
+        return _Verdict()
+    try:
+        if new["kind"] == OperatorVersion.KIND:
+            return await _judge_operator_version(world, Blueprint(new))
+        earlier = Instance.model_validate(old) if old else None
+        return await _judge_instance(world, Instance.model_validate(new), earlier)
+    except KudoError as error:
+        return _Verdict(warning=f"Not checked: {error}")
+
+
+async def _judge_operator_version(world: World, blueprint: Blueprint) -> _Verdict:
+    # One that is only ever upgraded to needs no deploy plan.
+    doubts = [fault.message for fault in checks.deploy_faults(blueprint)]
+    faults = [fault.message for fault in checks.all_faults(blueprint, check_task)]
+    errors = await world.renderer.check(template_set(blueprint), tenant=blueprint.namespace)
+    mistakes = [each for each in (*faults, *map(str, errors)) if each not in doubts]
+    return _Verdict(listing(mistakes, most=5, separator=" "), " ".join(doubts))
+
+
+async def _judge_instance(world: World, instance: Instance, earlier: Instance | None) -> _Verdict:
+    if world.tenancy.namespace not in ("", instance.metadata.namespace):
+        return _Verdict()
+    if obstacle := world.tenancy.objection(instance):
+        return _Verdict(warning=obstacle.message)
+    key, namespace = instance.operator_version_key, instance.metadata.namespace
+    verdict = _check(instance, earlier, await world.blueprints.peek(key, namespace, fresh=False))
+    if verdict == _Verdict():
+        return verdict
+    # The OperatorVersion may have been applied a moment before.
+    return _check(instance, earlier, await world.blueprints.peek(key, namespace, fresh=True))
+
+
+def _check(instance: Instance, earlier: Instance | None, blueprint: Blueprint | None) -> _Verdict:
+    desired, plan = resolve(instance, blueprint), instance.spec.plan_execution.plan_name
+    if isinstance(desired, Obstacle):
+        is_new = earlier is None or _wishes(earlier) != _wishes(instance)
+        if desired.reason == INVALID_SPEC and is_new:
+            return _Verdict(refusal=desired.message)
+        return _Verdict(warning=desired.message)
+    if plan and (earlier is None or earlier.spec.plan_execution != instance.spec.plan_execution):
+        return _Verdict(refusal=checks.why_not_runnable(desired.blueprint, plan))
+    return _Verdict()
+
+
+def _wishes(instance: Instance) -> object:
+    return instance.operator_version_key, instance.spec.parameters

@@ -1,0 +1,89 @@
+"""The webhook's self-signed certificate: issuing it, and telling when it is due."""
+
+import base64
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from ipaddress import ip_address
+from typing import Self
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from kudo_py.api.base import Json
+
+_LIFETIME = timedelta(days=90)
+_RENEWED_BEFORE = timedelta(days=30)
+_CLOCK_SLACK = timedelta(hours=1)
+_PEM = serialization.Encoding.PEM
+
+
+@dataclass(frozen=True, repr=False)
+class Certificate:
+    own: x509.Certificate
+    key: bytes
+    bundle: bytes
+    """What the API server should trust: this one, and the one that a replica may still serve."""
+
+    @classmethod
+    def issue(cls, hosts: Sequence[str], now: datetime, previous: Self | None = None) -> Self:
+        key = ec.generate_private_key(ec.SECP256R1())
+        name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "kudo-webhook")])
+        own = (
+            x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
+            .not_valid_before(now - _CLOCK_SLACK)
+            .not_valid_after(now + _LIFETIME)
+            .add_extension(x509.SubjectAlternativeName(map(_general_name, hosts)), critical=False)
+            .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+            .sign(key, hashes.SHA256())
+        )
+        private = key.private_bytes(
+            _PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+        )
+        return cls(own, private, own.public_bytes(_PEM) + (previous.pem if previous else b""))
+
+    @classmethod
+    def read(cls, data: Json) -> Self | None:
+        """From a Secret's data. None for anything that could not be served."""
+        with suppress(KeyError, TypeError, ValueError):
+            own, key, bundle = (base64.b64decode(data[name]) for name in _KEYS)
+            certificate = x509.load_pem_x509_certificate(own)
+            matches = (
+                serialization.load_pem_private_key(key, None).public_key()
+                == certificate.public_key()
+            )
+            if matches and own in bundle:
+                return cls(certificate, key, bundle)
+        return None
+
+    @property
+    def data(self) -> dict[str, str]:
+        parts = (base64.b64encode(part).decode() for part in (self.pem, self.key, self.bundle))
+        return dict(zip(_KEYS, parts, strict=True))
+
+    @property
+    def pem(self) -> bytes:
+        return self.own.public_bytes(_PEM)
+
+    def is_good_for(self, hosts: Sequence[str], now: datetime) -> bool:
+        names = {
+            name
+            for extension in self.own.extensions
+            if isinstance(extension.value, x509.SubjectAlternativeName)
+            for name in extension.value
+        }
+        is_due = now >= self.own.not_valid_after_utc - _RENEWED_BEFORE
+        return not is_due and names >= set(map(_general_name, hosts))
+
+
+_KEYS = ("tls.crt", "tls.key", "ca.crt")
+
+
+def _general_name(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ip_address(host))
+    except ValueError:
+        return x509.DNSName(host)

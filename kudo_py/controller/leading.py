@@ -1,0 +1,72 @@
+"""The workers that run plans, and the turns that replicas take at having them."""
+
+import asyncio
+import logging
+
+from kudo_py.controller import logs
+from kudo_py.controller.queue import Key
+from kudo_py.controller.reconcile import reconcile
+from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS, refresh
+from kudo_py.controller.world import World
+from kudo_py.controller.writer import OutdatedError
+from kudo_py.engine.outcome import Blocked, Done, Outcome, Retry
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError
+from kudo_py.kube.lease import Elector
+from kudo_py.tasks import faults
+
+log = logging.getLogger(__name__)
+
+WORKERS, WORKERS_PER_NAMESPACE = 48, 16
+
+
+async def work_forever(world: World) -> None:
+    async with asyncio.TaskGroup() as workers:
+        for _ in range(WORKERS):
+            workers.create_task(_work(world))
+
+
+async def lead_when_elected(world: World, elector: Elector) -> None:
+    """A leader that loses the Lease stands by again, with its caches warm."""
+    while True:
+        world.queue.close()
+        log.info("Standing by for the Lease")
+        await elector.acquire()
+        log.info("Leading")
+        async with asyncio.TaskGroup() as term:
+            work = term.create_task(_take_over(world))
+            await elector.hold()
+            work.cancel()
+        log.warning("Lost the Lease, and stopped acting")
+
+
+async def _take_over(world: World) -> None:
+    # A status from before the last leader's last write would repeat a step.
+    await refresh(world.blueprints, world.client, OPERATOR_VERSIONS, world.tenancy.namespace)
+    await refresh(world.instances, world.client, INSTANCES, world.tenancy.namespace)
+    world.queue.reopen(world.instances)
+    await work_forever(world)
+
+
+async def _work(world: World) -> None:
+    while True:
+        key = await world.queue.take()
+        outcome = await _attempt(world, key)
+        if isinstance(outcome, Retry | Blocked):
+            world.queue.retry(key, outcome.after if isinstance(outcome, Retry) else 0)
+        else:
+            world.queue.done(key)
+
+
+async def _attempt(world: World, key: Key) -> Outcome:
+    logs.turn_to_instance(*key)
+    try:
+        return await reconcile(world, key)
+    except OutdatedError:
+        return Done()
+    except KudoError as error:
+        log.warning("%s", error)
+        return faults.setback(error) if isinstance(error, ApiError) else Retry(str(error))
+    except Exception as error:  # One Instance's fault is never another's.
+        log.exception("The controller met a fault")
+        return Retry(repr(error))

@@ -1,0 +1,66 @@
+"""Log lines that say which Instance, plan and run they are about."""
+
+import json
+import logging
+from contextvars import ContextVar
+from datetime import UTC, datetime
+
+from kudo_py.api.base import Json
+from kudo_py.api.status import Run
+
+_instance: ContextVar[str | None] = ContextVar("instance", default=None)
+_run: ContextVar[Run | None] = ContextVar("run", default=None)
+
+
+def configure(*, as_json: bool, verbose: bool) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonLines() if as_json else _TextLines())
+    logging.basicConfig(handlers=[handler], level=logging.WARNING)
+    logging.captureWarnings(True)
+    logging.getLogger("kudo_py").setLevel(logging.DEBUG if verbose else logging.INFO)
+
+
+def turn_to_instance(namespace: str, name: str) -> None:
+    """For the lines that this task, and those that it starts, log from now on."""
+    _instance.set(f"{namespace}/{name}")
+    _run.set(None)
+
+
+def turn_to_run(run: Run | None) -> None:
+    _run.set(run)
+
+
+def about(run: Run) -> Json:
+    """The `extra` of a line about some other run than the one at hand."""
+    return {"kudo_run": run}
+
+
+def _fields(record: logging.LogRecord) -> Json:
+    run = getattr(record, "kudo_run", None) or _run.get()
+    moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+    return {
+        "time": moment.replace("+00:00", "Z"),
+        "level": record.levelname.lower(),
+        "message": record.getMessage(),
+        "instance": _instance.get(),
+        "plan": run.plan if run else None,
+        "run": run.number if run else None,
+    }
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        fields = _fields(record)
+        if record.exc_info:
+            fields["traceback"] = self.formatException(record.exc_info)
+        return json.dumps(fields)
+
+
+class _TextLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        fields = _fields(record)
+        subject = [f"{key}={fields[key]}" for key in ("instance", "plan", "run") if fields[key]]
+        line = " ".join((fields["time"], record.levelname, *subject, fields["message"]))
+        # A message can quote a tenant's text, which must not pass for a line of its own.
+        line = "".join(each if each.isprintable() else repr(each)[1:-1] for each in line)
+        return f"{line}\n{self.formatException(record.exc_info)}" if record.exc_info else line

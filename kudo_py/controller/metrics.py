@@ -1,0 +1,115 @@
+"""Prometheus metrics. Only an Instance that is not ready has a series of its own."""
+
+from collections import Counter as Tally
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from http import HTTPStatus
+
+import prometheus_client as prometheus
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from kudo_py.api.progress import State
+from kudo_py.api.status import Run
+from kudo_py.controller.queue import WorkQueue
+from kudo_py.controller.stores import Instances
+from kudo_py.engine import runs
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.conditions import STATES
+
+_BY_RUN = ("operator", "plan", "result")
+_SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600)
+# A reconcile asks for these answers, to learn that something is absent or present.
+_EXPECTED = (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = prometheus.CollectorRegistry()
+        prometheus.disable_created_metrics()  # type: ignore[no-untyped-call]
+        prometheus.ProcessCollector(registry=registry)
+        self._runs = prometheus.Counter(
+            "kudo_plan_runs", "Runs that have ended.", _BY_RUN, registry=registry
+        )
+        self._durations = prometheus.Histogram(
+            "kudo_plan_duration_seconds",
+            "How long runs took, from start to end.",
+            _BY_RUN,
+            buckets=_SECONDS,
+            registry=registry,
+        )
+        self._requests = prometheus.Counter(
+            "kudo_api_requests",
+            "Requests to the API server. Code 0 is no answer.",
+            ("method", "code"),
+            registry=registry,
+        )
+        self._errors = prometheus.Counter(
+            "kudo_api_errors",
+            "Requests that failed, other than with 404 or 409.",
+            ("code",),
+            registry=registry,
+        )
+
+    def count_request(self, method: str, code: int) -> None:
+        self._requests.labels(method, code).inc()
+        if not (HTTPStatus.OK <= code < HTTPStatus.MULTIPLE_CHOICES or code in _EXPECTED):
+            self._errors.labels(code).inc()
+
+    def count_run(self, run: Run, blueprint: Blueprint | None) -> None:
+        operator = blueprint.spec.operator.name if blueprint else ""
+        # Any text can be asked for as a plan, and each would be a series for good.
+        plan = "" if run.reason == runs.INVALID_PLAN else run.plan
+        took = datetime.fromisoformat(run.finished_at) - datetime.fromisoformat(run.started_at)
+        self._runs.labels(operator, plan, _result(run)).inc()
+        self._durations.labels(operator, plan, _result(run)).observe(max(took.total_seconds(), 0))
+
+    def observe(self, instances: Instances, queue: WorkQueue, leads: Callable[[], bool]) -> None:
+        self.registry.register(_Present(instances, queue, leads))
+
+
+@dataclass(eq=False)
+class _Present(Collector):
+    """What is read off the controller's state at each scrape."""
+
+    instances: Instances
+    queue: WorkQueue
+    leads: Callable[[], bool]
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        leads = self.leads()
+        yield GaugeMetricFamily("kudo_leader", "1 if this replica runs the plans.", int(leads))
+        yield GaugeMetricFamily(
+            "kudo_queue_depth", "Instances waiting for a look.", len(self.queue)
+        )
+        # Only the leader reports on Instances, so that sums over replicas are right.
+        states = list(self.instances.states()) if leads else []
+        counts = Tally(state for _, (state, _) in states)
+        yield _gauge(
+            "kudo_instances",
+            "Instances by state.",
+            ("state",),
+            (((state,), counts[state]) for state in STATES if leads),
+        )
+        yield _gauge(
+            "kudo_instance_not_ready",
+            "1 for each Instance that is not ready.",
+            ("instance_namespace", "instance_name", "state", "reason"),
+            (((*key, *state), 1) for key, state in states if state[0] != "ready"),
+        )
+
+
+def _gauge(
+    name: str, meaning: str, labels: tuple[str, ...], samples: Iterable[tuple[tuple[str, ...], int]]
+) -> GaugeMetricFamily:
+    family = GaugeMetricFamily(name, meaning, labels=labels)
+    for values, number in samples:
+        family.add_metric(values, number)
+    return family
+
+
+def _result(run: Run) -> str:
+    if run.status is State.COMPLETE:
+        return "complete"
+    return run.reason.lower() if run.reason in (runs.SUPERSEDED, runs.CANCELLED) else "failed"

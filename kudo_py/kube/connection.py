@@ -1,0 +1,104 @@
+"""The HTTP session to the API server, and the credentials that go with it."""
+
+import asyncio
+import json
+import logging
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+
+import aiohttp
+from yarl import URL
+
+from kudo_py.kube.credentials import Credentials, load_credentials
+from kudo_py.kube.errors import ApiError, UnreachableError
+
+log = logging.getLogger(__name__)
+
+Query = Mapping[str, str]
+Tally = Callable[[str, int], None]
+"""Is told each request's method and status code, which is 0 if no answer came."""
+
+
+class Connection:
+    """Retries nothing but a request with stale credentials."""
+
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        credentials: Credentials,
+        kubeconfig: str | None,
+        tally: Tally,
+    ) -> None:
+        self.credentials = credentials
+        self._session = session
+        self._kubeconfig = kubeconfig
+        self._tally = tally
+        self._renewing = asyncio.Lock()
+
+    async def renew(self, stale: Credentials) -> Credentials:
+        async with self._renewing:
+            if self.credentials is stale:
+                self.credentials = await asyncio.to_thread(load_credentials, self._kubeconfig)
+        return self.credentials
+
+    @asynccontextmanager
+    async def exchange(
+        self,
+        method: str,
+        path: str,
+        query: Query | None,
+        headers: Mapping[str, str],
+        data: bytes | None,
+        timeout: aiohttp.ClientTimeout,
+        guard: Callable[[], None],
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        async def send(credentials: Credentials) -> aiohttp.ClientResponse:
+            guard()
+            response = await self._session.request(
+                method,
+                URL(credentials.server + path, encoded=True).with_query(query),
+                data=data,
+                headers={**credentials.headers, **headers},
+                ssl=credentials.tls,
+                proxy=credentials.proxy,
+                timeout=timeout,
+                allow_redirects=False,
+            )
+            log.debug("%s %s: %d", method, path, response.status)
+            self._tally(method, response.status)
+            return response
+
+        credentials = self.credentials
+        if credentials.expired:
+            credentials = await self.renew(credentials)
+        try:
+            response = await send(credentials)
+            if response.status == HTTPStatus.UNAUTHORIZED:
+                response.release()
+                response = await send(await self.renew(credentials))
+            async with response:
+                if response.status >= HTTPStatus.MULTIPLE_CHOICES:
+                    retry_after = response.headers.get("Retry-After", "")
+                    raise ApiError.from_response(
+                        response.status, await response.read(), retry_after
+                    )
+                yield response
+        except (aiohttp.ClientError, TimeoutError, json.JSONDecodeError) as error:
+            self._tally(method, 0)
+            raise UnreachableError(
+                f"Cannot reach the cluster at {credentials.server}: {_cause(error)}. "
+                "Check that it is running and that the kubeconfig is the right one."
+            ) from error
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, TimeoutError):
+        return "it did not answer in time"
+    if isinstance(error, json.JSONDecodeError):
+        return "its answer is not JSON"
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return str(error.certificate_error)
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return error.strerror or type(error.os_error).__name__
+    return str(error) or type(error).__name__
