@@ -78,6 +78,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         # Python flushes stdout once more as it exits, and would complain of the pipe then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = PIPE_CLOSED
+    except OSError as error:  # A full disk, a folder that cannot be entered: it names its file.
+        complain("Error", str(error))
+        code = FAILED
     sys.exit(code)
 
 

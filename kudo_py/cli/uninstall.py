@@ -1,19 +1,22 @@
 """`kudo uninstall`."""
 
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 import click
 
+from kudo_py.api import marks
 from kudo_py.api.base import API_VERSION
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import InventoryEntry
 from kudo_py.cli import options, verdicts
-from kudo_py.cli.cluster import Access
+from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.text import say
 from kudo_py.cli.waiting import Wait, waiting
 from kudo_py.engine.observed import observe
 from kudo_py.errors import listing
-from kudo_py.kube import ApiError
+from kudo_py.kube import ApiError, Kind
+
+_CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 
 
 @click.command()
@@ -41,8 +44,19 @@ async def uninstall(name: str, wait: bool, wait_time: int | None, access: Access
                     if not entry.keep:
                         await _until_collected(under_way, entry, instance)
         say(f"instance.{API_VERSION}/{name} deleted")
-        if kept := [str(entry) for entry in instance.status.inventory if entry.keep]:
+        if kept := await _kept(cluster, instance):
             say(f"Kept, until you delete them yourself: {listing(kept, most=20)}")
+
+
+async def _kept(cluster: Cluster, instance: Instance) -> list[str]:
+    """With the claims that its StatefulSets made, which are not in the inventory."""
+    kept = {str(entry) for entry in instance.status.inventory if entry.keep}
+    selector = {"labelSelector": f"{marks.INSTANCE}={instance.metadata.name}"}
+    with suppress(ApiError):  # The deletion has happened, and a footnote must not fail it.
+        for claim in (await cluster.client.get(_CLAIM.path(cluster.namespace), selector))["items"]:
+            if not claim["metadata"].keys() & {"ownerReferences", "deletionTimestamp"}:
+                kept.add(f"{_CLAIM.name} {claim['metadata']['name']}")
+    return sorted(kept)
 
 
 async def _until_collected(wait: Wait, entry: InventoryEntry, owner: Instance) -> None:

@@ -1,5 +1,7 @@
 """What a sound package becomes."""
 
+from itertools import pairwise
+
 import pytest
 
 from kudo_py.packages import load_package
@@ -133,5 +135,5 @@ def test_the_name_of_a_version_is_valid_in_kubernetes(app_version, version, name
 
 
 def test_versions_are_ordered_as_numbers():
-    texts = ["1", "1.9.0", "1.10.0-rc.1", "v1.10", "2.0.0"]
-    assert sorted(texts[::-1], key=parse_version) == texts
+    versions = map(parse_version, ["1", "1.9.0", "1.10.0-rc.1", "v1.10", "2.0.0"])
+    assert all(older < newer for older, newer in pairwise(versions))

@@ -1,0 +1,57 @@
+"""The project as users get it: installed in a clean environment, away from the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parents[3]
+NOT_SOURCE = shutil.ignore_patterns(".*", "__pycache__", "build", "dist")
+
+
+def run(*command, cwd, **settings):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=600, **settings)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def wheel(source):
+    run(sys.executable, "-m", "build", cwd=source)  # By way of the source archive.
+    [built] = (source / "dist").glob("*.whl")
+    return built
+
+
+def git_url(source):
+    identity = "-c", "user.name=test", "-c", "user.email=test@example.com"
+    run("git", "init", cwd=source)
+    run("git", "add", ".", cwd=source)
+    run("git", *identity, "commit", "--no-gpg-sign", "--message", "Snapshot", cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize("requirement", [wheel, git_url])
+def test_an_installed_copy_runs_the_demo(tmp_path, requirement):
+    source = shutil.copytree(CHECKOUT, tmp_path / "source", ignore=NOT_SOURCE)
+    environment = tmp_path / "environment"
+    venv.create(environment, symlinks=True)
+    pip = sys.executable, "-m", "pip", "--python", environment / "bin/python"
+    pins = "--constraint", CHECKOUT / "constraints.txt"
+    run(*pip, "install", "--no-compile", *pins, requirement(source), cwd=tmp_path)
+    shutil.rmtree(source)
+
+    users_kubeconfig = tmp_path / "kubeconfig"
+    variables = os.environ | {"KUBECONFIG": str(users_kubeconfig), "PYTHONPATH": ""}
+    output = run(environment / "bin/kudo", "demo", cwd=tmp_path, env=variables)
+
+    assert "simulated" in output
+    assert [line for line in output.splitlines() if line.startswith("Plan ")][1::2] == [
+        "Plan deploy [COMPLETE]",
+        "Plan scale [COMPLETE]",
+        "Plan upgrade [COMPLETE]",
+    ]
+    assert f"The package is in {environment.resolve()}" in output
+    assert not users_kubeconfig.exists()
