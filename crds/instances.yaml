@@ -592,6 +592,12 @@ spec:
                       type: boolean
                       description: Whether it is a Job or a Pod that is meant to end. A run creates it
                         at most once.
+                    finished:
+                      type: boolean
+                      description: Whether it is a one-off that was seen to succeed.
+                    deleted:
+                      type: boolean
+                      description: Whether a run has deleted it.
                     optional:
                       type: boolean
                       description: 'Whether `Ready` ignores it: a one-off, something that a requested

@@ -157,6 +157,10 @@ class InventoryEntry(ObjectRef):
     """Whether it outlives the Instance."""
     one_off: bool = False
     """Whether it is a Job or a Pod that is meant to end. A run creates it at most once."""
+    finished: bool = False
+    """Whether it is a one-off that was seen to succeed."""
+    deleted: bool = False
+    """Whether a run has deleted it."""
     optional: bool = False
     """Whether `Ready` ignores it: a one-off, something that a requested run made, or something
     that the plans no longer render."""

@@ -41,7 +41,7 @@ class Access:
     async def health(self, kind: Kind, name: str, seen: Observed) -> Health:
         world, health = self._world, seen.health
         if health.verdict is Verdict.HEALTHY:
-            return health
+            return await self._health_of_canaries(name, seen) if seen.canaries else health
         # Such a claim binds only once a pod uses it, and that pod may be in a later step.
         if seen.storage_class and await world.late_binding_classes.holds(
             seen.storage_class, self._key
@@ -75,10 +75,6 @@ class Access:
         else:
             managed.mark_gone(self._place(kind, name), seen.uid)
 
-    def forget(self, kind: Kind, name: str) -> None:
-        if managed := self._world.objects.started(kind):
-            managed.forget(self._place(kind, name))
-
     async def has_instance(self, namespace: str, name: str) -> bool:
         return await self._client.find(INSTANCES.path(namespace, name)) is not None
 
@@ -91,6 +87,18 @@ class Access:
             ]
             change = {"ownerReferences": others, "resourceVersion": metadata["resourceVersion"]}
             await self._amend(kind, name, change)
+
+    async def _health_of_canaries(self, name: str, stateful_set: Observed) -> Health:
+        pods = await self._world.objects.of(POD)
+        for pod_name in (f"{name}-{ordinal}" for ordinal in stateful_set.canaries):
+            pod = pods.get((self._namespace, pod_name))
+            if (
+                not pod
+                or pod.gone
+                or (pod.revision, pod.health) != (stateful_set.revision, HEALTHY)
+            ):
+                return Health(Verdict.WAITING, f"Pod {pod_name} is not updated and ready yet")
+        return HEALTHY
 
     async def _bring_into_view(self, kind: Kind, name: str, seen: Observed) -> None:
         """Only with our marks will the watch tell this Instance when it has gone."""

@@ -74,6 +74,10 @@ class Driver:
         return failure
 
     async def _run_steps(self) -> Outcome:
+        if not isinstance(wait := await upkeep.stop_abandoned(self._journal), Done):
+            for position in progress.runnable(self._blueprint, self._plan):
+                self._plan = progress.with_outcome(self._plan, position, wait)
+            return wait
         outcomes: dict[Position, Outcome] = {}
         while not self._journal.is_overtaken:
             runnable = progress.runnable(self._blueprint, self._plan)

@@ -35,7 +35,7 @@ class Journal:
         self.setbacks: list[Retry] = []
         """Faults outside any step, after which no watch will call for another look."""
         self._as_read = instance
-        self._blueprint = blueprint
+        self.blueprint = blueprint
         self._writing = asyncio.Lock()
 
     @property
@@ -98,7 +98,7 @@ class Journal:
 
     def _finalizer_is_wrong(self) -> bool:
         present = marks.FINALIZER in self.writer.metadata.finalizers
-        return needs_finalizer(self.instance, self._blueprint, present=present) != present
+        return needs_finalizer(self.instance, self.blueprint, present=present) != present
 
     async def _correct_finalizer(self) -> None:
         if marks.FINALIZER in self.writer.metadata.finalizers:

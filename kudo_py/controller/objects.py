@@ -40,7 +40,7 @@ class ManagedKind(Watch):
         self._reports_status = reports_status
         self._objects: dict[Place, Observed] = {}
         self._troubled: dict[tuple[str, str, str], set[str]] = {}
-        self._departures: deque[tuple[float, Place]] = deque()
+        self._departures: deque[tuple[float, Place, int]] = deque()
         self._listed_at = 0
         self.lost = False
 
@@ -66,10 +66,6 @@ class ManagedKind(Watch):
     def mark_gone(self, place: Place, uid: str) -> None:
         if (seen := self._objects.get(place)) and seen.uid == uid:
             self._update(place, replace(seen, gone=True))
-
-    def forget(self, place: Place) -> None:
-        if (seen := self._objects.get(place)) and seen.gone:
-            del self._objects[place]
 
     def on_change(self, change: Change) -> None:
         seen = observe(change.body, reports_status=self._reports_status, gone=change.deleted)
@@ -115,9 +111,11 @@ class ManagedKind(Watch):
 
     def _note_departure(self, place: Place) -> None:
         now = time.monotonic()
-        self._departures.append((now, place))
+        self._departures.append((now, place, self._objects[place].version))
         while self._departures[0][0] < now - _REMEMBER_GONE_SECONDS:
-            self.forget(self._departures.popleft()[1])
+            _, oldest, version = self._departures.popleft()
+            if (seen := self._objects.get(oldest)) and seen.gone and seen.version == version:
+                del self._objects[oldest]
 
 
 class ManagedObjects:
@@ -140,9 +138,6 @@ class ManagedObjects:
         managed = self._kinds[key]
         await managed.synced()
         return managed
-
-    def started(self, kind: Kind) -> ManagedKind | None:
-        return self._kinds.get((kind.group, kind.name))
 
     def stop(self) -> None:
         for managed in self._kinds.values():

@@ -1,6 +1,5 @@
 """One look at one Instance. It is told which, never why."""
 
-from kudo_py.api.instance import Instance
 from kudo_py.controller import teardown, upkeep
 from kudo_py.controller.clock import now
 from kudo_py.controller.driver import Driver
@@ -21,27 +20,27 @@ async def reconcile(world: World, key: Key) -> Outcome:
     blueprint = await world.blueprints.get(instance.operator_version_key, key)
     journal = Journal(world, instance, blueprint)
     if instance.deleting:
-        return await teardown.advance(journal, blueprint)
+        return await teardown.advance(journal)
 
-    outcome = await _run_plans(journal, instance, blueprint)
+    outcome = await _run_plans(journal)
     await journal.save()
     if request_is_spent(journal.instance):
         await journal.writer.clear_request(instance.metadata.generation)
     return worst([outcome, *journal.setbacks])
 
 
-async def _run_plans(journal: Journal, instance: Instance, blueprint: Blueprint | None) -> Outcome:
+async def _run_plans(journal: Journal) -> Outcome:
     """One after another, until one has to wait or none is left."""
-    desired = resolve(instance, blueprint)
+    desired = resolve(journal.instance, journal.blueprint)
     if isinstance(desired, Obstacle):
         journal.obstacle = desired
-    await upkeep.tidy(journal)
     while True:
+        await upkeep.tidy(journal)
         source = await _source_of_request(journal)
         journal.status = decide(journal.instance, desired, source, now())
         run, target = journal.status.active_run, run_target(journal.status, desired, source)
         if run is None or target is None:
-            return Done()
+            return await upkeep.stop_abandoned(journal)
         outcome = await Driver(journal, target, run).advance()
         if journal.status.active_run:
             return outcome

@@ -5,9 +5,10 @@ from kudo_py.api.status import InventoryEntry
 from kudo_py.controller import anchor, upkeep
 from kudo_py.controller.clock import now
 from kudo_py.controller.driver import Driver
+from kudo_py.controller.inventory import Sighting
 from kudo_py.controller.journal import Journal
 from kudo_py.engine import deletion
-from kudo_py.engine.blueprint import CLEANUP, Blueprint
+from kudo_py.engine.blueprint import CLEANUP
 from kudo_py.engine.conditions import DELETING
 from kudo_py.engine.decide import decide_cleanup
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
@@ -17,7 +18,7 @@ from kudo_py.kube import ApiError
 from kudo_py.tasks import faults
 
 
-async def advance(journal: Journal, blueprint: Blueprint | None) -> Outcome:
+async def advance(journal: Journal) -> Outcome:
     world, metadata = journal.world, journal.metadata
     if marks.FINALIZER not in metadata.finalizers:
         return await _stand_by(journal)
@@ -29,7 +30,7 @@ async def advance(journal: Journal, blueprint: Blueprint | None) -> Outcome:
     if await world.terminating_namespaces.holds(metadata.namespace, journal.key):
         return await _leave_with_namespace(journal)
 
-    outcome = await _clean_up(journal, await _cleanup_target(journal, blueprint))
+    outcome = await _clean_up(journal, await _cleanup_target(journal))
     if isinstance(outcome, Done):
         outcome = await _delete_inventory(journal)
     if not isinstance(outcome, Done):
@@ -42,11 +43,11 @@ async def advance(journal: Journal, blueprint: Blueprint | None) -> Outcome:
     return await _release(journal)
 
 
-async def _cleanup_target(journal: Journal, blueprint: Blueprint | None) -> Target | None:
+async def _cleanup_target(journal: Journal) -> Target | None:
     completed, installed = journal.status.completed, None
     if completed:
         installed = await journal.world.blueprints.get(completed.operator_version_key, journal.key)
-    return deletion.cleanup_target(journal.instance, blueprint, installed)
+    return deletion.cleanup_target(journal.instance, journal.blueprint, installed)
 
 
 async def _clean_up(journal: Journal, target: Target | None) -> Outcome:
@@ -55,7 +56,9 @@ async def _clean_up(journal: Journal, target: Target | None) -> Outcome:
         outcome = await Driver(journal, target, run).advance()
         if journal.status.active_run:
             return Waiting("") if isinstance(outcome, Done) else outcome
-    if target and (obstacle := deletion.failed_cleanup(journal.instance)):
+    # Deleting the OperatorVersion is not a decision to go without a cleanup that has failed.
+    dropped = target is None and journal.blueprint and CLEANUP not in journal.blueprint.plans
+    if not dropped and (obstacle := deletion.failed_cleanup(journal.instance)):
         journal.obstacle = obstacle
         return Failed(obstacle.reason, obstacle.message)
     return Done()
@@ -74,6 +77,8 @@ async def _delete_inventory(journal: Journal) -> Outcome:
 async def _delete(journal: Journal, *, cluster_scoped: bool) -> Outcome:
     found = await journal.survey(_doomed(journal, cluster_scoped=cluster_scoped))
     outcomes: list[Outcome] = [*found.unknown]
+    if cluster_scoped:
+        found.present += await _unlabelled(journal, found.missing)
     for entry, kind, seen in reversed(found.present):
         try:
             if seen.held_by is None:
@@ -84,6 +89,28 @@ async def _delete(journal: Journal, *, cluster_scoped: bool) -> Outcome:
         if (after := await journal.cluster.seen(kind, entry.name)) and not after.gone:
             outcomes.append(Waiting(f"{entry}: {after.lingering}"))
     return worst(outcomes)
+
+
+async def _unlabelled(journal: Journal, missing: list[InventoryEntry]) -> list[Sighting]:
+    """Those that only seem gone, because someone took off the labels that the watches need."""
+    sightings = []
+    for entry in missing:
+        kind = await journal.cluster.locate(entry) if entry.uid else None
+        try:
+            seen = await journal.cluster.inspect(kind, entry.name) if kind else None
+        except ApiError as error:
+            if not error.forbidden:
+                raise
+            seen = None
+        if (
+            kind
+            and seen
+            and (seen.uid, seen.claim.instance, seen.claim.keep) == (entry.uid, None, False)
+        ):
+            sightings.append(Sighting(entry, kind, seen))
+        else:
+            journal.drop(entry)
+    return sightings
 
 
 def _doomed(journal: Journal, *, cluster_scoped: bool) -> list[InventoryEntry]:

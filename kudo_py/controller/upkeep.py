@@ -1,11 +1,14 @@
 """Keeping the inventory true between runs."""
 
 from kudo_py.controller.journal import Journal
+from kudo_py.engine import runs
 from kudo_py.engine.checks import plan_faults
+from kudo_py.engine.outcome import Done, Outcome, Waiting, worst
 from kudo_py.engine.progress import steps_of
 from kudo_py.engine.target import Target
+from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
-from kudo_py.tasks import check_task
+from kudo_py.tasks import check_task, faults
 from kudo_py.tasks.preview import applied_at
 from kudo_py.tasks.rendering import Rendering, ref_of
 
@@ -22,6 +25,31 @@ async def tidy(journal: Journal) -> None:
         for entry in found.missing:
             if entry.optional or not entry.uid:
                 journal.drop(entry)
+
+
+async def stop_abandoned(journal: Journal) -> Outcome:
+    """Deletes the unfinished Jobs of runs that were cut short, so that none works beside its
+    successor. Done when they are gone."""
+    if not (journal.blueprint and journal.blueprint.conventions.runs_own_jobs):
+        return Done()
+    cut_short = {run.number: run.uid for run in journal.status.runs if run.reason in runs.CUT_SHORT}
+    entries = (
+        each for each in journal.inventory.values() if each.one_off and each.run in cut_short
+    )
+    outcomes: list[Outcome] = []
+    for entry, kind, seen in (await journal.survey(entries)).present:
+        is_spared = seen.held_by is None and (seen.finished or entry.keep or seen.claim.keep)
+        if is_spared or seen.run != cut_short[entry.run]:
+            continue
+        if seen.held_by is None:
+            await journal.secure()
+            try:
+                await journal.cluster.delete(kind, entry.name, seen, "Foreground")
+            except ApiError as error:
+                outcomes.append(faults.setback(error, str(entry)))
+                continue
+        outcomes.append(Waiting(f"{entry}, of an earlier run, is being stopped"))
+    return worst(outcomes)
 
 
 async def excuse_leftovers(journal: Journal, target: Target, run_number: int) -> None:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus
 from kudo_py.engine import progress
+from kudo_py.engine.decide import has_new_request
 from kudo_py.engine.limits import clipped
 from kudo_py.engine.target import Obstacle
 from kudo_py.errors import listing
@@ -73,6 +74,8 @@ def _claims(
     if attempt:
         queued = status.run is not None and not status.run.cause.lifecycle
         prefix = f'Plan "{attempt.remaining[0]}" waits its turn. ' if queued else ""
+        if has_new_request(instance):
+            prefix = f'Plan "{instance.spec.plan_execution.plan_name}" waits its turn. '
         return _not_ready("Unknown", PLAN_IN_PROGRESS, prefix + running)
 
     if unhealthy:

@@ -48,8 +48,13 @@ def decide_cleanup(instance: Instance, target: Target | None, now: str) -> Insta
         elif run.digest != target.revision.digest:
             status = runs.fail(status, _NEWER_SPEC, now)
     last = status.run if status.run and status.run.cause is Cause.DELETION else None
-    if target is None or (last and _stands(last, target)):
+    asked = instance.spec.plan_execution
+    again = asked.plan_name == CLEANUP and has_new_request(instance.but(status=status))
+    if target is None or (last and _stands(last, target, again=again)):
         return status
+    if again:
+        number = status.run.number + 1 if status.run else 1
+        status = status.but(last_request=Request(plan_name=CLEANUP, uid=asked.uid, run=number))
     return runs.start(instance.but(status=status), target, CLEANUP, Cause.DELETION, now)
 
 
@@ -73,10 +78,12 @@ def request_is_spent(instance: Instance) -> bool:
     return run is None or run.number != request.run
 
 
-def _stands(cleanup: Run, target: Target) -> bool:
-    """A failed cleanup is tried again only when something has been fixed."""
+def _stands(cleanup: Run, target: Target, *, again: bool) -> bool:
+    """A failed cleanup is tried again only when something has been fixed, or when asked."""
+    if cleanup.status is not State.FATAL_ERROR:
+        return True
     unchanged = cleanup.digest == target.revision.digest and cleanup.reason != runs.CANCELLED
-    return unchanged or cleanup.status is State.COMPLETE
+    return unchanged and not again
 
 
 def _end_outdated_run(
@@ -102,7 +109,7 @@ def _start_next(instance: Instance, target: Target, now: str) -> InstanceStatus:
     attempt, asked = instance.status.attempted, instance.spec.plan_execution
     if attempt and not attempt.failure:
         return runs.start(instance, target, attempt.remaining[0], attempt.cause, now)
-    if not _has_new_request(instance):
+    if not has_new_request(instance):
         return instance.status
     cause = Cause.REQUEST
     if attempt and asked.plan_name == attempt.remaining[0]:  # Asking for the failed plan retries.
@@ -113,7 +120,7 @@ def _start_next(instance: Instance, target: Target, now: str) -> InstanceStatus:
     return status.but(last_request=request)
 
 
-def _has_new_request(instance: Instance) -> bool:
+def has_new_request(instance: Instance) -> bool:
     asked, status = instance.spec.plan_execution, instance.status
     if not asked.plan_name or (status.last_request and _asks_for(instance, status.last_request)):
         return False

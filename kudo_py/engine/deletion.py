@@ -3,7 +3,8 @@
 from kudo_py.api import marks
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
-from kudo_py.api.status import InstanceStatus
+from kudo_py.api.status import Cause, InstanceStatus
+from kudo_py.engine import runs
 from kudo_py.engine.blueprint import CLEANUP, Blueprint
 from kudo_py.engine.conditions import PLAN_FAILED
 from kudo_py.engine.target import Obstacle, Target, resolve
@@ -41,11 +42,11 @@ def cleanup_was_skipped(status: InstanceStatus) -> bool:
 
 def failed_cleanup(instance: Instance) -> Obstacle | None:
     run = instance.status.run
-    if run is None or run.status is not State.FATAL_ERROR:
+    if not (run and run.cause is Cause.DELETION and run.reason) or run.reason in runs.CUT_SHORT:
         return None
     return Obstacle(
         PLAN_FAILED,
-        f'Plan "{CLEANUP}" failed: {run.message} Nothing has been deleted. Fix the parameters or '
-        f"the OperatorVersion to try again, or remove the finalizer {marks.FINALIZER} to go "
-        "without it.",
+        f'Plan "{CLEANUP}" failed: {run.message.rstrip(".")}. To try again, fix the parameters or '
+        "the OperatorVersion, or ask for it in spec.planExecution. To go without it, remove the "
+        f"finalizer {marks.FINALIZER}.",
     )

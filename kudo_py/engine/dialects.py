@@ -13,11 +13,13 @@ class Conventions:
 
     engine: TemplateEngine
     strategy: str
-    reruns_jobs: bool
+    runs_own_jobs: bool
+    """Whether a Job or one-off Pod belongs to one run, which starts it and sees it end."""
     edit_is_upgrade: bool
     adopts: bool
     accepts_undeclared: bool
-    drops_unknown_fields: bool
+    lenient: bool
+    """Whether it lets pass an unknown field, or two objects of one name."""
     kept_kinds: frozenset[str]
 
 
@@ -25,21 +27,21 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
     "jinja": Conventions(
         engine="jinja",
         strategy="serial",
-        reruns_jobs=True,
+        runs_own_jobs=True,
         edit_is_upgrade=True,
         adopts=False,
         accepts_undeclared=False,
-        drops_unknown_fields=False,
+        lenient=False,
         kept_kinds=frozenset({"CustomResourceDefinition", "Namespace", "PersistentVolumeClaim"}),
     ),
     "go": Conventions(
         engine="go",
         strategy="parallel",
-        reruns_jobs=False,
+        runs_own_jobs=False,
         edit_is_upgrade=False,
         adopts=True,
         accepts_undeclared=True,
-        drops_unknown_fields=True,
+        lenient=True,
         kept_kinds=frozenset({"CustomResourceDefinition", "Namespace"}),
     ),
 }

@@ -28,7 +28,7 @@ def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Ev
             if run.status is State.COMPLETE:
                 yield Event("PlanFinished", ending)
             else:
-                intended = run.reason in (runs.SUPERSEDED, runs.CANCELLED)
+                intended = run.reason in runs.CUT_SHORT
                 yield Event(run.reason, f"{ending}: {run.message}", warning=not intended)
 
     ready, earlier = after.condition(READY), before.condition(READY)

@@ -110,7 +110,13 @@ def _unobserved(metadata: Json, status: Json) -> bool:
     return "observedGeneration" not in status or _behind(metadata, status)
 
 
+def _none_created(wanted: int) -> Health:
+    return _waiting(f"0 of {wanted} pods created (if that lasts, see its events)")
+
+
 def _rollout(wanted: int, *, updated: int, to_update: int, available: int, present: int) -> Health:
+    if wanted and not present:
+        return _none_created(wanted)
     if updated < to_update:
         return _waiting(f"{updated} of {to_update} pods updated")
     if available < wanted:
@@ -179,6 +185,9 @@ def _job(metadata: Json, spec: Json, status: Json) -> Health:
         return Health(Verdict.FAILED, _explained(failure))
     if spec.get("suspend"):
         return _waiting("suspended")
+    counts = ("active", "succeeded", "failed", "terminating", "uncountedTerminatedPods")
+    if not any(map(status.get, counts)):
+        return _none_created(spec.get("completions", 1))
     return _waiting(f"{status.get('succeeded', 0)} of {spec.get('completions', 1)} pods succeeded")
 
 

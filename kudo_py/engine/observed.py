@@ -6,7 +6,9 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine import health
 from kudo_py.engine.ownership import Claim, claim_of
-from kudo_py.engine.pods import pod_trouble, workload_of
+from kudo_py.engine.pods import canaries_of, pod_trouble, revision_of, workload_of
+
+_NONE = range(0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,9 @@ class Observed:
     """For a pod, the kind and name of the workload that made it."""
     trouble: str
     """For a pod, why it is not running."""
+    revision: str
+    canaries: range
+    """For a StatefulSet with a partition, the pods that must have its revision."""
     gone: bool = False
 
     @property
@@ -40,6 +45,7 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
     metadata = body["metadata"]
     deleting = "deletionTimestamp" in metadata
     is_pod = health.group_kind(body) == ("", "Pod")
+    is_set = health.group_kind(body) == ("apps", "StatefulSet")
     return Observed(
         uid=metadata["uid"],
         version=int(metadata["resourceVersion"]),
@@ -51,5 +57,7 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
         held_by=tuple(metadata.get("finalizers", ())) if deleting else None,
         workload=workload_of(body) if is_pod else None,
         trouble=pod_trouble(body["status"]) if is_pod else "",
+        revision=revision_of(body) if is_pod or is_set else "",
+        canaries=canaries_of(body) if is_set else _NONE,
         gone=gone,
     )

@@ -33,6 +33,22 @@ def workload_of(pod: Json) -> tuple[str, str] | None:
     return None
 
 
+def revision_of(body: Json) -> str:
+    """The revision that a StatefulSet wants, or that one of its pods has."""
+    if body["kind"] == "StatefulSet":
+        return str(body.get("status", {}).get("updateRevision", ""))
+    return str(body["metadata"].get("labels", {}).get("controller-revision-hash", ""))
+
+
+def canaries_of(stateful_set: Json) -> range:
+    """The ordinals at or above a partition. The status cannot tell whether these are updated,
+    since after a rollback it counts the pods below the partition too."""
+    spec = stateful_set["spec"]
+    partition = spec["updateStrategy"].get("rollingUpdate", {}).get("partition", 0)
+    first = spec.get("ordinals", {}).get("start", 0)
+    return range(first + partition, first + spec["replicas"]) if partition else range(0)
+
+
 def _container_trouble(container: Json, ended: bool) -> str:
     state = container.get("state", {})
     waiting = state.get("waiting", {})

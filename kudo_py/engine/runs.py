@@ -13,6 +13,7 @@ from kudo_py.engine.target import Target
 
 SUPERSEDED = "Superseded"
 CANCELLED = "Cancelled"
+CUT_SHORT = (SUPERSEDED, CANCELLED)
 
 
 def start(

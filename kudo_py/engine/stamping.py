@@ -90,12 +90,35 @@ def without_string_data(body: Json) -> Json:
     return body
 
 
-def is_kept(body: Json, conventions: Conventions) -> bool:
-    """Whether it outlives its Instance."""
-    keep = dig(body, (*_ANNOTATIONS, marks.KEEP))
+def without_claim_labels(body: Json) -> Json:
+    """Claim templates cannot change, so an adopted StatefulSet has to do without our labels."""
+
+    def bare(claim: Json) -> Json:
+        metadata = dict(claim["metadata"])
+        ours = (marks.HERITAGE, marks.OPERATOR, marks.INSTANCE)
+        labels = {key: text for key, text in metadata.pop("labels", {}).items() if key not in ours}
+        return claim | {"metadata": metadata | ({"labels": labels} if labels else {})}
+
+    claims = dig(body, ("spec", "volumeClaimTemplates"))
+    return (
+        merged(body, ("spec",), {"volumeClaimTemplates": list(map(bare, claims))})
+        if claims
+        else body
+    )
+
+
+def keep_annotation(body: Json) -> Any:
+    return dig(body, (*_ANNOTATIONS, marks.KEEP))
+
+
+def is_kept(body: Json, conventions: Conventions, *, was_kept: bool) -> bool:
+    """Whether it outlives its Instance. What was kept is let go only in so many words."""
+    keep = keep_annotation(body)
     if keep not in (None, "true", "false"):
         raise KudoError(f'the annotation {marks.KEEP} must be "true" or "false", in quotes.')
-    return body["kind"] in conventions.kept_kinds if keep is None else bool(keep == "true")
+    if keep is None:
+        return was_kept or body["kind"] in conventions.kept_kinds
+    return bool(keep == "true")
 
 
 def dig(value: Any, path: Sequence[str]) -> Any:

@@ -6,6 +6,15 @@ from http import HTTPStatus
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError
 
+# How server-side apply reports an unknown field or a wrong type, a value that does not parse, and
+# an oversized object.
+_INVALID_BUT_500 = (
+    "failed to create typed patch object",
+    "failed to convert new object",
+    "request is too large",
+    "larger than max",
+)
+
 
 class ApiError(KudoError):
     """The API server refused a request."""
@@ -45,11 +54,7 @@ class ApiError(KudoError):
     def invalid(self) -> bool:
         """Whether the object itself is wrong, so that sending it again cannot help."""
         if self.code == HTTPStatus.INTERNAL_SERVER_ERROR:
-            # How server-side apply reports an unknown field, a wrong type or an oversized object.
-            return any(
-                text in str(self)
-                for text in ("failed to create typed patch object", "request is too large")
-            )
+            return any(text in str(self) for text in _INVALID_BUT_500)
         return self.code in (
             HTTPStatus.BAD_REQUEST,
             HTTPStatus.METHOD_NOT_ALLOWED,

@@ -19,8 +19,8 @@ _NOUNS = {
 
 
 def objects_in(document: Document) -> Iterator[dict[str, Any]]:
-    """The document itself, or the items of a `kind: List`."""
-    return _objects(document, document.data, ())
+    """The document itself, or the items of a `kind: List`. A lone empty value is no document."""
+    return iter(()) if document.data == "" else _objects(document, document.data, ())
 
 
 def _objects(document: Document, body: Any, path: _Path) -> Iterator[dict[str, Any]]:

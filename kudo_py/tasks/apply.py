@@ -89,23 +89,19 @@ async def _write_ahead(scope: Scope, placements: list[Placement]) -> None:
 
 
 async def _await_health(scope: Scope) -> Outcome:
-    states = {ref: await _state_of(scope, ref) for ref in scope.progress.awaiting}
-    # One that has ended may be deleted at any time. The others must be healthy together.
-    awaiting = tuple(
-        ref
-        for ref, state in states.items()
-        if not (isinstance(state, Done) and _is_one_off(scope, ref))
-    )
-    outcome = worst(list(states.values()))
+    outcome = worst([await _state_of(scope, ref) for ref in scope.progress.awaiting])
     if isinstance(outcome, Retry):
         scope.advance(handled=0, issued=False, awaiting=())
-    else:
-        scope.advance(awaiting=() if isinstance(outcome, Done) else awaiting)
+    elif isinstance(outcome, Done):
+        scope.advance(awaiting=())
     return outcome
 
 
 async def _state_of(scope: Scope, ref: ObjectRef) -> Outcome:
-    cluster, one_off = scope.cluster, _is_one_off(scope, ref)
+    cluster, entry = scope.cluster, scope.journal.inventory.get(ref.key)
+    if entry is None or entry.finished or entry.deleted:
+        return Done()
+    one_off = entry.one_off
     kind = await cluster.locate(ref)
     seen = await cluster.seen(kind, ref.name) if kind else None
     if kind is None or seen is None or (seen.gone and not (one_off and seen.finished)):
@@ -119,9 +115,10 @@ async def _state_of(scope: Scope, ref: ObjectRef) -> Outcome:
     health = await cluster.health(kind, ref.name, seen)
     if health.verdict is Verdict.FAILED:
         return Failed(_TERMINAL, f"{ref} failed: {health.detail}")
-    return Waiting(f"{ref}: {health.detail}") if health.verdict is Verdict.WAITING else Done()
-
-
-def _is_one_off(scope: Scope, ref: ObjectRef) -> bool:
-    entry = scope.journal.inventory.get(ref.key)
-    return entry is not None and entry.one_off
+    if health.verdict is Verdict.WAITING:
+        return Waiting(f"{ref}: {health.detail}")
+    if one_off and seen.finished:  # From now on it may be deleted at any time.
+        scope.journal.note(entry.but(finished=True))
+    elif one_off and scope.target.blueprint.conventions.runs_own_jobs:
+        return Waiting(f"{ref}: it is still running")
+    return Done()

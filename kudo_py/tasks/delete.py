@@ -9,7 +9,8 @@ from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Blocked, Done, Outcome, Waiting, worst
 from kudo_py.engine.ownership import NOT_OWNED
-from kudo_py.kube import ApiError, Kind
+from kudo_py.engine.stamping import keep_annotation
+from kudo_py.kube import ApiError
 from kudo_py.tasks import apply, faults
 from kudo_py.tasks.rendering import ref_of
 from kudo_py.tasks.rights import objection
@@ -34,13 +35,14 @@ async def run(task: Task, scope: Scope, *, spare_kept: bool = False) -> Outcome:
                 kind = await scope.cluster.locate(ref)
                 seen = await scope.cluster.inspect(kind, ref.name) if kind else None
                 if kind is None or seen is None:
-                    _write_off(scope, kind, ref)
-                elif await _may_delete(scope, ref, seen, spare_kept):
+                    _write_off(scope, ref)
+                elif await _may_delete(scope, manifest.body, seen, spare_kept):
                     if not secured:
                         await scope.journal.engage(scope.target)
                         await scope.journal.secure()
                         secured = True
                     await scope.cluster.delete(kind, ref.name, seen, "Foreground")
+                    _write_off(scope, ref, uid=seen.uid)
                     awaiting = (*awaiting, ref)
             except ApiError as error:
                 # What it may not touch, it cannot have made.
@@ -54,17 +56,19 @@ async def run(task: Task, scope: Scope, *, spare_kept: bool = False) -> Outcome:
     return worst(list(states.values()))
 
 
-async def _may_delete(scope: Scope, ref: ObjectRef, seen: Observed, spare_kept: bool) -> bool:
-    journal = scope.journal
+async def _may_delete(scope: Scope, body: Json, seen: Observed, spare_kept: bool) -> bool:
+    journal, ref = scope.journal, ref_of(body)
     if obstacle := await objection(scope, ref, seen):
         if isinstance(obstacle, Blocked):
             journal.warn(NOT_OWNED, f"{ref} was not deleted: it is not this Instance's.")
-        journal.drop(ref)
+        _write_off(scope, ref)
         return False
     entry = journal.inventory.get(ref.key)
     kept = entry.keep if entry else ref.kind in scope.target.blueprint.conventions.kept_kinds
-    if spare_kept and (kept or seen.claim.keep):
-        journal.warn("ObjectKept", f"{ref} is switched off but kept. Only you can delete it.")
+    # A package may delete what it keeps itself, but not what a person has marked.
+    marked = seen.claim.keep and keep_annotation(body) != "true"
+    if marked or (spare_kept and (kept or seen.claim.keep)):
+        journal.warn("ObjectKept", f"{ref} is kept, so it was not deleted. Only you can do that.")
         return False
     return True
 
@@ -75,12 +79,11 @@ async def _state_of(scope: Scope, ref: ObjectRef) -> Outcome:
     # One that is not being deleted is a new one, such as a StatefulSet's pod.
     if seen and not seen.gone and seen.held_by is not None:
         return Waiting(f"{ref}: {seen.lingering}")
-    _write_off(scope, kind, ref)
     return Done()
 
 
-def _write_off(scope: Scope, kind: Kind | None, ref: ObjectRef) -> None:
-    """After this a later step of the run may create it anew, even a Job."""
-    scope.journal.drop(ref)
-    if kind:
-        scope.cluster.forget(kind, ref.name)
+def _write_off(scope: Scope, ref: ObjectRef, **changes: str) -> None:
+    """Only a new spec can make an object unnecessary. After a restore it must be back."""
+    if entry := scope.journal.inventory.get(ref.key):
+        optional = entry.optional or scope.run.cause.lifecycle
+        scope.journal.note(entry.but(deleted=True, optional=optional, **changes))

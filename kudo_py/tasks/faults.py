@@ -7,6 +7,8 @@ _FORBIDDEN_PAUSE_SECONDS = 2
 _HINTS = {
     "expected string, got": "Where Kubernetes wants a string, quote the value in the template.",
     "field not declared in schema": "Check the field's spelling and indentation.",
+    "quantities must match": "Write a quantity such as 500m, 1G or 1Gi.",
+    "illegal base64": "Use `stringData`, or the b64encode filter.",
     "immutable": "Undo the change, or delete the object so that it can be created again.",
     "updates to statefulset spec": "Undo the change, or delete it with --cascade=orphan first.",
     "must be no more than": "Shorten it.",

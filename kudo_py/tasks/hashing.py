@@ -17,10 +17,16 @@ async def _hash_of(scope: Scope, ref: ObjectRef, siblings: list[Manifest]) -> st
     # What is being applied at the same time counts, or the hash would depend on who is quicker.
     if body := _find(ref, siblings) or _find(ref, await scope.render_nearby()):
         return dependencies.content_hash(body)
-    if (entry := scope.journal.inventory.get(ref.key)) and entry.uid and entry.hash:
+    if (
+        (entry := scope.journal.inventory.get(ref.key))
+        and entry.hash
+        and entry.uid
+        and not entry.deleted
+    ):
         return entry.hash
     kind = await scope.cluster.kind_of(ref)
-    return dependencies.live_content_hash(kind and await scope.cluster.read(kind, ref.name))
+    live = await scope.cluster.read(kind, ref.name) if kind else None
+    return dependencies.live_content_hash(live)
 
 
 def _find(ref: ObjectRef, manifests: list[Manifest]) -> Json | None:

@@ -56,11 +56,12 @@ async def placement_of(
         if not error.invalid:
             raise
         return Failed("ResourceValidationError", f"{subject}: {error}")
+    earlier = scope.journal.inventory.get(ref.key)
+    was_kept = earlier is not None and earlier.keep and not earlier.deleted
     try:
-        keep = stamping.is_kept(body, scope.target.blueprint.conventions)
+        keep = stamping.is_kept(body, scope.target.blueprint.conventions, was_kept=was_kept)
     except KudoError as error:
         return Failed("TaskEnhancementError", f"{subject}: {error}")
-    earlier = scope.journal.inventory.get(ref.key)
     one_off = runs_once(body)
     long_lived = scope.run.cause.lifecycle or (earlier is not None and not earlier.optional)
     entry = InventoryEntry(
@@ -96,7 +97,7 @@ async def place(scope: Scope, item: Placement) -> Outcome:
                 raise
     if obstacle := await objection(scope, item.ref, seen):
         return obstacle
-    if seen.held_by is not None and not (item.entry.one_off and seen.run == scope.run.uid):
+    if seen.held_by is not None and not (item.entry.one_off and _is_of_this_run(scope, item, seen)):
         leaving = f"{item.ref}: the old one is being deleted"
         return Waiting(leaving) if seen.claim.instance else Retry(leaving)
     if _is_spent(scope, item, seen):
@@ -108,23 +109,33 @@ async def place(scope: Scope, item: Placement) -> Outcome:
         return await _write(scope, item, {"uid": seen.uid, **guard}, keep=seen.claim.keep)
     except ApiError as error:
         changed = any(sign in str(error) for sign in _UNCHANGEABLE)
-        if not (changed and item.entry.one_off and seen.run != scope.run.uid):
+        if not (changed and item.entry.one_off) or _is_of_this_run(scope, item, seen):
             raise
     return await _replace(scope, item, seen)
 
 
-def _has_had_its_turn(scope: Scope, item: Placement, gone: Observed | None) -> bool:
-    if gone and gone.run == scope.run.uid:
-        scope.journal.note(item.entry.but(uid=gone.uid))
+def _is_of_this_run(scope: Scope, item: Placement, seen: Observed) -> bool:
     entry = scope.journal.inventory.get(item.ref.key)
-    return entry is not None and entry.uid != "" and entry.run == scope.run.number
+    if entry and entry.uid == seen.uid:
+        return entry.run == scope.run.number and not entry.deleted
+    return seen.run == scope.run.uid  # A crash came between creating it and recording that.
+
+
+def _has_had_its_turn(scope: Scope, item: Placement, gone: Observed | None) -> bool:
+    entry = scope.journal.inventory.get(item.ref.key)
+    if entry and entry.uid and entry.run == scope.run.number and not entry.deleted:
+        return True
+    if gone and _is_of_this_run(scope, item, gone):
+        scope.journal.note(item.entry.but(uid=gone.uid))
+        return True
+    return False
 
 
 def _is_spent(scope: Scope, item: Placement, seen: Observed) -> bool:
     """Whether it is an earlier run's Job or Pod, which only a new one can do again."""
-    if seen.run == scope.run.uid:
+    if _is_of_this_run(scope, item, seen):
         return False
-    if item.entry.one_off and scope.target.blueprint.conventions.reruns_jobs:
+    if item.entry.one_off and scope.target.blueprint.conventions.runs_own_jobs:
         return True
     return seen.finished and seen.health.verdict is Verdict.FAILED
 
@@ -139,9 +150,8 @@ async def _replace(scope: Scope, item: Placement, seen: Observed) -> Outcome:
 
 
 async def _write(scope: Scope, item: Placement, guard: Json, *, keep: bool = False) -> Done:
-    """`keep`: someone has annotated the live object to be kept."""
+    """`keep`: the live object is annotated to be kept, which no template can take back."""
     instance = scope.journal.metadata
-    keep = keep and stamping.dig(item.body, ("metadata", "annotations", marks.KEEP)) is None
     body = stamping.placed(
         stamping.without_string_data(item.body),
         instance.namespace,
@@ -149,13 +159,15 @@ async def _write(scope: Scope, item: Placement, guard: Json, *, keep: bool = Fal
         owner=owner_reference(instance) if item.owned and not keep else None,
     )
     body = stamping.merged(body, ("metadata",), guard)
+    if keep and stamping.keep_annotation(body) == "false":
+        body = stamping.merged(body, ("metadata", "annotations"), {marks.KEEP: "true"})
     written = await _apply(scope, item, body)
     scope.journal.note(item.entry.but(uid=written.uid, keep=item.entry.keep or keep))
     return Done()
 
 
 async def _apply(scope: Scope, item: Placement, body: Json) -> Observed:
-    lenient = scope.target.blueprint.conventions.drops_unknown_fields
+    lenient = scope.target.blueprint.conventions.lenient
     dropped: list[str] = []
     while True:
         try:
@@ -164,6 +176,8 @@ async def _apply(scope: Scope, item: Placement, body: Json) -> Observed:
         except ApiError as error:
             fields = unknown_fields(str(error)) if lenient and error.invalid else []
             trimmed = reduce(without_field, fields, body)
+            if "updates to statefulset spec" in str(error):
+                trimmed = stamping.without_claim_labels(trimmed)
             if trimmed == body:
                 raise
             body, dropped = trimmed, dropped + fields

@@ -10,7 +10,7 @@ from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.progress import Position, declared_at
 from kudo_py.engine.stamping import Stamp, stamped
 from kudo_py.engine.target import Target
-from kudo_py.render import Context, Manifest, Renderer, TemplateSet
+from kudo_py.render import Context, Manifest, Renderer, RenderError, TemplateSet
 
 
 def template_set(blueprint: Blueprint) -> TemplateSet:
@@ -69,4 +69,15 @@ class Rendering:
         manifests = await self.renderer.render(
             template_set(blueprint), templates, context, tenant=metadata.namespace
         )
+        if not blueprint.conventions.lenient:
+            _refuse_namesakes(manifests)
         return [Manifest(each.template, stamped(each.body, stamp)) for each in manifests]
+
+
+def _refuse_namesakes(manifests: list[Manifest]) -> None:
+    """The second would silently undo the first."""
+    keys = set()
+    for manifest in manifests:
+        if (ref := ref_of(manifest.body)).key in keys:
+            raise RenderError(manifest.template, None, f"the task has {ref} twice. Rename one.")
+        keys.add(ref.key)

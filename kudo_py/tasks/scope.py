@@ -46,9 +46,6 @@ class Cluster(Protocol):
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
         """Starts the deletion, whose end `seen` will show."""
 
-    def forget(self, kind: Kind, name: str) -> None:
-        """Drops the memory of an object that has gone."""
-
     async def has_instance(self, namespace: str, name: str) -> bool: ...
 
 

@@ -101,7 +101,7 @@ def test_a_newer_spec_supersedes_a_stuck_run(space):
 
 
 def test_going_back_after_a_failure_runs_a_plan(space):
-    templates = RECORD | {"check": "{% if params.a == '9' %}{{ fail('too big') }}{% endif %}"}
+    templates = RECORD | {"check": "{{ fail('too big') if params.a == '9' else '' }}"}
     plans = {"deploy": plan("record"), "update": plan("record", "check")}
     space.apply(operator_version(templates, plans, PARAMETERS[:1]), instance())
     space.wait_ready()
@@ -208,6 +208,12 @@ class TestRequests:
         installed.wait_message("Job backup")
         installed.apply(instance())
         assert ran(installed.wait_ready())[1:] == [("backup", "Cancelled")]
+        installed.wait_gone("Job", "backup")
+
+    def test_one_behind_a_stuck_plan_says_that_it_waits(self, space):
+        package = operator_version(plans={"deploy": plan("never"), "repair": plan("done")})
+        space.apply(package, instance(request={"planName": "repair"}))
+        assert space.wait_message('Plan "repair" waits its turn').run.plan == "deploy"
 
     def test_an_unknown_plan_gets_the_nearest_name(self, installed):
         installed.apply(instance(request={"planName": "bakup", "uid": "1"}))

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.manifests import (
+    FAIL,
     HOLD,
     READY,
     claim,
@@ -83,6 +84,42 @@ def test_a_failed_cleanup_deletes_nothing_until_it_is_fixed(space):
     assert role(space)
     space.apply(operator_version(TEMPLATES, WITH_CLEANUP | {"cleanup": plan("done")}))
     space.wait_gone()
+
+
+def test_a_failed_cleanup_can_be_asked_for_again_and_outlasts_its_operator_version(space):
+    job = workload("Job", "farewell", HOLD, spec="backoffLimit: 0")
+    install(space, TEMPLATES | {"job": job}, WITH_CLEANUP)
+    space.delete()
+    space.steer("farewell", FAIL)
+    space.wait_stalled()
+    space.delete("OperatorVersion", "app-1")
+    space.cluster.settle()
+    assert role(space)
+
+    space.apply(operator_version(TEMPLATES | {"job": job}, WITH_CLEANUP))
+    space.apply(instance(request={"planName": "cleanup", "uid": "again"}))
+    space.steer("farewell", READY)
+    space.wait_gone()
+
+
+def test_an_object_that_lost_its_labels_is_still_deleted(space):
+    install(space, {"role": cluster_role()})
+    space.patch("ClusterRole", f"{space.name}-db", {"metadata": {"labels": None}})
+    space.wait_message("it is missing")
+    space.delete()
+    space.wait_gone()
+    assert role(space) is None
+
+
+def test_no_later_plan_quietly_lets_go_of_what_was_kept(space):
+    templates = {"data": claim("data"), "scratch": claim("scratch", f'{{{KEEP}: "false"}}')}
+    install(space, templates)
+    space.annotate("PersistentVolumeClaim", "scratch", KEEP, "true")
+    space.wait_status(lambda status: all(entry.keep for entry in status.inventory))
+    space.apply(operator_version(templates, version="2", engine="go"), instance(version="2"))
+    assert all(entry.keep for entry in space.wait_ready().inventory)
+    claims = space.list("PersistentVolumeClaim")
+    assert ["ownerReferences" in each["metadata"] for each in claims] == [False, False]
 
 
 def test_the_finalizer_comes_and_goes_with_the_cleanup_plan(space):

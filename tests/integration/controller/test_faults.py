@@ -82,6 +82,22 @@ def test_a_job_that_vanished_unseen_is_not_run_twice(cluster, space):
     space.wait_ready()
 
 
+def test_a_job_that_was_seen_to_succeed_may_vanish(cluster, space):
+    templates = {
+        "both": workload("Job", spec="ttlSecondsAfterFinished: 0")
+        + "---"
+        + workload("Deployment", "app", HOLD)
+    }
+    space.apply(operator_version(templates), instance())
+    space.wait_status(lambda status: any(entry.finished for entry in status.inventory))
+    with cluster.controller.down():
+        space.wait_gone("Job")
+        space.delete("Deployment", "app", "Foreground")
+        space.wait_gone("Deployment", "app")
+    space.steer("app", READY)
+    assert len(space.wait_ready().runs) == 1
+
+
 def test_it_outlives_a_restart_of_the_api_server(tmp_path):
     # On a cluster of its own, and with none of Kubernetes' controllers on the path, since those
     # back off for up to a minute after a restart.

@@ -56,6 +56,45 @@ def test_a_stateful_set_needs_only_the_pods_that_its_strategy_updates(space, str
     assert [pod["spec"]["containers"][0]["image"] for pod in space.list("Pod")] == images
 
 
+def test_rolling_a_canary_back_waits_for_the_canary(space):
+    spec = "replicas: 3\n          updateStrategy: {rollingUpdate: {partition: 2}}"
+    app = workload("StatefulSet", image="app:{{ params.v }}", spec=spec)
+    space.apply(operator_version({"app": app}, parameters=V))
+    for version in "12":
+        space.apply(instance(v=version))
+        space.wait_ready()
+    space.patch("Pod", "db-2", {"metadata": {"finalizers": ["example.com/hold"]}})
+    space.apply(instance(v="1"))
+    space.wait_for("Pod", "db-2", lambda pod: "deletionTimestamp" in pod["metadata"])
+    space.cluster.settle()
+    assert space.status().active_run
+    space.patch("Pod", "db-2", {"metadata": {"finalizers": None}})
+    space.wait_ready()
+
+
+@pytest.mark.parametrize("kind", ["StatefulSet", "Job"])
+def test_a_workload_that_can_make_no_pod_says_so(space, kind):
+    app = workload(kind, pod_spec="serviceAccountName: absent")
+    space.apply(operator_version({"app": app}), instance())
+    assert space.wait_message("0 of 1 pods created (if that lasts, see its events)").active_run
+
+
+def test_a_pod_that_is_meant_to_end_is_awaited_to_its_end(space):
+    pod = """
+        apiVersion: v1
+        kind: Pod
+        metadata: {name: db}
+        spec: {nodeName: elsewhere, restartPolicy: Never, containers: [{name: main, image: app}]}
+        """
+    space.apply(operator_version({"pod": pod}), instance())
+    space.wait_message("Pod db")
+    running = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+    space.patch("Pod", "db", {"status": running}, "status")
+    space.wait_message("Pod db: it is still running")
+    space.patch("Pod", "db", {"status": {"phase": "Failed"}}, "status")
+    assert "Pod db failed" in space.wait_stalled().message
+
+
 def test_a_job_needs_all_its_completions(space):
     job = workload("Job", state=HOLD, spec="completions: 2")
     space.apply(operator_version({"job": job}), instance())

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.manifests import config_map, instance, operator_version, plan, workload
+from tests.support.manifests import claim, config_map, instance, operator_version, plan, workload
 
 HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: db}\n"
 SERVICE = "apiVersion: v1\nkind: Service\nmetadata: {name: %s}\nspec: {%s}"
@@ -16,6 +16,9 @@ SERVICE = "apiVersion: v1\nkind: Service\nmetadata: {name: %s}\nspec: {%s}"
         (HEAD + "dta: {}\n", [".dta", "spelling"]),
         (HEAD + "data: {a: 1}\n", [".data.a", "quote"]),
         (HEAD + "data: {a: x, a: z}\n", ["line 4"]),
+        (HEAD + "binaryData: {a: not base64!}", ["b64encode"]),
+        (claim().replace("1Gi", "1GB"), ["Write a quantity"]),
+        (f"{HEAD}---\n{HEAD}", ["has ConfigMap db twice"]),
         (HEAD.replace("ConfigMap", "Configmap"), ['Did you mean "ConfigMap"?']),
         (HEAD.replace("v1", "example.com/v1"), ["install its CRD"]),
         (HEAD.replace("db", "a/b"), ['"a/b" cannot be a name']),

@@ -1,12 +1,14 @@
 """What Apply, Delete and Toggle do to objects, and what they leave alone."""
 
 import base64
+from uuid import uuid4
 
 import pytest
 
 from kudo_py.kube import ApiError
 from tests.support.manifests import (
     FAIL,
+    HOLD,
     READY,
     claim,
     cluster_role,
@@ -20,6 +22,10 @@ from tests.support.manifests import (
 
 ADOPT = "kudo.dev/adopt"
 V = [{"name": "v", "default": "1"}]
+CLAIMS = (
+    "volumeClaimTemplates: [{metadata: {name: data}, spec: "
+    "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]"
+)
 MOUNT = "volumes: [{name: config, configMap: {name: %s}}]"
 
 
@@ -42,11 +48,7 @@ def test_an_apply_at_version_one_creates_and_never_overwrites(space):
 
 
 def test_objects_get_kudos_metadata_and_the_instances_namespace(space):
-    claims = (
-        "volumeClaimTemplates: [{metadata: {name: data}, spec: "
-        "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]"
-    )
-    template = workload("StatefulSet", spec=claims).replace(
+    template = workload("StatefulSet", spec=CLAIMS).replace(
         "name: {{ name }}", "name: {{ name }}\n          namespace: default", 1
     )
     space.apply(operator_version({"app": template}), instance())
@@ -141,6 +143,13 @@ class TestOwnership:
         space.wait_message("All objects are healthy")
         assert space.get("ConfigMap")["data"] == {"value": "x"}
 
+    def test_a_stateful_set_with_claims_can_be_handed_over(self, space):
+        space.apply(workload("StatefulSet", "db", spec=CLAIMS))
+        space.annotate("StatefulSet", "db", ADOPT, "true")
+        before = uid(space.get("StatefulSet"))
+        space.apply(operator_version({"app": workload("StatefulSet", spec=CLAIMS)}), instance())
+        assert [entry.uid for entry in space.wait_ready().inventory] == [before]
+
     def test_a_kudo_package_adopts(self, space):
         package = operator_version({"c": config_map("db")}, engine="go")
         space.apply(config_map("db", "mine"), package, instance())
@@ -192,6 +201,28 @@ class TestJobs:
         )
         assert self.runs_of_job(space, old, "go", [new, instance(version="2")]) == 2
 
+    def test_a_superseded_runs_job_is_stopped_before_the_next_starts(self, space):
+        job = workload("Job", "job-{{ run }}", HOLD)
+        space.apply(operator_version({"job": job}, parameters=V), instance())
+        space.wait_message("Job job-1")
+        space.patch("Job", "job-1", {"metadata": {"finalizers": ["example.com/hold"]}})
+        space.apply(instance(v="2"))
+        space.wait_message("Job job-1, of an earlier run, is being stopped")
+        assert space.names("Job") == {"job-1"}
+        space.patch("Job", "job-1", {"metadata": {"finalizers": None}})
+        space.wait_message("Job job-2")
+
+    def test_a_request_with_a_long_forgotten_uid_gets_a_new_job(self, space):
+        plans = {"deploy": plan("done"), "backup": plan("job")}
+        space.apply(operator_version({"job": workload("Job")}, plans))
+        jobs = set()
+        for name in ("backup", *["deploy"] * 12, "backup"):
+            request = {"planName": name, "uid": "same" if name == "backup" else str(uuid4())}
+            space.apply(instance(request=request))
+            space.wait_ready()
+            jobs.add(uid(space.get("Job")))
+        assert len(jobs) == 2
+
     def test_a_job_that_deletes_itself_at_once_still_counts(self, space):
         job = workload("Job", spec="ttlSecondsAfterFinished: 0")
         space.apply(operator_version({"job": job}), instance())
@@ -207,6 +238,36 @@ class TestJobs:
 
 
 class TestDelete:
+    def test_a_step_can_delete_an_object_and_apply_it_again(self, space):
+        templates = {"role": cluster_role(), "job": workload("Job")}
+        steps = ["role", "job"], ["delete-role", "delete-job", "role", "job"]
+        space.apply(operator_version(templates, {"deploy": plan(*steps)}), instance())
+        inventory = space.wait_ready().inventory
+        live = space.get("ClusterRole", f"{space.name}-db"), space.get("Job")
+        assert [(each.uid, each.deleted) for each in inventory] == [(uid(o), False) for o in live]
+        assert live[1]["metadata"]["annotations"]["kudo.dev/step"].startswith("delete-role")
+        assert live[1]["status"]["succeeded"] == 1
+
+    def test_what_a_requested_run_deletes_is_missed_until_it_is_back(self, space):
+        plans = {"deploy": plan("c"), "stop": plan("delete-c"), "start": plan("c")}
+        space.apply(operator_version({"c": config_map()}, plans), instance())
+        space.wait_ready()
+        space.apply(instance(request={"planName": "stop", "uid": "1"}))
+        assert space.wait_message("ConfigMap db: it is missing")
+        space.wait_status(lambda status: not status.active_run)
+        space.apply(instance(request={"planName": "start", "uid": "2"}))
+        assert [entry.optional for entry in space.wait_ready().inventory] == [False]
+
+    def test_it_spares_what_a_person_marked_to_keep(self, space):
+        templates = {"marked": claim("marked"), "other": claim("other")}
+        plans = {"deploy": plan(*templates), "update": plan("delete-marked", "delete-other")}
+        space.apply(operator_version(templates, plans, V), instance())
+        space.wait_ready()
+        space.annotate("PersistentVolumeClaim", "marked", "kudo.dev/keep", "true")
+        space.apply(instance(v="2"))
+        space.wait_ready()
+        assert space.names("PersistentVolumeClaim") == {"marked"}
+
     def test_it_waits_until_the_object_is_gone_and_says_why(self, space):
         plans = {"deploy": plan("c"), "update": plan("delete-c", "delete-absent")}
         templates = {"c": config_map(), "absent": config_map("absent")}
