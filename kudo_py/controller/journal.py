@@ -35,7 +35,7 @@ class Journal:
         self.setbacks: list[Retry] = []
         """Faults outside any step, after which no watch will call for another look."""
         self._as_read = instance
-        self._blueprint = blueprint
+        self.blueprint = blueprint
         self._writing = asyncio.Lock()
 
     @property
@@ -83,7 +83,7 @@ class Journal:
                 for event in events_between(before, after):
                     self.world.events.record(self.metadata, event)
                     if event.run and event.ends_run:
-                        self.world.metrics.count_run(event.run, self._blueprint)
+                        self.world.metrics.count_run(event.run, self.blueprint)
 
     async def survey(self, entries: Iterable[InventoryEntry]) -> inventory.Survey:
         found = await inventory.survey(self.cluster, self.metadata, entries)
@@ -100,7 +100,7 @@ class Journal:
 
     def _finalizer_is_wrong(self) -> bool:
         present = marks.FINALIZER in self.writer.metadata.finalizers
-        return needs_finalizer(self.instance, self._blueprint, present=present) != present
+        return needs_finalizer(self.instance, self.blueprint, present=present) != present
 
     async def _correct_finalizer(self) -> None:
         if marks.FINALIZER in self.writer.metadata.finalizers:

@@ -112,4 +112,4 @@ def _gauge(
 def _result(run: Run) -> str:
     if run.status is State.COMPLETE:
         return "complete"
-    return run.reason.lower() if run.reason in (runs.SUPERSEDED, runs.CANCELLED) else "failed"
+    return run.reason.lower() if run.reason in runs.CUT_SHORT else "failed"
