@@ -1,0 +1,43 @@
+# Any image with Python 3.11 or newer as `python3`, and its `venv` module.
+ARG BASE_IMAGE=python:3.13-slim
+
+# pip and the build backend stay in this stage. Behind a proxy that inspects TLS, add
+# `--secret id=ca-bundle,src=FILE`.
+FROM ${BASE_IMAGE} AS tools
+ENV PIP_CONSTRAINT=/source/constraints.txt PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+WORKDIR /source
+COPY constraints.txt ./
+RUN --mount=type=secret,id=ca-bundle \
+    if [ -s /run/secrets/ca-bundle ]; then export PIP_CERT=/run/secrets/ca-bundle; fi \
+    && python3 -m venv /opt/tools \
+    && /opt/tools/bin/pip install hatchling
+
+FROM tools AS dependencies
+COPY pyproject.toml ./
+RUN --mount=type=secret,id=ca-bundle \
+    if [ -s /run/secrets/ca-bundle ]; then export PIP_CERT=/run/secrets/ca-bundle; fi \
+    && python3 -c 'import sys, tomllib; print(*tomllib.load(sys.stdin.buffer)["project"]["dependencies"], sep="\n")' \
+       < pyproject.toml > requirements.txt \
+    && python3 -m venv --without-pip /opt/kudo \
+    && /opt/tools/bin/pip --python /opt/kudo/bin/python install --requirement requirements.txt
+
+# Installed apart from its dependencies, so that a change to the source makes one small layer.
+FROM dependencies AS package
+COPY . ./
+RUN /opt/tools/bin/hatchling build --target wheel \
+    && /opt/tools/bin/pip --python /opt/kudo/bin/python install --no-deps --no-index \
+       --root /package dist/*.whl
+
+FROM ${BASE_IMAGE}
+# pip compiles what it installs. The official images ship the standard library uncompiled, and on
+# a read-only file system Python would compile it again at every start.
+RUN python3 -m compileall -q -x '/(site-packages|tests?)/' \
+    "$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
+COPY --from=dependencies /opt/kudo /opt/kudo
+COPY --from=package /package/opt/kudo /opt/kudo
+ENV PATH=/opt/kudo/bin:$PATH PYTHONUNBUFFERED=1
+# A number, or the kubelet could not tell that it is not root.
+USER 65532:65532
+EXPOSE 8080 9443
+ENTRYPOINT ["kudo"]
+CMD ["controller"]
