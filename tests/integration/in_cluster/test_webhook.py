@@ -1,0 +1,136 @@
+"""Mistakes are refused at `kubectl apply`, and nothing depends on that."""
+
+import base64
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from kudo_py.controller.certificates import Certificate
+from tests.support.installed import ROOT, free_port
+from tests.support.manifests import config_map, instance, operator_version, plan
+from tests.support.space import Space
+
+CONFIGURATION = "admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration", "kudo-validation"
+SECRET = "Secret", "kudo-webhook-certificate"
+PARAMETERS = [
+    {"name": "replicas", "value-type": "integer", "default": 1},
+    {"name": "disk", "default": "small", "immutable": True},
+]
+BROKEN = operator_version(plans={"deploy": plan("dne")})
+
+
+def answer(space, manifest, *flags):
+    """kubectl's exit code, and what it says beside its output."""
+    done = space.kubectl("apply", "-f", "-", *flags, text=json.dumps(manifest), check=False)
+    return done.returncode, done.stderr
+
+
+def point(system, port):
+    target = {"url": f"https://127.0.0.1:{port}/validate"}
+    patch = [{"op": "replace", "path": "/webhooks/0/clientConfig", "value": target}]
+    system.kubectl(
+        "patch",
+        "validatingwebhookconfiguration",
+        CONFIGURATION[1],
+        "--type=json",
+        "-p",
+        json.dumps(patch),
+    )
+
+
+def comes_to(system, code):
+    """The API server takes a moment to follow its own configuration, and has no watch for it."""
+    return any(answer(system, BROKEN, "--dry-run=server")[0] == code for _ in range(300))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def webhook(cluster, replica):
+    system = Space(cluster, "kudo-system")
+    point(system, replica.webhook)
+    assert comes_to(system, 1)
+    yield
+    system.delete(*CONFIGURATION)
+    system.kubectl("apply", "-f", next((ROOT / "deploy").glob("*webhook.yaml")))
+
+
+@pytest.mark.parametrize("flags", [(), ("--dry-run=server",), ("--server-side",)])
+def test_a_bad_parameter_is_refused(space, flags):
+    space.apply(operator_version(parameters=PARAMETERS))
+    code, said = answer(space, instance(replicas="many", dsk="x"), *flags)
+    assert code == 1
+    assert 'Parameter "replicas" must be an integer' in said
+    assert 'Did you mean "disk"?' in said
+
+
+def test_a_changed_immutable_parameter_or_an_unknown_plan_is_refused(space):
+    space.apply(operator_version(parameters=PARAMETERS), instance())
+    space.wait_ready()
+    assert 'is immutable. Set it back to "small"' in answer(space, instance(disk="large"))[1]
+    assert 'Did you mean "deploy"?' in answer(space, instance(request={"planName": "deplyo"}))[1]
+    assert answer(space, instance(replicas=2))[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("package", "complaint"),
+    [
+        (BROKEN, 'unknown task "dne". Did you mean "done"?'),
+        (operator_version({"c": "a: 1\nb: {% if %}"}), "c.yaml, line 2"),
+        (operator_version(parameters=[{"name": "a", "value-type": "map", "default": 1}]), "a map"),
+    ],
+)
+def test_a_broken_operator_version_is_refused(space, package, complaint):
+    code, said = answer(space, package)
+    assert code == 1
+    assert complaint in said
+
+
+def test_a_missing_operator_version_is_only_a_warning(space):
+    code, said = answer(space, instance(anything="goes"))
+    assert code == 0
+    assert said.startswith('Warning: Waiting for OperatorVersion "app-1"')
+
+
+def test_nothing_is_told_of_an_operator_version_that_is_not_shared(cluster, space):
+    private = cluster.space()
+    private.apply(operator_version(parameters=[{"name": "classified", "required": True}]))
+    answers = set()
+    for version in ("1", "absent"):
+        manifest = instance(version=version, clasified="x")
+        manifest["spec"]["operatorVersion"]["namespace"] = private.name
+        answers.add(answer(space, manifest, "--dry-run=server"))
+    [(code, said)] = answers
+    assert code == 0
+    assert "does not share" in said
+    assert "classified" not in said
+
+
+def test_an_instance_that_is_already_wrong_can_be_labelled_and_deleted(space):
+    space.apply(instance(replicas="many"))
+    space.apply(operator_version({"c": config_map()}, parameters=PARAMETERS))
+    space.wait_stalled()
+    space.kubectl("label", "instance", "db", "team=a")
+    space.kubectl("delete", "instance", "db")
+
+
+def test_it_fails_open(system, replica):
+    point(system, free_port())
+    assert comes_to(system, 0)
+    point(system, replica.webhook)
+    assert comes_to(system, 1)
+
+
+@pytest.mark.parametrize("trouble", ["due", "damaged", "deleted"])
+def test_the_certificate_is_replaced_when_it_must_be(system, trouble):
+    old = Certificate.issue(["127.0.0.1"], datetime.now(UTC) - timedelta(days=70))
+    before = {system.get(*SECRET)["data"]["tls.crt"], old.data["tls.crt"]}
+    if trouble == "deleted":
+        system.delete(*SECRET)
+    else:
+        system.patch(*SECRET, {"data": old.data if trouble == "due" else {"tls.key": "AAAA"}})
+
+    data = system.wait_for(*SECRET, lambda got: got["data"]["tls.crt"] not in before)["data"]
+    system.wait_for(*CONFIGURATION, lambda got: data["ca.crt"] in str(got["webhooks"]))
+    assert base64.b64decode(data["ca.crt"]).count(b"BEGIN CERTIFICATE") == 2
+    assert Certificate.read(data).is_good_for(["127.0.0.1"], datetime.now(UTC) + timedelta(days=59))
+    assert comes_to(system, 1)
