@@ -20,6 +20,7 @@ PIPE_CLOSED = 141
 _SUMMARIES = {
     "demo": "Watch an example operator at work, with no cluster needed.",
     "sandbox": "Run a local control plane, with the controller.",
+    "init": "Install or upgrade the CRDs and the controller in a cluster.",
     "install": "Install a package and create an Instance of it.",
     "update": "Change an Instance's parameters.",
     "upgrade": "Move an Instance to a higher version of its package.",

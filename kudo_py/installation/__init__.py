@@ -1,0 +1,1 @@
+"""Putting kudo-py itself into a cluster, from the manifests in deploy/."""

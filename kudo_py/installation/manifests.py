@@ -1,0 +1,103 @@
+"""The objects of an installation, and the few things about them that can be chosen."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import kudo_py
+from kudo_py import kyaml
+from kudo_py.api.base import Json
+from kudo_py.api.crds import definitions
+
+HOME = "kudo-system"
+CONTROLLER = "kudo-controller"
+"""The name of the Deployment, and of its account unless another is chosen."""
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What is None stays as it is installed, or else as deploy/ has it."""
+
+    image: str | None = None
+    tag: str | None = None
+    pull_policy: str | None = None
+    account: str | None = None
+
+
+def manifests(choices: Choices, installed: Json | None = None) -> list[Json]:
+    """In the order to apply them. `installed` is the cluster's Deployment, if it has one."""
+    objects = _bundled()
+    ours = deployment_in(objects)
+    assert ours
+    present = installed or ours
+    container_of(ours).update(
+        image=choices.image or _image(choices.tag, ours, present),
+        imagePullPolicy=choices.pull_policy or container_of(present)["imagePullPolicy"],
+    )
+    account = choices.account or account_of(present)
+    if account != CONTROLLER:
+        _pod_spec(ours)["serviceAccountName"] = account
+        objects = _for_account(objects, account)
+    return [*definitions(), *objects]
+
+
+def deployment_in(objects: list[Json]) -> Json | None:
+    return next((each for each in objects if each["kind"] == "Deployment"), None)
+
+
+def container_of(deployment: Json) -> Json:
+    """Ours, among any sidecars that have been added."""
+    containers: list[Json] = _pod_spec(deployment)["containers"]
+    return next((each for each in containers if each["name"] == "controller"), containers[0])
+
+
+def account_of(deployment: Json) -> str:
+    return str(_pod_spec(deployment).get("serviceAccountName", CONTROLLER))
+
+
+def release_of(deployment: Json) -> str:
+    """The version of the manifests that it came from, whatever its image."""
+    return str(deployment["metadata"].get("labels", {}).get("app.kubernetes.io/version", ""))
+
+
+def split_image(image: str) -> tuple[str, str]:
+    """The repository, and the tag if there is one."""
+    named = image.partition("@")[0]
+    repository, colon, tag = named.rpartition(":")
+    return (repository, tag) if colon and "/" not in tag else (named, "")
+
+
+def describe(body: Json) -> str:
+    return f"{body['kind'].lower()} {body['metadata']['name']}"
+
+
+def _image(tag: str | None, ours: Json, present: Json) -> str:
+    """No image is published, so an upgrade looks in the repository that is in use."""
+    image: str = container_of(present)["image"]
+    if tag is None and release_of(present) == release_of(ours):
+        return image
+    return f"{split_image(image)[0]}:{tag or release_of(ours)}"
+
+
+def _for_account(objects: list[Json], account: str) -> list[Json]:
+    """The controller's roles go to an account that exists, and ours is left out."""
+    for each in objects:
+        for subject in each.get("subjects", ()):
+            if subject["name"] == CONTROLLER:
+                subject["name"] = account
+    return [each for each in objects if describe(each) != f"serviceaccount {CONTROLLER}"]
+
+
+def _pod_spec(deployment: Json) -> Json:
+    spec: Json = deployment["spec"]["template"]["spec"]
+    return spec
+
+
+def _bundled() -> list[Json]:
+    """deploy/ is inside the Python package in a wheel, and beside it in a checkout."""
+    package = Path(kudo_py.__file__).parent
+    folder = package / "deploy" if (package / "deploy").is_dir() else package.parent / "deploy"
+    return [
+        body
+        for file in sorted(folder.glob("*.yaml"))
+        for body in kyaml.load_all(file.read_text(encoding="utf-8"), source=str(file))
+    ]

@@ -1,0 +1,52 @@
+"""Whether applying the manifests would move an installation up or down."""
+
+from collections.abc import Iterator
+
+from kudo_py.api.base import Json
+from kudo_py.errors import KudoError, listing
+from kudo_py.installation.manifests import container_of, release_of, split_image
+from kudo_py.packages.versions import parse_version
+
+_WAY_DOWN = "Use a newer `kudo`, or add --allow-downgrade if you mean it."
+
+
+def check_move(installed: Json, wanted: Json, *, upgrade: bool, downgrade: bool) -> None:
+    """Of two Deployments. A tag that is no version, such as `dev`, says nothing either way."""
+    for what, version_of in (("kudo-py", release_of), ("The image tag", _tag_of)):
+        old, new = parse_version(version_of(installed)), parse_version(version_of(wanted))
+        if old is None or new is None:
+            continue
+        move = f"{what} {version_of(installed)} is installed, and this would"
+        if new < old and not downgrade:
+            raise KudoError(f"{move} downgrade it to {version_of(wanted)}. {_WAY_DOWN}")
+        if new > old and not upgrade:
+            raise KudoError(f"{move} upgrade it to {version_of(wanted)}. Add --upgrade to do so.")
+
+
+def check_fields_survive(installed: Json, wanted: Json) -> None:
+    """Of two CRDs. They outlast an uninstall and bear no version, but a lost field is lost data."""
+    known = set(_fields_of(wanted))
+    lost = [field for field in _fields_of(installed) if field not in known]
+    if outermost := [field for field in lost if field.rpartition(".")[0] not in lost]:
+        raise KudoError(
+            f"The cluster's CRD {wanted['metadata']['name']} has fields that this version lacks, "
+            f"and their values would be lost: {listing(outermost, most=3)}. {_WAY_DOWN}"
+        )
+
+
+def _tag_of(deployment: Json) -> str:
+    return split_image(container_of(deployment)["image"])[1]
+
+
+def _fields_of(definition: Json) -> Iterator[str]:
+    for version in definition["spec"]["versions"]:
+        yield from _fields(version.get("schema", {}).get("openAPIV3Schema", {}), version["name"])
+
+
+def _fields(schema: Json, path: str) -> Iterator[str]:
+    yield path
+    for name, field in schema.get("properties", {}).items():
+        yield from _fields(field, f"{path}.{name}")
+    for members in (schema.get("items"), schema.get("additionalProperties")):
+        if isinstance(members, dict):
+            yield from _fields(members, f"{path}.*")

@@ -1,0 +1,50 @@
+"""A control plane with no controller, since an installation concerns a whole cluster."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from kudo_py.sandbox import ControlPlane, SimulatedNode
+from tests.support.cluster import PATIENCE
+
+CHECKOUT = Path(__file__).parents[3]
+
+
+class Kubectl:
+    """Runs in the checkout, so that commands read as they do in the manual."""
+
+    def __init__(self, plane):
+        self._command = [plane.bin / "kubectl", "--kubeconfig", plane.kubeconfig]
+        self._command += ["--cache-dir", plane.directory / "cache"]
+
+    def __call__(self, line, *more, text=None):
+        """Its output. A warning is a failure too."""
+        command = [*self._command, *line.split(), *more]
+        done = subprocess.run(
+            command, cwd=CHECKOUT, input=text, capture_output=True, text=True, timeout=PATIENCE
+        )
+        assert (done.returncode, done.stderr) == (0, ""), done.stdout
+        return done.stdout
+
+    def get(self, what):
+        return json.loads(self(f"get {what} -o json"))
+
+    def create(self, *objects, flags=""):
+        listed = {"apiVersion": "v1", "kind": "List", "items": objects}
+        return self(f"create -f - {flags}", text=json.dumps(listed))
+
+
+@pytest.fixture(scope="module")
+def plane(tmp_path_factory):
+    with (
+        ControlPlane(tmp_path_factory.mktemp("plane"), crds=False) as control_plane,
+        SimulatedNode(control_plane.kubeconfig),
+    ):
+        yield control_plane
+
+
+@pytest.fixture(scope="module")
+def kubectl(plane):
+    return Kubectl(plane)

@@ -1,0 +1,64 @@
+"""`kudo init`, where there is no kubeconfig."""
+
+import json
+
+import pytest
+
+from kudo_py import kyaml
+from kudo_py.api.crds import definitions
+from kudo_py.installation.manifests import container_of, deployment_in
+from tests.unit.cli.conftest import kudo  # noqa: F401
+from tests.unit.cli.test_main import imported_by
+
+
+@pytest.fixture
+def init(kudo):  # noqa: F811
+    return lambda flags: kudo("init", *flags.split())
+
+
+def test_printing_the_manifests_imports_nothing_that_needs_a_cluster():
+    modules = imported_by("init", "--dry-run", "-o", "yaml")
+    assert "kudo_py.installation.manifests" in modules
+    assert not modules & {"kopf", "kubernetes"}
+
+
+def test_both_formats_hold_what_the_flags_chose(init):
+    flags = "--dry-run -i example.com/kudo:1 --kudo-image-pull-policy Always -n kudo-system"
+    objects = json.loads(init(f"{flags} --unsafe-self-signed-webhook-ca -o json").out)["items"]
+    assert objects == kyaml.load_all(init(f"{flags} -o yaml").out, source="the output")
+    container = container_of(deployment_in(objects))
+    assert (container["image"], container["imagePullPolicy"]) == ("example.com/kudo:1", "Always")
+
+
+def test_the_crds_can_be_printed_alone(init):
+    assert json.loads(init("--dry-run --crd-only -o json").out)["items"] == definitions()
+
+
+@pytest.mark.parametrize(
+    ("flags", "line"),
+    [("--dry-run", "deployment kudo-controller (dry run)"), ("--client-only", "left alone")],
+)
+def test_these_need_no_cluster(init, flags, line):
+    result = init(flags)
+    assert result.code == 0
+    assert line in result.out
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("-i kudo:1 --version 2", "--kudo-image does not go with --version"),
+        ("--dry-run --wait", "--dry-run does not go with --wait"),
+        ("--verify --upgrade", "--verify does not go with --upgrade"),
+        ("--crd-only --service-account ops", "--crd-only does not go with --service-account"),
+        ("-c --crd-only", "--client-only does not go with --crd-only"),
+        ("--wait-timeout 5", "Add --wait"),
+        ("--kudo-image=", "it is empty"),
+        ("-n shop", 'installed in "kudo-system"'),
+        ("", "There is no kubeconfig at"),
+    ],
+)
+def test_flags_that_make_no_sense_are_refused(init, flags, message):
+    result = init(flags)
+    assert result.code == 255
+    assert message in result.err

@@ -1,0 +1,75 @@
+"""What deploy/ holds, and what `kudo init` makes of it."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+from kudo_py import kyaml
+from kudo_py.installation.manifests import (
+    Choices,
+    account_of,
+    container_of,
+    deployment_in,
+    describe,
+    manifests,
+    release_of,
+)
+
+DEPLOY = Path(__file__).parents[3] / "deploy"
+VERSION = version("kudo-py")
+
+
+def deployment(installed=None, **choices):
+    return deployment_in(manifests(Choices(**choices), installed))
+
+
+def installed(image, release=VERSION, **choices):
+    body = deployment(image=image, **choices)
+    body["metadata"]["labels"]["app.kubernetes.io/version"] = release
+    return body
+
+
+def test_they_bear_the_projects_version():
+    assert release_of(deployment()) == VERSION
+    assert container_of(deployment())["image"] == f"kudo-py:{VERSION}"
+
+
+@pytest.mark.parametrize("folder", [DEPLOY, DEPLOY / "kudo-compatible", DEPLOY / "monitoring"])
+def test_a_kustomization_lists_the_files_that_kubectl_finds_by_itself(folder):
+    listed = kyaml.load((folder / "Kustomization").read_text(), source="the test")["resources"]
+    found = {file.name for file in folder.iterdir() if file.suffix in (".yaml", ".yml", ".json")}
+    assert set(listed) == found | ({"../crds"} if folder == DEPLOY else set())
+
+
+@pytest.mark.parametrize(
+    ("image", "release", "choices", "expected"),
+    [
+        ("example.com/kudo:dev", VERSION, {}, "example.com/kudo:dev"),
+        ("example.com/kudo@sha256:ab", VERSION, {}, "example.com/kudo@sha256:ab"),
+        ("example.com/kudo:dev", VERSION, {"tag": "9"}, "example.com/kudo:9"),
+        ("example.com/kudo:dev", VERSION, {"image": "other"}, "other"),
+        ("example.com:5000/kudo", "0.0.1", {}, f"example.com:5000/kudo:{VERSION}"),
+        ("example.com/kudo:0.0.1@sha256:ab", "0.0.1", {}, f"example.com/kudo:{VERSION}"),
+    ],
+)
+def test_the_image_follows_the_installed_one(image, release, choices, expected):
+    assert container_of(deployment(installed(image, release), **choices))["image"] == expected
+
+
+def test_an_upgrade_keeps_the_pull_policy_and_the_account():
+    upgraded = deployment(installed("kudo", "0.0.1", pull_policy="Never", account="ops"))
+    assert (container_of(upgraded)["imagePullPolicy"], account_of(upgraded)) == ("Never", "ops")
+
+
+def test_a_chosen_account_gets_the_controllers_roles_and_is_not_created():
+    objects = manifests(Choices(account="ops"))
+    assert {
+        describe(each): each["subjects"][0]["name"] for each in objects if "subjects" in each
+    } == {
+        "clusterrolebinding kudo-controller": "ops",
+        "rolebinding kudo-controller": "ops",
+        "clusterrolebinding kudo-tenants": "kudo.dev:tenants",
+    }
+    accounts = [describe(each) for each in objects if each["kind"] == "ServiceAccount"]
+    assert accounts == ["serviceaccount kudo-tenant"]
