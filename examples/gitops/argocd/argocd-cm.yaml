@@ -1,0 +1,28 @@
+# A patch: kubectl patch configmap argocd-cm -n argocd --patch-file argocd-cm.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: argocd-cm
+  namespace: argocd
+data:
+  resource.customizations.health.kudo.dev_Instance: |
+    local status = obj.status or {}
+    local conditions = {}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+
+    if status.observedGeneration ~= obj.metadata.generation or not conditions.Ready then
+      return {status = "Progressing", message = "The controller has not seen this spec yet."}
+    end
+    -- These two are present only while they are true.
+    if conditions.Stalled then
+      return {status = "Degraded", message = conditions.Stalled.message}
+    end
+    if conditions.Reconciling then
+      return {status = "Progressing", message = conditions.Reconciling.message}
+    end
+    if conditions.Ready.status == "True" then
+      return {status = "Healthy", message = conditions.Ready.message}
+    end
+    return {status = "Degraded", message = conditions.Ready.message}
