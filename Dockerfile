@@ -10,7 +10,7 @@ COPY constraints.txt ./
 RUN --mount=type=secret,id=ca-bundle \
     if [ -s /run/secrets/ca-bundle ]; then export PIP_CERT=/run/secrets/ca-bundle; fi \
     && python3 -m venv /opt/tools \
-    && /opt/tools/bin/pip install hatchling
+    && /opt/tools/bin/pip install hatchling==1.33.0
 
 FROM tools AS dependencies
 COPY pyproject.toml ./

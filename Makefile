@@ -4,16 +4,25 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: help demo test lint generate bench
+.PHONY: help demo test e2e lint generate bench
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
 
 demo: $(INSTALLED) ## Install, change and upgrade an example on a local control plane
 	$(BIN)/kudo demo
 
 test: lint ## Run the linters and the tests; ARGS goes to pytest
 	$(BIN)/pytest $(ARGS)
+
+# Empty unless given on the command line: nothing in the environment may choose a cluster.
+KUBECONFIG_FILE :=
+IMAGE :=
+OWN_CLUSTER = KUDO_E2E_KUBECONFIG='$(KUBECONFIG_FILE)' KUDO_E2E_IMAGE='$(IMAGE)'
+NEW_CLUSTER = $(BIN)/python -m tests.e2e.harness
+
+e2e: $(INSTALLED) ## Test the image on real pods: as root, or with KUBECONFIG_FILE and IMAGE
+	$(if $(KUBECONFIG_FILE)$(IMAGE),$(OWN_CLUSTER),$(NEW_CLUSTER)) $(BIN)/pytest tests/e2e $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and the direction of imports
 	$(BIN)/ruff check

@@ -55,7 +55,8 @@ async def unhealthy(cluster: Access, found: Survey, *, was_ready: bool) -> list[
         # Even an annotation puts a Deployment's controller behind for a moment.
         if health.verdict is not Verdict.HEALTHY and not (was_ready and health == UNSEEN):
             reasons.append(f"{entry}: {health.detail}")
-    return reasons + [setback.message for setback in found.unknown]
+    # Nor is a passing fault news of an object.
+    return reasons + [each.message for each in found.unknown if each.forbidden or not was_ready]
 
 
 def _is_ours(entry: InventoryEntry, seen: Observed, owner: Metadata) -> bool:

@@ -54,7 +54,8 @@ class _Process:
         self._trust = WebhookTrust(client, home) if settings.webhook_address else None
         self._world = World(acting, renderer, queue, settings.tenancy, metrics)
         self._tasks: list[asyncio.Task[None]] = []
-        self._broken = asyncio.Event()
+        self._stopping = asyncio.Event()
+        self._broken = False
         self._ports = AsyncExitStack()
         metrics.observe(self._world.instances, queue, lambda: elector is None or elector.leads)
 
@@ -81,11 +82,13 @@ class _Process:
                     clusterwide=not namespace,
                     namespaces=[namespace] if namespace else [],
                     standalone=True,
-                    stop_flag=self._broken,
+                    # Or kopf looks up the user's name, and a container's user may have none.
+                    identity=AGENT,  # type: ignore[arg-type]
+                    stop_flag=self._stopping,
                 )
             except Exception as error:
                 raise KudoError(f"The watch of Instances has stopped: {error!r}") from error
-        if self._broken.is_set():
+        if self._broken:
             raise KudoError("A part of the controller has failed; see the log above.")
 
     async def _listen(self) -> None:
@@ -114,6 +117,7 @@ class _Process:
             self._spawn(self._trust.keep_forever())
 
     async def _stop(self) -> None:
+        self._stopping.set()  # Or kopf waits five seconds for its own task that watches it.
         self._work.cancel()
         await asyncio.wait([self._work])
         if self._elector:
@@ -131,7 +135,8 @@ class _Process:
         def on_end(task: asyncio.Task[None]) -> None:
             if not task.cancelled():
                 log.error("%r has ended", work, exc_info=task.exception())
-                self._broken.set()
+                self._broken = True
+                self._stopping.set()
 
         self._tasks.append(asyncio.create_task(work))
         self._tasks[-1].add_done_callback(on_end)

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextvars import Context
@@ -12,6 +14,8 @@ from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Change, Client, Kind, Listed, follow
 
 log = logging.getLogger(__name__)
+
+_REFUSAL_SECONDS = 120
 
 
 class Watch(ABC):
@@ -32,6 +36,7 @@ class Watch(ABC):
         self._task: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()
         self._error: KudoError | None = None
+        self._first_refused = self._last_refused = -math.inf
 
     async def synced(self) -> None:
         """Raises if the kind cannot be listed. The next call then tries again."""
@@ -82,11 +87,18 @@ class Watch(ABC):
             self.on_lost()
 
     def _give_up_if_hopeless(self, error: KudoError) -> None:
-        refused = isinstance(error, ApiError) and (
-            error.not_found or error.forbidden or error.invalid
-        )
-        if refused or not self._settled.is_set():
+        if not (self._settled.is_set() and isinstance(error, ApiError)):
             raise error
+        if error.not_found or error.invalid or (error.forbidden and self._refusal_lasts()):
+            raise error
+
+    def _refusal_lasts(self) -> bool:
+        """An API server that is starting refuses everyone, until it has read its roles."""
+        now = time.monotonic()
+        if now - self._last_refused > _REFUSAL_SECONDS:
+            self._first_refused = now
+        self._last_refused = now
+        return now - self._first_refused > _REFUSAL_SECONDS
 
 
 class Flags(Watch):

@@ -46,7 +46,8 @@ class Discovery:
             if not await self.find(API_VERSION, resource.KIND):
                 raise KudoError(
                     f"The cluster at {self._client.credentials.server} has no CRD for "
-                    f"{resource.KIND} ({API_VERSION}). Install it with `kubectl apply -f crds/`."
+                    f"{resource.KIND} ({API_VERSION}). Install it with `kubectl apply -f crds/` "
+                    "or `kudo init --crd-only`."
                 )
 
     async def _ask(self, api_version: str) -> dict[str, Kind]:

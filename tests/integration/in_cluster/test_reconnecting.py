@@ -10,6 +10,8 @@ from tests.support.installed import Replica, installed, kubeconfig_as, token_of,
 from tests.support.manifests import config_map, instance, operator_version, resource
 from tests.support.space import Space
 
+PLUGIN_API = "client.authentication.k8s.io/v1"
+
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
@@ -26,8 +28,11 @@ def space(cluster, system):
     return made
 
 
-def test_liveness_fails_while_the_watches_do(cluster, space, system):
+def test_liveness_fails_while_the_watches_do_and_no_status_flaps(cluster, space, system):
     with Replica(cluster) as replica:
+        space.apply(operator_version({"c": config_map()}), instance("idle"))
+        space.wait_ready("idle")
+        idle = space.get("Instance", "idle")
         with without_rule(system, "ClusterRole", "*"):
             cluster.control_plane.restart_api_server()  # An open watch is not authorised again.
             count = 1
@@ -35,8 +40,9 @@ def test_liveness_fails_while_the_watches_do(cluster, space, system):
                 replica.wait_line("Request attempt", count := count + 1)
                 assert count < 100
             assert "A watch has been failing" in replica.fetch("/healthz")[1]
-        space.apply(operator_version(), instance())
+        space.apply(instance())
         space.wait_ready()
+        assert space.get("Instance", "idle") == idle
         assert any(replica.fetch("/healthz")[0] == 200 for _ in range(10_000))
 
 
@@ -55,7 +61,7 @@ def test_it_follows_a_rotated_token(cluster, space, system, tmp_path, source):
         )
 
     plugin = {
-        "apiVersion": "client.authentication.k8s.io/v1",
+        "apiVersion": PLUGIN_API,
         "command": sys.executable,
         "args": ["-c", f"print(open({str(file)!r}).read())"],
     }
@@ -70,3 +76,31 @@ def test_it_follows_a_rotated_token(cluster, space, system, tmp_path, source):
         space.apply(instance("after"))
         space.wait_ready("after")
         assert replica.metric("kudo_api_requests_total", code="401") > 0
+
+
+def test_it_runs_a_credential_plugin_again_each_time_its_token_expires(cluster, space, system):
+    script = f"""
+import datetime, json, sys
+ends = datetime.datetime.now(datetime.UTC) + datetime.timedelta(seconds=11)
+status = {{"token": {token_of(system)!r}, "expirationTimestamp": f"{{ends:%FT%TZ}}"}}
+print(json.dumps({{"apiVersion": "{PLUGIN_API}", "kind": "ExecCredential", "status": status}}))
+open(sys.argv[1], "a").write("x")
+"""
+    count = cluster.kubeconfig.with_name(space.name)
+    plugin = {
+        "apiVersion": PLUGIN_API,
+        "command": sys.executable,
+        "args": ["-c", script, str(count)],
+    }
+    with Replica(cluster, kubeconfig_as(system, {"exec": plugin})) as replica:
+        space.apply(operator_version({"c": config_map()}))
+        for number in range(1000):
+            space.apply(instance(f"db-{number}"))
+            space.wait_ready(f"db-{number}")
+            if len(count.read_text()) > 5:
+                break
+        assert 5 < len(count.read_text()) < number
+        cluster.control_plane.restart_api_server()  # Now the watches need a token too.
+        space.apply(instance("last"))
+        space.wait_ready("last")
+        assert replica.metric("kudo_api_requests_total", code="401") is None
