@@ -102,7 +102,7 @@ def parameter_options(command: Command) -> Command:
 def wait_options(command: Command) -> Command:
     """Passes `wait`, and `wait_time`, which is None for no limit."""
 
-    @click.option("--wait", is_flag=True, help="Follow the work to its end, and fail if it does.")
+    @click.option("--wait", is_flag=True, help="Follow the work to its end. Fail if it fails.")
     @click.option(
         "--wait-time",
         type=click.IntRange(min=0),

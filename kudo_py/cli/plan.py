@@ -21,7 +21,7 @@ def plan() -> None:
 @click.option(
     "--wait",
     is_flag=True,
-    help="First follow any plan that is running or due to its end, and fail if it does.",
+    help="First wait until no plan is running or due. Fail if the last one failed.",
 )
 @options.output_option
 @options.cluster_options

@@ -1,5 +1,6 @@
 """Printing. Text from a cluster or a package must never be able to steer the terminal."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -26,7 +27,8 @@ def say(text: str) -> None:
 
 def complain(severity: str, text: str) -> None:
     for line in f"{severity}: {text}".split("\n"):
-        click.echo(printable(line), err=True)
+        # Not `err=True`, which writes past the stand-in for stderr that a live tree puts there.
+        click.echo(printable(line), file=sys.stderr)
 
 
 def warn(text: str) -> None:

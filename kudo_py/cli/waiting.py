@@ -39,7 +39,7 @@ class Wait:
     async def for_instance(self, first: Instance, is_over: Verdict) -> Instance:
         """Returns the last state that was seen."""
         latest = first
-        self.holdup = _NO_CONTROLLER
+        self.holdup = verdicts.holdup(first) if verdicts.is_observed(first) else _NO_CONTROLLER
         hint = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, warn, _NO_CONTROLLER)
         states = self.states(Kind.of(Instance), first.metadata.name, first.metadata.uid)
         try:
