@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+import click
+
 from kudo_py import kyaml
 from kudo_py.api.base import Json
 
@@ -14,3 +16,15 @@ def formatted(value: Any, output: str) -> str:
 
 def yaml_stream(objects: Iterable[Json]) -> str:
     return "".join(f"---\n{kyaml.dump(each)}" for each in objects)
+
+
+def show_manifests(objects: list[Json], output: str | None) -> None:
+    """What a dry run would apply: in a form that kubectl takes, or else by name."""
+    if output == "yaml":
+        click.echo(yaml_stream(objects), nl=False)
+    elif output:
+        whole = {"apiVersion": "v1", "kind": "List", "items": objects}
+        click.echo(formatted(whole, output), nl=False)
+    else:
+        for body in objects:
+            click.echo(f"{body['kind'].lower()} {body['metadata']['name']} (dry run)")

@@ -10,7 +10,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.crds import definitions
 from kudo_py.cli import options
 from kudo_py.cli.cluster import Access
-from kudo_py.cli.formats import formatted, yaml_stream
+from kudo_py.cli.formats import show_manifests
 from kudo_py.cli.text import printable, say
 from kudo_py.errors import KudoError, listing
 from kudo_py.installation.installer import Installer, installing
@@ -121,7 +121,7 @@ async def init(
         )
     wish = _Wish(Choices(**chosen), crd_only, upgrade, allow_downgrade)
     if dry_run:
-        _show(wish.objects(), output)
+        show_manifests(wish.objects(), output)
         return
     async with installing(access.kubeconfig, access.timeout) as installer:
         await installer.refuse_beside_kudo()
@@ -133,7 +133,7 @@ async def init(
             effect = await installer.apply(body)
             _report(f"{describe(body)} {effect}", aside=bool(output))
         if output:
-            _show(objects, output)
+            show_manifests(objects, output)
         if wait:
             await _until_ready(installer, objects, wait_timeout or None, aside=bool(output))
 
@@ -219,17 +219,6 @@ async def _holdup(installer: Installer, objects: list[Json]) -> str:
         return await installer.holdup(objects)
     except UnreachableError as error:  # A restart of the API server is no reason to give up.
         return f"an answer. {error}"
-
-
-def _show(objects: list[Json], output: str | None) -> None:
-    if output == "yaml":
-        click.echo(yaml_stream(objects), nl=False)
-    elif output:
-        whole = {"apiVersion": "v1", "kind": "List", "items": objects}
-        click.echo(formatted(whole, output), nl=False)
-    else:
-        for body in objects:
-            say(f"{describe(body)} (dry run)")
 
 
 def _report(text: str, *, aside: bool) -> None:

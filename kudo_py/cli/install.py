@@ -8,6 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.cli import changes, options
 from kudo_py.cli.cluster import Access, Cluster
+from kudo_py.cli.formats import show_manifests
 from kudo_py.cli.local import open_package, rehearse
 from kudo_py.cli.publishing import publish, require_kubernetes
 from kudo_py.cli.text import say, warn
@@ -16,6 +17,7 @@ from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import NAMESPACE
 from kudo_py.packages import Package
+from kudo_py.packages.versions import NAME_RULE, is_valid_name
 from kudo_py.render import Renderer
 
 
@@ -24,6 +26,11 @@ from kudo_py.render import Renderer
 @options.new_instance_option
 @click.option("--skip-instance", is_flag=True, help="Install only the package.")
 @click.option("--create-namespace", is_flag=True, help="Create the namespace, which must be new.")
+@options.name_option(
+    "--service-account", "account", help="The account whose rights the Instance's plans have."
+)
+@click.option("--dry-run", is_flag=True, help="Only show what would be made, with no cluster.")
+@options.output_option
 @options.parameter_options
 @options.wait_options
 @options.cluster_options
@@ -33,6 +40,9 @@ async def install(
     name: str | None,
     skip_instance: bool,
     create_namespace: bool,
+    account: str | None,
+    dry_run: bool,
+    output: str | None,
     given: Json,
     wait: bool,
     wait_time: int | None,
@@ -45,22 +55,38 @@ async def install(
     Instance uses it.
 
     \b
-    Example:
+    Examples:
       kudo install ./valkey --instance cache -p password=s3cret --wait
+      kudo install ./valkey --skip-instance --dry-run -o yaml > valkey.yaml
     """
-    if skip_instance and (name or given or wait):
+    if skip_instance and (name or given or account or wait):
         raise click.UsageError(
-            "--skip-instance creates no Instance, so leave out --instance, -p, -P and --wait."
+            "--skip-instance creates no Instance, so leave out --instance, -p, -P, "
+            "--service-account and --wait."
         )
+    if output and not dry_run:
+        raise click.UsageError("-o prints what a dry run would make. Add --dry-run.")
+    if dry_run and (wait or create_namespace):
+        raise click.UsageError("--dry-run makes nothing. Leave out --wait and --create-namespace.")
+    if account and not is_valid_name(account):
+        raise click.UsageError(f"--service-account {account!r} is not a name. {NAME_RULE}")
+
+    async def rehearsed(namespace: str) -> Instance | None:
+        if skip_instance:
+            return None
+        instance, target = changes.installed(name, package.blueprint(namespace), given)
+        await rehearse(package, renderer, instance, target)
+        return instance.but(spec=instance.spec.but(service_account_name=account or ""))
+
     async with Renderer() as renderer:
         package = await open_package(folder, renderer)
+        if dry_run:
+            instance = await rehearsed(access.namespace or "default")
+            show_manifests(_manifests(package, instance, access.namespace or ""), output)
+            return
         async with access.connect() as cluster:
-            instance = None
-            if not skip_instance:
-                blueprint = package.blueprint(cluster.namespace)
-                instance, target = changes.installed(name, blueprint, given)
+            if instance := await rehearsed(cluster.namespace):
                 await _require_free(cluster, instance.metadata.name)
-                await rehearse(package, renderer, instance, target)
             await require_kubernetes(cluster, package)
 
             if create_namespace:
@@ -73,6 +99,14 @@ async def install(
                 say(f"instance {cluster.namespace}/{created.metadata.name} created")
                 if wait:
                     await until_ready(cluster, created, wait_time)
+
+
+def _manifests(package: Package, instance: Instance | None, namespace: str) -> list[Json]:
+    return [
+        resource.but(metadata=resource.metadata.but(namespace=namespace)).manifest()
+        for resource in (package.operator, package.operator_version, instance)
+        if resource
+    ]
 
 
 async def _require_free(cluster: Cluster, name: str) -> None:

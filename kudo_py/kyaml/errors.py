@@ -54,4 +54,8 @@ def explain(error: yaml.MarkedYAMLError, text: str, source: str) -> YamlError:
     advice = next((fix for phrase, fix in _ADVICE.items() if phrase in said), _ALIGN)
     if mark and lines[index][mark.column :].startswith("\t"):
         advice = _TAB
+    elif any("\N{NO-BREAK SPACE}" in line for line in lines[max(index - 1, 0) : index + 1]):
+        advice = "There is a no-break space on or above it, as web pages have. Type a plain one."
+    elif lines[index].startswith("```"):
+        advice = "Remove the Markdown fence."
     return YamlError(source, index + 1, f"not valid YAML ({error.problem}). {advice}")

@@ -14,6 +14,19 @@ VERSION = "web-1.10-1.0.0"
 VALKEY = Path(__file__).parents[3] / "operators/valkey"
 
 
+def test_what_a_dry_run_prints_installs_with_kubectl(kudo, space, package):
+    line = "install --instance db --service-account installer --dry-run -o yaml -p greeting=1.10"
+    printed = "\n".join(kudo(line, package(), "--kubeconfig", "absent"))
+    assert space.get("Instance") is None
+    account = f"--serviceaccount={space.name}:installer"
+    space.kubectl("create", "rolebinding", "installer", "--clusterrole=admin", account)
+    space.kubectl("apply", "-f", "-", text=printed)
+    space.wait_ready()
+    assert space.get("Instance")["spec"]["serviceAccountName"] == "installer"
+    assert space.get("ConfigMap")["data"]["greeting"] == "1.10"
+    assert "already installed" in kudo("install --skip-instance", package())[0]
+
+
 def test_an_instance_from_install_to_uninstall(kudo, space, package):
     here = space.name
     old = package(with_parameter("{name: legacy, required: false}"))

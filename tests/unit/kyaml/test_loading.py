@@ -170,3 +170,12 @@ def test_line_of_finds_a_path_or_its_nearest_ancestor(path, line):
 @pytest.mark.parametrize("text", ["", "a: ["])
 def test_line_of_falls_back_to_the_first_line(text):
     assert kyaml.line_of(text, ["a"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [("a: 1\nb:\u00a02\nc: 3\n", "no-break space"), ("```yaml\na: 1\n```\n", "Markdown fence")],
+)
+def test_what_pasting_from_a_page_leaves_is_named(text, advice):
+    with pytest.raises(kyaml.YamlError, match=advice):
+        kyaml.load(text, source="pasted")
