@@ -1,0 +1,159 @@
+"""A cluster with real pods, and kudo-py installed in it the way that docs/install.md says."""
+
+import os
+import re
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from kudo_py import kyaml
+from tests.support.cluster import PATIENCE, Cluster
+from tests.support.space import Space
+
+REPOSITORY = Path(__file__).parents[2]
+NAMESPACE = "kudo-system"
+NAME = "kudo-controller"
+LEASE = "coordination.k8s.io/v1/Lease"
+
+
+def eventually(attempt, what):
+    """The first true result. For what cannot be watched, such as a route through a Service."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := attempt()):
+        assert time.monotonic() < deadline, f"Gave up waiting for {what}."
+        time.sleep(0.2)
+    return result
+
+
+class RealCluster(Cluster):
+    """Its controller is a Deployment. It deletes its namespaces, since it may outlive the tests."""
+
+    def __init__(self, access, image):
+        super().__init__(access)
+        self.controller = Installation(self, image)
+        self._spaces = []
+
+    def space(self):
+        self._spaces.append(super().space())
+        return self._spaces[-1]
+
+    def delete_spaces(self):
+        """Returns when their Instances are gone, which takes a controller."""
+        while self._spaces:
+            space = self._spaces.pop()
+            space.kubectl("delete", "instances.kudo.dev", "--all")
+            space.delete("Namespace", space.name)
+
+
+class Installation:
+    def __init__(self, cluster, image):
+        self._cluster = cluster
+        self._image = image
+
+    @property
+    def system(self):
+        return Space(self._cluster, NAMESPACE)
+
+    def start(self):
+        assert not self.system.get("Deployment", NAME), (
+            f"This cluster already has the Deployment {NAMESPACE}/{NAME}, which the tests would "
+            "kill and uninstall. Name a throwaway cluster, or uninstall kudo-py first."
+        )
+        try:
+            self.install()
+        except BaseException:
+            print(self.report())
+            self.uninstall()
+            raise
+
+    def kill(self):
+        self.uninstall()
+
+    def install(self):
+        folder = self._cluster.kubeconfig.parent.resolve()
+        name, _, tag = self._image.rpartition(":")
+        kustomization = {
+            "resources": [os.path.relpath(REPOSITORY / "deploy", folder)],
+            "images": [{"name": "kudo-py", "newName": name, "newTag": tag}],
+        }
+        (folder / "kustomization.yaml").write_text(kyaml.dump(kustomization))
+        self.system.kubectl("apply", "-k", folder)
+        self.wait_rolled_out()
+
+    def uninstall(self):
+        """Runs the manual's own commands, so that the manual cannot go wrong unnoticed."""
+        manual = (REPOSITORY / "docs/install.md").read_text()
+        commands = re.search(r"^#+ Uninstall.*?^```\w*\n(.*?)^```", manual, re.M | re.S)
+        assert commands, 'docs/install.md has no commands under a heading "Uninstall".'
+        environment = os.environ | {
+            "KUBECONFIG": str(self._cluster.kubeconfig),
+            "KUBECACHEDIR": str(self._cluster.kubeconfig.parent / "cache"),
+            "PATH": f"{self._cluster.bin}{os.pathsep}{os.environ['PATH']}",
+        }
+        subprocess.run(
+            ["sh", "-ec", commands[1]],
+            cwd=REPOSITORY,
+            env=environment,
+            check=True,
+            timeout=PATIENCE,
+        )
+        self._wait_for_pods_to_end()
+
+    def wait_rolled_out(self):
+        """Returns when all pods are new and ready, and one of them leads."""
+
+        def is_rolled_out(deployment):
+            status, wanted = deployment.get("status", {}), deployment["spec"]["replicas"]
+            counts = [status.get(key) for key in ("replicas", "updatedReplicas", "readyReplicas")]
+            is_current = status.get("observedGeneration") == deployment["metadata"]["generation"]
+            return is_current and counts == [wanted] * 3
+
+        self.system.wait_for("Deployment", NAME, is_rolled_out)
+        self.leader()
+
+    @contextmanager
+    def scaled_to_zero(self):
+        replicas = self.system.get("Deployment", NAME)["spec"]["replicas"]
+        self.system.patch("Deployment", NAME, {"spec": {"replicas": 0}})
+        try:
+            self._wait_for_pods_to_end()
+            yield
+        finally:
+            self.system.patch("Deployment", NAME, {"spec": {"replicas": replicas}})
+            self.wait_rolled_out()
+
+    def pods(self):
+        """By name, without those that are being deleted."""
+        pods = (pod for pod in self._all_pods() if "deletionTimestamp" not in pod["metadata"])
+        return {pod["metadata"]["name"]: pod for pod in pods}
+
+    def leader(self):
+        """The pod that holds the Lease, once a present one does."""
+        pods = self.pods()
+        return pods[pod_of(self.system.wait_for(LEASE, NAME, lambda got: pod_of(got) in pods))]
+
+    def report(self):
+        """What someone would look at first after a failure."""
+        selector = "--selector=app.kubernetes.io/name=kudo-py"
+        looks = (
+            ("get", "pods", "--all-namespaces"),
+            ("events", "--all-namespaces", "--types=Warning"),
+            ("logs", selector, "--prefix", "--tail=40"),
+        )
+        return "\n".join(self.system.kubectl(*look, check=False).stdout for look in looks)
+
+    def _all_pods(self):
+        return [
+            pod
+            for pod in self.system.list("Pod")
+            if pod["metadata"].get("labels", {}).get("app.kubernetes.io/name") == "kudo-py"
+        ]
+
+    def _wait_for_pods_to_end(self):
+        for pod in self._all_pods():
+            self.system.wait_gone("Pod", pod["metadata"]["name"])
+
+
+def pod_of(lease):
+    return (lease["spec"].get("holderIdentity") or "").partition("_")[0]
