@@ -48,9 +48,9 @@ def _kill(space, pod):
     }
     space.apply(resource("Pod", "killer", "v1", spec=spec))
     space.wait_for("Pod", "killer", lambda got: got["status"]["phase"] == "Running")
-    container = pod["status"]["containerStatuses"][0]["containerID"].rpartition("/")[2]
+    its_mount = f"{pod['metadata']['uid']}/etc-hosts"
     # The lowest alone: the container's other processes end with its first.
-    first = f"grep -ls {container} /proc/[0-9]*/cgroup | cut -d/ -f3 | sort -n | head -n 1"
+    first = f"grep -ls {its_mount} /proc/[0-9]*/mountinfo | cut -d/ -f3 | sort -n | head -n 1"
     space.kubectl("exec", "killer", "--", "sh", "-c", f"kill -KILL $({first})")
 
 

@@ -1,36 +1,24 @@
-"""Keeps the harness off the machine: private namespaces, and cgroups and a directory of its own.
+"""Keeps the harness off the machine: private namespaces, and a directory of its own.
 
 The kernel ends the namespaces, with their processes, mounts and network, when we end. A shell
-then removes the cgroups and the directory. Neither needs a handler of ours, so `kill -9` is safe.
+then removes the directory. Neither needs a handler of ours, so `kill -9` is safe.
 """
 
 import importlib
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from kudo_py.errors import KudoError
-from kudo_py.sandbox.processes import _at_our_end
-from tests.e2e.harness import cgroups, tools
+from kudo_py.sandbox.processes import scratch_directory
+from tests.e2e.harness import tools
 
-# A cgroup cannot be removed while it has a process, so this also waits for the last to die.
-_CLEAR_UP = """
-    directory=$1; shift
-    for cgroup; do
-      for _ in $(seq 600); do
-        [ -d "$cgroup" ] || break
-        find "$cgroup" -depth -type d -delete || sleep 0.1
-      done
-    done
-    rm -rf --one-file-system -- "$directory"
-"""
 _DIE_WITH_US = ("setpriv", "--pdeathsig=KILL")
-_UNSHARE = ("unshare", "--kill-child", "--pid", "--mount-proc", "--uts", "--ipc")
+_UNSHARE = ("unshare", "--kill-child", "--pid", "--mount-proc", "--uts")
 # Process 1 has to reap orphans, and a waiting shell does.
 _INIT = ("sh", "-c", '"$@"; exit $?', "init")
 
@@ -48,19 +36,26 @@ class Enclosure:
 
 @contextmanager
 def enclosure() -> Iterator[Enclosure]:
-    directory = Path(tempfile.mkdtemp(prefix="kudo-e2e-"))
-    ours = [str(each.child(directory.name)) for each in cgroups.hierarchies()]
-    with _at_our_end(_CLEAR_UP, str(directory), *ours):
+    with scratch_directory() as directory:
         yield Enclosure(directory)
 
 
 def _enter(directory: Path, stage: str) -> None:
-    cgroups.enter(directory.name)
+    _protect_cgroups()
     workspace = directory / stage
     # Container tools write to fixed places there, whatever they are told.
     _divert_writes(Path("/var/lib"), workspace / "diverted")
     (workspace / "tmp").mkdir()
     os.environ["TMPDIR"] = str(workspace / "tmp")
+
+
+def _protect_cgroups() -> None:
+    """They belong to whatever supervises this machine, and would outlive the namespaces."""
+    for line in Path("/proc/mounts").read_text().splitlines():
+        _, mount, kind, *_ = line.split()
+        if kind in ("cgroup", "cgroup2"):
+            # With `bind`, only this namespace's view of it changes.
+            tools.run("mount", "-o", "remount,bind,ro", mount)
 
 
 def _divert_writes(shared: Path, to: Path) -> None:

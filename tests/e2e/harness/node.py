@@ -63,6 +63,7 @@ class Node:
     async def _start_runtime(self, archives: list[Path]) -> None:
         (self._directory / "cni").mkdir()
         self._write("cni/pods.conflist", json.dumps(settings.POD_NETWORK))
+        self._write("runc", settings.RUNC).chmod(0o700)
         config = self._write("containerd.toml", settings.containerd(self._directory))
         self._start("containerd", {"config": config})
         await self._processes.wait_for("containerd", partial(_exists, settings.CONTAINERD_SOCKET))
@@ -155,8 +156,8 @@ def _prepare_network() -> None:
     socket.sethostname(settings.NODE_NAME)
     for change in (
         "link set lo up",
-        "link add node up type bridge",
-        f"address add {settings.NODE_ADDRESS}/32 dev node",
-        f"route add {settings.SERVICES} dev node",
+        f"link add {settings.BRIDGE} up type bridge",
+        f"address add {settings.NODE_ADDRESS}/24 dev {settings.BRIDGE}",
+        f"route add {settings.SERVICES} dev {settings.BRIDGE}",
     ):
         tools.run("ip", *change.split())

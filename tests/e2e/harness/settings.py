@@ -10,7 +10,8 @@ from tests.e2e.harness import stand_ins, tools
 
 NODE_NAME = "e2e"
 NODE_ADDRESS = "10.200.0.1"
-PODS = "10.201.0.0/24"
+PODS = "10.200.0.0/24"
+BRIDGE = "cni0"
 SERVICES = "10.96.0.0/16"
 SERVER = "https://localhost:6443"
 CONTAINERD_SOCKET = Path("/run/containerd/containerd.sock")
@@ -25,17 +26,22 @@ KERNEL = {
     "kernel/keys/root_maxbytes": 25_000_000,
 }
 
-# Routed, not bridged, so that Services need no netfilter on bridges.
 POD_NETWORK: Json = {
     "cniVersion": "1.0.0",
     "name": "pods",
     "plugins": [
         {
-            "type": "ptp",
+            "type": "bridge",
+            "bridge": BRIDGE,
+            "isGateway": True,
+            "hairpinMode": True,
             "ipam": {"type": "host-local", "subnet": PODS, "routes": [{"dst": "0.0.0.0/0"}]},
         }
     ],
 }
+
+# With this flag, runc starts a container even though it cannot make a cgroup for it.
+RUNC = '#!/bin/sh\nexec runc --rootless=true "$@"\n'
 
 _API_SERVICE_ADDRESS = "10.96.0.1"
 
@@ -64,9 +70,13 @@ def containerd(directory: Path) -> str:
         [plugins."io.containerd.grpc.v1.cri"]
         sandbox_image = "{stand_ins.PAUSE.name}"
         disable_apparmor = true  # Its profile would be loaded for the whole machine.
+        disable_cgroup = true
         restrict_oom_score_adj = true
         cni.bin_dir = "{tools.debian()}/usr/lib/cni"
         cni.conf_dir = "{directory}/cni"
+        [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+        runtime_type = "io.containerd.runc.v2"
+        options.BinaryName = "{directory}/runc"
     """
 
 
@@ -83,6 +93,8 @@ def kubelet(directory: Path, authority: Authority) -> Json:
         "clusterDNS": [NODE_ADDRESS],
         "clusterDomain": "cluster.local",
         "resolvConf": "",
+        "cgroupsPerQOS": False,
+        "enforceNodeAllocatable": [],
         "protectKernelDefaults": True,
         "oomScoreAdj": 0,
         "failSwapOn": False,
