@@ -10,10 +10,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from kudo_py import kyaml
-from kudo_py.render import limits
+from kudo_py.render import blocks, limits
 from kudo_py.render.cache import SizedCache
 from kudo_py.render.errors import RenderError
 
@@ -23,6 +24,11 @@ _PLACEHOLDER = re.compile(f"{_OPEN}([0-9]+){_CLOSE}")
 _RESERVED = re.compile(rf"[{_OPEN}{_CLOSE}]|\\(?:u|U0000)[fF][dD][dD][01]")
 _VALUE_ON_ITS_OWN = re.compile(rf"\s*{_PLACEHOLDER.pattern}\s*")
 _JINJA_COMMENT = re.compile(r"(?<!\$)\{#\s")
+
+_INDENT_OUTSIDE_BLOCK = (
+    "indent is not needed outside a block scalar: a value arrives whole, and a list or a map needs "
+    'no to_yaml. Write "key: {{ value }}". To embed a file, put this under "key: |".'
+)
 
 _skeletons: SizedCache[list[kyaml.Node]] = SizedCache(limits.MIB)
 
@@ -45,6 +51,14 @@ class Value:
     line: int
 
 
+@dataclass(slots=True)
+class Lines(Value):
+    """Text that a block scalar lays out. It is one placeholder, however many lines it has."""
+
+    margin: int | None
+    """What `indent` asked for, if it was used."""
+
+
 Piece = Source | Value
 
 
@@ -55,6 +69,14 @@ def as_text(data: Any) -> str:
     if data is None:
         return ""
     return json.dumps(data, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
+
+
+def finished_text(piece: Piece) -> str:
+    if isinstance(piece, Source):
+        return piece.text
+    if isinstance(piece, Lines):
+        return blocks.indented(piece.data, piece.margin or 0)
+    return as_text(piece.data)
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,17 +140,40 @@ class Draft:
         if _OPEN not in scalar.text:
             return scalar.value
         if scalar.plain and (alone := _PLACEHOLDER.fullmatch(scalar.text)):
-            return self._data(alone)
-        text = _PLACEHOLDER.sub(lambda found: as_text(self._data(found)), scalar.text)
+            return self._data(alone, scalar)
+        text = _PLACEHOLDER.sub(lambda found: as_text(self._data(found, scalar)), scalar.text)
         self._substituted += len(text)
         if self._substituted > limits.OUTPUT_BYTES:
             raise self.error(scalar.line, limits.TOO_MUCH_OUTPUT)
         return text
 
-    def _data(self, placeholder: re.Match[str]) -> Any:
+    def _data(self, placeholder: re.Match[str], scalar: kyaml.Scalar) -> Any:
         piece = self._pieces[int(placeholder[1])]
         assert isinstance(piece, Value), "refuse_reserved() keeps placeholders out of sources"
+        if not isinstance(piece, Lines):
+            return piece.data
+        line = self._placeholder_lines[placeholder[0]]
+        if not scalar.plain and scalar.line < line and blocks.opens_block(self._line(scalar.line)):
+            before, after = scalar.text[: placeholder.start()], scalar.text[placeholder.end() :]
+            return blocks.laid_out(piece.data, piece.margin, self._line(line), before, after)
+        if piece.margin is not None:
+            raise RenderError(piece.template, piece.line, _INDENT_OUTSIDE_BLOCK)
         return piece.data
+
+    def _line(self, number: int) -> str:
+        return self._lines[number - 1]
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self._skeleton.splitlines()  # At the same characters as YAML.
+
+    @cached_property
+    def _placeholder_lines(self) -> dict[str, int]:
+        return {
+            found[0]: number
+            for number, line in enumerate(self._lines, 1)
+            for found in _PLACEHOLDER.finditer(line)
+        }
 
     @contextmanager
     def _yaml_errors_located(self) -> Iterator[None]:
@@ -144,7 +189,7 @@ class Draft:
         if any(_VALUE_ON_ITS_OWN.fullmatch(line) for line in nearby):
             return (
                 ' A value cannot add lines. To add the entries of a map, write "<<: {{ value }}"; '
-                "for the items of a list, use a for loop."
+                "for the items of a list, use a for loop. In a block scalar, indent the {{ itself."
             )
         return ""
 

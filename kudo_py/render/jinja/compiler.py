@@ -86,4 +86,27 @@ class Compiler(CodeGenerator):
         """`params.items` is the parameter, and only `params.items()` the method."""
         self.write("environment.method(" if node is self._callee else "environment.getattr(")
         self.visit(node.node, frame)
-        self.write(f", {node.attr!r})")
+        self.write(f", {node.attr!r}, {_spelling(node.node)!r})")
+
+    def visit_Getitem(self, node: nodes.Getitem, frame: Frame) -> None:
+        if isinstance(node.arg, nodes.Slice):
+            super().visit_Getitem(node, frame)
+            return
+        self.write("environment.getitem(")
+        self.visit(node.node, frame)
+        self.write(", ")
+        self.visit(node.arg, frame)
+        self.write(f", {_spelling(node.node)!r})")
+
+
+def _spelling(node: nodes.Node) -> str:
+    """A path such as `params.ports[0]`, for errors to name. Nothing for any other expression."""
+    match node:
+        case nodes.Name():
+            return node.name
+        case nodes.Getattr() if owner := _spelling(node.node):
+            return f"{owner}.{node.attr}"
+        case nodes.Getitem(arg=nodes.Const(value=key)) if owner := _spelling(node.node):
+            return f"{owner}[{key!r}]"
+        case _:
+            return ""

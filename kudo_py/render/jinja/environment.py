@@ -7,30 +7,26 @@ from jinja2 import FunctionLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment, modifies_known_mutable
 from jinja2.utils import Namespace, missing
 
-from kudo_py.errors import suggest
 from kudo_py.render.draft import Source, refuse_reserved
 from kudo_py.render.errors import UsageError
+from kudo_py.render.jinja.advice import missing_member
+from kudo_py.render.jinja.comments import refuse_usual_comments
 from kudo_py.render.jinja.compiler import Compiler
 from kudo_py.render.jinja.filters import FILTERS, fail
-from kudo_py.render.jinja.output import Structure, gather, text, written
+from kudo_py.render.jinja.output import Excerpt, Structure, gather, text, written
 from kudo_py.render.jinja.standard import adapted, formattable, modulo
 
 _MOST_POWER_BITS = 10_000
 
 
 class Missing(StrictUndefined):
-    __slots__ = ()
+    _owner_spelling = ""
 
     @property
     def _undefined_message(self) -> str:
-        owner, name = self._undefined_obj, str(self._undefined_name)[:100]
-        if self._undefined_hint or owner is missing:
+        if self._undefined_hint or self._undefined_obj is missing:
             return super()._undefined_message
-        if isinstance(owner, dict):
-            return f'there is no "{name}" in this map. {suggest(name, map(str, owner))}'
-        if owner is None:
-            return f'there is no "{name}" in a value that is none. Test it first, or use default().'
-        return f'there is no "{name}" in this {type(owner).__name__}. Check the name and the type.'
+        return missing_member(self._undefined_obj, self._undefined_name, self._owner_spelling)
 
 
 class Environment(ImmutableSandboxedEnvironment):
@@ -62,6 +58,7 @@ class Environment(ImmutableSandboxedEnvironment):
     def _read(self, name: str) -> str | None:
         if name in self.files:
             refuse_reserved(name, self.files[name])
+            refuse_usual_comments(self, name, self.files[name])
         return self.files.get(name)
 
     @staticmethod
@@ -77,21 +74,23 @@ class Environment(ImmutableSandboxedEnvironment):
         if not isinstance(owner, Namespace):
             raise UsageError("only a namespace() has attributes that can be set. Use a variable.")
 
-    def getattr(self, obj: Any, attribute: str) -> Any:
+    def getattr(self, obj: Any, attribute: str, spelling: str = "") -> Any:
         if isinstance(obj, dict):
-            return self.getitem(obj, attribute)
-        return super().getattr(obj, attribute)
+            return self.getitem(obj, attribute, spelling)
+        return _sought_in(spelling, super().getattr(obj, attribute))
 
-    def getitem(self, obj: Any, argument: Any) -> Any:
-        if isinstance(obj, dict):
-            return obj[argument] if argument in obj else self.undefined(obj=obj, name=argument)
-        return super().getitem(obj, argument)
+    def getitem(self, obj: Any, argument: Any, spelling: str = "") -> Any:
+        if not isinstance(obj, dict):
+            return _sought_in(spelling, super().getitem(obj, argument))
+        if argument in obj:
+            return obj[argument]
+        return _sought_in(spelling, self.undefined(obj=obj, name=argument))
 
-    def method(self, obj: Any, name: str) -> Any:
-        return super().getattr(obj, name)
+    def method(self, obj: Any, name: str, spelling: str) -> Any:
+        return _sought_in(spelling, super().getattr(obj, name))
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
-        if isinstance(obj, Structure) and not hasattr(str, attr):
+        if isinstance(obj, Structure | Excerpt) and not hasattr(str, attr):
             return False
         return super().is_safe_attribute(obj, attr, value)
 
@@ -110,6 +109,12 @@ class Environment(ImmutableSandboxedEnvironment):
         return lambda *args, **kwargs: format_safely(
             *map(formattable, args), **{name: formattable(each) for name, each in kwargs.items()}
         )
+
+
+def _sought_in(spelling: str, result: Any) -> Any:
+    if isinstance(result, Missing):
+        result._owner_spelling = result._owner_spelling or spelling
+    return result
 
 
 def _power(base: Any, exponent: Any) -> Any:

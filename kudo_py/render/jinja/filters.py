@@ -11,11 +11,11 @@ from kudo_py import kyaml
 from kudo_py.render import quantities
 from kudo_py.render.draft import Draft
 from kudo_py.render.errors import UsageError
-from kudo_py.render.jinja.output import Structure, plain, text
+from kudo_py.render.jinja.output import Excerpt, Structure, plain, text
 
 Filter = Callable[..., Any]
 
-_DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
+_DNS_LABEL = re.compile(r"[a-z]([-a-z0-9]*[a-z0-9])?")  # A Service refuses a leading digit.
 _HASH_LENGTH = 8
 
 
@@ -59,7 +59,7 @@ def from_json(value: Any) -> Any:
 
 def to_yaml(value: Any) -> str:
     """A value as YAML text, with sorted keys and a final newline."""
-    return kyaml.dump(plain(value))
+    return Excerpt(kyaml.dump(plain(value)))
 
 
 def from_yaml(value: Any) -> Any:
@@ -98,8 +98,10 @@ def short_name(value: Any, length: int = 63) -> str:
         return name
     # Objects are found by these names, so the recipe can never change.
     digest = base64.b32encode(hashlib.sha256(name.encode()).digest()).decode().lower()
-    stem = re.sub("[^a-z0-9]+", "-", name.lower()).lstrip("-")[: length - _HASH_LENGTH - 1]
-    return f"{stem.rstrip('-') or 'x'}-{digest[:_HASH_LENGTH]}"
+    stem = re.sub("[^a-z0-9]+", "-", name.lower()).lstrip("-")
+    if not stem[:1].isalpha():
+        stem = f"x{stem}"
+    return f"{stem[: length - _HASH_LENGTH - 1].rstrip('-')}-{digest[:_HASH_LENGTH]}"
 
 
 def fail(message: Any) -> NoReturn:

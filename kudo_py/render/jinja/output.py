@@ -7,8 +7,8 @@ from typing import Any, Self
 from jinja2 import StrictUndefined, Undefined
 
 from kudo_py import kyaml
-from kudo_py.render import limits
-from kudo_py.render.draft import Piece, Source, Value, as_text
+from kudo_py.render import blocks, limits
+from kudo_py.render.draft import Lines, Piece, Source, Value, as_text, finished_text
 from kudo_py.render.errors import UsageError
 
 _LARGEST_INTEGER = 2**64 - 1
@@ -24,16 +24,34 @@ class Structure(str):
     pieces: Sequence[Piece]
 
     def __new__(cls, pieces: Sequence[Piece]) -> Self:
-        texts = (each.text if isinstance(each, Source) else as_text(each.data) for each in pieces)
-        structure = super().__new__(cls, "".join(texts))
+        structure = super().__new__(cls, "".join(map(finished_text, pieces)))
         structure.pieces = pieces
         return structure
+
+
+class Excerpt(str):
+    """Text from `to_yaml` or `indent`, which remembers how to sit in a block scalar.
+
+    To everything else it is the text that plain Jinja would give.
+    """
+
+    content: str
+    margin: int | None
+    first_margin: int
+
+    def __new__(cls, content: str, margin: int | None = None, first_margin: int = 0) -> Self:
+        excerpt = super().__new__(cls, " " * first_margin + blocks.indented(content, margin or 0))
+        excerpt.content, excerpt.margin, excerpt.first_margin = content, margin, first_margin
+        return excerpt
 
 
 def written(result: Any, template: str, line: int) -> Value | Structure:
     """What `{{ result }}` writes."""
     if isinstance(result, Structure):
         return result
+    if isinstance(result, Excerpt):
+        lines = Lines(plain(result.content), template, line, result.margin)
+        return Structure((Source(" " * result.first_margin, template, line), lines))
     if type(result) is Undefined:  # An `if` with no `else` writes nothing.
         return Structure(())
     return Value(plain(result), template, line)

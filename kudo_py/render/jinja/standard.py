@@ -8,11 +8,10 @@ from typing import Any
 from jinja2 import Environment, Undefined, pass_environment
 from jinja2.filters import do_urlencode, make_attrgetter
 
-from kudo_py.render.draft import Piece, Source, Value
+from kudo_py.render.draft import Lines, Piece, Source, Value
 from kudo_py.render.errors import UsageError
-from kudo_py.render.jinja.advice import INDENT_NOT_NEEDED
 from kudo_py.render.jinja.filters import Filter, to_json
-from kudo_py.render.jinja.output import Structure, text
+from kudo_py.render.jinja.output import Excerpt, Structure, plain, text
 
 # Not repeatable, or for HTML: the latter return strings that escape whatever is added to them.
 _REMOVED = {"random", "pprint", "safe", "e", "escape", "forceescape", "urlize", "xmlattr"}
@@ -82,18 +81,29 @@ def _urlencode(value: Any) -> str:
     return do_urlencode(text(value))
 
 
-def _indent(
-    value: Any, width: int | str = 4, first: bool = False, blank: bool = False
-) -> Structure:
-    if not isinstance(value, Structure):
-        text(value)  # A misspelt name is the more useful error.
-        raise UsageError(INDENT_NOT_NEEDED)
+def _indent(value: Any, width: int | str = 4, first: bool = False, blank: bool = False) -> str:
     margin = " " * width if isinstance(width, int) else text(width)
     if margin.strip(" "):  # It becomes structure, and may have come from a parameter.
         raise UsageError("indent takes a number of spaces.")
+    if isinstance(value, Structure):
+        return _indent_structure(value, margin, first, blank)
+    if not isinstance(value, Excerpt):
+        if isinstance(plain(value), list | dict):
+            raise UsageError(
+                'indent takes text. For a list or a map, write "key: {{ value }}"; '
+                "in a block scalar, use to_yaml or to_json first."
+            )
+        value = Excerpt(text(value))
+    first_margin = value.first_margin + (len(margin) if first else 0)
+    return Excerpt(value.content, (value.margin or 0) + len(margin), first_margin)
+
+
+def _indent_structure(structure: Structure, margin: str, first: bool, blank: bool) -> Structure:
     pieces: list[Piece] = []
     margin_due = first
-    for piece in value.pieces:
+    for piece in structure.pieces:
+        if isinstance(piece, Lines) and piece.margin is not None:
+            piece = replace(piece, margin=piece.margin + len(margin))
         if isinstance(piece, Value):
             pieces += [Source(margin, piece.template, piece.line), piece] if margin_due else [piece]
             margin_due = False
@@ -107,6 +117,8 @@ def _indent(
 
 
 def _trim(value: Any, chars: str | None = None) -> str:
+    if isinstance(value, Excerpt):
+        return Excerpt(value.content.strip(chars), value.margin)
     # With `chars` a parameter could choose which of the author's characters to drop.
     if chars is not None or not isinstance(value, Structure):
         return text(value).strip(chars)

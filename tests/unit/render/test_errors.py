@@ -13,6 +13,14 @@ OBJECT = "apiVersion: v1\nkind: Thing\n"
         ("v: {{ nmae }}", 'Did you mean "name"?'),
         ("v: {{ replicas }}", 'Did you mean "params.replicas"?'),
         ("v: {{ params.replcias }}", 'Did you mean "replicas"?'),
+        ("v: {{ params.ss }}", 'the package declares no parameter "ss"'),
+        ("v: {{ params['s-s'] }}", 'the package declares no parameter "s-s"'),
+        ("v: {{ operator.ss }}", 'there is no "ss" in operator.'),
+        ("v: {{ params.ports[0].ss }}", 'there is no "ss" in params.ports[0].'),
+        ("v: {{ params.ports[1] }}", "index 1 is out of range: params.ports has a length of 1,"),
+        ("v: {{ name.split('-')[-2] }}", "index -2 is out of range: this value has a length of 1"),
+        ("v: {{ params.unset.ss }}", 'params.unset is none, so it has no "ss"'),
+        ("v: {{ name.ss }}", 'name is text, and has no "ss"'),
         ("v: {{ operator.appVersion }}", 'Did you mean "app_version"?'),
         ("{% set quorum = 2 %}v: {{ qourum }}", 'Did you mean "quorum"?'),
         ("{% if nmae %}{% endif %}", "is not defined"),
@@ -36,6 +44,10 @@ OBJECT = "apiVersion: v1\nkind: Thing\n"
         ("v: {{ name | quote }}", "not needed"),
         ("v: {{ name | indent(2) }}", "not needed"),
         ("v: {{ params | to_yaml | indent(2) }}", "not needed"),
+        ('v: "{{ name | indent(2) }}"', "not needed"),
+        ("v: {{ params | indent(2) }}", "use to_yaml"),
+        ("v: {{ name | indent 2 }}", "indent(4)"),
+        ("v: {{ (name | indent).margin }}", "internal"),
         ("v: {{ params | to_yaml | nindent(2) }}", "not needed"),
         ("v: {{ params | toYaml | nindent 2 }}", "not needed"),
         ("{% autoescape true %}{% endautoescape %}", "Remove it"),
@@ -47,13 +59,19 @@ OBJECT = "apiVersion: v1\nkind: Thing\n"
         ("v: {{ name.__class__ }}", "internal"),
         ("{% set b %}x{% endset %}{{ b.pieces }}", "internal"),
         ("{# note #}\nv: 1", "{%# ... #%}"),
+        ("v: x {# note #}", "{%# ... #%}"),
+        ("v: x {#note#}", "{%# ... #%}"),
+        ("v: 'x' {#- note -#}", "{%# ... #%}"),
+        ("v: x {# was {{ gone }}\n  before #}", "{%# ... #%}"),
+        ("v: x {#{{ gone }}#}", "{%# ... #%}"),
+        ("{%- if false %}v: ${#a[@]} {# note #}{% endif %}", "{%# ... #%}"),
         ("{{ params }}\nv: 1", "<<: {{ value }}"),
         ("v: {{ name }}: x", "quote it"),
         ("a: 3", 'the key "a" is already'),
     ],
 )
 def test_a_mistake_on_the_third_line(author, text, advice):
-    message = str(author.error(f"a: 1\nb: 2\n{text}", replicas=2, unset=None))
+    message = str(author.error(f"a: 1\nb: 2\n{text}", replicas=2, unset=None, ports=[{}]))
     assert message.startswith("Template t.yaml, line 3: ")
     assert advice in message
 

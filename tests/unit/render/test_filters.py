@@ -29,6 +29,7 @@ from kudo_py.render.jinja.filters import short_name
         ("('700m' | from_quantity * 3) | to_quantity('m')", "2100m"),
         ("('1Gi' | from_quantity * 0.8) | to_quantity", "858993459"),
         ("('1Gi' | from_quantity * 0.8) | to_quantity('Mi')", "819Mi"),
+        ("('1st-db' | short_name)[:8]", "x1st-db-"),
         ("('a' * 63) | short_name", "a" * 63),
         ("('a' * 53) | short_name(52) | length", 52),
     ],
@@ -62,6 +63,6 @@ def test_a_filter_given_the_wrong_thing(author, expression, advice):
 def test_short_names_are_dns_labels_that_stay_distinct(name, length):
     short = short_name(name, length)
     assert len(short) <= length
-    assert re.fullmatch("[a-z0-9]([-a-z0-9]*[a-z0-9])?", short)
+    assert re.fullmatch("[a-z]([-a-z0-9]*[a-z0-9])?", short)
     assert short_name(short, length) == short
     assert short_name(name + "a", length) != short

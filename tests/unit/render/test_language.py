@@ -38,6 +38,18 @@ def test_comments_leave_bash_alone(author):
     assert author.fields("{%# {{ nope }}\n #%}v: echo ${#a[@]}") == {"v": "echo ${#a[@]}"}
 
 
+@pytest.mark.parametrize(
+    "text", ["${#a[@]} ${#} ${b%#}", "parallel echo {#} {#}", "{#FSNAME} ${b##}", "{# ${#}"]
+)
+def test_text_that_resembles_a_comment_is_kept(author, text):
+    assert author.fields(f"v: |-\n  {text}") == {"v": text}
+
+
+def test_a_usual_comment_can_be_written_on_purpose(author):
+    text = "{%# {# a #} #%}v: '{% raw %}{# b #}{% endraw %} {{ \"{# c #}\" }}'"
+    assert author.fields(text) == {"v": "{# b #} {# c #}"}
+
+
 def test_raw_text_is_structure(author):
     assert author.fields("{% raw %}v: '{{ $labels.pod }}'{% endraw %}") == {
         "v": "{{ $labels.pod }}"
