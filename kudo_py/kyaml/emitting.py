@@ -3,8 +3,9 @@
 Go's emitter is a port of libyaml's, so only what Go decides above it is repeated here: the order
 of keys and the style of each scalar. The dependencies hash rests on these bytes.
 
-Two differences are known. Go escapes every character of a string that starts with a byte-order
-mark, and does not indent the closing quote of one that ends in U+2028 or U+2029.
+Three differences are known. Go escapes every character of a string that starts with a byte-order
+mark, and does not indent the closing quote of one that ends in U+2028 or U+2029. It leaves
+bare a key that starts with a no-break space, which `load` takes for bad indentation.
 """
 
 import calendar
@@ -16,6 +17,7 @@ from typing import Any
 
 import yaml
 
+from kudo_py.kyaml.errors import ODD_INDENTATION
 from kudo_py.kyaml.scalars import NumberText, resolve, spell, whole
 
 _WIDTH = 80
@@ -47,7 +49,8 @@ def _events(value: Any) -> Iterator[yaml.Event]:
         yield yaml.MappingStartEvent(None, None, True, flow_style=False)
         for key in sorted(value, key=cmp_to_key(_compare_keys)):
             # Go leaves "<<" bare, and then cannot read its own output.
-            yield _scalar(str(key), '"' if key == "<<" else _style(key))
+            needs_quotes = key == "<<" or ODD_INDENTATION.match(key)
+            yield _scalar(str(key), '"' if needs_quotes else _style(key))
             yield from _events(value[key])
         yield yaml.MappingEndEvent()
     elif isinstance(value, list | tuple):

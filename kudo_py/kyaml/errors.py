@@ -6,6 +6,10 @@ import yaml
 
 from kudo_py.errors import KudoError
 
+# Spaces to the eye, and letters to YAML.
+_ODD_SPACE = re.compile("[\xa0\u2000-\u200b\u202f\u3000]")
+ODD_INDENTATION = re.compile(f"-?({_ODD_SPACE.pattern})")
+
 _TAB = "YAML does not allow a tab here. Indent with spaces."
 _ALIGN = "Line it up with the other entries of its map or list, and check any quotes on it."
 
@@ -17,6 +21,7 @@ _ADVICE = {
     "sequence entries are not allowed": "Start the list on a line of its own, or quote the value.",
     "cannot start any token": 'Quote a value that starts with "@", "`" or "%".',
     "expected ':'": 'Write it as "key: value", with a space after the colon.',
+    "invalid Unicode character": "Write the character itself, or one escape such as \\U0001F600.",
     "escape": "Double the backslash, or use single quotes.",
     "hexdecimal": "Double the backslash, or use single quotes.",
     "while scanning a quoted scalar": "Close the quote that opens on this line.",
@@ -54,7 +59,7 @@ def explain(error: yaml.MarkedYAMLError, text: str, source: str) -> YamlError:
     advice = next((fix for phrase, fix in _ADVICE.items() if phrase in said), _ALIGN)
     if mark and lines[index][mark.column :].startswith("\t"):
         advice = _TAB
-    elif any("\N{NO-BREAK SPACE}" in line for line in lines[max(index - 1, 0) : index + 1]):
+    elif any(_ODD_SPACE.search(line) for line in lines[max(index - 1, 0) : index + 1]):
         advice = "There is a no-break space on or above it, as web pages have. Type a plain one."
     elif lines[index].startswith("```"):
         advice = "Remove the Markdown fence."

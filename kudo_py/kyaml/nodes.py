@@ -11,8 +11,9 @@ from typing import Any
 
 import yaml
 
-from kudo_py.kyaml.errors import YamlError, explain
+from kudo_py.kyaml.errors import ODD_INDENTATION, YamlError, explain
 from kudo_py.kyaml.scalars import Value, resolve
+from kudo_py.kyaml.surrogates import join_surrogates
 
 MAX_DEPTH = 100
 MAX_ALIASED_SIZE = 4_000_000
@@ -65,6 +66,7 @@ def compose(text: str, *, source: str) -> list[Node]:
         )
     if "\ufeff" in text:  # Files joined with `cat` have a byte-order mark each.
         text = _MARK_BEFORE_DOCUMENT.sub("", text)
+    text = join_surrogates(text)
     try:
         roots = _Composer(text, source).documents()
     except yaml.MarkedYAMLError as error:
@@ -122,6 +124,8 @@ class _Composer:
         tallest = 0
         while not isinstance(event := self._next_event(), yaml.CollectionEndEvent):
             child, height = self._node(event, depth)
+            if node.is_map and not start.flow_style and len(node.children) % 2 == 0:
+                self._check_indentation(child)
             node.children.append(child)
             tallest = max(tallest, height)
         return node, tallest + 1
@@ -172,6 +176,16 @@ class _Composer:
         if type(value := resolve(text)) not in _TYPES_BY_TAG[tag]:
             raise YamlError(self._source, line, f"this value is not a {tag}. Remove the tag.")
         return value
+
+    def _check_indentation(self, key: Node) -> None:
+        """YAML takes a no-break space for the start of the key, and the entry for an outer one."""
+        if isinstance(key, Scalar) and key.plain and (found := ODD_INDENTATION.match(key.text)):
+            raise YamlError(
+                self._source,
+                key.line,
+                f"this line is indented with a no-break space (U+{ord(found[1]):04X}), "
+                "as web pages have. Type plain spaces.",
+            )
 
     def _check_depth(self, depth: int, line: int) -> None:
         if depth > MAX_DEPTH:
