@@ -3,10 +3,10 @@
 from kudo_py.api import marks
 from kudo_py.api.base import Json, Metadata, Reference
 from kudo_py.api.instance import Instance, InstanceSpec
+from kudo_py.cli.local import accept_values
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.errors import KudoError, suggest
-from kudo_py.packages.parameters import stored_value
 from kudo_py.packages.versions import NAME_RULE, is_valid_name, parse_version
 
 
@@ -24,10 +24,7 @@ def installed(name: str | None, blueprint: Blueprint, given: Json) -> tuple[Inst
 
 def updated(instance: Instance, blueprint: Blueprint, given: Json) -> tuple[Instance, Target]:
     declared = blueprint.parameters
-    values = {
-        name: stored_value(declared[name], value) if name in declared else value
-        for name, value in given.items()
-    }
+    values = accept_values(blueprint, given)
     spec = instance.spec.but(parameters=instance.spec.parameters | values)
     instance = instance.but(spec=spec)
     target = resolve(instance, blueprint)

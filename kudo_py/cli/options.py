@@ -10,7 +10,8 @@ import click
 from click.core import ParameterSource
 
 from kudo_py.cli.cluster import Access
-from kudo_py.packages.parameters import read_parameter_files
+from kudo_py.packages.given import read_parameter_files
+from kudo_py.packages.versions import NAMESPACE_RULE, is_valid_namespace
 
 Command = Callable[..., None]
 
@@ -24,6 +25,16 @@ def _not_empty(_context: click.Context, _option: click.Parameter, value: str | N
 
 def name_option(*flags: str, **settings: Any) -> Callable[[Command], Command]:
     return click.option(*flags, metavar="NAME", callback=_not_empty, **settings)
+
+
+def _namespace(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    if (name := _not_empty(context, option, value)) and not is_valid_namespace(name):
+        raise click.BadParameter(f"{name!r} cannot name a namespace. {NAMESPACE_RULE}")
+    return name
+
+
+def namespace_option(**settings: Any) -> Callable[[Command], Command]:
+    return click.option("-n", "--namespace", metavar="NAME", callback=_namespace, **settings)
 
 
 folder_argument = click.argument("folder", type=click.Path(path_type=Path))
@@ -47,7 +58,7 @@ def asynchronous(command: Callable[..., Coroutine[Any, Any, None]]) -> Command:
 def cluster_options(command: Command) -> Command:
     """Passes `access`."""
 
-    @name_option("-n", "--namespace", help="The namespace. By default, the kubeconfig context's.")
+    @namespace_option(help="The namespace. By default, the kubeconfig context's.")
     @click.option(
         "--kubeconfig",
         metavar="FILE",

@@ -20,9 +20,7 @@ def package() -> None:
 @package.command()
 @options.folder_argument
 @options.new_instance_option
-@options.name_option(
-    "-n", "--namespace", default="default", show_default=True, help="The Instance's namespace."
-)
+@options.namespace_option(default="default", show_default=True, help="The Instance's namespace.")
 @options.name_option("--plan", default=DEPLOY, show_default=True, help="The plan to render.")
 @options.parameter_options
 @options.asynchronous

@@ -4,11 +4,12 @@ from kudo_py.kyaml.construction import construct, line_in, line_of, load, load_a
 from kudo_py.kyaml.emitting import dump
 from kudo_py.kyaml.errors import YamlError
 from kudo_py.kyaml.nodes import MAX_ALIASED_SIZE, MAX_DEPTH, Node, Scalar, compose
-from kudo_py.kyaml.scalars import NumberText
+from kudo_py.kyaml.scalars import BooleanText, NumberText, resolve
 
 __all__ = [
     "MAX_ALIASED_SIZE",
     "MAX_DEPTH",
+    "BooleanText",
     "Node",
     "NumberText",
     "Scalar",
@@ -20,4 +21,5 @@ __all__ = [
     "line_of",
     "load",
     "load_all",
+    "resolve",
 ]

@@ -7,7 +7,7 @@ from typing import Any
 
 from kudo_py.kyaml.errors import YamlError
 from kudo_py.kyaml.nodes import Collection, Node, Scalar, compose
-from kudo_py.kyaml.scalars import NumberText, spell
+from kudo_py.kyaml.scalars import BooleanText, NumberText, spell
 
 ReadScalar = Callable[[Scalar], Any]
 
@@ -15,19 +15,19 @@ _value: ReadScalar = attrgetter("value")
 
 
 def load_all(
-    text: str, *, source: str, numbers_as_text: bool = False, allow_duplicates: bool = False
+    text: str, *, source: str, keep_spelling: bool = False, allow_duplicates: bool = False
 ) -> list[Any]:
     """Every document that is not empty. `source` names the text in errors.
 
-    With `numbers_as_text` a number comes as a `NumberText`. With `allow_duplicates` the last of
-    two equal keys wins.
+    With `keep_spelling` a number comes as a `NumberText`, and a boolean as a `BooleanText`. With
+    `allow_duplicates` the last of two equal keys wins.
     """
-    constructor = _Constructor(source, _as_typed if numbers_as_text else _value, allow_duplicates)
+    constructor = _Constructor(source, _as_typed if keep_spelling else _value, allow_duplicates)
     return [constructor.data(root) for root in compose(text, source=source)]
 
 
 def load(
-    text: str, *, source: str, numbers_as_text: bool = False, allow_duplicates: bool = False
+    text: str, *, source: str, keep_spelling: bool = False, allow_duplicates: bool = False
 ) -> Any:
     """The only document, or None if there is none. The options are those of `load_all`."""
     roots = compose(text, source=source)
@@ -37,7 +37,7 @@ def load(
             roots[1].line,
             'a second document starts here, where only one is read. Remove the "---" above it.',
         )
-    constructor = _Constructor(source, _as_typed if numbers_as_text else _value, allow_duplicates)
+    constructor = _Constructor(source, _as_typed if keep_spelling else _value, allow_duplicates)
     return constructor.data(roots[0]) if roots else None
 
 
@@ -120,7 +120,7 @@ class _Constructor:
                 node.line,
                 "a key must be text, not null, a list or a map. If this is text, quote it.",
             )
-        return _key_text(key)
+        return key if isinstance(key, BooleanText) else _key_text(key)
 
     def _merged(self, node: Node, line: int) -> dict[str, Any]:
         given = self.data(node)
@@ -142,6 +142,8 @@ def _key_text(value: Any) -> str:
 
 def _as_typed(scalar: Scalar) -> Any:
     value = scalar.value
-    if isinstance(value, int | float) and not isinstance(value, bool):
+    if isinstance(value, bool):
+        return BooleanText(scalar.text)
+    if isinstance(value, int | float):
         return NumberText(scalar.text, value)
     return value

@@ -46,6 +46,14 @@ class NumberText(str):
         return type(self), (str(self), self.value)
 
 
+class BooleanText(str):
+    """A boolean as it was typed, so that the country code `no` does not become `false`."""
+
+    @property
+    def value(self) -> bool:
+        return _WORDS[self] is True
+
+
 def resolve(text: str) -> Value:
     """The value of an unquoted scalar."""
     if text in _WORDS:

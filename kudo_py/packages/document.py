@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from types import UnionType
 from typing import Any, Generic, TypeVar, get_args, get_origin
@@ -35,14 +36,19 @@ class Source:
     text: str
 
     def parse(self) -> Any:
-        """Numbers keep their text, since 1.10 may be a version."""
+        """Numbers and booleans keep their text, since 1.10 may be a version and `no` a country."""
         try:
-            return kyaml.load(self.text, source=str(self.path), numbers_as_text=True)
+            return kyaml.load(self.text, source=str(self.path), keep_spelling=True)
         except kyaml.YamlError as error:
             raise PackageError([Finding(self.path, error.line or 0, error.problem)]) from None
 
     def finding(self, location: Location, message: str) -> Finding:
-        return Finding(self.path, kyaml.line_of(self.text, location), message)
+        line = kyaml.line_in(self._roots[0], location) if self._roots else 1
+        return Finding(self.path, line, message)
+
+    @cached_property
+    def _roots(self) -> list[kyaml.Node]:
+        return kyaml.compose(self.text, source=str(self.path))
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,8 @@ def read_document(source: Source, model: type[M]) -> Document[M]:
 
 def _known_part(value: Any, shape: Any, at: Location, unknown: list[tuple[Location, str]]) -> Any:
     """Leaves out keys with no value, and keys that the models lack, which go to `unknown`."""
+    if isinstance(value, kyaml.BooleanText) and shape is not Any:
+        return value.value
     origin, arguments = get_origin(shape), get_args(shape)
     if origin is UnionType:
         return _known_part(value, arguments[0], at, unknown)

@@ -1,17 +1,15 @@
 """From a folder to a package that is fit to install."""
 
-import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
-from kudo_py.api.operator_version import OperatorVersion, TemplateEngine
+from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.dialects import detect_engine
 from kudo_py.engine.target import Target
 from kudo_py.engine.values import canonical
 from kudo_py.packages import review
@@ -20,12 +18,11 @@ from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.folder import MOST_BYTES, TOO_LARGE, Folder
 from kudo_py.packages.resources import operator_of, operator_version_of
 from kudo_py.packages.schema import OperatorFile, ParamsFile
+from kudo_py.packages.templates import left_out, read_templates
 from kudo_py.render import Renderer, RenderError
 from kudo_py.tasks import preview, template_set
 
 T = TypeVar("T")
-
-_MANIFEST = re.compile(r"\.yaml|\.(yml|j2)$")
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,7 @@ class Package:
     operator: Operator
     operator_version: OperatorVersion
     warnings: list[Finding]
+    used_templates: frozenset[str]
 
     def blueprint(self, namespace: str) -> Blueprint:
         """As it would be once installed there."""
@@ -41,10 +39,21 @@ class Package:
         manifest["metadata"]["namespace"] = namespace
         return Blueprint(manifest)
 
-    async def check_templates(self, renderer: Renderer) -> None:
-        """Finds syntax errors, also in the templates of plans that run much later."""
-        if errors := await renderer.check(template_set(self.blueprint(""))):
-            raise PackageError(map(self._located, errors))
+    async def checked(self, renderer: Renderer) -> "Package":
+        """Finds syntax errors, also in the templates of plans that run much later.
+
+        An unused file that has one is dropped, or the webhook would refuse the package for it.
+        """
+        errors = await renderer.check(template_set(self.blueprint("")))
+        if blocking := [error for error in errors if error.template in self.used_templates]:
+            raise PackageError(map(self._located, blocking))
+        broken, spec = {error.template for error in errors}, self.operator_version.spec
+        sound = {name: text for name, text in spec.templates.items() if name not in broken}
+        return replace(
+            self,
+            operator_version=self.operator_version.but(spec=spec.but(templates=sound)),
+            warnings=self.warnings + [left_out(self._located(error)) for error in errors],
+        )
 
     async def render(
         self, renderer: Renderer, instance: Instance, target: Target, plan: str
@@ -64,41 +73,28 @@ def load_package(root: Path) -> Package:
     unreadable: list[Finding] = []
     operator = _attempt(lambda: _document(folder, "operator", OperatorFile), unreadable)
     params = _attempt(lambda: _document(folder, "params", ParamsFile), unreadable)
-    declared = operator.content.template_engine if operator else None
-    engine, templates = _templates(folder, declared, unreadable)
-    if unreadable or operator is None or params is None:
+    if operator is None:  # Without its tasks there is no telling which templates matter.
         raise PackageError(unreadable)
+    templates = read_templates(folder, operator.content)
+    if templates.mistakes or params is None:
+        raise PackageError(unreadable + templates.mistakes)
 
-    version = operator_version_of(operator.content, params.content, templates, engine)
+    version = operator_version_of(
+        operator.content, params.content, templates.texts, templates.engine
+    )
     manifest = version.manifest()
     if len(canonical(manifest)) > MOST_BYTES:
         raise PackageError([Finding(root, 0, f"The package {TOO_LARGE}")])
     blueprint = Blueprint(manifest)
     if mistakes := list(review.mistakes(operator, params, blueprint)):
         raise PackageError(mistakes)
-    warnings = sorted(review.doubts(operator, params, blueprint))
-    return Package(folder, operator_of(operator.content), version, warnings)
+    warnings = sorted([*review.doubts(operator, params, blueprint), *templates.doubts])
+    return Package(folder, operator_of(operator.content), version, warnings, templates.used)
 
 
 def _document(folder: Folder, stem: str, model: type[M]) -> Document[M]:
     path = folder.main_file(stem)
     return read_document(Source(path, folder.read(path)), model)
-
-
-def _templates(
-    folder: Folder, declared: TemplateEngine | None, unreadable: list[Finding]
-) -> tuple[TemplateEngine, dict[str, str]]:
-    """KUDO reads only manifests. Jinja can include any file."""
-
-    def read(name: str) -> str:
-        return _attempt(lambda: folder.read(folder.template_path(name)), unreadable) or ""
-
-    names = list(folder.template_names())
-    templates = {name: read(name) for name in names if _MANIFEST.search(name)}
-    engine = declared or detect_engine(templates)
-    if engine == "jinja":
-        templates |= {name: read(name) for name in names if name not in templates}
-    return engine, templates
 
 
 def _attempt(read: Callable[[], T], findings: list[Finding]) -> T | None:

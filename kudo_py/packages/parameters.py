@@ -1,22 +1,23 @@
-"""Parameter values as people write them, in params.yaml, in files and on the command line."""
+"""What a parameter's value means as people write it, in params.yaml, a file or a flag."""
 
-from collections.abc import Iterable
-from pathlib import Path
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from kudo_py import kyaml
-from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Parameter
-from kudo_py.engine.values import BadValueError, typed_value
-from kudo_py.packages.document import Source
-from kudo_py.packages.findings import PackageError
-from kudo_py.packages.folder import read_text
+from kudo_py.api.operator_version import Parameter, TemplateEngine
+from kudo_py.engine.values import BadValueError, shown, typed_value
+from kudo_py.errors import listing
+from kudo_py.packages.document import Location
+
+_LEADING_ZERO = re.compile(r"(?P<sign>[-+]?)0+(?P<digits>[1-7][0-7]{1,20})")
 
 
-def stored_value(parameter: Parameter, written: Any) -> Any:
+def stored_value(parameter: Parameter, written: Any, engine: TemplateEngine) -> Any:
     """Typed as declared. A value that does not fit is left for the checks, which report it."""
-    is_text = parameter.value_type in ("", "string") and isinstance(written, str)
-    value = str(written) if is_text else _with_numbers(written)
+    value = _meant(parameter, written, engine)
     try:
         typed = typed_value(parameter, value)
     except BadValueError:
@@ -24,31 +25,90 @@ def stored_value(parameter: Parameter, written: Any) -> Any:
     return value if typed is None else typed
 
 
-def read_parameter_files(paths: Iterable[Path]) -> Json:
-    """Later files win, parameter by parameter."""
-    values: Json = {}
-    for path in paths:
-        source = Source(path, read_text(path))
-        content = source.parse()
-        if content is None:
-            continue
-        if not isinstance(content, dict):
-            problem = "A parameter file is a map. Write one `name: value` to a line."
-            raise PackageError([source.finding((), problem)])
-        if valueless := [name for name, value in content.items() if value is None]:
-            raise PackageError(
-                source.finding((name,), f'"{name}" has no value. Give one, or "" for empty text.')
-                for name in valueless
-            )
-        values |= content
-    return values
+def ambiguity(parameter: Parameter, written: Any) -> str:
+    """Why a number has two readings, if it has. The text goes after the parameter's name."""
+    if parameter.value_type not in ("integer", "number") or not isinstance(written, str):
+        return ""
+    if not (number := _LEADING_ZERO.fullmatch(written.replace("_", ""))):
+        return ""
+    sign, digits = number["sign"], number["digits"]
+    return (
+        f"cannot be {written}: a leading zero means octal in YAML, and nothing in text. "
+        f"Write {sign}{digits} for decimal, or {sign}0o{digits} for octal ({sign}{int(digits, 8)})."
+    )
 
 
-def _with_numbers(value: Any) -> Any:
-    if isinstance(value, kyaml.NumberText):
+def surprises(parameter: Parameter, written: Any) -> Iterator[tuple[Location, str]]:
+    """What YAML makes of a list or a map, where that is probably not what was meant."""
+    if parameter.value_type not in ("array", "map"):
+        return
+    leaves = list(_leaves(_parsed(written), ()))
+    if changed := [(at, leaf) for at, leaf in leaves if _loses_its_spelling(leaf)]:
+        readings = dict.fromkeys(f"{leaf} as {shown(leaf.value)}" for _, leaf in changed)
+        advice = "Quote what is text, and write the rest as it is read."
+        yield changed[0][0], f"is not stored as written: YAML reads {listing(readings)}. {advice}"
+    if glued := [at for at, leaf in leaves if leaf is None and at and _is_glued_pair(at[-1])]:
+        advice = 'Write "key: value", with a space after the colon.'
+        yield glued[0], f"has the key {shown(glued[0][-1])} with no value. {advice}"
+
+
+def _meant(parameter: Parameter, written: Any, engine: TemplateEngine) -> Any:
+    match parameter.value_type:
+        case "" | "string" if isinstance(written, str):
+            return _text(written, engine)
+        case "integer" | "number" if isinstance(written, str):
+            return _number(written)
+        case "array" | "map":
+            return _data(_parsed(written), engine)
+    return _data(written, engine)
+
+
+def _text(written: str, engine: TemplateEngine) -> str:
+    """KUDO stores every boolean word as "true" or "false", and its templates compare with those."""
+    if engine == "go" and isinstance(written, kyaml.BooleanText):
+        return shown(written.value)
+    return str(written)
+
+
+def _number(written: str) -> Any:
+    """By YAML's rules, so that a flag and a file agree."""
+    value: Any = kyaml.resolve(written)
+    return value if type(value) in (int, float) and math.isfinite(value) else str(written)
+
+
+def _parsed(written: Any) -> Any:
+    """A list or a map may come as its text."""
+    if type(written) is str:
+        with suppress(kyaml.YamlError):
+            parsed = kyaml.load(written, source="", keep_spelling=True)
+            if isinstance(parsed, list | dict):
+                return parsed
+    return written
+
+
+def _data(value: Any, engine: TemplateEngine) -> Any:
+    if isinstance(value, kyaml.NumberText | kyaml.BooleanText):
         return value.value
     if isinstance(value, list):
-        return [_with_numbers(item) for item in value]
+        return [_data(item, engine) for item in value]
     if isinstance(value, dict):
-        return {key: _with_numbers(item) for key, item in value.items()}
+        return {_text(key, engine): _data(item, engine) for key, item in value.items()}
     return value
+
+
+def _leaves(value: Any, at: Location) -> Iterator[tuple[Location, Any]]:
+    if isinstance(value, list | dict):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(item, (*at, step))
+    else:
+        yield at, value
+
+
+def _loses_its_spelling(leaf: Any) -> bool:
+    return isinstance(leaf, kyaml.NumberText | kyaml.BooleanText) and (
+        leaf.lower() != shown(leaf.value)
+    )
+
+
+def _is_glued_pair(key: str | int) -> bool:
+    return isinstance(key, str) and (":" in key or "=" in key)

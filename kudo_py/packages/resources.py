@@ -55,8 +55,8 @@ def _parameter(entry: ParameterEntry, engine: TemplateEngine) -> Parameter:
         immutable=entry.immutable,
         trigger=entry.trigger,
     )
-    default = stored_value(parameter, entry.default)
+    default = stored_value(parameter, entry.default, engine)
     if default is None and engine == "go" and entry.type in ("array", "map"):
         default = _KUDOS_EMPTY_COLLECTION
-    enum = tuple(stored_value(parameter, member) for member in entry.enum)
+    enum = tuple(stored_value(parameter, member, engine) for member in entry.enum)
     return parameter.but(default=default, enum=enum)

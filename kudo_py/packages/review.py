@@ -1,12 +1,17 @@
 """Mistakes in a package whose files have the right shape, each traced to its line."""
 
 from collections.abc import Iterator
+from typing import Any
 
+from kudo_py import kyaml
+from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.checks import all_faults
 from kudo_py.engine.values import shown
-from kudo_py.packages.document import Document
+from kudo_py.packages.document import Document, Location
 from kudo_py.packages.findings import Finding
+from kudo_py.packages.idle_plans import idle_parts
+from kudo_py.packages.parameters import ambiguity, surprises
 from kudo_py.packages.schema import OperatorFile, ParamsFile
 from kudo_py.packages.versions import NAME_RULE, is_valid_name, parse_version
 from kudo_py.tasks import check_task
@@ -23,24 +28,42 @@ def mistakes(
             yield operator.source.finding(fault.path, fault.message)
     if blueprint.conventions.engine == "jinja":
         yield from operator.unknown_keys + params.unknown_keys
+        for at, parameter, written in _written_values(params, blueprint):
+            if problem := ambiguity(parameter, written):
+                yield params.source.finding(at, f'Parameter "{parameter.name}" {problem}')
 
 
 def doubts(
     operator: Document[OperatorFile], params: Document[ParamsFile], blueprint: Blueprint
 ) -> Iterator[Finding]:
     """What is allowed, and is probably not meant."""
-    if (
-        blueprint.conventions.engine == "go"
-    ):  # KUDO ignores unknown keys, so its packages have them.
+    for at, message in idle_parts(blueprint):
+        yield operator.source.finding(at, message)
+    if blueprint.conventions.engine == "go":
+        # KUDO ignores unknown keys, so its packages have them.
         yield from operator.unknown_keys + params.unknown_keys
         return
+    for at, parameter, written in _written_values(params, blueprint):
+        for inside, surprise in surprises(parameter, written):
+            yield params.source.finding((*at, *inside), f'Parameter "{parameter.name}" {surprise}')
     for index, entry in enumerate(params.content.parameters):
-        if isinstance(entry.default, bool) and entry.type in ("", "string"):
+        if isinstance(entry.default, kyaml.BooleanText) and not entry.type:
             yield params.source.finding(
                 ("parameters", index, "default"),
                 f'Parameter "{entry.name}" is a string, so its default is the text '
-                f'"{shown(entry.default)}". Add `type: boolean`, or quote the default.',
+                f'"{entry.default}". Add `type: boolean`, or quote the default.',
             )
+
+
+def _written_values(
+    params: Document[ParamsFile], blueprint: Blueprint
+) -> Iterator[tuple[Location, Parameter, Any]]:
+    """Each default and each member of an enum, as params.yaml spells it."""
+    for index, entry in enumerate(params.content.parameters):
+        parameter = blueprint.spec.parameters[index]
+        yield ("parameters", index, "default"), parameter, entry.default
+        for position, member in enumerate(entry.enum):
+            yield ("parameters", index, "enum", position), parameter, member
 
 
 def _identity_mistakes(operator: Document[OperatorFile]) -> Iterator[Finding]:

@@ -11,6 +11,10 @@ NAME_RULE = (
     f'Use at most {_LONGEST_NAME} lower-case letters, digits, "-" and ".", '
     "with a letter or digit at each end."
 )
+NAMESPACE_RULE = (
+    f'Use at most {_LONGEST_NAME} lower-case letters, digits and "-", '
+    "with a letter or digit at each end."
+)
 
 
 def parse_version(text: str) -> Version | None:
@@ -23,6 +27,10 @@ def parse_version(text: str) -> Version | None:
 
 def is_valid_name(name: str) -> bool:
     return len(name) <= _LONGEST_NAME and _NAME.fullmatch(name) is not None
+
+
+def is_valid_namespace(name: str) -> bool:
+    return is_valid_name(name) and "." not in name
 
 
 def operator_version_name(operator: str, app_version: str, version: str) -> str:

@@ -115,7 +115,8 @@ def test_a_misspelt_name_in_a_template_is_traced_to_its_file(refusal, tmp_path):
 
 def test_syntax_errors_are_found_in_templates_that_the_plan_does_not_use(refusal, tmp_path):
     files = {"templates/a.yaml": "a: 1\nb: {{ name }\n", "templates/b.yaml": "{% fi %}"}
-    message = refusal(write_package(tmp_path, files=files))
+    task = "\ntasks:\n  - {name: later, kind: Apply, spec: {resources: [a.yaml, b.yaml]}}\n"
+    message = refusal(write_package(tmp_path, ("\ntasks:\n", task), files=files))
     assert f"{tmp_path}/templates/a.yaml:2: " in message
     assert f"{tmp_path}/templates/b.yaml:1: " in message
 

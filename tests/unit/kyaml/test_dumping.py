@@ -55,7 +55,7 @@ def test_the_bytes_give_the_hash_that_kudo_gave():
 
 
 def test_a_number_kept_as_text_is_written_as_typed():
-    assert kyaml.dump(kyaml.load("v: 1.10", source="", numbers_as_text=True)) == "v: 1.10\n"
+    assert kyaml.dump(kyaml.load("v: 1.10", source="", keep_spelling=True)) == "v: 1.10\n"
 
 
 @pytest.mark.parametrize("value", [float("nan"), b"bytes", {1}])
@@ -64,7 +64,7 @@ def test_only_json_data_is_written(value):
         kyaml.dump([value])
 
 
-AWKWARD = [*" \n\t\r:#-'\"\\0.1e_~\x85\u2028\ufeff", "<<", "---", "...", "no", "word " * 20]
+AWKWARD = [*" \n\t\r:#-'\"\\0.1e_~\x85\xa0\u2028\ufeff", "<<", "---", "...", "no", "word " * 20]
 texts = st.text() | st.lists(st.sampled_from(AWKWARD), max_size=6).map("".join)
 fractions = st.floats(allow_nan=False, allow_infinity=False).filter(lambda n: not n.is_integer())
 values = st.recursive(

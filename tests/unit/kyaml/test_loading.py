@@ -1,4 +1,5 @@
 import copy
+import json
 
 import pytest
 
@@ -85,11 +86,11 @@ def test_load_takes_one_document_at_most():
         load("a: 1\n---\nb: 2")
 
 
-def test_numbers_can_keep_their_text():
-    loaded = copy.deepcopy(load("{v: 1.10, q: '2', b: true}", numbers_as_text=True))
+def test_numbers_and_booleans_can_keep_their_text():
+    loaded = copy.deepcopy(load("{v: 1.10, q: '2', b: Off}", keep_spelling=True))
     assert (loaded["v"], loaded["v"].value) == ("1.10", 1.1)
     assert not isinstance(loaded["q"], kyaml.NumberText)
-    assert loaded["b"] is True
+    assert (loaded["b"], loaded["b"].value) == ("Off", False)
 
 
 @pytest.mark.parametrize(
@@ -179,3 +180,28 @@ def test_line_of_falls_back_to_the_first_line(text):
 def test_what_pasting_from_a_page_leaves_is_named(text, advice):
     with pytest.raises(kyaml.YamlError, match=advice):
         kyaml.load(text, source="pasted")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a:\n\xa0\xa0b: 1", "a:\n \xa0b: 1", "a:\n\xa0 - b: 1", "a:\n  -\xa0b: 1", "a:\n\u202fb: 1"],
+    ids=ascii,
+)
+def test_indentation_with_no_break_spaces_is_named(text):
+    assert "line 2: this line is indented with a no-break space" in str(refusal(text))
+
+
+def test_a_no_break_space_in_a_value_is_text():
+    text = "a: \xa0x\nb: |\n  \xa0y: 1\n'\xa0c': 2"
+    assert load(text) == {"a": "\xa0x", "b": "\xa0y: 1\n", "\xa0c": 2}
+
+
+@pytest.mark.parametrize("indent", [None, 2, "\t"])
+def test_json_may_write_an_emoji_as_a_surrogate_pair(indent):
+    data = {"😀": ["a😀🎉", "\\😀", r"\ud83d\ude00"]}
+    assert load(json.dumps(data, indent=indent)) == data
+
+
+def test_outside_json_a_surrogate_pair_is_not_joined():
+    assert load(r"a: '\ud83d\ude00'") == {"a": r"\ud83d\ude00"}
+    assert "Write the character itself" in refusal(r'a: "\ud83d\ude00"').problem

@@ -70,6 +70,11 @@ def test_there_may_be_no_parameters(tmp_path, text):
     [
         ("default: 1.10", "1.10"),
         ("default: 0755", "0755"),
+        ("default: no", "no"),
+        ("default: True", "True"),
+        ("type: string, default: ON, enum: [ON, off]", "ON"),
+        ("type: integer, default: 0o644", 420),
+        ("type: map, default: {on: true}", {"on": True}),
         ("default: 1000000", "1000000"),
         ('default: ""', ""),
         ("default: null", None),
@@ -118,7 +123,7 @@ def test_a_kudo_package_keeps_kudos_rules(tmp_path):
 def test_a_boolean_default_for_a_string_draws_a_warning(tmp_path):
     package = load_package(write_package(tmp_path, with_parameter("{name: it, default: no}")))
     [warning] = package.warnings
-    assert 'the text "false". Add `type: boolean`' in warning.message
+    assert 'the text "no". Add `type: boolean`' in warning.message
 
 
 @pytest.mark.parametrize(
@@ -137,3 +142,49 @@ def test_the_name_of_a_version_is_valid_in_kubernetes(app_version, version, name
 def test_versions_are_ordered_as_numbers():
     versions = map(parse_version, ["1", "1.9.0", "1.10.0-rc.1", "v1.10", "2.0.0"])
     assert all(older < newer for older, newer in pairwise(versions))
+
+
+@pytest.mark.parametrize(
+    ("declaration", "default"),
+    [
+        ("default: no", "false"),
+        ("default: ON, enum: [yes, no]", "true"),
+        ("type: integer, default: 0644", 420),
+        ("type: map, default: {on: off}", {"true": False}),
+    ],
+)
+def test_a_kudo_package_reads_a_default_as_kudo_does(tmp_path, declaration, default):
+    edit = with_parameter(f"{{name: it, {declaration}}}")
+    spec = spec_of(tmp_path, NO_ENGINE, edit, files=KUDO_STYLE)
+    assert spec["parameters"][0]["default"] == default
+
+
+def with_plan(plan):
+    """An edit that adds a plan, on line 15 of operator.yaml."""
+    return "plans:\n", f"plans:\n  {plan}\n"
+
+
+PHASES = "{phases: [{name: a, steps: [{name: b, tasks: [config]}]}]}"
+
+
+@pytest.mark.parametrize(
+    ("edit", "place", "advice"),
+    [
+        (with_plan(f"upgarde: {PHASES}"), "operator.yaml:15", 'Did you mean "upgrade"?'),
+        (with_plan(f"Update: {PHASES}"), "operator.yaml:15", 'Did you mean "update"?'),
+        (with_plan(f"clean-up: {PHASES}"), "operator.yaml:15", 'Did you mean "cleanup"?'),
+        (with_plan("backup: {}"), "operator.yaml:15", "has no phases"),
+        (with_plan("backup: {phases: [{name: a}]}"), "operator.yaml:15", "has no steps"),
+        (("tasks: [server]", "tasks: []"), "operator.yaml:22", 'plan "deploy" has no tasks'),
+        (("{tier: front}", "\n      a: b\n      v: 1.10"), "params.yaml:11", "1.10 as 1.1"),
+    ],
+)
+def test_what_is_probably_not_meant_draws_a_warning(tmp_path, edit, place, advice):
+    [warning] = load_package(write_package(tmp_path, edit)).warnings
+    assert str(warning).startswith(f"{tmp_path}/{place}: ")
+    assert advice in warning.message
+
+
+@pytest.mark.parametrize("name", ["update", "upgrade-db", "redeploy", "backup"])
+def test_a_plan_with_a_name_of_its_own_draws_no_warning(tmp_path, name):
+    assert load_package(write_package(tmp_path, with_plan(f"{name}: {PHASES}"))).warnings == []

@@ -35,6 +35,8 @@ def findings(folder, *edits, files=None):
         (("default: 1\n", "default: one\n"), "params.yaml:4", "must be an integer"),
         (("default: ready", "default: idle"), "params.yaml:13", "Choose from"),
         (("default: hello", "defualt: hello"), "params.yaml:3", 'Did you mean "default"?'),
+        (("default: 1\n", "default: 0644\n"), "params.yaml:6", "0o644 for octal (420)"),
+        (("    default: hello", "\xa0 \xa0 default: hello"), "params.yaml:3", "no-break space"),
         (with_parameter("name: on"), "params.yaml:2", "Quote it"),
         (with_parameter("just a word"), "params.yaml:2", "must be a map"),
         (with_parameter("{name: a, required: maybe}"), "params.yaml:2", "must be true or false"),
@@ -56,8 +58,11 @@ def test_a_mistake_is_traced_to_its_line(tmp_path, edit, place, advice):
         ({"params.yaml": "- name: a"}, "params.yaml:1: The file must be a map"),
         ({"params.yaml": "a: 1\n---\nb: 2"}, "params.yaml:3: a second document"),
         ({"params.yaml": FILES["params.yaml"].encode("utf-16")}, "params.yaml:1: The file is not"),
-        ({"templates/a.yaml": b"a: 1\nb: caf\xe9"}, "templates/a.yaml:2: The file is not UTF-8"),
-        ({"templates/a.yaml": "#" * (MOST_BYTES + 1)}, "templates/a.yaml: The file is larger"),
+        ({"templates/server.yaml": b"\ncaf\xe9"}, "templates/server.yaml:2: The file is not UTF-8"),
+        (
+            {"templates/server.yaml": "#" * (MOST_BYTES + 1)},
+            "templates/server.yaml: The file is la",
+        ),
     ],
 )
 def test_a_file_that_cannot_be_used_is_named(tmp_path, files, start):
@@ -72,8 +77,9 @@ def test_mistakes_are_reported_together(tmp_path):
 
 
 def test_unreadable_files_are_reported_together(tmp_path):
-    files = {"operator.yaml": "[", "params.yaml": None, "templates/a.yaml": b"\xff"}
-    assert len(findings(tmp_path, files=files)) == 3
+    assert len(findings(tmp_path / "a", files={"operator.yaml": "[", "params.yaml": None})) == 2
+    files = {"params.yaml": None, "templates/config.yaml": b"\xff"}
+    assert len(findings(tmp_path / "b", files=files)) == 2
 
 
 def test_a_package_too_large_to_store_is_refused(tmp_path):
@@ -88,7 +94,7 @@ def test_a_link_cannot_pull_in_a_file_from_outside(tmp_path):
     (folder / "templates/inside.yaml").symlink_to("config.yaml")
     (folder / "templates/outside.yaml").symlink_to(tmp_path / "private")
 
-    [finding] = findings(folder)
+    [finding] = findings(folder, ("[server.yaml]", "[inside.yaml, outside.yaml]"))
     assert finding.startswith("templates/outside.yaml: It is a link that leads out")
 
 
@@ -96,3 +102,11 @@ def test_a_link_cannot_pull_in_a_file_from_outside(tmp_path):
 def test_the_path_must_be_a_folder(tmp_path, name):
     with pytest.raises(KudoError, match=r"Give the path of a folder that holds operator\.yaml"):
         load_package(write_package(tmp_path) / name)
+
+
+@pytest.mark.parametrize("given", ["web", "."])
+def test_a_folder_of_versions_points_at_them(tmp_path, given):
+    first, second = (write_package(tmp_path / "web" / version) for version in ("1.0.0", "1.1.0"))
+    with pytest.raises(KudoError) as caught:
+        load_package(tmp_path / given)
+    assert str(caught.value).endswith(f"Give one of the packages in it: {first}, {second}.")
