@@ -101,14 +101,17 @@ class Cluster:
         self.discovery = Discovery(self.client)
         if self._with_controller:
             self.controller.start()
-            self._open.callback(self.controller.kill)
         return self
 
     def __exit__(self, *exception):
-        self.run(self._open.aclose())
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
+        try:
+            if self._with_controller:
+                self.controller.kill()  # Not on the loop's thread, since it may need the loop.
+        finally:
+            self.run(self._open.aclose())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
 
     def run(self, work):
         return asyncio.run_coroutine_threadsafe(
