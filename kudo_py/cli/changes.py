@@ -1,8 +1,11 @@
 """The Instance that a command would write, refused here if the controller would refuse it."""
 
+from collections.abc import Collection
+
 from kudo_py.api import marks
 from kudo_py.api.base import Json, Metadata, Reference
 from kudo_py.api.instance import Instance, InstanceSpec
+from kudo_py.api.status import Cause, Revision
 from kudo_py.cli.local import accept_values
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.target import Obstacle, Target, resolve
@@ -22,31 +25,73 @@ def installed(name: str | None, blueprint: Blueprint, given: Json) -> tuple[Inst
     return updated(instance, blueprint, given)
 
 
-def updated(instance: Instance, blueprint: Blueprint, given: Json) -> tuple[Instance, Target]:
-    declared = blueprint.parameters
-    values = accept_values(blueprint, given)
-    spec = instance.spec.but(parameters=instance.spec.parameters | values)
+def updated(
+    instance: Instance, blueprint: Blueprint, given: Json, unset: Collection[str] = ()
+) -> tuple[Instance, Target]:
+    declared, stored = blueprint.parameters, instance.spec.parameters
+    kept = {name: value for name, value in stored.items() if name not in unset}
+    spec = instance.spec.but(parameters=kept | accept_values(blueprint, given))
     instance = instance.but(spec=spec)
     target = resolve(instance, blueprint)
     if isinstance(target, Obstacle):
         raise KudoError(target.message)
     # The controller puts up with some names that no template can read. Typed here, they are slips.
-    if unknown := next((name for name in given if name not in declared), None):
+    named = [*given, *(name for name in unset if name not in stored)]
+    if unknown := next((name for name in named if name not in declared), None):
         raise KudoError(f'{blueprint} has no parameter "{unknown}". {suggest(unknown, declared)}')
     return instance, target
 
 
 def upgraded(
-    instance: Instance, old: Blueprint, new: Blueprint, given: Json
+    instance: Instance,
+    old: Blueprint,
+    new: Blueprint,
+    given: Json,
+    last_completed: Blueprint | None = None,
 ) -> tuple[Instance, Target]:
-    """Without the values of parameters that the new version does not have."""
-    if problem := _why_not_an_upgrade(old, new):
+    """Without the values of parameters that the new version does not have.
+
+    Until an upgrade completes, the Instance is still at the version that last did. So it may try
+    again, go back to that one, or go to any that is higher than it.
+    """
+    values, completed = instance.spec.parameters, instance.status.completed
+    if completed and is_mid_upgrade(instance):
+        known = new.name in (instance.spec.operator_version.name, completed.operator_version)
+        problem = "" if known else _why_not_an_upgrade(last_completed or old, new)
+        values = _removed_by_upgrade(instance, completed, old) | values
+    else:
+        problem = _why_not_an_upgrade(old, new)
+    if problem:
         raise KudoError(f'Cannot upgrade Instance "{instance.metadata.name}". {problem}')
-    kept = {
-        name: value for name, value in instance.spec.parameters.items() if name in new.parameters
-    }
+    kept = {name: value for name, value in values.items() if name in new.parameters}
     spec = instance.spec.but(operator_version=Reference(name=new.name), parameters=kept)
     return updated(instance.but(spec=spec), new, given)
+
+
+def is_mid_upgrade(instance: Instance) -> bool:
+    """Whether an upgrade has been asked for and has not completed."""
+    completed, attempt = instance.status.completed, instance.status.attempted
+    if completed and completed.operator_version_key != instance.operator_version_key:
+        return True
+    return attempt is not None and attempt.cause is Cause.UPGRADE
+
+
+def plan_to_retry(instance: Instance, target: Target) -> str | None:
+    """The plan that failed for this very target. It runs again only when asked to."""
+    attempt = instance.status.attempted
+    if attempt and attempt.failure and attempt.digest == target.revision.digest:
+        return attempt.remaining[0]
+    return None
+
+
+def _removed_by_upgrade(instance: Instance, completed: Revision, old: Blueprint) -> Json:
+    """If the spec's OperatorVersion is gone, any value that is missing may have been."""
+    carried_over = old.parameters if old.key == instance.operator_version_key else ()
+    return {
+        name: value
+        for name, value in completed.parameters.items()
+        if name in completed.explicit and name not in carried_over
+    }
 
 
 def _why_not_an_upgrade(old: Blueprint, new: Blueprint) -> str:

@@ -88,7 +88,13 @@ class Cluster:
         return Instance.model_validate(await self.instance_body(name))
 
     async def find_blueprint(self, instance: Instance) -> Blueprint | None:
-        namespace, name = instance.operator_version_key
+        return await self._blueprint_at(*instance.operator_version_key)
+
+    async def find_completed_blueprint(self, instance: Instance) -> Blueprint | None:
+        completed = instance.status.completed
+        return await self._blueprint_at(*completed.operator_version_key) if completed else None
+
+    async def _blueprint_at(self, namespace: str, name: str) -> Blueprint | None:
         body = name and await self.client.find(Kind.of(OperatorVersion).path(namespace, name))
         return Blueprint(body) if body else None
 

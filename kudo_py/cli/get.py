@@ -22,15 +22,22 @@ _RESOURCES: dict[str, tuple[type[Resource], ...]] = {
 }
 
 
+class _SingularOrPlural(click.Choice[str]):
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        plural = f"{value.lower().removesuffix('s')}s"
+        return super().convert(plural if plural in self.choices else value, param, ctx)
+
+
 @click.command()
-@click.argument("what", type=click.Choice(list(_RESOURCES)))
+@click.argument("what", type=_SingularOrPlural(list(_RESOURCES)))
 @options.output_option
 @options.cluster_options
 @options.asynchronous
 async def get(what: str, output: str | None, access: Access) -> None:
     """List what is installed in a namespace. Also called `list`.
 
-    `all` puts each Instance under its version, and each version under its operator.
+    `all` puts each Instance under its version, and each version under its operator. The
+    singular, such as `instance`, works too.
     """
     async with access.connect() as cluster:
         bodies = [body for resource in _RESOURCES[what] for body in await cluster.every(resource)]

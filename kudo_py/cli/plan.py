@@ -7,7 +7,7 @@ from kudo_py.cli import options, verdicts
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.formats import formatted
 from kudo_py.cli.plan_tree import every_plan, history_line, instance_node
-from kudo_py.cli.text import Node, say, tree
+from kudo_py.cli.text import Node, say, tree, warn
 from kudo_py.cli.waiting import waiting
 
 
@@ -23,14 +23,26 @@ def plan() -> None:
     is_flag=True,
     help="First wait until no plan is running or due. Fail if the last one failed.",
 )
+@click.option(
+    "--wait-time",
+    type=click.IntRange(min=0),
+    metavar="SECONDS",
+    help="When --wait gives up. The work itself goes on. By default, or with 0, there is no limit.",
+)
 @options.output_option
 @options.cluster_options
 @options.asynchronous
-async def status(name: str, wait: bool, output: str | None, access: Access) -> None:
+async def status(
+    name: str, wait: bool, wait_time: int | None, output: str | None, access: Access
+) -> None:
     """Show the running or latest plan, step by step.
 
     Times are in UTC. With -o, it prints the Instance's whole status, and does not wait.
     """
+    if wait_time is not None and not wait:
+        raise click.UsageError("--wait-time does nothing without --wait. Add --wait.")
+    if wait and output:  # As KUDO does, for the scripts that pass both.
+        warn("With -o the status is printed at once. To wait, first run this without -o.")
     async with access.connect() as cluster:
         body = await cluster.instance_body(name)
         if output:
@@ -38,7 +50,7 @@ async def status(name: str, wait: bool, output: str | None, access: Access) -> N
             return
         instance = Instance.model_validate(body)
         if wait:
-            async with waiting(cluster, instance, None, transient=True) as under_way:
+            async with waiting(cluster, instance, wait_time or None, transient=True) as under_way:
                 instance = await under_way.for_instance(instance, verdicts.is_idle)
         await _draw(cluster, instance)
         if wait:

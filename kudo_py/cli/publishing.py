@@ -25,14 +25,17 @@ async def require_kubernetes(cluster: Cluster, package: Package) -> None:
         )
 
 
-async def publish(cluster: Cluster, package: Package) -> None:
-    """Writes nothing if the OperatorVersion's name is taken by other content that is in use."""
+async def publish(cluster: Cluster, package: Package, upgrading: Instance | None = None) -> None:
+    """Writes nothing if the OperatorVersion's name is taken by other content that is in use.
+
+    The Instance that is `upgrading` to it is not yet a user, so that its upgrade can be fixed.
+    """
     ours, namespace = package.operator_version, cluster.namespace
     body = await cluster.find(OperatorVersion, ours.metadata.name)
     stored = OperatorVersion.model_validate(body) if body else None
     differs = stored is not None and not same(stored.spec.to_json(), ours.spec.to_json())
     if differs:
-        await _require_unused(cluster, ours.metadata.name)
+        await _require_unused(cluster, ours.metadata.name, upgrading)
 
     operator = package.operator.metadata.name
     if not await cluster.find(Operator, operator) and await _create(cluster, package.operator):
@@ -41,13 +44,14 @@ async def publish(cluster: Cluster, package: Package) -> None:
     subject = f"operatorversion {namespace}/{ours.metadata.name}"
     if stored and differs:
         await cluster.set_fields(stored, {"/spec": ours.spec.to_json()})
-        say(f"{subject} replaced: its content differed, and no Instance used it")
+        other = "other " if upgrading else ""
+        say(f"{subject} replaced: its content differed, and no {other}Instance used it")
     elif stored:
         say(f"{subject} already installed")
     elif await _create(cluster, ours):
         say(f"{subject} created")
     else:
-        await publish(cluster, package)  # To compare with what got there first.
+        await publish(cluster, package, upgrading)  # To compare with what got there first.
 
 
 async def _create(cluster: Cluster, resource: Operator | OperatorVersion) -> bool:
@@ -61,7 +65,7 @@ async def _create(cluster: Cluster, resource: Operator | OperatorVersion) -> boo
     return True
 
 
-async def _require_unused(cluster: Cluster, name: str) -> None:
+async def _require_unused(cluster: Cluster, name: str, upgrading: Instance | None) -> None:
     """Changing it would upgrade every Instance that uses it, in any namespace."""
     problem = (
         f'OperatorVersion "{name}" is in namespace "{cluster.namespace}" with other content, and '
@@ -78,12 +82,15 @@ async def _require_unused(cluster: Cluster, name: str) -> None:
     users = [
         f"{instance.metadata.namespace}/{instance.metadata.name}"
         for instance in map(Instance.model_validate, bodies)
-        if _uses(instance, (cluster.namespace, name))
+        if _uses(instance, (cluster.namespace, name), upgrading)
     ]
     if users:
         raise KudoError(problem.format(f"is used by {listing(users)}"))
 
 
-def _uses(instance: Instance, key: tuple[str, str]) -> bool:
+def _uses(instance: Instance, key: tuple[str, str], upgrading: Instance | None) -> bool:
     completed = instance.status.completed
-    return key in (instance.operator_version_key, completed and completed.operator_version_key)
+    if completed and completed.operator_version_key == key:
+        return True
+    exempt = upgrading is not None and upgrading.metadata.uid == instance.metadata.uid
+    return instance.operator_version_key == key and not exempt

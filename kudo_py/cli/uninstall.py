@@ -10,8 +10,10 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.status import InventoryEntry
 from kudo_py.cli import options, verdicts
 from kudo_py.cli.cluster import Access, Cluster
-from kudo_py.cli.text import say
+from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import Wait, waiting
+from kudo_py.engine.blueprint import CLEANUP
+from kudo_py.engine.deletion import cleanup_was_skipped
 from kudo_py.engine.observed import observe
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError, Kind
@@ -37,15 +39,30 @@ async def uninstall(name: str, wait: bool, wait_time: int | None, access: Access
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
         await cluster.client.delete(cluster.path(Instance, name), uid=instance.metadata.uid)
+        if await _goes_without_cleanup(cluster, instance):
+            warn(
+                f'OperatorVersion "{instance.spec.operator_version.name}" is gone, so its '
+                f'"{CLEANUP}" plan cannot run. Do by hand what that plan would have done.'
+            )
         if wait:
             async with waiting(cluster, instance, wait_time) as under_way:
-                instance = await under_way.for_instance(instance, verdicts.is_gone)
+                instance = await under_way.for_instance(
+                    instance, verdicts.is_gone, verdicts.deletion_is_observed
+                )
                 for entry in instance.status.inventory:
                     if not entry.keep:
                         await _until_collected(under_way, entry, instance)
         say(f"instance.{API_VERSION}/{name} deleted")
         if kept := await _kept(cluster, instance):
             say(f"Kept, until you delete them yourself: {listing(kept, most=20)}")
+
+
+async def _goes_without_cleanup(cluster: Cluster, instance: Instance) -> bool:
+    if cleanup_was_skipped(instance.status):
+        with suppress(ApiError):  # As for the kept objects, a footnote must not fail the deletion.
+            found = await cluster.find_blueprint(instance)
+            return not (found or await cluster.find_completed_blueprint(instance))
+    return False
 
 
 async def _kept(cluster: Cluster, instance: Instance) -> list[str]:

@@ -1,17 +1,20 @@
 """`kudo upgrade`."""
 
 from pathlib import Path
+from uuid import uuid4
 
 import click
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.cli import changes, options
-from kudo_py.cli.cluster import Access
+from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.local import open_package, rehearse
 from kudo_py.cli.publishing import publish, require_kubernetes
 from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import until_ready
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.target import Target, resolve
 from kudo_py.render import Renderer
 
 
@@ -30,6 +33,9 @@ async def upgrade(
     The package must be the same operator, with a higher operatorVersion. Values of parameters
     that it no longer has are removed. The plan is rendered before anything is written.
 
+    While an upgrade has not completed, the same version tries it again, with the package as it
+    is now, and the version that last completed goes back.
+
     \b
     Example:
       kudo upgrade ./valkey --instance cache --wait
@@ -38,19 +44,36 @@ async def upgrade(
         package = await open_package(folder, renderer)
         async with access.connect() as cluster:
             current = await cluster.instance(name)
-            old, new = await cluster.blueprint(current), package.blueprint(cluster.namespace)
-            wanted, target = changes.upgraded(current, old, new, given)
+            old, last_completed = await _versions(cluster, current)
+            new = package.blueprint(cluster.namespace)
+            wanted, target = changes.upgraded(current, old, new, given, last_completed)
             await rehearse(package, renderer, wanted, target)
             await require_kubernetes(cluster, package)
 
-            await publish(cluster, package)
-            fields = {
+            await publish(cluster, package, upgrading=current)
+            # The controller works from the stored OperatorVersion, whose digest may differ.
+            stored = resolve(wanted, await cluster.blueprint(wanted))
+            target = stored if isinstance(stored, Target) else target
+            fields: Json = {
                 "/spec/operatorVersion": wanted.spec.operator_version.to_json(),
                 "/spec/parameters": wanted.spec.parameters,
             }
+            if retried := changes.plan_to_retry(current, target):
+                fields["/spec/planExecution"] = {"planName": retried, "uid": str(uuid4())}
             written = Instance.model_validate(await cluster.set_fields(current, fields))
             for dropped in sorted(current.spec.parameters.keys() - wanted.spec.parameters.keys()):
                 warn(f'{new} has no parameter "{dropped}", so its value was removed.')
             say(f"instance {cluster.namespace}/{name} updated")
+            if retried:
+                say(f'Plan "{retried}" had failed, and runs again.')
             if wait:
-                await until_ready(cluster, written, wait_time)
+                attempt = current.status.attempted
+                replaced = attempt if attempt and attempt.digest != target.revision.digest else None
+                await until_ready(cluster, written, wait_time, replaced)
+
+
+async def _versions(cluster: Cluster, instance: Instance) -> tuple[Blueprint, Blueprint | None]:
+    """The spec's, and the one that last completed. That stands in for a spec's that was deleted."""
+    last_completed = await cluster.find_completed_blueprint(instance)
+    asked_for = await cluster.find_blueprint(instance) or last_completed
+    return asked_for or await cluster.blueprint(instance), last_completed

@@ -2,7 +2,7 @@
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
-from kudo_py.api.status import READY, RECONCILING, STALLED, Run
+from kudo_py.api.status import READY, RECONCILING, STALLED, Attempt, Run
 from kudo_py.engine.conditions import PLAN_FAILED
 from kudo_py.engine.runs import SUPERSEDED
 from kudo_py.engine.values import same
@@ -14,8 +14,16 @@ def is_observed(instance: Instance) -> bool:
     return instance.status.observed_generation >= instance.metadata.generation
 
 
-def is_ready(written: Instance, instance: Instance | None) -> bool:
-    """Whether the spec that was written has been reached, and all is healthy."""
+def deletion_is_observed(instance: Instance) -> bool:
+    return instance.deleting and is_observed(instance)
+
+
+def is_ready(written: Instance, instance: Instance | None, replaced: Attempt | None = None) -> bool:
+    """Whether the spec that was written has been reached, and all is healthy.
+
+    An edit of the OperatorVersion raises no generation, so the status can look current while it
+    still tells of the attempt that the edit `replaced`.
+    """
     name = written.metadata.name
     if instance is None or instance.deleting:
         raise KudoError(f'Instance "{name}" was deleted before it became ready.')
@@ -24,7 +32,8 @@ def is_ready(written: Instance, instance: Instance | None) -> bool:
             f'Instance "{name}" was changed by someone else, which supersedes this change. '
             f"See `kudo plan status --instance {name}`."
         )
-    if not is_observed(instance):
+    attempt = instance.status.attempted
+    if not is_observed(instance) or (replaced and attempt and attempt.digest == replaced.digest):
         return False
     _fail_if_stalled(instance)
     ready = instance.status.condition(READY)
@@ -47,7 +56,7 @@ def require_success(instance: Instance) -> None:
 
 
 def is_gone(_first: Instance, instance: Instance | None) -> bool:
-    if instance and instance.deleting and is_observed(instance):
+    if instance and deletion_is_observed(instance):
         stalled = instance.status.condition(STALLED)
         if stalled and stalled.reason == PLAN_FAILED:
             raise KudoError(stalled.message)

@@ -4,11 +4,13 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from http import HTTPStatus
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import PlanStatus
+from kudo_py.api.status import Attempt
 from kudo_py.cli import verdicts
 from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.displays import Show, display
@@ -36,10 +38,15 @@ class Wait:
     def note(self, text: str = "") -> None:
         self.show(list(self.plans.values()), text)
 
-    async def for_instance(self, first: Instance, is_over: Verdict) -> Instance:
-        """Returns the last state that was seen."""
+    async def for_instance(
+        self,
+        first: Instance,
+        is_over: Verdict,
+        is_current: Callable[[Instance], bool] = verdicts.is_observed,
+    ) -> Instance:
+        """Returns the last state that was seen. Only one that `is_current` explains the wait."""
         latest = first
-        self.holdup = verdicts.holdup(first) if verdicts.is_observed(first) else _NO_CONTROLLER
+        self.holdup = verdicts.holdup(first) if is_current(first) else _NO_CONTROLLER
         hint = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, warn, _NO_CONTROLLER)
         states = self.states(Kind.of(Instance), first.metadata.name, first.metadata.uid)
         try:
@@ -47,11 +54,11 @@ class Wait:
                 async for body in states:
                     instance = Instance.model_validate(body) if body else None
                     latest = instance or latest
-                    if verdicts.is_observed(latest):
+                    if is_current(latest):
                         hint.cancel()
                         self.holdup = verdicts.holdup(latest)
                     self.plans |= _plans_to_show(first, latest, self.plans)
-                    self.note(verdicts.holdup_beside_plans(latest))
+                    self.note(verdicts.holdup_beside_plans(latest) if is_current(latest) else "")
                     if is_over(first, instance):
                         self.note()
                         break
@@ -100,9 +107,11 @@ async def waiting(
             ) from None
 
 
-async def until_ready(cluster: Cluster, written: Instance, seconds: float | None) -> None:
+async def until_ready(
+    cluster: Cluster, written: Instance, seconds: float | None, replaced: Attempt | None = None
+) -> None:
     async with waiting(cluster, written, seconds) as wait:
-        await wait.for_instance(written, verdicts.is_ready)
+        await wait.for_instance(written, partial(verdicts.is_ready, replaced=replaced))
     say(f"instance {cluster.namespace}/{written.metadata.name} ready")
 
 

@@ -88,6 +88,8 @@ def test_what_is_installed_and_what_ran_can_be_read(kudo, space, package):
         ".",
         f"└── {name}",
     ]
+    assert kudo("get instance") == kudo("get instances")
+    assert kudo("get OperatorVersion")[2:] == [f"└── {VERSION}"]
     assert kudo("get all")[2:] == ["└── web", f"    └── {VERSION}", f"        └── {name}"]
     objects = json.loads("".join(kudo("get all -o json")))
     assert [each["kind"] for each in objects] == ["Operator", "OperatorVersion", "Instance"]

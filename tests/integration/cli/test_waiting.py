@@ -1,5 +1,6 @@
 """`--wait`."""
 
+import json
 import os
 import pty
 import signal
@@ -7,6 +8,7 @@ import termios
 from contextlib import suppress
 
 import click
+import pytest
 
 from tests.support.cluster import PATIENCE
 from tests.support.manifests import (
@@ -56,6 +58,11 @@ def test_a_timeout_says_what_it_waited_for(kudo, space, package):
     message = kudo.error("update --instance db --wait --wait-time 2 -p image=nowhere.invalid/web")
     assert 'Gave up waiting for Instance "db" after 2 s' in message
     assert "ImagePullBackOff" in message
+    assert "after 1 s" in kudo.error("plan status --instance db --wait --wait-time 1")
+
+    out, err = kudo.start("plan status --instance db --wait -o json").communicate(timeout=PATIENCE)
+    assert json.loads(out)["run"]["status"] == "IN_PROGRESS"
+    assert "Warning: With -o the status is printed at once" in err
 
 
 def test_a_wait_ends_quietly_on_ctrl_c_and_loudly_when_overruled(kudo, space, package):
@@ -119,6 +126,19 @@ def test_uninstall_names_what_blocks_it_and_what_is_kept(kudo, space):
     assert uninstall.stdout.read().endswith("yourself: PersistentVolumeClaim db\n")
     assert uninstall.wait() == 0
     assert space.names("PersistentVolumeClaim") == {"db"}
+
+
+@pytest.mark.parametrize("has_cleanup", [False, True])
+def test_uninstall_does_not_wait_for_a_deleted_operator_version(kudo, space, has_cleanup):
+    plans = {"deploy": plan("done")} | ({"cleanup": plan("done")} if has_cleanup else {})
+    space.apply(operator_version({}, plans), instance())
+    space.wait_ready()
+    space.delete("OperatorVersion", "app-1")
+    space.wait_message("Waiting for OperatorVersion")
+
+    out, err = kudo.start(f"uninstall --instance db {WAIT}").communicate(timeout=PATIENCE)
+    assert out == "instance.kudo.dev/v1beta1/db deleted\n"
+    assert ('"cleanup" plan cannot run' in err) == has_cleanup
 
 
 def test_a_failed_cleanup_fails_uninstall(kudo, space):

@@ -52,7 +52,7 @@ def test_it_tells_its_version(kudo):
     [
         ("instal", 'Did you mean "install"?'),
         ("update -p a=1", "Missing option '--instance'"),
-        ("update --instance db", "Give a value with -p or -P"),
+        ("update --instance db", "Use -p, -P or --unset"),
         ("update --instance db -p replicas", "-p takes NAME=VALUE"),
         ("update --instance db -p password=", "has no value"),
         ("update --instance db -p a=\udcff", "is not UTF-8"),

@@ -3,6 +3,7 @@
 import pytest
 
 from kudo_py.api.instance import Instance
+from kudo_py.api.status import Attempt, Cause
 from kudo_py.cli import verdicts
 from kudo_py.errors import KudoError
 
@@ -91,3 +92,14 @@ def test_only_runs_that_bear_on_the_change_are_shown():
     assert shown(written) == []
     assert shown(instance(3, 3, runs=[old, busy])) == ["backup"]
     assert shown(instance(3, 3, runs=[old, *new])) == ["scale", "update"]
+
+
+def test_the_failure_of_a_replaced_attempt_counts_for_nothing():
+    failed, stalled = Attempt(digest="old", cause=Cause.UPGRADE), instance(2, 2, STALLED)
+
+    def attempting(attempt):
+        return stalled.but(status=stalled.status.but(attempted=attempt))
+
+    assert not verdicts.is_ready(stalled, attempting(failed), replaced=failed)
+    with pytest.raises(KudoError, match="The Job failed"):
+        verdicts.is_ready(stalled, attempting(failed.but(digest="new")), replaced=failed)
