@@ -1,4 +1,4 @@
-"""`kudo package`."""
+"""`kudo package render`."""
 
 from pathlib import Path
 
@@ -12,12 +12,7 @@ from kudo_py.engine.blueprint import DEPLOY
 from kudo_py.render import Renderer
 
 
-@click.group()
-def package() -> None:
-    """Work on a package, with no cluster."""
-
-
-@package.command()
+@click.command()
 @options.folder_argument
 @options.new_instance_option
 @options.namespace_option(default="default", show_default=True, help="The Instance's namespace.")
