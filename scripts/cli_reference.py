@@ -12,7 +12,17 @@ _INTRODUCTION = """\
 # Commands
 
 `kubectl kudo` is the same program as `kudo`. A command that fails prints `Error:` and the reason
-to standard error, and exits with 255."""
+to standard error, and exits with 255. A switch may be written `--wait=true` or `--wait=false`.
+
+Every command but `demo`, `sandbox` and `controller` takes these flags, and ignores those that it
+has no use for:
+
+| Option | Meaning |
+| --- | --- |
+| `--home FOLDER` | Where the list of repositories is. By default `$KUDO_HOME`, or else `~/.kudo` |
+| `--kubeconfig`, `-n`, `--request-timeout` | As listed below |
+| `--validate-install=false` | Do not check that the cluster has the CRDs |
+| `-v, --v LEVEL` | Accepted for KUDO's scripts. It changes nothing |"""
 
 
 def page() -> str:

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import click
 
+from kudo_py.cli.spelling import respelt
 from kudo_py.cli.text import complain
 from kudo_py.errors import KudoError, suggest
 
@@ -44,6 +45,9 @@ class _LazyGroup(click.Group):
         module = importlib.import_module(f"{__name__}.{name}")
         command: click.Command = getattr(module, name)
         return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, args if ctx.resilient_parsing else respelt(ctx, args))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -24,12 +24,14 @@ class Access:
     kubeconfig: str | None
     namespace: str | None
     timeout: float | None
+    validate_install: bool = True
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator["Cluster"]:
         async with connect(self.kubeconfig, agent="kudo-cli", timeout=self.timeout) as client:
             discovery = Discovery(client)
-            await discovery.require(Operator, OperatorVersion, Instance)
+            if self.validate_install:
+                await discovery.require(Operator, OperatorVersion, Instance)
             yield Cluster(client, discovery, self.namespace or client.credentials.namespace)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import os
 from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any
@@ -55,9 +56,42 @@ def asynchronous(command: Callable[..., Coroutine[Any, Any, None]]) -> Command:
     return run
 
 
-def cluster_options(command: Command) -> Command:
-    """Passes `access`."""
+def global_options(command: Command) -> Command:
+    """Accepts those of KUDO's global flags that the options below it do not declare.
 
+    Scripts and test cases append them to any command, so one with no cluster takes them too. It
+    passes nothing: see `home`, and `cluster_options`, which includes it.
+    """
+    declared = {flag for each in getattr(command, "__click_params__", ()) for flag in each.opts}
+    settings: dict[tuple[str, ...], dict[str, Any]] = {
+        ("--home",): {"callback": _keep_home, "envvar": "KUDO_HOME", "default": "~/.kudo"},
+        ("--kubeconfig",): {},
+        ("-n", "--namespace"): {},
+        ("--request-timeout",): {"type": click.IntRange(min=0)},
+        ("--validate-install",): {"type": bool},
+        ("-v", "--v"): {"type": int},
+    }
+    for flags, own in settings.items():
+        if free := [flag for flag in flags if flag not in declared]:
+            command = click.option(*free, hidden=True, expose_value=False, **own)(command)
+    return command
+
+
+def _keep_home(context: click.Context, option: click.Parameter, value: str) -> None:
+    _not_empty(context, option, value)
+    context.meta["kudo.home"] = Path(os.path.expanduser(value))  # noqa: PTH111 (never raises)
+
+
+def home() -> Path:
+    """The running command's --home."""
+    folder: Path = click.get_current_context().meta["kudo.home"]
+    return folder
+
+
+def cluster_options(command: Command) -> Command:
+    """Passes `access`, and accepts the other global flags."""
+
+    @global_options
     @namespace_option(help="The namespace. By default, the kubeconfig context's.")
     @click.option(
         "--kubeconfig",
@@ -73,11 +107,17 @@ def cluster_options(command: Command) -> Command:
         metavar="SECONDS",
         help="How long to wait for each answer of the API server. 0 is no limit.",
     )
+    @click.option("--validate-install", type=bool, default=True, hidden=True)
     @functools.wraps(command)
     def run(
-        kubeconfig: str | None, namespace: str | None, request_timeout: int, **rest: Any
+        kubeconfig: str | None,
+        namespace: str | None,
+        request_timeout: int,
+        validate_install: bool,
+        **rest: Any,
     ) -> None:
-        command(access=Access(kubeconfig, namespace, request_timeout or None), **rest)
+        access = Access(kubeconfig, namespace, request_timeout or None, validate_install)
+        command(access=access, **rest)
 
     return run
 

@@ -13,6 +13,7 @@ from kudo_py.render import Renderer
 
 
 @click.command()
+@options.global_options
 @options.folder_argument
 @options.new_instance_option
 @options.namespace_option(default="default", show_default=True, help="The Instance's namespace.")
