@@ -39,6 +39,15 @@ def typed_value(parameter: Parameter, given: Any) -> Any:
     return value
 
 
+def stored_text(value: Any) -> str:
+    """YAML data as KUDO stores a parameter: 1.0 is "1", a list is block YAML, null is no text."""
+    if isinstance(value, list | dict):
+        return kyaml.dump(value)
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(_whole(value))
+
+
 def parse_boolean(given: Any) -> bool | None:
     return _BOOLEANS.get(str(given)) if isinstance(given, str | int) else None
 

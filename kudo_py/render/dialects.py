@@ -1,11 +1,11 @@
 """The template languages. A new one is a module and an entry in `_DIALECTS`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Protocol
 
 from kudo_py.errors import suggest
-from kudo_py.render.draft import Draft
+from kudo_py.render.draft import Document
 from kudo_py.render.errors import RenderError
 from kudo_py.render.go import GoTemplates
 from kudo_py.render.jinja import JinjaTemplates
@@ -17,7 +17,7 @@ class Dialect(Protocol):
 
     def check(self, name: str) -> None: ...
 
-    def render(self, name: str, context: Context) -> Draft: ...
+    def render(self, name: str, context: Context) -> Iterator[Document]: ...
 
 
 _DIALECTS: dict[str, Callable[[Mapping[str, str]], Dialect]] = {

@@ -7,7 +7,7 @@ parser, and no template ever sees a placeholder, so there is nothing to escape o
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -83,17 +83,16 @@ def finished_text(piece: Piece) -> str:
 class Document:
     data: Any
     _root: kyaml.Node
-    _draft: "Draft"
+    _error_at_line: Callable[[int, str], RenderError]
 
     def error(self, path: Sequence[str | int], problem: str) -> RenderError:
         """An error at the line of the template that gave this path."""
-        return self._draft.error(kyaml.line_in(self._root, path), problem)
+        return self._error_at_line(kyaml.line_in(self._root, path), problem)
 
 
 class Draft:
-    def __init__(self, pieces: Sequence[Piece], *, allow_duplicates: bool = False) -> None:
+    def __init__(self, pieces: Sequence[Piece]) -> None:
         self._pieces = pieces
-        self._allow_duplicates = allow_duplicates
         self._substituted = 0
         self._skeleton = "".join(
             piece.text if isinstance(piece, Source) else f"{_OPEN}{index}{_CLOSE}"
@@ -105,13 +104,10 @@ class Draft:
         with self._yaml_errors_located():
             for root in self._roots():
                 data = kyaml.construct(
-                    root,
-                    source="",
-                    read_scalar=self._substitute,
-                    allow_duplicates=self._allow_duplicates,
+                    root, source="", read_scalar=self._substitute, allow_duplicates=False
                 )
                 if data is not None:
-                    yield Document(data, root, self)
+                    yield Document(data, root, self.error)
 
     def error(self, output_line: int, problem: str) -> RenderError:
         """An error at the line of the template that wrote this line of the output."""

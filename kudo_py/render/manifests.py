@@ -23,6 +23,15 @@ def objects_in(document: Document) -> Iterator[dict[str, Any]]:
     return iter(()) if document.data == "" else _objects(document, document.data, ())
 
 
+def sole_document(documents: Iterator[Document]) -> Any:
+    """Whatever data it holds, or None if there is no document."""
+    filled = (document for document in documents if document.data != "")
+    first = next(filled, None)
+    if second := next(filled, None):
+        raise second.error((), 'this is a second document. Write only one, with no "---" between.')
+    return first.data if first else None
+
+
 def _objects(document: Document, body: Any, path: _Path) -> Iterator[dict[str, Any]]:
     if not isinstance(body, dict):
         raise document.error(

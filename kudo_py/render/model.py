@@ -1,7 +1,7 @@
 """What goes into a rendering, and what comes out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:  # Workers start faster and stay smaller without pydantic.
@@ -31,6 +31,8 @@ class Context:
     step: str
     run: int
     """The run's number, from 1."""
+    pipes: Mapping[str, str] = field(default_factory=dict)
+    """The name of the object that holds each file which the plan's Pipe tasks make."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 import signal
 from collections.abc import Sequence
-from typing import Self
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 from kudo_py.render import limits
 from kudo_py.render.errors import RenderError, WorkerError
@@ -12,6 +13,14 @@ from kudo_py.render.process import Worker, WorkerGoneError
 
 # Every idle worker may turn out to be dead before a fresh one gets its turn.
 _ATTEMPTS = limits.WORKERS + 2
+
+
+@dataclass(frozen=True)
+class _Job:
+    wanted: Literal["objects", "document", "check"]
+    templates: TemplateSet
+    names: Sequence[str]
+    context: Context | None = None
 
 
 class Renderer:
@@ -37,25 +46,30 @@ class Renderer:
         self, templates: TemplateSet, names: Sequence[str], context: Context, *, tenant: str = ""
     ) -> list[Manifest]:
         """The objects of the named templates, in order. Tenants take turns at the workers."""
-        return await self._run(templates, names, context, tenant) if names else []
+        return await self._run(_Job("objects", templates, names, context), tenant) if names else []
+
+    async def document(
+        self, templates: TemplateSet, name: str, context: Context, *, tenant: str = ""
+    ) -> Any:
+        """A template's one document, which need not be a Kubernetes object. None if it is empty."""
+        (only,) = await self._run(_Job("document", templates, [name], context), tenant)
+        return only.body
 
     async def check(self, templates: TemplateSet, *, tenant: str = "") -> list[RenderError]:
         """The first error of each file that can be found without values."""
         errors = []
         for name in templates.files:
             try:
-                await self._run(templates, [name], None, tenant)
+                await self._run(_Job("check", templates, [name]), tenant)
             except RenderError as error:
                 errors.append(error)
         return errors
 
-    async def _run(
-        self, templates: TemplateSet, names: Sequence[str], context: Context | None, tenant: str
-    ) -> list[Manifest]:
+    async def _run(self, job: _Job, tenant: str) -> list[Manifest]:
         for _ in range(_ATTEMPTS):
             try:
                 async with self._pool.lease(tenant) as worker:
-                    outcome = await self._exchange(worker, templates, names, context)
+                    outcome = await self._exchange(worker, job)
             except (WorkerGoneError, OSError) as error:
                 reason = str(error) or "no answer"
                 continue
@@ -67,23 +81,22 @@ class Renderer:
             "Check that this machine or container has memory and processes to spare."
         )
 
-    async def _exchange(
-        self, worker: Worker, templates: TemplateSet, names: Sequence[str], context: Context | None
-    ) -> list[Manifest] | RenderError:
+    async def _exchange(self, worker: Worker, job: _Job) -> list[Manifest] | RenderError:
         """Returns an error that the worker survived, and raises one that it did not."""
         request = {
-            "key": templates.key,
-            "engine": templates.engine,
-            "names": list(names),
-            "context": vars(context) if context else None,
+            "wanted": job.wanted,
+            "key": job.templates.key,
+            "engine": job.templates.engine,
+            "names": list(job.names),
+            "context": vars(job.context) if job.context else None,
             "cpu_seconds": self._cpu_seconds,
         }
         worker.send(request)
         manifests: list[Manifest] = []
-        for name in names:
+        for name in job.names:
             try:
                 while "needs" in (reply := await worker.receive()):
-                    worker.send({**request, "files": templates.files})
+                    worker.send({**request, "files": job.templates.files})
             except WorkerGoneError as gone:
                 if problem := self._problems_by_signal.get(gone.signal):
                     raise RenderError(name, None, problem) from None

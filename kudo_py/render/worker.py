@@ -3,7 +3,7 @@
 It speaks lines of JSON. A request names templates, and each gets one reply, so the parent knows
 which was running if the process dies:
 
-    {"objects": [...]}                    the template's objects (none when only checking)
+    {"objects": [...]}                    the template's objects, or its one document, or nothing
     {"error": [template, line, problem]}  ends the request
     {"needs": "files"}                    ends the request: send it again with the files
 """
@@ -25,7 +25,7 @@ from kudo_py.render import limits
 from kudo_py.render.cache import SizedCache
 from kudo_py.render.dialects import Library
 from kudo_py.render.errors import RenderError
-from kudo_py.render.manifests import objects_in
+from kudo_py.render.manifests import objects_in, sole_document
 from kudo_py.render.model import Context
 
 _PR_SET_PDEATHSIG = 1
@@ -78,13 +78,12 @@ def _replies(request: dict[str, Any]) -> Iterator[bytes]:
     if library is None:
         yield b'{"needs":"files"}'
         return
-    context = Context(**request["context"]) if request["context"] else None
     objects_left, bytes_left = limits.OBJECTS, limits.OUTPUT_BYTES
     deadline = time.process_time() + request["cpu_seconds"]
     for name in request["names"]:
         try:
             with _limited(name, deadline):
-                objects = list(islice(_objects(library, name, context), objects_left + 1))
+                objects = list(islice(_objects(library, name, request), objects_left + 1))
                 reply = json.dumps({"objects": objects}, separators=(",", ":")).encode()
             objects_left -= len(objects)
             bytes_left -= len(reply)
@@ -107,12 +106,16 @@ def _library(request: dict[str, Any]) -> Library | None:
     return library
 
 
-def _objects(library: Library, name: str, context: Context | None) -> Iterator[dict[str, Any]]:
+def _objects(library: Library, name: str, request: dict[str, Any]) -> Iterator[Any]:
     dialect = library.dialect_of(name)
-    if context is None:
+    if request["wanted"] == "check":
         dialect.check(name)
         return
-    for document in dialect.render(name, context).documents():
+    documents = dialect.render(name, Context(**request["context"]))
+    if request["wanted"] == "document":
+        yield sole_document(documents)
+        return
+    for document in documents:
         yield from objects_in(document)
 
 

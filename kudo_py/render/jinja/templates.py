@@ -1,9 +1,9 @@
 """Runs a package's Jinja templates."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from kudo_py.render.draft import Draft
+from kudo_py.render.draft import Document, Draft
 from kudo_py.render.jinja.diagnosis import diagnose
 from kudo_py.render.jinja.environment import Environment
 from kudo_py.render.jinja.output import gather
@@ -20,12 +20,12 @@ class JinjaTemplates:
         except Exception as error:
             raise diagnose(error, name, self._environment, {}) from None
 
-    def render(self, name: str, context: Context) -> Draft:
+    def render(self, name: str, context: Context) -> Iterator[Document]:
         variables = _variables(context)
         try:
             template = self._environment.get_template(name)
             output: Iterable[Any] = template.root_render_func(template.new_context(variables))
-            return Draft(gather(output))
+            return Draft(gather(output)).documents()
         except Exception as error:
             raise diagnose(error, name, self._environment, variables) from None
 
@@ -47,6 +47,6 @@ def _variables(context: Context) -> dict[str, Any]:
         "run": context.run,
         "inputs": {},
         "outputs": {},
-        "pipes": {},
+        "pipes": context.pipes,
         "item": None,
     }

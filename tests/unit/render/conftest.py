@@ -25,6 +25,10 @@ class Author:
     def manifests(self, files, names=("t.yaml",), **options):
         return self.run(self.start(files, names, **options))
 
+    def document(self, text, *, engine="jinja", **context):
+        templates = TemplateSet(text, engine, {"t.yaml": text})
+        return self.run(self.renderer.document(templates, "t.yaml", replace(CONTEXT, **context)))
+
     def fields(self, text, files=None, **params):
         """The fields that the text gives to an object which has its identity already."""
         (manifest,) = self.manifests({"t.yaml": IDENTITY + text, **(files or {})}, params=params)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from kudo_py.render import RenderError
+
 OBJECT = "apiVersion: v1\nkind: Thing\nmetadata: {name: thing}\n"
 
 
@@ -96,11 +98,14 @@ def test_a_kudo_file_is_plain_yaml_in_which_the_last_key_wins(author):
     assert manifest.body["v"] == "a {% b %}"
 
 
-def test_a_go_action_is_refused(author):
-    error = author.error("a: 1\nb: {{ .Name }}", engine="go")
-    assert error.line == 2
-    assert "Go templates are not supported" in error.problem
-    assert "templateEngine: jinja" in error.problem
+@pytest.mark.parametrize(
+    ("engine", "text"), [("jinja", "a: {{ pipes.cert }}"), ("go", "a: {{ .Pipes.cert }}")]
+)
+def test_a_document_need_not_be_an_object(author, engine, text):
+    assert author.document(text, engine=engine, pipes={"cert": "db.cert"}) == {"a": "db.cert"}
+    assert author.document("# nothing\n---\n", engine=engine) is None
+    with pytest.raises(RenderError, match="line 3: this is a second document"):
+        author.document("a: 1\n---\nb: 2", engine=engine)
 
 
 def test_a_j2_file_is_jinja_in_any_package(author):
