@@ -144,6 +144,7 @@ def test_check_reports_every_file_without_values(author):
 
 
 def test_check_reads_kudo_files_as_yaml(author):
-    files = {"fine.yaml": "a: 1", "bad.yaml": "a: 1\nb: c: d", "go.yaml": "{{ .Name }}"}
+    files = {"fine.yaml": "a: 1", "bad.yaml": "a: 1\nb: c: d", "go.yaml": "{{ .Name }"}
+    files["action.yaml"] = "{{ if .Params.on }}a: b: {{ end }}"
     errors = author.check(files, engine="go")
     assert [(e.template, e.line) for e in errors] == [("bad.yaml", 2), ("go.yaml", 1)]
