@@ -51,10 +51,10 @@ def declaration_faults(blueprint: Blueprint) -> Iterator[Fault]:
             f'The operator\'s name "{name}" cannot be a label. '
             'Use at most 63 letters, digits, "-", "_" and ".".',
         )
-    for name in _repeated(parameter.name for parameter in blueprint.spec.parameters):
-        yield Fault(("parameters",), f'Parameter "{name}" is declared twice. Remove one.')
-    for name in _repeated(task.name for task in blueprint.spec.tasks):
-        yield Fault(("tasks",), f'Task "{name}" is declared twice. Rename one.')
+    for name, index in repeats(each.name for each in blueprint.spec.parameters).items():
+        yield Fault(("parameters", index), f'Parameter "{name}" is declared twice. Remove one.')
+    for name, index in repeats(task.name for task in blueprint.spec.tasks).items():
+        yield Fault(("tasks", index), f'Task "{name}" is declared twice. Rename one.')
     for index, parameter in enumerate(blueprint.spec.parameters):
         if parameter.name in blueprint.defaults:
             continue
@@ -114,6 +114,12 @@ def all_faults(blueprint: Blueprint, check_task: TaskCheck) -> list[Fault]:
     for name in blueprint.plans:
         faults += plan_faults(blueprint, name, check_task)
     return list({fault.message: fault for fault in faults}.values())
+
+
+def repeats(names: Iterable[str]) -> dict[str, int]:
+    """Each name that occurs again, with the last index at which it does."""
+    first: dict[str, int] = {}
+    return {name: at for at, name in enumerate(names) if first.setdefault(name, at) != at}
 
 
 def _strategy_faults(plan: Plan, name: str) -> Iterator[Fault]:

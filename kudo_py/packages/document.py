@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import getitem
 from pathlib import Path
 from types import UnionType
 from typing import Any, Generic, TypeVar, get_args, get_origin
@@ -18,6 +19,7 @@ from kudo_py.packages.findings import Finding, PackageError
 M = TypeVar("M", bound=Model)
 Location = Sequence[str | int]
 
+_COLLECTIONS = ("tuple_type", "dict_type", "model_type")
 _EXPECTED = {
     "string_type": "text",
     "tuple_type": 'a list, with "- " before each item',
@@ -56,6 +58,8 @@ class Document(Generic[M]):
     source: Source
     content: M
     unknown_keys: list[Finding]
+    wrong_values: dict[Location, Finding]
+    """Single values that are missing or unusable. `content` has blanks in their places."""
 
 
 def read_document(source: Source, model: type[M]) -> Document[M]:
@@ -64,10 +68,31 @@ def read_document(source: Source, model: type[M]) -> Document[M]:
     known = _known_part({} if parsed is None else parsed, model, (), unknown)
     unknown_keys = [source.finding(location, message) for location, message in unknown]
     try:
-        return Document(source, model.model_validate(known), unknown_keys)
+        return Document(source, model.model_validate(known), unknown_keys, {})
     except ValidationError as error:
-        wrong = [source.finding(each["loc"], _explained(each)) for each in error.errors()]
-        raise PackageError([*wrong, *unknown_keys]) from None
+        errors = error.errors()
+    wrong: dict[Location, Finding] = {
+        each["loc"]: source.finding(each["loc"], _explained(each)) for each in errors
+    }
+    if not all(map(_is_single_value, errors)):
+        # Without a list or a map, all that refers to it would look wrong too.
+        raise PackageError([*wrong.values(), *unknown_keys])
+    for each in errors:
+        _blank(known, each)
+    return Document(source, model.model_validate(known), unknown_keys, wrong)
+
+
+def _is_single_value(error: Any) -> bool:
+    return error["type"] not in _COLLECTIONS and isinstance(error["loc"][-1], str)
+
+
+def _blank(content: Any, error: Any) -> None:
+    *steps, key = error["loc"]
+    parent = reduce(getitem, steps, content)
+    if error["type"] in ("missing", "string_type"):
+        parent[key] = ""
+    else:
+        del parent[key]
 
 
 def _known_part(value: Any, shape: Any, at: Location, unknown: list[tuple[Location, str]]) -> Any:

@@ -20,7 +20,10 @@ from kudo_py.tasks import check_task
 def mistakes(
     operator: Document[OperatorFile], params: Document[ParamsFile], blueprint: Blueprint
 ) -> Iterator[Finding]:
-    yield from _identity_mistakes(operator)
+    yield from (*operator.wrong_values.values(), *params.wrong_values.values())
+    for key, problem in _identity_problems(operator.content):
+        if (key,) not in operator.wrong_values:
+            yield operator.source.finding((key,), problem)
     for fault in all_faults(blueprint, check_task):
         if fault.path[0] == "parameters":
             yield params.source.finding(fault.path, fault.message)
@@ -66,16 +69,17 @@ def _written_values(
             yield ("parameters", index, "enum", position), parameter, member
 
 
-def _identity_mistakes(operator: Document[OperatorFile]) -> Iterator[Finding]:
-    file, source = operator.content, operator.source
+def _identity_problems(file: OperatorFile) -> Iterator[tuple[str, str]]:
     if not is_valid_name(file.name):
-        problem = f"{shown(file.name)} cannot be a name in Kubernetes. {NAME_RULE}"
-        yield source.finding(("name",), problem)
+        yield "name", f"{shown(file.name)} cannot be a name in Kubernetes. {NAME_RULE}"
     versions = {
         "operatorVersion": file.operator_version,
         "kubernetesVersion": file.kubernetes_version or "0",
     }
     for key, text in versions.items():
         if parse_version(text) is None:
-            problem = f"`{key}` must be a semantic version, such as 1.30.0, not {shown(text)}."
-            yield source.finding((key,), problem)
+            yield key, not_a_version(key, text)
+
+
+def not_a_version(key: str, text: str) -> str:
+    return f"`{key}` must be a semantic version, such as 1.30.0, not {shown(text)}."

@@ -40,7 +40,7 @@ def findings(folder, *edits, files=None):
         (with_parameter("name: on"), "params.yaml:2", "Quote it"),
         (with_parameter("just a word"), "params.yaml:2", "must be a map"),
         (with_parameter("{name: a, required: maybe}"), "params.yaml:2", "must be true or false"),
-        (with_parameter("name: image"), "params.yaml:1", '"image" is declared twice'),
+        (with_parameter("name: image"), "params.yaml:12", '"image" is declared twice'),
     ],
 )
 def test_a_mistake_is_traced_to_its_line(tmp_path, edit, place, advice):
@@ -74,6 +74,12 @@ def test_mistakes_are_reported_together(tmp_path):
     edits = ("appVersion", "appVerison"), ("[server]", "[sever]"), ("type: map", "type: dict")
     places = [finding.partition(": ")[0] for finding in findings(tmp_path, *edits)]
     assert places == ["operator.yaml:3", "operator.yaml:22", "params.yaml:7"]
+
+
+def test_a_wrong_or_missing_value_hides_no_other_mistake(tmp_path):
+    edits = ("operatorVersion: 1.0.0", "#"), ("[server]", "[sever]"), ("trigger:", "required:")
+    places = [finding.partition(": ")[0] for finding in findings(tmp_path, *edits)]
+    assert places == ["operator.yaml:1", "operator.yaml:22", "params.yaml:10"]
 
 
 def test_unreadable_files_are_reported_together(tmp_path):

@@ -1,0 +1,66 @@
+"""What a package's files say, with the mistakes in them listed and not raised."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.values import canonical
+from kudo_py.packages import review
+from kudo_py.packages.document import Document, M, Source, read_document
+from kudo_py.packages.findings import Finding, PackageError
+from kudo_py.packages.folder import MOST_BYTES, TOO_LARGE, Folder
+from kudo_py.packages.resources import operator_version_of
+from kudo_py.packages.schema import OperatorFile, ParamsFile
+from kudo_py.packages.templates import Templates, read_templates
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Contents:
+    folder: Folder
+    operator: Document[OperatorFile]
+    params: Document[ParamsFile]
+    templates: Templates
+    version: OperatorVersion
+    blueprint: Blueprint
+    mistakes: list[Finding]
+    doubts: list[Finding]
+
+
+def read_contents(folder: Folder) -> Contents:
+    """Raises a `PackageError` only for what keeps the rest from being judged."""
+    unreadable: list[Finding] = []
+    operator = _attempt(lambda: main_document(folder, "operator", OperatorFile), unreadable)
+    params = _attempt(lambda: main_document(folder, "params", ParamsFile), unreadable)
+    # Without its tasks there is no telling which templates matter.
+    templates = read_templates(folder, operator.content) if operator else None
+    if operator is None or params is None or templates is None or templates.mistakes:
+        wrong = [each for file in (operator, params) if file for each in file.wrong_values.values()]
+        raise PackageError([*unreadable, *wrong, *(templates.mistakes if templates else ())])
+
+    version = operator_version_of(
+        operator.content, params.content, templates.texts, templates.engine
+    )
+    manifest = version.manifest()
+    if len(canonical(manifest)) > MOST_BYTES:
+        raise PackageError([Finding(folder.root, 0, f"The package {TOO_LARGE}")])
+    blueprint = Blueprint(manifest)
+    mistakes = list(review.mistakes(operator, params, blueprint))
+    doubts = sorted([*review.doubts(operator, params, blueprint), *templates.doubts])
+    return Contents(folder, operator, params, templates, version, blueprint, mistakes, doubts)
+
+
+def main_document(folder: Folder, stem: str, model: type[M]) -> Document[M]:
+    path = folder.main_file(stem)
+    return read_document(Source(path, folder.read(path)), model)
+
+
+def _attempt(read: Callable[[], T], findings: list[Finding]) -> T | None:
+    try:
+        return read()
+    except PackageError as error:
+        findings += error.findings
+        return None
