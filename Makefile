@@ -33,8 +33,9 @@ lint: $(INSTALLED) ## Check style, types and the direction of imports
 generate: $(INSTALLED) ## Rewrite the files that are derived from the models
 	$(BIN)/python -m scripts.generate
 
-bench: $(INSTALLED) ## Measure the controller on a fleet; ARGS goes to the benchmark
+bench: $(INSTALLED) ## Run the benchmarks; ARGS goes to the one of a fleet
 	$(BIN)/python -m benchmarks.fleet $(ARGS)
+	$(BIN)/python -m benchmarks.failover
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
