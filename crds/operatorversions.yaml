@@ -138,7 +138,7 @@ spec:
                       description: The name that steps use.
                     kind:
                       type: string
-                      description: One of `Apply`, `Delete`, `Toggle` and `Dummy`.
+                      description: One of `Apply`, `Delete`, `Toggle`, `Pipe`, `KudoOperator` and `Dummy`.
                     spec:
                       type: object
                       description: The task's settings. Each kind reads its own.
@@ -164,11 +164,11 @@ spec:
                           description: 'Dummy: with `wantErr`, fail the plan.'
                         pod:
                           type: string
-                          description: 'KUDO''s Pipe task (not supported): the template of the pod.'
+                          description: 'Pipe: the template of the pod that makes the files.'
                         pipe:
                           type: array
                           nullable: true
-                          description: 'KUDO''s Pipe task (not supported): the files to keep.'
+                          description: 'Pipe: the files to keep.'
                           items:
                             type: object
                             description: A file that a Pipe task keeps.
@@ -187,20 +187,19 @@ spec:
                                 description: The name by which templates find it.
                         package:
                           type: string
-                          description: 'KUDO''s KudoOperator task (not supported): the operator to install.'
+                          description: 'KudoOperator: the operator to install.'
                         instanceName:
                           type: string
-                          description: 'KUDO''s KudoOperator task (not supported): the name of its Instance.'
+                          description: 'KudoOperator: the name of its Instance. By default `<parent>-<package>`.'
                         appVersion:
                           type: string
-                          description: 'KUDO''s KudoOperator task (not supported): its application version.'
+                          description: 'KudoOperator: its application version.'
                         operatorVersion:
                           type: string
-                          description: 'KUDO''s KudoOperator task (not supported): its operator version.'
+                          description: 'KudoOperator: its operator version.'
                         parameterFile:
                           type: string
-                          description: 'KUDO''s KudoOperator task (not supported): the template of its
-                            parameters.'
+                          description: 'KudoOperator: the template of its parameters.'
               plans:
                 type: object
                 nullable: true

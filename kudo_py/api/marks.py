@@ -15,6 +15,7 @@ OPERATOR_VERSION = "kudo.dev/operator-version"
 DEPENDENCIES_HASH = "kudo.dev/dependencies-hash"
 SKIP_HASH = "kudo.dev/skip-hash-calculation"
 LAST_APPLIED = "kudo.dev/last-applied-configuration"
+PIPE_POD = "kudo.dev/pipepod"
 ADOPT = "kudo.dev/adopt"
 KEEP = "kudo.dev/keep"
 

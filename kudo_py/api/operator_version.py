@@ -1,5 +1,6 @@
 """The OperatorVersion resource."""
 
+import re
 from typing import Any, Literal
 
 from pydantic import Field
@@ -60,19 +61,19 @@ class TaskSpec(Model):
     fatal: bool = False
     """Dummy: with `wantErr`, fail the plan."""
     pod: str = ""
-    """KUDO's Pipe task (not supported): the template of the pod."""
+    """Pipe: the template of the pod that makes the files."""
     pipe: tuple[PipeEntry, ...] | None = None
-    """KUDO's Pipe task (not supported): the files to keep."""
+    """Pipe: the files to keep."""
     package: str = ""
-    """KUDO's KudoOperator task (not supported): the operator to install."""
+    """KudoOperator: the operator to install."""
     instance_name: str = ""
-    """KUDO's KudoOperator task (not supported): the name of its Instance."""
+    """KudoOperator: the name of its Instance. By default `<parent>-<package>`."""
     app_version: str = ""
-    """KUDO's KudoOperator task (not supported): its application version."""
+    """KudoOperator: its application version."""
     operator_version: str = ""
-    """KUDO's KudoOperator task (not supported): its operator version."""
+    """KudoOperator: its operator version."""
     parameter_file: str = ""
-    """KUDO's KudoOperator task (not supported): the template of its parameters."""
+    """KudoOperator: the template of its parameters."""
 
 
 class Task(Model):
@@ -81,7 +82,7 @@ class Task(Model):
     name: str = ""
     """The name that steps use."""
     kind: str = ""
-    """One of `Apply`, `Delete`, `Toggle` and `Dummy`."""
+    """One of `Apply`, `Delete`, `Toggle`, `Pipe`, `KudoOperator` and `Dummy`."""
     spec: TaskSpec = TaskSpec()
 
 
@@ -152,3 +153,10 @@ class OperatorVersion(Resource):
 
     spec: OperatorVersionSpec = OperatorVersionSpec()
     status: NoStatus = NoStatus()
+
+
+def operator_version_name(operator: str, app_version: str, version: str) -> str:
+    """KUDO's name, with what Kubernetes refuses (`+build`, capitals) replaced."""
+    joined = "-".join(filter(None, (operator, app_version, version))).lower()
+    labels = (re.sub("[^-a-z0-9]", "-", label).strip("-") for label in joined.split("."))
+    return ".".join(filter(None, labels))

@@ -13,10 +13,12 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.controller.objects import Place
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.world import World
+from kudo_py.engine.field_ownership import handed_over
 from kudo_py.engine.health import HEALTHY, Health, Verdict
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
 from kudo_py.kube import ApiError, Client, Kind
+from kudo_py.kube.execution import Execution, execute
 from kudo_py.kube.kinds import POD
 
 
@@ -74,12 +76,17 @@ class Access:
         managed = await self._world.objects.of(kind)
         client, path = self._pinned(kind, name)
         if managed.get(self._place(kind, name)) is None or seen.claim.instance != self._key:
-            await self._bring_into_view(kind, name, seen)
+            await self.bring_into_view(kind, name, seen.uid)
         answer = await client.delete(path, uid=seen.uid, cascade=cascade)
         if answer and "deletionTimestamp" in answer["metadata"]:
             managed.record(answer)
         else:
             managed.mark_gone(self._place(kind, name), seen.uid)
+
+    async def execute(
+        self, pod: str, container: str, command: Sequence[str], most_bytes: int
+    ) -> Execution:
+        return await execute(*self._pinned(POD, pod), container, command, most_bytes)
 
     async def has_instance(self, namespace: str, name: str) -> bool:
         return await self._world.client.find(INSTANCES.path(namespace, name)) is not None
@@ -94,6 +101,20 @@ class Access:
             change = {"ownerReferences": others, "resourceVersion": metadata["resourceVersion"]}
             await self._amend(kind, name, change)
 
+    async def bring_into_view(self, kind: Kind, name: str, uid: str) -> None:
+        """Only with our marks will the watch tell this Instance of it."""
+        labels = {marks.HERITAGE: marks.HERITAGE_VALUE, marks.INSTANCE: self._key[1]}
+        change: Json = {"uid": uid, "labels": labels}
+        if not kind.namespaced:
+            change["annotations"] = {marks.INSTANCE_NAMESPACE: self._namespace}
+        await self._amend(kind, name, change)
+
+    async def inherit_fields(self, kind: Kind, name: str) -> None:
+        body = await self.read(kind, name)
+        if body and (entries := handed_over(body, self._world.client.agent)):
+            version = body["metadata"]["resourceVersion"]
+            await self._amend(kind, name, {"managedFields": entries, "resourceVersion": version})
+
     async def _health_of_canaries(self, name: str, stateful_set: Observed) -> Health:
         pods = await self._world.objects.of(POD)
         for pod_name in (f"{name}-{ordinal}" for ordinal in stateful_set.canaries):
@@ -105,14 +126,6 @@ class Access:
             ):
                 return Health(Verdict.WAITING, f"Pod {pod_name} is not updated and ready yet")
         return HEALTHY
-
-    async def _bring_into_view(self, kind: Kind, name: str, seen: Observed) -> None:
-        """Only with our marks will the watch tell this Instance when it has gone."""
-        labels = {marks.HERITAGE: marks.HERITAGE_VALUE, marks.INSTANCE: self._key[1]}
-        change: Json = {"uid": seen.uid, "labels": labels}
-        if not kind.namespaced:
-            change["annotations"] = {marks.INSTANCE_NAMESPACE: self._namespace}
-        await self._amend(kind, name, change)
 
     async def _amend(self, kind: Kind, name: str, metadata: Json) -> None:
         managed = await self._world.objects.of(kind)

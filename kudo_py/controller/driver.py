@@ -7,7 +7,7 @@ from functools import partial
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import PlanStatus, State, TaskProgress
 from kudo_py.api.status import Cause, Run
-from kudo_py.controller import logs, upkeep
+from kudo_py.controller import logs, prerequisites, upkeep
 from kudo_py.controller.clock import now
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.writer import OutdatedError
@@ -21,7 +21,6 @@ from kudo_py.kube import ApiError
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import check_task, faults
 from kudo_py.tasks.preview import applied_at
-from kudo_py.tasks.rendering import Rendering
 from kudo_py.tasks.scope import Scope
 from kudo_py.tasks.table import KINDS
 
@@ -36,9 +35,7 @@ class Driver:
         self._target = target
         self._run = run
         self._blueprint = target.blueprint
-        self._rendering = Rendering(
-            journal.world.renderer, journal.instance, target, run.plan, run.number, run.uid
-        )
+        self._rendering = journal.rendering(target, run.plan, run.number, run.uid)
         self._slots = asyncio.Semaphore(_STEPS_AT_ONCE)
 
     async def advance(self) -> Outcome:
@@ -75,7 +72,10 @@ class Driver:
         return failure
 
     async def _run_steps(self) -> Outcome:
-        if not isinstance(wait := await upkeep.stop_abandoned(self._journal), Done):
+        wait = await upkeep.stop_abandoned(self._journal)
+        if isinstance(wait, Done):
+            wait = await prerequisites.of_plan(self._journal, self._blueprint, self._run.plan)
+        if not isinstance(wait, Done):
             for position in progress.runnable(self._blueprint, self._plan):
                 self._plan = progress.with_outcome(self._plan, position, wait)
             return wait
@@ -119,7 +119,7 @@ class Driver:
             target=self._target,
             run=self._run,
             progress=resumed,
-            render=partial(self._rendering.objects, position),
+            step=self._rendering.at(position),
             render_nearby=partial(self._render_nearby, position),
             on_progress=partial(self._record, position, index),
         )

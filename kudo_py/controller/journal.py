@@ -20,6 +20,7 @@ from kudo_py.engine.deletion import needs_finalizer
 from kudo_py.engine.events import Event, events_between
 from kudo_py.engine.outcome import Retry
 from kudo_py.engine.target import Obstacle, Target
+from kudo_py.tasks.rendering import Rendering
 
 
 class Journal:
@@ -60,6 +61,9 @@ class Journal:
 
     def warn(self, reason: str, message: str) -> None:
         self.world.events.record(self.metadata, Event(reason, message, warning=True))
+
+    def rendering(self, target: Target, plan: str, number: int = 1, uid: str = "") -> Rendering:
+        return Rendering(self.world.renderer, self.instance, target, plan, number, uid)
 
     async def engage(self, target: Target) -> None:
         self.status = runs.engage(self.status, target)

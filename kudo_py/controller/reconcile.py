@@ -1,6 +1,6 @@
 """One look at one Instance. It is told which, never why."""
 
-from kudo_py.controller import logs, teardown, upkeep
+from kudo_py.controller import logs, takeover, teardown, upkeep
 from kudo_py.controller.clock import now
 from kudo_py.controller.driver import Driver
 from kudo_py.controller.journal import Journal
@@ -20,6 +20,7 @@ async def reconcile(world: World, key: Key) -> Outcome:
     logs.turn_to_run(instance.status.run)
     blueprint = await world.blueprints.get(instance.operator_version_key, key)
     journal = Journal(world, instance, blueprint)
+    await takeover.from_kudo(journal)
     if instance.deleting:
         return await teardown.advance(journal)
 

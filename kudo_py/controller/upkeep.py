@@ -10,7 +10,7 @@ from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
 from kudo_py.tasks import check_task, faults
 from kudo_py.tasks.preview import applied_at
-from kudo_py.tasks.rendering import Rendering, ref_of
+from kudo_py.tasks.rendering import ref_of
 
 
 async def tidy(journal: Journal) -> None:
@@ -63,7 +63,7 @@ async def excuse_leftovers(journal: Journal, target: Target, run_number: int) ->
     for plan in blueprint.lifecycle_plans:
         if not leftovers or any(plan_faults(blueprint, plan, check_task)):
             return
-        rendering = Rendering(journal.world.renderer, journal.instance, target, plan, run_number)
+        rendering = journal.rendering(target, plan, run_number)
         positions = (position for position, _, _ in steps_of(blueprint.plans[plan]))
         try:
             leftovers -= {ref_of(each.body).key for each in await applied_at(rendering, positions)}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from kudo_py.api.operator_version import Plan, Task
+from kudo_py.engine import pipes
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
 from kudo_py.engine.limits import MOST_STEPS
 from kudo_py.engine.progress import Position, steps_of
@@ -92,6 +93,7 @@ def why_not_runnable(blueprint: Blueprint, plan: str) -> str:
 def plan_faults(blueprint: Blueprint, name: str, check_task: TaskCheck) -> Iterator[Fault]:
     plan = blueprint.plans[name]
     yield from _strategy_faults(plan, name)
+    yield from _pipe_faults(blueprint, name)
     task_index = {task.name: index for index, task in enumerate(blueprint.spec.tasks)}
     for position, _, step in steps_of(plan):
         for task in step.tasks:
@@ -132,6 +134,17 @@ def _strategy_faults(plan: Plan, name: str) -> Iterator[Fault]:
                 ("plans", name, *path, "strategy"),
                 f'{what} has the unknown strategy "{strategy}". {suggest(strategy, _STRATEGIES)}',
             )
+
+
+def _pipe_faults(blueprint: Blueprint, name: str) -> Iterator[Fault]:
+    artifacts = list(pipes.artifacts_of(blueprint, name))
+    keys = _repeated(key for key, _ in artifacts)
+    for key in keys:
+        message = f'Plan "{name}" makes the pipe key "{key}" twice. Rename one.'
+        yield Fault(("plans", name), message, "PipeTaskError")
+    for artifact in () if keys else _repeated(pipes.name_from(*parts) for _, parts in artifacts):
+        message = f'Two pipe keys of plan "{name}" give the one name "{artifact}". Rename one.'
+        yield Fault(("plans", name), message, "PipeTaskError")
 
 
 def _repeated(names: Iterable[str]) -> list[str]:

@@ -4,7 +4,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
 from kudo_py.api.status import Cause, InstanceStatus, Request, Run
 from kudo_py.engine import runs
-from kudo_py.engine.blueprint import CLEANUP, Blueprint
+from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
 from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.outcome import Failed
 from kudo_py.engine.target import Obstacle, Target
@@ -107,7 +107,9 @@ def _end_outdated_run(
 
 def _start_next(instance: Instance, target: Target, now: str) -> InstanceStatus:
     attempt, asked = instance.status.attempted, instance.spec.plan_execution
-    if attempt and not attempt.failure:
+    # KUDO's webhook put a request for `deploy` into every new Instance. One run serves both.
+    asks_to_install = instance.status.run is None and asked.plan_name == DEPLOY
+    if attempt and not attempt.failure and not asks_to_install:
         return runs.start(instance, target, attempt.remaining[0], attempt.cause, now)
     if not has_new_request(instance):
         return instance.status

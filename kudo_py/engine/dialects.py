@@ -20,6 +20,8 @@ class Conventions:
     accepts_undeclared: bool
     lenient: bool
     """Whether it lets pass an unknown field, or two objects of one name."""
+    children_keep_parameters: bool
+    """Whether a child keeps a value that its parent's `parameterFile` no longer gives."""
     kept_kinds: frozenset[str]
 
 
@@ -32,6 +34,7 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         adopts=False,
         accepts_undeclared=False,
         lenient=False,
+        children_keep_parameters=False,
         kept_kinds=frozenset({"CustomResourceDefinition", "Namespace", "PersistentVolumeClaim"}),
     ),
     "go": Conventions(
@@ -42,6 +45,7 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         adopts=True,
         accepts_undeclared=True,
         lenient=True,
+        children_keep_parameters=True,
         kept_kinds=frozenset({"CustomResourceDefinition", "Namespace"}),
     ),
 }

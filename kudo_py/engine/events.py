@@ -7,6 +7,7 @@ from kudo_py.api.progress import State
 from kudo_py.api.status import READY, InstanceStatus, Run
 from kudo_py.engine import runs
 from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
+from kudo_py.engine.succession import is_inherited
 from kudo_py.engine.target import INVALID_SPEC
 
 
@@ -19,6 +20,9 @@ class Event(NamedTuple):
 
 
 def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Event]:
+    if is_inherited(before) and after.run:  # KUDO has already told of these runs.
+        yield Event("TakenOver", "Took over this Instance from KUDO.")
+        return
     last_known = before.run.number if before.run else 0
     was_active = before.active_run.number if before.active_run else None
     for run in reversed(after.runs):

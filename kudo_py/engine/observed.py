@@ -19,6 +19,7 @@ class Observed:
     version: int = field(compare=False)
     claim: Claim
     run: str = field(compare=False)
+    written_by_kudo: bool = field(compare=False)
     health: health.Health
     finished: bool
     storage_class: str
@@ -51,6 +52,7 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
         version=int(metadata["resourceVersion"]),
         claim=claim_of(body),
         run=metadata.get("annotations", {}).get(marks.RUN, ""),
+        written_by_kudo=marks.LAST_APPLIED in metadata.get("annotations", {}),
         health=health.health_of(body, reports_status=reports_status),
         finished=health.has_finished(body),
         storage_class=health.unclaimed_storage_class(body),

@@ -20,7 +20,7 @@ class Claim:
     instance: tuple[str, str] | None
     """The namespace and name of the Instance that it is marked for."""
     owner_uid: str
-    """Of the Instance that is its controlling owner."""
+    """Of the Instance that is its controlling owner, or its parent."""
     adoptable: bool
     keep: bool
 
@@ -40,10 +40,11 @@ def claim_of(body: Json) -> Claim:
     managed = labels.get(marks.HERITAGE) == marks.HERITAGE_VALUE
     name, owner_uid = labels.get(marks.INSTANCE) if managed else None, ""
     for owner in metadata.get("ownerReferences", ()):
-        if owner.get("controller") and (owner["apiVersion"], owner["kind"]) == _INSTANCE_TYPE:
+        decides = owner.get("controller") or (body["apiVersion"], body["kind"]) == _INSTANCE_TYPE
+        if decides and (owner["apiVersion"], owner["kind"]) == _INSTANCE_TYPE:
             name, owner_uid = owner["name"], owner["uid"]
     return Claim(
-        instance=(namespace, name) if name else None,
+        instance=(namespace, name) if namespace and name else None,
         owner_uid=owner_uid,
         adoptable=annotations.get(marks.ADOPT) == "true",
         keep=annotations.get(marks.KEEP) == "true",
@@ -58,15 +59,14 @@ def standing(claim: Claim, instance: Metadata, *, in_inventory: bool) -> Standin
     return Standing.OURS if claim.owner_uid in ("", instance.uid) else Standing.PREDECESSORS
 
 
-def owner_reference(instance: Metadata) -> Json:
-    return {
+def owner_reference(instance: Metadata, *, controller: bool = True) -> Json:
+    reference = {
         "apiVersion": API_VERSION,
         "kind": Instance.KIND,
         "name": instance.name,
         "uid": instance.uid,
-        "controller": True,
-        "blockOwnerDeletion": True,
     }
+    return reference | ({"controller": True, "blockOwnerDeletion": True} if controller else {})
 
 
 _INSTANCE_TYPE = (API_VERSION, Instance.KIND)

@@ -11,7 +11,7 @@ from typing import Any
 import aiohttp
 
 from kudo_py.api.base import Json
-from kudo_py.kube.connection import Connection, Query, Tally
+from kudo_py.kube.connection import Connection, Query, Tally, refuse_failed_upgrade
 from kudo_py.kube.credentials import Credentials, load_credentials
 from kudo_py.kube.errors import ApiError
 
@@ -36,6 +36,7 @@ async def connect(
         connector=aiohttp.TCPConnector(limit=0),  # Each watch holds a connection for good.
         headers={"User-Agent": agent, "Accept-Encoding": "identity"},
         cookie_jar=aiohttp.DummyCookieJar(),
+        raise_for_status=refuse_failed_upgrade,
     ) as session:
         yield Client(
             agent,
@@ -140,6 +141,12 @@ class Client:
                 *lines, unfinished = (unfinished + chunk).split(b"\n")
                 for line in lines:
                     yield json.loads(line)
+
+    def socket(
+        self, path: str, query: Query, protocol: str
+    ) -> AbstractAsyncContextManager[aiohttp.ClientWebSocketResponse]:
+        """It counts as a write, since it may run a command."""
+        return self._connection.socket(path, query, self._identity, protocol, self._guard)
 
     async def renew(self, stale: Credentials) -> Credentials:
         return await self._connection.renew(stale)

@@ -3,8 +3,8 @@
 import asyncio
 import json
 import logging
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from http import HTTPStatus
 
 import aiohttp
@@ -15,7 +15,7 @@ from kudo_py.kube.errors import ApiError, UnreachableError
 
 log = logging.getLogger(__name__)
 
-Query = Mapping[str, str]
+Query = Mapping[str, str | list[str]]
 Tally = Callable[[str, int], None]
 """Is told each request's method and status code, which is 0 if no answer came."""
 
@@ -69,27 +69,70 @@ class Connection:
             self._tally(method, response.status)
             return response
 
-        credentials = self.credentials
-        if credentials.expired:
-            credentials = await self.renew(credentials)
-        try:
+        with self._reaching(method):
+            credentials = await self._current()
             response = await send(credentials)
             if response.status == HTTPStatus.UNAUTHORIZED:
                 response.release()
                 response = await send(await self.renew(credentials))
             async with response:
                 if response.status >= HTTPStatus.MULTIPLE_CHOICES:
-                    retry_after = response.headers.get("Retry-After", "")
-                    raise ApiError.from_response(
-                        response.status, await response.read(), retry_after
-                    )
+                    raise await _refusal(response)
                 yield response
+
+    @asynccontextmanager
+    async def socket(
+        self,
+        path: str,
+        query: Query,
+        headers: Mapping[str, str],
+        protocol: str,
+        guard: Callable[[], None],
+    ) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
+        with self._reaching("CONNECT"):
+            credentials = await self._current()
+            guard()
+            try:
+                socket = await self._session.ws_connect(
+                    URL(credentials.server + path, encoded=True).with_query(query),
+                    protocols=[protocol],
+                    headers={**credentials.headers, **headers},
+                    ssl=credentials.tls,
+                    proxy=credentials.proxy,
+                )
+            except ApiError as error:
+                self._tally("CONNECT", error.code)
+                if error.code == HTTPStatus.UNAUTHORIZED:
+                    await self.renew(credentials)  # For the caller's next try.
+                raise
+            self._tally("CONNECT", HTTPStatus.SWITCHING_PROTOCOLS)
+            async with socket:
+                yield socket
+
+    async def _current(self) -> Credentials:
+        return await self.renew(self.credentials) if self.credentials.expired else self.credentials
+
+    @contextmanager
+    def _reaching(self, method: str) -> Iterator[None]:
+        try:
+            yield
         except (aiohttp.ClientError, TimeoutError, json.JSONDecodeError) as error:
             self._tally(method, 0)
             raise UnreachableError(
-                f"Cannot reach the cluster at {credentials.server}: {_cause(error)}. "
+                f"Cannot reach the cluster at {self.credentials.server}: {_cause(error)}. "
                 "Check that it is running and that the kubeconfig is the right one."
             ) from error
+
+
+async def refuse_failed_upgrade(response: aiohttp.ClientResponse) -> None:
+    """A session's hook. aiohttp's own error for a WebSocket drops the server's reason."""
+    if "Upgrade" in response.request_info.headers and not response.ok:
+        raise await _refusal(response)
+
+
+async def _refusal(response: aiohttp.ClientResponse) -> ApiError:
+    retry_after = response.headers.get("Retry-After", "")
+    return ApiError.from_response(response.status, await response.read(), retry_after)
 
 
 def _cause(error: Exception) -> str:

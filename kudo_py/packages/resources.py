@@ -7,10 +7,10 @@ from kudo_py.api.operator_version import (
     OperatorVersionSpec,
     Parameter,
     TemplateEngine,
+    operator_version_name,
 )
 from kudo_py.packages.parameters import stored_value
 from kudo_py.packages.schema import OperatorFile, ParameterEntry, ParamsFile
-from kudo_py.packages.versions import operator_version_name
 
 _KUDOS_EMPTY_COLLECTION = "null\n"
 

@@ -31,10 +31,3 @@ def is_valid_name(name: str) -> bool:
 
 def is_valid_namespace(name: str) -> bool:
     return is_valid_name(name) and "." not in name
-
-
-def operator_version_name(operator: str, app_version: str, version: str) -> str:
-    """KUDO's name, with what Kubernetes refuses (`+build`, capitals) replaced."""
-    joined = "-".join(filter(None, (operator, app_version, version))).lower()
-    labels = (re.sub("[^-a-z0-9]", "-", label).strip("-") for label in joined.split("."))
-    return ".".join(filter(None, labels))

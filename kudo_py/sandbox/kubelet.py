@@ -11,6 +11,7 @@ from kudo_py.kube import ApiError, Change, Client, Kind, UnreachableError, follo
 from kudo_py.kube.kinds import POD, STORAGE_CLASS
 from kudo_py.sandbox import pods, volumes
 from kudo_py.sandbox.download import KUBERNETES_VERSION
+from kudo_py.sandbox.flags import LOOPBACK
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +28,9 @@ _Reaction = Callable[[Change], Awaitable[None]]
 
 
 class Kubelet:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, port: int) -> None:
         self._client = client
+        self._port = port
         self._turn = asyncio.Semaphore(_REQUESTS_AT_ONCE)
 
     async def register(self) -> None:
@@ -67,7 +69,7 @@ class Kubelet:
             await asyncio.sleep(_RETRY_SECONDS)
 
     async def _register_node(self) -> None:
-        node = _node(_now())
+        node = _node(self._port, _now())
         await self._client.apply(_NODE.path(name=NODE_NAME), node)
         await self._client.merge(
             _NODE.path(name=NODE_NAME, subresource="status"), {"status": node["status"]}
@@ -115,7 +117,7 @@ def _now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def _node(now: str) -> Json:
+def _node(port: int, now: str) -> Json:
     return {
         "apiVersion": "v1",
         "kind": "Node",
@@ -131,7 +133,8 @@ def _node(now: str) -> Json:
         "status": {
             "capacity": _ROOM,
             "allocatable": _ROOM,
-            "addresses": [],  # With one, `kubectl logs` would hang instead of failing.
+            "addresses": [{"type": "InternalIP", "address": LOOPBACK}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": port}},
             "nodeInfo": {
                 "kubeletVersion": f"v{KUBERNETES_VERSION}.0-simulated",
                 "containerRuntimeVersion": "none",

@@ -9,6 +9,7 @@ from typing import Self
 
 from kudo_py.errors import KudoError
 from kudo_py.kube import connect
+from kudo_py.sandbox import streams
 from kudo_py.sandbox.kubelet import Kubelet
 
 
@@ -56,8 +57,11 @@ class SimulatedNode:
             await serving
 
     async def _serve(self) -> None:
-        async with connect(str(self._kubeconfig), agent="kudo-simulated-node") as client:
-            kubelet = Kubelet(client)
+        async with (
+            connect(str(self._kubeconfig), agent="kudo-simulated-node") as client,
+            streams.serving() as port,
+        ):
+            kubelet = Kubelet(client, port)
             await kubelet.register()
             self._registered.set_result(None)
             await kubelet.run()

@@ -4,6 +4,7 @@ from enum import Enum, auto
 from ipaddress import ip_network
 from uuid import UUID
 
+from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.errors import suggest
 
@@ -70,7 +71,8 @@ def next_status(pod: Json, now: str) -> Json | None:
 
 def _fate_of(pod: Json) -> Fate:
     spec = pod["spec"]
-    one_shot = spec["restartPolicy"] != "Always"
+    sleeps = marks.PIPE_POD in pod["metadata"].get("annotations", {})
+    one_shot = spec["restartPolicy"] != "Always" and not sleeps
     if "deletionTimestamp" in pod["metadata"]:
         return Fate.STOPPED if one_shot else Fate.COMPLETED
     if any(map(_lacks_image, (*spec.get("initContainers", ()), *spec["containers"]))):

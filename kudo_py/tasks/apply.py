@@ -1,10 +1,11 @@
 """Apply: creates or updates its objects, and is done when all are healthy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 
-from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
-from kudo_py.api.progress import ObjectRef
+from kudo_py.api.progress import ObjectRef, TaskProgress
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.health import Verdict, runs_once
 from kudo_py.engine.limits import MOST_OBJECTS, TOO_MANY_OBJECTS
@@ -15,49 +16,68 @@ from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
 from kudo_py.tasks import faults
 from kudo_py.tasks.placing import Placement, place, placement_of
-from kudo_py.tasks.rendering import ref_of
+from kudo_py.tasks.rendering import StepRendering, ref_of
 from kudo_py.tasks.scope import Scope
 
 _TERMINAL = "FailedTerminalStateError"
 
 
 def check(task: Task, blueprint: Blueprint) -> Iterator[str]:
-    templates = blueprint.spec.templates
     if not task.spec.resources:
         yield "has no `resources`. List the templates that it works on."
-    for name in task.spec.resources or ():
+    yield from check_templates(task.spec.resources or (), blueprint)
+
+
+def check_templates(names: Iterable[str], blueprint: Blueprint) -> Iterator[str]:
+    templates = blueprint.spec.templates
+    for name in names:
         if name not in templates:
             yield f'names the unknown template "{name}". {suggest(name, templates)}'
 
 
-def applies(task: Task, parameters: Json) -> Sequence[str]:
-    return task.spec.resources or ()
+async def applies(task: Task, step: StepRendering) -> list[Manifest]:
+    manifests = await step.objects(task.spec.resources or ())
+    return sorted(manifests, key=lambda each: in_apply_order(each.body))
 
 
 async def run(task: Task, scope: Scope) -> Outcome:
+    return await converge(scope, partial(applies, task, scope.step))
+
+
+async def converge(
+    scope: Scope, render: Callable[[], Awaitable[list[Manifest]]], *, controlled: bool = True
+) -> Outcome:
+    """Writes the objects and awaits their health, resuming from the task's progress."""
     if not scope.progress.issued:
-        rendered = await scope.render(task.spec.resources or ())
-        manifests = sorted(rendered, key=lambda each: in_apply_order(each.body))
-        keys = {ref_of(each.body).key for each in manifests}
-        if len(keys | scope.journal.inventory.keys()) > MOST_OBJECTS:
-            return Failed("TooManyObjects", TOO_MANY_OBJECTS)
+        manifests = await render()
         # A CRD must be established before the kinds of the other objects can be looked up.
         foundations = sum(is_foundation(each.body) for each in manifests)
         if scope.progress.handled <= foundations:
-            if setback := await _issue(scope, manifests, foundations):
+            if setback := await _issue(scope, manifests, foundations, controlled):
                 return setback
             if not isinstance(outcome := await _await_health(scope), Done):
                 return outcome
-        if setback := await _issue(scope, manifests, len(manifests)):
+        if setback := await _issue(scope, manifests, len(manifests), controlled):
             return setback
         scope.advance(issued=True)
     return await _await_health(scope)
 
 
-async def _issue(scope: Scope, manifests: list[Manifest], end: int) -> Outcome | None:
+async def put(scope: Scope, manifests: list[Manifest]) -> Outcome:
+    """Only writes the objects, for a task that keeps its own progress."""
+    apart = replace(scope, progress=TaskProgress(), on_progress=lambda _: None)
+    return await _issue(apart, manifests, len(manifests), controlled=True) or Done()
+
+
+async def _issue(
+    scope: Scope, manifests: list[Manifest], end: int, controlled: bool
+) -> Outcome | None:
+    keys = {ref_of(each.body).key for each in manifests}
+    if len(keys | scope.journal.inventory.keys()) > MOST_OBJECTS:
+        return Failed("TooManyObjects", TOO_MANY_OBJECTS)
     placements = []
     for manifest in manifests[scope.progress.handled : end]:
-        placement = await placement_of(scope, manifest, manifests)
+        placement = await placement_of(scope, manifest, manifests, controlled=controlled)
         if not isinstance(placement, Placement):
             return placement
         placements.append(placement)
@@ -79,7 +99,7 @@ async def _issue(scope: Scope, manifests: list[Manifest], end: int) -> Outcome |
 
 async def _write_ahead(scope: Scope, placements: list[Placement]) -> None:
     journal = scope.journal
-    risky = [each for each in placements if not each.owned or runs_once(each.body)]
+    risky = [each for each in placements if not each.owner or runs_once(each.body)]
     for placement in risky:
         if placement.ref.key not in journal.inventory:
             journal.note(placement.entry)

@@ -1,6 +1,6 @@
 """Delete: deletes those of its objects that are the Instance's, and is done when they are gone."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
@@ -11,8 +11,9 @@ from kudo_py.engine.outcome import Blocked, Done, Outcome, Waiting, worst
 from kudo_py.engine.ownership import NOT_OWNED
 from kudo_py.engine.stamping import keep_annotation
 from kudo_py.kube import ApiError
+from kudo_py.render import Manifest
 from kudo_py.tasks import apply, faults
-from kudo_py.tasks.rendering import ref_of
+from kudo_py.tasks.rendering import StepRendering, ref_of
 from kudo_py.tasks.rights import objection
 from kudo_py.tasks.scope import Scope
 
@@ -21,13 +22,13 @@ def check(task: Task, blueprint: Blueprint) -> Iterable[str]:
     return apply.check(task, blueprint)
 
 
-def applies(task: Task, parameters: Json) -> Sequence[str]:
-    return ()
+async def applies(task: Task, step: StepRendering) -> list[Manifest]:
+    return []
 
 
 async def run(task: Task, scope: Scope, *, spare_kept: bool = False) -> Outcome:
     if not scope.progress.issued:
-        manifests = await scope.render(task.spec.resources or ())
+        manifests = await scope.step.objects(task.spec.resources or ())
         secured = False
         for manifest in manifests[scope.progress.handled :]:
             ref, awaiting = ref_of(manifest.body), scope.progress.awaiting

@@ -1,11 +1,12 @@
 """Dummy: does nothing and reports what it is told to. For trying plans, and for guards."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting
+from kudo_py.render import Manifest
+from kudo_py.tasks.rendering import StepRendering
 from kudo_py.tasks.scope import Scope
 
 
@@ -13,8 +14,8 @@ def check(task: Task, blueprint: Blueprint) -> Iterable[str]:
     return ()
 
 
-def applies(task: Task, parameters: Json) -> Sequence[str]:
-    return ()
+async def applies(task: Task, step: StepRendering) -> list[Manifest]:
+    return []
 
 
 async def run(task: Task, scope: Scope) -> Outcome:

@@ -35,18 +35,22 @@ class Placement:
     ref: ObjectRef
     body: Json
     entry: InventoryEntry
-    owned: bool
-    """Whether the garbage collector will delete it with the Instance."""
+    owner: Json | None
+    """The reference by which the garbage collector will delete it with the Instance."""
 
     def __str__(self) -> str:
-        return f'{self.ref} (template "{self.template}")'
+        return _subject(self.ref, self.template)
+
+
+def _subject(ref: ObjectRef, template: str) -> str:
+    return f'{ref} (template "{template}")' if template else str(ref)
 
 
 async def placement_of(
-    scope: Scope, manifest: Manifest, siblings: list[Manifest]
+    scope: Scope, manifest: Manifest, siblings: list[Manifest], *, controlled: bool
 ) -> Placement | Failed | Retry:
     body, ref = manifest.body, ref_of(manifest.body)
-    subject = f'{ref} (template "{manifest.template}")'
+    subject = _subject(ref, manifest.template)
     try:
         kind = await scope.cluster.kind_of(ref)
         if kind is None:
@@ -79,7 +83,8 @@ async def placement_of(
         and not keep
         and FOREGROUND_DELETION not in scope.journal.metadata.finalizers
     )
-    return Placement(manifest.template, kind, ref, body, entry, owned)
+    owner = owner_reference(scope.journal.metadata, controller=controlled) if owned else None
+    return Placement(manifest.template, kind, ref, body, entry, owner)
 
 
 async def place(scope: Scope, item: Placement) -> Outcome:
@@ -106,6 +111,9 @@ async def place(scope: Scope, item: Placement) -> Outcome:
         return Waiting(leaving) if seen.claim.instance else Retry(leaving)
     if _is_spent(scope, item, seen):
         return await _replace(scope, item, seen)
+    if seen.written_by_kudo:
+        await cluster.inherit_fields(item.kind, name)
+        seen = await cluster.seen(item.kind, name) or seen
     # Between two owners the object must not change hands unseen.
     guard = {"resourceVersion": str(seen.version)} if seen.claim.instance != instance else {}
     try:
@@ -159,7 +167,7 @@ async def _write(scope: Scope, item: Placement, guard: Json, *, keep: bool = Fal
         stamping.without_string_data(item.body),
         instance.namespace,
         namespaced=item.kind.namespaced,
-        owner=owner_reference(instance) if item.owned and not keep else None,
+        owner=None if keep else item.owner,
     )
     body = stamping.merged(body, ("metadata",), guard)
     if keep and stamping.keep_annotation(body) == "false":

@@ -7,7 +7,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.limits import MOST_OBJECTS, TOO_MANY_OBJECTS
 from kudo_py.engine.progress import Position, declared_at, steps_of
-from kudo_py.engine.scopes import cluster_scoped_kinds, in_apply_order
+from kudo_py.engine.scopes import cluster_scoped_kinds
 from kudo_py.engine.stamping import placed
 from kudo_py.engine.target import Target
 from kudo_py.errors import KudoError, suggest
@@ -47,11 +47,10 @@ async def preview(renderer: Renderer, instance: Instance, target: Target, plan: 
 
 async def applied_at(rendering: Rendering, positions: Iterable[Position]) -> list[Manifest]:
     """For a plan that has no faults."""
-    blueprint, parameters = rendering.target.blueprint, rendering.target.revision.parameters
+    blueprint = rendering.target.blueprint
     manifests: list[Manifest] = []
     for position in positions:
         _, step = declared_at(blueprint.plans[rendering.plan], position)
         for task in (blueprint.tasks[name] for name in step.tasks):
-            rendered = await rendering.objects(position, KINDS[task.kind].applies(task, parameters))
-            manifests += sorted(rendered, key=lambda each: in_apply_order(each.body))
+            manifests += await KINDS[task.kind].applies(task, rendering.at(position))
     return manifests

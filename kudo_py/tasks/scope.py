@@ -14,7 +14,9 @@ from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Outcome
 from kudo_py.engine.target import Target
 from kudo_py.kube import Kind
+from kudo_py.kube.execution import Execution
 from kudo_py.render import Manifest
+from kudo_py.tasks.rendering import StepRendering
 
 Inventory = Mapping[tuple[str, str, str], InventoryEntry]
 
@@ -43,8 +45,15 @@ class Cluster(Protocol):
 
     async def apply(self, kind: Kind, body: Json) -> Observed: ...
 
+    async def inherit_fields(self, kind: Kind, name: str) -> None:
+        """Makes ours the fields that KUDO wrote. It changes no value."""
+
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
         """Starts the deletion, whose end `seen` will show."""
+
+    async def execute(
+        self, pod: str, container: str, command: Sequence[str], most_bytes: int
+    ) -> Execution: ...
 
     async def has_instance(self, namespace: str, name: str) -> bool: ...
 
@@ -80,7 +89,7 @@ class Scope:
     target: Target
     run: Run
     progress: TaskProgress
-    render: Callable[[Sequence[str]], Awaitable[list[Manifest]]]
+    step: StepRendering
     render_nearby: Callable[[], Awaitable[list[Manifest]]]
     """All that this step, and the steps that may run at the same time, apply."""
     on_progress: Callable[[TaskProgress], None]
@@ -94,8 +103,8 @@ class TaskKind(Protocol):
     def check(self, task: Task, blueprint: Blueprint) -> Iterable[str]:
         """Its mistakes, each worded to follow the task's name."""
 
-    def applies(self, task: Task, parameters: Json) -> Sequence[str]:
-        """The templates whose objects it would apply."""
+    async def applies(self, task: Task, step: StepRendering) -> list[Manifest]:
+        """The objects that it would apply, in order."""
 
     async def run(self, task: Task, scope: Scope) -> Outcome:
         """Does what can be done now. It is called again, from `scope.progress`, until done."""

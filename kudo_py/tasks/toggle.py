@@ -1,6 +1,6 @@
 """Toggle: applies its objects while a parameter is true, and deletes them while it is false."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
@@ -8,7 +8,9 @@ from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.outcome import Failed, Outcome
 from kudo_py.engine.values import parse_boolean, shown
 from kudo_py.errors import suggest
+from kudo_py.render import Manifest
 from kudo_py.tasks import apply, delete
+from kudo_py.tasks.rendering import StepRendering
 from kudo_py.tasks.scope import Scope
 
 
@@ -21,9 +23,9 @@ def check(task: Task, blueprint: Blueprint) -> Iterator[str]:
         yield f'names the unknown parameter "{name}". {suggest(name, blueprint.parameters)}'
 
 
-def applies(task: Task, parameters: Json) -> Sequence[str]:
-    is_on = parse_boolean(parameters.get(task.spec.parameter))
-    return apply.applies(task, parameters) if is_on else ()
+async def applies(task: Task, step: StepRendering) -> list[Manifest]:
+    is_on = parse_boolean(step.target.revision.parameters.get(task.spec.parameter))
+    return await apply.applies(task, step) if is_on else []
 
 
 def fault(task: Task, parameters: Json) -> Failed | None:
@@ -41,7 +43,7 @@ async def run(task: Task, scope: Scope) -> Outcome:
     parameters = scope.target.revision.parameters
     if failure := fault(task, parameters):
         return failure
-    if applies(task, parameters):
+    if parse_boolean(parameters[task.spec.parameter]):
         return await apply.run(task, scope)
     # Switching a feature off is not a request to destroy its data.
     return await delete.run(task, scope, spare_kept=True)

@@ -23,10 +23,10 @@ _VERSION_OF = {
 class Space:
     """A kind is a built-in's name, or `group/version/Kind`. Every wait is a watch."""
 
-    def __init__(self, cluster, name):
+    def __init__(self, cluster, name, client=None):
         self.cluster = cluster
         self.name = name
-        self._client = cluster.client
+        self._client = client or cluster.client
 
     def kubectl(self, *arguments, text=None, check=True):
         command = [self.cluster.bin / "kubectl", "--kubeconfig", self.cluster.kubeconfig]
@@ -44,6 +44,12 @@ class Space:
             for body in kyaml.load_all(manifest, source="the test") if is_text else [manifest]:
                 path = self._path(f"{body['apiVersion']}/{body['kind']}", body["metadata"]["name"])
                 self.cluster.run(self._client.apply(path, body))
+
+    def create(self, body):
+        """As a client that does not know server-side apply would."""
+        path = self._path(f"{body['apiVersion']}/{body['kind']}", "")
+        manager = {"fieldManager": self._client.agent}
+        return self.cluster.run(self._client.request("POST", path, body, query=manager))
 
     def get(self, kind, name="db"):
         return self.cluster.run(self._client.find(self._path(kind, name)))

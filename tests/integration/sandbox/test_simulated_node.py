@@ -127,10 +127,13 @@ def test_an_invalid_registry_holds_a_pod_until_its_image_is_mended(kubectl):
     kubectl.wait("pod/web", "condition=Ready")
 
 
-def test_asking_for_logs_fails_without_dialling_anything(kubectl):
+def test_logs_and_exec_say_that_the_node_is_simulated(kubectl):
     kubectl.apply(pod())
     kubectl.wait("pod/web", "condition=Ready")
-    assert "no preferred addresses" in kubectl.attempt("logs", "web").stderr
+    assert "simulated" in kubectl.attempt("logs", "web").stdout
+    refused = kubectl.attempt("exec", "web", "--", "true")
+    assert refused.returncode
+    assert "simulated" in refused.stderr
 
 
 def test_a_pods_whole_life_costs_three_requests(plane, kubectl, eventually):

@@ -4,8 +4,9 @@ from itertools import pairwise
 
 import pytest
 
+from kudo_py.api.operator_version import operator_version_name
 from kudo_py.packages import load_package
-from kudo_py.packages.versions import operator_version_name, parse_version
+from kudo_py.packages.versions import parse_version
 from tests.unit.packages.sample import FILES, with_parameter, write_package
 
 KUDO_STYLE = {"templates/config.yaml": "name: {{ .Name }}", "templates/server.yaml": ""}

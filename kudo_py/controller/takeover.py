@@ -1,0 +1,61 @@
+"""Taking an Instance over from KUDO. No plan runs for it, and no workload is written to."""
+
+from contextlib import suppress
+
+from kudo_py.api import marks
+from kudo_py.api.progress import ObjectRef
+from kudo_py.controller import anchor
+from kudo_py.controller.clock import now
+from kudo_py.controller.journal import Journal
+from kudo_py.engine import succession
+from kudo_py.engine.checks import plan_faults
+from kudo_py.engine.progress import steps_of
+from kudo_py.engine.target import Target, resolve
+from kudo_py.kube import ApiError
+from kudo_py.render import RenderError
+from kudo_py.tasks import check_task
+from kudo_py.tasks.preview import applied_at
+from kudo_py.tasks.rendering import ref_of
+
+
+async def from_kudo(journal: Journal) -> None:
+    """It is put off while the spec does not fit its OperatorVersion."""
+    if not succession.is_inherited(journal.status):
+        return
+    if not isinstance(target := resolve(journal.instance, journal.blueprint), Target):
+        return
+    journal.status = succession.taken_over(journal.instance, target, now())
+    for ref in await _rendered(journal, target):
+        try:
+            await _claim(journal, target, ref)
+        except ApiError as error:  # The next plan that needs the object will report these.
+            if not (error.forbidden or error.invalid):
+                raise
+    if marks.FINALIZER in journal.metadata.finalizers and not journal.instance.deleting:
+        await anchor.create(journal.world.client, journal.metadata)
+    await journal.save()
+
+
+async def _rendered(journal: Journal, target: Target) -> list[ObjectRef]:
+    blueprint, refs = target.blueprint, {}
+    for plan in blueprint.lifecycle_plans:
+        if any(plan_faults(blueprint, plan, check_task)):
+            continue
+        rendering = journal.rendering(target, plan)
+        for position, _, _ in steps_of(blueprint.plans[plan]):
+            with suppress(RenderError):
+                for manifest in await applied_at(rendering, [position]):
+                    refs[ref_of(manifest.body).key] = ref_of(manifest.body)
+    return list(refs.values())
+
+
+async def _claim(journal: Journal, target: Target, ref: ObjectRef) -> None:
+    kind = await journal.cluster.locate(ref)
+    body = await journal.cluster.read(kind, ref.name) if kind else None
+    entry = succession.entry_for(body, journal.instance, target.blueprint) if body else None
+    if kind and entry:
+        # KUDO gave a child Instance none of the labels, and a cluster-scoped object no namespace.
+        seen = await journal.cluster.seen(kind, ref.name)
+        if seen is None or seen.claim.instance != journal.key:
+            await journal.cluster.bring_into_view(kind, ref.name, entry.uid)
+        journal.note(entry)

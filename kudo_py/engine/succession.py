@@ -1,0 +1,157 @@
+"""Reading the status that KUDO left as if we had written it, so that nothing runs twice."""
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.progress import PlanStatus, State
+from kudo_py.api.status import Attempt, Cause, InstanceStatus, InventoryEntry, Request, Run
+from kudo_py.engine import progress, runs
+from kudo_py.engine.blueprint import CLEANUP, DEPLOY, UPGRADE, Blueprint
+from kudo_py.engine.dependencies import is_hashed, live_content_hash
+from kudo_py.engine.health import runs_once
+from kudo_py.engine.limits import HISTORY, clipped
+from kudo_py.engine.outcome import Done
+from kudo_py.engine.ownership import claim_of
+from kudo_py.engine.target import Target
+
+_FAILED = "FailedUnderKudo"
+_ABANDONED = "KUDO did not finish this run, and no longer had it scheduled."
+
+
+def is_inherited(status: InstanceStatus) -> bool:
+    """Whether KUDO ran its plans, and we have not taken over yet."""
+    return status.run is None and any(plan.uid for plan in status.plan_status.values())
+
+
+def taken_over(instance: Instance, target: Target, now: str) -> InstanceStatus:
+    """KUDO's webhook scheduled a plan for every edit, so the spec is what its last plan was for."""
+    status, asked = instance.status, instance.spec.plan_execution
+    plans = _in_order(instance, target.blueprint)
+    installed = any(plan.status is State.COMPLETE for plan in status.plan_status.values())
+    made = [
+        _run(instance, target, plan, number, installed=installed, now=now)
+        for number, plan in enumerate(plans, start=1)
+    ]
+    request = next(
+        (run for run in made if (run.plan, run.uid) == (asked.plan_name, asked.uid)), None
+    )
+    return status.but(
+        plan_status=status.plan_status | {plan.name: plan for plan in plans},
+        run=made[-1],
+        history=tuple(reversed(made[:-1]))[:HISTORY],
+        completed=target.revision if installed else None,
+        attempted=_attempt(instance, target, made),
+        immutable_parameters=target.immutable_parameters,
+        last_request=request
+        and Request(plan_name=request.plan, uid=request.uid, run=request.number),
+    )
+
+
+def entry_for(body: Json, instance: Instance, blueprint: Blueprint) -> InventoryEntry | None:
+    """For an object that KUDO made for this Instance, whose status is already taken over."""
+    claim, metadata = claim_of(body), body["metadata"]
+    uid = metadata.get("annotations", {}).get(marks.RUN)
+    run = next((run.number for run in instance.status.runs if run.uid == uid), 0)
+    cluster_scoped = "namespace" not in metadata
+    # A cluster-scoped object has no owner, and its labels fit any Instance of that name.
+    if not (run if cluster_scoped else claim.owner_uid == instance.metadata.uid):
+        return None
+    return InventoryEntry(
+        api_version=body["apiVersion"],
+        kind=body["kind"],
+        name=metadata["name"],
+        uid=metadata["uid"],
+        run=run,
+        cluster_scoped=cluster_scoped,
+        keep=claim.keep or body["kind"] in blueprint.conventions.kept_kinds,
+        one_off=runs_once(body),
+        optional=runs_once(body),
+        hash=live_content_hash(body) if is_hashed(body) else "",
+    )
+
+
+def _in_order(instance: Instance, blueprint: Blueprint) -> list[PlanStatus]:
+    """The latest run of each plan, oldest first. Only the last can be unfinished."""
+    asked, recorded = instance.spec.plan_execution, instance.status.plan_status
+    ran = [plan.but(name=name) for name, plan in recorded.items() if plan.uid]
+    # Times are in whole seconds, and nothing runs before the first `deploy`.
+    ran.sort(key=lambda plan: (plan.last_updated_timestamp or "", plan.name != DEPLOY))
+    same = next(
+        (plan for plan in ran if (plan.name, plan.uid) == (asked.plan_name, asked.uid)), None
+    )
+    if not asked.uid or asked.plan_name not in blueprint.plans or (same and _has_ended(same)):
+        return [_ended(plan) for plan in ran]
+    resumed = progress.begun(asked.plan_name, blueprint.plans[asked.plan_name], asked.uid)
+    if same and _shape(same) == _shape(resumed):
+        for position, _, _ in progress.steps_of(blueprint.plans[same.name]):
+            if progress.step_at(same, position).status is State.COMPLETE:
+                resumed = progress.with_outcome(resumed, position, Done())
+    return [*(_ended(plan) for plan in ran if plan.name != resumed.name), resumed]
+
+
+def _has_ended(plan: PlanStatus) -> bool:
+    return plan.status is not None and plan.status.terminal
+
+
+def _ended(plan: PlanStatus) -> PlanStatus:
+    return plan if _has_ended(plan) else progress.stopped(plan, _ABANDONED)
+
+
+def _shape(plan: PlanStatus) -> list[list[str]]:
+    return [[step.name for step in phase.steps] for phase in plan.phases]
+
+
+def _run(
+    instance: Instance, target: Target, plan: PlanStatus, number: int, *, installed: bool, now: str
+) -> Run:
+    cause = _cause(target.blueprint, plan.name, installed=installed)
+    time = plan.last_updated_timestamp or now
+    run = Run(
+        number=number,
+        uid=plan.uid,
+        plan=plan.name,
+        cause=cause,
+        status=plan.status or State.IN_PROGRESS,
+        generation=instance.metadata.generation,
+        operator_version=target.blueprint.name,
+        digest=target.revision.digest,
+        started_at=time,
+        finished_at=time if _has_ended(plan) else "",
+        revision=target.revision if cause is Cause.REQUEST and not _has_ended(plan) else None,
+    )
+    if plan.status is not State.FATAL_ERROR:
+        return run
+    steps = (step for phase in plan.phases for step in phase.steps)
+    messages = (step.message for step in steps if step.status is State.FATAL_ERROR)
+    message = plan.message or next(filter(None, messages), "KUDO recorded no cause.")
+    reason = runs.CANCELLED if message == _ABANDONED else _FAILED
+    return run.but(reason=reason, message=clipped(message))
+
+
+def _cause(blueprint: Blueprint, plan: str, *, installed: bool) -> Cause:
+    """KUDO did not record one, so it goes by what the plan is for."""
+    if plan == CLEANUP:
+        return Cause.DELETION
+    if plan not in blueprint.lifecycle_plans:
+        return Cause.REQUEST
+    if plan == DEPLOY or not installed:
+        return Cause.INSTALL
+    return Cause.UPGRADE if plan == UPGRADE else Cause.UPDATE
+
+
+def _attempt(instance: Instance, target: Target, made: list[Run]) -> Attempt | None:
+    digest = target.revision.digest
+    last = next((run for run in reversed(made) if run.cause.lifecycle), None)
+    # We saw an earlier spec, and could not take over from it.
+    edited = instance.status.observed_generation not in (-1, instance.metadata.generation)
+    if last is None or last.status is State.COMPLETE:
+        plans = (target.blueprint.update_plan,)
+        return Attempt(digest=digest, cause=Cause.UPDATE, remaining=plans) if edited else None
+    return Attempt(
+        digest=digest,
+        cause=last.cause,
+        remaining=(last.plan,),
+        failure="" if edited else last.message,
+        unsettled=(last.plan,) if last.message else (),
+        upgrading=last.cause is Cause.UPGRADE,
+    )

@@ -1,0 +1,60 @@
+"""What the simulated node answers when it is asked for a container's logs, or to run a command."""
+
+import json
+import ssl
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from aiohttp import web
+
+from kudo_py.kube.execution import ENDING, PROTOCOL, STDERR
+from kudo_py.sandbox.certificates import Authority
+from kudo_py.sandbox.flags import LOOPBACK
+
+_NOTICE = "This node is simulated: no container runs on it.\n"
+
+
+@asynccontextmanager
+async def serving() -> AsyncIterator[int]:
+    """Gives its port. It asks for no credentials, since it has nothing to tell and runs nothing."""
+    application = web.Application()
+    application.router.add_get("/containerLogs/{rest:.*}", _logs)
+    application.router.add_get("/exec/{rest:.*}", _execute)
+    application.router.add_route("*", "/{rest:.*}", _refuse)
+    runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, LOOPBACK, 0, ssl_context=_tls()).start()
+        yield runner.addresses[0][1]
+    finally:
+        await runner.cleanup()
+
+
+def _tls() -> ssl.SSLContext:
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    with tempfile.TemporaryDirectory() as directory:
+        pair = Authority(Path(directory)).server(LOOPBACK)
+        context.load_cert_chain(pair.certificate, pair.key)
+    return context
+
+
+async def _logs(request: web.Request) -> web.Response:
+    return web.Response(text=_NOTICE)
+
+
+async def _execute(request: web.Request) -> web.StreamResponse:
+    """A task's command succeeds with no output, as a Job does. kubectl's protocol is refused."""
+    socket = web.WebSocketResponse(protocols=[PROTOCOL])
+    if socket.can_prepare(request).protocol != PROTOCOL:
+        return await _refuse(request)
+    await socket.prepare(request)
+    await socket.send_bytes(bytes([STDERR]) + _NOTICE.encode())
+    await socket.send_bytes(bytes([ENDING]) + json.dumps({"status": "Success"}).encode())
+    await socket.close()
+    return socket
+
+
+async def _refuse(request: web.Request) -> web.Response:
+    return web.Response(status=web.HTTPNotImplemented.status_code, text=_NOTICE)

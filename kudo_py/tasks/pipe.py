@@ -1,0 +1,113 @@
+"""Pipe: runs a pod, and keeps files that it made as Secrets and ConfigMaps for later steps."""
+
+from collections.abc import Iterator
+
+from kudo_py.api.operator_version import PipeEntry, Task
+from kudo_py.engine import pipes
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.health import Verdict
+from kudo_py.engine.observed import Observed
+from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting
+from kudo_py.engine.pipes import PipeError
+from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import POD
+from kudo_py.render import Manifest, RenderError
+from kudo_py.tasks import apply, faults
+from kudo_py.tasks.rendering import StepRendering, ref_of
+from kudo_py.tasks.scope import Scope
+
+_FAULT = "PipeTaskError"
+_KILLED = range(129, 256)
+
+
+def check(task: Task, blueprint: Blueprint) -> Iterator[str]:
+    if task.spec.pod:
+        yield from apply.check_templates([task.spec.pod], blueprint)
+    else:
+        yield "has no `pod`. Name the template of the pod that makes the files."
+    if not task.spec.pipe:
+        yield "has no `pipe`. List the files to keep."
+    for entry in task.spec.pipe or ():
+        yield from pipes.entry_problems(entry)
+
+
+async def applies(task: Task, step: StepRendering) -> list[Manifest]:
+    """The pod alone, since what the artifacts hold is known only once it has run."""
+    try:
+        pod = pipes.pod(await step.document(task.spec.pod), task, step.stamp)
+    except PipeError as error:
+        raise RenderError(task.spec.pod, None, str(error)) from None
+    return [step.stamped(task.spec.pod, pod)]
+
+
+async def run(task: Task, scope: Scope) -> Outcome:
+    [pod] = await applies(task, scope.step)
+    ref = ref_of(pod.body)
+    if not scope.progress.issued:
+        if not isinstance(outcome := await _await_files(scope, pod), Done):
+            return outcome
+        if not isinstance(outcome := await _keep_files(task, scope, ref.name), Done):
+            return outcome
+        scope.advance(issued=True)
+    # Until this is recorded the pod must stay, or a crash would lead to different files.
+    await scope.journal.secure()
+    if seen := await _living(scope, ref.name):
+        await scope.cluster.delete(POD, ref.name, seen, "Background")
+    return Done()
+
+
+async def _await_files(scope: Scope, pod: Manifest) -> Outcome:
+    ref = ref_of(pod.body)
+    seen = await _living(scope, ref.name)
+    if seen is None:
+        if entry := scope.journal.inventory.get(ref.key):
+            scope.journal.note(entry.but(deleted=True))  # Unlike a Job, it may be made again.
+        if not isinstance(outcome := await apply.put(scope, [pod]), Done):
+            return outcome
+        seen = await _living(scope, ref.name)
+    if seen is None or seen.held_by is not None:
+        return Waiting(f"{ref}: it is being deleted, and will be created again")
+    if seen.finished:
+        return Failed(_FAULT, f"{ref} ended before its files were read. Run the plan again.")
+    if seen.health.verdict is not Verdict.HEALTHY:
+        return Waiting(f"{ref}: {seen.health.detail}")
+    return Done()
+
+
+async def _keep_files(task: Task, scope: Scope, pod: str) -> Outcome:
+    """All are read before any is written, so a key is never left beside an older certificate."""
+    artifacts = []
+    for entry in task.spec.pipe or ():
+        try:
+            content = await _read(scope, pod, entry)
+            if isinstance(content, Retry):
+                return content
+            body = pipes.artifact(entry, content, task, scope.step.stamp)
+        except PipeError as error:
+            return Failed(_FAULT, f'Task "{task.name}": {error}')
+        artifacts.append(scope.step.stamped(task.spec.pod, body))
+    return await apply.put(scope, artifacts)
+
+
+async def _read(scope: Scope, pod: str, entry: PipeEntry) -> bytes | Retry:
+    path = pipes.path_of(entry)
+    try:
+        done = await scope.cluster.execute(pod, pipes.READER, ["cat", path], pipes.MOST_BYTES)
+    except ApiError as error:
+        return faults.setback(error, f"Reading {path} from Pod {pod}")
+    if len(done.output) > pipes.MOST_BYTES:
+        raise PipeError(f"{path} is over 1 MiB, which is all that a {entry.kind} can hold.")
+    if done.status in _KILLED:
+        return Retry(f"Pod {pod} was stopped while {path} was being read.")
+    if done.status:
+        raise PipeError(
+            f"Pod {pod} has no readable file {path} ({done.errors.strip()}). "
+            "Check that its init container writes it."
+        )
+    return done.output
+
+
+async def _living(scope: Scope, pod: str) -> Observed | None:
+    seen = await scope.cluster.seen(POD, pod)
+    is_ours = seen and not seen.gone and seen.run == scope.run.uid
+    return seen if is_ours else None

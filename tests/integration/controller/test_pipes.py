@@ -1,0 +1,67 @@
+"""The Pipe task, as far as a simulated node shows it: every file is empty there."""
+
+from tests.support.manifests import POD_STATE, config_map, instance, operator_version, plan
+
+POD = "db.deploy.main.makekey.makekey.pipepod"
+ARTIFACT = "db.deploy.main.makekey.makekey.key"
+
+
+def piping(state="ready", *entries):
+    pod = f"""
+        apiVersion: v1
+        kind: Pod
+        metadata:
+          labels: {{app: maker}}
+          annotations: {{{POD_STATE}: {state}}}
+        spec:
+          volumes: [{{name: out, emptyDir: {{}}}}]
+          initContainers:
+            - {{name: make, image: app:1, volumeMounts: [{{name: out, mountPath: /out}}]}}
+        """
+    entries = [{"file": "/out/tls.key", "kind": "Secret", "key": "key"}, *entries]
+    task = {"name": "make-key", "kind": "Pipe", "spec": {"pod": "pod.yaml", "pipe": entries}}
+    templates = {"pod": pod, "user": config_map(value="{{ pipes.key }}")}
+    return operator_version(templates, {"deploy": plan("make-key", "user")}, tasks=[task])
+
+
+def test_later_steps_know_the_artifact_and_the_pod_goes(space):
+    space.apply(piping(), instance())
+    space.wait_ready()
+    assert space.get("ConfigMap")["data"] == {"value": ARTIFACT}
+    assert list(space.get("Secret", ARTIFACT)["data"]) == ["tls.key"]
+    space.wait_gone("Pod", POD)
+    space.apply(instance(request={"planName": "deploy", "uid": "again"}))
+    assert space.wait_ready().run.uid == "again"
+    space.delete()
+    space.wait_gone("Secret", ARTIFACT)
+
+
+def test_its_pod_outlasts_a_crash_and_is_made_again_if_deleted(cluster, space):
+    space.apply(piping("hold"), instance())
+    space.wait_message(f"Pod {POD}")
+    first = space.get("Pod", POD)["metadata"]["uid"]
+    with cluster.controller.down():
+        pass
+    cluster.settle()
+    assert space.get("Pod", POD)["metadata"]["uid"] == first
+    space.delete("Pod", POD)
+    space.wait_for("Pod", POD, lambda pod: pod["metadata"]["uid"] != first)
+    space.steer("maker", "ready")
+    assert len(space.wait_ready().runs) == 1
+
+
+def test_a_missing_right_to_exec_is_named(space):
+    space.kubectl("create", "role", "most", "--verb=*", "--resource=pods,secrets,configmaps")
+    space.kubectl(
+        "create", "rolebinding", "most", "--role=most", f"--serviceaccount={space.name}:default"
+    )
+    wanted = instance()
+    wanted["spec"]["serviceAccountName"] = "default"
+    space.apply(piping(), wanted)
+    space.wait_message('resource "pods/exec"')
+
+
+def test_a_repeated_key_fails_before_any_pod_starts(space):
+    space.apply(piping("ready", {"file": "/out/b", "kind": "Secret", "key": "key"}), instance())
+    assert 'pipe key "key" twice' in space.wait_stalled().message
+    assert not space.names("Pod")
