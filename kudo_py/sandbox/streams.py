@@ -57,4 +57,6 @@ async def _execute(request: web.Request) -> web.StreamResponse:
 
 
 async def _refuse(request: web.Request) -> web.Response:
-    return web.Response(status=web.HTTPNotImplemented.status_code, text=_NOTICE)
+    code = web.HTTPNotImplemented.status_code
+    status = {"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code}
+    return web.json_response(status | {"message": _NOTICE.strip()}, status=code)
