@@ -3,10 +3,12 @@
 Its handlers only file what they are told. The queue, the caches and the finalizer are ours.
 """
 
+import asyncio
 import itertools
 import ssl
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import kopf
@@ -17,6 +19,8 @@ from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.world import World
 from kudo_py.kube.credentials import Credentials
 from kudo_py.kube.watch import version_of
+
+_KOPF = Path(kopf.__file__).parent
 
 
 def registry_for(world: World) -> kopf.OperatorRegistry:
@@ -69,6 +73,13 @@ def settings(vitals: Vitals) -> kopf.OperatorSettings:
     chosen.scanning.disabled = True
     chosen.process.ultimate_exiting_timeout = 15
     return chosen
+
+
+def report_loop_fault(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """Stopped in mid-event, kopf leaves nested generators, which object to closing all at once."""
+    generator = context.get("asyncgen")
+    if generator is None or not Path(generator.ag_code.co_filename).is_relative_to(_KOPF):
+        loop.default_exception_handler(context)
 
 
 @dataclass(frozen=True, kw_only=True)

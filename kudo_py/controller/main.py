@@ -32,6 +32,7 @@ _FAREWELL_SECONDS = 2
 
 async def run(settings: Settings) -> None:
     """Until SIGINT or SIGTERM. Stopping at any moment is safe, so no plan is waited for."""
+    asyncio.get_running_loop().set_exception_handler(hosting.report_loop_fault)
     metrics = Metrics()
     async with (
         connect(settings.kubeconfig, agent=AGENT, tally=metrics.count_request) as client,
