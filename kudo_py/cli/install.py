@@ -1,7 +1,5 @@
 """`kudo install`."""
 
-from pathlib import Path
-
 import click
 
 from kudo_py.api.base import Json
@@ -9,7 +7,8 @@ from kudo_py.api.instance import Instance
 from kudo_py.cli import changes, options
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.formats import show_manifests
-from kudo_py.cli.local import open_package, rehearse
+from kudo_py.cli.local import checked, rehearse
+from kudo_py.cli.lookup import Lookup, lookup_options, package_argument
 from kudo_py.cli.publishing import publish, require_kubernetes
 from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import until_ready
@@ -22,7 +21,7 @@ from kudo_py.render import Renderer
 
 
 @click.command()
-@options.folder_argument
+@package_argument
 @options.new_instance_option
 @click.option("--skip-instance", is_flag=True, help="Install only the package.")
 @click.option("--create-namespace", is_flag=True, help="Create the namespace, which must be new.")
@@ -31,12 +30,14 @@ from kudo_py.render import Renderer
 )
 @click.option("--dry-run", is_flag=True, help="Only show what would be made, with no cluster.")
 @options.output_option
+@lookup_options
 @options.parameter_options
 @options.wait_options
 @options.cluster_options
 @options.asynchronous
 async def install(
-    folder: Path,
+    reference: str,
+    lookup: Lookup,
     name: str | None,
     skip_instance: bool,
     create_namespace: bool,
@@ -48,7 +49,7 @@ async def install(
     wait_time: int | None,
     access: Access,
 ) -> None:
-    """Install the package in FOLDER and create an Instance of it.
+    """Install PACKAGE and create an Instance of it.
 
     The package and the parameters are checked, and the deploy plan is rendered, before anything
     is written. An OperatorVersion of the same name with other content is replaced only if no
@@ -79,7 +80,7 @@ async def install(
         return instance.but(spec=instance.spec.but(service_account_name=account or ""))
 
     async with Renderer() as renderer:
-        package = await open_package(folder, renderer)
+        package = await checked(await lookup.find(reference), renderer)
         if dry_run:
             instance = await rehearsed(access.namespace or "default")
             show_manifests(_manifests(package, instance, access.namespace or ""), output)

@@ -1,20 +1,18 @@
 """A package and its values on disk, as commands use them."""
 
-from pathlib import Path
-
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.cli.text import warn
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.target import Target
-from kudo_py.packages import Package, load_package
+from kudo_py.packages import Package
 from kudo_py.packages.given import doubts_about, values_to_store
 from kudo_py.render import Renderer
 
 
-async def open_package(folder: Path, renderer: Renderer) -> Package:
-    package = await load_package(folder).checked(renderer)
+async def checked(package: Package, renderer: Renderer) -> Package:
+    package = await package.checked(renderer)
     for warning in package.warnings:
         warn(str(warning))
     return package

@@ -16,8 +16,10 @@ from kudo_py.packages.versions import NAMESPACE_RULE, is_valid_namespace
 
 Command = Callable[..., None]
 
+_PATIENCE = 60
 
-def _not_empty(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
+
+def not_empty(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
     """An unset shell variable must not turn into "the default" or "all of them"."""
     if value == "":
         raise click.BadParameter("it is empty.")
@@ -25,11 +27,11 @@ def _not_empty(_context: click.Context, _option: click.Parameter, value: str | N
 
 
 def name_option(*flags: str, **settings: Any) -> Callable[[Command], Command]:
-    return click.option(*flags, metavar="NAME", callback=_not_empty, **settings)
+    return click.option(*flags, metavar="NAME", callback=not_empty, **settings)
 
 
 def _namespace(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
-    if (name := _not_empty(context, option, value)) and not is_valid_namespace(name):
+    if (name := not_empty(context, option, value)) and not is_valid_namespace(name):
         raise click.BadParameter(f"{name!r} cannot name a namespace. {NAMESPACE_RULE}")
     return name
 
@@ -67,7 +69,7 @@ def global_options(command: Command) -> Command:
         ("--home",): {"callback": _keep_home, "envvar": "KUDO_HOME", "default": "~/.kudo"},
         ("--kubeconfig",): {},
         ("-n", "--namespace"): {},
-        ("--request-timeout",): {"type": click.IntRange(min=0)},
+        ("--request-timeout",): {"type": click.IntRange(min=0), "callback": _keep_timeout},
         ("--validate-install",): {"type": bool},
         ("-v", "--v"): {"type": int},
     }
@@ -78,7 +80,7 @@ def global_options(command: Command) -> Command:
 
 
 def _keep_home(context: click.Context, option: click.Parameter, value: str) -> None:
-    _not_empty(context, option, value)
+    not_empty(context, option, value)
     context.meta["kudo.home"] = Path(os.path.expanduser(value))  # noqa: PTH111 (never raises)
 
 
@@ -86,6 +88,16 @@ def home() -> Path:
     """The running command's --home."""
     folder: Path = click.get_current_context().meta["kudo.home"]
     return folder
+
+
+def _keep_timeout(context: click.Context, _option: click.Parameter, value: int | None) -> int:
+    seconds = context.meta["kudo.timeout"] = _PATIENCE if value is None else value
+    return seconds
+
+
+def request_timeout() -> int | None:
+    """The running command's --request-timeout, or None for no limit."""
+    return click.get_current_context().meta["kudo.timeout"] or None
 
 
 def cluster_options(command: Command) -> Command:
@@ -96,16 +108,17 @@ def cluster_options(command: Command) -> Command:
     @click.option(
         "--kubeconfig",
         metavar="FILE",
-        callback=_not_empty,
+        callback=not_empty,
         help="The kubeconfig. By default $KUBECONFIG, or else ~/.kube/config.",
     )
     @click.option(
         "--request-timeout",
         type=click.IntRange(min=0),
-        default=60,
+        default=_PATIENCE,
+        callback=_keep_timeout,
         show_default=True,
         metavar="SECONDS",
-        help="How long to wait for each answer of the API server. 0 is no limit.",
+        help="How long to wait for each answer of a server. 0 is no limit.",
     )
     @click.option("--validate-install", type=bool, default=True, hidden=True)
     @functools.wraps(command)

@@ -1,6 +1,5 @@
 """`kudo upgrade`."""
 
-from pathlib import Path
 from uuid import uuid4
 
 import click
@@ -9,7 +8,8 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.cli import changes, options
 from kudo_py.cli.cluster import Access, Cluster
-from kudo_py.cli.local import open_package, rehearse
+from kudo_py.cli.local import checked, rehearse
+from kudo_py.cli.lookup import Lookup, lookup_options, package_argument
 from kudo_py.cli.publishing import publish, require_kubernetes
 from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import until_ready
@@ -19,16 +19,23 @@ from kudo_py.render import Renderer
 
 
 @click.command()
-@options.folder_argument
+@package_argument
 @options.instance_option
+@lookup_options
 @options.parameter_options
 @options.wait_options
 @options.cluster_options
 @options.asynchronous
 async def upgrade(
-    folder: Path, name: str, given: Json, wait: bool, wait_time: int | None, access: Access
+    reference: str,
+    lookup: Lookup,
+    name: str,
+    given: Json,
+    wait: bool,
+    wait_time: int | None,
+    access: Access,
 ) -> None:
-    """Move an Instance to the package in FOLDER, which runs its upgrade plan.
+    """Move an Instance to PACKAGE, which runs its upgrade plan.
 
     The package must be the same operator, with a higher operatorVersion. Values of parameters
     that it no longer has are removed. The plan is rendered before anything is written.
@@ -41,7 +48,7 @@ async def upgrade(
       kudo upgrade ./valkey --instance cache --wait
     """
     async with Renderer() as renderer:
-        package = await open_package(folder, renderer)
+        package = await checked(await lookup.find(reference), renderer)
         async with access.connect() as cluster:
             current = await cluster.instance(name)
             old, last_completed = await _versions(cluster, current)

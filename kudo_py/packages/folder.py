@@ -1,7 +1,9 @@
-"""The files of a package, as text. All reading from disk is here."""
+"""The files of a package, as text."""
 
+import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,7 @@ TOO_LARGE = (
     f"is larger than {MOST_BYTES // 1024} KiB, which is the limit for a whole package. "
     "Put large data in an image or a ConfigMap of its own."
 )
+_VERSION_CONTROL = (".git", ".hg", ".svn")
 _IF_MISSING = {
     "operator": "It names the operator and holds its plans. Is this a package's folder?",
     "params": "Create it, with `parameters: []` if there are none.",
@@ -45,7 +48,7 @@ class Folder:
 
     def main_file(self, stem: str) -> Path:
         usual, other = self.root / f"{stem}.yaml", self.root / f"{stem}.yml"
-        match [path for path in (usual, other) if path.exists()]:
+        match [path for path in (usual, other) if self.has(path)]:
             case [path]:
                 return path
             case []:
@@ -54,6 +57,9 @@ class Folder:
                 problem = f"There is also {other.name}. Keep only one of the two."
         raise PackageError([Finding(usual, 0, problem)])
 
+    def has(self, path: Path) -> bool:
+        return path.exists()
+
     def template_path(self, name: str) -> Path:
         return self.root / TEMPLATES / name
 
@@ -61,8 +67,13 @@ class Folder:
         """Without hidden files and `~` backups. A folder that cannot be entered is listed."""
         top = self.root / TEMPLATES
         if top.is_dir():
-            for path in self._files_in(top, through_link=False):
+            for path in self._files_in(top, is_hidden, through_link=False):
                 yield path.relative_to(top).as_posix()
+
+    def every_file(self) -> Iterator[Path]:
+        """Without version control's own, and without links that lead out of the package."""
+        paths = self._files_in(self.root, _VERSION_CONTROL.__contains__, through_link=False)
+        return (path for path in paths if path.is_file() and self._holds(path))
 
     def read(self, path: Path) -> str:
         if path.exists() and not self._holds(path):
@@ -76,12 +87,14 @@ class Folder:
             return read_text(path)
         raise PackageError([Finding(path, 0, problem)])
 
-    def _files_in(self, folder: Path, through_link: bool) -> Iterator[Path]:
+    def _files_in(
+        self, folder: Path, skips: Callable[[str], bool], through_link: bool
+    ) -> Iterator[Path]:
         for path in sorted(folder.iterdir()):
-            if path.name.startswith(".") or path.name.endswith("~"):
+            if skips(path.name):
                 continue
             if path.is_dir() and self._can_enter(path, through_link):
-                yield from self._files_in(path, through_link or path.is_symlink())
+                yield from self._files_in(path, skips, through_link or path.is_symlink())
             else:
                 yield path
 
@@ -104,16 +117,39 @@ def _packages_below(root: Path) -> list[str]:
     return sorted({str(file.parent) for file in files})
 
 
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name.endswith("~")
+
+
 def read_text(path: Path) -> str:
-    """Without a byte-order mark, and with plain newlines."""
-    line = 0
     try:
         if path.stat().st_size <= MOST_BYTES:
-            return path.read_text(encoding="utf-8-sig")
+            return decoded(path, path.read_bytes())
         problem = f"The file {TOO_LARGE}"
     except OSError as error:
         problem = f"Cannot read the file: {error.strerror}. Check its path and permissions."
+    raise PackageError([Finding(path, 0, problem)])
+
+
+def decoded(path: Path, content: bytes) -> str:
+    """Without a byte-order mark, and with plain newlines."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         problem = "The file is not UTF-8 text. Save it as UTF-8."
-    raise PackageError([Finding(path, line, problem)])
+        raise PackageError([Finding(path, line, problem)]) from None
+
+
+def write_whole(path: Path, content: bytes, mode: int = 0o666) -> None:
+    """A reader, or a crash, meets the old file or the new one, and never a part."""
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.touch(mode)
+        draft.write_bytes(content)
+        draft.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        raise KudoError(f"Cannot write {path}: {error.strerror}.") from None

@@ -14,6 +14,7 @@ from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.folder import Folder
 from kudo_py.packages.resources import operator_of
 from kudo_py.packages.templates import left_out
+from kudo_py.packages.versions import Release
 from kudo_py.render import Renderer, RenderError
 from kudo_py.tasks import preview, template_set
 
@@ -25,6 +26,10 @@ class Package:
     operator_version: OperatorVersion
     warnings: list[Finding]
     used_templates: frozenset[str]
+
+    @property
+    def release(self) -> Release:
+        return Release.of(self.operator_version.spec)
 
     def blueprint(self, namespace: str) -> Blueprint:
         """As it would be once installed there."""
@@ -60,9 +65,9 @@ class Package:
         return Finding(self.folder.template_path(error.template), error.line or 0, error.problem)
 
 
-def load_package(root: Path) -> Package:
+def load_package(root: Path | Folder) -> Package:
     """Raises a `PackageError` with every mistake that shows without rendering."""
-    folder = Folder.at(root)
+    folder = root if isinstance(root, Folder) else Folder.at(root)
     contents = read_contents(folder)
     if contents.mistakes:
         raise PackageError(contents.mistakes)

@@ -1,8 +1,13 @@
 """Version numbers, and the names made from them."""
 
 import re
+from collections.abc import Iterable
+from typing import NamedTuple, Self
 
 from semver import Version
+
+from kudo_py.api.operator_version import OperatorVersionSpec
+from kudo_py.errors import KudoError, listing
 
 _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _NAME = re.compile(rf"{_LABEL}(\.{_LABEL})*")
@@ -18,11 +23,65 @@ NAMESPACE_RULE = (
 
 
 def parse_version(text: str) -> Version | None:
-    """Semantic versions, and also `1.13` and `v1.13.0`."""
+    """Semantic versions, and also `1.13`, `v1.13.0` and `22.04`."""
+    unpadded = re.sub(r"(?<![^.])0+(?=[0-9])", "", text.removeprefix("v"))
     try:
-        return Version.parse(text.removeprefix("v"), optional_minor_and_patch=True)
+        return Version.parse(unpadded, optional_minor_and_patch=True)
     except ValueError:
         return None
+
+
+class Release(NamedTuple):
+    """One version of a package."""
+
+    name: str
+    app_version: str
+    operator_version: str
+
+    @classmethod
+    def of(cls, spec: OperatorVersionSpec) -> Self:
+        return cls(spec.operator.name, spec.app_version, spec.version)
+
+    def __str__(self) -> str:
+        application = f" (appVersion {self.app_version})" if self.app_version else ""
+        return f"{self.name} {self.operator_version}{application}"
+
+    def age(self) -> tuple[object, ...]:
+        """Sorts from oldest to newest: by appVersion, and only then by operatorVersion."""
+        return _rank(self.app_version), _rank(self.operator_version), self
+
+
+def _rank(text: str) -> tuple[bool, Version | str]:
+    """What is not a semantic version is older than all that is."""
+    version = parse_version(text)
+    return (False, text) if version is None else (True, version)
+
+
+class Versions(NamedTuple):
+    """What a release must have, exactly as written. Empty text allows any."""
+
+    app_version: str = ""
+    operator_version: str = ""
+
+    def allow(self, release: Release) -> bool:
+        return all(want in ("", has) for want, has in zip(self, release[1:], strict=True))
+
+    def newest(self, name: str, releases: Iterable[Release]) -> Release | None:
+        """None if none has that name. An error if some do, and in other versions only."""
+        named = sorted((each for each in releases if each.name == name), key=Release.age)[::-1]
+        for release in named:
+            if self.allow(release):
+                return release
+        if not named:
+            return None
+        keys = zip(("appVersion", "operatorVersion"), self, strict=True)
+        wanted = " and ".join(f'{key} "{text}"' for key, text in keys if text)
+        raise KudoError(
+            f'No version of "{name}" has {wanted}. Choose from: {listing(map(str, named))}.'
+        )
+
+
+ANY = Versions()
 
 
 def is_valid_name(name: str) -> bool:

@@ -1,0 +1,81 @@
+"""Getting the index and the archives of a repository."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+from urllib.parse import urljoin
+
+from kudo_py.errors import KudoError
+from kudo_py.packages.archive import MIB, MOST_PACKED, unpack
+from kudo_py.packages.download import (
+    DownloadError,
+    download,
+    is_file_url,
+    without_password,
+)
+from kudo_py.packages.findings import Finding
+from kudo_py.packages.index import INDEX, Entry, Index, parse_index
+from kudo_py.packages.package import Package, load_package
+
+MOST_INDEX_BYTES = 8 * MIB
+
+
+@dataclass(frozen=True)
+class Repository:
+    index_url: str
+    index: Index
+    timeout: float | None
+
+    @classmethod
+    async def at(cls, url: str, timeout: float | None) -> Self:
+        index_url = url if url.endswith(f"/{INDEX}") else f"{url.rstrip('/')}/{INDEX}"
+        content = await download(index_url, MOST_INDEX_BYTES, timeout)
+        return cls(index_url, parse_index(content, without_password(index_url)), timeout)
+
+    async def package(self, entry: Entry) -> Package:
+        """From the first of the entry's URLs that gives the archive that the index describes."""
+        problems = []
+        for url in entry.urls:
+            try:
+                archive = await self._archive(url, entry.digest)
+            except DownloadError as error:
+                problems.append(str(error))
+            else:
+                return _as_listed(load_package(unpack(archive, file_name(url))), entry)
+        raise KudoError("\n".join(problems) or f"The index gives no URL for {entry.release}.")
+
+    async def _archive(self, url: str, digest: str) -> bytes:
+        try:
+            url = urljoin(self.index_url, url)
+        except ValueError as error:
+            raise DownloadError(url, f"it is not a URL ({error})") from None
+        if is_file_url(url) and not is_file_url(self.index_url):
+            raise DownloadError(url, "an index on a server may not name a file on this machine")
+        archive = await download(url, MOST_PACKED, self.timeout)
+        actual = hashlib.sha256(archive).hexdigest()
+        if digest and actual != digest.lower():
+            raise DownloadError(
+                url,
+                f"its SHA-256 digest is {actual}, and the index says {digest[:100]}. The archive "
+                "was damaged or changed after it was indexed. Tell the repository's maintainers",
+            )
+        return archive
+
+
+def file_name(url: str) -> Path:
+    """What messages call the archive at a URL."""
+    return Path(url.partition("?")[0].rstrip("/").rpartition("/")[2].rpartition("@")[2] or "tgz")
+
+
+def _as_listed(package: Package, entry: Entry) -> Package:
+    found = package.release
+    if (found.name, found.operator_version) != (entry.name, entry.operator_version):
+        raise KudoError(
+            f"The index lists {package.folder.root} as {entry.release}, but it holds {found}. "
+            "Tell the repository's maintainers."
+        )
+    if entry.digest:
+        return package
+    unchecked = Finding(package.folder.root, 0, "The index has no digest to check it against.")
+    return replace(package, warnings=[*package.warnings, unchecked])
