@@ -7,6 +7,7 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import OperatorVersion, Parameter, Plan, Task
 from kudo_py.engine.dialects import CONVENTIONS, Conventions, detect_engine
+from kudo_py.engine.text_values import text_value, unchecked_value
 from kudo_py.engine.values import BadValueError, digest_of, typed_value
 
 DEPLOY, UPDATE, UPGRADE, CLEANUP = "deploy", "update", "upgrade", "cleanup"
@@ -37,12 +38,18 @@ class Blueprint:
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
-        """The typed default of each parameter whose declaration is sound."""
+        """The default of each parameter whose declaration is sound."""
+        read = unchecked_value if self.conventions.values_are_text else typed_value
         defaults = {}
         for name, parameter in self.parameters.items():
             with suppress(BadValueError):
-                defaults[name] = typed_value(parameter, parameter.default)
+                defaults[name] = read(parameter, parameter.default)
         return defaults
+
+    def value(self, parameter: Parameter, given: Any) -> Any:
+        """What templates get for a given value. Raises BadValueError."""
+        read = text_value if self.conventions.values_are_text else typed_value
+        return read(parameter, given)
 
     @property
     def update_plan(self) -> str:

@@ -10,7 +10,7 @@ from kudo_py.engine import pipes
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
 from kudo_py.engine.limits import MOST_STEPS
 from kudo_py.engine.progress import Position, steps_of
-from kudo_py.engine.values import BadValueError, typed_value
+from kudo_py.engine.values import BadValueError
 from kudo_py.errors import suggest
 
 TaskCheck = Callable[[Task, Blueprint], Iterable[str]]
@@ -43,8 +43,14 @@ def size_faults(blueprint: Blueprint) -> Iterator[Fault]:
         )
 
 
-def declaration_faults(blueprint: Blueprint) -> Iterator[Fault]:
-    """What keeps any Instance from using it."""
+def blocking_faults(blueprint: Blueprint) -> list[Fault]:
+    """What keeps any Instance from using it. KUDO let a mistake pass until it mattered."""
+    if blueprint.conventions.lenient:
+        return list(_capacity_faults(blueprint))
+    return [*declaration_faults(blueprint), *trigger_faults(blueprint)]
+
+
+def _capacity_faults(blueprint: Blueprint) -> Iterator[Fault]:
     yield from size_faults(blueprint)
     if not LABEL_VALUE.fullmatch(name := blueprint.spec.operator.name):
         yield Fault(
@@ -52,15 +58,19 @@ def declaration_faults(blueprint: Blueprint) -> Iterator[Fault]:
             f'The operator\'s name "{name}" cannot be a label. '
             'Use at most 63 letters, digits, "-", "_" and ".".',
         )
+
+
+def declaration_faults(blueprint: Blueprint) -> Iterator[Fault]:
+    yield from _capacity_faults(blueprint)
     for name, index in repeats(each.name for each in blueprint.spec.parameters).items():
         yield Fault(("parameters", index), f'Parameter "{name}" is declared twice. Remove one.')
     for name, index in repeats(task.name for task in blueprint.spec.tasks).items():
         yield Fault(("tasks", index), f'Task "{name}" is declared twice. Rename one.')
     for index, parameter in enumerate(blueprint.spec.parameters):
-        if parameter.name in blueprint.defaults:
+        if parameter.name in blueprint.defaults and not blueprint.conventions.values_are_text:
             continue
         try:
-            typed_value(parameter, parameter.default)
+            blueprint.value(parameter, parameter.default)
         except BadValueError as error:
             yield Fault(("parameters", index), f'As declared, parameter "{parameter.name}" {error}')
 

@@ -2,8 +2,7 @@
 
 from kudo_py.api.status import Attempt, Cause, InstanceStatus, Revision
 from kudo_py.engine.blueprint import DEPLOY
-from kudo_py.engine.target import Target
-from kudo_py.engine.values import same
+from kudo_py.engine.target import Target, changed_parameters
 
 
 def attempt_for(status: InstanceStatus, target: Target) -> Attempt | None:
@@ -45,18 +44,7 @@ def _update_plans(completed: Revision, target: Target, unsettled: tuple[str, ...
         name: parameter.trigger or blueprint.update_plan
         for name, parameter in blueprint.parameters.items()
     }
-    needed = {plan_of[name] for name in _changed(completed, target.revision)} | set(unsettled)
+    changed = changed_parameters(completed, target.revision)
+    needed = {plan_of[name] for name in changed} | set(unsettled)
     ordered = dict.fromkeys(plan for plan in (*plan_of.values(), *unsettled) if plan in needed)
     return sorted(ordered, key=lambda plan: plan == blueprint.update_plan)
-
-
-def _changed(before: Revision, after: Revision) -> list[str]:
-    if before.digest == after.digest:
-        return []
-    # A default that changed is an edit of the OperatorVersion, not of the Instance.
-    explicit = {*before.explicit, *after.explicit}
-    return [
-        name
-        for name, value in after.parameters.items()
-        if name in explicit and not same(value, before.parameters.get(name))
-    ]

@@ -12,6 +12,8 @@ class Conventions:
     """Packages written for KUDO keep KUDO's defaults."""
 
     engine: TemplateEngine
+    values_are_text: bool
+    """Whether a parameter that is not a list or a map stays the text that was given."""
     strategy: str
     runs_own_jobs: bool
     """Whether a Job or one-off Pod belongs to one run, which starts it and sees it end."""
@@ -28,6 +30,7 @@ class Conventions:
 CONVENTIONS: dict[TemplateEngine, Conventions] = {
     "jinja": Conventions(
         engine="jinja",
+        values_are_text=False,
         strategy="serial",
         runs_own_jobs=True,
         edit_is_upgrade=True,
@@ -39,6 +42,7 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
     ),
     "go": Conventions(
         engine="go",
+        values_are_text=True,
         strategy="parallel",
         runs_own_jobs=False,
         edit_is_upgrade=False,

@@ -9,7 +9,7 @@ from kudo_py.api.status import FixedValue, InstanceStatus, Revision
 from kudo_py.engine import checks
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.limits import MOST_PARAMETER_BYTES
-from kudo_py.engine.values import BadValueError, canonical, digest_of, same, shown, typed_value
+from kudo_py.engine.values import BadValueError, canonical, digest_of, same, shown
 from kudo_py.errors import listing, suggest
 
 INVALID_SPEC = "InvalidSpec"
@@ -46,7 +46,7 @@ def resolve(instance: Instance, blueprint: Blueprint | None) -> Target | Obstacl
     if blueprint is None:
         message = f'Waiting for OperatorVersion "{name}" to be created in namespace "{namespace}".'
         return Obstacle(checks.INVALID_OPERATOR_VERSION, message, stalled=False)
-    faults = [*checks.declaration_faults(blueprint), *checks.trigger_faults(blueprint)]
+    faults = checks.blocking_faults(blueprint)
     if instance.status.completed is None:
         faults += checks.deploy_faults(blueprint)
     if faults:
@@ -67,7 +67,21 @@ def resolve(instance: Instance, blueprint: Blueprint | None) -> Target | Obstacl
         parameters=values,
         explicit=tuple(sorted(given)),
     )
+    if problem := _dead_trigger(blueprint, instance.status.completed, revision):
+        return Obstacle(INVALID_SPEC, problem)
     return Target(blueprint, revision)
+
+
+def changed_parameters(before: Revision, after: Revision) -> list[str]:
+    if before.digest == after.digest:
+        return []
+    # A default that changed is an edit of the OperatorVersion, not of the Instance.
+    explicit = {*before.explicit, *after.explicit}
+    return [
+        name
+        for name, value in after.parameters.items()
+        if name in explicit and not same(value, before.parameters.get(name))
+    ]
 
 
 def _values(
@@ -89,8 +103,11 @@ def _values(
 
 def _value(blueprint: Blueprint, name: str, given: dict[str, Any], status: InstanceStatus) -> Any:
     parameter = blueprint.parameters[name]
-    value = typed_value(parameter, given[name]) if name in given else blueprint.defaults[name]
-    if parameter.required and parameter.default is None and value in (None, ""):
+    if name in given or name not in blueprint.defaults:
+        value = blueprint.value(parameter, given.get(name, parameter.default))
+    else:
+        value = blueprint.defaults[name]
+    if parameter.required and parameter.default is None and given.get(name, "") == "":
         raise BadValueError("is required. Give it a value.")
     if not parameter.immutable or not (status.completed or status.inventory):
         return value
@@ -109,6 +126,17 @@ def _value(blueprint: Blueprint, name: str, given: dict[str, Any], status: Insta
             f"is immutable. Set it back to {shown(fixed.value)}, or create a new Instance."
         )
     return value
+
+
+def _dead_trigger(blueprint: Blueprint, completed: Revision | None, revision: Revision) -> str:
+    """A KUDO package may name a trigger that is no plan, as long as its parameter is left alone."""
+    if completed is None or completed.operator_version_key != revision.operator_version_key:
+        return ""
+    for name in changed_parameters(completed, revision):
+        trigger = blueprint.parameters[name].trigger
+        if trigger and (problem := checks.why_not_runnable(blueprint, trigger)):
+            return f'Parameter "{name}" cannot change, since its trigger cannot run. {problem}'
+    return ""
 
 
 def _undeclared(

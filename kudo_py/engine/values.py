@@ -34,9 +34,13 @@ def typed_value(parameter: Parameter, given: Any) -> Any:
     value = convert(given)
     allowed = [convert(member) for member in parameter.enum]
     if allowed and not any(same(value, member) for member in allowed):
-        choices = listing(map(shown, allowed), most=20)
-        raise BadValueError(f"cannot be {shown(value)}. Choose from: {choices}.")
+        raise not_a_member(value, allowed)
     return value
+
+
+def not_a_member(value: Any, allowed: list[Any]) -> BadValueError:
+    choices = listing(map(shown, allowed), most=20)
+    return BadValueError(f"cannot be {shown(value)}. Choose from: {choices}.")
 
 
 def stored_text(value: Any) -> str:

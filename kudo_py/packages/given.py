@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.values import BadValueError, typed_value
+from kudo_py.engine.values import BadValueError
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.document import Source
 from kudo_py.packages.findings import PackageError
@@ -54,7 +55,7 @@ def values_to_store(blueprint: Blueprint, given: Json) -> Json:
     values = {name: _written(value) for name, value in given.items()}
     for name in values.keys() & blueprint.parameters.keys():
         parameter = blueprint.parameters[name]
-        if problem := ambiguity(parameter, values[name]):
+        if problem := _ambiguity(blueprint, parameter, values[name]):
             raise KudoError(f'Parameter "{name}" {problem}')
         values[name] = stored_value(parameter, values[name], blueprint.conventions.engine)
     return values
@@ -74,16 +75,21 @@ def _written(value: Any) -> Any:
     return value.written if isinstance(value, FileValue) else value
 
 
+def _ambiguity(blueprint: Blueprint, parameter: Parameter, written: Any) -> str:
+    """To KUDO there is none: a flag is text, and a file is YAML."""
+    return "" if blueprint.conventions.values_are_text else ambiguity(parameter, written)
+
+
 def _problem(blueprint: Blueprint, name: str, written: Any) -> str:
     parameter = blueprint.parameters.get(name)
     if parameter is None:
         return f'{blueprint} has no parameter "{name}". {suggest(name, blueprint.parameters)}'
-    if problem := ambiguity(parameter, written):
+    if problem := _ambiguity(blueprint, parameter, written):
         return f'Parameter "{name}" {problem}'
     if written == "" and parameter.required and parameter.default is None:
         return f'Parameter "{name}" is required, so it cannot be empty. Give it a value.'
     try:
-        typed_value(parameter, stored_value(parameter, written, blueprint.conventions.engine))
+        blueprint.value(parameter, stored_value(parameter, written, blueprint.conventions.engine))
     except BadValueError as error:
         return f'Parameter "{name}" {error}'
     return ""

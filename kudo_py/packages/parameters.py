@@ -8,7 +8,7 @@ from typing import Any
 
 from kudo_py import kyaml
 from kudo_py.api.operator_version import Parameter, TemplateEngine
-from kudo_py.engine.values import BadValueError, shown, typed_value
+from kudo_py.engine.values import BadValueError, shown, stored_text, typed_value
 from kudo_py.errors import listing
 from kudo_py.packages.document import Location
 
@@ -16,8 +16,10 @@ _LEADING_ZERO = re.compile(r"(?P<sign>[-+]?)0+(?P<digits>[1-7][0-7]{1,20})")
 
 
 def stored_value(parameter: Parameter, written: Any, engine: TemplateEngine) -> Any:
-    """Typed as declared. A value that does not fit is left for the checks, which report it."""
-    value = _meant(parameter, written, engine)
+    """Typed as declared, or KUDO's text. A value that does not fit is left for the checks."""
+    if engine == "go":
+        return None if written is None else stored_text(_data(written, engine))
+    value = _meant(parameter, written)
     try:
         typed = typed_value(parameter, value)
     except BadValueError:
@@ -52,21 +54,21 @@ def surprises(parameter: Parameter, written: Any) -> Iterator[tuple[Location, st
         yield glued[0], f"has the key {shown(glued[0][-1])} with no value. {advice}"
 
 
-def _meant(parameter: Parameter, written: Any, engine: TemplateEngine) -> Any:
+def _meant(parameter: Parameter, written: Any) -> Any:
     match parameter.value_type:
         case "" | "string" if isinstance(written, str):
-            return _text(written, engine)
+            return str(written)
         case "integer" | "number" if isinstance(written, str):
             return _number(written)
         case "array" | "map":
-            return _data(_parsed(written), engine)
-    return _data(written, engine)
+            return _data(_parsed(written), "jinja")
+    return _data(written, "jinja")
 
 
-def _text(written: str, engine: TemplateEngine) -> str:
-    """KUDO stores every boolean word as "true" or "false", and its templates compare with those."""
-    if engine == "go" and isinstance(written, kyaml.BooleanText):
-        return shown(written.value)
+def _key(written: str, engine: TemplateEngine) -> str:
+    """KUDO reads a key as YAML does, and then makes it text: `on` is "true"."""
+    if engine == "go" and isinstance(written, kyaml.BooleanText | kyaml.NumberText):
+        return stored_text(written.value)
     return str(written)
 
 
@@ -92,7 +94,7 @@ def _data(value: Any, engine: TemplateEngine) -> Any:
     if isinstance(value, list):
         return [_data(item, engine) for item in value]
     if isinstance(value, dict):
-        return {_text(key, engine): _data(item, engine) for key, item in value.items()}
+        return {_key(key, engine): _data(item, engine) for key, item in value.items()}
     return value
 
 

@@ -150,8 +150,8 @@ def test_versions_are_ordered_as_numbers():
     [
         ("default: no", "false"),
         ("default: ON, enum: [yes, no]", "true"),
-        ("type: integer, default: 0644", 420),
-        ("type: map, default: {on: off}", {"true": False}),
+        ("type: integer, default: 0644", "420"),
+        ("type: map, default: {on: off}", '"true": false\n'),
     ],
 )
 def test_a_kudo_package_reads_a_default_as_kudo_does(tmp_path, declaration, default):
