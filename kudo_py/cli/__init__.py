@@ -27,7 +27,7 @@ _SUMMARIES = {
     "upgrade": "Move an Instance to a higher version of its package.",
     "uninstall": "Delete an Instance.",
     "get": "List what is installed. Also called `list`.",
-    "plan": "Show the plans of an Instance.",
+    "plan": "Show and run the plans of an Instance.",
     "package": "Work on a package, with no cluster.",
     "controller": "Run the controller.",
 }

@@ -1,5 +1,7 @@
 """`kudo plan`."""
 
+from uuid import uuid4
+
 import click
 
 from kudo_py.api.instance import Instance
@@ -7,13 +9,14 @@ from kudo_py.cli import options, verdicts
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.formats import formatted
 from kudo_py.cli.plan_tree import every_plan, history_line, instance_node
+from kudo_py.cli.requests import Answer, check_request
 from kudo_py.cli.text import Node, say, tree, warn
 from kudo_py.cli.waiting import waiting
 
 
 @click.group()
 def plan() -> None:
-    """Show the plans of an Instance."""
+    """Show and run the plans of an Instance."""
 
 
 @plan.command()
@@ -71,6 +74,35 @@ async def history(name: str, access: Access) -> None:
         instance = await cluster.instance(name)
         for each in every_plan(instance, await cluster.find_blueprint(instance)).values():
             say(history_line(instance, each))
+
+
+@plan.command()
+@options.instance_option
+@options.name_option("--name", "plan_name", required=True, help="The plan's name.")
+@options.wait_options
+@options.cluster_options
+@options.asynchronous
+async def trigger(
+    name: str, plan_name: str, wait: bool, wait_time: int | None, access: Access
+) -> None:
+    """Run a plan, such as a backup, or try a failed one again.
+
+    It starts when no other plan is running. If an earlier request for the same plan is running,
+    that run is cut short. --wait follows the run that this command asked for, and no other.
+
+    \b
+    Example:
+      kudo plan trigger --instance db --name backup --wait
+    """
+    async with access.connect() as cluster:
+        current = await cluster.instance(name)
+        check_request(current, await cluster.find_blueprint(current), plan_name)
+        request = {"/spec/planExecution": {"planName": plan_name, "uid": str(uuid4())}}
+        written = Instance.model_validate(await cluster.set_fields(current, request))
+        say(f"Triggered {plan_name} plan for {cluster.namespace}/{name} instance")
+        if wait:
+            async with waiting(cluster, written, wait_time) as under_way:
+                await under_way.for_instance(written, Answer().is_complete)
 
 
 async def _draw(cluster: Cluster, instance: Instance) -> None:
