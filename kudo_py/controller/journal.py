@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from functools import partial
 
 from kudo_py.api import marks
 from kudo_py.api.base import Metadata
@@ -16,11 +17,13 @@ from kudo_py.controller.writer import Writer
 from kudo_py.engine import runs
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import summarise
+from kudo_py.engine.conversion import converted
 from kudo_py.engine.deletion import needs_finalizer
 from kudo_py.engine.events import Event, events_between
 from kudo_py.engine.outcome import Retry
 from kudo_py.engine.target import Obstacle, Target
-from kudo_py.tasks.rendering import Rendering
+from kudo_py.render import Manifest
+from kudo_py.tasks.rendering import Rendering, ref_of
 
 
 class Journal:
@@ -63,7 +66,9 @@ class Journal:
         self.world.events.record(self.metadata, Event(reason, message, warning=True))
 
     def rendering(self, target: Target, plan: str, number: int = 1, uid: str = "") -> Rendering:
-        return Rendering(self.world.renderer, self.instance, target, plan, number, uid)
+        """`uid` is given for a run, and not when a plan is only looked into."""
+        adapt = partial(self._in_served_version, announce=bool(uid))
+        return Rendering(self.world.renderer, self.instance, target, plan, number, uid, adapt)
 
     async def engage(self, target: Target) -> None:
         self.status = runs.engage(self.status, target)
@@ -93,6 +98,18 @@ class Journal:
         found = await inventory.survey(self.cluster, self.metadata, entries)
         self.setbacks += found.unknown
         return found
+
+    async def _in_served_version(self, manifest: Manifest, *, announce: bool) -> Manifest:
+        body, ref = converted(manifest.body), ref_of(manifest.body)
+        if body is None or await self.cluster.kind_of(ref):
+            return manifest
+        if announce:
+            self.warn(
+                "ApiVersionConverted",
+                f'{ref} (template "{manifest.template}"): the cluster no longer serves '
+                f"{ref.api_version}, so it is converted to {body['apiVersion']}.",
+            )
+        return Manifest(manifest.template, body)
 
     async def _unhealthy(self) -> list[str]:
         if self.obstacle or self.status.attempted or self._as_read.deleting:
