@@ -27,5 +27,7 @@ _LINK_APPLETS = 'RUN ["/bin/busybox", "--install", "-s", "/bin"]'
 BASE = StandIn("python:stand-in", Debian(("python3", "python3-venv", "ca-certificates")))
 PAUSE = StandIn("pause:stand-in", _BUSYBOX, ('CMD ["/bin/busybox", "sleep", "inf"]',))
 BUSYBOX = StandIn("busybox:1.37", _BUSYBOX, (_LINK_APPLETS, 'CMD ["sh"]'))
+PIPE_READER = StandIn("busybox:latest", _BUSYBOX, BUSYBOX.instructions)
+OPENSSL = StandIn("python:3.11-slim", BASE.root)
 
-ON_THE_NODE = (PAUSE, BUSYBOX)
+ON_THE_NODE = (PAUSE, BUSYBOX, PIPE_READER, OPENSSL)
