@@ -14,8 +14,8 @@ _INTRODUCTION = """\
 `kubectl kudo` is the same program as `kudo`. A command that fails prints `Error:` and the reason
 to standard error, and exits with 255. A switch may be written `--wait=true` or `--wait=false`.
 
-Every command but `demo`, `sandbox` and `controller` takes these flags, and ignores those that it
-has no use for:
+Every command but `demo`, `sandbox`, `controller` and `completion` takes these flags, and ignores
+those that it has no use for:
 
 | Option | Meaning |
 | --- | --- |

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import click
+from click.shell_completion import CompletionItem
 
 from kudo_py.cli.spelling import respelt
 from kudo_py.cli.text import complain
@@ -16,6 +17,7 @@ from kudo_py.errors import KudoError, suggest
 FAILED = 255  # as KUDO's, for the scripts that test it
 INTERRUPTED = 130
 PIPE_CLOSED = 141
+COMPLETE_VARIABLE = "_KUDO_COMPLETE"
 
 # Each is the command of that name in the module of that name.
 _SUMMARIES = {
@@ -30,6 +32,8 @@ _SUMMARIES = {
     "plan": "Show and run the plans of an Instance.",
     "package": "Work on a package, with no cluster.",
     "controller": "Run the controller.",
+    "version": "Show the version of this program.",
+    "completion": "Print a shell's completion script.",
 }
 _ALIASES = {"list": "get"}
 
@@ -41,6 +45,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = _ALIASES.get(cmd_name, cmd_name)
         if name not in _SUMMARIES:
+            if ctx.resilient_parsing:
+                return None
             ctx.fail(f'There is no command "{name}". {suggest(name, _SUMMARIES)}')
         module = importlib.import_module(f"{__name__}.{name}")
         command: click.Command = getattr(module, name)
@@ -48,6 +54,12 @@ class _LazyGroup(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return super().parse_args(ctx, args if ctx.resilient_parsing else respelt(ctx, args))
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """click's own would import every command for its summary."""
+        names = (name for name in _SUMMARIES if name.startswith(incomplete))
+        flags = click.Command.shell_complete(self, ctx, incomplete)
+        return [*(CompletionItem(name, help=_SUMMARIES[name]) for name in names), *flags]
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -66,7 +78,12 @@ def kudo() -> None:
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command line, and turn whatever ends it into an exit code."""
     try:
-        code = kudo.main(arguments, prog_name=_program_name(), standalone_mode=False)
+        code = kudo.main(
+            arguments,
+            prog_name=_program_name(),
+            complete_var=COMPLETE_VARIABLE,
+            standalone_mode=False,
+        )
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as bare:
         click.echo(bare.format_message())

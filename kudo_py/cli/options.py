@@ -10,11 +10,17 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from kudo_py.api.instance import Instance
 from kudo_py.cli.cluster import Access
+from kudo_py.cli.text import warn
+from kudo_py.errors import KudoError
 from kudo_py.packages.given import read_parameter_files
 from kudo_py.packages.versions import NAMESPACE_RULE, is_valid_namespace
 
 Command = Callable[..., None]
+
+IDLE_WAIT_TIME = "--wait-time does nothing without --wait, so this does not wait."
+_COMPLETION_SECONDS = 3
 
 _PATIENCE = 60
 
@@ -36,12 +42,29 @@ def _namespace(context: click.Context, option: click.Parameter, value: str | Non
     return name
 
 
+def _instance_names(context: click.Context, _option: click.Parameter, start: str) -> list[str]:
+    """For a shell to offer, so any failure is silent."""
+    given = context.params
+    access = Access(given.get("kubeconfig"), given.get("namespace"), _COMPLETION_SECONDS, False)
+
+    async def fetch() -> list[str]:
+        async with access.connect() as cluster:
+            return [each["metadata"]["name"] for each in await cluster.every(Instance)]
+
+    try:
+        return [name for name in asyncio.run(fetch()) if name.startswith(start)]
+    except KudoError:
+        return []
+
+
 def namespace_option(**settings: Any) -> Callable[[Command], Command]:
     return click.option("-n", "--namespace", metavar="NAME", callback=_namespace, **settings)
 
 
 folder_argument = click.argument("folder", type=click.Path(path_type=Path))
-instance_option = name_option("--instance", "name", required=True, help="The Instance's name.")
+instance_option = name_option(
+    "--instance", "name", required=True, shell_complete=_instance_names, help="The Instance's name."
+)
 new_instance_option = name_option(
     "--instance", "name", help="The Instance's name. By default the operator's, plus -instance."
 )
@@ -179,7 +202,7 @@ def wait_options(command: Command) -> Command:
     def run(wait: bool, wait_time: int, **rest: Any) -> None:
         source = click.get_current_context().get_parameter_source("wait_time")
         if source is ParameterSource.COMMANDLINE and not wait:
-            raise click.UsageError("--wait-time does nothing without --wait. Add --wait.")
+            warn(IDLE_WAIT_TIME)
         command(wait=wait, wait_time=wait_time or None, **rest)
 
     return run

@@ -43,7 +43,7 @@ async def status(
     Times are in UTC. With -o, it prints the Instance's whole status, and does not wait.
     """
     if wait_time is not None and not wait:
-        raise click.UsageError("--wait-time does nothing without --wait. Add --wait.")
+        warn(options.IDLE_WAIT_TIME)
     if wait and output:  # As KUDO does, for the scripts that pass both.
         warn("With -o the status is printed at once. To wait, first run this without -o.")
     async with access.connect() as cluster:

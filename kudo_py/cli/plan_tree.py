@@ -28,7 +28,7 @@ def every_plan(instance: Instance, blueprint: Blueprint | None) -> dict[str, Pla
 
 
 def instance_node(instance: Instance, blueprint: Blueprint | None) -> Node:
-    active = instance.status.run.plan if instance.status.run else ""
+    active = _latest_plan(instance)
     version = instance.spec.operator_version.name
     label = f'{instance.metadata.name} (Operator-Version: "{version}" Active-Plan: "{active}")'
     plans = [
@@ -78,6 +78,19 @@ def history_line(instance: Instance, plan: PlanStatus) -> str:
         return f"{plan.name} (running since {run.started_at} ({plan.status}))"
     when = run.finished_at if run else plan.last_updated_timestamp
     return f"{plan.name} (last finished run at {when} ({plan.status}))"
+
+
+def _latest_plan(instance: Instance) -> str:
+    """A status that KUDO wrote has no `run`, only the time of each plan."""
+    status = instance.status
+    if status.run:
+        return status.run.plan
+    times = {
+        name: plan.last_updated_timestamp or ""
+        for name, plan in status.plan_status.items()
+        if plan.uid
+    }
+    return max(times, key=times.__getitem__, default="")
 
 
 def _step_lines(plan: PlanStatus) -> list[str]:

@@ -6,7 +6,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.cli import changes, options
 from kudo_py.cli.cluster import Access
-from kudo_py.cli.text import say
+from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import until_ready
 from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.target import Target
@@ -56,12 +56,12 @@ async def update(
         current = await cluster.instance(name)
         wanted, target = changes.updated(current, await cluster.blueprint(current), given, unset)
         if same(wanted.spec.parameters, current.spec.parameters):
-            say(f"Instance {name} already has these values, so nothing was changed.")
+            warn(f"Instance {name} already has these values, so no plan runs for them.")
         else:
             await _rehearse(wanted, target)
             body = await cluster.set_fields(current, {"/spec/parameters": wanted.spec.parameters})
             current = Instance.model_validate(body)
-            say(f"Instance {name} was updated.")
+        say(f"Instance {name} was updated.")  # Either way, as KUDO's scripts expect.
         if wait:
             await until_ready(cluster, current, wait_time)
 

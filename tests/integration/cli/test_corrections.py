@@ -70,14 +70,14 @@ def test_unset_brings_the_default_back(kudo, space, package):
     assert kudo("update --instance db --wait --unset greeting")[0] == "Instance db was updated."
     assert space.get("Instance")["spec"]["parameters"] == {"token": "t"}
     assert space.get("ConfigMap")["data"]["greeting"] == "hello"
-    assert kudo("update --instance db --unset greeting -p token=t") == [
-        "Instance db already has these values, so nothing was changed."
-    ]
+    out, err = kudo.start("update --instance db --unset greeting -p token=t").communicate()
+    assert out == "Instance db was updated.\n"
+    assert err.startswith("Warning: Instance db already has these values")
 
 
 def test_an_update_that_changes_nothing_writes_nothing(kudo, space, package):
     kudo("install --instance db --wait", package())
-    assert "nothing was changed" in kudo("update --instance db --unset greeting")[0]
+    kudo("update --instance db --unset greeting")
     assert space.get("Instance")["metadata"]["generation"] == 1
 
 

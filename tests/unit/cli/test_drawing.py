@@ -2,9 +2,10 @@
 
 import click
 
+from kudo_py.api.instance import Instance
 from kudo_py.api.progress import PlanStatus
 from kudo_py.cli.get import nested
-from kudo_py.cli.plan_tree import news, plan_node
+from kudo_py.cli.plan_tree import instance_node, news, plan_node
 from kudo_py.cli.text import Node, tree
 
 
@@ -62,4 +63,19 @@ def test_nesting_leaves_out_nothing_that_lacks_a_parent():
         "│   └── mail-1",
         '└── (OperatorVersion "shared/web-1" is not in this namespace)',
         "    └── b",
+    ]
+
+
+def test_of_a_status_that_kudo_wrote_the_latest_plan_is_the_active_one():
+    plans = {
+        name: {"name": name, "uid": name, "status": "COMPLETE", "lastUpdatedTimestamp": time}
+        for name, time in {
+            "deploy": "2021-01-02T15:04:05Z",
+            "backup": "2020-01-01T00:00:00Z",
+        }.items()
+    }
+    stored = Instance.model_validate({"metadata": {"name": "db"}, "status": {"planStatus": plans}})
+    assert click.unstyle(tree(instance_node(stored, None))).splitlines()[1:] == [
+        "├── Plan backup [NOT ACTIVE]",
+        "└── Plan deploy [COMPLETE], last updated 2021-01-02 15:04:05",
     ]

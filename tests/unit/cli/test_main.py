@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kudo_py import cli
+from kudo_py import cli, kyaml
 from tests.unit.packages.sample import write_package
 
 KUDO = [sys.executable, "-m", "kudo_py"]
@@ -44,7 +44,17 @@ def test_as_a_kubectl_plugin_it_goes_by_that_name():
 
 
 def test_it_tells_its_version(kudo):
-    assert kudo("--version").out.startswith("kudo-py 0.")
+    number = kudo("--version").out.removeprefix("kudo-py ").strip()
+    assert kudo("version", "-n", "shop").out.startswith(f"KUDO Version: {number} ")
+    for output in ("json", "yaml"):
+        told = kyaml.load(kudo("version", "-o", output).out, source="the output")
+        assert told["clientVersion"]["gitVersion"] == number
+
+
+def test_a_wait_time_without_a_wait_is_only_a_warning(kudo):
+    warning, error = kudo("uninstall", "--instance=db", "--wait-time=5").err.splitlines()
+    assert warning.startswith("Warning: --wait-time does nothing")
+    assert "There is no kubeconfig" in error
 
 
 @pytest.mark.parametrize(
@@ -57,7 +67,6 @@ def test_it_tells_its_version(kudo):
         ("update --instance db -p password=", "has no value"),
         ("update --instance db -p a=\udcff", "is not UTF-8"),
         ("update --instance db -P absent.yaml", "absent.yaml: Cannot read the file"),
-        ("uninstall --instance db --wait-time 5", "Add --wait"),
         ("uninstall --instance=", "it is empty"),
         ("uninstall --instance db --namespace=", "it is empty"),
         ("install . --skip-instance -p a=1", "--skip-instance creates no Instance"),
