@@ -27,6 +27,8 @@ class Contents:
     version: OperatorVersion
     blueprint: Blueprint
     mistakes: list[Finding]
+    flaws: list[Finding]
+    """Errors to `verify`, and warnings to `install`, since KUDO installs a package with them."""
     doubts: list[Finding]
 
 
@@ -37,7 +39,7 @@ def read_contents(folder: Folder) -> Contents:
     params = _attempt(lambda: main_document(folder, "params", ParamsFile), unreadable)
     # Without its tasks there is no telling which templates matter.
     templates = read_templates(folder, operator.content) if operator else None
-    if operator is None or params is None or templates is None or templates.mistakes:
+    if operator is None or params is None or templates is None or _hides_files(templates):
         wrong = [each for file in (operator, params) if file for each in file.wrong_values.values()]
         raise PackageError([*unreadable, *wrong, *(templates.mistakes if templates else ())])
 
@@ -48,9 +50,17 @@ def read_contents(folder: Folder) -> Contents:
     if len(canonical(manifest)) > MOST_BYTES:
         raise PackageError([Finding(folder.root, 0, f"The package {TOO_LARGE}")])
     blueprint = Blueprint(manifest)
-    mistakes = list(review.mistakes(operator, params, blueprint))
+    mistakes = [*review.mistakes(operator, params, blueprint), *templates.mistakes]
+    flaws = list(review.flaws(operator, params, blueprint))
     doubts = sorted([*review.doubts(operator, params, blueprint), *templates.doubts])
-    return Contents(folder, operator, params, templates, version, blueprint, mistakes, doubts)
+    return Contents(
+        folder, operator, params, templates, version, blueprint, mistakes, flaws, doubts
+    )
+
+
+def _hides_files(templates: Templates) -> bool:
+    """Whether a folder could not be entered, so that the files in it would look absent."""
+    return any(finding.file.is_dir() for finding in templates.mistakes)
 
 
 def main_document(folder: Folder, stem: str, model: type[M]) -> Document[M]:

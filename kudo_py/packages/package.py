@@ -72,4 +72,5 @@ def load_package(root: Path | Folder) -> Package:
     if contents.mistakes:
         raise PackageError(contents.mistakes)
     operator = operator_of(contents.operator.content)
-    return Package(folder, operator, contents.version, contents.doubts, contents.templates.used)
+    warnings = sorted([*contents.flaws, *contents.doubts])
+    return Package(folder, operator, contents.version, warnings, contents.templates.used)

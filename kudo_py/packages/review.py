@@ -6,7 +6,13 @@ from typing import Any
 from kudo_py import kyaml
 from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.checks import all_faults
+from kudo_py.engine.checks import (
+    Fault,
+    all_faults,
+    blocking_faults,
+    declaration_faults,
+    trigger_faults,
+)
 from kudo_py.engine.values import shown
 from kudo_py.packages.document import Document, Location
 from kudo_py.packages.findings import Finding
@@ -24,16 +30,36 @@ def mistakes(
     for key, problem in _identity_problems(operator.content):
         if (key,) not in operator.wrong_values:
             yield operator.source.finding((key,), problem)
+    tolerated = _tolerated(blueprint)
     for fault in all_faults(blueprint, check_task):
-        if fault.path[0] == "parameters":
-            yield params.source.finding(fault.path, fault.message)
-        elif fault.path[0] != "operator":  # Its name is held to a stricter rule here.
-            yield operator.source.finding(fault.path, fault.message)
+        # The operator's name is held to a stricter rule here.
+        if fault not in tolerated and fault.path[0] != "operator":
+            yield _located(fault, operator, params)
     if blueprint.conventions.engine == "jinja":
         yield from operator.unknown_keys + params.unknown_keys
         for at, parameter, written in _written_values(params, blueprint):
             if problem := ambiguity(parameter, written):
                 yield params.source.finding(at, f'Parameter "{parameter.name}" {problem}')
+
+
+def flaws(
+    operator: Document[OperatorFile], params: Document[ParamsFile], blueprint: Blueprint
+) -> Iterator[Finding]:
+    return (_located(fault, operator, params) for fault in _tolerated(blueprint))
+
+
+def _tolerated(blueprint: Blueprint) -> list[Fault]:
+    """The faults with which the controller runs a KUDO package all the same."""
+    faults = [*declaration_faults(blueprint), *trigger_faults(blueprint)]
+    blocking = blocking_faults(blueprint)
+    return [fault for fault in faults if fault not in blocking]
+
+
+def _located(
+    fault: Fault, operator: Document[OperatorFile], params: Document[ParamsFile]
+) -> Finding:
+    source = params.source if fault.path[0] == "parameters" else operator.source
+    return source.finding(fault.path, fault.message)
 
 
 def doubts(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from kudo_py.api.operator_version import TemplateEngine
+from kudo_py.api.operator_version import Task, TemplateEngine
 from kudo_py.engine.dialects import detect_engine
 from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.folder import Folder
@@ -35,7 +35,7 @@ def read_templates(folder: Folder, operator: OperatorFile) -> Templates:
             texts[name] = folder.read(folder.template_path(name))
         except PackageError as error:
             unreadable[name] = error.findings[0]
-    used = _used(_named_by(operator), texts, [*texts, *unreadable])
+    used = _used(named_by(operator), texts, [*texts, *unreadable])
 
     def belongs(name: str) -> bool:
         return name in used or not _LITTER.search(name)
@@ -50,15 +50,24 @@ def read_templates(folder: Folder, operator: OperatorFile) -> Templates:
         if name not in used and belongs(name)
         if engine == "jinja" or _MANIFEST.search(name) or finding.file.is_dir()
     ]
-    return Templates(engine, texts if engine == "jinja" else manifests, used, mistakes, doubts)
+    # A blank stands in for a used file that cannot be read, so that the rest can be judged.
+    kept = texts if engine == "jinja" else manifests
+    blanks = {name: "" for name in unreadable if name in used}
+    return Templates(engine, kept | blanks, used, mistakes, doubts)
 
 
 def left_out(finding: Finding) -> Finding:
     return replace(finding, message=f"{finding.message} Nothing names it, so it is left out.")
 
 
-def _named_by(operator: OperatorFile) -> list[str]:
-    return [name for task in operator.tasks for name in task.spec.resources or ()]
+def named_by(operator: OperatorFile) -> list[str]:
+    names = [name for task in operator.tasks for name in templates_of(task)]
+    return [*names, operator.namespace_manifest] if operator.namespace_manifest else names
+
+
+def templates_of(task: Task) -> list[str]:
+    spec = task.spec
+    return [*(spec.resources or ()), *filter(None, (spec.pod, spec.parameter_file))]
 
 
 def _used(named: Iterable[str], texts: Mapping[str, str], names: Iterable[str]) -> frozenset[str]:

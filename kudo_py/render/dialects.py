@@ -10,14 +10,17 @@ from kudo_py.render.errors import RenderError
 from kudo_py.render.go import GoTemplates
 from kudo_py.render.jinja import JinjaTemplates
 from kudo_py.render.model import Context
+from kudo_py.render.uses import Use
 
 
 class Dialect(Protocol):
-    """A package's files, read in one language. Both methods raise RenderError."""
+    """A package's files, read in one language. Each method raises RenderError."""
 
     def check(self, name: str) -> None: ...
 
     def render(self, name: str, context: Context) -> Iterator[Document]: ...
+
+    def uses(self, name: str, context: Context) -> list[Use]: ...
 
 
 _DIALECTS: dict[str, Callable[[Mapping[str, str]], Dialect]] = {

@@ -10,14 +10,16 @@ from kudo_py.render.errors import RenderError, WorkerError
 from kudo_py.render.model import Context, Manifest, TemplateSet
 from kudo_py.render.pool import Pool
 from kudo_py.render.process import Worker, WorkerGoneError
+from kudo_py.render.uses import Use
 
 # Every idle worker may turn out to be dead before a fresh one gets its turn.
 _ATTEMPTS = limits.WORKERS + 2
+_BLANK = Context("", "", {}, None, "", "", "", "", "", "", 0)
 
 
 @dataclass(frozen=True)
 class _Job:
-    wanted: Literal["objects", "document", "check"]
+    wanted: Literal["objects", "document", "check", "uses"]
     templates: TemplateSet
     names: Sequence[str]
     context: Context | None = None
@@ -64,6 +66,12 @@ class Renderer:
             except RenderError as error:
                 errors.append(error)
         return errors
+
+    async def uses(self, templates: TemplateSet, name: str) -> list[Use]:
+        """What a template refers to, in every branch. Raises what `check` would list."""
+        (only,) = await self._run(_Job("uses", templates, [name], _BLANK), "")
+        found: Any = only.body
+        return [Use(*each) for each in found]
 
     async def _run(self, job: _Job, tenant: str) -> list[Manifest]:
         for _ in range(_ATTEMPTS):

@@ -111,6 +111,9 @@ def _objects(library: Library, name: str, request: dict[str, Any]) -> Iterator[A
     if request["wanted"] == "check":
         dialect.check(name)
         return
+    if request["wanted"] == "uses":
+        yield dialect.uses(name, Context(**request["context"]))
+        return
     documents = dialect.render(name, Context(**request["context"]))
     if request["wanted"] == "document":
         yield sole_document(documents)

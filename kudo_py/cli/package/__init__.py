@@ -2,7 +2,7 @@
 
 import click
 
-from kudo_py.cli.package import render
+from kudo_py.cli.package import render, verify
 
 
 @click.group()
@@ -11,3 +11,4 @@ def package() -> None:
 
 
 package.add_command(render.render)
+package.add_command(verify.verify)

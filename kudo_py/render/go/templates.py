@@ -6,6 +6,7 @@ from typing import Any
 from kudo_py.render.draft import Document
 from kudo_py.render.go.output import Output
 from kudo_py.render.model import Context
+from kudo_py.render.uses import Use
 
 
 class GoTemplates:
@@ -22,6 +23,12 @@ class GoTemplates:
 
     def render(self, name: str, context: Context) -> Iterator[Document]:
         return self.output(name, context).documents()
+
+    def uses(self, name: str, context: Context) -> list[Use]:
+        from kudo_py.render.go.uses import uses_in
+
+        self.check(name)
+        return uses_in(self._files[name], _variables(context))
 
     def output(self, name: str, context: Context) -> Output:
         if "{{" not in self._files[name]:

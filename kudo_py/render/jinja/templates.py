@@ -7,7 +7,9 @@ from kudo_py.render.draft import Document, Draft
 from kudo_py.render.jinja.diagnosis import diagnose
 from kudo_py.render.jinja.environment import Environment
 from kudo_py.render.jinja.output import gather
+from kudo_py.render.jinja.uses import uses_in
 from kudo_py.render.model import Context
+from kudo_py.render.uses import Use
 
 
 class JinjaTemplates:
@@ -28,6 +30,10 @@ class JinjaTemplates:
             return Draft(gather(output)).documents()
         except Exception as error:
             raise diagnose(error, name, self._environment, variables) from None
+
+    def uses(self, name: str, context: Context) -> list[Use]:
+        self.check(name)
+        return uses_in(name, self._environment, _variables(context))
 
 
 def _variables(context: Context) -> dict[str, Any]:

@@ -1,0 +1,63 @@
+"""`kudo package verify`."""
+
+from pathlib import Path
+
+import click
+
+from kudo_py.cli import options
+from kudo_py.cli.formats import formatted
+from kudo_py.cli.text import say
+from kudo_py.errors import KudoError
+from kudo_py.packages import verify as linter
+from kudo_py.packages.sources import open_folder
+from kudo_py.render import Renderer
+
+
+def _checks(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    choice = click.Choice(linter.PARAM_CHECKS)
+    names = (name.strip() for each in given for name in each.split(","))
+    return [choice.convert(name, option, context) for name in names if name]
+
+
+@click.command()
+@options.global_options
+@click.argument("path", type=click.Path(path_type=Path))
+@click.option(
+    "--param-checks",
+    multiple=True,
+    metavar="CHECKS",
+    callback=_checks,
+    help="Also check the texts that describe parameters. With commas between, any of: "
+    f"{', '.join(linter.PARAM_CHECKS)}.",
+)
+@options.output_option
+@options.asynchronous
+async def verify(path: Path, param_checks: list[str], output: str | None) -> None:
+    """List every error and warning in a package, each with its file and line.
+
+    PATH is a folder or an archive. Only errors make it fail.
+
+    \b
+    Example:
+      kudo package verify ./operator --param-checks desc,type
+    """
+    async with Renderer() as renderer:
+        report = await linter.verify(open_folder(path), renderer, param_checks)
+    show_report(report, output)
+
+
+def show_report(report: linter.Report, output: str | None) -> None:
+    """Raises if the package is not valid."""
+    errors, warnings = (list(map(str, each)) for each in (report.errors, report.warnings))
+    if output:
+        whole = {"errors": errors, "warnings": warnings, "valid": report.valid}
+        click.echo(formatted(whole, output), nl=False)
+    else:
+        for heading, lines in (("Warnings", warnings), ("Errors", errors)):
+            for line in (heading, *lines) if lines else ():
+                say(line)
+    if errors:
+        plural = "s" * (len(errors) > 1)
+        raise KudoError(f"found {len(errors)} package verification error{plural}")
+    if not output:
+        say("package is valid")

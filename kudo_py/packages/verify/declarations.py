@@ -1,0 +1,116 @@
+"""What a package may be installed with, and should not be published with."""
+
+from collections.abc import Iterator
+
+from kudo_py.api.operator_version import Parameter
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.checks import repeats
+from kudo_py.engine.values import BadValueError, typed_value
+from kudo_py.errors import suggest
+from kudo_py.packages.contents import Contents
+from kudo_py.packages.document import Location
+from kudo_py.packages.findings import Finding
+from kudo_py.packages.review import not_a_version
+from kudo_py.packages.schema import OperatorFile, ParameterEntry, ParamsFile
+from kudo_py.packages.versions import parse_version
+from kudo_py.tasks import check_task
+
+_Problems = Iterator[tuple[Location, str]]
+
+
+def errors(contents: Contents) -> Iterator[Finding]:
+    operator, params, blueprint = contents.operator, contents.params, contents.blueprint
+    for at, message in _operator_problems(operator.content, blueprint):
+        if at not in operator.wrong_values:
+            yield operator.source.finding(at, message)
+    for at, message in (*_name_problems(params.content), *_group_problems(params.content)):
+        if at not in params.wrong_values:
+            yield params.source.finding(at, message)
+    said = "\n".join(finding.message for finding in (*contents.mistakes, *contents.flaws))
+    for index, entry in enumerate(params.content.parameters):
+        for at, problem in _entry_problems(entry, blueprint.spec.parameters[index], blueprint):
+            if f'"{entry.name}" {problem}' not in said:
+                message = f'Parameter "{entry.name}" {problem}'
+                yield params.source.finding(("parameters", index, *at), message)
+
+
+def warnings(contents: Contents) -> Iterator[Finding]:
+    operator, engine = contents.operator, contents.templates.engine
+    if not (operator.content.template_engine or ("templateEngine",) in operator.wrong_values):
+        yield operator.source.finding(
+            (),
+            f"`templateEngine` is absent, so it is guessed from the templates. "
+            f"Add `templateEngine: {engine}`.",
+        )
+    for index, entry in enumerate(contents.params.content.parameters if engine == "go" else ()):
+        try:
+            typed_value(Parameter(value_type=entry.type), None)
+        except BadValueError as error:
+            message = f'Parameter "{entry.name}" is taken for a string, since it {error}'
+            yield contents.params.source.finding(("parameters", index, "type"), message)
+
+
+def _operator_problems(file: OperatorFile, blueprint: Blueprint) -> _Problems:
+    if not file.kubernetes_version:
+        message = "`kubernetesVersion` is missing. Add the oldest that it supports, such as 1.30.0."
+        yield ("kubernetesVersion",), message
+    for key, text in (("appVersion", file.app_version), ("kudoVersion", file.kudo_version)):
+        if text and parse_version(text) is None:
+            yield (key,), not_a_version(key, text)
+    name, templates = file.namespace_manifest, blueprint.spec.templates
+    if name and name not in templates:
+        message = f'`namespaceManifest` names the unknown template "{name}".'
+        yield ("namespaceManifest",), f"{message} {suggest(name, templates)}"
+    # Loading checks only the tasks that a plan runs, and in the same words.
+    for index, task in enumerate(file.tasks):
+        if not task.name:
+            yield ("tasks", index), "This task has no `name`. Add one."
+        for problem in check_task(task, blueprint):
+            yield ("tasks", index), f'Task "{task.name}" {problem}'
+
+
+def _name_problems(file: ParamsFile) -> _Problems:
+    first_spelling: dict[str, str] = {}
+    for index, entry in enumerate(file.parameters):
+        at, name = ("parameters", index, "name"), entry.name
+        if (other := first_spelling.setdefault(name.lower(), name)) != name:
+            yield at, f'Parameter "{name}" differs from "{other}" only in case. Rename one.'
+        if not name:
+            yield at, "This parameter's name is empty. Give it one."
+        if ";" in name or "," in name:
+            yield at, f'Parameter "{name}" has ";" or "," in its name. Rename it.'
+
+
+def _group_problems(file: ParamsFile) -> _Problems:
+    names = [group.name for group in file.groups]
+    for name, index in repeats(names).items():
+        yield ("groups", index, "name"), f'Group "{name}" is declared twice. Remove one.'
+    for index, name in enumerate(names):
+        if "/" in name:
+            yield ("groups", index, "name"), f'Group "{name}" has "/" in its name. Rename it.'
+    for index, entry in enumerate(file.parameters):
+        if entry.group and entry.group not in names:
+            message = f'Parameter "{entry.name}" is in the unknown group "{entry.group}".'
+            hint = suggest(entry.group, names) if names else "Declare it under `groups`."
+            yield ("parameters", index, "group"), f"{message} {hint}"
+
+
+def _entry_problems(entry: ParameterEntry, parameter: Parameter, blueprint: Blueprint) -> _Problems:
+    if "enum" in entry.model_fields_set and not entry.enum:
+        yield ("enum",), "has an empty `enum`. List the values that it allows, or remove the key."
+    for position, member in enumerate(parameter.enum):
+        try:
+            blueprint.value(parameter.but(enum=()), member)
+        except BadValueError as error:
+            yield ("enum", position), str(error)
+    if entry.default is None and entry.immutable and not entry.required:
+        yield (
+            ("immutable",),
+            "is immutable, so it could stay empty for ever. Give it a default, or require it.",
+        )
+    if entry.default is None and entry.advanced and entry.required:
+        yield (
+            ("advanced",),
+            "is advanced, so a form hides it, yet it needs a value. "
+            "Give it a default, or `required: false`.",
+        )

@@ -1,0 +1,78 @@
+"""Names that templates use and nothing declares, and declarations that nothing uses."""
+
+import re
+from collections.abc import Iterator
+
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.progress import steps_of
+from kudo_py.errors import suggest
+from kudo_py.packages.findings import Finding
+from kudo_py.packages.verify.survey import Fault, Survey
+from kudo_py.render.uses import ANY
+
+_NAMESPACE = re.compile(r"""kind: *(["']?)Namespace\1 *(#.*)?""")
+_READS_A_PARAMETER = ("parameter", "optional", "previous")
+
+
+def faults(survey: Survey) -> Iterator[Fault]:
+    blueprint = survey.contents.blueprint
+    declared, keys = blueprint.parameters, _pipe_keys(blueprint)
+    for error in survey.syntax_errors.values():
+        yield Fault(error.template, error.line or 0, error.problem)
+    for template, uses in survey.uses.items():
+        for kind, name, line in uses:
+            if kind == "fault":
+                yield Fault(template, line, name)
+            elif kind in ("parameter", "optional") and name != ANY and name not in declared:
+                problem = f'the package declares no parameter "{name}". {suggest(name, declared)}'
+                yield Fault(template, line, problem, certain=kind == "parameter")
+            elif kind == "pipe" and name not in keys:
+                problem = f'no Pipe task makes the key "{name}". {suggest(name, keys)}'
+                yield Fault(template, line, problem)
+    yield from _namespaces(survey)
+
+
+def unused(survey: Survey) -> Iterator[Finding]:
+    contents = survey.contents
+    blueprint = contents.blueprint
+    steps = (step for plan in blueprint.plans.values() for _, _, step in steps_of(plan))
+    in_steps = {name for step in steps for name in step.tasks}
+    for index, task in enumerate(blueprint.spec.tasks):
+        if task.name not in in_steps:
+            message = f'Task "{task.name}" is not used. Name it in a step, or remove it.'
+            yield contents.operator.source.finding(("tasks", index), message)
+    for name in contents.templates.texts.keys() - survey.used:
+        message = "The template is not used. Name it in a task, or remove it."
+        yield Finding(contents.folder.template_path(name), 0, message)
+    yield from _unused_parameters(survey)
+
+
+def _unused_parameters(survey: Survey) -> Iterator[Finding]:
+    spec = survey.contents.blueprint.spec
+    uses = (use for each in survey.uses.values() for use in each)
+    read = {use.name for use in uses if use.kind in _READS_A_PARAMETER}
+    read |= {task.spec.parameter for task in spec.tasks if task.spec.parameter}
+    if ANY in read or survey.contents.templates.mistakes:
+        return
+    unparsed = "\n".join(spec.templates[name] for name in survey.syntax_errors)
+    for index, parameter in enumerate(spec.parameters):
+        if not (parameter.trigger or parameter.name in read or parameter.name in unparsed):
+            message = f'Parameter "{parameter.name}" is not used. Use it, or remove it.'
+            yield survey.contents.params.source.finding(("parameters", index), message)
+
+
+def _pipe_keys(blueprint: Blueprint) -> set[str]:
+    return {entry.key for task in blueprint.spec.tasks for entry in task.spec.pipe or ()}
+
+
+def _namespaces(survey: Survey) -> Iterator[Fault]:
+    """An error as in KUDO. A Jinja package may mean it, and needs only the rights."""
+    templates = survey.contents.templates
+    problem = (
+        "this makes a Namespace, which takes cluster-wide rights. Move it to a file of its own, "
+        "and name that as `namespaceManifest` in operator.yaml."
+    )
+    for name in templates.texts.keys() - {survey.contents.operator.content.namespace_manifest}:
+        for number, line in enumerate(templates.texts[name].split("\n"), 1):
+            if _NAMESPACE.fullmatch(line):
+                yield Fault(name, number, problem, certain=templates.engine == "go")

@@ -1,0 +1,47 @@
+"""Runs every check, and gathers what they find."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from kudo_py.packages.contents import read_contents
+from kudo_py.packages.findings import Finding, PackageError
+from kudo_py.packages.folder import Folder
+from kudo_py.packages.verify import declarations, references, trial, wording
+from kudo_py.packages.verify.survey import survey_of
+from kudo_py.render import Renderer
+
+
+@dataclass(frozen=True)
+class Report:
+    """Each list is in the order of files and lines."""
+
+    errors: list[Finding]
+    warnings: list[Finding]
+
+    @property
+    def valid(self) -> bool:
+        return not self.errors
+
+
+async def verify(folder: Folder, renderer: Renderer, param_checks: Collection[str] = ()) -> Report:
+    """`param_checks` are among `PARAM_CHECKS`. A fault of the package is never raised."""
+    try:
+        contents = read_contents(folder)
+    except PackageError as error:
+        return Report(error.findings, [])
+    survey = await survey_of(contents, renderer)
+    errors = [*contents.mistakes, *contents.flaws, *declarations.errors(contents)]
+    warnings = [
+        *contents.doubts,
+        *declarations.warnings(contents),
+        *wording.warnings(contents.params, param_checks),
+        *references.unused(survey),
+    ]
+    read = list(references.faults(survey))
+    places = {(fault.template, fault.line) for fault in read}
+    # Rendering runs into much of what reading has found.
+    tried = await trial.faults(survey, renderer)
+    for fault in (*read, *(each for each in tried if (each.template, each.line) not in places)):
+        is_error = fault.certain and survey.matters(fault.template)
+        (errors if is_error else warnings).append(survey.finding(fault))
+    return Report(sorted(set(errors)), sorted(set(warnings)))

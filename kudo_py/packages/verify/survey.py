@@ -1,0 +1,67 @@
+"""What each template of a package refers to."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from kudo_py.packages.contents import Contents
+from kudo_py.packages.findings import Finding
+from kudo_py.packages.templates import named_by
+from kudo_py.render import Renderer, RenderError
+from kudo_py.render.uses import ANY, Use
+from kudo_py.tasks import template_set
+
+
+class Fault(NamedTuple):
+    """Something wrong in a template. One that is not `certain` is only a warning."""
+
+    template: str
+    line: int
+    problem: str
+    certain: bool = True
+
+
+@dataclass(frozen=True)
+class Survey:
+    contents: Contents
+    uses: dict[str, list[Use]]
+    """Of each template whose syntax is sound."""
+    syntax_errors: dict[str, RenderError]
+
+    @cached_property
+    def used(self) -> set[str]:
+        return self.reached_from(named_by(self.contents.operator.content))
+
+    def reached_from(self, names: Iterable[str]) -> set[str]:
+        """These, and all that they may include."""
+        templates = self.contents.templates
+        reached, pending = set[str](), list(names)
+        while pending:
+            if (name := pending.pop()) in reached:
+                continue
+            reached.add(name)
+            included = {use.name for use in self.uses.get(name, ()) if use.kind == "template"}
+            pending += templates.texts if ANY in included else included
+            if name in self.syntax_errors and templates.engine == "jinja":
+                pending += templates.used
+        return reached
+
+    def matters(self, template: str) -> bool:
+        """A stray file, such as a README, cannot make a package invalid. A manifest can."""
+        return ".yaml" in template or template in self.contents.templates.used
+
+    def finding(self, fault: Fault) -> Finding:
+        path = self.contents.folder.template_path(fault.template)
+        return Finding(path, fault.line, fault.problem)
+
+
+async def survey_of(contents: Contents, renderer: Renderer) -> Survey:
+    templates = template_set(contents.blueprint)
+    uses, syntax_errors = {}, {}
+    for name in templates.files:
+        try:
+            uses[name] = await renderer.uses(templates, name)
+        except RenderError as error:
+            syntax_errors[name] = error
+    return Survey(contents, uses, syntax_errors)

@@ -1,0 +1,100 @@
+"""What a Jinja template refers to."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from jinja2 import TemplateSyntaxError, nodes
+
+from kudo_py.errors import suggest
+from kudo_py.render.jinja.advice import missing_member
+from kudo_py.render.jinja.environment import Environment
+from kudo_py.render.uses import ANY, Use, UseKind
+
+_MAPS: dict[str, UseKind] = {"params": "parameter", "previous": "previous", "pipes": "pipe"}
+_JINJAS_OWN = ("loop", "caller", "varargs", "kwargs", "self", "super")
+
+
+def uses_in(name: str, environment: Environment, variables: Mapping[str, Any]) -> list[Use]:
+    """For a template whose syntax is sound. Only the names in `variables` matter."""
+    tree = environment.parse(environment.files[name])
+    own = _defined_in(tree)
+    return [
+        *_members(tree, {key: value for key, value in variables.items() if key not in own}),
+        *([Use("parameter", ANY, 1)] if "params" in own else ()),
+        *_templates(tree, environment),
+        *_undefined(tree, environment, {*own, *variables, *environment.globals, *_JINJAS_OWN}),
+    ]
+
+
+def _members(node: nodes.Node, variables: Mapping[str, Any]) -> Iterator[Use]:
+    rest = list(node.iter_child_nodes())
+    match node:
+        case nodes.Call(node=nodes.Name(name="fail")):
+            yield Use("fail", ANY, node.lineno)
+        case nodes.Call(
+            node=nodes.Getattr(node=nodes.Name(name=owner), attr="get"),
+            args=[nodes.Const(value=str(key)), *_],
+        ) if owner in variables:
+            yield from _member(owner, key, node.lineno, variables)
+            rest = rest[1:]
+        case nodes.Call(node=nodes.Getattr(node=owner_node)):  # A method is no member.
+            rest[0] = owner_node
+        case (
+            nodes.Getattr(node=nodes.Name(name=owner), attr=key)
+            | nodes.Getitem(node=nodes.Name(name=owner), arg=nodes.Const(value=str(key)))
+        ) if owner in variables:
+            yield from _member(owner, key, node.lineno, variables)
+            return
+        case nodes.Name(name="params"):
+            yield Use("parameter", ANY, node.lineno)
+    for child in rest:
+        yield from _members(child, variables)
+
+
+def _member(owner: str, key: str, line: int, variables: Mapping[str, Any]) -> Iterator[Use]:
+    if owner in _MAPS:
+        yield Use(_MAPS[owner], key, line)
+    elif owner == "operator" and key not in variables[owner]:
+        yield Use("fault", missing_member(variables[owner], key, owner), line)
+
+
+def _templates(tree: nodes.Template, environment: Environment) -> Iterator[Use]:
+    loadings: Iterator[Any]
+    loadings = tree.find_all((nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends))
+    for loading in loadings:
+        match loading.template:
+            case nodes.Const(value=str(name)) if name in environment.files:
+                yield Use("template", name, loading.lineno)
+            case nodes.Const(value=str(name)):
+                if not getattr(loading, "ignore_missing", False):
+                    problem = f'there is no template "{name}". {suggest(name, environment.files)}'
+                    yield Use("fault", problem, loading.lineno)
+            case _:
+                yield Use("template", ANY, loading.lineno)
+
+
+def _undefined(tree: nodes.Template, environment: Environment, known: set[str]) -> Iterator[Use]:
+    unknown = [each for each in tree.find_all(nodes.Name) if each.name not in known]
+    # A file also sees the variables of one that includes or extends it.
+    elsewhere: set[str] = set()
+    for text in environment.files.values() if unknown else ():
+        with suppress(TemplateSyntaxError):
+            elsewhere |= _defined_in(environment.parse(text))
+    for each in unknown:
+        if each.name not in elsewhere:
+            problem = f'"{each.name}" is not defined. {suggest(each.name, sorted(known))}'
+            yield Use("fault", problem, each.lineno)
+
+
+def _defined_in(tree: nodes.Template) -> set[str]:
+    return {
+        *(each.name for each in tree.find_all(nodes.Name) if each.ctx != "load"),
+        *(each.name for each in tree.find_all(nodes.Macro)),
+        *(each.target for each in tree.find_all(nodes.Import)),
+        *(
+            name if isinstance(name, str) else name[1]
+            for each in tree.find_all(nodes.FromImport)
+            for name in each.names
+        ),
+    }

@@ -1,0 +1,17 @@
+"""What a template refers to, read from its syntax tree, so that no branch is missed."""
+
+from typing import Literal, NamedTuple
+
+ANY = ""
+"""In place of a name that is known only when the template runs."""
+
+UseKind = Literal["parameter", "optional", "previous", "pipe", "template", "fail", "fault"]
+
+
+class Use(NamedTuple):
+    """`optional` is a parameter read in a way that lets it be absent. `fail` is a call of that
+    function. A `fault` is wrong in any package, and its `name` is the problem."""
+
+    kind: UseKind
+    name: str
+    line: int
