@@ -31,6 +31,7 @@ _SUMMARIES = {
     "get": "List what is installed. Also called `list`.",
     "plan": "Show and run the plans of an Instance.",
     "package": "Work on a package, with no cluster.",
+    "test": "Run test cases in kuttl's format.",
     "controller": "Run the controller.",
     "version": "Show the version of this program.",
     "completion": "Print a shell's completion script.",

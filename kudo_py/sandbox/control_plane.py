@@ -36,13 +36,21 @@ class ControlPlane:
     a JSON line for each request to the file of that name.
     """
 
-    def __init__(self, directory: Path, *, crds: bool = True, audit_log: bool = False) -> None:
+    def __init__(
+        self,
+        directory: Path,
+        *,
+        crds: bool = True,
+        audit_log: bool = False,
+        api_server_arguments: Sequence[str] = (),
+    ) -> None:
         self.directory = directory.resolve()
         self.kubeconfig = self.directory / "kubeconfig"
         self.audit_log = self.directory / "audit.log"
         self.logs = self.directory / "logs"
         self._with_crds = crds
         self._with_audit_log = audit_log
+        self._api_server_arguments = api_server_arguments
         self._private = self.directory / "private"
         self._processes = ProcessGroup(self.logs)
 
@@ -130,6 +138,8 @@ class ControlPlane:
 
     def _run(self, program: str) -> None:
         command = flags.command_line(self.bin / program, self._flags[program])
+        if program == _API_SERVER:
+            command += self._api_server_arguments
         self._processes.start(program, command, directory=self._private, environment=_ENVIRONMENT)
 
 

@@ -8,7 +8,7 @@ import asyncio
 import subprocess
 import tempfile
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -35,6 +35,11 @@ def _at_our_end(script: str, *arguments: str) -> Iterator[int]:
             yield shell.pid
         finally:
             shell.communicate(b"\n")  # A forked child of ours may be holding the pipe open.
+
+
+def doomed_group() -> AbstractContextManager[int]:
+    """A process group to start programs in. All in it are killed when the block ends, or we do."""
+    return _at_our_end("kill -s KILL 0")
 
 
 @contextmanager
@@ -66,7 +71,7 @@ class ProcessGroup:
         self._logs.mkdir(exist_ok=True)
         self._exit = ExitStack()
         self._exit.callback(self._reap)
-        self._group = self._exit.enter_context(_at_our_end("kill -s KILL 0"))
+        self._group = self._exit.enter_context(doomed_group())
         return self
 
     def __exit__(self, *exception: object) -> None:

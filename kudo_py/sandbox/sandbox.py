@@ -3,6 +3,7 @@
 import asyncio
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import NoReturn, Self
 
@@ -19,19 +20,32 @@ _CHECK_SECONDS = 0.5
 class Sandbox:
     """A cluster that runs plans, in a temporary directory. `say` is told of its progress."""
 
-    def __init__(self, say: Say | None = None, *, controller: bool = True) -> None:
+    def __init__(
+        self,
+        say: Say | None = None,
+        *,
+        controller: bool = True,
+        node: bool = True,
+        api_server_arguments: Sequence[str] = (),
+    ) -> None:
         self._say = say or silent
         self._with_controller = controller
+        self._with_node = node
+        self._api_server_arguments = api_server_arguments
 
     def __enter__(self) -> Self:
         self.bin = binaries(self._say)
-        self._say(f"Starting Kubernetes {KUBERNETES_VERSION} with a simulated node")
+        node = "a simulated node" if self._with_node else "no node"
+        self._say(f"Starting Kubernetes {KUBERNETES_VERSION} with {node}")
         with ExitStack() as started:
             directory = started.enter_context(scratch_directory())
-            self._control_plane = started.enter_context(ControlPlane(directory))
+            self._control_plane = started.enter_context(
+                ControlPlane(directory, api_server_arguments=self._api_server_arguments)
+            )
             self.kubeconfig = self._control_plane.kubeconfig
             self.logs = self._control_plane.logs
-            self._node = started.enter_context(SimulatedNode(self.kubeconfig))
+            if self._with_node:
+                self._node = started.enter_context(SimulatedNode(self.kubeconfig))
             self._processes = started.enter_context(ProcessGroup(self.logs))
             self.controller_log = self._processes.log_of(_CONTROLLER)
             if self._with_controller:
@@ -46,7 +60,8 @@ class Sandbox:
     def check(self) -> None:
         """Fails if any part has died, naming the one that the others depend on."""
         self._control_plane.check()
-        self._node.check()
+        if self._with_node:
+            self._node.check()
         self._processes.check()
 
     def supervise(self) -> NoReturn:

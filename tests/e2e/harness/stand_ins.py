@@ -29,5 +29,9 @@ PAUSE = StandIn("pause:stand-in", _BUSYBOX, ('CMD ["/bin/busybox", "sleep", "inf
 BUSYBOX = StandIn("busybox:1.37", _BUSYBOX, (_LINK_APPLETS, 'CMD ["sh"]'))
 PIPE_READER = StandIn("busybox:latest", _BUSYBOX, BUSYBOX.instructions)
 OPENSSL = StandIn("python:3.11-slim", BASE.root)
+ALPINE = StandIn("alpine:latest", _BUSYBOX, BUSYBOX.instructions)
+NGINX = StandIn(
+    "nginx:1.7.9", _BUSYBOX, (_LINK_APPLETS, 'CMD ["sh", "-c", "trap exit TERM; httpd -f & wait"]')
+)
 
-ON_THE_NODE = (PAUSE, BUSYBOX, PIPE_READER, OPENSSL)
+ON_THE_NODE = (PAUSE, BUSYBOX, PIPE_READER, OPENSSL, ALPINE, NGINX)

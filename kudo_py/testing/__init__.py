@@ -1,0 +1,1 @@
+"""`kudo test`: runs test cases in the format of kuttl."""

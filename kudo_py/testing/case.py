@@ -1,0 +1,174 @@
+"""One test case: its namespace, its steps in order, and clearing up."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError, Client, Kind
+from kudo_py.kube.kinds import NAMESPACE
+from kudo_py.testing.collectors import collect
+from kudo_py.testing.commands import Log, Shell
+from kudo_py.testing.documents import Document
+from kudo_py.testing.objects import Objects, rounds
+from kudo_py.testing.schema import Collector, Command, TestSuite
+from kudo_py.testing.steps import Step, load_steps
+from kudo_py.testing.suite import Case
+
+_ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts")
+_ACCOUNT_SECONDS = 5
+
+
+@dataclass
+class Result:
+    case: Case
+    started: datetime = field(default_factory=lambda: datetime.now(UTC))
+    seconds: float = 0
+    assertions: int = 0
+    failure: str = ""
+    """Where it failed, in a line. Empty if it passed."""
+    detail: str = ""
+    log: list[str] = field(default_factory=list)
+
+
+class CaseRun:
+    def __init__(
+        self, case: Case, suite: TestSuite, client: Client, environment: Mapping[str, str], say: Log
+    ) -> None:
+        self._suite = suite
+        self._client = client
+        self._say = say
+        self._result = Result(case)
+        self._namespace = suite.namespace or _new_namespace()
+        self._environment = {**environment, "NAMESPACE": self._namespace}
+        self._objects = Objects(client, self._namespace)
+        self._shell = Shell(case.folder, self._environment, suite.timeout)
+        self._owns_namespace = False
+        self._step = ""
+
+    async def run(self) -> Result:
+        result, start = self._result, time.monotonic()
+        try:
+            steps = await load_steps(
+                result.case.folder, self._environment, lambda text: self._log(f"Warning: {text}")
+            )
+            await self._make_namespace()
+            with self._shell:
+                for step in steps:
+                    await self._run_step(step)
+        except (KudoError, OSError) as error:
+            result.failure = f"failed in step {self._step}" if self._step else "could not start"
+            result.detail = str(error)
+        finally:
+            self._step = ""
+            clearing = asyncio.create_task(self._clear_up())
+            try:
+                await asyncio.shield(clearing)
+            finally:
+                await clearing  # Even if Ctrl-C comes just now.
+        result.seconds = time.monotonic() - start
+        return result
+
+    def _log(self, line: str) -> None:
+        place = "/".join(filter(None, (self._result.case.name, self._step)))
+        self._result.log.append(f"{place} | {line}")
+        self._say(self._result.log[-1])
+
+    async def _make_namespace(self) -> None:
+        if self._suite.namespace:
+            return
+        self._owns_namespace = True  # Already, since Ctrl-C may come before the answer does.
+        try:
+            await self._client.create(NAMESPACE.path(), {"metadata": {"name": self._namespace}})
+        except ApiError as error:
+            self._owns_namespace = False
+            advice = " Name one that you may use with --namespace." if error.forbidden else ""
+            raise KudoError(f"Cannot create a namespace: {error}.{advice}") from None
+        self._log(f"Namespace {self._namespace} created")
+        with suppress(ApiError):
+            async for _ in rounds(_ACCOUNT_SECONDS):  # No pod is admitted before it.
+                if await self._client.find(_ACCOUNT.path(self._namespace, "default")):
+                    return
+
+    async def _run_step(self, step: Step) -> None:
+        self._step = step.name
+        self._result.assertions += len(step.wanted) + len(step.unwanted) + len(step.checks.commands)
+        seconds = step.checks.timeout or self._suite.timeout
+        try:
+            await self._act(step, seconds)
+            await self._await_assertions(step, seconds)
+        except KudoError:
+            usual = () if "events" in self._suite.suppress else (Collector(type="events"),)
+            for collector in dict.fromkeys((*step.checks.collectors, *usual)):
+                await collect(collector, self._client, self._shell, self._namespace, self._log)
+            raise
+        self._log("passed")
+
+    async def _act(self, step: Step, seconds: int) -> None:
+        place: tuple[str | int, ...] = ()
+        try:
+            for number, deletion in enumerate(step.actions.delete):
+                place = ("delete", number)
+                self._log(await self._objects.delete(deletion, seconds))
+            for number, command in enumerate(step.actions.commands):
+                place = ("commands", number)
+                await self._shell.run(command, self._log)
+        except KudoError as error:
+            raise step.written["TestStep"].mistake(str(error), *place) from None
+        for document in step.applied:
+            self._log(await self._objects.apply(document, seconds))
+
+    async def _await_assertions(self, step: Step, seconds: int) -> None:
+        async for _ in rounds(seconds):
+            problems = [
+                *[await _problem(self._objects.absence_of, each) for each in step.wanted],
+                *[await _problem(self._objects.presence_of, each) for each in step.unwanted],
+                *[await self._failure_of(step, *each) for each in enumerate(step.checks.commands)],
+            ]
+            if not any(problems):
+                return
+        raise KudoError("\n".join([f"After {seconds} s:", *filter(None, problems)]))
+
+    async def _failure_of(self, step: Step, number: int, command: Command) -> str:
+        try:
+            await self._shell.run(command.but(background=False), lambda line: None, brief=True)
+        except KudoError as error:
+            return f"{step.written['TestAssert'].place('commands', number)}: {error}"
+        return ""
+
+    async def _clear_up(self) -> None:
+        if self._suite.skip_delete:
+            return
+        try:
+            try:
+                await self._objects.delete_created()
+            finally:
+                if self._owns_namespace:
+                    await self._client.delete(NAMESPACE.path(name=self._namespace))
+        except ApiError as error:
+            problem = f"Cannot clear up {self._namespace}: {error}"
+            self._log(problem)
+            if not self._result.failure:
+                self._result.failure, self._result.detail = "could not clear up", problem
+
+
+async def _problem(check: Callable[[Document], Awaitable[str]], document: Document) -> str:
+    """An error counts as "not yet": a kind may be about to arrive, or the server to return."""
+    try:
+        problem = await check(document)
+    except KudoError as error:
+        problem = str(error)
+    return problem and f"{document.place()}: {problem}"
+
+
+def _new_namespace() -> str:
+    """`kuttl-test-` and two words that can be read out, from 10^11 pairs."""
+
+    def word() -> str:
+        return "".join(secrets.choice("bdfghjklmnprstvz") + secrets.choice("aeiou") for _ in "123")
+
+    return f"kuttl-test-{word()}-{word()}"

@@ -1,0 +1,185 @@
+"""The YAML documents of test files, each of which knows where it was written."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import aiohttp
+
+from kudo_py import kyaml
+from kudo_py.api.base import Json
+from kudo_py.errors import KudoError, suggest
+from kudo_py.packages.document import Location, Source, read_document
+from kudo_py.packages.findings import Finding, PackageError
+from kudo_py.testing.schema import GROUPS, Command, Settings
+
+S = TypeVar("S", bound=Settings)
+Warn = Callable[[str], None]
+
+SUFFIXES = (".yaml", ".yml", ".json")
+MOST_BYTES = 16 * 1024 * 1024
+
+_TOO_LARGE = f"It is larger than {MOST_BYTES // 1024**2} MiB. Split it."
+_FETCH_SECONDS = 60
+_SETTINGS = ("TestSuite", "TestStep", "TestAssert")
+# Later versions of kuttl act on these. Ignored, they would check nothing or use the wrong cluster.
+_UNSUPPORTED = re.compile(r'Unknown key "(kubeconfig|context|resourceRefs|assertAll|assertAny)"')
+
+
+@dataclass(frozen=True)
+class Document:
+    source: str
+    node: kyaml.Node
+    body: Json
+
+    @property
+    def kind(self) -> str:
+        return str(self.body["kind"])
+
+    @property
+    def name(self) -> str:
+        return str(self.metadata.get("name") or "")
+
+    @property
+    def metadata(self) -> Json:
+        return self.body.get("metadata") or {}
+
+    @property
+    def is_settings(self) -> bool:
+        return self.body["apiVersion"].partition("/")[0] in GROUPS and self.kind in _SETTINGS
+
+    def place(self, *location: str | int) -> str:
+        return f"{self.source}:{kyaml.line_in(self.node, location)}"
+
+    def mistake(self, message: str, *location: str | int) -> KudoError:
+        return KudoError(f"{self.place(*location)}: {message}")
+
+    def settings(self, model: type[S], warn: Warn) -> S:
+        """An unknown key is only a warning, since kuttl ignores it."""
+        read = read_document(_Part(Path(self.source), "", self), model)
+        if read.wrong_values:
+            raise PackageError(read.wrong_values.values())
+        for finding in read.unknown_keys:
+            if key := _UNSUPPORTED.match(finding.message):
+                raise KudoError(
+                    f"{finding.file}:{finding.line}: `{key[1]}` belongs to a later kuttl, and is "
+                    "not supported. Do its work in a command."
+                )
+            warn(f"{finding} It is ignored.")
+        for number, command in enumerate(read.content.commands):
+            if problem := _problem_with(command):
+                raise self.mistake(problem, "commands", number)
+        return read.content
+
+
+@dataclass(frozen=True)
+class _Part(Source):
+    """One document of a file, for a reader of whole files."""
+
+    document: Document
+
+    def parse(self) -> Any:
+        return self.document.body
+
+    def finding(self, location: Location, message: str) -> Finding:
+        return Finding(self.path, kyaml.line_in(self.document.node, location), message)
+
+
+def read_file(path: Path) -> list[Document]:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise KudoError(f"{path}: {_TOO_LARGE}")
+        if not path.is_file():
+            raise KudoError(f"{path}: It is not a regular file. Name a file of YAML.")
+        return parse(path.read_bytes(), str(path))
+    except OSError as error:
+        raise KudoError(f"Cannot read {path}: {error.strerror}. Check its path.") from None
+
+
+async def read_objects(reference: str, start: Path, *, recursive: bool = False) -> list[Document]:
+    """From a URL, or from a file or folder relative to `start`."""
+    if reference.startswith(("http://", "https://")):
+        documents = parse(await _fetch(reference), reference)
+    elif (path := start / reference).is_dir():
+        files = [each for each in files_in(path, recursive) if each.suffix.lower() in SUFFIXES]
+        documents = [document for file in files for document in read_file(file)]
+    else:
+        documents = read_file(path)
+    for document in documents:
+        if document.is_settings:
+            raise document.mistake(f"A {document.kind} has no effect in this file. Move it out.")
+    return documents
+
+
+def files_in(folder: Path, recursive: bool = False) -> list[Path]:
+    found = folder.rglob("*") if recursive else folder.iterdir()
+    return sorted(each for each in found if not (each.name.startswith(".") or each.is_dir()))
+
+
+def parse(data: bytes, source: str) -> list[Document]:
+    try:
+        text = data.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise KudoError(f"{source}:{line}: The file is not UTF-8 text. Save it as UTF-8.") from None
+    documents: list[Document] = []
+    for node in kyaml.compose(text, source=source):
+        body = kyaml.construct(
+            node, source=source, read_scalar=lambda scalar: scalar.value, allow_duplicates=True
+        )
+        documents += _objects_in(Document(source, node, body))
+    return documents
+
+
+def _objects_in(document: Document) -> Iterator[Document]:
+    body: Any = document.body
+    if not isinstance(body, dict):
+        raise document.mistake("This is not an object. Write a map with `apiVersion` and `kind`.")
+    for key in ("apiVersion", "kind"):
+        if not (isinstance(body.get(key), str) and body[key]):
+            raise document.mistake(f"`{key}` is missing, or is not text. Add it.", key)
+    if not isinstance(document.metadata, dict):
+        raise document.mistake("`metadata` must be a map of `key: value` lines.", "metadata")
+    for key in ("name", "namespace"):
+        if not isinstance(document.metadata.get(key) or "", str):
+            raise document.mistake(f"`metadata.{key}` must be text. Quote it.", "metadata", key)
+    if body["apiVersion"].startswith("kuttl.dev/") and not document.is_settings:
+        raise document.mistake(
+            f'There is no kind "{document.kind}". {suggest(document.kind, _SETTINGS)}', "kind"
+        )
+    if body["kind"] == "List" and isinstance(items := body.get("items"), Sequence):
+        for item in items:
+            yield from _objects_in(Document(document.source, document.node, item))
+    else:
+        yield document
+
+
+def _problem_with(command: Command) -> str:
+    if bool(command.command.strip()) == bool(command.script.strip()):
+        return "Give exactly one of `command` and `script`."
+    if command.script and command.namespaced:
+        return "`namespaced` cannot go with `script`. Use $NAMESPACE in the script."
+    return ""
+
+
+async def _fetch(url: str) -> bytes:
+    data = bytearray()
+    try:
+        async with (
+            aiohttp.ClientSession(
+                timeout=aiohttp.ClientTimeout(_FETCH_SECONDS), trust_env=True
+            ) as session,
+            session.get(url, raise_for_status=True) as response,
+        ):
+            async for chunk in response.content.iter_any():
+                data += chunk
+                if len(data) > MOST_BYTES:
+                    raise KudoError(f"{url}: {_TOO_LARGE}")
+    except aiohttp.ClientResponseError as error:
+        raise KudoError(f"Cannot fetch {url}: HTTP {error.status}. Check the URL.") from None
+    except (aiohttp.ClientError, TimeoutError) as error:
+        cause = str(error) or "it did not answer in time"
+        raise KudoError(f"Cannot fetch {url}: {cause}. Check the URL.") from None
+    return bytes(data)

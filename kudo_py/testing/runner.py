@@ -1,0 +1,65 @@
+"""A suite on a running cluster: its setup, then its cases side by side."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from kudo_py.errors import KudoError
+from kudo_py.kube import connect
+from kudo_py.kube.kinds import CRD
+from kudo_py.testing.case import CaseRun, Result
+from kudo_py.testing.commands import Log, Shell
+from kudo_py.testing.documents import Document, read_objects
+from kudo_py.testing.objects import Objects
+from kudo_py.testing.schema import TestSuite
+from kudo_py.testing.suite import Case
+
+_AGENT = "kudo-test"
+_SETUP_NAMESPACE = "default"
+
+
+async def read_setup(suite: TestSuite) -> list[Document]:
+    """The objects that come before the cases, CRDs first."""
+    crds = await read_objects(suite.crd_dir, Path(), recursive=True) if suite.crd_dir else []
+    objects = [each for each in crds if each.kind == CRD.name]
+    for folder in suite.manifest_dirs:
+        objects += await read_objects(folder, Path(), recursive=True)
+    return objects
+
+
+async def run_suite(
+    suite: TestSuite,
+    setup: Sequence[Document],
+    cases: Sequence[Case],
+    kubeconfig: Path,
+    environment: Mapping[str, str],
+    say: Log,
+) -> list[Result]:
+    def log(line: str) -> None:
+        say(f"setup | {line}")
+
+    async def run(case: Case) -> Result:
+        async with slots:
+            result = await CaseRun(case, suite, client, environment, say).run()
+        say(f"--- {'FAIL' if result.failure else 'PASS'}: {case.name} ({result.seconds:.2f}s)")
+        return result
+
+    slots = asyncio.Semaphore(suite.parallel)
+    async with connect(str(kubeconfig), agent=_AGENT) as client:
+        version = await client.get("/version")
+        say(f"Testing on {client.credentials.server}, Kubernetes {version.get('gitVersion')}")
+        objects = Objects(client, _SETUP_NAMESPACE)
+        for document in setup:
+            log(await objects.apply(document, suite.timeout))
+        with Shell(Path(), {**environment, "NAMESPACE": _SETUP_NAMESPACE}, suite.timeout) as shell:
+            for command in suite.commands:
+                try:
+                    await shell.run(command, log)
+                except KudoError as error:
+                    raise KudoError(f"A command of the suite failed: {error}") from None
+            try:
+                async with asyncio.TaskGroup() as group:
+                    runs = [group.create_task(run(case)) for case in cases]
+            except* BrokenPipeError as closed:
+                raise closed.exceptions[0] from None
+    return [each.result() for each in runs]

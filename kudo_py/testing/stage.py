@@ -1,0 +1,56 @@
+"""Where a suite runs: a cluster, and the environment in which its commands find it."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from kudo_py.sandbox import Sandbox
+from kudo_py.sandbox.processes import scratch_directory
+from kudo_py.testing.commands import Log
+from kudo_py.testing.control_plane import control_plane
+from kudo_py.testing.kind import kind_cluster
+from kudo_py.testing.kubeconfig import NAME, current_context, linked_here
+from kudo_py.testing.schema import TestSuite
+
+
+@dataclass(frozen=True)
+class Stage:
+    kubeconfig: Path
+    environment: dict[str, str]
+    sandbox: Sandbox | None
+
+
+@contextmanager
+def stage_for(suite: TestSuite, users_kubeconfig: str | None, say: Log) -> Iterator[Stage]:
+    with ExitStack() as started:
+        scratch = started.enter_context(scratch_directory())
+        kubeconfig, tools, sandbox = scratch / NAME, _our_commands(scratch / "bin"), None
+        if suite.start_control_plane:
+            sandbox = started.enter_context(control_plane(suite, say))
+            kubeconfig.write_bytes(sandbox.kubeconfig.read_bytes())
+            (tools / "kubectl").symlink_to(sandbox.bin / "kubectl")
+        elif suite.start_kind:
+            started.enter_context(kind_cluster(suite, kubeconfig, say))
+        else:
+            kubeconfig.write_text(current_context(users_kubeconfig))
+        path = (Path("bin").absolute(), tools, os.environ.get("PATH") or os.defpath)
+        additions = {
+            "KUBECONFIG": str(started.enter_context(linked_here(kubeconfig))),
+            "PATH": os.pathsep.join(map(str, path)),
+        }
+        yield Stage(kubeconfig, {**os.environ, **additions}, sandbox)
+
+
+def _our_commands(folder: Path) -> Path:
+    """So that `kubectl kudo` is this very program, whatever else is or is not installed."""
+    folder.mkdir()
+    for name in ("kudo", "kubectl-kudo"):
+        # -P, or a file in the case's folder could be imported in place of one of Python's.
+        script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m kudo_py "$@"\n'
+        (folder / name).write_text(script)
+        (folder / name).chmod(0o700)
+    return folder

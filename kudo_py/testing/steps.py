@@ -1,0 +1,146 @@
+"""A case's folder, read into steps."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kudo_py.errors import KudoError, suggest
+from kudo_py.testing.commands import expanded
+from kudo_py.testing.documents import SUFFIXES, Document, Warn, files_in, read_file, read_objects
+from kudo_py.testing.schema import Collector, Deletion, TestAssert, TestStep
+
+_ENTRY = re.compile(r"(\d+)-[^.]+(\.ya?ml)?", re.IGNORECASE)
+_TITLE = re.compile(r"(?:\d+-)?([^.]*)")
+_COLLECTORS = ("pod", "events", "command")
+
+
+@dataclass
+class Step:
+    number: int
+    title: str = ""
+    actions: TestStep = field(default_factory=TestStep)
+    checks: TestAssert = field(default_factory=TestAssert)
+    written: dict[str, Document] = field(default_factory=dict)
+    """The TestStep and the TestAssert as documents, by kind."""
+    applied: list[Document] = field(default_factory=list)
+    wanted: list[Document] = field(default_factory=list)
+    unwanted: list[Document] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        title = self.actions.metadata.get("name") or self.title
+        return f"{self.number}-{title}" if title else str(self.number)
+
+
+def has_steps(folder: Path) -> bool:
+    return any(_ENTRY.fullmatch(entry.name) for entry in folder.iterdir())
+
+
+async def load_steps(folder: Path, environment: Mapping[str, str], warn: Warn) -> list[Step]:
+    steps = []
+    for number, files in sorted(_files_by_number(folder, warn).items()):
+        step = Step(number)
+        for file in files:
+            _add_file(step, file, warn)
+        await _add_references(step, folder, environment)
+        for document in step.applied:
+            if not (document.name or document.metadata.get("generateName")):
+                raise document.mistake("An object to apply needs `metadata.name`. Add it.")
+        steps.append(step)
+    return steps
+
+
+def _files_by_number(folder: Path, warn: Warn) -> dict[int, list[Path]]:
+    files: dict[int, list[Path]] = defaultdict(list)
+    for entry in sorted(folder.iterdir()):
+        if not (named := _ENTRY.fullmatch(entry.name)):
+            if entry.name[0].isdigit() and entry.suffix.lower() in SUFFIXES:
+                warn(f"{entry} is ignored. Name a step like 01-name.yaml, with no other dot.")
+        elif entry.is_dir():
+            inside = (each for each in files_in(entry) if each.suffix.lower() in ("", *SUFFIXES))
+            files[int(named[1])].extend(each for each in inside if not each.name.endswith("~"))
+        elif not entry.name.endswith("~"):
+            files[int(named[1])].append(entry)
+    return files
+
+
+def _add_file(step: Step, file: Path, warn: Warn) -> None:
+    title = _TITLE.findall(file.name)[0]
+    role = title.partition("-")[0].lower()
+    objects = {"assert": step.wanted, "errors": step.unwanted}.get(role, step.applied)
+    if objects is step.applied:
+        step.title = step.title or title
+    for document in read_file(file):
+        if not document.is_settings:
+            objects.append(document)
+            continue
+        if earlier := step.written.get(document.kind):
+            raise document.mistake(
+                f"The step already has a {document.kind}, at {earlier.place()}. Merge the two."
+            )
+        step.written[document.kind] = document
+        if document.kind == "TestStep" and objects is step.applied:
+            step.actions = _actions(document, warn)
+        elif document.kind == "TestAssert" and objects is step.wanted:
+            step.checks = _checks(document, warn)
+        else:
+            homes = {
+                "TestStep": f"a file such as {step.number:02}-install.yaml",
+                "TestAssert": f"{step.number:02}-assert.yaml",
+            }
+            home = homes.get(document.kind, "kudo-test.yaml")
+            raise document.mistake(f"A {document.kind} does not belong here. Move it to {home}.")
+
+
+def _actions(document: Document, warn: Warn) -> TestStep:
+    actions = document.settings(TestStep, warn)
+    for number, deletion in enumerate(actions.delete):
+        if not (deletion.api_version and deletion.kind):
+            raise document.mistake("Give `apiVersion` and `kind` to delete.", "delete", number)
+        known = {field.alias for field in Deletion.model_fields.values()}
+        if document.body["delete"][number].keys() - known and not (
+            deletion.name or deletion.labels
+        ):
+            raise document.mistake(
+                f"With its unknown key ignored, this would delete every {deletion.kind}. "
+                "Choose by `name` or `labels`, or remove the key.",
+                *("delete", number),
+            )
+    return actions
+
+
+def _checks(document: Document, warn: Warn) -> TestAssert:
+    checks = document.settings(TestAssert, warn)
+    if checks.timeout < 0:
+        raise document.mistake("`timeout` cannot be negative.", "timeout")
+    for number, collector in enumerate(checks.collectors):
+        if problem := _problem_with(collector):
+            warn(f"{document.place('collectors', number)}: {problem} It is ignored.")
+    return checks.but(collectors=tuple(c for c in checks.collectors if not _problem_with(c)))
+
+
+def _problem_with(collector: Collector) -> str:
+    if collector.subject not in _COLLECTORS:
+        return f'There is no collector "{collector.type}". {suggest(collector.type, _COLLECTORS)}'
+    if collector.subject == "pod" and not (collector.pod or collector.selector):
+        return "This collector needs `pod` or `selector`."
+    if collector.subject == "command" and not collector.command.strip():
+        return "This collector needs `command`."
+    return ""
+
+
+async def _add_references(step: Step, folder: Path, environment: Mapping[str, str]) -> None:
+    for key, references, objects in (
+        ("apply", step.actions.apply, step.applied),
+        ("assert", step.actions.asserts, step.wanted),
+        ("error", step.actions.error, step.unwanted),
+    ):
+        for number, reference in enumerate(references):
+            try:
+                if not (path := expanded(reference, environment)):
+                    raise KudoError(f'"{reference}" is empty. Set its variable.')
+                objects += await read_objects(path, folder)
+            except KudoError as error:
+                raise step.written["TestStep"].mistake(str(error), key, number) from None
