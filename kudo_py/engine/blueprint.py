@@ -46,6 +46,10 @@ class Blueprint:
                 defaults[name] = read(parameter, parameter.default)
         return defaults
 
+    @cached_property
+    def map_parameters(self) -> list[str]:
+        return [name for name, each in self.parameters.items() if each.value_type == "map"]
+
     def value(self, parameter: Parameter, given: Any) -> Any:
         """What templates get for a given value. Raises BadValueError."""
         read = text_value if self.conventions.values_are_text else typed_value

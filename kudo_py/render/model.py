@@ -1,6 +1,6 @@
 """What goes into a rendering, and what comes out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -33,6 +33,8 @@ class Context:
     """The run's number, from 1."""
     pipes: Mapping[str, str] = field(default_factory=dict)
     """The name of the object that holds each file which the plan's Pipe tasks make."""
+    maps: Sequence[str] = ()
+    """The parameters of type map. Go prints a map with no value unlike a list with none."""
 
 
 @dataclass(frozen=True)

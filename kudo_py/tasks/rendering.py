@@ -82,6 +82,7 @@ class StepRendering:
             step=step.name,
             run=rendering.run_number,
             pipes=rendering.pipes,
+            maps=blueprint.map_parameters,
         )
         self._renderer = rendering.renderer
         self._adapt = rendering.adapt

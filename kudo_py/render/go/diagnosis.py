@@ -1,16 +1,44 @@
-"""Puts gotpl's errors in words that say what to do."""
+"""What to tell the author of a Go template."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable
 
-from gotpl import TemplateExecutionError, TemplateSyntaxError
+from kudo_py.errors import suggest
+from kudo_py.render.go.functions import SPRIG_3
+
+UNCLOSED_BLOCK = "this block is never closed. Add an {{ end }}."
+
+_WITHHELD = ("env", "expandenv", "getHostByName")
+_FOR_PATHS = ("base", "dir", "clean", "ext", "isAbs")
+_OF_HELM = ("include", "tpl", "required", "lookup", "fromYaml", "toToml")
 
 
-def syntax_problem(error: TemplateSyntaxError, source: str) -> str:
-    return str(error).partition(": ")[2] + "."
+def unknown_function(name: str, known: Iterable[str]) -> str:
+    if name in ("break", "continue"):
+        advice = 'KUDO\'s templates are those of Go 1.15. Put the rest of the loop in an "if".'
+    elif name in _WITHHELD:
+        advice = "Templates may not look at the machine or the network. Pass a parameter."
+    elif name in _FOR_PATHS:
+        advice = 'KUDO leaves out the functions for paths. Use "splitList" or "regexFind".'
+    elif name in _OF_HELM:
+        advice = "It is Helm's, and KUDO packages do not have it."
+    elif name in SPRIG_3:
+        advice = "It came with Sprig 3, and KUDO packages have Sprig 2.22."
+    elif name in ("name", "namespace", "params"):
+        advice = f'Write ".{name.title()}", or set "templateEngine: jinja" in operator.yaml.'
+    else:
+        advice = suggest(name, known)
+    return f'there is no function "{name}". {advice}'
 
 
-def execution_problem(
-    error: TemplateExecutionError, source: str, variables: Mapping[str, Any]
-) -> str:
-    return error.message + "."
+def unknown_variable(name: str, known: Iterable[str]) -> str:
+    declared = set(known) - {"$"}
+    advice = f" {suggest(name, declared)}" if declared else ""
+    return f'{name} is not declared here. A variable lasts from ":=" to its block\'s end.{advice}'
+
+
+def unknown_key(path: str, key: str, known: Iterable[str]) -> str:
+    if path.endswith(".Params"):
+        return f'there is no parameter "{key}". {suggest(key, known)}'
+    if path.endswith(".Pipes"):
+        return f'no Pipe task of this plan has the key "{key}". {suggest(key, known)}'
+    return f'{path or "the dot"} has no key "{key}". {suggest(key, known)}'

@@ -1,11 +1,23 @@
-"""The functions that KUDO gives a template: those of Sprig 2.22, and `toYaml`."""
+"""The functions that KUDO gives a template: Go's own, those of Sprig 2.22, and `toYaml`.
 
+gotpl has Sprig 3. Here is what Sprig 2.22 does differently, and what gotpl does not get right.
+"""
+
+import base64
+import hashlib
+import math
+import re
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from gotpl.funcs.sprig import text_func_map
 
 from kudo_py import kyaml
+from kudo_py.render.errors import UsageError
+from kudo_py.render.go.builtins import BUILTINS
+from kudo_py.render.go.data import Moment, NilSlice, TextMap, as_json, decoded, encoded
+from kudo_py.render.go.version_ranges import satisfies
 
 # Listed, so that nothing which gotpl adds arrives unasked.
 _SPRIG = """
@@ -24,16 +36,90 @@ _SPRIG = """
     urlParse uuidv4 values without wrap wrapWith
 """
 
-FIELDS = ("Cert", "Key")
-METHODS = ("Major", "Minor", "Patch")
+_ARITHMETIC = "add add1 biggest div int int64 max min mod mul sub"
+_DECIMAL = re.compile(r"([+-]?)0*([0-9]{1,19})")
+
+SPRIG_3: dict[str, Callable[..., Any]] = text_func_map()
 
 
-def _to_yaml(value: object) -> str:
-    return kyaml.dump(value)
+def _decimal(value: Any) -> Any:
+    """To Sprig 3, "010" is 8, "0x10" is 16 and "1.0" is 1. Here they are 10, 0 and 0."""
+    if not isinstance(value, str):
+        return value
+    number = int(found[1] + found[2]) if (found := _DECIMAL.fullmatch(value)) else 0
+    return number if -(2**63) <= number < 2**63 else 0
 
 
-_sprig = text_func_map()
+def _atoi(text: str) -> int:
+    """Unlike `int`, it gives the nearest int64 for a number that is too large."""
+    number = int(text) if re.fullmatch("[+-]?[0-9]+", text) else 0
+    return max(-(2**63), min(number, 2**63 - 1))
+
+
+def _camelcase(text: str) -> str:
+    return str(SPRIG_3["camelcase"](SPRIG_3["lower"](text)))
+
+
+def _round(value: Any, places: int, up_from: float = 0.5) -> float:
+    scaled = SPRIG_3["float64"](value) * 10.0**places
+    rounded = SPRIG_3["ceil" if math.modf(scaled)[0] >= up_from else "floor"](scaled)
+    return float(rounded / 10.0**places)
+
+
+def _trunc(length: int, text: str) -> str:
+    if length < 0:
+        raise UsageError('the length cannot be negative. For the end of a text, use "substr".')
+    return decoded(encoded(text)[:length])
+
+
+def _b64enc(text: str) -> str:
+    return base64.b64encode(encoded(text)).decode()
+
+
+def _b64dec(text: str) -> str:
+    """Keeps bytes that are not UTF-8. For bad input, Sprig returns the complaint."""
+    result: str = SPRIG_3["b64dec"](text)
+    return decoded(base64.b64decode(text)) if "\N{REPLACEMENT CHARACTER}" in result else result
+
+
+def _checksum(algorithm: str) -> Callable[[str], str]:
+    def checksum(text: str) -> str:
+        return hashlib.new(algorithm, encoded(text), usedforsecurity=False).hexdigest()
+
+    return checksum
+
+
+def _taking(convert: Callable[[Any], Any], names: str) -> dict[str, Callable[..., Any]]:
+    def adapted(function: Callable[..., Any]) -> Callable[..., Any]:
+        return wraps(function)(lambda *arguments: function(*map(convert, arguments)))
+
+    return {name: adapted(SPRIG_3[name]) for name in names.split()}
+
+
+def _giving(convert: Callable[[Any], Any], names: str) -> dict[str, Callable[..., Any]]:
+    def adapted(function: Callable[..., Any]) -> Callable[..., Any]:
+        return wraps(function)(lambda *arguments: convert(function(*arguments)))
+
+    return {name: adapted(SPRIG_3[name]) for name in names.split()}
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: _sprig[name] for name in _SPRIG.split()},
-    "toYaml": _to_yaml,
+    **BUILTINS,
+    **{name: SPRIG_3[name] for name in _SPRIG.split()},
+    **_taking(_decimal, _ARITHMETIC),
+    **_taking(as_json, "toJson toPrettyJson"),
+    **_giving(Moment.of, "now toDate dateModify date_modify"),
+    **_giving(TextMap, "split splitn"),
+    **_giving(lambda found: found or NilSlice(), "regexFindAll"),
+    **_giving(lambda part: None if isinstance(part, NilSlice) else part, "slice"),
+    "atoi": _atoi,
+    "b64dec": _b64dec,
+    "b64enc": _b64enc,
+    "camelcase": _camelcase,
+    "round": _round,
+    "semverCompare": satisfies,
+    "sha1sum": _checksum("sha1"),
+    "sha256sum": _checksum("sha256"),
+    "toYaml": lambda value: kyaml.dump(as_json(value)),
+    "trunc": _trunc,
 }

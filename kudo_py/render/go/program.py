@@ -1,36 +1,27 @@
-"""One Go template, parsed once and run many times.
-
-This uses gotpl's inner layers, because its `Template` does not say which line wrote a piece of
-output. That is why gotpl is pinned to one release.
-"""
+"""One Go template, parsed once and run many times."""
 
 import re
 from bisect import bisect_left
 from collections.abc import Mapping
-from typing import Any, TextIO, cast
+from typing import Any
 
-from gotpl import ExecutionBudget, SandboxPolicy, TemplateExecutionError, TemplateSyntaxError
-from gotpl.compile.compiler import compile_template
-from gotpl.compile.instructions import OpCode
-from gotpl.parse.parser import parse_template
-from gotpl.runtime.callables import PreparedFunctionRegistry
-from gotpl.runtime.sync_vm import _ExecutionLocation, render_program_to
+from gotpl import TemplateSyntaxError
 
 from kudo_py.render import limits
 from kudo_py.render.cache import SizedCache
-from kudo_py.render.errors import RenderError
-from kudo_py.render.go.diagnosis import execution_problem, syntax_problem
-from kudo_py.render.go.functions import FIELDS, FUNCTIONS, METHODS
+from kudo_py.render.errors import RenderError, UsageError
+from kudo_py.render.go import syntax
+from kudo_py.render.go.data import NilMap, NilSlice, TextMap, encoded
+from kudo_py.render.go.execution import Execution
 from kudo_py.render.go.output import Output
+from kudo_py.render.model import Context
 
-_FUNCTIONS = PreparedFunctionRegistry(FUNCTIONS)
-# Without a policy, `.Name.format` would be Python's method, and lead to all of Python.
-_POLICY = SandboxPolicy(allow_attributes=FIELDS, allow_properties=FIELDS, allow_methods=METHODS)
-_BUDGET = ExecutionBudget(max_template_depth=1000)
+CACHE_BYTES = 4 * limits.MIB
 _PROGRAM_OVERHEAD = 1000
+_TOO_DEEP = 'this nests too deeply. Look for a "template" or a map that leads back to itself.'
 
 # By content, so that a package is parsed once however many namespaces it is installed in.
-_programs: SizedCache["Program"] = SizedCache(4 * limits.MIB)
+_programs: SizedCache["Program"] = SizedCache(CACHE_BYTES)
 
 
 def compiled(name: str, source: str) -> "Program":
@@ -44,50 +35,64 @@ def compiled(name: str, source: str) -> "Program":
 class Program:
     def __init__(self, name: str, source: str) -> None:
         try:
-            tree = parse_template(source, name=name, functions=_FUNCTIONS)
+            tree = syntax.parse(name, source)
         except TemplateSyntaxError as error:
-            raise RenderError(name, error.line, syntax_problem(error, source)) from None
-        self._name = name
-        self._code = compile_template(tree, source=source)
-        # gotpl counts positions in bytes.
+            problem = str(error).partition(": ")[2]
+            stop = "" if problem.endswith((".", "?")) else "."
+            raise RenderError(name, error.line, problem + stop) from None
+        self.name = name
+        self.templates = {name: tree.root} | {each.name: each.body for each in tree.definitions}
+        # gotpl counts offsets in bytes.
         self._newlines = [found.start() for found in re.finditer(b"\n", source.encode())]
-        self._literals = {
-            instruction.source_start
-            for code in (self._code, *self._code.definitions)
-            for instruction in code.instructions
-            if instruction.opcode is OpCode.WRITE_TEXT
-        }
 
-    def run(self, variables: Mapping[str, Any]) -> Output:
-        writer = _Writer(Output(self._name), self._newlines, self._literals)
+    def run(self, context: Context) -> Output:
+        output = Output(self.name)
+
+        def write(text: str, offset: int, computed: bool) -> None:
+            output.add(_valid(text) if computed else text, self.line(offset), computed=computed)
+
+        execution = Execution(self.templates, write)
         try:
-            render_program_to(
-                self._code,
-                cast(TextIO, writer),
-                variables,
-                functions=_FUNCTIONS,
-                missing_key="error",
-                budget=_BUDGET,
-                sandbox=_POLICY,
-                _location=writer.location,
-            )
-        except TemplateExecutionError as error:
-            if isinstance(error.__cause__, MemoryError | RecursionError):
-                raise error.__cause__ from None
-            problem = execution_problem(error, self._code.source, variables)
-            raise RenderError(self._name, error.line, problem) from None
-        return writer.output
+            execution.run(self.name, variables(context))
+        except (UsageError, RecursionError) as error:
+            problem = str(error) if isinstance(error, UsageError) else _TOO_DEEP
+            raise RenderError(self.name, self.line(execution.offset), problem) from None
+        return output
+
+    def line(self, offset: int) -> int:
+        return bisect_left(self._newlines, offset) + 1
 
 
-class _Writer:
-    def __init__(self, output: Output, newlines: list[int], literals: set[int]) -> None:
-        self.output = output
-        self.location = _ExecutionLocation()
-        self._newlines = newlines
-        self._literals = literals
+def _valid(text: str) -> str:
+    try:
+        return text if text.isascii() else encoded(text).decode()
+    except UnicodeError:
+        raise UsageError("this is not UTF-8 text. Keep binary data in base64.") from None
 
-    def write(self, text: str) -> int:
-        position = self.location.position
-        line = bisect_left(self._newlines, position) + 1
-        self.output.add(text, line, computed=position not in self._literals)
-        return len(text)
+
+def variables(context: Context) -> dict[str, Any]:
+    params = _as_go_reads(context.params)
+    for name, value in params.items():
+        if value is None:
+            params[name] = NilMap() if name in context.maps else NilSlice()
+    return {
+        "Name": context.name,
+        "Namespace": context.namespace,
+        "OperatorName": context.operator_name,
+        "OperatorVersion": context.operator_version,
+        "AppVersion": context.app_version,
+        "PlanName": context.plan,
+        "PhaseName": context.phase,
+        "StepName": context.step,
+        "Params": params,
+        "Pipes": TextMap(context.pipes),
+    }
+
+
+def _as_go_reads(value: Any) -> Any:
+    """Go reads every number in JSON as a float. It is a copy, since `set` changes a map."""
+    if isinstance(value, Mapping):
+        return {key: _as_go_reads(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_go_reads(item) for item in value]
+    return float(value) if type(value) is int else value

@@ -1,15 +1,12 @@
 """What a Go template refers to. It follows the context through `with`, variables and `template`."""
 
-import re
-from bisect import bisect_left
 from collections import ChainMap
 from collections.abc import Collection
 
 from gotpl.parse import nodes
-from gotpl.parse.parser import parse_template
 
 from kudo_py.errors import suggest
-from kudo_py.render.go.functions import FUNCTIONS
+from kudo_py.render.go.program import Program
 from kudo_py.render.uses import ANY, Use
 
 # The fields that lead to a value from the context. None for a value that was computed.
@@ -19,22 +16,19 @@ _ROOT, _PARAMS, _PIPES = (), ("Params",), ("Pipes",)
 _LOOKUPS = ("index", "hasKey")
 
 
-def uses_in(source: str, fields: Collection[str]) -> list[Use]:
-    """For a template whose syntax is sound. `fields` are those of the context."""
-    tree = parse_template(source, name="", functions=FUNCTIONS)
-    walk = _Walk(source, fields, {each.name: each.body for each in tree.definitions})
-    walk.block(tree.root, ChainMap({".": _ROOT, "$": _ROOT}))
+def uses_in(program: Program, fields: Collection[str]) -> list[Use]:
+    """`fields` are those of the context."""
+    walk = _Walk(program, fields)
+    walk.block(program.templates[program.name], ChainMap({".": _ROOT, "$": _ROOT}))
     return walk.uses
 
 
 class _Walk:
-    def __init__(
-        self, source: str, fields: Collection[str], definitions: dict[str, nodes.ListNode]
-    ) -> None:
+    def __init__(self, program: Program, fields: Collection[str]) -> None:
         self.uses: list[Use] = []
-        self._newlines = [found.start() for found in re.finditer(b"\n", source.encode())]
+        self._line = program.line
         self._fields = fields
-        self._definitions = definitions
+        self._definitions = program.templates
         self._called: set[tuple[str, _Path]] = set()
 
     def block(self, body: nodes.ListNode | None, scope: _Scope) -> None:
@@ -135,6 +129,3 @@ class _Walk:
         """It goes whole to where it cannot be followed."""
         if value in (_ROOT, _PARAMS):
             self.uses.append(Use("parameter", ANY, self._line(position)))
-
-    def _line(self, position: int) -> int:
-        return bisect_left(self._newlines, position) + 1
