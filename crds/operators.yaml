@@ -48,7 +48,7 @@ spec:
                 description: Its home page.
               namespaceManifest:
                 type: string
-                description: The template of the Namespace to install into. Accepted and not read.
+                description: The template of the Namespace that `kudo install --create-namespace` makes.
               maintainers:
                 type: array
                 description: Who looks after it.

@@ -24,7 +24,7 @@ class OperatorSpec(Model):
     url: str = ""
     """Its home page."""
     namespace_manifest: str = ""
-    """The template of the Namespace to install into. Accepted and not read."""
+    """The template of the Namespace that `kudo install --create-namespace` makes."""
     maintainers: tuple[Maintainer, ...] = ()
     """Who looks after it."""
 

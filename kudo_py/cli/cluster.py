@@ -51,9 +51,10 @@ class Cluster:
         items: list[Json] = (await self.client.get(self.path(resource)))["items"]
         return items
 
-    async def create(self, resource: Resource) -> Json:
+    async def create(self, resource: Resource, dry_run: bool = False) -> Json:
         path = self.path(type(resource))
-        return await self.client.request("POST", path, resource.manifest(), query=_STRICT)
+        query = _STRICT | ({"dryRun": "All"} if dry_run else {})
+        return await self.client.request("POST", path, resource.manifest(), query=query)
 
     async def set_fields(self, seen: Resource, fields: Json) -> Json:
         """Replaces the values at these JSON pointers, unless the spec has changed since."""

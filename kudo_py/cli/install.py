@@ -1,21 +1,25 @@
 """`kudo install`."""
 
+from dataclasses import replace
+
 import click
 
-from kudo_py.api.base import Json
+from kudo_py.api.base import Json, Resource
 from kudo_py.api.instance import Instance
 from kudo_py.cli import changes, options
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.formats import show_manifests
-from kudo_py.cli.local import checked, rehearse
-from kudo_py.cli.lookup import Lookup, lookup_options, package_argument
+from kudo_py.cli.lookup import Lookup, in_cluster_option, lookup_options, package_argument
 from kudo_py.cli.publishing import publish, require_kubernetes
+from kudo_py.cli.rehearsal import rehearse
 from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import until_ready
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import NAMESPACE
 from kudo_py.packages import Package
+from kudo_py.packages.dependencies import Family
+from kudo_py.packages.namespace import namespace_for
 from kudo_py.packages.versions import NAME_RULE, is_valid_name
 from kudo_py.render import Renderer
 
@@ -31,6 +35,7 @@ from kudo_py.render import Renderer
 @click.option("--dry-run", is_flag=True, help="Only show what would be made, with no cluster.")
 @options.output_option
 @lookup_options
+@in_cluster_option
 @options.parameter_options
 @options.wait_options
 @options.cluster_options
@@ -38,6 +43,7 @@ from kudo_py.render import Renderer
 async def install(
     reference: str,
     lookup: Lookup,
+    in_cluster: bool,
     name: str | None,
     skip_instance: bool,
     create_namespace: bool,
@@ -49,22 +55,25 @@ async def install(
     wait_time: int | None,
     access: Access,
 ) -> None:
-    """Install PACKAGE and create an Instance of it.
+    """Install PACKAGE and what it depends on, and create an Instance of it.
 
-    The package and the parameters are checked, and the deploy plan is rendered, before anything
+    PACKAGE is the path of a folder or an archive, the URL of an archive, or the name of a package
+    in a repository or of a bundled one. A path needs a slash: ./valkey.
+
+    The packages and the parameters are checked, and the deploy plan is rendered, before anything
     is written. An OperatorVersion of the same name with other content is replaced only if no
     Instance uses it.
 
     \b
     Examples:
-      kudo install ./valkey --instance cache -p password=s3cret --wait
-      kudo install ./valkey --skip-instance --dry-run -o yaml > valkey.yaml
+      kudo install valkey --instance cache -p password=s3cret --wait
+      kudo install zookeeper --repo ours --operator-version 0.3.3
+      kudo install ./my-operator --skip-instance --dry-run -o yaml > my-operator.yaml
     """
-    if skip_instance and (name or given or account or wait):
-        raise click.UsageError(
-            "--skip-instance creates no Instance, so leave out --instance, -p, -P, "
-            "--service-account and --wait."
-        )
+    if skip_instance and in_cluster:
+        raise click.UsageError("--in-cluster with --skip-instance leaves nothing to install.")
+    if skip_instance and (account or wait or ((name or given) and not create_namespace)):
+        warn("--skip-instance creates no Instance, so the flags for one have no effect.")
     if output and not dry_run:
         raise click.UsageError("-o prints what a dry run would make. Add --dry-run.")
     if dry_run and (wait or create_namespace):
@@ -72,29 +81,31 @@ async def install(
     if account and not is_valid_name(account):
         raise click.UsageError(f"--service-account {account!r} is not a name. {NAME_RULE}")
 
-    async def rehearsed(namespace: str) -> Instance | None:
+    async def rehearsed(namespace: str, cluster: Cluster | None) -> Instance | None:
         if skip_instance:
             return None
-        instance, target = changes.installed(name, package.blueprint(namespace), given)
-        await rehearse(package, renderer, instance, target)
+        instance, target = changes.installed(name, family.package.blueprint(namespace), given)
+        await rehearse(family, renderer, instance, target, cluster)
         return instance.but(spec=instance.spec.but(service_account_name=account or ""))
 
     async with Renderer() as renderer:
-        package = await checked(await lookup.find(reference), renderer)
+        family = await lookup.family(reference, renderer, access if in_cluster else None)
         if dry_run:
-            instance = await rehearsed(access.namespace or "default")
-            show_manifests(_manifests(package, instance, access.namespace or ""), output)
+            namespace = access.namespace or family.package.operator_version.metadata.namespace
+            instance = await rehearsed(namespace or "default", None)
+            show_manifests(_manifests(family, instance, namespace), output)
             return
         async with access.connect() as cluster:
-            if instance := await rehearsed(cluster.namespace):
+            if instance := await rehearsed(cluster.namespace, cluster):
                 await _require_free(cluster, instance.metadata.name)
-            await require_kubernetes(cluster, package)
+            await require_kubernetes(cluster, family)
 
             if create_namespace:
-                await _create_namespace(cluster, package)
+                values = instance.spec.parameters if instance else given
+                await _create_namespace(cluster, family.package, renderer, name, values)
             else:
                 await cluster.require_namespace("Add --create-namespace to create it.")
-            await publish(cluster, package)
+            await publish(cluster, family)
             if instance:
                 created = Instance.model_validate(await cluster.create(instance))
                 say(f"instance {cluster.namespace}/{created.metadata.name} created")
@@ -102,12 +113,16 @@ async def install(
                     await until_ready(cluster, created, wait_time)
 
 
-def _manifests(package: Package, instance: Instance | None, namespace: str) -> list[Json]:
-    return [
-        resource.but(metadata=resource.metadata.but(namespace=namespace)).manifest()
-        for resource in (package.operator, package.operator_version, instance)
-        if resource
-    ]
+def _manifests(family: Family, instance: Instance | None, namespace: str) -> list[Json]:
+    resources: list[Resource] = []
+    for package in [] if family.in_cluster else family.members:
+        resources += [package.operator, package.operator_version]
+    resources += [instance] if instance else []
+    unique: dict[tuple[str, str], Json] = {}  # Two versions of a dependency share an Operator.
+    for each in resources:
+        placed = each.but(metadata=each.metadata.but(namespace=namespace))
+        unique.setdefault((each.KIND, each.metadata.name), placed.manifest())
+    return list(unique.values())
 
 
 async def _require_free(cluster: Cluster, name: str) -> None:
@@ -122,10 +137,16 @@ async def _require_free(cluster: Cluster, name: str) -> None:
         )
 
 
-async def _create_namespace(cluster: Cluster, package: Package) -> None:
-    metadata = {"name": cluster.namespace, "annotations": {"created-by": "kudo-cli"}}
+async def _create_namespace(
+    cluster: Cluster, package: Package, renderer: Renderer, name: str | None, given: Json
+) -> None:
+    blueprint = _with_nothing_required(package).blueprint(cluster.namespace)
+    instance, target = changes.installed(name, blueprint, given)
+    body = await namespace_for(
+        package, renderer, cluster.namespace, instance.metadata.name, target.revision.parameters
+    )
     try:
-        await cluster.client.create(NAMESPACE.path(), {"metadata": metadata})
+        await cluster.client.create(NAMESPACE.path(), body)
     except ApiError as error:
         if not error.conflict:
             raise
@@ -133,5 +154,11 @@ async def _create_namespace(cluster: Cluster, package: Package) -> None:
             f'Namespace "{cluster.namespace}" already exists. Leave out --create-namespace.'
         ) from None
     say(f"namespace {cluster.namespace} created")
-    if template := package.operator.spec.namespace_manifest:
-        warn(f'namespaceManifest is not supported: the namespace has nothing from "{template}".')
+
+
+def _with_nothing_required(package: Package) -> Package:
+    """With --skip-instance, nobody has to give the values that only an Instance needs."""
+    version = package.operator_version
+    parameters = tuple(each.but(required=False) for each in version.spec.parameters)
+    spec = version.spec.but(parameters=parameters)
+    return replace(package, operator_version=version.but(spec=spec))

@@ -1,11 +1,8 @@
-"""A package and its values on disk, as commands use them."""
+"""A package and its values as commands take them: checked, and with the doubts shown."""
 
 from kudo_py.api.base import Json
-from kudo_py.api.instance import Instance
 from kudo_py.cli.text import warn
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.choice import attempt_for
-from kudo_py.engine.target import Target
 from kudo_py.packages import Package
 from kudo_py.packages.given import doubts_about, values_to_store
 from kudo_py.render import Renderer
@@ -23,12 +20,3 @@ def accept_values(blueprint: Blueprint, given: Json) -> Json:
     for doubt in doubts_about(blueprint, given):
         warn(doubt)
     return values
-
-
-async def rehearse(
-    package: Package, renderer: Renderer, instance: Instance, target: Target
-) -> None:
-    """Renders the plans that a change will run, so that no template stops them half way."""
-    attempt = attempt_for(instance.status, target)
-    for plan in attempt.remaining if attempt else ():
-        await package.render(renderer, instance, target, plan)

@@ -6,12 +6,19 @@ from typing import Any
 
 import click
 
+from kudo_py.api.operator import Operator
+from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.cli import options
+from kudo_py.cli.cluster import Access
+from kudo_py.cli.local import checked
 from kudo_py.cli.options import Command
 from kudo_py.cli.text import warn
 from kudo_py.packages import Package
+from kudo_py.packages.dependencies import Family, with_dependencies
+from kudo_py.packages.installed import Installed
 from kudo_py.packages.sources import Sources
 from kudo_py.packages.versions import Versions
+from kudo_py.render import Renderer
 
 
 @dataclass(frozen=True)
@@ -29,8 +36,29 @@ class Lookup:
             )
         return package
 
+    async def family(
+        self, reference: str, renderer: Renderer, in_cluster: Access | None = None
+    ) -> Family:
+        """With its dependencies, all of them checked. With `in_cluster`, only from there."""
+        if in_cluster:
+            installed = await self._installed(in_cluster)
+            package = await installed.find(reference, self.versions)
+            return Family(await with_dependencies(package, installed), in_cluster=True)
+        members = await with_dependencies(await self.find(reference), self.sources)
+        return Family([await checked(member, renderer) for member in members])
+
+    async def _installed(self, access: Access) -> Installed:
+        if self.sources.repo:
+            raise click.UsageError("--in-cluster looks in no repository. Leave out --repo.")
+        async with access.connect() as cluster:
+            operators = await cluster.every(Operator)
+            return Installed(cluster.namespace, operators, await cluster.every(OperatorVersion))
+
 
 package_argument = click.argument("reference", metavar="PACKAGE", callback=options.not_empty)
+in_cluster_option = click.option(
+    "--in-cluster", is_flag=True, help="Look for the name among the namespace's OperatorVersions."
+)
 repo_option = options.name_option(
     "--repo", help="Look only in this repository. By default the current one, then the bundle."
 )

@@ -1,4 +1,4 @@
-"""Putting a package's Operator and OperatorVersion in a cluster."""
+"""Putting the Operators and OperatorVersions of a package and its dependencies in a cluster."""
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
@@ -9,40 +9,53 @@ from kudo_py.engine.values import same
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError, Kind
 from kudo_py.packages import Package
+from kudo_py.packages.dependencies import Family
 from kudo_py.packages.versions import parse_version
 
 
-async def require_kubernetes(cluster: Cluster, package: Package) -> None:
-    oldest = parse_version(package.operator.spec.kubernetes_version)
-    if oldest is None:
+async def require_kubernetes(cluster: Cluster, family: Family) -> None:
+    needs = [
+        ((oldest.major, oldest.minor), package.release)
+        for package in family.members
+        if (oldest := parse_version(package.operator.spec.kubernetes_version))
+    ]
+    if not needs:
         return
+    (major, minor), release = max(needs)
     reported = (await cluster.client.get("/version"))["gitVersion"]
     running = parse_version(reported)
-    if running and (running.major, running.minor) < (oldest.major, oldest.minor):
+    if running and (running.major, running.minor) < (major, minor):
         raise KudoError(
-            f"The package needs Kubernetes {oldest.major}.{oldest.minor} or later, and the cluster "
+            f"The package {release} needs Kubernetes {major}.{minor} or later, and the cluster "
             f"runs {reported}. Upgrade the cluster, or use an older package."
         )
 
 
-async def publish(cluster: Cluster, package: Package, upgrading: Instance | None = None) -> None:
-    """Writes nothing if the OperatorVersion's name is taken by other content that is in use.
+async def publish(cluster: Cluster, family: Family, upgrading: Instance | None = None) -> None:
+    """Writes nothing if the server would refuse any, or its name is in use for other content.
 
-    The Instance that is `upgrading` to it is not yet a user, so that its upgrade can be fixed.
+    The Instance that is `upgrading` is not yet a user, so that its upgrade can be fixed.
     """
-    ours, namespace = package.operator_version, cluster.namespace
-    body = await cluster.find(OperatorVersion, ours.metadata.name)
-    stored = OperatorVersion.model_validate(body) if body else None
-    differs = stored is not None and not same(stored.spec.to_json(), ours.spec.to_json())
-    if differs:
-        await _require_unused(cluster, ours.metadata.name, upgrading)
+    if family.in_cluster:
+        say(f"{_subject(cluster, family.package)} already installed")
+        return
+    for package in family.members:
+        if not await cluster.find(Operator, package.operator.metadata.name):
+            await _create(cluster, package.operator, dry_run=True)
+        if not await _stored(cluster, package, upgrading):
+            await _create(cluster, package.operator_version, dry_run=True)
+    for package in family.members:
+        await _publish_one(cluster, package, upgrading)
 
+
+async def _publish_one(cluster: Cluster, package: Package, upgrading: Instance | None) -> None:
+    ours, stored = package.operator_version, await _stored(cluster, package, upgrading)
     operator = package.operator.metadata.name
     if not await cluster.find(Operator, operator) and await _create(cluster, package.operator):
-        say(f"operator {namespace}/{operator} created")
+        say(f"operator {cluster.namespace}/{operator} created")
 
-    subject = f"operatorversion {namespace}/{ours.metadata.name}"
-    if stored and differs:
+    subject = _subject(cluster, package)
+    if stored and _differ(stored, ours):
         await cluster.set_fields(stored, {"/spec": ours.spec.to_json()})
         other = "other " if upgrading else ""
         say(f"{subject} replaced: its content differed, and no {other}Instance used it")
@@ -51,13 +64,35 @@ async def publish(cluster: Cluster, package: Package, upgrading: Instance | None
     elif await _create(cluster, ours):
         say(f"{subject} created")
     else:
-        await publish(cluster, package, upgrading)  # To compare with what got there first.
+        await _publish_one(cluster, package, upgrading)  # To compare with what got there first.
 
 
-async def _create(cluster: Cluster, resource: Operator | OperatorVersion) -> bool:
+def _subject(cluster: Cluster, package: Package) -> str:
+    return f"operatorversion {cluster.namespace}/{package.operator_version.metadata.name}"
+
+
+async def _stored(
+    cluster: Cluster, package: Package, upgrading: Instance | None
+) -> OperatorVersion | None:
+    """The one with that name, which is either the same or free to be replaced."""
+    ours = package.operator_version
+    body = await cluster.find(OperatorVersion, ours.metadata.name)
+    stored = OperatorVersion.model_validate(body) if body else None
+    if stored and _differ(stored, ours):
+        await _require_unused(cluster, ours.metadata.name, upgrading)
+    return stored
+
+
+def _differ(stored: OperatorVersion, ours: OperatorVersion) -> bool:
+    return not same(stored.spec.to_json(), ours.spec.to_json())
+
+
+async def _create(
+    cluster: Cluster, resource: Operator | OperatorVersion, dry_run: bool = False
+) -> bool:
     """False if another installation, running at the same time, was first."""
     try:
-        await cluster.create(resource)
+        await cluster.create(resource, dry_run)
     except ApiError as error:
         if not error.conflict:
             raise
@@ -69,7 +104,8 @@ async def _require_unused(cluster: Cluster, name: str, upgrading: Instance | Non
     """Changing it would upgrade every Instance that uses it, in any namespace."""
     problem = (
         f'OperatorVersion "{name}" is in namespace "{cluster.namespace}" with other content, and '
-        "{}. Nothing was changed. Raise operatorVersion in operator.yaml."
+        "{}. Nothing was changed. Raise operatorVersion in operator.yaml, or use the one that is "
+        "there: give the operator's name and --in-cluster."
     )
     try:
         bodies = (await cluster.client.get(Kind.of(Instance).path()))["items"]

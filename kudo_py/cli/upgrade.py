@@ -8,9 +8,9 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.cli import changes, options
 from kudo_py.cli.cluster import Access, Cluster
-from kudo_py.cli.local import checked, rehearse
-from kudo_py.cli.lookup import Lookup, lookup_options, package_argument
+from kudo_py.cli.lookup import Lookup, in_cluster_option, lookup_options, package_argument
 from kudo_py.cli.publishing import publish, require_kubernetes
+from kudo_py.cli.rehearsal import rehearse
 from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import until_ready
 from kudo_py.engine.blueprint import Blueprint
@@ -22,6 +22,7 @@ from kudo_py.render import Renderer
 @package_argument
 @options.instance_option
 @lookup_options
+@in_cluster_option
 @options.parameter_options
 @options.wait_options
 @options.cluster_options
@@ -29,6 +30,7 @@ from kudo_py.render import Renderer
 async def upgrade(
     reference: str,
     lookup: Lookup,
+    in_cluster: bool,
     name: str,
     given: Json,
     wait: bool,
@@ -37,27 +39,29 @@ async def upgrade(
 ) -> None:
     """Move an Instance to PACKAGE, which runs its upgrade plan.
 
-    The package must be the same operator, with a higher operatorVersion. Values of parameters
-    that it no longer has are removed. The plan is rendered before anything is written.
+    PACKAGE is as for `kudo install`. It must be the same operator, with a higher operatorVersion.
+    Values of parameters that it no longer has are removed. The plan is rendered before anything
+    is written.
 
     While an upgrade has not completed, the same version tries it again, with the package as it
     is now, and the version that last completed goes back.
 
     \b
-    Example:
-      kudo upgrade ./valkey --instance cache --wait
+    Examples:
+      kudo upgrade valkey --instance cache --wait
+      kudo upgrade ./my-operator --instance db
     """
     async with Renderer() as renderer:
-        package = await checked(await lookup.find(reference), renderer)
+        family = await lookup.family(reference, renderer, access if in_cluster else None)
         async with access.connect() as cluster:
             current = await cluster.instance(name)
             old, last_completed = await _versions(cluster, current)
-            new = package.blueprint(cluster.namespace)
+            new = family.package.blueprint(cluster.namespace)
             wanted, target = changes.upgraded(current, old, new, given, last_completed)
-            await rehearse(package, renderer, wanted, target)
-            await require_kubernetes(cluster, package)
+            await rehearse(family, renderer, wanted, target, cluster)
+            await require_kubernetes(cluster, family)
 
-            await publish(cluster, package, upgrading=current)
+            await publish(cluster, family, upgrading=current)
             # The controller works from the stored OperatorVersion, whose digest may differ.
             stored = resolve(wanted, await cluster.blueprint(wanted))
             target = stored if isinstance(stored, Target) else target

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from kudo_py.api.operator_version import Task
+from kudo_py.engine.children import KIND
 from kudo_py.errors import KudoError
 from kudo_py.packages.download import without_password
 from kudo_py.packages.folder import Folder
 from kudo_py.packages.package import Package
 from kudo_py.packages.versions import Versions
 
-KIND = "KudoOperator"
 MOST_PACKAGES = 50
 
 
@@ -18,8 +18,24 @@ class Finder(Protocol):
     async def find(self, reference: str, versions: Versions, parent: Folder) -> Package: ...
 
 
-async def with_dependencies(package: Package, finder: Finder) -> list[Package]:
+@dataclass(frozen=True)
+class Family:
+    """A package and all that it depends on."""
+
+    members: list[Package]
     """Each once, after those that it needs, and with its tasks naming exactly what was found."""
+    in_cluster: bool = False
+
+    @property
+    def package(self) -> Package:
+        return self.members[-1]
+
+    def member(self, operator_version: str) -> Package:
+        by_name = {each.operator_version.metadata.name: each for each in self.members}
+        return by_name[operator_version]
+
+
+async def with_dependencies(package: Package, finder: Finder) -> list[Package]:
     walk = _Walk(finder)
     await walk.visit(package, ())
     return walk.pinned

@@ -1,0 +1,63 @@
+"""Rendering the plans that a change will run, so that no template stops them half way."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from kudo_py.api.instance import Instance
+from kudo_py.cli.cluster import Cluster
+from kudo_py.engine import children
+from kudo_py.engine.choice import attempt_for
+from kudo_py.engine.stamping import dig
+from kudo_py.engine.target import Obstacle, Target, resolve
+from kudo_py.errors import KudoError
+from kudo_py.packages.dependencies import Family
+from kudo_py.render import Renderer
+
+MOST_INSTANCES = 100
+
+
+async def rehearse(
+    family: Family, renderer: Renderer, instance: Instance, target: Target, cluster: Cluster | None
+) -> None:
+    """Also of the children that it creates. One that exists has values that only it knows."""
+    present = await cluster.every(Instance) if cluster and family.members[1:] else []
+    rehearsal = _Rehearsal(family, renderer, {each["metadata"]["name"] for each in present})
+    await rehearsal.run(instance, target)
+
+
+@dataclass
+class _Rehearsal:
+    family: Family
+    renderer: Renderer
+    present: Collection[str]
+    seen: set[str] = field(default_factory=set)
+
+    async def run(self, instance: Instance, target: Target) -> None:
+        name, blueprint = instance.metadata.name, target.blueprint
+        self.seen.add(name)
+        if len(self.seen) > MOST_INSTANCES:
+            raise KudoError(f"The dependencies make more than {MOST_INSTANCES} Instances.")
+        attempt = attempt_for(instance.status, target)
+        for plan in attempt.remaining if attempt else ():
+            made = {
+                (children.child_name(task, name), children.version_name(task))
+                for task in children.tasks_of(blueprint, [plan])
+            }
+            package = self.family.member(blueprint.name)
+            for body in await package.render(self.renderer, instance, target, plan):
+                key = body["metadata"]["name"], dig(body, ("spec", "operatorVersion", "name"))
+                if body["kind"] == Instance.KIND and key in made:
+                    await self._child(Instance.model_validate(body))
+
+    async def _child(self, child: Instance) -> None:
+        name = child.metadata.name
+        if name in self.seen or name in self.present:
+            return
+        namespace, version = child.operator_version_key
+        target = resolve(child, self.family.member(version).blueprint(namespace))
+        if isinstance(target, Obstacle):
+            raise KudoError(
+                f'The dependency {version} cannot be installed as "{name}". {target.message} '
+                "Its values come from the `parameterFile` of the task that installs it."
+            )
+        await self.run(child, target)
