@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.site import Site
+
 
 @pytest.fixture(scope="session")
 def corpus():
@@ -10,3 +12,10 @@ def corpus():
     if not (folder := os.environ.get("KUDO_CORPUS")):
         pytest.skip("KUDO_CORPUS does not name a folder of KUDO's material")
     return Path(folder)
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Site(tmp_path / "site") as running:
+        yield running

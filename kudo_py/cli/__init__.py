@@ -32,6 +32,8 @@ _SUMMARIES = {
     "plan": "Show and run the plans of an Instance.",
     "package": "Work on a package, with no cluster.",
     "test": "Run test cases in kuttl's format.",
+    "repo": "Choose the repositories that packages come from, or make one.",
+    "search": "List the packages that install by name.",
     "controller": "Run the controller.",
     "version": "Show the version of this program.",
     "completion": "Print a shell's completion script.",

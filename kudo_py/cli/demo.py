@@ -2,13 +2,12 @@
 
 import contextlib
 import shlex
-from pathlib import Path
 
 import click
 
-import kudo_py
 from kudo_py.cli import kudo
 from kudo_py.cli.text import say
+from kudo_py.packages.bundled import bundled_folder
 from kudo_py.sandbox import Sandbox
 
 _SCRIPT = (
@@ -36,7 +35,7 @@ def demo() -> None:
     running. The control plane is real, and is downloaded on first use. The node is simulated: it
     marks pods as running, and runs no containers.
     """
-    operators = _bundled_operators()
+    operators = bundled_folder()
     with Sandbox(say=say) as sandbox, contextlib.chdir(operators):
         say("The control plane is real. The node is simulated: no containers run.")
         for explanation, command in _SCRIPT:
@@ -47,11 +46,3 @@ def demo() -> None:
     click.echo()
     say(f"The package is in {operators / 'valkey'}.")
     say("To try these commands yourself, start a cluster with `kudo sandbox`.")
-
-
-def _bundled_operators() -> Path:
-    """Inside the Python package when installed from a wheel, and beside it in a checkout."""
-    package = Path(kudo_py.__file__).parent
-    return (
-        package / "operators" if (package / "operators").is_dir() else package.parent / "operators"
-    )

@@ -35,6 +35,13 @@ def warn(text: str) -> None:
     complain("Warning", text)
 
 
+def show_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    lines = [[printable(cell) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
 def tree(root: Node) -> str:
     return "\n".join((root.label, *_branches(root.children, "")))
 

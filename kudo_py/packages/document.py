@@ -82,6 +82,14 @@ def read_document(source: Source, model: type[M]) -> Document[M]:
     return Document(source, model.model_validate(known), unknown_keys, wrong)
 
 
+def read_exactly(source: Source, model: type[M]) -> M:
+    """For a file that is of no use with a value missing. Unknown keys are ignored."""
+    document = read_document(source, model)
+    if document.wrong_values:
+        raise PackageError(document.wrong_values.values())
+    return document.content
+
+
 def _is_single_value(error: Any) -> bool:
     return error["type"] not in _COLLECTIONS and isinstance(error["loc"][-1], str)
 

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,6 @@ TOO_LARGE = (
     f"is larger than {MOST_BYTES // 1024} KiB, which is the limit for a whole package. "
     "Put large data in an image or a ConfigMap of its own."
 )
-_VERSION_CONTROL = (".git", ".hg", ".svn")
 _IF_MISSING = {
     "operator": "It names the operator and holds its plans. Is this a package's folder?",
     "params": "Create it, with `parameters: []` if there are none.",
@@ -67,12 +66,12 @@ class Folder:
         """Without hidden files and `~` backups. A folder that cannot be entered is listed."""
         top = self.root / TEMPLATES
         if top.is_dir():
-            for path in self._files_in(top, is_hidden, through_link=False):
+            for path in self._files_in(top, through_link=False):
                 yield path.relative_to(top).as_posix()
 
     def every_file(self) -> Iterator[Path]:
-        """Without version control's own, and without links that lead out of the package."""
-        paths = self._files_in(self.root, _VERSION_CONTROL.__contains__, through_link=False)
+        """Without hidden files, `~` backups, and links that lead out of the package."""
+        paths = self._files_in(self.root, through_link=False)
         return (path for path in paths if path.is_file() and self._holds(path))
 
     def read(self, path: Path) -> str:
@@ -87,14 +86,12 @@ class Folder:
             return read_text(path)
         raise PackageError([Finding(path, 0, problem)])
 
-    def _files_in(
-        self, folder: Path, skips: Callable[[str], bool], through_link: bool
-    ) -> Iterator[Path]:
+    def _files_in(self, folder: Path, through_link: bool) -> Iterator[Path]:
         for path in sorted(folder.iterdir()):
-            if skips(path.name):
+            if is_hidden(path.name):
                 continue
             if path.is_dir() and self._can_enter(path, through_link):
-                yield from self._files_in(path, skips, through_link or path.is_symlink())
+                yield from self._files_in(path, through_link or path.is_symlink())
             else:
                 yield path
 

@@ -6,7 +6,7 @@ from typing import Self
 from kudo_py import kyaml
 from kudo_py.api.base import Model
 from kudo_py.errors import KudoError, suggest
-from kudo_py.packages.document import Source, read_document
+from kudo_py.packages.document import Source, read_exactly
 from kudo_py.packages.folder import read_text, write_whole
 
 _FILE = "repository/repositories.yaml"
@@ -52,7 +52,7 @@ def read_repositories(home: Path) -> Repositories:
     path = home / _FILE
     if not path.exists():
         return Repositories()
-    return read_document(Source(path, read_text(path)), Repositories).content
+    return read_exactly(Source(path, read_text(path)), Repositories)
 
 
 def write_repositories(home: Path, repositories: Repositories) -> None:

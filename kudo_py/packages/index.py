@@ -8,7 +8,7 @@ from typing import Self
 from kudo_py.api.base import Model
 from kudo_py.api.operator import Maintainer
 from kudo_py.errors import KudoError
-from kudo_py.packages.document import Source, read_document
+from kudo_py.packages.document import Source, read_exactly
 from kudo_py.packages.findings import PackageError
 from kudo_py.packages.folder import decoded
 from kudo_py.packages.package import Package
@@ -67,7 +67,7 @@ class Index(Model):
 
 def parse_index(content: bytes, origin: str) -> Index:
     try:
-        return read_document(Source(Path(INDEX), decoded(Path(INDEX), content)), Index).content
+        return read_exactly(Source(Path(INDEX), decoded(Path(INDEX), content)), Index)
     except PackageError as error:
         first = error.findings[0]
         raise KudoError(

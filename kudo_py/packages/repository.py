@@ -4,10 +4,10 @@ import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
-from urllib.parse import urljoin
+from urllib.parse import quote, urljoin
 
 from kudo_py.errors import KudoError
-from kudo_py.packages.archive import MIB, MOST_PACKED, unpack
+from kudo_py.packages.archive import MIB, MOST_PACKED, read_archive, unpack
 from kudo_py.packages.download import (
     DownloadError,
     download,
@@ -17,6 +17,7 @@ from kudo_py.packages.download import (
 from kudo_py.packages.findings import Finding
 from kudo_py.packages.index import INDEX, Entry, Index, parse_index
 from kudo_py.packages.package import Package, load_package
+from kudo_py.packages.versions import Release
 
 MOST_INDEX_BYTES = 8 * MIB
 
@@ -45,11 +46,16 @@ class Repository:
                 return _as_listed(load_package(unpack(archive, file_name(url))), entry)
         raise KudoError("\n".join(problems) or f"The index gives no URL for {entry.release}.")
 
+    def portable_entries(self) -> list[Entry]:
+        """With URLs that mean the same in another index."""
+        base = without_password(self.index_url)
+        return [
+            entry.but(urls=tuple(_joined(base, url) for url in entry.urls))
+            for entry in self.index.releases.values()
+        ]
+
     async def _archive(self, url: str, digest: str) -> bytes:
-        try:
-            url = urljoin(self.index_url, url)
-        except ValueError as error:
-            raise DownloadError(url, f"it is not a URL ({error})") from None
+        url = _joined(self.index_url, url)
         if is_file_url(url) and not is_file_url(self.index_url):
             raise DownloadError(url, "an index on a server may not name a file on this machine")
         archive = await download(url, MOST_PACKED, self.timeout)
@@ -61,6 +67,27 @@ class Repository:
                 "was damaged or changed after it was indexed. Tell the repository's maintainers",
             )
         return archive
+
+
+def entries_in(folder: Path, url: str) -> list[Entry]:
+    """For the archives in a folder that will be served at `url`."""
+    base = without_password(url).removesuffix(f"/{INDEX}").rstrip("/")
+    found: dict[Release, tuple[Path, Entry]] = {}
+    for path in sorted(folder.glob("[!.]*.tgz")):
+        archive = read_archive(path)
+        package = load_package(unpack(archive, path))
+        entry = Entry.of(package, archive, f"{base}/{quote(path.name)}")
+        first, _ = found.setdefault(entry.release, (path, entry))
+        if first != path:
+            raise KudoError(f"{first} and {path} both hold {entry.release}. Remove one.")
+    return [entry for _, entry in found.values()]
+
+
+def _joined(base: str, url: str) -> str:
+    try:
+        return urljoin(base, url)
+    except ValueError as error:
+        raise DownloadError(url, f"it is not a URL ({error})") from None
 
 
 def file_name(url: str) -> Path:

@@ -39,7 +39,7 @@ class Sources:
     ) -> Package:
         """`parent` is that of a dependency. `versions` narrows only a name."""
         if is_path(reference):
-            return load_package(_at_path(reference, parent))
+            return load_package(open_beside(parent, reference))
         if download.is_url(reference):
             if isinstance(parent, ArchivedFolder) and download.is_file_url(reference):
                 raise KudoError("A package in an archive may not name a file outside it.")
@@ -73,7 +73,8 @@ class Sources:
             try:
                 self._opened[name] = await Repository.at(url, self.timeout)
             except KudoError as error:
-                raise KudoError(f'The repository "{name}" cannot be used. {error}') from None
+                fix = "" if self.repo else " To do without it, use `kudo repo context` or `remove`."
+                raise KudoError(f'The repository "{name}" cannot be used. {error}{fix}') from None
         return self._opened[name]
 
     def _not_found(self, name: str, releases: list[Release]) -> str:
@@ -87,7 +88,7 @@ class Sources:
         return f'There is no package "{name}" {" or ".join(places)}. {hint}'
 
 
-def _at_path(reference: str, parent: Folder | None) -> Folder:
+def open_beside(parent: Folder | None, reference: str) -> Folder:
     if isinstance(parent, ArchivedFolder):
         return parent.beside(reference)
     return open_folder(parent.root / reference if parent else Path(reference))

@@ -2,7 +2,7 @@
 
 import click
 
-from kudo_py.cli.package import render, verify
+from kudo_py.cli.package import create, render, verify
 
 
 @click.group()
@@ -10,5 +10,6 @@ def package() -> None:
     """Work on a package, with no cluster."""
 
 
+package.add_command(create.create)
 package.add_command(render.render)
 package.add_command(verify.verify)

@@ -55,3 +55,6 @@ def test_an_installed_copy_runs_the_demo(tmp_path, requirement):
     ]
     assert f"The package is in {environment.resolve()}" in output
     assert not users_kubeconfig.exists()
+
+    by_name = "install", "valkey", "--skip-instance", "--dry-run", "--home", tmp_path
+    assert "operator valkey" in run(environment / "bin/kudo", *by_name, cwd=tmp_path, env=variables)

@@ -9,6 +9,7 @@ from kudo_py.cli import main
 def kudo(capsys, monkeypatch, tmp_path):
     """Runs the command in this process, where no cluster can be found."""
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "no-kubeconfig"))
+    monkeypatch.setenv("KUDO_HOME", str(tmp_path / "kudo-home"))
 
     def run(*arguments):
         with pytest.raises(SystemExit) as caught:

@@ -32,3 +32,10 @@ def test_a_switch_takes_only_true_or_false(kudo):
 def test_a_value_that_looks_like_a_switch_stays_a_value(kudo, tmp_path):
     result = kudo("install", write_package(tmp_path), "--dry-run", "--instance", "--wait=false")
     assert '"--wait=false" cannot name an Instance' in result.err
+
+
+def test_flags_that_kudo_ignored_only_warn(kudo, tmp_path):
+    flags = "--dry-run --skip-instance --instance db -p a=1 --wait-time 5 --app-version 2"
+    result = kudo("install", write_package(tmp_path), *flags.split())
+    assert result.code == 0
+    assert [line.split()[0] for line in result.err.splitlines()] == ["Warning:"] * 3

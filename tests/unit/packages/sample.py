@@ -1,5 +1,7 @@
 """A small package that tests write to disk, edited as each needs."""
 
+import json
+
 FILES = {
     "operator.yaml": """\
 name: web
@@ -83,6 +85,8 @@ spec:
 """,
 }
 
+PUBLISHABLE = "templateEngine: jinja", "templateEngine: jinja\nkubernetesVersion: 1.16.0"
+
 
 def write_package(folder, *edits, files=None):
     """Each edit replaces a text wherever it occurs. In `files`, None leaves a file out."""
@@ -96,6 +100,19 @@ def write_package(folder, *edits, files=None):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return folder
+
+
+def write_needing(folder, *specs, name=None, version="1.0.0", params="[]", files=None, more=""):
+    """A package, named as its folder, that deploys a child for each KudoOperator task's spec."""
+    tasks = [{"name": "idle", "kind": "Dummy", "spec": {"done": True}}]
+    tasks += [{"name": f"t{n}", "kind": "KudoOperator", "spec": s} for n, s in enumerate(specs)]
+    step = {"name": "all", "tasks": [task["name"] for task in tasks]}
+    plans = {"deploy": {"phases": [{"name": "main", "steps": [step]}]}}
+    operator = f"name: {name or folder.name}\noperatorVersion: {version}\n{more}\n"
+    operator += "" if "kubernetesVersion" in more else "kubernetesVersion: 1.16.0\n"
+    operator += f"tasks: {json.dumps(tasks)}\nplans: {json.dumps(plans)}\n"
+    own = {"operator.yaml": operator, "params.yaml": f"parameters: {params}"}
+    return write_package(folder, files=dict.fromkeys(FILES) | own | (files or {}))
 
 
 def with_parameter(declaration):
