@@ -559,6 +559,12 @@ spec:
                   run:
                     type: integer
                     description: The number of its run.
+              spentRequests:
+                type: array
+                description: Digests of the latest requests with a `uid`, so that Git cannot bring one
+                  back to life.
+                items:
+                  type: string
               inventory:
                 type: array
                 description: The objects that the Instance has applied. Deletion works from this list.

@@ -193,6 +193,8 @@ class InstanceStatus(Model):
     """The values that can no longer change."""
     last_request: Request | None = None
     """The latest request that was taken up, so that it runs only once."""
+    spent_requests: tuple[str, ...] = ()
+    """Digests of the latest requests with a `uid`, so that Git cannot bring one back to life."""
     inventory: tuple[InventoryEntry, ...] = ()
     """The objects that the Instance has applied. Deletion works from this list."""
 

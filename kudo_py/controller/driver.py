@@ -13,6 +13,7 @@ from kudo_py.controller.journal import Journal
 from kudo_py.controller.writer import OutdatedError
 from kudo_py.engine import progress, runs
 from kudo_py.engine.checks import plan_faults
+from kudo_py.engine.conditions import for_want_of_a_right
 from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.progress import Position
 from kudo_py.engine.target import Obstacle, Target
@@ -51,6 +52,9 @@ class Driver:
                 await upkeep.excuse_leftovers(journal, self._target, self._run.number)
         elif isinstance(outcome, Blocked) and self._run.cause is not Cause.REQUEST:
             journal.obstacle = Obstacle(outcome.reason, outcome.message)
+        elif isinstance(outcome, Retry) and outcome.forbidden and self._run.cause.lifecycle:
+            message = f'Plan "{self._run.plan}" cannot go on: {outcome.message}'
+            journal.obstacle = for_want_of_a_right(journal.status, message, now())
         return outcome
 
     @property

@@ -1,6 +1,7 @@
 """The conditions that sum up an Instance."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from kudo_py.api.base import Json
@@ -15,6 +16,9 @@ from kudo_py.errors import listing
 PLAN_IN_PROGRESS = "PlanInProgress"
 PLAN_FAILED = "PlanInFatalError"
 DELETING = "Deleting"
+FORBIDDEN = "Forbidden"
+# A right that the plan has just granted itself takes a moment to count.
+_GRACE = timedelta(minutes=1)
 _NOT_READY = "ResourceNotReady"
 STATES = ("ready", "reconciling", "stalled", "unhealthy")
 
@@ -41,6 +45,8 @@ def summarise(
     for claim in _claims(instance, obstacle, unhealthy):
         earlier = stored.condition(claim.type)
         unchanged = earlier is not None and earlier.status == claim.status
+        if earlier and claim.reason == FORBIDDEN != earlier.reason:  # Its grace starts now.
+            unchanged = False
         conditions.append(
             Condition(
                 type=claim.type,
@@ -60,6 +66,13 @@ def summarise(
     return status.but(
         observed_generation=generation, conditions=tuple(conditions), plan_status=plans
     )
+
+
+def for_want_of_a_right(status: InstanceStatus, message: str, now: str) -> Obstacle:
+    ready = status.condition(READY)
+    since = ready.last_transition_time if ready and ready.reason == FORBIDDEN else now
+    waited = datetime.fromisoformat(now) - datetime.fromisoformat(since)
+    return Obstacle(FORBIDDEN, message, stalled=waited >= _GRACE)
 
 
 def state_of(status: Json) -> tuple[str, str]:

@@ -1,13 +1,15 @@
 """Which run an Instance should be in. Deciding again on the result changes nothing."""
 
-from kudo_py.api.instance import Instance
+from kudo_py.api.instance import Instance, PlanExecution
 from kudo_py.api.progress import State
 from kudo_py.api.status import Cause, InstanceStatus, Request, Run
 from kudo_py.engine import runs
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
 from kudo_py.engine.choice import attempt_for
+from kudo_py.engine.limits import REMEMBERED_REQUESTS
 from kudo_py.engine.outcome import Failed
 from kudo_py.engine.target import Obstacle, Target
+from kudo_py.engine.values import digest_of
 
 _NEWER_SPEC = Failed(runs.SUPERSEDED, "Superseded by a newer spec or OperatorVersion.")
 _NEWER_REQUEST = Failed(runs.SUPERSEDED, "Superseded by a new request for the same plan.")
@@ -119,7 +121,11 @@ def _start_next(instance: Instance, target: Target, now: str) -> InstanceStatus:
         instance = instance.but(status=instance.status.but(attempted=attempt.but(failure="")))
     status = runs.start(instance, target, asked.plan_name, cause, now, asked.uid)
     request = Request(plan_name=asked.plan_name, uid=asked.uid, run=status.runs[0].number)
-    return status.but(last_request=request)
+    spent = dict.fromkeys((_digest(asked), *status.spent_requests) if asked.uid else ())
+    return status.but(
+        last_request=request,
+        spent_requests=tuple(spent)[:REMEMBERED_REQUESTS] or status.spent_requests,
+    )
 
 
 def has_new_request(instance: Instance) -> bool:
@@ -127,10 +133,13 @@ def has_new_request(instance: Instance) -> bool:
     if not asked.plan_name or (status.last_request and _asks_for(instance, status.last_request)):
         return False
     # Reverting a commit can bring an older request back.
-    return not any(
-        (run.plan, run.uid) == (asked.plan_name, asked.uid) and run.reason != runs.SUPERSEDED
-        for run in status.runs
-    )
+    if ran := [run for run in status.runs if (run.plan, run.uid) == (asked.plan_name, asked.uid)]:
+        return all(run.reason == runs.SUPERSEDED for run in ran)
+    return _digest(asked) not in status.spent_requests
+
+
+def _digest(asked: PlanExecution) -> str:
+    return digest_of([asked.plan_name, asked.uid])
 
 
 def _asks_for(instance: Instance, request: Request) -> bool:

@@ -7,6 +7,7 @@ from kudo_py.api.progress import State
 from kudo_py.api.status import READY, InstanceStatus, Run
 from kudo_py.engine import runs
 from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
+from kudo_py.engine.conditions import FORBIDDEN
 from kudo_py.engine.succession import is_inherited
 from kudo_py.engine.target import INVALID_SPEC
 
@@ -41,7 +42,7 @@ def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Ev
     ready, earlier = after.condition(READY), before.condition(READY)
     if (
         ready
-        and ready.reason in (INVALID_SPEC, INVALID_OPERATOR_VERSION)
+        and ready.reason in (INVALID_SPEC, INVALID_OPERATOR_VERSION, FORBIDDEN)
         and (earlier is None or earlier.message != ready.message)
     ):
         yield Event(ready.reason, ready.message, warning=True)

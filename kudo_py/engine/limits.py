@@ -5,6 +5,7 @@ MOST_STEPS = 1000
 MOST_PARAMETER_BYTES = 384 * 1024
 LONGEST_MESSAGE = 1500
 HISTORY = 10
+REMEMBERED_REQUESTS = 500
 
 TOO_MANY_OBJECTS = (
     f"An Instance can have at most {MOST_OBJECTS} objects. Split it into several Instances."

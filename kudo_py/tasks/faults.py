@@ -6,6 +6,10 @@ from kudo_py.engine.outcome import Failed, Retry
 from kudo_py.kube import ApiError
 
 _FORBIDDEN_PAUSE_SECONDS = 2
+_GRANT = (
+    ". Grant that to a ServiceAccount of the Instance's namespace, named in "
+    "spec.serviceAccountName. Never grant it to the default identity, which all tenants share."
+)
 _HINTS = {
     "expected string, got a list": "To make text of it, use the to_yaml or to_json filter.",
     "expected string, got a map": "To make text of it, use the to_yaml or to_json filter.",
@@ -39,7 +43,7 @@ def setback(error: ApiError, subject: str = "") -> Retry:
     if not error.forbidden:
         return Retry(message, error.retry_after)
     if " cannot " in message:  # The server has named the user, the verb and the resource.
-        message += ". Set spec.serviceAccountName to an account that may, or grant it."
+        message += _GRANT
     return Retry(message, _FORBIDDEN_PAUSE_SECONDS, forbidden=True)
 
 

@@ -180,3 +180,13 @@ def test_a_sound_new_spec_always_gets_through(history):
     simulation = after([*history, instance(version="2", a=7, b=7), *["finish"] * 4])
     assert simulation.cluster == {"a": 7, "b": 7, "v": "app-2"}
     assert simulation.status.condition("Ready").status == "True"
+
+
+def test_git_cannot_bring_back_a_request_that_has_left_the_history():
+    restore = instance(request={"planName": "backup", "uid": "x"})
+    updates = [event for a in range(12) for event in (instance(a=a), "finish")]
+    by_hand = instance(request={"planName": "backup", "uid": "y"})
+    simulation = after(["finish", restore, "finish", *updates, by_hand, "finish", "finish"])
+    last = simulation.status.run
+    simulation.happen(restore)
+    assert simulation.status.run == last
