@@ -2,7 +2,7 @@
 
 import click
 
-from kudo_py.cli.package import create, render, verify
+from kudo_py.cli.package import add, create, listing, new, render, verify
 
 
 @click.group()
@@ -10,6 +10,9 @@ def package() -> None:
     """Work on a package, with no cluster."""
 
 
+package.add_command(new.new)
+package.add_command(add.add)
+package.add_command(listing.listing)
 package.add_command(create.create)
 package.add_command(render.render)
 package.add_command(verify.verify)

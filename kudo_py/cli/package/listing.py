@@ -1,0 +1,112 @@
+"""`kudo package list`."""
+
+import json
+from typing import Any
+
+import click
+
+from kudo_py.api.operator_version import Plan, Step
+from kudo_py.cli import options
+from kudo_py.cli.lookup import Lookup, lookup_options
+from kudo_py.cli.options import Command
+from kudo_py.cli.text import Node, printable, say, show_table, tree
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.packages.editing import package_here
+from kudo_py.packages.templates import templates_of
+
+
+@click.group("list")
+def listing() -> None:
+    """Show what a package declares."""
+
+
+def _package_options(command: Command) -> Command:
+    argument = click.argument(
+        "reference", metavar="[PACKAGE]", required=False, callback=options.not_empty
+    )
+    return options.global_options(argument(lookup_options(command)))
+
+
+async def _blueprint(reference: str | None, lookup: Lookup) -> Blueprint:
+    return (await lookup.find(reference or f"./{package_here()}")).blueprint("")
+
+
+@listing.command()
+@_package_options
+@click.option("-d", "--descriptions", is_flag=True, help="Add the descriptions.")
+@click.option("-r", "--required", is_flag=True, help="Name only those that must be given a value.")
+@click.option("--names", is_flag=True, help="Show only the names.")
+@options.asynchronous
+async def parameters(
+    reference: str | None, lookup: Lookup, descriptions: bool, required: bool, names: bool
+) -> None:
+    """List the parameters of PACKAGE, or of the package here."""
+    if descriptions + required + names > 1:
+        raise click.UsageError("Give only one of --descriptions, --required and --names.")
+    blueprint = await _blueprint(reference, lookup)
+    rows = [
+        (name, blueprint.defaults.get(name), each.required, each.immutable, each.description)
+        for name, each in sorted(blueprint.parameters.items())
+        if not required or (each.required and each.default is None)
+    ]
+    headings = ("Name", "Default", "Required", "Immutable", "Descriptions")
+    width = 5 if descriptions else 1 if required or names else 4
+    if rows:
+        show_table(headings[:width], [list(map(_cell, row[:width])) for row in rows])
+    elif required:
+        say("no required parameters without default values found")
+    else:
+        say("no parameters found")
+
+
+@listing.command()
+@_package_options
+@click.option("-t", "--with-tasks", is_flag=True, help="Add each step's tasks and templates.")
+@options.asynchronous
+async def plans(reference: str | None, lookup: Lookup, with_tasks: bool) -> None:
+    """Show the plans of PACKAGE, or of the package here, as a tree."""
+    blueprint = await _blueprint(reference, lookup)
+    nodes = [_plan(*each, blueprint, with_tasks) for each in sorted(blueprint.plans.items())]
+    click.echo(tree(Node("plans", nodes)))
+
+
+@listing.command()
+@_package_options
+@options.asynchronous
+async def tasks(reference: str | None, lookup: Lookup) -> None:
+    """List the tasks of PACKAGE, or of the package here."""
+    declared = (await _blueprint(reference, lookup)).spec.tasks
+    if rows := [(each.name, each.kind, f"[{' '.join(templates_of(each))}]") for each in declared]:
+        show_table(("Name", "Kind", "Resources"), rows)
+    else:
+        say("no tasks found")
+
+
+def _cell(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return (value or "").strip()
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _plan(name: str, plan: Plan, blueprint: Blueprint, with_tasks: bool) -> Node:
+    usual = blueprint.conventions.strategy
+    phases = [
+        _node(
+            f"[phase]  {phase.name} ({phase.strategy or usual})",
+            [_step(step, blueprint, with_tasks) for step in phase.steps],
+        )
+        for phase in plan.phases or ()
+    ]
+    return _node(f"{name} ({plan.strategy or usual})", phases)
+
+
+def _step(step: Step, blueprint: Blueprint, with_tasks: bool) -> Node:
+    nodes = [
+        _node(f"[{task.kind}]  {task.name}", [_node(name, []) for name in templates_of(task)])
+        for task in map(blueprint.tasks.__getitem__, step.tasks if with_tasks else ())
+    ]
+    return _node(f"[step]  {step.name}", nodes)
+
+
+def _node(label: str, children: list[Node]) -> Node:
+    return Node(printable(label), children)

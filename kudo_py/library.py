@@ -1,0 +1,93 @@
+"""The Python interface. Import these names from `kudo_py`: no other name is promised to stay."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+from kudo_py import packages
+from kudo_py.api.base import Json
+from kudo_py.cli import changes
+from kudo_py.engine.blueprint import DEPLOY
+from kudo_py.errors import KudoError, suggest
+from kudo_py.packages.findings import Finding
+from kudo_py.packages.sources import open_folder
+from kudo_py.packages.verify import PARAM_CHECKS, Report, verify
+from kudo_py.packages.versions import NAMESPACE_RULE, is_valid_namespace
+from kudo_py.render import Renderer
+
+__all__ = ["KudoError", "Package", "Report", "load_package", "render_package", "verify_package"]
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Package:
+    """The two resources that a package becomes, as plain data."""
+
+    operator: Json
+    operator_version: Json
+    warnings: list[Finding]
+
+
+def load_package(path: str | PathLike[str]) -> Package:
+    """Reads a folder or an archive. Raises `KudoError` if the package could not be installed."""
+    package = _run(packages.load_package(open_folder(Path(path))).checked)
+    return Package(
+        package.operator.manifest(), package.operator_version.manifest(), package.warnings
+    )
+
+
+def verify_package(path: str | PathLike[str], *, param_checks: Iterable[str] = ()) -> Report:
+    """As `kudo package verify`. Raises `KudoError` only if there is no package to judge."""
+    checks = [param_checks] if isinstance(param_checks, str) else list(param_checks)
+    for name in checks:
+        if name not in PARAM_CHECKS:
+            raise KudoError(f'There is no check "{name}". {suggest(name, PARAM_CHECKS)}')
+    folder = open_folder(Path(path))
+    return _run(lambda renderer: verify(folder, renderer, checks))
+
+
+def render_package(
+    path: str | PathLike[str],
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    plan: str = DEPLOY,
+    instance: str | None = None,
+    namespace: str = "default",
+) -> list[Json]:
+    """The objects that a plan would apply, in order, as `kudo package render` prints them."""
+    if not is_valid_namespace(namespace):
+        raise KudoError(f'"{namespace}" cannot name a namespace. {NAMESPACE_RULE}')
+    loaded = packages.load_package(open_folder(Path(path)))
+    given = _as_data(parameters or {})
+
+    async def render(renderer: Renderer) -> list[Json]:
+        package = await loaded.checked(renderer)
+        made, target = changes.installed(instance, package.blueprint(namespace), given)
+        return await package.render(renderer, made, target, plan)
+
+    return _run(render)
+
+
+def _as_data(parameters: Mapping[str, Any]) -> Json:
+    try:
+        data: Json = json.loads(json.dumps(dict(parameters), allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise KudoError(f"Parameters must be data that JSON can hold: {error}.") from None
+    return data
+
+
+def _run(work: Callable[[Renderer], Awaitable[T]]) -> T:
+    """In a thread of its own, since the caller's may be running an event loop."""
+
+    async def with_renderer() -> T:
+        async with Renderer() as renderer:
+            return await work(renderer)
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, with_renderer()).result()
