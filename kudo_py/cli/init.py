@@ -1,14 +1,16 @@
 """`kudo init`."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import click
 from click.core import ParameterSource
 
 from kudo_py.api.base import Json
 from kudo_py.api.crds import definitions
-from kudo_py.cli import options
+from kudo_py.cli import migration, options
 from kudo_py.cli.cluster import Access
 from kudo_py.cli.formats import show_manifests
 from kudo_py.cli.text import printable, say
@@ -23,8 +25,11 @@ from kudo_py.installation.manifests import (
     describe,
     manifests,
 )
+from kudo_py.installation.predecessor import Predecessor
 from kudo_py.installation.versions import check_fields_survive, check_move
 from kudo_py.kube import UnreachableError
+from kudo_py.kube.kinds import CRD
+from kudo_py.packages.home import write_home
 
 _POLL_SECONDS = 0.5
 _ABOUT_THE_CONTROLLER = ("image", "tag", "pull_policy", "account")
@@ -57,10 +62,14 @@ _EXCLUSIONS = {
     "account",
     help=f"Run as this existing account of {HOME}, which is given the controller's roles.",
 )
-@click.option("--upgrade", is_flag=True, help="Replace an older version.")
+@click.option("--upgrade", is_flag=True, help="Replace an older version, or take over from KUDO.")
 @click.option("--allow-downgrade", is_flag=True, help="Replace a newer version. It may lose data.")
 @click.option("--crd-only", is_flag=True, help="Only the CRDs, for a controller run elsewhere.")
-@click.option("--dry-run", is_flag=True, help="Only list the objects. It needs no cluster.")
+@click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Only list the objects, with no cluster. With --upgrade, what would change or break.",
+)
 @options.output_option
 @click.option(
     "--verify", is_flag=True, help="Change nothing, and fail unless all is in place and ready."
@@ -72,11 +81,9 @@ _EXCLUSIONS = {
     default=300,
     show_default=True,
     metavar="SECONDS",
-    help="When --wait gives up. 0 is no limit.",
+    help="When --wait, or the wait for KUDO's manager to stop, gives up. 0 is no limit.",
 )
-@click.option(
-    "-c", "--client-only", is_flag=True, help="Leave the cluster alone. For KUDO's scripts."
-)
+@click.option("-c", "--client-only", is_flag=True, help="Only create the home directory.")
 @click.option(
     "--unsafe-self-signed-webhook-ca",
     is_flag=True,
@@ -100,19 +107,23 @@ async def init(
 ) -> None:
     """Install or upgrade the CRDs and the controller, in the namespace kudo-system.
 
-    It applies the same objects as `kubectl apply -k deploy/`, deletes nothing, and is safe to
-    repeat. The image, pull policy and account of an installation stay unless you name others; an
-    upgrade takes the new version's tag from the same repository. --namespace cannot move it.
+    It applies the same objects as `kubectl apply -k deploy/`, and is safe to repeat. The image,
+    pull policy and account of an installation stay unless you name others; an upgrade takes the
+    new version's tag from the same repository. --namespace cannot move it.
+
+    Over KUDO it needs --upgrade, and then deletes KUDO's manager and webhook, and nothing else.
 
     \b
     Examples:
       kudo init --kudo-image registry.example.com/kudo-py:0.1.0 --wait
+      kudo init --upgrade --dry-run
       kudo init --upgrade --wait
       kudo init --dry-run -o yaml > kudo.yaml
     """
     _check_flags(click.get_current_context())
     if client_only:
-        say("The command line needs no set-up. The cluster was left alone.")
+        write_home(options.home())
+        say(f"$KUDO_HOME has been configured at {options.home()}")
         return
     if access.namespace not in (None, HOME) and not crd_only:
         raise click.UsageError(
@@ -120,22 +131,28 @@ async def init(
             "--namespace. To serve only one, run `kudo controller --namespace` yourself."
         )
     wish = _Wish(Choices(**chosen), crd_only, upgrade, allow_downgrade)
-    if dry_run:
+    if dry_run and not upgrade:
         show_manifests(wish.objects(), output)
         return
+    report = partial(_report, aside=bool(output))
     async with installing(access.kubeconfig, access.timeout) as installer:
-        await installer.refuse_beside_kudo()
+        kudo = await Predecessor.find(installer.client)
+        if kudo.is_active and not upgrade:
+            raise kudo.refusal()
         if verify:
             await _verify(installer, wish)
             return
         objects = await _checked(installer, wish)
-        for body in objects:
-            effect = await installer.apply(body)
-            _report(f"{describe(body)} {effect}", aside=bool(output))
+        if dry_run:
+            await _rehearse(installer, kudo, objects, report)
+        else:
+            await _install(installer, kudo, objects, wait_timeout or None, report)
+            with suppress(OSError):  # No command needs it to exist, and a CI job may have no home.
+                write_home(options.home())
         if output:
             show_manifests(objects, output)
         if wait:
-            await _until_ready(installer, objects, wait_timeout or None, aside=bool(output))
+            await _until_ready(installer, objects, wait_timeout or None, report)
 
 
 @dataclass(frozen=True)
@@ -158,7 +175,7 @@ def _check_flags(context: click.Context) -> None:
     for name, excluded in _EXCLUSIONS.items():
         if name in given and (clashes := [given[each] for each in excluded if each in given]):
             raise click.UsageError(f"{given[name]} does not go with {clashes[0]}. Leave one out.")
-    if "wait_timeout" in given and "wait" not in given:
+    if "wait_timeout" in given and not given.keys() & {"wait", "upgrade"}:
         raise click.UsageError("--wait-timeout does nothing without --wait. Add --wait.")
 
 
@@ -176,6 +193,41 @@ async def _checked(installer: Installer, wish: _Wish) -> list[Json]:
             if present := await installer.find(definition):
                 check_fields_survive(present, definition)
     return objects
+
+
+async def _install(
+    installer: Installer,
+    kudo: Predecessor,
+    objects: list[Json],
+    seconds: float | None,
+    report: migration.Report,
+) -> None:
+    crds = [body for body in objects if body["kind"] == CRD.name]
+    if kudo.is_active:
+        for body in objects:  # A refusal must come while KUDO still works.
+            await installer.apply(body, dry_run=True)
+        await migration.forecast(kudo, report)
+    await migration.stop_manager(kudo, seconds, report)
+    for body in crds:
+        report(f"{describe(body)} {await installer.apply(body)}")
+    async for part in kudo.release_instances():
+        report(f"{part} deleted")
+    for body in objects:
+        if body not in crds:
+            report(f"{describe(body)} {await installer.apply(body)}")
+    if kudo.is_active:
+        await migration.mention_leftovers(kudo, report)
+
+
+async def _rehearse(
+    installer: Installer, kudo: Predecessor, objects: list[Json], report: migration.Report
+) -> None:
+    for part in (*kudo.manager, *kudo.webhooks):
+        report(f"{part} deleted (dry run)")
+    for body in objects:
+        report(f"{describe(body)} {await installer.apply(body, dry_run=True)} (dry run)")
+    await migration.mention_leftovers(kudo, report)
+    await migration.forecast(kudo, report)
 
 
 async def _verify(installer: Installer, wish: _Wish) -> None:
@@ -196,14 +248,14 @@ async def _verify(installer: Installer, wish: _Wish) -> None:
 
 
 async def _until_ready(
-    installer: Installer, objects: list[Json], seconds: float | None, *, aside: bool
+    installer: Installer, objects: list[Json], seconds: float | None, report: migration.Report
 ) -> None:
     latest = ""
     try:
         async with asyncio.timeout(seconds):
             while holdup := await _holdup(installer, objects):
                 if holdup != latest:
-                    _report(f"Waiting for {holdup}", aside=aside)
+                    report(f"Waiting for {holdup}")
                 latest = holdup
                 await asyncio.sleep(_POLL_SECONDS)
     except TimeoutError:
@@ -211,7 +263,7 @@ async def _until_ready(
             f"Gave up waiting after {seconds} s. Nothing was undone; --wait-timeout sets the "
             f"limit.\n{latest}".rstrip()
         ) from None
-    _report("The installation is ready.", aside=aside)
+    report("The installation is ready.")
 
 
 async def _holdup(installer: Installer, objects: list[Json]) -> str:

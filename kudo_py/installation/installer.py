@@ -8,23 +8,14 @@ from typing import Literal
 from kudo_py.api.base import Json
 from kudo_py.engine.health import Verdict, health_of
 from kudo_py.engine.pods import pod_trouble
-from kudo_py.errors import KudoError, listing
+from kudo_py.errors import KudoError
 from kudo_py.installation.manifests import CONTROLLER, HOME, describe
 from kudo_py.kube import ApiError, Client, Kind, connect
 from kudo_py.kube.discovery import Discovery
-from kudo_py.kube.kinds import CRD, POD
+from kudo_py.kube.kinds import CRD, DEPLOYMENT, POD, SERVICE_ACCOUNT
 
 Effect = Literal["created", "configured", "unchanged"]
 
-_DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
-_ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts")
-_ADMISSION = "admissionregistration.k8s.io/v1"
-_KUDO_WEBHOOK = "kudo-manager-instance-admission-webhook-config"
-_KUDO_PARTS = (
-    ("apps/v1", "StatefulSet", "kudo-controller-manager"),
-    (_ADMISSION, "MutatingWebhookConfiguration", _KUDO_WEBHOOK),
-    (_ADMISSION, "ValidatingWebhookConfiguration", _KUDO_WEBHOOK),
-)
 _IMAGE_ADVICE = (
     "No image of kudo-py is published. Build its Dockerfile, put the image where the cluster can "
     "pull it, and name it with `kudo init --kudo-image`."
@@ -44,34 +35,17 @@ async def installing(kubeconfig: str | None, timeout: float | None) -> AsyncIter
 
 class Installer:
     def __init__(self, client: Client) -> None:
-        self._client = client
+        self.client = client
         self._discovery = Discovery(client)
 
     async def deployment(self) -> Json | None:
-        return await self._client.find(_DEPLOYMENT.path(HOME, CONTROLLER))
+        return await self.client.find(DEPLOYMENT.path(HOME, CONTROLLER))
 
     async def find(self, body: Json) -> Json | None:
-        return await self._client.find(await self._path(body))
-
-    async def refuse_beside_kudo(self) -> None:
-        found = []
-        for api_version, kind_name, name in _KUDO_PARTS:
-            kind = await self._kind(api_version, kind_name)
-            named = await self._client.get(kind.path(), {"fieldSelector": f"metadata.name={name}"})
-            for each in named["items"]:
-                namespace = each["metadata"].get("namespace")
-                found.append(f"{kind_name} {namespace + '/' if namespace else ''}{name}")
-        if found:
-            raise KudoError(
-                f"KUDO is installed in this cluster: {listing(found)}. Its manager would fight "
-                "this one over the same Instances, and its webhook refuses every write while it "
-                "is down. `kudo init` cannot take over from KUDO, and has changed nothing. Use "
-                "another cluster, or remove those objects first. Never delete KUDO's CRDs: that "
-                "deletes every application."
-            )
+        return await self.client.find(await self._path(body))
 
     async def require_account(self, name: str) -> None:
-        if not await self._client.find(_ACCOUNT.path(HOME, name)):
+        if not await self.client.find(SERVICE_ACCOUNT.path(HOME, name)):
             raise KudoError(
                 f'There is no ServiceAccount "{name}" in namespace "{HOME}". Create it, or use '
                 f"--service-account {CONTROLLER}, which is made for you."
@@ -79,13 +53,13 @@ class Installer:
 
     async def apply(self, body: Json, *, dry_run: bool = False) -> Effect:
         path = await self._path(body)
-        before = await self._client.find(path)
+        before = await self.client.find(path)
         if before and "deletionTimestamp" in before["metadata"]:
             raise KudoError(f"The {describe(body)} is being deleted. Try again when it has gone.")
         if dry_run and before is None:
             return "created"
-        query = {"fieldManager": self._client.agent, "force": "true"}
-        after = await self._client.request(
+        query = {"fieldManager": self.client.agent, "force": "true"}
+        after = await self.client.request(
             "PATCH",
             path,
             _as_kubectl_leaves_it(body),
@@ -99,7 +73,7 @@ class Installer:
     async def holdup(self, objects: list[Json]) -> str:
         """Why the installation does not work yet. Empty when it does."""
         for body in objects:
-            if body["kind"] not in (CRD.name, _DEPLOYMENT.name):
+            if body["kind"] not in (CRD.name, DEPLOYMENT.name):
                 continue
             live = await self.find(body)
             if live is None:
@@ -113,7 +87,7 @@ class Installer:
     async def _pod_trouble(self, deployment: Json) -> str:
         labels = deployment["spec"]["selector"]["matchLabels"]
         selector = {"labelSelector": ",".join(f"{key}={value}" for key, value in labels.items())}
-        for pod in (await self._client.get(POD.path(HOME), selector))["items"]:
+        for pod in (await self.client.get(POD.path(HOME), selector))["items"]:
             trouble = pod_trouble(pod.get("status", {}))
             if trouble and "deletionTimestamp" not in pod["metadata"]:
                 name = pod["metadata"]["name"]

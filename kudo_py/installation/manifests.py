@@ -40,6 +40,12 @@ def manifests(choices: Choices, installed: Json | None = None) -> list[Json]:
     return [*definitions(), *objects]
 
 
+def rules_added_to_admin() -> list[Json]:
+    [role] = [each for each in _bundled() if describe(each) == "clusterrole kudo-admin"]
+    rules: list[Json] = role["rules"]
+    return rules
+
+
 def deployment_in(objects: list[Json]) -> Json | None:
     return next((each for each in objects if each["kind"] == "Deployment"), None)
 

@@ -3,9 +3,11 @@
 import json
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from kudo_py.cli import main
 from kudo_py.sandbox import ControlPlane, SimulatedNode
 from tests.support.cluster import PATIENCE
 
@@ -48,3 +50,17 @@ def plane(tmp_path_factory):
 @pytest.fixture(scope="module")
 def kubectl(plane):
     return Kubectl(plane)
+
+
+@pytest.fixture
+def init(plane, capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("KUDO_HOME", str(tmp_path / "home"))
+
+    def run(flags="", *, fails=False, kubeconfig=plane.kubeconfig):
+        with pytest.raises(SystemExit) as caught:
+            main(["init", *flags.split(), "--kubeconfig", str(kubeconfig)])
+        out, err = capsys.readouterr()
+        assert (caught.value.code or 0) == (255 if fails else 0), out + err
+        return SimpleNamespace(out=out, err=err, effects={s.split()[-1] for s in out.splitlines()})
+
+    return run

@@ -2,30 +2,16 @@
 
 import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from kudo_py import kyaml
-from kudo_py.cli import main
 from kudo_py.installation.manifests import container_of, describe
-from tests.support.manifests import instance, operator_version, resource
+from tests.support.manifests import instance, operator_version
 
 MANUAL = Path(__file__).parents[3] / "docs/install.md"
 UNINSTALL = "delete -f deploy/ -l app.kubernetes.io/name=kudo-py"
 CONTROLLER = "deployment/kudo-controller -n kudo-system"
-
-
-@pytest.fixture
-def init(plane, capsys):
-    def run(flags="", *, fails=False, kubeconfig=plane.kubeconfig):
-        with pytest.raises(SystemExit) as caught:
-            main(["init", *flags.split(), "--kubeconfig", str(kubeconfig)])
-        out, err = capsys.readouterr()
-        assert (caught.value.code or 0) == (255 if fails else 0), out + err
-        return SimpleNamespace(out=out, err=err, effects={s.split()[-1] for s in out.splitlines()})
-
-    return run
 
 
 @pytest.fixture(autouse=True)
@@ -118,22 +104,6 @@ def test_a_chosen_account_must_exist(init, kubectl):
     kubectl("create serviceaccount ops -n kudo-system")
     init("--service-account ops --wait")
     kubectl("auth can-i watch instances -A --as system:serviceaccount:kudo-system:ops")
-
-
-def test_init_stops_at_the_sight_of_kudo(init, kubectl):
-    labels = {"app": "kudo-manager"}
-    pod = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "m", "image": "m"}]}}
-    spec = {"replicas": 0, "selector": {"matchLabels": labels}, "template": pod}
-    webhook = "kudo-manager-instance-admission-webhook-config"
-    for part in (
-        resource("StatefulSet", "kudo-controller-manager", "apps/v1", spec=spec),
-        resource("MutatingWebhookConfiguration", webhook, "admissionregistration.k8s.io/v1"),
-    ):
-        kubectl.create(part)
-        refused = init("--upgrade", fails=True)
-        kubectl("delete", part["kind"], part["metadata"]["name"])
-        assert f"KUDO is installed in this cluster: {part['kind']}" in refused.err
-        assert refused.out == ""
 
 
 def test_someone_without_the_rights_is_told_what_it_takes(init, plane):

@@ -34,14 +34,17 @@ def test_the_crds_can_be_printed_alone(init):
     assert json.loads(init("--dry-run --crd-only -o json").out)["items"] == definitions()
 
 
-@pytest.mark.parametrize(
-    ("flags", "line"),
-    [("--dry-run", "deployment kudo-controller (dry run)"), ("--client-only", "left alone")],
-)
-def test_these_need_no_cluster(init, flags, line):
-    result = init(flags)
-    assert result.code == 0
-    assert line in result.out
+def test_a_dry_run_needs_no_cluster_and_makes_no_home(init, tmp_path):
+    assert "deployment kudo-controller (dry run)" in init(f"--dry-run --home {tmp_path}/h").out
+    assert not (tmp_path / "h").exists()
+
+
+def test_client_only_makes_the_home_and_keeps_what_is_in_it(init, tmp_path):
+    assert init(f"-c --home {tmp_path}/h").out.endswith(f"configured at {tmp_path}/h\n")
+    repositories = tmp_path / "h/repository/repositories.yaml"
+    repositories.write_text(mine := repositories.read_text() + "# Mine.\n")
+    assert init(f"--client-only --home {tmp_path}/h").code == 0
+    assert repositories.read_text() == mine
 
 
 @pytest.mark.parametrize(

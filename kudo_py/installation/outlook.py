@@ -1,0 +1,62 @@
+"""What the controller will make of an Instance that KUDO left, by the controller's own rules."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from kudo_py.api.instance import Instance
+from kudo_py.api.progress import State
+from kudo_py.engine import succession
+from kudo_py.engine.decide import decide, decide_cleanup
+from kudo_py.engine.deletion import cleanup_target
+from kudo_py.engine.target import Target
+
+_ANY_TIME = "1970-01-01T00:00:00Z"
+
+
+class Topic(StrEnum):
+    """Each is a heading. What needs a person comes last, nearest to the prompt."""
+
+    RUNS = "Plans that will run"
+    CONVERTED = "Removed API versions that are converted, with no edit"
+    FAILED = "Plans that stay failed, until `kudo plan trigger` or a change of spec"
+    UNSERVED = "API versions that are not served and have no successor; edit the template"
+    BROKEN = "Packages with mistakes, which fail the plans that meet them"
+    HELD = "Instances that are not taken over until this is fixed"
+    POD_SECURITY = "Instances whose new pods must meet the `restricted` pod standard"
+    RIGHTS = "Instances that need the add-on deploy/kudo-compatible; apply it first"
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: Topic
+    subject: str
+    detail: str
+
+
+def subject_of(instance: Instance) -> str:
+    return f"instance {instance.metadata.namespace}/{instance.metadata.name}"
+
+
+def taken_over(instance: Instance, target: Target) -> Instance:
+    if not succession.is_inherited(instance.status):
+        return instance
+    return instance.but(status=succession.taken_over(instance, target, _ANY_TIME))
+
+
+def next_move(instance: Instance, target: Target) -> Finding | None:
+    """Of an Instance that is taken over. None if it is at rest."""
+    blueprint = target.blueprint
+    if instance.deleting:
+        status = decide_cleanup(instance, cleanup_target(instance, blueprint, blueprint), _ANY_TIME)
+    else:
+        status = decide(instance, target, blueprint, _ANY_TIME)
+    if run := status.active_run:
+        verb = "resumes" if run == instance.status.active_run else "starts"
+        return Finding(Topic.RUNS, subject_of(instance), f'plan "{run.plan}" {verb}')
+    if status.attempted and status.attempted.failure:
+        plan, failure = status.attempted.remaining[0], status.attempted.failure
+    elif status.run and status.run.status is State.FATAL_ERROR:
+        plan, failure = status.run.plan, status.run.message
+    else:
+        return None
+    return Finding(Topic.FAILED, subject_of(instance), f'plan "{plan}": {failure}')

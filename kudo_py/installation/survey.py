@@ -1,0 +1,169 @@
+"""Reading every Instance and package in a cluster, to say what a takeover would change or break."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.engine import checks
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.conversion import converted
+from kudo_py.engine.health import group_kind
+from kudo_py.engine.progress import steps_of
+from kudo_py.engine.stamping import dig
+from kudo_py.engine.target import Obstacle, Target, resolve
+from kudo_py.installation import outlook, rights
+from kudo_py.installation.manifests import HOME, rules_added_to_admin
+from kudo_py.installation.outlook import Finding, Topic, subject_of
+from kudo_py.kube import Client, Kind
+from kudo_py.kube.discovery import Discovery
+from kudo_py.kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CRD, is_name
+from kudo_py.render import Manifest, Renderer, RenderError
+from kudo_py.tasks import check_task
+from kudo_py.tasks.preview import applied_at
+from kudo_py.tasks.rendering import Rendering, ref_of, template_set
+
+
+async def survey(client: Client) -> list[Finding]:
+    """It writes nothing."""
+    discovery = Discovery(client)
+    if not await discovery.find(Kind.of(Instance).api_version, Instance.KIND):
+        return []
+    versions = (await client.get(Kind.of(OperatorVersion).path()))["items"]
+    blueprints = {each.key: each for each in map(Blueprint, versions)}
+    findings: list[Finding] = []
+    async with Renderer() as renderer:
+        surveyor = _Surveyor(client, discovery, renderer, await _Trust.read(client))
+        for blueprint in blueprints.values():
+            findings += await surveyor.of_package(blueprint)
+        for body in (await client.get(Kind.of(Instance).path()))["items"]:
+            instance = Instance.model_validate(body)
+            its = blueprints.get(instance.operator_version_key)
+            findings += [each async for each in surveyor.of_instance(instance, its)]
+    return list(dict.fromkeys(findings))
+
+
+@dataclass(frozen=True)
+class _Trust:
+    """What an Instance will be allowed, with the add-ons and overrides that are in place."""
+
+    rules: list[Json]
+    is_cluster_admin: bool
+    shared: set[str]
+
+    @classmethod
+    async def read(cls, client: Client) -> "_Trust":
+        admin = await client.get(CLUSTER_ROLE.path(name="admin"))
+        add_on = await client.find(CLUSTER_ROLE_BINDING.path(name="kudo-compatible"))
+        overrides = await client.find(CONFIG_MAP.path(HOME, "kudo-controller-overrides"))
+        shared = dig(overrides, ("data", "SHARED_NAMESPACES"))
+        return cls(
+            [*(admin.get("rules") or ()), *rules_added_to_admin()],
+            add_on is not None,
+            {name.strip() for name in (HOME if shared is None else shared).split(",")},
+        )
+
+
+@dataclass(frozen=True)
+class _Surveyor:
+    client: Client
+    discovery: Discovery
+    renderer: Renderer
+    trust: _Trust
+    _unparsed: set[str] = field(default_factory=set)
+
+    async def of_package(self, blueprint: Blueprint) -> list[Finding]:
+        faults = checks.blocking_faults(blueprint)
+        for plan in blueprint.plans:
+            faults += checks.plan_faults(blueprint, plan, check_task)
+        errors = await self.renderer.check(template_set(blueprint))
+        self._unparsed.update(map(str, errors))
+        subject = f"operatorversion {blueprint.namespace}/{blueprint.name}"
+        details = [*(fault.message for fault in faults), *map(str, errors)]
+        return [Finding(Topic.BROKEN, subject, detail) for detail in details]
+
+    async def of_instance(
+        self, instance: Instance, blueprint: Blueprint | None
+    ) -> AsyncIterator[Finding]:
+        subject, own = subject_of(instance), instance.metadata.namespace
+        source, _ = instance.operator_version_key
+        if source != own and not {source, "*"} & self.trust.shared:
+            yield Finding(Topic.RIGHTS, subject, f'its OperatorVersion is in namespace "{source}"')
+        if own == HOME:
+            yield Finding(Topic.POD_SECURITY, subject, f'"{HOME}" comes to enforce it')
+        target = resolve(instance, blueprint)
+        if isinstance(target, Obstacle):
+            yield Finding(Topic.HELD, subject, target.message)
+            return
+        instance = outlook.taken_over(instance, target)
+        if move := outlook.next_move(instance, target):
+            yield move
+        manifests, errors = await self._rendered(instance, target)
+        for error in errors:
+            yield Finding(Topic.BROKEN, subject, error)
+        defined = {_kind_defined_by(each.body) for each in manifests}
+        for manifest in manifests:
+            async for topic, detail in self._of_object(instance, manifest.body, defined):
+                yield Finding(topic, subject, f"{manifest.template}: {detail}")
+
+    async def _rendered(
+        self, instance: Instance, target: Target
+    ) -> tuple[list[Manifest], list[str]]:
+        """What all its plans apply, and the errors that `of_package` could not see."""
+        blueprint, manifests, errors = target.blueprint, [], []
+        for name, plan in blueprint.plans.items():
+            if any(checks.plan_faults(blueprint, name, check_task)):
+                continue
+            rendering = Rendering(self.renderer, instance, target, name)
+            for position, _, _ in steps_of(plan):
+                try:
+                    manifests += await applied_at(rendering, [position])
+                except RenderError as error:
+                    errors.append(str(error))
+        return manifests, [each for each in errors if each not in self._unparsed]
+
+    async def _of_object(
+        self, instance: Instance, body: Json, defined: set[tuple[str, str] | None]
+    ) -> AsyncIterator[tuple[Topic, str]]:
+        kind = await self._kind(body)
+        written = f"{body['kind']} {body['apiVersion']}"
+        if (successor := converted(body)) and (newer := await self._kind(successor)):
+            yield Topic.CONVERTED, f"{written} becomes {newer.api_version}"
+            kind = newer
+        if kind is None:
+            if group_kind(body) not in defined:
+                yield Topic.UNSERVED, written
+        elif not (self.trust.is_cluster_admin or instance.spec.service_account_name) and (
+            need := await self._beyond_admin(kind, body)
+        ):
+            yield Topic.RIGHTS, f"{ref_of(body)} {need}"
+
+    async def _kind(self, body: Json) -> Kind | None:
+        if not all(map(is_name, body["apiVersion"].split("/", 1))):
+            return None
+        return await self.discovery.find(body["apiVersion"], body["kind"])
+
+    async def _beyond_admin(self, kind: Kind, body: Json) -> str:
+        if not kind.namespaced:
+            return "is cluster-scoped"
+        if right := rights.lacking(self.trust.rules, rights.to_manage(kind)):
+            return f'takes "{right}", which `admin` lacks'
+        if kind.group == CLUSTER_ROLE.group and (
+            right := rights.lacking(self.trust.rules, await self._granted_by(body))
+        ):
+            return f'grants "{right}", which `admin` lacks'
+        return ""
+
+    async def _granted_by(self, body: Json) -> list[Json]:
+        """Of a Role or a RoleBinding. Nobody may hand out a right that they do not have."""
+        name = str(dig(body, ("roleRef", "name")))
+        if dig(body, ("roleRef", "kind")) == CLUSTER_ROLE.name and is_name(name):
+            body = await self.client.find(CLUSTER_ROLE.path(name=name)) or {}
+        return rules if isinstance(rules := body.get("rules"), list) else []
+
+
+def _kind_defined_by(body: Json) -> tuple[str, str] | None:
+    if group_kind(body) != (CRD.group, CRD.name):
+        return None
+    return str(dig(body, ("spec", "group"))), str(dig(body, ("spec", "names", "kind")))
