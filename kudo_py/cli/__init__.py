@@ -30,6 +30,7 @@ _SUMMARIES = {
     "uninstall": "Delete an Instance.",
     "get": "List what is installed. Also called `list`.",
     "plan": "Show and run the plans of an Instance.",
+    "diagnostics": "Collect what is needed to look into an Instance.",
     "package": "Work on a package, with no cluster.",
     "test": "Run test cases in kuttl's format.",
     "repo": "Choose the repositories that packages come from, or make one.",

@@ -74,6 +74,11 @@ class Client:
     async def get(self, path: str, query: Query | None = None, *, accept: str = JSON) -> Json:
         return await self.request("GET", path, query=query, accept=accept)
 
+    async def read(self, path: str, query: Query) -> bytes:
+        """For what is not JSON, such as a log."""
+        async with self._exchange("GET", path, query, {}, None, self._timeout) as response:
+            return await response.read()
+
     async def find(self, path: str) -> Json | None:
         """Like `get`, with None for what does not exist."""
         try:

@@ -1,0 +1,97 @@
+"""Writing what was gathered, and the pods' logs, to a folder. All of it passes the redactor."""
+
+import gzip
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from kudo_py import kyaml
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.diagnostics.gathering import CONTROLLER_PLACE, Gathered
+from kudo_py.diagnostics.redaction import Redactor
+from kudo_py.diagnostics.secrets import secret_values
+from kudo_py.kube import ApiError, Client
+from kudo_py.kube.kinds import POD
+
+
+@dataclass(frozen=True)
+class _Folder:
+    root: Path
+
+    def write(self, place: PurePosixPath, suffix: str, text: str) -> None:
+        path = self.root / f"{place}{suffix}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        content = text.encode(errors="surrogateescape")
+        path.write_bytes(gzip.compress(content) if suffix.endswith(".gz") else content)
+
+
+async def write_bundle(
+    client: Client, found: Gathered, root: Path, log_seconds: int | None
+) -> list[str]:
+    """Returns the names of the files that tell of a failure."""
+    folder, failures = _Folder(root), dict(found.failures)
+    names = {
+        each["metadata"].get(key, "") for each in found.objects for key in ("name", "namespace")
+    }
+    redactor = Redactor(secret_values(found.objects, found.secrets.values(), names))
+    for place, body in found.single.items():
+        folder.write(place, ".yaml", kyaml.dump(redactor.object(body)))
+    for place, bodies in found.lists.items():
+        listed = {"apiVersion": bodies[0]["apiVersion"], "kind": f"{bodies[0]['kind']}List"}
+        folder.write(
+            place, ".yaml", kyaml.dump(listed | {"items": [*map(redactor.object, bodies)]})
+        )
+
+    family = {_key(body) for body in found.single.values() if body["kind"] == Instance.KIND}
+    since = {"sinceSeconds": str(log_seconds)} if log_seconds else {}
+    for place, path, query in _logs(found):
+        try:
+            log = (await client.read(path, query | since)).decode(errors="surrogateescape")
+        except ApiError as error:
+            failures[place] = str(error)
+            continue
+        if place.is_relative_to(CONTROLLER_PLACE):
+            log = only_about(family, log)
+        folder.write(place, ".log.gz", redactor.text(log))
+    for place, message in failures.items():
+        folder.write(place, ".err", redactor.text(message) + "\n")
+    return [f"{place}.err" for place in failures]
+
+
+def only_about(instances: set[str], log: str) -> str:
+    """Without the controller's lines about other Instances, in either of its formats."""
+
+    def subject(line: str) -> str | None:
+        try:
+            return json.loads(line)["instance"] or None
+        except (ValueError, KeyError, TypeError):
+            words = line.split()[2:3]
+            return words[0].removeprefix("instance=") if "instance=" in "".join(words) else None
+
+    return "\n".join(line for line in log.split("\n") if subject(line) in (None, *instances))
+
+
+def _logs(found: Gathered) -> Iterator[tuple[PurePosixPath, str, dict[str, str]]]:
+    """A container that has restarted also has the log of its last attempt, which says why."""
+    for place, pod in found.single.items():
+        if pod["kind"] != POD.name:
+            continue
+        path = POD.path(pod["metadata"]["namespace"], pod["metadata"]["name"], "log")
+        status = pod.get("status", {})
+        states = (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ()))
+        restarted = {each["name"] for each in states if each.get("restartCount")}
+        for container in (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]):
+            name = container["name"]
+            yield place.parent / name, path, {"container": name}
+            if name in restarted:
+                yield (
+                    place.parent / f"{name}.previous",
+                    path,
+                    {"container": name, "previous": "true"},
+                )
+
+
+def _key(body: Json) -> str:
+    return f"{body['metadata']['namespace']}/{body['metadata']['name']}"

@@ -1,0 +1,202 @@
+"""Reading an Instance, its children, their objects and the controller's from the cluster."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath as Place
+from typing import Any
+from urllib.parse import quote
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json, Resource
+from kudo_py.api.instance import Instance
+from kudo_py.api.operator import Operator
+from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.engine.ownership import claim_of
+from kudo_py.engine.stamping import dig
+from kudo_py.kube import ApiError, Client, Kind, UnreachableError, kinds
+
+CONTROLLER_PLACE = Place("kudo")
+
+_CONTROLLER = ("kudo-system", "app.kubernetes.io/name=kudo-py")
+_OF_THE_CONTROLLER = (kinds.POD, kinds.SERVICE, kinds.DEPLOYMENT, kinds.SERVICE_ACCOUNT)
+_OF_AN_INSTANCE = (
+    *_OF_THE_CONTROLLER,
+    kinds.STATEFUL_SET,
+    Kind("apps/v1", "ReplicaSet", "replicasets"),
+    Kind("apps/v1", "DaemonSet", "daemonsets"),
+    Kind("batch/v1", "Job", "jobs"),
+    Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims"),
+    kinds.SECRET,
+    Kind(kinds.RBAC, "Role", "roles"),
+    Kind(kinds.RBAC, "RoleBinding", "rolebindings"),
+    kinds.CLUSTER_ROLE,
+    kinds.CLUSTER_ROLE_BINDING,
+)
+
+
+@dataclass
+class Gathered:
+    """Places have no suffix. Nothing here is redacted yet."""
+
+    single: dict[Place, Json] = field(default_factory=dict)
+    lists: dict[Place, list[Json]] = field(default_factory=dict)
+    failures: dict[Place, str] = field(default_factory=dict)
+    secrets: dict[str, Json] = field(default_factory=dict)
+    """With those that pods only refer to, which are read for their values and not written."""
+    lacks_secrets: bool = False
+
+    @property
+    def objects(self) -> list[Json]:
+        return [*self.single.values(), *(body for each in self.lists.values() for body in each)]
+
+
+async def gather(client: Client, instance: Json) -> Gathered:
+    gatherer = _Gatherer(client, instance["metadata"]["namespace"])
+    await gatherer.family(instance)
+    await gatherer.referenced_secrets()
+    for kind in _OF_THE_CONTROLLER:
+        await gatherer.labelled(CONTROLLER_PLACE, kind, *_CONTROLLER)
+    return gatherer.found
+
+
+@dataclass
+class _Gatherer:
+    client: Client
+    namespace: str
+    found: Gathered = field(default_factory=Gathered)
+
+    async def family(self, root: Json) -> None:
+        everyone = await self._list(Place("instancelist"), Kind.of(Instance), self.namespace)
+        queue, seen = [(Place(), root)], {root["metadata"]["uid"]}
+        for parent_place, body in queue:
+            place = await self._instance(parent_place, body)
+            for other in everyone:
+                uid = other["metadata"]["uid"]
+                if claim_of(other).owner_uid == body["metadata"]["uid"] and uid not in seen:
+                    seen.add(uid)
+                    queue.append((place, other))
+
+    async def labelled(
+        self,
+        folder: Place,
+        kind: Kind,
+        namespace: str,
+        selector: str,
+        belongs: Callable[[Json], bool] = lambda body: True,
+    ) -> list[Json]:
+        place = folder / f"{kind.name.lower()}list"
+        listed = await self._list(place, kind, namespace, selector)
+        bodies = list(filter(belongs, listed))
+        if kind == kinds.POD:
+            for pod in bodies:
+                name = pod["metadata"]["name"]
+                self.found.single[folder / f"pod_{name}" / name] = pod
+        elif bodies:
+            self.found.lists[place] = bodies
+        if kind == kinds.SECRET:
+            self.found.secrets |= {each["metadata"]["name"]: each for each in bodies}
+            self.found.lacks_secrets |= place in self.found.failures
+        return bodies
+
+    async def referenced_secrets(self) -> None:
+        specs = [body.get("spec") for body in self.found.objects if body["kind"] != Instance.KIND]
+        for name in sorted(set(_secret_names(specs)) - self.found.secrets.keys()):
+            place = Place(f"secret_{_segment(name)}")
+            read = self.client.find(kinds.SECRET.path(self.namespace, name))
+            if secret := await self._attempt(place, read):
+                self.found.secrets[name] = secret
+            self.found.lacks_secrets |= place in self.found.failures
+
+    async def _instance(self, parent_place: Place, body: Json) -> Place:
+        """Returns its operator's folder."""
+        instance = Instance.model_validate(body)
+        name, (source, version_name) = instance.metadata.name, instance.operator_version_key
+        version = await self._fetch(OperatorVersion, source, version_name)
+        labelled_as = dig(body, ("metadata", "labels", marks.OPERATOR))
+        operator = dig(version, ("spec", "operator", "name")) or labelled_as or "unknown"
+        place = parent_place / f"operator_{_segment(operator)}"
+        self._keep(place / _segment(operator), await self._fetch(Operator, source, operator))
+        version_name = _segment(version_name or "unknown")
+        self._keep(place / f"operatorversion_{version_name}" / version_name, version)
+
+        folder = place / f"instance_{name}"
+        self.found.single[folder / name] = body
+        uids = {instance.metadata.uid}
+        for kind in _OF_AN_INSTANCE:
+            bodies = await self.labelled(
+                folder,
+                kind,
+                self.namespace,
+                f"{marks.INSTANCE}={name}",
+                lambda each: _belongs(each, instance),
+            )
+            uids |= {each["metadata"]["uid"] for each in bodies}
+        await self.labelled(
+            folder, kinds.EVENT, self.namespace, "", lambda event: dig(event, _SUBJECT) in uids
+        )
+        return place
+
+    async def _fetch(self, resource: type[Resource], namespace: str, name: str) -> Json | ApiError:
+        try:
+            return await self.client.get(Kind.of(resource).path(namespace, name or "unknown"))
+        except UnreachableError:
+            raise
+        except ApiError as error:
+            return error
+
+    def _keep(self, place: Place, fetched: Json | ApiError) -> None:
+        if isinstance(fetched, ApiError):
+            self.found.failures[place] = str(fetched)
+        else:
+            self.found.single[place] = fetched
+
+    async def _list(
+        self, place: Place, kind: Kind, namespace: str, selector: str = ""
+    ) -> list[Json]:
+        read = self.client.get(kind.path(namespace), {"labelSelector": selector})
+        listing = await self._attempt(place, read) or {}
+        typed = {"apiVersion": kind.api_version, "kind": kind.name}
+        return [typed | body for body in listing.get("items") or ()]
+
+    async def _attempt(self, place: Place, read: Awaitable[Json | None]) -> Json | None:
+        try:
+            return await read
+        except UnreachableError:
+            raise
+        except ApiError as error:
+            self.found.failures[place] = str(error)
+            return None
+
+
+_SUBJECT = ("involvedObject", "uid")
+
+
+def _belongs(body: Json, instance: Instance) -> bool:
+    """The label on a cluster-scoped object fits an Instance of that name in any namespace."""
+    if "namespace" in body["metadata"]:
+        return True
+    if marked_for := claim_of(body).instance:
+        return marked_for[0] == instance.metadata.namespace
+    run = dig(body, ("metadata", "annotations", marks.RUN))
+    return bool(run) and any(plan.uid == run for plan in instance.status.plan_status.values())
+
+
+def _secret_names(value: Any) -> Iterator[str]:
+    """Of variables, volumes and image pulls."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _secret_names(item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if key in ("secretKeyRef", "secretRef", "secret", "imagePullSecrets"):
+                for reference in item if isinstance(item, list) else [item]:
+                    name = dig(reference, ("name",)) or dig(reference, ("secretName",))
+                    if name and kinds.is_name(name):
+                        yield name
+            else:
+                yield from _secret_names(item)
+
+
+def _segment(name: str) -> str:
+    """A reference in a spec is free text, and must not lead out of the folder."""
+    return quote(name, safe="")[:200].replace("..", "%2E%2E")

@@ -1,0 +1,124 @@
+"""Telling which values are secret: by their names, by their shapes, and by the Secrets at hand."""
+
+import base64
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from kudo_py import kyaml
+from kudo_py.api.base import Json
+from kudo_py.engine.values import stored_text
+from kudo_py.errors import KudoError
+
+SETTINGS = ("parameters", "immutableParameters", "annotations")
+"""The maps whose keys are the user's own. Elsewhere a key such as `topologyKey` is Kubernetes'."""
+
+_HINT = r"pass|pwd|secret|token|credential|key|auth|salt|dsn|cookie"
+_SECRET_WORD = re.compile(
+    r"\w*(?:passw(?:or)?d|passphrase|secret|token|credential)s?\d*"
+    r"|(?:api|access|private|secret|master)key|pass|pwd|auth|authorization|salt|dsn|cookie"
+)
+_ABOUT_A_SECRET = re.compile(
+    r"name|file|path|dir|ref|enabled?|type|mode|method|mechanism|ttl|length|size|ms|seconds"
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# The hint spares a closer look at every word of a long log.
+_NAMING = re.compile(
+    rf"(?<![\w.-])(?=[\w.-]{{0,80}}?(?:{_HINT}))(?P<flag>--)?(?P<name>[\w.-]++)"
+    r"""(?:\\?["']?[ \t]*[=:][ \t]*|(?(flag) +(?!-)|(?!)))(?:(?:bearer|basic) +)?""",
+    re.IGNORECASE,
+)
+# In the quotes of JSON inside JSON, in quotes of either kind, or bare.
+_VALUE = re.compile(r"""\\"(.*?)\\"|"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|["']?([^\s"']++)""")
+_SHAPES = (
+    re.compile(r"://[^\s:/@]*+:(?P<value>[^\s/]+)@"),
+    re.compile(r"PRIVATE KEY-----(?P<value>(?:[\w+/=\s:,\\]|-(?!-))++)-----END"),
+)
+_NO_SECRET = ("", "true", "false", "null", "none", "|", "|-", "{}", "[]")
+_REFERENCES = ("{{", "${", "$(")
+# Shorter text is too often part of something else by chance.
+_SHORTEST_PART, _SHORTEST_LINE = 6, 12
+
+
+def looks_secret(name: str) -> bool:
+    """`DB_PASSWORD` and `apiKey` do. `PASSWORD_FILE` and a bare `key` do not."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    if not words or _ABOUT_A_SECRET.fullmatch(words[-1]):
+        return False
+    is_key = len(words) > 1 and words[-1] in ("key", "keys")
+    return is_key or any(map(_SECRET_WORD.fullmatch, words))
+
+
+def could_be_secret(value: Any) -> bool:
+    return value is not None and stored_text(value).strip().lower() not in _NO_SECRET
+
+
+def spans_in(text: str) -> Iterator[tuple[int, int]]:
+    """Of what the text itself gives away: `password=x`, `--token x`, a URL's password, a key."""
+    shaped = (found.span("value") for pattern in _SHAPES for found in pattern.finditer(text))
+    for start, end in (*_assigned(text), *shaped):
+        if could_be_secret(text[start:end]) and not text.startswith(_REFERENCES, start):
+            yield start, end
+
+
+def _assigned(text: str) -> Iterator[tuple[int, int]]:
+    position = 0
+    while naming := _NAMING.search(text, position):
+        position = naming.end()
+        if looks_secret(naming["name"]) and (value := _VALUE.match(text, position)):
+            position = value.end()
+            yield value.span(value.lastindex or 0)
+
+
+def secret_values(objects: Iterable[Json], secrets: Iterable[Json], public: set[str]) -> set[str]:
+    """`public` names, such as a Service's, are not secret for being part of a Secret's value."""
+    stored = [
+        base64.b64decode(value).decode(errors="surrogateescape")
+        for secret in secrets
+        for value in secret.get("data", {}).values()
+    ]
+    found, everything = set(stored), "\0".join(stored)
+    texts = list(stored)
+    for name_is_secret, text in (each for body in objects for each in _settings(body)):
+        is_part = len(text) >= _SHORTEST_PART and text not in public and text in everything
+        if name_is_secret or is_part:
+            found.add(text)
+        texts.append(text)
+    found |= {text[start:end] for text in texts for start, end in spans_in(text)}
+    lines = {line.strip() for text in found for line in text.splitlines()}
+    found |= {line for line in lines if len(line) >= _SHORTEST_LINE}
+    return {text.strip() for text in found if could_be_secret(text)}
+
+
+def _settings(value: Any) -> Iterator[tuple[bool, str]]:
+    """Each parameter, variable and command line in an object, and whether its name looks secret."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _settings(item)
+    elif isinstance(value, dict):
+        if isinstance(name := value.get("name"), str):
+            for key in ("value", "default"):
+                yield from _leaves(value.get(key), looks_secret(name))
+        if words := [*(value.get("command") or ()), *(value.get("args") or ())]:
+            yield False, " ".join(map(str, words))
+        for key, item in value.items():
+            if key in SETTINGS and isinstance(item, dict):
+                yield from _leaves(item, False) if key != "annotations" else ()
+            else:
+                yield from _settings(item)
+
+
+def _leaves(value: Any, secret: bool) -> Iterator[tuple[bool, str]]:
+    if isinstance(value, dict):
+        paired = looks_secret(str(value.get("name", "")))
+        for key, item in value.items():
+            yield from _leaves(item, secret or looks_secret(key) or (paired and key == "value"))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _leaves(item, secret)
+    elif value is not None:
+        yield secret, stored_text(value)
+        with suppress(KudoError):  # KUDO stores a list or a map as YAML text.
+            if isinstance(parsed := kyaml.load(stored_text(value), source=""), dict | list):
+                yield from _leaves(parsed, secret)
