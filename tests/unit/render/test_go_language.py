@@ -1,8 +1,12 @@
 """Go 1.15's text/template and Sprig 2.22, through a real worker."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from kudo_py.render import RenderError, limits
+from kudo_py.render.go.functions import FUNCTIONS
 
 PARAMS = {
     "TEXT": "é x",
@@ -185,3 +189,13 @@ def test_an_endless_loop_is_stopped(new_author):
     text = "{{ $n := until 9999 }}{{ range $n }}{{ range $n }}{{ range $n }}{{end}}{{end}}{{end}}"
     with new_author(cpu_seconds=1) as author, pytest.raises(RenderError, match="CPU time"):
         author.document(text, engine="go")
+
+
+def test_the_manual_lists_every_function_and_its_example_renders(author):
+    manual = (Path(__file__).parents[3] / "docs" / "go-templates.md").read_text()
+    table = manual.partition("## Functions\n\n")[2].partition("\n\n")[0]
+    assert set(" ".join(re.findall("`(.+?)`", table)).split()) == FUNCTIONS.keys()
+    example = manual.partition("```yaml\n")[2].partition("```")[0]
+    params = {"NODE_COUNT": "2", "TLS": "true", "PASSWORD": "a: b"}
+    data = author.document(example, engine="go", params=params)["data"]
+    assert data == {"peers": "db-0.prod\ndb-1.prod\n", "password": "a: b"}
