@@ -14,6 +14,7 @@ from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.limits import clipped
 from kudo_py.engine.target import INVALID_SPEC, Obstacle, resolve
 from kudo_py.errors import KudoError, listing
+from kudo_py.packages.templates import templates_of
 from kudo_py.tasks import check_task, template_set
 
 
@@ -60,11 +61,18 @@ async def _judge(world: World, request: Json) -> _Verdict:
 
 async def _judge_operator_version(world: World, blueprint: Blueprint) -> _Verdict:
     # One that is only ever upgraded to needs no deploy plan.
-    doubts = [fault.message for fault in checks.deploy_faults(blueprint)]
+    bearable = [*checks.deploy_faults(blueprint), *checks.tolerated_faults(blueprint)]
+    doubts = [fault.message for fault in bearable]
     faults = [fault.message for fault in checks.all_faults(blueprint, check_task)]
     errors = await world.renderer.check(template_set(blueprint), tenant=blueprint.namespace)
+    if blueprint.conventions.lenient:
+        # In KUDO a file that no task names is never read.
+        named = {name for task in blueprint.spec.tasks for name in templates_of(task)}
+        doubts += (str(error) for error in errors if error.template not in named)
     mistakes = [each for each in (*faults, *map(str, errors)) if each not in doubts]
-    return _Verdict(listing(mistakes, most=5, separator=" "), " ".join(doubts))
+    return _Verdict(
+        listing(mistakes, most=5, separator=" "), listing(doubts, most=5, separator=" ")
+    )
 
 
 async def _judge_instance(world: World, instance: Instance, earlier: Instance | None) -> _Verdict:

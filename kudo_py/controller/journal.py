@@ -67,7 +67,7 @@ class Journal:
 
     def rendering(self, target: Target, plan: str, number: int = 1, uid: str = "") -> Rendering:
         """`uid` is given for a run, and not when a plan is only looked into."""
-        adapt = partial(self._in_served_version, announce=bool(uid))
+        adapt = partial(self._adapted, announce=bool(uid))
         return Rendering(self.world.renderer, self.instance, target, plan, number, uid, adapt)
 
     async def engage(self, target: Target) -> None:
@@ -98,6 +98,11 @@ class Journal:
         found = await inventory.survey(self.cluster, self.metadata, entries)
         self.setbacks += found.unknown
         return found
+
+    async def _adapted(self, manifest: Manifest, *, announce: bool) -> Manifest:
+        if announce and manifest.warning:
+            self.warn("DuplicateKey", manifest.warning)
+        return await self._in_served_version(manifest, announce=announce)
 
     async def _in_served_version(self, manifest: Manifest, *, announce: bool) -> Manifest:
         body, ref = converted(manifest.body), ref_of(manifest.body)

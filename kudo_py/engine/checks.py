@@ -50,6 +50,13 @@ def blocking_faults(blueprint: Blueprint) -> list[Fault]:
     return [*declaration_faults(blueprint), *trigger_faults(blueprint)]
 
 
+def tolerated_faults(blueprint: Blueprint) -> list[Fault]:
+    """Those with which a KUDO package runs all the same."""
+    faults = [*declaration_faults(blueprint), *trigger_faults(blueprint)]
+    blocking = blocking_faults(blueprint)
+    return [fault for fault in faults if fault not in blocking]
+
+
 def _capacity_faults(blueprint: Blueprint) -> Iterator[Fault]:
     yield from size_faults(blueprint)
     if not LABEL_VALUE.fullmatch(name := blueprint.spec.operator.name):

@@ -6,13 +6,7 @@ from typing import Any
 from kudo_py import kyaml
 from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.checks import (
-    Fault,
-    all_faults,
-    blocking_faults,
-    declaration_faults,
-    trigger_faults,
-)
+from kudo_py.engine.checks import Fault, all_faults, tolerated_faults
 from kudo_py.engine.values import shown
 from kudo_py.packages.document import Document, Location
 from kudo_py.packages.findings import Finding
@@ -30,7 +24,7 @@ def mistakes(
     for key, problem in _identity_problems(operator.content):
         if (key,) not in operator.wrong_values:
             yield operator.source.finding((key,), problem)
-    tolerated = _tolerated(blueprint)
+    tolerated = tolerated_faults(blueprint)
     for fault in all_faults(blueprint, check_task):
         # The operator's name is held to a stricter rule here.
         if fault not in tolerated and fault.path[0] != "operator":
@@ -45,14 +39,7 @@ def mistakes(
 def flaws(
     operator: Document[OperatorFile], params: Document[ParamsFile], blueprint: Blueprint
 ) -> Iterator[Finding]:
-    return (_located(fault, operator, params) for fault in _tolerated(blueprint))
-
-
-def _tolerated(blueprint: Blueprint) -> list[Fault]:
-    """The faults with which the controller runs a KUDO package all the same."""
-    faults = [*declaration_faults(blueprint), *trigger_faults(blueprint)]
-    blocking = blocking_faults(blueprint)
-    return [fault for fault in faults if fault not in blocking]
+    return (_located(fault, operator, params) for fault in tolerated_faults(blueprint))
 
 
 def _located(

@@ -84,6 +84,7 @@ class Document:
     data: Any
     _root: kyaml.Node
     _error_at_line: Callable[[int, str], RenderError]
+    warning: str = ""
 
     def error(self, path: Sequence[str | int], problem: str) -> RenderError:
         """An error at the line of the template that gave this path."""

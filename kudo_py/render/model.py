@@ -42,3 +42,5 @@ class Manifest:
     template: str
     body: "Json"
     """Has an apiVersion, a kind and a metadata.name, all of them text."""
+    warning: str = ""
+    """A fault of its template that was let pass."""

@@ -111,5 +111,8 @@ class Renderer:
                 raise
             if "error" in reply:
                 return RenderError(*reply["error"])
-            manifests += (Manifest(name, body) for body in reply["objects"])
+            manifests += (
+                Manifest(name, body, "" if index else reply["warning"])
+                for index, body in enumerate(reply["objects"])
+            )
         return manifests

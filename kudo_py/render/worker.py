@@ -3,7 +3,7 @@
 It speaks lines of JSON. A request names templates, and each gets one reply, so the parent knows
 which was running if the process dies:
 
-    {"objects": [...]}                    the template's objects, or its one document, or nothing
+    {"objects": [...], "warning": ""}     the template's objects, or its one document, or nothing
     {"error": [template, line, problem]}  ends the request
     {"needs": "files"}                    ends the request: send it again with the files
 """
@@ -83,8 +83,10 @@ def _replies(request: dict[str, Any]) -> Iterator[bytes]:
     for name in request["names"]:
         try:
             with _limited(name, deadline):
-                objects = list(islice(_objects(library, name, request), objects_left + 1))
-                reply = json.dumps({"objects": objects}, separators=(",", ":")).encode()
+                warnings: list[str] = []
+                objects = list(islice(_objects(library, name, request, warnings), objects_left + 1))
+                answer = {"objects": objects, "warning": warnings[0] if warnings else ""}
+                reply = json.dumps(answer, separators=(",", ":")).encode()
             objects_left -= len(objects)
             bytes_left -= len(reply)
             if objects_left < 0:
@@ -106,7 +108,9 @@ def _library(request: dict[str, Any]) -> Library | None:
     return library
 
 
-def _objects(library: Library, name: str, request: dict[str, Any]) -> Iterator[Any]:
+def _objects(
+    library: Library, name: str, request: dict[str, Any], warnings: list[str]
+) -> Iterator[Any]:
     dialect = library.dialect_of(name)
     if request["wanted"] == "check":
         dialect.check(name)
@@ -119,6 +123,7 @@ def _objects(library: Library, name: str, request: dict[str, Any]) -> Iterator[A
         yield sole_document(documents)
         return
     for document in documents:
+        warnings += filter(None, [document.warning])
         yield from objects_in(document)
 
 

@@ -1,7 +1,7 @@
 """The text that a Go template wrote, read as KUDO reads it."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate
 from operator import attrgetter
@@ -20,6 +20,16 @@ class _Written(NamedTuple):
     text: str
     line: int
     computed: bool
+
+
+def _document(root: kyaml.Node, error_at: Callable[[int, str], RenderError]) -> Document:
+    construct = partial(kyaml.construct, root, source="", read_scalar=attrgetter("value"))
+    try:
+        return Document(construct(allow_duplicates=False), root, error_at)
+    except kyaml.YamlError as fault:
+        data = construct(allow_duplicates=True)  # Any other fault is raised again.
+        warning = f"{error_at(fault.line, fault.problem)} The last one is used."
+        return Document(data, root, error_at, warning)
 
 
 class Output:
@@ -54,10 +64,7 @@ class Output:
             error_at = partial(self._error, start, text)
             try:
                 for root in kyaml.compose(text, source=""):
-                    data = kyaml.construct(
-                        root, source="", read_scalar=attrgetter("value"), allow_duplicates=True
-                    )
-                    yield Document(data, root, error_at)
+                    yield _document(root, error_at)
             except kyaml.YamlError as error:
                 raise error_at(error.line, error.problem) from None
             start += len(text) + len(_SEPARATOR)

@@ -70,6 +70,14 @@ def test_a_kudo_package_loses_its_unknown_fields_with_a_warning(space):
     assert '.containers[name="main"].size' in message
 
 
+def test_a_kudo_package_keeps_the_last_of_two_keys_with_a_warning(space):
+    twice = config_map("{{ .Name }}", "first") + "  value: last\n"
+    space.apply(operator_version({"c": twice}, engine="go"), instance())
+    space.wait_ready()
+    assert space.get("ConfigMap")["data"] == {"value": "last"}
+    assert 'c.yaml, line 9: the key "value"' in space.wait_event("DuplicateKey")["message"]
+
+
 def test_too_many_objects_are_refused_before_any_is_made(space):
     many = "{% for n in range(1500) %}\n---\n" + HEAD.replace("db", "'{{ step }}-{{ n }}'")
     many += "{% endfor %}"

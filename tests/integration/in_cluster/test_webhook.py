@@ -76,6 +76,7 @@ def test_a_changed_immutable_parameter_or_an_unknown_plan_is_refused(space):
     [
         (BROKEN, 'unknown task "dne". Did you mean "done"?'),
         (operator_version({"c": "a: 1\nb: {% if %}"}), "c.yaml, line 2"),
+        (operator_version({"c": "a: 1\nb: {{ if .Name }}"}, engine=None), "c.yaml, line 2"),
         (operator_version(parameters=[{"name": "a", "value-type": "map", "default": 1}]), "a map"),
     ],
 )
@@ -83,6 +84,18 @@ def test_a_broken_operator_version_is_refused(space, package, complaint):
     code, said = answer(space, package)
     assert code == 1
     assert complaint in said
+
+
+def test_a_kudo_package_is_accepted_with_the_faults_that_kudo_let_pass(space):
+    parameters = [{"name": "N", "value-type": "integer", "default": "1e+06", "trigger": "gone"}]
+    templates = {"c": config_map("{{ .Name }}", "{{ .Params.N }}")}
+    package = operator_version(templates, parameters=parameters, engine=None)
+    package["spec"]["templates"]["unused.yaml"] = "{{ end }}"
+    code, said = answer(space, package)
+    assert code == 0
+    assert all(each in said for each in ("must be an integer", '"gone"', "unused.yaml, line 1"))
+    assert "must be an integer" in answer(space, instance(N="many"))[1]
+    assert answer(space, instance()) == (0, "")
 
 
 def test_a_missing_operator_version_is_only_a_warning(space):
