@@ -16,20 +16,22 @@ from kudo_py import kyaml
 from kudo_py.errors import KudoError
 
 _MARK = "\ufeff"
-_UNINDENTED_LIST = re.compile(r"^( *)[\w-]+: *\n\1- ", re.M)
+_LIST_INDENT = re.compile(r"^( *)[\w-]+: *\r?\n\1( *)- ", re.M)
 
 
 def appended(path: Path, text: str, key: str, more: list[Any] | dict[str, Any]) -> str:
     """`text`, with `more` at the end of the list or map that is under `key` at its top level."""
     newline = "\r\n" if "\r\n" in text else "\n"
     mark, body = _MARK * text.startswith(_MARK), text.removeprefix(_MARK)
-    wanted = kyaml.load(body, source=str(path)) or {}
+    wanted = kyaml.load(body, source=str(path), allow_duplicates=True) or {}
+    if key not in wanted:  # KUDO reads a key in any case, and a second one would hide it.
+        key = next((each for each in wanted if each.lower() == key.lower()), key)
     old: Any = wanted.get(key) or type(more)()
     wanted[key] = old | more if isinstance(more, dict) else old + more
     start, end, new = _Editor(body).edit(key, more)
     edited = body[:start] + new.replace("\n", newline) + body[end:]
     with suppress(kyaml.YamlError):
-        if kyaml.load(edited, source="") == wanted:
+        if kyaml.load(edited, source="", allow_duplicates=True) == wanted:
             return mark + edited
     # An alias, a merge or a last block scalar can make an insertion mean something else.
     raise KudoError(
@@ -74,13 +76,14 @@ class _Editor:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._indent_lists = not _UNINDENTED_LIST.search(text.replace("\r", ""))
+        indents = [indent for _, indent in _LIST_INDENT.findall(text)]
+        self._indent_lists = indents.count("") <= len(indents) / 2
 
     def edit(self, key: str, more: Any) -> tuple[int, int, str]:
         root: Any = yaml.compose(self._text, Loader=yaml.CSafeLoader)
         if not isinstance(root, yaml.MappingNode):
             return self._lines_at(len(self._text), {key: more}, 0)
-        found = next((pair for pair in root.value if pair[0].value == key), None)
+        found = next((pair for pair in reversed(root.value) if pair[0].value == key), None)
         if found is None:
             return self._extend(root, {key: more})
         name, node = found

@@ -65,7 +65,7 @@ def _hides_files(templates: Templates) -> bool:
 
 def main_document(folder: Folder, stem: str, model: type[M]) -> Document[M]:
     path = folder.main_file(stem)
-    return read_document(Source(path, folder.read(path)), model)
+    return read_document(Source(path, folder.read(path), forgiving=True), model)
 
 
 def _attempt(read: Callable[[], T], findings: list[Finding]) -> T | None:

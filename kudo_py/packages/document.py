@@ -1,7 +1,7 @@
 """A YAML file read into a model, with every mistake traced to its line."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from operator import getitem
 from pathlib import Path
@@ -36,17 +36,29 @@ _EXPECTED = {
 class Source:
     path: Path
     text: str
+    forgiving: bool = field(default=False, kw_only=True)
+    """Read as KUDO does: a key counts in any case, and the last of two wins. Both are listed."""
 
     def parse(self) -> Any:
         """Numbers and booleans keep their text, since 1.10 may be a version and `no` a country."""
         try:
-            return kyaml.load(self.text, source=str(self.path), keep_spelling=True)
+            return kyaml.load(
+                self.text,
+                source=str(self.path),
+                keep_spelling=True,
+                allow_duplicates=self.forgiving,
+            )
         except kyaml.YamlError as error:
             raise PackageError([Finding(self.path, error.line or 0, error.problem)]) from None
 
     def finding(self, location: Location, message: str) -> Finding:
         line = kyaml.line_in(self._roots[0], location) if self._roots else 1
         return Finding(self.path, line, message)
+
+    def repeated_keys(self) -> list[Finding]:
+        problem = 'The key "{}" is already in this map. Remove or rename one of them.'
+        keys = _repeated_keys(self._roots[0]) if self.forgiving and self._roots else ()
+        return [Finding(self.path, key.line, problem.format(key.text[:100])) for key in keys]
 
     @cached_property
     def _roots(self) -> list[kyaml.Node]:
@@ -58,15 +70,15 @@ class Document(Generic[M]):
     source: Source
     content: M
     unknown_keys: list[Finding]
+    """With those that a forgiving source let pass."""
     wrong_values: dict[Location, Finding]
     """Single values that are missing or unusable. `content` has blanks in their places."""
 
 
 def read_document(source: Source, model: type[M]) -> Document[M]:
-    unknown: list[tuple[Location, str]] = []
-    parsed = source.parse()
-    known = _known_part({} if parsed is None else parsed, model, (), unknown)
-    unknown_keys = [source.finding(location, message) for location, message in unknown]
+    parsed, sieve = source.parse(), _Sieve(source)
+    known = sieve.known_part({} if parsed is None else parsed, model, ())
+    unknown_keys = [*sieve.unknown_keys, *source.repeated_keys()]
     try:
         return Document(source, model.model_validate(known), unknown_keys, {})
     except ValidationError as error:
@@ -103,32 +115,57 @@ def _blank(content: Any, error: Any) -> None:
         del parent[key]
 
 
-def _known_part(value: Any, shape: Any, at: Location, unknown: list[tuple[Location, str]]) -> Any:
-    """Leaves out keys with no value, and keys that the models lack, which go to `unknown`."""
-    if isinstance(value, kyaml.BooleanText) and shape is not Any:
-        return value.value
-    origin, arguments = get_origin(shape), get_args(shape)
-    if origin is UnionType:
-        return _known_part(value, arguments[0], at, unknown)
-    if origin is tuple and isinstance(value, list):
-        return [_known_part(item, arguments[0], (*at, n), unknown) for n, item in enumerate(value)]
-    if not isinstance(value, dict):
+def _repeated_keys(node: kyaml.Node) -> Iterator[kyaml.Scalar]:
+    if isinstance(node, kyaml.Scalar):
+        return
+    seen: set[str] = set()
+    for key, _ in node.pairs() if node.is_map else ():
+        if isinstance(key, kyaml.Scalar) and key.text != "<<":
+            yield from [key] * (key.text in seen)
+            seen.add(key.text)
+    for child in node.children:
+        yield from _repeated_keys(child)
+
+
+class _Sieve:
+    """Leaves out keys with no value, and keys that the models lack."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.unknown_keys: list[Finding] = []
+
+    def known_part(self, value: Any, shape: Any, at: Location) -> Any:
+        if isinstance(value, kyaml.BooleanText) and shape is not Any:
+            return value.value
+        origin, arguments = get_origin(shape), get_args(shape)
+        if origin is UnionType:
+            return self.known_part(value, arguments[0], at)
+        if origin is tuple and isinstance(value, list):
+            return [self.known_part(item, arguments[0], (*at, n)) for n, item in enumerate(value)]
+        if not isinstance(value, dict):
+            return value
+        if origin is dict:
+            return {key: self.known_part(value[key], arguments[1], (*at, key)) for key in value}
+        if origin is None and isinstance(shape, type) and issubclass(shape, Model):
+            return self._known_fields(value, shape, at)
         return value
-    if origin is dict:
-        return {key: _known_part(value[key], arguments[1], (*at, key), unknown) for key in value}
-    if not (origin is None and isinstance(shape, type) and issubclass(shape, Model)):
-        return value
-    fields = {field.alias or name: field.annotation for name, field in shape.model_fields.items()}
-    unknown += [
-        ((*at, key), f'Unknown key "{key}". {suggest(key, fields)}')
-        for key in value
-        if key not in fields
-    ]
-    return {
-        key: _known_part(item, fields[key], (*at, key), unknown)
-        for key, item in value.items()
-        if key in fields and item is not None
-    }
+
+    def _known_fields(self, value: dict[str, Any], model: type[Model], at: Location) -> Any:
+        fields = {each.alias or name: each.annotation for name, each in model.model_fields.items()}
+        absent = {name.lower(): name for name in fields.keys() - value.keys()}
+        known = {}
+        for key, item in value.items():
+            name: str | None = key
+            if key not in fields:
+                name = absent.get(key.lower()) if self._source.forgiving else None
+                problem = (
+                    f'The key "{key}" is in the wrong case.' if name else f'Unknown key "{key}".'
+                )
+                message = f"{problem} {suggest(key, fields)}"
+                self.unknown_keys.append(self._source.finding((*at, key), message))
+            if name and item is not None:
+                known[name] = self.known_part(item, fields[name], (*at, key))
+        return known
 
 
 def _explained(error: Any) -> str:

@@ -10,6 +10,10 @@ from kudo_py.packages.findings import Finding
 from kudo_py.packages.verify.survey import Fault, Survey
 from kudo_py.render.uses import ANY
 
+MAKES_A_NAMESPACE = (
+    "this makes a Namespace, which takes cluster-wide rights. Move it to a file of its own, "
+    "and name that as `namespaceManifest` in operator.yaml."
+)
 _NAMESPACE = re.compile(r"""kind: *(["']?)Namespace\1 *(#.*)?""")
 _READS_A_PARAMETER = ("parameter", "optional", "previous")
 
@@ -68,11 +72,7 @@ def _pipe_keys(blueprint: Blueprint) -> set[str]:
 def _namespaces(survey: Survey) -> Iterator[Fault]:
     """An error as in KUDO. A Jinja package may mean it, and needs only the rights."""
     templates = survey.contents.templates
-    problem = (
-        "this makes a Namespace, which takes cluster-wide rights. Move it to a file of its own, "
-        "and name that as `namespaceManifest` in operator.yaml."
-    )
     for name in templates.texts.keys() - {survey.contents.operator.content.namespace_manifest}:
         for number, line in enumerate(templates.texts[name].split("\n"), 1):
             if _NAMESPACE.fullmatch(line):
-                yield Fault(name, number, problem, certain=templates.engine == "go")
+                yield Fault(name, number, MAKES_A_NAMESPACE, certain=templates.engine == "go")

@@ -7,7 +7,7 @@ from kudo_py.packages.contents import read_contents
 from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.folder import Folder
 from kudo_py.packages.verify import declarations, references, trial, wording
-from kudo_py.packages.verify.survey import survey_of
+from kudo_py.packages.verify.survey import survey_of, syntax_alone
 from kudo_py.render import Renderer
 
 
@@ -28,7 +28,7 @@ async def verify(folder: Folder, renderer: Renderer, param_checks: Collection[st
     try:
         contents = read_contents(folder)
     except PackageError as error:
-        return Report(error.findings, [])
+        return Report(sorted({*error.findings, *await syntax_alone(folder, renderer)}), [])
     survey = await survey_of(contents, renderer)
     errors = [*contents.mistakes, *contents.flaws, *declarations.errors(contents)]
     warnings = [

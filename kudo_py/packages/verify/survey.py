@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from kudo_py.packages.contents import Contents
-from kudo_py.packages.findings import Finding
-from kudo_py.packages.templates import named_by
-from kudo_py.render import Renderer, RenderError
+from kudo_py.engine.values import digest_of
+from kudo_py.packages.contents import Contents, main_document
+from kudo_py.packages.findings import Finding, PackageError
+from kudo_py.packages.folder import Folder
+from kudo_py.packages.schema import OperatorFile
+from kudo_py.packages.templates import Templates, named_by, read_templates
+from kudo_py.render import Renderer, RenderError, TemplateSet
 from kudo_py.render.uses import ANY, Use
 from kudo_py.tasks import template_set
 
@@ -48,8 +51,7 @@ class Survey:
         return reached
 
     def matters(self, template: str) -> bool:
-        """A stray file, such as a README, cannot make a package invalid. A manifest can."""
-        return ".yaml" in template or template in self.contents.templates.used
+        return _matters(template, self.contents.templates)
 
     def finding(self, fault: Fault) -> Finding:
         path = self.contents.folder.template_path(fault.template)
@@ -65,3 +67,22 @@ async def survey_of(contents: Contents, renderer: Renderer) -> Survey:
         except RenderError as error:
             syntax_errors[name] = error
     return Survey(contents, uses, syntax_errors)
+
+
+async def syntax_alone(folder: Folder, renderer: Renderer) -> list[Finding]:
+    """What can be said of the templates where params.yaml cannot be read."""
+    try:
+        templates = read_templates(folder, main_document(folder, "operator", OperatorFile).content)
+    except PackageError:
+        return []
+    files = TemplateSet(digest_of(templates.texts), templates.engine, templates.texts)
+    return [
+        Finding(folder.template_path(error.template), error.line or 0, error.problem)
+        for error in await renderer.check(files)
+        if _matters(error.template, templates)
+    ]
+
+
+def _matters(name: str, templates: Templates) -> bool:
+    """A stray file, such as a README, cannot make a package invalid. A manifest can."""
+    return ".yaml" in name or name in templates.used

@@ -4,6 +4,7 @@ A required parameter has no default, so it gets a made-up value. A failure that 
 have caused is no proof of a mistake.
 """
 
+import re
 from collections.abc import Awaitable
 from typing import Any
 
@@ -19,6 +20,7 @@ from kudo_py.engine.target import Target
 from kudo_py.engine.values import BadValueError
 from kudo_py.errors import listing
 from kudo_py.packages.templates import templates_of
+from kudo_py.packages.verify.references import MAKES_A_NAMESPACE
 from kudo_py.packages.verify.survey import Fault, Survey
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.uses import ANY
@@ -43,6 +45,7 @@ _SECOND_GUESS: Json = {
     "map": {},
 }
 _SPARE = "(in no plan)"
+_NAMESPACE_KIND = re.compile(r"""kind["']?: *["']?Namespace\b""")
 _GIVEN = ("parameter", "optional")
 
 
@@ -103,9 +106,9 @@ class _Trial:
         if task.kind in (pipes.KIND, children.KIND):
             if names and not any(check_task(task, self._blueprint)):
                 self._note(names[0], plan, await _failure_of(KINDS[task.kind].applies(task, step)))
-        elif together := await _failure_of(step.objects(names)):
+        elif together := await _failure_of(_objects(names, step)):
             for name in names if len(names) > 1 else ():
-                self._note(name, plan, await _failure_of(step.objects([name])))
+                self._note(name, plan, await _failure_of(_objects([name], step)))
             if not self._failures.keys() & names:
                 self._note(names[0], plan, together)
 
@@ -124,9 +127,23 @@ async def _failure_of(rendering: Awaitable[Any]) -> RenderError | None:
     return None
 
 
+async def _objects(templates: list[str], step: StepRendering) -> None:
+    """Also finds the Namespaces that reading misses, such as those in a List."""
+    blueprint = step.target.blueprint
+    for manifest in await step.objects(templates):
+        if blueprint.conventions.engine == "go" and _is_namespace(manifest.body):
+            text = blueprint.spec.templates[manifest.template]
+            found = _NAMESPACE_KIND.search(text)
+            line = text.count("\n", 0, found.start()) + 1 if found else None
+            raise RenderError(manifest.template, line, MAKES_A_NAMESPACE)
+
+
+def _is_namespace(body: Any) -> bool:
+    return (dig(body, ("apiVersion",)), dig(body, ("kind",))) == ("v1", "Namespace")
+
+
 async def _namespace(template: str, step: StepRendering) -> None:
-    body = await step.document(template)
-    if (dig(body, ("apiVersion",)), dig(body, ("kind",))) != ("v1", "Namespace"):
+    if not _is_namespace(await step.document(template)):
         problem = "a `namespaceManifest` must be exactly one Namespace, with apiVersion v1."
         raise RenderError(template, None, problem)
 

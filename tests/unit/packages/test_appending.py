@@ -29,6 +29,7 @@ def add(text, more=ITEM, key="k"):
         "k:\n  - &a {z: 1}\n  - *a\n«  - name: b\n    to:\n      - c\n»",
         "k: # None yet.\n«  - name: b\n    to:\n      - c\n»z: 1\n",
         "---\nz: 1\n«k:\n  - name: b\n    to:\n      - c\n»...\n",
+        "K:\n  - a\n«  - name: b\n    to:\n      - c\n»",
         "# Empty.\n«k:\n  - name: b\n    to:\n      - c\n»",
         'k: [a«, {"name": "b", "to": ["c"]}», ] # Flow.\n',
         '{"z": 1«, "k": [{"name": "b", "to": ["c"]}]»}',

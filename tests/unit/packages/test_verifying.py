@@ -256,6 +256,8 @@ def test_a_namespace_belongs_in_the_namespace_manifest(lint):
     assert lint(named, in_config("  kind: Namespace"), files=files) == []
     check(lint(applied, files=files), "W templates/ns.yaml:2:")
     check(lint(*IN_GO, applied, files=files), "E templates/ns.yaml:2:")
+    in_flow = {"templates/ns.yaml": "\n{apiVersion: v1, kind: Namespace, metadata: {name: a}}"}
+    check(lint(*IN_GO, applied, files=in_flow), "E templates/ns.yaml:2:")
     for wrong in (f"{namespace}---\n{namespace}", POD, ""):
         check(lint(named, files={"templates/ns.yaml": wrong}), "E templates/ns.yaml")
 
@@ -296,6 +298,22 @@ def test_param_checks_look_at_the_texts_for_forms(lint, checks, problems):
 def test_a_kudo_package_still_loads_with_what_kudo_would_install(tmp_path):
     package = load_package(write_package(tmp_path, *IN_GO, ("trigger: relabel", "trigger: x")))
     assert "cannot run" in package.warnings[0].message
+
+
+def test_a_kudo_package_has_keys_in_any_case_and_twice(tmp_path):
+    edits = ("default: hello", "Default: hello"), ("default: 1\n", "default: 1\n    default: 2\n")
+    package = load_package(write_package(tmp_path, *IN_GO, *edits))
+    defaults = package.blueprint("").defaults
+    assert (defaults["greeting"], defaults["replicas"]) == ("hello", "2")
+    assert [(each.file.name, each.line) for each in package.warnings] == [
+        ("params.yaml", 3),
+        ("params.yaml", 7),
+    ]
+
+
+def test_unreadable_parameters_hide_no_syntax_error(either):
+    found = either(in_config("  a: {{ ( }}"), files={"params.yaml": "parameters: none"})
+    check(found, "E params.yaml:1:", "E templates/config.yaml:7:")
 
 
 def test_the_bundled_operators_have_no_finding(report_on):
