@@ -28,17 +28,24 @@ _ZONE = r"(?:Z|[-+](?:[01]\d|2[0-4]):(?:[0-5]\d|60))"
 _TIMESTAMP = re.compile(
     rf"(\d{{4}})-(0?[1-9]|1[0-2])-(\d\d?)(?:[Tt]{_TIME}{_ZONE}| +{_TIME})?", re.ASCII
 )
+_OTHER_LINE_BREAK = re.compile(r"[\u2028\u2029]")
 _DIGITS = re.compile("[0-9]{0,100}")
 
 
-def dump(value: Any) -> str:
-    """One document with sorted keys and a final newline. `value` is plain JSON data."""
+def dump(value: Any, *, only_newlines: bool = False) -> str:
+    """One document with sorted keys and a final newline. `value` is plain JSON data.
+
+    `only_newlines` escapes YAML's other line breaks, so that the text can be indented.
+    """
     events = [
         yaml.StreamStartEvent(),
         yaml.DocumentStartEvent(explicit=False),
         *_events(value),
         yaml.DocumentEndEvent(explicit=False),
     ]
+    for event in events if only_newlines else ():
+        if isinstance(event, yaml.ScalarEvent) and _OTHER_LINE_BREAK.search(event.value):
+            event.style = '"'
     # No StreamEndEvent: libyaml would answer it with "..." after a final "|+" block.
     text: str = yaml.emit(events, Dumper=yaml.CSafeDumper, width=_WIDTH, allow_unicode=True)
     return text

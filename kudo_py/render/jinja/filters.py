@@ -59,7 +59,7 @@ def from_json(value: Any) -> Any:
 
 def to_yaml(value: Any) -> str:
     """A value as YAML text, with sorted keys and a final newline."""
-    return Excerpt(kyaml.dump(plain(value)))
+    return Excerpt(kyaml.dump(plain(value), only_newlines=True))
 
 
 def from_yaml(value: Any) -> Any:

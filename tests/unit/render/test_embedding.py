@@ -1,7 +1,7 @@
 """`to_yaml` and `indent` in a block scalar."""
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 
 from kudo_py import kyaml
 from tests.unit.render.test_values import seeded, texts, values
@@ -44,6 +44,7 @@ text: {{ file() ~ "\\n" }}"""
 
 @seeded
 @given(values)
+@example({"\n\u2028": "a\u2029%\n"})
 def test_embedded_yaml_reads_back_as_the_value(author, x):
     text = "v: |\n  top:\n    {{ {'x': params.x} | to_yaml }}\n  end: 1\n"
     file = author.fields(text, x=x)["v"]
