@@ -105,7 +105,7 @@ async def install(
                 await _create_namespace(cluster, family.package, renderer, name, values)
             else:
                 await cluster.require_namespace("Add --create-namespace to create it.")
-            await publish(cluster, family)
+            await publish(cluster, family, creating=instance)
             if instance:
                 created = Instance.model_validate(await cluster.create(instance))
                 say(f"instance {cluster.namespace}/{created.metadata.name} created")

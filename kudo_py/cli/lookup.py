@@ -55,7 +55,9 @@ class Lookup:
             return Installed(cluster.namespace, operators, await cluster.every(OperatorVersion))
 
 
-package_argument = click.argument("reference", metavar="PACKAGE", callback=options.not_empty)
+package_argument = click.argument(
+    "reference", metavar="PACKAGE", type=click.Path(readable=False), callback=options.not_empty
+)
 in_cluster_option = click.option(
     "--in-cluster", is_flag=True, help="Look for the name among the namespace's OperatorVersions."
 )

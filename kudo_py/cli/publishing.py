@@ -31,9 +31,16 @@ async def require_kubernetes(cluster: Cluster, family: Family) -> None:
         )
 
 
-async def publish(cluster: Cluster, family: Family, upgrading: Instance | None = None) -> None:
+async def publish(
+    cluster: Cluster,
+    family: Family,
+    *,
+    creating: Instance | None = None,
+    upgrading: Instance | None = None,
+) -> None:
     """Writes nothing if the server would refuse any, or its name is in use for other content.
 
+    The server is also asked about the Instance that the caller will be `creating`.
     The Instance that is `upgrading` is not yet a user, so that its upgrade can be fixed.
     """
     if family.in_cluster:
@@ -42,8 +49,12 @@ async def publish(cluster: Cluster, family: Family, upgrading: Instance | None =
     for package in family.members:
         if not await cluster.find(Operator, package.operator.metadata.name):
             await _create(cluster, package.operator, dry_run=True)
-        if not await _stored(cluster, package, upgrading):
+        if not (stored := await _stored(cluster, package, upgrading)):
             await _create(cluster, package.operator_version, dry_run=True)
+        elif package is family.package and _differ(stored, package.operator_version):
+            creating = None  # The webhook would judge it by the content that is about to go.
+    if creating:
+        await cluster.create(creating, dry_run=True)
     for package in family.members:
         await _publish_one(cluster, package, upgrading)
 

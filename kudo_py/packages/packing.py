@@ -12,12 +12,10 @@ from kudo_py.packages.sources import is_path, open_beside
 
 def archive_of(package: Package, destination: Path) -> bytes:
     """Leaves out the package's own archives in `destination`, or each would hold the last."""
-    folder, earlier = package.folder, archive_name(package.release.name, "", "*")
-    paths = [
-        path
-        for path in folder.every_file()
-        if not (path.match(earlier) and path.parent.resolve() == destination.resolve())
-    ]
+    folder, tasks = package.folder, package.operator_version.spec.tasks
+    earlier = set(destination.resolve().glob(archive_name(package.release.name, "", "*")))
+    earlier -= {(folder.root / task.spec.package).resolve() for task in tasks}
+    paths = [path for path in folder.every_file() if path.resolve() not in earlier]
     if sum(path.stat().st_size for path in paths) > MOST_UNPACKED:
         raise KudoError(
             f"The files in {folder.root} take more than the limit of {MOST_UNPACKED // MIB} MiB. "

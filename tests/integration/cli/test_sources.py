@@ -97,6 +97,15 @@ def test_nothing_is_written_if_a_later_member_cannot_be(kudo, space, tmp_path):
     assert everything(space) == before
 
 
+@pytest.mark.parametrize("plural", ["operatorversions", "instances"])
+def test_nothing_is_written_if_the_server_would_refuse_a_part(kudo, space, package, plural):
+    space.kubectl("create", "quota", "none", f"--hard=count/{plural}.kudo.dev=0")
+    counts = {f"count/{plural}.kudo.dev": "0"}
+    space.patch("ResourceQuota", "none", {"status": {"hard": counts, "used": counts}}, "status")
+    assert "quota" in kudo.error("install", package())
+    assert not everything(space)
+
+
 def test_a_new_namespace_comes_from_the_packages_manifest(kudo, space, tmp_path):
     def needing(manifest):
         return write_needing(

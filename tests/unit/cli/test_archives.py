@@ -91,6 +91,13 @@ def test_a_dependency_travels_with_an_archive_only_from_inside_the_folder(kudo, 
     assert made[1::2] == ["far-1.0.0", "near-1.0.0", "whole-1.0.0"]
 
 
+def test_a_dependency_is_not_taken_for_an_earlier_archive(kudo, tmp_path):
+    top = write_needing(tmp_path / "shop", {"package": "./shop-db-1.0.0.tgz"})
+    kudo("package", "create", write_needing(tmp_path / "shop-db"), "-d", top)
+    kudo("package", "create", top, "-d", top)
+    assert "shop-db-1.0.0" in kudo("install", top / "shop-1.0.0.tgz", "--dry-run").out
+
+
 @pytest.mark.parametrize("prefix", ["", "./", "web/"])
 def test_an_archive_made_with_tar_is_read(kudo, tmp_path, prefix):
     saved = {name: "\ufeff" + text.replace("\n", "\r\n") for name, text in FILES.items()}

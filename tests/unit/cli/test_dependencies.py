@@ -2,6 +2,8 @@
 
 import json
 
+from kudo_py import kyaml
+from kudo_py.api.operator_version import OperatorVersion
 from tests.unit.packages.sample import write_needing, write_package
 
 
@@ -66,3 +68,17 @@ def test_children_are_rehearsed_with_the_values_that_they_will_get(kudo, tmp_pat
 
     write_needing(tmp_path / "mid", spec, files={"templates/leaf.yaml": "size: {{ .Name"})
     assert "mid/templates/leaf.yaml:1" in kudo("install", top, "--dry-run").err
+
+
+def test_a_family_is_stored_as_kudo_stored_it(kudo, corpus):
+    """Or installing it once more, after a migration, would be refused for its other content."""
+    path = corpus / "stored/05-dependency-child/operatorversions.yaml"
+    stored = kyaml.load_all(path.read_text(), source=path.name)
+    ours = dry_run(kudo, corpus / "kuttl/integration/operator-with-dependencies/parent-operator")
+
+    def specs(bodies):
+        versions = (each for each in bodies if each["kind"] == "OperatorVersion")
+        return {v.metadata.name: v.spec for v in map(OperatorVersion.model_validate, versions)}
+
+    assert len(specs(ours)) == 2
+    assert specs(ours) == specs(item for body in stored for item in body.get("items", [body]))
