@@ -12,8 +12,10 @@ _STARTER = Folder(Path(__file__).with_name("starter"))
 _MAIN_FILES = ("operator.yaml", "params.yaml")
 
 
-def refuse_taken(folder: Path) -> None:
-    if folder.is_dir() and any(folder.iterdir()):
+def refuse_taken(folder: Path, overwrite: bool) -> None:
+    if folder.is_file():
+        raise KudoError(f'"{folder}" is a file. Move it, or add --interactive to choose a folder.')
+    if not overwrite and folder.is_dir() and any(folder.iterdir()):
         raise KudoError(
             f'The folder "{folder}" already exists. Add --overwrite to replace its operator.yaml, '
             "or --interactive to choose another."

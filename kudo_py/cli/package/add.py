@@ -21,9 +21,10 @@ _EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 
 @click.group()
 def add() -> None:
-    """Add to the package in this folder, or in its one subfolder that is a package.
+    """Add a maintainer, parameter, plan or task to a package.
 
-    Comments and layout are kept.
+    That is the one in this folder, or in its one subfolder that is a package. Comments and layout
+    are kept.
     """
 
 

@@ -1,5 +1,6 @@
 """`kudo package new`."""
 
+import os
 import shlex
 from pathlib import Path
 
@@ -40,9 +41,9 @@ def new(name: str | None, interactive: bool, overwrite: bool) -> None:
     name = None if name is None else checked(name, _operator_name)
     if interactive or name is None:
         name = ask("Operator name", _operator_name, default=name)
-    folder = Path(ask("Folder", default=_FOLDER) if interactive else _FOLDER).expanduser()
-    if not overwrite:
-        refuse_taken(folder)
+    typed = ask("Folder", default=_FOLDER) if interactive else _FOLDER
+    folder = Path(os.path.expanduser(typed))  # noqa: PTH111 (never raises)
+    refuse_taken(folder, overwrite)
     identity = {"name": name}
     for key, (question, default) in _VERSIONS.items():
         identity[key] = ask(question, _version, default=default) if interactive else default

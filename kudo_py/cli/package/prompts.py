@@ -1,5 +1,6 @@
 """Questions at the terminal. A wrong answer is explained, and the question is asked again."""
 
+import sys
 import unicodedata
 from collections.abc import Callable, Collection
 
@@ -14,6 +15,8 @@ Rule = Callable[[str], str]
 
 def ask(question: str, *rules: Rule, default: str | None = None) -> str:
     """A default of "" makes the answer optional."""
+    if sys.stdin is None:
+        raise KudoError(f'There is no input to answer "{question}" from. Nothing is changed.')
     while True:
         try:
             typed: str = click.prompt(printable(question), default, show_default=bool(default))

@@ -75,6 +75,11 @@ def test_a_command_that_fails_writes_nothing(package, command):
     assert (package(command).code, files()) == (255, {})
 
 
+def test_a_file_in_the_way_is_named(package):
+    Path("operator").touch()
+    assert '"operator" is a file' in package("new site -w").err
+
+
 def test_a_maintainer_comes_from_arguments_or_answers(package, started, monkeypatch):
     assert package("add maintainer no no@example.com").out == "Wrote operator/operator.yaml\n"
     monkeypatch.chdir("operator")
