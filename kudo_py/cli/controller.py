@@ -1,8 +1,12 @@
 """`kudo controller`."""
 
+import logging
 import re
 
 import click
+
+from kudo_py.cli import FAILED
+from kudo_py.errors import KudoError
 
 _NAMESPACE = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _ACCOUNT = re.compile(
@@ -139,6 +143,11 @@ def controller(
         shared=frozenset() if namespace else shared_namespaces,
     )
     logs.configure(as_json=log_format == "json", verbose=level > 0)
-    asyncio.run(
-        main.run(Settings(kubeconfig, tenancy, leader_elect, http_address, webhook_address))
-    )
+    settings = Settings(kubeconfig, tenancy, leader_elect, http_address, webhook_address)
+    try:
+        asyncio.run(main.run(settings))
+    except KudoError as error:
+        if log_format != "json":
+            raise
+        logging.getLogger(__name__).error("%s", error)
+        click.get_current_context().exit(FAILED)

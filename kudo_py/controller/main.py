@@ -2,20 +2,23 @@
 
 import asyncio
 import logging
+import signal
 import socket
 import uuid
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import Any
 
 import kopf
 
-from kudo_py.controller import admission, hosting, leading
+from kudo_py.controller import admission, hosting, leading, requirements
 from kudo_py.controller.metrics import Metrics
 from kudo_py.controller.queue import WorkQueue
-from kudo_py.controller.requirements import check_cluster
+from kudo_py.controller.requirements import HOME, LEASE_NAME
 from kudo_py.controller.serving import probes_and_metrics, serving
 from kudo_py.controller.settings import Settings
+from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.webhook_trust import WebhookTrust
 from kudo_py.controller.world import World
 from kudo_py.errors import KudoError
@@ -25,7 +28,7 @@ from kudo_py.render import Renderer
 
 log = logging.getLogger(__name__)
 
-AGENT = LEASE_NAME = "kudo-controller"
+AGENT = "kudo-controller"
 _EVENT_POSTERS = 4
 _FAREWELL_SECONDS = 2
 
@@ -52,6 +55,7 @@ class _Process:
         queue = WorkQueue(leading.WORKERS_PER_NAMESPACE)
         self._settings = settings
         self._elector = elector
+        self._shares_installed_lease = settings.leader_elect and home == HOME
         self._trust = WebhookTrust(client, home) if settings.webhook_address else None
         self._world = World(acting, renderer, queue, settings.tenancy, metrics)
         self._tasks: list[asyncio.Task[None]] = []
@@ -62,7 +66,6 @@ class _Process:
 
     async def run(self) -> None:
         world, namespace = self._world, self._settings.tenancy.namespace
-        await check_cluster(world.client, world.discovery, namespace)
         registry = hosting.registry_for(world)
 
         @kopf.on.startup(registry=registry)
@@ -75,6 +78,8 @@ class _Process:
 
         async with self._ports:
             await self._listen()
+            if not await self._may_start():
+                return
             self._start()
             try:
                 await kopf.operator(
@@ -99,11 +104,36 @@ class _Process:
                 serving(address, admission.routes(world), trust.tls)
             )
         if address := self._settings.http_address:
-            routes = probes_and_metrics(
-                world,
-                lambda: "The webhook has no certificate yet." if trust and not trust.tried else "",
-            )
+            routes = probes_and_metrics(world, self._why_not_ready)
             await self._ports.enter_async_context(serving(address, routes))
+
+    def _why_not_ready(self) -> str:
+        if not self._tasks:
+            return "It is waiting for the API server."
+        return self._trust.why_not_ready() if self._trust else ""
+
+    async def _may_start(self) -> bool:
+        """False if it is stopped first. A replica waits out an outage: nobody is there to retry."""
+        checks = asyncio.create_task(
+            requirements.outlast_outage(self._check) if self._elector else self._check()
+        )
+
+        def stop() -> None:
+            self._stopping.set()
+            checks.cancel()
+
+        # Until kopf sets its own. A container's first process ignores a signal with no handler.
+        for each in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(each, stop)
+        with suppress(asyncio.CancelledError):
+            await checks
+        return not self._stopping.is_set()
+
+    async def _check(self) -> None:
+        world = self._world
+        await requirements.check_cluster(world.client, world.discovery, world.tenancy.namespace)
+        if not self._shares_installed_lease:
+            await requirements.refuse_beside_installed(world.client)
 
     def _start(self) -> None:
         world, elector = self._world, self._elector
@@ -113,7 +143,12 @@ class _Process:
         for _ in range(_EVENT_POSTERS):
             self._spawn(world.events.post_forever())
         if elector:
-            self._spawn(elector.watch.follow_forever())
+            on_error = partial(world.vitals.watch_broke, "the Lease")
+            self._spawn(elector.watch.follow_forever(on_error))
+        if self._settings.http_address:
+            # A list, since a server that has lost its storage still tells its version.
+            ask = partial(world.client.get, INSTANCES.path(world.tenancy.namespace), {"limit": "1"})
+            self._spawn(world.vitals.look_for_outages(ask))
         if self._trust:
             self._spawn(self._trust.keep_forever())
 

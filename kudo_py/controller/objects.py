@@ -8,6 +8,7 @@ from dataclasses import replace
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.controller.queue import WorkQueue
+from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.watches import Watch
 from kudo_py.engine.health import promises_status
 from kudo_py.engine.observed import Observed, observe
@@ -28,6 +29,7 @@ class ManagedKind(Watch):
     def __init__(
         self,
         client: Client,
+        vitals: Vitals,
         discovery: Discovery,
         queue: WorkQueue,
         kind: Kind,
@@ -36,7 +38,12 @@ class ManagedKind(Watch):
     ) -> None:
         metadata_only = (kind.api_version, kind.name) in _METADATA_ONLY
         super().__init__(
-            client, kind, namespace, labels=marks.MANAGED_SELECTOR, metadata_only=metadata_only
+            client,
+            vitals,
+            kind,
+            namespace,
+            labels=marks.MANAGED_SELECTOR,
+            metadata_only=metadata_only,
         )
         self._discovery = discovery
         self._queue = queue
@@ -123,10 +130,11 @@ class ManagedKind(Watch):
 
 class ManagedObjects:
     def __init__(
-        self, client: Client, discovery: Discovery, queue: WorkQueue, namespace: str
+        self, client: Client, vitals: Vitals, discovery: Discovery, queue: WorkQueue, namespace: str
     ) -> None:
         self._namespace = namespace
         self._client = client
+        self._vitals = vitals
         self._discovery = discovery
         self._queue = queue
         self._kinds: dict[tuple[str, str], ManagedKind] = {}
@@ -140,6 +148,7 @@ class ManagedObjects:
                     reports_status = await self._reports_status(kind)
                     self._kinds[key] = ManagedKind(
                         self._client,
+                        self._vitals,
                         self._discovery,
                         self._queue,
                         kind,

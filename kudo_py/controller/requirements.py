@@ -1,5 +1,10 @@
 """What the controller needs of a cluster, checked at the start, where a person is looking."""
 
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+
 from kudo_py.api.base import GROUP, VERSION, Json
 from kudo_py.api.crds import schema_of
 from kudo_py.api.instance import Instance
@@ -8,7 +13,67 @@ from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError, Client
 from kudo_py.kube.discovery import Discovery
-from kudo_py.kube.kinds import CRD
+from kudo_py.kube.kinds import CRD, LEASE
+from kudo_py.kube.lease import DURATION_SECONDS
+
+log = logging.getLogger(__name__)
+
+HOME, LEASE_NAME = "kudo-system", "kudo-controller"
+"""Where deploy/ puts the Lease. Its Deployment has the same name."""
+
+_RETRY_SECONDS = 2
+# An API server that is starting refuses everyone, and does not know the CRDs yet.
+_WARM_UP_SECONDS = 30
+_POLL_SECONDS = 0.5
+
+
+async def outlast_outage(check: Callable[[], Awaitable[None]]) -> None:
+    """Repeats the check until the API server has given its real answer."""
+    patient_until, said = 0.0, ""
+    while True:
+        try:
+            return await check()
+        except KudoError as error:
+            if isinstance(error, ApiError) and error.outage:
+                patient_until = time.monotonic() + _WARM_UP_SECONDS
+            if time.monotonic() > patient_until:
+                raise
+            if said != str(error):
+                log.warning("Waiting for the API server. %s", said := str(error))
+        await asyncio.sleep(_RETRY_SECONDS)
+
+
+async def refuse_beside_installed(client: Client) -> None:
+    """For a controller that does not contend for the Lease of the one that deploy/ installs."""
+    if holder := await _live_holder(client, LEASE.path(HOME, LEASE_NAME)):
+        raise KudoError(
+            f"This cluster has a controller already: {holder} holds the Lease {HOME}/{LEASE_NAME}. "
+            "A second one would run every plan too, with its own rights in place of the tenants'. "
+            f"Stop that one first, with `kubectl scale -n {HOME} deployment/{LEASE_NAME} "
+            "--replicas=0` if it is installed, or use another cluster."
+        )
+
+
+async def _live_holder(client: Client, path: str) -> str:
+    """One who is seen to renew it. Our clock may differ from theirs, so its times say nothing."""
+
+    async def claim() -> Json:
+        spec: Json = (await client.find(path) or {}).get("spec", {})
+        return spec
+
+    try:
+        first = await claim()
+        if holder := first.get("holderIdentity"):
+            log.info("Waiting to see whether %s still leads", holder)
+        ends = time.monotonic() + first.get("leaseDurationSeconds", DURATION_SECONDS)
+        while holder and time.monotonic() < ends:
+            await asyncio.sleep(_POLL_SECONDS)
+            if (latest := await claim()) != first:
+                return str(latest.get("holderIdentity", ""))
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+    return ""
 
 
 async def check_cluster(client: Client, discovery: Discovery, namespace: str) -> None:

@@ -10,6 +10,7 @@ from contextvars import Context
 
 from kudo_py.api.base import Json
 from kudo_py.controller.queue import Interests, Key
+from kudo_py.controller.vitals import Vitals
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Change, Client, Kind, Listed, follow
 
@@ -22,6 +23,7 @@ class Watch(ABC):
     def __init__(
         self,
         client: Client,
+        vitals: Vitals,
         kind: Kind,
         namespace: str = "",
         *,
@@ -30,6 +32,7 @@ class Watch(ABC):
     ) -> None:
         self.kind = kind
         self._client = client
+        self._vitals = vitals
         self._namespace = namespace
         self._labels = labels
         self._metadata_only = metadata_only
@@ -89,6 +92,10 @@ class Watch(ABC):
     def _give_up_if_hopeless(self, error: KudoError) -> None:
         if not (self._settled.is_set() and isinstance(error, ApiError)):
             raise error
+        # A tenant chooses the kinds, and must not get the controller restarted. So this counts
+        # only a right that was there and has gone, to a kind that no extension can serve.
+        if error.forbidden and "." not in self.kind.group:
+            self._vitals.watch_broke(self.kind.plural, error)
         if error.not_found or error.invalid or (error.forbidden and self._refusal_lasts()):
             raise error
 
@@ -110,12 +117,13 @@ class Flags(Watch):
     def __init__(
         self,
         client: Client,
+        vitals: Vitals,
         interests: Interests,
         kind: Kind,
         test: Callable[[Json], bool],
         assumed: bool | None,
     ) -> None:
-        super().__init__(client, kind)
+        super().__init__(client, vitals, kind)
         self._interests = interests
         self._test = test
         self._assumed = assumed

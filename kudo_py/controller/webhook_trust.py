@@ -35,7 +35,7 @@ _RETRY_SECONDS, _RECHECK_SECONDS = 5, 3600
 class WebhookTrust:
     def __init__(self, client: Client, namespace: str) -> None:
         self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self.tried = False
+        self._tried = False
         """Whether it has had its first try. The webhook fails open, so success is not needed."""
         self._client = client
         self._namespace = namespace
@@ -43,6 +43,12 @@ class WebhookTrust:
         self._secret = Latest(client, SECRET, namespace, SECRET_NAME, self._changed)
         self._configuration = Latest(client, _CONFIGURATIONS, "", CONFIGURATION_NAME, self._changed)
         self._served: Certificate | None = None
+
+    def why_not_ready(self) -> str:
+        if self._tried:
+            return ""
+        complaint = self._secret.complaint or self._configuration.complaint
+        return complaint or "The webhook has no certificate yet."
 
     async def keep_forever(self) -> None:
         async with asyncio.TaskGroup() as watches:
@@ -69,9 +75,9 @@ class WebhookTrust:
             log.warning(
                 "The webhook's certificate is not in place, so it checks nothing: %s", error
             )
-            self.tried = True
+            self._tried = True
             return _RETRY_SECONDS
-        self.tried = True
+        self._tried = True
         return _RECHECK_SECONDS
 
     async def _current(self, hosts: list[str]) -> Certificate:

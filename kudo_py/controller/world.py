@@ -33,7 +33,7 @@ class World:
         self.interests = Interests(queue)
         self.instances = Instances(queue)
         self.blueprints = Blueprints(client, self.interests, tenancy)
-        self.objects = ManagedObjects(client, self.discovery, queue, tenancy.namespace)
+        self.objects = ManagedObjects(client, self.vitals, self.discovery, queue, tenancy.namespace)
         self.events = Recorder(
             client.guarded(lambda: None)
         )  # The last of them may follow the Lease.
@@ -41,6 +41,7 @@ class World:
         confined = bool(tenancy.namespace)
         self.late_binding_classes = Flags(
             client,
+            self.vitals,
             self.interests,
             STORAGE_CLASS,
             lambda body: body.get("volumeBindingMode") == "WaitForFirstConsumer",
@@ -48,6 +49,7 @@ class World:
         )
         self.terminating_namespaces = Flags(
             client,
+            self.vitals,
             self.interests,
             NAMESPACE,
             lambda body: "deletionTimestamp" in body["metadata"],

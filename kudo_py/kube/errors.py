@@ -51,6 +51,12 @@ class ApiError(KudoError):
         return self.code == HTTPStatus.FORBIDDEN
 
     @property
+    def outage(self) -> bool:
+        """Whether the server is away, failing or overloaded, and so has judged nothing."""
+        failing = self.code >= HTTPStatus.INTERNAL_SERVER_ERROR
+        return failing or self.code in (0, HTTPStatus.TOO_MANY_REQUESTS)
+
+    @property
     def invalid(self) -> bool:
         """Whether the object itself is wrong, so that sending it again cannot help."""
         if self.code == HTTPStatus.INTERNAL_SERVER_ERROR:

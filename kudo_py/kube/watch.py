@@ -6,6 +6,7 @@ import random
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 
 from kudo_py.api.base import Json
@@ -104,21 +105,26 @@ class Latest:
     ) -> None:
         self.body: Json | None = None
         self.known = False
+        self.complaint = ""
+        """Why the watch broke, if it has shown nothing since."""
         self._subject = f"{kind.name} {name}"
         self._changed = changed
-        self._events = follow(client, kind, namespace, name=name, on_error=self._complain)
+        self._follow = partial(follow, client, kind, namespace, name=name)
 
-    async def follow_forever(self) -> None:
-        async for event in self._events:
+    async def follow_forever(self, on_error: Callable[[KudoError], None] | None = None) -> None:
+        def complain(error: KudoError) -> None:
+            self.complaint = f"Cannot watch {self._subject}: {error}"
+            log.warning("%s", self.complaint)
+            if on_error:
+                on_error(error)
+
+        async for event in self._follow(on_error=complain):
             if isinstance(event, Change):
                 self.body = None if event.deleted else event.body
             elif not event.uids:
                 self.body = None
-            self.known = True
+            self.known, self.complaint = True, ""
             self._changed.set()
-
-    def _complain(self, error: KudoError) -> None:
-        log.warning("Cannot watch %s: %s", self._subject, error)
 
 
 async def _pages(client: Client, path: str, query: Query, accept: str) -> AsyncIterator[Json]:

@@ -80,14 +80,21 @@ class ControlPlane:
 
     def restart_api_server(self) -> None:
         """Kills it, which breaks every connection, and returns when it serves again."""
+        with self.api_server_down():
+            pass
 
-        async def restart() -> None:
-            self._processes.kill(_API_SERVER)
+    @contextmanager
+    def api_server_down(self) -> Iterator[None]:
+        async def start() -> None:
             self._run(_API_SERVER)
             async with connect(str(self.kubeconfig), agent=_AGENT) as client:
                 await self._processes.wait_for(_API_SERVER, partial(_is_ready, client))
 
-        asyncio.run(restart())
+        self._processes.kill(_API_SERVER)
+        try:
+            yield
+        finally:
+            asyncio.run(start())
 
     def _make_directories(self) -> None:
         try:

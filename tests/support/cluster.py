@@ -28,13 +28,13 @@ class Controller:
         self.log = []
         self.process = None
 
-    def start(self, kubeconfig=None):
+    def start(self, kubeconfig=None, until="Controller is ready"):
         environment = os.environ | {"KUBECONFIG": str(kubeconfig or self.kubeconfig)}
         command = [sys.executable, "-m", "kudo_py", "controller", *self.flags]
         self.process = subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
         for line in self.process.stderr:
             self.log.append(line)
-            if "Controller is ready" in line:
+            if until in line:
                 self._reader = threading.Thread(target=self._read, args=[self.process.stderr])
                 self._reader.start()
                 return

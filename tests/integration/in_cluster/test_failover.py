@@ -1,5 +1,6 @@
 """Replicas take turns, and one can be confined to a namespace."""
 
+import json
 import signal
 
 import pytest
@@ -14,6 +15,7 @@ from tests.support.manifests import (
     instance,
     operator_version,
     plan,
+    resource,
     workload,
 )
 
@@ -82,6 +84,26 @@ def test_a_leader_that_cannot_renew_stops_and_later_leads_again(cluster, space, 
             assert space.status().observed_generation == -1
         space.wait_ready()
         assert leader.metric("kudo_api_errors_total", code="403") > 0
+
+
+@pytest.mark.parametrize("flags", [(), ("--leader-elect",), ("--leader-elect", "-n", "default")])
+def test_one_run_by_hand_refuses_to_work_beside_the_installed_one(cluster, flags):
+    with Replica(cluster) as installed:
+        installed.wait_line("Leading")
+        second = Controller(cluster.kubeconfig, "--log-format=json", *flags)
+        second.start(until="still leads")
+        assert second.wait() == 255
+    refusal = json.loads(second.log[-1])
+    assert refusal["level"] == "error"
+    assert "kubectl scale -n kudo-system deployment/kudo-controller" in refusal["message"]
+
+
+@pytest.mark.parametrize("holder", ["", "killed"])
+def test_a_lease_that_nobody_renews_holds_nobody_back(cluster, system, holder):
+    spec = {"holderIdentity": holder, "leaseDurationSeconds": 1}
+    system.apply(resource("Lease", "kudo-controller", "coordination.k8s.io/v1", spec=spec))
+    with Controller(cluster.kubeconfig) as by_hand:
+        assert ("still leads" in "".join(by_hand.log)) == bool(holder)
 
 
 def test_confined_to_a_namespace_it_needs_no_right_outside(cluster, space):

@@ -3,6 +3,7 @@
 import json
 import sys
 import uuid
+from contextlib import ExitStack
 
 import pytest
 
@@ -28,22 +29,70 @@ def space(cluster, system):
     return made
 
 
-def test_liveness_fails_while_the_watches_do_and_no_status_flaps(cluster, space, system):
-    with Replica(cluster) as replica:
+def first_failure(replica, line):
+    """What /healthz says once it fails. It is asked each time that the log has this line."""
+    for count in range(1, 100):
+        replica.wait_line(line, count)
+        code, text = replica.fetch("/healthz")
+        if code != 200:
+            return text
+    raise AssertionError("Liveness never failed.")
+
+
+def account_that_may_watch(system, name, *resources):
+    """A kubeconfig with the controller's rights once the rule for every kind is taken away."""
+    system.kubectl("create", "serviceaccount", name)
+    watchable = f"--resource={','.join(('instances', 'operatorversions', *resources))}"
+    system.kubectl("create", "clusterrole", name, "--verb=list,watch", watchable)
+    for kind, role in (("cluster", name), ("cluster", "kudo-controller"), ("", "kudo-controller")):
+        grant = f"--{kind}role={role}", f"--serviceaccount=kudo-system:{name}"
+        system.kubectl("create", f"{kind}rolebinding", f"{name}-{role}", *grant)
+    return kubeconfig_as(system, {"token": system.kubectl("create", "token", name).stdout.strip()})
+
+
+def test_liveness_fails_while_a_vital_watch_does_and_no_status_flaps(cluster, space, system):
+    """Three replicas lose different rights, so that they share the half minute."""
+    with ExitStack() as running:
+
+        def start(*account):
+            kubeconfig = account_that_may_watch(system, *account) if account else None
+            return running.enter_context(Replica(cluster, kubeconfig))
+
+        leader = start("no-objects", "leases", "namespaces")
         space.apply(operator_version({"c": config_map()}), instance("idle"))
         space.wait_ready("idle")
         idle = space.get("Instance", "idle")
+        blind, no_lease = start(), start("no-lease")
         with without_rule(system, "ClusterRole", "*"):
             cluster.control_plane.restart_api_server()  # An open watch is not authorised again.
-            count = 1
-            while replica.fetch("/healthz")[0] == 200:
-                replica.wait_line("Request attempt", count := count + 1)
-                assert count < 100
-            assert "A watch has been failing" in replica.fetch("/healthz")[1]
+            no_webhook = start("no-webhook", "leases")
+            assert "The watch of" in first_failure(blind, "Request attempt")
+            assert "the Lease has been refused" in first_failure(no_lease, "Cannot watch")
+            assert "configmaps has been refused" in first_failure(leader, "Cannot watch")
+            no_webhook.wait_line("Cannot watch Secret", count=10)
+            assert no_webhook.fetch("/healthz") == (200, "ok\n")
+            assert "Cannot watch Secret" in no_webhook.fetch("/readyz")[1]
         space.apply(instance())
         space.wait_ready()
         assert space.get("Instance", "idle") == idle
-        assert any(replica.fetch("/healthz")[0] == 200 for _ in range(10_000))
+        assert any(blind.fetch("/healthz")[0] == 200 for _ in range(100_000))
+
+
+def test_an_outage_fails_no_liveness_and_a_replica_can_start_in_it(cluster, space):
+    late, stopped = Replica(cluster), Replica(cluster)
+    with Replica(cluster) as leader, ExitStack() as running:
+        leader.wait_line("Leading")
+        with cluster.control_plane.api_server_down():
+            for each in (late, stopped):
+                each.start(until="Waiting for the API server")
+                running.push(each)
+            assert late.fetch("/readyz") == (503, "It is waiting for the API server.\n")
+            stopped.process.terminate()
+            assert stopped.wait() == 0
+            leader.wait_line("Request attempt #14 ")  # The pauses before it add up to 33 seconds.
+            assert leader.fetch("/healthz") == late.fetch("/healthz") == (200, "ok\n")
+        late.wait_line("Standing by")
+        assert all(json.loads(line) for line in late.log)
 
 
 @pytest.mark.parametrize("source", ["tokenFile", "exec"])
