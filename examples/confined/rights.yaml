@@ -1,4 +1,4 @@
-# All that `kudo controller --namespace NAME` needs. Apply it to that namespace.
+# All that `kudo controller --namespace NAME` needs. Apply this folder to that namespace.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

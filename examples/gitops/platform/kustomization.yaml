@@ -1,8 +1,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  # In your repository, name a file made by `kudo init --dry-run -o yaml > kudo.yaml` instead.
-  - ../../../deploy
+  - kudo.yaml # Make it with `kudo init --dry-run -o yaml`, and again for each new version.
 images:
   - name: kudo-py
     newName: registry.example.com/kudo-py

@@ -1,12 +1,15 @@
 """examples/gitops, applied as a GitOps tool would, and judged by its health check for Argo CD."""
 
 import json
+import re
+import shutil
 from pathlib import Path
 
 import pytest
 from lupa.lua51 import LuaRuntime  # Argo CD's dialect.
 
 from kudo_py import kyaml
+from tests.integration.cli.conftest import Kudo
 from tests.support.manifests import HOLD, POD_STATE, instance, operator_version, workload
 
 EXAMPLE = Path(__file__).parents[3] / "examples/gitops"
@@ -78,8 +81,12 @@ def test_an_edit_in_git_meets_no_conflict_with_the_controller(space, files, tmp_
     assert space.get("Deployment", "storefront")["spec"]["replicas"] == 3
 
 
-def test_nothing_whose_deletion_takes_an_application_may_be_pruned(space):
-    text = f"{built(space, 'platform')}---\n{built(space, 'apps/shop')}"
+def test_nothing_whose_deletion_takes_an_application_may_be_pruned(space, tmp_path):
+    copy = shutil.copytree(EXAMPLE, tmp_path / "repository")
+    [step] = re.findall(r"^kudo init .*", (copy / "README.md").read_text(), re.MULTILINE)
+    command, _, file = step.removeprefix("kudo ").partition(" > ")
+    (copy / file).write_text("\n".join(Kudo(space)(command, "--namespace", "kudo-system")))
+    text = f"{built(space, copy / 'platform')}---\n{built(space, 'apps/shop')}"
     objects = kyaml.load_all(text, source="kustomize")
     precious = {"CustomResourceDefinition", "Namespace", "Instance"}
     assert precious < {each["kind"] for each in objects}
