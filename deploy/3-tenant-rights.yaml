@@ -54,3 +54,32 @@ rules:
   - apiGroups: [kudo.dev]
     resources: [operators, operatorversions, instances]
     verbs: [get, list, watch]
+---
+# `kudo` reads an Instance's OperatorVersion to check a change. Bind this in each shared namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kudo-shared-versions
+  labels:
+    app.kubernetes.io/name: kudo-py
+rules:
+  - apiGroups: [kudo.dev]
+    resources: [operators, operatorversions]
+    verbs: [get, list, watch]
+---
+# RBAC has no name for "the admins of any namespace".
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kudo-shared-versions
+  namespace: kudo-system
+  labels:
+    app.kubernetes.io/name: kudo-py
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kudo-shared-versions
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: system:authenticated

@@ -8,6 +8,7 @@ metadata:
     app.kubernetes.io/name: kudo-py
 data:
   SHARED_NAMESPACES: kudo-system
+  TENANT_GROUP: "kudo.dev:tenants"
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -56,16 +57,19 @@ spec:
             - controller
             - --leader-elect
             - --default-identity=kudo-system/kudo-tenant
-            - --tenant-group=kudo.dev:tenants
+            - --tenant-group=$(TENANT_GROUP)
             - --shared-namespaces=$(SHARED_NAMESPACES)
             - --http-address=:8080
             - --webhook-address=:9443
             - --log-format=json
-          envFrom:
+          envFrom: # The last that has a key wins.
             - configMapRef:
                 name: kudo-controller
             - configMapRef:
                 name: kudo-controller-overrides
+                optional: true
+            - configMapRef:
+                name: kudo-compatible
                 optional: true
           ports:
             - name: http

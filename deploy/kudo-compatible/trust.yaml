@@ -19,7 +19,7 @@ subjects:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: kudo-controller-overrides
+  name: kudo-compatible
   namespace: kudo-system
   labels:
     app.kubernetes.io/name: kudo-py

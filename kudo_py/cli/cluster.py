@@ -17,6 +17,7 @@ from kudo_py.kube.kinds import NAMESPACE
 
 # CRDs older than this program would otherwise drop the fields that they do not know.
 _STRICT = {"fieldValidation": "Strict"}
+_READERS = "kudo-shared-versions"
 
 
 @dataclass(frozen=True)
@@ -93,12 +94,32 @@ class Cluster:
     async def find_blueprint(self, instance: Instance) -> Blueprint | None:
         return await self._blueprint_at(*instance.operator_version_key)
 
+    async def blueprint_to_show(self, instance: Instance) -> Blueprint | None:
+        """For what only adds detail to the status, and so need not be readable."""
+        try:
+            return await self.find_blueprint(instance)
+        except ApiError as error:
+            if not error.forbidden:
+                raise
+            return None
+
     async def find_completed_blueprint(self, instance: Instance) -> Blueprint | None:
         completed = instance.status.completed
         return await self._blueprint_at(*completed.operator_version_key) if completed else None
 
     async def _blueprint_at(self, namespace: str, name: str) -> Blueprint | None:
-        body = name and await self.client.find(Kind.of(OperatorVersion).path(namespace, name))
+        try:
+            body = name and await self.client.find(Kind.of(OperatorVersion).path(namespace, name))
+        except ApiError as error:
+            if not error.forbidden or namespace == self.namespace:
+                raise
+            raise ApiError(
+                error.code,
+                f'This needs to read OperatorVersion "{name}" in namespace "{namespace}", and you '
+                "may not. Edit the Instance with kubectl, or ask an administrator to run "
+                f"`kubectl create rolebinding {_READERS} -n {namespace} --clusterrole {_READERS} "
+                "--group system:authenticated`.",
+            ) from None
         return Blueprint(body) if body else None
 
     async def blueprint(self, instance: Instance) -> Blueprint:

@@ -72,7 +72,7 @@ async def history(name: str, access: Access) -> None:
     """Show when each plan last ran, and how it ended."""
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
-        for each in every_plan(instance, await cluster.find_blueprint(instance)).values():
+        for each in every_plan(instance, await cluster.blueprint_to_show(instance)).values():
             say(history_line(instance, each))
 
 
@@ -106,6 +106,6 @@ async def trigger(
 
 
 async def _draw(cluster: Cluster, instance: Instance) -> None:
-    node = instance_node(instance, await cluster.find_blueprint(instance))
+    node = instance_node(instance, await cluster.blueprint_to_show(instance))
     say(f'Plan(s) for "{instance.metadata.name}" in namespace "{cluster.namespace}":')
     click.echo(tree(Node(".", [node])))

@@ -95,7 +95,7 @@ class Wait:
 async def waiting(
     cluster: Cluster, instance: Instance, seconds: float | None, *, transient: bool = False
 ) -> AsyncIterator[Wait]:
-    with display(await cluster.find_blueprint(instance), transient=transient) as show:
+    with display(await cluster.blueprint_to_show(instance), transient=transient) as show:
         wait = Wait(cluster, show)
         try:
             async with asyncio.timeout(seconds):

@@ -1,5 +1,6 @@
 """The objects of an installation, and the few things about them that can be chosen."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,10 +8,19 @@ import kudo_py
 from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.api.crds import definitions
+from kudo_py.errors import KudoError
 
 HOME = "kudo-system"
 CONTROLLER = "kudo-controller"
 """The name of the Deployment, and of its account unless another is chosen."""
+
+_TENANT = "kudo-tenant"
+# The API server takes any text for an image, and only the node finds that it cannot be one.
+_TAG = r"\w[\w.-]{0,127}"
+_REGISTRY = r"([a-zA-Z0-9][a-zA-Z0-9.-]*|\[[0-9a-fA-F:]+\])(:[0-9]+)?"
+_PART = r"[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
+_IMAGE = rf"({_REGISTRY}/)?{_PART}(/{_PART})*(:{_TAG})?(@[a-z0-9]+:[0-9a-f]{{32,}})?"
+_ACCOUNT = r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?"
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,7 @@ class Choices:
 
 def manifests(choices: Choices, installed: Json | None = None) -> list[Json]:
     """In the order to apply them. `installed` is the cluster's Deployment, if it has one."""
+    _check(choices)
     objects = _bundled()
     ours = deployment_in(objects)
     assert ours
@@ -34,6 +45,12 @@ def manifests(choices: Choices, installed: Json | None = None) -> list[Json]:
         imagePullPolicy=choices.pull_policy or container_of(present)["imagePullPolicy"],
     )
     account = choices.account or account_of(present)
+    if account == _TENANT:
+        raise KudoError(
+            f'The controller cannot run as "{_TENANT}". Instances act as that account, so every '
+            "tenant would get the controller's rights. Name another with --service-account, such "
+            f"as {CONTROLLER}, which is made for you."
+        )
     if account != CONTROLLER:
         _pod_spec(ours)["serviceAccountName"] = account
         objects = _for_account(objects, account)
@@ -74,6 +91,16 @@ def split_image(image: str) -> tuple[str, str]:
 
 def describe(body: Json) -> str:
     return f"{body['kind'].lower()} {body['metadata']['name']}"
+
+
+def _check(choices: Choices) -> None:
+    for flag, text, pattern, example in (
+        ("--kudo-image", choices.image, _IMAGE, "an image, such as example.com/kudo-py:0.1.0"),
+        ("--version", choices.tag, _TAG, "an image's tag, such as 0.1.0"),
+        ("--service-account", choices.account, _ACCOUNT, f"the bare name of an account in {HOME}"),
+    ):
+        if text is not None and not re.fullmatch(pattern, text, re.ASCII):
+            raise KudoError(f"{flag} takes {example}, and {text!r} cannot be one.")
 
 
 def _image(tag: str | None, ours: Json, present: Json) -> str:

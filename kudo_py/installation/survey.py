@@ -56,12 +56,13 @@ class _Trust:
     async def read(cls, client: Client) -> "_Trust":
         admin = await client.get(CLUSTER_ROLE.path(name="admin"))
         add_on = await client.find(CLUSTER_ROLE_BINDING.path(name="kudo-compatible"))
-        overrides = await client.find(CONFIG_MAP.path(HOME, "kudo-controller-overrides"))
-        shared = dig(overrides, ("data", "SHARED_NAMESPACES"))
+        settings = {"SHARED_NAMESPACES": HOME}
+        for source in ("kudo-controller-overrides", "kudo-compatible"):  # As the pod reads them.
+            settings |= (await client.find(CONFIG_MAP.path(HOME, source)) or {}).get("data", {})
         return cls(
             [*(admin.get("rules") or ()), *rules_added_to_admin()],
             add_on is not None,
-            {name.strip() for name in (HOME if shared is None else shared).split(",")},
+            {name.strip() for name in settings["SHARED_NAMESPACES"].split(",")},
         )
 
 

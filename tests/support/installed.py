@@ -1,6 +1,7 @@
 """Controllers run as deploy/ runs them: with its account, its rights and its flags."""
 
 import json
+import re
 import socket
 import urllib.request
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from urllib.error import HTTPError
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from kudo_py.installation.manifests import container_of
 from kudo_py.sandbox import ControlPlane, SimulatedNode
 from tests.support.cluster import Cluster, Controller
 from tests.support.space import Space
@@ -72,11 +74,14 @@ class Replica(Controller):
     def __init__(self, cluster, kubeconfig=None):
         system = Space(cluster, "kudo-system")
         self.http, self.webhook = free_port(), free_port()
-        [container] = system.get("Deployment", "kudo-controller")["spec"]["template"]["spec"][
-            "containers"
-        ]
+        container = container_of(system.get("Deployment", "kudo-controller"))
+        environment = {}
+        for source in container["envFrom"]:
+            environment |= (system.get("ConfigMap", source["configMapRef"]["name"]) or {}).get(
+                "data", {}
+            )
         flags = [
-            flag.replace("$(SHARED_NAMESPACES)", "kudo-system")
+            re.sub(r"\$\((\w+)\)", lambda found: environment[found[1]], flag)
             .replace("=:8080", f"=127.0.0.1:{self.http}")
             .replace("=:9443", f"=127.0.0.1:{self.webhook}")
             for flag in container["args"][1:]

@@ -21,13 +21,14 @@ class Kubectl:
         self._command = [plane.bin / "kubectl", "--kubeconfig", plane.kubeconfig]
         self._command += ["--cache-dir", plane.directory / "cache"]
 
-    def __call__(self, line, *more, text=None):
-        """Its output. A warning is a failure too."""
+    def __call__(self, line, *more, text=None, warning=""):
+        """Its output. Any other warning is a failure too."""
         command = [*self._command, *line.split(), *more]
         done = subprocess.run(
             command, cwd=CHECKOUT, input=text, capture_output=True, text=True, timeout=PATIENCE
         )
-        assert (done.returncode, done.stderr) == (0, ""), done.stdout
+        said = [each for each in done.stderr.splitlines() if not (warning and warning in each)]
+        assert (done.returncode, said) == (0, []), done.stdout
         return done.stdout
 
     def get(self, what):

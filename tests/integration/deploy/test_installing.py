@@ -1,6 +1,7 @@
 """Installing with kubectl and with `kudo init`, upgrading, and uninstalling."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -108,6 +109,17 @@ def test_a_chosen_account_must_exist(init, kubectl):
 
 def test_someone_without_the_rights_is_told_what_it_takes(init, plane):
     assert "cluster-admin" in init(fails=True, kubeconfig=plane.kubeconfig_for("ada")).err
+
+
+def test_the_uninstall_without_a_checkout_takes_the_add_on_too(kubectl):
+    [command] = re.findall(r"kubectl (delete -n .*)\\\n(.*)", MANUAL.read_text())
+    kubectl("apply -k deploy/")
+    kubectl("apply -k deploy/kudo-compatible")
+
+    kubectl(" ".join(command), warning="deleting cluster-scoped resources")
+
+    left = kubectl("get -f deploy/ -f deploy/kudo-compatible --ignore-not-found -o name")
+    assert left == "namespace/kudo-system\n"
 
 
 def test_the_uninstall_of_the_manual_leaves_instances_and_shared_versions(kubectl):

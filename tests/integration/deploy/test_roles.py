@@ -65,16 +65,28 @@ def test_the_default_identity_has_rights_only_through_its_group(may):
 
 def test_the_add_on_gives_it_everything_until_it_is_deleted(may, kubectl):
     request = "create clusterroles.rbac.authorization.k8s.io"
+    overrides = "configmap kudo-controller-overrides -n kudo-system"
+    kubectl(f"create {overrides} --from-literal SHARED_NAMESPACES=mine")
     kubectl("apply -k deploy/kudo-compatible")
     assert may(TENANT, request, "")
 
     kubectl("apply -k deploy/")  # An upgrade must not undo it.
     pod = kubectl.get("deployment/kudo-controller -n kudo-system")["spec"]["template"]["spec"]
     names = [source["configMapRef"]["name"] for source in pod["containers"][0]["envFrom"]]
-    assert [kubectl.get(f"configmap/{name} -n kudo-system")["data"] for name in names] == [
-        {"SHARED_NAMESPACES": "kudo-system"},
-        {"SHARED_NAMESPACES": "*"},
-    ]
+    assert [
+        kubectl.get(f"configmap/{name} -n kudo-system")["data"]["SHARED_NAMESPACES"]
+        for name in names
+    ] == ["kudo-system", "mine", "*"]
 
     kubectl("delete -k deploy/kudo-compatible")
     assert not may(TENANT, request, "")
+    assert kubectl.get(overrides)["data"] == {"SHARED_NAMESPACES": "mine"}
+
+
+def test_anyone_may_read_the_shared_versions_and_nothing_else_there(may):
+    anyone = {"user": "ada", "groups": ["system:authenticated"]}
+    assert may(anyone, "list operatorversions.kudo.dev", "kudo-system")
+    assert may(anyone, "list operators.kudo.dev", "kudo-system")
+    assert not may(anyone, "patch operatorversions.kudo.dev", "kudo-system")
+    assert not may(anyone, "get instances.kudo.dev", "kudo-system")
+    assert not may(anyone, "get operatorversions.kudo.dev", "default")

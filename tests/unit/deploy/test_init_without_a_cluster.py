@@ -48,6 +48,33 @@ def test_client_only_makes_the_home_and_keeps_what_is_in_it(init, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "image",
+    ["kudo", "localhost:5000/a_b/kudo-py:v1.0_RC", "[::1]:5000/kudo", f"k:1@sha256:{'0' * 64}"],
+)
+def test_every_form_of_image_is_taken(init, image):
+    assert image in init(f"--dry-run -o json -i {image}").out
+
+
+@pytest.mark.parametrize(
+    ("flag", "text"),
+    [
+        ("--kudo-image", "kudo py:1"),
+        ("--kudo-image", "kudo:1\n"),
+        ("--kudo-image", "https://example.com/kudo"),
+        ("--kudo-image", "example.com/Kudo"),
+        ("--kudo-image", "kudo:"),
+        ("--version", "1 2"),
+        ("--version", "1.0+build"),
+        ("--service-account", "kudo-system/ops"),
+    ],
+)
+def test_what_cannot_be_a_name_is_refused(kudo, flag, text):  # noqa: F811
+    result = kudo("init", "--dry-run", flag, text)
+    assert result.code == 255
+    assert f"{flag} takes" in result.err
+
+
+@pytest.mark.parametrize(
     ("flags", "message"),
     [
         ("-i kudo:1 --version 2", "--kudo-image does not go with --version"),
@@ -57,6 +84,7 @@ def test_client_only_makes_the_home_and_keeps_what_is_in_it(init, tmp_path):
         ("-c --crd-only", "--client-only does not go with --crd-only"),
         ("--wait-timeout 5", "Add --wait"),
         ("--kudo-image=", "it is empty"),
+        ("--dry-run --service-account kudo-tenant", "every tenant would get"),
         ("-n shop", 'installed in "kudo-system"'),
         ("", "There is no kubeconfig at"),
     ],

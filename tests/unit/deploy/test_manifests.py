@@ -18,6 +18,7 @@ from kudo_py.installation.manifests import (
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
 VERSION = version("kudo-py")
+DIGEST = f"sha256:{'ab' * 32}"
 
 
 def deployment(installed=None, **choices):
@@ -46,11 +47,11 @@ def test_a_kustomization_lists_the_files_that_kubectl_finds_by_itself(folder):
     ("image", "release", "choices", "expected"),
     [
         ("example.com/kudo:dev", VERSION, {}, "example.com/kudo:dev"),
-        ("example.com/kudo@sha256:ab", VERSION, {}, "example.com/kudo@sha256:ab"),
+        (f"example.com/kudo@{DIGEST}", VERSION, {}, f"example.com/kudo@{DIGEST}"),
         ("example.com/kudo:dev", VERSION, {"tag": "9"}, "example.com/kudo:9"),
         ("example.com/kudo:dev", VERSION, {"image": "other"}, "other"),
         ("example.com:5000/kudo", "0.0.1", {}, f"example.com:5000/kudo:{VERSION}"),
-        ("example.com/kudo:0.0.1@sha256:ab", "0.0.1", {}, f"example.com/kudo:{VERSION}"),
+        (f"example.com/kudo:0.0.1@{DIGEST}", "0.0.1", {}, f"example.com/kudo:{VERSION}"),
     ],
 )
 def test_the_image_follows_the_installed_one(image, release, choices, expected):
@@ -70,6 +71,7 @@ def test_a_chosen_account_gets_the_controllers_roles_and_is_not_created():
         "clusterrolebinding kudo-controller": "ops",
         "rolebinding kudo-controller": "ops",
         "clusterrolebinding kudo-tenants": "kudo.dev:tenants",
+        "rolebinding kudo-shared-versions": "system:authenticated",
     }
     accounts = [describe(each) for each in objects if each["kind"] == "ServiceAccount"]
     assert accounts == ["serviceaccount kudo-tenant"]
