@@ -212,7 +212,7 @@ class TestJobs:
         space.patch("Job", "job-1", {"metadata": {"finalizers": None}})
         space.wait_message("Job job-2")
 
-    def test_a_request_with_a_long_forgotten_uid_gets_a_new_job(self, space):
+    def test_a_request_that_has_left_the_history_does_not_run_again(self, space):
         plans = {"deploy": plan("done"), "backup": plan("job")}
         space.apply(operator_version({"job": workload("Job")}, plans))
         jobs = set()
@@ -221,7 +221,7 @@ class TestJobs:
             space.apply(instance(request=request))
             space.wait_ready()
             jobs.add(uid(space.get("Job")))
-        assert len(jobs) == 2
+        assert len(jobs) == 1
 
     def test_a_job_that_deletes_itself_at_once_still_counts(self, space):
         job = workload("Job", spec="ttlSecondsAfterFinished: 0")
