@@ -14,7 +14,7 @@ from kudo_py.sandbox.certificates import Authority
 from kudo_py.sandbox.download import KUBERNETES_VERSION
 from kudo_py.sandbox.kubeconfig import kubeconfig_text
 from kudo_py.sandbox.processes import ProcessGroup
-from tests.e2e.harness import images, provisioner, settings, tools
+from tests.e2e.harness import images, provisioner, pulls, settings, tools
 
 _NODE = Kind("v1", "Node", "nodes", namespaced=False).path(name=settings.NODE_NAME)
 _DEFAULT_ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts").path("default", "default")
@@ -78,6 +78,7 @@ class Node:
             "kube-apiserver", settings.api_server(self._authority, self._admin, self._signing_key)
         )
         await wait_for("kube-apiserver", partial(client.find, _API_SERVICE))
+        await pulls.prefer_present_images(client)
         self._start("kube-scheduler", flags.scheduler(self._kubeconfig))
         self._start(
             "kube-controller-manager",

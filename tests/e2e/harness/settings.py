@@ -6,7 +6,7 @@ from kudo_py.api.base import Json
 from kudo_py.sandbox import flags
 from kudo_py.sandbox.certificates import Authority, KeyPair
 from kudo_py.sandbox.flags import Flags
-from tests.e2e.harness import stand_ins, tools
+from tests.e2e.harness import pulls, stand_ins, tools
 
 NODE_NAME = "e2e"
 NODE_ADDRESS = "10.200.0.1"
@@ -50,6 +50,7 @@ def api_server(authority: Authority, admin: KeyPair, signing_key: Path) -> Flags
     serving = authority.server(_API_SERVICE_ADDRESS)
     return {
         **flags.api_server(6443, authority.certificate, serving, signing_key),
+        **pulls.API_SERVER_FLAGS,
         "bind-address": "0.0.0.0",  # Of the private network.
         "advertise-address": NODE_ADDRESS,
         "endpoint-reconciler-type": "lease",
