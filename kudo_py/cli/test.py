@@ -80,7 +80,14 @@ def _switch(name: str, help: str) -> Callable[[Command], Command]:
     metavar="FILE",
     help="The kubeconfig. By default $KUBECONFIG, or else ~/.kube/config.",
 )
-def test(config: str | None, pattern: str | None, kubeconfig: str | None, **fields: Any) -> None:
+@click.option("--request-timeout", type=click.IntRange(min=0), default=60, hidden=True)
+def test(
+    config: str | None,
+    pattern: str | None,
+    kubeconfig: str | None,
+    request_timeout: int,
+    **fields: Any,
+) -> None:
     """Run test cases in kuttl's format. Each subfolder of a FOLDER is a case.
 
     They run on the current cluster unless the suite or a flag starts another. Flags beat the
@@ -98,8 +105,9 @@ def test(config: str | None, pattern: str | None, kubeconfig: str | None, **fiel
     results: list[Result] = []
     try:
         with stage_for(suite, kubeconfig, say) as stage:
-            running = run_suite(suite, setup, cases, stage.kubeconfig, stage.environment, say)
-            results = asyncio.run(running)
+            results = asyncio.run(
+                run_suite(suite, setup, cases, stage, request_timeout or None, say)
+            )
             if report:
                 write_report(report, results, time.monotonic() - start)
             _sum_up(results)

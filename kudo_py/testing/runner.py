@@ -1,7 +1,7 @@
 """A suite on a running cluster: its setup, then its cases side by side."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from kudo_py.errors import KudoError
@@ -12,6 +12,7 @@ from kudo_py.testing.commands import Log, Shell
 from kudo_py.testing.documents import Document, read_objects
 from kudo_py.testing.objects import Objects
 from kudo_py.testing.schema import TestSuite
+from kudo_py.testing.stage import Stage
 from kudo_py.testing.suite import Case
 
 _AGENT = "kudo-test"
@@ -31,8 +32,8 @@ async def run_suite(
     suite: TestSuite,
     setup: Sequence[Document],
     cases: Sequence[Case],
-    kubeconfig: Path,
-    environment: Mapping[str, str],
+    stage: Stage,
+    request_timeout: float | None,
     say: Log,
 ) -> list[Result]:
     def log(line: str) -> None:
@@ -44,8 +45,9 @@ async def run_suite(
         say(f"--- {'FAIL' if result.failure else 'PASS'}: {case.name} ({result.seconds:.2f}s)")
         return result
 
+    environment = stage.environment
     slots = asyncio.Semaphore(suite.parallel)
-    async with connect(str(kubeconfig), agent=_AGENT) as client:
+    async with connect(str(stage.kubeconfig), agent=_AGENT, timeout=request_timeout) as client:
         version = await client.get("/version")
         say(f"Testing on {client.credentials.server}, Kubernetes {version.get('gitVersion')}")
         objects = Objects(client, _SETUP_NAMESPACE)
