@@ -72,7 +72,9 @@ def _add_file(step: Step, file: Path, warn: Warn) -> None:
     objects = {"assert": step.wanted, "errors": step.unwanted}.get(role, step.applied)
     if objects is step.applied:
         step.title = step.title or title
-    for document in read_file(file):
+    if not (documents := read_file(file)):
+        warn(f"{file} is empty, so it does and checks nothing.")
+    for document in documents:
         if not document.is_settings:
             objects.append(document)
             continue

@@ -85,11 +85,13 @@ def test_a_step_in_kudos_group_names_itself_and_more_files(load):
 
 def test_what_kuttl_ignores_is_a_warning(load, warnings):
     collectors = settings("TestAssert", "collectors: [{type: pods}, {tail: 1}, {type: Events}]")
-    (loaded,) = load({"00-go.yaml": step("comands: []"), "00-assert.yaml": collectors})
+    files = {"00-assert.yaml": collectors, "00-go.yaml": step("comands: []"), "00-z.yaml": "# Soon"}
+    (loaded,) = load(files)
     assert [each.subject for each in loaded.checks.collectors] == ["events"]
     assert 'There is no collector "pods". Did you mean "pod"?' in warnings[0]
     assert "00-assert.yaml:3: This collector needs `pod` or `selector`." in warnings[1]
     assert '00-go.yaml:3: Unknown key "comands". Did you mean "commands"?' in warnings[2]
+    assert "00-z.yaml is empty" in warnings[3]
 
 
 @pytest.mark.parametrize(
