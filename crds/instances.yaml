@@ -85,6 +85,17 @@ spec:
                 pattern: ^([a-z0-9][-.a-z0-9]{0,252})?$
                 description: The ServiceAccount, in the Instance's namespace, with whose rights its objects
                   are made. By default, the controller's default identity.
+              suspend:
+                type: boolean
+                description: While true, no plan starts or goes on, and nothing is repaired. Deletion
+                  still works.
+              drift:
+                type: string
+                enum:
+                - repair
+                - report
+                nullable: true
+                description: Overrides the OperatorVersion's `drift`.
               planExecution:
                 type: object
                 nullable: true
@@ -111,7 +122,7 @@ spec:
               conditions:
                 type: array
                 description: '`Ready`, `Reconciling` and `Stalled`, as kstatus, Flux and `kubectl wait`
-                  read them.'
+                  read them; and `Drifted` and `Suspended`.'
                 items:
                   type: object
                   required:
@@ -124,8 +135,7 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: '`Ready` is always present. `Reconciling` and `Stalled` are present
-                        only while true.'
+                      description: '`Ready` is always present, and every other only while it is true.'
                     status:
                       type: string
                       enum:
@@ -226,7 +236,7 @@ spec:
                                   description: What it waits for, or why it failed.
                                 tasks:
                                   type: array
-                                  description: The progress of each task, while the step runs.
+                                  description: The progress of each task, until the step is complete.
                                   items:
                                     type: object
                                     description: Where a task resumes.
@@ -262,6 +272,71 @@ spec:
                                               type: string
                                               description: Its name. Unless its kind is cluster-scoped,
                                                 it is in the Instance's namespace.
+                                items:
+                                  type: array
+                                  nullable: true
+                                  description: What `forEach` gave when the step began, until the step
+                                    is complete.
+                                  items:
+                                    type: object
+                                    description: One item of a step's `forEach`.
+                                    properties:
+                                      value:
+                                        description: The item.
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      done:
+                                        type: boolean
+                                        description: Whether its tasks are done, or were skipped.
+                                      tasks:
+                                        type: array
+                                        description: The progress of each task, once it has begun.
+                                        items:
+                                          type: object
+                                          description: Where a task resumes.
+                                          properties:
+                                            done:
+                                              type: boolean
+                                              description: Whether it is done. It then stays done for
+                                                the rest of the run.
+                                            handled:
+                                              type: integer
+                                              description: How many of its objects it has applied or deleted.
+                                            issued:
+                                              type: boolean
+                                              description: Whether that is all of them.
+                                            awaiting:
+                                              type: array
+                                              description: The objects that it waits for.
+                                              items:
+                                                type: object
+                                                required:
+                                                - apiVersion
+                                                - kind
+                                                - name
+                                                description: An object in the cluster.
+                                                properties:
+                                                  apiVersion:
+                                                    type: string
+                                                    description: Its API version.
+                                                  kind:
+                                                    type: string
+                                                    description: Its kind.
+                                                  name:
+                                                    type: string
+                                                    description: Its name. Unless its kind is cluster-scoped,
+                                                      it is in the Instance's namespace.
+                                awaitsApproval:
+                                  type: boolean
+                                  description: Whether it waits for someone to approve it.
+                                deadline:
+                                  type: string
+                                  description: When the present try times out.
+                                retried:
+                                  type: integer
+                                  description: How many of its `retries` it has used.
+                                retryAt:
+                                  type: string
+                                  description: When its next try begins.
               run:
                 type: object
                 nullable: true
@@ -294,6 +369,9 @@ spec:
                     - Update
                     - Upgrade
                     - Request
+                    - Failure
+                    - Rollback
+                    - Recovery
                     - Deletion
                     description: What started it.
                   status:
@@ -328,6 +406,16 @@ spec:
                   message:
                     type: string
                     description: Why it failed, for people.
+                  planRun:
+                    type: string
+                    description: The name of the PlanRun that asked for it.
+                  inputs:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: The value of each of the plan's inputs.
+                  previous:
+                    type: string
+                    description: A digest of the revision that was completed when it started.
                   revision:
                     type: object
                     nullable: true
@@ -336,8 +424,8 @@ spec:
                     - namespace
                     - operatorVersion
                     - content
-                    description: What a requested run works from, while it runs. A newer spec waits for
-                      it.
+                    description: What a run outside the lifecycle works from, whatever becomes of the
+                      spec.
                     properties:
                       digest:
                         type: string
@@ -360,6 +448,22 @@ spec:
                         description: The parameters that the Instance set itself.
                         items:
                           type: string
+                      number:
+                        type: integer
+                        description: Counts the specs that have completed, from 1.
+                      completedAt:
+                        type: string
+                        description: When it completed.
+                  yields:
+                    type: boolean
+                    description: Whether a newer spec supersedes such a run, rather than waits for it.
+                  deadline:
+                    type: string
+                    description: When it times out.
+                  pausedAt:
+                    type: string
+                    description: Since when it has been kept from going on. That time does not count towards
+                      a timeout.
               history:
                 type: array
                 description: The runs before `run`, newest first. Only the latest few are kept.
@@ -394,6 +498,9 @@ spec:
                       - Update
                       - Upgrade
                       - Request
+                      - Failure
+                      - Rollback
+                      - Recovery
                       - Deletion
                       description: What started it.
                     status:
@@ -428,6 +535,16 @@ spec:
                     message:
                       type: string
                       description: Why it failed, for people.
+                    planRun:
+                      type: string
+                      description: The name of the PlanRun that asked for it.
+                    inputs:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: The value of each of the plan's inputs.
+                    previous:
+                      type: string
+                      description: A digest of the revision that was completed when it started.
                     revision:
                       type: object
                       nullable: true
@@ -436,8 +553,8 @@ spec:
                       - namespace
                       - operatorVersion
                       - content
-                      description: What a requested run works from, while it runs. A newer spec waits
-                        for it.
+                      description: What a run outside the lifecycle works from, whatever becomes of the
+                        spec.
                       properties:
                         digest:
                           type: string
@@ -460,6 +577,151 @@ spec:
                           description: The parameters that the Instance set itself.
                           items:
                             type: string
+                        number:
+                          type: integer
+                          description: Counts the specs that have completed, from 1.
+                        completedAt:
+                          type: string
+                          description: When it completed.
+                    yields:
+                      type: boolean
+                      description: Whether a newer spec supersedes such a run, rather than waits for it.
+                    deadline:
+                      type: string
+                      description: When it times out.
+                    pausedAt:
+                      type: string
+                      description: Since when it has been kept from going on. That time does not count
+                        towards a timeout.
+              sources:
+                type: array
+                description: Older runs, for as long as an object is as they applied it.
+                items:
+                  type: object
+                  required:
+                  - number
+                  - uid
+                  - plan
+                  - cause
+                  - status
+                  - generation
+                  - operatorVersion
+                  - digest
+                  - startedAt
+                  description: One run of a plan.
+                  properties:
+                    number:
+                      type: integer
+                      description: Counts the Instance's runs, from 1.
+                    uid:
+                      type: string
+                      description: Identifies the run, here, in `planStatus` and on the objects that it
+                        applied.
+                    plan:
+                      type: string
+                      description: The plan's name.
+                    cause:
+                      type: string
+                      enum:
+                      - Install
+                      - Update
+                      - Upgrade
+                      - Request
+                      - Failure
+                      - Rollback
+                      - Recovery
+                      - Deletion
+                      description: What started it.
+                    status:
+                      type: string
+                      enum:
+                      - NEVER_RUN
+                      - PENDING
+                      - IN_PROGRESS
+                      - ERROR
+                      - COMPLETE
+                      - FATAL_ERROR
+                      description: '`IN_PROGRESS`, `COMPLETE` or `FATAL_ERROR`.'
+                    generation:
+                      type: integer
+                      description: The generation of the Instance when it started.
+                    operatorVersion:
+                      type: string
+                      description: The name of the OperatorVersion that the plan came from.
+                    digest:
+                      type: string
+                      description: A digest of the revision that it works from.
+                    startedAt:
+                      type: string
+                      description: When it started.
+                    finishedAt:
+                      type: string
+                      description: When it ended.
+                    reason:
+                      type: string
+                      description: 'Why it failed, as one word: `Superseded`, `Cancelled`, or the kind
+                        of error.'
+                    message:
+                      type: string
+                      description: Why it failed, for people.
+                    planRun:
+                      type: string
+                      description: The name of the PlanRun that asked for it.
+                    inputs:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: The value of each of the plan's inputs.
+                    previous:
+                      type: string
+                      description: A digest of the revision that was completed when it started.
+                    revision:
+                      type: object
+                      nullable: true
+                      required:
+                      - digest
+                      - namespace
+                      - operatorVersion
+                      - content
+                      description: What a run outside the lifecycle works from, whatever becomes of the
+                        spec.
+                      properties:
+                        digest:
+                          type: string
+                          description: A digest of the next four fields.
+                        namespace:
+                          type: string
+                          description: The namespace of the OperatorVersion.
+                        operatorVersion:
+                          type: string
+                          description: The name of the OperatorVersion.
+                        content:
+                          type: string
+                          description: A digest of the OperatorVersion's spec.
+                        parameters:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: The value of every parameter, defaults included.
+                        explicit:
+                          type: array
+                          description: The parameters that the Instance set itself.
+                          items:
+                            type: string
+                        number:
+                          type: integer
+                          description: Counts the specs that have completed, from 1.
+                        completedAt:
+                          type: string
+                          description: When it completed.
+                    yields:
+                      type: boolean
+                      description: Whether a newer spec supersedes such a run, rather than waits for it.
+                    deadline:
+                      type: string
+                      description: When it times out.
+                    pausedAt:
+                      type: string
+                      description: Since when it has been kept from going on. That time does not count
+                        towards a timeout.
               completed:
                 type: object
                 nullable: true
@@ -491,6 +753,52 @@ spec:
                     description: The parameters that the Instance set itself.
                     items:
                       type: string
+                  number:
+                    type: integer
+                    description: Counts the specs that have completed, from 1.
+                  completedAt:
+                    type: string
+                    description: When it completed.
+              revisions:
+                type: array
+                description: The specs that completed before it, newest first. Only the latest few are
+                  kept.
+                items:
+                  type: object
+                  required:
+                  - digest
+                  - namespace
+                  - operatorVersion
+                  - content
+                  description: A spec, resolved against its OperatorVersion.
+                  properties:
+                    digest:
+                      type: string
+                      description: A digest of the next four fields.
+                    namespace:
+                      type: string
+                      description: The namespace of the OperatorVersion.
+                    operatorVersion:
+                      type: string
+                      description: The name of the OperatorVersion.
+                    content:
+                      type: string
+                      description: A digest of the OperatorVersion's spec.
+                    parameters:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: The value of every parameter, defaults included.
+                    explicit:
+                      type: array
+                      description: The parameters that the Instance set itself.
+                      items:
+                        type: string
+                    number:
+                      type: integer
+                      description: Counts the specs that have completed, from 1.
+                    completedAt:
+                      type: string
+                      description: When it completed.
               attempted:
                 type: object
                 nullable: true
@@ -509,6 +817,9 @@ spec:
                     - Update
                     - Upgrade
                     - Request
+                    - Failure
+                    - Rollback
+                    - Recovery
                     - Deletion
                     description: '`Install`, `Update` or `Upgrade`.'
                   remaining:
@@ -528,6 +839,17 @@ spec:
                   upgrading:
                     type: boolean
                     description: Whether an upgrade was among them.
+                  done:
+                    type: array
+                    description: The plans that have completed for this spec.
+                    items:
+                      type: string
+                  rolledBack:
+                    type: boolean
+                    description: Whether the cluster has since been returned to the last completed revision.
+                  reopened:
+                    type: boolean
+                    description: Whether a request has asked for another try.
               immutableParameters:
                 type: object
                 description: The values that can no longer change.
@@ -565,6 +887,24 @@ spec:
                   back to life.
                 items:
                   type: string
+              outputs:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                description: What the Instance tells its clients, and what its plans have recorded.
+              recovery:
+                type: object
+                nullable: true
+                description: The runs of the `recovery` plan in the present spell of trouble.
+                properties:
+                  runs:
+                    type: integer
+                    description: How many there have been.
+                  lastEndedAt:
+                    type: string
+                    description: When the latest ended.
+                  exhausted:
+                    type: boolean
+                    description: Whether the limit is reached, so that it is left to a person.
               inventory:
                 type: array
                 description: The objects that the Instance has applied. Deletion works from this list.
@@ -617,6 +957,78 @@ spec:
                       type: string
                       description: For a ConfigMap or Secret, its share of the dependencies hash of workloads
                         that mount it.
+                    fields:
+                      type: string
+                      description: A digest of the fields that the controller owned after it applied.
+                        An edit changes it.
+                    origin:
+                      type: object
+                      nullable: true
+                      required:
+                      - run
+                      description: How it was last applied by work that has ended. Drift repair and rollback
+                        start here.
+                      properties:
+                        run:
+                          type: integer
+                          description: The number of the run.
+                        phase:
+                          type: integer
+                          description: The index of the phase in the run's plan.
+                        step:
+                          type: integer
+                          description: The index of the step in that phase.
+                        item:
+                          description: The item of the step's `forEach`.
+                          x-kubernetes-preserve-unknown-fields: true
+                        mounts:
+                          type: string
+                          description: For a workload, its dependencies hash.
+                        unrepeatable:
+                          type: boolean
+                          description: Whether rendering it again would give something else, as with a
+                            random value.
+                    pending:
+                      type: object
+                      nullable: true
+                      required:
+                      - run
+                      description: How it was applied by work that has not ended, or may yet be rolled
+                        back.
+                      properties:
+                        run:
+                          type: integer
+                          description: The number of the run.
+                        phase:
+                          type: integer
+                          description: The index of the phase in the run's plan.
+                        step:
+                          type: integer
+                          description: The index of the step in that phase.
+                        item:
+                          description: The item of the step's `forEach`.
+                          x-kubernetes-preserve-unknown-fields: true
+                        mounts:
+                          type: string
+                          description: For a workload, its dependencies hash.
+                        unrepeatable:
+                          type: boolean
+                          description: Whether rendering it again would give something else, as with a
+                            random value.
+                    fresh:
+                      type: boolean
+                      description: Whether it was created for a spec that has not completed, so that a
+                        rollback removes it.
+                    requested:
+                      type: boolean
+                      description: Whether a run outside the lifecycle made it. It is then never repaired
+                        or pruned.
+                    planRun:
+                      type: string
+                      description: For a one-off, the PlanRun that it goes with.
+                    obsolete:
+                      type: boolean
+                      description: Whether it is about to be pruned.
             default:
               observedGeneration: -1
             x-kubernetes-map-type: atomic

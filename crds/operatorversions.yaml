@@ -210,6 +210,57 @@ spec:
                   nullable: true
                   description: 'A runbook: phases, made of steps, made of tasks.'
                   properties:
+                    description:
+                      type: string
+                      description: What it is for.
+                    inputs:
+                      type: array
+                      description: The values that belong to one run, which templates get as `inputs`.
+                      items:
+                        type: object
+                        description: A setting that an Instance may give a value.
+                        properties:
+                          name:
+                            type: string
+                            description: The key in an Instance's `spec.parameters`, and in a template's
+                              `params`.
+                          displayName:
+                            type: string
+                            description: A name for people to read.
+                          description:
+                            type: string
+                            description: What it is for.
+                          value-type:
+                            type: string
+                            description: One of `string` (the default), `integer`, `number`, `boolean`,
+                              `array` and `map`.
+                          default:
+                            description: 'The value when an Instance gives none: natural YAML, or that
+                              YAML as a string.'
+                            x-kubernetes-preserve-unknown-fields: true
+                          required:
+                            type: boolean
+                            description: Whether an Instance must give a value. It matters only when there
+                              is no default.
+                          immutable:
+                            type: boolean
+                            description: Whether the value is fixed once the Instance is installed.
+                          enum:
+                            type: array
+                            description: The only values allowed.
+                            items:
+                              x-kubernetes-preserve-unknown-fields: true
+                          trigger:
+                            type: string
+                            description: The plan to run when the value changes. By default `update`,
+                              or else `deploy`.
+                    timeout:
+                      type: string
+                      description: How long a run may take, as in `90s` or `1h30m`.
+                    onFailure:
+                      type: string
+                      description: The plan to run when this one fails, or `rollback` to return the cluster
+                        to the last completed revision.
                     strategy:
                       type: string
                       description: '`serial`: each phase waits for the one before. `parallel`: all start
@@ -247,6 +298,53 @@ spec:
                                     waiting for each other.
                                   items:
                                     type: string
+                                when:
+                                  description: A Jinja expression. If it is false the step, or the item
+                                    of `forEach`, is skipped.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                forEach:
+                                  description: A list, or a Jinja expression that gives one. The tasks
+                                    run once for each `item`, as the phase's strategy says.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                timeout:
+                                  type: string
+                                  description: How long one try of the step may take, as in `90s` or `1h30m`.
+                                retries:
+                                  type: integer
+                                  description: How many times to try again after a failure, from the task
+                                    and the item that failed.
+                                approval:
+                                  type: boolean
+                                  description: Whether the step waits until someone approves it.
+              drift:
+                type: string
+                enum:
+                - repair
+                - report
+                nullable: true
+                description: What happens when an object is edited or deleted by someone else. The default
+                  is `repair` with Jinja and `report` with Go templates.
+              prune:
+                type: boolean
+                nullable: true
+                description: Whether to delete the objects that the plans no longer render. The default
+                  is true with Jinja and false with Go templates.
+              recovery:
+                type: object
+                nullable: true
+                description: What to do when an Instance stays unhealthy.
+                properties:
+                  plan:
+                    type: string
+                    description: The plan to run.
+                  after:
+                    type: string
+                    description: How long it must have been unhealthy, and how long to wait between two
+                      runs.
+                  limit:
+                    type: integer
+                    description: How many runs before it is left to a person. An hour of health starts
+                      the count again.
               connectionString:
                 type: string
                 description: Accepted and not read.

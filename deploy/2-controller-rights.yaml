@@ -24,6 +24,13 @@ rules:
   - apiGroups: [kudo.dev]
     resources: [instances/status, instances/finalizers]
     verbs: [update]
+  # It makes them for schedules, and deletes old ones.
+  - apiGroups: [kudo.dev]
+    resources: [planruns]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [kudo.dev]
+    resources: [planruns/status]
+    verbs: [update, patch]
   - apiGroups: [kudo.dev]
     resources: [operatorversions]
     verbs: [get]
@@ -36,10 +43,10 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  # The anchors that tell an orphaning deletion from an ordinary one.
+  # Snapshots of OperatorVersions, and the anchors that tell of an orphaning deletion.
   - apiGroups: [apps]
     resources: [controllerrevisions]
-    verbs: [get, create, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [impersonate]

@@ -36,7 +36,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [kudo.dev]
-    resources: [operators, operatorversions, instances]
+    resources: [operators, operatorversions, instances, planruns]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   # Some clusters ask for this of whoever makes an Instance the owner of an object.
   - apiGroups: [kudo.dev]
@@ -52,7 +52,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [kudo.dev]
-    resources: [operators, operatorversions, instances]
+    resources: [operators, operatorversions, instances, planruns]
     verbs: [get, list, watch]
 ---
 # `kudo` reads an Instance's OperatorVersion to check a change. Bind this in each shared namespace.

@@ -9,11 +9,19 @@ from scripts.tables import table
 _INTRODUCTION = f"""\
 # Resources
 
-All three are namespaced, in `{API_VERSION}`. `kubectl explain` gives the same text, and
+All four are namespaced, in `{API_VERSION}`. `kubectl explain` gives the same text, and
 `kubectl get kudo` lists them all. In a path, `[]` is a list's item and `*` any key of a map."""
 # Their fields are listed once, where they first appear.
 _SAME_AS = {
     "status.history[]": "status.run",
+    "status.sources[]": "status.run",
+    "status.revisions[]": "status.completed",
+    "status.inventory[].pending": "status.inventory[].origin",
+    "status.planStatus.*.phases[].steps[].items[].tasks[]": (
+        "status.planStatus.*.phases[].steps[].tasks[]"
+    ),
+    "status.phases[]": "status.planStatus.*.phases[]",
+    "spec.plans.*.inputs[]": "spec.parameters[]",
     "status.run.revision": "status.completed",
     "spec.upgradableFrom[]": "spec.operator",
 }

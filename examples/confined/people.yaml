@@ -8,7 +8,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [kudo.dev]
-    resources: [operators, operatorversions, instances]
+    resources: [operators, operatorversions, instances, planruns]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -19,5 +19,5 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [kudo.dev]
-    resources: [operators, operatorversions, instances]
+    resources: [operators, operatorversions, instances, planruns]
     verbs: [get, list, watch]

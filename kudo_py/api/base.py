@@ -16,6 +16,16 @@ T = TypeVar("T")
 Emptiable = Annotated[
     T, BeforeValidator(lambda value: value or {}), Field(json_schema_extra={"nullable": True})
 ]
+# Unlike a map with a schema for its values, this keeps the nulls of parameters that are unset.
+Values = Annotated[
+    Json,
+    Field(
+        json_schema_extra={
+            "additionalProperties": False,
+            "x-kubernetes-preserve-unknown-fields": True,
+        }
+    ),
+]
 
 
 class Model(BaseModel):
@@ -42,8 +52,10 @@ class Metadata(Model):
     uid: str = ""
     resource_version: str = ""
     generation: int = 0
+    creation_timestamp: str | None = None
     deletion_timestamp: str | None = None
     labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
     finalizers: tuple[str, ...] = ()
 
 

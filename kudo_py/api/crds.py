@@ -6,8 +6,9 @@ from kudo_py.api.base import GROUP, VERSION, Json, Resource
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.api.plan_run import PlanRun
 
-RESOURCES: tuple[type[Resource], ...] = (Operator, OperatorVersion, Instance)
+RESOURCES: tuple[type[Resource], ...] = (Operator, OperatorVersion, Instance, PlanRun)
 
 _ANYTHING = "x-kubernetes-preserve-unknown-fields"
 _READY = '.status.conditions[?(@.type=="Ready")]'
@@ -34,6 +35,18 @@ _COLUMNS: dict[type[Resource], list[Json]] = {
         _AGE,
         _column("Message", f"{_READY}.message", priority=1),
     ],
+    PlanRun: [
+        _column("Instance", ".spec.instance"),
+        _column("Plan", ".spec.plan"),
+        _column("Status", ".status.status"),
+        _column("Reason", ".status.reason"),
+        _AGE,
+        _column("Message", ".status.message", priority=1),
+    ],
+}
+_FIXED = {
+    "rule": "self == oldSelf",
+    "message": "A PlanRun runs once, as it was created. Create another, with a new name.",
 }
 
 
@@ -60,10 +73,16 @@ def _definition(resource: type[Resource]) -> Json:
         "additionalPrinterColumns": _COLUMNS[resource],
         "schema": {"openAPIV3Schema": schema},
     }
-    if resource is Instance:
+    if resource is PlanRun:
+        fields = schema["properties"]["spec"]["properties"]
+        # A rule is asked only of a field that is there, before and after.
+        fields["inputs"]["default"], fields["retryOf"]["default"] = {}, ""
+        for name in ("instance", "plan", "inputs", "retryOf"):
+            fields[name]["x-kubernetes-validations"] = [dict(_FIXED)]
+    if resource in (Instance, PlanRun):
         version["subresources"] = {"status": {}}
         status = schema["properties"]["status"]
-        # Tells kstatus that an Instance which the controller has not seen is not ready.
+        # Tells kstatus that what the controller has not seen is not ready.
         status["default"] = {"observedGeneration": -1}
         status["properties"]["observedGeneration"]["default"] = -1
         # It has one writer, so tracking each field's manager would only double its size.

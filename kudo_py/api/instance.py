@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from kudo_py.api.base import Emptiable, Model, Reference, Resource
+from kudo_py.api.operator_version import DriftMode
 from kudo_py.api.status import InstanceStatus
 
 
@@ -30,6 +31,10 @@ class InstanceSpec(Model):
     service_account_name: str = Field("", pattern=r"^([a-z0-9][-.a-z0-9]{0,252})?$")
     """The ServiceAccount, in the Instance's namespace, with whose rights its objects are made.
     By default, the controller's default identity."""
+    suspend: bool = False
+    """While true, no plan starts or goes on, and nothing is repaired. Deletion still works."""
+    drift: DriftMode | None = None
+    """Overrides the OperatorVersion's `drift`."""
     plan_execution: Emptiable[PlanExecution] = PlanExecution()
 
 

@@ -19,4 +19,11 @@ PIPE_POD = "kudo.dev/pipepod"
 ADOPT = "kudo.dev/adopt"
 KEEP = "kudo.dev/keep"
 
+# On an Instance, for runs that have no PlanRun. Each names its run, so none outlives it.
+CANCEL = "kudo.dev/cancel"
+APPROVE = "kudo.dev/approve"
+SCHEDULE = "kudo.dev/schedule"
+SNAPSHOT = "kudo.dev/snapshot"
+
+FIELD_MANAGER = "kudo-controller"
 FINALIZER = "kudo.dev.instance.cleanup"

@@ -9,6 +9,7 @@ from kudo_py.api.base import Emptiable, Model, Reference, Resource
 from kudo_py.api.operator import NoStatus
 
 TemplateEngine = Literal["jinja", "go"]
+DriftMode = Literal["repair", "report"]
 
 
 class Parameter(Model):
@@ -93,6 +94,17 @@ class Step(Model):
     """The name shown in status."""
     tasks: tuple[str, ...] = ()
     """The names of the tasks, which start in this order without waiting for each other."""
+    when: Any = None
+    """A Jinja expression. If it is false the step, or the item of `forEach`, is skipped."""
+    for_each: Any = None
+    """A list, or a Jinja expression that gives one. The tasks run once for each `item`, as the
+    phase's strategy says."""
+    timeout: str = ""
+    """How long one try of the step may take, as in `90s` or `1h30m`."""
+    retries: int = 0
+    """How many times to try again after a failure, from the task and the item that failed."""
+    approval: bool = False
+    """Whether the step waits until someone approves it."""
 
 
 class Phase(Model):
@@ -110,11 +122,31 @@ class Phase(Model):
 class Plan(Model):
     """A runbook: phases, made of steps, made of tasks."""
 
+    description: str = ""
+    """What it is for."""
+    inputs: tuple[Parameter, ...] = ()
+    """The values that belong to one run, which templates get as `inputs`."""
+    timeout: str = ""
+    """How long a run may take, as in `90s` or `1h30m`."""
+    on_failure: str = ""
+    """The plan to run when this one fails, or `rollback` to return the cluster to the last
+    completed revision."""
     strategy: str = ""
     """`serial`: each phase waits for the one before. `parallel`: all start at once.
     The default is `serial` with Jinja and `parallel` with Go templates."""
     phases: tuple[Phase, ...] | None = None
     """The phases, in order."""
+
+
+class Recovery(Model):
+    """What to do when an Instance stays unhealthy."""
+
+    plan: str = ""
+    """The plan to run."""
+    after: str = "5m"
+    """How long it must have been unhealthy, and how long to wait between two runs."""
+    limit: int = 3
+    """How many runs before it is left to a person. An hour of health starts the count again."""
 
 
 class OperatorVersionSpec(Model):
@@ -138,6 +170,13 @@ class OperatorVersionSpec(Model):
     plans: dict[str, Emptiable[Plan]] | None = None
     """Plans by name. `deploy` installs; `update`, `upgrade` and `cleanup` run, if they exist,
     on a change of parameters, a change of OperatorVersion, and deletion."""
+    drift: DriftMode | None = None
+    """What happens when an object is edited or deleted by someone else. The default is `repair`
+    with Jinja and `report` with Go templates."""
+    prune: bool | None = None
+    """Whether to delete the objects that the plans no longer render. The default is true with
+    Jinja and false with Go templates."""
+    recovery: Recovery | None = None
     connection_string: str = ""
     """Accepted and not read."""
     upgradable_from: tuple[Reference, ...] = ()

@@ -1,6 +1,7 @@
 """How far a plan has come."""
 
 from enum import StrEnum
+from typing import Any
 
 from kudo_py.api.base import Model
 
@@ -50,6 +51,17 @@ class TaskProgress(Model):
     """The objects that it waits for."""
 
 
+class ItemProgress(Model):
+    """One item of a step's `forEach`."""
+
+    value: Any = None
+    """The item."""
+    done: bool = False
+    """Whether its tasks are done, or were skipped."""
+    tasks: tuple[TaskProgress, ...] = ()
+    """The progress of each task, once it has begun."""
+
+
 class StepStatus(Model):
     """The state of a step."""
 
@@ -60,7 +72,17 @@ class StepStatus(Model):
     message: str = ""
     """What it waits for, or why it failed."""
     tasks: tuple[TaskProgress, ...] = ()
-    """The progress of each task, while the step runs."""
+    """The progress of each task, until the step is complete."""
+    items: tuple[ItemProgress, ...] | None = None
+    """What `forEach` gave when the step began, until the step is complete."""
+    awaits_approval: bool = False
+    """Whether it waits for someone to approve it."""
+    deadline: str = ""
+    """When the present try times out."""
+    retried: int = 0
+    """How many of its `retries` it has used."""
+    retry_at: str = ""
+    """When its next try begins."""
 
 
 class PhaseStatus(Model):

@@ -1,27 +1,20 @@
 """The status of an Instance: all that the controller needs in order to resume."""
 
 from enum import StrEnum
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import Field
-
-from kudo_py.api.base import Json, Model
-from kudo_py.api.progress import ObjectRef, PlanStatus, State
+from kudo_py.api.base import Model, Values
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.progress import PlanStatus, State
 
 READY = "Ready"
 RECONCILING = "Reconciling"
 STALLED = "Stalled"
+DRIFTED = "Drifted"
+SUSPENDED = "Suspended"
 
-# Unlike a map with a schema for its values, this keeps the nulls of parameters that are unset.
-Values = Annotated[
-    Json,
-    Field(
-        json_schema_extra={
-            "additionalProperties": False,
-            "x-kubernetes-preserve-unknown-fields": True,
-        }
-    ),
-]
+
+Truth = Literal["True", "False", "Unknown"]
 
 
 class Cause(StrEnum):
@@ -29,6 +22,9 @@ class Cause(StrEnum):
     UPDATE = "Update"
     UPGRADE = "Upgrade"
     REQUEST = "Request"
+    FAILURE = "Failure"
+    ROLLBACK = "Rollback"
+    RECOVERY = "Recovery"
     DELETION = "Deletion"
 
     @property
@@ -41,8 +37,8 @@ class Condition(Model):
     """A standard Kubernetes condition."""
 
     type: str
-    """`Ready` is always present. `Reconciling` and `Stalled` are present only while true."""
-    status: Literal["True", "False", "Unknown"]
+    """`Ready` is always present, and every other only while it is true."""
+    status: Truth
     """Whether it holds."""
     reason: str
     """Why, as one word for programs."""
@@ -69,6 +65,10 @@ class Revision(Model):
     """The value of every parameter, defaults included."""
     explicit: tuple[str, ...] = ()
     """The parameters that the Instance set itself."""
+    number: int = 0
+    """Counts the specs that have completed, from 1."""
+    completed_at: str = ""
+    """When it completed."""
 
     @property
     def operator_version_key(self) -> tuple[str, str]:
@@ -102,8 +102,20 @@ class Run(Model):
     """Why it failed, as one word: `Superseded`, `Cancelled`, or the kind of error."""
     message: str = ""
     """Why it failed, for people."""
+    plan_run: str = ""
+    """The name of the PlanRun that asked for it."""
+    inputs: Values = {}
+    """The value of each of the plan's inputs."""
+    previous: str = ""
+    """A digest of the revision that was completed when it started."""
     revision: Revision | None = None
-    """What a requested run works from, while it runs. A newer spec waits for it."""
+    """What a run outside the lifecycle works from, whatever becomes of the spec."""
+    yields: bool = False
+    """Whether a newer spec supersedes such a run, rather than waits for it."""
+    deadline: str = ""
+    """When it times out."""
+    paused_at: str = ""
+    """Since when it has been kept from going on. That time does not count towards a timeout."""
 
 
 class Attempt(Model):
@@ -122,6 +134,12 @@ class Attempt(Model):
     later spec, even one that goes back to the completed one."""
     upgrading: bool = False
     """Whether an upgrade was among them."""
+    done: tuple[str, ...] = ()
+    """The plans that have completed for this spec."""
+    rolled_back: bool = False
+    """Whether the cluster has since been returned to the last completed revision."""
+    reopened: bool = False
+    """Whether a request has asked for another try."""
 
 
 class FixedValue(Model):
@@ -144,32 +162,15 @@ class Request(Model):
     """The number of its run."""
 
 
-class InventoryEntry(ObjectRef):
-    """An object that the Instance has applied."""
+class RecoveryStatus(Model):
+    """The runs of the `recovery` plan in the present spell of trouble."""
 
-    uid: str = ""
-    """Its UID. Empty while it is about to be created."""
-    run: int
-    """The number of the run that last applied it."""
-    cluster_scoped: bool = False
-    """Whether its kind is cluster-scoped."""
-    keep: bool = False
-    """Whether it outlives the Instance."""
-    one_off: bool = False
-    """Whether it is a Job or a Pod that is meant to end. A run creates it at most once."""
-    finished: bool = False
-    """Whether it is a one-off that was seen to succeed."""
-    deleted: bool = False
-    """Whether a run has deleted it."""
-    optional: bool = False
-    """Whether `Ready` ignores it: a one-off, something that a requested run made, or something
-    that the plans no longer render."""
-    hash: str = ""
-    """For a ConfigMap or Secret, its share of the dependencies hash of workloads that mount it."""
-
-    @property
-    def ref(self) -> ObjectRef:
-        return ObjectRef(api_version=self.api_version, kind=self.kind, name=self.name)
+    runs: int = 0
+    """How many there have been."""
+    last_ended_at: str = ""
+    """When the latest ended."""
+    exhausted: bool = False
+    """Whether the limit is reached, so that it is left to a person."""
 
 
 class InstanceStatus(Model):
@@ -178,15 +179,20 @@ class InstanceStatus(Model):
     observed_generation: int = -1
     """The generation of the Instance that this status describes."""
     conditions: tuple[Condition, ...] = ()
-    """`Ready`, `Reconciling` and `Stalled`, as kstatus, Flux and `kubectl wait` read them."""
+    """`Ready`, `Reconciling` and `Stalled`, as kstatus, Flux and `kubectl wait` read them; and
+    `Drifted` and `Suspended`."""
     plan_status: dict[str, PlanStatus] = {}
     """The latest run of each plan, phase by phase and step by step."""
     run: Run | None = None
     """The current or latest run."""
     history: tuple[Run, ...] = ()
     """The runs before `run`, newest first. Only the latest few are kept."""
+    sources: tuple[Run, ...] = ()
+    """Older runs, for as long as an object is as they applied it."""
     completed: Revision | None = None
     """The last spec whose plans all completed."""
+    revisions: tuple[Revision, ...] = ()
+    """The specs that completed before it, newest first. Only the latest few are kept."""
     attempted: Attempt | None = None
     """The spec being worked towards, if it has not completed."""
     immutable_parameters: dict[str, FixedValue] = {}
@@ -195,6 +201,9 @@ class InstanceStatus(Model):
     """The latest request that was taken up, so that it runs only once."""
     spent_requests: tuple[str, ...] = ()
     """Digests of the latest requests with a `uid`, so that Git cannot bring one back to life."""
+    outputs: Values = {}
+    """What the Instance tells its clients, and what its plans have recorded."""
+    recovery: RecoveryStatus | None = None
     inventory: tuple[InventoryEntry, ...] = ()
     """The objects that the Instance has applied. Deletion works from this list."""
 

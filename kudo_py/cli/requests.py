@@ -8,7 +8,7 @@ from kudo_py.api.status import STALLED, Run
 from kudo_py.cli.verdicts import is_observed
 from kudo_py.engine.blueprint import CLEANUP, Blueprint
 from kudo_py.engine.checks import why_not_runnable
-from kudo_py.engine.decide import has_new_request
+from kudo_py.engine.plan_execution import has_new_request
 from kudo_py.engine.target import Obstacle, resolve
 from kudo_py.errors import KudoError
 

@@ -7,7 +7,7 @@ import click
 from kudo_py.api import marks
 from kudo_py.api.base import API_VERSION
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import InventoryEntry
+from kudo_py.api.inventory import InventoryEntry
 from kudo_py.cli import options, verdicts
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.text import say, warn

@@ -4,7 +4,8 @@ The default identity is an administrator of every namespace, so `_pinned` is the
 tenants: no such request is made but through it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
@@ -20,6 +21,8 @@ from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
 from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.execution import Execution, execute
 from kudo_py.kube.kinds import POD
+
+T = TypeVar("T")
 
 
 class Access:
@@ -62,6 +65,17 @@ class Access:
     async def read(self, kind: Kind, name: str) -> Json | None:
         client, path = self._pinned(kind, name)
         return await client.find(path)
+
+    async def follow(
+        self, kind: Kind, name: str, what: Hashable, extract: Callable[[Json | None], T]
+    ) -> T:
+        async def read() -> T:
+            return extract(await self.read(kind, name))
+
+        identity = self._world.tenancy.identity(self._instance, namespaced=kind.namespaced)
+        self._pinned(kind, name)  # Refuses what is not a name.
+        subject = kind, *self._place(kind, name)
+        return await self._world.lookouts.reading(subject, self._key, (identity, what), read)
 
     async def inspect(self, kind: Kind, name: str) -> Observed | None:
         body = await self.read(kind, name)

@@ -1,33 +1,23 @@
 """Taking a run as far as it can go without waiting."""
 
 import asyncio
-import logging
-from functools import partial
 
-from kudo_py.api.operator_version import Task
-from kudo_py.api.progress import PlanStatus, State, TaskProgress
+from kudo_py.api.progress import PlanStatus, State
 from kudo_py.api.status import Cause, Run
-from kudo_py.controller import logs, prerequisites, upkeep
+from kudo_py.controller import logs, prerequisites, pruning, upkeep
 from kudo_py.controller.clock import now
 from kudo_py.controller.journal import Journal
-from kudo_py.controller.writer import OutdatedError
-from kudo_py.engine import progress, runs
+from kudo_py.controller.stepping import StepDriver
+from kudo_py.engine import progress, recourse, runs, steps, times
 from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.conditions import for_want_of_a_right
-from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting, worst
+from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome, Retry, worst
 from kudo_py.engine.progress import Position
 from kudo_py.engine.target import Obstacle, Target
-from kudo_py.errors import KudoError
-from kudo_py.kube import ApiError
-from kudo_py.render import Manifest, RenderError
-from kudo_py.tasks import check_task, faults
-from kudo_py.tasks.preview import applied_at
-from kudo_py.tasks.scope import Scope
-from kudo_py.tasks.table import KINDS
+from kudo_py.tasks import check_task
+from kudo_py.tasks.rendering import Occasion
 
-log = logging.getLogger(__name__)
-
-_STEPS_AT_ONCE = 16
+_TURNS_AT_ONCE = 16
 
 
 class Driver:
@@ -36,24 +26,26 @@ class Driver:
         self._target = target
         self._run = run
         self._blueprint = target.blueprint
-        self._rendering = journal.rendering(target, run.plan, run.number, run.uid)
-        self._slots = asyncio.Semaphore(_STEPS_AT_ONCE)
+        occasion = Occasion(run.number, run.uid, run.inputs, journal.status.completed)
+        self._rendering = journal.rendering(target, run.plan, occasion, announce=True)
+        self._slots = asyncio.Semaphore(_TURNS_AT_ONCE)
 
     async def advance(self) -> Outcome:
         """Ends the run if it is over. Otherwise the outcome says what holds it up."""
-        journal = self._journal
-        logs.turn_to_run(self._run)
+        journal, run = self._journal, self._run
+        logs.turn_to_run(run)
+        await journal.world.snapshots.keep(self._blueprint)
         outcome = self._check() or await self._run_steps()
+        if self._plan.status is State.IN_PROGRESS and run.deadline:
+            outcome = self._against_the_clock(outcome)
         if isinstance(outcome, Failed):
-            journal.status = runs.fail(journal.status, outcome, now())
+            journal.status = recourse.fail(journal.instance, self._target, outcome, now())
         elif self._plan.status is State.COMPLETE:
-            journal.status = runs.complete(journal.status, self._target, now())
-            if self._run.cause.lifecycle and journal.status.attempted is None:
-                await upkeep.excuse_leftovers(journal, self._target, self._run.number)
-        elif isinstance(outcome, Blocked) and self._run.cause is not Cause.REQUEST:
+            await self._complete()
+        elif isinstance(outcome, Blocked) and (run.cause.lifecycle or run.cause is Cause.DELETION):
             journal.obstacle = Obstacle(outcome.reason, outcome.message)
-        elif isinstance(outcome, Retry) and outcome.forbidden and self._run.cause.lifecycle:
-            message = f'Plan "{self._run.plan}" cannot go on: {outcome.message}'
+        elif isinstance(outcome, Retry) and outcome.forbidden and run.cause.lifecycle:
+            message = f'Plan "{run.plan}" cannot go on: {outcome.message}'
             journal.obstacle = for_want_of_a_right(journal.status, message, now())
         return outcome
 
@@ -97,66 +89,19 @@ class Driver:
         return worst(list(outcomes.values()))
 
     async def _run_step(self, position: Position) -> Outcome:
-        _, step = progress.declared_at(self._blueprint.plans[self._run.plan], position)
-        outcomes: list[Outcome] = []
-        async with self._slots:
-            if self._plan.status is State.FATAL_ERROR:  # A step beside it has failed.
-                return Done()
-            if not progress.step_at(self._plan, position).tasks:
-                fresh = (TaskProgress(),) * len(step.tasks)
-                self._plan = progress.with_tasks(self._plan, position, fresh)
-            for index, name in enumerate(step.tasks):
-                outcomes.append(await self._run_task(position, index, self._blueprint.tasks[name]))
-                if not isinstance(outcomes[-1], Done | Waiting):
-                    break
-        outcome = worst(outcomes)
-        self._plan = progress.with_outcome(self._plan, position, outcome)
+        step = StepDriver(self._journal, self._run, self._rendering, position, self._slots)
+        return await step.advance()
+
+    def _against_the_clock(self, outcome: Outcome) -> Outcome:
+        """Asked after the steps, so what ended while no controller was looking still counts."""
+        if times.has_passed(self._run.deadline, now()):
+            timeout = self._blueprint.plans[self._run.plan].timeout
+            return steps.timed_out("The plan", timeout, outcome)
+        self._journal.wake_at(times.moment_of(self._run.deadline))
         return outcome
 
-    async def _run_task(self, position: Position, index: int, task: Task) -> Outcome:
-        resumed = progress.step_at(self._plan, position).tasks[index]
-        if resumed.done:
-            return Done()
-        scope = Scope(
-            cluster=self._journal.cluster,
-            journal=self._journal,
-            target=self._target,
-            run=self._run,
-            progress=resumed,
-            step=self._rendering.at(position),
-            render_nearby=partial(self._render_nearby, position),
-            on_progress=partial(self._record, position, index),
-        )
-        outcome = await _attempt(task, scope)
-        if isinstance(outcome, Done):
-            self._record(position, index, TaskProgress(done=True))
-        return outcome
-
-    def _record(self, position: Position, index: int, task: TaskProgress) -> None:
-        tasks = progress.replaced(progress.step_at(self._plan, position).tasks, index, task)
-        self._plan = progress.with_tasks(self._plan, position, tasks)
-
-    async def _render_nearby(self, position: Position) -> list[Manifest]:
-        manifests = []
-        for other in progress.alongside(self._blueprint, self._run.plan, position):
-            try:
-                manifests += await applied_at(self._rendering, [other])
-            except RenderError:  # That step will report it.
-                continue
-        return manifests
-
-
-async def _attempt(task: Task, scope: Scope) -> Outcome:
-    try:
-        return await KINDS[task.kind].run(task, scope)
-    except OutdatedError:
-        raise
-    except RenderError as error:
-        return Failed("TaskRenderingError", str(error))
-    except ApiError as error:
-        return faults.setback(error)
-    except KudoError as error:
-        return Retry(str(error))
-    except Exception as error:
-        log.exception('Task "%s" met a fault', task.name)
-        return Retry(f'Task "{task.name}" met a fault in the controller; see its log. {error!r}')
+    async def _complete(self) -> None:
+        journal, attempt = self._journal, self._journal.status.attempted
+        if self._run.cause.lifecycle and attempt and len(attempt.remaining) == 1:
+            await pruning.mark_leftovers(journal, self._target, self._run)
+        journal.status = runs.complete(journal.status, self._target, now())

@@ -8,6 +8,7 @@ from kudo_py.api.base import API_VERSION, Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.controller import logs
 from kudo_py.controller.clock import now
+from kudo_py.engine import times
 from kudo_py.engine.events import Event
 from kudo_py.engine.limits import clipped
 from kudo_py.errors import KudoError
@@ -45,7 +46,7 @@ class Recorder:
 
 
 def _manifest(instance: Metadata, event: Event) -> Json:
-    moment = now()
+    moment = times.stamp(now())
     return {
         # Named by the time, so that events of the same second are listed in order.
         "metadata": {"name": f"{instance.name[:200].rstrip('-.')}.{time.time_ns():x}"},

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kudo_py.api.base import Metadata
-from kudo_py.api.status import InventoryEntry
+from kudo_py.api.inventory import InventoryEntry
 from kudo_py.controller.access import Access
 from kudo_py.engine.health import UNSEEN, Verdict
 from kudo_py.engine.observed import Observed

@@ -2,28 +2,33 @@
 
 import asyncio
 from collections.abc import Iterable
+from datetime import datetime
 from functools import partial
 
 from kudo_py.api import marks
 from kudo_py.api.base import Metadata
 from kudo_py.api.instance import Instance
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import READY, InventoryEntry
-from kudo_py.controller import anchor, inventory
+from kudo_py.api.status import DRIFTED, READY, InstanceStatus
+from kudo_py.controller import anchor, inventory, plan_run_upkeep
 from kudo_py.controller.access import Access
 from kudo_py.controller.clock import now
+from kudo_py.controller.inventory import Survey
 from kudo_py.controller.world import World
 from kudo_py.controller.writer import Writer
-from kudo_py.engine import runs
+from kudo_py.engine import directives, runs
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.conditions import summarise
+from kudo_py.engine.conditions import Findings, Note, summarise
 from kudo_py.engine.conversion import converted
 from kudo_py.engine.deletion import needs_finalizer
 from kudo_py.engine.events import Event, events_between
 from kudo_py.engine.outcome import Retry
 from kudo_py.engine.target import Obstacle, Target
 from kudo_py.render import Manifest
-from kudo_py.tasks.rendering import Rendering, ref_of
+from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
+from kudo_py.tasks.scope import Inventory
 
 
 class Journal:
@@ -32,10 +37,12 @@ class Journal:
         self.world = world
         self.cluster = Access(world, instance)
         self.writer = Writer(world, instance)
-        self.status = instance.status
-        """Its inventory is as last saved; `inventory` has the current one."""
-        self.inventory = {entry.key: entry for entry in instance.status.inventory}
+        self._status = instance.status
+        self._inventory = {entry.key: entry for entry in instance.status.inventory}
+        self._inventory_has_changed = False
         self.obstacle: Obstacle | None = None
+        drifted = instance.status.condition(DRIFTED)
+        self.drift = Note(drifted.reason, drifted.message) if drifted else None
         self.setbacks: list[Retry] = []
         """Faults outside any step, after which no watch will call for another look."""
         self._as_read = instance
@@ -48,27 +55,70 @@ class Journal:
 
     @property
     def instance(self) -> Instance:
-        status = self.status.but(inventory=tuple(self.inventory.values()))
-        return self._as_read.but(status=status)
+        return self._as_read.but(status=self.status)
+
+    @property
+    def status(self) -> InstanceStatus:
+        if self._inventory_has_changed:
+            self._status = self._status.but(inventory=tuple(self._inventory.values()))
+            self._inventory_has_changed = False
+        return self._status
+
+    @status.setter
+    def status(self, status: InstanceStatus) -> None:
+        if status.inventory is not self.status.inventory:
+            self._inventory = {entry.key: entry for entry in status.inventory}
+        self._status = status
+
+    @property
+    def inventory(self) -> Inventory:
+        return self._inventory
 
     @property
     def is_overtaken(self) -> bool:
-        """Whether there is a newer spec, for which no further step of the old one should start."""
-        return self.world.instances.generation(self.key) != self.metadata.generation
+        """Whether there is a newer spec or a cancellation, so that no further step should start."""
+        latest = self.world.instances.directives(self.key)
+        run = self._status.active_run
+        is_cancelled = run and directives.cancellation(self._as_read, run, self.plan_runs)
+        return latest != (self.metadata.generation, self.metadata.annotations) or bool(is_cancelled)
+
+    @property
+    def plan_runs(self) -> list[PlanRun]:
+        return plan_run_upkeep.of_instance(self.world, self.metadata)
+
+    def now(self) -> datetime:
+        return now()
+
+    def wake_at(self, moment: datetime) -> None:
+        self.world.alarms.set(self.key, moment)
 
     def note(self, entry: InventoryEntry) -> None:
-        self.inventory[entry.key] = entry
+        self._inventory[entry.key] = entry
+        self._inventory_has_changed = True
 
     def drop(self, ref: ObjectRef) -> None:
-        self.inventory.pop(ref.key, None)
+        self._inventory.pop(ref.key, None)
+        self._inventory_has_changed = True
+
+    def inform(self, reason: str, message: str) -> None:
+        self.world.events.record(self.metadata, Event(reason, message))
 
     def warn(self, reason: str, message: str) -> None:
         self.world.events.record(self.metadata, Event(reason, message, warning=True))
 
-    def rendering(self, target: Target, plan: str, number: int = 1, uid: str = "") -> Rendering:
-        """`uid` is given for a run, and not when a plan is only looked into."""
-        adapt = partial(self._adapted, announce=bool(uid))
-        return Rendering(self.world.renderer, self.instance, target, plan, number, uid, adapt)
+    def rendering(
+        self, target: Target, plan: str, occasion: Occasion | None = None, *, announce: bool = False
+    ) -> Rendering:
+        """`announce` is for a run, as against a plan that is only looked into."""
+        return Rendering(
+            self.world.renderer,
+            self.instance,
+            target,
+            plan,
+            occasion,
+            outputs=lambda: self._status.outputs,
+            adapt=partial(self._adapted, announce=announce),
+        )
 
     async def engage(self, target: Target) -> None:
         self.status = runs.engage(self.status, target)
@@ -76,7 +126,7 @@ class Journal:
             await self.save()
 
     async def secure(self) -> None:
-        if self.instance.status != self.writer.stored or self._finalizer_is_wrong():
+        if self.status != self.writer.stored or self._finalizer_is_wrong():
             await self.save()
 
     async def save(self) -> None:
@@ -86,7 +136,8 @@ class Journal:
                 await self._correct_finalizer()
             unhealthy = await self._unhealthy()
             before = self.writer.stored
-            self.status = after = summarise(self.instance, before, self.obstacle, unhealthy, now())
+            findings = Findings(self.obstacle, unhealthy, self.drift)
+            self.status = after = summarise(self.instance, before, findings, now())
             if after != before:
                 await self.writer.write_status(after)
                 for event in events_between(before, after):
@@ -94,7 +145,7 @@ class Journal:
                     if event.run and event.ends_run:
                         self.world.metrics.count_run(event.run, self.blueprint)
 
-    async def survey(self, entries: Iterable[InventoryEntry]) -> inventory.Survey:
+    async def survey(self, entries: Iterable[InventoryEntry]) -> Survey:
         found = await inventory.survey(self.cluster, self.metadata, entries)
         self.setbacks += found.unknown
         return found

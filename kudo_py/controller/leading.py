@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 
 from kudo_py.controller import logs
 from kudo_py.controller.queue import Key
@@ -22,6 +23,9 @@ WORKERS, WORKERS_PER_NAMESPACE = 48, 16
 
 async def work_forever(world: World) -> None:
     async with asyncio.TaskGroup() as workers:
+        workers.create_task(world.alarms.ring_forever())
+        workers.create_task(world.snapshots.sweep_forever())
+        workers.create_task(_find_plan_runs(world))
         for _ in range(WORKERS):
             workers.create_task(_work(world))
 
@@ -46,6 +50,14 @@ async def _take_over(world: World) -> None:
     await refresh(world.instances, world.client, INSTANCES, world.tenancy.namespace)
     world.queue.reopen(world.instances)
     await work_forever(world)
+
+
+async def _find_plan_runs(world: World) -> None:
+    """Some may name no Instance, and so be on nobody's mind."""
+    with suppress(KudoError):  # The first look at any Instance tries again.
+        await world.plan_runs.synced()
+    for key in world.plan_runs.instances():
+        world.queue.add(key)
 
 
 async def _work(world: World) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import kopf
 
+from kudo_py.api import marks
 from kudo_py.controller import admission, hosting, leading, requirements
 from kudo_py.controller.metrics import Metrics
 from kudo_py.controller.queue import WorkQueue
@@ -28,7 +29,7 @@ from kudo_py.render import Renderer
 
 log = logging.getLogger(__name__)
 
-AGENT = "kudo-controller"
+AGENT = marks.FIELD_MANAGER
 _EVENT_POSTERS = 4
 _FAREWELL_SECONDS = 2
 

@@ -132,6 +132,9 @@ class Interests:
             if not self._readers[topic]:
                 del self._readers[topic]
 
+    def has_readers(self, topic: Hashable) -> bool:
+        return topic in self._readers
+
     def notify(self, topic: Hashable) -> None:
         for key in self._readers.get(topic, ()):
             self._queue.add(key)

@@ -1,56 +1,117 @@
 """One look at one Instance. It is told which, never why."""
 
-from kudo_py.controller import logs, takeover, teardown, upkeep
+from kudo_py.api.status import Cause, Revision
+from kudo_py.controller import (
+    logs,
+    plan_run_upkeep,
+    pruning,
+    repair,
+    rollback,
+    takeover,
+    teardown,
+    upkeep,
+)
 from kudo_py.controller.clock import now
 from kudo_py.controller.driver import Driver
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.queue import Key
 from kudo_py.controller.world import World
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.decide import decide, request_is_spent, run_target
+from kudo_py.engine import plan_runs, recovery
+from kudo_py.engine.decide import Situation, decide, run_target
 from kudo_py.engine.outcome import Done, Outcome, worst
-from kudo_py.engine.target import Obstacle, resolve
+from kudo_py.engine.plan_execution import has_new_request, request_is_spent
+from kudo_py.engine.target import Obstacle, Target, resolve
 
 
 async def reconcile(world: World, key: Key) -> Outcome:
     world.interests.forget(key)
+    world.alarms.clear(key)
+    await world.plan_runs.synced()
     instance = world.instances.get(key)
     if instance is None:
+        world.drift.pop(key, None)
+        await plan_run_upkeep.without_instance(world, key)
         return Done()
     logs.turn_to_run(instance.status.run)
     blueprint = await world.blueprints.get(instance.operator_version_key, key)
     journal = Journal(world, instance, blueprint)
     await takeover.from_kudo(journal)
     if instance.deleting:
-        return await teardown.advance(journal)
+        outcome = await teardown.advance(journal)
+        await plan_run_upkeep.mirror(world, journal.instance.but(status=journal.writer.stored))
+        return outcome
 
-    outcome = await _run_plans(journal)
-    await journal.save()
-    if request_is_spent(journal.instance):
-        await journal.writer.clear_request(instance.metadata.generation)
-    return worst([outcome, *journal.setbacks])
-
-
-async def _run_plans(journal: Journal) -> Outcome:
-    """One after another, until one has to wait or none is left."""
-    instance = journal.instance
-    desired = journal.world.tenancy.objection(instance) or resolve(instance, journal.blueprint)
+    desired = world.tenancy.objection(instance) or resolve(instance, blueprint)
     if isinstance(desired, Obstacle):
         journal.obstacle = desired
+    outcomes = [await _run_plans(journal, desired)]
+    if not instance.spec.suspend:
+        outcomes.append(await pruning.prune(journal))
+    outcomes.append(await repair.tend(journal))
+    await journal.save()
+    await plan_run_upkeep.mirror(world, journal.instance)
+    await plan_run_upkeep.delete_surplus(world, instance.metadata, {})
+    if request_is_spent(journal.instance):
+        await journal.writer.clear_request(instance.metadata.generation)
+    if isinstance(desired, Target):
+        await _consider_recovery(journal, desired)
+    return worst([*outcomes, *journal.setbacks])
+
+
+async def _run_plans(journal: Journal, desired: Target | Obstacle) -> Outcome:
+    """One after another, until one has to wait or none is left."""
     while True:
         await upkeep.tidy(journal)
-        source = await _source_of_request(journal)
-        journal.status = decide(journal.instance, desired, source, now())
-        run, target = journal.status.active_run, run_target(journal.status, desired, source)
+        await _record_ended_plan_runs(journal)
+        situation = await _situation(journal, desired)
+        before = journal.status.run
+        journal.status = decide(journal.instance, situation, now())
+        run, target = journal.status.active_run, run_target(journal.instance, situation)
         if run is None or target is None:
+            if run is None and journal.status.run != before:  # It failed as it started.
+                continue
             return await upkeep.stop_abandoned(journal)
-        outcome = await Driver(journal, target, run).advance()
-        if journal.status.active_run:
+        if run.plan_run and (before is None or before.uid != run.uid):
+            await journal.secure()
+            await plan_run_upkeep.mirror(journal.world, journal.instance)
+        if run.cause is Cause.ROLLBACK:
+            outcome = await rollback.advance(journal, target, run)
+        else:
+            outcome = await Driver(journal, target, run).advance()
+        if (active := journal.status.active_run) and active.uid == run.uid:
             return outcome
 
 
-async def _source_of_request(journal: Journal) -> Blueprint | None:
-    run = journal.status.active_run
-    if run is None or run.revision is None:
-        return None
-    return await journal.world.blueprints.get(run.revision.operator_version_key, journal.key)
+async def _record_ended_plan_runs(journal: Journal) -> None:
+    """Before another run can push one out of the history, or take its place in `planStatus`."""
+    unended = (each for each in journal.plan_runs if not each.has_ended)
+    runs = (plan_runs.run_of(each, journal.status) for each in unended)
+    if any(run and run.status.terminal for run in runs):
+        await journal.save()
+        await plan_run_upkeep.mirror(journal.world, journal.instance)
+
+
+async def _situation(journal: Journal, desired: Target | Obstacle) -> Situation:
+    async def target_of(revision: Revision | None) -> Target | None:
+        return await journal.world.snapshots.target_of(revision, journal.key) if revision else None
+
+    status, line = journal.status, journal.plan_runs
+    is_asked = has_new_request(journal.instance) or plan_runs.waiting(status, line)
+    return Situation(
+        desired,
+        installed=await target_of(status.completed) if is_asked else None,
+        pinned=await target_of(status.active_run.revision) if status.active_run else None,
+        plan_runs=line,
+    )
+
+
+async def _consider_recovery(journal: Journal, target: Target) -> None:
+    """From the status as just written, which says since when the Instance has been unhealthy."""
+    if (due := recovery.due_at(journal.instance, target)) is None:
+        return
+    if due > now():
+        journal.wake_at(due)
+        return
+    journal.status = recovery.act(journal.instance, target, now())
+    await journal.save()
+    journal.world.queue.add(journal.key)

@@ -9,6 +9,8 @@ from kudo_py.api.base import GROUP, VERSION, Json
 from kudo_py.api.crds import schema_of
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.api.plan_run import PlanRun
+from kudo_py.controller.plan_run_store import PLAN_RUNS
 from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError, Client
@@ -77,9 +79,9 @@ async def _live_holder(client: Client, path: str) -> str:
 
 
 async def check_cluster(client: Client, discovery: Discovery, namespace: str) -> None:
-    await discovery.require(Instance, OperatorVersion)
+    await discovery.require(Instance, OperatorVersion, PlanRun)
     try:
-        for kind in (INSTANCES, OPERATOR_VERSIONS):
+        for kind in (INSTANCES, OPERATOR_VERSIONS, PLAN_RUNS):
             await client.get(kind.path(namespace), {"limit": "1"})
     except ApiError as error:
         if not error.forbidden:

@@ -12,6 +12,7 @@ from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.controller.queue import Interests, Key, WorkQueue
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import state_of
+from kudo_py.engine.directives import ANNOTATIONS
 from kudo_py.engine.tenancy import Tenancy
 from kudo_py.kube import Client, Kind, Listed, follow
 from kudo_py.kube.kinds import is_name
@@ -21,7 +22,7 @@ INSTANCES = Kind.of(Instance)
 OPERATOR_VERSIONS = Kind.of(OperatorVersion)
 
 _DIRECTIVES = ("uid", "generation", "deletionTimestamp", "finalizers")
-_METADATA = ("name", "namespace", "resourceVersion", *_DIRECTIVES)
+_METADATA = ("name", "namespace", "resourceVersion", "creationTimestamp", *_DIRECTIVES)
 
 
 def key_of(body: Json) -> Key:
@@ -31,6 +32,7 @@ def key_of(body: Json) -> Key:
 class _Record(NamedTuple):
     version: int
     generation: int
+    annotations: Json | None
     directives: int
     state: tuple[str, str]
     text: str
@@ -54,8 +56,10 @@ class Instances:
     def states(self) -> Iterator[tuple[Key, tuple[str, str]]]:
         return ((key, record.state) for key, record in self._records.items())
 
-    def generation(self, key: Key) -> int | None:
-        return self._records[key].generation if key in self._records else None
+    def directives(self, key: Key) -> tuple[int, Json] | None:
+        """Its generation, and the annotations that speak to its run."""
+        record = self._records.get(key)
+        return (record.generation, record.annotations or {}) if record else None
 
     def put(self, body: Json) -> None:
         key, version = key_of(body), version_of(body)
@@ -63,15 +67,23 @@ class Instances:
         if earlier and earlier.version >= version:
             return
         metadata = {name: body["metadata"][name] for name in _METADATA if name in body["metadata"]}
+        annotations = body["metadata"].get("annotations", {})
+        if said := {name: annotations[name] for name in ANNOTATIONS if name in annotations}:
+            metadata["annotations"] = said
         slim = {
             "metadata": metadata,
             "spec": body.get("spec", {}),
             "status": body.get("status", {}),
         }
-        directives = hash(str([metadata.get(name) for name in _DIRECTIVES]))
+        directives = hash(str([metadata.get(name) for name in (*_DIRECTIVES, "annotations")]))
         text = json.dumps(slim, separators=(",", ":"))
         self._records[key] = _Record(
-            version, metadata["generation"], directives, state_of(slim["status"]), text
+            version,
+            metadata["generation"],
+            said or None,
+            directives,
+            state_of(slim["status"]),
+            text,
         )
         # A change of status alone is our own doing.
         if earlier is None or earlier.directives != directives:
@@ -125,6 +137,10 @@ class Blueprints:
     def _set(self, key: Key, version: int, blueprint: Blueprint | None) -> None:
         self._versions[key], self._known[key] = version, blueprint
         self._interests.notify((OPERATOR_VERSIONS, key))
+
+    def contents(self) -> set[tuple[str, str]]:
+        """The namespace and content of each."""
+        return {(each.namespace, each.content) for each in self._known.values() if each}
 
     def _is_within_reach(self, key: Key, namespace: str) -> bool:
         return all(map(is_name, key)) and self._tenancy.shares(key[0], namespace)

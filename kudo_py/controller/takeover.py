@@ -3,12 +3,14 @@
 from contextlib import suppress
 
 from kudo_py.api import marks
+from kudo_py.api.inventory import Origin
 from kudo_py.api.progress import ObjectRef
 from kudo_py.controller import anchor
 from kudo_py.controller.clock import now
 from kudo_py.controller.journal import Journal
 from kudo_py.engine import succession
 from kudo_py.engine.checks import plan_faults
+from kudo_py.engine.drift import ObjectKey
 from kudo_py.engine.progress import steps_of
 from kudo_py.engine.target import Target, resolve
 from kudo_py.kube import ApiError
@@ -16,6 +18,9 @@ from kudo_py.render import RenderError
 from kudo_py.tasks import check_task
 from kudo_py.tasks.preview import applied_at
 from kudo_py.tasks.rendering import ref_of
+
+_Places = dict[str, Origin]
+"""Where each plan renders an object."""
 
 
 async def from_kudo(journal: Journal) -> None:
@@ -25,9 +30,9 @@ async def from_kudo(journal: Journal) -> None:
     if not isinstance(target := resolve(journal.instance, journal.blueprint), Target):
         return
     journal.status = succession.taken_over(journal.instance, target, now())
-    for ref in await _rendered(journal, target):
+    for ref, places in (await _rendered(journal, target)).values():
         try:
-            await _claim(journal, target, ref)
+            await _claim(journal, target, ref, places)
         except ApiError as error:  # The next plan that needs the object will report these.
             if not (error.forbidden or error.invalid):
                 raise
@@ -36,8 +41,9 @@ async def from_kudo(journal: Journal) -> None:
     await journal.save()
 
 
-async def _rendered(journal: Journal, target: Target) -> list[ObjectRef]:
-    blueprint, refs = target.blueprint, {}
+async def _rendered(journal: Journal, target: Target) -> dict[ObjectKey, tuple[ObjectRef, _Places]]:
+    blueprint = target.blueprint
+    found: dict[ObjectKey, tuple[ObjectRef, _Places]] = {}
     for plan in blueprint.lifecycle_plans:
         if any(plan_faults(blueprint, plan, check_task)):
             continue
@@ -45,17 +51,20 @@ async def _rendered(journal: Journal, target: Target) -> list[ObjectRef]:
         for position, _, _ in steps_of(blueprint.plans[plan]):
             with suppress(RenderError):
                 for manifest in await applied_at(rendering, [position]):
-                    refs[ref_of(manifest.body).key] = ref_of(manifest.body)
-    return list(refs.values())
+                    ref = ref_of(manifest.body)
+                    by_chance = manifest.template in blueprint.unrepeatable_templates
+                    origin = rendering.at(position).origin.but(unrepeatable=by_chance)
+                    found.setdefault(ref.key, (ref, {}))[1][plan] = origin
+    return found
 
 
-async def _claim(journal: Journal, target: Target, ref: ObjectRef) -> None:
+async def _claim(journal: Journal, target: Target, ref: ObjectRef, places: _Places) -> None:
     kind = await journal.cluster.locate(ref)
     body = await journal.cluster.read(kind, ref.name) if kind else None
     entry = succession.entry_for(body, journal.instance, target.blueprint) if body else None
-    if kind and entry:
+    if kind and body and entry:
         # KUDO gave a child Instance none of the labels, and a cluster-scoped object no namespace.
         seen = await journal.cluster.seen(kind, ref.name)
         if seen is None or seen.claim.instance != journal.key:
             await journal.cluster.bring_into_view(kind, ref.name, entry.uid)
-        journal.note(entry)
+        journal.note(succession.with_origin(entry, body, journal.status, places))

@@ -1,7 +1,7 @@
 """Deleting an Instance: its cleanup plan, then its inventory, then its finalizer."""
 
 from kudo_py.api import marks
-from kudo_py.api.status import InventoryEntry
+from kudo_py.api.inventory import InventoryEntry
 from kudo_py.controller import anchor, upkeep
 from kudo_py.controller.clock import now
 from kudo_py.controller.driver import Driver
@@ -10,7 +10,6 @@ from kudo_py.controller.journal import Journal
 from kudo_py.engine import deletion
 from kudo_py.engine.blueprint import CLEANUP
 from kudo_py.engine.conditions import DELETING
-from kudo_py.engine.decide import decide_cleanup
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.target import Obstacle, Target
 from kudo_py.errors import listing
@@ -51,7 +50,7 @@ async def _cleanup_target(journal: Journal) -> Target | None:
 
 
 async def _clean_up(journal: Journal, target: Target | None) -> Outcome:
-    journal.status = decide_cleanup(journal.instance, target, now())
+    journal.status = deletion.decide_cleanup(journal.instance, target, now())
     if target and (run := journal.status.active_run):
         outcome = await Driver(journal, target, run).advance()
         if journal.status.active_run:
@@ -135,7 +134,7 @@ async def _leave_with_namespace(journal: Journal) -> Outcome:
 
 async def _stand_by(journal: Journal) -> Outcome:
     """Another finalizer holds the Instance, so all that is left to do is to say which."""
-    journal.status = decide_cleanup(journal.instance, None, now())
+    journal.status = deletion.decide_cleanup(journal.instance, None, now())
     found = await journal.survey(journal.inventory.values())
     blockers = [f"{entry}: {seen.lingering}" for entry, _, seen in found.present if seen.held_by]
     finalizers = f"the finalizer {', '.join(journal.metadata.finalizers)}"

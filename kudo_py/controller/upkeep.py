@@ -1,20 +1,20 @@
 """Keeping the inventory true between runs."""
 
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.status import Run
 from kudo_py.controller.journal import Journal
-from kudo_py.engine import runs
-from kudo_py.engine.checks import plan_faults
+from kudo_py.engine import origins, runs, steps
 from kudo_py.engine.outcome import Done, Outcome, Waiting, worst
-from kudo_py.engine.progress import steps_of
-from kudo_py.engine.target import Target
+from kudo_py.engine.progress import Position
 from kudo_py.kube import ApiError
-from kudo_py.render import RenderError
-from kudo_py.tasks import check_task, faults
-from kudo_py.tasks.preview import applied_at
-from kudo_py.tasks.rendering import ref_of
+from kudo_py.tasks import faults
+
+_STOPS_ITS_JOBS = (*runs.CUT_SHORT, steps.TIMED_OUT)
 
 
 async def tidy(journal: Journal) -> None:
     """Honours `kudo.dev/keep` on live objects, and forgets those that went as expected."""
+    journal.status = origins.settled(journal.status)
     found = await journal.survey(journal.inventory.values())
     for entry, kind, seen in found.present:
         if seen.claim.keep and not entry.keep:
@@ -23,8 +23,17 @@ async def tidy(journal: Journal) -> None:
             await journal.cluster.disown(kind, entry.name, seen.claim.owner_uid)
     if journal.status.active_run is None:
         for entry in found.missing:
-            if entry.optional or not entry.uid:
+            if (entry.optional or not entry.uid) and not entry.origin:  # Or a rollback needs it.
                 journal.drop(entry)
+
+
+def write_off_unfinished(journal: Journal, run: Run, position: Position) -> None:
+    """So that the step's next try replaces the Jobs that failed or hung."""
+    for entry in list(journal.inventory.values()):
+        origin = entry.pending
+        if entry.one_off and not entry.finished and origin and origin.run == run.number:
+            is_of_step = (origin.phase, origin.step) == position
+            journal.note(entry.but(deleted=entry.deleted or is_of_step))
 
 
 async def stop_abandoned(journal: Journal) -> Outcome:
@@ -32,14 +41,16 @@ async def stop_abandoned(journal: Journal) -> Outcome:
     successor. Done when they are gone."""
     if not (journal.blueprint and journal.blueprint.conventions.runs_own_jobs):
         return Done()
-    cut_short = {run.number: run.uid for run in journal.status.runs if run.reason in runs.CUT_SHORT}
-    entries = (
-        each for each in journal.inventory.values() if each.one_off and each.run in cut_short
-    )
+    stopped = {run.number: run.uid for run in journal.status.runs if run.reason in _STOPS_ITS_JOBS}
+
+    def is_abandoned(entry: InventoryEntry) -> bool:
+        return entry.one_off and entry.run in stopped
+
     outcomes: list[Outcome] = []
-    for entry, kind, seen in (await journal.survey(entries)).present:
+    found = await journal.survey(filter(is_abandoned, journal.inventory.values()))
+    for entry, kind, seen in found.present:
         is_spared = seen.held_by is None and (seen.finished or entry.keep or seen.claim.keep)
-        if is_spared or seen.run != cut_short[entry.run]:
+        if is_spared or seen.run != stopped[entry.run]:
             continue
         if seen.held_by is None:
             await journal.secure()
@@ -50,24 +61,3 @@ async def stop_abandoned(journal: Journal) -> Outcome:
                 continue
         outcomes.append(Waiting(f"{entry}, of an earlier run, is being stopped"))
     return worst(outcomes)
-
-
-async def excuse_leftovers(journal: Journal, target: Target, run_number: int) -> None:
-    """After a new spec, `Ready` no longer needs the objects that no plan would apply again."""
-    leftovers = {
-        key
-        for key, entry in journal.inventory.items()
-        if not entry.optional and entry.run != run_number
-    }
-    blueprint = target.blueprint
-    for plan in blueprint.lifecycle_plans:
-        if not leftovers or any(plan_faults(blueprint, plan, check_task)):
-            return
-        rendering = journal.rendering(target, plan, run_number)
-        positions = (position for position, _, _ in steps_of(blueprint.plans[plan]))
-        try:
-            leftovers -= {ref_of(each.body).key for each in await applied_at(rendering, positions)}
-        except RenderError:  # What that plan needs is unknown, so everything still counts.
-            return
-    for key in leftovers:
-        journal.note(journal.inventory[key].but(optional=True))

@@ -28,6 +28,7 @@ class Watch(ABC):
         namespace: str = "",
         *,
         labels: str = "",
+        name: str = "",
         metadata_only: bool = False,
     ) -> None:
         self.kind = kind
@@ -35,6 +36,7 @@ class Watch(ABC):
         self._vitals = vitals
         self._namespace = namespace
         self._labels = labels
+        self._name = name
         self._metadata_only = metadata_only
         self._task: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()
@@ -71,6 +73,7 @@ class Watch(ABC):
             self.kind,
             self._namespace,
             labels=self._labels,
+            name=self._name,
             metadata_only=self._metadata_only,
             on_error=self._give_up_if_hopeless,
         )

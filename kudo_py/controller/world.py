@@ -1,12 +1,17 @@
 """Everything that outlives one reconcile."""
 
+from kudo_py.controller.clock import Alarms
 from kudo_py.controller.events import Recorder
+from kudo_py.controller.lookouts import Lookouts
 from kudo_py.controller.metrics import Metrics
 from kudo_py.controller.objects import ManagedObjects
-from kudo_py.controller.queue import Interests, WorkQueue
+from kudo_py.controller.plan_run_store import PlanRuns
+from kudo_py.controller.queue import Interests, Key, WorkQueue
+from kudo_py.controller.snapshots import Snapshots
 from kudo_py.controller.stores import Blueprints, Instances
 from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.watches import Flags
+from kudo_py.engine.drift import DriftMemory
 from kudo_py.engine.tenancy import Tenancy
 from kudo_py.kube import Client
 from kudo_py.kube.discovery import Discovery
@@ -34,6 +39,11 @@ class World:
         self.instances = Instances(queue)
         self.blueprints = Blueprints(client, self.interests, tenancy)
         self.objects = ManagedObjects(client, self.vitals, self.discovery, queue, tenancy.namespace)
+        self.snapshots = Snapshots(client, self.vitals, self.instances, self.blueprints, tenancy)
+        self.plan_runs = PlanRuns(client, self.vitals, queue, tenancy.namespace)
+        self.lookouts = Lookouts(client, self.vitals, self.interests)
+        self.alarms = Alarms(queue)
+        self.drift: dict[Key, DriftMemory] = {}
         self.events = Recorder(
             client.guarded(lambda: None)
         )  # The last of them may follow the Lease.
@@ -58,5 +68,8 @@ class World:
 
     def stop_watching(self) -> None:
         self.objects.stop()
+        self.snapshots.stop()
+        self.lookouts.stop()
+        self.plan_runs.stop()
         self.late_binding_classes.stop()
         self.terminating_namespaces.stop()

@@ -6,11 +6,13 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import OperatorVersion, Parameter, Plan, Task
-from kudo_py.engine.dialects import CONVENTIONS, Conventions, detect_engine
+from kudo_py.engine import inline
+from kudo_py.engine.dialects import CONVENTIONS, Conventions, detect_engine, is_unrepeatable
 from kudo_py.engine.text_values import text_value, unchecked_value
 from kudo_py.engine.values import BadValueError, digest_of, typed_value
 
 DEPLOY, UPDATE, UPGRADE, CLEANUP = "deploy", "update", "upgrade", "cleanup"
+ROLLBACK = "rollback"
 
 
 class Blueprint:
@@ -19,8 +21,9 @@ class Blueprint:
         self.namespace = resource.metadata.namespace
         self.name = resource.metadata.name
         self.spec = resource.spec
+        self.stored_spec: Json = body.get("spec", {})
         # Of the spec as stored: a field added to the models must not look like an edit.
-        self.content = digest_of(body.get("spec", {}))
+        self.content = digest_of(self.stored_spec)
         self.plans: dict[str, Plan] = self.spec.plans or {}
         self.tasks: dict[str, Task] = {task.name: task for task in self.spec.tasks}
         self.parameters: dict[str, Parameter] = {each.name: each for each in self.spec.parameters}
@@ -68,6 +71,20 @@ class Blueprint:
         """Every plan that a change of spec can run."""
         triggers = {parameter.trigger for parameter in self.spec.parameters}
         return [name for name in self.plans if name in {DEPLOY, UPDATE, UPGRADE, *triggers}]
+
+    @cached_property
+    def unrepeatable_templates(self) -> frozenset[str]:
+        texts = self.spec.templates if self.conventions.engine == "go" else {}
+        return frozenset(name for name, text in texts.items() if is_unrepeatable(text))
+
+    @cached_property
+    def templates(self) -> dict[str, str]:
+        """The files, and the Jinja that stands in the spec's own fields."""
+        return self.spec.templates | {each.name: each.source for each in inline.of(self.spec)}
+
+    @property
+    def prunes(self) -> bool:
+        return self.conventions.prunes if self.spec.prune is None else self.spec.prune
 
     def is_serial(self, strategy: str) -> bool:
         return (strategy or self.conventions.strategy) == "serial"

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from kudo_py.api.operator_version import Plan, Task
-from kudo_py.engine import pipes
-from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
+from kudo_py.api.operator_version import Plan, Step, Task
+from kudo_py.engine import children, inline, pipes, times
+from kudo_py.engine.blueprint import CLEANUP, DEPLOY, ROLLBACK, Blueprint
 from kudo_py.engine.limits import MOST_STEPS
 from kudo_py.engine.progress import Position, steps_of
 from kudo_py.engine.values import BadValueError
@@ -96,6 +96,14 @@ def trigger_faults(blueprint: Blueprint) -> Iterator[Fault]:
                 ("parameters", index, "trigger"),
                 f'Parameter "{parameter.name}" triggers a plan that cannot run. {problem}',
             )
+    if recovery := blueprint.spec.recovery:
+        if problem := why_not_runnable(blueprint, recovery.plan):
+            yield Fault(("recovery", "plan"), f"The recovery plan cannot run. {problem}")
+        if not times.duration_of(recovery.after):
+            message = f'Recovery\'s `after`, "{recovery.after}", {times.NOT_A_DURATION}'
+            yield Fault(("recovery", "after"), message)
+        if recovery.limit < 1:
+            yield Fault(("recovery", "limit"), "Recovery's `limit` must be at least 1.")
 
 
 def why_not_runnable(blueprint: Blueprint, plan: str) -> str:
@@ -111,6 +119,13 @@ def plan_faults(blueprint: Blueprint, name: str, check_task: TaskCheck) -> Itera
     plan = blueprint.plans[name]
     yield from _strategy_faults(plan, name)
     yield from _pipe_faults(blueprint, name)
+    yield from _recourse_faults(blueprint, name)
+    yield from _input_faults(blueprint, name)
+    for position, _, step in steps_of(plan):
+        for field, problem in _step_problems(blueprint, step):
+            path = (*inline.step_path(name, *position), field)
+            message = f'Step "{step.name}" of plan "{name}" {problem}'
+            yield Fault(path, message, position=position)
     task_index = {task.name: index for index, task in enumerate(blueprint.spec.tasks)}
     for position, _, step in steps_of(plan):
         for task in step.tasks:
@@ -151,6 +166,53 @@ def _strategy_faults(plan: Plan, name: str) -> Iterator[Fault]:
                 ("plans", name, *path, "strategy"),
                 f'{what} has the unknown strategy "{strategy}". {suggest(strategy, _STRATEGIES)}',
             )
+
+
+def _recourse_faults(blueprint: Blueprint, name: str) -> Iterator[Fault]:
+    plan = blueprint.plans[name]
+    if plan.timeout and not times.duration_of(plan.timeout):
+        message = f'The timeout of plan "{name}", "{plan.timeout}", {times.NOT_A_DURATION}'
+        yield Fault(("plans", name, "timeout"), message)
+    if plan.on_failure and name == CLEANUP:
+        message = f'Plan "{CLEANUP}" cannot have an `onFailure`. Give its steps `retries` instead.'
+        yield Fault(("plans", name, "onFailure"), message)
+    elif plan.on_failure not in ("", ROLLBACK) and (
+        problem := why_not_runnable(blueprint, plan.on_failure)
+    ):
+        message = f'The `onFailure` of plan "{name}" is not "{ROLLBACK}" or a plan. {problem}'
+        yield Fault(("plans", name, "onFailure"), message)
+    for step in _repeated(step.name for _, _, step in steps_of(plan) if step.approval):
+        message = f'Two steps "{step}" of plan "{name}" ask for approval. Rename one.'
+        yield Fault(("plans", name), message)
+
+
+def _input_faults(blueprint: Blueprint, name: str) -> Iterator[Fault]:
+    inputs = blueprint.plans[name].inputs
+    is_automatic = name in blueprint.lifecycle_plans or name == CLEANUP
+    for index, each in enumerate(inputs):
+        path, subject = ("plans", name, "inputs", index), f'input "{each.name}" of plan "{name}"'
+        try:
+            if any(other.name == each.name for other in inputs[:index]):
+                raise BadValueError("appears twice. Remove one.")
+            if is_automatic and each.required and each.default is None:
+                raise BadValueError("needs a default, since the plan also runs unasked.")
+            blueprint.value(each, each.default)
+        except BadValueError as error:
+            yield Fault(path, f"As declared, {subject} {error}")
+
+
+def _step_problems(blueprint: Blueprint, step: Step) -> Iterator[tuple[str, str]]:
+    if step.timeout and not times.duration_of(step.timeout):
+        yield "timeout", f'has the timeout "{step.timeout}", which {times.NOT_A_DURATION}'
+    if step.retries < 0:
+        yield "retries", "has `retries` below 0."
+    if not isinstance(step.when, str | bool | None):
+        yield "when", 'has a `when` that is not an expression. Quote it, as in "params.size > 1".'
+    if not isinstance(step.for_each, str | list | None):
+        yield "forEach", "has a `forEach` that is neither a list nor an expression. Quote it."
+    kinds = {blueprint.tasks[name].kind for name in step.tasks if name in blueprint.tasks}
+    for kind in sorted(kinds & {pipes.KIND, children.KIND}) if step.for_each is not None else ():
+        yield "forEach", f"has `forEach` and a {kind} task, whose objects have fixed names."
 
 
 def _pipe_faults(blueprint: Blueprint, name: str) -> Iterator[Fault]:

@@ -1,28 +1,56 @@
 """The conditions that sum up an Instance."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus
-from kudo_py.engine import progress
-from kudo_py.engine.decide import has_new_request
+from kudo_py.api.progress import State
+from kudo_py.api.status import (
+    DRIFTED,
+    READY,
+    RECONCILING,
+    STALLED,
+    SUSPENDED,
+    Attempt,
+    Cause,
+    Condition,
+    InstanceStatus,
+    Truth,
+)
+from kudo_py.engine import progress, times
 from kudo_py.engine.limits import clipped
+from kudo_py.engine.plan_execution import has_new_request
 from kudo_py.engine.target import Obstacle
 from kudo_py.errors import listing
 
 PLAN_IN_PROGRESS = "PlanInProgress"
 PLAN_FAILED = "PlanInFatalError"
+ROLLED_BACK = "RolledBack"
 DELETING = "Deleting"
 FORBIDDEN = "Forbidden"
-# A right that the plan has just granted itself takes a moment to count.
-_GRACE = timedelta(minutes=1)
-_NOT_READY = "ResourceNotReady"
+NOT_READY = "ResourceNotReady"
+RECOVERY_EXHAUSTED = "RecoveryExhausted"
 STATES = ("ready", "reconciling", "stalled", "unhealthy")
 
-Truth = Literal["True", "False", "Unknown"]
+# A right that the plan has just granted itself takes a moment to count.
+_GRACE = timedelta(minutes=1)
+
+
+class Note(NamedTuple):
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a look at the cluster has shown."""
+
+    obstacle: Obstacle | None = None
+    unhealthy: Sequence[str] = ()
+    drift: Note | None = None
 
 
 class _Claim(NamedTuple):
@@ -33,46 +61,35 @@ class _Claim(NamedTuple):
 
 
 def summarise(
-    instance: Instance,
-    stored: InstanceStatus,
-    obstacle: Obstacle | None,
-    unhealthy: Sequence[str],
-    now: str,
+    instance: Instance, stored: InstanceStatus, findings: Findings, now: datetime
 ) -> InstanceStatus:
     """The status ready to be written. Times move only where it differs from the stored one."""
     status, generation = instance.status, instance.metadata.generation
-    conditions = []
-    for claim in _claims(instance, obstacle, unhealthy):
-        earlier = stored.condition(claim.type)
-        unchanged = earlier is not None and earlier.status == claim.status
-        if earlier and claim.reason == FORBIDDEN != earlier.reason:  # Its grace starts now.
-            unchanged = False
-        conditions.append(
-            Condition(
-                type=claim.type,
-                status=claim.status,
-                reason=claim.reason,
-                message=clipped(claim.message),
-                observed_generation=generation,
-                last_transition_time=earlier.last_transition_time if earlier and unchanged else now,
-            )
+    conditions = tuple(
+        Condition(
+            type=claim.type,
+            status=claim.status,
+            reason=claim.reason,
+            message=clipped(claim.message),
+            observed_generation=generation,
+            last_transition_time=_since(claim, stored.condition(claim.type), now),
         )
+        for claim in (*_readiness(instance, findings), *_others(instance, findings))
+    )
     plans = {
-        name: plan.but(last_updated_timestamp=now)
+        name: plan.but(last_updated_timestamp=times.stamp(now))
         if plan.uid and plan != stored.plan_status.get(name)
         else plan
         for name, plan in status.plan_status.items()
     }
-    return status.but(
-        observed_generation=generation, conditions=tuple(conditions), plan_status=plans
-    )
+    return status.but(observed_generation=generation, conditions=conditions, plan_status=plans)
 
 
-def for_want_of_a_right(status: InstanceStatus, message: str, now: str) -> Obstacle:
+def for_want_of_a_right(status: InstanceStatus, message: str, now: datetime) -> Obstacle:
     ready = status.condition(READY)
-    since = ready.last_transition_time if ready and ready.reason == FORBIDDEN else now
-    waited = datetime.fromisoformat(now) - datetime.fromisoformat(since)
-    return Obstacle(FORBIDDEN, message, stalled=waited >= _GRACE)
+    if ready is None or ready.reason != FORBIDDEN:
+        return Obstacle(FORBIDDEN, message, stalled=False)
+    return Obstacle(FORBIDDEN, message, now - times.moment_of(ready.last_transition_time) >= _GRACE)
 
 
 def state_of(status: Json) -> tuple[str, str]:
@@ -82,22 +99,30 @@ def state_of(status: Json) -> tuple[str, str]:
     if ready["status"] == "True":
         return "ready", ""
     if STALLED in conditions:
-        return "stalled", ready["reason"]
-    return "unhealthy" if ready["reason"] == _NOT_READY else "reconciling", ready["reason"]
+        return "stalled", conditions[STALLED]["reason"]
+    return "unhealthy" if ready["reason"] == NOT_READY else "reconciling", ready["reason"]
 
 
-def _claims(
-    instance: Instance, obstacle: Obstacle | None, unhealthy: Sequence[str]
-) -> list[_Claim]:
-    status = instance.status
+def _since(claim: _Claim, earlier: Condition | None, now: datetime) -> str:
+    if earlier is None or earlier.status != claim.status:
+        return times.stamp(now)
+    # These two are timed: one for its grace, the other for recovery.
+    is_new_spell = claim.reason in (FORBIDDEN, NOT_READY) and claim.reason != earlier.reason
+    return times.stamp(now) if is_new_spell else earlier.last_transition_time
+
+
+def _readiness(instance: Instance, findings: Findings) -> list[_Claim]:
+    status, obstacle = instance.status, findings.obstacle
     running = _running(status)
     if obstacle:
         return _not_ready("False", obstacle.reason, obstacle.message, stalled=obstacle.stalled)
     if instance.deleting:
         return _not_ready("False", DELETING, running or "Being deleted.")
     if (attempt := status.attempted) and attempt.failure:
-        message = f'Plan "{attempt.remaining[0]}" failed: {attempt.failure}'
-        return _not_ready("False", PLAN_FAILED, message, stalled=True)
+        return _failed(status, attempt)
+    if attempt and instance.spec.suspend:
+        message = f'Plan "{attempt.remaining[0]}" waits until spec.suspend is false.'
+        return [_Claim(READY, "Unknown", SUSPENDED, message)]
     if attempt:
         queued = status.run is not None and not status.run.cause.lifecycle
         prefix = f'Plan "{attempt.remaining[0]}" waits its turn. ' if queued else ""
@@ -105,11 +130,39 @@ def _claims(
             prefix = f'Plan "{instance.spec.plan_execution.plan_name}" waits its turn. '
         return _not_ready("Unknown", PLAN_IN_PROGRESS, prefix + running)
 
-    if unhealthy:
-        ready = _Claim(READY, "False", _NOT_READY, listing(unhealthy, 3, "; "))
-    else:
-        ready = _Claim(READY, "True", "ResourcesReady", "All objects are healthy.")
-    return [ready, _Claim(RECONCILING, "True", PLAN_IN_PROGRESS, running)] if running else [ready]
+    claims = [_Claim(READY, "True", "ResourcesReady", "All objects are healthy.")]
+    if findings.unhealthy:
+        claims = [_Claim(READY, "False", NOT_READY, listing(findings.unhealthy, 3, "; "))]
+    if running:
+        claims.append(_Claim(RECONCILING, "True", PLAN_IN_PROGRESS, running))
+    elif findings.unhealthy and status.recovery and status.recovery.exhausted:
+        tried = f"It is still unhealthy after {status.recovery.runs} runs of its recovery plan"
+        claims.append(_Claim(STALLED, "True", RECOVERY_EXHAUSTED, f"{tried}: {claims[0].message}"))
+    return claims
+
+
+def _failed(status: InstanceStatus, attempt: Attempt) -> list[_Claim]:
+    """It is not left to a person until what follows the failure has ended."""
+    message, run = f'Plan "{attempt.remaining[0]}" failed: {attempt.failure}', status.run
+    if attempt.rolled_back:
+        message = f"The cluster was rolled back to the last completed revision. {message}"
+        return _not_ready("False", ROLLED_BACK, message, stalled=True)
+    if run and run.yields and run.cause in (Cause.FAILURE, Cause.ROLLBACK):
+        if not run.status.terminal:
+            return _not_ready("False", PLAN_FAILED, f"{_running(status)} {message}")
+        if run.status is State.FATAL_ERROR:
+            message += f' Then "{run.plan}" failed too: {run.message}'
+    return _not_ready("False", PLAN_FAILED, message, stalled=True)
+
+
+def _others(instance: Instance, findings: Findings) -> list[_Claim]:
+    if instance.deleting:
+        return []
+    claims = [_Claim(DRIFTED, "True", *findings.drift)] if findings.drift else []
+    if instance.spec.suspend:
+        message = "No plan runs and nothing is repaired until spec.suspend is false."
+        claims.append(_Claim(SUSPENDED, "True", SUSPENDED, message))
+    return claims
 
 
 def _not_ready(truth: Truth, reason: str, message: str, *, stalled: bool = False) -> list[_Claim]:

@@ -1,147 +1,130 @@
 """Which run an Instance should be in. Deciding again on the result changes nothing."""
 
-from kudo_py.api.instance import Instance, PlanExecution
-from kudo_py.api.progress import State
-from kudo_py.api.status import Cause, InstanceStatus, Request, Run
-from kudo_py.engine import runs
-from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from kudo_py.api.instance import Instance
+from kudo_py.api.plan_run import PlanRun
+from kudo_py.api.status import Attempt, Cause, InstanceStatus, Run
+from kudo_py.engine import directives, origins, plan_execution, plan_runs, recourse, runs
+from kudo_py.engine.blueprint import DEPLOY
 from kudo_py.engine.choice import attempt_for
-from kudo_py.engine.limits import REMEMBERED_REQUESTS
 from kudo_py.engine.outcome import Failed
+from kudo_py.engine.runs import Order
 from kudo_py.engine.target import Obstacle, Target
-from kudo_py.engine.values import digest_of
 
-_NEWER_SPEC = Failed(runs.SUPERSEDED, "Superseded by a newer spec or OperatorVersion.")
-_NEWER_REQUEST = Failed(runs.SUPERSEDED, "Superseded by a new request for the same plan.")
-_NEWER_CONTENT = Failed(runs.SUPERSEDED, "Its OperatorVersion changed, so it will start again.")
-_WITHDRAWN = Failed(runs.CANCELLED, "Cancelled by removing spec.planExecution.")
-_DELETED = Failed(runs.SUPERSEDED, "Superseded by the deletion of the Instance.")
-_NO_CLEANUP = Failed(runs.CANCELLED, "Cancelled: the cleanup plan can no longer run.")
+NEWER_SPEC = Failed(runs.SUPERSEDED, "Superseded by a newer spec or OperatorVersion.")
+_SOURCE_LOST = Failed(
+    "OperatorVersionLost", "The OperatorVersion that it started from is gone, with its snapshot."
+)
 
 
-def decide(
-    instance: Instance, desired: Target | Obstacle, run_source: Blueprint | None, now: str
-) -> InstanceStatus:
-    """For a live Instance. `run_source` is the OperatorVersion of a requested run under way.
+@dataclass(frozen=True)
+class Situation:
+    """What is known beyond the Instance itself."""
+
+    desired: Target | Obstacle
+    installed: Target | None = None
+    """The last completed revision. It is needed only when a request is waiting."""
+    pinned: Target | None = None
+    """The revision that the run under way carries, if it does."""
+    plan_runs: Sequence[PlanRun] = ()
+
+
+def decide(instance: Instance, situation: Situation, now: datetime) -> InstanceStatus:
+    """For a live Instance.
 
     An obstacle pauses a lifecycle run rather than ending it, so undoing a typo costs nothing.
     """
-    status = _end_outdated_run(instance, desired, run_source, now)
-    request = status.last_request
-    if request and not request.uid and not _asks_for(instance, request) and not status.active_run:
-        status = status.but(last_request=None)
-    if isinstance(desired, Obstacle):
-        return status
-    status = runs.with_every_plan(status, desired.blueprint)
-    status = status.but(attempted=attempt_for(status, desired))
+    status, desired = instance.status, situation.desired
+    if (run := status.active_run) and (ending := _ending(instance, run, situation)):
+        status = runs.fail(status, ending, now)
+        if ending is plan_execution.NEWER_CONTENT:
+            status = status.but(last_request=None)
+    status = plan_execution.without_cleared_request(instance.but(status=status))
+    if isinstance(desired, Target):
+        status = runs.with_every_plan(status, desired.blueprint)
+        status = status.but(attempted=attempt_for(status, desired))
+    instance = instance.but(status=origins.settled(status))
     if status.active_run:
-        return status
-    return _start_next(instance.but(status=status), desired, now)
+        may_go_on = run_target(instance, situation) is not None
+        return runs.resumed(status, now) if may_go_on else runs.paused(status, now)
+    return instance.status if instance.spec.suspend else _start_next(instance, situation, now)
 
 
-def decide_cleanup(instance: Instance, target: Target | None, now: str) -> InstanceStatus:
-    """For an Instance being deleted. `target` is None when no cleanup plan can run."""
-    status = instance.status
-    if run := status.active_run:
-        if run.cause is not Cause.DELETION:
-            status = runs.fail(status, _DELETED, now)
-        elif target is None:
-            status = runs.fail(status, _NO_CLEANUP, now)
-        elif run.digest != target.revision.digest:
-            status = runs.fail(status, _NEWER_SPEC, now)
-    last = status.run if status.run and status.run.cause is Cause.DELETION else None
-    asked = instance.spec.plan_execution
-    again = asked.plan_name == CLEANUP and has_new_request(instance.but(status=status))
-    if target is None or (last and _stands(last, target, again=again)):
-        return status
-    if again:
-        number = status.run.number + 1 if status.run else 1
-        status = status.but(last_request=Request(plan_name=CLEANUP, uid=asked.uid, run=number))
-    return runs.start(instance.but(status=status), target, CLEANUP, Cause.DELETION, now)
-
-
-def run_target(
-    status: InstanceStatus, desired: Target | Obstacle, run_source: Blueprint | None
-) -> Target | None:
+def run_target(instance: Instance, situation: Situation) -> Target | None:
     """What the run under way works from; None if there is no run, or it is paused."""
-    run = status.active_run
-    if run is None:
+    run = instance.status.active_run
+    if run is None or instance.spec.suspend:
         return None
-    if isinstance(desired, Target) and desired.revision.digest == run.digest:
-        return desired
-    return Target(run_source, run.revision) if run.revision and run_source else None
+    candidates = (situation.desired, situation.pinned, situation.installed)
+    for target in candidates if run.revision else candidates[:1]:
+        if isinstance(target, Target) and target.revision.digest == run.digest:
+            return target
+    return None
 
 
-def request_is_spent(instance: Instance) -> bool:
-    """Whether `spec.planExecution` is one without a `uid` whose run has ended."""
-    request, run = instance.status.last_request, instance.status.active_run
-    if request is None or request.uid or not _asks_for(instance, request):
-        return False
-    return run is None or run.number != request.run
+def _ending(instance: Instance, run: Run, situation: Situation) -> Failed | None:
+    desired = situation.desired
+    if cancellation := directives.cancellation(instance, run, situation.plan_runs):
+        return cancellation
+    if run.revision is None:
+        is_outdated = isinstance(desired, Target) and desired.revision.digest != run.digest
+        return NEWER_SPEC if is_outdated else None
+    if run.yields and isinstance(desired, Target):
+        attempt = attempt_for(instance.status, desired)
+        if attempt and not attempt.failure:
+            return NEWER_SPEC
+    ending = plan_execution.ending_of(instance, run, desired)
+    return ending or (None if situation.pinned else _SOURCE_LOST)
 
 
-def _stands(cleanup: Run, target: Target, *, again: bool) -> bool:
-    """A failed cleanup is tried again only when something has been fixed, or when asked."""
-    if cleanup.status is not State.FATAL_ERROR:
-        return True
-    unchanged = cleanup.digest == target.revision.digest and cleanup.reason != runs.CANCELLED
-    return unchanged and not again
+def _start_next(instance: Instance, situation: Situation, now: datetime) -> InstanceStatus:
+    """The spec's plans go first, then `spec.planExecution`, then the PlanRuns."""
+    status, desired, asked = instance.status, situation.desired, instance.spec.plan_execution
+    attempt = status.attempted if isinstance(desired, Target) else None
+    plan_run = None
+    target: Target | None
+    if plan_execution.has_new_request(instance):
+        request = Order(asked.plan_name, Cause.REQUEST, asked.uid)
+    elif plan_run := next(iter(plan_runs.waiting(status, situation.plan_runs)), None):
+        spec, metadata = plan_run.spec, plan_run.metadata
+        request = Order(spec.plan, Cause.REQUEST, metadata.uid, metadata.name, spec.inputs)
+    else:
+        request = None
 
-
-def _end_outdated_run(
-    instance: Instance, desired: Target | Obstacle, run_source: Blueprint | None, now: str
-) -> InstanceStatus:
-    status, asked = instance.status, instance.spec.plan_execution
-    run, request = status.active_run, status.last_request
-    if run is None:
+    if attempt and request and attempt.failure and request.plan == attempt.remaining[0]:
+        attempt = recourse.reopened(attempt)
+        instance = instance.but(status=status.but(attempted=attempt))
+    if attempt and not attempt.failure and isinstance(desired, Target):
+        if request is None or not _serves(request, attempt, status):
+            return runs.start(instance, desired, Order(attempt.remaining[0], attempt.cause), now)
+        request, target = replace(request, cause=attempt.cause), desired
+    elif request is None or (target := _target_for_request(status, situation)) is None:
         return status
-    if run.revision is None or request is None:
-        if isinstance(desired, Target) and desired.revision.digest != run.digest:
-            return runs.fail(status, _NEWER_SPEC, now)
-    elif not asked.plan_name:
-        return runs.fail(status, _WITHDRAWN, now)
-    elif asked.plan_name == run.plan and asked.uid != request.uid:
-        return runs.fail(status, _NEWER_REQUEST, now)
-    elif run_source.content != run.revision.content if run_source else isinstance(desired, Target):
-        return runs.fail(status, _NEWER_CONTENT, now).but(last_request=None)
-    return status
+
+    if plan_run is None:
+        return plan_execution.taken_up(runs.start(instance, target, request, now), asked)
+    if plan_run.spec.retry_of:
+        return recourse.retry(instance, target, request, plan_run.spec.retry_of, now)
+    return runs.start(instance, target, request, now)
 
 
-def _start_next(instance: Instance, target: Target, now: str) -> InstanceStatus:
-    attempt, asked = instance.status.attempted, instance.spec.plan_execution
-    # KUDO's webhook put a request for `deploy` into every new Instance. One run serves both.
-    asks_to_install = instance.status.run is None and asked.plan_name == DEPLOY
-    if attempt and not attempt.failure and not asks_to_install:
-        return runs.start(instance, target, attempt.remaining[0], attempt.cause, now)
-    if not has_new_request(instance):
-        return instance.status
-    cause = Cause.REQUEST
-    if attempt and asked.plan_name == attempt.remaining[0]:  # Asking for the failed plan retries.
-        cause = attempt.cause
-        instance = instance.but(status=instance.status.but(attempted=attempt.but(failure="")))
-    status = runs.start(instance, target, asked.plan_name, cause, now, asked.uid)
-    request = Request(plan_name=asked.plan_name, uid=asked.uid, run=status.runs[0].number)
-    spent = dict.fromkeys((_digest(asked), *status.spent_requests) if asked.uid else ())
-    return status.but(
-        last_request=request,
-        spent_requests=tuple(spent)[:REMEMBERED_REQUESTS] or status.spent_requests,
-    )
-
-
-def has_new_request(instance: Instance) -> bool:
-    asked, status = instance.spec.plan_execution, instance.status
-    if not asked.plan_name or (status.last_request and _asks_for(instance, status.last_request)):
+def _serves(request: Order, attempt: Attempt, status: InstanceStatus) -> bool:
+    """Whether one run is both the request's and the next that the spec needs."""
+    if request.plan != attempt.remaining[0]:
         return False
-    # Reverting a commit can bring an older request back.
-    if ran := [run for run in status.runs if (run.plan, run.uid) == (asked.plan_name, asked.uid)]:
-        return all(run.reason == runs.SUPERSEDED for run in ran)
-    return _digest(asked) not in status.spent_requests
+    if status.run is None:  # KUDO's webhook put a request for `deploy` into every new Instance.
+        return request.plan == DEPLOY and not request.plan_run
+    return attempt.reopened
 
 
-def _digest(asked: PlanExecution) -> str:
-    return digest_of([asked.plan_name, asked.uid])
-
-
-def _asks_for(instance: Instance, request: Request) -> bool:
-    asked = instance.spec.plan_execution
-    return (asked.plan_name, asked.uid) == (request.plan_name, request.uid)
+def _target_for_request(status: InstanceStatus, situation: Situation) -> Target | None:
+    """What is in the cluster. A typo in the spec must not stop the backups."""
+    desired = situation.desired
+    if isinstance(desired, Obstacle):
+        return situation.installed
+    if status.attempted and not origins.is_half_changed(status):
+        return situation.installed or desired
+    return desired

@@ -1,13 +1,23 @@
 """What the deletion of an Instance needs."""
 
+from datetime import datetime
+
 from kudo_py.api import marks
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
-from kudo_py.api.status import Cause, InstanceStatus
-from kudo_py.engine import runs
+from kudo_py.api.status import Cause, InstanceStatus, Run
+from kudo_py.engine import directives, plan_execution, runs
 from kudo_py.engine.blueprint import CLEANUP, Blueprint
 from kudo_py.engine.conditions import PLAN_FAILED
+from kudo_py.engine.decide import NEWER_SPEC
+from kudo_py.engine.outcome import Failed
+from kudo_py.engine.runs import Order
 from kudo_py.engine.target import Obstacle, Target, resolve
+
+_DELETED = Failed(runs.SUPERSEDED, "Superseded by the deletion of the Instance.")
+_NO_CLEANUP = Failed(runs.CANCELLED, "Cancelled: the cleanup plan can no longer run.")
+# Cancelling it is no decision to go without it, so this counts as a failure.
+_STOPPED = Failed("CleanupCancelled", "It was cancelled on request.")
 
 
 def needs_finalizer(instance: Instance, blueprint: Blueprint | None, *, present: bool) -> bool:
@@ -33,6 +43,38 @@ def cleanup_target(
         # With the present content in the digest, an edit of the OperatorVersion tries again.
         target = Target(installed, completed.but(digest=f"{completed.digest}-{installed.content}"))
     return target if CLEANUP in target.blueprint.plans else None
+
+
+def decide_cleanup(instance: Instance, target: Target | None, now: datetime) -> InstanceStatus:
+    """`target` is None when no cleanup plan can run."""
+    status, asked = instance.status, instance.spec.plan_execution
+    if (run := status.active_run) and (ending := _ending(instance, run, target)):
+        status = runs.fail(status, ending, now)
+    instance = instance.but(status=status)
+    last = status.run if status.run and status.run.cause is Cause.DELETION else None
+    again = asked.plan_name == CLEANUP and plan_execution.has_new_request(instance)
+    if target is None or (last and _stands(last, target, again=again)):
+        return status
+    status = runs.start(instance, target, Order(CLEANUP, Cause.DELETION), now)
+    return plan_execution.taken_up(status, asked) if again else status
+
+
+def _ending(instance: Instance, run: Run, target: Target | None) -> Failed | None:
+    if run.cause is not Cause.DELETION:
+        return _DELETED
+    if target is None:
+        return _NO_CLEANUP
+    if directives.cancellation(instance, run, ()):
+        return _STOPPED
+    return NEWER_SPEC if run.digest != target.revision.digest else None
+
+
+def _stands(cleanup: Run, target: Target, *, again: bool) -> bool:
+    """A failed cleanup is tried again only when something has been fixed, or when asked."""
+    if cleanup.status is not State.FATAL_ERROR:
+        return True
+    unchanged = cleanup.digest == target.revision.digest and cleanup.reason != runs.CANCELLED
+    return unchanged and not again
 
 
 def cleanup_was_skipped(status: InstanceStatus) -> bool:

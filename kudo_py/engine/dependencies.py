@@ -71,10 +71,23 @@ def live_content_hash(body: Json | None) -> str:
 
 def with_dependencies_hash(workload: Json, hashes: Iterable[str]) -> Json:
     joined = bytes.fromhex("".join(hashes))
-    if not joined:
+    return with_mounts_hash(workload, _md5(joined) if joined else "")
+
+
+def with_mounts_hash(workload: Json, digest: str) -> Json:
+    if not digest:
         return workload
-    path = (*POD_TEMPLATE_PATHS[group_kind(workload)], "metadata", "annotations")
-    return merged(workload, path, {marks.DEPENDENCIES_HASH: _md5(joined)})
+    return merged(workload, _pod_annotations(workload), {marks.DEPENDENCIES_HASH: digest})
+
+
+def mounts_hash_of(body: Json) -> str:
+    if group_kind(body) not in POD_TEMPLATE_PATHS:
+        return ""
+    return str(dig(body, (*_pod_annotations(body), marks.DEPENDENCIES_HASH)) or "")
+
+
+def _pod_annotations(workload: Json) -> tuple[str, ...]:
+    return *POD_TEMPLATE_PATHS[group_kind(workload)], "metadata", "annotations"
 
 
 def _md5(data: bytes) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from kudo_py.api.operator_version import TemplateEngine
+from kudo_py.api.operator_version import DriftMode, TemplateEngine
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,8 @@ class Conventions:
     values_are_text: bool
     """Whether a parameter that is not a list or a map stays the text that was given."""
     strategy: str
+    drift: DriftMode
+    prunes: bool
     runs_own_jobs: bool
     """Whether a Job or one-off Pod belongs to one run, which starts it and sees it end."""
     edit_is_upgrade: bool
@@ -32,6 +34,8 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         engine="jinja",
         values_are_text=False,
         strategy="serial",
+        drift="repair",
+        prunes=True,
         runs_own_jobs=True,
         edit_is_upgrade=True,
         adopts=False,
@@ -44,6 +48,8 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         engine="go",
         values_are_text=True,
         strategy="parallel",
+        drift="report",
+        prunes=False,
         runs_own_jobs=False,
         edit_is_upgrade=False,
         adopts=True,
@@ -62,6 +68,10 @@ _ONLY_JINJA = re.compile(
     r"\s*(name|namespace|params|previous|inputs|outputs|pipes|item|operator|plan|phase|step|run)\b"
 )
 _ONLY_GO = re.compile(r"^\s*(/\*|(if|range|with|define|template)\s+[^\s(])|\$|(^|[\s(])\.[A-Za-z]")
+_WHOLE_ACTION = re.compile(r"\{\{((?:[^{}]|\{(?!\{)|\}(?!\}))*+)")
+_CHANCE_OR_CLOCK = re.compile(
+    r"(?<![\w.$])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|shuffle|encryptAES|htpasswd|now|ago)\b"
+)
 
 
 def detect_engine(templates: Mapping[str, str]) -> TemplateEngine:
@@ -79,3 +89,9 @@ def detect_engine(templates: Mapping[str, str]) -> TemplateEngine:
         return "go"
     has_syntax = actions or len(texts) < len(templates) or any("{%" in text for text in texts)
     return "jinja" if has_syntax else "go"
+
+
+def is_unrepeatable(go_template: str) -> bool:
+    """Whether it may give something else each time. Jinja has neither chance nor a clock."""
+    code = (_QUOTED.sub('""', action) for action in _WHOLE_ACTION.findall(go_template))
+    return any(_CHANCE_OR_CLOCK.search(each) for each in code)

@@ -4,12 +4,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kudo_py.api.progress import State
-from kudo_py.api.status import READY, InstanceStatus, Run
+from kudo_py.api.status import DRIFTED, READY, STALLED, InstanceStatus, Run
 from kudo_py.engine import runs
 from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
-from kudo_py.engine.conditions import FORBIDDEN
+from kudo_py.engine.conditions import FORBIDDEN, RECOVERY_EXHAUSTED, ROLLED_BACK
 from kudo_py.engine.succession import is_inherited
 from kudo_py.engine.target import INVALID_SPEC
+
+_ALARMS = {
+    (READY, INVALID_SPEC),
+    (READY, INVALID_OPERATOR_VERSION),
+    (READY, FORBIDDEN),
+    (READY, ROLLED_BACK),
+    (STALLED, RECOVERY_EXHAUSTED),
+}
 
 
 class Event(NamedTuple):
@@ -39,10 +47,8 @@ def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Ev
                 message = f"{ending}: {run.message}"
                 yield Event(run.reason, message, warning=not intended, run=run, ends_run=True)
 
-    ready, earlier = after.condition(READY), before.condition(READY)
-    if (
-        ready
-        and ready.reason in (INVALID_SPEC, INVALID_OPERATOR_VERSION, FORBIDDEN)
-        and (earlier is None or earlier.message != ready.message)
-    ):
-        yield Event(ready.reason, ready.message, warning=True)
+    for condition in after.conditions:
+        earlier = before.condition(condition.type)
+        is_news = earlier is None or earlier.message != condition.message
+        if is_news and (condition.type == DRIFTED or (condition.type, condition.reason) in _ALARMS):
+            yield Event(condition.reason, condition.message, warning=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine import health
+from kudo_py.engine.authorship import Authorship, authorship_of
 from kudo_py.engine.ownership import Claim, claim_of
 from kudo_py.engine.pods import canaries_of, pod_trouble, revision_of, workload_of
 
@@ -32,6 +33,7 @@ class Observed:
     revision: str
     canaries: range
     """For a StatefulSet with a partition, the pods that must have its revision."""
+    authorship: Authorship
     gone: bool = False
 
     @property
@@ -61,5 +63,6 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
         trouble=pod_trouble(body["status"]) if is_pod else "",
         revision=revision_of(body) if is_pod or is_set else "",
         canaries=canaries_of(body) if is_set else _NONE,
+        authorship=authorship_of(body),
         gone=gone,
     )

@@ -1,14 +1,14 @@
 """What a task reports when it has done all it can for now."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kudo_py.errors import listing
 
 
 @dataclass(frozen=True)
 class Done:
-    pass
+    message: str = ""
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,12 @@ class Blocked:
 
 @dataclass(frozen=True)
 class Failed:
-    """The end of the run."""
+    """The end of the run, unless its step has retries left."""
 
     reason: str
     message: str
+    final: bool = False
+    """Whether trying again would be in vain, or unsafe."""
 
 
 Outcome = Done | Waiting | Retry | Blocked | Failed
@@ -52,6 +54,10 @@ def worst(outcomes: Sequence[Outcome]) -> Outcome:
     """The outcome of a step, from those of its tasks."""
     outcome = min(outcomes, key=lambda each: _WORST_FIRST.index(type(each)), default=Done())
     if isinstance(outcome, Waiting):
-        messages = (each.message for each in outcomes if isinstance(each, Waiting))
+        messages = (each.message for each in outcomes if isinstance(each, Waiting) and each.message)
         return Waiting(listing(dict.fromkeys(messages), most=3, separator="; "))
     return outcome
+
+
+def about(subject: str, outcome: Outcome) -> Outcome:
+    return replace(outcome, message=f"{subject}: {outcome.message}")

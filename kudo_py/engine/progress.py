@@ -1,10 +1,12 @@
 """The walk through one plan: which steps may run, and what their outcomes add up to."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import NamedTuple, TypeVar
 
 from kudo_py.api.operator_version import Phase, Plan, Step
 from kudo_py.api.progress import PhaseStatus, PlanStatus, State, StepStatus, TaskProgress
+from kudo_py.engine import times
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.limits import clipped
 from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting
@@ -91,20 +93,47 @@ def step_at(status: PlanStatus, position: Position) -> StepStatus:
     return status.phases[position.phase].steps[position.step]
 
 
-def with_tasks(
-    status: PlanStatus, position: Position, tasks: tuple[TaskProgress, ...]
-) -> PlanStatus:
-    step = step_at(status, position)
-    state = State.IN_PROGRESS if step.status is State.PENDING else step.status
-    return _with_step(status, position, step.but(status=state, tasks=tasks))
+def with_step(status: PlanStatus, position: Position, step: StepStatus) -> PlanStatus:
+    phase = status.phases[position.phase]
+    phase = _summed_phase(phase.but(steps=replaced(phase.steps, position.step, step)))
+    return _summed(status, replaced(status.phases, position.phase, phase))
 
 
 def with_outcome(status: PlanStatus, position: Position, outcome: Outcome) -> PlanStatus:
     step = step_at(status, position)
     state = _STATE_OF[type(outcome)]
-    message = "" if isinstance(outcome, Done) else clipped(outcome.message)
-    tasks = () if state.terminal else step.tasks
-    return _with_step(status, position, step.but(status=state, message=message, tasks=tasks))
+    step = step.but(status=state, message=clipped(outcome.message))
+    return with_step(status, position, _at_rest(step) if state.terminal else step)
+
+
+def continued(failed: PlanStatus, uid: str) -> PlanStatus:
+    """For a new run that does only what the failed one left undone."""
+
+    def reopen(step: StepStatus) -> StepStatus:
+        if step.status is State.COMPLETE:
+            return step
+        return StepStatus(name=step.name, status=State.PENDING, tasks=step.tasks, items=step.items)
+
+    phases = (phase.but(steps=tuple(map(reopen, phase.steps))) for phase in failed.phases)
+    return _summed(PlanStatus(name=failed.name, uid=uid), tuple(map(_summed_phase, phases)))
+
+
+def postponed(status: PlanStatus, by: timedelta) -> PlanStatus:
+    def put_off(step: StepStatus) -> StepStatus:
+        return step.but(deadline=times.postponed(step.deadline, by))
+
+    phases = (phase.but(steps=tuple(map(put_off, phase.steps))) for phase in status.phases)
+    return status.but(phases=tuple(phases))
+
+
+def with_only_what_is_done(step: StepStatus) -> StepStatus:
+    """Another try starts each task afresh, unless it is done."""
+
+    def rewound(tasks: tuple[TaskProgress, ...]) -> tuple[TaskProgress, ...]:
+        return tuple(TaskProgress(done=task.done) for task in tasks)
+
+    items = step.items and tuple(item.but(tasks=rewound(item.tasks)) for item in step.items)
+    return step.but(tasks=rewound(step.tasks), items=items, deadline="")
 
 
 def stopped(status: PlanStatus, message: str) -> PlanStatus:
@@ -114,7 +143,7 @@ def stopped(status: PlanStatus, message: str) -> PlanStatus:
         if step.status not in _UNDER_WAY:
             return step
         note = f"Stopped at: {step.message}" if step.message else "Stopped."
-        return step.but(status=State.FATAL_ERROR, message=note, tasks=())
+        return _at_rest(step.but(status=State.FATAL_ERROR, message=note))
 
     phases = (
         phase.but(
@@ -133,10 +162,15 @@ def under_way(status: PlanStatus) -> list[str]:
     return [f'step "{step.name}": {step.message}' for step in steps if step.message]
 
 
-def _with_step(status: PlanStatus, position: Position, step: StepStatus) -> PlanStatus:
-    phase = status.phases[position.phase]
-    phase = _summed_phase(phase.but(steps=replaced(phase.steps, position.step, step)))
-    return _summed(status, replaced(status.phases, position.phase, phase))
+def awaiting_approval(phases: tuple[PhaseStatus, ...]) -> list[str]:
+    return [step.name for phase in phases for step in phase.steps if step.awaits_approval]
+
+
+def _at_rest(step: StepStatus) -> StepStatus:
+    step = with_only_what_is_done(step).but(awaits_approval=False, retry_at="")
+    if step.status is State.COMPLETE:
+        return step.but(tasks=(), items=None)
+    return step if any(task.done for task in step.tasks) else step.but(tasks=())
 
 
 def _summed_phase(phase: PhaseStatus) -> PhaseStatus:

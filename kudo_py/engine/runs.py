@@ -1,15 +1,20 @@
 """How a run's start and end change an Instance's status."""
 
 import uuid
+from dataclasses import dataclass, field
+from datetime import datetime
 
+from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import PlanStatus, State
-from kudo_py.api.status import Cause, InstanceStatus, Run
-from kudo_py.engine import checks, progress
+from kudo_py.api.status import Cause, InstanceStatus, Revision, Run
+from kudo_py.engine import checks, origins, progress, times
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.inputs import INVALID_INPUT, resolve_inputs
 from kudo_py.engine.limits import HISTORY, clipped
 from kudo_py.engine.outcome import Failed
 from kudo_py.engine.target import Target
+from kudo_py.errors import listing
 
 SUPERSEDED = "Superseded"
 CANCELLED = "Cancelled"
@@ -17,35 +22,68 @@ CUT_SHORT = (SUPERSEDED, CANCELLED)
 INVALID_PLAN = "InvalidPlan"
 
 
-def start(
-    instance: Instance, target: Target, plan: str, cause: Cause, now: str, uid: str = ""
-) -> InstanceStatus:
-    status, blueprint = instance.status, target.blueprint
+@dataclass(frozen=True)
+class Order:
+    """A run to start."""
+
+    plan: str
+    cause: Cause
+    uid: str = ""
+    plan_run: str = ""
+    inputs: Json = field(default_factory=dict)
+    yields: bool = False
+
+
+def start(instance: Instance, target: Target, order: Order, now: datetime) -> InstanceStatus:
+    """A run that cannot be carried out starts and fails, so that it leaves a record."""
+    status, blueprint = opened(instance, target.revision, order, now), target.blueprint
+    if order.cause is not Cause.DELETION and (
+        why := checks.why_not_runnable(blueprint, order.plan)
+    ):
+        return fail(status, Failed(INVALID_PLAN, why), now)
+    inputs, problems = resolve_inputs(blueprint, order.plan, order.inputs)
+    if problems:
+        return fail(status, Failed(INVALID_INPUT, listing(problems, 5, " ")), now)
+    plan = blueprint.plans[order.plan]
+    run = active(status).but(inputs=inputs, deadline=times.deadline_after(plan.timeout, now))
+    return with_plan(status.but(run=run), progress.begun(order.plan, plan, run.uid))
+
+
+def opened(instance: Instance, revision: Revision, order: Order, now: datetime) -> InstanceStatus:
+    status, uid = instance.status, order.uid
     number = status.run.number + 1 if status.run else 1
     if not uid or any(run.uid == uid for run in status.runs):
         # Derived, so that a run which is decided again after a crash knows its own objects.
-        seed = f"{instance.metadata.uid}/{number}/{plan}/{target.revision.digest}"
+        seed = f"{instance.metadata.uid}/{number}/{order.plan}/{revision.digest}"
         uid = str(uuid.uuid5(uuid.NAMESPACE_OID, seed))
+    follows_the_spec = order.cause.lifecycle or order.cause is Cause.DELETION
     run = Run(
         number=number,
         uid=uid,
-        plan=plan,
-        cause=cause,
+        plan=order.plan[:200],
+        cause=order.cause,
         status=State.IN_PROGRESS,
         generation=instance.metadata.generation,
-        operator_version=blueprint.name,
-        digest=target.revision.digest,
-        started_at=now,
-        revision=target.revision if cause is Cause.REQUEST else None,
+        operator_version=revision.operator_version,
+        digest=revision.digest,
+        started_at=times.stamp(now),
+        plan_run=order.plan_run,
+        previous=status.completed.digest if status.completed else "",
+        revision=None if follows_the_spec else revision,
+        yields=order.yields,
     )
-    status = status.but(run=run, history=status.runs[:HISTORY])
-    if cause is not Cause.DELETION and (problem := checks.why_not_runnable(blueprint, plan)):
-        return fail(status, Failed(INVALID_PLAN, problem), now)
-    return with_plan(status, progress.begun(plan, blueprint.plans[plan], uid))
+    older = status.runs[HISTORY:] + status.sources
+    return origins.trimmed(status.but(run=run, history=status.runs[:HISTORY], sources=older))
 
 
 def with_plan(status: InstanceStatus, plan: PlanStatus) -> InstanceStatus:
     return status.but(plan_status=status.plan_status | {plan.name: plan})
+
+
+def plan_of(status: InstanceStatus, run: Run) -> PlanStatus | None:
+    """How far the run came, unless a later run of its plan has taken its place."""
+    plan = status.plan_status.get(run.plan)
+    return plan if plan and plan.uid == run.uid else None
 
 
 def with_every_plan(status: InstanceStatus, blueprint: Blueprint) -> InstanceStatus:
@@ -76,40 +114,61 @@ def must_record_first(status: InstanceStatus, stored: InstanceStatus) -> bool:
 
     The first run needs no record, since any spec that follows it runs the same plan.
     """
-    run = _active(status)
+    run = active(status)
     recorded = stored.run and stored.run.uid == run.uid and stored.attempted == status.attempted
     return run.number > 1 and not recorded
 
 
-def complete(status: InstanceStatus, target: Target, now: str) -> InstanceStatus:
-    run, attempt = _active(status), status.attempted
-    status = status.but(run=run.but(status=State.COMPLETE, finished_at=now, revision=None))
+def paused(status: InstanceStatus, now: datetime) -> InstanceStatus:
+    run = active(status)
+    return status.but(run=run.but(paused_at=run.paused_at or times.exact(now)))
+
+
+def resumed(status: InstanceStatus, now: datetime) -> InstanceStatus:
+    """With every timeout put off by as long as the run was paused."""
+    run = active(status)
+    if not run.paused_at:
+        return status
+    pause = now - times.moment_of(run.paused_at)
+    status = with_plan(status, progress.postponed(status.plan_status[run.plan], pause))
+    return status.but(run=run.but(paused_at="", deadline=times.postponed(run.deadline, pause)))
+
+
+def complete(status: InstanceStatus, target: Target, now: datetime) -> InstanceStatus:
+    run, attempt = active(status), status.attempted
+    status = ended(status, run.but(status=State.COMPLETE), now)
     if not (attempt and run.cause.lifecycle):
         return status
     if remaining := attempt.remaining[1:]:
-        return status.but(attempted=attempt.but(remaining=remaining))
+        done = (*attempt.done, run.plan)
+        return status.but(attempted=attempt.but(remaining=remaining, done=done))
+    earlier = (status.completed, *status.revisions) if status.completed else ()
+    number = earlier[0].number + 1 if earlier else 1
     return status.but(
-        attempted=None, completed=target.revision, immutable_parameters=target.immutable_parameters
+        attempted=None,
+        completed=target.revision.but(number=number, completed_at=times.stamp(now)),
+        revisions=earlier,
+        immutable_parameters=target.immutable_parameters,
+        recovery=None,
     )
 
 
-def fail(status: InstanceStatus, failure: Failed, now: str) -> InstanceStatus:
-    run, message = _active(status), clipped(failure.message)
-    if (plan := status.plan_status.get(run.plan)) and plan.uid == run.uid:
+def fail(status: InstanceStatus, failure: Failed, now: datetime) -> InstanceStatus:
+    run, message = active(status), clipped(failure.message)
+    if plan := plan_of(status, run):
         status = with_plan(status, progress.stopped(plan, message))
     if status.attempted and run.cause.lifecycle:
         status = status.but(attempted=status.attempted.but(failure=message))
-    return status.but(
-        run=run.but(
-            status=State.FATAL_ERROR,
-            finished_at=now,
-            reason=failure.reason,
-            message=message,
-            revision=None,
-        )
-    )
+    run = run.but(status=State.FATAL_ERROR, reason=failure.reason, message=message)
+    return ended(status, run, now)
 
 
-def _active(status: InstanceStatus) -> Run:
+def ended(status: InstanceStatus, run: Run, now: datetime) -> InstanceStatus:
+    if run.cause is Cause.RECOVERY and status.recovery:
+        status = status.but(recovery=status.recovery.but(last_ended_at=times.stamp(now)))
+    return status.but(run=run.but(finished_at=times.stamp(now), deadline="", paused_at=""))
+
+
+def active(status: InstanceStatus) -> Run:
     assert status.active_run, "no run is under way"
     return status.active_run

@@ -1,13 +1,16 @@
 """Reading the status that KUDO left as if we had written it, so that nothing runs twice."""
 
+from datetime import datetime
+
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
+from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.progress import PlanStatus, State
-from kudo_py.api.status import Attempt, Cause, InstanceStatus, InventoryEntry, Request, Run
-from kudo_py.engine import progress, runs
+from kudo_py.api.status import Attempt, Cause, InstanceStatus, Request, Run
+from kudo_py.engine import origins, progress, runs, times
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, UPGRADE, Blueprint
-from kudo_py.engine.dependencies import is_hashed, live_content_hash
+from kudo_py.engine.dependencies import is_hashed, live_content_hash, mounts_hash_of
 from kudo_py.engine.health import runs_once
 from kudo_py.engine.limits import HISTORY, clipped
 from kudo_py.engine.outcome import Done
@@ -23,13 +26,13 @@ def is_inherited(status: InstanceStatus) -> bool:
     return status.run is None and any(plan.uid for plan in status.plan_status.values())
 
 
-def taken_over(instance: Instance, target: Target, now: str) -> InstanceStatus:
+def taken_over(instance: Instance, target: Target, now: datetime) -> InstanceStatus:
     """KUDO's webhook scheduled a plan for every edit, so the spec is what its last plan was for."""
     status, asked = instance.status, instance.spec.plan_execution
     plans = _in_order(instance, target.blueprint)
     installed = any(plan.status is State.COMPLETE for plan in status.plan_status.values())
     made = [
-        _run(instance, target, plan, number, installed=installed, now=now)
+        _run(instance, target, plan, number, installed=installed, now=times.stamp(now))
         for number, plan in enumerate(plans, start=1)
     ]
     request = next(
@@ -39,7 +42,7 @@ def taken_over(instance: Instance, target: Target, now: str) -> InstanceStatus:
         plan_status=status.plan_status | {plan.name: plan for plan in plans},
         run=made[-1],
         history=tuple(reversed(made[:-1]))[:HISTORY],
-        completed=target.revision if installed else None,
+        completed=target.revision.but(number=1) if installed else None,
         attempted=_attempt(instance, target, made),
         immutable_parameters=target.immutable_parameters,
         last_request=request
@@ -68,6 +71,16 @@ def entry_for(body: Json, instance: Instance, blueprint: Blueprint) -> Inventory
         optional=runs_once(body),
         hash=live_content_hash(body) if is_hashed(body) else "",
     )
+
+
+def with_origin(
+    entry: InventoryEntry, body: Json, status: InstanceStatus, places: dict[str, Origin]
+) -> InventoryEntry:
+    """So that a rollback or a repair can render it again. `places` are by plan."""
+    run = origins.run_numbered(status, entry.run)
+    if run is None or run.plan not in places or entry.one_off:
+        return entry
+    return entry.but(origin=places[run.plan].but(run=run.number, mounts=mounts_hash_of(body)))
 
 
 def _in_order(instance: Instance, blueprint: Blueprint) -> list[PlanStatus]:

@@ -1,16 +1,17 @@
 """What the controller will make of an Instance that KUDO left, by the controller's own rules."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
 from kudo_py.engine import succession
-from kudo_py.engine.decide import decide, decide_cleanup
-from kudo_py.engine.deletion import cleanup_target
+from kudo_py.engine.decide import Situation, decide
+from kudo_py.engine.deletion import cleanup_target, decide_cleanup
 from kudo_py.engine.target import Target
 
-_ANY_TIME = "1970-01-01T00:00:00Z"
+_ANY_TIME = datetime.fromtimestamp(0, UTC)
 
 
 class Topic(StrEnum):
@@ -49,7 +50,7 @@ def next_move(instance: Instance, target: Target) -> Finding | None:
     if instance.deleting:
         status = decide_cleanup(instance, cleanup_target(instance, blueprint, blueprint), _ANY_TIME)
     else:
-        status = decide(instance, target, blueprint, _ANY_TIME)
+        status = decide(instance, Situation(target, target, target), _ANY_TIME)
     if run := status.active_run:
         verb = "resumes" if run == instance.status.active_run else "starts"
         return Finding(Topic.RUNS, subject_of(instance), f'plan "{run.plan}" {verb}')

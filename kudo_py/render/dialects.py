@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import PurePosixPath
-from typing import Protocol
+from typing import Any, Protocol
 
 from kudo_py.errors import suggest
 from kudo_py.render.draft import Document
@@ -35,9 +35,7 @@ class Library:
 
     def __init__(self, engine: str, files: Mapping[str, str]) -> None:
         texts = {name: text.removeprefix("\ufeff") for name, text in files.items()}
-        self._engines = {
-            name: _ENGINES_BY_SUFFIX.get(PurePosixPath(name).suffix, engine) for name in files
-        }
+        self._engines = {name: _engine_of(name, engine) for name in files}
         self._dialects = {each: _DIALECTS[each](texts) for each in set(self._engines.values())}
 
     def dialect_of(self, name: str) -> Dialect:
@@ -46,3 +44,14 @@ class Library:
                 name, None, f"there is no such template. {suggest(name, self._engines)}"
             )
         return self._dialects[self._engines[name]]
+
+    def evaluate(self, name: str, context: Context, *, as_text: bool) -> Any:
+        dialect = self.dialect_of(name)
+        assert isinstance(dialect, JinjaTemplates), "only the spec's own fields are evaluated"
+        return dialect.evaluate(name, context, as_text=as_text)
+
+
+def _engine_of(name: str, default: str) -> str:
+    if name.startswith("("):  # Not a file, but a field of the spec.
+        return "jinja"
+    return _ENGINES_BY_SUFFIX.get(PurePosixPath(name).suffix, default)

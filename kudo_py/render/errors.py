@@ -13,6 +13,8 @@ class RenderError(KudoError):
         self.problem = problem
 
     def __str__(self) -> str:
+        if self.template.startswith("("):  # A field of the spec.
+            return f"In {self.template.strip('()')}: {self.problem}"
         where = f", line {self.line}" if self.line else ""
         return f"Template {self.template}{where}: {self.problem}"
 

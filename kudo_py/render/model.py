@@ -35,6 +35,9 @@ class Context:
     """The name of the object that holds each file which the plan's Pipe tasks make."""
     maps: Sequence[str] = ()
     """The parameters of type map. Go prints a map with no value unlike a list with none."""
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    outputs: Mapping[str, Any] = field(default_factory=dict)
+    item: Any = None
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ _BLANK = Context("", "", {}, None, "", "", "", "", "", "", 0)
 
 @dataclass(frozen=True)
 class _Job:
-    wanted: Literal["objects", "document", "check", "uses"]
+    wanted: Literal["objects", "document", "value", "text", "check", "uses"]
     templates: TemplateSet
     names: Sequence[str]
     context: Context | None = None
@@ -56,6 +56,19 @@ class Renderer:
         """A template's one document, which need not be a Kubernetes object. None if it is empty."""
         (only,) = await self._run(_Job("document", templates, [name], context), tenant)
         return only.body
+
+    async def evaluate(
+        self,
+        templates: TemplateSet,
+        names: Sequence[str],
+        context: Context,
+        *,
+        as_text: bool = False,
+        tenant: str = "",
+    ) -> list[Any]:
+        """Of each Jinja template: its text, or the value of its one `{{ … }}`."""
+        job = _Job("text" if as_text else "value", templates, names, context)
+        return [each.body for each in await self._run(job, tenant)] if names else []
 
     async def check(self, templates: TemplateSet, *, tenant: str = "") -> list[RenderError]:
         """The first error of each file that can be found without values."""

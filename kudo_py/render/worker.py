@@ -118,6 +118,10 @@ def _objects(
     if request["wanted"] == "uses":
         yield dialect.uses(name, Context(**request["context"]))
         return
+    if request["wanted"] in ("value", "text"):
+        context = Context(**request["context"])
+        yield library.evaluate(name, context, as_text=request["wanted"] == "text")
+        return
     documents = dialect.render(name, Context(**request["context"]))
     if request["wanted"] == "document":
         yield sole_document(documents)

@@ -17,7 +17,7 @@ from kudo_py.render import Manifest
 from kudo_py.tasks import faults
 from kudo_py.tasks.placing import Placement, place, placement_of
 from kudo_py.tasks.rendering import StepRendering, ref_of
-from kudo_py.tasks.scope import Scope
+from kudo_py.tasks.scope import Scope, Site
 
 _TERMINAL = "FailedTerminalStateError"
 
@@ -45,19 +45,24 @@ async def run(task: Task, scope: Scope) -> Outcome:
 
 
 async def converge(
-    scope: Scope, render: Callable[[], Awaitable[list[Manifest]]], *, controlled: bool = True
+    scope: Scope,
+    render: Callable[[], Awaitable[list[Manifest]]],
+    *,
+    controlled: bool = True,
+    repeatable: bool = True,
 ) -> Outcome:
     """Writes the objects and awaits their health, resuming from the task's progress."""
+    issue = partial(_issue, scope, controlled=controlled, repeatable=repeatable)
     if not scope.progress.issued:
         manifests = await render()
         # A CRD must be established before the kinds of the other objects can be looked up.
         foundations = sum(is_foundation(each.body) for each in manifests)
         if scope.progress.handled <= foundations:
-            if setback := await _issue(scope, manifests, foundations, controlled):
+            if setback := await issue(manifests, foundations):
                 return setback
             if not isinstance(outcome := await _await_health(scope), Done):
                 return outcome
-        if setback := await _issue(scope, manifests, len(manifests), controlled):
+        if setback := await issue(manifests, len(manifests)):
             return setback
         scope.advance(issued=True)
     return await _await_health(scope)
@@ -66,18 +71,22 @@ async def converge(
 async def put(scope: Scope, manifests: list[Manifest]) -> Outcome:
     """Only writes the objects, for a task that keeps its own progress."""
     apart = replace(scope, progress=TaskProgress(), on_progress=lambda _: None)
-    return await _issue(apart, manifests, len(manifests), controlled=True) or Done()
+    return (
+        await _issue(apart, manifests, len(manifests), controlled=True, repeatable=False) or Done()
+    )
 
 
 async def _issue(
-    scope: Scope, manifests: list[Manifest], end: int, controlled: bool
+    scope: Scope, manifests: list[Manifest], end: int, *, controlled: bool, repeatable: bool
 ) -> Outcome | None:
     keys = {ref_of(each.body).key for each in manifests}
     if len(keys | scope.journal.inventory.keys()) > MOST_OBJECTS:
         return Failed("TooManyObjects", TOO_MANY_OBJECTS)
     placements = []
     for manifest in manifests[scope.progress.handled : end]:
-        placement = await placement_of(scope, manifest, manifests, controlled=controlled)
+        placement = await placement_of(
+            scope, manifest, manifests, controlled=controlled, repeatable=repeatable
+        )
         if not isinstance(placement, Placement):
             return placement
         placements.append(placement)
@@ -91,7 +100,7 @@ async def _issue(
         if not isinstance(outcome, Done):
             return outcome
         awaiting = scope.progress.awaiting
-        if not isinstance(await _state_of(scope, placement.ref), Done):
+        if not isinstance(await state_of(scope, placement.ref), Done):
             awaiting = tuple(dict.fromkeys((*awaiting, placement.ref)))
         scope.advance(handled=scope.progress.handled + 1, awaiting=awaiting)
     return None
@@ -109,7 +118,7 @@ async def _write_ahead(scope: Scope, placements: list[Placement]) -> None:
 
 
 async def _await_health(scope: Scope) -> Outcome:
-    outcome = worst([await _state_of(scope, ref) for ref in scope.progress.awaiting])
+    outcome = worst([await state_of(scope, ref) for ref in scope.progress.awaiting])
     if isinstance(outcome, Retry):
         scope.advance(handled=0, issued=False, awaiting=())
     elif isinstance(outcome, Done):
@@ -117,8 +126,8 @@ async def _await_health(scope: Scope) -> Outcome:
     return outcome
 
 
-async def _state_of(scope: Scope, ref: ObjectRef) -> Outcome:
-    cluster, entry = scope.cluster, scope.journal.inventory.get(ref.key)
+async def state_of(site: Site, ref: ObjectRef) -> Outcome:
+    cluster, entry = site.cluster, site.journal.inventory.get(ref.key)
     if entry is None or entry.finished or entry.deleted:
         return Done()
     one_off = entry.one_off
@@ -131,6 +140,7 @@ async def _state_of(scope: Scope, ref: ObjectRef) -> Outcome:
             _TERMINAL,
             f"{ref} was deleted before it was seen to finish. It may have done its work, so it is "
             "not created again. Check, and then run the plan again.",
+            final=True,
         )
     health = await cluster.health(kind, ref.name, seen)
     if health.verdict is Verdict.FAILED:
@@ -138,7 +148,7 @@ async def _state_of(scope: Scope, ref: ObjectRef) -> Outcome:
     if health.verdict is Verdict.WAITING:
         return Waiting(f"{ref}: {health.detail}")
     if one_off and seen.finished:  # From now on it may be deleted at any time.
-        scope.journal.note(entry.but(finished=True))
-    elif one_off and scope.target.blueprint.conventions.runs_own_jobs:
+        site.journal.note(entry.but(finished=True))
+    elif one_off and site.target.blueprint.conventions.runs_own_jobs:
         return Waiting(f"{ref}: it is still running")
     return Done()

@@ -41,13 +41,13 @@ async def run(task: Task, scope: Scope) -> Outcome:
         message = f'Task "{task.name}" gives its child this Instance\'s own name. Rename one.'
         return Failed("TaskBuildError", message)
 
+    keeps = scope.target.blueprint.conventions.children_keep_parameters
+
     async def child() -> list[Manifest]:
         [manifest] = await applies(task, scope.step)
-        if scope.target.blueprint.conventions.children_keep_parameters:
-            manifest = await _with_earlier_parameters(scope, manifest)
-        return [manifest]
+        return [await _with_earlier_parameters(scope, manifest) if keeps else manifest]
 
-    return await apply.converge(scope, child, controlled=False)
+    return await apply.converge(scope, child, controlled=False, repeatable=not keeps)
 
 
 async def _parameters(template: str, step: StepRendering) -> Json:

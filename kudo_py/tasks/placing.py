@@ -1,19 +1,20 @@
 """Putting one rendered object into the cluster, without taking what is someone else's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 from kudo_py.api import marks
-from kudo_py.api.base import Json
+from kudo_py.api.base import Json, Metadata
+from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import InventoryEntry
 from kudo_py.engine import stamping
-from kudo_py.engine.dependencies import content_hash, is_hashed
+from kudo_py.engine.dependencies import content_hash, is_hashed, mounts_hash_of
 from kudo_py.engine.health import Verdict, runs_once
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting
 from kudo_py.engine.ownership import FOREGROUND_DELETION, owner_reference
 from kudo_py.engine.unknown_fields import unknown_fields, without_field
+from kudo_py.engine.values import same
 from kudo_py.errors import KudoError, listing, suggest
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CRD
@@ -21,7 +22,7 @@ from kudo_py.render import Manifest
 from kudo_py.tasks.hashing import with_hash
 from kudo_py.tasks.rendering import ref_of
 from kudo_py.tasks.rights import objection
-from kudo_py.tasks.scope import Scope
+from kudo_py.tasks.scope import Scope, Site
 
 # With this an apply creates an absent object and gets 409 for a present one, which saves a GET.
 _ONLY_CREATE = {"resourceVersion": "1"}
@@ -47,7 +48,12 @@ def _subject(ref: ObjectRef, template: str) -> str:
 
 
 async def placement_of(
-    scope: Scope, manifest: Manifest, siblings: list[Manifest], *, controlled: bool
+    scope: Scope,
+    manifest: Manifest,
+    siblings: list[Manifest],
+    *,
+    controlled: bool,
+    repeatable: bool,
 ) -> Placement | Failed | Retry:
     body, ref = manifest.body, ref_of(manifest.body)
     subject = _subject(ref, manifest.template)
@@ -67,7 +73,13 @@ async def placement_of(
     except KudoError as error:
         return Failed("TaskEnhancementError", f"{subject}: {error}")
     one_off = runs_once(body)
-    long_lived = scope.run.cause.lifecycle or (earlier is not None and not earlier.optional)
+    if one_off and earlier and _is_of_another_item(earlier, scope.step.origin):
+        advice = "A run creates it once, so put the item in its name."
+        return Failed("TaskBuildError", f"{subject} is made for two items. {advice}", final=True)
+    lifecycle = scope.run.cause.lifecycle
+    long_lived = lifecycle or (earlier is not None and not earlier.optional)
+    requested = not lifecycle and (one_off or earlier is None or earlier.requested)
+    by_chance = manifest.template in scope.target.blueprint.unrepeatable_templates
     entry = InventoryEntry(
         **dict(ref),
         run=scope.run.number,
@@ -76,93 +88,117 @@ async def placement_of(
         one_off=one_off,
         optional=one_off or not long_lived,
         hash=content_hash(body) if is_hashed(body) else "",
+        origin=earlier.origin if earlier else None,
+        pending=scope.step.origin.but(
+            mounts=mounts_hash_of(body), unrepeatable=by_chance or not repeatable
+        ),
+        fresh=earlier is not None and earlier.fresh,
+        requested=requested,
+        plan_run=scope.run.plan_run if one_off and requested else "",
     )
-    # During a foreground deletion the garbage collector would take a cleanup's objects at once.
-    owned = (
-        kind.namespaced
-        and not keep
-        and FOREGROUND_DELETION not in scope.journal.metadata.finalizers
-    )
-    owner = owner_reference(scope.journal.metadata, controller=controlled) if owned else None
+    owner = owner_for(scope.journal.metadata, entry, controlled=controlled)
     return Placement(manifest.template, kind, ref, body, entry, owner)
 
 
-async def place(scope: Scope, item: Placement) -> Outcome:
+def owner_for(instance: Metadata, entry: InventoryEntry, *, controlled: bool) -> Json | None:
+    # During a foreground deletion the garbage collector would take a cleanup's objects at once.
+    if entry.cluster_scoped or entry.keep or FOREGROUND_DELETION in instance.finalizers:
+        return None
+    return owner_reference(instance, controller=controlled)
+
+
+def _is_of_another_item(entry: InventoryEntry, here: Origin) -> bool:
+    there = entry.pending
+    if there is None or entry.deleted:
+        return False
+    same_step = (there.run, there.phase, there.step) == (here.run, here.phase, here.step)
+    return same_step and not same(there.item, here.item)
+
+
+async def place(site: Site, item: Placement) -> Outcome:
     """Done when the object is written; its health is another matter."""
-    cluster, name = scope.cluster, item.ref.name
+    cluster, name = site.cluster, item.ref.name
     seen = await cluster.seen(item.kind, name)
-    instance = scope.journal.metadata.namespace, scope.journal.metadata.name
+    instance = site.journal.metadata.namespace, site.journal.metadata.name
     if seen and not seen.gone and seen.claim.instance != instance:
         # The watches see everything. Of another's object, tell only what the Instance may read.
         seen = await cluster.inspect(item.kind, name)
     if seen is None or seen.gone:
-        if item.entry.one_off and _has_had_its_turn(scope, item, seen):
+        if item.entry.one_off and _has_had_its_turn(site, item, seen):
             return Done()
         try:
-            return await _write(scope, item, _ONLY_CREATE)
+            return await _write(site, _as_new(site, item), _ONLY_CREATE)
         except ApiError as error:
             seen = await cluster.inspect(item.kind, name) if error.conflict else None
             if seen is None:
                 raise
-    if obstacle := await objection(scope, item.ref, seen):
+    if obstacle := await objection(site, item.ref, seen):
         return obstacle
-    if seen.held_by is not None and not (item.entry.one_off and _is_of_this_run(scope, item, seen)):
+    if seen.held_by is not None and not (item.entry.one_off and _is_of_this_run(site, item, seen)):
         leaving = f"{item.ref}: the old one is being deleted"
         return Waiting(leaving) if seen.claim.instance else Retry(leaving)
-    if _is_spent(scope, item, seen):
-        return await _replace(scope, item, seen)
+    if _is_spent(site, item, seen):
+        return await _replace(site, item, seen)
     if seen.written_by_kudo:
         await cluster.inherit_fields(item.kind, name)
         seen = await cluster.seen(item.kind, name) or seen
     # Between two owners the object must not change hands unseen.
     guard = {"resourceVersion": str(seen.version)} if seen.claim.instance != instance else {}
     try:
-        return await _write(scope, item, {"uid": seen.uid, **guard}, keep=seen.claim.keep)
+        return await _write(site, item, {"uid": seen.uid, **guard}, keep=seen.claim.keep)
     except ApiError as error:
         changed = any(sign in str(error) for sign in _UNCHANGEABLE)
-        if not (changed and item.entry.one_off) or _is_of_this_run(scope, item, seen):
+        if not (changed and item.entry.one_off) or _is_of_this_run(site, item, seen):
             raise
-    return await _replace(scope, item, seen)
+    return await _replace(site, item, seen)
 
 
-def _is_of_this_run(scope: Scope, item: Placement, seen: Observed) -> bool:
-    entry = scope.journal.inventory.get(item.ref.key)
+def _as_new(site: Site, item: Placement) -> Placement:
+    """Only what a spec has itself created is removed by its rollback; nothing adopted is."""
+    is_fresh = site.run.cause.lifecycle and item.entry.pending and not item.entry.origin
+    return replace(item, entry=item.entry.but(fresh=True)) if is_fresh else item
+
+
+def _is_of_this_run(site: Site, item: Placement, seen: Observed) -> bool:
+    entry = site.journal.inventory.get(item.ref.key)
     if entry and entry.uid == seen.uid:
-        return entry.run == scope.run.number and not entry.deleted
-    return seen.run == scope.run.uid  # A crash came between creating it and recording that.
+        return entry.run == site.run.number and not entry.deleted
+    return seen.run == site.run.uid  # A crash came between creating it and recording that.
 
 
-def _has_had_its_turn(scope: Scope, item: Placement, gone: Observed | None) -> bool:
-    entry = scope.journal.inventory.get(item.ref.key)
-    if entry and entry.uid and entry.run == scope.run.number and not entry.deleted:
+def _has_had_its_turn(site: Site, item: Placement, gone: Observed | None) -> bool:
+    entry = site.journal.inventory.get(item.ref.key)
+    if entry and entry.uid and entry.run == site.run.number and not entry.deleted:
         return True
-    if gone and _is_of_this_run(scope, item, gone):
-        scope.journal.note(item.entry.but(uid=gone.uid))
+    if gone and _is_of_this_run(site, item, gone):
+        site.journal.note(item.entry.but(uid=gone.uid))
         return True
     return False
 
 
-def _is_spent(scope: Scope, item: Placement, seen: Observed) -> bool:
+def _is_spent(site: Site, item: Placement, seen: Observed) -> bool:
     """Whether it is an earlier run's Job or Pod, which only a new one can do again."""
-    if _is_of_this_run(scope, item, seen):
+    if _is_of_this_run(site, item, seen):
         return False
-    if item.entry.one_off and scope.target.blueprint.conventions.runs_own_jobs:
+    entry = site.journal.inventory.get(item.ref.key)
+    is_written_off = entry is not None and entry.deleted and entry.uid == seen.uid
+    if item.entry.one_off and (site.target.blueprint.conventions.runs_own_jobs or is_written_off):
         return True
     return seen.finished and seen.health.verdict is Verdict.FAILED
 
 
-async def _replace(scope: Scope, item: Placement, seen: Observed) -> Outcome:
+async def _replace(site: Site, item: Placement, seen: Observed) -> Outcome:
     # In the foreground, so that the old pods are gone before the new ones start.
-    await scope.cluster.delete(item.kind, item.ref.name, seen, "Foreground")
-    after = await scope.cluster.seen(item.kind, item.ref.name)
+    await site.cluster.delete(item.kind, item.ref.name, seen, "Foreground")
+    after = await site.cluster.seen(item.kind, item.ref.name)
     if after is None or after.gone:
-        return await _write(scope, item, _ONLY_CREATE)
+        return await _write(site, item, _ONLY_CREATE)
     return Waiting(f"{item.ref}: the old one is being deleted")
 
 
-async def _write(scope: Scope, item: Placement, guard: Json, *, keep: bool = False) -> Done:
+async def _write(site: Site, item: Placement, guard: Json, *, keep: bool = False) -> Done:
     """`keep`: the live object is annotated to be kept, which no template can take back."""
-    instance = scope.journal.metadata
+    instance = site.journal.metadata
     body = stamping.placed(
         stamping.without_string_data(item.body),
         instance.namespace,
@@ -172,17 +208,18 @@ async def _write(scope: Scope, item: Placement, guard: Json, *, keep: bool = Fal
     body = stamping.merged(body, ("metadata",), guard)
     if keep and stamping.keep_annotation(body) == "false":
         body = stamping.merged(body, ("metadata", "annotations"), {marks.KEEP: "true"})
-    written = await _apply(scope, item, body)
-    scope.journal.note(item.entry.but(uid=written.uid, keep=item.entry.keep or keep))
+    written = await _apply(site, item, body)
+    fields = "" if item.entry.optional else written.authorship.fields
+    site.journal.note(item.entry.but(uid=written.uid, keep=item.entry.keep or keep, fields=fields))
     return Done()
 
 
-async def _apply(scope: Scope, item: Placement, body: Json) -> Observed:
-    lenient = scope.target.blueprint.conventions.lenient
+async def _apply(site: Site, item: Placement, body: Json) -> Observed:
+    lenient = site.target.blueprint.conventions.lenient
     dropped: list[str] = []
     while True:
         try:
-            written = await scope.cluster.apply(item.kind, body)
+            written = await site.cluster.apply(item.kind, body)
             break
         except ApiError as error:
             fields = unknown_fields(str(error)) if lenient and error.invalid else []
@@ -193,7 +230,7 @@ async def _apply(scope: Scope, item: Placement, body: Json) -> Observed:
                 raise
             body, dropped = trimmed, dropped + fields
     if dropped:
-        scope.journal.warn("UnknownField", f"{item}: dropped the unknown {listing(dropped)}.")
+        site.journal.warn("UnknownField", f"{item}: dropped the unknown {listing(dropped)}.")
     return written
 
 

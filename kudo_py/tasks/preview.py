@@ -6,14 +6,14 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.limits import MOST_OBJECTS, TOO_MANY_OBJECTS
-from kudo_py.engine.progress import Position, declared_at, steps_of
+from kudo_py.engine.progress import Position, steps_of
 from kudo_py.engine.scopes import cluster_scoped_kinds
 from kudo_py.engine.stamping import placed
 from kudo_py.engine.target import Target
 from kudo_py.errors import KudoError, suggest
 from kudo_py.render import Manifest, Renderer
 from kudo_py.tasks import toggle
-from kudo_py.tasks.rendering import Rendering, ref_of
+from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS, check_task
 
 
@@ -47,10 +47,14 @@ async def preview(renderer: Renderer, instance: Instance, target: Target, plan: 
 
 async def applied_at(rendering: Rendering, positions: Iterable[Position]) -> list[Manifest]:
     """For a plan that has no faults."""
-    blueprint = rendering.target.blueprint
     manifests: list[Manifest] = []
     for position in positions:
-        _, step = declared_at(blueprint.plans[rendering.plan], position)
-        for task in (blueprint.tasks[name] for name in step.tasks):
-            manifests += await KINDS[task.kind].applies(task, rendering.at(position))
+        for turn in await rendering.turns(position):
+            if await turn.is_wanted():
+                manifests += await applied_in(turn)
     return manifests
+
+
+async def applied_in(turn: StepRendering) -> list[Manifest]:
+    tasks = (turn.target.blueprint.tasks[name] for name in turn.declared.tasks)
+    return [each for task in tasks for each in await KINDS[task.kind].applies(task, turn)]

@@ -1,25 +1,28 @@
 """The objects of one run of a plan, with the context and the metadata of each step."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
+from kudo_py.api.inventory import Origin
 from kudo_py.api.progress import ObjectRef
-from kudo_py.engine import pipes
+from kudo_py.api.status import Revision
+from kudo_py.engine import inline, pipes, steps
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.progress import Position, declared_at
 from kudo_py.engine.stamping import Stamp, stamped
 from kudo_py.engine.target import Target
+from kudo_py.engine.values import canonical
 from kudo_py.render import Context, Manifest, Renderer, RenderError, TemplateSet
 
 
 def template_set(blueprint: Blueprint) -> TemplateSet:
     # The digest is short, so the name keeps one tenant from colliding with another's.
     key = f"{blueprint.namespace}/{blueprint.name}/{blueprint.content}"
-    return TemplateSet(key, blueprint.conventions.engine, blueprint.spec.templates)
+    return TemplateSet(key, blueprint.conventions.engine, blueprint.templates)
 
 
 def ref_of(body: Json) -> ObjectRef:
@@ -32,62 +35,120 @@ async def _as_written(manifest: Manifest) -> Manifest:
 
 
 @dataclass(frozen=True)
+class Occasion:
+    """What templates know of the run."""
+
+    number: int
+    uid: str
+    inputs: Json
+    previous: Revision | None
+
+    @classmethod
+    def imagined(cls, instance: Instance, target: Target, plan: str) -> Self:
+        """The Instance's next run, with the default of each input."""
+        status = instance.status
+        inputs, _ = resolve_inputs(target.blueprint, plan, {})
+        return cls(status.run.number + 1 if status.run else 1, "", inputs, status.completed)
+
+
 class Rendering:
-    renderer: Renderer
-    instance: Instance
-    target: Target
-    plan: str
-    run_number: int = 1
-    run_uid: str = ""
-    adapt: Callable[[Manifest], Awaitable[Manifest]] = _as_written
-    """Fits an object to the cluster, where there is one."""
-    _steps: dict[Position, "StepRendering"] = field(default_factory=dict)
+    def __init__(
+        self,
+        renderer: Renderer,
+        instance: Instance,
+        target: Target,
+        plan: str,
+        occasion: Occasion | None = None,
+        *,
+        outputs: Callable[[], Json] | None = None,
+        adapt: Callable[[Manifest], Awaitable[Manifest]] = _as_written,
+    ) -> None:
+        """`outputs` may change as the run goes on. `adapt` fits an object to the cluster."""
+        self.renderer = renderer
+        self.instance = instance
+        self.target = target
+        self.plan = plan
+        self.occasion = occasion or Occasion.imagined(instance, target, plan)
+        self.adapt = adapt
+        self.pipes = pipes.artifact_names(target.blueprint, instance.metadata.name, plan)
+        self._outputs = outputs or (lambda: instance.status.outputs)
+        self._steps: dict[tuple[Position, str], StepRendering] = {}
 
-    def at(self, position: Position) -> "StepRendering":
-        if position not in self._steps:
-            self._steps[position] = StepRendering(self, position)
-        return self._steps[position]
+    def at(self, position: Position, item: Any = None) -> "StepRendering":
+        outputs = self._outputs()
+        key = position, canonical([item, outputs])
+        if key not in self._steps:
+            self._steps[key] = StepRendering(self, position, item, outputs)
+        return self._steps[key]
 
-    @cached_property
-    def pipes(self) -> dict[str, str]:
-        return pipes.artifact_names(self.target.blueprint, self.instance.metadata.name, self.plan)
+    async def turns(self, position: Position) -> list["StepRendering"]:
+        """One for each item of the step's `forEach`, or just one. `when` is not asked."""
+        items = await self.at(position).items()
+        return [self.at(position, item) for item in ([None] if items is None else items)]
 
 
 class StepRendering:
-    def __init__(self, rendering: Rendering, position: Position) -> None:
+    def __init__(self, rendering: Rendering, position: Position, item: Any, outputs: Json) -> None:
         self.target = rendering.target
         self.instance = rendering.instance
         blueprint, metadata = self.target.blueprint, self.instance.metadata
-        phase, step = declared_at(blueprint.plans[rendering.plan], position)
+        occasion = rendering.occasion
+        phase, self.declared = declared_at(blueprint.plans[rendering.plan], position)
+        self.origin = Origin(
+            run=occasion.number, phase=position.phase, step=position.step, item=item
+        )
         self.stamp = Stamp(
             instance=metadata.name,
             operator=blueprint.spec.operator.name,
             operator_version=blueprint.spec.version,
             plan=rendering.plan,
             phase=phase.name,
-            step=step.name,
-            run=rendering.run_uid,
+            step=self.declared.name,
+            run=occasion.uid,
         )
-        completed = self.instance.status.completed
         self._context = Context(
             name=metadata.name,
             namespace=metadata.namespace,
             params=self.target.revision.parameters,
-            previous=completed.parameters if completed else None,
+            previous=occasion.previous.parameters if occasion.previous else None,
             operator_name=blueprint.spec.operator.name,
             operator_version=blueprint.spec.version,
             app_version=blueprint.spec.app_version,
             plan=rendering.plan,
             phase=phase.name,
-            step=step.name,
-            run=rendering.run_number,
+            step=self.declared.name,
+            run=occasion.number,
             pipes=rendering.pipes,
             maps=blueprint.map_parameters,
+            inputs=occasion.inputs,
+            outputs=outputs,
+            item=item,
         )
+        self._path = inline.step_path(rendering.plan, *position)
         self._renderer = rendering.renderer
         self._adapt = rendering.adapt
         self._templates = template_set(blueprint)
         self._rendered: dict[tuple[str, ...], list[Manifest]] = {}
+
+    async def is_wanted(self) -> bool:
+        condition = await self._field("when", self.declared.when)
+        return self.declared.when is None or steps.holds(condition)
+
+    async def items(self) -> list[Any] | None:
+        if self.declared.for_each is None:
+            return None
+        items: list[Any] | None = await self._field("forEach", self.declared.for_each)
+        items = [] if items is None else items  # A list parameter that is not set.
+        if problem := steps.why_not_items(items):
+            raise RenderError(inline.name_of((*self._path, "forEach")), None, problem)
+        return items
+
+    async def evaluate(self, paths: Sequence[inline.Path], *, as_text: bool = False) -> list[Any]:
+        """The Jinja in these fields of the spec."""
+        names, tenant = list(map(inline.name_of, paths)), self._context.namespace
+        return await self._renderer.evaluate(
+            self._templates, names, self._context, as_text=as_text, tenant=tenant
+        )
 
     async def objects(self, templates: Sequence[str]) -> list[Manifest]:
         key = tuple(templates)
@@ -109,6 +170,12 @@ class StepRendering:
 
     def stamped(self, template: str, body: Json) -> Manifest:
         return Manifest(template, stamped(body, self.stamp))
+
+    async def _field(self, name: str, written: Any) -> Any:
+        if not isinstance(written, str):
+            return written
+        (value,) = await self.evaluate([(*self._path, name)])
+        return value
 
 
 def _refuse_namesakes(manifests: list[Manifest]) -> None:

@@ -5,13 +5,13 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Blocked, Waiting
 from kudo_py.engine.ownership import NOT_OWNED, Standing, standing
-from kudo_py.tasks.scope import Scope
+from kudo_py.tasks.scope import Site
 
 
-async def objection(scope: Scope, ref: ObjectRef, seen: Observed) -> Blocked | Waiting | None:
-    claim, entry = seen.claim, scope.journal.inventory.get(ref.key)
+async def objection(site: Site, ref: ObjectRef, seen: Observed) -> Blocked | Waiting | None:
+    claim, entry = seen.claim, site.journal.inventory.get(ref.key)
     recorded = entry is not None and entry.uid == seen.uid
-    whose = standing(claim, scope.journal.metadata, in_inventory=recorded)
+    whose = standing(claim, site.journal.metadata, in_inventory=recorded)
     if whose is Standing.OURS:
         return None
     if whose is Standing.PREDECESSORS:
@@ -19,11 +19,11 @@ async def objection(scope: Scope, ref: ObjectRef, seen: Observed) -> Blocked | W
 
     adopt = f'To hand it over, annotate it with {marks.ADOPT}="true"; or else delete it.'
     if claim.instance is None:
-        if claim.adoptable or scope.target.blueprint.conventions.adopts:
+        if claim.adoptable or site.target.blueprint.conventions.adopts:
             return None
         return Blocked(NOT_OWNED, f"{ref} exists, and this Instance did not create it. {adopt}")
     other = "/".join(claim.instance)
-    if await scope.cluster.has_instance(*claim.instance):
+    if await site.cluster.has_instance(*claim.instance):
         advice = "Give it a name that holds the Instance's own."
         return Blocked(NOT_OWNED, f"{ref} belongs to the Instance {other}. {advice}")
     if claim.adoptable:

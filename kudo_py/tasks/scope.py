@@ -1,13 +1,15 @@
 """What a task is given to work with, and what it must offer in return."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from datetime import datetime
+from typing import Protocol, TypeVar
 
 from kudo_py.api.base import Json, Metadata
+from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef, TaskProgress
-from kudo_py.api.status import InventoryEntry, Run
+from kudo_py.api.status import Run
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.health import Health
 from kudo_py.engine.observed import Observed
@@ -18,6 +20,7 @@ from kudo_py.kube.execution import Execution
 from kudo_py.render import Manifest
 from kudo_py.tasks.rendering import StepRendering
 
+T = TypeVar("T")
 Inventory = Mapping[tuple[str, str, str], InventoryEntry]
 
 
@@ -39,6 +42,12 @@ class Cluster(Protocol):
         """Its own health, in the light of its pods and its storage class."""
 
     async def read(self, kind: Kind, name: str) -> Json | None: ...
+
+    async def follow(
+        self, kind: Kind, name: str, what: Hashable, extract: Callable[[Json | None], T]
+    ) -> T:
+        """Part of any object, read again only when it has changed. A change calls for another
+        look. `what` names the part, which alone is remembered."""
 
     async def inspect(self, kind: Kind, name: str) -> Observed | None:
         """Asks the server, so it finds unmanaged objects too."""
@@ -73,6 +82,11 @@ class Journal(Protocol):
 
     def warn(self, reason: str, message: str) -> None: ...
 
+    def now(self) -> datetime: ...
+
+    def wake_at(self, moment: datetime) -> None:
+        """Asks for another look then. Ask again at each look until it has come."""
+
     async def engage(self, target: Target) -> None:
         """Call before changing any object."""
 
@@ -81,13 +95,19 @@ class Journal(Protocol):
 
 
 @dataclass
-class Scope:
-    """One task of one step of one run."""
+class Site:
+    """All that it takes to write an object for a run."""
 
     cluster: Cluster
     journal: Journal
     target: Target
     run: Run
+
+
+@dataclass
+class Scope(Site):
+    """One task of one step of one run."""
+
     progress: TaskProgress
     step: StepRendering
     render_nearby: Callable[[], Awaitable[list[Manifest]]]

@@ -1,9 +1,11 @@
 """One real control plane, simulated node and controller for all the tests; a namespace each."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from kudo_py.sandbox import ControlPlane, SimulatedNode
-from tests.support.cluster import Cluster
+from tests.support.cluster import Clock, Cluster
 
 
 @pytest.fixture(scope="session")
@@ -11,9 +13,18 @@ def cluster(tmp_path_factory):
     with (
         ControlPlane(tmp_path_factory.mktemp("cluster"), audit_log=True) as control_plane,
         SimulatedNode(control_plane.kubeconfig),
-        Cluster(control_plane) as running,
     ):
-        yield running
+        running = Cluster(control_plane)
+        running.clock = Clock(running.controller, control_plane.directory / "clock")
+        with running:
+            yield running
+
+
+@pytest.fixture
+def clock(cluster):
+    """Put back afterwards, since the API server's timestamps follow the real one."""
+    yield cluster.clock
+    cluster.clock.advance_to(datetime.now(UTC))
 
 
 @pytest.fixture

@@ -8,6 +8,8 @@ import sys
 import threading
 import uuid
 from contextlib import AsyncExitStack, aclosing, contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from kudo_py.controller.main import AGENT
 from kudo_py.kube import connect
@@ -16,6 +18,7 @@ from tests.support.manifests import instance, operator_version, resource
 from tests.support.space import Space
 
 PATIENCE = 120
+REPOSITORY = Path(__file__).parents[2]
 
 
 class Controller:
@@ -27,11 +30,14 @@ class Controller:
         self._logged = threading.Condition()
         self.log = []
         self.process = None
+        self.program = ["kudo_py"]
 
     def start(self, kubeconfig=None, until="Controller is ready"):
         environment = os.environ | {"KUBECONFIG": str(kubeconfig or self.kubeconfig)}
-        command = [sys.executable, "-m", "kudo_py", "controller", *self.flags]
-        self.process = subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
+        command = [sys.executable, "-m", *self.program, "controller", *self.flags]
+        self.process = subprocess.Popen(
+            command, cwd=REPOSITORY, env=environment, stderr=subprocess.PIPE, text=True
+        )
         for line in self.process.stderr:
             self.log.append(line)
             if until in line:
@@ -82,6 +88,45 @@ class Controller:
                 with self._logged:
                     self.log.append(line)
                     self._logged.notify_all()
+
+
+class Clock:
+    """The controller's time, which runs as usual and can be put forward."""
+
+    def __init__(self, controller, file):
+        self._file = file
+        self._offset = 0
+        self.advance(seconds=0)
+        controller.program = ["tests.support.fake_clock", str(file)]
+
+    def now(self):
+        return datetime.now(UTC) + timedelta(seconds=self._offset)
+
+    def advance(self, **length):
+        self._offset += timedelta(**length).total_seconds()
+        draft = self._file.with_suffix(".new")
+        draft.write_text(str(self._offset))
+        draft.replace(self._file)
+
+    @contextmanager
+    def racing(self, **length):
+        """Puts itself forward by so much, again and again."""
+        over = threading.Event()
+
+        def race():
+            while not over.wait(0.2):
+                self.advance(**length)
+
+        racer = threading.Thread(target=race)
+        racer.start()
+        try:
+            yield
+        finally:
+            over.set()
+            racer.join()
+
+    def advance_to(self, moment):
+        self.advance(seconds=(moment - self.now()).total_seconds())
 
 
 class Cluster:

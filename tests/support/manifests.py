@@ -14,19 +14,23 @@ LOAD_BALANCER = """
 LOAD_BALANCER_ADDRESS = {"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.1"}]}}}
 
 
-def plan(*steps, strategy="serial"):
-    """One phase. A step is the name of its one task, or a list of names."""
-    return {"phases": [phase("main", *steps, strategy=strategy)]}
+def plan(*steps, strategy="serial", **fields):
+    """One phase. A step is the name of its one task, a list of names, or from `step`."""
+    return {"phases": [phase("main", *steps, strategy=strategy)], **fields}
 
 
 def phase(name, *steps, strategy="serial"):
-    tasks = [[step] if isinstance(step, str) else step for step in steps]
-    steps = [{"name": "-".join(names), "tasks": names} for names in tasks]
+    steps = [each if isinstance(each, dict) else step(each) for each in steps]
     return {"name": name, "strategy": strategy, "steps": steps}
 
 
+def step(tasks, **fields):
+    names = [tasks] if isinstance(tasks, str) else tasks
+    return {"name": "-".join(names), "tasks": names, **fields}
+
+
 def operator_version(
-    templates=None, plans=None, parameters=(), tasks=(), version="1", engine="jinja"
+    templates=None, plans=None, parameters=(), tasks=(), version="1", engine="jinja", **fields
 ):
     """Each template `x` gets the tasks `x` (Apply) and `delete-x`; `done` and `never` are Dummy.
 
@@ -45,6 +49,7 @@ def operator_version(
         "parameters": list(parameters),
         "tasks": [*made, dummy("done", done=True), dummy("never"), *tasks],
         "plans": plans or {"deploy": plan(*templates)},
+        **fields,
     }
     if engine:
         spec["templateEngine"] = engine
@@ -58,6 +63,10 @@ def dummy(name, **spec):
 def instance(name="db", version="1", request=None, **parameters):
     spec = {"operatorVersion": {"name": f"app-{version}"}, "parameters": parameters}
     return resource("Instance", name, spec=spec | ({"planExecution": request} if request else {}))
+
+
+def plan_run(plan, name="run", instance="db", **spec):
+    return resource("PlanRun", name, spec={"instance": instance, "plan": plan, **spec})
 
 
 def resource(kind, name, api_version=API_VERSION, **fields):

@@ -4,13 +4,14 @@ import subprocess
 
 from kudo_py import kyaml
 from kudo_py.api.instance import Instance
+from kudo_py.api.plan_run import PlanRun
 from kudo_py.kube import Change, Listed, follow
 from tests.support.manifests import API_VERSION, POD_STATE
 
 _VERSION_OF = {
     kind: api_version
     for api_version, kinds in {
-        API_VERSION: "Instance Operator OperatorVersion",
+        API_VERSION: "Instance Operator OperatorVersion PlanRun",
         "apiextensions.k8s.io/v1": "CustomResourceDefinition",
         "apps/v1": "ControllerRevision DaemonSet Deployment StatefulSet",
         "batch/v1": "Job",
@@ -123,6 +124,26 @@ class Space:
     def wait_message(self, text, name="db"):
         """The status, once one of its conditions says this."""
         return self.wait_status(lambda got: any(text in c.message for c in got.conditions), name)
+
+    def wait_plan_run(self, name="run", holds=lambda run: run.has_ended):
+        """Its status."""
+
+        def is_wanted(body):
+            read = PlanRun.model_validate(body)
+            return read.status.observed_generation == read.metadata.generation and holds(read)
+
+        return PlanRun.model_validate(self.wait_for("PlanRun", name, is_wanted)).status
+
+    def wait_reason(self, reason, name="run"):
+        """A PlanRun's status, once it gives this reason."""
+        return self.wait_plan_run(name, lambda run: run.status.reason == reason)
+
+    def value(self, name="db"):
+        """Of a ConfigMap from `config_map`."""
+        return self.get("ConfigMap", name)["data"]["value"]
+
+    def wait_value(self, value, name="db"):
+        return self.wait_for("ConfigMap", name, lambda got: got.get("data") == {"value": value})
 
     def wait_event(self, reason, text=""):
         return self.wait_for(

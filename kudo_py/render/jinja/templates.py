@@ -1,15 +1,17 @@
 """Runs a package's Jinja templates."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
 
-from kudo_py.render.draft import Document, Draft
+from kudo_py.render.draft import Document, Draft, Piece, Value, finished_text
 from kudo_py.render.jinja.diagnosis import diagnose
 from kudo_py.render.jinja.environment import Environment
 from kudo_py.render.jinja.output import gather
 from kudo_py.render.jinja.uses import uses_in
 from kudo_py.render.model import Context
 from kudo_py.render.uses import Use
+
+T = TypeVar("T")
 
 
 class JinjaTemplates:
@@ -23,17 +25,30 @@ class JinjaTemplates:
             raise diagnose(error, name, self._environment, {}) from None
 
     def render(self, name: str, context: Context) -> Iterator[Document]:
-        variables = _variables(context)
-        try:
-            template = self._environment.get_template(name)
-            output: Iterable[Any] = template.root_render_func(template.new_context(variables))
-            return Draft(gather(output)).documents()
-        except Exception as error:
-            raise diagnose(error, name, self._environment, variables) from None
+        return self._run(name, context, lambda pieces: Draft(pieces).documents())
+
+    def evaluate(self, name: str, context: Context, *, as_text: bool) -> Any:
+        """Its output is not YAML but text; or, for a lone `{{ … }}`, that very value."""
+
+        def finish(pieces: list[Piece]) -> Any:
+            if len(pieces) == 1 and type(pieces[0]) is Value and not as_text:
+                return pieces[0].data
+            return "".join(map(finished_text, pieces))
+
+        return self._run(name, context, finish)
 
     def uses(self, name: str, context: Context) -> list[Use]:
         self.check(name)
         return uses_in(name, self._environment, _variables(context))
+
+    def _run(self, name: str, context: Context, finish: Callable[[list[Piece]], T]) -> T:
+        variables = _variables(context)
+        try:
+            template = self._environment.get_template(name)
+            output: Iterable[Any] = template.root_render_func(template.new_context(variables))
+            return finish(gather(output))
+        except Exception as error:
+            raise diagnose(error, name, self._environment, variables) from None
 
 
 def _variables(context: Context) -> dict[str, Any]:
@@ -51,8 +66,8 @@ def _variables(context: Context) -> dict[str, Any]:
         "phase": context.phase,
         "step": context.step,
         "run": context.run,
-        "inputs": {},
-        "outputs": {},
+        "inputs": context.inputs,
+        "outputs": context.outputs,
         "pipes": context.pipes,
-        "item": None,
+        "item": context.item,
     }

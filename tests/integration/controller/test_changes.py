@@ -125,7 +125,8 @@ def test_undoing_a_guarded_parameter_runs_nothing(space):
 def test_ready_does_not_need_what_the_new_version_no_longer_renders(space):
     space.apply(operator_version({"old": config_map("old")}), instance())
     space.wait_ready()
-    space.apply(operator_version({"new": config_map("new")}, version="2"), instance(version="2"))
+    space.apply(operator_version({"new": config_map("new")}, version="2", prune=False))
+    space.apply(instance(version="2"))
     space.wait_ready()
     assert space.names("ConfigMap") == {"old", "new"}
     space.delete("ConfigMap", "old")

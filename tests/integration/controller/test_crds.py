@@ -17,6 +17,7 @@ def test_the_folder_applies_as_files_and_as_a_kustomization(space, flag):
         "instances.kudo.dev",
         "operators.kudo.dev",
         "operatorversions.kudo.dev",
+        "planruns.kudo.dev",
     ]
 
 

@@ -104,6 +104,8 @@ def test_a_failed_cleanup_can_be_asked_for_again_and_outlasts_its_operator_versi
 
 def test_an_object_that_lost_its_labels_is_still_deleted(space):
     install(space, {"role": cluster_role()})
+    space.patch("Instance", "db", {"spec": {"drift": "report"}})
+    space.wait_ready()
     space.patch("ClusterRole", f"{space.name}-db", {"metadata": {"labels": None}})
     space.wait_message("it is missing")
     space.delete()
@@ -160,11 +162,12 @@ def test_a_kudo_packages_claim_is_deleted(space):
 
 def test_orphaning_deletes_nothing_even_if_the_controller_missed_it(cluster, space):
     install(space, TEMPLATES, WITH_CLEANUP)
+    [anchor] = (name for name in space.names("ControllerRevision") if "anchor" in name)
     with cluster.controller.down():
         space.delete(cascade="Orphan")
         space.wait_for("Instance", "db", lambda body: body["metadata"]["finalizers"] == [FINALIZER])
     space.wait_gone()
-    space.wait_gone("ControllerRevision", "")
+    space.wait_gone("ControllerRevision", anchor)
     assert role(space)
     assert (space.names("ConfigMap"), space.names("Job")) == ({"db"}, set())
 

@@ -29,7 +29,7 @@ MIGRATION = {
 
 
 def test_after_kill_9_a_plan_resumes_at_its_step(cluster, space):
-    space.apply(operator_version(MIGRATION), instance())
+    space.apply(operator_version(MIGRATION, drift="report"), instance())
     run = space.wait_message("Job migrate").run
     job = space.get("Job", "migrate")["metadata"]["uid"]
     with cluster.controller.down():

@@ -250,7 +250,7 @@ def test_a_child_instance_ends_as_its_plan_does(space, task, end):
 
 def test_ready_follows_the_objects_between_plans(space):
     templates = {"app": workload("Deployment", state=HOLD), "config": config_map()}
-    space.apply(operator_version(templates), instance())
+    space.apply(operator_version(templates, drift="report"), instance())
     pod = space.steer("db", READY)
     space.wait_ready()
 

@@ -69,7 +69,9 @@ def test_the_strategy_of_phases_and_its_default(space, engine, strategy, second)
 
 
 def test_the_tasks_of_a_step_start_together_and_a_done_one_stays_done(space):
-    space.apply(operator_version(TEMPLATES, {"deploy": plan(["slow", "first"])}), instance())
+    space.apply(
+        operator_version(TEMPLATES, {"deploy": plan(["slow", "first"])}, drift="report"), instance()
+    )
     space.wait_message("Deployment slow")
     space.patch("ConfigMap", "first", {"data": {"value": "edited"}})
     space.steer("slow", READY)

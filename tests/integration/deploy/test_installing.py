@@ -136,7 +136,7 @@ def test_the_uninstall_of_the_manual_leaves_instances_and_shared_versions(kubect
     left += kubectl.get("kudo -A")["items"]
     assert not any("deletionTimestamp" in each["metadata"] for each in left)
     assert sorted(each["kind"] for each in left) == [
-        *["CustomResourceDefinition"] * 3,
+        *["CustomResourceDefinition"] * 4,
         "Instance",
         "Namespace",
         "OperatorVersion",

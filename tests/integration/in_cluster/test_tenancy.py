@@ -1,6 +1,7 @@
 """Writing an Instance gives a tenant nothing beyond their namespace."""
 
 import json
+import re
 
 import pytest
 
@@ -135,7 +136,7 @@ def test_no_name_leads_to_another_namespaces_secret(cluster, space, template, ta
 def test_watches_see_only_labelled_objects_and_its_own_secret(cluster, space, replica):
     space.apply(operator_version({"secret": SECRET, "app": workload("Deployment")}), instance())
     space.wait_ready()
-    ours = {"instances", "operatorversions", "namespaces", "storageclasses"}
+    ours = {"instances", "operatorversions", "planruns", "namespaces", "storageclasses"}
     broad = [
         entry["requestURI"]
         for entry in audit(cluster)
@@ -145,7 +146,7 @@ def test_watches_see_only_labelled_objects_and_its_own_secret(cluster, space, re
     assert [
         uri
         for uri in broad
-        if "labelSelector=heritage" not in uri and "fieldSelector=metadata.name" not in uri
+        if not re.search("labelSelector=(heritage|kudo.dev)|fieldSelector=metadata.name", uri)
     ] == []
 
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from kudo_py.api.crds import definitions
+from kudo_py.api.crds import RESOURCES, definitions
+from kudo_py.api.instance import Instance
 from kudo_py.errors import KudoError
 from kudo_py.installation.manifests import Choices, deployment_in, manifests
 from kudo_py.installation.versions import check_fields_survive, check_move
@@ -37,7 +38,7 @@ def test_each_direction_needs_its_own_flag(old, new, needed, message):
 
 
 def test_only_fields_that_would_be_lost_are_named():
-    ours, newer = definitions()[-1], definitions()[-1]
+    ours, newer = (definitions()[RESOURCES.index(Instance)] for _ in range(2))
     status_fields(newer)["inventory"]["items"]["properties"]["drift"] = {
         "properties": {"since": {"type": "string"}}
     }

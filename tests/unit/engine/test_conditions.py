@@ -1,18 +1,21 @@
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import InstanceStatus
-from kudo_py.engine.conditions import for_want_of_a_right, summarise
+from kudo_py.engine.conditions import Findings, for_want_of_a_right, summarise
 from kudo_py.engine.events import events_between
 from kudo_py.engine.target import Obstacle
+from kudo_py.engine.times import moment_of
 
 
 def test_a_missing_right_warns_once_and_stalls_after_a_minute():
     waiting = Obstacle("InvalidOperatorVersion", "Missing.", stalled=False)
-    status = summarise(Instance(), InstanceStatus(), waiting, [], "2030-01-01T00:00:00Z")
+    status = summarise(
+        Instance(), InstanceStatus(), Findings(waiting), moment_of("2030-01-01T00:00:00Z")
+    )
     stalled, warnings = [], []
     for time in ("01:00:00", "01:00:59", "01:01:00"):
-        now = f"2030-01-01T{time}Z"
+        now = moment_of(f"2030-01-01T{time}Z")
         obstacle = for_want_of_a_right(status, "May not.", now)
-        before, status = status, summarise(Instance(status=status), status, obstacle, [], now)
+        before, status = status, summarise(Instance(status=status), status, Findings(obstacle), now)
         stalled.append(bool(status.condition("Stalled")))
         warnings += [event.reason for event in events_between(before, status) if event.warning]
     assert stalled == [False, False, True]

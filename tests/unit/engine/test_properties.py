@@ -1,6 +1,7 @@
 """What holds for every plan and for every order of events. Seeded, so each run is the same."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,14 +11,15 @@ from kudo_py.api.progress import State
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine import progress, runs
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.conditions import summarise
-from kudo_py.engine.decide import decide, run_target
+from kudo_py.engine.conditions import Findings, summarise
+from kudo_py.engine.decide import Situation, decide, run_target
 from kudo_py.engine.events import events_between
 from kudo_py.engine.outcome import Blocked, Done, Failed, Retry, Waiting
-from kudo_py.engine.target import Obstacle, resolve
+from kudo_py.engine.target import Obstacle, Target, resolve
 from tests.support.manifests import instance, operator_version, phase, plan
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
+THEN = datetime(2030, 1, 1, tzinfo=UTC)
 
 strategies = st.sampled_from(["serial", "parallel"])
 phases = st.builds(
@@ -113,30 +115,33 @@ class Simulation:
             status=self.status
         )
 
-    def inputs(self):
+    def situation(self):
+        def target_of(revision):
+            return revision and Target(BLUEPRINTS[revision.operator_version], revision)
+
         current, run = self.read(), self.status.active_run
         desired = resolve(current, BLUEPRINTS.get(current.spec.operator_version.name))
-        return desired, BLUEPRINTS[run.operator_version] if run and run.revision else None
+        return Situation(desired, target_of(self.status.completed), target_of(run and run.revision))
 
-    def reconcile(self, now="then"):
-        stored = self.status
-        desired, source = self.inputs()
-        self.status = decide(self.read(), desired, source, now)
+    def reconcile(self, now=THEN):
+        stored, desired = self.status, self.situation().desired
+        for _ in range(2):  # The second finds the run that the first has started, or ended.
+            self.status = decide(self.read(), self.situation(), now)
         obstacle = desired if isinstance(desired, Obstacle) else None
-        written = summarise(self.read(), stored, obstacle, [], now).to_json()
+        written = summarise(self.read(), stored, Findings(obstacle), now).to_json()
         self.status = InstanceStatus.model_validate(written)
 
     def happen(self, event):
         if isinstance(event, dict):
             self.manifest, self.generation = event, self.generation + 1
-        elif target := run_target(self.status, *self.inputs()):
+        elif target := run_target(self.read(), self.situation()):
             self.status = runs.engage(self.status, target)
             values = target.revision.parameters | {"v": target.blueprint.name}
             self.cluster |= {key: values[key] for key in APPLIES[self.status.run.plan]}
             if event == "finish":
-                self.status = runs.complete(self.status, target, "then")
+                self.status = runs.complete(self.status, target, THEN)
             elif event == "fail":
-                self.status = runs.fail(self.status, Failed("F", "f"), "then")
+                self.status = runs.fail(self.status, Failed("F", "f"), THEN)
         self.reconcile()
 
 
@@ -153,7 +158,7 @@ def after(history):
 def test_deciding_again_changes_nothing(history):
     simulation = after(history)
     before = simulation.status
-    simulation.reconcile(now="later")
+    simulation.reconcile(now=THEN + timedelta(hours=1))
     assert simulation.status == before
     assert list(events_between(before, simulation.status)) == []
 
@@ -164,7 +169,7 @@ def test_ready_means_that_the_cluster_has_the_present_spec(history):
     simulation = after(history)
     for _ in range(6):
         simulation.happen("finish")
-    status, (desired, _) = simulation.status, simulation.inputs()
+    status, desired = simulation.status, simulation.situation().desired
     if isinstance(desired, Obstacle) or status.attempted:
         assert status.condition("Ready").status == "False"
         assert isinstance(desired, Obstacle) or status.condition("Stalled")

@@ -1,0 +1,86 @@
+"""Watches of single objects that carry no label of ours, such as a Secret that a spec names.
+
+They see metadata alone, and only say when to read again. The reading is done as the Instance.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Any, TypeVar
+
+from kudo_py.controller.queue import Interests, Key
+from kudo_py.controller.vitals import Vitals
+from kudo_py.controller.watches import Watch
+from kudo_py.kube import Change, Client, Kind, Listed
+
+T = TypeVar("T")
+Subject = tuple[Kind, str, str]
+"""A kind, a namespace and a name."""
+
+_IDLE_SECONDS = 30
+
+
+class _Lookout(Watch):
+    def __init__(
+        self, client: Client, vitals: Vitals, interests: Interests, subject: Subject
+    ) -> None:
+        kind, namespace, name = subject
+        super().__init__(client, vitals, kind, namespace, name=name, metadata_only=True)
+        self._interests = interests
+        self._subject = subject
+        self._version = ""
+        self.readings: dict[Hashable, Any] = {}
+        """Replaced at each change, so a read that was under way is filed with the old ones."""
+
+    def on_change(self, change: Change) -> None:
+        self._saw("" if change.deleted else change.body["metadata"]["resourceVersion"])
+
+    def on_listed(self, listed: Listed) -> None:
+        if not listed.uids:
+            self._saw("")
+
+    def on_lost(self) -> None:
+        self._saw("unknown")
+
+    def _saw(self, version: str) -> None:
+        if version != self._version:
+            self._version, had_readers = version, self._settled.is_set()
+            self.readings = {}
+            if had_readers:
+                self._interests.notify(self._subject)
+
+
+class Lookouts:
+    def __init__(self, client: Client, vitals: Vitals, interests: Interests) -> None:
+        self._client = client
+        self._vitals = vitals
+        self._interests = interests
+        self._posted: dict[Subject, _Lookout] = {}
+
+    async def reading(
+        self, subject: Subject, reader: Key, what: Hashable, read: Callable[[], Awaitable[T]]
+    ) -> T:
+        """What `read` gives, remembered as `what` until the object changes. That wakes `reader`."""
+        self._interests.note(reader, subject)
+        if subject not in self._posted:
+            self._posted[subject] = _Lookout(self._client, self._vitals, self._interests, subject)
+            self._dismiss_later(subject)
+        lookout = self._posted[subject]
+        await lookout.synced()
+        readings = lookout.readings
+        if what not in readings:
+            readings[what] = await read()
+        value: T = readings[what]
+        return value
+
+    def stop(self) -> None:
+        while self._posted:
+            self._posted.popitem()[1].stop()
+
+    def _dismiss_later(self, subject: Subject) -> None:
+        asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._dismiss_if_idle, subject)
+
+    def _dismiss_if_idle(self, subject: Subject) -> None:
+        if self._interests.has_readers(subject):
+            self._dismiss_later(subject)
+        elif lookout := self._posted.pop(subject, None):
+            lookout.stop()

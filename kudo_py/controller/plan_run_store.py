@@ -1,0 +1,89 @@
+"""The controller's copies of PlanRuns, by the Instance that each names."""
+
+from typing import NamedTuple
+
+from kudo_py.api.base import Json
+from kudo_py.api.plan_run import PlanRun
+from kudo_py.controller.queue import Key, WorkQueue
+from kudo_py.controller.vitals import Vitals
+from kudo_py.controller.watches import Watch
+from kudo_py.engine.retention import is_disposable
+from kudo_py.kube import Change, Client, Kind, Listed
+from kudo_py.kube.watch import version_of
+
+PLAN_RUNS = Kind.of(PlanRun)
+
+
+class Filed(NamedTuple):
+    plan_run: PlanRun
+    version: int
+    owners: list[Json]
+    disposable: bool
+
+
+class PlanRuns(Watch):
+    """Fed by the watch and by the answers to our own writes, whichever comes first."""
+
+    def __init__(self, client: Client, vitals: Vitals, queue: WorkQueue, namespace: str) -> None:
+        super().__init__(client, vitals, PLAN_RUNS, namespace)
+        self._queue = queue
+        self._filed: dict[Key, dict[str, Filed]] = {}
+        self._deleted: set[str] = set()
+        """UIDs that the watch has yet to report as deleted."""
+
+    def of(self, key: Key) -> list[Filed]:
+        return list(self._filed.get(key, {}).values())
+
+    def instances(self) -> list[Key]:
+        return list(self._filed)
+
+    def put(self, body: Json, *, wake: bool = False) -> None:
+        plan_run = PlanRun.model_validate(body)
+        key, uid = _instance_of(plan_run), plan_run.metadata.uid
+        earlier = self._filed.get(key, {}).get(uid)
+        if uid in self._deleted or (earlier and earlier.version >= version_of(body)):
+            return
+        # Its annotations may hold a second copy of it, and what has ended is never written again.
+        plan_run = plan_run.but(metadata=plan_run.metadata.but(annotations={}))
+        if plan_run.has_ended:
+            plan_run = plan_run.but(status=plan_run.status.but(phases=(), outputs={}))
+        owners = body["metadata"].get("ownerReferences", [])
+        filed = Filed(plan_run, version_of(body), owners, is_disposable(body["metadata"]))
+        self._filed.setdefault(key, {})[uid] = filed
+        if wake:
+            self._queue.add(key)
+
+    def discard(self, plan_run: PlanRun) -> None:
+        """For one that a request has shown to be gone."""
+        if self._remove(_instance_of(plan_run), plan_run.metadata.uid):
+            self._deleted.add(plan_run.metadata.uid)
+
+    def on_change(self, change: Change) -> None:
+        if not change.deleted:
+            self.put(change.body, wake=True)
+            return
+        metadata = change.body["metadata"]
+        self._deleted.discard(metadata["uid"])
+        self._remove((metadata["namespace"], change.body["spec"]["instance"]), metadata["uid"])
+
+    def on_listed(self, listed: Listed) -> None:
+        self._deleted &= listed.uids
+        for key in self.instances():
+            for uid, filed in list(self._filed[key].items()):
+                if uid not in listed.uids and filed.version <= listed.version:
+                    self._remove(key, uid)
+
+    def on_lost(self) -> None:
+        """What is filed stays: no look at an Instance goes ahead until a listing has succeeded."""
+
+    def _remove(self, key: Key, uid: str) -> bool:
+        if self._filed.get(key, {}).pop(uid, None) is None:
+            return False
+        if not self._filed[key]:
+            del self._filed[key]
+        self._queue.add(key)
+        return True
+
+
+def _instance_of(plan_run: PlanRun) -> Key:
+    return plan_run.metadata.namespace, plan_run.spec.instance

@@ -1,0 +1,56 @@
+"""Deleting what the plans no longer render, and Jobs whose PlanRun has gone."""
+
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.status import Run
+from kudo_py.controller.journal import Journal
+from kudo_py.engine.outcome import Outcome, worst
+from kudo_py.engine.target import Target
+from kudo_py.kube import ApiError
+from kudo_py.render import RenderError
+from kudo_py.tasks import faults
+from kudo_py.tasks.leftovers import PlanError, rendered_by_lifecycle
+
+
+async def mark_leftovers(journal: Journal, target: Target, run: Run) -> None:
+    """As a spec completes. `Ready` then no longer needs them, whether or not they are pruned."""
+    candidates = [
+        entry
+        for entry in journal.inventory.values()
+        if entry.run != run.number and not (entry.requested or entry.deleted)
+    ]
+    if not candidates:
+        return
+    try:
+        wanted = await rendered_by_lifecycle(journal.rendering, journal.instance, target)
+    except (RenderError, PlanError) as error:
+        if target.blueprint.prunes:
+            journal.warn("PruneSkipped", f"Nothing is pruned, since a plan has a fault. {error}")
+        return
+    for entry in candidates:
+        if entry.key not in wanted:
+            doomed = target.blueprint.prunes and not entry.keep
+            journal.note(entry.but(optional=True, obsolete=doomed))
+
+
+async def prune(journal: Journal) -> Outcome:
+    plan_runs = {each.metadata.name for each in journal.plan_runs}
+
+    def is_doomed(entry: InventoryEntry) -> bool:
+        return entry.obsolete or entry.plan_run not in ("", *plan_runs)
+
+    found = await journal.survey(filter(is_doomed, journal.inventory.values()))
+    outcomes: list[Outcome] = []
+    for entry, kind, seen in reversed(found.present):
+        is_at_work = entry.one_off and not seen.finished
+        if entry.keep or seen.claim.keep or is_at_work or seen.held_by is not None:
+            continue
+        await journal.secure()
+        try:
+            await journal.cluster.delete(kind, entry.name, seen, "Background")
+        except ApiError as error:
+            outcomes.append(faults.setback(error, f"Pruning {entry}"))
+            journal.warn("PruneFailed", outcomes[-1].message)
+            continue
+        if not entry.one_off:
+            journal.inform("Pruned", f"Deleted {entry}, which no plan renders any longer.")
+    return worst(outcomes)

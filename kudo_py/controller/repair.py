@@ -1,0 +1,150 @@
+"""Putting right, or reporting, the objects that someone else has edited or deleted."""
+
+from typing import NamedTuple
+
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.operator_version import DriftMode
+from kudo_py.controller.clock import now
+from kudo_py.controller.journal import Journal
+from kudo_py.controller.replay import Replay, ReplayError
+from kudo_py.controller.stores import INSTANCES
+from kudo_py.engine import drift, stamping
+from kudo_py.engine.authorship import differences
+from kudo_py.engine.conditions import Note
+from kudo_py.engine.drift import DriftMemory
+from kudo_py.engine.observed import Observed
+from kudo_py.engine.outcome import Blocked, Done, Outcome, Retry, Waiting, worst
+from kudo_py.engine.scopes import in_apply_order
+from kudo_py.errors import listing
+from kudo_py.kube import ApiError
+
+
+class _Suspect(NamedTuple):
+    entry: InventoryEntry
+    seen: Observed | None
+    """None if it is gone."""
+
+    @property
+    def deed(self) -> str:
+        if self.seen is None:
+            return f"{self.entry} was deleted"
+        editor = self.seen.authorship.editor
+        return f"{self.entry} was edited" + (f" by {editor}" if editor else "")
+
+
+async def tend(journal: Journal) -> Outcome:
+    """It makes no request unless a watch has shown that something is amiss."""
+    if journal.instance.spec.suspend:
+        journal.drift = None
+        return Done()
+    suspects = await _suspects(journal)
+    memory = journal.world.drift.pop(journal.key, None) or DriftMemory()
+    if not suspects and not memory.fights:
+        journal.drift = None
+        return Done()
+    journal.world.drift[journal.key] = memory
+    if await journal.world.terminating_namespaces.holds(journal.metadata.namespace, journal.key):
+        return Done()
+    mender = _Mender(journal, memory)
+    outcome = await mender.treat(suspects, await _mode(journal))
+    journal.drift = mender.note()
+    return outcome
+
+
+async def _suspects(journal: Journal) -> list[_Suspect]:
+    found = await journal.survey(drift.guarded(journal.status))
+    edited = (
+        _Suspect(entry, seen)
+        for entry, _, seen in found.present
+        if seen.held_by is None and drift.looks_edited(entry, seen)
+    )
+    suspects = [*(_Suspect(entry, None) for entry in found.missing), *edited]
+    return sorted(suspects, key=lambda each: in_apply_order(each.entry.ref.to_json()))
+
+
+async def _mode(journal: Journal) -> DriftMode:
+    completed = journal.status.completed
+    installed = completed and await journal.world.snapshots.target_of(completed, journal.key)
+    blueprint = installed.blueprint if installed else journal.blueprint
+    return drift.mode_of(journal.instance, blueprint) if blueprint else "report"
+
+
+class _Mender:
+    def __init__(self, journal: Journal, memory: DriftMemory) -> None:
+        self._journal = journal
+        self._memory = memory
+        self._replay = Replay(journal)
+        self._remarks: list[Note] = []
+        self._instance_lives: bool | None = None
+
+    async def treat(self, suspects: list[_Suspect], mode: DriftMode) -> Outcome:
+        memory, keys = self._memory, {each.entry.key for each in suspects}
+        memory.fights = {key: fight for key, fight in memory.fights.items() if fight.ends > now()}
+        memory.comparisons = {key: was for key, was in memory.comparisons.items() if key in keys}
+        treat = self._repair if mode == "repair" else self._report
+        outcomes = [await treat(suspect) for suspect in suspects]
+        for (_, kind, name), fight in memory.fights.items():
+            self._journal.wake_at(fight.ends)
+            if fight.is_open:
+                advice = "Stop that, or leave the field out of the template."
+                cause = f"Something keeps changing {kind} {name}, so its repairs are slowed down."
+                self._remarks.insert(0, Note("Contested", f"{cause} {advice}"))
+        return worst(outcomes)
+
+    def note(self) -> Note | None:
+        if not self._remarks:
+            return None
+        return Note(self._remarks[0].reason, listing((each[1] for each in self._remarks), 5, " "))
+
+    async def _repair(self, suspect: _Suspect) -> Outcome:
+        entry, fight = suspect.entry, self._memory.fights.get(suspect.entry.key)
+        if fight and fight.next_repair > now():
+            self._journal.wake_at(fight.next_repair)
+            return Done()
+        if suspect.seen is None and not await self._is_instance_alive():
+            return Done()
+        outcome = await self._replay.apply(entry)
+        if isinstance(outcome, Done):
+            self._memory.fights[entry.key] = drift.after_repair(fight, now())
+            self._journal.inform("DriftRepaired", f"{suspect.deed}, and has been put back.")
+        elif not isinstance(outcome, Waiting):
+            self._remarks.append(Note("RepairFailed", f"{suspect.deed}. {outcome.message}"))
+        return outcome if isinstance(outcome, Retry | Blocked) else Done()
+
+    async def _report(self, suspect: _Suspect) -> Outcome:
+        entry, seen = suspect
+        remark = f"{suspect.deed}."
+        if seen:
+            state = seen.uid, seen.authorship
+            if self._memory.comparisons.get(entry.key, (None,))[0] != state:
+                self._memory.comparisons[entry.key] = state, await self._comparison(suspect)
+            remark = self._memory.comparisons[entry.key][1]
+        if remark:
+            self._remarks.append(Note("DriftDetected", remark))
+        return Done()
+
+    async def _comparison(self, suspect: _Suspect) -> str:
+        """Empty if it is as it should be, as when an edit has been undone."""
+        try:
+            _, placement = await self._replay.placement(suspect.entry)
+            live = await self._journal.cluster.read(placement.kind, suspect.entry.name)
+        except ReplayError:
+            return f"{suspect.deed}."
+        except ApiError as error:
+            if not error.forbidden:
+                raise
+            return f"{suspect.deed}."
+        wanted = stamping.without_string_data(placement.body)
+        wanted = wanted | {"metadata": wanted["metadata"] | {"namespace": None}, "status": None}
+        paths = differences(wanted, live) if live else []
+        return f"{suspect.deed}: {listing(paths, 5)}." if paths else ""
+
+    async def _is_instance_alive(self) -> bool:
+        """The watches may tell of its objects' deletion before they tell of its own."""
+        if self._instance_lives is None:
+            journal = self._journal
+            body = await journal.world.client.find(INSTANCES.path(*journal.key))
+            metadata = body["metadata"] if body else {}
+            is_same = metadata.get("uid") == journal.metadata.uid
+            self._instance_lives = is_same and "deletionTimestamp" not in metadata
+        return self._instance_lives

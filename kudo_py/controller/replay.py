@@ -1,0 +1,87 @@
+"""Rendering an object again, exactly as the run that last applied it did."""
+
+from kudo_py.api.inventory import InventoryEntry, Origin
+from kudo_py.api.status import Run
+from kudo_py.controller.journal import Journal
+from kudo_py.engine import children, origins
+from kudo_py.engine.dependencies import content_hash, is_hashed, with_mounts_hash
+from kudo_py.engine.outcome import Failed, Outcome
+from kudo_py.engine.progress import Position
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError
+from kudo_py.render import RenderError
+from kudo_py.tasks import faults
+from kudo_py.tasks.placing import Placement, owner_for, place
+from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
+from kudo_py.tasks.scope import Site
+from kudo_py.tasks.table import KINDS
+
+CANNOT_REPLAY = "CannotRenderAgain"
+
+
+class ReplayError(KudoError):
+    """Its text says why an object cannot be rendered again."""
+
+
+class Replay:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._renderings: dict[int, tuple[Run, Rendering]] = {}
+
+    async def apply(self, entry: InventoryEntry) -> Outcome:
+        """Done when it is written."""
+        try:
+            site, placement = await self.placement(entry)
+        except ReplayError as error:
+            advice = "Run a plan that applies it."
+            return Failed(CANNOT_REPLAY, f"{entry} cannot be put back: {error} {advice}")
+        try:
+            return await place(site, placement)
+        except ApiError as error:
+            return faults.refusal(error, str(placement))
+
+    async def placement(self, entry: InventoryEntry) -> tuple[Site, Placement]:
+        journal, origin = self._journal, entry.origin
+        if origin is None:
+            raise ReplayError("there is no record of how it was rendered.")
+        if origin.unrepeatable:
+            raise ReplayError("it holds values that were made once, and would now differ.")
+        run, rendering = await self._rendering_of(origin)
+        turn = rendering.at(Position(origin.phase, origin.step), origin.item)
+        for task in (turn.target.blueprint.tasks[name] for name in reversed(turn.declared.tasks)):
+            try:
+                manifests = await KINDS[task.kind].applies(task, turn)
+            except RenderError as error:
+                raise ReplayError(str(error)) from None
+            for manifest in reversed(manifests):
+                ref = ref_of(manifest.body)
+                if ref.key == entry.key and (kind := await journal.cluster.kind_of(ref)):
+                    body = with_mounts_hash(manifest.body, origin.mounts)
+                    restored = _as_first_applied(entry, run).but(
+                        api_version=ref.api_version,
+                        hash=content_hash(body) if is_hashed(body) else "",
+                    )
+                    controlled = task.kind != children.KIND
+                    owner = owner_for(journal.metadata, restored, controlled=controlled)
+                    site = Site(journal.cluster, journal, rendering.target, run)
+                    return site, Placement(manifest.template, kind, ref, body, restored, owner)
+        raise ReplayError("its step no longer gives it, or its kind is no longer served.")
+
+    async def _rendering_of(self, origin: Origin) -> tuple[Run, Rendering]:
+        if origin.run not in self._renderings:
+            journal, status = self._journal, self._journal.status
+            run = origins.run_numbered(status, origin.run)
+            revision = origins.revision_of(status, run.digest) if run else None
+            previous = origins.revision_of(status, run.previous) if run else None
+            if run is None or revision is None or (run.previous and previous is None):
+                raise ReplayError("the parameters that it was rendered with are no longer kept.")
+            target = await journal.world.snapshots.target_of(revision, journal.key)
+            if target is None:
+                raise ReplayError("its OperatorVersion has changed, and no snapshot is left.")
+            occasion = Occasion(run.number, run.uid, run.inputs, previous)
+            self._renderings[origin.run] = run, journal.rendering(target, run.plan, occasion)
+        return self._renderings[origin.run]
+
+
+def _as_first_applied(entry: InventoryEntry, run: Run) -> InventoryEntry:
+    return entry.but(run=run.number, pending=None, deleted=False, optional=False, obsolete=False)

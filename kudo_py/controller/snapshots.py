@@ -1,0 +1,153 @@
+"""Copies of OperatorVersions by content, from which a revision renders after an edit or deletion.
+
+Each is a ControllerRevision beside the OperatorVersion, written when a plan of it first runs.
+"""
+
+import asyncio
+import logging
+from datetime import timedelta
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.controller import clock
+from kudo_py.controller.queue import Key
+from kudo_py.controller.stores import INSTANCES, Blueprints, Instances, refresh
+from kudo_py.controller.vitals import Vitals
+from kudo_py.controller.watches import Watch
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.target import Target
+from kudo_py.engine.tenancy import Tenancy
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError, Change, Client, Listed
+from kudo_py.kube.kinds import CONTROLLER_REVISION
+
+log = logging.getLogger(__name__)
+
+Address = tuple[str, str]
+"""A namespace, and the digest of a spec."""
+
+_PREFIX = "kudo-snapshot-"
+_REMEMBERED = 64
+_SWEEP_EVERY = timedelta(minutes=10)
+_TICK_SECONDS = 1
+
+
+class Snapshots(Watch):
+    def __init__(
+        self,
+        client: Client,
+        vitals: Vitals,
+        instances: Instances,
+        blueprints: Blueprints,
+        tenancy: Tenancy,
+    ) -> None:
+        super().__init__(
+            client,
+            vitals,
+            CONTROLLER_REVISION,
+            tenancy.namespace,
+            labels=marks.SNAPSHOT,
+            metadata_only=True,
+        )
+        self._instances = instances
+        self._blueprints = blueprints
+        self._tenancy = tenancy
+        self._uids: dict[Address, str] = {}
+        self._read: dict[tuple[Address, str], Blueprint] = {}
+        self._used_lately: set[Address] = set()
+        self._writing = asyncio.Lock()
+
+    async def keep(self, blueprint: Blueprint) -> None:
+        address = blueprint.namespace, blueprint.content
+        self._used_lately.add(address)
+        await self.synced()
+        if address in self._uids:
+            return
+        async with self._writing:
+            if address not in self._uids:
+                await self._create(address, blueprint.stored_spec)
+
+    async def target_of(self, revision: Revision, reader: Key) -> Target | None:
+        """The OperatorVersion itself serves for as long as it is unchanged."""
+        blueprint = await self._blueprints.get(revision.operator_version_key, reader)
+        if blueprint is None or blueprint.content != revision.content:
+            is_allowed = self._tenancy.shares(revision.namespace, reader[0])
+            blueprint = await self._copy_for(revision) if is_allowed else None
+        return Target(blueprint, revision) if blueprint else None
+
+    async def sweep_forever(self) -> None:
+        """It makes no request unless there is something to delete."""
+        while True:
+            due = clock.now() + _SWEEP_EVERY
+            while clock.now() < due:
+                await asyncio.sleep(_TICK_SECONDS)
+            try:
+                await self._sweep()
+            except KudoError as error:
+                log.warning("Cannot delete old snapshots: %s", error)
+            self._used_lately.clear()
+
+    def on_change(self, change: Change) -> None:
+        metadata = change.body["metadata"]
+        address = metadata["namespace"], metadata["name"].removeprefix(_PREFIX)
+        if not change.deleted:
+            self._uids[address] = metadata["uid"]
+        elif self._uids.get(address) == metadata["uid"]:
+            del self._uids[address]
+
+    def on_listed(self, listed: Listed) -> None:
+        self._uids = {address: uid for address, uid in self._uids.items() if uid in listed.uids}
+
+    def on_lost(self) -> None:
+        self._uids.clear()
+
+    async def _create(self, address: Address, spec: Json) -> None:
+        metadata = {"name": _PREFIX + address[1], "labels": {marks.SNAPSHOT: "true"}}
+        manifest = {"metadata": metadata, "revision": 0, "data": {"spec": spec}}
+        try:
+            created = await self._client.create(self.kind.path(address[0]), manifest)
+            self._uids[address] = created["metadata"]["uid"]
+        except ApiError as error:
+            # A namespace that is being deleted takes none, and a cleanup must go ahead even so.
+            if not (error.conflict or error.forbidden):
+                raise
+            if error.forbidden:
+                log.warning("Cannot keep a snapshot, which a rollback may need: %s", error)
+
+    async def _copy_for(self, revision: Revision) -> Blueprint | None:
+        address = revision.namespace, revision.content
+        key = address, revision.operator_version
+        await self.synced()
+        if key not in self._read and address in self._uids:
+            data = (await self._client.find(self._path(address)) or {}).get("data") or {}
+            metadata = {"namespace": revision.namespace, "name": revision.operator_version}
+            copy = Blueprint({"metadata": metadata, "spec": data.get("spec", {})})
+            if copy.content == revision.content:
+                self._read = dict(list(self._read.items())[-_REMEMBERED:]) | {key: copy}
+        return self._read.get(key)
+
+    async def _sweep(self) -> None:
+        if not await self._unused():
+            return
+        await refresh(self._instances, self._client, INSTANCES, self._tenancy.namespace)
+        for address in await self._unused():
+            if address not in self._used_lately:
+                await self._client.delete(self._path(address))
+
+    async def _unused(self) -> set[Address]:
+        unused = set(self._uids) - self._used_lately - self._blueprints.contents()
+        for key in self._instances if unused else ():
+            if instance := self._instances.get(key):
+                unused -= _needed_by(instance.status)
+            await asyncio.sleep(0)
+        return unused
+
+    def _path(self, address: Address) -> str:
+        return self.kind.path(address[0], _PREFIX + address[1])
+
+
+def _needed_by(status: InstanceStatus) -> set[Address]:
+    carried = (run.revision for run in (*status.runs, *status.sources))
+    revisions = (status.completed, *status.revisions, *carried)
+    return {(each.namespace, each.content) for each in revisions if each}

@@ -1,0 +1,218 @@
+"""Taking one step as far as it can go: its approval, its items, its tasks and its tries."""
+
+import asyncio
+import logging
+from functools import partial
+
+from kudo_py.api.operator_version import Task
+from kudo_py.api.progress import PlanStatus, State, StepStatus, TaskProgress
+from kudo_py.api.status import Run
+from kudo_py.controller import upkeep
+from kudo_py.controller.clock import now
+from kudo_py.controller.journal import Journal
+from kudo_py.controller.writer import OutdatedError
+from kudo_py.engine import directives, progress, runs, steps, times
+from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, about, worst
+from kudo_py.engine.progress import Position
+from kudo_py.engine.steps import Turn
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError
+from kudo_py.render import Manifest, RenderError
+from kudo_py.tasks import faults
+from kudo_py.tasks.preview import applied_at
+from kudo_py.tasks.rendering import Rendering, StepRendering
+from kudo_py.tasks.scope import Scope
+from kudo_py.tasks.table import KINDS
+
+log = logging.getLogger(__name__)
+
+_SKIPPED = Done("Skipped: its `when` is false.")
+_HELD_BACK = Waiting("")
+
+
+class StepDriver:
+    def __init__(
+        self,
+        journal: Journal,
+        run: Run,
+        rendering: Rendering,
+        position: Position,
+        slots: asyncio.Semaphore,
+    ) -> None:
+        self._journal = journal
+        self._run = run
+        self._rendering = rendering
+        self._position = position
+        self._slots = slots
+        self._blueprint = rendering.target.blueprint
+        self._phase, self._declared = progress.declared_at(
+            self._blueprint.plans[run.plan], position
+        )
+
+    async def advance(self) -> Outcome:
+        try:
+            outcome = await self._try()
+        except KudoError as error:
+            outcome = _outcome_of(error)
+        if self._step.deadline and not isinstance(outcome, Done | Failed):
+            outcome = self._against_the_clock(outcome)
+        if isinstance(outcome, Failed):
+            outcome = self._after_failure(outcome)
+        # Held back by the failure of another, it has nothing to say of itself.
+        if outcome != _HELD_BACK:
+            self._plan = progress.with_outcome(self._plan, self._position, outcome)
+        return outcome
+
+    @property
+    def _plan(self) -> PlanStatus:
+        return self._journal.status.plan_status[self._run.plan]
+
+    @_plan.setter
+    def _plan(self, plan: PlanStatus) -> None:
+        self._journal.status = runs.with_plan(self._journal.status, plan)
+
+    @property
+    def _step(self) -> StepStatus:
+        return progress.step_at(self._plan, self._position)
+
+    @_step.setter
+    def _step(self, step: StepStatus) -> None:
+        self._plan = progress.with_step(self._plan, self._position, step)
+
+    async def _try(self) -> Outcome:
+        if self._step.retry_at and not times.has_passed(self._step.retry_at, now()):
+            self._journal.wake_at(times.moment_of(self._step.retry_at))
+            return Waiting(self._step.message)
+        if self._declared.for_each is not None and self._step.items is None:
+            items = await self._rendering.at(self._position).items()
+            self._step = steps.with_items(self._step, items or [])
+        turns, outcomes = steps.turns_left(self._step), []
+        if self._blueprint.is_serial(self._phase.strategy):
+            for turn in turns:
+                outcomes.append(await self._take(turn))
+                if not isinstance(outcomes[-1], Done):
+                    break
+        else:
+            for result in await asyncio.gather(*map(self._take, turns), return_exceptions=True):
+                if isinstance(result, BaseException):
+                    raise result
+                outcomes.append(result)
+        outcome = worst(outcomes)
+        return Done() if isinstance(outcome, Done) and self._step.items is not None else outcome
+
+    async def _take(self, turn: Turn) -> Outcome:
+        async with self._slots:
+            if self._plan.status is State.FATAL_ERROR:  # A step beside it has failed.
+                return _HELD_BACK
+            try:
+                outcome = await self._begin(turn) or await self._run_tasks(turn)
+            except RenderError as error:
+                outcome = _outcome_of(error)
+        if isinstance(outcome, Done):
+            self._step = steps.with_turn_done(self._step, turn)
+        if turn is None or outcome == _HELD_BACK or self._step.awaits_approval:
+            return outcome
+        return about(steps.label_of(self._step, turn), outcome)
+
+    async def _begin(self, turn: Turn) -> Outcome | None:
+        """None if its tasks may run."""
+        if not steps.tasks_of(self._step, turn):
+            if self._is_too_late():
+                return _HELD_BACK
+            if not await self._rendering_of(turn).is_wanted():
+                return _SKIPPED
+            if not self._is_approved():
+                self._step = self._step.but(awaits_approval=True)
+                return Waiting("It waits for approval. Give it with `kudo plan approve`.")
+            fresh = (TaskProgress(),) * len(self._declared.tasks)
+            self._step = steps.with_tasks(self._step, turn, fresh)
+        self._step = steps.under_way(self._step, self._declared, now())
+        return None
+
+    def _is_too_late(self) -> bool:
+        """To begin anything new."""
+        deadlines = self._run.deadline, self._step.deadline
+        is_overdue = any(times.has_passed(each, now()) for each in deadlines)
+        return is_overdue or self._journal.is_overtaken
+
+    def _is_approved(self) -> bool:
+        journal = self._journal
+        return not self._declared.approval or self._declared.name in directives.approved_steps(
+            journal.instance, self._run, journal.plan_runs
+        )
+
+    async def _run_tasks(self, turn: Turn) -> Outcome:
+        outcomes: list[Outcome] = []
+        for index, name in enumerate(self._declared.tasks):
+            outcomes.append(await self._run_task(turn, index, self._blueprint.tasks[name]))
+            if not isinstance(outcomes[-1], Done | Waiting):
+                break
+        return worst(outcomes)
+
+    async def _run_task(self, turn: Turn, index: int, task: Task) -> Outcome:
+        resumed = steps.tasks_of(self._step, turn)[index]
+        if resumed.done:
+            return Done()
+        scope = Scope(
+            cluster=self._journal.cluster,
+            journal=self._journal,
+            target=self._rendering.target,
+            run=self._run,
+            progress=resumed,
+            step=self._rendering_of(turn),
+            render_nearby=self._render_nearby,
+            on_progress=partial(self._record, turn, index),
+        )
+        outcome = await _attempt(task, scope)
+        if isinstance(outcome, Done):
+            self._record(turn, index, TaskProgress(done=True))
+        return outcome
+
+    def _record(self, turn: Turn, index: int, task: TaskProgress) -> None:
+        tasks = progress.replaced(steps.tasks_of(self._step, turn), index, task)
+        self._step = steps.with_tasks(self._step, turn, tasks)
+
+    def _rendering_of(self, turn: Turn) -> StepRendering:
+        return self._rendering.at(self._position, steps.item_of(self._step, turn))
+
+    async def _render_nearby(self) -> list[Manifest]:
+        manifests = []
+        for other in progress.alongside(self._blueprint, self._run.plan, self._position):
+            try:
+                manifests += await applied_at(self._rendering, [other])
+            except RenderError:  # That step will report it.
+                continue
+        return manifests
+
+    def _against_the_clock(self, outcome: Outcome) -> Outcome:
+        if times.has_passed(self._step.deadline, now()):
+            return steps.timed_out(f'Step "{self._declared.name}"', self._declared.timeout, outcome)
+        self._journal.wake_at(times.moment_of(self._step.deadline))
+        return outcome
+
+    def _after_failure(self, failure: Failed) -> Outcome:
+        if not steps.may_try_again(self._step, self._declared, failure):
+            return failure
+        self._step, pause = steps.before_next_try(self._step, self._declared, failure, now())
+        self._plan = progress.with_outcome(self._plan, self._position, pause)
+        upkeep.write_off_unfinished(self._journal, self._run, self._position)
+        self._journal.wake_at(times.moment_of(self._step.retry_at))
+        return pause
+
+
+async def _attempt(task: Task, scope: Scope) -> Outcome:
+    try:
+        return await KINDS[task.kind].run(task, scope)
+    except OutdatedError:
+        raise
+    except KudoError as error:
+        return _outcome_of(error)
+    except Exception as error:
+        log.exception('Task "%s" met a fault', task.name)
+        return Retry(f'Task "{task.name}" met a fault in the controller; see its log. {error!r}')
+
+
+def _outcome_of(error: KudoError) -> Outcome:
+    if isinstance(error, RenderError):
+        return Failed("TaskRenderingError", str(error), final=True)
+    return faults.setback(error) if isinstance(error, ApiError) else Retry(str(error))

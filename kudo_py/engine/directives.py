@@ -1,0 +1,47 @@
+"""What people may say of a run under way: cancel it, or let a step go ahead.
+
+They say it on its PlanRun. Any run can also be addressed by an annotation on the Instance, which
+is no part of the spec and so does not fight Git.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from kudo_py.api import marks
+from kudo_py.api.instance import Instance
+from kudo_py.api.plan_run import PlanRun
+from kudo_py.api.status import Run
+from kudo_py.engine.outcome import Failed
+from kudo_py.engine.runs import CANCELLED
+
+ANNOTATIONS = (marks.CANCEL, marks.APPROVE)
+CANCELLATION = Failed(CANCELLED, "Cancelled on request.")
+_WITHDRAWN = Failed(CANCELLED, "Cancelled by deleting its PlanRun.")
+
+
+def cancellation(instance: Instance, run: Run, plan_runs: Sequence[PlanRun]) -> Failed | None:
+    plan_run = _plan_run_of(run, plan_runs)
+    if run.plan_run and plan_run is None:
+        return _WITHDRAWN
+    by_annotation = instance.metadata.annotations.get(marks.CANCEL) == run.uid
+    return CANCELLATION if by_annotation or (plan_run and plan_run.spec.cancel) else None
+
+
+def approved_steps(instance: Instance, run: Run, plan_runs: Sequence[PlanRun]) -> frozenset[str]:
+    steps: set[str] = set()
+    plan_run = _plan_run_of(run, plan_runs)
+    if plan_run and plan_run.spec.instance_uid == instance.metadata.uid:
+        steps.update(plan_run.spec.approved)
+    with suppress(ValueError, TypeError, KeyError):  # An annotation can hold anything.
+        steps.update(json.loads(instance.metadata.annotations[marks.APPROVE])[run.uid])
+    return frozenset(steps)
+
+
+def approval(run: Run, steps: Iterable[str]) -> str:
+    """The annotation's value."""
+    return json.dumps({run.uid: sorted(steps)})
+
+
+def _plan_run_of(run: Run, plan_runs: Sequence[PlanRun]) -> PlanRun | None:
+    return next((each for each in plan_runs if each.metadata.uid == run.uid), None)

@@ -1,0 +1,75 @@
+"""Which objects must stay as they were applied, and how hard to fight for them."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from kudo_py.api.instance import Instance
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.operator_version import DriftMode
+from kudo_py.api.status import InstanceStatus
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.observed import Observed
+from kudo_py.engine.origins import is_half_changed
+
+ObjectKey = tuple[str, str, str]
+
+_FREE_REPAIRS = 5
+_TRUCE = timedelta(minutes=1)
+_FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=10), timedelta(minutes=10)
+
+
+def mode_of(instance: Instance, blueprint: Blueprint) -> DriftMode:
+    return instance.spec.drift or blueprint.spec.drift or blueprint.conventions.drift
+
+
+def guarded(status: InstanceStatus) -> list[InventoryEntry]:
+    """None in the middle of a change, when a person may have to delete or edit one by hand."""
+    if is_half_changed(status):
+        return []
+    return [
+        entry
+        for entry in status.inventory
+        if entry.uid and not (entry.optional or entry.deleted or entry.pending)
+    ]
+
+
+def looks_edited(entry: InventoryEntry, seen: Observed) -> bool:
+    """What KUDO applied has no record of its fields until a plan applies it again."""
+    return bool(entry.fields) and (entry.fields, entry.uid) != (seen.authorship.fields, seen.uid)
+
+
+class Fight(NamedTuple):
+    """The repairs of one object, each soon after the last."""
+
+    repairs: int
+    last: datetime
+
+    @property
+    def is_open(self) -> bool:
+        return self.repairs >= _FREE_REPAIRS
+
+    @property
+    def next_repair(self) -> datetime:
+        if not self.is_open:
+            return self.last
+        doublings: int = 2 ** min(self.repairs - _FREE_REPAIRS, 16)
+        return self.last + min(_FIRST_PAUSE * doublings, _LONGEST_PAUSE)
+
+    @property
+    def ends(self) -> datetime:
+        """If nothing more happens."""
+        return self.next_repair + _TRUCE
+
+
+def after_repair(fight: Fight | None, now: datetime) -> Fight:
+    return Fight(fight.repairs + 1 if fight else 1, now)
+
+
+@dataclass
+class DriftMemory:
+    """Of one Instance's objects. To forget it costs a few requests, and nothing else."""
+
+    fights: dict[ObjectKey, Fight] = field(default_factory=dict)
+    comparisons: dict[ObjectKey, tuple[object, str]] = field(default_factory=dict)
+    """The state in which an object was last looked into, and what was found."""

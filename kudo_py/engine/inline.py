@@ -1,0 +1,42 @@
+"""Jinja that stands in an OperatorVersion's own fields, whatever the language of its files."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kudo_py.api.operator_version import OperatorVersionSpec
+
+Path = tuple[str | int, ...]
+
+
+class Inline(NamedTuple):
+    path: Path
+    """Leads from the spec to the field."""
+    source: str
+
+    @property
+    def name(self) -> str:
+        return name_of(self.path)
+
+
+def name_of(path: Path) -> str:
+    """What it goes by among the templates, and so in errors."""
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return f"({''.join(steps).removeprefix('.')})"
+
+
+def step_path(plan: str, phase: int, step: int) -> Path:
+    return "plans", plan, "phases", phase, "steps", step
+
+
+def of(spec: OperatorVersionSpec) -> Iterator[Inline]:
+    for name, plan in (spec.plans or {}).items():
+        for phase_index, phase in enumerate(plan.phases or ()):
+            for step_index, step in enumerate(phase.steps):
+                path = step_path(name, phase_index, step_index)
+                for field, written in (("when", step.when), ("forEach", step.for_each)):
+                    if isinstance(written, str):
+                        yield Inline((*path, field), _in_braces(written.strip()))
+
+
+def _in_braces(expression: str) -> str:
+    return expression if expression.startswith("{{") else f"{{{{ {expression} }}}}"

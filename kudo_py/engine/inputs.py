@@ -1,0 +1,31 @@
+"""The values that belong to one run."""
+
+from kudo_py.api.base import Json
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.limits import MOST_INPUT_BYTES
+from kudo_py.engine.values import BadValueError, canonical
+from kudo_py.errors import suggest
+
+INVALID_INPUT = "InvalidInput"
+
+
+def resolve_inputs(blueprint: Blueprint, plan: str, given: Json) -> tuple[Json, list[str]]:
+    """Each declared input's value, and what is wrong with those given."""
+    if (size := len(canonical(given))) > MOST_INPUT_BYTES:
+        limit = f"{size} bytes, and the limit is {MOST_INPUT_BYTES}"
+        return {}, [f"The inputs take {limit}. Put large data in a ConfigMap and pass its name."]
+    declared = {each.name: each for each in blueprint.plans[plan].inputs}
+    given = {name: value for name, value in given.items() if value is not None}
+    problems = [
+        f'Plan "{plan}" has no input "{name}". {suggest(name, declared)}'
+        for name in sorted(given.keys() - declared.keys())[:5]
+    ]
+    values = {}
+    for name, declaration in declared.items():
+        try:
+            if declaration.required and declaration.default is None and given.get(name, "") == "":
+                raise BadValueError("is required. Give it a value.")
+            values[name] = blueprint.value(declaration, given.get(name, declaration.default))
+        except BadValueError as error:
+            problems.append(f'Input "{name}" of plan "{plan}" {error}')
+    return values, problems

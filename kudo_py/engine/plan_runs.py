@@ -1,0 +1,121 @@
+"""An Instance's line of PlanRuns, and the status of each.
+
+The Instance's status is the record of a run; a PlanRun's is a copy that outlives the history.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from kudo_py.api.instance import Instance
+from kudo_py.api.plan_run import PlanRun, PlanRunStatus
+from kudo_py.api.progress import State
+from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus, Run, Truth
+from kudo_py.engine import progress, runs, times
+from kudo_py.engine.directives import CANCELLATION
+from kudo_py.engine.outcome import Failed
+from kudo_py.errors import listing
+
+_LOST = Failed("InstanceDeleted", "Its Instance was deleted while it ran.")
+
+
+def in_order(plan_runs: Iterable[PlanRun]) -> list[PlanRun]:
+    return sorted(
+        plan_runs, key=lambda each: (each.metadata.creation_timestamp or "", each.metadata.name)
+    )
+
+
+def waiting(status: InstanceStatus, plan_runs: Sequence[PlanRun]) -> list[PlanRun]:
+    """Those that are yet to start, the next first."""
+    return in_order(
+        each
+        for each in plan_runs
+        if not (each.has_ended or each.spec.cancel or each.metadata.deletion_timestamp)
+        and run_of(each, status) is None
+    )
+
+
+def run_of(plan_run: PlanRun, status: InstanceStatus) -> Run | None:
+    return next((run for run in status.runs if run.uid == plan_run.metadata.uid), None)
+
+
+def status_of(plan_run: PlanRun, instance: Instance | None, now: datetime) -> PlanRunStatus:
+    """For one that has not ended yet, by its own account."""
+    if instance and (run := run_of(plan_run, instance.status)):
+        status = _of_run(run, instance.status)
+    elif plan_run.spec.cancel:
+        status = _failed(plan_run.status, CANCELLATION, now)
+    elif instance is None and plan_run.status.run:
+        status = _failed(plan_run.status, _LOST, now)
+    else:
+        reason, message = _why_it_waits(plan_run, instance)
+        status = PlanRunStatus(status=State.PENDING, reason=reason, message=message)
+    return status.but(
+        observed_generation=plan_run.metadata.generation,
+        conditions=_conditions(status, plan_run.status, now),
+    )
+
+
+def _of_run(run: Run, status: InstanceStatus) -> PlanRunStatus:
+    plan = runs.plan_of(status, run)
+    reason, message = run.reason, run.message
+    if plan and not run.status.terminal:
+        reason = "AwaitingApproval" if progress.awaiting_approval(plan.phases) else "Running"
+        reason = "Paused" if run.paused_at else reason
+        message = listing(progress.under_way(plan), 2, "; ")
+    return PlanRunStatus(
+        status=run.status,
+        reason=reason,
+        message=message,
+        run=run.number,
+        started_at=run.started_at,
+        finished_at=run.finished_at,
+        phases=plan.phases if plan else (),
+        outputs=status.outputs if run.status.terminal else {},
+    )
+
+
+def _failed(status: PlanRunStatus, failure: Failed, now: datetime) -> PlanRunStatus:
+    return status.but(
+        status=State.FATAL_ERROR,
+        reason=failure.reason,
+        message=failure.message,
+        finished_at=times.stamp(now),
+    )
+
+
+def _why_it_waits(plan_run: PlanRun, instance: Instance | None) -> tuple[str, str]:
+    """Worded to hold still while the line moves, or each run would rewrite all the others."""
+    subject = f'Instance "{plan_run.spec.instance}"'
+    if instance is None:
+        where = f'namespace "{plan_run.metadata.namespace}"'
+        return "InstanceNotFound", f"Waiting for {subject} to be created in {where}."
+    if instance.deleting:
+        return "InstanceDeleting", f"{subject} is being deleted."
+    if instance.spec.suspend:
+        return "Suspended", f"{subject} is suspended. Set its spec.suspend to false."
+    run, ready = instance.status.active_run, instance.status.condition(READY)
+    if ready and ready.status == "False" and (run is None or run.paused_at):
+        return "InstanceNotReady", f"{subject} cannot run a plan yet: {ready.message}"
+    return "Queued", f"Waiting for its turn: {subject} runs one plan at a time."
+
+
+def _conditions(
+    status: PlanRunStatus, stored: PlanRunStatus, now: datetime
+) -> tuple[Condition, ...]:
+    truths: dict[str, Truth] = {READY: "Unknown", RECONCILING: "True"}
+    reason, message = status.reason, status.message
+    if status.status is State.COMPLETE:
+        truths, reason, message = {READY: "True"}, "Complete", "The plan has completed."
+    elif status.status is State.FATAL_ERROR:
+        truths = {READY: "False", STALLED: "True"}
+    since = {(each.type, each.status): each.last_transition_time for each in stored.conditions}
+    return tuple(
+        Condition(
+            type=kind,
+            status=truth,
+            reason=reason,
+            message=message,
+            last_transition_time=since.get((kind, truth), times.stamp(now)),
+        )
+        for kind, truth in truths.items()
+    )

@@ -1,0 +1,42 @@
+"""Which finished PlanRuns to delete."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.plan_run import PlanRun
+from kudo_py.api.progress import State
+from kudo_py.engine.limits import FINISHED_PLAN_RUNS
+from kudo_py.engine.stamping import dig
+
+_BY_HAND = {"kubectl-create", "kubectl-patch", "kubectl-edit", "kudo"}
+
+
+def is_disposable(metadata: Json) -> bool:
+    """Whether it is certain that no tool holds it. One that did would create it, and so run it,
+    again."""
+    if metadata.get("generateName"):
+        return True
+    writers = {
+        (entry["manager"], entry["operation"])
+        for entry in metadata.get("managedFields", ())
+        if dig(entry, ("fieldsV1", "f:spec")) is not None
+    }
+    known = {(manager, "Update") for manager in (*_BY_HAND, marks.FIELD_MANAGER)}
+    return bool(writers) and writers <= known
+
+
+def surplus(disposable: Iterable[PlanRun], keep: Mapping[str, int]) -> list[PlanRun]:
+    """`keep` gives each schedule's own limit. The latest success of each stays in any case."""
+    groups: dict[str, list[PlanRun]] = defaultdict(list)
+    for each in (each for each in disposable if each.has_ended):
+        schedule = each.metadata.labels.get(marks.SCHEDULE, "")
+        groups[schedule if schedule in keep else ""].append(each)
+    doomed: list[PlanRun] = []
+    for schedule, group in groups.items():
+        group.sort(key=lambda each: (each.status.finished_at, each.status.run), reverse=True)
+        success = next((each for each in group if each.status.status is State.COMPLETE), None)
+        old = group[keep.get(schedule, FINISHED_PLAN_RUNS) :]
+        doomed += (each for each in old if not (schedule and each is success))
+    return doomed
