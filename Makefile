@@ -13,7 +13,7 @@ demo: $(INSTALLED) ## Install, change and upgrade an example on a local control 
 	$(BIN)/kudo demo
 
 test: lint ## Run the linters and the tests; ARGS goes to pytest
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # Empty unless given on the command line: nothing in the environment may choose a cluster.
 KUBECONFIG_FILE :=

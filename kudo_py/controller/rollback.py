@@ -10,6 +10,7 @@ from kudo_py.controller.replay import CANNOT_REPLAY, Replay
 from kudo_py.engine import progress, recourse, runs
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.target import Target
+from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 from kudo_py.tasks import faults
 from kudo_py.tasks.apply import state_of
@@ -47,6 +48,9 @@ async def _restore(journal: Journal, site: Site) -> Outcome:
     outcome = worst([await state_of(site, entry) for entry in recourse.to_restore(journal.status)])
     if isinstance(outcome, Retry):  # One has been deleted since.
         journal.status = recourse.with_reapplied(journal.status, False)
+    elif isinstance(outcome, Done) and (left := recourse.beyond_restoring(journal.status)):
+        outcome = Done(f"Left as changed, for want of an earlier state: {listing(map(str, left))}.")
+        journal.warn("NotRolledBack", outcome.message)
     return outcome
 
 

@@ -18,12 +18,15 @@ from kudo_py.engine.runs import CANCELLED
 ANNOTATIONS = (marks.CANCEL, marks.APPROVE)
 CANCELLATION = Failed(CANCELLED, "Cancelled on request.")
 _WITHDRAWN = Failed(CANCELLED, "Cancelled by deleting its PlanRun.")
+_REPEATED = Failed(CANCELLED, "It was started from an outdated copy of a PlanRun that had run.")
 
 
 def cancellation(instance: Instance, run: Run, plan_runs: Sequence[PlanRun]) -> Failed | None:
     plan_run = _plan_run_of(run, plan_runs)
     if run.plan_run and plan_run is None:
         return _WITHDRAWN
+    if plan_run and plan_run.has_ended:
+        return _REPEATED
     by_annotation = instance.metadata.annotations.get(marks.CANCEL) == run.uid
     return CANCELLATION if by_annotation or (plan_run and plan_run.spec.cancel) else None
 

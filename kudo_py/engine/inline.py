@@ -39,4 +39,4 @@ def of(spec: OperatorVersionSpec) -> Iterator[Inline]:
 
 
 def _in_braces(expression: str) -> str:
-    return expression if expression.startswith("{{") else f"{{{{ {expression} }}}}"
+    return expression if expression.startswith(("{{", "{%")) else f"{{{{ {expression} }}}}"

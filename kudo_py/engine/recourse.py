@@ -66,6 +66,12 @@ def with_reapplied(status: InstanceStatus, reapplied: bool) -> InstanceStatus:
     return runs.with_plan(status, progress.with_step(plan, RESTORE, step))
 
 
+def beyond_restoring(status: InstanceStatus) -> list[InventoryEntry]:
+    """Changed, with no earlier state of ours to return to: adopted, or left by KUDO."""
+    changed = (entry for entry in status.inventory if entry.pending and not entry.origin)
+    return [entry for entry in changed if not (entry.fresh or entry.one_off or entry.requested)]
+
+
 def to_remove(entry: InventoryEntry) -> bool:
     """A failed Job stays, for its logs."""
     return entry.fresh and not entry.keep and not entry.one_off
@@ -76,7 +82,8 @@ def rolled_back(status: InstanceStatus, installed: Target, now: datetime) -> Ins
     attempt = status.attempted
     status = runs.complete(status, installed, now).but(
         inventory=tuple(
-            entry.but(optional=True) if entry.fresh else entry for entry in status.inventory
+            entry.but(pending=None, optional=entry.optional or entry.fresh)
+            for entry in status.inventory
         ),
         immutable_parameters=installed.immutable_parameters,
     )

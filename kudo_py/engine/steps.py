@@ -40,10 +40,6 @@ def with_items(step: StepStatus, items: list[Any]) -> StepStatus:
     return step.but(items=tuple(ItemProgress(value=item) for item in items))
 
 
-def has_begun(step: StepStatus) -> bool:
-    return bool(step.tasks) or any(item.done or item.tasks for item in step.items or ())
-
-
 def turns_left(step: StepStatus) -> list[Turn]:
     if step.items is None:
         return [None]

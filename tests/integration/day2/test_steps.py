@@ -44,7 +44,7 @@ def uid(space, name):
 
 
 @pytest.mark.parametrize(
-    "when", ["params.extra", "{{ params.extra }}", "name == 'db' and params.extra"]
+    "when", ["params.extra", "{{ params.extra }}", "{% set on = params.extra %}{{ on }}"]
 )
 def test_when_skips_a_step(space, when):
     deploy(space, step("extra", when=when))

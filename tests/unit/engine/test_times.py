@@ -1,0 +1,16 @@
+import pytest
+
+from kudo_py.engine.times import duration_of
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [("90s", 90), ("1h30m", 5400), ("1.5h", 5400), ("250ms", 0.25), (".5m", 30)],
+)
+def test_a_duration_is_gos(text, seconds):
+    assert duration_of(text).total_seconds() == seconds
+
+
+@pytest.mark.parametrize("text", ["", "90", "0s", "-1s", "1d", "1h 30m", "1H", "h", "999999999h"])
+def test_anything_else_is_none(text):
+    assert duration_of(text) is None
