@@ -138,7 +138,8 @@ spec:
                       description: The name that steps use.
                     kind:
                       type: string
-                      description: One of `Apply`, `Delete`, `Toggle`, `Pipe`, `KudoOperator` and `Dummy`.
+                      description: One of `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `KudoOperator`
+                        and `Dummy`.
                     spec:
                       type: object
                       description: The task's settings. Each kind reads its own.
@@ -164,7 +165,8 @@ spec:
                           description: 'Dummy: with `wantErr`, fail the plan.'
                         pod:
                           type: string
-                          description: 'Pipe: the template of the pod that makes the files.'
+                          description: 'Pipe: the template of the pod that makes the files. Exec: the
+                            name of the pod.'
                         pipe:
                           type: array
                           nullable: true
@@ -200,6 +202,33 @@ spec:
                         parameterFile:
                           type: string
                           description: 'KudoOperator: the template of its parameters.'
+                        selector:
+                          type: object
+                          nullable: true
+                          description: 'Exec: in place of `pod`, labels that choose among the Instance''s
+                            ready pods.'
+                          additionalProperties:
+                            type: string
+                        container:
+                          type: string
+                          description: 'Exec: the container. By default, the one that `kubectl exec` would
+                            choose.'
+                        command:
+                          type: array
+                          nullable: true
+                          description: 'Exec: the program and its arguments. No shell reads them.'
+                          items:
+                            type: string
+                        stdin:
+                          type: string
+                          description: 'Exec: the command''s standard input.'
+                        output:
+                          type: string
+                          description: 'Exec: the name in `status.outputs` for what the command prints.
+                            KudoOperator: that for the child''s outputs, by default the task''s name.'
+                        idempotent:
+                          type: boolean
+                          description: 'Exec: whether the command may run again when its outcome is unknown.'
               plans:
                 type: object
                 nullable: true
@@ -316,6 +345,29 @@ spec:
                                 approval:
                                   type: boolean
                                   description: Whether the step waits until someone approves it.
+              outputs:
+                type: array
+                description: What an Instance publishes in `status.outputs`.
+                items:
+                  type: object
+                  description: Something that an Instance tells its clients, or remembers, in `status.outputs`.
+                  properties:
+                    name:
+                      type: string
+                      description: The key in `status.outputs`, and in a template's `outputs`.
+                    description:
+                      type: string
+                      description: What it is.
+                    value:
+                      description: Jinja, worked out whenever a run completes.
+                      x-kubernetes-preserve-unknown-fields: true
+                    default:
+                      description: 'In place of `value`: Jinja for what it holds until an Exec task sets
+                        it.'
+                      x-kubernetes-preserve-unknown-fields: true
+                    keep:
+                      type: boolean
+                      description: Whether it outlives the Instance, for another of the same name.
               drift:
                 type: string
                 enum:

@@ -247,6 +247,9 @@ spec:
                                         type: string
                                         description: Its name. Unless its kind is cluster-scoped, it is
                                           in the Instance's namespace.
+                                pod:
+                                  type: string
+                                  description: 'Exec: the pod in which its command may have started.'
                           items:
                             type: array
                             nullable: true
@@ -299,6 +302,9 @@ spec:
                                               type: string
                                               description: Its name. Unless its kind is cluster-scoped,
                                                 it is in the Instance's namespace.
+                                      pod:
+                                        type: string
+                                        description: 'Exec: the pod in which its command may have started.'
                           awaitsApproval:
                             type: boolean
                             description: Whether it waits for someone to approve it.
@@ -311,6 +317,9 @@ spec:
                           retryAt:
                             type: string
                             description: When its next try begins.
+                          log:
+                            type: string
+                            description: The end of what its Exec tasks printed.
               outputs:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true

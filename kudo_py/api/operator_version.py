@@ -62,7 +62,7 @@ class TaskSpec(Model):
     fatal: bool = False
     """Dummy: with `wantErr`, fail the plan."""
     pod: str = ""
-    """Pipe: the template of the pod that makes the files."""
+    """Pipe: the template of the pod that makes the files. Exec: the name of the pod."""
     pipe: tuple[PipeEntry, ...] | None = None
     """Pipe: the files to keep."""
     package: str = ""
@@ -75,6 +75,19 @@ class TaskSpec(Model):
     """KudoOperator: its operator version."""
     parameter_file: str = ""
     """KudoOperator: the template of its parameters."""
+    selector: dict[str, str] | None = None
+    """Exec: in place of `pod`, labels that choose among the Instance's ready pods."""
+    container: str = ""
+    """Exec: the container. By default, the one that `kubectl exec` would choose."""
+    command: tuple[str, ...] | None = None
+    """Exec: the program and its arguments. No shell reads them."""
+    stdin: str = ""
+    """Exec: the command's standard input."""
+    output: str = ""
+    """Exec: the name in `status.outputs` for what the command prints. KudoOperator: that for the
+    child's outputs, by default the task's name."""
+    idempotent: bool = False
+    """Exec: whether the command may run again when its outcome is unknown."""
 
 
 class Task(Model):
@@ -83,7 +96,7 @@ class Task(Model):
     name: str = ""
     """The name that steps use."""
     kind: str = ""
-    """One of `Apply`, `Delete`, `Toggle`, `Pipe`, `KudoOperator` and `Dummy`."""
+    """One of `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `KudoOperator` and `Dummy`."""
     spec: TaskSpec = TaskSpec()
 
 
@@ -149,6 +162,21 @@ class Recovery(Model):
     """How many runs before it is left to a person. An hour of health starts the count again."""
 
 
+class Output(Model):
+    """Something that an Instance tells its clients, or remembers, in `status.outputs`."""
+
+    name: str = ""
+    """The key in `status.outputs`, and in a template's `outputs`."""
+    description: str = ""
+    """What it is."""
+    value: Any = None
+    """Jinja, worked out whenever a run completes."""
+    default: Any = None
+    """In place of `value`: Jinja for what it holds until an Exec task sets it."""
+    keep: bool = False
+    """Whether it outlives the Instance, for another of the same name."""
+
+
 class OperatorVersionSpec(Model):
     """Everything needed to run one version of an application."""
 
@@ -170,6 +198,8 @@ class OperatorVersionSpec(Model):
     plans: dict[str, Emptiable[Plan]] | None = None
     """Plans by name. `deploy` installs; `update`, `upgrade` and `cleanup` run, if they exist,
     on a change of parameters, a change of OperatorVersion, and deletion."""
+    outputs: tuple[Output, ...] = ()
+    """What an Instance publishes in `status.outputs`."""
     drift: DriftMode | None = None
     """What happens when an object is edited or deleted by someone else. The default is `repair`
     with Jinja and `report` with Go templates."""

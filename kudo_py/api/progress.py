@@ -49,6 +49,8 @@ class TaskProgress(Model):
     """Whether that is all of them."""
     awaiting: tuple[ObjectRef, ...] = ()
     """The objects that it waits for."""
+    pod: str = ""
+    """Exec: the pod in which its command may have started."""
 
 
 class ItemProgress(Model):
@@ -83,6 +85,8 @@ class StepStatus(Model):
     """How many of its `retries` it has used."""
     retry_at: str = ""
     """When its next try begins."""
+    log: str = ""
+    """The end of what its Exec tasks printed."""
 
 
 class PhaseStatus(Model):
