@@ -122,6 +122,21 @@ spec:
                       description: The only values allowed.
                       items:
                         x-kubernetes-preserve-unknown-fields: true
+                    minimum:
+                      type: number
+                      nullable: true
+                      description: The least that an integer or a number may be.
+                    maximum:
+                      type: number
+                      nullable: true
+                      description: The most that an integer or a number may be.
+                    pattern:
+                      type: string
+                      description: A regular expression (RE2) that a string must match. Anchor it with
+                        `^` and `$`.
+                    schema:
+                      description: A JSON Schema that an array or a map must fit.
+                      x-kubernetes-preserve-unknown-fields: true
                     trigger:
                       type: string
                       description: The plan to run when the value changes. By default `update`, or else
@@ -138,7 +153,7 @@ spec:
                       description: The name that steps use.
                     kind:
                       type: string
-                      description: One of `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `KudoOperator`
+                      description: One of `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`, `KudoOperator`
                         and `Dummy`.
                     spec:
                       type: object
@@ -229,6 +244,26 @@ spec:
                         idempotent:
                           type: boolean
                           description: 'Exec: whether the command may run again when its outcome is unknown.'
+                        apiVersion:
+                          type: string
+                          description: 'Wait: the API version of the object.'
+                        kind:
+                          type: string
+                          description: 'Wait: its kind.'
+                        name:
+                          type: string
+                          description: 'Wait: its name, which may hold Jinja.'
+                        condition:
+                          type: string
+                          description: 'Wait: a CEL expression on the object, `self`. By default the object
+                            need only exist.'
+                        absent:
+                          type: boolean
+                          description: 'Wait: wait until there is no such object.'
+                        duration:
+                          type: string
+                          description: 'Wait: in place of an object, how long to wait, as in `90s` or
+                            `1h30m`.'
               plans:
                 type: object
                 nullable: true
@@ -279,6 +314,21 @@ spec:
                             description: The only values allowed.
                             items:
                               x-kubernetes-preserve-unknown-fields: true
+                          minimum:
+                            type: number
+                            nullable: true
+                            description: The least that an integer or a number may be.
+                          maximum:
+                            type: number
+                            nullable: true
+                            description: The most that an integer or a number may be.
+                          pattern:
+                            type: string
+                            description: A regular expression (RE2) that a string must match. Anchor it
+                              with `^` and `$`.
+                          schema:
+                            description: A JSON Schema that an array or a map must fit.
+                            x-kubernetes-preserve-unknown-fields: true
                           trigger:
                             type: string
                             description: The plan to run when the value changes. By default `update`,
@@ -368,6 +418,26 @@ spec:
                     keep:
                       type: boolean
                       description: Whether it outlives the Instance, for another of the same name.
+              health:
+                type: array
+                description: Rules of health, at most one for each kind.
+                items:
+                  type: object
+                  description: When objects of one kind are healthy, in place of the built-in verdict.
+                  properties:
+                    apiVersion:
+                      type: string
+                      description: The kind's API version.
+                    kind:
+                      type: string
+                      description: The kind.
+                    healthy:
+                      type: string
+                      description: A CEL expression on the object, `self`, that is true when it is healthy.
+                    failed:
+                      type: string
+                      description: One that is true when it has failed, which fails the plan. It is asked
+                        first.
               drift:
                 type: string
                 enum:

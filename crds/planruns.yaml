@@ -250,6 +250,9 @@ spec:
                                 pod:
                                   type: string
                                   description: 'Exec: the pod in which its command may have started.'
+                                until:
+                                  type: string
+                                  description: 'Wait: when its duration ends.'
                           items:
                             type: array
                             nullable: true
@@ -305,6 +308,9 @@ spec:
                                       pod:
                                         type: string
                                         description: 'Exec: the pod in which its command may have started.'
+                                      until:
+                                        type: string
+                                        description: 'Wait: when its duration ends.'
                           awaitsApproval:
                             type: boolean
                             description: Whether it waits for someone to approve it.

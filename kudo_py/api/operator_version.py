@@ -31,6 +31,14 @@ class Parameter(Model):
     """Whether the value is fixed once the Instance is installed."""
     enum: tuple[Any, ...] = ()
     """The only values allowed."""
+    minimum: float | None = None
+    """The least that an integer or a number may be."""
+    maximum: float | None = None
+    """The most that an integer or a number may be."""
+    pattern: str = ""
+    """A regular expression (RE2) that a string must match. Anchor it with `^` and `$`."""
+    json_schema: Any = Field(None, alias="schema")
+    """A JSON Schema that an array or a map must fit."""
     trigger: str = ""
     """The plan to run when the value changes. By default `update`, or else `deploy`."""
 
@@ -89,6 +97,19 @@ class TaskSpec(Model):
     idempotent: bool = False
     """Exec: whether the command may run again when its outcome is unknown."""
 
+    api_version: str = ""
+    """Wait: the API version of the object."""
+    kind: str = ""
+    """Wait: its kind."""
+    name: str = ""
+    """Wait: its name, which may hold Jinja."""
+    condition: str = ""
+    """Wait: a CEL expression on the object, `self`. By default the object need only exist."""
+    absent: bool = False
+    """Wait: wait until there is no such object."""
+    duration: str = ""
+    """Wait: in place of an object, how long to wait, as in `90s` or `1h30m`."""
+
 
 class Task(Model):
     """One piece of work that steps can name."""
@@ -96,7 +117,7 @@ class Task(Model):
     name: str = ""
     """The name that steps use."""
     kind: str = ""
-    """One of `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `KudoOperator` and `Dummy`."""
+    """One of `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`, `KudoOperator` and `Dummy`."""
     spec: TaskSpec = TaskSpec()
 
 
@@ -177,6 +198,19 @@ class Output(Model):
     """Whether it outlives the Instance, for another of the same name."""
 
 
+class HealthRule(Model):
+    """When objects of one kind are healthy, in place of the built-in verdict."""
+
+    api_version: str = ""
+    """The kind's API version."""
+    kind: str = ""
+    """The kind."""
+    healthy: str = ""
+    """A CEL expression on the object, `self`, that is true when it is healthy."""
+    failed: str = ""
+    """One that is true when it has failed, which fails the plan. It is asked first."""
+
+
 class OperatorVersionSpec(Model):
     """Everything needed to run one version of an application."""
 
@@ -200,6 +234,8 @@ class OperatorVersionSpec(Model):
     on a change of parameters, a change of OperatorVersion, and deletion."""
     outputs: tuple[Output, ...] = ()
     """What an Instance publishes in `status.outputs`."""
+    health: tuple[HealthRule, ...] = ()
+    """Rules of health, at most one for each kind."""
     drift: DriftMode | None = None
     """What happens when an object is edited or deleted by someone else. The default is `repair`
     with Jinja and `report` with Go templates."""

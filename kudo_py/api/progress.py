@@ -52,6 +52,9 @@ class TaskProgress(Model):
     pod: str = ""
     """Exec: the pod in which its command may have started."""
 
+    until: str = ""
+    """Wait: when its duration ends."""
+
 
 class ItemProgress(Model):
     """One item of a step's `forEach`."""
