@@ -80,6 +80,47 @@ spec:
                   as a string.'
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
+              parametersFrom:
+                type: array
+                description: Values that are read from other objects. A change there runs the parameter's
+                  plan.
+                items:
+                  type: object
+                  required:
+                  - name
+                  description: Where a parameter's value is read. Give either `secretKeyRef` or `outputRef`.
+                  properties:
+                    name:
+                      type: string
+                      description: The parameter's name.
+                    secretKeyRef:
+                      type: object
+                      nullable: true
+                      required:
+                      - name
+                      - key
+                      description: One key of a Secret in the Instance's namespace.
+                      properties:
+                        name:
+                          type: string
+                          description: The Secret's name.
+                        key:
+                          type: string
+                          description: The key in its `data`.
+                    outputRef:
+                      type: object
+                      nullable: true
+                      required:
+                      - instance
+                      - name
+                      description: One output of another Instance in the namespace.
+                      properties:
+                        instance:
+                          type: string
+                          description: The other Instance's name.
+                        name:
+                          type: string
+                          description: The key in its `status.outputs`.
               serviceAccountName:
                 type: string
                 pattern: ^([a-z0-9][-.a-z0-9]{0,252})?$

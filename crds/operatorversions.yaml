@@ -141,6 +141,13 @@ spec:
                       type: string
                       description: The plan to run when the value changes. By default `update`, or else
                         `deploy`.
+                    secret:
+                      type: boolean
+                      description: Whether the value is kept out of status, events, logs and error messages.
+                    generate:
+                      type: boolean
+                      description: Whether a random secret value is made, once, when an Instance gives
+                        none. It is kept in a Secret that outlives the Instance.
               tasks:
                 type: array
                 description: The tasks that plans are made of.
@@ -333,6 +340,14 @@ spec:
                             type: string
                             description: The plan to run when the value changes. By default `update`,
                               or else `deploy`.
+                          secret:
+                            type: boolean
+                            description: Whether the value is kept out of status, events, logs and error
+                              messages.
+                          generate:
+                            type: boolean
+                            description: Whether a random secret value is made, once, when an Instance
+                              gives none. It is kept in a Secret that outlives the Instance.
                     timeout:
                       type: string
                       description: How long a run may take, as in `90s` or `1h30m`.

@@ -21,6 +21,33 @@ class PlanExecution(Model):
     """Accepted and not read."""
 
 
+class SecretKeyRef(Model):
+    """One key of a Secret in the Instance's namespace."""
+
+    name: str
+    """The Secret's name."""
+    key: str
+    """The key in its `data`."""
+
+
+class OutputRef(Model):
+    """One output of another Instance in the namespace."""
+
+    instance: str
+    """The other Instance's name."""
+    name: str
+    """The key in its `status.outputs`."""
+
+
+class ParameterSource(Model):
+    """Where a parameter's value is read. Give either `secretKeyRef` or `outputRef`."""
+
+    name: str
+    """The parameter's name."""
+    secret_key_ref: SecretKeyRef | None = None
+    output_ref: OutputRef | None = None
+
+
 class InstanceSpec(Model):
     """What to run, and with which settings."""
 
@@ -28,6 +55,8 @@ class InstanceSpec(Model):
     """The OperatorVersion to run. Changing it upgrades the Instance."""
     parameters: Emptiable[dict[str, Any]] = {}
     """Values for the OperatorVersion's parameters: natural YAML, or that YAML as a string."""
+    parameters_from: tuple[ParameterSource, ...] = ()
+    """Values that are read from other objects. A change there runs the parameter's plan."""
     service_account_name: str = Field("", pattern=r"^([a-z0-9][-.a-z0-9]{0,252})?$")
     """The ServiceAccount, in the Instance's namespace, with whose rights its objects are made.
     By default, the controller's default identity."""

@@ -41,6 +41,11 @@ class Parameter(Model):
     """A JSON Schema that an array or a map must fit."""
     trigger: str = ""
     """The plan to run when the value changes. By default `update`, or else `deploy`."""
+    secret: bool = False
+    """Whether the value is kept out of status, events, logs and error messages."""
+    generate: bool = False
+    """Whether a random secret value is made, once, when an Instance gives none. It is kept in a
+    Secret that outlives the Instance."""
 
 
 class PipeEntry(Model):

@@ -25,6 +25,7 @@ from kudo_py.engine.conversion import converted
 from kudo_py.engine.deletion import needs_finalizer
 from kudo_py.engine.events import Event, events_between
 from kudo_py.engine.outcome import Retry
+from kudo_py.engine.redaction import Redactor
 from kudo_py.engine.target import Obstacle, Target
 from kudo_py.render import Manifest
 from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
@@ -47,6 +48,7 @@ class Journal:
         """Faults outside any step, after which no watch will call for another look."""
         self._as_read = instance
         self.blueprint = blueprint
+        self.redactor = Redactor()
         self._writing = asyncio.Lock()
 
     @property
@@ -99,6 +101,12 @@ class Journal:
     def drop(self, ref: ObjectRef) -> None:
         self._inventory.pop(ref.key, None)
         self._inventory_has_changed = True
+
+    def redact(self, text: str) -> str:
+        return self.redactor.redact(text)
+
+    def holds_secret(self, value: object) -> bool:
+        return self.redactor.holds_secret(value)
 
     def inform(self, reason: str, message: str) -> None:
         self.world.events.record(self.metadata, Event(reason, message))

@@ -82,6 +82,12 @@ class Journal(Protocol):
 
     def warn(self, reason: str, message: str) -> None: ...
 
+    def redact(self, text: str) -> str:
+        """Without the Instance's secret values. Call it before cutting the text short."""
+
+    def holds_secret(self, value: object) -> bool:
+        """Whether a secret value is in it, so that it must not be put in status."""
+
     def now(self) -> datetime: ...
 
     def wake_at(self, moment: datetime) -> None:
