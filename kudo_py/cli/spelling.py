@@ -9,30 +9,61 @@ _GLOBAL_FLAGS = {"--home", "--kubeconfig", "-n", "--namespace", "--request-timeo
 
 
 def respelt(context: click.Context, arguments: list[str]) -> list[str]:
-    """Global flags move behind the command's name, and `--switch=true` becomes `--switch`."""
+    """Flags move behind the command's name and lose an `=` that click would misread, and
+    `help install` becomes `install --help`."""
     command: click.Command | None = context.command
     names: list[str] = []
     early: list[str] = []
+    strays: list[str] = []  # For click to refuse, if no command follows.
     rest = list(arguments)
     while rest and isinstance(command, click.Group):
         word = rest.pop(0)
-        if word in _GLOBAL_FLAGS and rest:
-            early += [word, rest.pop(0)]
-        elif word.partition("=")[0] in {*_GLOBAL_FLAGS, _GLOBAL_SWITCH}:
-            early.append(word)
-        elif word.startswith("-"):
+        if word in ("--", "-h", "--help", *_options_of(command)):
             return [*names, word, *rest]
+        if word == "help":
+            rest.append("--help")
+        elif word.startswith("-"):
+            has_value = rest and _is_followed_by_value(context, command, word, rest[0])
+            early += [word, rest.pop(0)] if has_value else [word]
+            if word.partition("=")[0] not in {*_GLOBAL_FLAGS, _GLOBAL_SWITCH}:
+                strays.append(word)
         else:
             names.append(word)
             command = command.get_command(context, word)
     if command is None or isinstance(command, click.Group):
-        return names + rest
-    return [*names, *_with_plain_switches(command, iter(early + rest))]
+        return names + (rest if command is None else strays)
+    return [*names, *_without_equals(command, iter(early + rest))]
 
 
-def _with_plain_switches(command: click.Command, words: Iterator[str]) -> Iterator[str]:
+def _is_followed_by_value(
+    context: click.Context, group: click.Group, flag: str, following: str
+) -> bool:
+    """Of a flag that stands before the command which declares it."""
+    is_joined = "=" in flag or (not flag.startswith("--") and len(flag) > len("-n"))
+    if flag in _GLOBAL_FLAGS:
+        return True
+    if is_joined or flag == _GLOBAL_SWITCH or following.startswith("-"):
+        return False
+    if following not in group.list_commands(context):
+        return True
+    return _takes_value(context, group.get_command(context, following), flag)
+
+
+def _takes_value(context: click.Context, command: click.Command | None, flag: str) -> bool:
+    if isinstance(command, click.Group):
+        below = (command.get_command(context, name) for name in command.list_commands(context))
+        return any(_takes_value(context, each, flag) for each in below)
+    option = _options_of(command).get(flag) if command else None
+    return option is not None and not option.is_flag
+
+
+def _options_of(command: click.Command) -> dict[str, click.Option]:
     options = [each for each in command.params if isinstance(each, click.Option)]
-    by_flag = {flag: option for option in options for flag in option.opts}
+    return {flag: option for option in options for flag in option.opts}
+
+
+def _without_equals(command: click.Command, words: Iterator[str]) -> Iterator[str]:
+    by_flag = _options_of(command)
     for word in words:
         flag, equals, value = word.partition("=")
         option = by_flag.get(flag)
@@ -42,6 +73,8 @@ def _with_plain_switches(command: click.Command, words: Iterator[str]) -> Iterat
             yield f"{word}=true"
         elif option and option.is_flag and equals:
             yield from [flag] if click.BOOL.convert(value, option, None) else option.secondary_opts
+        elif option and equals and not flag.startswith("--"):
+            yield from (flag, value)
         else:
             yield word
             if option and not (option.is_flag or equals) and (its := next(words, None)) is not None:

@@ -13,6 +13,10 @@ GLOBAL = "--home h --kubeconfig k -n shop --request-timeout 0 --validate-install
         f"package render ./web {GLOBAL}",
         f"{GLOBAL} package render ./web",
         "package --namespace=shop render --validate-install ./web --v=2",
+        "package render ./web -n=shop -p=greeting=a=b",
+        "package --instance web-instance -nshop render ./web",
+        "--dry-run -o=yaml -n=shop install ./web",
+        "--plan deploy package -n shop render ./web",
         f"install ./web --dry-run=true --skip-instance=false -o yaml {GLOBAL}",
     ],
 )
@@ -39,3 +43,26 @@ def test_flags_that_kudo_ignored_only_warn(kudo, tmp_path):
     result = kudo("install", write_package(tmp_path), *flags.split())
     assert result.code == 0
     assert [line.split()[0] for line in result.err.splitlines()] == ["Warning:"] * 3
+
+
+def test_a_short_flag_loses_only_its_own_equals_sign(kudo, tmp_path):
+    result = kudo("package", "render", write_package(tmp_path), "-p=greeting==a=b")
+    assert "greeting: =a=b" in result.out
+
+
+def test_a_flag_may_have_a_commands_name_as_its_value(kudo, tmp_path):
+    result = kudo("package", "--instance", "render", "render", write_package(tmp_path))
+    assert "name: render\n" in result.out
+
+
+@pytest.mark.parametrize("command", ["", "install", "plan", "plan status"])
+def test_help_is_a_command_too(kudo, command):
+    result = kudo("help", *command.split())
+    assert (result.code, result.out) == (0, kudo(*command.split(), "--help").out)
+
+
+@pytest.mark.parametrize("line", ["--wiat", "plan --wiat", "--wiat install x"])
+def test_an_unknown_flag_is_refused_wherever_it_stands(kudo, line):
+    result = kudo(*line.split())
+    assert result.code == 255
+    assert "--wiat" in result.err
