@@ -19,6 +19,8 @@ Log = Callable[[str], None]
 
 _VARIABLE = re.compile(r"\$(?:(\$)|\{([^}]*)\}|([0-9]|\w+))", re.ASCII)
 _NAMESPACE_FLAG = re.compile(r"--namespace(=.*)?|-n(=?[a-z0-9-]+)?")
+# shlex's own comments would also begin in the middle of a word, such as a URL.
+_COMMENT_OR_WORD = re.compile(r"""#[^\n]*|((?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|\S)+)""", re.DOTALL)
 _QUOTED_LINES = 15
 _CHUNK = 65_536
 _POLL_SECONDS = 0.02
@@ -32,8 +34,9 @@ def expanded(text: str, environment: Mapping[str, str]) -> str:
 def words_of(command: Command, environment: Mapping[str, str]) -> list[str]:
     if command.script:
         return ["/bin/sh", "-c", command.script]
+    line = expanded(command.command, environment).replace("\\\n", "")
     try:
-        words = shlex.split(expanded(command.command, environment).replace("\\\n", ""))
+        words = shlex.split(_COMMENT_OR_WORD.sub(lambda found: found[1] or "", line))
     except ValueError as error:
         raise KudoError(f"Cannot split `{command.command}` into words: {error}.") from None
     if not words:

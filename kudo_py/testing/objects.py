@@ -44,10 +44,7 @@ class Objects:
     async def apply(self, document: Document, seconds: int) -> str:
         """Creates the object or merges into it, and says which."""
         try:
-            body, version = document.body, document.body["apiVersion"]
-            successor = converted(body)
-            if successor and not await self._discovery.find(version, document.kind):
-                body = successor
+            body, version = await self._served(document.body), document.body["apiVersion"]
             kind = await self._awaited_kind(body["apiVersion"], document.kind)
             live, verb = await self._write(kind, self._placed(kind, body), seconds)
             if kind.name == CRD.name:
@@ -60,7 +57,8 @@ class Objects:
         return f"{_title(live)} {verb}{note}"
 
     async def delete(self, deletion: Deletion, seconds: int) -> str:
-        kind = await self._kind(deletion.api_version, deletion.kind)
+        served = await self._served({"apiVersion": deletion.api_version, "kind": deletion.kind})
+        kind = await self._kind(served["apiVersion"], deletion.kind)
         namespace = deletion.namespace or self._namespace
         found = await self._find(kind, namespace, deletion.name, deletion.labels)
         uids = {each["metadata"]["name"]: each["metadata"]["uid"] for each in found}
@@ -84,7 +82,7 @@ class Objects:
 
     async def absence_of(self, document: Document) -> str:
         """Why nothing matches the assertion. Empty if something does."""
-        expected, found = await self._candidates(document)
+        expected, found = await self._candidates(document.body, document.name)
         if any(matching.matches(expected, each) for each in found):
             return ""
         if not found:
@@ -96,15 +94,29 @@ class Objects:
 
     async def presence_of(self, document: Document) -> str:
         """What matches an object that must not exist. Empty if nothing does."""
-        expected, found = await self._candidates(document)
-        matched = [_title(each) for each in found if matching.matches(expected, each)]
+        served = await self._served(document.body)
+        expected, found = await self._candidates(served, document.name)
+        # Conversion writes out old defaults, which must not let a match slip through.
+        as_written = document.body | {key: expected[key] for key in ("apiVersion", "metadata")}
+        matched = [
+            _title(each)
+            for each in found
+            if matching.matches(expected, each) or matching.matches(as_written, each)
+        ]
         return f"{listing(matched)} matches, and must not." if matched else ""
 
-    async def _candidates(self, document: Document) -> tuple[Json, list[Json]]:
-        kind = await self._kind(document.body["apiVersion"], document.kind)
-        expected = self._placed(kind, document.body)
+    async def _served(self, body: Json) -> Json:
+        """In its successor version, if the cluster no longer has its own."""
+        successor = converted(body)
+        if successor and not await self._discovery.find(body["apiVersion"], body["kind"]):
+            return successor
+        return body
+
+    async def _candidates(self, body: Json, name: str) -> tuple[Json, list[Json]]:
+        kind = await self._kind(body["apiVersion"], body["kind"])
+        expected = self._placed(kind, body)
         namespace = expected["metadata"].get("namespace", "")
-        return expected, await self._find(kind, namespace, document.name, {})
+        return expected, await self._find(kind, namespace, name, {})
 
     async def _find(self, kind: Kind, namespace: str, name: str, labels: Json) -> list[Json]:
         if name:

@@ -42,6 +42,7 @@ def custom(kind):
     return f"{{apiVersion: runner.example.com/v1, kind: {kind}, metadata: {{name: a}}, odd: 1}}\n"
 
 
+OLD_BUDGET = "{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: a}}\n"
 PASSING = {
     "merges": {
         "00-make.yaml": config_map("a", "data: {keep: $NAMESPACE, drop: b}, unknownField: 1"),
@@ -107,6 +108,13 @@ PASSING = {
         "00-make.yaml": several(definition("Gadget", "v1beta1"), custom("Gadget")),
         "00-assert.yaml": custom("Gadget"),
     },
+    "removed-versions": {
+        "00-make.yaml": OLD_BUDGET,
+        "01-delete.yaml": step(
+            "delete: [{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, name: a}]"
+        ),
+        "01-errors.yaml": OLD_BUDGET,
+    },
     "url": {
         "00-make.yaml": step("apply: [$SERVED/served.yaml]"),
         "00-assert.yaml": config_map("served"),
@@ -136,6 +144,14 @@ FAILING = {
             "00-errors.yaml": config_map("a"),
         },
         "00-errors.yaml:1: ConfigMap a matches, and must not.",
+    ),
+    "present-in-a-removed-version": (
+        {"00-make.yaml": OLD_BUDGET, "00-assert.yaml": BRIEF, "00-errors.yaml": OLD_BUDGET},
+        "PodDisruptionBudget a matches, and must not.",
+    ),
+    "asserted-in-a-removed-version": (
+        {"00-make.yaml": OLD_BUDGET, "00-assert.yaml": BRIEF + OLD_BUDGET},
+        "in policy/v1beta1. Write it for policy/v1.",
     ),
     "command": (
         {

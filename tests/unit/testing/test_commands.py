@@ -30,6 +30,8 @@ def run(folder, *commands, timeout=60, log=None):
         ("x $$NAMESPACE 5$ $TWO '$TWO'", False, ["x", "$NAMESPACE", "5$", "a", "b", "a b"]),
         ("x a | y > *", False, ["x", "a", "|", "y", ">", "*"]),
         ("x \\\n  y\n", False, ["x", "y"]),
+        ("x a#b '#c' \\#d e\\ #f", False, ["x", "a#b", "#c", "#d", "e #f"]),
+        ("x # it's -n a\ny", True, ["x", "y", "--namespace", "here"]),
         ("x", True, ["x", "--namespace", "here"]),
         ("x -n a", True, ["x", "-n", "a"]),
         ("x --namespace=a", True, ["x", "--namespace=a"]),
