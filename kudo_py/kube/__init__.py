@@ -1,4 +1,7 @@
-"""A thin Kubernetes client: requests, kind discovery and watches. It knows nothing of plans."""
+"""A thin Kubernetes client: requests, kind discovery and watches. It knows nothing of plans.
+
+aiohttp is imported where it is used: it is slow to load, and offline commands need our types.
+"""
 
 from kudo_py.kube.client import Client, connect
 from kudo_py.kube.errors import ApiError, UnreachableError

@@ -1,19 +1,22 @@
 """Requests to the API server."""
 
+from __future__ import annotations
+
 import asyncio
 import json
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
-
-import aiohttp
+from typing import TYPE_CHECKING, Any
 
 from kudo_py.api.base import Json
 from kudo_py.kube.connection import Connection, Query, Tally, refuse_failed_upgrade
 from kudo_py.kube.credentials import Credentials, load_credentials
 from kudo_py.kube.errors import ApiError
+
+if TYPE_CHECKING:
+    import aiohttp
 
 JSON = "application/json"
 
@@ -29,8 +32,10 @@ async def connect(
     agent: str = "kudo",
     timeout: float | None = 60,
     tally: Tally = lambda method, code: None,
-) -> AsyncIterator["Client"]:
+) -> AsyncIterator[Client]:
     """`agent` is the User-Agent, and the field manager of everything written."""
+    import aiohttp
+
     credentials = await asyncio.to_thread(load_credentials, kubeconfig)
     async with aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),  # Each watch holds a connection for good.
@@ -63,11 +68,11 @@ class Client:
     def credentials(self) -> Credentials:
         return self._connection.credentials
 
-    def acting_as(self, user: str, group: str = "") -> "Client":
+    def acting_as(self, user: str, group: str = "") -> Client:
         identity = {"Impersonate-User": user} | ({"Impersonate-Group": group} if group else {})
         return replace(self, _identity=identity)
 
-    def guarded(self, guard: Callable[[], None]) -> "Client":
+    def guarded(self, guard: Callable[[], None]) -> Client:
         """`guard` is called just before each write is sent, and raises to stop it."""
         return replace(self, _guard=guard)
 
@@ -139,6 +144,8 @@ class Client:
         self, path: str, query: Query, *, silence: float, accept: str = JSON
     ) -> AsyncGenerator[Json, None]:
         """One JSON object a line, until the server ends it or is silent for too long."""
+        import aiohttp
+
         timeout = aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=silence)
         async with self._exchange("GET", path, query, {"Accept": accept}, None, timeout) as reply:
             unfinished = b""

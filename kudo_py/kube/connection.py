@@ -1,17 +1,22 @@
 """The HTTP session to the API server, and the credentials that go with it."""
 
+from __future__ import annotations
+
 import asyncio
 import json
 import logging
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from http import HTTPStatus
+from typing import TYPE_CHECKING
 
-import aiohttp
 from yarl import URL
 
 from kudo_py.kube.credentials import Credentials, load_credentials
 from kudo_py.kube.errors import ApiError, UnreachableError
+
+if TYPE_CHECKING:
+    import aiohttp
 
 log = logging.getLogger(__name__)
 
@@ -114,6 +119,8 @@ class Connection:
 
     @contextmanager
     def _reaching(self, method: str) -> Iterator[None]:
+        import aiohttp
+
         try:
             yield
         except (aiohttp.ClientError, TimeoutError, json.JSONDecodeError) as error:
@@ -136,6 +143,8 @@ async def _refusal(response: aiohttp.ClientResponse) -> ApiError:
 
 
 def _cause(error: Exception) -> str:
+    import aiohttp
+
     if isinstance(error, TimeoutError):
         return "it did not answer in time"
     if isinstance(error, json.JSONDecodeError):

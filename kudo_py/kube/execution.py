@@ -5,8 +5,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import aiohttp
-
 from kudo_py.kube.client import Client
 from kudo_py.kube.connection import Query
 from kudo_py.kube.errors import ApiError, UnreachableError
@@ -32,6 +30,8 @@ async def execute(
     client: Client, pod_path: str, container: str, command: Sequence[str], most_bytes: int
 ) -> Execution:
     """Stops reading as soon as the output is longer than `most_bytes`."""
+    import aiohttp
+
     query: Query = {"container": container, "command": list(command), "stdout": "1", "stderr": "1"}
     output, errors = bytearray(), b""
     async with (

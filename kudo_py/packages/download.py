@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 from urllib.request import url2pathname
 
-import aiohttp
 from yarl import URL
 
 from kudo_py.errors import KudoError
@@ -42,6 +41,8 @@ def parse_url(url: str) -> URL:
 
 
 async def download(url: str, most_bytes: int, seconds: float | None) -> bytes:
+    import aiohttp  # It is slow to load, and most packages are in a folder.
+
     parsed = parse_url(url)
     try:
         if parsed.scheme == "file":
@@ -73,6 +74,8 @@ async def download(url: str, most_bytes: int, seconds: float | None) -> bytes:
 
 async def _get(url: URL, most_bytes: int, seconds: float | None) -> bytes:
     """Not decompressed: some servers call a .tgz gzip-encoded, and its digest is of the file."""
+    import aiohttp
+
     content = bytearray()
     async with (
         aiohttp.ClientSession(

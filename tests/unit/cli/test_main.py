@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from kudo_py import cli, kyaml
-from tests.unit.packages.sample import write_package
+from tests.unit.packages.sample import PUBLISHABLE, write_package
 
 KUDO = [sys.executable, "-m", "kudo_py"]
 
@@ -25,10 +25,11 @@ def test_help_imports_nothing_heavy():
     assert not modules & {"aiohttp", "jinja2", "kopf", "kubernetes", "pydantic", "rich"}
 
 
-def test_rendering_imports_nothing_that_needs_a_cluster_or_a_terminal(tmp_path):
-    modules = imported_by("package", "render", write_package(tmp_path))
+@pytest.mark.parametrize("command", ["package render", "package verify", "install --dry-run"])
+def test_offline_commands_import_nothing_that_needs_a_cluster_or_a_terminal(tmp_path, command):
+    modules = imported_by(*command.split(), write_package(tmp_path, PUBLISHABLE))
     assert "kudo_py.packages" in modules
-    assert not modules & {"kopf", "kubernetes", "rich"}
+    assert not modules & {"aiohttp", "kopf", "kubernetes", "rich"}
 
 
 @pytest.mark.parametrize("name", cli.kudo.list_commands(None))
