@@ -151,7 +151,8 @@ spec:
                       the plan again. One without is removed when its run ends.
                   status:
                     type: string
-                    description: Accepted and not read.
+                    description: Changing it to `FATAL_ERROR` or `COMPLETE` cancels the request's run.
+                default: {}
           status:
             type: object
             description: What the controller has done and is doing. Only the controller writes it.
@@ -938,6 +939,10 @@ spec:
                   run:
                     type: integer
                     description: The number of its run.
+                  staleStatus:
+                    type: string
+                    description: A terminal `status` that stood beside it before its run began, and so
+                      cancels nothing.
               spentRequests:
                 type: array
                 description: Digests of the latest requests with a `uid`, so that Git cannot bring one

@@ -79,6 +79,8 @@ def _definition(resource: type[Resource]) -> Json:
         fields["inputs"]["default"], fields["retryOf"]["default"] = {}, ""
         for name in ("instance", "plan", "inputs", "retryOf"):
             fields[name]["x-kubernetes-validations"] = [dict(_FIXED)]
+    if resource is Instance:  # As KUDO left an idle one, which test cases assert.
+        schema["properties"]["spec"]["properties"]["planExecution"]["default"] = {}
     if resource in (Instance, PlanRun):
         version["subresources"] = {"status": {}}
         status = schema["properties"]["status"]

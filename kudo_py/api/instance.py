@@ -18,7 +18,7 @@ class PlanExecution(Model):
     """Any text. A request with a `uid` runs once and stays; change it to run the plan again.
     One without is removed when its run ends."""
     status: str = ""
-    """Accepted and not read."""
+    """Changing it to `FATAL_ERROR` or `COMPLETE` cancels the request's run."""
 
 
 class SecretKeyRef(Model):

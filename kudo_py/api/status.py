@@ -160,6 +160,8 @@ class Request(Model):
     """The request's `uid`."""
     run: int
     """The number of its run."""
+    stale_status: str = ""
+    """A terminal `status` that stood beside it before its run began, and so cancels nothing."""
 
 
 class RecoveryStatus(Model):

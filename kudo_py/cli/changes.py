@@ -17,10 +17,16 @@ def installed(name: str | None, blueprint: Blueprint, given: Json) -> tuple[Inst
     name = name or f"{blueprint.spec.operator.name}-instance"
     if not is_valid_name(name):
         raise KudoError(f'"{name}" cannot name an Instance. {NAME_RULE} Set it with --instance.')
+    fixed = {
+        each.name: each.default
+        for each in blueprint.spec.parameters
+        if blueprint.conventions.writes_immutable_defaults
+        if each.immutable and each.default is not None
+    }
     labels = {marks.OPERATOR: blueprint.spec.operator.name}
     instance = Instance(
         metadata=Metadata(name=name, namespace=blueprint.namespace, labels=labels),
-        spec=InstanceSpec(operator_version=Reference(name=blueprint.name)),
+        spec=InstanceSpec(operator_version=Reference(name=blueprint.name), parameters=fixed),
     )
     return updated(instance, blueprint, given)
 

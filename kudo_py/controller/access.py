@@ -17,6 +17,7 @@ from kudo_py.controller.world import World
 from kudo_py.engine.field_ownership import handed_over
 from kudo_py.engine.health import HEALTHY, Health, Verdict
 from kudo_py.engine.observed import Observed
+from kudo_py.engine.ownership import claim_of
 from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
 from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.execution import Execution, execute
@@ -114,6 +115,18 @@ class Access:
             ]
             change = {"ownerReferences": others, "resourceVersion": metadata["resourceVersion"]}
             await self._amend(kind, name, change)
+
+    async def keep(self, kind: Kind, live: Json) -> None:
+        claim, metadata = claim_of(live), live["metadata"]
+        if claim.keep and not claim.owner_uid:
+            return
+        owners = metadata.get("ownerReferences", ())
+        change = {
+            "annotations": {marks.KEEP: "true"},
+            "ownerReferences": [each for each in owners if each["uid"] != claim.owner_uid],
+            "resourceVersion": metadata["resourceVersion"],
+        }
+        await self._amend(kind, metadata["name"], change)
 
     async def bring_into_view(self, kind: Kind, name: str, uid: str) -> None:
         """Only with our marks will the watch tell this Instance of it."""

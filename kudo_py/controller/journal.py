@@ -161,6 +161,9 @@ class Journal:
     async def _adapted(self, manifest: Manifest, *, announce: bool) -> Manifest:
         if announce and manifest.warning:
             self.warn("DuplicateKey", manifest.warning)
+        for merge in manifest.merges if announce else ():
+            subject = f'{ref_of(manifest.body)} (template "{manifest.template}")'
+            self.warn("DuplicateEntry", f"{subject}: {merge}")
         return await self._in_served_version(manifest, announce=announce)
 
     async def _in_served_version(self, manifest: Manifest, *, announce: bool) -> Manifest:

@@ -16,11 +16,13 @@ ROLLBACK = "rollback"
 
 
 class Blueprint:
-    def __init__(self, body: Json) -> None:
+    def __init__(self, body: Json, *, engine_is_guessed: bool = False) -> None:
+        """`engine_is_guessed`: its `templateEngine` is not its author's word, but the CLI's."""
         resource = OperatorVersion.model_validate(body)
         self.namespace = resource.metadata.namespace
         self.name = resource.metadata.name
         self.spec = resource.spec
+        self.engine_is_guessed = engine_is_guessed or not self.spec.template_engine
         self.stored_spec: Json = body.get("spec", {})
         # Of the spec as stored: a field added to the models must not look like an edit.
         self.content = digest_of(self.stored_spec)

@@ -21,9 +21,13 @@ class Conventions:
     """Whether a Job or one-off Pod belongs to one run, which starts it and sees it end."""
     edit_is_upgrade: bool
     adopts: bool
+    shares: bool
+    """Whether an Instance may use an object that another of its operator has made."""
+    writes_immutable_defaults: bool
+    """Whether `kudo install` copies them into the Instance."""
     accepts_undeclared: bool
     lenient: bool
-    """Whether it lets pass an unknown field, or two objects of one name."""
+    """Whether it lets pass an unknown field, or two objects or list entries of one name."""
     children_keep_parameters: bool
     """Whether a child keeps a value that its parent's `parameterFile` no longer gives."""
     kept_kinds: frozenset[str]
@@ -39,6 +43,8 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         runs_own_jobs=True,
         edit_is_upgrade=True,
         adopts=False,
+        shares=False,
+        writes_immutable_defaults=False,
         accepts_undeclared=False,
         lenient=False,
         children_keep_parameters=False,
@@ -53,6 +59,8 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         runs_own_jobs=False,
         edit_is_upgrade=False,
         adopts=True,
+        shares=True,
+        writes_immutable_defaults=True,
         accepts_undeclared=True,
         lenient=True,
         children_keep_parameters=True,
@@ -67,6 +75,8 @@ _QUOTED = re.compile(r""""[^"]*"?|'[^']*'?|`[^`]*`?""")
 _ONLY_JINJA = re.compile(
     r"\s*(name|namespace|params|previous|inputs|outputs|pipes|item|operator|plan|phase|step|run)\b"
 )
+_STATEMENT = re.compile(r"\{%[-+]?\s{0,80}([a-z]{2,10})\b([^%]{0,400})")
+_NAME = re.compile(r"(?<![\w.])[a-z]\w*")
 _ONLY_GO = re.compile(r"^\s*(/\*|(if|range|with|define|template)\s+[^\s(])|\$|(^|[\s(])\.[A-Za-z]")
 _WHOLE_ACTION = re.compile(r"\{\{((?:[^{}]|\{(?!\{)|\}(?!\}))*+)")
 _CHANCE_OR_CLOCK = re.compile(
@@ -87,8 +97,19 @@ def detect_engine(templates: Mapping[str, str]) -> TemplateEngine:
         return "jinja"
     if any(_ONLY_GO.search(action) for action in actions):
         return "go"
-    has_syntax = actions or len(texts) < len(templates) or any("{%" in text for text in texts)
-    return "jinja" if has_syntax else "go"
+    statements = (found for text in texts for found in _STATEMENT.findall(text))
+    has_statement = any(_is_for_us(tag, rest, templates) for tag, rest in statements)
+    return "jinja" if actions or has_statement or len(texts) < len(templates) else "go"
+
+
+def _is_for_us(tag: str, rest: str, templates: Mapping[str, str]) -> bool:
+    """Unlike `printf "{%s}"`, or a statement in a file that a ConfigMap carries for another
+    program, it reads what only we provide."""
+    if tag in ("include", "import", "from", "extends"):
+        return any(quoted.strip("\"'") in templates for quoted in _QUOTED.findall(rest))
+    if tag in ("if", "elif", "for", "set", "with"):
+        return any(map(_ONLY_JINJA.fullmatch, _NAME.findall(_QUOTED.sub('""', rest))))
+    return tag == "raw"
 
 
 def is_unrepeatable(go_template: str) -> bool:

@@ -13,11 +13,13 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import Run
 from kudo_py.engine.outcome import Failed
+from kudo_py.engine.plan_execution import is_abandoned
 from kudo_py.engine.runs import CANCELLED
 
 ANNOTATIONS = (marks.CANCEL, marks.APPROVE)
 CANCELLATION = Failed(CANCELLED, "Cancelled on request.")
 _WITHDRAWN = Failed(CANCELLED, "Cancelled by deleting its PlanRun.")
+_ABANDONED = Failed(CANCELLED, "Cancelled by setting spec.planExecution.status.")
 _REPEATED = Failed(CANCELLED, "It was started from an outdated copy of a PlanRun that had run.")
 
 
@@ -27,6 +29,8 @@ def cancellation(instance: Instance, run: Run, plan_runs: Sequence[PlanRun]) -> 
         return _WITHDRAWN
     if plan_run and plan_run.has_ended:
         return _REPEATED
+    if is_abandoned(instance, run):
+        return _ABANDONED
     by_annotation = instance.metadata.annotations.get(marks.CANCEL) == run.uid
     return CANCELLATION if by_annotation or (plan_run and plan_run.spec.cancel) else None
 

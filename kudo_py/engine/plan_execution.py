@@ -1,6 +1,7 @@
 """KUDO's way to ask for a plan: one request at a time, in `spec.planExecution`."""
 
 from kudo_py.api.instance import Instance, PlanExecution
+from kudo_py.api.progress import State
 from kudo_py.api.status import InstanceStatus, Request, Run
 from kudo_py.engine import runs
 from kudo_py.engine.limits import REMEMBERED_REQUESTS
@@ -33,7 +34,12 @@ def request_is_spent(instance: Instance) -> bool:
 
 def taken_up(status: InstanceStatus, asked: PlanExecution) -> InstanceStatus:
     """By the latest run."""
-    request = Request(plan_name=asked.plan_name, uid=asked.uid, run=status.runs[0].number)
+    request = Request(
+        plan_name=asked.plan_name,
+        uid=asked.uid,
+        run=status.runs[0].number,
+        stale_status=terminal_status(asked),
+    )
     if asked.uid:
         spent = tuple(dict.fromkeys((_digest(asked), *status.spent_requests)))
         status = status.but(spent_requests=spent[:REMEMBERED_REQUESTS])
@@ -43,10 +49,24 @@ def taken_up(status: InstanceStatus, asked: PlanExecution) -> InstanceStatus:
 def without_cleared_request(instance: Instance) -> InstanceStatus:
     """So that the same plan can be asked for again without a `uid`."""
     status, request = instance.status, instance.status.last_request
+    if request and request.stale_status not in ("", instance.spec.plan_execution.status):
+        status = status.but(last_request=request.but(stale_status=""))
     if request is None or request.uid or _is_taken_up(instance):
         return status
     run = status.active_run
     return status if run and run.number == request.run else status.but(last_request=None)
+
+
+def terminal_status(asked: PlanExecution) -> str:
+    return asked.status if asked.status in (State.COMPLETE, State.FATAL_ERROR) else ""
+
+
+def is_abandoned(instance: Instance, run: Run) -> bool:
+    """Whether its request has been given a terminal status, which was KUDO's way to cancel."""
+    request = instance.status.last_request
+    if request is None or request.run != run.number or not _is_taken_up(instance):
+        return False
+    return terminal_status(instance.spec.plan_execution) not in ("", request.stale_status)
 
 
 def ending_of(instance: Instance, run: Run, desired: Target | Obstacle) -> Failed | None:

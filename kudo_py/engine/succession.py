@@ -8,7 +8,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.progress import PlanStatus, State
 from kudo_py.api.status import Attempt, Cause, InstanceStatus, Request, Run
-from kudo_py.engine import origins, progress, runs, times
+from kudo_py.engine import origins, plan_execution, progress, runs, times
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, UPGRADE, Blueprint
 from kudo_py.engine.dependencies import is_hashed, live_content_hash, mounts_hash_of
 from kudo_py.engine.health import runs_once
@@ -45,9 +45,16 @@ def taken_over(instance: Instance, target: Target, now: datetime) -> InstanceSta
         completed=target.revision.but(number=1) if installed else None,
         attempted=_attempt(instance, target, made),
         immutable_parameters=target.immutable_parameters,
-        last_request=request
-        and Request(plan_name=request.plan, uid=request.uid, run=request.number),
+        last_request=request and _request(instance, request),
     )
+
+
+def _request(instance: Instance, run: Run) -> Request:
+    """Only a run that KUDO had begun can have been abandoned."""
+    said, begun = instance.spec.plan_execution.status, instance.status.plan_status.get(run.plan)
+    is_abandoned = said == State.FATAL_ERROR and begun is not None and begun.uid == run.uid
+    stale = "" if is_abandoned else plan_execution.terminal_status(instance.spec.plan_execution)
+    return Request(plan_name=run.plan, uid=run.uid, run=run.number, stale_status=stale)
 
 
 def entry_for(body: Json, instance: Instance, blueprint: Blueprint) -> InventoryEntry | None:
@@ -66,7 +73,8 @@ def entry_for(body: Json, instance: Instance, blueprint: Blueprint) -> Inventory
         uid=metadata["uid"],
         run=run,
         cluster_scoped=cluster_scoped,
-        keep=claim.keep or body["kind"] in blueprint.conventions.kept_kinds,
+        # KUDO never deleted a cluster-scoped object, and other Instances may rely on it.
+        keep=cluster_scoped or claim.keep or body["kind"] in blueprint.conventions.kept_kinds,
         one_off=runs_once(body),
         optional=runs_once(body),
         hash=live_content_hash(body) if is_hashed(body) else "",

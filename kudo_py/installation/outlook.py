@@ -22,6 +22,9 @@ class Topic(StrEnum):
     FAILED = "Plans that stay failed, until `kudo plan trigger` or a change of spec"
     UNSERVED = "API versions that are not served and have no successor; edit the template"
     BROKEN = "Packages with mistakes, which fail the plans that meet them"
+    CLASHES = (
+        "Objects of one name that Instances cannot share, which block the plan that meets them"
+    )
     HELD = "Instances that are not taken over until this is fixed"
     POD_SECURITY = "Instances whose new pods must meet the `restricted` pod standard"
     RIGHTS = "Instances that need the add-on deploy/kudo-compatible; apply it first"

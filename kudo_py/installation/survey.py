@@ -14,6 +14,7 @@ from kudo_py.engine.progress import steps_of
 from kudo_py.engine.stamping import dig
 from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.installation import outlook, rights
+from kudo_py.installation.clashes import Want, clashes
 from kudo_py.installation.manifests import HOME, rules_added_to_admin
 from kudo_py.installation.outlook import Finding, Topic, subject_of
 from kudo_py.kube import Client, Kind
@@ -41,6 +42,7 @@ async def survey(client: Client) -> list[Finding]:
             instance = Instance.model_validate(body)
             its = blueprints.get(instance.operator_version_key)
             findings += [each async for each in surveyor.of_instance(instance, its)]
+    findings += [each async for each in clashes(client, surveyor.wants)]
     return list(dict.fromkeys(findings))
 
 
@@ -72,6 +74,7 @@ class _Surveyor:
     discovery: Discovery
     renderer: Renderer
     trust: _Trust
+    wants: list[Want] = field(default_factory=list)
     _unparsed: set[str] = field(default_factory=set)
 
     async def of_package(self, blueprint: Blueprint) -> list[Finding]:
@@ -105,6 +108,10 @@ class _Surveyor:
             yield Finding(Topic.BROKEN, subject, error)
         defined = {_kind_defined_by(each.body) for each in manifests}
         for manifest in manifests:
+            body = converted(manifest.body) or manifest.body
+            if kind := await self._kind(body):
+                served = Manifest(manifest.template, body)
+                self.wants.append(Want(instance, target.blueprint, kind, served))
             async for topic, detail in self._of_object(instance, manifest.body, defined):
                 yield Finding(topic, subject, f"{manifest.template}: {detail}")
 

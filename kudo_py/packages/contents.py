@@ -49,7 +49,7 @@ def read_contents(folder: Folder) -> Contents:
     manifest = version.manifest()
     if len(canonical(manifest)) > MOST_BYTES:
         raise PackageError([Finding(folder.root, 0, f"The package {TOO_LARGE}")])
-    blueprint = Blueprint(manifest)
+    blueprint = Blueprint(manifest, engine_is_guessed=not operator.content.template_engine)
     mistakes = [*review.mistakes(operator, params, blueprint), *templates.mistakes]
     flaws = list(review.flaws(operator, params, blueprint))
     doubts = sorted([*review.doubts(operator, params, blueprint), *templates.doubts])

@@ -26,6 +26,7 @@ class Package:
     operator_version: OperatorVersion
     warnings: list[Finding]
     used_templates: frozenset[str]
+    engine_is_guessed: bool = False
 
     @property
     def release(self) -> Release:
@@ -35,7 +36,7 @@ class Package:
         """As it would be once installed there."""
         manifest = self.operator_version.manifest()
         manifest["metadata"]["namespace"] = namespace
-        return Blueprint(manifest)
+        return Blueprint(manifest, engine_is_guessed=self.engine_is_guessed)
 
     async def checked(self, renderer: Renderer) -> "Package":
         """Finds syntax errors, also in the templates of plans that run much later.
@@ -73,4 +74,5 @@ def load_package(root: Path | Folder) -> Package:
         raise PackageError(contents.mistakes)
     operator = operator_of(contents.operator.content)
     warnings = sorted([*contents.flaws, *contents.doubts])
-    return Package(folder, operator, contents.version, warnings, contents.templates.used)
+    used, guessed = contents.templates.used, contents.blueprint.engine_is_guessed
+    return Package(folder, operator, contents.version, warnings, used, guessed)

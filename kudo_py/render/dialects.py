@@ -45,6 +45,9 @@ class Library:
             )
         return self._dialects[self._engines[name]]
 
+    def engine_of(self, name: str) -> str:
+        return self._engines[name]
+
     def evaluate(self, name: str, context: Context, *, as_text: bool) -> Any:
         dialect = self.dialect_of(name)
         assert isinstance(dialect, JinjaTemplates), "only the spec's own fields are evaluated"

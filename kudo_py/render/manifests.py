@@ -16,11 +16,15 @@ _NOUNS = {
     dict: "a map",
     type(None): "null",
 }
+_HOW_TO_NAME = {
+    "jinja": 'Set metadata.name; "{{ name }}-job-{{ run }}" gives a new one for each run.',
+    "go": 'Set metadata.name, such as "{{ .Name }}-job", and Delete it first to run it again.',
+}
 
 
-def objects_in(document: Document) -> Iterator[dict[str, Any]]:
+def objects_in(document: Document, engine: str) -> Iterator[dict[str, Any]]:
     """The document itself, or the items of a `kind: List`. A lone empty value is no document."""
-    return iter(()) if document.data == "" else _objects(document, document.data, ())
+    return iter(()) if document.data == "" else _objects(document, document.data, (), engine)
 
 
 def sole_document(documents: Iterator[Document]) -> Any:
@@ -32,7 +36,7 @@ def sole_document(documents: Iterator[Document]) -> Any:
     return first.data if first else None
 
 
-def _objects(document: Document, body: Any, path: _Path) -> Iterator[dict[str, Any]]:
+def _objects(document: Document, body: Any, path: _Path, engine: str) -> Iterator[dict[str, Any]]:
     if not isinstance(body, dict):
         raise document.error(
             path,
@@ -42,13 +46,13 @@ def _objects(document: Document, body: Any, path: _Path) -> Iterator[dict[str, A
     if body.get("kind") == "List":
         items = _optional(document, body, (*path, "items"), list)
         for index, item in enumerate(items or ()):
-            yield from _objects(document, item, (*path, "items", index))
+            yield from _objects(document, item, (*path, "items", index), engine)
     else:
-        _check_identity(document, body, path)
+        _check_identity(document, body, path, engine)
         yield body
 
 
-def _check_identity(document: Document, body: dict[str, Any], path: _Path) -> None:
+def _check_identity(document: Document, body: dict[str, Any], path: _Path, engine: str) -> None:
     for field in ("apiVersion", "kind"):
         if not _optional(document, body, (*path, field), str):
             raise document.error((*path, field), f"this object has no {field}. Add one.")
@@ -62,7 +66,7 @@ def _check_identity(document: Document, body: dict[str, Any], path: _Path) -> No
         raise document.error(
             (*path, "generateName"),
             "generateName is not supported, because an object must be found again by its name. "
-            'Set metadata.name; "{{ name }}-job-{{ run }}" gives a new one for each run.',
+            + _HOW_TO_NAME[engine],
         )
     raise document.error(
         (*path, "name"), f"this {body['kind'][:63]} has no metadata.name. Add one."

@@ -14,6 +14,8 @@ class TemplateSet:
     """Identifies the content: sets with equal keys are taken to have equal files."""
     engine: Literal["jinja", "go"]
     files: Mapping[str, str]
+    guessed: bool = False
+    """Whether the package does not name its engine."""
 
 
 @dataclass(frozen=True)
@@ -47,3 +49,5 @@ class Manifest:
     """Has an apiVersion, a kind and a metadata.name, all of them text."""
     warning: str = ""
     """A fault of its template that was let pass."""
+    merges: Sequence[str] = ()
+    """What was done about list entries that have the same key."""

@@ -15,6 +15,7 @@ from kudo_py.render.uses import Use
 # Every idle worker may turn out to be dead before a fresh one gets its turn.
 _ATTEMPTS = limits.WORKERS + 2
 _BLANK = Context("", "", {}, None, "", "", "", "", "", "", 0)
+_IF_GO = "(It was read as Jinja. If the package is for KUDO, set templateEngine: go.)"
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Renderer:
                 reason = str(error) or "no answer"
                 continue
             if isinstance(outcome, RenderError):
-                raise outcome
+                raise _with_doubt(outcome, job.templates)
             return outcome
         raise WorkerError(
             f"The process that renders templates failed {_ATTEMPTS} times in a row ({reason}). "
@@ -129,3 +130,10 @@ class Renderer:
                 for index, body in enumerate(reply["objects"])
             )
         return manifests
+
+
+def _with_doubt(error: RenderError, templates: TemplateSet) -> RenderError:
+    is_jinja_anyway = error.template.startswith("(") or error.template.endswith(".j2")
+    if is_jinja_anyway or not (templates.guessed and templates.engine == "jinja"):
+        return error
+    return RenderError(error.template, error.line, f"{error.problem} {_IF_GO}")

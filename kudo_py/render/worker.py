@@ -128,7 +128,7 @@ def _objects(
         return
     for document in documents:
         warnings += filter(None, [document.warning])
-        yield from objects_in(document)
+        yield from objects_in(document, library.engine_of(name))
 
 
 @contextlib.contextmanager

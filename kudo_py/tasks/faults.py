@@ -10,14 +10,15 @@ _GRANT = (
     ". Grant that to a ServiceAccount of the Instance's namespace, named in "
     "spec.serviceAccountName. Never grant it to the default identity, which all tenants share."
 )
+_AS_TEXT = "To make text of it, use the to_yaml or to_json filter (in Go, toJson and quote)."
 _HINTS = {
-    "expected string, got a list": "To make text of it, use the to_yaml or to_json filter.",
-    "expected string, got a map": "To make text of it, use the to_yaml or to_json filter.",
+    "expected string, got a list": _AS_TEXT,
+    "expected string, got a map": _AS_TEXT,
     "expected string, got": "Where Kubernetes wants a string, quote the value in the template.",
     ": expected ": "Check the parameter's type, and the template's quotes and indentation.",
     "field not declared in schema": "Check the field's spelling and indentation.",
     "quantities must match": "Write a quantity such as 500m, 1G or 1Gi.",
-    "illegal base64": "Use `stringData`, or the b64encode filter.",
+    "illegal base64": "Use `stringData`, or the b64encode filter (in Go, b64enc).",
     "is immutable": "Undo the change, or delete the object so that it can be created again.",
     "updates to statefulset spec": "Undo the change, or delete it with --cascade=orphan first.",
     "must be no more than": "Shorten it.",

@@ -37,7 +37,7 @@ async def applies(task: Task, step: StepRendering) -> list[Manifest]:
         pod = pipes.pod(await step.document(task.spec.pod), task, step.stamp)
     except PipeError as error:
         raise RenderError(task.spec.pod, None, str(error)) from None
-    return [step.stamped(task.spec.pod, pod)]
+    return await step.finished([Manifest(task.spec.pod, pod)])
 
 
 async def run(task: Task, scope: Scope) -> Outcome:

@@ -11,7 +11,7 @@ from kudo_py.engine import stamping
 from kudo_py.engine.dependencies import content_hash, is_hashed, mounts_hash_of
 from kudo_py.engine.health import Verdict, runs_once
 from kudo_py.engine.observed import Observed
-from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting
+from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting
 from kudo_py.engine.ownership import FOREGROUND_DELETION, owner_reference
 from kudo_py.engine.unknown_fields import unknown_fields, without_field
 from kudo_py.engine.values import same
@@ -23,6 +23,7 @@ from kudo_py.tasks.hashing import with_hash
 from kudo_py.tasks.rendering import ref_of
 from kudo_py.tasks.rights import objection
 from kudo_py.tasks.scope import Scope, Site
+from kudo_py.tasks.sharing import share
 
 # With this an apply creates an absent object and gets 409 for a present one, which saves a GET.
 _ONLY_CREATE = {"resourceVersion": "1"}
@@ -133,7 +134,11 @@ async def place(site: Site, item: Placement) -> Outcome:
             if seen is None:
                 raise
     if obstacle := await objection(site, item.ref, seen):
+        if isinstance(obstacle, Blocked):
+            return await share(site, item.kind, item.ref, item.body, seen, obstacle)
         return obstacle
+    if _is_inherited(site, item, seen):
+        item = replace(item, entry=item.entry.but(keep=True))
     if seen.held_by is not None and not (item.entry.one_off and _is_of_this_run(site, item, seen)):
         leaving = f"{item.ref}: the old one is being deleted"
         return Waiting(leaving) if seen.claim.instance else Retry(leaving)
@@ -157,6 +162,14 @@ def _as_new(site: Site, item: Placement) -> Placement:
     """Only what a spec has itself created is removed by its rollback; nothing adopted is."""
     is_fresh = site.run.cause.lifecycle and item.entry.pending and not item.entry.origin
     return replace(item, entry=item.entry.but(fresh=True)) if is_fresh else item
+
+
+def _is_inherited(site: Site, item: Placement, seen: Observed) -> bool:
+    """Whether a KUDO package has found it at cluster scope, where others may rely on it."""
+    entry = site.journal.inventory.get(item.ref.key)
+    is_own = (entry is not None and entry.uid == seen.uid) or seen.run == site.run.uid
+    is_found = not is_own or seen.written_by_kudo
+    return site.target.blueprint.conventions.shares and item.entry.cluster_scoped and is_found
 
 
 def _is_of_this_run(site: Site, item: Placement, seen: Observed) -> bool:

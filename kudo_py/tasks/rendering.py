@@ -1,7 +1,8 @@
 """The objects of one run of a plan, with the context and the metadata of each step."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from kudo_py.api.base import Json
@@ -11,6 +12,7 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Revision
 from kudo_py.engine import inline, pipes, steps
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.duplicates import LostName, Merge, names_a_port, with_port_numbers
 from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.progress import Position, declared_at
 from kudo_py.engine.stamping import Stamp, stamped
@@ -22,7 +24,8 @@ from kudo_py.render import Context, Manifest, Renderer, RenderError, TemplateSet
 def template_set(blueprint: Blueprint) -> TemplateSet:
     # The digest is short, so the name keeps one tenant from colliding with another's.
     key = f"{blueprint.namespace}/{blueprint.name}/{blueprint.content}"
-    return TemplateSet(key, blueprint.conventions.engine, blueprint.templates)
+    engine = blueprint.conventions.engine
+    return TemplateSet(key, engine, blueprint.templates, blueprint.engine_is_guessed)
 
 
 def ref_of(body: Json) -> ObjectRef:
@@ -156,11 +159,17 @@ class StepRendering:
             rendered = await self._renderer.render(
                 self._templates, key, self._context, tenant=self._context.namespace
             )
-            manifests = [await self._adapt(each) for each in rendered]
-            if not self.target.blueprint.conventions.lenient:
-                _refuse_namesakes(manifests)
-            self._rendered[key] = [self.stamped(each.template, each.body) for each in manifests]
+            self._rendered[key] = await self.finished(rendered)
         return self._rendered[key]
+
+    async def finished(self, rendered: list[Manifest]) -> list[Manifest]:
+        """Fit to be applied, and stamped."""
+        if self.target.blueprint.conventions.lenient:
+            rendered = await self._without_duplicates(rendered)
+        manifests = [await self._adapt(each) for each in rendered]
+        if not self.target.blueprint.conventions.lenient:
+            _refuse_namesakes(manifests)
+        return [self.stamped(each.template, each.body) for each in manifests]
 
     async def document(self, template: str) -> Any:
         """For a template that holds something other than whole objects."""
@@ -170,6 +179,28 @@ class StepRendering:
 
     def stamped(self, template: str, body: Json) -> Manifest:
         return Manifest(template, stamped(body, self.stamp))
+
+    async def _without_duplicates(self, manifests: list[Manifest]) -> list[Manifest]:
+        merges = [Merge(each.body) for each in manifests]
+        lost = [name for merge in merges for name in merge.lost_names]
+        if any(names_a_port(each.body) for each in manifests):
+            lost += await self._names_lost_outside({each.template for each in manifests})
+        return [
+            replace(manifest, body=with_port_numbers(merge.body, lost), merges=merge.notes)
+            for manifest, merge in zip(manifests, merges, strict=True)
+        ]
+
+    async def _names_lost_outside(self, templates: set[str]) -> list[LostName]:
+        """A Service and its pods are often in different tasks."""
+        lost: list[LostName] = []
+        for name, text in self.target.blueprint.spec.templates.items():
+            if name not in templates and "containerPort" in text:
+                with suppress(RenderError):  # Its own task will report that.
+                    others = await self._renderer.render(
+                        self._templates, [name], self._context, tenant=self._context.namespace
+                    )
+                    lost += (each for other in others for each in Merge(other.body).lost_names)
+        return lost
 
     async def _field(self, name: str, written: Any) -> Any:
         if not isinstance(written, str):

@@ -57,6 +57,9 @@ class Cluster(Protocol):
     async def inherit_fields(self, kind: Kind, name: str) -> None:
         """Makes ours the fields that KUDO wrote. It changes no value."""
 
+    async def keep(self, kind: Kind, live: Json) -> None:
+        """Marks it to outlive its Instance, provided that it is still as it was read."""
+
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
         """Starts the deletion, whose end `seen` will show."""
 

@@ -72,10 +72,12 @@ async def survey_of(contents: Contents, renderer: Renderer) -> Survey:
 async def syntax_alone(folder: Folder, renderer: Renderer) -> list[Finding]:
     """What can be said of the templates where params.yaml cannot be read."""
     try:
-        templates = read_templates(folder, main_document(folder, "operator", OperatorFile).content)
+        operator = main_document(folder, "operator", OperatorFile).content
+        templates = read_templates(folder, operator)
     except PackageError:
         return []
-    files = TemplateSet(digest_of(templates.texts), templates.engine, templates.texts)
+    guessed = not operator.template_engine
+    files = TemplateSet(digest_of(templates.texts), templates.engine, templates.texts, guessed)
     return [
         Finding(folder.template_path(error.template), error.line or 0, error.problem)
         for error in await renderer.check(files)

@@ -22,10 +22,10 @@ from kudo_py.errors import listing
 from kudo_py.packages.templates import templates_of
 from kudo_py.packages.verify.references import MAKES_A_NAMESPACE
 from kudo_py.packages.verify.survey import Fault, Survey
-from kudo_py.render import Renderer, RenderError
+from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.uses import ANY
 from kudo_py.tasks import check_task
-from kudo_py.tasks.rendering import Rendering, StepRendering
+from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS
 
 _FIRST_GUESS: Json = {
@@ -53,11 +53,12 @@ async def faults(survey: Survey, renderer: Renderer) -> list[Fault]:
     blueprint = _with_spare_plan(survey)
     first, second = (_values(survey, guess) for guess in (_FIRST_GUESS, _SECOND_GUESS))
     made_up = first.keys() - _real_values(blueprint).keys()
-    failures = again = await _Trial(survey, renderer, blueprint, first).failures()
+    trial = _Trial(survey, renderer, blueprint, first)
+    failures = again = await trial.failures()
     suspects = {template: _read_by(survey, template, made_up) for template in failures}
     if any(suspects.values()):
         again = await _Trial(survey, renderer, blueprint, second).failures()
-    return [
+    return trial.merges + [
         _doubted(fault, suspects[template])
         if _may_come_from(suspects[template], fault, again[template], survey)
         else fault
@@ -77,6 +78,7 @@ class _Trial:
             digest="", namespace="", operator_version="", content="", parameters=values
         )
         self._failures: dict[str, Fault] = {}
+        self.merges: list[Fault] = []
 
     async def failures(self) -> dict[str, Fault]:
         """The first of each template. It may lie in a file that the template includes."""
@@ -96,7 +98,14 @@ class _Trial:
         name = f"{self._blueprint.spec.operator.name}-instance"
         status = InstanceStatus(completed=None if plan == DEPLOY else self._revision)
         instance = Instance(metadata=Metadata(name=name, namespace="default"), status=status)
-        return Rendering(self._renderer, instance, Target(self._blueprint, self._revision), plan)
+        target = Target(self._blueprint, self._revision)
+        return Rendering(self._renderer, instance, target, plan, adapt=self._note_merges)
+
+    async def _note_merges(self, manifest: Manifest) -> Manifest:
+        for merge in manifest.merges:
+            problem = f"In {ref_of(manifest.body)}, {merge}"
+            self.merges.append(Fault(manifest.template, 0, problem, certain=False))
+        return manifest
 
     async def _task(self, task: Task, step: StepRendering) -> None:
         """Also a Toggle that is off, since its objects are rendered to be deleted."""
@@ -114,7 +123,7 @@ class _Trial:
 
     def _note(self, template: str, plan: str, error: RenderError | None) -> None:
         if error:
-            problem = error.problem.removesuffix(f" (Reached from {template}.)")
+            problem = error.problem.replace(f" (Reached from {template}.)", "")
             problem += "" if plan in (DEPLOY, _SPARE) else f' (In plan "{plan}".)'
             self._failures[template] = Fault(error.template, error.line or 0, problem)
 
@@ -160,7 +169,9 @@ def _with_spare_plan(survey: Survey) -> Blueprint:
     names = tuple(task.name for task in tasks if task.name not in in_steps or task.spec.pipe)
     plan = Plan(phases=(Phase(name="main", steps=(Step(name="main", tasks=names),)),))
     spec = version.spec.but(tasks=tasks, plans=blueprint.plans | {_SPARE: plan})
-    return Blueprint(version.but(spec=spec).manifest())
+    return Blueprint(
+        version.but(spec=spec).manifest(), engine_is_guessed=blueprint.engine_is_guessed
+    )
 
 
 def _real_values(blueprint: Blueprint) -> Json:

@@ -60,7 +60,7 @@ def test_a_wait_follows_a_run_that_starts_again(kudo, space):
 def test_what_cannot_run_is_not_written(kudo, space):
     assert 'Did you mean "backup"?' in kudo.error(f"{TRIGGER} bakup")
     assert "only when the Instance is deleted" in kudo.error(f"{TRIGGER} cleanup")
-    assert "planExecution" not in space.get("Instance")["spec"]
+    assert space.get("Instance")["spec"]["planExecution"] == {}
 
 
 def test_a_failed_cleanup_can_be_tried_again(kudo, space):

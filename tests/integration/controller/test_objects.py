@@ -158,7 +158,8 @@ class TestOwnership:
 
     @pytest.mark.parametrize("engine", ["jinja", "go"])
     def test_another_instances_object_is_never_taken(self, space, engine):
-        shared = config_map("shared", annotations=f'{{{ADOPT}: "true"}}')
+        adopt = f'{{{ADOPT}: "true"}}'
+        shared = config_map("shared", "{{ name }}" if engine == "jinja" else "{{ .Name }}", adopt)
         space.apply(operator_version({"c": shared}, engine=engine), instance("first"))
         space.wait_ready("first")
         space.apply(instance())

@@ -230,13 +230,54 @@ def with_cluster_roles(kudo):
     kudo.apply(names["shared"], run="a namesake's, in another namespace")
 
 
-def test_only_its_own_cluster_scoped_objects_go_with_it(spaces):
+def test_cluster_scoped_objects_outlive_it_even_after_a_later_plan(spaces):
     space = spaces["with_cluster_roles"]
-    space.wait_ready()
+    assert [entry.keep for entry in space.wait_ready().inventory] == [True]
+    for uid in ("one", "two"):
+        space.patch(
+            "Instance", "db", {"spec": {"planExecution": {"planName": "deploy", "uid": uid}}}
+        )
+        assert [entry.keep for entry in space.wait_ready().inventory] == [True, True]
     space.delete()
     space.wait_gone()
-    assert not space.get("ClusterRole", f"{space.name}-own")
+    assert space.get("ClusterRole", f"{space.name}-own")
     assert space.get("ClusterRole", f"{space.name}-shared")
+
+
+@left_by_kudo
+def abandoned(kudo):
+    ran = {"deploy": {"first": "COMPLETE", "second": "IN_PROGRESS"}}
+    kudo.instance(ran, {"planName": "deploy", "uid": "deploy", "status": "FATAL_ERROR"})
+
+
+@left_by_kudo
+def asked_beside_an_old_status(kudo):
+    kudo.instance(DEPLOYED, {"planName": "update", "uid": "next", "status": "FATAL_ERROR"})
+
+
+def test_a_terminal_status_cancels_only_a_run_that_kudo_had_begun(spaces):
+    assert spaces["abandoned"].wait_status(lambda got: got.run.reason).run.reason == "Cancelled"
+    assert not spaces["abandoned"].names("ConfigMap")
+    status = spaces["asked_beside_an_old_status"].wait_ready()
+    assert runs_of(status)[-1] == ("update", State.COMPLETE)
+
+
+@left_by_kudo
+def with_duplicates(kudo):
+    server = SERVER.replace("80}]", "80}, {containerPort: 80}]").rstrip(" ")
+    server += "              env: [{name: A, value: old}, {name: A, value: new}]\n"
+    kudo.space.apply(operator_version({"server": server}, engine=None))
+    kudo.instance({"deploy": {"server": "COMPLETE"}})
+    kudo.apply(server)
+
+
+def test_duplicates_that_kudo_stored_are_merged_by_the_next_plan(spaces):
+    space = spaces["with_duplicates"]
+    space.wait_ready()
+    space.patch("Instance", "db", {"spec": {"planExecution": {"planName": "deploy", "uid": "2"}}})
+    assert runs_of(space.wait_ready()) == [("deploy", State.COMPLETE)] * 2
+    [container] = space.get("Deployment")["spec"]["template"]["spec"]["containers"]
+    assert (container["env"], len(container["ports"])) == ([{"name": "A", "value": "new"}], 1)
 
 
 @left_by_kudo

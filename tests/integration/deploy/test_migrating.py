@@ -104,11 +104,12 @@ def test_a_dry_run_says_what_would_change_or_break(init, plane, system):
     nodes = "rules: [{apiGroups: [''], resources: [nodes], verbs: [get]}]"
     pods = "rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]"
     packages = {
-        "1": [config_map("{{ .Name }}"), OBJECT.format(RBAC, "Role", pods)],
+        "1": [config_map("{{ .Name }}"), OBJECT.format(RBAC, "Role", pods).replace("x", "pods")],
         "old": [
             OBJECT.format("policy/v1beta1", "PodDisruptionBudget", ""),
             OBJECT.format("policy/v1beta1", "PodSecurityPolicy", ""),
         ],
+        "fixed": [config_map("same"), config_map("differs", "{{ .Name }}")],
         "wide": [
             cluster_role("x"),
             OBJECT.format("v1", "ResourceQuota", ""),
@@ -122,6 +123,8 @@ def test_a_dry_run_says_what_would_change_or_break(init, plane, system):
         leave(space, name, state)
     for version in ("old", "wide", "gone"):
         leave(space, version, version=version)
+    for name in ("one", "two"):
+        leave(space, name, version="fixed")
     leave(
         Space(system.cluster, "default"),
         "guest",
@@ -148,6 +151,10 @@ def test_a_dry_run_says_what_would_change_or_break(init, plane, system):
         Topic.FAILED: ['bad: plan "deploy": No disk.'],
         Topic.CONVERTED: ["old: t0.yaml: PodDisruptionBudget policy/v1beta1 becomes policy/v1"],
         Topic.UNSERVED: ["old: t1.yaml: PodSecurityPolicy policy/v1beta1"],
+        Topic.CLASHES: [
+            "two: t1.yaml: ConfigMap differs is also rendered by one. "
+            "It cannot be shared, since it differs in data.value."
+        ],
         Topic.RIGHTS: [
             f'instance default/guest: its OperatorVersion is in namespace "{here}"',
             "wide: t0.yaml: ClusterRole x is cluster-scoped",

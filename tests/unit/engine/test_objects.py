@@ -56,7 +56,10 @@ def test_a_cron_jobs_pod_template_is_stamped_and_its_job_template_is_not():
     ("templates", "engine"),
     [
         ({"a.yaml": "name: {{ name }}"}, "jinja"),
-        ({"a.yaml": "{% if x %}{% endif %}"}, "jinja"),
+        ({"a.yaml": "{%- if not params.x %}{% endif %}"}, "jinja"),
+        ({"a.yaml": "{% include 'b.yaml' %}", "b.yaml": ""}, "jinja"),
+        ({"a.yaml": "{% if x.name == 'run' %}{% include 'theirs' %}{% endif %}"}, "go"),
+        ({"a.yaml": 'printf "{%s}" name'}, "go"),
         ({"a.yaml": "{{ name }} {% raw %}{{ .Labels.x }}{% endraw %}"}, "jinja"),
         ({"a.yaml": "{{ '{{ $labels }}' }}"}, "jinja"),
         ({"a.yaml.j2": "plain: text"}, "jinja"),
