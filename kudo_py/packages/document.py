@@ -29,6 +29,8 @@ _EXPECTED = {
     "bool_parsing": "true or false",
     "int_type": "an integer",
     "int_parsing": "an integer",
+    "float_type": "a number",
+    "float_parsing": "a number",
 }
 
 

@@ -27,6 +27,11 @@ def stored_value(parameter: Parameter, written: Any, engine: TemplateEngine) -> 
     return value if typed is None else typed
 
 
+def plain(written: Any) -> Any:
+    """As YAML reads it, where no declared type says otherwise."""
+    return _data(written, "jinja")
+
+
 def ambiguity(parameter: Parameter, written: Any) -> str:
     """Why a number has two readings, if it has. The text goes after the parameter's name."""
     if parameter.value_type not in ("integer", "number") or not isinstance(written, str):

@@ -1,13 +1,16 @@
 """Mistakes in a package whose files have the right shape, each traced to its line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from kudo_py import kyaml
-from kudo_py.api.operator_version import Parameter
+from kudo_py.api.operator_version import Parameter, Plan
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.checks import Fault, all_faults, tolerated_faults
+from kudo_py.engine.inline import step_path
+from kudo_py.engine.progress import steps_of
 from kudo_py.engine.values import shown
+from kudo_py.packages.declared import Declaration, declarations_in
 from kudo_py.packages.document import Document, Location
 from kudo_py.packages.findings import Finding
 from kudo_py.packages.idle_plans import idle_parts
@@ -31,9 +34,9 @@ def mistakes(
             yield _located(fault, operator, params)
     if blueprint.conventions.engine == "jinja":
         yield from operator.unknown_keys + params.unknown_keys
-        for at, parameter, written in _written_values(params, blueprint):
-            if problem := ambiguity(parameter, written):
-                yield params.source.finding(at, f'Parameter "{parameter.name}" {problem}')
+        for each, at, written in _written_values(declarations_in(operator, params, blueprint)):
+            if problem := ambiguity(each.parameter, written):
+                yield each.finding(at, problem)
 
 
 def flaws(
@@ -55,31 +58,41 @@ def doubts(
     """What is allowed, and is probably not meant."""
     for at, message in idle_parts(blueprint):
         yield operator.source.finding(at, message)
+    yield from _surprising_items(operator)
     if blueprint.conventions.engine == "go":
         # KUDO ignores unknown keys, so its packages have them.
         yield from operator.unknown_keys + params.unknown_keys
         return
-    for at, parameter, written in _written_values(params, blueprint):
-        for inside, surprise in surprises(parameter, written):
-            yield params.source.finding((*at, *inside), f'Parameter "{parameter.name}" {surprise}')
-    for index, entry in enumerate(params.content.parameters):
-        if isinstance(entry.default, kyaml.BooleanText) and not entry.type:
-            yield params.source.finding(
-                ("parameters", index, "default"),
-                f'Parameter "{entry.name}" is a string, so its default is the text '
-                f'"{entry.default}". Add `type: boolean`, or quote the default.',
+    declarations = list(declarations_in(operator, params, blueprint))
+    for each, at, written in _written_values(declarations):
+        for inside, surprise in surprises(each.parameter, written):
+            yield each.finding((*at, *inside), surprise)
+    for each in declarations:
+        if isinstance(default := each.entry.default, kyaml.BooleanText) and not each.entry.type:
+            yield each.finding(
+                ("default",),
+                f'is a string, so its default is the text "{default}". '
+                "Add `type: boolean`, or quote the default.",
             )
 
 
 def _written_values(
-    params: Document[ParamsFile], blueprint: Blueprint
-) -> Iterator[tuple[Location, Parameter, Any]]:
-    """Each default and each member of an enum, as params.yaml spells it."""
-    for index, entry in enumerate(params.content.parameters):
-        parameter = blueprint.spec.parameters[index]
-        yield ("parameters", index, "default"), parameter, entry.default
-        for position, member in enumerate(entry.enum):
-            yield ("parameters", index, "enum", position), parameter, member
+    declarations: Iterable[Declaration],
+) -> Iterator[tuple[Declaration, Location, Any]]:
+    """Each default and each member of an enum, as its file spells it."""
+    for each in declarations:
+        yield each, ("default",), each.entry.default
+        for position, member in enumerate(each.entry.enum):
+            yield each, ("enum", position), member
+
+
+def _surprising_items(operator: Document[OperatorFile]) -> Iterator[Finding]:
+    for name, plan in operator.content.plans.items():
+        for position, _, step in steps_of(Plan(phases=plan.phases)):
+            items = step.for_each if isinstance(step.for_each, list) else []
+            for inside, surprise in surprises(Parameter(value_type="array"), items):
+                at = (*step_path(name, *position), "forEach", *inside)
+                yield operator.source.finding(at, f'The `forEach` of step "{step.name}" {surprise}')
 
 
 def _identity_problems(file: OperatorFile) -> Iterator[tuple[str, str]]:

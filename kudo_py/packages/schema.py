@@ -2,9 +2,50 @@
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from kudo_py.api.base import Model
 from kudo_py.api.operator import Maintainer
-from kudo_py.api.operator_version import Plan, Task, TemplateEngine
+from kudo_py.api.operator_version import (
+    DriftMode,
+    HealthRule,
+    Output,
+    Phase,
+    Recovery,
+    Task,
+    TemplateEngine,
+)
+
+
+class ParameterEntry(Model):
+    name: str
+    display_name: str = ""
+    description: str = ""
+    type: str = ""
+    default: Any = None
+    required: bool = True
+    immutable: bool = False
+    enum: tuple[Any, ...] = ()
+    minimum: float | None = None
+    maximum: float | None = None
+    pattern: str = ""
+    json_schema: Any = Field(None, alias="schema")
+    trigger: str = ""
+    secret: bool = False
+    generate: bool = False
+    # For tools that draw a form. These do not reach the cluster.
+    group: str = ""
+    hint: str = ""
+    advanced: bool = False
+
+
+class PlanEntry(Model):
+    description: str = ""
+    inputs: tuple[ParameterEntry, ...] = ()
+    timeout: str = ""
+    on_failure: str = ""
+    strategy: str = ""
+    phases: tuple[Phase, ...] | None = None
 
 
 class OperatorFile(Model):
@@ -20,23 +61,12 @@ class OperatorFile(Model):
     namespace_manifest: str = ""
     maintainers: tuple[Maintainer, ...] = ()
     tasks: tuple[Task, ...] = ()
-    plans: dict[str, Plan] = {}
-
-
-class ParameterEntry(Model):
-    name: str
-    display_name: str = ""
-    description: str = ""
-    type: str = ""
-    default: Any = None
-    required: bool = True
-    immutable: bool = False
-    enum: tuple[Any, ...] = ()
-    trigger: str = ""
-    # For tools that draw a form. These do not reach the cluster.
-    group: str = ""
-    hint: str = ""
-    advanced: bool = False
+    plans: dict[str, PlanEntry] = {}
+    outputs: tuple[Output, ...] = ()
+    health: tuple[HealthRule, ...] = ()
+    drift: DriftMode | None = None
+    prune: bool | None = None
+    recovery: Recovery | None = None
 
 
 class Group(Model):
