@@ -137,6 +137,37 @@ spec:
                 - report
                 nullable: true
                 description: Overrides the OperatorVersion's `drift`.
+              schedules:
+                type: array
+                description: Plans to run at set times. Changing these runs no plan.
+                items:
+                  type: object
+                  required:
+                  - name
+                  - plan
+                  - cron
+                  description: Creates a PlanRun at set times.
+                  properties:
+                    name:
+                      type: string
+                      description: Unique within the Instance. Its PlanRuns have it as the label `kudo.dev/schedule`.
+                    plan:
+                      type: string
+                      description: The plan to run.
+                    cron:
+                      type: string
+                      description: Five fields, as in `0 3 * * *`, or a name such as `@daily`.
+                    timeZone:
+                      type: string
+                      description: A name from the tz database, such as `Europe/Berlin`. By default UTC.
+                    inputs:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: 'Values for the plan''s inputs: natural YAML, or that YAML as a string.'
+                    keep:
+                      type: integer
+                      description: How many of its finished PlanRuns to keep. The latest that completed
+                        stays in any case.
               planExecution:
                 type: object
                 nullable: true
@@ -164,7 +195,7 @@ spec:
               conditions:
                 type: array
                 description: '`Ready`, `Reconciling` and `Stalled`, as kstatus, Flux and `kubectl wait`
-                  read them; and `Drifted` and `Suspended`.'
+                  read them; and `Drifted`, `Suspended` and `ScheduleBlocked`.'
                 items:
                   type: object
                   required:
@@ -967,6 +998,36 @@ spec:
                   exhausted:
                     type: boolean
                     description: Whether the limit is reached, so that it is left to a person.
+              schedules:
+                type: array
+                description: One for each of `spec.schedules`.
+                items:
+                  type: object
+                  required:
+                  - name
+                  description: When a schedule last fired, and when it will.
+                  properties:
+                    name:
+                      type: string
+                      description: The schedule's name.
+                    digest:
+                      type: string
+                      description: A digest of the schedule, which tells when it has been edited.
+                    nextAt:
+                      type: string
+                      description: When it is next due.
+                    lastAt:
+                      type: string
+                      description: When it last fired.
+                    lastPlanRun:
+                      type: string
+                      description: The name of the PlanRun that it created then.
+                    reason:
+                      type: string
+                      description: Why it cannot fire, as one word.
+                    message:
+                      type: string
+                      description: The same, for people.
               inventory:
                 type: array
                 description: The objects that the Instance has applied. Deletion works from this list.

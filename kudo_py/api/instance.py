@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from kudo_py.api.base import Emptiable, Model, Reference, Resource
+from kudo_py.api.base import Emptiable, Model, Reference, Resource, Values
 from kudo_py.api.operator_version import DriftMode
 from kudo_py.api.status import InstanceStatus
 
@@ -48,6 +48,23 @@ class ParameterSource(Model):
     output_ref: OutputRef | None = None
 
 
+class Schedule(Model):
+    """Creates a PlanRun at set times."""
+
+    name: str
+    """Unique within the Instance. Its PlanRuns have it as the label `kudo.dev/schedule`."""
+    plan: str
+    """The plan to run."""
+    cron: str
+    """Five fields, as in `0 3 * * *`, or a name such as `@daily`."""
+    time_zone: str = ""
+    """A name from the tz database, such as `Europe/Berlin`. By default UTC."""
+    inputs: Values = {}
+    """Values for the plan's inputs: natural YAML, or that YAML as a string."""
+    keep: int = 7
+    """How many of its finished PlanRuns to keep. The latest that completed stays in any case."""
+
+
 class InstanceSpec(Model):
     """What to run, and with which settings."""
 
@@ -64,6 +81,8 @@ class InstanceSpec(Model):
     """While true, no plan starts or goes on, and nothing is repaired. Deletion still works."""
     drift: DriftMode | None = None
     """Overrides the OperatorVersion's `drift`."""
+    schedules: tuple[Schedule, ...] = ()
+    """Plans to run at set times. Changing these runs no plan."""
     plan_execution: Emptiable[PlanExecution] = PlanExecution()
 
 

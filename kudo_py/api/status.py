@@ -12,6 +12,7 @@ RECONCILING = "Reconciling"
 STALLED = "Stalled"
 DRIFTED = "Drifted"
 SUSPENDED = "Suspended"
+SCHEDULE_BLOCKED = "ScheduleBlocked"
 
 
 Truth = Literal["True", "False", "Unknown"]
@@ -175,6 +176,25 @@ class RecoveryStatus(Model):
     """Whether the limit is reached, so that it is left to a person."""
 
 
+class ScheduleStatus(Model):
+    """When a schedule last fired, and when it will."""
+
+    name: str
+    """The schedule's name."""
+    digest: str = ""
+    """A digest of the schedule, which tells when it has been edited."""
+    next_at: str = ""
+    """When it is next due."""
+    last_at: str = ""
+    """When it last fired."""
+    last_plan_run: str = ""
+    """The name of the PlanRun that it created then."""
+    reason: str = ""
+    """Why it cannot fire, as one word."""
+    message: str = ""
+    """The same, for people."""
+
+
 class InstanceStatus(Model):
     """What the controller has done and is doing. Only the controller writes it."""
 
@@ -182,7 +202,7 @@ class InstanceStatus(Model):
     """The generation of the Instance that this status describes."""
     conditions: tuple[Condition, ...] = ()
     """`Ready`, `Reconciling` and `Stalled`, as kstatus, Flux and `kubectl wait` read them; and
-    `Drifted` and `Suspended`."""
+    `Drifted`, `Suspended` and `ScheduleBlocked`."""
     plan_status: dict[str, PlanStatus] = {}
     """The latest run of each plan, phase by phase and step by step."""
     run: Run | None = None
@@ -206,6 +226,8 @@ class InstanceStatus(Model):
     outputs: Values = {}
     """What the Instance tells its clients, and what its plans have recorded."""
     recovery: RecoveryStatus | None = None
+    schedules: tuple[ScheduleStatus, ...] = ()
+    """One for each of `spec.schedules`."""
     inventory: tuple[InventoryEntry, ...] = ()
     """The objects that the Instance has applied. Deletion works from this list."""
 

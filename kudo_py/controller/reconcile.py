@@ -7,6 +7,7 @@ from kudo_py.controller import (
     pruning,
     repair,
     rollback,
+    scheduling,
     takeover,
     teardown,
     upkeep,
@@ -16,7 +17,7 @@ from kudo_py.controller.driver import Driver
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.queue import Key
 from kudo_py.controller.world import World
-from kudo_py.engine import plan_runs, recovery
+from kudo_py.engine import plan_runs, recovery, schedules
 from kudo_py.engine.decide import Situation, decide, run_target
 from kudo_py.engine.outcome import Done, Outcome, worst
 from kudo_py.engine.plan_execution import has_new_request, request_is_spent
@@ -44,13 +45,15 @@ async def reconcile(world: World, key: Key) -> Outcome:
     desired = world.tenancy.objection(instance) or resolve(instance, blueprint)
     if isinstance(desired, Obstacle):
         journal.obstacle = desired
+    await scheduling.fire(journal, desired)
     outcomes = [await _run_plans(journal, desired)]
+    scheduling.look_ahead(journal, desired)
     if not instance.spec.suspend:
         outcomes.append(await pruning.prune(journal))
     outcomes.append(await repair.tend(journal))
     await journal.save()
     await plan_run_upkeep.mirror(world, journal.instance)
-    await plan_run_upkeep.delete_surplus(world, instance.metadata, {})
+    await plan_run_upkeep.delete_surplus(world, instance.metadata, schedules.limits(instance))
     if request_is_spent(journal.instance):
         await journal.writer.clear_request(instance.metadata.generation)
     if isinstance(desired, Target):

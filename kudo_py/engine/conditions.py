@@ -12,6 +12,7 @@ from kudo_py.api.status import (
     DRIFTED,
     READY,
     RECONCILING,
+    SCHEDULE_BLOCKED,
     STALLED,
     SUSPENDED,
     Attempt,
@@ -159,6 +160,9 @@ def _others(instance: Instance, findings: Findings) -> list[_Claim]:
     if instance.deleting:
         return []
     claims = [_Claim(DRIFTED, "True", *findings.drift)] if findings.drift else []
+    if blocked := [each for each in instance.status.schedules if each.reason]:
+        message = listing((each.message for each in blocked), 3, " ")
+        claims.append(_Claim(SCHEDULE_BLOCKED, "True", blocked[0].reason, message))
     if instance.spec.suspend:
         message = "No plan runs and nothing is repaired until spec.suspend is false."
         claims.append(_Claim(SUSPENDED, "True", SUSPENDED, message))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kudo_py.api.progress import State
-from kudo_py.api.status import DRIFTED, READY, STALLED, InstanceStatus, Run
+from kudo_py.api.status import DRIFTED, READY, SCHEDULE_BLOCKED, STALLED, InstanceStatus, Run
 from kudo_py.engine import runs
 from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
 from kudo_py.engine.conditions import FORBIDDEN, RECOVERY_EXHAUSTED, ROLLED_BACK
@@ -50,5 +50,6 @@ def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Ev
     for condition in after.conditions:
         earlier = before.condition(condition.type)
         is_news = earlier is None or earlier.message != condition.message
-        if is_news and (condition.type == DRIFTED or (condition.type, condition.reason) in _ALARMS):
+        is_trouble = condition.type in (DRIFTED, SCHEDULE_BLOCKED)
+        if is_news and (is_trouble or (condition.type, condition.reason) in _ALARMS):
             yield Event(condition.reason, condition.message, warning=True)

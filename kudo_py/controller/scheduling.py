@@ -1,0 +1,49 @@
+"""Creating the PlanRuns that an Instance's schedules call for."""
+
+from kudo_py.controller.journal import Journal
+from kudo_py.controller.plan_run_store import PLAN_RUNS
+from kudo_py.engine import schedules
+from kudo_py.engine.outcome import Retry
+from kudo_py.engine.schedules import Firing
+from kudo_py.engine.target import Obstacle, Target
+from kudo_py.kube import ApiError
+
+
+async def fire(journal: Journal, desired: Target | Obstacle) -> None:
+    """Before any plan: the write that starts a firing's run then records the firing too."""
+    _plan(journal, desired)
+    for firing in list(schedules.due(journal.instance, journal.now())):
+        if earlier := schedules.overlapped(firing, journal.status, journal.plan_runs):
+            journal.status = schedules.skipped(journal.status, firing, journal.now())
+            journal.warn(
+                "ScheduleSkipped",
+                f'Schedule "{firing.schedule.name}" was due, but its PlanRun '
+                f'"{earlier.metadata.name}" has not ended.',
+            )
+        else:
+            await _create(journal, firing)
+
+
+def look_ahead(journal: Journal, desired: Target | Obstacle) -> None:
+    """After the plans, since the install that schedules wait for may just have completed."""
+    _plan(journal, desired)
+    if moment := schedules.next_look(journal.instance):
+        journal.wake_at(moment)
+
+
+def _plan(journal: Journal, desired: Target | Obstacle) -> None:
+    # A typo elsewhere in the spec must not stop the backups.
+    blueprint = desired.blueprint if isinstance(desired, Target) else None
+    journal.status = schedules.planned(journal.instance, blueprint, journal.now())
+
+
+async def _create(journal: Journal, firing: Firing) -> None:
+    world, collection = journal.world, PLAN_RUNS.path(journal.metadata.namespace)
+    try:
+        world.plan_runs.put(await world.client.create(collection, firing.manifest()))
+    except ApiError as error:
+        if not error.conflict:
+            journal.status = schedules.refused(journal.status, firing, str(error))
+            journal.setbacks.append(Retry(str(error), error.retry_after))
+            return
+    journal.status = schedules.fired(journal.status, firing, journal.now())

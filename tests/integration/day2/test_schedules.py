@@ -1,0 +1,121 @@
+"""Schedules, by a clock that the tests put forward."""
+
+from datetime import timedelta
+
+from kudo_py.api import marks
+from kudo_py.api.progress import State
+from kudo_py.engine.times import moment_of
+from tests.support.manifests import (
+    HOLD,
+    READY,
+    config_map,
+    instance,
+    operator_version,
+    plan,
+    resource,
+    workload,
+)
+
+TEMPLATES = {
+    "receipt": config_map("receipt", "{{ inputs.label }}"),
+    "held": workload("Job", "held", HOLD),
+}
+PLANS = {
+    "deploy": plan("done"),
+    "backup": plan("receipt", inputs=[{"name": "label", "required": True}]),
+    "slow": plan("held"),
+}
+
+
+def daily(clock, **fields):
+    """Half a day away, whenever the test runs."""
+    cron = f"0 {(clock.now().hour + 12) % 24} * * *"
+    return {"name": "daily", "plan": "backup", "cron": cron, "inputs": {"label": "a"}, **fields}
+
+
+def install(space, *schedules):
+    body = instance()
+    body["spec"]["schedules"] = schedules
+    space.apply(operator_version(TEMPLATES, PLANS), body)
+    return space.wait_ready()
+
+
+def wait_run(space, number):
+    status = space.wait_status(lambda got: got.run.number >= number and not got.active_run)
+    assert (status.run.number, status.run.status) == (number, State.COMPLETE)
+    space.wait_plan_run(status.run.plan_run)
+    return status.schedules[0]
+
+
+def test_it_fires_once_for_each_time_through_kills_and_suspension(cluster, clock, space):
+    (entry,) = install(space, daily(clock, keep=2)).schedules
+    clock.advance_to(moment_of(entry.next_at))
+    first = wait_run(space, 2)
+    metadata = space.get("PlanRun", first.last_plan_run)["metadata"]
+    assert metadata["labels"] == {marks.SCHEDULE: "daily"}
+    assert [owner["name"] for owner in metadata["ownerReferences"]] == ["db"]
+    assert space.value("receipt") == "a"
+    assert moment_of(first.next_at) - moment_of(entry.next_at) == timedelta(days=1)
+
+    with cluster.controller.down():
+        space.delete("PlanRun", first.last_plan_run)
+    cluster.settle()
+    assert not space.names("PlanRun")
+    idle = len(cluster.requests(space.name))
+    clock.advance(hours=12)
+    cluster.settle()
+    assert len(cluster.requests(space.name)) == idle
+
+    # As if it had been killed between creating the PlanRun and recording that.
+    stamps = (f"{moment_of(each.next_at):%Y%m%d}" for each in (entry, first))
+    name = first.last_plan_run.replace(*stamps)
+    made = resource("PlanRun", name, spec={"instance": "db", "plan": "backup"})
+    made["spec"]["inputs"], made["metadata"]["labels"] = {"label": "a"}, metadata["labels"]
+    with cluster.controller.down():
+        space.create(made)
+        clock.advance(days=5)
+    assert wait_run(space, 3).last_plan_run == name
+
+    space.patch("Instance", "db", {"spec": {"suspend": True}})
+    space.wait_message("spec.suspend")
+    clock.advance(days=3)
+    cluster.settle()
+    assert space.names("PlanRun") == {name}
+    space.patch("Instance", "db", {"spec": {"suspend": False}})
+    caught_up = wait_run(space, 4)
+    assert moment_of(caught_up.next_at) > clock.now()
+
+    clock.advance_to(moment_of(caught_up.next_at))
+    last = wait_run(space, 5)
+    space.wait_gone("PlanRun", name)
+    assert space.names("PlanRun") == {caught_up.last_plan_run, last.last_plan_run}
+    space.delete()
+
+
+def test_a_bad_one_is_reported_while_a_slow_one_goes_on_and_does_not_overlap(clock, space):
+    slow = daily(clock, plan="slow", inputs={})
+    status = install(space, slow, daily(clock, name="typo", cron="0 25 * * *"))
+    assert "bad hour" in status.condition("ScheduleBlocked").message
+    space.wait_event("InvalidSchedule", 'Schedule "typo"')
+    clock.advance_to(moment_of(status.schedules[0].next_at))
+    entry = space.wait_status(lambda got: got.active_run).schedules[0]
+    clock.advance_to(moment_of(entry.next_at))
+    space.wait_event("ScheduleSkipped", entry.last_plan_run)
+    space.steer("held", READY)
+    wait_run(space, 2)
+    space.patch("Instance", "db", {"spec": {"schedules": [slow]}})
+    status = space.wait_status(lambda got: not got.condition("ScheduleBlocked"))
+    assert (status.run.number, space.names("PlanRun")) == (2, {entry.last_plan_run})
+    space.delete()
+
+
+def test_a_refused_firing_is_reported_and_made_once_it_can_be(clock, space):
+    quota = {"hard": {"count/planruns.kudo.dev": "0"}}
+    space.apply(resource("ResourceQuota", "none", "v1", spec=quota))
+    space.patch("ResourceQuota", "none", {"status": quota | {"used": quota["hard"]}}, "status")
+    (entry,) = install(space, daily(clock)).schedules
+    clock.advance_to(moment_of(entry.next_at))
+    space.wait_event("PlanRunRefused", "quota")
+    space.delete("ResourceQuota", "none")
+    assert wait_run(space, 2).reason == ""
+    space.delete()
