@@ -41,6 +41,7 @@ def test_a_failed_upgrade_goes_back_with_the_values_it_had(kudo, space, package,
     assert "other content" in kudo.error(UPGRADE, package(("hello", "hi")))
     assert kudo(UPGRADE, first)[-1].endswith("ready")
     assert space.get("Instance")["spec"] == {
+        "planExecution": {},
         "operatorVersion": {"name": "web-1.10-1.0.0"},
         "parameters": {"legacy": "x"},
     }

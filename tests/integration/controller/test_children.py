@@ -43,6 +43,7 @@ def test_a_parent_waits_for_its_child_and_passes_it_values(space):
     space.wait_ready()
     child = space.get("Instance", "db-app")
     assert child["spec"] == {
+        "planExecution": {},
         "operatorVersion": {"name": "app-child"},
         "parameters": {"size": "a: b"},
     }
