@@ -1,15 +1,21 @@
 """The OperatorVersion resource."""
 
 import re
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, PlainSerializer
 
 from kudo_py.api.base import Emptiable, Model, Reference, Resource
 from kudo_py.api.operator import NoStatus
 
 TemplateEngine = Literal["jinja", "go"]
 DriftMode = Literal["repair", "report"]
+# The API server stores 2.0 as 2, and a spec must equal itself when read back.
+Bound = Annotated[
+    float,
+    Field(allow_inf_nan=False),
+    PlainSerializer(lambda bound: int(bound) if bound == int(bound) else bound),
+]
 
 
 class Parameter(Model):
@@ -31,9 +37,9 @@ class Parameter(Model):
     """Whether the value is fixed once the Instance is installed."""
     enum: tuple[Any, ...] = ()
     """The only values allowed."""
-    minimum: float | None = None
+    minimum: Bound | None = None
     """The least that an integer or a number may be."""
-    maximum: float | None = None
+    maximum: Bound | None = None
     """The most that an integer or a number may be."""
     pattern: str = ""
     """A regular expression (RE2) that a string must match. Anchor it with `^` and `$`."""

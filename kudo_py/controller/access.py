@@ -4,7 +4,7 @@ The default identity is an administrator of every namespace, so `_pinned` is the
 tenants: no such request is made but through it.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import TypeVar
 
 from kudo_py.api import marks
@@ -14,6 +14,8 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.controller.objects import Place
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.world import World
+from kudo_py.engine import health_rules
+from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.field_ownership import handed_over
 from kudo_py.engine.health import HEALTHY, Health, Verdict
 from kudo_py.engine.observed import Observed
@@ -48,13 +50,19 @@ class Access:
     async def seen(self, kind: Kind, name: str) -> Observed | None:
         return (await self._world.objects.of(kind)).get(self._place(kind, name))
 
-    async def health(self, kind: Kind, name: str, seen: Observed) -> Health:
-        world, health = self._world, seen.health
+    async def health(
+        self, kind: Kind, name: str, seen: Observed, rules: Blueprint | None
+    ) -> Health:
+        world, ruled = self._world, await self._health_by_rule(kind, name, seen, rules)
+        health = ruled or seen.health
         if health.verdict is Verdict.HEALTHY:
-            return await self._health_of_canaries(name, seen) if seen.canaries else health
+            has_canaries = seen.canaries and not ruled
+            return await self._health_of_canaries(name, seen) if has_canaries else health
         # Such a claim binds only once a pod uses it, and that pod may be in a later step.
-        if seen.storage_class and await world.late_binding_classes.holds(
-            seen.storage_class, self._key
+        if (
+            not ruled
+            and seen.storage_class
+            and await world.late_binding_classes.holds(seen.storage_class, self._key)
         ):
             return HEALTHY
         if (kind.group, kind.name) in POD_TEMPLATE_PATHS:
@@ -63,15 +71,26 @@ class Access:
                 return Health(health.verdict, f"{health.detail}; {trouble}")
         return health
 
+    def deeds(self, run: str) -> set[Hashable]:
+        known = self._world.deeds
+        if self._key not in known or known[self._key][0] != run:
+            known[self._key] = run, set()
+        return known[self._key][1]
+
     async def read(self, kind: Kind, name: str) -> Json | None:
         client, path = self._pinned(kind, name)
         return await client.find(path)
 
     async def follow(
-        self, kind: Kind, name: str, what: Hashable, extract: Callable[[Json | None], T]
+        self,
+        kind: Kind,
+        name: str,
+        what: Hashable,
+        extract: Callable[[Json | None], Awaitable[T] | T],
     ) -> T:
         async def read() -> T:
-            return extract(await self.read(kind, name))
+            part = extract(await self.read(kind, name))
+            return await part if isinstance(part, Awaitable) else part
 
         identity = self._world.tenancy.identity(self._instance, namespaced=kind.namespaced)
         self._pinned(kind, name)  # Refuses what is not a name.
@@ -141,6 +160,35 @@ class Access:
         if body and (entries := handed_over(body, self._world.client.agent)):
             version = body["metadata"]["resourceVersion"]
             await self._amend(kind, name, {"managedFields": entries, "resourceVersion": version})
+
+    async def _health_by_rule(
+        self, kind: Kind, name: str, seen: Observed, rules: Blueprint | None
+    ) -> Health | None:
+        managed, place = await self._world.objects.of(kind), self._place(kind, name)
+        index = health_rules.index_for(rules.spec, kind.group, kind.name) if rules else None
+        if rules is None or index is None:
+            managed.bodies.release(place)
+            return None
+
+        async def judge(body: Json | None) -> Health:
+            if not body:
+                return seen.health if seen.gone else Health(Verdict.WAITING, "it is missing")
+            return await self._world.judge.health(rules, index, body, self._namespace)
+
+        api_version, question = rules.spec.health[index].api_version, (rules.key, rules.content)
+        if not managed.shows_all_of(api_version):
+            if ruled := await self._world.discovery.find(api_version, kind.name):
+                return await self.follow(ruled, name, question, judge)
+            return Health(
+                Verdict.FAILED, f"its health rule is for {api_version}, which is not served"
+            )
+        is_behind = managed.bodies.hold(place).version < seen.version and not seen.gone
+        if is_behind and (body := await self.read(managed.kind, name)):
+            managed.bodies.offer(place, body)
+        held = managed.bodies.hold(place)
+        if question not in held.verdicts:
+            held.verdicts[question] = await judge(held.body)
+        return held.verdicts[question]
 
     async def _health_of_canaries(self, name: str, stateful_set: Observed) -> Health:
         pods = await self._world.objects.of(POD)

@@ -35,7 +35,13 @@ class Driver:
         journal, run = self._journal, self._run
         logs.turn_to_run(run)
         await journal.world.snapshots.keep(self._blueprint)
-        outcome = self._check() or await self._run_steps()
+        outcome = (
+            self._check()
+            or await journal.world.judge.fault_in(
+                self._blueprint, run.plan, journal.metadata.namespace
+            )
+            or await self._run_steps()
+        )
         if self._plan.status is State.IN_PROGRESS and run.deadline:
             outcome = self._against_the_clock(outcome)
         if isinstance(outcome, Failed):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kudo_py.api.base import Metadata
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.controller.access import Access
+from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.health import UNSEEN, Verdict
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Retry
@@ -48,10 +49,16 @@ async def survey(cluster: Access, owner: Metadata, entries: Iterable[InventoryEn
     return found
 
 
-async def unhealthy(cluster: Access, found: Survey, *, was_ready: bool) -> list[str]:
+async def unhealthy(
+    cluster: Access, found: Survey, rules: Blueprint | None, *, was_ready: bool
+) -> list[str]:
     reasons = [f"{entry}: it is missing" for entry in found.missing]
     for entry, kind, seen in found.present:
-        health = await cluster.health(kind, entry.name, seen)
+        try:
+            health = await cluster.health(kind, entry.name, seen, rules)
+        except ApiError as error:
+            found.unknown.append(faults.setback(error, str(entry)))
+            continue
         # Even an annotation puts a Deployment's controller behind for a moment.
         if health.verdict is not Verdict.HEALTHY and not (was_ready and health == UNSEEN):
             reasons.append(f"{entry}: {health.detail}")

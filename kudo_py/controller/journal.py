@@ -184,7 +184,11 @@ class Journal:
         needed = (entry for entry in self.inventory.values() if entry.uid and not entry.optional)
         found, ready = await self.survey(needed), self.writer.stored.condition(READY)
         was_ready = ready is not None and ready.status == "True"
-        return await inventory.unhealthy(self.cluster, found, was_ready=was_ready)
+        reasons = await inventory.unhealthy(
+            self.cluster, found, self.blueprint, was_ready=was_ready
+        )
+        self.setbacks += (each for each in found.unknown if each not in self.setbacks)
+        return reasons
 
     def _finalizer_is_wrong(self) -> bool:
         present = marks.FINALIZER in self.writer.metadata.finalizers

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
+from kudo_py.controller.bodies import Bodies
 from kudo_py.controller.queue import WorkQueue
 from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.watches import Watch
@@ -53,6 +54,10 @@ class ManagedKind(Watch):
         self._departures: deque[tuple[float, Place, int]] = deque()
         self._listed_at = 0
         self.lost = False
+        self.bodies = Bodies(kind.api_version)
+
+    def shows_all_of(self, api_version: str) -> bool:
+        return api_version == self.kind.api_version and not self._metadata_only
 
     def get(self, place: Place) -> Observed | None:
         return self._objects.get(place)
@@ -71,6 +76,8 @@ class ManagedKind(Watch):
             # The watch will have nothing new to tell, so a reader of the old state is woken here.
             place = _place_of(body)
             self._update(place, seen, wake=place in self._objects)
+            if self.bodies.offer(place, body):
+                self._wake(seen)
         return seen
 
     def mark_gone(self, place: Place, uid: str) -> None:
@@ -79,7 +86,9 @@ class ManagedKind(Watch):
 
     def on_change(self, change: Change) -> None:
         seen = observe(change.body, reports_status=self._reports_status, gone=change.deleted)
-        self._update(_place_of(change.body), seen, wake=True)
+        self._update(place := _place_of(change.body), seen, wake=True)
+        if self.bodies.offer(place, change.body):
+            self._wake(seen)
 
     def on_listed(self, listed: Listed) -> None:
         self._listed_at = listed.version
@@ -101,6 +110,8 @@ class ManagedKind(Watch):
         self._index_trouble(place, earlier, seen)
         if seen.gone:
             self._note_departure(place)
+            if not seen.finished:
+                self.bodies.release(place)
         # The listing that starts a watch tells its waiting readers nothing new.
         if wake and self._listed_at and seen != earlier:
             self._wake(seen)
@@ -126,6 +137,7 @@ class ManagedKind(Watch):
             _, oldest, version = self._departures.popleft()
             if (seen := self._objects.get(oldest)) and seen.gone and seen.version == version:
                 del self._objects[oldest]
+                self.bodies.release(oldest)
 
 
 class ManagedObjects:

@@ -31,6 +31,7 @@ async def reconcile(world: World, key: Key) -> Outcome:
     instance = world.instances.get(key)
     if instance is None:
         world.drift.pop(key, None)
+        world.deeds.pop(key, None)
         await plan_run_upkeep.without_instance(world, key)
         return Done()
     logs.turn_to_run(instance.status.run)

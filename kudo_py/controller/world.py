@@ -1,7 +1,10 @@
 """Everything that outlives one reconcile."""
 
+from collections.abc import Hashable
+
 from kudo_py.controller.clock import Alarms
 from kudo_py.controller.events import Recorder
+from kudo_py.controller.judging import Judge
 from kudo_py.controller.lookouts import Lookouts
 from kudo_py.controller.metrics import Metrics
 from kudo_py.controller.objects import ManagedObjects
@@ -42,6 +45,8 @@ class World:
         self.snapshots = Snapshots(client, self.vitals, self.instances, self.blueprints, tenancy)
         self.plan_runs = PlanRuns(client, self.vitals, queue, tenancy.namespace)
         self.lookouts = Lookouts(client, self.vitals, self.interests)
+        self.judge = Judge(renderer)
+        self.deeds: dict[Key, tuple[str, set[Hashable]]] = {}
         self.alarms = Alarms(queue)
         self.drift: dict[Key, DriftMemory] = {}
         self.events = Recorder(

@@ -7,6 +7,7 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import OperatorVersion, Parameter, Plan, Task
 from kudo_py.engine import inline
+from kudo_py.engine.constraints import Constraints
 from kudo_py.engine.dialects import CONVENTIONS, Conventions, detect_engine, is_unrepeatable
 from kudo_py.engine.text_values import text_value, unchecked_value
 from kudo_py.engine.values import BadValueError, digest_of, typed_value
@@ -58,7 +59,12 @@ class Blueprint:
     def value(self, parameter: Parameter, given: Any) -> Any:
         """What templates get for a given value. Raises BadValueError."""
         read = text_value if self.conventions.values_are_text else typed_value
-        return read(parameter, given)
+        self._constraints.check(parameter, value := read(parameter, given))
+        return value
+
+    @cached_property
+    def _constraints(self) -> Constraints:
+        return Constraints(self.spec)
 
     @property
     def update_plan(self) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from kudo_py.api.operator_version import Plan, Step, Task
-from kudo_py.engine import children, inline, pipes, times
+from kudo_py.engine import children, health_rules, inline, pipes, times
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, ROLLBACK, Blueprint
+from kudo_py.engine.constraints import is_constrained
 from kudo_py.engine.limits import MOST_STEPS
 from kudo_py.engine.progress import Position, steps_of
 from kudo_py.engine.values import BadValueError
@@ -74,7 +75,8 @@ def declaration_faults(blueprint: Blueprint) -> Iterator[Fault]:
     for name, index in repeats(task.name for task in blueprint.spec.tasks).items():
         yield Fault(("tasks", index), f'Task "{name}" is declared twice. Rename one.')
     for index, parameter in enumerate(blueprint.spec.parameters):
-        if parameter.name in blueprint.defaults and not blueprint.conventions.values_are_text:
+        is_read = parameter.name in blueprint.defaults and not is_constrained(parameter)
+        if is_read and not blueprint.conventions.values_are_text:
             continue
         try:
             blueprint.value(parameter, parameter.default)
@@ -121,6 +123,8 @@ def plan_faults(blueprint: Blueprint, name: str, check_task: TaskCheck) -> Itera
     yield from _pipe_faults(blueprint, name)
     yield from _recourse_faults(blueprint, name)
     yield from _input_faults(blueprint, name)
+    for index, problem in health_rules.problems(blueprint.spec):
+        yield Fault(("health", index), problem)
     for position, _, step in steps_of(plan):
         for field, problem in _step_problems(blueprint, step):
             path = (*inline.step_path(name, *position), field)

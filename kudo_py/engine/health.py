@@ -43,6 +43,14 @@ def health_of(body: Json, *, reports_status: bool = False) -> Health:
     return _standard(metadata, {}, status)
 
 
+def before_any_rule(body: Json) -> Health | None:
+    """What no rule can overrule: a status that describes an earlier spec proves nothing."""
+    metadata, status = body["metadata"], body.get("status")
+    if "deletionTimestamp" in metadata and not has_finished(body):
+        return _waiting("it is being deleted")
+    return UNSEEN if isinstance(status, dict) and _behind(metadata, status) else None
+
+
 def promises_status(definition: Json, api_version: str) -> bool:
     """Whether a CRD says that a controller will report on each of its objects."""
     for version in definition["spec"]["versions"]:

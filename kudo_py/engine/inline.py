@@ -1,6 +1,6 @@
-"""Jinja that stands in an OperatorVersion's own fields, whatever the language of its files."""
+"""Jinja and CEL that stand in an OperatorVersion's own fields, whatever the language of its files."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from kudo_py.api.operator_version import OperatorVersionSpec
@@ -28,7 +28,22 @@ def step_path(plan: str, phase: int, step: int) -> Path:
     return "plans", plan, "phases", phase, "steps", step
 
 
+def conditions_of(
+    spec: OperatorVersionSpec, tasks: Container[str] | None = None
+) -> Iterator[Inline]:
+    """The health rules, and the fields of these Wait tasks or of all."""
+    for index, rule in enumerate(spec.health):
+        for field, source in (("healthy", rule.healthy), ("failed", rule.failed)):
+            if source:
+                yield Inline(("health", index, field), source)
+    for index, task in enumerate(spec.tasks):
+        for field, source in (("name", task.spec.name), ("condition", task.spec.condition)):
+            if source and task.kind == "Wait" and (tasks is None or task.name in tasks):
+                yield Inline(("tasks", index, "spec", field), source)
+
+
 def of(spec: OperatorVersionSpec) -> Iterator[Inline]:
+    yield from conditions_of(spec)
     for name, plan in (spec.plans or {}).items():
         for phase_index, phase in enumerate(plan.phases or ()):
             for step_index, step in enumerate(phase.steps):

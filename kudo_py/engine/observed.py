@@ -8,6 +8,7 @@ from kudo_py.engine import health
 from kudo_py.engine.authorship import Authorship, authorship_of
 from kudo_py.engine.ownership import Claim, claim_of
 from kudo_py.engine.pods import canaries_of, pod_trouble, revision_of, workload_of
+from kudo_py.engine.rollouts import Rollout, rollout_of
 
 _NONE = range(0)
 
@@ -35,6 +36,7 @@ class Observed:
     """For a StatefulSet with a partition, the pods that must have its revision."""
     authorship: Authorship
     gone: bool = False
+    rollout: Rollout | None = None
 
     @property
     def lingering(self) -> str:
@@ -65,4 +67,5 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
         canaries=canaries_of(body) if is_set else _NONE,
         authorship=authorship_of(body),
         gone=gone,
+        rollout=rollout_of(body) if is_set else None,
     )

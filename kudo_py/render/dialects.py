@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from typing import Any, Protocol
 
 from kudo_py.errors import suggest
+from kudo_py.render.cel import Conditions, is_condition
 from kudo_py.render.draft import Document
 from kudo_py.render.errors import RenderError
 from kudo_py.render.go import GoTemplates
@@ -26,6 +27,7 @@ class Dialect(Protocol):
 _DIALECTS: dict[str, Callable[[Mapping[str, str]], Dialect]] = {
     "jinja": JinjaTemplates,
     "go": GoTemplates,
+    "cel": Conditions,
 }
 _ENGINES_BY_SUFFIX = {".j2": "jinja"}
 
@@ -53,8 +55,13 @@ class Library:
         assert isinstance(dialect, JinjaTemplates), "only the spec's own fields are evaluated"
         return dialect.evaluate(name, context, as_text=as_text)
 
+    def ask(self, name: str, variables: dict[str, Any]) -> bool | str:
+        dialect = self.dialect_of(name)
+        assert isinstance(dialect, Conditions), "only conditions are asked"
+        return dialect.ask(name, variables)
+
 
 def _engine_of(name: str, default: str) -> str:
     if name.startswith("("):  # Not a file, but a field of the spec.
-        return "jinja"
+        return "cel" if is_condition(name) else "jinja"
     return _ENGINES_BY_SUFFIX.get(PurePosixPath(name).suffix, default)

@@ -20,10 +20,11 @@ _IF_GO = "(It was read as Jinja. If the package is for KUDO, set templateEngine:
 
 @dataclass(frozen=True)
 class _Job:
-    wanted: Literal["objects", "document", "value", "text", "check", "uses"]
+    wanted: Literal["objects", "document", "value", "text", "answer", "check", "uses"]
     templates: TemplateSet
     names: Sequence[str]
     context: Context | None = None
+    variables: dict[str, Any] | None = None
 
 
 class Renderer:
@@ -71,10 +72,20 @@ class Renderer:
         job = _Job("text" if as_text else "value", templates, names, context)
         return [each.body for each in await self._run(job, tenant)] if names else []
 
-    async def check(self, templates: TemplateSet, *, tenant: str = "") -> list[RenderError]:
+    async def ask(
+        self, templates: TemplateSet, name: str, variables: dict[str, Any], *, tenant: str = ""
+    ) -> bool | str:
+        """Whether a CEL condition holds, or else why that cannot be told yet."""
+        (only,) = await self._run(_Job("answer", templates, [name], variables=variables), tenant)
+        answer: Any = only.body
+        return answer if isinstance(answer, str) else bool(answer)
+
+    async def check(
+        self, templates: TemplateSet, names: Sequence[str] | None = None, *, tenant: str = ""
+    ) -> list[RenderError]:
         """The first error of each file that can be found without values."""
         errors = []
-        for name in templates.files:
+        for name in templates.files if names is None else names:
             try:
                 await self._run(_Job("check", templates, [name]), tenant)
             except RenderError as error:
@@ -111,6 +122,7 @@ class Renderer:
             "engine": job.templates.engine,
             "names": list(job.names),
             "context": vars(job.context) if job.context else None,
+            "variables": job.variables,
             "cpu_seconds": self._cpu_seconds,
         }
         worker.send(request)

@@ -115,6 +115,9 @@ def _objects(
     if request["wanted"] == "check":
         dialect.check(name)
         return
+    if request["wanted"] == "answer":
+        yield library.ask(name, request["variables"])
+        return
     if request["wanted"] == "uses":
         yield dialect.uses(name, Context(**request["context"]))
         return

@@ -6,6 +6,7 @@ from functools import partial
 
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef, TaskProgress
+from kudo_py.engine import health_rules
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.health import Verdict, runs_once
 from kudo_py.engine.limits import MOST_OBJECTS, TOO_MANY_OBJECTS
@@ -14,7 +15,7 @@ from kudo_py.engine.scopes import in_apply_order, is_foundation
 from kudo_py.errors import suggest
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
-from kudo_py.tasks import faults
+from kudo_py.tasks import faults, stuck_pods
 from kudo_py.tasks.placing import Placement, place, placement_of
 from kudo_py.tasks.rendering import StepRendering, ref_of
 from kudo_py.tasks.scope import Scope, Site
@@ -142,13 +143,20 @@ async def state_of(site: Site, ref: ObjectRef) -> Outcome:
             "not created again. Check, and then run the plan again.",
             final=True,
         )
-    health = await cluster.health(kind, ref.name, seen)
+    blueprint = site.target.blueprint
+    health = await cluster.health(kind, ref.name, seen, blueprint)
     if health.verdict is Verdict.FAILED:
         return Failed(_TERMINAL, f"{ref} failed: {health.detail}")
     if health.verdict is Verdict.WAITING:
+        if seen.rollout:
+            await stuck_pods.replace(site, ref.name, seen.rollout)
         return Waiting(f"{ref}: {health.detail}")
     if one_off and seen.finished:  # From now on it may be deleted at any time.
         site.journal.note(entry.but(finished=True))
-    elif one_off and site.target.blueprint.conventions.runs_own_jobs:
+    elif (
+        one_off
+        and blueprint.conventions.runs_own_jobs
+        and health_rules.index_for(blueprint.spec, kind.group, kind.name) is None
+    ):
         return Waiting(f"{ref}: it is still running")
     return Done()

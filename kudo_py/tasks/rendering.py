@@ -153,6 +153,19 @@ class StepRendering:
             self._templates, names, self._context, as_text=as_text, tenant=tenant
         )
 
+    @property
+    def variables(self) -> Json:
+        """What a condition knows besides its object."""
+        names = ("params", "inputs", "outputs", "item")
+        return {name: getattr(self._context, name) for name in names}
+
+    async def ask(self, path: inline.Path, body: Json) -> bool | str:
+        """Whether the CEL in this field holds of an object, or why that cannot be told yet."""
+        variables, tenant = {"self": body, **self.variables}, self._context.namespace
+        return await self._renderer.ask(
+            self._templates, inline.name_of(path), variables, tenant=tenant
+        )
+
     async def objects(self, templates: Sequence[str]) -> list[Manifest]:
         key = tuple(templates)
         if key not in self._rendered:

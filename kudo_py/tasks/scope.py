@@ -38,13 +38,22 @@ class Cluster(Protocol):
     async def seen(self, kind: Kind, name: str) -> Observed | None:
         """What the watches know of a managed object, without a request. It may have just gone."""
 
-    async def health(self, kind: Kind, name: str, seen: Observed) -> Health:
-        """Its own health, in the light of its pods and its storage class."""
+    async def health(
+        self, kind: Kind, name: str, seen: Observed, rules: Blueprint | None
+    ) -> Health:
+        """Its own health, in the light of its pods and its storage class, or by a rule."""
+
+    def deeds(self, run: str) -> set[Hashable]:
+        """What this controller has done in the run, and must not do over and over."""
 
     async def read(self, kind: Kind, name: str) -> Json | None: ...
 
     async def follow(
-        self, kind: Kind, name: str, what: Hashable, extract: Callable[[Json | None], T]
+        self,
+        kind: Kind,
+        name: str,
+        what: Hashable,
+        extract: Callable[[Json | None], Awaitable[T] | T],
     ) -> T:
         """Part of any object, read again only when it has changed. A change calls for another
         look. `what` names the part, which alone is remembered."""

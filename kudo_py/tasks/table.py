@@ -6,7 +6,7 @@ from kudo_py.api.operator_version import Task
 from kudo_py.engine import children, pipes
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.errors import suggest
-from kudo_py.tasks import apply, delete, dummy, kudo_operator, pipe, toggle
+from kudo_py.tasks import apply, delete, dummy, kudo_operator, pipe, toggle, wait
 from kudo_py.tasks.scope import TaskKind
 
 KINDS: dict[str, TaskKind] = {
@@ -15,6 +15,7 @@ KINDS: dict[str, TaskKind] = {
     "Toggle": toggle,
     pipes.KIND: pipe,
     children.KIND: kudo_operator,
+    "Wait": wait,
     "Dummy": dummy,
 }
 

@@ -1,0 +1,96 @@
+"""CEL conditions on an object. The library is large, so it is imported when one is first met."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any
+
+from kudo_py.render.draft import Document
+from kudo_py.render.errors import RenderError
+from kudo_py.render.model import Context
+from kudo_py.render.uses import ANY, Use
+
+_RULE_VARIABLES = ("self",)
+_WAIT_VARIABLES = ("self", "params", "inputs", "outputs", "item")
+_VARIABLES_BY_FIELD = {
+    "condition)": _WAIT_VARIABLES,
+    "healthy)": _RULE_VARIABLES,
+    "failed)": _RULE_VARIABLES,
+}
+_COMPILE_ERROR = re.compile(r"<input>:(\d+):(\d+): (.*?)(?: \(in container ''\))?$", re.MULTILINE)
+_MISSING_KEY = re.compile(r'Key not found in map : "(.*)"')
+_NO_OVERLOAD = re.compile(r"No matching overloads found : (.*)")
+_PARAMETER = re.compile(r"(?<![\w.])params\b(?:\.(\w+))?")
+
+
+def is_condition(name: str) -> bool:
+    """Whether this field of the spec holds CEL."""
+    return name.rpartition(".")[2] in _VARIABLES_BY_FIELD
+
+
+class Conditions:
+    def __init__(self, files: Mapping[str, str]) -> None:
+        self._files = files
+        self._programs: dict[str, Any] = {}
+
+    def check(self, name: str) -> None:
+        if name not in self._programs:
+            self._programs[name] = _compiled(name, self._files[name])
+
+    def render(self, name: str, context: Context) -> Iterator[Document]:
+        raise RenderError(name, None, "this is a condition, and makes no objects.")
+
+    def uses(self, name: str, context: Context) -> list[Use]:
+        self.check(name)
+        return [Use("optional", each or ANY, 1) for each in _PARAMETER.findall(self._files[name])]
+
+    def ask(self, name: str, variables: dict[str, Any]) -> bool | str:
+        """The answer, or why there is none yet."""
+        self.check(name)
+        result = self._programs[name].eval(data=variables)
+        if str(result.type()) == "ERROR":
+            return _reason(result.value(), self._files[name])
+        if str(result.type()) != "BOOL":
+            raise _not_a_boolean(name, result.type())
+        return bool(result.value())
+
+
+@cache
+def _environment(variables: tuple[str, ...]) -> Any:
+    from cel_expr_python import cel
+    from cel_expr_python.ext import ext_optional, ext_strings
+
+    return cel.NewEnv(
+        variables=dict.fromkeys(variables, cel.Type.DYN),
+        extensions=[ext_optional.ExtOptional(), ext_strings.ExtStrings()],
+    )
+
+
+def _compiled(name: str, source: str) -> Any:
+    variables = _VARIABLES_BY_FIELD[name.rpartition(".")[2]]
+    try:
+        program = _environment(variables).compile(source)
+    except RuntimeError as error:
+        found = _COMPILE_ERROR.search(str(error))
+        cause = f"{found[3]}, at line {found[1]}, column {found[2]}" if found else str(error)
+        advice = f"It is not Jinja, and its variables are: {', '.join(variables)}."
+        raise RenderError(name, None, f"this is not valid CEL: {cause}. {advice}") from None
+    if str(program.return_type()) not in ("BOOL", "DYN"):
+        raise _not_a_boolean(name, program.return_type())
+    return program
+
+
+def _not_a_boolean(name: str, found: object) -> RenderError:
+    problem = f"the result is of type {str(found).lower()}, and must be true or false."
+    return RenderError(name, None, f"{problem} Compare it with something, as in `… == 'Ready'`.")
+
+
+def _reason(error: str, source: str) -> str:
+    """CEL's own words may quote the object. These quote only the expression, and types."""
+    if key := _MISSING_KEY.search(error):
+        return f'there is no field "{key[1]}" yet' if key[1] in source else "a key is not there yet"
+    if overload := _NO_OVERLOAD.search(error):
+        return f"the types do not fit in {overload[1]}"
+    if "Index error" in error:
+        return "a list is too short as yet"
+    return "a value does not have the form that the expression needs"

@@ -1,0 +1,29 @@
+"""Deleting the pod that keeps a StatefulSet from taking up its corrected template."""
+
+from kudo_py.api.status import Cause
+from kudo_py.engine.health import Verdict
+from kudo_py.engine.rollouts import Rollout
+from kudo_py.kube.kinds import POD
+from kudo_py.tasks.scope import Site
+
+
+async def replace(site: Site, name: str, rollout: Rollout) -> None:
+    if site.target.blueprint.conventions.lenient and site.run.cause is not Cause.ROLLBACK:
+        return
+    for pod_name in (f"{name}-{ordinal}" for ordinal in rollout.ordinals):
+        pod = await site.cluster.seen(POD, pod_name)
+        if pod is None or pod.gone or pod.held_by is not None:
+            continue
+        if pod.workload != ("StatefulSet", name) or pod.health.verdict is Verdict.HEALTHY:
+            continue
+        # Once in a run, since the pod may come back just as it was.
+        done, deed = site.cluster.deeds(site.run.uid), (pod_name, rollout.update)
+        if deed in done or not rollout.is_stuck_on(pod.revision, in_trouble=bool(pod.trouble)):
+            continue
+        await site.cluster.delete(POD, pod_name, pod, "Background")
+        done.add(deed)
+        site.journal.warn(
+            "StuckPodDeleted",
+            f"Deleted Pod {pod_name}, which was not ready on the old revision {pod.revision} and "
+            f"kept StatefulSet {name} from updating.",
+        )
