@@ -1,4 +1,4 @@
-"""Jinja and CEL that stand in an OperatorVersion's own fields, whatever the language of its files."""
+"""Jinja and CEL in an OperatorVersion's own fields, whatever the language of its files."""
 
 from collections.abc import Container, Iterator
 from typing import NamedTuple

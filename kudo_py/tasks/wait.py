@@ -10,7 +10,7 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.engine import inline, times
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, about
-from kudo_py.engine.values import canonical, shown
+from kudo_py.engine.values import digest_of, shown
 from kudo_py.render import Manifest
 from kudo_py.tasks.rendering import StepRendering
 from kudo_py.tasks.scope import Scope
@@ -66,7 +66,7 @@ async def _for_object(task: Task, scope: Scope) -> Outcome:
     if (kind := await scope.cluster.kind_of(ref)) is None:
         unserved = f"the cluster does not serve {ref.kind} in {ref.api_version}"
         return Retry(f"{ref}: {unserved}. Check the spelling, or install its CRD.")
-    question = blueprint.key, blueprint.content, task.name, canonical(step.variables)
+    question = scope.run.uid, step.origin.phase, step.origin.step, path, digest_of(step.variables)
     judge = partial(_judge, task, step, (*path, "condition"))
     outcome: Outcome = await scope.cluster.follow(kind, ref.name, question, judge)
     return outcome if isinstance(outcome, Done) else about(str(ref), outcome)

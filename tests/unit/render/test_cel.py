@@ -1,0 +1,43 @@
+import asyncio
+
+import pytest
+
+from kudo_py.render import Renderer, RenderError, TemplateSet
+from kudo_py.render.cel import Conditions
+
+NAME = "(tasks[0].spec.condition)"
+VARIABLES = {"self": {"word": "hunter2", "map": {}, "list": list(range(900))}, "item": 1}
+
+
+@pytest.mark.parametrize(
+    ("source", "answer"),
+    [
+        ("self.list[item] == 1 && self.word.upperAscii() == 'HUNTER2'", True),
+        ("self.?spec.?paused.orValue(false)", False),
+        ("self.status.ready", 'there is no field "status" yet'),
+        ("self.map[self.word]", "a key is not there yet"),
+        ("self.word > 1", "the types do not fit in _>_(string, int64)"),
+    ],
+)
+def test_answers_never_quote_the_object(source, answer):
+    assert Conditions({NAME: source}).ask(NAME, VARIABLES) == answer
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("self.", "column 6"), ("slef.a", "'slef'"), ("1 + 1", "type int"), ("self.word", "string")],
+)
+def test_faults(source, cause):
+    with pytest.raises(RenderError, match=cause):
+        Conditions({NAME: source}).ask(NAME, VARIABLES)
+
+
+def test_an_endless_expression_is_stopped():
+    source = "self.list.all(a, self.list.all(b, self.list.all(c, self.list.all(d, d >= 0))))"
+
+    async def ask():
+        async with Renderer(cpu_seconds=0.5) as renderer:
+            await renderer.ask(TemplateSet("key", "jinja", {NAME: source}), NAME, VARIABLES)
+
+    with pytest.raises(RenderError, match="limit"):
+        asyncio.run(ask())
