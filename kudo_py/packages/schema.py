@@ -7,6 +7,7 @@ from pydantic import Field
 from kudo_py.api.base import Model
 from kudo_py.api.operator import Maintainer
 from kudo_py.api.operator_version import (
+    Bound,
     DriftMode,
     HealthRule,
     Output,
@@ -26,8 +27,8 @@ class ParameterEntry(Model):
     required: bool = True
     immutable: bool = False
     enum: tuple[Any, ...] = ()
-    minimum: float | None = None
-    maximum: float | None = None
+    minimum: Bound | None = None
+    maximum: Bound | None = None
     pattern: str = ""
     json_schema: Any = Field(None, alias="schema")
     trigger: str = ""

@@ -21,6 +21,7 @@ _COMPILE_ERROR = re.compile(r"<input>:(\d+):(\d+): (.*?)(?: \(in container ''\))
 _MISSING_KEY = re.compile(r'Key not found in map : "(.*)"')
 _NO_OVERLOAD = re.compile(r"No matching overloads found : (.*)")
 _PARAMETER = re.compile(r"(?<![\w.])params\b(?:\.(\w+))?")
+_TOO_MANY_TURNS = "its loops pass CEL's limit of 10,000 turns. Nest fewer of them."
 
 
 def is_condition(name: str) -> bool:
@@ -47,7 +48,11 @@ class Conditions:
     def ask(self, name: str, variables: dict[str, Any]) -> bool | str:
         """The answer, or why there is none yet."""
         self.check(name)
-        result = self._programs[name].eval(data=variables)
+        try:
+            result = self._programs[name].eval(data=variables)
+        except RuntimeError as error:
+            problem = _TOO_MANY_TURNS if "budget" in str(error) else "CEL could not evaluate this."
+            raise RenderError(name, None, problem) from None
         if str(result.type()) == "ERROR":
             return _reason(result.value(), self._files[name])
         if str(result.type()) != "BOOL":

@@ -46,10 +46,10 @@ def test_waiting_for_an_object_its_absence_and_a_time(clock, cluster, space):
     space.delete("ConfigMap", "db-gate")
     space.wait_message("It waits 1h")
     with cluster.controller.down():
-        clock.advance(40 * 60)
+        clock.advance(minutes=40)
     cluster.settle()
     assert space.status().active_run
-    clock.advance(21 * 60)
+    clock.advance(minutes=21)
     space.wait_ready()
 
 
@@ -112,7 +112,7 @@ def test_a_stuck_pod_gives_way_to_a_fix_and_to_a_rollback(clock, space):
     space.wait_event("StuckPodDeleted", "Pod db-1")
     break_it()
     healthy = space.get("Pod", "db-0")["metadata"]["uid"]
-    clock.advance(3601)
+    clock.advance(minutes=61)
     space.wait_status(lambda got: getattr(got.condition("Stalled"), "reason", "") == "RolledBack")
     assert list(map(image, space.list("Pod"))) == ["app:2", "app:2"]
     assert space.get("Pod", "db-0")["metadata"]["uid"] == healthy

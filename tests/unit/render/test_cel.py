@@ -25,7 +25,12 @@ def test_answers_never_quote_the_object(source, answer):
 
 @pytest.mark.parametrize(
     ("source", "cause"),
-    [("self.", "column 6"), ("slef.a", "'slef'"), ("1 + 1", "type int"), ("self.word", "string")],
+    [
+        ("self.", "column 6"),
+        ("slef.a", "undeclared"),
+        ("1 + 1", "type int"),
+        ("self.word", "string"),
+    ],
 )
 def test_faults(source, cause):
     with pytest.raises(RenderError, match=cause):
