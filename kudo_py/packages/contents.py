@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.engine import inline
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.values import canonical
 from kudo_py.packages import review
@@ -30,6 +31,14 @@ class Contents:
     flaws: list[Finding]
     """Errors to `verify`, and warnings to `install`, since KUDO installs a package with them."""
     doubts: list[Finding]
+
+    @property
+    def fields(self) -> dict[str, Finding]:
+        """Where each expression of operator.yaml stands, by its name among the templates."""
+        return {
+            each.name: self.operator.source.finding(each.path, f"In {each.name.strip('()')}")
+            for each in inline.of(self.blueprint.spec)
+        }
 
 
 def read_contents(folder: Folder) -> Contents:

@@ -1,6 +1,6 @@
 """From a folder to a package that is fit to install."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kudo_py.api.base import Json
@@ -27,6 +27,7 @@ class Package:
     warnings: list[Finding]
     used_templates: frozenset[str]
     engine_is_guessed: bool = False
+    fields: dict[str, Finding] = field(default_factory=dict)
 
     @property
     def release(self) -> Release:
@@ -44,7 +45,8 @@ class Package:
         An unused file that has one is dropped, or the webhook would refuse the package for it.
         """
         errors = await renderer.check(template_set(self.blueprint("")))
-        if blocking := [error for error in errors if error.template in self.used_templates]:
+        needed = {*self.used_templates, *self.fields}
+        if blocking := [error for error in errors if error.template in needed]:
             raise PackageError(map(self._located, blocking))
         broken, spec = {error.template for error in errors}, self.operator_version.spec
         sound = {name: text for name, text in spec.templates.items() if name not in broken}
@@ -63,6 +65,8 @@ class Package:
             raise PackageError([self._located(error)]) from None
 
     def _located(self, error: RenderError) -> Finding:
+        if place := self.fields.get(error.template):
+            return replace(place, message=f"{place.message}: {error.problem}")
         return Finding(self.folder.template_path(error.template), error.line or 0, error.problem)
 
 
@@ -75,4 +79,4 @@ def load_package(root: Path | Folder) -> Package:
     operator = operator_of(contents.operator.content)
     warnings = sorted([*contents.flaws, *contents.doubts])
     used, guessed = contents.templates.used, contents.blueprint.engine_is_guessed
-    return Package(folder, operator, contents.version, warnings, used, guessed)
+    return Package(folder, operator, contents.version, warnings, used, guessed, contents.fields)

@@ -58,7 +58,7 @@ def _unused_parameters(survey: Survey) -> Iterator[Finding]:
     read |= {task.spec.parameter for task in spec.tasks if task.spec.parameter}
     if ANY in read or survey.contents.templates.mistakes:
         return
-    unparsed = "\n".join(spec.templates[name] for name in survey.syntax_errors)
+    unparsed = "\n".join(survey.contents.blueprint.templates[name] for name in survey.syntax_errors)
     for index, parameter in enumerate(spec.parameters):
         if not (parameter.trigger or parameter.name in read or parameter.name in unparsed):
             message = f'Parameter "{parameter.name}" is not used. Use it, or remove it.'

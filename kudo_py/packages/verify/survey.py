@@ -1,7 +1,7 @@
 """What each template of a package refers to."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -51,9 +51,11 @@ class Survey:
         return reached
 
     def matters(self, template: str) -> bool:
-        return _matters(template, self.contents.templates)
+        return template in self.contents.fields or _matters(template, self.contents.templates)
 
     def finding(self, fault: Fault) -> Finding:
+        if field := self.contents.fields.get(fault.template):
+            return replace(field, message=f"{field.message}: {fault.problem}")
         path = self.contents.folder.template_path(fault.template)
         return Finding(path, fault.line, fault.problem)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from kudo_py.packages import load_package
+from kudo_py.packages.findings import PackageError
 from kudo_py.packages.folder import Folder
 from kudo_py.packages.verify import verify
 from kudo_py.render import Renderer
@@ -329,3 +330,16 @@ def test_kudos_packages_are_valid(report_on, corpus):
     folders = [file.parent for file in corpus.glob("**/operator.yaml")]
     assert folders
     assert [error for folder in folders for error in report_on(folder).errors] == []
+
+
+def test_a_bad_expression_is_an_error_at_its_line_of_operator_yaml(lint, tmp_path):
+    rule = "health: [{apiVersion: v1, kind: Pod, healthy: 'self.'}]\ntasks:\n"
+    (found,) = [each for each in lint(("\ntasks:\n", f"\n{rule}")) if each.startswith("E ")]
+    assert re.match(r"E operator.yaml:\d+: In health\[0\].healthy: this is not valid CEL", found)
+
+    async def load():
+        async with Renderer() as renderer:
+            await load_package(tmp_path).checked(renderer)
+
+    with pytest.raises(PackageError, match="not valid CEL"):
+        asyncio.run(load())
