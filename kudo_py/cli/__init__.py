@@ -27,6 +27,8 @@ _SUMMARIES = {
     "install": "Install a package and create an Instance of it.",
     "update": "Change an Instance's parameters.",
     "upgrade": "Move an Instance to a higher version of its package.",
+    "diff": "Show what a change would do, and write nothing.",
+    "rollback": "Write an earlier revision back to an Instance's spec.",
     "uninstall": "Delete an Instance.",
     "get": "List what is installed. Also called `list`.",
     "plan": "Show and run the plans of an Instance.",

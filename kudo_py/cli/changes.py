@@ -69,6 +69,12 @@ def upgraded(
         problem = _why_not_an_upgrade(old, new)
     if problem:
         raise KudoError(f'Cannot upgrade Instance "{instance.metadata.name}". {problem}')
+    return moved(instance.but(spec=instance.spec.but(parameters=values)), new, given)
+
+
+def moved(instance: Instance, new: Blueprint, given: Json) -> tuple[Instance, Target]:
+    """To any OperatorVersion, as an edit of the spec could."""
+    values = instance.spec.parameters
     kept = {name: value for name, value in values.items() if name in new.parameters}
     spec = instance.spec.but(operator_version=Reference(name=new.name), parameters=kept)
     return updated(instance.but(spec=spec), new, given)

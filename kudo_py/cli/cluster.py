@@ -9,11 +9,13 @@ from kudo_py.api.base import Json, Resource
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.api.status import Revision
+from kudo_py.engine import snapshot
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.errors import KudoError, suggest
 from kudo_py.kube import ApiError, Client, Kind, connect
 from kudo_py.kube.discovery import Discovery
-from kudo_py.kube.kinds import NAMESPACE
+from kudo_py.kube.kinds import CONTROLLER_REVISION, NAMESPACE
 
 # CRDs older than this program would otherwise drop the fields that they do not know.
 _STRICT = {"fieldValidation": "Strict"}
@@ -53,9 +55,11 @@ class Cluster:
         return items
 
     async def create(self, resource: Resource, dry_run: bool = False) -> Json:
-        path = self.path(type(resource))
+        return await self.post(self.path(type(resource)), resource.manifest(), dry_run)
+
+    async def post(self, path: str, manifest: Json, dry_run: bool = False) -> Json:
         query = _STRICT | ({"dryRun": "All"} if dry_run else {})
-        return await self.client.request("POST", path, resource.manifest(), query=query)
+        return await self.client.request("POST", path, manifest, query=query)
 
     async def set_fields(self, seen: Resource, fields: Json) -> Json:
         """Replaces the values at these JSON pointers, unless the spec has changed since."""
@@ -92,7 +96,7 @@ class Cluster:
         return Instance.model_validate(await self.instance_body(name))
 
     async def find_blueprint(self, instance: Instance) -> Blueprint | None:
-        return await self._blueprint_at(*instance.operator_version_key)
+        return await self.blueprint_at(*instance.operator_version_key)
 
     async def blueprint_to_show(self, instance: Instance) -> Blueprint | None:
         """For what only adds detail to the status, and so need not be readable."""
@@ -105,9 +109,22 @@ class Cluster:
 
     async def find_completed_blueprint(self, instance: Instance) -> Blueprint | None:
         completed = instance.status.completed
-        return await self._blueprint_at(*completed.operator_version_key) if completed else None
+        return await self.blueprint_at(*completed.operator_version_key) if completed else None
 
-    async def _blueprint_at(self, namespace: str, name: str) -> Blueprint | None:
+    async def blueprint_of(self, revision: Revision) -> Blueprint | None:
+        """As it was then, even if the OperatorVersion has since been edited or deleted."""
+        blueprint = await self.blueprint_at(*revision.operator_version_key)
+        if blueprint and blueprint.content == revision.content:
+            return blueprint
+        path = CONTROLLER_REVISION.path(revision.namespace, snapshot.PREFIX + revision.content)
+        try:
+            return snapshot.blueprint_in(await self.client.find(path), revision)
+        except ApiError as error:
+            if not error.forbidden:
+                raise
+            return None
+
+    async def blueprint_at(self, namespace: str, name: str) -> Blueprint | None:
         try:
             body = name and await self.client.find(Kind.of(OperatorVersion).path(namespace, name))
         except ApiError as error:

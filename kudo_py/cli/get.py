@@ -8,16 +8,19 @@ from kudo_py.api.base import Json, Resource
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.api.plan_run import PlanRun
 from kudo_py.cli import options
 from kudo_py.cli.cluster import Access
 from kudo_py.cli.formats import formatted, yaml_stream
-from kudo_py.cli.text import Node, printable, say, tree
+from kudo_py.cli.text import Node, printable, say, show_table, tree
+from kudo_py.engine.plan_runs import in_order
 
 _ALL = "all"
 _RESOURCES: dict[str, tuple[type[Resource], ...]] = {
     "instances": (Instance,),
     "operators": (Operator,),
     "operatorversions": (OperatorVersion,),
+    "planruns": (PlanRun,),
     _ALL: (Operator, OperatorVersion, Instance),
 }
 
@@ -49,11 +52,19 @@ async def get(what: str, output: str | None, access: Access) -> None:
         click.echo(formatted(bodies, output), nl=False)
     elif output == "yaml":
         click.echo(yaml_stream(bodies) + "...\n" if bodies else "", nl=False)
+    elif what == PlanRun.PLURAL:
+        plan_runs = in_order(map(PlanRun.model_validate, bodies))
+        show_table(("NAME", "INSTANCE", "PLAN", "STATUS", "REASON"), list(map(_row, plan_runs)))
     else:
         subject = "operators including their versions and instances" if what == _ALL else what
         say(f'List of current installed {subject} in namespace "{cluster.namespace}":')
         nodes = nested(bodies) if what == _ALL else [Node(_name(body)) for body in bodies]
         click.echo(tree(Node(".", nodes)))
+
+
+def _row(plan_run: PlanRun) -> tuple[str, ...]:
+    spec, status = plan_run.spec, plan_run.status
+    return plan_run.metadata.name, spec.instance, spec.plan, status.status or "", status.reason
 
 
 def nested(bodies: list[Json]) -> list[Node]:

@@ -58,6 +58,13 @@ class Lookup:
 package_argument = click.argument(
     "reference", metavar="PACKAGE", type=click.Path(readable=False), callback=options.not_empty
 )
+optional_package_argument = click.argument(
+    "reference",
+    metavar="[PACKAGE]",
+    required=False,
+    type=click.Path(readable=False),
+    callback=options.not_empty,
+)
 in_cluster_option = click.option(
     "--in-cluster", is_flag=True, help="Look for the name among the namespace's OperatorVersions."
 )

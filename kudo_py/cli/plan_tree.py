@@ -7,9 +7,10 @@ import click
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Plan
 from kudo_py.api.progress import PhaseStatus, PlanStatus, State, StepStatus
+from kudo_py.api.status import Cause
 from kudo_py.cli.text import Node, printable
-from kudo_py.engine import progress
-from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine import progress, steps
+from kudo_py.engine.blueprint import ROLLBACK, Blueprint
 
 _NOT_ACTIVE = "NOT ACTIVE"
 _COLOURS: dict[str, str] = {
@@ -31,8 +32,11 @@ def instance_node(instance: Instance, blueprint: Blueprint | None) -> Node:
     active = _latest_plan(instance)
     version = instance.spec.operator_version.name
     label = f'{instance.metadata.name} (Operator-Version: "{version}" Active-Plan: "{active}")'
+    shown, latest = {active}, instance.status.runs
+    if len(latest) > 1 and latest[0].cause in (Cause.FAILURE, Cause.ROLLBACK):
+        shown.add(latest[1].plan)  # Its failure is why the latest ran.
     plans = [
-        plan_node(plan, blueprint, active=name == active, dated=name == active)
+        plan_node(plan, blueprint, active=name in shown, dated=name in shown)
         for name, plan in every_plan(instance, blueprint).items()
     ]
     return Node(printable(label), plans)
@@ -50,7 +54,10 @@ def plan_node(
     phases = [
         Node(
             label(f"Phase {phase.name}{note}", phase),
-            [Node(label(f"Step {step.name}", step)) for step in phase.steps],
+            [
+                Node(label(f"Step {step.name}", step), _details(step) if active else ())
+                for step in phase.steps
+            ],
         )
         for phase, note in zip(plan.phases, phase_notes, strict=True)
     ]
@@ -78,6 +85,15 @@ def history_line(instance: Instance, plan: PlanStatus) -> str:
         return f"{plan.name} (running since {run.started_at} ({plan.status}))"
     when = run.finished_at if run else plan.last_updated_timestamp
     return f"{plan.name} (last finished run at {when} ({plan.status}))"
+
+
+def _details(step: StepStatus) -> list[Node]:
+    """Its tries and its items. A skipped step, or one that awaits approval, says so itself."""
+    nodes = [Node(f"Retries used: {step.retried}")] if step.retried else []
+    for turn, item in enumerate(step.items or ()):
+        state = State.COMPLETE if item.done else step.status if item.tasks else None
+        nodes.append(Node(_label(steps.label_of(step, turn), state or State.PENDING)))
+    return nodes
 
 
 def _latest_plan(instance: Instance) -> str:
@@ -111,7 +127,9 @@ def _strategy_notes(plan: PlanStatus, blueprint: Blueprint | None) -> list[str]:
     """Of the plan and then of each phase. Empty for a plan of another OperatorVersion."""
     declared = blueprint.plans.get(plan.name) if blueprint else None
     if blueprint is None or declared is None or _phase_names(declared) != _phase_names(plan):
-        return [""] * (1 + len(plan.phases))
+        step_names = [step.name for phase in plan.phases for step in phase.steps]
+        is_built_in = plan.name == ROLLBACK and step_names == ["restore", "remove"]
+        return [" (built in)" if is_built_in else "", *[""] * len(plan.phases)]
     strategies = [declared.strategy, *(phase.strategy for phase in declared.phases or ())]
     return [f" ({each or blueprint.conventions.strategy} strategy)" for each in strategies]
 

@@ -46,7 +46,19 @@ async def publish(
     if family.in_cluster:
         say(f"{_subject(cluster, family.package)} already installed")
         return
+    await check_publishable(cluster, family, creating=creating, upgrading=upgrading)
     for package in family.members:
+        await _publish_one(cluster, package, upgrading)
+
+
+async def check_publishable(
+    cluster: Cluster,
+    family: Family,
+    *,
+    creating: Instance | None = None,
+    upgrading: Instance | None = None,
+) -> None:
+    for package in () if family.in_cluster else family.members:
         if not await cluster.find(Operator, package.operator.metadata.name):
             await _create(cluster, package.operator, dry_run=True)
         if not (stored := await _stored(cluster, package, upgrading)):
@@ -55,8 +67,6 @@ async def publish(
             creating = None  # The webhook would judge it by the content that is about to go.
     if creating:
         await cluster.create(creating, dry_run=True)
-    for package in family.members:
-        await _publish_one(cluster, package, upgrading)
 
 
 async def _publish_one(cluster: Cluster, package: Package, upgrading: Instance | None) -> None:

@@ -11,7 +11,8 @@ from kudo_py.engine.stamping import dig
 from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.errors import KudoError
 from kudo_py.packages.dependencies import Family
-from kudo_py.render import Renderer
+from kudo_py.render import Renderer, RenderError
+from kudo_py.tasks import preview
 
 MOST_INSTANCES = 100
 
@@ -23,6 +24,20 @@ async def rehearse(
     present = await cluster.every(Instance) if cluster and family.members[1:] else []
     rehearsal = _Rehearsal(family, renderer, {each["metadata"]["name"] for each in present})
     await rehearsal.run(instance, target)
+
+
+async def rehearse_stored(instance: Instance, target: Target) -> None:
+    """From the cluster's OperatorVersion, since no package is at hand."""
+    attempt = attempt_for(instance.status, target)
+    async with Renderer() as renderer:
+        for plan in attempt.remaining if attempt else ():
+            try:
+                await preview(renderer, instance, target, plan)
+            except RenderError as error:
+                raise KudoError(
+                    f'Plan "{plan}" of {target.blueprint} cannot be rendered with these values, '
+                    f"so nothing was changed.\n{error}"
+                ) from None
 
 
 @dataclass

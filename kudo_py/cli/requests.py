@@ -2,34 +2,60 @@
 
 from dataclasses import dataclass
 
+from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
 from kudo_py.api.status import STALLED, Run
+from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.verdicts import is_observed
-from kudo_py.engine.blueprint import CLEANUP, Blueprint
+from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.checks import why_not_runnable
+from kudo_py.engine.choice import attempt_for
+from kudo_py.engine.decide import Situation, target_for_request
+from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.plan_execution import has_new_request
-from kudo_py.engine.target import Obstacle, resolve
+from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.errors import KudoError
+from kudo_py.packages.given import FileValue
+from kudo_py.packages.parameters import ambiguity, stored_value
 
 
-def check_request(instance: Instance, blueprint: Blueprint | None, plan: str) -> None:
-    """Refuses one that the controller would not run, or that would push out someone else's."""
-    name, earlier = instance.metadata.name, instance.spec.plan_execution.plan_name
-    if instance.deleting:
-        if plan != CLEANUP:
-            raise KudoError(f'Instance "{name}" is being deleted, so only "{CLEANUP}" can run.')
-        return
-    if blueprint and (problem := why_not_runnable(blueprint, plan)):
+async def target_of_request(cluster: Cluster, instance: Instance, plan: str) -> Target:
+    """The revision at which the controller would run the plan, once its turn has come."""
+    status = instance.status
+    desired = await desired_of(cluster, instance)
+    attempt = attempt_for(status, desired) if isinstance(desired, Target) else None
+    target = desired if isinstance(desired, Target) else None
+    if target is None or (attempt and attempt.failure and attempt.remaining[0] != plan):
+        blueprint = await cluster.blueprint_of(status.completed) if status.completed else None
+        installed = Target(blueprint, status.completed) if blueprint and status.completed else None
+        target = target_for_request(status, Situation(desired, installed))
+    if target is None:
+        why = desired.message if isinstance(desired, Obstacle) else ""
+        raise KudoError(f'Instance "{instance.metadata.name}" cannot run a plan now. {why}')
+    if problem := why_not_runnable(target.blueprint, plan):
         raise KudoError(problem)
-    if isinstance(obstacle := resolve(instance, blueprint), Obstacle):
-        raise KudoError(f'Instance "{name}" cannot run a plan now. {obstacle.message}')
-    if earlier != plan and has_new_request(instance):
-        raise KudoError(
-            f'Plan "{earlier}" has been asked for and has not started, and an Instance holds one '
-            f"request at a time. Wait for it with `kudo plan status --instance {name} --wait`, or "
-            "withdraw it by removing spec.planExecution."
-        )
+    return target
+
+
+async def desired_of(cluster: Cluster, instance: Instance) -> Target | Obstacle:
+    return resolve(instance, await cluster.find_blueprint(instance))
+
+
+def inputs_to_store(blueprint: Blueprint, plan: str, given: Json) -> Json:
+    """Refuses what the controller would."""
+    inputs = {
+        name: value.written if isinstance(value, FileValue) else value
+        for name, value in given.items()
+    }
+    for declared in (each for each in blueprint.plans[plan].inputs if each.name in inputs):
+        written = inputs[declared.name]
+        if not blueprint.conventions.values_are_text and (problem := ambiguity(declared, written)):
+            raise KudoError(f'Input "{declared.name}" of plan "{plan}" {problem}')
+        inputs[declared.name] = stored_value(declared, written, blueprint.conventions.engine)
+    if problems := resolve_inputs(blueprint, plan, inputs)[1]:
+        raise KudoError("\n".join(problems))
+    return inputs
 
 
 @dataclass
@@ -39,7 +65,7 @@ class Answer:
     number: int | None = None
 
     def is_complete(self, written: Instance, instance: Instance | None) -> bool:
-        """A verdict on the request in `written`."""
+        """A verdict on the request in `written`'s `spec.planExecution`."""
         asked, name = written.spec.plan_execution, written.metadata.name
         title = f'Plan "{asked.plan_name}"'
         if instance is None:

@@ -4,16 +4,12 @@ import click
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.cli import changes, options
+from kudo_py.cli import changes, options, previewing
 from kudo_py.cli.cluster import Access
+from kudo_py.cli.rehearsal import rehearse_stored
 from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import until_ready
-from kudo_py.engine.choice import attempt_for
-from kudo_py.engine.target import Target
 from kudo_py.engine.values import same
-from kudo_py.errors import KudoError
-from kudo_py.render import Renderer, RenderError
-from kudo_py.tasks import preview
 
 
 @click.command()
@@ -25,6 +21,7 @@ from kudo_py.tasks import preview
     metavar="NAME",
     help="Remove a parameter's value, so that its default applies. Repeatable.",
 )
+@previewing.dry_run_option
 @options.wait_options
 @options.cluster_options
 @options.asynchronous
@@ -32,6 +29,7 @@ async def update(
     name: str,
     given: Json,
     unset: tuple[str, ...],
+    dry_run: bool,
     wait: bool,
     wait_time: int | None,
     access: Access,
@@ -55,26 +53,15 @@ async def update(
     async with access.connect() as cluster:
         current = await cluster.instance(name)
         wanted, target = changes.updated(current, await cluster.blueprint(current), given, unset)
+        if dry_run:
+            await previewing.show_change(cluster, wanted, target)
+            return
         if same(wanted.spec.parameters, current.spec.parameters):
             warn(f"Instance {name} already has these values, so no plan runs for them.")
         else:
-            await _rehearse(wanted, target)
+            await rehearse_stored(wanted, target)
             body = await cluster.set_fields(current, {"/spec/parameters": wanted.spec.parameters})
             current = Instance.model_validate(body)
         say(f"Instance {name} was updated.")  # Either way, as KUDO's scripts expect.
         if wait:
             await until_ready(cluster, current, wait_time)
-
-
-async def _rehearse(instance: Instance, target: Target) -> None:
-    """From the cluster's OperatorVersion, since no package is at hand."""
-    attempt = attempt_for(instance.status, target)
-    async with Renderer() as renderer:
-        for plan in attempt.remaining if attempt else ():
-            try:
-                await preview(renderer, instance, target, plan)
-            except RenderError as error:
-                raise KudoError(
-                    f'Plan "{plan}" of {target.blueprint} cannot be rendered with these values, '
-                    f"so nothing was changed.\n{error}"
-                ) from None

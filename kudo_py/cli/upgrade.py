@@ -6,10 +6,10 @@ import click
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.cli import changes, options
+from kudo_py.cli import changes, options, previewing
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.lookup import Lookup, in_cluster_option, lookup_options, package_argument
-from kudo_py.cli.publishing import publish, require_kubernetes
+from kudo_py.cli.publishing import check_publishable, publish, require_kubernetes
 from kudo_py.cli.rehearsal import rehearse
 from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import until_ready
@@ -24,6 +24,7 @@ from kudo_py.render import Renderer
 @lookup_options
 @in_cluster_option
 @options.parameter_options
+@previewing.dry_run_option
 @options.wait_options
 @options.cluster_options
 @options.asynchronous
@@ -33,6 +34,7 @@ async def upgrade(
     in_cluster: bool,
     name: str,
     given: Json,
+    dry_run: bool,
     wait: bool,
     wait_time: int | None,
     access: Access,
@@ -60,6 +62,10 @@ async def upgrade(
             wanted, target = changes.upgraded(current, old, new, given, last_completed)
             await rehearse(family, renderer, wanted, target, cluster)
             await require_kubernetes(cluster, family)
+            if dry_run:
+                await check_publishable(cluster, family, upgrading=current)
+                await previewing.show_change(cluster, wanted, target)
+                return
 
             await publish(cluster, family, upgrading=current)
             # The controller works from the stored OperatorVersion, whose digest may differ.

@@ -2,11 +2,15 @@
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
-from kudo_py.api.status import READY, RECONCILING, STALLED, Attempt, Run
-from kudo_py.engine.conditions import PLAN_FAILED
+from kudo_py.api.status import READY, RECONCILING, STALLED, Attempt, Cause, Run
+from kudo_py.engine.conditions import PLAN_FAILED, RECOVERY_EXHAUSTED, ROLLED_BACK
 from kudo_py.engine.runs import SUPERSEDED
 from kudo_py.engine.values import same
 from kudo_py.errors import KudoError
+
+SUSPENSION = "The Instance is suspended: no plan goes on until its spec.suspend is false."
+SEQUELS = (Cause.FAILURE, Cause.ROLLBACK)
+"""The causes of runs that only follow another's failure."""
 
 
 def is_observed(instance: Instance) -> bool:
@@ -44,13 +48,15 @@ def is_idle(first: Instance, instance: Instance | None) -> bool:
     """Whether the controller has nothing more to do."""
     if instance is None:
         raise KudoError(f'Instance "{first.metadata.name}" was deleted.')
-    return is_observed(instance) and not instance.status.condition(RECONCILING)
+    status = instance.status
+    is_due = _is_held_by_suspension(instance) and not status.condition(STALLED)
+    return is_observed(instance) and not (status.condition(RECONCILING) or is_due)
 
 
 def require_success(instance: Instance) -> None:
     """Of the latest run. One that was requested can fail without stalling the Instance."""
     _fail_if_stalled(instance)
-    run = instance.status.run
+    run = next((run for run in instance.status.runs if run.cause not in SEQUELS), None)
     if run and run.status is State.FATAL_ERROR and run.reason != SUPERSEDED:
         raise KudoError(f'Plan "{run.plan}" failed: {run.message}')
 
@@ -88,7 +94,24 @@ def holdup(instance: Instance) -> str:
 def holdup_beside_plans(instance: Instance) -> str:
     """Unless a plan's steps or an error will say it."""
     status = instance.status
+    if _is_held_by_suspension(instance):
+        return SUSPENSION
     return "" if status.active_run or status.condition(STALLED) else holdup(instance)
+
+
+def require_moving_queue(instance: Instance) -> None:
+    """After a failure, requests still run; and with a faulty spec, at the installed revision."""
+    status, stalled = instance.status, instance.status.condition(STALLED)
+    if stalled and stalled.reason not in (PLAN_FAILED, ROLLED_BACK, RECOVERY_EXHAUSTED):
+        run = status.active_run
+        if run.cause.lifecycle if run else status.completed is None:
+            raise KudoError(f"The run cannot go on until this is fixed: {stalled.message}")
+
+
+def _is_held_by_suspension(instance: Instance) -> bool:
+    status = instance.status
+    has_work = status.active_run or (status.attempted and not status.attempted.failure)
+    return instance.spec.suspend and not instance.deleting and bool(has_work)
 
 
 def _fail_if_stalled(instance: Instance) -> None:

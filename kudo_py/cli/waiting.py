@@ -21,8 +21,8 @@ from kudo_py.kube import ApiError, Kind, Listed, follow
 Verdict = Callable[[Instance, Instance | None], bool]
 """Takes the Instance as it was when the wait began, and as it is now, if it still exists."""
 
-_PATIENCE_SECONDS = 10
-_NO_CONTROLLER = (
+PATIENCE_SECONDS = 10
+NO_CONTROLLER = (
     "No controller has taken up the Instance. Is one running? Start it with `kudo controller`."
 )
 
@@ -46,8 +46,8 @@ class Wait:
     ) -> Instance:
         """Returns the last state that was seen. Only one that `is_current` explains the wait."""
         latest = first
-        self.holdup = verdicts.holdup(first) if is_current(first) else _NO_CONTROLLER
-        hint = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, warn, _NO_CONTROLLER)
+        self.holdup = verdicts.holdup(first) if is_current(first) else NO_CONTROLLER
+        hint = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, warn, NO_CONTROLLER)
         states = self.states(Kind.of(Instance), first.metadata.name, first.metadata.uid)
         try:
             async with aclosing(states):

@@ -11,7 +11,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import DRIFTED, READY, InstanceStatus
+from kudo_py.api.status import DRIFTED, READY, InstanceStatus, Revision
 from kudo_py.controller import anchor, inventory, plan_run_upkeep
 from kudo_py.controller.access import Access
 from kudo_py.controller.clock import now
@@ -21,13 +21,13 @@ from kudo_py.controller.writer import Writer
 from kudo_py.engine import directives, runs
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import Findings, Note, summarise
-from kudo_py.engine.conversion import converted
 from kudo_py.engine.deletion import needs_finalizer
 from kudo_py.engine.events import Event, events_between
 from kudo_py.engine.outcome import Retry
 from kudo_py.engine.redaction import Redactor
 from kudo_py.engine.target import Obstacle, Target
 from kudo_py.render import Manifest
+from kudo_py.tasks.converting import in_served_version
 from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
 from kudo_py.tasks.scope import Inventory
 
@@ -128,6 +128,9 @@ class Journal:
             adapt=partial(self._adapted, announce=announce),
         )
 
+    async def target_of(self, revision: Revision) -> Target | None:
+        return await self.world.snapshots.target_of(revision, self.key)
+
     async def engage(self, target: Target) -> None:
         self.status = runs.engage(self.status, target)
         if runs.must_record_first(self.status, self.writer.stored) or self._finalizer_is_wrong():
@@ -164,19 +167,10 @@ class Journal:
         for merge in manifest.merges if announce else ():
             subject = f'{ref_of(manifest.body)} (template "{manifest.template}")'
             self.warn("DuplicateEntry", f"{subject}: {merge}")
-        return await self._in_served_version(manifest, announce=announce)
-
-    async def _in_served_version(self, manifest: Manifest, *, announce: bool) -> Manifest:
-        body, ref = converted(manifest.body), ref_of(manifest.body)
-        if body is None or await self.cluster.kind_of(ref):
-            return manifest
-        if announce:
-            self.warn(
-                "ApiVersionConverted",
-                f'{ref} (template "{manifest.template}"): the cluster no longer serves '
-                f"{ref.api_version}, so it is converted to {body['apiVersion']}.",
-            )
-        return Manifest(manifest.template, body)
+        served, remark = await in_served_version(manifest, self.cluster.kind_of)
+        if announce and remark:
+            self.warn("ApiVersionConverted", remark)
+        return served
 
     async def _unhealthy(self) -> list[str]:
         if self.obstacle or self.status.attempted or self._as_read.deleting:

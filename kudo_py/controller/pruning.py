@@ -8,28 +8,20 @@ from kudo_py.engine.target import Target
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
 from kudo_py.tasks import faults
-from kudo_py.tasks.leftovers import PlanError, rendered_by_lifecycle
+from kudo_py.tasks.leftovers import PlanError, is_spared, leftovers
 
 
 async def mark_leftovers(journal: Journal, target: Target, run: Run) -> None:
     """As a spec completes. `Ready` then no longer needs them, whether or not they are pruned."""
-    candidates = [
-        entry
-        for entry in journal.inventory.values()
-        if entry.run != run.number and not (entry.requested or entry.deleted)
-    ]
-    if not candidates:
-        return
     try:
-        wanted = await rendered_by_lifecycle(journal.rendering, journal.instance, target)
+        entries = await leftovers(journal.rendering, journal.instance, target, run)
     except (RenderError, PlanError) as error:
         if target.blueprint.prunes:
             journal.warn("PruneSkipped", f"Nothing is pruned, since a plan has a fault. {error}")
         return
-    for entry in candidates:
-        if entry.key not in wanted:
-            doomed = target.blueprint.prunes and not entry.keep
-            journal.note(entry.but(optional=True, obsolete=doomed))
+    for entry in entries:
+        doomed = target.blueprint.prunes and not entry.keep
+        journal.note(entry.but(optional=True, obsolete=doomed))
 
 
 async def prune(journal: Journal) -> Outcome:
@@ -41,8 +33,7 @@ async def prune(journal: Journal) -> Outcome:
     found = await journal.survey(filter(is_doomed, journal.inventory.values()))
     outcomes: list[Outcome] = []
     for entry, kind, seen in reversed(found.present):
-        is_at_work = entry.one_off and not seen.finished
-        if entry.keep or seen.claim.keep or is_at_work or seen.held_by is not None:
+        if is_spared(entry, seen):
             continue
         await journal.secure()
         try:

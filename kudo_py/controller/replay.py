@@ -1,19 +1,21 @@
 """Rendering an object again, exactly as the run that last applied it did."""
 
+from typing import Protocol
+
 from kudo_py.api.inventory import InventoryEntry, Origin
-from kudo_py.api.status import Run
-from kudo_py.controller.journal import Journal
+from kudo_py.api.status import InstanceStatus, Revision, Run
 from kudo_py.engine import children, origins
 from kudo_py.engine.dependencies import content_hash, is_hashed, with_mounts_hash
 from kudo_py.engine.outcome import Failed, Outcome
 from kudo_py.engine.progress import Position
+from kudo_py.engine.target import Target
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
 from kudo_py.tasks import faults
 from kudo_py.tasks.placing import Placement, owner_for, place
 from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
-from kudo_py.tasks.scope import Site
+from kudo_py.tasks.scope import Cluster, Journal, Site
 from kudo_py.tasks.table import KINDS
 
 CANNOT_REPLAY = "CannotRenderAgain"
@@ -23,8 +25,22 @@ class ReplayError(KudoError):
     """Its text says why an object cannot be rendered again."""
 
 
+class Chronicle(Journal, Protocol):
+    """A journal that can look back: the controller's, or a preview's."""
+
+    @property
+    def cluster(self) -> Cluster: ...
+
+    @property
+    def status(self) -> InstanceStatus: ...
+
+    async def target_of(self, revision: Revision) -> Target | None: ...
+
+    def rendering(self, target: Target, plan: str, occasion: Occasion) -> Rendering: ...
+
+
 class Replay:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Chronicle) -> None:
         self._journal = journal
         self._renderings: dict[int, tuple[Run, Rendering]] = {}
 
@@ -75,7 +91,7 @@ class Replay:
             previous = origins.revision_of(status, run.previous) if run else None
             if run is None or revision is None or (run.previous and previous is None):
                 raise ReplayError("the parameters that it was rendered with are no longer kept.")
-            target = await journal.world.snapshots.target_of(revision, journal.key)
+            target = await journal.target_of(revision)
             if target is None:
                 raise ReplayError("its OperatorVersion has changed, and no snapshot is left.")
             occasion = Occasion(run.number, run.uid, run.inputs, previous)

@@ -16,6 +16,7 @@ from kudo_py.controller.stores import INSTANCES, Blueprints, Instances, refresh
 from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.watches import Watch
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.snapshot import PREFIX, blueprint_in
 from kudo_py.engine.target import Target
 from kudo_py.engine.tenancy import Tenancy
 from kudo_py.errors import KudoError
@@ -27,7 +28,6 @@ log = logging.getLogger(__name__)
 Address = tuple[str, str]
 """A namespace, and the digest of a spec."""
 
-_PREFIX = "kudo-snapshot-"
 _REMEMBERED = 64
 _SWEEP_EVERY = timedelta(minutes=10)
 _TICK_SECONDS = 1
@@ -90,7 +90,7 @@ class Snapshots(Watch):
 
     def on_change(self, change: Change) -> None:
         metadata = change.body["metadata"]
-        address = metadata["namespace"], metadata["name"].removeprefix(_PREFIX)
+        address = metadata["namespace"], metadata["name"].removeprefix(PREFIX)
         if not change.deleted:
             self._uids[address] = metadata["uid"]
         elif self._uids.get(address) == metadata["uid"]:
@@ -103,7 +103,7 @@ class Snapshots(Watch):
         self._uids.clear()
 
     async def _create(self, address: Address, spec: Json) -> None:
-        metadata = {"name": _PREFIX + address[1], "labels": {marks.SNAPSHOT: "true"}}
+        metadata = {"name": PREFIX + address[1], "labels": {marks.SNAPSHOT: "true"}}
         manifest = {"metadata": metadata, "revision": 0, "data": {"spec": spec}}
         try:
             created = await self._client.create(self.kind.path(address[0]), manifest)
@@ -120,10 +120,8 @@ class Snapshots(Watch):
         key = address, revision.operator_version
         await self.synced()
         if key not in self._read and address in self._uids:
-            data = (await self._client.find(self._path(address)) or {}).get("data") or {}
-            metadata = {"namespace": revision.namespace, "name": revision.operator_version}
-            copy = Blueprint({"metadata": metadata, "spec": data.get("spec", {})})
-            if copy.content == revision.content:
+            snapshot = await self._client.find(self._path(address))
+            if copy := blueprint_in(snapshot, revision):
                 self._read = dict(list(self._read.items())[-_REMEMBERED:]) | {key: copy}
         return self._read.get(key)
 
@@ -144,7 +142,7 @@ class Snapshots(Watch):
         return unused
 
     def _path(self, address: Address) -> str:
-        return self.kind.path(address[0], _PREFIX + address[1])
+        return self.kind.path(address[0], PREFIX + address[1])
 
 
 def _needed_by(status: InstanceStatus) -> set[Address]:

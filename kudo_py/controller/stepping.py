@@ -17,9 +17,9 @@ from kudo_py.engine.progress import Position
 from kudo_py.engine.steps import Turn
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
-from kudo_py.render import Manifest, RenderError
+from kudo_py.render import RenderError
 from kudo_py.tasks import faults
-from kudo_py.tasks.preview import applied_at
+from kudo_py.tasks.preview import applied_beside
 from kudo_py.tasks.rendering import Rendering, StepRendering
 from kudo_py.tasks.scope import Scope
 from kudo_py.tasks.table import KINDS
@@ -160,7 +160,7 @@ class StepDriver:
             run=self._run,
             progress=resumed,
             step=self._rendering_of(turn),
-            render_nearby=self._render_nearby,
+            render_nearby=partial(applied_beside, self._rendering, self._position),
             on_progress=partial(self._record, turn, index),
         )
         outcome = await _attempt(task, scope)
@@ -174,15 +174,6 @@ class StepDriver:
 
     def _rendering_of(self, turn: Turn) -> StepRendering:
         return self._rendering.at(self._position, steps.item_of(self._step, turn))
-
-    async def _render_nearby(self) -> list[Manifest]:
-        manifests = []
-        for other in progress.alongside(self._blueprint, self._run.plan, self._position):
-            try:
-                manifests += await applied_at(self._rendering, [other])
-            except RenderError:  # That step will report it.
-                continue
-        return manifests
 
     def _against_the_clock(self, outcome: Outcome) -> Outcome:
         if times.has_passed(self._step.deadline, now()):

@@ -101,7 +101,7 @@ def _start_next(instance: Instance, situation: Situation, now: datetime) -> Inst
         if request is None or not _serves(request, attempt, status):
             return runs.start(instance, desired, Order(attempt.remaining[0], attempt.cause), now)
         request, target = replace(request, cause=attempt.cause), desired
-    elif request is None or (target := _target_for_request(status, situation)) is None:
+    elif request is None or (target := target_for_request(status, situation)) is None:
         return status
 
     if plan_run is None:
@@ -120,7 +120,7 @@ def _serves(request: Order, attempt: Attempt, status: InstanceStatus) -> bool:
     return attempt.reopened
 
 
-def _target_for_request(status: InstanceStatus, situation: Situation) -> Target | None:
+def target_for_request(status: InstanceStatus, situation: Situation) -> Target | None:
     """What is in the cluster. A typo in the spec must not stop the backups."""
     desired = situation.desired
     if isinstance(desired, Obstacle):

@@ -6,8 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from kudo_py.api.instance import Instance
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.status import Run
 from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.drift import ObjectKey
+from kudo_py.engine.observed import Observed
 from kudo_py.engine.progress import steps_of
 from kudo_py.engine.target import Target
 from kudo_py.errors import KudoError
@@ -22,6 +25,27 @@ _OF_THE_MOMENT = re.compile(r"(?<![\w.])(previous|outputs|inputs|run)\b")
 
 class PlanError(KudoError):
     pass
+
+
+async def leftovers(
+    rendering: Callable[[Target, str, Occasion], Rendering],
+    instance: Instance,
+    target: Target,
+    run: Run,
+) -> list[InventoryEntry]:
+    """As the last run of a spec completes."""
+    candidates = [
+        entry
+        for entry in instance.status.inventory
+        if entry.run != run.number and not (entry.requested or entry.deleted)
+    ]
+    wanted = await rendered_by_lifecycle(rendering, instance, target) if candidates else set()
+    return [entry for entry in candidates if entry.key not in wanted]
+
+
+def is_spared(entry: InventoryEntry, seen: Observed) -> bool:
+    is_at_work = entry.one_off and not seen.finished
+    return entry.keep or seen.claim.keep or is_at_work or seen.held_by is not None
 
 
 async def rendered_by_lifecycle(

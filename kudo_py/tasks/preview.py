@@ -1,17 +1,18 @@
 """What a plan would apply, worked out without a cluster."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.limits import MOST_OBJECTS, TOO_MANY_OBJECTS
-from kudo_py.engine.progress import Position, steps_of
+from kudo_py.engine.progress import Position, alongside, steps_of
 from kudo_py.engine.scopes import cluster_scoped_kinds
 from kudo_py.engine.stamping import placed
 from kudo_py.engine.target import Target
 from kudo_py.errors import KudoError, suggest
-from kudo_py.render import Manifest, Renderer
+from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.tasks import toggle
 from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS, check_task
@@ -52,6 +53,15 @@ async def applied_at(rendering: Rendering, positions: Iterable[Position]) -> lis
         for turn in await rendering.turns(position):
             if await turn.is_wanted():
                 manifests += await applied_in(turn)
+    return manifests
+
+
+async def applied_beside(rendering: Rendering, position: Position) -> list[Manifest]:
+    """By a step, and by those that may run at the same time."""
+    manifests = []
+    for other in alongside(rendering.target.blueprint, rendering.plan, position):
+        with suppress(RenderError):  # That step will report it.
+            manifests += await applied_at(rendering, [other])
     return manifests
 
 

@@ -76,9 +76,13 @@ def test_what_is_installed_and_what_ran_can_be_read(kudo, space, package):
         "        └── Phase main (serial strategy) [NOT ACTIVE]",
         "            └── Step config [NOT ACTIVE]",
     ]
-    assert kudo(f"plan history --instance {name}") == [
+    *plans, headings, row = kudo(f"plan history --instance {name}")
+    assert headings.split()[:4] == ["RUN", "PLAN", "CAUSE", "RESULT"]
+    assert row.split()[:5] == ["1", "deploy", "Install", "COMPLETE", run.started_at]
+    assert plans == [
         f"deploy (last finished run at {run.finished_at} (COMPLETE))",
         "relabel (NEVER_RUN)",
+        "",
     ]
     status = json.loads("".join(kudo(f"plan status --instance {name} -o json")))
     assert status == space.get("Instance", name)["status"]

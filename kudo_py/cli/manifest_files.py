@@ -1,0 +1,122 @@
+"""Instances and OperatorVersions from files, as they would be once applied."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from kudo_py import kyaml
+from kudo_py.api.base import API_VERSION, Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.cli.cluster import Cluster
+from kudo_py.cli.text import warn
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.stamping import dig
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError, Kind
+from kudo_py.packages.folder import read_text
+
+_KINDS = {each.KIND: Kind.of(each) for each in (OperatorVersion, Instance)}
+_SUFFIXES = (".yaml", ".yml", ".json")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_DRY_RUN = {"dryRun": "All", "fieldValidation": "Strict"}
+
+
+async def applied_from(
+    cluster: Cluster, paths: Iterable[Path]
+) -> list[tuple[Instance, Blueprint | None]]:
+    """The Instances in the files, and those that use an OperatorVersion in them."""
+    bodies = [body for path in paths for body in _read(path)]
+    if not bodies:
+        raise KudoError(f"The files hold no Instance or OperatorVersion of {API_VERSION}.")
+    blueprints, instances = {}, {}
+    for body in bodies:
+        body["metadata"].setdefault("namespace", cluster.namespace)
+        key = body["metadata"]["namespace"], body["metadata"]["name"]
+        if body["kind"] == OperatorVersion.KIND:
+            blueprints[key] = Blueprint(await _as_stored(cluster, body))
+        else:
+            instances[key] = Instance.model_validate(await _as_stored(cluster, body))
+    for user in await _instances_near(cluster, {namespace for namespace, _ in blueprints}):
+        if user.operator_version_key in blueprints and not user.deleting:
+            instances.setdefault((user.metadata.namespace, user.metadata.name), user)
+    return [
+        (each, blueprints.get(each.operator_version_key) or await cluster.find_blueprint(each))
+        for each in instances.values()
+    ]
+
+
+def _read(path: Path) -> Iterator[Json]:
+    if str(path) == "-":
+        text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
+    elif path.is_dir():
+        for file in sorted(path.iterdir()):
+            yield from _read(file) if file.suffix.lower() in _SUFFIXES else ()
+        return
+    else:
+        text = read_text(path)
+    for document in kyaml.load_all(text, source=str(path)):
+        is_list = dig(document, ("kind",)) == "List"
+        for body in document.get("items") or () if is_list else [document]:
+            if dig(body, ("apiVersion",)) == API_VERSION and str(body.get("kind")) in _KINDS:
+                if not isinstance(dig(body, ("metadata", "name")), str):
+                    raise KudoError(f"{path}: an {body['kind']} has no metadata.name. Give it one.")
+                yield body
+
+
+async def _as_stored(cluster: Cluster, body: Json) -> Json:
+    """By a server-side apply in the name of whoever applied it last, so that a field which has
+    left the file goes, and one that someone else set stays."""
+    path = _KINDS[body["kind"]].path(body["metadata"]["namespace"], body["metadata"]["name"])
+    live = await cluster.client.find(path)
+    if last := _applied_client_side(live):
+        patch = _with_removals(body, last)
+        return await cluster.client.request(
+            "PATCH", path, patch, query=_DRY_RUN, content_type="application/merge-patch+json"
+        )
+    return await cluster.client.request(
+        "PATCH",
+        path,
+        body,
+        query=_DRY_RUN | {"force": "true", "fieldManager": _applier(live) or cluster.client.agent},
+        content_type="application/apply-patch+yaml",
+    )
+
+
+def _applier(live: Json | None) -> str:
+    appliers = [
+        (entry.get("time", ""), str(entry["manager"]))
+        for entry in dig(live, ("metadata", "managedFields")) or ()
+        if entry["operation"] == "Apply" and "f:spec" in entry.get("fieldsV1", {})
+    ]
+    return max(appliers)[1] if appliers else ""
+
+
+def _applied_client_side(live: Json | None) -> Any:
+    """What plain `kubectl apply` last sent, if that is how the object is kept."""
+    text = None if _applier(live) else dig(live, ("metadata", "annotations", _LAST_APPLIED))
+    return kyaml.load(text, source=_LAST_APPLIED) if text else None
+
+
+def _with_removals(wanted: Any, last: Any) -> Any:
+    """The merge patch that kubectl would send."""
+    if not (isinstance(wanted, dict) and isinstance(last, dict)):
+        return wanted
+    kept = {key: _with_removals(value, last.get(key)) for key, value in wanted.items()}
+    return dict.fromkeys(last) | kept
+
+
+async def _instances_near(cluster: Cluster, namespaces: set[str]) -> list[Instance]:
+    """All of them, since an OperatorVersion can be used from any namespace."""
+    if not namespaces:
+        return []
+    kind = Kind.of(Instance)
+    try:
+        listings = [await cluster.client.get(kind.path())]
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        warn("You may not list the Instances of other namespaces, so they are left out.")
+        listings = [await cluster.client.get(kind.path(each)) for each in sorted(namespaces)]
+    return [Instance.model_validate(body) for each in listings for body in each["items"]]

@@ -1,0 +1,93 @@
+"""`kudo plan graph`."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from kudo_py.api.operator_version import Step
+from kudo_py.cli import options
+from kudo_py.cli.cluster import Access
+from kudo_py.cli.lookup import Lookup, lookup_options, optional_package_argument
+from kudo_py.engine.blueprint import DEPLOY, Blueprint
+from kudo_py.errors import KudoError, suggest
+
+# A colon is plain only before a space, since `fa:name` is an icon.
+_NOT_PLAIN = r"[^A-Za-z0-9 .,:-]|:(?! )|^[-\d]"
+
+
+@click.command()
+@optional_package_argument
+@options.name_option("--instance", "name", help="In place of PACKAGE: the Instance's name.")
+@options.name_option("--name", "plan", default=DEPLOY, show_default=True, help="The plan's name.")
+@lookup_options
+@options.cluster_options
+@options.asynchronous
+async def graph(
+    reference: str | None, name: str | None, plan: str, lookup: Lookup, access: Access
+) -> None:
+    """Print a plan as a Mermaid flowchart. For a PACKAGE it needs no cluster.
+
+    \b
+    Examples:
+      kudo plan graph --instance db --name backup
+      kudo plan graph ./my-operator
+    """
+    if name and not reference:
+        async with access.connect() as cluster:
+            blueprint = await cluster.blueprint(await cluster.instance(name))
+    elif reference and not name:
+        blueprint = (await lookup.find(reference)).blueprint("")
+    else:
+        raise click.UsageError("Give either a PACKAGE or --instance.")
+    if plan not in blueprint.plans:
+        raise KudoError(f'{blueprint} has no plan "{plan}". {suggest(plan, blueprint.plans)}')
+    click.echo("\n  ".join(("flowchart TD", *flowchart(blueprint, plan))))
+
+
+def flowchart(blueprint: Blueprint, name: str) -> Iterator[str]:
+    """An arrow means "waits for"."""
+    plan = blueprint.plans[name]
+    yield f"plan([{_label(name, *_settings(timeout=plan.timeout))}])"
+    before = "plan"
+    for index, phase in enumerate(plan.phases or ()):
+        box = f"phase{index}"
+        yield f"subgraph {box} [{_label(phase.name)}]"
+        for position, step in enumerate(phase.steps):
+            yield f"  {box}step{position}[{_label(*_lines_of(blueprint, step))}]"
+            if position and blueprint.is_serial(phase.strategy):
+                yield f"  {box}step{position - 1} --> {box}step{position}"
+        yield "end"
+        yield f"{before} --> {box}"
+        before = box if blueprint.is_serial(plan.strategy) else before
+    if plan.on_failure:
+        yield f"plan -. on failure .-> failure([{_label(plan.on_failure)}])"
+
+
+def _lines_of(blueprint: Blueprint, step: Step) -> Iterator[str]:
+    yield step.name
+    for name in step.tasks:
+        yield f"{blueprint.tasks[name].kind}: {name}" if name in blueprint.tasks else name
+    yield from _settings(
+        when=step.when, forEach=step.for_each, timeout=step.timeout, retries=step.retries or None
+    )
+    if step.approval:
+        yield "needs approval"
+
+
+def _settings(**values: Any) -> Iterator[str]:
+    for key, value in values.items():
+        if value not in (None, ""):
+            yield f"{key}: {value if isinstance(value, str) else json.dumps(value)}"
+
+
+def _label(*lines: str) -> str:
+    """Mermaid reads HTML, Markdown and directives even inside quotes, but not in entity codes."""
+    coded = (re.sub(_NOT_PLAIN, _entity, line) for line in lines)
+    return f'"{"<br>".join(coded) or " "}"'
+
+
+def _entity(found: re.Match[str]) -> str:
+    return f"#{ord(found[0])};"

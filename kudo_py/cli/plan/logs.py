@@ -1,0 +1,125 @@
+"""`kudo plan logs`."""
+
+from collections import defaultdict
+
+import click
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.progress import State
+from kudo_py.cli import options
+from kudo_py.cli.cluster import Access, Cluster
+from kudo_py.cli.plan.records import Record, named, records_of, run_option
+from kudo_py.cli.text import say
+from kudo_py.engine.health import runs_once
+from kudo_py.engine.stamping import dig
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError, Kind
+from kudo_py.kube.kinds import POD
+
+_JOB = Kind("batch/v1", "Job", "jobs")
+_GONE = "Logs go with their Job or Pod, when a later run replaces it or it is deleted."
+
+StepName = tuple[str, str]
+
+
+@click.command()
+@options.instance_option
+@run_option("the latest")
+@click.option(
+    "--tail",
+    type=click.IntRange(min=0),
+    default=1000,
+    show_default=True,
+    metavar="LINES",
+    help="How much of the end of each container's log to show. 0 is all of it.",
+)
+@options.cluster_options
+@options.asynchronous
+async def logs(name: str, which: str | None, tail: int, access: Access) -> None:
+    """Show what a run's Jobs, one-off Pods and commands wrote, step by step."""
+    async with access.connect() as cluster:
+        instance = await cluster.instance(name)
+        record = _chosen(instance, await records_of(cluster, instance), which)
+        pods = await _labelled(cluster, POD, name)
+        one_offs = _by_step([*await _labelled(cluster, _JOB, name), *pods], record)
+        steps = {
+            (phase.name, step.name): step
+            for phase in record.phases(instance)
+            for step in phase.steps
+        }
+        say(f"Logs of {record}:")
+        if not steps:
+            say("Its steps are no longer recorded, so what its commands wrote is gone.")
+        is_silent = True
+        for key in dict.fromkeys((*steps, *one_offs)):
+            step = steps.get(key)
+            if step and step.status is State.PENDING:
+                continue
+            say(f"Step {'/'.join(key)}" + (f" [{step.status}]" if step else ""))
+            _show(step.log if step else "", "  ")
+            for body in one_offs.get(key, ()):
+                await _show_one_off(cluster, body, pods, tail)
+            is_silent = is_silent and not (key in one_offs or (step and step.log))
+    present = {(body["kind"], _name(body)) for bodies in one_offs.values() for body in bodies}
+    for entry in instance.status.inventory:
+        if entry.one_off and entry.run == record.number and (entry.kind, entry.name) not in present:
+            say(f"{entry} is gone, with its logs.")
+    if is_silent:
+        say(f"It wrote no logs, or they are gone. {_GONE}")
+
+
+def _chosen(instance: Instance, records: list[Record], which: str | None) -> Record:
+    started = [each for each in records if each.number]
+    if not (which or started):
+        raise KudoError(f'Instance "{instance.metadata.name}" has not run a plan yet.')
+    record = named(records, which, instance) if which else started[-1]
+    if not record.number:
+        raise KudoError(f"There are no logs: {record} has not started.")
+    return record
+
+
+async def _labelled(cluster: Cluster, kind: Kind, instance: str) -> list[Json]:
+    query = {"labelSelector": f"{marks.INSTANCE}={instance}"}
+    items = (await cluster.client.get(kind.path(cluster.namespace), query))["items"]
+    items.sort(key=lambda body: (body["metadata"]["creationTimestamp"], _name(body)))
+    return [body | {"apiVersion": kind.api_version, "kind": kind.name} for body in items]
+
+
+def _by_step(bodies: list[Json], record: Record) -> dict[StepName, list[Json]]:
+    found = defaultdict(list)
+    for body in bodies:
+        notes = body["metadata"].get("annotations", {})
+        if notes.get(marks.RUN) == record.uid and runs_once(body):
+            found[notes.get(marks.PHASE, ""), notes.get(marks.STEP, "")].append(body)
+    return dict(found)
+
+
+async def _show_one_off(cluster: Cluster, body: Json, pods: list[Json], tail: int) -> None:
+    uid = body["metadata"]["uid"]
+    own = [pod for pod in pods if pod is body or uid in _owners(pod)]
+    if not own:
+        say(f"  Job {_name(body)} has no pods: they are gone with their logs, or yet to be made.")
+    for pod in own:
+        path = POD.path(cluster.namespace, _name(pod), "log")
+        for container in (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]):
+            say(f"  Pod {_name(pod)}, container {container['name']}:")
+            query = {"container": container["name"]} | ({"tailLines": str(tail)} if tail else {})
+            try:
+                _show((await cluster.client.read(path, query)).decode(errors="replace"), "    ")
+            except ApiError as error:
+                say(f"    (Its log cannot be read: {error})")
+
+
+def _owners(pod: Json) -> list[str]:
+    return [each["uid"] for each in dig(pod, ("metadata", "ownerReferences")) or ()]
+
+
+def _show(text: str, indent: str) -> None:
+    for line in text.splitlines():
+        say(indent + line.expandtabs())
+
+
+def _name(body: Json) -> str:
+    return str(body["metadata"]["name"])

@@ -1,0 +1,116 @@
+"""`kudo plan cancel` and `kudo plan approve`."""
+
+import click
+
+from kudo_py.api import marks
+from kudo_py.api.instance import Instance
+from kudo_py.cli import options
+from kudo_py.cli.cluster import Access, Cluster
+from kudo_py.cli.plan.records import Record, named, records_of, run_option
+from kudo_py.cli.requests import target_of_request
+from kudo_py.cli.text import say
+from kudo_py.engine import directives, progress
+from kudo_py.errors import KudoError, listing, suggest
+
+
+@click.command()
+@options.instance_option
+@run_option("the one under way")
+@options.cluster_options
+@options.asynchronous
+async def cancel(name: str, which: str | None, access: Access) -> None:
+    """End a run, or keep a queued PlanRun from starting.
+
+    What it has applied stays. Cancelling an install, update or upgrade leaves the Instance
+    Stalled, until `kudo plan retry` or a new spec.
+    """
+    async with access.connect() as cluster:
+        instance = await cluster.instance(name)
+        record = await _unended(cluster, instance, which)
+        if record.plan_run:
+            await cluster.set_fields(record.plan_run, {"/spec/cancel": True})
+        else:
+            await _annotate(cluster, instance, marks.CANCEL, record.uid)
+    say(f"Cancelled {record}")
+
+
+@click.command()
+@options.instance_option
+@run_option("the one under way")
+@click.option(
+    "--step",
+    "steps",
+    multiple=True,
+    metavar="NAME",
+    help="A step to approve, even before it is reached. Repeatable. By default, those that wait.",
+)
+@options.cluster_options
+@options.asynchronous
+async def approve(name: str, which: str | None, steps: tuple[str, ...], access: Access) -> None:
+    """Let a step that asks for approval go ahead, in this run alone."""
+    async with access.connect() as cluster:
+        instance = await cluster.instance(name)
+        record = await _unended(cluster, instance, which)
+        waiting = progress.awaiting_approval(record.phases(instance))
+        if not (steps or waiting) or set(steps) - set(waiting):
+            _require_gated(record, steps, await _gated_steps(cluster, instance, record))
+        chosen = set(steps or waiting)
+        if plan_run := record.plan_run:
+            spec, uid = plan_run.spec, instance.metadata.uid
+            approved = sorted(chosen.union(spec.approved if spec.instance_uid == uid else ()))
+            await cluster.set_fields(
+                plan_run, {"/spec/approved": approved, "/spec/instanceUID": uid}
+            )
+        elif run := record.run:
+            value = directives.approval(run, chosen | directives.approved_steps(instance, run, ()))
+            await _annotate(cluster, instance, marks.APPROVE, value)
+    for step in sorted(chosen):
+        say(f'Approved step "{step}" in {record}')
+
+
+async def _unended(cluster: Cluster, instance: Instance, which: str | None) -> Record:
+    records = await records_of(cluster, instance)
+    if which:
+        record = named(records, which, instance)
+        if record.has_ended:
+            raise KudoError(f"It is too late: {record} has ended.")
+        return record
+    if record_under_way := next(
+        (each for each in records if each.run and not each.has_ended), None
+    ):
+        return record_under_way
+    queued = [
+        each.plan_run.metadata.name for each in records if each.plan_run and not each.has_ended
+    ]
+    hint = f" Name a queued one with --run: {listing(queued)}." if queued else ""
+    raise KudoError(f'Instance "{instance.metadata.name}" has no run under way.{hint}')
+
+
+async def _gated_steps(cluster: Cluster, instance: Instance, record: Record) -> list[str]:
+    if record.run is None:
+        blueprint = (await target_of_request(cluster, instance, record.plan)).blueprint
+    else:
+        pinned = await cluster.blueprint_of(record.run.revision) if record.run.revision else None
+        blueprint = pinned or await cluster.blueprint(instance)
+    plan = blueprint.plans.get(record.plan)
+    return [step.name for _, _, step in progress.steps_of(plan) if step.approval] if plan else []
+
+
+def _require_gated(record: Record, steps: tuple[str, ...], gated: list[str]) -> None:
+    if not gated:
+        raise KudoError(f"No step of {record} asks for approval.")
+    if not steps:
+        raise KudoError(
+            f"No step of {record} waits for approval now. To approve one ahead, name it with "
+            f"--step: {listing(gated)}."
+        )
+    for step in steps:
+        if step not in gated:
+            raise KudoError(
+                f'No step "{step}" of {record} asks for approval. {suggest(step, gated)}'
+            )
+
+
+async def _annotate(cluster: Cluster, instance: Instance, key: str, value: str) -> None:
+    change = {"metadata": {"uid": instance.metadata.uid, "annotations": {key: value}}}
+    await cluster.client.merge(cluster.path(Instance, instance.metadata.name), change)

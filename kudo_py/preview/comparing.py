@@ -1,0 +1,87 @@
+"""Two states of an object as a unified diff, with no noise and no secret."""
+
+import difflib
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from kudo_py import kyaml
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.engine.health import group_kind
+from kudo_py.engine.values import same
+
+Path = tuple[str, ...]
+"""Leads to a field. A list's item goes by its `name`, and those that have none by `*`."""
+
+HIDDEN, HIDDEN_AND_CHANGED = "(hidden)", "(hidden, changed)"
+_SECRET_DATA = (("data",), ("stringData",))
+_SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields")
+_NOISE = (
+    marks.PLAN,
+    marks.PHASE,
+    marks.STEP,
+    marks.RUN,
+    marks.LAST_APPLIED,
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "deployment.kubernetes.io/revision",
+    "deprecated.daemonset.template.generation",
+)
+
+
+def essence(body: Json) -> Json:
+    """Without what differs from one run, or one moment, to the next."""
+    metadata = {key: value for key, value in body["metadata"].items() if key not in _SERVER_SET}
+    notes, owners = metadata.pop("annotations", {}), metadata.pop("ownerReferences", ())
+    if notes := {key: value for key, value in notes.items() if key not in _NOISE}:
+        metadata["annotations"] = notes
+    if owners := [each for each in owners if each["kind"] != Instance.KIND]:
+        metadata["ownerReferences"] = owners
+    return {key: value for key, value in body.items() if key != "status"} | {"metadata": metadata}
+
+
+def unified(before: Json | None, after: Json, secret: Collection[Path]) -> Iterator[str]:
+    old, new = essence(before) if before else None, essence(after)
+    if group_kind(after) == ("", "Secret"):
+        keys = (
+            (*at, key)
+            for at in _SECRET_DATA
+            for body in (old or {}, new)
+            for key in body.get(at[0], ())
+        )
+        secret = {*keys, *secret}
+    old_text = kyaml.dump(_masked(old, old, secret)) if old else ""
+    new_text = kyaml.dump(_masked(new, old or new, secret))
+    lines = difflib.unified_diff(old_text.splitlines(), new_text.splitlines(), lineterm="")
+    return (line for index, line in enumerate(lines) if index > 1)  # Past the two file names.
+
+
+def differing(one: Any, other: Any, path: Path = ()) -> Iterator[Path]:
+    """Where two values differ."""
+    if isinstance(one, dict | list) and type(one) is type(other):
+        ours, theirs = _parts(one), _parts(other)
+        if [key for key, _ in ours] == [key for key, _ in theirs]:
+            for (key, part), (_, counterpart) in zip(ours, theirs, strict=True):
+                yield from differing(part, counterpart, (*path, key))
+            return
+    if not same(one, other):
+        yield path
+
+
+def _parts(value: Json | list[Any]) -> list[tuple[str, Any]]:
+    if isinstance(value, dict):
+        return list(value.items())
+    return [(str(each.get("name", "*")) if isinstance(each, dict) else "*", each) for each in value]
+
+
+def _masked(value: Any, earlier: Any, secret: Collection[Path], path: Path = ()) -> Any:
+    # Items with no name cannot be told apart, so one secret among them hides the whole list.
+    if path in secret or any(each[: len(path) + 1] == (*path, "*") for each in secret):
+        return HIDDEN if same(value, earlier) else HIDDEN_AND_CHANGED
+    if not isinstance(value, dict | list):
+        return value
+    was = dict(_parts(earlier)) if isinstance(earlier, dict | list) else {}
+    parts = [
+        (key, _masked(part, was.get(key), secret, (*path, key))) for key, part in _parts(value)
+    ]
+    return dict(parts) if isinstance(value, dict) else [part for _, part in parts]

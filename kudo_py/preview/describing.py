@@ -1,0 +1,88 @@
+"""From what a task wrote to the dry-run cluster, to what may be said of it."""
+
+from collections import defaultdict
+from collections.abc import Awaitable
+from dataclasses import replace
+
+from kudo_py.api import marks
+from kudo_py.engine.drift import ObjectKey
+from kudo_py.engine.health import runs_once
+from kudo_py.engine.outcome import Blocked, Failed, Outcome, Retry
+from kudo_py.engine.target import Target
+from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import POD
+from kudo_py.preview import restarts, secrecy
+from kudo_py.preview.comparing import Path, essence, unified
+from kudo_py.preview.dry_cluster import Write
+from kudo_py.preview.forecast import Deed, Effect
+from kudo_py.preview.notebook import Notebook
+from kudo_py.render import RenderError
+from kudo_py.tasks import faults
+from kudo_py.tasks.rendering import Occasion, ref_of
+
+
+class Describer:
+    def __init__(self, notebook: Notebook) -> None:
+        self._notebook = notebook
+        self._secret: dict[ObjectKey, set[Path]] = defaultdict(set)
+        self._said: set[str] = set()
+        self.is_blind = False
+        """Whether it is unknown where live objects hold secrets, so that none can be shown."""
+
+    async def learn(self, target: Target, plan: str, occasion: Occasion | None = None) -> None:
+        """Where the plan puts secret values."""
+        async for key, path in secrecy.secret_fields(self._notebook, target, plan, occasion):
+            self._secret[key].add(path)
+
+    async def of(self, subject: str, work: Awaitable[Outcome]) -> list[Effect]:
+        notebook = self._notebook
+        try:
+            outcome = await work
+        except ApiError as error:
+            outcome = (
+                Retry(f"{subject}: {error}") if error.forbidden else faults.refusal(error, subject)
+            )
+        writes = notebook.cluster.take_writes()
+        if len(writes) > 1 and writes[-1].after and runs_once(writes[-1].after):
+            writes = writes[-1:]  # Deleting the last run's Job is part of running it.
+        effects = [await self._of_write(write) for write in writes]
+        for remark in notebook.remarks:
+            if remark not in self._said:
+                self._said.add(remark)
+                effects.append(Effect(Deed.NOTE, remark))
+        if isinstance(outcome, Failed | Blocked | Retry):
+            deed = Deed.UNKNOWN if isinstance(outcome, Retry) else Deed.FAIL
+            effects.append(Effect(deed, outcome.message))
+        return effects
+
+    def unrendered(self, error: RenderError, target: Target, plan: str) -> Effect:
+        """A template may need an output that only a real command would have given."""
+        sets_outputs = any(task.spec.output for task in target.blueprint.tasks.values())
+        is_unknowable = sets_outputs and "outputs" in target.blueprint.templates.get(
+            error.template, ""
+        )
+        return Effect(Deed.UNKNOWN if is_unknowable else Deed.FAIL, str(error))
+
+    def redacted(self, effect: Effect) -> Effect:
+        """For messages, and for a value that someone has copied to where no template puts it."""
+        redact, holds_secret = self._notebook.redact, self._notebook.holds_secret
+        diff = tuple(redact(line) if holds_secret(line) else line for line in effect.diff)
+        return replace(effect, subject=redact(effect.subject), diff=diff)
+
+    async def _of_write(self, write: Write) -> Effect:
+        before, after = write.before, write.after
+        ref = ref_of(after or before or {})
+        if after is None:
+            return Effect(Deed.DELETE, str(ref))
+        if before and essence(before) == essence(after):
+            return Effect(Deed.LEAVE, str(ref))
+        diff = tuple(unified(before, after, self._secret[ref.key]))
+        if before is None:
+            return Effect(Deed.RUN if runs_once(after) else Deed.CREATE, str(ref), diff)
+        pods: tuple[str, ...] = ()
+        if restarts.changes_pods(before, after):
+            labels = f"{marks.INSTANCE}={self._notebook.metadata.name}"
+            pods = restarts.restarted(after, await self._notebook.cluster.select(POD, labels))
+        if self.is_blind:
+            diff = ("(not shown: the installed revision cannot be read, to tell what is secret)",)
+        return Effect(Deed.CHANGE, str(ref), diff, pods)

@@ -1,0 +1,139 @@
+"""The cluster as tasks see it, except that every write is a dry run, and is remembered."""
+
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.progress import ObjectRef
+from kudo_py.engine.health import HEALTHY, Health
+from kudo_py.engine.observed import Observed, observe
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError, Client, Kind
+from kudo_py.kube.discovery import Discovery
+from kudo_py.kube.execution import Execution
+
+T = TypeVar("T")
+_Key = tuple[str, str, str]
+
+_DRY_RUN = {"dryRun": "All", "fieldManager": marks.FIELD_MANAGER}
+_GUARDS = ("uid", "resourceVersion")
+
+
+@dataclass(frozen=True)
+class Write:
+    before: Json | None
+    after: Json | None
+
+
+class DryCluster:
+    """Later steps see what earlier ones would have written, and all of it is healthy at once."""
+
+    def __init__(self, client: Client, discovery: Discovery, namespace: str) -> None:
+        self._client = client
+        self._discovery = discovery
+        self._namespace = namespace
+        self._live: dict[_Key, Json | None] = {}
+        self._imagined: dict[_Key, Json | None] = {}
+        self._deleted: set[_Key] = set()
+        self._writes: list[Write] = []
+
+    def take_writes(self) -> list[Write]:
+        """Those since it was last asked."""
+        writes, self._writes = self._writes, []
+        return writes
+
+    async def kind_of(self, ref: ObjectRef) -> Kind | None:
+        return await self._discovery.find(ref.api_version, ref.kind)
+
+    async def locate(self, ref: ObjectRef) -> Kind | None:
+        discovery = self._discovery
+        return await self.kind_of(ref) or await discovery.other_version(ref.api_version, ref.kind)
+
+    def kinds_in(self, api_version: str) -> Sequence[str]:
+        return self._discovery.known(api_version)
+
+    async def read(self, kind: Kind, name: str) -> Json | None:
+        key = kind.group, kind.name, name
+        if key not in self._live:
+            self._live[key] = await self._client.find(kind.path(self._namespace, name))
+        return self._imagined.get(key, self._live[key])
+
+    async def select(self, kind: Kind, labels: str) -> list[Json]:
+        path, query = kind.path(self._namespace), {"labelSelector": labels}
+        items = (await self._client.get(path, query))["items"]
+        return [each | {"apiVersion": kind.api_version, "kind": kind.name} for each in items]
+
+    async def follow(
+        self,
+        kind: Kind,
+        name: str,
+        what: Hashable,
+        extract: Callable[[Json | None], Awaitable[T] | T],
+    ) -> T:
+        part = extract(await self.read(kind, name))
+        return await part if isinstance(part, Awaitable) else part
+
+    async def inspect(self, kind: Kind, name: str) -> Observed | None:
+        body = await self.read(kind, name)
+        return observe(body) if body else None
+
+    async def seen(self, kind: Kind, name: str) -> Observed | None:
+        return await self.inspect(kind, name)
+
+    async def health(self, kind: Kind, name: str, seen: Observed, rules: object) -> Health:
+        return HEALTHY
+
+    def deeds(self, run: str) -> set[Hashable]:
+        return set()
+
+    async def apply(self, kind: Kind, body: Json) -> Observed:
+        metadata = {key: value for key, value in body["metadata"].items() if key not in _GUARDS}
+        name, body = metadata["name"], body | {"metadata": metadata}
+        key, before = (kind.group, kind.name, name), await self.read(kind, name)
+        if key in self._deleted and self._live[key]:
+            after = await self._as_if_absent(kind, body)
+        else:
+            after = await self._client.request(
+                "PATCH",
+                kind.path(self._namespace, name),
+                body,
+                query=_DRY_RUN | {"force": "true"},
+                content_type="application/apply-patch+yaml",
+            )
+        after["metadata"] = {"uid": f"new-{name}", **after["metadata"], "resourceVersion": "0"}
+        self._imagined[key] = after
+        self._writes.append(Write(before, after))
+        return observe(after)
+
+    async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
+        key = kind.group, kind.name, name
+        self._writes.append(Write(await self.read(kind, name), None))
+        self._imagined[key] = None
+        self._deleted.add(key)
+
+    async def inherit_fields(self, kind: Kind, name: str) -> None:
+        """It cannot be done without writing."""
+
+    async def keep(self, kind: Kind, live: Json) -> None:
+        """The task remarks on it."""
+
+    async def execute(
+        self, pod: str, container: str, command: Sequence[str], most_bytes: int
+    ) -> Execution:
+        raise KudoError("A preview runs no command.")
+
+    async def has_instance(self, namespace: str, name: str) -> bool:
+        return await self._client.find(Kind.of(Instance).path(namespace, name)) is not None
+
+    async def _as_if_absent(self, kind: Kind, body: Json) -> Json:
+        """The server validates a new object before it finds that the name is taken."""
+        try:
+            path = kind.path(self._namespace)
+            await self._client.request("POST", path, body, query=_DRY_RUN)
+        except ApiError as error:
+            if not error.conflict:
+                raise
+        return body | ({"status": {}} if kind.name in ("Pod", "PersistentVolumeClaim") else {})

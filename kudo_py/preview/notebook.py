@@ -1,0 +1,87 @@
+"""The journal of a run that is only imagined."""
+
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+
+from kudo_py.api.base import Metadata
+from kudo_py.api.instance import Instance
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.progress import ObjectRef
+from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.engine.redaction import Redactor
+from kudo_py.engine.target import Target
+from kudo_py.preview.dry_cluster import DryCluster
+from kudo_py.render import Manifest, Renderer
+from kudo_py.tasks.converting import in_served_version
+from kudo_py.tasks.rendering import Occasion, Rendering
+
+Archive = Callable[[Revision], Awaitable[Target | None]]
+"""Gives an earlier revision with its OperatorVersion as it was."""
+
+# An owner reference needs one, and an Instance that does not exist yet has none.
+_NO_UID = "00000000-0000-0000-0000-000000000000"
+
+
+class Notebook:
+    def __init__(
+        self, cluster: DryCluster, renderer: Renderer, instance: Instance, archive: Archive
+    ) -> None:
+        self.cluster = cluster
+        self.metadata: Metadata = instance.metadata.but(uid=instance.metadata.uid or _NO_UID)
+        self.inventory = {entry.key: entry for entry in instance.status.inventory}
+        self.redactor = Redactor()
+        self.remarks: list[str] = []
+        self._archive = archive
+        self._renderer = renderer
+        self._instance = instance
+
+    @property
+    def status(self) -> InstanceStatus:
+        return self._instance.status.but(inventory=tuple(self.inventory.values()))
+
+    @status.setter
+    def status(self, status: InstanceStatus) -> None:
+        self._instance = self._instance.but(status=status)
+
+    @property
+    def instance(self) -> Instance:
+        return self._instance.but(metadata=self.metadata, status=self.status)
+
+    async def target_of(self, revision: Revision) -> Target | None:
+        return await self._archive(revision)
+
+    def rendering(self, target: Target, plan: str, occasion: Occasion | None = None) -> Rendering:
+        return Rendering(self._renderer, self.instance, target, plan, occasion, adapt=self._adapted)
+
+    def note(self, entry: InventoryEntry) -> None:
+        self.inventory[entry.key] = entry
+
+    def drop(self, ref: ObjectRef) -> None:
+        self.inventory.pop(ref.key, None)
+
+    def warn(self, reason: str, message: str) -> None:
+        self.remarks.append(message)
+
+    def redact(self, text: str) -> str:
+        return self.redactor.redact(text)
+
+    def holds_secret(self, value: object) -> bool:
+        return self.redactor.holds_secret(value)
+
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+    def wake_at(self, moment: datetime) -> None:
+        pass
+
+    async def engage(self, target: Target) -> None:
+        pass
+
+    async def secure(self) -> None:
+        pass
+
+    async def _adapted(self, manifest: Manifest) -> Manifest:
+        served, remark = await in_served_version(manifest, self.cluster.kind_of)
+        if remark:
+            self.remarks.append(remark)
+        return served

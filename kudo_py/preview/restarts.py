@@ -1,0 +1,34 @@
+"""Which pods a change to their workload would replace."""
+
+from collections.abc import Iterable
+
+from kudo_py.api.base import Json
+from kudo_py.engine.health import group_kind
+from kudo_py.engine.pods import workload_of
+from kudo_py.engine.stamping import dig
+
+_ROLLING = (("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSet"))
+_TEMPLATE = ("spec", "template")
+_STRATEGY = ("spec", "updateStrategy")
+
+
+def changes_pods(before: Json, after: Json) -> bool:
+    return group_kind(after) in _ROLLING and dig(before, _TEMPLATE) != dig(after, _TEMPLATE)
+
+
+def restarted(workload: Json, pods: Iterable[Json]) -> tuple[str, ...]:
+    """For a workload with a new pod template."""
+    if dig(workload, ("spec", "paused")) or dig(workload, (*_STRATEGY, "type")) == "OnDelete":
+        return ()
+    owner = workload["kind"], workload["metadata"]["name"]
+    names = sorted(
+        pod["metadata"]["name"]
+        for pod in pods
+        if workload_of(pod) == owner and "deletionTimestamp" not in pod["metadata"]
+    )
+    if workload["kind"] != "StatefulSet":
+        return tuple(names)
+    first = dig(workload, ("spec", "ordinals", "start")) or 0
+    partition = dig(workload, (*_STRATEGY, "rollingUpdate", "partition")) or 0
+    rolled = range(first + partition, first + workload["spec"].get("replicas", 1))
+    return tuple(name for name in names if int(name.rpartition("-")[2]) in rolled)

@@ -1,0 +1,73 @@
+"""Finding the fields that depend on a secret value, by rendering again with another.
+
+Searching for the value would miss an encoding or a hash of it, and the value that it replaces.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from kudo_py.api.base import Json
+from kudo_py.engine.checks import plan_faults
+from kudo_py.engine.drift import ObjectKey
+from kudo_py.engine.progress import Position, steps_of
+from kudo_py.engine.stamping import without_string_data
+from kudo_py.engine.target import Target
+from kudo_py.preview.comparing import Path, differing
+from kudo_py.preview.notebook import Notebook
+from kudo_py.render import RenderError
+from kudo_py.tasks.preview import applied_at
+from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
+from kudo_py.tasks.table import check_task
+
+
+def secret_names(notebook: Notebook, target: Target) -> set[str]:
+    sources = notebook.instance.spec.parameters_from
+    names = {each.name for each in target.blueprint.spec.parameters if each.secret or each.generate}
+    return names | {each.name for each in sources if each.secret_key_ref}
+
+
+async def secret_fields(
+    notebook: Notebook, target: Target, plan: str, occasion: Occasion | None
+) -> AsyncIterator[tuple[ObjectKey, Path]]:
+    names, blueprint = secret_names(notebook, target), target.blueprint
+    if not names or next(plan_faults(blueprint, plan, check_task), None):
+        return
+    values = target.revision.parameters
+    notebook.redactor.add(values.get(name) for name in names)
+    occasion = occasion or Occasion.imagined(notebook.instance, target, plan)
+    real = notebook.rendering(target, plan, occasion)
+    decoy = replace(target, revision=target.revision.but(parameters=_altered(values, names)))
+    if previous := occasion.previous:
+        previous = previous.but(parameters=_altered(previous.parameters, names))
+    other = notebook.rendering(decoy, plan, replace(occasion, previous=previous))
+    for position, _, _ in steps_of(blueprint.plans[plan]):
+        decoys = await _objects(other, position)
+        for key, body in (await _objects(real, position)).items():
+            for path in differing(body, decoys.get(key)):
+                yield key, path
+
+
+async def _objects(rendering: Rendering, position: Position) -> dict[ObjectKey, Json]:
+    with suppress(RenderError):  # With no decoy to compare it to, all of an object is secret.
+        bodies = (each.body for each in await applied_at(rendering, [position]))
+        return {ref_of(body).key: without_string_data(body) for body in bodies}
+    return {}
+
+
+def _altered(values: Json, names: set[str]) -> Json:
+    return {name: _other(value) if name in names else value for name, value in values.items()}
+
+
+def _other(value: Any) -> Any:
+    """Of the same type, and with no character left in its place."""
+    if isinstance(value, dict):
+        return {key: _other(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_other, value))
+    if isinstance(value, str):
+        return "".join("y" if each.lower() == "x" else "x" for each in value) + "z"
+    if isinstance(value, bool):
+        return not value
+    return value if value is None else value + 1

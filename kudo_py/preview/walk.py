@@ -1,0 +1,130 @@
+"""Going through plans as the controller would, one step after another."""
+
+import json
+from functools import partial
+
+from kudo_py.api.operator_version import Task
+from kudo_py.api.progress import TaskProgress
+from kudo_py.engine import children, pipes, progress, runs
+from kudo_py.engine.checks import plan_faults
+from kudo_py.engine.outcome import Outcome
+from kudo_py.engine.progress import Position
+from kudo_py.engine.runs import Order
+from kudo_py.engine.target import Target
+from kudo_py.engine.values import digest_of, parse_boolean, shown
+from kudo_py.preview.describing import Describer
+from kudo_py.preview.forecast import Deed, Effect, Section
+from kudo_py.preview.notebook import Notebook
+from kudo_py.render import Manifest, RenderError
+from kudo_py.tasks import apply, toggle
+from kudo_py.tasks.placing import Placement, place, placement_of
+from kudo_py.tasks.preview import applied_beside
+from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
+from kudo_py.tasks.scope import Scope
+from kudo_py.tasks.table import KINDS, check_task
+
+
+class Walk:
+    """One run. Unlike a real one it goes on after a failure, so as to show them all."""
+
+    def __init__(
+        self, notebook: Notebook, describer: Describer, target: Target, order: Order
+    ) -> None:
+        self._notebook = notebook
+        self._describer = describer
+        self._target = target
+        self._blueprint = target.blueprint
+        notebook.status = runs.start(notebook.instance, target, order, notebook.now())
+        self.run = run = notebook.status.runs[0]
+        self._occasion = Occasion(run.number, run.uid, run.inputs, notebook.status.completed)
+
+    async def sections(self) -> list[Section]:
+        run = self.run
+        heading = Section(f'Plan "{run.plan}" would run ({run.cause}).')
+        if run.status.terminal:
+            heading.effects.append(Effect(Deed.FAIL, run.message))
+        else:
+            found = plan_faults(self._blueprint, run.plan, check_task)
+            heading.effects += (Effect(Deed.FAIL, fault.message) for fault in found)
+        if heading.effects:
+            return [heading]
+        await self._describer.learn(self._target, run.plan, self._occasion)
+        rendering = self._notebook.rendering(self._target, run.plan, self._occasion)
+        sections = [heading]
+        for position, phase, step in progress.steps_of(self._blueprint.plans[run.plan]):
+            sections.append(section := Section(f"Step {phase.name}/{step.name}", depth=1))
+            try:
+                await self._step(rendering, position, section.effects)
+            except RenderError as error:
+                section.effects.append(self._describer.unrendered(error, self._target, run.plan))
+        return sections
+
+    async def _step(self, rendering: Rendering, position: Position, effects: list[Effect]) -> None:
+        turns, gated = await rendering.turns(position), False
+        if not turns:
+            effects.append(Effect(Deed.SKIP, "its `forEach` is empty"))
+        for turn in turns:
+            item = "" if turn.declared.for_each is None else f"item {shown(turn.origin.item)}"
+            if not await turn.is_wanted():
+                effects.append(Effect(Deed.SKIP, f"{item}: its `when` is false".removeprefix(": ")))
+                continue
+            if turn.declared.approval and not gated:
+                effects.append(Effect(Deed.WAIT, "for approval"))
+                gated = True
+            if item:
+                effects.append(Effect(Deed.NOTE, f"for {item}:"))
+            for name in turn.declared.tasks:
+                scope = Scope(
+                    cluster=self._notebook.cluster,
+                    journal=self._notebook,
+                    target=self._target,
+                    run=self.run,
+                    progress=TaskProgress(),
+                    step=turn,
+                    render_nearby=partial(applied_beside, rendering, position),
+                    on_progress=lambda _: None,
+                )
+                effects += await self._task(self._blueprint.tasks[name], scope)
+
+    async def _task(self, task: Task, scope: Scope) -> list[Effect]:
+        is_on = parse_boolean(self._target.revision.parameters.get(task.spec.parameter))
+        if KINDS[task.kind] is apply or (KINDS[task.kind] is toggle and is_on):
+            manifests, effects = await apply.applies(task, scope.step), []
+            for manifest in manifests:
+                subject = str(ref_of(manifest.body))
+                effects += await self._describer.of(subject, _put(scope, manifest, manifests))
+            return effects
+        if task.kind in ("Delete", "Toggle", children.KIND):
+            work = KINDS[task.kind].run(task, scope)
+            return await self._describer.of(f'Task "{task.name}"', work)
+        if task.kind == pipes.KIND:
+            return await self._pipe(task, scope)
+        return await _without_objects(task, scope.step)
+
+    async def _pipe(self, task: Task, scope: Scope) -> list[Effect]:
+        """Its files are taken to differ from the last run's, as keys and passwords do."""
+        [pod] = await KINDS[task.kind].applies(task, scope.step)
+        effects = [Effect(Deed.RUN, f"{ref_of(pod.body)}, to make files")]
+        for entry in task.spec.pipe or ():
+            ref = ref_of(pipes.artifact(entry, b"", task, scope.step.stamp))
+            if known := self._notebook.inventory.get(ref.key):
+                self._notebook.note(known.but(hash=digest_of([known.hash, self.run.uid]) * 2))
+            effects.append(Effect(Deed.CHANGE if known else Deed.CREATE, f"{ref}, from that pod"))
+        return effects
+
+
+async def _put(scope: Scope, manifest: Manifest, siblings: list[Manifest]) -> Outcome:
+    placement = await placement_of(scope, manifest, siblings, controlled=True, repeatable=True)
+    return await place(scope, placement) if isinstance(placement, Placement) else placement
+
+
+async def _without_objects(task: Task, step: StepRendering) -> list[Effect]:
+    spec = task.spec
+    if task.kind == "Exec":
+        pods = (
+            f"Pod {spec.pod}" if spec.pod else f"a pod with the labels {json.dumps(spec.selector)}"
+        )
+        return [Effect(Deed.RUN, f"{json.dumps(spec.command)} in {pods}")]
+    if task.kind == "Wait":
+        return [Effect(Deed.WAIT, f'for {spec.duration or spec.kind} (task "{task.name}")')]
+    return []
