@@ -24,3 +24,9 @@ webhooks:
         resources: [instances, operatorversions]
         operations: [CREATE, UPDATE]
         scope: Namespaced
+      # What a PlanRun asks for cannot change, and nothing may keep it from being cancelled.
+      - apiGroups: [kudo.dev]
+        apiVersions: [v1beta1]
+        resources: [planruns]
+        operations: [CREATE]
+        scope: Namespaced

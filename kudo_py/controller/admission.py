@@ -8,12 +8,16 @@ from aiohttp import web
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.api.plan_run import PlanRun
+from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.world import World
-from kudo_py.engine import checks
+from kudo_py.engine import checks, schedules
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.limits import clipped
+from kudo_py.engine.requests import why_refused
 from kudo_py.engine.target import INVALID_SPEC, Obstacle, resolve
 from kudo_py.errors import KudoError, listing
+from kudo_py.kube.kinds import is_name
 from kudo_py.packages.templates import templates_of
 from kudo_py.tasks import check_task, template_set
 
@@ -53,6 +57,8 @@ async def _judge(world: World, request: Json) -> _Verdict:
     try:
         if new["kind"] == OperatorVersion.KIND:
             return await _judge_operator_version(world, Blueprint(new))
+        if new["kind"] == PlanRun.KIND:
+            return await _judge_plan_run(world, PlanRun.model_validate(new))
         earlier = Instance.model_validate(old) if old else None
         return await _judge_instance(world, Instance.model_validate(new), earlier)
     except KudoError as error:
@@ -94,11 +100,60 @@ def _check(instance: Instance, earlier: Instance | None, blueprint: Blueprint | 
         is_new = earlier is None or _wishes(earlier) != _wishes(instance)
         if desired.reason == INVALID_SPEC and is_new:
             return _Verdict(refusal=desired.message)
-        return _Verdict(warning=desired.message)
-    if plan and (earlier is None or earlier.spec.plan_execution != instance.spec.plan_execution):
-        return _Verdict(refusal=checks.why_not_runnable(desired.blueprint, plan))
-    return _Verdict()
+        return _Verdict(_check_schedules(instance, earlier, None).refusal, desired.message)
+    is_asked = earlier is None or earlier.spec.plan_execution != instance.spec.plan_execution
+    if plan and is_asked and (why := checks.why_not_runnable(desired.blueprint, plan)):
+        return _Verdict(refusal=why)
+    return _check_schedules(instance, earlier, desired.blueprint)
+
+
+def _check_schedules(
+    instance: Instance, earlier: Instance | None, blueprint: Blueprint | None
+) -> _Verdict:
+    """A mistake that is already stored must not keep the rest from being edited."""
+    problems = list(filter(None, schedules.problems(instance.spec.schedules, blueprint)))
+    stored = schedules.problems(earlier.spec.schedules, blueprint) if earlier else []
+    if earlier and earlier.operator_version_key != instance.operator_version_key:
+        stored = schedules.problems(earlier.spec.schedules, None)
+    if new := [problem for problem in problems if problem not in stored]:
+        return _Verdict(refusal=listing(new, most=5, separator=" "))
+    return _Verdict(warning=listing(problems, most=5, separator=" "))
 
 
 def _wishes(instance: Instance) -> object:
     return instance.operator_version_key, instance.spec.parameters
+
+
+async def _judge_plan_run(world: World, plan_run: PlanRun) -> _Verdict:
+    key = namespace, name = plan_run.metadata.namespace, plan_run.spec.instance
+    if world.tenancy.namespace not in ("", namespace):
+        return _Verdict()
+    if not is_name(name):
+        return _Verdict(refusal="Set spec.instance to the name of an Instance in this namespace.")
+    verdict = await _check_plan_run(world, plan_run, world.instances.get(key), fresh=False)
+    if verdict == _Verdict():
+        return verdict
+    # The Instance or its OperatorVersion may have been applied a moment before.
+    body = await world.client.find(INSTANCES.path(*key))
+    instance = Instance.model_validate(body) if body else None
+    return await _check_plan_run(world, plan_run, instance, fresh=True)
+
+
+async def _check_plan_run(
+    world: World, plan_run: PlanRun, instance: Instance | None, *, fresh: bool
+) -> _Verdict:
+    spec = plan_run.spec
+    if instance is None:
+        return _Verdict(warning=f'There is no Instance "{spec.instance}" yet. The run will wait.')
+    key, namespace = instance.operator_version_key, instance.metadata.namespace
+    blueprint = await world.blueprints.peek(key, namespace, fresh=fresh)
+    if blueprint is None:
+        return _Verdict(warning=f'Not checked: OperatorVersion "{key[1]}" was not found.')
+    if spec.retry_of:  # It takes the inputs of the run that failed.
+        why = checks.why_not_runnable(blueprint, spec.plan)
+    else:
+        why = why_refused(blueprint, spec.plan, spec.inputs)
+    # Until an upgrade completes, the run may work from the version before it.
+    completed = instance.status.completed
+    is_certain = completed is None or completed.content == blueprint.content
+    return _Verdict(refusal=why) if is_certain else _Verdict(warning=why)

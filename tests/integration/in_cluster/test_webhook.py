@@ -8,7 +8,7 @@ import pytest
 
 from kudo_py.controller.certificates import Certificate
 from tests.support.installed import ROOT, free_port
-from tests.support.manifests import config_map, instance, operator_version, plan
+from tests.support.manifests import config_map, instance, operator_version, plan, plan_run
 from tests.support.space import Space
 
 CONFIGURATION = "admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration", "kudo-validation"
@@ -102,6 +102,48 @@ def test_a_missing_operator_version_is_only_a_warning(space):
     code, said = answer(space, instance(anything="goes"))
     assert code == 0
     assert said.startswith('Warning: Waiting for OperatorVersion "app-1"')
+
+
+def test_a_plan_run_is_judged_by_its_instance(space):
+    code, said = answer(space, plan_run("backup"), "--dry-run=server")
+    assert (code, 'Warning: There is no Instance "db"' in said) == (0, True)
+    plans = {"deploy": plan("done"), "backup": plan("done", inputs=PARAMETERS[:1])}
+    space.apply(operator_version(plans=plans), instance())
+    for request, complaint in (
+        (plan_run("bakup"), 'Did you mean "backup"?'),
+        (plan_run("backup", inputs={"replicas": "many"}), "must be an integer"),
+        (plan_run("backup", instance=""), "Set spec.instance"),
+    ):
+        code, said = answer(space, request)
+        assert (code, complaint in said) == (1, True), said
+    assert answer(space, plan_run("backup", inputs={"replicas": 2})) == (0, "")
+
+    space.wait_plan_run()
+    space.apply(operator_version(plans={"deploy": plan("never")}, version="2"))
+    space.apply(instance(version="2"))
+    code, said = answer(space, plan_run("backup", "during-upgrade"))
+    assert (code, 'has no plan "backup"' in said) == (0, True), said
+
+
+def test_a_bad_schedule_is_refused_unless_it_is_already_stored(space):
+    def scheduled(version="1", replicas=1, **fields):
+        body = instance(version=version, replicas=replicas)
+        body["spec"]["schedules"] = [{"name": "a", "plan": "backup", "cron": "@daily"} | fields]
+        return body
+
+    code, said = answer(space, scheduled(cron="0 25 * * *"))
+    assert (code, "bad hour" in said) == (1, True)
+    plans = {"deploy": plan("done"), "backup": plan("done")}
+    space.apply(operator_version(plans=plans, parameters=PARAMETERS))
+    space.apply(operator_version(parameters=PARAMETERS, version="2"))
+    assert answer(space, scheduled()) == (0, "")
+    for body in (scheduled(plan="bakup"), scheduled(version="2")):
+        code, said = answer(space, body)
+        assert (code, 'Schedule "a" cannot run' in said) == (1, True)
+    space.apply(operator_version(parameters=PARAMETERS))
+    space.wait_message('Schedule "a" cannot run')
+    code, said = answer(space, scheduled(replicas=2))
+    assert (code, said.startswith('Warning: Schedule "a"')) == (0, True)
 
 
 def test_nothing_is_told_of_an_operator_version_that_is_not_shared(cluster, space):
