@@ -26,3 +26,18 @@ data:
       return {status = "Healthy", message = conditions.Ready.message}
     end
     return {status = "Degraded", message = conditions.Ready.message}
+  resource.customizations.health.kudo.dev_PlanRun: |
+    local status = obj.status or {}
+    if status.status == "COMPLETE" then
+      return {status = "Healthy", message = "The plan has completed."}
+    end
+    if status.status == "FATAL_ERROR" then
+      return {status = "Degraded", message = status.message}
+    end
+    if status.observedGeneration ~= obj.metadata.generation then
+      return {status = "Progressing", message = "The controller has not seen this spec yet."}
+    end
+    if status.reason == "AwaitingApproval" or status.reason == "Suspended" then
+      return {status = "Suspended", message = status.message}
+    end
+    return {status = "Progressing", message = status.message}

@@ -10,7 +10,16 @@ from lupa.lua51 import LuaRuntime  # Argo CD's dialect.
 
 from kudo_py import kyaml
 from tests.integration.cli.conftest import Kudo
-from tests.support.manifests import HOLD, POD_STATE, instance, operator_version, workload
+from tests.support.manifests import (
+    HOLD,
+    POD_STATE,
+    instance,
+    operator_version,
+    plan,
+    plan_run,
+    step,
+    workload,
+)
 
 EXAMPLE = Path(__file__).parents[3] / "examples/gitops"
 CLIENT_SIDE = ()
@@ -24,20 +33,22 @@ def built(space, folder):
 
 @pytest.fixture
 def files(space, tmp_path):
-    """The example's OperatorVersion and then its Instance, moved to the test's namespace."""
+    """The example's OperatorVersion, Instance and PlanRun, moved to the test's namespace."""
     written = []
     for folder in ("operators", "apps/shop"):
         text = built(space, folder)
         for namespace in ("kudo-system", "shop"):
             text = text.replace(f"namespace: {namespace}", f"namespace: {space.name}")
-        written.append(tmp_path / f"{len(written)}.yaml")
-        written[-1].write_text(kyaml.dump(kyaml.load_all(text, source=folder)[-1]))
+        for body in kyaml.load_all(text, source=folder):
+            if body["kind"] != "Namespace":
+                written.append(tmp_path / f"{body['kind']}.yaml")
+                written[-1].write_text(kyaml.dump(body))
     return [f"--filename={file}" for file in written]
 
 
 def what_a_run_would_change(space):
-    found = space.get("Instance", "storefront")
-    return found["metadata"]["generation"], found["spec"], found["status"]
+    found, request = space.get("Instance", "storefront"), space.get("PlanRun", "launch-check")
+    return found["metadata"]["generation"], found["spec"], found["status"], request["status"]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +62,7 @@ def what_a_run_would_change(space):
 )
 def test_applying_again_causes_no_run_no_diff_and_no_conflict(space, files, ways, order):
     space.kubectl("apply", *ways[0], *files[::order])
-    space.wait_status(lambda got: got.run and got.run.plan == "check", "storefront")
+    assert space.wait_plan_run("launch-check").status == "COMPLETE"
     space.wait_ready("storefront")
     settled = what_a_run_would_change(space)
 
@@ -68,12 +79,14 @@ def test_applying_again_causes_no_run_no_diff_and_no_conflict(space, files, ways
 
 def test_an_edit_in_git_meets_no_conflict_with_the_controller(space, files, tmp_path):
     space.kubectl("apply", *ANOTHER_TOOL, *files)
-    space.wait_status(lambda got: got.run and got.run.plan == "check", "storefront")
+    space.wait_plan_run("launch-check")
     space.wait_ready("storefront")
 
-    file = tmp_path / "1.yaml"
-    file.write_text(file.read_text().replace("replicas: 2", "replicas: 3").replace("launch", "v2"))
+    for kind, *edit in (("Instance", "replicas: 2", "replicas: 3"), ("PlanRun", "launch", "v2")):
+        file = tmp_path / f"{kind}.yaml"
+        file.write_text(file.read_text().replace(*edit))
     space.kubectl("apply", *ANOTHER_TOOL, *files)
+    space.wait_plan_run("v2-check")
 
     status = space.wait_ready("storefront")
     runs = sorted(run.plan for run in (status.run, *status.history))
@@ -103,7 +116,9 @@ def argo_health(body):
     lua = LuaRuntime()
     lua.globals().obj = lua.table_from(body, recursive=True)
     lua.globals().string = None
-    health = lua.execute(settings["data"]["resource.customizations.health.kudo.dev_Instance"])
+    health = lua.execute(
+        settings["data"][f"resource.customizations.health.kudo.dev_{body['kind']}"]
+    )
     return f"{health.status}: {health.message}"
 
 
@@ -135,3 +150,23 @@ def test_the_health_check_follows_an_instance_through_its_life(space):
     assert argo_health(edited) == unseen
     stalled = space.wait_stalled()
     assert health() == f"Degraded: {stalled.message}"
+
+
+def test_the_health_check_follows_a_plan_run(space):
+    def health(name="run"):
+        return argo_health(space.get("PlanRun", name))
+
+    assert argo_health(space.create(plan_run("restore"))).startswith("Progressing: The controller")
+    space.wait_reason("InstanceNotFound")
+    assert health().startswith('Progressing: Waiting for Instance "db"')
+
+    plans = {"deploy": plan("done"), "restore": plan(step("done", approval=True))}
+    space.apply(operator_version(plans=plans), instance(), plan_run("restor", "typo"))
+    space.wait_reason("AwaitingApproval")
+    assert health().startswith("Suspended: ")
+
+    approval = {"approved": ["done"], "instanceUID": space.get("Instance")["metadata"]["uid"]}
+    space.patch("PlanRun", "run", {"spec": approval})
+    failure = space.wait_plan_run("typo")
+    assert health() == "Healthy: The plan has completed."
+    assert health("typo") == f"Degraded: {failure.message}"

@@ -3,7 +3,14 @@ kind: Kustomization
 resources:
   - namespace.yaml
   - storefront.yaml
-commonAnnotations:
+  - launch-check.yaml
+patches:
   # A file that is moved or mistyped must not delete an application. Delete it with kubectl.
-  argocd.argoproj.io/sync-options: Prune=false,Delete=false
-  kustomize.toolkit.fluxcd.io/prune: disabled
+  - target: {kind: Namespace|Instance}
+    patch: |
+      kind: any
+      metadata:
+        name: any
+        annotations:
+          argocd.argoproj.io/sync-options: Prune=false,Delete=false
+          kustomize.toolkit.fluxcd.io/prune: disabled

@@ -8,5 +8,3 @@ spec:
   parameters:
     replicas: 2
     lines: [Welcome, Open every day]
-  # With a uid, the plan runs once and the request stays. Change the uid to run it again.
-  planExecution: {planName: check, uid: launch}
