@@ -7,7 +7,7 @@ metadata:
     app.kubernetes.io/name: kudo-py
 spec:
   groups:
-    # These take the Instance's namespace as `namespace`, by which alerts are usually routed. They
+    # The first three take the Instance's namespace as `namespace`, by which alerts are routed. They
     # drop `pod` and `reason`, so that neither a new leader nor a new reason restarts the clock.
     - name: kudo-instances
       rules:
@@ -49,18 +49,38 @@ spec:
           expr: |
             sum by (operator, plan) (
               (
-                increase(kudo_plan_runs_total{result="failed"}[15m])
-                and kudo_plan_runs_total{result="failed"} offset 15m
+                increase(kudo_plan_runs_total{result=~"failed|timed_out"}[15m])
+                and kudo_plan_runs_total{result=~"failed|timed_out"} offset 15m
               )
-              or last_over_time(kudo_plan_runs_total{result="failed"}[15m])
+              or last_over_time(kudo_plan_runs_total{result=~"failed|timed_out"}[15m])
             ) > 0
           labels:
             severity: warning
           annotations:
-            summary: A plan failed in the last 15 minutes.
+            summary: A plan failed or timed out in the last 15 minutes.
             description: >-
               Plan {{ $labels.plan }} of operator {{ $labels.operator }} failed. Find the Instance
-              with `kubectl get instances -A | grep FATAL_ERROR`.
+              with `kubectl get instances,planruns -A | grep FATAL_ERROR`.
+        - alert: KudoInstancesDrifted
+          expr: max(kudo_instance_conditions{condition="Drifted"}) > 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: Objects differ from what their Instance applied, and are not being put right.
+            description: >-
+              See which and why with `kubectl get instances -A -o
+              'custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,WHY:.status.conditions[?(@.type=="Drifted")].message'`.
+        - alert: KudoScheduleBlocked
+          expr: max(kudo_instance_conditions{condition="ScheduleBlocked"}) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: A schedule cannot fire.
+            description: >-
+              See which and why with `kubectl get instances -A -o
+              'custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,WHY:.status.conditions[?(@.type=="ScheduleBlocked")].message'`.
     - name: kudo-controller
       rules:
         - alert: KudoNoLeader

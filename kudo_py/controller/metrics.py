@@ -16,7 +16,8 @@ from kudo_py.controller.queue import WorkQueue
 from kudo_py.controller.stores import Instances
 from kudo_py.engine import runs
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.conditions import STATES
+from kudo_py.engine.conditions import ASIDES, STATES
+from kudo_py.engine.steps import TIMED_OUT
 
 _BY_RUN = ("operator", "plan", "result")
 _SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600)
@@ -92,6 +93,13 @@ class _Present(Collector):
             ("state",),
             (((state,), counts[state]) for state in STATES if leads),
         )
+        asides = Tally(self.instances.asides())
+        yield _gauge(
+            "kudo_instance_conditions",
+            "Instances that have each condition, whether they are ready or not.",
+            ("condition",),
+            (((condition,), asides[condition]) for condition in ASIDES if leads),
+        )
         yield _gauge(
             "kudo_instance_not_ready",
             "1 for each Instance that is not ready.",
@@ -112,4 +120,6 @@ def _gauge(
 def _result(run: Run) -> str:
     if run.status is State.COMPLETE:
         return "complete"
+    if run.reason == TIMED_OUT:
+        return "timed_out"
     return run.reason.lower() if run.reason in runs.CUT_SHORT else "failed"

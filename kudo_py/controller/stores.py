@@ -11,7 +11,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.controller.queue import Interests, Key, WorkQueue
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.conditions import state_of
+from kudo_py.engine.conditions import asides_of, state_of
 from kudo_py.engine.directives import ANNOTATIONS
 from kudo_py.engine.tenancy import Tenancy
 from kudo_py.kube import Client, Kind, Listed, follow
@@ -35,6 +35,7 @@ class _Record(NamedTuple):
     annotations: Json | None
     directives: int
     state: tuple[str, str]
+    asides: tuple[str, ...]
     text: str
     """As JSON it takes a tenth of the memory that models would."""
 
@@ -55,6 +56,9 @@ class Instances:
 
     def states(self) -> Iterator[tuple[Key, tuple[str, str]]]:
         return ((key, record.state) for key, record in self._records.items())
+
+    def asides(self) -> Iterator[str]:
+        return (each for record in self._records.values() for each in record.asides)
 
     def directives(self, key: Key) -> tuple[int, Json] | None:
         """Its generation, and the annotations that speak to its run."""
@@ -83,6 +87,7 @@ class Instances:
             said or None,
             directives,
             state_of(slim["status"]),
+            asides_of(slim["status"]),
             text,
         )
         # A change of status alone is our own doing.

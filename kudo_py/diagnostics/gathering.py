@@ -11,6 +11,7 @@ from kudo_py.api.base import Json, Resource
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.api.plan_run import PlanRun
 from kudo_py.engine.ownership import claim_of
 from kudo_py.engine.stamping import dig
 from kudo_py.kube import ApiError, Client, Kind, UnreachableError, kinds
@@ -131,6 +132,13 @@ class _Gatherer:
                 lambda each: _belongs(each, instance),
             )
             uids |= {each["metadata"]["uid"] for each in bodies}
+        await self.labelled(
+            folder,
+            Kind.of(PlanRun),
+            self.namespace,
+            "",
+            lambda run: run["spec"]["instance"] == name,
+        )
         await self.labelled(
             folder, kinds.EVENT, self.namespace, "", lambda event: dig(event, _SUBJECT) in uids
         )

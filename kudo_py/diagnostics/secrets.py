@@ -11,7 +11,7 @@ from kudo_py.api.base import Json
 from kudo_py.engine.values import stored_text
 from kudo_py.errors import KudoError
 
-SETTINGS = ("parameters", "immutableParameters", "annotations")
+SETTINGS = ("parameters", "inputs", "immutableParameters", "annotations")
 """The maps whose keys are the user's own. Elsewhere a key such as `topologyKey` is Kubernetes'."""
 
 _HINT = r"pass|pwd|secret|token|credential|key|auth|salt|dsn|cookie"

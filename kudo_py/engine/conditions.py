@@ -35,6 +35,8 @@ FORBIDDEN = "Forbidden"
 NOT_READY = "ResourceNotReady"
 RECOVERY_EXHAUSTED = "RecoveryExhausted"
 STATES = ("ready", "reconciling", "stalled", "unhealthy")
+ASIDES = (DRIFTED, SUSPENDED, SCHEDULE_BLOCKED)
+"""The conditions that an Instance can have while it is ready."""
 
 # A right that the plan has just granted itself takes a moment to count.
 _GRACE = timedelta(minutes=1)
@@ -102,6 +104,10 @@ def state_of(status: Json) -> tuple[str, str]:
     if STALLED in conditions:
         return "stalled", conditions[STALLED]["reason"]
     return "unhealthy" if ready["reason"] == NOT_READY else "reconciling", ready["reason"]
+
+
+def asides_of(status: Json) -> tuple[str, ...]:
+    return tuple(each["type"] for each in status.get("conditions", ()) if each["type"] in ASIDES)
 
 
 def _since(claim: _Claim, earlier: Condition | None, now: datetime) -> str:

@@ -14,6 +14,7 @@ from tests.support.manifests import (
     instance,
     operator_version,
     plan,
+    plan_run,
     resource,
 )
 from tests.support.space import Space
@@ -103,6 +104,8 @@ def contents(folder):
 @pytest.mark.usefixtures("crashing_controller")
 def test_it_holds_this_instance_and_its_child_and_no_secret(kudo, space, cluster, tmp_path):
     install(space)
+    space.apply(plan_run("none", inputs={"apiToken": "input-t0ken"}))
+    space.apply(plan_run("none", "other", instance="sibling"))
     namesake = cluster.space()
     namesake.apply(operator_version({"role": cluster_role()}), instance())
     namesake.wait_ready()
@@ -119,7 +122,7 @@ def test_it_holds_this_instance_and_its_child_and_no_secret(kudo, space, cluster
         "operator_app/operatorversion_app-1/app-1.yaml",
         *(
             f"{own}/{name}.yaml"
-            for name in ("db", "secretlist", "statefulsetlist", "clusterrolelist")
+            for name in ("db", "planrunlist", "secretlist", "statefulsetlist", "clusterrolelist")
         ),
         f"{own}/pod_db-0/db-0.yaml",
         f"{own}/pod_db-0/main.log.gz",
@@ -129,7 +132,7 @@ def test_it_holds_this_instance_and_its_child_and_no_secret(kudo, space, cluster
     }
     everything = "\n".join(files.values())
     secrets = ("hunter2", "former-pw", "default-pw", "open sesame", "db-t0ken", IN_EVERY_LOG)
-    for text in (*secrets, "sibling", namesake.name):
+    for text in (*secrets, "input-t0ken", "sibling", namesake.name):
         assert text not in everything
         assert base64.b64encode(text.encode()).decode() not in everything
     assert files[f"{own}/pod_db-0/main.log.gz"] == "This node is simulated: [REDACTED] on it.\n"

@@ -37,9 +37,9 @@ def system(plane):
 
 
 def define(system, crds=None):
-    """By default, with schemas that are not ours and that keep everything."""
+    """By default KUDO's three, with schemas that are not ours and that keep everything."""
     if crds is None:
-        crds = definitions()
+        crds = [crd for crd in definitions() if crd["spec"]["names"]["kind"] != "PlanRun"]
         for crd in crds:
             schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
             [version] = crd["spec"]["versions"]

@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from kudo_py import kyaml
 from tests.support.cluster import PATIENCE
-from tests.support.manifests import config_map, instance, operator_version
+from tests.support.manifests import config_map, instance, operator_version, plan
 
 MANUAL = Path(__file__).parents[3] / "docs/monitoring.md"
 METRIC = r"\b(?:kudo|process)_\w+"
@@ -23,12 +23,16 @@ ADDED_BY_PROMETHEUS = {"job", "pod"}
 
 @pytest.fixture(scope="module")
 def reported(plane, kubectl):
-    """The values of each label of each metric, after one good run and one refused by the server."""
+    """The values of each label of each metric, after a good run, a refused one and a late one."""
     kubectl("apply -f crds/")
     kubectl("wait --for condition=Established -f crds/")
     for name, object_name in (("good", "fine"), ("bad", "Not_A_Name")):
         version = operator_version({"map": config_map(object_name)}, version=name)
         kubectl.create(version, instance(name, version=name))
+    late = instance("late", version="late")
+    late["spec"]["schedules"] = [{"name": "typo", "plan": "deploy", "cron": "daily"}]
+    plans = {"deploy": plan("never", timeout="10ms")}
+    kubectl.create(operator_version(plans=plans, version="late"), late)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
@@ -36,7 +40,9 @@ def reported(plane, kubectl):
     with subprocess.Popen([*command, "--http-address", address]) as controller:
         try:
             kubectl(f"wait instance/good --for condition=Ready --timeout {PATIENCE}s")
-            kubectl(f"wait instance/bad --for condition=Stalled --timeout {PATIENCE}s")
+            kubectl(
+                f"wait instance/bad instance/late --for condition=Stalled --timeout {PATIENCE}s"
+            )
             kubectl.create(instance("last", version="absent"))
             kubectl(f"wait instance/last --for condition=Reconciling --timeout {PATIENCE}s")
             return scrape(address)
@@ -55,6 +61,8 @@ def scrape(address):
             labels = metrics.setdefault(sample.name, defaultdict(set))
             for label, value in sample.labels.items():
                 labels[label].add(value)
+            if sample.name == "kudo_instance_conditions":
+                assert sample.value == (sample.labels["condition"] == "ScheduleBlocked")
     return metrics
 
 
@@ -80,7 +88,10 @@ def check_query(query, text_beside_it, reported):
     for metric in metrics:
         assert named <= reported[metric].keys() | ADDED_BY_PROMETHEUS, query
     assert set(re.findall(r'state="(.*?)"', query)) <= reported["kudo_instances"]["state"]
-    assert set(re.findall(r'result="(.*?)"', query)) <= reported["kudo_plan_runs_total"]["result"]
+    results = "|".join(re.findall(r'result=~?"(.*?)"', query))
+    assert set(re.findall(r"\w+", results)) <= reported["kudo_plan_runs_total"]["result"]
+    conditions = set(re.findall(r'condition="(.*?)"', query))
+    assert conditions <= reported["kudo_instance_conditions"]["condition"]
 
 
 def test_the_alerts(add_on, reported):
