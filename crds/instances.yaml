@@ -323,7 +323,8 @@ spec:
                                         description: How many of its objects it has applied or deleted.
                                       issued:
                                         type: boolean
-                                        description: Whether that is all of them.
+                                        description: 'Whether that is all of them. Exec: whether its command
+                                          has failed.'
                                       awaiting:
                                         type: array
                                         description: The objects that it waits for.
@@ -382,7 +383,8 @@ spec:
                                               description: How many of its objects it has applied or deleted.
                                             issued:
                                               type: boolean
-                                              description: Whether that is all of them.
+                                              description: 'Whether that is all of them. Exec: whether
+                                                its command has failed.'
                                             awaiting:
                                               type: array
                                               description: The objects that it waits for.
@@ -984,6 +986,12 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 description: What the Instance tells its clients, and what its plans have recorded.
+              derivedOutputs:
+                type: array
+                description: The outputs that come from a `value` or a child, and go when a version has
+                  that no more.
+                items:
+                  type: string
               recovery:
                 type: object
                 nullable: true

@@ -225,7 +225,8 @@ spec:
                                   description: How many of its objects it has applied or deleted.
                                 issued:
                                   type: boolean
-                                  description: Whether that is all of them.
+                                  description: 'Whether that is all of them. Exec: whether its command
+                                    has failed.'
                                 awaiting:
                                   type: array
                                   description: The objects that it waits for.
@@ -283,7 +284,8 @@ spec:
                                         description: How many of its objects it has applied or deleted.
                                       issued:
                                         type: boolean
-                                        description: Whether that is all of them.
+                                        description: 'Whether that is all of them. Exec: whether its command
+                                          has failed.'
                                       awaiting:
                                         type: array
                                         description: The objects that it waits for.

@@ -46,7 +46,7 @@ class TaskProgress(Model):
     handled: int = 0
     """How many of its objects it has applied or deleted."""
     issued: bool = False
-    """Whether that is all of them."""
+    """Whether that is all of them. Exec: whether its command has failed."""
     awaiting: tuple[ObjectRef, ...] = ()
     """The objects that it waits for."""
     pod: str = ""

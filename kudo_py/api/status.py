@@ -225,6 +225,8 @@ class InstanceStatus(Model):
     """Digests of the latest requests with a `uid`, so that Git cannot bring one back to life."""
     outputs: Values = {}
     """What the Instance tells its clients, and what its plans have recorded."""
+    derived_outputs: tuple[str, ...] = ()
+    """The outputs that come from a `value` or a child, and go when a version has that no more."""
     recovery: RecoveryStatus | None = None
     schedules: tuple[ScheduleStatus, ...] = ()
     """One for each of `spec.schedules`."""

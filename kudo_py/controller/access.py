@@ -19,11 +19,13 @@ from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.field_ownership import handed_over
 from kudo_py.engine.health import HEALTHY, Health, Verdict
 from kudo_py.engine.observed import Observed
+from kudo_py.engine.outcome import Waiting
 from kudo_py.engine.ownership import claim_of
 from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
 from kudo_py.kube import ApiError, Client, Kind
-from kudo_py.kube.execution import Execution, execute
+from kudo_py.kube.execution import Command, Execution, Transcript, execute, run
 from kudo_py.kube.kinds import POD
+from kudo_py.kube.watch import Labels
 
 T = TypeVar("T")
 
@@ -97,6 +99,33 @@ class Access:
         subject = kind, *self._place(kind, name)
         return await self._world.lookouts.reading(subject, self._key, (identity, what), read)
 
+    async def wait_for(
+        self, kind: Kind, which: str | Labels, what: Hashable, judge: Callable[[Json | None], T]
+    ) -> T:
+        async def read() -> T:
+            if isinstance(which, str):
+                return judge(await self.read(kind, which))
+            client, path = self._pinned(kind, "")
+            return judge(await client.get(path, {"labelSelector": which.selector}))
+
+        lookouts, subject = self._world.lookouts, (kind, self._namespace, which)
+        if subject not in lookouts and not isinstance(verdict := await read(), Waiting):
+            return verdict
+        identity = self._world.tenancy.identity(self._instance, namespaced=True)
+        verdict = await lookouts.reading(subject, self._key, (identity, what), read)
+        return verdict if isinstance(verdict, Waiting) else await read()
+
+    async def outputs_of(self, child: str) -> Json:
+        """With no request, unless the copy of it is behind the watch that told its health."""
+        copy, seen = (
+            self._world.instances.get((self._namespace, child)),
+            await self.seen(INSTANCES, child),
+        )
+        if copy and seen and int(copy.metadata.resource_version) >= seen.version:
+            return copy.status.outputs
+        body = await self.read(INSTANCES, child)
+        return Instance.model_validate(body).status.outputs if body else {}
+
     async def inspect(self, kind: Kind, name: str) -> Observed | None:
         body = await self.read(kind, name)
         return (await self._world.objects.of(kind)).record(body) if body else None
@@ -121,6 +150,9 @@ class Access:
         self, pod: str, container: str, command: Sequence[str], most_bytes: int
     ) -> Execution:
         return await execute(*self._pinned(POD, pod), container, command, most_bytes)
+
+    async def run(self, pod: str, command: Command, heard: Transcript) -> int | None:
+        return await run(*self._pinned(POD, pod), command, heard)
 
     async def has_instance(self, namespace: str, name: str) -> bool:
         return await self._world.client.find(INSTANCES.path(namespace, name)) is not None

@@ -4,7 +4,7 @@ import asyncio
 
 from kudo_py.api.progress import PlanStatus, State
 from kudo_py.api.status import Cause, Run
-from kudo_py.controller import logs, prerequisites, pruning, upkeep
+from kudo_py.controller import logs, outputs, prerequisites, pruning, upkeep
 from kudo_py.controller.clock import now
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.stepping import StepDriver
@@ -40,8 +40,11 @@ class Driver:
             or await journal.world.judge.fault_in(
                 self._blueprint, run.plan, journal.metadata.namespace
             )
+            or await outputs.fill_in_defaults(journal, self._rendering)
             or await self._run_steps()
         )
+        if self._plan.status is State.COMPLETE and not isinstance(outcome, Failed):
+            outcome = await self._publish() or outcome
         if self._plan.status is State.IN_PROGRESS and run.deadline:
             outcome = self._against_the_clock(outcome)
         if isinstance(outcome, Failed):
@@ -106,8 +109,18 @@ class Driver:
         self._journal.wake_at(times.moment_of(self._run.deadline))
         return outcome
 
+    @property
+    def _settles_the_spec(self) -> bool:
+        attempt = self._journal.status.attempted
+        return self._run.cause.lifecycle and attempt is not None and len(attempt.remaining) == 1
+
+    async def _publish(self) -> Failed | None:
+        if self._run.cause is Cause.DELETION:  # Nobody is left to read them.
+            return None
+        return await outputs.publish(self._journal, self._rendering, settles=self._settles_the_spec)
+
     async def _complete(self) -> None:
-        journal, attempt = self._journal, self._journal.status.attempted
-        if self._run.cause.lifecycle and attempt and len(attempt.remaining) == 1:
+        journal = self._journal
+        if self._settles_the_spec:
             await pruning.mark_leftovers(journal, self._target, self._run)
         journal.status = runs.complete(journal.status, self._target, now())

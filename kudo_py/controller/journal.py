@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 from kudo_py.api import marks
 from kudo_py.api.base import Metadata
@@ -18,17 +19,18 @@ from kudo_py.controller.clock import now
 from kudo_py.controller.inventory import Survey
 from kudo_py.controller.world import World
 from kudo_py.controller.writer import Writer
-from kudo_py.engine import directives, runs
+from kudo_py.engine import directives, inline, outputs, runs
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import Findings, Note, summarise
 from kudo_py.engine.deletion import needs_finalizer
 from kudo_py.engine.events import Event, events_between
-from kudo_py.engine.outcome import Retry
+from kudo_py.engine.outcome import Failed, Retry
 from kudo_py.engine.redaction import Redactor
 from kudo_py.engine.target import Obstacle, Target
 from kudo_py.render import Manifest
 from kudo_py.tasks.converting import in_served_version
 from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
+from kudo_py.tasks.running import Commands
 from kudo_py.tasks.scope import Inventory
 
 
@@ -88,6 +90,18 @@ class Journal:
     def plan_runs(self) -> list[PlanRun]:
         return plan_run_upkeep.of_instance(self.world, self.metadata)
 
+    @property
+    def commands(self) -> Commands:
+        return self.world.commands.of(self.key)
+
+    def record_output(self, name: str, value: Any, *, derived: bool = False) -> Failed | None:
+        value = inline.with_texts(value, lambda _, text: self.redact(text))
+        result = outputs.with_output(self.status, name, value, derived=derived)
+        if isinstance(result, Failed):
+            return result
+        self.status = result
+        return None
+
     def now(self) -> datetime:
         return now()
 
@@ -146,6 +160,7 @@ class Journal:
             if self._finalizer_is_wrong():
                 await self._correct_finalizer()
             unhealthy = await self._unhealthy()
+            self.status = self.world.commands.with_last_words(self.key, self.status, self.redact)
             before = self.writer.stored
             findings = Findings(self.obstacle, unhealthy, self.drift)
             self.status = after = summarise(self.instance, before, findings, now())

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 from kudo_py.controller import logs
 from kudo_py.controller.queue import Key
@@ -22,7 +22,8 @@ WORKERS, WORKERS_PER_NAMESPACE = 48, 16
 
 
 async def work_forever(world: World) -> None:
-    async with asyncio.TaskGroup() as workers:
+    async with AsyncExitStack() as afterwards, asyncio.TaskGroup() as workers:
+        afterwards.callback(world.commands.drop_all)
         workers.create_task(world.alarms.ring_forever())
         workers.create_task(world.snapshots.sweep_forever())
         workers.create_task(_find_plan_runs(world))
@@ -64,6 +65,7 @@ async def _work(world: World) -> None:
     while True:
         key = await world.queue.take()
         outcome = await _attempt(world, key)
+        world.commands.sweep(key)
         if isinstance(outcome, Retry | Blocked):
             world.queue.retry(key, outcome.after if isinstance(outcome, Retry) else 0)
         else:

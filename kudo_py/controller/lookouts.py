@@ -11,10 +11,11 @@ from kudo_py.controller.queue import Interests, Key
 from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.watches import Watch
 from kudo_py.kube import Change, Client, Kind, Listed
+from kudo_py.kube.watch import Labels
 
 T = TypeVar("T")
-Subject = tuple[Kind, str, str]
-"""A kind, a namespace and a name."""
+Subject = tuple[Kind, str, str | Labels]
+"""A kind, a namespace and a name or labels."""
 
 _IDLE_SECONDS = 30
 
@@ -23,8 +24,11 @@ class _Lookout(Watch):
     def __init__(
         self, client: Client, vitals: Vitals, interests: Interests, subject: Subject
     ) -> None:
-        kind, namespace, name = subject
-        super().__init__(client, vitals, kind, namespace, name=name, metadata_only=True)
+        kind, namespace, which = subject
+        name, labels = ("", which.selector) if isinstance(which, Labels) else (which, "")
+        super().__init__(
+            client, vitals, kind, namespace, name=name, labels=labels, metadata_only=True
+        )
         self._interests = interests
         self._subject = subject
         self._version = ""
@@ -71,6 +75,9 @@ class Lookouts:
             readings[what] = await read()
         value: T = readings[what]
         return value
+
+    def __contains__(self, subject: Subject) -> bool:
+        return subject in self._posted
 
     def stop(self) -> None:
         while self._posted:

@@ -3,11 +3,12 @@ so no Job or command: it puts back each object as it was, and removes those that
 
 from kudo_py.api.progress import State
 from kudo_py.api.status import Run
-from kudo_py.controller import logs, upkeep
+from kudo_py.controller import logs, outputs, upkeep
 from kudo_py.controller.clock import now
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.replay import CANNOT_REPLAY, Replay
 from kudo_py.engine import progress, recourse, runs
+from kudo_py.engine.blueprint import DEPLOY
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.target import Target
 from kudo_py.errors import listing
@@ -36,6 +37,10 @@ async def advance(journal: Journal, installed: Target, run: Run) -> Outcome:
             journal.status = runs.fail(journal.status, outcome, now())
         if not isinstance(outcome, Done):
             return outcome
+    if failure := await outputs.publish(
+        journal, journal.rendering(installed, DEPLOY), settles=True
+    ):
+        journal.warn(failure.reason, failure.message)
     journal.status = recourse.rolled_back(journal.status, installed, now())
     return Done()
 

@@ -11,7 +11,7 @@ from kudo_py.controller import upkeep
 from kudo_py.controller.clock import now
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.writer import OutdatedError
-from kudo_py.engine import directives, progress, runs, steps, times
+from kudo_py.engine import commands, directives, progress, runs, steps, times
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, about, worst
 from kudo_py.engine.progress import Position
 from kudo_py.engine.steps import Turn
@@ -54,6 +54,7 @@ class StepDriver:
             outcome = await self._try()
         except KudoError as error:
             outcome = _outcome_of(error)
+        outcome = commands.once_commands_end(self._step, outcome)
         if self._step.deadline and not isinstance(outcome, Done | Failed):
             outcome = self._against_the_clock(outcome)
         if isinstance(outcome, Failed):
@@ -144,9 +145,10 @@ class StepDriver:
     async def _run_tasks(self, turn: Turn) -> Outcome:
         outcomes: list[Outcome] = []
         for index, name in enumerate(self._declared.tasks):
-            outcomes.append(await self._run_task(turn, index, self._blueprint.tasks[name]))
-            if not isinstance(outcomes[-1], Done | Waiting):
-                break
+            # After a setback nothing more is begun, but a command that is running is heard out.
+            is_set_back = not all(isinstance(each, Done | Waiting) for each in outcomes)
+            if not is_set_back or steps.tasks_of(self._step, turn)[index].pod:
+                outcomes.append(await self._run_task(turn, index, self._blueprint.tasks[name]))
         return worst(outcomes)
 
     async def _run_task(self, turn: Turn, index: int, task: Task) -> Outcome:
@@ -158,6 +160,8 @@ class StepDriver:
             journal=self._journal,
             target=self._rendering.target,
             run=self._run,
+            slot=commands.Slot(self._run.uid, self._position, turn, index),
+            is_too_late=self._is_too_late,
             progress=resumed,
             step=self._rendering_of(turn),
             render_nearby=partial(applied_beside, self._rendering, self._position),
@@ -182,6 +186,7 @@ class StepDriver:
         return outcome
 
     def _after_failure(self, failure: Failed) -> Outcome:
+        failure = commands.cut_short(self._step, self._declared, self._blueprint, failure)
         if not steps.may_try_again(self._step, self._declared, failure):
             return failure
         self._step, pause = steps.before_next_try(self._step, self._declared, failure, now())

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 
 from kudo_py.controller.clock import Alarms
+from kudo_py.controller.commands import AllCommands
 from kudo_py.controller.events import Recorder
 from kudo_py.controller.judging import Judge
 from kudo_py.controller.lookouts import Lookouts
@@ -47,6 +48,7 @@ class World:
         self.lookouts = Lookouts(client, self.vitals, self.interests)
         self.judge = Judge(renderer)
         self.deeds: dict[Key, tuple[str, set[Hashable]]] = {}
+        self.commands = AllCommands(queue, self.instances)
         self.alarms = Alarms(queue)
         self.drift: dict[Key, DriftMemory] = {}
         self.events = Recorder(

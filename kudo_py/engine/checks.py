@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from kudo_py.api.operator_version import Plan, Step, Task
-from kudo_py.engine import children, health_rules, inline, pipes, times
+from kudo_py.engine import children, health_rules, inline, outputs, pipes, times
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, ROLLBACK, Blueprint
 from kudo_py.engine.constraints import is_constrained
 from kudo_py.engine.limits import MOST_STEPS
@@ -74,6 +74,7 @@ def declaration_faults(blueprint: Blueprint) -> Iterator[Fault]:
         yield Fault(("parameters", index), f'Parameter "{name}" is declared twice. Remove one.')
     for name, index in repeats(task.name for task in blueprint.spec.tasks).items():
         yield Fault(("tasks", index), f'Task "{name}" is declared twice. Rename one.')
+    yield from (Fault(*each) for each in outputs.declaration_problems(blueprint.spec))
     for index, parameter in enumerate(blueprint.spec.parameters):
         is_read = parameter.name in blueprint.defaults and not is_constrained(parameter)
         if is_read and not blueprint.conventions.values_are_text:

@@ -1,9 +1,9 @@
 """Jinja and CEL in an OperatorVersion's own fields, whatever the language of its files."""
 
-from collections.abc import Container, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Container, Iterator
+from typing import Any, NamedTuple
 
-from kudo_py.api.operator_version import OperatorVersionSpec
+from kudo_py.api.operator_version import OperatorVersionSpec, TaskSpec
 
 Path = tuple[str | int, ...]
 
@@ -42,7 +42,35 @@ def conditions_of(
                 yield Inline(("tasks", index, "spec", field), source)
 
 
+def texts_in(written: Any, path: Path = ()) -> Iterator[Inline]:
+    """Each string in a value, however deep, that is not empty."""
+    if isinstance(written, dict | list | tuple):
+        for key, each in written.items() if isinstance(written, dict) else enumerate(written):
+            yield from texts_in(each, (*path, key))
+    elif isinstance(written, str) and written:
+        yield Inline(path, written)
+
+
+def with_texts(written: Any, change: Callable[[Path, str], Any], path: Path = ()) -> Any:
+    """The value, with each of its `texts_in` changed."""
+    if isinstance(written, dict):
+        return {key: with_texts(each, change, (*path, key)) for key, each in written.items()}
+    if isinstance(written, list):
+        return [with_texts(each, change, (*path, at)) for at, each in enumerate(written)]
+    return change(path, written) if isinstance(written, str) and written else written
+
+
+def exec_fields(spec: TaskSpec, path: Path = ()) -> Iterator[Inline]:
+    for field in ("pod", "selector", "container", "command", "stdin", "output"):
+        yield from texts_in(getattr(spec, field), (*path, field))
+
+
 def of(spec: OperatorVersionSpec) -> Iterator[Inline]:
+    for index, task in enumerate(spec.tasks):
+        if task.kind == "Exec":
+            yield from exec_fields(task.spec, ("tasks", index, "spec"))
+    for index, output in enumerate(spec.outputs):
+        yield from texts_in({"value": output.value, "default": output.default}, ("outputs", index))
     yield from conditions_of(spec)
     for name, plan in (spec.plans or {}).items():
         for phase_index, phase in enumerate(plan.phases or ()):

@@ -52,11 +52,17 @@ _WORST_FIRST = (Failed, Blocked, Retry, Waiting, Done)
 
 def worst(outcomes: Sequence[Outcome]) -> Outcome:
     """The outcome of a step, from those of its tasks."""
-    outcome = min(outcomes, key=lambda each: _WORST_FIRST.index(type(each)), default=Done())
+    outcome = min(outcomes, key=_rank, default=Done())
     if isinstance(outcome, Waiting):
         messages = (each.message for each in outcomes if isinstance(each, Waiting) and each.message)
         return Waiting(listing(dict.fromkeys(messages), most=3, separator="; "))
     return outcome
+
+
+def _rank(outcome: Outcome) -> int:
+    """A final failure comes first, or another beside it would earn the step a further try."""
+    is_final = isinstance(outcome, Failed) and outcome.final
+    return -1 if is_final else _WORST_FIRST.index(type(outcome))
 
 
 def about(subject: str, outcome: Outcome) -> Outcome:

@@ -3,18 +3,67 @@
 import asyncio
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import TYPE_CHECKING
 
 from kudo_py.kube.client import Client
 from kudo_py.kube.connection import Query
 from kudo_py.kube.errors import ApiError, UnreachableError
 
+if TYPE_CHECKING:
+    from aiohttp import ClientWebSocketResponse
+
 # The newest version that goes straight to the node. Each message starts with its channel.
 PROTOCOL = "v4.channel.k8s.io"
-STDOUT, STDERR, ENDING = 1, 2, 3
+# The oldest that can close a channel, and so end the input. The API server translates it.
+CLOSING_PROTOCOL = "v5.channel.k8s.io"
+STDIN, STDOUT, STDERR, ENDING, CLOSE = 0, 1, 2, 3, 255
 
+_KEPT_BYTES = 64 * 1024
+_CHUNK_BYTES = 32 * 1024
 _MOST_ERROR_BYTES = 1000
 _SECONDS = 60
+_PING_SECONDS = 20
+# What the API server, the kubelet, containerd and runc say when no process has come of it.
+_NEVER_STARTED = (
+    "error dialing backend",
+    "unable to upgrade connection",
+    "container is in CONTAINER_",
+    "failed to load task",
+    "failed to create exec",
+    "failed to start exec",
+)
+_LOST_BY_A_PROXY = (HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)
+
+
+@dataclass(frozen=True)
+class Command:
+    container: str
+    arguments: Sequence[str]
+    stdin: bytes = b""
+
+
+@dataclass
+class Transcript:
+    """What has come of a command so far. Of each stream, only the end is kept."""
+
+    kept_bytes: int = _KEPT_BYTES
+    output: bytearray = field(default_factory=bytearray)
+    errors: bytearray = field(default_factory=bytearray)
+    output_bytes: int = 0
+    connected: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def add(self, channel: int, data: bytes) -> None:
+        stream = self.output if channel == STDOUT else self.errors
+        stream += data
+        del stream[: -self.kept_bytes]
+        self.output_bytes += len(data) if channel == STDOUT else 0
+
+
+class OutcomeUnknownError(UnreachableError):
+    """The command may have started, and nothing says how it ended."""
 
 
 @dataclass(frozen=True)
@@ -29,27 +78,91 @@ class Execution:
 async def execute(
     client: Client, pod_path: str, container: str, command: Sequence[str], most_bytes: int
 ) -> Execution:
-    """Stops reading as soon as the output is longer than `most_bytes`."""
+    """For a short command. Stops reading as soon as the output is longer than `most_bytes`."""
+    heard = Transcript(most_bytes + 1)
+    try:
+        async with asyncio.timeout(_SECONDS):
+            status = await run(client, pod_path, Command(container, command), heard, most_bytes)
+    except TimeoutError:
+        raise OutcomeUnknownError("The container did not answer in time.") from None
+    errors = heard.errors[-_MOST_ERROR_BYTES:].decode(errors="replace")
+    return Execution(status, bytes(heard.output), errors)
+
+
+async def run(
+    client: Client, pod_path: str, command: Command, heard: Transcript, most_bytes: int = 0
+) -> int | None:
+    """Its exit status, however long that takes; or None once it has written over `most_bytes`.
+
+    After any error but `OutcomeUnknownError`, the command has certainly not started.
+    """
+    query: Query = {
+        "container": command.container,
+        "command": list(command.arguments),
+        **dict.fromkeys(["stdout", "stderr", *(["stdin"] if command.stdin else [])], "1"),
+    }
+    protocol = CLOSING_PROTOCOL if command.stdin else PROTOCOL
+    try:
+        async with (
+            asyncio.timeout(_SECONDS) as patience,
+            client.socket(f"{pod_path}/exec", query, protocol) as socket,
+        ):
+            patience.reschedule(None)
+            heard.connected.set()
+            speaking = asyncio.create_task(_speak(socket, command.stdin))
+            try:
+                return await _listen(socket, heard, most_bytes)
+            finally:
+                speaking.cancel()
+    except TimeoutError:
+        raise OutcomeUnknownError("The API server did not answer in time.") from None
+    except ApiError as error:
+        if _rules_out_a_start(error, connected=heard.connected.is_set()):
+            raise
+        raise OutcomeUnknownError(str(error)) from error
+
+
+async def _speak(socket: "ClientWebSocketResponse", stdin: bytes) -> None:
     import aiohttp
 
-    query: Query = {"container": container, "command": list(command), "stdout": "1", "stderr": "1"}
-    output, errors = bytearray(), b""
-    async with (
-        client.socket(f"{pod_path}/exec", query, PROTOCOL) as socket,
-        asyncio.timeout(_SECONDS),
-    ):
-        async for message in socket:
-            if message.type is not aiohttp.WSMsgType.BINARY or len(message.data) < 2:
-                continue
-            channel, data = message.data[0], message.data[1:]
-            if channel == STDOUT:
-                output += data
-            elif channel == STDERR:
-                errors = (errors + data)[-_MOST_ERROR_BYTES:]
-            if channel == ENDING or len(output) > most_bytes:
-                status = _exit_status(data) if channel == ENDING else None
-                return Execution(status, bytes(output), errors.decode(errors="replace"))
+    with suppress(ConnectionError, aiohttp.ClientError):  # The listener will say how it ended.
+        for start in range(0, len(stdin), _CHUNK_BYTES):
+            await socket.send_bytes(bytes([STDIN]) + stdin[start : start + _CHUNK_BYTES])
+        if stdin:
+            await socket.send_bytes(bytes([CLOSE, STDIN]))
+        # Keeps proxies from closing a quiet connection, and lets TCP find a dead one. No answer
+        # is demanded, since none comes while input waits for the command to read it.
+        while True:
+            await asyncio.sleep(_PING_SECONDS)
+            await socket.ping()
+
+
+async def _listen(
+    socket: "ClientWebSocketResponse", heard: Transcript, most_bytes: int
+) -> int | None:
+    import aiohttp
+
+    async for message in socket:
+        if message.type is not aiohttp.WSMsgType.BINARY or len(message.data) < 2:
+            continue
+        channel, data = message.data[0], message.data[1:]
+        if channel == ENDING:
+            return _exit_status(data)
+        if channel in (STDOUT, STDERR):
+            heard.add(channel, data)
+        if most_bytes and heard.output_bytes > most_bytes:
+            return None
     raise UnreachableError("The connection to the container ended before its command did.")
+
+
+def _rules_out_a_start(error: ApiError, *, connected: bool) -> bool:
+    import aiohttp
+
+    if connected:
+        return any(sign in str(error) for sign in _NEVER_STARTED)
+    if isinstance(error, UnreachableError):
+        return isinstance(error.__cause__, aiohttp.ClientConnectorError)
+    return error.code not in _LOST_BY_A_PROXY
 
 
 def _exit_status(ending: bytes) -> int:

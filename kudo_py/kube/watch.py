@@ -39,6 +39,13 @@ class Listed:
     version: int
 
 
+@dataclass(frozen=True)
+class Labels:
+    """In place of a name: all the objects that a label selector matches."""
+
+    selector: str
+
+
 def version_of(body: Json) -> int:
     """Resource versions of one kind can be compared as numbers."""
     return int(body["metadata"]["resourceVersion"])

@@ -67,7 +67,8 @@ def named_by(operator: OperatorFile) -> list[str]:
 
 def templates_of(task: Task) -> list[str]:
     spec = task.spec
-    return [*(spec.resources or ()), *filter(None, (spec.pod, spec.parameter_file))]
+    pod = "" if task.kind == "Exec" else spec.pod  # There it is a pod's name.
+    return [*(spec.resources or ()), *filter(None, (pod, spec.parameter_file))]
 
 
 def _used(named: Iterable[str], texts: Mapping[str, str], names: Iterable[str]) -> frozenset[str]:

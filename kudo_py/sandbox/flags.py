@@ -60,6 +60,8 @@ def api_server(port: int, authority: Path, serving: KeyPair, signing_key: Path) 
         "allow-privileged": "true",
         # Only the node lifecycle controller would lift the taint that this puts on a new node.
         "disable-admission-plugins": "TaintNodesByCondition",
+        # Or a command with input reaches the node as SPDY, which the simulated one cannot speak.
+        "feature-gates": "TranslateStreamCloseWebsocketRequests=false",
     }
 
 

@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from aiohttp.typedefs import Handler
+
 from kudo_py.errors import KudoError
 from kudo_py.kube import connect
 from kudo_py.sandbox import streams
@@ -16,7 +18,8 @@ from kudo_py.sandbox.kubelet import Kubelet
 class SimulatedNode:
     """A node that runs no containers, and reports its pods as if it did."""
 
-    def __init__(self, kubeconfig: Path) -> None:
+    def __init__(self, kubeconfig: Path, execute: Handler = streams.pretend_to_execute) -> None:
+        self._execute = execute
         self._kubeconfig = kubeconfig
 
     def __enter__(self) -> Self:
@@ -59,7 +62,7 @@ class SimulatedNode:
     async def _serve(self) -> None:
         async with (
             connect(str(self._kubeconfig), agent="kudo-simulated-node") as client,
-            streams.serving() as port,
+            streams.serving(self._execute) as port,
         ):
             kubelet = Kubelet(client, port)
             await kubelet.register()

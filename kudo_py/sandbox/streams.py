@@ -8,8 +8,10 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
-from kudo_py.kube.execution import ENDING, PROTOCOL, STDERR
+from kudo_py.api import marks
+from kudo_py.kube.execution import CLOSING_PROTOCOL, ENDING, PROTOCOL, STDERR
 from kudo_py.sandbox.certificates import Authority
 from kudo_py.sandbox.flags import LOOPBACK
 
@@ -17,11 +19,11 @@ _NOTICE = "This node is simulated: no container runs on it.\n"
 
 
 @asynccontextmanager
-async def serving() -> AsyncIterator[int]:
+async def serving(execute: Handler) -> AsyncIterator[int]:
     """Gives its port. It asks for no credentials, since it has nothing to tell and runs nothing."""
     application = web.Application()
     application.router.add_get("/containerLogs/{rest:.*}", _logs)
-    application.router.add_get("/exec/{rest:.*}", _execute)
+    application.router.add_get("/exec/{rest:.*}", execute)
     application.router.add_route("*", "/{rest:.*}", _refuse)
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
     await runner.setup()
@@ -44,10 +46,11 @@ async def _logs(request: web.Request) -> web.Response:
     return web.Response(text=_NOTICE)
 
 
-async def _execute(request: web.Request) -> web.StreamResponse:
-    """A task's command succeeds with no output, as a Job does. kubectl's protocol is refused."""
-    socket = web.WebSocketResponse(protocols=[PROTOCOL])
-    if socket.can_prepare(request).protocol != PROTOCOL:
+async def pretend_to_execute(request: web.Request) -> web.StreamResponse:
+    """A task's command succeeds with no output, as a Job does. A person's is refused."""
+    socket = web.WebSocketResponse(protocols=[PROTOCOL, CLOSING_PROTOCOL])
+    is_a_task = request.headers.get("User-Agent") == marks.FIELD_MANAGER
+    if not (is_a_task and socket.can_prepare(request).protocol):
         return await _refuse(request)
     await socket.prepare(request)
     await socket.send_bytes(bytes([STDERR]) + _NOTICE.encode())

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
-from kudo_py.engine import children
+from kudo_py.engine import children, outputs
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.outcome import Failed, Outcome
+from kudo_py.engine.outcome import Done, Failed, Outcome
 from kudo_py.engine.stamping import dig, merged
 from kudo_py.engine.values import stored_text
 from kudo_py.render import Manifest, RenderError
@@ -47,7 +47,12 @@ async def run(task: Task, scope: Scope) -> Outcome:
         [manifest] = await applies(task, scope.step)
         return [await _with_earlier_parameters(scope, manifest) if keeps else manifest]
 
-    return await apply.converge(scope, child, controlled=False, repeatable=not keeps)
+    outcome = await apply.converge(scope, child, controlled=False, repeatable=not keeps)
+    if not isinstance(outcome, Done):
+        return outcome
+    told = await scope.cluster.outputs_of(children.child_name(task, parent))
+    name = outputs.written_by(task)
+    return scope.journal.record_output(name, told or None, derived=True) or outcome
 
 
 async def _parameters(template: str, step: StepRendering) -> Json:

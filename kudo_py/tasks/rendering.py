@@ -11,7 +11,7 @@ from kudo_py.api.inventory import Origin
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Revision
 from kudo_py.engine import inline, pipes, steps
-from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.blueprint import DEPLOY, Blueprint
 from kudo_py.engine.duplicates import LostName, Merge, names_a_port, with_port_numbers
 from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.progress import Position, declared_at
@@ -89,6 +89,46 @@ class Rendering:
         items = await self.at(position).items()
         return [self.at(position, item) for item in ([None] if items is None else items)]
 
+    async def filled_in(self, path: inline.Path, written: Any) -> Any:
+        """A value of the spec that belongs to no step, with the Jinja in it worked out."""
+        blueprint, metadata = self.target.blueprint, self.instance.metadata
+        installed = (
+            pipes.artifact_names(blueprint, metadata.name, DEPLOY)
+            if DEPLOY in blueprint.plans
+            else {}
+        )
+        context = replace(self.context(self._outputs()), pipes=installed | self.pipes)
+        paths = [each.path for each in inline.texts_in(written, path)]
+        values = await self.renderer.evaluate(
+            template_set(blueprint),
+            list(map(inline.name_of, paths)),
+            context,
+            tenant=metadata.namespace,
+        )
+        by_path = dict(zip(paths, values, strict=True))
+        return inline.with_texts(written, lambda at, _: by_path[at], path)
+
+    def context(self, outputs: Json, phase: str = "", step: str = "", item: Any = None) -> Context:
+        blueprint, metadata, occasion = self.target.blueprint, self.instance.metadata, self.occasion
+        return Context(
+            name=metadata.name,
+            namespace=metadata.namespace,
+            params=self.target.revision.parameters,
+            previous=occasion.previous.parameters if occasion.previous else None,
+            operator_name=blueprint.spec.operator.name,
+            operator_version=blueprint.spec.version,
+            app_version=blueprint.spec.app_version,
+            plan=self.plan,
+            phase=phase,
+            step=step,
+            run=occasion.number,
+            pipes=self.pipes,
+            maps=blueprint.map_parameters,
+            inputs=occasion.inputs,
+            outputs=outputs,
+            item=item,
+        )
+
 
 class StepRendering:
     def __init__(self, rendering: Rendering, position: Position, item: Any, outputs: Json) -> None:
@@ -109,24 +149,7 @@ class StepRendering:
             step=self.declared.name,
             run=occasion.uid,
         )
-        self._context = Context(
-            name=metadata.name,
-            namespace=metadata.namespace,
-            params=self.target.revision.parameters,
-            previous=occasion.previous.parameters if occasion.previous else None,
-            operator_name=blueprint.spec.operator.name,
-            operator_version=blueprint.spec.version,
-            app_version=blueprint.spec.app_version,
-            plan=rendering.plan,
-            phase=phase.name,
-            step=self.declared.name,
-            run=occasion.number,
-            pipes=rendering.pipes,
-            maps=blueprint.map_parameters,
-            inputs=occasion.inputs,
-            outputs=outputs,
-            item=item,
-        )
+        self._context = rendering.context(outputs, phase.name, self.declared.name, item)
         self._path = inline.step_path(rendering.plan, *position)
         self._renderer = rendering.renderer
         self._adapt = rendering.adapt

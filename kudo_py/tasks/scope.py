@@ -3,22 +3,25 @@
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef, TaskProgress
-from kudo_py.api.status import Run
+from kudo_py.api.status import InstanceStatus, Run
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.commands import Slot
 from kudo_py.engine.health import Health
 from kudo_py.engine.observed import Observed
-from kudo_py.engine.outcome import Outcome
+from kudo_py.engine.outcome import Failed, Outcome
 from kudo_py.engine.target import Target
 from kudo_py.kube import Kind
-from kudo_py.kube.execution import Execution
+from kudo_py.kube.execution import Command, Execution, Transcript
+from kudo_py.kube.watch import Labels
 from kudo_py.render import Manifest
 from kudo_py.tasks.rendering import StepRendering
+from kudo_py.tasks.running import Commands
 
 T = TypeVar("T")
 Inventory = Mapping[tuple[str, str, str], InventoryEntry]
@@ -58,6 +61,14 @@ class Cluster(Protocol):
         """Part of any object, read again only when it has changed. A change calls for another
         look. `what` names the part, which alone is remembered."""
 
+    async def wait_for(
+        self, kind: Kind, which: str | Labels, what: Hashable, judge: Callable[[Json | None], T]
+    ) -> T:
+        """The verdict on an object of the namespace, or on a list of them. While it is `Waiting`
+        this is like `follow`. Any other is the server's present word, and needs no watch."""
+
+    async def outputs_of(self, child: str) -> Json: ...
+
     async def inspect(self, kind: Kind, name: str) -> Observed | None:
         """Asks the server, so it finds unmanaged objects too."""
 
@@ -76,6 +87,8 @@ class Cluster(Protocol):
         self, pod: str, container: str, command: Sequence[str], most_bytes: int
     ) -> Execution: ...
 
+    async def run(self, pod: str, command: Command, heard: Transcript) -> int | None: ...
+
     async def has_instance(self, namespace: str, name: str) -> bool: ...
 
 
@@ -87,6 +100,17 @@ class Journal(Protocol):
 
     @property
     def inventory(self) -> Inventory: ...
+
+    @property
+    def commands(self) -> Commands: ...
+
+    @property
+    def status(self) -> InstanceStatus: ...
+
+    @status.setter
+    def status(self, status: InstanceStatus) -> None: ...
+
+    def record_output(self, name: str, value: Any, *, derived: bool = False) -> Failed | None: ...
 
     def note(self, entry: InventoryEntry) -> None: ...
 
@@ -126,6 +150,9 @@ class Site:
 class Scope(Site):
     """One task of one step of one run."""
 
+    slot: Slot
+    is_too_late: Callable[[], bool]
+    """To begin anything new."""
     progress: TaskProgress
     step: StepRendering
     render_nearby: Callable[[], Awaitable[list[Manifest]]]

@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from kudo_py import kyaml
+from tests.e2e.harness.stand_ins import BUSYBOX
 from tests.support.cluster import PATIENCE, Cluster
+from tests.support.manifests import resource
 from tests.support.space import Space
 
 REPOSITORY = Path(__file__).parents[2]
@@ -153,6 +155,25 @@ class Installation:
     def _wait_for_pods_to_end(self):
         for pod in self._all_pods():
             self.system.wait_gone("Pod", pod["metadata"]["name"])
+
+
+def kill(space, pod):
+    """From a pod that sees the node's processes.
+
+    Even a forced deletion sends SIGTERM first, and a container cannot SIGKILL its own process 1.
+    """
+    spec = {
+        "nodeName": pod["spec"]["nodeName"],
+        "hostPID": True,
+        "terminationGracePeriodSeconds": 1,
+        "containers": [{"name": "main", "image": BUSYBOX.name, "command": ["sleep", "inf"]}],
+    }
+    space.apply(resource("Pod", "killer", "v1", spec=spec))
+    space.wait_for("Pod", "killer", lambda got: got["status"]["phase"] == "Running")
+    its_mount = f"{pod['metadata']['uid']}/etc-hosts"
+    # The lowest alone: the container's other processes end with its first.
+    first = f"grep -ls {its_mount} /proc/[0-9]*/mountinfo | cut -d/ -f3 | sort -n | head -n 1"
+    space.kubectl("exec", "killer", "--", "sh", "-c", f"kill -KILL $({first})")
 
 
 def pod_of(lease):

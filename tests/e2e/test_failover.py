@@ -3,9 +3,7 @@
 import signal
 import time
 
-from tests.e2e.harness.stand_ins import BUSYBOX
-from tests.e2e.installation import LEASE, NAME, eventually, pod_of
-from tests.support.manifests import resource
+from tests.e2e.installation import LEASE, NAME, eventually, kill, pod_of
 
 
 def test_a_plan_completes_once_when_the_leader_is_killed(controller, space, web, capsys):
@@ -16,7 +14,7 @@ def test_a_plan_completes_once_when_the_leader_is_killed(controller, space, web,
     holder = system.get(LEASE, NAME)["spec"]["holderIdentity"]
     assert not space.get("Service", "site")
 
-    _kill(space, leader)
+    kill(space, leader)
     killed = time.monotonic()
     web.run("touch", "/data/go")
     lease = system.wait_for(LEASE, NAME, lambda got: got["spec"].get("holderIdentity") != holder)
@@ -33,25 +31,6 @@ def test_a_plan_completes_once_when_the_leader_is_killed(controller, space, web,
     assert web.migrations() == migrations
     assert web.page() == "HELLO from site"
     controller.wait_rolled_out()
-
-
-def _kill(space, pod):
-    """From a pod that sees the node's processes.
-
-    Even a forced deletion sends SIGTERM first, and a container cannot SIGKILL its own process 1.
-    """
-    spec = {
-        "nodeName": pod["spec"]["nodeName"],
-        "hostPID": True,
-        "terminationGracePeriodSeconds": 1,
-        "containers": [{"name": "main", "image": BUSYBOX.name, "command": ["sleep", "inf"]}],
-    }
-    space.apply(resource("Pod", "killer", "v1", spec=spec))
-    space.wait_for("Pod", "killer", lambda got: got["status"]["phase"] == "Running")
-    its_mount = f"{pod['metadata']['uid']}/etc-hosts"
-    # The lowest alone: the container's other processes end with its first.
-    first = f"grep -ls {its_mount} /proc/[0-9]*/mountinfo | cut -d/ -f3 | sort -n | head -n 1"
-    space.kubectl("exec", "killer", "--", "sh", "-c", f"kill -KILL $({first})")
 
 
 def _was_killed(pod):

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from kudo_py.sandbox import ControlPlane, SimulatedNode
+from tests.support import processes
 from tests.support.cluster import Clock, Cluster
 
 
@@ -12,7 +13,7 @@ from tests.support.cluster import Clock, Cluster
 def cluster(tmp_path_factory):
     with (
         ControlPlane(tmp_path_factory.mktemp("cluster"), audit_log=True) as control_plane,
-        SimulatedNode(control_plane.kubeconfig),
+        SimulatedNode(control_plane.kubeconfig, processes.execute),
     ):
         running = Cluster(control_plane)
         running.clock = Clock(running.controller, control_plane.directory / "clock")

@@ -60,6 +60,10 @@ def dummy(name, **spec):
     return {"name": name, "kind": "Dummy", "spec": spec}
 
 
+def exec_task(name, *command, **spec):
+    return {"name": name, "kind": "Exec", "spec": {"command": command, **spec}}
+
+
 def instance(name="db", version="1", request=None, **parameters):
     spec = {"operatorVersion": {"name": f"app-{version}"}, "parameters": parameters}
     return resource("Instance", name, spec=spec | ({"planExecution": request} if request else {}))

@@ -12,6 +12,7 @@ from kudo_py.render import quantities
 from kudo_py.render.draft import Draft
 from kudo_py.render.errors import UsageError
 from kudo_py.render.jinja.output import Excerpt, Structure, plain, text
+from kudo_py.render.jinja.quoting import shell_quote, sql_literal, sql_name
 
 Filter = Callable[..., Any]
 
@@ -122,5 +123,8 @@ FILTERS: dict[str, Filter] = {
         from_quantity,
         to_quantity,
         short_name,
+        shell_quote,
+        sql_name,
+        sql_literal,
     )
 }

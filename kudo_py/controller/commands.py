@@ -1,0 +1,46 @@
+"""Letting go of the commands that no run waits for any more."""
+
+from collections.abc import Callable
+from functools import partial
+
+from kudo_py.api.status import InstanceStatus
+from kudo_py.controller.queue import Key, WorkQueue
+from kudo_py.controller.stores import Instances
+from kudo_py.engine import commands, step_logs
+from kudo_py.tasks.running import Commands
+
+
+class AllCommands:
+    def __init__(self, queue: WorkQueue, instances: Instances) -> None:
+        self._queue = queue
+        self._instances = instances
+        self._by_instance: dict[Key, Commands] = {}
+
+    def of(self, key: Key) -> Commands:
+        return self._by_instance.setdefault(key, Commands(partial(self._queue.add, key)))
+
+    def with_last_words(
+        self, key: Key, status: InstanceStatus, redact: Callable[[str], str]
+    ) -> InstanceStatus:
+        """Logs what each command that this status gives up has printed so far."""
+        if key not in self._by_instance:
+            return status
+        followed = commands.followed(status)
+        plans = {plan.uid: name for name, plan in status.plan_status.items()}
+        for slot, command in self._by_instance[key].by_slot.items():
+            if slot not in followed and slot.run in plans and not command.is_logged:
+                text = command.log(redact)
+                status = step_logs.with_entry(status, plans[slot.run], slot.position, text)
+        return status
+
+    def sweep(self, key: Key) -> None:
+        """By the status as stored, so that no outcome is lost with a write that failed."""
+        if own := self._by_instance.get(key):
+            instance = self._instances.get(key)
+            own.keep_only(commands.followed(instance.status) if instance else set())
+            if not own.by_slot:
+                del self._by_instance[key]
+
+    def drop_all(self) -> None:
+        while self._by_instance:
+            self._by_instance.popitem()[1].keep_only(set())

@@ -1,0 +1,65 @@
+"""The bounds on what commands leave in status, and the mistakes that show before any runs."""
+
+import pytest
+
+from kudo_py.api.operator_version import OperatorVersionSpec, Plan
+from kudo_py.api.progress import State
+from kudo_py.api.status import InstanceStatus
+from kudo_py.engine import commands, limits, outputs, progress, step_logs
+from kudo_py.engine.outcome import Failed, worst
+from tests.support.manifests import exec_task, plan
+
+
+def test_logs_stay_within_their_bounds_and_keep_the_latest():
+    declared = Plan.model_validate(plan(*"abcdefgh"))
+    plans = {name: progress.outline(name, declared, State.COMPLETE) for name in "uvwxyz"}
+    status = InstanceStatus(plan_status=plans)
+    for name in plans:
+        for position, _, _ in progress.steps_of(declared):
+            for item in range(2):
+                text = step_logs.entry(f"item {item}", "é" * 9000 + "\x1b[0m", "\0oops")
+                status = step_logs.with_entry(status, name, position, text)
+            latest = progress.step_at(status.plan_status[name], position).log
+            assert "--- item 1\n" in latest
+            assert latest.endswith("é\noops\n")
+    sizes = [
+        [len(step.log.encode()) for step in each.phases[0].steps]
+        for each in status.plan_status.values()
+    ]
+    assert max(map(max, sizes)) <= limits.MOST_STEP_LOG_BYTES
+    assert max(map(sum, sizes)) <= limits.MOST_PLAN_LOG_BYTES
+    assert sum(map(sum, sizes)) <= limits.MOST_LOG_BYTES
+
+
+def test_outputs_are_bounded_each_and_together():
+    status, largest = InstanceStatus(), "x" * limits.MOST_OUTPUT_BYTES
+    assert isinstance(outputs.with_output(status, "a", largest + "x"), Failed)
+    for name in "abc":
+        status = outputs.with_output(status, name, largest)
+    assert isinstance(outputs.with_output(status, "d", largest), Failed)
+    assert outputs.with_output(status, "c", None).outputs.keys() == {"a", "b"}
+
+
+@pytest.mark.parametrize(
+    ("declared", "problem"),
+    [
+        ([{"name": "a b"}], "cannot name an output"),
+        ([{"name": "a"}, {"name": "a"}], "declared twice"),
+        ([{"name": "a", "value": 1, "default": 2}], "both"),
+        ([{"name": "primary", "value": 1}], 'would undo task "elect"'),
+    ],
+)
+def test_a_mistake_in_the_declarations(declared, problem):
+    tasks = [exec_task("elect", "true", output="primary")]
+    spec = OperatorVersionSpec.model_validate({"outputs": declared, "tasks": tasks})
+    [(_, message)] = outputs.declaration_problems(spec)
+    assert problem in message
+
+
+def test_a_selector_leaves_the_instance_only_by_naming_another():
+    assert commands.selector_of({}, "db") == "kudo.dev/instance=db"
+    assert commands.selector_of({"kudo.dev/instance": "zk"}, "db") == "kudo.dev/instance=zk"
+
+
+def test_an_unknown_outcome_is_not_hidden_by_a_failure_that_may_be_tried_again():
+    assert worst([Failed("Known", ""), Failed("Unknown", "", final=True)]).final
