@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from kudo_py.controller.journal import Journal
 from kudo_py.engine import outputs
 from kudo_py.engine.outcome import Failed
 from kudo_py.render import RenderError
 from kudo_py.tasks.rendering import Rendering
+from kudo_py.tasks.scope import Journal
 
 
 async def fill_in_defaults(journal: Journal, rendering: Rendering) -> Failed | None:

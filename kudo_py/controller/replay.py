@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from kudo_py.api.inventory import InventoryEntry, Origin
-from kudo_py.api.status import InstanceStatus, Revision, Run
+from kudo_py.api.status import Revision, Run
 from kudo_py.engine import children, origins
 from kudo_py.engine.dependencies import content_hash, is_hashed, with_mounts_hash
 from kudo_py.engine.outcome import Failed, Outcome
@@ -30,9 +30,6 @@ class Chronicle(Journal, Protocol):
 
     @property
     def cluster(self) -> Cluster: ...
-
-    @property
-    def status(self) -> InstanceStatus: ...
 
     async def target_of(self, revision: Revision) -> Target | None: ...
 

@@ -56,6 +56,10 @@ def unified(before: Json | None, after: Json, secret: Collection[Path]) -> Itera
     return (line for index, line in enumerate(lines) if index > 1)  # Past the two file names.
 
 
+def masked(value: Json, secret: Collection[Path]) -> Any:
+    return _masked(value, value, secret)
+
+
 def differing(one: Any, other: Any, path: Path = ()) -> Iterator[Path]:
     """Where two values differ."""
     if isinstance(one, dict | list) and type(one) is type(other):

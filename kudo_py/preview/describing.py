@@ -1,10 +1,12 @@
 """From what a task wrote to the dry-run cluster, to what may be said of it."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Awaitable
 from dataclasses import replace
 
 from kudo_py.api import marks
+from kudo_py.api.operator_version import Task
 from kudo_py.engine.drift import ObjectKey
 from kudo_py.engine.health import runs_once
 from kudo_py.engine.outcome import Blocked, Failed, Outcome, Retry
@@ -12,13 +14,13 @@ from kudo_py.engine.target import Target
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD
 from kudo_py.preview import restarts, secrecy
-from kudo_py.preview.comparing import Path, essence, unified
+from kudo_py.preview.comparing import Path, essence, masked, unified
 from kudo_py.preview.dry_cluster import Write
 from kudo_py.preview.forecast import Deed, Effect
 from kudo_py.preview.notebook import Notebook
 from kudo_py.render import RenderError
 from kudo_py.tasks import faults
-from kudo_py.tasks.rendering import Occasion, ref_of
+from kudo_py.tasks.rendering import Occasion, StepRendering, ref_of
 
 
 class Describer:
@@ -54,6 +56,15 @@ class Describer:
             deed = Deed.UNKNOWN if isinstance(outcome, Retry) else Deed.FAIL
             effects.append(Effect(deed, outcome.message))
         return effects
+
+    async def of_command(self, task: Task, turn: StepRendering) -> Effect:
+        key, command = await secrecy.command_of(task, turn)
+        safe = masked(command, self._secret[key])
+        if not isinstance(safe, dict):
+            return Effect(Deed.RUN, f'the command of task "{task.name}" {safe}')
+        line = shlex.join(safe["words"].values())
+        stdin = tuple(f"< {each}" for each in safe["stdin"].splitlines())
+        return Effect(Deed.RUN, f"{line} (in {safe['where']})", stdin)
 
     def unrendered(self, error: RenderError, target: Target, plan: str) -> Effect:
         """A template may need an output that only a real command would have given."""

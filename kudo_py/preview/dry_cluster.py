@@ -13,7 +13,8 @@ from kudo_py.engine.observed import Observed, observe
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.discovery import Discovery
-from kudo_py.kube.execution import Execution
+from kudo_py.kube.execution import Command, Execution, Transcript
+from kudo_py.kube.watch import Labels
 
 T = TypeVar("T")
 _Key = tuple[str, str, str]
@@ -76,6 +77,15 @@ class DryCluster:
         part = extract(await self.read(kind, name))
         return await part if isinstance(part, Awaitable) else part
 
+    async def wait_for(
+        self, kind: Kind, which: str | Labels, what: Hashable, judge: Callable[[Json | None], T]
+    ) -> T:
+        raise KudoError("A preview waits for nothing.")
+
+    async def outputs_of(self, child: str) -> Json:
+        body = await self.read(Kind.of(Instance), child)
+        return Instance.model_validate(body).status.outputs if body else {}
+
     async def inspect(self, kind: Kind, name: str) -> Observed | None:
         body = await self.read(kind, name)
         return observe(body) if body else None
@@ -123,6 +133,9 @@ class DryCluster:
     async def execute(
         self, pod: str, container: str, command: Sequence[str], most_bytes: int
     ) -> Execution:
+        raise KudoError("A preview runs no command.")
+
+    async def run(self, pod: str, command: Command, heard: Transcript) -> int | None:
         raise KudoError("A preview runs no command.")
 
     async def has_instance(self, namespace: str, name: str) -> bool:

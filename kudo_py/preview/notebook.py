@@ -2,18 +2,22 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
+from typing import Any
 
 from kudo_py.api.base import Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.engine.outcome import Failed
+from kudo_py.engine.outputs import with_output
 from kudo_py.engine.redaction import Redactor
 from kudo_py.engine.target import Target
 from kudo_py.preview.dry_cluster import DryCluster
 from kudo_py.render import Manifest, Renderer
 from kudo_py.tasks.converting import in_served_version
 from kudo_py.tasks.rendering import Occasion, Rendering
+from kudo_py.tasks.running import Commands
 
 Archive = Callable[[Revision], Awaitable[Target | None]]
 """Gives an earlier revision with its OperatorVersion as it was."""
@@ -30,6 +34,7 @@ class Notebook:
         self.metadata: Metadata = instance.metadata.but(uid=instance.metadata.uid or _NO_UID)
         self.inventory = {entry.key: entry for entry in instance.status.inventory}
         self.redactor = Redactor()
+        self.commands = Commands(lambda: None)
         self.remarks: list[str] = []
         self._archive = archive
         self._renderer = renderer
@@ -51,7 +56,22 @@ class Notebook:
         return await self._archive(revision)
 
     def rendering(self, target: Target, plan: str, occasion: Occasion | None = None) -> Rendering:
-        return Rendering(self._renderer, self.instance, target, plan, occasion, adapt=self._adapted)
+        return Rendering(
+            self._renderer,
+            self.instance,
+            target,
+            plan,
+            occasion,
+            outputs=lambda: self._instance.status.outputs,
+            adapt=self._adapted,
+        )
+
+    def record_output(self, name: str, value: Any, *, derived: bool = False) -> Failed | None:
+        result = with_output(self.status, name, value, derived=derived)
+        if isinstance(result, Failed):
+            return result
+        self.status = result
+        return None
 
     def note(self, entry: InventoryEntry) -> None:
         self.inventory[entry.key] = entry

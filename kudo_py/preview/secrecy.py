@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Task
 from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.drift import ObjectKey
 from kudo_py.engine.progress import Position, steps_of
@@ -17,9 +18,10 @@ from kudo_py.engine.target import Target
 from kudo_py.preview.comparing import Path, differing
 from kudo_py.preview.notebook import Notebook
 from kudo_py.render import RenderError
+from kudo_py.tasks import execute
 from kudo_py.tasks.preview import applied_at
-from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
-from kudo_py.tasks.table import check_task
+from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
+from kudo_py.tasks.table import KINDS, check_task
 
 
 def secret_names(notebook: Notebook, target: Target) -> set[str]:
@@ -49,10 +51,26 @@ async def secret_fields(
                 yield key, path
 
 
+async def command_of(task: Task, turn: StepRendering) -> tuple[ObjectKey, Json]:
+    """An Exec task in the shape of an object, so that each argument is judged by itself."""
+    order = await execute.order_of(task, turn)
+    labels = ",".join(f"{key}={value}" for key, value in (order.selector or {}).items())
+    where = f"Pod {order.pod}" if order.pod else f"a pod with {labels or 'any labels'}"
+    words = {str(index): word for index, word in enumerate(order.command)}
+    return ("", task.kind, task.name), {"where": where, "words": words, "stdin": order.stdin}
+
+
 async def _objects(rendering: Rendering, position: Position) -> dict[ObjectKey, Json]:
     with suppress(RenderError):  # With no decoy to compare it to, all of an object is secret.
         bodies = (each.body for each in await applied_at(rendering, [position]))
-        return {ref_of(body).key: without_string_data(body) for body in bodies}
+        found = {ref_of(body).key: without_string_data(body) for body in bodies}
+        for turn in await rendering.turns(position):
+            tasks = (turn.target.blueprint.tasks[name] for name in turn.declared.tasks)
+            for task in (each for each in tasks if KINDS[each.kind] is execute):
+                if await turn.is_wanted():
+                    key, command = await command_of(task, turn)
+                    found[key] = command
+        return found
     return {}
 
 

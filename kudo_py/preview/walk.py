@@ -1,12 +1,13 @@
 """Going through plans as the controller would, one step after another."""
 
-import json
 from functools import partial
 
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import TaskProgress
+from kudo_py.controller.outputs import fill_in_defaults
 from kudo_py.engine import children, pipes, progress, runs
 from kudo_py.engine.checks import plan_faults
+from kudo_py.engine.commands import Slot
 from kudo_py.engine.outcome import Outcome
 from kudo_py.engine.progress import Position
 from kudo_py.engine.runs import Order
@@ -16,10 +17,10 @@ from kudo_py.preview.describing import Describer
 from kudo_py.preview.forecast import Deed, Effect, Section
 from kudo_py.preview.notebook import Notebook
 from kudo_py.render import Manifest, RenderError
-from kudo_py.tasks import apply, toggle
+from kudo_py.tasks import apply, execute, toggle, wait
 from kudo_py.tasks.placing import Placement, place, placement_of
 from kudo_py.tasks.preview import applied_beside
-from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
+from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
 from kudo_py.tasks.scope import Scope
 from kudo_py.tasks.table import KINDS, check_task
 
@@ -48,8 +49,10 @@ class Walk:
             heading.effects += (Effect(Deed.FAIL, fault.message) for fault in found)
         if heading.effects:
             return [heading]
-        await self._describer.learn(self._target, run.plan, self._occasion)
         rendering = self._notebook.rendering(self._target, run.plan, self._occasion)
+        if failure := await fill_in_defaults(self._notebook, rendering):
+            heading.effects.append(Effect(Deed.FAIL, failure.message))
+        await self._describer.learn(self._target, run.plan, self._occasion)
         sections = [heading]
         for position, phase, step in progress.steps_of(self._blueprint.plans[run.plan]):
             sections.append(section := Section(f"Step {phase.name}/{step.name}", depth=1))
@@ -73,12 +76,14 @@ class Walk:
                 gated = True
             if item:
                 effects.append(Effect(Deed.NOTE, f"for {item}:"))
-            for name in turn.declared.tasks:
+            for index, name in enumerate(turn.declared.tasks):
                 scope = Scope(
                     cluster=self._notebook.cluster,
                     journal=self._notebook,
                     target=self._target,
                     run=self.run,
+                    slot=Slot(self.run.uid, position, None, index),
+                    is_too_late=lambda: False,
                     progress=TaskProgress(),
                     step=turn,
                     render_nearby=partial(applied_beside, rendering, position),
@@ -99,7 +104,12 @@ class Walk:
             return await self._describer.of(f'Task "{task.name}"', work)
         if task.kind == pipes.KIND:
             return await self._pipe(task, scope)
-        return await _without_objects(task, scope.step)
+        if KINDS[task.kind] is execute:
+            return [await self._describer.of_command(task, scope.step)]
+        if KINDS[task.kind] is wait:
+            awaited = task.spec.duration or f'the {task.spec.kind} of task "{task.name}"'
+            return [Effect(Deed.WAIT, f"for {awaited}")]
+        return []
 
     async def _pipe(self, task: Task, scope: Scope) -> list[Effect]:
         """Its files are taken to differ from the last run's, as keys and passwords do."""
@@ -116,15 +126,3 @@ class Walk:
 async def _put(scope: Scope, manifest: Manifest, siblings: list[Manifest]) -> Outcome:
     placement = await placement_of(scope, manifest, siblings, controlled=True, repeatable=True)
     return await place(scope, placement) if isinstance(placement, Placement) else placement
-
-
-async def _without_objects(task: Task, step: StepRendering) -> list[Effect]:
-    spec = task.spec
-    if task.kind == "Exec":
-        pods = (
-            f"Pod {spec.pod}" if spec.pod else f"a pod with the labels {json.dumps(spec.selector)}"
-        )
-        return [Effect(Deed.RUN, f"{json.dumps(spec.command)} in {pods}")]
-    if task.kind == "Wait":
-        return [Effect(Deed.WAIT, f'for {spec.duration or spec.kind} (task "{task.name}")')]
-    return []

@@ -130,6 +130,21 @@ def test_a_rejection_is_reported_and_no_secret_is(kudo, space):
     assert space.get("Instance")["spec"]["parameters"] == {"password": "second-mule"}
 
 
+def test_a_command_is_shown_and_not_run(kudo, space):
+    command = ["login", "{{ inputs.user }} {{ item }}", "{{ params.password | reverse }}"]
+    task = {"name": "login", "kind": "Exec", "spec": {"pod": "{{ name }}-0", "command": command}}
+    login = plan(step("login", forEach=[1]), inputs=[{"name": "user"}])
+    plans, parameters = (
+        {"deploy": plan("done"), "login": login},
+        [{"name": "password", "secret": True}],
+    )
+    space.apply(operator_version({}, plans, parameters, [task]), instance(password="first-horse"))
+    space.wait_ready()
+    shown = "\n".join(kudo("plan trigger --instance db --name login -p user=ada --dry-run"))
+    assert claimed(shown, "run") == {"login 'ada 1' '(hidden)' (in Pod db-0)"}
+    assert not space.names("PlanRun")
+
+
 def test_a_failed_upgrade_is_steered_and_then_rolled_back(kudo, space):
     space.apply(operator_version({"config": config_map(value="old {{ params.size }}")}, None, SIZE))
     space.apply(instance(size=2))
