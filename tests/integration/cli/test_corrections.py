@@ -96,7 +96,7 @@ def test_an_update_that_changes_nothing_writes_nothing(kudo, space, package):
             "ConfigMap",
             "data: {a: {b: 1}}",
             "rejected: .data.a: expected string, got a map. To make text of it, use the to_yaml "
-            "or to_json filter.",
+            "or to_json filter (in Go, toJson and quote).",
         ),
         (
             "ConfigMap",
