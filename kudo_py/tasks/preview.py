@@ -14,6 +14,7 @@ from kudo_py.engine.target import Target
 from kudo_py.errors import KudoError, suggest
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.tasks import toggle
+from kudo_py.tasks.foresight import foresee_outputs
 from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS, check_task
 
@@ -26,6 +27,7 @@ async def preview(renderer: Renderer, instance: Instance, target: Target, plan: 
     if fault := next(plan_faults(blueprint, plan, check_task), None):
         raise KudoError(fault.message)
     rendering = Rendering(renderer, instance, target, plan)
+    await foresee_outputs(rendering)
     bodies, keys = [], set()
     for position, _, step in steps_of(blueprint.plans[plan]):
         for task in (blueprint.tasks[name] for name in step.tasks):

@@ -74,11 +74,11 @@ class Rendering:
         self.occasion = occasion or Occasion.imagined(instance, target, plan)
         self.adapt = adapt
         self.pipes = pipes.artifact_names(target.blueprint, instance.metadata.name, plan)
-        self._outputs = outputs or (lambda: instance.status.outputs)
+        self.outputs = outputs or (lambda: instance.status.outputs)
         self._steps: dict[tuple[Position, str], StepRendering] = {}
 
     def at(self, position: Position, item: Any = None) -> "StepRendering":
-        outputs = self._outputs()
+        outputs = self.outputs()
         key = position, canonical([item, outputs])
         if key not in self._steps:
             self._steps[key] = StepRendering(self, position, item, outputs)
@@ -97,7 +97,7 @@ class Rendering:
             if DEPLOY in blueprint.plans
             else {}
         )
-        context = replace(self.context(self._outputs()), pipes=installed | self.pipes)
+        context = replace(self.context(self.outputs()), pipes=installed | self.pipes)
         paths = [each.path for each in inline.texts_in(written, path)]
         values = await self.renderer.evaluate(
             template_set(blueprint),

@@ -25,6 +25,7 @@ from kudo_py.packages.verify.survey import Fault, Survey
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.uses import ANY
 from kudo_py.tasks import check_task
+from kudo_py.tasks.foresight import foresee_outputs
 from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS
 
@@ -86,6 +87,7 @@ class _Trial:
         manifest = self._survey.contents.operator.content.namespace_manifest
         for plan in sorted(blueprint.plans, key=lambda name: name != DEPLOY):
             rendering = self._rendering(plan)
+            await foresee_outputs(rendering)
             for position, _, step in steps_of(blueprint.plans[plan]):
                 here = rendering.at(position)
                 for task in filter(None, map(blueprint.tasks.get, step.tasks)):
