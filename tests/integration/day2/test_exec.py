@@ -165,3 +165,6 @@ def test_a_kill_in_mid_command_repeats_only_what_is_idempotent(cluster, space, f
     unknown = space.wait_reason("OutcomeUnknown")
     assert "Item 2 of 3" in unknown.message
     assert ran(folder) == ["db-0", "db-1"]
+    space.apply(plan_run("roll", "again", retryOf=space.status().run.uid))
+    assert space.wait_plan_run("again").status is State.COMPLETE
+    assert ran(folder) == ["db-0", "db-1", "db-1", "db-2"]

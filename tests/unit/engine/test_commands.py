@@ -2,11 +2,12 @@
 
 import pytest
 
-from kudo_py.api.operator_version import OperatorVersionSpec, Plan
+from kudo_py.api.operator_version import OperatorVersionSpec, Plan, Task
 from kudo_py.api.progress import State
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine import commands, limits, outputs, progress, step_logs
 from kudo_py.engine.outcome import Failed, worst
+from kudo_py.tasks import execute
 from tests.support.manifests import exec_task, plan
 
 
@@ -63,3 +64,17 @@ def test_a_selector_leaves_the_instance_only_by_naming_another():
 
 def test_an_unknown_outcome_is_not_hidden_by_a_failure_that_may_be_tried_again():
     assert worst([Failed("Known", ""), Failed("Unknown", "", final=True)]).final
+
+
+@pytest.mark.parametrize(
+    ("task", "problem"),
+    [
+        (exec_task("a", "true"), "either `pod`"),
+        (exec_task("a", "true", pod="db-0", selector={}), "either `pod`"),
+        (exec_task("a", pod="db-0"), "no `command`"),
+        (exec_task("a", "true", selector={"a!": "b"}), "key of a label"),
+    ],
+)
+def test_a_mistake_in_a_task(task, problem):
+    [message] = execute.check(Task.model_validate(task), None)
+    assert problem in message
