@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from kudo_py import packages
 from kudo_py.api.base import Json
 from kudo_py.cli import changes
+from kudo_py.cli.requests import split_inputs
 from kudo_py.engine.blueprint import DEPLOY
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.findings import Finding
@@ -68,8 +69,10 @@ def render_package(
 
     async def render(renderer: Renderer) -> list[Json]:
         package = await loaded.checked(renderer)
-        made, target = changes.installed(instance, package.blueprint(namespace), given)
-        return await package.render(renderer, made, target, plan)
+        blueprint = package.blueprint(namespace)
+        values, inputs = split_inputs(blueprint, plan, given)
+        made, target = changes.installed(instance, blueprint, values)
+        return await package.render(renderer, made, target, plan, inputs)
 
     return _run(render)
 

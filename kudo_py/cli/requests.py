@@ -15,7 +15,7 @@ from kudo_py.engine.decide import Situation, target_for_request
 from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.plan_execution import has_new_request
 from kudo_py.engine.target import Obstacle, Target, resolve
-from kudo_py.errors import KudoError
+from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.given import FileValue
 from kudo_py.packages.parameters import ambiguity, stored_value
 
@@ -56,6 +56,19 @@ def inputs_to_store(blueprint: Blueprint, plan: str, given: Json) -> Json:
     if problems := resolve_inputs(blueprint, plan, inputs)[1]:
         raise KudoError("\n".join(problems))
     return inputs
+
+
+def split_inputs(blueprint: Blueprint, plan: str, given: Json) -> tuple[Json, Json]:
+    """Into parameters and the plan's inputs. A name that is both sets both."""
+    if plan not in blueprint.plans or not blueprint.plans[plan].inputs:
+        return given, {}
+    names = {each.name for each in blueprint.plans[plan].inputs}
+    if unknown := sorted(given.keys() - names - blueprint.parameters.keys()):
+        hint = suggest(unknown[0], {*names, *blueprint.parameters})
+        raise KudoError(f'"{unknown[0]}" is no parameter, and no input of plan "{plan}". {hint}')
+    parameters = {name: value for name, value in given.items() if name in blueprint.parameters}
+    inputs = {name: value for name, value in given.items() if name in names}
+    return parameters, inputs_to_store(blueprint, plan, inputs)
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 from kudo_py.api.operator_version import OperatorVersion
@@ -32,7 +33,7 @@ class Contents:
     """Errors to `verify`, and warnings to `install`, since KUDO installs a package with them."""
     doubts: list[Finding]
 
-    @property
+    @cached_property
     def fields(self) -> dict[str, Finding]:
         """Where each expression of operator.yaml stands, by its name among the templates."""
         return {

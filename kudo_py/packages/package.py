@@ -1,5 +1,6 @@
 """From a folder to a package that is fit to install."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -57,10 +58,16 @@ class Package:
         )
 
     async def render(
-        self, renderer: Renderer, instance: Instance, target: Target, plan: str
+        self,
+        renderer: Renderer,
+        instance: Instance,
+        target: Target,
+        plan: str,
+        inputs: Json | None = None,
+        on_omission: Callable[[str], None] = lambda message: None,
     ) -> list[Json]:
         try:
-            return await preview(renderer, instance, target, plan)
+            return await preview(renderer, instance, target, plan, inputs, on_omission)
         except RenderError as error:
             raise PackageError([self._located(error)]) from None
 

@@ -35,7 +35,8 @@ def read_templates(folder: Folder, operator: OperatorFile) -> Templates:
             texts[name] = folder.read(folder.template_path(name))
         except PackageError as error:
             unreadable[name] = error.findings[0]
-    used = _used(named_by(operator), texts, [*texts, *unreadable])
+    scripts = [task.spec.stdin for task in operator.tasks]  # These may include a file.
+    used = _used([*named_by(operator), *scripts], texts, [*texts, *unreadable])
 
     def belongs(name: str) -> bool:
         return name in used or not _LITTER.search(name)

@@ -8,7 +8,7 @@ from typing import Any
 from kudo_py.render.draft import Document
 from kudo_py.render.errors import RenderError
 from kudo_py.render.model import Context
-from kudo_py.render.uses import ANY, Use
+from kudo_py.render.uses import ANY, Use, UseKind
 
 _RULE_VARIABLES = ("self",)
 _WAIT_VARIABLES = ("self", "params", "inputs", "outputs", "item")
@@ -20,7 +20,8 @@ _VARIABLES_BY_FIELD = {
 _COMPILE_ERROR = re.compile(r"<input>:(\d+):(\d+): (.*?)(?: \(in container ''\))?$", re.MULTILINE)
 _MISSING_KEY = re.compile(r'Key not found in map : "(.*)"')
 _NO_OVERLOAD = re.compile(r"No matching overloads found : (.*)")
-_PARAMETER = re.compile(r"(?<![\w.])params\b(?:\.(\w+))?")
+_MEMBER = re.compile(r"""(?<![\w."'])(params|inputs|outputs)\b(?:\.(\w+)\b(?!\())?""")
+_USE_KINDS: dict[str, UseKind] = {"params": "optional", "inputs": "input", "outputs": "output"}
 _TOO_MANY_TURNS = "its loops pass CEL's limit of 10,000 turns. Nest fewer of them."
 
 
@@ -43,7 +44,8 @@ class Conditions:
 
     def uses(self, name: str, context: Context) -> list[Use]:
         self.check(name)
-        return [Use("optional", each or ANY, 1) for each in _PARAMETER.findall(self._files[name])]
+        members = _MEMBER.findall(self._files[name])
+        return [Use(_USE_KINDS[owner], key or ANY, 1) for owner, key in members]
 
     def ask(self, name: str, variables: dict[str, Any]) -> bool | str:
         """The answer, or why there is none yet."""

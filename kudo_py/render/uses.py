@@ -5,7 +5,18 @@ from typing import Literal, NamedTuple
 ANY = ""
 """In place of a name that is known only when the template runs."""
 
-UseKind = Literal["parameter", "optional", "previous", "pipe", "template", "fail", "fault"]
+UseKind = Literal[
+    "parameter",
+    "optional",
+    "previous",
+    "input",
+    "output",
+    "item",
+    "pipe",
+    "template",
+    "fail",
+    "fault",
+]
 
 
 class Use(NamedTuple):

@@ -1,40 +1,97 @@
-"""The outputs that a plan's templates will find, for rendering it without running it."""
+"""The outputs of a run that is only imagined, in which no command runs and no child exists."""
 
 import re
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
+from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.engine import children, commands, outputs
+from kudo_py.api.instance import Instance
+from kudo_py.api.operator_version import Step, Task
+from kudo_py.engine import children
 from kudo_py.engine.blueprint import DEPLOY, Blueprint
-from kudo_py.render import RenderError
-from kudo_py.tasks.rendering import Rendering
+from kudo_py.engine.outputs import is_name, written_by
+from kudo_py.engine.progress import steps_of
+from kudo_py.engine.target import Target
+from kudo_py.render import Manifest, Renderer, RenderError
+from kudo_py.render.uses import ANY
+from kudo_py.tasks.rendering import Occasion, Rendering, as_written
 
 UNKNOWN = "unknown"
 
 
-async def foresee_outputs(rendering: Rendering) -> None:
-    """Those that the Instance has, then the declared ones, then stand-ins for the rest."""
-    blueprint, status = rendering.target.blueprint, rendering.instance.status
-    known = _stand_ins(blueprint) | status.outputs
-    rendering.outputs = lambda: known
-    follows_a_run = status.completed is not None or rendering.plan != DEPLOY
-    for field in ("default", "value") if follows_a_run else ("default",):
-        for index, output in enumerate(blueprint.spec.outputs):
+def recorded_name(task: Task) -> str | None:
+    """The output that a task sets. `ANY` if Jinja gives its name."""
+    name = written_by(task)
+    return None if not name else name if is_name(name) else ANY
+
+
+class ImaginedRun:
+    """Each output appears when a real run would have it, so that reading one too early fails."""
+
+    def __init__(
+        self,
+        renderer: Renderer,
+        instance: Instance,
+        target: Target,
+        plan: str,
+        occasion: Occasion,
+        adapt: Callable[[Manifest], Awaitable[Manifest]] = as_written,
+    ) -> None:
+        self._blueprint = target.blueprint
+        self._outputs: Json = dict(instance.status.outputs)
+        self._is_first = plan == DEPLOY and instance.status.completed is None
+        self.rendering = Rendering(
+            renderer,
+            instance,
+            target,
+            plan,
+            occasion,
+            outputs=lambda: dict(self._outputs),
+            adapt=adapt,
+        )
+        self.guessed: set[str] = set()
+        """The outputs that hold a stand-in."""
+
+    async def begin(self) -> list[RenderError]:
+        """Returns the faults of the outputs' defaults."""
+        errors = await self._work_out("default")
+        if not self._is_first:
+            for name, plan in self._blueprint.plans.items():
+                for _, _, step in steps_of(plan) if name != self.rendering.plan else ():
+                    self.pass_by(step)
+            await self._work_out("value")  # As an earlier run left them.
+        return errors
+
+    def pass_by(self, step: Step) -> None:
+        for task in filter(None, map(self._blueprint.tasks.get, step.tasks)):
+            if (name := recorded_name(task)) is not None and name not in self._outputs:
+                self.guessed.add(name)
+                self._outputs |= {name: _stand_in(task, name, self._blueprint)} if name else {}
+
+    async def end(self) -> list[RenderError]:
+        """Returns the faults of the outputs' values."""
+        return await self._work_out("value")
+
+    async def _work_out(self, field: str) -> list[RenderError]:
+        errors = []
+        for index, output in enumerate(self._blueprint.spec.outputs):
             written = getattr(output, field)
-            if written is not None and output.name not in status.outputs:
-                with suppress(RenderError):  # The run reports it.
-                    path = "outputs", index, field
-                    known[output.name] = await rendering.filled_in(path, written)
+            if written is None or (field == "default" and output.name in self._outputs):
+                continue
+            try:
+                value = await self.rendering.filled_in(("outputs", index, field), written)
+            except RenderError as error:
+                errors.append(error)
+                value = UNKNOWN
+                self.guessed.add(output.name)
+            self._outputs |= {} if value is None else {output.name: value}
+        return errors
 
 
-def _stand_ins(blueprint: Blueprint) -> Json:
-    stand_ins: Json = {}
-    for task in blueprint.spec.tasks:
-        name = outputs.written_by(task)
-        if task.kind == commands.KIND and outputs.is_name(name):
-            stand_ins[name] = UNKNOWN
-        elif task.kind == children.KIND:  # It is taken to have whatever is asked of it.
-            asked = re.compile(rf"""\b{re.escape(name)}(?:["']\])?(?:\.|\[["'])([-\w]+)""")
-            texts = (text for text in blueprint.templates.values() if "outputs" in text)
-            stand_ins[name] = {key: UNKNOWN for text in texts for key in asked.findall(text)}
-    return stand_ins
+def _stand_in(task: Task, name: str, blueprint: Blueprint) -> Any:
+    """A child is taken to have whichever outputs are asked of it."""
+    if task.kind != children.KIND:
+        return UNKNOWN
+    member = rf"""outputs(?:\.|\[["']){re.escape(name)}(?:["']\])?(?:\.|\[["'])([-\w]++)(?!\()"""
+    keys = {key for text in blueprint.templates.values() for key in re.findall(member, text)}
+    return dict.fromkeys(sorted(keys), UNKNOWN)

@@ -1,11 +1,13 @@
 """What a plan would apply, worked out without a cluster."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine.checks import plan_faults
+from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.limits import MOST_OBJECTS, TOO_MANY_OBJECTS
 from kudo_py.engine.progress import Position, alongside, steps_of
 from kudo_py.engine.scopes import cluster_scoped_kinds
@@ -14,20 +16,33 @@ from kudo_py.engine.target import Target
 from kudo_py.errors import KudoError, suggest
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.tasks import toggle
-from kudo_py.tasks.foresight import foresee_outputs
-from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
+from kudo_py.tasks.foresight import ImaginedRun
+from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS, check_task
 
 
-async def preview(renderer: Renderer, instance: Instance, target: Target, plan: str) -> list[Json]:
-    """In order, and without what only a run can know: its uid, owners and dependencies hashes."""
+async def preview(
+    renderer: Renderer,
+    instance: Instance,
+    target: Target,
+    plan: str,
+    inputs: Json | None = None,
+    on_omission: Callable[[str], None] = lambda message: None,
+) -> list[Json]:
+    """In order, and without what only a run can know: its uid, owners and dependencies hashes.
+
+    A step is left out if it fails on an output for which there is only a stand-in.
+    """
     blueprint = target.blueprint
     if plan not in blueprint.plans:
         raise KudoError(f'{blueprint} has no plan "{plan}". {suggest(plan, blueprint.plans)}')
     if fault := next(plan_faults(blueprint, plan, check_task), None):
         raise KudoError(fault.message)
-    rendering = Rendering(renderer, instance, target, plan)
-    await foresee_outputs(rendering)
+    values, _ = resolve_inputs(blueprint, plan, inputs or {})
+    occasion = replace(Occasion.imagined(instance, target, plan), inputs=values)
+    run = ImaginedRun(renderer, instance, target, plan, occasion)
+    if errors := await run.begin():
+        raise errors[0]
     bodies, keys = [], set()
     for position, _, step in steps_of(blueprint.plans[plan]):
         for task in (blueprint.tasks[name] for name in step.tasks):
@@ -35,7 +50,16 @@ async def preview(renderer: Renderer, instance: Instance, target: Target, plan: 
                 failure := toggle.fault(task, target.revision.parameters)
             ):
                 raise KudoError(failure.message)
-        for manifest in await applied_at(rendering, [position]):
+        try:
+            manifests = await applied_at(run.rendering, [position])
+        except RenderError as error:
+            texts = blueprint.templates.get(error.template, ""), str(step.for_each), str(step.when)
+            if not (run.guessed and any("outputs" in text for text in texts)):
+                raise
+            on_omission(f'Step "{step.name}" is left out, as it may need a real output. {error}')
+            manifests = []
+        run.pass_by(step)
+        for manifest in manifests:
             bodies.append(manifest.body)
             keys.add(ref_of(manifest.body).key)
         if len(keys) > MOST_OBJECTS:

@@ -33,7 +33,7 @@ def ref_of(body: Json) -> ObjectRef:
     return ObjectRef(api_version=body["apiVersion"], kind=body["kind"], name=name)
 
 
-async def _as_written(manifest: Manifest) -> Manifest:
+async def as_written(manifest: Manifest) -> Manifest:
     return manifest
 
 
@@ -64,7 +64,7 @@ class Rendering:
         occasion: Occasion | None = None,
         *,
         outputs: Callable[[], Json] | None = None,
-        adapt: Callable[[Manifest], Awaitable[Manifest]] = _as_written,
+        adapt: Callable[[Manifest], Awaitable[Manifest]] = as_written,
     ) -> None:
         """`outputs` may change as the run goes on. `adapt` fits an object to the cluster."""
         self.renderer = renderer
@@ -74,11 +74,11 @@ class Rendering:
         self.occasion = occasion or Occasion.imagined(instance, target, plan)
         self.adapt = adapt
         self.pipes = pipes.artifact_names(target.blueprint, instance.metadata.name, plan)
-        self.outputs = outputs or (lambda: instance.status.outputs)
+        self._outputs = outputs or (lambda: instance.status.outputs)
         self._steps: dict[tuple[Position, str], StepRendering] = {}
 
     def at(self, position: Position, item: Any = None) -> "StepRendering":
-        outputs = self.outputs()
+        outputs = self._outputs()
         key = position, canonical([item, outputs])
         if key not in self._steps:
             self._steps[key] = StepRendering(self, position, item, outputs)
@@ -97,7 +97,7 @@ class Rendering:
             if DEPLOY in blueprint.plans
             else {}
         )
-        context = replace(self.context(self.outputs()), pipes=installed | self.pipes)
+        context = replace(self.context(self._outputs()), pipes=installed | self.pipes)
         paths = [each.path for each in inline.texts_in(written, path)]
         values = await self.renderer.evaluate(
             template_set(blueprint),

@@ -5,12 +5,13 @@ from typing import Any
 
 import click
 
-from kudo_py.api.operator_version import Plan, Step
+from kudo_py.api.operator_version import Parameter, Plan, Step
 from kudo_py.cli import options
 from kudo_py.cli.lookup import Lookup, lookup_options
 from kudo_py.cli.options import Command
 from kudo_py.cli.text import Node, printable, say, show_table, tree
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.values import shown
 from kudo_py.packages.editing import package_here
 from kudo_py.packages.templates import templates_of
 
@@ -97,7 +98,21 @@ def _plan(name: str, plan: Plan, blueprint: Blueprint, with_tasks: bool) -> Node
         )
         for phase in plan.phases or ()
     ]
-    return _node(f"{name} ({plan.strategy or usual})", phases)
+    inputs = [_input(each) for each in plan.inputs]
+    return _node(
+        _described(f"{name} ({plan.strategy or usual})", plan.description), inputs + phases
+    )
+
+
+def _input(declared: Parameter) -> Node:
+    need = "required" if declared.required else "optional"
+    need = need if declared.default is None else f"default {shown(declared.default)}"
+    label = f"[input]  {declared.name} ({declared.value_type or 'string'}, {need})"
+    return _node(_described(label, declared.description), [])
+
+
+def _described(label: str, description: str) -> str:
+    return f"{label}: {' '.join(description.split())}" if description else label
 
 
 def _step(step: Step, blueprint: Blueprint, with_tasks: bool) -> Node:

@@ -7,6 +7,8 @@ from kudo_py.cli import changes, options
 from kudo_py.cli.cluster import Access
 from kudo_py.cli.formats import yaml_stream
 from kudo_py.cli.lookup import Lookup, in_cluster_option, lookup_options, package_argument
+from kudo_py.cli.requests import split_inputs
+from kudo_py.cli.text import warn
 from kudo_py.engine.blueprint import DEPLOY
 from kudo_py.render import Renderer
 
@@ -32,6 +34,7 @@ async def render(
     """Print the objects that a plan would apply.
 
     It checks PACKAGE, and prints a YAML stream in the order of the plan's steps.
+    A step with `forEach` is shown for each item. -p and -P also set the plan's inputs.
     What only a run can know is left out: owner references, the run's uid and the dependencies
     hash. In templates, `previous` is none. It needs a cluster only with --in-cluster, and
     otherwise the namespace is `default` unless you give one.
@@ -43,6 +46,8 @@ async def render(
     async with Renderer() as renderer:
         local = (await lookup.family(reference, renderer, access if in_cluster else None)).package
         namespace = access.namespace or local.operator_version.metadata.namespace or "default"
-        instance, target = changes.installed(name, local.blueprint(namespace), given)
-        objects = await local.render(renderer, instance, target, plan)
+        blueprint = local.blueprint(namespace)
+        parameters, inputs = split_inputs(blueprint, plan, given)
+        instance, target = changes.installed(name, blueprint, parameters)
+        objects = await local.render(renderer, instance, target, plan, inputs, warn)
     click.echo(yaml_stream(objects), nl=False)

@@ -8,6 +8,7 @@ from kudo_py.engine.checks import repeats
 from kudo_py.engine.values import BadValueError, typed_value
 from kudo_py.errors import suggest
 from kudo_py.packages.contents import Contents
+from kudo_py.packages.declared import declarations_in
 from kudo_py.packages.document import Location
 from kudo_py.packages.findings import Finding
 from kudo_py.packages.review import not_a_version
@@ -16,6 +17,7 @@ from kudo_py.packages.versions import parse_version
 from kudo_py.tasks import check_task
 
 _Problems = Iterator[tuple[Location, str]]
+_ONLY_FOR_PARAMETERS = ("trigger", "immutable", "generate")
 
 
 def errors(contents: Contents) -> Iterator[Finding]:
@@ -27,11 +29,13 @@ def errors(contents: Contents) -> Iterator[Finding]:
         if at not in params.wrong_values:
             yield params.source.finding(at, message)
     said = "\n".join(finding.message for finding in (*contents.mistakes, *contents.flaws))
-    for index, entry in enumerate(params.content.parameters):
-        for at, problem in _entry_problems(entry, blueprint.spec.parameters[index], blueprint):
-            if f'"{entry.name}" {problem}' not in said:
-                message = f'Parameter "{entry.name}" {problem}'
-                yield params.source.finding(("parameters", index, *at), message)
+    for each in declarations_in(operator, params, blueprint):
+        for at, problem in _entry_problems(each.entry, each.parameter, blueprint):
+            if f"{each.subject.partition(' ')[2]} {problem}" not in said:
+                yield each.finding(at, problem)
+        for key in _ONLY_FOR_PARAMETERS if each.source is operator.source else ():
+            if getattr(each.entry, key):
+                yield each.finding((key,), f"has `{key}`, which only a parameter can. Remove it.")
 
 
 def warnings(contents: Contents) -> Iterator[Finding]:
@@ -103,12 +107,13 @@ def _entry_problems(entry: ParameterEntry, parameter: Parameter, blueprint: Blue
             blueprint.value(parameter.but(enum=()), member)
         except BadValueError as error:
             yield ("enum", position), str(error)
-    if entry.default is None and entry.immutable and not entry.required:
+    has_no_value = entry.default is None and not entry.generate
+    if has_no_value and entry.immutable and not entry.required:
         yield (
             ("immutable",),
             "is immutable, so it could stay empty for ever. Give it a default, or require it.",
         )
-    if entry.default is None and entry.advanced and entry.required:
+    if has_no_value and entry.advanced and entry.required:
         yield (
             ("advanced",),
             "is advanced, so a form hides it, yet it needs a value. "

@@ -9,6 +9,7 @@ from kudo_py.errors import suggest
 from kudo_py.packages.findings import Finding
 from kudo_py.packages.verify.survey import Fault, Survey
 from kudo_py.render.uses import ANY
+from kudo_py.tasks.foresight import recorded_name
 
 MAKES_A_NAMESPACE = (
     "this makes a Namespace, which takes cluster-wide rights. Move it to a file of its own, "
@@ -21,6 +22,8 @@ _READS_A_PARAMETER = ("parameter", "optional", "previous")
 def faults(survey: Survey) -> Iterator[Fault]:
     blueprint = survey.contents.blueprint
     declared, keys = blueprint.parameters, _pipe_keys(blueprint)
+    inputs = {each.name for plan in blueprint.plans.values() for each in plan.inputs}
+    outputs = _output_names(blueprint)
     for error in survey.syntax_errors.values():
         yield Fault(error.template, error.line or 0, error.problem)
     for template, uses in survey.uses.items():
@@ -30,6 +33,12 @@ def faults(survey: Survey) -> Iterator[Fault]:
             elif kind in ("parameter", "optional") and name != ANY and name not in declared:
                 problem = f'the package declares no parameter "{name}". {suggest(name, declared)}'
                 yield Fault(template, line, problem, certain=kind == "parameter")
+            elif kind == "input" and name not in (ANY, *inputs):
+                problem = f'no plan declares the input "{name}". {suggest(name, inputs)}'
+                yield Fault(template, line, problem)
+            elif kind == "output" and name not in (ANY, *outputs) and ANY not in outputs:
+                problem = f'nothing declares or sets the output "{name}". {suggest(name, outputs)}'
+                yield Fault(template, line, problem)
             elif kind == "pipe" and name not in keys:
                 problem = f'no Pipe task makes the key "{name}". {suggest(name, keys)}'
                 yield Fault(template, line, problem)
@@ -49,6 +58,7 @@ def unused(survey: Survey) -> Iterator[Finding]:
         message = "The template is not used. Name it in a task, or remove it."
         yield Finding(contents.folder.template_path(name), 0, message)
     yield from _unused_parameters(survey)
+    yield from _unused_inputs(survey)
 
 
 def _unused_parameters(survey: Survey) -> Iterator[Finding]:
@@ -63,6 +73,23 @@ def _unused_parameters(survey: Survey) -> Iterator[Finding]:
         if not (parameter.trigger or parameter.name in read or parameter.name in unparsed):
             message = f'Parameter "{parameter.name}" is not used. Use it, or remove it.'
             yield survey.contents.params.source.finding(("parameters", index), message)
+
+
+def _unused_inputs(survey: Survey) -> Iterator[Finding]:
+    read = {use.name for uses in survey.uses.values() for use in uses if use.kind == "input"}
+    if ANY in read or survey.syntax_errors or survey.contents.templates.mistakes:
+        return
+    for name, plan in survey.contents.blueprint.plans.items():
+        for index, each in enumerate(plan.inputs):
+            if each.name not in read:
+                message = f'Input "{each.name}" of plan "{name}" is not used. Use it, or remove it.'
+                at = ("plans", name, "inputs", index)
+                yield survey.contents.operator.source.finding(at, message)
+
+
+def _output_names(blueprint: Blueprint) -> set[str]:
+    recorded = (name for name in map(recorded_name, blueprint.spec.tasks) if name is not None)
+    return {*recorded, *(each.name for each in blueprint.spec.outputs)}
 
 
 def _pipe_keys(blueprint: Blueprint) -> set[str]:

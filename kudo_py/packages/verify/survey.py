@@ -34,7 +34,7 @@ class Survey:
 
     @cached_property
     def used(self) -> set[str]:
-        return self.reached_from(named_by(self.contents.operator.content))
+        return self.reached_from([*named_by(self.contents.operator.content), *self.contents.fields])
 
     def reached_from(self, names: Iterable[str]) -> set[str]:
         """These, and all that they may include."""
@@ -49,6 +49,10 @@ class Survey:
             if name in self.syntax_errors and templates.engine == "jinja":
                 pending += templates.used
         return reached
+
+    def uses_at(self, template: str, line: int) -> list[Use]:
+        """Of the whole template, for a fault that has no line."""
+        return [use for use in self.uses.get(template, ()) if line in (0, use.line)]
 
     def matters(self, template: str) -> bool:
         return template in self.contents.fields or _matters(template, self.contents.templates)

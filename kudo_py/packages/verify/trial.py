@@ -1,64 +1,52 @@
 """Renders every template with the defaults, in each step that uses it.
 
-A required parameter has no default, so it gets a made-up value. A failure that such a value may
-have caused is no proof of a mistake.
+A required parameter or input has no default, so it gets a made-up value. A failure that such a
+value may have caused is no proof of a mistake.
 """
 
 import re
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Collection
 from typing import Any
 
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
-from kudo_py.api.operator_version import Parameter, Phase, Plan, Step, Task, TaskSpec
+from kudo_py.api.operator_version import Phase, Plan, Step, Task, TaskSpec
 from kudo_py.api.status import InstanceStatus, Revision
-from kudo_py.engine import children, pipes
-from kudo_py.engine.blueprint import DEPLOY, Blueprint
-from kudo_py.engine.progress import steps_of
+from kudo_py.engine import children, inline, pipes
+from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
+from kudo_py.engine.progress import Position, steps_of
 from kudo_py.engine.stamping import dig
 from kudo_py.engine.target import Target
-from kudo_py.engine.values import BadValueError
 from kudo_py.errors import listing
 from kudo_py.packages.templates import templates_of
+from kudo_py.packages.verify import guesses
 from kudo_py.packages.verify.references import MAKES_A_NAMESPACE
 from kudo_py.packages.verify.survey import Fault, Survey
 from kudo_py.render import Manifest, Renderer, RenderError
+from kudo_py.render.cel import is_condition
 from kudo_py.render.uses import ANY
 from kudo_py.tasks import check_task
-from kudo_py.tasks.foresight import foresee_outputs
-from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
+from kudo_py.tasks.foresight import ImaginedRun
+from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS
 
-_FIRST_GUESS: Json = {
-    "string": "example",
-    "integer": 1,
-    "number": 1,
-    "boolean": True,
-    "array": ["example"],
-    "map": {"example": "example"},
-}
-_SECOND_GUESS: Json = {
-    "string": "10000000",
-    "integer": 3,
-    "number": 3,
-    "boolean": False,
-    "array": [],
-    "map": {},
-}
 _SPARE = "(in no plan)"
 _NAMESPACE_KIND = re.compile(r"""kind["']?: *["']?Namespace\b""")
-_GIVEN = ("parameter", "optional")
+_GIVEN = ("parameter", "optional", "input")
+_VALUES = (*_GIVEN, "previous", "output", "item", "fail")
+_MOST_ITEMS = 10
 
 
 async def faults(survey: Survey, renderer: Renderer) -> list[Fault]:
     blueprint = _with_spare_plan(survey)
-    first, second = (_values(survey, guess) for guess in (_FIRST_GUESS, _SECOND_GUESS))
-    made_up = first.keys() - _real_values(blueprint).keys()
-    trial = _Trial(survey, renderer, blueprint, first)
+    trial = _Trial(survey, renderer, blueprint, guesses.FIRST_GUESS)
     failures = again = await trial.failures()
-    suspects = {template: _read_by(survey, template, made_up) for template in failures}
+    suspects = {
+        template: _read_by(survey, template, guesses.made_up_names(survey, plan))
+        for template, plan in trial.failed_in.items()
+    }
     if any(suspects.values()):
-        again = await _Trial(survey, renderer, blueprint, second).failures()
+        again = await _Trial(survey, renderer, blueprint, guesses.SECOND_GUESS).failures()
     return trial.merges + [
         _doubted(fault, suspects[template])
         if _may_come_from(suspects[template], fault, again[template], survey)
@@ -70,38 +58,81 @@ async def faults(survey: Survey, renderer: Renderer) -> list[Fault]:
 
 class _Trial:
     def __init__(
-        self, survey: Survey, renderer: Renderer, blueprint: Blueprint, values: Json
+        self, survey: Survey, renderer: Renderer, blueprint: Blueprint, guess: Json
     ) -> None:
         self._survey = survey
         self._renderer = renderer
         self._blueprint = blueprint
+        self._guess = guess
+        values = guesses.parameter_values(survey, guess)
         self._revision = Revision(
             digest="", namespace="", operator_version="", content="", parameters=values
         )
         self._failures: dict[str, Fault] = {}
+        self.failed_in: dict[str, Plan] = {}
         self.merges: list[Fault] = []
+        self._guessed_outputs: set[str] = set()
+        self._unknown: Collection[str] = ()
+        """The kinds of value that the step at hand may never meet as they are here."""
 
     async def failures(self) -> dict[str, Fault]:
         """The first of each template. It may lie in a file that the template includes."""
         blueprint = self._blueprint
         manifest = self._survey.contents.operator.content.namespace_manifest
         for plan in sorted(blueprint.plans, key=lambda name: name != DEPLOY):
-            rendering = self._rendering(plan)
-            await foresee_outputs(rendering)
+            run = self._run(plan)
+            self._guessed_outputs = run.guessed
+            self._note_outputs(plan, await run.begin())
             for position, _, step in steps_of(blueprint.plans[plan]):
-                here = rendering.at(position)
-                for task in filter(None, map(blueprint.tasks.get, step.tasks)):
-                    await self._task(task, here)
+                await self._step(run.rendering, position)
+                run.pass_by(step)
                 if plan == _SPARE and manifest in self._survey.uses:
-                    self._note(manifest, plan, await _failure_of(_namespace(manifest, here)))
+                    failure = await _failure_of(_namespace(manifest, run.rendering.at(position)))
+                    self._note(manifest, plan, failure)
+            self._note_outputs(plan, [] if plan in (_SPARE, CLEANUP) else await run.end())
         return self._failures
 
-    def _rendering(self, plan: str) -> Rendering:
+    def _run(self, plan: str) -> ImaginedRun:
         name = f"{self._blueprint.spec.operator.name}-instance"
         status = InstanceStatus(completed=None if plan == DEPLOY else self._revision)
         instance = Instance(metadata=Metadata(name=name, namespace="default"), status=status)
+        inputs = guesses.input_values(self._blueprint, plan, self._guess)
+        occasion = Occasion(1, "", inputs, status.completed)
         target = Target(self._blueprint, self._revision)
-        return Rendering(self._renderer, instance, target, plan, adapt=self._note_merges)
+        return ImaginedRun(self._renderer, instance, target, plan, occasion, self._note_merges)
+
+    async def _step(self, rendering: Rendering, position: Position) -> None:
+        """Also one that has no items or is not wanted, as far as that needs no value."""
+        plan = rendering.plan
+        self._unknown, turns = (), []
+        try:
+            turns = (await rendering.turns(position))[:_MOST_ITEMS]
+        except RenderError as error:
+            self._note(error.template, plan, error)
+        source = inline.name_of((*inline.step_path(plan, *position), "forEach"))
+        items_are_real = bool(turns) and not self._reads_a_guess(source, 0)
+        unknown = ("input", "item") if plan == _SPARE else () if items_are_real else ("item",)
+        for turn in turns or [rendering.at(position)]:
+            self._unknown = unknown
+            if not (await self._is_wanted(turn) and turns):
+                self._unknown = _VALUES
+            for task in filter(None, map(self._blueprint.tasks.get, turn.declared.tasks)):
+                await self._fields(task, turn)
+                await self._task(task, turn)
+
+    async def _is_wanted(self, turn: StepRendering) -> bool:
+        try:
+            return await turn.is_wanted()
+        except RenderError as error:
+            self._note(error.template, turn.stamp.plan, error)
+            return False
+
+    async def _fields(self, task: Task, step: StepRendering) -> None:
+        at = "tasks", self._blueprint.spec.tasks.index(task)
+        for each in inline.of(self._blueprint.spec):
+            if each.path[:2] == at and not is_condition(each.name):
+                failure = await _failure_of(step.evaluate([each.path], as_text=True))
+                self._note(each.name, step.stamp.plan, failure)
 
     async def _note_merges(self, manifest: Manifest) -> Manifest:
         for merge in manifest.merges:
@@ -124,10 +155,27 @@ class _Trial:
                 self._note(names[0], plan, together)
 
     def _note(self, template: str, plan: str, error: RenderError | None) -> None:
-        if error:
+        if error and template not in self._failures and not self._is_excused(error):
             problem = error.problem.replace(f" (Reached from {template}.)", "")
             problem += "" if plan in (DEPLOY, _SPARE) else f' (In plan "{plan}".)'
             self._failures[template] = Fault(error.template, error.line or 0, problem)
+            self.failed_in[template] = self._blueprint.plans[plan]
+
+    def _note_outputs(self, plan: str, errors: list[RenderError]) -> None:
+        self._unknown = ()
+        for error in errors:
+            self._note(error.template, plan, error)
+
+    def _is_excused(self, error: RenderError) -> bool:
+        """Whether it may come from a value that no real run would have there."""
+        line = error.line or 0
+        kinds = {use.kind for use in self._survey.uses_at(error.template, line)}
+        return bool(kinds & {*self._unknown}) or self._reads_a_guess(error.template, line)
+
+    def _reads_a_guess(self, template: str, line: int) -> bool:
+        guessed = self._guessed_outputs
+        read = {use.name for use in self._survey.uses_at(template, line) if use.kind == "output"}
+        return bool(read and guessed and (read & guessed or ANY in read | guessed))
 
 
 async def _failure_of(rendering: Awaitable[Any]) -> RenderError | None:
@@ -176,36 +224,11 @@ def _with_spare_plan(survey: Survey) -> Blueprint:
     )
 
 
-def _real_values(blueprint: Blueprint) -> Json:
-    """What an Instance that gives no value gets."""
-    return {
-        name: value
-        for name, value in blueprint.defaults.items()
-        if blueprint.parameters[name].default is not None or not blueprint.parameters[name].required
-    }
-
-
-def _values(survey: Survey, guess: Json) -> Json:
-    """With the undeclared ones too, which are reported already and must not hide other faults."""
-    blueprint = survey.contents.blueprint
-    names = {use.name for uses in survey.uses.values() for use in uses if use.kind == "parameter"}
-    return {
-        **dict.fromkeys(sorted(names - {ANY}), guess["string"]),
-        **{name: _made_up(each, blueprint, guess) for name, each in blueprint.parameters.items()},
-        **_real_values(blueprint),
-    }
-
-
-def _made_up(parameter: Parameter, blueprint: Blueprint, guess: Json) -> Any:
-    value = guess.get(parameter.value_type, guess["string"])
-    try:
-        return blueprint.value(parameter, parameter.enum[0] if parameter.enum else value)
-    except BadValueError:
-        return value
-
-
 def _read_by(survey: Survey, template: str, parameters: set[str]) -> set[str]:
-    uses = (use for name in survey.reached_from([template]) for use in survey.uses.get(name, ()))
+    names = survey.reached_from([template])
+    if any(use.kind == "item" for name in names for use in survey.uses.get(name, ())):
+        names |= {name for name in survey.contents.fields if name.endswith(".forEach)")}
+    uses = (use for name in names for use in survey.uses.get(name, ()))
     read = {use.name for use in uses if use.kind in _GIVEN}
     return parameters if ANY in read else parameters & read
 

@@ -11,7 +11,14 @@ from kudo_py.render.jinja.advice import missing_member
 from kudo_py.render.jinja.environment import Environment
 from kudo_py.render.uses import ANY, Use, UseKind
 
-_MAPS: dict[str, UseKind] = {"params": "parameter", "previous": "previous", "pipes": "pipe"}
+_MAPS: dict[str, UseKind] = {
+    "params": "parameter",
+    "previous": "previous",
+    "inputs": "input",
+    "outputs": "output",
+    "item": "item",
+    "pipes": "pipe",
+}
 _JINJAS_OWN = ("loop", "caller", "varargs", "kwargs", "self", "super")
 
 
@@ -48,6 +55,8 @@ def _members(node: nodes.Node, variables: Mapping[str, Any]) -> Iterator[Use]:
             return
         case nodes.Name(name="params"):
             yield Use("parameter", ANY, node.lineno)
+        case nodes.Name(name="inputs" | "outputs" | "item" as owner) if owner in variables:
+            yield Use(_MAPS[owner], ANY, node.lineno)
     for child in rest:
         yield from _members(child, variables)
 
