@@ -504,6 +504,11 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     description: The value of each of the plan's inputs.
+                  secretInputs:
+                    type: array
+                    description: The inputs of which only a keyed digest is shown.
+                    items:
+                      type: string
                   previous:
                     type: string
                     description: A digest of the revision that was completed when it started.
@@ -537,6 +542,11 @@ spec:
                       explicit:
                         type: array
                         description: The parameters that the Instance set itself.
+                        items:
+                          type: string
+                      secret:
+                        type: array
+                        description: The parameters of which only a keyed digest is shown.
                         items:
                           type: string
                       number:
@@ -633,6 +643,11 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                       description: The value of each of the plan's inputs.
+                    secretInputs:
+                      type: array
+                      description: The inputs of which only a keyed digest is shown.
+                      items:
+                        type: string
                     previous:
                       type: string
                       description: A digest of the revision that was completed when it started.
@@ -666,6 +681,11 @@ spec:
                         explicit:
                           type: array
                           description: The parameters that the Instance set itself.
+                          items:
+                            type: string
+                        secret:
+                          type: array
+                          description: The parameters of which only a keyed digest is shown.
                           items:
                             type: string
                         number:
@@ -762,6 +782,11 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                       description: The value of each of the plan's inputs.
+                    secretInputs:
+                      type: array
+                      description: The inputs of which only a keyed digest is shown.
+                      items:
+                        type: string
                     previous:
                       type: string
                       description: A digest of the revision that was completed when it started.
@@ -795,6 +820,11 @@ spec:
                         explicit:
                           type: array
                           description: The parameters that the Instance set itself.
+                          items:
+                            type: string
+                        secret:
+                          type: array
+                          description: The parameters of which only a keyed digest is shown.
                           items:
                             type: string
                         number:
@@ -844,6 +874,11 @@ spec:
                     description: The parameters that the Instance set itself.
                     items:
                       type: string
+                  secret:
+                    type: array
+                    description: The parameters of which only a keyed digest is shown.
+                    items:
+                      type: string
                   number:
                     type: integer
                     description: Counts the specs that have completed, from 1.
@@ -882,6 +917,11 @@ spec:
                     explicit:
                       type: array
                       description: The parameters that the Instance set itself.
+                      items:
+                        type: string
+                    secret:
+                      type: array
+                      description: The parameters of which only a keyed digest is shown.
                       items:
                         type: string
                     number:
@@ -955,6 +995,13 @@ spec:
                       type: boolean
                       description: Whether the Instance set it. If not, it stays even when the default
                         changes.
+                    secret:
+                      type: boolean
+                      description: Whether `value` is only a keyed digest.
+              generated:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                description: A keyed digest of each generated value, so that none is ever made twice.
               lastRequest:
                 type: object
                 nullable: true

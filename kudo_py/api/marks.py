@@ -23,6 +23,7 @@ KEEP = "kudo.dev/keep"
 CANCEL = "kudo.dev/cancel"
 APPROVE = "kudo.dev/approve"
 SCHEDULE = "kudo.dev/schedule"
+SECRETS_OF = "kudo.dev/secrets-of"
 SNAPSHOT = "kudo.dev/snapshot"
 
 FIELD_MANAGER = "kudo-controller"

@@ -53,6 +53,10 @@ class Parameter(Model):
     """Whether a random secret value is made, once, when an Instance gives none. It is kept in a
     Secret that outlives the Instance."""
 
+    @property
+    def is_secret(self) -> bool:
+        return self.secret or self.generate
+
 
 class PipeEntry(Model):
     """A file that a Pipe task keeps."""

@@ -66,6 +66,8 @@ class Revision(Model):
     """The value of every parameter, defaults included."""
     explicit: tuple[str, ...] = ()
     """The parameters that the Instance set itself."""
+    secret: tuple[str, ...] = ()
+    """The parameters of which only a keyed digest is shown."""
     number: int = 0
     """Counts the specs that have completed, from 1."""
     completed_at: str = ""
@@ -107,6 +109,8 @@ class Run(Model):
     """The name of the PlanRun that asked for it."""
     inputs: Values = {}
     """The value of each of the plan's inputs."""
+    secret_inputs: tuple[str, ...] = ()
+    """The inputs of which only a keyed digest is shown."""
     previous: str = ""
     """A digest of the revision that was completed when it started."""
     revision: Revision | None = None
@@ -150,6 +154,8 @@ class FixedValue(Model):
     """The value."""
     explicit: bool = False
     """Whether the Instance set it. If not, it stays even when the default changes."""
+    secret: bool = False
+    """Whether `value` is only a keyed digest."""
 
 
 class Request(Model):
@@ -219,6 +225,8 @@ class InstanceStatus(Model):
     """The spec being worked towards, if it has not completed."""
     immutable_parameters: dict[str, FixedValue] = {}
     """The values that can no longer change."""
+    generated: Values = {}
+    """A keyed digest of each generated value, so that none is ever made twice."""
     last_request: Request | None = None
     """The latest request that was taken up, so that it runs only once."""
     spent_requests: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from kudo_py.api.instance import Instance, InstanceSpec
 from kudo_py.api.status import Cause, Revision
 from kudo_py.cli.local import accept_values
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.target import Obstacle, Target, resolve
+from kudo_py.engine.target import Obstacle, Target, public_digest, resolve
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.versions import NAME_RULE, is_valid_name, parse_version
 
@@ -91,18 +91,19 @@ def is_mid_upgrade(instance: Instance) -> bool:
 def plan_to_retry(instance: Instance, target: Target) -> str | None:
     """The plan that failed for this very target. It runs again only when asked to."""
     attempt = instance.status.attempted
-    if attempt and attempt.failure and attempt.digest == target.revision.digest:
+    if attempt and attempt.failure and public_digest(attempt.digest) == target.revision.digest:
         return attempt.remaining[0]
     return None
 
 
 def _removed_by_upgrade(instance: Instance, completed: Revision, old: Blueprint) -> Json:
     """If the spec's OperatorVersion is gone, any value that is missing may have been."""
+    elsewhere = {*completed.secret, *(each.name for each in instance.spec.parameters_from)}
     carried_over = old.parameters if old.key == instance.operator_version_key else ()
     return {
         name: value
         for name, value in completed.parameters.items()
-        if name in completed.explicit and name not in carried_over
+        if name in completed.explicit and name not in carried_over and name not in elsewhere
     }
 
 

@@ -43,7 +43,7 @@ def _has_completed(instance: Instance, desired: Target | Obstacle) -> bool:
 def left_alone(instance: Instance, revision: Revision, *blueprints: Blueprint) -> set[str]:
     """The parameters for which a revision holds no value that could go into a spec."""
     declared = (each for blueprint in blueprints for each in blueprint.spec.parameters)
-    secret = {each.name for each in declared if each.secret or each.generate}
+    secret = {each.name for each in declared if each.is_secret} | set(revision.secret)
     return secret | {each.name for each in instance.spec.parameters_from}
 
 

@@ -14,7 +14,7 @@ from kudo_py.cli.rehearsal import rehearse
 from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import until_ready
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.target import Target, resolve
+from kudo_py.engine.target import Target, public_digest, resolve
 from kudo_py.render import Renderer
 
 
@@ -85,7 +85,11 @@ async def upgrade(
                 say(f'Plan "{retried}" had failed, and runs again.')
             if wait:
                 attempt = current.status.attempted
-                replaced = attempt if attempt and attempt.digest != target.revision.digest else None
+                replaced = (
+                    attempt
+                    if attempt and public_digest(attempt.digest) != target.revision.digest
+                    else None
+                )
                 await until_ready(cluster, written, wait_time, replaced)
 
 

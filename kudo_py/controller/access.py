@@ -135,6 +135,13 @@ class Access:
         client, path = self._pinned(kind, body["metadata"]["name"])
         return managed.record(await client.apply(path, body))
 
+    async def put(self, kind: Kind, body: Json) -> Json:
+        """Replaces the version that `body` names, or creates the object if it names none."""
+        client, path = self._pinned(kind, body["metadata"]["name"])
+        if "resourceVersion" in body["metadata"]:
+            return await client.replace(path, body)
+        return await client.create(path.rpartition("/")[0], body)
+
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
         managed = await self._world.objects.of(kind)
         client, path = self._pinned(kind, name)

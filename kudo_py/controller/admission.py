@@ -121,7 +121,7 @@ def _check_schedules(
 
 
 def _wishes(instance: Instance) -> object:
-    return instance.operator_version_key, instance.spec.parameters
+    return instance.operator_version_key, instance.spec.parameters, instance.spec.parameters_from
 
 
 async def _judge_plan_run(world: World, plan_run: PlanRun) -> _Verdict:

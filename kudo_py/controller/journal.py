@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -17,6 +18,7 @@ from kudo_py.controller import anchor, inventory, plan_run_upkeep
 from kudo_py.controller.access import Access
 from kudo_py.controller.clock import now
 from kudo_py.controller.inventory import Survey
+from kudo_py.controller.secrecy import Secrecy
 from kudo_py.controller.world import World
 from kudo_py.controller.writer import Writer
 from kudo_py.engine import directives, inline, outputs, runs
@@ -25,9 +27,11 @@ from kudo_py.engine.conditions import Findings, Note, summarise
 from kudo_py.engine.deletion import needs_finalizer
 from kudo_py.engine.events import Event, events_between
 from kudo_py.engine.outcome import Failed, Retry
-from kudo_py.engine.redaction import Redactor
+from kudo_py.engine.sealing import keyed_digest
 from kudo_py.engine.target import Obstacle, Target
-from kudo_py.render import Manifest
+from kudo_py.kube import ApiError
+from kudo_py.render import Manifest, RenderError
+from kudo_py.tasks import faults
 from kudo_py.tasks.converting import in_served_version
 from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
 from kudo_py.tasks.running import Commands
@@ -50,7 +54,8 @@ class Journal:
         """Faults outside any step, after which no watch will call for another look."""
         self._as_read = instance
         self.blueprint = blueprint
-        self.redactor = Redactor()
+        self.secrecy = Secrecy(world, self.cluster, instance, blueprint)
+        self.redactor = self.secrecy.redactor
         self._writing = asyncio.Lock()
 
     @property
@@ -116,6 +121,15 @@ class Journal:
         self._inventory.pop(ref.key, None)
         self._inventory_has_changed = True
 
+    async def gather_values(self) -> None:
+        """Before anything else, since the status as read has only digests of its secrets."""
+        self.writer.stored = await self.secrecy.unseal(self.plan_runs)
+        self.status = await self.secrecy.gather(self.writer.stored)
+        self.setbacks += self.secrecy.setbacks
+
+    def keyed(self, digest: str) -> str:
+        return keyed_digest(self.secrecy.vault.key, digest)
+
     def redact(self, text: str) -> str:
         return self.redactor.redact(text)
 
@@ -123,15 +137,19 @@ class Journal:
         return self.redactor.holds_secret(value)
 
     def inform(self, reason: str, message: str) -> None:
-        self.world.events.record(self.metadata, Event(reason, message))
+        self.world.events.record(self.metadata, Event(reason, self.redact(message)))
 
     def warn(self, reason: str, message: str) -> None:
-        self.world.events.record(self.metadata, Event(reason, message, warning=True))
+        self.world.events.record(self.metadata, Event(reason, self.redact(message), warning=True))
 
     def rendering(
         self, target: Target, plan: str, occasion: Occasion | None = None, *, announce: bool = False
     ) -> Rendering:
         """`announce` is for a run, as against a plan that is only looked into."""
+        revision = target.revision
+        self.redactor.add(map(revision.parameters.get, revision.secret))
+        if run := self._status.run:
+            self.redactor.add(map(run.inputs.get, run.secret_inputs))
         return Rendering(
             self.world.renderer,
             self.instance,
@@ -162,21 +180,39 @@ class Journal:
             unhealthy = await self._unhealthy()
             self.status = self.world.commands.with_last_words(self.key, self.status, self.redact)
             before = self.writer.stored
-            findings = Findings(self.obstacle, unhealthy, self.drift)
+            findings = self._findings(unhealthy)
+            self.status = self.secrecy.redacted(self.status)
             self.status = after = summarise(self.instance, before, findings, now())
             if after != before:
-                await self.writer.write_status(after)
+                await self.writer.write_status(after, await self.secrecy.vault.seal(after))
                 for event in events_between(before, after):
                     self.world.events.record(self.metadata, event)
                     if event.run and event.ends_run:
                         self.world.metrics.count_run(event.run, self.blueprint)
+                await self.secrecy.vault.keep_only(after)
+            try:
+                await self.secrecy.keep_outputs(after)
+            except ApiError as error:
+                self.setbacks.append(faults.setback(error, "Keeping its outputs"))
+                self.warn("OutputsNotKept", self.setbacks[-1].message)
 
     async def survey(self, entries: Iterable[InventoryEntry]) -> Survey:
         found = await inventory.survey(self.cluster, self.metadata, entries)
         self.setbacks += found.unknown
         return found
 
+    def _findings(self, unhealthy: list[str]) -> Findings:
+        obstacle, drift = self.obstacle, self.drift
+        return Findings(
+            obstacle and replace(obstacle, message=self.redact(obstacle.message)),
+            list(map(self.redact, unhealthy)),
+            drift and Note(drift.reason, self.redact(drift.message)),
+        )
+
     async def _adapted(self, manifest: Manifest, *, announce: bool) -> Manifest:
+        if self.holds_secret(manifest.body["metadata"]["name"]):
+            problem = "an object's name holds a secret value, and names are shown in status."
+            raise RenderError(manifest.template, None, f"{problem} Name it after something else.")
         if announce and manifest.warning:
             self.warn("DuplicateKey", manifest.warning)
         for merge in manifest.merges if announce else ():

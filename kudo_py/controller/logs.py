@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Callable
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
@@ -10,6 +11,7 @@ from kudo_py.api.status import Run
 
 _instance: ContextVar[str | None] = ContextVar("instance", default=None)
 _run: ContextVar[Run | None] = ContextVar("run", default=None)
+_redact: ContextVar[Callable[[str], str]] = ContextVar("redact", default=str)
 
 
 def configure(*, as_json: bool, verbose: bool) -> None:
@@ -24,6 +26,11 @@ def turn_to_instance(namespace: str, name: str) -> None:
     """For the lines that this task, and those that it starts, log from now on."""
     _instance.set(f"{namespace}/{name}")
     _run.set(None)
+    _redact.set(str)
+
+
+def redact_with(redact: Callable[[str], str]) -> None:
+    _redact.set(redact)
 
 
 def turn_to_run(run: Run | None) -> None:
@@ -41,7 +48,7 @@ def _fields(record: logging.LogRecord) -> Json:
     return {
         "time": moment.replace("+00:00", "Z"),
         "level": record.levelname.lower(),
-        "message": record.getMessage(),
+        "message": _redact.get()(record.getMessage()),
         "instance": _instance.get(),
         "plan": run.plan if run else None,
         "run": run.number if run else None,
@@ -52,7 +59,7 @@ class _JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         fields = _fields(record)
         if record.exc_info:
-            fields["traceback"] = self.formatException(record.exc_info)
+            fields["traceback"] = _redact.get()(self.formatException(record.exc_info))
         return json.dumps(fields)
 
 
@@ -63,4 +70,6 @@ class _TextLines(logging.Formatter):
         line = " ".join((fields["time"], record.levelname, *subject, fields["message"]))
         # A message can quote a tenant's text, which must not pass for a line of its own.
         line = "".join(each if each.isprintable() else repr(each)[1:-1] for each in line)
-        return f"{line}\n{self.formatException(record.exc_info)}" if record.exc_info else line
+        if not record.exc_info:
+            return line
+        return f"{line}\n{_redact.get()(self.formatException(record.exc_info))}"

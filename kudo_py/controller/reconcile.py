@@ -32,20 +32,28 @@ async def reconcile(world: World, key: Key) -> Outcome:
     if instance is None:
         world.drift.pop(key, None)
         world.deeds.pop(key, None)
+        world.secrets.pop(key, None)
         await plan_run_upkeep.without_instance(world, key)
         return Done()
     logs.turn_to_run(instance.status.run)
     blueprint = await world.blueprints.get(instance.operator_version_key, key)
     journal = Journal(world, instance, blueprint)
+    await journal.gather_values()
     await takeover.from_kudo(journal)
     if instance.deleting:
         outcome = await teardown.advance(journal)
         await plan_run_upkeep.mirror(world, journal.instance.but(status=journal.writer.stored))
         return outcome
 
-    desired = world.tenancy.objection(instance) or resolve(instance, blueprint)
+    desired = world.tenancy.objection(instance) or resolve(
+        journal.instance, blueprint, journal.secrecy.supply
+    )
     if isinstance(desired, Obstacle):
         journal.obstacle = desired
+    if journal.secrecy.is_locked_out:
+        await journal.save()
+        await plan_run_upkeep.mirror(world, journal.instance)
+        return worst(journal.setbacks)
     await scheduling.fire(journal, desired)
     outcomes = [await _run_plans(journal, desired)]
     scheduling.look_ahead(journal, desired)

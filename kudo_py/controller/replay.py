@@ -5,7 +5,7 @@ from typing import Protocol
 from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.status import Revision, Run
 from kudo_py.engine import children, origins
-from kudo_py.engine.dependencies import content_hash, is_hashed, with_mounts_hash
+from kudo_py.engine.dependencies import with_mounts_hash
 from kudo_py.engine.outcome import Failed, Outcome
 from kudo_py.engine.progress import Position
 from kudo_py.engine.target import Target
@@ -13,6 +13,7 @@ from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
 from kudo_py.tasks import faults
+from kudo_py.tasks.hashing import recorded_hash
 from kudo_py.tasks.placing import Placement, owner_for, place
 from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
 from kudo_py.tasks.scope import Cluster, Journal, Site
@@ -70,13 +71,13 @@ class Replay:
                 ref = ref_of(manifest.body)
                 if ref.key == entry.key and (kind := await journal.cluster.kind_of(ref)):
                     body = with_mounts_hash(manifest.body, origin.mounts)
+                    site = Site(journal.cluster, journal, rendering.target, run)
                     restored = _as_first_applied(entry, run).but(
                         api_version=ref.api_version,
-                        hash=content_hash(body) if is_hashed(body) else "",
+                        hash=recorded_hash(site, body),
                     )
                     controlled = task.kind != children.KIND
                     owner = owner_for(journal.metadata, restored, controlled=controlled)
-                    site = Site(journal.cluster, journal, rendering.target, run)
                     return site, Placement(manifest.template, kind, ref, body, restored, owner)
         raise ReplayError("its step no longer gives it, or its kind is no longer served.")
 

@@ -1,6 +1,8 @@
 """Returning the cluster to the last completed revision. It runs none of the package's plans, and
 so no Job or command: it puts back each object as it was, and removes those that are new."""
 
+from dataclasses import replace
+
 from kudo_py.api.progress import State
 from kudo_py.api.status import Run
 from kudo_py.controller import logs, outputs, upkeep
@@ -31,6 +33,7 @@ async def advance(journal: Journal, installed: Target, run: Run) -> Outcome:
         outcome = await upkeep.stop_abandoned(journal)
         if isinstance(outcome, Done):
             outcome = await work(journal, site)
+        outcome = replace(outcome, message=journal.redact(outcome.message))
         plan = progress.with_outcome(journal.status.plan_status[run.plan], position, outcome)
         journal.status = runs.with_plan(journal.status, plan)
         if isinstance(outcome, Failed):

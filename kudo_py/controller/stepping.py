@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from dataclasses import replace
 from functools import partial
 
 from kudo_py.api.operator_version import Task
@@ -28,6 +29,12 @@ log = logging.getLogger(__name__)
 
 _SKIPPED = Done("Skipped: its `when` is false.")
 _HELD_BACK = Waiting("")
+_SECRET_ITEMS = Failed(
+    "TaskRenderingError",
+    "An item of `forEach` holds a secret value, and items are shown in status. Go over names or "
+    "positions, as in `range(params.users | length)`, and look the secret up in the task.",
+    final=True,
+)
 
 
 class StepDriver:
@@ -55,6 +62,7 @@ class StepDriver:
         except KudoError as error:
             outcome = _outcome_of(error)
         outcome = commands.once_commands_end(self._step, outcome)
+        outcome = replace(outcome, message=self._journal.redact(outcome.message))
         if self._step.deadline and not isinstance(outcome, Done | Failed):
             outcome = self._against_the_clock(outcome)
         if isinstance(outcome, Failed):
@@ -86,6 +94,8 @@ class StepDriver:
             return Waiting(self._step.message)
         if self._declared.for_each is not None and self._step.items is None:
             items = await self._rendering.at(self._position).items()
+            if self._journal.holds_secret(items):
+                return _SECRET_ITEMS
             self._step = steps.with_items(self._step, items or [])
         turns, outcomes = steps.turns_left(self._step), []
         if self._blueprint.is_serial(self._phase.strategy):

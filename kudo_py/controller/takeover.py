@@ -27,7 +27,9 @@ async def from_kudo(journal: Journal) -> None:
     """It is put off while the spec does not fit its OperatorVersion."""
     if not succession.is_inherited(journal.status):
         return
-    if not isinstance(target := resolve(journal.instance, journal.blueprint), Target):
+    if not isinstance(
+        target := resolve(journal.instance, journal.blueprint, journal.secrecy.supply), Target
+    ):
         return
     journal.status = succession.taken_over(journal.instance, target, now())
     for ref, places in (await _rendered(journal, target)).values():

@@ -46,7 +46,9 @@ async def _cleanup_target(journal: Journal) -> Target | None:
     completed, installed = journal.status.completed, None
     if completed:
         installed = await journal.world.blueprints.get(completed.operator_version_key, journal.key)
-    return deletion.cleanup_target(journal.instance, journal.blueprint, installed)
+    return deletion.cleanup_target(
+        journal.instance, journal.blueprint, installed, journal.secrecy.supply
+    )
 
 
 async def _clean_up(journal: Journal, target: Target | None) -> Outcome:

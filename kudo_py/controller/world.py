@@ -1,7 +1,9 @@
 """Everything that outlives one reconcile."""
 
 from collections.abc import Hashable
+from dataclasses import dataclass, field
 
+from kudo_py.api.base import Json
 from kudo_py.controller.clock import Alarms
 from kudo_py.controller.commands import AllCommands
 from kudo_py.controller.events import Recorder
@@ -21,6 +23,16 @@ from kudo_py.kube import Client
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import NAMESPACE, STORAGE_CLASS
 from kudo_py.render import Renderer
+
+
+@dataclass(repr=False)
+class SecretMemory:
+    """Of the Secrets that the controller keeps for one Instance."""
+
+    uid: str
+    seen: Json = field(default_factory=dict)
+    vault: dict[str, bytes] = field(default_factory=dict)
+    """Stays when its Secret is deleted, so that it can be put back."""
 
 
 class World:
@@ -50,6 +62,7 @@ class World:
         self.deeds: dict[Key, tuple[str, set[Hashable]]] = {}
         self.commands = AllCommands(queue, self.instances)
         self.alarms = Alarms(queue)
+        self.secrets: dict[Key, SecretMemory] = {}
         self.drift: dict[Key, DriftMemory] = {}
         self.events = Recorder(
             client.guarded(lambda: None)

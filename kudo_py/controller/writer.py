@@ -21,19 +21,21 @@ class Writer:
     def __init__(self, world: World, instance: Instance) -> None:
         self.metadata = instance.metadata
         self.stored = instance.status
+        """With its secret values, as against `_sealed`."""
+        self._sealed = instance.status
         self._world = world
         self._key = instance.metadata.namespace, instance.metadata.name
         self._path = INSTANCES.path(*self._key)
 
-    async def write_status(self, status: InstanceStatus) -> None:
-        body = {"apiVersion": API_VERSION, "kind": Instance.KIND, "status": status.to_json()}
+    async def write_status(self, status: InstanceStatus, sealed: InstanceStatus) -> None:
+        body = {"apiVersion": API_VERSION, "kind": Instance.KIND, "status": sealed.to_json()}
 
         def send() -> Awaitable[Json]:
             metadata = {"name": self.metadata.name, **self._guard()}
             return self._world.client.replace(f"{self._path}/status", body | {"metadata": metadata})
 
         await self._write(send)
-        self.stored = status
+        self.stored, self._sealed = status, sealed
 
     async def set_finalizer(self, finalizer: str, *, present: bool) -> None:
         def send() -> Awaitable[Json]:
@@ -85,7 +87,7 @@ class Writer:
             raise OutdatedError
         self._world.instances.put(body)
         live = Instance.model_validate(body)
-        if _essence(live.metadata, live.status) != _essence(self.metadata, self.stored):
+        if _essence(live.metadata, live.status) != _essence(self.metadata, self._sealed):
             self._world.queue.add(self._key)
             raise OutdatedError
         self.metadata = live.metadata

@@ -14,6 +14,7 @@ from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.engine.ownership import claim_of
 from kudo_py.engine.stamping import dig
+from kudo_py.engine.supply import kept_secret
 from kudo_py.kube import ApiError, Client, Kind, UnreachableError, kinds
 
 CONTROLLER_PLACE = Place("kudo")
@@ -101,7 +102,14 @@ class _Gatherer:
 
     async def referenced_secrets(self) -> None:
         specs = [body.get("spec") for body in self.found.objects if body["kind"] != Instance.KIND]
-        for name in sorted(set(_secret_names(specs)) - self.found.secrets.keys()):
+        names = set(_secret_names(specs))
+        for body in self.found.objects:
+            if body["kind"] == Instance.KIND:
+                instance = Instance.model_validate(body)
+                names.update(_secret_names(body.get("spec", {}).get("parametersFrom")))
+                if instance.status.generated:
+                    names.add(kept_secret(instance.metadata.name))
+        for name in sorted(names - self.found.secrets.keys()):
             place = Place(f"secret_{_segment(name)}")
             read = self.client.find(kinds.SECRET.path(self.namespace, name))
             if secret := await self._attempt(place, read):

@@ -10,6 +10,7 @@ from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.engine.values import stored_text
 from kudo_py.errors import KudoError
+from kudo_py.passwords import derived_in
 
 SETTINGS = ("parameters", "inputs", "immutableParameters", "annotations")
 """The maps whose keys are the user's own. Elsewhere a key such as `topologyKey` is Kubernetes'."""
@@ -57,7 +58,7 @@ def could_be_secret(value: Any) -> bool:
 def spans_in(text: str) -> Iterator[tuple[int, int]]:
     """Of what the text itself gives away: `password=x`, `--token x`, a URL's password, a key."""
     shaped = (found.span("value") for pattern in _SHAPES for found in pattern.finditer(text))
-    for start, end in (*_assigned(text), *shaped):
+    for start, end in (*_assigned(text), *shaped, *derived_in(text)):
         if could_be_secret(text[start:end]) and not text.startswith(_REFERENCES, start):
             yield start, end
 
@@ -80,7 +81,11 @@ def secret_values(objects: Iterable[Json], secrets: Iterable[Json], public: set[
     ]
     found, everything = set(stored), "\0".join(stored)
     texts = list(stored)
-    for name_is_secret, text in (each for body in objects for each in _settings(body)):
+    objects = list(objects)
+    declared = {name for body in objects for name in _declared_secret(body.get("spec"))}
+    settings = (each for body in objects for each in _settings(body))
+    named = (each for body in objects for each in _values_named(body.get("spec"), declared))
+    for name_is_secret, text in (*settings, *named):
         is_part = len(text) >= _SHORTEST_PART and text not in public and text in everything
         if name_is_secret or is_part:
             found.add(text)
@@ -89,6 +94,27 @@ def secret_values(objects: Iterable[Json], secrets: Iterable[Json], public: set[
     lines = {line.strip() for text in found for line in text.splitlines()}
     found |= {line for line in lines if len(line) >= _SHORTEST_LINE}
     return {text.strip() for text in found if could_be_secret(text)}
+
+
+def _declared_secret(value: Any) -> Iterator[str]:
+    """The names of the parameters and inputs that an OperatorVersion declares secret."""
+    if isinstance(value, dict) and True in (value.get("secret"), value.get("generate")):
+        yield str(value.get("name"))
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _declared_secret(item)
+
+
+def _values_named(value: Any, names: set[str]) -> Iterator[tuple[bool, str]]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _values_named(item, names)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if key in ("parameters", "inputs") and isinstance(item, dict):
+                yield from _leaves([item[name] for name in names & item.keys()], True)
+            else:
+                yield from _values_named(item, names)
 
 
 def _settings(value: Any) -> Iterator[tuple[bool, str]]:

@@ -9,6 +9,7 @@ from kudo_py.api.operator_version import OperatorVersion, Parameter, Plan, Task
 from kudo_py.engine import inline
 from kudo_py.engine.constraints import Constraints
 from kudo_py.engine.dialects import CONVENTIONS, Conventions, detect_engine, is_unrepeatable
+from kudo_py.engine.redaction import without_value
 from kudo_py.engine.text_values import text_value, unchecked_value
 from kudo_py.engine.values import BadValueError, digest_of, typed_value
 
@@ -58,6 +59,14 @@ class Blueprint:
 
     def value(self, parameter: Parameter, given: Any) -> Any:
         """What templates get for a given value. Raises BadValueError."""
+        try:
+            return self._value(parameter, given)
+        except BadValueError as error:
+            if not parameter.is_secret:
+                raise
+            raise BadValueError(without_value(str(error), given, parameter.value_type)) from None
+
+    def _value(self, parameter: Parameter, given: Any) -> Any:
         read = text_value if self.conventions.values_are_text else typed_value
         self._constraints.check(parameter, value := read(parameter, given))
         return value

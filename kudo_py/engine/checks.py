@@ -76,6 +76,9 @@ def declaration_faults(blueprint: Blueprint) -> Iterator[Fault]:
         yield Fault(("tasks", index), f'Task "{name}" is declared twice. Rename one.')
     yield from (Fault(*each) for each in outputs.declaration_problems(blueprint.spec))
     for index, parameter in enumerate(blueprint.spec.parameters):
+        if parameter.generate and (parameter.value_type not in ("", "string") or parameter.enum):
+            message = "can be generated only as a string with no `enum`. Remove `generate`."
+            yield Fault(("parameters", index), f'Parameter "{parameter.name}" {message}')
         is_read = parameter.name in blueprint.defaults and not is_constrained(parameter)
         if is_read and not blueprint.conventions.values_are_text:
             continue

@@ -45,6 +45,6 @@ def _update_plans(completed: Revision, target: Target, unsettled: tuple[str, ...
         for name, parameter in blueprint.parameters.items()
     }
     changed = changed_parameters(completed, target.revision)
-    needed = {plan_of[name] for name in changed} | set(unsettled)
+    needed = {plan_of[name] for name in changed if name not in target.unread} | set(unsettled)
     ordered = dict.fromkeys(plan for plan in (*plan_of.values(), *unsettled) if plan in needed)
     return sorted(ordered, key=lambda plan: plan == blueprint.update_plan)

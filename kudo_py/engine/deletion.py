@@ -12,6 +12,7 @@ from kudo_py.engine.conditions import PLAN_FAILED
 from kudo_py.engine.decide import NEWER_SPEC
 from kudo_py.engine.outcome import Failed
 from kudo_py.engine.runs import Order
+from kudo_py.engine.supply import Supply
 from kudo_py.engine.target import Obstacle, Target, resolve
 
 _DELETED = Failed(runs.SUPERSEDED, "Superseded by the deletion of the Instance.")
@@ -33,10 +34,13 @@ def needs_finalizer(instance: Instance, blueprint: Blueprint | None, *, present:
 
 
 def cleanup_target(
-    instance: Instance, wanted: Blueprint | None, installed: Blueprint | None
+    instance: Instance,
+    wanted: Blueprint | None,
+    installed: Blueprint | None,
+    supply: Supply | Obstacle | None = None,
 ) -> Target | None:
     """The spec if it is sound, or else the last one that completed."""
-    target, completed = resolve(instance, wanted), instance.status.completed
+    target, completed = resolve(instance, wanted, supply), instance.status.completed
     if isinstance(target, Obstacle):
         if not (completed and installed):
             return None

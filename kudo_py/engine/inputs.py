@@ -3,6 +3,7 @@
 from kudo_py.api.base import Json
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.limits import MOST_INPUT_BYTES
+from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.values import BadValueError, canonical
 from kudo_py.errors import suggest
 
@@ -23,6 +24,8 @@ def resolve_inputs(blueprint: Blueprint, plan: str, given: Json) -> tuple[Json, 
     values = {}
     for name, declaration in declared.items():
         try:
+            if is_sealed(given.get(name)):
+                raise BadValueError("is secret, and its value is lost. Ask for a new run with it.")
             if declaration.required and declaration.default is None and given.get(name, "") == "":
                 raise BadValueError("is required. Give it a value.")
             values[name] = blueprint.value(declaration, given.get(name, declaration.default))

@@ -1,12 +1,13 @@
 """Finding secret values in text, in the forms in which servers and programs quote them."""
 
 import base64
-import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 from urllib.parse import quote, quote_plus
+
+from kudo_py.passwords import derived_in
 
 REDACTED = "[redacted]"
 
@@ -14,22 +15,20 @@ _PIECE = 8
 """So many characters in a row give a value away, wherever it was cut."""
 _SHORTEST = 4
 """Anything shorter is found in all text, so it counts only as a word of its own."""
-_TAG = 8
-_DERIVED = re.compile(r"(?=([0-9a-f]{24})([0-9a-f]{8}))")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{43,}")
 
 
-def tagged(password: str) -> str:
-    """Ends a derived password in a checksum, by which it is known without its seed or label."""
-    return password + hashlib.sha256(f"kudo.dev/derived/{password}".encode()).hexdigest()[:_TAG]
-
-
 class Redactor:
-    def __init__(self, values: Iterable[Any] = ()) -> None:
+    def __init__(self, values: Iterable[Any] = (), public: Callable[[], str] = str) -> None:
+        """`public` gives text that anyone may read, so what is in it may also be in a name."""
+        self._public = public
         self._texts: set[str] = set()
         self._forms: set[str] | None = None
         self._pieces: set[str] = set()
         self.add(values)
+
+    def __bool__(self) -> bool:
+        return bool(self._texts)
 
     def add(self, values: Iterable[Any]) -> None:
         if new := {text for value in values for text in _texts_in(value)} - self._texts:
@@ -37,8 +36,10 @@ class Redactor:
             self._forms = None
 
     def redact(self, text: str) -> str:
-        if not self._texts:
-            return text
+        """Doing it again changes nothing."""
+        return REDACTED.join(map(self._redact, text.split(REDACTED))) if self and text else text
+
+    def _redact(self, text: str) -> str:
         parts: list[str] = []
         shown_from = 0
         for start, end in sorted(self._spans(text)):
@@ -51,11 +52,12 @@ class Redactor:
         """Whether a whole secret is in it. A name may well share a few letters with one."""
         if not self._texts:
             return False
-        forms = [form for form in self._prepared() if len(form) >= _SHORTEST]
-        return any(
-            text in self._texts or any(form in _folded(text) for form in forms) or _derived(text)
-            for text in (*_texts_in(value), *_keys_in(value))
-        )
+        texts = [*_texts_in(value), *_keys_in(value)]
+        folded = _folded("\0".join(texts))
+        found = [form for form in self._prepared() if len(form) >= _SHORTEST and form in folded]
+        found += map(_folded, self._texts.intersection(texts))
+        public = _folded(self._public()) if found else ""
+        return any(form not in public for form in found) or any(map(_derived, texts))
 
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
         folded = _folded(text)
@@ -80,6 +82,13 @@ class Redactor:
                 for start in range(len(form) - _PIECE + 1)
             }
         return self._forms
+
+
+def without_value(message: str, given: Any, type_name: str) -> str:
+    """A complaint about a secret value. One about YAML may quote any scrap of it."""
+    if isinstance(given, dict | list) or type_name in ("array", "map"):
+        return f"is not a valid {type_name or 'string'} as declared. Correct its secret value."
+    return Redactor([given]).redact(message)
 
 
 def _texts_in(value: Any) -> Iterator[str]:
@@ -116,11 +125,7 @@ def _forms_of(text: str) -> Iterator[str]:
 
 
 def _derived(text: str) -> list[tuple[int, int]]:
-    spans = [
-        (match.start(1), match.end(2))
-        for match in _DERIVED.finditer(_folded(text))
-        if tagged(match[1]).endswith(match[2])
-    ]
+    spans = derived_in(_folded(text))
     for match in _BASE64.finditer(text):
         decoded = base64.b64decode(match[0] + "A" * (-len(match[0]) % 4))
         if _derived(decoded.decode("latin-1")):

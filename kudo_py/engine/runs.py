@@ -45,7 +45,16 @@ def start(instance: Instance, target: Target, order: Order, now: datetime) -> In
     if problems:
         return fail(status, Failed(INVALID_INPUT, listing(problems, 5, " ")), now)
     plan = blueprint.plans[order.plan]
-    run = active(status).but(inputs=inputs, deadline=times.deadline_after(plan.timeout, now))
+    # An `onFailure` plan gets the failed run's inputs, which stay as secret as they were.
+    inherited = (
+        instance.status.run.secret_inputs
+        if instance.status.run and order.cause is Cause.FAILURE
+        else ()
+    )
+    secret = tuple(each.name for each in plan.inputs if each.secret or each.name in inherited)
+    run = active(status).but(
+        inputs=inputs, secret_inputs=secret, deadline=times.deadline_after(plan.timeout, now)
+    )
     return with_plan(status.but(run=run), progress.begun(order.plan, plan, run.uid))
 
 

@@ -9,22 +9,30 @@ from kudo_py.api.status import FixedValue, InstanceStatus, Revision
 from kudo_py.engine import checks
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.limits import MOST_PARAMETER_BYTES
+from kudo_py.engine.sealing import is_sealed, keyed_digest
+from kudo_py.engine.supply import Supply, secret_names, source_problems, stand_in, supplied_names
 from kudo_py.engine.values import BadValueError, canonical, digest_of, same, shown
 from kudo_py.errors import listing, suggest
 
 INVALID_SPEC = "InvalidSpec"
+
+_UNREAD = {"kudo.dev/unread": True}
 
 
 @dataclass(frozen=True)
 class Target:
     blueprint: Blueprint
     revision: Revision
+    unread: frozenset[str] = frozenset()
+    """The parameters that hold a stand-in, because their values were not supplied."""
 
     @property
     def immutable_parameters(self) -> dict[str, FixedValue]:
         values, explicit = self.revision.parameters, self.revision.explicit
         return {
-            name: FixedValue(value=values[name], explicit=name in explicit)
+            name: FixedValue(
+                value=values[name], explicit=name in explicit, secret=name in self.revision.secret
+            )
             for name, parameter in self.blueprint.parameters.items()
             if parameter.immutable
         }
@@ -39,7 +47,10 @@ class Obstacle:
     stalled: bool = True
 
 
-def resolve(instance: Instance, blueprint: Blueprint | None) -> Target | Obstacle:
+def resolve(
+    instance: Instance, blueprint: Blueprint | None, supply: Supply | Obstacle | None = None
+) -> Target | Obstacle:
+    """Without a `supply`, what cannot be known is taken to be sound."""
     namespace, name = instance.operator_version_key
     if not name:
         return Obstacle(INVALID_SPEC, "Set spec.operatorVersion.name to an OperatorVersion's name.")
@@ -54,22 +65,37 @@ def resolve(instance: Instance, blueprint: Blueprint | None) -> Target | Obstacl
         return Obstacle(faults[0].reason, f"{blueprint} is invalid. {messages}")
 
     given = {key: value for key, value in instance.spec.parameters.items() if value is not None}
-    values, problems = _values(blueprint, given, instance.status)
+    supplied, secret = supplied_names(instance, blueprint), secret_names(instance, blueprint)
+    known = supply.values if isinstance(supply, Supply) else {}
+    given |= {each: known.get(each, _UNREAD) for each in supplied}
+    values, problems = _values(blueprint, given, instance.status, secret)
+    problems = [*source_problems(instance), *problems]
     if not checks.LABEL_VALUE.fullmatch(instance.metadata.name):
         problems.append("An Instance's name is used as a label. Choose at most 63 characters.")
     if problems:
         return Obstacle(INVALID_SPEC, listing(problems, most=5, separator=" "))
+    if isinstance(supply, Obstacle):
+        return supply
+    hidden = {each: values[each] for each in (*secret, *supplied) if each in values}
+    digest = digest_of([namespace, name, blueprint.content, values | dict.fromkeys(hidden)])
     revision = Revision(
-        digest=digest_of([namespace, name, blueprint.content, values]),
+        digest=f"{digest}.{keyed_digest(supply.key, hidden)[:16]}" if supply and hidden else digest,
+        secret=tuple(sorted(secret)),
         namespace=namespace,
         operator_version=name,
         content=blueprint.content,
         parameters=values,
         explicit=tuple(sorted(given)),
     )
-    if problem := _dead_trigger(blueprint, instance.status.completed, revision):
+    target = Target(blueprint, revision, frozenset(supplied) - known.keys())
+    if problem := _dead_trigger(target, instance.status.completed):
         return Obstacle(INVALID_SPEC, problem)
-    return Target(blueprint, revision)
+    return target
+
+
+def public_digest(digest: str) -> str:
+    """The part of a revision's digest that can be worked out without its supply."""
+    return digest.partition(".")[0]
 
 
 def changed_parameters(before: Revision, after: Revision) -> list[str]:
@@ -85,7 +111,7 @@ def changed_parameters(before: Revision, after: Revision) -> list[str]:
 
 
 def _values(
-    blueprint: Blueprint, given: dict[str, Any], status: InstanceStatus
+    blueprint: Blueprint, given: dict[str, Any], status: InstanceStatus, secret: set[str]
 ) -> tuple[dict[str, Any], list[str]]:
     if problem := _too_large(given):
         return {}, [problem]
@@ -93,7 +119,7 @@ def _values(
     problems = list(_undeclared(blueprint, given, status))
     for name in blueprint.parameters:
         try:
-            values[name] = _value(blueprint, name, given, status)
+            values[name] = _value(blueprint, name, given, status, secret=name in secret)
         except BadValueError as error:
             problems.append(f'Parameter "{name}" {error}')
     if problem := _too_large(values):
@@ -101,8 +127,13 @@ def _values(
     return values, problems
 
 
-def _value(blueprint: Blueprint, name: str, given: dict[str, Any], status: InstanceStatus) -> Any:
+def _value(
+    blueprint: Blueprint, name: str, given: dict[str, Any], status: InstanceStatus, *, secret: bool
+) -> Any:
+    if given.get(name) is _UNREAD:
+        return stand_in(blueprint, name, status)
     parameter = blueprint.parameters[name]
+    parameter = parameter.but(secret=True) if secret else parameter
     if name in given or name not in blueprint.defaults:
         value = blueprint.value(parameter, given.get(name, parameter.default))
     else:
@@ -119,20 +150,24 @@ def _value(blueprint: Blueprint, name: str, given: dict[str, Any], status: Insta
                 f"has become immutable in {blueprint}. Confirm its value by setting it."
             )
         return value
+    if is_sealed(fixed.value):  # There is nothing to compare it with, and may never be again.
+        return value
     if name not in given and not fixed.explicit:
         return fixed.value
     if not same(value, fixed.value):
-        raise BadValueError(
-            f"is immutable. Set it back to {shown(fixed.value)}, or create a new Instance."
-        )
+        earlier = "its earlier value" if secret or fixed.secret else shown(fixed.value)
+        raise BadValueError(f"is immutable. Set it back to {earlier}, or create a new Instance.")
     return value
 
 
-def _dead_trigger(blueprint: Blueprint, completed: Revision | None, revision: Revision) -> str:
+def _dead_trigger(target: Target, completed: Revision | None) -> str:
     """A KUDO package may name a trigger that is no plan, as long as its parameter is left alone."""
+    blueprint, revision = target.blueprint, target.revision
     if completed is None or completed.operator_version_key != revision.operator_version_key:
         return ""
     for name in changed_parameters(completed, revision):
+        if name in target.unread or is_sealed(completed.parameters.get(name)):
+            continue
         trigger = blueprint.parameters[name].trigger
         if trigger and (problem := checks.why_not_runnable(blueprint, trigger)):
             return f'Parameter "{name}" cannot change, since its trigger cannot run. {problem}'

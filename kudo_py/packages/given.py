@@ -63,7 +63,7 @@ def values_to_store(blueprint: Blueprint, given: Json) -> Json:
 
 def doubts_about(blueprint: Blueprint, given: Json) -> Iterator[str]:
     for name, value in given.items():
-        if name not in blueprint.parameters:
+        if name not in blueprint.parameters or blueprint.parameters[name].is_secret:
             continue
         for at, surprise in surprises(blueprint.parameters[name], _written(value)):
             doubt = f'Parameter "{name}" {surprise}'
@@ -77,7 +77,10 @@ def _written(value: Any) -> Any:
 
 def _ambiguity(blueprint: Blueprint, parameter: Parameter, written: Any) -> str:
     """To KUDO there is none: a flag is text, and a file is YAML."""
-    return "" if blueprint.conventions.values_are_text else ambiguity(parameter, written)
+    problem = "" if blueprint.conventions.values_are_text else ambiguity(parameter, written)
+    if problem and parameter.is_secret:
+        return "has a secret value that YAML may not read as it is written. Quote it."
+    return problem
 
 
 def _problem(blueprint: Blueprint, name: str, written: Any) -> str:

@@ -82,6 +82,9 @@ class Notebook:
     def warn(self, reason: str, message: str) -> None:
         self.remarks.append(message)
 
+    def keyed(self, digest: str) -> str:
+        return digest
+
     def redact(self, text: str) -> str:
         return self.redactor.redact(text)
 

@@ -45,6 +45,12 @@ async def run(task: Task, scope: Scope) -> Outcome:
 
     async def child() -> list[Manifest]:
         [manifest] = await applies(task, scope.step)
+        if scope.journal.holds_secret(dig(manifest.body, _PARAMETERS)):
+            scope.journal.warn(
+                "SecretInChildSpec",
+                f'Task "{task.name}" puts a secret value in the spec of {ref_of(manifest.body)}, '
+                "for all to read who may read Instances. Pass the name of a Secret instead.",
+            )
         return [await _with_earlier_parameters(scope, manifest) if keeps else manifest]
 
     outcome = await apply.converge(scope, child, controlled=False, repeatable=not keeps)

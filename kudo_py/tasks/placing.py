@@ -8,7 +8,7 @@ from kudo_py.api.base import Json, Metadata
 from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine import stamping
-from kudo_py.engine.dependencies import content_hash, is_hashed, mounts_hash_of
+from kudo_py.engine.dependencies import mounts_hash_of
 from kudo_py.engine.health import Verdict, runs_once
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting
@@ -19,7 +19,7 @@ from kudo_py.errors import KudoError, listing, suggest
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CRD
 from kudo_py.render import Manifest
-from kudo_py.tasks.hashing import with_hash
+from kudo_py.tasks.hashing import recorded_hash, with_hash
 from kudo_py.tasks.rendering import ref_of
 from kudo_py.tasks.rights import objection
 from kudo_py.tasks.scope import Scope, Site
@@ -88,7 +88,7 @@ async def placement_of(
         keep=keep,
         one_off=one_off,
         optional=one_off or not long_lived,
-        hash=content_hash(body) if is_hashed(body) else "",
+        hash=recorded_hash(scope, body),
         origin=earlier.origin if earlier else None,
         pending=scope.step.origin.but(
             mounts=mounts_hash_of(body), unrepeatable=by_chance or not repeatable

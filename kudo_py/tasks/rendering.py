@@ -15,6 +15,7 @@ from kudo_py.engine.blueprint import DEPLOY, Blueprint
 from kudo_py.engine.duplicates import LostName, Merge, names_a_port, with_port_numbers
 from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.progress import Position, declared_at
+from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.stamping import Stamp, stamped
 from kudo_py.engine.target import Target
 from kudo_py.engine.values import canonical
@@ -114,7 +115,7 @@ class Rendering:
             name=metadata.name,
             namespace=metadata.namespace,
             params=self.target.revision.parameters,
-            previous=occasion.previous.parameters if occasion.previous else None,
+            previous=_previous(occasion.previous, self.target.revision),
             operator_name=blueprint.spec.operator.name,
             operator_version=blueprint.spec.version,
             app_version=blueprint.spec.app_version,
@@ -149,12 +150,21 @@ class StepRendering:
             step=self.declared.name,
             run=occasion.uid,
         )
-        self._context = rendering.context(outputs, phase.name, self.declared.name, item)
+        self._full_context = rendering.context(outputs, phase.name, self.declared.name, item)
         self._path = inline.step_path(rendering.plan, *position)
         self._renderer = rendering.renderer
         self._adapt = rendering.adapt
         self._templates = template_set(blueprint)
         self._rendered: dict[tuple[str, ...], list[Manifest]] = {}
+
+    @property
+    def _context(self) -> Context:
+        context = self._full_context
+        for name, value in (*context.params.items(), *context.inputs.items()):
+            if is_sealed(value):
+                problem = f'the secret value that "{name}" had for this run is no longer kept.'
+                raise RenderError(inline.name_of(self._path), None, f"{problem} Run a plan anew.")
+        return context
 
     async def is_wanted(self) -> bool:
         condition = await self._field("when", self.declared.when)
@@ -243,6 +253,15 @@ class StepRendering:
             return written
         (value,) = await self.evaluate([(*self._path, name)])
         return value
+
+
+def _previous(previous: Revision | None, present: Revision) -> Json | None:
+    """A secret value that is lost counts as unchanged, or no plan could ever run again."""
+    if previous is None:
+        return None
+    values = previous.parameters
+    lost = (name for name in previous.secret if is_sealed(values.get(name)))
+    return values | {name: present.parameters.get(name) for name in lost}
 
 
 def _refuse_namesakes(manifests: list[Manifest]) -> None:

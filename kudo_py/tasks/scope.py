@@ -118,6 +118,9 @@ class Journal(Protocol):
 
     def warn(self, reason: str, message: str) -> None: ...
 
+    def keyed(self, digest: str) -> str:
+        """A digest of the same length that cannot confirm a guess at what was hashed."""
+
     def redact(self, text: str) -> str:
         """Without the Instance's secret values. Call it before cutting the text short."""
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from kudo_py import kyaml
+from kudo_py import kyaml, passwords
 from kudo_py.render import quantities
 from kudo_py.render.draft import Draft
 from kudo_py.render.errors import UsageError
@@ -105,6 +105,13 @@ def short_name(value: Any, length: int = 63) -> str:
     return f"{stem[: length - _HASH_LENGTH - 1].rstrip('-')}-{digest[:_HASH_LENGTH]}"
 
 
+def derive_password(seed: Any, label: Any) -> str:
+    """A password for each label, always the same for the same seed."""
+    if not text(seed):
+        raise UsageError("derive_password needs a seed. Use a parameter with `generate: true`.")
+    return passwords.derived(text(seed), text(label))
+
+
 def fail(message: Any) -> NoReturn:
     """Stops the rendering with the author's own message."""
     raise UsageError(text(message))
@@ -126,5 +133,6 @@ FILTERS: dict[str, Filter] = {
         shell_quote,
         sql_name,
         sql_literal,
+        derive_password,
     )
 }

@@ -1,0 +1,56 @@
+"""A Secret that the controller itself keeps for an Instance, read and written as that Instance."""
+
+import base64
+from dataclasses import dataclass, field
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.controller.access import Access
+from kudo_py.errors import KudoError
+from kudo_py.kube.kinds import SECRET
+
+
+class NotOursError(KudoError):
+    """Someone else's Secret has the name."""
+
+
+def data_of(secret: Json | None) -> dict[str, bytes]:
+    return {key: base64.b64decode(text) for key, text in (secret or {}).get("data", {}).items()}
+
+
+@dataclass
+class OwnSecret:
+    """`seen` outlives the reconcile, and holds the latest copy of each Secret by name."""
+
+    cluster: Access
+    instance: str
+    name: str
+    seen: Json = field(repr=False)
+    owner: Json | None = None
+
+    @property
+    def data(self) -> dict[str, bytes]:
+        return data_of(self.seen.get(self.name))
+
+    async def read(self) -> None:
+        body = await self.cluster.follow(SECRET, self.name, "whole", lambda body: body)
+        if self.name in self.seen and body != self.seen[self.name]:
+            body = await self.cluster.read(SECRET, self.name)  # The watch may be behind our write.
+        if body and body["metadata"].get("labels", {}).get(marks.SECRETS_OF) != self.instance:
+            raise NotOursError(
+                f'This Instance needs the name "{self.name}" for a Secret, and another Secret has '
+                f"it. Rename that one, or if it is meant for this Instance, label it "
+                f"{marks.SECRETS_OF}={self.instance}."
+            )
+        self.seen[self.name] = body
+
+    async def write(self, data: dict[str, bytes]) -> None:
+        """Makes no request unless something would change, and fails if it has since `read`."""
+        owners = [self.owner] if self.owner else []
+        blank = {"metadata": {"name": self.name, "labels": {marks.SECRETS_OF: self.instance}}}
+        body = self.seen[self.name] or blank
+        if data != self.data or (data and body["metadata"].get("ownerReferences", []) != owners):
+            encoded = {key: base64.b64encode(value).decode() for key, value in data.items()}
+            metadata = body["metadata"] | {"ownerReferences": owners}
+            changed = body | {"metadata": metadata, "data": encoded}
+            self.seen[self.name] = await self.cluster.put(SECRET, changed)

@@ -1,0 +1,78 @@
+"""Reading `parametersFrom`, as the Instance."""
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance, OutputRef, SecretKeyRef
+from kudo_py.controller.access import Access
+from kudo_py.controller.own_secrets import data_of
+from kudo_py.controller.stores import INSTANCES
+from kudo_py.engine import supply
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.target import INVALID_SPEC, Obstacle
+from kudo_py.errors import listing, suggest
+from kudo_py.kube.kinds import SECRET
+
+_MISSING = "ParameterSourceMissing"
+
+
+async def read(
+    cluster: Access, instance: Instance, blueprint: Blueprint
+) -> tuple[Json, Obstacle | None]:
+    """The values that are there, and what is the matter with the others."""
+    values: Json = {}
+    obstacles = []
+    for source in instance.spec.parameters_from:
+        if (parameter := blueprint.parameters.get(source.name)) is None:
+            continue
+        value: object
+        if source.secret_key_ref:
+            text = await _from_secret(cluster, source.name, source.secret_key_ref)
+            value = supply.from_secret(parameter, text) if isinstance(text, str) else text
+        elif source.output_ref:
+            value = await _from_output(cluster, source.name, source.output_ref)
+        else:
+            continue
+        if isinstance(value, Obstacle):
+            obstacles.append(value)
+        else:
+            values[source.name] = value
+    if not obstacles:
+        return values, None
+    first = max(obstacles, key=lambda each: each.stalled)
+    message = listing((each.message for each in obstacles), most=3, separator=" ")
+    return values, Obstacle(first.reason, message, first.stalled)
+
+
+async def _from_secret(cluster: Access, name: str, ref: SecretKeyRef) -> str | Obstacle:
+    def extract(body: Json | None) -> tuple[list[str], bytes | None] | None:
+        data = data_of(body)
+        return (list(data), data.get(ref.key)) if body else None
+
+    found = await cluster.follow(SECRET, ref.name, ("key", ref.key), extract)
+    if found is None:
+        return _waiting(name, f'Secret "{ref.name}" to be created.')
+    keys, value = found
+    place = f'key "{ref.key}" of Secret "{ref.name}"'
+    if value is None:
+        return _waiting(name, f"{place}. {suggest(ref.key, keys)}")
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        message = f'Parameter "{name}" needs UTF-8 text, and {place} is binary. Store it as base64.'
+        return Obstacle(INVALID_SPEC, message)
+
+
+async def _from_output(cluster: Access, name: str, ref: OutputRef) -> object:
+    def extract(body: Json | None) -> Json | None:
+        return body.get("status", {}).get("outputs", {}) if body else None
+
+    outputs = await cluster.follow(INSTANCES, ref.instance, "outputs", extract)
+    if outputs is None:
+        return _waiting(name, f'Instance "{ref.instance}" to be created.')
+    if outputs.get(ref.name) is None:
+        hint = f" {suggest(ref.name, outputs)}" if outputs and ref.name not in outputs else ""
+        return _waiting(name, f'output "{ref.name}" of Instance "{ref.instance}".{hint}')
+    return outputs[ref.name]
+
+
+def _waiting(name: str, what: str) -> Obstacle:
+    return Obstacle(_MISSING, f'Parameter "{name}" waits for {what}', stalled=False)

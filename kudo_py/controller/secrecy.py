@@ -1,0 +1,138 @@
+"""An Instance's secret and supplied values, for one reconcile. One without any makes no request."""
+
+from kudo_py.api.instance import Instance
+from kudo_py.api.plan_run import PlanRun
+from kudo_py.api.status import InstanceStatus
+from kudo_py.controller import keepsakes, logs, parameter_sources
+from kudo_py.controller.access import Access
+from kudo_py.controller.own_secrets import NotOursError, OwnSecret
+from kudo_py.controller.vault import Vault
+from kudo_py.controller.world import SecretMemory, World
+from kudo_py.engine import sealing, supply
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.conditions import FORBIDDEN
+from kudo_py.engine.outcome import Retry
+from kudo_py.engine.redaction import Redactor
+from kudo_py.engine.supply import Supply
+from kudo_py.engine.target import Obstacle
+from kudo_py.engine.values import canonical
+from kudo_py.kube import ApiError
+from kudo_py.tasks import faults
+
+
+class Secrecy:
+    def __init__(
+        self, world: World, cluster: Access, instance: Instance, blueprint: Blueprint | None
+    ) -> None:
+        metadata = instance.metadata
+        self._world = world
+        self._cluster = cluster
+        self._instance = instance
+        self._blueprint = blueprint
+        self._key = metadata.namespace, metadata.name
+        memory = world.secrets.get(self._key)
+        self._memory = (
+            memory if memory and memory.uid == metadata.uid else SecretMemory(metadata.uid)
+        )
+        self._names = supply.secret_names(instance, blueprint) if blueprint else set()
+        declared = blueprint.spec.outputs if blueprint else ()
+        self._kept_outputs = {each.name for each in declared if each.keep}
+        name = supply.kept_secret(metadata.name)
+        self._kept = OwnSecret(cluster, metadata.name, name, self._memory.seen)
+        self._is_kept_read = False
+        self.vault = Vault(cluster, metadata, self._memory)
+        self.redactor = Redactor(public=self._public_text)
+        self.supply: Supply | Obstacle = Supply()
+        self.is_locked_out = False
+        """Whether its recorded values are out of reach for now, so that nothing can render."""
+        self.setbacks: list[Retry] = []
+
+    async def unseal(self, plan_runs: list[PlanRun]) -> InstanceStatus:
+        """The stored status, with the real values."""
+        status, inputs = self._instance.status, self._secret_inputs(plan_runs)
+        logs.redact_with(self.redactor.redact)
+        if not (self._names or inputs or sealing.secrets_in(status)):
+            return status
+        self._world.secrets[self._key] = self._memory
+        self.redactor.add([*inputs, *map(self._instance.spec.parameters.get, self._names)])
+        try:
+            await self.vault.open()
+        except (ApiError, NotOursError) as error:
+            self.supply, self.is_locked_out = self._obstacle(error), True
+            return status
+        self.redactor.add(self.vault.values.values())
+        return sealing.unsealed(status, self.vault.values)
+
+    async def gather(self, status: InstanceStatus) -> InstanceStatus:
+        """Finds `supply`. The status gains what was generated, or kept by an earlier Instance."""
+        instance, blueprint = self._instance, self._blueprint
+        if blueprint is None or self.is_locked_out or any(supply.source_problems(instance)):
+            return status
+        if self._names:
+            status = sealing.with_secret_names(status, self._names)
+        try:
+            values, obstacle = await parameter_sources.read(self._cluster, instance, blueprint)
+            self.redactor.add(map(values.get, self._names))
+            names = supply.names_to_generate(instance, blueprint)
+            status = await self._with_keepsakes(status, names)
+        except (ApiError, NotOursError, keepsakes.LostError) as error:
+            self.supply = self._obstacle(error)
+            return status
+        values |= {name: status.generated[name] for name in names}
+        self.redactor.add(values.get(name, blueprint.defaults.get(name)) for name in self._names)
+        self.supply = obstacle or Supply(values, self.vault.key if self._names else b"")
+        return status
+
+    def redacted(self, status: InstanceStatus) -> InstanceStatus:
+        if not self.redactor:
+            return status
+        return sealing.with_messages(status, self.redactor.redact)
+
+    async def keep_outputs(self, status: InstanceStatus) -> None:
+        if self._is_kept_read and not self._instance.deleting:
+            names = self._kept_outputs & status.outputs.keys()
+            await keepsakes.keep_outputs(self._kept, {name: status.outputs[name] for name in names})
+
+    async def _with_keepsakes(self, status: InstanceStatus, names: list[str]) -> InstanceStatus:
+        if not (names or self._kept_outputs):
+            return status
+        self._world.secrets[self._key] = self._memory
+        await self._kept.read()
+        self._is_kept_read = True
+        if names:
+            generated = await keepsakes.generated(self._kept, names, status)
+            status = status.but(generated=status.generated | generated)
+        kept = keepsakes.outputs_in(self._kept) if self._kept_outputs else {}
+        if status.run is None:
+            restored = {name: kept[name] for name in self._kept_outputs & kept.keys()}
+            status = status.but(outputs=status.outputs | restored)
+        return status
+
+    def _obstacle(self, error: Exception) -> Obstacle:
+        if isinstance(error, ApiError):
+            if not (error.forbidden or error.invalid):
+                raise error
+            self.setbacks.append(faults.setback(error, "Its secret or supplied values"))
+            return Obstacle(FORBIDDEN, self.setbacks[-1].message, stalled=False)
+        reason = "SecretNameTaken" if isinstance(error, NotOursError) else "KeptValueLost"
+        return Obstacle(reason, str(error))
+
+    def _secret_inputs(self, plan_runs: list[PlanRun]) -> list[object]:
+        plans = self._blueprint.plans if self._blueprint else {}
+        return [
+            run.spec.inputs.get(each.name, each.default)
+            for run in plan_runs
+            if not run.has_ended and run.spec.plan in plans
+            for each in plans[run.spec.plan].inputs
+            if each.secret
+        ]
+
+    def _public_text(self) -> str:
+        """A user name in a Secret is often `postgres`, as is half of every object's name."""
+        given = self._instance.spec.parameters
+        texts = [*self._key, canonical([given[name] for name in given.keys() - self._names])]
+        if blueprint := self._blueprint:
+            defaults = [each.default for each in blueprint.spec.parameters if not each.is_secret]
+            texts += blueprint.name, canonical(defaults), *blueprint.templates.values()
+            texts.append(canonical(blueprint.stored_spec.get("plans")))
+        return "\n".join(texts)

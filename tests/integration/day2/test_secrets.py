@@ -1,0 +1,179 @@
+import base64
+import json
+import re
+
+from kudo_py.engine.dependencies import live_content_hash
+from kudo_py.passwords import derived
+from tests.support.manifests import (
+    config_map,
+    dummy,
+    instance,
+    operator_version,
+    plan,
+    plan_run,
+    resource,
+    step,
+)
+
+VALUES, KEPT = "db-kudo-values", "db-kudo-kept"
+GENERATED = {"name": "password", "generate": True, "immutable": True}
+
+
+def secret(name="login", **data):
+    encoded = {key: base64.b64encode(text.encode()).decode() for key, text in data.items()}
+    return resource("Secret", name, "v1", data=encoded)
+
+
+def data(space, name):
+    stored = space.get("Secret", name)["data"]
+    return {key: base64.b64decode(text).decode() for key, text in stored.items()}
+
+
+def reading(*names, **parameters):
+    body = instance(**parameters)
+    sources = [{"name": each, "secretKeyRef": {"name": "login", "key": each}} for each in names]
+    body["spec"]["parametersFrom"] = sources
+    return body
+
+
+def writes(cluster, space):
+    made = cluster.requests(space.name)
+    return [each for each in made if not re.match("get|list|watch|create events", each)]
+
+
+def test_a_secret_is_awaited_rotated_repaired_and_rolled_back(cluster, space):
+    shown = "{{ params.password }}/{{ params.port + 1 }}/{{ previous and previous.password }}"
+    templates = {"config": config_map(value=shown)}
+    plans = {
+        "deploy": plan("config"),
+        "rotate": plan("config", step("fails", when="params.port == 9"), onFailure="rollback"),
+    }
+    parameters = [
+        {"name": "password", "trigger": "rotate"},
+        {"name": "port", "value-type": "integer", "trigger": "rotate"},
+    ]
+    tasks = [dummy("fails", wantErr=True, fatal=True)]
+    space.apply(operator_version(templates, plans, parameters, tasks), reading("password", "port"))
+    space.wait_message('"password" waits for Secret "login" to be created')
+    space.apply(secret(password="first-word"))
+    space.wait_message('"port" waits for key "port" of Secret "login"')
+    space.apply(secret(password="first-word", port="80\n"))
+    (entry,) = space.wait_ready().inventory
+    assert space.value().startswith("first-word/81/")
+    assert entry.hash not in ("", live_content_hash(space.get("ConfigMap")))
+
+    space.apply(secret(password="second-word", port="80\n"))
+    space.wait_value("second-word/81/first-word")
+    assert space.wait_status(lambda got: got.completed.number == 2).run.plan == "rotate"
+    cluster.settle()
+    before = writes(cluster, space)
+    with cluster.controller.down():
+        pass
+    cluster.settle()
+    assert writes(cluster, space) == before
+
+    space.delete("Secret", VALUES)
+    space.wait_for("Secret", VALUES)
+    space.delete("ConfigMap")
+    space.wait_value("second-word/81/first-word")
+    space.apply(secret(password="third-word", port="9"))
+    space.wait_status(lambda got: got.attempted and got.attempted.rolled_back)
+    assert space.value() == "second-word/81/first-word"
+    cluster.settle()
+    assert "third-word" not in str(data(space, VALUES))
+    assert "-word" not in json.dumps(space.get("Instance"))
+
+    space.apply(reading("password", "port", port=1))
+    space.wait_message("in both parameters and parametersFrom")
+
+
+def test_a_password_is_generated_once_and_outlives_everything_but_its_last_copy(cluster, space):
+    templates = {"config": config_map(value="{{ params.password | derive_password('app') }}")}
+    space.apply(secret(KEPT, mine="untouched"))
+    space.apply(operator_version(templates, parameters=[GENERATED]), instance())
+    assert space.wait_stalled().reason == "SecretNameTaken"
+    assert data(space, KEPT) == {"mine": "untouched"}
+    space.delete("Secret", KEPT)
+    space.wait_status(lambda got: got.completed)
+    password = data(space, KEPT)["password"]
+    assert re.fullmatch("[A-Za-z0-9]{32}", password)
+    assert space.value() == derived(password, "app")
+    assert "ownerReferences" not in space.get("Secret", KEPT)["metadata"]
+
+    space.delete("Secret", KEPT)
+    space.wait_for("Secret", KEPT)
+    space.delete(cascade="Foreground")
+    space.wait_gone()
+    space.apply(instance())
+    space.wait_ready()
+    assert space.value() == derived(password, "app")
+
+    with cluster.controller.down():
+        space.delete("Secret", KEPT)
+        space.delete("Secret", VALUES)
+    assert "Restore the Secret" in space.wait_stalled().message
+    assert space.get("Secret", KEPT) is None
+    space.apply(secret(password=password), reading("password"))
+    space.wait_ready()
+    space.apply(secret(password="another one"))
+    assert "immutable. Set it back to its earlier value" in space.wait_stalled().message
+
+
+def test_outputs_reach_another_instance_and_kept_ones_a_successor(space):
+    templates = {"config": config_map(value="{{ params.host }}/{{ outputs.get('primary') }}")}
+    parameters = [{"name": "host", "default": "none"}]
+    outputs = [{"name": "primary", "keep": True}]
+    client = instance("client")
+    client["spec"]["parametersFrom"] = [
+        {"name": "host", "outputRef": {"instance": "db", "name": "primary"}}
+    ]
+    space.apply(operator_version(templates, parameters=parameters, outputs=outputs), client)
+    space.wait_message('waits for Instance "db"', "client")
+    space.apply(instance())
+    space.wait_ready()
+    space.wait_message('waits for output "primary" of Instance "db"', "client")
+    for primary in ("db-0", "db-1"):
+        space.patch("Instance", "db", {"status": {"outputs": {"primary": primary}}}, "status")
+        space.wait_for("ConfigMap", "client", lambda got, it=primary: it in got["data"]["value"])
+    space.annotate("Instance", "db", "look", "again")
+    space.wait_for("Secret", KEPT, lambda _: "db-1" in str(data(space, KEPT)))
+    assert space.names("Secret") == {KEPT}
+
+    space.delete(cascade="Foreground")
+    space.wait_gone()
+    space.apply(instance())
+    space.wait_value("none/db-1")
+
+
+def test_no_failure_gives_a_secret_away(cluster, space):
+    password, token = 'Zq7"Planted<Value>\nSecondPlanted-line', "PlantedToken9"
+    labelled = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c, labels: {a: '{{ %s }}'}}}"
+    templates = {
+        "raw": labelled % "params.password",
+        "encoded": labelled % "(params.password * 2) | b64encode",
+        "lowered": labelled % "params.password | lower",
+        "cut": labelled % '"!" ~ params.password[2:14]',
+        "derived": labelled % '"!" ~ params.password | derive_password("app")',
+        "input": labelled % '"!" ~ inputs.token',
+        "failing": "{{ fail(params.password * 100) }}",
+        "lookup": "{{ {}[params.password] }}",
+        "named": config_map("{{ inputs.token | lower }}"),
+    }
+    inputs = [{"name": "token", "secret": True}]
+    plans = {name: plan(name, inputs=inputs) for name in templates}
+    plans["items"] = plan(step("done", forEach="[params.password]"), inputs=inputs)
+    plans["typed"] = plan("done", inputs=[inputs[0] | {"value-type": "integer"}])
+    version = operator_version(templates, plans | {"deploy": plan("done")}, [{"name": "password"}])
+    space.apply(version, secret(password=password), reading("password"))
+    space.wait_ready()
+    advice = {"named": "Name it after something else", "items": "Go over names"}
+    for name in plans:
+        space.apply(plan_run(name, name, inputs={"token": token}))
+        assert advice.get(name, "[redacted]") in space.wait_plan_run(name).message, name
+    cluster.settle()
+
+    statuses = [each["status"] for each in (space.get("Instance"), *space.list("PlanRun"))]
+    everything = json.dumps([statuses, space.list("Event"), cluster.controller.log]).lower()
+    encoded = base64.b64encode(password.encode()).decode()[:12].lower()
+    for scrap in ("planted", encoded, derived(password, "app")):
+        assert scrap not in everything
