@@ -2,7 +2,6 @@
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance, OutputRef, SecretKeyRef
-from kudo_py.controller.access import Access
 from kudo_py.controller.own_secrets import data_of
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.engine import supply
@@ -10,12 +9,13 @@ from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.target import INVALID_SPEC, Obstacle
 from kudo_py.errors import listing, suggest
 from kudo_py.kube.kinds import SECRET
+from kudo_py.tasks.scope import Cluster
 
 _MISSING = "ParameterSourceMissing"
 
 
 async def read(
-    cluster: Access, instance: Instance, blueprint: Blueprint
+    cluster: Cluster, instance: Instance, blueprint: Blueprint
 ) -> tuple[Json, Obstacle | None]:
     """The values that are there, and what is the matter with the others."""
     values: Json = {}
@@ -42,7 +42,7 @@ async def read(
     return values, Obstacle(first.reason, message, first.stalled)
 
 
-async def _from_secret(cluster: Access, name: str, ref: SecretKeyRef) -> str | Obstacle:
+async def _from_secret(cluster: Cluster, name: str, ref: SecretKeyRef) -> str | Obstacle:
     def extract(body: Json | None) -> tuple[list[str], bytes | None] | None:
         data = data_of(body)
         return (list(data), data.get(ref.key)) if body else None
@@ -61,7 +61,7 @@ async def _from_secret(cluster: Access, name: str, ref: SecretKeyRef) -> str | O
         return Obstacle(INVALID_SPEC, message)
 
 
-async def _from_output(cluster: Access, name: str, ref: OutputRef) -> object:
+async def _from_output(cluster: Cluster, name: str, ref: OutputRef) -> object:
     def extract(body: Json | None) -> Json | None:
         return body.get("status", {}).get("outputs", {}) if body else None
 

@@ -13,7 +13,7 @@ from kudo_py.engine import sealing, supply
 from kudo_py.engine.ownership import owner_reference
 from kudo_py.engine.values import canonical
 
-_KEY = "key"
+KEY = "key"
 
 
 class Vault:
@@ -28,22 +28,17 @@ class Vault:
 
     @property
     def key(self) -> bytes:
-        return self._memory.vault.get(_KEY, b"")
+        return self._memory.vault.get(KEY, b"")
 
     @property
     def values(self) -> Json:
-        values = {}
-        for digest, text in self._memory.vault.items():
-            with suppress(ValueError):  # One that has been spoilt counts as lost.
-                values[digest] = json.loads(text)
-        values.pop(_KEY, None)
-        return values
+        return values_in(self._memory.vault)
 
     async def open(self) -> None:
         """Creates the Secret, or puts it back from memory, before anything depends on its key."""
         await self._secret.read()
         known = self._memory.vault | self._secret.data
-        await self._store(known | {_KEY: known.get(_KEY) or secrets.token_hex(32).encode()})
+        await self._store(known | {KEY: known.get(KEY) or secrets.token_hex(32).encode()})
         self.is_open = True
 
     async def seal(self, status: InstanceStatus) -> InstanceStatus:
@@ -59,12 +54,20 @@ class Vault:
     async def keep_only(self, status: InstanceStatus) -> None:
         """Only for a status that was just written: any other may be out of date."""
         if self.is_open:
-            await self._store(_encoded(sealing.sealed(status, self.key)[1]) | {_KEY: self.key})
+            await self._store(_encoded(sealing.sealed(status, self.key)[1]) | {KEY: self.key})
 
     async def _store(self, data: dict[str, bytes]) -> None:
         if not self._is_read_only:
             await self._secret.write(data)
         self._memory.vault = data
+
+
+def values_in(data: dict[str, bytes]) -> Json:
+    values = {}
+    for digest in data.keys() - {KEY}:
+        with suppress(ValueError):  # One that has been spoilt counts as lost.
+            values[digest] = json.loads(data[digest])
+    return values
 
 
 def _encoded(values: Json) -> dict[str, bytes]:

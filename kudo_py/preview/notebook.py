@@ -12,6 +12,7 @@ from kudo_py.api.status import InstanceStatus, Revision
 from kudo_py.engine.outcome import Failed
 from kudo_py.engine.outputs import with_output
 from kudo_py.engine.redaction import Redactor
+from kudo_py.engine.sealing import keyed_digest
 from kudo_py.engine.target import Target
 from kudo_py.preview.dry_cluster import DryCluster
 from kudo_py.render import Manifest, Renderer
@@ -35,6 +36,7 @@ class Notebook:
         self.inventory = {entry.key: entry for entry in instance.status.inventory}
         self.redactor = Redactor()
         self.commands = Commands(lambda: None)
+        self.key = b""
         self.remarks: list[str] = []
         self._archive = archive
         self._renderer = renderer
@@ -83,7 +85,7 @@ class Notebook:
         self.remarks.append(message)
 
     def keyed(self, digest: str) -> str:
-        return digest
+        return keyed_digest(self.key, digest)
 
     def redact(self, text: str) -> str:
         return self.redactor.redact(text)

@@ -11,11 +11,13 @@ from kudo_py.engine import drift, runs
 from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.outcome import Outcome, Retry
 from kudo_py.engine.runs import Order
+from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.target import Target
 from kudo_py.preview.describing import Describer
 from kudo_py.preview.forecast import Deed, Effect, Forecast, Section
 from kudo_py.preview.notebook import Notebook
 from kudo_py.preview.secrecy import secret_names
+from kudo_py.preview.unsealing import with_real_values
 from kudo_py.preview.walk import Walk
 from kudo_py.render import RenderError
 from kudo_py.tasks.leftovers import PlanError, is_spared, leftovers
@@ -24,6 +26,7 @@ from kudo_py.tasks.placing import place
 
 async def of_spec(notebook: Notebook, target: Target) -> Forecast:
     """The plans that it needs. If there are none, how the cluster has drifted from it."""
+    target = await with_real_values(notebook, target)
     describer = await _describer(notebook, target)
     attempt = attempt_for(notebook.status, target)
     if attempt is None:
@@ -49,6 +52,7 @@ async def of_spec(notebook: Notebook, target: Target) -> Forecast:
 
 
 async def of_request(notebook: Notebook, target: Target, plan: str, inputs: Json) -> Forecast:
+    target = await with_real_values(notebook, target)
     describer = await _describer(notebook, target)
     walk = Walk(notebook, describer, target, Order(plan, Cause.REQUEST, inputs=inputs))
     return _forecast(describer, await walk.sections(), has_changes=True)
@@ -57,7 +61,9 @@ async def of_request(notebook: Notebook, target: Target, plan: str, inputs: Json
 async def _describer(notebook: Notebook, target: Target) -> Describer:
     """Live objects hold secrets where the installed revision put them."""
     describer, completed = Describer(notebook), notebook.status.completed
-    if completed and (installed := await notebook.target_of(completed)):
+    if completed and any(map(is_sealed, completed.parameters.values())):
+        describer.is_blind = True
+    elif completed and (installed := await notebook.target_of(completed)):
         for plan in installed.blueprint.plans:
             await describer.learn(installed, plan)
     elif completed:

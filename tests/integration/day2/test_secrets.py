@@ -122,22 +122,22 @@ def test_a_password_is_generated_once_and_outlives_everything_but_its_last_copy(
 def test_outputs_reach_another_instance_and_kept_ones_a_successor(space):
     templates = {"config": config_map(value="{{ params.host }}/{{ outputs.get('primary') }}")}
     parameters = [{"name": "host", "default": "none"}]
-    outputs = [{"name": "primary", "keep": True}]
+    outputs = [{"name": "primary", "value": "{{ params.host }}", "keep": True}]
     client = instance("client")
     client["spec"]["parametersFrom"] = [
         {"name": "host", "outputRef": {"instance": "db", "name": "primary"}}
     ]
     space.apply(operator_version(templates, parameters=parameters, outputs=outputs), client)
     space.wait_message('waits for Instance "db"', "client")
-    space.apply(instance())
-    space.wait_ready()
-    space.wait_message('waits for output "primary" of Instance "db"', "client")
     for primary in ("db-0", "db-1"):
-        space.patch("Instance", "db", {"status": {"outputs": {"primary": primary}}}, "status")
+        space.apply(instance(host=primary))
         space.wait_for("ConfigMap", "client", lambda got, it=primary: it in got["data"]["value"])
-    space.annotate("Instance", "db", "look", "again")
-    space.wait_for("Secret", KEPT, lambda _: "db-1" in str(data(space, KEPT)))
-    assert space.names("Secret") == {KEPT}
+    kept = secret(KEPT, **{"kudo.outputs.json": '{"primary":"db-1"}'})
+    space.wait_for("Secret", KEPT, lambda got: got["data"] == kept["data"])
+    assert VALUES not in space.names("Secret")
+    client["spec"]["parametersFrom"][0]["outputRef"]["name"] = "primery"
+    space.apply(client)
+    space.wait_message('output "primery" of Instance "db". Did you mean "primary"?', "client")
 
     space.delete(cascade="Foreground")
     space.wait_gone()

@@ -82,15 +82,15 @@ def test_the_digest_depends_on_the_key_and_its_public_part_on_no_secret():
 
 def test_those_without_the_values_refuse_nothing():
     declared = {"required": True, "immutable": True, "value-type": "integer", "secret": True}
-    target = resolved(declared, [FROM_SECRET], Supply({"p": "4242"}, b"key"))
+    target = resolved(declared, [FROM_SECRET], Supply({"p": "987654321"}, b"key"))
     status = InstanceStatus(
         completed=target.revision, immutable_parameters=target.immutable_parameters
     )
     stored, values = sealing.sealed(status, b"key")
-    assert "4242" not in json.dumps(stored.to_json())
+    assert "987654321" not in json.dumps(stored.to_json())
     assert sealing.unsealed(stored, values) == status
     assert resolved(declared, [FROM_SECRET], status=stored).unread == {"p"}
-    assert isinstance(resolved(declared, status=stored, p=4242), Target)
+    assert isinstance(resolved(declared, status=stored, p=987654321), Target)
     assert isinstance(resolved(declared, status=status, p=1), Obstacle)
     assert isinstance(resolved({"required": True, "generate": True}), Target)
 
