@@ -100,7 +100,8 @@ class Journal:
         return self.world.commands.of(self.key)
 
     def record_output(self, name: str, value: Any, *, derived: bool = False) -> Failed | None:
-        value = inline.with_texts(value, lambda _, text: self.redact(text))
+        if self.holds_secret(value):  # A host name may share some letters with a secret URL.
+            value = inline.with_texts(value, lambda _, text: self.redact(text))
         result = outputs.with_output(self.status, name, value, derived=derived)
         if isinstance(result, Failed):
             return result

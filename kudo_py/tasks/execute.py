@@ -176,7 +176,7 @@ def _ended(scope: Scope, command: Running, status: int | None) -> Outcome:
     if command.output:
         is_whole = command.transcript.output_bytes <= command.transcript.kept_bytes
         failure = (
-            scope.journal.record_output(command.output, output.strip())
+            scope.journal.record_output(command.output, command.printed(str)[0].strip())
             if is_whole
             else outputs.too_large(command.output)
         )

@@ -163,9 +163,18 @@ def test_no_failure_gives_a_secret_away(cluster, space):
     plans = {name: plan(name, inputs=inputs) for name in templates}
     plans["items"] = plan(step("done", forEach="[params.password]"), inputs=inputs)
     plans["typed"] = plan("done", inputs=[inputs[0] | {"value-type": "integer"}])
-    version = operator_version(templates, plans | {"deploy": plan("done")}, [{"name": "password"}])
-    space.apply(version, secret(password=password), reading("password"))
-    space.wait_ready()
+    outputs = [
+        {"name": "url", "value": "db://app:{{ params.password }}@db"},
+        {"name": "host", "value": "{{ params.user }}.example"},
+        {"name": "role", "value": "postgres"},
+    ]
+    parameters = [{"name": "password"}, {"name": "user"}]
+    version = operator_version(
+        templates, plans | {"deploy": plan("done")}, parameters, outputs=outputs
+    )
+    space.apply(version, secret(password=password, user="postgres"), reading("password", "user"))
+    published = {"url": "db://app:[redacted]@db", "host": "postgres.example", "role": "postgres"}
+    assert space.wait_ready().outputs == published
     advice = {"named": "Name it after something else", "items": "Go over names"}
     for name in plans:
         space.apply(plan_run(name, name, inputs={"token": token}))
