@@ -186,3 +186,22 @@ def test_no_failure_gives_a_secret_away(cluster, space):
     encoded = base64.b64encode(password.encode()).decode()[:12].lower()
     for scrap in ("planted", encoded, derived(password, "app")):
         assert scrap not in everything
+
+
+def test_a_retry_has_the_secret_input_of_the_run_that_failed(space):
+    templates = {
+        "config": config_map("made", "{{ inputs.token }}{{ '' if run > 2 else fail('no') }}")
+    }
+    plans = {
+        "deploy": plan("done"),
+        "use": plan("config", inputs=[{"name": "token", "secret": True}]),
+    }
+    space.apply(operator_version(templates, plans), instance())
+    space.wait_ready()
+    assert not space.names("Secret")
+    space.apply(plan_run("use", inputs={"token": "one-time-word"}))
+    assert space.wait_plan_run().status == "FATAL_ERROR"
+    space.delete("PlanRun", "run")
+    space.apply(plan_run("use", "again", retryOf=space.status().run.uid))
+    space.wait_value("one-time-word", "made")
+    assert "one-time-word" not in json.dumps(space.get("Instance"))
