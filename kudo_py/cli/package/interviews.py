@@ -1,5 +1,6 @@
 """The questions that lead to a parameter, a plan or a task, as its file will hold it."""
 
+import shlex
 from collections.abc import Callable
 from typing import Any
 
@@ -88,6 +89,12 @@ def task(blueprint: Blueprint) -> tuple[Json, dict[str, str]]:
         spec["pod"] = ask("Template of the pod", _template_name)
         spec["pipe"] = _several("Key of a file to keep", _pipe_entry, _pipe_key)
         templates = {spec["pod"]: _POD}
+    elif kind == "Exec":
+        spec["pod"] = ask("Name of the pod", default="{{ name }}-0")
+        spec["command"] = shlex.split(ask("Command", _command))
+        spec["output"] = ask("Output that keeps what it prints (blank for none)", default="")
+    elif kind == "Wait":
+        spec = _wait()
     elif kind == children.KIND:
         spec["package"] = ask("Package (a name, a URL or a path such as ./child)")
         spec["operatorVersion"] = ask("Its operatorVersion (blank for the newest)", default="")
@@ -100,6 +107,26 @@ def task(blueprint: Blueprint) -> tuple[Json, dict[str, str]]:
         spec["resources"] = ask_all("Template", _template_name)
         templates = dict.fromkeys(spec["resources"], _OBJECTS)
     return {"name": name, "kind": kind, "spec": _filled(spec)}, templates
+
+
+def _wait() -> Json:
+    if duration := ask("Duration (blank to wait for an object)", default=""):
+        return {"duration": duration}
+    return {
+        "apiVersion": ask("API version of the object", default="v1"),
+        "kind": ask("Its kind"),
+        "name": ask("Its name", default="{{ name }}"),
+        "condition": ask("CEL condition (blank if it need only exist)", default=""),
+    }
+
+
+def _command(text: str) -> str:
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        return f"{error}. Quote it as for a shell."
+    is_cut = any(word.count("{{") > word.count("}}") for word in words)
+    return 'Quote each word that has Jinja in it, as in "{{ name }}".' if is_cut else ""
 
 
 def _several(question: str, rest: Callable[[str], Json], *rules: Callable[[str], str]) -> list[Any]:

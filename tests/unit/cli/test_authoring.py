@@ -116,14 +116,19 @@ def test_tasks_of_every_kind_and_a_plan_of_them_are_valid(package, started):
         ["d", "Dummy"],
         ["e", "Pipe", "pod.yaml", "a key", "cert", "", "", ""],
         ["f", "KudoOperator", "valkey", "1.10", "child.yaml"],
+        ["g", "Exec", "", "echo 'open", "echo {{ name }}", "sleep 5 '{{ name }}'", "said"],
+        ["h", "Wait", "90s"],
+        ["i", "Wait", "", "", "Pod", "", "has(self.status.podIP)"],
     ]
     assert [package("add task", *answers).code for answers in tasks] == [0] * len(tasks)
-    steps = ["one", "z", *"abc", "", "one", "two", *"def", "", ""]
+    steps = ["one", "z", *"abc", "", "one", "two", *"defghi", "", ""]
     assert package("add plan", "deploy", "backup", "", "main", "parallel", *steps, "").code == 0
 
     assert package("verify operator").out == "package is valid\n"
     [phase] = read("operator/operator.yaml")["plans"]["backup"]["phases"]
-    assert [step["tasks"] for step in phase["steps"]] == [list("abc"), list("def")]
+    assert [step["tasks"] for step in phase["steps"]] == [list("abc"), list("defghi")]
+    command = read("operator/operator.yaml")["tasks"][-3]["spec"]["command"]
+    assert command == ["sleep", "5", "{{ name }}"]
     assert only_grew(started)
 
 
