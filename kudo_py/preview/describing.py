@@ -78,7 +78,11 @@ class Describer:
         """For messages, and for a value that someone has copied to where no template puts it."""
         redact, holds_secret = self._notebook.redact, self._notebook.holds_secret
         diff = tuple(redact(line) if holds_secret(line) else line for line in effect.diff)
-        return replace(effect, subject=redact(effect.subject), diff=diff)
+        # A message may quote part of a value, but a name that shares some letters is no leak.
+        may_quote = effect.deed in (Deed.FAIL, Deed.UNKNOWN) or holds_secret(effect.subject)
+        return replace(
+            effect, subject=redact(effect.subject) if may_quote else effect.subject, diff=diff
+        )
 
     async def _of_write(self, write: Write) -> Effect:
         before, after = write.before, write.after

@@ -10,6 +10,7 @@ from kudo_py.controller.replay import Replay, ReplayError
 from kudo_py.engine import drift, runs
 from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.outcome import Outcome, Retry
+from kudo_py.engine.recourse import reopened
 from kudo_py.engine.runs import Order
 from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.target import Target
@@ -39,6 +40,7 @@ async def of_spec(notebook: Notebook, target: Target) -> Forecast:
                 "happens only if it is run again, as with `kudo plan retry`."
             )
         )
+        attempt = reopened(attempt)
     notebook.status = notebook.status.but(attempted=attempt)
     for plan in attempt.remaining:
         walk = Walk(notebook, describer, target, Order(plan, attempt.cause))

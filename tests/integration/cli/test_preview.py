@@ -3,6 +3,8 @@
 import re
 
 from kudo_py import kyaml
+from tests.integration.day2.test_exec import pod
+from tests.support import processes
 from tests.support.cluster import PATIENCE
 from tests.support.manifests import (
     FAIL,
@@ -10,6 +12,7 @@ from tests.support.manifests import (
     READY,
     claim,
     config_map,
+    exec_task,
     instance,
     operator_version,
     plan,
@@ -92,9 +95,9 @@ def test_what_a_preview_claims_comes_true(kudo, space, tmp_path):
     assert not re.search("managedFields|last-plan-execution|status:", shown)
 
     # A new version marks every pod template. A parameter restarts only what mounts its ConfigMap.
-    for pod in (restarts := re.search("would restart: (.*)", shown)[1].split(", ")):
-        space.wait_gone("Pod", pod)
-    assert set(restarts) == {pod for pod in pods if not pod.startswith("seed")}
+    for name in (restarts := re.search("would restart: (.*)", shown)[1].split(", ")):
+        space.wait_gone("Pod", name)
+    assert set(restarts) == {name for name in pods if not name.startswith("seed")}
     shown = "\n".join(kudo("update --instance db -p size=2 --dry-run"))
     assert "Deployment bystander" in claimed(shown, "unchanged")
     assert re.search("would restart: server-[^,]*$", shown)
@@ -130,19 +133,22 @@ def test_a_rejection_is_reported_and_no_secret_is(kudo, space):
     assert space.get("Instance")["spec"]["parameters"] == {"password": "second-mule"}
 
 
-def test_a_command_is_shown_and_not_run(kudo, space):
-    command = ["login", "{{ inputs.user }} {{ item }}", "{{ params.password | reverse }}"]
-    task = {"name": "login", "kind": "Exec", "spec": {"pod": "{{ name }}-0", "command": command}}
-    login = plan(step("login", forEach=[1]), inputs=[{"name": "user"}])
-    plans, parameters = (
-        {"deploy": plan("done"), "login": login},
-        [{"name": "password", "secret": True}],
-    )
-    space.apply(operator_version({}, plans, parameters, [task]), instance(password="first-horse"))
+def test_a_command_is_shown_and_then_its_output(kudo, space, tmp_path):
+    hidden = "{{ params.password | reverse }}"
+    script = ("sh", "-c", 'echo "hello $0"', "{{ inputs.user }} {{ item }}", hidden)
+    task = exec_task("greet", *script, pod="{{ name }}-0")
+    greet = plan(step("greet", forEach=[1]), inputs=[{"name": "user"}])
+    plans = {"deploy": plan("done"), "greet": greet}
+    version = operator_version({}, plans, [{"name": "password", "secret": True}], [task])
+    space.apply(pod("db-0"), version, instance(password="first-horse"))
     space.wait_ready()
-    shown = "\n".join(kudo("plan trigger --instance db --name login -p user=ada --dry-run"))
-    assert claimed(shown, "run") == {"login 'ada 1' '(hidden)' (in Pod db-0)"}
+    trigger = "plan trigger --instance db --name greet -p user=ada"
+    shown = "\n".join(kudo(f"{trigger} --dry-run"))
+    assert claimed(shown, "run") == {"""sh -c 'echo "hello $0"' 'ada 1' '(hidden)' (in Pod db-0)"""}
     assert not space.names("PlanRun")
+    with processes.running_in(tmp_path, space.name):
+        kudo(f"{trigger} {WAIT}")
+    assert "hello ada 1" in "".join(kudo("plan logs --instance db"))
 
 
 def test_a_failed_upgrade_is_steered_and_then_rolled_back(kudo, space):

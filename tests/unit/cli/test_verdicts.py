@@ -103,3 +103,22 @@ def test_the_failure_of_a_replaced_attempt_counts_for_nothing():
     assert not verdicts.is_ready(stalled, attempting(failed), replaced=failed)
     with pytest.raises(KudoError, match="The Job failed"):
         verdicts.is_ready(stalled, attempting(failed.but(digest="new")), replaced=failed)
+
+
+def test_an_on_failure_plan_that_completes_does_not_hide_the_failure():
+    runs = [run("backup", 1, "FATAL_ERROR"), run("tidy", 1, "COMPLETE") | {"cause": "Failure"}]
+    with pytest.raises(KudoError, match='Plan "backup" failed'):
+        verdicts.require_success(instance(1, 1, READY, runs=runs))
+
+
+def test_a_suspended_run_is_waited_for_and_explained():
+    paused = instance(1, 1, runs=[run("deploy", 1, "IN_PROGRESS")])
+    paused = paused.but(spec=paused.spec.but(suspend=True))
+    assert not verdicts.is_idle(paused, paused)
+    assert verdicts.holdup_beside_plans(paused) == verdicts.SUSPENSION
+
+
+def test_a_queue_behind_a_stalled_run_ends_the_wait():
+    blocked = instance(1, 1, STALLED, runs=[run("deploy", 1, "IN_PROGRESS")])
+    with pytest.raises(KudoError, match="until this is fixed: The Job failed"):
+        verdicts.require_moving_queue(blocked)
