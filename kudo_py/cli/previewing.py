@@ -1,8 +1,5 @@
 """Showing what a change would do, for `kudo diff` and every --dry-run."""
 
-from collections.abc import Awaitable, Callable
-from functools import partial
-
 import click
 
 from kudo_py.api.base import Json
@@ -13,7 +10,6 @@ from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.text import printable, say, warn
 from kudo_py.engine.target import Target
 from kudo_py.errors import KudoError
-from kudo_py.preview import questions
 from kudo_py.preview.dry_cluster import DryCluster
 from kudo_py.preview.forecast import Deed, Forecast
 from kudo_py.preview.notebook import Notebook
@@ -41,19 +37,21 @@ async def show_change(cluster: Cluster, instance: Instance, target: Target) -> b
     """For an Instance with the spec that it would have. Returns whether anything would change."""
     if instance.deleting:
         raise KudoError(f'Instance "{instance.metadata.name}" is being deleted.')
-    return await _show(cluster, instance, partial(questions.of_spec, target=target))
+    return await _show(cluster, instance, target)
 
 
 async def show_request(
     cluster: Cluster, instance: Instance, target: Target, plan: str, inputs: Json
 ) -> None:
-    ask = partial(questions.of_request, target=target, plan=plan, inputs=inputs)
-    await _show(cluster, instance, ask)
+    await _show(cluster, instance, target, plan, inputs)
 
 
 async def _show(
-    cluster: Cluster, instance: Instance, ask: Callable[[Notebook], Awaitable[Forecast]]
+    cluster: Cluster, instance: Instance, target: Target, plan: str = "", inputs: Json | None = None
 ) -> bool:
+    # It brings in much of the controller, which a command without --dry-run does not need.
+    from kudo_py.preview import questions
+
     async def archive(revision: Revision) -> Target | None:
         blueprint = await cluster.blueprint_of(revision)
         return Target(blueprint, revision) if blueprint else None
@@ -64,7 +62,11 @@ async def _show(
         warn(f'Plan "{run.plan}" is under way, so the cluster may not stay as it is shown.')
     dry = DryCluster(cluster.client, cluster.discovery, instance.metadata.namespace)
     async with Renderer() as renderer:
-        forecast = await ask(Notebook(dry, renderer, instance, archive))
+        notebook = Notebook(dry, renderer, instance, archive)
+        if plan:
+            forecast = await questions.of_request(notebook, target, plan, inputs or {})
+        else:
+            forecast = await questions.of_spec(notebook, target)
     _print(forecast)
     if any(effect.deed is Deed.FAIL for effect in forecast.effects):
         raise KudoError(f'This would fail for Instance "{instance.metadata.name}", as shown above.')

@@ -1,6 +1,6 @@
 """Asking for a plan to be run, and telling the run that answers from every other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
@@ -14,7 +14,7 @@ from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.decide import Situation, target_for_request
 from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.plan_execution import has_new_request
-from kudo_py.engine.target import Obstacle, Target, resolve
+from kudo_py.engine.target import Obstacle, Target, public_digest, resolve
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.given import FileValue
 from kudo_py.packages.parameters import ambiguity, stored_value
@@ -39,7 +39,14 @@ async def target_of_request(cluster: Cluster, instance: Instance, plan: str) -> 
 
 
 async def desired_of(cluster: Cluster, instance: Instance) -> Target | Obstacle:
-    return resolve(instance, await cluster.find_blueprint(instance))
+    """Only the controller knows the secret part of a digest, so that is taken from the status."""
+    desired, status = resolve(instance, await cluster.find_blueprint(instance)), instance.status
+    latest = status.attempted or status.completed
+    if isinstance(desired, Target) and latest and is_observed(instance):
+        is_same = public_digest(latest.digest) == desired.revision.digest
+        revision = desired.revision.but(digest=latest.digest) if is_same else desired.revision
+        return replace(desired, revision=revision)
+    return desired
 
 
 def inputs_to_store(blueprint: Blueprint, plan: str, given: Json) -> Json:

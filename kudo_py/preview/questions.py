@@ -17,7 +17,6 @@ from kudo_py.engine.target import Target
 from kudo_py.preview.describing import Describer
 from kudo_py.preview.forecast import Deed, Effect, Forecast, Section
 from kudo_py.preview.notebook import Notebook
-from kudo_py.preview.secrecy import secret_names
 from kudo_py.preview.unsealing import with_real_values
 from kudo_py.preview.walk import Walk
 from kudo_py.render import RenderError
@@ -28,7 +27,7 @@ from kudo_py.tasks.placing import place
 async def of_spec(notebook: Notebook, target: Target) -> Forecast:
     """The plans that it needs. If there are none, how the cluster has drifted from it."""
     target = await with_real_values(notebook, target)
-    describer = await _describer(notebook, target)
+    describer = await _describer(notebook)
     attempt = attempt_for(notebook.status, target)
     if attempt is None:
         return await _of_drift(notebook, describer, target)
@@ -55,12 +54,12 @@ async def of_spec(notebook: Notebook, target: Target) -> Forecast:
 
 async def of_request(notebook: Notebook, target: Target, plan: str, inputs: Json) -> Forecast:
     target = await with_real_values(notebook, target)
-    describer = await _describer(notebook, target)
+    describer = await _describer(notebook)
     walk = Walk(notebook, describer, target, Order(plan, Cause.REQUEST, inputs=inputs))
     return _forecast(describer, await walk.sections(), has_changes=True)
 
 
-async def _describer(notebook: Notebook, target: Target) -> Describer:
+async def _describer(notebook: Notebook) -> Describer:
     """Live objects hold secrets where the installed revision put them."""
     describer, completed = Describer(notebook), notebook.status.completed
     if completed and any(map(is_sealed, completed.parameters.values())):
@@ -69,7 +68,7 @@ async def _describer(notebook: Notebook, target: Target) -> Describer:
         for plan in installed.blueprint.plans:
             await describer.learn(installed, plan)
     elif completed:
-        describer.is_blind = bool(secret_names(notebook, target))
+        describer.is_blind = bool(completed.secret)
     return describer
 
 

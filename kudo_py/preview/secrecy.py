@@ -24,26 +24,25 @@ from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS, check_task
 
 
-def secret_names(notebook: Notebook, target: Target) -> set[str]:
-    sources = notebook.instance.spec.parameters_from
-    names = {each.name for each in target.blueprint.spec.parameters if each.secret or each.generate}
-    return names | {each.name for each in sources if each.secret_key_ref}
-
-
 async def secret_fields(
     notebook: Notebook, target: Target, plan: str, occasion: Occasion | None
 ) -> AsyncIterator[tuple[ObjectKey, Path]]:
-    names, blueprint = secret_names(notebook, target), target.blueprint
-    if not names or next(plan_faults(blueprint, plan, check_task), None):
+    names, blueprint = set(target.revision.secret), target.blueprint
+    inputs = {each.name for each in blueprint.plans[plan].inputs if each.secret}
+    if not (names or inputs) or next(plan_faults(blueprint, plan, check_task), None):
         return
     values = target.revision.parameters
     notebook.redactor.add(values.get(name) for name in names)
     occasion = occasion or Occasion.imagined(notebook.instance, target, plan)
+    notebook.redactor.add(occasion.inputs.get(name) for name in inputs)
     real = notebook.rendering(target, plan, occasion)
     decoy = replace(target, revision=target.revision.but(parameters=_altered(values, names)))
     if previous := occasion.previous:
-        previous = previous.but(parameters=_altered(previous.parameters, names))
-    other = notebook.rendering(decoy, plan, replace(occasion, previous=previous))
+        previous = previous.but(
+            parameters=_altered(previous.parameters, {*names, *previous.secret})
+        )
+    occasion = replace(occasion, previous=previous, inputs=_altered(occasion.inputs, inputs))
+    other = notebook.rendering(decoy, plan, occasion)
     for position, _, _ in steps_of(blueprint.plans[plan]):
         decoys = await _objects(other, position)
         for key, body in (await _objects(real, position)).items():

@@ -6,12 +6,25 @@ from kudo_py.controller.vault import KEY, values_in
 from kudo_py.engine import sealing, supply
 from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import SECRET
 from kudo_py.preview.notebook import Notebook
 
 
 async def with_real_values(notebook: Notebook, target: Target) -> Target:
     """Stand-ins would show changes and restarts that will not happen."""
+    try:
+        return await _with_real_values(notebook, target)
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        raise KudoError(
+            f'To preview Instance "{notebook.metadata.name}", you must be able to read the Secrets '
+            f"that hold its parameters. They are never shown. {error}"
+        ) from None
+
+
+async def _with_real_values(notebook: Notebook, target: Target) -> Target:
     is_installed = target.revision == notebook.status.completed
     if sealing.secrets_in(notebook.status):
         name = supply.values_secret(notebook.metadata.name)

@@ -16,6 +16,7 @@ from tests.support.manifests import (
     instance,
     operator_version,
     plan,
+    resource,
     step,
     workload,
 )
@@ -109,22 +110,33 @@ def test_a_rejection_is_reported_and_no_secret_is(kudo, space):
         apiVersion: v1
         kind: Secret
         metadata: {name: db}
-        stringData: {password: "{{ params.password }}", other: "plain-{{ params.size }}"}
+        stringData:
+          password: "{{ params.password }}"
+          other: "plain-{{ params.size }}"
+          supplied: "{{ params.token }} {{ params.made }}"
         """
     templates = {
         "secret": secret,
         "leaky": config_map(value="{{ params.password | reverse }} {{ params.size }}"),
         "server": workload("Deployment", "server", spec="replicas: {{ params.size }}"),
+        "user": workload(
+            "Deployment", "user", pod_spec="volumes: [{name: a, secret: {secretName: db}}]"
+        ),
     }
-    space.apply(
-        operator_version(templates, parameters=[*SIZE, {"name": "password", "secret": True}])
-    )
-    space.apply(instance(password="first-horse"))
+    parameters = [*SIZE, {"name": "password", "secret": True}, {"name": "token"}]
+    parameters.append({"name": "made", "generate": True})
+    body = instance(password="first-horse")
+    body["spec"]["parametersFrom"] = [
+        {"name": "token", "secretKeyRef": {"name": "own", "key": "t"}}
+    ]
+    space.apply(resource("Secret", "own", "v1", stringData={"t": "third-donkey"}))
+    space.apply(operator_version(templates, parameters=parameters), body)
     space.wait_ready()
+    diff(kudo, "--instance db", code=0)
     shown = diff(kudo, "--instance db -p password=second-mule -p size=-1", code=255)
-    assert claimed(shown, "change") == {"Secret db", "ConfigMap db"}
+    assert claimed(shown, "change") == {"Secret db", "ConfigMap db", "Deployment user"}
     assert shown.count("(hidden, changed)") == 3
-    assert not re.search("horse|esroh|mule|elum|plain|cGxhaW4|Zmlyc3Q|c2Vjb25k", shown)
+    assert not re.search("donkey|horse|esroh|mule|elum|plain|cGxhaW4|Zmlyc3Q|c2Vjb25k", shown)
     [failure] = claimed(shown, "would fail")
     assert "Deployment server was rejected" in failure
 
@@ -152,13 +164,16 @@ def test_a_command_is_shown_and_then_its_output(kudo, space, tmp_path):
 
 
 def test_a_failed_upgrade_is_steered_and_then_rolled_back(kudo, space):
-    space.apply(operator_version({"config": config_map(value="old {{ params.size }}")}, None, SIZE))
+    parameters = [*SIZE, {"name": "password", "generate": True}]
+    space.apply(
+        operator_version({"config": config_map(value="old {{ params.size }}")}, None, parameters)
+    )
     space.apply(instance(size=2))
     content = space.wait_ready().completed.content
     job = workload("Job", "migrate", HOLD, spec="backoffLimit: 0")
     plans = {"upgrade": plan("config", step("job", approval=True), onFailure="rollback")}
     templates = {"config": config_map(value="new"), "job": job}
-    space.apply(operator_version(templates, plans, SIZE, version="2"), instance(version="2"))
+    space.apply(operator_version(templates, plans, parameters, version="2"), instance(version="2"))
     space.wait_message("waits for approval")
     waiter = kudo.start(f"plan status --instance db {WAIT}")
     kudo("plan approve --instance db")
