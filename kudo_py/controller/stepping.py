@@ -127,14 +127,17 @@ class StepDriver:
 
     async def _begin(self, turn: Turn) -> Outcome | None:
         """None if its tasks may run."""
-        if not steps.tasks_of(self._step, turn):
+        tasks = steps.tasks_of(self._step, turn)
+        if not tasks:
             if self._is_too_late():
                 return _HELD_BACK
             if not await self._rendering_of(turn).is_wanted():
                 return _SKIPPED
-            if not self._is_approved():
-                self._step = self._step.but(awaits_approval=True)
-                return Waiting("It waits for approval. Give it with `kudo plan approve`.")
+        # A retry inherits turns that have begun, but no approval. A running command is heard out.
+        if not (self._is_approved() or any(task.pod for task in tasks)):
+            self._step = self._step.but(awaits_approval=True)
+            return Waiting("It waits for approval. Give it with `kudo plan approve`.")
+        if not tasks:
             fresh = (TaskProgress(),) * len(self._declared.tasks)
             self._step = steps.with_tasks(self._step, turn, fresh)
         self._step = steps.under_way(self._step, self._declared, now())

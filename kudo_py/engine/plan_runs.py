@@ -30,7 +30,7 @@ def waiting(status: InstanceStatus, plan_runs: Sequence[PlanRun]) -> list[PlanRu
         each
         for each in plan_runs
         if not (each.has_ended or each.spec.cancel or each.metadata.deletion_timestamp)
-        and run_of(each, status) is None
+        and not (each.status.run or run_of(each, status))
     )
 
 
@@ -44,7 +44,7 @@ def status_of(plan_run: PlanRun, instance: Instance | None, now: datetime) -> Pl
         status = _of_run(run, instance.status)
     elif plan_run.spec.cancel:
         status = _failed(plan_run.status, CANCELLATION, now)
-    elif instance is None and plan_run.status.run:
+    elif plan_run.status.run:  # It started under an earlier Instance of this name.
         status = _failed(plan_run.status, _LOST, now)
     else:
         reason, message = _why_it_waits(plan_run, instance)

@@ -8,7 +8,7 @@ from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.operator_version import Phase, Plan, Step
 from kudo_py.api.progress import State, TaskProgress
 from kudo_py.api.status import Attempt, Cause, InstanceStatus, Run
-from kudo_py.engine import progress, runs
+from kudo_py.engine import origins, progress, runs
 from kudo_py.engine.blueprint import ROLLBACK
 from kudo_py.engine.outcome import Failed
 from kudo_py.engine.runs import Order
@@ -19,14 +19,19 @@ _ROLLBACK_PLAN = Plan(
     phases=(Phase(name=ROLLBACK, steps=(Step(name="restore"), Step(name="remove"))),)
 )
 _WITH_NO_RECOURSE = (Cause.FAILURE, Cause.ROLLBACK, Cause.DELETION)
+_NOT_ROLLED_BACK = "It is not rolled back, since that would also undo the spec's unfinished change."
 
 
 def fail(instance: Instance, target: Target, failure: Failed, now: datetime) -> InstanceStatus:
     """Ends the run and starts its `onFailure` in one move, so that no crash comes between."""
     run, completed = runs.active(instance.status), instance.status.completed
-    instance = instance.but(status=runs.fail(instance.status, failure, now))
     plans = target.blueprint.plans
     follower = "" if run.cause in _WITH_NO_RECOURSE else plans[run.plan].on_failure
+    is_bystander = not run.cause.lifecycle and origins.is_half_changed(instance.status)
+    if follower == ROLLBACK and is_bystander:
+        follower = ""
+        failure = replace(failure, message=f"{failure.message.rstrip('.')}. {_NOT_ROLLED_BACK}")
+    instance = instance.but(status=runs.fail(instance.status, failure, now))
     yields = run.cause.lifecycle or run.yields
     if follower == ROLLBACK and completed:
         order = Order(ROLLBACK, Cause.ROLLBACK, yields=yields)
