@@ -21,7 +21,7 @@ from kudo_py.controller.inventory import Survey
 from kudo_py.controller.secrecy import Secrecy
 from kudo_py.controller.world import World
 from kudo_py.controller.writer import Writer
-from kudo_py.engine import directives, inline, outputs, runs
+from kudo_py.engine import directives, outputs, runs
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import Findings, Note, summarise
 from kudo_py.engine.deletion import needs_finalizer
@@ -100,8 +100,8 @@ class Journal:
         return self.world.commands.of(self.key)
 
     def record_output(self, name: str, value: Any, *, derived: bool = False) -> Failed | None:
-        if self.holds_secret(value):  # A host name may share some letters with a secret URL.
-            value = inline.with_texts(value, lambda _, text: self.redact(text))
+        if self.holds_secret(value):
+            return outputs.not_public(name)
         result = outputs.with_output(self.status, name, value, derived=derived)
         if isinstance(result, Failed):
             return result

@@ -60,6 +60,15 @@ def too_large(name: str) -> Failed:
     return Failed("OutputTooLarge", message, final=True)
 
 
+def not_public(name: str) -> Failed:
+    message = (
+        f'Output "{name}" holds the value of a secret parameter or input, and outputs are shown in '
+        "status. Leave that part out, or publish the name of a Secret. If the value is no secret, "
+        "as with a user name, give it in `spec.parameters` and do not declare it `secret`."
+    )
+    return Failed("SecretInOutput", message, final=True)
+
+
 def without_outdated(status: InstanceStatus, spec: OperatorVersionSpec) -> InstanceStatus:
     """What a command recorded stays, since nothing could work it out again."""
     current = {each.name for each in spec.outputs if each.value is not None}

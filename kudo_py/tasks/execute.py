@@ -111,7 +111,7 @@ async def _start(task: Task, scope: Scope) -> Outcome | None:
     own = scope.journal.commands
     with own.place_held():
         await _record_intent(scope, venue.pod)
-    running = Running(_title(task, venue.pod), order.output)
+    running = Running(_title(task, venue.pod), order.output, scope.journal.redact)
     command = Command(venue.container, order.command, order.stdin.encode())
     await own.start(scope.slot, running, scope.cluster.run(venue.pod, command, running.transcript))
     return None
@@ -174,9 +174,10 @@ def _ended(scope: Scope, command: Running, status: int | None) -> Outcome:
         said = step_logs.tail(errors.strip() or output.strip(), _QUOTED_BYTES)
         return Failed(_FAILED, f"{command.title} exited with status {status}{said and ': '}{said}")
     if command.output:
+        value = command.transcript.output.decode(errors="replace").strip()
         is_whole = command.transcript.output_bytes <= command.transcript.kept_bytes
         failure = (
-            scope.journal.record_output(command.output, command.printed(str)[0].strip())
+            scope.journal.record_output(command.output, value)
             if is_whole
             else outputs.too_large(command.output)
         )

@@ -19,20 +19,24 @@ class Running:
     title: str
     output: str
     """The name of the output that it sets, if any."""
+    redact: Callable[[str], str]
+    """For the secrets that it started with, which the Instance may have replaced since."""
     transcript: Transcript = field(default_factory=Transcript)
     ending: "asyncio.Task[int | None]" = field(init=False)
     is_logged: bool = False
 
     def printed(self, redact: Callable[[str], str]) -> tuple[str, str]:
-        output, errors = self.transcript.output, self.transcript.errors
-        return redact(output.decode(errors="replace")), redact(errors.decode(errors="replace"))
+        streams = self.transcript.output, self.transcript.errors
+        output, errors = (redact(self.redact(each.decode(errors="replace"))) for each in streams)
+        return output, errors
 
     def log(self, redact: Callable[[str], str]) -> str:
         self.is_logged = True
         how_it_ended = "no longer followed; it may still be running"
         if self.ending.done() and not self.ending.exception():
             how_it_ended = f"exit status {self.ending.result()}"
-        return step_logs.entry(redact(f"{self.title}: {how_it_ended}"), *self.printed(redact))
+        heading = redact(self.redact(f"{self.title}: {how_it_ended}"))
+        return step_logs.entry(heading, *self.printed(redact))
 
 
 class Commands:

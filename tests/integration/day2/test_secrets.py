@@ -162,9 +162,10 @@ def test_no_failure_gives_a_secret_away(cluster, space):
     inputs = [{"name": "token", "secret": True}]
     plans = {name: plan(name, inputs=inputs) for name in templates}
     plans["items"] = plan(step("done", forEach="[params.password]"), inputs=inputs)
+    plans["told"] = plan("done", inputs=inputs)
     plans["typed"] = plan("done", inputs=[inputs[0] | {"value-type": "integer"}])
     outputs = [
-        {"name": "url", "value": "db://app:{{ params.password }}@db"},
+        {"name": "url", "value": "db://app:{{ params.password if plan == 'told' else '' }}@db"},
         {"name": "host", "value": "{{ params.user }}.example"},
         {"name": "role", "value": "postgres"},
     ]
@@ -173,9 +174,10 @@ def test_no_failure_gives_a_secret_away(cluster, space):
         templates, plans | {"deploy": plan("done")}, parameters, outputs=outputs
     )
     space.apply(version, secret(password=password, user="postgres"), reading("password", "user"))
-    published = {"url": "db://app:[redacted]@db", "host": "postgres.example", "role": "postgres"}
+    published = {"url": "db://app:@db", "host": "postgres.example", "role": "postgres"}
     assert space.wait_ready().outputs == published
     advice = {"named": "Name it after something else", "items": "Go over names"}
+    advice["told"] = "publish the name of a Secret"
     for name in plans:
         space.apply(plan_run(name, name, inputs={"token": token}))
         assert advice.get(name, "[redacted]") in space.wait_plan_run(name).message, name
