@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Mapping
 
-from kudo_py.api.base import API_VERSION, Json, Metadata
+from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.controller.clock import now
@@ -65,19 +65,14 @@ def _owning_instances(filed: Filed) -> set[str]:
 
 
 async def _write_status(world: World, plan_run: PlanRun, instance: Instance | None) -> None:
-    path, generation = f"{_path(plan_run)}/status", plan_run.metadata.generation
+    path, generation = _path(plan_run), plan_run.metadata.generation
     if plan_run.has_ended:
         if plan_run.status.observed_generation != generation:
             seen = {"metadata": _guard(plan_run), "status": {"observedGeneration": generation}}
-            await _write(world, plan_run, world.client.merge(path, seen))
+            await _write(world, plan_run, world.client.merge(f"{path}/status", seen))
     elif (status := plan_runs.status_of(plan_run, instance, now())) != plan_run.status:
-        body = {
-            "apiVersion": API_VERSION,
-            "kind": PlanRun.KIND,
-            "metadata": {"name": plan_run.metadata.name, **_guard(plan_run)},
-            "status": status.to_json(),
-        }
-        await _write(world, plan_run, world.client.replace(path, body))
+        version = plan_run.metadata.resource_version
+        await _write(world, plan_run, world.client.set_status(path, status.to_json(), version))
 
 
 async def _write(world: World, plan_run: PlanRun, request: Awaitable[Json]) -> None:

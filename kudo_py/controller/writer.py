@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from kudo_py.api.base import API_VERSION, Json, Metadata
+from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.stores import INSTANCES
@@ -28,11 +28,10 @@ class Writer:
         self._path = INSTANCES.path(*self._key)
 
     async def write_status(self, status: InstanceStatus, sealed: InstanceStatus) -> None:
-        body = {"apiVersion": API_VERSION, "kind": Instance.KIND, "status": sealed.to_json()}
+        body = sealed.to_json()
 
         def send() -> Awaitable[Json]:
-            metadata = {"name": self.metadata.name, **self._guard()}
-            return self._world.client.replace(f"{self._path}/status", body | {"metadata": metadata})
+            return self._world.client.set_status(self._path, body, self.metadata.resource_version)
 
         await self._write(send)
         self.stored, self._sealed = status, sealed

@@ -102,6 +102,17 @@ class Client:
     async def merge(self, path: str, patch: Json) -> Json:
         return await self.request("PATCH", path, patch, content_type="application/merge-patch+json")
 
+    async def set_status(self, path: str, status: Json, version: str) -> Json:
+        """Only at that version. A PUT would have to repeat all the metadata: the server takes
+        what it leaves out from its owners in `managedFields`, though the values stay."""
+        patch = [
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
+            {"op": "add", "path": "/status", "value": status},
+        ]
+        return await self.request(
+            "PATCH", f"{path}/status", patch, content_type="application/json-patch+json"
+        )
+
     async def apply(self, path: str, body: Json) -> Json:
         """Server-side apply, forced."""
         return await self.request(

@@ -1,5 +1,7 @@
 """Operators that depend on operators, through the KudoOperator task."""
 
+import json
+
 import pytest
 
 from kudo_py.api import marks
@@ -10,6 +12,7 @@ from tests.support.manifests import (
     instance,
     operator_version,
     plan,
+    plan_run,
     workload,
 )
 
@@ -50,6 +53,18 @@ def test_a_parent_waits_for_its_child_and_passes_it_values(space):
     [owner] = child["metadata"]["ownerReferences"]
     assert (owner["name"], owner.get("controller")) == ("db", None)
     assert child["metadata"]["labels"][marks.OPERATOR] == "app"
+
+
+def test_writing_status_takes_no_field_from_its_owner(space):
+    """Or a parent would take each run of its child for an edit."""
+    space.apply(leaf())
+    for body in (instance(version="child"), plan_run("deploy")):
+        body["metadata"]["labels"] = {"team": "a"}
+        space.kubectl("apply", "--server-side", "-f", "-", text=json.dumps(body))
+    space.wait_plan_run()
+    for body in (space.get("Instance"), space.get("PlanRun", "run")):
+        [share] = (e for e in body["metadata"]["managedFields"] if e["manager"] == "kubectl")
+        assert share["fieldsV1"]["f:metadata"] == {"f:labels": {"f:team": {}}}
 
 
 def test_changes_upgrades_and_deletion_reach_a_grandchild(space):

@@ -21,7 +21,7 @@ def test_an_instance_of_four_objects_takes_at_most_eight_requests(cluster, space
     install(space, "second")
     cluster.settle()
     made = Counter(cluster.requests(space.name)) - before
-    assert made.pop("update instances/status") <= 2
+    assert made.pop("patch instances/status") <= 2
     assert made == {
         "patch serviceaccounts": 1,
         "patch configmaps": 1,

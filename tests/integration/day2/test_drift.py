@@ -172,7 +172,7 @@ def test_report_mode_names_the_field_and_changes_nothing(cluster, space):
     assert "Secret db was edited by kudo: data.key." in message
     made = Counter(cluster.requests(db.name)) - before
     assert {each for each in made if not each.startswith("get")} == {
-        "update instances/status",
+        "patch instances/status",
         "create events",
     }
     db.patch("Instance", "db", {"spec": {"drift": "repair"}})

@@ -43,6 +43,7 @@ def may(kubectl):
         ("update instances.kudo.dev/finalizers", [ADMIN]),
         ("update instances.kudo.dev/status", []),
         ("patch instances.kudo.dev/status", []),
+        ("patch instances.kudo.dev/status", []),
     ],
 )
 def test_the_standard_roles(may, request_, allowed):
@@ -50,7 +51,7 @@ def test_the_standard_roles(may, request_, allowed):
 
 
 def test_the_controller_cannot_write_workloads_or_roles_as_itself(may):
-    assert may(CONTROLLER, "update instances.kudo.dev/status")
+    assert may(CONTROLLER, "patch instances.kudo.dev/status")
     assert not may(CONTROLLER, "create pods")
     assert not may(CONTROLLER, "delete instances.kudo.dev")
     assert not may(CONTROLLER, "create clusterrolebindings.rbac.authorization.k8s.io", "")
