@@ -981,6 +981,52 @@ spec:
                   reopened:
                     type: boolean
                     description: Whether a request has asked for another try.
+              engaged:
+                type: array
+                description: The specs that plans have worked with since one last completed, oldest first.
+                  Each has only its secret and supplied parameters, since the application may be using
+                  those values.
+                items:
+                  type: object
+                  required:
+                  - digest
+                  - namespace
+                  - operatorVersion
+                  - content
+                  description: A spec, resolved against its OperatorVersion.
+                  properties:
+                    digest:
+                      type: string
+                      description: A digest of the next four fields.
+                    namespace:
+                      type: string
+                      description: The namespace of the OperatorVersion.
+                    operatorVersion:
+                      type: string
+                      description: The name of the OperatorVersion.
+                    content:
+                      type: string
+                      description: A digest of the OperatorVersion's spec.
+                    parameters:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: The value of every parameter, defaults included.
+                    explicit:
+                      type: array
+                      description: The parameters that the Instance set itself.
+                      items:
+                        type: string
+                    secret:
+                      type: array
+                      description: The parameters of which only a keyed digest is shown.
+                      items:
+                        type: string
+                    number:
+                      type: integer
+                      description: Counts the specs that have completed, from 1.
+                    completedAt:
+                      type: string
+                      description: When it completed.
               immutableParameters:
                 type: object
                 description: The values that can no longer change.

@@ -223,6 +223,9 @@ class InstanceStatus(Model):
     """The specs that completed before it, newest first. Only the latest few are kept."""
     attempted: Attempt | None = None
     """The spec being worked towards, if it has not completed."""
+    engaged: tuple[Revision, ...] = ()
+    """The specs that plans have worked with since one last completed, oldest first. Each has only
+    its secret and supplied parameters, since the application may be using those values."""
     immutable_parameters: dict[str, FixedValue] = {}
     """The values that can no longer change."""
     generated: Values = {}

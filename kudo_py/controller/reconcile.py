@@ -17,7 +17,7 @@ from kudo_py.controller.driver import Driver
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.queue import Key
 from kudo_py.controller.world import World
-from kudo_py.engine import plan_runs, recovery, schedules
+from kudo_py.engine import plan_runs, recovery, rotation, schedules
 from kudo_py.engine.decide import Situation, decide, run_target
 from kudo_py.engine.outcome import Done, Outcome, worst
 from kudo_py.engine.plan_execution import has_new_request, request_is_spent
@@ -75,7 +75,7 @@ async def _run_plans(journal: Journal, desired: Target | Obstacle) -> Outcome:
     while True:
         await upkeep.tidy(journal)
         await _record_ended_plan_runs(journal)
-        situation = await _situation(journal, desired)
+        situation = await _situation(journal, rotation.held_back(journal.status, desired))
         before = journal.status.run
         journal.status = decide(journal.instance, situation, now())
         run, target = journal.status.active_run, run_target(journal.instance, situation)

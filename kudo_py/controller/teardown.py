@@ -29,7 +29,12 @@ async def advance(journal: Journal) -> Outcome:
     if await world.terminating_namespaces.holds(metadata.namespace, journal.key):
         return await _leave_with_namespace(journal)
 
-    outcome = await _clean_up(journal, await _cleanup_target(journal))
+    target = await _cleanup_target(journal)
+    if journal.secrecy.is_locked_out and deletion.owes_cleanup(
+        journal.status, target.blueprint if target else journal.blueprint
+    ):
+        return await _wait_for_values(journal)
+    outcome = await _clean_up(journal, target)
     if isinstance(outcome, Done):
         outcome = await _delete_inventory(journal)
     if not isinstance(outcome, Done):
@@ -49,6 +54,14 @@ async def _cleanup_target(journal: Journal) -> Target | None:
     return deletion.cleanup_target(
         journal.instance, journal.blueprint, installed, journal.secrecy.supply
     )
+
+
+async def _wait_for_values(journal: Journal) -> Outcome:
+    """They are out of reach, not lost, so the cleanup plan must neither fail nor be skipped."""
+    if isinstance(obstacle := journal.secrecy.supply, Obstacle):
+        journal.obstacle = obstacle
+    await journal.save()
+    return worst(journal.setbacks)
 
 
 async def _clean_up(journal: Journal, target: Target | None) -> Outcome:

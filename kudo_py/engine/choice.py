@@ -1,5 +1,7 @@
 """Which plans a change of spec needs."""
 
+from collections.abc import Iterable, Sequence
+
 from kudo_py.api.status import Attempt, Cause, InstanceStatus, Revision
 from kudo_py.engine.blueprint import DEPLOY
 from kudo_py.engine.target import Target, changed_parameters
@@ -16,9 +18,10 @@ def attempt_for(status: InstanceStatus, target: Target) -> Attempt | None:
     if status.completed is None:
         cause, plans = Cause.INSTALL, [DEPLOY]
     elif upgrading or _is_upgrade(status.completed, target):
-        cause, plans = Cause.UPGRADE, [target.blueprint.upgrade_plan]
+        cause, plans = Cause.UPGRADE, _upgrade_plans(status.completed, target)
     else:
-        cause, plans = Cause.UPDATE, _update_plans(status.completed, target, unsettled)
+        changed = changed_parameters(status.completed, target.revision)
+        cause, plans = Cause.UPDATE, _plans_for(changed, target, unsettled)
     if not plans:
         return None
     return Attempt(
@@ -37,14 +40,22 @@ def _is_upgrade(completed: Revision, target: Target) -> bool:
     )
 
 
-def _update_plans(completed: Revision, target: Target, unsettled: tuple[str, ...]) -> list[str]:
+def _upgrade_plans(completed: Revision, target: Target) -> list[str]:
+    """Whoever edits the spec chooses to change a parameter along with the version. A supplied
+    value changes by itself, so it still gets its plan."""
+    upgrade = target.blueprint.upgrade_plan
+    changed = target.supplied & completed.parameters.keys()
+    changed &= set(changed_parameters(completed, target.revision))
+    return [upgrade, *(plan for plan in _plans_for(changed, target) if plan != upgrade)]
+
+
+def _plans_for(changed: Iterable[str], target: Target, unsettled: Sequence[str] = ()) -> list[str]:
     """In the order in which their parameters are declared, with the general plan last."""
     blueprint = target.blueprint
     plan_of = {
         name: parameter.trigger or blueprint.update_plan
         for name, parameter in blueprint.parameters.items()
     }
-    changed = changed_parameters(completed, target.revision)
     needed = {plan_of[name] for name in changed if name not in target.unread} | set(unsettled)
     ordered = dict.fromkeys(plan for plan in (*plan_of.values(), *unsettled) if plan in needed)
     return sorted(ordered, key=lambda plan: plan == blueprint.update_plan)

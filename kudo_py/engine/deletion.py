@@ -81,6 +81,12 @@ def _stands(cleanup: Run, target: Target, *, again: bool) -> bool:
     return unchanged and not again
 
 
+def owes_cleanup(status: InstanceStatus, blueprint: Blueprint | None) -> bool:
+    run = status.run
+    is_done = run is not None and (run.cause, run.status) == (Cause.DELETION, State.COMPLETE)
+    return blueprint is not None and CLEANUP in blueprint.plans and not is_done
+
+
 def cleanup_was_skipped(status: InstanceStatus) -> bool:
     plan = status.plan_status.get(CLEANUP)
     return plan is not None and plan.status is not State.COMPLETE

@@ -8,7 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import PlanStatus, State
 from kudo_py.api.status import Cause, InstanceStatus, Revision, Run
-from kudo_py.engine import checks, origins, progress, times
+from kudo_py.engine import checks, origins, progress, rotation, times
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.inputs import INVALID_INPUT, resolve_inputs
 from kudo_py.engine.limits import HISTORY, clipped
@@ -115,6 +115,7 @@ def engage(status: InstanceStatus, target: Target) -> InstanceStatus:
         unsettled=tuple(dict.fromkeys((*attempt.unsettled, run.plan))),
         upgrading=attempt.upgrading or run.cause is Cause.UPGRADE,
     )
+    status = rotation.with_engaged(status, target)
     return status.but(attempted=attempt, immutable_parameters=target.immutable_parameters)
 
 
@@ -125,7 +126,7 @@ def must_record_first(status: InstanceStatus, stored: InstanceStatus) -> bool:
     """
     run = active(status)
     recorded = stored.run and stored.run.uid == run.uid and stored.attempted == status.attempted
-    return run.number > 1 and not recorded
+    return run.number > 1 and not (recorded and stored.engaged == status.engaged)
 
 
 def paused(status: InstanceStatus, now: datetime) -> InstanceStatus:
@@ -155,6 +156,7 @@ def complete(status: InstanceStatus, target: Target, now: datetime) -> InstanceS
     number = earlier[0].number + 1 if earlier else 1
     return status.but(
         attempted=None,
+        engaged=(),
         completed=target.revision.but(number=number, completed_at=times.stamp(now)),
         revisions=earlier,
         immutable_parameters=target.immutable_parameters,

@@ -108,6 +108,7 @@ def _with_each_revision(
     return status.but(
         completed=status.completed and change(status.completed),
         revisions=tuple(map(change, status.revisions)),
+        engaged=tuple(map(change, status.engaged)),
     )
 
 

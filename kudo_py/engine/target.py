@@ -25,6 +25,10 @@ class Target:
     revision: Revision
     unread: frozenset[str] = frozenset()
     """The parameters that hold a stand-in, because their values were not supplied."""
+    supplied: frozenset[str] = frozenset()
+    """The parameters whose values are not written in the spec."""
+    from_secrets: frozenset[str] = frozenset()
+    """Those of them that a Secret holds."""
 
     @property
     def immutable_parameters(self) -> dict[str, FixedValue]:
@@ -87,7 +91,9 @@ def resolve(
         parameters=values,
         explicit=tuple(sorted(given)),
     )
-    target = Target(blueprint, revision, frozenset(supplied) - known.keys())
+    names = frozenset(supplied)
+    from_outputs = {each.name for each in instance.spec.parameters_from if each.output_ref}
+    target = Target(blueprint, revision, names - known.keys(), names, names - from_outputs)
     if problem := _dead_trigger(target, instance.status.completed):
         return Obstacle(INVALID_SPEC, problem)
     return target

@@ -80,7 +80,7 @@ def test_a_secret_is_awaited_rotated_repaired_and_rolled_back(cluster, space):
     space.wait_status(lambda got: got.attempted and got.attempted.rolled_back)
     assert space.value() == "second-word/81/first-word"
     cluster.settle()
-    assert "third-word" not in str(data(space, VALUES))
+    assert "third-word" in str(data(space, VALUES))
     assert "-word" not in json.dumps(space.get("Instance"))
 
     space.apply(reading("password", "port", port=1))
