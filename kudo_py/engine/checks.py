@@ -202,6 +202,8 @@ def _input_faults(blueprint: Blueprint, name: str) -> Iterator[Fault]:
         try:
             if any(other.name == each.name for other in inputs[:index]):
                 raise BadValueError("appears twice. Remove one.")
+            if each.generate:
+                raise BadValueError("has `generate`, which only a parameter can. Remove it.")
             if is_automatic and each.required and each.default is None:
                 raise BadValueError("needs a default, since the plan also runs unasked.")
             blueprint.value(each, each.default)

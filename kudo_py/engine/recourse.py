@@ -28,7 +28,7 @@ def fail(instance: Instance, target: Target, failure: Failed, now: datetime) -> 
     plans = target.blueprint.plans
     follower = "" if run.cause in _WITH_NO_RECOURSE else plans[run.plan].on_failure
     is_bystander = not run.cause.lifecycle and origins.is_half_changed(instance.status)
-    if follower == ROLLBACK and is_bystander:
+    if follower == ROLLBACK and (is_bystander or _follows_one_way_upgrade(instance.status, target)):
         follower = ""
         failure = replace(failure, message=f"{failure.message.rstrip('.')}. {_NOT_ROLLED_BACK}")
     instance = instance.but(status=runs.fail(instance.status, failure, now))
@@ -43,6 +43,14 @@ def fail(instance: Instance, target: Target, failure: Failed, now: datetime) -> 
     inputs = {name: run.inputs[name] for name in shared}
     order = Order(follower, Cause.FAILURE, inputs=inputs, yields=yields)
     return runs.start(instance, target, order, now)
+
+
+def _follows_one_way_upgrade(status: InstanceStatus, target: Target) -> bool:
+    """Only the upgrade plan can say that the earlier version is safe to go back to."""
+    attempt, blueprint = status.attempted, target.blueprint
+    if attempt is None or attempt.cause is not Cause.UPGRADE or not attempt.done:
+        return False
+    return blueprint.plans[blueprint.upgrade_plan].on_failure != ROLLBACK
 
 
 def to_restore(status: InstanceStatus) -> list[InventoryEntry]:

@@ -11,12 +11,16 @@ from kudo_py.api.progress import State
 from kudo_py.cli import options
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.plan.records import Record, named, records_of, run_option
-from kudo_py.cli.text import say
+from kudo_py.cli.text import say, warn
+from kudo_py.controller.own_secrets import data_of
+from kudo_py.controller.vault import values_in
+from kudo_py.engine import sealing, supply
 from kudo_py.engine.health import runs_once
+from kudo_py.engine.redaction import Redactor
 from kudo_py.engine.stamping import dig
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Kind
-from kudo_py.kube.kinds import POD
+from kudo_py.kube.kinds import POD, SECRET
 
 _JOB = Kind("batch/v1", "Job", "jobs")
 _GONE = "Logs go with their Job or Pod, when a later run replaces it or it is deleted."
@@ -44,6 +48,7 @@ async def logs(name: str, which: str | None, tail: int, access: Access) -> None:
         record = _chosen(instance, await records_of(cluster, instance), which)
         pods = await _labelled(cluster, POD, name)
         one_offs = _by_step([*await _labelled(cluster, _JOB, name), *pods], record)
+        redactor = await _redactor(cluster, instance) if one_offs else Redactor()
         steps = {
             (phase.name, step.name): step
             for phase in record.phases(instance)
@@ -60,7 +65,7 @@ async def logs(name: str, which: str | None, tail: int, access: Access) -> None:
             say(f"Step {'/'.join(key)}" + (f" [{step.status}]" if step else ""))
             _show(step.log if step else "", "  ")
             for body in one_offs.get(key, ()):
-                await _show_one_off(cluster, body, pods, tail)
+                await _show_one_off(cluster, body, pods, tail, redactor)
             is_silent = is_silent and not (key in one_offs or (step and step.log))
     present = {(body["kind"], _name(body)) for bodies in one_offs.values() for body in bodies}
     for entry in instance.status.inventory:
@@ -80,6 +85,22 @@ def _chosen(instance: Instance, records: list[Record], which: str | None) -> Rec
     return record
 
 
+async def _redactor(cluster: Cluster, instance: Instance) -> Redactor:
+    """Whoever may read a pod's log can do so without us, so a refusal withholds nothing."""
+    if not sealing.secrets_in(instance.status):
+        return Redactor()
+    name = supply.values_secret(instance.metadata.name)
+    try:
+        secret = await cluster.client.find(SECRET.path(cluster.namespace, name))
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        secret = None
+    if secret is None:
+        warn(f'Secret "{name}" cannot be read, so pods\' logs may show secret values.')
+    return Redactor(values_in(data_of(secret)).values())
+
+
 async def _labelled(cluster: Cluster, kind: Kind, instance: str) -> list[Json]:
     query = {"labelSelector": f"{marks.INSTANCE}={instance}"}
     items = (await cluster.client.get(kind.path(cluster.namespace), query))["items"]
@@ -96,7 +117,9 @@ def _by_step(bodies: list[Json], record: Record) -> dict[StepName, list[Json]]:
     return dict(found)
 
 
-async def _show_one_off(cluster: Cluster, body: Json, pods: list[Json], tail: int) -> None:
+async def _show_one_off(
+    cluster: Cluster, body: Json, pods: list[Json], tail: int, redactor: Redactor
+) -> None:
     uid = body["metadata"]["uid"]
     own = [pod for pod in pods if pod is body or uid in _owners(pod)]
     if not own:
@@ -107,7 +130,8 @@ async def _show_one_off(cluster: Cluster, body: Json, pods: list[Json], tail: in
             say(f"  Pod {_name(pod)}, container {container['name']}:")
             query = {"container": container["name"]} | ({"tailLines": str(tail)} if tail else {})
             try:
-                _show((await cluster.client.read(path, query)).decode(errors="replace"), "    ")
+                log = await cluster.client.read(path, query)
+                _show(redactor.redact(log.decode(errors="replace")), "    ")
             except ApiError as error:
                 say(f"    (Its log cannot be read: {error})")
 

@@ -62,6 +62,19 @@ def test_each_request_runs_once_and_the_wait_is_for_that_run(kudo, space):
     assert "has run again since" in kudo.error("plan retry --instance db")
 
 
+def test_a_pods_log_is_shown_without_secrets(kudo, space):
+    plans = {"deploy": plan("job"), "made": plan("done", inputs=[{"name": "a", "generate": True}])}
+    parameters = [{"name": "word", "secret": True, "default": "simulated"}]  # As its log says.
+    version = operator_version({"job": workload("Job")}, plans, parameters, version="2")
+    space.apply(version, instance("other", version="2"))
+    space.wait_ready("other")
+    shown = "".join(kudo("plan logs --instance other"))
+    assert "[redacted]" in shown
+    assert "simulated" not in shown.lower()
+    error = kudo.error(f"plan trigger --instance other --name made {WAIT}")
+    assert "has `generate`, which only a parameter can" in error
+
+
 def test_a_run_is_approved_shown_and_cancelled(kudo, space):
     waiter = kudo.start(f"{TRIGGER} gated -p count=2 {WAIT}")
     kudo.read_until(waiter.stdout, "It waits for approval")

@@ -48,12 +48,18 @@ def test_what_a_command_prints_of_a_secret_reaches_neither_log_nor_output(space,
 
 
 def test_every_password_is_set_in_turn_and_kept_until_a_spec_completes(cluster, space, folder):
+    until_told = "until [ -e go-{{ run }} ] || [ -e go ]; do sleep 0.02; done"
+
     def version(number):
         tasks = [
             shell("set", "cat >> ran", stdin="{{ previous.password }}>{{ params.password }} "),
-            shell("wait", RECORD + "until [ -e go-{{ run }} ] || [ -e go ]; do sleep 0.02; done"),
+            shell("wait", f"{RECORD}[ ! -e broken ] || exit 1; {until_told}"),
         ]
-        plans = {"deploy": plan("done"), "upgrade": plan("done"), "rotate": plan("set", "wait")}
+        plans = {
+            "deploy": plan("done"),
+            "upgrade": plan("done"),
+            "rotate": plan("set", "wait", onFailure="rollback"),
+        }
         return operator_version({}, plans, [PASSWORD], tasks, version=number)
 
     def rotate_under_way(first, then, count):
@@ -83,9 +89,11 @@ def test_every_password_is_set_in_turn_and_kept_until_a_spec_completes(cluster, 
     assert digest not in data(space, VALUES)
 
     body["spec"]["operatorVersion"]["name"] = "app-2"
+    (folder / "broken").touch()
     with cluster.controller.down():
         space.apply(secret(password=A), body)
-    status = space.wait_status(lambda got: got.completed.number == 5)
+    assert "It is not rolled back" in space.wait_stalled().message
+    status = space.status()
     assert [run.plan for run in status.runs[:2]] == ["rotate", "upgrade"]
     assert ran(folder)[8] == f"Following-7>{A}"
 
