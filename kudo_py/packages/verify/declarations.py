@@ -17,7 +17,7 @@ from kudo_py.packages.versions import parse_version
 from kudo_py.tasks import check_task
 
 _Problems = Iterator[tuple[Location, str]]
-_ONLY_FOR_PARAMETERS = ("trigger", "immutable", "generate")
+_ONLY_FOR_PARAMETERS = ("trigger", "immutable")
 
 
 def errors(contents: Contents) -> Iterator[Finding]:

@@ -119,6 +119,7 @@ def test_a_sound_package_has_no_finding(findings, package, edit):
         ("params.managed and", "params.manged and", "E operator.yaml:27", '"managed"?'),
         ("range(inputs.copies) | list", "inputs.copies", "E operator.yaml:37", "list"),
         ("description: Its name.", "trigger: deploy", "E operator.yaml:31", "only a parameter"),
+        ("description: Its name.", "generate: true", "E operator.yaml:31", "only a parameter"),
         ("inputs.deep", "has(self.spec)", "W operator.yaml:33", "is not used"),
     ],
 )
