@@ -251,6 +251,10 @@ spec:
                         idempotent:
                           type: boolean
                           description: 'Exec: whether the command may run again when its outcome is unknown.'
+                        tolerate:
+                          type: string
+                          description: 'Exec: a failure counts as success if the command''s standard error
+                            ends with this text.'
                         apiVersion:
                           type: string
                           description: 'Wait: the API version of the object.'
@@ -380,7 +384,7 @@ spec:
                             description: The steps, in order.
                             items:
                               type: object
-                              description: Tasks that start together. The step is complete when all are
+                              description: Tasks that belong together. The step is complete when all are
                                 done.
                               properties:
                                 name:
@@ -388,10 +392,13 @@ spec:
                                   description: The name shown in status.
                                 tasks:
                                   type: array
-                                  description: The names of the tasks, which start in this order without
-                                    waiting for each other.
+                                  description: The names of the tasks, which start in this order.
                                   items:
                                     type: string
+                                sequential:
+                                  type: boolean
+                                  description: Whether each task waits until the one before is done. With
+                                    `forEach`, an item thus goes through all of them before the next begins.
                                 when:
                                   description: A Jinja expression. If it is false the step, or the item
                                     of `forEach`, is skipped.

@@ -111,6 +111,8 @@ class TaskSpec(Model):
     child's outputs, by default the task's name."""
     idempotent: bool = False
     """Exec: whether the command may run again when its outcome is unknown."""
+    tolerate: str = ""
+    """Exec: a failure counts as success if the command's standard error ends with this text."""
 
     api_version: str = ""
     """Wait: the API version of the object."""
@@ -137,12 +139,15 @@ class Task(Model):
 
 
 class Step(Model):
-    """Tasks that start together. The step is complete when all are done."""
+    """Tasks that belong together. The step is complete when all are done."""
 
     name: str = ""
     """The name shown in status."""
     tasks: tuple[str, ...] = ()
-    """The names of the tasks, which start in this order without waiting for each other."""
+    """The names of the tasks, which start in this order."""
+    sequential: bool = False
+    """Whether each task waits until the one before is done. With `forEach`, an item thus goes
+    through all of them before the next begins."""
     when: Any = None
     """A Jinja expression. If it is false the step, or the item of `forEach`, is skipped."""
     for_each: Any = None

@@ -157,9 +157,10 @@ class StepDriver:
 
     async def _run_tasks(self, turn: Turn) -> Outcome:
         outcomes: list[Outcome] = []
+        no_hindrance = Done if self._declared.sequential else Done | Waiting
         for index, name in enumerate(self._declared.tasks):
             # After a setback nothing more is begun, but a command that is running is heard out.
-            is_set_back = not all(isinstance(each, Done | Waiting) for each in outcomes)
+            is_set_back = not all(isinstance(each, no_hindrance) for each in outcomes)
             if not is_set_back or steps.tasks_of(self._step, turn)[index].pod:
                 outcomes.append(await self._run_task(turn, index, self._blueprint.tasks[name]))
         return worst(outcomes)

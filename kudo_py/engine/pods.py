@@ -4,6 +4,7 @@ from kudo_py.api.base import Json
 
 _NORMAL_WAITS = ("", "ContainerCreating", "PodInitializing")
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")
+_LAST_WORDS = 500
 
 
 def pod_trouble(status: Json) -> str:
@@ -59,7 +60,10 @@ def _container_trouble(container: Json, ended: bool) -> str:
     if death and death["exitCode"] != 0:
         how = "ran out of memory" if death.get("reason") == "OOMKilled" else "exited"
         cause = f"container {container['name']} {how} with code {death['exitCode']}"
-        return cause if ended else f"CrashLoopBackOff ({cause})"
+        if not ended:
+            return f"CrashLoopBackOff ({cause})"
+        last_words = " ".join(death.get("message", "").split())[-_LAST_WORDS:]
+        return f"{cause}: {last_words}" if last_words else cause
     if reason in _NORMAL_WAITS:
         return ""
     return f"{reason} ({waiting['message']})" if "message" in waiting else str(reason)

@@ -93,7 +93,7 @@ async def run(task: Task, scope: Scope) -> Outcome:
         status = command.ending.result()
     except KudoError as error:
         return _without_ending(task, scope, command, error)
-    outcome = _ended(scope, command, status)
+    outcome = _ended(task, scope, command, status)
     await scope.journal.secure()
     return outcome
 
@@ -165,11 +165,11 @@ async def _record_intent(scope: Scope, pod: str) -> None:
         raise
 
 
-def _ended(scope: Scope, command: Running, status: int | None) -> Outcome:
+def _ended(task: Task, scope: Scope, command: Running, status: int | None) -> Outcome:
     output, errors = command.printed(scope.journal.redact)
     if not scope.progress.issued:
         _log(scope, command)
-    if status:
+    if status and not (task.spec.tolerate and errors.strip().endswith(task.spec.tolerate)):
         scope.advance(issued=True)
         said = step_logs.tail(errors.strip() or output.strip(), _QUOTED_BYTES)
         return Failed(_FAILED, f"{command.title} exited with status {status}{said and ': '}{said}")

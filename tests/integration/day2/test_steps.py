@@ -174,3 +174,10 @@ def test_a_lifecycle_run_is_approved_and_cancelled_by_annotation(cluster, space,
     space.annotate("Instance", "db", "kudo.dev/cancel", run.uid)
     assert "Cancelled" in space.wait_stalled().message
     assert space.get("Instance")["metadata"]["generation"] == 1
+
+
+def test_sequential_tasks_wait_for_each_other(cluster, space):
+    deploy(space, step(["each", "map"], forEach=["a", "b"], sequential=True))
+    space.steer("job-a", READY)
+    space.wait_message("Job job-b")
+    assert space.names("ConfigMap") == {"map-a"}
