@@ -1,4 +1,4 @@
-# Any image with Python 3.11 or newer as `python3`, and its `venv` module.
+# Any image with Python 3.11 or newer as `python3`, its `venv` module, and libstdc++.
 ARG BASE_IMAGE=python:3.13-slim
 
 # pip and the build backend stay in this stage. Behind a proxy that inspects TLS, add
@@ -36,6 +36,8 @@ RUN python3 -m compileall -q -x '/(site-packages|tests?)/' \
 COPY --from=dependencies /opt/kudo /opt/kudo
 COPY --from=package /package/opt/kudo /opt/kudo
 ENV PATH=/opt/kudo/bin:$PATH PYTHONUNBUFFERED=1
+# These are loaded on first use, which is too late to learn that the base image cannot.
+RUN python3 -c 'import cel_expr_python.cel, re2'
 # A number, or the kubelet could not tell that it is not root.
 USER 65532:65532
 EXPOSE 8080 9443

@@ -157,7 +157,8 @@ def _prepare_network() -> None:
     socket.sethostname(settings.NODE_NAME)
     for change in (
         "link set lo up",
-        f"link add {settings.BRIDGE} up type bridge",
+        # Or its address would follow the pods that come and go, and the others would lose it.
+        f"link add {settings.BRIDGE} address 02:00:00:00:00:01 up type bridge",
         f"address add {settings.NODE_ADDRESS}/24 dev {settings.BRIDGE}",
         f"route add {settings.SERVICES} dev {settings.BRIDGE}",
     ):
