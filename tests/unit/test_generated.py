@@ -14,3 +14,10 @@ def test_it_is_current(name):
 
 def test_nothing_else_is_among_the_crds():
     assert {f"crds/{path.name}" for path in (ROOT / "crds").iterdir()} <= FILES.keys()
+
+
+@pytest.mark.parametrize("name", ["etcd", "mariadb", "postgres"])
+def test_the_readme_has_each_operators_real_length(name):
+    files = (path for path in (ROOT / "operators" / name / "1.0.0").rglob("*") if path.is_file())
+    lines = sum(len(path.read_text().splitlines()) for path in files)
+    assert f"(operators/{name}) | {lines} |" in (ROOT / "README.md").read_text()

@@ -76,3 +76,12 @@ def test_kudos_own_cases_pass_unchanged_but_for_one_removed_api(corpus, tmp_path
     done = kuttl.run(tmp_path)
     assert len(names) == 19
     assert (done.code, done.verdicts) == (0, dict.fromkeys(names, "PASS"))
+
+
+def test_the_bundled_databases_pass_their_own_tests(cluster, tmp_path):
+    suites = [
+        kuttl.REPOSITORY / f"operators/{name}/tests" for name in ("etcd", "mariadb", "postgres")
+    ]
+    (tmp_path / "kudo-test.yaml").write_text(kuttl.suite("timeout: 120"))
+    done = kuttl.run(tmp_path, *map(str, suites), **kuttl.on(cluster))
+    assert (done.code, done.out.count("--- PASS")) == (0, 3)

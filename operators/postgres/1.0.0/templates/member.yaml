@@ -1,0 +1,77 @@
+# One StatefulSet for each member, so that each has its role in its own template and the plans
+# choose the order of restarts.
+{% from "_cluster.j2" import member, password, primary, restricted, service, unprivileged %}
+{% set labels = {"kudo.dev/instance": name, "app": "postgres", "member": item | string} %}
+{% set role = "primary" if item == primary and step != "demote" else "replica" %}
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: {{ member(item) }}
+spec:
+  replicas: 1
+  serviceName: {{ service.members }}
+  selector: {matchLabels: {{ labels }}}
+  template:
+    metadata:
+      labels: {{ dict(labels, role=role) }}
+      annotations: {restarted-for: "{{ outputs.restartedFor | int }}"}
+    spec:
+      terminationGracePeriodSeconds: 300
+      automountServiceAccountToken: false
+      securityContext: {{ restricted }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector: {matchLabels: {kudo.dev/instance: "{{ name }}", app: postgres}}
+      containers:
+        - name: postgres
+          image: {{ params.image }}
+          # A member starts as a standby or stays as it was. Only the plans promote one.
+          command:
+            - sh
+            - -euc
+            - |
+              if [ ! -d "$PGDATA" ]; then
+                rm -rf /data/new
+                if [ {{ role }} = replica ]; then
+                  until pg_isready -qh {{ service.rw }}; do sleep 1; done
+                  pg_basebackup -h {{ service.rw }} -D /data/new --checkpoint=fast
+                elif $MAY_INITIALISE; then
+                  printenv PGPASSWORD | initdb -D /data/new -E UTF8 --locale=C.UTF-8 --data-checksums --pwfile=/dev/stdin
+                else
+                  echo "The primary's volume is empty. Its data is lost: see the runbook."; exit 1
+                fi
+                mv /data/new "$PGDATA"
+              fi
+              chmod 700 "$PGDATA"
+              [ {{ role }} = primary ] || touch "$PGDATA/standby.signal"
+              printenv CONFIG > /tmp/postgresql.conf
+              printf '%s\n' 'local all all trust' 'host all,replication all all scram-sha-256' > /tmp/pg_hba.conf
+              exec postgres --config-file=/tmp/postgresql.conf
+          envFrom: [{configMapRef: {name: "{{ name }}"}}]
+          env:
+            - {name: PGDATA, value: /data/postgres}
+            - {name: PGHOST, value: /tmp}
+            - {name: PGUSER, value: postgres}
+            - {name: PGPASSWORD, valueFrom: {{ password }}}
+          ports: [{name: postgres, containerPort: 5432}]
+          readinessProbe: {exec: {command: [pg_isready, -q]}, periodSeconds: 2, timeoutSeconds: 5}
+          # A fast shutdown ends the sessions, and sends the replicas all that was written.
+          lifecycle: {preStop: {exec: {command: [pg_ctl, stop, --mode=fast, --timeout=290]}}}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext: {{ unprivileged }}
+          resources: {{ params.resources }}
+          volumeMounts:
+            - {name: data, mountPath: /data}
+            - {name: tmp, mountPath: /tmp}
+            - {name: shm, mountPath: /dev/shm}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+        - {name: shm, emptyDir: {medium: Memory}}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        {% if params.storageClass %}storageClassName: {{ params.storageClass }}{% endif %}
+        resources: {requests: {storage: "{{ params.storage }}"}}
