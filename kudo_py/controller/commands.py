@@ -6,7 +6,7 @@ from functools import partial
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.queue import Key, WorkQueue
 from kudo_py.controller.stores import Instances
-from kudo_py.engine import commands, step_logs
+from kudo_py.engine import aftermath, commands, step_logs
 from kudo_py.tasks.running import Commands
 
 
@@ -26,10 +26,14 @@ class AllCommands:
         if key not in self._by_instance:
             return status
         followed = commands.followed(status)
+        awaited = aftermath.commands_to_await(status)
         plans = {plan.uid: name for name, plan in status.plan_status.items()}
         for slot, command in self._by_instance[key].by_slot.items():
-            if slot not in followed and slot.run in plans and not command.is_logged:
-                text = command.log(redact)
+            is_needed = slot in followed or (slot.run in awaited and command.must_be_heard_out)
+            if is_needed or command.is_logged:
+                continue
+            text = command.log(redact)
+            if slot.run in plans:
                 status = step_logs.with_entry(status, plans[slot.run], slot.position, text)
         return status
 
@@ -37,7 +41,14 @@ class AllCommands:
         """By the status as stored, so that no outcome is lost with a write that failed."""
         if own := self._by_instance.get(key):
             instance = self._instances.get(key)
-            own.keep_only(commands.followed(instance.status) if instance else set())
+            status = instance.status if instance else InstanceStatus()
+            awaited = aftermath.commands_to_await(status)
+            stragglers = {
+                slot
+                for slot, command in own.by_slot.items()
+                if slot.run in awaited and not command.is_logged
+            }
+            own.keep_only(commands.followed(status) | stragglers)
             if not own.by_slot:
                 del self._by_instance[key]
 

@@ -77,7 +77,7 @@ class Driver:
         return failure
 
     async def _run_steps(self) -> Outcome:
-        wait = await upkeep.stop_abandoned(self._journal)
+        wait = await upkeep.clear_the_way(self._journal)
         if isinstance(wait, Done):
             wait = await prerequisites.of_plan(self._journal, self._blueprint, self._run.plan)
         if not isinstance(wait, Done):

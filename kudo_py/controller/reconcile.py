@@ -1,6 +1,6 @@
 """One look at one Instance. It is told which, never why."""
 
-from kudo_py.api.status import Cause, Revision
+from kudo_py.api.status import Cause, InstanceStatus, Revision
 from kudo_py.controller import (
     logs,
     plan_run_upkeep,
@@ -8,6 +8,7 @@ from kudo_py.controller import (
     repair,
     rollback,
     scheduling,
+    stragglers,
     takeover,
     teardown,
     upkeep,
@@ -77,12 +78,12 @@ async def _run_plans(journal: Journal, desired: Target | Obstacle) -> Outcome:
         await _record_ended_plan_runs(journal)
         situation = await _situation(journal, rotation.held_back(journal.status, desired))
         before = journal.status.run
-        journal.status = decide(journal.instance, situation, now())
+        journal.status = _decide(journal, situation)
         run, target = journal.status.active_run, run_target(journal.instance, situation)
         if run is None or target is None:
             if run is None and journal.status.run != before:  # It failed as it started.
                 continue
-            return await upkeep.stop_abandoned(journal)
+            return await upkeep.clear_the_way(journal)
         if run.plan_run and (before is None or before.uid != run.uid):
             await journal.secure()
             await plan_run_upkeep.mirror(journal.world, journal.instance)
@@ -92,6 +93,16 @@ async def _run_plans(journal: Journal, desired: Target | Obstacle) -> Outcome:
             outcome = await Driver(journal, target, run).advance()
         if (active := journal.status.active_run) and active.uid == run.uid:
             return outcome
+
+
+def _decide(journal: Journal, situation: Situation) -> InstanceStatus:
+    """A run that is stopped or paused first gets the credit for commands that have succeeded."""
+    before, status = journal.status.active_run, decide(journal.instance, situation, now())
+    run = status.active_run
+    halts = before and (run is None or run.uid != before.uid or run.paused_at)
+    if halts and stragglers.record_successes(journal):
+        return decide(journal.instance, situation, now())
+    return status
 
 
 async def _record_ended_plan_runs(journal: Journal) -> None:

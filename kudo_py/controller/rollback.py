@@ -30,7 +30,7 @@ async def advance(journal: Journal, installed: Target, run: Run) -> Outcome:
             is State.COMPLETE
         ):
             continue
-        outcome = await upkeep.stop_abandoned(journal)
+        outcome = await upkeep.clear_the_way(journal)
         if isinstance(outcome, Done):
             outcome = await work(journal, site)
         outcome = replace(outcome, message=journal.redact(outcome.message))

@@ -8,7 +8,7 @@ from functools import partial
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import PlanStatus, State, StepStatus, TaskProgress
 from kudo_py.api.status import Run
-from kudo_py.controller import upkeep
+from kudo_py.controller import stragglers, upkeep
 from kudo_py.controller.clock import now
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.writer import OutdatedError
@@ -57,6 +57,16 @@ class StepDriver:
         )
 
     async def advance(self) -> Outcome:
+        journal, uid = self._journal, self._run.uid
+        outcome = journal.commands.failures.get((uid, self._position)) or await self._outcome()
+        if isinstance(outcome, Failed):
+            outcome = stragglers.once_others_end(journal, uid, self._position, outcome)
+        # Held back by the failure of another, it has nothing to say of itself.
+        if outcome != _HELD_BACK:
+            self._plan = progress.with_outcome(self._plan, self._position, outcome)
+        return outcome
+
+    async def _outcome(self) -> Outcome:
         try:
             outcome = await self._try()
         except KudoError as error:
@@ -65,12 +75,7 @@ class StepDriver:
         outcome = replace(outcome, message=self._journal.redact(outcome.message))
         if self._step.deadline and not isinstance(outcome, Done | Failed):
             outcome = self._against_the_clock(outcome)
-        if isinstance(outcome, Failed):
-            outcome = self._after_failure(outcome)
-        # Held back by the failure of another, it has nothing to say of itself.
-        if outcome != _HELD_BACK:
-            self._plan = progress.with_outcome(self._plan, self._position, outcome)
-        return outcome
+        return self._after_failure(outcome) if isinstance(outcome, Failed) else outcome
 
     @property
     def _plan(self) -> PlanStatus:
@@ -147,7 +152,8 @@ class StepDriver:
         """To begin anything new."""
         deadlines = self._run.deadline, self._step.deadline
         is_overdue = any(times.has_passed(each, now()) for each in deadlines)
-        return is_overdue or self._journal.is_overtaken
+        is_failing = self._journal.commands.is_failing(self._run.uid)
+        return is_overdue or is_failing or self._journal.is_overtaken
 
     def _is_approved(self) -> bool:
         journal = self._journal

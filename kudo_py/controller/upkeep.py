@@ -2,14 +2,13 @@
 
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import Run
+from kudo_py.controller import stragglers
 from kudo_py.controller.journal import Journal
-from kudo_py.engine import origins, runs, steps
-from kudo_py.engine.outcome import Done, Outcome, Waiting, worst
+from kudo_py.engine import aftermath, origins
+from kudo_py.engine.outcome import Outcome, Waiting, worst
 from kudo_py.engine.progress import Position
 from kudo_py.kube import ApiError
 from kudo_py.tasks import faults
-
-_STOPS_ITS_JOBS = (*runs.CUT_SHORT, steps.TIMED_OUT)
 
 
 async def tidy(journal: Journal) -> None:
@@ -36,12 +35,32 @@ def write_off_unfinished(journal: Journal, run: Run, position: Position) -> None
             journal.note(entry.but(deleted=entry.deleted or is_of_step))
 
 
-async def stop_abandoned(journal: Journal) -> Outcome:
-    """Deletes the unfinished Jobs of runs that were cut short, so that none works beside its
-    successor. Done when they are gone."""
-    if not (journal.blueprint and journal.blueprint.conventions.runs_own_jobs):
-        return Done()
-    stopped = {run.number: run.uid for run in journal.status.runs if run.reason in _STOPS_ITS_JOBS}
+async def clear_the_way(journal: Journal) -> Outcome:
+    """Done when no Job or command of an earlier run would work beside its successor."""
+    outcomes = [stragglers.of_earlier_runs(journal)]
+    if journal.blueprint and journal.blueprint.conventions.runs_own_jobs:
+        outcomes += [await _stop_abandoned(journal), await _await_jobs(journal)]
+    return worst(outcomes)
+
+
+async def _await_jobs(journal: Journal) -> Outcome:
+    failed = {run.number: run.uid for run in aftermath.jobs_to_await(journal.status)}
+    entries = journal.inventory.values()
+    found = await journal.survey(
+        entry for entry in entries if entry.one_off and entry.kind == "Job" and entry.run in failed
+    )
+    advice = "To stop it, use `kudo plan cancel`."
+    return worst(
+        [
+            Waiting(f"{entry}, of failed run {entry.run}, is still running. {advice}")
+            for entry, _, seen in found.present
+            if not seen.finished and seen.run == failed[entry.run]
+        ]
+    )
+
+
+async def _stop_abandoned(journal: Journal) -> Outcome:
+    stopped = {run.number: run.uid for run in aftermath.jobs_to_stop(journal.status)}
 
     def is_abandoned(entry: InventoryEntry) -> bool:
         return entry.one_off and entry.run in stopped

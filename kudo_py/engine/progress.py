@@ -162,6 +162,17 @@ def under_way(status: PlanStatus) -> list[str]:
     return [f'step "{step.name}": {step.message}' for step in steps if step.message]
 
 
+def commands_under_way(status: PlanStatus) -> list[str]:
+    return [
+        f'Pod {task.pod} (step "{step.name}")'
+        for phase in status.phases
+        for step in phase.steps
+        for tasks in (step.tasks, *(item.tasks for item in step.items or ()))
+        for task in tasks
+        if task.pod and not task.issued
+    ]
+
+
 def awaiting_approval(phases: tuple[PhaseStatus, ...]) -> list[str]:
     return [step.name for phase in phases for step in phase.steps if step.awaits_approval]
 

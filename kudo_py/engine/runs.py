@@ -167,6 +167,8 @@ def complete(status: InstanceStatus, target: Target, now: datetime) -> InstanceS
 def fail(status: InstanceStatus, failure: Failed, now: datetime) -> InstanceStatus:
     run, message = active(status), clipped(failure.message)
     if plan := plan_of(status, run):
+        if left := progress.commands_under_way(plan):
+            message = f"{message.rstrip('.')}. A command may still be running in {listing(left)}."
         status = with_plan(status, progress.stopped(plan, message))
     if status.attempted and run.cause.lifecycle:
         status = status.but(attempted=status.attempted.but(failure=message))

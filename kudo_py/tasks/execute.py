@@ -111,7 +111,9 @@ async def _start(task: Task, scope: Scope) -> Outcome | None:
     own = scope.journal.commands
     with own.place_held():
         await _record_intent(scope, venue.pod)
-    running = Running(_title(task, venue.pod), order.output, scope.journal.redact)
+    running = Running(
+        _title(task, venue.pod), order.output, scope.journal.redact, bool(task.spec.idempotent)
+    )
     command = Command(venue.container, order.command, order.stdin.encode())
     await own.start(scope.slot, running, scope.cluster.run(venue.pod, command, running.transcript))
     return None
@@ -174,11 +176,9 @@ def _ended(task: Task, scope: Scope, command: Running, status: int | None) -> Ou
         said = step_logs.tail(errors.strip() or output.strip(), _QUOTED_BYTES)
         return Failed(_FAILED, f"{command.title} exited with status {status}{said and ': '}{said}")
     if command.output:
-        value = command.transcript.output.decode(errors="replace").strip()
-        is_whole = command.transcript.output_bytes <= command.transcript.kept_bytes
         failure = (
             scope.journal.record_output(command.output, value)
-            if is_whole
+            if (value := command.value) is not None
             else outputs.too_large(command.output)
         )
         if failure:

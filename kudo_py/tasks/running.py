@@ -8,6 +8,8 @@ from typing import Any
 
 from kudo_py.engine import step_logs
 from kudo_py.engine.commands import Slot
+from kudo_py.engine.outcome import Failed
+from kudo_py.engine.progress import Position
 from kudo_py.kube.execution import Transcript
 
 _MOST_AT_ONCE = 16
@@ -21,9 +23,29 @@ class Running:
     """The name of the output that it sets, if any."""
     redact: Callable[[str], str]
     """For the secrets that it started with, which the Instance may have replaced since."""
+    idempotent: bool = False
     transcript: Transcript = field(default_factory=Transcript)
     ending: "asyncio.Task[int | None]" = field(init=False)
     is_logged: bool = False
+
+    @property
+    def is_running(self) -> bool:
+        return not self.ending.done()
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.ending.done() and not self.ending.exception() and not self.ending.result()
+
+    @property
+    def must_be_heard_out(self) -> bool:
+        return self.is_running and not self.idempotent
+
+    @property
+    def value(self) -> str | None:
+        """For its output. None if it printed more than was kept."""
+        transcript = self.transcript
+        is_whole = transcript.output_bytes <= transcript.kept_bytes
+        return transcript.output.decode(errors="replace").strip() if is_whole else None
 
     def printed(self, redact: Callable[[str], str]) -> tuple[str, str]:
         streams = self.transcript.output, self.transcript.errors
@@ -45,7 +67,16 @@ class Commands:
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
         self.by_slot: dict[Slot, Running] = {}
+        self.failures: dict[tuple[str, Position], Failed] = {}
+        """Of steps that wait for these commands before they end their run, by its UID."""
         self._starting = 0
+
+    @property
+    def is_starting(self) -> bool:
+        return self._starting > 0
+
+    def is_failing(self, run: str) -> bool:
+        return any(uid == run for uid, _ in self.failures)
 
     @property
     def is_full(self) -> bool:

@@ -43,7 +43,6 @@ def may(kubectl):
         ("update instances.kudo.dev/finalizers", [ADMIN]),
         ("update instances.kudo.dev/status", []),
         ("patch instances.kudo.dev/status", []),
-        ("patch instances.kudo.dev/status", []),
     ],
 )
 def test_the_standard_roles(may, request_, allowed):

@@ -1,0 +1,67 @@
+"""The commands of a run that is ending, so that no later run repeats one or runs beside it."""
+
+from kudo_py.api.progress import TaskProgress
+from kudo_py.controller.journal import Journal
+from kudo_py.engine import aftermath, commands, progress, runs, steps
+from kudo_py.engine.commands import Slot
+from kudo_py.engine.outcome import Done, Failed, Outcome, Waiting
+from kudo_py.engine.progress import Position
+from kudo_py.errors import listing
+from kudo_py.tasks.running import Running
+
+
+def record_successes(journal: Journal) -> bool:
+    """For when their steps may get no further look. True if there were any."""
+    followed, before = commands.followed(journal.status), journal.status
+    for slot, command in journal.commands.by_slot.items():
+        if slot in followed and command.has_succeeded and _record_output(journal, command):
+            _mark_done(journal, slot)
+    return journal.status is not before
+
+
+def once_others_end(journal: Journal, run: str, position: Position, failure: Failed) -> Outcome:
+    """A step's failure ends the run, so it waits for the commands of the steps beside it."""
+    own = journal.commands
+    own.failures[run, position] = failure
+    titles = [
+        command.title
+        for slot, command in own.by_slot.items()
+        if slot.run == run and (run, slot.position) not in own.failures and command.is_running
+    ]
+    if titles or own.is_starting:
+        awaited = listing(titles) or "the command beside it"
+        return Waiting(f"It will fail when {awaited} ends: {failure.message}")
+    record_successes(journal)
+    return failure
+
+
+def of_earlier_runs(journal: Journal) -> Outcome:
+    """Done when none is left to wait for."""
+    awaited = aftermath.commands_to_await(journal.status)
+    titles = [
+        command.title
+        for slot, command in journal.commands.by_slot.items()
+        if slot.run in awaited and command.must_be_heard_out
+    ]
+    if not titles:
+        return Done()
+    advice = "To give up on it, use `kudo plan cancel` and then `kudo plan retry`."
+    return Waiting(f"{listing(titles)}, of a superseded run, is still running. {advice}")
+
+
+def _record_output(journal: Journal, command: Running) -> bool:
+    """False leaves it to the task, which says what is wrong with it."""
+    if not command.output:
+        return True
+    value = command.value
+    if value is None or command.redact(value) != value:
+        return False
+    return journal.record_output(command.output, value) is None
+
+
+def _mark_done(journal: Journal, slot: Slot) -> None:
+    plan = journal.status.plan_status[runs.active(journal.status).plan]
+    step = progress.step_at(plan, slot.position)
+    tasks = progress.replaced(steps.tasks_of(step, slot.turn), slot.task, TaskProgress(done=True))
+    step = steps.with_tasks(step, slot.turn, tasks)
+    journal.status = runs.with_plan(journal.status, progress.with_step(plan, slot.position, step))
