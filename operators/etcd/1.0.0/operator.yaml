@@ -38,6 +38,9 @@ tasks:
     spec:
       <<: *on-any-member
       command: [etcdctl, &others "{% from '_cluster.j2' import endpoints %}{{ endpoints(but=item) }}", endpoint, health]
+  # Unlike health, these two work while the quota is full.
+  - {name: others-answer, kind: Exec, spec: {<<: *on-any-member, command: [etcdctl, *others, endpoint, status]}}
+  - {name: disarm, kind: Exec, spec: {<<: *on-any-member, command: [etcdctl, alarm, disarm]}}
   - name: add
     kind: Exec
     spec:
@@ -80,7 +83,7 @@ plans:
       # Each step takes its items from what etcd has just said, so the plan can start from any state.
       - name: shrink
         steps:
-          - &look {name: look, tasks: [look], retries: 5}
+          - &look {name: look, tasks: [look], retries: 2, timeout: 1m}
           - name: remove
             sequential: true
             tasks: [others-are-healthy, remove, look]
@@ -113,8 +116,9 @@ plans:
     phases:
       - name: remove
         steps:
-          - *look
-          - {name: examine, tasks: [examine]}
+          # Without a quorum no pod is ready, and this must not keep `restore` waiting.
+          - {name: look, tasks: [look], timeout: 1m}
+          - {name: examine, tasks: [examine], timeout: 1m}
           - name: remove
             tasks: [remove]
             forEach: "{% from '_cluster.j2' import to_replace %}{{ to_replace() | from_json }}"
@@ -150,8 +154,9 @@ plans:
         steps: [*look]
 
   defragment:
-    description: Give free space back, one member at a time.
+    description: Give free space back, one member at a time, and clear the alarms.
     phases:
       - name: defragment
         steps:
-          - {name: defragment, sequential: true, tasks: [others-are-healthy, defragment], forEach: *all}
+          - {name: defragment, sequential: true, tasks: [others-answer, defragment], forEach: *all, timeout: 1h}
+          - {name: disarm, tasks: [disarm], timeout: 1m}

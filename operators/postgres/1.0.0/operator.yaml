@@ -24,6 +24,7 @@ tasks:
   - {name: preflight, kind: Apply, spec: {resources: [preflight.yaml]}}
   - {name: shared, kind: Apply, spec: {resources: [secrets.yaml, config.yaml, services.yaml]}}
   - {name: member, kind: Apply, spec: {resources: [member.yaml]}}
+  - {name: wipe, kind: Delete, spec: {resources: [wipe.yaml]}}
   - {name: secrets, kind: Apply, spec: {resources: [secrets.yaml]}}
   - {name: backup, kind: Apply, spec: {resources: [backups.yaml, backup.yaml]}}
   - {name: restore, kind: Apply, spec: {resources: [backups.yaml, restore.yaml]}}
@@ -70,26 +71,26 @@ tasks:
           END LOOP;
         END $$;
       idempotent: true
-  - name: last-write
+  # It asks the old primary afresh, so that a retry cannot act on what was true before.
+  - name: catch-up
     kind: Exec
     spec:
       pod: *primary
       command: *psql
-      stdin: SELECT pg_last_wal_replay_lsn();
-      output: lastWrite
-      idempotent: true
-  - name: catch-up
-    kind: Exec
-    spec:
-      pod: *each
-      command: *psql
       stdin: |
+        {% from '_cluster.j2' import pod, service %}
         DO $$ BEGIN
-          WHILE (pg_last_wal_replay_lsn() >= '{{ outputs.lastWrite }}') IS NOT TRUE LOOP
+          ASSERT pg_is_in_recovery(), 'The primary takes writes again. Start a new switchover.';
+        END $$;
+        SELECT pg_last_wal_replay_lsn() AS last_write \gset
+        \connect "host={{ pod(inputs.to) }}.{{ service.members }} user=postgres"
+        SET kudo.last_write = :'last_write';
+        DO $$ BEGIN
+          WHILE (pg_last_wal_replay_lsn() >= current_setting('kudo.last_write')::pg_lsn) IS NOT TRUE LOOP
             PERFORM pg_sleep(0.2);
           END LOOP;
         END $$;
-        SELECT {{ item }};
+        SELECT {{ inputs.to }};
       output: primary
       idempotent: true
 
@@ -99,7 +100,12 @@ plans:
     phases:
       - name: members
         steps:
-          - {name: preflight, tasks: [preflight]}
+          - &preflight {name: preflight, tasks: [preflight]}
+          # The volume of a member that was once removed may be too old to catch up.
+          - name: wipe
+            tasks: [wipe]
+            forEach: range((previous or params).replicas + 1, params.replicas + 1)
+            when: item != outputs.primary | int
           - {name: shared, tasks: [shared]}
           - name: start
             tasks: [member]
@@ -136,6 +142,7 @@ plans:
     phases:
       - name: hand-over
         steps:
+          - *preflight
           - name: check
             tasks: [is-streaming]
             forEach: >-
@@ -143,8 +150,7 @@ plans:
               else fail("member " ~ inputs.to ~ " is not a replica. Choose one that is.")
             timeout: 1m
           - {name: demote, tasks: [member], forEach: "[outputs.primary | int]", timeout: 10m}
-          - {name: last-write, tasks: [last-write], timeout: 1m}
-          - {name: catch-up, tasks: [catch-up], forEach: "[inputs.to]", timeout: 10m}
+          - {name: catch-up, tasks: [catch-up], timeout: 10m}
       - &take-over
         name: take-over
         steps:
@@ -156,7 +162,7 @@ plans:
 
   settle:
     description: Make the recorded primary take writes, and the others follow it.
-    phases: [*take-over]
+    phases: [{name: check, steps: [*preflight]}, *take-over]
 
   backup:
     description: Dump every database to the backup volume.

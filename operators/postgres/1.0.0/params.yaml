@@ -62,6 +62,10 @@ parameters:
     type: integer
     default: 7
     minimum: 1
+  - name: startAfresh
+    description: Lets a reinstall begin with no data, once you have deleted the members' claims.
+    type: boolean
+    default: false
   - name: seed
     description: Every password is derived from this.
     generate: true

@@ -124,8 +124,17 @@ def test_accounts_backups_and_refusals(db):
     assert db.sql("SELECT count(*) FROM pg_database WHERE NOT datistemplate") == "2"
 
     assert "is not a replica" in db.attempt("switchover", to=1).message
+    space.wait_status(lambda status: status.run.plan == "settle" and not status.active_run)
     db.change(settings={"work_mem": "lots"})
     assert 'invalid value for parameter "work_mem"' in space.wait_stalled().message
-    db.change(settings=None, image=OTHER_MAJOR_POSTGRES.name)
-    assert "restore a backup into a new Instance" in space.wait_stalled().message
+    for image in ("postgres:16.10", OTHER_MAJOR_POSTGRES.name):
+        db.change(settings=None, image=image)
+        assert "another major version cannot read" in space.wait_stalled().message
+    assert "another major version" in db.attempt("settle").message
     assert db.pods() == pods
+
+    db.uninstall()
+    space.kubectl("delete", "pvc", "data-db-0-0")
+    db.install(image=POSTGRES.name, replicas=0, startAfresh=True, users=[ODD_USER])
+    db.run("restore", ["restore"], backup="good")
+    assert db.sql("SELECT v FROM t", **odd) == "kept"

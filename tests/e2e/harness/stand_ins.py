@@ -45,7 +45,7 @@ POSTGRES = StandIn("postgres:15.14", _POSTGRES, _AS_OFFICIAL_POSTGRES)
 NEWER_POSTGRES = StandIn("postgres:15.15", _POSTGRES, _AS_OFFICIAL_POSTGRES)
 # Debian has one major version, so this only claims to be the next.
 OTHER_MAJOR_POSTGRES = StandIn(
-    "postgres:16.10",
+    "postgres:latest",
     _BUSYBOX,
     (
         _LINK_APPLETS,

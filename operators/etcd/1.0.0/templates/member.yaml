@@ -59,7 +59,7 @@ spec:
             - --initial-advertise-peer-urls={{ url(item, 2380) }}
           envFrom: [{configMapRef: {name: "{{ member }}"}}]
           ports: [{name: client, containerPort: 2379}, {name: peer, containerPort: 2380}]
-          readinessProbe: {httpGet: {path: /health, port: client}, periodSeconds: 2, timeoutSeconds: 5}
+          readinessProbe: {httpGet: {path: "/health?exclude=NOSPACE", port: client}, periodSeconds: 2, timeoutSeconds: 5}
           securityContext: {{ unprivileged }}
           resources: {{ params.resources }}
           volumeMounts: [{name: data, mountPath: /data}]

@@ -18,7 +18,7 @@ mv restored etcd
     "snapshot", "restore", inputs.snapshot, "--data-dir=/data/restored", "--name=m" ~ member,
     "--initial-advertise-peer-urls=" ~ url(member, 2380),
     "--initial-cluster=" ~ peers(range(params.size)),
-    "--initial-cluster-token=" ~ name ~ "-" ~ run,
+    "--initial-cluster-token=" ~ name ~ "-" ~ inputs.snapshot,
   ],
   after,
   {"emptyDir": {}} if item is none else {"persistentVolumeClaim": {"claimName": "data-" ~ base ~ "-" ~ item ~ "-0"}},

@@ -1,5 +1,6 @@
 {% from "_cluster.j2" import base %}
 {% from "_job.j2" import job %}
+{% if (inputs.name or "").startswith("auto-") %}{{ fail("`auto-` marks what retention deletes. Choose another name.") }}{% endif %}
 {% set after %}
 name={{ inputs.name | shell_quote if inputs.name else "auto-$(date -u +%Y%m%d-%H%M%S)" }}
 [ ! -e "$name" ] || { echo "There is already a snapshot $name. Choose another name."; exit 1; }

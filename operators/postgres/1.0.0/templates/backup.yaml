@@ -1,5 +1,6 @@
 # Files go by a database's number, so that its name never passes through the shell.
 {% from "_job.j2" import job %}
+{% if (inputs.name or "").startswith("auto-") %}{{ fail("`auto-` marks what retention deletes. Choose another name.") }}{% endif %}
 {% set script %}
 name=${NAME:-auto-$(date -u +%Y%m%d-%H%M%S)}
 [ ! -e "$name" ] || { echo "There is already a backup $name. Choose another name."; exit 1; }

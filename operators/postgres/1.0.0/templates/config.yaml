@@ -6,5 +6,5 @@ metadata:
   name: {{ name }}
 data:
   CONFIG: "{{ config ~ '' }}"
-  # After the install, an empty volume means lost data, and must not pass for a new database.
-  MAY_INITIALISE: "{{ previous is none and step == 'shared' }}"
+  # After the first install, an empty volume means lost data, and must not pass for a new database.
+  MAY_INITIALISE: "{{ previous is none and step == 'shared' and (params.startAfresh or not outputs.major) }}"

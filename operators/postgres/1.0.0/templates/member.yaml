@@ -40,7 +40,7 @@ spec:
                 elif $MAY_INITIALISE; then
                   printenv PGPASSWORD | initdb -D /data/new -E UTF8 --locale=C.UTF-8 --data-checksums --pwfile=/dev/stdin
                 else
-                  echo "The primary's volume is empty. Its data is lost: see the runbook."; exit 1
+                  echo "The primary's volume is empty. To begin with no data, install with startAfresh."; exit 1
                 fi
                 mv /data/new "$PGDATA"
               fi

@@ -1,18 +1,22 @@
 # Before any member is touched: can the new image read this data, and these settings?
-{% from "_cluster.j2" import primary %}
+{% from "_cluster.j2" import in_order, primary %}
 {% from "_job.j2" import job %}
-{% if primary > params.replicas %}
+{% set major = "" if params.startAfresh and previous is none else outputs.major %}
+{% set tagged = params.image.split("@")[0].split(":")[-1].split(".")[0].split("-")[0] %}
+{% set refusal = "The data is PostgreSQL " ~ major ~ "'s, which another major version cannot read. "
+  ~ "Set the image back. For a major upgrade, restore a backup into a new install with startAfresh." %}
+{% if major | int and tagged.isdigit() and tagged != major %}
+{{ fail(refusal) }}
+{% elif primary > params.replicas %}
 {{ fail("Member " ~ primary ~ " is the primary, so it cannot be removed. Run switchover first.") }}
+{% elif previous and params.replicas > previous.replicas and in_order[0] == primary %}
+{{ fail("A new replica cannot start with a lower limit than its primary. Change one, then the other.") }}
 {% endif %}
 {% set config %}{% include "postgresql.conf.j2" %}{% endset %}
 {% set script %}
 new=$(postgres -V | sed 's/^[^0-9]*\([0-9]*\).*/\1/')
-if [ "$new" != "${MAJOR:-$new}" ]; then
-  echo "The data is PostgreSQL $MAJOR's, which $new cannot read. Set the image back." \
-    "For a major upgrade, restore a backup into a new Instance."
-  exit 1
-fi
+[ "$new" = "${MAJOR:-$new}" ] || { echo "$REFUSAL"; exit 1; }
 printenv CONFIG > postgresql.conf
 postgres -D . -C port > /dev/null
 {% endset %}
-{{ job(script, {"MAJOR": outputs.major, "CONFIG": config}, backups=false) }}
+{{ job(script, {"MAJOR": major, "REFUSAL": refusal, "CONFIG": config}, backups=false) }}
