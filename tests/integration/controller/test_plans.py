@@ -143,5 +143,6 @@ def test_the_spec_is_never_written(space):
     space.apply(operator_version(parameters=parameters), instance())
     space.wait_ready()
     stored = space.get("Instance")
-    assert (stored["spec"], stored["metadata"]["generation"]) == (instance()["spec"], 1)
+    with_default = instance()["spec"] | {"planExecution": {}}
+    assert (stored["spec"], stored["metadata"]["generation"]) == (with_default, 1)
     assert not {"annotations", "finalizers"} & stored["metadata"].keys()
