@@ -10,8 +10,10 @@ from kudo_py.controller.replay import Replay, ReplayError
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.engine import drift, stamping
 from kudo_py.engine.authorship import differences
+from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import Note
 from kudo_py.engine.drift import DriftMemory
+from kudo_py.engine.health import HEALTHY
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Blocked, Done, Outcome, Retry, Waiting, worst
 from kudo_py.engine.scopes import in_apply_order
@@ -45,8 +47,9 @@ async def tend(journal: Journal) -> Outcome:
     journal.world.drift[journal.key] = memory
     if await journal.world.terminating_namespaces.holds(journal.metadata.namespace, journal.key):
         return Done()
-    mender = _Mender(journal, memory)
-    outcome = await mender.treat(suspects, await _mode(journal))
+    blueprint, instance = await _installed(journal), journal.instance
+    mender = _Mender(journal, memory, terse=drift.is_reported_unasked(instance, blueprint))
+    outcome = await mender.treat(suspects, drift.mode_of(instance, blueprint))
     journal.drift = mender.note()
     return outcome
 
@@ -62,15 +65,15 @@ async def _suspects(journal: Journal) -> list[_Suspect]:
     return sorted(suspects, key=lambda each: in_apply_order(each.entry.ref.to_json()))
 
 
-async def _mode(journal: Journal) -> DriftMode:
+async def _installed(journal: Journal) -> Blueprint | None:
     completed = journal.status.completed
     installed = completed and await journal.world.snapshots.target_of(completed, journal.key)
-    blueprint = installed.blueprint if installed else journal.blueprint
-    return drift.mode_of(journal.instance, blueprint) if blueprint else "report"
+    return installed.blueprint if installed else journal.blueprint
 
 
 class _Mender:
-    def __init__(self, journal: Journal, memory: DriftMemory) -> None:
+    def __init__(self, journal: Journal, memory: DriftMemory, *, terse: bool) -> None:
+        self._terse = terse
         self._journal = journal
         self._memory = memory
         self._replay = Replay(journal)
@@ -116,9 +119,13 @@ class _Mender:
         remark = f"{suspect.deed}."
         if seen:
             state = seen.uid, seen.authorship
-            if self._memory.comparisons.get(entry.key, (None,))[0] != state:
-                self._memory.comparisons[entry.key] = state, await self._comparison(suspect)
-            remark = self._memory.comparisons[entry.key][1]
+            earlier, said = self._memory.comparisons.get(entry.key, (None, ""))
+            remark = said if earlier == state else await self._comparison(suspect)
+            self._memory.comparisons[entry.key] = state, remark
+            if self._terse and seen.health != HEALTHY:  # `Ready` tells of this one.
+                if remark and remark != said:
+                    self._journal.warn("DriftDetected", remark)
+                return Done()
         if remark:
             self._remarks.append(Note("DriftDetected", remark))
         return Done()

@@ -19,8 +19,16 @@ _TRUCE = timedelta(minutes=1)
 _FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=10), timedelta(minutes=10)
 
 
-def mode_of(instance: Instance, blueprint: Blueprint) -> DriftMode:
+def mode_of(instance: Instance, blueprint: Blueprint | None) -> DriftMode:
+    if blueprint is None:
+        return "report"
     return instance.spec.drift or blueprint.spec.drift or blueprint.conventions.drift
+
+
+def is_reported_unasked(instance: Instance, blueprint: Blueprint | None) -> bool:
+    """As for a KUDO package, whose tests expect `Ready` to be its only condition."""
+    is_chosen = instance.spec.drift or (blueprint and blueprint.spec.drift)
+    return not is_chosen and mode_of(instance, blueprint) == "report"
 
 
 def guarded(status: InstanceStatus) -> list[InventoryEntry]:

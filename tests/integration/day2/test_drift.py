@@ -7,6 +7,7 @@ import pytest
 from kudo_py.api.progress import State
 from tests.support.manifests import (
     HOLD,
+    POD_STATE,
     READY,
     cluster_role,
     config_map,
@@ -187,3 +188,15 @@ def test_a_random_value_is_never_changed(space):
     edit(space)
     assert wait_drift(space, "made once").reason == "RepairFailed"
     assert space.value() == "edited"
+
+
+def test_a_kudo_package_that_an_edit_breaks_has_ready_as_its_only_condition(space):
+    space.apply(operator_version({"server": workload("Deployment", "db")}, engine="go"), instance())
+    space.wait_ready()
+    template = {"metadata": {"annotations": {POD_STATE: HOLD}}}
+    space.patch("Deployment", "db", {"spec": {"template": template}})
+    space.wait_event("DriftDetected", "Deployment db was edited")
+    status = space.wait_status(lambda status: status.condition("Ready").status == "False")
+    assert [each.type for each in status.conditions] == ["Ready"]
+    space.steer("db", READY)
+    wait_drift(space, "Deployment db was edited")
