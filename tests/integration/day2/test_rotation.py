@@ -45,6 +45,7 @@ def test_what_a_command_prints_of_a_secret_reaches_neither_log_nor_output(space,
     stored = json.dumps(space.get("Instance"))
     assert "ALTER [redacted]" in stored
     assert B not in stored
+    (folder / "go").touch()  # Or the command outlives the tests.
 
 
 def test_every_password_is_set_in_turn_and_kept_until_a_spec_completes(cluster, space, folder):
