@@ -25,6 +25,7 @@ async def mark_leftovers(journal: Journal, target: Target, run: Run) -> None:
 
 
 async def prune(journal: Journal) -> Outcome:
+    """Ahead of the status, so that `Ready` comes after. After a crash the run ends the same."""
     plan_runs = {each.metadata.name for each in journal.plan_runs}
 
     def is_doomed(entry: InventoryEntry) -> bool:
@@ -35,7 +36,6 @@ async def prune(journal: Journal) -> Outcome:
     for entry, kind, seen in reversed(found.present):
         if is_spared(entry, seen):
             continue
-        await journal.secure()
         try:
             await journal.cluster.delete(kind, entry.name, seen, "Background")
         except ApiError as error:

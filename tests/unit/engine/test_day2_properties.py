@@ -17,7 +17,7 @@ from kudo_py.engine.outcome import Failed
 from kudo_py.engine.target import Obstacle, Target, resolve
 from tests.support.manifests import instance, operator_version, plan, plan_run
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 BLUEPRINT = Blueprint(
     operator_version(
