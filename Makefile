@@ -36,6 +36,7 @@ generate: $(INSTALLED) ## Rewrite the files that are derived from the models
 bench: $(INSTALLED) ## Run the benchmarks; ARGS goes to the one of a fleet
 	$(BIN)/python -m benchmarks.fleet $(ARGS)
 	$(BIN)/python -m benchmarks.failover
+	$(BIN)/python -m benchmarks.drift
 	$(BIN)/python -m benchmarks.go_templates
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
