@@ -16,6 +16,7 @@ from kudo_py.controller.stores import INSTANCES, Blueprints, Instances, refresh
 from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.watches import Watch
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.origins import known_revisions
 from kudo_py.engine.snapshot import PREFIX, blueprint_in
 from kudo_py.engine.target import Target
 from kudo_py.engine.tenancy import Tenancy
@@ -146,6 +147,4 @@ class Snapshots(Watch):
 
 
 def _needed_by(status: InstanceStatus) -> set[Address]:
-    carried = (run.revision for run in (*status.runs, *status.sources))
-    revisions = (status.completed, *status.revisions, *carried)
-    return {(each.namespace, each.content) for each in revisions if each}
+    return {(each.namespace, each.content) for each in known_revisions(status)}

@@ -1,7 +1,6 @@
 """Mistakes in an OperatorVersion that show without running it."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -189,7 +188,7 @@ def _recourse_faults(blueprint: Blueprint, name: str) -> Iterator[Fault]:
     ):
         message = f'The `onFailure` of plan "{name}" is not "{ROLLBACK}" or a plan. {problem}'
         yield Fault(("plans", name, "onFailure"), message)
-    for step in _repeated(step.name for _, _, step in steps_of(plan) if step.approval):
+    for step in repeats(step.name for _, _, step in steps_of(plan) if step.approval):
         message = f'Two steps "{step}" of plan "{name}" ask for approval. Rename one.'
         yield Fault(("plans", name), message)
 
@@ -227,14 +226,10 @@ def _step_problems(blueprint: Blueprint, step: Step) -> Iterator[tuple[str, str]
 
 def _pipe_faults(blueprint: Blueprint, name: str) -> Iterator[Fault]:
     artifacts = list(pipes.artifacts_of(blueprint, name))
-    keys = _repeated(key for key, _ in artifacts)
+    keys = repeats(key for key, _ in artifacts)
     for key in keys:
         message = f'Plan "{name}" makes the pipe key "{key}" twice. Rename one.'
         yield Fault(("plans", name), message, "PipeTaskError")
-    for artifact in () if keys else _repeated(pipes.name_from(*parts) for _, parts in artifacts):
+    for artifact in () if keys else repeats(pipes.name_from(*parts) for _, parts in artifacts):
         message = f'Two pipe keys of plan "{name}" give the one name "{artifact}". Rename one.'
         yield Fault(("plans", name), message, "PipeTaskError")
-
-
-def _repeated(names: Iterable[str]) -> list[str]:
-    return [name for name, count in Counter(names).items() if count > 1]

@@ -25,10 +25,13 @@ def run_numbered(status: InstanceStatus, number: int) -> Run | None:
     return next((run for run in (*status.runs, *status.sources) if run.number == number), None)
 
 
-def revision_of(status: InstanceStatus, digest: str) -> Revision | None:
+def known_revisions(status: InstanceStatus) -> list[Revision]:
     carried = (run.revision for run in (*status.runs, *status.sources))
-    known = (status.completed, *status.revisions, *carried)
-    return next((each for each in known if each and each.digest == digest), None)
+    return [each for each in (status.completed, *status.revisions, *carried) if each]
+
+
+def revision_of(status: InstanceStatus, digest: str) -> Revision | None:
+    return next((each for each in known_revisions(status) if each.digest == digest), None)
 
 
 def trimmed(status: InstanceStatus) -> InstanceStatus:
