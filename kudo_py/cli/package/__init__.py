@@ -2,7 +2,7 @@
 
 import click
 
-from kudo_py.cli.package import add, create, listing, new, render, verify
+from kudo_py.cli.package import add, create, importing, listing, new, render, verify
 
 
 @click.group()
@@ -12,6 +12,7 @@ def package() -> None:
 
 package.add_command(new.new)
 package.add_command(add.add)
+package.add_command(importing.importing)
 package.add_command(listing.listing)
 package.add_command(create.create)
 package.add_command(render.render)
