@@ -59,6 +59,16 @@ tasks:
           FROM pg_settings WHERE pending_restart;
       output: restartedFor
       idempotent: true
+  # A replica that restarted any sooner would have to keep the higher limit.
+  - name: knows-limits
+    kind: Exec
+    spec:
+      pod: *each
+      command: [sh, -e]
+      stdin: |
+        {% from '_cluster.j2' import primary_first %}{% include 'limits.sh.j2' %}
+        while {{ primary_first }} && [ "$(limits)" ]; do sleep 0.2; done
+      idempotent: true
   - name: is-streaming
     kind: Exec
     spec:
@@ -115,7 +125,7 @@ plans:
         steps:
           - &reload {name: reload, tasks: [reload], forEach: range(params.replicas + 1)}
           - {name: find-restarts, tasks: [find-restarts], when: previous is not none}
-          - {name: restart, tasks: [member], forEach: *in-order}
+          - {name: restart, tasks: [knows-limits, member], sequential: true, forEach: *in-order}
       - name: finish
         steps:
           - {name: seal, tasks: [shared]}

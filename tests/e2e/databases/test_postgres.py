@@ -82,10 +82,17 @@ def test_no_acknowledged_write_is_lost(controller, db):
         goes_on()
         assert db.started() == ["db-0-0", "db-1-0"]
 
-        db.update(settings={"max_connections": 50})
+        # One replica is new and the other lags, so both know only of the higher limit.
+        lagging = {"host": "db-0-0.db-members", "user": "postgres"}
+        db.sql("SELECT pg_wal_replay_pause()", **lagging)
+        db.change(replicas=2, settings={"max_connections": 50})
+        space.wait_message('step "restart": Item 2 of 3')
+        db.sql("SELECT pg_wal_replay_resume()", **lagging)
+        space.wait_ready()
         goes_on()
-        assert db.started() == ["db-1-0", "db-0-0"]
-        assert db.sql("SHOW max_connections", host="db-ro") == "50"
+        assert db.started() == ["db-1-0", "db-0-0", "db-2-0"]
+        for pod in db.started():
+            assert db.sql("SHOW max_connections", host=f"{pod}.db-members") == "50"
 
     count, password = db.sql("SELECT count(*) FROM numbers"), db.password("app")
     db.uninstall()

@@ -3,6 +3,7 @@
 {% from "_cluster.j2" import member, password, primary, restricted, service, unprivileged %}
 {% set labels = {"kudo.dev/instance": name, "app": "postgres", "member": item | string} %}
 {% set role = "primary" if item == primary and step != "demote" else "replica" %}
+{% set limits %}{% include "limits.sh.j2" %}{% endset %}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -48,7 +49,8 @@ spec:
               [ {{ role }} = primary ] || touch "$PGDATA/standby.signal"
               printenv CONFIG > /tmp/postgresql.conf
               printf '%s\n' 'local all all trust' 'host all,replication all all scram-sha-256' > /tmp/pg_hba.conf
-              exec postgres --config-file=/tmp/postgresql.conf
+              {{ limits ~ "" }}
+              exec postgres --config-file=/tmp/postgresql.conf $(limits)
           envFrom: [{configMapRef: {name: "{{ name }}"}}]
           env:
             - {name: PGDATA, value: /data/postgres}

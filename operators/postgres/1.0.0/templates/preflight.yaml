@@ -1,5 +1,5 @@
 # Before any member is touched: can the new image read this data, and these settings?
-{% from "_cluster.j2" import in_order, primary %}
+{% from "_cluster.j2" import primary %}
 {% from "_job.j2" import job %}
 {% set major = "" if params.startAfresh and previous is none else outputs.major %}
 {% set tagged = params.image.split("@")[0].split(":")[-1].split(".")[0].split("-")[0] %}
@@ -9,8 +9,6 @@
 {{ fail(refusal) }}
 {% elif primary > params.replicas %}
 {{ fail("Member " ~ primary ~ " is the primary, so it cannot be removed. Run switchover first.") }}
-{% elif previous and params.replicas > previous.replicas and in_order[0] == primary %}
-{{ fail("A new replica cannot start with a lower limit than its primary. Change one, then the other.") }}
 {% endif %}
 {% set config %}{% include "postgresql.conf.j2" %}{% endset %}
 {% set script %}
