@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.registry import serving
 from tests.support.site import Site
 
 # A background job starts with SIGINT ignored, which the programs under test would inherit.
@@ -22,4 +23,11 @@ def corpus():
 def site(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with Site(tmp_path / "site") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def registry(tmp_path_factory):
+    """Open to all, on plain HTTP. Tests share it, so each uses repositories of its own."""
+    with serving(tmp_path_factory.mktemp("registry")) as running:
         yield running

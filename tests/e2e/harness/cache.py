@@ -15,9 +15,9 @@ def directory() -> Path:
 
 
 @contextmanager
-def exclusively() -> Iterator[None]:
+def exclusively(name: str = "lock") -> Iterator[None]:
     directory().mkdir(exist_ok=True)
-    with (directory() / "lock").open("w") as lock:
+    with (directory() / name).open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 

@@ -6,15 +6,13 @@ container runtime is neither replaced nor used.
 
 import asyncio
 import os
-import shlex
-import subprocess
 from pathlib import Path
 
 import rattler
 
-from kudo_py.errors import KudoError
 from kudo_py.sandbox.download import KUBERNETES_VERSION, binaries
 from tests.e2e.harness import cache
+from tests.support.debian import run, unpack
 
 _FROM_DEBIAN = (
     "buildah",
@@ -57,28 +55,10 @@ def activate() -> None:
         run("mount", "-t", "overlay", "-o", f"lowerdir={libraries}:{usual}", "overlay", usual)
 
 
-def run(*command: object) -> None:
-    """Quiet unless it fails."""
-    words = [str(word) for word in command]
-    done = subprocess.run(
-        words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
-    if done.returncode:
-        raise KudoError(f"`{shlex.join(words)}` exited with {done.returncode}:\n{done.stdout}")
-
-
 def _unpack_debian(result: Path, workspace: Path) -> None:
     """The packages, and those of their dependencies that this machine lacks."""
-    lists, archives = workspace / "lists", workspace / "archives"
-    for place in (lists, archives):
-        (place / "partial").mkdir(parents=True)
-    apt = ["apt-get", "-o", f"Dir::State::Lists={lists}", "-o", f"Dir::Cache={workspace}"]
-    apt += ["-o", "Debug::NoLocking=true"]
-    run(*apt, "update")
     only_download = ["--download-only", "--reinstall", "--no-install-recommends", "--yes"]
-    run(*apt, "install", *only_download, *_FROM_DEBIAN)
-    for package in archives.glob("*.deb"):
-        run("dpkg-deb", "--extract", package, result)
+    unpack(result, workspace, "install", *only_download, *_FROM_DEBIAN)
 
 
 async def _unpack_conda_forge(result: Path, workspace: Path) -> None:
