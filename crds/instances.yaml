@@ -195,7 +195,8 @@ spec:
               conditions:
                 type: array
                 description: '`Ready`, `Reconciling` and `Stalled`, as kstatus, Flux and `kubectl wait`
-                  read them; and `Drifted`, `Suspended` and `ScheduleBlocked`.'
+                  read them; and `Drifted`, `Suspended` and `ScheduleBlocked`. `Ready` is always present,
+                  and every other only while it is true.'
                 items:
                   type: object
                   required:
@@ -208,7 +209,7 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: '`Ready` is always present, and every other only while it is true.'
+                      description: What it is about.
                     status:
                       type: string
                       enum:
@@ -227,7 +228,7 @@ spec:
                       description: When `status` last changed.
                     observedGeneration:
                       type: integer
-                      description: The generation of the Instance that it describes.
+                      description: The generation of the object that it describes.
               planStatus:
                 type: object
                 description: The latest run of each plan, phase by phase and step by step.

@@ -489,6 +489,38 @@ spec:
                     type: integer
                     description: How many runs before it is left to a person. An hour of health starts
                       the count again.
+              customResource:
+                type: object
+                nullable: true
+                description: A kind in the group `operators.kudo.dev`, whose `spec` is the parameters.
+                  Only an OperatorVersion in a shared namespace gets one.
+                properties:
+                  kind:
+                    type: string
+                    description: Its name, such as `Postgres`.
+                  plural:
+                    type: string
+                    description: Its name in paths and in roles. By default the kind in lower case, with
+                      an English ending.
+                  columns:
+                    type: array
+                    description: The parameters that `kubectl get` shows.
+                    items:
+                      type: string
+                  scale:
+                    type: object
+                    nullable: true
+                    description: What `kubectl scale` and autoscalers change.
+                    properties:
+                      parameter:
+                        type: string
+                        description: The name of an integer parameter.
+                      selector:
+                        type: object
+                        description: Labels that pick, among the Instance's pods, those that the parameter
+                          counts.
+                        additionalProperties:
+                          type: string
               connectionString:
                 type: string
                 description: Accepted and not read.
@@ -523,10 +555,49 @@ spec:
                       description: Accepted and not read.
           status:
             type: object
-            description: Always empty.
+            description: Empty, unless it has a `customResource`.
+            properties:
+              conditions:
+                type: array
+                description: '`KindServed`: whether objects of its kind can use this version, and if not,
+                  why.'
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  description: A standard Kubernetes condition.
+                  properties:
+                    type:
+                      type: string
+                      description: What it is about.
+                    status:
+                      type: string
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      description: Whether it holds.
+                    reason:
+                      type: string
+                      description: Why, as one word for programs.
+                    message:
+                      type: string
+                      description: Why, for people.
+                    lastTransitionTime:
+                      type: string
+                      description: When `status` last changed.
+                    observedGeneration:
+                      type: integer
+                      description: The generation of the object that it describes.
           apiVersion:
             type: string
           kind:
             type: string
           metadata:
             type: object
+    subresources:
+      status: {}

@@ -115,7 +115,7 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: '`Ready` is always present, and every other only while it is true.'
+                      description: What it is about.
                     status:
                       type: string
                       enum:
@@ -134,7 +134,7 @@ spec:
                       description: When `status` last changed.
                     observedGeneration:
                       type: integer
-                      description: The generation of the Instance that it describes.
+                      description: The generation of the object that it describes.
               status:
                 type: string
                 enum:

@@ -81,8 +81,9 @@ def _definition(resource: type[Resource]) -> Json:
             fields[name]["x-kubernetes-validations"] = [dict(_FIXED)]
     if resource is Instance:  # As KUDO left an idle one, which test cases assert.
         schema["properties"]["spec"]["properties"]["planExecution"]["default"] = {}
-    if resource in (Instance, PlanRun):
+    if resource is not Operator:
         version["subresources"] = {"status": {}}
+    if resource in (Instance, PlanRun):
         status = schema["properties"]["status"]
         # Tells kstatus that what the controller has not seen is not ready.
         status["default"] = {"observedGeneration": -1}

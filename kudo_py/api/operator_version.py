@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PlainSerializer
 
 from kudo_py.api.base import Emptiable, Model, Reference, Resource
-from kudo_py.api.operator import NoStatus
+from kudo_py.api.custom_resource import CustomResource
+from kudo_py.api.status import Condition
 
 TemplateEngine = Literal["jinja", "go"]
 DriftMode = Literal["repair", "report"]
@@ -263,10 +264,18 @@ class OperatorVersionSpec(Model):
     """Whether to delete the objects that the plans no longer render. The default is true with
     Jinja and false with Go templates."""
     recovery: Recovery | None = None
+    custom_resource: CustomResource | None = None
     connection_string: str = ""
     """Accepted and not read."""
     upgradable_from: tuple[Reference, ...] = ()
     """Accepted and not read."""
+
+
+class OperatorVersionStatus(Model):
+    """Empty, unless it has a `customResource`."""
+
+    conditions: tuple[Condition, ...] = ()
+    """`KindServed`: whether objects of its kind can use this version, and if not, why."""
 
 
 class OperatorVersion(Resource):
@@ -277,7 +286,7 @@ class OperatorVersion(Resource):
     PLURAL = "operatorversions"
 
     spec: OperatorVersionSpec = OperatorVersionSpec()
-    status: NoStatus = NoStatus()
+    status: OperatorVersionStatus = OperatorVersionStatus()
 
 
 def operator_version_name(operator: str, app_version: str, version: str) -> str:

@@ -13,6 +13,7 @@ STALLED = "Stalled"
 DRIFTED = "Drifted"
 SUSPENDED = "Suspended"
 SCHEDULE_BLOCKED = "ScheduleBlocked"
+KIND_SERVED = "KindServed"
 
 
 Truth = Literal["True", "False", "Unknown"]
@@ -38,7 +39,7 @@ class Condition(Model):
     """A standard Kubernetes condition."""
 
     type: str
-    """`Ready` is always present, and every other only while it is true."""
+    """What it is about."""
     status: Truth
     """Whether it holds."""
     reason: str
@@ -48,7 +49,7 @@ class Condition(Model):
     last_transition_time: str
     """When `status` last changed."""
     observed_generation: int = 0
-    """The generation of the Instance that it describes."""
+    """The generation of the object that it describes."""
 
 
 class Revision(Model):
@@ -208,7 +209,8 @@ class InstanceStatus(Model):
     """The generation of the Instance that this status describes."""
     conditions: tuple[Condition, ...] = ()
     """`Ready`, `Reconciling` and `Stalled`, as kstatus, Flux and `kubectl wait` read them; and
-    `Drifted`, `Suspended` and `ScheduleBlocked`."""
+    `Drifted`, `Suspended` and `ScheduleBlocked`. `Ready` is always present, and every other only
+    while it is true."""
     plan_status: dict[str, PlanStatus] = {}
     """The latest run of each plan, phase by phase and step by step."""
     run: Run | None = None

@@ -52,6 +52,7 @@ def operator_version_of(
         health=file.health,
         drift=file.drift,
         prune=file.prune,
+        custom_resource=file.custom_resource,
         recovery=file.recovery and file.recovery.but(after=_duration(file.recovery.after)),
     )
     name = operator_version_name(file.name, file.app_version, file.operator_version)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from kudo_py.api.base import Model
+from kudo_py.api.custom_resource import CustomResource
 from kudo_py.api.operator import Maintainer
 from kudo_py.api.operator_version import (
     Bound,
@@ -68,6 +69,7 @@ class OperatorFile(Model):
     drift: DriftMode | None = None
     prune: bool | None = None
     recovery: Recovery | None = None
+    custom_resource: CustomResource | None = None
 
 
 class Group(Model):
