@@ -86,6 +86,36 @@ spec:
                 description: Templates of Kubernetes objects, by file name.
                 additionalProperties:
                   type: string
+              jinjaTemplates:
+                type: array
+                description: 'With `templateEngine: go`, the files and fields that a flavour wrote in
+                  Jinja. They are Jinja whatever they are called, and get typed values.'
+                items:
+                  type: string
+              patches:
+                type: array
+                description: Changes to the objects of every plan, applied in this order.
+                items:
+                  type: object
+                  description: A change to objects, between their rendering and their use.
+                  properties:
+                    template:
+                      type: string
+                      description: The template of a strategic merge patch.
+                    target:
+                      type: object
+                      description: Which objects a patch changes.
+                      properties:
+                        kind:
+                          type: string
+                          description: Their kind.
+                        name:
+                          type: string
+                          description: The name of one, which may hold Jinja. By default, all of that
+                            kind.
+                    optional:
+                      type: boolean
+                      description: Whether the CLI accepts the package even if it finds no such object.
               parameters:
                 type: array
                 description: What an Instance may set.

@@ -232,6 +232,25 @@ class HealthRule(Model):
     """One that is true when it has failed, which fails the plan. It is asked first."""
 
 
+class PatchTarget(Model):
+    """Which objects a patch changes."""
+
+    kind: str = ""
+    """Their kind."""
+    name: str = ""
+    """The name of one, which may hold Jinja. By default, all of that kind."""
+
+
+class Patch(Model):
+    """A change to objects, between their rendering and their use."""
+
+    template: str = ""
+    """The template of a strategic merge patch."""
+    target: PatchTarget = PatchTarget()
+    optional: bool = False
+    """Whether the CLI accepts the package even if it finds no such object."""
+
+
 class OperatorVersionSpec(Model):
     """Everything needed to run one version of an application."""
 
@@ -246,6 +265,11 @@ class OperatorVersionSpec(Model):
     unless the templates are Go templates or hold no template syntax at all."""
     templates: Emptiable[dict[str, str]] = {}
     """Templates of Kubernetes objects, by file name."""
+    jinja_templates: tuple[str, ...] = ()
+    """With `templateEngine: go`, the files and fields that a flavour wrote in Jinja. They are
+    Jinja whatever they are called, and get typed values."""
+    patches: tuple[Patch, ...] = ()
+    """Changes to the objects of every plan, applied in this order."""
     parameters: tuple[Parameter, ...] = ()
     """What an Instance may set."""
     tasks: tuple[Task, ...] = ()

@@ -74,6 +74,7 @@ async def _judge_operator_version(world: World, blueprint: Blueprint) -> _Verdic
     if blueprint.conventions.lenient:
         # In KUDO a file that no task names is never read.
         named = {name for task in blueprint.spec.tasks for name in templates_of(task)}
+        named |= {patch.template for patch in blueprint.spec.patches}
         doubts += (str(error) for error in errors if error.template not in named)
     mistakes = [each for each in (*faults, *map(str, errors)) if each not in doubts]
     return _Verdict(

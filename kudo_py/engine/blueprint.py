@@ -92,7 +92,11 @@ class Blueprint:
     @cached_property
     def unrepeatable_templates(self) -> frozenset[str]:
         texts = self.spec.templates if self.conventions.engine == "go" else {}
-        return frozenset(name for name, text in texts.items() if is_unrepeatable(text))
+        in_go = texts.keys() - self.spec.jinja_templates
+        names = frozenset(name for name in in_go if is_unrepeatable(texts[name]))
+        # A patch may reach the objects of any template.
+        spreads = any(patch.template in names for patch in self.spec.patches)
+        return frozenset(texts) if spreads else names
 
     @cached_property
     def templates(self) -> dict[str, str]:

@@ -126,6 +126,7 @@ def plan_faults(blueprint: Blueprint, name: str, check_task: TaskCheck) -> Itera
     yield from _pipe_faults(blueprint, name)
     yield from _recourse_faults(blueprint, name)
     yield from _input_faults(blueprint, name)
+    yield from _patch_faults(blueprint)
     for index, problem in health_rules.problems(blueprint.spec):
         yield Fault(("health", index), problem)
     for position, _, step in steps_of(plan):
@@ -208,6 +209,18 @@ def _input_faults(blueprint: Blueprint, name: str) -> Iterator[Fault]:
             blueprint.value(each, each.default)
         except BadValueError as error:
             yield Fault(path, f"As declared, {subject} {error}")
+
+
+def _patch_faults(blueprint: Blueprint) -> Iterator[Fault]:
+    templates = blueprint.spec.templates
+    for index, patch in enumerate(blueprint.spec.patches):
+        if not (patch.template and patch.target.kind):
+            message = f"Patch {index + 1} needs a `template`, and a `target` with a `kind`."
+            yield Fault(("patches", index), message)
+        elif patch.template not in templates:
+            message = f'A patch names the unknown template "{patch.template}".'
+            hint = suggest(patch.template, templates)
+            yield Fault(("patches", index, "template"), f"{message} {hint}")
 
 
 def _step_problems(blueprint: Blueprint, step: Step) -> Iterator[tuple[str, str]]:

@@ -28,6 +28,10 @@ def step_path(plan: str, phase: int, step: int) -> Path:
     return "plans", plan, "phases", phase, "steps", step
 
 
+def patch_target_path(index: int) -> Path:
+    return "patches", index, "target", "name"
+
+
 def conditions_of(
     spec: OperatorVersionSpec, tasks: Container[str] | None = None
 ) -> Iterator[Inline]:
@@ -72,6 +76,8 @@ def of(spec: OperatorVersionSpec) -> Iterator[Inline]:
     for index, output in enumerate(spec.outputs):
         yield from texts_in({"value": output.value, "default": output.default}, ("outputs", index))
     yield from conditions_of(spec)
+    for index, patch in enumerate(spec.patches):
+        yield from texts_in(patch.target.name, patch_target_path(index))
     for name, plan in (spec.plans or {}).items():
         for phase_index, phase in enumerate(plan.phases or ()):
             for step_index, step in enumerate(phase.steps):

@@ -45,6 +45,7 @@ def operator_version_of(
         # A KUDO package stays as KUDO would store it.
         template_engine="jinja" if engine == "jinja" else file.template_engine,
         templates=templates,
+        patches=file.patches,
         parameters=tuple(_parameter(entry, engine) for entry in params.parameters),
         tasks=tuple(map(_task, file.tasks)),
         plans={name: _plan(entry, engine) for name, entry in file.plans.items()},

@@ -12,6 +12,7 @@ from kudo_py.api.operator_version import (
     DriftMode,
     HealthRule,
     Output,
+    Patch,
     Phase,
     Recovery,
     Task,
@@ -64,6 +65,7 @@ class OperatorFile(Model):
     maintainers: tuple[Maintainer, ...] = ()
     tasks: tuple[Task, ...] = ()
     plans: dict[str, PlanEntry] = {}
+    patches: tuple[Patch, ...] = ()
     outputs: tuple[Output, ...] = ()
     health: tuple[HealthRule, ...] = ()
     drift: DriftMode | None = None

@@ -63,6 +63,7 @@ def left_out(finding: Finding) -> Finding:
 
 def named_by(operator: OperatorFile) -> list[str]:
     names = [name for task in operator.tasks for name in templates_of(task)]
+    names += [patch.template for patch in operator.patches]
     return [*names, operator.namespace_manifest] if operator.namespace_manifest else names
 
 

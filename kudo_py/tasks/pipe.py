@@ -37,7 +37,9 @@ async def applies(task: Task, step: StepRendering) -> list[Manifest]:
         pod = pipes.pod(await step.document(task.spec.pod), task, step.stamp)
     except PipeError as error:
         raise RenderError(task.spec.pod, None, str(error)) from None
-    return await step.finished([Manifest(task.spec.pod, pod)])
+    if not (manifests := await step.finished([Manifest(task.spec.pod, pod)])):
+        raise RenderError(task.spec.pod, None, "a patch deletes this pod. Override its task.")
+    return manifests
 
 
 async def run(task: Task, scope: Scope) -> Outcome:

@@ -20,6 +20,7 @@ from kudo_py.engine.stamping import Stamp, stamped
 from kudo_py.engine.target import Target
 from kudo_py.engine.values import canonical
 from kudo_py.render import Context, Manifest, Renderer, RenderError, TemplateSet
+from kudo_py.tasks.patching import Patcher
 
 
 def template_set(blueprint: Blueprint) -> TemplateSet:
@@ -156,6 +157,7 @@ class StepRendering:
         self._adapt = rendering.adapt
         self._templates = template_set(blueprint)
         self._rendered: dict[tuple[str, ...], list[Manifest]] = {}
+        self.patcher = Patcher(blueprint.spec.patches)
 
     @property
     def _context(self) -> Context:
@@ -209,10 +211,10 @@ class StepRendering:
         return self._rendered[key]
 
     async def finished(self, rendered: list[Manifest]) -> list[Manifest]:
-        """Fit to be applied, and stamped."""
+        """Patched, fit to be applied, and stamped."""
         if self.target.blueprint.conventions.lenient:
             rendered = await self._without_duplicates(rendered)
-        manifests = [await self._adapt(each) for each in rendered]
+        manifests = [await self._adapt(each) for each in await self.patcher.applied(rendered, self)]
         if not self.target.blueprint.conventions.lenient:
             _refuse_namesakes(manifests)
         return [self.stamped(each.template, each.body) for each in manifests]
