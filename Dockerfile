@@ -37,7 +37,7 @@ COPY --from=dependencies /opt/kudo /opt/kudo
 COPY --from=package /package/opt/kudo /opt/kudo
 ENV PATH=/opt/kudo/bin:$PATH PYTHONUNBUFFERED=1
 # These are loaded on first use, which is too late to learn that the base image cannot.
-RUN python3 -c 'import cel_expr_python.cel, re2'
+RUN python3 -c 'import cel_expr_python.cel, re2, starlark'
 # A number, or the kubelet could not tell that it is not root.
 USER 65532:65532
 EXPOSE 8080 9443

@@ -86,7 +86,7 @@ _CHANCE_OR_CLOCK = re.compile(
 
 def detect_engine(templates: Mapping[str, str]) -> TemplateEngine:
     """Go for what is, or could be, a KUDO package. Otherwise Jinja."""
-    texts = [text for name, text in templates.items() if not name.endswith(".j2")]
+    texts = [text for name, text in templates.items() if not name.endswith((".j2", ".star"))]
     actions = [
         _QUOTED.sub('""', action)
         for text in texts

@@ -113,6 +113,7 @@ def _forms_of(text: str) -> Iterator[str]:
         yield from (part, escaped, json.dumps(escaped)[1:-1], json.dumps(part)[1:-1])
         yield from (repr(part)[1:-1], part.replace("'", "''"), part.replace("'", "'\"'\"'"))
         yield re.sub("[<>&]", lambda match: f"\\u{ord(match[0]):04x}", escaped)  # Go's JSON.
+        yield "".join(map(_as_starlark_quotes, part))
     data = text.encode(errors="replace")
     yield from (quote(data, safe=""), quote_plus(data), base64.b64encode(data).decode())
     if len(data) >= _PIECE:
@@ -122,6 +123,12 @@ def _forms_of(text: str) -> Iterator[str]:
         for skipped in range(3):
             rest = data[skipped:]
             yield base64.b64encode(rest[: len(rest) // 3 * 3]).decode()
+
+
+def _as_starlark_quotes(character: str) -> str:
+    if character > "\xff" and character.isalnum():
+        return character
+    return '\\"' if character == '"' else ascii(character)[1:-1]
 
 
 def _derived(text: str) -> list[tuple[int, int]]:

@@ -1,6 +1,8 @@
 """The value of one parameter of a KUDO package: text, unless it is a list or a map."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from kudo_py import kyaml
@@ -42,6 +44,15 @@ def unchecked_value(parameter: Parameter, given: Any) -> Any:
     # Given the text again, typed_value() says what is wrong with it.
     fits = isinstance(data, COLLECTIONS[parameter.value_type])
     return typed_value(Parameter(value_type=parameter.value_type), data if fits else given)
+
+
+def as_declared(declarations: Iterable[Parameter], values: dict[str, Any]) -> dict[str, Any]:
+    """Text values with their types. One that only KUDO would accept stays text."""
+    typed = dict(values)
+    for each in (each for each in declarations if each.name in values):
+        with suppress(BadValueError):
+            typed[each.name] = typed_value(Parameter(value_type=each.value_type), values[each.name])
+    return typed
 
 
 def _parsed(text: str) -> Any:

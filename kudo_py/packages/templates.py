@@ -10,7 +10,7 @@ from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.folder import Folder
 from kudo_py.packages.schema import OperatorFile
 
-_MANIFEST = re.compile(r"\.yaml|\.(yml|j2)$")
+_MANIFEST = re.compile(r"\.yaml|\.(yml|j2|star)$")
 _LITTER = re.compile(
     r"(\.(bak|backup|old|orig|rej|save|sw[op]|tmp)|#|(^|/)(Thumbs\.db|desktop\.ini))$", re.I
 )

@@ -11,6 +11,7 @@ from kudo_py.render.errors import RenderError
 from kudo_py.render.go import GoTemplates
 from kudo_py.render.jinja import JinjaTemplates
 from kudo_py.render.model import Context
+from kudo_py.render.starlark import StarlarkTemplates
 from kudo_py.render.uses import Use
 
 
@@ -27,9 +28,10 @@ class Dialect(Protocol):
 _DIALECTS: dict[str, Callable[[Mapping[str, str]], Dialect]] = {
     "jinja": JinjaTemplates,
     "go": GoTemplates,
+    "starlark": StarlarkTemplates,
     "cel": Conditions,
 }
-_ENGINES_BY_SUFFIX = {".j2": "jinja"}
+_ENGINES_BY_SUFFIX = {".j2": "jinja", ".star": "starlark"}
 
 
 class Library:

@@ -18,6 +18,7 @@ _NOUNS = {
 }
 _HOW_TO_NAME = {
     "jinja": 'Set metadata.name; "{{ name }}-job-{{ run }}" gives a new one for each run.',
+    "starlark": 'Set metadata.name; "%s-job-%d" % (ctx.name, ctx.run) is new for each run.',
     "go": 'Set metadata.name, such as "{{ .Name }}-job", and Delete it first to run it again.',
 }
 

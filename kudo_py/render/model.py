@@ -40,6 +40,31 @@ class Context:
     inputs: Mapping[str, Any] = field(default_factory=dict)
     outputs: Mapping[str, Any] = field(default_factory=dict)
     item: Any = None
+    typed: Mapping[str, Any] = field(default_factory=dict)
+    """What Starlark gets in place of those fields that a KUDO package keeps as text."""
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        """As Jinja and Starlark name them."""
+        return {
+            "name": self.name,
+            "namespace": self.namespace,
+            "params": self.params,
+            "previous": self.previous,
+            "operator": {
+                "name": self.operator_name,
+                "version": self.operator_version,
+                "app_version": self.app_version,
+            },
+            "plan": self.plan,
+            "phase": self.phase,
+            "step": self.step,
+            "run": self.run,
+            "inputs": self.inputs,
+            "outputs": self.outputs,
+            "pipes": self.pipes,
+            "item": self.item,
+        }
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ class Renderer:
         self._problems_by_signal: dict[int, str] = {
             signal.SIGPROF: limits.too_slow(cpu_seconds),
             signal.SIGSEGV: limits.TOO_DEEP,
+            signal.SIGABRT: limits.TOO_MUCH_MEMORY,  # How Starlark's interpreter ends without it.
         }
 
     async def __aenter__(self) -> Self:
@@ -145,7 +146,7 @@ class Renderer:
 
 
 def _with_doubt(error: RenderError, templates: TemplateSet) -> RenderError:
-    is_jinja_anyway = error.template.startswith("(") or error.template.endswith(".j2")
-    if is_jinja_anyway or not (templates.guessed and templates.engine == "jinja"):
+    is_certain = error.template.startswith("(") or error.template.endswith((".j2", ".star"))
+    if is_certain or not (templates.guessed and templates.engine == "jinja"):
         return error
     return RenderError(error.template, error.line, f"{error.problem} {_IF_GO}")

@@ -17,6 +17,15 @@ UseKind = Literal[
     "fail",
     "fault",
 ]
+MAPS: dict[str, UseKind] = {
+    "params": "parameter",
+    "previous": "previous",
+    "inputs": "input",
+    "outputs": "output",
+    "item": "item",
+    "pipes": "pipe",
+}
+"""The kind of use that a member of each of these variables is."""
 
 
 class Use(NamedTuple):

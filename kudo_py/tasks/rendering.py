@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 from kudo_py.api.base import Json
@@ -18,6 +19,7 @@ from kudo_py.engine.progress import Position, declared_at
 from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.stamping import Stamp, stamped
 from kudo_py.engine.target import Target
+from kudo_py.engine.text_values import as_declared
 from kudo_py.engine.values import canonical
 from kudo_py.render import Context, Manifest, Renderer, RenderError, TemplateSet
 from kudo_py.tasks.patching import Patcher
@@ -129,7 +131,22 @@ class Rendering:
             inputs=occasion.inputs,
             outputs=outputs,
             item=item,
+            typed=self._typed_for_starlark,
         )
+
+    @cached_property
+    def _typed_for_starlark(self) -> Json:
+        blueprint, revision = self.target.blueprint, self.target.revision
+        spec, plan = blueprint.spec, blueprint.plans.get(self.plan)
+        has_starlark = any(name.endswith(".star") for name in spec.templates)
+        if not (has_starlark and blueprint.conventions.values_are_text):
+            return {}
+        previous = _previous(self.occasion.previous, revision)
+        return {
+            "params": as_declared(spec.parameters, revision.parameters),
+            "previous": previous and as_declared(spec.parameters, previous),
+            "inputs": as_declared(plan.inputs if plan else (), self.occasion.inputs),
+        }
 
 
 class StepRendering:

@@ -157,7 +157,9 @@ def _switch(blueprint: Blueprint) -> str:
 def _template_name(name: str) -> str:
     if any(not part or is_hidden(part) for part in name.split("/")):
         return "Give a path below templates/, with no hidden or empty part."
-    return "" if name.endswith((".yaml", ".yml", ".j2")) else f'Did you mean "{name}.yaml"?'
+    return (
+        "" if name.endswith((".yaml", ".yml", ".j2", ".star")) else f'Did you mean "{name}.yaml"?'
+    )
 
 
 def _pipe_key(key: str) -> str:

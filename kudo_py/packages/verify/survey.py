@@ -46,7 +46,8 @@ class Survey:
             reached.add(name)
             included = {use.name for use in self.uses.get(name, ()) if use.kind == "template"}
             pending += templates.texts if ANY in included else included
-            if name in self.syntax_errors and templates.engine == "jinja":
+            may_include = templates.engine == "jinja" or name.endswith((".j2", ".star"))
+            if name in self.syntax_errors and may_include:
                 pending += templates.used
         return reached
 

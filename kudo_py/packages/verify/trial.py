@@ -212,8 +212,9 @@ def _with_spare_plan(survey: Survey) -> Blueprint:
     version, blueprint = survey.contents.version, survey.contents.blueprint
     steps = (step for plan in blueprint.plans.values() for _, _, step in steps_of(plan))
     in_steps = {name for step in steps for name in step.tasks}
-    # An unused Jinja file may be a partial, which cannot be rendered alone.
-    strays = sorted(survey.uses.keys() - survey.used) if blueprint.conventions.lenient else []
+    # An unused Jinja or Starlark file may be a partial, which cannot be rendered alone.
+    unused = sorted(survey.uses.keys() - survey.used) if blueprint.conventions.lenient else []
+    strays = [name for name in unused if not name.endswith((".j2", ".star"))]
     spare = Task(name=_SPARE, kind="Apply", spec=TaskSpec(resources=tuple(strays)))
     tasks = (*version.spec.tasks, spare)
     names = tuple(task.name for task in tasks if task.name not in in_steps or task.spec.pipe)

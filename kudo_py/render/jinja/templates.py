@@ -39,35 +39,13 @@ class JinjaTemplates:
 
     def uses(self, name: str, context: Context) -> list[Use]:
         self.check(name)
-        return uses_in(name, self._environment, _variables(context))
+        return uses_in(name, self._environment, context.variables)
 
     def _run(self, name: str, context: Context, finish: Callable[[list[Piece]], T]) -> T:
-        variables = _variables(context)
+        variables = context.variables
         try:
             template = self._environment.get_template(name)
             output: Iterable[Any] = template.root_render_func(template.new_context(variables))
             return finish(gather(output))
         except Exception as error:
             raise diagnose(error, name, self._environment, variables) from None
-
-
-def _variables(context: Context) -> dict[str, Any]:
-    return {
-        "name": context.name,
-        "namespace": context.namespace,
-        "params": context.params,
-        "previous": context.previous,
-        "operator": {
-            "name": context.operator_name,
-            "version": context.operator_version,
-            "app_version": context.app_version,
-        },
-        "plan": context.plan,
-        "phase": context.phase,
-        "step": context.step,
-        "run": context.run,
-        "inputs": context.inputs,
-        "outputs": context.outputs,
-        "pipes": context.pipes,
-        "item": context.item,
-    }

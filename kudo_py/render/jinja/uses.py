@@ -9,16 +9,8 @@ from jinja2 import TemplateSyntaxError, nodes
 from kudo_py.errors import suggest
 from kudo_py.render.jinja.advice import missing_member
 from kudo_py.render.jinja.environment import Environment
-from kudo_py.render.uses import ANY, Use, UseKind
+from kudo_py.render.uses import ANY, MAPS, Use
 
-_MAPS: dict[str, UseKind] = {
-    "params": "parameter",
-    "previous": "previous",
-    "inputs": "input",
-    "outputs": "output",
-    "item": "item",
-    "pipes": "pipe",
-}
 _JINJAS_OWN = ("loop", "caller", "varargs", "kwargs", "self", "super")
 
 
@@ -56,14 +48,14 @@ def _members(node: nodes.Node, variables: Mapping[str, Any]) -> Iterator[Use]:
         case nodes.Name(name="params"):
             yield Use("parameter", ANY, node.lineno)
         case nodes.Name(name="inputs" | "outputs" | "item" as owner) if owner in variables:
-            yield Use(_MAPS[owner], ANY, node.lineno)
+            yield Use(MAPS[owner], ANY, node.lineno)
     for child in rest:
         yield from _members(child, variables)
 
 
 def _member(owner: str, key: str, line: int, variables: Mapping[str, Any]) -> Iterator[Use]:
-    if owner in _MAPS:
-        yield Use(_MAPS[owner], key, line)
+    if owner in MAPS:
+        yield Use(MAPS[owner], key, line)
     elif owner == "operator" and key not in variables[owner]:
         yield Use("fault", missing_member(variables[owner], key, owner), line)
 
