@@ -12,10 +12,11 @@ from kudo_py.cli import options
 from kudo_py.cli.cluster import Access
 from kudo_py.cli.local import checked
 from kudo_py.cli.options import Command
-from kudo_py.cli.text import warn
+from kudo_py.cli.text import note, warn
 from kudo_py.packages import Package
 from kudo_py.packages.dependencies import Family, with_dependencies
 from kudo_py.packages.installed import Installed
+from kudo_py.packages.oci.address import Address
 from kudo_py.packages.sources import Sources
 from kudo_py.packages.versions import Versions
 from kudo_py.render import Renderer
@@ -32,7 +33,7 @@ class Lookup:
         if not self.versions.allow(package.release):
             warn(
                 f"The package is {package.release}. --app-version and --operator-version choose "
-                "only among the versions of a name."
+                "only among the versions of a name, or the tags of a registry."
             )
         return package
 
@@ -73,22 +74,45 @@ repo_option = options.name_option(
 )
 
 
+def _keep_plain_http(context: click.Context, _option: click.Parameter, value: bool) -> None:
+    context.meta["kudo.plain_http"] = value
+
+
+plain_http_option = click.option(
+    "--plain-http",
+    is_flag=True,
+    expose_value=False,
+    callback=_keep_plain_http,
+    help="Allow an OCI registry that has no TLS. One on loopback needs no flag.",
+)
+
+
 def sources(repo: str | None) -> Sources:
-    return Sources(options.home(), repo, options.request_timeout())
+    plain_http = click.get_current_context().meta.get("kudo.plain_http", False)
+    return Sources(options.home(), repo, options.request_timeout(), plain_http, _note_pull)
+
+
+def _note_pull(address: Address) -> None:
+    note(f"Pulled {address}")
 
 
 def lookup_options(command: Command) -> Command:
     """Passes `lookup`. The command needs `global_options` or `cluster_options` too."""
 
     @repo_option
+    @plain_http_option
     @click.option(
-        "--app-version", default="", metavar="VERSION", help="For a name: exactly this appVersion."
+        "--app-version",
+        default="",
+        metavar="VERSION",
+        help="For a name or an untagged oci://: exactly this appVersion.",
     )
     @click.option(
         "--operator-version",
         default="",
         metavar="VERSION",
-        help="For a name: exactly this operatorVersion. By default the newest.",
+        help="For a name or an untagged oci://: exactly this operatorVersion. "
+        "By default the newest.",
     )
     @functools.wraps(command)
     def run(repo: str | None, app_version: str, operator_version: str, **rest: Any) -> None:

@@ -25,6 +25,11 @@ def say(text: str) -> None:
     click.echo(printable(text))
 
 
+def note(text: str) -> None:
+    """For people, where standard output may be going to a program."""
+    click.echo(printable(text), file=sys.stderr)
+
+
 def complain(severity: str, text: str) -> None:
     for line in f"{severity}: {text}".split("\n"):
         # Not `err=True`, which writes past the stand-in for stderr that a live tree puts there.

@@ -2,13 +2,18 @@
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 from urllib.request import url2pathname
 
 from yarl import URL
 
 from kudo_py.errors import KudoError
 
+if TYPE_CHECKING:
+    import aiohttp
+
 SECONDS = 60
+_SECONDS_TO_CONNECT = 15
 
 
 class DownloadError(KudoError):
@@ -49,19 +54,10 @@ async def download(url: str, most_bytes: int, seconds: float | None) -> bytes:
             with Path(url2pathname(parsed.raw_path)).open("rb") as file:
                 content = file.read(most_bytes + 1)
         else:
-            content = await _get(parsed, most_bytes, seconds)
-    except TimeoutError:
-        reason = f"it took more than {seconds} s. Try again, or raise --request-timeout"
-    except aiohttp.TooManyRedirects:
-        reason = "the server redirects without end"
-    except aiohttp.ClientResponseError as error:
-        reason = f"the server answered {error.status} {error.message}"
-    except aiohttp.ClientPayloadError:
-        reason = "the answer was cut short. Try again"
-    except aiohttp.ClientConnectorError as error:
-        reason = f"no connection to the server ({error.os_error}). Check the URL and the network"
+            async with session(seconds) as web, web.get(parsed, raise_for_status=True) as response:
+                content = await body_of(response, most_bytes)
     except (aiohttp.ClientError, OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or without_password(str(error))
+        reason = reason_for(error, seconds)
     else:
         if len(content) > most_bytes:
             reason = f"it is larger than the limit of {most_bytes >> 20} MiB"
@@ -72,21 +68,48 @@ async def download(url: str, most_bytes: int, seconds: float | None) -> bytes:
     raise DownloadError(url, reason)
 
 
-async def _get(url: URL, most_bytes: int, seconds: float | None) -> bytes:
-    """Not decompressed: some servers call a .tgz gzip-encoded, and its digest is of the file."""
+def session(seconds: float | None, **settings: Any) -> "aiohttp.ClientSession":
+    """Does not decompress: some servers call a .tgz gzip-encoded, and its digest is of the file."""
     import aiohttp
 
+    return aiohttp.ClientSession(
+        timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=seconds and _SECONDS_TO_CONNECT),
+        headers={"Accept-Encoding": "identity"},
+        auto_decompress=False,
+        trust_env=True,
+        **settings,
+    )
+
+
+async def body_of(response: "aiohttp.ClientResponse", most_bytes: int) -> bytes:
+    """Stops just past the limit, for the caller to report."""
     content = bytearray()
-    async with (
-        aiohttp.ClientSession(
-            timeout=aiohttp.ClientTimeout(total=seconds),
-            headers={"Accept-Encoding": "identity"},
-            auto_decompress=False,
-            raise_for_status=True,
-            trust_env=True,
-        ) as session,
-        session.get(url) as response,
-    ):
-        while len(content) <= most_bytes and (chunk := await response.content.readany()):
-            content += chunk
+    while len(content) <= most_bytes and (chunk := await response.content.readany()):
+        content += chunk
     return bytes(content)
+
+
+def reason_for(error: Exception, seconds: float | None) -> str:
+    import aiohttp
+
+    match error:
+        case aiohttp.ConnectionTimeoutError():
+            cause = f"no answer in {_SECONDS_TO_CONNECT} s"
+            return f"no connection to the server ({cause}). Check the URL and the network"
+        case TimeoutError():
+            return f"it took more than {seconds} s. Try again, or raise --request-timeout"
+        case aiohttp.TooManyRedirects():
+            return "the server redirects without end"
+        case aiohttp.ClientResponseError():
+            return f"the server answered {error.status} {error.message}"
+        case aiohttp.ClientPayloadError():
+            return "the answer was cut short. Try again"
+        case aiohttp.ClientConnectorCertificateError():
+            cause = getattr(error.certificate_error, "verify_message", "").rstrip(".")
+            return (
+                f"the server's certificate is not trusted ({cause}). "
+                "For a private authority, set SSL_CERT_FILE to the file of its certificate"
+            )
+        case aiohttp.ClientConnectorError():
+            return f"no connection to the server ({error.os_error}). Check the URL and the network"
+    return getattr(error, "strerror", None) or without_password(str(error))

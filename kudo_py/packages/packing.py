@@ -10,10 +10,16 @@ from kudo_py.packages.package import Package, load_package
 from kudo_py.packages.sources import is_path, open_beside
 
 
-def archive_of(package: Package, destination: Path) -> bytes:
-    """Leaves out the package's own archives in `destination`, or each would hold the last."""
+def archive_of(package: Package, destination: Path | None = None) -> bytes:
+    """Leaves out the package's own archives in `destination`, or each would hold the last.
+
+    With no destination it leaves them out wherever they are.
+    """
     folder, tasks = package.folder, package.operator_version.spec.tasks
-    earlier = set(destination.resolve().glob(archive_name(package.release.name, "", "*")))
+    own = archive_name(package.release.name, "", "*")
+    earlier = set(
+        destination.resolve().glob(own) if destination else folder.root.resolve().rglob(own)
+    )
     earlier -= {(folder.root / task.spec.package).resolve() for task in tasks}
     paths = [path for path in folder.every_file() if path.resolve() not in earlier]
     if sum(path.stat().st_size for path in paths) > MOST_UNPACKED:

@@ -1,8 +1,10 @@
-"""From a reference to a package: a folder, an archive, a URL or a name."""
+"""From a reference to a package: a folder, an archive, a URL, a registry's address or a name."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages import download
@@ -10,9 +12,13 @@ from kudo_py.packages.archive import MOST_PACKED, ArchivedFolder, read_archive, 
 from kudo_py.packages.bundled import bundled_releases
 from kudo_py.packages.folder import Folder
 from kudo_py.packages.home import read_repositories
+from kudo_py.packages.oci.address import Address, is_oci
 from kudo_py.packages.package import Package, load_package
 from kudo_py.packages.repository import Repository, file_name
 from kudo_py.packages.versions import ANY, Release, Versions
+
+if TYPE_CHECKING:
+    from kudo_py.packages.oci.registry import Registries
 
 
 def is_path(reference: str) -> bool:
@@ -32,20 +38,34 @@ class Sources:
     home: Path
     repo: str | None = None
     timeout: float | None = download.SECONDS
+    plain_http: bool = False
+    on_pull: Callable[[Address], None] = lambda address: None
     _opened: dict[str, Repository] = field(default_factory=dict)
 
     async def find(
         self, reference: str, versions: Versions = ANY, parent: Folder | None = None
     ) -> Package:
-        """`parent` is that of a dependency. `versions` narrows only a name."""
+        """`parent` is that of a dependency. `versions` narrows a name, or an untagged address."""
         if is_path(reference):
             return load_package(open_beside(parent, reference))
         if download.is_url(reference):
             if isinstance(parent, ArchivedFolder) and download.is_file_url(reference):
                 raise KudoError("A package in an archive may not name a file outside it.")
-            archive = await download.download(reference, MOST_PACKED, self.timeout)
-            return load_package(unpack(archive, file_name(reference)))
+            return load_package(await self.fetch(reference, versions))
         return await self._named(reference, versions)
+
+    async def fetch(self, url: str, versions: Versions = ANY) -> Folder:
+        """The archive at a URL, or in a registry."""
+        if not is_oci(url):
+            return unpack(await download.download(url, MOST_PACKED, self.timeout), file_name(url))
+        address, archive = await self.registries().pull(Address.parse(url), versions)
+        self.on_pull(address)
+        return unpack(archive, Path(address.short_name))
+
+    def registries(self) -> "Registries":
+        from kudo_py.packages.oci.registry import Registries  # It loads aiohttp.
+
+        return Registries(self.timeout, self.plain_http)
 
     async def releases(self) -> list[Release]:
         """Everything that `find` takes by name."""

@@ -63,6 +63,10 @@ class Versions(NamedTuple):
     app_version: str = ""
     operator_version: str = ""
 
+    def __str__(self) -> str:
+        keys = zip(("appVersion", "operatorVersion"), self, strict=True)
+        return " and ".join(f'{key} "{text}"' for key, text in keys if text)
+
     def allow(self, release: Release) -> bool:
         return all(want in ("", has) for want, has in zip(self, release[1:], strict=True))
 
@@ -74,10 +78,8 @@ class Versions(NamedTuple):
                 return release
         if not named:
             return None
-        keys = zip(("appVersion", "operatorVersion"), self, strict=True)
-        wanted = " and ".join(f'{key} "{text}"' for key, text in keys if text)
         raise KudoError(
-            f'No version of "{name}" has {wanted}. Choose from: {listing(map(str, named))}.'
+            f'No version of "{name}" has {self}. Choose from: {listing(map(str, named))}.'
         )
 
 

@@ -35,7 +35,18 @@ class _Handler(SimpleHTTPRequestHandler):
         super().__init__(*arguments, **settings)
 
     def do_GET(self):
-        self._answers.get(self.path, SimpleHTTPRequestHandler.do_GET)(self)
+        path = self.path.partition("?")[0]
+        self._answers.get(path, SimpleHTTPRequestHandler.do_GET)(self)
+
+    do_POST = do_GET
 
     def log_message(self, *_):
         pass
+
+
+def reply(request, body=b"", status=200, headers=None):
+    request.send_response(status)
+    for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+        request.send_header(name, value)
+    request.end_headers()
+    request.wfile.write(body)

@@ -2,7 +2,7 @@
 
 import click
 
-from kudo_py.cli.package import add, create, importing, listing, new, render, verify
+from kudo_py.cli.package import add, create, importing, listing, new, push, render, verify
 
 
 @click.group()
@@ -15,5 +15,6 @@ package.add_command(add.add)
 package.add_command(importing.importing)
 package.add_command(listing.listing)
 package.add_command(create.create)
+package.add_command(push.push)
 package.add_command(render.render)
 package.add_command(verify.verify)

@@ -6,9 +6,11 @@ import click
 
 from kudo_py.cli import options
 from kudo_py.cli.formats import formatted
+from kudo_py.cli.lookup import plain_http_option, sources
 from kudo_py.cli.text import say
 from kudo_py.errors import KudoError
 from kudo_py.packages import verify as linter
+from kudo_py.packages.download import is_url
 from kudo_py.packages.sources import open_folder
 from kudo_py.render import Renderer
 
@@ -21,7 +23,7 @@ def _checks(context: click.Context, option: click.Parameter, given: tuple[str, .
 
 @click.command()
 @options.global_options
-@click.argument("path", type=click.Path(path_type=Path))
+@click.argument("path", type=click.Path())
 @click.option(
     "--param-checks",
     multiple=True,
@@ -30,19 +32,21 @@ def _checks(context: click.Context, option: click.Parameter, given: tuple[str, .
     help="Also check the texts that describe parameters. With commas between, any of: "
     f"{', '.join(linter.PARAM_CHECKS)}.",
 )
+@plain_http_option
 @options.output_option
 @options.asynchronous
-async def verify(path: Path, param_checks: list[str], output: str | None) -> None:
+async def verify(path: str, param_checks: list[str], output: str | None) -> None:
     """List every error and warning in a package, each with its file and line.
 
-    PATH is a folder or an archive. Only errors make it fail.
+    PATH is a folder, an archive, a URL or an oci:// reference. Only errors make it fail.
 
     \b
     Example:
       kudo package verify ./operator --param-checks desc,type
     """
+    folder = await sources(None).fetch(path) if is_url(path) else open_folder(Path(path))
     async with Renderer() as renderer:
-        report = await linter.verify(open_folder(path), renderer, param_checks)
+        report = await linter.verify(folder, renderer, param_checks)
     show_report(report, output)
 
 

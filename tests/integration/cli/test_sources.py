@@ -130,3 +130,13 @@ def test_a_new_namespace_comes_from_the_packages_manifest(kudo, space, tmp_path)
 
     kudo(line, needing(NAMESPACE), "--skip-instance", "-n", f"{new}2")
     assert metadata(f"{new}2")["metadata"]["labels"]["team"] == ""
+
+
+def test_a_package_from_a_registry_installs_and_upgrades(kudo, space, registry, package):
+    repository = registry.reference(f"{space.name}/web")
+    [pinned] = kudo("package push", package(PUBLISHABLE), repository)
+    kudo("package push", package(PUBLISHABLE, ("1.0.0", "2.0.0")), repository)
+    kudo(f"install {pinned} --instance a --wait")
+    assert space.status("a").completed.operator_version == "web-1.10-1.0.0"
+    kudo(f"upgrade {repository} --instance a --wait")
+    assert space.status("a").completed.operator_version == "web-1.10-2.0.0"

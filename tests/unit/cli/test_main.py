@@ -29,7 +29,7 @@ def test_help_imports_nothing_heavy():
 def test_offline_commands_import_nothing_that_needs_a_cluster_or_a_terminal(tmp_path, command):
     modules = imported_by(*command.split(), write_package(tmp_path, PUBLISHABLE))
     assert "kudo_py.packages" in modules
-    assert not modules & {"aiohttp", "kopf", "kubernetes", "rich"}
+    assert not modules & {"aiohttp", "docker", "kopf", "kubernetes", "rich"}
 
 
 @pytest.mark.parametrize("name", cli.kudo.list_commands(None))
