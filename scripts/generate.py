@@ -5,6 +5,7 @@ from pathlib import Path
 import yaml
 
 from kudo_py.api import crds
+from kudo_py.packages.editor_schemas import MODELS, file_name, schema_text
 from scripts import cli_reference, resource_reference
 
 ROOT = Path(__file__).parent.parent
@@ -20,10 +21,12 @@ def generated_files() -> dict[str, str]:
         "resources": list(manifests),
     }
     pages = {"resources.md": resource_reference.page(), "cli.md": cli_reference.page()}
-    return {
+    files = {
         f"crds/{name}": f"# {_NOTICE}\n{yaml.safe_dump(manifest, sort_keys=False, width=100)}"
         for name, manifest in manifests.items()
-    } | {f"docs/{name}": f"<!-- {_NOTICE} -->\n{page}" for name, page in pages.items()}
+    }
+    files |= {f"docs/{name}": f"<!-- {_NOTICE} -->\n{page}" for name, page in pages.items()}
+    return files | {f"schemas/{file_name(stem)}": schema_text(stem) for stem in MODELS}
 
 
 if __name__ == "__main__":

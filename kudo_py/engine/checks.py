@@ -17,7 +17,7 @@ TaskCheck = Callable[[Task, Blueprint], Iterable[str]]
 
 INVALID_OPERATOR_VERSION = "InvalidOperatorVersion"
 LABEL_VALUE = re.compile(r"([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?", re.ASCII)
-_STRATEGIES = ("serial", "parallel")
+STRATEGIES = ("serial", "parallel")
 
 
 @dataclass(frozen=True)
@@ -169,10 +169,10 @@ def _strategy_faults(plan: Plan, name: str) -> Iterator[Fault]:
     for index, phase in enumerate(plan.phases or ()):
         places.append((("phases", index), f'Phase "{phase.name}" of plan "{name}"', phase.strategy))
     for path, what, strategy in places:
-        if strategy and strategy not in _STRATEGIES:
+        if strategy and strategy not in STRATEGIES:
             yield Fault(
                 ("plans", name, *path, "strategy"),
-                f'{what} has the unknown strategy "{strategy}". {suggest(strategy, _STRATEGIES)}',
+                f'{what} has the unknown strategy "{strategy}". {suggest(strategy, STRATEGIES)}',
             )
 
 

@@ -18,7 +18,7 @@ KIND = "Pipe"
 READER = "waiter"
 MOST_BYTES = 1024 * 1024
 
-_ARTIFACT_KINDS = ("Secret", "ConfigMap")
+ARTIFACT_KINDS = ("Secret", "ConfigMap")
 _KEY = re.compile(r"[-\w]+", re.ASCII)
 _DATA_KEY = re.compile(r"[-.\w]+", re.ASCII)
 _FOR_EVER = str(2**31 - 1)
@@ -36,8 +36,8 @@ def entry_problems(entry: PipeEntry) -> Iterator[str]:
         yield f'{subject}, whose `key` must be made of letters, digits, "-" and "_".'
     if bool(entry.file) == bool(entry.env_file):
         yield f"{subject}, which needs exactly one of `file` and `envFile`."
-    if entry.kind not in _ARTIFACT_KINDS:
-        hint = suggest(entry.kind, _ARTIFACT_KINDS)
+    if entry.kind not in ARTIFACT_KINDS:
+        hint = suggest(entry.kind, ARTIFACT_KINDS)
         yield f'{subject} of the unknown kind "{entry.kind}". {hint}'
 
 

@@ -26,9 +26,9 @@ class BadValueError(KudoError):
 def typed_value(parameter: Parameter, given: Any) -> Any:
     """Takes natural YAML or its text. Empty text is no value, except for a string."""
     type_name = parameter.value_type or "string"
-    if type_name not in _TYPES:
-        raise BadValueError(f'has the unknown type "{type_name}". {suggest(type_name, _TYPES)}')
-    convert = _TYPES[type_name]
+    if type_name not in TYPES:
+        raise BadValueError(f'has the unknown type "{type_name}". {suggest(type_name, TYPES)}')
+    convert = TYPES[type_name]
     if given is None or given == "":
         return given if type_name == "string" else None
     value = convert(given)
@@ -133,7 +133,7 @@ def _whole(value: Any) -> Any:
     return value
 
 
-_TYPES: dict[str, Callable[[Any], Any]] = {
+TYPES: dict[str, Callable[[Any], Any]] = {
     "string": _string,
     "integer": _integer,
     "number": _number,

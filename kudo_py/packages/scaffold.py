@@ -6,6 +6,7 @@ from pathlib import Path
 from kudo_py.api.base import API_VERSION
 from kudo_py.errors import KudoError
 from kudo_py.packages.appending import block
+from kudo_py.packages.editor_setup import modeline, write_schemas
 from kudo_py.packages.folder import Folder, write_whole
 
 _STARTER = Folder(Path(__file__).with_name("starter"))
@@ -23,7 +24,7 @@ def refuse_taken(folder: Path, overwrite: bool) -> None:
 
 
 def write_scaffold(folder: Path, identity: dict[str, str]) -> list[Path]:
-    """Of files that exist it replaces only operator.yaml, and returns those that it kept."""
+    """Of files that exist it replaces only operator.yaml and the schemas. Returns those kept."""
     kept = []
     for name, text in _files(identity):
         path = folder / name
@@ -34,6 +35,7 @@ def write_scaffold(folder: Path, identity: dict[str, str]) -> list[Path]:
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_whole(path, text.encode())
+    write_schemas(folder)
     return kept
 
 
@@ -42,4 +44,5 @@ def _files(identity: dict[str, str]) -> Iterator[tuple[str, str]]:
     heading = block({"apiVersion": API_VERSION, **given, "templateEngine": "jinja"})
     for path in _STARTER.every_file():
         name, text = path.relative_to(_STARTER.root).as_posix(), _STARTER.read(path)
-        yield name, f"{heading}\n{text}" if name == "operator.yaml" else text
+        text = f"{heading}\n{text}" if name == "operator.yaml" else text
+        yield name, f"{modeline(path.stem)}\n{text}" if name in _MAIN_FILES else text

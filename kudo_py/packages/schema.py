@@ -1,4 +1,4 @@
-"""What operator.yaml and params.yaml may hold."""
+"""What operator.yaml and params.yaml may hold. Editors show these docstrings."""
 
 from typing import Any, Literal
 
@@ -21,12 +21,16 @@ from kudo_py.api.operator_version import (
 
 
 class ParameterEntry(Model):
+    """A parameter, or an input of a plan."""
+
     name: str
     display_name: str = ""
     description: str = ""
     type: str = ""
+    """By default `string`, whatever the default looks like."""
     default: Any = None
     required: bool = True
+    """Whether a value must be given when there is no default. True unless you say otherwise."""
     immutable: bool = False
     enum: tuple[Any, ...] = ()
     minimum: Bound | None = None
@@ -36,13 +40,18 @@ class ParameterEntry(Model):
     trigger: str = ""
     secret: bool = False
     generate: bool = False
-    # For tools that draw a form. These do not reach the cluster.
+    # These three do not reach the cluster.
     group: str = ""
+    """For tools that draw a form: the name of one of `groups`."""
     hint: str = ""
+    """For tools that draw a form: a short text beside the field."""
     advanced: bool = False
+    """For tools that draw a form: whether to hide the field at first."""
 
 
 class PlanEntry(Model):
+    """A runbook: phases, made of steps, made of tasks."""
+
     description: str = ""
     inputs: tuple[ParameterEntry, ...] = ()
     timeout: str = ""
@@ -52,9 +61,14 @@ class PlanEntry(Model):
 
 
 class OperatorFile(Model):
+    """A package's name, versions, tasks and plans."""
+
     api_version: Literal["kudo.dev/v1beta1"] | None = None
+    """The version of this file's format."""
     name: str
+    """The operator's name: at most 63 lower-case letters, digits, `-` and `.`."""
     operator_version: str
+    """The package's semantic version. An upgrade needs a higher one."""
     app_version: str = ""
     template_engine: TemplateEngine | None = None
     description: str = ""
@@ -75,13 +89,24 @@ class OperatorFile(Model):
 
 
 class Group(Model):
+    """Parameters that a form shows together."""
+
     name: str
+    """What a parameter gives as its `group`."""
     display_name: str = ""
+    """A name for people to read."""
     description: str = ""
+    """What its parameters are for."""
     prio: int = 0
+    """Its rank among the groups."""
 
 
 class ParamsFile(Model):
+    """A package's parameters."""
+
     api_version: Literal["kudo.dev/v1beta1"] | None = None
+    """The version of this file's format."""
     parameters: tuple[ParameterEntry, ...] = ()
+    """What an Instance may set."""
     groups: tuple[Group, ...] = ()
+    """For tools that draw a form. They do not reach the cluster."""

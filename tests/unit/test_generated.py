@@ -1,4 +1,4 @@
-"""The CRDs and the reference pages follow the models and the CLI."""
+"""The CRDs, the JSON Schemas and the reference pages follow the models and the CLI."""
 
 import pytest
 

@@ -2,7 +2,7 @@
 
 import click
 
-from kudo_py.cli.package import add, create, importing, listing, new, push, render, verify
+from kudo_py.cli.package import add, create, importing, listing, new, push, render, schema, verify
 
 
 @click.group()
@@ -17,4 +17,5 @@ package.add_command(listing.listing)
 package.add_command(create.create)
 package.add_command(push.push)
 package.add_command(render.render)
+package.add_command(schema.schema)
 package.add_command(verify.verify)
