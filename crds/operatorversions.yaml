@@ -165,7 +165,7 @@ spec:
                       description: A regular expression (RE2) that a string must match. Anchor it with
                         `^` and `$`.
                     schema:
-                      description: A JSON Schema that an array or a map must fit.
+                      description: A JSON Schema that the value must fit.
                       x-kubernetes-preserve-unknown-fields: true
                     trigger:
                       type: string
@@ -202,6 +202,34 @@ spec:
                           description: 'Apply, Delete and Toggle: the names of the templates, in order.'
                           items:
                             type: string
+                        outputs:
+                          type: array
+                          description: 'Apply: the outputs that it sets.'
+                          items:
+                            type: object
+                            description: An output that an Apply task sets.
+                            properties:
+                              name:
+                                type: string
+                                description: The key in `status.outputs`, and in a template's `outputs`.
+                              file:
+                                type: string
+                                description: The path of a file that the task's Job writes, on one of
+                                  its volumes.
+                              type:
+                                type: string
+                                description: How the file's text is read. The types are those of parameters.
+                              default:
+                                description: What stands in for the file if the Job does not write it.
+                                x-kubernetes-preserve-unknown-fields: true
+                              secret:
+                                type: boolean
+                                description: Whether the file goes into a Secret. The output is then that
+                                  Secret's name.
+                              value:
+                                type: string
+                                description: 'In place of `file`: Jinja. It is set once the objects are
+                                  applied, even if they then fail.'
                         parameter:
                           type: string
                           description: 'Toggle: the boolean parameter that chooses between applying and
@@ -368,7 +396,7 @@ spec:
                             description: A regular expression (RE2) that a string must match. Anchor it
                               with `^` and `$`.
                           schema:
-                            description: A JSON Schema that an array or a map must fit.
+                            description: A JSON Schema that the value must fit.
                             x-kubernetes-preserve-unknown-fields: true
                           trigger:
                             type: string
@@ -464,8 +492,7 @@ spec:
                       description: Jinja, worked out whenever a run completes.
                       x-kubernetes-preserve-unknown-fields: true
                     default:
-                      description: 'In place of `value`: Jinja for what it holds until an Exec task sets
-                        it.'
+                      description: 'In place of `value`: Jinja for what it holds until a task sets it.'
                       x-kubernetes-preserve-unknown-fields: true
                     keep:
                       type: boolean

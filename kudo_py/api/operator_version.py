@@ -45,7 +45,7 @@ class Parameter(Model):
     pattern: str = ""
     """A regular expression (RE2) that a string must match. Anchor it with `^` and `$`."""
     json_schema: Any = Field(None, alias="schema")
-    """A JSON Schema that an array or a map must fit."""
+    """A JSON Schema that the value must fit."""
     trigger: str = ""
     """The plan to run when the value changes. By default `update`, or else `deploy`."""
     secret: bool = False
@@ -72,11 +72,30 @@ class PipeEntry(Model):
     """The name by which templates find it."""
 
 
+class TaskOutput(Model):
+    """An output that an Apply task sets."""
+
+    name: str = ""
+    """The key in `status.outputs`, and in a template's `outputs`."""
+    file: str = ""
+    """The path of a file that the task's Job writes, on one of its volumes."""
+    type: str = ""
+    """How the file's text is read. The types are those of parameters."""
+    default: Any = None
+    """What stands in for the file if the Job does not write it."""
+    secret: bool = False
+    """Whether the file goes into a Secret. The output is then that Secret's name."""
+    value: str = ""
+    """In place of `file`: Jinja. It is set once the objects are applied, even if they then fail."""
+
+
 class TaskSpec(Model):
     """The task's settings. Each kind reads its own."""
 
     resources: tuple[str, ...] | None = None
     """Apply, Delete and Toggle: the names of the templates, in order."""
+    outputs: tuple[TaskOutput, ...] = ()
+    """Apply: the outputs that it sets."""
     parameter: str = ""
     """Toggle: the boolean parameter that chooses between applying and deleting."""
     done: bool = False
@@ -214,7 +233,7 @@ class Output(Model):
     value: Any = None
     """Jinja, worked out whenever a run completes."""
     default: Any = None
-    """In place of `value`: Jinja for what it holds until an Exec task sets it."""
+    """In place of `value`: Jinja for what it holds until a task sets it."""
     keep: bool = False
     """Whether it outlives the Instance, for another of the same name."""
 

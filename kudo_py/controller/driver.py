@@ -26,7 +26,7 @@ class Driver:
         self._target = target
         self._run = run
         self._blueprint = target.blueprint
-        occasion = Occasion(run.number, run.uid, run.inputs, journal.status.completed)
+        occasion = Occasion.of(run, journal.status.completed)
         self._rendering = journal.rendering(target, run.plan, occasion, announce=True)
         self._slots = asyncio.Semaphore(_TURNS_AT_ONCE)
 

@@ -92,7 +92,7 @@ class Replay:
             target = await journal.target_of(revision)
             if target is None:
                 raise ReplayError("its OperatorVersion has changed, and no snapshot is left.")
-            occasion = Occasion(run.number, run.uid, run.inputs, previous)
+            occasion = Occasion.of(run, previous)
             self._renderings[origin.run] = run, journal.rendering(target, run.plan, occasion)
         return self._renderings[origin.run]
 

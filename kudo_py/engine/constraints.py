@@ -10,7 +10,7 @@ from kudo_py.api.operator_version import OperatorVersionSpec, Parameter
 from kudo_py.engine.patterns import Effort, compiled, matches
 from kudo_py.engine.values import BadValueError, canonical, shown, typed_value
 
-_NUMBERS, _COLLECTIONS = ("integer", "number"), ("array", "map")
+_NUMBERS = ("integer", "number")
 _MOST_DECLARATIONS = 500
 _STEPS_FOR_ONE, _STEPS_FOR_ALL = 20_000, 200_000
 _MOST_REMEMBERED = 2000
@@ -66,7 +66,6 @@ def _check_declaration(parameter: Parameter, effort: Effort) -> None:
         ("minimum", low, _NUMBERS),
         ("maximum", high, _NUMBERS),
         ("pattern", parameter.pattern or None, ("string",)),
-        ("schema", parameter.json_schema, _COLLECTIONS),
     ):
         if declared is not None and type_name not in types:
             raise BadValueError(

@@ -73,6 +73,8 @@ def of(spec: OperatorVersionSpec) -> Iterator[Inline]:
     for index, task in enumerate(spec.tasks):
         if task.kind == "Exec":
             yield from exec_fields(task.spec, ("tasks", index, "spec"))
+        for at, entry in enumerate(task.spec.outputs):
+            yield from texts_in(entry.value, ("tasks", index, "spec", "outputs", at, "value"))
     for index, output in enumerate(spec.outputs):
         yield from texts_in({"value": output.value, "default": output.default}, ("outputs", index))
     yield from conditions_of(spec)

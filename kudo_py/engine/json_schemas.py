@@ -16,10 +16,10 @@ from kudo_py.engine.patterns import Effort, compiled, matches
 from kudo_py.engine.values import BadValueError, canonical, shown
 from kudo_py.errors import suggest
 
-_ONE_SCHEMA = {"items", "contains", "additionalProperties", "propertyNames"}
-_ONE_SCHEMA |= {"not", "if", "then", "else"}
-_LIST_OF_SCHEMAS = {"allOf", "anyOf", "oneOf", "prefixItems"}
-_MAP_OF_SCHEMAS = {"properties", "patternProperties", "dependentSchemas", "$defs"}
+ONE_SCHEMA = {"items", "contains", "additionalProperties", "propertyNames"}
+ONE_SCHEMA |= {"not", "if", "then", "else"}
+LIST_OF_SCHEMAS = {"allOf", "anyOf", "oneOf", "prefixItems"}
+MAP_OF_SCHEMAS = {"properties", "patternProperties", "dependentSchemas", "$defs"}
 _DEMANDS = {
     "type": "must be of type {}",
     "enum": "must be one of {}",
@@ -39,9 +39,9 @@ _DEMANDS = {
     "maxProperties": "must have at most {} keys",
     "required": "must have the keys {}",
 }
-_KEYWORDS = {*_DEMANDS, *_ONE_SCHEMA, *_LIST_OF_SCHEMAS, *_MAP_OF_SCHEMAS, "$ref"}
-_KEYWORDS |= {"minContains", "maxContains", "dependentRequired"}
-_KEYWORDS |= {"title", "description", "default", "examples", "format", "deprecated", "$comment"}
+KEYWORDS = {*_DEMANDS, *ONE_SCHEMA, *LIST_OF_SCHEMAS, *MAP_OF_SCHEMAS, "$ref"}
+KEYWORDS |= {"minContains", "maxContains", "dependentRequired"}
+KEYWORDS |= {"title", "description", "default", "examples", "format", "deprecated", "$comment"}
 _STEPS_PER_SUBSCHEMA, _CHARACTERS_PER_STEP = 30, 200
 _TOO_DEEP = "has a `schema` that nests too deeply. Look for a `$ref` that leads back to itself."
 
@@ -90,8 +90,8 @@ def _without_dialect(schema: Json) -> Json:
 def _vet(schema: Any, targets: set[str], effort: Effort) -> None:
     effort.spend(_STEPS_PER_SUBSCHEMA)
     for keyword, given in schema.items() if isinstance(schema, dict) else ():
-        if keyword not in _KEYWORDS:
-            advice = suggest(keyword, sorted(_KEYWORDS))
+        if keyword not in KEYWORDS:
+            advice = suggest(keyword, sorted(KEYWORDS))
             raise BadValueError(f'has a `schema` with the unknown keyword "{keyword}". {advice}')
         if keyword == "$ref" and str(given) not in targets:
             raise BadValueError(
@@ -107,11 +107,11 @@ def _vet(schema: Any, targets: set[str], effort: Effort) -> None:
 
 
 def _subschemas(keyword: str, given: Any) -> list[Any]:
-    if keyword in _LIST_OF_SCHEMAS and isinstance(given, list):
+    if keyword in LIST_OF_SCHEMAS and isinstance(given, list):
         return given
-    if keyword in _MAP_OF_SCHEMAS and isinstance(given, dict):
+    if keyword in MAP_OF_SCHEMAS and isinstance(given, dict):
         return list(given.values())
-    return [given] if keyword in _ONE_SCHEMA else []
+    return [given] if keyword in ONE_SCHEMA else []
 
 
 def _counted(

@@ -31,13 +31,17 @@ def declaration_problems(spec: OperatorVersionSpec) -> Iterator[tuple[Path, str]
             continue
         if output.default is not None:
             yield path, f"{subject} has both a `value` and a `default`. Remove one."
-        for task in (task for task in spec.tasks if written_by(task) == output.name):
+        for task in (task for task in spec.tasks if output.name in all_written_by(task)):
             advice = "Give it a `default` instead."
             yield path, f'{subject} has a `value`, which would undo task "{task.name}". {advice}'
 
 
 def written_by(task: Task) -> str:
     return task.spec.output or (task.name if task.kind == children.KIND else "")
+
+
+def all_written_by(task: Task) -> list[str]:
+    return list(filter(None, (written_by(task), *(each.name for each in task.spec.outputs))))
 
 
 def with_output(

@@ -64,20 +64,26 @@ def pod(written: Any, task: Task, stamp: Stamp) -> Json:
     for path in map(path_of, task.spec.pipe or ()):
         if not path.startswith(folder):
             raise PipeError(f"{path} is not under {folder}, where the pod mounts its volume.")
-    reader = {
-        "name": READER,
-        "image": "busybox",
-        "imagePullPolicy": "IfNotPresent",
-        "command": ["sleep", _FOR_EVER],
-        "volumeMounts": [mount],
-        "resources": {"requests": _SMALL, "limits": _SMALL},  # A quota demands them.
-    }
-    if "securityContext" in maker:  # So it may read the files, and meets the same pod standard.
-        reader["securityContext"] = maker["securityContext"]
+    reader = reader_beside(maker, READER, ["sleep", _FOR_EVER], [mount])
     spec = {"terminationGracePeriodSeconds": 1, **written["spec"]}
     spec |= {"restartPolicy": "OnFailure", "containers": [reader]}
     body = merged(written | {"spec": spec}, ("metadata",), {"name": _name(stamp, task, "pipepod")})
     return merged(body, ("metadata", "annotations"), {marks.PIPE_POD: "true"})
+
+
+def reader_beside(maker: Json, name: str, command: list[str], mounts: list[Json]) -> Json:
+    """The container through which files are read, so that their maker needs no shell."""
+    reader = {
+        "name": name,
+        "image": "busybox",
+        "imagePullPolicy": "IfNotPresent",
+        "command": command,
+        "volumeMounts": mounts,
+        "resources": {"requests": _SMALL, "limits": _SMALL},  # A quota demands them.
+    }
+    if "securityContext" in maker:  # So it may read the files, and meets the same pod standard.
+        reader["securityContext"] = maker["securityContext"]
+    return reader
 
 
 def path_of(entry: PipeEntry) -> str:
@@ -106,19 +112,21 @@ def _maker_and_mount(written: Any) -> tuple[Json, Json]:
     is_pod = (dig(written, ("apiVersion",)), dig(written, ("kind",))) == ("v1", "Pod")
     if not (is_pod and isinstance(spec, dict) and isinstance(written.get("metadata") or {}, dict)):
         raise PipeError("a Pipe's template must be one Pod, with apiVersion v1 and a spec.")
-    makers = _maps(spec.get("initContainers"))
+    makers = maps_in(spec.get("initContainers"))
     if spec.get("containers") or len(makers) != 1:
         raise PipeError("a Pipe's pod must have one init container, and no `containers`.")
     if spec.get("restartPolicy") not in (None, "", "OnFailure"):
         raise PipeError("a Pipe's pod must have the restartPolicy OnFailure, or none.")
-    shared = [each.get("name") for each in _maps(spec.get("volumes")) if "emptyDir" in each]
-    mounts = [each for each in _maps(makers[0].get("volumeMounts")) if [each.get("name")] == shared]
+    shared = [each.get("name") for each in maps_in(spec.get("volumes")) if "emptyDir" in each]
+    mounts = [
+        each for each in maps_in(makers[0].get("volumeMounts")) if [each.get("name")] == shared
+    ]
     if not mounts:
         raise PipeError("a Pipe's pod must have one emptyDir volume, which its container mounts.")
     return makers[0], mounts[0]
 
 
-def _maps(items: Any) -> list[Json]:
+def maps_in(items: Any) -> list[Json]:
     return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
 
 

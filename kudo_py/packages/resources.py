@@ -105,7 +105,11 @@ def _step(step: Step) -> Step:
 
 
 def _task(task: Task) -> Task:
-    return task.but(spec=task.spec.but(duration=_duration(task.spec.duration)))
+    outputs = tuple(
+        each.but(default=stored_value(Parameter(value_type=each.type), each.default, "jinja"))
+        for each in task.spec.outputs
+    )
+    return task.but(spec=task.spec.but(duration=_duration(task.spec.duration), outputs=outputs))
 
 
 def _output(output: Output) -> Output:

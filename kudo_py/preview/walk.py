@@ -37,7 +37,7 @@ class Walk:
         self._blueprint = target.blueprint
         notebook.status = runs.start(notebook.instance, target, order, notebook.now())
         self.run = run = notebook.status.runs[0]
-        self._occasion = Occasion(run.number, run.uid, run.inputs, notebook.status.completed)
+        self._occasion = Occasion.of(run, notebook.status.completed)
 
     async def sections(self) -> list[Section]:
         run = self.run

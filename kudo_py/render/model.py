@@ -40,6 +40,7 @@ class Context:
     inputs: Mapping[str, Any] = field(default_factory=dict)
     outputs: Mapping[str, Any] = field(default_factory=dict)
     item: Any = None
+    run_id: str = ""
     typed: Mapping[str, Any] = field(default_factory=dict)
     """What Starlark gets in place of those fields that a KUDO package keeps as text."""
 
@@ -60,6 +61,7 @@ class Context:
             "phase": self.phase,
             "step": self.step,
             "run": self.run,
+            "run_id": self.run_id,
             "inputs": self.inputs,
             "outputs": self.outputs,
             "pipes": self.pipes,

@@ -6,7 +6,7 @@ from functools import partial
 
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef, TaskProgress
-from kudo_py.engine import health_rules
+from kudo_py.engine import health_rules, job_outputs
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.health import Verdict, runs_once
 from kudo_py.engine.limits import MOST_OBJECTS, TOO_MANY_OBJECTS
@@ -15,7 +15,7 @@ from kudo_py.engine.scopes import in_apply_order, is_foundation
 from kudo_py.errors import suggest
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
-from kudo_py.tasks import faults, stuck_pods
+from kudo_py.tasks import collecting, faults, stuck_pods
 from kudo_py.tasks.placing import Placement, place, placement_of
 from kudo_py.tasks.rendering import StepRendering, ref_of
 from kudo_py.tasks.scope import Scope, Site
@@ -27,6 +27,7 @@ def check(task: Task, blueprint: Blueprint) -> Iterator[str]:
     if not task.spec.resources:
         yield "has no `resources`. List the templates that it works on."
     yield from check_templates(task.spec.resources or (), blueprint)
+    yield from job_outputs.problems(task)
 
 
 def check_templates(names: Iterable[str], blueprint: Blueprint) -> Iterator[str]:
@@ -37,12 +38,19 @@ def check_templates(names: Iterable[str], blueprint: Blueprint) -> Iterator[str]
 
 
 async def applies(task: Task, step: StepRendering) -> list[Manifest]:
-    manifests = await step.objects(task.spec.resources or ())
+    manifests = collecting.with_reader(task, await step.objects(task.spec.resources or ()))
     return sorted(manifests, key=lambda each: in_apply_order(each.body))
 
 
 async def run(task: Task, scope: Scope) -> Outcome:
-    return await converge(scope, partial(applies, task, scope.step))
+    # Worked out first, so that a fault in one starts no Job.
+    values = {} if scope.progress.issued else await collecting.values_of(task, scope.step)
+    outcome = await converge(scope, partial(applies, task, scope.step))
+    if not scope.progress.issued:
+        return outcome
+    if failure := collecting.record(scope, values):
+        return failure
+    return await collecting.collect(task, scope, outcome)
 
 
 async def converge(

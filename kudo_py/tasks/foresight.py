@@ -9,7 +9,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Step, Task
 from kudo_py.engine import children
 from kudo_py.engine.blueprint import DEPLOY, Blueprint
-from kudo_py.engine.outputs import is_name, written_by
+from kudo_py.engine.outputs import all_written_by, is_name
 from kudo_py.engine.progress import steps_of
 from kudo_py.engine.target import Target
 from kudo_py.render import Manifest, Renderer, RenderError
@@ -19,10 +19,9 @@ from kudo_py.tasks.rendering import Occasion, Rendering, as_written
 UNKNOWN = "unknown"
 
 
-def recorded_name(task: Task) -> str | None:
-    """The output that a task sets. `ANY` if Jinja gives its name."""
-    name = written_by(task)
-    return None if not name else name if is_name(name) else ANY
+def recorded_names(task: Task) -> list[str]:
+    """The outputs that a task sets. `ANY` where Jinja gives the name."""
+    return [name if is_name(name) else ANY for name in all_written_by(task)]
 
 
 class ImaginedRun:
@@ -64,7 +63,7 @@ class ImaginedRun:
 
     def pass_by(self, step: Step) -> None:
         for task in filter(None, map(self._blueprint.tasks.get, step.tasks)):
-            if (name := recorded_name(task)) is not None and name not in self._outputs:
+            for name in set(recorded_names(task)) - self._outputs.keys():
                 self.guessed.add(name)
                 self._outputs |= {name: _stand_in(task, name, self._blueprint)} if name else {}
 

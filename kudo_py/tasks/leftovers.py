@@ -20,7 +20,7 @@ from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import check_task
 
 # A `when` that names one of these says when to apply an object, not whether it should exist.
-_OF_THE_MOMENT = re.compile(r"(?<![\w.])(previous|outputs|inputs|run)\b")
+_OF_THE_MOMENT = re.compile(r"(?<![\w.])(previous|outputs|inputs|run|run_id)\b")
 
 
 class PlanError(KudoError):

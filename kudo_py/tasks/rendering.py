@@ -10,12 +10,13 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import Origin
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import Revision
+from kudo_py.api.status import Revision, Run
 from kudo_py.engine import inline, pipes, steps
 from kudo_py.engine.blueprint import DEPLOY, Blueprint
 from kudo_py.engine.duplicates import LostName, Merge, names_a_port, with_port_numbers
 from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.progress import Position, declared_at
+from kudo_py.engine.run_ids import run_id
 from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.stamping import Stamp, stamped
 from kudo_py.engine.target import Target
@@ -49,6 +50,11 @@ class Occasion:
     uid: str
     inputs: Json
     previous: Revision | None
+    started_at: str = ""
+
+    @classmethod
+    def of(cls, run: Run, previous: Revision | None) -> Self:
+        return cls(run.number, run.uid, run.inputs, previous, run.started_at)
 
     @classmethod
     def imagined(cls, instance: Instance, target: Target, plan: str) -> Self:
@@ -126,6 +132,7 @@ class Rendering:
             phase=phase,
             step=step,
             run=occasion.number,
+            run_id=run_id(occasion.started_at, occasion.number, occasion.uid),
             pipes=self.pipes,
             maps=blueprint.map_parameters,
             inputs=occasion.inputs,

@@ -9,7 +9,7 @@ from kudo_py.errors import suggest
 from kudo_py.packages.findings import Finding
 from kudo_py.packages.verify.survey import Fault, Survey
 from kudo_py.render.uses import ANY
-from kudo_py.tasks.foresight import recorded_name
+from kudo_py.tasks.foresight import recorded_names
 
 MAKES_A_NAMESPACE = (
     "this makes a Namespace, which takes cluster-wide rights. Move it to a file of its own, "
@@ -88,7 +88,7 @@ def _unused_inputs(survey: Survey) -> Iterator[Finding]:
 
 
 def _output_names(blueprint: Blueprint) -> set[str]:
-    recorded = (name for name in map(recorded_name, blueprint.spec.tasks) if name is not None)
+    recorded = (name for task in blueprint.spec.tasks for name in recorded_names(task))
     return {*recorded, *(each.name for each in blueprint.spec.outputs)}
 
 

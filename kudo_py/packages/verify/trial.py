@@ -25,7 +25,7 @@ from kudo_py.packages.verify.survey import Fault, Survey
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.cel import is_condition
 from kudo_py.render.uses import ANY
-from kudo_py.tasks import check_task
+from kudo_py.tasks import apply, check_task
 from kudo_py.tasks.foresight import ImaginedRun
 from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS
@@ -153,8 +153,12 @@ class _Trial:
                 self._note(name, plan, await _failure_of(_objects([name], step)))
             if not self._failures.keys() & names:
                 self._note(names[0], plan, together)
+        elif task.spec.outputs and names == templates_of(task) != []:
+            self._note(names[0], plan, await _failure_of(apply.applies(task, step)))
 
     def _note(self, template: str, plan: str, error: RenderError | None) -> None:
+        if error and plan != DEPLOY and self._insists_on_a_value(error):
+            return
         if error and template not in self._failures and not self._is_excused(error):
             problem = error.problem.replace(f" (Reached from {template}.)", "")
             problem += "" if plan in (DEPLOY, _SPARE) else f' (In plan "{plan}".)'
@@ -171,6 +175,14 @@ class _Trial:
         line = error.line or 0
         kinds = {use.kind for use in self._survey.uses_at(error.template, line)}
         return bool(kinds & {*self._unknown}) or self._reads_a_guess(error.template, line)
+
+    def _insists_on_a_value(self, error: RenderError) -> bool:
+        """A later plan may need a parameter that an install can do without."""
+        uses = self._survey.uses_at(error.template, error.line) if error.line else []
+        values = self._revision.parameters
+        return any(use.kind == "fail" for use in uses) and any(
+            use.kind == "parameter" and values.get(use.name, "") is None for use in uses
+        )
 
     def _reads_a_guess(self, template: str, line: int) -> bool:
         guessed = self._guessed_outputs

@@ -1,0 +1,120 @@
+"""Setting the outputs of an Apply task: its values, and the files that its Job has written."""
+
+from dataclasses import replace
+
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Task, TaskOutput
+from kudo_py.engine import job_outputs, pipes
+from kudo_py.engine.job_outputs import JOB, READER, Ending
+from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
+from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import POD
+from kudo_py.kube.watch import Labels
+from kudo_py.render import Manifest, RenderError
+from kudo_py.tasks import faults
+from kudo_py.tasks.placing import Placement, place, placement_of
+from kudo_py.tasks.rendering import StepRendering, ref_of
+from kudo_py.tasks.scope import Scope
+
+_JOB_UID = "batch.kubernetes.io/controller-uid"
+_UNREADABLE = 1
+
+
+def with_reader(task: Task, manifests: list[Manifest]) -> list[Manifest]:
+    if not (files := job_outputs.files_of(task)):
+        return manifests
+    jobs = [each for each in manifests if ref_of(each.body).key[:2] == JOB]
+    if len(jobs) != 1:
+        problem = f'task "{task.name}" takes files from one Job, and has {len(jobs)}.'
+        raise RenderError((task.spec.resources or ("",))[0], None, problem)
+    try:
+        job = replace(jobs[0], body=job_outputs.with_reader(jobs[0].body, files))
+    except job_outputs.JobError as error:
+        raise RenderError(jobs[0].template, None, str(error)) from None
+    return [job if each is jobs[0] else each for each in manifests]
+
+
+async def values_of(task: Task, step: StepRendering) -> Json:
+    names = {at: each.name for at, each in enumerate(task.spec.outputs) if each.value}
+    if not names:
+        return {}
+    path = "tasks", step.target.blueprint.spec.tasks.index(task), "spec", "outputs"
+    values = await step.evaluate([(*path, at, "value") for at in names])
+    return dict(zip(names.values(), values, strict=True))
+
+
+def record(scope: Scope, values: Json) -> Failed | None:
+    failures = [scope.journal.record_output(name, value) for name, value in values.items()]
+    return next(filter(None, failures), None)
+
+
+async def collect(task: Task, scope: Scope, health: Outcome) -> Outcome:
+    """The Job ends only after this has dismissed its reader, so `health` does the rest."""
+    files = job_outputs.files_of(task)
+    job = next((ref for ref in scope.progress.awaiting if ref.key[:2] == JOB), None)
+    if not (files and job and isinstance(health, Waiting)):
+        return health
+    pods = Labels(f"{_JOB_UID}={scope.journal.inventory[job.key].uid}")
+    ending = await scope.cluster.wait_for(POD, pods, READER, job_outputs.ending_in)
+    dismissed = scope.cluster.deeds(scope.run.uid)
+    if not isinstance(ending, Ending) or ending in dismissed:
+        return health
+    # One that cannot be kept costs none of the others.
+    kept = worst([await _keep(scope, ending.pod, each) for each in files if ending.succeeded])
+    if not isinstance(kept, Done | Failed):
+        return kept
+    failure = None
+    if isinstance(kept, Failed):
+        failure = replace(kept, message=f"{job} has done its work. {kept.message}", final=True)
+    await scope.journal.secure()
+    done = await scope.cluster.execute(ending.pod, READER, job_outputs.dismissal(failure), 1)
+    if done.status:
+        return Retry(f"Pod {ending.pod} could not be told to end. {done.errors}")
+    dismissed.add(ending)
+    return failure or health
+
+
+async def _keep(scope: Scope, pod: str, entry: TaskOutput) -> Outcome:
+    content = await _read(scope, pod, entry)
+    if not isinstance(content, bytes):
+        return content
+    if entry.secret:
+        return await _keep_in_secret(scope, entry, content)
+    if isinstance(value := job_outputs.value_in(entry, content), Failed):
+        return value
+    if scope.journal.holds_secret(value):
+        return job_outputs.holds_secret(entry)
+    return scope.journal.record_output(entry.name, value) or Done()
+
+
+async def _read(scope: Scope, pod: str, entry: TaskOutput) -> bytes | Outcome:
+    done = await scope.cluster.execute(pod, READER, job_outputs.reading(entry), pipes.MOST_BYTES)
+    if done.status == _UNREADABLE:
+        return job_outputs.refusal(entry, f"cannot be read ({done.errors.strip()}).")
+    if done.status != job_outputs.NO_SUCH_FILE:
+        stopped = Retry(f"Pod {pod} was stopped while {entry.file} was being read.")
+        return stopped if done.status else done.output
+    if (default := job_outputs.default_of(entry)) is not None:
+        return default
+    if entry.name in scope.journal.status.outputs:
+        return Done()
+    return job_outputs.refusal(entry, "is missing. Have the Job write it, or give it a `default`.")
+
+
+async def _keep_in_secret(scope: Scope, entry: TaskOutput, content: bytes) -> Outcome:
+    body = job_outputs.secret_for(entry, content, scope.journal.metadata.name)
+    if isinstance(body, Failed):
+        return body
+    secret = scope.step.stamped("", body)
+    placement = await placement_of(scope, secret, [], controlled=True, repeatable=False)
+    if not isinstance(placement, Placement):
+        return placement
+    # No template gives it, so it is neither repaired nor pruned.
+    placement = replace(placement, entry=placement.entry.but(optional=True, requested=True))
+    try:
+        outcome = await place(scope, placement)
+    except ApiError as error:
+        return faults.refusal(error, str(placement))
+    if not isinstance(outcome, Done):
+        return outcome
+    return scope.journal.record_output(entry.name, placement.ref.name) or outcome
