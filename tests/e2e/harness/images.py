@@ -10,6 +10,7 @@ from tests.e2e.harness import cache, stand_ins, tools
 from tests.e2e.harness.stand_ins import Debian, StandIn
 
 CONTROLLER = "kudo-py:e2e"
+BUNDLE = "greeter-bundle:1.0.0"
 
 _REPOSITORY = Path(__file__).parents[3]
 _SUITE = "bookworm"
@@ -27,7 +28,9 @@ def main(directory: Path) -> None:
         for each in everything:
             _build_stand_in(each)
         _build(CONTROLLER, _REPOSITORY, f"--build-arg=BASE_IMAGE={stand_ins.BASE.name}", *_trust())
-        for number, name in enumerate([CONTROLLER, *(each.name for each in stand_ins.ON_THE_NODE)]):
+        _build(BUNDLE, _REPOSITORY / "tests/e2e/packages/greeter")
+        names = [CONTROLLER, BUNDLE, *(each.name for each in stand_ins.ON_THE_NODE)]
+        for number, name in enumerate(names):
             _buildah("push", name, f"docker-archive:{directory}/{number}.image:{name}")
         node_programs.result()
 

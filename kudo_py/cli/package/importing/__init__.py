@@ -2,7 +2,12 @@
 
 import click
 
+from kudo_py.cli.package.importing.cnab import cnab
+
 
 @click.group("import")
 def importing() -> None:
     """Make a package from something that was written for another tool."""
+
+
+importing.add_command(cnab)
