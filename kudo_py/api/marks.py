@@ -16,6 +16,7 @@ DEPENDENCIES_HASH = "kudo.dev/dependencies-hash"
 SKIP_HASH = "kudo.dev/skip-hash-calculation"
 LAST_APPLIED = "kudo.dev/last-applied-configuration"
 PIPE_POD = "kudo.dev/pipepod"
+AWAITS_READING = "kudo.dev/awaits-reading"
 ADOPT = "kudo.dev/adopt"
 KEEP = "kudo.dev/keep"
 

@@ -5,10 +5,10 @@ from kudo_py.api.status import Run
 from kudo_py.controller import stragglers
 from kudo_py.controller.journal import Journal
 from kudo_py.engine import aftermath, origins
-from kudo_py.engine.outcome import Outcome, Waiting, worst
+from kudo_py.engine.outcome import Done, Outcome, Waiting, worst
 from kudo_py.engine.progress import Position
 from kudo_py.kube import ApiError
-from kudo_py.tasks import faults
+from kudo_py.tasks import collecting, faults
 
 
 async def tidy(journal: Journal) -> None:
@@ -50,13 +50,15 @@ async def _await_jobs(journal: Journal) -> Outcome:
         entry for entry in entries if entry.one_off and entry.kind == "Job" and entry.run in failed
     )
     advice = "To stop it, use `kudo plan cancel`."
-    return worst(
-        [
-            Waiting(f"{entry}, of failed run {entry.run}, is still running. {advice}")
-            for entry, _, seen in found.present
-            if not seen.finished and seen.run == failed[entry.run]
-        ]
-    )
+    outcomes: list[Outcome] = []
+    for entry, _, seen in found.present:
+        if not seen.finished and seen.run == failed[entry.run]:
+            outcomes.append(
+                Waiting(f"{entry}, of failed run {entry.run}, is still running. {advice}")
+            )
+            if seen.awaits_reading and (run := journal.status.run):
+                outcomes.append(await collecting.let_go(journal.cluster, seen.uid, run) or Done())
+    return worst(outcomes)
 
 
 async def _stop_abandoned(journal: Journal) -> Outcome:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter, Task, TaskOutput
 from kudo_py.engine import outputs, pipes
@@ -77,6 +78,7 @@ def with_reader(job: Json, files: list[TaskOutput]) -> Json:
     mounts = {mount["mountPath"]: mount for _, mount in found}
     command = ["sh", "-c", _AWAIT_DISMISSAL]
     reader = pipes.reader_beside(found[0][0], READER, command, list(mounts.values()))
+    job = merged(job, ("metadata", "annotations"), {marks.AWAITS_READING: "true"})
     return merged(job, _POD, {"containers": [*containers, reader]})
 
 

@@ -37,6 +37,8 @@ class Observed:
     authorship: Authorship
     gone: bool = False
     rollout: Rollout | None = None
+    awaits_reading: bool = False
+    """For a Job, whether it ends only when told that its output files have been read."""
 
     @property
     def lingering(self) -> str:
@@ -68,4 +70,5 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
         authorship=authorship_of(body),
         gone=gone,
         rollout=rollout_of(body) if is_set else None,
+        awaits_reading=marks.AWAITS_READING in metadata.get("annotations", {}),
     )

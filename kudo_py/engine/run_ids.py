@@ -8,8 +8,8 @@ _DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
 
 def run_id(started_at: str, number: int, uid: str) -> str:
-    """The number orders the runs of one second. One that is only imagined has no start."""
-    milliseconds = int(moment_of(started_at).timestamp() * 1000) if started_at else 0
-    packed = milliseconds.to_bytes(6) + number.to_bytes(4) + sha256(uid.encode()).digest()[:6]
-    bits = int.from_bytes(packed)
+    """A start is known to the second, so the run's number stands in for the milliseconds."""
+    seconds = int(moment_of(started_at).timestamp()) if started_at else 0
+    time = seconds * 1000 + number % 1000
+    bits = time << 80 | int.from_bytes(sha256(uid.encode()).digest()[:10])
     return "".join(_DIGITS[bits >> shift & 31] for shift in range(125, -1, -5))

@@ -43,14 +43,12 @@ async def applies(task: Task, step: StepRendering) -> list[Manifest]:
 
 
 async def run(task: Task, scope: Scope) -> Outcome:
-    # Worked out first, so that a fault in one starts no Job.
-    values = {} if scope.progress.issued else await collecting.values_of(task, scope.step)
+    if isinstance(values := await collecting.values_of(task, scope), Failed):
+        return values
     outcome = await converge(scope, partial(applies, task, scope.step))
     if not scope.progress.issued:
         return outcome
-    if failure := collecting.record(scope, values):
-        return failure
-    return await collecting.collect(task, scope, outcome)
+    return collecting.record(scope, values) or await collecting.collect(task, scope, outcome)
 
 
 async def converge(

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task, TaskOutput
+from kudo_py.api.status import Run
 from kudo_py.engine import job_outputs, pipes
 from kudo_py.engine.job_outputs import JOB, READER, Ending
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
@@ -13,8 +14,8 @@ from kudo_py.kube.watch import Labels
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import faults
 from kudo_py.tasks.placing import Placement, place, placement_of
-from kudo_py.tasks.rendering import StepRendering, ref_of
-from kudo_py.tasks.scope import Scope
+from kudo_py.tasks.rendering import ref_of
+from kudo_py.tasks.scope import Cluster, Scope
 
 _JOB_UID = "batch.kubernetes.io/controller-uid"
 _UNREADABLE = 1
@@ -34,13 +35,17 @@ def with_reader(task: Task, manifests: list[Manifest]) -> list[Manifest]:
     return [job if each is jobs[0] else each for each in manifests]
 
 
-async def values_of(task: Task, step: StepRendering) -> Json:
+async def values_of(task: Task, scope: Scope) -> Json | Failed:
+    """Ask before anything is applied, so that a fault in one starts no Job."""
     names = {at: each.name for at, each in enumerate(task.spec.outputs) if each.value}
-    if not names:
+    if not names or scope.progress.issued:
         return {}
-    path = "tasks", step.target.blueprint.spec.tasks.index(task), "spec", "outputs"
-    values = await step.evaluate([(*path, at, "value") for at in names])
-    return dict(zip(names.values(), values, strict=True))
+    path = "tasks", scope.target.blueprint.spec.tasks.index(task), "spec", "outputs"
+    worked_out = await scope.step.evaluate([(*path, at, "value") for at in names])
+    values, before = dict(zip(names.values(), worked_out, strict=True)), scope.journal.status
+    failure = record(scope, values)
+    scope.journal.status = before
+    return failure or values
 
 
 def record(scope: Scope, values: Json) -> Failed | None:
@@ -54,10 +59,8 @@ async def collect(task: Task, scope: Scope, health: Outcome) -> Outcome:
     job = next((ref for ref in scope.progress.awaiting if ref.key[:2] == JOB), None)
     if not (files and job and isinstance(health, Waiting)):
         return health
-    pods = Labels(f"{_JOB_UID}={scope.journal.inventory[job.key].uid}")
-    ending = await scope.cluster.wait_for(POD, pods, READER, job_outputs.ending_in)
-    dismissed = scope.cluster.deeds(scope.run.uid)
-    if not isinstance(ending, Ending) or ending in dismissed:
+    ending = await _ending_of(scope.cluster, scope.journal.inventory[job.key].uid, scope.run)
+    if ending is None:
         return health
     # One that cannot be kept costs none of the others.
     kept = worst([await _keep(scope, ending.pod, each) for each in files if ending.succeeded])
@@ -67,11 +70,32 @@ async def collect(task: Task, scope: Scope, health: Outcome) -> Outcome:
     if isinstance(kept, Failed):
         failure = replace(kept, message=f"{job} has done its work. {kept.message}", final=True)
     await scope.journal.secure()
-    done = await scope.cluster.execute(ending.pod, READER, job_outputs.dismissal(failure), 1)
+    return await _dismiss(scope.cluster, ending, scope.run, failure) or failure or health
+
+
+async def let_go(cluster: Cluster, job_uid: str, run: Run) -> Retry | None:
+    """For the Job of an earlier run that has failed, whose files nobody will read."""
+    try:
+        ending = await _ending_of(cluster, job_uid, run)
+        return await _dismiss(cluster, ending, run, None) if ending else None
+    except ApiError as error:
+        return faults.setback(error, "Ending the Job of a failed run")
+
+
+async def _ending_of(cluster: Cluster, job_uid: str, run: Run) -> Ending | None:
+    pods = Labels(f"{_JOB_UID}={job_uid}")
+    ending = await cluster.wait_for(POD, pods, READER, job_outputs.ending_in)
+    return ending if isinstance(ending, Ending) and ending not in cluster.deeds(run.uid) else None
+
+
+async def _dismiss(
+    cluster: Cluster, ending: Ending, run: Run, failure: Failed | None
+) -> Retry | None:
+    done = await cluster.execute(ending.pod, READER, job_outputs.dismissal(failure), 1)
     if done.status:
         return Retry(f"Pod {ending.pod} could not be told to end. {done.errors}")
-    dismissed.add(ending)
-    return failure or health
+    cluster.deeds(run.uid).add(ending)
+    return None
 
 
 async def _keep(scope: Scope, pod: str, entry: TaskOutput) -> Outcome:

@@ -30,6 +30,7 @@ def declaring(type_name, fields):
         ("number", {"maximum": 0.5}, 0.5, "0.6", "must be at most 0.5."),
         ("string", {"pattern": EVIL}, "aa", BAIT, "must match the pattern"),
         ("string", {"pattern": "^a$"}, "a", "a\n", "must match the pattern"),
+        ("string", {"schema": {"minLength": 2}}, "ab", "a", "at least 2 characters"),
         ("array", {"schema": PORTS}, [{"port": 9}], [{}, {"port": 10}], "at [1].port: it must be"),
         ("array", {"schema": {"items": {"pattern": EVIL}}}, ["a"], [BAIT], "at [0]"),
         ("array", {"schema": {"uniqueItems": True}}, [1, True], [{}, {}], "twice"),
