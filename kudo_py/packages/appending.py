@@ -16,6 +16,7 @@ from kudo_py import kyaml
 from kudo_py.errors import KudoError
 
 _MARK = "\ufeff"
+_ESCAPED_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")  # And not in JSON.
 _LIST_INDENT = re.compile(r"^( *)[\w-]+: *\r?\n\1( *)- ", re.M)
 
 
@@ -68,7 +69,8 @@ def _one_line(value: Any) -> str:
 
 
 def _flow(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    text = json.dumps(value, ensure_ascii=False)
+    return _ESCAPED_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 class _Editor:

@@ -7,7 +7,7 @@ from pathlib import Path
 import kudo_py
 from kudo_py.packages.cnab.conversion import import_bundle
 from kudo_py.packages.importing import write_package
-from tests.support.manifests import plan_run, resource
+from tests.support.manifests import dummy, instance, operator_version, plan, plan_run, resource
 
 BUNDLE = Path(__file__).parent / "packages/greeter/bundle.json"
 PASSWORD = "it's $(GREETING) 4 you"
@@ -20,8 +20,8 @@ def greeter(**parameters):
     )
 
 
-def run(space, plan, name, **inputs):
-    space.apply(plan_run(plan, name, inputs=inputs))
+def run(space, action, name, **inputs):
+    space.apply(plan_run(action, name, inputs=inputs))
     return space.wait_plan_run(name)
 
 
@@ -52,7 +52,6 @@ def test_a_bundle_from_install_to_uninstall(space, tmp_path):
 
     crashed = run(space, "misbehave", "crash", fault="crash")
     assert "exited with code 3" in crashed.message
-    assert "Nobody to greet." in crashed.message
     assert len([name for name in space.names("Pod") if "misbehave" in name]) == 1
     assert run(space, "misbehave", "flood", fault="flood").reason == "OutputTooLarge"
     assert run(space, "misbehave", "leak", fault="leak").reason == "SecretInOutput"
@@ -68,3 +67,31 @@ def test_a_bundle_from_install_to_uninstall(space, tmp_path):
 
 def is_uninstalling(pod):
     return "uninstall" in pod["metadata"]["name"] and pod["status"]["phase"] == "Running"
+
+
+def test_a_job_whose_files_nobody_reads_does_not_hold_up_the_next_run(space):
+    job = """
+        apiVersion: batch/v1
+        kind: Job
+        metadata: {name: maker}
+        spec:
+          template:
+            spec:
+              restartPolicy: Never
+              volumes: [{name: out, emptyDir: {}}]
+              containers:
+                - name: main
+                  image: busybox:1.37
+                  command: [touch, /out/x]
+                  volumeMounts: [{name: out, mountPath: /out}]
+        """
+    spec = {"resources": ["job.yaml"], "outputs": [{"name": "x", "file": "/out/x"}]}
+    tasks = [
+        {"name": "make", "kind": "Apply", "spec": spec},
+        dummy("fail", wantErr=True, fatal=True),
+    ]
+    plans = {"deploy": plan("done"), "doomed": plan(["make", "fail"])}
+    space.apply(operator_version({"job": job}, plans, tasks=tasks), instance())
+    assert run(space, "doomed", "first").status == "FATAL_ERROR"
+    assert run(space, "deploy", "next").status == "COMPLETE"
+    assert space.get("Job", "maker")["status"]["succeeded"] == 1

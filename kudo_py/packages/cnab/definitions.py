@@ -40,10 +40,12 @@ def read_definition(bundle: Bundle, name: str) -> Definition:
         default=facts.get("default"),
         description=str(facts.get("description", "")),
         secret=reader.is_write_only,
-        unchecked=[f"is not checked against {each}, as nothing is fetched." for each in reader.far],
+        unchecked=[f"is not fully checked, since {each} is not fetched." for each in reader.far],
     )
     if type_name := _type_of(facts):
         result.type = type_name
+        if reader.far:  # With a part missing, a `not` or a `oneOf` would refuse good values.
+            rules = {key: rules[key] for key in _OWN_KEYS if key in rules}
         _constrain(result, rules, reader.definitions)
     else:
         if rules:
