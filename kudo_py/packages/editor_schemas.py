@@ -12,6 +12,7 @@ from kudo_py.api.operator_version import (
     PipeEntry,
     Plan,
     Task,
+    TaskOutput,
 )
 from kudo_py.engine.checks import STRATEGIES
 from kudo_py.engine.pipes import ARTIFACT_KINDS
@@ -34,6 +35,7 @@ _CHOICES: dict[tuple[str, str], Iterable[str]] = {
     (PlanEntry.__name__, "strategy"): STRATEGIES,
     (Phase.__name__, "strategy"): STRATEGIES,
     (ParameterEntry.__name__, "type"): TYPES,
+    (TaskOutput.__name__, "type"): TYPES,
 }
 # Editors read YAML 1.2. There `appVersion: 2.4` is a number and `yes` is text, and we take both.
 _AS_WRITTEN: dict[str, Json] = {

@@ -18,7 +18,7 @@ from kudo_py.tasks.rendering import ref_of
 from kudo_py.tasks.scope import Cluster, Scope
 
 _JOB_UID = "batch.kubernetes.io/controller-uid"
-_UNREADABLE = 1
+_UNREADABLE = 1  # The status of `cat`. Any other means that it was killed.
 
 
 def with_reader(task: Task, manifests: list[Manifest]) -> list[Manifest]:

@@ -153,7 +153,7 @@ class _Trial:
                 self._note(name, plan, await _failure_of(_objects([name], step)))
             if not self._failures.keys() & names:
                 self._note(names[0], plan, together)
-        elif task.spec.outputs and names == templates_of(task) != []:
+        elif task.spec.outputs and names and names == templates_of(task):
             self._note(names[0], plan, await _failure_of(apply.applies(task, step)))
 
     def _note(self, template: str, plan: str, error: RenderError | None) -> None:
