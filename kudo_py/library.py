@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,11 +13,13 @@ from typing import Any, TypeVar
 from kudo_py import packages
 from kudo_py.api.base import Json
 from kudo_py.cli import changes
+from kudo_py.cli.options import USUAL_HOME
 from kudo_py.cli.requests import split_inputs
 from kudo_py.engine.blueprint import DEPLOY
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.findings import Finding
-from kudo_py.packages.sources import open_folder
+from kudo_py.packages.flavours.bases import with_bases
+from kudo_py.packages.sources import Sources, open_folder
 from kudo_py.packages.verify import PARAM_CHECKS, Report, verify
 from kudo_py.packages.versions import NAMESPACE_RULE, is_valid_namespace
 from kudo_py.render import Renderer
@@ -37,7 +40,7 @@ class Package:
 
 def load_package(path: str | PathLike[str]) -> Package:
     """Reads a folder or an archive. Raises `KudoError` if the package could not be installed."""
-    package = _run(packages.load_package(open_folder(Path(path))).checked)
+    package = _run(lambda renderer: _checked(path, renderer))
     return Package(
         package.operator.manifest(), package.operator_version.manifest(), package.warnings
     )
@@ -50,7 +53,7 @@ def verify_package(path: str | PathLike[str], *, param_checks: Iterable[str] = (
         if name not in PARAM_CHECKS:
             raise KudoError(f'There is no check "{name}". {suggest(name, PARAM_CHECKS)}')
     folder = open_folder(Path(path))
-    return _run(lambda renderer: verify(folder, renderer, checks))
+    return _run(lambda renderer: verify(folder, renderer, checks, _sources()))
 
 
 def render_package(
@@ -64,17 +67,26 @@ def render_package(
     """The objects that a plan would apply, in order, as `kudo package render` prints them."""
     if not is_valid_namespace(namespace):
         raise KudoError(f'"{namespace}" cannot name a namespace. {NAMESPACE_RULE}')
-    loaded = packages.load_package(open_folder(Path(path)))
     given = _as_data(parameters or {})
 
     async def render(renderer: Renderer) -> list[Json]:
-        package = await loaded.checked(renderer)
+        package = await _checked(path, renderer)
         blueprint = package.blueprint(namespace)
         values, inputs = split_inputs(blueprint, plan, given)
         made, target = changes.installed(instance, blueprint, values)
         return await package.render(renderer, made, target, plan, inputs)
 
     return _run(render)
+
+
+async def _checked(path: str | PathLike[str], renderer: Renderer) -> packages.Package:
+    folder = await with_bases(open_folder(Path(path)), _sources())
+    return await packages.load_package(folder).checked(renderer)
+
+
+def _sources() -> Sources:
+    """A flavour's base is found where the command would find it."""
+    return Sources(Path(os.path.expanduser(os.environ.get("KUDO_HOME") or USUAL_HOME)))  # noqa: PTH111
 
 
 def _as_data(parameters: Mapping[str, Any]) -> Json:

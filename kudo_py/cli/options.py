@@ -22,6 +22,7 @@ Command = Callable[..., None]
 IDLE_WAIT_TIME = "--wait-time does nothing without --wait, so this does not wait."
 _COMPLETION_SECONDS = 3
 
+USUAL_HOME = "~/.kudo"
 _PATIENCE = 60
 
 
@@ -89,7 +90,7 @@ def global_options(command: Command) -> Command:
     """
     declared = {flag for each in getattr(command, "__click_params__", ()) for flag in each.opts}
     settings: dict[tuple[str, ...], dict[str, Any]] = {
-        ("--home",): {"callback": _keep_home, "envvar": "KUDO_HOME", "default": "~/.kudo"},
+        ("--home",): {"callback": _keep_home, "envvar": "KUDO_HOME", "default": USUAL_HOME},
         ("--kubeconfig",): {},
         ("-n", "--namespace"): {},
         ("--request-timeout",): {"type": click.IntRange(min=0), "callback": _keep_timeout},

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from kudo_py.api.instance import Instance
 from kudo_py.cli.cluster import Cluster
+from kudo_py.cli.text import warn
 from kudo_py.engine import children
 from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.stamping import dig
@@ -24,6 +25,9 @@ async def rehearse(
     present = await cluster.every(Instance) if cluster and family.members[1:] else []
     rehearsal = _Rehearsal(family, renderer, {each["metadata"]["name"] for each in present})
     await rehearsal.run(instance, target)
+    name, values = instance.metadata.name, target.revision.parameters
+    for doubt in await family.package.patches_lost_by(renderer, name, values):
+        warn(str(doubt))
 
 
 async def rehearse_stored(instance: Instance, target: Target) -> None:

@@ -7,7 +7,7 @@ from kudo_py.api.operator_version import HealthRule, OperatorVersionSpec
 
 def index_for(spec: OperatorVersionSpec, group: str, kind: str) -> int | None:
     """Of the rule for this kind, if there is one."""
-    matches = (at for at, rule in enumerate(spec.health) if _subject(rule) == (group, kind))
+    matches = (at for at, rule in enumerate(spec.health) if subject_of(rule) == (group, kind))
     return next(matches, None)
 
 
@@ -16,10 +16,10 @@ def problems(spec: OperatorVersionSpec) -> Iterator[tuple[int, str]]:
     for index, rule in enumerate(spec.health):
         if not (rule.api_version and rule.kind and rule.healthy):
             yield index, f"Health rule {index + 1} needs `apiVersion`, `kind` and `healthy`."
-        elif _subject(rule) in subjects:
+        elif subject_of(rule) in subjects:
             yield index, f"There are two health rules for {rule.kind}. Join them."
-        subjects.add(_subject(rule))
+        subjects.add(subject_of(rule))
 
 
-def _subject(rule: HealthRule) -> tuple[str, str]:
+def subject_of(rule: HealthRule) -> tuple[str, str]:
     return rule.api_version.rpartition("/")[0], rule.kind

@@ -6,17 +6,29 @@ import posixpath
 import tarfile
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from kudo_py.errors import KudoError
 from kudo_py.packages.findings import Finding, PackageError
-from kudo_py.packages.folder import MOST_BYTES, TEMPLATES, TOO_LARGE, Folder, decoded, is_hidden
+from kudo_py.packages.folder import (
+    MOST_BASES,
+    MOST_BYTES,
+    TEMPLATES,
+    TOO_LARGE,
+    Folder,
+    decoded,
+    is_hidden,
+    stacked,
+)
 
 MIB = 1024 * 1024
 MOST_PACKED = 16 * MIB
 MOST_UNPACKED = 32 * MIB
 MOST_ENTRIES = 10_000
+BASES = ".bases"
+"""In a flavour's archive, `.bases/1` is its base, `.bases/2` the base of that, and so on."""
 _OPERATOR_FILES = ("operator.yaml", "operator.yml")
 _REMAKE = "Get it again, or make it again with `kudo package create`."
 
@@ -36,12 +48,22 @@ class ArchivedFolder(Folder):
         below = (path.relative_to(top) for path in self.files if top in path.parents)
         return (path.as_posix() for path in sorted(below) if not any(map(is_hidden, path.parts)))
 
+    def every_file(self) -> Iterator[Path]:
+        below = (path.relative_to(self.root) for path in self.files if self.root in path.parents)
+        return (self.root / path for path in sorted(below) if not any(map(is_hidden, path.parts)))
+
+    def size_of(self, path: Path) -> int:
+        return len(self.files[path])
+
+    def read_bytes(self, path: Path) -> bytes:
+        return self.files[path]
+
     def read(self, path: Path) -> str:
         if len(self.files[path]) > MOST_BYTES:
             raise PackageError([Finding(path, 0, f"The file {TOO_LARGE}")])
         return decoded(path, self.files[path])
 
-    def beside(self, reference: str) -> "ArchivedFolder":
+    def beside(self, reference: str) -> Folder:
         """A folder or an archive in the same archive. As for KUDO, `..` stops at its root."""
         here = self.root.relative_to(self.archive).as_posix()
         path = self.archive / posixpath.normpath(posixpath.join("/", here, reference)).lstrip("/")
@@ -52,7 +74,7 @@ class ArchivedFolder(Folder):
                 f'The archive {self.archive} holds no package at "{reference}". Move that package '
                 "into the folder that the archive is made from, or refer to it by name."
             )
-        return ArchivedFolder(path, self.archive, self.files)
+        return _with_packed_bases(ArchivedFolder(path, self.archive, self.files))
 
 
 def archive_name(name: str, app_version: str, version: str) -> str:
@@ -80,7 +102,7 @@ def read_archive(path: Path) -> bytes:
         return file.read(MOST_PACKED + 1)
 
 
-def unpack(packed: bytes, archive: Path) -> ArchivedFolder:
+def unpack(packed: bytes, archive: Path) -> Folder:
     """`archive` names it in messages. One folder around the whole package is allowed."""
     try:
         files = {archive / name: content for name, content in _files(_expanded(packed))}
@@ -92,7 +114,16 @@ def unpack(packed: bytes, archive: Path) -> ArchivedFolder:
     wrappers = [root for root in roots if root.parent == archive]
     if archive not in roots and len(wrappers) != 1:
         raise KudoError(f"The archive {archive} has no operator.yaml at its root. {_REMAKE}")
-    return ArchivedFolder(archive if archive in roots else wrappers[0], archive, files)
+    root = archive if archive in roots else wrappers[0]
+    return _with_packed_bases(ArchivedFolder(root, archive, files))
+
+
+def _with_packed_bases(folder: ArchivedFolder) -> Folder:
+    def is_package(root: Path) -> bool:
+        return any(folder.has(root / name) for name in _OPERATOR_FILES)
+
+    roots = (folder.root / BASES / str(number) for number in range(1, MOST_BASES + 1))
+    return stacked([folder, *(replace(folder, root=root) for root in takewhile(is_package, roots))])
 
 
 class _RefusedError(Exception):

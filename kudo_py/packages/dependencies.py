@@ -57,7 +57,9 @@ class _Walk:
         if len(self.seen) > MOST_PACKAGES:
             raise KudoError(f"{chain[0]} needs more than the limit of {MOST_PACKAGES} packages.")
         tasks = [
-            await self._pin(task, package.folder, chain) if task.kind == KIND else task
+            await self._pin(task, package.lineage.folder_of_task(task.name), chain)
+            if task.kind == KIND
+            else task
             for task in version.spec.tasks
         ]
         spec = version.spec.but(tasks=tuple(tasks))

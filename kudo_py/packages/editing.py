@@ -39,16 +39,17 @@ def extend(
     """Adds to a main file, and makes those of `templates` that are absent. Returns the files."""
     before = _faults(read_contents(folder))
     path = folder.main_file(stem)
+    exists = path.exists()  # A flavour may have had no params.yaml.
     wanted = {folder.template_path(name): text for name, text in (templates or {}).items()}
     files = {each: text for each, text in wanted.items() if not each.exists()}
     # It comes last, so that it never names a template which could not be written.
-    files[path] = appended(path, path.read_bytes().decode(), key, more)
-    after = _faults(read_contents(_Draft(folder.root, files)))
+    files[path] = appended(path, path.read_bytes().decode() if exists else "", key, more)
+    after = _faults(read_contents(_Draft(folder.root, files, base=folder.base)))
     if len(after) > len(before):
         known = {finding.message for finding in before}
         new = PackageError(finding for finding in after if finding.message not in known)
         raise KudoError(f"Nothing is changed, since this would add a mistake.\n{new}")
-    mode = S_IMODE(path.stat().st_mode)
+    mode = S_IMODE((path if exists else folder.main_file("operator")).stat().st_mode)
     for each, text in files.items():
         each.parent.mkdir(parents=True, exist_ok=True)
         write_whole(each, text.encode(), mode)
@@ -65,6 +66,9 @@ class _Draft(Folder):
     """The folder as it would be."""
 
     files: Mapping[Path, str]
+
+    def has(self, path: Path) -> bool:
+        return path in self.files or super().has(path)
 
     def template_names(self) -> Iterator[str]:
         top = self.root / TEMPLATES

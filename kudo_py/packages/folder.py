@@ -2,9 +2,9 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kudo_py.errors import KudoError, listing
@@ -13,6 +13,7 @@ from kudo_py.packages.findings import Finding, PackageError
 TEMPLATES = "templates"
 # A package becomes one object, and etcd stores at most 1.5 MiB of that and its bookkeeping.
 MOST_BYTES = 1024 * 1024
+MOST_BASES = 100
 TOO_LARGE = (
     f"is larger than {MOST_BYTES // 1024} KiB, which is the limit for a whole package. "
     "Put large data in an image or a ConfigMap of its own."
@@ -28,6 +29,8 @@ class Folder:
     """Where a package's files are. Templates go by their path below `templates/`."""
 
     root: Path
+    base: "Folder | None" = field(default=None, kw_only=True)
+    """What a flavour extends, once that has been found."""
 
     @classmethod
     def at(cls, root: Path) -> "Folder":
@@ -45,11 +48,19 @@ class Folder:
             )
         return cls(root)
 
+    @property
+    def chain(self) -> list["Folder"]:
+        """This one, its base, and so on."""
+        return [self, *self.base.chain] if self.base else [self]
+
     def main_file(self, stem: str) -> Path:
+        """A flavour's params.yaml need not exist."""
         usual, other = self.root / f"{stem}.yaml", self.root / f"{stem}.yml"
         match [path for path in (usual, other) if self.has(path)]:
             case [path]:
                 return path
+            case [] if self.base and stem == "params":
+                return usual
             case []:
                 problem = f"The file is missing. {_IF_MISSING[stem]}"
             case _:
@@ -73,6 +84,12 @@ class Folder:
         """Without hidden files, `~` backups, and links that lead out of the package."""
         paths = self._files_in(self.root, through_link=False)
         return (path for path in paths if path.is_file() and self._holds(path))
+
+    def size_of(self, path: Path) -> int:
+        return path.stat().st_size
+
+    def read_bytes(self, path: Path) -> bytes:
+        return path.read_bytes()
 
     def read(self, path: Path) -> str:
         if path.exists() and not self._holds(path):
@@ -104,6 +121,12 @@ class Folder:
 
     def _holds(self, path: Path) -> bool:
         return path.resolve().is_relative_to(self.root.resolve())
+
+
+def stacked(folders: Sequence[Folder]) -> Folder:
+    """The first, with each of the others as the base of the one before."""
+    first, *rest = folders
+    return replace(first, base=stacked(rest)) if rest else first
 
 
 def _packages_below(root: Path) -> list[str]:

@@ -46,7 +46,7 @@ async def _rendered(package: Package, renderer: Renderer, template: str, context
             if _is_namespace(body):
                 return body
             problem = "A namespaceManifest must hold one Namespace of apiVersion v1."
-    raise PackageError([Finding(package.folder.template_path(template), line, problem)])
+    raise PackageError([Finding(package.lineage.template_path(template), line, problem)])
 
 
 def _is_namespace(body: object) -> bool:

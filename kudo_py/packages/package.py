@@ -1,7 +1,7 @@
 """From a folder to a package that is fit to install."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kudo_py.api.base import Json
@@ -10,11 +10,14 @@ from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.target import Target
-from kudo_py.packages.contents import read_contents
+from kudo_py.packages.contents import Contents, read_contents
 from kudo_py.packages.findings import Finding, PackageError
+from kudo_py.packages.flavours.lineage import Lineage
 from kudo_py.packages.folder import Folder
 from kudo_py.packages.resources import operator_of
 from kudo_py.packages.templates import left_out
+from kudo_py.packages.verify import leftovers, patch_targets
+from kudo_py.packages.verify.survey import survey_of
 from kudo_py.packages.versions import Release
 from kudo_py.render import Renderer, RenderError
 from kudo_py.tasks import preview, template_set
@@ -28,7 +31,16 @@ class Package:
     warnings: list[Finding]
     used_templates: frozenset[str]
     engine_is_guessed: bool = False
-    fields: dict[str, Finding] = field(default_factory=dict)
+    contents: Contents | None = None
+    """None if it was read from a cluster."""
+
+    @property
+    def fields(self) -> dict[str, Finding]:
+        return self.contents.fields if self.contents else {}
+
+    @property
+    def lineage(self) -> Lineage:
+        return self.contents.lineage if self.contents else Lineage(self.folder)
 
     @property
     def release(self) -> Release:
@@ -51,10 +63,30 @@ class Package:
             raise PackageError(map(self._located, blocking))
         broken, spec = {error.template for error in errors}, self.operator_version.spec
         sound = {name: text for name, text in spec.templates.items() if name not in broken}
+        dropped = [left_out(self._located(error)) for error in errors]
         return replace(
             self,
             operator_version=self.operator_version.but(spec=spec.but(templates=sound)),
-            warnings=self.warnings + [left_out(self._located(error)) for error in errors],
+            warnings=[*self.warnings, *dropped, *await self._check_changes(renderer)],
+        )
+
+    async def patches_lost_by(self, renderer: Renderer, name: str, values: Json) -> list[Finding]:
+        """Those that have a target as a rule, and none in this Instance."""
+        if not (self.contents and self.operator_version.spec.patches):
+            return []
+        survey = await survey_of(self.contents, renderer)
+        return self.lineage.attributed(await patch_targets.lost_by(survey, renderer, name, values))
+
+    async def _check_changes(self, renderer: Renderer) -> list[Finding]:
+        """Refuses a patch that matches nothing, and returns the overrides that have no effect."""
+        if not (self.contents and (self.folder.base or self.operator_version.spec.patches)):
+            return []
+        survey = await survey_of(self.contents, renderer)
+        errors, warnings = await patch_targets.problems(survey, renderer)
+        if errors:
+            raise PackageError(self.lineage.attributed(errors))
+        return self.lineage.attributed(
+            [*warnings, *leftovers.errors(survey), *leftovers.warnings(survey)]
         )
 
     async def render(
@@ -73,8 +105,12 @@ class Package:
 
     def _located(self, error: RenderError) -> Finding:
         if place := self.fields.get(error.template):
-            return replace(place, message=f"{place.message}: {error.problem}")
-        return Finding(self.folder.template_path(error.template), error.line or 0, error.problem)
+            finding = replace(place, message=f"{place.message}: {error.problem}")
+        else:
+            finding = Finding(
+                self.lineage.template_path(error.template), error.line or 0, error.problem
+            )
+        return self.lineage.attributed([finding])[0]
 
 
 def load_package(root: Path | Folder) -> Package:
@@ -82,8 +118,9 @@ def load_package(root: Path | Folder) -> Package:
     folder = root if isinstance(root, Folder) else Folder.at(root)
     contents = read_contents(folder)
     if contents.mistakes:
-        raise PackageError(contents.mistakes)
+        raise PackageError(contents.lineage.attributed(contents.mistakes))
     operator = operator_of(contents.operator.content)
-    warnings = sorted([*contents.flaws, *contents.doubts])
+    doubts = [each for each in contents.doubts if not contents.lineage.is_inherited(each)]
+    warnings = contents.lineage.attributed(sorted([*contents.flaws, *doubts]))
     used, guessed = contents.templates.used, contents.blueprint.engine_is_guessed
-    return Package(folder, operator, contents.version, warnings, used, guessed, contents.fields)
+    return Package(folder, operator, contents.version, warnings, used, guessed, contents)

@@ -5,15 +5,19 @@ from pathlib import Path
 
 from kudo_py.engine.children import KIND
 from kudo_py.errors import KudoError
-from kudo_py.packages.archive import MIB, MOST_UNPACKED, archive_name, pack, unpack
+from kudo_py.packages.archive import BASES, MIB, MOST_UNPACKED, archive_name, pack, unpack
+from kudo_py.packages.folder import MOST_BASES, Folder
+from kudo_py.packages.layer import main_document
 from kudo_py.packages.package import Package, load_package
+from kudo_py.packages.schema import OperatorFile
 from kudo_py.packages.sources import is_path, open_beside
 
 
 def archive_of(package: Package, destination: Path | None = None) -> bytes:
     """Leaves out the package's own archives in `destination`, or each would hold the last.
 
-    With no destination it leaves them out wherever they are.
+    With no destination it leaves them out wherever they are. A flavour takes its bases along, so
+    that it installs anywhere, and always as it was verified.
     """
     folder, tasks = package.folder, package.operator_version.spec.tasks
     own = archive_name(package.release.name, "", "*")
@@ -21,13 +25,18 @@ def archive_of(package: Package, destination: Path | None = None) -> bytes:
         destination.resolve().glob(own) if destination else folder.root.resolve().rglob(own)
     )
     earlier -= {(folder.root / task.spec.package).resolve() for task in tasks}
-    paths = [path for path in folder.every_file() if path.resolve() not in earlier]
-    if sum(path.stat().st_size for path in paths) > MOST_UNPACKED:
+    files = {
+        Path(f"{BASES}/{depth}" if depth else "", path.relative_to(layer.root)): (layer, path)
+        for depth, layer in enumerate(folder.chain)
+        for path in layer.every_file()
+        if path.resolve() not in earlier
+    }
+    if sum(layer.size_of(path) for layer, path in files.values()) > MOST_UNPACKED:
         raise KudoError(
             f"The files in {folder.root} take more than the limit of {MOST_UNPACKED // MIB} MiB. "
             "Move what the package does not need out of the folder."
         )
-    return pack({path.relative_to(folder.root).as_posix(): path.read_bytes() for path in paths})
+    return pack({name.as_posix(): layer.read_bytes(path) for name, (layer, path) in files.items()})
 
 
 def shortcomings(packed: bytes, name: Path) -> Iterator[str]:
@@ -36,6 +45,15 @@ def shortcomings(packed: bytes, name: Path) -> Iterator[str]:
     for task in package.operator_version.spec.tasks:
         if task.kind == KIND and is_path(task.spec.package):
             try:
-                open_beside(package.folder, task.spec.package)
+                _open_whole(package.lineage.folder_of_task(task.name), task.spec.package)
             except KudoError as error:
                 yield f'Task "{task.name}" will keep it from being installed. {error}'
+
+
+def _open_whole(parent: Folder, reference: str) -> None:
+    """A dependency may be a flavour, whose bases are not packed for it."""
+    for _ in range(MOST_BASES):
+        parent = open_beside(parent, reference)
+        base = main_document(parent, "operator", OperatorFile).content.extends
+        if parent.base or not (base and is_path(reference := base.package)):
+            return

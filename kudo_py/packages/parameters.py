@@ -32,6 +32,11 @@ def plain(written: Any) -> Any:
     return _data(written, "jinja")
 
 
+def as_spelt(written: Any) -> Any:
+    """As text, what YAML would read as a number or a boolean."""
+    return str(written) if isinstance(written, str) else written
+
+
 def ambiguity(parameter: Parameter, written: Any) -> str:
     """Why a number has two readings, if it has. The text goes after the parameter's name."""
     if parameter.value_type not in ("integer", "number") or not isinstance(written, str):

@@ -15,6 +15,7 @@ from kudo_py.api.operator_version import (
     Patch,
     Phase,
     Recovery,
+    Step,
     Task,
     TemplateEngine,
 )
@@ -60,6 +61,32 @@ class PlanEntry(Model):
     phases: tuple[Phase, ...] | None = None
 
 
+class Base(Model):
+    """The package that this one is a flavour of."""
+
+    package: str
+    """A name, a URL, or the path of a folder or an archive from here."""
+    operator_version: str = ""
+    """Exactly this one. By default, the newest."""
+    app_version: str = ""
+    """Exactly this one. By default, the newest."""
+
+
+class Insertion(Model):
+    """Steps to put into an inherited plan."""
+
+    plan: str = ""
+    """The plan's name."""
+    phase: str = ""
+    """The phase of the step that is named, where several have one of that name."""
+    before: str = ""
+    """The step that waits for these."""
+    after: str = ""
+    """In place of `before`: the step that these wait for."""
+    steps: tuple[Step, ...] = ()
+    """The new steps, in order."""
+
+
 class OperatorFile(Model):
     """A package's name, versions, tasks and plans."""
 
@@ -70,6 +97,7 @@ class OperatorFile(Model):
     operator_version: str
     """The package's semantic version. An upgrade needs a higher one."""
     app_version: str = ""
+    extends: Base | None = None
     template_engine: TemplateEngine | None = None
     description: str = ""
     kudo_version: str = ""
@@ -79,6 +107,8 @@ class OperatorFile(Model):
     maintainers: tuple[Maintainer, ...] = ()
     tasks: tuple[Task, ...] = ()
     plans: dict[str, PlanEntry] = {}
+    insert: tuple[Insertion, ...] = ()
+    """In a flavour: steps to put into the plans that it inherits."""
     patches: tuple[Patch, ...] = ()
     outputs: tuple[Output, ...] = ()
     health: tuple[HealthRule, ...] = ()

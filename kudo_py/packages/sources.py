@@ -10,6 +10,7 @@ from kudo_py.errors import KudoError, suggest
 from kudo_py.packages import download
 from kudo_py.packages.archive import MOST_PACKED, ArchivedFolder, read_archive, unpack
 from kudo_py.packages.bundled import bundled_releases
+from kudo_py.packages.flavours.bases import with_bases
 from kudo_py.packages.folder import Folder
 from kudo_py.packages.home import read_repositories
 from kudo_py.packages.oci.address import Address, is_oci
@@ -47,12 +48,18 @@ class Sources:
     ) -> Package:
         """`parent` is that of a dependency. `versions` narrows a name, or an untagged address."""
         if is_path(reference):
-            return load_package(open_beside(parent, reference))
+            return load_package(await with_bases(open_beside(parent, reference), self))
         if download.is_url(reference):
             if isinstance(parent, ArchivedFolder) and download.is_file_url(reference):
                 raise KudoError("A package in an archive may not name a file outside it.")
             return load_package(await self.fetch(reference, versions))
         return await self._named(reference, versions)
+
+    async def open(self, reference: str, versions: Versions, parent: Folder) -> Folder:
+        """A flavour's base. A local one is not judged here, but along with the flavour."""
+        if is_path(reference):
+            return open_beside(parent, reference)
+        return (await self.find(reference, versions, parent)).folder
 
     async def fetch(self, url: str, versions: Versions = ANY) -> Folder:
         """The archive at a URL, or in a registry."""

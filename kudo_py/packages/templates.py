@@ -26,8 +26,10 @@ class Templates:
     doubts: list[Finding]
 
 
-def read_templates(folder: Folder, operator: OperatorFile) -> Templates:
-    """KUDO reads only manifests. Jinja can include any file."""
+def read_templates(
+    folder: Folder, operator: OperatorFile, base_engine: TemplateEngine | None = None
+) -> Templates:
+    """KUDO reads only manifests. Jinja can include any file. `base_engine` is for a flavour."""
     texts: dict[str, str] = {}
     unreadable: dict[str, Finding] = {}
     for name in folder.template_names():
@@ -35,15 +37,14 @@ def read_templates(folder: Folder, operator: OperatorFile) -> Templates:
             texts[name] = folder.read(folder.template_path(name))
         except PackageError as error:
             unreadable[name] = error.findings[0]
-    scripts = [task.spec.stdin for task in operator.tasks]  # These may include a file.
-    used = _used([*named_by(operator), *scripts], texts, [*texts, *unreadable])
+    used = used_by(operator, texts, unreadable)
 
     def belongs(name: str) -> bool:
         return name in used or not _LITTER.search(name)
 
     texts = {name: text for name, text in texts.items() if belongs(name)}
     manifests = {name: text for name, text in texts.items() if _MANIFEST.search(name)}
-    engine = operator.template_engine or detect_engine(manifests)
+    engine = operator.template_engine or _likely_engine(manifests, base_engine)
     mistakes = [finding for name, finding in unreadable.items() if name in used]
     doubts = [
         left_out(finding)
@@ -55,6 +56,18 @@ def read_templates(folder: Folder, operator: OperatorFile) -> Templates:
     kept = texts if engine == "jinja" else manifests
     blanks = {name: "" for name in unreadable if name in used}
     return Templates(engine, kept | blanks, used, mistakes, doubts)
+
+
+def _likely_engine(manifests: Mapping[str, str], base: TemplateEngine | None) -> TemplateEngine:
+    """A flavour is no KUDO package, so it is Go only if it and its base both plainly are."""
+    could_be_go = base is None or (
+        base == "go" and any("{{" in each for each in manifests.values())
+    )
+    return detect_engine(manifests) if could_be_go else "jinja"
+
+
+def is_manifest(name: str) -> bool:
+    return bool(_MANIFEST.search(name)) and not _LITTER.search(name)
 
 
 def left_out(finding: Finding) -> Finding:
@@ -73,9 +86,12 @@ def templates_of(task: Task) -> list[str]:
     return [*(spec.resources or ()), *filter(None, (pod, spec.parameter_file))]
 
 
-def _used(named: Iterable[str], texts: Mapping[str, str], names: Iterable[str]) -> frozenset[str]:
+def used_by(
+    operator: OperatorFile, texts: Mapping[str, str], unreadable: Iterable[str] = ()
+) -> frozenset[str]:
     """The files that tasks name, and those whose names stand in quotes in a used file."""
-    unused, used = set(names), set[str]()
+    scripts = [task.spec.stdin for task in operator.tasks]  # These may include a file.
+    named, unused, used = [*named_by(operator), *scripts], {*texts, *unreadable}, set[str]()
     pending = [" ".join(f'"{name}"' for name in named)]
     while pending:
         text = pending.pop().replace("'", '"')

@@ -1,6 +1,7 @@
 """The template languages. A new one is a module and an entry in `_DIALECTS`."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any, Protocol
 
@@ -37,9 +38,12 @@ _ENGINES_BY_SUFFIX = {".j2": "jinja", ".star": "starlark"}
 class Library:
     """The files of one package, each compiled when it is first needed."""
 
-    def __init__(self, engine: str, files: Mapping[str, str]) -> None:
+    def __init__(self, engine: str, files: Mapping[str, str], jinja: Iterable[str] = ()) -> None:
+        self._jinja = frozenset(jinja)
         texts = {name: text.removeprefix("\ufeff") for name, text in files.items()}
-        self._engines = {name: _engine_of(name, engine) for name in files}
+        self._engines = {
+            name: _engine_of(name, "jinja" if name in self._jinja else engine) for name in files
+        }
         self._dialects = {each: _DIALECTS[each](texts) for each in set(self._engines.values())}
 
     def dialect_of(self, name: str) -> Dialect:
@@ -51,6 +55,10 @@ class Library:
 
     def engine_of(self, name: str) -> str:
         return self._engines[name]
+
+    def context_for(self, name: str, context: Context) -> Context:
+        is_typed = name in self._jinja or self._engines[name] == "starlark"
+        return replace(context, **context.typed) if is_typed else context
 
     def evaluate(self, name: str, context: Context, *, as_text: bool) -> Any:
         dialect = self.dialect_of(name)

@@ -16,6 +16,8 @@ class TemplateSet:
     files: Mapping[str, str]
     guessed: bool = False
     """Whether the package does not name its engine."""
+    jinja: Sequence[str] = ()
+    """Those that are Jinja with typed values, though the engine is Go."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Context:
     item: Any = None
     run_id: str = ""
     typed: Mapping[str, Any] = field(default_factory=dict)
-    """What Starlark gets in place of those fields that a KUDO package keeps as text."""
+    """What Starlark and a flavour's Jinja get in place of fields that KUDO keeps as text."""
 
     @property
     def variables(self) -> dict[str, Any]:

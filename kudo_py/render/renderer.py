@@ -131,7 +131,9 @@ class Renderer:
         for name in job.names:
             try:
                 while "needs" in (reply := await worker.receive()):
-                    worker.send({**request, "files": job.templates.files})
+                    worker.send(
+                        {**request, "files": job.templates.files, "jinja": job.templates.jinja}
+                    )
             except WorkerGoneError as gone:
                 if problem := self._problems_by_signal.get(gone.signal):
                     raise RenderError(name, None, problem) from None

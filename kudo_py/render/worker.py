@@ -103,7 +103,7 @@ def _library(request: dict[str, Any]) -> Library | None:
     key = f"{request['engine']}/{request['key']}"
     if (files := request.get("files")) is None:
         return _libraries.get(key)
-    library = Library(request["engine"], files)
+    library = Library(request["engine"], files, request["jinja"])
     _libraries.add(key, library, _LIBRARY_OVERHEAD + sum(map(len, files.values())))
     return library
 
@@ -118,14 +118,14 @@ def _objects(
     if request["wanted"] == "answer":
         yield library.ask(name, request["variables"])
         return
+    context = library.context_for(name, Context(**request["context"]))
     if request["wanted"] == "uses":
-        yield dialect.uses(name, Context(**request["context"]))
+        yield dialect.uses(name, context)
         return
     if request["wanted"] in ("value", "text"):
-        context = Context(**request["context"])
         yield library.evaluate(name, context, as_text=request["wanted"] == "text")
         return
-    documents = dialect.render(name, Context(**request["context"]))
+    documents = dialect.render(name, context)
     if request["wanted"] == "document":
         yield sole_document(documents)
         return

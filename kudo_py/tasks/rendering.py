@@ -30,7 +30,8 @@ def template_set(blueprint: Blueprint) -> TemplateSet:
     # The digest is short, so the name keeps one tenant from colliding with another's.
     key = f"{blueprint.namespace}/{blueprint.name}/{blueprint.content}"
     engine = blueprint.conventions.engine
-    return TemplateSet(key, engine, blueprint.templates, blueprint.engine_is_guessed)
+    jinja = blueprint.spec.jinja_templates
+    return TemplateSet(key, engine, blueprint.templates, blueprint.engine_is_guessed, jinja)
 
 
 def ref_of(body: Json) -> ObjectRef:
@@ -138,15 +139,15 @@ class Rendering:
             inputs=occasion.inputs,
             outputs=outputs,
             item=item,
-            typed=self._typed_for_starlark,
+            typed=self._typed,
         )
 
     @cached_property
-    def _typed_for_starlark(self) -> Json:
+    def _typed(self) -> Json:
         blueprint, revision = self.target.blueprint, self.target.revision
         spec, plan = blueprint.spec, blueprint.plans.get(self.plan)
-        has_starlark = any(name.endswith(".star") for name in spec.templates)
-        if not (has_starlark and blueprint.conventions.values_are_text):
+        is_wanted = spec.jinja_templates or any(name.endswith(".star") for name in spec.templates)
+        if not (is_wanted and blueprint.conventions.values_are_text):
             return {}
         previous = _previous(self.occasion.previous, revision)
         return {
@@ -221,9 +222,11 @@ class StepRendering:
     async def ask(self, path: inline.Path, body: Json) -> bool | str:
         """Whether the CEL in this field holds of an object, or why that cannot be told yet."""
         variables, tenant = {"self": body, **self.variables}, self._context.namespace
-        return await self._renderer.ask(
-            self._templates, inline.name_of(path), variables, tenant=tenant
-        )
+        if (name := inline.name_of(path)) in self._templates.jinja:
+            variables |= {
+                key: each for key, each in self._context.typed.items() if key in variables
+            }
+        return await self._renderer.ask(self._templates, name, variables, tenant=tenant)
 
     async def objects(self, templates: Sequence[str]) -> list[Manifest]:
         key = tuple(templates)

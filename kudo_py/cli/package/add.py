@@ -1,5 +1,6 @@
 """`kudo package add`."""
 
+import asyncio
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import click
 
 from kudo_py.cli import options
+from kudo_py.cli.lookup import sources
 from kudo_py.cli.options import Command
 from kudo_py.cli.package import interviews
 from kudo_py.cli.package.prompts import ask, checked
@@ -14,6 +16,7 @@ from kudo_py.cli.text import say
 from kudo_py.errors import KudoError
 from kudo_py.packages.contents import Contents, read_contents
 from kudo_py.packages.editing import extend, package_here
+from kudo_py.packages.flavours.bases import with_bases
 from kudo_py.packages.folder import Folder
 
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
@@ -81,7 +84,7 @@ def task() -> None:
 
 
 def _contents() -> Contents:
-    return read_contents(Folder.at(package_here()))
+    return read_contents(asyncio.run(with_bases(Folder.at(package_here()), sources(None))))
 
 
 def _email(text: str) -> str:

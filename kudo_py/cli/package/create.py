@@ -5,11 +5,13 @@ from pathlib import Path
 import click
 
 from kudo_py.cli import options
+from kudo_py.cli.lookup import sources
 from kudo_py.cli.package.verify import show_report
 from kudo_py.cli.text import printable, warn
 from kudo_py.errors import KudoError
 from kudo_py.packages import load_package
 from kudo_py.packages.archive import archive_name
+from kudo_py.packages.flavours.bases import with_bases
 from kudo_py.packages.folder import Folder, write_whole
 from kudo_py.packages.packing import archive_of, shortcomings
 from kudo_py.packages.verify import verify
@@ -33,16 +35,17 @@ from kudo_py.render import Renderer
 async def create(folder: Path, destination: Path, overwrite: bool, output: str | None) -> None:
     """Verify the package in FOLDER, and make an archive of it.
 
-    The same files always give the same bytes. Hidden files are left out. With -o, standard output
-    holds only what `kudo package verify` would print.
+    The same files always give the same bytes. Hidden files are left out, and a flavour's bases
+    are put in. With -o, standard output holds only what `kudo package verify` would print.
 
     \b
     Example:
       kudo package create ./my-operator --destination ./site
     """
+    whole = await with_bases(Folder.at(folder), sources(None))
     async with Renderer() as renderer:
-        show_report(await verify(Folder.at(folder), renderer), output)
-    package = load_package(folder)
+        show_report(await verify(whole, renderer), output)
+    package = load_package(whole)
     path = destination / archive_name(*package.release)
     if path.exists() and not overwrite:
         raise KudoError(f"{path} already exists. Add --overwrite to replace it.")

@@ -12,6 +12,7 @@ from kudo_py.cli.text import note, say, warn
 from kudo_py.errors import KudoError
 from kudo_py.packages import load_package
 from kudo_py.packages.archive import archive_name, read_archive
+from kudo_py.packages.flavours.bases import with_bases
 from kudo_py.packages.oci.address import Address
 from kudo_py.packages.oci.artifact import Artifact, digest_of
 from kudo_py.packages.packing import archive_of, shortcomings
@@ -41,7 +42,7 @@ async def push(path: Path, reference: str, overwrite: bool) -> None:
     address = Address.parse(reference)
     if address.digest:
         raise KudoError("A digest comes from the content, and cannot be chosen. Leave it out.")
-    folder = open_folder(path)
+    folder = await with_bases(open_folder(path), sources(None))
     async with Renderer() as renderer:
         report = await verify(folder, renderer)
     if not report.valid:

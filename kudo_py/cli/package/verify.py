@@ -46,7 +46,7 @@ async def verify(path: str, param_checks: list[str], output: str | None) -> None
     """
     folder = await sources(None).fetch(path) if is_url(path) else open_folder(Path(path))
     async with Renderer() as renderer:
-        report = await linter.verify(folder, renderer, param_checks)
+        report = await linter.verify(folder, renderer, param_checks, sources(None))
     show_report(report, output)
 
 

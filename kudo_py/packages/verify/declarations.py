@@ -13,7 +13,7 @@ from kudo_py.packages.document import Location
 from kudo_py.packages.findings import Finding
 from kudo_py.packages.review import not_a_version
 from kudo_py.packages.schema import OperatorFile, ParameterEntry, ParamsFile
-from kudo_py.packages.versions import parse_version
+from kudo_py.packages.versions import is_valid_name, parse_version
 from kudo_py.tasks import check_task
 
 _Problems = Iterator[tuple[Location, str]]
@@ -46,6 +46,13 @@ def warnings(contents: Contents) -> Iterator[Finding]:
             f"`templateEngine` is absent, so it is guessed from the templates. "
             f"Add `templateEngine: {engine}`.",
         )
+    extends = operator.content.extends
+    if extends and is_valid_name(extends.package) and not extends.operator_version:
+        version = contents.lineage.layers[-2].release.operator_version
+        message = (
+            "`extends` takes whichever version is newest, so the package can change by itself."
+        )
+        yield operator.source.finding(("extends",), f"{message} Add `operatorVersion: {version}`.")
     for index, entry in enumerate(contents.params.content.parameters if engine == "go" else ()):
         try:
             typed_value(Parameter(value_type=entry.type), None)

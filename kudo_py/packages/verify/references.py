@@ -56,16 +56,19 @@ def unused(survey: Survey) -> Iterator[Finding]:
             yield contents.operator.source.finding(("tasks", index), message)
     for name in contents.templates.texts.keys() - survey.used:
         message = "The template is not used. Name it in a task, or remove it."
-        yield Finding(contents.folder.template_path(name), 0, message)
+        yield Finding(contents.lineage.template_path(name), 0, message)
     yield from _unused_parameters(survey)
     yield from _unused_inputs(survey)
 
 
-def _unused_parameters(survey: Survey) -> Iterator[Finding]:
-    spec = survey.contents.blueprint.spec
+def parameters_read(survey: Survey) -> set[str]:
     uses = (use for each in survey.uses.values() for use in each)
-    read = {use.name for use in uses if use.kind in _READS_A_PARAMETER}
-    read |= {task.spec.parameter for task in spec.tasks if task.spec.parameter}
+    switches = (task.spec.parameter for task in survey.contents.blueprint.spec.tasks)
+    return {use.name for use in uses if use.kind in _READS_A_PARAMETER} | {*filter(None, switches)}
+
+
+def _unused_parameters(survey: Survey) -> Iterator[Finding]:
+    spec, read = survey.contents.blueprint.spec, parameters_read(survey)
     if ANY in read or survey.contents.templates.mistakes:
         return
     unparsed = "\n".join(survey.contents.blueprint.templates[name] for name in survey.syntax_errors)

@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kudo_py.engine.values import digest_of
-from kudo_py.packages.contents import Contents, main_document
+from kudo_py.packages.contents import Contents
 from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.folder import Folder
+from kudo_py.packages.layer import main_document
 from kudo_py.packages.schema import OperatorFile
 from kudo_py.packages.templates import Templates, named_by, read_templates
 from kudo_py.render import Renderer, RenderError, TemplateSet
@@ -46,10 +47,16 @@ class Survey:
             reached.add(name)
             included = {use.name for use in self.uses.get(name, ()) if use.kind == "template"}
             pending += templates.texts if ANY in included else included
-            may_include = templates.engine == "jinja" or name.endswith((".j2", ".star"))
-            if name in self.syntax_errors and may_include:
+            if name in self.syntax_errors and self.may_include(name):
                 pending += templates.used
         return reached
+
+    def may_include(self, name: str) -> bool:
+        """Go templates neither include files nor are included."""
+        is_named = (
+            name.endswith((".j2", ".star")) or name in self.contents.version.spec.jinja_templates
+        )
+        return is_named or self.contents.templates.engine == "jinja"
 
     def uses_at(self, template: str, line: int) -> list[Use]:
         """Of the whole template, for a fault that has no line."""
@@ -61,7 +68,7 @@ class Survey:
     def finding(self, fault: Fault) -> Finding:
         if field := self.contents.fields.get(fault.template):
             return replace(field, message=f"{field.message}: {fault.problem}")
-        path = self.contents.folder.template_path(fault.template)
+        path = self.contents.lineage.template_path(fault.template)
         return Finding(path, fault.line, fault.problem)
 
 
@@ -82,6 +89,8 @@ async def syntax_alone(folder: Folder, renderer: Renderer) -> list[Finding]:
         operator = main_document(folder, "operator", OperatorFile).content
         templates = read_templates(folder, operator)
     except PackageError:
+        return []
+    if operator.extends:  # Its engine, and the files that it includes, may be its base's.
         return []
     guessed = not operator.template_engine
     files = TemplateSet(digest_of(templates.texts), templates.engine, templates.texts, guessed)

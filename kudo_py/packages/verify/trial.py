@@ -42,7 +42,10 @@ async def faults(survey: Survey, renderer: Renderer) -> list[Fault]:
     trial = _Trial(survey, renderer, blueprint, guesses.FIRST_GUESS)
     failures = again = await trial.failures()
     suspects = {
-        template: _read_by(survey, template, guesses.made_up_names(survey, plan))
+        # The fault may lie in a patch.
+        template: _read_by(
+            survey, [template, failures[template].template], guesses.made_up_names(survey, plan)
+        )
         for template, plan in trial.failed_in.items()
     }
     if any(suspects.values()):
@@ -226,7 +229,7 @@ def _with_spare_plan(survey: Survey) -> Blueprint:
     in_steps = {name for step in steps for name in step.tasks}
     # An unused Jinja or Starlark file may be a partial, which cannot be rendered alone.
     unused = sorted(survey.uses.keys() - survey.used) if blueprint.conventions.lenient else []
-    strays = [name for name in unused if not name.endswith((".j2", ".star"))]
+    strays = [name for name in unused if not survey.may_include(name)]
     spare = Task(name=_SPARE, kind="Apply", spec=TaskSpec(resources=tuple(strays)))
     tasks = (*version.spec.tasks, spare)
     names = tuple(task.name for task in tasks if task.name not in in_steps or task.spec.pipe)
@@ -237,8 +240,8 @@ def _with_spare_plan(survey: Survey) -> Blueprint:
     )
 
 
-def _read_by(survey: Survey, template: str, parameters: set[str]) -> set[str]:
-    names = survey.reached_from([template])
+def _read_by(survey: Survey, templates: list[str], parameters: set[str]) -> set[str]:
+    names = survey.reached_from(templates)
     if any(use.kind == "item" for name in names for use in survey.uses.get(name, ())):
         names |= {name for name in survey.contents.fields if name.endswith(".forEach)")}
     uses = (use for name in names for use in survey.uses.get(name, ()))

@@ -1,7 +1,6 @@
 """Runs a package's `.star` files."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -35,7 +34,7 @@ class StarlarkTemplates:
                 raise
 
     def render(self, name: str, context: Context) -> Iterator[Document]:
-        result = self._interpreter.run(name, replace(context, **context.typed).variables)
+        result = self._interpreter.run(name, context.variables)
         return documents_in(result, name, self._interpreter.source(name).result_line)
 
     def uses(self, name: str, context: Context) -> list[Use]:

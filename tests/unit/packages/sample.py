@@ -118,3 +118,11 @@ def write_needing(folder, *specs, name=None, version="1.0.0", params="[]", files
 def with_parameter(declaration):
     """An edit that declares one more parameter, on line 2 of params.yaml."""
     return "parameters:\n", f"parameters:\n  - {declaration}\n"
+
+
+def write_flavour(folder, more="", base="../web", params=None, **templates):
+    """Named as its folder. `more` starts on line 4 of operator.yaml, and `params` on line 2."""
+    head = f"name: {folder.name}\noperatorVersion: 2.0.0\nextends: {{package: {base}}}\n"
+    own = {"operator.yaml": head + more, "params.yaml": params and f"parameters:\n{params}"}
+    own |= {f"templates/{name}.yaml": text for name, text in templates.items()}
+    return write_package(folder, files=dict.fromkeys(FILES) | own)

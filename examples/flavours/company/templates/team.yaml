@@ -1,0 +1,4 @@
+spec:
+  template:
+    metadata:
+      labels: {team: "{{ params.team }}"}

@@ -1,0 +1,2 @@
+spec:
+  ports: [{name: metrics, port: 9104}]

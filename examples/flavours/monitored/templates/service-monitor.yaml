@@ -1,0 +1,7 @@
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: {{ name }}
+spec:
+  selector: {matchLabels: {kudo.dev/instance: "{{ name }}"}}
+  endpoints: [{port: metrics}]

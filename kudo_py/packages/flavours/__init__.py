@@ -1,0 +1,1 @@
+"""A package that `extends` another: finding its bases, and making one package of them all."""

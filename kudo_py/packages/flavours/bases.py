@@ -1,0 +1,62 @@
+"""Finding the package that a flavour extends, and the one that that extends."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+from kudo_py.errors import KudoError
+from kudo_py.packages.download import without_password
+from kudo_py.packages.findings import PackageError
+from kudo_py.packages.folder import MOST_BASES, Folder, stacked
+from kudo_py.packages.layer import main_document
+from kudo_py.packages.schema import OperatorFile
+from kudo_py.packages.versions import Versions
+
+
+class Opener(Protocol):
+    async def open(self, reference: str, versions: Versions, parent: Folder) -> Folder: ...
+
+
+async def with_bases(folder: Folder, opener: Opener) -> Folder:
+    """Raises a `PackageError` for a base that cannot be had. An archive brings its own."""
+    chain: list[Folder] = [folder]
+    names: list[str] = []
+    while not chain[-1].base:
+        try:
+            document = main_document(chain[-1], "operator", OperatorFile)
+        except PackageError:
+            break  # Reading the package will say so, and more.
+        file, source = document.content, document.source
+        if not (base := file.extends):
+            break
+        names.append(f"{file.name} {file.operator_version}")
+        try:
+            if not base.package:
+                raise KudoError("Give its `package`: a name, a URL, or a path such as ../base.")
+            versions = Versions(base.app_version, base.operator_version)
+            found = await opener.open(base.package, versions, chain[-1])
+        except (KudoError, OSError) as error:
+            problem = f'The base "{without_password(base.package)}" cannot be used. {error}'
+            raise PackageError([source.finding(("extends", "package"), problem)]) from None
+        if problem := _why_not_below(chain, names, found):
+            raise PackageError([source.finding(("extends", "package"), problem)])
+        chain.append(_tidied(found))
+    return stacked(chain)
+
+
+def _why_not_below(chain: list[Folder], names: list[str], base: Folder) -> str:
+    roots = [each.root.resolve() for each in chain]
+    if not base.base and base.root.resolve() in roots:
+        cycle = " -> ".join([*names, names[roots.index(base.root.resolve())]])
+        return f"The flavours form a cycle: {cycle}. Remove one `extends`."
+    if len(chain) + len(base.chain) > 1 + MOST_BASES:
+        return f"{names[0]} has more than the limit of {MOST_BASES} bases."
+    return ""
+
+
+def _tidied(folder: Folder) -> Folder:
+    """Messages name base/, and not company/../monitored/../base/."""
+    short = Path(os.path.normpath(folder.root))
+    is_same = type(folder) is Folder and short.resolve() == folder.root.resolve()
+    return replace(folder, root=short) if is_same else folder

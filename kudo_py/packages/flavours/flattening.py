@@ -1,0 +1,141 @@
+"""From a flavour and its bases to the files of one package that extends nothing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+from kudo_py.engine.dialects import CONVENTIONS
+from kudo_py.packages.document import Document, M
+from kudo_py.packages.findings import Finding
+from kudo_py.packages.flavours.insertion import SERIAL, Inserter
+from kudo_py.packages.flavours.overriding import operator_over, params_over, plans_gone
+from kudo_py.packages.flavours.tracing import Trace, TracedSource
+from kudo_py.packages.layer import Layer
+from kudo_py.packages.parameters import as_spelt
+from kudo_py.packages.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
+from kudo_py.packages.templates import Templates, used_by
+from kudo_py.packages.versions import Versions
+
+
+@dataclass(frozen=True)
+class Flat:
+    operator: Document[OperatorFile]
+    params: Document[ParamsFile]
+    templates: Templates
+    mistakes: list[Finding]
+    """Of how the layers fit together. What does not fit is passed over, so that all are found."""
+
+
+def flattened(layers: Sequence[Layer]) -> Flat:
+    """The deepest base comes first, and its engine sets the conventions for all."""
+    root, top, engine = layers[0], layers[-1], layers[0].templates.engine
+    mistakes = list(_stray_insertions(root))
+    if root is top:
+        return Flat(root.operator, root.params, root.templates, mistakes)
+    operator, params = root.operator.content, root.params.content
+    operator_trace, params_trace = Trace(root.operator.source), Trace(root.params.source)
+    for base, written in pairwise(layers):
+        layer = (
+            _with_its_own_defaults(written, params) if _is_jinja_on_go(written, root) else written
+        )
+        mistakes += _misfits(layer, base, root)
+        mistakes += plans_gone(operator, layer.operator, str(base.release))
+        operator = operator_over(operator, layer.operator, operator_trace)
+        params = params_over(params, _with_nulls(layer.params), params_trace)
+        strategy = CONVENTIONS[engine].strategy
+        inserter = Inserter(operator.plans, operator_trace, str(base.release), strategy)
+        mistakes += inserter.insert_all(layer.operator)
+        operator = operator.but(plans=inserter.plans, template_engine=engine)
+    if not operator.kubernetes_version:
+        operator_trace.note(("kubernetesVersion",), Trace(top.operator.source).origin_of(()))
+    return Flat(
+        _document(operator, operator_trace, root.operator, top.operator),
+        _document(params, params_trace, root.params, top.params),
+        _templates(layers, operator),
+        mistakes,
+    )
+
+
+def _document(content: M, trace: Trace, root: Document[M], top: Document[M]) -> Document[M]:
+    source = TracedSource(top.source.path, top.source.text, forgiving=True, trace=trace)
+    return Document(source, content, root.unknown_keys, top.wrong_values)
+
+
+def _templates(layers: Sequence[Layer], operator: OperatorFile) -> Templates:
+    texts: dict[str, str] = {}
+    mistakes, doubts = list[Finding](), list[Finding]()
+    for layer in layers:
+        # If an override is left out, the base's file would be used in its place without a word.
+        overrides = set(map(layer.folder.template_path, texts))
+        mistakes += layer.templates.mistakes
+        for doubt in layer.templates.doubts:
+            (mistakes if doubt.file in overrides else doubts).append(doubt)
+        texts |= layer.templates.texts
+    return Templates(layers[0].templates.engine, texts, used_by(operator, texts), mistakes, doubts)
+
+
+def _stray_insertions(root: Layer) -> Iterator[Finding]:
+    if root.operator.content.insert:
+        problem = "`insert` adds to the plans of a base, and there is no `extends`."
+        yield root.operator.source.finding(("insert",), f"{problem} Put the steps in their plan.")
+
+
+def _misfits(layer: Layer, base: Layer, root: Layer) -> Iterator[Finding]:
+    file, source = layer.operator.content, layer.operator.source
+    yield from (*base.operator.wrong_values.values(), *base.params.wrong_values.values())
+    yield from (*layer.operator.unknown_keys, *layer.params.unknown_keys)
+    assert file.extends, "only a flavour has a base"
+    if not Versions(file.extends.app_version, file.extends.operator_version).allow(base.release):
+        problem = f"The base is {base.release}, and `extends` asks for another version."
+        yield source.finding(("extends",), f"{problem} Change one of the two.")
+    if file.template_engine == "go" != root.templates.engine:
+        problem = f"{root.release} is Jinja, so a flavour of it cannot have Go templates."
+        yield source.finding(("templateEngine",), f"{problem} Write `jinja`.")
+
+
+def _is_jinja_on_go(layer: Layer, root: Layer) -> bool:
+    return (layer.templates.engine, root.templates.engine) == ("jinja", "go")
+
+
+def _with_its_own_defaults(layer: Layer, inherited: ParamsFile) -> Layer:
+    """Spells out what Jinja's conventions imply, since the package will have KUDO's."""
+
+    def plan(entry: PlanEntry) -> PlanEntry:
+        if "inputs" in entry.model_fields_set:
+            entry = entry.but(inputs=tuple(map(_spelt, entry.inputs)))
+        if entry.phases is None:
+            return entry
+        phases = tuple(each.but(strategy=each.strategy or SERIAL) for each in entry.phases)
+        return entry.but(strategy=entry.strategy or SERIAL, phases=phases)
+
+    operator, params = layer.operator.content, layer.params.content
+    known = {each.name for each in inherited.parameters}
+    parameters = tuple(each if each.name in known else _spelt(each) for each in params.parameters)
+    plans = {name: plan(entry) for name, entry in operator.plans.items()}
+    return replace(
+        layer,
+        operator=replace(layer.operator, content=operator.but(plans=plans)),
+        params=replace(layer.params, content=params.but(parameters=parameters)),
+    )
+
+
+def _spelt(entry: ParameterEntry) -> ParameterEntry:
+    """To KUDO, `default: 1.10` is "1.1" and `no` is "false", even for a string."""
+    if entry.type not in ("", "string"):
+        return entry
+    entry = entry.but(enum=tuple(map(as_spelt, entry.enum))) if entry.enum else entry
+    return entry.but(default=as_spelt(entry.default))
+
+
+def _with_nulls(params: Document[ParamsFile]) -> Document[ParamsFile]:
+    """Elsewhere a null is as good as absent. Here it takes away what the base has."""
+    names = {field.alias: name for name, field in ParameterEntry.model_fields.items()}
+    written: list[Any] = (params.source.parse() or {}).get("parameters") or []
+    entries = list(params.content.parameters)
+    for index, entry in enumerate(written[: len(entries)]):
+        nulls = [names[key] for key in entry if key in names and entry[key] is None]
+        entries[index] = entries[index].but(
+            **{each: getattr(entries[index], each) for each in nulls}
+        )
+    return replace(params, content=params.content.but(parameters=tuple(entries)))

@@ -1,0 +1,128 @@
+"""Putting a flavour's steps into the plans that it inherits."""
+
+from kudo_py.api.operator_version import Phase, Plan, Step
+from kudo_py.engine.progress import Position, steps_of
+from kudo_py.errors import KudoError, listing, suggest
+from kudo_py.packages.document import Document
+from kudo_py.packages.findings import Finding
+from kudo_py.packages.flavours.tracing import At, Origin, Trace
+from kudo_py.packages.schema import Insertion, OperatorFile, PlanEntry
+
+SERIAL = "serial"
+
+
+class _MisplacedError(KudoError):
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Inserter:
+    def __init__(
+        self, plans: dict[str, PlanEntry], trace: Trace, base: str, usual_strategy: str
+    ) -> None:
+        """`base` names it in messages."""
+        self.plans = dict(plans)
+        self._trace = trace
+        self._base = base
+        self._usual_strategy = usual_strategy
+        self._last_after: dict[int, Step] = {}
+        """By a step's id, the last that was put after it: insertions keep their order."""
+
+    def insert_all(self, own: Document[OperatorFile]) -> list[Finding]:
+        mistakes, homeless = [], []
+        for index, insertion in enumerate(own.content.insert):
+            origin = Origin(own.source, ("insert", index))
+            try:
+                self._insert(insertion, origin)
+            except _MisplacedError as error:
+                mistakes.append(origin.inside(error.key).finding(str(error)))
+                homeless.append((insertion, origin))
+        # The package is refused, and the same round of checks should still see these steps.
+        for insertion, origin in homeless:
+            if insertion.steps:
+                plan = self.plans.setdefault(insertion.plan, PlanEntry())
+                self._add_phase(insertion, len(plan.phases or ()), origin)
+        return mistakes
+
+    def _insert(self, insertion: Insertion, origin: Origin) -> None:
+        position, name = self._place_of(insertion), insertion.plan
+        plan = self.plans[name]
+        phases = list(plan.phases or ())
+        anchor = phases[position.phase].steps[position.step]
+        if insertion.after:
+            last = self._last_after.get(id(anchor), anchor)
+            position = next(at for at, _, step in steps_of(Plan(phases=phases)) if step is last)
+            self._last_after[id(anchor)] = insertion.steps[-1]
+        phase, offset = phases[position.phase], bool(insertion.after)
+        if (phase.strategy or self._usual_strategy) == SERIAL:
+            at, index = ("plans", name, "phases", position.phase, "steps"), position.step + offset
+            self._make_room(at, index, len(phase.steps), insertion, origin)
+            steps = (*phase.steps[:index], *insertion.steps, *phase.steps[index:])
+            phases[position.phase] = phase.but(steps=steps)
+            self.plans[name] = plan.but(phases=tuple(phases))
+        elif (plan.strategy or self._usual_strategy) == SERIAL or len(phases) == 1:
+            # The steps of this phase all start at once, so only another phase can wait for one.
+            self._add_phase(insertion, position.phase + offset, origin)
+        else:
+            raise _MisplacedError(
+                "plan",
+                f'Plan "{name}" and its phase "{phase.name}" are both parallel, so nothing in them '
+                f'comes before or after "{anchor.name}". Under `plans`, give the plan '
+                "`strategy: serial`.",
+            )
+
+    def _add_phase(self, insertion: Insertion, index: int, origin: Origin) -> None:
+        plan, at = self.plans[insertion.plan], ("plans", insertion.plan, "phases")
+        old = plan.phases or ()
+        new = Phase(name=insertion.steps[0].name, strategy=SERIAL, steps=insertion.steps)
+        self._trace.make_room(at, index, 1, len(old))
+        self._trace.note((*at, index), origin)
+        phases = (*old[:index], new, *old[index:])
+        self.plans[insertion.plan] = plan.but(strategy=SERIAL, phases=phases)
+
+    def _make_room(
+        self, at: At, index: int, length: int, insertion: Insertion, origin: Origin
+    ) -> None:
+        self._trace.make_room(at, index, len(insertion.steps), length)
+        for number in range(len(insertion.steps)):
+            self._trace.note((*at, index + number), origin.inside("steps", number))
+
+    def _place_of(self, insertion: Insertion) -> Position:
+        name, wanted = insertion.plan, insertion.before or insertion.after
+        if not (name and insertion.steps) or bool(insertion.before) == bool(insertion.after):
+            message = "An insertion needs a `plan`, `steps`, and one of `before` and `after`."
+            raise _MisplacedError("plan", message)
+        if name not in self.plans:
+            message = f'{self._base} has no plan "{name}". {suggest(name, self.plans)}'
+            raise _MisplacedError("plan", message)
+        key = "before" if insertion.before else "after"
+        subject = f'Plan "{name}" of {self._base}'
+        steps = list(steps_of(Plan(phases=self.plans[name].phases)))
+        if insertion.phase:
+            hint = suggest(insertion.phase, (phase.name for _, phase, _ in steps))
+            if not (steps := [each for each in steps if each[1].name == insertion.phase]):
+                raise _MisplacedError(
+                    "phase", f'{subject} has no phase "{insertion.phase}". {hint}'
+                )
+            subject = f'Phase "{insertion.phase}" of plan "{name}" of {self._base}'
+        match [(position, phase) for position, phase, step in steps if step.name == wanted]:
+            case []:
+                hint = suggest(wanted, (step.name for _, _, step in steps))
+                raise _MisplacedError(key, f'{subject} has no step "{wanted}". {hint}')
+            case [(position, phase)]:
+                _refuse_namesakes(insertion, phase)
+                return position
+            case several:
+                phases = dict.fromkeys(f"`phase: {phase.name}`" for _, phase in several)
+                fix = f"Add {listing(phases, separator=' or ')}."
+                fix = fix if len(phases) > 1 else "Name another step, or override the plan."
+                raise _MisplacedError(key, f'{subject} has {len(several)} steps "{wanted}". {fix}')
+
+
+def _refuse_namesakes(insertion: Insertion, phase: Phase) -> None:
+    """A new base may have taken on the very step that the flavour adds."""
+    taken = {step.name for step in phase.steps}
+    for step in (each for each in insertion.steps if each.name in taken):
+        message = f'Phase "{phase.name}" of plan "{insertion.plan}" has a step "{step.name}"'
+        raise _MisplacedError("steps", f"{message} already. Rename or remove this one.")

@@ -1,0 +1,59 @@
+"""Which layer each part of a flattened package came from."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kudo_py.api.operator_version import OperatorVersionSpec
+from kudo_py.engine import inline
+from kudo_py.packages.document import Source
+from kudo_py.packages.findings import Finding
+from kudo_py.packages.folder import Folder
+from kudo_py.packages.layer import Layer
+
+
+@dataclass(frozen=True)
+class Lineage:
+    folder: Folder
+    layers: tuple[Layer, ...] = ()
+    """The deepest base first, and the package's own last."""
+
+    def template_path(self, name: str) -> Path:
+        layer = self._layer_with(name)
+        return (layer.folder if layer else self.folder).template_path(name)
+
+    def folder_of_task(self, name: str) -> Folder:
+        """Its relative paths start there."""
+        for layer in reversed(self.layers):
+            if any(task.name == name for task in layer.operator.content.tasks):
+                return layer.folder
+        return self.folder
+
+    def is_inherited(self, finding: Finding) -> bool:
+        layer = self._layer_at(finding.file)
+        return layer is not None and layer is not self.layers[-1]
+
+    def attributed(self, findings: Iterable[Finding]) -> list[Finding]:
+        """Those in a base name it, since its path may be an archive's or the program's own."""
+        return [
+            replace(each, message=f"{each.message} (In the base {layer.release}.)")
+            if self.is_inherited(each) and (layer := self._layer_at(each.file))
+            else each
+            for each in findings
+        ]
+
+    def jinja_on_go(self, spec: OperatorVersionSpec, operator: Source) -> Iterator[str]:
+        """The files and fields that are Jinja though the deepest base is Go."""
+        if len(self.layers) == 1 or self.layers[0].templates.engine != "go":
+            return
+        layers = {name: self._layer_with(name) for name in spec.templates}
+        for each in inline.of(spec):
+            layers[each.name] = self._layer_at(operator.finding(each.path, "").file)
+        yield from (name for name, at in layers.items() if at and at.templates.engine == "jinja")
+
+    def _layer_with(self, template: str) -> Layer | None:
+        return next((each for each in self.layers[::-1] if template in each.templates.texts), None)
+
+    def _layer_at(self, file: Path) -> Layer | None:
+        around = (each for each in self.layers if file.is_relative_to(each.folder.root))
+        return max(around, key=lambda each: len(each.folder.root.parts), default=None)

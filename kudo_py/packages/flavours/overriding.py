@@ -1,0 +1,103 @@
+"""How a flavour's operator.yaml and params.yaml go over those of its base."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from operator import attrgetter
+from typing import Any
+
+from kudo_py.engine import health_rules
+from kudo_py.errors import suggest
+from kudo_py.packages.document import Document, M
+from kudo_py.packages.findings import Finding
+from kudo_py.packages.flavours.tracing import At, Origin, Trace
+from kudo_py.packages.schema import OperatorFile, ParamsFile, PlanEntry
+
+_by_name = attrgetter("name")
+_IDENTITY_IN: dict[str, Callable[[Any], Hashable]] = {
+    "tasks": _by_name,
+    "outputs": _by_name,
+    "health": health_rules.subject_of,
+    "patches": attrgetter("template", "target"),
+}
+_NOT_INHERITED = ("extends", "insert", "custom_resource")  # Two operators cannot share a kind.
+
+
+def operator_over(base: OperatorFile, own: Document[OperatorFile], trace: Trace) -> OperatorFile:
+    file, origin = own.content, Origin(own.source, ())
+    changes: dict[str, Any] = {}
+    for name in {*file.model_fields_set, *_NOT_INHERITED} & OperatorFile.model_fields.keys():
+        old, new, key = getattr(base, name), getattr(file, name), _key_of(file, name)
+        if name in _IDENTITY_IN:
+            changes[name] = _listed(old, new, _IDENTITY_IN[name], origin.inside(key), trace)
+        elif name == "plans":
+            changes[name] = old | {
+                plan: _plan(old.get(plan), entry, origin.inside(key, plan), trace)
+                for plan, entry in new.items()
+            }
+        else:
+            changes[name] = new
+            trace.note((key,), origin.inside(key))
+    return base.but(**changes)
+
+
+def params_over(base: ParamsFile, own: Document[ParamsFile], trace: Trace) -> ParamsFile:
+    def merged(key: str) -> tuple[Any, ...]:
+        old, new, origin = getattr(base, key), getattr(own.content, key), Origin(own.source, (key,))
+        return _listed(old, new, _by_name, origin, trace, by_field=True)
+
+    return base.but(parameters=merged("parameters"), groups=merged("groups"))
+
+
+def plans_gone(base: OperatorFile, own: Document[OperatorFile], name: str) -> Iterator[Finding]:
+    """A plan with no phases only amends one. `name` is the base's."""
+    for plan, entry in own.content.plans.items():
+        if entry.phases is None and plan not in base.plans:
+            message = f'{name} has no plan "{plan}" to change. {suggest(plan, base.plans)}'
+            yield own.source.finding(("plans", plan), f"{message} To add one, give its `phases`.")
+
+
+def _listed(
+    old: Sequence[M],
+    new: Sequence[M],
+    identity: Callable[[M], Hashable],
+    origin: Origin,
+    trace: Trace,
+    by_field: bool = False,
+) -> tuple[M, ...]:
+    """An entry takes its namesake's place. A second one goes last, for the checks to find."""
+    result, places = list(old), {identity(each): index for index, each in enumerate(old)}
+    for written_at, entry in enumerate(new):
+        index = places.pop(identity(entry), len(result))
+        at, source = (*origin.at, index), origin.inside(written_at)
+        if by_field and index < len(result):
+            result[index] = _amended(result[index], entry, at, source, trace)
+        else:
+            result[index : index + 1] = [entry]
+            trace.note(at, source)
+    return tuple(result)
+
+
+def _plan(old: PlanEntry | None, new: PlanEntry, origin: Origin, trace: Trace) -> PlanEntry:
+    if old is None or new.phases is not None:
+        trace.note(origin.at, origin)
+        return new
+    for name in new.model_fields_set:
+        trace.note((*origin.at, _key_of(new, name)), origin.inside(_key_of(new, name)))
+    return old.but(**_written(new))
+
+
+def _amended(old: M, new: M, at: At, origin: Origin, trace: Trace) -> M:
+    """A fault of the entry as a whole is laid to the last who changed it."""
+    kept = [(*at, _key_of(old, name)) for name in old.model_fields_set - new.model_fields_set]
+    origins = list(map(trace.origin_of, kept))
+    trace.note(at, origin)
+    for place, earlier in zip(kept, origins, strict=True):
+        trace.note(place, earlier)
+    return old.but(**_written(new))
+
+
+def _written(entry: M) -> dict[str, Any]:
+    return {name: getattr(entry, name) for name in entry.model_fields_set}
+
+
+def _key_of(entry: M, name: str) -> str:
+    return type(entry).model_fields[name].alias or name

@@ -1,0 +1,54 @@
+"""From a place in a flattened file to the line of the layer that wrote it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kudo_py.packages.document import Location, Source
+from kudo_py.packages.findings import Finding
+
+At = tuple[str | int, ...]
+
+
+class Origin(NamedTuple):
+    source: Source
+    at: At
+
+    def inside(self, *steps: str | int) -> "Origin":
+        return Origin(self.source, (*self.at, *steps))
+
+    def finding(self, message: str) -> Finding:
+        return self.source.finding(self.at, message)
+
+
+class Trace:
+    """The origin of each part of a file. What has none of its own shares that of its parent."""
+
+    def __init__(self, source: Source) -> None:
+        self._origins: dict[At, Origin] = {(): Origin(source, ())}
+
+    def origin_of(self, at: At) -> Origin:
+        known = next(length for length in range(len(at), -1, -1) if at[:length] in self._origins)
+        return self._origins[at[:known]].inside(*at[known:])
+
+    def note(self, at: At, origin: Origin) -> None:
+        """For that part and all inside it."""
+        self._origins = {key: each for key, each in self._origins.items() if key[: len(at)] != at}
+        self._origins[at] = origin
+
+    def make_room(self, at: At, index: int, count: int, length: int) -> None:
+        """In the list of that length, for `count` new items from `index` on."""
+        for old in reversed(range(index, length)):
+            item, moved = (*at, old), (*at, old + count)
+            inside = {key: each for key, each in self._origins.items() if key[: len(item)] == item}
+            self.note(moved, self.origin_of(item))
+            self._origins |= {(*moved, *key[len(item) :]): each for key, each in inside.items()}
+
+
+@dataclass(frozen=True)
+class TracedSource(Source):
+    """The flavour's own file, which also answers for what it inherits."""
+
+    trace: Trace = field(kw_only=True)
+
+    def finding(self, location: Location, message: str) -> Finding:
+        return self.trace.origin_of(tuple(location)).finding(message)

@@ -1,0 +1,68 @@
+"""Values besides the defaults that may bring out an object which a template makes only at times."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Parameter
+from kudo_py.engine.values import BadValueError, same
+from kudo_py.packages.verify.guesses import FIRST_GUESS
+from kudo_py.packages.verify.survey import Survey
+
+_QUOTED_WORD = re.compile(r"""["']([-\w.]+)["']""")
+
+
+def may_make(survey: Survey, template: str, kinds: Collection[str]) -> bool:
+    """Whether it, or a file that it includes, spells out one of these kinds."""
+    spelt = re.compile(rf"""kind["']?\s*[:=]\s*["']?({"|".join(map(re.escape, kinds))})\b""")
+    texts = survey.contents.blueprint.templates
+    return any(spelt.search(texts.get(name, "")) for name in survey.reached_from([template]))
+
+
+def changes_to_try(survey: Survey, kinds: Collection[str], usual: Json) -> Iterator[Json]:
+    """More of everything, then one change at a time: first to what the kinds' templates read."""
+    blueprint = survey.contents.blueprint
+    makers = [name for name in blueprint.spec.templates if may_make(survey, name, kinds)]
+    words = _words_beside(survey, survey.reached_from([*makers, *survey.contents.fields]))
+    declared = sorted(blueprint.parameters.values(), key=lambda each: each.name not in words)
+
+    def changes(parameter: Parameter, candidates: Iterable[Any]) -> Iterator[Json]:
+        for candidate in candidates:
+            with suppress(BadValueError):
+                if not same(value := blueprint.value(parameter, candidate), usual[parameter.name]):
+                    yield {parameter.name: value}
+
+    more = {each.name: [*changes(each, [_more(each, usual[each.name])])] for each in declared}
+    yield {name: found[0][name] for name, found in more.items() if found}
+    for each in declared:
+        yield from more[each.name]
+        less = ["false"] if str(usual[each.name]).lower() == "true" else []
+        yield from changes(each, [*each.enum, *words.get(each.name, ()), *less])
+
+
+def _words_beside(survey: Survey, templates: Iterable[str]) -> dict[str, dict[str, None]]:
+    """For each parameter read, what it may be compared with: the "ha" of `mode == "ha"`."""
+    words: dict[str, dict[str, None]] = {}
+    for template in sorted(templates):
+        lines = survey.contents.blueprint.templates.get(template, "").split("\n")
+        for use in survey.uses.get(template, ()):
+            if use.kind in ("parameter", "optional"):
+                found = _QUOTED_WORD.findall("".join(lines[use.line - 1 : use.line]))
+                words.setdefault(use.name, {}).update(dict.fromkeys(found))
+    return words
+
+
+def _more(parameter: Parameter, value: Any) -> Any:
+    if value in (None, "", [], {}):
+        return FIRST_GUESS.get(parameter.value_type, FIRST_GUESS["string"])
+    if re.fullmatch("[0-9]{1,9}", str(value)):
+        return min(int(value) + 2, int(parameter.maximum or int(value) + 2))
+    return "true" if str(value).lower() == "false" else _switched_on(value)
+
+
+def _switched_on(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _switched_on(each) for key, each in value.items()}
+    return True if value is False else value

@@ -1,0 +1,173 @@
+"""Patches that match nothing, or that do not fit what they match.
+
+Every step of every plan is rendered, wanted or not: with the defaults, and then, while a patch
+has met no target, with other values.
+"""
+
+import difflib
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+
+from kudo_py.api.base import Json, Metadata
+from kudo_py.api.instance import Instance
+from kudo_py.api.operator_version import Patch, Task
+from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.engine import inline, pipes
+from kudo_py.engine.blueprint import DEPLOY, Blueprint
+from kudo_py.engine.progress import steps_of
+from kudo_py.engine.target import Target
+from kudo_py.errors import listing
+from kudo_py.packages.findings import Finding
+from kudo_py.packages.templates import templates_of
+from kudo_py.packages.verify import guesses
+from kudo_py.packages.verify.other_values import changes_to_try, may_make
+from kudo_py.packages.verify.survey import Fault, Survey
+from kudo_py.render import Renderer, RenderError
+from kudo_py.tasks import check_task, pipe
+from kudo_py.tasks.foresight import ImaginedRun
+from kudo_py.tasks.rendering import Occasion, StepRendering
+
+_INSTANCE = "any-instance"
+_MOST_TRIES = 60
+_MOST_ITEMS = 100
+
+
+async def problems(survey: Survey, renderer: Renderer) -> tuple[list[Finding], list[Finding]]:
+    """Errors, and warnings where the target may be in a template that cannot be rendered here."""
+    blueprint, source = survey.contents.blueprint, survey.contents.operator.source
+    if not blueprint.spec.patches:
+        return [], []
+    usual, search = guesses.parameter_values(survey, guesses.FIRST_GUESS), _Search(blueprint)
+    await search.look(renderer, _INSTANCE, usual)
+    errors = [survey.finding(Fault(name, 0, _general(why))) for name, why in search.misfits.items()]
+    warnings: list[Finding] = []
+    kinds = {patch.target.kind for patch in search.missing.values()}
+    for changes in islice(changes_to_try(survey, kinds, usual), _MOST_TRIES if kinds else 0):
+        if search.missing:
+            await search.look(renderer, _INSTANCE, usual | changes)
+    for index, patch in search.missing.items():
+        kind = patch.target.kind
+        unknown = search.failed - search.rendered if search.names_of(kind) else search.failed
+        message = (
+            f'The patch "{patch.template}" matches nothing: no plan makes {search.miss(index)} '
+            "Correct the target, or, if only unusual values make it, add `optional: true`."
+        )
+        findings = warnings if any(may_make(survey, each, [kind]) for each in unknown) else errors
+        findings.append(source.finding(("patches", index, "target"), _general(message)))
+    return errors, warnings
+
+
+async def lost_by(survey: Survey, renderer: Renderer, name: str, values: Json) -> list[Finding]:
+    """Patches whose target seems to go by another name in this Instance."""
+    blueprint, source = survey.contents.blueprint, survey.contents.operator.source
+    usual, actual = _Search(blueprint), _Search(blueprint)
+    await actual.look(renderer, name, values)
+    if actual.missing:
+        await usual.look(renderer, _INSTANCE, guesses.parameter_values(survey, guesses.FIRST_GUESS))
+    return [
+        source.finding(
+            ("patches", index, "target"),
+            f'The patch "{patch.template}" has no effect on Instance "{name}", '
+            f"which does not have {actual.miss(index)}",
+        )
+        for index, patch in actual.missing.items()
+        if index not in usual.missing
+        if len(actual.names_of(patch.target.kind)) >= len(usual.names_of(patch.target.kind))
+    ]
+
+
+@dataclass
+class _Search:
+    blueprint: Blueprint
+    matched: set[int] = field(default_factory=set)
+    misfits: dict[str, str] = field(default_factory=dict)
+    """Why a patch cannot be merged, by its template."""
+    rendered: set[str] = field(default_factory=set)
+    failed: set[str] = field(default_factory=set)
+    _seen: set[tuple[str, str]] = field(default_factory=set)
+    _sought: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def missing(self) -> dict[int, Patch]:
+        return {
+            index: patch
+            for index, patch in enumerate(self.blueprint.spec.patches)
+            if patch.target.kind and not (patch.optional or index in self.matched)
+        }
+
+    def names_of(self, kind: str) -> list[str]:
+        return [name for each, name in self._seen if each == kind]
+
+    def miss(self, index: int) -> str:
+        """What a patch was after, and what there is in its place."""
+        target = self.blueprint.spec.patches[index].target
+        kind, name = target.kind, self._sought.get(index, target.name)
+
+        def unlikeness(seen: tuple[str, str]) -> tuple[float, float]:
+            return -_likeness(seen[0], kind), -_likeness(seen[1], name)
+
+        nearest = sorted(sorted(self._seen), key=unlikeness)[:3]
+        others = listing(f'{each} "{called}"' for each, called in nearest) or "none"
+        return f'{kind} "{name}". Nearest: {others}.' if name else f"a {kind}. Nearest: {others}."
+
+    async def look(self, renderer: Renderer, name: str, values: Json) -> None:
+        for run in _runs(self.blueprint, renderer, name, values):
+            await run.begin()
+            for position, _, step in steps_of(self.blueprint.plans[run.rendering.plan]):
+                tasks, turns = list(filter(None, map(self.blueprint.tasks.get, step.tasks))), []
+                with suppress(RenderError):
+                    turns = await run.rendering.turns(position)
+                if not turns:
+                    self.failed |= {each for task in tasks for each in templates_of(task)}
+                for turn in turns[:_MOST_ITEMS]:
+                    for task in tasks:
+                        is_sound = await self._renders(task, turn)
+                        (self.rendered if is_sound else self.failed).update(templates_of(task))
+                    await self._note(turn)
+                run.pass_by(step)
+
+    async def _renders(self, task: Task, step: StepRendering) -> bool:
+        if any(check_task(task, self.blueprint)):
+            return False
+        try:
+            if task.kind == pipes.KIND:
+                await pipe.applies(task, step)
+            else:
+                await step.objects(task.spec.resources or ())
+        except RenderError as error:
+            return error in step.patcher.failures
+        return True
+
+    async def _note(self, step: StepRendering) -> None:
+        self._seen |= step.patcher.offered
+        self.matched |= step.patcher.matched
+        for index, patch in self.missing.items():
+            if patch.target.name and index not in self._sought:
+                with suppress(RenderError):
+                    path = inline.patch_target_path(index)
+                    (self._sought[index],) = await step.evaluate([path], as_text=True)
+        with suppress(RenderError):
+            if step.patcher.misfits and await step.is_wanted():
+                self.misfits = step.patcher.misfits | self.misfits
+
+
+def _runs(
+    blueprint: Blueprint, renderer: Renderer, name: str, values: Json
+) -> Iterator[ImaginedRun]:
+    revision = Revision(digest="", namespace="", operator_version="", content="", parameters=values)
+    for plan in blueprint.plans:
+        status = InstanceStatus(completed=None if plan == DEPLOY else revision)
+        instance = Instance(metadata=Metadata(name=name, namespace="default"), status=status)
+        inputs = guesses.input_values(blueprint, plan, guesses.FIRST_GUESS)
+        occasion = Occasion(1, "", inputs, status.completed)
+        yield ImaginedRun(renderer, instance, Target(blueprint, revision), plan, occasion)
+
+
+def _likeness(one: str, other: str) -> float:
+    return difflib.SequenceMatcher(None, one.casefold()[:100], other.casefold()[:100]).ratio()
+
+
+def _general(message: str) -> str:
+    return message.replace(_INSTANCE, "{{ name }}")
