@@ -106,7 +106,8 @@ def _is_for_us(tag: str, rest: str, templates: Mapping[str, str]) -> bool:
     """Unlike `printf "{%s}"`, or a statement in a file that a ConfigMap carries for another
     program, it reads what only we provide."""
     if tag in ("include", "import", "from", "extends"):
-        return any(quoted.strip("\"'") in templates for quoted in _QUOTED.findall(rest))
+        names = (quoted.strip("\"'") for quoted in _QUOTED.findall(rest))
+        return any(name in templates or name.startswith("kudo/v") for name in names)
     if tag in ("if", "elif", "for", "set", "with"):
         return any(map(_ONLY_JINJA.fullmatch, _NAME.findall(_QUOTED.sub('""', rest))))
     return tag == "raw"

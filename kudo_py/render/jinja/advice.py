@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from jinja2.environment import TemplateModule
+
 from kudo_py.errors import suggest
 
 _INDENT_HAS_BRACKETS = "a filter's arguments go in brackets, as in indent(4)."
@@ -42,6 +44,9 @@ def missing_member(owner: Any, key: Any, spelling: str) -> str:
         if spelling == "params":
             return f'the package declares no parameter "{name}". {hint}'
         return f'there is no "{name}" in {spelling or "this map"}. {hint}'
+    if isinstance(owner, TemplateModule):
+        exported = (each for each in vars(owner) if not each.startswith("_"))
+        return f'there is no "{name}" in {spelling or "this import"}. {suggest(name, exported)}'
     if owner is None:
         subject = spelling or "this value"
         return f'{subject} is none, so it has no "{name}". Test it first, or use default().'

@@ -14,6 +14,7 @@ from kudo_py.render import limits
 from kudo_py.render.errors import RenderError, UsageError
 from kudo_py.render.jinja.advice import bad_syntax
 from kudo_py.render.jinja.environment import Environment
+from kudo_py.render.jinja.snippets import no_such_template
 
 _UNDEFINED_NAME = re.compile(r"'(\w+)' is undefined")
 
@@ -70,8 +71,7 @@ def _problem(error: Exception, environment: Environment) -> str:
         case RecursionError() | SyntaxError():  # Python limits how deep its own blocks nest.
             return limits.TOO_DEEP
         case jinja2.TemplateNotFound():
-            name = str(error.name)[:100]
-            return f'there is no template "{name}". {suggest(name, environment.files)}'
+            return no_such_template(str(error.name)[:100], environment.files)
         case OverflowError() if "MAX_RANGE" in str(error):
             return f"this range is beyond the limit of {MAX_RANGE} items. Use a shorter one."
         case UnicodeEncodeError():

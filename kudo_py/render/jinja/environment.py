@@ -9,6 +9,7 @@ from jinja2.utils import Namespace, missing
 
 from kudo_py.render.draft import Source, refuse_reserved
 from kudo_py.render.errors import UsageError
+from kudo_py.render.jinja import snippets
 from kudo_py.render.jinja.advice import missing_member
 from kudo_py.render.jinja.comments import refuse_usual_comments
 from kudo_py.render.jinja.compiler import Compiler
@@ -31,6 +32,7 @@ class Missing(StrictUndefined):
 
 class Environment(ImmutableSandboxedEnvironment):
     code_generator_class = Compiler
+    template_class = snippets.Template
     intercepted_binops = frozenset({"**", "%"})
 
     source = Source
@@ -56,7 +58,10 @@ class Environment(ImmutableSandboxedEnvironment):
         self.binop_table |= {"**": _power, "%": modulo}
 
     def _read(self, name: str) -> str | None:
+        if name in snippets.VERSIONS:
+            return snippets.source_of(name)
         if name in self.files:
+            snippets.refuse_namesake(name)
             refuse_reserved(name, self.files[name])
             refuse_usual_comments(self, name, self.files[name])
         return self.files.get(name)

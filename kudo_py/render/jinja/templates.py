@@ -7,6 +7,7 @@ from kudo_py.render.draft import Document, Draft, Piece, Value, finished_text
 from kudo_py.render.jinja.diagnosis import diagnose
 from kudo_py.render.jinja.environment import Environment
 from kudo_py.render.jinja.output import gather
+from kudo_py.render.jinja.snippets import refuse_namesake
 from kudo_py.render.jinja.uses import uses_in
 from kudo_py.render.model import Context
 from kudo_py.render.uses import Use
@@ -19,6 +20,7 @@ class JinjaTemplates:
         self._environment = Environment(files)
 
     def check(self, name: str) -> None:
+        refuse_namesake(name)
         try:
             self._environment.get_template(name)
         except Exception as error:

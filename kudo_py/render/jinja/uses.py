@@ -9,6 +9,7 @@ from jinja2 import TemplateSyntaxError, nodes
 from kudo_py.errors import suggest
 from kudo_py.render.jinja.advice import missing_member
 from kudo_py.render.jinja.environment import Environment
+from kudo_py.render.jinja.snippets import VERSIONS, no_such_template
 from kudo_py.render.uses import ANY, MAPS, Use
 
 _JINJAS_OWN = ("loop", "caller", "varargs", "kwargs", "self", "super")
@@ -68,9 +69,8 @@ def _templates(tree: nodes.Template, environment: Environment) -> Iterator[Use]:
             case nodes.Const(value=str(name)) if name in environment.files:
                 yield Use("template", name, loading.lineno)
             case nodes.Const(value=str(name)):
-                if not getattr(loading, "ignore_missing", False):
-                    problem = f'there is no template "{name}". {suggest(name, environment.files)}'
-                    yield Use("fault", problem, loading.lineno)
+                if name not in VERSIONS and not getattr(loading, "ignore_missing", False):
+                    yield Use("fault", no_such_template(name, environment.files), loading.lineno)
             case _:
                 yield Use("template", ANY, loading.lineno)
 
