@@ -1,5 +1,6 @@
 # One StatefulSet for each member, so that the plans choose which starts, stops or restarts.
-{% from "_cluster.j2" import base, ids, peers, restricted, unprivileged, url, voters %}
+{% import "kudo/v1" as kudo %}
+{% from "_cluster.j2" import base, ids, peers, url, voters %}
 {% set member = base ~ "-" ~ item %}
 {% set labels = {"kudo.dev/instance": name, "app": "etcd", "member": item | string} %}
 # Read only by a member with an empty volume. Once it has joined it is told of no peer, so that it
@@ -36,7 +37,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false  # etcd reads every variable that starts with ETCD_.
-      securityContext: {{ restricted }}
+      securityContext: {{ kudo.pod_security(user=1000) }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -59,8 +60,8 @@ spec:
             - --initial-advertise-peer-urls={{ url(item, 2380) }}
           envFrom: [{configMapRef: {name: "{{ member }}"}}]
           ports: [{name: client, containerPort: 2379}, {name: peer, containerPort: 2380}]
-          readinessProbe: {httpGet: {path: "/health?exclude=NOSPACE", port: client}, periodSeconds: 2, timeoutSeconds: 5}
-          securityContext: {{ unprivileged }}
+          readinessProbe: {{ kudo.probe(port="client", path="/health?exclude=NOSPACE") }}
+          securityContext: {{ kudo.container_security() }}
           resources: {{ params.resources }}
           volumeMounts: [{name: data, mountPath: /data}]
   volumeClaimTemplates:

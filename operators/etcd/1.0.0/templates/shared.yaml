@@ -1,3 +1,4 @@
+{% import "kudo/v1" as kudo %}
 {% from "_cluster.j2" import base %}
 {% set labels = {"kudo.dev/instance": name, "app": "etcd"} %}
 apiVersion: v1
@@ -8,10 +9,4 @@ spec:
   selector: {{ labels }}
   ports: [{name: client, port: 2379}]
 ---
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  name: {{ base }}
-spec:
-  minAvailable: {{ params.size - 1 }}
-  selector: {matchLabels: {{ labels }}}
+{{ kudo.disruption_budget(base, labels, min_available=params.size - 1) }}

@@ -1,4 +1,5 @@
-{% from "_common.j2" import restricted, server, unprivileged %}
+{% import "kudo/v1" as kudo %}
+{% from "_common.j2" import server %}
 {% set labels = {"kudo.dev/instance": name, "app": "mariadb"} %}
 apiVersion: v1
 kind: Service
@@ -22,7 +23,7 @@ spec:
     spec:
       terminationGracePeriodSeconds: 300
       automountServiceAccountToken: false
-      securityContext: {{ restricted }}
+      securityContext: {{ kudo.pod_security(user=999) }}
       initContainers:
         - name: install
           image: {{ params.image }}
@@ -35,7 +36,7 @@ spec:
               mariadb-install-db --no-defaults --datadir=/data/new --skip-test-db --skip-name-resolve \
                 --auth-root-authentication-method=normal
               mv /data/new /data/mariadb
-          securityContext: {{ unprivileged }}
+          securityContext: {{ kudo.container_security() }}
           resources: {{ params.resources }}
           volumeMounts: &mounts
             - {name: data, mountPath: /data}
@@ -57,11 +58,8 @@ spec:
             - --skip-name-resolve
           ports: [{name: mysql, containerPort: 3306}]
           # It answers with a refusal, and so is up.
-          readinessProbe:
-            exec: {command: [mariadb-admin, --no-defaults, --socket=/tmp/mariadb.sock, ping]}
-            periodSeconds: 2
-            timeoutSeconds: 5
-          securityContext: {{ unprivileged }}
+          readinessProbe: {{ kudo.probe(["mariadb-admin", "--no-defaults", "--socket=/tmp/mariadb.sock", "ping"]) }}
+          securityContext: {{ kudo.container_security() }}
           resources: {{ params.resources }}
           volumeMounts: *mounts
       volumes:

@@ -1,6 +1,7 @@
 # One StatefulSet for each member, so that each has its role in its own template and the plans
 # choose the order of restarts.
-{% from "_cluster.j2" import member, password, primary, restricted, service, unprivileged %}
+{% import "kudo/v1" as kudo %}
+{% from "_cluster.j2" import member, password, primary, service %}
 {% set labels = {"kudo.dev/instance": name, "app": "postgres", "member": item | string} %}
 {% set role = "primary" if item == primary and step != "demote" else "replica" %}
 {% set limits %}{% include "limits.sh.j2" %}{% endset %}
@@ -19,7 +20,7 @@ spec:
     spec:
       terminationGracePeriodSeconds: 300
       automountServiceAccountToken: false
-      securityContext: {{ restricted }}
+      securityContext: {{ kudo.pod_security(user=999) }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -58,11 +59,11 @@ spec:
             - {name: PGUSER, value: postgres}
             - {name: PGPASSWORD, valueFrom: {{ password }}}
           ports: [{name: postgres, containerPort: 5432}]
-          readinessProbe: {exec: {command: [pg_isready, -q]}, periodSeconds: 2, timeoutSeconds: 5}
+          readinessProbe: {{ kudo.probe(["pg_isready", "-q"]) }}
           # A fast shutdown ends the sessions, and sends the replicas all that was written.
           lifecycle: {preStop: {exec: {command: [pg_ctl, stop, --mode=fast, --timeout=290]}}}
           terminationMessagePolicy: FallbackToLogsOnError
-          securityContext: {{ unprivileged }}
+          securityContext: {{ kudo.container_security() }}
           resources: {{ params.resources }}
           volumeMounts:
             - {name: data, mountPath: /data}

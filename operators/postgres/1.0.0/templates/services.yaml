@@ -1,15 +1,14 @@
+{% import "kudo/v1" as kudo %}
 {% from "_cluster.j2" import service %}
-{% for title, selector in [("rw", {"role": "primary"}), ("ro", {"role": "replica"}), ("members", {})] %}
----
+{% set labels = {"kudo.dev/instance": name, "app": "postgres"} %}
+{% for title, role in [("rw", "primary"), ("ro", "replica")] %}
 apiVersion: v1
 kind: Service
 metadata:
   name: {{ service[title] }}
 spec:
-  selector: {{ dict(selector, **{"kudo.dev/instance": name, "app": "postgres"}) }}
+  selector: {{ dict(labels, role=role) }}
   ports: [{name: postgres, port: 5432}]
-  {% if title == "members" %}
-  clusterIP: None
-  publishNotReadyAddresses: true
-  {% endif %}
+---
 {% endfor %}
+{{ kudo.headless_service(service.members, labels, {"postgres": 5432}) }}

@@ -1,15 +1,6 @@
+{% import "kudo/v1" as kudo %}
 {% import "_common.j2" as common with context %}
 {% for server in [common.primary, common.replicas] %}
 ---
-apiVersion: v1
-kind: Service
-metadata:
-  name: {{ server }}
-spec:
-  clusterIP: None
-  selector:
-    app: {{ server }}
-  ports:
-    - name: valkey
-      port: 6379
+{{ kudo.headless_service(server, {"app": server}, {"valkey": 6379}, ready_only=true) }}
 {% endfor %}
