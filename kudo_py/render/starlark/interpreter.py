@@ -14,6 +14,7 @@ from kudo_py import kyaml
 from kudo_py.errors import suggest
 from kudo_py.render.errors import RenderError
 from kudo_py.render.jinja.filters import FILTERS
+from kudo_py.render.jinja.snippets import VERSIONS
 from kudo_py.render.starlark import diagnosis
 from kudo_py.render.starlark.source import READER, SUFFIX, Source
 
@@ -83,6 +84,8 @@ class Interpreter:
                 f"this load leads back here: {' loads '.join(cycle)}. "
                 "Move what the files share to one that loads none of them.",
             )
+        if file in VERSIONS:
+            raise RenderError(chain[-1], line, "the snippet library is for Jinja templates only.")
         if file not in self._files:
             others = (each for each in self._files if each.endswith(SUFFIX) and each != chain[-1])
             problem = f'there is no template "{file}". {suggest(file, others)}'

@@ -188,6 +188,7 @@ def test_an_error_gives_the_line_and_the_cause(author, expression, problem):
         ("def main(ctx):\n  return dict(\n    a = 1,\n  ) + 1", "line 2: Operation `+` not"),
         ("def main(ctx):\n  return 1 + dict(\n" + "\n" * 30 + ")", "line 2: Operation `+` not"),
         ('\nload("libs.star", "f")', 'line 2: there is no template "libs.star". Did you mean "lib'),
+        ('\nload("kudo/v1", "job")', "line 2: the snippet library is for Jinja"),
         ('\nload("a.yaml", "f")', 'line 2: "a.yaml" is not Starlark.'),
         ('\nload("lib.star", "g")', "line 2: Module has no symbol `g`"),
         ('\nload("lib.star", "_own")', "line 2: "),
