@@ -7,6 +7,7 @@ from typing import NoReturn
 from kudo_py.render import limits
 from kudo_py.render.errors import RenderError, UsageError
 from kudo_py.render.jinja.advice import missing_member
+from kudo_py.render.model import Context
 from kudo_py.render.starlark.source import Source
 
 # A traceback, the message, and an excerpt. Only the message may hold values, and so any text.
@@ -17,7 +18,7 @@ _REPORT = re.compile(
 )
 _CALL = re.compile(r"^  \* (.*):(\d+), in ", re.MULTILINE)
 _TAB = re.compile(r"^ *\t", re.MULTILINE)
-_CONTEXT = "name|namespace|params|previous|operator|plan|phase|step|run|inputs|outputs|pipes|item"
+_CONTEXT = "|".join(Context("", "", {}, None, "", "", "", "", "", "", 0).variables)
 _WRITE_MAIN = 'Write "def main(ctx):", and return a list of objects.'
 
 # The first that matches the whole message replaces it.
