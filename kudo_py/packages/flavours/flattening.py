@@ -10,7 +10,7 @@ from kudo_py.packages.document import Document, M
 from kudo_py.packages.findings import Finding
 from kudo_py.packages.flavours.insertion import SERIAL, Inserter
 from kudo_py.packages.flavours.overriding import operator_over, params_over, plans_gone
-from kudo_py.packages.flavours.tracing import Trace, TracedSource
+from kudo_py.packages.flavours.tracing import Origin, Trace, TracedSource
 from kudo_py.packages.layer import Layer
 from kudo_py.packages.parameters import as_spelt
 from kudo_py.packages.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
@@ -35,20 +35,23 @@ def flattened(layers: Sequence[Layer]) -> Flat:
         return Flat(root.operator, root.params, root.templates, mistakes)
     operator, params = root.operator.content, root.params.content
     operator_trace, params_trace = Trace(root.operator.source), Trace(root.params.source)
-    for base, written in pairwise(layers):
-        layer = (
-            _with_its_own_defaults(written, params) if _is_jinja_on_go(written, root) else written
-        )
+    for base, layer in pairwise(layers):
+        own = layer.operator
+        if (layer.templates.engine, engine) == ("jinja", "go"):
+            plans = {name: _as_jinja_means(plan) for name, plan in own.content.plans.items()}
+            own = replace(own, content=own.content.but(plans=plans))
         mistakes += _misfits(layer, base, root)
-        mistakes += plans_gone(operator, layer.operator, str(base.release))
-        operator = operator_over(operator, layer.operator, operator_trace)
+        mistakes += plans_gone(operator, own, str(base.release))
+        operator = operator_over(operator, own, operator_trace)
         params = params_over(params, _with_nulls(layer.params), params_trace)
         strategy = CONVENTIONS[engine].strategy
         inserter = Inserter(operator.plans, operator_trace, str(base.release), strategy)
-        mistakes += inserter.insert_all(layer.operator)
+        mistakes += inserter.insert_all(own)
         operator = operator.but(plans=inserter.plans, template_engine=engine)
-    if not operator.kubernetes_version:
-        operator_trace.note(("kubernetesVersion",), Trace(top.operator.source).origin_of(()))
+    if not operator.kubernetes_version:  # The flavour is where it can be added.
+        operator_trace.note(("kubernetesVersion",), Origin(top.operator.source, ()))
+    if engine == "go":
+        params = _with_jinjas_strings_spelt(params, layers)
     return Flat(
         _document(operator, operator_trace, root.operator, top.operator),
         _document(params, params_trace, root.params, top.params),
@@ -94,30 +97,21 @@ def _misfits(layer: Layer, base: Layer, root: Layer) -> Iterator[Finding]:
         yield source.finding(("templateEngine",), f"{problem} Write `jinja`.")
 
 
-def _is_jinja_on_go(layer: Layer, root: Layer) -> bool:
-    return (layer.templates.engine, root.templates.engine) == ("jinja", "go")
-
-
-def _with_its_own_defaults(layer: Layer, inherited: ParamsFile) -> Layer:
+def _as_jinja_means(plan: PlanEntry) -> PlanEntry:
     """Spells out what Jinja's conventions imply, since the package will have KUDO's."""
+    if plan.inputs:
+        plan = plan.but(inputs=tuple(map(_spelt, plan.inputs)))
+    if plan.phases is None:
+        return plan
+    phases = tuple(each.but(strategy=each.strategy or SERIAL) for each in plan.phases)
+    return plan.but(strategy=plan.strategy or SERIAL, phases=phases)
 
-    def plan(entry: PlanEntry) -> PlanEntry:
-        if "inputs" in entry.model_fields_set:
-            entry = entry.but(inputs=tuple(map(_spelt, entry.inputs)))
-        if entry.phases is None:
-            return entry
-        phases = tuple(each.but(strategy=each.strategy or SERIAL) for each in entry.phases)
-        return entry.but(strategy=entry.strategy or SERIAL, phases=phases)
 
-    operator, params = layer.operator.content, layer.params.content
-    known = {each.name for each in inherited.parameters}
-    parameters = tuple(each if each.name in known else _spelt(each) for each in params.parameters)
-    plans = {name: plan(entry) for name, entry in operator.plans.items()}
-    return replace(
-        layer,
-        operator=replace(layer.operator, content=operator.but(plans=plans)),
-        params=replace(layer.params, content=params.but(parameters=parameters)),
-    )
+def _with_jinjas_strings_spelt(params: ParamsFile, layers: Sequence[Layer]) -> ParamsFile:
+    in_go = (layer.params.content for layer in layers if layer.templates.engine == "go")
+    kudos = {each.name for file in in_go for each in file.parameters}
+    entries = (each if each.name in kudos else _spelt(each) for each in params.parameters)
+    return params.but(parameters=tuple(entries))
 
 
 def _spelt(entry: ParameterEntry) -> ParameterEntry:

@@ -46,7 +46,7 @@ plans: {deploy: {phases: [{name: p, steps: [{name: all, tasks: [all], when: para
 """
     params = "parameters: [{name: SIZE, type: integer, default: 2}, {name: TLS, type: boolean}]"
     files = {"operator.yaml": operator, "params.yaml": params, "templates/config.yaml": GO}
-    web(files=files | {"templates/server.yaml": None})
+    web(files=files)
     Path("web/templates/server.yaml").unlink()
     write_flavour(
         A,
@@ -69,6 +69,8 @@ def test_its_jinja_gets_typed_values_and_the_base_gets_text(render, verify):
     assert objects["ConfigMap db"]["data"] == {"size": '"2"', "tls": "false"}
     assert render(A, "-p", "note=a: b\n---")["ConfigMap own"]["data"]["note"] == "a: b\n---"
     assert verify(A) == ([], [])
+    write_flavour(B, base="../a", params="- {name: note, default: no}")
+    assert render(B)["ConfigMap own"]["data"]["note"] == "no"
 
 
 def test_the_package_keeps_kudos_conventions_but_for_its_own_plans(spec):
