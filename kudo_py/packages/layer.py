@@ -48,6 +48,8 @@ def _read_layer(folder: Folder, base_engine: TemplateEngine | None) -> Layer:
     if operator and bool(operator.content.extends) != bool(folder.base):
         problem = "The archive does not hold the bases that it names. Use `kudo package create`."
         raise PackageError([operator.source.finding(("extends",), problem)])
+    if operator is None and _may_be_a_flavour(folder):
+        raise PackageError(unreadable)  # It need not have a params.yaml.
     params = _attempt(lambda: main_document(folder, "params", ParamsFile), unreadable)
     # Without its tasks there is no telling which templates matter.
     templates = read_templates(folder, operator.content, base_engine) if operator else None
@@ -55,6 +57,11 @@ def _read_layer(folder: Folder, base_engine: TemplateEngine | None) -> Layer:
         wrong = [each for file in (operator, params) if file for each in file.wrong_values.values()]
         raise PackageError([*unreadable, *wrong, *(templates.mistakes if templates else ())])
     return Layer(folder, operator, params, templates)
+
+
+def _may_be_a_flavour(folder: Folder) -> bool:
+    text = _attempt(lambda: folder.read(folder.main_file("operator")), [])
+    return "\nextends:" in f"\n{text}"
 
 
 def _hides_files(templates: Templates) -> bool:

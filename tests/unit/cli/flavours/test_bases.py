@@ -35,6 +35,7 @@ def test_a_cycle_is_refused(kudo, command):
         ("mariabd", 'Did you mean "mariadb"?'),
         ("mariadb, operatorVersion: 0.1", 'No version of "mariadb" has operatorVersion "0.1".'),
         ("../web, operatorVersion: 1.1.0", "The base is web 1.0.0 (appVersion 1.10), and"),
+        ("a, package: [}", "YAML"),
         ("null", "Give its `package`"),
     ],
 )

@@ -174,7 +174,9 @@ def test_every_patch_that_does_not_fit_is_reported(kudo, verify):
 )
 def test_a_faulty_patch_is_traced_to_its_line(kudo, verify, more, text, message):
     write_flavour(A, more, mark=text)
-    assert message in "\n".join(verify(A)[0])
+    errors, warnings = verify(A)
+    assert message in "\n".join(errors)
+    assert "no such template" not in "\n".join(errors + warnings)
     assert message in kudo("package", "render", "./a").err
 
 
