@@ -43,6 +43,9 @@ class ArchivedFolder(Folder):
     def has(self, path: Path) -> bool:
         return path in self.files
 
+    def top_names(self) -> list[str]:
+        return sorted(path.name for path in self.files if path.parent == self.root)
+
     def template_names(self) -> Iterator[str]:
         top = self.root / TEMPLATES
         below = (path.relative_to(top) for path in self.files if top in path.parents)

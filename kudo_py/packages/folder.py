@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -59,6 +60,8 @@ class Folder:
         match [path for path in (usual, other) if self.has(path)]:
             case [path]:
                 return path
+            case [] if misnamed := self._misnamed(stem):
+                problem = f"The file is missing, and {misnamed} is not read. Rename that."
             case [] if self.base and stem == "params":
                 return usual
             case []:
@@ -69,6 +72,9 @@ class Folder:
 
     def has(self, path: Path) -> bool:
         return path.exists()
+
+    def top_names(self) -> list[str]:
+        return sorted(path.name for path in self.root.iterdir())
 
     def template_path(self, name: str) -> Path:
         return self.root / TEMPLATES / name
@@ -102,6 +108,11 @@ class Folder:
         else:
             return read_text(path)
         raise PackageError([Finding(path, 0, problem)])
+
+    def _misnamed(self, stem: str) -> str:
+        """Another case does on some systems, and Notepad adds an ending that it then hides."""
+        near = re.compile(rf"{stem}\.ya?ml(\.txt)?", re.I)
+        return next(filter(near.fullmatch, self.top_names()), "")
 
     def _files_in(self, folder: Path, through_link: bool) -> Iterator[Path]:
         for path in sorted(folder.iterdir()):

@@ -57,3 +57,12 @@ def test_a_linked_folder_outside_the_package_is_named_and_not_read(kudo, tmp_pat
     assert kudo("package", "render", folder).err.startswith(f"Warning: {problem}")
     write_package(folder, ("[config.yaml]", "[common/config.yaml]"))
     assert kudo("package", "render", folder).err.startswith(f"Error: {problem}")
+
+
+@pytest.mark.parametrize("name", ["params.YAML", "Params.yml", "params.yaml.txt"])
+def test_a_misnamed_main_file_is_named_even_where_none_is_needed(kudo, tmp_path, name):
+    write_package(tmp_path / "web")
+    flavour = "name: mine\noperatorVersion: 1.0.0\nextends: {package: ../web}\n"
+    files = dict.fromkeys(FILES) | {"operator.yaml": flavour, name: FILES["params.yaml"]}
+    result = kudo("package", "render", write_package(tmp_path / "mine", files=files))
+    assert (result.code, f"{name} is not read. Rename that." in result.err) == (255, True)
