@@ -7,17 +7,19 @@ from typing import Any
 
 from kudo_py import kyaml
 from kudo_py.api.base import API_VERSION, Json
+from kudo_py.api.crds import RESOURCES
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.text import warn
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.stamping import dig
-from kudo_py.errors import KudoError
+from kudo_py.errors import KudoError, suggest
 from kudo_py.kube import ApiError, Kind
 from kudo_py.packages.folder import read_text
 
 _KINDS = {each.KIND: Kind.of(each) for each in (OperatorVersion, Instance)}
+_EVERY_KIND = [each.KIND for each in RESOURCES]
 _SUFFIXES = (".yaml", ".yml", ".json")
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _DRY_RUN = {"dryRun": "All", "fieldValidation": "Strict"}
@@ -59,7 +61,12 @@ def _read(path: Path) -> Iterator[Json]:
     for document in kyaml.load_all(text, source=str(path)):
         is_list = dig(document, ("kind",)) == "List"
         for body in document.get("items") or () if is_list else [document]:
-            if dig(body, ("apiVersion",)) == API_VERSION and str(body.get("kind")) in _KINDS:
+            if dig(body, ("apiVersion",)) != API_VERSION:
+                continue
+            if (kind := str(body.get("kind"))) not in _EVERY_KIND:
+                hint = suggest(kind, _EVERY_KIND)
+                warn(f'{path}: {API_VERSION} has no kind "{kind}", so that is left out. {hint}')
+            elif kind in _KINDS:
                 if not isinstance(dig(body, ("metadata", "name")), str):
                     raise KudoError(f"{path}: an {body['kind']} has no metadata.name. Give it one.")
                 yield body

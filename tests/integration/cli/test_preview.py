@@ -71,7 +71,9 @@ def test_what_a_preview_claims_comes_true(kudo, space, tmp_path):
     file = tmp_path / "db.yml"
     file.write_text("\ufeff" + "---\n".join(map(kyaml.dump, manifests)), newline="\r\n")
     before, pods = objects(space), space.names("Pod")
-    shown = diff(kudo, "", "-f", file)
+    (mistyped := tmp_path / "other.yaml").write_text(kyaml.dump(instance() | {"kind": "instance"}))
+    shown = diff(kudo, "", "-f", file, "-f", mistyped)
+    assert 'no kind "instance", so that is left out. Did you mean "Instance"?' in shown
     assert objects(space) == before
 
     space.apply(*manifests)
