@@ -10,7 +10,7 @@ from kudo_py.packages.folder import MOST_BASES, Folder
 from kudo_py.packages.layer import main_document
 from kudo_py.packages.package import Package, load_package
 from kudo_py.packages.schema import OperatorFile
-from kudo_py.packages.sources import is_path, open_beside
+from kudo_py.packages.sources import is_path, open_beside, open_folder
 
 
 def archive_of(package: Package, destination: Path | None = None) -> bytes:
@@ -21,9 +21,8 @@ def archive_of(package: Package, destination: Path | None = None) -> bytes:
     """
     folder, tasks = package.folder, package.operator_version.spec.tasks
     own = archive_name(package.release.name, "", "*")
-    earlier = set(
-        destination.resolve().glob(own) if destination else folder.root.resolve().rglob(own)
-    )
+    named = destination.glob(own) if destination else folder.root.rglob(own)
+    earlier = {path.resolve() for path in named if _name_in(path) == package.release.name}
     earlier -= {(folder.root / task.spec.package).resolve() for task in tasks}
     files = {
         Path(f"{BASES}/{depth}" if depth else "", path.relative_to(layer.root)): (layer, path)
@@ -37,6 +36,14 @@ def archive_of(package: Package, destination: Path | None = None) -> bytes:
             "Move what the package does not need out of the folder."
         )
     return pack({name.as_posix(): layer.read_bytes(path) for name, (layer, path) in files.items()})
+
+
+def _name_in(archive: Path) -> str:
+    """A file's name does not tell: web-common-1.0.tgz may be another package, or a chart."""
+    try:
+        return main_document(open_folder(archive), "operator", OperatorFile).content.name
+    except (KudoError, OSError):
+        return ""
 
 
 def shortcomings(packed: bytes, name: Path) -> Iterator[str]:

@@ -98,6 +98,16 @@ def test_a_dependency_is_not_taken_for_an_earlier_archive(kudo, tmp_path):
     assert "shop-db-1.0.0" in kudo("install", top / "shop-1.0.0.tgz", "--dry-run").out
 
 
+def test_only_the_packages_own_archives_are_left_out(kudo, tmp_path):
+    top = write_needing(tmp_path / "shop", files={"shop-theme-1.0.0.tgz": b"not a package"})
+    kudo("package", "create", write_needing(tmp_path / "shop-db"), "-d", top)
+    for _ in range(2):
+        kudo("package", "create", top, "-d", top, "--overwrite")
+    with tarfile.open(top / "shop-1.0.0.tgz") as archive:
+        inside = [name for name in archive.getnames() if name.endswith(".tgz")]
+    assert inside == ["shop-db-1.0.0.tgz", "shop-theme-1.0.0.tgz"]
+
+
 @pytest.mark.parametrize("prefix", ["", "./", "web/"])
 def test_an_archive_made_with_tar_is_read(kudo, tmp_path, prefix):
     saved = {name: "\ufeff" + text.replace("\n", "\r\n") for name, text in FILES.items()}
