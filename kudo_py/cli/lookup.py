@@ -33,7 +33,7 @@ class Lookup:
         if not self.versions.allow(package.release):
             warn(
                 f"The package is {package.release}. --app-version and --operator-version choose "
-                "only among the versions of a name, or the tags of a registry."
+                "only among the versions of a name, or of an oci:// reference with no tag."
             )
         return package
 

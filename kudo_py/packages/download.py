@@ -40,6 +40,10 @@ def parse_url(url: str) -> URL:
         raise DownloadError(url, f"it is not a URL ({error})") from None
     if parsed.scheme == "file" and parsed.host not in (None, "localhost"):
         raise DownloadError(url, "a file: URL takes three slashes and then a full path")
+    if parsed.scheme == "oci":
+        raise DownloadError(
+            url, "a registry has no index. Give `kudo install` the oci:// reference"
+        )
     if parsed.scheme != "file" and not (parsed.scheme in ("http", "https") and parsed.host):
         raise DownloadError(url, "a URL must start with https://, http:// or file:///")
     return parsed

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from kudo_py.cli import options
-from kudo_py.cli.lookup import sources
+from kudo_py.cli.lookup import plain_http_option, sources
 from kudo_py.cli.options import Command
 from kudo_py.cli.package import interviews
 from kudo_py.cli.package.prompts import ask, checked
@@ -37,6 +37,7 @@ def _always_asks() -> Callable[[Command], Command]:
 
 @add.command()
 @options.global_options
+@plain_http_option
 @click.argument("name", required=False)
 @click.argument("email", required=False)
 @click.option("-i", "--interactive", is_flag=True, help="Ask, even for what is given.")
@@ -56,6 +57,7 @@ def maintainer(name: str | None, email: str | None, interactive: bool) -> None:
 
 @add.command()
 @options.global_options
+@plain_http_option
 @_always_asks()
 def parameter() -> None:
     """Ask for a parameter, and add it to the package here."""
@@ -66,6 +68,7 @@ def parameter() -> None:
 
 @add.command()
 @options.global_options
+@plain_http_option
 @_always_asks()
 def plan() -> None:
     """Ask for a plan with its phases and steps, and add it to the package here."""
@@ -75,6 +78,7 @@ def plan() -> None:
 
 @add.command()
 @options.global_options
+@plain_http_option
 @_always_asks()
 def task() -> None:
     """Ask for a task, and add it to the package here, with any template that it lacks."""

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from kudo_py.cli import options
-from kudo_py.cli.lookup import sources
+from kudo_py.cli.lookup import plain_http_option, sources
 from kudo_py.cli.package.verify import show_report
 from kudo_py.cli.text import printable, warn
 from kudo_py.errors import KudoError
@@ -30,6 +30,7 @@ from kudo_py.render import Renderer
     help="Where to put the archive. By default, here.",
 )
 @click.option("-w", "--overwrite", is_flag=True, help="Replace an archive that is there.")
+@plain_http_option
 @options.output_option
 @options.asynchronous
 async def create(folder: Path, destination: Path, overwrite: bool, output: str | None) -> None:

@@ -34,7 +34,9 @@ def schema(folder: Path | None, printed: str | None) -> None:
         click.echo(schema_text(printed), nl=False)
         return
     package = Folder.at(folder or package_here())
-    files = [path for path in map(package.main_file, MODELS) if package.has(path)]
+    files = [package.main_file("operator")]
+    # A flavour need not have one.
+    files += [package.main_file("params")] if any(package.root.glob("params.y*ml")) else []
     named = {path: editor_setup.schema_named_by(package, path) for path in files}
     for path in editor_setup.write_schemas(package.root):
         say(f"Wrote {path}")

@@ -9,6 +9,7 @@ from base64 import b64encode
 
 import pytest
 
+from kudo_py.packages import download
 from kudo_py.packages.oci import connection
 from kudo_py.packages.oci.artifact import Artifact, digest_of
 from kudo_py.packages.versions import Release
@@ -93,13 +94,15 @@ def test_beyond_loopback_plain_http_takes_a_flag(
     assert version_at(repository, "--plain-http") == "web-1.10-1.0.0"
 
 
-def test_a_registry_that_is_down_or_silent_is_reported(refusal):
+def test_a_registry_that_is_down_or_silent_is_reported(monkeypatch, refusal):
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         reference = f"oci://127.0.0.1:{port.getsockname()[1]}/web"
         assert f"Cannot get {reference}: no connection" in refusal("install", reference)
         port.listen()
         assert "more than 1 s" in refusal("install --request-timeout 1", reference)
+        monkeypatch.setattr(download, "_SECONDS_TO_CONNECT", 0.1)
+        assert "no answer in 0.1 s" in refusal("install", reference)
 
 
 @pytest.fixture

@@ -79,6 +79,18 @@ def test_a_dependency_comes_from_a_registry(kudo, push, web, repository, tmp_pat
     assert result.err.count("Pulled oci://") == 2
 
 
+def test_a_flavour_extends_a_package_in_a_registry(kudo, push, web, repository, tmp_path):
+    push(web("1.0.0", ("hello", "from the base")), repository)
+    push(web("2.0.0"), repository)
+    (flavour := tmp_path / "mine").mkdir()
+    base = json.dumps({"package": repository, "operatorVersion": "1.0.0"})
+    (flavour / "operator.yaml").write_text(f"name: mine\noperatorVersion: 0.1.0\nextends: {base}")
+    assert "from the base" in kudo("package", "render", flavour).out
+    result = kudo("package", "render", push(flavour, f"{repository}-mine"))
+    assert "from the base" in result.out
+    assert result.err.count("Pulled oci://") == 1, "The base travels inside it."
+
+
 def test_what_could_not_be_installed_is_not_pushed(refusal, web, repository, tmp_path):
     broken = web("1.0.0", ("params.greeting", "params.greting"))
     assert "1 package verification error" in refusal("package push", broken, repository)

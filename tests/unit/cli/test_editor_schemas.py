@@ -131,3 +131,21 @@ def test_nothing_is_written_through_a_link_or_where_there_is_no_package(kudo, tm
     assert "Remove the link" in kudo("package", "schema", folder).err
     assert "Is this a package's folder?" in kudo("package", "schema", elsewhere).err
     assert list(elsewhere.iterdir()) == []
+
+
+def test_a_flavour_gives_only_what_it_changes(kudo, tmp_path):
+    write_package(tmp_path / "web")
+    operator = """\
+name: mine
+operatorVersion: 1.0.0
+extends: {package: ../web, operatorVersion: 1.0.0}
+plans: {deploy: {timeout: 1h}}
+insert: [{plan: deploy, after: server, steps: [{name: again, tasks: [config]}]}]
+"""
+    folder = write_package(
+        tmp_path / "mine", files=dict.fromkeys(FILES) | {"operator.yaml": operator}
+    )
+    assert kudo("package", "schema", folder).code == 0
+    assert schema_for(folder / "operator.yaml") == schema_text("operator")
+    (folder / "params.yaml").write_text("parameters: [{name: replicas, default: 2}]")
+    assert (kudo("package", "render", folder).code, complaints(folder)) == (0, set())

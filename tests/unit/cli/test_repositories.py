@@ -83,6 +83,7 @@ def test_the_list_of_repositories(kudo, served, tmp_path):
     assert "already exists" in error(kudo, "repo", "add", "b", served.url)
     assert "404" in error(kudo, "repo", "add", "c", f"{served.url}/none")
     assert "must start with" in error(kudo, "repo", "add", "c", "./site", "-f")
+    assert "has no index" in error(kudo, "repo", "add", "c", "oci://127.0.0.1/operators", "-f")
     assert kudo("repo", "add", "c", f"{served.url}/none", "-f").code == 0
     assert kudo("repo", "context", "b").code == 0
     assert 'no repository "d"' in error(kudo, "repo", "remove", "c", "d")
