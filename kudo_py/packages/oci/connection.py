@@ -74,7 +74,7 @@ class Connection:
         """
 
         async def attempt() -> Answer:
-            proof = {self._root.origin(): self._authorization}
+            proof = {_origin(self._root): self._authorization}
             return await self._send(
                 method, self._root.join(URL(place)), proof, most_bytes, **request
             )
@@ -85,7 +85,7 @@ class Connection:
             self._fall_back(error)
             answer = await attempt()
         self._has_answered = True
-        if answer.status == 401 and answer.url.origin() == self._root.origin():
+        if answer.status == 401 and _origin(answer.url) == _origin(self._root):
             login = login_for(self._host)
             self._authorization = await self._meet(answer, login)
             if (answer := await attempt()).status in (401, 403):
@@ -105,7 +105,7 @@ class Connection:
         self,
         method: str,
         url: URL,
-        proof: Mapping[URL, str],
+        proof: Mapping[str, str],
         most_bytes: int | None = None,
         **settings: Any,
     ) -> Answer:
@@ -116,7 +116,7 @@ class Connection:
         ) -> aiohttp.ClientResponse:
             self._refuse_plain(request.url)
             request.headers.popall("Authorization", None)  # From ~/.netrc.
-            if header := proof.get(request.url.origin()):
+            if header := proof.get(_origin(request.url)):
                 request.headers["Authorization"] = header
             return await send(request)
 
@@ -156,7 +156,7 @@ class Connection:
             form = wanted | grant | {"client_id": "kudo"}
             answer = await self._send("POST", realm, {}, data=form, allow_redirects=False)
         else:
-            proof = {realm.origin(): _basic(login)} if login else {}
+            proof = {_origin(realm): _basic(login)} if login else {}
             answer = await self._send("GET", realm.update_query(wanted), proof)
         if answer.status in (400, 401, 403):
             raise self._refusal(answer, login)
@@ -171,6 +171,11 @@ class Connection:
             f"the registry answered {answer.described()} to {whom}. Check the repository's name "
             f"and your rights, and run `docker login {host}`"
         )
+
+
+def _origin(url: URL) -> str:
+    """The same whether or not the usual port is spelt out."""
+    return f"{url.scheme}://{url.host}:{url.port}"
 
 
 def _basic(login: Login) -> str:

@@ -70,10 +70,12 @@ class Registries:
     async def _connected(
         self, doing: str, address: Address, actions: str
     ) -> AsyncIterator[Connection]:
-        # Harbor takes a client that returns its cookies for a browser, and wants a CSRF token.
-        no_cookies = aiohttp.DummyCookieJar()
         try:
-            async with download.session(self.timeout, cookie_jar=no_cookies) as session:
+            async with download.session(
+                self.timeout,
+                cookie_jar=aiohttp.DummyCookieJar(),  # Or Harbor takes us for a browser.
+                requote_redirect_url=False,  # A blob may be at a signed URL.
+            ) as session:
                 yield Connection(session, address, actions, self.plain_http)
         except RegistryError as error:
             reason = str(error)

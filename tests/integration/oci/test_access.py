@@ -153,16 +153,16 @@ def test_the_login_does_not_follow_a_blob_to_other_storage(
         return reply(request, Artifact.of(Release("web", "", "1"), archive).manifest)
 
     def stored(request):
-        seen.append(request.headers["Authorization"])
+        seen.append((request.path, request.headers["Authorization"]))
         reply(request, archive)
 
     with Site(tmp_path / "storage") as storage:
         site.answers["/v2/web/manifests/1"], storage.answers["/blob"] = guarded, stored
-        elsewhere = {"Location": f"{storage.url}/blob"}
+        elsewhere = {"Location": f"{storage.url}/blob?signed=a%2Fb%7E"}
         answer(site, f"blobs/{digest_of(archive)}", status=307, headers=elsewhere)
         assert version_at(f"{imitation}:1") == "web-1.10-1.0.0"
 
         elsewhere["Location"] = elsewhere["Location"].replace("127.0.0.1", "localhost")
         monkeypatch.setattr(connection, "is_loopback", lambda host: host == "127.0.0.1")
         assert "which has no TLS" in refusal("install", f"{imitation}:1")
-    assert seen == [None]
+    assert seen == [("/blob?signed=a%2Fb%7E", None)]
