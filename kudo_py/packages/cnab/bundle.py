@@ -4,14 +4,15 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from itertools import combinations, product
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pydantic import ValidationError, model_validator
 
 from kudo_py.api.base import Json, Model
 from kudo_py.engine.checks import repeats
-from kudo_py.errors import KudoError, listing, suggest
+from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.versions import parse_version
 
@@ -103,6 +104,7 @@ class Bundle(_Part):
     outputs: dict[str, Output] = {}
     definitions: dict[str, Json | bool] = {}
     required_extensions: tuple[str, ...] = ()
+    custom: Json = {}
 
     @property
     def every_action(self) -> dict[str, Action]:
@@ -167,11 +169,6 @@ def _explained(error: Any) -> str:
 def _problems(bundle: Bundle) -> Iterator[str]:
     if not re.match(r"v?1(\.|$)", bundle.schema_version):
         yield f'Its `schemaVersion` is "{bundle.schema_version}", and only 1.x can be imported.'
-    if extensions := listing(f'"{name}"' for name in bundle.required_extensions):
-        yield (
-            f"It requires the extensions {extensions}, and none is supported. "
-            "If it can work without them, take them out of `requiredExtensions`."
-        )
     if parse_version(bundle.version) is None:
         yield f'Its `version` is "{bundle.version}". Give a semantic version, such as 1.2.0.'
     yield from _image_problems(bundle.image)
@@ -215,10 +212,16 @@ def _destination_problems(bundle: Bundle) -> Iterator[str]:
         if path and not _can_be_mounted(path):
             yield f"The {subject} cannot go to the file {path}. Choose another."
         for place in filter(None, (env, path)):
-            for other in places.get(place, ()):
-                if any(map(each.applies_to, filter(given[other].applies_to, bundle.every_action))):
-                    yield f"The {other} and the {subject} both go to {place}. Move one."
             places.setdefault(place, []).append(subject)
+    for place, subjects in places.items():
+        # A file cannot also be the folder of another.
+        above = (str(each) for each in PurePosixPath(place).parents)
+        pairs = [(place, *pair) for pair in combinations(subjects, 2)]
+        pairs += ((at, *pair) for at in above for pair in product(places.get(at, ()), subjects))
+        for at, one, other in pairs:
+            actions = filter(given[one].applies_to, bundle.every_action)
+            if any(map(given[other].applies_to, actions)):
+                yield f"The {one} and the {other} both go to {at}. Move one."
 
 
 def _can_be_mounted(path: str) -> bool:

@@ -20,11 +20,13 @@ from kudo_py.packages.cnab.bundle import (
     rooted,
 )
 from kudo_py.packages.cnab.definitions import Definition, read_definition
+from kudo_py.packages.cnab.extensions import unmet_needs, without_porter_state
 from kudo_py.packages.cnab.names import RECORD, REVISION, SERVICE_ACCOUNT, Names
 from kudo_py.packages.cnab.templates import Value, action_template, shared_templates
 from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.folder import TEMPLATES, read_text
 
+_ARCHIVES = (".tgz", ".tar.gz", ".tar")
 _OLDEST_KUBERNETES = "1.27.0"
 _SERVICE_ACCOUNT = {
     "name": SERVICE_ACCOUNT,
@@ -43,9 +45,15 @@ class Imported:
 
 
 def import_bundle(path: Path) -> Imported:
+    if path.name.endswith(_ARCHIVES):
+        problem = "A thick bundle cannot be imported. Unpack it, and give its bundle.json."
+        raise PackageError([Finding(path, 0, problem)])
     text = read_text(path)
     try:
-        return _Conversion(parse_bundle(path, text)).result(text)
+        bundle = parse_bundle(path, text)
+        if needs := list(unmet_needs(bundle)):
+            raise PackageError(Finding(path, 0, each) for each in needs)
+        return _Conversion(without_porter_state(bundle)).result(text)
     except BundleError as error:
         problem = str(error)
     except RecursionError:

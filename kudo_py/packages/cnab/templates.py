@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kudo_py.packages.cnab.bundle import Bundle, Destination, rooted
+from kudo_py.packages.cnab.extensions import is_porters
 
 _RUNTIME = Path(__file__).with_name("runtime.j2")
 # In JSON these occur only inside strings, where an escape means the same.
@@ -40,6 +41,7 @@ def shared_templates(bundle: Bundle, text: str) -> dict[str, str]:
         "bundle_version": bundle.version,
     }
     heading = "".join(f"{{% set {key} = {_literal(each)} %}}\n" for key, each in facts.items())
+    heading += f"{{% set is_porters = {str(is_porters(bundle)).lower()} %}}\n"
     return {
         "runtime.j2": f"{heading}\n{_RUNTIME.read_text()}",
         "bundle.json": _LIKE_JINJA.sub(r"\\u007b", text),

@@ -153,6 +153,42 @@ def test_names_that_clash_are_told_apart(importer):
     assert [given[name] for name in "ABC"] == ["a", "b", "c"]
 
 
+def from_porter(manifest="name: shop\n", sources=(), **parameters):
+    """With what `porter build` adds to every bundle."""
+    state = {"definition": "file", "destination": {"path": "/porter/state.tgz"}}
+    return {
+        "definitions": {
+            "text": {"type": "string"},
+            "file": {"type": "string", "contentEncoding": "base64", "$comment": "porter-internal"},
+        },
+        "parameters": {"porter-state": state, **parameters},
+        "outputs": {
+            "porter-state": {"definition": "file", "path": "/cnab/app/outputs/porter-state"}
+        },
+        "requiredExtensions": ["sh.porter.file-parameters", "io.cnab.parameter-sources"],
+        "custom": {
+            "sh.porter": {"manifest": base64.b64encode(manifest.encode()).decode()},
+            "io.cnab.parameter-sources": {
+                name: {"priority": ["output"], "sources": {"output": {"name": name}}}
+                for name in ("porter-state", *sources)
+            },
+        },
+    }
+
+
+def test_a_porter_bundle_that_uses_no_extension_needs_none(importer):
+    assert_sound(importer(**from_porter(p=parameter())))
+    given, _ = invocation(p="a")
+    assert (given["X"], given["PORTER_INSTALLATION_NAME"]) == ("a", "db")
+    assert "/porter/state.tgz" not in given
+    assert [each.name for each in blueprint().tasks["install"].spec.outputs] == ["cnabRevision"]
+
+
+def test_a_thick_bundle_is_told_from_a_wrong_encoding(kudo, tmp_path):
+    (tmp_path / "shop.tgz").write_bytes(b"\x1f\x8b")
+    assert "Unpack it" in kudo("package", "import", "cnab", str(tmp_path / "shop.tgz")).err
+
+
 TREE = {"type": "object", "additionalProperties": {"$ref": "#/definitions/d"}, "$id": "tree"}
 
 
@@ -220,6 +256,13 @@ def test_what_does_not_carry_over_is_said(importer, fields, warning):
         ({"schemaVersion": "2.0.0"}, "only 1.x"),
         ({"version": "latest"}, "semantic version"),
         ({"requiredExtensions": ["io.cnab.dependencies"]}, '"io.cnab.dependencies"'),
+        (from_porter("state: [{name: tf, path: tfstate}]"), "would be lost"),
+        (from_porter("state: [{name: tf}]") | {"requiredExtensions": []}, "would be lost"),
+        (from_porter("{"), "would be lost"),
+        (from_porter() | {"custom": {"sh.porter": None}}, "would be lost"),
+        (from_porter(p=parameter("file")), '"p" is a file'),
+        (from_porter(sources=["p"], p=parameter()), '"p" takes its value from an output'),
+        ({"credentials": {"a": {"path": "/k/config"}, "b": {"path": "k"}}}, "both go to /k."),
         ({"invocationImages": []}, "must name an image"),
         ({"invocationImages": [{"image": "a", "contentDigest": "sha256:1"}]}, "hexadecimal"),
         ({"invocationImages": [{"image": "a@sha256:1", "contentDigest": DIGEST}]}, "another"),
