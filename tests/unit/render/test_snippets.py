@@ -87,6 +87,8 @@ def test_a_result_can_be_changed_like_any_map(author):
         ("disruption_budget(name, {})", "selector must be a map of labels"),
         ("disruption_budget(name, {'a': 'b'}, 1, 1)", "and not both"),
         ("disruption_budget(name, {'a': 'b'}, -1)", "a number of pods, or a share"),
+        ("probe(port='80')", "the port's number is text"),
+        ("job({'containers': [{}], 'securityContext': {}}, 5)", "would replace user"),
         ("job()", "give the spec of a pod"),
         ("job({'containers': ['a']})", "containers must be a list of containers."),
         ("job({'containers': 3})", "containers must be a list of containers."),
