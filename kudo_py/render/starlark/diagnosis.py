@@ -48,6 +48,9 @@ _ADVICE = {
     ),
     r"Variable `(\w+)` not found.*": r'"\1" is not defined. Define it, or load it.',
     r"Immutable": "this value is frozen, as all are that a file sets at its top. Change a copy.",
+    r"Operation `\.(\w+)=` not supported on type `dict`": (
+        r'a dot only reads a key. To set one, write ["\1"] = in its place.'
+    ),
     r".*`serde::serialize` not supported on type `(\w+)`": (
         r"this was given a \1. Give text, a number, a boolean, a list or a dict."
     ),

@@ -121,6 +121,12 @@ def test_loads_may_be_nested_shared_and_renamed(author):
     assert only["v"] == [11, 1, [10, "db"]]
 
 
+def test_a_dot_does_not_set_a_key(author):
+    assert 'line 2: a dot only reads a key. To set one, write ["a"]' in error(
+        author, "def main(ctx):\n    ctx.params.a = 1\n"
+    )
+
+
 def test_one_rendering_leaves_nothing_for_the_next(author):
     text = "SEEN = []\ndef main(ctx):\n    SEEN.append(ctx.name)\n"
     assert "line 3: this value is frozen" in error(author, text)
