@@ -21,6 +21,17 @@ RUN --mount=type=secret,id=ca-bundle \
     && python3 -m venv --without-pip /opt/kudo \
     && /opt/tools/bin/pip --python /opt/kudo/bin/python install --requirement requirements.txt
 
+# The same build that the sandbox fetches. It is static, so it suits any base image.
+FROM dependencies AS helm
+ARG HELM_VERSION=4.2.0
+RUN --mount=type=secret,id=ca-bundle \
+    if [ -s /run/secrets/ca-bundle ]; then export SSL_CERT_FILE=/run/secrets/ca-bundle; fi \
+    && /opt/kudo/bin/python -c 'import asyncio, rattler, sys; \
+       system = rattler.VirtualPackage.detect(); \
+       records = asyncio.run(rattler.solve(["conda-forge"], sys.argv[1:], virtual_packages=system)); \
+       asyncio.run(rattler.install(records, "/opt/helm", show_progress=False))' \
+       "kubernetes-helm=${HELM_VERSION}"
+
 # Installed apart from its dependencies, so that a change to the source makes one small layer.
 FROM dependencies AS package
 COPY . ./
@@ -33,11 +44,12 @@ FROM ${BASE_IMAGE}
 # a read-only file system Python would compile it again at every start.
 RUN python3 -m compileall -q -x '/(site-packages|tests?)/' \
     "$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
+COPY --from=helm /opt/helm/bin/helm /usr/local/bin/helm
 COPY --from=dependencies /opt/kudo /opt/kudo
 COPY --from=package /package/opt/kudo /opt/kudo
 ENV PATH=/opt/kudo/bin:$PATH PYTHONUNBUFFERED=1
 # These are loaded on first use, which is too late to learn that the base image cannot.
-RUN python3 -c 'import cel_expr_python.cel, re2, starlark'
+RUN python3 -c 'import bcrypt, lzma, cel_expr_python.cel, re2, starlark' && helm version
 # A number, or the kubelet could not tell that it is not root.
 USER 65532:65532
 EXPOSE 8080 9443

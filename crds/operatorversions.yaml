@@ -92,6 +92,9 @@ spec:
                   Jinja. They are Jinja whatever they are called, and get typed values.'
                 items:
                   type: string
+              chart:
+                type: string
+                description: 'A Helm chart for `Helm` tasks: its archive, .tar.xz or .tgz, in base64.'
               patches:
                 type: array
                 description: Changes to the objects of every plan, applied in this order.
@@ -178,6 +181,10 @@ spec:
                       type: boolean
                       description: Whether a random secret value is made, once, when an Instance gives
                         none. It is kept in a Secret that outlives the Instance.
+                    chartValue:
+                      type: string
+                      description: The value of the Helm chart that it sets, as a path such as `image.tag`.
+                        A map is then merged with its default, and without a type it takes any YAML.
               tasks:
                 type: array
                 description: The tasks that plans are made of.
@@ -190,8 +197,8 @@ spec:
                       description: The name that steps use.
                     kind:
                       type: string
-                      description: One of `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`, `KudoOperator`
-                        and `Dummy`.
+                      description: One of `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`, `KudoOperator`,
+                        `Helm` and `Dummy`.
                     spec:
                       type: object
                       description: The task's settings. Each kind reads its own.
@@ -333,6 +340,11 @@ spec:
                           type: string
                           description: 'Wait: in place of an object, how long to wait, as in `90s` or
                             `1h30m`.'
+                        part:
+                          type: string
+                          description: 'Helm: `crds` or `resources` to apply those of the chart, `delete`
+                            to delete its resources ahead of `post-delete` hooks, or the hooks to run,
+                            such as `pre-install` or `test`.'
               plans:
                 type: object
                 nullable: true
@@ -410,6 +422,10 @@ spec:
                             type: boolean
                             description: Whether a random secret value is made, once, when an Instance
                               gives none. It is kept in a Secret that outlives the Instance.
+                          chartValue:
+                            type: string
+                            description: The value of the Helm chart that it sets, as a path such as `image.tag`.
+                              A map is then merged with its default, and without a type it takes any YAML.
                     timeout:
                       type: string
                       description: How long a run may take, as in `90s` or `1h30m`.

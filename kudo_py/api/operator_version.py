@@ -53,6 +53,9 @@ class Parameter(Model):
     generate: bool = False
     """Whether a random secret value is made, once, when an Instance gives none. It is kept in a
     Secret that outlives the Instance."""
+    chart_value: str = ""
+    """The value of the Helm chart that it sets, as a path such as `image.tag`. A map is then
+    merged with its default, and without a type it takes any YAML."""
 
     @property
     def is_secret(self) -> bool:
@@ -147,6 +150,10 @@ class TaskSpec(Model):
     duration: str = ""
     """Wait: in place of an object, how long to wait, as in `90s` or `1h30m`."""
 
+    part: str = ""
+    """Helm: `crds` or `resources` to apply those of the chart, `delete` to delete its resources
+    ahead of `post-delete` hooks, or the hooks to run, such as `pre-install` or `test`."""
+
 
 class Task(Model):
     """One piece of work that steps can name."""
@@ -154,7 +161,8 @@ class Task(Model):
     name: str = ""
     """The name that steps use."""
     kind: str = ""
-    """One of `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`, `KudoOperator` and `Dummy`."""
+    """One of `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`, `KudoOperator`, `Helm` and
+    `Dummy`."""
     spec: TaskSpec = TaskSpec()
 
 
@@ -287,6 +295,8 @@ class OperatorVersionSpec(Model):
     jinja_templates: tuple[str, ...] = ()
     """With `templateEngine: go`, the files and fields that a flavour wrote in Jinja. They are
     Jinja whatever they are called, and get typed values."""
+    chart: str = ""
+    """A Helm chart for `Helm` tasks: its archive, .tar.xz or .tgz, in base64."""
     patches: tuple[Patch, ...] = ()
     """Changes to the objects of every plan, applied in this order."""
     parameters: tuple[Parameter, ...] = ()

@@ -10,6 +10,7 @@ from kudo_py.cli.local import accept_values
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.target import Obstacle, Target, public_digest, resolve
 from kudo_py.errors import KudoError, suggest
+from kudo_py.packages.helm.flags import home_of
 from kudo_py.packages.versions import NAME_RULE, is_valid_name, parse_version
 
 
@@ -35,14 +36,14 @@ def updated(
     instance: Instance, blueprint: Blueprint, given: Json, unset: Collection[str] = ()
 ) -> tuple[Instance, Target]:
     declared, stored = blueprint.parameters, instance.spec.parameters
-    kept = {name: value for name, value in stored.items() if name not in unset}
-    spec = instance.spec.but(parameters=kept | accept_values(blueprint, given))
+    spec = instance.spec.but(parameters=accept_values(blueprint, stored, given, unset))
     instance = instance.but(spec=spec)
     target = resolve(instance, blueprint)
     if isinstance(target, Obstacle):
         raise KudoError(target.message)
     # The controller puts up with some names that no template can read. Typed here, they are slips.
     named = [*given, *(name for name in unset if name not in stored)]
+    named = [name for name in named if not home_of(blueprint, name)]
     if unknown := next((name for name in named if name not in declared), None):
         raise KudoError(f'{blueprint} has no parameter "{unknown}". {suggest(unknown, declared)}')
     return instance, target

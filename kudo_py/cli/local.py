@@ -1,10 +1,12 @@
 """A package and its values as commands take them: checked, and with the doubts shown."""
 
+from collections.abc import Collection
+
 from kudo_py.api.base import Json
 from kudo_py.cli.text import warn
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.packages import Package
-from kudo_py.packages.given import doubts_about, values_to_store
+from kudo_py.packages.given import doubts_about, stored_after
 from kudo_py.render import Renderer
 
 
@@ -15,8 +17,8 @@ async def checked(package: Package, renderer: Renderer) -> Package:
     return package
 
 
-def accept_values(blueprint: Blueprint, given: Json) -> Json:
-    values = values_to_store(blueprint, given)
+def accept_values(blueprint: Blueprint, stored: Json, given: Json, unset: Collection[str]) -> Json:
+    values = stored_after(blueprint, stored, given, unset)
     for doubt in doubts_about(blueprint, given):
         warn(doubt)
     return values

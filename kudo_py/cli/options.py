@@ -169,7 +169,7 @@ def parameter_options(command: Command) -> Command:
         multiple=True,
         metavar="NAME=VALUE",
         help="Set a parameter. Write a list or a map as YAML; it replaces the old value whole. "
-        "Repeatable, and beats any file.",
+        "For a Helm chart, NAME may be a path, such as image.tag. Repeatable, and beats any file.",
     )
     @click.option(
         "-P",

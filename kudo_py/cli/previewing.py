@@ -1,5 +1,7 @@
 """Showing what a change would do, for `kudo diff` and every --dry-run."""
 
+from functools import partial
+
 import click
 
 from kudo_py.api.base import Json
@@ -10,6 +12,7 @@ from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.text import printable, say, warn
 from kudo_py.engine.target import Target
 from kudo_py.errors import KudoError
+from kudo_py.kube.capabilities import capabilities
 from kudo_py.preview.dry_cluster import DryCluster
 from kudo_py.preview.forecast import Deed, Forecast
 from kudo_py.preview.notebook import Notebook
@@ -62,6 +65,7 @@ async def _show(
         warn(f'Plan "{run.plan}" is under way, so the cluster may not stay as it is shown.')
     dry = DryCluster(cluster.client, cluster.discovery, instance.metadata.namespace)
     async with Renderer() as renderer:
+        renderer.capabilities = partial(capabilities, cluster.client)
         notebook = Notebook(dry, renderer, instance, archive)
         if plan:
             forecast = await questions.of_request(notebook, target, plan, inputs or {})

@@ -1,18 +1,25 @@
 """Rendering the plans that a change will run, so that no template stops them half way."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
+from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.text import warn
 from kudo_py.engine import children
+from kudo_py.engine.charts import why_out_of_reach
 from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.stamping import dig
 from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.errors import KudoError
+from kudo_py.kube.capabilities import capabilities
 from kudo_py.packages.dependencies import Family
 from kudo_py.render import Renderer, RenderError
+from kudo_py.render.helm import CHART
+from kudo_py.render.helm.program import NoHelmError
 from kudo_py.tasks import preview
 
 MOST_INSTANCES = 100
@@ -24,24 +31,40 @@ async def rehearse(
     """Also of the children that it creates. One that exists has values that only it knows."""
     present = await cluster.every(Instance) if cluster and family.members[1:] else []
     rehearsal = _Rehearsal(family, renderer, {each["metadata"]["name"] for each in present})
-    await rehearsal.run(instance, target)
     name, values = instance.metadata.name, target.revision.parameters
-    for doubt in await family.package.patches_lost_by(renderer, name, values):
-        warn(str(doubt))
+    with _for_charts(renderer, cluster):
+        await rehearsal.run(instance, target)
+        for doubt in await family.package.patches_lost_by(renderer, name, values):
+            warn(str(doubt))
 
 
-async def rehearse_stored(instance: Instance, target: Target) -> None:
+async def rehearse_stored(instance: Instance, target: Target, cluster: Cluster) -> None:
     """From the cluster's OperatorVersion, since no package is at hand."""
     attempt = attempt_for(instance.status, target)
     async with Renderer() as renderer:
         for plan in attempt.remaining if attempt else ():
             try:
-                await preview(renderer, instance, target, plan)
+                with _for_charts(renderer, cluster):
+                    _require_reach(await preview(renderer, instance, target, plan), instance)
             except RenderError as error:
                 raise KudoError(
                     f'Plan "{plan}" of {target.blueprint} cannot be rendered with these values, '
                     f"so nothing was changed.\n{error}"
                 ) from None
+
+
+@contextmanager
+def _for_charts(renderer: Renderer, cluster: Cluster | None) -> Iterator[None]:
+    renderer.capabilities = partial(capabilities, cluster.client) if cluster else None
+    try:
+        yield
+    except NoHelmError:  # The controller has its own.
+        warn("There is no `helm` on PATH, so the chart's values are not checked in advance.")
+
+
+def _require_reach(bodies: list[Json], instance: Instance) -> None:
+    if problem := why_out_of_reach(bodies, instance.metadata.namespace):
+        raise RenderError(CHART, None, problem)
 
 
 @dataclass
@@ -63,7 +86,9 @@ class _Rehearsal:
                 for task in children.tasks_of(blueprint, [plan])
             }
             package = self.family.member(blueprint.name)
-            for body in await package.render(self.renderer, instance, target, plan):
+            bodies = await package.render(self.renderer, instance, target, plan)
+            _require_reach(bodies, instance)
+            for body in bodies:
                 key = body["metadata"]["name"], dig(body, ("spec", "operatorVersion", "name"))
                 if body["kind"] == Instance.KIND and key in made:
                     await self._child(Instance.model_validate(body))

@@ -16,7 +16,8 @@ from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.plan_execution import has_new_request
 from kudo_py.engine.target import Obstacle, Target, public_digest, resolve
 from kudo_py.errors import KudoError, suggest
-from kudo_py.packages.given import FileValue
+from kudo_py.packages.given import FileValue, refuse_valueless
+from kudo_py.packages.helm.flags import home_of
 from kudo_py.packages.parameters import ambiguity, stored_value
 
 
@@ -51,6 +52,7 @@ async def desired_of(cluster: Cluster, instance: Instance) -> Target | Obstacle:
 
 def inputs_to_store(blueprint: Blueprint, plan: str, given: Json) -> Json:
     """Refuses what the controller would."""
+    refuse_valueless(given)
     inputs = {
         name: value.written if isinstance(value, FileValue) else value
         for name, value in given.items()
@@ -70,10 +72,11 @@ def split_inputs(blueprint: Blueprint, plan: str, given: Json) -> tuple[Json, Js
     if plan not in blueprint.plans or not blueprint.plans[plan].inputs:
         return given, {}
     names = {each.name for each in blueprint.plans[plan].inputs}
-    if unknown := sorted(given.keys() - names - blueprint.parameters.keys()):
+    known = {name for name in given if name in blueprint.parameters or home_of(blueprint, name)}
+    if unknown := sorted(given.keys() - names - known):
         hint = suggest(unknown[0], {*names, *blueprint.parameters})
         raise KudoError(f'"{unknown[0]}" is no parameter, and no input of plan "{plan}". {hint}')
-    parameters = {name: value for name, value in given.items() if name in blueprint.parameters}
+    parameters = {name: value for name, value in given.items() if name in known}
     inputs = {name: value for name, value in given.items() if name in names}
     return parameters, inputs_to_store(blueprint, plan, inputs)
 

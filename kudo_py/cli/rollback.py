@@ -80,7 +80,7 @@ async def rollback(
                 say(f"{blueprint} is gone, and would be restored from its snapshot.")
             await previewing.show_change(cluster, wanted, target)
             return
-        await rehearse_stored(wanted, target)
+        await rehearse_stored(wanted, target, cluster)
         if stored is None:
             await _restore(cluster, blueprint)
         written = Instance.model_validate(await cluster.set_fields(current, fields))

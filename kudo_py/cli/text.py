@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import click
 
+_WIDEST = 100
+
 
 @dataclass(frozen=True)
 class Node:
@@ -42,7 +44,12 @@ def warn(text: str) -> None:
 
 def show_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     lines = [[printable(cell) for cell in row] for row in (headings, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    # A very long cell pushes its own row out of line, rather than all the others off the screen.
+    fitting = (
+        [each for each in map(len, column) if each <= _WIDEST]
+        for column in zip(*lines, strict=True)
+    )
+    widths = [max(lengths) for lengths in fitting]
     for line in lines:
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
 

@@ -59,7 +59,7 @@ async def update(
         if same(wanted.spec.parameters, current.spec.parameters):
             warn(f"Instance {name} already has these values, so no plan runs for them.")
         else:
-            await rehearse_stored(wanted, target)
+            await rehearse_stored(wanted, target, cluster)
             body = await cluster.set_fields(current, {"/spec/parameters": wanted.spec.parameters})
             current = Instance.model_validate(body)
         say(f"Instance {name} was updated.")  # Either way, as KUDO's scripts expect.

@@ -23,6 +23,7 @@ from kudo_py.engine.outcome import Waiting
 from kudo_py.engine.ownership import claim_of
 from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
 from kudo_py.kube import ApiError, Client, Kind
+from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.execution import Command, Execution, Transcript, execute, run
 from kudo_py.kube.kinds import POD
 from kudo_py.kube.watch import Labels
@@ -45,6 +46,9 @@ class Access:
     async def locate(self, ref: ObjectRef) -> Kind | None:
         discovery = self._world.discovery
         return await self.kind_of(ref) or await discovery.other_version(ref.api_version, ref.kind)
+
+    async def is_served(self, ref: ObjectRef) -> bool:
+        return await Discovery(self._world.client).serves(ref.api_version, ref.kind)
 
     def kinds_in(self, api_version: str) -> Sequence[str]:
         return self._world.discovery.known(api_version)

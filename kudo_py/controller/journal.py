@@ -16,6 +16,7 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import DRIFTED, READY, InstanceStatus, Revision
 from kudo_py.controller import anchor, inventory, plan_run_upkeep
 from kudo_py.controller.access import Access
+from kudo_py.controller.chart_memory import ChartMemory
 from kudo_py.controller.clock import now
 from kudo_py.controller.inventory import Survey
 from kudo_py.controller.secrecy import Secrecy
@@ -151,6 +152,7 @@ class Journal:
         self.redactor.add(map(revision.parameters.get, revision.secret))
         if run := self._status.run:
             self.redactor.add(map(run.inputs.get, run.secret_inputs))
+        charts = ChartMemory(self.cluster, self.metadata, lambda: self.status, self.world.charts)
         return Rendering(
             self.world.renderer,
             self.instance,
@@ -159,6 +161,7 @@ class Journal:
             occasion,
             outputs=lambda: self._status.outputs,
             adapt=partial(self._adapted, announce=announce),
+            keeper=charts.objects,
         )
 
     async def target_of(self, revision: Revision) -> Target | None:

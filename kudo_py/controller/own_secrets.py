@@ -2,12 +2,18 @@
 
 import base64
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
-from kudo_py.controller.access import Access
 from kudo_py.errors import KudoError
+from kudo_py.kube import Kind
 from kudo_py.kube.kinds import SECRET
+from kudo_py.tasks.scope import Cluster
+
+
+class SecretStore(Cluster, Protocol):
+    async def put(self, kind: Kind, body: Json) -> Json: ...
 
 
 class NotOursError(KudoError):
@@ -15,14 +21,16 @@ class NotOursError(KudoError):
 
 
 def data_of(secret: Json | None) -> dict[str, bytes]:
-    return {key: base64.b64decode(text) for key, text in (secret or {}).get("data", {}).items()}
+    return {
+        key: base64.b64decode(text or "") for key, text in (secret or {}).get("data", {}).items()
+    }
 
 
 @dataclass
 class OwnSecret:
     """`seen` outlives the reconcile, and holds the latest copy of each Secret by name."""
 
-    cluster: Access
+    cluster: SecretStore
     instance: str
     name: str
     seen: Json = field(repr=False)
@@ -36,6 +44,13 @@ class OwnSecret:
         body = await self.cluster.follow(SECRET, self.name, "whole", lambda body: body)
         if self.name in self.seen and body != self.seen[self.name]:
             body = await self.cluster.read(SECRET, self.name)  # The watch may be behind our write.
+        self._accept(body)
+
+    async def fetch(self) -> None:
+        """Like `read`, for one that is seldom needed and so not worth a watch."""
+        self._accept(await self.cluster.read(SECRET, self.name))
+
+    def _accept(self, body: Json | None) -> None:
         if body and body["metadata"].get("labels", {}).get(marks.SECRETS_OF) != self.instance:
             raise NotOursError(
                 f'This Instance needs the name "{self.name}" for a Secret, and another Secret has '

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import partial
 
 from kudo_py.api.base import Json
 from kudo_py.controller.clock import Alarms
@@ -20,9 +21,12 @@ from kudo_py.controller.watches import Flags
 from kudo_py.engine.drift import DriftMemory
 from kudo_py.engine.tenancy import Tenancy
 from kudo_py.kube import Client
+from kudo_py.kube.capabilities import capabilities
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import NAMESPACE, STORAGE_CLASS
-from kudo_py.render import Renderer
+from kudo_py.render import Manifest, Renderer
+from kudo_py.render.cache import SizedCache
+from kudo_py.render.limits import MIB
 
 
 @dataclass(repr=False)
@@ -49,6 +53,8 @@ class World:
         self.vitals = Vitals()
         self.client = client
         self.renderer = renderer
+        renderer.capabilities = partial(capabilities, client)
+        self.charts: SizedCache[list[Manifest]] = SizedCache(16 * MIB)
         self.queue = queue
         self.discovery = Discovery(client)
         self.interests = Interests(queue)

@@ -12,6 +12,7 @@ from kudo_py.engine.dialects import CONVENTIONS, Conventions, detect_engine, is_
 from kudo_py.engine.redaction import without_value
 from kudo_py.engine.text_values import text_value, unchecked_value
 from kudo_py.engine.values import BadValueError, digest_of, typed_value
+from kudo_py.kyaml.layering import overlaid
 
 DEPLOY, UPDATE, UPGRADE, CLEANUP = "deploy", "update", "upgrade", "cleanup"
 ROLLBACK = "rollback"
@@ -41,7 +42,9 @@ class Blueprint:
 
     @cached_property
     def conventions(self) -> Conventions:
-        return CONVENTIONS[self.spec.template_engine or detect_engine(self.spec.templates)]
+        spec = self.spec
+        engine = spec.template_engine or ("jinja" if spec.chart else detect_engine(spec.templates))
+        return CONVENTIONS[engine]
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
@@ -68,7 +71,10 @@ class Blueprint:
 
     def _value(self, parameter: Parameter, given: Any) -> Any:
         read = text_value if self.conventions.values_are_text else typed_value
-        self._constraints.check(parameter, value := read(parameter, given))
+        value = read(parameter, given)
+        if parameter.chart_value:
+            value = overlaid(self.defaults.get(parameter.name), value)
+        self._constraints.check(parameter, value)
         return value
 
     @cached_property

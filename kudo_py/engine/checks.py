@@ -78,6 +78,9 @@ def declaration_faults(blueprint: Blueprint) -> Iterator[Fault]:
         if parameter.generate and (parameter.value_type not in ("", "string") or parameter.enum):
             message = "can be generated only as a string with no `enum`. Remove `generate`."
             yield Fault(("parameters", index), f'Parameter "{parameter.name}" {message}')
+        if parameter.chart_value and not blueprint.spec.chart:
+            message = "has a `chartValue`, and the package has no `chart`. Remove it."
+            yield Fault(("parameters", index), f'Parameter "{parameter.name}" {message}')
         is_read = parameter.name in blueprint.defaults and not is_constrained(parameter)
         if is_read and not blueprint.conventions.values_are_text:
             continue

@@ -39,6 +39,10 @@ def kept_secret(instance: str) -> str:
     return f"{instance}-kudo-kept"
 
 
+def chart_secret(instance: str) -> str:
+    return f"{instance}-kudo-chart"
+
+
 def kept_key(parameter: str) -> str:
     """The parameter's own name, wherever a Secret allows that."""
     key = _NOT_IN_A_KEY.sub("_", parameter)[:200]

@@ -9,6 +9,7 @@ from typing import Any
 
 from kudo_py import kyaml
 from kudo_py.api.operator_version import Parameter
+from kudo_py.engine.chart_values import NULL
 from kudo_py.errors import KudoError, listing, suggest
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
@@ -25,6 +26,8 @@ class BadValueError(KudoError):
 
 def typed_value(parameter: Parameter, given: Any) -> Any:
     """Takes natural YAML or its text. Empty text is no value, except for a string."""
+    if parameter.chart_value and (given == NULL or not parameter.value_type):
+        return None if given == NULL else _whole(given)
     type_name = parameter.value_type or "string"
     if type_name not in TYPES:
         raise BadValueError(f'has the unknown type "{type_name}". {suggest(type_name, TYPES)}')

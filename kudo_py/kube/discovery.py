@@ -40,6 +40,12 @@ class Discovery:
                 return kind
         return None
 
+    async def serves(self, api_version: str, name: str) -> bool:
+        """In any version of its group."""
+        return bool(
+            await self.find(api_version, name) or await self.other_version(api_version, name)
+        )
+
     async def require(self, *resources: type[Resource]) -> None:
         """Fails unless our own CRDs are installed."""
         for resource in resources:

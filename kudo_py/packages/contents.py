@@ -13,6 +13,7 @@ from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.flavours.flattening import flattened
 from kudo_py.packages.flavours.lineage import Lineage
 from kudo_py.packages.folder import MOST_BYTES, TOO_LARGE, Folder
+from kudo_py.packages.helm.folder import with_chart
 from kudo_py.packages.layer import read_layers
 from kudo_py.packages.resources import operator_version_of
 from kudo_py.packages.schema import OperatorFile, ParamsFile
@@ -55,6 +56,8 @@ def read_contents(folder: Folder) -> Contents:
     )
     jinja = tuple(sorted(lineage.jinja_on_go(version.spec, operator.source)))
     version = version.but(spec=version.spec.but(jinja_templates=jinja))
+    if operator.content.chart:
+        version = with_chart(version, lineage, operator)
     manifest = version.manifest()
     if len(canonical(manifest)) > MOST_BYTES:
         raise PackageError([Finding(folder.root, 0, f"The package {TOO_LARGE}")])

@@ -1,18 +1,21 @@
 """The values that a user gives an Instance, with mistakes traced to the file that holds them."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.chart_values import NULL
 from kudo_py.engine.values import BadValueError
 from kudo_py.errors import KudoError, suggest
+from kudo_py.kyaml.layering import overlaid
 from kudo_py.packages.document import Source
 from kudo_py.packages.findings import PackageError
 from kudo_py.packages.folder import read_text
+from kudo_py.packages.helm.flags import from_flag, home_of, with_nested, without_nested
 from kudo_py.packages.parameters import ambiguity, stored_value, surprises
 
 
@@ -22,6 +25,8 @@ class FileValue:
 
     written: Any
     source: Source
+    earlier: "FileValue | None" = None
+    """What an earlier file gave for the same name."""
 
 
 def read_parameter_files(paths: Iterable[Path]) -> dict[str, FileValue]:
@@ -35,17 +40,34 @@ def read_parameter_files(paths: Iterable[Path]) -> dict[str, FileValue]:
         if not isinstance(content, dict):
             problem = "A parameter file is a map. Write one `name: value` to a line."
             raise PackageError([source.finding((), problem)])
-        if valueless := [name for name, value in content.items() if value is None]:
-            raise PackageError(
-                source.finding((name,), f'"{name}" has no value. Give one, or "" for empty text.')
-                for name in valueless
-            )
-        values |= {str(name): FileValue(value, source) for name, value in content.items()}
+        for name, value in content.items():
+            values[str(name)] = FileValue(value, source, values.get(name))
     return values
+
+
+def refuse_valueless(given: Json) -> None:
+    if findings := [
+        value.source.finding((name,), f'"{name}" has no value. Give one, or "" for empty text.')
+        for name, value in given.items()
+        if isinstance(value, FileValue) and value.written is None
+    ]:
+        raise PackageError(findings)
+
+
+def stored_after(blueprint: Blueprint, stored: Json, given: Json, unset: Collection[str]) -> Json:
+    """An Instance's parameters. A name may lead into a chart's map, as `image.tag` does."""
+    kept = {name: value for name, value in stored.items() if name not in unset}
+    inner = {name: _written(value) for name, value in given.items() if home_of(blueprint, name)}
+    whole = {name: value for name, value in given.items() if name not in inner}
+    values = without_nested(blueprint, kept, unset) | values_to_store(blueprint, whole)
+    flags = {name for name in inner if isinstance(given[name], str)}
+    return with_nested(blueprint, values, inner, flags)
 
 
 def values_to_store(blueprint: Blueprint, given: Json) -> Json:
     """Refuses what the Instance's own checks could not trace to a file, or would not see."""
+    given = dict(_as_for_helm(blueprint, given))
+    refuse_valueless(given)
     if findings := [
         value.source.finding((name,), problem)
         for name, value in given.items()
@@ -69,6 +91,25 @@ def doubts_about(blueprint: Blueprint, given: Json) -> Iterator[str]:
             doubt = f'Parameter "{name}" {surprise}'
             from_file = isinstance(value, FileValue)
             yield str(value.source.finding((name, *at), doubt)) if from_file else doubt
+
+
+def _as_for_helm(blueprint: Blueprint, given: Json) -> Iterator[tuple[str, Any]]:
+    """For a chart's values files add up, and null removes a default."""
+
+    def summed(value: FileValue | None) -> Any:
+        return value and overlaid(summed(value.earlier), value.written)
+
+    for name, value in given.items():
+        parameter = blueprint.parameters.get(name)
+        if parameter is None or not parameter.chart_value:
+            yield name, value
+        elif not isinstance(value, FileValue):
+            is_typed = parameter.value_type or value == NULL or not isinstance(value, str)
+            yield name, value if is_typed else from_flag(value, parameter.default)
+        elif value.written is not None:
+            yield name, replace(value, written=summed(value))
+        elif parameter.default is not None:
+            yield name, NULL
 
 
 def _written(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """From a folder to a package that is fit to install."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from kudo_py.packages.verify import leftovers, patch_targets
 from kudo_py.packages.verify.survey import survey_of
 from kudo_py.packages.versions import Release
 from kudo_py.render import Renderer, RenderError
+from kudo_py.render.helm import CHART
+from kudo_py.render.helm.program import NoHelmError
 from kudo_py.tasks import preview, template_set
 
 
@@ -82,7 +85,9 @@ class Package:
         if not (self.contents and (self.folder.base or self.operator_version.spec.patches)):
             return []
         survey = await survey_of(self.contents, renderer)
-        errors, warnings = await patch_targets.problems(survey, renderer)
+        errors, warnings = list[Finding](), list[Finding]()
+        with suppress(NoHelmError):  # Whatever renders the chart next will say so.
+            errors, warnings = await patch_targets.problems(survey, renderer)
         if errors:
             raise PackageError(self.lineage.attributed(errors))
         return self.lineage.attributed(
@@ -104,6 +109,8 @@ class Package:
             raise PackageError([self._located(error)]) from None
 
     def _located(self, error: RenderError) -> Finding:
+        if error.template == CHART:
+            return Finding(self.folder.root, 0, str(error))
         if place := self.fields.get(error.template):
             finding = replace(place, message=f"{place.message}: {error.problem}")
         else:

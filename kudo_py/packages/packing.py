@@ -7,7 +7,8 @@ from kudo_py.engine.children import KIND
 from kudo_py.errors import KudoError
 from kudo_py.packages.archive import BASES, MIB, MOST_UNPACKED, archive_name, pack, unpack
 from kudo_py.packages.folder import MOST_BASES, Folder
-from kudo_py.packages.layer import main_document
+from kudo_py.packages.helm.folder import paths_of_chart
+from kudo_py.packages.layer import Layer, main_document
 from kudo_py.packages.package import Package, load_package
 from kudo_py.packages.schema import OperatorFile
 from kudo_py.packages.sources import is_path, open_beside, open_folder
@@ -26,8 +27,8 @@ def archive_of(package: Package, destination: Path | None = None) -> bytes:
     earlier -= {(folder.root / task.spec.package).resolve() for task in tasks}
     files = {
         Path(f"{BASES}/{depth}" if depth else "", path.relative_to(layer.root)): (layer, path)
-        for depth, layer in enumerate(folder.chain)
-        for path in layer.every_file()
+        for depth, (layer, paths) in enumerate(map(_files_of, package.lineage.layers[::-1]))
+        for path in paths
         if path.resolve() not in earlier
     }
     if sum(layer.size_of(path) for layer, path in files.values()) > MOST_UNPACKED:
@@ -44,6 +45,14 @@ def _name_in(archive: Path) -> str:
         return main_document(open_folder(archive), "operator", OperatorFile).content.name
     except (KudoError, OSError):
         return ""
+
+
+def _files_of(layer: Layer) -> tuple[Folder, list[Path]]:
+    """Of a chart's folder, exactly what Helm reads."""
+    folder, in_chart = layer.folder, paths_of_chart(layer)
+    chart = folder.root / layer.operator.content.chart
+    others = (path for path in folder.every_file() if not (in_chart and chart in path.parents))
+    return folder, [*others, *in_chart]
 
 
 def shortcomings(packed: bytes, name: Path) -> Iterator[str]:

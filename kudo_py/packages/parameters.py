@@ -66,6 +66,8 @@ def surprises(parameter: Parameter, written: Any) -> Iterator[tuple[Location, st
 
 def _meant(parameter: Parameter, written: Any) -> Any:
     match parameter.value_type:
+        case "" if parameter.chart_value:
+            pass
         case "" | "string" if isinstance(written, str):
             return str(written)
         case "integer" | "number" if isinstance(written, str):

@@ -75,6 +75,7 @@ def _parameter(entry: ParameterEntry, engine: TemplateEngine) -> Parameter:
         trigger=entry.trigger,
         secret=entry.secret,
         generate=entry.generate,
+        chart_value=entry.chart_value,
     )
     default = stored_value(parameter, entry.default, engine)
     if default is None and engine == "go" and entry.type in ("array", "map"):

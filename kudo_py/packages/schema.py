@@ -41,6 +41,7 @@ class ParameterEntry(Model):
     trigger: str = ""
     secret: bool = False
     generate: bool = False
+    chart_value: str = ""
     # These three do not reach the cluster.
     group: str = ""
     """For tools that draw a form: the name of one of `groups`."""
@@ -104,6 +105,8 @@ class OperatorFile(Model):
     kubernetes_version: str = ""
     url: str = ""
     namespace_manifest: str = ""
+    chart: str = ""
+    """The folder or the archive of a Helm chart, within the package, for `Helm` tasks."""
     maintainers: tuple[Maintainer, ...] = ()
     tasks: tuple[Task, ...] = ()
     plans: dict[str, PlanEntry] = {}

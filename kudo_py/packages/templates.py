@@ -44,7 +44,9 @@ def read_templates(
 
     texts = {name: text for name, text in texts.items() if belongs(name)}
     manifests = {name: text for name, text in texts.items() if _MANIFEST.search(name)}
-    engine = operator.template_engine or _likely_engine(manifests, base_engine)
+    engine = operator.template_engine or (
+        "jinja" if operator.chart else _likely_engine(manifests, base_engine)
+    )
     mistakes = [finding for name, finding in unreadable.items() if name in used]
     doubts = [
         left_out(finding)

@@ -53,6 +53,9 @@ class DryCluster:
         discovery = self._discovery
         return await self.kind_of(ref) or await discovery.other_version(ref.api_version, ref.kind)
 
+    async def is_served(self, ref: ObjectRef) -> bool:
+        return await self._discovery.serves(ref.api_version, ref.kind)
+
     def kinds_in(self, api_version: str) -> Sequence[str]:
         return self._discovery.known(api_version)
 
@@ -123,6 +126,9 @@ class DryCluster:
         self._writes.append(Write(await self.read(kind, name), None))
         self._imagined[key] = None
         self._deleted.add(key)
+
+    async def put(self, kind: Kind, body: Json) -> Json:
+        raise KudoError("A preview keeps no Secret.")
 
     async def inherit_fields(self, kind: Kind, name: str) -> None:
         """It cannot be done without writing."""

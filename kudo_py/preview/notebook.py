@@ -9,6 +9,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.controller.chart_memory import ChartMemory
 from kudo_py.engine.outcome import Failed
 from kudo_py.engine.outputs import with_output
 from kudo_py.engine.redaction import Redactor
@@ -16,6 +17,8 @@ from kudo_py.engine.sealing import keyed_digest
 from kudo_py.engine.target import Target
 from kudo_py.preview.dry_cluster import DryCluster
 from kudo_py.render import Manifest, Renderer
+from kudo_py.render.cache import SizedCache
+from kudo_py.render.limits import OUTPUT_BYTES
 from kudo_py.tasks.converting import in_served_version
 from kudo_py.tasks.rendering import Occasion, Rendering
 from kudo_py.tasks.running import Commands
@@ -41,6 +44,9 @@ class Notebook:
         self._archive = archive
         self._renderer = renderer
         self._instance = instance
+        self._charts = ChartMemory(
+            cluster, self.metadata, lambda: self.status, SizedCache(OUTPUT_BYTES), is_preview=True
+        )
 
     @property
     def status(self) -> InstanceStatus:
@@ -66,6 +72,7 @@ class Notebook:
             occasion,
             outputs=lambda: self._instance.status.outputs,
             adapt=self._adapted,
+            keeper=self._charts.objects,
         )
 
     def record_output(self, name: str, value: Any, *, derived: bool = False) -> Failed | None:

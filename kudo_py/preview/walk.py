@@ -17,7 +17,7 @@ from kudo_py.preview.describing import Describer
 from kudo_py.preview.forecast import Deed, Effect, Section
 from kudo_py.preview.notebook import Notebook
 from kudo_py.render import Manifest, RenderError
-from kudo_py.tasks import apply, execute, toggle, wait
+from kudo_py.tasks import apply, execute, helm, toggle, wait
 from kudo_py.tasks.placing import Placement, place, placement_of
 from kudo_py.tasks.preview import applied_beside
 from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
@@ -93,15 +93,16 @@ class Walk:
 
     async def _task(self, task: Task, scope: Scope) -> list[Effect]:
         is_on = parse_boolean(self._target.revision.parameters.get(task.spec.parameter))
-        if KINDS[task.kind] is apply or (KINDS[task.kind] is toggle and is_on):
-            manifests, effects = await apply.applies(task, scope.step), []
+        kind = KINDS[task.kind]
+        if kind is apply or kind is helm or (kind is toggle and is_on):
+            work = helm.writes(task, scope) if kind is helm else apply.applies(task, scope.step)
+            manifests, effects = await work, []
             for manifest in manifests:
                 subject = str(ref_of(manifest.body))
                 effects += await self._describer.of(subject, _put(scope, manifest, manifests))
             return effects
         if task.kind in ("Delete", "Toggle", children.KIND):
-            work = KINDS[task.kind].run(task, scope)
-            return await self._describer.of(f'Task "{task.name}"', work)
+            return await self._describer.of(f'Task "{task.name}"', kind.run(task, scope))
         if task.kind == pipes.KIND:
             return await self._pipe(task, scope)
         if KINDS[task.kind] is execute:

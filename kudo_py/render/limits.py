@@ -3,6 +3,8 @@
 MIB = 2**20
 
 CPU_SECONDS = 5.0
+CHART_CPU_FACTOR = 4
+"""A chart is a whole application at once, and may make RSA keys."""
 MEMORY_BYTES = 512 * MIB
 OUTPUT_BYTES = 8 * MIB
 OBJECTS = 2000

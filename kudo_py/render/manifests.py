@@ -17,6 +17,7 @@ _NOUNS = {
     type(None): "null",
 }
 _HOW_TO_NAME = {
+    "helm": "Set metadata.name: a hook is replaced in each run.",
     "jinja": 'Set metadata.name; "{{ name }}-job-{{ run }}" gives a new one for each run.',
     "starlark": 'Set metadata.name; "%s-job-%d" % (ctx.name, ctx.run) is new for each run.',
     "go": 'Set metadata.name, such as "{{ .Name }}-job", and Delete it first to run it again.',

@@ -1,5 +1,6 @@
 """What goes into a rendering, and what comes out."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
@@ -80,3 +81,28 @@ class Manifest:
     """A fault of its template that was let pass."""
     merges: Sequence[str] = ()
     """What was done about list entries that have the same key."""
+
+
+@dataclass(frozen=True)
+class Release:
+    """What a Helm chart is rendered with."""
+
+    chart: str = field(repr=False)
+    """As an OperatorVersion stores it."""
+    name: str
+    namespace: str
+    values: Sequence[tuple[Sequence[str], Any]] = field(repr=False)
+    """Each with its path. Later ones win."""
+    is_upgrade: bool = False
+    revision: int = 1
+
+
+@dataclass(frozen=True)
+class RenderedChart:
+    objects: list[Manifest]
+    is_unsteady: bool
+    """Whether a later rendering may differ, even if the next does not."""
+
+
+def is_from_crds(template: str) -> bool:
+    return re.match(r"[^/]+/(charts/[^/]+/)*crds/", template) is not None

@@ -1,13 +1,15 @@
 """Asks a worker to render, and tells a template's fault from a worker's bad luck."""
 
 import signal
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from kudo_py.render import limits
 from kudo_py.render.errors import RenderError, WorkerError
-from kudo_py.render.model import Context, Manifest, TemplateSet
+from kudo_py.render.helm import CHART
+from kudo_py.render.helm.program import find_helm
+from kudo_py.render.model import Context, Manifest, Release, RenderedChart, TemplateSet
 from kudo_py.render.pool import Pool
 from kudo_py.render.process import Worker, WorkerGoneError
 from kudo_py.render.uses import Use
@@ -15,12 +17,13 @@ from kudo_py.render.uses import Use
 # Every idle worker may turn out to be dead before a fresh one gets its turn.
 _ATTEMPTS = limits.WORKERS + 2
 _BLANK = Context("", "", {}, None, "", "", "", "", "", "", 0)
+_NO_FILES = TemplateSet("", "jinja", {})
 _IF_GO = "(It was read as Jinja. If the package is for KUDO, set templateEngine: go.)"
 
 
 @dataclass(frozen=True)
 class _Job:
-    wanted: Literal["objects", "document", "value", "text", "answer", "check", "uses"]
+    wanted: Literal["objects", "document", "value", "text", "answer", "check", "uses", "chart"]
     templates: TemplateSet
     names: Sequence[str]
     context: Context | None = None
@@ -35,8 +38,9 @@ class Renderer:
     ) -> None:
         self._pool = Pool(limits.WORKERS, wall_seconds)
         self._cpu_seconds = cpu_seconds
+        self.capabilities: Callable[[], Awaitable[tuple[str, list[str]]]] | None = None
+        """Asks the cluster that charts are for. Without one they get helm's own defaults."""
         self._problems_by_signal: dict[int, str] = {
-            signal.SIGPROF: limits.too_slow(cpu_seconds),
             signal.SIGSEGV: limits.TOO_DEEP,
             signal.SIGABRT: limits.TOO_MUCH_MEMORY,  # How Starlark's interpreter ends without it.
         }
@@ -99,6 +103,13 @@ class Renderer:
         found: Any = only.body
         return [Use(*each) for each in found]
 
+    async def chart(self, release: Release) -> RenderedChart:
+        helm, cluster = find_helm(), await self.capabilities() if self.capabilities else None
+        order = {"helm": helm, "cluster": cluster, "release": vars(release)}
+        job = _Job("chart", _NO_FILES, [CHART], variables=order)
+        answers: list[Any] = [each.body for each in await self._run(job, release.namespace)]
+        return RenderedChart([Manifest(*each) for each in answers[1:]], is_unsteady=answers[0])
+
     async def _run(self, job: _Job, tenant: str) -> list[Manifest]:
         for _ in range(_ATTEMPTS):
             try:
@@ -117,6 +128,7 @@ class Renderer:
 
     async def _exchange(self, worker: Worker, job: _Job) -> list[Manifest] | RenderError:
         """Returns an error that the worker survived, and raises one that it did not."""
+        cpu_seconds = self._cpu_seconds * (limits.CHART_CPU_FACTOR if job.wanted == "chart" else 1)
         request = {
             "wanted": job.wanted,
             "key": job.templates.key,
@@ -124,7 +136,7 @@ class Renderer:
             "names": list(job.names),
             "context": vars(job.context) if job.context else None,
             "variables": job.variables,
-            "cpu_seconds": self._cpu_seconds,
+            "cpu_seconds": cpu_seconds,
         }
         worker.send(request)
         manifests: list[Manifest] = []
@@ -135,7 +147,8 @@ class Renderer:
                         {**request, "files": job.templates.files, "jinja": job.templates.jinja}
                     )
             except WorkerGoneError as gone:
-                if problem := self._problems_by_signal.get(gone.signal):
+                problems = self._problems_by_signal | {signal.SIGPROF: limits.too_slow(cpu_seconds)}
+                if problem := problems.get(gone.signal):
                     raise RenderError(name, None, problem) from None
                 raise
             if "error" in reply:

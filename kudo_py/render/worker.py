@@ -56,7 +56,7 @@ def _confine() -> None:
     # A core dump would hold parameters.
     for kind, most in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_AS, limits.MEMORY_BYTES)):
         with contextlib.suppress(ValueError, OSError):  # It is lower already, or this is macOS.
-            resource.setrlimit(kind, (most, most))
+            resource.setrlimit(kind, (most, resource.getrlimit(kind)[1]))  # helm has its own.
 
 
 def _has_room() -> bool:
@@ -111,6 +111,11 @@ def _library(request: dict[str, Any]) -> Library | None:
 def _objects(
     library: Library, name: str, request: dict[str, Any], warnings: list[str]
 ) -> Iterator[Any]:
+    if request["wanted"] == "chart":
+        from kudo_py.render.helm import charts
+
+        yield from charts.render(request["variables"], request["cpu_seconds"])
+        return
     dialect = library.dialect_of(name)
     if request["wanted"] == "check":
         dialect.check(name)

@@ -1,14 +1,15 @@
-"""The Kubernetes programs, fetched from conda-forge once and kept in the user's cache."""
+"""The Kubernetes programs and Helm, fetched from conda-forge once and kept in the user's cache."""
 
 import asyncio
-import os
 import platform
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from kudo_py.errors import KudoError
+from kudo_py.render.helm.program import HELM_VERSION, cache_folder, fetched_prefix
 
 KUBERNETES_VERSION = "1.34"
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
@@ -16,12 +17,34 @@ PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler
 Say = Callable[[str], None]
 
 _CHANNEL = "conda-forge"
-_PACKAGES = (
-    f"kubernetes-server={KUBERNETES_VERSION}",
-    f"kubernetes-client={KUBERNETES_VERSION}",
-    "etcd>=3.4.16,<4",
-)
 _SYSTEMS = ("Linux", "Darwin")
+
+
+@dataclass(frozen=True)
+class _Bundle:
+    title: str
+    packages: tuple[str, ...]
+    programs: tuple[str, ...]
+    otherwise: str
+    """What to do where the channel does not have it."""
+
+
+_KUBERNETES = _Bundle(
+    f"Kubernetes {KUBERNETES_VERSION}",
+    (
+        f"kubernetes-server={KUBERNETES_VERSION}",
+        f"kubernetes-client={KUBERNETES_VERSION}",
+        "etcd>=3.4.16,<4",
+    ),
+    PROGRAMS,
+    "Run `kudo controller` against another cluster.",
+)
+_HELM = _Bundle(
+    f"Helm {HELM_VERSION}",
+    (f"kubernetes-helm={HELM_VERSION}",),
+    ("helm",),
+    "Install Helm yourself, on PATH.",
+)
 
 
 def silent(line: str) -> None:
@@ -35,28 +58,32 @@ def binaries(say: Say = silent) -> Path:
             f"The sandbox cannot run on {platform.system()}, for which Kubernetes has no control "
             "plane. Use Linux (WSL will do), or run `kudo controller` against another cluster."
         )
-    prefix = _cache() / f"kubernetes-{KUBERNETES_VERSION}-{platform.machine()}"
-    if not _is_complete(prefix):
-        say(f"Downloading Kubernetes {KUBERNETES_VERSION} from {_CHANNEL} to {prefix} (only once)")
+    prefix = cache_folder() / f"kubernetes-{KUBERNETES_VERSION}-{platform.machine()}"
+    return _fetched(_KUBERNETES, prefix, say)
+
+
+def helm_program(say: Say = silent) -> str:
+    """The one on PATH, if there is one."""
+    return shutil.which("helm") or str(_fetched(_HELM, fetched_prefix(), say) / "helm")
+
+
+def _fetched(bundle: _Bundle, prefix: Path, say: Say) -> Path:
+    if not _is_complete(bundle, prefix):
+        say(f"Downloading {bundle.title} from {_CHANNEL} to {prefix} (only once)")
         try:
             with _exclusively(prefix):
-                if not _is_complete(prefix):
-                    _fetch(prefix)
+                if not _is_complete(bundle, prefix):
+                    _fetch(bundle, prefix)
         except OSError as error:
             raise KudoError(
-                f"Cannot keep Kubernetes in {prefix}: {error.strerror or error}. "
+                f"Cannot keep {bundle.title} in {prefix}: {error.strerror or error}. "
                 "Set XDG_CACHE_HOME to a directory that you can write to, with 1 GB free."
             ) from error
     return prefix / "bin"
 
 
-def _cache() -> Path:
-    chosen = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return (chosen if chosen.is_absolute() else Path.home() / ".cache") / "kudo"
-
-
-def _is_complete(prefix: Path) -> bool:
-    return all((prefix / "bin" / program).is_file() for program in PROGRAMS)
+def _is_complete(bundle: _Bundle, prefix: Path) -> bool:
+    return all((prefix / "bin" / program).is_file() for program in bundle.programs)
 
 
 @contextmanager
@@ -70,23 +97,23 @@ def _exclusively(prefix: Path) -> Iterator[None]:
         yield
 
 
-def _fetch(prefix: Path) -> None:
+def _fetch(bundle: _Bundle, prefix: Path) -> None:
     """The prefix appears in one rename, so an interrupted download is never taken for whole."""
     scratch = prefix.with_name(f"{prefix.name}.partial")
     for leftover in (scratch, prefix):
         shutil.rmtree(leftover, ignore_errors=True)
     try:
-        staged = asyncio.run(_install(scratch))
+        staged = asyncio.run(_install(bundle, scratch))
         # The rest is half of the size, and has no business on a user's PATH.
         for program in (staged / "bin").iterdir():
-            if program.name not in PROGRAMS:
+            if program.name not in bundle.programs:
                 program.unlink()
         staged.rename(prefix)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-async def _install(scratch: Path) -> Path:
+async def _install(bundle: _Bundle, scratch: Path) -> Path:
     import rattler
     from rattler.exceptions import (
         FetchRepoDataError,
@@ -100,20 +127,20 @@ async def _install(scratch: Path) -> Path:
     try:
         records = await rattler.solve(
             [_CHANNEL],
-            _PACKAGES,
+            bundle.packages,
             gateway=rattler.Gateway(cache_dir=scratch / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         await rattler.install(records, staged, cache_dir=scratch / "packages", show_progress=False)
     except SolverError as error:
         raise KudoError(
-            f"{_CHANNEL} has no Kubernetes {KUBERNETES_VERSION} and etcd for {platform.system()} "
-            f"on {platform.machine()}. Run `kudo controller` against another cluster.\n{error}"
+            f"{_CHANNEL} has no {bundle.title} for {platform.system()} on {platform.machine()}. "
+            f"{bundle.otherwise}\n{error}"
         ) from error
     except (FetchRepoDataError, GatewayError, InstallerError, IoError) as error:
         raise KudoError(
-            f"Cannot download Kubernetes {KUBERNETES_VERSION} from {_CHANNEL}. The sandbox needs "
-            "the network once: check the connection, any proxy and the free space on the disk."
+            f"Cannot download {bundle.title} from {_CHANNEL}. That needs the network once: "
+            "check the connection, any proxy and the free space on the disk."
             f"\n{error}"
         ) from error
     return staged

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from typing import NoReturn, Self
 
 from kudo_py.sandbox.control_plane import ControlPlane
-from kudo_py.sandbox.download import KUBERNETES_VERSION, Say, binaries, silent
+from kudo_py.sandbox.download import KUBERNETES_VERSION, Say, binaries, helm_program, silent
 from kudo_py.sandbox.node import SimulatedNode
 from kudo_py.sandbox.processes import ProcessGroup, scratch_directory
 
@@ -35,6 +35,8 @@ class Sandbox:
 
     def __enter__(self) -> Self:
         self.bin = binaries(self._say)
+        if self._with_controller:
+            helm_program(self._say)
         node = "a simulated node" if self._with_node else "no node"
         self._say(f"Starting Kubernetes {KUBERNETES_VERSION} with {node}")
         with ExitStack() as started:

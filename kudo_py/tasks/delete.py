@@ -1,6 +1,7 @@
 """Delete: deletes those of its objects that are the Instance's, and is done when they are gone."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
@@ -27,8 +28,15 @@ async def applies(task: Task, step: StepRendering) -> list[Manifest]:
 
 
 async def run(task: Task, scope: Scope, *, spare_kept: bool = False) -> Outcome:
+    render = partial(scope.step.objects, task.spec.resources or ())
+    return await remove(scope, render, spare_kept=spare_kept)
+
+
+async def remove(
+    scope: Scope, render: Callable[[], Awaitable[list[Manifest]]], *, spare_kept: bool
+) -> Outcome:
     if not scope.progress.issued:
-        manifests = await scope.step.objects(task.spec.resources or ())
+        manifests = await render()
         secured = False
         for manifest in manifests[scope.progress.handled :]:
             ref, awaiting = ref_of(manifest.body), scope.progress.awaiting

@@ -7,7 +7,7 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.progress import ObjectRef
-from kudo_py.engine import stamping
+from kudo_py.engine import charts, stamping
 from kudo_py.engine.dependencies import mounts_hash_of
 from kudo_py.engine.health import Verdict, runs_once
 from kudo_py.engine.observed import Observed
@@ -195,7 +195,12 @@ def _is_spent(site: Site, item: Placement, seen: Observed) -> bool:
         return False
     entry = site.journal.inventory.get(item.ref.key)
     is_written_off = entry is not None and entry.deleted and entry.uid == seen.uid
-    if item.entry.one_off and (site.target.blueprint.conventions.runs_own_jobs or is_written_off):
+    blueprint = site.target.blueprint
+    # An upgrade of a chart runs its hooks again, and leaves its other Jobs be.
+    is_per_run = blueprint.conventions.runs_own_jobs and not charts.is_plain_object(
+        blueprint, item.template, item.body
+    )
+    if item.entry.one_off and (is_per_run or is_written_off):
         return True
     return seen.finished and seen.health.verdict is Verdict.FAILED
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
+from kudo_py.engine import charts
 from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.limits import MOST_OBJECTS, TOO_MANY_OBJECTS
@@ -43,7 +44,8 @@ async def preview(
     run = ImaginedRun(renderer, instance, target, plan, occasion)
     if errors := await run.begin():
         raise errors[0]
-    bodies, keys = [], set()
+    applied: list[Manifest] = []
+    keys = set()
     for position, _, step in steps_of(blueprint.plans[plan]):
         for task in (blueprint.tasks[name] for name in step.tasks):
             if KINDS[task.kind] is toggle and (
@@ -59,17 +61,21 @@ async def preview(
             on_omission(f'Step "{step.name}" is left out, as it may need a real output. {error}')
             manifests = []
         run.pass_by(step)
-        for manifest in manifests:
-            bodies.append(manifest.body)
-            keys.add(ref_of(manifest.body).key)
+        applied += manifests
+        keys |= {ref_of(each.body).key for each in manifests}
         if len(keys) > MOST_OBJECTS:
             raise KudoError(TOO_MANY_OBJECTS)
-    global_kinds = cluster_scoped_kinds(bodies)
-    namespace = instance.metadata.namespace
-    return [
-        placed(body, namespace, namespaced=ref_of(body).key[:2] not in global_kinds)
-        for body in bodies
-    ]
+    global_kinds = cluster_scoped_kinds(each.body for each in applied)
+
+    def in_place(manifest: Manifest) -> Json:
+        """A chart's object shows the namespace that it asks for. A run refuses any other."""
+        body, namespace = manifest.body, instance.metadata.namespace
+        namespaced = ref_of(body).key[:2] not in global_kinds
+        if namespaced and charts.is_the_charts(blueprint, manifest.template):
+            namespace = body["metadata"].get("namespace") or namespace
+        return placed(body, namespace, namespaced=namespaced)
+
+    return list(map(in_place, applied))
 
 
 async def applied_at(rendering: Rendering, positions: Iterable[Position]) -> list[Manifest]:

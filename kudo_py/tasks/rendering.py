@@ -23,6 +23,8 @@ from kudo_py.engine.target import Target
 from kudo_py.engine.text_values import as_declared
 from kudo_py.engine.values import canonical
 from kudo_py.render import Context, Manifest, Renderer, RenderError, TemplateSet
+from kudo_py.render.helm import CHART
+from kudo_py.tasks.charting import Chart, Keeper, afresh, order_for
 from kudo_py.tasks.patching import Patcher
 
 
@@ -76,6 +78,7 @@ class Rendering:
         *,
         outputs: Callable[[], Json] | None = None,
         adapt: Callable[[Manifest], Awaitable[Manifest]] = as_written,
+        keeper: Keeper = afresh,
     ) -> None:
         """`outputs` may change as the run goes on. `adapt` fits an object to the cluster."""
         self.renderer = renderer
@@ -84,6 +87,7 @@ class Rendering:
         self.plan = plan
         self.occasion = occasion or Occasion.imagined(instance, target, plan)
         self.adapt = adapt
+        self._keeper = keeper
         self.pipes = pipes.artifact_names(target.blueprint, instance.metadata.name, plan)
         self._outputs = outputs or (lambda: instance.status.outputs)
         self._steps: dict[tuple[Position, str], StepRendering] = {}
@@ -143,6 +147,13 @@ class Rendering:
         )
 
     @cached_property
+    def chart(self) -> Chart:
+        occasion, metadata = self.occasion, self.instance.metadata
+        run = occasion.number, occasion.uid
+        order = order_for(self.renderer, metadata, self.target, self.plan, run, occasion.previous)
+        return Chart(order, self._keeper)
+
+    @cached_property
     def _typed(self) -> Json:
         blueprint, revision = self.target.blueprint, self.target.revision
         spec, plan = blueprint.spec, blueprint.plans.get(self.plan)
@@ -178,6 +189,7 @@ class StepRendering:
         )
         self._full_context = rendering.context(outputs, phase.name, self.declared.name, item)
         self._path = inline.step_path(rendering.plan, *position)
+        self._whole = rendering
         self._renderer = rendering.renderer
         self._adapt = rendering.adapt
         self._templates = template_set(blueprint)
@@ -186,12 +198,15 @@ class StepRendering:
 
     @property
     def _context(self) -> Context:
+        self._require_secrets()
+        return self._full_context
+
+    def _require_secrets(self) -> None:
         context = self._full_context
         for name, value in (*context.params.items(), *context.inputs.items()):
             if is_sealed(value):
                 problem = f'the secret value that "{name}" had for this run is no longer kept.'
                 raise RenderError(inline.name_of(self._path), None, f"{problem} Run a plan anew.")
-        return context
 
     async def is_wanted(self) -> bool:
         condition = await self._field("when", self.declared.when)
@@ -235,6 +250,12 @@ class StepRendering:
                 self._templates, key, self._context, tenant=self._context.namespace
             )
             self._rendered[key] = await self.finished(rendered)
+        return self._rendered[key]
+
+    async def chart(self, part: str) -> list[Manifest]:
+        if (key := (CHART, part)) not in self._rendered:
+            self._require_secrets()
+            self._rendered[key] = await self.finished(await self._whole.chart.part(part))
         return self._rendered[key]
 
     async def finished(self, rendered: list[Manifest]) -> list[Manifest]:

@@ -36,6 +36,9 @@ class Cluster(Protocol):
     async def locate(self, ref: ObjectRef) -> Kind | None:
         """In any version that is served."""
 
+    async def is_served(self, ref: ObjectRef) -> bool:
+        """Like `locate`, but asked now: its CRD may have gone."""
+
     def kinds_in(self, api_version: str) -> Sequence[str]: ...
 
     async def seen(self, kind: Kind, name: str) -> Observed | None:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from kudo_py.api.operator_version import Task
-from kudo_py.engine import children, commands, pipes
+from kudo_py.engine import charts, children, commands, pipes
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.errors import suggest
-from kudo_py.tasks import apply, delete, dummy, execute, kudo_operator, pipe, toggle, wait
+from kudo_py.tasks import apply, delete, dummy, execute, helm, kudo_operator, pipe, toggle, wait
 from kudo_py.tasks.scope import TaskKind
 
 KINDS: dict[str, TaskKind] = {
@@ -16,6 +16,7 @@ KINDS: dict[str, TaskKind] = {
     pipes.KIND: pipe,
     commands.KIND: execute,
     children.KIND: kudo_operator,
+    charts.KIND: helm,
     "Wait": wait,
     "Dummy": dummy,
 }

@@ -10,6 +10,7 @@ from kudo_py.cli.lookup import Lookup, in_cluster_option, lookup_options, packag
 from kudo_py.cli.requests import split_inputs
 from kudo_py.cli.text import warn
 from kudo_py.engine.blueprint import DEPLOY
+from kudo_py.engine.charts import why_out_of_reach
 from kudo_py.render import Renderer
 
 
@@ -50,4 +51,6 @@ async def render(
         parameters, inputs = split_inputs(blueprint, plan, given)
         instance, target = changes.installed(name, blueprint, parameters)
         objects = await local.render(renderer, instance, target, plan, inputs, warn)
+    if problem := why_out_of_reach(objects, namespace):
+        warn(f"The chart cannot be installed like this: {problem}")
     click.echo(yaml_stream(objects), nl=False)

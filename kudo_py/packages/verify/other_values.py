@@ -10,15 +10,40 @@ from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.values import BadValueError, same
 from kudo_py.packages.verify.guesses import FIRST_GUESS
 from kudo_py.packages.verify.survey import Survey
+from kudo_py.render.helm import CHART
+from kudo_py.render.helm.files import restored, text_of
 
 _QUOTED_WORD = re.compile(r"""["']([-\w.]+)["']""")
 
 
 def may_make(survey: Survey, template: str, kinds: Collection[str]) -> bool:
     """Whether it, or a file that it includes, spells out one of these kinds."""
-    spelt = re.compile(rf"""kind["']?\s*[:=]\s*["']?({"|".join(map(re.escape, kinds))})\b""")
-    texts = survey.contents.blueprint.templates
+    if template == CHART:
+        return bool(_makers_in_chart(survey, kinds))
+    texts, spelt = survey.contents.blueprint.templates, _spelling(kinds)
     return any(spelt.search(texts.get(name, "")) for name in survey.reached_from([template]))
+
+
+def _spelling(kinds: Collection[str]) -> re.Pattern[str]:
+    return re.compile(rf"""kind["']?\s*[:=]\s*["']?({"|".join(map(re.escape, kinds))})\b""")
+
+
+def _makers_in_chart(survey: Survey, kinds: Collection[str]) -> dict[str, str]:
+    stored, spelt = survey.contents.blueprint.spec.chart, _spelling(kinds)
+    files = restored(stored) if stored else {}
+    texts = {name: text_of(files, name) for name in files if "templates/" in name}
+    return {name: text for name, text in texts.items() if spelt.search(text)}
+
+
+def _worth_trying(survey: Survey, kinds: Collection[str]) -> Iterator[Parameter]:
+    """A chart has many values and is slow to render, so of those only the likely switches."""
+    makers = _makers_in_chart(survey, kinds)
+    openings = (re.split(r"(?m)^kind:", text)[0] for text in makers.values())
+    switches = {*re.findall(r"\.Values\.(\w+)", "".join(openings))}
+    for each in survey.contents.blueprint.parameters.values():
+        is_subchart = any(path.startswith(f"charts/{each.chart_value}") for path in makers)
+        if not each.chart_value or each.chart_value in switches or is_subchart:
+            yield each
 
 
 def changes_to_try(survey: Survey, kinds: Collection[str], usual: Json) -> Iterator[Json]:
@@ -26,7 +51,7 @@ def changes_to_try(survey: Survey, kinds: Collection[str], usual: Json) -> Itera
     blueprint = survey.contents.blueprint
     makers = [name for name in blueprint.spec.templates if may_make(survey, name, kinds)]
     words = _words_beside(survey, survey.reached_from([*makers, *survey.contents.fields]))
-    declared = sorted(blueprint.parameters.values(), key=lambda each: each.name not in words)
+    declared = sorted(_worth_trying(survey, kinds), key=lambda each: each.name not in words)
 
     def changes(parameter: Parameter, candidates: Iterable[Any]) -> Iterator[Json]:
         for candidate in candidates:

@@ -14,7 +14,7 @@ from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Patch, Task
 from kudo_py.api.status import InstanceStatus, Revision
-from kudo_py.engine import inline, pipes
+from kudo_py.engine import charts, inline, pipes
 from kudo_py.engine.blueprint import DEPLOY, Blueprint
 from kudo_py.engine.progress import steps_of
 from kudo_py.engine.target import Target
@@ -25,6 +25,7 @@ from kudo_py.packages.verify import guesses
 from kudo_py.packages.verify.other_values import changes_to_try, may_make
 from kudo_py.packages.verify.survey import Fault, Survey
 from kudo_py.render import Renderer, RenderError
+from kudo_py.render.helm import CHART
 from kudo_py.tasks import check_task, pipe
 from kudo_py.tasks.foresight import ImaginedRun
 from kudo_py.tasks.rendering import Occasion, StepRendering
@@ -124,7 +125,8 @@ class _Search:
                 for turn in turns[:_MOST_ITEMS]:
                     for task in tasks:
                         is_sound = await self._renders(task, turn)
-                        (self.rendered if is_sound else self.failed).update(templates_of(task))
+                        names = [CHART] if task.kind == charts.KIND else templates_of(task)
+                        (self.rendered if is_sound else self.failed).update(names)
                     await self._note(turn)
                 run.pass_by(step)
 
@@ -134,6 +136,8 @@ class _Search:
         try:
             if task.kind == pipes.KIND:
                 await pipe.applies(task, step)
+            elif task.kind == charts.KIND:
+                await step.chart(task.spec.part)
             else:
                 await step.objects(task.spec.resources or ())
         except RenderError as error:

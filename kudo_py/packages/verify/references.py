@@ -64,7 +64,9 @@ def unused(survey: Survey) -> Iterator[Finding]:
 def parameters_read(survey: Survey) -> set[str]:
     uses = (use for each in survey.uses.values() for use in each)
     switches = (task.spec.parameter for task in survey.contents.blueprint.spec.tasks)
-    return {use.name for use in uses if use.kind in _READS_A_PARAMETER} | {*filter(None, switches)}
+    values = (each.name for each in survey.contents.blueprint.spec.parameters if each.chart_value)
+    named = {use.name for use in uses if use.kind in _READS_A_PARAMETER}
+    return {*named, *filter(None, switches), *values}
 
 
 def _unused_parameters(survey: Survey) -> Iterator[Finding]:

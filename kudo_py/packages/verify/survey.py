@@ -13,6 +13,7 @@ from kudo_py.packages.layer import main_document
 from kudo_py.packages.schema import OperatorFile
 from kudo_py.packages.templates import Templates, named_by, read_templates
 from kudo_py.render import Renderer, RenderError, TemplateSet
+from kudo_py.render.helm import CHART
 from kudo_py.render.uses import ANY, Use
 from kudo_py.tasks import template_set
 
@@ -63,9 +64,15 @@ class Survey:
         return [use for use in self.uses.get(template, ()) if line in (0, use.line)]
 
     def matters(self, template: str) -> bool:
-        return template in self.contents.fields or _matters(template, self.contents.templates)
+        return template in (CHART, *self.contents.fields) or _matters(
+            template, self.contents.templates
+        )
 
     def finding(self, fault: Fault) -> Finding:
+        if fault.template == CHART:
+            return self.contents.operator.source.finding(
+                ("chart",), f"In the chart: {fault.problem}"
+            )
         if field := self.contents.fields.get(fault.template):
             return replace(field, message=f"{field.message}: {fault.problem}")
         path = self.contents.lineage.template_path(fault.template)

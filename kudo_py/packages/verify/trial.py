@@ -12,7 +12,7 @@ from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Phase, Plan, Step, Task, TaskSpec
 from kudo_py.api.status import InstanceStatus, Revision
-from kudo_py.engine import children, inline, pipes
+from kudo_py.engine import charts, children, inline, pipes
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
 from kudo_py.engine.progress import Position, steps_of
 from kudo_py.engine.stamping import dig
@@ -24,6 +24,7 @@ from kudo_py.packages.verify.references import MAKES_A_NAMESPACE
 from kudo_py.packages.verify.survey import Fault, Survey
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.cel import is_condition
+from kudo_py.render.helm import CHART
 from kudo_py.render.uses import ANY
 from kudo_py.tasks import apply, check_task
 from kudo_py.tasks.foresight import ImaginedRun
@@ -148,7 +149,10 @@ class _Trial:
         names = [name for name in templates_of(task) if name in self._survey.uses]
         names = [name for name in names if name not in self._failures]
         plan = step.stamp.plan
-        if task.kind in (pipes.KIND, children.KIND):
+        if task.kind == charts.KIND:
+            if CHART not in self._failures and not any(check_task(task, self._blueprint)):
+                self._note(CHART, plan, await _failure_of(step.chart(task.spec.part)))
+        elif task.kind in (pipes.KIND, children.KIND):
             if names and not any(check_task(task, self._blueprint)):
                 self._note(names[0], plan, await _failure_of(KINDS[task.kind].applies(task, step)))
         elif together := await _failure_of(_objects(names, step)):
@@ -165,7 +169,8 @@ class _Trial:
         if error and template not in self._failures and not self._is_excused(error):
             problem = error.problem.replace(f" (Reached from {template}.)", "")
             problem += "" if plan in (DEPLOY, _SPARE) else f' (In plan "{plan}".)'
-            self._failures[template] = Fault(error.template, error.line or 0, problem)
+            is_certain = not (error.template == CHART and charts.may_want_values(problem))
+            self._failures[template] = Fault(error.template, error.line or 0, problem, is_certain)
             self.failed_in[template] = self._blueprint.plans[plan]
 
     def _note_outputs(self, plan: str, errors: list[RenderError]) -> None:

@@ -3,6 +3,7 @@
 import click
 
 from kudo_py.cli.package.importing.cnab import cnab
+from kudo_py.cli.package.importing.helm import helm
 
 
 @click.group("import")
@@ -11,3 +12,4 @@ def importing() -> None:
 
 
 importing.add_command(cnab)
+importing.add_command(helm)

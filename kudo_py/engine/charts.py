@@ -1,0 +1,120 @@
+"""What Helm means by a chart's objects: which are hooks, in what order, and when they go."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.progress import steps_of
+from kudo_py.engine.stamping import dig, keep_annotation, merged
+
+KIND = "Helm"
+CRDS, RESOURCES, DELETE = "crds", "resources", "delete"
+PRE_DELETE, POST_DELETE, TEST = "pre-delete", "post-delete", "test"
+HOOKS = (
+    "pre-install",
+    "post-install",
+    "pre-upgrade",
+    "post-upgrade",
+    PRE_DELETE,
+    POST_DELETE,
+    TEST,
+)
+PARTS = (CRDS, RESOURCES, DELETE, *HOOKS)
+BEFORE_CREATION, SUCCEEDED, FAILED = "before-hook-creation", "hook-succeeded", "hook-failed"
+
+_ANNOTATIONS = ("metadata", "annotations")
+_SELECTORS = ("selector", "matchLabels")
+
+
+def parts_in(blueprint: Blueprint, plan: str) -> set[str]:
+    names = (name for _, _, step in steps_of(blueprint.plans[plan]) for name in step.tasks)
+    tasks = filter(None, map(blueprint.tasks.get, names))
+    return {task.spec.part for task in tasks if task.kind == KIND}
+
+
+def events_of(body: Json) -> set[str]:
+    """None unless it is a hook."""
+    return {TEST if each == "test-success" else each for each in _words(body, "helm.sh/hook")}
+
+
+def delete_policy(hook: Json) -> set[str]:
+    return _words(hook, "helm.sh/hook-delete-policy") or {BEFORE_CREATION}
+
+
+def hook_order(hook: Json, kinds: Sequence[str]) -> tuple[int, int, str]:
+    """A key for sorting. `kinds` are in the order in which Helm installs them."""
+    weight = str(dig(hook, (*_ANNOTATIONS, "helm.sh/hook-weight")))
+    number = int(weight) if re.fullmatch(r"[-+]?[0-9]{1,18}", weight) else 0
+    return number, kinds.index(hook["kind"]), hook["metadata"]["name"]
+
+
+def is_the_charts(blueprint: Blueprint, template: str) -> bool:
+    return bool(blueprint.spec.chart) and template not in blueprint.spec.templates
+
+
+def is_plain_object(blueprint: Blueprint, template: str, body: Json) -> bool:
+    """Whether it is the chart's, and no hook."""
+    return is_the_charts(blueprint, template) and not events_of(body)
+
+
+def in_our_terms(bodies: list[Json]) -> list[Json]:
+    """Kept if Helm would keep it, and with selectors that survive our labels."""
+    labelled = [labels for body in bodies for labels in _label_sets(body)]
+    if labelled:
+        bodies = [_with_our_heritage(body, labelled) for body in bodies]
+    return list(map(_kept_if_asked, bodies))
+
+
+def why_out_of_reach(bodies: Iterable[Json], namespace: str) -> str:
+    """For objects of namespaced kinds. Moved to the Instance's namespace, one would do harm."""
+    for body in bodies:
+        if (other := body["metadata"].get("namespace") or namespace) != namespace:
+            return (
+                f'it puts {body["kind"]} {body["metadata"]["name"]} in namespace "{other}", '
+                f'and an Instance works only in its own, "{namespace}". Install it in "{other}", '
+                "or leave that object out by the chart's values or a flavour's patch."
+            )
+    return ""
+
+
+def may_want_values(problem: str) -> bool:
+    """Whether helm's complaint is the chart's own word on its values, rather than a mistake."""
+    return problem.startswith(("execution error at", "values don't meet the specifications"))
+
+
+def _words(body: Json, annotation: str) -> set[str]:
+    text = str(dig(body, (*_ANNOTATIONS, annotation)) or "")
+    return {word.strip().lower() for word in text.split(",")} - {""}
+
+
+def _kept_if_asked(body: Json) -> Json:
+    if _words(body, "helm.sh/resource-policy") == {"keep"} and keep_annotation(body) is None:
+        return merged(body, _ANNOTATIONS, {marks.KEEP: "true"})
+    return body
+
+
+def _label_sets(value: Any) -> Iterable[Json]:
+    """Those with a `heritage`, which older charts have and our own label replaces."""
+    if isinstance(value, dict):
+        if isinstance(dig(value, ("metadata", "labels", marks.HERITAGE)), str):
+            yield value["metadata"]["labels"]
+        for key in ("spec", "template", "jobTemplate"):
+            yield from _label_sets(value.get(key))
+
+
+def _with_our_heritage(value: Any, labelled: list[Json], key: str = "") -> Any:
+    if isinstance(value, list):
+        return [_with_our_heritage(each, labelled) for each in value]
+    if not isinstance(value, dict):
+        return value
+    if key in _SELECTORS and marks.HERITAGE in value:
+        is_for_us = any(value.items() <= labels.items() for labels in labelled)
+        return value | {marks.HERITAGE: marks.HERITAGE_VALUE} if is_for_us else value
+    if (value.get("key"), value.get("operator")) == (marks.HERITAGE, "In"):
+        listed = value.get("values")
+        if isinstance(listed, list) and any(each[marks.HERITAGE] in listed for each in labelled):
+            return value | {"values": [*listed, marks.HERITAGE_VALUE]}
+    return {name: _with_our_heritage(each, labelled, name) for name, each in value.items()}

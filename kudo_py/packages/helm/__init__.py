@@ -1,0 +1,1 @@
+"""Helm charts in packages: importing one, reading it, and giving it values."""

@@ -1,0 +1,110 @@
+"""One rendering of a chart, as a worker does it."""
+
+import re
+from collections.abc import Iterator
+from functools import partial, reduce
+from typing import Any
+
+from kudo_py import kyaml
+from kudo_py.kyaml.layering import departures, nested, overlaid
+from kudo_py.render.draft import Document
+from kudo_py.render.errors import RenderError
+from kudo_py.render.helm import CHART, running
+from kudo_py.render.helm.files import ChartError, Files, default_values, restored
+from kudo_py.render.helm.schemas import self_contained
+from kudo_py.render.manifests import objects_in
+from kudo_py.render.model import Release, is_from_crds
+
+_SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.M)
+# What two renderings in a row may agree on, and a later one not.
+_UNSTEADY = re.compile(rb"\{\{[^{}]{0,500}?(?<![\w.$])(now|ago|randInt|shuffle)\b")
+
+_Objects = list[tuple[str, dict[str, Any]]]
+
+
+def render(order: dict[str, Any], cpu_seconds: float) -> Iterator[Any]:
+    """Whether the chart is unsteady, and then each object with the name of its template."""
+    release = Release(**order["release"])
+    try:
+        files = restored(release.chart)
+        values = _values(release, default_values(files))
+        prepared = files | self_contained(files) | _revision_setter(files, release.revision)
+    except ChartError as error:
+        raise RenderError(CHART, None, f"it {error}") from None
+
+    def objects(flags: list[str]) -> _Objects:
+        flags = [*_flags(release), *flags, "--", release.name]
+        return _objects(running.template(order["helm"], prepared, flags, values, cpu_seconds))
+
+    if order["cluster"] is None:
+        found = objects([])
+    else:
+        version, apis = order["cluster"]
+        found = objects(_capabilities(version, apis))
+        # Helm installs crds/ before it asks what the cluster serves.
+        if coming := set(_apis_of_crds(found)) - set(apis):
+            found = objects(_capabilities(version, [*apis, *sorted(coming)]))
+    texts = [*files.values(), repr(values).encode()]
+    yield any(map(_UNSTEADY.search, texts))
+    yield from found
+
+
+def _values(release: Release, defaults: dict[str, Any]) -> dict[str, Any]:
+    """Without the chart's own defaults, since a null that is passed to helm removes its key."""
+    layers = (departures(defaults, nested(path, value)) for path, value in release.values)
+    return reduce(overlaid, layers, {})
+
+
+def _revision_setter(files: Files, revision: int) -> dict[str, bytes]:
+    """helm has no flag for it. All templates share `.Release`, and the deepest goes first."""
+    if revision == 1:
+        return {}
+    depth = max(name.count("/") for name in files) + 1
+    name = f"templates/{'kudo/' * depth}revision.yaml"
+    return {name: b'{{ $_ := set .Release "Revision" %d }}' % revision}
+
+
+def _flags(release: Release) -> list[str]:
+    upgrade = ["--is-upgrade"] if release.is_upgrade else []
+    return ["--include-crds", f"--namespace={release.namespace}", *upgrade]
+
+
+def _capabilities(version: str, apis: list[str]) -> list[str]:
+    return [f"--kube-version={version}", *(f"--api-versions={each}" for each in apis)]
+
+
+def _apis_of_crds(objects: _Objects) -> Iterator[str]:
+    for source, body in objects:
+        if is_from_crds(source):
+            match body.get("spec"):
+                case {"group": str(group), "names": {"kind": str(kind)}, "versions": [*versions]}:
+                    names = (each.get("name") for each in versions if isinstance(each, dict))
+                    for name in names:
+                        yield from (f"{group}/{name}", f"{group}/{name}/{kind}")
+
+
+def _objects(output: str) -> _Objects:
+    _, *parts = _SOURCE.split(output)
+    return [
+        (source, body)
+        for source, text in zip(parts[::2], parts[1::2], strict=True)
+        for body in _objects_from(source, text)
+    ]
+
+
+def _objects_from(source: str, text: str) -> Iterator[dict[str, Any]]:
+    """As for Helm, the last of two equal keys wins."""
+    error = partial(_error, source)
+    try:
+        for root in kyaml.compose(text, source=""):
+            data = kyaml.construct(
+                root, source="", read_scalar=lambda each: each.value, allow_duplicates=True
+            )
+            if data is not None:
+                yield from objects_in(Document(data, root, error), "helm")
+    except kyaml.YamlError as fault:
+        raise error(fault.line, fault.problem) from None
+
+
+def _error(source: str, line: int, problem: str) -> RenderError:
+    return RenderError(CHART, None, f"in line {line} of an object from {source}, {problem}")

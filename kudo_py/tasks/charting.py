@@ -1,0 +1,98 @@
+"""The one rendering of a package's Helm chart that all the tasks of a run share."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from kudo_py.api.base import Metadata
+from kudo_py.api.status import Revision
+from kudo_py.engine import chart_values, charts
+from kudo_py.engine.blueprint import DEPLOY
+from kudo_py.engine.scopes import in_apply_order
+from kudo_py.engine.sealing import is_sealed
+from kudo_py.engine.target import Target
+from kudo_py.render import Manifest, Renderer
+from kudo_py.render.model import Release, RenderedChart, is_from_crds
+
+
+@dataclass(frozen=True)
+class ChartOrder:
+    renderer: Renderer
+    release: Release
+    parts: set[str]
+    """Those that the plan works on."""
+    is_change: bool
+    """Whether it is what Helm calls an install or an upgrade."""
+    run_number: int
+    run_uid: str
+    """Empty for a run that is only imagined."""
+
+    async def render(self) -> RenderedChart:
+        return await self.renderer.chart(self.release)
+
+    def needs(self, manifest: Manifest) -> bool:
+        if charts.DELETE in self.parts and not charts.events_of(manifest.body):
+            return not is_from_crds(manifest.template)
+        return bool(self.parts & _parts_of(manifest))
+
+
+Keeper = Callable[[ChartOrder], Awaitable[list[Manifest]]]
+"""Gives the chart's objects, the same each time for one run."""
+
+
+async def afresh(order: ChartOrder) -> list[Manifest]:
+    return (await order.render()).objects
+
+
+def order_for(
+    renderer: Renderer,
+    instance: Metadata,
+    target: Target,
+    plan: str,
+    run: tuple[int, str],
+    previous: Revision | None,
+) -> ChartOrder:
+    blueprint, revision = target.blueprint, target.revision
+    number = previous.number if previous else 0
+    if is_change := plan in blueprint.lifecycle_plans:
+        number, is_upgrade = number + 1, previous is not None or plan != DEPLOY
+    else:  # Tests and delete hooks are those of the release as it was made.
+        number, is_upgrade = max(number, 1), number > 1
+        is_whole = previous and not any(map(is_sealed, previous.parameters.values()))
+        if previous and is_whole and previous.content == revision.content:
+            revision = previous
+    values = chart_values.values_of(blueprint.spec.parameters, revision)
+    chart = blueprint.spec.chart
+    release = Release(chart, instance.name, instance.namespace, values, is_upgrade, number)
+    return ChartOrder(renderer, release, charts.parts_in(blueprint, plan), is_change, *run)
+
+
+class Chart:
+    def __init__(self, order: ChartOrder, keeper: Keeper) -> None:
+        self._order = order
+        self._keeper = keeper
+        self._objects: list[Manifest] | None = None
+        self._rendering = asyncio.Lock()
+
+    async def part(self, name: str) -> list[Manifest]:
+        """In order. Helm has already sorted them by kind."""
+        found = [each for each in await self._whole() if name in _parts_of(each)]
+        if name not in charts.HOOKS:
+            return sorted(found, key=lambda each: in_apply_order(each.body))
+        kinds = list(dict.fromkeys(each.body["kind"] for each in found))
+        return sorted(found, key=lambda each: charts.hook_order(each.body, kinds))
+
+    async def _whole(self) -> list[Manifest]:
+        async with self._rendering:
+            if self._objects is None:
+                manifests = await self._keeper(self._order)
+                bodies = charts.in_our_terms([each.body for each in manifests])
+                pairs = zip(manifests, bodies, strict=True)
+                self._objects = [replace(manifest, body=body) for manifest, body in pairs]
+            return self._objects
+
+
+def _parts_of(manifest: Manifest) -> set[str]:
+    if is_from_crds(manifest.template):
+        return {charts.CRDS}
+    return charts.events_of(manifest.body) or {charts.RESOURCES}

@@ -1,0 +1,132 @@
+"""What a chart drew at random in one run, in the objects of the next."""
+
+import base64
+import random
+import string
+
+import bcrypt
+import pytest
+
+from kudo_py.engine.charts import in_our_terms
+from kudo_py.engine.draws import Draws, in_secret
+from kudo_py.engine.stamping import dig
+
+chance = random.Random(1)
+
+
+def word(letters=string.ascii_letters + string.digits, length=16):
+    return "".join(chance.choices(letters, k=length))
+
+
+def encoded(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+def secret(name="db", **data):
+    data = {key: encoded(text) for key, text in data.items()}
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "data": data}
+
+
+def runs(*charts):
+    """Each chart is a function that gives its objects."""
+    drawn, results = {}, []
+    for chart in charts:
+        bodies, drawn = Draws([("t", body) for body in chart()], chart()).settled(drawn)
+        results.append(bodies)
+    return results
+
+
+def certificate():
+    lines = (word(string.ascii_letters + "+/", 64) for _ in range(chance.randint(3, 6)))
+    return "\n".join(["-----BEGIN CERTIFICATE-----", *lines, "-----END CERTIFICATE-----"])
+
+
+DRAWERS = {
+    "letters": word,
+    "base64": lambda: base64.b64encode(chance.randbytes(16)).decode(),
+    "punctuation": lambda: word(string.printable[:95]),
+    "certificate": certificate,
+}
+
+
+@pytest.mark.parametrize("draw", DRAWERS.values(), ids=DRAWERS)
+def test_a_value_stays_while_the_text_around_it_follows_the_parameters(draw):
+    def chart(port, more=""):
+        password = draw()
+        return [secret(password=password, file=f'{more}port: {port}\nkey: "{password}"\nend\n')]
+
+    for _ in range(200):
+        [first], [second] = runs(lambda: chart(1), lambda: chart(2, "tls: on\n"))
+        password = in_secret(first)["data.password"]
+        assert second == secret(
+            password=password, file=f'tls: on\nport: 2\nkey: "{password}"\nend\n'
+        )
+
+
+def test_values_keep_their_places_when_others_come_before_them():
+    def chart(*names):
+        env = [{"name": name, "value": f"sql://{name}:{word()}@db"} for name in names]
+        return [{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "env": env}]
+
+    [first], [second] = runs(lambda: chart("b", "c"), lambda: chart("a", "b", "c"))
+    assert second["env"][1:] == first["env"]
+    assert len({each["value"][8:] for each in second["env"]}) == 3
+
+
+def test_an_object_that_comes_later_shares_the_earlier_value():
+    def chart(with_client):
+        password, authority = word(), certificate()
+        client = secret("client", url=f"sql://a:{password}@db") | {"ca": encoded(authority)}
+        return [secret(password=password, ca=authority), client][: 1 + with_client]
+
+    [first], [_, client] = runs(lambda: chart(False), lambda: chart(True))
+    assert in_secret(client)["data.url"] == f"sql://a:{in_secret(first)['data.password']}@db"
+    assert client["ca"] == first["data"]["ca"]
+
+
+def test_a_value_outlasts_its_object_but_not_a_given_one():
+    def drawn():
+        return [secret(password=word())]
+
+    first, _, back, given, after = runs(drawn, list, drawn, lambda: [secret(password="x")], drawn)
+    assert back == first
+    assert given == [secret(password="x")]
+    assert after != first
+
+
+def test_a_random_name_stays():
+    first, second = runs(*[lambda: [secret(word(string.ascii_lowercase), password=word())]] * 2)
+    assert second == first
+
+
+def test_what_restarts_pods_is_drawn_anew():
+    def chart():
+        spec = {"template": {"metadata": {"annotations": {"roll": word()}}}, "seed": word()}
+        return [
+            {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "a"}, "spec": spec}
+        ]
+
+    [first], [second] = runs(chart, chart)
+    assert second["spec"]["seed"] == first["spec"]["seed"]
+    assert second["spec"]["template"] != first["spec"]["template"]
+
+
+def test_a_hash_stays_only_with_a_password_that_was_drawn():
+    def line(password):
+        return "admin:" + bcrypt.hashpw(password.encode(), bcrypt.gensalt(10, b"2a")).decode()
+
+    def chart(given):
+        return [secret(password=(password := word()), drawn=line(password), given=line(given))]
+
+    [first], [second] = runs(lambda: chart("old"), lambda: chart("new"))
+    assert second["data"]["drawn"] == first["data"]["drawn"]
+    assert bcrypt.checkpw(b"new", in_secret(second)["data.given"].removeprefix("admin:").encode())
+
+
+def test_only_selectors_of_the_charts_own_objects_follow_our_heritage_label():
+    own, others = {"app": "a", "heritage": "Helm"}, {"app": "b", "heritage": "Helm"}
+    workload = {"metadata": {}, "spec": {"template": {"metadata": {"labels": own}}}}
+    peers = [{"podSelector": {"matchLabels": each}} for each in (own, others)]
+    _, policy = in_our_terms([workload, {"metadata": {}, "spec": {"selector": own, "from": peers}}])
+    selectors = [dig(each, ("podSelector", "matchLabels")) for each in policy["spec"]["from"]]
+    assert [policy["spec"]["selector"], *selectors] == [own | {"heritage": "kudo"}] * 2 + [others]
