@@ -18,6 +18,8 @@ from kudo_py.tasks.rendering import StepRendering, ref_of
 from kudo_py.tasks.rights import objection
 from kudo_py.tasks.scope import Scope
 
+KIND = "Delete"
+
 
 def check(task: Task, blueprint: Blueprint) -> Iterable[str]:
     return apply.check(task, blueprint)
@@ -28,7 +30,7 @@ async def applies(task: Task, step: StepRendering) -> list[Manifest]:
 
 
 async def run(task: Task, scope: Scope, *, spare_kept: bool = False) -> Outcome:
-    render = partial(scope.step.objects, task.spec.resources or ())
+    render = partial(scope.step.unwanted, task.spec.resources or ())
     return await remove(scope, render, spare_kept=spare_kept)
 
 

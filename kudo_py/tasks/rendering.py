@@ -252,17 +252,27 @@ class StepRendering:
             self._rendered[key] = await self.finished(rendered)
         return self._rendered[key]
 
+    async def unwanted(self, templates: Sequence[str]) -> list[Manifest]:
+        """Objects to delete. They may be little more than names, which no patch would fit."""
+        tenant = self._context.namespace
+        rendered = await self._renderer.render(
+            self._templates, templates, self._context, tenant=tenant
+        )
+        return await self.finished(rendered, patch=False)
+
     async def chart(self, part: str) -> list[Manifest]:
         if (key := (CHART, part)) not in self._rendered:
             self._require_secrets()
             self._rendered[key] = await self.finished(await self._whole.chart.part(part))
         return self._rendered[key]
 
-    async def finished(self, rendered: list[Manifest]) -> list[Manifest]:
+    async def finished(self, rendered: list[Manifest], *, patch: bool = True) -> list[Manifest]:
         """Patched, fit to be applied, and stamped."""
         if self.target.blueprint.conventions.lenient:
             rendered = await self._without_duplicates(rendered)
-        manifests = [await self._adapt(each) for each in await self.patcher.applied(rendered, self)]
+        if patch:
+            rendered = await self.patcher.applied(rendered, self)
+        manifests = [await self._adapt(each) for each in rendered]
         if not self.target.blueprint.conventions.lenient:
             _refuse_namesakes(manifests)
         return [self.stamped(each.template, each.body) for each in manifests]

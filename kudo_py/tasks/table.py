@@ -11,7 +11,7 @@ from kudo_py.tasks.scope import TaskKind
 
 KINDS: dict[str, TaskKind] = {
     "Apply": apply,
-    "Delete": delete,
+    delete.KIND: delete,
     "Toggle": toggle,
     pipes.KIND: pipe,
     commands.KIND: execute,

@@ -26,7 +26,7 @@ from kudo_py.packages.verify.other_values import changes_to_try, may_make
 from kudo_py.packages.verify.survey import Fault, Survey
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm import CHART
-from kudo_py.tasks import check_task, pipe
+from kudo_py.tasks import check_task, delete, pipe
 from kudo_py.tasks.foresight import ImaginedRun
 from kudo_py.tasks.rendering import Occasion, StepRendering
 
@@ -117,7 +117,8 @@ class _Search:
         for run in _runs(self.blueprint, renderer, name, values):
             await run.begin()
             for position, _, step in steps_of(self.blueprint.plans[run.rendering.plan]):
-                tasks, turns = list(filter(None, map(self.blueprint.tasks.get, step.tasks))), []
+                named = filter(None, map(self.blueprint.tasks.get, step.tasks))
+                tasks, turns = [task for task in named if task.kind != delete.KIND], []
                 with suppress(RenderError):
                     turns = await run.rendering.turns(position)
                 if not turns:

@@ -26,7 +26,7 @@ from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.cel import is_condition
 from kudo_py.render.helm import CHART
 from kudo_py.render.uses import ANY
-from kudo_py.tasks import apply, check_task
+from kudo_py.tasks import apply, check_task, delete
 from kudo_py.tasks.foresight import ImaginedRun
 from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS
@@ -155,9 +155,9 @@ class _Trial:
         elif task.kind in (pipes.KIND, children.KIND):
             if names and not any(check_task(task, self._blueprint)):
                 self._note(names[0], plan, await _failure_of(KINDS[task.kind].applies(task, step)))
-        elif together := await _failure_of(_objects(names, step)):
+        elif together := await _failure_of(_objects(task, names, step)):
             for name in names if len(names) > 1 else ():
-                self._note(name, plan, await _failure_of(_objects([name], step)))
+                self._note(name, plan, await _failure_of(_objects(task, [name], step)))
             if not self._failures.keys() & names:
                 self._note(names[0], plan, together)
         elif task.spec.outputs and names and names == templates_of(task):
@@ -206,10 +206,11 @@ async def _failure_of(rendering: Awaitable[Any]) -> RenderError | None:
     return None
 
 
-async def _objects(templates: list[str], step: StepRendering) -> None:
+async def _objects(task: Task, templates: list[str], step: StepRendering) -> None:
     """Also finds the Namespaces that reading misses, such as those in a List."""
     blueprint = step.target.blueprint
-    for manifest in await step.objects(templates):
+    render = step.unwanted if task.kind == delete.KIND else step.objects
+    for manifest in await render(templates):
         if blueprint.conventions.engine == "go" and _is_namespace(manifest.body):
             text = blueprint.spec.templates[manifest.template]
             found = _NAMESPACE_KIND.search(text)

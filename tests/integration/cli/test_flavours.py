@@ -1,13 +1,28 @@
 """The three-level example, through an Instance's life."""
 
-import shutil
 from pathlib import Path
 
 from tests.integration.cli.test_preview import WAIT, diff
 from tests.support.cluster import PATIENCE
+from tests.unit.packages.sample import FILES, write_package
 
-EXAMPLE = Path(__file__).parents[3] / "examples" / "flavours"
+COMPANY = Path(__file__).parents[3] / "examples/flavours/company"
 POLICY = "networking.k8s.io/v1/NetworkPolicy"
+NEWER = {
+    "operator.yaml": f"""\
+name: mariadb-company
+operatorVersion: 1.1.0
+extends: {{package: "{COMPANY}"}}
+patches:
+  - {{template: motd.yaml, target: {{kind: Secret}}}}
+  - {{template: tty.yaml, target: {{kind: StatefulSet}}}}
+tasks: [{{name: tidy, kind: Delete, spec: {{resources: [old.yaml]}}}}]
+insert: [{{plan: deploy, before: server, steps: [{{name: tidy, tasks: [tidy]}}]}}]
+""",
+    "templates/motd.yaml": "stringData: {motd: hello}",
+    "templates/tty.yaml": "spec: {template: {spec: {containers: [{name: mariadb, tty: true}]}}}",
+    "templates/old.yaml": "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: old}}",
+}
 
 
 def containers(body):
@@ -15,8 +30,7 @@ def containers(body):
 
 
 def test_the_company_flavour_is_installed_repaired_upgraded_and_rolled_back(kudo, space, tmp_path):
-    company = shutil.copytree(EXAMPLE, tmp_path / "flavours") / "company"
-    kudo(f"install {company} --instance db -p team=shop {WAIT}")
+    kudo(f"install {COMPANY} --instance db -p team=shop {WAIT}")
     assert space.names("OperatorVersion") == {"mariadb-company-1.0.0"}
     server = space.get("StatefulSet")
     assert containers(server) == ["mariadb", "exporter"]
@@ -33,20 +47,15 @@ def test_the_company_flavour_is_installed_repaired_upgraded_and_rolled_back(kudo
     space.patch("Service", "db", {"spec": {"ports": [{"name": "mysql", "port": 3306}]}})
     space.wait_for("Service", "db", lambda body: len(body["spec"]["ports"]) == 2)
 
-    # A patch to the Secret that the pods mount changes their dependencies hash.
-    file = company / "operator.yaml"
-    patches = "patches:\n  - {template: motd.yaml, target: {kind: Secret}}\n"
-    text = file.read_text().replace("patches:\n", patches)
-    file.write_text(text.replace("\noperatorVersion: 1.0.0", "\noperatorVersion: 1.1.0"))
-    (company / "templates/motd.yaml").write_text("stringData: {motd: hello}")
-    assert "motd" in diff(kudo, f"{company} --instance db")
-    kudo(f"upgrade {company} --instance db {WAIT}")
+    newer = write_package(tmp_path, files=dict.fromkeys(FILES) | NEWER)
+    assert "motd" in diff(kudo, f"{newer} --instance db")
+    kudo(f"upgrade {newer} --instance db {WAIT}")
     assert "motd" in space.get("Secret")["data"]
     hashes = [
         body["spec"]["template"]["metadata"]["annotations"]["kudo.dev/dependencies-hash"]
         for body in (server, space.get("StatefulSet"))
     ]
-    assert hashes[0] != hashes[1]
+    assert hashes[0] != hashes[1], "the pods mount the Secret that was patched"
 
     kudo(f"rollback --instance db {WAIT}")
     assert "motd" not in space.get("Secret")["data"]

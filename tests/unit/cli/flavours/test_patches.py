@@ -137,6 +137,13 @@ def test_a_target_that_cannot_be_rendered_with_made_up_values_is_given_the_doubt
     assert (errors, "matches nothing" in warning) == ([], True)
 
 
+def test_what_is_only_ever_deleted_is_no_target(web, verify):
+    with_extra(web, EXTRA)
+    deleting = "tasks: [{name: extra, kind: Delete, spec: {resources: [extra.yaml]}}]\n"
+    [error] = verify(write_flavour(A, deleting + patching("{kind: Secret}"), mark=MARK))[0]
+    assert "matches nothing" in error
+
+
 def test_an_optional_patch_need_not_match_even_if_it_is_inherited(verify):
     write_flavour(A, patching("{kind: Secret}"), mark=MARK)
     write_flavour(B, patching("{kind: Secret}, optional: true"), base="../a")
