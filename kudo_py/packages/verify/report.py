@@ -62,9 +62,8 @@ async def verify(
     places = {(fault.template, fault.line) for fault in read}
     # Rendering runs into much of what reading has found.
     tried = await trial.faults(survey, renderer)
-    absent = {
-        each.template for each in contents.version.spec.patches
-    } - contents.templates.texts.keys()
+    # A patch whose template is absent is among the mistakes already.
+    absent = {each.template for each in contents.version.spec.patches} - {*contents.templates.texts}
     tried = [each for each in tried if each.template not in absent]
     for fault in (*read, *(each for each in tried if (each.template, each.line) not in places)):
         is_error = fault.certain and survey.matters(fault.template)

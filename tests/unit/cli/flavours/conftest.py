@@ -1,8 +1,12 @@
+import asyncio
 from pathlib import Path
 
 import pytest
 
 from kudo_py import kyaml
+from kudo_py.packages import verify as linter
+from kudo_py.packages.sources import Sources, open_folder
+from kudo_py.render import Renderer
 from tests.unit.packages.sample import PUBLISHABLE, write_package
 
 
@@ -33,9 +37,8 @@ def printed(kudo):
 @pytest.fixture
 def spec(printed):
     def run(folder):
-        return printed("install", f"./{folder}", "--skip-instance", "--dry-run", "-o", "yaml")[-1][
-            "spec"
-        ]
+        _, version = printed("install", f"./{folder}", "--skip-instance", "--dry-run", "-o", "yaml")
+        return version["spec"]
 
     return run
 
@@ -51,10 +54,15 @@ def render(printed):
     return run
 
 
-@pytest.fixture
-def verify(kudo):
-    def run(folder):
-        report = kyaml.load(kudo("package", "verify", folder, "-o", "yaml").out, source="")
-        return report["errors"], report["warnings"]
+@pytest.fixture(scope="module")
+def verify(tmp_path_factory):
+    """The errors and the warnings. One renderer serves all, since it is slow to start."""
+    sources, renderer = Sources(tmp_path_factory.mktemp("home")), Renderer()
 
-    return run
+    def run(folder):
+        report = runner.run(linter.verify(open_folder(Path(folder)), renderer, (), sources))
+        return list(map(str, report.errors)), list(map(str, report.warnings))
+
+    with asyncio.Runner() as runner:
+        yield run
+        runner.run(renderer.__aexit__())
