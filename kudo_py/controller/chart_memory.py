@@ -56,7 +56,7 @@ class ChartMemory:
     async def _for_run(self, order: ChartOrder, key: str) -> list[Manifest]:
         first, second = await order.render(), await order.render()
         mine, others = (list(filter(order.needs, each.objects)) for each in (first, second))
-        if mine == others and not first.is_unsteady:
+        if mine == others and not first.is_unsteady and not await self._has_drawn_for(mine):
             return first.objects
         owner = owner_reference(self.instance, controller=False)
         renderings = self._secret(supply.chart_secret(self.instance.name), owner)
@@ -72,6 +72,15 @@ class ChartMemory:
             packed = await asyncio.to_thread(_packed, rest)
             await renderings.write(self._with_room(renderings.data, key, packed))
         return objects
+
+    async def _has_drawn_for(self, objects: list[Manifest]) -> bool:
+        """Many a chart draws only at its install, and counts on `lookup` from then on."""
+        names = {each.body["metadata"]["name"] for each in objects if draws.is_secret(each.body)}
+        if not (names and self.status().completed):
+            return False
+        kept = self._secret(supply.kept_secret(self.instance.name))
+        await kept.fetch()
+        return any(draws.key_of("Secret", name) in kept.data for name in names)
 
     async def _with_earlier_draws(
         self, order: ChartOrder, objects: list[Manifest], twins: list[Manifest], is_replay: bool

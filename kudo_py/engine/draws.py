@@ -17,7 +17,7 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.engine.health import group_kind, runs_once
-from kudo_py.engine.stamping import POD_TEMPLATE_PATHS, dig, without_string_data
+from kudo_py.engine.stamping import POD_TEMPLATE_PATHS, dig, merged, without_string_data
 from kudo_py.engine.supply import kept_key
 from kudo_py.engine.values import digest_of
 
@@ -77,7 +77,7 @@ class Draws:
     def secrets(self) -> dict[str, str]:
         """The names of the Secrets that hold something random, by their keys in `Drawn`."""
         bodies = ((each.owner, self._bodies[each.index]) for each in self._fields)
-        return {owner: body["metadata"]["name"] for owner, body in bodies if _is_secret(body)}
+        return {owner: body["metadata"]["name"] for owner, body in bodies if is_secret(body)}
 
     def places(self, owner: str) -> set[str]:
         return {each.place for each in self._fields if each.owner == owner}
@@ -105,6 +105,7 @@ class Draws:
             _put(bodies[each.index], each.path, value)
             if each.lasts:
                 drawn.setdefault(each.owner, {})[each.place] = value
+        bodies = [_without_blanks(body, earlier) if is_secret(body) else body for body in bodies]
         return bodies, {owner: values for owner, values in drawn.items() if values}
 
     def _by_new(self) -> dict[str, str]:
@@ -116,7 +117,7 @@ class Draws:
     def _still_wanted(self, earlier: Drawn) -> Drawn:
         """An object that is switched off may come back. A password that was given wins."""
         drawn = {owner: dict(values) for owner, values in earlier.items()}
-        for body in filter(_is_secret, self._bodies):
+        for body in filter(is_secret, self._bodies):
             remembered = drawn.get(key_of("Secret", body["metadata"]["name"]), {})
             for place in in_secret(body):
                 remembered.pop(place, None)
@@ -150,11 +151,22 @@ def in_secret(body: Json) -> Json:
     return {f"data.{key}": _decoded(text) for key, text in entries if text}
 
 
+def _without_blanks(secret: Json, earlier: Drawn) -> Json:
+    """A key that is empty where a password was is the work of a `lookup` that found nothing."""
+    remembered = earlier.get(key_of("Secret", secret["metadata"]["name"]), {})
+    for section, written in (("data", _encoded), ("stringData", str)):
+        entries = secret.get(section)
+        for key, value in entries.items() if isinstance(entries, dict) else ():
+            if not value and (old := remembered.get(f"data.{key}")):
+                secret = merged(secret, (section,), {key: written(str(old))})
+    return secret
+
+
 def _fields(index: int, owner: str, body: Json, twin: Json) -> Iterator[_Field]:
     restarts = (*POD_TEMPLATE_PATHS.get(group_kind(body), ("",)), "metadata", "annotations")
     counts = Counter[str]()
     for path, place, value, other in _differences(body, twin, (), ""):
-        if _is_secret(body) and path[0] in ("data", "stringData"):
+        if is_secret(body) and path[0] in ("data", "stringData"):
             place = f"data.{path[-1]}"
             value, other = map(_decoded if path[0] == "data" else str, (value, other))
         counts[place] += 1
@@ -236,10 +248,10 @@ def _put(body: Json, path: _Path, value: Any) -> None:
     parent: Any = body
     for step in path[:-1]:
         parent = parent[step]
-    parent[path[-1]] = _encoded(value) if _is_secret(body) and path[0] == "data" else value
+    parent[path[-1]] = _encoded(value) if is_secret(body) and path[0] == "data" else value
 
 
-def _is_secret(body: Json) -> bool:
+def is_secret(body: Json) -> bool:
     return group_kind(body) == ("", "Secret")
 
 

@@ -92,7 +92,9 @@ def stand_in(blueprint: Blueprint, name: str, status: InstanceStatus) -> Any:
     parameter, completed = blueprint.parameters[name], status.completed
     if completed and name in completed.parameters and name not in completed.secret:
         return completed.parameters[name]
-    if parameter.default is not None and name in blueprint.defaults and not parameter.generate:
+    is_blank = parameter.chart_value and parameter.default == ""  # `required` would refuse that.
+    has_default = parameter.default is not None and name in blueprint.defaults
+    if has_default and not (parameter.generate or is_blank):
         return blueprint.defaults[name]
     if parameter.enum:
         return parameter.enum[0]

@@ -75,6 +75,10 @@ def test_values_and_a_random_password_through_updates_repairs_and_a_reinstall(ku
     assert secret(space) == moved
     space.wait_gone("ConfigMap", "db-cache")
 
+    space.patch("Instance", "db", {"spec": {"parameters": {"auth": {"lookUp": True}}}})
+    space.wait_ready()
+    assert secret(space)["password"] == first["password"]
+
     space.delete()
     space.wait_gone()
     space.wait_gone("Secret", "db")

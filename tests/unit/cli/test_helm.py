@@ -10,7 +10,9 @@ import pytest
 
 from kudo_py import kyaml
 from kudo_py.api import marks
+from kudo_py.api.status import InstanceStatus
 from kudo_py.cli import changes
+from kudo_py.engine.supply import stand_in
 from kudo_py.packages import load_package
 from kudo_py.packages.archive import pack
 from kudo_py.packages.helm.folder import read_chart
@@ -152,6 +154,11 @@ def test_an_update_sets_and_unsets_one_nested_value(imported):
         "resources": "null",
     }
     assert target.revision.parameters["image"] == {"repository": "store", "tag": "1"}
+
+
+def test_a_password_from_a_secret_does_not_look_absent_in_a_rehearsal(imported):
+    blueprint = load_package(imported(SHOP)).blueprint("default")
+    assert stand_in(blueprint, "auth.password", InstanceStatus())
 
 
 def test_wrong_values_are_refused_before_anything_is_made(kudo, imported):

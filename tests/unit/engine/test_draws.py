@@ -94,6 +94,13 @@ def test_a_value_outlasts_its_object_but_not_a_given_one():
     assert after != first
 
 
+def test_a_password_that_is_only_looked_up_after_the_install_is_not_blanked():
+    first, second, third = runs(
+        lambda: [secret(password=word())], *[lambda: [secret(password="")]] * 2
+    )
+    assert first == second == third
+
+
 def test_a_random_name_stays():
     first, second = runs(*[lambda: [secret(word(string.ascii_lowercase), password=word())]] * 2)
     assert second == first

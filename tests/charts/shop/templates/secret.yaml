@@ -1,4 +1,7 @@
 {{- $password := .Values.auth.password | default (randAlphaNum 20) }}
+{{- if and .Values.auth.lookUp .Release.IsUpgrade }}
+{{- $password = dig "data" "password" "" (lookup "v1" "Secret" .Release.Namespace .Release.Name) | b64dec }}
+{{- end }}
 apiVersion: v1
 kind: Secret
 metadata:
