@@ -42,6 +42,10 @@ rules:
   - apiGroups: [kudo.dev]
     resources: [instances/finalizers]
     verbs: [update]
+  # "*" takes in `status`, which the policy kudo-typed-status takes out again.
+  - apiGroups: [operators.kudo.dev]
+    resources: ["*"]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -53,6 +57,9 @@ metadata:
 rules:
   - apiGroups: [kudo.dev]
     resources: [operators, operatorversions, instances, planruns]
+    verbs: [get, list, watch]
+  - apiGroups: [operators.kudo.dev]
+    resources: ["*"]
     verbs: [get, list, watch]
 ---
 # `kudo` reads an Instance's OperatorVersion to check a change. Bind this in each shared namespace.

@@ -24,6 +24,11 @@ webhooks:
         resources: [instances, operatorversions]
         operations: [CREATE, UPDATE]
         scope: Namespaced
+      - apiGroups: [operators.kudo.dev]
+        apiVersions: [v1beta1]
+        resources: ["*"]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
       # What a PlanRun asks for cannot change, and nothing may keep it from being cancelled.
       - apiGroups: [kudo.dev]
         apiVersions: [v1beta1]

@@ -57,6 +57,7 @@ class Metadata(Model):
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
     finalizers: tuple[str, ...] = ()
+    owner_references: tuple[Json, ...] = ()
 
 
 class Resource(Model):

@@ -11,7 +11,7 @@ from kudo_py.api.plan_run import PlanRun
 RESOURCES: tuple[type[Resource], ...] = (Operator, OperatorVersion, Instance, PlanRun)
 
 _ANYTHING = "x-kubernetes-preserve-unknown-fields"
-_READY = '.status.conditions[?(@.type=="Ready")]'
+READY_PATH = '.status.conditions[?(@.type=="Ready")]'
 
 
 def _column(name: str, path: str, **extra: object) -> Json:
@@ -31,9 +31,9 @@ _COLUMNS: dict[type[Resource], list[Json]] = {
         _column("Version", ".spec.operatorVersion.name"),
         _column("Plan", ".status.run.plan"),
         _column("Status", ".status.run.status"),
-        _column("Ready", f"{_READY}.status"),
+        _column("Ready", f"{READY_PATH}.status"),
         _AGE,
-        _column("Message", f"{_READY}.message", priority=1),
+        _column("Message", f"{READY_PATH}.message", priority=1),
     ],
     PlanRun: [
         _column("Instance", ".spec.instance"),

@@ -27,5 +27,12 @@ SCHEDULE = "kudo.dev/schedule"
 SECRETS_OF = "kudo.dev/secrets-of"
 SNAPSHOT = "kudo.dev/snapshot"
 
+# On the CRD of a typed kind, and on an Instance that a typed object owns.
+KIND_OF = "kudo.dev/kind-of"
+IN_USE = "kudo.dev/in-use"
+SHARED_NAMESPACES = "kudo.dev/shared-namespaces"
+REQUEST_PASSED_ON = "kudo.dev/request-passed-on"
+
 FIELD_MANAGER = "kudo-controller"
 FINALIZER = "kudo.dev.instance.cleanup"
+TYPED_FINALIZER = "operators.kudo.dev/instance"

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from kudo_py.api.base import Json, Resource
+from kudo_py.api.base import Json, Metadata, Resource
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
@@ -63,8 +63,10 @@ class Cluster:
 
     async def set_fields(self, seen: Resource, fields: Json) -> Json:
         """Replaces the values at these JSON pointers, unless the spec has changed since."""
-        metadata = seen.metadata
-        path = self.path(type(seen), metadata.name)
+        return await self.set_fields_of(Kind.of(type(seen)), seen.metadata, fields)
+
+    async def set_fields_of(self, kind: Kind, metadata: Metadata, fields: Json) -> Json:
+        path = kind.path(self.namespace, metadata.name)
         patch = [
             {"op": "test", "path": "/metadata/uid", "value": metadata.uid},
             {"op": "test", "path": "/metadata/generation", "value": metadata.generation},
@@ -79,7 +81,7 @@ class Cluster:
                 now = (await self.client.get(path))["metadata"]
                 if (now["uid"], now["generation"]) != (metadata.uid, metadata.generation):
                     raise KudoError(
-                        f'{seen.KIND} "{metadata.name}" was changed by someone else just now, so '
+                        f'{kind.name} "{metadata.name}" was changed by someone else just now, so '
                         "it was left alone. Run the command again."
                     ) from None
             raise

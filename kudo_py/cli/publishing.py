@@ -3,6 +3,7 @@
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.cli import typed
 from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.text import say
 from kudo_py.engine.values import same
@@ -61,9 +62,12 @@ async def check_publishable(
     for package in () if family.in_cluster else family.members:
         if not await cluster.find(Operator, package.operator.metadata.name):
             await _create(cluster, package.operator, dry_run=True)
-        if not (stored := await _stored(cluster, package, upgrading)):
-            await _create(cluster, package.operator_version, dry_run=True)
-        elif package is family.package and _differ(stored, package.operator_version):
+        stored, ours = await _stored(cluster, package, upgrading), package.operator_version
+        if ours.spec.custom_resource and (not stored or _differ(stored, ours)):
+            await typed.require_kind(cluster, package.blueprint(cluster.namespace))
+        if not stored:
+            await _create(cluster, ours, dry_run=True)
+        elif package is family.package and _differ(stored, ours):
             creating = None  # The webhook would judge it by the content that is about to go.
     if creating:
         await cluster.create(creating, dry_run=True)

@@ -6,7 +6,7 @@ from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.status import Revision
-from kudo_py.cli import options, previewing, revisions
+from kudo_py.cli import options, previewing, revisions, typed
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.rehearsal import rehearse_stored
 from kudo_py.cli.requests import desired_of
@@ -83,10 +83,15 @@ async def rollback(
         await rehearse_stored(wanted, target, cluster)
         if stored is None:
             await _restore(cluster, blueprint)
-        written = Instance.model_validate(await cluster.set_fields(current, fields))
+        if owner := await typed.owner_of(cluster, current):
+            owner = await owner.change(wanted, blueprint)
+        else:
+            current = Instance.model_validate(await cluster.set_fields(current, fields))
         say(f"instance {cluster.namespace}/{name} set back to revision {revision.number}")
-        if wait:
-            await until_ready(cluster, written, wait_time)
+        if wait and owner:
+            await owner.until_ready(current, wait_time)
+        elif wait:
+            await until_ready(cluster, current, wait_time)
 
 
 def _list(instance: Instance) -> None:

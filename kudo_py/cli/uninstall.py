@@ -8,7 +8,7 @@ from kudo_py.api import marks
 from kudo_py.api.base import API_VERSION
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.cli import options, verdicts
+from kudo_py.cli import options, typed, verdicts
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import Wait, waiting
@@ -38,7 +38,10 @@ async def uninstall(name: str, wait: bool, wait_time: int | None, access: Access
     """
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
-        await cluster.client.delete(cluster.path(Instance, name), uid=instance.metadata.uid)
+        if owner := await typed.owner_of(cluster, instance):  # Or that would make it again.
+            await cluster.client.delete(owner.path, uid=owner.typed.metadata.uid)
+        else:
+            await cluster.client.delete(cluster.path(Instance, name), uid=instance.metadata.uid)
         if await _goes_without_cleanup(cluster, instance):
             warn(
                 f'OperatorVersion "{instance.spec.operator_version.name}" is gone, so its '
@@ -52,6 +55,10 @@ async def uninstall(name: str, wait: bool, wait_time: int | None, access: Access
                 for entry in instance.status.inventory:
                     if not entry.keep:
                         await _until_collected(under_way, entry, instance)
+                if owner:
+                    await owner.until_gone(under_way)
+        if owner:
+            say(f"{owner.kind.name.lower()}.{owner.kind.api_version}/{name} deleted")
         say(f"instance.{API_VERSION}/{name} deleted")
         if kept := await _kept(cluster, instance):
             say(f"Kept, until you delete them yourself: {listing(kept, most=20)}")

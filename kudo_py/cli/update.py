@@ -4,7 +4,7 @@ import click
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.cli import changes, options, previewing
+from kudo_py.cli import changes, options, previewing, typed
 from kudo_py.cli.cluster import Access
 from kudo_py.cli.rehearsal import rehearse_stored
 from kudo_py.cli.text import say, warn
@@ -52,16 +52,23 @@ async def update(
         raise click.UsageError(f'"{both}" is both set and unset. Choose one.')
     async with access.connect() as cluster:
         current = await cluster.instance(name)
+        if owner := await typed.owner_of(cluster, current):
+            current = owner.speaking_for(current)
         wanted, target = changes.updated(current, await cluster.blueprint(current), given, unset)
         if dry_run:
             await previewing.show_change(cluster, wanted, target)
             return
         if same(wanted.spec.parameters, current.spec.parameters):
             warn(f"Instance {name} already has these values, so no plan runs for them.")
+        elif owner:
+            await rehearse_stored(wanted, target, cluster)
+            owner = await owner.change(wanted, target.blueprint)
         else:
             await rehearse_stored(wanted, target, cluster)
             body = await cluster.set_fields(current, {"/spec/parameters": wanted.spec.parameters})
             current = Instance.model_validate(body)
         say(f"Instance {name} was updated.")  # Either way, as KUDO's scripts expect.
-        if wait:
+        if wait and owner:
+            await owner.until_ready(current, wait_time)
+        elif wait:
             await until_ready(cluster, current, wait_time)

@@ -6,7 +6,7 @@ import click
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.cli import changes, options, previewing
+from kudo_py.cli import changes, options, previewing, typed
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.lookup import Lookup, in_cluster_option, lookup_options, package_argument
 from kudo_py.cli.publishing import check_publishable, publish, require_kubernetes
@@ -67,6 +67,8 @@ async def upgrade(
                 await previewing.show_change(cluster, wanted, target)
                 return
 
+            if owner := await typed.owner_of(cluster, current):
+                raise typed.upgrade_advice(owner, current, new.name, reference)
             await publish(cluster, family, upgrading=current)
             # The controller works from the stored OperatorVersion, whose digest may differ.
             stored = resolve(wanted, await cluster.blueprint(wanted))

@@ -6,10 +6,12 @@ from http import HTTPStatus
 from aiohttp import web
 
 from kudo_py.api.base import Json
+from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.controller.stores import INSTANCES
+from kudo_py.controller.typed import admission as typed
 from kudo_py.controller.world import World
 from kudo_py.engine import checks, schedules
 from kudo_py.engine.blueprint import Blueprint
@@ -55,6 +57,11 @@ async def _judge(world: World, request: Json) -> _Verdict:
     if old and old.get("spec") == new.get("spec"):
         return _Verdict()
     try:
+        if new["apiVersion"] == TYPED_API_VERSION:
+            pair = typed.instances_for(world, new, old)
+            if isinstance(pair, Obstacle):
+                return _Verdict(warning=pair.message)
+            return await _judge_instance(world, *pair)
         if new["kind"] == OperatorVersion.KIND:
             return await _judge_operator_version(world, Blueprint(new))
         if new["kind"] == PlanRun.KIND:
@@ -77,6 +84,8 @@ async def _judge_operator_version(world: World, blueprint: Blueprint) -> _Verdic
         named |= {patch.template for patch in blueprint.spec.patches}
         doubts += (str(error) for error in errors if error.template not in named)
     mistakes = [each for each in (*faults, *map(str, errors)) if each not in doubts]
+    if not mistakes and (why := await typed.why_refused(world, blueprint)):
+        return _Verdict(refusal=why)
     return _Verdict(
         listing(mistakes, most=5, separator=" "), listing(doubts, most=5, separator=" ")
     )

@@ -26,11 +26,19 @@ class Recorder:
         self._client = client
         self._backlog: asyncio.Queue[tuple[str, Json]] = asyncio.Queue(_BACKLOG)
 
-    def record(self, instance: Metadata, event: Event) -> None:
+    def record(
+        self,
+        subject: Metadata,
+        event: Event,
+        kind: str = Instance.KIND,
+        api_version: str = API_VERSION,
+    ) -> None:
         level = logging.WARNING if event.warning else logging.INFO
         log.log(level, "%s", event.message, extra=logs.about(event.run) if event.run else None)
         if not self._backlog.full():
-            self._backlog.put_nowait((instance.namespace, _manifest(instance, event)))
+            self._backlog.put_nowait(
+                (subject.namespace, _manifest(subject, event, kind, api_version))
+            )
 
     async def post_forever(self) -> None:
         while True:
@@ -45,17 +53,17 @@ class Recorder:
         await self._backlog.join()
 
 
-def _manifest(instance: Metadata, event: Event) -> Json:
+def _manifest(subject: Metadata, event: Event, kind: str, api_version: str) -> Json:
     moment = times.stamp(now())
     return {
         # Named by the time, so that events of the same second are listed in order.
-        "metadata": {"name": f"{instance.name[:200].rstrip('-.')}.{time.time_ns():x}"},
+        "metadata": {"name": f"{subject.name[:200].rstrip('-.')}.{time.time_ns():x}"},
         "involvedObject": {
-            "apiVersion": API_VERSION,
-            "kind": Instance.KIND,
-            "namespace": instance.namespace,
-            "name": instance.name,
-            "uid": instance.uid,
+            "apiVersion": api_version,
+            "kind": kind,
+            "namespace": subject.namespace,
+            "name": subject.name,
+            "uid": subject.uid,
         },
         "type": "Warning" if event.warning else "Normal",
         "reason": event.reason,

@@ -8,6 +8,7 @@ from kudo_py.controller import logs
 from kudo_py.controller.queue import Key
 from kudo_py.controller.reconcile import reconcile
 from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS, refresh
+from kudo_py.controller.typed.loop import serve_forever
 from kudo_py.controller.world import World
 from kudo_py.controller.writer import OutdatedError
 from kudo_py.engine.outcome import Blocked, Done, Outcome, Retry
@@ -27,6 +28,8 @@ async def work_forever(world: World) -> None:
         workers.create_task(world.alarms.ring_forever())
         workers.create_task(world.snapshots.sweep_forever())
         workers.create_task(_find_plan_runs(world))
+        if not world.tenancy.namespace:  # CRDs are cluster-wide.
+            workers.create_task(serve_forever(world))
         for _ in range(WORKERS):
             workers.create_task(_work(world))
 

@@ -2,10 +2,11 @@
 
 import asyncio
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import aclosing
 from typing import NamedTuple
 
+from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
@@ -22,7 +23,15 @@ INSTANCES = Kind.of(Instance)
 OPERATOR_VERSIONS = Kind.of(OperatorVersion)
 
 _DIRECTIVES = ("uid", "generation", "deletionTimestamp", "finalizers")
-_METADATA = ("name", "namespace", "resourceVersion", "creationTimestamp", *_DIRECTIVES)
+_METADATA = (
+    "name",
+    "namespace",
+    "resourceVersion",
+    "creationTimestamp",
+    "ownerReferences",
+    *_DIRECTIVES,
+)
+_ANNOTATIONS = (*ANNOTATIONS, marks.ADOPT, marks.REQUEST_PASSED_ON)
 
 
 def key_of(body: Json) -> Key:
@@ -46,6 +55,7 @@ class Instances:
     def __init__(self, queue: WorkQueue) -> None:
         self._queue = queue
         self._records: dict[Key, _Record] = {}
+        self.on_change: Callable[[Key], None] = lambda key: None
 
     def get(self, key: Key) -> Instance | None:
         record = self._records.get(key)
@@ -72,7 +82,7 @@ class Instances:
             return
         metadata = {name: body["metadata"][name] for name in _METADATA if name in body["metadata"]}
         annotations = body["metadata"].get("annotations", {})
-        if said := {name: annotations[name] for name in ANNOTATIONS if name in annotations}:
+        if said := {name: annotations[name] for name in _ANNOTATIONS if name in annotations}:
             metadata["annotations"] = said
         slim = {
             "metadata": metadata,
@@ -93,12 +103,14 @@ class Instances:
         # A change of status alone is our own doing.
         if earlier is None or earlier.directives != directives:
             self._queue.add(key)
+        self.on_change(key)
 
     def remove(self, key: Key, version: int) -> None:
         """Unless it has been created again since that version."""
         if key in self._records and self._records[key].version <= version:
             del self._records[key]
             self._queue.add(key)
+            self.on_change(key)
 
 
 class Blueprints:
@@ -109,6 +121,8 @@ class Blueprints:
         self._known: dict[Key, Blueprint | None] = {}
         self._versions: dict[Key, int] = {}
         self._asking = asyncio.Lock()
+        self.known: Mapping[Key, Blueprint | None] = self._known
+        self.on_change: Callable[[Key, Blueprint | None, Blueprint | None], None] = lambda *_: None
 
     async def get(self, key: Key, reader: Key) -> Blueprint | None:
         if not self._is_within_reach(key, reader[0]):
@@ -140,6 +154,7 @@ class Blueprints:
             self._set(key, version, None)
 
     def _set(self, key: Key, version: int, blueprint: Blueprint | None) -> None:
+        self.on_change(key, self._known.get(key), blueprint)
         self._versions[key], self._known[key] = version, blueprint
         self._interests.notify((OPERATOR_VERSIONS, key))
 

@@ -25,6 +25,11 @@ class Blueprint:
         self.namespace = resource.metadata.namespace
         self.name = resource.metadata.name
         self.spec = resource.spec
+        self.status = resource.status
+        self.uid = resource.metadata.uid
+        self.generation = resource.metadata.generation
+        self.resource_version = resource.metadata.resource_version
+        self.created = resource.metadata.creation_timestamp or ""
         self.engine_is_guessed = engine_is_guessed or not self.spec.template_engine
         self.stored_spec: Json = body.get("spec", {})
         # Of the spec as stored: a field added to the models must not look like an edit.

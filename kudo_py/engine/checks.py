@@ -158,6 +158,10 @@ def all_faults(blueprint: Blueprint, check_task: TaskCheck) -> list[Fault]:
     faults = [*declaration_faults(blueprint), *deploy_faults(blueprint), *trigger_faults(blueprint)]
     for name in blueprint.plans:
         faults += plan_faults(blueprint, name, check_task)
+    if blueprint.spec.custom_resource:
+        from kudo_py.engine.typed import declaration
+
+        faults += declaration.faults(blueprint)
     return list({fault.message: fault for fault in faults}.values())
 
 

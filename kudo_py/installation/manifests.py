@@ -117,6 +117,10 @@ def _for_account(objects: list[Json], account: str) -> list[Json]:
         for subject in each.get("subjects", ()):
             if subject["name"] == CONTROLLER:
                 subject["name"] = account
+        for condition in each.get("spec", {}).get("matchConditions", ()):
+            condition["expression"] = condition["expression"].replace(
+                f"{HOME}:{CONTROLLER}", f"{HOME}:{account}"
+            )
     return [each for each in objects if describe(each) != f"serviceaccount {CONTROLLER}"]
 
 

@@ -5,7 +5,7 @@ metadata:
   name: argocd-cm
   namespace: argocd
 data:
-  resource.customizations.health.kudo.dev_Instance: |
+  resource.customizations.health.kudo.dev_Instance: &instance |
     local status = obj.status or {}
     local conditions = {}
     for _, condition in ipairs(status.conditions or {}) do
@@ -26,6 +26,10 @@ data:
       return {status = "Healthy", message = conditions.Ready.message}
     end
     return {status = "Degraded", message = conditions.Ready.message}
+  # A typed object has its Instance's status. Add a line for each kind of your own.
+  resource.customizations.health.operators.kudo.dev_Etcd: *instance
+  resource.customizations.health.operators.kudo.dev_MariaDB: *instance
+  resource.customizations.health.operators.kudo.dev_Postgres: *instance
   resource.customizations.health.kudo.dev_PlanRun: |
     local status = obj.status or {}
     if status.status == "COMPLETE" then

@@ -5,6 +5,7 @@ url: https://etcd.io
 operatorVersion: 1.0.0
 kubernetesVersion: 1.30.0
 templateEngine: jinja
+customResource: {kind: Etcd, columns: [size], scale: {parameter: size, selector: {app: etcd}}}
 recovery: {plan: recovery, after: 2m, limit: 3}
 
 outputs:

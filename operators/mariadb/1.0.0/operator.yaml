@@ -5,6 +5,7 @@ url: https://mariadb.org
 operatorVersion: 1.0.0
 kubernetesVersion: 1.30.0
 templateEngine: jinja
+customResource: {kind: MariaDB, columns: [database]}
 
 outputs:
   - {name: host, description: "The Service, on port 3306.", value: "{{ name | short_name(52) }}.{{ namespace }}.svc"}

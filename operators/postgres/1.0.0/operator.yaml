@@ -5,6 +5,10 @@ url: https://www.postgresql.org
 operatorVersion: 1.0.0
 kubernetesVersion: 1.30.0
 templateEngine: jinja
+customResource:
+  kind: Postgres
+  columns: [replicas]
+  scale: {parameter: replicas, selector: {app: postgres, role: replica}}
 
 outputs:
   - name: host

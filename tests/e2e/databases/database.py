@@ -26,14 +26,20 @@ class Database:
         self._runs = 0
 
     def install(self, **parameters):
-        where = ["--kubeconfig", self.space.cluster.kubeconfig, "--namespace", self.space.name]
         values = [
             f"-p{name}={value if isinstance(value, str) else json.dumps(value)}"
             for name, value in parameters.items()
         ]
-        command = [sys.executable, "-m", "kudo_py", "install", self._operator, "--instance=db"]
-        subprocess.run([*command, *where, *values], check=True)
+        self._install("--instance=db", "--namespace", self.space.name, *values)
         return self.space.wait_ready()
+
+    def share(self):
+        """Installs the package where it gets its kind."""
+        self._install("--skip-instance", "--namespace", "kudo-system")
+
+    def _install(self, *flags):
+        command = [sys.executable, "-m", "kudo_py", "install", self._operator, *flags]
+        subprocess.run([*command, "--kubeconfig", self.space.cluster.kubeconfig], check=True)
 
     def uninstall(self):
         self.space.delete(cascade="Foreground")

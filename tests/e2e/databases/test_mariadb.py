@@ -3,6 +3,7 @@ import base64
 from tests.e2e.databases.database import Database
 from tests.e2e.harness.stand_ins import MARIADB
 from tests.e2e.installation import eventually
+from tests.support import typed
 
 ODD_PASSWORD = "it's \\ a `pass`; $(word)"
 
@@ -18,7 +19,7 @@ class MariaDB(Database):
         return base64.b64decode(self.space.get("Secret")["data"]["password"]).decode()
 
 
-def test_its_data_outlasts_a_restore_a_restart_and_a_reinstall(restricted):
+def test_its_data_outlasts_a_restore_a_restart_and_a_reinstall_as_a_typed_object(restricted):
     db = MariaDB(restricted, "mariadb")
     db.install(image=MARIADB.name)
     eventually(lambda: db.sql("CREATE TABLE t AS SELECT 'kept' v", check=False), "the Service")
@@ -37,9 +38,17 @@ def test_its_data_outlasts_a_restore_a_restart_and_a_reinstall(restricted):
 
     generated = db.password()
     db.uninstall()
-    db.install(image=MARIADB.name)
+    db.share()
+    typed.apply(restricted, typed.typed("MariaDB", version="1.0.0", image=MARIADB.name))
+    typed.wait_ready(restricted, "MariaDB")
     eventually(lambda: db.sql("SELECT 1", generated, check=False), "the same password")
 
-    db.update(settings={"max_connections": 42}, password=ODD_PASSWORD)
+    change = {"settings": {"max_connections": 42}, "password": ODD_PASSWORD}
+    restricted.patch(typed.path_of("MariaDB"), "db", {"spec": change})
+    typed.wait_ready(restricted, "MariaDB")
     eventually(lambda: db.sql("SELECT 1", ODD_PASSWORD, check=False), "the new password")
     assert db.sql("SELECT v, @@max_connections FROM t").split() == ["kept", "42"]
+
+    restricted.delete(typed.path_of("MariaDB"))
+    restricted.wait_gone(typed.path_of("MariaDB"))
+    restricted.wait_gone("StatefulSet")

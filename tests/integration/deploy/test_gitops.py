@@ -170,3 +170,13 @@ def test_the_health_check_follows_a_plan_run(space):
     failure = space.wait_plan_run("typo")
     assert health() == "Healthy: The plan has completed."
     assert health("typo") == f"Degraded: {failure.message}"
+
+
+def test_the_patch_gives_each_bundled_kind_the_health_check_of_an_instance(space):
+    space.kubectl("create", "configmap", "argocd-cm")
+    text = (EXAMPLE / "argocd/argocd-cm.yaml").read_text().replace("  namespace: argocd\n", "")
+    space.kubectl("patch", "configmap", "argocd-cm", "--patch-file", "/dev/stdin", text=text)
+    checks = space.get("ConfigMap", "argocd-cm")["data"]
+    for kind in ("Etcd", "MariaDB", "Postgres"):
+        check = checks[f"resource.customizations.health.operators.kudo.dev_{kind}"]
+        assert check == checks["resource.customizations.health.kudo.dev_Instance"]

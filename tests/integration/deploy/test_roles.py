@@ -41,6 +41,10 @@ def may(kubectl):
         ("create instances.kudo.dev", [ADMIN]),
         ("patch operatorversions.kudo.dev", [ADMIN]),
         ("update instances.kudo.dev/finalizers", [ADMIN]),
+        ("list postgreses.operators.kudo.dev", [ADMIN, EDITOR, VIEWER]),
+        ("create postgreses.operators.kudo.dev", [ADMIN]),
+        ("patch postgreses.operators.kudo.dev/scale", [ADMIN]),
+        ("patch operatorversions.kudo.dev/status", []),
         ("update instances.kudo.dev/status", []),
         ("patch instances.kudo.dev/status", []),
     ],
@@ -52,7 +56,7 @@ def test_the_standard_roles(may, request_, allowed):
 def test_the_controller_cannot_write_workloads_or_roles_as_itself(may):
     assert may(CONTROLLER, "patch instances.kudo.dev/status")
     assert not may(CONTROLLER, "create pods")
-    assert not may(CONTROLLER, "delete instances.kudo.dev")
+    assert not may(CONTROLLER, "delete customresourcedefinitions.apiextensions.k8s.io", "")
     assert not may(CONTROLLER, "create clusterrolebindings.rbac.authorization.k8s.io", "")
     assert may(CONTROLLER, "impersonate groups", "", "kudo.dev:tenants")
     assert not may(CONTROLLER, "impersonate groups", "", "system:masters")

@@ -141,6 +141,7 @@ def test_watches_see_only_labelled_objects_and_its_own_secret(cluster, space, re
         entry["requestURI"]
         for entry in audit(cluster)
         if entry["verb"] in ("list", "watch") and entry["objectRef"]["resource"] not in ours
+        if entry["objectRef"].get("apiGroup") != "operators.kudo.dev"
     ]
     assert any("/secrets?labelSelector=heritage" in uri for uri in broad)
     assert [

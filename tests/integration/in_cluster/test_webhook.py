@@ -10,6 +10,7 @@ from kudo_py.controller.certificates import Certificate
 from tests.support.installed import ROOT, free_port
 from tests.support.manifests import config_map, instance, operator_version, plan, plan_run
 from tests.support.space import Space
+from tests.support.typed import apply, typed, version_for, wait_verdict
 
 CONFIGURATION = "admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration", "kudo-validation"
 SECRET = "Secret", "kudo-webhook-certificate"
@@ -189,3 +190,24 @@ def test_the_certificate_is_replaced_when_it_must_be(system, trouble):
     assert base64.b64decode(data["ca.crt"]).count(b"BEGIN CERTIFICATE") == 2
     assert Certificate.read(data).is_good_for(["127.0.0.1"], datetime.now(UTC) + timedelta(days=59))
     assert comes_to(system, 1)
+
+
+def test_typed_objects_and_the_versions_of_their_kind_are_judged(space, system):
+    def version(number, **changes):
+        parameters = [PARAMETERS[0] | changes, {"name": "disk", "default": "ssd"}, flags]
+        return version_for("Mill", number, plans={"deploy": plan("done")}, parameters=parameters)
+
+    flags = {"name": "flags", "value-type": "map", "schema": {"propertyNames": {"maxLength": 3}}}
+    system.apply(version("1"))
+    wait_verdict(system, "mill-1")
+    apply(space, typed("Mill", replicas=5))
+    assert 'Parameter "flags" does not fit' in answer(space, typed("Mill", flags={"long": 1}))[1]
+
+    code, said = answer(system, version("2", maximum=3))
+    assert (code, "would invalidate 1 stored object" in said, space.name in said) == (
+        1,
+        True,
+        False,
+    )
+    assert answer(space, version("2", maximum=3)) == (0, "")
+    assert "belongs to the operator" in answer(system, version_for("Mill", operator="rival"))[1]

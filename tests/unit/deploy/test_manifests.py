@@ -75,3 +75,5 @@ def test_a_chosen_account_gets_the_controllers_roles_and_is_not_created():
     }
     accounts = [describe(each) for each in objects if each["kind"] == "ServiceAccount"]
     assert accounts == ["serviceaccount kudo-tenant"]
+    assert "system:serviceaccount:kudo-system:ops'" in str(objects)
+    assert "system:serviceaccount:kudo-system:kudo-controller" not in str(objects)

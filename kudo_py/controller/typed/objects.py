@@ -1,0 +1,164 @@
+"""One look at one typed object. Only a fresh read leads to a change of its Instance."""
+
+from collections.abc import Awaitable
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.status import READY
+from kudo_py.controller.clock import now
+from kudo_py.controller.queue import Key
+from kudo_py.controller.stores import INSTANCES
+from kudo_py.controller.typed.desk import Desk
+from kudo_py.controller.typed.stores import Objects, Record
+from kudo_py.engine.conditions import FORBIDDEN
+from kudo_py.engine.events import Event
+from kudo_py.engine.target import INVALID_SPEC, Obstacle
+from kudo_py.engine.typed.definition import Definition
+from kudo_py.engine.typed.moves import (
+    DeleteInstance,
+    Move,
+    Rest,
+    SetFinalizer,
+    WriteInstance,
+    next_move,
+)
+from kudo_py.engine.typed.status import status_of
+from kudo_py.engine.values import digest_of
+from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import CRD
+
+_MOST_MOVES = 4
+
+
+async def tend(desk: Desk, crd: str, key: Key, reader: Key) -> bool:
+    """False if it is to be tried again."""
+    definition, objects = desk.definitions.known.get(crd), desk.objects.get(crd)
+    if definition is None or objects is None or (record := objects.get(key)) is None:
+        return True
+    # Through a schema that someone has edited, an object may seem to have lost its values.
+    if objects.generation != definition.generation:
+        return True
+    look = _Look(desk, objects, key, record)
+    desk.interests.note(reader, look.typed.spec.operator_version.name)
+    try:
+        return await look.run(crd)
+    except ApiError as error:
+        if not error.not_found:
+            raise
+        return False  # If it is the object that has gone, its watch is about to say so.
+
+
+class _Look:
+    def __init__(self, desk: Desk, objects: Objects, key: Key, record: Record) -> None:
+        self._desk, self._objects, self._key = desk, objects, key
+        self._client = desk.world.client
+        self._path = objects.kind.path(*key)
+        self._instance = desk.world.instances.get(key)
+        self._kind_is_going = False
+        self._take(record)
+
+    async def run(self, crd: str) -> bool:
+        if not self._is_settled():
+            await self._read_afresh(crd)
+        for _ in range(_MOST_MOVES):
+            match self._move():
+                case Rest(obstacle):
+                    await self._report(obstacle)
+                    return True
+                case SetFinalizer(present):
+                    await self._set_finalizer(present=present)
+                    if not present:
+                        return True
+                case DeleteInstance():
+                    assert self._instance
+                    path, uid = INSTANCES.path(*self._key), self._instance.metadata.uid
+                    await self._client.delete(path, uid=uid)
+                    return True
+                case WriteInstance(wanted):
+                    if refusal := await self._write_instance(wanted):
+                        await self._report(refusal)
+                        return False
+        return False  # Something, such as a mutating webhook, undoes what is written.
+
+    def _is_settled(self) -> bool:
+        """For some seconds after a CRD changes, a watch still prunes and defaults by the old
+        schema. So its word is not taken for a spec that is new."""
+        generation = self.typed.metadata.generation
+        is_known = any(each.observed_generation == generation for each in self._conditions)
+        is_running = self._instance is not None and not self.typed.deleting
+        return is_known and is_running and isinstance(self._move(), Rest)
+
+    def _move(self) -> Move:
+        catalogue, is_going = self._desk.catalogue, self._kind_is_going
+        return next_move(self.typed, self._instance, catalogue, kind_is_going=is_going)
+
+    def _take(self, record: Record) -> None:
+        self._record = record
+        self.typed, self._conditions = record.read()
+
+    async def _renew(self, request: Awaitable[Json]) -> None:
+        self._take(self._objects.update(await request))
+
+    async def _read_afresh(self, crd: str) -> None:
+        """The object first: an orphaning deletion frees the Instance before it shows as over."""
+        await self._renew(self._client.get(self._path))
+        body = await self._client.find(INSTANCES.path(*self._key))
+        self._instance = Instance.model_validate(body) if body else None
+        if self.typed.deleting and self.typed.owns(self._instance):
+            self._kind_is_going = Definition(await self._client.get(CRD.path(name=crd))).deleting
+
+    async def _set_finalizer(self, *, present: bool) -> None:
+        metadata, ours = self.typed.metadata, marks.TYPED_FINALIZER
+        finalizers = [each for each in metadata.finalizers if each != ours] + [ours] * present
+        change = {"finalizers": finalizers, "resourceVersion": metadata.resource_version}
+        await self._renew(self._client.merge(self._path, {"metadata": change}))
+
+    async def _write_instance(self, wanted: Instance) -> Obstacle | None:
+        try:
+            body = await (self._patch(wanted) if self._instance else self._create(wanted))
+        except ApiError as error:
+            if not (error.invalid or error.forbidden):
+                raise
+            reason = FORBIDDEN if error.forbidden else INVALID_SPEC
+            return Obstacle(reason, f"Its Instance was refused: {error}")
+        self._desk.world.instances.put(body)
+        self._instance = Instance.model_validate(body)
+        return None
+
+    def _create(self, wanted: Instance) -> Awaitable[Json]:
+        version = self._desk.catalogue.versions[wanted.operator_version_key]
+        labels = {marks.OPERATOR: version.spec.operator.name} if version else {}
+        labelled = wanted.but(metadata=wanted.metadata.but(labels=labels))
+        return self._client.create(INSTANCES.path(self._key[0]), labelled.manifest())
+
+    def _patch(self, wanted: Instance) -> Awaitable[Json]:
+        fields = {
+            "/metadata/resourceVersion": wanted.metadata.resource_version,
+            "/metadata/annotations": wanted.metadata.annotations,
+            "/metadata/ownerReferences": wanted.metadata.owner_references,
+            "/spec": wanted.spec.to_json(),
+        }
+        patch = [{"op": "add", "path": path, "value": value} for path, value in fields.items()]
+        return self._client.request(
+            "PATCH",
+            INSTANCES.path(*self._key),
+            patch,
+            query={"fieldManager": marks.FIELD_MANAGER},  # The policy in deploy/ looks for this.
+            content_type="application/json-patch+json",
+        )
+
+    async def _report(self, obstacle: Obstacle | None) -> None:
+        typed, earlier, desk = self.typed, self._conditions, self._desk
+        status = status_of(typed, self._instance, obstacle, desk.catalogue, earlier, now())
+        if status is None or digest_of(status) == self._record.status:
+            return
+        await self._renew(
+            self._client.set_status(self._path, status, typed.metadata.resource_version)
+        )
+        said = [each.message for each in earlier if each.type == READY]
+        if obstacle and obstacle.stalled and obstacle.message not in said:
+            event = Event(obstacle.reason, obstacle.message, warning=True)
+            desk.world.events.record(
+                typed.metadata, event, typed.kind, self._objects.kind.api_version
+            )

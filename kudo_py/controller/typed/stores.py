@@ -1,0 +1,151 @@
+"""The controller's copies of the typed kinds' CRDs, and of their objects."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.status import Condition
+from kudo_py.controller.queue import Key
+from kudo_py.controller.stores import key_of
+from kudo_py.controller.watches import Watch
+from kudo_py.controller.world import World
+from kudo_py.engine.typed.definition import Definition
+from kudo_py.engine.typed.mapping import TypedObject
+from kudo_py.engine.values import canonical, digest_of
+from kudo_py.kube import Change, Kind, Listed
+from kudo_py.kube.kinds import CRD
+from kudo_py.kube.watch import version_of
+from kudo_py.packages.kinds import is_ours
+
+_METADATA = (
+    *("name", "namespace", "uid", "resourceVersion", "generation"),
+    *("deletionTimestamp", "finalizers"),
+)
+
+
+class Definitions(Watch):
+    """Fed by the watch and by the answers to our own writes, whichever comes first."""
+
+    def __init__(self, world: World, wake: Callable[[], None]) -> None:
+        super().__init__(world.client, world.vitals, CRD, labels=marks.KIND_OF)
+        self.known: dict[str, Definition] = {}
+        self._wake = wake
+        self._versions: dict[str, int] = {}
+
+    def on_change(self, change: Change) -> None:
+        name, version = change.body["metadata"]["name"], version_of(change.body)
+        if version > self._versions.get(name, 0) or change.deleted:
+            self._versions[name] = version
+            self.known.pop(name, None)
+            if is_ours(change.body) and not change.deleted:
+                self.known[name] = Definition(change.body)
+            self._wake()
+
+    def on_listed(self, listed: Listed) -> None:
+        for name, each in list(self.known.items()):
+            is_gone = each.uid not in listed.uids
+            if is_gone and self._versions[name] <= listed.version:
+                del self.known[name]
+                self._wake()
+
+    def on_lost(self) -> None:
+        self._wake()
+
+
+class Record(NamedTuple):
+    version: int
+    text: str
+    """All but the status, as JSON, which takes far less memory than models would."""
+    status: str
+    """A digest."""
+
+    @classmethod
+    def of(cls, body: Json) -> "Record":
+        status = body.get("status", {})
+        slim = {
+            "kind": body["kind"],
+            "metadata": {
+                key: body["metadata"][key] for key in _METADATA if key in body["metadata"]
+            },
+            "spec": body.get("spec", {}),
+            "conditions": status.get("conditions", []),
+        }
+        return cls(version_of(body), canonical(slim), digest_of(status))
+
+    def read(self) -> tuple[TypedObject, list[Condition]]:
+        slim = json.loads(self.text)
+        return TypedObject.of(slim), list(map(Condition.model_validate, slim["conditions"]))
+
+    def spec(self) -> Json:
+        spec: Json = json.loads(self.text)["spec"]
+        return spec
+
+
+class Objects(Watch):
+    """Of one kind. `wake` is told which has changed, and `wake_kind` of a change in any spec."""
+
+    def __init__(
+        self,
+        world: World,
+        kind: Kind,
+        uid: str,
+        wake: Callable[[Key], None],
+        wake_kind: Callable[[], None],
+    ) -> None:
+        super().__init__(world.client, world.vitals, kind)
+        self.uid = uid
+        """Of the CRD."""
+        self.generation = 0
+        """That of the CRD when its schema was last known to be ours."""
+        self._wake, self._wake_kind = wake, wake_kind
+        self._records: dict[Key, Record] = {}
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(list(self._records))
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def get(self, key: Key) -> Record | None:
+        return self._records.get(key)
+
+    def specs(self) -> dict[str, Json]:
+        return {"/".join(key): record.spec() for key, record in self._records.items()}
+
+    def update(self, body: Json) -> Record:
+        """From the answer to a request, which must not bring back what the watch saw deleted."""
+        key, record = key_of(body), Record.of(body)
+        if (earlier := self._records.get(key)) and earlier.version <= record.version:
+            self._records[key] = record
+            if earlier.spec() != record.spec():
+                self._wake(key)
+                self._wake_kind()
+        return record
+
+    def on_change(self, change: Change) -> None:
+        key = key_of(change.body)
+        earlier = self._records.get(key)
+        if change.deleted:
+            self._remove(key)
+        elif earlier is None:
+            self._records[key] = Record.of(change.body)
+            self._wake(key)
+            self._wake_kind()
+        elif earlier.version < version_of(change.body):
+            self.update(change.body)
+            self._wake(key)
+
+    def on_listed(self, listed: Listed) -> None:
+        for key, record in list(self._records.items()):
+            if record.read()[0].metadata.uid not in listed.uids:
+                self._remove(key)
+
+    def on_lost(self) -> None:
+        self._wake_kind()
+
+    def _remove(self, key: Key) -> None:
+        self._records.pop(key, None)
+        self._wake(key)
+        self._wake_kind()

@@ -1,0 +1,1 @@
+"""Typed kinds: a CRD made from an operator's parameters, whose objects each own an Instance."""

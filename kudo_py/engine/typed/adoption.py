@@ -1,0 +1,48 @@
+"""Whether a typed object may have an Instance that it did not make."""
+
+from kudo_py.api import marks
+from kudo_py.api.instance import Instance
+from kudo_py.engine.ownership import NOT_OWNED
+from kudo_py.engine.target import Obstacle, resolve
+from kudo_py.engine.typed.mapping import Catalogue, TypedObject
+from kudo_py.engine.values import same
+from kudo_py.errors import listing
+
+_COMPARED = ("parametersFrom", "serviceAccountName", "suspend", "drift", "schedules")
+
+
+def why_not_offered(typed: TypedObject, instance: Instance) -> Obstacle | None:
+    name, owners = instance.metadata.name, instance.metadata.owner_references
+    if owners:
+        owner = f'{owners[0]["kind"]} "{owners[0]["name"]}"'
+        other = f"an earlier {owner}" if owner == str(typed) else owner
+        return Obstacle(NOT_OWNED, f'Instance "{name}" belongs to {other}. Choose another name.')
+    if instance.deleting:
+        return Obstacle(NOT_OWNED, f'Waiting for an earlier Instance "{name}" to go.', False)
+    if instance.metadata.annotations.get(marks.ADOPT) != "true":
+        return Obstacle(
+            NOT_OWNED,
+            f'Instance "{name}" exists, and is left alone. Choose another name, or hand it over '
+            f"with `kubectl annotate instance {name} {marks.ADOPT}=true`.",
+        )
+    return None
+
+
+def why_not_alike(instance: Instance, wanted: Instance, catalogue: Catalogue) -> Obstacle | None:
+    """A value that was forgotten in the move must not reset a running application's."""
+    old, new = (catalogue.versions.get(each.operator_version_key) for each in (instance, wanted))
+    subject = f'Instance "{instance.metadata.name}" is adopted only'
+    if old and new and (old.name, old.spec.operator) != (new.name, new.spec.operator):
+        return Obstacle(NOT_OWNED, f"{subject} at the version that it runs. Name {old}.")
+    before, after = resolve(instance, old), resolve(wanted, new)
+    if isinstance(before, Obstacle):
+        return Obstacle(NOT_OWNED, f"{subject} when its spec is sound. {before.message}")
+    if isinstance(after, Obstacle):
+        return after
+    had, has = before.revision.parameters, after.revision.parameters
+    differing = [name for name in had | has if not same(had.get(name), has.get(name))]
+    had, has = instance.spec.to_json(), wanted.spec.to_json()
+    differing += (f"kudo.{key}" for key in _COMPARED if not same(had.get(key), has.get(key)))
+    if differing:
+        return Obstacle(NOT_OWNED, f"{subject} as it is. Copy its values of: {listing(differing)}.")
+    return None

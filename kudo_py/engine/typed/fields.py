@@ -1,0 +1,104 @@
+"""One parameter as a field of a CRD's schema."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Parameter
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.patterns import Effort
+from kudo_py.engine.typed.structural import as_json_schema, structural
+from kudo_py.engine.values import BadValueError, same, typed_value
+
+RULES = "x-kubernetes-validations"
+
+_JSON_TYPES = {name: name for name in ("integer", "number", "boolean", "array")} | {"map": "object"}
+_IMMUTABLE = {"rule": "self == oldSelf", "message": "It is immutable. Set it back."}
+_SAME_WORDS = ("minimum", "maximum", "pattern")
+_MOST_STEPS = 1_000_000
+_REACHABLE = re.compile(r"[A-Za-z_./-][\w./-]*", re.ASCII)
+_CEL_ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
+_CEL_WORDS = (
+    "true false null in as break const continue else for function if import let loop package "
+    "namespace return var void while"
+)
+
+
+def natural(parameter: Parameter, given: Any) -> Any:
+    """In the type of its field. A KUDO package has text for numbers, and types that are none."""
+    type_name = parameter.value_type if parameter.value_type in _JSON_TYPES else "string"
+    return typed_value(Parameter(value_type=type_name), given)
+
+
+def default_of(blueprint: Blueprint, name: str) -> Any:
+    """None if it is secret, or if an object that stored it would be given something else."""
+    parameter, default = blueprint.parameters[name], blueprint.defaults.get(name)
+    if parameter.default is not None and not parameter.is_secret:
+        with suppress(BadValueError):
+            value = natural(parameter, default)
+            if same(blueprint.value(parameter, value), default):
+                return value
+    return None
+
+
+def is_required(parameter: Parameter) -> bool:
+    return parameter.required and parameter.default is None and not parameter.generate
+
+
+def field_of(parameter: Parameter) -> Json:
+    """What it demands of a value, with no default and no description."""
+    type_name = _JSON_TYPES.get(parameter.value_type, "string")
+    schema = dict(parameter.json_schema or {})
+    schema |= {key: value for key, value in parameter.to_json().items() if key in _SAME_WORDS}
+    if parameter.enum:
+        schema["enum"] = list(_members(parameter))
+    if type_name == "string" and not is_required(parameter) and not parameter.default:
+        schema |= _or_empty(schema)
+    field = structural(schema, type_name)
+    field.pop("description", None)
+    if parameter.immutable and _is_typed_throughout(field):
+        field[RULES] = [_IMMUTABLE]
+    return field
+
+
+def _members(parameter: Parameter) -> list[Any]:
+    members = []
+    for member in parameter.enum:
+        with suppress(BadValueError):
+            members.append(natural(parameter, member))
+    return [each for each in members if each is not None]
+
+
+def _or_empty(schema: Json) -> Json:
+    """Empty text is how such a parameter is left unset."""
+    wider: Json = {"pattern": f"^$|{schema['pattern']}"} if "pattern" in schema else {}
+    if schema.get("enum") and "" not in schema["enum"]:
+        wider["enum"] = [*schema["enum"], ""]
+    return wider
+
+
+def _is_typed_throughout(field: Json) -> bool:
+    """CEL cannot see a list whose items have no type."""
+    inner = field.get("items") or field.get("additionalProperties")
+    return "type" in field and (inner is None or _is_typed_throughout(inner))
+
+
+def why_unfit(field: Json, value: Any) -> str:
+    """Why the API server would refuse or prune the value. It goes after the field's name."""
+    from kudo_py.engine import json_schemas
+
+    try:
+        json_schemas.check_value(as_json_schema(field), value, Effort(_MOST_STEPS))
+    except BadValueError as error:
+        return str(error)
+    return ""
+
+
+def cel_name(name: str) -> str:
+    """As Kubernetes escapes it. Empty if CEL cannot reach a field of that name."""
+    if name in _CEL_WORDS.split():
+        return f"__{name}__"
+    if not _REACHABLE.fullmatch(name):
+        return ""
+    return re.sub(r"__|[./-]", lambda found: _CEL_ESCAPES[found[0]], name)

@@ -1,0 +1,120 @@
+"""The CRD that a typed kind should have."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from kudo_py.api import marks
+from kudo_py.api.base import VERSION, Json
+from kudo_py.api.crds import READY_PATH, schema_of
+from kudo_py.api.custom_resource import TYPED_GROUP, CustomResource
+from kudo_py.api.instance import Instance
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.stamping import merged
+from kudo_py.engine.typed.declaration import OWN_FIELD, request_of
+from kudo_py.engine.typed.definition import Definition
+from kudo_py.engine.typed.spec_schema import Specs, spec_schema
+
+
+def crd_name(request: CustomResource) -> str:
+    return f"{request.plural}.{TYPED_GROUP}"
+
+
+def manifest(
+    versions: Sequence[Blueprint],
+    present: Definition | None,
+    stored: Specs,
+    shared: frozenset[str] | None,
+) -> Json | None:
+    """The present one with our parts brought up to date. With no version, its schema stays."""
+    if present:
+        body = present.body
+    elif versions:
+        labels = {marks.KIND_OF: versions[0].spec.operator.name}
+        body = {
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": crd_name(request_of(versions[0])), "labels": labels},
+        }
+    else:
+        return None
+    if versions:
+        body = body | {"spec": _spec(versions, spec_schema(versions, present, stored))}
+    notes = {
+        marks.IN_USE: "true" if stored else "false",
+        marks.SHARED_NAMESPACES: "*" if shared is None else ",".join(sorted(shared)),
+    }
+    return merged(body, ("metadata", "annotations"), notes)
+
+
+def _spec(versions: Sequence[Blueprint], spec: Json) -> Json:
+    request, operator = request_of(versions[0]), versions[0].spec.operator.name
+    schema = {
+        "type": "object",
+        "description": f'One running copy of the operator "{operator}".',
+        "required": ["spec"],
+        "properties": {
+            "apiVersion": {"type": "string"},
+            "kind": {"type": "string"},
+            # As for an Instance, the name is used as a label.
+            "metadata": {
+                "type": "object",
+                "properties": {"name": {"type": "string", "maxLength": 63}},
+            },
+            "spec": spec,
+            "status": _status(),
+        },
+    }
+    version: Json = {
+        "name": VERSION,
+        "served": True,
+        "storage": True,
+        "schema": {"openAPIV3Schema": schema},
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": list(_columns(request, spec["properties"])),
+    }
+    if request.scale:
+        version["subresources"]["scale"] = {
+            "specReplicasPath": f".spec.{request.scale.parameter}",
+            "statusReplicasPath": ".status.replicas",
+            "labelSelectorPath": ".status.selector",
+        }
+    return {
+        "group": TYPED_GROUP,
+        "scope": "Namespaced",
+        "names": {
+            "kind": request.kind,
+            "listKind": f"{request.kind}List",
+            "plural": request.plural,
+            "singular": request.kind.lower(),
+            "categories": ["kudo"],
+        },
+        "conversion": {"strategy": "None"},
+        "versions": [version],
+    }
+
+
+def _columns(request: CustomResource, fields: Json) -> Iterator[Json]:
+    def column(name: str, path: str, type_name: str = "string") -> Json:
+        return {"name": name, "type": type_name, "jsonPath": path}
+
+    yield column("OperatorVersion", f".spec.{OWN_FIELD}.operatorVersion.name")
+    for name in request.columns:
+        yield column(name, f".spec.{name}", fields[name].get("type", "string"))
+    yield column("Plan", ".status.run.plan")
+    yield column("Status", ".status.run.status")
+    yield column("Ready", f"{READY_PATH}.status")
+    yield column("Age", ".metadata.creationTimestamp", "date")
+    yield column("Message", f"{READY_PATH}.message") | {"priority": 1}
+
+
+@cache
+def _status() -> Json:
+    status: Json = schema_of(Instance)["properties"]["status"]
+    status["description"] = "The status of its Instance. Only the controller writes it."
+    # As for an Instance: what the controller has not seen is not ready, and there is one writer.
+    status |= {"default": {"observedGeneration": -1}, "x-kubernetes-map-type": "atomic"}
+    status["properties"] |= {
+        "replicas": {"type": "integer", "description": "The scale that last completed."},
+        "selector": {"type": "string", "description": "The labels of the pods that are scaled."},
+    }
+    return status

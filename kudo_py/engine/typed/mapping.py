@@ -1,0 +1,141 @@
+"""A typed object, and the Instance that stands for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json, Metadata, Reference
+from kudo_py.api.custom_resource import TYPED_API_VERSION
+from kudo_py.api.instance import Instance, InstanceSpec, PlanExecution
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
+from kudo_py.engine.target import Obstacle
+from kudo_py.engine.typed.claims import is_shared, present_condition
+from kudo_py.engine.typed.declaration import OWN_FIELD, request_of
+from kudo_py.engine.values import digest_of
+from kudo_py.errors import listing
+
+
+@dataclass(frozen=True)
+class TypedObject:
+    kind: str
+    metadata: Metadata
+    spec: InstanceSpec
+    """As its Instance would have it, but for the namespace of the OperatorVersion."""
+
+    @classmethod
+    def of(cls, body: Json) -> Self:
+        values = dict(body.get("spec", {}))
+        spec = InstanceSpec.model_validate(values.pop(OWN_FIELD, {}))
+        # The server has put in the default of a parameter that is read from elsewhere.
+        read = {each.name for each in spec.parameters_from}
+        values = {name: value for name, value in values.items() if name not in read}
+        metadata = Metadata.model_validate(body["metadata"])
+        return cls(body["kind"], metadata, spec.but(parameters=values))
+
+    def __str__(self) -> str:
+        return f'{self.kind} "{self.metadata.name}"'
+
+    @property
+    def deleting(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    def owns(self, instance: Instance | None) -> bool:
+        owners = instance.metadata.owner_references if instance else ()
+        return any(each["uid"] == self.metadata.uid for each in owners)
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Every OperatorVersion, and the namespaces whose versions may serve a kind."""
+
+    versions: Mapping[tuple[str, str], Blueprint | None]
+    shared: frozenset[str] | None
+
+    def choose(self, typed: TypedObject, in_use: Instance | None) -> Reference | Obstacle:
+        """An object stays with the version that it runs, whatever has become of that."""
+        asked = typed.spec.operator_version
+        if in_use:
+            namespace, name = in_use.operator_version_key
+            if name == asked.name and asked.namespace in ("", namespace):
+                return Reference(name=name, namespace=namespace)
+        found = [
+            each
+            for (namespace, name), each in self.versions.items()
+            if each and name == asked.name and asked.namespace in ("", namespace)
+            if is_shared(namespace, self.shared)
+        ]
+        judged = {each.namespace: _why_not_for(typed, each) for each in found}
+        usable = [each for each in found if judged[each.namespace] is None]
+        if not usable:
+            return next(filter(None, judged.values()), None) or self._awaited(asked)
+        usable = [each for each in usable if each.namespace == typed.metadata.namespace] or usable
+        if len({each.content for each in usable}) > 1:
+            places = listing(sorted(each.namespace for each in usable))
+            return Obstacle(
+                INVALID_OPERATOR_VERSION,
+                f"{usable[0]} differs between the namespaces {places}. Choose one in "
+                f"spec.{OWN_FIELD}.operatorVersion.namespace.",
+            )
+        return Reference(name=asked.name, namespace=min(each.namespace for each in usable))
+
+    def _awaited(self, asked: Reference) -> Obstacle:
+        """It says the same whether or not one exists where it is not shared."""
+        places = "" if self.shared is None else f" ({listing(sorted(self.shared))})"
+        if asked.namespace and not is_shared(asked.namespace, self.shared):
+            message = f'Namespace "{asked.namespace}" is not shared. Use one that is{places}.'
+            return Obstacle(INVALID_OPERATOR_VERSION, message)
+        place = f'namespace "{asked.namespace}"' if asked.namespace else "a shared namespace"
+        message = f'Waiting for OperatorVersion "{asked.name}" to be created in {place}'
+        return Obstacle(INVALID_OPERATOR_VERSION, f"{message}{places}.", stalled=False)
+
+
+def _why_not_for(typed: TypedObject, version: Blueprint) -> Obstacle | None:
+    if request_of(version).kind != typed.kind:
+        message = f"{version} is not for the kind {typed.kind}. Name one that is."
+        return Obstacle(INVALID_OPERATOR_VERSION, message)
+    condition = present_condition(version)
+    if condition is None:
+        message = f"Waiting for {version} to be accepted for the kind {typed.kind}."
+        return Obstacle(INVALID_OPERATOR_VERSION, message, stalled=False)
+    if condition.status != "True":
+        return Obstacle(INVALID_OPERATOR_VERSION, f"{version} is refused. {condition.message}")
+    return None
+
+
+def instance_for(typed: TypedObject, version: Reference, present: Instance | None) -> Instance:
+    """A request made on the Instance itself stays, until the typed object's own changes."""
+    name, namespace = typed.metadata.name, typed.metadata.namespace
+    instance = present or Instance(metadata=Metadata(name=name, namespace=namespace))
+    notes, request = dict(instance.metadata.annotations), typed.spec.plan_execution
+    passed_on = "" if request == PlanExecution() else digest_of(request.to_json())
+    if notes.pop(marks.REQUEST_PASSED_ON, "") == passed_on:
+        request = instance.spec.plan_execution
+    if passed_on:
+        notes[marks.REQUEST_PASSED_ON] = passed_on
+    owners = instance.metadata.owner_references
+    if not typed.owns(instance):
+        notes.pop(marks.ADOPT, None)  # Or whoever came next would have it unasked.
+        owners = (*owners, _owner_reference(typed))
+    return instance.but(
+        metadata=instance.metadata.but(annotations=notes, owner_references=owners),
+        spec=typed.spec.but(operator_version=version, plan_execution=request),
+    )
+
+
+def disowned(typed: TypedObject, instance: Instance) -> Instance:
+    owners = instance.metadata.owner_references
+    others = tuple(each for each in owners if each["uid"] != typed.metadata.uid)
+    return instance.but(metadata=instance.metadata.but(owner_references=others))
+
+
+def _owner_reference(typed: TypedObject) -> Json:
+    return {
+        "apiVersion": TYPED_API_VERSION,
+        "kind": typed.kind,
+        "name": typed.metadata.name,
+        "uid": typed.metadata.uid,
+        "controller": True,
+        "blockOwnerDeletion": True,
+    }
