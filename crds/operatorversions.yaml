@@ -92,6 +92,10 @@ spec:
                   Jinja. They are Jinja whatever they are called, and get typed values.'
                 items:
                   type: string
+              baseName:
+                type: string
+                description: In a flavour of a KUDO package, that package's name, which Go templates get
+                  as `.OperatorName`.
               chart:
                 type: string
                 description: 'A Helm chart for `Helm` tasks: its archive, .tar.xz or .tgz, in base64.'

@@ -295,6 +295,9 @@ class OperatorVersionSpec(Model):
     jinja_templates: tuple[str, ...] = ()
     """With `templateEngine: go`, the files and fields that a flavour wrote in Jinja. They are
     Jinja whatever they are called, and get typed values."""
+    base_name: str = ""
+    """In a flavour of a KUDO package, that package's name, which Go templates get as
+    `.OperatorName`."""
     chart: str = ""
     """A Helm chart for `Helm` tasks: its archive, .tar.xz or .tgz, in base64."""
     patches: tuple[Patch, ...] = ()

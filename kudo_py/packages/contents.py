@@ -55,7 +55,7 @@ def read_contents(folder: Folder) -> Contents:
         operator.content, params.content, templates.texts, templates.engine
     )
     jinja = tuple(sorted(lineage.jinja_on_go(version.spec, operator.source)))
-    version = version.but(spec=version.spec.but(jinja_templates=jinja))
+    version = version.but(spec=version.spec.but(jinja_templates=jinja, base_name=lineage.go_name))
     if operator.content.chart:
         version = with_chart(version, lineage, operator)
     manifest = version.manifest()

@@ -22,6 +22,7 @@ async def namespace_for(
             params=parameters,
             previous=None,
             operator_name=package.release.name,
+            base_name=package.operator_version.spec.base_name,
             operator_version=package.release.operator_version,
             app_version=package.release.app_version,
             plan="",

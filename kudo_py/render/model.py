@@ -44,6 +44,8 @@ class Context:
     outputs: Mapping[str, Any] = field(default_factory=dict)
     item: Any = None
     run_id: str = ""
+    base_name: str = ""
+    """What Go templates get in place of `operator_name`, in a flavour."""
     typed: Mapping[str, Any] = field(default_factory=dict)
     """What Starlark and a flavour's Jinja get in place of fields that KUDO keeps as text."""
 

@@ -131,6 +131,7 @@ class Rendering:
             params=self.target.revision.parameters,
             previous=_previous(occasion.previous, self.target.revision),
             operator_name=blueprint.spec.operator.name,
+            base_name=blueprint.spec.base_name,
             operator_version=blueprint.spec.version,
             app_version=blueprint.spec.app_version,
             plan=self.plan,

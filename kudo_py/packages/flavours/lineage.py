@@ -18,6 +18,16 @@ class Lineage:
     layers: tuple[Layer, ...] = ()
     """The deepest base first, and the package's own last."""
 
+    @property
+    def go_name(self) -> str:
+        """The deepest base's, if that is Go and has another.
+
+        KUDO packages call a StatefulSet after `.OperatorName`, and spell it out to reach its pods.
+        """
+        root, top = self.layers[0], self.layers[-1]
+        is_renamed = root.templates.engine == "go" and root.release.name != top.release.name
+        return root.release.name if is_renamed else ""
+
     def template_path(self, name: str) -> Path:
         layer = self._layer_with(name)
         return (layer.folder if layer else self.folder).template_path(name)

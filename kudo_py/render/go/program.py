@@ -78,7 +78,7 @@ def variables(context: Context) -> dict[str, Any]:
     return {
         "Name": context.name,
         "Namespace": context.namespace,
-        "OperatorName": context.operator_name,
+        "OperatorName": context.base_name or context.operator_name,
         "OperatorVersion": context.operator_version,
         "AppVersion": context.app_version,
         "PlanName": context.plan,

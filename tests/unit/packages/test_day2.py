@@ -65,7 +65,7 @@ def test_they_are_stored_as_they_were_meant(tmp_path):
 def test_the_files_can_say_all_that_an_operator_version_can():
     assert Plan.model_fields.keys() == PlanEntry.model_fields.keys()
     assert Parameter.model_fields.keys() - ParameterEntry.model_fields.keys() == {"value_type"}
-    elsewhere = {"operator", "version", "templates", "jinja_templates", "parameters"}
+    elsewhere = {"operator", "version", "templates", "jinja_templates", "base_name", "parameters"}
     unread = {"connection_string", "upgradable_from"}
     lacking = OperatorVersionSpec.model_fields.keys() - OperatorFile.model_fields.keys()
     assert lacking == elsewhere | unread

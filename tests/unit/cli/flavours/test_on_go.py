@@ -1,5 +1,6 @@
 """Jinja flavours of a KUDO package."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,16 @@ def test_the_package_keeps_kudos_conventions_but_for_its_own_plans(spec):
     assert (again["strategy"], again["phases"][0]["strategy"]) == ("serial", "serial")
 
 
+def test_go_templates_keep_the_name_of_the_deepest_base(render, spec):
+    config = Path("web/templates/config.yaml")
+    config.write_text(GO.replace("{{ .Name }}", "{{ .Name }}-{{ .OperatorName }}"))
+    write_flavour(B, base="../a", patch="data: {of: '{{ operator.name }}'}")
+    objects = render(B)
+    assert objects["ConfigMap db-web"]["metadata"]["labels"]["kudo.dev/operator"] == "b"
+    assert objects["ConfigMap own"]["data"]["of"] == "b"
+    assert "baseName" not in spec("web")
+
+
 def test_a_flavour_may_be_go_again(render):
     write_flavour(B, base="../a", patch='data: {random: "{{ randAlpha 5 }}", was: {{ .Name }}}')
     assert render(B)["ConfigMap own"]["data"]["was"] == "db"
@@ -98,10 +109,11 @@ def test_a_community_package_renders_as_before(printed, corpus, name):
         p="metadata: {annotations: {mark: '{{ name }}'}}",
     )
     file = B / "operator.yaml"
-    file.write_text(file.read_text().replace("b\n", f"{name}\n", 1).replace("2.0.0", versions, 1))
+    file.write_text(file.read_text().replace("2.0.0", versions, 1))
     before, after = (
         printed("package", "render", each, "--instance", "db") for each in (base, "./b")
     )
     [patched] = (each for each in after if each["kind"] == "StatefulSet")
     assert patched["metadata"]["annotations"].pop("mark") == "db"
-    assert after == before
+    label = '"kudo.dev/operator": "{}"'.format
+    assert json.loads(json.dumps(after).replace(label("b"), label(name))) == before
