@@ -114,6 +114,7 @@ class _Merge:
             return None
         old, keys = [] if "replace" in modes else old, self._keys.get(path)
         if keys is None:
+            self._require_in_place(path)
             if any(isinstance(each, dict) and _DIRECTIVE in each for each in entries):
                 raise PatchError(
                     f"{'.'.join(path)} is replaced whole, so an entry of it cannot have "
@@ -156,6 +157,12 @@ class _Merge:
             if isinstance(item, dict) and all(_agree(item, entry, key) for key in keys)
         )
         return next(matches, None)
+
+    def _require_in_place(self, path: _Path) -> None:
+        """Each kind has its pod at another depth, and a KUDO package drops unknown fields."""
+        right = next((each for each in self._keys if each[-1] == path[-1]), None)
+        if right and path[-1] in (*_CONTAINERS, "volumes"):
+            raise PatchError(f"it has no {'.'.join(path)}. Write {'.'.join(right)}.")
 
     def _require_whole(self, added: Json, old: list[Any], path: _Path) -> None:
         """Half a container or a port was meant to change one that is no longer there."""

@@ -174,6 +174,14 @@ def test_a_patch_that_cannot_mean_what_it_says_is_refused(patch, message):
     assert message in str(caught.value)
 
 
+def test_containers_or_volumes_at_another_kinds_depth_are_refused():
+    with pytest.raises(PatchError, match=r"no spec.containers. Write spec.template.spec.contai"):
+        patched(SET, {"spec": SIDECAR})
+    cron = made("batch/v1", "CronJob", spec={"jobTemplate": in_template(POD)})
+    with pytest.raises(PatchError, match=r"Write spec.jobTemplate.spec.template.spec.volumes"):
+        patched(cron, in_template({"volumes": [{"name": "more"}]}))
+
+
 @pytest.mark.parametrize("patch", ["[{op: remove, path: /a}]", "metadata: {labels: [a]}"])
 def test_a_patch_of_the_wrong_shape_is_refused(patch):
     with pytest.raises(PatchError, match="must be a map"):
