@@ -6,10 +6,11 @@ from typing import Any
 
 from kudo_py.engine import health_rules
 from kudo_py.errors import suggest
+from kudo_py.kyaml.layering import overlaid
 from kudo_py.packages.document import Document, M
 from kudo_py.packages.findings import Finding
 from kudo_py.packages.flavours.tracing import At, Origin, Trace
-from kudo_py.packages.schema import OperatorFile, ParamsFile, PlanEntry
+from kudo_py.packages.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
 
 _by_name = attrgetter("name")
 _IDENTITY_IN: dict[str, Callable[[Any], Hashable]] = {
@@ -92,7 +93,10 @@ def _amended(old: M, new: M, at: At, origin: Origin, trace: Trace) -> M:
     trace.note(at, origin)
     for place, earlier in zip(kept, origins, strict=True):
         trace.note(place, earlier)
-    return old.but(**_written(new))
+    changes = _written(new)
+    if isinstance(old, ParameterEntry) and old.chart_value and "default" in changes:
+        changes["default"] = overlaid(old.default, changes["default"])  # As values files add up.
+    return old.but(**changes)
 
 
 def _written(entry: M) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from kudo_py.render.helm.files import restored, stored
 from kudo_py.render.model import Release
 from kudo_py.sandbox.download import helm_program
 from tests.support.charts import EXAMPLE, HEADING, SHOP, helm, write_chart
+from tests.unit.packages.sample import write_flavour
 
 OURS = (marks.HERITAGE, "kudo.dev/")
 
@@ -340,6 +341,12 @@ def test_a_flavour_overrides_values_and_patches_objects(kudo, imported, render, 
     assert server["spec"]["template"]["spec"]["containers"][0]["image"] == "store:7"
     assert render(extend('{kind: ConfigMap, name: "{{ name }}-cache"}')), "a switch brings it out"
     assert "matches nothing" in kudo("package", "render", extend("{kind: Ingress}")).err
+
+    params = "- {name: image, default: {repository: ours}}"
+    base = extend("{kind: Deployment}")
+    objects = render(write_flavour(tmp_path / "top", base=base, params=params))
+    [server] = [each for each in objects if each["kind"] == "Deployment"]
+    assert server["spec"]["template"]["spec"]["containers"][0]["image"] == "ours:7"
 
 
 def test_the_example_is_what_an_import_gives_and_its_flavour_is_valid(kudo, imported):
