@@ -6,6 +6,7 @@ word by word, so the rest of a URL or a file still follows the parameters.
 """
 
 import base64
+import hashlib
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +20,7 @@ from kudo_py.api.base import Json
 from kudo_py.engine.health import group_kind, runs_once
 from kudo_py.engine.stamping import POD_TEMPLATE_PATHS, dig, merged, without_string_data
 from kudo_py.engine.supply import kept_key
-from kudo_py.engine.values import digest_of
+from kudo_py.engine.values import canonical, digest_of
 
 PREFIX = "kudo.chart."
 
@@ -37,6 +38,8 @@ _GRAINS = (
     re.compile(r"(.+)", re.S),
 )
 _FIRST_WORD = re.compile(r"\W{0,80}\w{0,80}")
+_CHECKSUM = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_CONTENTS = ("data", "stringData", "binaryData")
 _SHORTEST_UNLABELLED = 8
 _MOST_HASH_CHECKS = 100
 
@@ -106,7 +109,19 @@ class Draws:
             if each.lasts:
                 drawn.setdefault(each.owner, {})[each.place] = value
         bodies = [_without_blanks(body, earlier) if is_secret(body) else body for body in bodies]
+        self._settle_checksums(bodies)
         return bodies, {owner: values for owner, values in drawn.items() if values}
+
+    def _settle_checksums(self, bodies: list[Json]) -> None:
+        """One of a password that has since been put back would restart the pods for nothing."""
+        if not any(each.lasts and _is_settings(bodies[each.index]) for each in self._fields):
+            return
+        settings = [[body.get(key) for key in _CONTENTS] for body in filter(_is_settings, bodies)]
+        checksum = hashlib.sha256(canonical(settings).encode()).hexdigest()
+        for each in self._fields:
+            is_for_restarts = not (each.lasts or runs_once(bodies[each.index]))
+            if is_for_restarts and _CHECKSUM.fullmatch(str(each.value)):
+                _put(bodies[each.index], each.path, checksum)
 
     def _by_new(self) -> dict[str, str]:
         """Also in base64, in which a webhook names a certificate authority."""
@@ -253,6 +268,10 @@ def _put(body: Json, path: _Path, value: Any) -> None:
 
 def is_secret(body: Json) -> bool:
     return group_kind(body) == ("", "Secret")
+
+
+def _is_settings(body: Json) -> bool:
+    return is_secret(body) or group_kind(body) == ("", "ConfigMap")
 
 
 def _bytes(text: str) -> bytes:

@@ -3,6 +3,7 @@
 import base64
 import random
 import string
+from functools import partial
 
 import bcrypt
 import pytest
@@ -116,6 +117,17 @@ def test_what_restarts_pods_is_drawn_anew():
     [first], [second] = runs(chart, chart)
     assert second["spec"]["seed"] == first["spec"]["seed"]
     assert second["spec"]["template"] != first["spec"]["template"]
+
+
+def test_a_checksum_of_a_kept_password_changes_only_with_the_settings():
+    def chart(port):
+        annotations = {"checksum/secret": word("0123456789abcdef", 64)}
+        server = {"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db"}}
+        spec = {"template": {"metadata": {"annotations": annotations}}}
+        return [secret(password=word(), port=port), server | {"spec": spec}]
+
+    first, same, moved = runs(*(partial(chart, port) for port in ("1", "1", "2")))
+    assert first[1] == same[1] != moved[1]
 
 
 def test_a_hash_stays_only_with_a_password_that_was_drawn():
