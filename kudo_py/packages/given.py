@@ -15,7 +15,13 @@ from kudo_py.kyaml.layering import overlaid
 from kudo_py.packages.document import Source
 from kudo_py.packages.findings import PackageError
 from kudo_py.packages.folder import read_text
-from kudo_py.packages.helm.flags import from_flag, home_of, with_nested, without_nested
+from kudo_py.packages.helm.flags import (
+    from_flag,
+    home_of,
+    with_nested,
+    with_secrets_apart,
+    without_nested,
+)
 from kudo_py.packages.parameters import ambiguity, stored_value, surprises
 
 
@@ -61,7 +67,9 @@ def stored_after(blueprint: Blueprint, stored: Json, given: Json, unset: Collect
     whole = {name: value for name, value in given.items() if name not in inner}
     values = without_nested(blueprint, kept, unset) | values_to_store(blueprint, whole)
     flags = {name for name in inner if isinstance(given[name], str)}
-    return with_nested(blueprint, values, inner, flags)
+    values = with_nested(blueprint, values, inner, flags)
+    homes = (home[0].name for name in inner if (home := home_of(blueprint, name)))
+    return with_secrets_apart(blueprint, values, {*whole, *homes})
 
 
 def values_to_store(blueprint: Blueprint, given: Json) -> Json:

@@ -25,7 +25,7 @@ _HOW_TO_NAME = {
 
 
 def objects_in(document: Document, engine: str) -> Iterator[dict[str, Any]]:
-    """The document itself, or the items of a `kind: List`. A lone empty value is no document."""
+    """The document itself, or the items of a List or ConfigMapList. An empty value is none."""
     return iter(()) if document.data == "" else _objects(document, document.data, (), engine)
 
 
@@ -45,7 +45,8 @@ def _objects(document: Document, body: Any, path: _Path, engine: str) -> Iterato
             f"this is {_NOUNS[type(body)]}, not a Kubernetes object. Write a map with apiVersion, "
             'kind and metadata, and separate objects with a line of "---".',
         )
-    if body.get("kind") == "List":
+    kind = str(body.get("kind"))
+    if kind == "List" or (kind.endswith("List") and "items" in body):
         items = _optional(document, body, (*path, "items"), list)
         for index, item in enumerate(items or ()):
             yield from _objects(document, item, (*path, "items", index), engine)

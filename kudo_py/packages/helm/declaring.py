@@ -23,6 +23,7 @@ _READ = re.compile(r"""\.Values(?:\.(\w+)|\)?\s+"([-\w]+)")""")
 _SUBCHART = re.compile(r"(charts/[^/]+/)Chart\.yaml")
 _SECRET_KEY = re.compile(r"(password|passphrase|token|(secret|api|access|private)_?key)$", re.I)
 _NAMES_A_SECRET = re.compile(r"existing|automount|^use|^enable", re.I)
+_NUMBER_OR_TEXT = re.compile(r"(maxUnavailable|minAvailable|maxSurge|targetPort)$", re.I)
 _COMMENTED_KEY = re.compile(r"""((?:^#.*\n)+)["']?([^\s#:"']+)["']?:""", re.M)
 _LONGEST_DESCRIPTION = 300
 
@@ -33,7 +34,7 @@ def parameters_for(packed: Files) -> list[Json]:
     values, schema = default_values(chart), schema_in(chart, "values.schema.json")
     properties = found if isinstance(found := dig(schema, ("properties",)), dict) else {}
     subcharts = {name: _values_of(chart, folder) for name, folder in _subcharts(chart)}
-    keys = dict.fromkeys([*values, *properties, *subcharts, "global"])
+    keys = dict.fromkeys([*values, *properties, *subcharts, *_switches(chart), "global"])
     known = {key.lower() for key in keys}
     keys |= dict.fromkeys(sorted(key for key in _keys_read(chart) if key.lower() not in known))
     comments = _comments(text_of(chart, "values.yaml"))
@@ -60,12 +61,28 @@ def parameters_for(packed: Files) -> list[Json]:
 
 def _subcharts(chart: Files) -> Iterator[tuple[str, str]]:
     """The key of each one's values, and its folder. A library has no values of its own."""
-    listed = map_in(chart, "Chart.yaml").get("dependencies")
+    listed = _dependencies(chart)
     for folder, about in _charts_inside(chart):
         name = str(about.get("name"))
-        uses = [each for each in listed or () if dig(each, ("name",)) == name] or [{}]
+        uses = [each for each in listed if each.get("name") == name] or [{}]
         if about.get("type") != "library":
             yield from ((str(each.get("alias") or name), folder) for each in uses)
+
+
+def _switches(chart: Files) -> Iterator[str]:
+    """The keys that turn subcharts on and off, which values.yaml need not have."""
+    for each in _dependencies(chart):
+        conditions = str(each.get("condition") or "").split(",")
+        yield from filter(None, (path.strip().partition(".")[0] for path in conditions))
+        if each.get("tags"):
+            yield "tags"
+
+
+def _dependencies(chart: Files) -> list[Json]:
+    """A chart of `apiVersion: v1` has them in a file of their own."""
+    about = map_in(chart, "Chart.yaml") | map_in(chart, "requirements.yaml")
+    listed = about.get("dependencies")
+    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
 
 
 def _charts_inside(chart: Files) -> Iterator[tuple[str, Json]]:
@@ -91,9 +108,15 @@ def _type(key: str, values: Json, properties: Json) -> str:
     """None where the schema allows several, or nothing tells."""
     own = _TYPES.get(type(values.get(key)), "")
     if key not in properties:
-        return own
+        return own if _shows_its_type(key, values.get(key)) else ""
     allowed = _SCHEMA_TYPES.get(str(dig(properties, (key, "type"))), "")
     return allowed if own in ("", allowed) or (own, allowed) == ("integer", "number") else ""
+
+
+def _shows_its_type(key: str, default: Any) -> bool:
+    """Charts write any of "", [] and {} for what is unset, and often take another for it."""
+    is_too_long = isinstance(default, int) and abs(default) >= 2**63
+    return not (default in ("", [], {}) or is_too_long or _NUMBER_OR_TEXT.search(key))
 
 
 def _passwords(values: Json, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Container
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 from kudo_py import kyaml
@@ -60,6 +61,21 @@ def without_nested(blueprint: Blueprint, stored: Json, names: Collection[str]) -
     return values
 
 
+def with_secrets_apart(blueprint: Blueprint, values: Json, changed: Container[str]) -> Json:
+    """A password inside a changed map moves to its own parameter, or it would not be hidden."""
+    values = dict(values)
+    of_chart = [each for each in blueprint.spec.parameters if each.chart_value]
+    holders = [each for each in of_chart if each.name in changed and not each.is_secret]
+    for secret, holder in product((each for each in of_chart if each.is_secret), holders):
+        outer, path = path_of(holder.chart_value), path_of(secret.chart_value)
+        inner, held = path[len(outer) :], _map_in(values, holder)
+        if path[: len(outer)] == outer and isinstance(text := dig(held, inner), str) and text:
+            values[holder.name] = _without(held, inner)
+            if secret.name not in changed:
+                values[secret.name] = text
+    return values
+
+
 def from_flag(written: str, default: Any) -> Any:
     """Of the type of the chart's own value, or else as `helm --set` reads it."""
     if isinstance(default, str) and written != NULL and (default or written[:1] not in "[{"):
@@ -71,7 +87,8 @@ def from_flag(written: str, default: Any) -> Any:
     with suppress(kyaml.YamlError):
         data = kyaml.load(written, source="")
         is_number = type(default) in (int, float) and type(data) is float
-        if is_number or (written[:1] in "[{" and isinstance(data, list | dict)):
+        may_nest = written[:1] in "[{" or isinstance(default, list | dict)
+        if is_number or (may_nest and isinstance(data, list | dict)):
             return data
     return written
 

@@ -18,6 +18,11 @@ from kudo_py.render.model import Release, is_from_crds
 _SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.M)
 # What two renderings in a row may agree on, and a later one not.
 _UNSTEADY = re.compile(rb"\{\{[^{}]{0,500}?(?<![\w.$])(now|ago|randInt|shuffle)\b")
+# Bitnami's charts fail an upgrade whose passwords they cannot look up. Here those are kept anyway.
+# Of two definitions, the one in the shallowest and first file wins.
+_NO_PASSWORD_GUARD = {
+    "templates/!kudo.tpl": b'{{ define "common.errors.upgrade.passwords.empty" }}{{ "" }}{{ end }}'
+}
 
 _Objects = list[tuple[str, dict[str, Any]]]
 
@@ -29,6 +34,7 @@ def render(order: dict[str, Any], cpu_seconds: float) -> Iterator[Any]:
         files = restored(release.chart)
         values = _values(release, default_values(files))
         prepared = files | self_contained(files) | _revision_setter(files, release.revision)
+        prepared |= _NO_PASSWORD_GUARD if release.is_upgrade else {}
     except ChartError as error:
         raise RenderError(CHART, None, f"it {error}") from None
 

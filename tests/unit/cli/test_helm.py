@@ -15,6 +15,7 @@ from kudo_py.cli import changes
 from kudo_py.engine.supply import stand_in
 from kudo_py.packages import load_package
 from kudo_py.packages.archive import pack
+from kudo_py.packages.given import read_parameter_files
 from kudo_py.packages.helm.folder import read_chart
 from kudo_py.render import Renderer, RenderError, limits
 from kudo_py.render.helm.files import restored, stored
@@ -130,7 +131,8 @@ def test_the_parameters_follow_the_values(imported):
         "port": "integer",
         "note": "",
         "elsewhere": "",
-        **dict.fromkeys(("image", "resources", "auth", "cache", "jobs", "global"), "map"),
+        "jobs": "",
+        **dict.fromkeys(("image", "resources", "auth", "cache", "global"), "map"),
         **dict.fromkeys(("auth.password", "cache.adminPassword"), "string"),
     }
     assert {name for name, each in parameters.items() if each.secret} == {
@@ -155,6 +157,58 @@ def test_an_update_sets_and_unsets_one_nested_value(imported):
         "resources": "null",
     }
     assert target.revision.parameters["image"] == {"repository": "store", "tag": "1"}
+
+
+def test_a_flag_for_an_empty_map_is_read_as_yaml(imported):
+    blueprint = load_package(imported(SHOP)).blueprint("default")
+    instance, _ = changes.installed("it", blueprint, {"jobs": "a: {weight: 1}"})
+    assert instance.spec.parameters == {"jobs": {"a": {"weight": 1}}}
+
+
+def test_a_password_inside_a_map_goes_to_its_secret_parameter(imported, tmp_path):
+    blueprint = load_package(imported(SHOP)).blueprint("default")
+    instance, _ = changes.installed("it", blueprint, {"auth.password": "old"})
+    (values := tmp_path / "values.yaml").write_text("auth: {password: new, user: ada}")
+    given = read_parameter_files([values])
+    instance, _ = changes.updated(instance, blueprint, given, [])
+    assert instance.spec.parameters == {"auth": {"user": "ada"}, "auth.password": "new"}
+    instance, _ = changes.updated(instance, blueprint, given | {"auth.password": "flag"}, [])
+    assert instance.spec.parameters == {"auth": {"user": "ada"}, "auth.password": "flag"}
+
+
+def test_what_helm_takes_is_not_refused_or_converted(imported, render, tmp_path):
+    listed = "{name: inner, version: 1.0.0, alias: %s}"
+    uses = "one, condition: useOne", "two, tags: [extra]", "three"
+    empty = "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}"
+    files = {
+        "Chart.yaml": HEADING.replace("v2", "v1"),
+        "requirements.yaml": f"dependencies: [{', '.join(listed % each for each in uses)}]",
+        "charts/inner/Chart.yaml": HEADING.replace("tiny", "inner"),
+        "charts/inner/templates/map.yaml": empty % "{{ .Chart.Name }}{{ .Values.suffix }}",
+        "templates/list.yaml": f"apiVersion: v1\nkind: ConfigMapList\nitems: [{empty % 'item'}]",
+        "values.yaml": "{a: '', b: {}, c: [], maxUnavailable: 1, id: 12345678901234567890}",
+        "given.yaml": "{a: false, b: [1], c: '[x]', maxUnavailable: 50%, useOne: false, "
+        "tags: {extra: false}, three: {suffix: x}}",
+    }
+    chart = write_chart(tmp_path / "tiny", "values: {{ toJson .Values | quote }}", files)
+    output = helm("template", "it", chart, "-f", chart / "given.yaml")
+    expected = kyaml.load_all(output, source="helm's output")
+    expected = [item for each in expected for item in each.get("items", [each])]
+    found = by_name(render(imported(chart), "-P", chart / "given.yaml"))
+    assert found == by_name(expected)
+    assert {name for _, name in found} == {"tiny", "item", "threex"}
+
+
+def test_bitnamis_demand_for_the_passwords_does_not_stop_an_update(imported, render, tmp_path):
+    guard = '"common.errors.upgrade.passwords.empty"'
+    files = {
+        "charts/common/Chart.yaml": HEADING.replace("tiny", "common") + "type: library",
+        "charts/common/templates/_errors.tpl": "{{ define " + guard + " }}"
+        '{{ if .Release.IsUpgrade }}{{ fail "PASSWORDS ERROR" }}{{ end }}{{ end }}',
+    }
+    template = "upgrade: is {{ include " + guard + " . }}{{ .Release.IsUpgrade }}"
+    package = imported(write_chart(tmp_path / "tiny", template, files))
+    assert render(package, "--plan", "update")[0]["data"] == {"upgrade": "is true"}
 
 
 def test_a_password_from_a_secret_does_not_look_absent_in_a_rehearsal(imported):
