@@ -19,7 +19,7 @@ from kudo_py.engine.typed.claims import is_shared
 from kudo_py.engine.typed.declaration import OWN_FIELD
 from kudo_py.engine.typed.fields import natural
 from kudo_py.engine.typed.mapping import TypedObject
-from kudo_py.engine.values import same
+from kudo_py.engine.values import BadValueError, same
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Kind
 from kudo_py.packages.kinds import definitions_in, refusal_of
@@ -50,7 +50,10 @@ class Owner:
             del spec[name]
         for name, value in values.items():
             if not same(value, spec.get(name)):
-                spec[name] = natural(blueprint.parameters[name], value)
+                try:
+                    spec[name] = natural(blueprint.parameters[name], value)
+                except BadValueError as error:
+                    raise KudoError(f'Parameter "{name}" {error}') from None
         if (asked := typed.spec.operator_version).name != blueprint.name:
             place = {"namespace": blueprint.namespace} if asked.namespace else {}
             version = {"name": blueprint.name} | place

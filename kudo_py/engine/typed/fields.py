@@ -7,8 +7,9 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.chart_values import NULL
 from kudo_py.engine.patterns import Effort
-from kudo_py.engine.typed.structural import as_json_schema, structural
+from kudo_py.engine.typed.structural import ANYTHING, as_json_schema, structural
 from kudo_py.engine.values import BadValueError, same, typed_value
 
 RULES = "x-kubernetes-validations"
@@ -25,9 +26,25 @@ _CEL_WORDS = (
 )
 
 
+def takes_anything(parameter: Parameter) -> bool:
+    return bool(parameter.chart_value) and not parameter.value_type
+
+
+def is_merged(parameter: Parameter) -> bool:
+    """Whether what is given may be only a part of the value, the rest being the chart's."""
+    return bool(parameter.chart_value) and parameter.value_type in ("", "map")
+
+
 def natural(parameter: Parameter, given: Any) -> Any:
     """In the type of its field. A KUDO package has text for numbers, and types that are none."""
+    if takes_anything(parameter):
+        return given
     type_name = parameter.value_type if parameter.value_type in _JSON_TYPES else "string"
+    if parameter.chart_value and given == NULL and type_name != "string":
+        raise BadValueError(
+            f"cannot be null in a typed object, where it has the type {type_name}. "
+            "Give it a value; in a map, a key can be null."
+        )
     return typed_value(Parameter(value_type=type_name), given)
 
 
@@ -37,7 +54,9 @@ def default_of(blueprint: Blueprint, name: str) -> Any:
     if parameter.default is not None and not parameter.is_secret:
         with suppress(BadValueError):
             value = natural(parameter, default)
-            if same(blueprint.value(parameter, value), default):
+            # Empty text is not held to a `schema`, but a CRD's default is.
+            is_unfit = value == "" and parameter.json_schema and why_unfit(field_of(parameter), "")
+            if same(blueprint.value(parameter, value), default) and not is_unfit:
                 return value
     return None
 
@@ -48,8 +67,10 @@ def is_required(parameter: Parameter) -> bool:
 
 def field_of(parameter: Parameter) -> Json:
     """What it demands of a value, with no default and no description."""
+    if takes_anything(parameter):
+        return {ANYTHING: True}
     type_name = _JSON_TYPES.get(parameter.value_type, "string")
-    schema = dict(parameter.json_schema or {})
+    schema = {} if is_merged(parameter) else dict(parameter.json_schema or {})
     schema |= {key: value for key, value in parameter.to_json().items() if key in _SAME_WORDS}
     if parameter.enum:
         schema["enum"] = list(_members(parameter))

@@ -21,6 +21,7 @@ from kudo_py.engine.typed.fields import (
     cel_name,
     default_of,
     field_of,
+    is_merged,
     is_required,
     why_unfit,
 )
@@ -51,8 +52,8 @@ def misfits(
     for name, parameter in version.parameters.items():
         field = field_of(parameter)
         if field != _demands(fields.get(name, {})):
-            is_open = field["type"] in ("integer", "number") and not parameter.is_secret
-            if discreet and not is_open:
+            is_open = field.get("type") in ("integer", "number") and not parameter.is_secret
+            if discreet and not is_open and "type" in field:
                 field = structural({}, field["type"])
             for each in _unfit(name, field, stored):
                 vague = each._replace(problem=f"spec.{name} would not fit.")
@@ -74,7 +75,8 @@ def spec_schema(versions: Sequence[Blueprint], present: Definition | None, store
         is_kept = name in fields and _demands(fields[name]) == _demands(earlier)
         if not is_kept and (name not in fields or any(_unfit(name, fields[name], stored))):
             fields[name] = {key: value for key, value in earlier.items() if key != "default"}
-    rules = [rule for name in names if (rule := _requirement(name, versions, stored))]
+    visible = (name for name in names if "type" in fields[name])  # to CEL
+    rules = [rule for name in visible if (rule := _requirement(name, versions, stored))]
     return {
         "type": "object",
         "description": f"The parameters, and under `{OWN_FIELD}` how they are run.",
@@ -90,7 +92,8 @@ def _field(name: str, versions: Sequence[Blueprint], stored: Specs) -> Json:
     defaults = {canonical(default_of(each, name)) for each in having}
     # The server puts a default into every object, whatever its version, even as it reads one.
     is_common = default is not None and len(having) == len(versions) and len(defaults) == 1
-    if is_common and all(name in spec for spec in stored.values()):
+    # A stored copy of a chart's map would hide what a newer chart has, such as its image's tag.
+    if is_common and not is_merged(parameter) and all(name in spec for spec in stored.values()):
         field["default"] = default
     notes = {
         "Required.": is_required(parameter),

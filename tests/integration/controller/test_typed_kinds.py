@@ -21,6 +21,8 @@ AWKWARD = [
     {"name": "anything", "value-type": "array", "immutable": True, "default": [1, None, {}]},
     {"name": "tree", "value-type": "map", "immutable": True, "schema": TREE},
     {"name": "optional", "default": "", "pattern": "^a+$", "enum": ["a", "aa"]},
+    {"name": "long", "default": "", "schema": {"minLength": 8}},
+    {"name": "even", "value-type": "integer", "default": 2, "schema": {"enum": [2, 4, "x", None]}},
     {"name": "ratio", "value-type": "number", "default": 0.5, "minimum": 0.1, "maximum": 2**63},
     {
         "name": "ports",

@@ -8,9 +8,10 @@ from jsonschema import Draft202012Validator
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.typed import claims, declaration
 from kudo_py.engine.typed.definition import Definition
-from kudo_py.engine.typed.fields import cel_name, why_unfit
+from kudo_py.engine.typed.fields import cel_name, natural, why_unfit
 from kudo_py.engine.typed.manifest import manifest
 from kudo_py.engine.typed.structural import structural
+from kudo_py.engine.values import BadValueError
 from tests.support.typed import version_for
 
 SIZE = {"name": "size", "value-type": "integer", "default": 1}
@@ -93,6 +94,44 @@ def test_a_kudo_packages_default_is_stored_only_if_it_keeps_its_spelling():
     ]
     fields = crd(version("1", *parameters, engine="go")).fields
     assert [field.get("default") for field in fields.values()] == [True, None]
+
+
+def test_empty_text_is_no_default_where_the_schema_would_refuse_it():
+    schemas = [{"minLength": 3}, {"const": "a"}, {"not": {"const": ""}}, {"maxLength": 3}]
+    parameters = [
+        {"name": f"p{n}", "default": "", "schema": each} for n, each in enumerate(schemas)
+    ]
+    fields = crd(version("1", *parameters)).fields
+    assert [field.get("default") for field in fields.values()] == [None, None, None, ""]
+
+
+ANY_VALUE = {"name": "any", "chartValue": "any", "required": True, "immutable": True}
+IMAGE = {
+    "name": "image",
+    "chartValue": "image",
+    "value-type": "map",
+    "default": {"repository": "shop", "tag": "1"},
+    "schema": {"required": ["repository"]},
+}
+
+
+def test_a_charts_values_take_what_an_instance_would_and_pin_no_map():
+    chart = version("1", ANY_VALUE, IMAGE, SIZE | {"chartValue": "size"})
+    definition = crd(chart)
+    fields = definition.fields
+    assert [field.get("default") for field in fields.values()] == [None, None, 1]
+    assert not any(why_unfit(fields["any"], value) for value in (3, "a", [1], {"a": None}))
+    assert not why_unfit(fields["image"], {"tag": "2"})
+    assert "x-kubernetes-validations" not in str(definition.spec_schema | {"properties": fields})
+    earlier, stored = crd(version("0", TEXT | {"name": "any"})), {"shop/db": spec(any="a")}
+    assert not claims.incompatible([chart], earlier, stored, discreet=True)
+
+
+def test_a_charts_value_is_written_as_given_and_null_is_not_taken_for_an_empty_map():
+    anything, image = version("1", ANY_VALUE, IMAGE).parameters.values()
+    assert [natural(anything, each) for each in (3, [1], "null")] == [3, [1], "null"]
+    with pytest.raises(BadValueError, match="cannot be null"):
+        natural(image, "null")
 
 
 def test_what_is_stored_keeps_its_field_when_its_version_is_deleted():
