@@ -28,8 +28,8 @@ CHANGES = 1  # as `kubectl diff`
     multiple=True,
     type=click.Path(path_type=Path, allow_dash=True),
     metavar="FILE",
-    help="Manifests of Instances and OperatorVersions: a file, a folder, or - for standard input. "
-    "Repeatable.",
+    help="Manifests of Instances, typed objects and OperatorVersions: a file, a folder, or - for "
+    "standard input. Repeatable.",
 )
 @lookup_options
 @in_cluster_option

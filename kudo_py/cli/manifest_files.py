@@ -1,4 +1,4 @@
-"""Instances and OperatorVersions from files, as they would be once applied."""
+"""Instances, typed objects and OperatorVersions from files, as they would be once applied."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -8,10 +8,12 @@ from typing import Any
 from kudo_py import kyaml
 from kudo_py.api.base import API_VERSION, Json
 from kudo_py.api.crds import RESOURCES
+from kudo_py.api.custom_resource import TYPED_GROUP
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.text import warn
+from kudo_py.cli.typed_preview import instance_after, served_kind
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.stamping import dig
 from kudo_py.errors import KudoError, suggest
@@ -31,15 +33,22 @@ async def applied_from(
     """The Instances in the files, and those that use an OperatorVersion in them."""
     bodies = [body for path in paths for body in _read(path)]
     if not bodies:
-        raise KudoError(f"The files hold no Instance or OperatorVersion of {API_VERSION}.")
-    blueprints, instances = {}, {}
-    for body in bodies:
+        raise KudoError(
+            f"The files hold no Instance or OperatorVersion of {API_VERSION}, and no typed object."
+        )
+    blueprints: dict[tuple[str, str], Blueprint] = {}
+    instances = {}
+    for body in sorted(bodies, key=_is_typed):  # after the versions that they may name
         body["metadata"].setdefault("namespace", cluster.namespace)
         key = body["metadata"]["namespace"], body["metadata"]["name"]
-        if body["kind"] == OperatorVersion.KIND:
-            blueprints[key] = Blueprint(await _as_stored(cluster, body))
+        kind = await served_kind(cluster, body) if _is_typed(body) else _KINDS[body["kind"]]
+        stored = await _as_stored(cluster, kind, body)
+        if _is_typed(body):
+            instances[key] = await instance_after(cluster, stored, blueprints)
+        elif kind.name == OperatorVersion.KIND:
+            blueprints[key] = Blueprint(stored)
         else:
-            instances[key] = Instance.model_validate(await _as_stored(cluster, body))
+            instances[key] = Instance.model_validate(stored)
     for user in await _instances_near(cluster, {namespace for namespace, _ in blueprints}):
         if user.operator_version_key in blueprints and not user.deleting:
             instances.setdefault((user.metadata.namespace, user.metadata.name), user)
@@ -61,21 +70,24 @@ def _read(path: Path) -> Iterator[Json]:
     for document in kyaml.load_all(text, source=str(path)):
         is_list = dig(document, ("kind",)) == "List"
         for body in document.get("items") or () if is_list else [document]:
-            if dig(body, ("apiVersion",)) != API_VERSION:
-                continue
-            if (kind := str(body.get("kind"))) not in _EVERY_KIND:
+            kind, is_ours = str(dig(body, ("kind",))), dig(body, ("apiVersion",)) == API_VERSION
+            if is_ours and kind not in _EVERY_KIND:
                 hint = suggest(kind, _EVERY_KIND)
                 warn(f'{path}: {API_VERSION} has no kind "{kind}", so that is left out. {hint}')
-            elif kind in _KINDS:
+            elif (is_ours and kind in _KINDS) or _is_typed(body):
                 if not isinstance(dig(body, ("metadata", "name")), str):
-                    raise KudoError(f"{path}: an {body['kind']} has no metadata.name. Give it one.")
+                    raise KudoError(f"{path}: one {kind} has no metadata.name. Give it one.")
                 yield body
 
 
-async def _as_stored(cluster: Cluster, body: Json) -> Json:
+def _is_typed(body: Any) -> bool:
+    return str(dig(body, ("apiVersion",))).startswith(f"{TYPED_GROUP}/")
+
+
+async def _as_stored(cluster: Cluster, kind: Kind, body: Json) -> Json:
     """By a server-side apply in the name of whoever applied it last, so that a field which has
     left the file goes, and one that someone else set stays."""
-    path = _KINDS[body["kind"]].path(body["metadata"]["namespace"], body["metadata"]["name"])
+    path = kind.path(body["metadata"]["namespace"], body["metadata"]["name"])
     live = await cluster.client.find(path)
     if last := _applied_client_side(live):
         patch = _with_removals(body, last)

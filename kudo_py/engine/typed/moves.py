@@ -41,7 +41,7 @@ def next_move(
 ) -> Move:
     is_held = marks.TYPED_FINALIZER in typed.metadata.finalizers
     if not typed.deleting:
-        return _align(typed, instance, catalogue) if is_held else SetFinalizer(present=True)
+        return align(typed, instance, catalogue) if is_held else SetFinalizer(present=True)
     if instance is None or not typed.owns(instance):
         return SetFinalizer(present=False) if is_held else Rest()
     # Whoever deletes a CRD has not asked for the end of every database of that kind.
@@ -50,11 +50,13 @@ def next_move(
     if not instance.deleting:
         return DeleteInstance()
     # A failed cleanup is tried again when its parameters are put right.
-    move = _align(typed, instance, catalogue)
+    move = align(typed, instance, catalogue)
     return move if isinstance(move, WriteInstance) else Rest()
 
 
-def _align(typed: TypedObject, instance: Instance | None, catalogue: Catalogue) -> Move:
+def align(
+    typed: TypedObject, instance: Instance | None, catalogue: Catalogue
+) -> WriteInstance | Rest:
     stranger = None if typed.owns(instance) else instance
     if stranger and (obstacle := adoption.why_not_offered(typed, stranger)):
         return Rest(obstacle)

@@ -31,11 +31,11 @@ TEMPLATES = {"c": config_map(value="{{ params.size }}")}
 def kudo(cluster, capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("KUDO_HOME", str(tmp_path / "home"))
 
-    def run(space, line, *, fails=False):
+    def run(space, line, *, code=0):
         with pytest.raises(SystemExit) as caught:
             main([*line.split(), "-n", space.name, "--kubeconfig", str(cluster.kubeconfig)])
         said = "".join(capsys.readouterr())
-        assert (caught.value.code or 0) == (255 if fails else 0), said
+        assert (caught.value.code or 0) == code, said
         return said
 
     return run
@@ -249,15 +249,32 @@ def test_the_commands_act_on_the_typed_object(space, system, kudo, tmp_path):
     kudo(space, "rollback --instance db --wait")
     assert space.get(path_of("Web"))["spec"]["greeting"] == "hello"
 
+    def diff(code, *manifests):
+        (file := tmp_path / "web.json").write_text("\n---\n".join(map(json.dumps, manifests)))
+        return kudo(space, f"diff -f {file}", code=code)
+
+    def web(name="db", version="1.10-1.0.0", **values):
+        return typed("Web", name, version, **{"replicas": 0} | values)
+
+    diff(0, web())
+    assert "+  greeting: hey" in diff(1, web(greeting="hey"))
+    assert "create: ConfigMap" in diff(1, web("new"))
+    assert "must be of type integer" in diff(255, web(replicas="many"))
+    assert 'no kind "Wbe"' in diff(255, web() | {"kind": "Wbe"})
+    assert "Waiting for OperatorVersion" in diff(255, web(version="next"))
+    newer = system.get("OperatorVersion", "web-1.10-1.0.0")
+    newer["metadata"] = {"name": "web-next", "namespace": system.name}
+    assert "would run (Upgrade)" in diff(1, web(version="next"), newer)
+
     strict = package("2.0.0", ("type: integer", "type: integer\n    minimum: 1"))
-    said = kudo(system, f"install {strict} --skip-instance", fails=True)
+    said = kudo(system, f"install {strict} --skip-instance", code=255)
     assert (
         f"must be at least 1. Change the objects first, or the version. See {space.name}/db" in said
     )
     assert system.get("OperatorVersion", "web-1.10-2.0.0") is None
     kudo(space, f"install {strict} --instance plain")
 
-    said = kudo(space, f"upgrade {package('3.0.0')} --instance db", fails=True)
+    said = kudo(space, f"upgrade {package('3.0.0')} --instance db", code=255)
     assert "--skip-instance -n kudo-system" in said
     assert "kubectl patch web db" in said
     kudo(space, "uninstall --instance db --wait")
