@@ -84,10 +84,10 @@ class Client:
         async with self._exchange("GET", path, query, {}, None, self._timeout) as response:
             return await response.read()
 
-    async def find(self, path: str) -> Json | None:
+    async def find(self, path: str, *, accept: str = JSON) -> Json | None:
         """Like `get`, with None for what does not exist."""
         try:
-            return await self.get(path)
+            return await self.get(path, accept=accept)
         except ApiError as error:
             if error.not_found:
                 return None

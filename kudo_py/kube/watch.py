@@ -66,8 +66,7 @@ async def follow(
     It outlasts any fault, unless `on_error` raises.
     """
     path = kind.path(namespace)
-    selectors = {"labelSelector": labels, "fieldSelector": name and f"metadata.name={name}"}
-    query = {key: value for key, value in selectors.items() if value}
+    query = _selecting(labels, name)
     accept = _METADATA if metadata_only else JSON
     version = None
     pause = _FIRST_PAUSE
@@ -104,6 +103,27 @@ async def follow(
         await asyncio.sleep(pause * random.uniform(1, 1.5))
 
 
+async def list_all(
+    client: Client,
+    kind: Kind,
+    namespace: str = "",
+    *,
+    labels: str = "",
+    metadata_only: bool = False,
+) -> list[Json]:
+    accept = _METADATA.format("List") if metadata_only else JSON
+    pages = _pages(client, kind.path(namespace), _selecting(labels), accept)
+    return [_typed(body, kind) async for page in pages for body in page["items"] or ()]
+
+
+async def read_one(
+    client: Client, kind: Kind, namespace: str, name: str, *, metadata_only: bool = False
+) -> Json | None:
+    accept = _METADATA.format("") if metadata_only else JSON
+    body = await client.find(kind.path(namespace, name), accept=accept)
+    return body and _typed(body, kind)
+
+
 class Latest:
     """One named object, as a watch last showed it. `changed` is set at each change."""
 
@@ -132,6 +152,11 @@ class Latest:
                 self.body = None
             self.known, self.complaint = True, ""
             self._changed.set()
+
+
+def _selecting(labels: str, name: str = "") -> dict[str, str]:
+    selectors = {"labelSelector": labels, "fieldSelector": name and f"metadata.name={name}"}
+    return {key: value for key, value in selectors.items() if value}
 
 
 async def _pages(client: Client, path: str, query: Query, accept: str) -> AsyncIterator[Json]:

@@ -1,0 +1,51 @@
+"""From what a caller typed to one of the cluster's kinds."""
+
+from collections.abc import Iterable
+from http import HTTPStatus
+
+from kudo_py.discovery.question import RefusalError
+from kudo_py.errors import listing, suggest
+from kudo_py.kube import Kind
+from kudo_py.kube.catalogue import Served
+
+
+class Kinds:
+    """Each in its group's preferred version."""
+
+    def __init__(self, served: Iterable[Served]) -> None:
+        self._served: dict[tuple[str, str], Served] = {}
+        for each in served:
+            if "list" in each.verbs:
+                self._served.setdefault((each.kind.group, each.kind.name), each)
+
+    def of(self, api_version: str, name: str) -> Kind | None:
+        """In whichever version of that group."""
+        served = self._served.get((api_version.rpartition("/")[0], name))
+        return served.kind if served else None
+
+    def called(self, word: str) -> list[Kind]:
+        """By its name in any case, or else by its plural or a short name."""
+        folded, served = word.casefold(), self._served.values()
+        return [each.kind for each in served if each.kind.name.casefold() == folded] or [
+            each.kind for each in served if folded in (each.kind.plural, *each.short_names)
+        ]
+
+    def choose(self, word: str, group: str = "") -> Kind:
+        found = self.called(word)
+        if not found:
+            nearest = suggest(word, (name for _, name in self._served))
+            message = f'The cluster has no kind "{word[:100]}". {nearest}'
+            raise RefusalError(HTTPStatus.NOT_FOUND, message)
+        groups = listing(sorted(map(_group_name, found)))
+        found = [kind for kind in found if group in ("", _group_name(kind))]
+        if not found:
+            message = f'The kind "{word}" is not in the group "{group[:253]}", but in {groups}.'
+            raise RefusalError(HTTPStatus.NOT_FOUND, message)
+        if len(found) > 1:
+            message = f'The kind "{word}" is in several groups: {groups}. Say which "group".'
+            raise RefusalError(HTTPStatus.BAD_REQUEST, message)
+        return found[0]
+
+
+def _group_name(kind: Kind) -> str:
+    return kind.group or "core"

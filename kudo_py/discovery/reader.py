@@ -1,0 +1,76 @@
+"""The cluster, as far as one caller may see it. One Reader serves one question."""
+
+from collections.abc import Awaitable, Callable
+from http import HTTPStatus
+from typing import TypeVar
+
+from kudo_py.api.base import Json
+from kudo_py.discovery.kinds import Kinds
+from kudo_py.discovery.question import Question, RefusalError
+from kudo_py.kube import ApiError, Client, Kind
+from kudo_py.kube.catalogue import catalogue
+from kudo_py.kube.kinds import SECRET
+from kudo_py.kube.watch import list_all, read_one
+
+T = TypeVar("T")
+Rights = Callable[[str, Kind, str, str], Awaitable[bool]]
+"""Whether the caller may use a verb on a kind, in a namespace and on a name, or on all if empty."""
+
+
+class ForbiddenError(RefusalError):
+    def __init__(self, verb: str, kind: Kind, namespace: str, name: str) -> None:
+        subject = f'{kind.name} "{name}"' if name else kind.plural
+        place = f' in the namespace "{namespace}"' if namespace else ""
+        message = f"You may not {verb} {subject}{place}. Ask for that right."
+        super().__init__(HTTPStatus.FORBIDDEN, message)
+
+
+class Reader:
+    """With no `rights`, the client is the caller's own, and the API server judges."""
+
+    def __init__(self, client: Client, rights: Rights | None = None) -> None:
+        self.unchecked = client
+        """Only for what every caller may learn, or what a checked read has opened to this one."""
+        self._rights = rights
+        self._kinds: Kinds | None = None
+
+    async def kinds(self) -> Kinds:
+        if self._kinds is None:
+            served = await catalogue(self.unchecked)
+            self._kinds = Kinds(each for version in served.values() for each in version)
+        return self._kinds
+
+    async def kind_in(self, question: Question) -> Kind:
+        word = question.required("kind", "Postgres")
+        return (await self.kinds()).choose(word, question.optional("group"))
+
+    async def get(
+        self, kind: Kind, namespace: str, name: str, *, metadata_only: bool = False
+    ) -> Json | None:
+        """Raises ForbiddenError, whether or not it exists. A Secret comes without its data."""
+        brief = metadata_only or kind == SECRET
+        return await self._checked(
+            ("get", kind, namespace if kind.namespaced else "", name),
+            lambda: read_one(self.unchecked, kind, namespace, name, metadata_only=brief),
+        )
+
+    async def list(
+        self, kind: Kind, namespace: str, *, labels: str = "", metadata_only: bool = False
+    ) -> list[Json]:
+        brief = metadata_only or kind == SECRET
+        return await self._checked(
+            ("list", kind, namespace if kind.namespaced else "", ""),
+            lambda: list_all(self.unchecked, kind, namespace, labels=labels, metadata_only=brief),
+        )
+
+    async def _checked(
+        self, access: tuple[str, Kind, str, str], read: Callable[[], Awaitable[T]]
+    ) -> T:
+        if self._rights and not await self._rights(*access):
+            raise ForbiddenError(*access)
+        try:
+            return await read()
+        except ApiError as error:
+            if error.forbidden and not self._rights:
+                raise ForbiddenError(*access) from error
+            raise

@@ -1,0 +1,11 @@
+"""The routes, by name. Text is answered as text, and anything else as JSON."""
+
+from collections.abc import Awaitable, Callable
+
+from kudo_py.api.base import Json
+from kudo_py.discovery.question import Question
+from kudo_py.discovery.reader import Reader
+
+Route = Callable[[Reader, Question], Awaitable[str | Json | list[Json]]]
+
+ROUTES: dict[str, Route] = {}

@@ -1,0 +1,39 @@
+import pytest
+
+from kudo_py.discovery.kinds import Kinds
+from kudo_py.discovery.question import RefusalError
+from kudo_py.kube import Kind
+from kudo_py.kube.catalogue import Served
+
+MOODLE = Kind("school.test/v2", "Moodle", "moodles")
+OURS = Kind("operators.kudo.dev/v1beta1", "Postgres", "postgreses")
+THEIRS = Kind("db.test/v1", "Postgres", "postgreses")
+OLDER = Kind("school.test/v1", "Moodle", "moodles")
+KINDS = Kinds(
+    Served(kind, ("md",) if kind == MOODLE else (), ("get", "list"))
+    for kind in (MOODLE, OLDER, OURS, THEIRS)
+)
+
+
+@pytest.mark.parametrize("word", ["Moodle", "moodle", "moodles", "md"])
+def test_a_kind_is_named_as_for_kubectl(word):
+    assert KINDS.choose(word) == MOODLE
+
+
+def test_the_group_chooses_between_namesakes():
+    assert KINDS.choose("Postgres", "db.test") == THEIRS
+
+
+@pytest.mark.parametrize(
+    ("word", "group", "code", "text"),
+    [
+        ("Modle", "", 404, 'Did you mean "Moodle"?'),
+        ("Postgres", "", 400, "several groups: db.test, operators.kudo.dev"),
+        ("Moodle", "db.test", 404, "but in school.test"),
+    ],
+)
+def test_refusals(word, group, code, text):
+    with pytest.raises(RefusalError) as refusal:
+        KINDS.choose(word, group)
+    assert refusal.value.code == code
+    assert text in str(refusal.value)
