@@ -91,8 +91,8 @@ class _Login(kopf.ConnectionInfo):
     def as_ssl_context(self) -> ssl.SSLContext:
         return self.credentials.tls
 
-    def as_http_headers(self) -> dict[str, str]:
-        return dict(self.credentials.headers)
+    def as_http_headers(self) -> Any:  # Pairs, since a header may repeat. kopf only passes it on.
+        return self.credentials.headers({})
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ class Connection:
                 method,
                 URL(credentials.server + path, encoded=True).with_query(query),
                 data=data,
-                headers={**credentials.headers, **headers},
+                headers=credentials.headers(headers),
                 ssl=credentials.tls,
                 proxy=credentials.proxy,
                 timeout=timeout,
@@ -101,7 +101,7 @@ class Connection:
                 socket = await self._session.ws_connect(
                     URL(credentials.server + path, encoded=True).with_query(query),
                     protocols=[protocol],
-                    headers={**credentials.headers, **headers},
+                    headers=credentials.headers(headers),
                     ssl=credentials.tls,
                     proxy=credentials.proxy,
                 )

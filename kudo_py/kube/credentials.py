@@ -2,11 +2,12 @@
 
 import os
 import ssl
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from kudo_py.errors import KudoError
 
@@ -14,6 +15,8 @@ _POD_NAMESPACE_FILE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namesp
 # Token files are rotated in place and say nothing of when.
 _REREAD_AFTER = timedelta(minutes=5)
 _MARGIN = timedelta(seconds=10)
+
+Headers = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,18 @@ class Credentials:
     tls: ssl.SSLContext
     proxy: str | None
     expires: datetime
-    headers: dict[str, str] = field(repr=False)
+    authorization: Headers = field(repr=False)
+    impersonation: Headers
+    """From the kubeconfig's `as`, `as-groups` and the like."""
 
     @property
     def expired(self) -> bool:
         return datetime.now(UTC) >= self.expires
+
+    def headers(self, more: Mapping[str, str]) -> Headers:
+        """A request that names whom it acts as gets nothing of the kubeconfig's choice."""
+        impersonation = () if "Impersonate-User" in more else self.impersonation
+        return (*self.authorization, *impersonation, *more.items())
 
 
 def load_credentials(kubeconfig: str | None) -> Credentials:
@@ -42,10 +52,10 @@ def load_credentials(kubeconfig: str | None) -> Credentials:
     settings.proxy = None  # Or it takes the environment's, even for hosts that are exempt.
     try:
         if found:
-            namespace, expiry = _read_kubeconfig(paths, settings)
+            namespace, expiry, impersonation = _read_kubeconfig(paths, settings)
         elif not named and "KUBERNETES_SERVICE_HOST" in os.environ:
             config.load_incluster_config(settings, try_refresh_token=False)
-            namespace, expiry = _POD_NAMESPACE_FILE.read_text().strip(), None
+            namespace, expiry, impersonation = _POD_NAMESPACE_FILE.read_text().strip(), None, ()
         else:
             raise KudoError(
                 f"There is no kubeconfig at {paths}. Name one with --kubeconfig or $KUBECONFIG, "
@@ -68,11 +78,12 @@ def load_credentials(kubeconfig: str | None) -> Credentials:
         expires=max(expiry - _MARGIN, now + timedelta(seconds=1))
         if expiry
         else now + _REREAD_AFTER,
-        headers={"Authorization": token.strip()} if token else {},
+        authorization=(("Authorization", token.strip()),) if token else (),
+        impersonation=impersonation,
     )
 
 
-def _read_kubeconfig(paths: str, settings: Any) -> tuple[str, datetime | None]:
+def _read_kubeconfig(paths: str, settings: Any) -> tuple[str, datetime | None, Headers]:
     from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
 
     merged = KubeConfigMerger(paths)
@@ -89,7 +100,23 @@ def _read_kubeconfig(paths: str, settings: Any) -> tuple[str, datetime | None]:
         raise KudoError(
             f'The credential plugin of user "{context["user"]}" in {paths} failed. Log in again.'
         )
-    return context.get("namespace") or "default", getattr(loader, "expiry", None)
+    impersonation = _impersonation(user["user"].value) if user else ()
+    return context.get("namespace") or "default", getattr(loader, "expiry", None), impersonation
+
+
+def _impersonation(user: Mapping[str, Any]) -> Headers:
+    """The loader ignores these fields, and would act with more rights than kubectl does."""
+    headers = (
+        ("Impersonate-User", user.get("as")),
+        ("Impersonate-Uid", user.get("as-uid")),
+        *(("Impersonate-Group", group) for group in user.get("as-groups") or ()),
+        *(
+            (f"Impersonate-Extra-{quote(key, safe='')}", value)
+            for key, values in (user.get("as-user-extra") or {}).items()
+            for value in values
+        ),
+    )
+    return tuple((name, str(value)) for name, value in headers if value)
 
 
 def _environment_proxy(server: str) -> str | None:
