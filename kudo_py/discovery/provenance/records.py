@@ -1,0 +1,114 @@
+"""The recorded specs of one object of another's kind, and the Secret that holds them.
+
+They are in a Secret in the server's own namespace, since the role `view` reads ConfigMaps and
+ControllerRevisions without being allowed every kind, and a tenant could write beside the object.
+"""
+
+import base64
+from contextlib import suppress
+from datetime import datetime
+
+from kudo_py.api.base import GROUP, Json, Model
+from kudo_py.api.custom_resource import TYPED_GROUP
+from kudo_py.engine.abridging import abridged, stand_in
+from kudo_py.engine.editors import editor_of
+from kudo_py.engine.values import canonical, digest_of
+from kudo_py.kube.kinds import CRD
+
+ASKED = "platform-as-code/provenance"
+"""On a CRD."""
+OF_CRD = "platform-as-code/crd-uid"
+GENERATION = "platform-as-code/generation"
+DIGEST = "platform-as-code/digest"
+NAMESPACE = "platform-as-code/namespace"
+NAME = "platform-as-code/name"
+PREFIX = "provenance-"
+OUR_GROUPS = (GROUP, TYPED_GROUP)
+"""Never recorded, since their specs may hold secret parameters."""
+
+MOST_COPIES = 20
+MOST_COPY_BYTES = 128 * 1024
+MOST_BYTES = 512 * 1024
+
+_KEY = "record.json"
+_NOT_CONTENT = ("apiVersion", "kind", "metadata", "status")
+
+
+class Copy(Model):
+    generation: int
+    manager: str
+    time: str
+    content: Json
+    missed: int = 0
+    """How many generations just before it nobody saw."""
+
+
+class Record(Model):
+    copies: tuple[Copy, ...] = ()
+    """Oldest first."""
+
+    @property
+    def generation(self) -> int:
+        return self.copies[-1].generation if self.copies else 0
+
+
+def is_asked_for(crd: Json) -> bool:
+    metadata = crd["metadata"]
+    is_ours = metadata["name"].partition(".")[2] in OUR_GROUPS
+    return metadata.get("annotations", {}).get(ASKED, "").lower() == "true" and not is_ours
+
+
+def content_of(body: Json) -> Json:
+    """The spec, and whatever else a kind has in its place."""
+    content = {key: value for key, value in body.items() if key not in _NOT_CONTENT}
+    if isinstance(content.get("spec"), dict):
+        content["spec"] = abridged(content["spec"], MOST_COPY_BYTES - 1024)
+    content = abridged(content, MOST_COPY_BYTES)
+    return content if len(canonical(content)) <= MOST_COPY_BYTES else {"spec": stand_in(content)}
+
+
+def extended(record: Record, body: Json, seen: int, now: datetime) -> Record:
+    """`seen` is the latest generation up to which nothing was missed."""
+    metadata, content = body["metadata"], content_of(body)
+    before, since = (
+        (record.copies[-1].content, record.copies[-1].time) if record.copies else ({}, "")
+    )
+    editor = editor_of(metadata.get("managedFields", ()), before, content, since, now)
+    copy = Copy(
+        generation=metadata["generation"],
+        manager=editor.manager,
+        time=editor.time,
+        content=content,
+        missed=metadata["generation"] - max(seen, record.generation) - 1,
+    )
+    record = Record(copies=(*record.copies, copy)[-MOST_COPIES:])
+    while len(canonical(record.to_json())) > MOST_BYTES:
+        record = Record(copies=record.copies[1:])
+    return record
+
+
+def record_in(secret: Json | None) -> Record:
+    """One that has been spoilt counts as empty."""
+    with suppress(KeyError, ValueError):
+        return Record.model_validate_json(base64.b64decode((secret or {})["data"][_KEY]))
+    return Record()
+
+
+def secret_for(record: Record, subject: Json, crd: Json) -> Json:
+    """`subject` and `crd` are metadata. An owner in another namespace is not allowed."""
+    owner = {"apiVersion": CRD.api_version, "kind": CRD.name}
+    return {
+        "metadata": {
+            "name": PREFIX + subject["uid"],
+            "labels": {OF_CRD: crd["uid"]},
+            "annotations": {
+                NAMESPACE: subject.get("namespace", ""),
+                NAME: subject["name"],
+                GENERATION: str(record.generation),
+                DIGEST: digest_of(record.copies[-1].content),
+            },
+            "ownerReferences": [owner | {"name": crd["name"], "uid": crd["uid"]}],
+        },
+        "type": ASKED,
+        "data": {_KEY: base64.b64encode(canonical(record.to_json()).encode()).decode()},
+    }

@@ -1,0 +1,61 @@
+"""Who made an edit, and when, as far as `managedFields` tell.
+
+Whoever sets a field takes it over. Whoever only removes one may leave no trace at all.
+"""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from kudo_py.api.base import Json
+from kudo_py.engine import times
+from kudo_py.engine.values import same
+
+_JUST_NOW = timedelta(seconds=10)
+
+
+class Editor(NamedTuple):
+    manager: str
+    """Empty if it is not known. The time is then when the edit was noticed."""
+    time: str
+
+
+def editor_of(
+    managed: Iterable[Json], before: Json, after: Json, since: str, now: datetime
+) -> Editor:
+    """`before` and `after` are the same parts of the object. `before` was written at `since`."""
+    entries = [each for each in managed if after.keys() & _own_fields(each)]
+    writers = [each for each in entries if _owns_a_change(each["fieldsV1"], before, after)]
+    if not writers and not same(before, after):
+        lately = max(since, times.stamp(now - _JUST_NOW))
+        writers = [each for each in entries if each.get("time", "") > lately]
+    # A write through the scale subresource has no time.
+    editors = (Editor(each["manager"], each.get("time") or times.stamp(now)) for each in writers)
+    return max(editors, key=lambda each: each.time, default=Editor("", times.stamp(now)))
+
+
+def _own_fields(entry: Json) -> set[str]:
+    return {key.removeprefix("f:") for key in entry.get("fieldsV1", ()) if entry.get("manager")}
+
+
+def _owns_a_change(fields: Json, before: Any, after: Any) -> bool:
+    if after is None or same(before, after):
+        return False
+    return not fields or any(
+        _owns_a_change(inner, _member(before, key), _member(after, key))
+        for key, inner in fields.items()
+    )
+
+
+def _member(value: Any, key: str) -> Any:
+    """`f:` names a field, `k:` an item of a list by its keys, and `v:` one by its value."""
+    form, _, name = key.partition(":")
+    if form == "f" and isinstance(value, dict):
+        return value.get(name)
+    if form == "v" and isinstance(value, list):
+        return next((item for item in value if item == json.loads(name)), None)
+    if form == "k" and isinstance(value, list):
+        keys = json.loads(name).items()
+        return next((item for item in value if keys <= item.items()), None)
+    return None
