@@ -42,7 +42,9 @@ def _own_fields(entry: Json) -> set[str]:
 def _owns_a_change(fields: Json, before: Any, after: Any) -> bool:
     if after is None or same(before, after):
         return False
-    return not fields or any(
+    if not fields:  # Whoever made a map still owns it when others have taken all its fields.
+        return not (isinstance(before, dict) and isinstance(after, dict))
+    return any(
         _owns_a_change(inner, _member(before, key), _member(after, key))
         for key, inner in fields.items()
     )
