@@ -72,6 +72,10 @@ spec:
               appVersion:
                 type: string
                 description: The version of the application.
+              usage:
+                type: string
+                description: 'How to use it, for `kudo man`: plain text that comes before the parameters
+                  and plans.'
               templateEngine:
                 type: string
                 enum:

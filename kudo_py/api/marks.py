@@ -33,6 +33,14 @@ IN_USE = "kudo.dev/in-use"
 SHARED_NAMESPACES = "kudo.dev/shared-namespaces"
 REQUEST_PASSED_ON = "kudo.dev/request-passed-on"
 
+# KubePlus's, on anyone's CRD. The first three name a key of a ConfigMap.
+USAGE = "platform-as-code/usage"
+CONSTANTS = "platform-as-code/constants"
+OPENAPI_SPEC = "platform-as-code/openapispec"
+COMPOSITION = "platform-as-code/composition"
+# A label, on a ConfigMap that discovery may show to everyone.
+DOCUMENTATION = "platform-as-code/documentation"
+
 FIELD_MANAGER = "kudo-controller"
 FINALIZER = "kudo.dev.instance.cleanup"
 TYPED_FINALIZER = "operators.kudo.dev/instance"

@@ -287,6 +287,8 @@ class OperatorVersionSpec(Model):
     """The version of the package."""
     app_version: str = ""
     """The version of the application."""
+    usage: str = ""
+    """How to use it, for `kudo man`: plain text that comes before the parameters and plans."""
     template_engine: TemplateEngine | None = None
     """The language of the templates, which also sets some defaults. When absent it is `jinja`,
     unless the templates are Go templates or hold no template syntax at all."""

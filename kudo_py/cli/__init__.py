@@ -32,6 +32,8 @@ _SUMMARIES = {
     "uninstall": "Delete an Instance.",
     "get": "List what is installed. Also called `list`.",
     "plan": "Show and run the plans of an Instance.",
+    "man": "Show how to use a kind of resource.",
+    "explain": "Describe a field of a kind of resource.",
     "diagnostics": "Collect what is needed to look into an Instance.",
     "package": "Work on a package, with no cluster.",
     "test": "Run test cases in kuttl's format.",

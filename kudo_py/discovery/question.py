@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
 
+from kudo_py.discovery.terminal import harmless
 from kudo_py.errors import KudoError
 
 
 class RefusalError(KudoError):
     def __init__(self, code: HTTPStatus, message: str) -> None:
-        super().__init__(message)
+        super().__init__(harmless(message))
         self.code = code
 
 

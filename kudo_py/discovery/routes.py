@@ -3,9 +3,15 @@
 from collections.abc import Awaitable, Callable
 
 from kudo_py.api.base import Json
+from kudo_py.discovery import manuals
 from kudo_py.discovery.question import Question
 from kudo_py.discovery.reader import Reader
 
 Route = Callable[[Reader, Question], Awaitable[str | Json | list[Json]]]
 
-ROUTES: dict[str, Route] = {}
+ROUTES: dict[str, Route] = {
+    "man": manuals.man,
+    "explain": manuals.explain,
+    "functions": manuals.functions,
+    "configurables": manuals.configurables,
+}

@@ -42,6 +42,7 @@ def operator_version_of(
         operator=Reference(name=file.name, kind=Operator.KIND),
         version=file.operator_version,
         app_version=file.app_version,
+        usage=file.usage,
         # A KUDO package stays as KUDO would store it.
         template_engine="jinja" if engine == "jinja" else file.template_engine,
         templates=templates,

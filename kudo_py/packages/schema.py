@@ -101,6 +101,7 @@ class OperatorFile(Model):
     extends: Base | None = None
     template_engine: TemplateEngine | None = None
     description: str = ""
+    usage: str = ""
     kudo_version: str = ""
     kubernetes_version: str = ""
     url: str = ""

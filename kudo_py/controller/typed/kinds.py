@@ -9,6 +9,7 @@ from kudo_py.api.status import KIND_SERVED, Truth
 from kudo_py.controller.clock import now
 from kudo_py.controller.queue import Key
 from kudo_py.controller.stores import OPERATOR_VERSIONS, key_of, refresh
+from kudo_py.controller.typed import manuals
 from kudo_py.controller.typed.desk import KINDS, Desk
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
@@ -52,6 +53,10 @@ async def tend(desk: Desk) -> bool:
                 verdicts |= {each.key: Verdict(FORBIDDEN, str(error)) for each in new}
                 if present := desk.definitions.known.get(name):
                     desk.trust(present)  # Its objects must not wait for a right to come back.
+        else:
+            if all(each.key in verdicts for each in versions):
+                served = [each for each in versions if verdicts[each.key].reason == claims.SERVED]
+                is_done &= await manuals.publish(desk, name, served)
     for version in asking:
         if version.key in verdicts:
             await _announce(desk, version, verdicts[version.key])

@@ -53,10 +53,13 @@ class Definition:
         return accepted["message"] if accepted.get("status") == "False" else ""
 
     @property
-    def spec_schema(self) -> Json:
+    def schema(self) -> Json:
         ours = (each for each in self.body["spec"]["versions"] if each["name"] == VERSION)
-        path = ("schema", "openAPIV3Schema", "properties", "spec")
-        return dig(next(ours, None), path) or {}
+        return dig(next(ours, None), ("schema", "openAPIV3Schema")) or {}
+
+    @property
+    def spec_schema(self) -> Json:
+        return dig(self.schema, ("properties", "spec")) or {}
 
     @property
     def fields(self) -> Json:

@@ -1,6 +1,9 @@
 apiVersion: kudo.dev/v1beta1
 name: etcd
 description: An etcd cluster of three or five members, which replaces a member that is lost
+usage: |
+  Clients use http://NAME:2379. There is no TLS or authentication, so add a NetworkPolicy.
+  A member that does not answer for two minutes is replaced, and its volume is deleted.
 url: https://etcd.io
 operatorVersion: 1.0.0
 kubernetesVersion: 1.30.0

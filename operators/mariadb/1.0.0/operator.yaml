@@ -1,6 +1,9 @@
 apiVersion: kudo.dev/v1beta1
 name: mariadb
 description: One MariaDB server, with generated credentials and backups
+usage: |
+  Clients connect to the Service NAME, with the credentials in the Secret NAME.
+  A change of setting restarts the server. Deleting it keeps the volumes and the passwords.
 url: https://mariadb.org
 operatorVersion: 1.0.0
 kubernetesVersion: 1.30.0

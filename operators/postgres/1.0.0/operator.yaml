@@ -1,6 +1,10 @@
 apiVersion: kudo.dev/v1beta1
 name: postgres
 description: PostgreSQL with streaming replicas, declared users and databases, and backups
+usage: |
+  Declare `users` and `databases`. Each user gets the Secret NAME-user-USER, with the keys
+  username, password, host and port. Write through the Service NAME-rw and read through NAME-ro.
+  There is no automatic failover. Deleting it keeps the volumes and the passwords.
 url: https://www.postgresql.org
 operatorVersion: 1.0.0
 kubernetesVersion: 1.30.0

@@ -1,6 +1,9 @@
 apiVersion: kudo.dev/v1beta1
 name: valkey
 description: Valkey, as one persistent primary with read replicas
+usage: |
+  Write to NAME-primary:6379 and read from NAME-replicas:6379, with the password in the Secret
+  NAME. There is no failover: while the primary restarts, writes fail.
 url: https://valkey.io
 operatorVersion: 1.0.0
 appVersion: 8.0.2

@@ -76,7 +76,11 @@ def test_awkward_parameters_arrive_edits_are_put_back_and_a_restart_writes_nothi
         objects = ((space, CRD, name), (space, path_of("Odd"), "db"), (space, "Instance", "db"))
         return [
             where.get(kind, which)["metadata"]["resourceVersion"]
-            for where, kind, which in (*objects, (elsewhere, "OperatorVersion", "odd-1"))
+            for where, kind, which in (
+                *objects,
+                (elsewhere, "OperatorVersion", "odd-1"),
+                (elsewhere, "ConfigMap", "kudo-manual-odds"),
+            )
         ]
 
     cluster.settle()

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from kudo_py.cli import main
+from tests.support.installed import kubeconfig_as
 from tests.support.manifests import HOLD, config_map, instance, plan, resource, workload
 from tests.support.typed import (
     CRD,
@@ -31,9 +32,13 @@ TEMPLATES = {"c": config_map(value="{{ params.size }}")}
 def kudo(cluster, capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("KUDO_HOME", str(tmp_path / "home"))
 
-    def run(space, line, *, code=0):
+    def run(space, line, *, code=0, account=""):
+        kubeconfig = cluster.kubeconfig
+        if account:
+            token = space.kubectl("create", "token", account).stdout.strip()
+            kubeconfig = kubeconfig_as(space, {"token": token})
         with pytest.raises(SystemExit) as caught:
-            main([*line.split(), "-n", space.name, "--kubeconfig", str(cluster.kubeconfig)])
+            main([*line.split(), "-n", space.name, "--kubeconfig", str(kubeconfig)])
         said = "".join(capsys.readouterr())
         assert (caught.value.code or 0) == code, said
         return said
@@ -41,7 +46,7 @@ def kudo(cluster, capsys, monkeypatch, tmp_path):
     return run
 
 
-def test_the_life_of_a_typed_object(cluster, replica, space, system):
+def test_the_life_of_a_typed_object(cluster, replica, space, system, kudo):
     parameters = [
         SIZE | {"description": "How many."},
         {"name": "disk", "default": "small", "immutable": True},
@@ -68,6 +73,8 @@ def test_the_life_of_a_typed_object(cluster, replica, space, system):
     assert body["status"]["planStatus"] == space.get("Instance")["status"]["planStatus"]
     assert "hidden-value" not in json.dumps(body)
     assert "How many. Default: 1." in comes_to(space, "explain", "shop.spec.size")
+    assert "How many." in system.get("ConfigMap", "kudo-manual-shops")["data"]["usage"]
+    assert "OperatorVersion: shop-1" in kudo(space, "man Shop", account="default")
     refused(space, typed("Shop", "other"), "Set spec.pass-word, or name it in")
     refused(space, typed("Shop", "other", "7", source), "Choose from: shop-1.")
     refused(space, typed("Shop", kudo=source, size=10), "less than or equal to 9")

@@ -23,11 +23,12 @@ def steps(plan):
 
 
 def test_a_flavour_that_changes_nothing_is_its_base_under_another_name(web, spec, verify):
-    web(("plans:", "customResource: {kind: Web}\ndrift: report\nplans:"))
+    web(("plans:", "customResource: {kind: Web}\ndrift: report\nusage: Browse.\nplans:"))
     write_flavour(A)
     write_flavour(B, base="../a")
     base, flavour = spec("web"), spec(B)
     assert base.pop("customResource") == {"kind": "Web"}
+    assert flavour["usage"] == "Browse."
     assert flavour == base | {"operator": {"kind": "Operator", "name": "b"}, "version": "2.0.0"}
     assert verify(B) == ([], [])
 

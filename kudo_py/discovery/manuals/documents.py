@@ -1,0 +1,122 @@
+"""The text that a CRD's annotation points at.
+
+Whoever annotates a CRD chooses the ConfigMap. So of one that the caller may not read, and that is
+not labelled as documentation, nothing is told: not its keys, nor whether it exists.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from http import HTTPStatus
+from typing import NamedTuple
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.discovery.manuals.topic import Topic
+from kudo_py.discovery.question import RefusalError
+from kudo_py.discovery.reader import ForbiddenError, Reader
+from kudo_py.engine.stamping import dig
+from kudo_py.engine.values import shown
+from kudo_py.errors import listing, suggest
+from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import CONFIG_MAP
+from kudo_py.packages.versions import is_valid_namespace
+
+_MOST_DOTS = 8  # The key may begin at any, so each costs requests.
+_NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
+_KEY = re.compile(r"[-.\w]{1,253}", re.ASCII)
+
+
+class Pointer(NamedTuple):
+    namespace: str
+    name: str
+    key: str
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+def readings(value: str) -> list[Pointer]:
+    """All that it may mean, since names and keys hold dots too. Those with a namespace go first."""
+    value = value.strip()
+    if value.count(".") > _MOST_DOTS:
+        return []
+    namespace, _, rest = value.partition(".")
+    explicit = _splits(namespace, rest) if is_valid_namespace(namespace) else ()
+    return list(dict.fromkeys((*explicit, *_splits("default", value))))
+
+
+def _splits(namespace: str, text: str) -> Iterator[Pointer]:
+    for dot in re.finditer(r"\.", text):
+        name, key = text[: dot.start()], text[dot.end() :]
+        if _NAME.fullmatch(name) and _KEY.fullmatch(key):
+            yield Pointer(namespace, name, key)
+
+
+def refusal(code: HTTPStatus, topic: Topic, annotation: str, problem: str) -> RefusalError:
+    value = shown(topic.annotation(annotation))
+    subject = f"The CRD {topic.kind.plural}.{topic.kind.group} has {annotation}: {value}"
+    return RefusalError(code, f"{subject}, {problem}")
+
+
+async def document(reader: Reader, topic: Topic, annotation: str) -> str | None:
+    """None if the CRD has no such annotation."""
+    if (value := topic.annotation(annotation)) is None:
+        return None
+    seen: dict[Pointer, Json | None] = {}
+    pointers = readings(value)
+    for pointer in pointers:
+        try:
+            seen[pointer] = await _config_map(reader, pointer)
+        except ForbiddenError:
+            continue
+        if (text := dig(seen[pointer], ("data", pointer.key))) is not None:
+            return str(text).removeprefix("\ufeff")
+    code, problem = _why_not_found(pointers, seen)
+    raise refusal(code, topic, annotation, problem)
+
+
+async def _config_map(reader: Reader, pointer: Pointer) -> Json | None:
+    try:
+        return await reader.get(CONFIG_MAP, pointer.namespace, pointer.name)
+    except ForbiddenError:
+        if body := await _documentation(reader, pointer):
+            return body
+        raise
+
+
+async def _documentation(reader: Reader, pointer: Pointer) -> Json | None:
+    try:
+        body = await reader.unchecked.find(CONFIG_MAP.path(pointer.namespace, pointer.name))
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        return None
+    return body if dig(body, ("metadata", "labels", marks.DOCUMENTATION)) == "true" else None
+
+
+def _why_not_found(
+    pointers: list[Pointer], seen: dict[Pointer, Json | None]
+) -> tuple[HTTPStatus, str]:
+    if not pointers:
+        forms = "<configmap>.<key> or <namespace>.<configmap>.<key>"
+        problem = f"which is malformed. Write {forms}, with at most {_MOST_DOTS} dots."
+        return HTTPStatus.UNPROCESSABLE_ENTITY, problem
+    for pointer, body in seen.items():
+        if body and pointer.key in body.get("binaryData", ()):
+            problem = f"but the ConfigMap {pointer} has binary data there. Save it as UTF-8."
+            return HTTPStatus.UNPROCESSABLE_ENTITY, problem
+        if body:
+            advice = suggest(pointer.key, body.get("data", ()))
+            problem = f'but the ConfigMap {pointer} has no key "{pointer.key}". {advice}'
+            return HTTPStatus.NOT_FOUND, problem
+    if pointers[0] in seen:
+        return HTTPStatus.NOT_FOUND, f"but there is no ConfigMap {_any_of(seen)}. Create it."
+    hidden = _any_of(each for each in pointers if each not in seen)
+    return HTTPStatus.FORBIDDEN, (
+        f"and you may not get the ConfigMap {hidden}. Ask for that right. The discovery server "
+        f"shows anyone a ConfigMap with the label {marks.DOCUMENTATION}=true."
+    )
+
+
+def _any_of(pointers: Iterable[Pointer]) -> str:
+    return listing(map(str, pointers), most=3, separator=" or ")

@@ -1,0 +1,107 @@
+"""The schema of a kind, or of one of its types or fields."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from http import HTTPStatus
+
+from kudo_py import kyaml
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.discovery.manuals.documents import document, refusal
+from kudo_py.discovery.manuals.schema import Schema, as_map
+from kudo_py.discovery.manuals.topic import Topic, schema_of, topic_of
+from kudo_py.discovery.manuals.versions import named_version
+from kudo_py.discovery.question import Question, RefusalError
+from kudo_py.discovery.reader import Reader
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.manual.entries import ANY, CONSTRAINTS, configurables
+from kudo_py.engine.manual.publication import TYPE_PREFIX
+from kudo_py.engine.stamping import dig, merged
+from kudo_py.engine.typed.declaration import OWN_FIELD
+
+_MOST_SEGMENTS = 50
+
+
+async def explain(reader: Reader, question: Question) -> Json:
+    return (await schema_asked_for(reader, question)).node
+
+
+async def schema_asked_for(reader: Reader, question: Question) -> Schema:
+    word, *path = question.required("kind", "Postgres.spec.replicas").split(".")
+    if not all((word, *path)) or len(path) > _MOST_SEGMENTS:
+        raise RefusalError(
+            HTTPStatus.BAD_REQUEST,
+            f"Give a kind and at most {_MOST_SEGMENTS} names, with one dot between each two, as in "
+            "Postgres.spec.replicas.",
+        )
+    topic = await topic_of(reader, (await reader.kinds()).choose(word, question.optional("group")))
+    schema, kind = await schema_of(reader, topic), topic.kind.name
+    if version := await named_version(reader, topic, question):
+        schema = _with_parameters(schema, topic, version)
+    if not (path and path[0] in schema.fields):
+        return await _by_type(reader, topic, schema, path)
+    try:
+        return schema.at(path, kind)  # It needs no ConfigMap, and no right to one.
+    except RefusalError:
+        with suppress(RefusalError):  # A CRD may leave its fields to the annotation.
+            return await _by_type(reader, topic, schema, path)
+        raise
+
+
+async def _by_type(reader: Reader, topic: Topic, schema: Schema, path: Sequence[str]) -> Schema:
+    """The last name that is a type's counts, and any after it are its fields."""
+    # What a typed kind's annotation holds is this very schema.
+    types = {} if topic.is_typed else await _annotated_types(reader, topic)
+    kind = topic.kind.name
+    halves = {
+        f"{kind}{name.capitalize()}": each
+        for name, each in schema.fields.items()
+        if name in ("spec", "status")
+    }
+    named = halves | {
+        name.removeprefix(TYPE_PREFIX): Schema(as_map(node), types)
+        for name, node in types.items()
+        if name.startswith(TYPE_PREFIX)
+    }
+    for index in reversed(range(len(path))):
+        if path[index] in named:
+            walked = ".".join((kind, *path[: index + 1]))
+            return named[path[index]].at(path[index + 1 :], walked, named if types else ())
+    return named.get(kind, schema).at(path, kind, named)
+
+
+async def _annotated_types(reader: Reader, topic: Topic) -> Json:
+    if (text := await document(reader, topic, marks.OPENAPI_SPEC)) is None:
+        return {}
+    try:
+        parsed = await asyncio.to_thread(kyaml.load, text, source="text", allow_duplicates=True)
+    except kyaml.YamlError as error:
+        problem = f"which is neither JSON nor YAML: {error}"
+    else:
+        if types := as_map(dig(parsed, ["definitions"])):
+            return types
+        problem = 'which has no "definitions". Put an OpenAPI 2 document there.'
+    raise refusal(HTTPStatus.UNPROCESSABLE_ENTITY, topic, marks.OPENAPI_SPEC, problem)
+
+
+def _with_parameters(schema: Schema, topic: Topic, version: Blueprint) -> Schema:
+    """Those of this one version, where the CRD has none, or those of all."""
+    fields = {each["name"]: _field(each) for each in configurables(version)}
+    spec = ("properties", "spec")
+    if topic.is_instance:
+        root = merged(schema.node, (*spec, "properties", "parameters"), {"properties": fields})
+    else:
+        own = dig(schema.node, (*spec, "properties", OWN_FIELD))
+        root = merged(schema.node, spec, {"properties": fields | {OWN_FIELD: own}})
+    return replace(schema, node=root)
+
+
+def _field(entry: Json) -> Json:
+    field = as_map(entry.get("schema")) | {
+        key: entry[key] for key in ("description", "default", *CONSTRAINTS) if key in entry
+    }
+    if entry["type"] != ANY:
+        field["type"] = "object" if entry["type"] == "map" else entry["type"]
+    return field

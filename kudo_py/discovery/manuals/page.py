@@ -1,0 +1,75 @@
+"""The manual of a kind, as text, and its plans and parameters as data."""
+
+from http import HTTPStatus
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.discovery.manuals.documents import document
+from kudo_py.discovery.manuals.schema import Schema
+from kudo_py.discovery.manuals.topic import Topic, schema_of, topic_of
+from kudo_py.discovery.manuals.versions import description_of, version_of
+from kudo_py.discovery.question import Question, RefusalError
+from kudo_py.discovery.reader import Reader
+from kudo_py.discovery.terminal import harmless
+from kudo_py.engine.manual import entries, sections
+from kudo_py.engine.typed.declaration import OWN_FIELD
+
+_NOT_CONFIGURABLE = ("apiVersion", "kind", "metadata", "status")
+
+
+async def man(reader: Reader, question: Question) -> str:
+    topic = await topic_of(reader, await reader.kind_in(question))
+    if version := await version_of(reader, topic, question):
+        description = await description_of(reader, version)
+        constants, usage = sections.constants(version), sections.usage(version, topic.kind.name)
+    else:
+        schema = await schema_of(reader, topic)
+        description = schema.description
+        constants = await document(reader, topic, marks.CONSTANTS) or _plain_constants(topic)
+        usage = await document(reader, topic, marks.USAGE) or _plain_usage(topic, schema)
+    page = {
+        "NAME": sections.item(f"{topic.kind.name} ({topic.kind.api_version})", description),
+        "Implementation Constants": constants,
+        "Usage Guidelines": usage,
+    }
+    parts = (f"{heading}\n{'=' * len(heading)}\n{text}" for heading, text in page.items())
+    return harmless(sections.paragraphs(*parts)) + "\n"
+
+
+async def functions(reader: Reader, question: Question) -> list[Json]:
+    topic = await topic_of(reader, await reader.kind_in(question))
+    if version := await version_of(reader, topic, question):
+        return entries.functions(version)
+    if topic.is_typed:
+        raise RefusalError(
+            HTTPStatus.NOT_FOUND,
+            f"No OperatorVersion that you may list serves the kind {topic.kind.name}, so its plans "
+            'are unknown. If one does, say its "namespace", or ask for that right.',
+        )
+    return []
+
+
+async def configurables(reader: Reader, question: Question) -> list[Json]:
+    topic = await topic_of(reader, await reader.kind_in(question))
+    if version := await version_of(reader, topic, question):
+        return entries.configurables(version)
+    settings = _settings(await schema_of(reader, topic))
+    return [each for each in settings if not (topic.is_typed and each["name"] == OWN_FIELD)]
+
+
+def _settings(schema: Schema) -> list[Json]:
+    if spec := schema.fields.get("spec"):
+        return spec.entries()
+    return [each for each in schema.entries() if each["name"] not in _NOT_CONFIGURABLE]
+
+
+def _plain_constants(topic: Topic) -> str:
+    if topic.crd_is_hidden:
+        return "You may not get CustomResourceDefinitions, so this manual has only the schema."
+    return "None are published."
+
+
+def _plain_usage(topic: Topic, schema: Schema) -> str:
+    title = "Fields, in spec" if "spec" in schema.fields else "Fields"
+    fields = sections.titled(title, map(sections.described, _settings(schema)))
+    return fields or f"The schema of {topic.kind.name} describes no fields."

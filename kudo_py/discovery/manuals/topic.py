@@ -1,0 +1,65 @@
+"""What the cluster publishes about a kind."""
+
+from dataclasses import dataclass
+
+from kudo_py.api import marks
+from kudo_py.api.base import GROUP, Json
+from kudo_py.api.custom_resource import TYPED_GROUP
+from kudo_py.api.instance import Instance
+from kudo_py.discovery.manuals.schema import Schema
+from kudo_py.discovery.reader import Reader
+from kudo_py.engine.stamping import dig
+from kudo_py.kube import ApiError, Kind
+from kudo_py.kube.kinds import CRD, api_path
+
+
+@dataclass(frozen=True)
+class Topic:
+    kind: Kind
+    crd: Json | None
+    crd_is_hidden: bool = False
+    """If so, there is no telling whether it has one."""
+
+    @property
+    def is_instance(self) -> bool:
+        return (self.kind.group, self.kind.name) == (GROUP, Instance.KIND)
+
+    @property
+    def is_typed(self) -> bool:
+        is_claimed = self.crd_is_hidden or dig(self.crd, ("metadata", "labels", marks.KIND_OF))
+        return self.kind.group == TYPED_GROUP and bool(is_claimed)
+
+    def annotation(self, key: str) -> str | None:
+        value: str | None = dig(self.crd, ("metadata", "annotations", key))
+        return value
+
+
+async def topic_of(reader: Reader, kind: Kind) -> Topic:
+    """No right is needed: OpenAPI tells everyone the schema, and annotations only point."""
+    if "." not in kind.group:  # The group of a CRD has one.
+        return Topic(kind, None)
+    try:
+        return Topic(
+            kind, await reader.unchecked.find(CRD.path(name=f"{kind.plural}.{kind.group}"))
+        )
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        return Topic(kind, None, crd_is_hidden=True)
+
+
+async def schema_of(reader: Reader, topic: Topic) -> Schema:
+    kind = topic.kind
+    version = kind.api_version.rpartition("/")[2]
+    for each in topic.crd["spec"]["versions"] if topic.crd else ():
+        if each["name"] == version:
+            return Schema(dig(each, ("schema", "openAPIV3Schema")) or {})
+    document = await reader.unchecked.find(f"/openapi/v3{api_path(kind.api_version)}")
+    types = dig(document, ("components", "schemas")) or {}
+    identity = {"group": kind.group, "version": version, "kind": kind.name}
+    found = (
+        each
+        for each in types.values()
+        if identity in each.get("x-kubernetes-group-version-kind", ())
+    )
+    return Schema(next(found, {}), types)

@@ -1,0 +1,113 @@
+"""Which OperatorVersion a question is about. All is read with the caller's rights."""
+
+from contextlib import suppress
+from http import HTTPStatus
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.operator import Operator
+from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.discovery.manuals.topic import Topic
+from kudo_py.discovery.question import Question, RefusalError
+from kudo_py.discovery.reader import ForbiddenError, Reader
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.stamping import dig
+from kudo_py.engine.typed.claims import is_served
+from kudo_py.engine.typed.declaration import request_of
+from kudo_py.engine.typed.mapping import TypedObject
+from kudo_py.errors import suggest
+from kudo_py.kube import Kind
+from kudo_py.kube.kinds import is_name
+from kudo_py.packages.kinds import newest_first
+
+_VERSIONS = Kind.of(OperatorVersion)
+_USUALLY_SHARED = "kudo-system"
+
+
+async def version_of(reader: Reader, topic: Topic, question: Question) -> Blueprint | None:
+    """None if the kind is not a package's, or the caller sees no version that serves it."""
+    if named := await named_version(reader, topic, question):
+        return named
+    if topic.is_instance:
+        raise RefusalError(
+            HTTPStatus.BAD_REQUEST,
+            'An Instance can be of any package. Say which, with "instance" or "operatorVersion" '
+            "(for a command, --instance or --operator-version).",
+        )
+    return next(iter(await _serving(reader, topic, question)), None) if topic.is_typed else None
+
+
+async def named_version(reader: Reader, topic: Topic, question: Question) -> Blueprint | None:
+    """The one that `instance` or `operatorVersion` asks for."""
+    instance, name = question.optional("instance"), question.optional("operatorVersion")
+    if not ((topic.is_instance or topic.is_typed) and (instance or name)):
+        return None
+    if instance and name:
+        message = 'Give either "instance" or "operatorVersion", not both.'
+        raise RefusalError(HTTPStatus.BAD_REQUEST, message)
+    namespace = question.namespace
+    if instance:
+        body = await _existing(reader, topic.kind, namespace, instance)
+        if topic.is_instance:
+            namespace, name = Instance.model_validate(body).operator_version_key
+        else:
+            namespace, name = _version_of_typed(body)
+    if topic.is_instance or (instance and namespace):
+        return Blueprint(await _existing(reader, _VERSIONS, namespace, name))
+    serving = await _serving(reader, topic, question)
+    if found := next((each for each in serving if each.name == name), None):
+        return found
+    raise RefusalError(
+        HTTPStatus.NOT_FOUND,
+        f'Of the OperatorVersions that you may list, no "{name[:253]}" serves the kind '
+        f"{topic.kind.name}. {suggest(name, (each.name for each in serving))}",
+    )
+
+
+async def description_of(reader: Reader, version: Blueprint) -> str:
+    """Its Operator has that."""
+    if is_name(name := version.spec.operator.name):
+        with suppress(ForbiddenError):
+            operator = await reader.get(Kind.of(Operator), version.namespace, name)
+            return str(dig(operator, ("spec", "description")) or "")
+    return ""
+
+
+def _version_of_typed(body: Json) -> tuple[str, str]:
+    """With no namespace while neither its spec nor its status has settled on one."""
+    asked = TypedObject.of(body).spec.operator_version
+    completed = dig(body, ("status", "completed")) or {}
+    running = completed["namespace"] if completed.get("operatorVersion") == asked.name else ""
+    return asked.namespace or running, asked.name
+
+
+async def _serving(reader: Reader, topic: Topic, question: Question) -> list[Blueprint]:
+    """Newest first."""
+    shared = topic.annotation(marks.SHARED_NAMESPACES)
+    namespaces = [question.namespace, _USUALLY_SHARED]
+    bodies: list[Json] | None = None
+    if shared in (None, "*"):
+        with suppress(ForbiddenError):
+            bodies = await reader.list(_VERSIONS, "")
+    elif shared:
+        namespaces = shared.split(",")
+    if bodies is None:
+        bodies = []
+        for namespace in dict.fromkeys(namespaces):
+            with suppress(ForbiddenError):
+                bodies += await reader.list(_VERSIONS, namespace)
+    asking = (Blueprint(each) for each in bodies if dig(each, ("spec", "customResource")))
+    return newest_first(
+        each for each in asking if is_served(each) and request_of(each).kind == topic.kind.name
+    )
+
+
+async def _existing(reader: Reader, kind: Kind, namespace: str, name: str) -> Json:
+    if is_name(name) and (body := await reader.get(kind, namespace, name)):
+        return body
+    message = f'The namespace "{namespace}" has no {kind.name} "{name[:253]}".'
+    with suppress(ForbiddenError):
+        others = await reader.list(kind, namespace, metadata_only=True)
+        message += f" {suggest(name, (each['metadata']['name'] for each in others))}"
+    raise RefusalError(HTTPStatus.NOT_FOUND, message)

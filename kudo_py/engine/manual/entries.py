@@ -1,0 +1,69 @@
+"""A package's parameters and plans, as data."""
+
+from typing import Any
+
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Parameter, Plan
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.typed.fields import is_required, natural, takes_anything
+from kudo_py.engine.values import BadValueError
+
+CONSTRAINTS = ("enum", "minimum", "maximum", "pattern")
+"""Spelt alike in an entry and in a schema."""
+ANY = "any"
+
+
+def configurables(blueprint: Blueprint) -> list[Json]:
+    return [
+        _entry(each)
+        | ({} if each.immutable else {"trigger": each.trigger or blueprint.update_plan})
+        for each in blueprint.parameters.values()
+    ]
+
+
+def functions(blueprint: Blueprint) -> list[Json]:
+    return [
+        {
+            "name": name,
+            "description": plan.description.strip(),
+            "approval": _needs_approval(plan),
+            "inputs": list(map(_entry, plan.inputs)),
+        }
+        for name, plan in sorted(blueprint.plans.items())
+    ]
+
+
+def _needs_approval(plan: Plan) -> bool:
+    return any(step.approval for phase in plan.phases or () for step in phase.steps)
+
+
+def _entry(parameter: Parameter) -> Json:
+    entry = {
+        "name": parameter.name,
+        "type": ANY if takes_anything(parameter) else parameter.value_type or "string",
+        "description": parameter.description.strip(),
+        "required": is_required(parameter),
+    }
+    flags = {
+        "immutable": parameter.immutable,
+        "secret": parameter.is_secret,
+        "generate": parameter.generate,
+    }
+    entry |= {name: True for name, holds in flags.items() if holds}
+    if parameter.is_secret:  # An enum or a schema could spell out its value too.
+        return entry
+    declared = parameter.to_json()
+    entry |= {key: declared[key] for key in (*CONSTRAINTS, "schema") if key in declared}
+    if parameter.enum:
+        entry["enum"] = [_typed(parameter, each) for each in parameter.enum]
+    if (default := _typed(parameter, parameter.default)) is not None:
+        entry["default"] = default
+    return entry
+
+
+def _typed(parameter: Parameter, stored: Any) -> Any:
+    """A KUDO package stores text, which need not fit the type."""
+    try:
+        return natural(parameter, stored)
+    except BadValueError:
+        return stored

@@ -1,0 +1,32 @@
+"""The kinds that a package is known to make, without rendering it."""
+
+import re
+from collections.abc import Iterator
+
+from kudo_py.api.instance import Instance
+from kudo_py.engine.blueprint import Blueprint
+
+SNIPPET_KINDS = {
+    "headless_service": "Service",
+    "disruption_budget": "PodDisruptionBudget",
+    "job": "Job",
+}
+
+_SPELT_OUT = re.compile(r"""^kind: *["']?([A-Z][A-Za-z0-9]*)["']?[ \t\r]*(?:#|$)""", re.MULTILINE)
+_SNIPPET_CALL = re.compile(rf"\b({'|'.join(SNIPPET_KINDS)})\(")
+
+
+def kinds_made(blueprint: Blueprint) -> set[str]:
+    """It misses those that are computed, as by a chart or by Starlark."""
+    kinds = {kind for text in blueprint.spec.templates.values() for kind in _in_template(text)}
+    for task in blueprint.spec.tasks:
+        kinds |= {each.kind for each in task.spec.pipe or ()} & {"ConfigMap", "Secret"}
+        if task.kind == "KudoOperator":
+            kinds.add(Instance.KIND)
+    return kinds
+
+
+def _in_template(text: str) -> Iterator[str]:
+    yield from _SPELT_OUT.findall(text)
+    if "kudo/v" in text:
+        yield from (SNIPPET_KINDS[name] for name in _SNIPPET_CALL.findall(text))

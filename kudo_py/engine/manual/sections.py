@@ -1,0 +1,102 @@
+"""The text of a manual's sections."""
+
+import textwrap
+from collections.abc import Iterable, Iterator
+
+from kudo_py import kyaml
+from kudo_py.api.base import API_VERSION, Json
+from kudo_py.api.custom_resource import TYPED_API_VERSION
+from kudo_py.api.instance import Instance
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.manual.entries import configurables, functions
+from kudo_py.engine.manual.made import kinds_made
+from kudo_py.engine.typed.declaration import OWN_FIELD
+from kudo_py.engine.values import shown
+from kudo_py.errors import listing
+
+_WIDTH = 80
+_FLAGS = ("required", "immutable", "secret")
+_VALUES = {"default": "default", "minimum": "at least", "maximum": "at most", "pattern": "matching"}
+
+
+def constants(blueprint: Blueprint) -> str:
+    """What the package has decided, and no parameter changes."""
+    spec = blueprint.spec
+    facts = {
+        "Operator": f"{spec.operator.name} {spec.version}".strip(),
+        "Application version": spec.app_version,
+        "OperatorVersion": f"{blueprint.name}, in the namespace {blueprint.namespace}",
+        "Kinds in its templates": ", ".join(sorted(kinds_made(blueprint))),
+    }
+    outputs = (item(each.name, each.description) for each in spec.outputs)
+    return paragraphs(
+        "\n".join(f"{name}: {fact}" for name, fact in facts.items() if fact),
+        titled("Outputs, in status.outputs", outputs),
+    )
+
+
+def usage(blueprint: Blueprint, kind: str) -> str:
+    """For objects of this kind: Instance, or the package's own."""
+    parameters = configurables(blueprint)
+    place = "spec.parameters" if kind == Instance.KIND else "spec"
+    return paragraphs(
+        blueprint.spec.usage,
+        titled("The least that you write", [_example(blueprint, kind, parameters)]),
+        titled(f"Parameters, in {place}", map(described, parameters)),
+        titled("Plans", map(_plan, functions(blueprint))),
+    )
+
+
+def described(entry: Json) -> str:
+    """A parameter, an input or a field."""
+    return item(f"{entry['name']} ({', '.join(_traits(entry))})", entry["description"])
+
+
+def _traits(entry: Json) -> Iterator[str]:
+    yield entry["type"]
+    yield from (flag for flag in _FLAGS if entry.get(flag))
+    if entry.get("generate"):
+        yield "generated unless given"
+    yield from (f"{word} {shown(entry[key])}" for key, word in _VALUES.items() if key in entry)
+    if entry.get("enum"):
+        yield f"one of {listing(map(shown, entry['enum']), most=20, separator=' | ')}"
+    if "trigger" in entry:
+        yield f"a change runs {entry['trigger']}"
+
+
+def item(heading: str, description: str) -> str:
+    lines = (textwrap.fill(line, _WIDTH - 6) for line in description.strip().splitlines())
+    return "\n".join((heading, *(textwrap.indent(line, "    ") for line in lines if line)))
+
+
+def titled(title: str, items: Iterable[str]) -> str:
+    """Empty if there are none."""
+    body = textwrap.indent("\n".join(items), "  ")
+    return body and f"{title}:\n{body}"
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(part.strip("\r\n") for part in parts if part.strip())
+
+
+def _plan(plan: Json) -> str:
+    heading = plan["name"] + (" (waits for approval)" if plan["approval"] else "")
+    inputs = (textwrap.indent(f"input {described(each)}", "    ") for each in plan["inputs"])
+    return "\n".join((item(heading, plan["description"]), *inputs))
+
+
+def _example(blueprint: Blueprint, kind: str, parameters: list[Json]) -> str:
+    needed = [each for each in parameters if each["required"]]
+    values = {each["name"]: f"<{each['type']}>" for each in needed if not each.get("secret")}
+    own: Json = {"operatorVersion": {"name": blueprint.name}}
+    if secrets := [each["name"] for each in needed if each.get("secret")]:
+        own["parametersFrom"] = [
+            {"name": name, "secretKeyRef": {"name": "<secret>", "key": "<key>"}} for name in secrets
+        ]
+    if kind == Instance.KIND:
+        own["operatorVersion"]["namespace"] = blueprint.namespace
+        api_version, spec = API_VERSION, own | ({"parameters": values} if values else {})
+    else:
+        api_version, spec = TYPED_API_VERSION, values | {OWN_FIELD: own}
+    body = {"apiVersion": api_version, "kind": kind, "metadata": {"name": "example"}, "spec": spec}
+    return kyaml.dump(body).rstrip()
