@@ -9,7 +9,6 @@ from kudo_py.api.status import KIND_SERVED, Truth
 from kudo_py.controller.clock import now
 from kudo_py.controller.queue import Key
 from kudo_py.controller.stores import OPERATOR_VERSIONS, key_of, refresh
-from kudo_py.controller.typed import manuals
 from kudo_py.controller.typed.desk import KINDS, Desk
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
@@ -54,9 +53,7 @@ async def tend(desk: Desk) -> bool:
                 if present := desk.definitions.known.get(name):
                     desk.trust(present)  # Its objects must not wait for a right to come back.
         else:
-            if all(each.key in verdicts for each in versions):
-                served = [each for each in versions if verdicts[each.key].reason == claims.SERVED]
-                is_done &= await manuals.publish(desk, name, served)
+            is_done &= await _document(desk, name, versions, verdicts)
     for version in asking:
         if version.key in verdicts:
             await _announce(desk, version, verdicts[version.key])
@@ -118,6 +115,16 @@ async def _serve(desk: Desk, name: str, versions: list[Blueprint]) -> Verdicts:
         desk.trust(present)
         return {}
     return await _update(desk, present, versions)
+
+
+async def _document(desk: Desk, name: str, versions: list[Blueprint], verdicts: Verdicts) -> bool:
+    """Once every version is judged. False if it is to be tried again."""
+    from kudo_py.controller.typed import manuals
+
+    if any(each.key not in verdicts for each in versions):
+        return True
+    served = [each for each in versions if verdicts[each.key].reason == claims.SERVED]
+    return await manuals.publish(desk, name, served)
 
 
 async def _create(desk: Desk, name: str, versions: list[Blueprint]) -> Verdicts:
