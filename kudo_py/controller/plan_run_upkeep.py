@@ -1,4 +1,4 @@
-"""Writing to PlanRuns: their owner, their status, and at last their deletion."""
+"""Writing to PlanRuns: their owner and label, their status, and at last their deletion."""
 
 from collections.abc import Awaitable, Mapping
 
@@ -12,7 +12,7 @@ from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.world import World
 from kudo_py.controller.writer import OutdatedError
 from kudo_py.engine import plan_runs, retention
-from kudo_py.engine.ownership import owner_reference
+from kudo_py.engine.ownership import instance_label, owner_reference
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import is_name
 
@@ -26,11 +26,9 @@ async def mirror(world: World, instance: Instance) -> None:
     for filed in _filed_for(world, instance.metadata):
         await _write_status(world, filed.plan_run, instance)
     for filed in _filed_for(world, instance.metadata):
-        if not _owning_instances(filed) and not instance.deleting:
-            owner = owner_reference(instance.metadata, controller=False)
-            metadata = {"ownerReferences": [*filed.owners, owner], **_guard(filed.plan_run)}
-            path = _path(filed.plan_run)
-            await _write(world, filed.plan_run, world.client.merge(path, {"metadata": metadata}))
+        if not instance.deleting and (lacking := _lacking(filed, instance.metadata)):
+            path, patch = _path(filed.plan_run), {"metadata": lacking | _guard(filed.plan_run)}
+            await _write(world, filed.plan_run, world.client.merge(path, patch))
 
 
 async def without_instance(world: World, key: Key) -> None:
@@ -57,6 +55,16 @@ def _filed_for(world: World, instance: Metadata) -> list[Filed]:
     """Without those that are going away with an earlier Instance of this name."""
     filed = world.plan_runs.of((instance.namespace, instance.name))
     return [each for each in filed if _owning_instances(each) <= {instance.uid}]
+
+
+def _lacking(filed: Filed, instance: Metadata) -> Json:
+    """Of the metadata that ties it to its Instance."""
+    lacking: Json = {}
+    if not _owning_instances(filed):
+        lacking["ownerReferences"] = [*filed.owners, owner_reference(instance, controller=False)]
+    if not (label := instance_label(instance)).items() <= filed.plan_run.metadata.labels.items():
+        lacking["labels"] = label
+    return lacking
 
 
 def _owning_instances(filed: Filed) -> set[str]:

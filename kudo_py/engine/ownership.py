@@ -69,4 +69,10 @@ def owner_reference(instance: Metadata, *, controller: bool = True) -> Json:
     return reference | ({"controller": True, "blockOwnerDeletion": True} if controller else {})
 
 
+def instance_label(instance: Metadata) -> dict[str, str]:
+    """By which its PlanRuns are found among those of a whole namespace, if its name fits in one."""
+    return {marks.INSTANCE: instance.name} if len(instance.name) <= _LONGEST_LABEL else {}
+
+
+_LONGEST_LABEL = 63
 _INSTANCE_TYPE = (API_VERSION, Instance.KIND)

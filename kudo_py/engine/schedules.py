@@ -17,7 +17,7 @@ from kudo_py.api.status import InstanceStatus, ScheduleStatus
 from kudo_py.engine import cron, plan_runs, times
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.limits import MOST_SCHEDULES, clipped
-from kudo_py.engine.ownership import owner_reference
+from kudo_py.engine.ownership import instance_label, owner_reference
 from kudo_py.engine.requests import why_refused
 from kudo_py.engine.values import digest_of, shown
 
@@ -45,8 +45,9 @@ class Firing:
 
     def manifest(self) -> Json:
         schedule = self.schedule
+        labels = {marks.SCHEDULE: schedule.name} | instance_label(self.instance)
         body = PlanRun(
-            metadata=Metadata(name=self.name, labels={marks.SCHEDULE: schedule.name}),
+            metadata=Metadata(name=self.name, labels=labels),
             spec=PlanRunSpec(
                 instance=self.instance.name, plan=schedule.plan, inputs=schedule.inputs
             ),

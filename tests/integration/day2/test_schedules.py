@@ -52,7 +52,7 @@ def test_it_fires_once_for_each_time_through_kills_and_suspension(cluster, clock
     clock.advance_to(moment_of(entry.next_at))
     first = wait_run(space, 2)
     metadata = space.get("PlanRun", first.last_plan_run)["metadata"]
-    assert metadata["labels"] == {marks.SCHEDULE: "daily"}
+    assert metadata["labels"] == {marks.SCHEDULE: "daily", marks.INSTANCE: "db"}
     assert [owner["name"] for owner in metadata["ownerReferences"]] == ["db"]
     assert space.value("receipt") == "a"
     assert moment_of(first.next_at) - moment_of(entry.next_at) == timedelta(days=1)
