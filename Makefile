@@ -37,6 +37,7 @@ bench: $(INSTALLED) ## Run the benchmarks; ARGS goes to the one of a fleet
 	$(BIN)/python -m benchmarks.fleet $(ARGS)
 	$(BIN)/python -m benchmarks.failover
 	$(BIN)/python -m benchmarks.drift
+	$(BIN)/python -m benchmarks.composition
 	$(BIN)/python -m benchmarks.go_templates
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip

@@ -34,6 +34,7 @@ _SUMMARIES = {
     "plan": "Show and run the plans of an Instance.",
     "man": "Show how to use a kind of resource.",
     "explain": "Describe a field of a kind of resource.",
+    "composition": "Show all that an object has made, and its health.",
     "diagnostics": "Collect what is needed to look into an Instance.",
     "package": "Work on a package, with no cluster.",
     "test": "Run test cases in kuttl's format.",

@@ -30,11 +30,22 @@ class Kinds:
             each.kind for each in served if folded in (each.kind.plural, *each.short_names)
         ]
 
+    def ownable(self) -> list[Kind]:
+        """Those that the garbage collector follows, but for Events and those of a dead server."""
+        return [
+            each.kind
+            for each in self._served.values()
+            if {"watch", "delete"} <= set(each.verbs) and each.kind.name != "Event"
+            if not each.stale
+        ]
+
+    def nearest(self, word: str) -> str:
+        return suggest(word, (name for _, name in self._served))
+
     def choose(self, word: str, group: str = "") -> Kind:
         found = self.called(word)
         if not found:
-            nearest = suggest(word, (name for _, name in self._served))
-            message = f'The cluster has no kind "{word[:100]}". {nearest}'
+            message = f'The cluster has no kind "{word[:100]}". {self.nearest(word)}'
             raise RefusalError(HTTPStatus.NOT_FOUND, message)
         groups = listing(sorted(map(_group_name, found)))
         found = [kind for kind in found if group in ("", _group_name(kind))]

@@ -18,6 +18,8 @@ class Served:
     kind: Kind
     short_names: tuple[str, ...]
     verbs: tuple[str, ...]
+    stale: bool = False
+    """Whether its APIService has stopped answering."""
 
 
 async def catalogue(client: Client) -> dict[str, list[Served]]:
@@ -31,6 +33,7 @@ async def catalogue(client: Client) -> dict[str, list[Served]]:
                 Kind(api, name, entry["resource"], entry["scope"] == "Namespaced"),
                 tuple(entry.get("shortNames", ())),
                 tuple(entry.get("verbs") or ()),
+                version.get("freshness") == "Stale",
             )
             for entry in version.get("resources", ())
             if (name := (entry.get("responseKind") or {}).get("kind"))

@@ -1,7 +1,6 @@
 """`kudo plan graph`."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,11 +10,9 @@ from kudo_py.api.operator_version import Step
 from kudo_py.cli import options
 from kudo_py.cli.cluster import Access
 from kudo_py.cli.lookup import Lookup, lookup_options, optional_package_argument
+from kudo_py.cli.mermaid import label
 from kudo_py.engine.blueprint import DEPLOY, Blueprint
 from kudo_py.errors import KudoError, suggest
-
-# A colon is plain only before a space, since `fa:name` is an icon.
-_NOT_PLAIN = r"[^A-Za-z0-9 .,:-]|:(?! )|^[-\d]"
 
 
 @click.command()
@@ -50,20 +47,20 @@ async def graph(
 def flowchart(blueprint: Blueprint, name: str) -> Iterator[str]:
     """An arrow means "waits for"."""
     plan = blueprint.plans[name]
-    yield f"plan([{_label(name, *_settings(timeout=plan.timeout))}])"
+    yield f"plan([{label(name, *_settings(timeout=plan.timeout))}])"
     before = "plan"
     for index, phase in enumerate(plan.phases or ()):
         box = f"phase{index}"
-        yield f"subgraph {box} [{_label(phase.name)}]"
+        yield f"subgraph {box} [{label(phase.name)}]"
         for position, step in enumerate(phase.steps):
-            yield f"  {box}step{position}[{_label(*_lines_of(blueprint, step))}]"
+            yield f"  {box}step{position}[{label(*_lines_of(blueprint, step))}]"
             if position and blueprint.is_serial(phase.strategy):
                 yield f"  {box}step{position - 1} --> {box}step{position}"
         yield "end"
         yield f"{before} --> {box}"
         before = box if blueprint.is_serial(plan.strategy) else before
     if plan.on_failure:
-        yield f"plan -. on failure .-> failure([{_label(plan.on_failure)}])"
+        yield f"plan -. on failure .-> failure([{label(plan.on_failure)}])"
 
 
 def _lines_of(blueprint: Blueprint, step: Step) -> Iterator[str]:
@@ -81,13 +78,3 @@ def _settings(**values: Any) -> Iterator[str]:
     for key, value in values.items():
         if value not in (None, ""):
             yield f"{key}: {value if isinstance(value, str) else json.dumps(value)}"
-
-
-def _label(*lines: str) -> str:
-    """Mermaid reads HTML, Markdown and directives even inside quotes, but not in entity codes."""
-    coded = (re.sub(_NOT_PLAIN, _entity, line) for line in lines)
-    return f'"{"<br>".join(coded) or " "}"'
-
-
-def _entity(found: re.Match[str]) -> str:
-    return f"#{ord(found[0])};"

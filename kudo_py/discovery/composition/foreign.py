@@ -1,0 +1,55 @@
+"""Which kinds an object of someone else's operator may own."""
+
+import re
+from dataclasses import dataclass, field
+from http import HTTPStatus
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.discovery.composition.parts import Part, unknown
+from kudo_py.discovery.kinds import Kinds
+from kudo_py.discovery.question import RefusalError
+from kudo_py.engine.stamping import dig
+from kudo_py.kube import Kind
+
+MOST_DECLARED = 100
+
+_KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]{0,62}")
+
+
+@dataclass(frozen=True)
+class Makeup:
+    kinds: list[Kind] = field(default_factory=list)
+    doubts: list[Part] = field(default_factory=list)
+    """Shown below each such object, since the reply has no other place for them."""
+
+
+def makeup_of(owner: Kind, definition: Json | None, kinds: Kinds, *, is_root: bool) -> Makeup:
+    """A mistake in a CRD further down is named there, and does not cost the whole answer."""
+    subject = f'The annotation {marks.COMPOSITION} of the CRD "{owner.plural}.{owner.group}"'
+    text = dig(definition, ("metadata", "annotations", marks.COMPOSITION)) or ""
+    words = list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
+    found, doubts = [], []
+    if problem := _problem(words):
+        message = f'{subject} {problem}. Write kinds with commas between, as in "Job, Service".'
+        if is_root:
+            raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, message)
+        words, doubts = [], [unknown(_unserved("*"), message)]
+    for word in words:
+        found += (called := kinds.called(word))
+        if not called:
+            message = f"{subject} names a kind that the cluster lacks. {kinds.nearest(word)}"
+            doubts.append(unknown(_unserved(word), message))
+    candidates = dict.fromkeys(found) if words else kinds.ownable()
+    return Makeup([each for each in candidates if each.namespaced or not owner.namespaced], doubts)
+
+
+def _problem(words: list[str]) -> str:
+    if len(words) > MOST_DECLARED:
+        return f"names more than {MOST_DECLARED} kinds"
+    wrong = next((word for word in words if not _KIND.fullmatch(word)), None)
+    return f'holds "{wrong[:100]}", which cannot be a kind' if wrong else ""
+
+
+def _unserved(name: str) -> Kind:
+    return Kind("", name, "")

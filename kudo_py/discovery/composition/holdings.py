@@ -1,0 +1,113 @@
+"""What one query has read. It lists no kind twice, and reads no object twice."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from functools import partial
+from typing import TypeVar
+
+from kudo_py.api.base import Json
+from kudo_py.discovery.composition.leads import ties_of
+from kudo_py.discovery.composition.parts import needs_body
+from kudo_py.discovery.reader import ForbiddenError, Reader
+from kudo_py.kube import ApiError, Kind, UnreachableError
+from kudo_py.kube.kinds import CRD
+from kudo_py.kube.watch import read_one
+
+# From here on, one list of a kind in the namespace is cheaper than a request for each object.
+MANY = 50
+PATIENCE_SECONDS = 10.0
+_REQUESTS_AT_ONCE = 32
+
+T = TypeVar("T")
+Fault = ApiError | ForbiddenError
+
+
+class Holdings:
+    """A fault is kept in place of what was asked for, so that the rest can still be shown."""
+
+    def __init__(self, reader: Reader, namespace: str) -> None:
+        self._reader = reader
+        self._namespace = namespace
+        self._requests = asyncio.Semaphore(_REQUESTS_AT_ONCE)
+        self._objects: dict[tuple[Kind, str], Json | Fault | None] = {}
+        self._names_by_tie: dict[Kind, dict[str, list[str]] | Fault] = {}
+        self._definitions: dict[Kind, Json | Fault | None] = {}
+
+    def object(self, kind: Kind, name: str) -> Json | Fault | None:
+        return self._objects[kind, name]
+
+    def tied(self, kind: Kind, tie: str) -> list[str] | Fault:
+        listed = self._names_by_tie[kind]
+        return listed.get(tie, []) if isinstance(listed, dict) else listed
+
+    def definition(self, kind: Kind) -> Json | Fault | None:
+        """None for a kind that no CRD defines."""
+        return self._definitions.get(kind)
+
+    async def roots(self, kind: Kind, name: str) -> list[Json]:
+        """With no name, all of them. Here alone a fault is raised."""
+        brief = not needs_body(kind)
+        if not name:
+            bodies = await self._reader.list(kind, self._namespace, metadata_only=brief)
+            self._file(kind, bodies, complete=True)
+            return bodies
+        body = await self._reader.get(kind, self._namespace, name, metadata_only=brief)
+        self._objects[kind, name] = body
+        return [body] if body else []
+
+    async def list_once(self, kind: Kind, labels: str, *, most_wanted: bool) -> None:
+        """Unless most of them are wanted, only metadata is listed, to choose from."""
+        if kind in self._names_by_tie:
+            return
+        whole = most_wanted and needs_body(kind)
+        read = partial(self._reader.list, labels=labels, metadata_only=not whole)
+        answer = await self._attempt(kind, partial(read, kind, self._namespace))
+        if isinstance(answer, list):
+            self._file(kind, answer, complete=whole or not needs_body(kind))
+        else:
+            self._names_by_tie[kind] = answer
+
+    async def fetch(self, kind: Kind, names: Collection[str]) -> None:
+        async def get(name: str) -> None:
+            read = partial(self._reader.get, metadata_only=not needs_body(kind))
+            self._objects[kind, name] = await self._attempt(
+                kind, partial(read, kind, self._namespace, name)
+            )
+
+        def unread() -> list[str]:
+            return [name for name in names if (kind, name) not in self._objects]
+
+        if kind.namespaced and len(unread()) > MANY:
+            await self.list_once(kind, "", most_wanted=True)
+        await asyncio.gather(*map(get, unread()))
+
+    async def fetch_definitions(self, kinds: Iterable[Kind]) -> None:
+        """Only a CRD's annotation and schema are used, and those are for every caller to learn."""
+
+        async def get(kind: Kind) -> None:
+            read = partial(read_one, self._reader.unchecked, CRD, "", f"{kind.plural}.{kind.group}")
+            self._definitions[kind] = await self._attempt(CRD, read)
+
+        unread = set(kinds) - self._definitions.keys()
+        await asyncio.gather(*(get(kind) for kind in unread if "." in kind.group))
+
+    def _file(self, kind: Kind, bodies: list[Json], *, complete: bool) -> None:
+        names = self._names_by_tie[kind] = defaultdict[str, list[str]](list)
+        for body in bodies:
+            name = body["metadata"]["name"]
+            if complete:
+                self._objects.setdefault((kind, name), body)
+            for tie in ties_of(body):
+                names[tie].append(name)
+
+    async def _attempt(self, kind: Kind, read: Callable[[], Awaitable[T]]) -> T | Fault:
+        # An add-on's server, or its conversion webhook, may take a request and never answer.
+        patience = PATIENCE_SECONDS if "." in kind.group else None
+        try:
+            async with self._requests, asyncio.timeout(patience):
+                return await read()
+        except TimeoutError:
+            return UnreachableError(f"{kind.api_version} did not answer in {patience:g} seconds")
+        except (ApiError, ForbiddenError) as fault:
+            return fault

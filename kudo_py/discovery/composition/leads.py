@@ -1,0 +1,192 @@
+"""Where to look for what an object has made, for the kinds whose ways we know."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import partial
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json, Metadata
+from kudo_py.api.custom_resource import TYPED_GROUP
+from kudo_py.api.instance import Instance
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.plan_run import PlanRun
+from kudo_py.engine.health import group_kind
+from kudo_py.engine.ownership import Standing, claim_of, standing
+from kudo_py.engine.stamping import POD_TEMPLATE_PATHS, dig
+from kudo_py.kube import Kind
+from kudo_py.kube.kinds import POD, SECRET, STATEFUL_SET
+
+INSTANCE, PLAN_RUN = Kind.of(Instance), Kind.of(PlanRun)
+CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
+JOB = Kind("batch/v1", "Job", "jobs")
+REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets")
+
+# Unlike a template's other labels, these stay the same from one version to the next.
+_STEADY_LABELS = (marks.INSTANCE, "app.kubernetes.io/instance")
+_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
+_MOST_LABEL_VALUES = 100
+_POD_COUNTS = {
+    "DaemonSet": ("updatedNumberScheduled", "currentNumberScheduled"),
+    "Deployment": ("updatedReplicas", "replicas"),
+    "StatefulSet": ("updatedReplicas", "replicas"),
+}
+
+
+class Turn(IntEnum):
+    """A kind is listed only once, so a list with a selector waits for all that may widen it."""
+
+    AT_ONCE = 0
+    BEFORE_PODS = 1
+    PODS = 2
+
+
+@dataclass(frozen=True)
+class Named:
+    """One object, which is read by its name."""
+
+    api_version: str
+    kind: str
+    name: str
+    belongs: Callable[[Json], bool] = lambda body: True
+    expected: bool = True
+    """Whether it is shown as missing if it is not there."""
+    turn: Turn = Turn.AT_ONCE
+
+
+@dataclass(frozen=True)
+class Sought:
+    """The objects of a kind that have this among their `ties_of`."""
+
+    kind: Kind
+    tie: str
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What every one of them is known to carry."""
+    turn: Turn = Turn.AT_ONCE
+
+
+Lead = Named | Sought
+
+
+def ties_of(body: Json) -> set[str]:
+    """The UIDs of its owners, and what stands in for one on objects that outlive their maker."""
+    metadata = body["metadata"]
+    ties = {owner["uid"] for owner in metadata.get("ownerReferences", ())}
+    if body["kind"] == SECRET.name and (instance := dig(metadata, ("labels", marks.SECRETS_OF))):
+        ties.add(f"secrets of {instance}")
+    stem, _, ordinal = metadata["name"].rpartition("-")
+    if body["kind"] == CLAIM.name and ordinal.isdigit():
+        ties.add(f"claims of {stem}")
+    return ties
+
+
+def selector_for(leads: Sequence[Sought]) -> str:
+    """The narrowest label selector that loses nothing of any of them."""
+    shared = set.intersection(*(set(lead.labels) for lead in leads))
+    values = {key: sorted({lead.labels[key] for lead in leads}) for key in sorted(shared)}
+    return ",".join(
+        f"{key} in ({','.join(options)})"
+        for key, options in values.items()
+        if len(options) <= _MOST_LABEL_VALUES and all(map(_LABEL_VALUE.fullmatch, options))
+    )
+
+
+def leads_from(body: Json) -> list[Lead] | None:
+    """None for an object whose ways we do not know."""
+    group, _ = kind = group_kind(body)
+    if group == TYPED_GROUP:
+        name = body["metadata"]["name"]
+        return [Named(INSTANCE.api_version, INSTANCE.name, name, partial(owns, body), False)]
+    # One that KUDO itself runs has no inventory.
+    if kind == (INSTANCE.group, INSTANCE.name) and _is_run_by_us(body):
+        return list(_of_instance(body))
+    if kind == (POD.group, POD.name):
+        return list(_of_pod(body))
+    return list(_of_workload(body)) if kind in POD_TEMPLATE_PATHS else None
+
+
+def leads_from_plan_run(plan_run: Json, instance: Json) -> list[Lead]:
+    """What it made is its Instance's, and only the inventory tells which run that was."""
+    name, number = plan_run["metadata"]["name"], dig(plan_run, ("status", "run"))
+    made = (
+        entry
+        for entry in _inventory(instance)
+        if entry.requested and (entry.plan_run == name or entry.run == number)
+    )
+    return list(_of_entries(instance, made)) if owns(instance, plan_run) else []
+
+
+def owns(owner: Json, body: Json) -> bool:
+    return owner["metadata"]["uid"] in ties_of(body)
+
+
+def _is_run_by_us(instance: Json) -> bool:
+    return (dig(instance, ("status", "observedGeneration")) or 0) > 0
+
+
+def _inventory(instance: Json) -> Iterator[InventoryEntry]:
+    return map(InventoryEntry.model_validate, dig(instance, ("status", "inventory")) or ())
+
+
+def _of_instance(body: Json) -> Iterator[Lead]:
+    name, uid = body["metadata"]["name"], body["metadata"]["uid"]
+    yield from _of_entries(body, _inventory(body))
+    yield Sought(SECRET, f"secrets of {name}", {marks.SECRETS_OF: name}, Turn.BEFORE_PODS)
+    yield Sought(PLAN_RUN, uid, {marks.INSTANCE: name}, Turn.BEFORE_PODS)
+
+
+def _of_entries(instance: Json, entries: Iterable[InventoryEntry]) -> Iterator[Named]:
+    metadata = Metadata.model_validate(instance["metadata"])
+
+    def belongs(entry: InventoryEntry, body: Json) -> bool:
+        is_same = body["metadata"].get("uid") == entry.uid
+        return is_same or standing(claim_of(body), metadata, in_inventory=False) is Standing.OURS
+
+    for entry in entries:
+        if not entry.deleted:
+            expected = bool(entry.uid) and not (entry.one_off or entry.obsolete)
+            yield Named(
+                entry.api_version, entry.kind, entry.name, partial(belongs, entry), expected
+            )
+
+
+def _of_pod(body: Json) -> Iterator[Named]:
+    for volume in body["spec"].get("volumes", ()):
+        if name := dig(volume, ("persistentVolumeClaim", "claimName")):
+            yield Named(CLAIM.api_version, CLAIM.name, name)
+        elif "ephemeral" in volume:
+            name = f"{body['metadata']['name']}-{volume['name']}"
+            yield Named(CLAIM.api_version, CLAIM.name, name, partial(owns, body), False)
+
+
+def _of_workload(body: Json) -> Iterator[Sought]:
+    name, uid, spec = body["metadata"]["name"], body["metadata"]["uid"], body["spec"]
+    template = dig(body, (*POD_TEMPLATE_PATHS[group_kind(body)], "metadata", "labels"))
+    if body["kind"] == "CronJob":  # A Job with no labels of its own is given its pods'.
+        own = dig(spec, ("jobTemplate", "metadata", "labels"))
+        yield Sought(JOB, uid, _steady(own or template), Turn.BEFORE_PODS)
+        return
+    selected = dig(spec, ("selector", "matchLabels")) or {}
+    labels = selected if _is_rolling(body) else _steady(template) | selected
+    if body["kind"] == "Deployment":
+        yield Sought(REPLICA_SET, uid, labels, Turn.BEFORE_PODS)
+    else:
+        yield Sought(POD, uid, labels, Turn.PODS)
+    if body["kind"] == STATEFUL_SET.name:  # Its claims stay when it is scaled down.
+        for claim in spec.get("volumeClaimTemplates", ()):
+            stem = f"{dig(claim, ('metadata', 'name'))}-{name}"
+            labels = _steady(dig(claim, ("metadata", "labels"))) | selected
+            yield Sought(CLAIM, f"claims of {stem}", labels, Turn.BEFORE_PODS)
+
+
+def _steady(labels: Mapping[str, str] | None) -> dict[str, str]:
+    return {key: value for key, value in (labels or {}).items() if key in _STEADY_LABELS}
+
+
+def _is_rolling(body: Json) -> bool:
+    """Its older pods may then be from before its template had our labels."""
+    if body["kind"] not in _POD_COUNTS:
+        return False
+    updated, present = (dig(body, ("status", count)) or 0 for count in _POD_COUNTS[body["kind"]])
+    return updated < present

@@ -1,0 +1,65 @@
+"""What a tree is made of, and how each part is doing."""
+
+import re
+from dataclasses import dataclass
+
+from kudo_py.api.base import Json
+from kudo_py.engine.health import Verdict, health_of
+from kudo_py.engine.limits import clipped
+from kudo_py.kube import Kind
+from kudo_py.kube.kinds import POD
+
+HEALTHY, WAITING, FAILED, MISSING, UNKNOWN = "Healthy", "Waiting", "Failed", "Missing", "Unknown"
+ANY_NAME = "*"
+
+_STATES = {Verdict.HEALTHY: HEALTHY, Verdict.WAITING: WAITING, Verdict.FAILED: FAILED}
+_KINDS_WITHOUT_STATUS = ("ConfigMap", "Endpoints", "LimitRange", "Secret", "ServiceAccount")
+_GROUPS_WITHOUT_STATUS = (
+    "coordination.k8s.io",
+    "discovery.k8s.io",
+    "rbac.authorization.k8s.io",
+    "scheduling.k8s.io",
+)
+# A container's last words may be the end of its log, with a password in it.
+_LAST_WORDS = re.compile(r"(?<= with code )(-?\d+): .*")
+
+Key = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Part:
+    kind: Kind
+    name: str
+    status: str
+    body: Json | None = None
+    """None if it is missing or could not be read. Nothing is looked for below it then."""
+
+    @property
+    def key(self) -> Key:
+        return self.kind.group, self.kind.name, self.name
+
+
+def needs_body(kind: Kind) -> bool:
+    """Whether its metadata is too little to tell its health."""
+    if kind.group:
+        return kind.group not in _GROUPS_WITHOUT_STATUS
+    return kind.name not in _KINDS_WITHOUT_STATUS
+
+
+def present(kind: Kind, body: Json, *, reports_status: bool = False) -> Part:
+    health = health_of(body, reports_status=reports_status)
+    detail = _LAST_WORDS.sub(r"\1", health.detail) if kind == POD else health.detail
+    return Part(kind, body["metadata"]["name"], _status(_STATES[health.verdict], detail), body)
+
+
+def missing(kind: Kind, name: str, why: str = "") -> Part:
+    return Part(kind, name, _status(MISSING, why))
+
+
+def unknown(kind: Kind, why: object, name: str = ANY_NAME) -> Part:
+    """With no name, it stands for whatever objects of that kind there may be."""
+    return Part(kind, name, _status(UNKNOWN, str(why)))
+
+
+def _status(state: str, detail: str) -> str:
+    return f"{state}: {clipped(detail)}" if detail else state
