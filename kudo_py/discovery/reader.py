@@ -55,12 +55,20 @@ class Reader:
         )
 
     async def list(
-        self, kind: Kind, namespace: str, *, labels: str = "", metadata_only: bool = False
+        self,
+        kind: Kind,
+        namespace: str,
+        *,
+        labels: str = "",
+        metadata_only: bool = False,
+        cached: bool = False,
     ) -> list[Json]:
         brief = metadata_only or kind == SECRET
         return await self._checked(
             ("list", kind, namespace if kind.namespaced else "", ""),
-            lambda: list_all(self.unchecked, kind, namespace, labels=labels, metadata_only=brief),
+            lambda: list_all(
+                self.unchecked, kind, namespace, labels=labels, metadata_only=brief, cached=cached
+            ),
         )
 
     async def _checked(

@@ -110,9 +110,13 @@ async def list_all(
     *,
     labels: str = "",
     metadata_only: bool = False,
+    cached: bool = False,
 ) -> list[Json]:
+    """`cached`: from the server's memory, which may be a moment behind. Otherwise it may have to
+    read every object of the namespace from etcd, however few the labels select."""
     accept = _METADATA.format("List") if metadata_only else JSON
-    pages = _pages(client, kind.path(namespace), _selecting(labels), accept)
+    query = _selecting(labels) | ({"resourceVersion": "0"} if cached else {})
+    pages = _pages(client, kind.path(namespace), query, accept)
     return [_typed(body, kind) async for page in pages for body in page["items"] or ()]
 
 

@@ -61,7 +61,7 @@ class Holdings:
         if kind in self._names_by_tie:
             return
         whole = most_wanted and needs_body(kind)
-        read = partial(self._reader.list, labels=labels, metadata_only=not whole)
+        read = partial(self._reader.list, labels=labels, metadata_only=not whole, cached=True)
         answer = await self._attempt(kind, partial(read, kind, self._namespace))
         if isinstance(answer, list):
             self._file(kind, answer, complete=whole or not needs_body(kind))

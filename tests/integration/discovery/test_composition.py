@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 import uuid
 from collections import Counter
 from urllib.parse import parse_qs, urlsplit
@@ -13,10 +14,11 @@ from kudo_py.discovery.composition import holdings
 from kudo_py.discovery.composition.route import composition
 from kudo_py.discovery.question import Question, RefusalError
 from kudo_py.discovery.reader import Reader
-from kudo_py.kube import ApiError
+from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import RBAC
 from tests.integration.cli.conftest import Kudo
 from tests.support import typed
+from tests.support.cluster import PATIENCE
 from tests.support.manifests import (
     FAIL,
     claim,
@@ -124,7 +126,13 @@ def stack(cluster):
 def make(space, kind, name, *owners, **fields):
     body = resource(kind, name, API if kind in FOREIGN else "v1", **fields)
     space.apply(owned(body, *owners))
-    return space.get(f"{body['apiVersion']}/{kind}", name)
+    made = space.get(f"{body['apiVersion']}/{kind}", name)
+    # A read of that version returns only when the cache, from which lists come, has it too.
+    path = Kind(body["apiVersion"], kind, f"{kind.lower()}s", kind != "Region").path(
+        space.name, name
+    )
+    since = {"resourceVersion": made["metadata"]["resourceVersion"]}
+    return space.cluster.run(space.cluster.client.get(path, since))
 
 
 def owned(body, *owners):
@@ -152,6 +160,13 @@ def outline(nodes):
         lines.append(f"{'  ' * (node['Level'] - 1)}{node['Kind']}{name}{note}")
         lines += outline(node["Children"])
     return lines
+
+
+def comes_to(space, kind, name, lines):
+    """A list comes from the API server's cache, and nothing tells when that has caught up."""
+    deadline = time.monotonic() + PATIENCE
+    while (found := outline(ask(space, kind, name))) != lines:
+        assert time.monotonic() < deadline, "\n".join(found)
 
 
 def refusal(*arguments, **more):
@@ -189,6 +204,7 @@ def audited(space, kind, name):
     entries = [json.loads(line) for line in lines if user in line]
     lists = [entry for entry in entries if entry["verb"] == "list"]
     assert {entry["objectRef"].get("namespace") for entry in lists} == {space.name}
+    assert name == "*" or all("resourceVersion=0" in entry["requestURI"] for entry in lists)
     paths = [urlsplit(entry["requestURI"]).path for entry in entries]
     assert [path for path, count in Counter(paths).items() if count > 1] == []
     queries = {each["objectRef"]["resource"]: urlsplit(each["requestURI"]).query for each in lists}
@@ -196,8 +212,7 @@ def audited(space, kind, name):
 
 
 def test_the_tree_goes_all_the_way_down_and_lists_each_kind_once(stack):
-    roots, selectors = audited(stack, "Emporium", "db")
-    assert outline(roots) == [
+    expected = [
         "emporium db",
         "  Instance db",
         "    Barrow barrow",
@@ -221,6 +236,8 @@ def test_the_tree_goes_all_the_way_down_and_lists_each_kind_once(stack):
         "    Secret db-kudo-kept",
         "    Secret db-kudo-values",
     ]
+    comes_to(stack, "Emporium", "db", expected)
+    roots, selectors = audited(stack, "Emporium", "db")
     places = {node["Kind"]: node["Namespace"] for node in roots[0]["Children"][0]["Children"]}
     assert (places["ClusterRole"], places["ConfigMap"]) == ("", stack.name)
     assert "events" not in selectors
@@ -300,8 +317,7 @@ def test_what_is_gone_failed_or_left_behind_is_shown(space):
     space.delete("ConfigMap", "taken")
     make(space, "ConfigMap", "taken")
     space.patch("StatefulSet", "db", {"spec": {"replicas": 0}})
-    space.wait_for("StatefulSet", "db", lambda got: got["status"]["replicas"] == 0)
-    assert outline(ask(space, "Instance", "db")) == [
+    expected = [
         "instance db [Failed]",
         "  ConfigMap gone [Missing]",
         "  ConfigMap taken [Missing]",
@@ -310,6 +326,7 @@ def test_what_is_gone_failed_or_left_behind_is_shown(space):
         "  StatefulSet db",
         "    PersistentVolumeClaim data-db-0",
     ]
+    comes_to(space, "Instance", "db", expected)
 
 
 def test_a_foreign_kind_has_what_its_annotation_names_or_else_all_that_it_owns(space):
