@@ -1,7 +1,8 @@
 """Whether a composition query's time follows its tree or the cluster.
 
-The same two trees are asked for as the cluster fills with Instances of fleet.yaml, first in another
-namespace and then, on a new control plane, in the trees' own. Each has had one PlanRun.
+Two control planes have few and many Instances of fleet.yaml in one namespace, each with a PlanRun.
+Both have the same trees, there and in an empty namespace. Queries go to the two in turn, so that
+whatever else the machine does falls on both.
 """
 
 import asyncio
@@ -25,66 +26,80 @@ from kudo_py.kube import Client, Kind, connect
 from kudo_py.kube.kinds import CRD, NAMESPACE, POD
 from kudo_py.sandbox import ControlPlane
 
-HOME, ELSEWHERE = "home", "elsewhere"
+CROWDED, QUIET = "crowded", "quiet"
+PLACES = {QUIET: "another namespace", CROWDED: "the same namespace"}
 SHOP = Kind("bench.test/v1", "Shop", "shops")
-PODS = 3
-QUERIES = 31
 SUBJECTS = {"An Instance": ("Instance", "web-0"), "A foreign owner of it": (SHOP.name, "shop")}
+PODS = 3
+QUERIES = 101
 
 
 @click.command()
-@click.option("--few", default=100, show_default=True)
-@click.option("--many", default=1000, show_default=True)
+@click.option("--few", default=100, show_default=True, type=click.IntRange(min=2))
+@click.option("--many", default=1000, show_default=True, type=click.IntRange(min=2))
 def main(few: int, many: int) -> None:
-    for crowded, place in ((ELSEWHERE, "another namespace"), (HOME, "the same namespace")):
-        with tempfile.TemporaryDirectory() as directory, ControlPlane(Path(directory)) as cluster:
-            before, after = asyncio.run(measure(cluster, crowded, few, many))
-        print(f"Composition, with the other Instances in {place}:")
-        for subject, (nodes, seconds) in before.items():
-            later_nodes, later = after[subject]
-            assert later_nodes == nodes
-            print(
-                f"  {subject}, {nodes} objects: {seconds * 1000:.1f} ms among {few}, "
-                f"{later * 1000:.1f} ms among {many}, ratio {later / seconds:.2f}"
-            )
+    with (
+        tempfile.TemporaryDirectory() as first,
+        tempfile.TemporaryDirectory() as second,
+        ControlPlane(Path(first)) as small,
+        ControlPlane(Path(second)) as large,
+    ):
+        asyncio.run(measure(small, few, large, many))
 
 
-async def measure(
-    cluster: ControlPlane, crowded: str, *sizes: int
-) -> list[dict[str, tuple[int, float]]]:
-    async with connect(str(cluster.kubeconfig)) as client:
-        await client.create(CRD.path(), shop_definition())
-        for namespace in (HOME, ELSEWHERE):
-            await client.create(NAMESPACE.path(), {"metadata": {"name": namespace}})
-            await client.create(OPERATOR_VERSIONS.path(namespace), FLEET)
-        results, made = [], 1
-        async with controller(cluster):
-            await plant(client)
-            for size in sizes:
-                await crowd(client, crowded, range(made, size))
-                made = size
-                results.append({key: await query(client, *each) for key, each in SUBJECTS.items()})
-        return results
+async def measure(small: ControlPlane, few: int, large: ControlPlane, many: int) -> None:
+    async with connect(str(small.kubeconfig)) as one, connect(str(large.kubeconfig)) as other:
+        await fill(small, one, few)
+        await fill(large, other, many)
+        for namespace, place in PLACES.items():
+            print(f"Composition, with the other Instances in {place}:")
+            for subject, (kind, name) in SUBJECTS.items():
+                question = Question({"kind": kind, "instance": name, "namespace": namespace})
+                size, (fast, slow) = await compare([one, other], question)
+                print(
+                    f"  {subject}, {size} objects: {fast * 1000:.1f} ms among {few}, "
+                    f"{slow * 1000:.1f} ms among {many}, ratio {slow / fast:.2f}"
+                )
 
 
-async def plant(client: Client) -> None:
+async def compare(clients: list[Client], question: Question) -> tuple[int, list[float]]:
+    """The tree's size, and each cluster's median time."""
+    sizes, times = set(), [[] for _ in clients]
+    for _ in range(QUERIES):
+        for client, own in zip(clients, times, strict=True):
+            start = time.perf_counter()
+            roots = await composition(Reader(client), question)
+            own.append(time.perf_counter() - start)
+            sizes.add(size_of(roots))
+    assert len(sizes) == 1, f"The trees differ in size: {sizes}"
+    return sizes.pop(), list(map(statistics.median, times))
+
+
+async def fill(cluster: ControlPlane, client: Client, size: int) -> None:
+    await client.create(CRD.path(), shop_definition())
+
+    async def create(number: int) -> None:
+        await client.create(INSTANCES.path(CROWDED), instance(number + 1).manifest())
+        await request_run(client, CROWDED, number + 1)
+
+    async with controller(cluster):
+        for namespace in PLACES:
+            await plant(client, namespace)
+        await timed(create, size - 1, all_are(client, PLAN_RUN, CROWDED, size - 1, has_completed))
+
+
+async def plant(client: Client, namespace: str) -> None:
     """There is no node, so the pods stay pending."""
+    await client.create(NAMESPACE.path(), {"metadata": {"name": namespace}})
+    await client.create(OPERATOR_VERSIONS.path(namespace), FLEET)
     shop = {"apiVersion": SHOP.api_version, "kind": SHOP.name}
-    made = await client.create(SHOP.path(HOME), shop | {"metadata": {"name": "shop"}})
+    made = await client.create(SHOP.path(namespace), shop | {"metadata": {"name": "shop"}})
     body = instance(0, replicas=PODS).manifest()
     body["metadata"]["ownerReferences"] = [shop | {"name": "shop", "uid": made["metadata"]["uid"]}]
-    await client.create(INSTANCES.path(HOME), body)
-    await request_run(client, HOME, 0)
-    await all_are(client, POD, HOME, PODS, lambda pod: True)
-
-
-async def crowd(client: Client, namespace: str, numbers: range) -> None:
-    async def create(index: int) -> None:
-        await client.create(INSTANCES.path(namespace), instance(numbers[index]).manifest())
-        await request_run(client, namespace, numbers[index])
-
-    ended = all_are(client, PLAN_RUN, namespace, numbers.stop - 1, has_completed)
-    await timed(create, len(numbers), ended)
+    await client.create(INSTANCES.path(namespace), body)
+    await request_run(client, namespace, 0)
+    await all_are(client, POD, namespace, PODS, lambda pod: True)
+    await all_are(client, PLAN_RUN, namespace, 1, lambda run: "labels" in run["metadata"])
 
 
 async def request_run(client: Client, namespace: str, number: int) -> None:
@@ -96,16 +111,6 @@ async def request_run(client: Client, namespace: str, number: int) -> None:
 
 def has_completed(plan_run: Json) -> bool:
     return "status" in plan_run and is_healthy(plan_run)
-
-
-async def query(client: Client, kind: str, name: str) -> tuple[int, float]:
-    """The tree's size, and the median time."""
-    question, times = Question({"kind": kind, "instance": name, "namespace": HOME}), []
-    for _ in range(QUERIES):
-        start = time.perf_counter()
-        roots = await composition(Reader(client), question)
-        times.append(time.perf_counter() - start)
-    return size_of(roots), statistics.median(times)
 
 
 def size_of(nodes: list[Json]) -> int:
