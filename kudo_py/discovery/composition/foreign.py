@@ -40,8 +40,10 @@ def makeup_of(owner: Kind, definition: Json | None, kinds: Kinds, *, is_root: bo
         if not called:
             message = f"{subject} names a kind that the cluster lacks. {kinds.nearest(word)}"
             doubts.append(unknown(_unserved(word), message))
-    candidates = dict.fromkeys(found) if words else kinds.ownable()
-    return Makeup([each for each in candidates if each.namespaced or not owner.namespaced], doubts)
+    # Kubernetes collects no cluster-scoped object of a namespaced owner, but operators do give a
+    # PersistentVolume one. So such a kind is searched, though only where it is asked for.
+    ownable = (each for each in kinds.ownable() if each.namespaced or not owner.namespaced)
+    return Makeup(list(dict.fromkeys(found) if words else ownable), doubts)
 
 
 def _problem(words: list[str]) -> str:

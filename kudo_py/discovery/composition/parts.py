@@ -3,9 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from kudo_py.api.base import Json
+from kudo_py.api.base import GROUP, Json
+from kudo_py.api.custom_resource import TYPED_GROUP
+from kudo_py.api.status import READY
 from kudo_py.engine.health import Verdict, health_of
 from kudo_py.engine.limits import clipped
+from kudo_py.engine.stamping import dig
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import POD
 
@@ -22,6 +25,14 @@ _GROUPS_WITHOUT_STATUS = (
 )
 # A container's last words may be the end of its log, with a password in it.
 _LAST_WORDS = re.compile(r"(?<= with code )(-?\d+): .*")
+# Many operators report one word in place of conditions.
+_WORD_FIELDS = ("phase", "state", "status")
+_WORDS = {
+    HEALTHY: "active available bound complete completed healthy ok ready running succeeded success",
+    WAITING: "creating initializing pending progressing provisioning starting updating waiting",
+    FAILED: "error failed failure",
+}
+_STATES_BY_WORD = {word: state for state, words in _WORDS.items() for word in words.split()}
 
 Key = tuple[str, str, str]
 
@@ -49,7 +60,23 @@ def needs_body(kind: Kind) -> bool:
 def present(kind: Kind, body: Json, *, reports_status: bool = False) -> Part:
     health = health_of(body, reports_status=reports_status)
     detail = _LAST_WORDS.sub(r"\1", health.detail) if kind == POD else health.detail
-    return Part(kind, body["metadata"]["name"], _status(_STATES[health.verdict], detail), body)
+    status = _status(_STATES[health.verdict], detail)
+    if status == HEALTHY and kind.group not in (GROUP, TYPED_GROUP):
+        status = _by_its_own_word(body)
+    return Part(kind, body["metadata"]["name"], status, body)
+
+
+def _by_its_own_word(body: Json) -> str:
+    """For one that the built-in verdict has nothing against."""
+    conditions = dig(body, ("status", "conditions"))
+    listed = conditions if isinstance(conditions, list) else []
+    if any(dig(each, ["type"]) in (READY, "Available") for each in listed):
+        return HEALTHY
+    for field in _WORD_FIELDS:
+        if (word := dig(body, ("status", field))) and isinstance(word, str):
+            state = _STATES_BY_WORD.get(word.casefold(), UNKNOWN)
+            return state if state == HEALTHY else _status(state, f"status.{field} is {word}")
+    return HEALTHY
 
 
 def missing(kind: Kind, name: str, why: str = "") -> Part:

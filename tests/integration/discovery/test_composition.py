@@ -35,7 +35,7 @@ from tests.support.manifests import (
 GROUP = "composition.example.com"
 API = f"{GROUP}/v1"
 FOREIGN = {
-    "Storefront": "Instance,\n configmap, Barrow,",
+    "Storefront": "Instance,\n configmap, Barrow, Region,",
     "Barrow": None,
     "Region": None,
     "Garbled": "Deployment; Service",
@@ -337,6 +337,7 @@ def test_a_foreign_kind_has_what_its_annotation_names_or_else_all_that_it_owns(s
     make(space, "Secret", "undeclared", shop)
     space.apply(operator_version({"settings": config_map()}), owned(instance(), shop))
     barrow = make(space, "Barrow", "barrow", shop)
+    make(space, "Region", f"{space.name}-yard", shop, barrow)  # Only a Storefront asks for these.
     make(space, "Secret", "card", barrow, stringData={"number": "4111"})
     # Another UID. The garbage collector cannot look that version up, and so leaves the reference.
     namesake = {"apiVersion": f"{GROUP}/v0", "metadata": {"name": "shop", "uid": "earlier"}}
@@ -350,6 +351,7 @@ def test_a_foreign_kind_has_what_its_annotation_names_or_else_all_that_it_owns(s
         "      Secret card",
         "    Instance db",
         "      ConfigMap db",
+        f"    Region {space.name}-yard",
     ]
 
     kudo = Kudo(space)
@@ -357,8 +359,9 @@ def test_a_foreign_kind_has_what_its_annotation_names_or_else_all_that_it_owns(s
         r"Storefront shop [Waiting] (no \x1b[2J stock)",
         "├── Barrow barrow [Healthy]",
         "│   └── Secret card [Healthy]",
-        "└── Instance db [Healthy]",
-        "    └── ConfigMap db [Healthy]",
+        "├── Instance db [Healthy]",
+        "│   └── ConfigMap db [Healthy]",
+        f"└── Region {space.name}-yard [Healthy]",
     ]
     printed = json.loads("".join(kudo("composition Storefront * -o json")))
     assert printed == ask(space, "Storefront", "shop")

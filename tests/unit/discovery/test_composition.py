@@ -60,6 +60,24 @@ def test_a_containers_last_words_are_not_repeated():
     assert parts.present(POD, pod).status == "Failed: container main exited with code 1"
 
 
+@pytest.mark.parametrize(
+    ("status", "told"),
+    [
+        ({"status": "READY"}, "Healthy"),
+        ({"phase": "Failed"}, "Failed: status.phase is Failed"),
+        ({"state": "pending", "conditions": [None]}, "Waiting: status.state is pending"),
+        ({"phase": "Moulting"}, "Unknown: status.phase is Moulting"),
+        ({"phase": "Moulting", "conditions": [{"type": "Ready", "status": "True"}]}, "Healthy"),
+        ({"state": {"a": 1}, "conditions": 3}, "Healthy"),
+        ("Failed", "Healthy"),
+    ],
+)
+def test_an_operator_that_sets_no_conditions_is_taken_at_its_word(status, told):
+    kind = Kind("school.test/v1", "Moodle", "moodles")
+    body = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": {"name": "a"}}
+    assert parts.present(kind, body | {"status": status}).status == told
+
+
 def layers(depth, width):
     """A root, and then layers in which every object owns all of the next."""
     rows = [
