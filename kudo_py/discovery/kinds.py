@@ -8,6 +8,8 @@ from kudo_py.errors import listing, suggest
 from kudo_py.kube import Kind
 from kudo_py.kube.catalogue import Served
 
+_GROUP = '"group" (for a command, --group)'
+
 
 class Kinds:
     """Each in its group's preferred version."""
@@ -44,6 +46,13 @@ class Kinds:
 
     def choose(self, word: str, group: str = "") -> Kind:
         found = self.called(word)
+        head, _, tail = word.partition(".")
+        if not found and (meant := [each for each in self.called(head) if each.group == tail]):
+            raise RefusalError(
+                HTTPStatus.NOT_FOUND,
+                f'The cluster has no kind "{word}". Give the kind "{meant[0].name}", and '
+                f'"{_group_name(meant[0])}" as its {_GROUP}.',
+            )
         if not found:
             message = f'The cluster has no kind "{word[:100]}". {self.nearest(word)}'
             raise RefusalError(HTTPStatus.NOT_FOUND, message)
@@ -53,7 +62,7 @@ class Kinds:
             message = f'The kind "{word}" is not in the group "{group[:253]}", but in {groups}.'
             raise RefusalError(HTTPStatus.NOT_FOUND, message)
         if len(found) > 1:
-            message = f'The kind "{word}" is in several groups: {groups}. Say which "group".'
+            message = f'The kind "{word}" is in several groups: {groups}. Say which {_GROUP}.'
             raise RefusalError(HTTPStatus.BAD_REQUEST, message)
         return found[0]
 

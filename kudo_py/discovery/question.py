@@ -6,6 +6,7 @@ from http import HTTPStatus
 
 from kudo_py.discovery.terminal import harmless
 from kudo_py.errors import KudoError
+from kudo_py.packages.versions import is_valid_namespace
 
 
 class RefusalError(KudoError):
@@ -22,7 +23,12 @@ class Question:
 
     @property
     def namespace(self) -> str:
-        return self.optional("namespace") or "default"
+        if not is_valid_namespace(name := self.optional("namespace") or "default"):
+            raise RefusalError(
+                HTTPStatus.BAD_REQUEST,
+                f'"{name[:100]}" cannot name a namespace. Give one, as in namespace=default.',
+            )
+        return name
 
     def optional(self, name: str) -> str:
         return self.parameters.get(name, "")

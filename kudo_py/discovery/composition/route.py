@@ -14,10 +14,9 @@ from kudo_py.kube.kinds import is_name
 
 async def composition(reader: Reader, question: Question) -> list[Json]:
     name, namespace = question.required("instance", "db, or * for all"), question.namespace
-    for parameter, value in (("instance", name), ("namespace", namespace)):
-        if not is_name(value):
-            message = f'The {parameter} "{value[:100]}" cannot be a name. Give the name alone.'
-            raise RefusalError(HTTPStatus.BAD_REQUEST, message)
+    if not is_name(name):
+        message = f'The instance "{name[:100]}" cannot be a name. Give the name alone.'
+        raise RefusalError(HTTPStatus.BAD_REQUEST, message)
     kind = await reader.kind_in(question)
     search = Search(Holdings(reader, namespace), await reader.kinds())
     roots = await search.run(kind, "" if name == ANY_NAME else name)

@@ -29,6 +29,7 @@ def test_the_group_chooses_between_namesakes():
     [
         ("Modle", "", 404, 'Did you mean "Moodle"?'),
         ("Postgres", "", 400, "several groups: db.test, operators.kudo.dev"),
+        ("postgreses.db.test", "", 404, 'the kind "Postgres", and "db.test" as its "group"'),
         ("Moodle", "db.test", 404, "but in school.test"),
     ],
 )
