@@ -22,6 +22,7 @@ from kudo_py.engine.stamping import dig, merged
 from kudo_py.engine.typed.declaration import OWN_FIELD
 
 _MOST_SEGMENTS = 50
+_HALVES = ("spec", "status")
 
 
 async def explain(reader: Reader, question: Question) -> Json:
@@ -37,28 +38,47 @@ async def schema_asked_for(reader: Reader, question: Question) -> Schema:
             "Postgres.spec.replicas.",
         )
     topic = await topic_of(reader, (await reader.kinds()).choose(word, question.optional("group")))
-    schema, kind = await schema_of(reader, topic), topic.kind.name
+    schema = await schema_of(reader, topic)
     if version := await named_version(reader, topic, question):
         schema = _with_parameters(schema, topic, version)
+    try:
+        return await _find(reader, topic, schema, path)
+    except RefusalError as error:
+        if not topic.crd_is_hidden or topic.is_instance or topic.is_typed:
+            raise
+        note = "You may not get CustomResourceDefinitions, so annotated types are not known."
+        raise RefusalError(error.code, f"{error} {note}") from error
+
+
+async def spec_of(reader: Reader, topic: Topic, schema: Schema) -> Schema | None:
+    """A CRD may leave its fields to the annotation."""
+    own = schema.fields.get("spec")
+    if own and own.fields:
+        return own
+    return _annotated_half(topic, await _annotated_types(reader, topic), "spec") or own
+
+
+async def _find(reader: Reader, topic: Topic, schema: Schema, path: Sequence[str]) -> Schema:
     if not (path and path[0] in schema.fields):
         return await _by_type(reader, topic, schema, path)
-    try:
-        return schema.at(path, kind)  # It needs no ConfigMap, and no right to one.
-    except RefusalError:
-        with suppress(RefusalError):  # A CRD may leave its fields to the annotation.
-            return await _by_type(reader, topic, schema, path)
-        raise
+    # The CRD's own word needs no ConfigMap, and no right to one.
+    with suppress(RefusalError):
+        if schema.fields[path[0]].fields:
+            return schema.at(path, topic.kind.name)
+    with suppress(RefusalError):
+        return await _by_type(reader, topic, schema, path)
+    return schema.at(path, topic.kind.name)
 
 
 async def _by_type(reader: Reader, topic: Topic, schema: Schema, path: Sequence[str]) -> Schema:
     """The last name that is a type's counts, and any after it are its fields."""
-    # What a typed kind's annotation holds is this very schema.
-    types = {} if topic.is_typed else await _annotated_types(reader, topic)
-    kind = topic.kind.name
+    types, kind = await _annotated_types(reader, topic), topic.kind.name
+    if path and (half := _annotated_half(topic, types, path[0])):
+        return half.at(path[1:], f"{kind}.{path[0]}")
     halves = {
         f"{kind}{name.capitalize()}": each
         for name, each in schema.fields.items()
-        if name in ("spec", "status")
+        if name in _HALVES
     }
     named = halves | {
         name.removeprefix(TYPE_PREFIX): Schema(as_map(node), types)
@@ -72,8 +92,15 @@ async def _by_type(reader: Reader, topic: Topic, schema: Schema, path: Sequence[
     return named.get(kind, schema).at(path, kind, named)
 
 
+def _annotated_half(topic: Topic, types: Json, field: str) -> Schema | None:
+    """`spec` is a `MoodleSpec`, whether or not a type `Moodle` says so."""
+    name = f"{TYPE_PREFIX}{topic.kind.name}{field.capitalize()}"
+    return Schema(as_map(types[name]), types) if field in _HALVES and name in types else None
+
+
 async def _annotated_types(reader: Reader, topic: Topic) -> Json:
-    if (text := await document(reader, topic, marks.OPENAPI_SPEC)) is None:
+    # What a typed kind's annotation holds is its CRD's very schema.
+    if topic.is_typed or (text := await document(reader, topic, marks.OPENAPI_SPEC)) is None:
         return {}
     try:
         parsed = await asyncio.to_thread(kyaml.load, text, source="text", allow_duplicates=True)

@@ -5,6 +5,7 @@ from http import HTTPStatus
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.discovery.manuals.documents import document
+from kudo_py.discovery.manuals.explanation import spec_of
 from kudo_py.discovery.manuals.schema import Schema
 from kudo_py.discovery.manuals.topic import Topic, schema_of, topic_of
 from kudo_py.discovery.manuals.versions import description_of, version_of
@@ -26,7 +27,9 @@ async def man(reader: Reader, question: Question) -> str:
         schema = await schema_of(reader, topic)
         description = schema.description
         constants = await document(reader, topic, marks.CONSTANTS) or _plain_constants(topic)
-        usage = await document(reader, topic, marks.USAGE) or _plain_usage(topic, schema)
+        usage = await document(reader, topic, marks.USAGE) or _plain_usage(
+            topic, schema, await spec_of(reader, topic, schema)
+        )
     page = {
         "NAME": sections.item(f"{topic.kind.name} ({topic.kind.api_version})", description),
         "Implementation Constants": constants,
@@ -53,12 +56,13 @@ async def configurables(reader: Reader, question: Question) -> list[Json]:
     topic = await topic_of(reader, await reader.kind_in(question))
     if version := await version_of(reader, topic, question):
         return entries.configurables(version)
-    settings = _settings(await schema_of(reader, topic))
+    schema = await schema_of(reader, topic)
+    settings = _settings(schema, await spec_of(reader, topic, schema))
     return [each for each in settings if not (topic.is_typed and each["name"] == OWN_FIELD)]
 
 
-def _settings(schema: Schema) -> list[Json]:
-    if spec := schema.fields.get("spec"):
+def _settings(schema: Schema, spec: Schema | None) -> list[Json]:
+    if spec:
         return spec.entries()
     return [each for each in schema.entries() if each["name"] not in _NOT_CONFIGURABLE]
 
@@ -69,7 +73,7 @@ def _plain_constants(topic: Topic) -> str:
     return "None are published."
 
 
-def _plain_usage(topic: Topic, schema: Schema) -> str:
-    title = "Fields, in spec" if "spec" in schema.fields else "Fields"
-    fields = sections.titled(title, map(sections.described, _settings(schema)))
+def _plain_usage(topic: Topic, schema: Schema, spec: Schema | None) -> str:
+    title = "Fields, in spec" if spec else "Fields"
+    fields = sections.titled(title, map(sections.described, _settings(schema, spec)))
     return fields or f"The schema of {topic.kind.name} describes no fields."

@@ -62,7 +62,9 @@ class Schema:
     def _type(self) -> str:
         if self.node.get("x-kubernetes-int-or-string"):
             return "integer or string"
-        return "map" if self.node.get("type") == "object" else str(self.node.get("type") or ANY)
+        # A definition with fields often has no type.
+        declared = self.node.get("type") or ("object" if "properties" in self.node else ANY)
+        return "map" if declared == "object" else str(declared)
 
     def _innermost(self) -> "Schema":
         schema = self

@@ -85,9 +85,9 @@ def kudo(space, capsys):
     return run
 
 
-def define(space, kind):
+def define(space, kind, spec=None):
     """Returns the name of a CRD that is not ours."""
-    spec = {"type": "object", "required": ["title"], "properties": FIELDS}
+    spec = spec or {"type": "object", "required": ["title"], "properties": FIELDS}
     schema = {"type": "object", "description": "A place to learn.", "properties": {"spec": spec}}
     version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
     names = {"kind": kind, "plural": f"{kind.lower()}s"}
@@ -119,6 +119,7 @@ def test_a_crd_with_no_annotations_has_its_schema(space, ask, ask_as_a_stranger,
 
     misspelt = '404 School.spec.rooms has no field "seets". Did you mean "seats"?'
     assert ask.refusal("explain", "School.spec.rooms.seets") == misspelt
+    assert "You may not get Custom" in ask_as_a_stranger.refusal("explain", "School.Teacher")
     assert ask.refusal("explain", "School..spec").startswith("400 Give a kind")
     for route in ("man", "explain", "functions", "configurables"):
         assert ask.refusal(route, "").startswith('400 The parameter "kind" is missing')
@@ -190,6 +191,24 @@ def test_annotations_lead_to_config_maps(space, ask, ask_for_a_stranger, ask_as_
     assert "Enrol" not in ask_as_a_stranger("man", "College")
 
 
+def test_a_crd_may_leave_its_fields_to_the_annotation(space, ask, ask_for_a_stranger, kudo):
+    anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    crd = define(space, "Academy", anything)
+    spec = {"required": ["title"], "properties": {"title": FIELDS["title"]}}
+    data = {"api": json.dumps({"definitions": {"typedir.AcademySpec": spec}})}
+    space.apply(resource("ConfigMap", "docs", "v1", data=data))
+    space.annotate(CRD, crd, SPEC, f"{space.name}.docs.api")
+
+    assert ask("configurables", "Academy") == [
+        {"name": "title", "required": True} | FIELDS["title"]
+    ]
+    assert "Fields, in spec:\n  title (string, required)" in ask("man", "Academy")
+    assert ask("explain", "Academy.spec.title") == FIELDS["title"]
+    assert kudo("explain Academy.spec").startswith("Academy.spec (map)\n\nFields:\n  title")
+    assert ask_for_a_stranger("explain", "Academy.spec") == anything
+    assert ask_for_a_stranger.refusal("configurables", "Academy").startswith("403")
+
+
 def test_an_instance_has_the_manual_of_its_version(space, ask, ask_for_a_stranger, kudo):
     plans = {"deploy": plan("done"), "grow": plan("done", description="Add some.", inputs=[SIZE])}
     outputs = [{"name": "host", "description": "Where it is.", "value": "x"}]
@@ -215,6 +234,7 @@ def test_an_instance_has_the_manual_of_its_version(space, ask, ask_for_a_strange
     for code, words, asked in (
         (400, "Say which", {}),
         (400, "not both", {"instance": "db", "operatorVersion": "app-1"}),
+        (400, "cannot name a namespace", {"instance": "db", "namespace": "a/b"}),
         (404, 'Did you mean "db"?', {"instance": "dbb"}),
         (404, 'no OperatorVersion "../x"', {"operatorVersion": "../x"}),
     ):
