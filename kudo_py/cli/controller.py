@@ -1,12 +1,10 @@
 """`kudo controller`."""
 
-import logging
 import re
 
 import click
 
-from kudo_py.cli import FAILED
-from kudo_py.errors import KudoError
+from kudo_py.cli import daemons
 
 _NAMESPACE = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _ACCOUNT = re.compile(
@@ -39,23 +37,8 @@ def _account(
     return account["namespace"], account["name"]
 
 
-def _address(
-    _context: click.Context, _option: click.Parameter, text: str | None
-) -> tuple[str, int] | None:
-    if text is None:
-        return None
-    host, colon, port = text.rpartition(":")
-    if not (colon and re.fullmatch("[0-9]{1,5}", port) and 0 < int(port) < 2**16):
-        raise click.BadParameter(f"{text!r} is not an address. Write HOST:PORT, or :PORT.")
-    return host.strip("[]"), int(port)
-
-
 @click.command()
-@click.option(
-    "--kubeconfig",
-    metavar="FILE",
-    help="The kubeconfig. By default $KUBECONFIG, ~/.kube/config, or the pod's own account.",
-)
+@daemons.kubeconfig_option
 @click.option(
     "-n",
     "--namespace",
@@ -88,26 +71,13 @@ def _address(
     is_flag=True,
     help="Run plans only while holding the Lease kudo-controller, in its own namespace.",
 )
-@click.option(
-    "--http-address",
-    metavar="HOST:PORT",
-    callback=_address,
-    help="Serve /metrics, /healthz and /readyz here.",
-)
-@click.option(
+@daemons.address_option("--http-address", help="Serve /metrics, /healthz and /readyz here.")
+@daemons.address_option(
     "--webhook-address",
-    metavar="HOST:PORT",
-    callback=_address,
     help="Serve the validating webhook here, with a certificate that it issues and renews.",
 )
-@click.option(
-    "--log-format",
-    type=click.Choice(["text", "json"]),
-    default="text",
-    show_default=True,
-    help="The format of the log, on standard error.",
-)
-@click.option("-v", "--v", "level", default=0, metavar="LEVEL", help="Above 0, log every request.")
+@daemons.log_format_option
+@daemons.level_option
 def controller(
     kubeconfig: str | None,
     namespace: str,
@@ -130,9 +100,7 @@ def controller(
     if namespace and (shared_namespaces or set()) - {namespace}:
         raise click.UsageError("With --namespace it sees no other. Leave out --shared-namespaces.")
 
-    import asyncio
-
-    from kudo_py.controller import logs, main
+    from kudo_py.controller import main
     from kudo_py.controller.settings import Settings
     from kudo_py.engine.tenancy import Tenancy, account_user
 
@@ -142,12 +110,5 @@ def controller(
         group=tenant_group,
         shared=frozenset() if namespace else shared_namespaces,
     )
-    logs.configure(as_json=log_format == "json", verbose=level > 0)
     settings = Settings(kubeconfig, tenancy, leader_elect, http_address, webhook_address)
-    try:
-        asyncio.run(main.run(settings))
-    except KudoError as error:
-        if log_format != "json":
-            raise
-        logging.getLogger(__name__).error("%s", error)
-        click.get_current_context().exit(FAILED)
+    daemons.run_logged(main.run(settings), log_format, level)

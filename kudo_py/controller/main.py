@@ -15,9 +15,9 @@ import kopf
 from kudo_py.api import marks
 from kudo_py.controller import admission, hosting, leading, requirements
 from kudo_py.controller.metrics import Metrics
+from kudo_py.controller.probes import probes_and_metrics
 from kudo_py.controller.queue import WorkQueue
 from kudo_py.controller.requirements import HOME, LEASE_NAME
-from kudo_py.controller.serving import probes_and_metrics, serving
 from kudo_py.controller.settings import Settings
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.webhook_trust import WebhookTrust
@@ -26,6 +26,7 @@ from kudo_py.errors import KudoError
 from kudo_py.kube import Client, connect
 from kudo_py.kube.lease import Elector
 from kudo_py.render import Renderer
+from kudo_py.serving.ports import serving
 
 log = logging.getLogger(__name__)
 

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 from kudo_py.engine.tenancy import Tenancy
-
-Address = tuple[str, int]
-"""An empty host is every address."""
+from kudo_py.serving.ports import Address
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from kudo_py.controller.certificates import Certificate
+from kudo_py.serving.certificates import Certificate
 from tests.support.installed import ROOT, free_port
 from tests.support.manifests import config_map, instance, operator_version, plan, plan_run
 from tests.support.space import Space

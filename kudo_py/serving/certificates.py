@@ -1,6 +1,8 @@
-"""The webhook's self-signed certificate: issuing it, and telling when it is due."""
+"""A server's self-signed certificate: issuing it, and telling when it is due."""
 
 import base64
+import ssl
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -31,7 +33,7 @@ class Certificate:
     @classmethod
     def issue(cls, hosts: Sequence[str], now: datetime, previous: Self | None = None) -> Self:
         key = ec.generate_private_key(ec.SECP256R1())
-        name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "kudo-webhook")])
+        name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "kudo-py")])
         own = (
             x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
             .not_valid_before(now - _CLOCK_SLACK)
@@ -67,6 +69,11 @@ class Certificate:
     @property
     def pem(self) -> bytes:
         return self.own.public_bytes(_PEM)
+
+    def load_into(self, tls: ssl.SSLContext) -> None:
+        with tempfile.NamedTemporaryFile(buffering=0) as file:  # `ssl` reads only files.
+            file.write(self.pem + self.key)
+            tls.load_cert_chain(file.name)
 
     def is_good_for(self, hosts: Sequence[str], now: datetime) -> bool:
         names = {

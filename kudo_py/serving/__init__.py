@@ -1,0 +1,1 @@
+"""What the controller and the discovery server need in order to be called by the API server."""

@@ -1,0 +1,55 @@
+"""Listening on a port, and answering the kubelet's probes."""
+
+import ssl
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+
+from aiohttp import web
+
+from kudo_py.errors import KudoError
+
+Address = tuple[str, int]
+"""An empty host is every address."""
+
+_LARGEST_REQUEST = 8 * 2**20  # An admission review holds an object twice.
+_MOST_HEADERS = 4096  # The front proxy sends one for each of the caller's groups.
+
+
+@asynccontextmanager
+async def serving(
+    address: Address,
+    routes: Iterable[web.RouteDef],
+    tls: ssl.SSLContext | None = None,
+    *,
+    grace: float = 1,
+) -> AsyncIterator[None]:
+    """At the end, requests that have begun get `grace` seconds to finish."""
+    application = web.Application(client_max_size=_LARGEST_REQUEST)
+    application.add_routes(routes)
+    runner = web.AppRunner(
+        application, access_log=None, shutdown_timeout=grace, max_headers=_MOST_HEADERS
+    )
+    await runner.setup()
+    host, port = address
+    try:
+        try:
+            await web.TCPSite(runner, host or None, port, ssl_context=tls).start()
+        except OSError as error:
+            raise KudoError(
+                f"Cannot listen on {host}:{port}: {error.strerror}. Choose another address."
+            ) from error
+        yield
+    finally:
+        await runner.cleanup()
+
+
+def probe(path: str, problem: Callable[[], str]) -> web.RouteDef:
+    """It is answered by the loop that does the work, so a stuck loop fails every probe."""
+
+    async def answer(_: web.Request) -> web.Response:
+        text = problem()
+        status = HTTPStatus.SERVICE_UNAVAILABLE if text else HTTPStatus.OK
+        return web.Response(status=status, text=f"{text or 'ok'}\n")
+
+    return web.get(path, answer)
