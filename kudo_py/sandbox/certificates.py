@@ -35,11 +35,11 @@ class KeyPair:
 class Authority:
     """Writes what it issues to `directory`. Its own key never leaves memory."""
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, name: str = "kudo-sandbox") -> None:
         directory.mkdir(mode=0o700, exist_ok=True)
         self._directory = directory
         self._key = _new_key()
-        self._name = _subject("kudo-sandbox")
+        self._name = _subject(name)
         self.certificate = directory / "authority.crt"
         self.certificate.write_bytes(
             self._sign(

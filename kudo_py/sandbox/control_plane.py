@@ -73,9 +73,9 @@ class ControlPlane:
 
     def kubeconfig_for(self, user: str, groups: Sequence[str] = ()) -> Path:
         """A new kubeconfig for someone who may do only what RBAC grants them."""
-        identity = self._authority.client(user, groups)
+        identity = self.authority.client(user, groups)
         path = identity.key.with_suffix(".kubeconfig")
-        path.write_text(kubeconfig_text(self.server, self._authority.certificate, identity))
+        path.write_text(kubeconfig_text(self.server, self.authority.certificate, identity))
         return path
 
     def restart_api_server(self) -> None:
@@ -107,12 +107,14 @@ class ControlPlane:
 
     def _configure(self, port: int) -> None:
         self.server = f"https://{flags.LOOPBACK}:{port}"
-        self._authority = Authority(self._private / "keys")
-        trusted, signing_key = self._authority.certificate, self._authority.signing_key()
+        self.authority = Authority(self._private / "keys")
+        trusted, signing_key = self.authority.certificate, self.authority.signing_key()
         self.kubeconfig_for("admin", ["system:masters"]).rename(self.kubeconfig)
-        api_server = flags.api_server(
-            port, trusted, self._authority.server(flags.LOOPBACK), signing_key
-        )
+        self.front_proxy = Authority(self._private / "front-proxy", "front-proxy")
+        api_server = {
+            **flags.api_server(port, trusted, self.authority.server(flags.LOOPBACK), signing_key),
+            **flags.aggregation(self.front_proxy),
+        }
         if self._with_audit_log:
             policy = self._private / "audit-policy.json"
             policy.write_text(json.dumps(flags.AUDIT_POLICY))

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kudo_py.api.base import Json
-from kudo_py.sandbox.certificates import KeyPair
+from kudo_py.sandbox.certificates import Authority, KeyPair
 
 Flags = Mapping[str, object]
 
 LOOPBACK = "127.0.0.1"
+FRONT_PROXY = "front-proxy-client"
 
 # etcd checks no credentials, so it gets no port: only a socket in a private directory. It wants
 # the socket's name to look like an address. A relative name escapes the 108-byte limit on paths.
@@ -62,6 +63,21 @@ def api_server(port: int, authority: Path, serving: KeyPair, signing_key: Path) 
         "disable-admission-plugins": "TaintNodesByCondition",
         # Or a command with input reaches the node as SPDY, which the simulated one cannot speak.
         "feature-gates": "TranslateStreamCloseWebsocketRequests=false",
+    }
+
+
+def aggregation(authority: Authority) -> Flags:
+    """As kubeadm sets it up, with an authority that signs for no user."""
+    proxy = authority.client(FRONT_PROXY)
+    return {
+        "proxy-client-cert-file": proxy.certificate,
+        "proxy-client-key-file": proxy.key,
+        "requestheader-client-ca-file": authority.certificate,
+        "requestheader-allowed-names": FRONT_PROXY,
+        "requestheader-username-headers": "X-Remote-User",
+        "requestheader-uid-headers": "X-Remote-Uid",
+        "requestheader-group-headers": "X-Remote-Group",
+        "requestheader-extra-headers-prefix": "X-Remote-Extra-",
     }
 
 

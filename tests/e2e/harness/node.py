@@ -74,9 +74,9 @@ class Node:
         wait_for, trusted = self._processes.wait_for, self._authority.certificate
         self._start("etcd", flags.ETCD)
         await wait_for("etcd", partial(_exists, self._directory / flags.ETCD_SOCKET))
-        self._start(
-            "kube-apiserver", settings.api_server(self._authority, self._admin, self._signing_key)
-        )
+        api_server = settings.api_server(self._authority, self._admin, self._signing_key)
+        front_proxy = Authority(self._directory / "front-proxy", "front-proxy")
+        self._start("kube-apiserver", {**api_server, **flags.aggregation(front_proxy)})
         await wait_for("kube-apiserver", partial(client.find, _API_SERVICE))
         await pulls.prefer_present_images(client)
         self._start("kube-scheduler", flags.scheduler(self._kubeconfig))
