@@ -41,6 +41,7 @@ _SUMMARIES = {
     "repo": "Choose the repositories that packages come from, or make one.",
     "search": "List the packages that install by name.",
     "controller": "Run the controller.",
+    "discovery": "Run the server of the discovery routes.",
     "version": "Show the version of this program.",
     "completion": "Print a shell's completion script.",
 }

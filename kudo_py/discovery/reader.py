@@ -10,7 +10,7 @@ from kudo_py.discovery.question import Question, RefusalError
 from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.catalogue import catalogue
 from kudo_py.kube.kinds import SECRET
-from kudo_py.kube.watch import list_all, read_one
+from kudo_py.kube.watch import list_all, list_one, read_one
 
 T = TypeVar("T")
 Rights = Callable[[str, Kind, str, str], Awaitable[bool]]
@@ -30,7 +30,10 @@ class Reader:
 
     def __init__(self, client: Client, rights: Rights | None = None) -> None:
         self.unchecked = client
-        """Only for what every caller may learn, or what a checked read has opened to this one."""
+        """Only for what every caller may learn, or what a checked read has opened to this one.
+
+        In the server it may list anything, and get only CRDs, ConfigMaps and its own Secrets.
+        """
         self._rights = rights
         self._kinds: Kinds | None = None
 
@@ -49,9 +52,11 @@ class Reader:
     ) -> Json | None:
         """Raises ForbiddenError, whether or not it exists. A Secret comes without its data."""
         brief = metadata_only or kind == SECRET
+        # The server may not `get` every kind, since that right also runs commands in pods.
+        read = list_one if self._rights else read_one
         return await self._checked(
             ("get", kind, namespace if kind.namespaced else "", name),
-            lambda: read_one(self.unchecked, kind, namespace, name, metadata_only=brief),
+            lambda: read(self.unchecked, kind, namespace, name, metadata_only=brief),
         )
 
     async def list(

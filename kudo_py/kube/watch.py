@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import random
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -128,6 +129,19 @@ async def read_one(
     return body and _typed(body, kind)
 
 
+async def list_one(
+    client: Client, kind: Kind, namespace: str, name: str, *, metadata_only: bool = False
+) -> Json | None:
+    """`read_one`, for an account that may list and not get."""
+    kind.path(namespace, name)  # It refuses what cannot be a name.
+    accept = _METADATA.format("List") if metadata_only else JSON
+    async for page in _pages(client, kind.path(namespace), _selecting("", name), accept):
+        for body in page["items"] or ():
+            if body["metadata"]["name"] == name:  # An aggregated API may ignore the selector.
+                return _typed(body, kind)
+    return None
+
+
 class Latest:
     """One named object, as a watch last showed it. `changed` is set at each change."""
 
@@ -159,7 +173,8 @@ class Latest:
 
 
 def _selecting(labels: str, name: str = "") -> dict[str, str]:
-    selectors = {"labelSelector": labels, "fieldSelector": name and f"metadata.name={name}"}
+    escaped = re.sub(r"[\\,=]", r"\\\g<0>", name)
+    selectors = {"labelSelector": labels, "fieldSelector": name and f"metadata.name={escaped}"}
     return {key: value for key, value in selectors.items() if value}
 
 

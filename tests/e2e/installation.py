@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,13 +18,15 @@ NAME = "kudo-controller"
 LEASE = "coordination.k8s.io/v1/Lease"
 
 
-def eventually(attempt, what):
-    """The first true result. For what cannot be watched, such as a route through a Service."""
-    deadline = time.monotonic() + PATIENCE
-    while not (result := attempt()):
-        assert time.monotonic() < deadline, f"Gave up waiting for {what}."
-        time.sleep(0.2)
-    return result
+def apply_with_image(space, manifests, image):
+    folder = space.cluster.kubeconfig.parent.resolve()
+    name, _, tag = image.rpartition(":")
+    kustomization = {
+        "resources": [os.path.relpath(manifests, folder)],
+        "images": [{"name": "kudo-py", "newName": name, "newTag": tag}],
+    }
+    (folder / "kustomization.yaml").write_text(kyaml.dump(kustomization))
+    space.kubectl("apply", "-k", folder)
 
 
 class RealCluster(Cluster):
@@ -73,14 +74,7 @@ class Installation:
         self.uninstall()
 
     def install(self):
-        folder = self._cluster.kubeconfig.parent.resolve()
-        name, _, tag = self._image.rpartition(":")
-        kustomization = {
-            "resources": [os.path.relpath(REPOSITORY / "deploy", folder)],
-            "images": [{"name": "kudo-py", "newName": name, "newTag": tag}],
-        }
-        (folder / "kustomization.yaml").write_text(kyaml.dump(kustomization))
-        self.system.kubectl("apply", "-k", folder)
+        apply_with_image(self.system, REPOSITORY / "deploy", self._image)
         self.wait_rolled_out()
 
     def uninstall(self):

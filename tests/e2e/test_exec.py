@@ -1,7 +1,8 @@
 """The Exec task, in real containers."""
 
 from kudo_py.api.progress import State
-from tests.e2e.installation import eventually, kill
+from tests.e2e.installation import kill
+from tests.support.cluster import eventually
 from tests.support.manifests import exec_task, instance, operator_version, plan, plan_run, step
 
 AWKWARD = "a b; $(touch /tmp/injected) 'c' \"d\" &x=1+%20#\n{{ 7 * 7 }} é\n"

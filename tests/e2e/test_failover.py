@@ -3,7 +3,8 @@
 import signal
 import time
 
-from tests.e2e.installation import LEASE, NAME, eventually, kill, pod_of
+from tests.e2e.installation import LEASE, NAME, kill, pod_of
+from tests.support.cluster import eventually
 
 
 def test_a_plan_completes_once_when_the_leader_is_killed(controller, space, web, capsys):

@@ -2,8 +2,8 @@
 
 import json
 
-from tests.e2e.installation import eventually
 from tests.e2e.web import instance as site
+from tests.support.cluster import eventually
 from tests.support.manifests import cluster_role, instance, operator_version
 
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.e2e.installation import eventually
+from tests.support.cluster import eventually
 from tests.support.manifests import resource
 
 _PACKAGE = Path(__file__).parent / "packages/web"

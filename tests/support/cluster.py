@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 import uuid
 from contextlib import AsyncExitStack, aclosing, contextmanager
 from datetime import UTC, datetime, timedelta
@@ -21,8 +22,19 @@ PATIENCE = 120
 REPOSITORY = Path(__file__).parents[2]
 
 
+def eventually(attempt, what):
+    """The first true result. For what cannot be watched, such as a route through a Service."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := attempt()):
+        assert time.monotonic() < deadline, f"Gave up waiting for {what}."
+        time.sleep(0.2)
+    return result
+
+
 class Controller:
     """`kudo controller`, as a process that can be killed."""
+
+    command, greeting = "controller", "Controller is ready"
 
     def __init__(self, kubeconfig, *flags):
         self.kubeconfig = kubeconfig
@@ -32,15 +44,15 @@ class Controller:
         self.process = None
         self.program = ["kudo_py"]
 
-    def start(self, kubeconfig=None, until="Controller is ready"):
+    def start(self, kubeconfig=None, until=""):
         environment = os.environ | {"KUBECONFIG": str(kubeconfig or self.kubeconfig)}
-        command = [sys.executable, "-m", *self.program, "controller", *self.flags]
+        command = [sys.executable, "-m", *self.program, self.command, *self.flags]
         self.process = subprocess.Popen(
             command, cwd=REPOSITORY, env=environment, stderr=subprocess.PIPE, text=True
         )
         for line in self.process.stderr:
             self.log.append(line)
-            if until in line:
+            if (until or self.greeting) in line:
                 self._reader = threading.Thread(target=self._read, args=[self.process.stderr])
                 self._reader.start()
                 return

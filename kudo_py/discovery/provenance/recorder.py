@@ -16,7 +16,7 @@ from kudo_py.engine.values import digest_of
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Change, Client, Kind, Listed, follow
 from kudo_py.kube.kinds import CRD, SECRET
-from kudo_py.kube.watch import list_all, read_one
+from kudo_py.kube.watch import list_all, list_one
 
 log = logging.getLogger(__name__)
 
@@ -159,7 +159,7 @@ class _Keeper:
         self._seen = {uid: seen for uid, seen in self._seen.items() if uid in stored}
         for uid in stored.keys() - listed.uids:
             place = stored[uid][records.NAMESPACE], stored[uid][records.NAME]
-            body = await read_one(self._client, kind, *place, metadata_only=True)
+            body = await list_one(self._client, kind, *place, metadata_only=True)
             if body is None or body["metadata"]["uid"] != uid:
                 await self._forget(uid)
 

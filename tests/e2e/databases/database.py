@@ -6,7 +6,7 @@ import sys
 from contextlib import contextmanager
 
 from kudo_py.api.progress import State
-from tests.e2e.installation import eventually
+from tests.support.cluster import eventually
 from tests.support.manifests import plan_run, resource
 
 _UNPRIVILEGED = {

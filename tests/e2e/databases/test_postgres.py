@@ -5,7 +5,8 @@ import pytest
 from kudo_py.api.progress import State
 from tests.e2e.databases.database import Database
 from tests.e2e.harness.stand_ins import NEWER_POSTGRES, OTHER_MAJOR_POSTGRES, POSTGRES
-from tests.e2e.installation import eventually, kill
+from tests.e2e.installation import kill
+from tests.support.cluster import eventually
 
 INSERT = 'PGCONNECT_TIMEOUT=2 psql -h db-rw -U app shop -c "INSERT INTO numbers VALUES ($n)"'
 ODD_USER = """o'brien"; DROP ROLE app; --"""

@@ -34,9 +34,14 @@ def installed(image, release=VERSION, **choices):
 def test_they_bear_the_projects_version():
     assert release_of(deployment()) == VERSION
     assert container_of(deployment())["image"] == f"kudo-py:{VERSION}"
+    add_on = kyaml.load_all((DEPLOY / "discovery/3-server.yaml").read_text(), source="the test")
+    server = deployment_in(add_on)
+    assert (release_of(server), container_of(server)["image"]) == (VERSION, f"kudo-py:{VERSION}")
 
 
-@pytest.mark.parametrize("folder", [DEPLOY, DEPLOY / "kudo-compatible", DEPLOY / "monitoring"])
+@pytest.mark.parametrize(
+    "folder", [DEPLOY, *(each.parent for each in sorted(DEPLOY.glob("*/Kustomization")))]
+)
 def test_a_kustomization_lists_the_files_that_kubectl_finds_by_itself(folder):
     listed = kyaml.load((folder / "Kustomization").read_text(), source="the test")["resources"]
     found = {file.name for file in folder.iterdir() if file.suffix in (".yaml", ".yml", ".json")}

@@ -1,0 +1,1 @@
+"""`kudo discovery`: the routes as an aggregated API, behind the API server."""

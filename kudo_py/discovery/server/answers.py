@@ -1,0 +1,100 @@
+"""From a request to a route's reply, or to a Status that kubectl can show."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Callable, Mapping
+from http import HTTPStatus
+
+from aiohttp import web
+
+from kudo_py.api.base import Json
+from kudo_py.discovery.question import Question, RefusalError
+from kudo_py.discovery.reader import Reader
+from kudo_py.discovery.routes import Route
+from kudo_py.discovery.server.callers import Caller, Reviews
+from kudo_py.discovery.server.documents import PREFIX, documents
+from kudo_py.errors import KudoError, suggest
+from kudo_py.kube import ApiError, Client
+
+log = logging.getLogger(__name__)
+
+DEADLINE_SECONDS = 30
+"""Half of the API server's own, so that the caller hears from us."""
+_MOST_AT_ONCE = 8  # Each may hold the listings of a namespace in memory.
+_REASONS = {
+    HTTPStatus.INTERNAL_SERVER_ERROR: "InternalError",
+    HTTPStatus.GATEWAY_TIMEOUT: "Timeout",
+}
+
+
+class Desk:
+    def __init__(
+        self,
+        client: Client,
+        routes: Mapping[str, Route],
+        admit: Callable[[web.Request], Caller | None],
+        deadline: float = DEADLINE_SECONDS,
+    ) -> None:
+        self._client = client
+        self._routes = routes
+        self._admit = admit
+        self._deadline = deadline
+        self._documents = documents(routes)
+        self._turns = asyncio.Semaphore(_MOST_AT_ONCE)
+
+    async def answer(self, request: web.Request) -> web.Response:
+        try:
+            if caller := self._admit(request):
+                log.debug("%s asks for %s", caller.user, request.path)
+                return await self._reply(request, caller)
+            # Left with no answer, the API server asks again on a new connection.
+            request.protocol.force_close()
+            return web.Response(status=HTTPStatus.UNAUTHORIZED)
+        except KudoError as error:
+            return _status(_code_of(error), str(error))
+        except Exception:
+            log.exception("Cannot answer %s", request.path)
+            message = "The discovery server has a fault. Its log has the details; please report it."
+            return _status(HTTPStatus.INTERNAL_SERVER_ERROR, message)
+
+    async def _reply(self, request: web.Request, caller: Caller) -> web.Response:
+        if request.method != "GET":
+            raise RefusalError(HTTPStatus.METHOD_NOT_ALLOWED, "Every route is read with GET.")
+        path = request.path.rstrip("/")
+        if document := self._documents.get(path):
+            return _json(document)
+        name = path.removeprefix(f"{PREFIX}/")
+        if name not in self._routes:
+            message = f'There is no route "{name[:100]}". {suggest(name, self._routes)}'
+            raise RefusalError(HTTPStatus.NOT_FOUND, message)
+        reader = Reader(self._client, Reviews(self._client, caller).allow)
+        try:
+            async with asyncio.timeout(self._deadline), self._turns:
+                reply = await self._routes[name](reader, Question(dict(request.query)))
+        except TimeoutError:
+            message = f"There was no answer in {self._deadline:g} seconds. Ask for less, or later."
+            raise RefusalError(HTTPStatus.GATEWAY_TIMEOUT, message) from None
+        return web.Response(text=reply) if isinstance(reply, str) else _json(reply)
+
+
+def _code_of(error: KudoError) -> HTTPStatus:
+    """A refusal of the server's own request is not passed off as a refusal of the caller's."""
+    if isinstance(error, RefusalError):
+        return error.code
+    if isinstance(error, ApiError) and error.invalid:
+        return HTTPStatus.BAD_REQUEST
+    if isinstance(error, ApiError) and error.outage:
+        return HTTPStatus.SERVICE_UNAVAILABLE
+    return HTTPStatus.INTERNAL_SERVER_ERROR
+
+
+def _status(code: HTTPStatus, message: str) -> web.Response:
+    status = {"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure"}
+    reason = _REASONS.get(code, code.name.title().replace("_", ""))
+    return _json(status | {"message": message, "reason": reason, "code": code}, code)
+
+
+def _json(body: Json | list[Json], code: HTTPStatus = HTTPStatus.OK) -> web.Response:
+    """Indented, since kubectl prints it as it comes."""
+    return web.json_response(text=json.dumps(body, indent=2) + "\n", status=code)

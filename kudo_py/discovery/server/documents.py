@@ -1,0 +1,38 @@
+"""What the API server asks of every aggregated API."""
+
+from collections.abc import Iterable
+
+from kudo_py.api.base import Json
+
+GROUP, VERSION = "platform-as-code", "v1"
+PREFIX = f"/apis/{GROUP}/{VERSION}"
+
+
+def documents(routes: Iterable[str]) -> dict[str, Json]:
+    """By path. The API server derives aggregated discovery from these."""
+    version = {"groupVersion": f"{GROUP}/{VERSION}", "version": VERSION}
+    group = {"name": GROUP, "versions": [version], "preferredVersion": version}
+    # Older clients take an empty list for a fault. Without the verb `list`, the garbage collector,
+    # the namespace controller and backup tools pass these by.
+    resources = [
+        {"name": name, "singularName": name, "kind": name.title()}
+        | {"namespaced": False, "verbs": ["get"]}
+        for name in routes
+    ]
+    return {
+        "/apis": {"kind": "APIGroupList", "apiVersion": "v1", "groups": [group]},
+        f"/apis/{GROUP}": {"kind": "APIGroup", "apiVersion": "v1"} | group,
+        PREFIX: {
+            "kind": "APIResourceList",
+            "apiVersion": "v1",
+            "groupVersion": version["groupVersion"],
+            "resources": resources,
+        },
+        # There are no objects to describe, but a 404 is logged as an error, again and again.
+        "/openapi/v2": {
+            "swagger": "2.0",
+            "info": {"title": GROUP, "version": VERSION},
+            "paths": {},
+        },
+        "/openapi/v3": {"paths": {}},
+    }

@@ -1,0 +1,79 @@
+"""The API server as a proxy: how to know it, and how it names the caller."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Self
+from urllib.parse import unquote
+
+from pydantic import TypeAdapter
+
+from kudo_py.api.base import Json
+from kudo_py.discovery.question import RefusalError
+from kudo_py.discovery.server.callers import Caller
+
+NAMESPACE, CONFIG_MAP_NAME = "kube-system", "extension-apiserver-authentication"
+_NAMES: TypeAdapter[list[str] | None] = TypeAdapter(list[str] | None)
+
+
+@dataclass(frozen=True)
+class FrontProxy:
+    authorities: str
+    names: list[str]
+    """Empty allows any name that the authorities have signed, as it does in the API server."""
+    user_headers: list[str]
+    uid_headers: list[str]
+    group_headers: list[str]
+    extra_prefixes: list[str]
+
+    @classmethod
+    def read(cls, data: Json) -> Self:
+        """From the ConfigMap's data. Raises ValueError."""
+
+        def listed(key: str) -> list[str]:
+            try:
+                return _NAMES.validate_json(data.get(f"requestheader-{key}") or "null") or []
+            except ValueError:
+                raise ValueError(f"requestheader-{key} is not a list of names") from None
+
+        if not (authorities := data.get("requestheader-client-ca-file")):
+            raise ValueError("it has no requestheader-client-ca-file")
+        return cls(
+            authorities,
+            listed("allowed-names"),
+            listed("username-headers"),
+            listed("uid-headers"),
+            listed("group-headers"),
+            listed("extra-headers-prefix"),
+        )
+
+    def caller(self, peer: Json | None, headers: Iterable[tuple[str, str]]) -> Caller:
+        """`peer` is the client's certificate, which the authorities have been seen to sign."""
+        if not peer or (self.names and _common_name(peer) not in self.names):
+            raise _unauthorized("Only the API server may call this server. Use kubectl get --raw.")
+        given = [(name.lower(), value) for name, value in headers]
+
+        def values(names: list[str]) -> list[str]:
+            return [text for each in names for name, text in given if text and name == each.lower()]
+
+        if not (users := values(self.user_headers)):
+            raise _unauthorized(
+                "The request names no user in any --requestheader-username-headers."
+            )
+        extra = defaultdict(list)
+        for prefix in map(str.lower, self.extra_prefixes):
+            for name, value in given:
+                if name.startswith(prefix):
+                    extra[unquote(name.removeprefix(prefix))].append(value)
+        uid = next(iter(values(self.uid_headers)), "")
+        return Caller(users[0], uid, values(self.group_headers), dict(extra))
+
+
+def _common_name(peer: Json) -> str | None:
+    """The last, as Kubernetes reads it."""
+    return {key: value for part in peer["subject"] for key, value in part}.get("commonName")
+
+
+def _unauthorized(message: str) -> RefusalError:
+    return RefusalError(HTTPStatus.UNAUTHORIZED, message)
