@@ -556,6 +556,29 @@ spec:
                       completedAt:
                         type: string
                         description: When it completed.
+                      edit:
+                        type: object
+                        nullable: true
+                        required:
+                        - number
+                        - time
+                        description: Where a revision came from.
+                        properties:
+                          number:
+                            type: integer
+                            description: Counts the specs taken up since one last completed, from 1.
+                          manager:
+                            type: string
+                            description: The field manager that wrote it. Empty if that is not known,
+                              or if what changed was a Secret, an output or the OperatorVersion.
+                          time:
+                            type: string
+                            description: When it was written, or else noticed.
+                          plans:
+                            type: array
+                            description: The plans that it needed.
+                            items:
+                              type: string
                   yields:
                     type: boolean
                     description: Whether a newer spec supersedes such a run, rather than waits for it.
@@ -695,6 +718,29 @@ spec:
                         completedAt:
                           type: string
                           description: When it completed.
+                        edit:
+                          type: object
+                          nullable: true
+                          required:
+                          - number
+                          - time
+                          description: Where a revision came from.
+                          properties:
+                            number:
+                              type: integer
+                              description: Counts the specs taken up since one last completed, from 1.
+                            manager:
+                              type: string
+                              description: The field manager that wrote it. Empty if that is not known,
+                                or if what changed was a Secret, an output or the OperatorVersion.
+                            time:
+                              type: string
+                              description: When it was written, or else noticed.
+                            plans:
+                              type: array
+                              description: The plans that it needed.
+                              items:
+                                type: string
                     yields:
                       type: boolean
                       description: Whether a newer spec supersedes such a run, rather than waits for it.
@@ -834,6 +880,29 @@ spec:
                         completedAt:
                           type: string
                           description: When it completed.
+                        edit:
+                          type: object
+                          nullable: true
+                          required:
+                          - number
+                          - time
+                          description: Where a revision came from.
+                          properties:
+                            number:
+                              type: integer
+                              description: Counts the specs taken up since one last completed, from 1.
+                            manager:
+                              type: string
+                              description: The field manager that wrote it. Empty if that is not known,
+                                or if what changed was a Secret, an output or the OperatorVersion.
+                            time:
+                              type: string
+                              description: When it was written, or else noticed.
+                            plans:
+                              type: array
+                              description: The plans that it needed.
+                              items:
+                                type: string
                     yields:
                       type: boolean
                       description: Whether a newer spec supersedes such a run, rather than waits for it.
@@ -886,6 +955,29 @@ spec:
                   completedAt:
                     type: string
                     description: When it completed.
+                  edit:
+                    type: object
+                    nullable: true
+                    required:
+                    - number
+                    - time
+                    description: Where a revision came from.
+                    properties:
+                      number:
+                        type: integer
+                        description: Counts the specs taken up since one last completed, from 1.
+                      manager:
+                        type: string
+                        description: The field manager that wrote it. Empty if that is not known, or if
+                          what changed was a Secret, an output or the OperatorVersion.
+                      time:
+                        type: string
+                        description: When it was written, or else noticed.
+                      plans:
+                        type: array
+                        description: The plans that it needed.
+                        items:
+                          type: string
               revisions:
                 type: array
                 description: The specs that completed before it, newest first. Only the latest few are
@@ -931,6 +1023,29 @@ spec:
                     completedAt:
                       type: string
                       description: When it completed.
+                    edit:
+                      type: object
+                      nullable: true
+                      required:
+                      - number
+                      - time
+                      description: Where a revision came from.
+                      properties:
+                        number:
+                          type: integer
+                          description: Counts the specs taken up since one last completed, from 1.
+                        manager:
+                          type: string
+                          description: The field manager that wrote it. Empty if that is not known, or
+                            if what changed was a Secret, an output or the OperatorVersion.
+                        time:
+                          type: string
+                          description: When it was written, or else noticed.
+                        plans:
+                          type: array
+                          description: The plans that it needed.
+                          items:
+                            type: string
               attempted:
                 type: object
                 nullable: true
@@ -982,6 +1097,96 @@ spec:
                   reopened:
                     type: boolean
                     description: Whether a request has asked for another try.
+              trials:
+                type: array
+                description: That spec, and those that never completed, newest first. Only the latest
+                  few are kept.
+                items:
+                  type: object
+                  required:
+                  - after
+                  - revision
+                  description: A spec that has not completed.
+                  properties:
+                    after:
+                      type: integer
+                      description: The number of the revision that had completed last, or 0.
+                    revision:
+                      type: object
+                      required:
+                      - digest
+                      - namespace
+                      - operatorVersion
+                      - content
+                      description: With only the parameters that differ from that one's.
+                      properties:
+                        digest:
+                          type: string
+                          description: A digest of the next four fields.
+                        namespace:
+                          type: string
+                          description: The namespace of the OperatorVersion.
+                        operatorVersion:
+                          type: string
+                          description: The name of the OperatorVersion.
+                        content:
+                          type: string
+                          description: A digest of the OperatorVersion's spec.
+                        parameters:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: The value of every parameter, defaults included.
+                        explicit:
+                          type: array
+                          description: The parameters that the Instance set itself.
+                          items:
+                            type: string
+                        secret:
+                          type: array
+                          description: The parameters of which only a keyed digest is shown.
+                          items:
+                            type: string
+                        number:
+                          type: integer
+                          description: Counts the specs that have completed, from 1.
+                        completedAt:
+                          type: string
+                          description: When it completed.
+                        edit:
+                          type: object
+                          nullable: true
+                          required:
+                          - number
+                          - time
+                          description: Where a revision came from.
+                          properties:
+                            number:
+                              type: integer
+                              description: Counts the specs taken up since one last completed, from 1.
+                            manager:
+                              type: string
+                              description: The field manager that wrote it. Empty if that is not known,
+                                or if what changed was a Secret, an output or the OperatorVersion.
+                            time:
+                              type: string
+                              description: When it was written, or else noticed.
+                            plans:
+                              type: array
+                              description: The plans that it needed.
+                              items:
+                                type: string
+                    outcome:
+                      type: string
+                      enum:
+                      - Failed
+                      - RolledBack
+                      - Superseded
+                      - NoPlanNeeded
+                      nullable: true
+                      description: What became of it. Absent while it is the one `attempted`.
+                    message:
+                      type: string
+                      description: Why it failed.
               engaged:
                 type: array
                 description: The specs that plans have worked with since one last completed, oldest first.
@@ -1028,6 +1233,29 @@ spec:
                     completedAt:
                       type: string
                       description: When it completed.
+                    edit:
+                      type: object
+                      nullable: true
+                      required:
+                      - number
+                      - time
+                      description: Where a revision came from.
+                      properties:
+                        number:
+                          type: integer
+                          description: Counts the specs taken up since one last completed, from 1.
+                        manager:
+                          type: string
+                          description: The field manager that wrote it. Empty if that is not known, or
+                            if what changed was a Secret, an output or the OperatorVersion.
+                        time:
+                          type: string
+                          description: When it was written, or else noticed.
+                        plans:
+                          type: array
+                          description: The plans that it needed.
+                          items:
+                            type: string
               immutableParameters:
                 type: object
                 description: The values that can no longer change.

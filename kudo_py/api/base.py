@@ -58,6 +58,7 @@ class Metadata(Model):
     annotations: dict[str, str] = {}
     finalizers: tuple[str, ...] = ()
     owner_references: tuple[Json, ...] = ()
+    managed_fields: tuple[Json, ...] = Field((), exclude=True)
 
 
 class Resource(Model):

@@ -32,6 +32,7 @@ KIND_OF = "kudo.dev/kind-of"
 IN_USE = "kudo.dev/in-use"
 SHARED_NAMESPACES = "kudo.dev/shared-namespaces"
 REQUEST_PASSED_ON = "kudo.dev/request-passed-on"
+EDITOR = "kudo.dev/editor"
 
 # KubePlus's, on anyone's CRD. The first three name a key of a ConfigMap.
 USAGE = "platform-as-code/usage"

@@ -52,6 +52,20 @@ class Condition(Model):
     """The generation of the object that it describes."""
 
 
+class Edit(Model):
+    """Where a revision came from."""
+
+    number: int
+    """Counts the specs taken up since one last completed, from 1."""
+    manager: str = ""
+    """The field manager that wrote it. Empty if that is not known, or if what changed was a
+    Secret, an output or the OperatorVersion."""
+    time: str
+    """When it was written, or else noticed."""
+    plans: tuple[str, ...] = ()
+    """The plans that it needed."""
+
+
 class Revision(Model):
     """A spec, resolved against its OperatorVersion."""
 
@@ -73,10 +87,31 @@ class Revision(Model):
     """Counts the specs that have completed, from 1."""
     completed_at: str = ""
     """When it completed."""
+    edit: Edit | None = None
 
     @property
     def operator_version_key(self) -> tuple[str, str]:
         return self.namespace, self.operator_version
+
+
+class Verdict(StrEnum):
+    FAILED = "Failed"
+    ROLLED_BACK = "RolledBack"
+    SUPERSEDED = "Superseded"
+    NO_PLAN_NEEDED = "NoPlanNeeded"
+
+
+class Trial(Model):
+    """A spec that has not completed."""
+
+    after: int
+    """The number of the revision that had completed last, or 0."""
+    revision: Revision
+    """With only the parameters that differ from that one's."""
+    outcome: Verdict | None = None
+    """What became of it. Absent while it is the one `attempted`."""
+    message: str = ""
+    """Why it failed."""
 
 
 class Run(Model):
@@ -225,6 +260,8 @@ class InstanceStatus(Model):
     """The specs that completed before it, newest first. Only the latest few are kept."""
     attempted: Attempt | None = None
     """The spec being worked towards, if it has not completed."""
+    trials: tuple[Trial, ...] = ()
+    """That spec, and those that never completed, newest first. Only the latest few are kept."""
     engaged: tuple[Revision, ...] = ()
     """The specs that plans have worked with since one last completed, oldest first. Each has only
     its secret and supplied parameters, since the application may be using those values."""

@@ -1,5 +1,7 @@
 """An Instance's secret and supplied values, for one reconcile. One without any makes no request."""
 
+from itertools import filterfalse
+
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import InstanceStatus
@@ -70,6 +72,8 @@ class Secrecy:
             return status
         if self._names:
             status = sealing.with_secret_names(status, self._names)
+            # A message may quote an earlier value, from before the parameter became secret.
+            self.redactor.add(filterfalse(sealing.is_sealed, sealing.secrets_in(status)))
         try:
             values, obstacle = await parameter_sources.read(self._cluster, instance, blueprint)
             self.redactor.add(map(values.get, self._names))

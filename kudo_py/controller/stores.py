@@ -11,6 +11,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.controller.queue import Interests, Key, WorkQueue
+from kudo_py.engine import editors
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import asides_of, state_of
 from kudo_py.engine.directives import ANNOTATIONS
@@ -31,7 +32,7 @@ _METADATA = (
     "ownerReferences",
     *_DIRECTIVES,
 )
-_ANNOTATIONS = (*ANNOTATIONS, marks.ADOPT, marks.REQUEST_PASSED_ON)
+_ANNOTATIONS = (*ANNOTATIONS, marks.ADOPT, marks.REQUEST_PASSED_ON, marks.EDITOR)
 
 
 def key_of(body: Json) -> Key:
@@ -84,11 +85,14 @@ class Instances:
         annotations = body["metadata"].get("annotations", {})
         if said := {name: annotations[name] for name in _ANNOTATIONS if name in annotations}:
             metadata["annotations"] = said
-        slim = {
-            "metadata": metadata,
-            "spec": body.get("spec", {}),
-            "status": body.get("status", {}),
-        }
+        status = body.get("status", {})
+        state, is_observed = (
+            state_of(status),
+            status.get("observedGeneration") == metadata["generation"],
+        )
+        if state[0] != "ready" or not is_observed:  # Only then can an edit be waiting to be noted.
+            metadata["managedFields"] = editors.of_spec(body["metadata"].get("managedFields", ()))
+        slim = {"metadata": metadata, "spec": body.get("spec", {}), "status": status}
         directives = hash(str([metadata.get(name) for name in (*_DIRECTIVES, "annotations")]))
         text = json.dumps(slim, separators=(",", ":"))
         self._records[key] = _Record(
@@ -96,8 +100,8 @@ class Instances:
             metadata["generation"],
             said or None,
             directives,
-            state_of(slim["status"]),
-            asides_of(slim["status"]),
+            state,
+            asides_of(status),
             text,
         )
         # A change of status alone is our own doing.

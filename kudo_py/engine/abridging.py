@@ -1,5 +1,6 @@
 """Values too large for a history. A digest stands for each, so that a change still shows."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from kudo_py.api.base import Json
@@ -25,3 +26,14 @@ def abridged(values: Json, most_bytes: int) -> Json:
             break
         result[name], excess = stand_in(values[name]), excess - saving
     return result
+
+
+def restored(values: Json, others: Iterable[Json]) -> Json:
+    """With each value that another revision still has."""
+    lost = {name: value for name, value in values.items() if is_stand_in(value)}
+    return values | {
+        name: other[name]
+        for other in others
+        for name in lost.keys() & other.keys()
+        if stand_in(other[name]) == lost[name]
+    }

@@ -7,7 +7,7 @@ from datetime import datetime
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import Attempt, Cause, InstanceStatus, Run
-from kudo_py.engine import directives, origins, plan_execution, plan_runs, recourse, runs
+from kudo_py.engine import directives, origins, plan_execution, plan_runs, recourse, runs, trials
 from kudo_py.engine.blueprint import DEPLOY
 from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.outcome import Failed
@@ -46,6 +46,7 @@ def decide(instance: Instance, situation: Situation, now: datetime) -> InstanceS
     if isinstance(desired, Target):
         status = runs.with_every_plan(status, desired.blueprint)
         status = status.but(attempted=attempt_for(status, desired))
+        status = trials.noted(instance.but(status=status), instance.status.attempted, desired, now)
     instance = instance.but(status=origins.settled(status))
     if status.active_run:
         may_go_on = run_target(instance, situation) is not None

@@ -4,6 +4,7 @@ Whoever sets a field takes it over. Whoever only removes one may leave no trace 
 """
 
 import json
+import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -13,12 +14,21 @@ from kudo_py.engine import times
 from kudo_py.engine.values import same
 
 _JUST_NOW = timedelta(seconds=10)
+_WRITTEN = re.compile(r"(?P<time>[-0-9]{10}T[:0-9]{8}Z)( (?P<manager>.{1,128}))?")
 
 
 class Editor(NamedTuple):
     manager: str
     """Empty if it is not known. The time is then when the edit was noticed."""
     time: str
+
+    def __str__(self) -> str:
+        return f"{self.time} {self.manager}".rstrip()
+
+    @classmethod
+    def of(cls, text: str) -> "Editor | None":
+        found = _WRITTEN.fullmatch(text)
+        return cls(found["manager"] or "", found["time"]) if found else None
 
 
 def editor_of(
@@ -33,6 +43,15 @@ def editor_of(
     # A write through the scale subresource has no time.
     editors = (Editor(each["manager"], each.get("time") or times.stamp(now)) for each in writers)
     return max(editors, key=lambda each: each.time, default=Editor("", times.stamp(now)))
+
+
+def of_spec(managed: Iterable[Json]) -> list[Json]:
+    """No more of them than it takes to find who edited the spec."""
+    return [
+        {"manager": each["manager"], "time": each.get("time", ""), "fieldsV1": {"f:spec": fields}}
+        for each in managed
+        if "spec" in _own_fields(each) and (fields := each["fieldsV1"]["f:spec"])
+    ]
 
 
 def _own_fields(entry: Json) -> set[str]:
@@ -51,8 +70,10 @@ def _owns_a_change(fields: Json, before: Any, after: Any) -> bool:
 
 
 def _member(value: Any, key: str) -> Any:
-    """`f:` names a field, `k:` an item of a list by its keys, and `v:` one by its value."""
+    """`f:` names a field, `k:` and `v:` an item by its keys or value, and `.` mere existence."""
     form, _, name = key.partition(":")
+    if form == ".":
+        return None if value is None else True
     if form == "f" and isinstance(value, dict):
         return value.get(name)
     if form == "v" and isinstance(value, list):

@@ -8,7 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import PlanStatus, State
 from kudo_py.api.status import Cause, InstanceStatus, Revision, Run
-from kudo_py.engine import checks, origins, progress, rotation, times
+from kudo_py.engine import checks, origins, progress, rotation, times, trials
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.inputs import INVALID_INPUT, resolve_inputs
 from kudo_py.engine.limits import HISTORY, clipped
@@ -154,10 +154,12 @@ def complete(status: InstanceStatus, target: Target, now: datetime) -> InstanceS
         return status.but(attempted=attempt.but(remaining=remaining, done=done))
     earlier = (status.completed, *status.revisions) if status.completed else ()
     number = earlier[0].number + 1 if earlier else 1
+    revision, others = trials.succeeded(status, target.revision)
     return status.but(
         attempted=None,
+        trials=others,
         engaged=(),
-        completed=target.revision.but(number=number, completed_at=times.stamp(now)),
+        completed=revision.but(number=number, completed_at=times.stamp(now)),
         revisions=earlier,
         immutable_parameters=target.immutable_parameters,
         recovery=None,

@@ -22,7 +22,10 @@ def is_sealed(value: Any) -> bool:
 
 
 def sealed(status: InstanceStatus, key: bytes) -> tuple[InstanceStatus, Json]:
-    """The status as it is stored, and the values that it refers to, by digest."""
+    """The status as it is stored, and the values that it needs, by digest.
+
+    Nothing is rendered from a trial, so a password that was given up is not kept for its sake.
+    """
     values: Json = {}
 
     def seal(value: Any) -> Any:
@@ -31,7 +34,10 @@ def sealed(status: InstanceStatus, key: bytes) -> tuple[InstanceStatus, Json]:
         values[digest := keyed_digest(key, value)] = value
         return {_MARK: digest}
 
-    return _with_each_secret(status, seal), values
+    stored = _with_each_secret(status.but(trials=()), seal)
+    needed = dict(values)
+    trials = _with_each_secret(InstanceStatus(trials=status.trials), seal).trials
+    return stored.but(trials=trials), needed
 
 
 def unsealed(status: InstanceStatus, values: Mapping[str, Any]) -> InstanceStatus:
@@ -78,6 +84,7 @@ def with_messages(status: InstanceStatus, change: Callable[[str], str]) -> Insta
     return _with_each_run(status, lambda run: run.but(message=change(run.message))).but(
         plan_status={name: of_plan(plan) for name, plan in status.plan_status.items()},
         attempted=attempt and attempt.but(failure=change(attempt.failure)),
+        trials=tuple(each.but(message=change(each.message)) for each in status.trials),
     )
 
 
@@ -109,6 +116,7 @@ def _with_each_revision(
         completed=status.completed and change(status.completed),
         revisions=tuple(map(change, status.revisions)),
         engaged=tuple(map(change, status.engaged)),
+        trials=tuple(each.but(revision=change(each.revision)) for each in status.trials),
     )
 
 

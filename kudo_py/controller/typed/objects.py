@@ -15,6 +15,7 @@ from kudo_py.engine.conditions import FORBIDDEN
 from kudo_py.engine.events import Event
 from kudo_py.engine.target import INVALID_SPEC, Obstacle
 from kudo_py.engine.typed.definition import Definition
+from kudo_py.engine.typed.mapping import with_editor
 from kudo_py.engine.typed.moves import (
     DeleteInstance,
     Move,
@@ -56,6 +57,7 @@ class _Look:
         self._path = objects.kind.path(*key)
         self._instance = desk.world.instances.get(key)
         self._kind_is_going = False
+        self._managed: list[Json] = []
         self._take(record)
 
     async def run(self, crd: str) -> bool:
@@ -98,7 +100,9 @@ class _Look:
         self.typed, self._conditions = record.read()
 
     async def _renew(self, request: Awaitable[Json]) -> None:
-        self._take(self._objects.update(await request))
+        body = await request
+        self._managed = body["metadata"].get("managedFields", [])
+        self._take(self._objects.update(body))
 
     async def _read_afresh(self, crd: str) -> None:
         """The object first: an orphaning deletion frees the Instance before it shows as over."""
@@ -115,6 +119,7 @@ class _Look:
         await self._renew(self._client.merge(self._path, {"metadata": change}))
 
     async def _write_instance(self, wanted: Instance) -> Obstacle | None:
+        wanted = with_editor(wanted, self._instance, self._managed, now())
         try:
             body = await (self._patch(wanted) if self._instance else self._create(wanted))
         except ApiError as error:

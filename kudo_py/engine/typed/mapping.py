@@ -1,7 +1,8 @@
 """A typed object, and the Instance that stands for it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Self
 
 from kudo_py.api import marks
@@ -10,10 +11,11 @@ from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.api.instance import Instance, InstanceSpec, PlanExecution
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
+from kudo_py.engine.editors import Editor, editor_of
 from kudo_py.engine.target import Obstacle
 from kudo_py.engine.typed.claims import is_shared, present_condition
 from kudo_py.engine.typed.declaration import OWN_FIELD, request_of
-from kudo_py.engine.values import digest_of
+from kudo_py.engine.values import digest_of, same
 from kudo_py.errors import listing
 
 
@@ -122,6 +124,24 @@ def instance_for(typed: TypedObject, version: Reference, present: Instance | Non
         metadata=instance.metadata.but(annotations=notes, owner_references=owners),
         spec=typed.spec.but(operator_version=version, plan_execution=request),
     )
+
+
+def with_editor(
+    wanted: Instance, present: Instance | None, managed: Sequence[Json], now: datetime
+) -> Instance:
+    """Passes on who edited the typed object, from its `managedFields`."""
+    before, after = _as_typed(present.spec) if present else {}, _as_typed(wanted.spec)
+    if same(before, after):
+        return wanted
+    notes = wanted.metadata.annotations
+    last = Editor.of(notes.get(marks.EDITOR, ""))
+    editor = editor_of(managed, before, after, last.time if last else "", now)
+    return wanted.but(metadata=wanted.metadata.but(annotations=notes | {marks.EDITOR: str(editor)}))
+
+
+def _as_typed(spec: InstanceSpec) -> Json:
+    own = InstanceSpec(operator_version=spec.operator_version, parameters_from=spec.parameters_from)
+    return {"spec": spec.parameters | {OWN_FIELD: own.to_json()}}
 
 
 def disowned(typed: TypedObject, instance: Instance) -> Instance:

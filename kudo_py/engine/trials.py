@@ -1,0 +1,108 @@
+"""Noting each spec that is taken up: who wrote it, and what became of it if it never completed."""
+
+from datetime import datetime
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.custom_resource import TYPED_API_VERSION
+from kudo_py.api.instance import Instance
+from kudo_py.api.status import Attempt, Edit, InstanceStatus, Revision, Trial, Verdict
+from kudo_py.engine import times
+from kudo_py.engine.abridging import abridged, restored
+from kudo_py.engine.editors import Editor, editor_of
+from kudo_py.engine.limits import MOST_TRIAL_BYTES, TRIALS
+from kudo_py.engine.target import Target
+from kudo_py.engine.values import canonical, same
+
+
+def noted(
+    instance: Instance, earlier: Attempt | None, target: Target, now: datetime
+) -> InstanceStatus:
+    """Called once the status attempts the target, in place of `earlier`."""
+    status, attempt = instance.status, instance.status.attempted
+    if (earlier and earlier.digest) == (attempt and attempt.digest):
+        return status
+    trials, base = [concluded(each, earlier) for each in status.trials], status.completed
+    after = base.number if base else 0
+    tried = whole(trials[0], base) if trials and trials[0].after == after else None
+    editor = _editor(instance, tried or base, target, now)
+    edit = Edit(
+        number=tried.edit.number + 1 if tried and tried.edit else 1,
+        manager=editor.manager,
+        time=editor.time,
+        plans=attempt.remaining if attempt else (),
+    )
+    values = abridged(_differing(base, target.revision), MOST_TRIAL_BYTES // 2)
+    trial = Trial(
+        after=after,
+        revision=target.revision.but(parameters=values, edit=edit),
+        outcome=None if attempt else Verdict.NO_PLAN_NEEDED,
+    )
+    return status.but(trials=_fitting([trial, *trials], status))
+
+
+def succeeded(status: InstanceStatus, revision: Revision) -> tuple[Revision, tuple[Trial, ...]]:
+    """The revision with the edit that it came from, and the trials without that one."""
+    latest = status.trials[0] if status.trials else None
+    if latest is None or latest.outcome or latest.revision.digest != revision.digest:
+        return revision, status.trials
+    return revision.but(edit=latest.revision.edit), status.trials[1:]
+
+
+def concluded(trial: Trial, attempt: Attempt | None) -> Trial:
+    """As it stands if it is given up now."""
+    if trial.outcome:
+        return trial
+    if attempt is None or not attempt.failure:
+        return trial.but(outcome=Verdict.SUPERSEDED)
+    outcome = Verdict.ROLLED_BACK if attempt.rolled_back else Verdict.FAILED
+    return trial.but(outcome=outcome, message=attempt.failure)
+
+
+def whole(trial: Trial, base: Revision | None) -> Revision:
+    """`base` is the revision that it came after."""
+    values = (base.parameters if base else {}) | trial.revision.parameters
+    return trial.revision.but(parameters=values)
+
+
+def _differing(base: Revision | None, revision: Revision) -> Json:
+    before, after = base.parameters if base else {}, revision.parameters
+    names = (name for name in before | after if not same(before.get(name), after.get(name)))
+    return {name: after.get(name) for name in names}
+
+
+def _fitting(trials: list[Trial], status: InstanceStatus) -> tuple[Trial, ...]:
+    """The first stays in any case. Another needs the revision that it came after."""
+    numbers = {each.number for each in (status.completed, *status.revisions) if each}
+    bases = numbers | {0} if not numbers or 1 in numbers else numbers
+    kept = [trials[0], *(each for each in trials[1:TRIALS] if each.after in bases)]
+    while kept[1:] and len(canonical([each.to_json() for each in kept])) > MOST_TRIAL_BYTES:
+        kept.pop()
+    return tuple(kept)
+
+
+def _editor(instance: Instance, previous: Revision | None, target: Target, now: datetime) -> Editor:
+    """Nobody, if what changed is not in the spec: a Secret, an output or the OperatorVersion."""
+    before = _as_written(instance, previous, target) if previous else {}
+    after = _as_written(instance, target.revision, target)
+    if same(before, after):
+        return Editor("", times.stamp(now))
+    metadata, since = instance.metadata, previous.edit.time if previous and previous.edit else ""
+    editor = editor_of(metadata.managed_fields, before, after, since, now)
+    is_typed = any(each["apiVersion"] == TYPED_API_VERSION for each in metadata.owner_references)
+    if is_typed and editor.manager in ("", marks.FIELD_MANAGER):
+        return Editor.of(metadata.annotations.get(marks.EDITOR, "")) or editor
+    return editor
+
+
+def _as_written(instance: Instance, revision: Revision, target: Target) -> Json:
+    """In the shape that the spec has now, where a map may be given as text."""
+    spec, values = instance.spec, restored(revision.parameters, [target.revision.parameters])
+    parameters = {
+        name: canonical(value) if isinstance(spec.parameters.get(name), str) else value
+        for name, value in values.items()
+        if name in revision.explicit and name not in target.supplied
+    }
+    read = [each.name for each in spec.parameters_from if each.name in revision.explicit]
+    version = {"name": revision.operator_version, "namespace": revision.namespace}
+    return {"spec": {"operatorVersion": version, "parameters": parameters, "parametersFrom": read}}
