@@ -35,6 +35,7 @@ _SUMMARIES = {
     "man": "Show how to use a kind of resource.",
     "explain": "Describe a field of a kind of resource.",
     "composition": "Show all that an object has made, and its health.",
+    "provenance": "Show how an object's spec has changed, and by whom.",
     "diagnostics": "Collect what is needed to look into an Instance.",
     "package": "Work on a package, with no cluster.",
     "test": "Run test cases in kuttl's format.",

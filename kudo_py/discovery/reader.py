@@ -12,6 +12,8 @@ from kudo_py.kube.catalogue import catalogue
 from kudo_py.kube.kinds import SECRET
 from kudo_py.kube.watch import list_all, list_one, read_one
 
+HOME = "kudo-discovery"
+
 T = TypeVar("T")
 Rights = Callable[[str, Kind, str, str], Awaitable[bool]]
 """Whether the caller may use a verb on a kind, in a namespace and on a name, or on all if empty."""
@@ -28,7 +30,9 @@ class ForbiddenError(RefusalError):
 class Reader:
     """With no `rights`, the client is the caller's own, and the API server judges."""
 
-    def __init__(self, client: Client, rights: Rights | None = None) -> None:
+    def __init__(self, client: Client, rights: Rights | None = None, home: str = HOME) -> None:
+        self.home = home
+        """The server's namespace, where it keeps what it records."""
         self.unchecked = client
         """Only for what every caller may learn, or what a checked read has opened to this one.
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from kudo_py.api.base import Json
 from kudo_py.discovery import manuals
 from kudo_py.discovery.composition.route import composition
+from kudo_py.discovery.provenance.route import provenance
 from kudo_py.discovery.question import Question
 from kudo_py.discovery.reader import Reader
 
@@ -16,4 +17,5 @@ ROUTES: dict[str, Route] = {
     "functions": manuals.functions,
     "configurables": manuals.configurables,
     "composition": composition,
+    "provenance": provenance,
 }

@@ -1,4 +1,4 @@
-"""The recorder, run twice over as the server's replicas run it."""
+"""The provenance of others' kinds. The recorder runs twice over, as in the server's replicas."""
 
 import asyncio
 from contextlib import contextmanager
@@ -7,8 +7,11 @@ import pytest
 
 from kudo_py.discovery.provenance import records
 from kudo_py.discovery.provenance.recorder import record_forever
+from kudo_py.discovery.provenance.route import provenance
+from kudo_py.discovery.question import Question, RefusalError
+from kudo_py.discovery.reader import Reader
 from tests.support.manifests import resource
-from tests.support.typed import CRD, apply
+from tests.support.typed import CRD, apply, comes_to
 
 GROUP = "provenance.example.com"
 
@@ -55,32 +58,116 @@ def write(space, manager, kind, name="db", **spec):
     return apply(space, manifest, *flags, "-o", "jsonpath={.metadata.uid}")
 
 
-def wait_copies(home, uid, generation):
+def wait_record(home, uid, generation):
     def is_there(secret):
         return records.record_in(secret).generation >= generation
 
-    return records.record_in(home.wait_for("Secret", records.PREFIX + uid, is_there)).copies
+    return home.wait_for("Secret", records.PREFIX + uid, is_there)
+
+
+def ask(space, home, kind, client=None, rights=None, **more):
+    reader = Reader(client or space.cluster.client, rights, home.name)
+    question = Question({"kind": kind, "instance": "db", "namespace": space.name, **more})
+    return space.cluster.run(provenance(reader, question))
+
+
+def refusal(*arguments, **more):
+    with pytest.raises(RefusalError) as caught:
+        ask(*arguments, **more)
+    return f"{caught.value.code} {caught.value}"
+
+
+def outline(reply):
+    return [(each["revision"], each["manager"], each["afterGap"]) for each in reply["revisions"]]
 
 
 def test_a_record_outlasts_restarts_and_goes_with_its_object(space, home):
     define(space, "Unserved", served=False)
     define(space, "Ledger")
+    ann, bob = {"username": "ann"}, {"username": "bob"}
     with recording(home):
-        kept, doomed = (write(space, "ann", "Ledger", name, size=1) for name in ("db", "old"))
-        wait_copies(home, kept, 1), wait_copies(home, doomed, 1)
-        write(space, "bob", "Ledger", size=2)
-        wait_copies(home, kept, 2)
-    write(space, "cat", "Ledger", size=3)
-    write(space, "dan", "Ledger", size=4)
+        kept, doomed = (write(space, "ann", "Ledger", name, users=[ann]) for name in ("db", "old"))
+        wait_record(home, kept, 1), wait_record(home, doomed, 1)
+        write(space, "bob", "Ledger", users=[ann, bob])
+        wait_record(home, kept, 2)
+    write(space, "cat", "Ledger", users=[ann, bob], size=3)
+    write(space, "dan", "Ledger", users=[ann, bob], size=4)
     space.delete(f"{GROUP}/v1/Ledger", "old")
+    assert ask(space, home, "Ledger")["notes"] == ["The present spec has not been recorded."]
 
     with recording(home):
-        copies = wait_copies(home, kept, 4)
-        assert [(each.generation, each.manager, each.missed) for each in copies] == [
-            (1, "ann", 0),
-            (2, "bob", 0),
-            (4, "dan", 1),
+        wait_record(home, kept, 4)
+        reply = ask(space, home, "Ledger")
+        assert outline(reply) == [("1", "ann", False), ("2", "bob", False), ("4", "dan", True)]
+        assert reply["revisions"][1]["changes"] == [
+            {"field": "spec.users[bob]", "change": "added", "to": bob}
         ]
+        assert ask(space, home, "Ledger", field="username", value="bob")["first"] == "2"
+        assert ask(space, home, "Ledger", field="size", value="4")["orEarlier"]
         home.wait_gone("Secret", records.PREFIX + doomed)
         space.delete(f"{GROUP}/v1/Ledger")
         home.wait_gone("Secret", records.PREFIX + kept)
+
+
+def test_recording_follows_the_annotation_and_not_the_status(space, home):
+    """Without the status subresource, a change of status counts as a generation."""
+    region, crd = f"{GROUP}/v1/Region", f"regions.{GROUP}"
+    define(space, "Region", scope="Cluster", status=False, asked="false")
+    define(space, "Witness")
+    uid = write(space, "ann", "Region", size=1)
+    assert f"kubectl annotate crd {crd} {records.ASKED}=true" in refusal(space, home, "Region")
+
+    with recording(home):
+        space.annotate(CRD, crd, records.ASKED, "true")
+        wait_record(home, uid, 1)
+        for phase in "abc":
+            space.patch(region, "db", {"status": {"phase": phase}})
+        space.kubectl("patch", crd, "db", "--type=merge", "-p", '{"spec": {"size": 2}}')
+        wait_record(home, uid, 5)
+        labels = [each[:2] for each in outline(ask(space, home, "Region"))]
+        assert labels == [("1", "ann"), ("5", "kubectl-patch")]
+
+        space.annotate(CRD, crd, records.ASKED, None)
+    with recording(home):
+        write(space, "bob", "Region", size=3)
+        wait_record(home, write(space, "ann", "Witness", size=1), 1)
+        reply = ask(space, home, "Region")
+        assert len(reply["revisions"]) == 2
+        assert reply["notes"][0].startswith("Recording is off.")
+        space.delete(region)
+        home.wait_gone("Secret", records.PREFIX + uid)
+
+
+def test_only_those_who_may_get_the_object_learn_its_past(space, home):
+    define(space, "Diary")
+    with recording(home):
+        wait_record(home, write(space, "ann", "Diary", size=1), 1)
+    space.kubectl("create", "role", "diaries", "--verb=get", f"--resource=diarys.{GROUP}")
+    space.kubectl("create", "rolebinding", "diaries", "--role=diaries", "--user=reader")
+    comes_to(space, "get", f"diarys.{GROUP}", "db", "--as=reader")
+
+    async def nothing(*access):
+        return False
+
+    assert refusal(space, home, "Diary", rights=nothing).startswith("403 You may not get Diary")
+    reader = space.cluster.client.acting_as("reader")
+    assert f'Secrets in the namespace "{home.name}"' in refusal(space, home, "Diary", reader)
+    assert refusal(space, home, "ConfigMap", instance="kube-root-ca.crt").startswith(
+        "404 ConfigMap has no provenance"
+    )
+
+
+@pytest.mark.parametrize(
+    ("parameters", "words"),
+    [
+        ({"instance": ""}, 'The parameter "instance" is missing'),
+        ({"instance": "db/status"}, "must be the name of an object"),
+        ({"value": "ann"}, 'The parameter "field" is missing'),
+        ({"field": "users", "start": "1"}, "but not both"),
+    ],
+)
+def test_a_malformed_question(cluster, parameters, words):
+    with pytest.raises(RefusalError, match=words) as caught:
+        question = Question({"kind": "Instance", "instance": "db"} | parameters)
+        cluster.run(provenance(Reader(cluster.client), question))
+    assert caught.value.code == 400

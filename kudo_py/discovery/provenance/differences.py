@@ -1,0 +1,77 @@
+"""What changed between two specs, field by field."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from kudo_py.api.base import Json
+from kudo_py.discovery.provenance.history import Hidden
+from kudo_py.engine.abridging import is_stand_in
+
+DEEPEST = 40
+"""Below this, a value is taken as a whole."""
+
+
+def differences(before: Json, after: Json) -> list[Json]:
+    """Each has the `field`, the `change`, and `from` and `to` where there is something to show."""
+    return list(_among(before, after, "{}", 0))
+
+
+def naming_key(*lists: Sequence[Any]) -> str | None:
+    """The field that tells the maps in these lists apart: `name`, or else one like `username`."""
+    items = [item for each in lists for item in each]
+    if not items or not all(isinstance(item, dict) for item in items):
+        return None
+    candidates = (key for key in items[0] if key.lower().endswith("name"))
+    for key in sorted(candidates, key=len):
+        is_text = all(isinstance(item.get(key), str) for item in items)
+        if is_text and all(len({item[key] for item in each}) == len(each) for each in lists):
+            return str(key)
+    return None
+
+
+def _among(before: Json, after: Json, form: str, depth: int, path: str = "") -> Iterator[Json]:
+    for key in sorted(before.keys() | after.keys()):
+        field = path + form.format(key)
+        if key not in before:
+            yield _change(field, "added", {"to": after[key]})
+        elif key not in after:
+            yield _change(field, "removed", {"from": before[key]})
+        elif _text(before[key]) != _text(after[key]):
+            inner = list(_within(before[key], after[key], field, depth + 1))
+            yield from inner or [_change(field, "changed", {"from": before[key], "to": after[key]})]
+
+
+def _within(before: Any, after: Any, path: str, depth: int) -> Iterator[Json]:
+    """Nothing if they have no parts to compare, or differ only in their order."""
+    if depth > DEEPEST or is_stand_in(before) or is_stand_in(after):
+        return
+    if isinstance(before, dict) and isinstance(after, dict):
+        yield from _among(before, after, ".{}", depth, path)
+    elif (
+        isinstance(before, list) and isinstance(after, list) and (key := naming_key(before, after))
+    ):
+        old, new = ({item[key]: item for item in each} for each in (before, after))
+        yield from _among(old, new, "[{}]", depth, path)
+
+
+def _change(field: str, change: str, values: Json) -> Json:
+    if any(isinstance(each, Hidden) for each in values.values()):
+        return {"field": field, "change": change, "secret": True}
+    shown = {side: _shown(value) for side, value in values.items()}
+    return {"field": field, "change": change, **shown}
+
+
+def _shown(value: Any, depth: int = 0) -> Any:
+    if isinstance(value, Hidden):
+        return "(secret)"
+    if is_stand_in(value):
+        return "(too large to keep)"
+    if isinstance(value, dict) and depth < DEEPEST:
+        return {key: _shown(each, depth + 1) for key, each in value.items()}
+    return value
+
+
+def _text(value: Any) -> str:
+    """Unlike `==`, this tells true from 1."""
+    return json.dumps(value, sort_keys=True, default=repr)

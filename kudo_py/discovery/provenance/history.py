@@ -1,0 +1,56 @@
+"""An object's specs over time, whichever way they were kept."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from kudo_py.api.base import Json
+from kudo_py.discovery.question import RefusalError
+from kudo_py.errors import listing
+
+_LABEL = re.compile(r"[0-9]{1,18}(\.[0-9]{1,18})?")
+
+
+@dataclass(frozen=True)
+class Hidden:
+    """In place of a secret value. It can be compared with another, and with nothing else."""
+
+    identity: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: str
+    """`3`; or `3.1` for the first spec after that one, if it never completed."""
+    time: str
+    manager: str
+    content: Json
+    """Shaped like the object, so that a path in it is one that the user knows."""
+    after_gap: bool
+    """Whether specs may be missing just before it."""
+    plans: Sequence[str] = ()
+    outcome: str = ""
+    message: str = ""
+
+    def __str__(self) -> str:
+        facts = (self.time, self.manager and f"by {self.manager}", self.outcome)
+        return f"revision {self.label} ({', '.join(filter(None, facts))})".removesuffix(" ()")
+
+
+@dataclass(frozen=True)
+class History:
+    entries: Sequence[Entry]
+    """Oldest first."""
+    notes: Sequence[str] = ()
+    """What it leaves out."""
+
+    def position_of(self, label: str, parameter: str) -> int:
+        labels = [each.label for each in self.entries]
+        if label in labels:
+            return labels.index(label)
+        choices = f"Choose from: {listing(labels, 40)}."
+        if not _LABEL.fullmatch(label):
+            message = f'"{parameter}" must be a revision\'s number, not "{label[:50]}". {choices}'
+            raise RefusalError(HTTPStatus.BAD_REQUEST, message)
+        raise RefusalError(HTTPStatus.NOT_FOUND, f"No revision {label} is kept. {choices}")

@@ -1,0 +1,120 @@
+"""The history of an Instance or a typed object, which is all in its own status."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.status import READY, InstanceStatus, Revision, Trial
+from kudo_py.discovery.provenance.history import Entry, Hidden, History
+from kudo_py.engine import trials
+from kudo_py.engine.abridging import restored
+from kudo_py.engine.conditions import (
+    DELETING,
+    NOT_READY,
+    PLAN_FAILED,
+    PLAN_IN_PROGRESS,
+    ROLLED_BACK,
+)
+from kudo_py.engine.typed.declaration import OWN_FIELD
+from kudo_py.engine.typed.mapping import TypedObject
+from kudo_py.engine.values import canonical
+
+COMPLETED = "Completed"
+_IN_PROGRESS = "InProgress"
+_NO_OBSTACLE = (DELETING, NOT_READY, PLAN_FAILED, PLAN_IN_PROGRESS, ROLLED_BACK)
+
+
+class _Spec(NamedTuple):
+    after: int
+    """The revision that had completed last."""
+    number: int
+    """Among those taken up since."""
+    revision: Revision
+    trial: Trial | None = None
+
+
+def history_of(body: Json, *, is_typed: bool) -> History:
+    instance = _as_instance(body) if is_typed else Instance.model_validate(body)
+    specs = sorted(_specs(instance.status), key=lambda each: (each.after, each.number))
+    # What is secret in any revision is hidden in all, or an old value would give a clue to it.
+    secret = {name for each in specs for name in each.revision.secret}
+    secret |= {each.name for each in instance.spec.parameters_from if each.secret_key_ref}
+    others = [each.revision.parameters for each in specs]
+    entries = []
+    for spec, earlier in zip(specs, (None, *specs), strict=False):
+        revision, edit = spec.revision, spec.revision.edit
+        values = {
+            name: Hidden(canonical(value)) if name in secret else value
+            for name, value in restored(revision.parameters, others).items()
+            if value is not None
+        }
+        outcome, failure = _outcome(spec.trial, instance.status)
+        entries.append(
+            Entry(
+                label=f"{spec.after}.{spec.number}" if spec.trial else str(revision.number),
+                time=edit.time if edit else revision.completed_at,
+                manager=edit.manager if edit else "",
+                content=_content(instance, revision, values, is_typed=is_typed),
+                after_gap=not _follows(spec, earlier),
+                plans=edit.plans if edit else (),
+                outcome=outcome,
+                message=failure or _edit_in_place(revision, earlier),
+            )
+        )
+    return History(entries, list(_notes(instance)))
+
+
+def _as_instance(body: Json) -> Instance:
+    typed, status = TypedObject.of(body), InstanceStatus.model_validate(body.get("status", {}))
+    return Instance(metadata=typed.metadata, spec=typed.spec, status=status)
+
+
+def _specs(status: InstanceStatus) -> Iterator[_Spec]:
+    completed = {each.number: each for each in (status.completed, *status.revisions) if each}
+    for each in completed.values():
+        yield _Spec(each.number - 1, each.edit.number if each.edit else 1, each)
+    for trial in status.trials:
+        if (edit := trial.revision.edit) and (trial.after in completed or trial.after == 0):
+            revision = trials.whole(trial, completed.get(trial.after))
+            yield _Spec(trial.after, edit.number, revision, trial)
+
+
+def _follows(spec: _Spec, earlier: _Spec | None) -> bool:
+    if earlier is None:
+        is_from_kudo = not (spec.revision.edit or spec.revision.completed_at)
+        return (spec.after, spec.number) == (0, 1) and not is_from_kudo
+    following = (earlier.after, earlier.number + 1) if earlier.trial else (earlier.after + 1, 1)
+    return (spec.after, spec.number) == following
+
+
+def _outcome(trial: Trial | None, status: InstanceStatus) -> tuple[str, str]:
+    if trial is None:
+        return COMPLETED, ""
+    if trial.outcome is None and not (status.attempted and status.attempted.failure):
+        return _IN_PROGRESS, ""
+    trial = trials.concluded(trial, status.attempted)
+    return str(trial.outcome), trial.message
+
+
+def _content(instance: Instance, revision: Revision, values: Json, *, is_typed: bool) -> Json:
+    version = {"name": revision.operator_version}
+    if revision.namespace != instance.metadata.namespace:
+        version["namespace"] = revision.namespace
+    own = {"operatorVersion": version}
+    return {"spec": values | {OWN_FIELD: own} if is_typed else own | {"parameters": values}}
+
+
+def _edit_in_place(revision: Revision, earlier: _Spec | None) -> str:
+    is_same = earlier and earlier.revision.operator_version_key == revision.operator_version_key
+    if earlier and is_same and earlier.revision.content != revision.content:
+        return f'OperatorVersion "{revision.operator_version}" was edited in place.'
+    return ""
+
+
+def _notes(instance: Instance) -> Iterator[str]:
+    ready = instance.status.condition(READY)
+    if instance.status.observed_generation != instance.metadata.generation:
+        yield "The controller has yet to see the present spec."
+    elif ready and ready.status == "False" and ready.reason not in _NO_OBSTACLE:
+        yield f"The present spec may be missing, since it is held up: {ready.message}"

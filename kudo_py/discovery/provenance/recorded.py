@@ -1,0 +1,64 @@
+"""The history of an object of another's kind, from what the server has recorded."""
+
+from http import HTTPStatus
+
+from kudo_py.api.base import Json
+from kudo_py.discovery.provenance import records
+from kudo_py.discovery.provenance.history import Entry, History
+from kudo_py.discovery.question import RefusalError
+from kudo_py.discovery.reader import Reader
+from kudo_py.engine.values import same
+from kudo_py.kube import ApiError, Kind
+from kudo_py.kube.kinds import CRD, SECRET
+from kudo_py.kube.watch import read_one
+
+_TURN_ON = "apply deploy/discovery, and run `kubectl annotate crd {} " + records.ASKED + "=true`."
+
+
+class NoRecordError(RefusalError):
+    """The server may have one even so, if it is not the server that is answering."""
+
+
+async def history_of(reader: Reader, kind: Kind, body: Json) -> History:
+    """Only for an object that the caller has been allowed to get."""
+    name = f"{kind.plural}.{kind.group}"
+    is_asked = await _is_asked_for(reader, kind, name)
+    advice = f"To record {kind.name}, {_TURN_ON.format(name)}"
+    try:
+        path = SECRET.path(reader.home, records.PREFIX + body["metadata"]["uid"])
+        copies = records.record_in(await reader.unchecked.find(path)).copies
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        message = (
+            f'The history of {kind.name} is kept in Secrets in the namespace "{reader.home}", '
+            f"which you may not read. Its server would show it to you. {advice}"
+        )
+        raise NoRecordError(HTTPStatus.FORBIDDEN, message) from error
+    if not copies:
+        message = f'Nothing is recorded of {kind.name} "{body["metadata"]["name"]}". '
+        waiting = "Its CRD asks for that, so check that deploy/discovery is applied and running."
+        raise NoRecordError(HTTPStatus.NOT_FOUND, message + (waiting if is_asked else advice))
+
+    notes = [f"Recording is off. {advice}"] if is_asked is False else []
+    if not same(records.content_of(body), copies[-1].content):
+        notes.append("The present spec has not been recorded.")
+    entries = [
+        Entry(str(each.generation), each.time, each.manager, each.content, each.missed > 0)
+        for each in copies
+    ]
+    return History(entries, notes)
+
+
+async def _is_asked_for(reader: Reader, kind: Kind, name: str) -> bool | None:
+    """None if the CRD is out of the client's sight."""
+    try:
+        crd = kind.group and await read_one(reader.unchecked, CRD, "", name, metadata_only=True)
+    except ApiError as error:
+        if error.forbidden:
+            return None
+        raise
+    if not crd or kind.group in records.OUR_GROUPS:
+        message = f"{kind.name} has no provenance. Ask about an Instance, or another's custom kind."
+        raise RefusalError(HTTPStatus.NOT_FOUND, message)
+    return records.is_asked_for(crd)

@@ -1,0 +1,197 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import given, settings
+
+from kudo_py.discovery.provenance import instances, records
+from kudo_py.discovery.provenance.differences import differences
+from kudo_py.discovery.provenance.history import Entry, Hidden, History
+from kudo_py.discovery.provenance.route import answer
+from kudo_py.discovery.question import Question, RefusalError
+from kudo_py.engine import times
+from kudo_py.engine.abridging import abridged, restored
+from kudo_py.engine.editors import editor_of
+from kudo_py.engine.limits import TRIALS
+from kudo_py.engine.values import canonical
+from tests.support.manifests import instance
+from tests.unit.engine.test_properties import after, histories, seeded
+
+NOW = datetime(2030, 1, 1, tzinfo=UTC)
+ANN, BOB = {"name": "ann", "role": "admin"}, {"name": "bob", "role": "reader"}
+SPECS = [
+    {"size": 1, "users": [ANN], "password": Hidden("a")},
+    {"size": 3, "users": [ANN, BOB], "ports": [80], "password": Hidden("b")},
+    {"size": 3, "users": [BOB | {"role": "admin"}], "tls": {"on": True, "a.b/c": "1.10"}},
+]
+
+
+def ask(specs=SPECS, gaps=(), **parameters):
+    entries = [
+        Entry(str(number), "", "", {"spec": spec}, number in gaps)
+        for number, spec in enumerate(specs, 1)
+    ]
+    return answer(History(entries), Question(parameters))
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "first"),
+    [
+        ("spec.size", "3", "2"),
+        (".spec.size", "3.0", "2"),
+        ("size", "true", None),
+        ("users", "bob", "2"),
+        ("users", "reader", None),
+        ("users", "{name: bob, role: admin}", "3"),
+        ("users.role", "reader", "2"),
+        ("role", "reader", "2"),
+        ("users[bob].role", "admin", "3"),
+        ("users.bob", "", "2"),
+        ("users[0].name", "bob", "3"),
+        ("ports", "80", "2"),
+        ("tls.on", "true", "3"),
+        ("tls.on", "1", None),
+        ("tls", "on", "3"),
+        ("tls.a.b/c", "1.10", "3"),
+        ("tls.a.b/c", "1.1", None),
+        ("spec", "{size: 1, password: a}", None),
+        ("size", "[" * 5000, None),
+    ],
+)
+def test_the_revision_that_first_had_a_value(field, value, first):
+    assert ask(field=field, value=value)["first"] == first
+
+
+@pytest.mark.parametrize(
+    ("value", "gaps", "words"),
+    [
+        ("ann", (), "It first appeared in revision 1. It was gone in revision 3."),
+        ("ann", (1,), "It was already so in the oldest that is kept, revision 1."),
+        ("bob", (2,), "It appeared after revision 1, and by revision 2."),
+        ("bob", (1,), "It may also have been so in an earlier one that is not kept."),
+        ("cat", (), "No revision has had it."),
+        ("cat", (1,), "No revision that is kept has it."),
+    ],
+)
+def test_an_answer_claims_no_more_than_is_known(value, gaps, words):
+    assert words in ask(gaps=gaps, field="users", value=value)["answer"]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "code", "words"),
+    [
+        ({"field": "password", "value": "a"}, 403, "is secret"),
+        ({"field": "password.inner"}, 403, "is secret"),
+        ({"field": "spec.user"}, 404, 'Did you mean "users"?'),
+        ({"field": "x" * 501}, 400, "500 characters"),
+        ({"start": "7"}, 404, "Choose from: 1, 2, 3."),
+        ({"end": "last"}, 400, '"end" must be'),
+        ({"specs": [], "start": "1"}, 404, "no revision yet"),
+    ],
+)
+def test_refusals(parameters, code, words):
+    with pytest.raises(RefusalError) as caught:
+        ask(**parameters)
+    assert caught.value.code == code
+    assert words in str(caught.value)
+
+
+def test_a_path_that_can_be_read_in_many_ways_is_followed_once():
+    node = "end"
+    for _ in range(100):
+        node = [{"name": "0", "0": node}]
+    assert ask([{"x": node}], field="x" + ".0" * 200, value="end")["first"] == "1"
+
+
+def test_what_changed_between_two_revisions():
+    assert ask(start="1", end="2")["changes"] == [
+        {"field": "spec.password", "change": "changed", "secret": True},
+        {"field": "spec.ports", "change": "added", "to": [80]},
+        {"field": "spec.size", "change": "changed", "from": 1, "to": 3},
+        {"field": "spec.users[bob]", "change": "added", "to": BOB},
+    ]
+    assert ask()["revisions"][0]["changes"][0]["to"]["password"] == "(secret)"
+    assert [each["field"] for each in differences({"a": [ANN, BOB]}, {"a": [BOB, ANN]})] == ["a"]
+    assert differences({"a": 1}, {"a": True})
+
+
+def managed(manager, seconds_ago, fields):
+    time = times.stamp(NOW - timedelta(seconds=seconds_ago))
+    return {"manager": manager, "time": time, "fieldsV1": fields}
+
+
+def test_an_edit_belongs_to_whoever_owns_what_changed():
+    def manager(spec, *entries):
+        before, since = {"spec": {"a": 1, "users": [ANN]}}, times.stamp(NOW - timedelta(hours=1))
+        return editor_of(entries, before, {"spec": spec}, since, NOW).manager
+
+    git = managed("git", 60, {"f:spec": {"f:a": {}}})
+    ann = managed("ann", 50, {"f:spec": {"f:users": {'k:{"name":"ann"}': {"f:role": {}}}}})
+    bob = managed("bob", 70, {"f:spec": {"f:users": {'k:{"name":"bob"}': {".": {}}}}})
+    labeller = managed("labeller", 0, {"f:metadata": {"f:labels": {}}})
+    assert manager({"a": 2, "users": [ANN]}, git, ann, labeller) == "git"
+    assert manager({"a": 1, "users": [ANN, BOB]}, git, ann, bob) == "bob"
+    assert manager({"a": 1}, git, labeller) == ""
+    assert manager({"a": 1}, managed("git", 1, git["fieldsV1"]), labeller) == "git"
+
+
+@pytest.mark.parametrize("size", [10, 100_000, 1_000_000])
+def test_a_record_is_bounded(size):
+    record = records.Record()
+    for number in range(1, 26):
+        spec = {"size": number, "text": str(number % 10) * size}
+        record = records.extended(
+            record, {"metadata": {"generation": number}, "spec": spec}, 0, NOW
+        )
+    assert 5 <= len(record.copies) <= records.MOST_COPIES
+    assert len(canonical(record.to_json())) <= records.MOST_BYTES
+    changes = differences(*(each.content for each in record.copies[-2:]))
+    assert [each["field"] for each in changes] == ["spec.size", "spec.text"]
+
+
+def test_a_value_too_large_to_keep_is_found_again_in_another_revision():
+    values = {"small": 1, "large": "x" * 1000}
+    short = abridged(values, 100)
+    assert len(canonical(short)) <= 100
+    assert restored(short, [{"large": "y"}]) == short
+    assert restored(short, [values]) == values
+
+
+def test_our_own_kinds_are_never_recorded():
+    def is_asked_for(name):
+        return records.is_asked_for({"metadata": {"name": name, "annotations": asked}})
+
+    asked = {records.ASKED: "true"}
+    assert is_asked_for("things.example.com")
+    assert not is_asked_for("instances.kudo.dev")
+    assert not is_asked_for("postgreses.operators.kudo.dev")
+
+
+def entries_of(simulation):
+    return instances.history_of(simulation.read().manifest(), is_typed=False).entries
+
+
+def test_what_became_of_each_spec():
+    events = ["finish", instance(a=1), instance(a=0), instance(b=1), "fail", instance(a=2), "work"]
+    assert [(each.label, each.outcome, each.plans) for each in entries_of(after(events))] == [
+        ("1", "Completed", ("deploy",)),
+        ("1.1", "Superseded", ("update",)),
+        ("1.2", "NoPlanNeeded", ()),
+        ("1.3", "Failed", ("resize",)),
+        ("1.4", "InProgress", ("resize", "update")),
+    ]
+
+
+def test_specs_that_are_no_longer_kept_leave_a_gap():
+    simulation = after(["finish", *(instance(a=a) for a in range(1, 30)), "finish"])
+    assert len(simulation.status.trials) < TRIALS
+    assert [each.label for each in entries_of(simulation) if each.after_gap] == ["1.20"]
+
+
+@settings(seeded, max_examples=60)
+@given(histories)
+def test_a_history_ends_in_the_present_spec_and_has_no_gap_while_it_is_short(history):
+    simulation = after([*history[:8], instance(a=7, b=7)])
+    entries = entries_of(simulation)
+    assert entries[-1].content["spec"]["parameters"] == {"a": 7, "b": 7}
+    assert not any(each.after_gap for each in entries)
+    assert not any(each.outcome == "InProgress" for each in entries[:-1])
