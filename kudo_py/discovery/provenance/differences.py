@@ -48,11 +48,26 @@ def _within(before: Any, after: Any, path: str, depth: int) -> Iterator[Json]:
         return
     if isinstance(before, dict) and isinstance(after, dict):
         yield from _among(before, after, ".{}", depth, path)
-    elif (
-        isinstance(before, list) and isinstance(after, list) and (key := naming_key(before, after))
-    ):
-        old, new = ({item[key]: item for item in each} for each in (before, after))
-        yield from _among(old, new, "[{}]", depth, path)
+    elif isinstance(before, list) and isinstance(after, list):
+        if key := naming_key(before, after):
+            old, new = ({item[key]: item for item in each} for each in (before, after))
+            yield from _among(old, new, "[{}]", depth, path)
+        else:
+            yield from _members(before, after, path)
+
+
+def _members(before: list[Any], after: list[Any], path: str) -> Iterator[Json]:
+    """Those that came or went, if that is all there is to say."""
+    old, new = ({_text(item): index for index, item in enumerate(each)} for each in (before, after))
+    has_repeats = (len(old), len(new)) != (len(before), len(after))
+    if has_repeats or [each for each in old if each in new] != [
+        each for each in new if each in old
+    ]:
+        return
+    for index in (index for text, index in old.items() if text not in new):
+        yield _change(f"{path}[{index}]", "removed", {"from": before[index]})
+    for index in (index for text, index in new.items() if text not in old):
+        yield _change(f"{path}[{index}]", "added", {"to": after[index]})
 
 
 def _change(field: str, change: str, values: Json) -> Json:

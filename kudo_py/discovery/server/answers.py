@@ -10,7 +10,7 @@ from aiohttp import web
 
 from kudo_py.api.base import Json
 from kudo_py.discovery.question import Question, RefusalError
-from kudo_py.discovery.reader import Reader
+from kudo_py.discovery.reader import HOME, Reader
 from kudo_py.discovery.routes import Route
 from kudo_py.discovery.server.callers import Caller, Reviews
 from kudo_py.discovery.server.documents import PREFIX, documents
@@ -35,8 +35,10 @@ class Desk:
         routes: Mapping[str, Route],
         admit: Callable[[web.Request], Caller | None],
         deadline: float = DEADLINE_SECONDS,
+        home: str = HOME,
     ) -> None:
         self._client = client
+        self._home = home
         self._routes = routes
         self._admit = admit
         self._deadline = deadline
@@ -68,7 +70,7 @@ class Desk:
         if name not in self._routes:
             message = f'There is no route "{name[:100]}". {suggest(name, self._routes)}'
             raise RefusalError(HTTPStatus.NOT_FOUND, message)
-        reader = Reader(self._client, Reviews(self._client, caller).allow)
+        reader = Reader(self._client, Reviews(self._client, caller).allow, self._home)
         try:
             async with asyncio.timeout(self._deadline), self._turns:
                 reply = await self._routes[name](reader, Question(dict(request.query)))

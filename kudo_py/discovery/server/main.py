@@ -42,7 +42,8 @@ async def run(kubeconfig: str | None, address: Address, http_address: Address | 
                 probe("/readyz", lambda: trust.why_no_certificate() or gate.why_closed()),
             ]
             await ports.enter_async_context(serving(http_address, probes))
-        everything = web.route("*", "/{path:.*}", Desk(client, ROUTES, gate.admit).answer)
+        desk = Desk(client, ROUTES, gate.admit, home=home)
+        everything = web.route("*", "/{path:.*}", desk.answer)
         await ports.enter_async_context(
             serving(address, [everything], gate.tls, grace=DEADLINE_SECONDS)
         )

@@ -114,6 +114,15 @@ def test_what_changed_between_two_revisions():
     assert differences({"a": 1}, {"a": True})
 
 
+def test_a_plain_list_shows_the_members_that_came_and_went():
+    assert differences({"a": ["x", "y"]}, {"a": ["y", "z"]}) == [
+        {"field": "a[0]", "change": "removed", "from": "x"},
+        {"field": "a[1]", "change": "added", "to": "z"},
+    ]
+    for other in (["y", "x", "z"], ["x", "y", "y"]):
+        assert differences({"a": ["x", "y"]}, {"a": other})[0]["to"] == other
+
+
 def managed(manager, seconds_ago, fields):
     time = times.stamp(NOW - timedelta(seconds=seconds_ago))
     return {"manager": manager, "time": time, "fieldsV1": fields}
