@@ -1,5 +1,6 @@
 """The history of an object of another's kind, from what the server has recorded."""
 
+from collections.abc import Sequence
 from http import HTTPStatus
 
 from kudo_py.api.base import Json
@@ -43,11 +44,20 @@ async def history_of(reader: Reader, kind: Kind, body: Json) -> History:
     notes = [f"Recording is off. {advice}"] if is_asked is False else []
     if not same(records.content_of(body), copies[-1].content):
         notes.append("The present spec has not been recorded.")
-    entries = [
-        Entry(str(each.generation), each.time, each.manager, each.content, each.missed > 0)
-        for each in copies
+    return History(entries_of(copies), notes)
+
+
+def entries_of(copies: Sequence[records.Copy]) -> list[Entry]:
+    return [
+        Entry(
+            label=str(each.generation),
+            time=each.time,
+            manager=each.manager,
+            content=each.content,
+            after_gap=each.missed > 0 if index else each.generation > 1,
+        )
+        for index, each in enumerate(copies)
     ]
-    return History(entries, notes)
 
 
 async def _is_asked_for(reader: Reader, kind: Kind, name: str) -> bool | None:

@@ -22,11 +22,13 @@ def home(cluster):
 
 
 @contextmanager
-def recording(home):
+def recording(home, count=2):
     cluster = home.cluster
 
     async def start():
-        return [asyncio.create_task(record_forever(cluster.client, home.name)) for _ in range(2)]
+        return [
+            asyncio.create_task(record_forever(cluster.client, home.name)) for _ in range(count)
+        ]
 
     async def stop():
         assert all(task.cancel() for task in replicas)
@@ -113,11 +115,10 @@ def test_recording_follows_the_annotation_and_not_the_status(space, home):
     """Without the status subresource, a change of status counts as a generation."""
     region, crd = f"{GROUP}/v1/Region", f"regions.{GROUP}"
     define(space, "Region", scope="Cluster", status=False, asked="false")
-    define(space, "Witness")
     uid = write(space, "ann", "Region", size=1)
     assert f"kubectl annotate crd {crd} {records.ASKED}=true" in refusal(space, home, "Region")
 
-    with recording(home):
+    with recording(home, count=1):
         space.annotate(CRD, crd, records.ASKED, "true")
         wait_record(home, uid, 1)
         for phase in "abc":
@@ -128,9 +129,11 @@ def test_recording_follows_the_annotation_and_not_the_status(space, home):
         assert labels == [("1", "ann"), ("5", "kubectl-patch")]
 
         space.annotate(CRD, crd, records.ASKED, None)
-    with recording(home):
-        write(space, "bob", "Region", size=3)
+        define(space, "Witness")  # Its record shows that the recorder has got past the annotation.
         wait_record(home, write(space, "ann", "Witness", size=1), 1)
+        write(space, "bob", "Region", size=3)
+    with recording(home):
+        wait_record(home, write(space, "ann", "Witness", size=2), 2)
         reply = ask(space, home, "Region")
         assert len(reply["revisions"]) == 2
         assert reply["notes"][0].startswith("Recording is off.")

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from hypothesis import given, settings
 
-from kudo_py.discovery.provenance import instances, records
+from kudo_py.discovery.provenance import instances, recorded, records
 from kudo_py.discovery.provenance.differences import differences
 from kudo_py.discovery.provenance.history import Entry, Hidden, History
 from kudo_py.discovery.provenance.route import answer
@@ -153,6 +153,7 @@ def test_a_record_is_bounded(size):
         )
     assert 5 <= len(record.copies) <= records.MOST_COPIES
     assert len(canonical(record.to_json())) <= records.MOST_BYTES
+    assert [each.after_gap for each in recorded.entries_of(record.copies)][:2] == [True, False]
     changes = differences(*(each.content for each in record.copies[-2:]))
     assert [each["field"] for each in changes] == ["spec.size", "spec.text"]
 
