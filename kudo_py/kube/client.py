@@ -6,7 +6,7 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -160,10 +160,12 @@ class Client:
         timeout = aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=silence)
         async with self._exchange("GET", path, query, {"Accept": accept}, None, timeout) as reply:
             unfinished = b""
-            async for chunk in reply.content.iter_any():
-                *lines, unfinished = (unfinished + chunk).split(b"\n")
-                for line in lines:
-                    yield json.loads(line)
+            # Silence may mean no news. If the server has gone, the next request will tell.
+            with suppress(aiohttp.SocketTimeoutError):
+                async for chunk in reply.content.iter_any():
+                    *lines, unfinished = (unfinished + chunk).split(b"\n")
+                    for line in lines:
+                        yield json.loads(line)
 
     def socket(
         self, path: str, query: Query, protocol: str

@@ -20,7 +20,8 @@ from kudo_py.kube.kinds import Kind
 log = logging.getLogger(__name__)
 
 _PAGE = "500"
-# The server sends a bookmark each minute, so a longer silence is a dead connection.
+# The server sends a bookmark each minute, unless the kind has not changed since it was listed.
+# So a longer silence may be a dead connection.
 _SILENCE_SECONDS = 90
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"

@@ -1,0 +1,18 @@
+from contextlib import suppress
+
+from kudo_py.kube.errors import UnreachableError
+from kudo_py.kube.kinds import CONFIG_MAP
+from tests.support.cluster import eventually
+from tests.support.manifests import config_map
+
+
+def test_a_watch_with_no_news_is_not_taken_for_an_outage(cluster, space):
+    space.apply(config_map("still"))
+    query = {"watch": "1", "fieldSelector": "metadata.name=still"}
+
+    async def heard():
+        with suppress(UnreachableError):  # A busy server may not even begin in that time.
+            events = cluster.client.stream(CONFIG_MAP.path(space.name), query, silence=1)
+            return [event["type"] async for event in events]
+
+    assert eventually(lambda: cluster.run(heard()), "a watch that ends quietly") == ["ADDED"]
