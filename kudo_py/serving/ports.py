@@ -14,6 +14,7 @@ Address = tuple[str, int]
 
 _LARGEST_REQUEST = 8 * 2**20  # An admission review holds an object twice.
 _MOST_HEADERS = 4096  # The front proxy sends one for each of the caller's groups.
+_LONGEST_URL = 2**20 + 4096  # As the API server's, so that whatever it passes on is answered.
 
 
 @asynccontextmanager
@@ -28,7 +29,11 @@ async def serving(
     application = web.Application(client_max_size=_LARGEST_REQUEST)
     application.add_routes(routes)
     runner = web.AppRunner(
-        application, access_log=None, shutdown_timeout=grace, max_headers=_MOST_HEADERS
+        application,
+        access_log=None,
+        shutdown_timeout=grace,
+        max_headers=_MOST_HEADERS,
+        max_line_size=_LONGEST_URL,
     )
     await runner.setup()
     host, port = address

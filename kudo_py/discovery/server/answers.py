@@ -22,6 +22,11 @@ log = logging.getLogger(__name__)
 DEADLINE_SECONDS = 30
 """Half of the API server's own, so that the caller hears from us."""
 _MOST_AT_ONCE = 8  # Each may hold the listings of a namespace in memory.
+_PARAMETERS = (
+    *("kind", "group", "namespace", "instance", "operatorVersion"),
+    *("start", "end", "field", "value"),
+)
+_ADDED_BY_CLIENTS = ("timeout", "limit", "pretty")
 _REASONS = {
     HTTPStatus.INTERNAL_SERVER_ERROR: "InternalError",
     HTTPStatus.GATEWAY_TIMEOUT: "Timeout",
@@ -68,16 +73,31 @@ class Desk:
             return _json(document)
         name = path.removeprefix(f"{PREFIX}/")
         if name not in self._routes:
-            message = f'There is no route "{name[:100]}". {suggest(name, self._routes)}'
-            raise RefusalError(HTTPStatus.NOT_FOUND, message)
+            raise self._no_route(name)
+        question = _question(request.query)
         reader = Reader(self._client, Reviews(self._client, caller).allow, self._home)
         try:
             async with asyncio.timeout(self._deadline), self._turns:
-                reply = await self._routes[name](reader, Question(dict(request.query)))
+                reply = await self._routes[name](reader, question)
         except TimeoutError:
             message = f"There was no answer in {self._deadline:g} seconds. Ask for less, or later."
             raise RefusalError(HTTPStatus.GATEWAY_TIMEOUT, message) from None
         return web.Response(text=reply) if isinstance(reply, str) else _json(reply)
+
+    def _no_route(self, name: str) -> RefusalError:
+        advice = suggest(name, self._routes)
+        if (route := name.partition("/")[0]) in self._routes:  # As `kubectl get man Postgres` asks.
+            advice = f'Use kubectl get --raw "{PREFIX}/{route}?kind=KIND".'
+        return RefusalError(HTTPStatus.NOT_FOUND, f'There is no route "{name[:100]}". {advice}')
+
+
+def _question(query: Mapping[str, str]) -> Question:
+    """If a misspelt `namespace` were passed over, the answer would be about another object."""
+    for name in query:
+        if name not in (*_PARAMETERS, *_ADDED_BY_CLIENTS):
+            message = f'There is no parameter "{name[:100]}". {suggest(name, _PARAMETERS)}'
+            raise RefusalError(HTTPStatus.BAD_REQUEST, message)
+    return Question(dict(query))
 
 
 def _code_of(error: KudoError) -> HTTPStatus:

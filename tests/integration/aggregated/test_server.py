@@ -86,6 +86,17 @@ def test_kubectl_shows_a_refusals_reason_and_message(space):
     assert "(MethodNotAllowed): Every route is read with GET." in posted.stderr
 
 
+def test_a_question_that_is_put_wrongly_gets_advice_and_no_other_answer(space):
+    about = {"kind": "Pod", "instance": "*"}
+    assert ask(space, "composition", "--request-timeout=10m", **about).stdout == "[]\n"
+    assert ask(space, "composition", **about, namepsace=space.name).stderr == (
+        'Error from server (BadRequest): There is no parameter "namepsace". '
+        'Did you mean "namespace"?\n'
+    )
+    assert "The cluster has no kind" in ask(space, "man", kind="long" * 5000).stderr
+    assert f'--raw "{PREFIX}/man?kind=KIND"' in ask(space, "man/Pod").stderr
+
+
 def test_a_caller_may_be_in_hundreds_of_groups(space):
     groups = (f"--as-group=team-{number}" for number in range(500))
     assert json.loads(ask(space, "", "--as=ada", *groups).stdout)["kind"] == "APIResourceList"
