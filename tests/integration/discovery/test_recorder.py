@@ -113,31 +113,31 @@ def test_a_record_outlasts_restarts_and_goes_with_its_object(space, home):
 
 def test_recording_follows_the_annotation_and_not_the_status(space, home):
     """Without the status subresource, a change of status counts as a generation."""
-    region, crd = f"{GROUP}/v1/Region", f"regions.{GROUP}"
-    define(space, "Region", scope="Cluster", status=False, asked="false")
-    uid = write(space, "ann", "Region", size=1)
-    assert f"kubectl annotate crd {crd} {records.ASKED}=true" in refusal(space, home, "Region")
+    parish, crd = f"{GROUP}/v1/Parish", f"parishs.{GROUP}"
+    define(space, "Parish", scope="Cluster", status=False, asked="false")
+    uid = write(space, "ann", "Parish", size=1)
+    assert f"kubectl annotate crd {crd} {records.ASKED}=true" in refusal(space, home, "Parish")
 
     with recording(home, count=1):
         space.annotate(CRD, crd, records.ASKED, "true")
         wait_record(home, uid, 1)
         for phase in "abc":
-            space.patch(region, "db", {"status": {"phase": phase}})
+            space.patch(parish, "db", {"status": {"phase": phase}})
         space.kubectl("patch", crd, "db", "--type=merge", "-p", '{"spec": {"size": 2}}')
         wait_record(home, uid, 5)
-        labels = [each[:2] for each in outline(ask(space, home, "Region"))]
+        labels = [each[:2] for each in outline(ask(space, home, "Parish"))]
         assert labels == [("1", "ann"), ("5", "kubectl-patch")]
 
         space.annotate(CRD, crd, records.ASKED, None)
         define(space, "Witness")  # Its record shows that the recorder has got past the annotation.
         wait_record(home, write(space, "ann", "Witness", size=1), 1)
-        write(space, "bob", "Region", size=3)
+        write(space, "bob", "Parish", size=3)
     with recording(home):
         wait_record(home, write(space, "ann", "Witness", size=2), 2)
-        reply = ask(space, home, "Region")
+        reply = ask(space, home, "Parish")
         assert len(reply["revisions"]) == 2
         assert reply["notes"][0].startswith("Recording is off.")
-        space.delete(region)
+        space.delete(parish)
         home.wait_gone("Secret", records.PREFIX + uid)
 
 
