@@ -80,5 +80,6 @@ def _member(value: Any, key: str) -> Any:
         return next((item for item in value if item == json.loads(name)), None)
     if form == "k" and isinstance(value, list):
         keys = json.loads(name).items()
-        return next((item for item in value if keys <= item.items()), None)
+        maps = (item for item in value if isinstance(item, dict))  # The schema may have changed.
+        return next((item for item in maps if keys <= item.items()), None)
     return None

@@ -32,7 +32,8 @@ def noted(
         time=editor.time,
         plans=attempt.remaining if attempt else (),
     )
-    values = abridged(_differing(base, target.revision), MOST_TRIAL_BYTES // 2)
+    values = _differing(base, target.revision)
+    values |= abridged(_public(values, target.revision), MOST_TRIAL_BYTES // 2)
     trial = Trial(
         after=after,
         revision=target.revision.but(parameters=values, edit=edit),
@@ -71,12 +72,22 @@ def _differing(base: Revision | None, revision: Revision) -> Json:
     return {name: after.get(name) for name in names}
 
 
+def _public(values: Json, revision: Revision) -> Json:
+    """A secret is stored as a digest, however large it is."""
+    return {name: value for name, value in values.items() if name not in revision.secret}
+
+
+def _size(trial: Trial) -> int:
+    revision = trial.revision.but(parameters=_public(trial.revision.parameters, trial.revision))
+    return len(canonical(trial.but(revision=revision).to_json()))
+
+
 def _fitting(trials: list[Trial], status: InstanceStatus) -> tuple[Trial, ...]:
     """The first stays in any case. Another needs the revision that it came after."""
     numbers = {each.number for each in (status.completed, *status.revisions) if each}
     bases = numbers | {0} if not numbers or 1 in numbers else numbers
     kept = [trials[0], *(each for each in trials[1:TRIALS] if each.after in bases)]
-    while kept[1:] and len(canonical([each.to_json() for each in kept])) > MOST_TRIAL_BYTES:
+    while kept[1:] and sum(map(_size, kept)) > MOST_TRIAL_BYTES:
         kept.pop()
     return tuple(kept)
 
@@ -90,9 +101,12 @@ def _editor(instance: Instance, previous: Revision | None, target: Target, now: 
     metadata, since = instance.metadata, previous.edit.time if previous and previous.edit else ""
     editor = editor_of(metadata.managed_fields, before, after, since, now)
     is_typed = any(each["apiVersion"] == TYPED_API_VERSION for each in metadata.owner_references)
-    if is_typed and editor.manager in ("", marks.FIELD_MANAGER):
-        return Editor.of(metadata.annotations.get(marks.EDITOR, "")) or editor
-    return editor
+    passed_on = Editor.of(metadata.annotations.get(marks.EDITOR, ""))
+    if not (is_typed and passed_on and editor.manager in ("", marks.FIELD_MANAGER)):
+        return editor
+    # An edit of the Instance itself is undone from a typed object that nobody has touched since.
+    is_undoing = previous and previous.edit and previous.edit.manager and passed_on.time < since
+    return editor if is_undoing else passed_on
 
 
 def _as_written(instance: Instance, revision: Revision, target: Target) -> Json:

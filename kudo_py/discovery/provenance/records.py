@@ -7,6 +7,7 @@ ControllerRevisions without being allowed every kind, and a tenant could write b
 import base64
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 from kudo_py.api.base import GROUP, Json, Model
 from kudo_py.api.custom_resource import TYPED_GROUP
@@ -29,6 +30,7 @@ OUR_GROUPS = (GROUP, TYPED_GROUP)
 MOST_COPIES = 20
 MOST_COPY_BYTES = 128 * 1024
 MOST_BYTES = 512 * 1024
+MOST_LEVELS = 100
 
 _KEY = "record.json"
 _NOT_CONTENT = ("apiVersion", "kind", "metadata", "status")
@@ -60,11 +62,22 @@ def is_asked_for(crd: Json) -> bool:
 
 def content_of(body: Json) -> Json:
     """The spec, and whatever else a kind has in its place."""
-    content = {key: value for key, value in body.items() if key not in _NOT_CONTENT}
+    content: Json = _shallow({key: body[key] for key in body if key not in _NOT_CONTENT})
     if isinstance(content.get("spec"), dict):
         content["spec"] = abridged(content["spec"], MOST_COPY_BYTES - 1024)
     content = abridged(content, MOST_COPY_BYTES)
     return content if len(canonical(content)) <= MOST_COPY_BYTES else {"spec": stand_in(content)}
+
+
+def _shallow(value: Any, levels: int = MOST_LEVELS) -> Any:
+    """Pydantic reads and writes only so deep."""
+    if not isinstance(value, dict | list):
+        return value
+    if not levels:
+        return stand_in(value)
+    if isinstance(value, list):
+        return [_shallow(each, levels - 1) for each in value]
+    return {key: _shallow(each, levels - 1) for key, each in value.items()}
 
 
 def extended(record: Record, body: Json, seen: int, now: datetime) -> Record:

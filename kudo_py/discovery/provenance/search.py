@@ -1,5 +1,6 @@
 """Which revision first had a field, or a value in it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from http import HTTPStatus
@@ -139,15 +140,20 @@ def _readings(text: str) -> list[Any]:
 
 
 def _has(node: Any, readings: list[Any]) -> bool:
-    """It is the value; or a list with it, or with a map of that name; or a map with that key."""
-    text = readings[0]
-    if isinstance(node, dict) and text in node:
-        return True
-    items = node if isinstance(node, list) else []
-    key = naming_key(items)
-    if key and any(item[key] == text for item in items):
-        return True
-    return any(_is(each, reading) for each in (node, *items) for reading in readings)
+    return any(_is(each, reading) for each in (node, *_parts(node)) for reading in readings)
+
+
+def _parts(node: Any) -> Iterator[Any]:
+    """A map's keys, or a list's members and their names. A KUDO package has its lists in text."""
+    if isinstance(node, dict):
+        yield from node
+    elif isinstance(node, str):
+        yield from map(str.strip, re.split("[,\n]", node))
+    elif isinstance(node, list):
+        yield from node
+        for item in (each for each in node if isinstance(each, dict)):
+            names = [value for key, value in item.items() if key.lower() in ("name", "username")]
+            yield from names or item.values()
 
 
 def _is(value: Any, reading: Any) -> bool:

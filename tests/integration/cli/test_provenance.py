@@ -85,3 +85,19 @@ def test_a_typed_object_has_its_own_managers(space, kudo):
     assert reply["revisions"][2]["changes"] == [
         {"field": "spec.size", "change": "changed", "from": 2, "to": 3}
     ]
+
+
+def test_a_large_secret_shows_as_changed_only_where_it_did(space, kudo):
+    secret = [*PARAMETERS[:3], PARAMETERS[3] | {"secret": True}]
+    space.apply(operator_version(parameters=secret, **FIELDS))
+    write(space, "ann", instance(mode="good"))
+    space.wait_ready()
+    write(space, "bob", instance(token="z" * 40_000, mode="bad"))
+    space.wait_stalled()
+    write(space, "cat", instance(token="z" * 40_000, mode="good", size=2))
+    space.wait_ready()
+
+    revisions = json.loads("\n".join(kudo("provenance instance db -o json")))["revisions"]
+    fields = [[each["field"].split(".")[-1] for each in one["changes"]] for one in revisions[1:]]
+    assert fields == [["mode", "token"], ["mode", "size"]]
+    assert "zzzz" not in json.dumps(space.get("Instance")["status"])

@@ -1,8 +1,11 @@
 from datetime import UTC, datetime, timedelta
+from functools import reduce
 
 import pytest
 from hypothesis import given, settings
 
+from kudo_py.api import marks
+from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.discovery.provenance import instances, recorded, records
 from kudo_py.discovery.provenance.differences import differences
 from kudo_py.discovery.provenance.history import Entry, Hidden, History
@@ -10,6 +13,7 @@ from kudo_py.discovery.provenance.route import answer
 from kudo_py.discovery.question import Question, RefusalError
 from kudo_py.engine import times
 from kudo_py.engine.abridging import abridged, restored
+from kudo_py.engine.decide import decide
 from kudo_py.engine.editors import editor_of
 from kudo_py.engine.limits import TRIALS
 from kudo_py.engine.values import canonical
@@ -59,6 +63,21 @@ def ask(specs=SPECS, gaps=(), **parameters):
 )
 def test_the_revision_that_first_had_a_value(field, value, first):
     assert ask(field=field, value=value)["first"] == first
+
+
+@pytest.mark.parametrize(
+    ("before", "later"),
+    [
+        ("ann,bobby", "ann, bob"),
+        ("ann", "ann\nbob\n"),
+        ([{"user": "ann"}], [{"user": "ann"}, {"user": "bob"}]),
+        ([], [{"user": "bob", "secretName": "login"}]),
+        ([{"userName": "ann", "boss": "bob"}], [{"userName": "bob"}]),
+        ([], [{"name": "bob", "host": "localhost"}, {"name": "bob", "host": "%"}]),
+    ],
+)
+def test_a_user_is_found_however_the_list_is_written(before, later):
+    assert ask([{"users": before}, {"users": later}], field="users", value="bob")["first"] == "2"
 
 
 @pytest.mark.parametrize(
@@ -140,6 +159,7 @@ def test_an_edit_belongs_to_whoever_owns_what_changed():
     assert manager({"a": 2, "users": [ANN]}, git, ann, labeller) == "git"
     assert manager({"a": 1, "users": [ANN, BOB]}, git, ann, bob) == "bob"
     assert manager({"a": 1}, git, labeller) == ""
+    assert manager({"a": 2, "users": ["ann"]}, git, ann) == "git"
     assert manager({"a": 1}, managed("git", 1, git["fieldsV1"]), labeller) == "git"
 
 
@@ -156,6 +176,18 @@ def test_a_record_is_bounded(size):
     assert [each.after_gap for each in recorded.entries_of(record.copies)][:2] == [True, False]
     changes = differences(*(each.content for each in record.copies[-2:]))
     assert [each["field"] for each in changes] == ["spec.size", "spec.text"]
+
+
+@pytest.mark.parametrize("levels", [220, 500])
+def test_a_very_deep_spec_is_recorded_like_any_other(levels):
+    record = records.Record()
+    for number in (1, 2):
+        deep = reduce(lambda inner, _: {"a": inner}, range(levels), number)
+        metadata = {"generation": number, "uid": "u", "name": "db"}
+        record = records.extended(record, {"metadata": metadata, "spec": deep}, 0, NOW)
+        record = records.record_in(records.secret_for(record, metadata, metadata))
+    first, second = record.copies
+    assert differences(first.content, second.content)
 
 
 def test_a_value_too_large_to_keep_is_found_again_in_another_revision():
@@ -189,6 +221,29 @@ def test_what_became_of_each_spec():
         ("1.3", "Failed", ("resize",)),
         ("1.4", "InProgress", ("resize", "update")),
     ]
+
+
+def test_undoing_an_edit_of_a_typed_objects_instance_is_the_controllers_doing():
+    simulation = after(["finish"])
+
+    def noted(size, writer, minutes):
+        """Ann edited the typed object in the first minute, and nobody has since."""
+        simulation.manifest = instance(a=size)
+        current = simulation.read()
+        metadata = current.metadata.but(
+            owner_references=({"apiVersion": TYPED_API_VERSION},),
+            annotations={marks.EDITOR: "2030-01-01T00:01:00Z ann"},
+            managed_fields=(
+                managed(writer, -60 * minutes, {"f:spec": {"f:parameters": {"f:a": {}}}}),
+            ),
+        )
+        now = NOW + timedelta(minutes=minutes)
+        simulation.status = decide(current.but(metadata=metadata), simulation.situation(), now)
+        return str(entries_of(simulation)[-1])
+
+    assert "00:01:00Z, by ann" in noted(1, marks.FIELD_MANAGER, 2)
+    assert "00:03:00Z, by bob" in noted(2, "bob", 3)
+    assert "00:04:00Z, by kudo-controller" in noted(1, marks.FIELD_MANAGER, 4)
 
 
 def test_specs_that_are_no_longer_kept_leave_a_gap():
