@@ -5,10 +5,12 @@ Its handlers only file what they are told. The queue, the caches and the finaliz
 
 import asyncio
 import itertools
+import json
 import ssl
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import kopf
@@ -18,6 +20,7 @@ from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS, Blueprints, 
 from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.world import World
 from kudo_py.kube.credentials import Credentials
+from kudo_py.kube.decoding import decode
 from kudo_py.kube.watch import version_of
 
 _KOPF = Path(kopf.__file__).parent
@@ -73,6 +76,11 @@ def settings(vitals: Vitals) -> kopf.OperatorSettings:
     chosen.scanning.disabled = True
     chosen.process.ultimate_exiting_timeout = 15
     return chosen
+
+
+def decode_as_our_client_does() -> None:
+    """kopf calls `json.loads`, has no setting for that, and stops if it fails on one object."""
+    json._default_decoder = SimpleNamespace(decode=decode)  # type: ignore[attr-defined]
 
 
 def report_loop_fault(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

@@ -38,6 +38,7 @@ _FAREWELL_SECONDS = 2
 async def run(settings: Settings) -> None:
     """Until SIGINT or SIGTERM. Stopping at any moment is safe, so no plan is waited for."""
     asyncio.get_running_loop().set_exception_handler(hosting.report_loop_fault)
+    hosting.decode_as_our_client_does()
     metrics = Metrics()
     async with (
         connect(settings.kubeconfig, agent=AGENT, tally=metrics.count_request) as client,

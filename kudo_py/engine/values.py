@@ -10,6 +10,7 @@ from typing import Any
 from kudo_py import kyaml
 from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.chart_values import NULL
+from kudo_py.engine.limits import DEEPEST_VALUE
 from kudo_py.errors import KudoError, listing, suggest
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
@@ -26,6 +27,8 @@ class BadValueError(KudoError):
 
 def typed_value(parameter: Parameter, given: Any) -> Any:
     """Takes natural YAML or its text. Empty text is no value, except for a string."""
+    if _nests_deeper(given, DEEPEST_VALUE):
+        raise BadValueError(f"nests more than {DEEPEST_VALUE} levels deep. Flatten it.")
     if parameter.chart_value and (given == NULL or not parameter.value_type):
         return None if given == NULL else _whole(given)
     type_name = parameter.value_type or "string"
@@ -76,6 +79,13 @@ def digest_of(value: Any) -> str:
 def shown(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def _nests_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, list | dict):
+        return False
+    members = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_nests_deeper(each, levels - 1) for each in members)
 
 
 def _string(given: Any) -> str:

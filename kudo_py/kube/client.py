@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from kudo_py.api.base import Json
 from kudo_py.kube.connection import Connection, Query, Tally, refuse_failed_upgrade
 from kudo_py.kube.credentials import Credentials, load_credentials
+from kudo_py.kube.decoding import decode
 from kudo_py.kube.errors import ApiError
 
 if TYPE_CHECKING:
@@ -148,7 +149,7 @@ class Client:
         headers = {"Content-Type": content_type, "Accept": accept}
         data = None if body is None else _encode(body)
         async with self._exchange(method, path, query, headers, data, self._timeout) as response:
-            answer: Json = json.loads(await response.read())
+            answer: Json = decode((await response.read()).decode())
             return answer
 
     async def stream(
@@ -165,7 +166,7 @@ class Client:
                 async for chunk in reply.content.iter_any():
                     *lines, unfinished = (unfinished + chunk).split(b"\n")
                     for line in lines:
-                        yield json.loads(line)
+                        yield decode(line.decode())
 
     def socket(
         self, path: str, query: Query, protocol: str
