@@ -36,9 +36,8 @@ def test_two_replicas_answer_kubectl_and_one_can_go(home, web):
 
     pod = min(home.names("Pod"))
     home.delete("Pod", pod)
-    while home.get("Pod", pod):
-        assert '"site-0"' in tree()
-    assert '"site-0"' in tree()
+    home.wait_gone("Pod", pod)
+    assert '"site-0"' in eventually(tree, "an answer without that replica")
 
     manual = (REPOSITORY / "docs/install.md").read_text()
     for command in re.findall(r"^kubectl (delete (?:apiservice|-f deploy/disc).*)", manual, re.M):

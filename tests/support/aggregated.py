@@ -68,7 +68,9 @@ class Server(Controller):
         verb = "replace" if self.home.get(*API_SERVICE) else "create"
         self.home.kubectl(verb, "-f", "-", text=json.dumps(manifest))
         eventually(lambda: self.fetch("/readyz")[0] == 200, "the server to be ready")
-        self.home.wait_for(*API_SERVICE, is_available)
+        self.home.wait_for(
+            *API_SERVICE, lambda got: "caBundle" in got["spec"] and is_available(got)
+        )
         eventually(lambda: not ask(self.home, "").returncode, "the API server to pass requests on")
 
     def connect(self, identity=None):
