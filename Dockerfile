@@ -21,15 +21,17 @@ RUN --mount=type=secret,id=ca-bundle \
     && python3 -m venv --without-pip /opt/kudo \
     && /opt/tools/bin/pip --python /opt/kudo/bin/python install --requirement requirements.txt
 
-# The same build that the sandbox fetches. It is static, so it suits any base image.
+# The same build that the sandbox fetches. It is static, so it suits any base image. Python exits at
+# once, since a thread of rattler's can crash its shutdown.
 FROM dependencies AS helm
 ARG HELM_VERSION=4.2.0
 RUN --mount=type=secret,id=ca-bundle \
     if [ -s /run/secrets/ca-bundle ]; then export SSL_CERT_FILE=/run/secrets/ca-bundle; fi \
-    && /opt/kudo/bin/python -c 'import asyncio, rattler, sys; \
+    && /opt/kudo/bin/python -c 'import asyncio, os, rattler, sys; \
        system = rattler.VirtualPackage.detect(); \
        records = asyncio.run(rattler.solve(["conda-forge"], sys.argv[1:], virtual_packages=system)); \
-       asyncio.run(rattler.install(records, "/opt/helm", show_progress=False))' \
+       asyncio.run(rattler.install(records, "/opt/helm", show_progress=False)); \
+       os._exit(0)' \
        "kubernetes-helm=${HELM_VERSION}"
 
 # Installed apart from its dependencies, so that a change to the source makes one small layer.
