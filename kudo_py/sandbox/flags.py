@@ -57,7 +57,8 @@ def api_server(port: int, authority: Path, serving: KeyPair, signing_key: Path) 
         "service-account-issuer": "https://kubernetes.default.svc",
         "service-account-key-file": signing_key,
         "service-account-signing-key-file": signing_key,
-        "service-cluster-ip-range": "10.96.0.0/16",
+        # The server calls a webhook's Service, and must not reach a real network by that.
+        "service-cluster-ip-range": "127.96.0.0/16",
         "allow-privileged": "true",
         # Only the node lifecycle controller would lift the taint that this puts on a new node.
         "disable-admission-plugins": "TaintNodesByCondition",
