@@ -1,6 +1,12 @@
 import pytest
 
 from kudo_py import kyaml
+from kudo_py.sandbox.download import helm_program
+
+
+@pytest.fixture(scope="session", autouse=True)
+def helm_is_fetched():
+    helm_program()
 
 
 @pytest.fixture
