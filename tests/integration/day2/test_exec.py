@@ -3,8 +3,8 @@
 import pytest
 
 from kudo_py.api.progress import State
-from tests.e2e.installation import eventually
 from tests.support import processes
+from tests.support.cluster import eventually
 from tests.support.manifests import (
     HOLD,
     POD_STATE,
