@@ -32,7 +32,9 @@ def duration_of(text: str) -> timedelta | None:
     if len(text) > 40 or _PART.sub("", text):
         return None
     seconds = sum(float(count) * _SECONDS_IN[unit] for count, unit in _PART.findall(text))
-    return timedelta(seconds=seconds) if 0 < seconds <= _LONGEST.total_seconds() else None
+    if not 0 < seconds <= _LONGEST.total_seconds():
+        return None
+    return max(timedelta(seconds=seconds), timedelta.resolution)  # Zero would mean no limit.
 
 
 def deadline_after(duration: str, now: datetime) -> str:

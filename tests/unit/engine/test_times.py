@@ -5,7 +5,7 @@ from kudo_py.engine.times import duration_of
 
 @pytest.mark.parametrize(
     ("text", "seconds"),
-    [("90s", 90), ("1h30m", 5400), ("1.5h", 5400), ("250ms", 0.25), (".5m", 30)],
+    [("90s", 90), ("1h30m", 5400), ("1.5h", 5400), ("250ms", 0.25), (".5m", 30), ("1ns", 1e-6)],
 )
 def test_a_duration_is_gos(text, seconds):
     assert duration_of(text).total_seconds() == seconds
