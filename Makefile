@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: help demo test e2e lint generate bench
+.PHONY: help demo test e2e fuzz lint generate bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -23,6 +23,9 @@ NEW_CLUSTER = $(BIN)/python -m tests.e2e.harness
 
 e2e: $(INSTALLED) ## Test the image on real pods: as root, or with KUBECONFIG_FILE and IMAGE
 	$(if $(KUBECONFIG_FILE)$(IMAGE),$(OWN_CLUSTER),$(NEW_CLUSTER)) $(BIN)/pytest tests/e2e $(ARGS)
+
+fuzz: $(INSTALLED) ## Fuzz the parsers; ARGS takes their names, --seed, --scale and --case
+	$(BIN)/python -m tests.fuzz $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and the direction of imports
 	$(BIN)/ruff check
