@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from kudo_py.api.base import Json
-from kudo_py.kube.connection import Connection, Query, Tally, refuse_failed_upgrade
+from kudo_py.kube.connection import Connection, Query, Tally
 from kudo_py.kube.credentials import Credentials, load_credentials
 from kudo_py.kube.decoding import decode
 from kudo_py.kube.errors import ApiError
@@ -42,7 +42,6 @@ async def connect(
         connector=aiohttp.TCPConnector(limit=0),  # Each watch holds a connection for good.
         headers={"User-Agent": agent, "Accept-Encoding": "identity"},
         cookie_jar=aiohttp.DummyCookieJar(),
-        raise_for_status=refuse_failed_upgrade,
     ) as session:
         yield Client(
             agent,

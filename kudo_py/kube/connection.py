@@ -26,7 +26,7 @@ Tally = Callable[[str, int], None]
 
 
 class Connection:
-    """Retries nothing but a request with stale credentials."""
+    """Retries only for stale credentials. aiohttp retries an unanswered GET, PUT or DELETE."""
 
     def __init__(
         self,
@@ -94,25 +94,30 @@ class Connection:
         protocol: str,
         guard: Callable[[], None],
     ) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
+        """On a new connection: if a kept one proved dead, nobody could say what had started."""
+        import aiohttp
+
+        session = aiohttp.ClientSession(headers=self._session.headers, middlewares=[_upgrade])
         with self._reaching("CONNECT"):
-            credentials = await self._current()
-            guard()
-            try:
-                socket = await self._session.ws_connect(
-                    URL(credentials.server + path, encoded=True).with_query(query),
-                    protocols=[protocol],
-                    headers=credentials.headers(headers),
-                    ssl=credentials.tls,
-                    proxy=credentials.proxy,
-                )
-            except ApiError as error:
-                self._tally("CONNECT", error.code)
-                if error.code == HTTPStatus.UNAUTHORIZED:
-                    await self.renew(credentials)  # For the caller's next try.
-                raise
-            self._tally("CONNECT", HTTPStatus.SWITCHING_PROTOCOLS)
-            async with socket:
-                yield socket
+            async with session:
+                credentials = await self._current()
+                guard()
+                try:
+                    socket = await session.ws_connect(
+                        URL(credentials.server + path, encoded=True).with_query(query),
+                        protocols=[protocol],
+                        headers=credentials.headers(headers),
+                        ssl=credentials.tls,
+                        proxy=credentials.proxy,
+                    )
+                except ApiError as error:
+                    self._tally("CONNECT", error.code)
+                    if error.code == HTTPStatus.UNAUTHORIZED:
+                        await self.renew(credentials)  # For the caller's next try.
+                    raise
+                self._tally("CONNECT", HTTPStatus.SWITCHING_PROTOCOLS)
+                async with socket:
+                    yield socket
 
     async def _current(self) -> Credentials:
         return await self.renew(self.credentials) if self.credentials.expired else self.credentials
@@ -131,10 +136,28 @@ class Connection:
             ) from error
 
 
-async def refuse_failed_upgrade(response: aiohttp.ClientResponse) -> None:
-    """A session's hook. aiohttp's own error for a WebSocket drops the server's reason."""
-    if "Upgrade" in response.request_info.headers and not response.ok:
+async def send_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """A middleware. aiohttp sends a GET again if no answer comes, and a GET starts a command."""
+    import aiohttp
+
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:  # Nothing was sent.
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise aiohttp.ClientConnectionError(str(error)) from error
+
+
+async def _upgrade(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """aiohttp's own error for a refused WebSocket drops the server's reason."""
+    response = await send_once(request, send)
+    if not response.ok:
         raise await _refusal(response)
+    return response
 
 
 async def _refusal(response: aiohttp.ClientResponse) -> ApiError:
