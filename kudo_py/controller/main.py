@@ -13,7 +13,7 @@ from typing import Any
 import kopf
 
 from kudo_py.api import marks
-from kudo_py.controller import admission, hosting, leading, requirements
+from kudo_py.controller import admission, hosting, leading, relisting, requirements
 from kudo_py.controller.metrics import Metrics
 from kudo_py.controller.probes import probes_and_metrics
 from kudo_py.controller.queue import WorkQueue
@@ -70,6 +70,7 @@ class _Process:
     async def run(self) -> None:
         world, namespace = self._world, self._settings.tenancy.namespace
         registry = hosting.registry_for(world)
+        relisting.mend_gaps(world)
 
         @kopf.on.startup(registry=registry)
         async def announce(**_: Any) -> None:

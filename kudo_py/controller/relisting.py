@@ -1,0 +1,53 @@
+"""What kopf's watches leave undone after a gap. It has no hook for either, so it is wrapped.
+
+It lists again, and tells nobody of what is no longer there. And any error in mid-stream but 410
+stops the process, as does a listing whose next page has expired.
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from http import HTTPStatus
+from typing import Any
+
+from kopf._cogs.clients import errors, fetching, watching
+
+from kudo_py.controller.queue import Key
+from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS, Blueprints, Instances, key_of
+from kudo_py.controller.world import World
+
+log = logging.getLogger(__name__)
+
+_PAUSE_SECONDS = 1
+_fetch_objs, _continuous_watch = fetching.fetch_objs, watching.continuous_watch
+
+
+def mend_gaps(world: World) -> None:
+    stores: dict[str, Instances | Blueprints] = {
+        INSTANCES.plural: world.instances,
+        OPERATOR_VERSIONS.plural: world.blueprints,
+    }
+
+    async def list_and_sweep(**request: Any) -> AsyncIterator[Any]:
+        listed: set[Key] = set()
+        pages: AsyncIterator[Any] = _fetch_objs(**request)
+        async for bodies, version in pages:
+            listed.update(map(key_of, bodies))
+            yield bodies, version
+        store = stores[request["resource"].plural]
+        for key in set(store) - listed:
+            store.remove(key, int(version))
+
+    fetching.fetch_objs, watching.continuous_watch = list_and_sweep, _watch_until_broken
+
+
+async def _watch_until_broken(**request: Any) -> AsyncIterator[Any]:
+    """When this returns, kopf lists again."""
+    try:
+        async for event in _continuous_watch(**request):
+            yield event
+    except (watching.WatchingError, errors.APIError) as error:
+        if isinstance(error, errors.APIError) and error.status != HTTPStatus.GONE:
+            raise
+        log.warning("The watch of %s broke, and starts anew: %s", request["resource"].plural, error)
+        await asyncio.sleep(_PAUSE_SECONDS)
