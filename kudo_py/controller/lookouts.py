@@ -36,11 +36,14 @@ class _Lookout(Watch):
         """Replaced at each change, so a read that was under way is filed with the old ones."""
 
     def on_change(self, change: Change) -> None:
-        self._saw("" if change.deleted else change.body["metadata"]["resourceVersion"])
+        self._saw(change.body["metadata"]["resourceVersion"])
 
     def on_listed(self, listed: Listed) -> None:
         if not listed.uids:
             self._saw("")
+        elif self._labels:
+            # One of several may have gone in a gap, and left the others as they were.
+            self._saw(f"as listed at {listed.version}")
 
     def on_lost(self) -> None:
         self._saw("unknown")
