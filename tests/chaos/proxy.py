@@ -1,0 +1,180 @@
+"""Stands between the controllers and the API server, on loopback, and springs traps."""
+
+import asyncio
+import re
+import ssl
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import partial
+
+import aiohttp
+from aiohttp import web
+from yarl import URL
+
+from kudo_py.kube.connection import send_once
+from kudo_py.kube.credentials import load_credentials
+from kudo_py.sandbox.flags import LOOPBACK
+from kudo_py.sandbox.kubeconfig import kubeconfig_text
+
+_PATH = re.compile(r"/(?:api|apis/[^/]+)/[^/]+(?:/namespaces/[^/]+)?/([^/]+)(?:/([^/]+))?(/.+)?")
+_PASSED_ON = ("Accept", "Content-Type", "User-Agent")
+
+
+class Moment(Enum):
+    REQUEST = auto()
+    """Before the server has it. The effect gives the answer."""
+    SUCCESS = auto()
+    """The server has done it. The effect gives another answer, or None for the server's."""
+    EVENT = auto()
+    """A watch is about to tell of a change. The effect gives its last words instead."""
+
+
+class HangUp(Exception):
+    """Raised by an effect, to break the connection."""
+
+
+@dataclass(frozen=True)
+class Call:
+    replica: object
+    method: str
+    resource: str
+    """With its subresource, as in `instances/status`."""
+    name: str
+    event: bytes = b""
+
+    @property
+    def writes(self):
+        return self.method != "GET"
+
+
+@dataclass(eq=False)
+class Trap:
+    moment: Moment
+    aim: Callable[[Call], bool]
+    effect: Callable[[Call], Awaitable]
+    sprung: asyncio.Future = field(default_factory=asyncio.Future)
+    """Gives the call."""
+
+
+class Proxy:
+    """Like the server, it takes only clients with a certificate from the sandbox's authority."""
+
+    def __init__(self, control_plane, user, groups=()):
+        self.traps = []
+        self.leader = None
+        """The replica that last wrote a Lease."""
+        self.writes = 0
+        """How many have succeeded, apart from those of the Lease and of events."""
+        self._authority = control_plane.authority
+        self._upstream = load_credentials(str(control_plane.kubeconfig_for(user, groups)))
+        self._open = AsyncExitStack()
+
+    async def __aenter__(self):
+        self._session = await self._open.enter_async_context(
+            aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, ssl=self._upstream.tls),
+                timeout=aiohttp.ClientTimeout(),
+                middlewares=[send_once],
+            )
+        )
+        return self
+
+    async def __aexit__(self, *exception):
+        await self._open.aclose()
+
+    async def kubeconfig_for(self, replica):
+        """Each replica gets a port of its own, by which its calls are known."""
+        serving, authority = self._authority.server(LOOPBACK), self._authority.certificate
+        tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=authority)
+        tls.load_cert_chain(serving.certificate, serving.key)
+        tls.verify_mode = ssl.CERT_REQUIRED
+        handle = partial(self._handle, replica)
+        server = web.Server(handle, access_log=None, handler_cancellation=True)
+        runner = web.ServerRunner(server, shutdown_timeout=0.1)
+        await runner.setup()
+        self._open.push_async_callback(runner.cleanup)
+        await web.TCPSite(runner, LOOPBACK, 0, ssl_context=tls).start()
+        identity = self._authority.client("replica")
+        address = f"https://{LOOPBACK}:{runner.addresses[0][1]}"
+        path = identity.key.with_suffix(".kubeconfig")
+        path.write_text(kubeconfig_text(address, authority, identity))
+        return path
+
+    async def _handle(self, replica, request):
+        call = _call_of(replica, request)
+        url = URL(self._upstream.server + request.raw_path, encoded=True)
+        headers = {name: request.headers[name] for name in _PASSED_ON if name in request.headers}
+        try:
+            body = await request.read() or None
+            if effect := self._spring(Moment.REQUEST, call):
+                return await effect
+            if call.method == "CONNECT":
+                return await self._relay_command(call, request, url, headers)
+            async with self._session.request(call.method, url, headers=headers, data=body) as reply:
+                if reply.ok and "watch" in request.query:
+                    return await self._relay_watch(call, request, reply)
+                return await self._relay_reply(call, reply)
+        except (HangUp, aiohttp.ClientError, ConnectionError):
+            if request.transport:
+                request.transport.abort()
+            return web.Response()
+
+    async def _relay_reply(self, call, reply):
+        kept = ("Content-Type", "Retry-After")
+        headers = {name: reply.headers[name] for name in kept if name in reply.headers}
+        answer = web.Response(status=reply.status, body=await reply.read(), headers=headers)
+        if reply.ok and call.writes and call.resource == "leases":
+            self.leader = call.replica
+        elif reply.ok and call.writes and call.resource != "events":
+            self.writes += 1
+        if reply.ok and (effect := self._spring(Moment.SUCCESS, call)):
+            return other if (other := await effect) is not None else answer
+        return answer
+
+    async def _relay_watch(self, call, request, reply):
+        stream = web.StreamResponse(headers={"Content-Type": reply.headers["Content-Type"]})
+        await stream.prepare(request)
+        unfinished = b""
+        async for chunk in reply.content.iter_any():
+            *lines, unfinished = (unfinished + chunk).split(b"\n")
+            for line in lines:
+                if effect := self._spring(Moment.EVENT, Call(**vars(call) | {"event": line})):
+                    reply.close()
+                    await stream.write(await effect)
+                    return stream
+                await stream.write(line + b"\n")
+        return stream
+
+    async def _relay_command(self, call, request, url, headers):
+        protocols = [request.headers["Sec-WebSocket-Protocol"]]
+        try:
+            theirs = await self._session.ws_connect(url, protocols=protocols, headers=headers)
+        except aiohttp.WSServerHandshakeError as refusal:
+            return web.Response(status=refusal.status, text=refusal.message)
+        async with theirs:
+            if effect := self._spring(Moment.SUCCESS, call):
+                await effect
+            ours = web.WebSocketResponse(protocols=protocols)
+            await ours.prepare(request)
+            async for message in theirs:
+                if message.type is aiohttp.WSMsgType.BINARY:
+                    await ours.send_bytes(message.data)
+            with suppress(ConnectionError):
+                await ours.close()
+            return ours
+
+    def _spring(self, moment, call):
+        for trap in self.traps:
+            if trap.moment is moment and not trap.sprung.done() and trap.aim(call):
+                trap.sprung.set_result(call)
+                return trap.effect(call)
+        return None
+
+
+def _call_of(replica, request):
+    found = _PATH.fullmatch(request.path)
+    resource, name, subresource = found.groups("") if found else ("", "", "")
+    method = "CONNECT" if "Upgrade" in request.headers else request.method
+    return Call(replica, method, resource + subresource, name)

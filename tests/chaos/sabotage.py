@@ -1,0 +1,83 @@
+"""Ways to break the controller, each with the verdict that must notice. Patched in from outside.
+
+Most leave a status which says that all is well.
+"""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import partial
+from typing import NamedTuple
+from unittest.mock import AsyncMock
+
+from kudo_py.controller import leading, teardown
+from kudo_py.engine import deletion
+from kudo_py.engine.outcome import Done, Retry, Waiting
+from kudo_py.tasks import apply, delete, execute, placing
+
+
+class Sabotage(NamedTuple):
+    verdict: str
+    owner: object
+    attribute: str
+    stand_in: Callable
+    """Is given the function that it replaces, and then that function's arguments."""
+
+
+async def _skips_updates(place, site, item):
+    is_update = item.ref.name.endswith("-done") and item.ref.key in site.journal.inventory
+    return Done() if is_update else await place(site, item)
+
+
+async def _awaits_no_deployment(state_of, site, ref):
+    return Done() if ref.kind == "Deployment" else await state_of(site, ref)
+
+
+def _repeats_commands(usual, task, scope, command, error):
+    scope.advance(pod="")
+    return Retry(str(error))
+
+
+async def _skips_backups(run, task, scope):
+    return Done() if scope.run.plan == "backup" else await run(task, scope)
+
+
+SABOTAGES = {
+    "skips-updates": Sabotage("last_spec_reached", apply, "place", _skips_updates),
+    "awaits-nothing": Sabotage("steps_in_order", apply, "state_of", _awaits_no_deployment),
+    "forgets-jobs": Sabotage("no_job_twice", placing, "_is_of_this_run", lambda *_: False),
+    "repeats-commands": Sabotage("no_command_twice", execute, "_without_ending", _repeats_commands),
+    "skips-backups": Sabotage("no_request_lost", apply, "run", _skips_backups),
+    "leaves-roles": Sabotage(
+        "nothing_orphaned", teardown, "_delete_inventory", AsyncMock(return_value=Done())
+    ),
+    "deletes-anything": Sabotage(
+        "nothing_foreign_touched", delete, "objection", AsyncMock(return_value=None)
+    ),
+    "never-lets-go": Sabotage(
+        "no_finalizer_stuck", teardown, "_release", AsyncMock(return_value=Waiting(""))
+    ),
+    "skips-cleanup": Sabotage("no_cleanup_skipped", deletion, "cleanup_target", lambda *_: None),
+}
+
+_instance = ContextVar("instance", default="")
+
+
+def commit(name, victim=None):
+    """Against the Instance of that name, or all."""
+    _, owner, attribute, stand_in = SABOTAGES[name]
+
+    def choose(usual, *arguments):
+        is_hit = victim in (None, _instance.get())
+        return stand_in(usual, *arguments) if is_hit else usual(*arguments)
+
+    _wrap(owner, attribute, choose)
+    _wrap(leading, "reconcile", _noting_the_instance)
+
+
+def _wrap(owner, attribute, wrapper):
+    setattr(owner, attribute, partial(wrapper, getattr(owner, attribute)))
+
+
+def _noting_the_instance(reconcile, world, key):
+    _instance.set(key[1])
+    return reconcile(world, key)

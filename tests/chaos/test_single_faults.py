@@ -1,0 +1,206 @@
+"""One fault at a time, each at the very place where it once did harm or could."""
+
+import asyncio
+from contextlib import AsyncExitStack, contextmanager
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+
+from kudo_py.controller.lookouts import Lookouts
+from kudo_py.controller.queue import Interests, WorkQueue
+from kudo_py.controller.vitals import Vitals
+from kudo_py.kube import connect
+from kudo_py.kube.kinds import CONFIG_MAP
+from kudo_py.kube.watch import Labels, list_all
+from kudo_py.sandbox import ControlPlane, SimulatedNode
+from tests.chaos import node
+from tests.chaos.faults import error_event, hang_up, spring
+from tests.chaos.proxy import Moment, Proxy, Trap
+from tests.support.cluster import PATIENCE, Cluster, Controller, eventually
+from tests.support.installed import free_port
+from tests.support.manifests import (
+    HOLD,
+    READY,
+    config_map,
+    exec_task,
+    instance,
+    operator_version,
+    plan,
+    resource,
+    workload,
+)
+
+DELETED = b'{"type":"DELETED"'
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """Its controller is behind the proxy."""
+    with (
+        ControlPlane(tmp_path_factory.mktemp("proxied")) as control_plane,
+        SimulatedNode(control_plane.kubeconfig, node.execute),
+        Cluster(control_plane, controller=False) as running,
+    ):
+        opened, address = AsyncExitStack(), f"127.0.0.1:{free_port()}"
+        proxy = Proxy(control_plane, "controller", ["system:masters"])
+        running.proxy = running.run(opened.enter_async_context(proxy))
+        running.metrics = f"http://{address}/metrics"
+        kubeconfig = running.run(proxy.kubeconfig_for("only"))
+        running.controller = Controller(kubeconfig, f"--http-address={address}")
+        running.controller.program = ["tests.chaos.hurried", ""]
+        try:
+            with running.controller:
+                yield running
+        finally:
+            running.run(opened.aclose())
+
+
+@pytest.fixture
+def space(cluster):
+    return cluster.space()
+
+
+@contextmanager
+def fault(cluster, moment, aim, effect):
+    """It has struck by the end of the block."""
+
+    async def set_trap():
+        springing = asyncio.create_task(spring(cluster.proxy, Trap(moment, aim, effect)))
+        await asyncio.sleep(0)
+        return [springing]
+
+    springing = cluster.run(set_trap())
+    yield
+    assert cluster.run(asyncio.wait(springing, timeout=PATIENCE))[0]
+
+
+def in_place_of_an_event(space, resource, effect, sign=b""):
+    def aim(call):
+        is_ours = space.name.encode() in call.event and call.event.startswith(sign)
+        return is_ours and call.resource == resource
+
+    return fault(space.cluster, Moment.EVENT, aim, effect)
+
+
+async def expire(call):
+    return error_event(410, "Expired")
+
+
+def stall(call):
+    return asyncio.Future()
+
+
+def test_a_command_whose_reply_is_lost_is_not_sent_again(cluster, space):
+    tasks = [exec_task("say", "true", selector={"app": "db"})]
+    with fault(cluster, Moment.SUCCESS, lambda call: call.method == "CONNECT", hang_up):
+        templates = {"app": workload("Deployment")}
+        space.apply(operator_version(templates, {"deploy": plan("app", "say")}, tasks=tasks))
+        space.apply(instance())
+
+    status = space.wait_status(lambda got: got.run and not got.active_run)
+
+    assert status.run.reason == "OutcomeUnknown"
+
+
+def test_an_instance_deleted_in_a_gap_is_forgotten(cluster, space):
+    def is_reported():
+        with build_opener(ProxyHandler({})).open(cluster.metrics, timeout=PATIENCE) as reply:
+            return space.name in reply.read().decode()
+
+    space.apply(instance())
+    space.wait_message("Waiting for OperatorVersion")
+    eventually(is_reported, "the Instance to be among the metrics")
+
+    with in_place_of_an_event(space, "instances", expire, DELETED):
+        space.delete()
+
+    eventually(lambda: not is_reported(), "the Instance to leave the metrics")
+
+
+def test_an_operator_version_deleted_in_a_gap_is_missed(space):
+    space.apply(operator_version(), instance())
+    space.wait_ready()
+
+    with in_place_of_an_event(space, "operatorversions", expire, DELETED):
+        space.delete("OperatorVersion", "app-1")
+
+    space.wait_message("Waiting for OperatorVersion")
+
+
+def test_an_object_deleted_in_a_gap_is_made_again(space):
+    space.apply(operator_version({"config": config_map()}), instance())
+    space.wait_ready()
+    first = space.get("ConfigMap")["metadata"]["uid"]
+
+    with in_place_of_an_event(space, "configmaps", expire, DELETED):
+        space.delete("ConfigMap")
+
+    space.wait_for("ConfigMap", "db", lambda got: got["metadata"]["uid"] != first)
+
+
+@pytest.fixture
+def flock(cluster, space):
+    """Three ConfigMaps with one label. It gives their names, as far as a lookout knows them."""
+    for name in "abc":
+        metadata = {"name": name, "labels": {"flock": "yes"}}
+        space.apply(resource("ConfigMap", name, "v1", metadata=metadata))
+    opened = AsyncExitStack()
+    client = cluster.run(opened.enter_async_context(connect(str(cluster.controller.kubeconfig))))
+    lookouts = Lookouts(client, Vitals(), Interests(WorkQueue(1)))
+    opened.callback(lookouts.stop)
+
+    async def read():
+        bodies = await list_all(client, CONFIG_MAP, space.name, labels="flock")
+        return "".join(each["metadata"]["name"] for each in bodies)
+
+    subject, reader = (CONFIG_MAP, space.name, Labels("flock")), (space.name, "db")
+    yield lambda: cluster.run(lookouts.reading(subject, reader, "names", read))
+    cluster.run(opened.aclose())
+
+
+def test_a_lookout_notices_one_deletion_after_another(space, flock):
+    assert flock() == "abc"
+
+    space.delete("ConfigMap", "a")
+    eventually(lambda: flock() == "bc", "the first deletion to be noticed")
+    space.delete("ConfigMap", "b")
+    eventually(lambda: flock() == "c", "the second deletion to be noticed")
+
+
+def test_a_lookout_notices_that_one_of_several_went_in_a_gap(space, flock):
+    space.delete("ConfigMap", "a")
+    assert flock() == "bc"
+
+    with in_place_of_an_event(space, "configmaps", expire, DELETED):
+        space.delete("ConfigMap", "b")
+
+    eventually(lambda: flock() == "c", "the deletion to be noticed")
+
+
+def test_an_error_in_mid_stream_does_not_stop_the_controller(cluster, space):
+    async def fail(call):
+        return error_event(500, "InternalError")
+
+    with in_place_of_an_event(space, "instances", fail):
+        space.apply(operator_version(), instance())
+
+    cluster.controller.wait_line("The watch of instances broke")
+    space.wait_ready()
+
+
+def test_a_stalled_watch_of_instances_is_given_up(space):
+    with in_place_of_an_event(space, "instances", stall):
+        space.apply(operator_version(), instance())
+
+    space.wait_ready()
+
+
+def test_a_stalled_watch_of_objects_is_given_up(space):
+    space.apply(operator_version({"app": workload("Deployment", state=HOLD)}), instance())
+    space.wait_message("Deployment db")
+    space.wait_for("Deployment", "db", lambda got: got["status"].get("replicas"))
+
+    with in_place_of_an_event(space, "deployments", stall):
+        space.steer("db", READY)
+
+    space.wait_ready()
