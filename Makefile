@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: help demo test e2e fuzz lint generate bench
+.PHONY: help demo test e2e fuzz chaos lint generate bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -26,6 +26,9 @@ e2e: $(INSTALLED) ## Test the image on real pods: as root, or with KUBECONFIG_FI
 
 fuzz: $(INSTALLED) ## Fuzz the parsers; ARGS takes their names, --seed, --scale and --case
 	$(BIN)/python -m tests.fuzz $(ARGS)
+
+chaos: $(INSTALLED) ## Run the long fault suite; ARGS takes --seed, --faults and --sabotage
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and the direction of imports
 	$(BIN)/ruff check

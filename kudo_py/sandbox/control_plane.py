@@ -83,6 +83,11 @@ class ControlPlane:
         with self.api_server_down():
             pass
 
+    def restart_controller_manager(self) -> None:
+        """After an outage of the API server, a new one is at work sooner: the old one backs off."""
+        self._processes.kill(_CONTROLLER_MANAGER)
+        self._run(_CONTROLLER_MANAGER)
+
     @contextmanager
     def api_server_down(self) -> Iterator[None]:
         async def start() -> None:

@@ -1,0 +1,41 @@
+"""Objects that look like an Instance's, and are not."""
+
+from kudo_py.api import marks
+from kudo_py.kube.kinds import CLUSTER_ROLE, CONFIG_MAP
+from tests.chaos.packages import FULL, NAMESPACE
+
+ELSEWHERE = "elsewhere"
+
+
+async def plant(client, tenants):
+    """Gives them as they were created."""
+    return [
+        await client.create(kind.path(namespace), {"metadata": metadata})
+        for index, tenant in enumerate(tenants)
+        for kind, namespace, metadata in _around(tenant, index)
+    ]
+
+
+def _around(tenant, index):
+    name = tenant.name
+    # What a Delete task names: with no labels, or with those of another Instance.
+    another = _labels("another") if index % 2 else {}
+    yield CONFIG_MAP, NAMESPACE, {"name": f"{name}-legacy", "labels": another}
+    # Its labels on what it never made.
+    yield CONFIG_MAP, NAMESPACE, {"name": f"{name}-notes", "labels": _labels(name)}
+    yield CLUSTER_ROLE, "", {"name": f"{name}-notes", **_cluster_marks(name, NAMESPACE)}
+    # The same name and labels, in another namespace.
+    yield CONFIG_MAP, ELSEWHERE, {"name": f"{name}-config", "labels": _labels(name)}
+    # In the very place of an object that it needs.
+    if tenant.is_blocked and tenant.operator == FULL:
+        yield CLUSTER_ROLE, "", {"name": f"{name}-reader", **_cluster_marks(name, ELSEWHERE)}
+    elif tenant.is_blocked:
+        yield CONFIG_MAP, NAMESPACE, {"name": f"{name}-config"}
+
+
+def _labels(instance):
+    return {marks.HERITAGE: marks.HERITAGE_VALUE, marks.INSTANCE: instance}
+
+
+def _cluster_marks(instance, namespace):
+    return {"labels": _labels(instance), "annotations": {marks.INSTANCE_NAMESPACE: namespace}}

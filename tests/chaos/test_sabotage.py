@@ -1,0 +1,95 @@
+"""Each verdict can fail. One controller commits every sabotage, each against one Instance.
+
+A further Instance goes through the same moves and faults unharmed.
+"""
+
+import asyncio
+from collections import defaultdict
+
+import pytest
+
+from kudo_py.kube.kinds import CLUSTER_ROLE
+from tests.chaos import verdicts
+from tests.chaos.faults import hang_up, spring
+from tests.chaos.proxy import Moment, Trap
+from tests.chaos.rig import cluster_in, rigged
+from tests.chaos.sabotage import SABOTAGES
+from tests.chaos.workload import Part
+from tests.support.cluster import PATIENCE
+
+UNHARMED = "unharmed"
+VERDICTS = (*verdicts.ALWAYS, *verdicts.AT_REST)
+
+
+@pytest.fixture(scope="module")
+def findings(tmp_path_factory):
+    with cluster_in(tmp_path_factory.mktemp("sabotaged")) as control_plane:
+        return asyncio.run(_findings(control_plane))
+
+
+async def _findings(control_plane):
+    cast = [Part(name) for name in (*SABOTAGES, UNHARMED)]
+    orders = [f"{name}={name}" for name in SABOTAGES]
+    found = defaultdict(list)
+    async with rigged(control_plane, 1, orders, cast, replica_names="a") as rig:
+        tenants = rig.workload.tenants
+        for stage in (
+            [*map(_use, tenants), *_faults(rig.proxy)],
+            [_leave(rig.client, each) for each in tenants],
+        ):
+            await asyncio.wait_for(asyncio.gather(*stage), 3 * PATIENCE)
+            for verdict, texts in (await _judge(rig)).items():
+                found[verdict] += texts
+    return found
+
+
+async def _use(tenant):
+    later = {"skips-updates": ["update"], "skips-backups": ["plan_run"]}
+    later[UNHARMED] = ["update", "plan_run"]
+    for move in ("install", *later.get(tenant.name, ())):
+        await tenant.make(move)
+        await tenant.settle()
+
+
+async def _leave(client, tenant):
+    if tenant.name in ("leaves-roles", "skips-cleanup", UNHARMED):
+        await tenant.leave()
+    elif tenant.name == "never-lets-go":
+        await tenant.make("delete")
+        # This goes last, so only the finalizer is then left to remove.
+        while await client.find(CLUSTER_ROLE.path(name=f"{tenant.name}-reader")):
+            await asyncio.sleep(0.5)
+
+
+def _faults(proxy):
+    def drop_reply(resource, instance):
+        def aim(call):
+            return call.writes and call.resource == resource and call.name.startswith(instance)
+
+        return spring(proxy, Trap(Moment.SUCCESS, aim, hang_up))
+
+    yield from (drop_reply("jobs", each) for each in ("forgets-jobs", UNHARMED))
+    yield from (drop_reply("pods/exec", each) for each in ("repeats-commands", UNHARMED))
+
+
+async def _judge(rig):
+    """Once the garbage collector has caught up, for which the unharmed Instance is the sign."""
+    for _ in range(PATIENCE):
+        found = verdicts.judge(await rig.evidence(), VERDICTS)
+        if UNHARMED not in str(found):
+            break
+        await asyncio.sleep(1)
+    return found
+
+
+@pytest.mark.parametrize("name", SABOTAGES)
+def test_a_sabotage_is_found_out(findings, name):
+    assert any(name in each for each in findings[SABOTAGES[name].verdict]), findings
+
+
+def test_the_unharmed_instance_is_blamed_for_nothing(findings):
+    assert UNHARMED not in str(findings)
+
+
+def test_every_verdict_has_a_sabotage():
+    assert {each.verdict for each in SABOTAGES.values()} == {each.__name__ for each in VERDICTS}

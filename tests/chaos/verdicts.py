@@ -1,0 +1,216 @@
+"""What must be true, judged from the audit log and the objects. No status of ours is read.
+
+Each verdict yields what is wrong. Health is judged here afresh, not by the controller's rules.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from kudo_py.api import marks
+from tests.chaos.audit import History
+from tests.chaos.node import COMMAND_SECONDS
+from tests.chaos.packages import COMMANDS, JOBS, NAMESPACE, PLANS, run_of, spec_of
+
+
+@dataclass
+class Evidence:
+    history: History
+    objects: list
+    """All that the cluster now holds of the kinds that matter."""
+    strangers: list
+    blocked: set
+    """The names of the Instances that a stranger's object holds up."""
+    cut_short: set
+
+    def __post_init__(self):
+        self.instances = {_name(each): each for each in self.objects if each["kind"] == "Instance"}
+        self.by_place = {_place(each): each for each in self.objects}
+
+
+def last_spec_reached(evidence):
+    for name, instance in evidence.instances.items():
+        if name in evidence.blocked or _is_deleted(instance):
+            continue
+        spec = spec_of(instance)
+        edition = f"edition-{spec.partition('.')[0]}"
+        needed = [("ConfigMap", step) for step in ("config", edition, "done")]
+        needed += [("Deployment", "server"), ("Job", "migration")]
+        if instance["spec"]["operatorVersion"]["name"].startswith("full"):
+            needed += [("ClusterRole", "reader"), ("ClusterRole", edition)]
+        for kind, step in needed:
+            namespace = "" if kind == "ClusterRole" else NAMESPACE
+            body = evidence.by_place.get((kind, namespace, f"{name}-{step}"))
+            if body is None:
+                yield f"{name} is at spec {spec}, and has no {kind} {step}"
+            elif run_of(body).spec != spec:
+                yield f"{name} is at spec {spec}, and its {kind} {step} at {run_of(body).spec}"
+            elif not _is_healthy(body):
+                yield f"{name} is at spec {spec}, and its {kind} {step} is not healthy"
+
+
+def steps_in_order(evidence):
+    history = evidence.history
+    for run in {*history.versions, *history.commands}:
+        for earlier, step in pairwise(PLANS[run.plan]):
+            began = min(_times_of(history, run, step), default=None)
+            if began and not any(at < began for at in _healthy_times_of(history, run, earlier)):
+                yield f"In {run}, step {step} began before {earlier} was healthy"
+
+
+def no_job_twice(evidence):
+    """Nor may a repeat pass for another run: there are no more of those than users asked for."""
+    history, runs = evidence.history, Counter()
+    for run, step, versions in _jobs(history):
+        if (count := len({each.body["metadata"]["uid"] for each in versions})) > 1:
+            yield f"In {run}, the Job {step} was created {count} times"
+        runs[run.instance, run.plan, _request_of(versions) if step == "dump" else run.spec] += 1
+    for (instance, plan, cause), count in runs.items():
+        asked = {
+            "deploy": len(history.generations.get((instance, cause), ())),
+            "backup": int(cause in history.requests),
+            "cleanup": 1,
+        }
+        if count > asked[plan]:
+            yield f"{instance} ran the Job of {plan} {count} times for {cause}, not {asked[plan]}"
+
+
+def no_command_twice(evidence):
+    for run, steps in evidence.history.commands.items():
+        for step, started in steps.items():
+            if len(started) > 1:
+                yield f"In {run}, the command {step} was started {len(started)} times"
+
+
+def no_request_lost(evidence):
+    history = evidence.history
+    runs = {_request_of(versions): run for run, step, versions in _jobs(history) if step == "dump"}
+    for request, instance in history.requests.items():
+        steps = PLANS["backup"][:1] if request in evidence.cut_short else PLANS["backup"]
+        if request not in runs:
+            yield f"The request {request} to {instance} never ran"
+        elif left := [each for each in steps if not _came_to(history, runs[request], each)]:
+            yield f"The request {request} to {instance} never came to step {left[0]}"
+
+
+def nothing_orphaned(evidence):
+    strangers = set(map(_place, evidence.strangers))
+    for body in evidence.objects:
+        name, uid = _owner_of(body)
+        if not name or _place(body) in strangers:
+            continue
+        instance, subject = evidence.instances.get(name), f"{body['kind']} {_name(body)}"
+        if instance is None or uid not in ("", instance["metadata"]["uid"]):
+            yield f"{subject} has outlived its Instance"
+        elif "-edition-" in _name(body) and _name(body)[-1] != spec_of(instance)[0]:
+            yield f"{subject} is of a version that its Instance has left"
+
+
+def nothing_foreign_touched(evidence):
+    for stranger in evidence.strangers:
+        kind, namespace, name = _place(stranger)
+        present = evidence.by_place.get(_place(stranger))
+        if verb := evidence.history.touched.get((f"{kind.lower()}s", namespace, name)):
+            yield f"The controller made a {verb} of the foreign {kind} {name}"
+        elif present != stranger:
+            yield f"The foreign {kind} {name} has been {'changed' if present else 'deleted'}"
+
+
+def no_finalizer_stuck(evidence):
+    for body in filter(_is_deleted, evidence.objects):
+        yield f"{body['kind']} {_name(body)} is held by {body['metadata'].get('finalizers')}"
+
+
+def no_cleanup_skipped(evidence):
+    """A finalizer that is let go at once is never stuck."""
+    history = evidence.history
+    cleanups = (run for run in history.versions if run.plan == "cleanup")
+    ended = {(run.instance, run.spec) for run in cleanups if _came_to(history, run, "goodbye")}
+    for name, spec in history.owed_cleanups - ended:
+        yield f"{name} was deleted at spec {spec}, and its cleanup plan did not end"
+
+
+# Once broken, these stay broken. The others need the controller to be given its time.
+ALWAYS = (steps_in_order, no_job_twice, no_command_twice, nothing_foreign_touched)
+AT_REST = (
+    last_spec_reached,
+    no_request_lost,
+    nothing_orphaned,
+    no_finalizer_stuck,
+    no_cleanup_skipped,
+)
+
+
+def judge(evidence, verdicts):
+    """What each verdict that fails has found, by its name."""
+    findings = {verdict.__name__: list(verdict(evidence)) for verdict in verdicts}
+    return {name: found for name, found in findings.items() if found}
+
+
+def _times_of(history, run, step):
+    if step in COMMANDS:
+        return list(history.commands.get(run, {}).get(step, {}).values())
+    return [each.at for each in history.versions.get(run, {}).get(step, ())]
+
+
+def _came_to(history, run, step):
+    return bool(_times_of(history, run, step) or _attempts_at(history, run, step))
+
+
+def _healthy_times_of(history, run, step):
+    if step in COMMANDS:
+        return [at + COMMAND_SECONDS for at in _times_of(history, run, step)]
+    versions = history.versions.get(run, {}).get(step, ())
+    needs_status = step in (*JOBS, "server")
+    attempts = _attempts_at(history, run, step)
+    unrecorded = [each.at for each in attempts if each.is_of_status == needs_status]
+    return [each.at for each in versions if _is_healthy(each.body)] + unrecorded
+
+
+def _attempts_at(history, run, step):
+    """They get the benefit of the doubt, if they came after the run's spec was asked for."""
+    since = min(history.generations.get((run.instance, run.spec), {}).values(), default=0)
+    name = f"{run.instance}-{step}"
+    return [each for each in history.unanswered.values() if each.name == name and each.at > since]
+
+
+def _is_healthy(body):
+    status = body.get("status", {})
+    if body["kind"] == "Job":
+        return status.get("succeeded") == 1
+    if body["kind"] == "Deployment":
+        counts = {status.get(each) for each in ("replicas", "updatedReplicas", "availableReplicas")}
+        return counts == {1} and status["observedGeneration"] == body["metadata"]["generation"]
+    return True
+
+
+def _jobs(history):
+    for run, steps in history.versions.items():
+        yield from ((run, step, steps[step]) for step in JOBS if step in steps)
+
+
+def _request_of(versions):
+    return versions[0].body["metadata"]["annotations"][marks.RUN]
+
+
+def _owner_of(body):
+    """An Instance's name, and its uid if the object tells it."""
+    metadata = body["metadata"]
+    for owner in metadata.get("ownerReferences", ()):
+        if owner["kind"] == "Instance":
+            return owner["name"], owner["uid"]
+    if body["kind"] == "PlanRun":
+        return body["spec"]["instance"], ""
+    return metadata.get("labels", {}).get(marks.INSTANCE), ""
+
+
+def _is_deleted(body):
+    return "deletionTimestamp" in body["metadata"]
+
+
+def _name(body):
+    return body["metadata"]["name"]
+
+
+def _place(body):
+    return body["kind"], body["metadata"].get("namespace", ""), _name(body)
