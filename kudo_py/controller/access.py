@@ -11,13 +11,13 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ObjectRef
-from kudo_py.controller.objects import Place
+from kudo_py.controller.objects import ManagedKind, Place
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.world import World
 from kudo_py.engine import health_rules
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.field_ownership import handed_over
-from kudo_py.engine.health import HEALTHY, Health, Verdict
+from kudo_py.engine.health import HEALTHY, UNSEEN, Health, Verdict
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Waiting
 from kudo_py.engine.ownership import claim_of
@@ -39,6 +39,8 @@ class Access:
         self._instance = instance
         self._namespace = instance.metadata.namespace
         self._key = self._namespace, instance.metadata.name
+        self.unnoticed: list[tuple[ManagedKind, Place]] = []
+        """The workloads that have been applied, and that Kubernetes is about to take up."""
 
     async def kind_of(self, ref: ObjectRef) -> Kind | None:
         return await self._world.discovery.find(ref.api_version, ref.kind)
@@ -137,7 +139,10 @@ class Access:
     async def apply(self, kind: Kind, body: Json) -> Observed:
         managed = await self._world.objects.of(kind)
         client, path = self._pinned(kind, body["metadata"]["name"])
-        return managed.record(await client.apply(path, body))
+        seen = managed.record(await client.apply(path, body))
+        if kind.group == "apps" and seen.health == UNSEEN:
+            self.unnoticed.append((managed, self._place(kind, body["metadata"]["name"])))
+        return seen
 
     async def put(self, kind: Kind, body: Json) -> Json:
         """Replaces the version that `body` names, or creates the object if it names none."""

@@ -17,7 +17,9 @@ class AllCommands:
         self._by_instance: dict[Key, Commands] = {}
 
     def of(self, key: Key) -> Commands:
-        return self._by_instance.setdefault(key, Commands(partial(self._queue.add, key)))
+        if key not in self._by_instance:
+            self._by_instance[key] = Commands(partial(self._queue.add, key))
+        return self._by_instance[key]
 
     def with_last_words(
         self, key: Key, status: InstanceStatus, redact: Callable[[str], str]
@@ -40,7 +42,7 @@ class AllCommands:
     def sweep(self, key: Key) -> None:
         """By the status as stored, so that no outcome is lost with a write that failed."""
         if own := self._by_instance.get(key):
-            instance = self._instances.get(key)
+            instance = self._instances.get(key) if own.by_slot else None
             status = instance.status if instance else InstanceStatus()
             awaited = aftermath.commands_to_await(status)
             stragglers = {

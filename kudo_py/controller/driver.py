@@ -1,6 +1,8 @@
 """Taking a run as far as it can go without waiting."""
 
 import asyncio
+import time
+from contextlib import suppress
 
 from kudo_py.api.progress import PlanStatus, State
 from kudo_py.api.status import Cause, Run
@@ -11,13 +13,14 @@ from kudo_py.controller.stepping import StepDriver
 from kudo_py.engine import progress, recourse, runs, steps, times
 from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.conditions import for_want_of_a_right
-from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome, Retry, worst
+from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.progress import Position
 from kudo_py.engine.target import Obstacle, Target
 from kudo_py.tasks import check_task
 from kudo_py.tasks.rendering import Occasion
 
 _TURNS_AT_ONCE = 16
+_LINGER_SECONDS = 1
 
 
 class Driver:
@@ -29,6 +32,7 @@ class Driver:
         occasion = Occasion.of(run, journal.status.completed)
         self._rendering = journal.rendering(target, run.plan, occasion, announce=True)
         self._slots = asyncio.Semaphore(_TURNS_AT_ONCE)
+        self._lingers_until = 0.0
 
     async def advance(self) -> Outcome:
         """Ends the run if it is over. Otherwise the outcome says what holds it up."""
@@ -85,6 +89,13 @@ class Driver:
                 self._plan = progress.with_outcome(self._plan, position, wait)
             return wait
         outcomes: dict[Position, Outcome] = {}
+        await self._run_untried(outcomes)
+        while await self._lingers():
+            outcomes = {at: each for at, each in outcomes.items() if not isinstance(each, Waiting)}
+            await self._run_untried(outcomes)
+        return worst(list(outcomes.values()))
+
+    async def _run_untried(self, outcomes: dict[Position, Outcome]) -> None:
         while not self._journal.is_overtaken:
             runnable = progress.runnable(self._blueprint, self._plan)
             if not (positions := [each for each in runnable if each not in outcomes]):
@@ -95,7 +106,20 @@ class Driver:
                 if isinstance(result, BaseException):
                     raise result
                 outcomes[position] = result
-        return worst(list(outcomes.values()))
+
+    async def _lingers(self) -> bool:
+        """A status that says that a workload has not been seen yet would be outdated at once."""
+        journal = self._journal
+        unnoticed = journal.cluster.unnoticed
+        if not unnoticed or self._plan.status is not State.IN_PROGRESS or journal.is_overtaken:
+            return False
+        self._lingers_until = self._lingers_until or time.monotonic() + _LINGER_SECONDS
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._lingers_until - time.monotonic()):
+                for managed, place in unnoticed:
+                    await managed.noticed(place)
+        unnoticed.clear()
+        return True
 
     async def _run_step(self, position: Position) -> Outcome:
         step = StepDriver(self._journal, self._run, self._rendering, position, self._slots)

@@ -11,7 +11,7 @@ from kudo_py.controller.bodies import Bodies
 from kudo_py.controller.queue import WorkQueue
 from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.watches import Watch
-from kudo_py.engine.health import promises_status
+from kudo_py.engine.health import UNSEEN, promises_status
 from kudo_py.engine.observed import Observed, observe
 from kudo_py.kube import ApiError, Change, Client, Kind, Listed
 from kudo_py.kube.discovery import Discovery
@@ -23,6 +23,7 @@ Place = tuple[str, str]
 # Their content says nothing of health, and a Secret's is better never received.
 _METADATA_ONLY = (("v1", "ConfigMap"), ("v1", "Secret"))
 # A Job may be deleted the moment it ends, and its run must still learn how it ended.
+_REMEMBERED_WHEN_GONE = (("batch", "Job"), ("", "Pod"))
 _REMEMBER_GONE_SECONDS = 600
 
 
@@ -52,7 +53,9 @@ class ManagedKind(Watch):
         self._objects: dict[Place, Observed] = {}
         self._troubled: dict[tuple[str, str, str], set[str]] = {}
         self._departures: deque[tuple[float, Place, int]] = deque()
-        self._listed_at = 0
+        self._unnoticed: dict[Place, asyncio.Event] = {}
+        self._told_up_to = 0
+        """A version up to which the watch has told everything."""
         self.lost = False
         self.bodies = Bodies(kind.api_version)
 
@@ -72,13 +75,21 @@ class ManagedKind(Watch):
         seen = observe(body, reports_status=self._reports_status)
         labels = body["metadata"].get("labels", {})
         watched = labels.get(marks.HERITAGE) == marks.HERITAGE_VALUE and marks.INSTANCE in labels
-        if watched and seen.version > self._listed_at:
+        if watched and seen.version > self._told_up_to:
             # The watch will have nothing new to tell, so a reader of the old state is woken here.
             place = _place_of(body)
             self._update(place, seen, wake=place in self._objects)
             if self.bodies.offer(place, body):
                 self._wake(seen)
         return seen
+
+    async def noticed(self, place: Place) -> None:
+        """Until its controller has seen it. The caller looks next, and so is not woken for it."""
+        if (seen := self._objects.get(place)) and not seen.gone and seen.health == UNSEEN:
+            try:
+                await self._unnoticed.setdefault(place, asyncio.Event()).wait()
+            finally:
+                self._unnoticed.pop(place, None)
 
     def mark_gone(self, place: Place, uid: str) -> None:
         if (seen := self._objects.get(place)) and seen.uid == uid:
@@ -89,12 +100,16 @@ class ManagedKind(Watch):
         self._update(place := _place_of(change.body), seen, wake=True)
         if self.bodies.offer(place, change.body):
             self._wake(seen)
+        if change.deleted:  # Unlike the items of a list, these come in order.
+            self._told_up_to = max(self._told_up_to, seen.version)
+            self._forget(place)
 
     def on_listed(self, listed: Listed) -> None:
-        self._listed_at = listed.version
+        self._told_up_to = listed.version
         for place, seen in list(self._objects.items()):
             if seen.uid not in listed.uids and seen.version <= listed.version:
                 self._update(place, replace(seen, gone=True), wake=True)
+                self._forget(place)
 
     def on_lost(self) -> None:
         self.lost = True
@@ -108,12 +123,13 @@ class ManagedKind(Watch):
             return
         self._objects[place] = seen
         self._index_trouble(place, earlier, seen)
-        if seen.gone:
-            self._note_departure(place)
-            if not seen.finished:
-                self.bodies.release(place)
+        if seen.gone and not seen.finished:
+            self.bodies.release(place)
+        if place in self._unnoticed and earlier and earlier.claim == seen.claim:
+            if seen.gone or seen.health != UNSEEN:
+                self._unnoticed.pop(place).set()
         # The listing that starts a watch tells its waiting readers nothing new.
-        if wake and self._listed_at and seen != earlier:
+        elif wake and self._told_up_to and seen != earlier:
             self._wake(seen)
             self._wake(earlier)
 
@@ -130,7 +146,13 @@ class ManagedKind(Watch):
         if seen.workload and seen.trouble and not seen.gone:
             self._troubled.setdefault((namespace, *seen.workload), set()).add(pod)
 
-    def _note_departure(self, place: Place) -> None:
+    def _forget(self, place: Place) -> None:
+        """Once the watch has told that it is gone."""
+        if not self._objects[place].gone:  # It has been created again.
+            return
+        if (self.kind.group, self.kind.name) not in _REMEMBERED_WHEN_GONE:
+            del self._objects[place]
+            return
         now = time.monotonic()
         self._departures.append((now, place, self._objects[place].version))
         while self._departures[0][0] < now - _REMEMBER_GONE_SECONDS:
