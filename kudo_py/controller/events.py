@@ -1,8 +1,10 @@
 """Posting events. They are for people, so no run waits for one or fails over one."""
 
 import asyncio
+import json
 import logging
 import time
+from collections import deque
 
 from kudo_py.api.base import API_VERSION, Json, Metadata
 from kudo_py.api.instance import Instance
@@ -18,13 +20,18 @@ from kudo_py.kube.kinds import EVENT
 log = logging.getLogger(__name__)
 
 _SOURCE = "instance-controller"
-_BACKLOG = 20_000
+_LONGEST_BACKLOG = 20_000
 
 
 class Recorder:
+    """A namespace's events go one at a time, so in a burst the runs get the API server first."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._backlog: asyncio.Queue[tuple[str, Json]] = asyncio.Queue(_BACKLOG)
+        self._lines: dict[str, deque[str]] = {}
+        """By namespace, and as JSON to take little memory."""
+        self._turns: asyncio.Queue[str] = asyncio.Queue()
+        self._backlog = 0
 
     def record(
         self,
@@ -35,22 +42,33 @@ class Recorder:
     ) -> None:
         level = logging.WARNING if event.warning else logging.INFO
         log.log(level, "%s", event.message, extra=logs.about(event.run) if event.run else None)
-        if not self._backlog.full():
-            self._backlog.put_nowait(
-                (subject.namespace, _manifest(subject, event, kind, api_version))
-            )
+        if self._backlog >= _LONGEST_BACKLOG:
+            return
+        if subject.namespace not in self._lines:
+            self._lines[subject.namespace] = deque()
+            self._turns.put_nowait(subject.namespace)
+        self._lines[subject.namespace].append(
+            json.dumps(_manifest(subject, event, kind, api_version))
+        )
+        self._backlog += 1
 
     async def post_forever(self) -> None:
         while True:
-            namespace, manifest = await self._backlog.get()
+            namespace = await self._turns.get()
+            line = self._lines[namespace]
             try:
-                await self._client.create(EVENT.path(namespace), manifest)
+                await self._client.create(EVENT.path(namespace), json.loads(line.popleft()))
             except KudoError as error:
                 log.debug("An event in %s is lost: %s", namespace, error)
-            self._backlog.task_done()
+            self._backlog -= 1
+            if line:
+                self._turns.put_nowait(namespace)
+            else:
+                del self._lines[namespace]
+            self._turns.task_done()
 
     async def drained(self) -> None:
-        await self._backlog.join()
+        await self._turns.join()
 
 
 def _manifest(subject: Metadata, event: Event, kind: str, api_version: str) -> Json:
