@@ -95,7 +95,8 @@ def step_at(status: PlanStatus, position: Position) -> StepStatus:
 
 def with_step(status: PlanStatus, position: Position, step: StepStatus) -> PlanStatus:
     phase = status.phases[position.phase]
-    phase = _summed_phase(phase.but(steps=replaced(phase.steps, position.step, step)))
+    steps = replaced(phase.steps, position.step, step)
+    phase = phase.but(steps=steps, status=_sum({each.status for each in steps}))
     return _summed(status, replaced(status.phases, position.phase, phase))
 
 

@@ -94,7 +94,7 @@ class Rendering:
 
     def at(self, position: Position, item: Any = None) -> "StepRendering":
         outputs = self._outputs()
-        key = position, canonical([item, outputs])
+        key = position, canonical([item, outputs]) if outputs or item is not None else ""
         if key not in self._steps:
             self._steps[key] = StepRendering(self, position, item, outputs)
         return self._steps[key]
