@@ -39,12 +39,10 @@ lint: $(INSTALLED) ## Check style, types and the direction of imports
 generate: $(INSTALLED) ## Rewrite the files that are derived from the models
 	$(BIN)/python -m scripts.generate
 
-bench: $(INSTALLED) ## Run the benchmarks; ARGS goes to the one of a fleet
-	$(BIN)/python -m benchmarks.fleet $(ARGS)
-	$(BIN)/python -m benchmarks.failover
-	$(BIN)/python -m benchmarks.drift
-	$(BIN)/python -m benchmarks.composition
-	$(BIN)/python -m benchmarks.go_templates
+BENCHMARKS := fleet replay scale fairness size churn failover drift composition go_templates
+
+bench: $(INSTALLED) ## Run the benchmarks, or some: BENCHMARKS='fleet scale'
+	set -e; for each in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$each; done
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'

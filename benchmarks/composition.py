@@ -9,21 +9,23 @@ import asyncio
 import statistics
 import tempfile
 import time
+from contextlib import aclosing
 from pathlib import Path
 
 import click
 
-from benchmarks.fleet import FLEET, all_are, controller, instance, is_healthy, timed
+from benchmarks.rig import controller
+from benchmarks.workload import Test, in_parallel, instance, is_healthy, prepare
 from kudo_py.api import marks
 from kudo_py.api.base import Json
-from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS
+from kudo_py.controller.stores import INSTANCES
 from kudo_py.discovery.composition.leads import PLAN_RUN
 from kudo_py.discovery.composition.route import composition
 from kudo_py.discovery.question import Question
 from kudo_py.discovery.reader import Reader
 from kudo_py.engine.blueprint import DEPLOY
-from kudo_py.kube import Client, Kind, connect
-from kudo_py.kube.kinds import CRD, NAMESPACE, POD
+from kudo_py.kube import Change, Client, Kind, connect, follow
+from kudo_py.kube.kinds import CRD, POD
 from kudo_py.sandbox import ControlPlane
 
 CROWDED, QUIET = "crowded", "quiet"
@@ -79,22 +81,22 @@ async def fill(cluster: ControlPlane, client: Client, size: int) -> None:
     await client.create(CRD.path(), shop_definition())
 
     async def create(number: int) -> None:
-        await client.create(INSTANCES.path(CROWDED), instance(number + 1).manifest())
-        await request_run(client, CROWDED, number + 1)
+        await client.create(INSTANCES.path(CROWDED), instance(number))
+        await request_run(client, CROWDED, number)
 
     async with controller(cluster):
         for namespace in PLACES:
             await plant(client, namespace)
-        await timed(create, size - 1, all_are(client, PLAN_RUN, CROWDED, size - 1, has_completed))
+        await in_parallel(create, range(1, size))
+        await all_are(client, PLAN_RUN, CROWDED, size - 1, has_completed)
 
 
 async def plant(client: Client, namespace: str) -> None:
     """There is no node, so the pods stay pending."""
-    await client.create(NAMESPACE.path(), {"metadata": {"name": namespace}})
-    await client.create(OPERATOR_VERSIONS.path(namespace), FLEET)
+    await prepare(client, namespace)
     shop = {"apiVersion": SHOP.api_version, "kind": SHOP.name}
     made = await client.create(SHOP.path(namespace), shop | {"metadata": {"name": "shop"}})
-    body = instance(0, replicas=PODS).manifest()
+    body = instance(0, replicas=PODS)
     body["metadata"]["ownerReferences"] = [shop | {"name": "shop", "uid": made["metadata"]["uid"]}]
     await client.create(INSTANCES.path(namespace), body)
     await request_run(client, namespace, 0)
@@ -107,6 +109,14 @@ async def request_run(client: Client, namespace: str, number: int) -> None:
     spec = {"instance": f"web-{number}", "plan": DEPLOY}
     body = head | {"metadata": {"name": f"again-{number}"}, "spec": spec}
     await client.create(PLAN_RUN.path(namespace), body)
+
+
+async def all_are(client: Client, kind: Kind, namespace: str, count: int, is_done: Test) -> None:
+    done = set()
+    async with aclosing(follow(client, kind, namespace)) as events:
+        while len(done) < count:
+            if isinstance(event := await anext(events), Change) and is_done(event.body):
+                done.add(event.body["metadata"]["name"])
 
 
 def has_completed(plan_run: Json) -> bool:

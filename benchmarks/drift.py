@@ -1,15 +1,13 @@
 """How long a deleted object stays missing: `python -m benchmarks.drift`."""
 
-import asyncio
 import statistics
-import tempfile
 import time
 from contextlib import aclosing
-from pathlib import Path
 
-from benchmarks.fleet import DEPLOYMENTS, controller, is_healthy, run_instances
-from kudo_py.kube import Change, Client, Listed, connect, follow
-from kudo_py.sandbox import ControlPlane
+from benchmarks import rig
+from benchmarks.rig import Rig
+from benchmarks.workload import DEPLOYMENTS, install, prepare
+from kudo_py.kube import Change, Client, Listed, follow
 
 INSTANCES = 20
 
@@ -27,14 +25,13 @@ async def seconds_until_back(client: Client, name: str) -> float:
     return time.perf_counter() - start
 
 
-async def measure(cluster: ControlPlane) -> None:
-    async with connect(str(cluster.kubeconfig)) as client, controller(cluster):
-        await run_instances(client, "drift", INSTANCES, is_healthy)
-        times = [await seconds_until_back(client, f"web-{each}") for each in range(INSTANCES)]
+async def measure(rig: Rig) -> None:
+    await prepare(rig.client, "drift")
+    await install(rig.client, "drift", range(INSTANCES))
+    times = [await seconds_until_back(rig.client, f"web-{each}") for each in range(INSTANCES)]
     median, longest = statistics.median(times) * 1000, max(times) * 1000
     print(f"A deleted Deployment is back in {median:.0f} ms (median); at most {longest:.0f} ms")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as directory, ControlPlane(Path(directory)) as cluster:
-        asyncio.run(measure(cluster))
+    rig.run(measure)

@@ -7,8 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.fleet import FLEET, all_are, instance, is_healthy
-from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS
+from benchmarks.workload import FLEET, install
+from kudo_py.controller.stores import OPERATOR_VERSIONS
 from kudo_py.kube import connect
 from kudo_py.sandbox import ControlPlane
 
@@ -27,21 +27,16 @@ async def standby(kubeconfig: Path) -> asyncio.subprocess.Process:
 
 async def measure(kubeconfig: Path) -> None:
     async with connect(str(kubeconfig)) as client:
-
-        async def install(number: int) -> None:
-            await client.create(INSTANCES.path("default"), instance(number).manifest())
-            await all_are(client, INSTANCES, "default", number + 1, is_healthy)
-
         await client.create(OPERATOR_VERSIONS.path("default"), FLEET)
         replicas = [await standby(kubeconfig)]
         try:
-            await install(0)
+            await install(client, "default", range(1))
             for number, how in enumerate([signal.SIGTERM, signal.SIGKILL] * ROUNDS, start=1):
                 replicas.append(await standby(kubeconfig))
                 start, leader = time.perf_counter(), replicas.pop(0)
                 leader.send_signal(how)
                 await leader.wait()  # Or it might do the work itself.
-                await install(number)
+                await install(client, "default", range(number, number + 1))
                 print(f"{how.name}: a new Instance is ready {time.perf_counter() - start:.1f} s on")
         finally:
             for replica in replicas:
