@@ -1,37 +1,20 @@
 """`kudo init`."""
 
-import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 
 import click
 from click.core import ParameterSource
 
-from kudo_py.api.base import Json
-from kudo_py.api.crds import definitions
-from kudo_py.cli import migration, options
+from kudo_py.cli import init_steps, options
 from kudo_py.cli.cluster import Access
 from kudo_py.cli.formats import show_manifests
 from kudo_py.cli.text import printable, say
-from kudo_py.errors import KudoError, listing
-from kudo_py.installation.installer import Installer, installing
-from kudo_py.installation.manifests import (
-    CONTROLLER,
-    HOME,
-    Choices,
-    account_of,
-    deployment_in,
-    describe,
-    manifests,
-)
+from kudo_py.installation.installer import installing
+from kudo_py.installation.manifests import HOME, Choices
 from kudo_py.installation.predecessor import Predecessor
-from kudo_py.installation.versions import check_fields_survive, check_move
-from kudo_py.kube import UnreachableError
-from kudo_py.kube.kinds import CRD
 from kudo_py.packages.home import write_home
 
-_POLL_SECONDS = 0.5
 _ABOUT_THE_CONTROLLER = ("image", "tag", "pull_policy", "account")
 _ABOUT_WRITING = ("upgrade", "allow_downgrade", "dry_run", "wait", "output")
 _EXCLUSIONS = {
@@ -130,7 +113,7 @@ async def init(
             f'The controller is installed in "{HOME}" and serves every namespace, so leave out '
             "--namespace. To serve only one, run `kudo controller --namespace` yourself."
         )
-    wish = _Wish(Choices(**chosen), crd_only, upgrade, allow_downgrade)
+    wish = init_steps.Wish(Choices(**chosen), crd_only, upgrade, allow_downgrade)
     if dry_run and not upgrade:
         show_manifests(wish.objects(), output)
         return
@@ -140,30 +123,19 @@ async def init(
         if kudo.is_active and not upgrade:
             raise kudo.refusal()
         if verify:
-            await _verify(installer, wish)
+            await init_steps.verify(installer, wish)
             return
-        objects = await _checked(installer, wish)
+        objects = await init_steps.checked(installer, wish)
         if dry_run:
-            await _rehearse(installer, kudo, objects, report)
+            await init_steps.rehearse(installer, kudo, objects, report)
         else:
-            await _install(installer, kudo, objects, wait_timeout or None, report)
+            await init_steps.install(installer, kudo, objects, wait_timeout or None, report)
             with suppress(OSError):  # No command needs it to exist, and a CI job may have no home.
                 write_home(options.home())
         if output:
             show_manifests(objects, output)
         if wait:
-            await _until_ready(installer, objects, wait_timeout or None, report)
-
-
-@dataclass(frozen=True)
-class _Wish:
-    choices: Choices
-    crd_only: bool
-    upgrade: bool
-    downgrade: bool
-
-    def objects(self, installed: Json | None = None) -> list[Json]:
-        return definitions() if self.crd_only else manifests(self.choices, installed)
+            await init_steps.until_ready(installer, objects, wait_timeout or None, report)
 
 
 def _check_flags(context: click.Context) -> None:
@@ -177,100 +149,6 @@ def _check_flags(context: click.Context) -> None:
             raise click.UsageError(f"{given[name]} does not go with {clashes[0]}. Leave one out.")
     if "wait_timeout" in given and not given.keys() & {"wait", "upgrade"}:
         raise click.UsageError("--wait-timeout does nothing without --wait. Add --wait.")
-
-
-async def _checked(installer: Installer, wish: _Wish) -> list[Json]:
-    """The objects to apply. Every refusal comes here, before the first write."""
-    installed = await installer.deployment()
-    objects = wish.objects(installed)
-    if wanted := deployment_in(objects):
-        if installed:
-            check_move(installed, wanted, upgrade=wish.upgrade, downgrade=wish.downgrade)
-        if account_of(wanted) != CONTROLLER:
-            await installer.require_account(account_of(wanted))
-    if not wish.downgrade:
-        for definition in definitions():
-            if present := await installer.find(definition):
-                check_fields_survive(present, definition)
-    return objects
-
-
-async def _install(
-    installer: Installer,
-    kudo: Predecessor,
-    objects: list[Json],
-    seconds: float | None,
-    report: migration.Report,
-) -> None:
-    crds = [body for body in objects if body["kind"] == CRD.name]
-    if kudo.is_active:
-        for body in objects:  # A refusal must come while KUDO still works.
-            await installer.apply(body, dry_run=True)
-        await migration.forecast(kudo, report)
-    await migration.stop_manager(kudo, seconds, report)
-    for body in crds:
-        report(f"{describe(body)} {await installer.apply(body)}")
-    async for part in kudo.release_instances():
-        report(f"{part} deleted")
-    for body in objects:
-        if body not in crds:
-            report(f"{describe(body)} {await installer.apply(body)}")
-    if kudo.is_active:
-        await migration.mention_leftovers(kudo, report)
-
-
-async def _rehearse(
-    installer: Installer, kudo: Predecessor, objects: list[Json], report: migration.Report
-) -> None:
-    for part in (*kudo.manager, *kudo.webhooks):
-        report(f"{part} deleted (dry run)")
-    for body in objects:
-        report(f"{describe(body)} {await installer.apply(body, dry_run=True)} (dry run)")
-    await migration.mention_leftovers(kudo, report)
-    await migration.forecast(kudo, report)
-
-
-async def _verify(installer: Installer, wish: _Wish) -> None:
-    objects = wish.objects(await installer.deployment())
-    faults = [
-        f"{describe(body)} {'is missing' if effect == 'created' else 'differs'}"
-        for body in objects
-        if (effect := await installer.apply(body, dry_run=True)) != "unchanged"
-    ]
-    if faults:
-        raise KudoError(
-            "The cluster does not have what `kudo init` would install. Run it to change that.\n"
-            + listing(faults, most=len(objects), separator="\n")
-        )
-    if holdup := await installer.holdup(objects):
-        raise KudoError(f"The installation is in place, but not ready.\n{holdup}")
-    say("The installation is in place and ready.")
-
-
-async def _until_ready(
-    installer: Installer, objects: list[Json], seconds: float | None, report: migration.Report
-) -> None:
-    latest = ""
-    try:
-        async with asyncio.timeout(seconds):
-            while holdup := await _holdup(installer, objects):
-                if holdup != latest:
-                    report(f"Waiting for {holdup}")
-                latest = holdup
-                await asyncio.sleep(_POLL_SECONDS)
-    except TimeoutError:
-        raise KudoError(
-            f"Gave up waiting after {seconds} s. Nothing was undone; --wait-timeout sets the "
-            f"limit.\n{latest}".rstrip()
-        ) from None
-    report("The installation is ready.")
-
-
-async def _holdup(installer: Installer, objects: list[Json]) -> str:
-    try:
-        return await installer.holdup(objects)
-    except UnreachableError as error:  # A restart of the API server is no reason to give up.
-        return f"an answer. {error}"
 
 
 def _report(text: str, *, aside: bool) -> None:
