@@ -9,6 +9,7 @@ from urllib.parse import quote, quote_plus
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.diagnostics.secrets import SETTINGS, could_be_secret, looks_secret, spans_in
+from kudo_py.engine.redaction import masked
 from kudo_py.engine.values import stored_text
 
 REDACTED = "[REDACTED]"
@@ -30,15 +31,7 @@ class Redactor:
         }
 
     def text(self, text: str, shortest: int = 0) -> str:
-        """Secrets that overlap or touch become one mark."""
-        spans = [*spans_in(text), *self._occurrences(text, shortest)]
-        pieces: list[str] = []
-        position = 0
-        for start, end in sorted(spans):
-            if start > position or not pieces:
-                pieces += [text[position:start], REDACTED]
-            position = max(position, end)
-        return "".join(pieces) + text[position:]
+        return masked(text, [*spans_in(text), *self._occurrences(text, shortest)], REDACTED)
 
     def object(self, body: Json) -> Json:
         """Its identity stays, since the file's name tells it anyway."""

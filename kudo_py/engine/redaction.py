@@ -40,13 +40,7 @@ class Redactor:
         return REDACTED.join(map(self._redact, text.split(REDACTED))) if self and text else text
 
     def _redact(self, text: str) -> str:
-        parts: list[str] = []
-        shown_from = 0
-        for start, end in sorted(self._spans(text)):
-            if start > shown_from or not parts:
-                parts += text[shown_from:start], REDACTED
-            shown_from = max(shown_from, end)
-        return "".join(parts) + text[shown_from:]
+        return masked(text, self._spans(text), REDACTED)
 
     def holds_secret(self, value: Any) -> bool:
         """Whether a whole secret is in it. A name may well share a few letters with one."""
@@ -82,6 +76,17 @@ class Redactor:
                 for start in range(len(form) - _PIECE + 1)
             }
         return self._forms
+
+
+def masked(text: str, spans: Iterable[tuple[int, int]], mark: str) -> str:
+    """Spans that overlap or touch become one mark."""
+    parts: list[str] = []
+    shown_from = 0
+    for start, end in sorted(spans):
+        if start > shown_from or not parts:
+            parts += text[shown_from:start], mark
+        shown_from = max(shown_from, end)
+    return "".join(parts) + text[shown_from:]
 
 
 def without_value(message: str, given: Any, type_name: str) -> str:
