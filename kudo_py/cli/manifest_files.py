@@ -10,6 +10,7 @@ from kudo_py.api.base import API_VERSION, Json
 from kudo_py.api.crds import RESOURCES
 from kudo_py.api.custom_resource import TYPED_GROUP
 from kudo_py.api.instance import Instance
+from kudo_py.api.marks import KUBECTL_LAST_APPLIED
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.text import warn
@@ -23,7 +24,6 @@ from kudo_py.packages.folder import read_text
 _KINDS = {each.KIND: Kind.of(each) for each in (OperatorVersion, Instance)}
 _EVERY_KIND = [each.KIND for each in RESOURCES]
 _SUFFIXES = (".yaml", ".yml", ".json")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _DRY_RUN = {"dryRun": "All", "fieldValidation": "Strict"}
 
 
@@ -114,8 +114,8 @@ def _applier(live: Json | None) -> str:
 
 def _applied_client_side(live: Json | None) -> Any:
     """What plain `kubectl apply` last sent, if that is how the object is kept."""
-    text = None if _applier(live) else dig(live, ("metadata", "annotations", _LAST_APPLIED))
-    return kyaml.load(text, source=_LAST_APPLIED) if text else None
+    text = None if _applier(live) else dig(live, ("metadata", "annotations", KUBECTL_LAST_APPLIED))
+    return kyaml.load(text, source=KUBECTL_LAST_APPLIED) if text else None
 
 
 def _with_removals(wanted: Any, last: Any) -> Any:

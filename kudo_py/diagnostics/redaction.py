@@ -15,7 +15,7 @@ from kudo_py.engine.values import stored_text
 REDACTED = "[REDACTED]"
 
 # Each is a copy of an earlier state, with values that may be found nowhere else.
-_COPIES = (marks.LAST_APPLIED, "kubectl.kubernetes.io/last-applied-configuration")
+_COPIES = (marks.LAST_APPLIED, marks.KUBECTL_LAST_APPLIED)
 # Anything shorter is taken out only where it is a whole setting, or nothing would be left to read.
 _SHORTEST_IN_TEXT, _SHORTEST_IN_KEY = 4, 8
 

@@ -22,7 +22,7 @@ POD_TEMPLATE_PATHS: dict[tuple[str, str], tuple[str, ...]] = {
     ("batch", "Job"): _TEMPLATE,
 }
 # What `kubectl get -o yaml` leaves in a template that was pasted from it.
-_SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields")
+SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields")
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def stamped(body: Json, stamp: Stamp) -> Json:
         annotations[marks.RUN] = stamp.run
     body = merged(merged(body, ("metadata", "labels"), labels), _ANNOTATIONS, annotations)
     body["metadata"] = {
-        key: kept for key, kept in body["metadata"].items() if key not in _SERVER_SET
+        key: kept for key, kept in body["metadata"].items() if key not in SERVER_SET
     }
     if (path := POD_TEMPLATE_PATHS.get(group_kind(body))) and dig(body, path):
         body = merged(body, (*path, "metadata", "labels"), labels)

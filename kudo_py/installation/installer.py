@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Literal
 
+from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine.health import Verdict, health_of
 from kudo_py.engine.pods import pod_trouble
@@ -114,7 +115,7 @@ def _advice(trouble: str, pod: str) -> str:
 
 def _as_kubectl_leaves_it(body: Json) -> Json:
     """With the note from which a later `kubectl apply` learns which fields to remove."""
-    note = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps(body)}
+    note = {marks.KUBECTL_LAST_APPLIED: json.dumps(body)}
     return body | {"metadata": body["metadata"] | {"annotations": note}}
 
 

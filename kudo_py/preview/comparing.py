@@ -9,6 +9,7 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine.health import group_kind
+from kudo_py.engine.stamping import SERVER_SET
 from kudo_py.engine.values import same
 
 Path = tuple[str, ...]
@@ -16,14 +17,13 @@ Path = tuple[str, ...]
 
 HIDDEN, HIDDEN_AND_CHANGED = "(hidden)", "(hidden, changed)"
 _SECRET_DATA = (("data",), ("stringData",))
-_SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields")
 _NOISE = (
     marks.PLAN,
     marks.PHASE,
     marks.STEP,
     marks.RUN,
     marks.LAST_APPLIED,
-    "kubectl.kubernetes.io/last-applied-configuration",
+    marks.KUBECTL_LAST_APPLIED,
     "deployment.kubernetes.io/revision",
     "deprecated.daemonset.template.generation",
 )
@@ -31,7 +31,7 @@ _NOISE = (
 
 def essence(body: Json) -> Json:
     """Without what differs from one run, or one moment, to the next."""
-    metadata = {key: value for key, value in body["metadata"].items() if key not in _SERVER_SET}
+    metadata = {key: value for key, value in body["metadata"].items() if key not in SERVER_SET}
     notes, owners = metadata.pop("annotations", {}), metadata.pop("ownerReferences", ())
     if notes := {key: value for key, value in notes.items() if key not in _NOISE}:
         metadata["annotations"] = notes

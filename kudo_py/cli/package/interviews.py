@@ -9,6 +9,7 @@ from kudo_py.api.operator_version import Parameter, PipeEntry
 from kudo_py.cli.package.prompts import ask, ask_all, choose, confirm, new, one_of
 from kudo_py.engine import children, pipes
 from kudo_py.engine.blueprint import CLEANUP, Blueprint
+from kudo_py.engine.checks import STRATEGIES
 from kudo_py.engine.values import BadValueError, typed_value
 from kudo_py.errors import KudoError, listing
 from kudo_py.packages.folder import is_hidden
@@ -16,7 +17,6 @@ from kudo_py.packages.parameters import ambiguity, stored_value
 from kudo_py.tasks.table import KINDS
 
 _TYPES = ("string", "integer", "number", "boolean", "array", "map")
-_STRATEGIES = ("serial", "parallel")
 _OBJECTS = '# Kubernetes objects go here, with a line of "---" between them.\n'
 _VALUES = "# The parameters of the child Instance go here, one `name: value` to a line.\n"
 _MOUNT = "/out"
@@ -69,11 +69,11 @@ def plan(blueprint: Blueprint) -> Json:
         return {"name": name, "tasks": ask_all(question, one_of(blueprint.tasks))}
 
     def phase(name: str) -> Json:
-        strategy = choose("Strategy of its steps", _STRATEGIES, "serial")
+        strategy = choose("Strategy of its steps", STRATEGIES, "serial")
         return {"name": name, "strategy": strategy, "steps": _several("Step name", step)}
 
     name = ask("Plan name", new(blueprint.plans))
-    strategy = choose("Strategy of its phases", _STRATEGIES, "serial")
+    strategy = choose("Strategy of its phases", STRATEGIES, "serial")
     return {name: {"strategy": strategy, "phases": _several("Phase name", phase)}}
 
 
