@@ -55,15 +55,6 @@ def start(folder, *arguments, stdin=subprocess.DEVNULL, **variables):
     )
 
 
-def read_until(process, text):
-    lines = []
-    for line in process.stdout:
-        lines.append(line)
-        if text in line:
-            return "".join(lines)
-    raise AssertionError(f"{text!r} never came in:\n{''.join(lines)}")
-
-
 def finish(process):
     with process:
         try:

@@ -39,15 +39,6 @@ class Kudo:
         assert "Traceback" not in err
         return err
 
-    def read_until(self, stream, text):
-        """Give the command a --wait-time, so that this ends even if the text never comes."""
-        lines = []
-        for line in stream:
-            lines.append(line)
-            if text in line:
-                return "".join(lines)
-        raise AssertionError(f"{text!r} never came in:\n{''.join(lines)}")
-
 
 @pytest.fixture
 def kudo(space):

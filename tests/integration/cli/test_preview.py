@@ -20,6 +20,7 @@ from tests.support.manifests import (
     step,
     workload,
 )
+from tests.support.streams import read_until
 
 WAIT = f"--wait --wait-time {PATIENCE}"
 SIZE = [{"name": "size", "value-type": "integer", "default": 1}]
@@ -186,7 +187,7 @@ def test_a_failed_upgrade_is_steered_and_then_rolled_back(kudo, space):
     assert "Step job [FATAL_ERROR]" in out
 
     retry = kudo.start(f"plan retry --instance db {WAIT}")
-    kudo.read_until(retry.stdout, "waits for approval")
+    read_until(retry.stdout, "waits for approval")
     kudo("plan approve --instance db")
     space.steer("migrate", READY)
     assert retry.wait(PATIENCE) == 0

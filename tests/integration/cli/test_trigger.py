@@ -15,6 +15,7 @@ from tests.support.manifests import (
     step,
     workload,
 )
+from tests.support.streams import read_until
 
 TRIGGER = "plan trigger --instance db --name"
 WAIT = f"--wait --wait-time {PATIENCE}"
@@ -42,9 +43,9 @@ def test_each_request_runs_once_and_the_wait_is_for_that_run(kudo, space):
     assert space.get("Instance")["metadata"]["generation"] == 1
 
     backup = kudo.start(f"{TRIGGER} backup {WAIT}")
-    kudo.read_until(backup.stdout, "Step main/job [IN_PROGRESS]")
+    read_until(backup.stdout, "Step main/job [IN_PROGRESS]")
     check = kudo.start(f"{TRIGGER} check {WAIT}")
-    kudo.read_until(check.stdout, "Waiting for its turn")
+    read_until(check.stdout, "Waiting for its turn")
     assert (backup.poll(), check.poll()) == (None, None)
 
     space.steer("db", FAIL)
@@ -55,7 +56,7 @@ def test_each_request_runs_once_and_the_wait_is_for_that_run(kudo, space):
     assert logs[1] == "Step main/job [FATAL_ERROR]"
     assert logs[2].startswith("  Pod db-")
     retry = kudo.start(f"plan retry --instance db {WAIT}")
-    kudo.read_until(retry.stdout, 'Retrying run 4 of plan "backup"')
+    read_until(retry.stdout, 'Retrying run 4 of plan "backup"')
     space.steer("db", READY)
     assert retry.wait(PATIENCE) == 0
     assert "they are gone" in kudo("plan logs --instance db --run 4")[-1]
@@ -77,14 +78,14 @@ def test_a_pods_log_is_shown_without_secrets(kudo, space):
 
 def test_a_run_is_approved_shown_and_cancelled(kudo, space):
     waiter = kudo.start(f"{TRIGGER} gated -p count=2 {WAIT}")
-    kudo.read_until(waiter.stdout, "It waits for approval")
+    read_until(waiter.stdout, "It waits for approval")
     assert space.status().run.inputs == {"count": 2}
     behind = kudo.start(f"{TRIGGER} check {WAIT}")
-    kudo.read_until(behind.stdout, 'Plan "gated" is ahead in the queue, and waits for approval')
+    read_until(behind.stdout, 'Plan "gated" is ahead in the queue, and waits for approval')
     [queued] = [name for name in space.names("PlanRun") if "check" in name]
     assert 'Did you mean "gate"?' in kudo.error("plan approve --instance db --step gat")
     kudo("plan approve --instance db")
-    kudo.read_until(waiter.stdout, "Step main/never [IN_PROGRESS]")
+    read_until(waiter.stdout, "Step main/never [IN_PROGRESS]")
 
     shown = "\n".join(kudo("plan status --instance db"))
     assert "Step skipped [COMPLETE] (Skipped" in shown
@@ -94,7 +95,7 @@ def test_a_run_is_approved_shown_and_cancelled(kudo, space):
     kudo(f"plan cancel --instance db --run {queued}")
     assert "Cancelled" in kudo.error_of(behind)
     space.patch("Instance", "db", {"spec": {"suspend": True}})
-    kudo.read_until(waiter.stdout, "suspended")
+    read_until(waiter.stdout, "suspended")
     kudo("plan cancel --instance db")
     assert "Cancelled" in kudo.error_of(waiter)
     history = json.loads("".join(kudo("plan history --instance db -o json")))

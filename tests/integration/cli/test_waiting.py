@@ -21,6 +21,7 @@ from tests.support.manifests import (
     plan,
     workload,
 )
+from tests.support.streams import read_until
 
 WAIT = f"--wait --wait-time {PATIENCE}"
 
@@ -29,9 +30,9 @@ def test_it_waits_for_this_change_and_not_the_last(kudo, space, cluster, package
     kudo("install --instance db --wait", package())
     with cluster.controller.down():  # The status still says Ready.
         update = kudo.start(f"update --instance db {WAIT} -p state=hold")
-        kudo.read_until(update.stderr, "Is one running?")
+        read_until(update.stderr, "Is one running?")
 
-    kudo.read_until(update.stdout, "Step main/server [IN_PROGRESS] (Deployment db")
+    read_until(update.stdout, "Step main/server [IN_PROGRESS] (Deployment db")
     assert update.poll() is None
     space.steer("db", READY)
     assert update.stdout.read().endswith(f"instance {space.name}/db ready\n")
@@ -67,9 +68,9 @@ def test_a_timeout_says_what_it_waited_for(kudo, space, package):
 
 def test_a_wait_ends_quietly_on_ctrl_c_and_loudly_when_overruled(kudo, space, package):
     install = kudo.start(f"install --instance db {WAIT} -p state=hold", package())
-    kudo.read_until(install.stdout, "Step main/server [IN_PROGRESS]")
+    read_until(install.stdout, "Step main/server [IN_PROGRESS]")
     watcher = kudo.start("plan status --instance db --wait")
-    kudo.read_until(watcher.stdout, "Step main/server [IN_PROGRESS]")
+    read_until(watcher.stdout, "Step main/server [IN_PROGRESS]")
 
     watcher.send_signal(signal.SIGINT)
     assert watcher.communicate()[1].strip() == ""
@@ -119,7 +120,7 @@ def test_uninstall_names_what_blocks_it_and_what_is_kept(kudo, space):
     space.patch("ConfigMap", "db", {"metadata": {"finalizers": ["example.com/hold"]}})
 
     uninstall = kudo.start(f"uninstall --instance db {WAIT}")
-    said = kudo.read_until(uninstall.stdout, "example.com/hold")
+    said = read_until(uninstall.stdout, "example.com/hold")
     assert "Waiting for ConfigMap db" in said
     space.patch("ConfigMap", "db", {"metadata": {"finalizers": None}})
 

@@ -13,6 +13,7 @@ from tests.support.cluster import PATIENCE
 from tests.support.kuttl import script, suite, write
 from tests.support.manifests import resource
 from tests.support.space import Space
+from tests.support.streams import read_until
 
 PASSES = {"cases/one/00-assert.yaml": "{apiVersion: v1, kind: ServiceAccount}"}
 MAP = "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, data: {by: test}}\n"
@@ -91,7 +92,7 @@ def test_a_signal_leaves_nothing_running(cluster, tmp_path, sent):
             """),
     }
     process = kuttl.start(write(tmp_path, files), **kuttl.on(cluster))
-    out = kuttl.read_until(process, "| waiting")
+    out = read_until(process.stdout, "| waiting")
     process.send_signal(sent)
     done = kuttl.finish(process)
     assert select.select([alive], [], [], PATIENCE)[0], "Something still holds the pipe open."

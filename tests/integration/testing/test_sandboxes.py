@@ -10,6 +10,7 @@ import socket
 import pytest
 
 from tests.support import kuttl
+from tests.support.streams import read_until
 
 PENDING = """
 apiVersion: v1
@@ -52,7 +53,7 @@ def test_a_control_plane_has_no_node_takes_arguments_and_is_kept_until_ctrl_c(tm
     terminal, stdin = pty.openpty()
     process = kuttl.start(kuttl.write(tmp_path, files), "--skip-cluster-delete", stdin=stdin)
     try:
-        out = kuttl.read_until(process, "export KUBECONFIG=")
+        out = read_until(process.stdout, "export KUBECONFIG=")
         address = ("127.0.0.1", int(re.search(r"Testing on \S+:(\d+)", out)[1]))
         socket.create_connection(address).close()
     finally:
