@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
+from kudo_py import tars
 from kudo_py.errors import KudoError
 from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.folder import (
@@ -111,7 +112,7 @@ def unpack(packed: bytes, archive: Path) -> Folder:
         files = {archive / name: content for name, content in _files(_expanded(packed))}
     except _RefusedError as refusal:
         raise KudoError(f"The archive {archive} {refusal}") from None
-    except (OSError, EOFError, ValueError, RecursionError, tarfile.TarError, zlib.error) as error:
+    except (OSError, EOFError, ValueError, tarfile.TarError, zlib.error) as error:
         raise KudoError(f"The archive {archive} is corrupt ({error}). {_REMAKE}") from None
     roots = {path.parent for path in files if path.name in _OPERATOR_FILES}
     wrappers = [root for root in roots if root.parent == archive]
@@ -146,20 +147,17 @@ def _expanded(packed: bytes) -> bytes:
 
 
 def _files(plain: bytes) -> Iterator[tuple[PurePosixPath, bytes]]:
-    with tarfile.open(fileobj=io.BytesIO(plain), mode="r:", encoding="utf-8") as tar:
-        for count, entry in enumerate(tar, 1):
-            path, shown = PurePosixPath(entry.name), entry.name[:200]
-            if count > MOST_ENTRIES:
-                raise _RefusedError(f"has more than the limit of {MOST_ENTRIES} entries.")
-            if path.is_absolute() or ".." in path.parts:
-                raise _RefusedError(f'has a path that leads out of it: "{shown}". {_REMAKE}')
-            if entry.issym() or entry.islnk():
-                raise _RefusedError(f'has a link: "{shown}". {_REMAKE}')
-            if entry.isdir():
-                continue
-            # A sparse file would expand once more, past the limit.
-            if not entry.isfile() or entry.issparse():
-                raise _RefusedError(f'has "{shown}", which is not a regular file. {_REMAKE}')
-            yield path, plain[entry.offset_data : entry.offset_data + entry.size]
-        if plain[tar.offset :].strip(b"\0"):  # tarfile takes a damaged header for the end.
-            raise tarfile.ReadError("damaged header")
+    for count, (entry, content) in enumerate(tars.entries(plain), 1):
+        path, shown = PurePosixPath(entry.name), entry.name[:200]
+        if count > MOST_ENTRIES:
+            raise _RefusedError(f"has more than the limit of {MOST_ENTRIES} entries.")
+        if path.is_absolute() or ".." in path.parts:
+            raise _RefusedError(f'has a path that leads out of it: "{shown}". {_REMAKE}')
+        if entry.issym() or entry.islnk():
+            raise _RefusedError(f'has a link: "{shown}". {_REMAKE}')
+        if entry.isdir():
+            continue
+        # A sparse file would expand once more, past the limit.
+        if not entry.isfile() or entry.issparse():
+            raise _RefusedError(f'has "{shown}", which is not a regular file. {_REMAKE}')
+        yield path, content

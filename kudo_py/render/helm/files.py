@@ -14,7 +14,7 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import Any
 
-from kudo_py import kyaml
+from kudo_py import kyaml, tars
 from kudo_py.errors import KudoError
 from kudo_py.kyaml.layering import overlaid
 from kudo_py.render.limits import MIB
@@ -130,14 +130,13 @@ def map_in(files: Files, name: str, *, keep_spelling: bool = False) -> dict[str,
 
 def _files_in(plain: bytes) -> dict[str, bytes]:
     files = {}
-    with tarfile.open(fileobj=io.BytesIO(plain), mode="r:", encoding="utf-8") as tar:
-        for count, entry in enumerate(tar):
-            name = posixpath.normpath(entry.name.replace("\\", "/")).partition("/")[2]
-            if count > MOST_FILES:
-                raise ChartError(TOO_LARGE)
-            if entry.isdir():
-                continue
-            if not entry.isfile() or entry.issparse() or not name or ".." in name.split("/"):
-                raise ValueError(f'"{entry.name[:200]}" is not a plain file in its folder')
-            files[name] = plain[entry.offset_data : entry.offset_data + entry.size]
+    for count, (entry, content) in enumerate(tars.entries(plain)):
+        name = posixpath.normpath(entry.name.replace("\\", "/")).partition("/")[2]
+        if count > MOST_FILES:
+            raise ChartError(TOO_LARGE)
+        if entry.isdir():
+            continue
+        if not entry.isfile() or entry.issparse() or not name or ".." in name.split("/"):
+            raise ValueError(f'"{entry.name[:200]}" is not a plain file in its folder')
+        files[name] = content
     return files
