@@ -97,14 +97,11 @@ metadata:
   labels:
     app.kubernetes.io/name: kudo-py
 rules:
+  # Each shard has a Lease, and takes that of one which has stopped to fetch Instances from it.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
   # RBAC cannot limit `create` to a name.
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [create]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    resourceNames: [kudo-controller]
-    verbs: [get, update]
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create]

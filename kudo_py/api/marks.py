@@ -28,6 +28,10 @@ SCHEDULE = "kudo.dev/schedule"
 SECRETS_OF = "kudo.dev/secrets-of"
 SNAPSHOT = "kudo.dev/snapshot"
 
+# Labels of an Instance: the shard that a user wants for it, and the one that has it.
+SHARD_KEY = "sharding.kudo.dev/key"
+SHARD_HOLDER = "sharding.kudo.dev/holder"
+
 # On the CRD of a typed kind, and on an Instance that a typed object owns.
 KIND_OF = "kudo.dev/kind-of"
 IN_USE = "kudo.dev/in-use"

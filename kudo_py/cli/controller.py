@@ -27,6 +27,14 @@ def _namespaces(
     return frozenset(_namespace(context, option, name) for name in names)
 
 
+def _shard(_context: click.Context, _option: click.Parameter, text: str | None) -> str:
+    from kudo_py.engine import sharding
+
+    if text is not None and not sharding.is_key(text):
+        raise click.BadParameter(f"{text!r} cannot be a shard's key. Use {sharding.KEY_RULE}.")
+    return text or sharding.DEFAULT
+
+
 def _account(
     _context: click.Context, _option: click.Parameter, text: str | None
 ) -> tuple[str, str] | None:
@@ -71,6 +79,13 @@ def _account(
     is_flag=True,
     help="Run plans only while holding the Lease kudo-controller, in its own namespace.",
 )
+@click.option(
+    "--shard",
+    metavar="KEY",
+    callback=_shard,
+    help="Serve the Instances labelled sharding.kudo.dev/key=KEY, in place of the unlabelled ones. "
+    "It implies --leader-elect, with the Lease kudo-shard-KEY.",
+)
 @daemons.address_option("--http-address", help="Serve /metrics, /healthz and /readyz here.")
 @daemons.address_option(
     "--webhook-address",
@@ -85,12 +100,13 @@ def controller(
     tenant_group: str,
     shared_namespaces: frozenset[str] | None,
     leader_elect: bool,
+    shard: str,
     http_address: tuple[str, int] | None,
     webhook_address: tuple[str, int] | None,
     log_format: str,
     level: int,
 ) -> None:
-    """Run the plans of every Instance in the cluster.
+    """Run the plans of the cluster's Instances.
 
     With no flags it acts as the kubeconfig's user and listens on no port. It runs until it is
     interrupted, can be stopped at any moment, and resumes from the Instances' status.
@@ -110,5 +126,6 @@ def controller(
         group=tenant_group,
         shared=frozenset() if namespace else shared_namespaces,
     )
-    settings = Settings(kubeconfig, tenancy, leader_elect, http_address, webhook_address)
+    elects = leader_elect or bool(shard)
+    settings = Settings(kubeconfig, tenancy, elects, http_address, webhook_address, shard)
     daemons.run_logged(main.run(settings), log_format, level)

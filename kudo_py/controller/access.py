@@ -136,6 +136,14 @@ class Access:
         body = await self.read(kind, name)
         return (await self._world.objects.of(kind)).record(body) if body else None
 
+    async def reread(self, ref: ObjectRef) -> None:
+        """For when the watch may be behind what another process has done."""
+        if kind := await self.locate(ref):
+            before = await self.seen(kind, ref.name)
+            if await self.inspect(kind, ref.name) is None and before:
+                managed = await self._world.objects.of(kind)
+                managed.mark_gone(self._place(kind, ref.name), before.uid)
+
     async def apply(self, kind: Kind, body: Json) -> Observed:
         managed = await self._world.objects.of(kind)
         client, path = self._pinned(kind, body["metadata"]["name"])

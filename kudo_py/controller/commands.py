@@ -16,6 +16,9 @@ class AllCommands:
         self._instances = instances
         self._by_instance: dict[Key, Commands] = {}
 
+    def __contains__(self, key: Key) -> bool:
+        return key in self._by_instance
+
     def of(self, key: Key) -> Commands:
         if key not in self._by_instance:
             self._by_instance[key] = Commands(partial(self._queue.add, key))

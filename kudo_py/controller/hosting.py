@@ -19,6 +19,7 @@ from kudo_py.api.base import GROUP, VERSION, Json
 from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS, Blueprints, Instances, key_of
 from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.world import World
+from kudo_py.engine import sharding
 from kudo_py.kube.credentials import Credentials
 from kudo_py.kube.decoding import decode
 from kudo_py.kube.watch import version_of
@@ -65,12 +66,13 @@ def _file(store: Instances | Blueprints, event: kopf.RawEvent) -> int:
     return version_of(body)
 
 
-def settings(vitals: Vitals) -> kopf.OperatorSettings:
+def settings(vitals: Vitals, shard: str) -> kopf.OperatorSettings:
     chosen = kopf.OperatorSettings()
     chosen.posting.enabled = False
     chosen.persistence.diffbase_storage = _NoDiffBase()
     chosen.persistence.progress_storage = _NoProgress()
     chosen.watching.chunk_size = 500
+    chosen.watching.label_selectors[GROUP, VERSION, INSTANCES.plural] = sharding.held_by(shard)
     chosen.networking.error_backoffs = _Patience(vitals)
     chosen.networking.connect_timeout = 10
     chosen.scanning.disabled = True

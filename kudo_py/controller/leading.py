@@ -4,13 +4,14 @@ import asyncio
 import logging
 from contextlib import AsyncExitStack, suppress
 
-from kudo_py.controller import logs
+from kudo_py.controller import logs, rescue
 from kudo_py.controller.queue import Key
 from kudo_py.controller.reconcile import reconcile
 from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS, refresh
 from kudo_py.controller.typed.loop import serve_forever
 from kudo_py.controller.world import World
 from kudo_py.controller.writer import OutdatedError
+from kudo_py.engine import sharding
 from kudo_py.engine.outcome import Blocked, Done, Outcome, Retry
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
@@ -28,7 +29,7 @@ async def work_forever(world: World) -> None:
         workers.create_task(world.alarms.ring_forever())
         workers.create_task(world.snapshots.sweep_forever())
         workers.create_task(_find_plan_runs(world))
-        if not world.tenancy.namespace:  # CRDs are cluster-wide.
+        if not (world.tenancy.namespace or world.shard):  # CRDs are cluster-wide.
             workers.create_task(serve_forever(world))
         for _ in range(WORKERS):
             workers.create_task(_work(world))
@@ -42,18 +43,21 @@ async def lead_when_elected(world: World, elector: Elector) -> None:
         await elector.acquire()
         log.info("Leading")
         async with asyncio.TaskGroup() as term:
-            work = term.create_task(_take_over(world))
+            work = term.create_task(_take_over(world, elector.identity))
             await elector.hold()
             work.cancel()
         log.warning("Lost the Lease, and stopped acting")
 
 
-async def _take_over(world: World) -> None:
+async def _take_over(world: World, identity: str) -> None:
     # A status from before the last leader's last write would repeat a step.
     await refresh(world.blueprints, world.client, OPERATOR_VERSIONS, world.tenancy.namespace)
-    await refresh(world.instances, world.client, INSTANCES, world.tenancy.namespace)
+    held = sharding.held_by(world.shard)
+    await refresh(world.instances, world.client, INSTANCES, world.tenancy.namespace, held)
     world.queue.reopen(world.instances)
-    await work_forever(world)
+    async with asyncio.TaskGroup() as duties:
+        duties.create_task(rescue.fetch_forever(world, identity))
+        duties.create_task(work_forever(world))
 
 
 async def _find_plan_runs(world: World) -> None:

@@ -17,11 +17,12 @@ from kudo_py.controller import admission, hosting, leading, relisting, requireme
 from kudo_py.controller.metrics import Metrics
 from kudo_py.controller.probes import probes_and_metrics
 from kudo_py.controller.queue import WorkQueue
-from kudo_py.controller.requirements import HOME, LEASE_NAME
+from kudo_py.controller.requirements import HOME
 from kudo_py.controller.settings import Settings
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.webhook_trust import WebhookTrust
 from kudo_py.controller.world import World
+from kudo_py.engine import sharding
 from kudo_py.errors import KudoError
 from kudo_py.kube import Client, connect
 from kudo_py.kube.lease import Elector
@@ -53,19 +54,27 @@ class _Process:
     ) -> None:
         home = settings.tenancy.namespace or client.credentials.namespace
         identity = f"{socket.gethostname()}_{uuid.uuid4().hex[:8]}"
-        elector = Elector(client, home, LEASE_NAME, identity) if settings.leader_elect else None
+        lease = sharding.lease_of(settings.shard)
+        elector = Elector(client, home, lease, identity) if settings.leader_elect else None
         acting = client.guarded(elector.check) if elector else client
         queue = WorkQueue(leading.WORKERS_PER_NAMESPACE)
         self._settings = settings
         self._elector = elector
-        self._shares_installed_lease = settings.leader_elect and home == HOME
+        self._shares_installed_leases = settings.leader_elect and home == HOME
         self._trust = WebhookTrust(client, home) if settings.webhook_address else None
-        self._world = World(acting, renderer, queue, settings.tenancy, metrics)
+        self._world = World(
+            acting, renderer, queue, settings.tenancy, metrics, shard=settings.shard, home=home
+        )
         self._tasks: list[asyncio.Task[None]] = []
         self._stopping = asyncio.Event()
         self._broken = False
         self._ports = AsyncExitStack()
-        metrics.observe(self._world.instances, queue, lambda: elector is None or elector.leads)
+        metrics.observe(
+            self._world.instances,
+            self._world.shards,
+            queue,
+            lambda: elector is None or elector.leads,
+        )
 
     async def run(self) -> None:
         world, namespace = self._world, self._settings.tenancy.namespace
@@ -88,7 +97,7 @@ class _Process:
             try:
                 await kopf.operator(
                     registry=registry,
-                    settings=hosting.settings(world.vitals),
+                    settings=hosting.settings(world.vitals, world.shard),
                     clusterwide=not namespace,
                     namespaces=[namespace] if namespace else [],
                     standalone=True,
@@ -136,7 +145,7 @@ class _Process:
     async def _check(self) -> None:
         world = self._world
         await requirements.check_cluster(world.client, world.discovery, world.tenancy.namespace)
-        if not self._shares_installed_lease:
+        if not self._shares_installed_leases:
             await requirements.refuse_beside_installed(world.client)
 
     def _start(self) -> None:

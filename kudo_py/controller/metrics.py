@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 from kudo_py.api.progress import State
 from kudo_py.api.status import Run
 from kudo_py.controller.queue import WorkQueue
+from kudo_py.controller.shards import Shards
 from kudo_py.controller.stores import Instances
 from kudo_py.engine import runs
 from kudo_py.engine.blueprint import Blueprint
@@ -66,8 +67,10 @@ class Metrics:
         self._runs.labels(operator, plan, _result(run)).inc()
         self._durations.labels(operator, plan, _result(run)).observe(max(took.total_seconds(), 0))
 
-    def observe(self, instances: Instances, queue: WorkQueue, leads: Callable[[], bool]) -> None:
-        self.registry.register(_Present(instances, queue, leads))
+    def observe(
+        self, instances: Instances, shards: Shards, queue: WorkQueue, leads: Callable[[], bool]
+    ) -> None:
+        self.registry.register(_Present(instances, shards, queue, leads))
 
 
 @dataclass(eq=False)
@@ -75,6 +78,7 @@ class _Present(Collector):
     """What is read off the controller's state at each scrape."""
 
     instances: Instances
+    shards: Shards
     queue: WorkQueue
     leads: Callable[[], bool]
 
@@ -83,6 +87,13 @@ class _Present(Collector):
         yield GaugeMetricFamily("kudo_leader", "1 if this replica runs the plans.", int(leads))
         yield GaugeMetricFamily(
             "kudo_queue_depth", "Instances waiting for a look.", len(self.queue)
+        )
+        running = self.shards.states() if leads else {}
+        yield _gauge(
+            "kudo_shard_up",
+            "For each shard that has a Lease, 1 if this leader sees it renewed.",
+            ("shard",),
+            (((shard or "(default)",), int(runs)) for shard, runs in running.items()),
         )
         # Only the leader reports on Instances, so that sums over replicas are right.
         states = list(self.instances.states()) if leads else []

@@ -33,9 +33,9 @@ async def mirror(world: World, instance: Instance) -> None:
 
 async def without_instance(world: World, key: Key) -> None:
     unfinished = [each.plan_run for each in world.plan_runs.of(key) if not each.plan_run.has_ended]
-    if not unfinished:
+    if not unfinished or world.shard:  # One shard is enough to tell them: the default.
         return
-    # The watch may be behind, so it cannot say that the Instance is missing.
+    # The watch may be behind, or another shard may have it.
     if is_name(key[1]) and (body := await world.client.find(INSTANCES.path(*key))):
         world.instances.put(body)
         return

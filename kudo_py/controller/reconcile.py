@@ -3,6 +3,7 @@
 from kudo_py.api.status import Cause, InstanceStatus, Revision
 from kudo_py.controller import (
     logs,
+    moving,
     plan_run_upkeep,
     pruning,
     repair,
@@ -28,12 +29,21 @@ from kudo_py.engine.target import Obstacle, Target, resolve
 async def reconcile(world: World, key: Key) -> Outcome:
     world.interests.forget(key)
     world.alarms.clear(key)
+    await moving.before_look(world, key)
+    try:
+        outcome = await _look(world, key)
+    except Exception:  # A fault that this shard keeps meeting must not keep the Instance here.
+        await moving.after_look(world, key)
+        raise
+    await moving.after_look(world, key)
+    return outcome
+
+
+async def _look(world: World, key: Key) -> Outcome:
     await world.plan_runs.synced()
     instance = world.instances.get(key)
     if instance is None:
-        world.drift.pop(key, None)
-        world.deeds.pop(key, None)
-        world.secrets.pop(key, None)
+        world.forget(key)
         await plan_run_upkeep.without_instance(world, key)
         return Done()
     logs.turn_to_run(instance.status.run)
@@ -46,8 +56,10 @@ async def reconcile(world: World, key: Key) -> Outcome:
         await plan_run_upkeep.mirror(world, journal.instance.but(status=journal.writer.stored))
         return outcome
 
-    desired = world.tenancy.objection(instance) or resolve(
-        journal.instance, blueprint, journal.secrecy.supply
+    desired = (
+        moving.objection(world, journal.instance)
+        or world.tenancy.objection(instance)
+        or resolve(journal.instance, blueprint, journal.secrecy.supply)
     )
     if isinstance(desired, Obstacle):
         journal.obstacle = desired

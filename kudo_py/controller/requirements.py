@@ -12,16 +12,18 @@ from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.controller.plan_run_store import PLAN_RUNS
 from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS
+from kudo_py.engine import sharding
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError, Client
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import CRD, LEASE
 from kudo_py.kube.lease import DURATION_SECONDS
+from kudo_py.kube.watch import list_all
 
 log = logging.getLogger(__name__)
 
-HOME, LEASE_NAME = "kudo-system", "kudo-controller"
-"""Where deploy/ puts the Lease. Its Deployment has the same name."""
+HOME = "kudo-system"
+"""Where deploy/ puts the Leases."""
 
 _RETRY_SECONDS = 2
 # An API server that is starting refuses everyone, and does not know the CRDs yet.
@@ -46,14 +48,27 @@ async def outlast_outage(check: Callable[[], Awaitable[None]]) -> None:
 
 
 async def refuse_beside_installed(client: Client) -> None:
-    """For a controller that does not contend for the Lease of the one that deploy/ installs."""
-    if holder := await _live_holder(client, LEASE.path(HOME, LEASE_NAME)):
-        raise KudoError(
-            f"This cluster has a controller already: {holder} holds the Lease {HOME}/{LEASE_NAME}. "
-            "A second one would run every plan too, with its own rights in place of the tenants'. "
-            f"Stop that one first, with `kubectl scale -n {HOME} deployment/{LEASE_NAME} "
-            "--replicas=0` if it is installed, or use another cluster."
-        )
+    """For a controller that does not contend for the Leases of those that deploy/ installs."""
+    for shard in await _installed_shards(client):
+        lease, deployment = sharding.lease_of(shard), f"kudo-controller-{shard}".rstrip("-")
+        if holder := await _live_holder(client, LEASE.path(HOME, lease)):
+            raise KudoError(
+                f"This cluster has a controller already: {holder} holds the Lease {HOME}/{lease}. "
+                "A second one would run every plan too, with its own rights in place of the "
+                f"tenants'. Stop that one first, with `kubectl scale -n {HOME} "
+                f"deployment/{deployment} --replicas=0` if it is installed, or use another cluster."
+            )
+
+
+async def _installed_shards(client: Client) -> list[str]:
+    try:
+        leases = await list_all(client, LEASE, HOME, metadata_only=True)
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        return [sharding.DEFAULT]
+    shards = (sharding.shard_of(each["metadata"]["name"]) for each in leases)
+    return [each for each in shards if each is not None]
 
 
 async def _live_holder(client: Client, path: str) -> str:

@@ -13,3 +13,4 @@ class Settings:
     leader_elect: bool
     http_address: Address | None
     webhook_address: Address | None
+    shard: str

@@ -5,14 +5,16 @@ Each is a ControllerRevision beside the OperatorVersion, written when a plan of 
 
 import asyncio
 import logging
+from contextlib import aclosing
 from datetime import timedelta
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
 from kudo_py.api.status import InstanceStatus, Revision
 from kudo_py.controller import clock
 from kudo_py.controller.queue import Key
-from kudo_py.controller.stores import INSTANCES, Blueprints, Instances, refresh
+from kudo_py.controller.stores import INSTANCES, Blueprints, Instances
 from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.watches import Watch
 from kudo_py.engine.blueprint import Blueprint
@@ -21,7 +23,7 @@ from kudo_py.engine.snapshot import PREFIX, blueprint_in
 from kudo_py.engine.target import Target
 from kudo_py.engine.tenancy import Tenancy
 from kudo_py.errors import KudoError
-from kudo_py.kube import ApiError, Change, Client, Listed
+from kudo_py.kube import ApiError, Change, Client, Listed, follow
 from kudo_py.kube.kinds import CONTROLLER_REVISION
 
 log = logging.getLogger(__name__)
@@ -78,7 +80,7 @@ class Snapshots(Watch):
         return Target(blueprint, revision) if blueprint else None
 
     async def sweep_forever(self) -> None:
-        """It makes no request unless there is something to delete."""
+        """It makes no request unless there is one that this shard does not need."""
         while True:
             due = clock.now() + _SWEEP_EVERY
             while clock.now() < due:
@@ -87,13 +89,15 @@ class Snapshots(Watch):
                 await self._sweep()
             except KudoError as error:
                 log.warning("Cannot delete old snapshots: %s", error)
-            self._used_lately.clear()
+            # Another shard may begin to use these, and takes a moment to say so in a status.
+            self._used_lately = self._blueprints.contents()
 
     def on_change(self, change: Change) -> None:
         metadata = change.body["metadata"]
         address = metadata["namespace"], metadata["name"].removeprefix(PREFIX)
         if not change.deleted:
             self._uids[address] = metadata["uid"]
+            self._used_lately.add(address)
         elif self._uids.get(address) == metadata["uid"]:
             del self._uids[address]
 
@@ -127,10 +131,9 @@ class Snapshots(Watch):
         return self._read.get(key)
 
     async def _sweep(self) -> None:
-        if not await self._unused():
+        if not (unused := await self._unused()):
             return
-        await refresh(self._instances, self._client, INSTANCES, self._tenancy.namespace)
-        for address in await self._unused():
+        for address in unused - await self._needed_by_any_shard() - self._blueprints.contents():
             if address not in self._used_lately:
                 await self._client.delete(self._path(address))
 
@@ -141,6 +144,16 @@ class Snapshots(Watch):
                 unused -= _needed_by(instance.status)
             await asyncio.sleep(0)
         return unused
+
+    async def _needed_by_any_shard(self) -> set[Address]:
+        """From the server, since a shard's watch shows only its own Instances, and may be late."""
+        needed: set[Address] = set()
+        async with aclosing(follow(self._client, INSTANCES, self._tenancy.namespace)) as events:
+            async for event in events:
+                if isinstance(event, Listed):
+                    break
+                needed |= _needed_by(Instance.model_validate(event.body).status)
+        return needed
 
     def _path(self, address: Address) -> str:
         return self.kind.path(address[0], PREFIX + address[1])

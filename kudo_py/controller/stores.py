@@ -11,7 +11,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.controller.queue import Interests, Key, WorkQueue
-from kudo_py.engine import editors
+from kudo_py.engine import editors, sharding
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import asides_of, state_of
 from kudo_py.engine.directives import ANNOTATIONS
@@ -33,6 +33,7 @@ _METADATA = (
     *_DIRECTIVES,
 )
 _ANNOTATIONS = (*ANNOTATIONS, marks.ADOPT, marks.REQUEST_PASSED_ON, marks.EDITOR)
+_LABELS = (marks.SHARD_KEY, marks.SHARD_HOLDER)
 
 
 def key_of(body: Json) -> Key:
@@ -51,10 +52,19 @@ class _Record(NamedTuple):
 
 
 class Instances:
-    """Fed by the watch and by the answers to our own writes, whichever comes first."""
+    """Those that this shard holds. Fed by the watch and by the answers to our own writes,
+    whichever comes first."""
 
-    def __init__(self, queue: WorkQueue) -> None:
+    def __init__(self, queue: WorkQueue, shard: str) -> None:
         self._queue = queue
+        self._shard = shard
+        self._listed_at = 0
+        self._left_at: dict[Key, int] = {}
+        """The version at which each went to another shard, until the watch has told of that."""
+        self.newcomers: set[Key] = set()
+        """Those that have come from another shard with a past, and have had no look yet."""
+        self.leaving: set[Key] = set()
+        """Those that are meant for another shard."""
         self._records: dict[Key, _Record] = {}
         self.on_change: Callable[[Key], None] = lambda key: None
 
@@ -76,16 +86,35 @@ class Instances:
         record = self._records.get(key)
         return (record.generation, record.annotations or {}) if record else None
 
+    def listed(self, version: int) -> None:
+        """What a listing at that version lacked must not come back through a late event."""
+        self._listed_at = version
+        self._left_at = {key: left for key, left in self._left_at.items() if left > version}
+
     def put(self, body: Json) -> None:
         key, version = key_of(body), version_of(body)
         earlier = self._records.get(key)
-        if earlier and earlier.version >= version:
+        if version <= (earlier.version if earlier else self._left_at.get(key, self._listed_at)):
+            return
+        labels = body["metadata"].get("labels", {})
+        if sharding.holder_of(labels) != self._shard:
+            if earlier:
+                self.remove(key, version)
+                self._left_at[key] = version
             return
         metadata = {name: body["metadata"][name] for name in _METADATA if name in body["metadata"]}
         annotations = body["metadata"].get("annotations", {})
         if said := {name: annotations[name] for name in _ANNOTATIONS if name in annotations}:
             metadata["annotations"] = said
+        if placed := {name: labels[name] for name in _LABELS if name in labels}:
+            metadata["labels"] = placed
         status = body.get("status", {})
+        if earlier is None and self._listed_at and "run" in status:
+            self.newcomers.add(key)
+        if sharding.meant_for(labels) == self._shard:
+            self.leaving.discard(key)
+        else:
+            self.leaving.add(key)
         state, is_observed = (
             state_of(status),
             status.get("observedGeneration") == metadata["generation"],
@@ -93,7 +122,9 @@ class Instances:
         if state[0] != "ready" or not is_observed:  # Only then can an edit be waiting to be noted.
             metadata["managedFields"] = editors.of_spec(body["metadata"].get("managedFields", ()))
         slim = {"metadata": metadata, "spec": body.get("spec", {}), "status": status}
-        directives = hash(str([metadata.get(name) for name in (*_DIRECTIVES, "annotations")]))
+        directives = hash(
+            str([metadata.get(name) for name in (*_DIRECTIVES, "annotations", "labels")])
+        )
         text = json.dumps(slim, separators=(",", ":"))
         self._records[key] = _Record(
             version,
@@ -111,8 +142,12 @@ class Instances:
 
     def remove(self, key: Key, version: int) -> None:
         """Unless it has been created again since that version."""
+        if self._left_at.get(key, version) <= version:
+            self._left_at.pop(key, None)
         if key in self._records and self._records[key].version <= version:
             del self._records[key]
+            self.newcomers.discard(key)
+            self.leaving.discard(key)
             self._queue.add(key)
             self.on_change(key)
 
@@ -178,15 +213,17 @@ class Blueprints:
 
 
 async def refresh(
-    store: Instances | Blueprints, client: Client, kind: Kind, namespace: str
+    store: Instances | Blueprints, client: Client, kind: Kind, namespace: str, labels: str = ""
 ) -> None:
     """Brings a store up to the present, however far behind its watch may be."""
     listed: set[Key] = set()
-    async with aclosing(follow(client, kind, namespace)) as events:
+    async with aclosing(follow(client, kind, namespace, labels=labels)) as events:
         async for event in events:
             if isinstance(event, Listed):
                 for key in set(store) - listed:
                     store.remove(key, event.version)
+                if isinstance(store, Instances):
+                    store.listed(event.version)
                 return
             store.put(event.body)
             listed.add(key_of(event.body))

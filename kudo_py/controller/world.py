@@ -14,6 +14,7 @@ from kudo_py.controller.metrics import Metrics
 from kudo_py.controller.objects import ManagedObjects
 from kudo_py.controller.plan_run_store import PlanRuns
 from kudo_py.controller.queue import Interests, Key, WorkQueue
+from kudo_py.controller.shards import Shards
 from kudo_py.controller.snapshots import Snapshots
 from kudo_py.controller.stores import Blueprints, Instances
 from kudo_py.controller.vitals import Vitals
@@ -47,7 +48,11 @@ class World:
         queue: WorkQueue,
         tenancy: Tenancy,
         metrics: Metrics,
+        *,
+        shard: str,
+        home: str,
     ) -> None:
+        self.shard = shard
         self.tenancy = tenancy
         self.metrics = metrics
         self.vitals = Vitals()
@@ -58,7 +63,12 @@ class World:
         self.queue = queue
         self.discovery = Discovery(client)
         self.interests = Interests(queue)
-        self.instances = Instances(queue)
+        self.instances = Instances(queue, shard)
+        self.shards = Shards(client, self.vitals, self.interests, home)
+        self.stranded: dict[Key, str] = {}
+        """The shard that each has been said to wait for."""
+        self.offered: dict[Key, str] = {}
+        """The version at which each was handed over, while it is not known whether that worked."""
         self.blueprints = Blueprints(client, self.interests, tenancy)
         self.objects = ManagedObjects(client, self.vitals, self.discovery, queue, tenancy.namespace)
         self.snapshots = Snapshots(client, self.vitals, self.instances, self.blueprints, tenancy)
@@ -92,7 +102,13 @@ class World:
             assumed=False if confined else None,
         )
 
+    def forget(self, key: Key) -> None:
+        """For an Instance that is gone, or is another shard's now."""
+        for memory in (self.drift, self.deeds, self.secrets, self.stranded, self.offered):
+            memory.pop(key, None)
+
     def stop_watching(self) -> None:
+        self.shards.stop()
         self.objects.stop()
         self.snapshots.stop()
         self.lookouts.stop()

@@ -7,6 +7,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.world import World
+from kudo_py.engine import sharding
 from kudo_py.kube import ApiError
 from kudo_py.kube.watch import version_of
 
@@ -57,6 +58,18 @@ class Writer:
 
         await self._write(send)
 
+    async def hand_over(self, shard: str) -> None:
+        """This shard's last write. It is not tried again, since the key may have changed."""
+        patch = sharding.handing_to(shard, self.metadata.resource_version)
+        try:
+            self._world.instances.put(await self._patch(patch))
+        except ApiError as error:
+            if not (error.conflict or error.not_found):
+                raise
+            await self._catch_up()
+            self._world.queue.add(self._key)
+            raise OutdatedError from None
+
     def _guard(self) -> Json:
         return {"resourceVersion": self.metadata.resource_version}
 
@@ -96,4 +109,4 @@ class Writer:
 
 
 def _essence(metadata: Metadata, status: InstanceStatus) -> object:
-    return metadata.uid, metadata.deletion_timestamp, status
+    return metadata.uid, metadata.deletion_timestamp, sharding.holder_of(metadata.labels), status

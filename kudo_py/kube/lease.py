@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 DURATION_SECONDS = 15
 # The rest of the duration is for requests that are already on their way.
 _ACTING_SECONDS = 10
-_RENEWAL_SECONDS = 2
+RENEWAL_SECONDS = 2
 _ATTEMPT_SECONDS = 3
 
 
@@ -32,7 +32,7 @@ class Elector:
         self._namespace = namespace
         self._name = name
         self._path = LEASE.path(namespace, name)
-        self._identity = identity
+        self.identity = identity
         self._changed = asyncio.Event()
         self.watch = Latest(client, LEASE, namespace, name, self._changed)
         self._written: Json | None = None
@@ -55,14 +55,14 @@ class Elector:
             # If the Lease is deleted its holder still acts, so the time left on it still counts.
             if lease and lease["metadata"]["resourceVersion"] != version:
                 version, spec = lease["metadata"]["resourceVersion"], lease.get("spec", {})
-                is_free = spec.get("holderIdentity") in (None, "", self._identity)
+                is_free = spec.get("holderIdentity") in (None, "", self.identity)
                 duration = spec.get("leaseDurationSeconds", DURATION_SECONDS)
                 free_at = 0 if is_free else time.monotonic() + duration
             wait = free_at - time.monotonic()
-            if self.watch.known and wait <= 0 and await self._claim(lease):
+            if self.watch.known and wait <= 0 and await self.claim(lease):
                 return
             with suppress(TimeoutError):
-                async with asyncio.timeout(wait if wait > 0 else _RENEWAL_SECONDS):
+                async with asyncio.timeout(wait if wait > 0 else RENEWAL_SECONDS):
                     await self._changed.wait()
 
     async def hold(self) -> None:
@@ -70,8 +70,8 @@ class Elector:
         with suppress(TimeoutError):
             while self.leads:
                 async with asyncio.timeout(self._acts_until - time.monotonic()):
-                    await asyncio.sleep(_RENEWAL_SECONDS)
-                    if not await self._claim(self._written) and not await self._is_still_ours():
+                    await asyncio.sleep(RENEWAL_SECONDS)
+                    if not await self.claim(self._written) and not await self._is_still_ours():
                         break
         self._acts_until = 0
 
@@ -85,9 +85,10 @@ class Elector:
                     lease["spec"]["holderIdentity"] = ""
                     await self._client.replace(self._path, lease)
 
-    async def _claim(self, lease: Json | None) -> bool:
+    async def claim(self, lease: Json | None) -> bool:
+        """One try, at the Lease as it was seen. The caller knows it to be free, or ours."""
         sent = time.monotonic()
-        claim = _claimed(lease or {"metadata": {"name": self._name}}, self._identity)
+        claim = _claimed(lease or {"metadata": {"name": self._name}}, self.identity)
         try:
             async with asyncio.timeout(_ATTEMPT_SECONDS):
                 if lease:
@@ -105,7 +106,7 @@ class Elector:
         """Unless the server says that it is not."""
         with suppress(KudoError):
             self._written = await self._client.find(self._path)
-        return not self._written or self._written["spec"].get("holderIdentity") == self._identity
+        return not self._written or self._written["spec"].get("holderIdentity") == self.identity
 
 
 def _claimed(lease: Json, identity: str) -> Json:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
-from kudo_py.engine import children, outputs
+from kudo_py.engine import children, outputs, sharding
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.outcome import Done, Failed, Outcome
 from kudo_py.engine.stamping import dig, merged
@@ -30,7 +30,7 @@ async def applies(task: Task, step: StepRendering) -> list[Manifest]:
     if not task.spec.operator_version:  # A package whose dependencies are not resolved yet.
         return []
     body = children.child(task, step.target.blueprint, step.instance, parameters)
-    label = {marks.OPERATOR: task.spec.package}
+    label = {marks.OPERATOR: task.spec.package} | sharding.key_in(step.instance.metadata.labels)
     body = merged(step.stamped("", body).body, ("metadata", "labels"), label)
     return [Manifest(task.spec.parameter_file, body)]
 

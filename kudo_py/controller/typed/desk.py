@@ -4,7 +4,7 @@ from functools import partial
 
 from kudo_py.controller.lookouts import Lookouts
 from kudo_py.controller.queue import Interests, Key, WorkQueue
-from kudo_py.controller.typed.stores import Definitions, Objects
+from kudo_py.controller.typed.stores import Definitions, Elsewhere, Objects
 from kudo_py.controller.world import World
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.typed.claims import Verdict
@@ -25,6 +25,7 @@ class Desk:
         self.interests = Interests(self.queue)
         self.lookouts = Lookouts(world.client, world.vitals, self.interests)
         self.definitions = Definitions(world, self.wake_kinds)
+        self.elsewhere = Elsewhere(world, self.on_instance, self._wake_those_elsewhere)
         self.objects: dict[str, Objects] = {}
         """By the name of the CRD."""
         self.catalogue = Catalogue(world.blueprints.known, world.tenancy.shared)
@@ -41,6 +42,13 @@ class Desk:
     def on_instance(self, key: Key) -> None:
         for crd, objects in self.objects.items():
             if objects.get(key):
+                self.wake_object(crd, key)
+
+    def _wake_those_elsewhere(self) -> None:
+        self.wake_kinds()
+        here = set(self.world.instances)
+        for crd, objects in self.objects.items():
+            for key in set(objects) - here:
                 self.wake_object(crd, key)
 
     def on_version(self, key: Key, *states: Blueprint | None) -> None:
@@ -74,5 +82,6 @@ class Desk:
         self.queue.close()
         self.lookouts.stop()
         self.definitions.stop()
+        self.elsewhere.stop()
         for crd in list(self.objects):
             self.drop(crd)

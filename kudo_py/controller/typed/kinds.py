@@ -75,6 +75,8 @@ async def _catch_up(desk: Desk) -> bool:
     if not desk.knows_every_version and (desk.definitions.known or _asking(desk)):
         await refresh(desk.world.blueprints, desk.world.client, OPERATOR_VERSIONS, "")
         desk.knows_every_version = True
+    if desk.definitions.known:
+        await desk.elsewhere.synced()
     return True
 
 

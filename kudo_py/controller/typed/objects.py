@@ -134,12 +134,13 @@ class _Look:
     def _create(self, wanted: Instance) -> Awaitable[Json]:
         version = self._desk.catalogue.versions[wanted.operator_version_key]
         labels = {marks.OPERATOR: version.spec.operator.name} if version else {}
-        labelled = wanted.but(metadata=wanted.metadata.but(labels=labels))
+        labelled = wanted.but(metadata=wanted.metadata.but(labels=wanted.metadata.labels | labels))
         return self._client.create(INSTANCES.path(self._key[0]), labelled.manifest())
 
     def _patch(self, wanted: Instance) -> Awaitable[Json]:
         fields = {
             "/metadata/resourceVersion": wanted.metadata.resource_version,
+            "/metadata/labels": wanted.metadata.labels,
             "/metadata/annotations": wanted.metadata.annotations,
             "/metadata/ownerReferences": wanted.metadata.owner_references,
             "/spec": wanted.spec.to_json(),

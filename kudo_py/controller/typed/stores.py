@@ -8,9 +8,10 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.status import Condition
 from kudo_py.controller.queue import Key
-from kudo_py.controller.stores import key_of
+from kudo_py.controller.stores import INSTANCES, key_of
 from kudo_py.controller.watches import Watch
 from kudo_py.controller.world import World
+from kudo_py.engine import sharding
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.mapping import TypedObject
 from kudo_py.engine.values import canonical, digest_of
@@ -54,6 +55,26 @@ class Definitions(Watch):
         self._wake()
 
 
+class Elsewhere(Watch):
+    """Tells when an Instance of another shard changes. It keeps no copy: the look reads one."""
+
+    def __init__(
+        self, world: World, wake: Callable[[Key], None], wake_all: Callable[[], None]
+    ) -> None:
+        labels = marks.SHARD_HOLDER
+        super().__init__(world.client, world.vitals, INSTANCES, labels=labels, metadata_only=True)
+        self._wake, self._wake_all = wake, wake_all
+
+    def on_change(self, change: Change) -> None:
+        self._wake(key_of(change.body))
+
+    def on_listed(self, listed: Listed) -> None:
+        self._wake_all()
+
+    def on_lost(self) -> None:
+        self._wake_all()
+
+
 class Record(NamedTuple):
     version: int
     text: str
@@ -66,9 +87,8 @@ class Record(NamedTuple):
         status = body.get("status", {})
         slim = {
             "kind": body["kind"],
-            "metadata": {
-                key: body["metadata"][key] for key in _METADATA if key in body["metadata"]
-            },
+            "metadata": {key: body["metadata"][key] for key in _METADATA if key in body["metadata"]}
+            | {"labels": sharding.key_in(body["metadata"].get("labels", {}))},
             "spec": body.get("spec", {}),
             "conditions": status.get("conditions", []),
         }

@@ -9,6 +9,7 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json, Metadata, Reference
 from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.api.instance import Instance, InstanceSpec, PlanExecution
+from kudo_py.engine import sharding
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
 from kudo_py.engine.editors import Editor, editor_of
@@ -120,8 +121,10 @@ def instance_for(typed: TypedObject, version: Reference, present: Instance | Non
     if not typed.owns(instance):
         notes.pop(marks.ADOPT, None)  # Or whoever came next would have it unasked.
         owners = (*owners, _owner_reference(typed))
+    labels = {key: text for key, text in instance.metadata.labels.items() if key != marks.SHARD_KEY}
+    labels |= sharding.key_in(typed.metadata.labels)
     return instance.but(
-        metadata=instance.metadata.but(annotations=notes, owner_references=owners),
+        metadata=instance.metadata.but(labels=labels, annotations=notes, owner_references=owners),
         spec=typed.spec.but(operator_version=version, plan_execution=request),
     )
 

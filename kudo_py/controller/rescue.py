@@ -1,0 +1,121 @@
+"""Fetching the Instances that are meant for this shard from one that has stopped.
+
+It takes that shard's Lease for the moment, as a standby would, and hands them over in its name.
+So a leader that was only frozen has stopped writing, and one that returns lists afresh.
+"""
+
+import asyncio
+import logging
+from collections import defaultdict
+from contextlib import suppress
+
+from kudo_py.api.base import Json, Metadata
+from kudo_py.controller.queue import Key
+from kudo_py.controller.stores import INSTANCES, key_of
+from kudo_py.controller.watches import Watch
+from kudo_py.controller.world import World
+from kudo_py.engine import sharding
+from kudo_py.engine.events import Event
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError, Change, Client, Listed
+from kudo_py.kube.lease import Elector
+
+log = logging.getLogger(__name__)
+
+_AT_ONCE = 50
+_PAUSE_SECONDS = 5
+
+
+class _Owed(Watch):
+    """The Instances that are on their way here."""
+
+    def __init__(self, world: World) -> None:
+        super().__init__(
+            world.client,
+            world.vitals,
+            INSTANCES,
+            world.tenancy.namespace,
+            labels=sharding.owed_to(world.shard),
+            metadata_only=True,
+        )
+        self.known: dict[Key, Metadata] = {}
+        self._changed = world.shards.changed
+
+    def by_holder(self) -> dict[str, list[Metadata]]:
+        groups = defaultdict(list)
+        for each in self.known.values():
+            groups[sharding.holder_of(each.labels)].append(each)
+        return groups
+
+    def on_change(self, change: Change) -> None:
+        self.known.pop(key := key_of(change.body), None)
+        if not change.deleted:
+            slim: Json = change.body["metadata"] | {"annotations": {}, "managedFields": ()}
+            self.known[key] = Metadata.model_validate(slim)
+            self._changed.set()
+
+    def on_listed(self, listed: Listed) -> None:
+        self.known = {key: each for key, each in self.known.items() if each.uid in listed.uids}
+
+    def on_lost(self) -> None:
+        self.known.clear()
+
+
+async def fetch_forever(world: World, identity: str) -> None:
+    """It makes no request unless an Instance is stuck. Our own renewals keep it looking."""
+    owed, shards = _Owed(world), world.shards
+    try:
+        while True:
+            try:
+                await owed.synced()
+                await shards.synced()
+                shards.changed.clear()
+                for holder, instances in owed.by_holder().items():
+                    if shards.is_vacant(holder):
+                        await _fetch(world, owed, holder, instances[:_AT_ONCE], identity)
+            except KudoError as error:
+                level = logging.WARNING if owed.known else logging.DEBUG
+                log.log(level, "Cannot fetch Instances from a shard that has stopped: %s", error)
+                await asyncio.sleep(_PAUSE_SECONDS)
+            else:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(shards.changed.wait(), _PAUSE_SECONDS)
+    finally:
+        owed.stop()
+
+
+async def _fetch(
+    world: World, owed: _Owed, holder: str, instances: list[Metadata], identity: str
+) -> None:
+    async def take_all(client: Client) -> None:
+        taking = (_take(world, owed, client, each) for each in instances)
+        for result in await asyncio.gather(*taking, return_exceptions=True):
+            if isinstance(result, BaseException):
+                raise result
+
+    if holder and not sharding.is_key(holder):  # No controller can be that shard.
+        await take_all(world.client)
+        return
+    deputy = Elector(world.client, world.shards.home, sharding.lease_of(holder), identity)
+    if await deputy.claim(world.shards.lease(holder)):
+        try:
+            await take_all(world.client.guarded(deputy.check))
+        finally:
+            await deputy.release()
+
+
+async def _take(world: World, owed: _Owed, client: Client, instance: Metadata) -> None:
+    key = instance.namespace, instance.name
+    patch = sharding.handing_to(world.shard, instance.resource_version)
+    try:
+        body = await client.merge(INSTANCES.path(*key), patch)
+    except ApiError as error:
+        if not (error.conflict or error.not_found):  # The watch is about to say so.
+            raise
+    else:
+        if "run" in body.get("status", {}):
+            there = sharding.title(sharding.holder_of(instance.labels))
+            message = f"Moved from {there}, which is not running, to {sharding.title(world.shard)}"
+            world.events.record(instance, Event("ShardChanged", message))
+    if owed.known.get(key) is instance:
+        del owed.known[key]
