@@ -12,6 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from kudo_py.installation.manifests import container_of
 from kudo_py.sandbox import ControlPlane, SimulatedNode
+from kudo_py.sandbox.streams import pretend_to_execute
 from tests.support.cluster import Cluster, Controller
 from tests.support.space import Space
 
@@ -40,11 +41,11 @@ def token_of(space, *flags):
 
 
 @contextmanager
-def installed(directory):
+def installed(directory, execute=pretend_to_execute):
     """A cluster with deploy/ applied, and no controller running."""
     with (
         ControlPlane(directory, audit_log=True) as control_plane,
-        SimulatedNode(control_plane.kubeconfig),
+        SimulatedNode(control_plane.kubeconfig, execute),
         Cluster(control_plane, controller=False) as cluster,
     ):
         system = Space(cluster, "kudo-system")
@@ -71,11 +72,11 @@ def without_rule(system, kind, resource):
 class Replica(Controller):
     """One of the Deployment's pods, as a process on loopback."""
 
-    def __init__(self, cluster, kubeconfig=None):
+    def __init__(self, cluster, kubeconfig=None, shard=""):
         system = Space(cluster, "kudo-system")
         self.http, self.webhook = free_port(), free_port()
-        container = container_of(system.get("Deployment", "kudo-controller"))
-        environment = {}
+        container = container_of(system.get("Deployment", f"kudo-controller-{shard}".rstrip("-")))
+        environment = {"SHARD": shard}
         for source in container["envFrom"]:
             environment |= (system.get("ConfigMap", source["configMapRef"]["name"]) or {}).get(
                 "data", {}

@@ -2,13 +2,14 @@
 
 import pytest
 
+from tests.support import processes
 from tests.support.installed import Replica, installed
 from tests.support.space import Space
 
 
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
-    with installed(tmp_path_factory.mktemp("installed")) as running:
+    with installed(tmp_path_factory.mktemp("installed"), processes.execute) as running:
         yield running
 
 

@@ -43,7 +43,9 @@ def test_they_bear_the_projects_version():
     "folder", [DEPLOY, *(each.parent for each in sorted(DEPLOY.glob("*/Kustomization")))]
 )
 def test_a_kustomization_lists_the_files_that_kubectl_finds_by_itself(folder):
-    listed = kyaml.load((folder / "Kustomization").read_text(), source="the test")["resources"]
+    listed = kyaml.load((folder / "Kustomization").read_text(), source="the test").get(
+        "resources", ()
+    )
     found = {file.name for file in folder.iterdir() if file.suffix in (".yaml", ".yml", ".json")}
     assert set(listed) == found | ({"../crds"} if folder == DEPLOY else set())
 
