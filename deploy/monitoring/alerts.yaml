@@ -94,8 +94,18 @@ spec:
               Applications keep running, but no plan does. Look at `kubectl get pods -n
               kudo-system`. If they are ready, check that the NetworkPolicy kudo-controller admits
               Prometheus' namespace.
+        - alert: KudoShardDown
+          expr: max by (shard) (kudo_shard_up) == 0
+          for: 5m
+          labels:
+            severity: critical
+          annotations:
+            summary: A shard has no leader.
+            description: >-
+              No plan runs for the Instances of shard {{ $labels.shard }}. Look at `kubectl get
+              pods -n kudo-system`. If it is retired, move its Instances and delete its Lease.
         - alert: KudoControllerRestarting
-          expr: changes(process_start_time_seconds{job="kudo-controller"}[30m]) > 2
+          expr: changes(process_start_time_seconds{job=~"kudo-controller.*"}[30m]) > 2
           labels:
             severity: warning
           annotations:

@@ -37,7 +37,7 @@ def reported(plane, kubectl):
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     command = [sys.executable, "-m", "kudo_py", "controller", "--kubeconfig", plane.kubeconfig]
-    with subprocess.Popen([*command, "--http-address", address]) as controller:
+    with subprocess.Popen([*command, "--leader-elect", "--http-address", address]) as controller:
         try:
             kubectl(f"wait instance/good --for condition=Ready --timeout {PATIENCE}s")
             kubectl(
@@ -124,5 +124,5 @@ def test_the_service_monitor_finds_the_service_that_gives_the_job_its_name(add_o
     monitor = add_on["ServiceMonitor"]["spec"]
     assert monitor["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
     assert monitor["endpoints"][0]["port"] in [port["name"] for port in service["spec"]["ports"]]
-    jobs = re.findall(r"job=\\*\"([\w-]+)", json.dumps(add_on))
+    jobs = re.findall(r"job=~\\*\"([\w-]+)", json.dumps(add_on))
     assert set(jobs) == {service["metadata"]["name"]}
