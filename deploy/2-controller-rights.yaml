@@ -100,7 +100,7 @@ rules:
   # Each shard has a Lease, and takes that of one which has stopped to fetch Instances from it.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, create, update]
+    verbs: [get, create, update, delete]
   # RBAC cannot limit `create` to a name.
   - apiGroups: [""]
     resources: [secrets]

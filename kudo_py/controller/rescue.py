@@ -97,11 +97,12 @@ async def _fetch(
         await take_all(world.client)
         return
     deputy = Elector(world.client, world.shards.home, sharding.lease_of(holder), identity)
-    if await deputy.claim(world.shards.lease(holder)):
+    if await deputy.claim(lease := world.shards.lease(holder)):
         try:
             await take_all(world.client.guarded(deputy.check))
         finally:
-            await deputy.release()
+            # Or any label that a tenant makes up would leave a shard that seems to be down.
+            await deputy.release(delete=lease is None)
 
 
 async def _take(world: World, owed: _Owed, client: Client, instance: Metadata) -> None:

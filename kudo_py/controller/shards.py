@@ -86,6 +86,7 @@ class Shards(Watch):
     def _drop(self, shard: str) -> None:
         """The holder of a deleted Lease still acts, so the time left on it still counts."""
         self._seen[shard] = self._seen.get(shard, _UNSEEN)._replace(lease=None)
+        self.changed.set()
 
     def _runs(self, shard: str) -> bool:
         return self._seen.get(shard, _UNSEEN).is_renewal and not self.is_vacant(shard)

@@ -75,7 +75,7 @@ class Elector:
                         break
         self._acts_until = 0
 
-    async def release(self) -> None:
+    async def release(self, *, delete: bool = False) -> None:
         """Call once nothing acts any more. A standby then need not wait."""
         was_leading, self._acts_until = self.leads, 0
         with suppress(KudoError, TimeoutError):
@@ -83,7 +83,10 @@ class Elector:
                 # It is read again, since a renewal may have been cut off after it landed.
                 if was_leading and await self._is_still_ours() and (lease := self._written):
                     lease["spec"]["holderIdentity"] = ""
-                    await self._client.replace(self._path, lease)
+                    released = await self._client.replace(self._path, lease)
+                    if delete:  # Unless someone has taken it since.
+                        guard = {"resourceVersion": released["metadata"]["resourceVersion"]}
+                        await self._client.request("DELETE", self._path, {"preconditions": guard})
 
     async def claim(self, lease: Json | None) -> bool:
         """One try, at the Lease as it was seen. The caller knows it to be free, or ours."""
