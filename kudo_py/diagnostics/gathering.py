@@ -19,7 +19,7 @@ from kudo_py.kube import ApiError, Client, Kind, UnreachableError, kinds
 
 CONTROLLER_PLACE = Place("kudo")
 
-_CONTROLLER = ("kudo-system", "app.kubernetes.io/name=kudo-py")
+_CONTROLLER = ("kudo-system", "app.kubernetes.io/name in (kudo-py,kudo-py-shard)")
 _OF_THE_CONTROLLER = (kinds.POD, kinds.SERVICE, kinds.DEPLOYMENT, kinds.SERVICE_ACCOUNT)
 _OF_AN_INSTANCE = (
     *_OF_THE_CONTROLLER,
