@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import shutil
+from operator import itemgetter
 
 from kudo_py.api import marks
 from tests.support.installed import ROOT, Replica, kubeconfig_as, token_of
@@ -35,8 +36,9 @@ def writes(space, shards):
     """The shard, resource, name and code of each write that worked, in order. Not of events."""
     keys = {shard.credential: key for key, shard in shards.items()}
     lines = space.cluster.control_plane.audit_log.read_text().split("\n")[:-1]
-    found = []
-    for entry in (json.loads(line) for line in lines if space.name in line):
+    entries, found = [json.loads(line) for line in lines if space.name in line], []
+    # A line is written as a request ends, by when another shard may have acted on its effect.
+    for entry in sorted(entries, key=itemgetter("requestReceivedTimestamp")):
         about, extra = entry.get("objectRef", {}), entry["user"].get("extra", {})
         [credential] = extra.get("authentication.kubernetes.io/credential-id", [""])
         resource = "/".join(filter(None, (about.get("resource"), about.get("subresource"))))

@@ -46,6 +46,12 @@ TEMPLATES = {
     "after": config_map("after"),
 }
 MIGRATION = operator_version(TEMPLATES)
+UNTIL_TOLD = "echo ran >> log; until [ -e go ]; do sleep 0.02; done; echo answer"
+BACKUP = operator_version(
+    TEMPLATES,
+    {"deploy": plan("app"), "backup": plan("ask", "job", "after")},
+    tasks=[exec_task("ask", "sh", "-c", UNTIL_TOLD, selector={"app": "app"}, output="said")],
+)
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +96,7 @@ def test_shards_split_a_fleet(space, shards):
     for name in fleet:
         space.wait_ready(name)
 
+    eventually(lambda: len(written(space, shards, "instances/status")) >= 20, "the audit log")
     made = writes(space, shards)
     for resource in ("configmaps", "instances/status"):
         by = [(name, key) for key, each, name, _ in made if each == resource]
@@ -119,10 +126,7 @@ def test_a_plan_goes_there_and_back_while_its_job_runs(space, shards):
 
 
 def test_a_command_is_heard_out_before_the_move(space, shards, tmp_path):
-    script = "echo ran >> log; until [ -e go ]; do sleep 0.02; done; echo answer"
-    task = exec_task("ask", "sh", "-c", script, selector={"app": "app"}, output="said")
-    plans = {"deploy": plan("app"), "backup": plan("ask", "job", "after")}
-    space.apply(operator_version(TEMPLATES, plans, tasks=[task]), labelled(instance(), BLUE))
+    space.apply(BACKUP, labelled(instance(), BLUE))
     space.wait_ready()
     with processes.running_in(tmp_path, space.name):
         space.apply(plan_run("backup"))
@@ -226,7 +230,7 @@ def test_an_instance_is_fetched_from_a_shard_that_is_gone_for_good(space, system
     space.apply(operator_version(), restored)
     space.wait_ready()
     assert marks.SHARD_HOLDER not in space.get("Instance")["metadata"].get("labels", {})
-    system.delete(LEASE, lease_of("retired"))
+    system.wait_gone(LEASE, lease_of("retired"))
 
 
 def test_children_and_typed_objects_take_the_key(space, system, shards):
@@ -260,33 +264,42 @@ def test_children_and_typed_objects_take_the_key(space, system, shards):
     system.delete("OperatorVersion", "app-c")
 
 
-def test_a_frozen_shard_loses_what_is_moved_and_keeps_the_rest(space, shards):
-    blue = shards[BLUE]
+def test_a_frozen_shard_loses_what_is_moved_and_keeps_the_rest(cluster, space, shards, tmp_path):
+    blue, asking, late = shards[BLUE], cluster.space(), cluster.space()
     space.apply(MIGRATION, labelled(instance(), BLUE))
+    asking.apply(BACKUP, labelled(instance(), BLUE))
     space.wait_message("0 of 1 pods succeeded")
-    blue.process.send_signal(signal.SIGSTOP)
-    try:
-        space.steer("job", READY)  # It will hear of this before it hears of the move.
-        space.wait_for("Job", "job", lambda job: job["status"].get("succeeded"))
-        relabel(space, GREEN)
-        assert len(space.wait_ready().runs) == 1
-        assert shards[GREEN].metric("kudo_shard_up", shard=BLUE) == 0
-        other = space.cluster.space()
-        other.apply(operator_version(), labelled(instance(), BLUE))
-        other.wait_message('Waiting for shard "blue"')
-    finally:
-        blue.process.send_signal(signal.SIGCONT)
-    other.wait_ready()
-    assert shards[GREEN].metric("kudo_shard_up", shard=BLUE) == 1
+    asking.wait_ready()
+    with processes.running_in(tmp_path, asking.name):
+        asking.apply(plan_run("backup"))
+        eventually((tmp_path / "log").exists, "the command to start")
+        blue.process.send_signal(signal.SIGSTOP)
+        try:
+            (tmp_path / "go").touch()  # It will hear of these ends before it hears of the moves.
+            space.steer("job", READY)
+            space.wait_for("Job", "job", lambda job: job["status"].get("succeeded"))
+            relabel(space, GREEN)
+            relabel(asking, GREEN)
+            assert len(space.wait_ready().runs) == 1
+            asking.wait_reason("OutcomeUnknown")
+            assert shards[GREEN].metric("kudo_shard_up", shard=BLUE) == 0
+            late.apply(operator_version(), labelled(instance(), BLUE))
+            late.wait_message('Waiting for shard "blue"')
+        finally:
+            blue.process.send_signal(signal.SIGCONT)
+        late.wait_ready()
+    eventually(lambda: shards[GREEN].metric("kudo_shard_up", shard=BLUE) == 1, "blue to be seen")
     assert written(space, shards, "jobs") == [(BLUE, 201)]
-    assert turns(space, shards) == [DEFAULT, BLUE, GREEN]
+    assert eventually(lambda: written(asking, shards, "pods/exec"), "the log") == [(BLUE, 101)]
+    assert ((tmp_path / "log").read_text(), written(asking, shards, "jobs")) == ("ran\n", [])
+    assert turns(space, shards) == turns(asking, shards) == [DEFAULT, BLUE, GREEN]
 
 
 def test_with_the_default_stopped_shards_serve_and_one_run_by_hand_refuses(cluster, space, shards):
     """Last, since the default stays down."""
     shards[DEFAULT].process.terminate()
     shards[DEFAULT].wait()
-    space.apply(operator_version(), labelled(instance(), GREEN))
+    space.apply(operator_version({"map": config_map()}), labelled(instance(), GREEN))
     space.wait_ready()
     assert turns(space, shards) == [GREEN]
 
