@@ -82,7 +82,9 @@ def why_out_of_reach(bodies: Iterable[Json], namespace: str) -> str:
 
 def may_want_values(problem: str) -> bool:
     """Whether helm's complaint is the chart's own word on its values, rather than a mistake."""
-    return problem.startswith(("execution error at", "values don't meet the specifications"))
+    if problem.startswith("values don't meet the specifications"):
+        return '"file:///values.schema.json' not in problem  # Named only if it is itself wrong.
+    return problem.startswith("execution error at")
 
 
 def _words(body: Json, annotation: str) -> set[str]:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from kudo_py.api.base import API_VERSION, Json
 from kudo_py.engine import charts
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, UPDATE, UPGRADE
+from kudo_py.engine.values import shown
 from kudo_py.packages.appending import block
 from kudo_py.packages.helm.declaring import parameters_for
-from kudo_py.packages.versions import parse_version
+from kudo_py.packages.versions import NAME_RULE, is_valid_name, parse_version
 from kudo_py.render.helm.files import ChartError, Files, flattened, map_in, text_of
 
 _UPGRADE = (charts.CRDS, "pre-upgrade", charts.RESOURCES, "post-upgrade")
@@ -40,6 +41,13 @@ def imported(chart: Files, archive: bytes | None) -> Imported:
     if missing := next((key for key in ("name", "version") if not about.get(key)), None):
         raise ChartError(f"has no `{missing}` in its Chart.yaml. Add one.")
     name = re.sub("[^-.a-z0-9]", "-", str(about["name"]).lower()).strip("-.")
+    if not is_valid_name(name):
+        raise ChartError(f"has the `name` {shown(about['name'])} in its Chart.yaml. {NAME_RULE}")
+    if parse_version(str(about["version"])) is None:
+        raise ChartError(
+            f"has the `version` {shown(about['version'])} in its Chart.yaml. "
+            "Give a semantic version, such as 1.2.0."
+        )
     place = "chart.tgz" if archive else "chart"
     inside = {f"{place}/{path}": content for path, content in chart.items()}
     params = {"apiVersion": API_VERSION, "parameters": parameters_for(chart)}

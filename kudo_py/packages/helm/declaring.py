@@ -24,7 +24,8 @@ _SUBCHART = re.compile(r"(charts/[^/]+/)Chart\.yaml")
 _SECRET_KEY = re.compile(r"(password|passphrase|token|(secret|api|access|private)_?key)$", re.I)
 _NAMES_A_SECRET = re.compile(r"existing|automount|^use|^enable", re.I)
 _NUMBER_OR_TEXT = re.compile(r"(maxUnavailable|minAvailable|maxSurge|targetPort)$", re.I)
-_COMMENTED_KEY = re.compile(r"""((?:^#.*\n)+)["']?([^\s#:"']+)["']?:""", re.M)
+# The key is optional, or a comment above none would be searched again from each of its lines.
+_COMMENTED_KEY = re.compile(r"""((?:^#.*\n)+)(?:["']?([^\s#:"']+)["']?:)?""", re.M)
 _LONGEST_DESCRIPTION = 300
 
 
@@ -38,10 +39,11 @@ def parameters_for(packed: Files) -> list[Json]:
     known = {key.lower() for key in keys}
     keys |= dict.fromkeys(sorted(key for key in _keys_read(chart) if key.lower() not in known))
     comments = _comments(text_of(chart, "values.yaml"))
+    maps = {key for key in (*subcharts, "global") if isinstance(values.get(key), dict | None)}
     entries: dict[tuple[str, ...], Json] = {
         (key,): {
             "description": _shortened(dig(properties, (key, "description")) or comments.get(key)),
-            "type": "map" if key in (*subcharts, "global") else _type(key, values, properties),
+            "type": "map" if key in maps else _type(key, values, properties),
         }
         for key in keys
     }
@@ -128,7 +130,7 @@ def _passwords(values: Json, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]
 
 
 def _comments(text: str) -> dict[str, str]:
-    found = _COMMENTED_KEY.findall(text.replace("\r\n", "\n"))
+    found = (each for each in _COMMENTED_KEY.findall(re.sub("\r\n?", "\n", text)) if each[1])
     return {key: re.sub(r"(?m)^#+( --| @param \S+)?", "", comment) for comment, key in found}
 
 

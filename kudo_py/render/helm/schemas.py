@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from kudo_py.kyaml import MAX_DEPTH
 from kudo_py.render.helm.files import ChartError, Files, text_of
 
 _SCHEMA = re.compile(r"(charts/[^/]+/)*values\.schema\.json")
@@ -21,9 +22,25 @@ def self_contained(files: Files) -> dict[str, bytes]:
 
 def schema_in(files: Files, name: str) -> Any:
     try:
-        return json.loads(text_of(files, name).strip() or "{}")
+        schema = json.loads(text_of(files, name).strip() or "{}")
+        _check_depth(schema, MAX_DEPTH)
+        # Python also takes NaN, and half of a surrogate pair.
+        json.dumps(schema, ensure_ascii=False, allow_nan=False).encode()
     except ValueError as error:
         raise ChartError(f"has a {name} that is not JSON: {error}. Correct it.") from None
+    except RecursionError:
+        raise ChartError(
+            f"has a {name} that nests more than {MAX_DEPTH} deep. Flatten it."
+        ) from None
+    return schema
+
+
+def _check_depth(data: Any, room: int) -> None:
+    if isinstance(data, dict | list):
+        if not room:
+            raise RecursionError
+        for each in data.values() if isinstance(data, dict) else data:
+            _check_depth(each, room - 1)
 
 
 def _local(schema: Any) -> Any:

@@ -5,17 +5,21 @@ import json
 import os
 import random
 import shutil
+from itertools import count
 
 import pytest
 
 from kudo_py import kyaml
 from kudo_py.packages.archive import pack
+from kudo_py.packages.helm.declaring import parameters_for
 from kudo_py.packages.helm.folder import read_chart
 from kudo_py.render import Renderer, RenderError, limits
 from kudo_py.render.helm.files import restored, stored
 from kudo_py.render.model import Release
 from kudo_py.sandbox.download import helm_program
 from tests.support.charts import HEADING, SHOP, helm, write_chart
+
+_SUB = HEADING.replace("tiny", "sub")
 
 
 def test_the_chart_is_kept_byte_for_byte_in_the_folder_and_its_archive(kudo, imported, tmp_path):
@@ -75,6 +79,12 @@ def test_a_schema_makes_helm_read_nothing_and_still_checks_the_rest(kudo, import
     assert not asked
 
 
+def test_a_sound_schema_may_ask_for_values(kudo, tmp_path):
+    chart = write_chart(tmp_path / "tiny", "", {"values.schema.json": '{"required": ["host"]}'})
+    done = kudo("package", "import", "helm", chart, "-d", tmp_path / "package")
+    assert (done.code, "needs values" in done.err) == (0, True)
+
+
 def test_a_chart_that_needs_values_is_imported_with_a_warning(kudo, render, tmp_path):
     template = 'host: {{ required "Set host." .Values.host }}{{ lookup "v1" "Pod" "" "" | len }}'
     package = tmp_path / "package"
@@ -106,11 +116,27 @@ def test_a_chart_that_needs_values_is_imported_with_a_warning(kudo, render, tmp_
         ("", {"Chart.yaml": f"{HEADING}dependencies: [{{name: a}}]"}, "helm dependency build"),
         ("", {"charts/a.tgz": b"\x1f\x8b"}, "has charts/a.tgz, which is not a sound archive"),
         ("", {"big": random.Random(1).randbytes(800_000)}, "the limit is 700 KiB"),
+        ("", {"Chart.yaml": HEADING.replace("1.0.0", "new")}, '`version` "new" in its Chart.yaml'),
+        ("", {"Chart.yaml": HEADING.replace("tiny", "_")}, '`name` "_" in its Chart.yaml'),
+        ("", {"values.schema.json": "[" * 101 + "]" * 101}, "nests more than 100 deep"),
+        ("", {"values.schema.json": "[" * 100_000}, "nests more than 100 deep"),
+        ("", {"values.schema.json": '{"maximum": NaN}'}, "values.schema.json that is not JSON"),
+        ("", {"values.schema.json": '{"title": "\\ud800"}'}, "values.schema.json that is not JSON"),
+        ("", {"values.yaml": "sub: text", "charts/sub/Chart.yaml": _SUB}, "type mismatch on sub"),
+        ("", {"values.schema.json": '{"type": "Object"}'}, "is not valid against metaschema"),
+        ("", {"values.schema.json": '{"$ref": "#/nope"}'}, '#/nope" not found'),
     ],
-    ids=range(12),
+    ids=count(),
 )
 def test_a_bad_chart_is_refused_with_the_cause(refusal, tmp_path, template, files, cause):
     assert cause in refusal(write_chart(tmp_path / "tiny", template, files))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_comment_describes_its_key_after_any_number_that_describe_none(end):
+    values = "#\n" * 300_000 + "\n# How many.\nreplicas: 1\n"
+    first, _ = parameters_for({"values.yaml": values.replace("\n", end).encode()})
+    assert (first["name"], first["description"]) == ("replicas", "How many.")
 
 
 def test_an_endless_chart_is_stopped(tmp_path):
