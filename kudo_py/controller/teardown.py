@@ -36,14 +36,14 @@ async def advance(journal: Journal) -> Outcome:
         return await _wait_for_values(journal)
     outcome = await _clean_up(journal, target)
     if isinstance(outcome, Done):
+        # Or after a crash the cleanup plan would go on, without the objects that it has made.
+        await journal.secure()
         outcome = await _delete_inventory(journal)
     if not isinstance(outcome, Done):
         await journal.save()
         return outcome
     if deletion.cleanup_was_skipped(journal.status):
         _warn_skipped(journal, "its OperatorVersion is gone, or the spec does not fit it")
-    else:
-        await journal.save()  # For the events of the cleanup plan.
     return await _release(journal)
 
 

@@ -102,6 +102,27 @@ def test_a_command_whose_reply_is_lost_is_not_sent_again(cluster, space):
     assert status.run.reason == "OutcomeUnknown"
 
 
+def test_a_kill_after_the_cleanups_job_is_deleted_leaves_no_finalizer(cluster, space):
+    def deletes_job(call):
+        return (call.method, call.resource) == ("DELETE", "jobs")
+
+    async def kill(call):
+        cluster.controller.kill()
+
+    templates = {"farewell": workload("Job", state=HOLD)}
+    plans = {"deploy": plan("done"), "cleanup": plan("farewell")}
+    space.apply(operator_version(templates, plans), instance())
+    space.wait_ready()
+    space.delete()
+    space.wait_message("Job db")
+
+    with fault(cluster, Moment.SUCCESS, deletes_job, kill):
+        space.steer("db", READY)
+    cluster.controller.start()
+
+    space.wait_gone()
+
+
 def test_an_instance_deleted_in_a_gap_is_forgotten(cluster, space):
     def is_reported():
         with build_opener(ProxyHandler({})).open(cluster.metrics, timeout=PATIENCE) as reply:
