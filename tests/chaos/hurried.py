@@ -38,7 +38,7 @@ def hurry(unit):
         lease,
         DURATION_SECONDS=round(4 * unit),
         _ACTING_SECONDS=2.8 * unit,
-        _RENEWAL_SECONDS=0.5 * unit,
+        RENEWAL_SECONDS=0.5 * unit,
     ).start()
 
 
