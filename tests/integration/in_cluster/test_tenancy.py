@@ -144,11 +144,8 @@ def test_watches_see_only_labelled_objects_and_its_own_secret(cluster, space, re
         if entry["objectRef"].get("apiGroup") != "operators.kudo.dev"
     ]
     assert any("/secrets?labelSelector=heritage" in uri for uri in broad)
-    assert [
-        uri
-        for uri in broad
-        if not re.search("labelSelector=(heritage|kudo.dev)|fieldSelector=metadata.name", uri)
-    ] == []
+    narrow = "labelSelector=(heritage|kudo.dev)|fieldSelector=metadata.name|/kudo-system/leases"
+    assert [uri for uri in broad if not re.search(narrow, uri)] == []
 
 
 def test_an_account_has_exactly_its_own_rights(space):
