@@ -14,6 +14,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks.installed import by_hand
 from benchmarks.rig import controller
 from benchmarks.workload import Test, in_parallel, instance, is_healthy, prepare
 from kudo_py.api import marks
@@ -84,7 +85,7 @@ async def fill(cluster: ControlPlane, client: Client, size: int) -> None:
         await client.create(INSTANCES.path(CROWDED), instance(number))
         await request_run(client, CROWDED, number)
 
-    async with controller(cluster):
+    async with controller(cluster, by_hand(cluster)):
         for namespace in PLACES:
             await plant(client, namespace)
         await in_parallel(create, range(1, size))

@@ -22,14 +22,15 @@ QUIET_SECONDS = 10
 @click.option("--instances", default=1000, show_default=True)
 @click.option("--releases", default=200, show_default=True, help="Of helm.")
 @click.option("--rounds", default=3, show_default=True)
-def main(instances: int, releases: int, rounds: int) -> None:
+@click.option("--by-hand", is_flag=True, help="With no impersonation, admission or metrics.")
+def main(instances: int, releases: int, rounds: int, by_hand: bool) -> None:
     async def measure(rig: Rig) -> None:
         await warm_up(rig)
         await latency(rig)
         await throughput(rig, instances, releases, rounds)
         await waiting(rig)
 
-    rig.run(measure)
+    rig.run(measure, by_hand=by_hand)
 
 
 async def warm_up(rig: Rig) -> None:

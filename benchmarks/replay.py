@@ -60,7 +60,7 @@ def main(instances: int, rounds: int) -> None:
             print(f"{instances} replayed {least:.1f} s, the floor {floor:.1f} s: {ratios[-1]:.2f}")
         print(f"  the median ratio: {statistics.median(ratios):.2f}")
 
-    rig.run(measure)
+    rig.run(measure, by_hand=True)
 
 
 async def record(client: Client, namespace: str) -> Recording:

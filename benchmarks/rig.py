@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import psutil
 
+from benchmarks import installed
 from kudo_py.controller.main import AGENT
 from kudo_py.kube import Client, connect
 from kudo_py.sandbox import ControlPlane
@@ -36,10 +37,10 @@ class Memory(NamedTuple):
 class Controller:
     """`kudo controller` with its render workers."""
 
-    def __init__(self, cluster: ControlPlane, *flags: str) -> None:
-        self._command = (sys.executable, "-m", "kudo_py", "controller", "--leader-elect", *flags)
-        self._kubeconfig = cluster.kubeconfig
-        self.log = cluster.directory / f"controller{''.join(flags)}.log"
+    def __init__(self, launch: installed.Launch, log: Path) -> None:
+        self._command = (sys.executable, "-m", "kudo_py", "controller", *launch.flags)
+        self._kubeconfig = launch.kubeconfig
+        self.log = log
 
     async def start(self) -> None:
         with self.log.open("w") as log:
@@ -137,8 +138,8 @@ class Rig:
 
 
 @asynccontextmanager
-async def controller(cluster: ControlPlane, *flags: str) -> AsyncIterator[Controller]:
-    running = Controller(cluster, *flags)
+async def controller(cluster: ControlPlane, launch: installed.Launch) -> AsyncIterator[Controller]:
+    running = Controller(launch, cluster.directory / "controller.log")
     await running.start()
     try:
         yield running
@@ -146,10 +147,16 @@ async def controller(cluster: ControlPlane, *flags: str) -> AsyncIterator[Contro
         await running.stop()
 
 
-def run(measure: Callable[[Rig], Awaitable[None]]) -> None:
+def run(measure: Callable[[Rig], Awaitable[None]], *, by_hand: bool = False) -> None:
     async def on(cluster: ControlPlane) -> None:
-        async with connect(str(cluster.kubeconfig)) as client, controller(cluster) as running:
-            await measure(Rig(cluster, client, running, Audit(cluster.audit_log)))
+        async with connect(str(cluster.kubeconfig)) as client:
+            launch = (
+                installed.by_hand(cluster)
+                if by_hand
+                else await installed.as_deployed(cluster, client)
+            )
+            async with controller(cluster, launch) as running:
+                await measure(Rig(cluster, client, running, Audit(cluster.audit_log)))
 
     with (
         tempfile.TemporaryDirectory() as directory,
