@@ -88,7 +88,7 @@ class Kubelet:
         path = POD.path(metadata["namespace"], metadata["name"])
         if status := pods.next_status(pod, _now()):
             await self._client.replace(f"{path}/status", pod | {"status": status})
-        elif metadata.get("deletionGracePeriodSeconds"):
+        elif pods.awaits_removal(pod):
             at_once = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
             await self._client.request("DELETE", path, at_once)
 

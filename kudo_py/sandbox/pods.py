@@ -40,6 +40,13 @@ _PHASES = {
 }
 
 
+def awaits_removal(pod: Json) -> bool:
+    """With no grace the API server removes it, unless it dies just after marking it."""
+    metadata = pod["metadata"]
+    grace = metadata.get("deletionGracePeriodSeconds")
+    return grace is not None and (grace > 0 or not metadata.get("finalizers"))
+
+
 def next_status(pod: Json, now: str) -> Json | None:
     """None when the pod's status is right as it is."""
     status = pod["status"]

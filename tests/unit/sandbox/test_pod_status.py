@@ -1,7 +1,7 @@
 import pytest
 
 from kudo_py.engine.pods import pod_trouble
-from kudo_py.sandbox.pods import STATE_ANNOTATION, next_status
+from kudo_py.sandbox.pods import STATE_ANNOTATION, awaits_removal, next_status
 
 NOW, LATER = "2030-01-01T00:00:00Z", "2030-01-01T01:00:00Z"
 
@@ -92,3 +92,17 @@ def test_a_one_shot_pod_deleted_midway_has_failed():
     held = settled(pod("hold", "Never"))
     held["metadata"]["deletionTimestamp"] = LATER
     assert next_status(held, LATER)["phase"] == "Failed"
+
+
+@pytest.mark.parametrize(
+    ("metadata", "expected"),
+    [
+        ({}, False),
+        ({"deletionGracePeriodSeconds": 30}, True),
+        ({"deletionGracePeriodSeconds": 30, "finalizers": ["a.example/b"]}, True),
+        ({"deletionGracePeriodSeconds": 0, "finalizers": ["a.example/b"]}, False),
+        ({"deletionGracePeriodSeconds": 0}, True),
+    ],
+)
+def test_the_node_ends_a_deletion_that_the_api_server_left_half_done(metadata, expected):
+    assert awaits_removal({"metadata": metadata}) is expected
