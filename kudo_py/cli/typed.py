@@ -1,6 +1,5 @@
 """Typed kinds, as the commands meet them. An owned Instance is changed through its owner."""
 
-import asyncio
 import json
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -12,8 +11,8 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.status import STALLED, InstanceStatus
 from kudo_py.cli.cluster import Cluster
-from kudo_py.cli.text import warn
-from kudo_py.cli.waiting import NO_CONTROLLER, PATIENCE_SECONDS, Wait, until_ready, waiting
+from kudo_py.cli.verdicts import NO_CONTROLLER
+from kudo_py.cli.waiting import Wait, until_ready, waiting
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.typed.claims import is_shared
 from kudo_py.engine.typed.declaration import OWN_FIELD
@@ -64,8 +63,7 @@ class Owner:
     async def until_ready(self, instance: Instance, seconds: float | None) -> None:
         """Once its status tells of this spec, so does the Instance's, or it says why not."""
         async with waiting(self.cluster, instance, seconds, transient=True) as wait:
-            wait.holdup = NO_CONTROLLER
-            hint = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, warn, NO_CONTROLLER)
+            hint = wait.await_controller(NO_CONTROLLER)  # The default shard keeps typed objects.
             try:
                 await self._until_passed_on(wait)
             finally:

@@ -3,11 +3,15 @@
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
 from kudo_py.api.status import READY, RECONCILING, STALLED, Attempt, Cause, Run
+from kudo_py.engine import sharding
 from kudo_py.engine.conditions import PLAN_FAILED, RECOVERY_EXHAUSTED, ROLLED_BACK
 from kudo_py.engine.runs import SUPERSEDED
 from kudo_py.engine.values import same
 from kudo_py.errors import KudoError
 
+NO_CONTROLLER = (
+    "No controller has taken up the Instance. Is one running? Start it with `kudo controller`."
+)
 SUSPENSION = "The Instance is suspended: no plan goes on until its spec.suspend is false."
 SEQUELS = (Cause.FAILURE, Cause.ROLLBACK)
 """The causes of runs that only follow another's failure."""
@@ -16,6 +20,15 @@ SEQUELS = (Cause.FAILURE, Cause.ROLLBACK)
 def is_observed(instance: Instance) -> bool:
     """Until it is, the status tells of an earlier spec."""
     return instance.status.observed_generation >= instance.metadata.generation
+
+
+def why_unattended(instance: Instance) -> str:
+    if not (shard := sharding.holder_of(instance.metadata.labels)):
+        return NO_CONTROLLER
+    return (
+        f"The Instance is with {sharding.title(shard)}, which has not taken this up. "
+        f"Is it running? {sharding.how_to_reach(shard)}"
+    )
 
 
 def deletion_is_observed(instance: Instance) -> bool:

@@ -21,10 +21,7 @@ from kudo_py.kube import ApiError, Kind, Listed, follow
 Verdict = Callable[[Instance, Instance | None], bool]
 """Takes the Instance as it was when the wait began, and as it is now, if it still exists."""
 
-PATIENCE_SECONDS = 10
-NO_CONTROLLER = (
-    "No controller has taken up the Instance. Is one running? Start it with `kudo controller`."
-)
+_PATIENCE_SECONDS = 10
 
 
 @dataclass
@@ -38,6 +35,11 @@ class Wait:
     def note(self, text: str = "") -> None:
         self.show(list(self.plans.values()), text)
 
+    def await_controller(self, advice: str) -> asyncio.TimerHandle:
+        """The advice is given after a while, unless the result is cancelled."""
+        self.holdup = advice
+        return asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, warn, advice)
+
     async def for_instance(
         self,
         first: Instance,
@@ -46,8 +48,9 @@ class Wait:
     ) -> Instance:
         """Returns the last state that was seen. Only one that `is_current` explains the wait."""
         latest = first
-        self.holdup = verdicts.holdup(first) if is_current(first) else NO_CONTROLLER
-        hint = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, warn, NO_CONTROLLER)
+        hint = self.await_controller(verdicts.why_unattended(first))
+        if is_current(first):
+            self.holdup = verdicts.holdup(first)
         states = self.states(Kind.of(Instance), first.metadata.name, first.metadata.uid)
         try:
             async with aclosing(states):

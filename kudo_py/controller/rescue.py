@@ -10,6 +10,7 @@ from collections import defaultdict
 from contextlib import suppress
 
 from kudo_py.api.base import Json, Metadata
+from kudo_py.controller import logs
 from kudo_py.controller.queue import Key
 from kudo_py.controller.stores import INSTANCES, key_of
 from kudo_py.controller.watches import Watch
@@ -107,6 +108,7 @@ async def _fetch(
 
 async def _take(world: World, owed: _Owed, client: Client, instance: Metadata) -> None:
     key = instance.namespace, instance.name
+    logs.turn_to_instance(*key)
     patch = sharding.handing_to(world.shard, instance.resource_version)
     try:
         body = await client.merge(INSTANCES.path(*key), patch)

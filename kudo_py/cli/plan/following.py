@@ -8,8 +8,7 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import PlanStatus, State
 from kudo_py.cli import verdicts
 from kudo_py.cli.cluster import Cluster
-from kudo_py.cli.text import warn
-from kudo_py.cli.waiting import NO_CONTROLLER, PATIENCE_SECONDS, Wait, waiting
+from kudo_py.cli.waiting import Wait, waiting
 from kudo_py.engine import progress
 from kudo_py.errors import KudoError
 from kudo_py.kube import Kind
@@ -20,7 +19,7 @@ async def until_complete(
 ) -> None:
     async with waiting(cluster, instance, seconds) as wait:
         tasks = [
-            asyncio.create_task(_follow_run(wait, plan_run)),
+            asyncio.create_task(_follow_run(wait, instance, plan_run)),
             asyncio.create_task(_follow_instance(wait, instance, plan_run)),
         ]
         try:
@@ -31,10 +30,9 @@ async def until_complete(
             await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _follow_run(wait: Wait, created: PlanRun) -> None:
+async def _follow_run(wait: Wait, instance: Instance, created: PlanRun) -> None:
     name, uid, plan = created.metadata.name, created.metadata.uid, created.spec.plan
-    wait.holdup = NO_CONTROLLER
-    hint = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, warn, NO_CONTROLLER)
+    hint = wait.await_controller(verdicts.why_unattended(instance))
     try:
         async with aclosing(wait.states(Kind.of(PlanRun), name, uid)) as states:
             async for body in states:

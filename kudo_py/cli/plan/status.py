@@ -12,7 +12,7 @@ from kudo_py.cli.plan.records import plan_runs_of
 from kudo_py.cli.plan_tree import instance_node
 from kudo_py.cli.text import Node, say, tree, warn
 from kudo_py.cli.waiting import waiting
-from kudo_py.engine import plan_runs
+from kudo_py.engine import plan_runs, sharding
 
 
 @click.command()
@@ -56,7 +56,9 @@ async def status(
         if wait:
             verdicts.require_success(instance)
         elif not verdicts.is_observed(instance):
-            say("No controller has taken up the latest spec yet.")
+            shard = sharding.holder_of(instance.metadata.labels)
+            whose = f" of {sharding.title(shard)}" if shard else ""
+            say(f"No controller{whose} has taken up the latest spec yet.")
         elif instance.spec.suspend:
             say(verdicts.SUSPENSION)
         elif not instance.status.active_run and (holdup := verdicts.holdup(instance)):

@@ -282,6 +282,7 @@ def test_a_frozen_shard_loses_what_is_moved_and_keeps_the_rest(cluster, space, s
             relabel(asking, GREEN)
             assert len(space.wait_ready().runs) == 1
             asking.wait_reason("OutcomeUnknown")
+            shards[GREEN].wait_line(f'to shard \\"green\\"", "instance": "{space.name}/db"')
             assert shards[GREEN].metric("kudo_shard_up", shard=BLUE) == 0
             late.apply(operator_version(), labelled(instance(), BLUE))
             late.wait_message('Waiting for shard "blue"')

@@ -122,3 +122,16 @@ def test_a_queue_behind_a_stalled_run_ends_the_wait():
     blocked = instance(1, 1, STALLED, runs=[run("deploy", 1, "IN_PROGRESS")])
     with pytest.raises(KudoError, match="until this is fixed: The Job failed"):
         verdicts.require_moving_queue(blocked)
+
+
+@pytest.mark.parametrize(
+    ("labels", "advice"),
+    [
+        ({}, "Start it with `kudo controller`."),
+        ({"sharding.kudo.dev/key": "blue"}, "Start it with `kudo controller`."),
+        ({"sharding.kudo.dev/holder": "blue"}, "Start `kudo controller --shard blue`"),
+    ],
+)
+def test_a_wait_names_the_controller_that_has_the_instance(labels, advice):
+    waited_for = Instance(metadata={"name": "db", "labels": labels})
+    assert advice in verdicts.why_unattended(waited_for)
