@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict, deque
+from collections.abc import Iterator
 from dataclasses import replace
 
 from kudo_py.api import marks
@@ -64,6 +65,12 @@ class ManagedKind(Watch):
 
     def get(self, place: Place) -> Observed | None:
         return self._objects.get(place)
+
+    def owned_by(self, uid: str) -> Iterator[tuple[str, Observed]]:
+        """With their names. There is no index for this, so it is for rare use."""
+        for (_, name), seen in self._objects.items():
+            if seen.claim.owner_uid == uid and not seen.gone:
+                yield name, seen
 
     def troubled_pod(self, namespace: str, kind: str, name: str) -> str:
         """The first of a workload's pods that cannot run, and why."""
@@ -192,6 +199,9 @@ class ManagedObjects:
         managed = self._kinds[key]
         await managed.synced()
         return managed
+
+    def watched(self) -> list[ManagedKind]:
+        return list(self._kinds.values())
 
     def stop(self) -> None:
         for managed in self._kinds.values():

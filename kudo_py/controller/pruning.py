@@ -13,6 +13,8 @@ from kudo_py.tasks.leftovers import PlanError, is_spared, leftovers
 
 async def mark_leftovers(journal: Journal, target: Target, run: Run) -> None:
     """As a spec completes. `Ready` then no longer needs them, whether or not they are pruned."""
+    if journal.status.completed is None and (journal.metadata.generation > 1 or run.number > 1):
+        _note_unrecorded(journal)
     try:
         entries = await leftovers(journal.rendering, journal.instance, target, run)
     except (RenderError, PlanError) as error:
@@ -22,6 +24,19 @@ async def mark_leftovers(journal: Journal, target: Target, run: Run) -> None:
     for entry in entries:
         doomed = target.blueprint.prunes and not entry.keep
         journal.note(entry.but(optional=True, obsolete=doomed))
+
+
+def _note_unrecorded(journal: Journal) -> None:
+    """What the install made for an earlier spec, just before a crash or a lost reply."""
+    for managed in journal.world.objects.watched():
+        if (kind := managed.kind).name == "Secret":  # It may be a Job's output, and the only copy.
+            continue
+        for name, seen in managed.owned_by(journal.metadata.uid):
+            entry = InventoryEntry(
+                api_version=kind.api_version, kind=kind.name, name=name, uid=seen.uid, run=0
+            )
+            if seen.run and not seen.written_by_kudo and entry.key not in journal.inventory:
+                journal.note(entry.but(optional=True))
 
 
 async def prune(journal: Journal) -> Outcome:

@@ -114,13 +114,19 @@ async def _issue(
 
 
 async def _write_ahead(scope: Scope, placements: list[Placement]) -> None:
+    """So that a crash or a lost reply hides no object. An install is spared that write for what
+    the Instance owns, which pruning finds again."""
     journal = scope.journal
-    risky = [each for each in placements if not each.owner or runs_once(each.body)]
-    for placement in risky:
-        if placement.ref.key not in journal.inventory:
-            journal.note(placement.entry)
+    is_installed, must_record = journal.status.completed is not None, False
+    for placement in placements:
+        is_risky = not placement.owner or runs_once(placement.body)
+        must_record |= is_risky
+        if placement.ref.key not in journal.inventory and (is_risky or is_installed):
+            # Without `pending`, there is nothing of it to roll back.
+            journal.note(placement.entry if is_risky else placement.entry.but(pending=None))
+            must_record = True
     await journal.engage(scope.target)
-    if risky:
+    if must_record:
         await journal.secure()
 
 

@@ -123,6 +123,36 @@ def test_a_kill_after_the_cleanups_job_is_deleted_leaves_no_finalizer(cluster, s
     space.wait_gone()
 
 
+@pytest.mark.parametrize("fate", ["killed", "unanswered"])
+@pytest.mark.parametrize("earlier", [[], ["1"]], ids=["first-run", "later-run"])
+def test_an_object_made_just_before_a_fault_is_pruned_when_the_spec_moves_on(
+    cluster, space, earlier, fate
+):
+    def makes_it(call):
+        return (call.method, call.resource, call.name) == ("PATCH", "configmaps", "of-2")
+
+    async def strike(call):
+        if fate == "killed":
+            cluster.controller.kill()
+        await asyncio.to_thread(space.apply, instance(version="3"))
+        await hang_up(call)
+
+    for version in "123":
+        space.apply(operator_version({"map": config_map(f"of-{version}")}, version=version))
+    for version in earlier:
+        space.apply(instance(version=version))
+        space.wait_ready()
+
+    with fault(cluster, Moment.SUCCESS, makes_it, strike):
+        space.apply(instance(version="2"))
+    if fate == "killed":
+        cluster.controller.start()
+
+    space.wait_status(lambda got: got.completed and got.completed.operator_version == "app-3")
+    space.wait_ready()
+    assert space.names("ConfigMap") == {"of-3"}
+
+
 def test_an_instance_deleted_in_a_gap_is_forgotten(cluster, space):
     def is_reported():
         with build_opener(ProxyHandler({})).open(cluster.metrics, timeout=PATIENCE) as reply:
