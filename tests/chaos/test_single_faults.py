@@ -134,7 +134,8 @@ def test_an_object_made_just_before_a_fault_is_pruned_when_the_spec_moves_on(
     async def strike(call):
         if fate == "killed":
             cluster.controller.kill()
-        await asyncio.to_thread(space.apply, instance(version="3"))
+        else:
+            await asyncio.to_thread(space.apply, instance(version="3"))
         await hang_up(call)
 
     for version in "123":
@@ -146,6 +147,7 @@ def test_an_object_made_just_before_a_fault_is_pruned_when_the_spec_moves_on(
     with fault(cluster, Moment.SUCCESS, makes_it, strike):
         space.apply(instance(version="2"))
     if fate == "killed":
+        space.apply(instance(version="3"))
         cluster.controller.start()
 
     space.wait_status(lambda got: got.completed and got.completed.operator_version == "app-3")
