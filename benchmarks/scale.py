@@ -1,6 +1,7 @@
 """One controller with 10,000 Instances: their cost, its memory, its rest and its restart."""
 
 import asyncio
+import statistics
 import time
 
 import click
@@ -10,32 +11,41 @@ from benchmarks.fleet import warm_up
 from benchmarks.rig import Rig, writes_in
 from benchmarks.workload import install, prepare
 
+BURSTS = 10
 IDLE_SECONDS = 60
 
 
 @click.command()
 @click.option("--instances", default=10_000, show_default=True)
-def main(instances: int) -> None:
+@click.option("--namespaces", default=BURSTS, show_default=True, type=click.IntRange(1, BURSTS))
+def main(instances: int, namespaces: int) -> None:
     async def measure(rig: Rig) -> None:
         await warm_up(rig)
-        await grow(rig, instances)
+        await grow(rig, instances, namespaces)
         await idle(rig)
         await restart(rig)
 
     rig.run(measure)
 
 
-async def grow(rig: Rig, count: int) -> None:
-    """A tenth in one burst, and then the rest in another."""
-    few = count // 10
-    await prepare(rig.client, "fleet")
-    first = await install(rig.client, "fleet", range(few))
-    await rig.at_rest()
-    print(f"{few} Instances: {first / few * 1000:.1f} ms each, {rig.controller.memory()}")
-    whole = first + await install(rig.client, "fleet", range(few, count))
-    await rig.at_rest()
-    print(f"{count} Instances: {whole / count * 1000:.1f} ms each, {rig.controller.memory()}")
-    print(f"  the ratio of those times: {(whole / count) / (first / few):.2f}")
+async def grow(rig: Rig, count: int, namespaces: int) -> None:
+    """In ten bursts, the first of which is the measure of the whole."""
+    few, times, meters = count // BURSTS, [], []
+    for number in range(namespaces):
+        await prepare(rig.client, f"fleet-{number}")
+    for number in range(BURSTS):
+        numbers = range(number * few, (number + 1) * few)
+        with rig.cpu_meter() as used:
+            times.append(await install(rig.client, f"fleet-{number % namespaces}", numbers) / few)
+            await rig.at_rest()
+        meters.append(used)
+        print(
+            f"{numbers.stop} Instances: {times[-1] * 1000:.1f} ms each, {rig.controller.memory()}"
+        )
+    print(f"  the mean, as a multiple of the first: {statistics.mean(times) / times[0]:.2f}")
+    print("CPU milliseconds for each in the first burst, and in the last")
+    for program, _ in used.most_common():
+        print(*(f"{each[program] / few * 1000:6.1f}" for each in (meters[0], used)), program)
 
 
 async def idle(rig: Rig) -> None:
