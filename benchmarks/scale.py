@@ -62,6 +62,7 @@ async def restart(rig: Rig) -> None:
     await rig.at_rest()
     seconds, made = time.perf_counter() - start, await rig.requests()
     print(f"A restart: {seconds:.0f} s, {made.total()} requests, of them {writes_in(made)} writes")
+    print(f"  Leases lost: {rig.controller.log.read_text().count('Lost the Lease')}")
     await install(rig.client, "warm", range(1000, 1001))  # Which starts a render worker.
     print(f"  then {rig.controller.memory()}")
 

@@ -77,6 +77,8 @@ async def _work(world: World) -> None:
             world.queue.retry(key, outcome.after if isinstance(outcome, Retry) else 0)
         else:
             world.queue.done(key)
+        # A look may wait for nothing, and thousands in a row would keep the Lease from renewal.
+        await asyncio.sleep(0)
 
 
 async def _attempt(world: World, key: Key) -> Outcome:

@@ -1,0 +1,27 @@
+"""How the workers share the event loop."""
+
+import asyncio
+from types import SimpleNamespace
+
+from kudo_py.controller import leading
+from kudo_py.controller.queue import WorkQueue
+from kudo_py.engine.outcome import Done
+
+
+def test_looks_that_wait_for_nothing_leave_room_to_renew_the_lease(monkeypatch):
+    """After a restart every look is such a one, and 10,000 of them outlast the Lease."""
+
+    async def look_at_caches(world, key):
+        return Done()
+
+    async def left_after_one_turn():
+        queue = WorkQueue(most_per_namespace=1)
+        queue.reopen(("fleet", str(number)) for number in range(100))
+        world = SimpleNamespace(queue=queue, commands=SimpleNamespace(sweep=lambda key: None))
+        worker = asyncio.create_task(leading._work(world))
+        await asyncio.sleep(0)
+        worker.cancel()
+        return len(queue)
+
+    monkeypatch.setattr(leading, "reconcile", look_at_caches)
+    assert asyncio.run(left_after_one_turn()) == 99
