@@ -32,6 +32,7 @@ class Kubelet:
         self._client = client
         self._port = port
         self._turn = asyncio.Semaphore(_REQUESTS_AT_ONCE)
+        self._removing: set[str] = set()
 
     async def register(self) -> None:
         await self._client.apply(
@@ -83,14 +84,25 @@ class Kubelet:
 
     async def _on_pod(self, change: Change) -> None:
         pod, metadata = change.body, change.body["metadata"]
+        if change.deleted:
+            self._removing.discard(metadata["uid"])
         if change.deleted or pod["spec"].get("nodeName") != NODE_NAME:
             return
         path = POD.path(metadata["namespace"], metadata["name"])
         if status := pods.next_status(pod, _now()):
             await self._client.replace(f"{path}/status", pod | {"status": status})
-        elif pods.awaits_removal(pod):
-            at_once = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
+        elif pods.awaits_removal(pod) and metadata["uid"] not in self._removing:
+            await self._remove(path, metadata["uid"])
+
+    async def _remove(self, path: str, uid: str) -> None:
+        """The watch shows this request half done, which is no reason for another."""
+        self._removing.add(uid)
+        try:
+            at_once = {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}}
             await self._client.request("DELETE", path, at_once)
+        except ApiError:
+            self._removing.discard(uid)
+            raise
 
     async def _on_claim(self, change: Change) -> None:
         claim = change.body
