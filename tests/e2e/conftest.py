@@ -68,6 +68,7 @@ def pytest_runtest_makereport(item, call):
     report = yield
     if report.failed and (cluster := item.funcargs.get("cluster")):
         report.sections.append(("The cluster", cluster.controller.report()))
+        report.sections.append(("The test's pods", cluster.logs()))
     return report
 
 

@@ -41,6 +41,15 @@ class RealCluster(Cluster):
         self._spaces.append(super().space())
         return self._spaces[-1]
 
+    def logs(self):
+        """The last lines of each pod in the present test's namespaces."""
+        tail = ("--all-containers", "--prefix", "--tail=20")
+        return "".join(
+            space.kubectl("logs", pod, *tail, check=False).stdout
+            for space in self._spaces
+            for pod in sorted(space.names("Pod"))
+        )
+
     def delete_spaces(self):
         """Returns when their Instances are gone, which takes a controller."""
         while self._spaces:

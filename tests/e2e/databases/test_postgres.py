@@ -69,6 +69,9 @@ def test_no_acknowledged_write_is_lost(controller, db):
         assert before.items() < db.pods().items()
         assert db.sql("SHOW work_mem", host="db-ro") == "8MB"
         assert db.sql("SELECT pg_is_in_recovery()", host="db-ro") == "t"
+        # Or a call to the address of a primary that has just restarted hangs for minutes.
+        receiver = "SELECT conninfo FROM pg_stat_wal_receiver"
+        assert "tcp_user_timeout=10000" in db.sql(receiver, host="db-ro", user="postgres")
 
         switchover = db.request("switchover", to=1)
         space.wait_message('step "demote"')
