@@ -63,11 +63,8 @@ class Owner:
     async def until_ready(self, instance: Instance, seconds: float | None) -> None:
         """Once its status tells of this spec, so does the Instance's, or it says why not."""
         async with waiting(self.cluster, instance, seconds, transient=True) as wait:
-            hint = wait.await_controller(NO_CONTROLLER)  # The default shard keeps typed objects.
-            try:
+            with wait.expecting_controller(NO_CONTROLLER):  # The default shard keeps typed objects.
                 await self._until_passed_on(wait)
-            finally:
-                hint.cancel()
         await until_ready(
             self.cluster, await self.cluster.instance(instance.metadata.name), seconds
         )

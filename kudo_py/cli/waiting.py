@@ -1,8 +1,8 @@
 """Following an Instance through a watch until a verdict ends the wait."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from http import HTTPStatus
@@ -35,10 +35,15 @@ class Wait:
     def note(self, text: str = "") -> None:
         self.show(list(self.plans.values()), text)
 
-    def await_controller(self, advice: str) -> asyncio.TimerHandle:
-        """The advice is given after a while, unless the result is cancelled."""
+    @contextmanager
+    def expecting_controller(self, advice: str) -> Iterator[asyncio.TimerHandle]:
+        """The advice is given after a while, unless the block has ended or has cancelled it."""
         self.holdup = advice
-        return asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, warn, advice)
+        hint = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, warn, advice)
+        try:
+            yield hint
+        finally:
+            hint.cancel()
 
     async def for_instance(
         self,
@@ -48,11 +53,10 @@ class Wait:
     ) -> Instance:
         """Returns the last state that was seen. Only one that `is_current` explains the wait."""
         latest = first
-        hint = self.await_controller(verdicts.why_unattended(first))
-        if is_current(first):
-            self.holdup = verdicts.holdup(first)
         states = self.states(Kind.of(Instance), first.metadata.name, first.metadata.uid)
-        try:
+        with self.expecting_controller(verdicts.why_unattended(first)) as hint:
+            if is_current(first):
+                self.holdup = verdicts.holdup(first)
             async with aclosing(states):
                 async for body in states:
                     instance = Instance.model_validate(body) if body else None
@@ -65,8 +69,6 @@ class Wait:
                     if is_over(first, instance):
                         self.note()
                         break
-        finally:
-            hint.cancel()
         return latest
 
     async def states(self, kind: Kind, name: str, uid: str) -> AsyncGenerator[Json | None, None]:

@@ -117,17 +117,24 @@ async def _write_ahead(scope: Scope, placements: list[Placement]) -> None:
     """So that a crash or a lost reply hides no object. An install is spared that write for what
     the Instance owns, which pruning finds again."""
     journal = scope.journal
-    is_installed, must_record = journal.status.completed is not None, False
+    is_installed = journal.status.completed is not None
+    must_record = any(map(_is_risky, placements))
     for placement in placements:
-        is_risky = not placement.owner or runs_once(placement.body)
-        must_record |= is_risky
-        if placement.ref.key not in journal.inventory and (is_risky or is_installed):
-            # Without `pending`, there is nothing of it to roll back.
-            journal.note(placement.entry if is_risky else placement.entry.but(pending=None))
+        if placement.ref.key in journal.inventory:
+            continue
+        if _is_risky(placement):
+            journal.note(placement.entry)
+        elif is_installed:
+            journal.note(placement.entry.but(pending=None))  # So a rollback has nothing to undo.
             must_record = True
     await journal.engage(scope.target)
     if must_record:
         await journal.secure()
+
+
+def _is_risky(placement: Placement) -> bool:
+    """Unrecorded, it would outlive the Instance, or run a second time."""
+    return not placement.owner or runs_once(placement.body)
 
 
 async def _await_health(scope: Scope) -> Outcome:

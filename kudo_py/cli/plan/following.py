@@ -32,8 +32,7 @@ async def until_complete(
 
 async def _follow_run(wait: Wait, instance: Instance, created: PlanRun) -> None:
     name, uid, plan = created.metadata.name, created.metadata.uid, created.spec.plan
-    hint = wait.await_controller(verdicts.why_unattended(instance))
-    try:
+    with wait.expecting_controller(verdicts.why_unattended(instance)) as hint:
         async with aclosing(wait.states(Kind.of(PlanRun), name, uid)) as states:
             async for body in states:
                 if body is None:
@@ -53,8 +52,6 @@ async def _follow_run(wait: Wait, instance: Instance, created: PlanRun) -> None:
                     return
                 if status.status is State.FATAL_ERROR:
                     raise KudoError(f'Plan "{plan}" failed: {status.message}')
-    finally:
-        hint.cancel()
 
 
 async def _follow_instance(wait: Wait, first: Instance, plan_run: PlanRun) -> None:
