@@ -4,6 +4,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
+# Many images set it, and each of the tests' hundreds of processes would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help demo test e2e fuzz chaos lint generate bench
 
 help: ## List these targets

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import venv
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -19,29 +20,42 @@ def run(*command, cwd, **settings):
     return done.stdout
 
 
-def wheel(source):
-    run(sys.executable, "-m", "build", cwd=source)  # By way of the source archive.
-    [built] = (source / "dist").glob("*.whl")
+def copy_of_checkout(folder):
+    return shutil.copytree(CHECKOUT, folder / "source", ignore=NOT_SOURCE)
+
+
+def contents(wheel):
+    with ZipFile(wheel) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    source = copy_of_checkout(tmp_path_factory.mktemp("wheel"))
+    run(
+        sys.executable, "-m", "build", "--outdir", "..", cwd=source
+    )  # By way of the source archive.
+    shutil.rmtree(source)
+    [built] = source.parent.glob("*.whl")
     return built
 
 
-def git_url(source):
+def test_a_git_url_gives_the_same_files_as_the_wheel(tmp_path, wheel):
+    source = copy_of_checkout(tmp_path)
     identity = "-c", "user.name=test", "-c", "user.email=test@example.com"
     run("git", "init", cwd=source)
     run("git", "add", ".", cwd=source)
     run("git", *identity, "commit", "--no-gpg-sign", "--message", "Snapshot", cwd=source)
-    return f"git+{source.as_uri()}"
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", f"git+{source.as_uri()}", cwd=tmp_path)
+    assert contents(tmp_path / wheel.name) == contents(wheel)
 
 
-@pytest.mark.parametrize("requirement", [wheel, git_url])
-def test_an_installed_copy_runs_the_demo(tmp_path, requirement):
-    source = shutil.copytree(CHECKOUT, tmp_path / "source", ignore=NOT_SOURCE)
+def test_an_installed_copy_runs_the_demo(tmp_path, wheel):
     environment = tmp_path / "environment"
     venv.create(environment, symlinks=True)
     pip = sys.executable, "-m", "pip", "--python", environment / "bin/python"
     pins = "--constraint", CHECKOUT / "constraints.txt"
-    run(*pip, "install", "--no-compile", *pins, requirement(source), cwd=tmp_path)
-    shutil.rmtree(source)
+    run(*pip, "install", "--no-compile", *pins, wheel, cwd=tmp_path)
 
     users_kubeconfig = tmp_path / "kubeconfig"
     variables = os.environ | {"KUBECONFIG": str(users_kubeconfig), "PYTHONPATH": ""}
