@@ -16,7 +16,7 @@ from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.text import warn
 from kudo_py.cli.typed_preview import instance_after, served_kind
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 from kudo_py.errors import KudoError, suggest
 from kudo_py.kube import ApiError, Kind
 from kudo_py.packages.folder import read_text

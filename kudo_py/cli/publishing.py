@@ -6,7 +6,7 @@ from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.cli import typed
 from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.text import say
-from kudo_py.engine.values import same
+from kudo_py.engine.canonical import same
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError, Kind
 from kudo_py.packages import Package

@@ -12,8 +12,8 @@ from kudo_py.cli.text import warn
 from kudo_py.engine import children
 from kudo_py.engine.charts import why_out_of_reach
 from kudo_py.engine.choice import attempt_for
-from kudo_py.engine.stamping import dig
 from kudo_py.engine.target import Obstacle, Target, resolve
+from kudo_py.engine.trees import dig
 from kudo_py.errors import KudoError
 from kudo_py.kube.capabilities import capabilities
 from kudo_py.packages.dependencies import Family

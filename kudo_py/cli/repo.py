@@ -10,10 +10,10 @@ from kudo_py.cli import options
 from kudo_py.cli.text import say, show_table
 from kudo_py.errors import KudoError
 from kudo_py.packages.download import parse_url, without_password
-from kudo_py.packages.folder import write_whole
 from kudo_py.packages.home import read_repositories, write_repositories
 from kudo_py.packages.index import INDEX, Entry, Index
 from kudo_py.packages.repository import Repository, entries_in
+from kudo_py.packages.writing import write_whole
 
 _NO_URL = "http://localhost/"
 

@@ -1,24 +1,15 @@
-"""Asking for a plan to be run, and telling the run that answers from every other."""
+"""What a plan that is asked for would run with."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.api.progress import State
-from kudo_py.api.status import STALLED, Run
 from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.verdicts import is_observed
-from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.checks import why_not_runnable
 from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.decide import Situation, target_for_request
-from kudo_py.engine.inputs import resolve_inputs
-from kudo_py.engine.plan_execution import has_new_request
 from kudo_py.engine.target import Obstacle, Target, public_digest, resolve
-from kudo_py.errors import KudoError, suggest
-from kudo_py.packages.given import FileValue, refuse_valueless
-from kudo_py.packages.helm.flags import home_of
-from kudo_py.packages.parameters import ambiguity, stored_value
+from kudo_py.errors import KudoError
 
 
 async def target_of_request(cluster: Cluster, instance: Instance, plan: str) -> Target:
@@ -48,74 +39,3 @@ async def desired_of(cluster: Cluster, instance: Instance) -> Target | Obstacle:
         revision = desired.revision.but(digest=latest.digest) if is_same else desired.revision
         return replace(desired, revision=revision)
     return desired
-
-
-def inputs_to_store(blueprint: Blueprint, plan: str, given: Json) -> Json:
-    """Refuses what the controller would."""
-    refuse_valueless(given)
-    inputs = {
-        name: value.written if isinstance(value, FileValue) else value
-        for name, value in given.items()
-    }
-    for declared in (each for each in blueprint.plans[plan].inputs if each.name in inputs):
-        written = inputs[declared.name]
-        if not blueprint.conventions.values_are_text and (problem := ambiguity(declared, written)):
-            raise KudoError(f'Input "{declared.name}" of plan "{plan}" {problem}')
-        inputs[declared.name] = stored_value(declared, written, blueprint.conventions.engine)
-    if problems := resolve_inputs(blueprint, plan, inputs)[1]:
-        raise KudoError("\n".join(problems))
-    return inputs
-
-
-def split_inputs(blueprint: Blueprint, plan: str, given: Json) -> tuple[Json, Json]:
-    """Into parameters and the plan's inputs. A name that is both sets both."""
-    if plan not in blueprint.plans or not blueprint.plans[plan].inputs:
-        return given, {}
-    names = {each.name for each in blueprint.plans[plan].inputs}
-    known = {name for name in given if name in blueprint.parameters or home_of(blueprint, name)}
-    if unknown := sorted(given.keys() - names - known):
-        hint = suggest(unknown[0], {*names, *blueprint.parameters})
-        raise KudoError(f'"{unknown[0]}" is no parameter, and no input of plan "{plan}". {hint}')
-    parameters = {name: value for name, value in given.items() if name in known}
-    inputs = {name: value for name, value in given.items() if name in names}
-    return parameters, inputs_to_store(blueprint, plan, inputs)
-
-
-@dataclass
-class Answer:
-    """Remembers its run, since the status names only that of the latest request."""
-
-    number: int | None = None
-
-    def is_complete(self, written: Instance, instance: Instance | None) -> bool:
-        """A verdict on the request in `written`'s `spec.planExecution`."""
-        asked, name = written.spec.plan_execution, written.metadata.name
-        title = f'Plan "{asked.plan_name}"'
-        if instance is None:
-            if written.deleting:
-                return True
-            raise KudoError(f'Instance "{name}" was deleted before the plan had run.')
-        if not is_observed(instance):
-            return False
-        run = self._run(written, instance)
-        if run and run.status is State.COMPLETE:
-            return True
-        stands = instance.spec.plan_execution == asked and instance.deleting == written.deleting
-        if stands and has_new_request(instance):  # Not started, or about to start again.
-            stalled = instance.status.condition(STALLED)
-            if stalled and not instance.status.active_run:
-                raise KudoError(f"{title} cannot start until this is fixed: {stalled.message}")
-            return False
-        if run is None:
-            raise KudoError(f"{title} did not run: the request was replaced or withdrawn.")
-        if run.status is State.FATAL_ERROR:
-            raise KudoError(f"{title} failed: {run.message}")
-        return False
-
-    def _run(self, written: Instance, instance: Instance) -> Run | None:
-        uid, status = written.spec.plan_execution.uid, instance.status
-        if status.last_request and status.last_request.uid == uid:
-            self.number = status.last_request.run
-        return next(
-            (run for run in status.runs if run.number == self.number or run.uid == uid), None
-        )

@@ -13,8 +13,8 @@ from kudo_py.cli.requests import desired_of
 from kudo_py.cli.text import say, show_table, warn
 from kudo_py.cli.waiting import until_ready
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.canonical import same
 from kudo_py.engine.target import Obstacle, resolve
-from kudo_py.engine.values import same
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError, Kind
 

@@ -14,11 +14,12 @@ from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.verdicts import NO_CONTROLLER
 from kudo_py.cli.waiting import Wait, until_ready, waiting
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.canonical import same
 from kudo_py.engine.typed.claims import is_shared
 from kudo_py.engine.typed.declaration import OWN_FIELD
 from kudo_py.engine.typed.fields import natural
 from kudo_py.engine.typed.mapping import TypedObject
-from kudo_py.engine.values import BadValueError, same
+from kudo_py.engine.values import BadValueError
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Kind
 from kudo_py.packages.kinds import definitions_in, refusal_of

@@ -9,7 +9,7 @@ from kudo_py.cli.cluster import Access
 from kudo_py.cli.rehearsal import rehearse_stored
 from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import until_ready
-from kudo_py.engine.values import same
+from kudo_py.engine.canonical import same
 
 
 @click.command()

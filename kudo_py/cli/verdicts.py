@@ -1,12 +1,15 @@
 """Whether a wait is over. Each function raises when what it waits for can no longer happen."""
 
+from dataclasses import dataclass
+
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
 from kudo_py.api.status import READY, RECONCILING, STALLED, Attempt, Cause, Run
 from kudo_py.engine import sharding
+from kudo_py.engine.canonical import same
 from kudo_py.engine.conditions import PLAN_FAILED, RECOVERY_EXHAUSTED, ROLLED_BACK
+from kudo_py.engine.plan_execution import has_new_request
 from kudo_py.engine.runs import SUPERSEDED
-from kudo_py.engine.values import same
 from kudo_py.errors import KudoError
 
 NO_CONTROLLER = (
@@ -137,3 +140,43 @@ def _still_asks_for(written: Instance, instance: Instance) -> bool:
     return written.operator_version_key == instance.operator_version_key and all(
         same(value, values.get(name)) for name, value in written.spec.parameters.items()
     )
+
+
+@dataclass
+class Answer:
+    """Remembers its run, since the status names only that of the latest request."""
+
+    number: int | None = None
+
+    def is_complete(self, written: Instance, instance: Instance | None) -> bool:
+        """A verdict on the request in `written`'s `spec.planExecution`."""
+        asked, name = written.spec.plan_execution, written.metadata.name
+        title = f'Plan "{asked.plan_name}"'
+        if instance is None:
+            if written.deleting:
+                return True
+            raise KudoError(f'Instance "{name}" was deleted before the plan had run.')
+        if not is_observed(instance):
+            return False
+        run = self._run(written, instance)
+        if run and run.status is State.COMPLETE:
+            return True
+        stands = instance.spec.plan_execution == asked and instance.deleting == written.deleting
+        if stands and has_new_request(instance):  # Not started, or about to start again.
+            stalled = instance.status.condition(STALLED)
+            if stalled and not instance.status.active_run:
+                raise KudoError(f"{title} cannot start until this is fixed: {stalled.message}")
+            return False
+        if run is None:
+            raise KudoError(f"{title} did not run: the request was replaced or withdrawn.")
+        if run.status is State.FATAL_ERROR:
+            raise KudoError(f"{title} failed: {run.message}")
+        return False
+
+    def _run(self, written: Instance, instance: Instance) -> Run | None:
+        uid, status = written.spec.plan_execution.uid, instance.status
+        if status.last_request and status.last_request.uid == uid:
+            self.number = status.last_request.run
+        return next(
+            (run for run in status.runs if run.number == self.number or run.uid == uid), None
+        )

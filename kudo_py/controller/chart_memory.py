@@ -16,9 +16,9 @@ from kudo_py.api.base import Metadata
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.own_secrets import OwnSecret, SecretStore
 from kudo_py.engine import draws, supply
+from kudo_py.engine.canonical import canonical, digest_of
 from kudo_py.engine.draws import Drawn, Draws
 from kudo_py.engine.ownership import owner_reference
-from kudo_py.engine.values import canonical, digest_of
 from kudo_py.kube.kinds import SECRET
 from kudo_py.render import Manifest, RenderError
 from kudo_py.render.cache import SizedCache

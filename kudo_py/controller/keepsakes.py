@@ -8,9 +8,9 @@ import string
 from kudo_py.api.base import Json
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.own_secrets import OwnSecret
+from kudo_py.engine.canonical import canonical
 from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.supply import GENERATED_LENGTH, KEPT_OUTPUTS, kept_key, value_in_use
-from kudo_py.engine.values import canonical
 from kudo_py.errors import KudoError
 
 _ALPHABET = string.ascii_letters + string.digits

@@ -12,12 +12,12 @@ from kudo_py.controller.vault import Vault
 from kudo_py.controller.world import SecretMemory, World
 from kudo_py.engine import sealing, supply
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.canonical import canonical
 from kudo_py.engine.conditions import FORBIDDEN
 from kudo_py.engine.outcome import Retry
 from kudo_py.engine.redaction import Redactor
 from kudo_py.engine.supply import Supply
 from kudo_py.engine.target import Obstacle
-from kudo_py.engine.values import canonical
 from kudo_py.kube import ApiError
 from kudo_py.tasks import faults
 

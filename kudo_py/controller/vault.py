@@ -10,8 +10,8 @@ from kudo_py.controller.access import Access
 from kudo_py.controller.own_secrets import OwnSecret
 from kudo_py.controller.world import SecretMemory
 from kudo_py.engine import sealing, supply
+from kudo_py.engine.canonical import canonical
 from kudo_py.engine.ownership import owner_reference
-from kudo_py.engine.values import canonical
 
 KEY = "key"
 

@@ -13,8 +13,8 @@ from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.engine.ownership import claim_of
-from kudo_py.engine.stamping import dig
 from kudo_py.engine.supply import kept_secret
+from kudo_py.engine.trees import dig
 from kudo_py.kube import ApiError, Client, Kind, UnreachableError, kinds
 
 CONTROLLER_PLACE = Place("kudo")

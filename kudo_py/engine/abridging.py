@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.engine.values import canonical, digest_of
+from kudo_py.engine.canonical import canonical, digest_of
 
 _MARK = "kudo.dev/too-large"
 

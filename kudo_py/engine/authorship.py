@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
-from kudo_py.engine.stamping import dig
-from kudo_py.engine.values import digest_of
+from kudo_py.engine.canonical import digest_of
+from kudo_py.engine.trees import dig
 
 _NOTHING: tuple[Any, ...] = (None, "", 0, [], {})
 

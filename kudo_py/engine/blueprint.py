@@ -7,11 +7,13 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import OperatorVersion, Parameter, Plan, Task
 from kudo_py.engine import inline
+from kudo_py.engine.canonical import digest_of
 from kudo_py.engine.constraints import Constraints
-from kudo_py.engine.dialects import CONVENTIONS, Conventions, detect_engine, is_unrepeatable
+from kudo_py.engine.detection import detect_engine, is_unrepeatable
+from kudo_py.engine.dialects import CONVENTIONS, Conventions
 from kudo_py.engine.redaction import without_value
 from kudo_py.engine.text_values import text_value, unchecked_value
-from kudo_py.engine.values import BadValueError, digest_of, typed_value
+from kudo_py.engine.values import BadValueError, typed_value
 from kudo_py.kyaml.layering import overlaid
 
 DEPLOY, UPDATE, UPGRADE, CLEANUP = "deploy", "update", "upgrade", "cleanup"

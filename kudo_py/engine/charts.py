@@ -8,7 +8,8 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.progress import steps_of
-from kudo_py.engine.stamping import dig, keep_annotation, merged
+from kudo_py.engine.stamping import keep_annotation
+from kudo_py.engine.trees import dig, merged
 
 KIND = "Helm"
 CRDS, RESOURCES, DELETE = "crds", "resources", "delete"

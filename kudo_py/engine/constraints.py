@@ -7,8 +7,9 @@ from hashlib import sha256
 from typing import Any
 
 from kudo_py.api.operator_version import OperatorVersionSpec, Parameter
+from kudo_py.engine.canonical import canonical
 from kudo_py.engine.patterns import Effort, compiled, matches
-from kudo_py.engine.values import BadValueError, canonical, shown, typed_value
+from kudo_py.engine.values import BadValueError, shown, typed_value
 
 _NUMBERS = ("integer", "number")
 _MOST_DECLARATIONS = 500

@@ -13,7 +13,8 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.health import group_kind
-from kudo_py.engine.stamping import POD_TEMPLATE_PATHS, dig, merged
+from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
+from kudo_py.engine.trees import dig, merged
 
 NO_HASH = "00" * 16
 

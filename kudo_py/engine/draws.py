@@ -17,10 +17,11 @@ from itertools import islice, product
 from typing import Any
 
 from kudo_py.api.base import Json
+from kudo_py.engine.canonical import canonical, digest_of
 from kudo_py.engine.health import group_kind, runs_once
-from kudo_py.engine.stamping import POD_TEMPLATE_PATHS, dig, merged, without_string_data
+from kudo_py.engine.stamping import POD_TEMPLATE_PATHS, without_string_data
 from kudo_py.engine.supply import kept_key
-from kudo_py.engine.values import canonical, digest_of
+from kudo_py.engine.trees import dig, merged
 
 PREFIX = "kudo.chart."
 

@@ -12,7 +12,8 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine.conversion import converted
 from kudo_py.engine.health import group_kind
-from kudo_py.engine.stamping import POD_TEMPLATE_PATHS, dig, merged
+from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
+from kudo_py.engine.trees import dig, merged
 
 _REFERENCE = re.compile(r"\$\$|\$\(([^()]*)\)")
 _STAMPED_LABELS = (marks.HERITAGE, marks.OPERATOR, marks.INSTANCE)

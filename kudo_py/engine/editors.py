@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from kudo_py.api.base import Json
 from kudo_py.engine import times
-from kudo_py.engine.values import same
+from kudo_py.engine.canonical import same
 
 _JUST_NOW = timedelta(seconds=10)
 _WRITTEN = re.compile(r"(?P<time>[-0-9]{10}T[:0-9]{8}Z)( (?P<manager>.{1,128}))?")

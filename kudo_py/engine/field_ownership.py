@@ -6,7 +6,7 @@ from typing import Any
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
-from kudo_py.engine.stamping import dig, merged
+from kudo_py.engine.trees import dig, merged
 
 _KUDO = "manager"  # Many other operators go by this name too.
 _RECORD = ("f:metadata", "f:annotations", f"f:{marks.LAST_APPLIED}")

@@ -2,9 +2,10 @@
 
 from kudo_py.api.base import Json
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.canonical import canonical
 from kudo_py.engine.limits import MOST_INPUT_BYTES
 from kudo_py.engine.sealing import is_sealed
-from kudo_py.engine.values import BadValueError, canonical
+from kudo_py.engine.values import BadValueError
 from kudo_py.errors import suggest
 
 INVALID_INPUT = "InvalidInput"

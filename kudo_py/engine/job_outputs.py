@@ -14,11 +14,12 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter, Task, TaskOutput
 from kudo_py.engine import outputs, pipes
+from kudo_py.engine.canonical import canonical, digest_of
 from kudo_py.engine.checks import repeats
 from kudo_py.engine.limits import MOST_OUTPUT_BYTES
 from kudo_py.engine.outcome import Failed, Waiting
-from kudo_py.engine.stamping import dig, merged
-from kudo_py.engine.values import BadValueError, canonical, digest_of, typed_value
+from kudo_py.engine.trees import dig, maps_in, merged
+from kudo_py.engine.values import BadValueError, typed_value
 from kudo_py.errors import KudoError
 
 JOB = ("batch", "Job")
@@ -71,7 +72,7 @@ def problems(task: Task) -> Iterator[str]:
 
 
 def with_reader(job: Json, files: list[TaskOutput]) -> Json:
-    containers = pipes.maps_in(dig(job, (*_POD, "containers")))
+    containers = maps_in(dig(job, (*_POD, "containers")))
     if dig(job, (*_POD, "restartPolicy")) != "Never":
         raise JobError("a Job that gives outputs must have the restartPolicy Never.")
     found = [_maker_and_mount(containers, entry) for entry in files]
@@ -151,7 +152,7 @@ def _maker_and_mount(containers: list[Json], entry: TaskOutput) -> tuple[Json, J
     above = {
         folder: (container, mount)
         for container in reversed(containers)
-        for mount in pipes.maps_in(container.get("volumeMounts"))
+        for mount in maps_in(container.get("volumeMounts"))
         if path.startswith(folder := posixpath.normpath(str(mount.get("mountPath"))) + "/")
     }
     if above:

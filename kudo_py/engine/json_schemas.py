@@ -12,8 +12,9 @@ from jsonschema import Draft202012Validator, SchemaError, ValidationError, valid
 from referencing import Registry
 
 from kudo_py.api.base import Json
+from kudo_py.engine.canonical import canonical
 from kudo_py.engine.patterns import Effort, compiled, matches
-from kudo_py.engine.values import BadValueError, canonical, shown
+from kudo_py.engine.values import BadValueError, shown
 from kudo_py.errors import suggest
 
 ONE_SCHEMA = {"items", "contains", "additionalProperties", "propertyNames"}

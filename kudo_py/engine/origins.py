@@ -2,8 +2,8 @@
 
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import InstanceStatus, Revision, Run
+from kudo_py.engine.canonical import canonical
 from kudo_py.engine.limits import MOST_REVISION_BYTES, REVISIONS
-from kudo_py.engine.values import canonical
 
 
 def is_half_changed(status: InstanceStatus) -> bool:

@@ -7,10 +7,10 @@ from typing import Any
 from kudo_py.api.operator_version import OperatorVersionSpec, Task
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine import children
+from kudo_py.engine.canonical import canonical
 from kudo_py.engine.inline import Path
 from kudo_py.engine.limits import MOST_OUTPUT_BYTES, MOST_OUTPUTS_BYTES
 from kudo_py.engine.outcome import Failed
-from kudo_py.engine.values import canonical
 
 _NAME = re.compile(r"[-\w.]{1,253}", re.ASCII)
 NOT_A_NAME = 'cannot name an output. Use letters, digits, "_", "-" and ".".'

@@ -11,7 +11,8 @@ from kudo_py.api.base import Json
 from kudo_py.api.operator_version import PipeEntry, Task
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.progress import steps_of
-from kudo_py.engine.stamping import Stamp, dig, merged
+from kudo_py.engine.stamping import Stamp
+from kudo_py.engine.trees import dig, maps_in, merged
 from kudo_py.errors import KudoError, suggest
 
 KIND = "Pipe"
@@ -124,10 +125,6 @@ def _maker_and_mount(written: Any) -> tuple[Json, Json]:
     if not mounts:
         raise PipeError("a Pipe's pod must have one emptyDir volume, which its container mounts.")
     return makers[0], mounts[0]
-
-
-def maps_in(items: Any) -> list[Json]:
-    return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
 
 
 def _variables(path: str, content: bytes) -> dict[str, bytes]:

@@ -4,10 +4,10 @@ from kudo_py.api.instance import Instance, PlanExecution
 from kudo_py.api.progress import State
 from kudo_py.api.status import InstanceStatus, Request, Run
 from kudo_py.engine import runs
+from kudo_py.engine.canonical import digest_of
 from kudo_py.engine.limits import REMEMBERED_REQUESTS
 from kudo_py.engine.outcome import Failed
 from kudo_py.engine.target import Obstacle, Target
-from kudo_py.engine.values import digest_of
 
 _NEWER_REQUEST = Failed(runs.SUPERSEDED, "Superseded by a new request for the same plan.")
 _WITHDRAWN = Failed(runs.CANCELLED, "Cancelled by removing spec.planExecution.")

@@ -8,7 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
 from kudo_py.engine.limits import FINISHED_PLAN_RUNS
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 
 _BY_HAND = {"kubectl-create", "kubectl-patch", "kubectl-edit", "kudo"}
 

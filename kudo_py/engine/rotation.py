@@ -4,9 +4,9 @@ ones, and then nothing else can log in."""
 from dataclasses import replace
 
 from kudo_py.api.status import InstanceStatus
+from kudo_py.engine.canonical import same
 from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.target import Obstacle, Target, public_digest
-from kudo_py.engine.values import same
 
 # After one failure the later attempts tend to fail at logging in, so the oldest count most.
 _OLDEST_KEPT = 4

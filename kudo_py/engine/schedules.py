@@ -16,10 +16,11 @@ from kudo_py.api.plan_run import PlanRun, PlanRunSpec
 from kudo_py.api.status import InstanceStatus, ScheduleStatus
 from kudo_py.engine import cron, plan_runs, times
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.canonical import digest_of
 from kudo_py.engine.limits import MOST_SCHEDULES, clipped
 from kudo_py.engine.ownership import instance_label, owner_reference
 from kudo_py.engine.requests import why_refused
-from kudo_py.engine.values import digest_of, shown
+from kudo_py.engine.values import shown
 
 INVALID_SCHEDULE = "InvalidSchedule"
 PLAN_RUN_REFUSED = "PlanRunRefused"

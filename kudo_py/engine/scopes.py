@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from kudo_py.api.base import Json
 from kudo_py.engine.health import group_kind
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 
 _CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
 _CLUSTER_SCOPED = {

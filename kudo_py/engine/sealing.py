@@ -8,7 +8,7 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.api.progress import PlanStatus
 from kudo_py.api.status import InstanceStatus, Revision, Run
-from kudo_py.engine.values import canonical
+from kudo_py.engine.canonical import canonical
 
 _MARK = "kudo.dev/secret-digest"
 

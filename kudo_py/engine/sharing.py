@@ -8,7 +8,8 @@ from kudo_py.api.base import GROUP, Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine.authorship import differences
 from kudo_py.engine.health import group_kind
-from kudo_py.engine.stamping import POD_TEMPLATE_PATHS, dig, without_string_data
+from kudo_py.engine.stamping import POD_TEMPLATE_PATHS, without_string_data
+from kudo_py.engine.trees import dig
 from kudo_py.errors import listing
 
 # However alike two of these look, each stands for one Instance's processes, traffic or data.

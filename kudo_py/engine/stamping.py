@@ -1,7 +1,6 @@
 """The metadata that is added to a rendered object, which is KUDO's."""
 
 import base64
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine.dialects import Conventions
 from kudo_py.engine.health import group_kind
+from kudo_py.engine.trees import dig, merged
 from kudo_py.errors import KudoError
 
 _TEMPLATE = ("spec", "template")
@@ -119,28 +119,6 @@ def is_kept(body: Json, conventions: Conventions, *, was_kept: bool) -> bool:
     if keep is None:
         return was_kept or body["kind"] in conventions.kept_kinds
     return bool(keep == "true")
-
-
-def dig(value: Any, path: Sequence[str]) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def merged(body: Json, path: Sequence[str], entries: Json) -> Json:
-    """A copy with entries added to the map at the path. Wrong shapes are left to the server."""
-    copy: Json = _merged(body, path, entries)
-    return copy
-
-
-def _merged(value: Any, path: Sequence[str], entries: Json) -> Any:
-    if value is None:
-        value = {}
-    if not isinstance(value, dict):
-        return value
-    if not path:
-        return value | entries
-    return value | {path[0]: _merged(value.get(path[0]), path[1:], entries)}
 
 
 _ANNOTATIONS = ("metadata", "annotations")

@@ -10,10 +10,11 @@ from typing import Any
 from kudo_py.api.operator_version import Step
 from kudo_py.api.progress import ItemProgress, State, StepStatus, TaskProgress
 from kudo_py.engine import times
+from kudo_py.engine.canonical import canonical
 from kudo_py.engine.limits import MOST_ITEM_BYTES, MOST_ITEMS
 from kudo_py.engine.outcome import Failed, Outcome, Waiting
 from kudo_py.engine.progress import replaced, with_only_what_is_done
-from kudo_py.engine.values import canonical, parse_boolean, shown
+from kudo_py.engine.values import parse_boolean, shown
 
 Turn = int | None
 

@@ -5,7 +5,8 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.engine.conversion import converted
 from kudo_py.engine.health import group_kind
-from kudo_py.engine.stamping import POD_TEMPLATE_PATHS, dig, merged
+from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
+from kudo_py.engine.trees import dig, merged
 from kudo_py.engine.values import shown
 from kudo_py.errors import KudoError, suggest
 

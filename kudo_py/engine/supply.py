@@ -11,8 +11,8 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Parameter
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.canonical import digest_of
 from kudo_py.engine.sealing import is_sealed
-from kudo_py.engine.values import digest_of
 
 GENERATED_LENGTH = 32
 KEPT_OUTPUTS = "kudo.outputs.json"

@@ -8,10 +8,11 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.status import FixedValue, InstanceStatus, Revision
 from kudo_py.engine import checks
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.canonical import canonical, digest_of, same
 from kudo_py.engine.limits import MOST_PARAMETER_BYTES
 from kudo_py.engine.sealing import is_sealed, keyed_digest
 from kudo_py.engine.supply import Supply, secret_names, source_problems, stand_in, supplied_names
-from kudo_py.engine.values import BadValueError, canonical, digest_of, same, shown
+from kudo_py.engine.values import BadValueError, shown
 from kudo_py.errors import listing, suggest
 
 INVALID_SPEC = "InvalidSpec"

@@ -9,10 +9,10 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.status import Attempt, Edit, InstanceStatus, Revision, Trial, Verdict
 from kudo_py.engine import times
 from kudo_py.engine.abridging import abridged, restored
+from kudo_py.engine.canonical import canonical, same
 from kudo_py.engine.editors import Editor, editor_of
 from kudo_py.engine.limits import MOST_TRIAL_BYTES, TRIALS
 from kudo_py.engine.target import Target
-from kudo_py.engine.values import canonical, same
 
 
 def noted(

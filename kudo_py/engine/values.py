@@ -1,6 +1,5 @@
 """The value of one parameter, typed as declared."""
 
-import hashlib
 import json
 import math
 import re
@@ -9,6 +8,7 @@ from typing import Any
 
 from kudo_py import kyaml
 from kudo_py.api.operator_version import Parameter
+from kudo_py.engine.canonical import same
 from kudo_py.engine.chart_values import NULL
 from kudo_py.engine.limits import DEEPEST_VALUE
 from kudo_py.errors import KudoError, listing, suggest
@@ -19,7 +19,6 @@ _BOOLEANS = dict.fromkeys(("1", "t", "T", "true", "TRUE", "True"), True) | dict.
     ("0", "f", "F", "false", "FALSE", "False"), False
 )
 _INT64 = range(-(2**63), 2**63)
-_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 class BadValueError(KudoError):
@@ -61,20 +60,6 @@ def stored_text(value: Any) -> str:
 
 def parse_boolean(given: Any) -> bool | None:
     return _BOOLEANS.get(str(given)) if isinstance(given, str | int) else None
-
-
-def same(one: Any, other: Any) -> bool:
-    """Unlike `==`, this tells true from 1."""
-    return canonical(one) == canonical(other)
-
-
-def canonical(value: Any) -> str:
-    return _CANONICAL.encode(value)
-
-
-def digest_of(value: Any) -> str:
-    """Stored in status, so changing this would run a plan on every Instance."""
-    return hashlib.sha256(canonical(value).encode()).hexdigest()[:16]
 
 
 def shown(value: Any) -> str:

@@ -11,8 +11,8 @@ from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conversion import converted
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.progress import steps_of
-from kudo_py.engine.stamping import dig
 from kudo_py.engine.target import Obstacle, Target, resolve
+from kudo_py.engine.trees import dig
 from kudo_py.installation import outlook, rights
 from kudo_py.installation.clashes import Want, clashes
 from kudo_py.installation.manifests import HOME, rules_added_to_admin

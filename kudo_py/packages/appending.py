@@ -3,9 +3,7 @@
 A library that loads and dumps keeps comments, but gives the whole file one indentation.
 """
 
-import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,9 +12,9 @@ import yaml
 
 from kudo_py import kyaml
 from kudo_py.errors import KudoError
+from kudo_py.packages.block_yaml import block, flow
 
 _MARK = "\ufeff"
-_ESCAPED_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")  # And not in JSON.
 _LIST_INDENT = re.compile(r"^( *)[\w-]+: *\r?\n\1( *)- ", re.M)
 
 
@@ -41,38 +39,6 @@ def appended(path: Path, text: str, key: str, more: list[Any] | dict[str, Any]) 
     )
 
 
-def block(value: Any, margin: str = "", indent_lists: bool = True) -> str:
-    """Block YAML, with keys in the order given."""
-    return "".join(f"{margin}{line}\n" for line in _lines(value, indent_lists))
-
-
-def _lines(value: Any, indent_lists: bool) -> Iterator[str]:
-    if not (value and isinstance(value, dict | list)):
-        yield _one_line(value)
-    elif isinstance(value, list):
-        for item in value:
-            first, *rest = _lines(item, indent_lists)
-            yield from (f"- {first}", *(f"  {line}" for line in rest))
-    else:
-        for key, item in value.items():
-            if item and isinstance(item, dict | list):
-                margin = "  " if indent_lists or isinstance(item, dict) else ""
-                yield f"{_one_line(key)}:"
-                yield from (margin + line for line in _lines(item, indent_lists))
-            else:
-                yield f"{_one_line(key)}: {_one_line(item)}"
-
-
-def _one_line(value: Any) -> str:
-    text = kyaml.dump(value).removesuffix("\n")
-    return _flow(value) if "\n" in text or text == "<<" else text
-
-
-def _flow(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return _ESCAPED_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
-
-
 class _Editor:
     """An edit is the span to replace, and its new text."""
 
@@ -93,7 +59,7 @@ class _Editor:
             return self._extend(node, more)
         start, end = node.start_mark.index, node.end_mark.index
         if root.flow_style:
-            return start, end, _flow(more)
+            return start, end, flow(more)
         # It is empty, as in `key:`, `key: ~` and `key: []`. A comment may follow.
         line_end = self._line_end(end)
         comment = self._text[end:line_end].rstrip("\r\n")
@@ -109,7 +75,7 @@ class _Editor:
         written = (each for each in tokens if each.end_mark.index > each.start_mark.index)
         end = max(each.end_mark.index for each in written if each.id != ",")
         if node.flow_style:
-            return end, end, ", " * bool(node.value) + _flow(more)[1:-1]
+            return end, end, ", " * bool(node.value) + flow(more)[1:-1]
         opener = yaml.BlockEntryToken if isinstance(node, yaml.SequenceNode) else yaml.KeyToken
         starts = [token.start_mark for token in tokens if isinstance(token, opener)]
         depth = starts[0].column

@@ -6,7 +6,7 @@ from functools import cached_property
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.engine import inline
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.values import canonical
+from kudo_py.engine.canonical import canonical
 from kudo_py.packages import review
 from kudo_py.packages.document import Document
 from kudo_py.packages.findings import Finding, PackageError

@@ -10,7 +10,8 @@ from kudo_py.errors import KudoError, listing
 from kudo_py.packages.appending import appended
 from kudo_py.packages.contents import Contents, read_contents
 from kudo_py.packages.findings import Finding, PackageError
-from kudo_py.packages.folder import TEMPLATES, Folder, decoded, write_whole
+from kudo_py.packages.folder import TEMPLATES, Folder, decoded
+from kudo_py.packages.writing import write_whole
 
 
 def package_here() -> Path:

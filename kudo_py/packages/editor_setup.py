@@ -7,7 +7,8 @@ from stat import S_IMODE
 
 from kudo_py.errors import KudoError
 from kudo_py.packages.editor_schemas import MODELS, file_name, schema_text
-from kudo_py.packages.folder import Folder, write_whole
+from kudo_py.packages.folder import Folder
+from kudo_py.packages.writing import write_whole
 
 SCHEMAS = ".kudo"  # Hidden, so that archives leave it out.
 

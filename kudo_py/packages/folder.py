@@ -4,7 +4,6 @@ import io
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -170,17 +169,3 @@ def decoded(path: Path, content: bytes) -> str:
         line = error.object.count(b"\n", 0, error.start) + 1
         problem = "The file is not UTF-8 text. Save it as UTF-8."
         raise PackageError([Finding(path, line, problem)]) from None
-
-
-def write_whole(path: Path, content: bytes, mode: int = 0o666) -> None:
-    """A reader, or a crash, meets the old file or the new one, and never a part."""
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.touch(mode)
-        draft.write_bytes(content)
-        draft.replace(path)
-    except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
-        raise KudoError(f"Cannot write {path}: {error.strerror}.") from None

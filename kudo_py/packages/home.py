@@ -7,7 +7,8 @@ from kudo_py import kyaml
 from kudo_py.api.base import Model
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.document import Source, read_exactly
-from kudo_py.packages.folder import read_text, write_whole
+from kudo_py.packages.folder import read_text
+from kudo_py.packages.writing import write_whole
 
 _FILE = "repository/repositories.yaml"
 

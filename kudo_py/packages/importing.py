@@ -5,8 +5,8 @@ from pathlib import Path
 
 from kudo_py.errors import KudoError
 from kudo_py.packages.archive import ArchivedFolder
-from kudo_py.packages.folder import write_whole
 from kudo_py.packages.package import load_package
+from kudo_py.packages.writing import write_whole
 
 
 def write_package(destination: Path, files: Mapping[str, str | bytes]) -> None:

@@ -1,7 +1,7 @@
 """The Namespace that `install --create-namespace` makes."""
 
 from kudo_py.api.base import Json
-from kudo_py.engine.stamping import dig, merged
+from kudo_py.engine.trees import dig, merged
 from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.package import Package
 from kudo_py.render import Context, Renderer, RenderError

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from kudo_py.api.base import API_VERSION
 from kudo_py.errors import KudoError
-from kudo_py.packages.appending import block
+from kudo_py.packages.block_yaml import block
 from kudo_py.packages.editor_setup import modeline, write_schemas
-from kudo_py.packages.folder import Folder, write_whole
+from kudo_py.packages.folder import Folder
+from kudo_py.packages.writing import write_whole
 
 _STARTER = Folder(Path(__file__).with_name("starter"))
 _MAIN_FILES = ("operator.yaml", "params.yaml")

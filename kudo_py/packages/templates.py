@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from kudo_py.api.operator_version import Task, TemplateEngine
-from kudo_py.engine.dialects import detect_engine
+from kudo_py.engine.detection import detect_engine
 from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.folder import Folder
 from kudo_py.packages.schema import OperatorFile

@@ -8,9 +8,9 @@ from kudo_py import kyaml
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
+from kudo_py.engine.canonical import same
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.stamping import SERVER_SET
-from kudo_py.engine.values import same
 
 Path = tuple[str, ...]
 """Leads to a field. A list's item goes by its `name`, and those that have none by `*`."""

@@ -6,13 +6,14 @@ from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import TaskProgress
 from kudo_py.controller.outputs import fill_in_defaults
 from kudo_py.engine import children, pipes, progress, runs
+from kudo_py.engine.canonical import digest_of
 from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.commands import Slot
 from kudo_py.engine.outcome import Outcome
 from kudo_py.engine.progress import Position
 from kudo_py.engine.runs import Order
 from kudo_py.engine.target import Target
-from kudo_py.engine.values import digest_of, parse_boolean, shown
+from kudo_py.engine.values import parse_boolean, shown
 from kudo_py.preview.describing import Describer
 from kudo_py.preview.forecast import Deed, Effect, Section
 from kudo_py.preview.notebook import Notebook

@@ -10,7 +10,7 @@ from kudo_py.engine import charts
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.health import runs_once
 from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 from kudo_py.errors import suggest
 from kudo_py.render import Manifest, RenderError
 from kudo_py.render.helm import CHART

@@ -8,7 +8,7 @@ from kudo_py.api.operator_version import Task
 from kudo_py.engine import children, outputs, sharding
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.outcome import Done, Failed, Outcome
-from kudo_py.engine.stamping import dig, merged
+from kudo_py.engine.trees import dig, merged
 from kudo_py.engine.values import stored_text
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import apply

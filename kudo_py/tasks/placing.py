@@ -8,13 +8,14 @@ from kudo_py.api.base import Json, Metadata
 from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine import charts, stamping
+from kudo_py.engine.canonical import same
 from kudo_py.engine.dependencies import mounts_hash_of
 from kudo_py.engine.health import Verdict, runs_once
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting
 from kudo_py.engine.ownership import FOREGROUND_DELETION, owner_reference
+from kudo_py.engine.trees import dig, merged
 from kudo_py.engine.unknown_fields import unknown_fields, without_field
-from kudo_py.engine.values import same
 from kudo_py.errors import KudoError, listing, suggest
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CRD
@@ -223,9 +224,9 @@ async def _write(site: Site, item: Placement, guard: Json, *, keep: bool = False
         namespaced=item.kind.namespaced,
         owner=None if keep else item.owner,
     )
-    body = stamping.merged(body, ("metadata",), guard)
+    body = merged(body, ("metadata",), guard)
     if keep and stamping.keep_annotation(body) == "false":
-        body = stamping.merged(body, ("metadata", "annotations"), {marks.KEEP: "true"})
+        body = merged(body, ("metadata", "annotations"), {marks.KEEP: "true"})
     written = await _apply(site, item, body)
     fields = "" if item.entry.optional else written.authorship.fields
     site.journal.note(item.entry.but(uid=written.uid, keep=item.entry.keep or keep, fields=fields))
@@ -260,7 +261,7 @@ async def _unserved(scope: Scope, ref: ObjectRef, subject: str) -> Failed | Retr
         and entry.name.partition(".")[2] == group
         for entry in scope.journal.inventory.values()
     ) or any(
-        each.body["kind"] == CRD.name and stamping.dig(each.body, ("spec", "group")) == group
+        each.body["kind"] == CRD.name and dig(each.body, ("spec", "group")) == group
         for each in await scope.render_nearby()
     ):
         return Retry(f"{subject}: {ref.api_version} does not serve {ref.kind} yet.")

@@ -13,6 +13,7 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Revision, Run
 from kudo_py.engine import inline, pipes, steps
 from kudo_py.engine.blueprint import DEPLOY, Blueprint
+from kudo_py.engine.canonical import canonical
 from kudo_py.engine.duplicates import LostName, Merge, names_a_port, with_port_numbers
 from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.progress import Position, declared_at
@@ -21,7 +22,6 @@ from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.stamping import Stamp, stamped
 from kudo_py.engine.target import Target
 from kudo_py.engine.text_values import as_declared
-from kudo_py.engine.values import canonical
 from kudo_py.render import Context, Manifest, Renderer, RenderError, TemplateSet
 from kudo_py.render.helm import CHART
 from kudo_py.tasks.charting import Chart, Keeper, afresh, order_for

@@ -9,8 +9,9 @@ from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine import inline, times
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.canonical import digest_of
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, about
-from kudo_py.engine.values import digest_of, shown
+from kudo_py.engine.values import shown
 from kudo_py.render import Manifest
 from kudo_py.tasks.rendering import StepRendering
 from kudo_py.tasks.scope import Scope

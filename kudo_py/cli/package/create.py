@@ -12,9 +12,10 @@ from kudo_py.errors import KudoError
 from kudo_py.packages import load_package
 from kudo_py.packages.archive import archive_name
 from kudo_py.packages.flavours.bases import with_bases
-from kudo_py.packages.folder import Folder, write_whole
+from kudo_py.packages.folder import Folder
 from kudo_py.packages.packing import archive_of, shortcomings
 from kudo_py.packages.verify import verify
+from kudo_py.packages.writing import write_whole
 from kudo_py.render import Renderer
 
 

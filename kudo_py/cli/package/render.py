@@ -7,10 +7,10 @@ from kudo_py.cli import changes, options
 from kudo_py.cli.cluster import Access
 from kudo_py.cli.formats import yaml_stream
 from kudo_py.cli.lookup import Lookup, in_cluster_option, lookup_options, package_argument
-from kudo_py.cli.requests import split_inputs
 from kudo_py.cli.text import warn
 from kudo_py.engine.blueprint import DEPLOY
 from kudo_py.engine.charts import why_out_of_reach
+from kudo_py.packages.given_inputs import split_inputs
 from kudo_py.render import Renderer
 
 

@@ -17,7 +17,7 @@ from kudo_py.controller.vault import values_in
 from kudo_py.engine import sealing, supply
 from kudo_py.engine.health import runs_once
 from kudo_py.engine.redaction import Redactor
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import POD, SECRET

@@ -15,14 +15,16 @@ from kudo_py.cli import options, previewing, verdicts
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.plan.following import until_complete
 from kudo_py.cli.plan.records import Record, named, plan_runs_of, records_of, run_option
-from kudo_py.cli.requests import Answer, inputs_to_store, target_of_request
+from kudo_py.cli.requests import target_of_request
 from kudo_py.cli.text import say, warn
+from kudo_py.cli.verdicts import Answer
 from kudo_py.cli.waiting import waiting
 from kudo_py.engine import plan_runs
 from kudo_py.engine.blueprint import CLEANUP
 from kudo_py.engine.recourse import why_not_resumable
 from kudo_py.engine.runs import SUPERSEDED
 from kudo_py.errors import KudoError
+from kudo_py.packages.given_inputs import inputs_to_store
 
 _WHOLE_PLAN = "To run the whole plan, use `kudo plan trigger`."
 _LONGEST_PREFIX = 57

@@ -8,7 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.controller.typed.desk import KINDS, Desk
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.manual import publication
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Change

@@ -11,6 +11,7 @@ from kudo_py.controller.queue import Key
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.typed.desk import Desk
 from kudo_py.controller.typed.stores import Objects, Record
+from kudo_py.engine.canonical import digest_of
 from kudo_py.engine.conditions import FORBIDDEN
 from kudo_py.engine.events import Event
 from kudo_py.engine.target import INVALID_SPEC, Obstacle
@@ -25,7 +26,6 @@ from kudo_py.engine.typed.moves import (
     next_move,
 )
 from kudo_py.engine.typed.status import status_of
-from kudo_py.engine.values import digest_of
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CRD
 

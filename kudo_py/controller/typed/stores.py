@@ -12,9 +12,9 @@ from kudo_py.controller.stores import INSTANCES, key_of
 from kudo_py.controller.watches import Watch
 from kudo_py.controller.world import World
 from kudo_py.engine import sharding
+from kudo_py.engine.canonical import canonical, digest_of
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.mapping import TypedObject
-from kudo_py.engine.values import canonical, digest_of
 from kudo_py.kube import Change, Kind, Listed
 from kudo_py.kube.kinds import CRD
 from kudo_py.kube.watch import version_of

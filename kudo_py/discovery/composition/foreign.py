@@ -9,7 +9,7 @@ from kudo_py.api.base import Json
 from kudo_py.discovery.composition.parts import Part, unknown
 from kudo_py.discovery.kinds import Kinds
 from kudo_py.discovery.question import RefusalError
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 from kudo_py.kube import Kind
 
 MOST_DECLARED = 100

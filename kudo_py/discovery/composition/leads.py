@@ -14,7 +14,8 @@ from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.ownership import Standing, claim_of, standing
-from kudo_py.engine.stamping import POD_TEMPLATE_PATHS, dig
+from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
+from kudo_py.engine.trees import dig
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import POD, SECRET, STATEFUL_SET
 

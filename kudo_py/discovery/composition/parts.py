@@ -8,7 +8,7 @@ from kudo_py.api.custom_resource import TYPED_GROUP
 from kudo_py.api.status import READY
 from kudo_py.engine.health import Verdict, health_of
 from kudo_py.engine.limits import clipped
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import POD
 

@@ -14,7 +14,7 @@ from kudo_py.api.base import Json
 from kudo_py.discovery.manuals.topic import Topic
 from kudo_py.discovery.question import RefusalError
 from kudo_py.discovery.reader import ForbiddenError, Reader
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 from kudo_py.engine.values import shown
 from kudo_py.errors import listing, suggest
 from kudo_py.kube import ApiError

@@ -18,7 +18,7 @@ from kudo_py.discovery.reader import Reader
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.manual.entries import ANY, CONSTRAINTS, configurables
 from kudo_py.engine.manual.publication import TYPE_PREFIX
-from kudo_py.engine.stamping import dig, merged
+from kudo_py.engine.trees import dig, merged
 from kudo_py.engine.typed.declaration import OWN_FIELD
 
 _MOST_SEGMENTS = 50

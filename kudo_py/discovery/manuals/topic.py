@@ -8,7 +8,7 @@ from kudo_py.api.custom_resource import TYPED_GROUP
 from kudo_py.api.instance import Instance
 from kudo_py.discovery.manuals.schema import Schema
 from kudo_py.discovery.reader import Reader
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CRD, api_path
 

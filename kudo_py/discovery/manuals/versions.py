@@ -12,7 +12,7 @@ from kudo_py.discovery.manuals.topic import Topic
 from kudo_py.discovery.question import Question, RefusalError
 from kudo_py.discovery.reader import ForbiddenError, Reader
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 from kudo_py.engine.typed.claims import is_served
 from kudo_py.engine.typed.declaration import request_of
 from kudo_py.engine.typed.mapping import TypedObject

@@ -9,6 +9,7 @@ from kudo_py.api.status import READY, InstanceStatus, Revision, Trial
 from kudo_py.discovery.provenance.history import Entry, Hidden, History
 from kudo_py.engine import trials
 from kudo_py.engine.abridging import restored
+from kudo_py.engine.canonical import canonical
 from kudo_py.engine.conditions import (
     DELETING,
     NOT_READY,
@@ -18,7 +19,6 @@ from kudo_py.engine.conditions import (
 )
 from kudo_py.engine.typed.declaration import OWN_FIELD
 from kudo_py.engine.typed.mapping import TypedObject
-from kudo_py.engine.values import canonical
 
 COMPLETED = "Completed"
 _IN_PROGRESS = "InProgress"

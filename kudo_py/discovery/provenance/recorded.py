@@ -8,7 +8,7 @@ from kudo_py.discovery.provenance import records
 from kudo_py.discovery.provenance.history import Entry, History
 from kudo_py.discovery.question import RefusalError
 from kudo_py.discovery.reader import Reader
-from kudo_py.engine.values import same
+from kudo_py.engine.canonical import same
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CRD, SECRET
 from kudo_py.kube.watch import read_one

@@ -12,8 +12,8 @@ from typing import Any
 from kudo_py.api.base import GROUP, Json, Model
 from kudo_py.api.custom_resource import TYPED_GROUP
 from kudo_py.engine.abridging import abridged, stand_in
+from kudo_py.engine.canonical import canonical, digest_of
 from kudo_py.engine.editors import editor_of
-from kudo_py.engine.values import canonical, digest_of
 from kudo_py.kube.kinds import CRD
 
 ASKED = "platform-as-code/provenance"

@@ -13,7 +13,7 @@ from kudo_py.discovery.provenance.history import Entry, Hidden
 from kudo_py.discovery.provenance.instances import COMPLETED
 from kudo_py.discovery.question import RefusalError
 from kudo_py.engine.abridging import is_stand_in
-from kudo_py.engine.values import same
+from kudo_py.engine.canonical import same
 from kudo_py.errors import suggest
 
 _LONGEST_FIELD, _LONGEST_VALUE = 500, 10_000

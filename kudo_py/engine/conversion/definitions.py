@@ -5,7 +5,7 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.engine.conversion.editing import defaulted, edited, renamed, without
 from kudo_py.engine.conversion.schemas import structural
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 
 _COLUMNS = "additionalPrinterColumns"
 _SHARED = {"validation": "schema", "subresources": "subresources", _COLUMNS: _COLUMNS}

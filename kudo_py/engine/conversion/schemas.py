@@ -8,7 +8,7 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.engine.conversion.editing import edited, without
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 
 _PRESERVE = "x-kubernetes-preserve-unknown-fields"
 _INT_OR_STRING = "x-kubernetes-int-or-string"

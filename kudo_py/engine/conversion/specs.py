@@ -2,7 +2,7 @@
 
 from kudo_py.api.base import Json
 from kudo_py.engine.conversion.editing import defaulted, edited, renamed, without
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 
 _NO_LIMIT = 2**31 - 1
 # What the API server itself stored for an empty selector, which in v1 would select every pod.

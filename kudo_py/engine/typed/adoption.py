@@ -2,10 +2,10 @@
 
 from kudo_py.api import marks
 from kudo_py.api.instance import Instance
+from kudo_py.engine.canonical import same
 from kudo_py.engine.ownership import NOT_OWNED
 from kudo_py.engine.target import Obstacle, resolve
 from kudo_py.engine.typed.mapping import Catalogue, TypedObject
-from kudo_py.engine.values import same
 from kudo_py.errors import listing
 
 _COMPARED = ("parametersFrom", "serviceAccountName", "suspend", "drift", "schedules")

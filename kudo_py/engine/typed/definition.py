@@ -5,7 +5,7 @@ from typing import Any
 
 from kudo_py.api import marks
 from kudo_py.api.base import VERSION, Json
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 from kudo_py.engine.typed.declaration import OWN_FIELD
 
 

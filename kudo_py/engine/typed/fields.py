@@ -7,10 +7,11 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.canonical import same
 from kudo_py.engine.chart_values import NULL
 from kudo_py.engine.patterns import Effort
 from kudo_py.engine.typed.structural import ANYTHING, as_json_schema, structural
-from kudo_py.engine.values import BadValueError, same, typed_value
+from kudo_py.engine.values import BadValueError, typed_value
 
 RULES = "x-kubernetes-validations"
 

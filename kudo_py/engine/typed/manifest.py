@@ -9,7 +9,7 @@ from kudo_py.api.crds import READY_PATH, schema_of
 from kudo_py.api.custom_resource import TYPED_GROUP, CustomResource
 from kudo_py.api.instance import Instance
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.stamping import merged
+from kudo_py.engine.trees import merged
 from kudo_py.engine.typed.declaration import OWN_FIELD, request_of
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.spec_schema import Specs, spec_schema

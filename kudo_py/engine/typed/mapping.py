@@ -11,12 +11,12 @@ from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.api.instance import Instance, InstanceSpec, PlanExecution
 from kudo_py.engine import sharding
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.canonical import digest_of, same
 from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
 from kudo_py.engine.editors import Editor, editor_of
 from kudo_py.engine.target import Obstacle
 from kudo_py.engine.typed.claims import is_shared, present_condition
 from kudo_py.engine.typed.declaration import OWN_FIELD, request_of
-from kudo_py.engine.values import digest_of, same
 from kudo_py.errors import listing
 
 

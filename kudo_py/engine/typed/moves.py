@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from kudo_py.api import marks
 from kudo_py.api.instance import Instance
+from kudo_py.engine.canonical import same
 from kudo_py.engine.ownership import ORPHAN
 from kudo_py.engine.target import Obstacle
 from kudo_py.engine.typed import adoption
 from kudo_py.engine.typed.mapping import Catalogue, TypedObject, disowned, instance_for
-from kudo_py.engine.values import same
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from kudo_py.api.base import Json
 from kudo_py.api.crds import schema_of
 from kudo_py.api.instance import Instance
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.canonical import canonical
+from kudo_py.engine.trees import dig
 from kudo_py.engine.typed.declaration import OWN_FIELD
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.fields import (
@@ -26,7 +27,7 @@ from kudo_py.engine.typed.fields import (
     why_unfit,
 )
 from kudo_py.engine.typed.structural import structural
-from kudo_py.engine.values import canonical, shown
+from kudo_py.engine.values import shown
 from kudo_py.errors import listing
 
 Specs = Mapping[str, Json]

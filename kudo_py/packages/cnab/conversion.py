@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kudo_py.api.base import API_VERSION, Json
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, UPDATE
-from kudo_py.packages.appending import block
+from kudo_py.packages.block_yaml import block
 from kudo_py.packages.cnab.bundle import (
     BUILT_IN,
     INSTALL,

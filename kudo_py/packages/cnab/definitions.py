@@ -9,8 +9,9 @@ from urllib.parse import unquote
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import OperatorVersionSpec, Parameter
 from kudo_py.engine import json_schemas
+from kudo_py.engine.canonical import canonical, digest_of
 from kudo_py.engine.constraints import Constraints
-from kudo_py.engine.values import BadValueError, canonical, digest_of, typed_value
+from kudo_py.engine.values import BadValueError, typed_value
 from kudo_py.packages.cnab.bundle import Bundle, BundleError
 
 _TYPES = {name: name for name in ("string", "integer", "number", "boolean", "array")}

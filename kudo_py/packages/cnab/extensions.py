@@ -4,7 +4,7 @@ import base64
 from collections.abc import Iterator
 
 from kudo_py import kyaml
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 from kudo_py.errors import listing
 from kudo_py.packages.cnab.bundle import Bundle
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.engine.chart_values import dotted
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 from kudo_py.render.helm.files import Files, default_values, flattened, map_in, text_of
 from kudo_py.render.helm.schemas import schema_in
 

@@ -11,7 +11,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.chart_values import NULL, dotted, path_of
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 from kudo_py.engine.values import BadValueError, typed_value
 from kudo_py.errors import KudoError
 from kudo_py.kyaml.layering import nested, overlaid

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from kudo_py.api.operator_version import OperatorVersion, Parameter
 from kudo_py.engine.chart_values import path_of
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 from kudo_py.kyaml.layering import overlaid
 from kudo_py.packages.archive import ArchivedFolder
 from kudo_py.packages.document import Document

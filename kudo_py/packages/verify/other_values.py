@@ -7,7 +7,8 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter
-from kudo_py.engine.values import BadValueError, same
+from kudo_py.engine.canonical import same
+from kudo_py.engine.values import BadValueError
 from kudo_py.packages.verify.guesses import FIRST_GUESS
 from kudo_py.packages.verify.survey import Survey
 from kudo_py.render.helm import CHART

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from kudo_py.engine.values import digest_of
+from kudo_py.engine.canonical import digest_of
 from kudo_py.packages.contents import Contents
 from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.folder import Folder

@@ -15,8 +15,8 @@ from kudo_py.api.status import InstanceStatus, Revision
 from kudo_py.engine import charts, children, inline, pipes
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
 from kudo_py.engine.progress import Position, steps_of
-from kudo_py.engine.stamping import dig
 from kudo_py.engine.target import Target
+from kudo_py.engine.trees import dig
 from kudo_py.errors import listing
 from kudo_py.packages.templates import templates_of
 from kudo_py.packages.verify import guesses

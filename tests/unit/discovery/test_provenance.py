@@ -13,10 +13,10 @@ from kudo_py.discovery.provenance.route import answer
 from kudo_py.discovery.question import Question, RefusalError
 from kudo_py.engine import times
 from kudo_py.engine.abridging import abridged, restored
+from kudo_py.engine.canonical import canonical
 from kudo_py.engine.decide import decide
 from kudo_py.engine.editors import editor_of
 from kudo_py.engine.limits import TRIALS
-from kudo_py.engine.values import canonical
 from tests.support.manifests import instance
 from tests.unit.engine.test_properties import after, histories, seeded
 

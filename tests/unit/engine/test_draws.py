@@ -10,7 +10,7 @@ import pytest
 
 from kudo_py.engine.charts import in_our_terms
 from kudo_py.engine.draws import Draws, in_secret
-from kudo_py.engine.stamping import dig
+from kudo_py.engine.trees import dig
 
 chance = random.Random(1)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from kudo_py.engine import dependencies
-from kudo_py.engine.dialects import detect_engine
+from kudo_py.engine.detection import detect_engine
 from kudo_py.engine.health import Verdict, health_of
 from kudo_py.engine.pods import pod_trouble
 from kudo_py.engine.stamping import Stamp, stamped

@@ -6,8 +6,9 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Parameter
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.canonical import same
 from kudo_py.engine.target import resolve
-from kudo_py.engine.values import BadValueError, same, typed_value
+from kudo_py.engine.values import BadValueError, typed_value
 from tests.support.manifests import instance, operator_version
 
 

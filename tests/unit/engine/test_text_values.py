@@ -5,9 +5,10 @@ import pytest
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.canonical import same
 from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.target import resolve
-from kudo_py.engine.values import same, stored_text
+from kudo_py.engine.values import stored_text
 from tests.support.manifests import instance, operator_version
 
 
