@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from kudo_py import packages
 from kudo_py.api.base import Json
+from kudo_py.api.names import NAMESPACE_RULE, is_valid_namespace
 from kudo_py.cli import changes
 from kudo_py.cli.options import USUAL_HOME
 from kudo_py.engine.blueprint import DEPLOY
@@ -21,7 +22,6 @@ from kudo_py.packages.flavours.bases import with_bases
 from kudo_py.packages.given_inputs import split_inputs
 from kudo_py.packages.sources import Sources, open_folder
 from kudo_py.packages.verify import PARAM_CHECKS, Report, verify
-from kudo_py.packages.versions import NAMESPACE_RULE, is_valid_namespace
 from kudo_py.render import Renderer
 
 __all__ = ["KudoError", "Package", "Report", "load_package", "render_package", "verify_package"]

@@ -5,13 +5,14 @@ from collections.abc import Collection
 from kudo_py.api import marks
 from kudo_py.api.base import Json, Metadata, Reference
 from kudo_py.api.instance import Instance, InstanceSpec
+from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.api.status import Cause, Revision
 from kudo_py.cli.local import accept_values
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.target import Obstacle, Target, public_digest, resolve
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.helm.flags import home_of
-from kudo_py.packages.versions import NAME_RULE, is_valid_name, parse_version
+from kudo_py.packages.versions import parse_version
 
 
 def installed(name: str | None, blueprint: Blueprint, given: Json) -> tuple[Instance, Target]:

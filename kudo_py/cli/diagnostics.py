@@ -13,19 +13,16 @@ from kudo_py.cli.text import say, warn
 from kudo_py.cli.version import client_version
 from kudo_py.diagnostics.bundle import write_bundle
 from kudo_py.diagnostics.gathering import gather
+from kudo_py.engine import times
 from kudo_py.errors import KudoError, listing
-
-_SECONDS_IN = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
-_AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|h|m|s)"
 
 
 def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
-    if text in (None, "0"):
+    if text is None or re.fullmatch("0(ms|[smh])?", text):
         return None
-    if not re.fullmatch(f"(?:{_AMOUNT})+", text or ""):
-        raise click.BadParameter(f"{text!r} is not a duration. Write it as 90s, 15m or 1h30m.")
-    amounts = re.findall(_AMOUNT, text or "")
-    return math.ceil(sum(float(amount) * _SECONDS_IN[unit] for amount, unit in amounts))
+    if (length := times.duration_of(text)) is None:
+        raise click.BadParameter(f"{text!r} {times.NOT_A_DURATION}")
+    return math.ceil(length.total_seconds())
 
 
 @click.group()

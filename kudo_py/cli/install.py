@@ -6,6 +6,7 @@ import click
 
 from kudo_py.api.base import Json, Resource
 from kudo_py.api.instance import Instance
+from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.cli import changes, options
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.formats import show_manifests
@@ -20,7 +21,6 @@ from kudo_py.kube.kinds import NAMESPACE
 from kudo_py.packages import Package
 from kudo_py.packages.dependencies import Family
 from kudo_py.packages.namespace import namespace_for
-from kudo_py.packages.versions import NAME_RULE, is_valid_name
 from kudo_py.render import Renderer
 
 

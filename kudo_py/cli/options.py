@@ -11,11 +11,11 @@ import click
 from click.core import ParameterSource
 
 from kudo_py.api.instance import Instance
+from kudo_py.api.names import NAMESPACE_RULE, is_valid_namespace
 from kudo_py.cli.cluster import Access
 from kudo_py.cli.text import warn
 from kudo_py.errors import KudoError
 from kudo_py.packages.given import read_parameter_files
-from kudo_py.packages.versions import NAMESPACE_RULE, is_valid_namespace
 
 Command = Callable[..., None]
 

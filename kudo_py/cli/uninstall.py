@@ -16,9 +16,8 @@ from kudo_py.engine.blueprint import CLEANUP
 from kudo_py.engine.deletion import cleanup_was_skipped
 from kudo_py.engine.observed import observe
 from kudo_py.errors import listing
-from kudo_py.kube import ApiError, Kind
-
-_CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
+from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import CLAIM
 
 
 @click.command()
@@ -77,9 +76,9 @@ async def _kept(cluster: Cluster, instance: Instance) -> list[str]:
     kept = {str(entry) for entry in instance.status.inventory if entry.keep}
     selector = {"labelSelector": f"{marks.INSTANCE}={instance.metadata.name}"}
     with suppress(ApiError):  # The deletion has happened, and a footnote must not fail it.
-        for claim in (await cluster.client.get(_CLAIM.path(cluster.namespace), selector))["items"]:
+        for claim in (await cluster.client.get(CLAIM.path(cluster.namespace), selector))["items"]:
             if not claim["metadata"].keys() & {"ownerReferences", "deletionTimestamp"}:
-                kept.add(f"{_CLAIM.name} {claim['metadata']['name']}")
+                kept.add(f"{CLAIM.name} {claim['metadata']['name']}")
     return sorted(kept)
 
 

@@ -16,6 +16,7 @@ from kudo_py.engine.ownership import claim_of
 from kudo_py.engine.supply import kept_secret
 from kudo_py.engine.trees import dig
 from kudo_py.kube import ApiError, Client, Kind, UnreachableError, kinds
+from kudo_py.kube.kinds import CLAIM, JOB, REPLICA_SET
 
 CONTROLLER_PLACE = Place("kudo")
 
@@ -24,10 +25,10 @@ _OF_THE_CONTROLLER = (kinds.POD, kinds.SERVICE, kinds.DEPLOYMENT, kinds.SERVICE_
 _OF_AN_INSTANCE = (
     *_OF_THE_CONTROLLER,
     kinds.STATEFUL_SET,
-    Kind("apps/v1", "ReplicaSet", "replicasets"),
+    REPLICA_SET,
     Kind("apps/v1", "DaemonSet", "daemonsets"),
-    Kind("batch/v1", "Job", "jobs"),
-    Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims"),
+    JOB,
+    CLAIM,
     kinds.SECRET,
     Kind(kinds.RBAC, "Role", "roles"),
     Kind(kinds.RBAC, "RoleBinding", "rolebindings"),

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
 
+from kudo_py.api.names import is_valid_namespace
 from kudo_py.discovery.terminal import harmless
 from kudo_py.errors import KudoError
-from kudo_py.packages.versions import is_valid_namespace
 
 
 class RefusalError(KudoError):

@@ -1,6 +1,6 @@
 """YAML as Kubernetes reads and writes it: text in, plain JSON data out, and back."""
 
-from kudo_py.kyaml.construction import construct, line_in, line_of, load, load_all
+from kudo_py.kyaml.construction import construct, line_in, load, load_all
 from kudo_py.kyaml.emitting import dump
 from kudo_py.kyaml.errors import YamlError
 from kudo_py.kyaml.nodes import MAX_ALIASED_SIZE, MAX_DEPTH, Node, Scalar, compose
@@ -18,7 +18,6 @@ __all__ = [
     "construct",
     "dump",
     "line_in",
-    "line_of",
     "load",
     "load_all",
     "resolve",

@@ -46,16 +46,8 @@ def construct(root: Node, *, source: str, read_scalar: ReadScalar, allow_duplica
     return _Constructor(source, read_scalar, allow_duplicates).data(root)
 
 
-def line_of(text: str, path: Sequence[str | int]) -> int:
-    """The line of a path of keys and indexes in the first document, or of its nearest ancestor."""
-    try:
-        return line_in(compose(text, source="")[0], path)
-    except (YamlError, IndexError):
-        return 1
-
-
 def line_in(node: Node, path: Sequence[str | int]) -> int:
-    """As `line_of`, for a composed document."""
+    """The line of a path of keys and indexes, or of its nearest ancestor."""
     line = node.line
     for step in path:
         if (found := _child(node, step)) is None:

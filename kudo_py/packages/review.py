@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from kudo_py import kyaml
+from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.api.operator_version import Parameter, Plan
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.checks import Fault, all_faults, tolerated_faults
@@ -16,7 +17,7 @@ from kudo_py.packages.findings import Finding
 from kudo_py.packages.idle_plans import idle_parts
 from kudo_py.packages.parameters import ambiguity, surprises
 from kudo_py.packages.schema import OperatorFile, ParamsFile
-from kudo_py.packages.versions import NAME_RULE, is_valid_name, parse_version
+from kudo_py.packages.versions import parse_version
 from kudo_py.tasks import check_task
 
 

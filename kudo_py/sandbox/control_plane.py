@@ -14,8 +14,8 @@ import aiohttp
 from kudo_py.api.base import API_VERSION
 from kudo_py.api.crds import RESOURCES, definitions
 from kudo_py.errors import KudoError
-from kudo_py.kube import Client, Kind, connect
-from kudo_py.kube.kinds import CRD, api_path
+from kudo_py.kube import Client, connect
+from kudo_py.kube.kinds import CRD, SERVICE_ACCOUNT, api_path
 from kudo_py.sandbox import flags
 from kudo_py.sandbox.certificates import Authority
 from kudo_py.sandbox.download import binaries
@@ -24,7 +24,7 @@ from kudo_py.sandbox.processes import ProcessGroup
 
 _AGENT = "kudo-sandbox"
 _API_SERVER, _CONTROLLER_MANAGER = "kube-apiserver", "kube-controller-manager"
-_DEFAULT_ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts").path("default", "default")
+_DEFAULT_ACCOUNT = SERVICE_ACCOUNT.path("default", "default")
 # Nothing of the user's: a stray ETCD_* variable or proxy would break these programs.
 _ENVIRONMENT = {"ETCD_UNSUPPORTED_ARCH": "arm64"}
 

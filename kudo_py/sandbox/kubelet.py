@@ -4,11 +4,10 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from http import HTTPStatus
 
 from kudo_py.api.base import Json
-from kudo_py.kube import ApiError, Change, Client, Kind, UnreachableError, follow
-from kudo_py.kube.kinds import POD, STORAGE_CLASS
+from kudo_py.kube import ApiError, Change, Client, Kind, follow
+from kudo_py.kube.kinds import CLAIM, POD, STORAGE_CLASS
 from kudo_py.sandbox import pods, volumes
 from kudo_py.sandbox.download import KUBERNETES_VERSION
 from kudo_py.sandbox.flags import LOOPBACK
@@ -18,7 +17,6 @@ log = logging.getLogger(__name__)
 NODE_NAME = "simulated-node"
 
 _NODE = Kind("v1", "Node", "nodes", namespaced=False)
-_CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 _VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes", namespaced=False)
 _ROOM = {"cpu": "100k", "memory": "1Pi", "ephemeral-storage": "1Pi", "pods": "100k"}
 _REQUESTS_AT_ONCE = 8
@@ -51,7 +49,7 @@ class Kubelet:
 
             tasks.create_task(watch(_NODE, self._on_node, NODE_NAME))
             tasks.create_task(watch(POD, self._on_pod))
-            tasks.create_task(watch(_CLAIM, self._on_claim))
+            tasks.create_task(watch(CLAIM, self._on_claim))
             tasks.create_task(watch(_VOLUME, self._on_volume))
 
     async def _persist(self, react: _Reaction, change: Change) -> None:
@@ -63,7 +61,7 @@ class Kubelet:
             except ApiError as error:
                 if error.conflict or error.not_found:
                     return None
-                if not _may_pass(error):
+                if not error.outage:
                     kind, name = change.body["kind"], change.body["metadata"]["name"]
                     log.warning("The simulated node cannot serve %s %s: %s", kind, name, error)
                     return None
@@ -115,14 +113,6 @@ class Kubelet:
         metadata = change.body["metadata"]
         if not change.deleted and volumes.awaits_deletion(change.body):
             await self._client.delete(_VOLUME.path(name=metadata["name"]), uid=metadata["uid"])
-
-
-def _may_pass(error: ApiError) -> bool:
-    return (
-        isinstance(error, UnreachableError)
-        or error.code == HTTPStatus.TOO_MANY_REQUESTS
-        or error.code >= HTTPStatus.INTERNAL_SERVER_ERROR
-    )
 
 
 def _now() -> str:

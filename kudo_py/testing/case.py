@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from kudo_py.errors import KudoError
-from kudo_py.kube import ApiError, Client, Kind
-from kudo_py.kube.kinds import NAMESPACE
+from kudo_py.kube import ApiError, Client
+from kudo_py.kube.kinds import NAMESPACE, SERVICE_ACCOUNT
 from kudo_py.testing.collectors import collect
 from kudo_py.testing.commands import Log, Shell
 from kudo_py.testing.documents import Document
@@ -19,7 +19,6 @@ from kudo_py.testing.schema import Collector, Command, TestSuite
 from kudo_py.testing.steps import Step, load_steps
 from kudo_py.testing.suite import Case
 
-_ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts")
 _ACCOUNT_SECONDS = 5
 
 
@@ -91,7 +90,7 @@ class CaseRun:
         self._log(f"Namespace {self._namespace} created")
         with suppress(ApiError):
             async for _ in rounds(_ACCOUNT_SECONDS):  # No pod is admitted before it.
-                if await self._client.find(_ACCOUNT.path(self._namespace, "default")):
+                if await self._client.find(SERVICE_ACCOUNT.path(self._namespace, "default")):
                     return
 
     async def _run_step(self, step: Step) -> None:

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-import aiohttp
-
 from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError, suggest
@@ -18,11 +16,7 @@ from kudo_py.testing.schema import GROUPS, Command, Settings
 S = TypeVar("S", bound=Settings)
 Warn = Callable[[str], None]
 
-SUFFIXES = (".yaml", ".yml", ".json")
-MOST_BYTES = 16 * 1024 * 1024
 
-_TOO_LARGE = f"It is larger than {MOST_BYTES // 1024**2} MiB. Split it."
-_FETCH_SECONDS = 60
 _SETTINGS = ("TestSuite", "TestStep", "TestAssert")
 # Later versions of kuttl act on these. Ignored, they would check nothing or use the wrong cluster.
 _UNSUPPORTED = re.compile(r'Unknown key "(kubeconfig|context|resourceRefs|assertAll|assertAny)"')
@@ -87,37 +81,6 @@ class _Part(Source):
         return Finding(self.path, kyaml.line_in(self.document.node, location), message)
 
 
-def read_file(path: Path) -> list[Document]:
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise KudoError(f"{path}: {_TOO_LARGE}")
-        if not path.is_file():
-            raise KudoError(f"{path}: It is not a regular file. Name a file of YAML.")
-        return parse(path.read_bytes(), str(path))
-    except OSError as error:
-        raise KudoError(f"Cannot read {path}: {error.strerror}. Check its path.") from None
-
-
-async def read_objects(reference: str, start: Path, *, recursive: bool = False) -> list[Document]:
-    """From a URL, or from a file or folder relative to `start`."""
-    if reference.startswith(("http://", "https://")):
-        documents = parse(await _fetch(reference), reference)
-    elif (path := start / reference).is_dir():
-        files = [each for each in files_in(path, recursive) if each.suffix.lower() in SUFFIXES]
-        documents = [document for file in files for document in read_file(file)]
-    else:
-        documents = read_file(path)
-    for document in documents:
-        if document.is_settings:
-            raise document.mistake(f"A {document.kind} has no effect in this file. Move it out.")
-    return documents
-
-
-def files_in(folder: Path, recursive: bool = False) -> list[Path]:
-    found = folder.rglob("*") if recursive else folder.iterdir()
-    return sorted(each for each in found if not (each.name.startswith(".") or each.is_dir()))
-
-
 def parse(data: bytes, source: str) -> list[Document]:
     try:
         text = data.decode("utf-8-sig").replace("\r\n", "\n")
@@ -162,24 +125,3 @@ def _problem_with(command: Command) -> str:
     if command.script and command.namespaced:
         return "`namespaced` cannot go with `script`. Use $NAMESPACE in the script."
     return ""
-
-
-async def _fetch(url: str) -> bytes:
-    data = bytearray()
-    try:
-        async with (
-            aiohttp.ClientSession(
-                timeout=aiohttp.ClientTimeout(_FETCH_SECONDS), trust_env=True
-            ) as session,
-            session.get(url, raise_for_status=True) as response,
-        ):
-            async for chunk in response.content.iter_any():
-                data += chunk
-                if len(data) > MOST_BYTES:
-                    raise KudoError(f"{url}: {_TOO_LARGE}")
-    except aiohttp.ClientResponseError as error:
-        raise KudoError(f"Cannot fetch {url}: HTTP {error.status}. Check the URL.") from None
-    except (aiohttp.ClientError, TimeoutError) as error:
-        cause = str(error) or "it did not answer in time"
-        raise KudoError(f"Cannot fetch {url}: {cause}. Check the URL.") from None
-    return bytes(data)

@@ -12,7 +12,7 @@ from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError
 from kudo_py.testing.commands import Log
-from kudo_py.testing.documents import read_file
+from kudo_py.testing.reading import read_file
 from kudo_py.testing.schema import TestSuite
 
 _PLAIN = {"apiVersion": "kind.x-k8s.io/v1alpha4", "kind": "Cluster"}

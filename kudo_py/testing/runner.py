@@ -9,8 +9,9 @@ from kudo_py.kube import connect
 from kudo_py.kube.kinds import CRD
 from kudo_py.testing.case import CaseRun, Result
 from kudo_py.testing.commands import Log, Shell
-from kudo_py.testing.documents import Document, read_objects
+from kudo_py.testing.documents import Document
 from kudo_py.testing.objects import Objects
+from kudo_py.testing.reading import read_objects
 from kudo_py.testing.schema import TestSuite
 from kudo_py.testing.stage import Stage
 from kudo_py.testing.suite import Case

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from kudo_py.errors import KudoError, suggest
 from kudo_py.testing.commands import expanded
-from kudo_py.testing.documents import SUFFIXES, Document, Warn, files_in, read_file, read_objects
+from kudo_py.testing.documents import Document, Warn
+from kudo_py.testing.reading import SUFFIXES, files_in, read_file, read_objects
 from kudo_py.testing.schema import Collector, Deletion, TestAssert, TestStep
 
 _ENTRY = re.compile(r"(\d+)-[^.]+(\.ya?ml)?", re.IGNORECASE)

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kudo_py.api.names import NAMESPACE_RULE, is_valid_namespace
 from kudo_py.errors import KudoError, listing, suggest
-from kudo_py.packages.versions import NAMESPACE_RULE, is_valid_namespace
-from kudo_py.testing.documents import Document, Warn, read_file
+from kudo_py.testing.documents import Document, Warn
+from kudo_py.testing.reading import read_file
 from kudo_py.testing.schema import TestSuite
 from kudo_py.testing.steps import has_steps
 

@@ -8,7 +8,7 @@ from unittest.mock import patch
 from kudo_py.errors import KudoError
 from kudo_py.testing import schema, steps
 from kudo_py.testing.commands import words_of
-from kudo_py.testing.documents import read_objects
+from kudo_py.testing.reading import read_objects
 from kudo_py.testing.suite import load_suite
 from tests.fuzz.mutations import mutated_file, mutated_files
 from tests.fuzz.samples import files_in, found, schema_of, write

@@ -10,13 +10,12 @@ from kudo_py.cli.package.prompts import ask, ask_all, choose, confirm, new, one_
 from kudo_py.engine import children, pipes
 from kudo_py.engine.blueprint import CLEANUP, Blueprint
 from kudo_py.engine.checks import STRATEGIES
-from kudo_py.engine.values import BadValueError, typed_value
+from kudo_py.engine.values import TYPES, BadValueError, typed_value
 from kudo_py.errors import KudoError, listing
 from kudo_py.packages.folder import is_hidden
 from kudo_py.packages.parameters import ambiguity, stored_value
 from kudo_py.tasks.table import KINDS
 
-_TYPES = ("string", "integer", "number", "boolean", "array", "map")
 _OBJECTS = '# Kubernetes objects go here, with a line of "---" between them.\n'
 _VALUES = "# The parameters of the child Instance go here, one `name: value` to a line.\n"
 _MOUNT = "/out"
@@ -45,7 +44,7 @@ def parameter(blueprint: Blueprint) -> Json:
         return new([each.lower() for each in blueprint.parameters])(name.lower())
 
     entry: Json = {"name": ask("Parameter name", usable)}
-    entry["type"] = choose("Type", _TYPES, "string")
+    entry["type"] = choose("Type", TYPES, "string")
     declared = Parameter(value_type=entry["type"])
     if text := ask("Default (blank for none)", lambda text: _unfit(declared, text), default=""):
         entry["default"] = stored_value(declared, text, "jinja")

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import click
 
+from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.cli import options
 from kudo_py.cli.package.prompts import ask, checked
 from kudo_py.cli.text import say
 from kudo_py.errors import listing
 from kudo_py.packages.scaffold import refuse_taken, write_scaffold
-from kudo_py.packages.versions import NAME_RULE, is_valid_name, parse_version
+from kudo_py.packages.versions import parse_version
 
 _FOLDER = "operator"
 _VERSIONS = {

@@ -20,9 +20,8 @@ from kudo_py.engine.redaction import Redactor
 from kudo_py.engine.trees import dig
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Kind
-from kudo_py.kube.kinds import POD, SECRET
+from kudo_py.kube.kinds import JOB, POD, SECRET
 
-_JOB = Kind("batch/v1", "Job", "jobs")
 _GONE = "Logs go with their Job or Pod, when a later run replaces it or it is deleted."
 
 StepName = tuple[str, str]
@@ -47,7 +46,7 @@ async def logs(name: str, which: str | None, tail: int, access: Access) -> None:
         instance = await cluster.instance(name)
         record = _chosen(instance, await records_of(cluster, instance), which)
         pods = await _labelled(cluster, POD, name)
-        one_offs = _by_step([*await _labelled(cluster, _JOB, name), *pods], record)
+        one_offs = _by_step([*await _labelled(cluster, JOB, name), *pods], record)
         redactor = await _redactor(cluster, instance) if one_offs else Redactor()
         steps = {
             (phase.name, step.name): step

@@ -17,12 +17,9 @@ from kudo_py.engine.ownership import Standing, claim_of, standing
 from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
 from kudo_py.engine.trees import dig
 from kudo_py.kube import Kind
-from kudo_py.kube.kinds import POD, SECRET, STATEFUL_SET
+from kudo_py.kube.kinds import CLAIM, JOB, POD, REPLICA_SET, SECRET, STATEFUL_SET
 
 INSTANCE, PLAN_RUN = Kind.of(Instance), Kind.of(PlanRun)
-CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
-JOB = Kind("batch/v1", "Job", "jobs")
-REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets")
 
 # Unlike a template's other labels, these stay the same from one version to the next.
 _STEADY_LABELS = (marks.INSTANCE, "app.kubernetes.io/instance")

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
+from kudo_py.api.names import is_valid_namespace
 from kudo_py.discovery.manuals.topic import Topic
 from kudo_py.discovery.question import RefusalError
 from kudo_py.discovery.reader import ForbiddenError, Reader
@@ -19,7 +20,6 @@ from kudo_py.engine.values import shown
 from kudo_py.errors import listing, suggest
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CONFIG_MAP
-from kudo_py.packages.versions import is_valid_namespace
 
 _MOST_DOTS = 8  # The key may begin at any, so each costs requests.
 _NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")

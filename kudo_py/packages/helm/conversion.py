@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 
 from kudo_py.api.base import API_VERSION, Json
+from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.engine import charts
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, UPDATE, UPGRADE
 from kudo_py.engine.values import shown
 from kudo_py.packages.block_yaml import block
 from kudo_py.packages.helm.declaring import parameters_for
-from kudo_py.packages.versions import NAME_RULE, is_valid_name, parse_version
+from kudo_py.packages.versions import parse_version
 from kudo_py.render.helm.files import ChartError, Files, flattened, map_in, text_of
 
 _UPGRADE = (charts.CRDS, "pre-upgrade", charts.RESOURCES, "post-upgrade")

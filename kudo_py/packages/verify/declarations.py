@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kudo_py.api.names import is_valid_name
 from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.checks import repeats
@@ -13,7 +14,7 @@ from kudo_py.packages.document import Location
 from kudo_py.packages.findings import Finding
 from kudo_py.packages.review import not_a_version
 from kudo_py.packages.schema import OperatorFile, ParameterEntry, ParamsFile
-from kudo_py.packages.versions import is_valid_name, parse_version
+from kudo_py.packages.versions import parse_version
 from kudo_py.tasks import check_task
 
 _Problems = Iterator[tuple[Location, str]]

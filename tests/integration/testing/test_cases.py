@@ -180,7 +180,10 @@ FAILING = {
         {"00-never.yaml": script("touch reached"), "01-make.yaml": "a: b: c"},
         "01-make.yaml, line 1: not valid YAML",
     ),
-    "no-url": ({"00-make.yaml": step("apply: [$SERVED/gone.yaml]")}, "gone.yaml: HTTP 404"),
+    "no-url": (
+        {"00-make.yaml": step("apply: [$SERVED/gone.yaml]")},
+        "gone.yaml: the server answered 404",
+    ),
 }
 SUITE = """
     crdDir: crds

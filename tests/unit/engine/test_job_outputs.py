@@ -3,12 +3,12 @@ import re
 
 import pytest
 
+from kudo_py.api.names import is_valid_name
 from kudo_py.api.operator_version import Task, TaskOutput
 from kudo_py.engine import job_outputs
 from kudo_py.engine.job_outputs import READER, Ending, JobError
 from kudo_py.engine.outcome import Waiting
 from kudo_py.engine.run_ids import run_id
-from kudo_py.packages.versions import is_valid_name
 
 RUNNING = {"running": {}}
 

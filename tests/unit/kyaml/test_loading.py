@@ -161,16 +161,12 @@ def test_alias_expansion_is_limited(seed, levels):
         (("plans", "a"), 2),
     ],
 )
-def test_line_of_finds_a_path_or_its_nearest_ancestor(path, line):
+def test_line_in_finds_a_path_or_its_nearest_ancestor(path, line):
     text = (
         "# top\nx: &x {a: 1}\nplans:\n  steps:\n  - name: a\n  - name: b\n    tasks: []\n  <<: *x"
     )
-    assert kyaml.line_of(text, path) == line
-
-
-@pytest.mark.parametrize("text", ["", "a: ["])
-def test_line_of_falls_back_to_the_first_line(text):
-    assert kyaml.line_of(text, ["a"]) == 1
+    [document] = kyaml.compose(text, source="")
+    assert kyaml.line_in(document, path) == line
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from kudo_py.errors import KudoError
-from kudo_py.testing.documents import MOST_BYTES
+from kudo_py.testing.reading import MOST_BYTES
 from kudo_py.testing.steps import load_steps
 from tests.support.kuttl import settings, step, write
 
