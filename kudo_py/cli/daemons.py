@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from kudo_py.cli import FAILED
+from kudo_py.cli.options import not_empty
 from kudo_py.errors import KudoError
 
 Command = Callable[..., None]
@@ -16,6 +17,7 @@ Command = Callable[..., None]
 kubeconfig_option = click.option(
     "--kubeconfig",
     metavar="FILE",
+    callback=not_empty,
     help="The kubeconfig. By default $KUBECONFIG, ~/.kube/config, or the pod's own account.",
 )
 log_format_option = click.option(

@@ -18,8 +18,10 @@ def respelt(context: click.Context, arguments: list[str]) -> list[str]:
     rest = list(arguments)
     while rest and isinstance(command, click.Group):
         word = rest.pop(0)
-        if word in ("--", "-h", "--help", *_options_of(command)):
+        if word in ("-h", "--help", *_options_of(command)):
             return [*names, word, *rest]
+        if word == "--":  # Before a command's name it ends nothing, and the flags still count.
+            continue
         if word == "help":
             rest.append("--help")
         elif word.startswith("-"):

@@ -62,13 +62,13 @@ async def upgrade(
             wanted, target = changes.upgraded(current, old, new, given, last_completed)
             await rehearse(family, renderer, wanted, target, cluster)
             await require_kubernetes(cluster, family)
+            if owner := await typed.owner_of(cluster, current):
+                raise typed.upgrade_advice(owner, current, new.name, reference)
             if dry_run:
                 await check_publishable(cluster, family, upgrading=current)
                 await previewing.show_change(cluster, wanted, target)
                 return
 
-            if owner := await typed.owner_of(cluster, current):
-                raise typed.upgrade_advice(owner, current, new.name, reference)
             await publish(cluster, family, upgrading=current)
             # The controller works from the stored OperatorVersion, whose digest may differ.
             stored = resolve(wanted, await cluster.blueprint(wanted))

@@ -36,10 +36,9 @@ class Redactor:
     def object(self, body: Json) -> Json:
         """Its identity stays, since the file's name tells it anyway."""
         metadata = {key: item for key, item in body["metadata"].items() if key != "managedFields"}
-        clean: Json = self._value(body | {"metadata": metadata})
-        clean["metadata"] |= {
-            key: metadata[key] for key in ("name", "namespace") if key in metadata
-        }
+        clean: Json = self._value({key: item for key, item in body.items() if key != "metadata"})
+        identity = {key: metadata[key] for key in ("name", "namespace") if key in metadata}
+        clean["metadata"] = self._value(metadata) | identity
         if body["kind"] == "Secret":
             clean["data"] = dict.fromkeys(body.get("data", {}), REDACTED)
         return clean | {"apiVersion": body["apiVersion"], "kind": body["kind"]}

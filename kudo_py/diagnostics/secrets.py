@@ -126,7 +126,8 @@ def _settings(value: Any) -> Iterator[tuple[bool, str]]:
         if isinstance(name := value.get("name"), str):
             for key in ("value", "default"):
                 yield from _leaves(value.get(key), looks_secret(name))
-        if words := [*(value.get("command") or ()), *(value.get("args") or ())]:
+        lines = (value.get(key) for key in ("command", "args"))
+        if words := [word for line in lines if isinstance(line, list) for word in line]:
             yield False, " ".join(map(str, words))
         for key, item in value.items():
             if key in SETTINGS and isinstance(item, dict):

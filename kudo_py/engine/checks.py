@@ -8,7 +8,7 @@ from kudo_py.api.operator_version import Plan, Step, Task
 from kudo_py.engine import children, health_rules, inline, outputs, pipes, times
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, ROLLBACK, Blueprint
 from kudo_py.engine.constraints import is_constrained
-from kudo_py.engine.limits import MOST_STEPS
+from kudo_py.engine.limits import LONGEST_PLAN_NAME, MOST_STEPS
 from kudo_py.engine.progress import Position, steps_of
 from kudo_py.engine.values import BadValueError
 from kudo_py.errors import suggest
@@ -118,6 +118,10 @@ def why_not_runnable(blueprint: Blueprint, plan: str) -> str:
     """Why a live Instance cannot run this plan, if it cannot."""
     if plan not in blueprint.plans:
         return f'{blueprint} has no plan "{plan}". {suggest(plan, blueprint.plans)}'
+    if len(plan) > LONGEST_PLAN_NAME:
+        return (
+            f'Plan "{plan[:40]}..." has a name of over {LONGEST_PLAN_NAME} characters. Rename it.'
+        )
     if plan == CLEANUP:
         return f'The "{CLEANUP}" plan runs only when the Instance is deleted.'
     return ""

@@ -49,12 +49,17 @@ class Constraints:
         try:
             _check_declaration(parameter, effort)
             if value is not None and value != "":
-                # A KUDO package's numbers are text.
-                typed = typed_value(Parameter(value_type=parameter.value_type), value)
-                _check_value(parameter, typed, effort)
+                _check_value(parameter, _as_checked(parameter, value), effort)
         except BadValueError as error:
             return str(error)
         return ""
+
+
+def _as_checked(parameter: Parameter, value: Any) -> Any:
+    """A KUDO package's numbers are text. A chart's value with no type may be anything."""
+    if parameter.chart_value and not (parameter.value_type or parameter.pattern):
+        return value
+    return typed_value(Parameter(value_type=parameter.value_type), value)
 
 
 def _is_costly(parameter: Parameter) -> bool:

@@ -11,7 +11,7 @@ from kudo_py.api.status import Cause, InstanceStatus, Revision, Run
 from kudo_py.engine import checks, origins, progress, rotation, times, trials
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.inputs import INVALID_INPUT, resolve_inputs
-from kudo_py.engine.limits import HISTORY, clipped
+from kudo_py.engine.limits import HISTORY, LONGEST_PLAN_NAME, clipped
 from kudo_py.engine.outcome import Failed
 from kudo_py.engine.target import Target
 from kudo_py.errors import listing
@@ -69,7 +69,7 @@ def opened(instance: Instance, revision: Revision, order: Order, now: datetime) 
     run = Run(
         number=number,
         uid=uid,
-        plan=order.plan[:200],
+        plan=order.plan[:LONGEST_PLAN_NAME],
         cause=order.cause,
         status=State.IN_PROGRESS,
         generation=instance.metadata.generation,

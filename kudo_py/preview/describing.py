@@ -10,6 +10,7 @@ from kudo_py.api.operator_version import Task
 from kudo_py.engine.drift import ObjectKey
 from kudo_py.engine.health import runs_once
 from kudo_py.engine.outcome import Blocked, Failed, Outcome, Retry
+from kudo_py.engine.outputs import all_written_by
 from kudo_py.engine.target import Target
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD
@@ -66,9 +67,9 @@ class Describer:
         stdin = tuple(f"< {each}" for each in safe["stdin"].splitlines())
         return Effect(Deed.RUN, f"{line} (in {safe['where']})", stdin)
 
-    def unrendered(self, error: RenderError, target: Target, plan: str) -> Effect:
-        """A template may need an output that only a real command would have given."""
-        sets_outputs = any(task.spec.output for task in target.blueprint.tasks.values())
+    def unrendered(self, error: RenderError, target: Target) -> Effect:
+        """A template may need an output that only a real run would have given."""
+        sets_outputs = any(map(all_written_by, target.blueprint.tasks.values()))
         is_unknowable = sets_outputs and "outputs" in target.blueprint.templates.get(
             error.template, ""
         )

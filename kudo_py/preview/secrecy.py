@@ -19,9 +19,11 @@ from kudo_py.preview.comparing import Path, differing
 from kudo_py.preview.notebook import Notebook
 from kudo_py.render import RenderError
 from kudo_py.tasks import execute
-from kudo_py.tasks.preview import applied_at
 from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS, check_task
+
+_Place = tuple[int, str, ObjectKey]
+"""In a step: the number of the `forEach` item, the task, and what that gives."""
 
 
 async def secret_fields(
@@ -45,9 +47,10 @@ async def secret_fields(
     other = notebook.rendering(decoy, plan, occasion)
     for position, _, _ in steps_of(blueprint.plans[plan]):
         decoys = await _objects(other, position)
-        for key, body in (await _objects(real, position)).items():
-            for path in differing(body, decoys.get(key)):
-                yield key, path
+        for place, body in (await _objects(real, position)).items():
+            # With no decoy to compare it to, all of an object is secret.
+            for path in differing(body, decoys.get(place)):
+                yield place[-1], path
 
 
 async def command_of(task: Task, turn: StepRendering) -> tuple[ObjectKey, Json]:
@@ -59,18 +62,25 @@ async def command_of(task: Task, turn: StepRendering) -> tuple[ObjectKey, Json]:
     return ("", task.kind, task.name), {"where": where, "words": words, "stdin": order.stdin}
 
 
-async def _objects(rendering: Rendering, position: Position) -> dict[ObjectKey, Json]:
-    with suppress(RenderError):  # With no decoy to compare it to, all of an object is secret.
-        bodies = (each.body for each in await applied_at(rendering, [position]))
-        found = {ref_of(body).key: without_string_data(body) for body in bodies}
-        for turn in await rendering.turns(position):
-            tasks = (turn.target.blueprint.tasks[name] for name in turn.declared.tasks)
-            for task in (each for each in tasks if KINDS[each.kind] is execute):
-                if await turn.is_wanted():
-                    key, command = await command_of(task, turn)
-                    found[key] = command
-        return found
-    return {}
+async def _objects(rendering: Rendering, position: Position) -> dict[_Place, Json]:
+    """A task that fails to render costs no other its place here, since those are still shown."""
+    found: dict[_Place, Json] = {}
+    with suppress(RenderError):
+        for number, turn in enumerate(await rendering.turns(position)):
+            for name in turn.declared.tasks:
+                with suppress(RenderError):
+                    for key, body in await _of_task(turn.target.blueprint.tasks[name], turn):
+                        found[number, name, key] = body
+    return found
+
+
+async def _of_task(task: Task, turn: StepRendering) -> list[tuple[ObjectKey, Json]]:
+    if not await turn.is_wanted():
+        return []
+    if KINDS[task.kind] is execute:
+        return [await command_of(task, turn)]
+    bodies = (each.body for each in await KINDS[task.kind].applies(task, turn))
+    return [(ref_of(body).key, without_string_data(body)) for body in bodies]
 
 
 def _altered(values: Json, names: set[str]) -> Json:

@@ -60,7 +60,7 @@ class Walk:
             try:
                 await self._step(rendering, position, section.effects)
             except RenderError as error:
-                section.effects.append(self._describer.unrendered(error, self._target, run.plan))
+                section.effects.append(self._describer.unrendered(error, self._target))
         return sections
 
     async def _step(self, rendering: Rendering, position: Position, effects: list[Effect]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter, PipeEntry
 from kudo_py.cli.package.prompts import ask, ask_all, choose, confirm, new, one_of
-from kudo_py.engine import children, pipes
+from kudo_py.engine import charts, children, pipes
 from kudo_py.engine.blueprint import CLEANUP, Blueprint
 from kudo_py.engine.checks import STRATEGIES
 from kudo_py.engine.values import TYPES, BadValueError, typed_value
@@ -79,7 +79,7 @@ def plan(blueprint: Blueprint) -> Json:
 def task(blueprint: Blueprint) -> tuple[Json, dict[str, str]]:
     """With a first text for each template that it names."""
     name = ask("Task name", new(blueprint.tasks))
-    kind = choose("Kind", KINDS, "Apply")
+    kind = choose("Kind", _kinds_for(blueprint), "Apply")
     spec: Json = {}
     templates = {}
     if kind == "Dummy":
@@ -94,6 +94,8 @@ def task(blueprint: Blueprint) -> tuple[Json, dict[str, str]]:
         spec["output"] = ask("Output that keeps what it prints (blank for none)", default="")
     elif kind == "Wait":
         spec = _wait()
+    elif kind == charts.KIND:
+        spec["part"] = choose("Part of the chart", charts.PARTS, charts.RESOURCES)
     elif kind == children.KIND:
         spec["package"] = ask("Package (a name, a URL or a path such as ./child)")
         spec["operatorVersion"] = ask("Its operatorVersion (blank for the newest)", default="")
@@ -106,6 +108,10 @@ def task(blueprint: Blueprint) -> tuple[Json, dict[str, str]]:
         spec["resources"] = ask_all("Template", _template_name)
         templates = dict.fromkeys(spec["resources"], _OBJECTS)
     return {"name": name, "kind": kind, "spec": _filled(spec)}, templates
+
+
+def _kinds_for(blueprint: Blueprint) -> list[str]:
+    return [kind for kind in KINDS if kind != charts.KIND or blueprint.spec.chart]
 
 
 def _wait() -> Json:

@@ -11,6 +11,7 @@ from kudo_py.cli.lookup import Lookup, lookup_options
 from kudo_py.cli.options import Command
 from kudo_py.cli.text import Node, printable, say, show_table, tree
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.typed.fields import is_required
 from kudo_py.engine.values import shown
 from kudo_py.packages.editing import package_here
 from kudo_py.packages.templates import templates_of
@@ -48,7 +49,7 @@ async def parameters(
     rows = [
         (name, blueprint.defaults.get(name), each.required, each.immutable, each.description)
         for name, each in sorted(blueprint.parameters.items())
-        if not required or (each.required and each.default is None)
+        if not required or is_required(each)
     ]
     headings = ("Name", "Default", "Required", "Immutable", "Descriptions")
     width = 5 if descriptions else 1 if required or names else 4

@@ -166,6 +166,31 @@ def test_a_command_is_shown_and_then_its_output(kudo, space, tmp_path):
     assert "hello ada 1" in "".join(kudo("plan logs --instance db"))
 
 
+def test_no_other_item_or_task_of_a_step_uncovers_a_secret(kudo, space):
+    job = {"resources": ["job.yaml"], "outputs": [{"name": "id", "value": "{{ run }}"}]}
+    tasks = [
+        exec_task(
+            "echo", "echo", "{{ params.password[::-1] if item == 1 else 'open' }}", pod="db-0"
+        ),
+        {"name": "identify", "kind": "Apply", "spec": job},
+    ]
+    templates = {
+        "job": workload("Job", "identify"),
+        "leaky": config_map(value="{{ params.password | reverse }}"),
+        "later": config_map("later", value="{{ outputs.id }}"),
+    }
+    each = step("echo", forEach=[1, 2])
+    plans = {"deploy": plan("done"), "show": plan(each, "identify", ["leaky", "later"])}
+    version = operator_version(templates, plans, [{"name": "password", "secret": True}], tasks)
+    space.apply(version, instance(password="first-horse"))
+    space.wait_ready()
+    shown = "\n".join(kudo("plan trigger --instance db --name show --dry-run"))
+    assert claimed(shown, "run") == {"echo '(hidden)' (in Pod db-0)", "Job identify"}
+    assert "ConfigMap db" in claimed(shown, "create")
+    assert "esroh" not in shown
+    assert len(claimed(shown, "not checked")) == 1
+
+
 def test_a_failed_upgrade_is_steered_and_then_rolled_back(kudo, space):
     parameters = [*SIZE, {"name": "password", "generate": True}]
     space.apply(

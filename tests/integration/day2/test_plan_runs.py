@@ -197,3 +197,12 @@ def test_a_suspended_instance_runs_nothing_until_resumed(cluster, db):
     assert db.wait_plan_run().run == 3
     assert db.value() == "2"
     assert not db.wait_ready().condition("Suspended")
+
+
+def test_a_plan_whose_name_is_too_long_to_record_is_refused(space):
+    name = "p" * 201
+    space.apply(operator_version({}, {"deploy": plan("done"), name: plan("done")}), instance())
+    space.wait_ready()
+    space.apply(plan_run(name))
+    refused = space.wait_for("PlanRun", "run", lambda body: "FATAL_ERROR" in str(body))
+    assert "has a name of over 200 characters" in refused["status"]["message"]

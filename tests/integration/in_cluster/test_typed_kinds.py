@@ -281,7 +281,9 @@ def test_the_commands_act_on_the_typed_object(space, system, kudo, tmp_path):
     assert system.get("OperatorVersion", "web-1.10-2.0.0") is None
     kudo(space, f"install {strict} --instance plain")
 
-    said = kudo(space, f"upgrade {package('3.0.0')} --instance db", code=255)
+    upgrade = f"upgrade {package('3.0.0')} --instance db"
+    said = kudo(space, upgrade, code=255)
+    assert kudo(space, f"{upgrade} --dry-run", code=255) == said
     assert "--skip-instance -n kudo-system" in said
     assert "kubectl patch web db" in said
     kudo(space, "uninstall --instance db --wait")

@@ -113,7 +113,7 @@ def test_tasks_of_every_kind_and_a_plan_of_them_are_valid(package, started):
         ["app", "a", "", "../../up.yaml", "jobs", "jobs/a.yaml", "deployment.yaml", ""],
         ["b", "Delete", "jobs/a.yaml", ""],
         ["c", "Toggle", "lit", "c.yaml", ""],
-        ["d", "Dummy"],
+        ["d", "Helm", "Dummy"],
         ["e", "Pipe", "pod.yaml", "a key", "cert", "", "", ""],
         ["f", "KudoOperator", "valkey", "1.10", "child.yaml"],
         ["g", "Exec", "", "echo 'open", "echo {{ name }}", "sleep 5 '{{ name }}'", "said"],
@@ -156,6 +156,10 @@ def test_a_file_keeps_its_name_and_its_mode(package, started):
 def test_of_several_packages_none_is_guessed(package):
     write_package(Path("a")), write_package(Path("b"))
     assert "several packages here: a, b" in package("add maintainer Ops ops@example.com").err
+
+
+def test_a_generated_parameter_need_not_be_given(package):
+    assert "no required parameters" in package("list parameters mariadb --required").out
 
 
 def test_parameters_are_listed_in_order(package):

@@ -15,6 +15,8 @@ GLOBAL = "--home h --kubeconfig k -n shop --request-timeout 0 --validate-install
         "package --namespace=shop render --validate-install ./web --v=2",
         "package render ./web -n=shop -p=greeting=a=b",
         "package --instance web-instance -nshop render ./web",
+        "-n shop -- package render ./web",
+        "package -n shop -- render ./web",
         "--dry-run -o=yaml -n=shop install ./web",
         "--plan deploy package -n shop render ./web",
         f"install ./web --dry-run=true --skip-instance=false -o yaml {GLOBAL}",

@@ -70,6 +70,8 @@ def test_a_wait_time_without_a_wait_is_only_a_warning(kudo):
         ("update --instance db -P absent.yaml", "absent.yaml: Cannot read the file"),
         ("uninstall --instance=", "it is empty"),
         ("uninstall --instance db --namespace=", "it is empty"),
+        ("controller --kubeconfig=", "it is empty"),
+        ("discovery --kubeconfig=", "it is empty"),
         ("install web --skip-instance --in-cluster", "leaves nothing to install"),
         ("install web --repo ours --in-cluster", "Leave out --repo"),
         ("list pods", "'pods' is not one of"),

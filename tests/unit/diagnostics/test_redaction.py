@@ -100,6 +100,17 @@ def test_parameters_of_any_shape():
     assert clean.text("x 123456 two words") == f"x {REDACTED} {REDACTED}"
 
 
+def test_a_secret_may_be_the_name_of_a_field():
+    body = with_parameters()
+    assert redactor(body, stored=["metadata"]).object(body)["metadata"] == {"name": "db"}
+
+
+def test_a_default_may_have_keys_that_a_container_has():
+    parameters = [{"name": "limits", "default": {"args": 2, "command": True}}]
+    body = resource("OperatorVersion", "db", spec={"parameters": parameters})
+    assert redactor(body).object(body) == body
+
+
 def test_a_pod_keeps_what_is_not_secret():
     container = {"name": "main", "args": ["--password", "hunter2"], "command": ["serve"]}
     container["env"] = [{"name": "PIN", "value": "12"}, {"name": "PORT", "value": "8012"}]

@@ -36,6 +36,8 @@ def declaring(type_name, fields):
         ("array", {"schema": {"uniqueItems": True}}, [1, True], [{}, {}], "twice"),
         ("map", {"schema": CLOSED}, {"a": 1}, {BAIT: 1}, "cannot have the key"),
         ("map", {"schema": {"required": ["a", "b"]}}, {"a": 1, "b": 1}, {"a": 1}, '["b"]'),
+        ("", {"chartValue": "p", "schema": {"required": ["a"]}}, {"a": 1}, {"b": 1}, '["a"]'),
+        ("", {"chartValue": "p", "pattern": "^a$"}, "a", ["a"], "must be a string"),
         ("map", {"schema": DOUBLING}, None, {}, "too much work"),
         ("map", {"schema": {"$ref": "#"}}, None, {}, "leads back to itself"),
     ],

@@ -1,6 +1,7 @@
 """Where `kudo package import helm` takes a chart from, and what it refuses."""
 
 import asyncio
+import io
 import json
 import os
 import random
@@ -190,3 +191,11 @@ def test_without_helm_a_package_is_not_rendered_but_can_be_installed(
     assert "Install Helm" in kudo("package", "render", package).err
     done = kudo("install", package, "--dry-run")
     assert (done.code, "not checked in advance" in done.err) == (0, True)
+
+
+def test_a_task_for_a_part_of_the_chart_can_be_added(kudo, imported, monkeypatch):
+    monkeypatch.chdir(package := imported(SHOP))
+    monkeypatch.setattr("sys.stdin", io.StringIO("check\nHelm\ntest\n"))
+    assert kudo("package", "add", "task").code == 0
+    tasks = kyaml.load((package / "operator.yaml").read_text(), source="")["tasks"]
+    assert tasks[-1] == {"name": "check", "kind": "Helm", "spec": {"part": "test"}}
