@@ -15,8 +15,11 @@ help: ## List these targets
 demo: $(INSTALLED) ## Install, change and upgrade an example on a local control plane
 	$(BIN)/kudo demo
 
+# Folder by folder, so that a control plane that one folder shares is not kept waiting for it.
+SPREAD := --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
 test: lint ## Run the linters and the tests; ARGS goes to pytest
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest $(SPREAD) $(ARGS)
 
 # Empty unless given on the command line: nothing in the environment may choose a cluster.
 KUBECONFIG_FILE :=

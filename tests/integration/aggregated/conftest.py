@@ -7,7 +7,7 @@ from tests.support.aggregated import API_SERVICE, Server, install
 from tests.support.cluster import Cluster
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with (
         ControlPlane(tmp_path_factory.mktemp("aggregated"), audit_log=True) as control_plane,
@@ -17,12 +17,12 @@ def cluster(tmp_path_factory):
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def home(cluster):
     return install(cluster)
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def server(home):
     with Server(home) as running:
         assert running.fetch("/readyz")[0] == 503
