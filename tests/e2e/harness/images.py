@@ -14,6 +14,18 @@ BUNDLE = "greeter-bundle:1.0.0"
 
 _REPOSITORY = Path(__file__).parents[3]
 _SUITE = "bookworm"
+# Half of the bytes that every run would otherwise copy: what no test reads, the servers' sample
+# data, and PostgreSQL's optional compiler.
+_UNNEEDED = (
+    "usr/share/doc/*",
+    "usr/share/locale/*",
+    "var/lib/mysql/*",
+    "var/lib/postgresql/*",
+    "usr/lib/postgresql/*/lib/bitcode",
+    "usr/lib/postgresql/*/lib/llvmjit*",
+    "usr/lib/*/libLLVM*",
+    "usr/lib/*/libz3*",
+)
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -40,7 +52,7 @@ def archives(directory: Path) -> list[Path]:
 
 
 def _context_of(root: Debian) -> Path:
-    return cache.entry("root", (_SUITE, root))
+    return cache.entry("root", (_SUITE, root, _UNNEEDED))
 
 
 def _bootstrap(root: Debian) -> None:
@@ -50,6 +62,7 @@ def _bootstrap(root: Debian) -> None:
             "mmdebstrap",
             f"--variant={'extract' if root.bare else 'essential'}",
             f"--include={','.join(root.packages)}",
+            f'--customize-hook=cd "$1" && rm -rf {" ".join(_UNNEEDED)}',
             f"--keyring={tools.debian()}/usr/share/keyrings/debian-archive-keyring.gpg",
             _SUITE,
             result / "root.tar",
