@@ -1,43 +1,62 @@
+import io
 import itertools
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 
 import pytest
 
+from kudo_py.cli import main
 from tests.support.cluster import PATIENCE
 from tests.unit.packages.sample import write_package
 
 
 class Kudo:
-    """The command, as a process, in a test's namespace."""
+    """The command, in a test's namespace. `line` is split into words. `more` is not, and may
+    override the usual flags."""
 
     def __init__(self, space):
         self._flags = ["--kubeconfig", space.cluster.kubeconfig, "--namespace", space.name]
         self.started = []
 
     def start(self, line, *more, **streams):
-        """`line` is split into words. `more` is not, and may override the usual flags."""
-        command = [sys.executable, "-m", "kudo_py", *line.split(), *self._flags, *more]
+        """As a process of its own."""
+        command = [sys.executable, "-m", "kudo_py", *self._arguments(line, more)]
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
         self.started.append(subprocess.Popen(command, text=True, **streams))
         return self.started[-1]
 
+    def run(self, line, *more, code):
+        """What it prints on each stream. In this process, which saves a second of imports."""
+        with (
+            redirect_stdout(io.StringIO()) as out,
+            redirect_stderr(io.StringIO()) as err,
+            pytest.raises(SystemExit) as caught,
+        ):
+            main(self._arguments(line, more))
+        assert (caught.value.code or 0) == code, out.getvalue() + err.getvalue()
+        return out.getvalue(), err.getvalue()
+
     def __call__(self, line, *more):
         """The lines of a command that must succeed."""
-        process = self.start(line, *more)
-        out, err = process.communicate(timeout=PATIENCE)
-        assert process.returncode == 0, out + err
-        return out.splitlines()
+        return self.run(line, *more, code=0)[0].splitlines()
 
     def error(self, line, *more):
-        return self.error_of(self.start(line, *more))
+        return _complaint(self.run(line, *more, code=255)[1])
 
     def error_of(self, process):
         out, err = process.communicate(timeout=PATIENCE)
         assert process.returncode == 255, out + err
-        assert "Error: " in err
-        assert "Traceback" not in err
-        return err
+        return _complaint(err)
+
+    def _arguments(self, line, more):
+        return list(map(str, (*line.split(), *self._flags, *more)))
+
+
+def _complaint(err):
+    assert "Error: " in err
+    assert "Traceback" not in err
+    return err
 
 
 @pytest.fixture

@@ -34,10 +34,7 @@ SHARED = {
 
 
 def diff(kudo, line, *more, code=1):
-    process = kudo.start(f"diff {line}", *more)
-    out, err = process.communicate(timeout=PATIENCE)
-    assert process.returncode == code, out + err
-    return out + err
+    return "".join(kudo.run(f"diff {line}", *more, code=code))
 
 
 def claimed(text, deed):
