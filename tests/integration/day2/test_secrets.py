@@ -72,6 +72,8 @@ def test_a_secret_is_awaited_rotated_repaired_and_rolled_back(cluster, space):
     cluster.settle()
     assert writes(cluster, space) == before
 
+    space.delete("ConfigMap")
+    space.wait_value("second-word/81/first-word")  # So the new controller has read the values.
     space.delete("Secret", VALUES)
     space.wait_for("Secret", VALUES)
     space.delete("ConfigMap")

@@ -18,6 +18,7 @@ from tests.support.manifests import (
 
 pytestmark = pytest.mark.usefixtures("replica")
 
+CONTROLLER = "system:serviceaccount:kudo-system:kudo-controller"
 TENANT = "system:serviceaccount:kudo-system:kudo-tenant"
 SECRET = "{apiVersion: v1, kind: Secret, metadata: {name: theirs}, stringData: {key: hidden}}"
 
@@ -142,6 +143,8 @@ def test_watches_see_only_labelled_objects_and_its_own_secret(cluster, space, re
         for entry in audit(cluster)
         if entry["verb"] in ("list", "watch") and entry["objectRef"]["resource"] not in ours
         if entry["objectRef"].get("apiGroup") != "operators.kudo.dev"
+        # Other tests on this cluster run confined controllers, and read as a tenant.
+        if entry.get("impersonatedUser", entry["user"])["username"] == CONTROLLER
     ]
     assert any("/secrets?labelSelector=heritage" in uri for uri in broad)
     narrow = "labelSelector=(heritage|kudo.dev)|fieldSelector=metadata.name|/kudo-system/leases"
