@@ -177,7 +177,8 @@ def _attempts_at(history, run, step):
 def _is_healthy(body):
     status = body.get("status", {})
     if body["kind"] == "Job":
-        return status.get("succeeded") == 1
+        # Kubernetes' Job controller may run a second pod, when it has just been restarted.
+        return status.get("succeeded", 0) >= 1
     if body["kind"] == "Deployment":
         counts = {status.get(each) for each in ("replicas", "updatedReplicas", "availableReplicas")}
         return counts == {1} and status["observedGeneration"] == body["metadata"]["generation"]
