@@ -1,14 +1,11 @@
 """What a plan that is asked for would run with."""
 
-from dataclasses import replace
-
 from kudo_py.api.instance import Instance
 from kudo_py.cli.cluster import Cluster
-from kudo_py.cli.verdicts import is_observed
 from kudo_py.engine.checks import why_not_runnable
 from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.decide import Situation, target_for_request
-from kudo_py.engine.target import Obstacle, Target, public_digest, resolve
+from kudo_py.engine.target import Obstacle, Target, resolve, with_recorded_digest
 from kudo_py.errors import KudoError
 
 
@@ -31,11 +28,5 @@ async def target_of_request(cluster: Cluster, instance: Instance, plan: str) -> 
 
 
 async def desired_of(cluster: Cluster, instance: Instance) -> Target | Obstacle:
-    """Only the controller knows the secret part of a digest, so that is taken from the status."""
-    desired, status = resolve(instance, await cluster.find_blueprint(instance)), instance.status
-    latest = status.attempted or status.completed
-    if isinstance(desired, Target) and latest and is_observed(instance):
-        is_same = public_digest(latest.digest) == desired.revision.digest
-        revision = desired.revision.but(digest=latest.digest) if is_same else desired.revision
-        return replace(desired, revision=revision)
-    return desired
+    desired = resolve(instance, await cluster.find_blueprint(instance))
+    return with_recorded_digest(desired, instance) if isinstance(desired, Target) else desired

@@ -7,6 +7,7 @@ from typing import Any
 from kudo_py.api.operator_version import OperatorVersionSpec, Task
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine import children
+from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.canonical import canonical
 from kudo_py.engine.inline import Path
 from kudo_py.engine.limits import MOST_OUTPUT_BYTES, MOST_OUTPUTS_BYTES
@@ -42,6 +43,12 @@ def written_by(task: Task) -> str:
 
 def all_written_by(task: Task) -> list[str]:
     return list(filter(None, (written_by(task), *(each.name for each in task.spec.outputs))))
+
+
+def may_be_awaited_by(template: str, blueprint: Blueprint) -> bool:
+    """Whether the template may fail only for want of an output that a real run would set."""
+    is_any_set = any(map(all_written_by, blueprint.tasks.values()))
+    return is_any_set and "outputs" in blueprint.templates.get(template, "")
 
 
 def with_output(

@@ -1,7 +1,7 @@
 """What an Instance's spec asks for, checked against its OperatorVersion and its past."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from kudo_py.api.instance import Instance
@@ -103,6 +103,16 @@ def resolve(
 def public_digest(digest: str) -> str:
     """The part of a revision's digest that can be worked out without its supply."""
     return digest.partition(".")[0]
+
+
+def with_recorded_digest(target: Target, instance: Instance) -> Target:
+    """Only the controller knows the secret part of a digest, so others take it from the status."""
+    status = instance.status
+    latest = status.attempted or status.completed
+    is_current = status.observed_generation >= instance.metadata.generation
+    if latest and is_current and public_digest(latest.digest) == target.revision.digest:
+        return replace(target, revision=target.revision.but(digest=latest.digest))
+    return target
 
 
 def changed_parameters(before: Revision, after: Revision) -> list[str]:

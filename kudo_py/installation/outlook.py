@@ -9,7 +9,7 @@ from kudo_py.api.progress import State
 from kudo_py.engine import succession
 from kudo_py.engine.decide import Situation, decide
 from kudo_py.engine.deletion import cleanup_target, decide_cleanup
-from kudo_py.engine.target import Target
+from kudo_py.engine.target import Target, with_recorded_digest
 
 _ANY_TIME = datetime.fromtimestamp(0, UTC)
 
@@ -49,7 +49,7 @@ def taken_over(instance: Instance, target: Target) -> Instance:
 
 def next_move(instance: Instance, target: Target) -> Finding | None:
     """Of an Instance that is taken over. None if it is at rest."""
-    blueprint = target.blueprint
+    blueprint, target = target.blueprint, with_recorded_digest(target, instance)
     if instance.deleting:
         status = decide_cleanup(instance, cleanup_target(instance, blueprint, blueprint), _ANY_TIME)
     else:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
-from kudo_py.engine import checks
+from kudo_py.engine import checks, outputs
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conversion import converted
 from kudo_py.engine.health import group_kind
+from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.progress import steps_of
 from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.engine.trees import dig
@@ -118,17 +119,20 @@ class _Surveyor:
     async def _rendered(
         self, instance: Instance, target: Target
     ) -> tuple[list[Manifest], list[str]]:
-        """What all its plans apply, and the errors that `of_package` could not see."""
+        """What all its plans apply, and the errors that `of_package` could not see. It is none
+        that a step lacks what only a run would give it."""
         blueprint, manifests, errors = target.blueprint, [], []
         for name, plan in blueprint.plans.items():
             if any(checks.plan_faults(blueprint, name, check_task)):
                 continue
             rendering = Rendering(self.renderer, instance, target, name)
+            _, lacking_inputs = resolve_inputs(blueprint, name, {})
             for position, _, _ in steps_of(plan):
                 try:
                     manifests += await applied_at(rendering, [position])
                 except RenderError as error:
-                    errors.append(str(error))
+                    if not (lacking_inputs or outputs.may_be_awaited_by(error.template, blueprint)):
+                        errors.append(str(error))
         return manifests, [each for each in errors if each not in self._unparsed]
 
     async def _of_object(

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from kudo_py.api import marks
 from kudo_py.api.operator_version import Task
+from kudo_py.engine import outputs
 from kudo_py.engine.drift import ObjectKey
 from kudo_py.engine.health import runs_once
 from kudo_py.engine.outcome import Blocked, Failed, Outcome, Retry
-from kudo_py.engine.outputs import all_written_by
 from kudo_py.engine.target import Target
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD
@@ -68,11 +68,7 @@ class Describer:
         return Effect(Deed.RUN, f"{line} (in {safe['where']})", stdin)
 
     def unrendered(self, error: RenderError, target: Target) -> Effect:
-        """A template may need an output that only a real run would have given."""
-        sets_outputs = any(map(all_written_by, target.blueprint.tasks.values()))
-        is_unknowable = sets_outputs and "outputs" in target.blueprint.templates.get(
-            error.template, ""
-        )
+        is_unknowable = outputs.may_be_awaited_by(error.template, target.blueprint)
         return Effect(Deed.UNKNOWN if is_unknowable else Deed.FAIL, str(error))
 
     def redacted(self, effect: Effect) -> Effect:
