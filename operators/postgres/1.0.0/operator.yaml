@@ -46,7 +46,7 @@ tasks:
   - name: promote
     kind: Exec
     spec:
-      pod: &primary "{% from '_cluster.j2' import pod %}{{ pod(outputs.primary) }}"
+      pod: &primary "{% from '_cluster.j2' import pod %}{{ pod(outputs.primary | int) }}"
       command: &psql [psql, -XqAt, -v, ON_ERROR_STOP=1]
       stdin: |
         SELECT pg_promote(true, 3600) WHERE pg_is_in_recovery() \g /dev/null

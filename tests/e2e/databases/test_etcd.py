@@ -1,3 +1,6 @@
+import re
+from itertools import groupby
+
 import pytest
 
 from kudo_py.api.status import Cause
@@ -22,6 +25,12 @@ class Etcd(Database):
         rows = (line.split(", ") for line in self.etcdctl("member", "list").splitlines())
         return {name: id_ for id_, _, name, _, _, is_learner in rows if is_learner == "false"}
 
+    def memberships(self):
+        """The numbers of voters and learners that Raft has gone through, by a member's log."""
+        log = self.space.kubectl("logs", "db-0-0").stdout
+        changes = re.findall(r"configuration voters=\((.*?)\)(?: learners=\((.*?)\))?", log)
+        return [(len(voters.split()), len(learners.split())) for voters, learners in changes]
+
 
 @pytest.fixture
 def db(restricted):
@@ -43,6 +52,9 @@ def test_no_acknowledged_write_is_lost(controller, db):
         for removed in ("db-3-0", "db-4-0"):
             space.wait_gone("Pod", removed)
         assert (db.pods(), db.members()) == (pods, members)
+        # A learner counts for no quorum, and etcd lets none vote before it has caught up.
+        steps = [counts for counts, _ in groupby(db.memberships())]
+        assert steps[-7:] == [(3, 0), (3, 1), (4, 0), (4, 1), (5, 0), (4, 0), (3, 0)]
 
         db.update(image=NEWER_ETCD.name)
         assert not db.pods().items() & pods.items()
@@ -80,3 +92,10 @@ def test_a_snapshot_comes_back_and_a_reinstall_finds_it(db):
     db.uninstall()
     db.install(image=ETCD.name)
     assert (db.keys(), db.members()) == (["kept"], members)
+
+    db.uninstall()
+    db.space.kubectl("delete", "pvc", *(f"data-db-{member}-0" for member in range(3)))
+    db.install(image=ETCD.name)
+    assert db.keys() == []
+    db.run("restore", ["stop"], snapshot="good")
+    assert db.keys() == ["kept"]

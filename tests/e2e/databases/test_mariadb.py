@@ -32,7 +32,9 @@ def test_its_data_outlasts_a_restore_a_restart_and_a_reinstall_as_a_typed_object
     for backup, cause in (("lost", "There is no backup lost"), ("bad", "is corrupt")):
         assert cause in db.attempt("restore", ["restore"], backup=backup).message
         assert db.sql("SELECT v FROM t") == "new"
-    db.sql("DROP TABLE t")
+    restricted.kubectl("delete", "pvc/data-db-0", "pod/db-0")
+    eventually(lambda: db.sql("SELECT 1", check=False), "a new server")
+    assert db.sql("SHOW TABLES") == ""
     db.run("restore", ["restore"], backup="good")
     assert db.sql("SELECT v FROM t") == "kept"
 

@@ -98,6 +98,10 @@ def test_no_acknowledged_write_is_lost(controller, db):
         for pod in db.started():
             assert db.sql("SHOW max_connections", host=f"{pod}.db-members") == "50"
 
+        space.kubectl("delete", "pvc/data-db-2-0", "pod/db-2-0")
+        rebuilt = {"host": "db-2-0.db-members", "check": False}
+        eventually(lambda: db.sql("SELECT FROM numbers", **rebuilt), "the rebuilt replica")
+
     count, password = db.sql("SELECT count(*) FROM numbers"), db.password("app")
     db.uninstall()
     db.install(image=NEWER_POSTGRES.name, **LISTS)
