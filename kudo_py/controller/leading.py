@@ -36,7 +36,7 @@ async def work_forever(world: World) -> None:
 
 
 async def lead_when_elected(world: World, elector: Elector) -> None:
-    """A leader that loses the Lease stands by again, with its caches warm."""
+    """A leader that loses the Lease stands by again."""
     while True:
         world.queue.close()
         log.info("Standing by for the Lease")
@@ -46,6 +46,7 @@ async def lead_when_elected(world: World, elector: Elector) -> None:
             work = term.create_task(_take_over(world, elector.identity))
             await elector.hold()
             work.cancel()
+        world.stop_leaders_watches()
         log.warning("Lost the Lease, and stopped acting")
 
 

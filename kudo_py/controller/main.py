@@ -171,7 +171,8 @@ class _Process:
         await asyncio.wait([self._work])
         if self._elector:
             await self._elector.release()
-        self._world.stop_watching()
+        self._world.shards.stop()
+        self._world.stop_leaders_watches()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._world.events.drained(), _FAREWELL_SECONDS)
         for task in self._tasks:

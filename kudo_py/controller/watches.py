@@ -54,8 +54,10 @@ class Watch(ABC):
             raise self._error.with_traceback(None)
 
     def stop(self) -> None:
+        """If it is asked again, it lists afresh."""
         if self._task:
             self._task.cancel()
+            self._task = None
 
     @abstractmethod
     def on_change(self, change: Change) -> None: ...

@@ -107,8 +107,9 @@ class World:
         for memory in (self.drift, self.deeds, self.secrets, self.stranded, self.offered):
             memory.pop(key, None)
 
-    def stop_watching(self) -> None:
-        self.shards.stop()
+    def stop_leaders_watches(self) -> None:
+        """Each starts anew when it is next asked. Left running, one might be behind what another
+        leader has recorded by then, and a new Job or PlanRun would seem to have been deleted."""
         self.objects.stop()
         self.snapshots.stop()
         self.lookouts.stop()

@@ -6,6 +6,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+from kudo_py.api.progress import State
 from kudo_py.controller.lookouts import Lookouts
 from kudo_py.controller.queue import Interests, WorkQueue
 from kudo_py.controller.vitals import Vitals
@@ -26,10 +27,13 @@ from tests.support.manifests import (
     instance,
     operator_version,
     plan,
+    plan_run,
     resource,
     workload,
 )
+from tests.support.space import Space
 
+LEASE = "coordination.k8s.io/v1/Lease"
 DELETED = b'{"type":"DELETED"'
 
 
@@ -257,3 +261,30 @@ def test_a_stalled_watch_of_objects_is_given_up(space):
         space.steer("db", READY)
 
     space.wait_ready()
+
+
+def test_a_leader_that_returns_trusts_no_watch_of_its_last_term(cluster, space):
+    def give_lease_to(holder):
+        spec = {"holderIdentity": holder, "leaseDurationSeconds": 3600}
+        Space(cluster, "default").patch(LEASE, "kudo-controller", {"spec": spec})
+
+    templates = {"config": config_map(), "dump": workload("Job", state=HOLD)}
+    plans = {"deploy": plan("config"), "backup": plan("dump"), "noop": plan("done")}
+    returning = Controller(cluster.controller.kubeconfig, "--leader-elect")
+    with cluster.controller.down(), returning:
+        space.apply(operator_version(templates, plans), instance(), plan_run("noop", "first"))
+        space.wait_plan_run("first")
+        with in_place_of_an_event(space, "planruns", stall, DELETED):
+            space.delete("PlanRun", "first")
+        give_lease_to("another")
+        returning.wait_line("Lost the Lease")
+        with Controller(cluster.kubeconfig):
+            space.apply(plan_run("backup", "second"))
+            space.wait_message("Job db")
+
+        give_lease_to("")
+        returning.wait_line("Leading", count=2)
+        space.steer("db", READY)
+
+        assert space.wait_status(lambda got: not got.active_run).run.message == ""
+        assert space.wait_plan_run("second").status is State.COMPLETE
