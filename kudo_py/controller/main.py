@@ -174,7 +174,8 @@ class _Process:
         self._world.shards.stop()
         self._world.stop_leaders_watches()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._world.events.drained(), _FAREWELL_SECONDS)
+            async with asyncio.timeout(_FAREWELL_SECONDS):
+                await self._world.events.drained()
         for task in self._tasks:
             task.cancel()
         await self._ports.aclose()

@@ -80,7 +80,9 @@ async def fetch_forever(world: World, identity: str) -> None:
                 await asyncio.sleep(_PAUSE_SECONDS)
             else:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(shards.changed.wait(), _PAUSE_SECONDS)
+                    # Not `wait_for`: in Python 3.11 it loses a cancellation that comes with news.
+                    async with asyncio.timeout(_PAUSE_SECONDS):
+                        await shards.changed.wait()
     finally:
         owed.stop()
 

@@ -85,7 +85,8 @@ class Vitals:
 
 async def _is_answered(request: Callable[[], Awaitable[object]]) -> bool:
     try:
-        await asyncio.wait_for(request(), 2 * _PROBE_SECONDS)
+        async with asyncio.timeout(2 * _PROBE_SECONDS):
+            await request()
     except TimeoutError:
         return False
     except KudoError as error:

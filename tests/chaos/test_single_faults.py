@@ -7,12 +7,17 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from kudo_py.api.progress import State
+from kudo_py.controller import rescue
 from kudo_py.controller.lookouts import Lookouts
+from kudo_py.controller.metrics import Metrics
 from kudo_py.controller.queue import Interests, WorkQueue
 from kudo_py.controller.vitals import Vitals
+from kudo_py.controller.world import World
+from kudo_py.engine.tenancy import Tenancy
 from kudo_py.kube import connect
 from kudo_py.kube.kinds import CONFIG_MAP
 from kudo_py.kube.watch import Labels, list_all
+from kudo_py.render import Renderer
 from kudo_py.sandbox import ControlPlane, SimulatedNode
 from tests.chaos import node
 from tests.chaos.faults import error_event, hang_up, spring
@@ -288,3 +293,34 @@ def test_a_leader_that_returns_trusts_no_watch_of_its_last_term(cluster, space):
 
         assert space.wait_status(lambda got: not got.active_run).run.message == ""
         assert space.wait_plan_run("second").status is State.COMPLETE
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_term_ends_even_as_news_of_a_lease_comes_in(cluster, space, turns):
+    """As they do for a leader that thaws. One that went on would never stand by again."""
+
+    class News(asyncio.Event):
+        is_awaited = asyncio.Event()
+
+        async def wait(self):
+            self.is_awaited.set()
+            return await super().wait()
+
+    async def is_ended():
+        parts = cluster.client, Renderer(), WorkQueue(1), Tenancy(), Metrics()
+        world = World(*parts, shard="", home=space.name)
+        world.shards.changed = news = News()
+        duty = asyncio.create_task(rescue.fetch_forever(world, "thawed"))
+        await news.is_awaited.wait()
+        news.set()
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        news.is_awaited.clear()
+        duty.cancel()
+        goes_on = asyncio.create_task(news.is_awaited.wait())
+        await asyncio.wait([duty, goes_on], return_when=asyncio.FIRST_COMPLETED)
+        goes_on.cancel()
+        world.shards.stop()
+        return not duty.cancel()
+
+    assert cluster.run(is_ended())
