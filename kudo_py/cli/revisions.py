@@ -3,10 +3,9 @@
 from kudo_py.api.base import Json, Reference
 from kudo_py.api.instance import Instance, InstanceSpec
 from kudo_py.api.status import Revision
-from kudo_py.cli.verdicts import is_observed
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.choice import attempt_for
-from kudo_py.engine.target import Obstacle, Target
+from kudo_py.engine.target import Obstacle, Target, is_observed
 from kudo_py.errors import KudoError, listing
 from kudo_py.packages.parameters import stored_value
 

@@ -10,6 +10,7 @@ from kudo_py.engine.canonical import same
 from kudo_py.engine.conditions import PLAN_FAILED, RECOVERY_EXHAUSTED, ROLLED_BACK
 from kudo_py.engine.plan_execution import has_new_request
 from kudo_py.engine.runs import SUPERSEDED
+from kudo_py.engine.target import is_observed
 from kudo_py.errors import KudoError
 
 NO_CONTROLLER = (
@@ -18,11 +19,6 @@ NO_CONTROLLER = (
 SUSPENSION = "The Instance is suspended: no plan goes on until its spec.suspend is false."
 SEQUELS = (Cause.FAILURE, Cause.ROLLBACK)
 """The causes of runs that only follow another's failure."""
-
-
-def is_observed(instance: Instance) -> bool:
-    """Until it is, the status tells of an earlier spec."""
-    return instance.status.observed_generation >= instance.metadata.generation
 
 
 def why_unattended(instance: Instance) -> str:

@@ -15,6 +15,7 @@ from kudo_py.cli import verdicts
 from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.displays import Show, display
 from kudo_py.cli.text import say, warn
+from kudo_py.engine.target import is_observed
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Kind, Listed, follow
 
@@ -49,7 +50,7 @@ class Wait:
         self,
         first: Instance,
         is_over: Verdict,
-        is_current: Callable[[Instance], bool] = verdicts.is_observed,
+        is_current: Callable[[Instance], bool] = is_observed,
     ) -> Instance:
         """Returns the last state that was seen. Only one that `is_current` explains the wait."""
         latest = first

@@ -107,10 +107,8 @@ def public_digest(digest: str) -> str:
 
 def with_recorded_digest(target: Target, instance: Instance) -> Target:
     """Only the controller knows the secret part of a digest, so others take it from the status."""
-    status = instance.status
-    latest = status.attempted or status.completed
-    is_current = status.observed_generation >= instance.metadata.generation
-    if latest and is_current and public_digest(latest.digest) == target.revision.digest:
+    latest = instance.status.attempted or instance.status.completed
+    if latest and is_observed(instance) and public_digest(latest.digest) == target.revision.digest:
         return replace(target, revision=target.revision.but(digest=latest.digest))
     return target
 
@@ -212,3 +210,8 @@ def _too_large(values: dict[str, Any]) -> str:
         f"The parameters take {size // 1024} KiB, and the limit is {MOST_PARAMETER_BYTES // 1024} "
         "KiB. Put large data in a ConfigMap or Secret and pass its name."
     )
+
+
+def is_observed(instance: Instance) -> bool:
+    """Until it is, the status tells of an earlier spec."""
+    return instance.status.observed_generation >= instance.metadata.generation

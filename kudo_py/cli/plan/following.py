@@ -10,6 +10,7 @@ from kudo_py.cli import verdicts
 from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.waiting import Wait, waiting
 from kudo_py.engine import progress
+from kudo_py.engine.target import is_observed
 from kudo_py.errors import KudoError
 from kudo_py.kube import Kind
 
@@ -64,7 +65,7 @@ async def _follow_instance(wait: Wait, first: Instance, plan_run: PlanRun) -> No
                 raise KudoError(f'Instance "{name}" was deleted before the plan had run.')
             status, uid = instance.status, plan_run.metadata.uid
             ours = next((run for run in status.runs if run.uid == uid), None)
-            if not verdicts.is_observed(instance) or (ours and ours.status.terminal):
+            if not is_observed(instance) or (ours and ours.status.terminal):
                 continue
             verdicts.require_moving_queue(instance)
             ahead = None if ours else status.active_run

@@ -13,6 +13,7 @@ from kudo_py.cli.plan_tree import instance_node
 from kudo_py.cli.text import Node, say, tree, warn
 from kudo_py.cli.waiting import waiting
 from kudo_py.engine import plan_runs, sharding
+from kudo_py.engine.target import is_observed
 
 
 @click.command()
@@ -55,7 +56,7 @@ async def status(
         await _draw(cluster, instance)
         if wait:
             verdicts.require_success(instance)
-        elif not verdicts.is_observed(instance):
+        elif not is_observed(instance):
             shard = sharding.holder_of(instance.metadata.labels)
             whose = f" of {sharding.title(shard)}" if shard else ""
             say(f"No controller{whose} has taken up the latest spec yet.")

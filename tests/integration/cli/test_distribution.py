@@ -32,9 +32,8 @@ def contents(wheel):
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     source = copy_of_checkout(tmp_path_factory.mktemp("wheel"))
-    run(
-        sys.executable, "-m", "build", "--outdir", "..", cwd=source
-    )  # By way of the source archive.
+    # By way of the source archive.
+    run(sys.executable, "-m", "build", "--outdir", "..", cwd=source)
     shutil.rmtree(source)
     [built] = source.parent.glob("*.whl")
     return built
