@@ -27,3 +27,9 @@ def listing(items: Iterable[str], most: int = _MOST_LISTED, separator: str = ", 
     everything = list(items)
     shown = separator.join(everything[:most])
     return shown if len(everything) <= most else f"{shown} (and {len(everything) - most} more)"
+
+
+def dotted(path: Iterable[str | int]) -> str:
+    """A field's place, such as `plans.deploy.phases[0]`."""
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return "".join(steps).removeprefix(".")

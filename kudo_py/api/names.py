@@ -2,8 +2,10 @@
 
 import re
 
-_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_NAME = re.compile(rf"{_LABEL}(\.{_LABEL})*")
+DNS_LABEL = re.compile("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+OBJECT_NAME = re.compile("[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
+
+_NAME = re.compile(rf"{DNS_LABEL.pattern}(\.{DNS_LABEL.pattern})*")
 _LONGEST_NAME = 63  # Names of operators and Instances are also used as labels.
 NAME_RULE = (
     f'Use at most {_LONGEST_NAME} lower-case letters, digits, "-" and ".", '
@@ -20,4 +22,4 @@ def is_valid_name(name: str) -> bool:
 
 
 def is_valid_namespace(name: str) -> bool:
-    return is_valid_name(name) and "." not in name
+    return DNS_LABEL.fullmatch(name) is not None

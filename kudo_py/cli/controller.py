@@ -4,16 +4,17 @@ import re
 
 import click
 
+from kudo_py.api.names import DNS_LABEL, OBJECT_NAME
 from kudo_py.cli import daemons
 
-_NAMESPACE = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _ACCOUNT = re.compile(
-    rf"(system:serviceaccount:)?(?P<namespace>{_NAMESPACE})[/:](?P<name>[a-z0-9][-.a-z0-9]*)"
+    rf"(system:serviceaccount:)?(?P<namespace>{DNS_LABEL.pattern})"
+    rf"[/:](?P<name>{OBJECT_NAME.pattern})"
 )
 
 
 def _namespace(_context: click.Context, _option: click.Parameter, text: str | None) -> str:
-    if text is not None and not re.fullmatch(_NAMESPACE, text):
+    if text is not None and not DNS_LABEL.fullmatch(text):
         raise click.BadParameter(f"{text!r} cannot be the name of a namespace.")
     return text or ""
 

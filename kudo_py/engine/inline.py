@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple
 
 from kudo_py.api.operator_version import OperatorVersionSpec, TaskSpec
+from kudo_py.errors import dotted
 
 Path = tuple[str | int, ...]
 
@@ -20,8 +21,7 @@ class Inline(NamedTuple):
 
 def name_of(path: Path) -> str:
     """What it goes by among the templates, and so in errors."""
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-    return f"({''.join(steps).removeprefix('.')})"
+    return f"({dotted(path)})"
 
 
 def step_path(plan: str, phase: int, step: int) -> Path:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
+from kudo_py.api.names import DNS_LABEL
 from kudo_py.api.operator_version import Parameter, Task, TaskOutput
 from kudo_py.engine import outputs, pipes
 from kudo_py.engine.canonical import canonical, digest_of
@@ -33,7 +34,6 @@ _AWAIT_DISMISSAL = (
     f"trap 'exit 143' TERM; until [ -s {_VERDICT} ]; do sleep 1; done; "
     f"grep -qx {_ALL_WELL} {_VERDICT}"
 )
-_PLAIN_NAME = re.compile(r"[a-z0-9][-a-z0-9]{0,61}[a-z0-9]|[a-z0-9]")
 _USE_A_SECRET = "To keep it in a Secret, give it `secret: true` in the task's `outputs`."
 
 
@@ -128,7 +128,7 @@ def secret_for(entry: TaskOutput, content: bytes, instance: str) -> Json | Faile
     if len(content) > pipes.MOST_BYTES:
         return refusal(entry, "is over 1 MiB, which is all that a Secret holds.", "OutputTooLarge")
     name = entry.name
-    if not _PLAIN_NAME.fullmatch(name):  # "a_b" and "a.b" must not meet.
+    if not DNS_LABEL.fullmatch(name):  # "a_b" and "a.b" must not meet.
         name = f"{re.sub('[^a-z0-9]+', '-', name.lower())[:54]}-{digest_of(name)[:8]}"
     return {
         "apiVersion": "v1",

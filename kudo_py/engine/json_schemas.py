@@ -15,7 +15,7 @@ from kudo_py.api.base import Json
 from kudo_py.engine.canonical import canonical
 from kudo_py.engine.patterns import Effort, compiled, matches
 from kudo_py.engine.values import BadValueError, shown
-from kudo_py.errors import suggest
+from kudo_py.errors import dotted, suggest
 
 ONE_SCHEMA = {"items", "contains", "additionalProperties", "propertyNames"}
 ONE_SCHEMA |= {"not", "if", "then", "else"}
@@ -157,8 +157,7 @@ def _unique_items(_: Any, wanted: bool, value: Any, schema: Json) -> Iterator[An
 
 
 def _path(error: Any) -> str:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.absolute_path)
-    return f" at {path}" if (path := "".join(steps).removeprefix(".")) else ""
+    return f" at {path}" if (path := dotted(error.absolute_path)) else ""
 
 
 def _demand(error: Any) -> str:

@@ -4,7 +4,6 @@ A firing is named after the time in `nextAt`, which moves only once its PlanRun 
 is decided again after a crash finds its own PlanRun, however much later that is.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,6 +11,7 @@ from datetime import datetime
 from kudo_py.api import marks
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance, Schedule
+from kudo_py.api.names import DNS_LABEL
 from kudo_py.api.plan_run import PlanRun, PlanRunSpec
 from kudo_py.api.status import InstanceStatus, ScheduleStatus
 from kudo_py.engine import cron, plan_runs, times
@@ -25,7 +25,6 @@ from kudo_py.engine.values import shown
 INVALID_SCHEDULE = "InvalidSchedule"
 PLAN_RUN_REFUSED = "PlanRunRefused"
 
-_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _LONGEST_NAME = 63
 
 
@@ -138,7 +137,7 @@ def limits(instance: Instance) -> dict[str, int]:
 def _problem(schedule: Schedule, before: Sequence[Schedule], blueprint: Blueprint | None) -> str:
     if len(before) >= MOST_SCHEDULES:
         return f"and any after it are past the limit of {MOST_SCHEDULES} schedules. Remove some."
-    if not _NAME.fullmatch(schedule.name):
+    if not DNS_LABEL.fullmatch(schedule.name):
         return 'needs another name. Use at most 63 lower-case letters, digits and "-".'
     if any(other.name == schedule.name for other in before):
         return "appears twice. Rename one."

@@ -8,6 +8,7 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
+from kudo_py.api.names import OBJECT_NAME
 from kudo_py.api.operator_version import Parameter
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.blueprint import Blueprint
@@ -17,7 +18,6 @@ from kudo_py.engine.sealing import is_sealed
 GENERATED_LENGTH = 32
 KEPT_OUTPUTS = "kudo.outputs.json"
 
-_OBJECT_NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
 _NOT_IN_A_KEY = re.compile(r"[^-._a-zA-Z0-9]|^\.")
 _STAND_INS = {"integer": 1, "number": 1, "boolean": False, "array": [], "map": {}}
 
@@ -114,7 +114,7 @@ def source_problems(instance: Instance) -> Iterator[str]:
         names = [*([secret.name] if secret else ()), *([output.instance] if output else ())]
         if len(names) != 1:
             yield f"{subject} needs either secretKeyRef or outputRef. Give exactly one."
-        elif not _OBJECT_NAME.fullmatch(names[0]):
+        elif not OBJECT_NAME.fullmatch(names[0]):
             yield f'{subject} refers to "{names[0]}". Give the name of an object in this namespace.'
         elif output and output.instance == instance.metadata.name:
             yield f"{subject} refers to this Instance itself. Use `outputs` in the template."

@@ -8,6 +8,7 @@ import kudo_py
 from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.api.crds import definitions
+from kudo_py.api.names import OBJECT_NAME
 from kudo_py.errors import KudoError
 
 HOME = "kudo-system"
@@ -20,7 +21,6 @@ _TAG = r"\w[\w.-]{0,127}"
 _REGISTRY = r"([a-zA-Z0-9][a-zA-Z0-9.-]*|\[[0-9a-fA-F:]+\])(:[0-9]+)?"
 _PART = r"[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
 _IMAGE = rf"({_REGISTRY}/)?{_PART}(/{_PART})*(:{_TAG})?(@[a-z0-9]+:[0-9a-f]{{32,}})?"
-_ACCOUNT = r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?"
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,12 @@ def _check(choices: Choices) -> None:
     for flag, text, pattern, example in (
         ("--kudo-image", choices.image, _IMAGE, "an image, such as example.com/kudo-py:0.1.0"),
         ("--version", choices.tag, _TAG, "an image's tag, such as 0.1.0"),
-        ("--service-account", choices.account, _ACCOUNT, f"the bare name of an account in {HOME}"),
+        (
+            "--service-account",
+            choices.account,
+            OBJECT_NAME.pattern,
+            f"the bare name of an account in {HOME}",
+        ),
     ):
         if text is not None and not re.fullmatch(pattern, text, re.ASCII):
             raise KudoError(f"{flag} takes {example}, and {text!r} cannot be one.")

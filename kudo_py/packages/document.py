@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from kudo_py import kyaml
 from kudo_py.api.base import Model
 from kudo_py.engine.values import shown
-from kudo_py.errors import suggest
+from kudo_py.errors import dotted, suggest
 from kudo_py.packages.findings import Finding, PackageError
 
 M = TypeVar("M", bound=Model)
@@ -171,7 +171,7 @@ class _Sieve:
 
 
 def _explained(error: Any) -> str:
-    field, kind, given = _dotted(error["loc"]), error["type"], error["input"]
+    field, kind, given = _subject(error["loc"]), error["type"], error["input"]
     if kind == "missing":
         return f"{field} is missing. Add it."
     if kind == "string_type" and isinstance(given, bool):
@@ -183,6 +183,5 @@ def _explained(error: Any) -> str:
     return f"{field} must be {expected}, not {shown(given)}."
 
 
-def _dotted(location: Location) -> str:
-    steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
-    return f"`{steps.lstrip('.')}`" if steps else "The file"
+def _subject(location: Location) -> str:
+    return f"`{dotted(location)}`" if location else "The file"

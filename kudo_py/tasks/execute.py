@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from kudo_py.api.names import OBJECT_NAME
 from kudo_py.api.operator_version import Task
 from kudo_py.engine import commands, inline, outputs, progress, step_logs
 from kudo_py.engine.blueprint import Blueprint
@@ -27,7 +28,6 @@ from kudo_py.tasks.running import Running
 from kudo_py.tasks.scope import Scope
 
 _FAILED = "CommandFailed"
-_POD_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 _LABEL_KEY = re.compile(r"([-a-z0-9.]{1,253}/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 _NO_SUCH_PROGRAM = "unable to start container process: exec:"
 _QUOTED_BYTES = 600
@@ -126,7 +126,7 @@ def _is_held_back(scope: Scope) -> bool:
 
 
 def _problem_with(order: Order) -> str:
-    if order.selector is None and not _POD_NAME.fullmatch(order.pod):
+    if order.selector is None and not OBJECT_NAME.fullmatch(order.pod):
         return f'"{order.pod}" cannot be the name of a pod.'
     for key, value in (order.selector or {}).items():
         if not LABEL_VALUE.fullmatch(value):  # Or it could add terms to the selector.

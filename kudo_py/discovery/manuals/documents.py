@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
-from kudo_py.api.names import is_valid_namespace
+from kudo_py.api.names import OBJECT_NAME, is_valid_namespace
 from kudo_py.discovery.manuals.topic import Topic
 from kudo_py.discovery.question import RefusalError
 from kudo_py.discovery.reader import ForbiddenError, Reader
@@ -22,7 +22,6 @@ from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CONFIG_MAP
 
 _MOST_DOTS = 8  # The key may begin at any, so each costs requests.
-_NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
 _KEY = re.compile(r"[-.\w]{1,253}", re.ASCII)
 
 
@@ -48,7 +47,7 @@ def readings(value: str) -> list[Pointer]:
 def _splits(namespace: str, text: str) -> Iterator[Pointer]:
     for dot in re.finditer(r"\.", text):
         name, key = text[: dot.start()], text[dot.end() :]
-        if _NAME.fullmatch(name) and _KEY.fullmatch(key):
+        if OBJECT_NAME.fullmatch(name) and _KEY.fullmatch(key):
             yield Pointer(namespace, name, key)
 
 
