@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 SECONDS = 60
 _SECONDS_TO_CONNECT = 15
+_WAIT_LONGER = "raise --request-timeout"
 
 
 class DownloadError(KudoError):
@@ -49,7 +50,9 @@ def parse_url(url: str) -> URL:
     return parsed
 
 
-async def download(url: str, most_bytes: int, seconds: float | None) -> bytes:
+async def download(
+    url: str, most_bytes: int, seconds: float | None, if_slow: str = _WAIT_LONGER
+) -> bytes:
     import aiohttp  # It is slow to load, and most packages are in a folder.
 
     parsed = parse_url(url)
@@ -61,7 +64,7 @@ async def download(url: str, most_bytes: int, seconds: float | None) -> bytes:
             async with session(seconds) as web, web.get(parsed, raise_for_status=True) as response:
                 content = await body_of(response, most_bytes)
     except (aiohttp.ClientError, OSError, ValueError) as error:
-        reason = reason_for(error, seconds)
+        reason = reason_for(error, seconds, if_slow)
     else:
         if len(content) > most_bytes:
             reason = f"it is larger than the limit of {most_bytes >> 20} MiB"
@@ -93,7 +96,7 @@ async def body_of(response: "aiohttp.ClientResponse", most_bytes: int) -> bytes:
     return bytes(content)
 
 
-def reason_for(error: Exception, seconds: float | None) -> str:
+def reason_for(error: Exception, seconds: float | None, if_slow: str = _WAIT_LONGER) -> str:
     import aiohttp
 
     match error:
@@ -101,7 +104,7 @@ def reason_for(error: Exception, seconds: float | None) -> str:
             cause = f"no answer in {_SECONDS_TO_CONNECT} s"
             return f"no connection to the server ({cause}). Check the URL and the network"
         case TimeoutError():
-            return f"it took more than {seconds} s. Try again, or raise --request-timeout"
+            return f"it took more than {seconds} s. Try again, or {if_slow}"
         case aiohttp.TooManyRedirects():
             return "the server redirects without end"
         case aiohttp.ClientResponseError():

@@ -26,9 +26,8 @@ def read_file(path: Path) -> list[Document]:
 async def read_objects(reference: str, start: Path, *, recursive: bool = False) -> list[Document]:
     """From a URL, or from a file or folder relative to `start`."""
     if reference.startswith(("http://", "https://")):
-        documents = parse(
-            await download(reference, MOST_BYTES, _FETCH_SECONDS), without_password(reference)
-        )
+        content = await download(reference, MOST_BYTES, _FETCH_SECONDS, "keep a copy in the suite")
+        documents = parse(content, without_password(reference))
     elif (path := start / reference).is_dir():
         files = [each for each in files_in(path, recursive) if each.suffix.lower() in SUFFIXES]
         documents = [document for file in files for document in read_file(file)]

@@ -124,3 +124,10 @@ def test_a_bad_file_gets_its_place_and_cause(load, text, said):
     with pytest.raises(KudoError) as caught:
         load({"00-go.yaml": text})
     assert f"00-go.yaml{said}" in str(caught.value)
+
+
+def test_a_slow_url_gets_advice_that_applies(load, site, monkeypatch):
+    monkeypatch.setattr("kudo_py.testing.reading._FETCH_SECONDS", 1)
+    site.answers["/slow.yaml"] = lambda request: site.stopped.wait()
+    with pytest.raises(KudoError, match=r"more than 1 s\. Try again, or keep a copy in the suite"):
+        load({"00-go.yaml": step(f"apply: [{site.url}/slow.yaml]")})
