@@ -31,7 +31,7 @@ def fill(target: Path, make: Callable[[Path, Path], None]) -> None:
     """Calls `make(result, workspace)` if need be. The result appears in one rename."""
     if target.exists():
         return
-    print(f"Making {target} (only once)")
+    print(f"Making {target} (only once)\n", end="")  # In one write, since threads call this.
     workspace = target.with_suffix(".partial")
     shutil.rmtree(workspace, ignore_errors=True)
     workspace.mkdir()
