@@ -4,7 +4,7 @@ import asyncio
 import heapq
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from kudo_py.controller.queue import Key, WorkQueue
 
@@ -18,6 +18,14 @@ def seconds() -> float:
 
 def now() -> datetime:
     return datetime.fromtimestamp(seconds(), UTC)
+
+
+async def sleep(length: timedelta) -> None:
+    """If the clock is put back, this begins again and does not wait for it to catch up."""
+    start = now()
+    while (present := now()) < start + length:
+        start = min(start, present)
+        await asyncio.sleep(_LONGEST_SLEEP_SECONDS)
 
 
 class Alarms:

@@ -33,7 +33,6 @@ Address = tuple[str, str]
 
 _REMEMBERED = 64
 _SWEEP_EVERY = timedelta(minutes=10)
-_TICK_SECONDS = 1
 
 
 class Snapshots(Watch):
@@ -82,9 +81,7 @@ class Snapshots(Watch):
     async def sweep_forever(self) -> None:
         """It makes no request unless there is one that this shard does not need."""
         while True:
-            due = clock.now() + _SWEEP_EVERY
-            while clock.now() < due:
-                await asyncio.sleep(_TICK_SECONDS)
+            await clock.sleep(_SWEEP_EVERY)
             try:
                 await self._sweep()
             except KudoError as error:
