@@ -1,4 +1,5 @@
-# What RBAC cannot say about typed kinds.
+# What RBAC cannot say about typed kinds. Each `matchConstraints` spells out its defaults:
+# server-side apply compares it whole, and would find a conflict with any other manager.
 #
 # The controller may write the CRDs that it made, and no other.
 apiVersion: admissionregistration.k8s.io/v1
@@ -9,11 +10,15 @@ metadata:
     app.kubernetes.io/name: kudo-py
 spec:
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [apiextensions.k8s.io]
         apiVersions: ["*"]
         resources: [customresourcedefinitions]
         operations: [CREATE, UPDATE]
+        scope: "*"
   matchConditions:
     - name: by-the-controller
       expression: request.userInfo.username == 'system:serviceaccount:kudo-system:kudo-controller'
@@ -44,6 +49,8 @@ metadata:
     app.kubernetes.io/name: kudo-py
 spec:
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
     objectSelector:
       matchExpressions:
         - {key: kudo.dev/kind-of, operator: Exists}
@@ -52,6 +59,7 @@ spec:
         apiVersions: ["*"]
         resources: [customresourcedefinitions]
         operations: [DELETE]
+        scope: "*"
   validations:
     - expression: oldObject.metadata.?annotations[?'kudo.dev/in-use'].orValue('') != 'true'
       message: >-
@@ -78,11 +86,15 @@ metadata:
     app.kubernetes.io/name: kudo-py
 spec:
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [operators.kudo.dev]
         apiVersions: ["*"]
         resources: ["*/status"]
         operations: [UPDATE]
+        scope: "*"
   validations:
     - expression: >-
         authorizer.group('kudo.dev').resource('instances').subresource('status')
@@ -110,11 +122,15 @@ metadata:
     app.kubernetes.io/name: kudo-py
 spec:
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [kudo.dev]
         apiVersions: ["*"]
         resources: [instances]
         operations: [UPDATE]
+        scope: "*"
   matchConditions:
     - name: of-a-typed-object
       expression: >-

@@ -32,7 +32,7 @@ spec:
           env:
             - name: NAMESPACE
               valueFrom:
-                fieldRef: {fieldPath: metadata.namespace}
+                fieldRef: {apiVersion: v1, fieldPath: metadata.namespace}
           ports:
             - name: http
               containerPort: 8080

@@ -12,14 +12,19 @@ from tests.support.installed import ROOT, Replica, kubeconfig_as, token_of
 DEFAULT = ""
 
 
-def install_shard(system, key, folder):
-    """With the kustomization in docs/sharding.md. Returns what kubectl says it applied."""
+def write_shard(key, folder):
+    """The folder of the kustomization in docs/sharding.md."""
     for name in ("deploy", "crds"):
         shutil.copytree(ROOT / name, folder / name, dirs_exist_ok=True)
     [example] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/sharding.md").read_text(), re.DOTALL)
     (folder / key).mkdir()
     (folder / key / "kustomization.yaml").write_text(example.replace("blue", key))
-    return system.kubectl("apply", "-k", folder / key, "-o", "name").stdout.split()
+    return folder / key
+
+
+def install_shard(system, key, folder):
+    """Returns what kubectl says it applied."""
+    return system.kubectl("apply", "-k", write_shard(key, folder), "-o", "name").stdout.split()
 
 
 class Shard(Replica):
