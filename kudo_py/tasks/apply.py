@@ -106,11 +106,22 @@ async def _issue(
             return faults.refusal(error, str(placement))
         if not isinstance(outcome, Done):
             return outcome
+        _warn_if_moved(scope, placement)
         awaiting = scope.progress.awaiting
         if not isinstance(await state_of(scope, placement.ref), Done):
             awaiting = tuple(dict.fromkeys((*awaiting, placement.ref)))
         scope.advance(handled=scope.progress.handled + 1, awaiting=awaiting)
     return None
+
+
+def _warn_if_moved(site: Site, placement: Placement) -> None:
+    own, asked = site.journal.metadata.namespace, placement.body["metadata"].get("namespace")
+    if placement.kind.namespaced and asked and asked != own:
+        site.journal.warn(
+            "NamespaceIgnored",
+            f'{placement} asks for namespace "{asked}", but went into the Instance\'s, "{own}". '
+            "Take `metadata.namespace` out of the template, or install the Instance there.",
+        )
 
 
 async def _write_ahead(scope: Scope, placements: list[Placement]) -> None:

@@ -100,6 +100,7 @@ def test_a_package_cannot_write_to_or_delete_from_another_namespace(cluster, spa
     space.apply(operator_version(templates, {"deploy": plan("new", "delete-old")}), instance())
     space.wait_ready()
     assert (space.names("ConfigMap"), other.names("ConfigMap")) == ({"mine"}, {"theirs"})
+    space.wait_event("NamespaceIgnored", f'"new.yaml") asks for namespace "{other.name}"')
 
 
 @pytest.mark.parametrize(
