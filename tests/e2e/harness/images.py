@@ -16,11 +16,12 @@ _REPOSITORY = Path(__file__).parents[3]
 
 
 def main(directory: Path) -> None:
-    with cache.exclusively(), ThreadPoolExecutor(len(roots.ALL) + 1) as pool:
+    with cache.exclusively(), ThreadPoolExecutor(len(roots.NEEDED) + 1) as pool:
         node_programs = pool.submit(tools.fetch_conda_forge)
         tools.fetch_debian()
         tools.activate()
-        made = {root: pool.submit(roots.make_archive, root) for root in roots.ALL}
+        roots.discard_outdated()
+        made = {root: pool.submit(roots.make_archive, root) for root in roots.NEEDED}
         for base in (stand_ins.BASE, stand_ins.BUSYBOX):
             made[base.root].result()
             _load(base)
@@ -34,7 +35,7 @@ def main(directory: Path) -> None:
 
 
 def archives(directory: Path) -> list[Path]:
-    return [*map(roots.archive, roots.ALL), *directory.glob("*.image")]
+    return [*map(roots.archive, roots.NEEDED), *directory.glob("*.image")]
 
 
 def _load(image: StandIn) -> None:

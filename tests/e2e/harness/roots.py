@@ -14,6 +14,7 @@ from pathlib import Path
 from tests.e2e.harness import cache, stand_ins, tools
 from tests.e2e.harness.stand_ins import Debian, StandIn
 
+_ENTRY = "stand-ins"
 _SUITE = "bookworm"
 # Half of the bytes that every run would otherwise copy: what no test reads, the servers' sample
 # data, and PostgreSQL's optional compiler.
@@ -28,11 +29,11 @@ _UNNEEDED = (
     "usr/lib/*/libz3*",
 )
 
-ALL = tuple(dict.fromkeys(image.root for image in stand_ins.ALL))
+NEEDED = tuple(dict.fromkeys(image.root for image in stand_ins.ALL))
 
 
 def archive(root: Debian) -> Path:
-    return cache.entry("stand-ins", (_SUITE, _UNNEEDED, _images_on(root)))
+    return cache.entry(_ENTRY, (_SUITE, _UNNEEDED, _images_on(root)))
 
 
 def make_archive(root: Debian) -> None:
@@ -41,6 +42,12 @@ def make_archive(root: Debian) -> None:
         _pack(_images_on(root), workspace / "root.tar", result)
 
     cache.fill(archive(root), make)
+
+
+def discard_outdated() -> None:
+    for file in set(cache.directory().glob(f"{_ENTRY}-*")) - set(map(archive, NEEDED)):
+        if file.is_file():
+            file.unlink()
 
 
 def _images_on(root: Debian) -> list[StandIn]:
