@@ -16,9 +16,11 @@ from kudo_py.diagnostics.gathering import gather
 from kudo_py.engine import times
 from kudo_py.errors import KudoError, listing
 
+_ZERO = r"(0+(\.0*)?|\.0+)"
+
 
 def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
-    if text is None or re.fullmatch(r"0|(0+(\.0*)?(ms|[smh]))+", text):
+    if text is None or re.fullmatch(f"{_ZERO}|({_ZERO}(ms|[smh]))+", text):
         return None
     if (length := times.duration_of(text)) is None:
         raise click.BadParameter(f"{text!r} {times.NOT_A_DURATION}")

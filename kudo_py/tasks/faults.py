@@ -7,8 +7,8 @@ from kudo_py.kube import ApiError
 
 _FORBIDDEN_PAUSE_SECONDS = 2
 _GRANT = (
-    ". Grant that to the account in spec.serviceAccountName. If the Instance names none, make "
-    "one in its namespace: never grant it to the default identity, which all tenants share."
+    ". Grant that to the account in spec.serviceAccountName. If there is none, make one in the "
+    "Instance's namespace: never grant it to the default identity, which all tenants share."
 )
 _AS_TEXT = "To make text of it, use the to_yaml or to_json filter (in Go, toJson and quote)."
 _HINTS = {

@@ -173,6 +173,6 @@ def test_a_refusal_leaves_no_folder(kudo, tmp_path, more, message):
     assert not (tmp_path / "diag").exists()
 
 
-@pytest.mark.parametrize("zero", ["0", "0s", "0h0m", "0.0s"])
+@pytest.mark.parametrize("zero", ["0", "0.0", "0s", "0h0m", ".0s"])
 def test_a_duration_of_zero_is_no_mistake(kudo, tmp_path, zero):
     assert 'no Instance "db"' in kudo.error(COLLECT, "-O", tmp_path / "diag", "--log-since", zero)
