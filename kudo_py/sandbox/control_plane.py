@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -25,8 +26,6 @@ from kudo_py.sandbox.processes import ProcessGroup
 _AGENT = "kudo-sandbox"
 _API_SERVER, _CONTROLLER_MANAGER = "kube-apiserver", "kube-controller-manager"
 _DEFAULT_ACCOUNT = SERVICE_ACCOUNT.path("default", "default")
-# Nothing of the user's: a stray ETCD_* variable or proxy would break these programs.
-_ENVIRONMENT = {"ETCD_UNSUPPORTED_ARCH": "arm64"}
 
 
 class ControlPlane:
@@ -154,7 +153,9 @@ class ControlPlane:
         command = flags.command_line(self.bin / program, self._flags[program])
         if program == _API_SERVER:
             command += self._api_server_arguments
-        self._processes.start(program, command, directory=self._private, environment=_ENVIRONMENT)
+        self._processes.start(
+            program, command, directory=self._private, environment=flags.environment(os.environ)
+        )
 
 
 @contextmanager

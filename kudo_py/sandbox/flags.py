@@ -106,6 +106,11 @@ def controller_manager(kubeconfig: Path, authority: Path, signing_key: Path) -> 
     }
 
 
+def environment(ours: Mapping[str, str]) -> dict[str, str]:
+    """Only Go's trade of memory for speed is passed on: a stray ETCD_* or proxy would do harm."""
+    return {"ETCD_UNSUPPORTED_ARCH": "arm64", "GOGC": ours.get("GOGC", "")}
+
+
 def command_line(program: Path, flags: Flags) -> list[str]:
     return [str(program), *(f"--{name}={value}" for name, value in flags.items())]
 

@@ -126,8 +126,7 @@ class Node:
             await asyncio.sleep(_CHECK_SECONDS)
 
     def _start(self, program: str, options: flags.Flags) -> None:
-        # Nothing of the user's: a stray ETCD_* variable or proxy would break these programs.
-        environment = {"PATH": os.environ["PATH"], "ETCD_UNSUPPORTED_ARCH": "arm64"}
+        environment = {"PATH": os.environ["PATH"], **flags.environment(os.environ)}
         command = flags.command_line(Path(program), options)
         self._processes.start(program, command, directory=self._directory, environment=environment)
 
