@@ -24,6 +24,16 @@ KEEP = "kudo.dev/keep"
 # On an Instance, for runs that have no PlanRun. Each names its run, so none outlives it.
 CANCEL = "kudo.dev/cancel"
 APPROVE = "kudo.dev/approve"
+# What an Instance or a PlanRun must still know when a backup has dropped its status.
+CHECKPOINT = "kudo.dev/checkpoint"
+VELERO_RESTORE = "velero.io/restore-name"
+# On an Instance, by a user: the claims and Secrets to go on without.
+ACCEPT_LOSS = "kudo.dev/accept-loss"
+# On a claim that has had a volume. It tells a restored claim from a StatefulSet's new one.
+BOUND = "kudo.dev/bound"
+# On the Secret of retained values: the UID of the Instance that made it.
+CREATED_BY = "kudo.dev/created-by"
+
 SCHEDULE = "kudo.dev/schedule"
 SECRETS_OF = "kudo.dev/secrets-of"
 SNAPSHOT = "kudo.dev/snapshot"

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.controller.queue import Key, WorkQueue
@@ -44,7 +45,9 @@ class PlanRuns(Watch):
         if uid in self._deleted or (earlier and earlier.version >= version_of(body)):
             return
         # Its annotations may hold a second copy of it, and what has ended is never written again.
-        plan_run = plan_run.but(metadata=plan_run.metadata.but(annotations={}))
+        notes = plan_run.metadata.annotations
+        needed = {name: notes[name] for name in notes.keys() & {marks.CHECKPOINT}}
+        plan_run = plan_run.but(metadata=plan_run.metadata.but(annotations=needed))
         if plan_run.has_ended:
             plan_run = plan_run.but(status=plan_run.status.but(phases=(), outputs={}))
         owners = body["metadata"].get("ownerReferences", [])

@@ -32,8 +32,11 @@ _METADATA = (
     "ownerReferences",
     *_DIRECTIVES,
 )
-_ANNOTATIONS = (*ANNOTATIONS, marks.ADOPT, marks.REQUEST_PASSED_ON, marks.EDITOR)
-_LABELS = (marks.SHARD_KEY, marks.SHARD_HOLDER)
+_ANNOTATIONS = (
+    *ANNOTATIONS,
+    *(marks.ADOPT, marks.REQUEST_PASSED_ON, marks.EDITOR, marks.CHECKPOINT, marks.ACCEPT_LOSS),
+)
+_LABELS = (marks.SHARD_KEY, marks.SHARD_HOLDER, marks.VELERO_RESTORE)
 
 
 def key_of(body: Json) -> Key:
