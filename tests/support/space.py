@@ -164,6 +164,9 @@ class Space:
         self.annotate("Pod", name, POD_STATE, state)
         return name
 
+    def api_version(self, kind):
+        return self._kind(kind).api_version
+
     def _follow(self, kind, name):
         return follow(self._client, self._kind(kind), self.name, name=name)
 
