@@ -589,6 +589,9 @@ spec:
                     type: string
                     description: Since when it has been kept from going on. That time does not count towards
                       a timeout.
+                  cancelledAt:
+                    type: string
+                    description: When it was cancelled, while it waits for its Jobs and commands to stop.
               history:
                 type: array
                 description: The runs before `run`, newest first. Only the latest few are kept.
@@ -751,6 +754,10 @@ spec:
                       type: string
                       description: Since when it has been kept from going on. That time does not count
                         towards a timeout.
+                    cancelledAt:
+                      type: string
+                      description: When it was cancelled, while it waits for its Jobs and commands to
+                        stop.
               sources:
                 type: array
                 description: Older runs, for as long as an object is as they applied it.
@@ -913,6 +920,10 @@ spec:
                       type: string
                       description: Since when it has been kept from going on. That time does not count
                         towards a timeout.
+                    cancelledAt:
+                      type: string
+                      description: When it was cancelled, while it waits for its Jobs and commands to
+                        stop.
               completed:
                 type: object
                 nullable: true
@@ -1482,6 +1493,59 @@ spec:
                     obsolete:
                       type: boolean
                       description: Whether it is about to be pruned.
+              claims:
+                type: array
+                description: Its claims that have been bound, those of its StatefulSets included.
+                items:
+                  type: object
+                  required:
+                  - name
+                  description: A PersistentVolumeClaim that has had a volume, and so may hold data.
+                  properties:
+                    name:
+                      type: string
+                      description: The claim's name.
+                    uid:
+                      type: string
+                      description: Its UID.
+                    state:
+                      type: string
+                      enum:
+                      - Bound
+                      - Terminating
+                      - Lost
+                      - Released
+                      description: '`Terminating`: it is deleted, and only a pod keeps it. `Lost`: it
+                        or its volume is gone, or an empty one has its name. `Released`: a plan or a user
+                        has given it up.'
+                    heldBy:
+                      type: array
+                      description: The pods that keep it while it is `Terminating`, and their workloads.
+                      items:
+                        type: object
+                        required:
+                        - apiVersion
+                        - kind
+                        - name
+                        description: An object in the cluster.
+                        properties:
+                          apiVersion:
+                            type: string
+                            description: Its API version.
+                          kind:
+                            type: string
+                            description: Its kind.
+                          name:
+                            type: string
+                            description: Its name. Unless its kind is cluster-scoped, it is in the Instance's
+                              namespace.
+              retained:
+                type: string
+                description: Identifies the Secret of retained values that it has read, so that it writes
+                  to no other.
+              restoredFrom:
+                type: string
+                description: The namespace that it was in, if it was restored from a backup.
             default:
               observedGeneration: -1
             x-kubernetes-map-type: atomic

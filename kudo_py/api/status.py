@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from kudo_py.api.base import Model, Values
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.api.progress import PlanStatus, State
+from kudo_py.api.progress import ObjectRef, PlanStatus, State
 
 READY = "Ready"
 RECONCILING = "Reconciling"
@@ -157,6 +157,8 @@ class Run(Model):
     """When it times out."""
     paused_at: str = ""
     """Since when it has been kept from going on. That time does not count towards a timeout."""
+    cancelled_at: str = ""
+    """When it was cancelled, while it waits for its Jobs and commands to stop."""
 
 
 class Attempt(Model):
@@ -237,6 +239,27 @@ class ScheduleStatus(Model):
     """The same, for people."""
 
 
+class ClaimState(StrEnum):
+    BOUND = "Bound"
+    TERMINATING = "Terminating"
+    LOST = "Lost"
+    RELEASED = "Released"
+
+
+class ClaimStatus(Model):
+    """A PersistentVolumeClaim that has had a volume, and so may hold data."""
+
+    name: str
+    """The claim's name."""
+    uid: str = ""
+    """Its UID."""
+    state: ClaimState = ClaimState.BOUND
+    """`Terminating`: it is deleted, and only a pod keeps it. `Lost`: it or its volume is gone, or
+    an empty one has its name. `Released`: a plan or a user has given it up."""
+    held_by: tuple[ObjectRef, ...] = ()
+    """The pods that keep it while it is `Terminating`, and their workloads."""
+
+
 class InstanceStatus(Model):
     """What the controller has done and is doing. Only the controller writes it."""
 
@@ -282,6 +305,12 @@ class InstanceStatus(Model):
     """One for each of `spec.schedules`."""
     inventory: tuple[InventoryEntry, ...] = ()
     """The objects that the Instance has applied. Deletion works from this list."""
+    claims: tuple[ClaimStatus, ...] = ()
+    """Its claims that have been bound, those of its StatefulSets included."""
+    retained: str = ""
+    """Identifies the Secret of retained values that it has read, so that it writes to no other."""
+    restored_from: str = ""
+    """The namespace that it was in, if it was restored from a backup."""
 
     def condition(self, kind: str) -> Condition | None:
         return next((condition for condition in self.conditions if condition.type == kind), None)
