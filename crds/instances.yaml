@@ -414,6 +414,14 @@ spec:
                                             until:
                                               type: string
                                               description: 'Wait: when its duration ends.'
+                                      previous:
+                                        type: string
+                                        description: The unfinished spec that is its `previous`, if it
+                                          is not the completed one.
+                                previous:
+                                  type: string
+                                  description: The unfinished spec that is its `previous`, if it is not
+                                    the completed one.
                                 awaitsApproval:
                                   type: boolean
                                   description: Whether it waits for someone to approve it.
@@ -1198,6 +1206,11 @@ spec:
                     message:
                       type: string
                       description: Why it failed.
+                    changedObjects:
+                      type: boolean
+                      nullable: true
+                      description: Whether its plans have changed objects, and no rollback has undone
+                        that. Absent if that was not recorded.
               engaged:
                 type: array
                 description: The specs that plans have worked with since one last completed, oldest first.
@@ -1445,6 +1458,10 @@ spec:
                         item:
                           description: The item of the step's `forEach`.
                           x-kubernetes-preserve-unknown-fields: true
+                        previous:
+                          type: string
+                          description: The unfinished spec that was the step's `previous`, if it was not
+                            the completed one.
                         mounts:
                           type: string
                           description: For a workload, its dependencies hash.
@@ -1472,6 +1489,10 @@ spec:
                         item:
                           description: The item of the step's `forEach`.
                           x-kubernetes-preserve-unknown-fields: true
+                        previous:
+                          type: string
+                          description: The unfinished spec that was the step's `previous`, if it was not
+                            the completed one.
                         mounts:
                           type: string
                           description: For a workload, its dependencies hash.
@@ -1493,6 +1514,30 @@ spec:
                     obsolete:
                       type: boolean
                       description: Whether it is about to be pruned.
+              environmentBaselines:
+                type: array
+                nullable: true
+                description: Absent until a run has looked for such workloads.
+                items:
+                  type: object
+                  required:
+                  - kind
+                  - name
+                  - hash
+                  description: A workload whose dependencies hash dates from before the hash covered the
+                    environment.
+                  properties:
+                    kind:
+                      type: string
+                      description: Its kind.
+                    name:
+                      type: string
+                      description: Its name.
+                    hash:
+                      type: string
+                      description: A hash of what its pods read from the environment and from projected
+                        volumes. While that stays the same it is left out of the dependencies hash, so
+                        that no pod restarts.
               claims:
                 type: array
                 description: Its claims that have been bound, those of its StatefulSets included.

@@ -313,6 +313,14 @@ spec:
                                       until:
                                         type: string
                                         description: 'Wait: when its duration ends.'
+                                previous:
+                                  type: string
+                                  description: The unfinished spec that is its `previous`, if it is not
+                                    the completed one.
+                          previous:
+                            type: string
+                            description: The unfinished spec that is its `previous`, if it is not the
+                              completed one.
                           awaitsApproval:
                             type: boolean
                             description: Whether it waits for someone to approve it.

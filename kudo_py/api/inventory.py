@@ -17,6 +17,8 @@ class Origin(Model):
     """The index of the step in that phase."""
     item: Any = None
     """The item of the step's `forEach`."""
+    previous: str = ""
+    """The unfinished spec that was the step's `previous`, if it was not the completed one."""
     mounts: str = ""
     """For a workload, its dependencies hash."""
     unrepeatable: bool = False

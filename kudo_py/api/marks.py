@@ -38,6 +38,9 @@ SCHEDULE = "kudo.dev/schedule"
 SECRETS_OF = "kudo.dev/secrets-of"
 SNAPSHOT = "kudo.dev/snapshot"
 
+# On an Instance: the unfinished specs that steps need not take into account.
+IGNORE_UNFINISHED = "kudo.dev/ignore-unfinished"
+
 # Labels of an Instance: the shard that a user wants for it, and the one that has it.
 SHARD_KEY = "sharding.kudo.dev/key"
 SHARD_HOLDER = "sharding.kudo.dev/holder"

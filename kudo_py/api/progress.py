@@ -65,6 +65,8 @@ class ItemProgress(Model):
     """Whether its tasks are done, or were skipped."""
     tasks: tuple[TaskProgress, ...] = ()
     """The progress of each task, once it has begun."""
+    previous: str = ""
+    """The unfinished spec that is its `previous`, if it is not the completed one."""
 
 
 class StepStatus(Model):
@@ -80,6 +82,8 @@ class StepStatus(Model):
     """The progress of each task, until the step is complete."""
     items: tuple[ItemProgress, ...] | None = None
     """What `forEach` gave when the step began, until the step is complete."""
+    previous: str = ""
+    """The unfinished spec that is its `previous`, if it is not the completed one."""
     awaits_approval: bool = False
     """Whether it waits for someone to approve it."""
     deadline: str = ""

@@ -112,6 +112,21 @@ class Trial(Model):
     """What became of it. Absent while it is the one `attempted`."""
     message: str = ""
     """Why it failed."""
+    changed_objects: bool | None = None
+    """Whether its plans have changed objects, and no rollback has undone that. Absent if that was
+    not recorded."""
+
+
+class EnvironmentBaseline(Model):
+    """A workload whose dependencies hash dates from before the hash covered the environment."""
+
+    kind: str
+    """Its kind."""
+    name: str
+    """Its name."""
+    hash: str
+    """A hash of what its pods read from the environment and from projected volumes. While that
+    stays the same it is left out of the dependencies hash, so that no pod restarts."""
 
 
 class Run(Model):
@@ -305,6 +320,8 @@ class InstanceStatus(Model):
     """One for each of `spec.schedules`."""
     inventory: tuple[InventoryEntry, ...] = ()
     """The objects that the Instance has applied. Deletion works from this list."""
+    environment_baselines: tuple[EnvironmentBaseline, ...] | None = None
+    """Absent until a run has looked for such workloads."""
     claims: tuple[ClaimStatus, ...] = ()
     """Its claims that have been bound, those of its StatefulSets included."""
     retained: str = ""

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from kudo_py.api.status import Attempt, Cause, InstanceStatus, Revision
-from kudo_py.engine.blueprint import DEPLOY
+from kudo_py.engine.blueprint import DEPLOY, UPDATE, UPGRADE
+from kudo_py.engine.canonical import same
 from kudo_py.engine.target import Target, changed_parameters
 
 
@@ -18,7 +19,7 @@ def attempt_for(status: InstanceStatus, target: Target) -> Attempt | None:
     if status.completed is None:
         cause, plans = Cause.INSTALL, [DEPLOY]
     elif upgrading or _is_upgrade(status.completed, target):
-        cause, plans = Cause.UPGRADE, _upgrade_plans(status.completed, target)
+        cause, plans = Cause.UPGRADE, _upgrade_plans(status.completed, target, unsettled)
     else:
         changed = changed_parameters(status.completed, target.revision)
         cause, plans = Cause.UPDATE, _plans_for(changed, target, unsettled)
@@ -40,13 +41,25 @@ def _is_upgrade(completed: Revision, target: Target) -> bool:
     )
 
 
-def _upgrade_plans(completed: Revision, target: Target) -> list[str]:
-    """Whoever edits the spec chooses to change a parameter along with the version. A supplied
-    value changes by itself, so it still gets its plan."""
-    upgrade = target.blueprint.upgrade_plan
-    changed = target.supplied & completed.parameters.keys()
-    changed &= set(changed_parameters(completed, target.revision))
-    return [upgrade, *(plan for plan in _plans_for(changed, target) if plan != upgrade)]
+def _upgrade_plans(completed: Revision, target: Target, unsettled: Sequence[str]) -> list[str]:
+    """The upgrade plan, which stands in for the general one, and then the triggers that are due.
+
+    A supplied value changes by itself, so it gets its plan in any package.
+    """
+    blueprint = target.blueprint
+    changed = set(changed_parameters(completed, target.revision))
+    due = changed & target.supplied & completed.parameters.keys()
+    owed: list[str] = []
+    if blueprint.conventions.upgrade_runs_triggers:
+        before, after = completed.parameters, target.revision.parameters
+        # A new default changes a value too, unless the parameter itself is new.
+        changed |= {name for name in before.keys() & after if not same(before[name], after[name])}
+        due |= {name for name in changed if blueprint.parameters[name].trigger}
+        triggers = {parameter.trigger for parameter in blueprint.parameters.values()}
+        general = {DEPLOY, UPDATE, UPGRADE} - triggers
+        owed = [plan for plan in unsettled if plan in blueprint.plans and plan not in general]
+    upgrade = blueprint.upgrade_plan
+    return [upgrade, *(plan for plan in _plans_for(due, target, owed) if plan != upgrade)]
 
 
 def _plans_for(changed: Iterable[str], target: Target, unsettled: Sequence[str] = ()) -> list[str]:

@@ -18,6 +18,10 @@ class Conventions:
     runs_own_jobs: bool
     """Whether a Job or one-off Pod belongs to one run, which starts it and sees it end."""
     edit_is_upgrade: bool
+    upgrade_runs_triggers: bool
+    """Whether a parameter that changes along with the version gets its trigger afterwards."""
+    hashes_environment: bool
+    """Whether the dependencies hash covers `env`, `envFrom` and projected volumes."""
     adopts: bool
     shares: bool
     """Whether an Instance may use an object that another of its operator has made."""
@@ -40,6 +44,8 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         prunes=True,
         runs_own_jobs=True,
         edit_is_upgrade=True,
+        upgrade_runs_triggers=True,
+        hashes_environment=True,
         adopts=False,
         shares=False,
         writes_immutable_defaults=False,
@@ -56,6 +62,8 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         prunes=False,
         runs_own_jobs=False,
         edit_is_upgrade=False,
+        upgrade_runs_triggers=False,
+        hashes_environment=False,
         adopts=True,
         shares=True,
         writes_immutable_defaults=True,

@@ -113,7 +113,8 @@ def continued(failed: PlanStatus, uid: str) -> PlanStatus:
     def reopen(step: StepStatus) -> StepStatus:
         if step.status is State.COMPLETE:
             return step
-        return StepStatus(name=step.name, status=State.PENDING, tasks=step.tasks, items=step.items)
+        fresh = StepStatus(name=step.name, status=State.PENDING)
+        return fresh.but(tasks=step.tasks, items=step.items, previous=step.previous)
 
     phases = (phase.but(steps=tuple(map(reopen, phase.steps))) for phase in failed.phases)
     return _summed(PlanStatus(name=failed.name, uid=uid), tuple(map(_summed_phase, phases)))

@@ -115,7 +115,7 @@ def engage(status: InstanceStatus, target: Target) -> InstanceStatus:
         unsettled=tuple(dict.fromkeys((*attempt.unsettled, run.plan))),
         upgrading=attempt.upgrading or run.cause is Cause.UPGRADE,
     )
-    status = rotation.with_engaged(status, target)
+    status = trials.with_objects_changed(rotation.with_engaged(status, target))
     return status.but(attempted=attempt, immutable_parameters=target.immutable_parameters)
 
 
@@ -126,6 +126,7 @@ def must_record_first(status: InstanceStatus, stored: InstanceStatus) -> bool:
     """
     run = active(status)
     recorded = stored.run and stored.run.uid == run.uid and stored.attempted == status.attempted
+    recorded = recorded and trials.unfinished_labels(stored) == trials.unfinished_labels(status)
     return run.number > 1 and not (recorded and stored.engaged == status.engaged)
 
 

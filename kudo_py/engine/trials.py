@@ -1,6 +1,7 @@
 """Noting each spec that is taken up: who wrote it, and what became of it if it never completed."""
 
 from datetime import datetime
+from itertools import takewhile
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
@@ -38,8 +39,50 @@ def noted(
         after=after,
         revision=target.revision.but(parameters=values, edit=edit),
         outcome=None if attempt else Verdict.NO_PLAN_NEEDED,
+        changed_objects=False,
     )
     return status.but(trials=_fitting([trial, *trials], status))
+
+
+def label_of(trial: Trial) -> str:
+    """Names it as its history does: "3.2" is the second spec after revision 3."""
+    edit = trial.revision.edit
+    return f"{trial.after}.{edit.number if edit else 0}"
+
+
+def with_objects_changed(status: InstanceStatus) -> InstanceStatus:
+    """Records that the attempted spec changes objects. Call it before the attempt is unsettled."""
+    attempt = status.attempted
+    if attempt is None or not status.trials:
+        return status
+    latest, *older = status.trials
+    if not attempt.unsettled:  # Whatever they had changed was rolled back.
+        older = [
+            each.but(changed_objects=False) if each.after == latest.after else each
+            for each in older
+        ]
+    if latest.revision.digest == attempt.digest:
+        latest = latest.but(changed_objects=True)
+    return status.but(trials=(latest, *older))
+
+
+def unfinished(status: InstanceStatus) -> list[Trial]:
+    """The specs that have changed objects since one last completed, newest first."""
+    if not (status.attempted and status.attempted.unsettled):
+        return []
+    after = status.completed.number if status.completed else 0
+    since = (each for each in status.trials if each.after == after)
+    # Where it was not recorded, any spec since the last rollback may have.
+    standing = takewhile(lambda each: each.outcome is not Verdict.ROLLED_BACK, since)
+    return [
+        each
+        for each in standing
+        if each.changed_objects is not False and each.outcome is not Verdict.NO_PLAN_NEEDED
+    ]
+
+
+def unfinished_labels(status: InstanceStatus) -> list[str]:
+    return list(map(label_of, unfinished(status)))
 
 
 def succeeded(status: InstanceStatus, revision: Revision) -> tuple[Revision, tuple[Trial, ...]]:
@@ -83,13 +126,37 @@ def _size(trial: Trial) -> int:
 
 
 def _fitting(trials: list[Trial], status: InstanceStatus) -> tuple[Trial, ...]:
-    """The first stays in any case. Another needs the revision that it came after."""
+    """The first stays in any case. Another needs the revision that it came after.
+
+    Those that a step may need as its `previous` are limited by size alone, and go last.
+    """
     numbers = {each.number for each in (status.completed, *status.revisions) if each}
     bases = numbers | {0} if not numbers or 1 in numbers else numbers
-    kept = [trials[0], *(each for each in trials[1:TRIALS] if each.after in bases)]
-    while kept[1:] and sum(map(_size, kept)) > MOST_TRIAL_BYTES:
-        kept.pop()
-    return tuple(kept)
+    needed = unfinished(status.but(trials=tuple(trials)))
+    origins = (each for entry in status.inventory for each in (entry.origin, entry.pending) if each)
+    labels = {*map(label_of, needed), *(each.previous for each in origins)}
+    extremes = _extremes(needed)
+    older = [
+        each
+        for age, each in enumerate(trials[1:], start=1)
+        if each.after in bases and (age < TRIALS or label_of(each) in labels)
+    ]
+    by_worth = sorted(
+        older, key=lambda each: (label_of(each) not in extremes, label_of(each) not in labels)
+    )
+    while by_worth and sum(map(_size, (trials[0], *by_worth))) > MOST_TRIAL_BYTES:
+        by_worth.pop()
+    return trials[0], *(each for each in older if each in by_worth)
+
+
+def _extremes(trials: list[Trial]) -> set[str]:
+    """The labels of the specs in which some number was at its highest or lowest."""
+    numbers: dict[str, list[tuple[float, str]]] = {}
+    for trial in trials:
+        for name, value in trial.revision.parameters.items():
+            if isinstance(value, int | float):
+                numbers.setdefault(name, []).append((value, label_of(trial)))
+    return {pick(each)[1] for each in numbers.values() for pick in (min, max)}
 
 
 def _editor(instance: Instance, previous: Revision | None, target: Target, now: datetime) -> Editor:

@@ -52,11 +52,11 @@ def test_spelling_out_a_default_runs_nothing(installed):
     assert ran(installed.wait_ready()) == [("deploy", "COMPLETE")]
 
 
-def test_an_upgrade_absorbs_the_parameters_changed_with_it(installed):
+def test_an_upgrade_stands_in_for_update_and_is_followed_by_triggers(installed):
     installed.apply(operator_version(RECORD, PLANS, PARAMETERS, version="2"))
     installed.apply(instance(version="2", a="1", b="1"))
-    assert ran(installed.wait_ready())[1:] == [("upgrade", "COMPLETE")]
-    assert value(installed) == "upgrade 1"
+    assert ran(installed.wait_ready())[1:] == [("upgrade", "COMPLETE"), ("resize", "COMPLETE")]
+    assert value(installed) == "resize 1"
 
 
 def test_an_operator_version_edited_in_place_is_an_upgrade(installed):
