@@ -73,6 +73,12 @@ rules:
     resources: [validatingwebhookconfigurations]
     resourceNames: [kudo-validation]
     verbs: [patch]
+  # While Instances exist it keeps a policy that refuses to delete the CRDs. That is not among these
+  # files, or it would be deleted with them. A server-side apply has a name, even when it creates.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [kudo-uninstall-guard]
+    verbs: [create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -44,6 +44,11 @@ _COLUMNS: dict[type[Resource], list[Json]] = {
         _column("Message", ".status.message", priority=1),
     ],
 }
+# Deleting a CRD deletes its objects.
+_NEVER_PRUNED = {
+    "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+    "kustomize.toolkit.fluxcd.io/prune": "disabled",
+}
 _FIXED = {
     "rule": "self == oldSelf",
     "message": "A PlanRun runs once, as it was created. Create another, with a new name.",
@@ -93,7 +98,7 @@ def _definition(resource: type[Resource]) -> Json:
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{resource.PLURAL}.{GROUP}"},
+        "metadata": {"name": f"{resource.PLURAL}.{GROUP}", "annotations": dict(_NEVER_PRUNED)},
         "spec": {
             "group": GROUP,
             "scope": "Namespaced",

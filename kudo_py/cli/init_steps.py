@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
+from kudo_py.api import uninstall_guard
 from kudo_py.api.base import Json
 from kudo_py.api.crds import definitions
 from kudo_py.cli import migration
@@ -67,6 +68,9 @@ async def install(
     await migration.stop_manager(kudo, seconds, report)
     for body in crds:
         report(f"{describe(body)} {await installer.apply(body)}")
+    if not deployment_in(objects):
+        await installer.guard_crds()
+        report(f"validatingadmissionpolicy {uninstall_guard.NAME} applied")
     async for part in kudo.release_instances():
         report(f"{part} deleted")
     for body in objects:

@@ -7,7 +7,7 @@ import asyncio
 import itertools
 import json
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
@@ -27,7 +27,7 @@ from kudo_py.kube.watch import version_of
 _KOPF = Path(kopf.__file__).parent
 
 
-def registry_for(world: World) -> kopf.OperatorRegistry:
+def registry_for(world: World, on_instance: Callable[[], None]) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
     offered: list[Credentials] = []
 
@@ -49,6 +49,7 @@ def registry_for(world: World) -> kopf.OperatorRegistry:
     @kopf.on.event(GROUP, VERSION, INSTANCES.plural, registry=registry)
     async def file_instance(event: kopf.RawEvent, **_: Any) -> None:
         world.vitals.saw_version(_file(world.instances, event))
+        on_instance()
 
     @kopf.on.event(GROUP, VERSION, OPERATOR_VERSIONS.plural, registry=registry)
     async def file_operator_version(event: kopf.RawEvent, **_: Any) -> None:

@@ -20,6 +20,7 @@ from kudo_py.controller.queue import WorkQueue
 from kudo_py.controller.requirements import HOME
 from kudo_py.controller.settings import Settings
 from kudo_py.controller.stores import INSTANCES
+from kudo_py.controller.uninstall_guard import UninstallGuard
 from kudo_py.controller.webhook_trust import WebhookTrust
 from kudo_py.controller.world import World
 from kudo_py.engine import sharding
@@ -65,6 +66,9 @@ class _Process:
         self._world = World(
             acting, renderer, queue, settings.tenancy, metrics, shard=settings.shard, home=home
         )
+        self._guard = UninstallGuard(
+            client, self._world.instances, confined=bool(settings.tenancy.namespace)
+        )
         self._tasks: list[asyncio.Task[None]] = []
         self._stopping = asyncio.Event()
         self._broken = False
@@ -78,8 +82,8 @@ class _Process:
 
     async def run(self) -> None:
         world, namespace = self._world, self._settings.tenancy.namespace
-        registry = hosting.registry_for(world)
-        relisting.mend_gaps(world)
+        registry = hosting.registry_for(world, self._guard.notice_instances)
+        relisting.mend_gaps(world, self._guard.notice_instances)
 
         @kopf.on.startup(registry=registry)
         async def announce(**_: Any) -> None:
@@ -153,6 +157,7 @@ class _Process:
         self._work = self._spawn(
             leading.lead_when_elected(world, elector) if elector else leading.work_forever(world)
         )
+        self._spawn(self._guard.keep_forever())
         for _ in range(_EVENT_POSTERS):
             self._spawn(world.events.post_forever())
         if elector:

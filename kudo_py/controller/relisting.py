@@ -6,7 +6,7 @@ stops the process, as does a listing whose next page has expired.
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from http import HTTPStatus
 from typing import Any
 
@@ -22,7 +22,7 @@ _PAUSE_SECONDS = 1
 _fetch_objs, _continuous_watch = fetching.fetch_objs, watching.continuous_watch
 
 
-def mend_gaps(world: World) -> None:
+def mend_gaps(world: World, on_removal: Callable[[], None]) -> None:
     stores: dict[str, Instances | Blueprints] = {
         INSTANCES.plural: world.instances,
         OPERATOR_VERSIONS.plural: world.blueprints,
@@ -37,6 +37,7 @@ def mend_gaps(world: World) -> None:
         store = stores[request["resource"].plural]
         for key in set(store) - listed:
             store.remove(key, int(version))
+            on_removal()
 
     fetching.fetch_objs, watching.continuous_watch = list_and_sweep, _watch_until_broken
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Literal
 
-from kudo_py.api import marks
+from kudo_py.api import marks, uninstall_guard
 from kudo_py.api.base import Json
 from kudo_py.engine.health import Verdict, health_of
 from kudo_py.engine.pods import pod_trouble
@@ -71,6 +71,11 @@ class Installer:
             return "created"
         return "unchanged" if _substance(before) == _substance(after) else "configured"
 
+    async def guard_crds(self) -> None:
+        """Put the uninstall guard in place, for a controller that has no right to."""
+        for body in uninstall_guard.manifests():
+            await self.client.apply(await self._path(body), body)
+
     async def holdup(self, objects: list[Json]) -> str:
         """Why the installation does not work yet. Empty when it does."""
         for body in objects:
@@ -116,7 +121,8 @@ def _advice(trouble: str, pod: str) -> str:
 def _as_kubectl_leaves_it(body: Json) -> Json:
     """With the note from which a later `kubectl apply` learns which fields to remove."""
     note = {marks.KUBECTL_LAST_APPLIED: json.dumps(body)}
-    return body | {"metadata": body["metadata"] | {"annotations": note}}
+    annotations = body["metadata"].get("annotations", {}) | note
+    return body | {"metadata": body["metadata"] | {"annotations": annotations}}
 
 
 def _substance(live: Json) -> Json:

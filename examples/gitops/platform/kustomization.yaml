@@ -5,13 +5,3 @@ resources:
 images:
   - name: kudo-py
     newName: registry.example.com/kudo-py
-patches:
-  # Pruning a CRD deletes every application, and pruning the namespace every shared version.
-  - target: {kind: CustomResourceDefinition|Namespace}
-    patch: |
-      kind: any
-      metadata:
-        name: any
-        annotations:
-          argocd.argoproj.io/sync-options: Prune=false,Delete=false
-          kustomize.toolkit.fluxcd.io/prune: disabled

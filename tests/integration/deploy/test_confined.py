@@ -4,11 +4,12 @@ from kudo_py.installation.manifests import Choices, container_of, deployment_in,
 from tests.integration.cli.conftest import Kudo
 from tests.support.cluster import Cluster, Controller
 from tests.support.installed import free_port, kubeconfig_as, token_of
+from tests.support.typed import comes_to
 from tests.unit.packages.sample import write_package
 
 
-def test_the_namespaces_admin_can_install_and_its_viewer_can_look(plane, kubectl, tmp_path):
-    kubectl("apply -f crds/")
+def test_the_namespaces_admin_can_install_and_its_viewer_can_look(plane, kubectl, init, tmp_path):
+    init("--crd-only")
     kubectl("wait --for condition=Established -f crds/")
     with Cluster(plane, controller=False) as cluster:
         space = cluster.space()
@@ -29,5 +30,6 @@ def test_the_namespaces_admin_can_install_and_its_viewer_can_look(plane, kubectl
         with Controller(kubeconfig_as(space, {"token": token_of(space)}), *flags):
             kudo(f"install {package} --instance db --wait", *admin)
             assert "COMPLETE" in kudo("plan history --instance db", *viewer)[0]
+            comes_to(space, "delete", "crd", "--all", "--dry-run=server", refusal="uninstall-guard")
             assert "forbidden" in kudo.error("uninstall --instance db", *viewer)
             kudo("uninstall --instance db --wait", *admin)

@@ -58,6 +58,10 @@ def test_the_controller_cannot_write_workloads_or_roles_as_itself(may):
     assert not may(CONTROLLER, "create pods")
     assert not may(CONTROLLER, "delete customresourcedefinitions.apiextensions.k8s.io", "")
     assert not may(CONTROLLER, "create clusterrolebindings.rbac.authorization.k8s.io", "")
+    for verb in ("create", "patch", "delete"):
+        request = f"{verb} validatingadmissionpolicies.admissionregistration.k8s.io"
+        assert may(CONTROLLER, request, "", "kudo-uninstall-guard")
+        assert not any(may(CONTROLLER, request, "", name) for name in ("", "kudo-own-crds"))
     assert may(CONTROLLER, "impersonate groups", "", "kudo.dev:tenants")
     assert not may(CONTROLLER, "impersonate groups", "", "system:masters")
 

@@ -202,13 +202,13 @@ def test_an_instance_is_adopted_when_offered_and_outlives_an_orphaning_and_the_c
     space.kubectl("patch", "farm/db", "--type=merge", "-p", release, check=False)
 
     crd = system.get(CRD, "farms.operators.kudo.dev")["metadata"]
-    binding = "validatingadmissionpolicybinding/kudo-kinds-in-use"
+    bindings = "validatingadmissionpolicybinding", "kudo-kinds-in-use", "kudo-uninstall-guard"
     actions = '{{"spec": {{"validationActions": ["{}"]}}}}'.format
-    system.kubectl("patch", binding, "--type=merge", "-p", actions("Warn"))
+    system.kubectl("patch", *bindings, "--type=merge", "-p", actions("Warn"))
     try:
         comes_to(system, "delete", "crd", crd["name"], "--wait=false")
     finally:
-        system.kubectl("patch", binding, "--type=merge", "-p", actions("Deny"))
+        system.kubectl("patch", *bindings, "--type=merge", "-p", actions("Deny"))
     wait_free("second")
     system.wait_for(CRD, crd["name"], lambda got: got["metadata"]["uid"] != crd["uid"])
     apply(space, typed("Farm", "third"))
