@@ -21,6 +21,9 @@ log = logging.getLogger(__name__)
 
 _SOURCE = "instance-controller"
 _LONGEST_BACKLOG = 20_000
+_ALWAYS_KEPT = 20
+"""Of each namespace, however long the backlog that others have made."""
+_PATIENCE_SECONDS = 1
 
 
 class Recorder:
@@ -42,7 +45,8 @@ class Recorder:
     ) -> None:
         level = logging.WARNING if event.warning else logging.INFO
         log.log(level, "%s", event.message, extra=logs.about(event.run) if event.run else None)
-        if self._backlog >= _LONGEST_BACKLOG:
+        has_its_share = len(self._lines.get(subject.namespace, ())) >= _ALWAYS_KEPT
+        if self._backlog >= _LONGEST_BACKLOG and has_its_share:
             return
         if subject.namespace not in self._lines:
             self._lines[subject.namespace] = deque()
@@ -53,19 +57,24 @@ class Recorder:
         self._backlog += 1
 
     async def post_forever(self) -> None:
-        while True:
-            namespace = await self._turns.get()
-            line = self._lines[namespace]
-            try:
-                await self._client.create(EVENT.path(namespace), json.loads(line.popleft()))
-            except KudoError as error:
-                log.debug("An event in %s is lost: %s", namespace, error)
-            self._backlog -= 1
-            if line:
-                self._turns.put_nowait(namespace)
-            else:
-                del self._lines[namespace]
-            self._turns.task_done()
+        """A post that is slow, as under a webhook, holds up only its own namespace."""
+        async with asyncio.TaskGroup() as posts:
+            while True:
+                post = posts.create_task(self._post(await self._turns.get()))
+                await asyncio.wait([post], timeout=_PATIENCE_SECONDS)
+
+    async def _post(self, namespace: str) -> None:
+        line = self._lines[namespace]
+        try:
+            await self._client.create(EVENT.path(namespace), json.loads(line.popleft()))
+        except KudoError as error:
+            log.debug("An event in %s is lost: %s", namespace, error)
+        self._backlog -= 1
+        if line:
+            self._turns.put_nowait(namespace)
+        else:
+            del self._lines[namespace]
+        self._turns.task_done()
 
     async def drained(self) -> None:
         await self._turns.join()

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 
 from kudo_py.controller import logs, rescue
 from kudo_py.controller.queue import Key
@@ -20,7 +21,7 @@ from kudo_py.tasks import faults
 
 log = logging.getLogger(__name__)
 
-WORKERS, WORKERS_PER_NAMESPACE = 48, 16
+WORKERS_PER_NAMESPACE = 16
 
 
 async def work_forever(world: World) -> None:
@@ -31,8 +32,7 @@ async def work_forever(world: World) -> None:
         workers.create_task(_find_plan_runs(world))
         if not (world.tenancy.namespace or world.shard):  # CRDs are cluster-wide.
             workers.create_task(serve_forever(world))
-        for _ in range(WORKERS):
-            workers.create_task(_work(world))
+        workers.create_task(world.queue.serve_forever(partial(_work, world)))
 
 
 async def lead_when_elected(world: World, elector: Elector) -> None:
@@ -69,17 +69,13 @@ async def _find_plan_runs(world: World) -> None:
         world.queue.add(key)
 
 
-async def _work(world: World) -> None:
-    while True:
-        key = await world.queue.take()
-        outcome = await _attempt(world, key)
-        world.commands.sweep(key)
-        if isinstance(outcome, Retry | Blocked):
-            world.queue.retry(key, outcome.after if isinstance(outcome, Retry) else 0)
-        else:
-            world.queue.done(key)
-        # A look may wait for nothing, and thousands in a row would keep the Lease from renewal.
-        await asyncio.sleep(0)
+async def _work(world: World, key: Key) -> None:
+    outcome = await _attempt(world, key)
+    world.commands.sweep(key)
+    if isinstance(outcome, Retry | Blocked):
+        world.queue.retry(key, outcome.after if isinstance(outcome, Retry) else 0)
+    else:
+        world.queue.done(key)
 
 
 async def _attempt(world: World, key: Key) -> Outcome:

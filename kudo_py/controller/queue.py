@@ -2,13 +2,17 @@
 
 import asyncio
 import random
+import time
 from collections import Counter, OrderedDict, deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Coroutine, Hashable, Iterable
+from contextlib import suppress
 
 Key = tuple[str, str]
 """An Instance's namespace and name."""
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
+_WORKERS = 48
+_SLOW_SECONDS = 5.0
 
 
 def pause_after(failures: int) -> float:
@@ -18,18 +22,26 @@ def pause_after(failures: int) -> float:
 
 
 class WorkQueue:
-    """Gives a key to one worker at a time. Namespaces take turns, and none gets every worker."""
+    """Gives a key to one worker at a time. Namespaces take turns, and slow ones block no other.
 
-    def __init__(self, most_per_namespace: int) -> None:
+    A namespace that is being served gets a further worker only while fewer than `workers` are
+    busy. One that is not gets its first even so, from a second allowance of that size, in which a
+    worker counts only until it proves slow. So a burst over many namespaces stays bounded too.
+    """
+
+    def __init__(self, most_per_namespace: int, workers: int = _WORKERS) -> None:
         self._most_per_namespace = most_per_namespace
+        self._workers = workers
         self._lines: OrderedDict[str, deque[Key]] = OrderedDict()
         self._wanted: set[Key] = set()
         self._taken: set[Key] = set()
         self._busy: Counter[str] = Counter()
+        self._firsts: dict[Key, float] = {}
+        """The keys that count against the second allowance, and until when, oldest first."""
         self._failures: dict[Key, int] = {}
         self._timers: dict[Key, asyncio.TimerHandle] = {}
         self._held: set[Key] = set()
-        self._idle_workers: deque[asyncio.Future[None]] = deque()
+        self._changed = asyncio.Event()
         self._open = True
 
     def __len__(self) -> int:
@@ -44,6 +56,7 @@ class WorkQueue:
             state.clear()
         self._timers.clear()
         self._held.clear()
+        self._firsts.clear()
 
     def reopen(self, keys: Iterable[Key]) -> None:
         self._open = True
@@ -55,10 +68,18 @@ class WorkQueue:
             self._wanted.add(key)
             self._line_up(key)
 
+    async def serve_forever(self, work: Callable[[Key], Coroutine[None, None, None]]) -> None:
+        """Runs `work` in a task of its own for each key. It must call `done` or `retry`."""
+        async with asyncio.TaskGroup() as workers:
+            while True:
+                workers.create_task(work(await self.take()))
+
     async def take(self) -> Key:
         while (key := self._next()) is None:
-            self._idle_workers.append(asyncio.get_running_loop().create_future())
-            await self._idle_workers[-1]
+            self._changed.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._seconds_until_room()):
+                    await self._changed.wait()
         return key
 
     def done(self, key: Key) -> None:
@@ -81,25 +102,32 @@ class WorkQueue:
 
     def _hand_back(self, key: Key) -> None:
         self._taken.remove(key)
+        self._firsts.pop(key, None)
         self._busy -= Counter([key[0]])
         self._line_up(key)
-        if key[0] in self._lines:
-            self._call_worker()
+        self._changed.set()
 
     def _line_up(self, key: Key) -> None:
         if key in self._wanted and key not in self._taken and key not in self._held:
             self._lines.setdefault(key[0], deque()).append(key)
-            self._call_worker()
+            self._changed.set()
 
-    def _call_worker(self) -> None:
-        while self._idle_workers:
-            if not (worker := self._idle_workers.popleft()).done():
-                worker.set_result(None)
-                return
+    def _seconds_until_room(self) -> float | None:
+        """Until the second allowance has room, or None if it has."""
+        if len(self._firsts) < self._workers:
+            return None
+        return next(iter(self._firsts.values())) - time.monotonic()
+
+    def _has_room_for(self, namespace: str) -> bool:
+        busy = self._busy[namespace]
+        return not busy or (busy < self._most_per_namespace and len(self._taken) < self._workers)
 
     def _next(self) -> Key | None:
-        free = (each for each in self._lines if self._busy[each] < self._most_per_namespace)
-        if (namespace := next(free, None)) is None:
+        now = time.monotonic()
+        self._firsts = {key: until for key, until in self._firsts.items() if until > now}
+        if len(self._firsts) >= self._workers:
+            return None
+        if (namespace := next(filter(self._has_room_for, self._lines), None)) is None:
             return None
         line = self._lines.pop(namespace)
         key = line.popleft()
@@ -107,6 +135,8 @@ class WorkQueue:
             self._lines[namespace] = line
         self._wanted.remove(key)
         self._taken.add(key)
+        if not self._busy[namespace]:
+            self._firsts[key] = now + _SLOW_SECONDS
         self._busy[namespace] += 1
         if timer := self._timers.pop(key, None):
             timer.cancel()

@@ -7,6 +7,7 @@ import asyncio
 import logging
 from contextlib import aclosing
 from datetime import timedelta
+from weakref import WeakValueDictionary
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
@@ -58,7 +59,8 @@ class Snapshots(Watch):
         self._uids: dict[Address, str] = {}
         self._read: dict[tuple[Address, str], Blueprint] = {}
         self._used_lately: set[Address] = set()
-        self._writing = asyncio.Lock()
+        self._writing: WeakValueDictionary[Address, asyncio.Lock] = WeakValueDictionary()
+        """One for each, since a webhook may hold up the writes of one namespace."""
 
     async def keep(self, blueprint: Blueprint) -> None:
         address = blueprint.namespace, blueprint.content
@@ -66,7 +68,7 @@ class Snapshots(Watch):
         await self.synced()
         if address in self._uids:
             return
-        async with self._writing:
+        async with self._writing.setdefault(address, asyncio.Lock()):
             if address not in self._uids:
                 await self._create(address, blueprint.stored_spec)
 

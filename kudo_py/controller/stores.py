@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import aclosing
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
@@ -162,7 +163,7 @@ class Blueprints:
         self._interests = interests
         self._known: dict[Key, Blueprint | None] = {}
         self._versions: dict[Key, int] = {}
-        self._asking = asyncio.Lock()
+        self._asking: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
         self.known: Mapping[Key, Blueprint | None] = self._known
         self.on_change: Callable[[Key, Blueprint | None, Blueprint | None], None] = lambda *_: None
 
@@ -171,7 +172,7 @@ class Blueprints:
             return None
         self._interests.note(reader, (OPERATOR_VERSIONS, key))
         if key not in self._known:
-            async with self._asking:
+            async with self._asking.setdefault(key, asyncio.Lock()):
                 await self._ask(key)
         return self._known.get(key)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator
 from weakref import WeakValueDictionary
 
@@ -10,10 +11,15 @@ from kudo_py.render.process import Worker
 
 # One worker keeps up with honest templates. Another starts only when one is slow.
 _PATIENCE_SECONDS = 0.1
+_SLOW_SECONDS = 1.0
+_SLOW_FOR_SECONDS = 600
 
 
 class Pool:
-    """A tenant has one place in the queue, and so at most one worker, however much it asks."""
+    """A tenant has one place in the queue, and so at most one worker, however much it asks.
+
+    The tenants that have lately been slow share all the workers but one, however many they are.
+    """
 
     def __init__(self, size: int, wall_seconds: float) -> None:
         self._size = size
@@ -22,17 +28,30 @@ class Pool:
         self._idle: list[Worker] = []
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._queue = asyncio.Lock()
+        self._slow_lane = asyncio.Semaphore(size - 1)
+        self._slow_until: dict[str, float] = {}
         self._returned = asyncio.Event()
         self._closed = False
 
     @contextlib.asynccontextmanager
     async def lease(self, tenant: str) -> AsyncIterator[Worker]:
-        """After any exception the worker may be in mid-reply, so it is stopped."""
-        async with self._turns.setdefault(tenant, asyncio.Lock()):
+        """After any exception the worker may be in mid-reply, so it is stopped.
+
+        After a TimeoutError the caller should ask again.
+        """
+        async with (
+            self._turns.setdefault(tenant, asyncio.Lock()),
+            contextlib.AsyncExitStack() as held,
+        ):
+            is_slow = self._slow_until.get(tenant, 0) > time.monotonic()
+            if is_slow:
+                await held.enter_async_context(self._slow_lane)
             async with self._queue:
                 worker = await self._next_free()
             try:
-                async with asyncio.timeout(self._wall_seconds):
+                async with asyncio.timeout(self._wall_seconds) as deadline:
+                    demotion = asyncio.create_task(self._demote(tenant, is_slow, held, deadline))
+                    held.callback(demotion.cancel)
                     yield worker
             except BaseException:
                 worker.stop()
@@ -47,6 +66,25 @@ class Pool:
         self._closed = True
         while self._workers:
             self._workers.pop().stop()
+
+    async def _demote(
+        self,
+        tenant: str,
+        was_slow: bool,
+        held: contextlib.AsyncExitStack,
+        deadline: asyncio.Timeout,
+    ) -> None:
+        """Moves a lease that proves slow to the slow lane, or ends it if that is full."""
+        await asyncio.sleep(_SLOW_SECONDS)
+        now = time.monotonic()
+        self._slow_until = {each: at for each, at in self._slow_until.items() if at > now}
+        self._slow_until[tenant] = now + _SLOW_FOR_SECONDS
+        if was_slow or deadline.expired():
+            return
+        if self._slow_lane.locked():
+            deadline.reschedule(0)
+        else:
+            await held.enter_async_context(self._slow_lane)
 
     async def _next_free(self) -> Worker:
         while not self._closed:

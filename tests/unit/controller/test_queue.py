@@ -2,6 +2,7 @@
 
 import asyncio
 
+from kudo_py.controller import queue as queues
 from kudo_py.controller.queue import Interests, WorkQueue, pause_after
 
 A1, A2, A3, B1 = ("a", "1"), ("a", "2"), ("a", "3"), ("b", "1")
@@ -11,6 +12,7 @@ def available(queue):
     """All the keys that workers would be given now."""
 
     async def take_all():
+        queue._changed = asyncio.Event()  # Each call has a loop of its own.
         takers = [asyncio.create_task(queue.take()) for _ in range(10)]
         await asyncio.sleep(0)  # One turn of the loop.
         return [taker.result() for taker in takers if not taker.cancel()]
@@ -18,8 +20,8 @@ def available(queue):
     return asyncio.run(take_all())
 
 
-def filled(*keys, most=10):
-    queue = WorkQueue(most)
+def filled(*keys, most=10, workers=10):
+    queue = WorkQueue(most, workers)
     for key in keys:
         queue.add(key)
     return queue
@@ -34,6 +36,33 @@ def test_no_namespace_gets_every_worker():
     assert available(queue) == [A1, B1, A2]
     queue.done(A1)
     assert available(queue) == [A3]
+
+
+def test_a_namespace_gets_one_worker_though_others_hold_them_all():
+    queue = filled(A1, A2, A3, workers=2)
+    assert available(queue) == [A1, A2]
+    queue.reopen([B1, ("b", "2")])
+    assert available(queue) == [B1]
+
+
+def test_a_burst_over_many_namespaces_is_bounded(monkeypatch):
+    monkeypatch.setattr(queues, "_SLOW_SECONDS", 3600)
+    queue = filled(*((name, "1") for name in "abcdef"), workers=2)
+    assert available(queue) == [A1, B1]
+    queue.done(B1)
+    assert available(queue) == [("c", "1")]
+
+
+def test_however_many_namespaces_never_finish_the_next_gets_its_turn(monkeypatch):
+    monkeypatch.setattr(queues, "_SLOW_SECONDS", 0.001)
+
+    async def last_served():
+        queue = filled(*((f"slow-{n}", name) for n in range(50) for name in "12"), B1, workers=2)
+        while await asyncio.wait_for(queue.take(), 60) != B1:
+            pass
+        return len(queue)
+
+    assert asyncio.run(last_served()) == 50
 
 
 def test_a_key_added_while_it_is_worked_on_comes_again_afterwards():

@@ -1,6 +1,7 @@
 """How the workers share the event loop."""
 
 import asyncio
+from functools import partial
 from types import SimpleNamespace
 
 from kudo_py.controller import leading
@@ -18,8 +19,9 @@ def test_looks_that_wait_for_nothing_leave_room_to_renew_the_lease(monkeypatch):
         queue = WorkQueue(most_per_namespace=1)
         queue.reopen(("fleet", str(number)) for number in range(100))
         world = SimpleNamespace(queue=queue, commands=SimpleNamespace(sweep=lambda key: None))
-        worker = asyncio.create_task(leading._work(world))
-        await asyncio.sleep(0)
+        worker = asyncio.create_task(queue.serve_forever(partial(leading._work, world)))
+        for _ in range(2):
+            await asyncio.sleep(0)
         worker.cancel()
         return len(queue)
 

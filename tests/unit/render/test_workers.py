@@ -90,6 +90,20 @@ def test_one_tenants_bombs_do_not_stall_another(new_author, spawned):
     assert len(spawned) == 2
 
 
+def test_more_slow_tenants_than_workers_do_not_stall_another(new_author):
+    async def scenario(author):
+        bombs = [
+            asyncio.create_task(author.start({"t.yaml": ENDLESS}, tenant=f"slow-{number}"))
+            for number in range(limits.WORKERS + 2)
+        ]
+        honest = asyncio.create_task(author.start({"t.yaml": THING}, tenant="b"))
+        assert name_in(await asyncio.wait_for(honest, 100)) == "db"
+        assert all(bomb.cancel() for bomb in bombs)
+
+    with new_author(cpu_seconds=NEVER) as author:
+        author.run(scenario(author))
+
+
 def test_concurrent_renders_get_their_own_answers_from_a_bounded_pool(new_author, spawned):
     names = [f"db-{i}" for i in range(200)]
 
