@@ -9,6 +9,7 @@ from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.api.status import Cause, Revision
 from kudo_py.cli.local import accept_values
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.checks import why_not_runnable
 from kudo_py.engine.target import Obstacle, Target, public_digest, resolve
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.helm.flags import home_of
@@ -69,7 +70,7 @@ def upgraded(
         values = _removed_by_upgrade(instance, completed, old) | values
     else:
         problem = _why_not_an_upgrade(old, new)
-    if problem:
+    if problem := problem or why_not_runnable(new, new.upgrade_plan):
         raise KudoError(f'Cannot upgrade Instance "{instance.metadata.name}". {problem}')
     return moved(instance.but(spec=instance.spec.but(parameters=values)), new, given)
 

@@ -40,9 +40,12 @@ async def advance(journal: Journal, installed: Target, run: Run) -> Outcome:
             journal.status = runs.fail(journal.status, outcome, now())
         if not isinstance(outcome, Done):
             return outcome
-    if failure := await outputs.publish(
-        journal, journal.rendering(installed, DEPLOY), settles=True
-    ):
+    # A version that is only upgraded to needs no deploy plan.
+    plans = installed.blueprint.plans
+    name = next(
+        each for each in (DEPLOY, installed.blueprint.upgrade_plan, *plans) if each in plans
+    )
+    if failure := await outputs.publish(journal, journal.rendering(installed, name), settles=True):
         journal.warn(failure.reason, failure.message)
     journal.status = recourse.rolled_back(journal.status, installed, now())
     return Done()

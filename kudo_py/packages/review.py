@@ -7,7 +7,7 @@ from kudo_py import kyaml
 from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.api.operator_version import Parameter, Plan
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.checks import Fault, all_faults, tolerated_faults
+from kudo_py.engine.checks import Fault, all_faults, deploy_faults, tolerated_faults
 from kudo_py.engine.inline import step_path
 from kudo_py.engine.progress import steps_of
 from kudo_py.engine.values import shown
@@ -28,7 +28,7 @@ def mistakes(
     for key, problem in _identity_problems(operator.content):
         if (key,) not in operator.wrong_values:
             yield operator.source.finding((key,), problem)
-    tolerated = tolerated_faults(blueprint)
+    tolerated = _tolerated(blueprint)
     for fault in all_faults(blueprint, check_task):
         # The operator's name is held to a stricter rule here.
         if fault not in tolerated and fault.path[0] != "operator":
@@ -43,7 +43,13 @@ def mistakes(
 def flaws(
     operator: Document[OperatorFile], params: Document[ParamsFile], blueprint: Blueprint
 ) -> Iterator[Finding]:
-    return (_located(fault, operator, params) for fault in tolerated_faults(blueprint))
+    return (_located(fault, operator, params) for fault in _tolerated(blueprint))
+
+
+def _tolerated(blueprint: Blueprint) -> list[Fault]:
+    """A version with no deploy plan cannot be installed, but an Instance can be upgraded to it."""
+    is_upgradable = blueprint.upgrade_plan in blueprint.plans
+    return [*tolerated_faults(blueprint), *(deploy_faults(blueprint) if is_upgradable else ())]
 
 
 def _located(

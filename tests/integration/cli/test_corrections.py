@@ -118,3 +118,10 @@ def test_a_rejection_is_put_in_plain_words(kudo, space, kind, fields, expected):
     message = kudo.error("plan status --instance db --wait").strip()
     # The server lists its complaints in no fixed order.
     assert message.replace("Data.b", "Data.a").endswith(expected)
+
+
+def test_a_version_with_no_deploy_plan_is_only_for_upgrading(kudo, space, package, first):
+    folder = package(SECOND, ("  deploy:", "  upgrade:"))
+    assert 'no "deploy" plan' in kudo.error("install --instance other", folder)
+    assert kudo(UPGRADE, folder)[-1].endswith("ready")
+    assert space.status().run.plan == "upgrade"
