@@ -64,6 +64,10 @@ def _file(store: Instances | Blueprints, event: kopf.RawEvent) -> int:
         store.remove(key_of(body), version_of(body))
     else:
         store.put(body)
+    # kopf keeps each event for some seconds, and would so hold a whole listing, parsed.
+    kept: Any = event["object"]
+    kept["spec"] = kept["status"] = {}
+    kept["metadata"] = body["metadata"] | {"managedFields": []}
     return version_of(body)
 
 
@@ -72,7 +76,6 @@ def settings(vitals: Vitals, shard: str) -> kopf.OperatorSettings:
     chosen.posting.enabled = False
     chosen.persistence.diffbase_storage = _NoDiffBase()
     chosen.persistence.progress_storage = _NoProgress()
-    chosen.watching.chunk_size = 500
     chosen.watching.label_selectors[GROUP, VERSION, INSTANCES.plural] = sharding.held_by(shard)
     chosen.networking.error_backoffs = _Patience(vitals)
     chosen.networking.connect_timeout = 10

@@ -8,6 +8,7 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.controller.queue import Key, WorkQueue
 from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.watches import Watch
+from kudo_py.engine import oversize
 from kudo_py.engine.retention import is_disposable
 from kudo_py.kube import Change, Client, Kind, Listed
 from kudo_py.kube.watch import version_of
@@ -39,7 +40,7 @@ class PlanRuns(Watch):
         return list(self._filed)
 
     def put(self, body: Json, *, wake: bool = False) -> None:
-        plan_run = PlanRun.model_validate(body)
+        plan_run = PlanRun.model_validate(oversize.plan_run(body))
         key, uid = _instance_of(plan_run), plan_run.metadata.uid
         earlier = self._filed.get(key, {}).get(uid)
         if uid in self._deleted or (earlier and earlier.version >= version_of(body)):

@@ -12,7 +12,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.controller.queue import Interests, Key, WorkQueue
-from kudo_py.engine import editors, sharding
+from kudo_py.engine import editors, oversize, sharding
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import asides_of, state_of
 from kudo_py.engine.directives import ANNOTATIONS
@@ -125,7 +125,10 @@ class Instances:
         )
         if state[0] != "ready" or not is_observed:  # Only then can an edit be waiting to be noted.
             metadata["managedFields"] = editors.of_spec(body["metadata"].get("managedFields", ()))
-        slim = {"metadata": metadata, "spec": body.get("spec", {}), "status": status}
+        spec = oversize.instance_spec(body.get("spec", {}), status)
+        if oversize.is_cut(spec):  # They name every parameter, and this spec will never run.
+            metadata.pop("managedFields", None)
+        slim = {"metadata": metadata, "spec": spec, "status": status}
         directives = hash(
             str([metadata.get(name) for name in (*_DIRECTIVES, "annotations", "labels")])
         )

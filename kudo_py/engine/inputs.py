@@ -2,8 +2,8 @@
 
 from kudo_py.api.base import Json
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.canonical import canonical
 from kudo_py.engine.limits import MOST_INPUT_BYTES
+from kudo_py.engine.oversize import size_of
 from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.values import BadValueError
 from kudo_py.errors import suggest
@@ -11,11 +11,17 @@ from kudo_py.errors import suggest
 INVALID_INPUT = "InvalidInput"
 
 
+def why_too_large(given: Json) -> str:
+    if (size := size_of(given)) <= MOST_INPUT_BYTES:
+        return ""
+    limit = f"{size} bytes, and the limit is {MOST_INPUT_BYTES}"
+    return f"The inputs take {limit}. Put large data in a ConfigMap and pass its name."
+
+
 def resolve_inputs(blueprint: Blueprint, plan: str, given: Json) -> tuple[Json, list[str]]:
     """Each declared input's value, and what is wrong with those given."""
-    if (size := len(canonical(given))) > MOST_INPUT_BYTES:
-        limit = f"{size} bytes, and the limit is {MOST_INPUT_BYTES}"
-        return {}, [f"The inputs take {limit}. Put large data in a ConfigMap and pass its name."]
+    if problem := why_too_large(given):
+        return {}, [problem]
     declared = {each.name: each for each in blueprint.plans[plan].inputs}
     given = {name: value for name, value in given.items() if value is not None}
     problems = [

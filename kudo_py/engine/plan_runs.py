@@ -12,6 +12,7 @@ from kudo_py.api.progress import State
 from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus, Run, Truth
 from kudo_py.engine import progress, runs, times
 from kudo_py.engine.directives import CANCELLATION
+from kudo_py.engine.inputs import INVALID_INPUT, why_too_large
 from kudo_py.engine.outcome import Failed
 from kudo_py.errors import listing
 
@@ -46,6 +47,8 @@ def status_of(plan_run: PlanRun, instance: Instance | None, now: datetime) -> Pl
         status = _failed(plan_run.status, CANCELLATION, now)
     elif plan_run.status.run:  # It started under an earlier Instance of this name.
         status = _failed(plan_run.status, _LOST, now)
+    elif too_large := why_too_large(plan_run.spec.inputs):
+        status = _failed(plan_run.status, Failed(INVALID_INPUT, too_large), now)
     else:
         reason, message = _why_it_waits(plan_run, instance)
         status = PlanRunStatus(status=State.PENDING, reason=reason, message=message)

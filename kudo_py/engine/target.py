@@ -6,9 +6,9 @@ from typing import Any
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import FixedValue, InstanceStatus, Revision
-from kudo_py.engine import checks
+from kudo_py.engine import checks, oversize
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.canonical import canonical, digest_of, same
+from kudo_py.engine.canonical import digest_of, same
 from kudo_py.engine.limits import MOST_PARAMETER_BYTES
 from kudo_py.engine.sealing import is_sealed, keyed_digest
 from kudo_py.engine.supply import Supply, secret_names, source_problems, stand_in, supplied_names
@@ -57,6 +57,9 @@ def resolve(
 ) -> Target | Obstacle:
     """Without a `supply`, what cannot be known is taken to be sound."""
     namespace, name = instance.operator_version_key
+    given = {key: value for key, value in instance.spec.parameters.items() if value is not None}
+    if problem := _too_large(given):
+        return Obstacle(INVALID_SPEC, problem)
     if not name:
         return Obstacle(INVALID_SPEC, "Set spec.operatorVersion.name to an OperatorVersion's name.")
     if blueprint is None:
@@ -69,7 +72,6 @@ def resolve(
         messages = listing((fault.message for fault in faults), most=3, separator=" ")
         return Obstacle(faults[0].reason, f"{blueprint} is invalid. {messages}")
 
-    given = {key: value for key, value in instance.spec.parameters.items() if value is not None}
     supplied, secret = supplied_names(instance, blueprint), secret_names(instance, blueprint)
     known = supply.values if isinstance(supply, Supply) else {}
     given |= {each: known.get(each, _UNREAD) for each in supplied}
@@ -203,7 +205,7 @@ def _undeclared(
 
 
 def _too_large(values: dict[str, Any]) -> str:
-    size = len(canonical(values))
+    size = oversize.size_of(values)
     if size <= MOST_PARAMETER_BYTES:
         return ""
     return (

@@ -84,6 +84,12 @@ class Client:
         async with self._exchange("GET", path, query, {}, None, self._timeout) as response:
             return await response.read()
 
+    async def get_if_within(self, path: str, query: Query, size: float, accept: str) -> Json | None:
+        """Like `get`, with None for an answer of more than `size` bytes."""
+        headers = {"Accept": accept}
+        async with self._exchange("GET", path, query, headers, None, self._timeout) as response:
+            return await read_if_within(response, size)
+
     async def find(self, path: str, *, accept: str = JSON) -> Json | None:
         """Like `get`, with None for what does not exist."""
         try:
@@ -188,6 +194,17 @@ class Client:
         guard = _allow if method == "GET" else self._guard
         headers |= self._identity
         return self._connection.exchange(method, path, query, headers, data, timeout, guard)
+
+
+async def read_if_within(response: aiohttp.ClientResponse, size: float) -> Json | None:
+    """The JSON of a response, or None as soon as it proves longer than `size` bytes."""
+    received = bytearray()
+    async for chunk in response.content.iter_any():
+        received += chunk
+        if len(received) > size:
+            return None
+    answer: Json = decode(received.decode())
+    return answer
 
 
 def _encode(body: Any) -> bytes:

@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
+import math
 import random
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +20,9 @@ from kudo_py.kube.kinds import Kind
 
 log = logging.getLogger(__name__)
 
-_PAGE = "500"
+_PAGE = 500
+# Parsed, a page can take 25 times its size.
+_PAGE_BYTES = 4 * 2**20
 # The server sends a bookmark each minute, unless the kind has not changed since it was listed.
 # So a longer silence may be a dead connection.
 _SILENCE_SECONDS = 90
@@ -76,7 +79,8 @@ async def follow(
         try:
             if version is None:
                 uids = set()
-                async for page in _pages(client, path, query, accept.format("List")):
+                fetch = partial(client.get_if_within, path, accept=accept.format("List"))
+                async for page in small_pages(fetch, query):
                     for body in page["items"] or ():
                         uids.add(body["metadata"]["uid"])
                         yield Change(_typed(body, kind))
@@ -180,13 +184,33 @@ def _selecting(labels: str, name: str = "") -> dict[str, str]:
 
 
 async def _pages(client: Client, path: str, query: Query, accept: str) -> AsyncIterator[Json]:
-    position = {"limit": _PAGE}
+    position = {"limit": str(_PAGE)}
     while True:
         page = await client.get(path, {**query, **position}, accept=accept)
         yield page
         if not page["metadata"].get("continue"):
             return
         position["continue"] = page["metadata"]["continue"]
+
+
+async def small_pages(
+    fetch: Callable[[Query, float], Awaitable[Json | None]], query: Query
+) -> AsyncIterator[Json]:
+    """The pages of a list, with fewer items where they are large.
+
+    `fetch` gives None for a page that is longer than the bytes that it is told.
+    """
+    limit, position = _PAGE, dict[str, str]()
+    while True:
+        size = _PAGE_BYTES if limit > 1 else math.inf
+        page = await fetch({**query, **position, "limit": str(limit)}, size)
+        if page is None:
+            limit = max(limit // 4, 1)
+            continue
+        yield page
+        if not page["metadata"].get("continue"):
+            return
+        limit, position = min(limit * 2, _PAGE), {"continue": page["metadata"]["continue"]}
 
 
 def _typed(body: Json, kind: Kind) -> Json:
