@@ -51,7 +51,13 @@ class Alarms:
         self._times.pop(key, None)
 
     async def ring_forever(self) -> None:
+        latest = seconds()
         while True:
+            # Alarms that were set by a clock which has since been put back may be far too late.
+            if seconds() < latest - _LONGEST_SLEEP_SECONDS:
+                for key in self._times:
+                    self._queue.add(key)
+            latest = seconds()
             while self._heap and self._heap[0][0] <= seconds():
                 at, key = heapq.heappop(self._heap)
                 if self._times.get(key) == at:

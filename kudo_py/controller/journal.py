@@ -203,10 +203,11 @@ class Journal:
     async def survey(self, entries: Iterable[InventoryEntry]) -> Survey:
         found = await inventory.survey(self.cluster, self.metadata, entries)
         self.setbacks += found.unknown
+        self.world.missing_kinds.note(self.key, found.missing)
         return found
 
     def _findings(self, unhealthy: list[str]) -> Findings:
-        obstacle, drift = self.obstacle, self.drift
+        obstacle, drift = self.world.errors.shown(self.key) or self.obstacle, self.drift
         return Findings(
             obstacle and replace(obstacle, message=self.redact(obstacle.message)),
             list(map(self.redact, unhealthy)),

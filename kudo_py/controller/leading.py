@@ -5,6 +5,7 @@ import logging
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 
+from kudo_py.api.base import Json
 from kudo_py.controller import logs, rescue
 from kudo_py.controller.queue import Key
 from kudo_py.controller.reconcile import reconcile
@@ -27,8 +28,10 @@ WORKERS_PER_NAMESPACE = 16
 async def work_forever(world: World) -> None:
     async with AsyncExitStack() as afterwards, asyncio.TaskGroup() as workers:
         afterwards.callback(world.commands.drop_all)
+        afterwards.callback(world.errors.clear_all)
         workers.create_task(world.alarms.ring_forever())
         workers.create_task(world.snapshots.sweep_forever())
+        workers.create_task(world.missing_kinds.poll_forever())
         workers.create_task(_find_plan_runs(world))
         if not (world.tenancy.namespace or world.shard):  # CRDs are cluster-wide.
             workers.create_task(serve_forever(world))
@@ -81,12 +84,29 @@ async def _work(world: World, key: Key) -> None:
 async def _attempt(world: World, key: Key) -> Outcome:
     logs.turn_to_instance(*key)
     try:
-        return await reconcile(world, key)
+        outcome = await reconcile(world, key)
     except OutdatedError:
         return Done()
     except KudoError as error:
         log.warning("%s", error)
+        await _report(world, key, error)
         return faults.setback(error) if isinstance(error, ApiError) else Retry(str(error))
     except Exception as error:  # One Instance's fault is never another's.
         log.exception("The controller met a fault")
+        await _report(world, key, error)
         return Retry(repr(error))
+    if world.errors.clear(key):  # The status still shows it.
+        world.queue.add(key)
+        # The back-off stays, in case it is only the showing that has kept the error away.
+        return outcome if isinstance(outcome, Retry) else Retry("")
+    return outcome
+
+
+async def _report(world: World, key: Key, error: Exception) -> None:
+    def is_held(body: Json) -> bool:
+        return sharding.holder_of(body["metadata"].get("labels", {})) == world.shard
+
+    if world.instances.directives(key) is None:  # Only PlanRuns name it, or it has left.
+        return
+    if written := await world.errors.report(key, INSTANCES.path(*key), error, is_held):
+        world.instances.put(written)

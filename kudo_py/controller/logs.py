@@ -33,6 +33,11 @@ def redact_with(redact: Callable[[str], str]) -> None:
     _redact.set(redact)
 
 
+def redact(text: str) -> str:
+    """Hides the secrets of the Instance that this task has turned to."""
+    return _redact.get()(text)
+
+
 def turn_to_run(run: Run | None) -> None:
     _run.set(run)
 

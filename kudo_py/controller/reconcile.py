@@ -9,6 +9,7 @@ from kudo_py.controller import (
     repair,
     rollback,
     scheduling,
+    stale_times,
     stragglers,
     takeover,
     teardown,
@@ -51,6 +52,7 @@ async def _look(world: World, key: Key) -> Outcome:
     journal = Journal(world, instance, blueprint)
     await journal.gather_values()
     await takeover.from_kudo(journal)
+    await stale_times.correct(journal)
     if instance.deleting:
         outcome = await teardown.advance(journal)
         await plan_run_upkeep.mirror(world, journal.instance.but(status=journal.writer.stored))

@@ -82,7 +82,8 @@ class _Mender:
 
     async def treat(self, suspects: list[_Suspect], mode: DriftMode) -> Outcome:
         memory, keys = self._memory, {each.entry.key for each in suspects}
-        memory.fights = {key: fight for key, fight in memory.fights.items() if fight.ends > now()}
+        fights = memory.fights.items()  # Without those from a clock that has been put back.
+        memory.fights = {key: fight for key, fight in fights if fight.last <= now() < fight.ends}
         memory.comparisons = {key: was for key, was in memory.comparisons.items() if key in keys}
         treat = self._repair if mode == "repair" else self._report
         outcomes = [await treat(suspect) for suspect in suspects]

@@ -7,10 +7,12 @@ from functools import partial
 from kudo_py.api.base import Json
 from kudo_py.controller.clock import Alarms
 from kudo_py.controller.commands import AllCommands
+from kudo_py.controller.error_reports import ErrorReports
 from kudo_py.controller.events import Recorder
 from kudo_py.controller.judging import Judge
 from kudo_py.controller.lookouts import Lookouts
 from kudo_py.controller.metrics import Metrics
+from kudo_py.controller.missing_kinds import MissingKinds
 from kudo_py.controller.objects import ManagedObjects
 from kudo_py.controller.plan_run_store import PlanRuns
 from kudo_py.controller.queue import Interests, Key, WorkQueue
@@ -71,6 +73,7 @@ class World:
         """The version at which each was handed over, while it is not known whether that worked."""
         self.blueprints = Blueprints(client, self.interests, tenancy)
         self.objects = ManagedObjects(client, self.vitals, self.discovery, queue, tenancy.namespace)
+        self.missing_kinds = MissingKinds(self.discovery, self.objects, self.interests)
         self.snapshots = Snapshots(client, self.vitals, self.instances, self.blueprints, tenancy)
         self.plan_runs = PlanRuns(client, self.vitals, queue, tenancy.namespace)
         self.lookouts = Lookouts(client, self.vitals, self.interests)
@@ -83,6 +86,7 @@ class World:
         self.events = Recorder(
             client.guarded(lambda: None)
         )  # The last of them may follow the Lease.
+        self.errors = ErrorReports(client, self.events)
         # Confined to a namespace, it may not see these. Neither assumption can deadlock a plan.
         confined = bool(tenancy.namespace)
         self.late_binding_classes = Flags(

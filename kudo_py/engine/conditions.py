@@ -113,6 +113,8 @@ def asides_of(status: Json) -> tuple[str, ...]:
 def _since(claim: _Claim, earlier: Condition | None, now: datetime) -> str:
     if earlier is None or earlier.status != claim.status:
         return times.stamp(now)
+    if times.is_ahead(earlier.last_transition_time, now):
+        return times.stamp(now)
     # These two are timed: one for its grace, the other for recovery.
     is_new_spell = claim.reason in (FORBIDDEN, NOT_READY) and claim.reason != earlier.reason
     return times.stamp(now) if is_new_spell else earlier.last_transition_time

@@ -36,6 +36,15 @@ def act(instance: Instance, target: Target, now: datetime) -> InstanceStatus:
     return runs.start(instance, target, Order(declared.plan, Cause.RECOVERY, yields=True), now)
 
 
+def without_ended_spell(status: InstanceStatus, now: datetime) -> InstanceStatus:
+    """Forgets the runs of an earlier incident, so that the next one does not begin as exhausted."""
+    is_recovering = status.active_run and status.active_run.cause is Cause.RECOVERY
+    if is_recovering or status.recovery is None:
+        return status
+    is_over = _spell(status, _unhealthy_since(status) or now) != status.recovery
+    return status.but(recovery=None) if is_over else status
+
+
 def _unhealthy_since(status: InstanceStatus) -> datetime | None:
     ready = status.condition(READY)
     is_unhealthy = ready is not None and ready.reason == NOT_READY

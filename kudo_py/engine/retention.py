@@ -35,8 +35,14 @@ def surplus(disposable: Iterable[PlanRun], keep: Mapping[str, int]) -> list[Plan
         groups[schedule if schedule in keep else ""].append(each)
     doomed: list[PlanRun] = []
     for schedule, group in groups.items():
-        group.sort(key=lambda each: (each.status.finished_at, each.status.run), reverse=True)
+        group.sort(key=_age, reverse=True)
         success = next((each for each in group if each.status.status is State.COMPLETE), None)
         old = group[keep.get(schedule, FINISHED_PLAN_RUNS) :]
         doomed += (each for each in old if not (schedule and each is success))
     return doomed
+
+
+def _age(plan_run: PlanRun) -> tuple[str, str, int]:
+    """By the API server's clock first: the controller's may once have been far ahead."""
+    status = plan_run.status
+    return plan_run.metadata.creation_timestamp or "", status.finished_at, status.run

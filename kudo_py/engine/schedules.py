@@ -78,7 +78,7 @@ def planned(instance: Instance, blueprint: Blueprint | None, now: datetime) -> I
             entry = entry.but(digest="", next_at="", reason=INVALID_SCHEDULE, message=problem)
         elif status.completed is None:
             entry = ScheduleStatus(name=name)
-        elif entry.digest != digest:
+        elif entry.digest != digest or _is_from_a_wrong_clock(entry, schedule, now):
             entry = _moved_on(entry.but(digest=digest), schedule, now)
         entries.append(entry)
     return status.but(schedules=tuple(entries))
@@ -150,8 +150,19 @@ def _problem(schedule: Schedule, before: Sequence[Schedule], blueprint: Blueprin
     return ""
 
 
+def _is_from_a_wrong_clock(entry: ScheduleStatus, schedule: Schedule, now: datetime) -> bool:
+    """Whether its times were set by a clock that was ahead, so that it would miss a firing."""
+    if times.is_ahead(entry.last_at, now):
+        return True
+    return times.is_ahead(entry.next_at, now) and times.is_ahead(
+        entry.next_at, times.moment_of(_moved_on(entry, schedule, now).next_at)
+    )
+
+
 def _moved_on(entry: ScheduleStatus, schedule: Schedule, now: datetime) -> ScheduleStatus:
-    # Another replica's clock may have been ahead of this one.
+    if times.is_ahead(entry.last_at, now):
+        entry = entry.but(last_at=times.stamp(now))
+    # Another replica's clock may have been a little ahead of this one.
     since = max(now, times.moment_of(entry.last_at)) if entry.last_at else now
     next_at = times.stamp(cron.next_after(schedule.cron, schedule.time_zone, since))
     return entry.but(next_at=next_at, reason="", message="")

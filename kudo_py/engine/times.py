@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 _SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h)")
 _LONGEST = timedelta(days=3650)
+_CLOCK_SKEW = timedelta(minutes=5)
 
 NOT_A_DURATION = 'is not a duration. Write one such as "90s", "15m" or "1h30m", of up to ten years.'
 
@@ -25,6 +26,11 @@ def moment_of(text: str) -> datetime:
 
 def has_passed(deadline: str, now: datetime) -> bool:
     return bool(deadline) and moment_of(deadline) <= now
+
+
+def is_ahead(moment: str, latest: datetime) -> bool:
+    """Whether it is later than two replicas' clocks can explain, so that one was wrong."""
+    return bool(moment) and moment_of(moment) > latest + _CLOCK_SKEW
 
 
 def duration_of(text: str) -> timedelta | None:

@@ -61,6 +61,8 @@ class ApiError(KudoError):
         """Whether the object itself is wrong, so that sending it again cannot help."""
         if self.code == HTTPStatus.INTERNAL_SERVER_ERROR:
             return any(text in str(self) for text in _INVALID_BUT_500)
+        if "custom resource definition is terminating" in str(self):  # It may be made again.
+            return False
         return self.code in (
             HTTPStatus.BAD_REQUEST,
             HTTPStatus.METHOD_NOT_ALLOWED,

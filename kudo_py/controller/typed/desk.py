@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from kudo_py.controller.error_reports import ErrorReports
 from kudo_py.controller.lookouts import Lookouts
 from kudo_py.controller.queue import Interests, Key, WorkQueue
 from kudo_py.controller.typed.stores import Definitions, Elsewhere, Objects
@@ -15,13 +16,14 @@ from kudo_py.packages.kinds import kind_of
 KINDS: Key = ("", "")
 """The queue's key for a look at all the kinds. An object's is its namespace, and `crd/name`."""
 
-WORKERS, _WORKERS_PER_NAMESPACE = 8, 4
+_WORKERS, _WORKERS_PER_NAMESPACE = 8, 4
 
 
 class Desk:
     def __init__(self, world: World) -> None:
         self.world = world
-        self.queue = WorkQueue(_WORKERS_PER_NAMESPACE)
+        self.queue = WorkQueue(_WORKERS_PER_NAMESPACE, _WORKERS)
+        self.errors = ErrorReports(world.client, world.events)
         self.interests = Interests(self.queue)
         self.lookouts = Lookouts(world.client, world.vitals, self.interests)
         self.definitions = Definitions(world, self.wake_kinds)

@@ -38,3 +38,15 @@ def test_a_schedule_keeps_its_last_success_however_many_have_failed_since():
     states = ["COMPLETE", "COMPLETE", "FATAL_ERROR", "FATAL_ERROR", "FATAL_ERROR", "PENDING"]
     doomed = surplus([ended(*each) for each in enumerate(states, start=1)], {"nightly": 2})
     assert {each.metadata.name for each in doomed} == {"1", "3"}
+
+
+def test_runs_that_ended_by_a_clock_far_ahead_do_not_push_out_newer_ones():
+    def ended(name, created, finished):
+        labels = {"kudo.dev/schedule": "nightly"}
+        metadata = {"name": name, "labels": labels, "creationTimestamp": created}
+        status = {"status": "COMPLETE", "finishedAt": finished}
+        return PlanRun.model_validate(plan_run("backup") | {"metadata": metadata, "status": status})
+
+    old = ended("old", "2027-01-01T03:00:00Z", "2028-01-01T03:00:00Z")
+    new = ended("new", "2027-01-02T03:00:00Z", "2027-01-02T03:00:00Z")
+    assert surplus([old, new], {"nightly": 1}) == [old]

@@ -106,8 +106,24 @@ def test_missed_times_make_one_firing_whose_name_does_not_depend_on_when_it_is_s
     assert firing.name == on_time.name
     instance = instance.but(status=schedules.fired(instance.status, firing, late))
     assert schedules.next_look(instance) == at("01-10T03:00")
-    slow_clock = planned(instance, "01-09T02:59", schedules=[Schedule(**NIGHTLY, time_zone="UTC")])
-    assert schedules.next_look(slow_clock) == at("01-10T03:00")
+
+
+def test_a_clock_that_is_a_little_behind_fires_no_time_again():
+    instance = instance_with(NIGHTLY)
+    (firing,) = schedules.due(instance, at("01-01T03:00"))
+    instance = instance.but(status=schedules.fired(instance.status, firing, at("01-01T03:00")))
+    for spec in ({}, {"schedules": [Schedule(**NIGHTLY, time_zone="UTC")]}):
+        assert schedules.next_look(planned(instance, "01-01T02:58", **spec)) == at("01-02T03:00")
+
+
+@pytest.mark.parametrize("move_on", [schedules.fired, schedules.skipped])
+def test_a_clock_that_was_far_ahead_stops_no_schedule(move_on):
+    instance = instance_with(NIGHTLY)
+    (firing,) = schedules.due(instance, at("12-30T12:00"))
+    instance = instance.but(status=move_on(instance.status, firing, at("12-30T12:00")))
+    instance = planned(instance, "01-05T12:00")
+    assert schedules.next_look(instance) == at("01-06T03:00")
+    assert planned(instance, "01-05T13:00").status == instance.status
 
 
 def test_nothing_is_due_before_the_install_while_suspended_or_from_before_an_edit():

@@ -1,0 +1,72 @@
+"""Times in a status that no longer hold."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from kudo_py.api.instance import Instance
+from kudo_py.api.progress import ItemProgress, TaskProgress
+from kudo_py.api.status import Cause, Condition, InstanceStatus, RecoveryStatus
+from kudo_py.engine import future_times, progress, recovery, runs, times
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.target import resolve
+from tests.support.manifests import instance, operator_version, plan, step
+
+NOW = datetime(2027, 1, 1, tzinfo=UTC)
+HOUR, YEAR = timedelta(hours=1), timedelta(days=365)
+FIRST = progress.Position(0, 0)
+BLUEPRINT = Blueprint(
+    operator_version(
+        plans={"deploy": plan(step("pause", timeout="2h"), timeout="3h")},
+        tasks=[{"name": "pause", "kind": "Wait", "spec": {"duration": "1h"}}],
+    )
+)
+
+
+def running_since(start):
+    subject = Instance.model_validate(instance())
+    order = runs.Order("deploy", Cause.INSTALL)
+    status = runs.start(subject, resolve(subject, BLUEPRINT), order, start)
+    tasks = (TaskProgress(until=times.exact(start + HOUR)),)
+    waiting = progress.step_at(status.plan_status["deploy"], FIRST).but(
+        deadline=times.exact(start + 2 * HOUR),
+        retry_at=times.exact(start),
+        tasks=tasks,
+        items=(ItemProgress(tasks=tasks),),
+    )
+    status = runs.with_plan(
+        status, progress.with_step(status.plan_status["deploy"], FIRST, waiting)
+    )
+    status = status.but(run=status.run.but(started_at=""))
+    return runs.paused(status, start).but(recovery=RecoveryStatus(last_ended_at=times.stamp(start)))
+
+
+def test_what_a_clock_far_ahead_has_set_counts_from_now():
+    assert future_times.corrected(running_since(NOW + YEAR), BLUEPRINT, NOW) == running_since(NOW)
+
+
+@pytest.mark.parametrize("start", [NOW - YEAR, NOW, NOW + timedelta(minutes=2)])
+def test_other_times_stay(start):
+    assert future_times.corrected(running_since(start), BLUEPRINT, NOW) == running_since(start)
+
+
+@pytest.mark.parametrize(
+    ("reason", "since", "now", "is_forgotten"),
+    [
+        ("ResourcesReady", NOW, NOW + HOUR / 2, False),
+        ("ResourcesReady", NOW, NOW + YEAR, True),
+        ("ResourceNotReady", NOW - HOUR, NOW + YEAR, False),
+        ("ResourceNotReady", NOW + YEAR, NOW + YEAR, True),
+    ],
+)
+def test_exhausted_recovery_is_forgotten_only_for_a_new_incident(reason, since, now, is_forgotten):
+    ready = Condition(
+        type="Ready",
+        status="True" if reason == "ResourcesReady" else "False",
+        reason=reason,
+        message="",
+        last_transition_time=times.stamp(since),
+    )
+    spell = RecoveryStatus(runs=3, last_ended_at=times.stamp(NOW), exhausted=True)
+    status = recovery.without_ended_spell(InstanceStatus(conditions=(ready,), recovery=spell), now)
+    assert status.recovery == (None if is_forgotten else spell)
