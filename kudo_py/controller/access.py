@@ -189,7 +189,7 @@ class Access:
                 each for each in metadata.get("ownerReferences", ()) if each["uid"] != owner_uid
             ]
             change = {"ownerReferences": others, "resourceVersion": metadata["resourceVersion"]}
-            await self._amend(kind, name, change)
+            await self.amend(kind, name, change)
 
     async def keep(self, kind: Kind, live: Json) -> None:
         claim, metadata = claim_of(live), live["metadata"]
@@ -201,7 +201,7 @@ class Access:
             "ownerReferences": [each for each in owners if each["uid"] != claim.owner_uid],
             "resourceVersion": metadata["resourceVersion"],
         }
-        await self._amend(kind, metadata["name"], change)
+        await self.amend(kind, metadata["name"], change)
 
     async def bring_into_view(self, kind: Kind, name: str, uid: str) -> None:
         """Only with our marks will the watch tell this Instance of it."""
@@ -209,13 +209,13 @@ class Access:
         change: Json = {"uid": uid, "labels": labels}
         if not kind.namespaced:
             change["annotations"] = {marks.INSTANCE_NAMESPACE: self._namespace}
-        await self._amend(kind, name, change)
+        await self.amend(kind, name, change)
 
     async def inherit_fields(self, kind: Kind, name: str) -> None:
         body = await self.read(kind, name)
         if body and (entries := handed_over(body, self._world.client.agent)):
             version = body["metadata"]["resourceVersion"]
-            await self._amend(kind, name, {"managedFields": entries, "resourceVersion": version})
+            await self.amend(kind, name, {"managedFields": entries, "resourceVersion": version})
 
     async def _health_by_rule(
         self, kind: Kind, name: str, seen: Observed, rules: Blueprint | None
@@ -258,7 +258,8 @@ class Access:
                 return Health(Verdict.WAITING, f"Pod {pod_name} is not updated and ready yet")
         return HEALTHY
 
-    async def _amend(self, kind: Kind, name: str, metadata: Json) -> None:
+    async def amend(self, kind: Kind, name: str, metadata: Json) -> None:
+        """Merge these fields into the object's metadata, if it exists."""
         managed = await self._world.objects.of(kind)
         client, path = self._pinned(kind, name)
         try:

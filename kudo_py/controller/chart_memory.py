@@ -8,7 +8,7 @@ import asyncio
 import gzip
 import json
 import zlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -41,6 +41,8 @@ class ChartMemory:
     status: Callable[[], InstanceStatus]
     recent: SizedCache[list[Manifest]]
     is_preview: bool = False
+    take_up: Callable[[OwnSecret, bool], Awaitable[None]] | None = None
+    """Checks the Secret before it is written, given whether new values are to be drawn."""
 
     async def objects(self, order: ChartOrder) -> list[Manifest]:
         if not order.run_uid:
@@ -95,6 +97,8 @@ class ChartMemory:
             raise RenderError(CHART, None, f'{problem} Restore Secret "{kept.name}" if you can.')
         bodies, drawn = await asyncio.to_thread(found.settled, earlier)
         if order.is_change and not (is_replay or self.is_preview):
+            if drawn and self.take_up:
+                await self.take_up(kept, bool(found.new(earlier)))
             others = {key: text for key, text in kept.data.items() if not _is_drawn(key)}
             await kept.write(
                 others | {key: canonical(each).encode() for key, each in drawn.items()}

@@ -14,15 +14,16 @@ from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import DRIFTED, READY, InstanceStatus, Revision
-from kudo_py.controller import anchor, inventory, plan_run_upkeep
+from kudo_py.controller import anchor, inventory, plan_run_upkeep, retained
 from kudo_py.controller.access import Access
 from kudo_py.controller.chart_memory import ChartMemory
 from kudo_py.controller.clock import now
 from kudo_py.controller.inventory import Survey
+from kudo_py.controller.own_secrets import OwnSecret
 from kudo_py.controller.secrecy import Secrecy
 from kudo_py.controller.world import World
 from kudo_py.controller.writer import Writer
-from kudo_py.engine import directives, outputs, runs
+from kudo_py.engine import checkpoints, directives, outputs, runs
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import Findings, Note, summarise
 from kudo_py.engine.deletion import needs_finalizer
@@ -53,6 +54,8 @@ class Journal:
         self.drift = Note(drifted.reason, drifted.message) if drifted else None
         self.setbacks: list[Retry] = []
         """Faults outside any step, after which no watch will call for another look."""
+        self.is_loss_heeded = False
+        """Whether `accept-loss` has had its effect on the status, so that it can be removed."""
         self._as_read = instance
         self.blueprint = blueprint
         self.secrecy = Secrecy(world, self.cluster, instance, blueprint)
@@ -90,7 +93,10 @@ class Journal:
         latest = self.world.instances.directives(self.key)
         run = self._status.active_run
         is_cancelled = run and directives.cancellation(self._as_read, run, self.plan_runs)
-        return latest != (self.metadata.generation, self.metadata.annotations) or bool(is_cancelled)
+        if is_cancelled or latest is None or latest[0] != self.metadata.generation:
+            return True
+        notes = self.metadata.annotations
+        return any(latest[1].get(name) != notes.get(name) for name in directives.ANNOTATIONS)
 
     @property
     def plan_runs(self) -> list[PlanRun]:
@@ -123,10 +129,16 @@ class Journal:
         self._inventory.pop(ref.key, None)
         self._inventory_has_changed = True
 
-    async def gather_values(self) -> None:
+    async def unseal(self) -> None:
         """Before anything else, since the status as read has only digests of its secrets."""
-        self.writer.stored = await self.secrecy.unseal(self.plan_runs)
-        self.status = await self.secrecy.gather(self.writer.stored)
+        self.status = self.writer.stored = await self.secrecy.unseal(self.plan_runs)
+
+    async def gather_values(self, *, unless: Obstacle | None) -> None:
+        """Read or generate the values that are not in the spec, unless the Instance must wait."""
+        if unless:
+            self.secrecy.supply = unless
+        else:
+            self.status = await self.secrecy.gather(self.status)
         self.setbacks += self.secrecy.setbacks
 
     def keyed(self, digest: str) -> str:
@@ -152,7 +164,13 @@ class Journal:
         self.redactor.add(map(revision.parameters.get, revision.secret))
         if run := self._status.run:
             self.redactor.add(map(run.inputs.get, run.secret_inputs))
-        charts = ChartMemory(self.cluster, self.metadata, lambda: self.status, self.world.charts)
+        charts = ChartMemory(
+            self.cluster,
+            self.metadata,
+            lambda: self.status,
+            self.world.charts,
+            take_up=partial(self._take_up_draws, target.blueprint),
+        )
         return Rendering(
             self.world.renderer,
             self.instance,
@@ -173,7 +191,8 @@ class Journal:
             await self.save()
 
     async def secure(self) -> None:
-        if self.status != self.writer.stored or self._finalizer_is_wrong():
+        is_behind = self.status != self.writer.stored or self._finalizer_is_wrong()
+        if is_behind or await self._annotation_changes():
             await self.save()
 
     async def save(self) -> None:
@@ -194,6 +213,8 @@ class Journal:
                     if event.run and event.ends_run:
                         self.world.metrics.count_run(event.run, self.blueprint)
                 await self.secrecy.vault.keep_only(after)
+            if changes := await self._annotation_changes():
+                await self.writer.annotate(changes)
             try:
                 await self.secrecy.keep_outputs(after)
             except ApiError as error:
@@ -205,6 +226,41 @@ class Journal:
         self.setbacks += found.unknown
         self.world.missing_kinds.note(self.key, found.missing)
         return found
+
+    async def _annotation_changes(self) -> dict[str, str | None]:
+        """Return what brings the checkpoint up to the stored status, and uses up `accept-loss`.
+
+        Until the first run both stay, since they are all that a restored Instance knows.
+        """
+        stored = self._as_read.but(status=self.writer.stored)
+        if stored.status.run is None or stored.deleting:
+            return {}
+        entries = (each for each in stored.status.inventory if each.kind == Instance.KIND)
+        children = (await inventory.survey(self.cluster, self.metadata, entries)).present
+        checkpoint = checkpoints.of_instance(
+            stored,
+            self.blueprint.defaults if self.blueprint else {},
+            plan_run_upkeep.applied(self.world, self.metadata),
+            (each.seen.checkpoint for each in children),
+        )
+        notes, changes = self.writer.metadata.annotations, dict[str, str | None]()
+        if notes.get(marks.CHECKPOINT, "") != checkpoint:
+            changes[marks.CHECKPOINT] = checkpoint or None
+        if self.is_loss_heeded and marks.ACCEPT_LOSS in notes.keys() & self.metadata.annotations:
+            changes[marks.ACCEPT_LOSS] = None
+        return changes
+
+    async def _take_up_draws(self, blueprint: Blueprint, kept: OwnSecret, is_new: bool) -> None:
+        is_first = kept.body is None and runs.active(self.status).number == 1
+        operator = blueprint.spec.operator.name
+        try:
+            identity = await retained.take_up(
+                self.world, self.instance, operator, kept, is_lacking=is_new and is_first
+            )
+        except retained.RetainedValuesError as error:
+            self.obstacle = error.obstacle
+            raise
+        self.status = self.status.but(retained=identity)
 
     def _findings(self, unhealthy: list[str]) -> Findings:
         obstacle, drift = self.world.errors.shown(self.key) or self.obstacle, self.drift

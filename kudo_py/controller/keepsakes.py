@@ -8,7 +8,7 @@ import string
 from kudo_py.api.base import Json
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.own_secrets import OwnSecret
-from kudo_py.engine.canonical import canonical
+from kudo_py.engine.canonical import canonical, same
 from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.supply import GENERATED_LENGTH, KEPT_OUTPUTS, kept_key, value_in_use
 from kudo_py.errors import KudoError
@@ -27,6 +27,15 @@ async def generated(kept: OwnSecret, names: list[str], status: InstanceStatus) -
     return values
 
 
+def differs(kept: OwnSecret, status: InstanceStatus) -> bool:
+    """Return whether the Secret holds another password or output than the one in use."""
+    data, outputs = kept.data, outputs_in(kept)
+    return any(
+        isinstance(value, str) and data.get(kept_key(name), value.encode()) != value.encode()
+        for name, value in status.generated.items()
+    ) or any(not same(value, status.outputs.get(name, value)) for name, value in outputs.items())
+
+
 def outputs_in(kept: OwnSecret) -> Json:
     try:
         return dict(json.loads(kept.data.get(KEPT_OUTPUTS, b"{}")))
@@ -36,8 +45,7 @@ def outputs_in(kept: OwnSecret) -> Json:
 
 
 async def keep_outputs(kept: OwnSecret, outputs: Json) -> None:
-    if outputs:
-        await kept.write(kept.data | {KEPT_OUTPUTS: canonical(outputs_in(kept) | outputs).encode()})
+    await kept.write(kept.data | {KEPT_OUTPUTS: canonical(outputs_in(kept) | outputs).encode()})
 
 
 def _value(kept: OwnSecret, name: str, status: InstanceStatus) -> str:

@@ -133,4 +133,6 @@ def _result(run: Run) -> str:
         return "complete"
     if run.reason == TIMED_OUT:
         return "timed_out"
+    if run.reason == runs.ABANDONED:
+        return "cancelled"
     return run.reason.lower() if run.reason in runs.CUT_SHORT else "failed"

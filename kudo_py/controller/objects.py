@@ -72,6 +72,12 @@ class ManagedKind(Watch):
             if seen.claim.owner_uid == uid and not seen.gone:
                 yield name, seen
 
+    def in_namespace(self, namespace: str) -> Iterator[tuple[str, Observed]]:
+        """With their names. There is no index for this either."""
+        for (where, name), seen in self._objects.items():
+            if where == namespace and not seen.gone:
+                yield name, seen
+
     def troubled_pod(self, namespace: str, kind: str, name: str) -> str:
         """The first of a workload's pods that cannot run, and why."""
         pod = min(self._troubled.get((namespace, kind, name), ()), default=None)

@@ -35,6 +35,12 @@ class OwnSecret:
     name: str
     seen: Json = field(repr=False)
     owner: Json | None = None
+    annotations: dict[str, str] = field(default_factory=dict)
+    """Set at the next write."""
+
+    @property
+    def body(self) -> Json | None:
+        return self.seen.get(self.name)
 
     @property
     def data(self) -> dict[str, bytes]:
@@ -62,10 +68,14 @@ class OwnSecret:
     async def write(self, data: dict[str, bytes]) -> None:
         """Makes no request unless something would change, and fails if it has since `read`."""
         owners = [self.owner] if self.owner else []
-        blank = {"metadata": {"name": self.name, "labels": {marks.SECRETS_OF: self.instance}}}
+        blank: Json = {"metadata": {"name": self.name, "labels": {marks.SECRETS_OF: self.instance}}}
         body = self.seen[self.name] or blank
-        if data != self.data or (data and body["metadata"].get("ownerReferences", []) != owners):
+        notes = body["metadata"].get("annotations", {})
+        is_owned = body["metadata"].get("ownerReferences", []) == owners
+        is_marked = is_owned and self.annotations.items() <= notes.items()
+        if data != self.data or (data and not is_marked):
             encoded = {key: base64.b64encode(value).decode() for key, value in data.items()}
             metadata = body["metadata"] | {"ownerReferences": owners}
+            metadata |= {"annotations": notes | self.annotations} if self.annotations else {}
             changed = body | {"metadata": metadata, "data": encoded}
             self.seen[self.name] = await self.cluster.put(SECRET, changed)

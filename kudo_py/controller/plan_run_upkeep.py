@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Mapping
 
+from kudo_py.api import marks
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
@@ -11,7 +12,7 @@ from kudo_py.controller.queue import Key
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.world import World
 from kudo_py.controller.writer import OutdatedError
-from kudo_py.engine import plan_runs, retention
+from kudo_py.engine import checkpoints, plan_runs, retention
 from kudo_py.engine.ownership import instance_label, owner_reference
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import is_name
@@ -19,6 +20,11 @@ from kudo_py.kube.kinds import is_name
 
 def of_instance(world: World, instance: Metadata) -> list[PlanRun]:
     return [each.plan_run for each in _filed_for(world, instance)]
+
+
+def applied(world: World, instance: Metadata) -> list[PlanRun]:
+    """Return those that a tool may hold, and so create again."""
+    return [each.plan_run for each in _filed_for(world, instance) if not each.disposable]
 
 
 async def mirror(world: World, instance: Instance) -> None:
@@ -58,12 +64,15 @@ def _filed_for(world: World, instance: Metadata) -> list[Filed]:
 
 
 def _lacking(filed: Filed, instance: Metadata) -> Json:
-    """Of the metadata that ties it to its Instance."""
+    """Of the metadata that ties it to its Instance, and that keeps a copy of it from running."""
     lacking: Json = {}
     if not _owning_instances(filed):
         lacking["ownerReferences"] = [*filed.owners, owner_reference(instance, controller=False)]
     if not (label := instance_label(instance)).items() <= filed.plan_run.metadata.labels.items():
         lacking["labels"] = label
+    checkpoint = checkpoints.of_plan_run(filed.plan_run)
+    if filed.plan_run.metadata.annotations.get(marks.CHECKPOINT) != checkpoint:
+        lacking["annotations"] = {marks.CHECKPOINT: checkpoint}
     return lacking
 
 

@@ -1,12 +1,18 @@
 """One look at one Instance. It is told which, never why."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
 from kudo_py.api.status import Cause, InstanceStatus, Revision
 from kudo_py.controller import (
+    cancelling,
     logs,
     moving,
     plan_run_upkeep,
     pruning,
     repair,
+    restoring,
     rollback,
     scheduling,
     stale_times,
@@ -14,6 +20,7 @@ from kudo_py.controller import (
     takeover,
     teardown,
     upkeep,
+    volumes,
 )
 from kudo_py.controller.clock import now
 from kudo_py.controller.driver import Driver
@@ -50,7 +57,8 @@ async def _look(world: World, key: Key) -> Outcome:
     logs.turn_to_run(instance.status.run)
     blueprint = await world.blueprints.get(instance.operator_version_key, key)
     journal = Journal(world, instance, blueprint)
-    await journal.gather_values()
+    await journal.unseal()
+    await journal.gather_values(unless=await restoring.prepare(journal))
     await takeover.from_kudo(journal)
     await stale_times.correct(journal)
     if instance.deleting:
@@ -69,11 +77,13 @@ async def _look(world: World, key: Key) -> Outcome:
         await journal.save()
         await plan_run_upkeep.mirror(world, journal.instance)
         return worst(journal.setbacks)
+    await volumes.sync(journal)
     await scheduling.fire(journal, desired)
     outcomes = [await _run_plans(journal, desired)]
     scheduling.look_ahead(journal, desired)
     if not instance.spec.suspend:
         outcomes.append(await pruning.prune(journal))
+    await volumes.sync(journal)
     outcomes.append(await repair.tend(journal))
     await journal.save()
     await plan_run_upkeep.mirror(world, journal.instance)
@@ -92,7 +102,7 @@ async def _run_plans(journal: Journal, desired: Target | Obstacle) -> Outcome:
         await _record_ended_plan_runs(journal)
         situation = await _situation(journal, rotation.held_back(journal.status, desired))
         before = journal.status.run
-        journal.status = _decide(journal, situation)
+        journal.status = await cancelling.decided(journal, partial(_decide, journal, situation))
         run, target = journal.status.active_run, run_target(journal.instance, situation)
         if run is None or target is None:
             if run is None and journal.status.run != before:  # It failed as it started.
@@ -109,8 +119,9 @@ async def _run_plans(journal: Journal, desired: Target | Obstacle) -> Outcome:
             return outcome
 
 
-def _decide(journal: Journal, situation: Situation) -> InstanceStatus:
+def _decide(journal: Journal, situation: Situation, at_work: Sequence[str]) -> InstanceStatus:
     """A run that is stopped or paused first gets the credit for commands that have succeeded."""
+    situation = replace(situation, at_work=at_work)
     before, status = journal.status.active_run, decide(journal.instance, situation, now())
     run = status.active_run
     halts = before and (run is None or run.uid != before.uid or run.paused_at)

@@ -8,7 +8,7 @@ from kudo_py.controller.clock import now
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.replay import Replay, ReplayError
 from kudo_py.controller.stores import INSTANCES
-from kudo_py.engine import drift, stamping
+from kudo_py.engine import drift, stamping, storage, volumes
 from kudo_py.engine.authorship import differences
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import Note
@@ -102,6 +102,8 @@ class _Mender:
 
     async def _repair(self, suspect: _Suspect) -> Outcome:
         entry, fight = suspect.entry, self._memory.fights.get(suspect.entry.key)
+        if suspect.seen is None and entry.key in self._lost_claims():  # `Stalled` tells of it.
+            return Done()
         if fight and fight.next_repair > now():
             self._journal.wake_at(fight.next_repair)
             return Done()
@@ -114,6 +116,9 @@ class _Mender:
         elif not isinstance(outcome, Waiting):
             self._remarks.append(Note("RepairFailed", f"{suspect.deed}. {outcome.message}"))
         return outcome if isinstance(outcome, Retry | Blocked) else Done()
+
+    def _lost_claims(self) -> set[drift.ObjectKey]:
+        return {(*storage.CLAIM, each.name) for each in volumes.guarded(self._journal.status)}
 
     async def _report(self, suspect: _Suspect) -> Outcome:
         entry, seen = suspect

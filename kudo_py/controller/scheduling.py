@@ -2,10 +2,11 @@
 
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.plan_run_store import PLAN_RUNS
-from kudo_py.engine import schedules
+from kudo_py.engine import schedules, volumes
 from kudo_py.engine.outcome import Retry
 from kudo_py.engine.schedules import Firing
 from kudo_py.engine.target import Obstacle, Target
+from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 
 
@@ -13,13 +14,9 @@ async def fire(journal: Journal, desired: Target | Obstacle) -> None:
     """Before any plan: the write that starts a firing's run then records the firing too."""
     _plan(journal, desired)
     for firing in list(schedules.due(journal.instance, journal.now())):
-        if earlier := schedules.overlapped(firing, journal.status, journal.plan_runs):
+        if why := _why_skipped(journal, firing):
             journal.status = schedules.skipped(journal.status, firing, journal.now())
-            journal.warn(
-                "ScheduleSkipped",
-                f'Schedule "{firing.schedule.name}" was due, but its PlanRun '
-                f'"{earlier.metadata.name}" has not ended.',
-            )
+            journal.warn("ScheduleSkipped", f'Schedule "{firing.schedule.name}" was due, but {why}')
         else:
             await _create(journal, firing)
 
@@ -29,6 +26,15 @@ def look_ahead(journal: Journal, desired: Target | Obstacle) -> None:
     _plan(journal, desired)
     if moment := schedules.next_look(journal.instance):
         journal.wake_at(moment)
+
+
+def _why_skipped(journal: Journal, firing: Firing) -> str:
+    if earlier := schedules.overlapped(firing, journal.status, journal.plan_runs):
+        return f'its PlanRun "{earlier.metadata.name}" has not ended.'
+    # Backups of an empty volume would push the good ones out.
+    if lost := volumes.lost_claims(journal.status):
+        return f"the data of PersistentVolumeClaim {listing(lost, 5)} is gone."
+    return ""
 
 
 def _plan(journal: Journal, desired: Target | Obstacle) -> None:

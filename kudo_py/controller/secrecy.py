@@ -5,17 +5,18 @@ from itertools import filterfalse
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import InstanceStatus
-from kudo_py.controller import keepsakes, logs, parameter_sources
+from kudo_py.controller import keepsakes, logs, parameter_sources, retained
 from kudo_py.controller.access import Access
 from kudo_py.controller.own_secrets import NotOursError, OwnSecret
 from kudo_py.controller.vault import Vault
 from kudo_py.controller.world import SecretMemory, World
-from kudo_py.engine import sealing, supply
+from kudo_py.engine import checkpoints, sealing, supply
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.canonical import canonical
 from kudo_py.engine.conditions import FORBIDDEN
 from kudo_py.engine.outcome import Retry
 from kudo_py.engine.redaction import Redactor
+from kudo_py.engine.retained import creator_of
 from kudo_py.engine.supply import Supply
 from kudo_py.engine.target import Obstacle
 from kudo_py.kube import ApiError
@@ -78,7 +79,10 @@ class Secrecy:
             values, obstacle = await parameter_sources.read(self._cluster, instance, blueprint)
             self.redactor.add(map(values.get, self._names))
             names = supply.names_to_generate(instance, blueprint)
-            status = await self._with_keepsakes(status, names)
+            status = await self._with_keepsakes(status, names, blueprint.spec.operator.name)
+        except retained.RetainedValuesError as error:
+            self.supply = error.obstacle
+            return status
         except (ApiError, NotOursError, keepsakes.LostError) as error:
             self.supply = self._obstacle(error)
             return status
@@ -93,24 +97,40 @@ class Secrecy:
         return sealing.with_messages(status, self.redactor.redact)
 
     async def keep_outputs(self, status: InstanceStatus) -> None:
-        if self._is_kept_read and not self._instance.deleting:
+        if self._is_kept_read and self._kept_outputs and not self._instance.deleting:
             names = self._kept_outputs & status.outputs.keys()
             await keepsakes.keep_outputs(self._kept, {name: status.outputs[name] for name in names})
 
-    async def _with_keepsakes(self, status: InstanceStatus, names: list[str]) -> InstanceStatus:
+    async def _with_keepsakes(
+        self, status: InstanceStatus, names: list[str], operator: str
+    ) -> InstanceStatus:
         if not (names or self._kept_outputs):
             return status
         self._world.secrets[self._key] = self._memory
-        await self._kept.read()
+        kept, is_new = self._kept, not checkpoints.has_run(status)
+        await kept.read()
+        is_whole = kept.body and all(kept.data.get(supply.kept_key(name)) for name in names)
+        is_unread = creator_of(kept.body) != status.retained
+        identity = await retained.take_up(
+            self._world,
+            self._instance.but(status=status),
+            operator,
+            kept,
+            is_lacking=is_new and not is_whole,
+            differs=is_unread and keepsakes.differs(kept, status),
+        )
         self._is_kept_read = True
         if names:
-            generated = await keepsakes.generated(self._kept, names, status)
+            generated = await keepsakes.generated(kept, names, status)
             status = status.but(generated=status.generated | generated)
-        kept = keepsakes.outputs_in(self._kept) if self._kept_outputs else {}
-        if status.run is None:
-            restored = {name: kept[name] for name in self._kept_outputs & kept.keys()}
-            status = status.but(outputs=status.outputs | restored)
-        return status
+        elif is_new and kept.body is None:  # Before any claim, which would else seem an old one.
+            await keepsakes.keep_outputs(kept, {})
+        if self._kept_outputs and (is_new or not status.retained):
+            stored = keepsakes.outputs_in(kept)
+            restored = {name: stored[name] for name in self._kept_outputs & stored.keys()}
+            outputs = status.outputs | restored if is_new else restored | status.outputs
+            status = status.but(outputs=outputs)
+        return status.but(retained=identity)
 
     def _obstacle(self, error: Exception) -> Obstacle:
         if isinstance(error, ApiError):

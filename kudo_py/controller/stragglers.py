@@ -15,8 +15,17 @@ def record_successes(journal: Journal) -> bool:
     followed, before = commands.followed(journal.status), journal.status
     for slot, command in journal.commands.by_slot.items():
         if slot in followed and command.has_succeeded and _record_output(journal, command):
-            _mark_done(journal, slot)
+            _mark(journal, slot, TaskProgress(done=True))
     return journal.status is not before
+
+
+def record_endings(journal: Journal) -> None:
+    """Record every command that is known to have ended, so that none is said to be running."""
+    record_successes(journal)
+    followed = commands.followed(journal.status)
+    for slot, command in journal.commands.by_slot.items():
+        if slot in followed and not command.is_running and not command.ending.exception():
+            _mark(journal, slot, TaskProgress())
 
 
 def once_others_end(journal: Journal, run: str, position: Position, failure: Failed) -> Outcome:
@@ -59,9 +68,9 @@ def _record_output(journal: Journal, command: Running) -> bool:
     return journal.record_output(command.output, value) is None
 
 
-def _mark_done(journal: Journal, slot: Slot) -> None:
+def _mark(journal: Journal, slot: Slot, task: TaskProgress) -> None:
     plan = journal.status.plan_status[runs.active(journal.status).plan]
     step = progress.step_at(plan, slot.position)
-    tasks = progress.replaced(steps.tasks_of(step, slot.turn), slot.task, TaskProgress(done=True))
+    tasks = progress.replaced(steps.tasks_of(step, slot.turn), slot.task, task)
     step = steps.with_tasks(step, slot.turn, tasks)
     journal.status = runs.with_plan(journal.status, progress.with_step(plan, slot.position, step))

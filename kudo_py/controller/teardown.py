@@ -2,12 +2,12 @@
 
 from kudo_py.api import marks
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.controller import anchor, upkeep
+from kudo_py.controller import anchor, cancelling, upkeep
 from kudo_py.controller.clock import now
 from kudo_py.controller.driver import Driver
 from kudo_py.controller.inventory import Sighting
 from kudo_py.controller.journal import Journal
-from kudo_py.engine import deletion
+from kudo_py.engine import checkpoints, deletion
 from kudo_py.engine.blueprint import CLEANUP
 from kudo_py.engine.conditions import DELETING
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
@@ -21,7 +21,8 @@ async def advance(journal: Journal) -> Outcome:
     world, metadata = journal.world, journal.metadata
     if marks.FINALIZER not in metadata.finalizers:
         return await _stand_by(journal)
-    if await anchor.was_orphaned(world.client, metadata):
+    # One that has never run was restored with its finalizer, and nothing here is its to clean up.
+    if not checkpoints.has_run(journal.status) or await anchor.was_orphaned(world.client, metadata):
         await _release(journal)
         await anchor.remove(world.client, metadata)
         return Done()
@@ -65,8 +66,12 @@ async def _wait_for_values(journal: Journal) -> Outcome:
 
 
 async def _clean_up(journal: Journal, target: Target | None) -> Outcome:
-    journal.status = deletion.decide_cleanup(journal.instance, target, now())
-    if target and (run := journal.status.active_run):
+    journal.status = await cancelling.decided(
+        journal, lambda at_work: deletion.decide_cleanup(journal.instance, target, now(), at_work)
+    )
+    if (run := journal.status.active_run) and run.cancelled_at:
+        return worst([Waiting(run.message), await upkeep.clear_the_way(journal)])
+    if target and run:
         outcome = await Driver(journal, target, run).advance()
         if journal.status.active_run:
             return Waiting("") if isinstance(outcome, Done) else outcome

@@ -1,13 +1,16 @@
 """Keeping the inventory true between runs."""
 
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.api.status import Run
+from kudo_py.api.status import InstanceStatus, Run
 from kudo_py.controller import stragglers
+from kudo_py.controller.inventory import Sighting
 from kudo_py.controller.journal import Journal
 from kudo_py.engine import aftermath, origins
+from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Done, Outcome, Waiting, worst
+from kudo_py.engine.ownership import is_ownerless
 from kudo_py.engine.progress import Position
-from kudo_py.kube import ApiError
+from kudo_py.kube import ApiError, Kind
 from kudo_py.tasks import collecting, faults
 
 
@@ -18,12 +21,21 @@ async def tidy(journal: Journal) -> None:
     for entry, kind, seen in found.present:
         if seen.claim.keep and not entry.keep:
             journal.note(entry.but(keep=True))
-        if seen.claim.keep and seen.claim.owner_uid and seen.held_by is None:
-            await journal.cluster.disown(kind, entry.name, seen.claim.owner_uid)
+        is_owned = seen.claim.owner_uid and seen.held_by is None
+        if is_owned and (seen.claim.keep or is_ownerless(entry)):
+            await _disown(journal, kind, journal.inventory[entry.key], seen)
     if journal.status.active_run is None:
         for entry in found.missing:
             if (entry.optional or not entry.uid) and not entry.origin:  # Or a rollback needs it.
                 journal.drop(entry)
+
+
+async def _disown(journal: Journal, kind: Kind, entry: InventoryEntry, seen: Observed) -> None:
+    """Remove our owner reference, in such a way that this does not count as drift."""
+    await journal.cluster.disown(kind, entry.name, seen.claim.owner_uid)
+    after = await journal.cluster.seen(kind, entry.name)
+    if after and not seen.claim.keep and entry.fields == seen.authorship.fields:
+        journal.note(entry.but(fields=after.authorship.fields))
 
 
 def write_off_unfinished(journal: Journal, run: Run, position: Position) -> None:
@@ -37,10 +49,37 @@ def write_off_unfinished(journal: Journal, run: Run, position: Position) -> None
 
 async def clear_the_way(journal: Journal) -> Outcome:
     """Done when no Job or command of an earlier run would work beside its successor."""
-    outcomes = [stragglers.of_earlier_runs(journal)]
-    if journal.blueprint and journal.blueprint.conventions.runs_own_jobs:
-        outcomes += [await _stop_abandoned(journal), await _await_jobs(journal)]
+    outcomes = [stragglers.of_earlier_runs(journal), await _stop_abandoned(journal)]
+    if _runs_own_jobs(journal):
+        outcomes.append(await _await_jobs(journal))
     return worst(outcomes)
+
+
+async def unwanted_work(journal: Journal, status: InstanceStatus) -> list[Sighting]:
+    """Return the Jobs and one-off Pods that must stop, and have not.
+
+    As in KUDO, a KUDO package's Jobs outlive their run, but not one that is cancelled.
+    """
+    is_strict = _runs_own_jobs(journal)
+    ended = aftermath.jobs_to_stop(status)
+    stopped = {run.number: run.uid for run in ended if is_strict or run.cancelled_at}
+    if not stopped:
+        return []
+    found = await journal.survey(
+        entry
+        for entry in journal.inventory.values()
+        if entry.one_off and entry.run in stopped and (is_strict or entry.kind == "Job")
+    )
+    return [
+        each
+        for each in found.present
+        if each.seen.run == stopped[each.entry.run]
+        and (each.seen.held_by is not None or not each.seen.finished)
+    ]
+
+
+def _runs_own_jobs(journal: Journal) -> bool:
+    return journal.blueprint is not None and journal.blueprint.conventions.runs_own_jobs
 
 
 async def _await_jobs(journal: Journal) -> Outcome:
@@ -62,16 +101,9 @@ async def _await_jobs(journal: Journal) -> Outcome:
 
 
 async def _stop_abandoned(journal: Journal) -> Outcome:
-    stopped = {run.number: run.uid for run in aftermath.jobs_to_stop(journal.status)}
-
-    def is_abandoned(entry: InventoryEntry) -> bool:
-        return entry.one_off and entry.run in stopped
-
     outcomes: list[Outcome] = []
-    found = await journal.survey(filter(is_abandoned, journal.inventory.values()))
-    for entry, kind, seen in found.present:
-        is_spared = seen.held_by is None and (seen.finished or entry.keep or seen.claim.keep)
-        if is_spared or seen.run != stopped[entry.run]:
+    for entry, kind, seen in await unwanted_work(journal, journal.status):
+        if seen.held_by is None and (entry.keep or seen.claim.keep):
             continue
         if seen.held_by is None:
             await journal.secure()

@@ -1,6 +1,6 @@
 """Writes to an Instance itself. Each is made against the version that was read."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
@@ -24,6 +24,7 @@ class Writer:
         self.stored = instance.status
         """With its secret values, as against `_sealed`."""
         self._sealed = instance.status
+        self._annotations: Mapping[str, str | None] = instance.metadata.annotations
         self._world = world
         self._key = instance.metadata.namespace, instance.metadata.name
         self._path = INSTANCES.path(*self._key)
@@ -46,6 +47,19 @@ class Writer:
         await self._write(send)
         if self.metadata.deletion_timestamp and not self.metadata.finalizers:
             self._evict()
+
+    async def annotate(self, changes: Mapping[str, str | None]) -> None:
+        """Set annotations, or remove those that are None, unless one has been changed meanwhile."""
+        before = {name: self._annotations.get(name) for name in changes}
+
+        def send() -> Awaitable[Json]:
+            if any(self.metadata.annotations.get(name) != was for name, was in before.items()):
+                self._world.queue.add(self._key)
+                raise OutdatedError
+            return self._patch({"metadata": {"annotations": dict(changes), **self._guard()}})
+
+        await self._write(send)
+        self._annotations = {**self._annotations, **changes}
 
     async def clear_request(self, generation: int) -> None:
         """The one write to a spec: KUDO's scripts wait for their request to disappear."""

@@ -22,7 +22,9 @@ def commands_to_await(status: InstanceStatus) -> set[str]:
         run.uid
         for run, later in _failed(status)
         if run.reason == runs.SUPERSEDED
-        and not any(each.reason == runs.CANCELLED or each.cause is Cause.DELETION for each in later)
+        and not any(
+            each.reason in runs.CALLED_OFF or each.cause is Cause.DELETION for each in later
+        )
     }
 
 
@@ -38,5 +40,8 @@ def _stops_its_jobs(run: Run, later: tuple[Run, ...]) -> bool:
 
 
 def _failed(status: InstanceStatus) -> Iterator[tuple[Run, tuple[Run, ...]]]:
-    """Each with the runs since."""
-    return ((run, status.runs[:age]) for age, run in enumerate(status.runs) if run.reason)
+    """Each with the runs since. One that is being cancelled counts as cancelled."""
+    every = tuple(
+        run.but(reason=runs.CANCELLED) if run.cancelled_at else run for run in status.runs
+    )
+    return ((run, every[:age]) for age, run in enumerate(every) if run.reason)

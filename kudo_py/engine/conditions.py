@@ -21,7 +21,7 @@ from kudo_py.api.status import (
     InstanceStatus,
     Truth,
 )
-from kudo_py.engine import progress, times
+from kudo_py.engine import progress, times, volumes
 from kudo_py.engine.limits import clipped
 from kudo_py.engine.plan_execution import has_new_request
 from kudo_py.engine.target import Obstacle
@@ -77,7 +77,7 @@ def summarise(
             observed_generation=generation,
             last_transition_time=_since(claim, stored.condition(claim.type), now),
         )
-        for claim in (*_readiness(instance, findings), *_others(instance, findings))
+        for claim in (*_with_volumes(instance, findings), *_others(instance, findings))
     )
     plans = {
         name: plan.but(last_updated_timestamp=times.stamp(now))
@@ -118,6 +118,16 @@ def _since(claim: _Claim, earlier: Condition | None, now: datetime) -> str:
     # These two are timed: one for its grace, the other for recovery.
     is_new_spell = claim.reason in (FORBIDDEN, NOT_READY) and claim.reason != earlier.reason
     return times.stamp(now) if is_new_spell else earlier.last_transition_time
+
+
+def _with_volumes(instance: Instance, findings: Findings) -> list[_Claim]:
+    """Data at risk comes before any other trouble, which `Ready` goes on naming."""
+    claims = _readiness(instance, findings)
+    trouble = volumes.trouble(instance.metadata, instance.status.claims)
+    if trouble is None or instance.deleting:
+        return claims
+    ready, stalled = _not_ready("False", trouble.reason, trouble.message, stalled=True)
+    return [claims[0] if claims[0].status == "False" else ready, stalled]
 
 
 def _readiness(instance: Instance, findings: Findings) -> list[_Claim]:
@@ -186,5 +196,7 @@ def _running(status: InstanceStatus) -> str:
     run = status.active_run
     if run is None:
         return ""
+    if run.cancelled_at:
+        return f'Plan "{run.plan}" is being cancelled. {run.message}'
     steps = listing(progress.under_way(status.plan_status[run.plan]), 2, "; ")
     return f'Plan "{run.plan}" is at {steps}' if steps else f'Plan "{run.plan}" is running.'

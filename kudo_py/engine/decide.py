@@ -9,6 +9,7 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import Attempt, Cause, InstanceStatus, Run
 from kudo_py.engine import directives, origins, plan_execution, plan_runs, recourse, runs, trials
 from kudo_py.engine.blueprint import DEPLOY
+from kudo_py.engine.cancellation import cancel
 from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.outcome import Failed
 from kudo_py.engine.runs import Order
@@ -30,6 +31,8 @@ class Situation:
     pinned: Target | None = None
     """The revision that the run under way carries, if it does."""
     plan_runs: Sequence[PlanRun] = ()
+    at_work: Sequence[str] = ()
+    """The Jobs and commands that a run must see stop, if it is cancelled."""
 
 
 def decide(instance: Instance, situation: Situation, now: datetime) -> InstanceStatus:
@@ -39,7 +42,10 @@ def decide(instance: Instance, situation: Situation, now: datetime) -> InstanceS
     """
     status, desired = instance.status, situation.desired
     if (run := status.active_run) and (ending := _ending(instance, run, situation)):
-        status = runs.fail(status, ending, now)
+        if ending.reason == runs.CANCELLED:
+            status = cancel(status, ending, situation.at_work, now)
+        else:
+            status = runs.fail(status, ending, now)
         if ending is plan_execution.NEWER_CONTENT:
             status = status.but(last_request=None)
     status = plan_execution.without_cleared_request(instance.but(status=status))
@@ -57,7 +63,7 @@ def decide(instance: Instance, situation: Situation, now: datetime) -> InstanceS
 def run_target(instance: Instance, situation: Situation) -> Target | None:
     """What the run under way works from; None if there is no run, or it is paused."""
     run = instance.status.active_run
-    if run is None or instance.spec.suspend:
+    if run is None or run.cancelled_at or instance.spec.suspend:
         return None
     candidates = (situation.desired, situation.pinned, situation.installed)
     for target in candidates if run.revision else candidates[:1]:
@@ -70,6 +76,10 @@ def _ending(instance: Instance, run: Run, situation: Situation) -> Failed | None
     desired = situation.desired
     if cancellation := directives.cancellation(instance, run, situation.plan_runs):
         return cancellation
+    if run.cancelled_at:  # Its Jobs are being deleted, so it cannot be taken back.
+        withdrawal = plan_execution.ending_of(instance, run, desired)
+        is_withdrawn = withdrawal and withdrawal.reason == runs.CANCELLED
+        return withdrawal if is_withdrawn else directives.CANCELLATION
     if run.revision is None:
         is_outdated = isinstance(desired, Target) and desired.revision.digest != run.digest
         return NEWER_SPEC if is_outdated else None

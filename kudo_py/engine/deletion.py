@@ -1,5 +1,6 @@
 """What the deletion of an Instance needs."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from kudo_py.api import marks
@@ -8,17 +9,21 @@ from kudo_py.api.progress import State
 from kudo_py.api.status import Cause, InstanceStatus, Run
 from kudo_py.engine import directives, plan_execution, runs
 from kudo_py.engine.blueprint import CLEANUP, Blueprint
+from kudo_py.engine.cancellation import cancel
 from kudo_py.engine.conditions import PLAN_FAILED
 from kudo_py.engine.decide import NEWER_SPEC
 from kudo_py.engine.outcome import Failed
+from kudo_py.engine.ownership import is_ownerless
 from kudo_py.engine.runs import Order
 from kudo_py.engine.supply import Supply
 from kudo_py.engine.target import Obstacle, Target, resolve
 
+CLEANUP_CANCELLED = "CleanupCancelled"
+
 _DELETED = Failed(runs.SUPERSEDED, "Superseded by the deletion of the Instance.")
 _NO_CLEANUP = Failed(runs.CANCELLED, "Cancelled: the cleanup plan can no longer run.")
 # Cancelling it is no decision to go without it, so this counts as a failure.
-_STOPPED = Failed("CleanupCancelled", "It was cancelled on request.")
+_STOPPED = Failed(CLEANUP_CANCELLED, "It was cancelled on request.")
 
 
 def needs_finalizer(instance: Instance, blueprint: Blueprint | None, *, present: bool) -> bool:
@@ -26,7 +31,7 @@ def needs_finalizer(instance: Instance, blueprint: Blueprint | None, *, present:
     if instance.deleting:
         return present
     status = instance.status
-    if any(entry.cluster_scoped and not entry.keep for entry in status.inventory):
+    if any(is_ownerless(entry) and not entry.keep for entry in status.inventory):
         return True
     if blueprint is None or status.run is None:
         return present
@@ -49,11 +54,13 @@ def cleanup_target(
     return target if CLEANUP in target.blueprint.plans else None
 
 
-def decide_cleanup(instance: Instance, target: Target | None, now: datetime) -> InstanceStatus:
+def decide_cleanup(
+    instance: Instance, target: Target | None, now: datetime, at_work: Sequence[str] = ()
+) -> InstanceStatus:
     """`target` is None when no cleanup plan can run."""
     status, asked = instance.status, instance.spec.plan_execution
     if (run := status.active_run) and (ending := _ending(instance, run, target)):
-        status = runs.fail(status, ending, now)
+        status = cancel(status, ending, at_work if ending is _STOPPED else (), now)
     instance = instance.but(status=status)
     last = status.run if status.run and status.run.cause is Cause.DELETION else None
     again = asked.plan_name == CLEANUP and plan_execution.has_new_request(instance)
@@ -68,7 +75,7 @@ def _ending(instance: Instance, run: Run, target: Target | None) -> Failed | Non
         return _DELETED
     if target is None:
         return _NO_CLEANUP
-    if directives.cancellation(instance, run, ()):
+    if run.cancelled_at or directives.cancellation(instance, run, ()):
         return _STOPPED
     return NEWER_SPEC if run.digest != target.revision.digest else None
 
@@ -77,7 +84,7 @@ def _stands(cleanup: Run, target: Target, *, again: bool) -> bool:
     """A failed cleanup is tried again only when something has been fixed, or when asked."""
     if cleanup.status is not State.FATAL_ERROR:
         return True
-    unchanged = cleanup.digest == target.revision.digest and cleanup.reason != runs.CANCELLED
+    unchanged = cleanup.digest == target.revision.digest and cleanup.reason not in runs.CALLED_OFF
     return unchanged and not again
 
 

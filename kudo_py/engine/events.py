@@ -8,6 +8,8 @@ from kudo_py.api.status import DRIFTED, READY, SCHEDULE_BLOCKED, STALLED, Instan
 from kudo_py.engine import runs
 from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
 from kudo_py.engine.conditions import FORBIDDEN, RECOVERY_EXHAUSTED, ROLLED_BACK
+from kudo_py.engine.ownership import AWAITING_RESTORE, CLAIM_LOST, CLAIM_TERMINATING
+from kudo_py.engine.retained import REPLACED
 from kudo_py.engine.succession import is_inherited
 from kudo_py.engine.target import INVALID_SPEC
 
@@ -17,6 +19,7 @@ _ALARMS = {
     (READY, FORBIDDEN),
     (READY, ROLLED_BACK),
     (STALLED, RECOVERY_EXHAUSTED),
+    *((STALLED, reason) for reason in (AWAITING_RESTORE, CLAIM_LOST, CLAIM_TERMINATING, REPLACED)),
 }
 
 

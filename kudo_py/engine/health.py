@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.status import READY, RECONCILING, STALLED
-from kudo_py.engine.ownership import NOT_OWNED
+from kudo_py.engine.ownership import AWAITING_AN_OBJECT
 from kudo_py.engine.pods import pod_trouble
 
 
@@ -238,7 +238,7 @@ def _namespace(metadata: Json, spec: Json, status: Json) -> Health:
 def _instance(metadata: Json, spec: Json, status: Json) -> Health:
     if _unobserved(metadata, status):
         return UNSEEN
-    if (stalled := _holds(status, STALLED)).get("reason") == NOT_OWNED:  # It resumes by itself.
+    if (stalled := _holds(status, STALLED)).get("reason") in AWAITING_AN_OBJECT:
         return _waiting(_explained(stalled))
     return _standard(metadata, spec, status)
 

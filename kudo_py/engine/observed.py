@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
-from kudo_py.engine import health
+from kudo_py.engine import health, storage
 from kudo_py.engine.authorship import Authorship, authorship_of
 from kudo_py.engine.ownership import Claim, claim_of
 from kudo_py.engine.pods import canaries_of, pod_trouble, revision_of, workload_of
@@ -39,6 +39,11 @@ class Observed:
     rollout: Rollout | None = None
     awaits_reading: bool = False
     """For a Job, whether it ends only when told that its output files have been read."""
+    volume: storage.Volume | None = None
+    claims: tuple[str, ...] = ()
+    """For a pod or a StatefulSet, the names of its PersistentVolumeClaims."""
+    checkpoint: str = ""
+    """For a child Instance, the annotation."""
 
     @property
     def lingering(self) -> str:
@@ -51,14 +56,14 @@ class Observed:
 def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> Observed:
     metadata = body["metadata"]
     deleting = "deletionTimestamp" in metadata
-    is_pod = health.group_kind(body) == ("", "Pod")
-    is_set = health.group_kind(body) == ("apps", "StatefulSet")
+    kind, notes = health.group_kind(body), metadata.get("annotations", {})
+    is_pod, is_set = kind == ("", "Pod"), kind == storage.STATEFUL_SET
     return Observed(
         uid=metadata["uid"],
         version=int(metadata["resourceVersion"]),
         claim=claim_of(body),
-        run=metadata.get("annotations", {}).get(marks.RUN, ""),
-        written_by_kudo=marks.LAST_APPLIED in metadata.get("annotations", {}),
+        run=notes.get(marks.RUN, ""),
+        written_by_kudo=marks.LAST_APPLIED in notes,
         health=health.health_of(body, reports_status=reports_status),
         finished=health.has_finished(body),
         storage_class=health.unclaimed_storage_class(body),
@@ -70,5 +75,8 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
         authorship=authorship_of(body),
         gone=gone,
         rollout=rollout_of(body) if is_set else None,
-        awaits_reading=marks.AWAITS_READING in metadata.get("annotations", {}),
+        awaits_reading=marks.AWAITS_READING in notes,
+        volume=storage.volume_of(body) if kind == storage.CLAIM else None,
+        claims=storage.claims_of(kind, body) if is_pod or is_set else (),
+        checkpoint=notes.get(marks.CHECKPOINT, ""),
     )

@@ -1,13 +1,19 @@
 """Whose an object is, and whether an Instance may write to it."""
 
+import sys
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from kudo_py.api import marks
 from kudo_py.api.base import API_VERSION, Json, Metadata
 from kudo_py.api.instance import Instance
+from kudo_py.api.inventory import InventoryEntry
 
 NOT_OWNED = "ObjectNotOwned"
+AWAITING_RESTORE = "AwaitingRestore"
+CLAIM_LOST, CLAIM_TERMINATING = "ClaimLost", "ClaimTerminating"
+AWAITING_AN_OBJECT = (NOT_OWNED, AWAITING_RESTORE, CLAIM_LOST, CLAIM_TERMINATING)
+"""The reasons of a stalled Instance that goes on by itself, once someone has seen to an object."""
 # The finalizers by which the garbage collector carries out `kubectl delete --cascade`.
 FOREGROUND_DELETION = "foregroundDeletion"
 ORPHAN = "orphan"
@@ -23,6 +29,7 @@ class Claim:
     """Of the Instance that is its controlling owner, or its parent."""
     adoptable: bool
     keep: bool
+    operator: str
 
 
 class Standing(Enum):
@@ -48,7 +55,13 @@ def claim_of(body: Json) -> Claim:
         owner_uid=owner_uid,
         adoptable=annotations.get(marks.ADOPT) == "true",
         keep=annotations.get(marks.KEEP) == "true",
+        operator=sys.intern(labels.get(marks.OPERATOR, "")),
     )
+
+
+def left_by_another(claim: Claim, operator: str) -> bool:
+    """Return whether an object is marked for another operator, and has not been handed over."""
+    return claim.operator not in ("", operator) and not claim.adoptable
 
 
 def standing(claim: Claim, instance: Metadata, *, in_inventory: bool) -> Standing:
@@ -57,6 +70,14 @@ def standing(claim: Claim, instance: Metadata, *, in_inventory: bool) -> Standin
     if claim.instance != (instance.namespace, instance.name):
         return Standing.ANOTHERS
     return Standing.OURS if claim.owner_uid in ("", instance.uid) else Standing.PREDECESSORS
+
+
+def is_ownerless(entry: InventoryEntry) -> bool:
+    """Return whether the controller deletes it, and not the garbage collector.
+
+    That would delete a claim that is restored from a backup, since its owner's UID is stale.
+    """
+    return entry.cluster_scoped or entry.kind == "PersistentVolumeClaim"
 
 
 def owner_reference(instance: Metadata, *, controller: bool = True) -> Json:

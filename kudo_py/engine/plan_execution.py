@@ -21,7 +21,7 @@ def has_new_request(instance: Instance) -> bool:
     # Reverting a commit can bring an older request back.
     if ran := [run for run in status.runs if (run.plan, run.uid) == (asked.plan_name, asked.uid)]:
         return all(run.reason == runs.SUPERSEDED for run in ran)
-    return _digest(asked) not in status.spent_requests
+    return digest(asked) not in status.spent_requests
 
 
 def request_is_spent(instance: Instance) -> bool:
@@ -41,7 +41,7 @@ def taken_up(status: InstanceStatus, asked: PlanExecution) -> InstanceStatus:
         stale_status=terminal_status(asked),
     )
     if asked.uid:
-        spent = tuple(dict.fromkeys((_digest(asked), *status.spent_requests)))
+        spent = tuple(dict.fromkeys((digest(asked), *status.spent_requests)))
         status = status.but(spent_requests=spent[:REMEMBERED_REQUESTS])
     return status.but(last_request=request)
 
@@ -88,5 +88,5 @@ def _is_taken_up(instance: Instance) -> bool:
     return request is not None and (asked.plan_name, asked.uid) == (request.plan_name, request.uid)
 
 
-def _digest(asked: PlanExecution) -> str:
+def digest(asked: PlanExecution) -> str:
     return digest_of([asked.plan_name, asked.uid])

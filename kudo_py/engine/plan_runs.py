@@ -10,13 +10,19 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun, PlanRunStatus
 from kudo_py.api.progress import State
 from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus, Run, Truth
-from kudo_py.engine import progress, runs, times
+from kudo_py.engine import checkpoints, progress, runs, times
+from kudo_py.engine.cancellation import CANCELLING
 from kudo_py.engine.directives import CANCELLATION
 from kudo_py.engine.inputs import INVALID_INPUT, why_too_large
 from kudo_py.engine.outcome import Failed
 from kudo_py.errors import listing
 
 _LOST = Failed("InstanceDeleted", "Its Instance was deleted while it ran.")
+_RESTORED = Failed(
+    "Restored",
+    "It was asked for before the backup that it or its Instance was restored from, and may have "
+    "run since, so it is not run. To run the plan, create a PlanRun with another name.",
+)
 
 
 def in_order(plan_runs: Iterable[PlanRun]) -> list[PlanRun]:
@@ -31,7 +37,7 @@ def waiting(status: InstanceStatus, plan_runs: Sequence[PlanRun]) -> list[PlanRu
         each
         for each in plan_runs
         if not (each.has_ended or each.spec.cancel or each.metadata.deletion_timestamp)
-        and not (each.status.run or run_of(each, status))
+        and not (each.status.run or run_of(each, status) or checkpoints.original_of(each, status))
     )
 
 
@@ -43,6 +49,8 @@ def status_of(plan_run: PlanRun, instance: Instance | None, now: datetime) -> Pl
     """For one that has not ended yet, by its own account."""
     if instance and (run := run_of(plan_run, instance.status)):
         status = _of_run(run, instance.status)
+    elif not plan_run.status.run and (original := _original_of(plan_run, instance)):
+        status = _as_before(original, now)
     elif plan_run.spec.cancel:
         status = _failed(plan_run.status, CANCELLATION, now)
     elif plan_run.status.run:  # It started under an earlier Instance of this name.
@@ -58,6 +66,18 @@ def status_of(plan_run: PlanRun, instance: Instance | None, now: datetime) -> Pl
     )
 
 
+def _original_of(
+    plan_run: PlanRun, instance: Instance | None
+) -> checkpoints.PlanRunCheckpoint | None:
+    return checkpoints.original_of(plan_run, instance.status if instance else InstanceStatus())
+
+
+def _as_before(original: checkpoints.PlanRunCheckpoint, now: datetime) -> PlanRunStatus:
+    if original.status is None or not original.status.terminal:
+        return _failed(PlanRunStatus(), _RESTORED, now)
+    return PlanRunStatus.model_validate(original.to_json())
+
+
 def _of_run(run: Run, status: InstanceStatus) -> PlanRunStatus:
     plan = runs.plan_of(status, run)
     reason, message = run.reason, run.message
@@ -65,6 +85,8 @@ def _of_run(run: Run, status: InstanceStatus) -> PlanRunStatus:
         reason = "AwaitingApproval" if progress.awaiting_approval(plan.phases) else "Running"
         reason = "Paused" if run.paused_at else reason
         message = listing(progress.under_way(plan), 2, "; ")
+        if run.cancelled_at:
+            reason, message = CANCELLING, run.message
     return PlanRunStatus(
         status=run.status,
         reason=reason,

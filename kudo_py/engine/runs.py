@@ -18,7 +18,10 @@ from kudo_py.errors import listing
 
 SUPERSEDED = "Superseded"
 CANCELLED = "Cancelled"
-CUT_SHORT = (SUPERSEDED, CANCELLED)
+ABANDONED = "Abandoned"
+"""Cancelled, with a command that may still be running."""
+CALLED_OFF = (CANCELLED, ABANDONED)
+CUT_SHORT = (SUPERSEDED, *CALLED_OFF)
 INVALID_PLAN = "InvalidPlan"
 
 
@@ -182,7 +185,8 @@ def fail(status: InstanceStatus, failure: Failed, now: datetime) -> InstanceStat
 def ended(status: InstanceStatus, run: Run, now: datetime) -> InstanceStatus:
     if run.cause is Cause.RECOVERY and status.recovery:
         status = status.but(recovery=status.recovery.but(last_ended_at=times.stamp(now)))
-    return status.but(run=run.but(finished_at=times.stamp(now), deadline="", paused_at=""))
+    run = run.but(finished_at=times.stamp(now), deadline="", paused_at="", cancelled_at="")
+    return status.but(run=run)
 
 
 def active(status: InstanceStatus) -> Run:

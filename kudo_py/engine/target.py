@@ -157,10 +157,11 @@ def _value(
         value = blueprint.defaults[name]
     if parameter.required and parameter.default is None and given.get(name, "") == "":
         raise BadValueError("is required. Give it a value.")
-    if not parameter.immutable or not (status.completed or status.inventory):
+    fixed = status.immutable_parameters.get(name)
+    is_restored = status.restored_from and fixed and not fixed.explicit
+    if not parameter.immutable or not (status.completed or status.inventory or is_restored):
         return value
 
-    fixed = status.immutable_parameters.get(name)
     if fixed is None:
         if name not in given:
             raise BadValueError(

@@ -6,14 +6,16 @@ from functools import partial
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef
+from kudo_py.engine import storage
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Blocked, Done, Outcome, Waiting, worst
 from kudo_py.engine.ownership import NOT_OWNED
 from kudo_py.engine.stamping import keep_annotation
+from kudo_py.engine.volumes import released
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
-from kudo_py.tasks import apply, faults
+from kudo_py.tasks import apply, faults, volumes
 from kudo_py.tasks.rendering import StepRendering, ref_of
 from kudo_py.tasks.rights import objection
 from kudo_py.tasks.scope import Scope
@@ -47,8 +49,11 @@ async def remove(
                 seen = await scope.cluster.inspect(kind, ref.name) if kind else None
                 if kind is None or seen is None:
                     _write_off(scope, ref)
+                    _release(scope, ref, "")
                 elif await _may_delete(scope, manifest.body, seen, spare_kept):
-                    if not secured:
+                    if blocked := volumes.why_not_disturbed(scope, ref):
+                        return blocked
+                    if _release(scope, ref, seen.uid) or not secured:
                         await scope.journal.engage(scope.target)
                         await scope.journal.secure()
                         secured = True
@@ -70,7 +75,7 @@ async def remove(
 
 async def _may_delete(scope: Scope, body: Json, seen: Observed, spare_kept: bool) -> bool:
     journal, ref = scope.journal, ref_of(body)
-    if obstacle := await objection(scope, ref, seen):
+    if obstacle := volumes.why_not_ours(scope, ref, seen) or await objection(scope, ref, seen):
         if isinstance(obstacle, Blocked):
             journal.warn(NOT_OWNED, f"{ref} was not deleted: it is not this Instance's.")
         _write_off(scope, ref)
@@ -92,6 +97,13 @@ async def _state_of(scope: Scope, ref: ObjectRef) -> Outcome:
     if seen and not seen.gone and seen.held_by is not None:
         return Waiting(f"{ref}: {seen.lingering}")
     return Done()
+
+
+def _release(scope: Scope, ref: ObjectRef, uid: str) -> bool:
+    """Record that a claim goes on purpose; return whether the object is a claim."""
+    if is_claim := ref.key[:2] == storage.CLAIM:
+        scope.journal.status = released(scope.journal.status, ref.name, uid)
+    return is_claim
 
 
 def _write_off(scope: Scope, ref: ObjectRef, **changes: str) -> None:

@@ -13,13 +13,14 @@ from kudo_py.engine.dependencies import mounts_hash_of
 from kudo_py.engine.health import Verdict, runs_once
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting
-from kudo_py.engine.ownership import FOREGROUND_DELETION, owner_reference
+from kudo_py.engine.ownership import FOREGROUND_DELETION, is_ownerless, owner_reference
 from kudo_py.engine.trees import dig, merged
 from kudo_py.engine.unknown_fields import unknown_fields, without_field
 from kudo_py.errors import KudoError, listing, suggest
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CRD
 from kudo_py.render import Manifest
+from kudo_py.tasks import volumes
 from kudo_py.tasks.hashing import recorded_hash, with_hash
 from kudo_py.tasks.rendering import ref_of
 from kudo_py.tasks.rights import objection
@@ -104,7 +105,7 @@ async def placement_of(
 
 def owner_for(instance: Metadata, entry: InventoryEntry, *, controlled: bool) -> Json | None:
     # During a foreground deletion the garbage collector would take a cleanup's objects at once.
-    if entry.cluster_scoped or entry.keep or FOREGROUND_DELETION in instance.finalizers:
+    if is_ownerless(entry) or entry.keep or FOREGROUND_DELETION in instance.finalizers:
         return None
     return owner_reference(instance, controller=controlled)
 
@@ -128,13 +129,19 @@ async def place(site: Site, item: Placement) -> Outcome:
     if seen is None or seen.gone:
         if item.entry.one_off and _has_had_its_turn(site, item, seen):
             return Done()
+        if blocked := await volumes.why_not_created(site, item.ref, item.body):
+            return blocked
         try:
             return await _write(site, _as_new(site, item), _ONLY_CREATE)
         except ApiError as error:
             seen = await cluster.inspect(item.kind, name) if error.conflict else None
             if seen is None:
                 raise
-    if obstacle := await objection(site, item.ref, seen):
+    if blocked := volumes.why_not_ours(site, item.ref, seen):
+        return blocked
+    if not item.entry.one_off and (blocked := volumes.why_not_disturbed(site, item.ref)):
+        return blocked
+    if obstacle := await objection(site, item.ref, _as_offered(site, seen)):
         if isinstance(obstacle, Blocked):
             return await share(site, item.kind, item.ref, item.body, seen, obstacle)
         return obstacle
@@ -157,6 +164,14 @@ async def place(site: Site, item: Placement) -> Outcome:
         if not (changed and item.entry.one_off) or _is_of_this_run(site, item, seen):
             raise
     return await _replace(site, item, seen)
+
+
+def _as_offered(site: Site, seen: Observed) -> Observed:
+    """A cluster-scoped object follows an Instance that is restored into another namespace."""
+    journal = site.journal
+    if seen.claim.instance != (journal.status.restored_from, journal.metadata.name):
+        return seen
+    return replace(seen, claim=replace(seen.claim, adoptable=True))
 
 
 def _as_new(site: Site, item: Placement) -> Placement:

@@ -1,9 +1,11 @@
 """Deleting the pod that keeps a StatefulSet from taking up its corrected template."""
 
+from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Cause
 from kudo_py.engine.health import Verdict
 from kudo_py.engine.rollouts import Rollout
 from kudo_py.kube.kinds import POD
+from kudo_py.tasks import volumes
 from kudo_py.tasks.scope import Site
 
 
@@ -15,6 +17,8 @@ async def replace(site: Site, name: str, rollout: Rollout) -> None:
         if pod is None or pod.gone or pod.held_by is not None:
             continue
         if pod.workload != ("StatefulSet", name) or pod.health.verdict is Verdict.HEALTHY:
+            continue
+        if volumes.why_not_disturbed(site, ObjectRef(api_version="v1", kind="Pod", name=pod_name)):
             continue
         # Once in a run, since the pod may come back just as it was.
         done, deed = site.cluster.deeds(site.run.uid), (pod_name, rollout.update)

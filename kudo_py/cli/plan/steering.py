@@ -1,16 +1,27 @@
 """`kudo plan cancel` and `kudo plan approve`."""
 
+import asyncio
+from contextlib import aclosing, suppress
+
 import click
 
 from kudo_py.api import marks
 from kudo_py.api.instance import Instance
-from kudo_py.cli import options
+from kudo_py.api.plan_run import PlanRun, PlanRunStatus
+from kudo_py.api.progress import State
+from kudo_py.api.status import Run
+from kudo_py.cli import options, verdicts
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.plan.records import Record, named, records_of, run_option
 from kudo_py.cli.requests import target_of_request
-from kudo_py.cli.text import say
-from kudo_py.engine import directives, progress
+from kudo_py.cli.text import say, warn
+from kudo_py.cli.waiting import Wait, waiting
+from kudo_py.engine import directives, progress, runs
+from kudo_py.engine.cancellation import CANCELLING
 from kudo_py.errors import KudoError, listing, suggest
+from kudo_py.kube import Kind
+
+_SECONDS_TO_STOP = 120
 
 
 @click.command()
@@ -21,8 +32,9 @@ from kudo_py.errors import KudoError, listing, suggest
 async def cancel(name: str, which: str | None, access: Access) -> None:
     """End a run, or keep a queued PlanRun from starting.
 
-    What it has applied stays. Cancelling an install, update or upgrade leaves the Instance
-    Stalled, until `kudo plan retry` or a new spec.
+    It waits up to two minutes for the run's Jobs and commands to stop. What the run has applied
+    stays. Cancelling an install, update or upgrade leaves the Instance Stalled, until
+    `kudo plan retry` or a new spec.
     """
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
@@ -31,7 +43,44 @@ async def cancel(name: str, which: str | None, access: Access) -> None:
             await cluster.set_fields(record.plan_run, {"/spec/cancel": True})
         else:
             await _annotate(cluster, instance, marks.CANCEL, record.uid)
-    say(f"Cancelled {record}")
+        ending = None
+        async with waiting(cluster, instance, None) as wait:
+            with suppress(TimeoutError):
+                ending = await asyncio.wait_for(_ending(wait, instance, record), _SECONDS_TO_STOP)
+    if ending is None:
+        say(f"Still cancelling {record}. {wait.outage or wait.holdup}")
+    elif ending.status is State.COMPLETE:
+        raise KudoError(f"It is too late: {record} has completed.")
+    else:
+        say(f"Cancelled {record}")
+        if ending.reason == runs.ABANDONED:
+            warn(ending.message)
+
+
+async def _ending(wait: Wait, instance: Instance, record: Record) -> Run | PlanRunStatus:
+    """Wait until the run has ended, and return how."""
+    subject = record.plan_run or instance
+    states = wait.states(Kind.of(type(subject)), subject.metadata.name, subject.metadata.uid)
+    with wait.expecting_controller(verdicts.why_unattended(instance)) as hint:
+        async with aclosing(states):
+            async for body in states:
+                if body is None:
+                    break
+                latest: Run | PlanRunStatus | None
+                if record.plan_run:
+                    latest = PlanRun.model_validate(body).status
+                else:
+                    history = Instance.model_validate(body).status.runs
+                    latest = next((run for run in history if run.uid == record.uid), None)
+                if latest is None:
+                    break
+                if latest.status and latest.status.terminal:
+                    return latest
+                if latest.cancelled_at if isinstance(latest, Run) else latest.reason == CANCELLING:
+                    hint.cancel()
+                    wait.holdup = latest.message
+                    wait.note(latest.message)
+    return PlanRunStatus()
 
 
 @click.command()
@@ -51,10 +100,10 @@ async def approve(name: str, which: str | None, steps: tuple[str, ...], access: 
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
         record = await _unended(cluster, instance, which)
-        waiting = progress.awaiting_approval(record.phases(instance))
-        if not (steps or waiting) or set(steps) - set(waiting):
+        reached = progress.awaiting_approval(record.phases(instance))
+        if not (steps or reached) or set(steps) - set(reached):
             _require_gated(record, steps, await _gated_steps(cluster, instance, record))
-        chosen = set(steps or waiting)
+        chosen = set(steps or reached)
         if plan_run := record.plan_run:
             spec, uid = plan_run.spec, instance.metadata.uid
             approved = sorted(chosen.union(spec.approved if spec.instance_uid == uid else ()))

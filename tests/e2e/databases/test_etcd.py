@@ -68,6 +68,7 @@ def test_no_acknowledged_write_is_lost(controller, db):
         space.delete("PersistentVolumeClaim", "data-db-1-0")
         space.delete("Pod", "db-1-0")
         space.wait_status(lambda status: status.run.cause is Cause.RECOVERY)
+        space.wait_status(lambda status: not status.active_run)
         assert not space.wait_ready().run.reason
         assert {name for name, id_ in db.members().items() if members[name] != id_} == {"m1"}
 

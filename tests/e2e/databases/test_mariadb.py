@@ -35,7 +35,9 @@ def test_its_data_outlasts_a_restore_a_restart_and_a_reinstall_as_a_typed_object
     restricted.kubectl("delete", "pvc/data-db-0", "pod/db-0")
     eventually(lambda: db.sql("SELECT 1", check=False), "a new server")
     assert db.sql("SHOW TABLES") == ""
+    restricted.wait_message("data-db-0 is gone")
     db.run("restore", ["restore"], backup="good")
+    db.accept_loss("data-db-0")
     assert db.sql("SELECT v FROM t") == "kept"
 
     generated = db.password()

@@ -101,6 +101,7 @@ def test_no_acknowledged_write_is_lost(controller, db):
         space.kubectl("delete", "pvc/data-db-2-0", "pod/db-2-0")
         rebuilt = {"host": "db-2-0.db-members", "check": False}
         eventually(lambda: db.sql("SELECT FROM numbers", **rebuilt), "the rebuilt replica")
+        db.accept_loss("data-db-2-0")
 
     count, password = db.sql("SELECT count(*) FROM numbers"), db.password("app")
     db.uninstall()

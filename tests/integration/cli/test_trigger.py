@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.integration.day2.test_cancelling import let_go, slow_to_stop
 from tests.support.cluster import PATIENCE
 from tests.support.manifests import (
     FAIL,
@@ -126,3 +127,14 @@ def test_a_failed_cleanup_can_be_tried_again(kudo, space):
     space.steer("db", READY)
     assert again.wait(PATIENCE) == 0
     space.wait_gone()
+
+
+def test_cancel_returns_when_the_run_has_stopped(kudo, space):
+    kudo(f"{TRIGGER} backup")
+    pod = slow_to_stop(space)
+    cancel = kudo.start("plan cancel --instance db")
+    read_until(cancel.stdout, "Waiting for Job db to stop")
+    assert cancel.poll() is None
+    let_go(space, pod)
+    read_until(cancel.stdout, "Cancelled PlanRun")
+    assert kudo("plan retry --instance db")[0] == 'Retrying run 2 of plan "backup"'

@@ -121,7 +121,9 @@ def test_a_long_command_holds_nothing_up(space, folder, clock):
     space.delete("ConfigMap")
     space.wait_value("x")
     space.apply(plan_run("long", cancel=True))
-    log = space.wait_reason("Cancelled").phases[0].steps[0].log
+    assert 'Task "long" in Pod db-0' in space.wait_reason("Cancelling").message
+    clock.advance(minutes=2)
+    log = space.wait_reason("Abandoned").phases[0].steps[0].log
     assert log.endswith("it may still be running\nbegun\n")
     eventually((folder / "hung-up").exists, "the connection to close")
 

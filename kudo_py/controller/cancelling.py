@@ -1,0 +1,45 @@
+"""Finding what a cancelled run still has at work. `upkeep.clear_the_way` stops it."""
+
+from collections.abc import Callable, Sequence
+
+from kudo_py.api.status import InstanceStatus
+from kudo_py.controller import stragglers, upkeep
+from kudo_py.controller.journal import Journal
+from kudo_py.engine import cancellation, deletion, runs
+from kudo_py.kube.kinds import POD
+
+_REASONS = (runs.CANCELLED, runs.ABANDONED, deletion.CLEANUP_CANCELLED)
+
+
+async def decided(
+    journal: Journal, decide: Callable[[Sequence[str]], InstanceStatus]
+) -> InstanceStatus:
+    """Return what `decide` gives. If that cancels the run, it is told what is still at work."""
+    run, status = journal.status.active_run, decide(())
+    if run and any(each.uid == run.uid and each.reason in _REASONS for each in status.runs):
+        stragglers.record_endings(journal)
+        return decide(await _at_work(journal))
+    return status
+
+
+async def _at_work(journal: Journal) -> list[str]:
+    status = cancellation.begun(journal.status, journal.now())
+    run = runs.active(status)
+    names = [str(each.entry) for each in await upkeep.unwanted_work(journal, status)]
+    jobs = {
+        ("Job", entry.name)
+        for entry in status.inventory
+        if entry.one_off and entry.run == run.number and str(entry) not in names
+    }
+    if jobs:  # The pods of a Job that was deleted in the background outlast it.
+        pods = (await journal.world.objects.of(POD)).in_namespace(journal.metadata.namespace)
+        names += (f"Pod {name}" for name, pod in pods if pod.workload in jobs and not pod.finished)
+    commands = [
+        command.title
+        for slot, command in journal.commands.by_slot.items()
+        if slot.run == run.uid and command.must_be_heard_out
+    ]
+    if commands and (until := cancellation.commands_awaited_until(run)) > journal.now():
+        journal.wake_at(until)
+        names += commands
+    return names

@@ -1,0 +1,120 @@
+"""Keeping `status.claims` true. It reads watches, and makes requests only when a claim changes."""
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.status import ClaimState, ClaimStatus
+from kudo_py.controller.journal import Journal
+from kudo_py.engine import storage, volumes
+from kudo_py.engine.observed import Observed, observe
+from kudo_py.engine.ownership import CLAIM_LOST
+from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import CLAIM, POD, is_name
+
+# Each missing claim that is followed takes a watch of its own.
+_MAX_FOLLOWED = 10
+
+
+async def sync(journal: Journal) -> None:
+    """Record the claims that are now bound, and what has become of the others."""
+    status = journal.status
+    if status.run is None:
+        return
+    journal.is_loss_heeded = True
+    sets = await journal.survey(volumes.entries_of(status, storage.STATEFUL_SET))
+    demand = volumes.Demand(status, {each.entry.name: each.seen for each in sets.present})
+    recorded, wanted = {each.name: each for each in status.claims}, demand.names()
+    if not (recorded or wanted):
+        return
+    finder, records = Finder(journal), []
+    for name in sorted(filter(is_name, wanted | recorded.keys())):
+        earlier = recorded.get(name)
+        is_missed = earlier and earlier.state is not ClaimState.RELEASED
+        seen = await (finder.find(name) if is_missed else finder.cached(name))
+        record = earlier and _judged(journal, earlier, seen, demand)
+        if record is None and name in wanted and seen and _is_new(journal, seen):
+            record = _judged(journal, ClaimStatus(name=name, uid=seen.uid), seen, demand)
+        if record and seen and record.state is ClaimState.BOUND and record != earlier:
+            await _mark(journal, name, seen)
+        if record and record.state is ClaimState.TERMINATING:
+            record = await _with_holders(journal, record)
+        if is_missed and record is None:
+            _warn_if_requested(journal, name)
+        records += [record] if record else []
+    journal.status = journal.status.but(claims=tuple(records))
+
+
+class Finder:
+    """Looks claims up in the watch, and follows the first few that it does not show."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._cluster = journal.cluster
+        self._followed = 0
+
+    async def cached(self, name: str) -> Observed | None:
+        seen = await self._cluster.seen(CLAIM, name)
+        return seen if seen and not seen.gone else None
+
+    async def find(self, name: str) -> Observed | None:
+        """The watch may be behind, and shows no claim that was made without our labels."""
+        if (seen := await self.cached(name)) or self._followed >= _MAX_FOLLOWED:
+            return seen
+        self._followed += 1
+        try:
+            return await self._cluster.follow(CLAIM, name, "observed", _observed)
+        except ApiError as error:
+            if not error.forbidden:
+                raise
+            return None
+
+
+def _observed(body: Json | None) -> Observed | None:
+    return observe(body) if body else None
+
+
+def _judged(
+    journal: Journal, earlier: ClaimStatus, seen: Observed | None, demand: volumes.Demand
+) -> ClaimStatus | None:
+    metadata = journal.metadata
+    record = volumes.judged(earlier, seen, demand, metadata)
+    is_amiss = record and record.state in (ClaimState.LOST, ClaimState.TERMINATING)
+    if not (record and is_amiss and record.name in volumes.accepted_losses(metadata)):
+        return record
+    journal.inform("LossAccepted", f"Going on without the data of {CLAIM.name} {record.name}.")
+    return volumes.judged(record.but(state=ClaimState.RELEASED), seen, demand, metadata)
+
+
+def _is_new(journal: Journal, seen: Observed) -> bool:
+    return seen.volume is not None and seen.volume.is_bound and seen.claim.instance == journal.key
+
+
+async def _mark(journal: Journal, name: str, seen: Observed) -> None:
+    """Mark the claim, so that its backup is told from an empty one of the same name."""
+    labels = {marks.HERITAGE: marks.HERITAGE_VALUE, marks.INSTANCE: journal.metadata.name}
+    # A StatefulSet's claims keep their first labels, even when a flavour takes the Instance over.
+    if journal.blueprint and (*storage.CLAIM, name) not in journal.inventory:
+        labels[marks.OPERATOR] = journal.blueprint.spec.operator.name
+    is_labelled = seen.claim.instance and seen.claim.operator == labels.get(
+        marks.OPERATOR, seen.claim.operator
+    )
+    if not (is_labelled and seen.volume and seen.volume.is_marked):
+        change = {"uid": seen.uid, "labels": labels, "annotations": {marks.BOUND: "true"}}
+        try:
+            await journal.cluster.amend(CLAIM, name, change)
+        except ApiError as error:
+            # Without the right it is still known by its UID. Nor need a replaced one be marked.
+            if not (error.forbidden or error.invalid or error.conflict):
+                raise
+
+
+async def _with_holders(journal: Journal, record: ClaimStatus) -> ClaimStatus:
+    pods = (await journal.world.objects.of(POD)).in_namespace(journal.metadata.namespace)
+    using = ((name, pod) for name, pod in pods if record.name in pod.claims and not pod.finished)
+    return volumes.with_holders(record, using)
+
+
+def _warn_if_requested(journal: Journal, name: str) -> None:
+    """A claim that a backup made may be deleted on purpose, and the next backup must not wait."""
+    entry = journal.inventory.get((*storage.CLAIM, name))
+    if entry and entry.requested and not entry.deleted:
+        message = f"{entry}, which a requested run made, has been deleted with its data."
+        journal.warn(CLAIM_LOST, f"{message} A plan that needs it will make an empty one.")

@@ -1,0 +1,37 @@
+"""Ending a run that has been cancelled. It says `Cancelled` only once all its work has stopped."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from kudo_py.api.status import InstanceStatus, Run
+from kudo_py.engine import progress, runs, times
+from kudo_py.engine.outcome import Failed
+from kudo_py.errors import listing
+
+CANCELLING = "Cancelling"
+
+# Kubernetes cannot end a command, so one that hangs would hold up every other run for good.
+_COMMAND_GRACE = timedelta(minutes=1)
+
+
+def cancel(
+    status: InstanceStatus, cause: Failed, at_work: Sequence[str], now: datetime
+) -> InstanceStatus:
+    """End the run, or leave it cancelling while the Jobs and commands in `at_work` go on."""
+    if at_work:
+        return begun(status, now, f"Waiting for {listing(at_work, 3)} to stop.")
+    plan = runs.plan_of(status, runs.active(status))
+    if cause.reason == runs.CANCELLED and plan and progress.commands_under_way(plan):
+        cause = replace(cause, reason=runs.ABANDONED)
+    return runs.fail(status, cause, now)
+
+
+def begun(status: InstanceStatus, now: datetime, message: str = "") -> InstanceStatus:
+    run = runs.active(status)
+    since = run.cancelled_at or times.exact(now)
+    return status.but(run=run.but(cancelled_at=since, message=message))
+
+
+def commands_awaited_until(run: Run) -> datetime:
+    return times.moment_of(run.cancelled_at) + _COMMAND_GRACE

@@ -1,0 +1,151 @@
+"""Which of an Instance's claims may hold data, and whether each is still the one that did.
+
+A claim is recorded in `status.claims` once it is bound. From then on nothing makes it again,
+until a plan deletes it, the spec stops needing it, or a user accepts its loss.
+"""
+
+from collections.abc import Iterable, Mapping
+
+from kudo_py.api import marks
+from kudo_py.api.base import Metadata
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.progress import ObjectRef
+from kudo_py.api.status import Cause, ClaimState, ClaimStatus, InstanceStatus
+from kudo_py.engine import storage
+from kudo_py.engine.drift import looks_edited
+from kudo_py.engine.health import Verdict
+from kudo_py.engine.observed import Observed
+from kudo_py.engine.ownership import CLAIM_LOST, CLAIM_TERMINATING
+from kudo_py.engine.target import Obstacle
+from kudo_py.errors import listing
+
+
+class Demand:
+    """The claims that an Instance's objects call for."""
+
+    def __init__(self, status: InstanceStatus, sets: Mapping[str, Observed]) -> None:
+        """`sets` are those of its StatefulSets that exist, by name."""
+        self._status = status
+        self._sets = sets
+        self._entries = {each.name: each for each in entries_of(status, storage.CLAIM)}
+        self._set_entries = list(filter(self._stays, entries_of(status, storage.STATEFUL_SET)))
+
+    def names(self) -> set[str]:
+        """Return the claims to record as soon as they are bound."""
+        present = (self._sets[each.name] for each in self._set_entries if each.name in self._sets)
+        applied = {name for name, entry in self._entries.items() if not entry.deleted}
+        return applied.union(*(each.claims for each in present))
+
+    def needs(self, name: str) -> bool:
+        """Return whether the Instance would go on to use an empty claim of this name."""
+        if entry := self._entries.get(name):
+            return self._stays(entry) and not entry.deleted
+        stem, _, ordinal = name.rpartition("-")
+        makers = [each for each in self._set_entries if stem.endswith(f"-{each.name}")]
+        if not (makers and ordinal.isdigit()):
+            return self._status.completed is None  # A restored Instance has yet to apply it.
+        return any(self._may_make(each, name) for each in makers)
+
+    def _may_make(self, entry: InventoryEntry, name: str) -> bool:
+        # One that was scaled down by hand is about to be scaled up again.
+        seen = self._sets.get(entry.name)
+        return seen is None or looks_edited(entry, seen) or name in seen.claims
+
+    def _stays(self, entry: InventoryEntry) -> bool:
+        run = self._status.active_run
+        return not (entry.optional or (entry.fresh and run and run.cause is Cause.ROLLBACK))
+
+
+def entries_of(status: InstanceStatus, kind: tuple[str, str]) -> list[InventoryEntry]:
+    return [each for each in status.inventory if each.kind == kind[1] and each.key[:2] == kind]
+
+
+def is_restored(seen: Observed, instance: Metadata) -> bool:
+    """Return whether a new claim stands for an old one: a StatefulSet did not just make it."""
+    if seen.claim.instance is None:  # Made by hand.
+        return True
+    has_data = seen.volume is not None and seen.volume.has_data
+    return has_data and seen.claim.instance == (instance.namespace, instance.name)
+
+
+def judged(
+    record: ClaimStatus, seen: Observed | None, demand: Demand, instance: Metadata
+) -> ClaimStatus | None:
+    """Return the record as it stands now, or None if the claim no longer matters."""
+    if record.state is ClaimState.RELEASED and (seen is None or seen.uid != record.uid):
+        return None
+    state = ClaimState.LOST
+    if seen and (seen.uid == record.uid or is_restored(seen, instance)):
+        if seen.held_by is None and seen.health.verdict is not Verdict.FAILED:
+            return ClaimStatus(name=record.name, uid=seen.uid)
+        state = state if seen.held_by is None else ClaimState.TERMINATING
+        record = record.but(uid=seen.uid)
+    if record.state is ClaimState.RELEASED:
+        return record
+    return record.but(state=state, held_by=()) if demand.needs(record.name) else None
+
+
+def with_holders(record: ClaimStatus, pods: Iterable[tuple[str, Observed]]) -> ClaimStatus:
+    """Name the pods that keep a terminating claim. With none, it is as good as gone."""
+    holders: list[ObjectRef] = []
+    for name, pod in sorted(pods, key=lambda each: each[0]):
+        holders.append(ObjectRef(api_version="v1", kind="Pod", name=name))
+        if pod.workload:
+            kind, workload = pod.workload
+            group = {"Job": "batch/", "ReplicationController": ""}.get(kind, "apps/")
+            holders.append(ObjectRef(api_version=f"{group}v1", kind=kind, name=workload))
+    held_by = tuple(dict.fromkeys(holders))
+    return record.but(held_by=held_by) if held_by else record.but(state=ClaimState.LOST)
+
+
+def released(status: InstanceStatus, name: str, uid: str) -> InstanceStatus:
+    """Record that a claim is given up on purpose."""
+    others = [each for each in status.claims if each.name != name]
+    record = ClaimStatus(name=name, uid=uid, state=ClaimState.RELEASED)
+    return status.but(claims=tuple(sorted([*others, record], key=lambda each: each.name)))
+
+
+def guarded(status: InstanceStatus) -> list[ClaimStatus]:
+    """Return the claims that must not be made again."""
+    return [each for each in status.claims if each.state is not ClaimState.RELEASED]
+
+
+def lost_claims(status: InstanceStatus) -> list[str]:
+    return [each.name for each in status.claims if each.state is ClaimState.LOST]
+
+
+def accepted_losses(instance: Metadata) -> set[str]:
+    return set(instance.annotations.get(marks.ACCEPT_LOSS, "").replace(",", " ").split())
+
+
+def how_to_accept(instance: Metadata, names: Iterable[str], besides: Iterable[str] = ()) -> str:
+    """Return the command, with as many of the names as a message has room for."""
+    subject = f"instance {instance.name} -n {instance.namespace}"
+    listed = ",".join([*besides, *list(names)[:5]])
+    return f"`kubectl annotate --overwrite {subject} {marks.ACCEPT_LOSS}={listed}`"
+
+
+def trouble(instance: Metadata, claims: Iterable[ClaimStatus]) -> Obstacle | None:
+    """Say which claims need a person, those that can still be saved first."""
+    amiss = [each for each in claims if each.state in (ClaimState.TERMINATING, ClaimState.LOST)]
+    if held := [each for each in amiss if each.held_by]:
+        names = [each.name for each in held]
+        pods = listing((str(each.held_by[0]) for each in held), 5)
+        return Obstacle(
+            CLAIM_TERMINATING,
+            f"PersistentVolumeClaim {listing(names, 5)} has been deleted, and lasts only as long "
+            f"as {pods}, which no plan will restart. To save the data, back it up now, or set its "
+            "PersistentVolume's reclaim policy to Retain. Then delete the pod and restore the "
+            f"claim. To give the data up, run {how_to_accept(instance, names)}.",
+        )
+    return lost(instance, [each.name for each in amiss]) if amiss else None
+
+
+def lost(instance: Metadata, names: list[str]) -> Obstacle:
+    return Obstacle(
+        CLAIM_LOST,
+        f"The data of PersistentVolumeClaim {listing(names, 5)} is gone: the claim or its volume "
+        "was deleted. To restore it, create a claim of that name from a snapshot or from the old "
+        "PersistentVolume, in place of any empty one that a StatefulSet has made. To start afresh "
+        f"with an empty volume, run {how_to_accept(instance, names)}.",
+    )

@@ -1,0 +1,88 @@
+"""A run says `Cancelled` only when its work has stopped."""
+
+import pytest
+
+from kudo_py.api import marks
+from kudo_py.api.progress import State
+from tests.integration.day2.test_exec import RECORD, UNTIL_TOLD, install, shell, wait_ran
+from tests.support import processes
+from tests.support.manifests import (
+    HOLD,
+    config_map,
+    instance,
+    operator_version,
+    plan,
+    plan_run,
+    workload,
+)
+
+TEMPLATES = {"job": workload("Job", "job", HOLD), "map": config_map("map")}
+
+
+def slow_to_stop(space):
+    """Return the name of the Job's pod, which from now on stays until it is let go."""
+    name = space.wait_for("Pod")["metadata"]["name"]
+    space.patch("Pod", name, {"metadata": {"finalizers": ["example.com/still-running"]}})
+    return name
+
+
+def let_go(space, pod):
+    space.patch("Pod", pod, {"metadata": {"finalizers": None}})
+
+
+@pytest.mark.parametrize("engine", ["jinja", "go"])
+def test_it_is_cancelling_until_its_pod_has_gone_and_nothing_else_starts(cluster, space, engine):
+    plans = {"deploy": plan("done"), "restore": plan("job"), "next": plan("map")}
+    space.apply(operator_version(TEMPLATES, plans, engine=engine), instance(), plan_run("restore"))
+    pod = slow_to_stop(space)
+    space.apply(plan_run("next", "then"), plan_run("restore", cancel=True))
+    assert "Job job" in space.wait_reason("Cancelling").message
+    space.wait_for("Pod", pod, lambda got: "deletionTimestamp" in got["metadata"])
+    with cluster.controller.down():
+        pass
+    cluster.settle()
+    assert space.wait_reason("Cancelling").status is State.IN_PROGRESS
+    assert space.get("ConfigMap", "map") is None
+
+    let_go(space, pod)
+    assert space.wait_plan_run().reason == "Cancelled"
+    assert not space.list("Pod")
+    assert space.wait_plan_run("then").status is State.COMPLETE
+
+
+def test_it_waits_for_the_pod_of_a_job_that_someone_deleted(cluster, space):
+    space.apply(operator_version(TEMPLATES, {"deploy": plan("job")}), instance())
+    pod = slow_to_stop(space)
+    run = space.wait_message("Job job").run
+    with cluster.controller.down():
+        space.annotate("Instance", "db", marks.CANCEL, run.uid)
+        space.delete("Job", "job")
+    assert space.wait_message(f"Waiting for Pod {pod} to stop").active_run
+    let_go(space, pod)
+    assert space.wait_status(lambda got: not got.active_run).run.reason == "Cancelled"
+
+
+def test_a_cancelled_cleanup_stops_its_job_too(space):
+    plans = {"deploy": plan("map"), "cleanup": plan("job")}
+    space.apply(operator_version(TEMPLATES, plans), instance())
+    space.wait_ready()
+    space.delete()
+    pod = slow_to_stop(space)
+    space.annotate("Instance", "db", marks.CANCEL, space.wait_message("Job job").run.uid)
+    space.wait_status(lambda got: got.run.cancelled_at)
+    let_go(space, pod)
+    assert space.wait_status(lambda got: not got.active_run).run.reason == "CleanupCancelled"
+    assert (space.list("Pod"), space.value("map")) == ([], "x")
+
+
+def test_a_command_that_ends_in_time_is_cancelled_and_not_abandoned(space, tmp_path):
+    with processes.running_in(tmp_path, space.name):
+        install(space, [shell("long", RECORD + UNTIL_TOLD)], long=plan("long", "delete-map"))
+        space.apply(plan_run("long"))
+        wait_ran(tmp_path, 1)
+        space.apply(plan_run("long", cancel=True))
+        space.wait_reason("Cancelling")
+        (tmp_path / "go").touch()
+        ended = space.wait_plan_run()
+    assert (ended.reason, space.value()) == ("Cancelled", "x")
+    assert "may still be running" not in ended.message
