@@ -55,7 +55,9 @@ def test_a_bug_is_shown_once_and_cleared_when_it_passes(buggy):
         assert (ready.status, ready.reason) == ("False", "ReconcileError")
         assert "passw" not in ready.message
         assert space.wait_event("ReconcileError")["message"] == ready.message
-        cluster.controller.wait_line(f"{space.name}/db The controller met a fault", 4)
+        cluster.controller.wait_line(
+            f"{space.name}/db plan=deploy run=1 The controller met a fault", 4
+        )
         # The install, the bug, and on a slow machine its becoming `Stalled`.
         assert cluster.requests(space.name).count("patch instances/status") <= 3
     space.wait_message("All objects are healthy")
