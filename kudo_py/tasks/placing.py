@@ -125,7 +125,12 @@ async def place(site: Site, item: Placement) -> Outcome:
     instance = site.journal.metadata.namespace, site.journal.metadata.name
     if seen and not seen.gone and seen.claim.instance != instance:
         # The watches see everything. Of another's object, tell only what the Instance may read.
-        seen = await cluster.inspect(item.kind, name)
+        try:
+            seen = await cluster.inspect(item.kind, name)
+        except ApiError as error:
+            if not error.forbidden:
+                raise
+            seen = None  # So the refusal is the one that an absent object would get.
     if seen is None or seen.gone:
         if item.entry.one_off and _has_had_its_turn(site, item, seen):
             return Done()

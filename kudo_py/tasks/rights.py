@@ -23,9 +23,13 @@ async def objection(site: Site, ref: ObjectRef, seen: Observed) -> Blocked | Wai
             return None
         return Blocked(NOT_OWNED, f"{ref} exists, and this Instance did not create it. {adopt}")
     other = "/".join(claim.instance)
+    taken = f"{ref} belongs to the Instance {other}. Give it a name that holds the Instance's own."
+    if claim.instance[0] != site.journal.metadata.namespace and not claim.adoptable:
+        # The message must not tell whether another tenant's Instance still exists.
+        if_gone = f'If that Instance is gone, you can annotate it with {marks.ADOPT}="true".'
+        return Blocked(NOT_OWNED, f"{taken} {if_gone}")
     if await site.cluster.has_instance(*claim.instance):
-        advice = "Give it a name that holds the Instance's own."
-        return Blocked(NOT_OWNED, f"{ref} belongs to the Instance {other}. {advice}")
+        return Blocked(NOT_OWNED, taken)
     if claim.adoptable:
         return None
     return Blocked(NOT_OWNED, f"{ref} was left by the deleted Instance {other}. {adopt}")

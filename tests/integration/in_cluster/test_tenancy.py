@@ -13,6 +13,7 @@ from tests.support.manifests import (
     instance,
     operator_version,
     plan,
+    resource,
     workload,
 )
 
@@ -61,6 +62,42 @@ def test_a_cluster_role_is_refused_and_the_permission_is_named(space):
     assert space.get("ClusterRole", f"{space.name}-db") is None
     space.delete()
     space.wait_gone()
+
+
+def role_of(namespace, owner, name):
+    """A ClusterRole with the marks of that Instance."""
+    role = resource("ClusterRole", name, "rbac.authorization.k8s.io/v1")
+    role["metadata"]["labels"] = {"heritage": "kudo", "kudo.dev/instance": owner}
+    role["metadata"]["annotations"] = {"kudo.dev/instance-namespace": namespace}
+    return role
+
+
+def test_a_refusal_does_not_tell_whether_a_cluster_role_exists(space):
+    space.apply(role_of("elsewhere", "db", f"{space.name}-managed"))
+    space.apply(resource("ClusterRole", f"{space.name}-plain", "rbac.authorization.k8s.io/v1"))
+    names = ["absent", "plain", "managed"]
+    space.apply(operator_version({"role": cluster_role()}), *map(instance, names))
+    messages = {
+        space.wait_message("forbidden", name).condition("Ready").message.replace(name, "NAME")
+        for name in names
+    }
+    assert len(messages) == 1, messages
+
+
+def test_a_refusal_does_not_tell_whether_another_tenants_instance_exists(cluster, space):
+    other, names = cluster.space(), ["living", "deleted"]
+    other.apply(instance("living"))
+    space.apply(*(role_of(other.name, name, f"{space.name}-{name}") for name in names))
+    account = f"--serviceaccount={space.name}:reader"
+    space.kubectl("create", "clusterrole", space.name, "--verb=get", "--resource=clusterroles")
+    space.kubectl(
+        "create", "clusterrolebinding", space.name, f"--clusterrole={space.name}", account
+    )
+    space.apply(operator_version({"role": cluster_role()}))
+    for name in names:
+        space.apply(as_account("reader") | {"metadata": {"name": name}})
+    messages = {space.wait_stalled(name).message.replace(name, "NAME") for name in names}
+    assert len(messages) == 1, messages
 
 
 def test_a_cluster_scoped_kind_stays_out_of_reach_when_it_aggregates_to_admin(space):
