@@ -68,7 +68,7 @@ rules:
     resources: [groups]
     resourceNames: ["kudo.dev:tenants"]
     verbs: [impersonate]
-  # To publish the authority of the certificate that it issues itself.
+  # To publish the authority of the certificate that it issues itself, and its secret path.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [kudo-validation]

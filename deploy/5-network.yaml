@@ -17,7 +17,7 @@ spec:
       targetPort: http
 ---
 # The API server's address and port differ from cluster to cluster, so no portable rule can name
-# it. That is why the webhook is open to all, and why egress is not limited.
+# it. That is why the webhook's port is open to all, and why egress is not limited.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -1,5 +1,5 @@
 # It fails open: the controller makes the same checks before it acts, so an outage costs only the
-# early answer. The controller adds the caBundle.
+# early answer. The controller adds the caBundle, and a secret path that keeps other callers out.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
@@ -16,7 +16,6 @@ webhooks:
       service:
         name: kudo-controller
         namespace: kudo-system
-        path: /validate
         port: 443
     rules:
       - apiGroups: [kudo.dev]

@@ -1,5 +1,6 @@
 """The validating webhook. It says early what the controller would say, with the same checks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
 
@@ -30,8 +31,11 @@ class _Verdict:
     warning: str = ""
 
 
-def routes(world: World) -> list[web.RouteDef]:
+def routes(world: World, is_secret_path: Callable[[str], bool]) -> list[web.RouteDef]:
     async def validate(request: web.Request) -> web.Response:
+        # An answer tells of the namespace that the request names, so only the API server gets one.
+        if not is_secret_path(request.path):
+            raise web.HTTPNotFound
         try:
             review = await request.json()
             uid, verdict = review["request"]["uid"], await _judge(world, review["request"])
@@ -48,7 +52,7 @@ def routes(world: World) -> list[web.RouteDef]:
         answer = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
         return web.json_response(answer | {"response": response})
 
-    return [web.post("/validate", validate)]
+    return [web.post("/validate/{secret}", validate)]
 
 
 async def _judge(world: World, request: Json) -> _Verdict:

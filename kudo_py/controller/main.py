@@ -118,7 +118,7 @@ class _Process:
         world, trust = self._world, self._trust
         if trust and (address := self._settings.webhook_address):
             await self._ports.enter_async_context(
-                serving(address, admission.routes(world), trust.tls)
+                serving(address, admission.routes(world, trust.is_secret_path), trust.tls)
             )
         if address := self._settings.http_address:
             routes = probes_and_metrics(world, self._why_not_ready)

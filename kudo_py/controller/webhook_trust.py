@@ -1,9 +1,11 @@
-"""The webhook's certificate."""
+"""The webhook's certificate, and the secret path by which it knows the API server."""
 
+import hmac
 import ssl
 
 from kudo_py.api.base import Json
 from kudo_py.kube import Client, Kind
+from kudo_py.serving.certificates import Certificate
 from kudo_py.serving.trust import Registration, Trust
 
 _CONFIGURATIONS = Kind(
@@ -19,13 +21,29 @@ def _targets(configuration: Json) -> dict[str, Json]:
     return {f"/webhooks/{index}/clientConfig": each["clientConfig"] for index, each in webhooks}
 
 
-_WEBHOOK = Registration(_CONFIGURATIONS, "kudo-validation", "kudo-webhook-certificate", _targets)
+def _secret_path(certificate: Certificate) -> str:
+    """Derive it from the private key, so that all replicas agree and it is renewed with that."""
+    return f"/validate/{hmac.digest(certificate.key, b'webhook path', 'sha256')[:16].hex()}"
+
+
+_WEBHOOK = Registration(
+    _CONFIGURATIONS, "kudo-validation", "kudo-webhook-certificate", _targets, _secret_path
+)
 
 
 class WebhookTrust(Trust):
     def __init__(self, client: Client, namespace: str) -> None:
         self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        super().__init__(client, namespace, _WEBHOOK, lambda issued: issued.load_into(self.tls))
+        self._path = ""
+        super().__init__(client, namespace, _WEBHOOK, self._use)
+
+    def is_secret_path(self, path: str) -> bool:
+        """Tell whether this is the path that was given to the API server."""
+        return path.isascii() and hmac.compare_digest(path, self._path)
+
+    def _use(self, certificate: Certificate) -> None:
+        certificate.load_into(self.tls)
+        self._path = _secret_path(certificate)
 
     def why_not_ready(self) -> str:
         """The webhook fails open, so a try is enough."""

@@ -33,6 +33,8 @@ class Registration:
     secret: str
     targets: Callable[[Json], dict[str, Json]]
     """Its parts that have a `service` or `url`, and a `caBundle`, by their JSON pointers."""
+    path_for: Callable[[Certificate], str] | None = None
+    """The path at which to call the server, if that depends on the certificate."""
 
     def __str__(self) -> str:
         return f"{self.kind.name} {self.name}"
@@ -85,7 +87,7 @@ class Trust:
             if registered := self._registered.body:
                 targets = self._registration.targets(registered)
                 certificate = await self._current(sorted(set(map(_host, targets.values()))))
-                await self._publish(targets, certificate)
+                await self._publish(registered, certificate)
                 if certificate != self._served:
                     self._serve(certificate)
                     self._served = certificate
@@ -114,19 +116,35 @@ class Trust:
         log.info("Issued a certificate for %s, at %s", self._registration, ", ".join(hosts))
         return issued
 
-    async def _publish(self, targets: dict[str, Json], certificate: Certificate) -> None:
-        bundle = certificate.data["ca.crt"]
-        # Only this field is written, so the manifest can be applied again without a conflict.
+    async def _publish(self, registered: Json, certificate: Certificate) -> None:
+        registration = self._registration
+        path = registration.path_for(certificate) if registration.path_for else ""
+        # No manifest sets these fields, so it can be applied again without a conflict.
         patch = [
-            {"op": "add", "path": f"{pointer}/caBundle", "value": bundle}
-            for pointer, target in targets.items()
-            if target.get("caBundle") != bundle
+            {"op": "add", "path": f"{pointer}{field}", "value": value}
+            for pointer, target in registration.targets(registered).items()
+            for field, value in _outdated_fields(target, certificate.data["ca.crt"], path).items()
         ]
         if patch:
-            path = self._registration.kind.path(name=self._registration.name)
+            # Or a replica that is behind would undo an edit of the URL.
+            version = registered["metadata"]["resourceVersion"]
+            patch.append({"op": "replace", "path": "/metadata/resourceVersion", "value": version})
             await self._client.request(
-                "PATCH", path, patch, content_type="application/json-patch+json"
+                "PATCH",
+                registration.kind.path(name=registration.name),
+                patch,
+                content_type="application/json-patch+json",
             )
+
+
+def _outdated_fields(target: Json, bundle: str, path: str) -> dict[str, str]:
+    """Return the values that the target lacks, by their JSON pointers."""
+    fields = {"/caBundle": bundle} if target.get("caBundle") != bundle else {}
+    if path and "service" in target and target["service"].get("path") != path:
+        fields["/service/path"] = path
+    if path and "url" in target and URL(target["url"]).path != path:
+        fields["/url"] = str(URL(target["url"]).with_path(path))
+    return fields
 
 
 def _host(target: Json) -> str:

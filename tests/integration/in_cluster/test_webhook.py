@@ -2,7 +2,11 @@
 
 import base64
 import json
+import ssl
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from http.client import HTTPSConnection
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -167,6 +171,51 @@ def test_an_instance_that_is_already_wrong_can_be_labelled_and_deleted(space):
     space.wait_stalled()
     space.kubectl("label", "instance", "db", "team=a")
     space.kubectl("delete", "instance", "db")
+
+
+def test_only_a_caller_who_knows_the_secret_path_is_answered(space, system, replica):
+    def ask(path):
+        pem = base64.b64decode(system.get(*SECRET)["data"]["ca.crt"]).decode()
+        tls = ssl.create_default_context(cadata=pem)
+        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        with closing(HTTPSConnection("127.0.0.1", replica.webhook, context=tls)) as connection:
+            connection.request("POST", path, json.dumps({"request": {"uid": "1", "object": run}}))
+            response = connection.getresponse()
+            return response.status, "deploy" in response.read().decode()
+
+    space.apply(operator_version(), instance())
+    run = plan_run("deplyo")
+    run["metadata"]["namespace"] = space.name
+    path = urlsplit(system.get(*CONFIGURATION)["webhooks"][0]["clientConfig"]["url"]).path
+    assert ask(path) == (200, True)
+    for wrong in ("/", "/validate", "/validate/", path[:-1], "/validate/%C3%A9%ff"):
+        assert ask(wrong) == (404, False)
+
+
+def test_applying_the_manifest_again_keeps_the_secret_path(system, replica):
+    def service(configuration):
+        return configuration["webhooks"][0]["clientConfig"]["service"]
+
+    def wait_path():
+        found = system.wait_for(*CONFIGURATION, lambda got: len(service(got).get("path", "")) > 32)
+        return service(found)["path"]
+
+    manifest = (ROOT / "deploy/6-webhook.yaml").read_text()
+    with_fixed_path = manifest.replace("port: 443", "port: 443\n        path: /validate")
+    ways = [[], ["--server-side"], ["--server-side", "--field-manager=kustomize-controller"]]
+    try:
+        for first in ways[:2]:
+            system.delete(*CONFIGURATION)
+            system.kubectl("apply", "-f", "-", *first, text=with_fixed_path)
+            wait_path()
+            system.kubectl("apply", "-f", "-", *first, text=manifest)
+            path = wait_path()
+            for way in ways:
+                applied = system.kubectl("apply", "-f", "-", *way, "-ojson", text=manifest).stdout
+                assert service(json.loads(applied))["path"] == path
+    finally:
+        point(system, replica.webhook)
+        assert comes_to(system, 1)
 
 
 def test_it_fails_open(system, replica):
