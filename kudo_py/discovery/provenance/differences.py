@@ -6,6 +6,7 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.discovery.provenance.history import Hidden
+from kudo_py.discovery.provenance.records import MOST_LEVELS
 from kudo_py.engine.abridging import is_stand_in
 
 DEEPEST = 40
@@ -82,8 +83,10 @@ def _shown(value: Any, depth: int = 0) -> Any:
         return "(secret)"
     if is_stand_in(value):
         return "(too large to keep)"
-    if isinstance(value, dict) and depth < DEEPEST:
+    if isinstance(value, dict) and depth <= MOST_LEVELS:
         return {key: _shown(each, depth + 1) for key, each in value.items()}
+    if isinstance(value, list) and depth <= MOST_LEVELS:
+        return [_shown(each, depth + 1) for each in value]
     return value
 
 

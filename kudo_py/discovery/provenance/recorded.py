@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from http import HTTPStatus
+from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.discovery.provenance import records
-from kudo_py.discovery.provenance.history import Entry, History
+from kudo_py.discovery.provenance.history import Entry, Hidden, History
 from kudo_py.discovery.question import RefusalError
 from kudo_py.discovery.reader import Reader
-from kudo_py.engine.canonical import same
+from kudo_py.engine.canonical import canonical, same
+from kudo_py.engine.secret_names import is_named_like_a_secret
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CRD, SECRET
 from kudo_py.kube.watch import read_one
@@ -53,11 +55,25 @@ def entries_of(copies: Sequence[records.Copy]) -> list[Entry]:
             label=str(each.generation),
             time=each.time,
             manager=each.manager,
-            content=each.content,
+            content=_with_secrets_hidden(each.content),
             after_gap=each.missed > 0 if index else each.generation > 1,
         )
         for index, each in enumerate(copies)
     ]
+
+
+def _with_secrets_hidden(value: Any, name: str = "") -> Any:
+    """Hide what is named like a secret, since a password that was replaced may still be in use."""
+    if isinstance(value, list):
+        return [_with_secrets_hidden(each, name) for each in value]
+    if isinstance(value, dict):
+        own = value.get("name")  # An entry like an environment variable is named by this.
+        names = {"value": own if isinstance(own, str) else name}
+        return {
+            key: _with_secrets_hidden(each, names.get(key) or key) for key, each in value.items()
+        }
+    is_plain = value is None or isinstance(value, bool) or not is_named_like_a_secret(name)
+    return value if is_plain else Hidden(canonical(value))
 
 
 async def _is_asked_for(reader: Reader, kind: Kind, name: str) -> bool | None:

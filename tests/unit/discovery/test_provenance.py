@@ -190,6 +190,28 @@ def test_a_very_deep_spec_is_recorded_like_any_other(levels):
     assert differences(first.content, second.content)
 
 
+@pytest.mark.parametrize(
+    "spec_with",
+    [
+        lambda password: {"adminPassword": password},
+        lambda password: {"auth": {"password": {"value": password}}},
+        lambda password: {"users": [{"username": "ann", "password": password}]},
+        lambda password: {"env": [{"name": "DB_PASSWORD", "value": password}]},
+        lambda password: reduce(lambda inner, _: {"a": inner}, range(90), {"apiKey": password}),
+    ],
+)
+def test_a_password_in_a_recorded_spec_shows_only_as_changed(spec_with):
+    record = records.Record()
+    for number in (1, 2):
+        spec = spec_with(f"s3cret-{number}") | {"passwordSecretName": "login"}
+        body = {"metadata": {"generation": number}, "spec": spec}
+        record = records.extended(record, body, 0, NOW)
+    reply = answer(History(recorded.entries_of(record.copies)), Question({}))
+    assert "s3cret" not in canonical(reply)
+    assert "login" in canonical(reply)
+    assert len(reply["revisions"][1]["changes"]) == 1
+
+
 def test_a_value_too_large_to_keep_is_found_again_in_another_revision():
     values = {"small": 1, "large": "x" * 1000}
     short = abridged(values, 100)
