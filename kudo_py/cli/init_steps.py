@@ -68,9 +68,10 @@ async def install(
     await migration.stop_manager(kudo, seconds, report)
     for body in crds:
         report(f"{describe(body)} {await installer.apply(body)}")
-    if not deployment_in(objects):
-        await installer.guard_crds()
-        report(f"validatingadmissionpolicy {uninstall_guard.NAME} applied")
+    # The controller may never start, and a confined one has no right to keep the guard.
+    if not deployment_in(objects) or await installer.has_instances():
+        for body in uninstall_guard.manifests():
+            report(f"{describe(body)} {await installer.apply_unmarked(body)}")
     async for part in kudo.release_instances():
         report(f"{part} deleted")
     for body in objects:

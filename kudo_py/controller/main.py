@@ -148,6 +148,11 @@ class _Process:
 
     async def _check(self) -> None:
         world = self._world
+        if await requirements.is_kudo_installed(world.client):
+            # Deleting our manifests again would take KUDO's CRDs, and its applications.
+            with suppress(KudoError):
+                await self._guard.install_if_needed()
+            raise KudoError(requirements.BESIDE_KUDO)
         await requirements.check_cluster(world.client, world.discovery, world.tenancy.namespace)
         if not self._shares_installed_leases:
             await requirements.refuse_beside_installed(world.client)

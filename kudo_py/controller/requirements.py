@@ -13,8 +13,9 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.controller.plan_run_store import PLAN_RUNS
 from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS
 from kudo_py.engine import sharding
+from kudo_py.engine.succession import KUDO_WEBHOOK
 from kudo_py.errors import KudoError, listing
-from kudo_py.kube import ApiError, Client
+from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import CRD, LEASE
 from kudo_py.kube.lease import DURATION_SECONDS
@@ -25,6 +26,18 @@ log = logging.getLogger(__name__)
 HOME = "kudo-system"
 """Where deploy/ puts the Leases."""
 
+BESIDE_KUDO = (
+    "KUDO is installed in this cluster, and two controllers would fight over the same Instances. "
+    "Take over with `kudo init --upgrade`. If KUDO's manager has gone already, delete the "
+    f"MutatingWebhookConfiguration {KUDO_WEBHOOK}."
+)
+
+_WEBHOOKS = Kind(
+    "admissionregistration.k8s.io/v1",
+    "MutatingWebhookConfiguration",
+    "mutatingwebhookconfigurations",
+    namespaced=False,
+)
 _RETRY_SECONDS = 2
 # An API server that is starting refuses everyone, and does not know the CRDs yet.
 _WARM_UP_SECONDS = 30
@@ -58,6 +71,19 @@ async def refuse_beside_installed(client: Client) -> None:
                 f"tenants'. Stop that one first, with `kubectl scale -n {HOME} "
                 f"deployment/{deployment} --replicas=0` if it is installed, or use another cluster."
             )
+
+
+async def is_kudo_installed(client: Client) -> bool:
+    """Go by its webhook, since any tenant could make a StatefulSet with its manager's name."""
+    try:
+        found = await client.get(
+            _WEBHOOKS.path(), {"fieldSelector": f"metadata.name={KUDO_WEBHOOK}"}
+        )
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        return False
+    return bool(found["items"])
 
 
 async def _installed_shards(client: Client) -> list[str]:

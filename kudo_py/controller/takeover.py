@@ -10,9 +10,10 @@ from kudo_py.controller.clock import now
 from kudo_py.controller.journal import Journal
 from kudo_py.engine import succession
 from kudo_py.engine.checks import plan_faults
+from kudo_py.engine.conditions import PLAN_IN_PROGRESS
 from kudo_py.engine.drift import ObjectKey
 from kudo_py.engine.progress import steps_of
-from kudo_py.engine.target import Target, resolve
+from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
 from kudo_py.tasks import check_task
@@ -21,15 +22,16 @@ from kudo_py.tasks.rendering import ref_of
 
 _Places = dict[str, Origin]
 """Where each plan renders an object."""
+_EDITED = Obstacle(PLAN_IN_PROGRESS, "The spec has changed since KUDO applied it.", stalled=False)
 
 
 async def from_kudo(journal: Journal) -> None:
     """It is put off while the spec does not fit its OperatorVersion."""
     if not succession.is_inherited(journal.status):
         return
-    if not isinstance(
-        target := resolve(journal.instance, journal.blueprint, journal.secrecy.supply), Target
-    ):
+    earlier = await _before_the_edit(journal)
+    target = earlier or resolve(journal.instance, journal.blueprint, journal.secrecy.supply)
+    if not isinstance(target, Target):
         return
     journal.status = succession.taken_over(journal.instance, target, now())
     for ref, places in (await _rendered(journal, target)).values():
@@ -40,7 +42,18 @@ async def from_kudo(journal: Journal) -> None:
                 raise
     if marks.FINALIZER in journal.metadata.finalizers and not journal.instance.deleting:
         await anchor.create(journal.world.client, journal.metadata)
+    obstacle = journal.obstacle
+    if earlier:  # It is not ready: the plans for the edit have yet to be chosen.
+        journal.obstacle = obstacle or _EDITED
     await journal.save()
+    journal.obstacle = obstacle
+
+
+async def _before_the_edit(journal: Journal) -> Target | None:
+    """Return the spec that `kudo init` recorded, if there has been an edit since."""
+    recorded = journal.status.completed
+    is_edited = succession.is_edited(journal.instance)
+    return await journal.target_of(recorded) if recorded and is_edited else None
 
 
 async def _rendered(journal: Journal, target: Target) -> dict[ObjectKey, tuple[ObjectRef, _Places]]:

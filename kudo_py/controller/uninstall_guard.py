@@ -37,6 +37,12 @@ class UninstallGuard:
         """Note that the Instances have changed. Only the first and the last cost a request."""
         self._changed.set()
 
+    async def install_if_needed(self) -> None:
+        """Put it in place once, for a controller that is not going to run."""
+        if await self._any_instance_exists():
+            for part in self._parts:
+                await part.ensure()
+
     async def keep_forever(self) -> None:
         if not await self._wait_for_rights():
             await asyncio.Event().wait()
@@ -91,10 +97,12 @@ class UninstallGuard:
         is_in_place = all(part.is_in_place for part in self._parts)
         if self._is_needed and is_in_place and any(self._instances.states()):
             return
-        listed = await self._client.get(INSTANCES.path(), {"limit": "1"})
-        self._is_needed = bool(listed["items"])
+        self._is_needed = await self._any_instance_exists()
         for part in self._parts:
             await (part.ensure() if self._is_needed else part.remove())
+
+    async def _any_instance_exists(self) -> bool:
+        return bool((await self._client.get(INSTANCES.path(), {"limit": "1"}))["items"])
 
 
 class _Part:

@@ -15,7 +15,10 @@ from kudo_py.engine.health import runs_once
 from kudo_py.engine.limits import HISTORY, clipped
 from kudo_py.engine.outcome import Done
 from kudo_py.engine.ownership import claim_of
-from kudo_py.engine.target import Target
+from kudo_py.engine.target import Target, resolve
+
+KUDO_WEBHOOK = "kudo-manager-instance-admission-webhook-config"
+"""The last part of KUDO's installation that a takeover removes."""
 
 _FAILED = "FailedUnderKudo"
 _ABANDONED = "KUDO did not finish this run, and no longer had it scheduled."
@@ -26,11 +29,29 @@ def is_inherited(status: InstanceStatus) -> bool:
     return status.run is None and any(plan.uid for plan in status.plan_status.values())
 
 
+def left_by_kudo(instance: Instance, blueprint: Blueprint | None) -> Json:
+    """Return the status fields that record the spec which KUDO saw last."""
+    fields: Json = {"observedGeneration": instance.metadata.generation}
+    target = resolve(instance, blueprint)
+    if isinstance(target, Target) and _is_installed(instance.status) and not target.revision.secret:
+        fields["completed"] = target.revision.but(number=1).to_json()
+    return fields
+
+
+def is_edited(instance: Instance) -> bool:
+    """Return whether the spec has changed since KUDO saw it."""
+    return instance.status.observed_generation not in (-1, instance.metadata.generation)
+
+
+def _is_installed(status: InstanceStatus) -> bool:
+    return any(plan.status is State.COMPLETE for plan in status.plan_status.values())
+
+
 def taken_over(instance: Instance, target: Target, now: datetime) -> InstanceStatus:
     """KUDO's webhook scheduled a plan for every edit, so the spec is what its last plan was for."""
     status, asked = instance.status, instance.spec.plan_execution
     plans = _in_order(instance, target.blueprint)
-    installed = any(plan.status is State.COMPLETE for plan in status.plan_status.values())
+    installed = _is_installed(status)
     made = [
         _run(instance, target, plan, number, installed=installed, now=times.stamp(now))
         for number, plan in enumerate(plans, start=1)
@@ -163,8 +184,9 @@ def _cause(blueprint: Blueprint, plan: str, *, installed: bool) -> Cause:
 def _attempt(instance: Instance, target: Target, made: list[Run]) -> Attempt | None:
     digest = target.revision.digest
     last = next((run for run in reversed(made) if run.cause.lifecycle), None)
-    # We saw an earlier spec, and could not take over from it.
-    edited = instance.status.observed_generation not in (-1, instance.metadata.generation)
+    # The spec that KUDO saw is not known, so neither is what has changed.
+    recorded = instance.status.completed
+    edited = is_edited(instance) and not (recorded and recorded.digest == digest)
     if last is None or last.status is State.COMPLETE:
         plans = (target.blueprint.update_plan,)
         return Attempt(digest=digest, cause=Cause.UPDATE, remaining=plans) if edited else None

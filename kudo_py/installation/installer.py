@@ -5,8 +5,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Literal
 
-from kudo_py.api import marks, uninstall_guard
+from kudo_py.api import marks
 from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
 from kudo_py.engine.health import Verdict, health_of
 from kudo_py.engine.pods import pod_trouble
 from kudo_py.errors import KudoError
@@ -67,14 +68,22 @@ class Installer:
             query=query | ({"dryRun": "All"} if dry_run else {}),
             content_type="application/apply-patch+yaml",
         )
-        if before is None:
-            return "created"
-        return "unchanged" if _substance(before) == _substance(after) else "configured"
+        return _effect(before, after)
 
-    async def guard_crds(self) -> None:
-        """Put the uninstall guard in place, for a controller that has no right to."""
-        for body in uninstall_guard.manifests():
-            await self.client.apply(await self._path(body), body)
+    async def apply_unmarked(self, body: Json) -> Effect:
+        """Apply it without kubectl's annotation, by which `kubectl apply --prune` would take it."""
+        path = await self._path(body)
+        before = await self.client.find(path)
+        return _effect(before, await self.client.apply(path, body))
+
+    async def has_instances(self) -> bool:
+        try:
+            listed = await self.client.get(Kind.of(Instance).path(), {"limit": "1"})
+        except ApiError as error:
+            if not error.not_found:  # A CRD that has just been created is not served yet.
+                raise
+            return False
+        return bool(listed["items"])
 
     async def holdup(self, objects: list[Json]) -> str:
         """Why the installation does not work yet. Empty when it does."""
@@ -123,6 +132,12 @@ def _as_kubectl_leaves_it(body: Json) -> Json:
     note = {marks.KUBECTL_LAST_APPLIED: json.dumps(body)}
     annotations = body["metadata"].get("annotations", {}) | note
     return body | {"metadata": body["metadata"] | {"annotations": annotations}}
+
+
+def _effect(before: Json | None, after: Json) -> Effect:
+    if before is None:
+        return "created"
+    return "unchanged" if _substance(before) == _substance(after) else "configured"
 
 
 def _substance(live: Json) -> Json:

@@ -10,7 +10,11 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing
 from dataclasses import dataclass
 
+from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
+from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.succession import KUDO_WEBHOOK, is_inherited, left_by_kudo
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError, Client, Kind, Listed, follow
 from kudo_py.kube.kinds import (
@@ -25,10 +29,7 @@ from kudo_py.kube.kinds import (
 _ADMISSION = "admissionregistration.k8s.io/v1"
 _MANAGER = ((STATEFUL_SET, "kudo-controller-manager"), (POD, "kudo-controller-manager-0"))
 _WEBHOOKS = tuple(
-    (
-        Kind(_ADMISSION, name, f"{name.lower()}s", namespaced=False),
-        "kudo-manager-instance-admission-webhook-config",
-    )
+    (Kind(_ADMISSION, name, f"{name.lower()}s", namespaced=False), KUDO_WEBHOOK)
     for name in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 )
 _IDLE = (
@@ -90,27 +91,32 @@ class Predecessor:
     async def release_instances(self) -> AsyncIterator[Part]:
         """Each webhook once it is removed."""
         if self.webhooks:
-            await self._note_generations()
+            await self._note_specs()
         for part in self.webhooks:
             await self.client.delete(part.path)
             yield part
 
-    async def _note_generations(self) -> None:
-        """Or an edit made before our controller starts would pass for one that KUDO had applied.
+    async def _note_specs(self) -> None:
+        """Record what KUDO has applied, so that an edit before our controller starts gets its plan.
 
         The webhook does not cover the status.
         """
-        kind = Kind.of(Instance)
-        for body in (await self.client.get(kind.path()))["items"]:
-            metadata, status = body["metadata"], body.get("status", {})
-            if status.get("planStatus") and status.get("observedGeneration", -1) == -1:
-                path = kind.path(metadata["namespace"], metadata["name"], "status")
-                note = {"status": {"observedGeneration": metadata["generation"]}}
-                try:
-                    await self.client.merge(path, note)
-                except ApiError as error:  # One odd Instance must not keep all the others frozen.
-                    if not (error.not_found or error.invalid):
-                        raise
+        versions = (await self.client.get(Kind.of(OperatorVersion).path()))["items"]
+        blueprints = {each.key: each for each in map(Blueprint, versions)}
+        for body in (await self.client.get(Kind.of(Instance).path()))["items"]:
+            instance = Instance.model_validate(body)
+            if is_inherited(instance.status) and instance.status.observed_generation == -1:
+                note = left_by_kudo(instance, blueprints.get(instance.operator_version_key))
+                await self._set_status(instance, body["status"] | note)
+
+    async def _set_status(self, instance: Instance, status: Json) -> None:
+        metadata = instance.metadata
+        path = Kind.of(Instance).path(metadata.namespace, metadata.name)
+        try:
+            await self.client.set_status(path, status, metadata.resource_version)
+        except ApiError as error:  # One odd Instance must not keep all the others frozen.
+            if not (error.not_found or error.invalid):
+                raise
 
     async def _until_gone(self, part: Part) -> None:
         events = follow(self.client, part.kind, part.namespace, name=part.name)

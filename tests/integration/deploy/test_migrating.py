@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from kudo_py import kyaml
+from kudo_py.api import uninstall_guard
 from kudo_py.api.crds import definitions
 from kudo_py.installation.outlook import Topic
 from kudo_py.sandbox import ControlPlane, SimulatedNode
@@ -13,11 +14,13 @@ from tests.support.installed import ROOT, Replica
 from tests.support.manifests import cluster_role, config_map, instance, operator_version, plan
 from tests.support.space import Space
 from tests.support.stored import read_scenario, restore
+from tests.support.typed import comes_to
 
 MANAGER = "kudo-controller-manager"
 WEBHOOKS = "admissionregistration.k8s.io/v1/MutatingWebhookConfiguration"
 WEBHOOK = "kudo-manager-instance-admission-webhook-config"
 OBJECT = "apiVersion: {}\nkind: {}\nmetadata:\n  name: x\n{}"
+DELETE_CRD = "delete", "crd", "instances.kudo.dev", "--dry-run=server"
 RBAC = "rbac.authorization.k8s.io/v1"
 
 
@@ -196,6 +199,47 @@ def test_ours_starts_only_when_theirs_has_gone_and_misses_no_edit(init, plane, s
     with Replica(system.cluster):
         assert [run.uid for run in space.wait_message("healthy").runs] == ["first"]
         assert space.wait_for("ConfigMap", "edited")["data"] == {"value": "new"}
+
+
+def test_an_edit_before_ours_starts_runs_the_plan_that_it_calls_for(init, system):
+    define(system)
+    space, names = system.cluster.space(), ("resized", "upgraded", "same")
+    parameters = [{"name": "SIZE", "default": "1", "trigger": "resize"}]
+    parameters += [{"name": "UNSET", "required": False}]
+    plans = {name: plan("done") for name in ("deploy", "update", "upgrade", "resize")}
+    space.apply(*(package(each, plans=plans, parameters=parameters) for each in "12"))
+    for name in names:
+        leave(space, name)
+    start_kudo(system)
+    init("--upgrade")
+    without_our_webhook(system)
+    space.patch("Instance", "resized", {"spec": {"parameters": {"SIZE": "2"}}})
+    space.patch("Instance", "upgraded", {"spec": {"operatorVersion": {"name": "app-2"}}})
+    with Replica(system.cluster):
+        ran = [sorted(run.plan for run in space.wait_message("healthy", n).runs) for n in names]
+    assert ran == [["deploy", "resize"], ["deploy", "upgrade"], ["deploy"]]
+
+
+def test_undoing_a_takeover_whose_controller_never_ran_deletes_no_instance(init, system):
+    define(system)
+    leave(system.cluster.space(), "db")
+    start_kudo(system)
+    init("--upgrade")
+    comes_to(system, *DELETE_CRD, refusal=uninstall_guard.NAME)
+
+
+def test_applied_beside_kudo_ours_guards_the_crds_and_does_not_start(system):
+    define(system)
+    space = system.cluster.space()
+    space.apply(package("1", config_map("x")))
+    leave(space, "db")
+    start_kudo(system)
+    system.kubectl("apply", "-k", ROOT / "deploy")
+    replica = Replica(system.cluster)
+    replica.start(until="Take over with `kudo init --upgrade`")
+    assert replica.wait() != 0
+    assert space.status().run is None
+    comes_to(system, *DELETE_CRD, refusal=uninstall_guard.NAME)
 
 
 def test_over_the_crds_and_objects_of_kudo_itself(corpus, init, system):

@@ -10,7 +10,7 @@ from kudo_py.kube.kinds import CRD
 from tests.support import typed
 from tests.support.cluster import Controller
 from tests.support.installed import ROOT, Replica, installed
-from tests.support.manifests import instance, operator_version, plan, workload
+from tests.support.manifests import config_map, instance, operator_version, plan, workload
 from tests.support.shards import install_shard, labelled, wait_held
 from tests.support.space import Space
 
@@ -108,6 +108,7 @@ def test_no_way_of_deleting_the_manifests_touches_an_application(cluster, system
     def state():
         objects = space.list("Pod") + space.list("Deployment") + system.list("OperatorVersion")
         objects += space.list("Instance") + space.list(typed.path_of("Shop"))
+        objects += [system.get("Instance", "db"), system.get("ConfigMap", "db")]
         return {(o["metadata"]["uid"], o["metadata"].get("deletionTimestamp")) for o in objects}
 
     def refused(*arguments):
@@ -122,6 +123,8 @@ def test_no_way_of_deleting_the_manifests_touches_an_application(cluster, system
         shop = typed.typed("Shop", "shop")
         typed.apply(space, shop)
         space.apply(operator_version(templates), instance())
+        system.apply(operator_version({"settings": config_map()}), instance())
+        system.wait_ready()
         typed.wait_ready(space, "Shop", "shop")
         system.wait_for(
             CRD.name,
@@ -136,6 +139,9 @@ def test_no_way_of_deleting_the_manifests_touches_an_application(cluster, system
     for cascade in ("background", "foreground", "orphan"):
         refused("-k", DEPLOY, f"--cascade={cascade}")
     refused("-f", CRDS)
+    prune = "--prune", "--all", f"--prune-allowlist={CRD.api_version}/{CRD.name}"
+    pruned = system.kubectl("apply", "-f", DEPLOY / "1-namespace.yaml", *prune, check=False)
+    assert uninstall_guard.NAME in pruned.stderr
     refused("namespace", "kudo-system")
     refused("crd", "-l", "kudo.dev/kind-of")
     refused("--raw", CRD.path())
