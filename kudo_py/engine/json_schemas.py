@@ -84,6 +84,19 @@ def check_value(schema: Json, value: Any, effort: Effort) -> None:
         raise BadValueError(f"does not fit its schema{_path(error)}: it {_demand(error)}.")
 
 
+def walk(schema: Any) -> Iterator[tuple[tuple[str | int, ...], Json]]:
+    """The schema and each one inside it, with its path. It need not have passed `check_schema`."""
+    left: list[tuple[tuple[str | int, ...], Any]] = [((), schema)]
+    while left:
+        path, each = left.pop()
+        if isinstance(each, dict):
+            yield path, each
+            for keyword, given in each.items():
+                left += (
+                    ((*path, keyword, *at), inner) for at, inner in _subschemas(keyword, given)
+                )
+
+
 def _without_dialect(schema: Json) -> Json:
     return {keyword: each for keyword, each in schema.items() if keyword != "$schema"}
 
@@ -103,16 +116,16 @@ def _vet(schema: Any, targets: set[str], effort: Effort) -> None:
             compiled(given, effort)
         for pattern in given if keyword == "patternProperties" and isinstance(given, dict) else ():
             compiled(pattern, effort)
-        for subschema in _subschemas(keyword, given):
+        for _, subschema in _subschemas(keyword, given):
             _vet(subschema, targets, effort)
 
 
-def _subschemas(keyword: str, given: Any) -> list[Any]:
+def _subschemas(keyword: str, given: Any) -> list[tuple[tuple[str | int, ...], Any]]:
     if keyword in LIST_OF_SCHEMAS and isinstance(given, list):
-        return given
+        return [((index,), each) for index, each in enumerate(given)]
     if keyword in MAP_OF_SCHEMAS and isinstance(given, dict):
-        return list(given.values())
-    return [given] if keyword in ONE_SCHEMA else []
+        return [((key,), each) for key, each in given.items()]
+    return [((), given)] if keyword in ONE_SCHEMA else []
 
 
 def _counted(

@@ -6,6 +6,7 @@ from typing import Any
 from kudo_py import kyaml
 from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.api.operator_version import Parameter, Plan
+from kudo_py.engine import unread_settings
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.checks import Fault, all_faults, deploy_faults, tolerated_faults
 from kudo_py.engine.inline import step_path
@@ -33,6 +34,8 @@ def mistakes(
         # The operator's name is held to a stricter rule here.
         if fault not in tolerated and fault.path[0] != "operator":
             yield _located(fault, operator, params)
+    for path, message in unread_settings.problems(blueprint):
+        yield _located(Fault(path, message), operator, params)
     if blueprint.conventions.engine == "jinja":
         yield from operator.unknown_keys + params.unknown_keys
         for each, at, written in _written_values(declarations_in(operator, params, blueprint)):

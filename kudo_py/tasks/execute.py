@@ -102,7 +102,7 @@ async def _start(task: Task, scope: Scope) -> Outcome | None:
     if _is_held_back(scope):
         return Waiting("")
     order = await order_of(task, scope.step)
-    if problem := _problem_with(order):
+    if problem := problem_with(order):
         return Failed(CANNOT_RUN, f'Task "{task.name}": {problem}', final=True)
     if not isinstance(venue := await _venue(order, scope), Venue):
         return venue
@@ -125,7 +125,7 @@ def _is_held_back(scope: Scope) -> bool:
     return journal.commands.is_full or commands.has_failed_command(step) or scope.is_too_late()
 
 
-def _problem_with(order: Order) -> str:
+def problem_with(order: Order) -> str:
     if order.selector is None and not OBJECT_NAME.fullmatch(order.pod):
         return f'"{order.pod}" cannot be the name of a pod.'
     for key, value in (order.selector or {}).items():

@@ -7,6 +7,7 @@ from dataclasses import replace
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine import charts
+from kudo_py.engine.blueprint import CLEANUP
 from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.limits import MOST_OBJECTS, TOO_MANY_OBJECTS
@@ -16,7 +17,7 @@ from kudo_py.engine.stamping import placed
 from kudo_py.engine.target import Target
 from kudo_py.errors import KudoError, suggest
 from kudo_py.render import Manifest, Renderer, RenderError
-from kudo_py.tasks import toggle
+from kudo_py.tasks import inline_fields, toggle
 from kudo_py.tasks.foresight import ImaginedRun
 from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS, check_task
@@ -32,14 +33,15 @@ async def preview(
 ) -> list[Json]:
     """In order, and without what only a run can know: its uid, owners and dependencies hashes.
 
-    A step is left out if it fails on an output for which there is only a stand-in.
+    A step is left out if it fails on an output for which there is only a stand-in. The Jinja in
+    the tasks' own fields and in the outputs is tried too, though it gives no object.
     """
     blueprint = target.blueprint
     if plan not in blueprint.plans:
         raise KudoError(f'{blueprint} has no plan "{plan}". {suggest(plan, blueprint.plans)}')
     if fault := next(plan_faults(blueprint, plan, check_task), None):
         raise KudoError(fault.message)
-    values, _ = resolve_inputs(blueprint, plan, inputs or {})
+    values, lacking = resolve_inputs(blueprint, plan, inputs or {})
     occasion = replace(Occasion.imagined(instance, target, plan), inputs=values)
     run = ImaginedRun(renderer, instance, target, plan, occasion)
     if errors := await run.begin():
@@ -60,11 +62,16 @@ async def preview(
                 raise
             on_omission(f'Step "{step.name}" is left out, as it may need a real output. {error}')
             manifests = []
+        else:
+            if not lacking:
+                await inline_fields.try_step(run.rendering, position)
         run.pass_by(step)
         applied += manifests
         keys |= {ref_of(each.body).key for each in manifests}
         if len(keys) > MOST_OBJECTS:
             raise KudoError(TOO_MANY_OBJECTS)
+    if plan != CLEANUP and not lacking:
+        await inline_fields.try_outputs(run)
     global_kinds = cluster_scoped_kinds(each.body for each in applied)
 
     def in_place(manifest: Manifest) -> Json:
