@@ -51,6 +51,9 @@ IN_USE = "kudo.dev/in-use"
 SHARED_NAMESPACES = "kudo.dev/shared-namespaces"
 REQUEST_PASSED_ON = "kudo.dev/request-passed-on"
 EDITOR = "kudo.dev/editor"
+OWNER_KIND = "kudo.dev/owner-kind"
+# On a typed object: the defaults that the API server stored in it, which count as unset.
+IGNORED_DEFAULTS = "kudo.dev/ignored-defaults"
 
 # KubePlus's, on anyone's CRD. The first three name a key of a ConfigMap.
 USAGE = "platform-as-code/usage"

@@ -45,6 +45,8 @@ class Owner:
 
     async def change(self, wanted: Instance, blueprint: Blueprint) -> "Owner":
         """Gives it the OperatorVersion and the parameters of `wanted`."""
+        if self.typed.defaults.ignored:
+            return await (await self._without_ignored()).change(wanted, blueprint)
         spec, typed, values = dict(self.body["spec"]), self.typed, wanted.spec.parameters
         for name in typed.spec.parameters.keys() - values.keys():
             del spec[name]
@@ -59,6 +61,15 @@ class Owner:
             version = {"name": blueprint.name} | place
             spec[OWN_FIELD] = spec[OWN_FIELD] | {"operatorVersion": version}
         body = await self.cluster.set_fields_of(self.kind, typed.metadata, {"/spec": spec})
+        return Owner(self.cluster, self.kind, body)
+
+    async def _without_ignored(self) -> "Owner":
+        """Removes the stored defaults first: setting a field to what it holds would not count."""
+        typed = self.typed
+        spec = {k: v for k, v in self.body["spec"].items() if k not in typed.defaults.ignored}
+        note = f"/metadata/annotations/{marks.IGNORED_DEFAULTS.replace('/', '~1')}"
+        fields = {"/spec": spec, note: "{}"}  # The controller removes an empty one.
+        body = await self.cluster.set_fields_of(self.kind, typed.metadata, fields)
         return Owner(self.cluster, self.kind, body)
 
     async def until_ready(self, instance: Instance, seconds: float | None) -> None:

@@ -36,6 +36,7 @@ _METADATA = (
 _ANNOTATIONS = (
     *ANNOTATIONS,
     *(marks.ADOPT, marks.REQUEST_PASSED_ON, marks.EDITOR, marks.CHECKPOINT, marks.ACCEPT_LOSS),
+    marks.OWNER_KIND,
 )
 _LABELS = (marks.SHARD_KEY, marks.SHARD_HOLDER, marks.VELERO_RESTORE)
 

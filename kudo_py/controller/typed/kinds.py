@@ -18,7 +18,7 @@ from kudo_py.engine.typed import claims
 from kudo_py.engine.typed.claims import Verdict
 from kudo_py.engine.typed.declaration import request_of
 from kudo_py.engine.typed.definition import Definition
-from kudo_py.engine.typed.manifest import crd_name, manifest
+from kudo_py.engine.typed.manifest import awaits_versions, crd_name, manifest
 from kudo_py.engine.typed.spec_schema import Specs
 from kudo_py.engine.typed.status import condition
 from kudo_py.errors import KudoError
@@ -143,6 +143,8 @@ async def _create(desk: Desk, name: str, versions: list[Blueprint]) -> Verdicts:
 
 async def _update(desk: Desk, present: Definition, versions: list[Blueprint]) -> Verdicts:
     def settle(stored: Specs) -> tuple[Json | None, Verdicts]:
+        if awaits_versions(present, versions, now()):
+            return manifest([], present, stored, desk.world.tenancy.shared), {}
         refused = claims.incompatible(versions, present, stored)
         accepted = [each for each in versions if each.key not in refused]
         return manifest(accepted, present, stored, desk.world.tenancy.shared), refused

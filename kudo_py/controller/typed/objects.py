@@ -18,6 +18,7 @@ from kudo_py.engine.target import INVALID_SPEC, Obstacle
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.mapping import with_editor
 from kudo_py.engine.typed.moves import (
+    Annotate,
     DeleteInstance,
     Move,
     Rest,
@@ -29,7 +30,7 @@ from kudo_py.engine.typed.status import status_of
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CRD
 
-_MOST_MOVES = 4
+_MOST_MOVES = 6
 
 
 async def tend(desk: Desk, crd: str, key: Key, reader: Key) -> bool:
@@ -40,7 +41,7 @@ async def tend(desk: Desk, crd: str, key: Key, reader: Key) -> bool:
     # Through a schema that someone has edited, an object may seem to have lost its values.
     if objects.generation != definition.generation:
         return True
-    look = _Look(desk, objects, key, record)
+    look = _Look(desk, objects, key, record, definition.columns)
     desk.interests.note(reader, look.typed.spec.operator_version.name)
     try:
         return await look.run(crd)
@@ -51,7 +52,10 @@ async def tend(desk: Desk, crd: str, key: Key, reader: Key) -> bool:
 
 
 class _Look:
-    def __init__(self, desk: Desk, objects: Objects, key: Key, record: Record) -> None:
+    def __init__(
+        self, desk: Desk, objects: Objects, key: Key, record: Record, columns: list[str]
+    ) -> None:
+        self._columns = columns
         self._desk, self._objects, self._key = desk, objects, key
         self._client = desk.world.client
         self._path = objects.kind.path(*key)
@@ -66,8 +70,9 @@ class _Look:
         for _ in range(_MOST_MOVES):
             match self._move():
                 case Rest(obstacle):
-                    await self._report(obstacle)
-                    return True
+                    return await self._report(obstacle)
+                case Annotate(changes):
+                    await self._set_metadata({"annotations": changes})
                 case SetFinalizer(present):
                     await self._set_finalizer(present=present)
                     if not present:
@@ -99,23 +104,27 @@ class _Look:
         self._record = record
         self.typed, self._conditions = record.read()
 
-    async def _renew(self, request: Awaitable[Json]) -> None:
+    async def _renew(self, request: Awaitable[Json]) -> Json:
         body = await request
         self._managed = body["metadata"].get("managedFields", [])
         self._take(self._objects.update(body))
+        return body
 
     async def _read_afresh(self, crd: str) -> None:
         """The object first: an orphaning deletion frees the Instance before it shows as over."""
         await self._renew(self._client.get(self._path))
         body = await self._client.find(INSTANCES.path(*self._key))
         self._instance = Instance.model_validate(body) if body else None
-        if self.typed.deleting and self.typed.owns(self._instance):
+        if self.typed.deleting and self._instance:
             self._kind_is_going = Definition(await self._client.get(CRD.path(name=crd))).deleting
 
     async def _set_finalizer(self, *, present: bool) -> None:
         metadata, ours = self.typed.metadata, marks.TYPED_FINALIZER
         finalizers = [each for each in metadata.finalizers if each != ours] + [ours] * present
-        change = {"finalizers": finalizers, "resourceVersion": metadata.resource_version}
+        await self._set_metadata({"finalizers": finalizers})
+
+    async def _set_metadata(self, fields: Json) -> None:
+        change = fields | {"resourceVersion": self.typed.metadata.resource_version}
         await self._renew(self._client.merge(self._path, {"metadata": change}))
 
     async def _write_instance(self, wanted: Instance) -> Obstacle | None:
@@ -134,6 +143,8 @@ class _Look:
     def _create(self, wanted: Instance) -> Awaitable[Json]:
         version = self._desk.catalogue.versions[wanted.operator_version_key]
         labels = {marks.OPERATOR: version.spec.operator.name} if version else {}
+        if restore := self.typed.metadata.labels.get(marks.VELERO_RESTORE):
+            labels[marks.VELERO_RESTORE] = restore  # It stands in for the one in the backup.
         labelled = wanted.but(metadata=wanted.metadata.but(labels=wanted.metadata.labels | labels))
         return self._client.create(INSTANCES.path(self._key[0]), labelled.manifest())
 
@@ -154,12 +165,15 @@ class _Look:
             content_type="application/json-patch+json",
         )
 
-    async def _report(self, obstacle: Obstacle | None) -> None:
+    async def _report(self, obstacle: Obstacle | None) -> bool:
+        """Writes the status. False if the API server, behind on the CRD, dropped its columns."""
         typed, earlier, desk = self.typed, self._conditions, self._desk
-        status = status_of(typed, self._instance, obstacle, desk.catalogue, earlier, now())
+        status = status_of(
+            typed, self._instance, obstacle, desk.catalogue, earlier, now(), self._columns
+        )
         if status is None or digest_of(status) == self._record.status:
-            return
-        await self._renew(
+            return True
+        written = await self._renew(
             self._client.set_status(self._path, status, typed.metadata.resource_version)
         )
         said = [each.message for each in earlier if each.type == READY]
@@ -168,3 +182,4 @@ class _Look:
             desk.world.events.record(
                 typed.metadata, event, typed.kind, self._objects.kind.api_version
             )
+        return "columns" not in status or "columns" in written["status"]

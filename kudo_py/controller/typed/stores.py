@@ -11,8 +11,8 @@ from kudo_py.controller.queue import Key
 from kudo_py.controller.stores import INSTANCES, key_of
 from kudo_py.controller.watches import Watch
 from kudo_py.controller.world import World
-from kudo_py.engine import sharding
 from kudo_py.engine.canonical import canonical, digest_of
+from kudo_py.engine.typed import stored_defaults
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.mapping import TypedObject
 from kudo_py.kube import Change, Kind, Listed
@@ -24,6 +24,8 @@ _METADATA = (
     *("name", "namespace", "uid", "resourceVersion", "generation"),
     *("deletionTimestamp", "finalizers"),
 )
+_ANNOTATIONS = (marks.CHECKPOINT, marks.IGNORED_DEFAULTS)
+_LABELS = (marks.SHARD_KEY, marks.VELERO_RESTORE)
 
 
 class Definitions(Watch):
@@ -85,10 +87,13 @@ class Record(NamedTuple):
     @classmethod
     def of(cls, body: Json) -> "Record":
         status = body.get("status", {})
+        notes, labels = (body["metadata"].get(key, {}) for key in ("annotations", "labels"))
         slim = {
             "kind": body["kind"],
             "metadata": {key: body["metadata"][key] for key in _METADATA if key in body["metadata"]}
-            | {"labels": sharding.key_in(body["metadata"].get("labels", {}))},
+            | {"labels": {key: labels[key] for key in _LABELS if key in labels}}
+            | {"annotations": {key: notes[key] for key in _ANNOTATIONS if key in notes}},
+            "defaults": list(stored_defaults.found_in(body)),
             "spec": body.get("spec", {}),
             "conditions": status.get("conditions", []),
         }
@@ -96,7 +101,8 @@ class Record(NamedTuple):
 
     def read(self) -> tuple[TypedObject, list[Condition]]:
         slim = json.loads(self.text)
-        return TypedObject.of(slim), list(map(Condition.model_validate, slim["conditions"]))
+        typed = TypedObject.of(slim, stored_defaults.StoredDefaults(*slim["defaults"]))
+        return typed, list(map(Condition.model_validate, slim["conditions"]))
 
     def spec(self) -> Json:
         spec: Json = json.loads(self.text)["spec"]

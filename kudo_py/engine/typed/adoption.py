@@ -11,15 +11,29 @@ from kudo_py.errors import listing
 _COMPARED = ("parametersFrom", "serviceAccountName", "suspend", "drift", "schedules")
 
 
+def was_owned(typed: TypedObject, instance: Instance) -> bool:
+    """Whether an object of this kind and name had the Instance, as before a restore."""
+    if owners := instance.metadata.owner_references:
+        return any(map(typed.is_named_by, owners))
+    return instance.metadata.annotations.get(marks.OWNER_KIND) == typed.kind
+
+
+def may_have_been_owned(instance: Instance) -> bool:
+    """Only the typed loop notes an editor. An Instance in an old backup has no other mark."""
+    notes = instance.metadata.annotations
+    return marks.EDITOR in notes and marks.OWNER_KIND not in notes
+
+
 def why_not_offered(typed: TypedObject, instance: Instance) -> Obstacle | None:
     name, owners = instance.metadata.name, instance.metadata.owner_references
-    if owners:
+    is_ours = was_owned(typed, instance)
+    if owners and not is_ours:
         owner = f'{owners[0]["kind"]} "{owners[0]["name"]}"'
-        other = f"an earlier {owner}" if owner == str(typed) else owner
-        return Obstacle(NOT_OWNED, f'Instance "{name}" belongs to {other}. Choose another name.')
+        return Obstacle(NOT_OWNED, f'Instance "{name}" belongs to {owner}. Choose another name.')
     if instance.deleting:
         return Obstacle(NOT_OWNED, f'Waiting for an earlier Instance "{name}" to go.', False)
-    if instance.metadata.annotations.get(marks.ADOPT) != "true":
+    is_offered = instance.metadata.annotations.get(marks.ADOPT) == "true"
+    if not (is_ours or is_offered or may_have_been_owned(instance)):
         return Obstacle(
             NOT_OWNED,
             f'Instance "{name}" exists, and is left alone. Choose another name, or hand it over '
@@ -31,6 +45,9 @@ def why_not_offered(typed: TypedObject, instance: Instance) -> Obstacle | None:
 def why_not_alike(instance: Instance, wanted: Instance, catalogue: Catalogue) -> Obstacle | None:
     """A value that was forgotten in the move must not reset a running application's."""
     old, new = (catalogue.versions.get(each.operator_version_key) for each in (instance, wanted))
+    if old is None and may_have_been_owned(instance):
+        # Restored with its version into another namespace, it still names the first.
+        old = new if new and new.name == instance.spec.operator_version.name else None
     subject = f'Instance "{instance.metadata.name}" is adopted only'
     if old and new and (old.name, old.spec.operator) != (new.name, new.spec.operator):
         return Obstacle(NOT_OWNED, f"{subject} at the version that it runs. Name {old}.")

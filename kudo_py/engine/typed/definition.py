@@ -8,6 +8,8 @@ from kudo_py.api.base import VERSION, Json
 from kudo_py.engine.trees import dig
 from kudo_py.engine.typed.declaration import OWN_FIELD
 
+COLUMN_PATH = ".status.columns."
+
 
 @dataclass(frozen=True)
 class Definition:
@@ -24,6 +26,10 @@ class Definition:
     @property
     def generation(self) -> int:
         return int(self.body["metadata"]["generation"])
+
+    @property
+    def created(self) -> str:
+        return str(self.body["metadata"]["creationTimestamp"])
 
     @property
     def kind(self) -> str:
@@ -54,8 +60,13 @@ class Definition:
 
     @property
     def schema(self) -> Json:
-        ours = (each for each in self.body["spec"]["versions"] if each["name"] == VERSION)
-        return dig(next(ours, None), ("schema", "openAPIV3Schema")) or {}
+        return dig(self._version, ("schema", "openAPIV3Schema")) or {}
+
+    @property
+    def columns(self) -> list[str]:
+        """The parameters that `kubectl get` shows."""
+        paths = (each["jsonPath"] for each in self._version.get("additionalPrinterColumns", ()))
+        return [each.removeprefix(COLUMN_PATH) for each in paths if each.startswith(COLUMN_PATH)]
 
     @property
     def spec_schema(self) -> Json:
@@ -69,6 +80,10 @@ class Definition:
 
     def annotation(self, key: str) -> Any:
         return dig(self.body, ("metadata", "annotations", key))
+
+    @property
+    def _version(self) -> Json:
+        return next((each for each in self.body["spec"]["versions"] if each["name"] == VERSION), {})
 
     def _condition(self, name: str) -> Json:
         conditions = dig(self.body, ("status", "conditions")) or ()

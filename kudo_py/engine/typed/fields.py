@@ -62,6 +62,21 @@ def default_of(blueprint: Blueprint, name: str) -> Any:
     return None
 
 
+def needs_stored_default(blueprint: Blueprint, name: str) -> bool:
+    """Whether the API server is to store this parameter's default, which then stays for good.
+
+    It checks `immutable` only of a value that is there, and answers `GET /scale` with an error
+    unless the number is. Any other default would hide that of a newer version.
+    """
+    parameter = blueprint.parameters.get(name)
+    return parameter is not None and (parameter.immutable or is_scaled(blueprint, name))
+
+
+def is_scaled(blueprint: Blueprint, name: str) -> bool:
+    request = blueprint.spec.custom_resource
+    return bool(request and request.scale and request.scale.parameter == name)
+
+
 def is_required(parameter: Parameter) -> bool:
     return parameter.required and parameter.default is None and not parameter.generate
 

@@ -1,6 +1,7 @@
 """The CRD that a typed kind should have."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 from functools import cache
 
 from kudo_py.api import marks
@@ -8,11 +9,15 @@ from kudo_py.api.base import VERSION, Json
 from kudo_py.api.crds import READY_PATH, schema_of
 from kudo_py.api.custom_resource import TYPED_GROUP, CustomResource
 from kudo_py.api.instance import Instance
+from kudo_py.engine import times
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.trees import merged
 from kudo_py.engine.typed.declaration import OWN_FIELD, request_of
-from kudo_py.engine.typed.definition import Definition
-from kudo_py.engine.typed.spec_schema import Specs, spec_schema
+from kudo_py.engine.typed.definition import COLUMN_PATH, Definition
+from kudo_py.engine.typed.spec_schema import Specs, spec_schema, version_names
+from kudo_py.engine.typed.structural import ANYTHING
+
+_RESTORE_TIME = timedelta(hours=1)
 
 
 def crd_name(request: CustomResource) -> str:
@@ -44,6 +49,20 @@ def manifest(
         marks.SHARED_NAMESPACES: "*" if shared is None else ",".join(sorted(shared)),
     }
     return merged(body, ("metadata", "annotations"), notes)
+
+
+def awaits_versions(present: Definition, versions: Sequence[Blueprint], now: datetime) -> bool:
+    """Whether the CRD looks restored from a backup, with some of its versions yet to follow.
+
+    Made anew from those that are here, it would refuse or prune the objects of the others.
+    """
+    is_new = present.generation == 1 and now - times.moment_of(present.created) < _RESTORE_TIME
+    fields = present.fields.keys()
+    return (
+        is_new
+        and {each.name for each in versions} < version_names(present)
+        and all(each.generation == 1 and each.parameters.keys() <= fields for each in versions)
+    )
 
 
 def _spec(versions: Sequence[Blueprint], spec: Json) -> Json:
@@ -99,7 +118,7 @@ def _columns(request: CustomResource, fields: Json) -> Iterator[Json]:
 
     yield column("OperatorVersion", f".spec.{OWN_FIELD}.operatorVersion.name")
     for name in request.columns:
-        yield column(name, f".spec.{name}", fields[name].get("type", "string"))
+        yield column(name, f"{COLUMN_PATH}{name}", fields[name].get("type", "string"))
     yield column("Plan", ".status.run.plan")
     yield column("Status", ".status.run.status")
     yield column("Ready", f"{READY_PATH}.status")
@@ -114,6 +133,11 @@ def _status() -> Json:
     # As for an Instance: what the controller has not seen is not ready, and there is one writer.
     status |= {"default": {"observedGeneration": -1}, "x-kubernetes-map-type": "atomic"}
     status["properties"] |= {
+        "columns": {
+            "type": "object",
+            "description": "The parameters that `kubectl get` shows, with their defaults.",
+            ANYTHING: True,
+        },
         "replicas": {"type": "integer", "description": "The scale that last completed."},
         "selector": {"type": "string", "description": "The labels of the pods that are scaled."},
     }

@@ -1,7 +1,7 @@
 """A typed object, and the Instance that stands for it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self
 
@@ -15,8 +15,10 @@ from kudo_py.engine.canonical import digest_of, same
 from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
 from kudo_py.engine.editors import Editor, editor_of
 from kudo_py.engine.target import Obstacle
+from kudo_py.engine.typed import stored_defaults
 from kudo_py.engine.typed.claims import is_shared, present_condition
 from kudo_py.engine.typed.declaration import OWN_FIELD, request_of
+from kudo_py.engine.typed.stored_defaults import StoredDefaults
 from kudo_py.errors import listing
 
 
@@ -26,16 +28,26 @@ class TypedObject:
     metadata: Metadata
     spec: InstanceSpec
     """As its Instance would have it, but for the namespace of the OperatorVersion."""
+    defaults: StoredDefaults
 
     @classmethod
-    def of(cls, body: Json) -> Self:
+    def of(cls, body: Json, defaults: StoredDefaults | None = None) -> Self:
+        """`defaults` are for a body that has lost its `managedFields`."""
+        defaults = defaults or stored_defaults.found_in(body)
         values = dict(body.get("spec", {}))
         spec = InstanceSpec.model_validate(values.pop(OWN_FIELD, {}))
-        # The server has put in the default of a parameter that is read from elsewhere.
-        read = {each.name for each in spec.parameters_from}
-        values = {name: value for name, value in values.items() if name not in read}
+        # The server may have put in the default of a parameter that is read from elsewhere.
+        unset = {*defaults.ignored, *(each.name for each in spec.parameters_from)}
+        values = {name: value for name, value in values.items() if name not in unset}
         metadata = Metadata.model_validate(body["metadata"])
-        return cls(body["kind"], metadata, spec.but(parameters=values))
+        return cls(body["kind"], metadata, spec.but(parameters=values), defaults)
+
+    def ignoring(self, names: Sequence[str]) -> Self:
+        """With these stored defaults taken as unset."""
+        values = dict(self.spec.parameters)
+        ignored = {**self.defaults.ignored, **{name: digest_of(values.pop(name)) for name in names}}
+        defaults = self.defaults._replace(ignored=ignored)
+        return replace(self, spec=self.spec.but(parameters=values), defaults=defaults)
 
     def __str__(self) -> str:
         return f'{self.kind} "{self.metadata.name}"'
@@ -48,6 +60,15 @@ class TypedObject:
         owners = instance.metadata.owner_references if instance else ()
         return any(each["uid"] == self.metadata.uid for each in owners)
 
+    def is_named_by(self, owner: Json) -> bool:
+        """Whether an owner reference has its kind and name, whatever the UID."""
+        named = owner["apiVersion"], owner["kind"], owner["name"]
+        return named == (TYPED_API_VERSION, self.kind, self.metadata.name)
+
+
+def has_status(instance: Instance) -> bool:
+    return instance.status.observed_generation >= 0
+
 
 @dataclass(frozen=True)
 class Catalogue:
@@ -55,6 +76,12 @@ class Catalogue:
 
     versions: Mapping[tuple[str, str], Blueprint | None]
     shared: frozenset[str] | None
+
+    def of_kind(self, kind: str) -> list[Blueprint]:
+        known = filter(None, self.versions.values())
+        asking = (each for each in known if each.spec.custom_resource)
+        shared = (each for each in asking if is_shared(each.namespace, self.shared))
+        return [each for each in shared if request_of(each).kind == kind]
 
     def choose(self, typed: TypedObject, in_use: Instance | None) -> Reference | Obstacle:
         """An object stays with the version that it runs, whatever has become of that."""
@@ -120,7 +147,13 @@ def instance_for(typed: TypedObject, version: Reference, present: Instance | Non
     owners = instance.metadata.owner_references
     if not typed.owns(instance):
         notes.pop(marks.ADOPT, None)  # Or whoever came next would have it unasked.
-        owners = (*owners, _owner_reference(typed))
+        owners = (
+            *(each for each in owners if not typed.is_named_by(each)),
+            _owner_reference(typed),
+        )
+    checkpoint = typed.metadata.annotations.get(marks.CHECKPOINT)
+    if checkpoint and not has_status(instance):
+        notes.setdefault(marks.CHECKPOINT, checkpoint)
     labels = {key: text for key, text in instance.metadata.labels.items() if key != marks.SHARD_KEY}
     labels |= sharding.key_in(typed.metadata.labels)
     return instance.but(
@@ -151,6 +184,20 @@ def disowned(typed: TypedObject, instance: Instance) -> Instance:
     owners = instance.metadata.owner_references
     others = tuple(each for each in owners if each["uid"] != typed.metadata.uid)
     return instance.but(metadata=instance.metadata.but(owner_references=others))
+
+
+def marked(typed: TypedObject, instance: Instance) -> Instance:
+    """With the annotation that it is known by when a restore has dropped its owner."""
+    notes = instance.metadata.annotations | {marks.OWNER_KIND: typed.kind}
+    return instance.but(metadata=instance.metadata.but(annotations=notes))
+
+
+def unmarked(instance: Instance) -> Instance:
+    """As a plain Instance, which no typed object takes unasked."""
+    notes = dict(instance.metadata.annotations)
+    for key in (marks.OWNER_KIND, marks.EDITOR):
+        notes.pop(key, None)
+    return instance.but(metadata=instance.metadata.but(annotations=notes))
 
 
 def _owner_reference(typed: TypedObject) -> Json:

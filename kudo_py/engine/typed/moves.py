@@ -1,19 +1,35 @@
 """The one thing to do next for a typed object."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from kudo_py.api import marks
 from kudo_py.api.instance import Instance
 from kudo_py.engine.canonical import same
 from kudo_py.engine.ownership import ORPHAN
 from kudo_py.engine.target import Obstacle
-from kudo_py.engine.typed import adoption
-from kudo_py.engine.typed.mapping import Catalogue, TypedObject, disowned, instance_for
+from kudo_py.engine.typed import adoption, stored_defaults
+from kudo_py.engine.typed.mapping import (
+    Catalogue,
+    TypedObject,
+    disowned,
+    has_status,
+    instance_for,
+    marked,
+    unmarked,
+)
 
 
 @dataclass(frozen=True)
 class SetFinalizer:
     present: bool
+
+
+@dataclass(frozen=True)
+class Annotate:
+    """Changes the typed object's annotations. None removes one."""
+
+    changes: dict[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -33,25 +49,111 @@ class Rest:
     obstacle: Obstacle | None = None
 
 
-Move = SetFinalizer | WriteInstance | DeleteInstance | Rest
+Move = SetFinalizer | Annotate | WriteInstance | DeleteInstance | Rest
 
 
 def next_move(
     typed: TypedObject, instance: Instance | None, catalogue: Catalogue, *, kind_is_going: bool
 ) -> Move:
     is_held = marks.TYPED_FINALIZER in typed.metadata.finalizers
-    if not typed.deleting:
-        return align(typed, instance, catalogue) if is_held else SetFinalizer(present=True)
-    if instance is None or not typed.owns(instance):
-        return SetFinalizer(present=False) if is_held else Rest()
-    # Whoever deletes a CRD has not asked for the end of every database of that kind.
-    if kind_is_going or ORPHAN in typed.metadata.finalizers:
-        return WriteInstance(disowned(typed, instance))
+    if typed.deleting:
+        return _on_deletion(typed, instance, catalogue, kind_is_going=kind_is_going) or (
+            SetFinalizer(present=False) if is_held else Rest()
+        )
+    if not is_held:
+        return SetFinalizer(present=True)
+    if changes := _annotation_changes(typed, instance, catalogue):
+        return Annotate(changes)
+    if instance and _is_garbage(typed, instance):
+        return DeleteInstance()
+    return align(typed, instance, catalogue)
+
+
+def _on_deletion(
+    typed: TypedObject, instance: Instance | None, catalogue: Catalogue, *, kind_is_going: bool
+) -> Move | None:
+    """None when the object is free to go."""
+    if instance is None:
+        return None
+    if kind_is_going:
+        # Whoever deletes a CRD has not asked for the end of every database of that kind. The
+        # Instance keeps its mark, for the object that is created again.
+        return (
+            WriteInstance(marked(typed, disowned(typed, instance)))
+            if typed.owns(instance)
+            else None
+        )
+    if not typed.owns(instance):
+        # The garbage collector may have been first to orphan it.
+        is_ours = adoption.was_owned(typed, instance) or adoption.may_have_been_owned(instance)
+        is_orphan = is_ours and not instance.metadata.owner_references
+        return WriteInstance(unmarked(instance)) if is_orphan else None
+    if ORPHAN in typed.metadata.finalizers:
+        return WriteInstance(unmarked(disowned(typed, instance)))
     if not instance.deleting:
         return DeleteInstance()
     # A failed cleanup is tried again when its parameters are put right.
     move = align(typed, instance, catalogue)
     return move if isinstance(move, WriteInstance) else Rest()
+
+
+def _annotation_changes(
+    typed: TypedObject, instance: Instance | None, catalogue: Catalogue
+) -> dict[str, str | None]:
+    """Brings up to date what the object must know if it is restored ahead of its Instance."""
+    notes = typed.metadata.annotations
+    ignored = _without_defaults(typed, instance, catalogue).defaults.ignored
+    wanted = {marks.IGNORED_DEFAULTS: stored_defaults.annotation_for(ignored)}
+    if instance:
+        is_source = typed.owns(instance) and has_status(instance)
+        is_only_copy = _is_garbage(typed, instance) and marks.CHECKPOINT not in notes
+        if is_source or is_only_copy:
+            wanted[marks.CHECKPOINT] = instance.metadata.annotations.get(marks.CHECKPOINT, "")
+    return {key: text or None for key, text in wanted.items() if text != notes.get(key, "")}
+
+
+def _is_garbage(typed: TypedObject, instance: Instance) -> bool:
+    """Whether it was restored with its owner's old UID, and has done nothing since.
+
+    The garbage collector may already have chosen to delete it, so it must not be started.
+    """
+    owners, status = instance.metadata.owner_references, instance.status
+    is_stale = len(owners) == 1 and typed.is_named_by(owners[0]) and not typed.owns(instance)
+    return is_stale and not (
+        instance.deleting or status.run or status.completed or status.inventory
+    )
+
+
+def _without_defaults(
+    typed: TypedObject, instance: Instance | None, catalogue: Catalogue
+) -> TypedObject:
+    """With each stored default taken as unset that can be."""
+    values = typed.spec.parameters
+    names = [name for name in typed.defaults.unclaimed if name in values]
+    if not (names and instance and typed.owns(instance)):
+        return typed
+    chosen = catalogue.choose(typed, instance)
+    if isinstance(chosen, Obstacle):
+        return typed
+    running = catalogue.versions.get(instance.operator_version_key)
+    wanted = catalogue.versions.get((chosen.namespace, chosen.name))
+    if running is None or wanted is None:
+        return typed
+    versions = catalogue.of_kind(typed.kind)
+    can_ignore = partial(
+        stored_defaults.can_ignore, running=running, wanted=wanted, versions=versions
+    )
+    return typed.ignoring([name for name in names if can_ignore(name, values[name])])
+
+
+def _in_use(typed: TypedObject, instance: Instance | None, catalogue: Catalogue) -> Instance | None:
+    """The Instance, if it is to keep its version. A restored one may name one that is gone."""
+    if instance is None or typed.owns(instance):
+        return instance
+    is_there = any(
+        each.key == instance.operator_version_key for each in catalogue.of_kind(typed.kind)
+    )
+    return instance if is_there and adoption.was_owned(typed, instance) else None
 
 
 def align(
@@ -60,15 +162,20 @@ def align(
     stranger = None if typed.owns(instance) else instance
     if stranger and (obstacle := adoption.why_not_offered(typed, stranger)):
         return Rest(obstacle)
-    version = catalogue.choose(typed, None if stranger else instance)
+    version = catalogue.choose(typed, _in_use(typed, instance, catalogue))
     if isinstance(version, Obstacle):
         return Rest(version)
-    wanted = instance_for(typed, version, instance)
-    if stranger and (obstacle := adoption.why_not_alike(stranger, wanted, catalogue)):
+    wanted = instance_for(_without_defaults(typed, instance, catalogue), version, instance)
+    is_adopted = stranger and not adoption.was_owned(typed, stranger)
+    if (
+        stranger
+        and is_adopted
+        and (obstacle := adoption.why_not_alike(stranger, wanted, catalogue))
+    ):
         return Rest(obstacle)
     is_aligned = (
         instance is not None
         and instance.metadata == wanted.metadata
         and same(instance.spec.to_json(), wanted.spec.to_json())
     )
-    return Rest() if is_aligned else WriteInstance(wanted)
+    return Rest() if is_aligned else WriteInstance(marked(typed, wanted))

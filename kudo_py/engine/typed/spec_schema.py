@@ -6,6 +6,7 @@ refuses, prunes or adds to what is stored.
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ from kudo_py.engine.typed.fields import (
     field_of,
     is_merged,
     is_required,
+    needs_stored_default,
     why_unfit,
 )
 from kudo_py.engine.typed.structural import structural
@@ -34,6 +36,7 @@ Specs = Mapping[str, Json]
 """The spec of each stored object, by `namespace/name`."""
 
 _VERSION_NAME = (OWN_FIELD, "operatorVersion", "name")
+_KNOWN_VERSION = "oldSelf.hasValue() || self in "
 _MOST_SOURCES = 200  # CEL wants a bound on what a rule searches.
 
 
@@ -86,6 +89,15 @@ def spec_schema(versions: Sequence[Blueprint], present: Definition | None, store
     } | ({RULES: rules} if rules else {})
 
 
+def version_names(present: Definition) -> set[str]:
+    """The names of the versions that the CRD was made from."""
+    path = (key for name in _VERSION_NAME for key in ("properties", name))
+    for rule in dig(present.spec_schema, (*path, RULES)) or ():
+        with suppress(ValueError, TypeError):  # Someone has edited it.
+            return set(json.loads(rule["rule"].removeprefix(_KNOWN_VERSION)))
+    return set()
+
+
 def _field(name: str, versions: Sequence[Blueprint], stored: Specs) -> Json:
     having = [each for each in versions if name in each.parameters]
     parameter, default = having[0].parameters[name], default_of(having[0], name)
@@ -93,8 +105,8 @@ def _field(name: str, versions: Sequence[Blueprint], stored: Specs) -> Json:
     defaults = {canonical(default_of(each, name)) for each in having}
     # The server puts a default into every object, whatever its version, even as it reads one.
     is_common = default is not None and len(having) == len(versions) and len(defaults) == 1
-    # A stored copy of a chart's map would hide what a newer chart has, such as its image's tag.
-    if is_common and not is_merged(parameter) and all(name in spec for spec in stored.values()):
+    is_needed = needs_stored_default(having[0], name) and not is_merged(parameter)
+    if is_common and is_needed and all(name in spec for spec in stored.values()):
         field["default"] = default
     notes = {
         "Required.": is_required(parameter),
@@ -169,10 +181,10 @@ def _own_field(versions: Sequence[Blueprint]) -> Json:
         "type": "string",
         "maxLength": 253,
         "description": f"One of: {listing(names, most=20)}.",
-        # Created ahead of its version, an object would store the defaults of another.
+        # Created ahead of its version, an object would lose the fields that only that one has.
         RULES: [
             {
-                "rule": f"oldSelf.hasValue() || self in {json.dumps(names)}",
+                "rule": f"{_KNOWN_VERSION}{json.dumps(names)}",
                 "optionalOldSelf": True,
                 "message": f"No such version serves this kind. Choose from: {listing(names)}.",
             }

@@ -9,9 +9,11 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus, Truth
 from kudo_py.engine import times
+from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.limits import clipped
 from kudo_py.engine.target import Obstacle
 from kudo_py.engine.typed.declaration import request_of
+from kudo_py.engine.typed.fields import default_of
 from kudo_py.engine.typed.mapping import Catalogue, TypedObject
 
 _READINESS = (READY, RECONCILING, STALLED)
@@ -24,6 +26,7 @@ def status_of(
     catalogue: Catalogue,
     earlier: Sequence[Condition],
     now: datetime,
+    columns: Sequence[str] = (),
 ) -> Json | None:
     """None while the Instance's tells of an earlier spec. The stored one then stays out of date,
     as its `observedGeneration` shows."""
@@ -36,7 +39,22 @@ def status_of(
         return None
     conditions = tuple(each.but(observed_generation=generation) for each in status.conditions)
     mirrored = status.but(observed_generation=generation, conditions=conditions).to_json()
-    return mirrored | (_scale(own, catalogue) if own else {})
+    version = catalogue.versions.get(own.operator_version_key) if own else None
+    if values := _column_values(typed, version, columns):
+        mirrored["columns"] = values
+    return mirrored | (_scale(own, version) if own and version else {})
+
+
+def _column_values(typed: TypedObject, version: Blueprint | None, columns: Sequence[str]) -> Json:
+    """What the spec has, or else the version's default. Nothing that is read from elsewhere."""
+    values, declared = {}, version.parameters if version else {}
+    for name in set(columns) - {each.name for each in typed.spec.parameters_from}:
+        if name in declared and declared[name].is_secret:
+            continue
+        default = default_of(version, name) if version and name in declared else None
+        if (value := typed.spec.parameters.get(name, default)) is not None:
+            values[name] = value
+    return values
 
 
 def _blocked(obstacle: Obstacle, earlier: Sequence[Condition], now: datetime) -> list[Condition]:
@@ -61,9 +79,8 @@ def condition(
     )
 
 
-def _scale(instance: Instance, catalogue: Catalogue) -> Json:
-    version = catalogue.versions.get(instance.operator_version_key)
-    scale, completed = version and request_of(version).scale, instance.status.completed
+def _scale(instance: Instance, version: Blueprint) -> Json:
+    scale, completed = request_of(version).scale, instance.status.completed
     if not scale:
         return {}
     labels = {marks.INSTANCE: instance.metadata.name} | scale.selector

@@ -128,7 +128,7 @@ def test_versions_share_a_kind_unless_one_would_invalidate_an_object(space, syst
 
     system.apply(version("1", SIZE, {"name": "old", "default": "a"}))
     wait_verdict(system, "bank-1")
-    apply(space, typed("Bank", size=5))
+    apply(space, typed("Bank", size=5, old="b"))
     wait_ready(space, "Bank")
     schema = system.get(CRD, "banks.operators.kudo.dev")["spec"]
 
@@ -254,7 +254,8 @@ def test_the_commands_act_on_the_typed_object(space, system, kudo, tmp_path):
     assert space.get("ConfigMap")["data"]["greeting"] == "hi"
     assert space.get(path_of("Web"))["spec"]["greeting"] == "hi"
     kudo(space, "rollback --instance db --wait")
-    assert space.get(path_of("Web"))["spec"]["greeting"] == "hello"
+    assert "greeting" not in space.get(path_of("Web"))["spec"]
+    assert space.get("ConfigMap")["data"]["greeting"] == "hello"
 
     def diff(code, *manifests):
         (file := tmp_path / "web.json").write_text("\n---\n".join(map(json.dumps, manifests)))

@@ -1,5 +1,7 @@
 """The schema of a typed kind, and which versions may share it."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,13 +11,14 @@ from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.typed import claims, declaration
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.fields import cel_name, natural, why_unfit
-from kudo_py.engine.typed.manifest import manifest
+from kudo_py.engine.typed.manifest import awaits_versions, manifest
 from kudo_py.engine.typed.structural import structural
 from kudo_py.engine.values import BadValueError
 from tests.support.typed import version_for
 
 SIZE = {"name": "size", "value-type": "integer", "default": 1}
 TEXT = {"name": "text", "default": "a"}
+FIXED = {"immutable": True}
 
 
 def version(number, *parameters, kind="Shop", **more):
@@ -75,22 +78,32 @@ def test_names_are_escaped_for_cel():
     assert list(map(cel_name, names)) == escaped
 
 
-def test_a_default_is_stored_only_if_it_is_right_for_every_object():
-    def defaults(*versions, **stored):
-        fields = crd(*versions, **stored).fields
-        return {name: field["default"] for name, field in fields.items() if "default" in field}
+def defaults(*versions, **stored):
+    fields = crd(*versions, **stored).fields
+    return {name: field["default"] for name, field in fields.items() if "default" in field}
 
-    old, secret = version("1", SIZE, TEXT), {"name": "key", "default": "x", "secret": True}
+
+def test_only_the_scaled_and_the_immutable_defaults_are_stored():
+    parameters = SIZE, TEXT, {"name": "disk", "default": "small"} | FIXED
+    scaled = version("1", *parameters, request={"scale": {"parameter": "size"}})
+    assert defaults(version("1", *parameters)) == {"disk": "small"}
+    assert defaults(scaled) == {"size": 1, "disk": "small"}
+
+
+def test_a_default_is_stored_only_if_it_is_right_for_every_object():
+    size, text = SIZE | FIXED, TEXT | FIXED
+    old, secret = version("1", size, text), {"name": "key", "default": "x", "secret": True} | FIXED
     assert defaults(old) == {"size": 1, "text": "a"}
-    assert defaults(version("2", SIZE | {"default": 2}, TEXT), old) == {"text": "a"}
-    assert defaults(version("2", SIZE, {"name": "new", "default": "b"}), old) == {"size": 1}
+    assert defaults(version("2", size | {"default": 2}, text), old) == {"text": "a"}
+    assert defaults(version("2", size, text | {"name": "new"}), old) == {"size": 1}
     assert defaults(old, db=spec(size=3)) == {"size": 1}
     assert '"x"' not in str(crd(version("1", secret)).fields) and not defaults(version("1", secret))
 
 
 def test_a_kudo_packages_default_is_stored_only_if_it_keeps_its_spelling():
     parameters = [
-        {"name": name, "value-type": "boolean", "default": name} for name in ("true", "True")
+        {"name": name, "value-type": "boolean", "default": name} | FIXED
+        for name in ("true", "True")
     ]
     fields = crd(version("1", *parameters, engine="go")).fields
     assert [field.get("default") for field in fields.values()] == [True, None]
@@ -99,7 +112,7 @@ def test_a_kudo_packages_default_is_stored_only_if_it_keeps_its_spelling():
 def test_empty_text_is_no_default_where_the_schema_would_refuse_it():
     schemas = [{"minLength": 3}, {"const": "a"}, {"not": {"const": ""}}, {"maxLength": 3}]
     parameters = [
-        {"name": f"p{n}", "default": "", "schema": each} for n, each in enumerate(schemas)
+        {"name": f"p{n}", "default": "", "schema": each} | FIXED for n, each in enumerate(schemas)
     ]
     fields = crd(version("1", *parameters)).fields
     assert [field.get("default") for field in fields.values()] == [None, None, None, ""]
@@ -119,7 +132,7 @@ def test_a_charts_values_take_what_an_instance_would_and_pin_no_map():
     chart = version("1", ANY_VALUE, IMAGE, SIZE | {"chartValue": "size"})
     definition = crd(chart)
     fields = definition.fields
-    assert [field.get("default") for field in fields.values()] == [None, None, 1]
+    assert [field.get("default") for field in fields.values()] == [None, None, None]
     assert not any(why_unfit(fields["any"], value) for value in (3, "a", [1], {"a": None}))
     assert not why_unfit(fields["image"], {"tag": "2"})
     assert "x-kubernetes-validations" not in str(definition.spec_schema | {"properties": fields})
@@ -139,6 +152,21 @@ def test_what_is_stored_keeps_its_field_when_its_version_is_deleted():
     fields = crd(old, present=crd(new, old), db=spec("2", size=5, text="b")).fields
     assert (fields.keys(), "maximum" in fields["size"]) == ({"size", "text"}, False)
     assert crd(old, present=crd(new, old), db=spec(size=2)).fields["size"]["maximum"] == 3
+
+
+def test_a_restored_crd_stays_for_a_while_until_its_versions_have_followed():
+    def stored(*arguments, generation=1):
+        made = version(*arguments)
+        made.generation = generation
+        return made
+
+    old, new, now = stored("1", SIZE), stored("2", SIZE, TEXT), datetime(2026, 1, 1, tzinfo=UTC)
+    restored = crd(new, old)
+    restored.body["metadata"] |= {"generation": 1, "creationTimestamp": now.isoformat()}
+    assert awaits_versions(restored, [old], now)
+    assert not awaits_versions(restored, [old], now + timedelta(days=1))
+    for here in ([new, old], [stored("3", SIZE)], [stored("1", SIZE, generation=2)]):
+        assert not awaits_versions(restored, here, now)
 
 
 def test_only_the_versions_that_require_a_parameter_demand_it():
