@@ -11,6 +11,7 @@ from kudo_py.packages import review
 from kudo_py.packages.document import Document
 from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.flavours.flattening import flattened
+from kudo_py.packages.flavours.insertion import only_at_install
 from kudo_py.packages.flavours.lineage import Lineage
 from kudo_py.packages.folder import MOST_BYTES, TOO_LARGE, Folder
 from kudo_py.packages.helm.folder import with_chart
@@ -63,8 +64,9 @@ def read_contents(folder: Folder) -> Contents:
         raise PackageError([Finding(folder.root, 0, f"The package {TOO_LARGE}")])
     blueprint = Blueprint(manifest, engine_is_guessed=not operator.content.template_engine)
     mistakes = [*review.mistakes(operator, params, blueprint), *templates.mistakes, *flat.mistakes]
+    stale = (each for at in lineage.layers for each in only_at_install(at.operator, blueprint))
     flaws = list(review.flaws(operator, params, blueprint))
-    doubts = sorted([*review.doubts(operator, params, blueprint), *templates.doubts])
+    doubts = sorted([*review.doubts(operator, params, blueprint), *templates.doubts, *stale])
     return Contents(
         lineage, operator, params, templates, version, blueprint, mistakes, flaws, doubts
     )

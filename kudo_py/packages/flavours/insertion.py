@@ -1,6 +1,9 @@
 """Putting a flavour's steps into the plans that it inherits."""
 
+from collections.abc import Iterator
+
 from kudo_py.api.operator_version import Phase, Plan, Step
+from kudo_py.engine.blueprint import DEPLOY, UPDATE, UPGRADE, Blueprint
 from kudo_py.engine.progress import Position, steps_of
 from kudo_py.errors import KudoError, listing, suggest
 from kudo_py.packages.document import Document
@@ -118,6 +121,31 @@ class Inserter:
                 fix = f"Add {listing(phases, separator=' or ')}."
                 fix = fix if len(phases) > 1 else "Name another step, or override the plan."
                 raise _MisplacedError(key, f'{subject} has {len(several)} steps "{wanted}". {fix}')
+
+
+def only_at_install(own: Document[OperatorFile], blueprint: Blueprint) -> Iterator[Finding]:
+    """Warns of the objects that a flavour adds to `deploy`, and that no later change applies."""
+
+    def templates_of(*steps: Step) -> set[str]:
+        tasks = filter(None, (blueprint.tasks.get(name) for step in steps for name in step.tasks))
+        applying = (task for task in tasks if task.kind in ("Apply", "Toggle"))
+        return {name for task in applying for name in task.spec.resources or ()}
+
+    applied = {
+        name: templates_of(*(step for _, _, step in steps_of(blueprint.plans[name])))
+        for name in (UPDATE, UPGRADE)
+        if name in blueprint.plans
+    }
+    for index, insertion in enumerate(own.content.insert):
+        for number, step in enumerate(insertion.steps if insertion.plan == DEPLOY else ()):
+            lacking = [f'"{name}"' for name in applied if templates_of(step) - applied[name]]
+            if lacking and "previous" not in str(step.when):
+                yield own.source.finding(
+                    ("insert", index, "steps", number),
+                    f'Step "{step.name}" is in "{DEPLOY}" and not in {" or ".join(lacking)}, so a '
+                    "change would leave its objects as they were. Insert it there too, or give it "
+                    "`when: previous is none` if it is only for an install.",
+                )
 
 
 def _refuse_namesakes(insertion: Insertion, phase: Phase) -> None:

@@ -228,3 +228,20 @@ def test_a_finding_points_to_the_layer_that_wrote_the_line(web, verify):
 def test_an_override_that_cannot_be_read_is_not_passed_over(kudo):
     write_flavour(A, config="é".encode("latin-1"))
     assert "Error: a/templates/config.yaml:1: The file is not UTF-8" in kudo("install", "./a").err
+
+
+def test_a_step_that_no_change_would_run_is_warned_of(kudo, web):
+    web(("  relabel:", "  upgrade:"), ("    trigger: relabel\n", ""))
+
+    def warnings(*plans, when="true"):
+        step = f"{{name: own, tasks: [own], when: {when}}}"
+        lines = (f"  - {{plan: {plan}, after: config, steps: [{step}]}}\n" for plan in plans)
+        task = "tasks: [{name: own, kind: Apply, spec: {resources: [own.yaml]}}]\n"
+        own = "{apiVersion: v1, kind: Secret, metadata: {name: own}}"
+        write_flavour(A, f"{task}insert:\n{''.join(lines)}", own=own)
+        result = kudo("install", "./a", "--dry-run")
+        assert result.code == 0, result.err
+        return result.err
+
+    assert 'operator.yaml:6: Step "own" is in "deploy" and not in "upgrade"' in warnings("deploy")
+    assert "own" not in warnings("deploy", "upgrade") + warnings("deploy", when="previous is none")
