@@ -2,7 +2,8 @@
 
 from kudo_py.api.base import Json, Reference
 from kudo_py.api.instance import Instance, InstanceSpec
-from kudo_py.api.status import Revision
+from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.engine import chart_secrets
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.target import Obstacle, Target, is_observed
@@ -59,7 +60,9 @@ def values_of(revision: Revision, blueprint: Blueprint, without: set[str]) -> Js
 def spec_for(
     instance: Instance, revision: Revision, blueprint: Blueprint, alone: set[str]
 ) -> InstanceSpec:
-    spec, present = instance.spec, instance.spec.parameters
+    spec = instance.spec
+    # A password inside a chart's map would be lost with the map.
+    present = chart_secrets.separated(blueprint, spec.parameters, InstanceStatus())
     parameters = values_of(revision, blueprint, alone)
     parameters |= {
         name: present[name] for name in alone & present.keys() & blueprint.parameters.keys()

@@ -95,7 +95,8 @@ class ChartMemory:
         if is_replay and (lost := found.new(earlier)):  # Better missing than with a new password.
             problem = f"what it made at random for {lost[0]} is no longer kept."
             raise RenderError(CHART, None, f'{problem} Restore Secret "{kept.name}" if you can.')
-        bodies, drawn = await asyncio.to_thread(found.settled, earlier)
+        renews = order.is_change and not is_replay
+        bodies, drawn = await asyncio.to_thread(found.settled, earlier, renews=renews)
         if order.is_change and not (is_replay or self.is_preview):
             if drawn and self.take_up:
                 await self.take_up(kept, bool(found.new(earlier)))

@@ -156,7 +156,9 @@ class Secrecy:
         given = self._instance.spec.parameters
         texts = [*self._key, canonical([given[name] for name in given.keys() - self._names])]
         if blueprint := self._blueprint:
-            defaults = [each.default for each in blueprint.spec.parameters if not each.is_secret]
+            # A chart's default password is in its values.yaml, and is often a word like `admin`.
+            declared = blueprint.spec.parameters
+            defaults = [each.default for each in declared if each.chart_value or not each.is_secret]
             texts += blueprint.name, canonical(defaults), *blueprint.templates.values()
             texts.append(canonical(blueprint.stored_spec.get("plans")))
         return "\n".join(texts)

@@ -61,6 +61,8 @@ class _Field:
     """Of a text. Those at odd positions are its words."""
     holes: list[int] = field(default_factory=list)
     """The positions of the words that were drawn."""
+    twins: list[str] = field(default_factory=list)
+    """The pieces of the other rendering."""
     earlier: dict[int, str] = field(default_factory=dict)
 
 
@@ -92,8 +94,11 @@ class Draws:
         new = (each for each in lasting if each.place not in earlier.get(each.owner, ()))
         return [each.owner.removeprefix(PREFIX).replace(".", " ", 1) for each in new]
 
-    def settled(self, earlier: Drawn) -> tuple[list[Json], Drawn]:
-        """The objects, with what was drawn before; and all that there is to remember now."""
+    def settled(self, earlier: Drawn, *, renews: bool = False) -> tuple[list[Json], Drawn]:
+        """The objects, with what was drawn before; and all that there is to remember now.
+
+        One that `renews` keeps no certificate that has expired or lacks a name.
+        """
         for each in self._fields:
             old = earlier.get(each.owner, {}).get(each.place) if each.lasts else None
             if old is not None and not each.pieces:
@@ -101,6 +106,8 @@ class Draws:
             elif isinstance(old, str):
                 each.earlier = _earlier_words(each, old)
         self._drop_hashes_of_given_passwords()
+        if renews:
+            self._drop_outdated_certificates()
         bodies, drawn, by_new = list(self._bodies), self._still_wanted(earlier), self._by_new()
         for index in {each.index for each in self._fields}:
             bodies[index] = deepcopy(bodies[index])
@@ -152,8 +159,21 @@ class Draws:
             with suppress(ValueError):
                 if each in hashes and bcrypt.checkpw(word, each.encode()):
                     hashes.remove(each)
+        self._forget(hashes)
+
+    def _drop_outdated_certificates(self) -> None:
+        from kudo_py.engine.certificate_renewal import Generated, outdated
+
+        texts = [
+            Generated(each.pieces[at], each.twins[at], old)
+            for each in self._fields
+            for at, old in each.earlier.items()
+        ]
+        self._forget(outdated(texts))
+
+    def _forget(self, words: set[str]) -> None:
         for text in self._fields:
-            text.earlier = {at: old for at, old in text.earlier.items() if old not in hashes}
+            text.earlier = {at: old for at, old in text.earlier.items() if old not in words}
 
 
 def key_of(kind: str, name: str) -> str:
@@ -216,7 +236,7 @@ def _find_holes(text: _Field, twin: str) -> None:
     for grain in _GRAINS:
         pieces, others = grain.split(text.value), grain.split(twin)
         if pieces[::2] == others[::2]:
-            text.pieces, text.grain = pieces, grain
+            text.pieces, text.twins, text.grain = pieces, others, grain
             text.holes = [at for at, piece in enumerate(pieces) if piece != others[at]]
             return
 

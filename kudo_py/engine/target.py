@@ -6,7 +6,7 @@ from typing import Any
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import FixedValue, InstanceStatus, Revision
-from kudo_py.engine import checks, oversize
+from kudo_py.engine import chart_secrets, checks, oversize
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.canonical import digest_of, same
 from kudo_py.engine.limits import MOST_PARAMETER_BYTES
@@ -72,6 +72,7 @@ def resolve(
         messages = listing((fault.message for fault in faults), most=3, separator=" ")
         return Obstacle(faults[0].reason, f"{blueprint} is invalid. {messages}")
 
+    given = chart_secrets.separated(blueprint, given, instance.status)
     supplied, secret = supplied_names(instance, blueprint), secret_names(instance, blueprint)
     known = supply.values if isinstance(supply, Supply) else {}
     given |= {each: known.get(each, _UNREAD) for each in supplied}

@@ -125,8 +125,12 @@ def _passwords(values: Json, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]
     for key, value in values.items():
         if isinstance(value, dict):
             yield from _passwords(value, (*path, key))
-        elif value in (None, "") and _SECRET_KEY.search(key) and not _NAMES_A_SECRET.search(key):
+        elif _may_be_secret(value) and _SECRET_KEY.search(key) and not _NAMES_A_SECRET.search(key):
             yield *path, key
+
+
+def _may_be_secret(default: Any) -> bool:
+    return default is None or (isinstance(default, str) and default not in ("true", "false"))
 
 
 def _comments(text: str) -> dict[str, str]:

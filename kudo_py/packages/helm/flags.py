@@ -3,16 +3,15 @@
 import re
 from collections.abc import Collection, Container
 from contextlib import suppress
-from itertools import product
 from typing import Any
 
 from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.chart_secrets import map_in, nested_secrets, without
 from kudo_py.engine.chart_values import NULL, dotted, path_of
 from kudo_py.engine.trees import dig
-from kudo_py.engine.values import BadValueError, typed_value
 from kudo_py.errors import KudoError
 from kudo_py.kyaml.layering import nested, overlaid
 from kudo_py.packages.parameters import plain
@@ -47,14 +46,14 @@ def with_nested(blueprint: Blueprint, stored: Json, given: Json, flags: Containe
         value = (
             from_flag(written, dig(parameter.default, path)) if name in flags else plain(written)
         )
-        values[parameter.name] = overlaid(_map_in(values, parameter), nested(path, value))
+        values[parameter.name] = overlaid(map_in(values, parameter), nested(path, value))
     return values
 
 
 def without_nested(blueprint: Blueprint, stored: Json, names: Collection[str]) -> Json:
     values = dict(stored)
     for parameter, path in filter(None, (home_of(blueprint, name) for name in names)):
-        if rest := _without(_map_in(values, parameter), path):
+        if rest := without(map_in(values, parameter), path):
             values[parameter.name] = rest
         else:
             values.pop(parameter.name, None)
@@ -63,16 +62,11 @@ def without_nested(blueprint: Blueprint, stored: Json, names: Collection[str]) -
 
 def with_secrets_apart(blueprint: Blueprint, values: Json, changed: Container[str]) -> Json:
     """A password inside a changed map moves to its own parameter, or it would not be hidden."""
-    values = dict(values)
-    of_chart = [each for each in blueprint.spec.parameters if each.chart_value]
-    holders = [each for each in of_chart if each.name in changed and not each.is_secret]
-    for secret, holder in product((each for each in of_chart if each.is_secret), holders):
-        outer, path = path_of(holder.chart_value), path_of(secret.chart_value)
-        inner, held = path[len(outer) :], _map_in(values, holder)
-        if path[: len(outer)] == outer and isinstance(text := dig(held, inner), str) and text:
-            values[holder.name] = _without(held, inner)
-            if secret.name not in changed:
-                values[secret.name] = text
+    for each in list(nested_secrets(blueprint, values)):
+        if each.holder.name in changed:
+            values = each.removed_from(values)
+            if each.secret.name not in changed:
+                values[each.secret.name] = each.text
     return values
 
 
@@ -91,17 +85,3 @@ def from_flag(written: str, default: Any) -> Any:
         if is_number or (may_nest and isinstance(data, list | dict)):
             return data
     return written
-
-
-def _map_in(values: Json, parameter: Parameter) -> Json:
-    with suppress(BadValueError):
-        return typed_value(Parameter(value_type="map"), values.get(parameter.name)) or {}
-    return {}
-
-
-def _without(values: Json, path: list[str]) -> Json:
-    key, inner = path[0], values.get(path[0])
-    if path[1:] and not isinstance(inner, dict):
-        return values
-    rest = _without(inner, path[1:]) if isinstance(inner, dict) and path[1:] else None
-    return values | {key: rest} if rest else {k: each for k, each in values.items() if k != key}

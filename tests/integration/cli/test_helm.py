@@ -1,6 +1,7 @@
 """An imported chart, through the life of an Instance."""
 
 import base64
+import json
 
 import pytest
 
@@ -9,7 +10,7 @@ from kudo_py.packages.helm.conversion import imported
 from kudo_py.packages.helm.folder import read_chart
 from kudo_py.packages.importing import write_package
 from kudo_py.sandbox.download import helm_program
-from tests.support.charts import SHOP
+from tests.support.charts import SHOP, write_chart
 from tests.support.manifests import FAIL, HOLD, READY, plan_run, resource
 
 BASKET = "shop.example.com/v1/Basket"
@@ -122,6 +123,8 @@ def test_hooks_run_in_order_and_go_as_their_policies_say(kudo, space, shop):
     space.wait_ready()
     assert (space.names("Job"), space.names("ConfigMap")) == ({"a-late", "plain"}, {"db"})
     assert not space.names("Secret") & {"db-kudo-chart", "db-kudo-kept"}, "nothing is random"
+    assert secret(space)["password"] == "given"
+    assert '"given"' not in json.dumps(space.get("Instance")["status"])
 
     hook, plain = uid(space, "Job", "a-late"), uid(space, "Job", "plain")
     space.apply(shop_instance(jobs=jobs, replicas=2, **given))
@@ -160,3 +163,26 @@ def test_an_instance_that_could_not_be_installed_says_why_and_can_be_deleted(kud
     assert not space.names("ConfigMap") | space.names("Deployment")
     space.delete()
     space.wait_gone()
+
+
+def test_a_certificate_follows_its_host_and_a_default_password_may_be_in_a_name(
+    kudo, space, tmp_path
+):
+    template = (
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: db-admin}\nstringData:\n"
+        "  cert: {{ (genSelfSignedCert .Values.host nil nil 30).Cert | quote }}\n"
+        "  seed: {{ randAlpha 16 }}\n"
+    )
+    files = {"templates/map.yaml": template, "values.yaml": "{host: a, size: 1, password: admin}"}
+    chart = write_chart(tmp_path / "chart", files=files)
+    write_package(tmp_path / "tiny", imported(read_chart(chart, chart), None).files)
+
+    def after(command):
+        kudo(f"{command} --instance db")
+        space.wait_ready()
+        return secret(space, "db-admin")
+
+    first = after(f"install {tmp_path / 'tiny'}")
+    assert after("update -p size=2") == first
+    renewed = after("update -p host=b")
+    assert renewed["seed"] == first["seed"] and renewed["cert"] != first["cert"]

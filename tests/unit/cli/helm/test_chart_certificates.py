@@ -1,0 +1,60 @@
+"""The certificates that the real helm generates are kept until they are of no more use."""
+
+import base64
+
+import pytest
+
+from kudo_py import kyaml
+from kudo_py.engine.draws import Draws, in_secret
+from tests.support.charts import helm, write_chart
+
+TEMPLATE = """\
+{{- $ca := genCA "ca" 30 }}
+{{- $own := genSignedCert "web" nil (list .Values.host (randAlpha 9)) (int .Values.days) $ca }}
+apiVersion: v1
+kind: Secret
+metadata: {name: tls}
+data:
+  cert: {{ $own.Cert | b64enc }}
+  key: {{ $own.Key | b64enc }}
+  ca: {{ $ca.Cert | b64enc }}
+  password: {{ randAlpha 16 | b64enc }}
+  signing: {{ genPrivateKey "ecdsa" | b64enc }}
+  other: {{ (genSelfSignedCertWithKey "other" nil nil 30 (genPrivateKey "ecdsa")).Cert | b64enc }}
+---
+apiVersion: example.com/v1
+kind: Webhook
+metadata: {name: web}
+caBundle: {{ $ca.Cert | b64enc }}
+"""
+
+
+@pytest.fixture
+def draws(tmp_path):
+    chart = write_chart(tmp_path, files={"templates/map.yaml": TEMPLATE})
+
+    def run(host="a", days=30):
+        command = "template", chart, "--set", f"host={host},days={days}"
+        first, second = (kyaml.load_all(helm(*command), source="helm") for _ in range(2))
+        return Draws([("t", body) for body in first], second)
+
+    return run
+
+
+def replaced(first, second, *, renews=True):
+    (before, _), drawn = first.settled({})
+    (after, webhook), _ = second.settled(drawn, renews=renews)
+    old, new = in_secret(before), in_secret(after)
+    assert base64.b64decode(webhook["caBundle"]).decode() == new["data.ca"]
+    return {place.removeprefix("data.") for place in new if new[place] != old[place]}
+
+
+def test_a_certificate_is_kept_while_it_has_its_names(draws):
+    assert not replaced(draws(), draws())
+
+
+@pytest.mark.parametrize("earlier", [{"host": "b"}, {"days": -1}], ids=["renamed", "expired"])
+def test_a_certificate_is_renewed_with_its_key_and_authority_and_nothing_else(draws, earlier):
+    first, second = draws(**earlier), draws()
+    assert not replaced(first, second, renews=False)
+    assert replaced(first, second) == {"cert", "key", "ca"}

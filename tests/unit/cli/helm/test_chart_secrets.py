@@ -1,0 +1,71 @@
+"""A chart's passwords are secret, however they are given."""
+
+import pytest
+
+from kudo_py.api.instance import Instance
+from kudo_py.api.status import InstanceStatus
+from kudo_py.cli import revisions
+from kudo_py.engine.target import resolve
+from kudo_py.packages import load_package
+from tests.support.charts import write_chart
+from tests.support.manifests import resource
+
+VALUES = "auth: {user: ada, password: changeme, token: 'false'}"
+GIVEN = {"user": "bob", "password": "hunter2"}
+
+
+@pytest.fixture
+def package(imported, tmp_path):
+    return imported(write_chart(tmp_path / "chart", "a: b", {"values.yaml": VALUES}))
+
+
+@pytest.fixture
+def blueprint(package):
+    return load_package(package).blueprint("default")
+
+
+def written(blueprint, auth, completed=None, **more):
+    spec = {"operatorVersion": {"name": blueprint.name}, "parameters": {"auth": auth} | more}
+    body = resource("Instance", "db", spec=spec)
+    body["metadata"]["namespace"] = "default"
+    return Instance.model_validate(body).but(status=InstanceStatus(completed=completed))
+
+
+def revision_of(blueprint, *arguments, **more):
+    return resolve(written(blueprint, *arguments, **more), blueprint).revision
+
+
+def test_a_password_that_has_a_default_is_secret(blueprint):
+    assert [each.name for each in blueprint.spec.parameters if each.secret] == ["auth.password"]
+
+
+def test_a_password_inside_a_map_of_an_instance_is_secret(blueprint):
+    revision = revision_of(blueprint, GIVEN)
+    assert revision.parameters["auth.password"] == "hunter2"
+    assert "hunter2" not in str(revision.parameters["auth"])
+    assert revision_of(blueprint, GIVEN, revision) == revision
+    both = revision_of(blueprint, GIVEN, **{"auth.password": "own"})
+    assert both.parameters["auth.password"] == "own" and "hunter2" not in str(both)
+
+
+def test_a_password_that_status_already_shows_runs_no_plan(blueprint):
+    installed = revision_of(blueprint, {"user": "bob"})
+    values = installed.parameters | {"auth": installed.parameters["auth"] | GIVEN}
+    installed = installed.but(parameters=values)
+    assert revision_of(blueprint, GIVEN, installed).parameters == values
+    rotated = revision_of(blueprint, GIVEN | {"password": "next"}, installed)
+    assert rotated.parameters["auth.password"] == "next"
+
+
+def test_a_template_that_reads_the_password_in_the_map_still_finds_it(package):
+    (package / "templates").mkdir(exist_ok=True)
+    (package / "templates/own.yaml").write_text("password: {{ params.auth.password }}")
+    blueprint = load_package(package).blueprint("default")
+    assert revision_of(blueprint, GIVEN).parameters["auth"]["password"] == "hunter2"
+
+
+def test_a_rollback_keeps_a_password_that_is_inside_a_map(blueprint):
+    earlier, instance = revision_of(blueprint, GIVEN), written(blueprint, GIVEN | {"user": "eve"})
+    alone = revisions.left_alone(instance, earlier, blueprint)
+    parameters = revisions.spec_for(instance, earlier, blueprint, alone).parameters
+    assert (parameters["auth"]["user"], parameters["auth.password"]) == ("bob", "hunter2")
