@@ -15,8 +15,7 @@ async def fire(journal: Journal, desired: Target | Obstacle) -> None:
     _plan(journal, desired)
     for firing in list(schedules.due(journal.instance, journal.now())):
         if why := _why_skipped(journal, firing):
-            journal.status = schedules.skipped(journal.status, firing, journal.now())
-            journal.warn("ScheduleSkipped", f'Schedule "{firing.schedule.name}" was due, but {why}')
+            journal.status = schedules.skipped(journal.status, firing, why, journal.now())
         else:
             await _create(journal, firing)
 
@@ -24,13 +23,17 @@ async def fire(journal: Journal, desired: Target | Obstacle) -> None:
 def look_ahead(journal: Journal, desired: Target | Obstacle) -> None:
     """After the plans, since the install that schedules wait for may just have completed."""
     _plan(journal, desired)
+    for firing in list(schedules.after_skips(journal.instance)):
+        if not _why_skipped(journal, firing):
+            journal.status = schedules.unblocked(journal.status, firing)
     if moment := schedules.next_look(journal.instance):
         journal.wake_at(moment)
 
 
 def _why_skipped(journal: Journal, firing: Firing) -> str:
     if earlier := schedules.overlapped(firing, journal.status, journal.plan_runs):
-        return f'its PlanRun "{earlier.metadata.name}" has not ended.'
+        advice = "If it is stuck, use `kudo plan cancel`."
+        return f'its PlanRun "{earlier.metadata.name}" has not ended. {advice}'
     # Backups of an empty volume would push the good ones out.
     if lost := volumes.lost_claims(journal.status):
         return f"the data of PersistentVolumeClaim {listing(lost, 5)} is gone."

@@ -24,6 +24,7 @@ from kudo_py.engine.values import shown
 
 INVALID_SCHEDULE = "InvalidSchedule"
 PLAN_RUN_REFUSED = "PlanRunRefused"
+SCHEDULE_SKIPPED = "ScheduleSkipped"
 
 _LONGEST_NAME = 63
 
@@ -96,7 +97,9 @@ def next_look(instance: Instance) -> datetime | None:
     """A firing that was refused is retried as any other fault is."""
     entries = () if instance.spec.suspend else instance.status.schedules
     moments = (
-        times.moment_of(each.next_at) for each in entries if each.next_at and not each.reason
+        times.moment_of(each.next_at)
+        for each in entries
+        if each.next_at and each.reason != PLAN_RUN_REFUSED
     )
     return min(moments, default=None)
 
@@ -117,8 +120,23 @@ def fired(status: InstanceStatus, firing: Firing, now: datetime) -> InstanceStat
     return _with(status, firing, _moved_on(entry, firing.schedule, now))
 
 
-def skipped(status: InstanceStatus, firing: Firing, now: datetime) -> InstanceStatus:
-    return _with(status, firing, _moved_on(status.schedules[firing.index], firing.schedule, now))
+def skipped(status: InstanceStatus, firing: Firing, why: str, now: datetime) -> InstanceStatus:
+    """It shows as blocked, since a run that never ends would otherwise stop backups unnoticed."""
+    entry = _moved_on(status.schedules[firing.index], firing.schedule, now)
+    message = clipped(f'Schedule "{firing.schedule.name}" was due, but {why}')
+    return _with(status, firing, entry.but(reason=SCHEDULE_SKIPPED, message=message))
+
+
+def after_skips(instance: Instance) -> Iterator[Firing]:
+    """The next firing of each schedule that is blocked because it skipped a time."""
+    for index, entry in enumerate(instance.status.schedules):
+        if entry.reason == SCHEDULE_SKIPPED:
+            due_at = times.moment_of(entry.next_at)
+            yield Firing(instance.metadata, index, instance.spec.schedules[index], due_at)
+
+
+def unblocked(status: InstanceStatus, firing: Firing) -> InstanceStatus:
+    return _with(status, firing, status.schedules[firing.index].but(reason="", message=""))
 
 
 def refused(status: InstanceStatus, firing: Firing, why: str) -> InstanceStatus:

@@ -101,6 +101,7 @@ def test_a_bad_one_is_reported_while_a_slow_one_goes_on_and_does_not_overlap(clo
     entry = space.wait_status(lambda got: got.active_run).schedules[0]
     clock.advance_to(moment_of(entry.next_at))
     space.wait_event("ScheduleSkipped", entry.last_plan_run)
+    assert entry.last_plan_run in space.status().condition("ScheduleBlocked").message
     space.steer("held", READY)
     wait_run(space, 2)
     space.patch("Instance", "db", {"spec": {"schedules": [slow]}})

@@ -116,7 +116,19 @@ def test_a_clock_that_is_a_little_behind_fires_no_time_again():
         assert schedules.next_look(planned(instance, "01-01T02:58", **spec)) == at("01-02T03:00")
 
 
-@pytest.mark.parametrize("move_on", [schedules.fired, schedules.skipped])
+def skip(status, firing, now):
+    return schedules.skipped(status, firing, "it is busy.", now)
+
+
+def test_one_that_skipped_a_time_is_still_woken_for_the_next():
+    instance = instance_with(NIGHTLY)
+    (firing,) = schedules.due(instance, at("01-01T03:00"))
+    instance = instance.but(status=skip(instance.status, firing, at("01-01T03:00")))
+    assert instance.status.schedules[0].reason == "ScheduleSkipped"
+    assert schedules.next_look(instance) == at("01-02T03:00")
+
+
+@pytest.mark.parametrize("move_on", [schedules.fired, skip])
 def test_a_clock_that_was_far_ahead_stops_no_schedule(move_on):
     instance = instance_with(NIGHTLY)
     (firing,) = schedules.due(instance, at("12-30T12:00"))
