@@ -2,6 +2,9 @@
 
 It takes that shard's Lease for the moment, as a standby would, and hands them over in its name.
 So a leader that was only frozen has stopped writing, and one that returns lists afresh.
+
+The default shard also fetches from a shard that has no Lease, as after a restore into a new
+cluster. Nothing else would serve those Instances, or report them.
 """
 
 import asyncio
@@ -28,15 +31,15 @@ _PAUSE_SECONDS = 5
 
 
 class _Owed(Watch):
-    """The Instances that are on their way here."""
+    """The Instances with these labels, which are to come here if their holder has stopped."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, labels: str) -> None:
         super().__init__(
             world.client,
             world.vitals,
             INSTANCES,
             world.tenancy.namespace,
-            labels=sharding.owed_to(world.shard),
+            labels=labels,
             metadata_only=True,
         )
         self.known: dict[Key, Metadata] = {}
@@ -64,18 +67,21 @@ class _Owed(Watch):
 
 async def fetch_forever(world: World, identity: str) -> None:
     """It makes no request unless an Instance is stuck. Our own renewals keep it looking."""
-    owed, shards = _Owed(world), world.shards
+    shards, watches = world.shards, dict[str, _Owed]()
     try:
         while True:
             try:
-                await owed.synced()
                 await shards.synced()
                 shards.changed.clear()
-                for holder, instances in owed.by_holder().items():
-                    if shards.is_vacant(holder):
-                        await _fetch(world, owed, holder, instances[:_AT_ONCE], identity)
+                _keep_watches(world, watches)
+                for owed in watches.values():
+                    await owed.synced()
+                    for holder, instances in owed.by_holder().items():
+                        if shards.is_vacant(holder):
+                            await _fetch(world, owed, holder, instances[:_AT_ONCE], identity)
             except KudoError as error:
-                level = logging.WARNING if owed.known else logging.DEBUG
+                is_felt = any(owed.known for owed in watches.values())
+                level = logging.WARNING if is_felt else logging.DEBUG
                 log.log(level, "Cannot fetch Instances from a shard that has stopped: %s", error)
                 await asyncio.sleep(_PAUSE_SECONDS)
             else:
@@ -84,7 +90,20 @@ async def fetch_forever(world: World, identity: str) -> None:
                     async with asyncio.timeout(_PAUSE_SECONDS):
                         await shards.changed.wait()
     finally:
-        owed.stop()
+        for owed in watches.values():
+            owed.stop()
+
+
+def _keep_watches(world: World, watches: dict[str, _Owed]) -> None:
+    """Keeps one watch for each selector. That of the default shard changes with the Leases."""
+    selectors = [sharding.owed_to(world.shard)]
+    if world.shard == sharding.DEFAULT:
+        selectors.append(sharding.held_by_none_of(world.shards.states()))
+    for outdated in watches.keys() - selectors:
+        watches.pop(outdated).stop()
+    for labels in selectors:
+        if labels not in watches:
+            watches[labels] = _Owed(world, labels)
 
 
 async def _fetch(

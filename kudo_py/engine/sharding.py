@@ -5,7 +5,7 @@ label is changed only under that shard's Lease. So a move has no moment with two
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
@@ -43,6 +43,12 @@ def owed_to(shard: str) -> str:
     """A label selector: what is meant for this shard, and held by another."""
     key, holder = marks.SHARD_KEY, marks.SHARD_HOLDER
     return f"{key}={shard},{holder}!={shard}" if shard else f"!{key},{holder}"
+
+
+def held_by_none_of(shards: Iterable[str]) -> str:
+    """A label selector: what is held neither by the default shard nor by any of these."""
+    holder, keys = marks.SHARD_HOLDER, ",".join(sorted(filter(is_key, shards)))
+    return f"{holder},{holder} notin ({keys})" if keys else holder
 
 
 def handing_to(shard: str, version: str) -> Json:

@@ -233,6 +233,16 @@ def test_an_instance_is_fetched_from_a_shard_that_is_gone_for_good(space, system
     system.wait_gone(LEASE, lease_of("retired"))
 
 
+def test_an_instance_restored_without_its_shard_says_so(space, system, shards):
+    restored = instance()
+    restored["metadata"]["labels"] = {marks.SHARD_HOLDER: "red", marks.SHARD_KEY: "red"}
+    space.apply(operator_version(), restored)
+    space.wait_message("Start `kudo controller --shard red`")
+    system.wait_gone(LEASE, lease_of("red"))
+    relabel(space, BLUE)
+    space.wait_ready()
+
+
 def test_children_and_typed_objects_take_the_key(space, system, shards):
     task = {
         "name": "dep",
