@@ -22,6 +22,8 @@ from kudo_py.engine.steps import TIMED_OUT
 
 _BY_RUN = ("operator", "plan", "result")
 _SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600)
+# Tenants choose these names, and a series stays until the process ends.
+_MAX_NAMED_PLANS, _OTHER = 1000, "(other)"
 # A reconcile asks for these answers, to learn that something is absent or present.
 _EXPECTED = (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT)
 
@@ -31,6 +33,7 @@ class Metrics:
         self.registry = registry = prometheus.CollectorRegistry()
         prometheus.disable_created_metrics()  # type: ignore[no-untyped-call]
         prometheus.ProcessCollector(registry=registry)
+        self._named: set[tuple[str, str]] = set()
         self._runs = prometheus.Counter(
             "kudo_plan_runs", "Runs that have ended.", _BY_RUN, registry=registry
         )
@@ -63,6 +66,10 @@ class Metrics:
         operator = blueprint.spec.operator.name if blueprint else ""
         # Any text can be asked for as a plan, and each would be a series for good.
         plan = "" if run.reason == runs.INVALID_PLAN else run.plan
+        if len(self._named) < _MAX_NAMED_PLANS:
+            self._named.add((operator, plan))
+        elif (operator, plan) not in self._named:
+            operator = plan = _OTHER
         took = datetime.fromisoformat(run.finished_at) - datetime.fromisoformat(run.started_at)
         self._runs.labels(operator, plan, _result(run)).inc()
         self._durations.labels(operator, plan, _result(run)).observe(max(took.total_seconds(), 0))
