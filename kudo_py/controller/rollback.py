@@ -9,7 +9,7 @@ from kudo_py.controller import logs, outputs, upkeep
 from kudo_py.controller.clock import now
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.replay import CANNOT_REPLAY, Replay
-from kudo_py.engine import progress, recourse, runs
+from kudo_py.engine import progress, recourse, runs, storage
 from kudo_py.engine.blueprint import DEPLOY
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.target import Target
@@ -73,6 +73,9 @@ async def _reapply(journal: Journal) -> Outcome:
         if recourse.is_spared(entry):
             continue
         outcome = await replay.apply(entry)
+        if entry.deleted and entry.key[:2] == storage.CLAIM and isinstance(outcome, Done):
+            message = f"The failed plan deleted {entry}. It is made again, without its data."
+            journal.warn("NotRolledBack", message)
         if is_touched or not (isinstance(outcome, Failed) and outcome.reason == CANNOT_REPLAY):
             outcomes.append(outcome)
     return worst(outcomes)

@@ -13,6 +13,7 @@ from tests.support.manifests import (
     FAIL,
     POD_STATE,
     READY,
+    claim,
     config_map,
     dummy,
     instance,
@@ -130,6 +131,15 @@ def test_a_version_with_no_deploy_plan_is_rolled_back_to(space):
     space.apply(instance(version="3"))
     assert space.wait_stalled().reason == "RolledBack"
     assert space.value() == "2"
+
+
+def test_a_rollback_says_that_a_deleted_claim_comes_back_empty(space):
+    plans = {"deploy": plan("data"), "wipe": plan("delete-data", "fail", onFailure="rollback")}
+    tasks = [dummy("fail", wantErr=True, fatal=True)]
+    space.apply(operator_version({"data": claim()}, plans, tasks=tasks), instance())
+    space.wait_ready()
+    space.apply(plan_run("wipe"))
+    space.wait_event("NotRolledBack", "PersistentVolumeClaim db. It is made again, without")
 
 
 def test_exhausted_recovery_does_not_stall_a_later_incident(space, clock):
