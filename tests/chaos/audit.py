@@ -6,6 +6,7 @@ Times are those at which requests were received: nobody can see a write before t
 import json
 from collections import defaultdict
 from datetime import datetime
+from enum import Enum, auto
 from typing import NamedTuple
 
 from yarl import URL
@@ -17,14 +18,17 @@ CONTROLLER = "controller"
 """The user that the proxy passes its requests on as."""
 USERS = "chaos-workload"
 """The workload's User-Agent."""
+ACCIDENTS = "chaos-accident"
+"""The User-Agent that deletes by mistake, and restores."""
 
 _WRITES = ["create", "update", "patch", "delete", "deletecollection"]
 _OF_STEPS = [
-    {"group": "", "resources": ["configmaps"]},
+    {"group": "", "resources": ["configmaps", "secrets", "persistentvolumeclaims"]},
     {"group": "apps", "resources": ["deployments", "deployments/status"]},
     {"group": "batch", "resources": ["jobs", "jobs/status"]},
 ]
 _OURS = [{"group": "kudo.dev", "resources": ["instances", "planruns"]}]
+_DEFINITIONS = [{"group": "apiextensions.k8s.io", "resources": ["customresourcedefinitions"]}]
 _ONCE = ["RequestReceived"]
 # A server that is killed loses the last line of each request under way, so the first counts too.
 POLICY = {
@@ -35,6 +39,7 @@ POLICY = {
         {"level": "Metadata", "resources": [{"group": "", "resources": ["pods/exec"]}]},
         {"level": "RequestResponse", "verbs": _WRITES, "resources": _OF_STEPS},
         {"level": "RequestResponse", "verbs": _WRITES, "resources": _OURS, "omitStages": _ONCE},
+        {"level": "Metadata", "verbs": ["delete"], "resources": _DEFINITIONS, "omitStages": _ONCE},
         {"level": "Metadata", "users": [CONTROLLER], "omitStages": _ONCE},
     ],
 }
@@ -55,6 +60,18 @@ class Attempt(NamedTuple):
     is_of_status: bool
 
 
+class Fate(Enum):
+    """What befell an Instance's claim."""
+
+    MADE = auto()
+    """By the controller."""
+    RESTORED = auto()
+    GIVEN_UP = auto()
+    """Its user deleted it on purpose, or accepted its loss."""
+    DELETED = auto()
+    """By the controller, or by the garbage collector."""
+
+
 class History:
     def __init__(self, log):
         self.versions = defaultdict(lambda: defaultdict(list))
@@ -66,11 +83,25 @@ class History:
         self.touched = {}
         """How the controller last wrote each object, by resource, namespace and name."""
         self.generations = defaultdict(dict)
-        """By Instance and spec, the generation and time of each write that asked for it."""
+        """By Instance and spec, the time of each write that asked for it, by uid and generation."""
         self.requests = {}
         """The Instance of each requested run, by the request's uid."""
-        self.owed_cleanups = set()
-        """The name and spec of each Instance that had the finalizer when it was deleted."""
+        self.plan_runs = {}
+        """The name of each PlanRun, by its uid. A restored one has the name of the original."""
+        self.approvals = set()
+        """The uid of each request that was approved, with the uid of its Instance."""
+        self.owed_cleanups = defaultdict(set)
+        """By name and spec, the uids of the Instances that had the finalizer when deleted."""
+        self.claims = defaultdict(list)
+        """By Instance, each time and `Fate`."""
+        self.kept = defaultdict(list)
+        """By Instance, the time, name and value of each password or kept output written."""
+        self.purges = defaultdict(list)
+        """By Instance, when its user deleted those on purpose."""
+        self.handovers = 0
+        """How often an Instance went from one shard to the other."""
+        self.refused_removals = 0
+        self.removed_definitions = set()
         self._log = log
         self._position = 0
 
@@ -86,6 +117,10 @@ class History:
     def _take(self, entry):
         about, code = entry.get("objectRef", {}), entry.get("responseStatus", {}).get("code", 0)
         at = datetime.fromisoformat(entry["requestReceivedTimestamp"]).timestamp()
+        if "dryRun" in entry["requestURI"]:
+            return
+        if entry["verb"] == "delete":
+            self._take_deletion(entry, about, at, code)
         if about.get("subresource") == "exec":
             self._take_command(entry, at, is_refused=code >= 400)
         elif entry["stage"] == "RequestReceived":
@@ -104,11 +139,35 @@ class History:
         if is_refused:
             del started[entry["auditID"]]
 
+    def _take_deletion(self, entry, about, at, code):
+        resource, name = about["resource"], about["name"]
+        is_done, agent = 200 <= code < 300, entry["userAgent"]
+        if resource == "customresourcedefinitions" and is_done:
+            self.removed_definitions.add(name)
+        elif resource == "customresourcedefinitions":
+            self.refused_removals += 1
+        # A user's counts whatever the answer, since that of an earlier try may have been lost.
+        elif resource == "secrets" and agent == USERS:
+            self.purges[name.removesuffix("-kudo-kept")].append(at)
+        elif resource == "persistentvolumeclaims" and agent == USERS:
+            self.claims[name.removesuffix("-data")].append((at, Fate.GIVEN_UP))
+        elif resource == "persistentvolumeclaims" and agent != ACCIDENTS and is_done:
+            self.claims[name.removesuffix("-data")].append((at, Fate.DELETED))
+
     def _take_write(self, entry, about, at):
         body = entry.get("responseObject", {"kind": "Status"})
-        if entry["user"]["username"] == CONTROLLER:
+        is_ours = entry["user"]["username"] == CONTROLLER
+        if body["kind"] == "PlanRun":
+            self.plan_runs[body["metadata"]["uid"]] = body["metadata"]["name"]
+        if body["kind"] == "PersistentVolumeClaim" and entry["responseStatus"]["code"] == 201:
+            fate = Fate.MADE if is_ours else Fate.RESTORED
+            self.claims[body["metadata"]["name"].removesuffix("-data")].append((at, fate))
+        if is_ours:
             place = about["resource"], about.get("namespace", ""), about.get("name")
             self.touched[place] = entry["verb"]
+            self.handovers += marks.SHARD_HOLDER in _asked(entry, "labels")
+            for instance, name, value in _kept_in(body):
+                self.kept[instance].append((at, name, value))
         elif entry["userAgent"] == USERS and body["kind"] in ("Instance", "PlanRun"):
             self._take_wish(entry, body, at)
         if body["kind"] in ("ConfigMap", "Deployment", "Job") and (run := run_of(body)):
@@ -117,13 +176,36 @@ class History:
 
     def _take_wish(self, entry, body, at):
         metadata, spec = body["metadata"], body["spec"]
-        if body["kind"] == "PlanRun":
+        if body["kind"] == "PlanRun" and "approved" in entry["requestObject"]["spec"]:
+            self.approvals.add((metadata["uid"], spec["instanceUID"]))
+        elif body["kind"] == "PlanRun":
             self.requests[metadata["uid"]] = spec["instance"]
+        elif marks.APPROVE in _asked(entry, "annotations"):
+            [request] = json.loads(metadata["annotations"][marks.APPROVE])
+            self.approvals.add((request, metadata["uid"]))
+        elif marks.ACCEPT_LOSS in _asked(entry, "annotations"):
+            self.claims[metadata["name"]].append((at, Fate.GIVEN_UP))
         elif entry["verb"] == "delete":
             if marks.FINALIZER in metadata.get("finalizers", ()):
-                self.owed_cleanups.add((metadata["name"], spec_of(body)))
+                self.owed_cleanups[metadata["name"], spec_of(body)].add(metadata["uid"])
         elif "parameters" in (asked := entry["requestObject"].get("spec", {})):
             wishes = self.generations[metadata["name"], spec_of(body)]
-            wishes.setdefault(metadata["generation"], at)
+            wishes.setdefault((metadata["uid"], metadata["generation"]), at)
         elif "planExecution" in asked:
             self.requests[asked["planExecution"]["uid"]] = metadata["name"]
+
+
+def _asked(entry, field):
+    """The labels or annotations that a request has, if it is not a JSON patch."""
+    request = entry.get("requestObject")
+    return (isinstance(request, dict) and request.get("metadata", {}).get(field)) or {}
+
+
+def _kept_in(body):
+    """The Instance, name and value of each password or kept output that an object holds."""
+    name, data = body.get("metadata", {}).get("name", ""), body.get("data", {})
+    if body["kind"] == "ConfigMap" and "origin" in data:
+        yield name.removesuffix("-done"), "kept output", data["origin"]
+    if body["kind"] == "Secret" and "password" in data:
+        instance = name.removesuffix("-login").removesuffix("-kudo-kept")
+        yield instance, "password", data["password"]

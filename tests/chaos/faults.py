@@ -8,6 +8,9 @@ from functools import partial
 
 from aiohttp import web
 
+from kudo_py.engine import sharding
+from kudo_py.installation.manifests import HOME
+from kudo_py.kube.kinds import LEASE
 from tests.chaos import replicas
 from tests.chaos.proxy import HangUp, Moment, Trap
 
@@ -17,6 +20,8 @@ _WRITES = (
     *(("PATCH", each) for each in ("instances/status", "jobs", "deployments", "instances")),
     *(("PATCH", each) for each in ("planruns/status", "planruns", "controllerrevisions")),
     *(("DELETE", each) for each in ("jobs", "clusterroles", "configmaps")),
+    *(("PATCH", each) for each in ("persistentvolumeclaims", "secrets")),
+    ("PUT", "secrets"),
     ("PUT", "leases"),
 )
 _COMMANDS = (("CONNECT", "pods/exec"),) * 2
@@ -38,14 +43,19 @@ async def kill_controller(rig, random):
 
 
 async def freeze_leader(rig, random):
-    """Until the other replica has had the Lease for a while."""
+    """Until its Lease has run out. Then a standby has it, or the other shard may take it."""
 
     async def freeze(call):
         call.replica.freeze()
 
     call = await _ambush(rig, Moment.SUCCESS, random.choice(_WRITES + _COMMANDS), freeze)
+    lease = sharding.lease_of(call.replica.shard)
     try:
-        await until(lambda: rig.proxy.leader is not call.replica)
+        if sum(each.shard == call.replica.shard for each in rig.replicas) > 1:
+            await until(lambda: rig.proxy.holders[lease] is not call.replica)
+        else:
+            body = await rig.client.get(LEASE.path(HOME, lease))
+            await asyncio.sleep(body["spec"]["leaseDurationSeconds"])
         await asyncio.sleep(random.uniform(0, 3))
     finally:
         call.replica.thaw()
@@ -81,13 +91,14 @@ async def there_and_back(rig, random):
 
 async def kill_render_worker(rig, random):
     """It is stopped first, so that it is likely to die with a request in hand."""
+    leaders = rig.proxy.holders.values()
     while True:
-        workers = await until(lambda: rig.proxy.leader and rig.proxy.leader.workers())
-        replicas.send(workers[0], signal.SIGSTOP)
+        worker = random.choice(await until(lambda: [w for each in leaders for w in each.workers()]))
+        replicas.send(worker, signal.SIGSTOP)
         try:
             await asyncio.sleep(random.uniform(0, 1))
         finally:
-            was_there = replicas.send(workers[0], signal.SIGKILL)
+            was_there = replicas.send(worker, signal.SIGKILL)
         if was_there:
             return
 
@@ -173,7 +184,8 @@ async def _ambush_watch(rig, random, effect):
         return call.resource == resource and not call.event.startswith(b'{"type":"BOOKMARK"')
 
     def is_target(call):
-        return will_do(call) and call.replica is rig.proxy.leader and call.event.startswith(sign)
+        leads = call.replica in rig.proxy.holders.values()
+        return will_do(call) and leads and call.event.startswith(sign)
 
     await spring(rig.proxy, Trap(Moment.EVENT, is_target, effect), will_do)
 

@@ -2,15 +2,18 @@
 
 `full` has a cleanup plan and cluster-scoped objects, and so a finalizer. `plain` has neither, so
 its Instances vanish at once. Whatever a step makes or runs is marked with its spec and its run.
+Both have data to lose: a claim, a generated password and a kept output.
 """
 
 import json
 from typing import NamedTuple
 
 from kudo_py.sandbox.kubelet import NODE_NAME
+from kudo_py.sandbox.volumes import PROVISIONER
 from tests.support.manifests import exec_task, operator_version, plan
 
-NAMESPACE = "chaos"
+NAMESPACES = ("chaos", "chaos-2")
+"""An Instance starts in the first, and may be restored into the other."""
 FULL, PLAIN = "full", "plain"
 VERSIONS = ("1", "2")
 MARK = "chaos.kudo.dev/mark"
@@ -19,23 +22,39 @@ MARK = "chaos.kudo.dev/mark"
 PLANS = {
     "deploy": ("config", "server", "migration", "announce", "done"),
     "backup": ("dump", "flush", "receipt"),
+    "reset": ("wipe",),
     "cleanup": ("farewell", "goodbye"),
 }
-JOBS = ("migration", "dump", "farewell")
+REQUESTED = ("backup", "reset")
+"""The plans that users ask for. Each begins with a Job."""
+GATED = "wipe"
+JOBS = ("migration", "dump", "wipe", "farewell")
 COMMANDS = ("announce", "flush")
 
-_MARK = "{{ name }} {{ operator.version }}.{{ params.stamp }} {{ plan }} {{ run }}"
+_MARK = "{{ name }} {{ operator.version }}.{{ params.stamp }} {{ plan }} {{ run_id }}"
+
+# The default class binds only what the scheduler has placed.
+STORAGE_CLASS = {
+    "metadata": {"name": "immediate"},
+    "provisioner": PROVISIONER,
+    "volumeBindingMode": "Immediate",
+}
+CLAIM_SPEC = {
+    "storageClassName": "immediate",
+    "accessModes": ["ReadWriteOnce"],
+    "resources": {"requests": {"storage": "1Gi"}},
+}
 
 
 class Run(NamedTuple):
     instance: str
     spec: str
-    """The version and the stamp. An Instance never gets a stamp that a namesake had."""
+    """The version and the stamp. Only a restored Instance has a stamp that a namesake had."""
     plan: str
-    number: str
+    id: str
 
     def __str__(self):
-        return f"run {self.number} of {self.instance} ({self.plan}, spec {self.spec})"
+        return f"run {self.id} of {self.instance} ({self.plan}, spec {self.spec})"
 
 
 def run_of(body):
@@ -55,23 +74,26 @@ def operator_versions():
 
 def _operator_version(operator, version):
     # An upgrade has to prune the other version's edition. `legacy` is always someone else's.
-    config = [_config_map("config"), _config_map(f"edition-{version}")]
+    config = [_config_map("config"), _config_map(f"edition-{version}"), _claim(), _login()]
     if operator == FULL:
         config += [_cluster_role("reader"), _cluster_role(f"edition-{version}")]
     objects = {
         "config": config,
         "server": [_deployment("server")],
         **{step: [_job(step)] for step in JOBS},
-        **{step: [_config_map(step)] for step in ("done", "receipt", "goodbye", "legacy")},
+        **{step: [_config_map(step)] for step in ("receipt", "goodbye", "legacy")},
+        "done": [_config_map("done", origin="{{ outputs.origin }}")],
     }
     plans = {name: plan(*steps) for name, steps in PLANS.items()}
     plans["deploy"] = plan("delete-legacy", *PLANS["deploy"])
+    plans["reset"] = plan({"name": GATED, "tasks": [GATED], "approval": True})
     if operator == PLAIN:
         del plans["cleanup"]
     made = operator_version(
         {step: "\n---\n".join(map(json.dumps, bodies)) for step, bodies in objects.items()},
         plans,
-        parameters=[{"name": "stamp", "type": "string"}],
+        parameters=[{"name": "stamp", "type": "string"}, {"name": "password", "generate": True}],
+        outputs=[{"name": "origin", "default": "{{ params.stamp }}", "keep": True}],
         tasks=[exec_task(step, step, _MARK, selector=_labels("server")) for step in COMMANDS],
         version=version,
         operator={"name": operator},
@@ -85,8 +107,16 @@ def _object(api_version, kind, step, **fields):
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
 
 
-def _config_map(step):
-    return _object("v1", "ConfigMap", step, data={"stamp": "{{ params.stamp }}"})
+def _config_map(step, **data):
+    return _object("v1", "ConfigMap", step, data={"stamp": "{{ params.stamp }}", **data})
+
+
+def _claim():
+    return _object("v1", "PersistentVolumeClaim", "data", spec=CLAIM_SPEC)
+
+
+def _login():
+    return _object("v1", "Secret", "login", stringData={"password": "{{ params.password }}"})
 
 
 def _cluster_role(step):
@@ -100,6 +130,8 @@ def _deployment(step):
         "selector": {"matchLabels": _labels(step)},
         "template": _pod(step, "Always"),
     }
+    volume = {"name": "data", "persistentVolumeClaim": {"claimName": "{{ name }}-data"}}
+    spec["template"]["spec"]["volumes"] = [volume]
     return _object("apps/v1", "Deployment", step, spec=spec)
 
 

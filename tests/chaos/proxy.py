@@ -1,6 +1,7 @@
 """Stands between the controllers and the API server, on loopback, and springs traps."""
 
 import asyncio
+import json
 import re
 import ssl
 from collections.abc import Awaitable, Callable
@@ -10,6 +11,7 @@ from enum import Enum, auto
 from functools import partial
 
 import aiohttp
+import yaml
 from aiohttp import web
 from yarl import URL
 
@@ -63,8 +65,8 @@ class Proxy:
 
     def __init__(self, control_plane, user, groups=()):
         self.traps = []
-        self.leader = None
-        """The replica that last wrote a Lease."""
+        self.holders = {}
+        """The replica that last wrote each Lease, by the Lease's name."""
         self.writes = 0
         """How many have succeeded, apart from those of the Lease and of events."""
         self._authority = control_plane.authority
@@ -84,7 +86,7 @@ class Proxy:
     async def __aexit__(self, *exception):
         await self._open.aclose()
 
-    async def kubeconfig_for(self, replica):
+    async def kubeconfig_for(self, replica, namespace="default"):
         """Each replica gets a port of its own, by which its calls are known."""
         serving, authority = self._authority.server(LOOPBACK), self._authority.certificate
         tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=authority)
@@ -99,7 +101,9 @@ class Proxy:
         identity = self._authority.client("replica")
         address = f"https://{LOOPBACK}:{runner.addresses[0][1]}"
         path = identity.key.with_suffix(".kubeconfig")
-        path.write_text(kubeconfig_text(address, authority, identity))
+        config = yaml.safe_load(kubeconfig_text(address, authority, identity))
+        config["contexts"][0]["context"]["namespace"] = namespace
+        path.write_text(json.dumps(config))
         return path
 
     async def _handle(self, replica, request):
@@ -126,7 +130,7 @@ class Proxy:
         headers = {name: reply.headers[name] for name in kept if name in reply.headers}
         answer = web.Response(status=reply.status, body=await reply.read(), headers=headers)
         if reply.ok and call.writes and call.resource == "leases":
-            self.leader = call.replica
+            self.holders[call.name or json.loads(answer.body)["metadata"]["name"]] = call.replica
         elif reply.ok and call.writes and call.resource != "events":
             self.writes += 1
         if reply.ok and (effect := self._spring(Moment.SUCCESS, call)):

@@ -2,27 +2,45 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 
+from kudo_py.sandbox.flags import LOOPBACK
 from tests.support.cluster import REPOSITORY
 
 
 class Replica:
-    def __init__(self, log, process_group, sabotages):
+    def __init__(self, log, shard, process_group, sabotages):
         self.log = log
+        self.shard = shard
         self.kubeconfig = None
+        self.is_frozen = False
         self._process_group = process_group
         self._sabotages = sabotages
         self._process = None
 
+    def __enter__(self):
+        # Bound and never listening, so that nothing else takes the port while it is down.
+        self._reservation = socket.socket()
+        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reservation.bind((LOOPBACK, 0))
+        self.webhook_port = self._reservation.getsockname()[1]
+        return self
+
+    def __exit__(self, *exception):
+        self.kill()
+        self._reservation.close()
+
     def start(self):
+        webhook = f"--webhook-address={LOOPBACK}:{self.webhook_port}"
+        role = f"--shard={self.shard}" if self.shard else webhook
         program = [sys.executable, "-m", "tests.chaos.hurried", ",".join(self._sabotages)]
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
-                [*program, "controller", "--leader-elect", "--kubeconfig", self.kubeconfig],
+                [*program, "controller", "--leader-elect", role, "--kubeconfig", self.kubeconfig],
                 cwd=REPOSITORY,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -38,9 +56,11 @@ class Replica:
 
     def freeze(self):
         self._process.send_signal(signal.SIGSTOP)
+        self.is_frozen = True
 
     def thaw(self):
         self._process.send_signal(signal.SIGCONT)
+        self.is_frozen = False
 
     def has_died(self):
         """Without being killed."""

@@ -1,25 +1,29 @@
-"""A cluster of its own, two replicas of the controller behind the proxy, and the users."""
+"""A cluster of its own, three replicas of the controller behind the proxy, and the users."""
 
+import asyncio
 import json
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 
 from kudo_py.controller.plan_run_store import PLAN_RUNS
 from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS
+from kudo_py.installation.manifests import HOME
 from kudo_py.kube import Client, Kind, connect, kinds
 from kudo_py.kube.watch import list_all
 from kudo_py.sandbox import ControlPlane, SimulatedNode
 from kudo_py.sandbox.processes import doomed_group
-from tests.chaos import audit, node, packages, strangers
+from tests.chaos import audit, node, packages, service, strangers
+from tests.chaos.installation import Installation
 from tests.chaos.proxy import Proxy
 from tests.chaos.replicas import Replica
 from tests.chaos.verdicts import Evidence
-from tests.chaos.workload import CAST, Workload, insist
+from tests.chaos.workload import CAST, SHARDS, Workload, insist
 
 _JUDGED = (
     INSTANCES,
     PLAN_RUNS,
     Kind("batch/v1", "Job", "jobs"),
+    kinds.CLAIM,
     kinds.CLUSTER_ROLE,
     kinds.CONFIG_MAP,
     kinds.CONTROLLER_REVISION,
@@ -27,12 +31,16 @@ _JUDGED = (
     kinds.POD,
     kinds.SECRET,
 )
+REPLICAS = {"a": SHARDS[0], "b": SHARDS[0], "c": SHARDS[1]}
+"""The shard of each. One has no standby, so the other shard must fetch Instances from it."""
 
 
 @dataclass
 class Rig:
     control_plane: ControlPlane
     client: Client
+    """That of accidents."""
+    installation: Installation
     proxy: Proxy
     replicas: list[Replica]
     workload: Workload
@@ -41,9 +49,18 @@ class Rig:
 
     async def evidence(self):
         objects = [body for kind in _JUDGED for body in await insist(list_all, self.client, kind)]
+        tenants = self.workload.tenants
+        refusals = await asyncio.gather(*(each.is_mistake_refused() for each in tenants))
         self.history.catch_up()
-        blocked = {each.name for each in self.workload.tenants if each.is_blocked}
-        return Evidence(self.history, objects, self.strangers, blocked, self.workload.cut_short)
+        return Evidence(
+            self.history,
+            objects,
+            self.strangers,
+            blocked={each.name for each in tenants if each.is_blocked},
+            cut_short=self.workload.cut_short,
+            restores=self.workload.restores,
+            unchecked=[each.name for each, was in zip(tenants, refusals, strict=True) if not was],
+        )
 
 
 @contextmanager
@@ -60,27 +77,31 @@ def cluster_in(directory):
 
 
 @asynccontextmanager
-async def rigged(control_plane, seed, sabotages=(), cast=CAST, replica_names="ab"):
+async def rigged(control_plane, seed, sabotages=(), cast=CAST, replica_names=REPLICAS):
     async with AsyncExitStack() as stack:
         kubeconfig = str(control_plane.kubeconfig)
-        client = await stack.enter_async_context(connect(kubeconfig, agent=audit.USERS))
+        users = await stack.enter_async_context(connect(kubeconfig, agent=audit.USERS))
+        client = await stack.enter_async_context(connect(kubeconfig, agent=audit.ACCIDENTS))
         proxy = await stack.enter_async_context(Proxy(control_plane, audit.CONTROLLER))
-        await _furnish(client)
-        workload = Workload(client, seed, cast)
-        planted = await strangers.plant(client, workload.tenants)
-        group = stack.enter_context(doomed_group())
-        logs = (control_plane.logs / f"replica-{name}.log" for name in replica_names)
-        replicas = [Replica(log, group, sabotages) for log in logs]
+        await _furnish(users)
+        group, replicas = stack.enter_context(doomed_group()), []
+        for name in replica_names:
+            log = control_plane.logs / f"replica-{name}.log"
+            replicas.append(stack.enter_context(Replica(log, REPLICAS[name], group, sabotages)))
+        answering = [each for each in replicas if not each.shard]
+        port = await stack.enter_async_context(service.in_front_of(answering))
+        await (installation := Installation(client, port)).apply()
         for replica in replicas:
-            replica.kubeconfig = await proxy.kubeconfig_for(replica)
+            replica.kubeconfig = await proxy.kubeconfig_for(replica, HOME)
             replica.start()
-            stack.callback(replica.kill)
+        workload = Workload(users, seed, cast)
+        planted = await strangers.plant(users, workload.tenants)
         history = audit.History(control_plane.audit_log)
-        yield Rig(control_plane, client, proxy, replicas, workload, history, planted)
+        yield Rig(control_plane, client, installation, proxy, replicas, workload, history, planted)
 
 
 async def _furnish(client):
-    for name in (packages.NAMESPACE, strangers.ELSEWHERE):
+    for name in (*packages.NAMESPACES, strangers.ELSEWHERE):
         await client.create(kinds.NAMESPACE.path(), {"metadata": {"name": name}})
     # By a role, so that a server which has just started refuses it, as it would in a cluster.
     binding = {
@@ -89,5 +110,7 @@ async def _furnish(client):
         "subjects": [{"kind": "User", "name": audit.CONTROLLER}],
     }
     await client.create(kinds.CLUSTER_ROLE_BINDING.path(), binding)
-    for body in packages.operator_versions():
-        await client.create(OPERATOR_VERSIONS.path(packages.NAMESPACE), body)
+    await client.create(kinds.STORAGE_CLASS.path(), packages.STORAGE_CLASS)
+    for namespace in packages.NAMESPACES:
+        for body in packages.operator_versions():
+            await client.create(OPERATOR_VERSIONS.path(namespace), body)

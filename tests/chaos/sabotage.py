@@ -9,10 +9,11 @@ from functools import partial
 from typing import NamedTuple
 from unittest.mock import AsyncMock
 
-from kudo_py.controller import leading, teardown
-from kudo_py.engine import deletion
+from kudo_py.controller import admission, keepsakes, leading, moving, teardown
+from kudo_py.engine import deletion, directives
 from kudo_py.engine.outcome import Done, Retry, Waiting
 from kudo_py.tasks import apply, delete, execute, placing
+from tests.chaos.packages import GATED
 
 
 class Sabotage(NamedTuple):
@@ -41,6 +42,14 @@ async def _skips_backups(run, task, scope):
     return Done() if scope.run.plan == "backup" else await run(task, scope)
 
 
+def _deletes_claims(usual, journal, *, cluster_scoped):
+    return [each for each in journal.inventory.values() if each.cluster_scoped == cluster_scoped]
+
+
+def _changes_passwords(usual, kept, name, status):
+    return "another-password" if status.completed else usual(kept, name, status)
+
+
 SABOTAGES = {
     "skips-updates": Sabotage("last_spec_reached", apply, "place", _skips_updates),
     "awaits-nothing": Sabotage("steps_in_order", apply, "state_of", _awaits_no_deployment),
@@ -57,6 +66,13 @@ SABOTAGES = {
         "no_finalizer_stuck", teardown, "_release", AsyncMock(return_value=Waiting(""))
     ),
     "skips-cleanup": Sabotage("no_cleanup_skipped", deletion, "cleanup_target", lambda *_: None),
+    "opens-gates": Sabotage("no_gate_skipped", directives, "approved_steps", lambda *_: {GATED}),
+    "deletes-claims": Sabotage("no_claim_deleted", teardown, "_doomed", _deletes_claims),
+    "changes-passwords": Sabotage("no_password_changed", keepsakes, "_value", _changes_passwords),
+    "never-hands-over": Sabotage("right_shard", moving, "_hand_over", AsyncMock()),
+    "admits-mistakes": Sabotage(
+        "webhook_answers", admission, "_check", lambda *_: admission._Verdict()
+    ),
 }
 
 _instance = ContextVar("instance", default="")
@@ -66,12 +82,13 @@ def commit(name, victim=None):
     """Against the Instance of that name, or all."""
     _, owner, attribute, stand_in = SABOTAGES[name]
 
-    def choose(usual, *arguments):
+    def choose(usual, *arguments, **options):
         is_hit = victim in (None, _instance.get())
-        return stand_in(usual, *arguments) if is_hit else usual(*arguments)
+        return stand_in(usual, *arguments, **options) if is_hit else usual(*arguments, **options)
 
     _wrap(owner, attribute, choose)
     _wrap(leading, "reconcile", _noting_the_instance)
+    _wrap(admission, "_judge", _noting_the_mistake)
 
 
 def _wrap(owner, attribute, wrapper):
@@ -81,3 +98,8 @@ def _wrap(owner, attribute, wrapper):
 def _noting_the_instance(reconcile, world, key):
     _instance.set(key[1])
     return reconcile(world, key)
+
+
+def _noting_the_mistake(judge, world, request):
+    _instance.set(request["name"].removesuffix("-mistake"))
+    return judge(world, request)

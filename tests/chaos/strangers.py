@@ -2,7 +2,7 @@
 
 from kudo_py.api import marks
 from kudo_py.kube.kinds import CLUSTER_ROLE, CONFIG_MAP
-from tests.chaos.packages import FULL, NAMESPACE
+from tests.chaos.packages import FULL, NAMESPACES
 
 ELSEWHERE = "elsewhere"
 
@@ -17,20 +17,21 @@ async def plant(client, tenants):
 
 
 def _around(tenant, index):
-    name = tenant.name
+    name, home = tenant.name, tenant.namespace
     # What a Delete task names: with no labels, or with those of another Instance.
     another = _labels("another") if index % 2 else {}
-    yield CONFIG_MAP, NAMESPACE, {"name": f"{name}-legacy", "labels": another}
+    for namespace in NAMESPACES:
+        yield CONFIG_MAP, namespace, {"name": f"{name}-legacy", "labels": another}
     # Its labels on what it never made.
-    yield CONFIG_MAP, NAMESPACE, {"name": f"{name}-notes", "labels": _labels(name)}
-    yield CLUSTER_ROLE, "", {"name": f"{name}-notes", **_cluster_marks(name, NAMESPACE)}
+    yield CONFIG_MAP, home, {"name": f"{name}-notes", "labels": _labels(name)}
+    yield CLUSTER_ROLE, "", {"name": f"{name}-notes", **_cluster_marks(name, home)}
     # The same name and labels, in another namespace.
     yield CONFIG_MAP, ELSEWHERE, {"name": f"{name}-config", "labels": _labels(name)}
     # In the very place of an object that it needs.
     if tenant.is_blocked and tenant.operator == FULL:
         yield CLUSTER_ROLE, "", {"name": f"{name}-reader", **_cluster_marks(name, ELSEWHERE)}
     elif tenant.is_blocked:
-        yield CONFIG_MAP, NAMESPACE, {"name": f"{name}-config"}
+        yield CONFIG_MAP, home, {"name": f"{name}-config"}
 
 
 def _labels(instance):

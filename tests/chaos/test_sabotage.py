@@ -19,6 +19,13 @@ from tests.support.cluster import PATIENCE
 
 UNHARMED = "unharmed"
 VERDICTS = (*verdicts.ALWAYS, *verdicts.AT_REST)
+LATER_MOVES = {
+    "skips-updates": ["update"],
+    "skips-backups": ["plan_run backup"],
+    "opens-gates": ["plan_run reset"],
+    "never-hands-over": ["change_shard"],
+    UNHARMED: ["change_shard", "update", "plan_run backup", "plan_execution reset"],
+}
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +38,10 @@ async def _findings(control_plane):
     cast = [Part(name) for name in (*SABOTAGES, UNHARMED)]
     orders = [f"{name}={name}" for name in SABOTAGES]
     found = defaultdict(list)
-    async with rigged(control_plane, 1, orders, cast, replica_names="a") as rig:
+    async with rigged(control_plane, 1, orders, cast, replica_names="ac") as rig:
         tenants = rig.workload.tenants
+        for each in tenants:
+            each.shard = ""
         for stage in (
             [*map(_use, tenants), *_faults(rig.proxy)],
             [_leave(rig.client, each) for each in tenants],
@@ -44,15 +53,13 @@ async def _findings(control_plane):
 
 
 async def _use(tenant):
-    later = {"skips-updates": ["update"], "skips-backups": ["plan_run"]}
-    later[UNHARMED] = ["update", "plan_run"]
-    for move in ("install", *later.get(tenant.name, ())):
-        await tenant.make(move)
+    for move in ("install", *LATER_MOVES.get(tenant.name, ())):
+        await tenant.make(*move.split())
         await tenant.settle()
 
 
 async def _leave(client, tenant):
-    if tenant.name in ("leaves-roles", "skips-cleanup", UNHARMED):
+    if tenant.name in ("leaves-roles", "skips-cleanup", "deletes-claims", UNHARMED):
         await tenant.leave()
     elif tenant.name == "never-lets-go":
         await tenant.make("delete")

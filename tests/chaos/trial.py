@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from tests.chaos import verdicts
+from tests.chaos.audit import Fate
 from tests.chaos.faults import CHEAP, DEAR, until
 from tests.chaos.rig import cluster_in, rigged
 from tests.support.cluster import PATIENCE
@@ -156,10 +157,15 @@ class _Trial:
         versions = (each for steps in history.versions.values() for each in steps.values())
         bodies = (each[0].body for each in versions)
         commands = (each for steps in history.commands.values() for each in steps.values())
+        writes = (each for writes in history.kept.values() for each in writes)
         self._report.checked = Counter(
             runs=len(history.versions),
             Jobs=sum(body["kind"] == "Job" for body in bodies),
             commands=sum(map(len, commands)),
             requests=len(history.requests),
-            cleanups=len(history.owed_cleanups),
+            approvals=len(history.approvals),
+            cleanups=sum(map(len, history.owed_cleanups.values())),
+            handovers=history.handovers,
+            claims=sum(fate is Fate.MADE for each in history.claims.values() for _, fate in each),
+            passwords=len({each[2] for each in writes if each[1] == "password"}),
         )

@@ -5,17 +5,22 @@ They read status to know when to go on, as people do. No verdict rests on it.
 
 import asyncio
 import itertools
+import json
 import random
 from collections import Counter
 from typing import NamedTuple
 
+from kudo_py.api import marks
 from kudo_py.controller.plan_run_store import PLAN_RUNS
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.kube import ApiError
-from tests.chaos.packages import FULL, NAMESPACE, PLAIN, VERSIONS
+from kudo_py.kube.kinds import CLAIM, SECRET
+from tests.chaos.packages import FULL, GATED, NAMESPACES, PLAIN, REQUESTED, VERSIONS
 from tests.support.manifests import plan_run, resource
 
-MOVES = ("update", "upgrade", "plan_run", "plan_execution", "delete")
+MOVES = ("update", "upgrade", "plan_run", "plan_execution", "delete", "change_shard", "purge")
+_ODDS = (4, 2, 3, 3, 1, 2, 1)
+SHARDS = ("", "blue")
 _POLL_SECONDS = 0.5
 _ENDED = ("COMPLETE", "FATAL_ERROR")
 _UNKNOWN = "has an unknown outcome"
@@ -52,6 +57,7 @@ class Workload:
         self.tally = Counter()
         self.cut_short = set()
         """Requests whose command was cut off by a fault. By design they go no further."""
+        self.restores = []
         self.tenants = [Tenant(self, part, index) for index, part in enumerate(cast)]
 
 
@@ -60,26 +66,38 @@ class Tenant:
         self.name, self.operator, self.is_blocked = part
         self.spec = None
         """Its version and stamp, while it is installed."""
+        self.namespace = NAMESPACES[0]
+        self.shard = SHARDS[index // 2 % 2]
+        self.attention = asyncio.Lock()
+        """Held while the user makes a move, or deals with an accident."""
         self.turn = asyncio.Lock()
         """Held while its Instance is written."""
         self.is_settled = True
         self._workload = workload
         self._client = workload.client
-        self._path = INSTANCES.path(NAMESPACE, self.name)
         self._random = random.Random(f"{workload.seed} {self.name}")
         self._numbers = itertools.count(1)
         self._opening = ["delete" if self.is_blocked else MOVES[index % len(MOVES)]]
         self._plan_runs = []
         self._execution = None
 
+    @property
+    def path(self):
+        return INSTANCES.path(self.namespace, self.name)
+
+    @property
+    def claim(self):
+        return CLAIM.path(self.namespace, f"{self.name}-data")
+
     async def play(self, storm):
         """Until the storm has passed and all that it asked for is done, by the status."""
         self.is_settled = False
         while not storm.done() or self._opening:
-            await self.make(self._next_move())
             is_patient, pause = self._random.random() < 0.6, self._random.uniform(0, 2)
-            if is_patient or self.is_blocked or self._execution:
-                await self.settle()
+            async with self.attention:
+                await self.make(self._next_move())
+                if is_patient or self.is_blocked or self._execution:
+                    await self.settle()
             await asyncio.sleep(0 if storm.done() else pause)
         await self.settle()
         self.is_settled = True
@@ -91,8 +109,8 @@ class Tenant:
         await self.settle()
         self.is_settled = True
 
-    async def make(self, move):
-        await getattr(self, f"_{move}")()
+    async def make(self, move, *arguments):
+        await getattr(self, f"_{move}")(*arguments)
         self._workload.tally[move] += 1
 
     def with_new_stamp(self):
@@ -101,18 +119,32 @@ class Tenant:
     async def write(self, spec):
         """The caller holds `turn`."""
         self.spec = version, stamp = spec
-        wanted = {
-            "operatorVersion": {"name": f"{self.operator}-{version}"},
-            "parameters": {"stamp": stamp},
-        }
-        await insist(self._client.apply, self._path, resource("Instance", self.name, spec=wanted))
+        await insist(self._client.apply, self.path, self._manifest(self.name, version, stamp=stamp))
+
+    async def is_mistake_refused(self):
+        """Tries an Instance with a misspelt parameter, as a dry run."""
+        body = self._manifest(f"{self.name}-mistake", VERSIONS[0], stamp="s0", stmp="s0")
+        path = INSTANCES.path(self.namespace)
+        try:
+            await insist(self._client.request, "POST", path, body, query={"dryRun": "All"})
+        except ApiError as error:
+            return "stmp" in str(error)
+        return False
+
+    async def annotate(self, name, value):
+        await insist(self._client.merge, self.path, {"metadata": {"annotations": {name: value}}})
+
+    def _manifest(self, name, version, **parameters):
+        metadata = {"name": name, "labels": {marks.SHARD_KEY: self.shard} if self.shard else {}}
+        spec = {"operatorVersion": {"name": f"{self.operator}-{version}"}, "parameters": parameters}
+        return resource("Instance", name, metadata=metadata, spec=spec)
 
     def _next_move(self):
         if self.spec is None:
             return "install"
         if self._opening:
             return self._opening.pop()
-        return "delete" if self.is_blocked else self._random.choice(("update", *MOVES))
+        return "delete" if self.is_blocked else self._random.choices(MOVES, _ODDS)[0]
 
     async def _install(self):
         await self.settle()
@@ -128,15 +160,24 @@ class Tenant:
             other = next(each for each in VERSIONS if each != self.spec[0])
             await self.write((other, self.spec[1]))
 
-    async def _plan_run(self):
-        name = f"{self.name}-{next(self._numbers)}"
-        self._plan_runs.append(path := PLAN_RUNS.path(NAMESPACE, name))
-        await insist(self._client.apply, path, plan_run("backup", name, self.name))
+    async def _change_shard(self):
+        async with self.turn:
+            self.shard = next(each for each in SHARDS if each != self.shard)
+            patch = {"metadata": {"labels": {marks.SHARD_KEY: self.shard or None}}}
+            await insist(self._client.merge, self.path, patch)
 
-    async def _plan_execution(self):
+    async def _plan_run(self, plan=""):
+        name = f"{self.name}-{next(self._numbers)}"
+        self._plan_runs.append(path := PLAN_RUNS.path(self.namespace, name))
+        await insist(self._client.apply, path, plan_run(plan or self._any_plan(), name, self.name))
+
+    async def _plan_execution(self, plan=""):
         self._execution = f"{self.name}-{next(self._numbers)}"
-        request = {"planName": "backup", "uid": self._execution}
-        await insist(self._client.merge, self._path, {"spec": {"planExecution": request}})
+        request = {"planName": plan or self._any_plan(), "uid": self._execution}
+        await insist(self._client.merge, self.path, {"spec": {"planExecution": request}})
+
+    def _any_plan(self):
+        return self._random.choices(REQUESTED, (2, 1))[0]
 
     async def _delete(self):
         if self._plan_runs:  # Or it would be withdrawing them, and one that is lost would not show.
@@ -144,17 +185,27 @@ class Tenant:
         async with self.turn:
             self.spec = None
             cascade = self._random.choice(("Background", "Background", "Foreground"))
-            await insist(self._client.delete, self._path, cascade=cascade)
+            await insist(self._client.delete, self.path, cascade=cascade)
+
+    async def _purge(self):
+        """Deletes the Instance and then its data, so that the next one starts afresh."""
+        await self._delete()
+        await self.settle()
+        await insist(self._client.delete, self.claim)
+        while await insist(self._client.find, self.claim):
+            await asyncio.sleep(_POLL_SECONDS)
+        await insist(self._client.delete, SECRET.path(self.namespace, f"{self.name}-kudo-kept"))
 
     async def settle(self):
         while not await self._is_at_rest():
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _is_at_rest(self):
-        instance = await insist(self._client.find, self._path)
+        instance = await insist(self._client.find, self.path)
         if self.spec is None:
             return instance is None
         status = instance.get("status", {})
+        await self._approve(instance)
         if status.get("observedGeneration") != instance["metadata"]["generation"]:
             return False
         holding = {each["type"]: each for each in status["conditions"] if each["status"] == "True"}
@@ -166,6 +217,19 @@ class Tenant:
             await self._update()  # The one failure that is left to a person by design.
             return False
         return "Ready" in holding and not (self._plan_runs or self._execution)
+
+    async def _approve(self, instance):
+        """Whatever waits for it. Whether that should have been asked is for the verdicts."""
+        status = instance.get("status", {})
+        phases = status.get("planStatus", {}).get("reset", {}).get("phases", ())
+        if not any(step.get("awaitsApproval") for phase in phases for step in phase["steps"]):
+            return
+        run = status["run"]
+        if name := run.get("planRun"):
+            spec = {"approved": [GATED], "instanceUID": instance["metadata"]["uid"]}
+            await insist(self._client.merge, PLAN_RUNS.path(self.namespace, name), {"spec": spec})
+        else:
+            await self.annotate(marks.APPROVE, json.dumps({run["uid"]: [GATED]}))
 
     async def _strike_off_requests(self, status):
         for run in (status.get("run", {}), *status.get("history", ())):
