@@ -89,6 +89,29 @@ async def there_and_back(rig, random):
         replica.start()
 
 
+async def remove_and_reinstall(rig, random):
+    """Delete the CRDs and the manifests, and again once the controller has gone with them."""
+
+    def kill_all():
+        for replica in rig.replicas:
+            replica.kill()
+
+    async with AsyncExitStack() as held:
+        # The guard comes a moment after the first Instance, and goes with the last.
+        await until(lambda: any(each.has_been_ready for each in rig.workload.tenants))
+        await _seize_tenant(rig, random, held)
+        await _ambush(rig, Moment.SUCCESS, random.choice(_WRITES), _let_pass)
+        if random.random() < 0.5:
+            kill_all()
+        await rig.installation.delete(random)
+        await asyncio.sleep(random.uniform(0, 1))
+        kill_all()
+        await rig.installation.delete(random)
+    await rig.installation.apply()
+    for replica in rig.replicas:
+        replica.start()
+
+
 async def kill_render_worker(rig, random):
     """It is stopped first, so that it is likely to die with a request in hand."""
     leaders = rig.proxy.holders.values()
@@ -150,6 +173,7 @@ DEAR = {
     "leader frozen past its Lease": freeze_leader,
     "API server restarted": restart_api_server,
     "spec A → B → A while down": there_and_back,
+    "kudo-py removed and reinstalled": remove_and_reinstall,
 }
 CHEAP = {
     "render worker killed": kill_render_worker,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from kudo_py.controller.plan_run_store import PLAN_RUNS
 from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS
 from kudo_py.installation.manifests import HOME
-from kudo_py.kube import Client, Kind, connect, kinds
+from kudo_py.kube import ApiError, Client, Kind, connect, kinds
 from kudo_py.kube.watch import list_all
 from kudo_py.sandbox import ControlPlane, SimulatedNode
 from kudo_py.sandbox.processes import doomed_group
@@ -48,7 +48,7 @@ class Rig:
     strangers: list
 
     async def evidence(self):
-        objects = [body for kind in _JUDGED for body in await insist(list_all, self.client, kind)]
+        objects = [body for kind in _JUDGED for body in await self._list(kind)]
         tenants = self.workload.tenants
         refusals = await asyncio.gather(*(each.is_mistake_refused() for each in tenants))
         self.history.catch_up()
@@ -61,6 +61,14 @@ class Rig:
             restores=self.workload.restores,
             unchecked=[each.name for each, was in zip(tenants, refusals, strict=True) if not was],
         )
+
+    async def _list(self, kind):
+        try:
+            return await insist(list_all, self.client, kind)
+        except ApiError as error:
+            if not error.not_found:  # Its CRD has gone, which a verdict reports.
+                raise
+            return []
 
 
 @contextmanager

@@ -9,11 +9,14 @@ from functools import partial
 from typing import NamedTuple
 from unittest.mock import AsyncMock
 
-from kudo_py.controller import admission, keepsakes, leading, moving, teardown
-from kudo_py.engine import deletion, directives
+from kudo_py.controller import admission, keepsakes, leading, moving, teardown, uninstall_guard
+from kudo_py.engine import checkpoints, deletion, directives, volumes
 from kudo_py.engine.outcome import Done, Retry, Waiting
 from kudo_py.tasks import apply, delete, execute, placing
 from tests.chaos.packages import GATED
+
+UNGUARDED = "keeps-no-guard"
+"""The one sabotage that cannot be aimed at a single Instance."""
 
 
 class Sabotage(NamedTuple):
@@ -69,6 +72,13 @@ SABOTAGES = {
     "opens-gates": Sabotage("no_gate_skipped", directives, "approved_steps", lambda *_: {GATED}),
     "deletes-claims": Sabotage("no_claim_deleted", teardown, "_doomed", _deletes_claims),
     "changes-passwords": Sabotage("no_password_changed", keepsakes, "_value", _changes_passwords),
+    "remakes-claims": Sabotage("no_claim_made_again", volumes, "guarded", lambda *_: []),
+    "replays-requests": Sabotage(
+        "no_request_repeated", checkpoints, "original_of", lambda *_: None
+    ),
+    UNGUARDED: Sabotage(
+        "no_definition_removed", uninstall_guard.UninstallGuard, "_reconcile", AsyncMock()
+    ),
     "never-hands-over": Sabotage("right_shard", moving, "_hand_over", AsyncMock()),
     "admits-mistakes": Sabotage(
         "webhook_answers", admission, "_check", lambda *_: admission._Verdict()

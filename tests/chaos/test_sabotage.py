@@ -5,24 +5,28 @@ A further Instance goes through the same moves and faults unharmed.
 
 import asyncio
 from collections import defaultdict
+from random import Random
 
 import pytest
 
 from kudo_py.kube.kinds import CLUSTER_ROLE
-from tests.chaos import verdicts
+from tests.chaos import accidents, verdicts
 from tests.chaos.faults import hang_up, spring
 from tests.chaos.proxy import Moment, Trap
 from tests.chaos.rig import cluster_in, rigged
-from tests.chaos.sabotage import SABOTAGES
+from tests.chaos.sabotage import SABOTAGES, UNGUARDED
 from tests.chaos.workload import Part
+from tests.support import backup
 from tests.support.cluster import PATIENCE
 
 UNHARMED = "unharmed"
+AIMED = [name for name in SABOTAGES if name != UNGUARDED]
 VERDICTS = (*verdicts.ALWAYS, *verdicts.AT_REST)
 LATER_MOVES = {
     "skips-updates": ["update"],
     "skips-backups": ["plan_run backup"],
     "opens-gates": ["plan_run reset"],
+    "replays-requests": ["plan_run backup"],
     "never-hands-over": ["change_shard"],
     UNHARMED: ["change_shard", "update", "plan_run backup", "plan_execution reset"],
 }
@@ -35,27 +39,37 @@ def findings(tmp_path_factory):
 
 
 async def _findings(control_plane):
-    cast = [Part(name) for name in (*SABOTAGES, UNHARMED)]
-    orders = [f"{name}={name}" for name in SABOTAGES]
+    cast = [Part(name) for name in (*AIMED, UNHARMED)]
+    orders = [UNGUARDED, *(f"{name}={name}" for name in AIMED)]
     found = defaultdict(list)
     async with rigged(control_plane, 1, orders, cast, replica_names="ac") as rig:
         tenants = rig.workload.tenants
         for each in tenants:
             each.shard = ""
         for stage in (
-            [*map(_use, tenants), *_faults(rig.proxy)],
+            [*(_use(rig, each) for each in tenants), *_faults(rig.proxy)],
             [_leave(rig.client, each) for each in tenants],
         ):
             await asyncio.wait_for(asyncio.gather(*stage), 3 * PATIENCE)
             for verdict, texts in (await _judge(rig)).items():
                 found[verdict] += texts
+        await rig.installation.delete(Random(1))
+        found |= verdicts.judge(await rig.evidence(), [verdicts.no_definition_removed])
     return found
 
 
-async def _use(tenant):
+async def _use(rig, tenant):
     for move in ("install", *LATER_MOVES.get(tenant.name, ())):
         await tenant.make(*move.split())
         await tenant.settle()
+    if tenant.name == "replays-requests":
+        await accidents.lose_and_restore(backup.VELERO, rig, tenant, Random(1))
+        await tenant.settle()
+    elif tenant.name == "remakes-claims":
+        await rig.client.delete(tenant.claim)
+        await accidents.release_claim(rig, tenant)
+        while not await rig.client.find(tenant.claim):
+            await asyncio.sleep(0.5)
 
 
 async def _leave(client, tenant):
@@ -89,9 +103,13 @@ async def _judge(rig):
     return found
 
 
-@pytest.mark.parametrize("name", SABOTAGES)
+@pytest.mark.parametrize("name", AIMED)
 def test_a_sabotage_is_found_out(findings, name):
     assert any(name in each for each in findings[SABOTAGES[name].verdict]), findings
+
+
+def test_an_uninstall_with_no_guard_is_found_out(findings):
+    assert any("instances.kudo.dev" in each for each in findings[SABOTAGES[UNGUARDED].verdict])
 
 
 def test_the_unharmed_instance_is_blamed_for_nothing(findings):

@@ -1,5 +1,4 @@
 from tests.chaos import trial
-from tests.chaos.faults import CHEAP, DEAR
 from tests.chaos.workload import MOVES
 
 
@@ -7,7 +6,7 @@ def test_every_verdict_holds_after_every_kind_of_fault(tmp_path):
     report = trial.run(tmp_path, seed=1, count=trial.STORM)
 
     assert not report.findings, f"{report}\nThe logs are in {tmp_path}."
-    assert report.faults.keys() == {*DEAR, *CHEAP}
+    assert report.faults.keys() == trial.FAULTS.keys()
     assert report.moves.keys() >= {"install", *MOVES}
     assert all(report.checked.values()), report
 

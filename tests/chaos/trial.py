@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from tests.chaos import verdicts
+from tests.chaos.accidents import ACCIDENTS
 from tests.chaos.audit import Fate
 from tests.chaos.faults import CHEAP, DEAR, until
 from tests.chaos.rig import cluster_in, rigged
@@ -18,6 +19,7 @@ from tests.support.cluster import PATIENCE
 
 STORM = 25
 """Faults. The first storm has every kind."""
+FAULTS = DEAR | ACCIDENTS | CHEAP
 _CHEAP_AT_ONCE = 3
 _MOST_WRITES_BETWEEN = 50
 _LOOK_SECONDS = 1
@@ -54,7 +56,7 @@ def storms(seed, count):
     for done in range(0, count, STORM):
         # Some have no restart, which would cure what the other faults leave behind.
         dear = random.sample(list(DEAR), random.choice((0, 3, 3, 4)))
-        names = dear if done else [*DEAR, *CHEAP]
+        names = [*dear, *ACCIDENTS] if done else list(FAULTS)
         names += random.choices(list(CHEAP), k=STORM - len(names))
         yield random.sample(names, STORM)[: count - done]
 
@@ -94,14 +96,15 @@ class _Trial:
             for index, name in line:
                 random = Random(f"{self._report.seed} {number} {index}")
                 await self._let_work(random.randrange(_MOST_WRITES_BETWEEN))
-                await (DEAR | CHEAP)[name](self._rig, random)
+                await FAULTS[name](self._rig, random)
                 self._report.faults[name] += 1
                 self._due[name] -= 1
 
         self._due = Counter(names)
         dear = (each for each in enumerate(names) if each[1] in DEAR)
         cheap = (each for each in enumerate(names) if each[1] in CHEAP)
-        await asyncio.gather(inject(dear), *(inject(cheap) for _ in range(_CHEAP_AT_ONCE)))
+        accidents = ([each] for each in enumerate(names) if each[1] in ACCIDENTS)
+        await asyncio.gather(*map(inject, (dear, *accidents, *[cheap] * _CHEAP_AT_ONCE)))
 
     async def _let_work(self, writes):
         """Faults are spaced by work, not by time, so a slow machine is hit no harder."""
@@ -126,8 +129,8 @@ class _Trial:
                 count, deadline = self._report.faults.total(), time.monotonic() + PATIENCE
             await asyncio.sleep(_LOOK_SECONDS)
             is_late, is_over = time.monotonic() > deadline, everything.done()
-            if is_over:
-                everything.result()
+            if is_over and everything.exception():  # Broken for good, or a fault of the suite.
+                return await self._broken() or everything.result()
             if not (is_over or is_late):
                 if crashes := self._crashes():
                     return crashes
@@ -141,6 +144,9 @@ class _Trial:
             if broken or not wanting:
                 return broken
 
+    async def _broken(self):
+        return verdicts.judge(await self._rig.evidence(), verdicts.ALWAYS)
+
     def _crashes(self):
         replicas = self._rig.replicas
         found = [f"It has exited; see {each.log}" for each in replicas if each.has_died()]
@@ -149,8 +155,10 @@ class _Trial:
 
     def _unfinished(self):
         tenants = self._rig.workload.tenants
-        found = [f"The user of {each.name} still waits" for each in tenants if not each.is_settled]
-        found += [f'The fault "{name}" found nothing to hit' for name in +self._due]
+        found = [
+            f"The user of {each.name} waits for {each.awaited}" for each in tenants if each.awaited
+        ]
+        found += [f'The fault "{name}" has not ended' for name in +self._due]
         return {"work_goes_on": found} if found else {}
 
     def _count(self, history):

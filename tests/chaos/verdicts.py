@@ -211,9 +211,9 @@ ALWAYS = (
     no_gate_skipped,
     no_claim_deleted,
     no_password_changed,
-    # L no_request_repeated,
-    # L no_claim_made_again,
-    # L no_definition_removed,
+    no_request_repeated,
+    no_claim_made_again,
+    no_definition_removed,
 )
 AT_REST = (
     last_spec_reached,

@@ -15,7 +15,7 @@ from kudo_py.controller.plan_run_store import PLAN_RUNS
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CLAIM, SECRET
-from tests.chaos.packages import FULL, GATED, NAMESPACES, PLAIN, REQUESTED, VERSIONS
+from tests.chaos.packages import FULL, GATED, NAMESPACES, PLAIN, REQUESTED, VERSIONS, spec_of
 from tests.support.manifests import plan_run, resource
 
 MOVES = ("update", "upgrade", "plan_run", "plan_execution", "delete", "change_shard", "purge")
@@ -72,13 +72,17 @@ class Tenant:
         """Held while the user makes a move, or deals with an accident."""
         self.turn = asyncio.Lock()
         """Held while its Instance is written."""
-        self.is_settled = True
+        self.accidents = 0
+        self.has_been_ready = False
+        self.awaited = ""
+        """What it is waiting for."""
         self._workload = workload
         self._client = workload.client
         self._random = random.Random(f"{workload.seed} {self.name}")
         self._numbers = itertools.count(1)
         self._opening = ["delete" if self.is_blocked else MOVES[index % len(MOVES)]]
         self._plan_runs = []
+        self._restored_plan_runs = []
         self._execution = None
 
     @property
@@ -91,7 +95,6 @@ class Tenant:
 
     async def play(self, storm):
         """Until the storm has passed and all that it asked for is done, by the status."""
-        self.is_settled = False
         while not storm.done() or self._opening:
             is_patient, pause = self._random.random() < 0.6, self._random.uniform(0, 2)
             async with self.attention:
@@ -100,14 +103,11 @@ class Tenant:
                     await self.settle()
             await asyncio.sleep(0 if storm.done() else pause)
         await self.settle()
-        self.is_settled = True
 
     async def leave(self):
-        self.is_settled = False
         if self.spec:
             await self.make("delete")
         await self.settle()
-        self.is_settled = True
 
     async def make(self, move, *arguments):
         await getattr(self, f"_{move}")(*arguments)
@@ -120,6 +120,19 @@ class Tenant:
         """The caller holds `turn`."""
         self.spec = version, stamp = spec
         await insist(self._client.apply, self.path, self._manifest(self.name, version, stamp=stamp))
+
+    async def take_up(self, namespace, objects):
+        """Goes on with a restored Instance, and applies its spec again as Git would."""
+        for body in objects:
+            metadata = body["metadata"]
+            if body["kind"] == "PlanRun":
+                self._restored_plan_runs.append(PLAN_RUNS.path(namespace, metadata["name"]))
+            elif body["kind"] == "Instance":
+                self.shard = metadata.get("labels", {}).get(marks.SHARD_KEY, "")
+                spec = tuple(spec_of(body).split("."))
+        async with self.turn:
+            self.namespace = namespace
+            await self.write(spec)
 
     async def is_mistake_refused(self):
         """Tries an Instance with a misspelt parameter, as a dry run."""
@@ -192,13 +205,27 @@ class Tenant:
         await self._delete()
         await self.settle()
         await insist(self._client.delete, self.claim)
-        while await insist(self._client.find, self.claim):
-            await asyncio.sleep(_POLL_SECONDS)
+        await self._wait("its claim to go", self._is_claim_gone)
         await insist(self._client.delete, SECRET.path(self.namespace, f"{self.name}-kudo-kept"))
 
     async def settle(self):
-        while not await self._is_at_rest():
+        await self._wait("all that it asked for", self._is_at_rest)
+
+    async def wait_stalled(self, reason):
+        async def is_stalled():
+            instance = await insist(self._client.get, self.path)
+            return _holding(instance["status"]).get("Stalled", {}).get("reason") == reason
+
+        await self._wait(f"the reason {reason}", is_stalled)
+
+    async def _wait(self, what, has_come):
+        self.awaited = what
+        while not await has_come():
             await asyncio.sleep(_POLL_SECONDS)
+        self.awaited = ""
+
+    async def _is_claim_gone(self):
+        return await insist(self._client.find, self.claim) is None
 
     async def _is_at_rest(self):
         instance = await insist(self._client.find, self.path)
@@ -208,7 +235,7 @@ class Tenant:
         await self._approve(instance)
         if status.get("observedGeneration") != instance["metadata"]["generation"]:
             return False
-        holding = {each["type"]: each for each in status["conditions"] if each["status"] == "True"}
+        holding = _holding(status)
         if self.is_blocked:
             return "Stalled" in holding or "Ready" in holding
         await self._strike_off_requests(status)
@@ -216,7 +243,9 @@ class Tenant:
             self._workload.tally["unknown outcome"] += 1
             await self._update()  # The one failure that is left to a person by design.
             return False
-        return "Ready" in holding and not (self._plan_runs or self._execution)
+        self.has_been_ready |= "Ready" in holding
+        is_owed = self._plan_runs or self._restored_plan_runs or self._execution
+        return "Ready" in holding and not is_owed
 
     async def _approve(self, instance):
         """Whatever waits for it. Whether that should have been asked is for the verdicts."""
@@ -239,9 +268,17 @@ class Tenant:
             body = await insist(self._client.get, path)
             if self._has_ended(body.get("status", {}), body["metadata"]["uid"]):
                 self._plan_runs.remove(path)
+        for path in list(self._restored_plan_runs):
+            body = await insist(self._client.find, path)  # One with a stale owner is collected.
+            if body is None or body.get("status", {}).get("status") in _ENDED:
+                self._restored_plan_runs.remove(path)
 
     def _has_ended(self, run, request):
         if run.get("reason") == "OutcomeUnknown":
             self._workload.tally["unknown outcome"] += 1
             self._workload.cut_short.add(request)
         return run.get("status") in _ENDED
+
+
+def _holding(status):
+    return {each["type"]: each for each in status["conditions"] if each["status"] == "True"}
