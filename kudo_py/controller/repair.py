@@ -8,7 +8,7 @@ from kudo_py.controller.clock import now
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.replay import Replay, ReplayError
 from kudo_py.controller.stores import INSTANCES
-from kudo_py.engine import drift, stamping, storage, volumes
+from kudo_py.engine import drift, stamping, storage, times, volumes
 from kudo_py.engine.authorship import differences
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import Note
@@ -82,8 +82,11 @@ class _Mender:
 
     async def treat(self, suspects: list[_Suspect], mode: DriftMode) -> Outcome:
         memory, keys = self._memory, {each.entry.key for each in suspects}
-        fights = memory.fights.items()  # Without those from a clock that has been put back.
-        memory.fights = {key: fight for key, fight in fights if fight.last <= now() < fight.ends}
+        memory.fights = {
+            key: fight
+            for key, fight in memory.fights.items()
+            if now() < fight.ends and not times.is_ahead(times.exact(fight.last), now())
+        }
         memory.comparisons = {key: was for key, was in memory.comparisons.items() if key in keys}
         treat = self._repair if mode == "repair" else self._report
         outcomes = [await treat(suspect) for suspect in suspects]

@@ -20,7 +20,10 @@ def corrected(status: InstanceStatus, blueprint: Blueprint | None, now: datetime
         status = status.but(recovery=status.recovery.but(last_ended_at=times.stamp(now)))
     if (run := status.active_run) is None:
         return status
-    run = run.but(paused_at=_within(run.paused_at, _NOW, now))
+    run = run.but(
+        paused_at=_within(run.paused_at, _NOW, now),
+        cancelled_at=_within(run.cancelled_at, _NOW, now),
+    )
     plan = runs.plan_of(status, run)
     if plan and blueprint and (declared := blueprint.plans.get(run.plan)):
         run = run.but(deadline=_within(run.deadline, times.duration_of(declared.timeout), now))

@@ -13,6 +13,7 @@ from tests.support.manifests import (
     operator_version,
     plan,
     plan_run,
+    resource,
     workload,
 )
 
@@ -50,15 +51,24 @@ def test_it_is_cancelling_until_its_pod_has_gone_and_nothing_else_starts(cluster
     assert space.wait_plan_run("then").status is State.COMPLETE
 
 
-def test_it_waits_for_the_pod_of_a_job_that_someone_deleted(cluster, space):
-    space.apply(operator_version(TEMPLATES, {"deploy": plan("job")}), instance())
-    pod = slow_to_stop(space)
+@pytest.fixture
+def unreachable_node(space):
+    """No kubelet answers for it, so its pods never end."""
+    space.apply(resource("Node", space.name, "v1", spec={"unschedulable": True}))
+    yield space.name
+    space.delete("Node", space.name)
+
+
+def test_it_waits_for_the_pod_of_a_job_that_someone_deleted(cluster, space, unreachable_node):
+    job = workload("Job", "job", pod_spec=f"nodeName: {unreachable_node}")
+    space.apply(operator_version({"job": job}), instance())
+    pod = space.wait_for("Pod")["metadata"]["name"]
     run = space.wait_message("Job job").run
     with cluster.controller.down():
         space.annotate("Instance", "db", marks.CANCEL, run.uid)
         space.delete("Job", "job")
     assert space.wait_message(f"Waiting for Pod {pod} to stop").active_run
-    let_go(space, pod)
+    space.kubectl("delete", "pod", pod, "--force")
     assert space.wait_status(lambda got: not got.active_run).run.reason == "Cancelled"
 
 

@@ -148,11 +148,11 @@ def test_it_backs_off_from_a_fight_and_says_so(cluster, db, clock):
         edit(db)
         db.wait_value("1 red")
     assert wait_drift(db, "keeps changing ConfigMap db").reason == "Contested"
-    clock.advance(minutes=-30)
+    clock.advance(minutes=-4)
     edit(db)
     cluster.settle()
     assert db.value() == "edited"
-    clock.advance(minutes=31)
+    clock.advance(minutes=5)
     db.wait_value("1 red")
     clock.advance(minutes=5)
     db.wait_status(lambda status: not status.condition("Drifted"))
