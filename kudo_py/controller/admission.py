@@ -14,7 +14,7 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.typed import admission as typed
 from kudo_py.controller.world import World
-from kudo_py.engine import checks, schedules
+from kudo_py.engine import checks, schedules, unread_settings
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.limits import clipped
 from kudo_py.engine.requests import why_refused
@@ -80,6 +80,7 @@ async def _judge_operator_version(world: World, blueprint: Blueprint) -> _Verdic
     # One that is only ever upgraded to needs no deploy plan.
     bearable = [*checks.deploy_faults(blueprint), *checks.tolerated_faults(blueprint)]
     doubts = [fault.message for fault in bearable]
+    doubts += (message for _, message in unread_settings.problems(blueprint))
     faults = [fault.message for fault in checks.all_faults(blueprint, check_task)]
     errors = await world.renderer.check(template_set(blueprint), tenant=blueprint.namespace)
     if blueprint.conventions.lenient:

@@ -103,6 +103,13 @@ def test_a_kudo_package_is_accepted_with_the_faults_that_kudo_let_pass(space):
     assert answer(space, instance()) == (0, "")
 
 
+def test_a_setting_that_nothing_reads_is_only_a_warning(space):
+    package = operator_version({"c": config_map()})
+    package["spec"]["tasks"][0]["spec"]["condition"] = "Ready"
+    code, said = answer(space, package)
+    assert code == 0 and "does not read `condition`" in said
+
+
 def test_a_missing_operator_version_is_only_a_warning(space):
     code, said = answer(space, instance(anything="goes"))
     assert code == 0
