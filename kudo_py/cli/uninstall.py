@@ -12,6 +12,7 @@ from kudo_py.cli import options, typed, verdicts
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import Wait, waiting
+from kudo_py.engine.artifacts import kept_with_claims
 from kudo_py.engine.blueprint import CLEANUP
 from kudo_py.engine.deletion import cleanup_was_skipped
 from kudo_py.engine.observed import observe
@@ -74,6 +75,7 @@ async def _goes_without_cleanup(cluster: Cluster, instance: Instance) -> bool:
 async def _kept(cluster: Cluster, instance: Instance) -> list[str]:
     """With the claims that its StatefulSets made, which are not in the inventory."""
     kept = {str(entry) for entry in instance.status.inventory if entry.keep}
+    kept.update(map(str, kept_with_claims(instance.status)))
     selector = {"labelSelector": f"{marks.INSTANCE}={instance.metadata.name}"}
     with suppress(ApiError):  # The deletion has happened, and a footnote must not fail it.
         for claim in (await cluster.client.get(CLAIM.path(cluster.namespace), selector))["items"]:

@@ -17,7 +17,9 @@ from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome, Retry, Waitin
 from kudo_py.engine.progress import Position
 from kudo_py.engine.target import Obstacle, Target
 from kudo_py.tasks import check_task
+from kudo_py.tasks.hashing import record_baselines
 from kudo_py.tasks.rendering import Occasion
+from kudo_py.tasks.scope import Site
 
 _TURNS_AT_ONCE = 16
 _LINGER_SECONDS = 1
@@ -29,7 +31,7 @@ class Driver:
         self._target = target
         self._run = run
         self._blueprint = target.blueprint
-        occasion = Occasion.of(run, journal.status.completed)
+        occasion = Occasion.under_way(run, journal.instance, target)
         self._rendering = journal.rendering(target, run.plan, occasion, announce=True)
         self._slots = asyncio.Semaphore(_TURNS_AT_ONCE)
         self._lingers_until = 0.0
@@ -88,6 +90,7 @@ class Driver:
             for position in progress.runnable(self._blueprint, self._plan):
                 self._plan = progress.with_outcome(self._plan, position, wait)
             return wait
+        await record_baselines(Site(self._journal.cluster, self._journal, self._target, self._run))
         outcomes: dict[Position, Outcome] = {}
         await self._run_untried(outcomes)
         while await self._lingers():

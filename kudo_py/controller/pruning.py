@@ -16,7 +16,7 @@ async def mark_leftovers(journal: Journal, target: Target, run: Run) -> None:
     if journal.status.completed is None and (journal.metadata.generation > 1 or run.number > 1):
         _note_unrecorded(journal)
     try:
-        entries = await leftovers(journal.rendering, journal.instance, target, run)
+        entries = await leftovers(journal.rendering, journal.instance, target, run, journal.cluster)
     except (RenderError, PlanError) as error:
         if target.blueprint.prunes:
             journal.warn("PruneSkipped", f"Nothing is pruned, since a plan has a fault. {error}")

@@ -1,5 +1,6 @@
 """Rendering an object again, exactly as the run that last applied it did."""
 
+from dataclasses import replace
 from typing import Protocol
 
 from kudo_py.api.inventory import InventoryEntry, Origin
@@ -9,6 +10,7 @@ from kudo_py.engine.dependencies import with_mounts_hash
 from kudo_py.engine.outcome import Failed, Outcome
 from kudo_py.engine.progress import Position
 from kudo_py.engine.target import Target
+from kudo_py.engine.unfinished import spec_labelled
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
@@ -20,6 +22,7 @@ from kudo_py.tasks.scope import Cluster, Journal, Site
 from kudo_py.tasks.table import KINDS
 
 CANNOT_REPLAY = "CannotRenderAgain"
+_PARAMETERS_LOST = "the parameters that it was rendered with are no longer kept."
 
 
 class ReplayError(KudoError):
@@ -40,7 +43,7 @@ class Chronicle(Journal, Protocol):
 class Replay:
     def __init__(self, journal: Chronicle) -> None:
         self._journal = journal
-        self._renderings: dict[int, tuple[Run, Rendering]] = {}
+        self._renderings: dict[tuple[int, str], tuple[Run, Rendering]] = {}
 
     async def apply(self, entry: InventoryEntry) -> Outcome:
         """Done when it is written."""
@@ -61,7 +64,7 @@ class Replay:
         if origin.unrepeatable:
             raise ReplayError("it holds values that were made once, and would now differ.")
         run, rendering = await self._rendering_of(origin)
-        turn = rendering.at(Position(origin.phase, origin.step), origin.item)
+        turn = rendering.at(Position(origin.phase, origin.step), origin.item, origin.previous)
         for task in (turn.target.blueprint.tasks[name] for name in reversed(turn.declared.tasks)):
             try:
                 manifests = await KINDS[task.kind].applies(task, turn)
@@ -82,19 +85,23 @@ class Replay:
         raise ReplayError("its step no longer gives it, or its kind is no longer served.")
 
     async def _rendering_of(self, origin: Origin) -> tuple[Run, Rendering]:
-        if origin.run not in self._renderings:
+        if (key := (origin.run, origin.previous)) not in self._renderings:
             journal, status = self._journal, self._journal.status
             run = origins.run_numbered(status, origin.run)
             revision = origins.revision_of(status, run.digest) if run else None
             previous = origins.revision_of(status, run.previous) if run else None
             if run is None or revision is None or (run.previous and previous is None):
-                raise ReplayError("the parameters that it was rendered with are no longer kept.")
+                raise ReplayError(_PARAMETERS_LOST)
             target = await journal.target_of(revision)
             if target is None:
                 raise ReplayError("its OperatorVersion has changed, and no snapshot is left.")
             occasion = Occasion.of(run, previous)
-            self._renderings[origin.run] = run, journal.rendering(target, run.plan, occasion)
-        return self._renderings[origin.run]
+            if origin.previous:
+                if (spec := spec_labelled(status, origin.previous, previous, revision)) is None:
+                    raise ReplayError(_PARAMETERS_LOST)
+                occasion = replace(occasion, unfinished=(spec,))
+            self._renderings[key] = run, journal.rendering(target, run.plan, occasion)
+        return self._renderings[key]
 
 
 def _as_first_applied(entry: InventoryEntry, run: Run) -> InventoryEntry:

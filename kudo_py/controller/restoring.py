@@ -1,5 +1,7 @@
 """What must hold before an Instance's first run, since it may be a copy from a backup."""
 
+from itertools import product
+
 from kudo_py.api import marks
 from kudo_py.api.base import API_VERSION, Json
 from kudo_py.api.custom_resource import TYPED_API_VERSION
@@ -14,7 +16,7 @@ from kudo_py.engine.health import Verdict
 from kudo_py.engine.ownership import AWAITING_RESTORE
 from kudo_py.engine.target import Obstacle
 from kudo_py.errors import listing
-from kudo_py.kube.kinds import CLAIM, SECRET, is_name
+from kudo_py.kube.kinds import CLAIM, CONFIG_MAP, SECRET, is_name
 
 _MAX_LISTED = 5
 
@@ -78,7 +80,7 @@ async def _resume(journal: Journal) -> None:
 
 
 async def _missing_data(journal: Journal) -> Obstacle | None:
-    claims, secrets = checkpoints.awaited(journal.metadata)
+    claims, secrets, config_maps = checkpoints.awaited(journal.metadata)
     finder, records, missing, replaced = Finder(journal), [], [], []
     for name in claims:
         seen = await finder.find(name)
@@ -90,11 +92,11 @@ async def _missing_data(journal: Journal) -> Obstacle | None:
             records.append(ClaimStatus(name=name, uid=seen.uid if seen.claim.instance else ""))
         else:
             replaced.append(name)
-    for name in secrets:
+    for kind, name in (*product([SECRET], secrets), *product([CONFIG_MAP], config_maps)):
         if len(missing) < _MAX_LISTED and not await journal.cluster.follow(
-            SECRET, name, "exists", bool
+            kind, name, "exists", bool
         ):
-            missing.append((SECRET, name))
+            missing.append((kind, name))
     if replaced:
         return volumes.lost(journal.metadata, replaced)
     if not missing:

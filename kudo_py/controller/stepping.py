@@ -5,6 +5,7 @@ import logging
 from dataclasses import replace
 from functools import partial
 
+from kudo_py.api import marks
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import PlanStatus, State, StepStatus, TaskProgress
 from kudo_py.api.status import Run
@@ -13,9 +14,11 @@ from kudo_py.controller.clock import now
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.writer import OutdatedError
 from kudo_py.engine import commands, directives, progress, runs, steps, times
+from kudo_py.engine.canonical import same
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, about, worst
 from kudo_py.engine.progress import Position
 from kudo_py.engine.steps import Turn
+from kudo_py.engine.unfinished import Item
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
@@ -98,10 +101,10 @@ class StepDriver:
             self._journal.wake_at(times.moment_of(self._step.retry_at))
             return Waiting(self._step.message)
         if self._declared.for_each is not None and self._step.items is None:
-            items = await self._rendering.at(self._position).items()
-            if self._journal.holds_secret(items):
+            items = await self._rendering.items(self._position) or []
+            if self._journal.holds_secret([item.value for item in items]):
                 return _SECRET_ITEMS
-            self._step = steps.with_items(self._step, items or [])
+            self._step = steps.with_items(self._step, items)
         turns, outcomes = steps.turns_left(self._step), []
         if self._blueprint.is_serial(self._phase.strategy):
             for turn in turns:
@@ -126,27 +129,50 @@ class StepDriver:
                 outcome = _outcome_of(error)
         if isinstance(outcome, Done):
             self._step = steps.with_turn_done(self._step, turn)
+        elif outcome != _HELD_BACK:
+            outcome = self._with_advice(turn, outcome)
         if turn is None or outcome == _HELD_BACK or self._step.awaits_approval:
             return outcome
         return about(steps.label_of(self._step, turn), outcome)
 
     async def _begin(self, turn: Turn) -> Outcome | None:
         """None if its tasks may run."""
-        tasks = steps.tasks_of(self._step, turn)
+        tasks, label = steps.tasks_of(self._step, turn), steps.previous_of(self._step, turn)
+        is_ignored = label and label not in self._rendering.unfinished
+        if is_ignored and not any(task.pod for task in tasks):
+            tasks = ()
         if not tasks:
             if self._is_too_late():
                 return _HELD_BACK
-            if not await self._rendering_of(turn).is_wanted():
+            if (wanted := await self._wanted(turn)) is None:
                 return _SKIPPED
+            label = wanted.origin.previous
         # A retry inherits turns that have begun, but no approval. A running command is heard out.
         if not (self._is_approved() or any(task.pod for task in tasks)):
             self._step = self._step.but(awaits_approval=True)
             return Waiting("It waits for approval. Give it with `kudo plan approve`.")
         if not tasks:
             fresh = (TaskProgress(),) * len(self._declared.tasks)
-            self._step = steps.with_tasks(self._step, turn, fresh)
+            self._step = steps.with_previous(steps.with_tasks(self._step, turn, fresh), turn, label)
         self._step = steps.under_way(self._step, self._declared, now())
         return None
+
+    async def _wanted(self, turn: Turn) -> StepRendering | None:
+        value, label = steps.item_of(self._step, turn), steps.previous_of(self._step, turn)
+        if turn is None or not label:
+            return await self._rendering.wanted(self._position, Item(value))
+        # The completed spec may give this item too, if the turn had begun for one now ignored.
+        own = await self._rendering.at(self._position).items() or []
+        source = "" if any(same(each, value) for each in own) else label
+        return await self._rendering.wanted(self._position, Item(value, source))
+
+    def _with_advice(self, turn: Turn, outcome: Outcome) -> Outcome:
+        """Say how to get past a step that runs for an unfinished spec and cannot finish."""
+        spec = self._rendering.unfinished.get(steps.previous_of(self._step, turn))
+        if spec is None or marks.IGNORE_UNFINISHED in outcome.message:
+            return outcome
+        then = ", and run the plan again" if isinstance(outcome, Failed) else ""
+        return replace(outcome, message=f"{outcome.message.rstrip('.')}. {spec.advice}{then}.")
 
     def _is_too_late(self) -> bool:
         """To begin anything new."""
@@ -197,7 +223,8 @@ class StepDriver:
         self._step = steps.with_tasks(self._step, turn, tasks)
 
     def _rendering_of(self, turn: Turn) -> StepRendering:
-        return self._rendering.at(self._position, steps.item_of(self._step, turn))
+        item, label = steps.item_of(self._step, turn), steps.previous_of(self._step, turn)
+        return self._rendering.at(self._position, item, label)
 
     def _against_the_clock(self, outcome: Outcome) -> Outcome:
         if times.has_passed(self._step.deadline, now()):

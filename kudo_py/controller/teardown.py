@@ -8,6 +8,7 @@ from kudo_py.controller.driver import Driver
 from kudo_py.controller.inventory import Sighting
 from kudo_py.controller.journal import Journal
 from kudo_py.engine import checkpoints, deletion
+from kudo_py.engine.artifacts import kept_with_claims
 from kudo_py.engine.blueprint import CLEANUP
 from kudo_py.engine.conditions import DELETING
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
@@ -133,7 +134,8 @@ async def _unlabelled(journal: Journal, missing: list[InventoryEntry]) -> list[S
 
 
 def _doomed(journal: Journal, *, cluster_scoped: bool) -> list[InventoryEntry]:
-    entries = journal.inventory.values()
+    spared = {each.key for each in kept_with_claims(journal.status)}
+    entries = (each for each in journal.inventory.values() if each.key not in spared)
     return [each for each in entries if each.cluster_scoped == cluster_scoped and not each.keep]
 
 

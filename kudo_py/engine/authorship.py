@@ -52,6 +52,18 @@ def differences(wanted: Json, live: Json) -> list[str]:
     return [path.removeprefix(".") for path in _differences(wanted, live, _our_share(live), "")]
 
 
+def others_data_keys(live: Json) -> set[str]:
+    """Return the keys that others have added to a ConfigMap or Secret that we have applied."""
+    if (share := _our_share(live)) is None:
+        return set()
+    return {
+        key
+        for field in ("data", "binaryData")
+        for key in live.get(field) or ()
+        if dig(share, (f"f:{field}", f"f:{key}")) is None
+    }
+
+
 def _our_share(body: Json) -> Json | None:
     for entry in body["metadata"].get("managedFields", ()):
         if (entry["manager"], entry["operation"]) == (marks.FIELD_MANAGER, "Apply"):

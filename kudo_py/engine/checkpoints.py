@@ -18,6 +18,7 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
 from kudo_py.api.status import FixedValue, InstanceStatus, Request
 from kudo_py.engine import plan_execution, supply, volumes
+from kudo_py.engine.artifacts import artifacts
 from kudo_py.engine.canonical import canonical, digest_of, same
 from kudo_py.engine.limits import REMEMBERED_REQUESTS
 from kudo_py.engine.succession import is_inherited
@@ -50,7 +51,9 @@ class InstanceCheckpoint(_Annotation):
     claims: tuple[str, ...] = ()
     """The bound claims of the Instance and of its children."""
     secrets: tuple[str, ...] = ()
-    """Their Secrets of retained values."""
+    """Their Secrets of retained values, and those that hold artifacts."""
+    config_maps: tuple[str, ...] = ()
+    """Their ConfigMaps that hold artifacts."""
     requests: tuple[str, ...] = ()
     """Digests of the requests that run only once, and that Git may hold."""
     plan_execution: str = ""
@@ -87,13 +90,17 @@ def of_instance(
     metadata, status, asked = instance.metadata, instance.status, instance.spec.plan_execution
     claims = {each.name for each in volumes.guarded(status)}
     secrets = {supply.kept_secret(metadata.name)} if status.retained else set()
+    secrets |= {each.name for each in artifacts(status) if each.kind == "Secret"}
+    config_maps = {each.name for each in artifacts(status) if each.kind == "ConfigMap"}
     for child in filter(None, map(InstanceCheckpoint.read, children)):
+        config_maps.update(child.config_maps)
         claims.update(child.claims)
         secrets.update(child.secrets)
     requests = dict.fromkeys((*sorted(map(_digest, applied)), *status.spent_requests))
     checkpoint = InstanceCheckpoint(
         claims=tuple(sorted(claims)[:_MAX_NAMES]),
         secrets=tuple(sorted(secrets)[:_MAX_NAMES]),
+        config_maps=tuple(sorted(config_maps)[:_MAX_NAMES]),
         requests=tuple(requests)[:REMEMBERED_REQUESTS],
         plan_execution=plan_execution.digest(asked) if asked.plan_name else "",
         immutable={
@@ -108,20 +115,20 @@ def of_instance(
     return str(checkpoint.but(name=metadata.name, namespace=metadata.namespace))
 
 
-def awaited(instance: Metadata) -> tuple[list[str], list[str]]:
-    """Return the claims and the Secrets that a restored Instance must wait for."""
+def awaited(instance: Metadata) -> tuple[list[str], list[str], list[str]]:
+    """Return the claims, Secrets and ConfigMaps that a restored Instance must wait for."""
     checkpoint, accepted = InstanceCheckpoint.on(instance), volumes.accepted_losses(instance)
     if checkpoint is None or checkpoint.name != instance.name:
-        return [], []
+        return [], [], []
 
     def wanted(names: tuple[str, ...]) -> list[str]:
         return [each for each in names[:_MAX_NAMES] if OBJECT_NAME.fullmatch(each)]
 
-    claims, secrets = (
+    claims, secrets, config_maps = (
         [name for name in wanted(names) if name not in accepted]
-        for names in (checkpoint.claims, checkpoint.secrets)
+        for names in (checkpoint.claims, checkpoint.secrets, checkpoint.config_maps)
     )
-    return claims, secrets
+    return claims, secrets, config_maps
 
 
 def first_status(instance: Instance) -> InstanceStatus:

@@ -16,7 +16,7 @@ from kudo_py.engine.outcome import Failed
 from kudo_py.engine.plan_execution import is_abandoned
 from kudo_py.engine.runs import CANCELLED
 
-ANNOTATIONS = (marks.CANCEL, marks.APPROVE)
+ANNOTATIONS = (marks.CANCEL, marks.APPROVE, marks.IGNORE_UNFINISHED)
 CANCELLATION = Failed(CANCELLED, "Cancelled on request.")
 _WITHDRAWN = Failed(CANCELLED, "Cancelled by deleting its PlanRun.")
 _ABANDONED = Failed(CANCELLED, "Cancelled by setting spec.planExecution.status.")

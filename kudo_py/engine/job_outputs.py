@@ -124,16 +124,20 @@ def value_in(entry: TaskOutput, content: bytes) -> Any | Failed:
         return refusal(entry, f"is not a valid {entry.type}. Correct the Job, or the `type`.")
 
 
-def secret_for(entry: TaskOutput, content: bytes, instance: str) -> Json | Failed:
-    if len(content) > pipes.MOST_BYTES:
-        return refusal(entry, "is over 1 MiB, which is all that a Secret holds.", "OutputTooLarge")
+def secret_name(entry: TaskOutput, instance: str) -> str:
     name = entry.name
     if not DNS_LABEL.fullmatch(name):  # "a_b" and "a.b" must not meet.
         name = f"{re.sub('[^a-z0-9]+', '-', name.lower())[:54]}-{digest_of(name)[:8]}"
+    return f"{instance}-output-{name}"
+
+
+def secret_for(entry: TaskOutput, content: bytes, instance: str) -> Json | Failed:
+    if len(content) > pipes.MOST_BYTES:
+        return refusal(entry, "is over 1 MiB, which is all that a Secret holds.", "OutputTooLarge")
     return {
         "apiVersion": "v1",
         "kind": "Secret",
-        "metadata": {"name": f"{instance}-output-{name}"},
+        "metadata": {"name": secret_name(entry, instance)},
         "data": {"value": base64.b64encode(content).decode()},
     }
 

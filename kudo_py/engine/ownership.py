@@ -8,6 +8,7 @@ from kudo_py.api import marks
 from kudo_py.api.base import API_VERSION, Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
+from kudo_py.engine.artifacts import is_artifact
 
 NOT_OWNED = "ObjectNotOwned"
 AWAITING_RESTORE = "AwaitingRestore"
@@ -75,9 +76,9 @@ def standing(claim: Claim, instance: Metadata, *, in_inventory: bool) -> Standin
 def is_ownerless(entry: InventoryEntry) -> bool:
     """Return whether the controller deletes it, and not the garbage collector.
 
-    That would delete a claim that is restored from a backup, since its owner's UID is stale.
+    That would delete a claim or a key that is restored from a backup, since its owner is stale.
     """
-    return entry.cluster_scoped or entry.kind == "PersistentVolumeClaim"
+    return entry.cluster_scoped or entry.kind == "PersistentVolumeClaim" or is_artifact(entry)
 
 
 def owner_reference(instance: Metadata, *, controller: bool = True) -> Json:

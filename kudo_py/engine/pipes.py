@@ -9,6 +9,7 @@ from typing import Any
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import PipeEntry, Task
+from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.progress import steps_of
 from kudo_py.engine.stamping import Stamp
@@ -52,6 +53,14 @@ def artifacts_of(blueprint: Blueprint, plan: str) -> Iterator[tuple[str, tuple[s
 
 def artifact_names(blueprint: Blueprint, instance: str, plan: str) -> dict[str, str]:
     return {key: name_from(instance, *parts) for key, parts in artifacts_of(blueprint, plan)}
+
+
+def artifact_refs(task: Task, stamp: Stamp) -> list[ObjectRef]:
+    """Return the objects in which a task keeps files. Only a Pipe has any."""
+    return [
+        ObjectRef(api_version="v1", kind=entry.kind, name=_name(stamp, task, entry.key))
+        for entry in (task.spec.pipe or () if task.kind == KIND else ())
+    ]
 
 
 def name_from(*parts: str) -> str:

@@ -14,6 +14,7 @@ from kudo_py.engine.canonical import canonical
 from kudo_py.engine.limits import MOST_ITEM_BYTES, MOST_ITEMS
 from kudo_py.engine.outcome import Failed, Outcome, Waiting
 from kudo_py.engine.progress import replaced, with_only_what_is_done
+from kudo_py.engine.unfinished import Item
 from kudo_py.engine.values import parse_boolean, shown
 
 Turn = int | None
@@ -37,8 +38,10 @@ def why_not_items(items: Any) -> str:
     return ""
 
 
-def with_items(step: StepStatus, items: list[Any]) -> StepStatus:
-    return step.but(items=tuple(ItemProgress(value=item) for item in items))
+def with_items(step: StepStatus, items: list[Item]) -> StepStatus:
+    return step.but(
+        items=tuple(ItemProgress(value=value, previous=label) for value, label in items)
+    )
 
 
 def turns_left(step: StepStatus) -> list[Turn]:
@@ -49,6 +52,15 @@ def turns_left(step: StepStatus) -> list[Turn]:
 
 def item_of(step: StepStatus, turn: Turn) -> Any:
     return None if turn is None else _item(step, turn).value
+
+
+def previous_of(step: StepStatus, turn: Turn) -> str:
+    """The label of the unfinished spec that the turn runs for, or that gave its item."""
+    return step.previous if turn is None else _item(step, turn).previous
+
+
+def with_previous(step: StepStatus, turn: Turn, label: str) -> StepStatus:
+    return step.but(previous=label) if turn is None else _with_item(step, turn, previous=label)
 
 
 def tasks_of(step: StepStatus, turn: Turn) -> tuple[TaskProgress, ...]:

@@ -76,7 +76,9 @@ async def _pruned(notebook: Notebook, target: Target, run: Run) -> list[Effect]:
     if not target.blueprint.prunes:
         return []
     try:
-        entries = await leftovers(notebook.rendering, notebook.instance, target, run)
+        entries = await leftovers(
+            notebook.rendering, notebook.instance, target, run, notebook.cluster
+        )
     except (RenderError, PlanError) as error:
         return [Effect(Deed.NOTE, f"Nothing would be pruned, since a plan has a fault. {error}")]
     effects = []

@@ -10,6 +10,7 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
+from kudo_py.api.status import Revision
 from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.drift import ObjectKey
 from kudo_py.engine.progress import Position, steps_of
@@ -39,11 +40,18 @@ async def secret_fields(
     notebook.redactor.add(occasion.inputs.get(name) for name in inputs)
     real = notebook.rendering(target, plan, occasion)
     decoy = replace(target, revision=target.revision.but(parameters=_altered(values, names)))
-    if previous := occasion.previous:
-        previous = previous.but(
-            parameters=_altered(previous.parameters, {*names, *previous.secret})
-        )
-    occasion = replace(occasion, previous=previous, inputs=_altered(occasion.inputs, inputs))
+
+    def altered(earlier: Revision) -> Revision:
+        return earlier.but(parameters=_altered(earlier.parameters, {*names, *earlier.secret}))
+
+    occasion = replace(
+        occasion,
+        previous=occasion.previous and altered(occasion.previous),
+        unfinished=tuple(
+            replace(each, revision=altered(each.revision)) for each in occasion.unfinished
+        ),
+        inputs=_altered(occasion.inputs, inputs),
+    )
     other = notebook.rendering(decoy, plan, occasion)
     for position, _, _ in steps_of(blueprint.plans[plan]):
         decoys = await _objects(other, position)

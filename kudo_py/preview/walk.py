@@ -18,11 +18,12 @@ from kudo_py.preview.describing import Describer
 from kudo_py.preview.forecast import Deed, Effect, Section
 from kudo_py.preview.notebook import Notebook
 from kudo_py.render import Manifest, RenderError
-from kudo_py.tasks import apply, execute, helm, toggle, wait
+from kudo_py.tasks import apply, execute, helm, pipe, toggle, wait
+from kudo_py.tasks.hashing import record_baselines
 from kudo_py.tasks.placing import Placement, place, placement_of
 from kudo_py.tasks.preview import applied_beside
 from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
-from kudo_py.tasks.scope import Scope
+from kudo_py.tasks.scope import Scope, Site
 from kudo_py.tasks.table import KINDS, check_task
 
 
@@ -38,7 +39,7 @@ class Walk:
         self._blueprint = target.blueprint
         notebook.status = runs.start(notebook.instance, target, order, notebook.now())
         self.run = run = notebook.status.runs[0]
-        self._occasion = Occasion.of(run, notebook.status.completed)
+        self._occasion = Occasion.under_way(run, notebook.instance, target)
 
     async def sections(self) -> list[Section]:
         run = self.run
@@ -53,6 +54,7 @@ class Walk:
         rendering = self._notebook.rendering(self._target, run.plan, self._occasion)
         if failure := await fill_in_defaults(self._notebook, rendering):
             heading.effects.append(Effect(Deed.FAIL, failure.message))
+        await record_baselines(Site(self._notebook.cluster, self._notebook, self._target, run))
         await self._describer.learn(self._target, run.plan, self._occasion)
         sections = [heading]
         for position, phase, step in progress.steps_of(self._blueprint.plans[run.plan]):
@@ -72,6 +74,9 @@ class Walk:
             if not await turn.is_wanted():
                 effects.append(Effect(Deed.SKIP, f"{item}: its `when` is false".removeprefix(": ")))
                 continue
+            if turn.previous:
+                note = f"`previous` is the unfinished spec {turn.previous.label}"
+                effects.append(Effect(Deed.NOTE, note))
             if turn.declared.approval and not gated:
                 effects.append(Effect(Deed.WAIT, "for approval"))
                 gated = True
@@ -115,6 +120,8 @@ class Walk:
 
     async def _pipe(self, task: Task, scope: Scope) -> list[Effect]:
         """Its files are taken to differ from the last run's, as keys and passwords do."""
+        if restored := await pipe.restored_artifacts(task, scope):
+            return [Effect(Deed.LEAVE, str(ref_of(each.body))) for each in restored]
         [pod] = await KINDS[task.kind].applies(task, scope.step)
         effects = [Effect(Deed.RUN, f"{ref_of(pod.body)}, to make files")]
         for entry in task.spec.pipe or ():

@@ -45,7 +45,15 @@ async def applies(task: Task, step: StepRendering) -> list[Manifest]:
 async def run(task: Task, scope: Scope) -> Outcome:
     if isinstance(values := await collecting.values_of(task, scope), Failed):
         return values
-    outcome = await converge(scope, partial(applies, task, scope.step))
+    taken_up = await collecting.take_up_restored(task, scope)
+    if taken_up and not isinstance(taken_up, Done):
+        return taken_up
+
+    async def render() -> list[Manifest]:
+        manifests = await applies(task, scope.step)
+        return collecting.without_job(manifests) if taken_up else manifests
+
+    outcome = await converge(scope, render)
     if not scope.progress.issued:
         return outcome
     return collecting.record(scope, values) or await collecting.collect(task, scope, outcome)

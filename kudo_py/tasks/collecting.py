@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task, TaskOutput
+from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Run
 from kudo_py.engine import job_outputs, pipes
 from kudo_py.engine.job_outputs import JOB, READER, Ending
@@ -15,6 +16,7 @@ from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import faults
 from kudo_py.tasks.placing import Placement, place, placement_of
 from kudo_py.tasks.rendering import ref_of
+from kudo_py.tasks.restored import restored
 from kudo_py.tasks.scope import Cluster, Scope
 
 _JOB_UID = "batch.kubernetes.io/controller-uid"
@@ -51,6 +53,26 @@ async def values_of(task: Task, scope: Scope) -> Json | Failed:
 def record(scope: Scope, values: Json) -> Failed | None:
     failures = [scope.journal.record_output(name, value) for name, value in values.items()]
     return next(filter(None, failures), None)
+
+
+async def take_up_restored(task: Task, scope: Scope) -> Outcome | None:
+    """Use the secret outputs that an install finds in place. None if the Job must run."""
+    files, outputs = job_outputs.files_of(task), scope.journal.status.outputs
+    if scope.progress.issued or any(not (each.secret or each.name in outputs) for each in files):
+        return None
+    entries = [each for each in files if each.secret]
+    if not (found := await restored(scope, [_secret_ref(scope, each) for each in entries])):
+        return None
+    return worst([await _put_secret(scope, *each) for each in zip(entries, found, strict=True)])
+
+
+def without_job(manifests: list[Manifest]) -> list[Manifest]:
+    return [each for each in manifests if ref_of(each.body).key[:2] != JOB]
+
+
+def _secret_ref(scope: Scope, entry: TaskOutput) -> ObjectRef:
+    name = job_outputs.secret_name(entry, scope.journal.metadata.name)
+    return ObjectRef(api_version="v1", kind="Secret", name=name)
 
 
 async def collect(task: Task, scope: Scope, health: Outcome) -> Outcome:
@@ -129,12 +151,24 @@ async def _keep_in_secret(scope: Scope, entry: TaskOutput, content: bytes) -> Ou
     body = job_outputs.secret_for(entry, content, scope.journal.metadata.name)
     if isinstance(body, Failed):
         return body
-    secret = scope.step.stamped("", body)
+    for earlier in await restored(scope, [ref_of(body)]):
+        old = earlier.body.get("data", {})
+        body["data"]["earlier"] = old.get("value", "")
+        scope.journal.warn(
+            "OutputReplaced",
+            f"{ref_of(body)} was left by an earlier Instance. Its Job had to run again for another "
+            'output, so the old value is now under the key "earlier". Copy it if you need it.',
+        )
+    return await _put_secret(scope, entry, scope.step.stamped("", body))
+
+
+async def _put_secret(scope: Scope, entry: TaskOutput, secret: Manifest) -> Outcome:
     placement = await placement_of(scope, secret, [], controlled=True, repeatable=False)
     if not isinstance(placement, Placement):
         return placement
     # No template gives it, so it is neither repaired nor pruned.
-    placement = replace(placement, entry=placement.entry.but(optional=True, requested=True))
+    known = placement.entry.but(optional=True, requested=True)
+    placement = replace(placement, entry=known, owner=None)
     try:
         outcome = await place(scope, placement)
     except ApiError as error:

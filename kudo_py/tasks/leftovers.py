@@ -2,22 +2,24 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import Run
+from kudo_py.engine import pipes
 from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.drift import ObjectKey
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.progress import steps_of
+from kudo_py.engine.references import REFERABLE, has_pods, references_of
 from kudo_py.engine.target import Target
 from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
-from kudo_py.tasks.preview import applied_in
 from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
-from kudo_py.tasks.table import check_task
+from kudo_py.tasks.scope import Cluster
+from kudo_py.tasks.table import KINDS, check_task
 
 # A `when` that names one of these says when to apply an object, not whether it should exist.
 _OF_THE_MOMENT = re.compile(r"(?<![\w.])(previous|outputs|inputs|run|run_id)\b")
@@ -32,15 +34,44 @@ async def leftovers(
     instance: Instance,
     target: Target,
     run: Run,
+    cluster: Cluster,
 ) -> list[InventoryEntry]:
-    """As the last run of a spec completes."""
+    """Return the objects that no plan makes and no workload uses, as a spec's last run ends."""
     candidates = [
         entry
         for entry in instance.status.inventory
         if entry.run != run.number and not (entry.requested or entry.deleted)
     ]
     wanted = await rendered_by_lifecycle(rendering, instance, target) if candidates else set()
-    return [entry for entry in candidates if entry.key not in wanted]
+    unwanted = [entry for entry in candidates if entry.key not in wanted]
+    if not (target.blueprint.prunes and any(entry.kind in REFERABLE for entry in unwanted)):
+        return unwanted
+    used = await _used_by_workloads(cluster, instance, {entry.key for entry in unwanted})
+    return [entry for entry in unwanted if entry.key not in used]
+
+
+async def _used_by_workloads(
+    cluster: Cluster, instance: Instance, unwanted: set[ObjectKey]
+) -> set[ObjectKey]:
+    """Return what the workloads that stay refer to. One may be as an earlier version left it."""
+    used: set[ObjectKey] = set()
+    for entry in instance.status.inventory:
+        if not has_pods(entry) or entry.finished or entry.deleted:
+            continue
+        kind = await cluster.locate(entry)
+        seen = await cluster.seen(kind, entry.name) if kind else None
+        if kind is None or seen is None or seen.gone or seen.finished:
+            continue
+        if entry.key in unwanted and not is_spared(entry, seen):
+            continue
+        try:
+            body = await cluster.read(kind, entry.name)
+        except ApiError as error:
+            if not error.forbidden:
+                raise
+            return {key for key in unwanted if key[1] in REFERABLE}
+        used |= {ref.key for ref in references_of(body)} if body else set()
+    return used
 
 
 def is_spared(entry: InventoryEntry, seen: Observed) -> bool:
@@ -58,7 +89,7 @@ async def rendered_by_lifecycle(
     for plan in blueprint.lifecycle_plans:
         if fault := next(plan_faults(blueprint, plan, check_task), None):
             raise PlanError(fault.message)
-        present = Occasion.imagined(instance, target, plan)
+        present = replace(Occasion.imagined(instance, target, plan), unfinished=())
         keys |= await _rendered(rendering(target, plan, present), strict=True)
         last = next((run for run in (*status.runs, *status.sources) if run.plan == plan), None)
         past = replace(present, number=last.number if last else 1, previous=None)
@@ -79,12 +110,15 @@ async def _rendered(rendering: Rendering, *, strict: bool) -> set[ObjectKey]:
 
 
 async def _of_turn(turn: StepRendering) -> set[ObjectKey]:
-    if not _OF_THE_MOMENT.search(str(turn.declared.when)):
-        return await _keys(turn) if await turn.is_wanted() else set()
-    with suppress(RenderError):  # Its templates may count on the condition.
-        return await _keys(turn)
-    return set()
-
-
-async def _keys(turn: StepRendering) -> set[ObjectKey]:
-    return {ref_of(each.body).key for each in await applied_in(turn)}
+    is_of_the_moment = _OF_THE_MOMENT.search(str(turn.declared.when))
+    if not (is_of_the_moment or await turn.is_wanted()):
+        return set()
+    keys: set[ObjectKey] = set()
+    for task in (turn.target.blueprint.tasks[name] for name in turn.declared.tasks):
+        keys |= {ref.key for ref in pipes.artifact_refs(task, turn.stamp)}
+        try:
+            keys |= {ref_of(each.body).key for each in await KINDS[task.kind].applies(task, turn)}
+        except RenderError:
+            if not is_of_the_moment:  # Otherwise its templates may count on the condition.
+                raise
+    return keys

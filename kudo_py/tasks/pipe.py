@@ -14,6 +14,7 @@ from kudo_py.kube.kinds import POD
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import apply, faults
 from kudo_py.tasks.rendering import StepRendering, ref_of
+from kudo_py.tasks.restored import restored
 from kudo_py.tasks.scope import Scope
 
 _FAULT = "PipeTaskError"
@@ -46,9 +47,11 @@ async def run(task: Task, scope: Scope) -> Outcome:
     [pod] = await applies(task, scope.step)
     ref = ref_of(pod.body)
     if not scope.progress.issued:
-        if not isinstance(outcome := await _await_files(scope, pod), Done):
-            return outcome
-        if not isinstance(outcome := await _keep_files(task, scope, ref.name), Done):
+        if found := await restored_artifacts(task, scope):
+            outcome = await apply.put(scope, found)
+        elif isinstance(outcome := await _await_files(scope, pod), Done):
+            outcome = await _keep_files(task, scope, ref.name)
+        if not isinstance(outcome, Done):
             return outcome
         scope.advance(issued=True)
     # Until this is recorded the pod must stay, or a crash would lead to different files.
@@ -56,6 +59,10 @@ async def run(task: Task, scope: Scope) -> Outcome:
     if seen := await _living(scope, ref.name):
         await scope.cluster.delete(POD, ref.name, seen, "Background")
     return Done()
+
+
+async def restored_artifacts(task: Task, scope: Scope) -> list[Manifest]:
+    return await restored(scope, pipes.artifact_refs(task, scope.step.stamp))
 
 
 async def _await_files(scope: Scope, pod: Manifest) -> Outcome:

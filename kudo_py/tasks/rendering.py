@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import Any, Self, TypeVar
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
@@ -22,10 +22,20 @@ from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.stamping import Stamp, stamped
 from kudo_py.engine.target import Target
 from kudo_py.engine.text_values import as_declared
+from kudo_py.engine.unfinished import (
+    Item,
+    UnfinishedSpec,
+    made_by_unfinished_specs,
+    merged_items,
+    unfinished_specs,
+)
 from kudo_py.render import Context, Manifest, Renderer, RenderError, TemplateSet
 from kudo_py.render.helm import CHART
 from kudo_py.tasks.charting import Chart, Keeper, afresh, order_for
 from kudo_py.tasks.patching import Patcher
+from kudo_py.tasks.previous import Change, best_previous, raise_refusal, runs_for
+
+T = TypeVar("T")
 
 
 def template_set(blueprint: Blueprint) -> TemplateSet:
@@ -54,17 +64,34 @@ class Occasion:
     inputs: Json
     previous: Revision | None
     started_at: str = ""
+    unfinished: tuple[UnfinishedSpec, ...] = ()
+    """The other specs with which its steps are asked as `previous`, newest first."""
 
     @classmethod
     def of(cls, run: Run, previous: Revision | None) -> Self:
         return cls(run.number, run.uid, run.inputs, previous, run.started_at)
 
     @classmethod
+    def under_way(cls, run: Run, instance: Instance, target: Target) -> Self:
+        """The run that the Instance is in."""
+        unfinished = _unfinished(instance, target) if run.cause.lifecycle else ()
+        return replace(cls.of(run, instance.status.completed), unfinished=unfinished)
+
+    @classmethod
     def imagined(cls, instance: Instance, target: Target, plan: str) -> Self:
         """The Instance's next run, with the default of each input."""
         status = instance.status
         inputs, _ = resolve_inputs(target.blueprint, plan, {})
-        return cls(status.run.number + 1 if status.run else 1, "", inputs, status.completed)
+        number = status.run.number + 1 if status.run else 1
+        is_lifecycle = plan in target.blueprint.lifecycle_plans
+        unfinished = _unfinished(instance, target) if is_lifecycle else ()
+        return cls(number, "", inputs, status.completed, unfinished=unfinished)
+
+
+def _unfinished(instance: Instance, target: Target) -> tuple[UnfinishedSpec, ...]:
+    specs = unfinished_specs(instance, target.revision)
+    texts = target.blueprint.templates.values()
+    return specs if specs and any("previous" in text for text in texts) else ()
 
 
 class Rendering:
@@ -90,19 +117,47 @@ class Rendering:
         self._keeper = keeper
         self.pipes = pipes.artifact_names(target.blueprint, instance.metadata.name, plan)
         self._outputs = outputs or (lambda: instance.status.outputs)
-        self._steps: dict[tuple[Position, str], StepRendering] = {}
+        self.change = Change(self.occasion.previous, target.revision)
+        self.unfinished = {each.label: each for each in self.occasion.unfinished}
+        self._steps: dict[tuple[Position, str, str], StepRendering] = {}
 
-    def at(self, position: Position, item: Any = None) -> "StepRendering":
-        outputs = self._outputs()
-        key = position, canonical([item, outputs]) if outputs or item is not None else ""
+    def at(self, position: Position, item: Any = None, previous: str = "") -> "StepRendering":
+        """`previous` is the label of an unfinished spec. By default it is the completed one."""
+        outputs, spec = self._outputs(), self.unfinished.get(previous)
+        key = position, previous, canonical([item, outputs]) if outputs or item is not None else ""
         if key not in self._steps:
-            self._steps[key] = StepRendering(self, position, item, outputs)
+            self._steps[key] = StepRendering(self, position, item, outputs, spec)
         return self._steps[key]
 
+    async def items(self, position: Position) -> list[Item] | None:
+        """What the step's `forEach` gives, with the completed spec and each unfinished one."""
+        step, others = self.at(position), {}
+        if (own := await step.items()) is None:
+            return None
+        for label, spec in self.unfinished.items():
+            with suppress(RenderError):  # `items` has raised it, if it counts.
+                others[label] = await step.items_for(Change(spec.revision, self.change.after)) or []
+        return merged_items(own, others)
+
+    async def wanted(self, position: Position, item: Item) -> "StepRendering | None":
+        """Return the turn with the `previous` that it runs with, or None if it is skipped."""
+        step, specs = self.at(position, item.value), self.occasion.unfinished
+        is_wanted = not item.source and await step.is_wanted()
+        if specs and (spec := await best_previous(step, self.change, specs, is_wanted=is_wanted)):
+            return self.at(position, item.value, spec.label)
+        if item.source:
+            await raise_refusal(step.holds_for, self.change.after, specs)
+        return step if is_wanted else None
+
     async def turns(self, position: Position) -> list["StepRendering"]:
-        """One for each item of the step's `forEach`, or just one. `when` is not asked."""
-        items = await self.at(position).items()
-        return [self.at(position, item) for item in ([None] if items is None else items)]
+        """One for each item of the step's `forEach`, or just one. Its `when` may be false."""
+        items, turns = await self.items(position), []
+        for item in [Item(None)] if items is None else items:
+            if self.unfinished and (turn := await self.wanted(position, item)):
+                turns.append(turn)
+            elif not item.source:
+                turns.append(self.at(position, item.value))
+        return turns
 
     async def filled_in(self, path: inline.Path, written: Any) -> Any:
         """A value of the spec that belongs to no step, with the Jinja in it worked out."""
@@ -154,14 +209,24 @@ class Rendering:
         order = order_for(self.renderer, metadata, self.target, self.plan, run, occasion.previous)
         return Chart(order, self._keeper)
 
+    def with_change(self, context: Context, change: Change) -> Context:
+        """Return the context with other specs as `previous` and `params`."""
+        previous, params = _previous(*change), _previous(change.after, self.target.revision)
+        return replace(
+            context, params=params or {}, previous=previous, typed=self._typed_for(change)
+        )
+
     @cached_property
     def _typed(self) -> Json:
-        blueprint, revision = self.target.blueprint, self.target.revision
+        return self._typed_for(self.change)
+
+    def _typed_for(self, change: Change) -> Json:
+        blueprint, revision = self.target.blueprint, change.after
         spec, plan = blueprint.spec, blueprint.plans.get(self.plan)
         is_wanted = spec.jinja_templates or any(name.endswith(".star") for name in spec.templates)
         if not (is_wanted and blueprint.conventions.values_are_text):
             return {}
-        previous = _previous(self.occasion.previous, revision)
+        previous = _previous(*change)
         return {
             "params": as_declared(spec.parameters, revision.parameters),
             "previous": previous and as_declared(spec.parameters, previous),
@@ -170,14 +235,28 @@ class Rendering:
 
 
 class StepRendering:
-    def __init__(self, rendering: Rendering, position: Position, item: Any, outputs: Json) -> None:
+    def __init__(
+        self,
+        rendering: Rendering,
+        position: Position,
+        item: Any,
+        outputs: Json,
+        previous: UnfinishedSpec | None = None,
+    ) -> None:
+        self.item = item
+        self.previous = previous
+        """The unfinished spec that is its `previous`, if the completed one is not."""
         self.target = rendering.target
         self.instance = rendering.instance
         blueprint, metadata = self.target.blueprint, self.instance.metadata
         occasion = rendering.occasion
         phase, self.declared = declared_at(blueprint.plans[rendering.plan], position)
         self.origin = Origin(
-            run=occasion.number, phase=position.phase, step=position.step, item=item
+            run=occasion.number,
+            phase=position.phase,
+            step=position.step,
+            item=item,
+            previous=previous.label if previous else "",
         )
         self.stamp = Stamp(
             instance=metadata.name,
@@ -189,6 +268,11 @@ class StepRendering:
             run=occasion.uid,
         )
         self._full_context = rendering.context(outputs, phase.name, self.declared.name, item)
+        self._change = rendering.change
+        if previous:
+            self._change = Change(previous.revision, self.target.revision)
+            self._full_context = rendering.with_change(self._full_context, self._change)
+        self._other_specs = [each for each in occasion.unfinished if each is not previous]
         self._path = inline.step_path(rendering.plan, *position)
         self._whole = rendering
         self._renderer = rendering.renderer
@@ -209,14 +293,41 @@ class StepRendering:
                 problem = f'the secret value that "{name}" had for this run is no longer kept.'
                 raise RenderError(inline.name_of(self._path), None, f"{problem} Run a plan anew.")
 
+    def _context_for(self, change: Change) -> Context:
+        context = self._context
+        return context if change is self._change else self._whole.with_change(context, change)
+
+    async def _guarded(self, render: Callable[[Change], Awaitable[T]], *, of_task: bool) -> T:
+        """Render it, and let a `fail()` in it also judge the change from each unfinished spec."""
+        result = await render(self._change)
+        step = self if of_task else None
+        await raise_refusal(render, self.target.revision, self._other_specs, step)
+        return result
+
     async def is_wanted(self) -> bool:
-        condition = await self._field("when", self.declared.when)
-        return self.declared.when is None or steps.holds(condition)
+        return await self._guarded(self.holds_for, of_task=False)
 
     async def items(self) -> list[Any] | None:
+        return await self._guarded(self.items_for, of_task=False)
+
+    async def holds_for(self, change: Change) -> bool:
+        condition = await self._field("when", self.declared.when, change)
+        return self.declared.when is None or steps.holds(condition)
+
+    async def refuses(self, change: Change) -> bool:
+        for task in (self.target.blueprint.tasks[name] for name in self.declared.tasks):
+            if task.kind == "Dummy" and (task.spec.want_err or not task.spec.done):
+                return True
+            try:
+                await self._render(task.spec.resources or (), change)
+            except RenderError:
+                return True
+        return False
+
+    async def items_for(self, change: Change) -> list[Any] | None:
         if self.declared.for_each is None:
             return None
-        items: list[Any] | None = await self._field("forEach", self.declared.for_each)
+        items: list[Any] | None = await self._field("forEach", self.declared.for_each, change)
         items = [] if items is None else items  # A list parameter that is not set.
         if problem := steps.why_not_items(items):
             raise RenderError(inline.name_of((*self._path, "forEach")), None, problem)
@@ -224,9 +335,20 @@ class StepRendering:
 
     async def evaluate(self, paths: Sequence[inline.Path], *, as_text: bool = False) -> list[Any]:
         """The Jinja in these fields of the spec."""
-        names, tenant = list(map(inline.name_of, paths)), self._context.namespace
+        return await self._guarded(partial(self._evaluate, paths, as_text=as_text), of_task=True)
+
+    async def _evaluate(
+        self, paths: Sequence[inline.Path], change: Change, *, as_text: bool = False
+    ) -> list[Any]:
+        names, context = list(map(inline.name_of, paths)), self._context_for(change)
         return await self._renderer.evaluate(
-            self._templates, names, self._context, as_text=as_text, tenant=tenant
+            self._templates, names, context, as_text=as_text, tenant=context.namespace
+        )
+
+    async def _render(self, templates: Sequence[str], change: Change) -> list[Manifest]:
+        context = self._context_for(change)
+        return await self._renderer.render(
+            self._templates, templates, context, tenant=context.namespace
         )
 
     @property
@@ -247,19 +369,22 @@ class StepRendering:
     async def objects(self, templates: Sequence[str]) -> list[Manifest]:
         key = tuple(templates)
         if key not in self._rendered:
-            rendered = await self._renderer.render(
-                self._templates, key, self._context, tenant=self._context.namespace
-            )
+            rendered = await self._guarded(partial(self._render, key), of_task=True)
             self._rendered[key] = await self.finished(rendered)
         return self._rendered[key]
 
     async def unwanted(self, templates: Sequence[str]) -> list[Manifest]:
         """Objects to delete. They may be little more than names, which no patch would fit."""
-        tenant = self._context.namespace
-        rendered = await self._renderer.render(
-            self._templates, templates, self._context, tenant=tenant
-        )
-        return await self.finished(rendered, patch=False)
+        rendered = await self._guarded(partial(self._render, templates), of_task=True)
+        manifests = await self.finished(rendered, patch=False)
+        if self.previous is None:
+            return manifests
+        # A step that clears the way for a new member must not take a live one for new.
+        removable = made_by_unfinished_specs(self.instance.status)
+        if await runs_for(self, self._whole.change):
+            own = await self._render(templates, self._whole.change)
+            removable |= {ref_of(each.body).key for each in await self.finished(own, patch=False)}
+        return [each for each in manifests if ref_of(each.body).key in removable]
 
     async def chart(self, part: str) -> list[Manifest]:
         if (key := (CHART, part)) not in self._rendered:
@@ -280,9 +405,14 @@ class StepRendering:
 
     async def document(self, template: str) -> Any:
         """For a template that holds something other than whole objects."""
-        return await self._renderer.document(
-            self._templates, template, self._context, tenant=self._context.namespace
-        )
+
+        async def render(change: Change) -> Any:
+            context = self._context_for(change)
+            return await self._renderer.document(
+                self._templates, template, context, tenant=context.namespace
+            )
+
+        return await self._guarded(render, of_task=True)
 
     def stamped(self, template: str, body: Json) -> Manifest:
         return Manifest(template, stamped(body, self.stamp))
@@ -309,10 +439,10 @@ class StepRendering:
                     lost += (each for other in others for each in Merge(other.body).lost_names)
         return lost
 
-    async def _field(self, name: str, written: Any) -> Any:
+    async def _field(self, name: str, written: Any, change: Change) -> Any:
         if not isinstance(written, str):
             return written
-        (value,) = await self.evaluate([(*self._path, name)])
+        (value,) = await self._evaluate([(*self._path, name)], change)
         return value
 
 

@@ -1,6 +1,14 @@
 """The Pipe task, as far as a simulated node shows it: every file is empty there."""
 
-from tests.support.manifests import POD_STATE, config_map, instance, operator_version, plan
+from tests.support.manifests import (
+    POD_STATE,
+    config_map,
+    instance,
+    operator_version,
+    plan,
+    step,
+    workload,
+)
 
 POD = "db.deploy.main.makekey.makekey.pipepod"
 ARTIFACT = "db.deploy.main.makekey.makekey.key"
@@ -65,3 +73,27 @@ def test_a_repeated_key_fails_before_any_pod_starts(space):
     space.apply(piping("ready", {"file": "/out/b", "kind": "Secret", "key": "key"}), instance())
     assert 'pipe key "key" twice' in space.wait_stalled().message
     assert not space.names("Pod")
+
+
+def test_the_artifact_of_a_pipe_that_ran_only_at_install_is_not_pruned(space):
+    version = piping()
+    version["spec"]["parameters"] = [{"name": "size", "default": "1"}]
+    version["spec"]["plans"] = {"deploy": plan(step("make-key", when="previous is none"), "user")}
+    space.apply(version, instance())
+    space.wait_ready()
+    space.apply(instance(size="2"))
+    space.wait_ready()
+    assert space.get("Secret", ARTIFACT)
+
+
+def test_an_artifact_that_a_version_drops_is_pruned_once_no_workload_mounts_it(space):
+    space.apply(piping(), instance())
+    space.wait_ready()
+    mount = f"volumes: [{{name: key, secret: {{secretName: {ARTIFACT}}}}}]"
+    for version, pod_spec in (("2", mount), ("3", "")):
+        server = workload("Deployment", pod_spec=pod_spec)
+        space.apply(
+            operator_version({"server": server}, version=version), instance(version=version)
+        )
+        space.wait_ready()
+        assert bool(space.get("Secret", ARTIFACT)) == bool(pod_spec)

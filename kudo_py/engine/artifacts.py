@@ -1,0 +1,37 @@
+"""The Secrets and ConfigMaps that hold a pod's files, which no template can make again."""
+
+import re
+
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.status import ClaimState, InstanceStatus
+
+# They are known by their names, so that those of an earlier release count too.
+_OF_A_PIPE = re.compile(r"[a-z0-9]*\.(?P<plan>[a-z0-9]*)(\.[a-z0-9]*){4}")
+_OF_A_JOB = "-output-"
+
+
+def is_artifact(entry: InventoryEntry) -> bool:
+    """Return whether a Pipe in `deploy` made it, or it is a Job's secret output."""
+    if entry.key[:2] not in (("", "Secret"), ("", "ConfigMap")):
+        return False
+    if piped := _OF_A_PIPE.fullmatch(entry.name):
+        return piped["plan"] == "deploy"
+    return entry.kind == "Secret" and entry.requested and _OF_A_JOB in entry.name
+
+
+def artifacts(status: InstanceStatus) -> list[InventoryEntry]:
+    present = (
+        each for each in status.inventory if each.uid and not (each.deleted or each.obsolete)
+    )
+    return list(filter(is_artifact, present))
+
+
+def kept_with_claims(status: InstanceStatus) -> list[InventoryEntry]:
+    """Return those that outlive the Instance, since data that does may be locked with them."""
+    doomed = {
+        each.name
+        for each in status.inventory
+        if each.kind == "PersistentVolumeClaim" and not each.keep
+    }
+    lasting = (each for each in status.claims if each.state is not ClaimState.RELEASED)
+    return artifacts(status) if any(each.name not in doomed for each in lasting) else []
