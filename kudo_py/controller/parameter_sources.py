@@ -1,11 +1,14 @@
 """Reading `parametersFrom`, as the Instance."""
 
+import base64
+
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance, OutputRef, SecretKeyRef
-from kudo_py.controller.own_secrets import data_of
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.engine import supply
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.canonical import canonical
+from kudo_py.engine.limits import MOST_PARAMETER_BYTES
 from kudo_py.engine.target import INVALID_SPEC, Obstacle
 from kudo_py.errors import listing, suggest
 from kudo_py.kube.kinds import SECRET
@@ -20,6 +23,7 @@ async def read(
     """The values that are there, and what is the matter with the others."""
     values: Json = {}
     obstacles = []
+    room = MOST_PARAMETER_BYTES
     for source in instance.spec.parameters_from:
         if (parameter := blueprint.parameters.get(source.name)) is None:
             continue
@@ -33,6 +37,8 @@ async def read(
             continue
         if isinstance(value, Obstacle):
             obstacles.append(value)
+        elif (room := room - len(canonical(value))) < 0:
+            return {}, _too_large(source.name)  # Before the other sources are read and held.
         else:
             values[source.name] = value
     if not obstacles:
@@ -43,13 +49,21 @@ async def read(
 
 
 async def _from_secret(cluster: Cluster, name: str, ref: SecretKeyRef) -> str | Obstacle:
-    def extract(body: Json | None) -> tuple[list[str], bytes | None] | None:
-        data = data_of(body)
-        return (list(data), data.get(ref.key)) if body else None
+    def extract(body: Json | None) -> tuple[list[str], bytes | None] | Obstacle | None:
+        if not body:
+            return None
+        data = body.get("data", {})
+        if ref.key not in data:
+            return list(data), None
+        value = base64.b64decode(data[ref.key] or "")
+        # What this returns stays in memory for as long as the Instance follows the Secret.
+        return _too_large(name) if len(value) > MOST_PARAMETER_BYTES else ([], value)
 
     found = await cluster.follow(SECRET, ref.name, ("key", ref.key), extract)
     if found is None:
         return _waiting(name, f'Secret "{ref.name}" to be created.')
+    if isinstance(found, Obstacle):
+        return found
     keys, value = found
     place = f'key "{ref.key}" of Secret "{ref.name}"'
     if value is None:
@@ -72,6 +86,14 @@ async def _from_output(cluster: Cluster, name: str, ref: OutputRef) -> object:
         hint = f" {suggest(ref.name, outputs)}" if outputs and ref.name not in outputs else ""
         return _waiting(name, f'output "{ref.name}" of Instance "{ref.instance}".{hint}')
     return outputs[ref.name]
+
+
+def _too_large(name: str) -> Obstacle:
+    return Obstacle(
+        INVALID_SPEC,
+        f'With "{name}" from parametersFrom, the parameters are over the limit of '
+        f"{MOST_PARAMETER_BYTES // 1024} KiB. Pass the name of the Secret, and mount it instead.",
+    )
 
 
 def _waiting(name: str, what: str) -> Obstacle:

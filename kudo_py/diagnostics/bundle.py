@@ -10,7 +10,7 @@ from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.diagnostics.gathering import CONTROLLER_PLACE, Gathered
-from kudo_py.diagnostics.redaction import Redactor
+from kudo_py.diagnostics.redaction import Scrubber, without_old_settings
 from kudo_py.diagnostics.secrets import secret_values
 from kudo_py.kube import ApiError, Client
 from kudo_py.kube.kinds import POD
@@ -35,14 +35,14 @@ async def write_bundle(
     names = {
         each["metadata"].get(key, "") for each in found.objects for key in ("name", "namespace")
     }
-    redactor = Redactor(secret_values(found.objects, found.secrets.values(), names))
+    scrubber = Scrubber(secret_values(found.objects, found.secrets.values(), names))
+    objects = found.objects
     for place, body in found.single.items():
-        folder.write(place, ".yaml", kyaml.dump(redactor.object(body)))
+        folder.write(place, ".yaml", kyaml.dump(scrubber.object(body)))
     for place, bodies in found.lists.items():
         listed = {"apiVersion": bodies[0]["apiVersion"], "kind": f"{bodies[0]['kind']}List"}
-        folder.write(
-            place, ".yaml", kyaml.dump(listed | {"items": [*map(redactor.object, bodies)]})
-        )
+        items = [scrubber.object(without_old_settings(body, objects)) for body in bodies]
+        folder.write(place, ".yaml", kyaml.dump(listed | {"items": items}))
 
     family = {_key(body) for body in found.single.values() if body["kind"] == Instance.KIND}
     since = {"sinceSeconds": str(log_seconds)} if log_seconds else {}
@@ -54,9 +54,9 @@ async def write_bundle(
             continue
         if place.is_relative_to(CONTROLLER_PLACE):
             log = only_about(family, log)
-        folder.write(place, ".log.gz", redactor.text(log))
+        folder.write(place, ".log.gz", scrubber.text(log))
     for place, message in failures.items():
-        folder.write(place, ".err", redactor.text(message) + "\n")
+        folder.write(place, ".err", scrubber.text(message) + "\n")
     return [f"{place}.err" for place in failures]
 
 

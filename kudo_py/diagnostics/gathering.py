@@ -13,7 +13,8 @@ from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.engine.ownership import claim_of
-from kudo_py.engine.supply import kept_secret
+from kudo_py.engine.sealing import secrets_in
+from kudo_py.engine.supply import kept_secret, values_secret
 from kudo_py.engine.trees import dig
 from kudo_py.kube import ApiError, Client, Kind, UnreachableError, kinds
 from kudo_py.kube.kinds import CLAIM, JOB, REPLICA_SET
@@ -110,6 +111,8 @@ class _Gatherer:
                 names.update(_secret_names(body.get("spec", {}).get("parametersFrom")))
                 if instance.status.generated:
                     names.add(kept_secret(instance.metadata.name))
+                if secrets_in(instance.status):  # It has earlier values too, as do old pods.
+                    names.add(values_secret(instance.metadata.name))
         for name in sorted(names - self.found.secrets.keys()):
             place = Place(f"secret_{_segment(name)}")
             read = self.client.find(kinds.SECRET.path(self.namespace, name))

@@ -1,16 +1,15 @@
 """Taking secret values out of objects and text, wherever they stand."""
 
-import base64
-import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.diagnostics.secrets import SETTINGS, could_be_secret, looks_secret, spans_in
-from kudo_py.engine.redaction import masked
+from kudo_py.engine.redaction import Redactor, masked
 from kudo_py.engine.values import stored_text
+from kudo_py.kube.kinds import REPLICA_SET
 
 REDACTED = "[REDACTED]"
 
@@ -18,20 +17,24 @@ REDACTED = "[REDACTED]"
 _COPIES = (marks.LAST_APPLIED, marks.KUBECTL_LAST_APPLIED)
 # Anything shorter is taken out only where it is a whole setting, or nothing would be left to read.
 _SHORTEST_IN_TEXT, _SHORTEST_IN_KEY = 4, 8
+# A Secret also holds files and addresses. Hiding their every piece would hide names and keywords.
+_DOCUMENT = re.compile(r"\s|://|\.svc\b|^\{")
+_FREE_TEXT = ("command", "args", "value", "annotations", "path")
+_BOOKKEEPING = ("deployment.kubernetes.io/", "kudo.dev/")
 
 
-class Redactor:
+class Scrubber:
+    """Goes over what a bundle holds. Finding a known value in text is left to the Redactor."""
+
     def __init__(self, secrets: set[str]) -> None:
         self._secrets = secrets
-        self._spellings = {
-            spelling
-            for secret in secrets
-            if len(secret) >= _SHORTEST_IN_TEXT
-            for spelling in _spellings(secret)
-        }
+        sought = {secret for secret in secrets if len(secret) >= _SHORTEST_IN_TEXT}
+        documents = set(filter(_DOCUMENT.search, sought))
+        self._redactor = Redactor(sought - documents, only_whole=documents)
 
     def text(self, text: str, shortest: int = 0) -> str:
-        return masked(text, [*spans_in(text), *self._occurrences(text, shortest)], REDACTED)
+        known = (span for span in self._redactor.spans(text) if span[1] - span[0] >= shortest)
+        return masked(text, [*spans_in(text), *known], REDACTED)
 
     def object(self, body: Json) -> Json:
         """Its identity stays, since the file's name tells it anyway."""
@@ -71,17 +74,37 @@ class Redactor:
                 ),
             )
 
-    def _occurrences(self, text: str, shortest: int) -> Iterator[tuple[int, int]]:
-        for spelling in self._spellings:
-            start = text.find(spelling) if len(spelling) >= shortest else -1
-            while start >= 0:
-                yield start, start + len(spelling)
-                start = text.find(spelling, start + 1)
+
+def without_old_settings(body: Json, objects: Iterable[Json]) -> Json:
+    """Hides the settings of a ReplicaSet that its Deployment no longer has.
+
+    One may be a password that was rotated long ago, and that nothing else remembers.
+    """
+    if body["kind"] != REPLICA_SET.name:
+        return body
+    owners = {each["uid"] for each in body["metadata"].get("ownerReferences", ())}
+    current = [each for each in objects if each["metadata"].get("uid") in owners]
+    in_use = set(_strings_in(current))
+
+    def hidden(value: Any, *, is_setting: bool) -> Any:
+        if isinstance(value, list):
+            return [hidden(item, is_setting=is_setting) for item in value]
+        if isinstance(value, dict):
+            return {
+                key: item
+                if key.startswith(_BOOKKEEPING)
+                else hidden(item, is_setting=is_setting or key in _FREE_TEXT)
+                for key, item in value.items()
+            }
+        return REDACTED if is_setting and value not in in_use else value
+
+    clean: Json = hidden(body, is_setting=False)
+    return clean
 
 
-def _spellings(secret: str) -> set[str]:
-    """As it is, in JSON, in a URL and in base64."""
-    raw = secret.encode(errors="surrogateescape")
-    escaped = {json.dumps(secret, ensure_ascii=flag)[1:-1] for flag in (True, False)}
-    encoded = {base64.b64encode(each).decode().rstrip("=") for each in (raw, raw + b"\n")}
-    return {secret, quote(raw, safe=""), quote_plus(raw), *escaped, *encoded}
+def _strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings_in(item)
+    elif isinstance(value, str):
+        yield value

@@ -1,13 +1,16 @@
 """Telling which values are secret: by their names, by their shapes, and by the Secrets at hand."""
 
 import base64
+import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from kudo_py import kyaml
+from kudo_py.api import marks
 from kudo_py.api.base import Json
+from kudo_py.engine.supply import values_secret
 from kudo_py.engine.values import stored_text
 from kudo_py.errors import KudoError
 from kudo_py.passwords import derived_in
@@ -74,11 +77,7 @@ def _assigned(text: str) -> Iterator[tuple[int, int]]:
 
 def secret_values(objects: Iterable[Json], secrets: Iterable[Json], public: set[str]) -> set[str]:
     """`public` names, such as a Service's, are not secret for being part of a Secret's value."""
-    stored = [
-        base64.b64decode(value).decode(errors="surrogateescape")
-        for secret in secrets
-        for value in secret.get("data", {}).values()
-    ]
+    stored = [text for secret in secrets for text in _stored_in(secret)]
     found, everything = set(stored), "\0".join(stored)
     texts = list(stored)
     objects = list(objects)
@@ -94,6 +93,18 @@ def secret_values(objects: Iterable[Json], secrets: Iterable[Json], public: set[
     lines = {line.strip() for text in found for line in text.splitlines()}
     found |= {line for line in lines if len(line) >= _SHORTEST_LINE}
     return {text.strip() for text in found if could_be_secret(text)}
+
+
+def _stored_in(secret: Json) -> Iterator[str]:
+    metadata = secret.get("metadata", {})
+    instance = metadata.get("labels", {}).get(marks.SECRETS_OF)
+    holds_json = instance and metadata["name"] == values_secret(instance)
+    for encoded in secret.get("data", {}).values():
+        value = text = base64.b64decode(encoded or "").decode(errors="surrogateescape")
+        if holds_json:
+            with suppress(ValueError):
+                value = json.loads(text)
+        yield from (leaf for _, leaf in _leaves(value, True)) if holds_json else [text]
 
 
 def _declared_secret(value: Any) -> Iterator[str]:

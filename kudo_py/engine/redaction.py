@@ -1,91 +1,149 @@
-"""Finding secret values in text, in the forms in which servers and programs quote them."""
+"""Finding secret values in text, in the forms in which servers and programs quote them.
+
+The text is decoded, and the values are not encoded, so that a large value is held only once.
+"""
 
 import base64
-import json
+import heapq
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Any
-from urllib.parse import quote, quote_plus
 
+from kudo_py.engine.canonical import canonical
+from kudo_py.engine.limits import MOST_PARAMETER_BYTES
+from kudo_py.engine.notations import NOTATIONS, Notation, Span
+from kudo_py.engine.text_search import PIECE, Pieces, Strings
 from kudo_py.passwords import derived_in
 
 REDACTED = "[redacted]"
 
-_PIECE = 8
-"""So many characters in a row give a value away, wherever it was cut."""
 _SHORTEST = 4
 """Anything shorter is found in all text, so it counts only as a word of its own."""
-_BASE64 = re.compile(r"[A-Za-z0-9+/]{43,}")
+_MAX_PASSWORDS, _MAX_PASSWORD_LENGTH = 64, 256
+_HEXADECIMAL = re.compile("[0-9a-f]{32}")
+_WORD_BEFORE, _WORD_AFTER = re.compile(r"(?<=[\w.-])"), re.compile(r"[\w-]")
+
+_Path = tuple[tuple[Notation, str], ...]
+"""The notations that were undone, each with the text that it was undone in."""
 
 
 class Redactor:
-    def __init__(self, values: Iterable[Any] = (), public: Callable[[], str] = str) -> None:
-        """`public` gives text that anyone may read, so what is in it may also be in a name."""
+    def __init__(
+        self,
+        values: Iterable[Any] = (),
+        public: Callable[[], str] = str,
+        *,
+        only_whole: Iterable[str] = (),
+    ) -> None:
+        """`public` gives text that anyone may read, so what is in it may also be in a name.
+
+        `only_whole` are secrets whose parts are mostly ordinary text, such as a URL.
+        """
         self._public = public
-        self._texts: set[str] = set()
-        self._forms: set[str] | None = None
-        self._pieces: set[str] = set()
-        self.add(values)
+        self._only_whole = list(only_whole)
+        self._values = {_identity(value): value for value in values if any(_texts_in(value))}
+        self._prepared: _Secrets | None = None
 
     def __bool__(self) -> bool:
-        return bool(self._texts)
+        return bool(self._values or self._only_whole)
 
     def add(self, values: Iterable[Any]) -> None:
-        if new := {text for value in values for text in _texts_in(value)} - self._texts:
-            self._texts |= new
-            self._forms = None
+        """Takes the values of parameters and inputs.
+
+        One that is over the limit is left out: it is refused by its size, and nothing quotes it.
+        """
+        for value in values:
+            identity = _identity(value)
+            is_new = _fits(value, identity) and identity not in self._values
+            if is_new and any(_texts_in(value)):
+                self._values[identity] = value
+                self._prepared = None
 
     def redact(self, text: str) -> str:
         """Doing it again changes nothing."""
-        return REDACTED.join(map(self._redact, text.split(REDACTED))) if self and text else text
+        return masked(text, self.spans(text), REDACTED) if self and text else text
 
-    def _redact(self, text: str) -> str:
-        return masked(text, self._spans(text), REDACTED)
+    def spans(self, text: str) -> Iterator[Span]:
+        """Yields the places in the text that give a value away. They may overlap."""
+        for reading, path in _readings(text.replace(REDACTED, "\0" * len(REDACTED))):
+            folded, is_noisy = _folded(reading), any(each.is_encoding for each, _ in path)
+            found = self._secrets.spans_in(folded, words_too=not is_noisy)
+            spans = _merged((*found, *_derived(folded, path)))
+            for notation, source in reversed(path) if spans else ():
+                spans = list(notation.located(source, spans))
+            yield from spans
 
     def holds_secret(self, value: Any) -> bool:
         """Whether a whole secret is in it. A name may well share a few letters with one."""
-        if not self._texts:
+        if not self:
             return False
-        texts = [*_texts_in(value), *_keys_in(value)]
-        folded = _folded("\0".join(texts))
-        found = [form for form in self._prepared() if len(form) >= _SHORTEST and form in folded]
-        found += map(_folded, self._texts.intersection(texts))
+        secrets, texts = self._secrets, [*_texts_in(value), *_keys_in(value)]
+        found = set(map(_folded, secrets.tiny.intersection(texts)))
+        joined = "\0".join(texts)
+        if isinstance(value, list):  # It may be a text that was cut up, as by the filter `list`.
+            joined += "\0" + "".join(_texts_in(value, blank_too=True))
+        for reading, path in _readings(joined):
+            folded = _folded(reading)
+            if _derived(folded, path):
+                return True
+            found.update(folded[start:end] for start, end in secrets.wholes_in(folded))
         public = _folded(self._public()) if found else ""
-        return any(form not in public for form in found) or any(map(_derived, texts))
+        return any(each not in public for each in found)
 
-    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
-        folded = _folded(text)
-        for form in self._prepared():
-            if len(form) < _PIECE:
-                pattern = re.escape(form)
-                if len(form) < _SHORTEST:
-                    pattern = rf"(?<![\w.-]){pattern}(?![\w-])"
-                yield from (match.span() for match in re.finditer(pattern, folded))
-        for start in range(len(folded) - _PIECE + 1):
-            if folded[start : start + _PIECE] in self._pieces:
-                yield start, start + _PIECE
-        yield from _derived(text)
-
-    def _prepared(self) -> set[str]:
-        """Worked out when first needed, since most looks at an Instance have nothing to say."""
-        if self._forms is None:
-            self._forms = {_folded(form) for text in self._texts for form in _forms_of(text)}
-            self._pieces = {
-                form[start : start + _PIECE]
-                for form in self._forms
-                for start in range(len(form) - _PIECE + 1)
-            }
-        return self._forms
+    @property
+    def _secrets(self) -> "_Secrets":
+        """Worked out when first needed, since most reconciles have nothing to say."""
+        if self._prepared is None:
+            self._prepared = _Secrets([*_texts_in([*self._values.values()])], self._only_whole)
+        return self._prepared
 
 
-def masked(text: str, spans: Iterable[tuple[int, int]], mark: str) -> str:
+class _Secrets:
+    """The values, prepared for searching folded text."""
+
+    def __init__(self, texts: list[str], only_whole: list[str]) -> None:
+        self.tiny = {text for text in texts if len(text.strip()) < _SHORTEST}
+        self._only_whole = Strings(map(_folded, only_whole))
+        self._forms = [*map(_folded, texts), *map(_folded, _undecodable_forms(texts))]
+        self._short = Strings(part for part in self._parts() if len(part) < PIECE)
+
+    def spans_in(self, text: str, *, words_too: bool) -> Iterator[Span]:
+        for start, end in self._short.spans_in(text):
+            if end - start >= _SHORTEST or (words_too and _is_word(text, start, end)):
+                yield start, end
+        yield from self._pieces.spans_in(text)
+        yield from self._only_whole.spans_in(text)
+
+    def wholes_in(self, text: str) -> Iterator[Span]:
+        for strings in (self._short, self._long, self._only_whole):
+            yield from (span for span in strings.spans_in(text) if span[1] - span[0] >= _SHORTEST)
+
+    @cached_property
+    def _pieces(self) -> Pieces:
+        return Pieces(self._forms)
+
+    @cached_property
+    def _long(self) -> Strings:
+        return Strings(part for part in self._parts() if len(part) >= PIECE)
+
+    def _parts(self) -> Iterator[str]:
+        """Each value, and each of its lines."""
+        for form in self._forms:
+            yield form
+            yield form.strip()
+            if not form.isprintable():
+                lines = map(str.strip, form.splitlines())
+                yield from (line for line in lines if len(line) >= _SHORTEST)
+
+
+def masked(text: str, spans: Iterable[Span], mark: str) -> str:
     """Spans that overlap or touch become one mark."""
     parts: list[str] = []
     shown_from = 0
-    for start, end in sorted(spans):
-        if start > shown_from or not parts:
-            parts += text[shown_from:start], mark
-        shown_from = max(shown_from, end)
+    for start, end in _merged(spans):
+        parts += text[shown_from:start], mark
+        shown_from = end
     return "".join(parts) + text[shown_from:]
 
 
@@ -96,12 +154,71 @@ def without_value(message: str, given: Any, type_name: str) -> str:
     return Redactor([given]).redact(message)
 
 
-def _texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list | tuple):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(each)
-    elif value is not None and not isinstance(value, bool) and str(value).strip():
-        yield str(value)
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _readings(text: str) -> Iterator[tuple[str, _Path]]:
+    """The text, and each different one that it decodes to."""
+    seen = {hash(text), hash("")}
+
+    def decoded(
+        source: str, notations: Iterable[Notation], path: _Path
+    ) -> Iterator[tuple[str, _Path]]:
+        for notation in notations:
+            reading, longer = notation.decoded(source), (*path, (notation, source))
+            if hash(reading) not in seen:
+                seen.add(hash(reading))
+                yield reading, longer
+            if reading and reading != source:
+                yield from decoded(reading, notation.inner, longer)
+
+    yield text, ()
+    yield from decoded(text, NOTATIONS, ())
+
+
+def _derived(folded: str, path: _Path) -> list[Span]:
+    """No escape changes a derived password, which is all letters and digits."""
+    may_be_new = not path or path[-1][0].is_encoding
+    return derived_in(folded) if may_be_new and _HEXADECIMAL.search(folded) else []
+
+
+def _undecodable_forms(texts: list[str]) -> Iterator[str]:
+    """Passwords backwards, and in base64 that is too short to decode or has changed case."""
+    for text in heapq.nsmallest(_MAX_PASSWORDS, texts, key=len):
+        if len(text) <= _MAX_PASSWORD_LENGTH:
+            yield base64.b64encode(text.encode(errors="replace")).decode()
+            if len(text) >= PIECE:
+                yield text[::-1]
+
+
+def _identity(value: Any) -> str:
+    return value if isinstance(value, str) else repr(value)
+
+
+def _fits(value: Any, identity: str) -> bool:
+    """The limit is on JSON, which may be shorter than `repr`."""
+    return len(identity) <= MOST_PARAMETER_BYTES or (
+        not isinstance(value, str) and len(canonical(value)) <= MOST_PARAMETER_BYTES
+    )
+
+
+def _texts_in(value: Any, *, blank_too: bool = False) -> Iterator[str]:
+    pending = [value]
+    while pending:
+        if isinstance(each := pending.pop(), str):
+            if blank_too or each.strip():
+                yield each
+        elif isinstance(each, dict | list | tuple):
+            pending += reversed(each.values() if isinstance(each, dict) else each)
+        elif each is not None and not isinstance(each, bool):
+            yield str(each)
 
 
 def _keys_in(value: Any) -> Iterator[str]:
@@ -111,40 +228,11 @@ def _keys_in(value: Any) -> Iterator[str]:
             yield from _keys_in(each)
 
 
-def _forms_of(text: str) -> Iterator[str]:
-    lines = (line.strip() for line in text.splitlines())
-    for part in {text, text.strip(), *(line for line in lines if len(line) >= _SHORTEST)}:
-        escaped = json.dumps(part, ensure_ascii=False)[1:-1]
-        yield from (part, escaped, json.dumps(escaped)[1:-1], json.dumps(part)[1:-1])
-        yield from (repr(part)[1:-1], part.replace("'", "''"), part.replace("'", "'\"'\"'"))
-        yield re.sub("[<>&]", lambda match: f"\\u{ord(match[0]):04x}", escaped)  # Go's JSON.
-        yield "".join(map(_as_starlark_quotes, part))
-    data = text.encode(errors="replace")
-    yield from (quote(data, safe=""), quote_plus(data), base64.b64encode(data).decode())
-    if len(data) >= _PIECE:
-        yield " ".join(map(str, data))  # How Go prints bytes.
-        yield ", ".join(map(hex, data))
-        # Within longer text, the encoding depends on where the value starts.
-        for skipped in range(3):
-            rest = data[skipped:]
-            yield base64.b64encode(rest[: len(rest) // 3 * 3]).decode()
-
-
-def _as_starlark_quotes(character: str) -> str:
-    if character > "\xff" and character.isalnum():
-        return character
-    return '\\"' if character == '"' else ascii(character)[1:-1]
-
-
-def _derived(text: str) -> list[tuple[int, int]]:
-    spans = derived_in(_folded(text))
-    for match in _BASE64.finditer(text):
-        decoded = base64.b64decode(match[0] + "A" * (-len(match[0]) % 4))
-        if _derived(decoded.decode("latin-1")):
-            spans.append(match.span())
-    return spans
+def _is_word(text: str, start: int, end: int) -> bool:
+    return not (_WORD_BEFORE.match(text, start) or _WORD_AFTER.match(text, end))
 
 
 def _folded(text: str) -> str:
     """In lower case, with every character still in its place."""
-    return text.replace("İ", "i").lower()
+    folded = text.replace("İ", "i").lower().replace("ς", "σ")  # noqa: RUF001
+    return text if folded == text else folded  # Which saves a copy.

@@ -147,6 +147,25 @@ def test_it_holds_this_instance_and_its_child_and_no_secret(kudo, space, cluster
     assert (tmp_path / "diag").stat().st_mode & 0o077 == 0
 
 
+def test_a_password_that_was_rotated_away_stays_hidden(kudo, space, tmp_path):
+    server = SERVER.replace("StatefulSet", "Deployment").replace("password", "phrase")
+    server = server.replace("envFrom: [{secretRef: {name: outside}}]", "")
+    body = instance()
+    body["spec"]["parametersFrom"] = [{"name": "phrase", "secretKeyRef": {"name": "s", "key": "k"}}]
+    space.apply(operator_version({"server": server}, parameters=[{"name": "phrase"}]), body)
+    for phrase in ("swordfish", "open-sesame"):
+        space.apply(resource("Secret", "s", "v1", stringData={"k": phrase}))
+        space.wait_for("Deployment", "db", lambda got, phrase=phrase: phrase in str(got))
+        space.wait_ready()
+
+    kudo(COLLECT, "-O", tmp_path / "diag")
+
+    files = contents(tmp_path / "diag")
+    replica_sets = files["operator_app/instance_db/replicasetlist.yaml"]
+    assert replica_sets.count("value: fast") == 2
+    assert not [name for name, text in files.items() if "swordfish" in text or "sesame" in text]
+
+
 def test_what_cannot_be_read_leaves_a_note(kudo, space, cluster, tmp_path):
     body = instance()
     body["spec"]["operatorVersion"]["name"] = "../../gone"

@@ -5,14 +5,14 @@ from urllib.parse import quote
 import pytest
 
 from kudo_py.diagnostics.bundle import only_about
-from kudo_py.diagnostics.redaction import REDACTED, Redactor
+from kudo_py.diagnostics.redaction import REDACTED, Scrubber, without_old_settings
 from kudo_py.diagnostics.secrets import looks_secret, secret_values
 from tests.support.manifests import resource
 
 
 def redactor(*objects, stored=(), public=()):
     data = {str(n): base64.b64encode(value.encode()).decode() for n, value in enumerate(stored)}
-    return Redactor(secret_values(objects, [{"data": data}], set(public)))
+    return Scrubber(secret_values(objects, [{"data": data}], set(public)))
 
 
 def with_parameters(**parameters):
@@ -65,7 +65,30 @@ def test_a_known_value_goes_in_every_spelling():
     secret = 'p@ss "wörd"/1'
     encoded = base64.b64encode(secret.encode()).decode().rstrip("=")
     for spelling in (secret, json.dumps(secret)[1:-1], quote(secret, safe=""), encoded):
-        assert redactor(stored=[secret + "\n"]).text(f"-p{spelling}!") == f"-p{REDACTED}!"
+        assert redactor(stored=[secret + "\n"]).text(f"p {spelling}!") == f"p {REDACTED}!"
+        assert spelling not in redactor(stored=[secret + "\n"]).text(f"-p{spelling}!")
+
+
+def test_a_replica_set_shows_only_the_settings_that_are_still_in_use():
+    def workload(kind, image, phrase, **metadata):
+        container = {"name": "main", "image": image, "args": ["serve", f"-p{phrase}"]}
+        container["env"] = [{"name": "PHRASE", "value": phrase}, {"name": "MODE", "value": "fast"}]
+        template = {"metadata": {"annotations": {"x": phrase}}, "spec": {"containers": [container]}}
+        return {"kind": kind, "metadata": metadata, "spec": {"template": template}}
+
+    deployment = workload("Deployment", "app:2", "new", uid="1")
+    old = workload("ReplicaSet", "app:1", "swordfish", ownerReferences=[{"uid": "1"}])
+    shown = json.dumps(without_old_settings(old, [deployment, old]))
+    assert "swordfish" not in shown
+    assert all(each in shown for each in ("app:1", "serve", "PHRASE", "fast"))
+    new = workload("ReplicaSet", "app:2", "new", ownerReferences=[{"uid": "1"}])
+    assert without_old_settings(new, [deployment, old, new]) == new
+
+
+def test_a_password_goes_even_in_part_and_an_address_only_whole():
+    log = redactor(stored=["correct-horse-battery", "postgres://db-primary/shop"]).text
+    assert log("correct-hor... at db-primary") == f"{REDACTED}... at db-primary"
+    assert log("at postgres://db-primary/shop") == f"at {REDACTED}"
 
 
 def test_values_that_overlap_leave_no_remainder():
