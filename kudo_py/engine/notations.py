@@ -132,6 +132,7 @@ NOTATIONS = (
     _escape(r"''|\n +", lambda found: "'" if found == "''" else " "),
     _escape('""', _unescaped_any),
     _escape("``", _unescaped_any),
+    _escape(r"\$\$", lambda _: "$"),  # In a container's command and variables.
     _escape(_PERCENT, _unquoted, _ANY_ESCAPE, _BASE64),
     _escape(rf"{_PERCENT}|\+", _unquoted),  # In a query, + is a space.
     _escape(r"&(?:#[0-9]{1,7}|amp|lt|gt|quot|apos);", html.unescape),

@@ -7,6 +7,7 @@ import base64
 import heapq
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -190,12 +191,14 @@ def _derived(folded: str, path: _Path) -> list[Span]:
 
 
 def _undecodable_forms(texts: list[str]) -> Iterator[str]:
-    """Passwords backwards, and in base64 that is too short to decode or has changed case."""
+    """Passwords backwards, out of base64, and in base64 that is too short or has changed case."""
     for text in heapq.nsmallest(_MAX_PASSWORDS, texts, key=len):
         if len(text) <= _MAX_PASSWORD_LENGTH:
             yield base64.b64encode(text.encode(errors="replace")).decode()
             if len(text) >= PIECE:
                 yield text[::-1]
+                with suppress(ValueError):
+                    yield base64.b64decode(text.strip(), validate=True).decode()
 
 
 def _identity(value: Any) -> str:

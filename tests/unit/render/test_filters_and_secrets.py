@@ -34,6 +34,7 @@ JINJA = {
     ],
     "derive_password": ["p | derive_password('app')", "p | derive_password('app') | b64encode"],
     "format": ["'%s' | format(p)"],
+    "replace": ["p | replace('$', '$$')"],
     "shell_quote": ["p | shell_quote", "p | shell_quote | to_json", "[p, p] | shell_quote"],
     "sql_literal": [f"p | sql_literal('{each}')" for each in ("standard", "postgresql", "mysql")],
     "sql_name": ["p | sql_name", "p | sql_name('mysql')"],
@@ -45,7 +46,7 @@ JINJA_ONE_WAY = "sha256"
 # They give a part, a number or a rearrangement, or undo an encoding. The manual says so.
 JINJA_OTHERS = """
     abs attr b64decode batch count dictsort filesizeformat first float from_json from_quantity
-    from_yaml groupby int items last length list map max min reject rejectattr replace reverse
+    from_yaml groupby int items last length list map max min reject rejectattr reverse
     round select selectattr short_name slice sort striptags sum to_quantity truncate unique
     wordcount wordwrap
 """
@@ -112,3 +113,9 @@ def test_a_secret_is_found_after_a_go_function(author, pipeline):
 def test_a_secret_that_is_taken_apart_is_no_output(author, expression):
     value = author.fields("{% set p = params.p %}v: {{ " + expression + " }}", p=SECRETS[2])["v"]
     assert Redactor([SECRETS[2]]).holds_secret(value)
+
+
+def test_a_secret_that_was_given_in_base64_is_found_when_decoded(author):
+    text = author.fields("v: {{ params.p | b64decode }}", p="enEveGordw==")["v"]
+    assert Redactor(["enEveGordw=="]).holds_secret(text)
+    assert Redactor(["enEveGordw=="]).redact(f"as {text}.") == "as [redacted]."
