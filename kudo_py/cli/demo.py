@@ -21,7 +21,7 @@ _SCRIPT = (
     ),
     (
         "Upgrade. The new version's plan saves a snapshot, then moves the replicas first.",
-        "upgrade ./valkey/1.1.0 --instance cache --wait",
+        "upgrade ./valkey/1.1.1 --instance cache --wait",
     ),
     ("The Instance remembers what ran.", "plan history --instance cache"),
 )

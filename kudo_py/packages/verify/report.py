@@ -12,6 +12,7 @@ from kudo_py.packages.verify import (
     leftovers,
     patch_targets,
     references,
+    secret_names,
     trial,
     wording,
 )
@@ -58,6 +59,8 @@ async def verify(
     # A flavour's author can do nothing about the style of a base.
     warnings = [each for each in advice if not contents.lineage.is_inherited(each)]
     warnings += leftovers.warnings(survey)
+    for finding, is_error in secret_names.undeclared(contents):
+        (errors if is_error else warnings).append(finding)
     read = list(references.faults(survey))
     places = {(fault.template, fault.line) for fault in read}
     # Rendering runs into much of what reading has found.

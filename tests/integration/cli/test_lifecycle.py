@@ -180,10 +180,22 @@ def test_rights_to_our_kinds_in_one_namespace_are_enough(kudo, space, cluster, p
 
 
 def test_the_example_toggles_its_exporter_and_keeps_its_data(kudo, space):
-    kudo("install --instance db --wait -p password=no -p metrics=true", VALKEY / "1.1.0")
+    kudo("install --instance db --wait -p password=no -p metrics=true", VALKEY / "1.1.1")
     assert space.names("Deployment") == {"db-exporter"}
     kudo("update --instance db --wait -p metrics=false")
     assert not space.names("Deployment")
 
     assert kudo("uninstall --instance db --wait")[-1].endswith("Claim data-db-primary-0")
     assert space.names("PersistentVolumeClaim") == {"data-db-primary-0"}
+
+
+def test_upgrading_the_example_takes_its_password_out_of_status(kudo, space):
+    kudo("install --instance db --wait -p password=swordfish", VALKEY / "1.1.0")
+    assert "swordfish" in str(space.get("Instance", "db")["status"])
+    kudo("upgrade valkey --instance db --wait")
+    assert "swordfish" not in str(space.get("Instance", "db")["status"])
+    space.patch("Instance", "db", {"spec": {"parameters": {"password": "open-sesame"}}})
+    assert "immutable" in space.wait_stalled().message
+    told = str(space.get("Instance", "db")["status"]) + str(space.list("Event"))
+    assert "sesame" not in told
+    assert "swordfish" not in told

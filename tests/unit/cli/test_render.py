@@ -128,6 +128,7 @@ def test_syntax_errors_are_found_in_templates_that_the_plan_does_not_use(refusal
         ("1.0.0", "scale", 2),
         ("1.1.0", "deploy", 8),
         ("1.1.0", "upgrade", 10),
+        ("1.1.1", "upgrade", 10),
     ],
 )
 def test_the_example_renders_valid_names_for_the_longest_instance(render, version, plan, count):

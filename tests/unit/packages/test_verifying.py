@@ -79,6 +79,20 @@ def check(found, *expected):
         assert finding.startswith(start) and part in finding, found
 
 
+@pytest.mark.parametrize("name", ["password", "PGPASSWORD", "admin-pass", "apiKey", "clientSecret"])
+def test_a_name_like_a_secrets_needs_a_decision(lint, name):
+    unmarked = used_parameter("default: a", name)
+    check(lint(unmarked), "E params.yaml:2: ... is named like a secret")
+    check(lint(*IN_GO, unmarked), "W params.yaml:2: ... is named like a secret")
+    for decision in ("secret: true", "secret: false", "generate: true"):
+        assert lint(used_parameter(decision, name)) == []
+
+
+@pytest.mark.parametrize("name", ["passwordFile", "tlsSecret", "topologyKey", "bypass", "useToken"])
+def test_a_name_that_is_only_about_a_secret_needs_none(lint, name):
+    assert lint(used_parameter("default: a", name)) == []
+
+
 def test_a_sound_package_has_no_finding(either):
     assert either() == []
 
@@ -318,12 +332,14 @@ def test_unreadable_parameters_hide_no_syntax_error(either):
 
 
 def test_the_bundled_operators_have_no_finding(report_on):
-    folders = [
-        file.parent for file in Path(__file__).parents[3].glob("operators/*/*/operator.yaml")
-    ]
-    reports = [report_on(folder) for folder in folders]
-    assert reports
-    assert [report.errors + report.warnings for report in reports] == [[]] * len(reports)
+    """A released version cannot change, so two of Valkey's keep the one that 1.1.1 corrects."""
+    found = {}
+    for file in Path(__file__).parents[3].glob("operators/*/*/operator.yaml"):
+        report = report_on(file.parent)
+        if findings := report.errors + report.warnings:
+            found[file.parts[-3:-1]] = [each.message.partition(",")[0] for each in findings]
+    undeclared = ['Parameter "password" is named like a secret']
+    assert found == {("valkey", "1.0.0"): undeclared, ("valkey", "1.1.0"): undeclared}
 
 
 def test_kudos_packages_are_valid(report_on, corpus):

@@ -1,5 +1,5 @@
 apiVersion: kuttl.dev/v1beta1
 kind: TestStep
 commands:
-  - command: kubectl kudo upgrade ../../1.1.0 --instance cache
+  - command: kubectl kudo upgrade ../../1.1.1 --instance cache
     namespaced: true

@@ -1,0 +1,11 @@
+# The servers mount this, so a change to it restarts them.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ name }}
+data:
+  valkey.conf: |
+    dir /data
+    appendonly yes
+    maxmemory {{ (params.memory | from_quantity) // 2 }}
+    maxmemory-policy {{ params.evictionPolicy }}

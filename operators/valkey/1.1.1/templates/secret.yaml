@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ name }}
+stringData:
+  password: {{ params.password }}
