@@ -20,7 +20,7 @@ def signatures(version):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_version_renders_what_it_always_has(author, version):
-    """If this fails, undo the change and make it in a new version."""
+    """If this fails, undo the change and make it in a new version. Only `job` may be mended."""
     calls = FROZEN / VERSIONS[version]
     expected = kyaml.load(calls.with_suffix(".yaml").read_text(), source=version)
     assert author.document(calls.read_text(), item=7) == expected

@@ -17,6 +17,7 @@ spec:
   template:
     spec:
       restartPolicy: Never
+      shareProcessNamespace: true  # As process 1, the shell would ignore the signal to stop.
       containers:
         - name: backup
           image: {{ params.image.repository }}:{{ params.image.tag }}

@@ -1,6 +1,7 @@
 """The snippet library: macros that any package imports as "kudo/v1".
 
-Each version is a file beside this one. A released one never changes, not even to gain a macro.
+Each version is a file beside this one. A released one never changes, not even to gain a macro,
+except to mend a fault in what `job` renders.
 """
 
 import re

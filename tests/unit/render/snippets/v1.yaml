@@ -82,6 +82,7 @@ job:
       spec:
         restartPolicy: Never
         automountServiceAccountToken: false
+        shareProcessNamespace: true
         securityContext:
           runAsNonRoot: true
           seccompProfile: {type: RuntimeDefault}
@@ -105,6 +106,7 @@ job:
       spec:
         restartPolicy: Never
         automountServiceAccountToken: true
+        shareProcessNamespace: true
         securityContext:
           runAsNonRoot: true
           seccompProfile: {type: RuntimeDefault}
