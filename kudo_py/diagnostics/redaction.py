@@ -1,5 +1,7 @@
 """Taking secret values out of objects and text, wherever they stand."""
 
+import hmac
+import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -21,6 +23,9 @@ _SHORTEST_IN_TEXT, _SHORTEST_IN_KEY = 4, 8
 _DOCUMENT = re.compile(r"\s|://|\.svc\b|^\{")
 _FREE_TEXT = ("command", "args", "value", "annotations", "path")
 _BOOKKEEPING = ("deployment.kubernetes.io/", "kudo.dev/")
+_WITH_DIGESTS = ("status", "annotations")
+# An image's or a container's ID is no digest of a setting, and is worth looking up.
+_DIGEST = re.compile(r"(?<![0-9a-f])(?<!sha256:)(?<!://)[0-9a-f]{16,64}(?![0-9a-f])")
 
 
 class Scrubber:
@@ -28,6 +33,7 @@ class Scrubber:
 
     def __init__(self, secrets: set[str]) -> None:
         self._secrets = secrets
+        self._key = os.urandom(32)
         sought = {secret for secret in secrets if len(secret) >= _SHORTEST_IN_TEXT}
         documents = set(filter(_DOCUMENT.search, sought))
         self._redactor = Redactor(sought - documents, only_whole=documents)
@@ -42,9 +48,27 @@ class Scrubber:
         clean: Json = self._value({key: item for key, item in body.items() if key != "metadata"})
         identity = {key: metadata[key] for key in ("name", "namespace") if key in metadata}
         clean["metadata"] = self._value(metadata) | identity
+        clean |= self._with_other_digests(clean)
         if body["kind"] == "Secret":
             clean["data"] = dict.fromkeys(body.get("data", {}), REDACTED)
         return clean | {"apiVersion": body["apiVersion"], "kind": body["kind"]}
+
+    def _with_other_digests(self, value: Any, *, inside: bool = False) -> Any:
+        """Replace the digests in status and annotations, against which a password could be tried.
+
+        Equal ones stay equal, so a reader can still tell what has changed.
+        """
+        if isinstance(value, list):
+            return [self._with_other_digests(item, inside=inside) for item in value]
+        if isinstance(value, dict):
+            return {
+                key: self._with_other_digests(item, inside=inside or key in _WITH_DIGESTS)
+                for key, item in value.items()
+            }
+        return _DIGEST.sub(self._keyed, value) if inside and isinstance(value, str) else value
+
+    def _keyed(self, digest: re.Match[str]) -> str:
+        return hmac.new(self._key, digest[0].encode(), "sha256").hexdigest()[: len(digest[0])]
 
     def _value(self, value: Any, *, in_setting: bool = False, secret: bool = False) -> Any:
         if isinstance(value, list):

@@ -150,3 +150,14 @@ def test_the_controllers_lines_about_other_instances_are_left_out():
     lines += ["12:00 INFO instance=a/db ran", "12:00 INFO instance=b/db ran", "[]", ""]
     kept = only_about({"a/db"}, "\n".join(lines)).split("\n")
     assert kept == [lines[index] for index in (0, 1, 3, 5, 6)]
+
+
+def test_no_digest_is_left_to_try_a_password_against():
+    digest, image = "0123456789abcdef" * 2, "app@sha256:" + "ab" * 32
+    body = resource("Pod", "db", "v1", status={"hashes": [digest, digest[:16]], "imageID": image})
+    body["metadata"]["annotations"] = {"checksum/config": digest}
+    clean = redactor().object(body)
+    assert digest[:16] not in json.dumps(clean)
+    assert clean["metadata"]["annotations"]["checksum/config"] == clean["status"]["hashes"][0]
+    assert clean["status"]["imageID"] == image
+    assert redactor().object(body) != clean
