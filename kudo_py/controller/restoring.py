@@ -30,7 +30,11 @@ async def prepare(journal: Journal) -> Obstacle | None:
     await _drop_stale_directives(journal)
     if journal.status.observed_generation < 0:
         await _resume(journal)
-    return await _stale_owner(journal) or await _missing_data(journal)
+    return (
+        await _stale_owner(journal)
+        or await _missing_data(journal)
+        or checkpoints.skipped_upgrade(journal.instance, journal.blueprint)
+    )
 
 
 async def _stale_owner(journal: Journal) -> Obstacle | None:

@@ -19,9 +19,13 @@ from kudo_py.api.progress import State
 from kudo_py.api.status import FixedValue, InstanceStatus, Request
 from kudo_py.engine import plan_execution, supply, volumes
 from kudo_py.engine.artifacts import artifacts
+from kudo_py.engine.blueprint import UPGRADE, Blueprint
 from kudo_py.engine.canonical import canonical, digest_of, same
 from kudo_py.engine.limits import REMEMBERED_REQUESTS
+from kudo_py.engine.ownership import AWAITING_RESTORE
 from kudo_py.engine.succession import is_inherited
+from kudo_py.engine.target import Obstacle
+from kudo_py.engine.values import shown
 
 # An object's annotations hold 256 KiB in all.
 _MAX_NAMES = 500
@@ -50,6 +54,8 @@ class InstanceCheckpoint(_Annotation):
     namespace: str = ""
     claims: tuple[str, ...] = ()
     """The bound claims of the Instance and of its children."""
+    operator_version: str = ""
+    """The version that last completed on those claims."""
     secrets: tuple[str, ...] = ()
     """Their Secrets of retained values, and those that hold artifacts."""
     config_maps: tuple[str, ...] = ()
@@ -99,6 +105,7 @@ def of_instance(
     requests = dict.fromkeys((*sorted(map(_digest, applied)), *status.spent_requests))
     checkpoint = InstanceCheckpoint(
         claims=tuple(sorted(claims)[:_MAX_NAMES]),
+        operator_version=status.completed.operator_version if claims and status.completed else "",
         secrets=tuple(sorted(secrets)[:_MAX_NAMES]),
         config_maps=tuple(sorted(config_maps)[:_MAX_NAMES]),
         requests=tuple(requests)[:REMEMBERED_REQUESTS],
@@ -129,6 +136,24 @@ def awaited(instance: Metadata) -> tuple[list[str], list[str], list[str]]:
         for names in (checkpoint.claims, checkpoint.secrets, checkpoint.config_maps)
     )
     return claims, secrets, config_maps
+
+
+def skipped_upgrade(instance: Instance, blueprint: Blueprint | None) -> Obstacle | None:
+    """Say that `deploy` would put a new version on restored data, without its `upgrade` plan."""
+    metadata, wanted = instance.metadata, instance.operator_version_key[1]
+    checkpoint = InstanceCheckpoint.on(metadata)
+    if checkpoint is None or checkpoint.name != metadata.name:
+        return None
+    has_plan = blueprint is not None and UPGRADE in blueprint.plans
+    if checkpoint.operator_version in ("", wanted) or not has_plan:
+        return None
+    return Obstacle(
+        AWAITING_RESTORE,
+        f"Its data was backed up at OperatorVersion {shown(checkpoint.operator_version)}, and the "
+        f'upgrade to "{wanted}" had not completed. Set that version in the spec, and upgrade once '
+        f'it is ready. To install "{wanted}" with no upgrade plan, remove the annotation '
+        f"{marks.CHECKPOINT}.",
+    )
 
 
 def first_status(instance: Instance) -> InstanceStatus:

@@ -187,6 +187,18 @@ def test_a_request_that_had_not_ended_is_not_run_and_holds_up_no_other(cluster, 
     assert copy.wait_plan_run("new").run == 2
 
 
+def test_an_upgrade_that_had_not_completed_is_not_skipped(cluster, db):
+    newer = package(version="2")
+    newer["spec"]["plans"] = PLANS | {"upgrade": plan("held")}
+    db.apply(newer, instance(version="2"))
+    db.wait_for("Job", "held")
+    copy = cluster.space()
+    backup.restore(copy, backup.take(db), backup.VELERO)
+    assert copy.wait_message('backed up at OperatorVersion "app-1"').run is None
+    copy.patch("Instance", "db", {"spec": {"operatorVersion": {"name": "app-1"}}})
+    assert ready(copy).completed.operator_version == "app-1"
+
+
 def test_an_immutable_value_from_an_old_default_comes_back(cluster, space):
     def version(number):
         size = {"name": "size", "default": f"{number}Gi", "immutable": True}

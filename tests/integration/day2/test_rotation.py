@@ -19,7 +19,7 @@ def folder(space, tmp_path):
         yield tmp_path
 
 
-def test_what_a_command_prints_of_a_secret_reaches_neither_log_nor_output(space, folder):
+def test_what_a_command_prints_of_a_secret_reaches_neither_log_nor_output(space, folder, clock):
     stdin = "{{ params.password }}"
     tasks = [
         shell("set", f"echo ALTER $(cat); {RECORD}{UNTIL_TOLD}", stdin=stdin),
@@ -41,6 +41,8 @@ def test_what_a_command_prints_of_a_secret_reaches_neither_log_nor_output(space,
     space.apply(secret(password=C))
     space.cluster.settle()
     space.annotate("Instance", "db", "kudo.dev/cancel", space.status().run.uid)
+    space.wait_status(lambda got: got.run.cancelled_at)
+    clock.advance(minutes=2)
     space.wait_status(lambda got: got.run.status.terminal)
     stored = json.dumps(space.get("Instance"))
     assert "ALTER [redacted]" in stored
@@ -48,7 +50,9 @@ def test_what_a_command_prints_of_a_secret_reaches_neither_log_nor_output(space,
     (folder / "go").touch()  # Or the command outlives the tests.
 
 
-def test_every_password_is_set_in_turn_and_kept_until_a_spec_completes(cluster, space, folder):
+def test_every_password_is_set_in_turn_and_kept_until_a_spec_completes(
+    cluster, space, folder, clock
+):
     until_told = "until [ -e go-{{ run }} ] || [ -e go ]; do sleep 0.02; done"
 
     def version(number):
@@ -80,6 +84,8 @@ def test_every_password_is_set_in_turn_and_kept_until_a_spec_completes(cluster, 
 
     rotate_under_way("Cancelled-9", "Following-7", 6)
     space.annotate("Instance", "db", "kudo.dev/cancel", space.status().run.uid)
+    space.wait_status(lambda got: got.run.cancelled_at)
+    clock.advance(minutes=2)
     wait_ran(folder, 8)
     assert ran(folder)[6] == f"{C}>Following-7"
     digest = space.status().engaged[0].parameters["password"]["kudo.dev/secret-digest"]
