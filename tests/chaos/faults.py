@@ -85,8 +85,7 @@ async def there_and_back(rig, random):
         await unseen.write(unseen.with_new_stamp())
         await begun.write(first)
         await unseen.write(second)
-    for replica in rig.replicas:
-        replica.start()
+    replicas.start_all(rig.replicas)
 
 
 async def remove_and_reinstall(rig, random):
@@ -108,8 +107,7 @@ async def remove_and_reinstall(rig, random):
         kill_all()
         await rig.installation.delete(random)
     await rig.installation.apply()
-    for replica in rig.replicas:
-        replica.start()
+    replicas.start_all(rig.replicas)
 
 
 async def kill_render_worker(rig, random):

@@ -3,6 +3,7 @@
 Its first argument lists the sabotages to commit, with commas: each is `NAME` or `NAME=INSTANCE`.
 """
 
+import os
 import sys
 import time
 from unittest.mock import patch
@@ -12,6 +13,8 @@ from kudo_py.controller import hosting
 from kudo_py.kube import lease, watch
 from tests.chaos import sabotage
 
+SLOWNESS = "CHAOS_SLOWNESS"
+"""The variable that gives it, if it has been measured already."""
 _MOST_SLOWNESS = 4
 
 
@@ -43,7 +46,7 @@ def hurry(unit):
 
 
 if __name__ == "__main__":
-    hurry(slowness())
+    hurry(float(os.environ.get(SLOWNESS) or slowness()))
     for order in filter(None, sys.argv.pop(1).split(",")):
         sabotage.commit(*order.split("="))
     main()

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kudo_py.sandbox.flags import LOOPBACK
+from tests.chaos import hurried
 from tests.support.cluster import REPOSITORY
 
 
@@ -34,7 +35,7 @@ class Replica:
         self.kill()
         self._reservation.close()
 
-    def start(self):
+    def start(self, slowness=""):
         webhook = f"--webhook-address={LOOPBACK}:{self.webhook_port}"
         role = f"--shard={self.shard}" if self.shard else webhook
         program = [sys.executable, "-m", "tests.chaos.hurried", ",".join(self._sabotages)]
@@ -42,6 +43,7 @@ class Replica:
             self._process = subprocess.Popen(
                 [*program, "controller", "--leader-elect", role, "--kubeconfig", self.kubeconfig],
                 cwd=REPOSITORY,
+                env=os.environ | {hurried.SLOWNESS: str(slowness)},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -78,6 +80,13 @@ class Replica:
                 if int(parent) == self._process.pid and state != "Z":
                     children.append(int(stat.parent.name))
         return children
+
+
+def start_all(replicas):
+    """Measure the machine first, or they would take each other's starting for a busy one."""
+    slowness = hurried.slowness()
+    for replica in replicas:
+        replica.start(slowness)
 
 
 def send(process, number):

@@ -15,7 +15,7 @@ from kudo_py.sandbox.processes import doomed_group
 from tests.chaos import audit, node, packages, service, strangers
 from tests.chaos.installation import Installation
 from tests.chaos.proxy import Proxy
-from tests.chaos.replicas import Replica
+from tests.chaos.replicas import Replica, start_all
 from tests.chaos.verdicts import Evidence
 from tests.chaos.workload import CAST, SHARDS, Workload, insist
 
@@ -101,7 +101,7 @@ async def rigged(control_plane, seed, sabotages=(), cast=CAST, replica_names=REP
         await (installation := Installation(client, port)).apply()
         for replica in replicas:
             replica.kubeconfig = await proxy.kubeconfig_for(replica, HOME)
-            replica.start()
+        start_all(replicas)
         workload = Workload(users, seed, cast)
         planted = await strangers.plant(users, workload.tenants)
         history = audit.History(control_plane.audit_log)
