@@ -53,9 +53,10 @@ async def _cleanup_target(journal: Journal) -> Target | None:
     completed, installed = journal.status.completed, None
     if completed:
         installed = await journal.world.blueprints.get(completed.operator_version_key, journal.key)
-    return deletion.cleanup_target(
+    target = deletion.cleanup_target(
         journal.instance, journal.blueprint, installed, journal.secrecy.supply
     )
+    return target and journal.secrecy.vault.with_cleanup_digest(target, journal.status.run)
 
 
 async def _wait_for_values(journal: Journal) -> Outcome:

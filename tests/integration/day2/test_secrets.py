@@ -5,6 +5,7 @@ import re
 from kudo_py.engine.dependencies import live_content_hash
 from kudo_py.passwords import derived
 from tests.support.manifests import (
+    HOLD,
     config_map,
     dummy,
     instance,
@@ -13,6 +14,7 @@ from tests.support.manifests import (
     plan_run,
     resource,
     step,
+    workload,
 )
 
 VALUES, KEPT = "db-kudo-values", "db-kudo-kept"
@@ -119,6 +121,27 @@ def test_a_password_is_generated_once_and_outlives_everything_but_its_last_copy(
     space.wait_ready()
     space.apply(secret(password="another one"))
     assert "immutable. Set it back to its earlier value" in space.wait_stalled().message
+
+
+def test_a_restart_in_a_foreground_deletion_does_not_start_the_cleanup_again(cluster, space):
+    plans = {"deploy": plan("done"), "cleanup": plan("farewell")}
+    package = operator_version(
+        {"farewell": workload("Job", state=HOLD)}, plans, [{"name": "token"}]
+    )
+    space.apply(package, secret(token="the first token"), reading("token"))
+    space.wait_ready()
+    space.delete(cascade="Foreground")
+    space.wait_gone("Secret", VALUES)
+    space.wait_message("Job db")
+    run = space.status().run.uid
+
+    with cluster.controller.down():
+        space.apply(plan_run("deploy"))
+    space.wait_reason("InstanceDeleting")  # So the new controller has looked at the Instance.
+    assert space.status().run.uid == run
+
+    space.apply(secret(token="a corrected token"))
+    space.wait_status(lambda got: got.run.uid != run)
 
 
 def test_outputs_reach_another_instance_and_kept_ones_a_successor(space):
