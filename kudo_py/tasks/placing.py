@@ -166,8 +166,14 @@ async def place(site: Site, item: Placement) -> Outcome:
         return await _write(site, item, {"uid": seen.uid, **guard}, keep=seen.claim.keep)
     except ApiError as error:
         changed = any(sign in str(error) for sign in _UNCHANGEABLE)
-        if not (changed and item.entry.one_off) or _is_of_this_run(site, item, seen):
+        if not (changed and item.entry.one_off):
             raise
+        if _is_of_this_run(site, item, seen):
+            if (entry := site.journal.inventory.get(item.ref.key)) and entry.uid == seen.uid:
+                raise
+            # A controller made it, perhaps from older snippets, and stopped before recording it.
+            site.journal.note(item.entry.but(uid=seen.uid))
+            return Done()
     return await _replace(site, item, seen)
 
 

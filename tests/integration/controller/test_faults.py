@@ -194,3 +194,25 @@ def test_it_says_why_it_cannot_start(cluster, tmp_path):
     with ControlPlane(tmp_path, crds=False) as bare:
         assert "kubectl apply -f crds/" in refusal(bare.kubeconfig)
     assert "Cannot reach the cluster" in refusal(bare.kubeconfig)
+
+
+def test_an_unrecorded_job_that_an_older_controller_rendered_is_awaited(cluster, space):
+    both = workload("Job", "migrate", HOLD) + "---" + workload("Deployment", "app", HOLD)
+    space.apply(operator_version({"both": both}), instance())
+    space.wait_message("Job migrate")
+    with cluster.controller.down():
+        job = space.get("Job", "migrate")
+        for kind, name in (("Job", "migrate"), ("Deployment", "app")):
+            space.delete(kind, name, "Foreground")
+            space.wait_gone(kind, name)
+        older = job["spec"]["template"]
+        older["metadata"]["labels"] = {"app": "migrate"}
+        older["spec"]["containers"][0]["command"] = ["as-it-used-to-be"]
+        kept = ("name", "labels", "annotations", "ownerReferences")
+        metadata = {key: job["metadata"][key] for key in kept}
+        space.create(job | {"metadata": metadata, "spec": {"template": older}, "status": {}})
+        uid = space.get("Job", "migrate")["metadata"]["uid"]
+    space.steer("app", READY)
+    space.steer("migrate", READY)
+    assert len(space.wait_ready().runs) == 1
+    assert space.get("Job", "migrate")["metadata"]["uid"] == uid
