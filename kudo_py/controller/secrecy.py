@@ -12,9 +12,9 @@ from kudo_py.controller.vault import Vault
 from kudo_py.controller.world import SecretMemory, World
 from kudo_py.engine import checkpoints, sealing, supply
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.canonical import canonical
 from kudo_py.engine.conditions import FORBIDDEN
 from kudo_py.engine.outcome import Retry
+from kudo_py.engine.public_text import public_text
 from kudo_py.engine.redaction import Redactor
 from kudo_py.engine.retained import creator_of
 from kudo_py.engine.supply import Supply
@@ -152,13 +152,5 @@ class Secrecy:
         ]
 
     def _public_text(self) -> str:
-        """A user name in a Secret is often `postgres`, as is half of every object's name."""
-        given = self._instance.spec.parameters
-        texts = [*self._key, canonical([given[name] for name in given.keys() - self._names])]
-        if blueprint := self._blueprint:
-            # A chart's default password is in its values.yaml, and is often a word like `admin`.
-            declared = blueprint.spec.parameters
-            defaults = [each.default for each in declared if each.chart_value or not each.is_secret]
-            texts += blueprint.name, canonical(defaults), *blueprint.templates.values()
-            texts.append(canonical(blueprint.stored_spec.get("plans")))
-        return "\n".join(texts)
+        metadata, given = self._instance.metadata, self._instance.spec.parameters
+        return public_text(metadata, self._blueprint, given, self._names)

@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 
 from kudo_py.api import marks
-from kudo_py.api.base import Json
+from kudo_py.api.base import API_VERSION, Json
+from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Task
-from kudo_py.engine import children, outputs, sharding
+from kudo_py.api.progress import ObjectRef
+from kudo_py.engine import child_secrets, children, outputs, sharding
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.child_secrets import Entry
 from kudo_py.engine.outcome import Done, Failed, Outcome
 from kudo_py.engine.trees import dig, merged
 from kudo_py.engine.values import stored_text
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import apply
-from kudo_py.tasks.rendering import StepRendering, ref_of
+from kudo_py.tasks.rendering import StepRendering
 from kudo_py.tasks.scope import Scope
-
-_PARAMETERS = ("spec", "parameters")
 
 
 def check(task: Task, blueprint: Blueprint) -> Iterator[str]:
@@ -26,13 +27,10 @@ def check(task: Task, blueprint: Blueprint) -> Iterator[str]:
 
 
 async def applies(task: Task, step: StepRendering) -> list[Manifest]:
-    parameters = await _parameters(task.spec.parameter_file, step)
+    plain, secret = await _split_parameters(task, step)
     if not task.spec.operator_version:  # A package whose dependencies are not resolved yet.
         return []
-    body = children.child(task, step.target.blueprint, step.instance, parameters)
-    label = {marks.OPERATOR: task.spec.package} | sharding.key_in(step.instance.metadata.labels)
-    body = merged(step.stamped("", body).body, ("metadata", "labels"), label)
-    return [Manifest(task.spec.parameter_file, body)]
+    return _manifests(task, step, plain, secret, {})
 
 
 async def run(task: Task, scope: Scope) -> Outcome:
@@ -44,14 +42,12 @@ async def run(task: Task, scope: Scope) -> Outcome:
     keeps = scope.target.blueprint.conventions.children_keep_parameters
 
     async def child() -> list[Manifest]:
-        [manifest] = await applies(task, scope.step)
-        if scope.journal.holds_secret(dig(manifest.body, _PARAMETERS)):
-            scope.journal.warn(
-                "SecretInChildSpec",
-                f'Task "{task.name}" puts a secret value in the spec of {ref_of(manifest.body)}, '
-                "for all to read who may read Instances. Pass the name of a Secret instead.",
-            )
-        return [await _with_earlier_parameters(scope, manifest) if keeps else manifest]
+        plain, secret = await _split_parameters(task, scope.step)
+        earlier, in_use = await _live_parameters(scope, task) if keeps or secret else ({}, {})
+        if keeps:
+            secret = {name: in_use[name] for name in in_use.keys() - plain.keys()} | secret
+            plain = {name: earlier[name] for name in earlier.keys() - secret.keys()} | plain
+        return _manifests(task, scope.step, plain, secret, in_use)
 
     outcome = await apply.converge(scope, child, controlled=False, repeatable=not keeps)
     if not isinstance(outcome, Done):
@@ -74,11 +70,45 @@ async def _parameters(template: str, step: StepRendering) -> Json:
     return values
 
 
-async def _with_earlier_parameters(scope: Scope, child: Manifest) -> Manifest:
-    ref = ref_of(child.body)
-    kind = await scope.cluster.kind_of(ref)
-    earlier = dig(await scope.cluster.read(kind, ref.name) if kind else None, _PARAMETERS)
-    if not earlier:
-        return child
-    parameters = earlier | (dig(child.body, _PARAMETERS) or {})
-    return Manifest(child.template, merged(child.body, _PARAMETERS, parameters))
+async def _split_parameters(task: Task, step: StepRendering) -> tuple[Json, dict[str, Entry]]:
+    """Return the values for the child's spec, and those that must go in its Secret."""
+    values = await _parameters(task.spec.parameter_file, step)
+    inputs = step.variables["inputs"] if values else {}
+    is_secret = child_secrets.detector(step.instance, step.target, inputs, step.stamp.plan)
+    secret = {name: value for name, value in values.items() if is_secret(value)}
+    plain = {name: value for name, value in values.items() if name not in secret}
+    return plain, child_secrets.entries_for(secret, step.origin.run)
+
+
+async def _live_parameters(scope: Scope, task: Task) -> tuple[Json, dict[str, Entry]]:
+    """Return the same for the child as it is now."""
+
+    async def read(ref: ObjectRef) -> Json | None:
+        kind = await scope.cluster.kind_of(ref)
+        return await scope.cluster.read(kind, ref.name) if kind else None
+
+    name = children.child_name(task, scope.journal.metadata.name)
+    child = await read(ObjectRef(api_version=API_VERSION, kind=Instance.KIND, name=name))
+    keys = child_secrets.keys_read_by(child)
+    data = dig(await read(child_secrets.secret_of(name)) if keys else None, ("data",)) or {}
+    in_use = {each: Entry(key, data[key]) for each, key in keys.items() if key in data}
+    return dig(child, ("spec", "parameters")) or {}, in_use
+
+
+def _manifests(
+    task: Task, step: StepRendering, plain: Json, secret: dict[str, Entry], in_use: dict[str, Entry]
+) -> list[Manifest]:
+    """Return the child, after its Secret if it needs one.
+
+    The Secret keeps the entries `in_use`, which the child reads until its own spec is written.
+    """
+    template = task.spec.parameter_file
+    body = children.child(task, step.target.blueprint, step.instance, plain)
+    label = {marks.OPERATOR: task.spec.package} | sharding.key_in(step.instance.metadata.labels)
+    body = merged(step.stamped("", body).body, ("metadata", "labels"), label)
+    if not secret:
+        return [Manifest(template, body)]
+    name = body["metadata"]["name"]
+    body = merged(body, ("spec",), {"parametersFrom": child_secrets.sources(name, secret)})
+    holder = child_secrets.secret(name, [*in_use.values(), *secret.values()])
+    return [step.stamped(template, holder), Manifest(template, body)]

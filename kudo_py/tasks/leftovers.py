@@ -7,7 +7,7 @@ from dataclasses import replace
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import Run
-from kudo_py.engine import pipes
+from kudo_py.engine import child_secrets, children, pipes
 from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.drift import ObjectKey
 from kudo_py.engine.observed import Observed
@@ -116,6 +116,8 @@ async def _of_turn(turn: StepRendering) -> set[ObjectKey]:
     keys: set[ObjectKey] = set()
     for task in (turn.target.blueprint.tasks[name] for name in turn.declared.tasks):
         keys |= {ref.key for ref in pipes.artifact_refs(task, turn.stamp)}
+        if task.kind == children.KIND:  # The child reads it until a plan applies the child again.
+            keys.add(child_secrets.secret_of(children.child_name(task, turn.stamp.instance)).key)
         try:
             keys |= {ref_of(each.body).key for each in await KINDS[task.kind].applies(task, turn)}
         except RenderError:

@@ -1,0 +1,22 @@
+"""The text that anyone who may read an Instance can see, so that it gives no secret away."""
+
+from collections.abc import Collection
+
+from kudo_py.api.base import Json, Metadata
+from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.canonical import canonical
+
+
+def public_text(
+    instance: Metadata, blueprint: Blueprint | None, parameters: Json, secret: Collection[str]
+) -> str:
+    """Join it all. A user name in a Secret is often `postgres`, as is half of every name."""
+    shown = [value for name, value in parameters.items() if name not in secret]
+    texts = [instance.namespace, instance.name, canonical(shown)]
+    if blueprint:
+        # A chart's default password is in its values.yaml, and is often a word like `admin`.
+        declared = blueprint.spec.parameters
+        defaults = [each.default for each in declared if each.chart_value or not each.is_secret]
+        texts += blueprint.name, canonical(defaults), *blueprint.templates.values()
+        texts.append(canonical(blueprint.stored_spec.get("plans")))
+    return "\n".join(texts)
