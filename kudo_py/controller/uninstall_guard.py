@@ -83,8 +83,9 @@ class UninstallGuard:
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
     async def _may_list(self) -> bool:
+        by_name = {"fieldSelector": f"metadata.name={uninstall_guard.NAME}"}
         try:
-            await self._client.get(self._parts[0].kind.path(), {"limit": "1"})
+            await self._client.get(self._parts[0].kind.path(), by_name)
         except ApiError as error:
             if not error.forbidden:
                 raise
