@@ -102,7 +102,8 @@ async def _mark(journal: Journal, name: str, seen: Observed) -> None:
             await journal.cluster.amend(CLAIM, name, change)
         except ApiError as error:
             # Without the right it is still known by its UID. Nor need a replaced one be marked.
-            if not (error.forbidden or error.invalid or error.conflict):
+            # After any other fault it must stay unrecorded, or this would not be tried again.
+            if not (error.forbidden or error.invalid):
                 raise
 
 

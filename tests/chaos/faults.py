@@ -152,11 +152,13 @@ async def drop_reply_to_command(rig, random):
     await spring(rig.proxy, Trap(Moment.SUCCESS, lambda call: call.method == "CONNECT", hang_up))
 
 
-async def refuse(code, reason, targets, rig, random):
-    async def answer(call):
-        headers = {"Retry-After": "1"} if code == 429 else {}
-        return web.json_response(_status(code, reason), status=code, headers=headers)
+async def refusal(code, reason, call):
+    headers = {"Retry-After": "1"} if code == 429 else {}
+    return web.json_response(_status(code, reason), status=code, headers=headers)
 
+
+async def refuse(code, reason, targets, rig, random):
+    answer = partial(refusal, code, reason)
     # A server whose storage times out says 500 of a write that may have been made.
     is_too_late = code == 500 and random.random() < 0.5
     if is_too_late:

@@ -2,10 +2,13 @@
 
 import asyncio
 from contextlib import AsyncExitStack, contextmanager
+from functools import partial
+from itertools import count
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+from kudo_py.api import marks
 from kudo_py.api.progress import State
 from kudo_py.controller import rescue
 from kudo_py.controller.lookouts import Lookouts
@@ -20,13 +23,14 @@ from kudo_py.kube.watch import Labels, list_all
 from kudo_py.render import Renderer
 from kudo_py.sandbox import ControlPlane, SimulatedNode
 from tests.chaos import node
-from tests.chaos.faults import error_event, hang_up, spring
+from tests.chaos.faults import error_event, hang_up, refusal, spring
 from tests.chaos.proxy import Moment, Proxy, Trap
 from tests.support.cluster import PATIENCE, Cluster, Controller, eventually
 from tests.support.installed import free_port
 from tests.support.manifests import (
     HOLD,
     READY,
+    claim,
     config_map,
     exec_task,
     instance,
@@ -162,6 +166,21 @@ def test_an_object_made_just_before_a_fault_is_pruned_when_the_spec_moves_on(
     space.wait_status(lambda got: got.completed and got.completed.operator_version == "app-3")
     space.wait_ready()
     assert space.names("ConfigMap") == {"of-3"}
+
+
+def test_a_conflict_does_not_leave_a_claim_without_the_mark_that_a_restore_needs(cluster, space):
+    writes = count(1)
+
+    def marks_it(call):  # The first write creates it.
+        return call.writes and call.resource == "persistentvolumeclaims" and next(writes) == 2
+
+    mount = "volumes: [{name: data, persistentVolumeClaim: {claimName: db}}]"
+    templates = {"claim": claim(), "server": workload("Deployment", pod_spec=mount)}
+    with fault(cluster, Moment.REQUEST, marks_it, partial(refusal, 409, "Conflict")):
+        space.apply(operator_version(templates, {"deploy": plan(["claim", "server"])}), instance())
+
+    space.wait_status(lambda got: got.claims)
+    assert marks.BOUND in space.get("PersistentVolumeClaim")["metadata"]["annotations"]
 
 
 def test_an_instance_deleted_in_a_gap_is_forgotten(cluster, space):
