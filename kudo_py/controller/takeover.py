@@ -76,7 +76,7 @@ async def _rendered(journal: Journal, target: Target) -> dict[ObjectKey, tuple[O
 async def _claim(journal: Journal, target: Target, ref: ObjectRef, places: _Places) -> None:
     kind = await journal.cluster.locate(ref)
     body = await journal.cluster.read(kind, ref.name) if kind else None
-    entry = succession.entry_for(body, journal.instance, target.blueprint) if body else None
+    entry = succession.entry_for(body, journal.instance) if body else None
     if kind and body and entry:
         # KUDO gave a child Instance none of the labels, and a cluster-scoped object no namespace.
         seen = await journal.cluster.seen(kind, ref.name)

@@ -10,6 +10,7 @@ from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Done, Outcome, Waiting, worst
 from kudo_py.engine.ownership import is_ownerless
 from kudo_py.engine.progress import Position
+from kudo_py.engine.stamping import KEPT_KINDS
 from kudo_py.kube import ApiError, Kind
 from kudo_py.tasks import collecting, faults
 
@@ -19,7 +20,9 @@ async def tidy(journal: Journal) -> None:
     journal.status = origins.settled(journal.status)
     found = await journal.survey(journal.inventory.values())
     for entry, kind, seen in found.present:
-        if seen.claim.keep and not entry.keep:
+        # An earlier release recorded the claims of a KUDO package as not kept.
+        is_kept = seen.claim.keep or (entry.kind in KEPT_KINDS and not seen.claim.disposable)
+        if is_kept and not entry.keep:
             journal.note(entry.but(keep=True))
         is_owned = seen.claim.owner_uid and seen.held_by is None
         if is_owned and (seen.claim.keep or is_ownerless(entry)):

@@ -32,7 +32,6 @@ class Conventions:
     """Whether it lets pass an unknown field, or two objects or list entries of one name."""
     children_keep_parameters: bool
     """Whether a child keeps a value that its parent's `parameterFile` no longer gives."""
-    kept_kinds: frozenset[str]
 
 
 CONVENTIONS: dict[TemplateEngine, Conventions] = {
@@ -52,7 +51,6 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         accepts_undeclared=False,
         lenient=False,
         children_keep_parameters=False,
-        kept_kinds=frozenset({"CustomResourceDefinition", "Namespace", "PersistentVolumeClaim"}),
     ),
     "go": Conventions(
         engine="go",
@@ -70,6 +68,5 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         accepts_undeclared=True,
         lenient=True,
         children_keep_parameters=True,
-        kept_kinds=frozenset({"CustomResourceDefinition", "Namespace"}),
     ),
 }

@@ -30,6 +30,8 @@ class Claim:
     """Of the Instance that is its controlling owner, or its parent."""
     adoptable: bool
     keep: bool
+    disposable: bool
+    """Whether it says in so many words that it is not to be kept."""
     operator: str
 
 
@@ -56,6 +58,7 @@ def claim_of(body: Json) -> Claim:
         owner_uid=owner_uid,
         adoptable=annotations.get(marks.ADOPT) == "true",
         keep=annotations.get(marks.KEEP) == "true",
+        disposable=annotations.get(marks.KEEP) == "false",
         operator=sys.intern(labels.get(marks.OPERATOR, "")),
     )
 

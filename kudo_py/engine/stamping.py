@@ -6,12 +6,12 @@ from typing import Any
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
-from kudo_py.engine.dialects import Conventions
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.trees import dig, merged
 from kudo_py.errors import KudoError
 
 _TEMPLATE = ("spec", "template")
+KEPT_KINDS = frozenset({"CustomResourceDefinition", "Namespace", "PersistentVolumeClaim"})
 POD_TEMPLATE_PATHS: dict[tuple[str, str], tuple[str, ...]] = {
     ("", "ReplicationController"): _TEMPLATE,
     ("apps", "DaemonSet"): _TEMPLATE,
@@ -111,13 +111,13 @@ def keep_annotation(body: Json) -> Any:
     return dig(body, (*_ANNOTATIONS, marks.KEEP))
 
 
-def is_kept(body: Json, conventions: Conventions, *, was_kept: bool) -> bool:
+def is_kept(body: Json, *, was_kept: bool) -> bool:
     """Whether it outlives its Instance. What was kept is let go only in so many words."""
     keep = keep_annotation(body)
     if keep not in (None, "true", "false"):
         raise KudoError(f'the annotation {marks.KEEP} must be "true" or "false", in quotes.')
     if keep is None:
-        return was_kept or body["kind"] in conventions.kept_kinds
+        return was_kept or body["kind"] in KEPT_KINDS
     return bool(keep == "true")
 
 

@@ -15,6 +15,7 @@ from kudo_py.engine.health import runs_once
 from kudo_py.engine.limits import HISTORY, clipped
 from kudo_py.engine.outcome import Done
 from kudo_py.engine.ownership import claim_of
+from kudo_py.engine.stamping import KEPT_KINDS
 from kudo_py.engine.target import Target, resolve
 
 KUDO_WEBHOOK = "kudo-manager-instance-admission-webhook-config"
@@ -78,7 +79,7 @@ def _request(instance: Instance, run: Run) -> Request:
     return Request(plan_name=run.plan, uid=run.uid, run=run.number, stale_status=stale)
 
 
-def entry_for(body: Json, instance: Instance, blueprint: Blueprint) -> InventoryEntry | None:
+def entry_for(body: Json, instance: Instance) -> InventoryEntry | None:
     """For an object that KUDO made for this Instance, whose status is already taken over."""
     claim, metadata = claim_of(body), body["metadata"]
     uid = metadata.get("annotations", {}).get(marks.RUN)
@@ -95,7 +96,7 @@ def entry_for(body: Json, instance: Instance, blueprint: Blueprint) -> Inventory
         run=run,
         cluster_scoped=cluster_scoped,
         # KUDO never deleted a cluster-scoped object, and other Instances may rely on it.
-        keep=cluster_scoped or claim.keep or body["kind"] in blueprint.conventions.kept_kinds,
+        keep=cluster_scoped or claim.keep or body["kind"] in KEPT_KINDS,
         one_off=runs_once(body),
         optional=runs_once(body),
         hash=live_content_hash(body) if is_hashed(body) else "",

@@ -48,7 +48,7 @@ async def clashes(client: Client, wants: list[Want]) -> AsyncIterator[Finding]:
 def _owns(want: Want, live: Json) -> bool:
     metadata = want.instance.metadata
     is_marked = claim_of(live).instance == (metadata.namespace, metadata.name)
-    return is_marked or entry_for(live, want.instance, want.blueprint) is not None
+    return is_marked or entry_for(live, want.instance) is not None
 
 
 def _cause(want: Want, held: Json) -> str:

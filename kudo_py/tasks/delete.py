@@ -11,7 +11,7 @@ from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Blocked, Done, Outcome, Waiting, worst
 from kudo_py.engine.ownership import NOT_OWNED
-from kudo_py.engine.stamping import keep_annotation
+from kudo_py.engine.stamping import KEPT_KINDS, keep_annotation
 from kudo_py.engine.volumes import released
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
@@ -81,7 +81,7 @@ async def _may_delete(scope: Scope, body: Json, seen: Observed, spare_kept: bool
         _write_off(scope, ref)
         return False
     entry = journal.inventory.get(ref.key)
-    kept = entry.keep if entry else ref.kind in scope.target.blueprint.conventions.kept_kinds
+    kept = entry.keep if entry else ref.kind in KEPT_KINDS
     # A package may delete what it keeps itself, but not what a person has marked.
     marked = seen.claim.keep and keep_annotation(body) != "true"
     if marked or (spare_kept and (kept or seen.claim.keep)):

@@ -72,7 +72,7 @@ async def placement_of(
     earlier = scope.journal.inventory.get(ref.key)
     was_kept = earlier is not None and earlier.keep and not earlier.deleted
     try:
-        keep = stamping.is_kept(body, scope.target.blueprint.conventions, was_kept=was_kept)
+        keep = stamping.is_kept(body, was_kept=was_kept)
     except KudoError as error:
         return Failed("TaskEnhancementError", f"{subject}: {error}")
     one_off = runs_once(body)

@@ -2,6 +2,7 @@ apiVersion: kudo.dev/v1beta1
 parameters:
   - name: password
     description: The password that clients and replicas give.
+    secret: true
     immutable: true
   - name: storage
     description: The size of the primary's volume.

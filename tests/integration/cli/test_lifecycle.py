@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import socket
 from pathlib import Path
 
@@ -189,8 +190,10 @@ def test_the_example_toggles_its_exporter_and_keeps_its_data(kudo, space):
     assert space.names("PersistentVolumeClaim") == {"data-db-primary-0"}
 
 
-def test_upgrading_the_example_takes_its_password_out_of_status(kudo, space):
-    kudo("install --instance db --wait -p password=swordfish", VALKEY / "1.1.0")
+def test_upgrading_the_example_takes_its_password_out_of_status(kudo, space, tmp_path):
+    declared = shutil.copytree(VALKEY / "1.1.0", tmp_path / "released") / "params.yaml"
+    declared.write_text(declared.read_text().replace("    secret: true\n", ""))
+    kudo("install --instance db --wait -p password=swordfish", declared.parent)
     assert "swordfish" in str(space.get("Instance", "db")["status"])
     kudo("upgrade valkey --instance db --wait")
     assert "swordfish" not in str(space.get("Instance", "db")["status"])

@@ -154,10 +154,17 @@ def test_kept_objects_stay_and_a_namesake_picks_them_up(space):
     assert "ownerReferences" not in space.get("ConfigMap", "marked")["metadata"]
 
 
-def test_a_kudo_packages_claim_is_deleted(space):
-    install(space, {"data": claim("db")}, engine="go")
-    space.delete()
-    space.wait_gone("PersistentVolumeClaim")
+def test_a_kudo_packages_claim_is_kept_though_an_earlier_release_owned_it(cluster, space):
+    install(space, {"data": claim("db"), "map": config_map("db")}, engine="go")
+    with cluster.controller.down():
+        owners = space.get("ConfigMap")["metadata"]["ownerReferences"]
+        space.patch("PersistentVolumeClaim", "db", {"metadata": {"ownerReferences": owners}})
+        inventory = [each.but(keep=False).to_json() for each in space.status().inventory]
+        space.patch("Instance", "db", {"status": {"inventory": inventory}}, "status")
+    space.wait_status(lambda status: any(each.keep for each in status.inventory))
+    space.delete(cascade="Foreground")
+    space.wait_gone()
+    assert "deletionTimestamp" not in space.get("PersistentVolumeClaim")["metadata"]
 
 
 def test_orphaning_deletes_nothing_even_if_the_controller_missed_it(cluster, space):

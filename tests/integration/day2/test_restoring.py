@@ -250,7 +250,7 @@ def test_a_child_keeps_its_claim_and_its_password(cluster, space, style, first):
 
 
 def test_a_claim_that_goes_with_its_instance_has_no_owner_to_go_stale(cluster, space):
-    space.apply(operator_version({"claim": claim("db")}, engine="go"), instance())
+    space.apply(operator_version({"claim": claim("db", f'{{{marks.KEEP}: "false"}}')}), instance())
     space.wait_ready()
     assert "ownerReferences" not in space.get(CLAIM)["metadata"]
     space.delete()

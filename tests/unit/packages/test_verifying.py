@@ -332,14 +332,12 @@ def test_unreadable_parameters_hide_no_syntax_error(either):
 
 
 def test_the_bundled_operators_have_no_finding(report_on):
-    """A released version cannot change, so two of Valkey's keep the one that 1.1.1 corrects."""
-    found = {}
-    for file in Path(__file__).parents[3].glob("operators/*/*/operator.yaml"):
-        report = report_on(file.parent)
-        if findings := report.errors + report.warnings:
-            found[file.parts[-3:-1]] = [each.message.partition(",")[0] for each in findings]
-    undeclared = ['Parameter "password" is named like a secret']
-    assert found == {("valkey", "1.0.0"): undeclared, ("valkey", "1.1.0"): undeclared}
+    folders = [
+        file.parent for file in Path(__file__).parents[3].glob("operators/*/*/operator.yaml")
+    ]
+    reports = [report_on(folder) for folder in folders]
+    assert reports
+    assert [report.errors + report.warnings for report in reports] == [[]] * len(reports)
 
 
 def test_kudos_packages_are_valid(report_on, corpus):
