@@ -117,6 +117,7 @@ async def _run_plans(journal: Journal, desired: Target | Obstacle) -> Outcome:
             outcome = await Driver(journal, target, run).advance()
         if (active := journal.status.active_run) and active.uid == run.uid:
             return outcome
+        await volumes.sync(journal)  # The claims that it has picked up say what must not run again.
 
 
 def _decide(journal: Journal, situation: Situation, at_work: Sequence[str]) -> InstanceStatus:

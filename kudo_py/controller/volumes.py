@@ -3,8 +3,9 @@
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.status import ClaimState, ClaimStatus
+from kudo_py.controller import plan_run_upkeep
 from kudo_py.controller.journal import Journal
-from kudo_py.engine import storage, volumes
+from kudo_py.engine import checkpoints, storage, volumes
 from kudo_py.engine.observed import Observed, observe
 from kudo_py.engine.ownership import CLAIM_LOST
 from kudo_py.kube import ApiError
@@ -26,6 +27,8 @@ async def sync(journal: Journal) -> None:
     if not (recorded or wanted):
         return
     finder, records = Finder(journal), []
+    applied = plan_run_upkeep.applied(journal.world, journal.metadata)
+    requests = checkpoints.requests_of(status, (each for each in applied if each.status.run))
     for name in sorted(filter(is_name, wanted | recorded.keys())):
         earlier = recorded.get(name)
         is_missed = earlier and earlier.state is not ClaimState.RELEASED
@@ -33,8 +36,11 @@ async def sync(journal: Journal) -> None:
         record = earlier and _judged(journal, earlier, seen, demand)
         if record is None and name in wanted and seen and _is_new(journal, seen):
             record = _judged(journal, ClaimStatus(name=name, uid=seen.uid), seen, demand)
-        if record and seen and record.state is ClaimState.BOUND and record != earlier:
-            await _mark(journal, name, seen)
+            journal.status = checkpoints.with_requests_of_claim(journal.status, seen.checkpoint)
+        if record and seen and record.state is ClaimState.BOUND:
+            checkpoint = checkpoints.of_claim(seen.checkpoint, requests)
+            if record != earlier or checkpoint != seen.checkpoint:
+                await _mark(journal, name, seen, checkpoint)
         if record and record.state is ClaimState.TERMINATING:
             record = await _with_holders(journal, record)
         if is_missed and record is None:
@@ -87,7 +93,7 @@ def _is_new(journal: Journal, seen: Observed) -> bool:
     return seen.volume is not None and seen.volume.is_bound and seen.claim.instance == journal.key
 
 
-async def _mark(journal: Journal, name: str, seen: Observed) -> None:
+async def _mark(journal: Journal, name: str, seen: Observed, checkpoint: str) -> None:
     """Mark the claim, so that its backup is told from an empty one of the same name."""
     labels = {marks.HERITAGE: marks.HERITAGE_VALUE, marks.INSTANCE: journal.metadata.name}
     # A StatefulSet's claims keep their first labels, even when a flavour takes the Instance over.
@@ -96,8 +102,11 @@ async def _mark(journal: Journal, name: str, seen: Observed) -> None:
     is_labelled = seen.claim.instance and seen.claim.operator == labels.get(
         marks.OPERATOR, seen.claim.operator
     )
-    if not (is_labelled and seen.volume and seen.volume.is_marked):
-        change = {"uid": seen.uid, "labels": labels, "annotations": {marks.BOUND: "true"}}
+    if not (
+        is_labelled and seen.volume and seen.volume.is_marked and checkpoint == seen.checkpoint
+    ):
+        notes = {marks.BOUND: "true", marks.CHECKPOINT: checkpoint or None}
+        change = {"uid": seen.uid, "labels": labels, "annotations": notes}
         try:
             await journal.cluster.amend(CLAIM, name, change)
         except ApiError as error:

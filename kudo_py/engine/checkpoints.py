@@ -1,7 +1,8 @@
 """What an Instance or a PlanRun must still know after a backup tool has dropped its status.
 
 Each carries it as JSON in an annotation, which is restored together with the spec. So whatever
-order a restore takes, the object itself says what has run and what it must wait for.
+order a restore takes, the object itself says what has run and what it must wait for. Claims carry
+the requests too, for a later Instance that picks up their data.
 """
 
 from collections.abc import Iterable
@@ -16,7 +17,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.names import OBJECT_NAME
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
-from kudo_py.api.status import FixedValue, InstanceStatus, Request
+from kudo_py.api.status import Cause, FixedValue, InstanceStatus, Request
 from kudo_py.engine import plan_execution, supply, volumes
 from kudo_py.engine.artifacts import artifacts
 from kudo_py.engine.blueprint import UPGRADE, Blueprint
@@ -102,13 +103,12 @@ def of_instance(
         config_maps.update(child.config_maps)
         claims.update(child.claims)
         secrets.update(child.secrets)
-    requests = dict.fromkeys((*sorted(map(_digest, applied)), *status.spent_requests))
     checkpoint = InstanceCheckpoint(
         claims=tuple(sorted(claims)[:_MAX_NAMES]),
         operator_version=status.completed.operator_version if claims and status.completed else "",
         secrets=tuple(sorted(secrets)[:_MAX_NAMES]),
         config_maps=tuple(sorted(config_maps)[:_MAX_NAMES]),
-        requests=tuple(requests)[:REMEMBERED_REQUESTS],
+        requests=requests_of(status, applied),
         plan_execution=plan_execution.digest(asked) if asked.plan_name else "",
         immutable={
             name: each.value
@@ -120,6 +120,25 @@ def of_instance(
     if checkpoint == InstanceCheckpoint():
         return ""
     return str(checkpoint.but(name=metadata.name, namespace=metadata.namespace))
+
+
+def requests_of(status: InstanceStatus, plan_runs: Iterable[PlanRun]) -> tuple[str, ...]:
+    return _latest(*sorted(map(_digest, plan_runs)), *status.spent_requests)
+
+
+def of_claim(present: str, requests: tuple[str, ...]) -> str:
+    """Return a claim's annotation, with these requests added to those that it has."""
+    known = _requests_in(present) if requests else ()
+    if set(requests) <= set(known):
+        return present
+    return str(InstanceCheckpoint(requests=_latest(*requests, *known)))
+
+
+def with_requests_of_claim(status: InstanceStatus, checkpoint: str) -> InstanceStatus:
+    """Have an install remember what ran on a claim's data under an earlier Instance."""
+    if not (checkpoint and status.run and status.run.cause is Cause.INSTALL):
+        return status
+    return status.but(spent_requests=_latest(*status.spent_requests, *_requests_in(checkpoint)))
 
 
 def awaited(instance: Metadata) -> tuple[list[str], list[str], list[str]]:
@@ -168,7 +187,7 @@ def first_status(instance: Instance) -> InstanceStatus:
     if asked.plan_name and plan_execution.digest(asked) == checkpoint.plan_execution:
         status = status.but(last_request=Request(plan_name=asked.plan_name, uid=asked.uid, run=0))
         spent = (checkpoint.plan_execution, *spent) if asked.uid else spent
-    status = status.but(spent_requests=tuple(dict.fromkeys(spent))[:REMEMBERED_REQUESTS])
+    status = status.but(spent_requests=_latest(*spent))
     if checkpoint.name != metadata.name:
         return status
     fixed = {name: FixedValue(value=value) for name, value in checkpoint.immutable.items()}
@@ -190,10 +209,19 @@ def original_of(plan_run: PlanRun, status: InstanceStatus) -> PlanRunCheckpoint 
     checkpoint = PlanRunCheckpoint.on(metadata)
     if checkpoint and checkpoint.name == metadata.name and checkpoint.uid != metadata.uid:
         return checkpoint
-    is_known = bool(status.restored_from) and _digest(plan_run) in status.spent_requests
+    is_known = bool(status.spent_requests) and _digest(plan_run) in status.spent_requests
     is_labelled = checkpoint is None and marks.VELERO_RESTORE in metadata.labels
     return PlanRunCheckpoint() if is_known or is_labelled else None
 
 
 def _digest(plan_run: PlanRun) -> str:
     return digest_of([plan_run.KIND, plan_run.metadata.name, plan_run.spec.plan])
+
+
+def _requests_in(text: str) -> tuple[str, ...]:
+    checkpoint = InstanceCheckpoint.read(text)
+    return checkpoint.requests if checkpoint else ()
+
+
+def _latest(*digests: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(digests))[:REMEMBERED_REQUESTS]

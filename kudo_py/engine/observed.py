@@ -43,7 +43,7 @@ class Observed:
     claims: tuple[str, ...] = ()
     """For a pod or a StatefulSet, the names of its PersistentVolumeClaims."""
     checkpoint: str = ""
-    """For a child Instance, the annotation."""
+    """For a child Instance or a claim, the annotation."""
 
     @property
     def lingering(self) -> str:

@@ -20,8 +20,8 @@ from kudo_py.errors import listing
 _LOST = Failed("InstanceDeleted", "Its Instance was deleted while it ran.")
 _RESTORED = Failed(
     "Restored",
-    "It was asked for before the backup that it or its Instance was restored from, and may have "
-    "run since, so it is not run. To run the plan, create a PlanRun with another name.",
+    "It was asked for before a restore or a reinstall, and may have run on this data, so it is "
+    "not run. To run the plan, create a PlanRun with another name.",
 )
 
 

@@ -165,7 +165,8 @@ def test_an_approval_does_not_count_again(cluster, db, is_marked):
     [notes] = [each["metadata"]["annotations"] for each in among(objects, "Instance")]
     notes[marks.APPROVE] = '{"once": ["wipe"]}'
     if not is_marked:  # As in a backup from before there were checkpoints.
-        del notes[marks.CHECKPOINT]
+        for each in objects:
+            each["metadata"].get("annotations", {}).pop(marks.CHECKPOINT, None)
     backup.restore(copy, objects, backup.VELERO)
     if is_marked:
         assert [run.plan for run in ready(copy).runs] == ["deploy"]
@@ -185,6 +186,21 @@ def test_a_request_that_had_not_ended_is_not_run_and_holds_up_no_other(cluster, 
         assert copy.wait_reason("Restored", name).status is State.FATAL_ERROR
     copy.apply(plan_run("switchover", "new"))
     assert copy.wait_plan_run("new").run == 2
+
+
+@pytest.mark.parametrize("is_data_kept", [True, False])
+def test_after_a_reinstall_a_request_in_git_runs_only_on_new_data(db, is_data_kept):
+    checkpoint(db, "requests", CLAIM)
+    db.patch("OperatorVersion", "app-1", {"spec": {"plans": {"cleanup": None}}})
+    ready(db)
+    db.delete(cascade="Foreground")
+    db.wait_gone()
+    db.wait_gone("PlanRun", "run")
+    if not is_data_kept:
+        db.delete(CLAIM)
+        db.wait_gone(CLAIM)
+    db.apply(plan_run("switchover"), instance())
+    assert db.wait_plan_run().reason == ("Restored" if is_data_kept else "")
 
 
 def test_an_upgrade_that_had_not_completed_is_not_skipped(cluster, db):
