@@ -210,7 +210,9 @@ def _has_had_its_turn(site: Site, item: Placement, gone: Observed | None) -> boo
     entry = site.journal.inventory.get(item.ref.key)
     if entry and entry.uid and entry.run == site.run.number and not entry.deleted:
         return True
-    if gone and _is_of_this_run(site, item, gone):
+    # A user chooses a request's uid, so an earlier Instance of this name may have had it too.
+    is_own = gone and gone.claim.owner_uid in ("", site.journal.metadata.uid)
+    if gone and is_own and _is_of_this_run(site, item, gone):
         site.journal.note(item.entry.but(uid=gone.uid))
         return True
     return False

@@ -326,3 +326,15 @@ class TestToggle:
         space.apply(instance(on="maybe"))
         assert 'parameter "on", which is "maybe"' in space.wait_stalled().message
         space.wait_event("ToggleTaskError")
+
+
+def test_a_namesakes_deleted_job_does_not_count_for_a_request_with_the_same_uid(space):
+    plans = {"deploy": plan("done"), "backup": plan("dump")}
+    space.apply(operator_version({"dump": workload("Job")}, plans))
+    for _ in range(2):
+        space.apply(instance(request={"planName": "backup", "uid": "in-git"}))
+        space.wait_status(lambda got: got.run and got.run.uid == "in-git" and not got.active_run)
+        assert space.names("Job") == {"db"}
+        space.delete()
+        space.wait_gone("Job", "db")
+        space.wait_gone()
