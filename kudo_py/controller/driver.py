@@ -18,7 +18,7 @@ from kudo_py.engine.progress import Position
 from kudo_py.engine.target import Obstacle, Target
 from kudo_py.tasks import check_task
 from kudo_py.tasks.hashing import record_baselines
-from kudo_py.tasks.rendering import Occasion
+from kudo_py.tasks.occasion import Occasion
 from kudo_py.tasks.scope import Site
 
 _TURNS_AT_ONCE = 16

@@ -35,7 +35,8 @@ from kudo_py.kube import ApiError
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import faults
 from kudo_py.tasks.converting import in_served_version
-from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
+from kudo_py.tasks.occasion import Occasion
+from kudo_py.tasks.rendering import Rendering, ref_of
 from kudo_py.tasks.running import Commands
 from kudo_py.tasks.scope import Inventory
 

@@ -16,8 +16,9 @@ from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
 from kudo_py.tasks import faults
 from kudo_py.tasks.hashing import recorded_hash
+from kudo_py.tasks.occasion import Occasion
 from kudo_py.tasks.placing import Placement, owner_for, place
-from kudo_py.tasks.rendering import Occasion, Rendering, ref_of
+from kudo_py.tasks.rendering import Rendering, ref_of
 from kudo_py.tasks.scope import Cluster, Journal, Site
 from kudo_py.tasks.table import KINDS
 

@@ -21,7 +21,8 @@ from kudo_py.preview.forecast import Deed, Effect
 from kudo_py.preview.notebook import Notebook
 from kudo_py.render import RenderError
 from kudo_py.tasks import faults
-from kudo_py.tasks.rendering import Occasion, StepRendering, ref_of
+from kudo_py.tasks.occasion import Occasion
+from kudo_py.tasks.rendering import StepRendering, ref_of
 
 
 class Describer:

@@ -20,7 +20,8 @@ from kudo_py.render import Manifest, Renderer
 from kudo_py.render.cache import SizedCache
 from kudo_py.render.limits import OUTPUT_BYTES
 from kudo_py.tasks.converting import in_served_version
-from kudo_py.tasks.rendering import Occasion, Rendering
+from kudo_py.tasks.occasion import Occasion
+from kudo_py.tasks.rendering import Rendering
 from kudo_py.tasks.running import Commands
 
 Archive = Callable[[Revision], Awaitable[Target | None]]

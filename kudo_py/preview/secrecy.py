@@ -20,7 +20,8 @@ from kudo_py.preview.comparing import Path, differing
 from kudo_py.preview.notebook import Notebook
 from kudo_py.render import RenderError
 from kudo_py.tasks import execute
-from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
+from kudo_py.tasks.occasion import Occasion
+from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS, check_task
 
 _Place = tuple[int, str, ObjectKey]

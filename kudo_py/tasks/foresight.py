@@ -14,7 +14,8 @@ from kudo_py.engine.progress import steps_of
 from kudo_py.engine.target import Target
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.uses import ANY
-from kudo_py.tasks.rendering import Occasion, Rendering, as_written
+from kudo_py.tasks.occasion import Occasion
+from kudo_py.tasks.rendering import Rendering, as_written
 
 UNKNOWN = "unknown"
 

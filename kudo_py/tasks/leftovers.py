@@ -17,7 +17,8 @@ from kudo_py.engine.target import Target
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
-from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
+from kudo_py.tasks.occasion import Occasion
+from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
 from kudo_py.tasks.scope import Cluster
 from kudo_py.tasks.table import KINDS, check_task
 

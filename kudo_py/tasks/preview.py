@@ -19,7 +19,8 @@ from kudo_py.errors import KudoError, suggest
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.tasks import inline_fields, toggle
 from kudo_py.tasks.foresight import ImaginedRun
-from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
+from kudo_py.tasks.occasion import Occasion
+from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS, check_task
 
 

@@ -2,20 +2,18 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import Origin
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import Revision, Run
+from kudo_py.api.status import Revision
 from kudo_py.engine import inline, pipes, steps
 from kudo_py.engine.blueprint import DEPLOY, Blueprint
 from kudo_py.engine.canonical import canonical
-from kudo_py.engine.duplicates import LostName, Merge, names_a_port, with_port_numbers
-from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.progress import Position, declared_at
 from kudo_py.engine.run_ids import run_id
 from kudo_py.engine.sealing import is_sealed
@@ -27,11 +25,12 @@ from kudo_py.engine.unfinished import (
     UnfinishedSpec,
     made_by_unfinished_specs,
     merged_items,
-    unfinished_specs,
 )
 from kudo_py.render import Context, Manifest, Renderer, RenderError, TemplateSet
 from kudo_py.render.helm import CHART
 from kudo_py.tasks.charting import Chart, Keeper, afresh, order_for
+from kudo_py.tasks.merging import without_duplicates
+from kudo_py.tasks.occasion import Occasion
 from kudo_py.tasks.patching import Patcher
 from kudo_py.tasks.previous import Change, best_previous, raise_refusal, runs_for
 
@@ -53,45 +52,6 @@ def ref_of(body: Json) -> ObjectRef:
 
 async def as_written(manifest: Manifest) -> Manifest:
     return manifest
-
-
-@dataclass(frozen=True)
-class Occasion:
-    """What templates know of the run."""
-
-    number: int
-    uid: str
-    inputs: Json
-    previous: Revision | None
-    started_at: str = ""
-    unfinished: tuple[UnfinishedSpec, ...] = ()
-    """The other specs with which its steps are asked as `previous`, newest first."""
-
-    @classmethod
-    def of(cls, run: Run, previous: Revision | None) -> Self:
-        return cls(run.number, run.uid, run.inputs, previous, run.started_at)
-
-    @classmethod
-    def under_way(cls, run: Run, instance: Instance, target: Target) -> Self:
-        """The run that the Instance is in."""
-        unfinished = _unfinished(instance, target) if run.cause.lifecycle else ()
-        return replace(cls.of(run, instance.status.completed), unfinished=unfinished)
-
-    @classmethod
-    def imagined(cls, instance: Instance, target: Target, plan: str) -> Self:
-        """The Instance's next run, with the default of each input."""
-        status = instance.status
-        inputs, _ = resolve_inputs(target.blueprint, plan, {})
-        number = status.run.number + 1 if status.run else 1
-        is_lifecycle = plan in target.blueprint.lifecycle_plans
-        unfinished = _unfinished(instance, target) if is_lifecycle else ()
-        return cls(number, "", inputs, status.completed, unfinished=unfinished)
-
-
-def _unfinished(instance: Instance, target: Target) -> tuple[UnfinishedSpec, ...]:
-    specs = unfinished_specs(instance, target.revision)
-    texts = target.blueprint.templates.values()
-    return specs if specs and any("previous" in text for text in texts) else ()
 
 
 class Rendering:
@@ -395,7 +355,7 @@ class StepRendering:
     async def finished(self, rendered: list[Manifest], *, patch: bool = True) -> list[Manifest]:
         """Patched, fit to be applied, and stamped."""
         if self.target.blueprint.conventions.lenient:
-            rendered = await self._without_duplicates(rendered)
+            rendered = await without_duplicates(rendered, self._others_with_ports)
         if patch:
             rendered = await self.patcher.applied(rendered, self)
         manifests = [await self._adapt(each) for each in rendered]
@@ -417,27 +377,14 @@ class StepRendering:
     def stamped(self, template: str, body: Json) -> Manifest:
         return Manifest(template, stamped(body, self.stamp))
 
-    async def _without_duplicates(self, manifests: list[Manifest]) -> list[Manifest]:
-        merges = [Merge(each.body) for each in manifests]
-        lost = [name for merge in merges for name in merge.lost_names]
-        if any(names_a_port(each.body) for each in manifests):
-            lost += await self._names_lost_outside({each.template for each in manifests})
-        return [
-            replace(manifest, body=with_port_numbers(merge.body, lost), merges=merge.notes)
-            for manifest, merge in zip(manifests, merges, strict=True)
-        ]
-
-    async def _names_lost_outside(self, templates: set[str]) -> list[LostName]:
+    async def _others_with_ports(self, templates: set[str]) -> list[Manifest]:
         """A Service and its pods are often in different tasks."""
-        lost: list[LostName] = []
+        others: list[Manifest] = []
         for name, text in self.target.blueprint.spec.templates.items():
             if name not in templates and "containerPort" in text:
                 with suppress(RenderError):  # Its own task will report that.
-                    others = await self._renderer.render(
-                        self._templates, [name], self._context, tenant=self._context.namespace
-                    )
-                    lost += (each for other in others for each in Merge(other.body).lost_names)
-        return lost
+                    others += await self._render([name], self._change)
+        return others
 
     async def _field(self, name: str, written: Any, change: Change) -> Any:
         if not isinstance(written, str):

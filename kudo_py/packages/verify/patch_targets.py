@@ -28,7 +28,8 @@ from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm import CHART
 from kudo_py.tasks import check_task, delete, pipe
 from kudo_py.tasks.foresight import ImaginedRun
-from kudo_py.tasks.rendering import Occasion, StepRendering
+from kudo_py.tasks.occasion import Occasion
+from kudo_py.tasks.rendering import StepRendering
 
 _INSTANCE = "any-instance"
 _MOST_TRIES = 60

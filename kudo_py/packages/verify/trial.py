@@ -28,7 +28,8 @@ from kudo_py.render.helm import CHART
 from kudo_py.render.uses import ANY
 from kudo_py.tasks import apply, check_task, delete
 from kudo_py.tasks.foresight import ImaginedRun
-from kudo_py.tasks.rendering import Occasion, Rendering, StepRendering, ref_of
+from kudo_py.tasks.occasion import Occasion
+from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
 from kudo_py.tasks.table import KINDS
 
 _SPARE = "(in no plan)"
