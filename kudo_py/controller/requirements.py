@@ -51,7 +51,9 @@ async def outlast_outage(check: Callable[[], Awaitable[None]]) -> None:
         try:
             return await check()
         except KudoError as error:
-            if isinstance(error, ApiError) and error.outage:
+            # A right that is really lacking is put into words. This is discovery, open to all.
+            is_starting = isinstance(error, ApiError) and error.forbidden and not patient_until
+            if is_starting or (isinstance(error, ApiError) and error.outage):
                 patient_until = time.monotonic() + _WARM_UP_SECONDS
             if time.monotonic() > patient_until:
                 raise
