@@ -39,6 +39,8 @@ def routes(world: World, is_secret_path: Callable[[str], bool]) -> list[web.Rout
         try:
             review = await request.json()
             uid, verdict = review["request"]["uid"], await _judge(world, review["request"])
+        except ConnectionError:  # The API server has stopped waiting, which is no fault of ours.
+            raise web.HTTPBadRequest from None
         except (ValueError, KeyError, TypeError):
             raise web.HTTPBadRequest(text="Expected an AdmissionReview.\n") from None
         response: Json = {"uid": uid, "allowed": not verdict.refusal}
