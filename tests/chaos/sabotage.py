@@ -32,8 +32,8 @@ async def _skips_updates(place, site, item):
     return Done() if is_update else await place(site, item)
 
 
-async def _awaits_no_deployment(state_of, site, ref):
-    return Done() if ref.kind == "Deployment" else await state_of(site, ref)
+async def _skips_migrations(run, task, scope):
+    return Done() if task.name == "migration" else await run(task, scope)
 
 
 def _repeats_commands(usual, task, scope, command, error):
@@ -55,7 +55,7 @@ def _changes_passwords(usual, kept, name, status):
 
 SABOTAGES = {
     "skips-updates": Sabotage("last_spec_reached", apply, "place", _skips_updates),
-    "awaits-nothing": Sabotage("steps_in_order", apply, "state_of", _awaits_no_deployment),
+    "skips-a-step": Sabotage("steps_in_order", apply, "run", _skips_migrations),
     "forgets-jobs": Sabotage("no_job_twice", placing, "_is_of_this_run", lambda *_: False),
     "repeats-commands": Sabotage("no_command_twice", execute, "_without_ending", _repeats_commands),
     "skips-backups": Sabotage("no_request_lost", apply, "run", _skips_backups),
