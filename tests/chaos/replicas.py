@@ -82,9 +82,9 @@ class Replica:
         return children
 
 
-def start_all(replicas):
+def start_all(replicas, slowness=None):
     """Measure the machine first, or they would take each other's starting for a busy one."""
-    slowness = hurried.slowness()
+    slowness = slowness or hurried.slowness()
     for replica in replicas:
         replica.start(slowness)
 

@@ -85,7 +85,9 @@ def cluster_in(directory):
 
 
 @asynccontextmanager
-async def rigged(control_plane, seed, sabotages=(), cast=CAST, replica_names=REPLICAS):
+async def rigged(
+    control_plane, seed, sabotages=(), cast=CAST, replica_names=REPLICAS, slowness=None
+):
     async with AsyncExitStack() as stack:
         kubeconfig = str(control_plane.kubeconfig)
         users = await stack.enter_async_context(connect(kubeconfig, agent=audit.USERS))
@@ -101,7 +103,7 @@ async def rigged(control_plane, seed, sabotages=(), cast=CAST, replica_names=REP
         await (installation := Installation(client, port)).apply()
         for replica in replicas:
             replica.kubeconfig = await proxy.kubeconfig_for(replica, HOME)
-        start_all(replicas)
+        start_all(replicas, slowness)
         workload = Workload(users, seed, cast)
         planted = await strangers.plant(users, workload.tenants)
         history = audit.History(control_plane.audit_log)

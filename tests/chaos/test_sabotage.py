@@ -42,7 +42,8 @@ async def _findings(control_plane):
     cast = [Part(name) for name in (*AIMED, UNHARMED)]
     orders = [UNGUARDED, *(f"{name}={name}" for name in AIMED)]
     found = defaultdict(list)
-    async with rigged(control_plane, 1, orders, cast, replica_names="ac") as rig:
+    # With a long Lease, since losing it could forestall a sabotage.
+    async with rigged(control_plane, 1, orders, cast, replica_names="ac", slowness=8) as rig:
         tenants = rig.workload.tenants
         for each in tenants:
             each.shard = ""
