@@ -1562,10 +1562,14 @@ spec:
                       - Bound
                       - Terminating
                       - Lost
+                      - Deleted
                       - Released
                       description: '`Terminating`: it is deleted, and only a pod keeps it. `Lost`: it
-                        or its volume is gone, or an empty one has its name. `Released`: a plan or a user
-                        has given it up.'
+                        or its volume is gone, or an empty one has its name. `Deleted`: it is gone, and
+                        no run has needed it since. `Released`: a plan or a user has given it up.'
+                    requested:
+                      type: boolean
+                      description: Whether a requested run made it, so that the spec does not need it.
                     heldBy:
                       type: array
                       description: The pods that keep it while it is `Terminating`, and their workloads.

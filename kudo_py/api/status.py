@@ -258,6 +258,7 @@ class ClaimState(StrEnum):
     BOUND = "Bound"
     TERMINATING = "Terminating"
     LOST = "Lost"
+    DELETED = "Deleted"
     RELEASED = "Released"
 
 
@@ -270,9 +271,17 @@ class ClaimStatus(Model):
     """Its UID."""
     state: ClaimState = ClaimState.BOUND
     """`Terminating`: it is deleted, and only a pod keeps it. `Lost`: it or its volume is gone, or
-    an empty one has its name. `Released`: a plan or a user has given it up."""
+    an empty one has its name. `Deleted`: it is gone, and no run has needed it since.
+    `Released`: a plan or a user has given it up."""
+    requested: bool = False
+    """Whether a requested run made it, so that the spec does not need it."""
     held_by: tuple[ObjectRef, ...] = ()
     """The pods that keep it while it is `Terminating`, and their workloads."""
+
+    @property
+    def is_wanted(self) -> bool:
+        """Whether the Instance has its data, or is waiting for it."""
+        return self.state not in (ClaimState.DELETED, ClaimState.RELEASED)
 
 
 class InstanceStatus(Model):

@@ -33,7 +33,7 @@ async def prepare(journal: Journal) -> Obstacle | None:
     return (
         await _stale_owner(journal)
         or await _missing_data(journal)
-        or checkpoints.skipped_upgrade(journal.instance, journal.blueprint)
+        or checkpoints.skipped_change(journal.instance, journal.blueprint)
     )
 
 
@@ -96,10 +96,9 @@ async def _missing_data(journal: Journal) -> Obstacle | None:
             records.append(ClaimStatus(name=name, uid=seen.uid if seen.claim.instance else ""))
         else:
             replaced.append(name)
+    most = len(missing) + _MAX_LISTED  # Each that is missing takes a watch.
     for kind, name in (*product([SECRET], secrets), *product([CONFIG_MAP], config_maps)):
-        if len(missing) < _MAX_LISTED and not await journal.cluster.follow(
-            kind, name, "exists", bool
-        ):
+        if len(missing) < most and not await journal.cluster.follow(kind, name, "exists", bool):
             missing.append((kind, name))
     if replaced:
         return volumes.lost(journal.metadata, replaced)
@@ -107,7 +106,7 @@ async def _missing_data(journal: Journal) -> Obstacle | None:
         journal.status = journal.status.but(claims=tuple(records))
         return None
     accepted = sorted(volumes.accepted_losses(journal.metadata))
-    names = [name for _, name in missing[:_MAX_LISTED]]
+    names = [name for _, name in missing]
     return Obstacle(
         AWAITING_RESTORE,
         f"It was restored from a backup, and waits for "

@@ -1,5 +1,7 @@
 """Keeping `status.claims` true. It reads watches, and makes requests only when a claim changes."""
 
+from collections.abc import Set
+
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.status import ClaimState, ClaimStatus
@@ -8,6 +10,8 @@ from kudo_py.controller.journal import Journal
 from kudo_py.engine import checkpoints, storage, volumes
 from kudo_py.engine.observed import Observed, observe
 from kudo_py.engine.ownership import CLAIM_LOST
+from kudo_py.engine.values import shown
+from kudo_py.errors import suggest
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CLAIM, POD, is_name
 
@@ -20,7 +24,7 @@ async def sync(journal: Journal) -> None:
     status = journal.status
     if status.run is None:
         return
-    journal.is_loss_heeded = True
+    is_first_time, journal.is_loss_heeded = not journal.is_loss_heeded, True
     sets = await journal.survey(volumes.entries_of(status, storage.STATEFUL_SET))
     demand = volumes.Demand(status, {each.entry.name: each.seen for each in sets.present})
     recorded, wanted = {each.name: each for each in status.claims}, demand.names()
@@ -31,7 +35,7 @@ async def sync(journal: Journal) -> None:
     requests = checkpoints.requests_of(status, (each for each in applied if each.status.run))
     for name in sorted(filter(is_name, wanted | recorded.keys())):
         earlier = recorded.get(name)
-        is_missed = earlier and earlier.state is not ClaimState.RELEASED
+        is_missed = earlier and earlier.is_wanted
         seen = await (finder.find(name) if is_missed else finder.cached(name))
         record = earlier and _judged(journal, earlier, seen, demand)
         if record is None and name in wanted and seen and _is_new(journal, seen):
@@ -43,10 +47,12 @@ async def sync(journal: Journal) -> None:
                 await _mark(journal, name, seen, checkpoint)
         if record and record.state is ClaimState.TERMINATING:
             record = await _with_holders(journal, record)
-        if is_missed and record is None:
-            _warn_if_requested(journal, name)
+        if is_missed and record and record.state is ClaimState.DELETED:
+            journal.warn(CLAIM_LOST, f"{CLAIM.name} {name}, which a requested run made, is gone.")
         records += [record] if record else []
-    journal.status = journal.status.but(claims=tuple(records))
+    journal.status = journal.status.but(claims=volumes.trimmed(records))
+    if is_first_time:
+        _warn_of_unknown_names(journal, recorded.keys())
 
 
 class Finder:
@@ -82,7 +88,7 @@ def _judged(
 ) -> ClaimStatus | None:
     metadata = journal.metadata
     record = volumes.judged(earlier, seen, demand, metadata)
-    is_amiss = record and record.state in (ClaimState.LOST, ClaimState.TERMINATING)
+    is_amiss = record and record.state not in (ClaimState.BOUND, ClaimState.RELEASED)
     if not (record and is_amiss and record.name in volumes.accepted_losses(metadata)):
         return record
     journal.inform("LossAccepted", f"Going on without the data of {CLAIM.name} {record.name}.")
@@ -118,13 +124,14 @@ async def _mark(journal: Journal, name: str, seen: Observed, checkpoint: str) ->
 
 async def _with_holders(journal: Journal, record: ClaimStatus) -> ClaimStatus:
     pods = (await journal.world.objects.of(POD)).in_namespace(journal.metadata.namespace)
-    using = ((name, pod) for name, pod in pods if record.name in pod.claims and not pod.finished)
+    using = ((name, pod) for name, pod in pods if record.name in pod.claims)
     return volumes.with_holders(record, using)
 
 
-def _warn_if_requested(journal: Journal, name: str) -> None:
-    """A claim that a backup made may be deleted on purpose, and the next backup must not wait."""
-    entry = journal.inventory.get((*storage.CLAIM, name))
-    if entry and entry.requested and not entry.deleted:
-        message = f"{entry}, which a requested run made, has been deleted with its data."
-        journal.warn(CLAIM_LOST, f"{message} A plan that needs it will make an empty one.")
+def _warn_of_unknown_names(journal: Journal, known: Set[str]) -> None:
+    """The annotation is about to be removed, which would else look like success."""
+    unknown = volumes.accepted_losses(journal.metadata) - known
+    if unknown and volumes.trouble(journal.metadata, journal.status.claims):
+        name = min(unknown)
+        problem = f"{marks.ACCEPT_LOSS} names {shown(name)}, which is no claim of this Instance."
+        journal.warn("LossNotAccepted", f"{problem} {suggest(name, known)}")

@@ -3,7 +3,7 @@
 import re
 
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.api.status import ClaimState, InstanceStatus
+from kudo_py.api.status import InstanceStatus
 
 # They are known by their names, so that those of an earlier release count too.
 _OF_A_PIPE = re.compile(r"[a-z0-9]*\.(?P<plan>[a-z0-9]*)(\.[a-z0-9]*){4}")
@@ -33,5 +33,5 @@ def kept_with_claims(status: InstanceStatus) -> list[InventoryEntry]:
         for each in status.inventory
         if each.kind == "PersistentVolumeClaim" and not each.keep
     }
-    lasting = (each for each in status.claims if each.state is not ClaimState.RELEASED)
+    lasting = (each for each in status.claims if each.is_wanted)
     return artifacts(status) if any(each.name not in doomed for each in lasting) else []

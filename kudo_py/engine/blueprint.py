@@ -103,6 +103,11 @@ class Blueprint:
         return [name for name in self.plans if name in {DEPLOY, UPDATE, UPGRADE, *triggers}]
 
     @cached_property
+    def reads_previous(self) -> bool:
+        """Whether any template or expression may read `previous`."""
+        return any("previous" in text for text in self.templates.values())
+
+    @cached_property
     def unrepeatable_templates(self) -> frozenset[str]:
         texts = self.spec.templates if self.conventions.engine == "go" else {}
         in_go = texts.keys() - self.spec.jinja_templates

@@ -5,9 +5,9 @@ order a restore takes, the object itself says what has run and what it must wait
 the requests too, for a later Instance that picks up their data.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Self
+from typing import Any, Self
 
 from pydantic import ValidationError
 
@@ -17,7 +17,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.names import OBJECT_NAME
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
-from kudo_py.api.status import Cause, FixedValue, InstanceStatus, Request
+from kudo_py.api.status import Cause, FixedValue, InstanceStatus, Request, Revision
 from kudo_py.engine import plan_execution, supply, volumes
 from kudo_py.engine.artifacts import artifacts
 from kudo_py.engine.blueprint import UPGRADE, Blueprint
@@ -25,12 +25,14 @@ from kudo_py.engine.canonical import canonical, digest_of, same
 from kudo_py.engine.limits import REMEMBERED_REQUESTS
 from kudo_py.engine.ownership import AWAITING_RESTORE
 from kudo_py.engine.succession import is_inherited
-from kudo_py.engine.target import Obstacle
+from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.engine.values import shown
+from kudo_py.errors import listing
 
 # An object's annotations hold 256 KiB in all.
 _MAX_NAMES = 500
 _MAX_VALUE_BYTES = 1024
+_MAX_SHOWN_BYTES = 64
 
 
 class _Annotation(Model):
@@ -57,6 +59,8 @@ class InstanceCheckpoint(_Annotation):
     """The bound claims of the Instance and of its children."""
     operator_version: str = ""
     """The version that last completed on those claims."""
+    parameters: Json = {}
+    """The values that were set then, but for secret ones. A long one is given by its digest."""
     secrets: tuple[str, ...] = ()
     """Their Secrets of retained values, and those that hold artifacts."""
     config_maps: tuple[str, ...] = ()
@@ -95,7 +99,7 @@ def of_instance(
     child Instances.
     """
     metadata, status, asked = instance.metadata, instance.status, instance.spec.plan_execution
-    claims = {each.name for each in volumes.guarded(status)}
+    claims = {each.name for each in status.claims if each.is_wanted}
     secrets = {supply.kept_secret(metadata.name)} if status.retained else set()
     secrets |= {each.name for each in artifacts(status) if each.kind == "Secret"}
     config_maps = {each.name for each in artifacts(status) if each.kind == "ConfigMap"}
@@ -103,9 +107,11 @@ def of_instance(
         config_maps.update(child.config_maps)
         claims.update(child.claims)
         secrets.update(child.secrets)
+    completed = status.completed if claims else None
     checkpoint = InstanceCheckpoint(
         claims=tuple(sorted(claims)[:_MAX_NAMES]),
-        operator_version=status.completed.operator_version if claims and status.completed else "",
+        operator_version=completed.operator_version if completed else "",
+        parameters=_public_values(completed) if completed else {},
         secrets=tuple(sorted(secrets)[:_MAX_NAMES]),
         config_maps=tuple(sorted(config_maps)[:_MAX_NAMES]),
         requests=requests_of(status, applied),
@@ -157,22 +163,42 @@ def awaited(instance: Metadata) -> tuple[list[str], list[str], list[str]]:
     return claims, secrets, config_maps
 
 
-def skipped_upgrade(instance: Instance, blueprint: Blueprint | None) -> Obstacle | None:
-    """Say that `deploy` would put a new version on restored data, without its `upgrade` plan."""
-    metadata, wanted = instance.metadata, instance.operator_version_key[1]
-    checkpoint = InstanceCheckpoint.on(metadata)
-    if checkpoint is None or checkpoint.name != metadata.name:
+def skipped_change(instance: Instance, blueprint: Blueprint | None) -> Obstacle | None:
+    """Say that `deploy` would bring restored data to a new spec, and skip that change's steps."""
+    checkpoint = InstanceCheckpoint.on(instance.metadata)
+    if (
+        not (checkpoint and checkpoint.operator_version)
+        or checkpoint.name != instance.metadata.name
+    ):
         return None
-    has_plan = blueprint is not None and UPGRADE in blueprint.plans
-    if checkpoint.operator_version in ("", wanted) or not has_plan:
+    if not isinstance(target := resolve(instance, blueprint), Target):
+        return None
+    earlier = [
+        f"{name}={shown(value)}" for name, value in _values_to_go_back_to(checkpoint, target)
+    ]
+    if checkpoint.operator_version != target.blueprint.name and UPGRADE in target.blueprint.plans:
+        earlier.insert(0, f"OperatorVersion {shown(checkpoint.operator_version)}")
+    if not earlier:
         return None
     return Obstacle(
         AWAITING_RESTORE,
-        f"Its data was backed up at OperatorVersion {shown(checkpoint.operator_version)}, and the "
-        f'upgrade to "{wanted}" had not completed. Set that version in the spec, and upgrade once '
-        f'it is ready. To install "{wanted}" with no upgrade plan, remove the annotation '
-        f"{marks.CHECKPOINT}.",
+        f"Its data was backed up at {listing(earlier, 5)}, and `deploy` would skip the steps that "
+        "lead from there to this spec. Set that in the spec, and make the change again once it is "
+        f"ready. To go on without those steps, remove the annotation {marks.CHECKPOINT}.",
     )
+
+
+def _values_to_go_back_to(
+    checkpoint: InstanceCheckpoint, target: Target
+) -> Iterator[tuple[str, Any]]:
+    """Yield the earlier value of each changed parameter, if a plan does more for such a change."""
+    blueprint, revision = target.blueprint, target.revision
+    changeable = revision.parameters.keys() - {*revision.secret, *target.supplied}
+    for name in sorted(changeable & {*checkpoint.parameters, *revision.explicit}):
+        was = checkpoint.parameters.get(name, _short(blueprint.defaults.get(name)))
+        matters = blueprint.parameters[name].trigger or blueprint.reads_previous
+        if matters and not same(was, _short(revision.parameters[name])):
+            yield name, was
 
 
 def first_status(instance: Instance) -> InstanceStatus:
@@ -225,3 +251,13 @@ def _requests_in(text: str) -> tuple[str, ...]:
 
 def _latest(*digests: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(digests))[:REMEMBERED_REQUESTS]
+
+
+def _public_values(revision: Revision) -> Json:
+    names = sorted((revision.parameters.keys() & set(revision.explicit)) - set(revision.secret))
+    return {name: _short(revision.parameters[name]) for name in names[:_MAX_NAMES]}
+
+
+def _short(value: Any) -> Any:
+    is_short = len(canonical(value)) <= _MAX_SHOWN_BYTES
+    return value if is_short else f"(its earlier value, {digest_of(value)})"

@@ -4,7 +4,7 @@ A claim is recorded in `status.claims` once it is bound. From then on nothing ma
 until a plan deletes it, the spec stops needing it, or a user accepts its loss.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from kudo_py.api import marks
 from kudo_py.api.base import Metadata
@@ -18,6 +18,9 @@ from kudo_py.engine.observed import Observed
 from kudo_py.engine.ownership import CLAIM_LOST, CLAIM_TERMINATING
 from kudo_py.engine.target import Obstacle
 from kudo_py.errors import listing
+
+_MAX_DELETED = 50
+_MAX_NAMED = 12
 
 
 class Demand:
@@ -45,6 +48,11 @@ class Demand:
         if not (makers and ordinal.isdigit()):
             return self._status.completed is None  # A restored Instance has yet to apply it.
         return any(self._may_make(each, name) for each in makers)
+
+    def is_requested(self, record: ClaimStatus) -> bool:
+        """Return whether a requested run made the claim. Its entry goes when the claim does."""
+        entry = self._entries.get(record.name)
+        return entry.requested if entry else record.requested
 
     def _may_make(self, entry: InventoryEntry, name: str) -> bool:
         # One that was scaled down by hand is about to be scaled up again.
@@ -74,15 +82,38 @@ def judged(
     """Return the record as it stands now, or None if the claim no longer matters."""
     if record.state is ClaimState.RELEASED and (seen is None or seen.uid != record.uid):
         return None
-    state = ClaimState.LOST
+    record, is_terminating = record.but(requested=demand.is_requested(record)), False
     if seen and (seen.uid == record.uid or is_restored(seen, instance)):
-        if seen.held_by is None and seen.health.verdict is not Verdict.FAILED:
-            return ClaimStatus(name=record.name, uid=seen.uid)
-        state = state if seen.held_by is None else ClaimState.TERMINATING
-        record = record.but(uid=seen.uid)
+        record, is_terminating = record.but(uid=seen.uid), seen.held_by is not None
+        if not is_terminating and seen.health.verdict is not Verdict.FAILED:
+            return record.but(state=ClaimState.BOUND, held_by=())
     if record.state is ClaimState.RELEASED:
         return record
-    return record.but(state=state, held_by=()) if demand.needs(record.name) else None
+    if not (record.requested or demand.needs(record.name)):
+        return None
+    return record.but(state=ClaimState.TERMINATING) if is_terminating else _gone(record)
+
+
+def _gone(record: ClaimStatus) -> ClaimStatus:
+    """A backup's own claim may be deleted on purpose, so it is lost only once a run needs it."""
+    is_lost = not record.requested or record.state is ClaimState.LOST
+    return record.but(state=ClaimState.LOST if is_lost else ClaimState.DELETED, held_by=())
+
+
+def needed(status: InstanceStatus, names: Collection[str]) -> InstanceStatus:
+    """Record that a run needs these claims, which are gone."""
+    lost = (
+        each.but(state=ClaimState.LOST, held_by=()) if each.name in names else each
+        for each in status.claims
+    )
+    return status.but(claims=tuple(lost))
+
+
+def trimmed(records: list[ClaimStatus]) -> tuple[ClaimStatus, ...]:
+    """Forget all but the last few deleted claims, since each backup may have one of its own."""
+    deleted = [each.name for each in records if each.state is ClaimState.DELETED]
+    forgotten = set(deleted[:-_MAX_DELETED])
+    return tuple(each for each in records if each.name not in forgotten)
 
 
 def with_holders(record: ClaimStatus, pods: Iterable[tuple[str, Observed]]) -> ClaimStatus:
@@ -95,7 +126,7 @@ def with_holders(record: ClaimStatus, pods: Iterable[tuple[str, Observed]]) -> C
             group = {"Job": "batch/", "ReplicationController": ""}.get(kind, "apps/")
             holders.append(ObjectRef(api_version=f"{group}v1", kind=kind, name=workload))
     held_by = tuple(dict.fromkeys(holders))
-    return record.but(held_by=held_by) if held_by else record.but(state=ClaimState.LOST)
+    return record.but(held_by=held_by) if held_by else _gone(record)
 
 
 def released(status: InstanceStatus, name: str, uid: str) -> InstanceStatus:
@@ -121,7 +152,7 @@ def accepted_losses(instance: Metadata) -> set[str]:
 def how_to_accept(instance: Metadata, names: Iterable[str], besides: Iterable[str] = ()) -> str:
     """Return the command, with as many of the names as a message has room for."""
     subject = f"instance {instance.name} -n {instance.namespace}"
-    listed = ",".join([*besides, *list(names)[:5]])
+    listed = ",".join([*besides, *list(names)[:_MAX_NAMED]])
     return f"`kubectl annotate --overwrite {subject} {marks.ACCEPT_LOSS}={listed}`"
 
 
@@ -134,9 +165,10 @@ def trouble(instance: Metadata, claims: Iterable[ClaimStatus]) -> Obstacle | Non
         return Obstacle(
             CLAIM_TERMINATING,
             f"PersistentVolumeClaim {listing(names, 5)} has been deleted, and lasts only as long "
-            f"as {pods}, which no plan will restart. To save the data, back it up now, or set its "
-            "PersistentVolume's reclaim policy to Retain. Then delete the pod and restore the "
-            f"claim. To give the data up, run {how_to_accept(instance, names)}.",
+            f"as {pods}, which no plan will touch. To save the data, set its PersistentVolume's "
+            "reclaim policy to Retain, or back it up now; `kudo plan cancel` a run that is in the "
+            "backup's way. Then delete the pod, and restore the claim as the status will say. To "
+            f"give the data up, run {how_to_accept(instance, names)}, and delete the pod.",
         )
     return lost(instance, [each.name for each in amiss]) if amiss else None
 
@@ -146,6 +178,8 @@ def lost(instance: Metadata, names: list[str]) -> Obstacle:
         CLAIM_LOST,
         f"The data of PersistentVolumeClaim {listing(names, 5)} is gone: the claim or its volume "
         "was deleted. To restore it, create a claim of that name from a snapshot or from the old "
-        "PersistentVolume, in place of any empty one that a StatefulSet has made. To start afresh "
-        f"with an empty volume, run {how_to_accept(instance, names)}.",
+        "PersistentVolume. If a StatefulSet has made an empty one, first set spec.suspend, scale "
+        "the StatefulSet to 0 and delete that claim; resume afterwards. To start afresh with an "
+        f"empty volume, run {how_to_accept(instance, names)}. If drift is only reported, "
+        "as for a KUDO package, then run the deploy plan.",
     )

@@ -47,5 +47,4 @@ class Occasion:
 
 def _unfinished(instance: Instance, target: Target) -> tuple[UnfinishedSpec, ...]:
     specs = unfinished_specs(instance, target.revision)
-    texts = target.blueprint.templates.values()
-    return specs if specs and any("previous" in text for text in texts) else ()
+    return specs if specs and target.blueprint.reads_previous else ()

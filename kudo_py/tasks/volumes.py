@@ -41,6 +41,7 @@ async def why_not_created(site: Site, ref: ObjectRef, body: Json) -> Blocked | N
             lost.append(name)
     if not lost:
         return None
+    site.journal.status = volumes.needed(site.journal.status, lost)
     loss = volumes.lost(metadata, lost)
     return Blocked(loss.reason, loss.message)
 

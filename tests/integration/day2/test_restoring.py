@@ -215,6 +215,21 @@ def test_an_upgrade_that_had_not_completed_is_not_skipped(cluster, db):
     assert ready(copy).completed.operator_version == "app-1"
 
 
+def test_nor_is_a_step_that_a_changed_parameter_needs(cluster, space):
+    drain = step("held", when="previous and params.size < previous.size")
+    plans = {"deploy": plan(drain, ["claim", "server"])}
+    size = {"name": "size", "value-type": "integer"}
+    space.apply(operator_version(TEMPLATES, plans, [size]), instance(size="5"))
+    checkpoint(space, '"size":5')
+    space.apply(instance(size=3))
+    space.wait_for("Job", "held")
+    copy = cluster.space()
+    backup.restore(copy, backup.take(space), backup.VELERO)
+    assert copy.wait_message("backed up at size=5").run is None
+    copy.patch("Instance", "db", {"spec": {"parameters": {"size": 5}}})
+    ready(copy)
+
+
 def test_an_immutable_value_from_an_old_default_comes_back(cluster, space):
     def version(number):
         size = {"name": "size", "default": f"{number}Gi", "immutable": True}

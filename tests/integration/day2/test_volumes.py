@@ -32,9 +32,11 @@ TEMPLATES = {
     "pod": "{apiVersion: v1, kind: Pod, metadata: {name: db-0}}",
     "data": "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data-db-0}}",
     "backup": config_map("backup"),
+    "dump": workload("Job", "dump", pod_spec=MOUNT),
 }
 PLANS = {
     "backup": plan("backup"),
+    "dump": plan(["claim", "dump"]),
     "restart": plan("delete-pod"),
     "wipe": plan(["delete-set", "delete-data"], "set"),
 }
@@ -80,6 +82,8 @@ def test_neither_repair_nor_a_plan_makes_it_again_until_its_loss_is_accepted(clu
     space.wait_status(lambda got: got.plan_status["deploy"].phases[0].steps[0].status == "ERROR")
     assert space.get(CLAIM) is None
 
+    space.annotate("Instance", "db", marks.ACCEPT_LOSS, "dbb")
+    space.wait_event("LossNotAccepted", 'Did you mean "db"?')
     space.annotate("Instance", "db", marks.ACCEPT_LOSS, "db")
     assert recovered(space).claims[0].uid == uid(space, CLAIM, "db")
     # Or it would excuse the next loss too.
@@ -184,3 +188,20 @@ def test_no_schedule_backs_up_the_empty_volume(space, clock):
     clock.advance(days=1)
     space.wait_event("ScheduleSkipped", "PersistentVolumeClaim db is gone")
     assert not space.list("PlanRun")
+
+
+def test_the_claim_of_a_backup_is_missed_when_the_next_backup_needs_it(space):
+    install(space, "backup")
+    space.apply(plan_run("dump"))
+    assert space.wait_plan_run().status is State.COMPLETE
+    space.delete(CLAIM, "db")
+    assert "Pod dump-" in stalled(space, "ClaimTerminating")
+    space.delete("Job", "dump")
+    space.wait_event("ClaimLost", "which a requested run made")
+    recovered(space)
+
+    space.apply(plan_run("dump", "next"))
+    stalled(space, "ClaimLost")
+    assert space.get(CLAIM) is None
+    space.annotate("Instance", "db", marks.ACCEPT_LOSS, "db")
+    assert space.wait_plan_run("next").status is State.COMPLETE
