@@ -6,6 +6,7 @@ from typing import Protocol
 from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.status import Revision, Run
 from kudo_py.engine import children, origins
+from kudo_py.engine.artifacts import is_artifact
 from kudo_py.engine.dependencies import with_mounts_hash
 from kudo_py.engine.outcome import Failed, Outcome
 from kudo_py.engine.progress import Position
@@ -52,6 +53,8 @@ class Replay:
             site, placement = await self.placement(entry)
         except ReplayError as error:
             advice = "Run a plan that applies it."
+            if is_artifact(entry):
+                advice = "Restore it from a backup, since a new one would hold other keys."
             return Failed(CANNOT_REPLAY, f"{entry} cannot be put back: {error} {advice}")
         try:
             return await place(site, placement)

@@ -119,12 +119,13 @@ class Secrecy:
             is_lacking=is_new and not is_whole,
             differs=is_unread and keepsakes.differs(kept, status),
         )
-        self._is_kept_read = True
         if names:
             generated = await keepsakes.generated(kept, names, status)
             status = status.but(generated=status.generated | generated)
         elif is_new and kept.body is None:  # Before any claim, which would else seem an old one.
             await keepsakes.keep_outputs(kept, {})
+        # Not if a value is lost: a Secret with only the outputs would be in its backup's way.
+        self._is_kept_read = True
         if self._kept_outputs and (is_new or not status.retained):
             stored = keepsakes.outputs_in(kept)
             restored = {name: stored[name] for name in self._kept_outputs & stored.keys()}

@@ -77,3 +77,10 @@ def test_an_install_that_finds_the_secret_outputs_of_a_job_does_not_run_it(space
     checkpoint(space, "db-output-key")
     space.delete()
     space.wait_gone("Secret", "db-output-key")  # No claim stays.
+
+
+def test_the_advice_for_a_deleted_file_is_to_restore_it(db):
+    db.patch("Instance", "db", {"spec": {"drift": "repair"}})
+    ready(db)
+    db.delete("Secret", ARTIFACT)
+    db.wait_message("Restore it from a backup")

@@ -297,3 +297,14 @@ def test_a_restored_instance_can_still_be_deleted_with_its_objects_orphaned(clus
         copy.wait_for("Instance", "db", lambda got: "orphan" not in got["metadata"]["finalizers"])
     copy.wait_gone()
     assert "deletionTimestamp" not in copy.get(CLAIM)["metadata"]
+
+
+def test_nothing_takes_the_place_of_lost_values_until_they_are_restored(cluster, db):
+    before, saved = kept(db), db.get("Secret", KEPT)
+    with cluster.controller.down():
+        db.kubectl("delete", "secret", KEPT, "db-kudo-values")
+    assert db.wait_stalled().reason == "KeptValueLost"
+    cluster.settle()
+    assert backup.restore(db, [saved], backup.VELERO) == []
+    ready(db)
+    assert kept(db) == before
