@@ -12,11 +12,12 @@ from kudo_py.cli import options, typed, verdicts
 from kudo_py.cli.cluster import Access, Cluster
 from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import Wait, waiting
+from kudo_py.engine import volumes
 from kudo_py.engine.artifacts import kept_with_claims
 from kudo_py.engine.blueprint import CLEANUP
 from kudo_py.engine.deletion import cleanup_was_skipped
 from kudo_py.engine.observed import observe
-from kudo_py.errors import listing
+from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CLAIM
 
@@ -29,7 +30,7 @@ from kudo_py.kube.kinds import CLAIM
 async def uninstall(name: str, wait: bool, wait_time: int | None, access: Access) -> None:
     """Delete an Instance and its objects, after its cleanup plan if it has one.
 
-    Objects that are kept, such as the volume claims of a Jinja package, stay. So do the Operator
+    Objects that are kept, such as volume claims, stay. So do the Operator
     and the OperatorVersion. With --wait, it says what holds up the deletion.
 
     \b
@@ -38,6 +39,7 @@ async def uninstall(name: str, wait: bool, wait_time: int | None, access: Access
     """
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
+        _require_no_last_copy(instance)
         if owner := await typed.owner_of(cluster, instance):  # Or that would make it again.
             await cluster.client.delete(owner.path, uid=owner.typed.metadata.uid)
         else:
@@ -62,6 +64,14 @@ async def uninstall(name: str, wait: bool, wait_time: int | None, access: Access
         say(f"instance.{API_VERSION}/{name} deleted")
         if kept := await _kept(cluster, instance):
             say(f"Kept, until you delete them yourself: {listing(kept, most=20)}")
+
+
+def _require_no_last_copy(instance: Instance) -> None:
+    """A deleted claim goes for good with the pod that keeps it."""
+    accepted = volumes.accepted_losses(instance.metadata)
+    held = [each for each in instance.status.claims if each.held_by and each.name not in accepted]
+    if not instance.deleting and (trouble := volumes.trouble(instance.metadata, held)):
+        raise KudoError(f"Nothing was uninstalled. {trouble.message}")
 
 
 async def _goes_without_cleanup(cluster: Cluster, instance: Instance) -> bool:

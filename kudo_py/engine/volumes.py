@@ -36,7 +36,8 @@ class Demand:
     def names(self) -> set[str]:
         """Return the claims to record as soon as they are bound."""
         present = (self._sets[each.name] for each in self._set_entries if each.name in self._sets)
-        applied = {name for name, entry in self._entries.items() if not entry.deleted}
+        # One with no UID is yet to be applied, and a claim of its name may be another's.
+        applied = {name for name, entry in self._entries.items() if entry.uid and not entry.deleted}
         return applied.union(*(each.claims for each in present))
 
     def needs(self, name: str) -> bool:

@@ -10,6 +10,7 @@ from contextlib import suppress
 import click
 import pytest
 
+from tests.integration.day2 import test_volumes
 from tests.support.cluster import PATIENCE
 from tests.support.manifests import (
     FAIL,
@@ -127,6 +128,16 @@ def test_uninstall_names_what_blocks_it_and_what_is_kept(kudo, space):
     assert uninstall.stdout.read().endswith("yourself: PersistentVolumeClaim db\n")
     assert uninstall.wait() == 0
     assert space.names("PersistentVolumeClaim") == {"db"}
+
+
+def test_uninstall_spares_the_pod_that_keeps_a_deleted_claim(kudo, space):
+    test_volumes.install(space, "set")
+    space.delete("PersistentVolumeClaim", "data-db-0")
+    test_volumes.stalled(space, "ClaimTerminating")
+    assert "Nothing was uninstalled" in kudo.error("uninstall --instance db")
+    space.annotate("Instance", "db", "kudo.dev/accept-loss", "data-db-0")
+    kudo("uninstall --instance db")
+    space.wait_gone()
 
 
 @pytest.mark.parametrize("has_cleanup", [False, True])

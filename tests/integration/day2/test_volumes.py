@@ -159,7 +159,7 @@ def test_a_claim_may_go_when_a_plan_deletes_it_or_the_spec_no_longer_needs_it(cl
 
 
 @pytest.mark.parametrize("tasks", [["claim", "server"], ["set"]])
-def test_another_operator_does_not_get_what_was_kept_under_the_same_name(space, tasks):
+def test_another_operator_does_not_get_what_was_kept_under_the_same_name(cluster, space, tasks):
     name = install(space, *tasks).claims[0].name
     space.delete(cascade="Foreground")
     space.wait_gone()
@@ -167,6 +167,10 @@ def test_another_operator_does_not_get_what_was_kept_under_the_same_name(space, 
     other = operator_version(TEMPLATES, plans, PARAMETERS, version="2", operator={"name": "other"})
     space.apply(other, instance(version="2"))
     assert 'of the operator "app"' in stalled(space, "ObjectNotOwned")
+    with cluster.controller.down():  # So that it tries again.
+        pass
+    cluster.settle()
+    assert space.get(CLAIM, name)["metadata"]["labels"][marks.OPERATOR] == "app"
     assert "deletionTimestamp" not in space.get(CLAIM, name)["metadata"]
     assert not space.names("Pod")
 
@@ -205,3 +209,22 @@ def test_the_claim_of_a_backup_is_missed_when_the_next_backup_needs_it(space):
     assert space.get(CLAIM) is None
     space.annotate("Instance", "db", marks.ACCEPT_LOSS, "db")
     assert space.wait_plan_run("next").status is State.COMPLETE
+
+
+def test_nor_does_its_backup_get_the_claim_with_the_other_operators_backups(cluster, space):
+    install(space, "backup")
+    space.apply(plan_run("dump"))
+    space.wait_plan_run()
+    space.delete(cascade="Foreground")
+    space.wait_gone()
+    plans = PLANS | {"deploy": plan("backup")}
+    other = operator_version(TEMPLATES, plans, PARAMETERS, version="2", operator={"name": "other"})
+    space.apply(other, instance(version="2"), plan_run("dump", "theirs"))
+    space.wait_plan_run("theirs", lambda run: 'of the operator "app"' in run.status.message)
+    with cluster.controller.down():
+        pass
+    cluster.settle()
+    assert (space.list("Job"), space.status().claims) == ([], ())
+
+    space.annotate(CLAIM, "db", marks.ADOPT, "true")
+    assert space.wait_plan_run("theirs").status is State.COMPLETE
