@@ -36,10 +36,11 @@ class Alarms:
         self._times: dict[Key, float] = {}
         self._heap: list[tuple[float, Key]] = []
         self._changed = asyncio.Event()
+        self._latest = seconds()
 
     def set(self, key: Key, moment: datetime) -> None:
         """The earliest counts."""
-        at = moment.timestamp()
+        at, self._latest = moment.timestamp(), max(self._latest, seconds())
         if at < self._times.get(key, at + 1):
             self._times[key] = at
             heapq.heappush(self._heap, (at, key))
@@ -51,13 +52,12 @@ class Alarms:
         self._times.pop(key, None)
 
     async def ring_forever(self) -> None:
-        latest = seconds()
         while True:
             # Alarms that were set by a clock which has since been put back may be far too late.
-            if seconds() < latest - _LONGEST_SLEEP_SECONDS:
+            if seconds() < self._latest - _LONGEST_SLEEP_SECONDS:
                 for key in self._times:
                     self._queue.add(key)
-            latest = seconds()
+            self._latest = seconds()
             while self._heap and self._heap[0][0] <= seconds():
                 at, key = heapq.heappop(self._heap)
                 if self._times.get(key) == at:

@@ -37,6 +37,7 @@ from kudo_py.engine.target import Obstacle, Target, resolve
 async def reconcile(world: World, key: Key) -> Outcome:
     world.interests.forget(key)
     world.alarms.clear(key)
+    started = now()
     await moving.before_look(world, key)
     try:
         outcome = await _look(world, key)
@@ -44,6 +45,8 @@ async def reconcile(world: World, key: Key) -> Outcome:
         await moving.after_look(world, key)
         raise
     await moving.after_look(world, key)
+    if now() < started:  # The clock was put back meanwhile, so its alarm may be far too late.
+        world.queue.add(key)
     return outcome
 
 
