@@ -75,10 +75,11 @@ def no_job_twice(evidence):
     for (instance, uid, plan, cause), count in runs.items():
         if plan == "deploy":
             asked = sum(each == uid for each, _ in history.generations.get((instance, cause), ()))
+        elif plan == "cleanup":
+            # In a foreground deletion the Job has no owner, and a restored copy has the same spec.
+            asked = 1 if uid else max(1, len(history.owed_cleanups.get((instance, cause), ())))
         else:
-            asked = int(
-                plan == "cleanup" or cause in history.requests or cause in history.plan_runs
-            )
+            asked = int(cause in history.requests or cause in history.plan_runs)
         if count > asked:
             yield f"{instance} ran the Job of {plan} {count} times for {cause}, not {asked}"
 

@@ -121,4 +121,5 @@ def test_confined_to_a_namespace_it_needs_no_right_outside(cluster, space):
         space.delete()
         space.wait_gone()
         assert other.status().observed_generation == -1
-        assert [line for line in confined.log if " INFO " not in line] == []
+        [warning] = [line for line in confined.log if " INFO " not in line]
+        assert "no right to keep the policy kudo-uninstall-guard" in warning
