@@ -84,18 +84,22 @@ class _Trial:
     async def run(self, schedule, say):
         tenants = self._rig.workload.tenants
         for number, names in enumerate(schedule):
-            storm = asyncio.create_task(self._storm(number, names))
-            await self._see_out(storm, *(each.play(storm) for each in tenants))
+            # Users stop when the faults do, so that the accidents are not slowed by idle moves.
+            storm, accidents = self._storm(number, names)
+            await self._see_out(storm, accidents, *(each.play(storm) for each in tenants))
             say(self._report.progress)
             if self._report.findings:
                 return
         await self._see_out(*(each.leave() for each in tenants))
 
-    async def _storm(self, number, names):
+    def _storm(self, number, names):
+        """Starts the faults and the accidents, and returns a future for each."""
+
         async def inject(line):
             for index, name in line:
                 random = Random(f"{self._report.seed} {number} {index}")
-                await self._let_work(random.randrange(_MOST_WRITES_BETWEEN))
+                if name not in ACCIDENTS:
+                    await self._let_work(random.randrange(_MOST_WRITES_BETWEEN))
                 await FAULTS[name](self._rig, random)
                 self._report.faults[name] += 1
                 self._due[name] -= 1
@@ -104,7 +108,8 @@ class _Trial:
         dear = (each for each in enumerate(names) if each[1] in DEAR)
         cheap = (each for each in enumerate(names) if each[1] in CHEAP)
         accidents = ([each] for each in enumerate(names) if each[1] in ACCIDENTS)
-        await asyncio.gather(*map(inject, (dear, *accidents, *[cheap] * _CHEAP_AT_ONCE)))
+        faults = asyncio.gather(*map(inject, (dear, *[cheap] * _CHEAP_AT_ONCE)))
+        return faults, asyncio.gather(*map(inject, accidents))
 
     async def _let_work(self, writes):
         """Faults are spaced by work, not by time, so a slow machine is hit no harder."""
