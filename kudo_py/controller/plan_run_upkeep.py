@@ -29,12 +29,14 @@ def applied(world: World, instance: Metadata) -> list[PlanRun]:
 
 async def mirror(world: World, instance: Instance) -> None:
     """A run's end must be in the Instance's stored status before this is told of it."""
+    # Whoever sees it end may delete the Instance at once, so it needs its owner before that.
+    for filed in _filed_for(world, instance.metadata):
+        if not _owning_instances(filed):
+            await _write_metadata(world, filed, instance)
     for filed in _filed_for(world, instance.metadata):
         await _write_status(world, filed.plan_run, instance)
     for filed in _filed_for(world, instance.metadata):
-        if not instance.deleting and (lacking := _lacking(filed, instance.metadata)):
-            path, patch = _path(filed.plan_run), {"metadata": lacking | _guard(filed.plan_run)}
-            await _write(world, filed.plan_run, world.client.merge(path, patch))
+        await _write_metadata(world, filed, instance)
 
 
 async def without_instance(world: World, key: Key) -> None:
@@ -79,6 +81,12 @@ def _lacking(filed: Filed, instance: Metadata) -> Json:
 def _owning_instances(filed: Filed) -> set[str]:
     wanted = Instance.KIND, filed.plan_run.spec.instance
     return {each["uid"] for each in filed.owners if (each["kind"], each["name"]) == wanted}
+
+
+async def _write_metadata(world: World, filed: Filed, instance: Instance) -> None:
+    if not instance.deleting and (lacking := _lacking(filed, instance.metadata)):
+        path, patch = _path(filed.plan_run), {"metadata": lacking | _guard(filed.plan_run)}
+        await _write(world, filed.plan_run, world.client.merge(path, patch))
 
 
 async def _write_status(world: World, plan_run: PlanRun, instance: Instance | None) -> None:

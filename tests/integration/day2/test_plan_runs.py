@@ -109,6 +109,14 @@ def test_it_waits_for_a_missing_instance(space):
     assert space.wait_plan_run().run == 2
 
 
+def test_it_has_its_owner_before_it_has_a_status(cluster, db):
+    db.apply(plan_run("slow"))
+    db.wait_for("Job", "held")
+    cluster.settle()
+    writes = [each for each in cluster.requests(db.name) if each.startswith("patch planruns")]
+    assert writes[:2] == ["patch planruns", "patch planruns/status"]
+
+
 @pytest.mark.parametrize("how", ["cancel", "delete"])
 def test_stopping_it_stops_its_job(db, how):
     db.apply(plan_run("slow"))
