@@ -49,6 +49,12 @@ class _Annotation(Model):
     def on(cls, metadata: Metadata) -> Self | None:
         return cls.read(metadata.annotations.get(marks.CHECKPOINT, ""))
 
+    @classmethod
+    def own(cls, metadata: Metadata) -> Self | None:
+        """Return the object's checkpoint, unless it was copied from one of another name."""
+        checkpoint = cls.on(metadata)
+        return checkpoint if checkpoint and checkpoint.name == metadata.name else None
+
     def __str__(self) -> str:
         return canonical(self.to_json())
 
@@ -62,9 +68,9 @@ class InstanceCheckpoint(_Annotation):
     parameters: Json = {}
     """The values that were set then, but for secret ones. A long one is given by its digest."""
     secrets: tuple[str, ...] = ()
-    """Their Secrets of retained values, and those that hold artifacts."""
+    """The Secrets of retained values and of artifacts, its children's included."""
     config_maps: tuple[str, ...] = ()
-    """Their ConfigMaps that hold artifacts."""
+    """The ConfigMaps of artifacts, likewise."""
     requests: tuple[str, ...] = ()
     """Digests of the requests that run only once, and that Git may hold."""
     plan_execution: str = ""
@@ -101,8 +107,9 @@ def of_instance(
     metadata, status, asked = instance.metadata, instance.status, instance.spec.plan_execution
     claims = {each.name for each in status.claims if each.is_wanted}
     secrets = {supply.kept_secret(metadata.name)} if status.retained else set()
-    secrets |= {each.name for each in artifacts(status) if each.kind == "Secret"}
-    config_maps = {each.name for each in artifacts(status) if each.kind == "ConfigMap"}
+    files = artifacts(status)
+    secrets |= {each.name for each in files if each.kind == "Secret"}
+    config_maps = {each.name for each in files if each.kind == "ConfigMap"}
     for child in filter(None, map(InstanceCheckpoint.read, children)):
         config_maps.update(child.config_maps)
         claims.update(child.claims)
@@ -149,8 +156,8 @@ def with_requests_of_claim(status: InstanceStatus, checkpoint: str) -> InstanceS
 
 def awaited(instance: Metadata) -> tuple[list[str], list[str], list[str]]:
     """Return the claims, Secrets and ConfigMaps that a restored Instance must wait for."""
-    checkpoint, accepted = InstanceCheckpoint.on(instance), volumes.accepted_losses(instance)
-    if checkpoint is None or checkpoint.name != instance.name:
+    checkpoint, accepted = InstanceCheckpoint.own(instance), volumes.accepted_losses(instance)
+    if checkpoint is None:
         return [], [], []
 
     def wanted(names: tuple[str, ...]) -> list[str]:
@@ -165,11 +172,8 @@ def awaited(instance: Metadata) -> tuple[list[str], list[str], list[str]]:
 
 def skipped_change(instance: Instance, blueprint: Blueprint | None) -> Obstacle | None:
     """Say that `deploy` would bring restored data to a new spec, and skip that change's steps."""
-    checkpoint = InstanceCheckpoint.on(instance.metadata)
-    if (
-        not (checkpoint and checkpoint.operator_version)
-        or checkpoint.name != instance.metadata.name
-    ):
+    checkpoint = InstanceCheckpoint.own(instance.metadata)
+    if not (checkpoint and checkpoint.operator_version):
         return None
     if not isinstance(target := resolve(instance, blueprint), Target):
         return None

@@ -10,6 +10,7 @@ from kudo_py.api.status import InstanceStatus, Revision, Trial
 from kudo_py.engine import trials
 from kudo_py.engine.abridging import is_stand_in, restored
 from kudo_py.engine.canonical import canonical
+from kudo_py.engine.directives import listed_in
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,7 @@ class Item(NamedTuple):
 def unfinished_specs(instance: Instance, present: Revision) -> tuple[UnfinishedSpec, ...]:
     """Return those whose values differ from the completed spec's and the present one's."""
     status, completed = instance.status, instance.status.completed
-    annotation = instance.metadata.annotations.get(marks.IGNORE_UNFINISHED, "")
-    ignored = annotation.replace(",", " ").split()
+    ignored = listed_in(instance.metadata, marks.IGNORE_UNFINISHED)
     specs = [_spec_of(each, completed, present) for each in trials.unfinished(status)]
     if not specs:
         return ()

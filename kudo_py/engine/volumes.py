@@ -12,6 +12,7 @@ from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Cause, ClaimState, ClaimStatus, InstanceStatus
 from kudo_py.engine import storage
+from kudo_py.engine.directives import listed_in
 from kudo_py.engine.drift import looks_edited
 from kudo_py.engine.health import Verdict
 from kudo_py.engine.observed import Observed
@@ -147,7 +148,7 @@ def lost_claims(status: InstanceStatus) -> list[str]:
 
 
 def accepted_losses(instance: Metadata) -> set[str]:
-    return set(instance.annotations.get(marks.ACCEPT_LOSS, "").replace(",", " ").split())
+    return listed_in(instance, marks.ACCEPT_LOSS)
 
 
 def how_to_accept(instance: Metadata, names: Iterable[str], besides: Iterable[str] = ()) -> str:
