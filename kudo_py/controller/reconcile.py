@@ -67,7 +67,7 @@ async def _look(world: World, key: Key) -> Outcome:
     if instance.deleting:
         outcome = await teardown.advance(journal)
         await plan_run_upkeep.mirror(world, journal.instance.but(status=journal.writer.stored))
-        return outcome
+        return worst([outcome, *journal.setbacks])
 
     desired = (
         moving.objection(world, journal.instance)

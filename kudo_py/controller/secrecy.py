@@ -50,6 +50,11 @@ class Secrecy:
         """Whether its recorded values are out of reach for now, so that nothing can render."""
         self.setbacks: list[Retry] = []
 
+    @property
+    def is_out_of_reach(self) -> bool:
+        """Whether any of its values, recorded or supplied, could not be read this time."""
+        return self.is_locked_out or bool(self.setbacks)
+
     async def unseal(self, plan_runs: list[PlanRun]) -> InstanceStatus:
         """The stored status, with the real values."""
         status, inputs = self._instance.status, self._secret_inputs(plan_runs)

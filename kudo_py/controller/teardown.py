@@ -32,10 +32,10 @@ async def advance(journal: Journal) -> Outcome:
         return await _leave_with_namespace(journal)
 
     target = await _cleanup_target(journal)
-    if journal.secrecy.is_locked_out and deletion.owes_cleanup(
-        journal.status, target.blueprint if target else journal.blueprint
-    ):
-        return await _wait_for_values(journal)
+    if obstacle := _awaited_values(journal, target):
+        journal.obstacle = obstacle
+        await journal.save()
+        return Waiting(obstacle.message)
     outcome = await _clean_up(journal, target)
     if isinstance(outcome, Done):
         # Or after a crash the cleanup plan would go on, without the objects that it has made.
@@ -56,15 +56,16 @@ async def _cleanup_target(journal: Journal) -> Target | None:
     target = deletion.cleanup_target(
         journal.instance, journal.blueprint, installed, journal.secrecy.supply
     )
-    return target and journal.secrecy.vault.with_cleanup_digest(target, journal.status.run)
+    if target is None or isinstance(journal.secrecy.supply, Obstacle):
+        return target  # No digest was worked out under the present key.
+    return journal.secrecy.vault.with_cleanup_digest(target, journal.status.run)
 
 
-async def _wait_for_values(journal: Journal) -> Outcome:
-    """They are out of reach, not lost, so the cleanup plan must neither fail nor be skipped."""
-    if isinstance(obstacle := journal.secrecy.supply, Obstacle):
-        journal.obstacle = obstacle
-    await journal.save()
-    return worst(journal.setbacks)
+def _awaited_values(journal: Journal, target: Target | None) -> Obstacle | None:
+    secrecy = journal.secrecy
+    if not deletion.owes_cleanup(journal.status, target.blueprint if target else journal.blueprint):
+        return None
+    return deletion.awaited_values(target, secrecy.supply, is_out_of_reach=secrecy.is_out_of_reach)
 
 
 async def _clean_up(journal: Journal, target: Target | None) -> Outcome:

@@ -1,6 +1,7 @@
 """What the deletion of an Instance needs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from kudo_py.api import marks
@@ -15,6 +16,7 @@ from kudo_py.engine.decide import NEWER_SPEC
 from kudo_py.engine.outcome import Failed
 from kudo_py.engine.ownership import is_ownerless
 from kudo_py.engine.runs import Order
+from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.supply import Supply
 from kudo_py.engine.target import Obstacle, Target, resolve
 
@@ -50,8 +52,25 @@ def cleanup_target(
         if not (completed and installed):
             return None
         # With the present content in the digest, an edit of the OperatorVersion tries again.
-        target = Target(installed, completed.but(digest=f"{completed.digest}-{installed.content}"))
+        digest = f"{completed.digest}-{installed.content}"
+        run = _cleanup_run(instance.status)
+        if run and (run.digest, installed.content) == (completed.digest, completed.content):
+            digest = run.digest  # It began with this very spec, so it need not start again.
+        target = Target(installed, completed.but(digest=digest))
     return target if CLEANUP in target.blueprint.plans else None
+
+
+def awaited_values(
+    target: Target | None, supply: Supply | Obstacle, *, is_out_of_reach: bool
+) -> Obstacle | None:
+    """Return why the cleanup plan must wait for its values, and neither fail nor be skipped."""
+    if not isinstance(supply, Obstacle):
+        return None
+    has_no_copy = target and any(map(is_sealed, target.revision.parameters.values()))
+    if not (is_out_of_reach or has_no_copy):
+        return None
+    advice = f'To go without the "{CLEANUP}" plan, remove the finalizer {marks.FINALIZER}.'
+    return replace(supply, message=f"{supply.message.rstrip('.')}. {advice}")
 
 
 def decide_cleanup(
@@ -62,12 +81,16 @@ def decide_cleanup(
     if (run := status.active_run) and (ending := _ending(instance, run, target)):
         status = cancel(status, ending, at_work if ending is _STOPPED else (), now)
     instance = instance.but(status=status)
-    last = status.run if status.run and status.run.cause is Cause.DELETION else None
+    last = _cleanup_run(status)
     again = asked.plan_name == CLEANUP and plan_execution.has_new_request(instance)
     if target is None or (last and _stands(last, target, again=again)):
         return status
     status = runs.start(instance, target, Order(CLEANUP, Cause.DELETION), now)
     return plan_execution.taken_up(status, asked) if again else status
+
+
+def _cleanup_run(status: InstanceStatus) -> Run | None:
+    return status.run if status.run and status.run.cause is Cause.DELETION else None
 
 
 def _ending(instance: Instance, run: Run, target: Target | None) -> Failed | None:
@@ -100,8 +123,8 @@ def cleanup_was_skipped(status: InstanceStatus) -> bool:
 
 
 def failed_cleanup(instance: Instance) -> Obstacle | None:
-    run = instance.status.run
-    if not (run and run.cause is Cause.DELETION and run.reason) or run.reason in runs.CUT_SHORT:
+    run = _cleanup_run(instance.status)
+    if not (run and run.reason) or run.reason in runs.CUT_SHORT:
         return None
     return Obstacle(
         PLAN_FAILED,

@@ -1,0 +1,100 @@
+"""A cleanup plan that is under way when its secret values go out of reach."""
+
+import pytest
+
+from kudo_py.passwords import derived
+from tests.support.manifests import (
+    HOLD,
+    READY,
+    config_map,
+    instance,
+    operator_version,
+    plan,
+    resource,
+    workload,
+)
+
+RBAC = "rbac.authorization.k8s.io"
+VALUES = "db-kudo-values"
+LOGIN = resource("Secret", "login", "v1", stringData={"password": "a long password"})
+
+
+def role(secrets=()):
+    """Allows every Secret, or only those with these names."""
+    rules = [
+        {"apiGroups": ["", "batch"], "resources": ["configmaps", "jobs", "pods"], "verbs": ["*"]},
+        {"apiGroups": [""], "resources": ["secrets"], "verbs": ["*"], "resourceNames": secrets},
+    ]
+    return resource("Role", "op", f"{RBAC}/v1", rules=rules)
+
+
+def begin_cleanup(space, cascade):
+    """Delete an Instance, and return the uid of its cleanup run once that waits for its Job."""
+    receipt = config_map(
+        "receipt", "{{ params.password | derive_password('app') }}", '{kudo.dev/keep: "true"}'
+    )
+    package = operator_version(
+        {"farewell": workload("Job", state=HOLD), "receipt": receipt},
+        {"deploy": plan("done"), "cleanup": plan("farewell", "receipt")},
+        [{"name": "password"}],
+    )
+    binding = resource(
+        "RoleBinding",
+        "op",
+        f"{RBAC}/v1",
+        roleRef={"apiGroup": RBAC, "kind": "Role", "name": "op"},
+        subjects=[{"kind": "ServiceAccount", "name": "op", "namespace": space.name}],
+    )
+    body = instance()
+    body["spec"]["serviceAccountName"] = "op"
+    source = {"name": "password", "secretKeyRef": {"name": "login", "key": "password"}}
+    body["spec"]["parametersFrom"] = [source]
+    space.apply(resource("ServiceAccount", "op", "v1"), role(), binding, LOGIN, package, body)
+    space.wait_ready()
+    space.delete(cascade=cascade)
+    if cascade == "Foreground":
+        space.wait_gone("Secret", VALUES)
+    return space.wait_message("Job db").run.uid
+
+
+def assert_ends_as_one_run(space):
+    space.steer("db", READY)
+    space.wait_gone()
+    assert space.value("receipt") == derived("a long password", "app")
+    space.wait_event("PlanFinished", "cleanup")
+    events = space.list("Event")
+    started = [e for e in events if e["reason"] == "PlanStarted" and "cleanup" in e["message"]]
+    assert sum(each["count"] for each in started) == 1
+
+
+@pytest.mark.parametrize("cascade", ["Background", "Foreground"])
+def test_it_waits_out_a_refusal_to_read_them(cluster, space, cascade):
+    """An API server that has just started refuses everyone for a moment."""
+    run = begin_cleanup(space, cascade)
+    space.wait_event("PlanStarted", "cleanup")
+    with cluster.controller.down():
+        space.apply(role([VALUES]))
+    assert space.wait_message('secrets "login" is forbidden').active_run.uid == run
+
+    space.apply(role())
+    assert_ends_as_one_run(space)
+
+
+def test_it_goes_on_when_their_source_is_deleted_too(cluster, space):
+    begin_cleanup(space, "Background")
+    space.delete("Secret", "login")
+    cluster.settle()
+    assert_ends_as_one_run(space)
+
+
+def test_it_waits_for_their_source_when_no_copy_is_left(cluster, space):
+    run = begin_cleanup(space, "Foreground")
+    space.wait_event("PlanStarted", "cleanup")
+    with cluster.controller.down():
+        space.delete("Secret", "login")
+    status = space.wait_message('waits for Secret "login" to be created')
+    assert status.active_run.uid == run
+    assert "remove the finalizer kudo.dev.instance.cleanup" in status.condition("Ready").message
+
+    space.apply(LOGIN)
+    assert_ends_as_one_run(space)
