@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import logging
+import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from http import HTTPStatus
@@ -24,9 +25,15 @@ Query = Mapping[str, str | list[str]]
 Tally = Callable[[str, int], None]
 """Is told each request's method and status code, which is 0 if no answer came."""
 
+# The API server of a large cluster can take a minute to read its roles.
+_STARTUP_SECONDS = 120
+
 
 class Connection:
-    """Retries only for stale credentials. aiohttp retries an unanswered GET, PUT or DELETE."""
+    """Retries only for stale credentials, and for a refusal soon after an outage.
+
+    aiohttp retries an unanswered GET, PUT or DELETE.
+    """
 
     def __init__(
         self,
@@ -40,6 +47,7 @@ class Connection:
         self._kubeconfig = kubeconfig
         self._tally = tally
         self._renewing = asyncio.Lock()
+        self._may_be_starting_until = 0.0
 
     async def renew(self, stale: Credentials) -> Credentials:
         async with self._renewing:
@@ -60,19 +68,7 @@ class Connection:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         async def send(credentials: Credentials) -> aiohttp.ClientResponse:
             guard()
-            response = await self._session.request(
-                method,
-                URL(credentials.server + path, encoded=True).with_query(query),
-                data=data,
-                headers=credentials.headers(headers),
-                ssl=credentials.tls,
-                proxy=credentials.proxy,
-                timeout=timeout,
-                allow_redirects=False,
-            )
-            log.debug("%s %s: %d", method, path, response.status)
-            self._tally(method, response.status)
-            return response
+            return await self._send(credentials, method, path, timeout, query, headers, data)
 
         with self._reaching(method):
             credentials = await self._current()
@@ -80,6 +76,10 @@ class Connection:
             if response.status == HTTPStatus.UNAUTHORIZED:
                 response.release()
                 response = await send(await self.renew(credentials))
+            if response.status == HTTPStatus.FORBIDDEN and self._may_be_starting():
+                response.release()
+                await self._require_ready(timeout)
+                response = await send(self.credentials)  # It may have become ready only now.
             async with response:
                 if response.status >= HTTPStatus.MULTIPLE_CHOICES:
                     raise await _refusal(response)
@@ -122,6 +122,43 @@ class Connection:
     async def _current(self) -> Credentials:
         return await self.renew(self.credentials) if self.credentials.expired else self.credentials
 
+    def _may_be_starting(self) -> bool:
+        return time.monotonic() < self._may_be_starting_until
+
+    async def _require_ready(self, timeout: aiohttp.ClientTimeout) -> None:
+        """Raise an outage if the server is still starting, and so refuses everyone.
+
+        Many callers go on without what they may not read, so a refusal has to be a real one.
+        """
+        async with await self._send(self.credentials, "GET", "/readyz", timeout) as response:
+            if not response.ok:
+                message = f"The cluster at {self.credentials.server} is not ready yet. Try again."
+                raise ApiError(HTTPStatus.SERVICE_UNAVAILABLE, message)
+
+    async def _send(
+        self,
+        credentials: Credentials,
+        method: str,
+        path: str,
+        timeout: aiohttp.ClientTimeout,
+        query: Query | None = None,
+        headers: Mapping[str, str] | None = None,
+        data: bytes | None = None,
+    ) -> aiohttp.ClientResponse:
+        response = await self._session.request(
+            method,
+            URL(credentials.server + path, encoded=True).with_query(query),
+            data=data,
+            headers=credentials.headers(headers or {}),
+            ssl=credentials.tls,
+            proxy=credentials.proxy,
+            timeout=timeout,
+            allow_redirects=False,
+        )
+        log.debug("%s %s: %d", method, path, response.status)
+        self._tally(method, response.status)
+        return response
+
     @contextmanager
     def _reaching(self, method: str) -> Iterator[None]:
         import aiohttp
@@ -130,6 +167,7 @@ class Connection:
             yield
         except (aiohttp.ClientError, TimeoutError, json.JSONDecodeError) as error:
             self._tally(method, 0)
+            self._may_be_starting_until = time.monotonic() + _STARTUP_SECONDS
             raise UnreachableError(
                 f"Cannot reach the cluster at {self.credentials.server}: {_cause(error)}. "
                 "Check that it is running and that the kubeconfig is the right one."
