@@ -131,8 +131,9 @@ class _Process:
 
     async def _may_start(self) -> bool:
         """False if it is stopped first. A replica waits out an outage: nobody is there to retry."""
+        client = self._world.client
         checks = asyncio.create_task(
-            requirements.outlast_outage(self._check) if self._elector else self._check()
+            requirements.outlast_outage(client, self._check) if self._elector else self._check()
         )
 
         def stop() -> None:

@@ -44,22 +44,29 @@ _WARM_UP_SECONDS = 30
 _POLL_SECONDS = 0.5
 
 
-async def outlast_outage(check: Callable[[], Awaitable[None]]) -> None:
+async def outlast_outage(client: Client, check: Callable[[], Awaitable[None]]) -> None:
     """Repeats the check until the API server has given its real answer."""
-    patient_until, said = 0.0, ""
+    patient_until = 0.0 if await _is_ready(client) else time.monotonic() + _WARM_UP_SECONDS
+    said = ""
     while True:
         try:
             return await check()
         except KudoError as error:
-            # A right that is really lacking is put into words. This is discovery, open to all.
-            is_starting = isinstance(error, ApiError) and error.forbidden and not patient_until
-            if is_starting or (isinstance(error, ApiError) and error.outage):
+            if isinstance(error, ApiError) and error.outage:
                 patient_until = time.monotonic() + _WARM_UP_SECONDS
             if time.monotonic() > patient_until:
                 raise
             if said != str(error):
                 log.warning("Waiting for the API server. %s", said := str(error))
         await asyncio.sleep(_RETRY_SECONDS)
+
+
+async def _is_ready(client: Client) -> bool:
+    try:
+        await client.read("/readyz", {})
+    except ApiError:
+        return False
+    return True
 
 
 async def refuse_beside_installed(client: Client) -> None:

@@ -76,7 +76,7 @@ class Connection:
             if response.status == HTTPStatus.UNAUTHORIZED:
                 response.release()
                 response = await send(await self.renew(credentials))
-            if response.status == HTTPStatus.FORBIDDEN and self._may_be_starting():
+            if self._may_be_starting(response):
                 response.release()
                 await self._require_ready(timeout)
                 response = await send(self.credentials)  # It may have become ready only now.
@@ -122,13 +122,18 @@ class Connection:
     async def _current(self) -> Credentials:
         return await self.renew(self.credentials) if self.credentials.expired else self.credentials
 
-    def _may_be_starting(self) -> bool:
-        return time.monotonic() < self._may_be_starting_until
+    def _may_be_starting(self, response: aiohttp.ClientResponse) -> bool:
+        """A server that is starting refuses everyone, and has no routes for custom kinds."""
+        has_no_route = (
+            response.status == HTTPStatus.NOT_FOUND and "json" not in response.content_type
+        )
+        is_refusal = has_no_route or response.status == HTTPStatus.FORBIDDEN
+        return is_refusal and time.monotonic() < self._may_be_starting_until
 
     async def _require_ready(self, timeout: aiohttp.ClientTimeout) -> None:
-        """Raise an outage if the server is still starting, and so refuses everyone.
+        """Raise an outage if the server is still starting.
 
-        Many callers go on without what they may not read, so a refusal has to be a real one.
+        Many callers go on without what they cannot read, so a refusal has to be a real one.
         """
         async with await self._send(self.credentials, "GET", "/readyz", timeout) as response:
             if not response.ok:

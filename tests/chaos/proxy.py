@@ -44,6 +44,7 @@ class Call:
     resource: str
     """With its subresource, as in `instances/status`."""
     name: str
+    path: str
     event: bytes = b""
 
     @property
@@ -181,4 +182,4 @@ def _call_of(replica, request):
     found = _PATH.fullmatch(request.path)
     resource, name, subresource = found.groups("") if found else ("", "", "")
     method = "CONNECT" if "Upgrade" in request.headers else request.method
-    return Call(replica, method, resource + subresource, name)
+    return Call(replica, method, resource + subresource, name, request.path)
