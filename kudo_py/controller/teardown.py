@@ -12,10 +12,15 @@ from kudo_py.engine.artifacts import kept_with_claims
 from kudo_py.engine.blueprint import CLEANUP
 from kudo_py.engine.conditions import DELETING
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
-from kudo_py.engine.target import Obstacle, Target
+from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 from kudo_py.tasks import faults
+
+_WITHOUT_THE_RIGHT = (
+    f"If its service account is gone for good, remove the finalizer {marks.FINALIZER}, and delete "
+    "by hand what is left of status.inventory."
+)
 
 
 async def advance(journal: Journal) -> Outcome:
@@ -31,11 +36,10 @@ async def advance(journal: Journal) -> Outcome:
     if await world.terminating_namespaces.holds(metadata.namespace, journal.key):
         return await _leave_with_namespace(journal)
 
-    target = await _cleanup_target(journal)
-    if obstacle := _awaited_values(journal, target):
-        journal.obstacle = obstacle
-        await journal.save()
-        return Waiting(obstacle.message)
+    desired = resolve(journal.instance, journal.blueprint, journal.secrecy.supply)
+    target = await _cleanup_target(journal, desired)
+    if obstacle := _awaited_values(journal, target, desired):
+        return await _wait_for_values(journal, obstacle)
     outcome = await _clean_up(journal, target)
     if isinstance(outcome, Done):
         # Or after a crash the cleanup plan would go on, without the objects that it has made.
@@ -45,27 +49,40 @@ async def advance(journal: Journal) -> Outcome:
         await journal.save()
         return outcome
     if deletion.cleanup_was_skipped(journal.status):
-        _warn_skipped(journal, "its OperatorVersion is gone, or the spec does not fit it")
+        _warn_skipped(journal, deletion.why_skipped(journal.blueprint, desired))
     return await _release(journal)
 
 
-async def _cleanup_target(journal: Journal) -> Target | None:
+async def _cleanup_target(journal: Journal, desired: Target | Obstacle) -> Target | None:
     completed, installed = journal.status.completed, None
     if completed:
         installed = await journal.world.blueprints.get(completed.operator_version_key, journal.key)
     target = deletion.cleanup_target(
         journal.instance, journal.blueprint, installed, journal.secrecy.supply
     )
-    if target is None or isinstance(journal.secrecy.supply, Obstacle):
+    if target is None or isinstance(desired, Obstacle):
         return target  # No digest was worked out under the present key.
     return journal.secrecy.vault.with_cleanup_digest(target, journal.status.run)
 
 
-def _awaited_values(journal: Journal, target: Target | None) -> Obstacle | None:
-    secrecy = journal.secrecy
+def _awaited_values(
+    journal: Journal, target: Target | None, desired: Target | Obstacle
+) -> Obstacle | None:
     if not deletion.owes_cleanup(journal.status, target.blueprint if target else journal.blueprint):
         return None
-    return deletion.awaited_values(target, secrecy.supply, is_out_of_reach=secrecy.is_out_of_reach)
+    return deletion.awaited_values(target, desired, is_out_of_reach=journal.secrecy.is_out_of_reach)
+
+
+async def _wait_for_values(journal: Journal, obstacle: Obstacle) -> Outcome:
+    journal.status = await cancelling.decided(
+        journal, lambda at_work: deletion.decide_waiting(journal.instance, now(), at_work)
+    )
+    outcomes: list[Outcome] = [Waiting(obstacle.message)]
+    if (run := journal.status.active_run) and run.cancelled_at:
+        outcomes.append(await upkeep.clear_the_way(journal))
+    journal.obstacle = obstacle
+    await journal.save()
+    return worst(outcomes)
 
 
 async def _clean_up(journal: Journal, target: Target | None) -> Outcome:
@@ -92,7 +109,10 @@ async def _delete_inventory(journal: Journal) -> Outcome:
     if isinstance(outcome, Done):
         outcome = await _delete(journal, cluster_scoped=True)
     if not isinstance(outcome, Done):
-        journal.obstacle = Obstacle(DELETING, f"Waiting for {outcome.message}", stalled=False)
+        message = f"Waiting for {outcome.message}"
+        if isinstance(outcome, Retry) and outcome.forbidden:
+            message = f"{message.rstrip('.')}. {_WITHOUT_THE_RIGHT}"
+        journal.obstacle = Obstacle(DELETING, message, stalled=False)
     return outcome
 
 

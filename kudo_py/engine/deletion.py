@@ -18,7 +18,7 @@ from kudo_py.engine.ownership import is_ownerless
 from kudo_py.engine.runs import Order
 from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.supply import Supply
-from kudo_py.engine.target import Obstacle, Target, resolve
+from kudo_py.engine.target import Obstacle, Target, public_digest, resolve
 
 CLEANUP_CANCELLED = "CleanupCancelled"
 
@@ -46,31 +46,61 @@ def cleanup_target(
     installed: Blueprint | None,
     supply: Supply | Obstacle | None = None,
 ) -> Target | None:
-    """The spec if it is sound, or else the last one that completed."""
-    target, completed = resolve(instance, wanted, supply), instance.status.completed
-    if isinstance(target, Obstacle):
-        if not (completed and installed):
-            return None
-        # With the present content in the digest, an edit of the OperatorVersion tries again.
-        digest = f"{completed.digest}-{installed.content}"
-        run = _cleanup_run(instance.status)
-        if run and (run.digest, installed.content) == (completed.digest, completed.content):
-            digest = run.digest  # It began with this very spec, so it need not start again.
-        target = Target(installed, completed.but(digest=digest))
-    return target if CLEANUP in target.blueprint.plans else None
+    """Return the spec, if need be with the values it last ran with, or else the completed one."""
+    desired, status = resolve(instance, wanted, supply), instance.status
+    target = (
+        desired
+        if isinstance(desired, Target)
+        else _with_recorded_values(resolve(instance, wanted), status)
+        or _completed_target(installed, status)
+    )
+    return target if target and CLEANUP in target.blueprint.plans else None
+
+
+def _with_recorded_values(spec: Target | Obstacle, status: InstanceStatus) -> Target | None:
+    """A source in `parametersFrom` is often deleted together with the Instance."""
+    if isinstance(spec, Obstacle):
+        return None
+    for record in filter(None, (*reversed(status.engaged), status.completed)):
+        if public_digest(record.digest) == spec.revision.digest:
+            values = {
+                name: record.parameters[name] for name in spec.unread & record.parameters.keys()
+            }
+            revision = spec.revision.but(
+                digest=record.digest, parameters=spec.revision.parameters | values
+            )
+            return replace(spec, revision=revision, unread=frozenset())
+    return None
+
+
+def _completed_target(installed: Blueprint | None, status: InstanceStatus) -> Target | None:
+    completed, run = status.completed, _cleanup_run(status)
+    if not (completed and installed):
+        return None
+    if run and (run.digest, installed.content) == (completed.digest, completed.content):
+        return Target(installed, completed)  # It began with this spec, and need not start again.
+    # With the present content in the digest, an edit of the OperatorVersion tries again.
+    return Target(installed, completed.but(digest=f"{completed.digest}-{installed.content}"))
 
 
 def awaited_values(
-    target: Target | None, supply: Supply | Obstacle, *, is_out_of_reach: bool
+    target: Target | None, desired: Target | Obstacle, *, is_out_of_reach: bool
 ) -> Obstacle | None:
     """Return why the cleanup plan must wait for its values, and neither fail nor be skipped."""
-    if not isinstance(supply, Obstacle):
-        return None
     has_no_copy = target and any(map(is_sealed, target.revision.parameters.values()))
-    if not (is_out_of_reach or has_no_copy):
+    if isinstance(desired, Target) or not (is_out_of_reach or has_no_copy):
         return None
     advice = f'To go without the "{CLEANUP}" plan, remove the finalizer {marks.FINALIZER}.'
-    return replace(supply, message=f"{supply.message.rstrip('.')}. {advice}")
+    return replace(desired, message=f"{desired.message.rstrip('.')}. {advice}")
+
+
+def decide_waiting(instance: Instance, now: datetime, at_work: Sequence[str]) -> InstanceStatus:
+    """Return the status while the cleanup plan waits for its values: it can still be cancelled."""
+    status = instance.status
+    run = status.active_run
+    if run and run.cause is Cause.DELETION and _is_stopped(instance, run):
+        return cancel(status, _STOPPED, at_work, now)
+    return status
 
 
 def decide_cleanup(
@@ -98,9 +128,13 @@ def _ending(instance: Instance, run: Run, target: Target | None) -> Failed | Non
         return _DELETED
     if target is None:
         return _NO_CLEANUP
-    if run.cancelled_at or directives.cancellation(instance, run, ()):
+    if _is_stopped(instance, run):
         return _STOPPED
     return NEWER_SPEC if run.digest != target.revision.digest else None
+
+
+def _is_stopped(instance: Instance, run: Run) -> bool:
+    return bool(run.cancelled_at or directives.cancellation(instance, run, ()))
 
 
 def _stands(cleanup: Run, target: Target, *, again: bool) -> bool:
@@ -120,6 +154,14 @@ def owes_cleanup(status: InstanceStatus, blueprint: Blueprint | None) -> bool:
 def cleanup_was_skipped(status: InstanceStatus) -> bool:
     plan = status.plan_status.get(CLEANUP)
     return plan is not None and plan.status is not State.COMPLETE
+
+
+def why_skipped(wanted: Blueprint | None, desired: Target | Obstacle) -> str:
+    if wanted is None:
+        return "its OperatorVersion is gone"
+    if isinstance(desired, Target):
+        return f"{wanted} no longer has it"
+    return f"the spec cannot run, and no earlier one can either. {desired.message.rstrip('.')}"
 
 
 def failed_cleanup(instance: Instance) -> Obstacle | None:

@@ -1,7 +1,8 @@
-"""A cleanup plan that is under way when its secret values go out of reach."""
+"""A cleanup plan whose secret values are out of reach."""
 
 import pytest
 
+from kudo_py.api import marks
 from kudo_py.passwords import derived
 from tests.support.manifests import (
     HOLD,
@@ -28,14 +29,24 @@ def role(secrets=()):
     return resource("Role", "op", f"{RBAC}/v1", rules=rules)
 
 
-def begin_cleanup(space, cascade):
-    """Delete an Instance, and return the uid of its cleanup run once that waits for its Job."""
+def reading(parameter="password", secret="login"):
+    body = instance()
+    source = {"name": parameter, "secretKeyRef": {"name": secret, "key": "password"}}
+    body["spec"] |= {"serviceAccountName": "op", "parametersFrom": [source]}
+    return body
+
+
+def install(space, deploy="done"):
     receipt = config_map(
         "receipt", "{{ params.password | derive_password('app') }}", '{kudo.dev/keep: "true"}'
     )
     package = operator_version(
-        {"farewell": workload("Job", state=HOLD), "receipt": receipt},
-        {"deploy": plan("done"), "cleanup": plan("farewell", "receipt")},
+        {
+            "farewell": workload("Job", state=HOLD),
+            "receipt": receipt,
+            "stuck": workload("Job", "stuck", HOLD),
+        },
+        {"deploy": plan(deploy), "cleanup": plan("farewell", "receipt")},
         [{"name": "password"}],
     )
     binding = resource(
@@ -45,11 +56,12 @@ def begin_cleanup(space, cascade):
         roleRef={"apiGroup": RBAC, "kind": "Role", "name": "op"},
         subjects=[{"kind": "ServiceAccount", "name": "op", "namespace": space.name}],
     )
-    body = instance()
-    body["spec"]["serviceAccountName"] = "op"
-    source = {"name": "password", "secretKeyRef": {"name": "login", "key": "password"}}
-    body["spec"]["parametersFrom"] = [source]
-    space.apply(resource("ServiceAccount", "op", "v1"), role(), binding, LOGIN, package, body)
+    space.apply(resource("ServiceAccount", "op", "v1"), role(), binding, LOGIN, package, reading())
+
+
+def begin_cleanup(space, cascade):
+    """Delete an Instance, and return the uid of its cleanup run once that waits for its Job."""
+    install(space)
     space.wait_ready()
     space.delete(cascade=cascade)
     if cascade == "Foreground":
@@ -98,3 +110,56 @@ def test_it_waits_for_their_source_when_no_copy_is_left(cluster, space):
 
     space.apply(LOGIN)
     assert_ends_as_one_run(space)
+
+
+def test_it_runs_though_the_install_never_completed_and_their_source_is_gone(space):
+    install(space, deploy="stuck")
+    space.wait_message("Job stuck")
+    space.delete("Secret", "login")
+    space.wait_message('waits for Secret "login"')
+    space.delete()
+    space.wait_message("Job db")
+    assert_ends_as_one_run(space)
+
+
+def test_it_goes_on_when_their_source_comes_back(cluster, space):
+    install(space)
+    space.wait_ready()
+    space.delete("Secret", "login")
+    space.wait_message('waits for Secret "login"')
+    space.delete()
+    space.wait_message("Job db")
+    space.apply(LOGIN)
+    cluster.settle()
+    assert_ends_as_one_run(space)
+
+
+def test_it_names_a_typo_that_hides_them(cluster, space):
+    begin_cleanup(space, "Foreground")
+    space.wait_event("PlanStarted", "cleanup")
+    with cluster.controller.down():
+        space.apply(reading("pasword"))
+    space.wait_message('Did you mean "password"?')
+    space.apply(reading())
+    space.wait_message("Job db")
+    assert_ends_as_one_run(space)
+
+
+def test_it_can_be_cancelled_while_it_waits(cluster, space):
+    run = begin_cleanup(space, "Foreground")
+    with cluster.controller.down():
+        space.delete("Secret", "login")
+    space.wait_message('waits for Secret "login"')
+    space.annotate("Instance", "db", marks.CANCEL, run)
+    assert space.wait_status(lambda got: not got.active_run).run.reason == "CleanupCancelled"
+    assert space.get("Job") is None
+
+
+def test_the_way_out_is_named_when_its_rights_are_deleted_too(space):
+    install(space, deploy="stuck")
+    space.wait_message("Job stuck")
+    space.delete("OperatorVersion", "app-1")
+    space.delete(f"{RBAC}/v1/Role", "op")
+    space.wait_message('Waiting for OperatorVersion "app-1"')
+    space.delete()
+    space.wait_message("If its service account is gone for good, remove the finalizer")
