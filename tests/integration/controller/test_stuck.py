@@ -50,6 +50,7 @@ def test_a_bug_is_shown_once_and_cleared_when_it_passes(buggy):
     space = cluster.space()
     space.apply(operator_version({"c": config_map()}), instance())
     space.wait_ready()
+    cluster.settle()  # Or the install's reconcile meets the bug, and its report races our edit.
     with existing(bug):
         space.annotate("Instance", "db", "kudo.dev/adopt", "true")
         ready = space.wait_message("KeyError at controller/").condition("Ready")
