@@ -7,7 +7,7 @@ from kudo_py.controller.clock import now
 from kudo_py.controller.driver import Driver
 from kudo_py.controller.inventory import Sighting
 from kudo_py.controller.journal import Journal
-from kudo_py.engine import checkpoints, deletion
+from kudo_py.engine import checkpoints, cleanup_spec, deletion
 from kudo_py.engine.artifacts import kept_with_claims
 from kudo_py.engine.blueprint import CLEANUP
 from kudo_py.engine.conditions import DELETING
@@ -37,10 +37,10 @@ async def advance(journal: Journal) -> Outcome:
         return await _leave_with_namespace(journal)
 
     desired = resolve(journal.instance, journal.blueprint, journal.secrecy.supply)
-    target = await _cleanup_target(journal, desired)
+    target = await _cleanup_target(journal)
     if obstacle := _awaited_values(journal, target, desired):
         return await _wait_for_values(journal, obstacle)
-    outcome = await _clean_up(journal, target)
+    outcome = await _clean_up(journal, target, desired)
     if isinstance(outcome, Done):
         # Or after a crash the cleanup plan would go on, without the objects that it has made.
         await journal.secure()
@@ -53,16 +53,15 @@ async def advance(journal: Journal) -> Outcome:
     return await _release(journal)
 
 
-async def _cleanup_target(journal: Journal, desired: Target | Obstacle) -> Target | None:
-    completed, installed = journal.status.completed, None
-    if completed:
-        installed = await journal.world.blueprints.get(completed.operator_version_key, journal.key)
-    target = deletion.cleanup_target(
-        journal.instance, journal.blueprint, installed, journal.secrecy.supply
+async def _cleanup_target(journal: Journal) -> Target | None:
+    earlier = [
+        Target(blueprint, each)
+        for each in cleanup_spec.earlier_specs(journal.instance)
+        if (blueprint := await journal.world.blueprints.get(each.operator_version_key, journal.key))
+    ]
+    return cleanup_spec.cleanup_target(
+        journal.instance, journal.blueprint, earlier, journal.secrecy.supply
     )
-    if target is None or isinstance(desired, Obstacle):
-        return target  # No digest was worked out under the present key.
-    return journal.secrecy.vault.with_cleanup_digest(target, journal.status.run)
 
 
 def _awaited_values(
@@ -85,7 +84,7 @@ async def _wait_for_values(journal: Journal, obstacle: Obstacle) -> Outcome:
     return worst(outcomes)
 
 
-async def _clean_up(journal: Journal, target: Target | None) -> Outcome:
+async def _clean_up(journal: Journal, target: Target | None, desired: Target | Obstacle) -> Outcome:
     journal.status = await cancelling.decided(
         journal, lambda at_work: deletion.decide_cleanup(journal.instance, target, now(), at_work)
     )
@@ -97,7 +96,7 @@ async def _clean_up(journal: Journal, target: Target | None) -> Outcome:
             return Waiting("") if isinstance(outcome, Done) else outcome
     # Deleting the OperatorVersion is not a decision to go without a cleanup that has failed.
     dropped = target is None and journal.blueprint and CLEANUP not in journal.blueprint.plans
-    if not dropped and (obstacle := deletion.failed_cleanup(journal.instance)):
+    if not dropped and (obstacle := deletion.failed_cleanup(journal.instance, desired)):
         journal.obstacle = obstacle
         return Failed(obstacle.reason, obstacle.message)
     return Done()
@@ -172,7 +171,7 @@ async def _leave_with_namespace(journal: Journal) -> Outcome:
         left = listing((str(entry) for entry in doomed if entry not in gone), most=30)
         journal.warn("ObjectsLeft", f"Left behind, to delete by hand: {left}. {outcome.message}")
     if deletion.cleanup_was_skipped(journal.status):
-        _warn_skipped(journal, "its namespace is being deleted")
+        _warn_skipped(journal, "its namespace is being deleted.")
     return await _release(journal)
 
 
@@ -194,4 +193,4 @@ async def _release(journal: Journal) -> Done:
 
 
 def _warn_skipped(journal: Journal, cause: str) -> None:
-    journal.warn("CleanupSkipped", f'The "{CLEANUP}" plan did not run: {cause}.')
+    journal.warn("CleanupSkipped", f'The "{CLEANUP}" plan did not run: {cause}')

@@ -3,17 +3,15 @@
 import json
 import secrets
 from contextlib import suppress
-from dataclasses import replace
 
 from kudo_py.api.base import Json, Metadata
-from kudo_py.api.status import Cause, InstanceStatus, Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.access import Access
 from kudo_py.controller.own_secrets import OwnSecret
 from kudo_py.controller.world import SecretMemory
 from kudo_py.engine import sealing, supply
 from kudo_py.engine.canonical import canonical
 from kudo_py.engine.ownership import owner_reference
-from kudo_py.engine.target import Target, public_digest
 
 KEY = "key"
 
@@ -57,23 +55,6 @@ class Vault:
         """Only for a status that was just written: any other may be out of date."""
         if self.is_open:
             await self._store(_encoded(sealing.sealed(status, self.key)[1]) | {KEY: self.key})
-
-    def with_cleanup_digest(self, target: Target, run: Run | None) -> Target:
-        """Return the target under its cleanup run's digest, if only the key has changed since.
-
-        A foreground deletion removes the Secret at once, so a controller that starts after that
-        makes up a key. Its digests must not pass for a new spec, which would start the plan again.
-        """
-        digest, known = target.revision.digest, self._memory.digests
-        if not self.is_open:
-            return target
-        known.setdefault(digest, digest)
-        if self._secret.body or run is None or run.cause is not Cause.DELETION:
-            return target
-        is_alike = public_digest(run.digest) == public_digest(digest)
-        if is_alike and known.setdefault(run.digest, digest) == digest:
-            return replace(target, revision=target.revision.but(digest=run.digest))
-        return target
 
     async def _store(self, data: dict[str, bytes]) -> None:
         if not self._is_read_only:

@@ -40,8 +40,6 @@ class SecretMemory:
     seen: Json = field(default_factory=dict)
     vault: dict[str, bytes] = field(default_factory=dict)
     """Stays when its Secret is deleted, so that it can be put back."""
-    digests: dict[str, str] = field(default_factory=dict)
-    """For each digest that a cleanup run may record, the same spec's under the present key."""
 
 
 class World:

@@ -1,7 +1,7 @@
 """Remembering how each object was applied: no more, and no longer, than it takes to do it again."""
 
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.api.status import InstanceStatus, Revision, Run
+from kudo_py.api.status import Cause, InstanceStatus, Revision, Run
 from kudo_py.engine.canonical import canonical
 from kudo_py.engine.limits import MOST_REVISION_BYTES, REVISIONS
 
@@ -53,6 +53,8 @@ def trimmed(status: InstanceStatus) -> InstanceStatus:
 
     def slim(run: Run) -> Run:
         if run.revision is None or not run.status.terminal:
+            return run
+        if run is status.run and run.cause is Cause.DELETION:  # To tell a fix when one comes.
             return run
         stays = run.number in numbers and not room.has(run.revision) and room.takes(run.revision)
         return run if stays else run.but(revision=None)

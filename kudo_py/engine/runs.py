@@ -68,7 +68,6 @@ def opened(instance: Instance, revision: Revision, order: Order, now: datetime) 
         # Derived, so that a run which is decided again after a crash knows its own objects.
         seed = f"{instance.metadata.uid}/{number}/{order.plan}/{revision.digest}"
         uid = str(uuid.uuid5(uuid.NAMESPACE_OID, seed))
-    follows_the_spec = order.cause.lifecycle or order.cause is Cause.DELETION
     run = Run(
         number=number,
         uid=uid,
@@ -81,7 +80,7 @@ def opened(instance: Instance, revision: Revision, order: Order, now: datetime) 
         started_at=times.stamp(now),
         plan_run=order.plan_run,
         previous=status.completed.digest if status.completed else "",
-        revision=None if follows_the_spec else revision,
+        revision=None if order.cause.lifecycle else revision,
         yields=order.yields,
     )
     older = status.runs[HISTORY:] + status.sources

@@ -7,8 +7,9 @@ from enum import StrEnum
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
 from kudo_py.engine import succession
+from kudo_py.engine.cleanup_spec import cleanup_target
 from kudo_py.engine.decide import Situation, decide
-from kudo_py.engine.deletion import cleanup_target, decide_cleanup
+from kudo_py.engine.deletion import decide_cleanup
 from kudo_py.engine.target import Target, with_recorded_digest
 
 _ANY_TIME = datetime.fromtimestamp(0, UTC)
@@ -51,7 +52,7 @@ def next_move(instance: Instance, target: Target) -> Finding | None:
     """Of an Instance that is taken over. None if it is at rest."""
     blueprint, target = target.blueprint, with_recorded_digest(target, instance)
     if instance.deleting:
-        status = decide_cleanup(instance, cleanup_target(instance, blueprint, blueprint), _ANY_TIME)
+        status = decide_cleanup(instance, cleanup_target(instance, blueprint), _ANY_TIME)
     else:
         status = decide(instance, Situation(target, target, target), _ANY_TIME)
     if run := status.active_run:

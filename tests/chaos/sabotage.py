@@ -10,7 +10,7 @@ from typing import NamedTuple
 from unittest.mock import AsyncMock
 
 from kudo_py.controller import admission, keepsakes, leading, moving, teardown, uninstall_guard
-from kudo_py.engine import checkpoints, deletion, directives, volumes
+from kudo_py.engine import checkpoints, cleanup_spec, directives, volumes
 from kudo_py.engine.outcome import Done, Retry, Waiting
 from kudo_py.tasks import apply, delete, execute, placing
 from tests.chaos.packages import GATED
@@ -68,7 +68,9 @@ SABOTAGES = {
     "never-lets-go": Sabotage(
         "no_finalizer_stuck", teardown, "_release", AsyncMock(return_value=Waiting(""))
     ),
-    "skips-cleanup": Sabotage("no_cleanup_skipped", deletion, "cleanup_target", lambda *_: None),
+    "skips-cleanup": Sabotage(
+        "no_cleanup_skipped", cleanup_spec, "cleanup_target", lambda *_: None
+    ),
     "opens-gates": Sabotage("no_gate_skipped", directives, "approved_steps", lambda *_: {GATED}),
     "deletes-claims": Sabotage("no_claim_deleted", teardown, "_doomed", _deletes_claims),
     "changes-passwords": Sabotage("no_password_changed", keepsakes, "_value", _changes_passwords),

@@ -1,10 +1,11 @@
-"""A cleanup plan whose secret values are out of reach."""
+"""A cleanup plan whose values change, or are out of reach."""
 
 import pytest
 
 from kudo_py.api import marks
 from kudo_py.passwords import derived
 from tests.support.manifests import (
+    FAIL,
     HOLD,
     READY,
     config_map,
@@ -18,6 +19,7 @@ from tests.support.manifests import (
 RBAC = "rbac.authorization.k8s.io"
 VALUES = "db-kudo-values"
 LOGIN = resource("Secret", "login", "v1", stringData={"password": "a long password"})
+ROTATED = LOGIN | {"stringData": {"password": "a newer password"}}
 
 
 def role(secrets=()):
@@ -37,17 +39,16 @@ def reading(parameter="password", secret="login"):
 
 
 def install(space, deploy="done"):
-    receipt = config_map(
-        "receipt", "{{ params.password | derive_password('app') }}", '{kudo.dev/keep: "true"}'
-    )
+    value = "{{ params.bucket or '' }}{{ params.password | derive_password('app') }}"
+    receipt = config_map("receipt", value, '{kudo.dev/keep: "true"}')
     package = operator_version(
         {
-            "farewell": workload("Job", state=HOLD),
+            "farewell": workload("Job", state=HOLD, spec="backoffLimit: 0"),
             "receipt": receipt,
             "stuck": workload("Job", "stuck", HOLD),
         },
         {"deploy": plan(deploy), "cleanup": plan("farewell", "receipt")},
-        [{"name": "password"}],
+        [{"name": "password"}, {"name": "bucket", "required": False}],
     )
     binding = resource(
         "RoleBinding",
@@ -64,15 +65,16 @@ def begin_cleanup(space, cascade):
     install(space)
     space.wait_ready()
     space.delete(cascade=cascade)
+    run = space.wait_message("Job db").run.uid
     if cascade == "Foreground":
-        space.wait_gone("Secret", VALUES)
-    return space.wait_message("Job db").run.uid
+        space.delete("Secret", VALUES)  # It is put back if its deletion is seen first.
+    return run
 
 
-def assert_ends_as_one_run(space):
+def assert_ends_as_one_run(space, password="a long password"):
     space.steer("db", READY)
     space.wait_gone()
-    assert space.value("receipt") == derived("a long password", "app")
+    assert space.value("receipt") == derived(password, "app")
     space.wait_event("PlanFinished", "cleanup")
     events = space.list("Event")
     started = [e for e in events if e["reason"] == "PlanStarted" and "cleanup" in e["message"]]
@@ -106,6 +108,7 @@ def test_it_waits_for_their_source_when_no_copy_is_left(cluster, space):
         space.delete("Secret", "login")
     status = space.wait_message('waits for Secret "login" to be created')
     assert status.active_run.uid == run
+    assert status.condition("Stalled")
     assert "remove the finalizer kudo.dev.instance.cleanup" in status.condition("Ready").message
 
     space.apply(LOGIN)
@@ -131,6 +134,78 @@ def test_it_goes_on_when_their_source_comes_back(cluster, space):
     space.wait_message("Job db")
     space.apply(LOGIN)
     cluster.settle()
+    assert_ends_as_one_run(space)
+
+
+@pytest.mark.parametrize("cascade", ["Background", "Foreground"])
+def test_it_keeps_its_values_when_their_source_changes(cluster, space, cascade):
+    begin_cleanup(space, cascade)
+    space.apply(ROTATED)
+    cluster.settle()
+    assert_ends_as_one_run(space)
+
+
+def test_it_keeps_values_that_no_other_plan_has_run_with(cluster, space):
+    install(space)
+    space.wait_ready()
+    with cluster.controller.down():
+        space.apply(ROTATED)
+        space.delete()
+    space.wait_message("Job db")
+    space.delete("Secret", "login")
+    cluster.settle()
+    assert_ends_as_one_run(space, "a newer password")
+
+
+@pytest.mark.parametrize(
+    "typo", [{"parameters": {"bukcet": "x"}}, {"operatorVersion": {"name": "ap-1"}}]
+)
+def test_it_runs_though_the_install_never_completed_and_the_spec_has_a_typo(cluster, space, typo):
+    install(space, deploy="stuck")
+    space.wait_message("Job stuck")
+    space.patch("Instance", "db", {"spec": typo})
+    space.delete()
+    space.wait_message("Job db")
+    space.apply(reading())
+    space.patch("Instance", "db", {"spec": {"parameters": {"bukcet": None}}})
+    cluster.settle()
+    assert_ends_as_one_run(space)
+
+
+def test_a_failed_one_takes_up_an_edit_while_their_source_is_gone(cluster, space):
+    run = begin_cleanup(space, "Background")
+    space.steer("db", FAIL)
+    space.wait_stalled()
+    space.delete("Secret", "login")
+    assert space.wait_message('waits for Secret "login"').run.uid == run
+    space.patch("Instance", "db", {"spec": {"parameters": {"bucket": "archive/"}}})
+    space.wait_status(lambda got: got.run.uid != run)
+    cluster.settle()
+    space.steer("db", READY)
+    space.wait_gone()
+    assert space.value("receipt") == "archive/" + derived("a long password", "app")
+
+
+def test_a_cancelled_one_runs_again_only_when_it_is_asked_for(cluster, space):
+    run = begin_cleanup(space, "Background")
+    space.annotate("Instance", "db", marks.CANCEL, run)
+    assert "To try again, ask for it" in space.wait_stalled().message
+    space.apply(ROTATED)
+    space.patch("Instance", "db", {"spec": {"parameters": {"bucket": "archive/"}}})
+    cluster.settle()
+    assert space.status().run.uid == run
+
+    space.patch("Instance", "db", {"spec": {"planExecution": {"planName": "cleanup", "uid": "2"}}})
+    space.steer("db", READY)
+    space.wait_gone()
+    assert space.value("receipt") == "archive/" + derived("a newer password", "app")
+
+
+def test_one_that_an_earlier_release_started_goes_on(cluster, space):
+    begin_cleanup(space, "Foreground")
+    space.wait_event("PlanStarted", "cleanup")
+    with cluster.controller.down():
+        space.patch("Instance", "db", {"status": {"run": {"revision": None}}}, "status")
     assert_ends_as_one_run(space)
 
 

@@ -5,6 +5,7 @@ import re
 from kudo_py.engine.dependencies import live_content_hash
 from kudo_py.passwords import derived
 from tests.support.manifests import (
+    FAIL,
     HOLD,
     config_map,
     dummy,
@@ -126,13 +127,15 @@ def test_a_password_is_generated_once_and_outlives_everything_but_its_last_copy(
 def test_a_restart_in_a_foreground_deletion_does_not_start_the_cleanup_again(cluster, space):
     plans = {"deploy": plan("done"), "cleanup": plan("farewell")}
     package = operator_version(
-        {"farewell": workload("Job", state=HOLD)}, plans, [{"name": "token"}]
+        {"farewell": workload("Job", state=HOLD, spec="backoffLimit: 0")},
+        plans,
+        [{"name": "token"}],
     )
     space.apply(package, secret(token="the first token"), reading("token"))
     space.wait_ready()
     space.delete(cascade="Foreground")
-    space.wait_gone("Secret", VALUES)
     space.wait_message("Job db")
+    space.delete("Secret", VALUES)  # It is put back if its deletion is seen first.
     run = space.status().run.uid
 
     with cluster.controller.down():
@@ -140,6 +143,10 @@ def test_a_restart_in_a_foreground_deletion_does_not_start_the_cleanup_again(clu
     space.wait_reason("InstanceDeleting")  # So the new controller has looked at the Instance.
     assert space.status().run.uid == run
 
+    space.steer("db", FAIL)
+    space.wait_stalled()
+    cluster.settle()
+    assert space.status().run.uid == run
     space.apply(secret(token="a corrected token"))
     space.wait_status(lambda got: got.run.uid != run)
 
