@@ -94,6 +94,8 @@ async def _clean_up(journal: Journal, target: Target | None, desired: Target | O
         outcome = await Driver(journal, target, run).advance()
         if journal.status.active_run:
             return Waiting("") if isinstance(outcome, Done) else outcome
+        if deletion.failed_cleanup(journal.instance, desired):
+            journal.world.queue.add(journal.key)  # A source may have been fixed while it ran.
     # Deleting the OperatorVersion is not a decision to go without a cleanup that has failed.
     dropped = target is None and journal.blueprint and CLEANUP not in journal.blueprint.plans
     if not dropped and (obstacle := deletion.failed_cleanup(journal.instance, desired)):

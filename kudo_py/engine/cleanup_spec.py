@@ -15,7 +15,7 @@ from kudo_py.engine.abridging import is_stand_in, restored
 from kudo_py.engine.blueprint import CLEANUP, Blueprint
 from kudo_py.engine.canonical import digest_of, same
 from kudo_py.engine.sealing import is_sealed
-from kudo_py.engine.supply import Supply
+from kudo_py.engine.supply import Supply, names_to_generate
 from kudo_py.engine.target import Obstacle, Target, public_digest, resolve
 
 
@@ -69,7 +69,9 @@ def _with_recorded_values(spec: Target | Obstacle, instance: Instance) -> Target
     own = [run.revision] if run and run.revision else []
     records = [*own, *reversed(instance.status.engaged), *earlier_specs(instance)]
     values, secret = dict(spec.revision.parameters), set(spec.revision.secret)
-    for name in spec.unread:
+    generated = instance.status.generated.keys() & names_to_generate(instance, spec.blueprint)
+    values |= {name: instance.status.generated[name] for name in generated}
+    for name in spec.unread - generated:
         if not (holders := [each for each in records if name in each.parameters]):
             return None
         values[name] = _first_known(each.parameters[name] for each in holders)

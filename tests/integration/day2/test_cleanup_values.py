@@ -186,6 +186,37 @@ def test_a_failed_one_takes_up_an_edit_while_their_source_is_gone(cluster, space
     assert space.value("receipt") == "archive/" + derived("a long password", "app")
 
 
+def test_a_failed_one_takes_up_a_source_that_was_fixed_while_it_ran(cluster, space):
+    run = begin_cleanup(space, "Background")
+    space.apply(ROTATED)
+    cluster.settle()
+    space.steer("db", FAIL)
+    space.wait_status(lambda got: got.run.uid != run)
+
+
+def test_a_generated_value_is_read_again_while_a_source_is_gone(cluster, space):
+    receipt = config_map("receipt", "{{ params.host }}", '{kudo.dev/keep: "true"}')
+    package = operator_version(
+        {"farewell": workload("Job", state=HOLD), "receipt": receipt},
+        {"deploy": plan("done"), "cleanup": plan("farewell", "receipt")},
+        [{"name": "token", "generate": True}, {"name": "host"}],
+    )
+    body = instance()
+    body["spec"]["parametersFrom"] = [{"name": "host", "outputRef": {"instance": "a", "name": "h"}}]
+    space.apply(package, instance("a", "none"), body)
+    space.wait_message("Waiting for OperatorVersion", "a")
+    space.patch("Instance", "a", {"status": {"outputs": {"h": "a-0"}}}, "status")
+    space.wait_ready()
+    space.delete(cascade="Foreground")
+    space.wait_message("Job db")
+    with cluster.controller.down():
+        space.delete("Secret", VALUES)
+        space.delete("Instance", "a")
+    space.steer("db", READY)
+    space.wait_gone()
+    assert space.value("receipt") == "a-0"
+
+
 def test_a_cancelled_one_runs_again_only_when_it_is_asked_for(cluster, space):
     run = begin_cleanup(space, "Background")
     space.annotate("Instance", "db", marks.CANCEL, run)
