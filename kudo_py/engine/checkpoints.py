@@ -224,8 +224,11 @@ def first_status(instance: Instance) -> InstanceStatus:
     return status.but(restored_from=checkpoint.namespace, immutable_parameters=fixed)
 
 
-def of_plan_run(plan_run: PlanRun) -> str:
+def of_plan_run(plan_run: PlanRun) -> str | None:
+    """Return the annotation. A restored copy keeps what it came with until it has ended."""
     metadata, status = plan_run.metadata, plan_run.status
+    if not plan_run.has_ended and original_of(plan_run, InstanceStatus()):
+        return metadata.annotations.get(marks.CHECKPOINT)
     checkpoint = PlanRunCheckpoint(name=metadata.name, uid=metadata.uid)
     if plan_run.has_ended:
         fields = ("status", "reason", "message", "started_at", "finished_at")

@@ -105,6 +105,26 @@ def test_in_any_order_the_data_is_used_and_nothing_runs_again(cluster, db, style
     assert status.claims[0].uid == copy.get(CLAIM)["metadata"]["uid"]
 
 
+@pytest.mark.parametrize("mark", ["checkpoint", "label"])
+def test_a_plan_run_that_comes_last_is_known_by_its_own_marks(cluster, db, mark):
+    """The Instance's record names only those that a tool may create again."""
+    objects, copy = backup.take(db), cluster.space()
+    backup.restore(copy, among(objects, "PlanRun", but=True), backup.VELERO)
+    ready(copy)
+    [run] = among(objects, "PlanRun")
+    metadata = run["metadata"]
+    metadata["name"] = "unlisted"
+    text = metadata["annotations"].pop(marks.CHECKPOINT)
+    if mark == "checkpoint":
+        metadata["annotations"][marks.CHECKPOINT] = text.replace('"run"', '"unlisted"')
+    else:
+        metadata["labels"][marks.VELERO_RESTORE] = "shop"
+    backup.restore(copy, [run], backup.VELERO)
+    ended = copy.wait_plan_run("unlisted")
+    assert (ended.run, ended.reason) == (0, "" if mark == "checkpoint" else "Restored")
+    assert [run.plan for run in copy.status().runs] == ["deploy"]
+
+
 def test_an_instance_that_comes_first_waits_for_each_thing_and_makes_nothing(cluster, db):
     objects, copy = backup.take(db), cluster.space()
     backup.restore(copy, among(objects, "OperatorVersion", "Instance"), backup.VELERO)
