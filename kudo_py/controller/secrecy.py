@@ -142,7 +142,7 @@ class Secrecy:
         if isinstance(error, ApiError):
             if not (error.forbidden or error.invalid):
                 raise error
-            self.setbacks.append(faults.setback(error, "Cannot read its secret or supplied values"))
+            self.setbacks.append(faults.setback(error, "Cannot read or store its values"))
             return Obstacle(FORBIDDEN, self.setbacks[-1].message, stalled=False)
         reason = "SecretNameTaken" if isinstance(error, NotOursError) else "KeptValueLost"
         return Obstacle(reason, str(error))
