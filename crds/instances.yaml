@@ -348,8 +348,10 @@ spec:
                                               description: Its kind.
                                             name:
                                               type: string
-                                              description: Its name. Unless its kind is cluster-scoped,
-                                                it is in the Instance's namespace.
+                                              description: Its name.
+                                            namespace:
+                                              type: string
+                                              description: Its namespace, if that is not the Instance's.
                                       pod:
                                         type: string
                                         description: 'Exec: the pod in which its command may have started.'
@@ -408,8 +410,10 @@ spec:
                                                     description: Its kind.
                                                   name:
                                                     type: string
-                                                    description: Its name. Unless its kind is cluster-scoped,
-                                                      it is in the Instance's namespace.
+                                                    description: Its name.
+                                                  namespace:
+                                                    type: string
+                                                    description: Its namespace, if that is not the Instance's.
                                             pod:
                                               type: string
                                               description: 'Exec: the pod in which its command may have
@@ -1405,8 +1409,10 @@ spec:
                       description: Its kind.
                     name:
                       type: string
-                      description: Its name. Unless its kind is cluster-scoped, it is in the Instance's
-                        namespace.
+                      description: Its name.
+                    namespace:
+                      type: string
+                      description: Its namespace, if that is not the Instance's.
                     uid:
                       type: string
                       description: Its UID. Empty while it is about to be created.
@@ -1589,8 +1595,10 @@ spec:
                             description: Its kind.
                           name:
                             type: string
-                            description: Its name. Unless its kind is cluster-scoped, it is in the Instance's
-                              namespace.
+                            description: Its name.
+                          namespace:
+                            type: string
+                            description: Its namespace, if that is not the Instance's.
               retained:
                 type: string
                 description: Identifies the Secret of retained values that it has read, so that it writes

@@ -249,8 +249,10 @@ spec:
                                         description: Its kind.
                                       name:
                                         type: string
-                                        description: Its name. Unless its kind is cluster-scoped, it is
-                                          in the Instance's namespace.
+                                        description: Its name.
+                                      namespace:
+                                        type: string
+                                        description: Its namespace, if that is not the Instance's.
                                 pod:
                                   type: string
                                   description: 'Exec: the pod in which its command may have started.'
@@ -308,8 +310,10 @@ spec:
                                               description: Its kind.
                                             name:
                                               type: string
-                                              description: Its name. Unless its kind is cluster-scoped,
-                                                it is in the Instance's namespace.
+                                              description: Its name.
+                                            namespace:
+                                              type: string
+                                              description: Its namespace, if that is not the Instance's.
                                       pod:
                                         type: string
                                         description: 'Exec: the pod in which its command may have started.'

@@ -65,4 +65,11 @@ class InventoryEntry(ObjectRef):
 
     @property
     def ref(self) -> ObjectRef:
-        return ObjectRef(api_version=self.api_version, kind=self.kind, name=self.name)
+        return ObjectRef(
+            api_version=self.api_version, kind=self.kind, name=self.name, namespace=self.namespace
+        )
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether it is outside the Instance's namespace, where no owner reference reaches."""
+        return self.cluster_scoped or bool(self.namespace)

@@ -27,15 +27,21 @@ class ObjectRef(Model):
     kind: str
     """Its kind."""
     name: str
-    """Its name. Unless its kind is cluster-scoped, it is in the Instance's namespace."""
+    """Its name."""
+    namespace: str = ""
+    """Its namespace, if that is not the Instance's."""
+
+    @property
+    def qualified_name(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
     @property
     def key(self) -> tuple[str, str, str]:
         """The same for every version in which the object can be read."""
-        return self.api_version.rpartition("/")[0], self.kind, self.name
+        return self.api_version.rpartition("/")[0], self.kind, self.qualified_name
 
     def __str__(self) -> str:
-        return f"{self.kind} {self.name}"
+        return f"{self.kind} {self.qualified_name}"
 
 
 class TaskProgress(Model):

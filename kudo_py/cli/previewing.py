@@ -63,7 +63,7 @@ async def _show(
         warn(verdicts.SUSPENSION)
     if run := instance.status.active_run:
         warn(f'Plan "{run.plan}" is under way, so the cluster may not stay as it is shown.')
-    dry = DryCluster(cluster.client, cluster.discovery, instance.metadata.namespace)
+    dry = DryCluster(cluster.client, cluster.discovery, instance)
     async with Renderer() as renderer:
         renderer.capabilities = partial(capabilities, cluster.client)
         notebook = Notebook(dry, renderer, instance, archive)

@@ -1,10 +1,12 @@
-"""Every request that is made on an Instance's behalf, pinned to its namespace.
+"""Every request that is made on an Instance's behalf.
 
 The default identity is an administrator of every namespace, so `_pinned` is the wall between
 tenants: no such request is made but through it.
 """
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
+from copy import copy
+from http import HTTPStatus
 from typing import TypeVar
 
 from kudo_py.api import marks
@@ -41,6 +43,16 @@ class Access:
         self._key = self._namespace, instance.metadata.name
         self.unnoticed: list[tuple[ManagedKind, Place]] = []
         """The workloads that have been applied, and that Kubernetes is about to take up."""
+
+    def within(self, namespace: str) -> "Access":
+        if (namespace := namespace or self._key[0]) == self._namespace:
+            return self
+        view = copy(self)
+        view._namespace = namespace
+        return view
+
+    def why_out_of_reach(self, namespace: str) -> str:
+        return self._world.tenancy.why_out_of_reach(self._instance, namespace)
 
     async def kind_of(self, ref: ObjectRef) -> Kind | None:
         return await self._world.discovery.find(ref.api_version, ref.kind)
@@ -123,12 +135,12 @@ class Access:
 
     async def outputs_of(self, child: str) -> Json:
         """With no request, unless the copy of it is behind the watch that told its health."""
-        copy, seen = (
+        cached, seen = (
             self._world.instances.get((self._namespace, child)),
             await self.seen(INSTANCES, child),
         )
-        if copy and seen and int(copy.metadata.resource_version) >= seen.version:
-            return copy.status.outputs
+        if cached and seen and int(cached.metadata.resource_version) >= seen.version:
+            return cached.status.outputs
         body = await self.read(INSTANCES, child)
         return Instance.model_validate(body).status.outputs if body else {}
 
@@ -207,8 +219,8 @@ class Access:
         """Only with our marks will the watch tell this Instance of it."""
         labels = {marks.HERITAGE: marks.HERITAGE_VALUE, marks.INSTANCE: self._key[1]}
         change: Json = {"uid": uid, "labels": labels}
-        if not kind.namespaced:
-            change["annotations"] = {marks.INSTANCE_NAMESPACE: self._namespace}
+        if self._place(kind, name)[0] != self._key[0]:
+            change["annotations"] = {marks.INSTANCE_NAMESPACE: self._key[0]}
         await self.amend(kind, name, change)
 
     async def inherit_fields(self, kind: Kind, name: str) -> None:
@@ -229,7 +241,7 @@ class Access:
         async def judge(body: Json | None) -> Health:
             if not body:
                 return seen.health if seen.gone else Health(Verdict.WAITING, "it is missing")
-            return await self._world.judge.health(rules, index, body, self._namespace)
+            return await self._world.judge.health(rules, index, body, self._key[0])
 
         api_version, question = rules.spec.health[index].api_version, (rules.key, rules.content)
         if not managed.shows_all_of(api_version):
@@ -258,17 +270,23 @@ class Access:
                 return Health(Verdict.WAITING, f"Pod {pod_name} is not updated and ready yet")
         return HEALTHY
 
-    async def amend(self, kind: Kind, name: str, metadata: Json) -> None:
-        """Merge these fields into the object's metadata, if it exists."""
+    async def patch(self, kind: Kind, name: str, change: Json) -> Json:
         managed = await self._world.objects.of(kind)
         client, path = self._pinned(kind, name)
+        managed.record(body := await client.merge(path, change))
+        return body
+
+    async def amend(self, kind: Kind, name: str, metadata: Json) -> None:
+        """Merge these fields into the object's metadata, if it exists."""
         try:
-            managed.record(await client.merge(path, {"metadata": metadata}))
+            await self.patch(kind, name, {"metadata": metadata})
         except ApiError as error:
             if not error.not_found:
                 raise
 
     def _pinned(self, kind: Kind, name: str) -> tuple[Client, str]:
+        if kind.namespaced and (refusal := self.why_out_of_reach(self._namespace)):
+            raise ApiError(HTTPStatus.FORBIDDEN, refusal)
         client = self._world.client
         user, group = self._world.tenancy.identity(self._instance, namespaced=kind.namespaced)
         path = kind.path(self._namespace, name)

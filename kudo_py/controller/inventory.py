@@ -36,7 +36,7 @@ async def survey(cluster: Access, owner: Metadata, entries: Iterable[InventoryEn
     for entry in list(entries):
         try:
             kind = await cluster.locate(entry)
-            seen = await cluster.seen(kind, entry.name) if kind else None
+            seen = await cluster.within(entry.namespace).seen(kind, entry.name) if kind else None
         except ApiError as error:
             if entry.uid or not (error.forbidden or error.invalid):
                 found.unknown.append(faults.setback(error, str(entry)))
@@ -55,7 +55,7 @@ async def unhealthy(
     reasons = [f"{entry}: it is missing" for entry in found.missing]
     for entry, kind, seen in found.present:
         try:
-            health = await cluster.health(kind, entry.name, seen, rules)
+            health = await cluster.within(entry.namespace).health(kind, entry.name, seen, rules)
         except ApiError as error:
             found.unknown.append(faults.setback(error, str(entry)))
             continue

@@ -143,7 +143,8 @@ class _Mender:
         """Empty if it is as it should be, as when an edit has been undone."""
         try:
             _, placement = await self._replay.placement(suspect.entry)
-            live = await self._journal.cluster.read(placement.kind, suspect.entry.name)
+            cluster = self._journal.cluster.within(suspect.entry.namespace)
+            live = await cluster.read(placement.kind, suspect.entry.name)
         except ReplayError:
             return f"{suspect.deed}."
         except ApiError as error:

@@ -18,7 +18,8 @@ from kudo_py.render import RenderError
 from kudo_py.tasks import faults
 from kudo_py.tasks.hashing import recorded_hash
 from kudo_py.tasks.occasion import Occasion
-from kudo_py.tasks.placing import Placement, owner_for, place
+from kudo_py.tasks.placement import Placement, owner_for
+from kudo_py.tasks.placing import place
 from kudo_py.tasks.rendering import Rendering, ref_of
 from kudo_py.tasks.scope import Cluster, Journal, Site
 from kudo_py.tasks.table import KINDS

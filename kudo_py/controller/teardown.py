@@ -105,10 +105,10 @@ async def _clean_up(journal: Journal, target: Target | None, desired: Target | O
 
 
 async def _delete_inventory(journal: Journal) -> Outcome:
-    """Cluster-scoped objects go last, since the others may need them in order to end."""
-    outcome = await _delete(journal, cluster_scoped=False)
+    """Objects outside its namespace go last, since the others may need them in order to end."""
+    outcome = await _delete(journal, outside=False)
     if isinstance(outcome, Done):
-        outcome = await _delete(journal, cluster_scoped=True)
+        outcome = await _delete(journal, outside=True)
     if not isinstance(outcome, Done):
         message = f"Waiting for {outcome.message}"
         if isinstance(outcome, Retry) and outcome.forbidden:
@@ -117,19 +117,20 @@ async def _delete_inventory(journal: Journal) -> Outcome:
     return outcome
 
 
-async def _delete(journal: Journal, *, cluster_scoped: bool) -> Outcome:
-    found = await journal.survey(_doomed(journal, cluster_scoped=cluster_scoped))
+async def _delete(journal: Journal, *, outside: bool) -> Outcome:
+    found = await journal.survey(_doomed(journal, outside=outside))
     outcomes: list[Outcome] = [*found.unknown]
-    if cluster_scoped:
+    if outside:
         found.present += await _unlabelled(journal, found.missing)
     for entry, kind, seen in reversed(found.present):
+        cluster = journal.cluster.within(entry.namespace)
         try:
             if seen.held_by is None:
-                await journal.cluster.delete(kind, entry.name, seen, "Background")
+                await cluster.delete(kind, entry.name, seen, "Background")
         except ApiError as error:
             outcomes.append(faults.setback(error, str(entry)))
             continue
-        if (after := await journal.cluster.seen(kind, entry.name)) and not after.gone:
+        if (after := await cluster.seen(kind, entry.name)) and not after.gone:
             outcomes.append(Waiting(f"{entry}: {after.lingering}"))
     return worst(outcomes)
 
@@ -138,9 +139,10 @@ async def _unlabelled(journal: Journal, missing: list[InventoryEntry]) -> list[S
     """Those that only seem gone, because someone took off the labels that the watches need."""
     sightings = []
     for entry in missing:
-        kind = await journal.cluster.locate(entry) if entry.uid else None
+        cluster = journal.cluster.within(entry.namespace)
+        kind = await cluster.locate(entry) if entry.uid else None
         try:
-            seen = await journal.cluster.inspect(kind, entry.name) if kind else None
+            seen = await cluster.inspect(kind, entry.name) if kind else None
         except ApiError as error:
             if not error.forbidden:
                 raise
@@ -156,19 +158,19 @@ async def _unlabelled(journal: Journal, missing: list[InventoryEntry]) -> list[S
     return sightings
 
 
-def _doomed(journal: Journal, *, cluster_scoped: bool) -> list[InventoryEntry]:
+def _doomed(journal: Journal, *, outside: bool) -> list[InventoryEntry]:
     spared = {each.key for each in kept_with_claims(journal.status)}
     entries = (each for each in journal.inventory.values() if each.key not in spared)
-    return [each for each in entries if each.cluster_scoped == cluster_scoped and not each.keep]
+    return [each for each in entries if each.is_outside == outside and not each.keep]
 
 
 async def _leave_with_namespace(journal: Journal) -> Outcome:
     """A terminating namespace refuses new objects, and must not be held up for good."""
-    outcome = await _delete(journal, cluster_scoped=True)
+    outcome = await _delete(journal, outside=True)
     if isinstance(outcome, Retry):
         if not outcome.forbidden:
             return outcome
-        doomed = _doomed(journal, cluster_scoped=True)
+        doomed = _doomed(journal, outside=True)
         gone = (await journal.survey(doomed)).missing
         left = listing((str(entry) for entry in doomed if entry not in gone), most=30)
         journal.warn("ObjectsLeft", f"Left behind, to delete by hand: {left}. {outcome.message}")

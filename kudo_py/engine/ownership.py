@@ -81,7 +81,7 @@ def is_ownerless(entry: InventoryEntry) -> bool:
 
     That would delete a claim or a key that is restored from a backup, since its owner is stale.
     """
-    return entry.cluster_scoped or entry.kind == "PersistentVolumeClaim" or is_artifact(entry)
+    return entry.is_outside or entry.kind == "PersistentVolumeClaim" or is_artifact(entry)
 
 
 def owner_reference(instance: Metadata, *, controller: bool = True) -> Json:

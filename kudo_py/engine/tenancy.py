@@ -29,6 +29,20 @@ class Tenancy:
             return account_user(instance.metadata.namespace, account), ""
         return self.default_user, self.group if namespaced else ""
 
+    def why_out_of_reach(self, instance: Instance, namespace: str) -> str:
+        """Say why the Instance may make no request in that namespace, and what to do."""
+        own = instance.metadata.namespace
+        if namespace == own:
+            return ""
+        if self.namespace:
+            return f'The controller is confined to namespace "{own}".'
+        if instance.spec.service_account_name:
+            return ""
+        return (
+            f'An Instance leaves its own namespace, "{own}", only with a service account: set '
+            f'spec.serviceAccountName (--service-account) to one that has rights in "{namespace}".'
+        )
+
     def shares(self, source: str, namespace: str) -> bool:
         return source == namespace or self.shared is None or source in self.shared
 

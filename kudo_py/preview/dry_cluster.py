@@ -1,7 +1,9 @@
 """The cluster as tasks see it, except that every write is a dry run, and is remembered."""
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
+from copy import copy
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import TypeVar
 
 from kudo_py.api import marks
@@ -10,6 +12,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.health import HEALTHY, Health
 from kudo_py.engine.observed import Observed, observe
+from kudo_py.engine.tenancy import Tenancy
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.discovery import Discovery
@@ -17,7 +20,7 @@ from kudo_py.kube.execution import Command, Execution, Transcript
 from kudo_py.kube.watch import Labels
 
 T = TypeVar("T")
-_Key = tuple[str, str, str]
+_Key = tuple[str, str, str, str]
 
 _DRY_RUN = {"dryRun": "All", "fieldManager": marks.FIELD_MANAGER}
 _GUARDS = ("uid", "resourceVersion")
@@ -32,10 +35,11 @@ class Write:
 class DryCluster:
     """Later steps see what earlier ones would have written, and all of it is healthy at once."""
 
-    def __init__(self, client: Client, discovery: Discovery, namespace: str) -> None:
+    def __init__(self, client: Client, discovery: Discovery, instance: Instance) -> None:
         self._client = client
         self._discovery = discovery
-        self._namespace = namespace
+        self._instance = instance
+        self._namespace = instance.metadata.namespace
         self._live: dict[_Key, Json | None] = {}
         self._imagined: dict[_Key, Json | None] = {}
         self._deleted: set[_Key] = set()
@@ -43,8 +47,17 @@ class DryCluster:
 
     def take_writes(self) -> list[Write]:
         """Those since it was last asked."""
-        writes, self._writes = self._writes, []
+        writes = list(self._writes)
+        self._writes.clear()  # The views of other namespaces share the list.
         return writes
+
+    def within(self, namespace: str) -> "DryCluster":
+        view = copy(self)
+        view._namespace = namespace or self._instance.metadata.namespace
+        return view
+
+    def why_out_of_reach(self, namespace: str) -> str:
+        return Tenancy().why_out_of_reach(self._instance, namespace)
 
     async def kind_of(self, ref: ObjectRef) -> Kind | None:
         return await self._discovery.find(ref.api_version, ref.kind)
@@ -60,7 +73,7 @@ class DryCluster:
         return self._discovery.known(api_version)
 
     async def read(self, kind: Kind, name: str) -> Json | None:
-        key = kind.group, kind.name, name
+        key = self._key(kind, name)
         if key not in self._live:
             self._live[key] = await self._client.find(kind.path(self._namespace, name))
         return self._imagined.get(key, self._live[key])
@@ -105,7 +118,7 @@ class DryCluster:
     async def apply(self, kind: Kind, body: Json) -> Observed:
         metadata = {key: value for key, value in body["metadata"].items() if key not in _GUARDS}
         name, body = metadata["name"], body | {"metadata": metadata}
-        key, before = (kind.group, kind.name, name), await self.read(kind, name)
+        key, before = self._key(kind, name), await self.read(kind, name)
         if key in self._deleted and self._live[key]:
             after = await self._as_if_absent(kind, body)
         else:
@@ -122,13 +135,26 @@ class DryCluster:
         return observe(after)
 
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
-        key = kind.group, kind.name, name
+        key = self._key(kind, name)
         self._writes.append(Write(await self.read(kind, name), None))
         self._imagined[key] = None
         self._deleted.add(key)
 
     async def put(self, kind: Kind, body: Json) -> Json:
         raise KudoError("A preview keeps no Secret.")
+
+    async def patch(self, kind: Kind, name: str, change: Json) -> Json:
+        key, before = self._key(kind, name), await self.read(kind, name)
+        after: Json = await self._client.request(
+            "PATCH",
+            kind.path(self._namespace, name),
+            change,
+            query=_DRY_RUN,
+            content_type="application/merge-patch+json",
+        )
+        self._imagined[key] = after
+        self._writes.append(Write(before, after))
+        return after
 
     async def inherit_fields(self, kind: Kind, name: str) -> None:
         """It cannot be done without writing."""
@@ -146,6 +172,11 @@ class DryCluster:
 
     async def has_instance(self, namespace: str, name: str) -> bool:
         return await self._client.find(Kind.of(Instance).path(namespace, name)) is not None
+
+    def _key(self, kind: Kind, name: str) -> _Key:
+        if kind.namespaced and (refusal := self.why_out_of_reach(self._namespace)):
+            raise ApiError(HTTPStatus.FORBIDDEN, refusal)
+        return kind.group, kind.name, self._namespace if kind.namespaced else "", name
 
     async def _as_if_absent(self, kind: Kind, body: Json) -> Json:
         """The server validates a new object before it finds that the name is taken."""

@@ -21,7 +21,8 @@ from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import apply, execute, helm, pipe, toggle, wait
 from kudo_py.tasks.hashing import record_baselines
 from kudo_py.tasks.occasion import Occasion
-from kudo_py.tasks.placing import Placement, place, placement_of
+from kudo_py.tasks.placement import Placement, placement_of
+from kudo_py.tasks.placing import place
 from kudo_py.tasks.preview import applied_beside
 from kudo_py.tasks.rendering import Rendering, ref_of
 from kudo_py.tasks.scope import Scope, Site

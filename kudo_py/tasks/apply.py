@@ -16,7 +16,8 @@ from kudo_py.errors import suggest
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
 from kudo_py.tasks import collecting, faults, stuck_pods
-from kudo_py.tasks.placing import Placement, place, placement_of
+from kudo_py.tasks.placement import Placement, placement_of
+from kudo_py.tasks.placing import place
 from kudo_py.tasks.rendering import StepRendering, ref_of
 from kudo_py.tasks.scope import Scope, Site
 
@@ -166,6 +167,7 @@ async def _await_health(scope: Scope) -> Outcome:
 
 
 async def state_of(site: Site, ref: ObjectRef) -> Outcome:
+    site = site.within(ref.namespace)
     cluster, entry = site.cluster, site.journal.inventory.get(ref.key)
     if entry is None or entry.finished or entry.deleted:
         return Done()

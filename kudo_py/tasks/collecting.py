@@ -14,7 +14,8 @@ from kudo_py.kube.kinds import POD
 from kudo_py.kube.watch import Labels
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import faults
-from kudo_py.tasks.placing import Placement, place, placement_of
+from kudo_py.tasks.placement import Placement, placement_of
+from kudo_py.tasks.placing import place
 from kudo_py.tasks.rendering import ref_of
 from kudo_py.tasks.restored import restored
 from kudo_py.tasks.scope import Cluster, Scope

@@ -155,11 +155,11 @@ async def _discard(
         await journal.secure()
     for entry in doomed:
         kind = await scope.cluster.locate(entry)
-        seen = await scope.cluster.seen(kind, entry.name) if kind else None
+        seen = await scope.cluster.within(entry.namespace).seen(kind, entry.name) if kind else None
         if kind and seen and seen.uid == entry.uid and not seen.gone:
             if seen.claim.keep:
                 continue
-            await scope.cluster.delete(kind, entry.name, seen, cascade)
+            await scope.cluster.within(entry.namespace).delete(kind, entry.name, seen, cascade)
         if write_off:
             journal.note(entry.but(deleted=True, optional=True))
 

@@ -1,9 +1,9 @@
 """What a task is given to work with, and what it must offer in return."""
 
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.inventory import InventoryEntry
@@ -29,6 +29,15 @@ Inventory = Mapping[tuple[str, str, str], InventoryEntry]
 
 class Cluster(Protocol):
     """The cluster as one Instance may use it. Names are in the Instance's namespace."""
+
+    def within(self, namespace: str) -> "Cluster":
+        """Return a view whose names are in that namespace, or in the Instance's if it is empty.
+
+        Its requests are refused if `why_out_of_reach` gives a reason.
+        """
+
+    def why_out_of_reach(self, namespace: str) -> str:
+        """Say why the Instance may make no request in that namespace, and what to do."""
 
     async def kind_of(self, ref: ObjectRef) -> Kind | None:
         """In exactly the version that `ref` names."""
@@ -76,6 +85,9 @@ class Cluster(Protocol):
         """Asks the server, so it finds unmanaged objects too."""
 
     async def apply(self, kind: Kind, body: Json) -> Observed: ...
+
+    async def patch(self, kind: Kind, name: str, change: Json) -> Json:
+        """Send a JSON merge patch, and return the object."""
 
     async def inherit_fields(self, kind: Kind, name: str) -> None:
         """Makes ours the fields that KUDO wrote. It changes no value."""
@@ -150,6 +162,10 @@ class Site:
     journal: Journal
     target: Target
     run: Run
+
+    def within(self, namespace: str) -> Self:
+        """Return the same, for an object with this `ObjectRef.namespace`."""
+        return replace(self, cluster=self.cluster.within(namespace))
 
 
 @dataclass

@@ -1,0 +1,129 @@
+"""What a run records of a rendered object, and how it will write it."""
+
+from dataclasses import dataclass
+
+from kudo_py.api.base import Json, Metadata
+from kudo_py.api.inventory import InventoryEntry, Origin
+from kudo_py.api.progress import ObjectRef
+from kudo_py.engine import stamping
+from kudo_py.engine.canonical import same
+from kudo_py.engine.dependencies import mounts_hash_of
+from kudo_py.engine.health import runs_once
+from kudo_py.engine.outcome import Failed, Retry
+from kudo_py.engine.ownership import FOREGROUND_DELETION, is_ownerless, owner_reference
+from kudo_py.engine.trees import dig
+from kudo_py.errors import KudoError, suggest
+from kudo_py.kube import ApiError, Kind
+from kudo_py.kube.kinds import CRD
+from kudo_py.render import Manifest
+from kudo_py.tasks.hashing import recorded_hash, with_hash
+from kudo_py.tasks.rendering import ref_of
+from kudo_py.tasks.scope import Scope
+
+
+@dataclass(frozen=True)
+class Placement:
+    template: str
+    kind: Kind
+    ref: ObjectRef
+    body: Json
+    entry: InventoryEntry
+    owner: Json | None
+    """The reference by which the garbage collector will delete it with the Instance."""
+
+    def __str__(self) -> str:
+        return _subject(self.ref, self.template)
+
+
+def _subject(ref: ObjectRef, template: str) -> str:
+    return f'{ref} (template "{template}")' if template else str(ref)
+
+
+async def placement_of(
+    scope: Scope,
+    manifest: Manifest,
+    siblings: list[Manifest],
+    *,
+    controlled: bool,
+    repeatable: bool,
+) -> Placement | Failed | Retry:
+    body, ref = manifest.body, ref_of(manifest.body)
+    subject = _subject(ref, manifest.template)
+    try:
+        kind = await scope.cluster.kind_of(ref)
+        if kind is None:
+            return await _unserved(scope, ref, subject)
+        body = await with_hash(scope, body, siblings)
+    except ApiError as error:
+        if not error.invalid:
+            raise
+        return Failed("ResourceValidationError", f"{subject}: {error}")
+    earlier = scope.journal.inventory.get(ref.key)
+    was_kept = earlier is not None and earlier.keep and not earlier.deleted
+    try:
+        keep = stamping.is_kept(body, was_kept=was_kept)
+    except KudoError as error:
+        return Failed("TaskEnhancementError", f"{subject}: {error}")
+    one_off = runs_once(body)
+    if one_off and earlier and _is_of_another_item(earlier, scope.step.origin):
+        advice = "A run creates it once, so put the item in its name."
+        return Failed("TaskBuildError", f"{subject} is made for two items. {advice}", final=True)
+    lifecycle = scope.run.cause.lifecycle
+    long_lived = lifecycle or (earlier is not None and not earlier.optional)
+    requested = not lifecycle and (one_off or earlier is None or earlier.requested)
+    by_chance = manifest.template in scope.target.blueprint.unrepeatable_templates
+    entry = InventoryEntry(
+        **dict(ref),
+        run=scope.run.number,
+        cluster_scoped=not kind.namespaced,
+        keep=keep,
+        one_off=one_off,
+        optional=one_off or not long_lived,
+        hash=recorded_hash(scope, body),
+        origin=earlier.origin if earlier else None,
+        pending=scope.step.origin.but(
+            mounts=mounts_hash_of(body), unrepeatable=by_chance or not repeatable
+        ),
+        fresh=earlier is not None and earlier.fresh,
+        requested=requested,
+        plan_run=scope.run.plan_run if one_off and requested else "",
+    )
+    owner = owner_for(scope.journal.metadata, entry, controlled=controlled)
+    return Placement(manifest.template, kind, ref, body, entry, owner)
+
+
+def owner_for(instance: Metadata, entry: InventoryEntry, *, controlled: bool) -> Json | None:
+    # During a foreground deletion the garbage collector would take a cleanup's objects at once.
+    if is_ownerless(entry) or entry.keep or FOREGROUND_DELETION in instance.finalizers:
+        return None
+    return owner_reference(instance, controller=controlled)
+
+
+def _is_of_another_item(entry: InventoryEntry, here: Origin) -> bool:
+    there = entry.pending
+    if there is None or entry.deleted:
+        return False
+    same_step = (there.run, there.phase, there.step) == (here.run, here.phase, here.step)
+    return same_step and not same(there.item, here.item)
+
+
+async def _unserved(scope: Scope, ref: ObjectRef, subject: str) -> Failed | Retry:
+    group = ref.key[0]
+    if any(
+        entry.kind == CRD.name
+        and entry.run == scope.run.number
+        and entry.name.partition(".")[2] == group
+        for entry in scope.journal.inventory.values()
+    ) or any(
+        each.body["kind"] == CRD.name and dig(each.body, ("spec", "group")) == group
+        for each in await scope.render_nearby()
+    ):
+        return Retry(f"{subject}: {ref.api_version} does not serve {ref.kind} yet.")
+    if elsewhere := await scope.cluster.locate(ref):
+        advice = f"Use apiVersion {elsewhere.api_version}."
+    elif kinds := scope.cluster.kinds_in(ref.api_version):
+        advice = suggest(ref.kind, kinds)
+    else:
+        advice = "Check the apiVersion, or install its CRD and run the plan again."
+    message = f"{subject}: the cluster serves no {ref.kind} in {ref.api_version}. {advice}"
+    return Failed("ResourceValidationError", message)
