@@ -13,17 +13,16 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ObjectRef
+from kudo_py.controller.health.checks import HealthChecks
 from kudo_py.controller.objects import ManagedKind, Place
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.world import World
-from kudo_py.engine import health_rules
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.field_ownership import handed_over
-from kudo_py.engine.health import HEALTHY, UNSEEN, Health, Verdict
+from kudo_py.engine.health import UNSEEN, Health
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Waiting
 from kudo_py.engine.ownership import claim_of
-from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
 from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.execution import Command, Execution, Transcript, execute, run
@@ -71,25 +70,16 @@ class Access:
         return (await self._world.objects.of(kind)).get(self._place(kind, name))
 
     async def health(
-        self, kind: Kind, name: str, seen: Observed, rules: Blueprint | None
+        self,
+        kind: Kind,
+        name: str,
+        seen: Observed,
+        rules: Blueprint | None,
+        *,
+        for_plan: bool = True,
     ) -> Health:
-        world, ruled = self._world, await self._health_by_rule(kind, name, seen, rules)
-        health = ruled or seen.health
-        if health.verdict is Verdict.HEALTHY:
-            has_canaries = seen.canaries and not ruled
-            return await self._health_of_canaries(name, seen) if has_canaries else health
-        # Such a claim binds only once a pod uses it, and that pod may be in a later step.
-        if (
-            not ruled
-            and seen.storage_class
-            and await world.late_binding_classes.holds(seen.storage_class, self._key)
-        ):
-            return HEALTHY
-        if (kind.group, kind.name) in POD_TEMPLATE_PATHS:
-            pods = await world.objects.of(POD)
-            if trouble := pods.troubled_pod(self._namespace, kind.name, name):
-                return Health(health.verdict, f"{health.detail}; {trouble}")
-        return health
+        checks = HealthChecks(self._world, self, self._instance, self._namespace)
+        return await checks.health(kind, name, seen, rules, for_plan=for_plan)
 
     def deeds(self, run: str) -> set[Hashable]:
         known = self._world.deeds
@@ -228,47 +218,6 @@ class Access:
         if body and (entries := handed_over(body, self._world.client.agent)):
             version = body["metadata"]["resourceVersion"]
             await self.amend(kind, name, {"managedFields": entries, "resourceVersion": version})
-
-    async def _health_by_rule(
-        self, kind: Kind, name: str, seen: Observed, rules: Blueprint | None
-    ) -> Health | None:
-        managed, place = await self._world.objects.of(kind), self._place(kind, name)
-        index = health_rules.index_for(rules.spec, kind.group, kind.name) if rules else None
-        if rules is None or index is None:
-            managed.bodies.release(place)
-            return None
-
-        async def judge(body: Json | None) -> Health:
-            if not body:
-                return seen.health if seen.gone else Health(Verdict.WAITING, "it is missing")
-            return await self._world.judge.health(rules, index, body, self._key[0])
-
-        api_version, question = rules.spec.health[index].api_version, (rules.key, rules.content)
-        if not managed.shows_all_of(api_version):
-            if ruled := await self._world.discovery.find(api_version, kind.name):
-                return await self.follow(ruled, name, question, judge)
-            return Health(
-                Verdict.FAILED, f"its health rule is for {api_version}, which is not served"
-            )
-        is_behind = managed.bodies.hold(place).version < seen.version and not seen.gone
-        if is_behind and (body := await self.read(managed.kind, name)):
-            managed.bodies.offer(place, body)
-        held = managed.bodies.hold(place)
-        if question not in held.verdicts:
-            held.verdicts[question] = await judge(held.body)
-        return held.verdicts[question]
-
-    async def _health_of_canaries(self, name: str, stateful_set: Observed) -> Health:
-        pods = await self._world.objects.of(POD)
-        for pod_name in (f"{name}-{ordinal}" for ordinal in stateful_set.canaries):
-            pod = pods.get((self._namespace, pod_name))
-            if (
-                not pod
-                or pod.gone
-                or (pod.revision, pod.health) != (stateful_set.revision, HEALTHY)
-            ):
-                return Health(Verdict.WAITING, f"Pod {pod_name} is not updated and ready yet")
-        return HEALTHY
 
     async def patch(self, kind: Kind, name: str, change: Json) -> Json:
         managed = await self._world.objects.of(kind)

@@ -3,13 +3,13 @@
 import asyncio
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.controller.bodies import Bodies
-from kudo_py.controller.queue import WorkQueue
+from kudo_py.controller.queue import Key, WorkQueue
 from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.watches import Watch
 from kudo_py.engine.health import UNSEEN, promises_status
@@ -52,7 +52,7 @@ class ManagedKind(Watch):
         self._queue = queue
         self._reports_status = reports_status
         self._objects: dict[Place, Observed] = {}
-        self._troubled: dict[tuple[str, str, str], set[str]] = {}
+        self._index: dict[Hashable, set[Place]] = {}
         self._departures: deque[tuple[float, Place, int]] = deque()
         self._unnoticed: dict[Place, asyncio.Event] = {}
         self._told_up_to = 0
@@ -78,10 +78,14 @@ class ManagedKind(Watch):
             if where == namespace and not seen.gone:
                 yield name, seen
 
-    def troubled_pod(self, namespace: str, kind: str, name: str) -> str:
-        """The first of a workload's pods that cannot run, and why."""
-        pod = min(self._troubled.get((namespace, kind, name), ()), default=None)
-        return f"Pod {pod}: {self._objects[namespace, pod].trouble}" if pod else ""
+    def of_workload(self, namespace: str, kind: str, name: str) -> dict[str, Observed]:
+        """Return a workload's pods, by name."""
+        places = self._index.get((namespace, kind, name), ())
+        return {place[1]: self._objects[place] for place in places}
+
+    def of_instance(self, key: Key) -> dict[Place, Observed]:
+        """Return an Instance's objects. Only for workloads, and kinds that declare a status."""
+        return {place: self._objects[place] for place in self._index.get(key, ())}
 
     def record(self, body: Json) -> Observed:
         """Takes in the answer to a request, which is often ahead of the watch."""
@@ -135,7 +139,7 @@ class ManagedKind(Watch):
         if earlier and (earlier.version, earlier.gone) >= (seen.version, seen.gone):
             return
         self._objects[place] = seen
-        self._index_trouble(place, earlier, seen)
+        self._reindex(place, earlier, seen)
         if seen.gone and not seen.finished:
             self.bodies.release(place)
         if place in self._unnoticed and earlier and earlier.claim == seen.claim:
@@ -150,14 +154,20 @@ class ManagedKind(Watch):
         if seen and seen.claim.instance:
             self._queue.add(seen.claim.instance)
 
-    def _index_trouble(self, place: Place, earlier: Observed | None, seen: Observed) -> None:
-        namespace, pod = place
-        if earlier and earlier.workload and earlier.trouble:
-            workload = (namespace, *earlier.workload)
-            if others := self._troubled.pop(workload, set()) - {pod}:
-                self._troubled[workload] = others
-        if seen.workload and seen.trouble and not seen.gone:
-            self._troubled.setdefault((namespace, *seen.workload), set()).add(pod)
+    def _reindex(self, place: Place, earlier: Observed | None, seen: Observed) -> None:
+        if before := earlier and self._index_key(place, earlier):
+            self._index[before].remove(place)
+            if not self._index[before]:
+                del self._index[before]
+        if after := self._index_key(place, seen):
+            self._index.setdefault(after, set()).add(place)
+
+    def _index_key(self, place: Place, seen: Observed) -> Hashable:
+        if seen.gone:
+            return None
+        if seen.workload:
+            return place[0], *seen.workload
+        return seen.claim.instance if self._reports_status or self.kind.group == "apps" else None
 
     def _forget(self, place: Place) -> None:
         """Once the watch has told that it is gone."""

@@ -29,6 +29,7 @@ class Watch(ABC):
         *,
         labels: str = "",
         name: str = "",
+        fields: str = "",
         metadata_only: bool = False,
     ) -> None:
         self.kind = kind
@@ -37,6 +38,7 @@ class Watch(ABC):
         self._namespace = namespace
         self._labels = labels
         self._name = name
+        self._fields = fields
         self._metadata_only = metadata_only
         self._task: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()
@@ -76,6 +78,7 @@ class Watch(ABC):
             self._namespace,
             labels=self._labels,
             name=self._name,
+            fields=self._fields,
             metadata_only=self._metadata_only,
             on_error=self._give_up_if_hopeless,
         )

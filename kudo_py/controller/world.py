@@ -9,6 +9,7 @@ from kudo_py.controller.clock import Alarms
 from kudo_py.controller.commands import AllCommands
 from kudo_py.controller.error_reports import ErrorReports
 from kudo_py.controller.events import Recorder
+from kudo_py.controller.health.failed_creates import FailedCreates
 from kudo_py.controller.judging import Judge
 from kudo_py.controller.lookouts import Lookouts
 from kudo_py.controller.metrics import Metrics
@@ -77,6 +78,7 @@ class World:
         self.snapshots = Snapshots(client, self.vitals, self.instances, self.blueprints, tenancy)
         self.plan_runs = PlanRuns(client, self.vitals, queue, tenancy.namespace)
         self.lookouts = Lookouts(client, self.vitals, self.interests)
+        self.failed_creates = FailedCreates(client, self.vitals, self.interests)
         self.judge = Judge(renderer)
         self.deeds: dict[Key, tuple[str, set[Hashable]]] = {}
         self.commands = AllCommands(queue, self.instances)
@@ -117,6 +119,7 @@ class World:
         self.objects.stop()
         self.snapshots.stop()
         self.lookouts.stop()
+        self.failed_creates.stop()
         self.plan_runs.stop()
         self.late_binding_classes.stop()
         self.terminating_namespaces.stop()

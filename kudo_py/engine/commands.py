@@ -11,7 +11,7 @@ from kudo_py.api.status import InstanceStatus
 from kudo_py.engine import runs
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.outcome import Failed, Outcome, Waiting
-from kudo_py.engine.pods import pod_trouble
+from kudo_py.engine.pods import pod_trouble, without_termination_message
 from kudo_py.engine.progress import Position
 from kudo_py.engine.steps import Turn
 from kudo_py.errors import listing, suggest
@@ -63,7 +63,8 @@ def venue_in(pod: Json | None, name: str, container: str) -> Venue | Waiting | F
     states = (*status.get("containerStatuses", ()), *status.get("initContainerStatuses", ()))
     if any(each["name"] == container and "running" in each.get("state", {}) for each in states):
         return Venue(name, container)
-    return Waiting(f"Pod {name}: {pod_trouble(status) or f'container {container} is not running'}")
+    trouble = without_termination_message(pod_trouble(status))
+    return Waiting(f"Pod {name}: {trouble or f'container {container} is not running'}")
 
 
 def followed(status: InstanceStatus) -> set[Slot]:

@@ -54,6 +54,8 @@ class Findings:
     obstacle: Obstacle | None = None
     unhealthy: Sequence[str] = ()
     drift: Note | None = None
+    paused: Sequence[str] = ()
+    """The healthy objects whose spec holds them back, each with its state."""
 
 
 class _Claim(NamedTuple):
@@ -149,7 +151,8 @@ def _readiness(instance: Instance, findings: Findings) -> list[_Claim]:
             prefix = f'Plan "{instance.spec.plan_execution.plan_name}" waits its turn. '
         return _not_ready("Unknown", PLAN_IN_PROGRESS, prefix + running)
 
-    claims = [_Claim(READY, "True", "ResourcesReady", "All objects are healthy.")]
+    paused = f" {listing(findings.paused, 3, '; ')}." if findings.paused else ""
+    claims = [_Claim(READY, "True", "ResourcesReady", f"All objects are healthy.{paused}")]
     if findings.unhealthy:
         claims = [_Claim(READY, "False", NOT_READY, listing(findings.unhealthy, 3, "; "))]
     if running:

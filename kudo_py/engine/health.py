@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from kudo_py.api import marks
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.status import READY, RECONCILING, STALLED
 from kudo_py.engine.ownership import AWAITING_AN_OBJECT
 from kudo_py.engine.pods import pod_trouble
+from kudo_py.engine.trees import dig
 
 
 class Verdict(Enum):
@@ -20,10 +22,15 @@ class Verdict(Enum):
 class Health:
     verdict: Verdict
     detail: str = ""
+    """Why it is not healthy; or, of a healthy one, what its spec holds back."""
+    paused: bool = False
+    """Whether its spec tells its controller to stand still, so that no plan waits for it."""
 
 
 HEALTHY = Health(Verdict.HEALTHY)
 UNSEEN = Health(Verdict.WAITING, "its controller has not seen the change yet")
+UNREPORTED = Health(Verdict.WAITING, "its controller has not reported a status yet")
+NO_PODS_HINT = " (if that lasts, see its events)"
 
 
 def group_kind(body: Json) -> tuple[str, str]:
@@ -39,7 +46,7 @@ def health_of(body: Json, *, reports_status: bool = False) -> Health:
     if rule := _RULES.get(group_kind(body)):
         return rule(metadata, body.get("spec", {}), status)
     if reports_status and not status:
-        return _waiting("its controller has not reported a status yet")
+        return UNREPORTED
     return _standard(metadata, {}, status)
 
 
@@ -74,7 +81,7 @@ def has_finished(body: Json) -> bool:
     status = body.get("status", {})
     if group_kind(body) == ("", "Pod"):
         return status.get("phase") in ("Succeeded", "Failed")
-    return runs_once(body) and _job({}, body["spec"], status).verdict is not Verdict.WAITING
+    return runs_once(body) and bool(_holds(status, "Complete") or _holds(status, "Failed"))
 
 
 def unclaimed_storage_class(body: Json) -> str:
@@ -119,7 +126,7 @@ def _unobserved(metadata: Json, status: Json) -> bool:
 
 
 def _none_created(wanted: int) -> Health:
-    return _waiting(f"0 of {wanted} pods created (if that lasts, see its events)")
+    return _waiting(f"0 of {wanted} pods created{NO_PODS_HINT}")
 
 
 def _rollout(wanted: int, *, updated: int, to_update: int, available: int, present: int) -> Health:
@@ -136,20 +143,25 @@ def _rollout(wanted: int, *, updated: int, to_update: int, available: int, prese
 
 def _deployment(metadata: Json, spec: Json, status: Json) -> Health:
     if _unobserved(metadata, status):
-        return UNSEEN
-    wanted = spec["replicas"]
+        # Its controller records no generation for which it could not create a ReplicaSet.
+        progress = _condition(status, "Progressing")
+        is_refused = progress.get("reason") == "ReplicaSetCreateError"
+        return _waiting(_explained(progress)) if is_refused else UNSEEN
+    wanted, present = spec["replicas"], status.get("replicas", 0)
+    updated, available = status.get("updatedReplicas", 0), status.get("availableReplicas", 0)
     health = _rollout(
-        wanted,
-        updated=status.get("updatedReplicas", 0),
-        to_update=wanted,
-        available=status.get("availableReplicas", 0),
-        present=status.get("replicas", 0),
+        wanted, updated=updated, to_update=wanted, available=available, present=present
     )
-    if health is not HEALTHY and (failure := _holds(status, "ReplicaFailure")):
-        return _waiting(_explained(failure))
-    if health is not HEALTHY and spec.get("paused"):
-        return _waiting(f"paused, with {health.detail}")
-    return health
+    if health is HEALTHY:
+        return health
+    failure = _holds(status, "ReplicaFailure")
+    if not spec.get("paused"):
+        return _waiting(_explained(failure)) if failure else health
+    if failure or (present and available < wanted):
+        why = _explained(failure) if failure else f"{available} of {wanted} pods ready"
+        return Health(Verdict.WAITING, f"paused, {why}", paused=True)
+    pods = f"{updated} of {wanted} pods updated" if present else "no pods"
+    return Health(Verdict.HEALTHY, f"paused, with {pods}", paused=True)
 
 
 def _stateful_set(metadata: Json, spec: Json, status: Json) -> Health:
@@ -183,6 +195,8 @@ def _replica_set(metadata: Json, spec: Json, status: Json) -> Health:
     if _unobserved(metadata, status):
         return UNSEEN
     available, present = status.get("availableReplicas", 0), status.get("replicas", 0)
+    if present < spec["replicas"] and (failure := _holds(status, "ReplicaFailure")):
+        return _waiting(_explained(failure))
     return _rollout(spec["replicas"], updated=0, to_update=0, available=available, present=present)
 
 
@@ -192,11 +206,27 @@ def _job(metadata: Json, spec: Json, status: Json) -> Health:
     if failure := _holds(status, "Failed"):
         return Health(Verdict.FAILED, _explained(failure))
     if spec.get("suspend"):
-        return _waiting("suspended")
+        return _suspended_job(metadata)
     counts = ("active", "succeeded", "failed", "terminating", "uncountedTerminatedPods")
     if not any(map(status.get, counts)):
         return _none_created(spec.get("completions", 1))
     return _waiting(f"{status.get('succeeded', 0)} of {spec.get('completions', 1)} pods succeeded")
+
+
+def _suspended_job(metadata: Json) -> Health:
+    """Return healthy, unless a plan counts on the Job's work."""
+    notes = metadata.get("annotations", {})
+    if not any(
+        entry["manager"] == marks.FIELD_MANAGER
+        and dig(entry, ("fieldsV1", "f:spec", "f:suspend")) is not None
+        for entry in metadata.get("managedFields", ())
+    ):  # A queue or a person has put off a Job that was meant to run.
+        return _waiting("suspended, though not by its template. It goes on when it is resumed")
+    if marks.AWAITS_READING in notes:
+        return _waiting("suspended, and the plan needs its outputs. Set its spec.suspend to false")
+    if "helm.sh/hook" in notes:
+        return _waiting("suspended, and a hook has to finish. Set its spec.suspend to false")
+    return Health(Verdict.HEALTHY, "suspended", paused=True)
 
 
 def _pod(metadata: Json, spec: Json, status: Json) -> Health:

@@ -1,16 +1,27 @@
 """The little that is remembered of an object in the cluster. None of its data is."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
-from kudo_py.engine import health, storage
+from kudo_py.engine import health, storage, times
 from kudo_py.engine.authorship import Authorship, authorship_of
+from kudo_py.engine.failed_creates import lacks_pods
 from kudo_py.engine.ownership import Claim, claim_of
-from kudo_py.engine.pods import canaries_of, pod_trouble, revision_of, workload_of
+from kudo_py.engine.pods import (
+    canaries_of,
+    pod_trouble,
+    revision_of,
+    without_termination_message,
+    workload_of,
+)
+from kudo_py.engine.references import references_of
 from kudo_py.engine.rollouts import Rollout, rollout_of
 
 _NONE = range(0)
+_LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +55,14 @@ class Observed:
     """For a pod or a StatefulSet, the names of its PersistentVolumeClaims."""
     checkpoint: str = ""
     """For a child Instance or a claim, the annotation."""
+    finalizers: tuple[str, ...] = ()
+    lacks_pods: bool = False
+    """For a StatefulSet, DaemonSet or Job, whether its controller owes it a pod."""
+    secrets: tuple[str, ...] = ()
+    """For a pod whose trouble quotes a termination message, the Secrets that it reads."""
+    created: datetime = field(default=_LONG_AGO, compare=False)
+    changed: datetime = field(default=_LONG_AGO, compare=False)
+    """When anybody last wrote to it, or to its status."""
 
     @property
     def lingering(self) -> str:
@@ -58,6 +77,9 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
     deleting = "deletionTimestamp" in metadata
     kind, notes = health.group_kind(body), metadata.get("annotations", {})
     is_pod, is_set = kind == ("", "Pod"), kind == storage.STATEFUL_SET
+    trouble = pod_trouble(body["status"]) if is_pod else ""
+    created = metadata.get("creationTimestamp") or times.stamp(_LONG_AGO)
+    writes = (each.get("time") or created for each in metadata.get("managedFields", ()))
     return Observed(
         uid=metadata["uid"],
         version=int(metadata["resourceVersion"]),
@@ -69,7 +91,7 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
         storage_class=health.unclaimed_storage_class(body),
         held_by=tuple(metadata.get("finalizers", ())) if deleting else None,
         workload=workload_of(body) if is_pod else None,
-        trouble=pod_trouble(body["status"]) if is_pod else "",
+        trouble=trouble,
         revision=revision_of(body) if is_pod or is_set else "",
         canaries=canaries_of(body) if is_set else _NONE,
         authorship=authorship_of(body),
@@ -79,4 +101,31 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
         volume=storage.volume_of(body) if kind == storage.CLAIM else None,
         claims=storage.claims_of(kind, body) if is_pod or is_set else (),
         checkpoint=notes.get(marks.CHECKPOINT, ""),
+        finalizers=tuple(metadata.get("finalizers", ())),
+        lacks_pods=lacks_pods(body),
+        secrets=_secrets_of(body) if trouble != without_termination_message(trouble) else (),
+        created=times.moment_of(created),
+        changed=times.moment_of(max(writes, default=created)),
     )
+
+
+def troubled_pod(pods: Mapping[str, Observed], *, has_failed: bool) -> str | None:
+    """Return the name of the pod that best explains its workload's present state.
+
+    Until the workload has failed, a pod that is being deleted or has been replaced does not.
+    """
+    live = [each.created for each in pods.values() if not each.finished and each.held_by is None]
+    replaced_until = max(live, default=None)
+
+    def is_current(pod: Observed) -> bool:
+        is_replaced = pod.finished and replaced_until and pod.created <= replaced_until
+        return pod.held_by is None and not is_replaced
+
+    names = (name for name, pod in pods.items() if pod.trouble and (has_failed or is_current(pod)))
+    return max(sorted(names), key=lambda name: pods[name].created, default=None)
+
+
+def _secrets_of(pod: Json) -> tuple[str, ...]:
+    """Return those that its containers can read, which its pull secrets are not."""
+    readable = pod | {"spec": pod["spec"] | {"imagePullSecrets": []}}
+    return tuple(sorted({ref.name for ref in references_of(readable) if ref.kind == "Secret"}))

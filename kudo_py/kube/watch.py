@@ -63,6 +63,7 @@ async def follow(
     *,
     labels: str = "",
     name: str = "",
+    fields: str = "",
     metadata_only: bool = False,
     on_error: Callable[[KudoError], None] | None = None,
 ) -> AsyncGenerator[Change | Listed, None]:
@@ -71,7 +72,7 @@ async def follow(
     It outlasts any fault, unless `on_error` raises.
     """
     path = kind.path(namespace)
-    query = _selecting(labels, name)
+    query = _selecting(labels, name, fields)
     accept = _METADATA if metadata_only else JSON
     version = None
     pause = _FIRST_PAUSE
@@ -177,9 +178,10 @@ class Latest:
             self._changed.set()
 
 
-def _selecting(labels: str, name: str = "") -> dict[str, str]:
+def _selecting(labels: str, name: str = "", fields: str = "") -> dict[str, str]:
     escaped = re.sub(r"[\\,=]", r"\\\g<0>", name)
-    selectors = {"labelSelector": labels, "fieldSelector": name and f"metadata.name={escaped}"}
+    fields = ",".join(filter(None, (name and f"metadata.name={escaped}", fields)))
+    selectors = {"labelSelector": labels, "fieldSelector": fields}
     return {key: value for key, value in selectors.items() if value}
 
 

@@ -79,7 +79,8 @@ async def _await_files(scope: Scope, pod: Manifest) -> Outcome:
     if seen.finished:
         return Failed(_FAULT, f"{ref} ended before its files were read. Run the plan again.")
     if seen.health.verdict is not Verdict.HEALTHY:
-        return Waiting(f"{ref}: {seen.health.detail}")
+        health = await scope.cluster.health(POD, ref.name, seen, None)  # Which redacts it.
+        return Waiting(f"{ref}: {health.detail}")
     return Done()
 
 

@@ -1,13 +1,16 @@
 """What a tree is made of, and how each part is doing."""
 
-import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.custom_resource import TYPED_GROUP
 from kudo_py.api.status import READY
+from kudo_py.engine import times
+from kudo_py.engine.grace import GRACE
 from kudo_py.engine.health import Verdict, health_of
 from kudo_py.engine.limits import clipped
+from kudo_py.engine.pods import without_termination_message
 from kudo_py.engine.trees import dig
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import POD
@@ -23,8 +26,6 @@ _GROUPS_WITHOUT_STATUS = (
     "rbac.authorization.k8s.io",
     "scheduling.k8s.io",
 )
-# A container's last words may be the end of its log, with a password in it.
-_LAST_WORDS = re.compile(r"(?<= with code )(-?\d+): .*")
 # Many operators report one word in place of conditions.
 _WORD_FIELDS = ("phase", "state", "status")
 _WORDS = {
@@ -58,8 +59,10 @@ def needs_body(kind: Kind) -> bool:
 
 
 def present(kind: Kind, body: Json, *, reports_status: bool = False) -> Part:
-    health = health_of(body, reports_status=reports_status)
-    detail = _LAST_WORDS.sub(r"\1", health.detail) if kind == POD else health.detail
+    created = body["metadata"].get("creationTimestamp")
+    is_new = not created or datetime.now(UTC) < times.moment_of(created) + GRACE
+    health = health_of(body, reports_status=reports_status and is_new)
+    detail = without_termination_message(health.detail) if kind == POD else health.detail
     status = _status(_STATES[health.verdict], detail)
     if status == HEALTHY and kind.group not in (GROUP, TYPED_GROUP):
         status = _by_its_own_word(body)

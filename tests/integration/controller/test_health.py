@@ -76,7 +76,7 @@ def test_rolling_a_canary_back_waits_for_the_canary(space):
 def test_a_workload_that_can_make_no_pod_says_so(space, kind):
     app = workload(kind, pod_spec="serviceAccountName: absent")
     space.apply(operator_version({"app": app}), instance())
-    assert space.wait_message("0 of 1 pods created (if that lasts, see its events)").active_run
+    assert space.wait_message("0 of 1 pods created; a new pod is forbidden: error").active_run
 
 
 def test_a_pod_that_is_meant_to_end_is_awaited_to_its_end(space):

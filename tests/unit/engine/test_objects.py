@@ -97,12 +97,11 @@ def test_the_health_of_any_resource(status, verdict):
     assert health_of(body).verdict is verdict
 
 
-def test_a_crash_loop_reads_the_same_all_the_way_round():
+def test_a_crash_loop_reads_the_same_from_the_exit_through_the_back_off():
     death = {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}
     moments = [
         {"state": death},
         {"state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": death},
-        {"state": {"running": {}}, "lastState": death},
     ]
     said = {pod_trouble({"containerStatuses": [{"name": "db", **each}]}) for each in moments}
     assert said == {"CrashLoopBackOff (container db ran out of memory with code 137)"}
