@@ -10,16 +10,17 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.cli import options, typed, verdicts
 from kudo_py.cli.cluster import Access, Cluster
+from kudo_py.cli.kept import descendants, kept_by
 from kudo_py.cli.text import say, warn
 from kudo_py.cli.waiting import Wait, waiting
 from kudo_py.engine import volumes
-from kudo_py.engine.artifacts import kept_with_claims
 from kudo_py.engine.blueprint import CLEANUP
-from kudo_py.engine.deletion import cleanup_was_skipped
+from kudo_py.engine.deletion import cleanup_shortfall, cleanup_was_skipped
 from kudo_py.engine.observed import observe
-from kudo_py.errors import KudoError, listing
+from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
-from kudo_py.kube.kinds import CLAIM
+
+_BY_HAND = "Do by hand what that plan would have done."
 
 
 @click.command()
@@ -30,8 +31,9 @@ from kudo_py.kube.kinds import CLAIM
 async def uninstall(name: str, wait: bool, wait_time: int | None, access: Access) -> None:
     """Delete an Instance and its objects, after its cleanup plan if it has one.
 
-    Objects that are kept, such as volume claims, stay. So do the Operator
-    and the OperatorVersion. With --wait, it says what holds up the deletion.
+    It lists the objects that are kept, such as volume claims and generated
+    passwords. The Operator and the OperatorVersion stay too. With --wait, it
+    says what holds up the deletion.
 
     \b
     Example:
@@ -40,15 +42,13 @@ async def uninstall(name: str, wait: bool, wait_time: int | None, access: Access
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
         _require_no_last_copy(instance)
+        children = await descendants(cluster, instance)
         if owner := await typed.owner_of(cluster, instance):  # Or that would make it again.
             await cluster.client.delete(owner.path, uid=owner.typed.metadata.uid)
         else:
             await cluster.client.delete(cluster.path(Instance, name), uid=instance.metadata.uid)
-        if await _goes_without_cleanup(cluster, instance):
-            warn(
-                f'OperatorVersion "{instance.spec.operator_version.name}" is gone, so its '
-                f'"{CLEANUP}" plan cannot run. Do by hand what that plan would have done.'
-            )
+        if cause := await _why_no_cleanup(cluster, instance):
+            warn(f'{cause}, so its "{CLEANUP}" plan cannot run. {_BY_HAND}')
         if wait:
             async with waiting(cluster, instance, wait_time) as under_way:
                 instance = await under_way.for_instance(
@@ -59,11 +59,14 @@ async def uninstall(name: str, wait: bool, wait_time: int | None, access: Access
                         await _until_collected(under_way, entry, instance)
                 if owner:
                     await owner.until_gone(under_way)
+            if not cause and cleanup_was_skipped(instance.status):
+                warn(f"{cleanup_shortfall(instance.status)}. {_BY_HAND}")
         if owner:
             say(f"{owner.kind.name.lower()}.{owner.kind.api_version}/{name} deleted")
         say(f"instance.{API_VERSION}/{name} deleted")
-        if kept := await _kept(cluster, instance):
-            say(f"Kept, until you delete them yourself: {listing(kept, most=20)}")
+        kept = {each for one in (instance, *children) for each in await kept_by(cluster, one)}
+        if kept:
+            say(f"Kept, until you delete them yourself: {', '.join(sorted(kept))}")
 
 
 def _require_no_last_copy(instance: Instance) -> None:
@@ -74,24 +77,17 @@ def _require_no_last_copy(instance: Instance) -> None:
         raise KudoError(f"Nothing was uninstalled. {trouble.message}")
 
 
-async def _goes_without_cleanup(cluster: Cluster, instance: Instance) -> bool:
-    if cleanup_was_skipped(instance.status):
-        with suppress(ApiError):  # As for the kept objects, a footnote must not fail the deletion.
-            found = await cluster.find_blueprint(instance)
-            return not (found or await cluster.find_completed_blueprint(instance))
-    return False
-
-
-async def _kept(cluster: Cluster, instance: Instance) -> list[str]:
-    """With the claims that its StatefulSets made, which are not in the inventory."""
-    kept = {str(entry) for entry in instance.status.inventory if entry.keep}
-    kept.update(map(str, kept_with_claims(instance.status)))
-    selector = {"labelSelector": f"{marks.INSTANCE}={instance.metadata.name}"}
-    with suppress(ApiError):  # The deletion has happened, and a footnote must not fail it.
-        for claim in (await cluster.client.get(CLAIM.path(cluster.namespace), selector))["items"]:
-            if not claim["metadata"].keys() & {"ownerReferences", "deletionTimestamp"}:
-                kept.add(f"{CLAIM.name} {claim['metadata']['name']}")
-    return sorted(kept)
+async def _why_no_cleanup(cluster: Cluster, instance: Instance) -> str:
+    """Return why its cleanup plan cannot run, as far as that can be told beforehand."""
+    if not cleanup_was_skipped(instance.status):
+        return ""
+    with suppress(ApiError):  # As for the kept objects, a footnote must not fail the deletion.
+        found = await cluster.find_blueprint(instance)
+        if not (found or await cluster.find_completed_blueprint(instance)):
+            return f'OperatorVersion "{instance.spec.operator_version.name}" is gone'
+    if marks.FINALIZER not in instance.metadata.finalizers:
+        return f"The Instance does not have the finalizer {marks.FINALIZER}"
+    return ""
 
 
 async def _until_collected(wait: Wait, entry: InventoryEntry, owner: Instance) -> None:

@@ -15,7 +15,7 @@ from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
-from kudo_py.tasks import faults
+from kudo_py.tasks import faults, finalizers
 
 _WITHOUT_THE_RIGHT = (
     f"If its service account is gone for good, remove the finalizer {marks.FINALIZER}, and delete "
@@ -105,8 +105,14 @@ async def _clean_up(journal: Journal, target: Target | None, desired: Target | O
 
 
 async def _delete_inventory(journal: Journal) -> Outcome:
-    """Objects outside its namespace go last, since the others may need them in order to end."""
-    outcome = await _delete(journal, outside=False)
+    """Delete what has finalizers first, and last what is outside its namespace.
+
+    The others may need those in order to end.
+    """
+    doomed = [*_doomed(journal, outside=False), *_doomed(journal, outside=True)]
+    outcome = await finalizers.delete_first(journal.cluster, doomed)
+    if isinstance(outcome, Done):
+        outcome = await _delete(journal, outside=False)
     if isinstance(outcome, Done):
         outcome = await _delete(journal, outside=True)
     if not isinstance(outcome, Done):
@@ -172,7 +178,7 @@ async def _leave_with_namespace(journal: Journal) -> Outcome:
             return outcome
         doomed = _doomed(journal, outside=True)
         gone = (await journal.survey(doomed)).missing
-        left = listing((str(entry) for entry in doomed if entry not in gone), most=30)
+        left = ", ".join(str(entry) for entry in doomed if entry not in gone)
         journal.warn("ObjectsLeft", f"Left behind, to delete by hand: {left}. {outcome.message}")
     if deletion.cleanup_was_skipped(journal.status):
         _warn_skipped(journal, "its namespace is being deleted.")
@@ -184,8 +190,8 @@ async def _stand_by(journal: Journal) -> Outcome:
     journal.status = deletion.decide_cleanup(journal.instance, None, now())
     found = await journal.survey(journal.inventory.values())
     blockers = [f"{entry}: {seen.lingering}" for entry, _, seen in found.present if seen.held_by]
-    finalizers = f"the finalizer {', '.join(journal.metadata.finalizers)}"
-    message = f"Waiting for {listing(blockers, 3, '; ') or finalizers}"
+    own = f"the finalizer {', '.join(journal.metadata.finalizers)}"
+    message = f"Waiting for {listing(blockers, 3, '; ') or own}"
     journal.obstacle = Obstacle(DELETING, message, stalled=False)
     await journal.save()
     return Done()
@@ -197,4 +203,4 @@ async def _release(journal: Journal) -> Done:
 
 
 def _warn_skipped(journal: Journal, cause: str) -> None:
-    journal.warn("CleanupSkipped", f'The "{CLEANUP}" plan did not run: {cause}')
+    journal.warn("CleanupSkipped", f"{deletion.cleanup_shortfall(journal.status)}: {cause}")

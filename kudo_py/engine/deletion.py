@@ -111,8 +111,14 @@ def owes_cleanup(status: InstanceStatus, blueprint: Blueprint | None) -> bool:
 
 
 def cleanup_was_skipped(status: InstanceStatus) -> bool:
-    plan = status.plan_status.get(CLEANUP)
-    return plan is not None and plan.status is not State.COMPLETE
+    """A run of the plan that was asked for before the deletion does not count."""
+    run = cleanup_run(status)
+    return CLEANUP in status.plan_status and (run is None or run.status is not State.COMPLETE)
+
+
+def cleanup_shortfall(status: InstanceStatus) -> str:
+    """Say how far a cleanup plan got that was skipped."""
+    return f'The "{CLEANUP}" plan did not {"complete" if cleanup_run(status) else "run"}'
 
 
 def why_skipped(wanted: Blueprint | None, desired: Target | Obstacle) -> str:

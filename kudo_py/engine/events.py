@@ -53,6 +53,8 @@ def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Ev
     for condition in after.conditions:
         earlier = before.condition(condition.type)
         is_news = earlier is None or earlier.message != condition.message
+        if earlier and earlier.reason == condition.reason == RECOVERY_EXHAUSTED:
+            continue  # It gave up once, however often the reason for its ill health changes.
         is_trouble = condition.type in (DRIFTED, SCHEDULE_BLOCKED)
         if is_news and (is_trouble or (condition.type, condition.reason) in _ALARMS):
             yield Event(condition.reason, condition.message, warning=True)

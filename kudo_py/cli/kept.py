@@ -1,0 +1,81 @@
+"""What an uninstall leaves in the cluster."""
+
+from contextlib import suppress
+
+from kudo_py.api import marks
+from kudo_py.api.base import GROUP, Json
+from kudo_py.api.instance import Instance
+from kudo_py.cli.cluster import Cluster
+from kudo_py.engine.artifacts import kept_with_claims
+from kudo_py.engine.supply import kept_secret
+from kudo_py.kube import ApiError, Kind
+from kudo_py.kube.kinds import CLAIM, SECRET
+from kudo_py.kube.watch import list_all
+
+
+async def descendants(cluster: Cluster, instance: Instance) -> list[Instance]:
+    """Return the Instances that go with this one. Ask before it is deleted."""
+    family = [instance]
+    for parent in family:
+        for entry in parent.status.inventory:
+            if entry.key[:2] != (GROUP, Instance.KIND) or entry.keep:
+                continue
+            path = Kind.of(Instance).path(entry.namespace or parent.metadata.namespace, entry.name)
+            with suppress(ApiError):  # What is only reported must not fail the deletion.
+                child = Instance.model_validate(await cluster.client.get(path))
+                if all(child.metadata.uid != each.metadata.uid for each in family):
+                    family.append(child)
+    return family[1:]
+
+
+async def kept_by(cluster: Cluster, instance: Instance) -> set[str]:
+    """Return the kind and name of each object that outlives the Instance."""
+    status, home = instance.status, instance.metadata.namespace
+    entries = [each for each in status.inventory if each.keep and each.uid and not each.deleted]
+    kept = {
+        (each.kind, "" if each.cluster_scoped else each.namespace or home, each.name)
+        for each in (*entries, *kept_with_claims(status))
+    }
+    sets = (each for each in status.inventory if each.kind == "StatefulSet")
+    for namespace in {home, *(each.namespace or home for each in sets)}:
+        kept |= {(CLAIM.name, namespace, n) for n in await _claims(cluster, instance, namespace)}
+    if await _has_retained_values(cluster, instance):
+        kept.add((SECRET.name, home, kept_secret(instance.metadata.name)))
+    return {
+        f"{kind} {name}" if namespace in ("", cluster.namespace) else f"{kind} {namespace}/{name}"
+        for kind, namespace, name in kept
+    }
+
+
+async def _claims(cluster: Cluster, instance: Instance, namespace: str) -> set[str]:
+    """Return the claims that its StatefulSets made and keep, which are not in the inventory."""
+    home, status = instance.metadata.namespace, instance.status
+    recorded = {each.name for each in status.claims if each.is_wanted and namespace == home}
+    applied = {
+        each.name
+        for each in status.inventory
+        if each.kind == CLAIM.name and (each.namespace or home) == namespace
+    }
+
+    def stays(metadata: Json) -> bool:
+        is_labelled = metadata.get("labels", {}).get(marks.INSTANCE) == instance.metadata.name
+        goes = metadata.get("ownerReferences") or "deletionTimestamp" in metadata
+        return (is_labelled or metadata["name"] in recorded) and not goes
+
+    try:
+        claims = await list_all(cluster.client, CLAIM, namespace, metadata_only=True)
+    except ApiError:  # The right to delete an Instance is not one to list claims.
+        return recorded - applied
+    return {each["metadata"]["name"] for each in claims if stays(each["metadata"])} - applied
+
+
+async def _has_retained_values(cluster: Cluster, instance: Instance) -> bool:
+    metadata = instance.metadata
+    selector = f"{marks.SECRETS_OF}={metadata.name}"
+    try:
+        secrets = await list_all(
+            cluster.client, SECRET, metadata.namespace, labels=selector, metadata_only=True
+        )
+    except ApiError:
+        return bool(instance.status.retained)
+    return any(each["metadata"]["name"] == kept_secret(metadata.name) for each in secrets)
