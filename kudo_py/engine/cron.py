@@ -1,5 +1,6 @@
 """When a cron line next matches, in a time zone."""
 
+import re
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
@@ -62,8 +63,19 @@ def _zones() -> frozenset[str]:
 
 
 def _expression(line: str) -> str:
-    """A line that names hours goes by the wall clock, which cronsim takes a leading `*` to deny."""
-    minute, hour, *rest = _NAMED.get(line.strip().lower(), line).replace("?", "*").split()
+    """Rewrite a line for cronsim, which gives a leading `*` meanings of its own."""
+    fields = _NAMED.get(line.strip().lower(), line).replace("?", "*").split()
+    minute, hour, day, month, weekday = fields
+    # A line that names hours goes by the wall clock.
     if hour not in ("*", "*/1"):
         minute, hour = minute.replace("*", "0-59"), hour.replace("*", "0-23")
-    return " ".join((minute, hour, *rest))
+    # In a CronJob `MON/2` ends on Saturday. cronsim would go on to 7, which is Sunday.
+    weekday = re.sub(r"(^|,)([0-6]|[A-Za-z]{3})/", r"\1\2-6/", weekday)
+    return " ".join((minute, hour, _days(day, "1-31"), month, _days(weekday, "0-6")))
+
+
+def _days(field: str, whole_range: str) -> str:
+    """Start the field with `*` only if a CronJob takes it as unrestricted, which `*/2` is not."""
+    if {"*", "*/1"} & set(field.split(",")):
+        return f"*,{field}"
+    return field.replace("*", whole_range)

@@ -44,6 +44,13 @@ def planned(instance, now, **spec):
     [
         ("@daily", "", "01-01T00:00 01-02T00:00 01-03T00:00"),
         (" 0  3 ? * mon ", "Asia/Kolkata", "01-01T00:00 01-03T21:30 01-10T21:30"),
+        # 4 January is a Monday. Either kind of day is enough, unless one is a plain `*`.
+        ("0 0 */2 * MON", "", "01-01T00:00 01-03T00:00 01-04T00:00 01-05T00:00 01-07T00:00"),
+        ("0 0 4 * */3", "", "01-01T00:00 01-02T00:00 01-03T00:00 01-04T00:00 01-06T00:00"),
+        ("0 0 */2 * *", "", "01-01T00:00 01-03T00:00 01-05T00:00"),
+        ("0 0 */1 * MON", "", "01-01T00:00 01-04T00:00 01-11T00:00"),
+        ("0 0 2,* * MON", "", "01-01T00:00 01-04T00:00 01-11T00:00"),
+        ("0 0 * * MON/2", "", "01-01T00:00 01-04T00:00 01-06T00:00 01-08T00:00 01-11T00:00"),
         # Berlin skips 02:00 to 03:00 on 28 March, and repeats it on 31 October.
         ("30 2 * * *", BERLIN, "03-27T00:00 03-27T01:30 03-28T01:00 03-29T00:30"),
         ("*/30 2 * * *", BERLIN, "03-28T00:00 03-28T01:00 03-29T00:00"),
@@ -69,7 +76,6 @@ def test_each_moment_follows_from_the_one_before(line, zone, moments):
         ({"cron": "0 0 3 * * *"}, "five fields"),
         ({"cron": "0 24 * * *"}, "bad hour"),
         ({"cron": "0 0 30 2 *"}, "bad day-of-month"),
-        ({"cron": "0 0 */31 2 1#5"}, "matches no date"),
         ({"cron": "@dayly"}, 'Did you mean "@daily"'),
         ({"cron": "CRON_TZ=UTC 0 3 * * *"}, "`timeZone`"),
         ({"cron": "1," * 200}, "more than 300"),
