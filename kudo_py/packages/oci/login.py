@@ -8,6 +8,8 @@ from pathlib import Path
 
 from kudo_py.packages.oci.address import RegistryError
 
+_DOCKER_HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
+
 
 @dataclass(frozen=True)
 class Login:
@@ -29,7 +31,8 @@ def login_for(host: str) -> Login | None:
         # Left to read the file, the library takes a broken one for an empty one.
         settings = {"auths": {}} | json.loads(path.read_bytes().strip() or "{}")
         with warnings.catch_warnings(action="ignore"):  # It warns of a missing helper, then raises.
-            found = auth.load_config(config_dict=settings).resolve_authconfig(host)
+            config = auth.load_config(config_dict=settings)
+            found = next(filter(None, map(config.resolve_authconfig, _names_of(host))), None)
     except FileNotFoundError:
         return None
     except (OSError, ValueError, TypeError, KeyError, AttributeError, errors.DockerException) as e:
@@ -40,3 +43,9 @@ def login_for(host: str) -> Login | None:
         return None
     known = {key.lower(): value for key, value in found.items()}
     return Login(*(known.get(key) or "" for key in ("username", "password", "identitytoken")))
+
+
+def _names_of(host: str) -> list[str]:
+    """Return the names under which a registry's login may be kept, the given one first."""
+    aliases = _DOCKER_HUB if host.removesuffix(":443") in _DOCKER_HUB else ()
+    return list(dict.fromkeys((host, *aliases)))
