@@ -15,8 +15,6 @@ from kudo_py.packages.index import INDEX, Entry, Index
 from kudo_py.packages.repository import Repository, entries_in
 from kudo_py.packages.writing import write_whole
 
-_NO_URL = "http://localhost/"
-
 
 @click.group()
 def repo() -> None:
@@ -85,7 +83,11 @@ def context(name: str) -> None:
 @repo.command()
 @options.global_options
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--url", metavar="URL", help=f"Where FOLDER will be served. By default {_NO_URL}.")
+@click.option(
+    "--url",
+    metavar="URL",
+    help="Where FOLDER will be served. By default the URLs are relative to the index.",
+)
 @options.name_option("--url-repo", help="As --url, with the URL of this repository.")
 @click.option("--merge", metavar="URL", help="Also list what the index below this URL lists.")
 @options.name_option("--merge-repo", help="As --merge, with the URL of this repository.")
@@ -105,13 +107,13 @@ async def index(
 
     \b
     Example:
-      kudo repo index ./site --url https://packages.example.com/kudo --overwrite
+      kudo repo index ./site --overwrite
     """
     base, other = _either("--url", url, url_repo), _either("--merge", merge, merge_repo)
     path = folder / INDEX
     if path.exists() and not overwrite:
         raise KudoError(f"{path} already exists. Add --overwrite to replace it.")
-    entries = entries_in(folder, base or _NO_URL)
+    entries = entries_in(folder, base)
     merged: list[Entry] = []
     if other:
         merged = (await Repository.at(other, options.request_timeout())).portable_entries()

@@ -69,14 +69,14 @@ class Repository:
         return archive
 
 
-def entries_in(folder: Path, url: str) -> list[Entry]:
-    """For the archives in a folder that will be served at `url`."""
-    base = without_password(url).removesuffix(f"/{INDEX}").rstrip("/")
+def entries_in(folder: Path, url: str | None) -> list[Entry]:
+    """List a folder's archives, with URLs below `url`, or else relative to the index."""
+    base = without_password(url).removesuffix(f"/{INDEX}").rstrip("/") + "/" if url else ""
     found: dict[Release, tuple[Path, Entry]] = {}
     for path in sorted(folder.glob("[!.]*.tgz")):
         archive = read_archive(path)
         package = load_package(unpack(archive, path))
-        entry = Entry.of(package, archive, f"{base}/{quote(path.name)}")
+        entry = Entry.of(package, archive, base + quote(path.name))
         first, _ = found.setdefault(entry.release, (path, entry))
         if first != path:
             raise KudoError(f"{first} and {path} both hold {entry.release}. Remove one.")

@@ -124,6 +124,16 @@ def test_a_folder_is_a_repository_too(kudo, tmp_path):
     assert found(kudo, "web") == "web-1.10-1.0.0"
 
 
+def test_an_index_made_with_no_url_works_wherever_it_is_served(kudo, site, tmp_path):
+    (tmp_path / "made").mkdir()
+    put(tmp_path / "made").rename(tmp_path / "made/web: 1#a.tgz")
+    assert kudo("repo", "index", tmp_path / "made").code == 0
+    (tmp_path / "made").rename(site.folder / "moved")
+    for name, url in ("web", f"{site.url}/moved"), ("disk", (site.folder / "moved").as_uri()):
+        assert kudo("repo", "add", name, url).code == 0
+        assert found(kudo, "web", "--repo", name) == "web-1.10-1.0.0"
+
+
 def test_local_archives_win_a_merge(kudo, served, tmp_path):
     put(tmp_path)
     line = "repo", "index", tmp_path, "--merge-repo", "ours"
@@ -131,7 +141,7 @@ def test_local_archives_win_a_merge(kudo, served, tmp_path):
     index = kyaml.load((tmp_path / "index.yaml").read_text(), source="index")
     assert [entry["urls"] for entry in index["entries"]["web"][:2]] == [
         [f"{served.url}/web-1.10_1.2.0.tgz"],
-        ["http://localhost/web-1.10_1.0.0.tgz"],
+        ["web-1.10_1.0.0.tgz"],
     ]
     assert "Add --overwrite" in error(kudo, *line)
     assert "not both" in error(kudo, *line, "--merge", served.url)
