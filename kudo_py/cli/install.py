@@ -64,6 +64,9 @@ async def install(
     is written. An OperatorVersion of the same name with other content is replaced only if no
     Instance uses it.
 
+    With --skip-instance, -o prints only OperatorVersions, so that the files of several versions
+    can be applied together.
+
     \b
     Examples:
       kudo install valkey --instance cache -p password=s3cret --wait
@@ -93,7 +96,9 @@ async def install(
         if dry_run:
             namespace = access.namespace or family.package.operator_version.metadata.namespace
             instance = await rehearsed(namespace or "default", None)
-            show_manifests(_manifests(family, instance, namespace), output)
+            # Each version would repeat its Operator, and kustomize refuses an object given twice.
+            with_operators = not (skip_instance and output)
+            show_manifests(_manifests(family, instance, namespace, with_operators), output)
             return
         async with access.connect() as cluster:
             if instance := await rehearsed(cluster.namespace, cluster):
@@ -113,10 +118,13 @@ async def install(
                     await until_ready(cluster, created, wait_time)
 
 
-def _manifests(family: Family, instance: Instance | None, namespace: str) -> list[Json]:
+def _manifests(
+    family: Family, instance: Instance | None, namespace: str, with_operators: bool
+) -> list[Json]:
     resources: list[Resource] = []
     for package in [] if family.in_cluster else family.members:
-        resources += [package.operator, package.operator_version]
+        resources += [package.operator] if with_operators else []
+        resources.append(package.operator_version)
     resources += [instance] if instance else []
     unique: dict[tuple[str, str], Json] = {}  # Two versions of a dependency share an Operator.
     for each in resources:

@@ -37,7 +37,7 @@ def printed(kudo):
 @pytest.fixture
 def spec(printed):
     def run(folder):
-        _, version = printed("install", f"./{folder}", "--skip-instance", "--dry-run", "-o", "yaml")
+        [version] = printed("install", f"./{folder}", "--skip-instance", "--dry-run", "-o", "yaml")
         return version["spec"]
 
     return run

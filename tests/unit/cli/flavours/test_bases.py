@@ -94,7 +94,7 @@ def test_a_dependency_is_found_beside_the_layer_that_names_it(kudo, printed):
     write_flavour(Path("parent/child"), base="../../web")
     write_flavour(A, base="../parent")
     found = printed("install", "./a", "--skip-instance", "--dry-run", "-o", "yaml")
-    assert [each["metadata"]["name"] for each in found[::2]] == ["child", "a"]
+    assert [each["spec"]["operator"]["name"] for each in found] == ["child", "a"]
     assert 'Task "t0" will keep it from being installed' in kudo("package", "create", A).err
 
     write_needing(Path("parent/child"))

@@ -38,7 +38,7 @@ def test_the_chart_is_kept_byte_for_byte_in_the_folder_and_its_archive(kudo, imp
     done = kudo(
         "install", *tmp_path.glob("shop-*.tgz"), "--skip-instance", "--dry-run", "-o", "yaml"
     )
-    _, version = kyaml.load_all(done.out, source="the output")
+    [version] = kyaml.load_all(done.out, source="the output")
     assert restored(version["spec"]["chart"]) == files_in(SHOP)
 
 
