@@ -10,35 +10,38 @@ from kudo_py.engine.ownership import ORPHAN, owner_reference
 from kudo_py.kube import Client
 from kudo_py.kube.kinds import CONTROLLER_REVISION
 
+FOR_OBJECTS, FOR_PLAN_RUNS = "kudo-anchor", "kudo-planruns"
+"""The names' prefixes. Each has its own, since they are read and removed at different times."""
 
-async def create(client: Client, instance: Metadata) -> None:
+
+async def create(client: Client, instance: Metadata, prefix: str = FOR_OBJECTS) -> None:
     manifest = {
         "apiVersion": CONTROLLER_REVISION.api_version,
         "kind": CONTROLLER_REVISION.name,
         "metadata": {
-            "name": _name(instance),
+            "name": _name(instance, prefix),
             "ownerReferences": [owner_reference(instance) | {"blockOwnerDeletion": False}],
         },
         "revision": 0,
         "data": {},
     }
-    await client.apply(_path(instance), manifest)
+    await client.apply(_path(instance, prefix), manifest)
 
 
-async def was_orphaned(client: Client, instance: Metadata) -> bool:
+async def was_orphaned(client: Client, instance: Metadata, prefix: str = FOR_OBJECTS) -> bool:
     if ORPHAN in instance.finalizers:
         return True
-    anchor = await client.find(_path(instance))
+    anchor = await client.find(_path(instance, prefix))
     return anchor is not None and not anchor["metadata"].get("ownerReferences")
 
 
-async def remove(client: Client, instance: Metadata) -> None:
-    await client.delete(_path(instance))
+async def remove(client: Client, instance: Metadata, prefix: str = FOR_OBJECTS) -> None:
+    await client.delete(_path(instance, prefix))
 
 
-def _name(instance: Metadata) -> str:
-    return f"kudo-anchor-{instance.uid}"
+def _name(instance: Metadata, prefix: str) -> str:
+    return f"{prefix}-{instance.uid}"
 
 
-def _path(instance: Metadata) -> str:
-    return CONTROLLER_REVISION.path(instance.namespace, _name(instance))
+def _path(instance: Metadata, prefix: str) -> str:
+    return CONTROLLER_REVISION.path(instance.namespace, _name(instance, prefix))

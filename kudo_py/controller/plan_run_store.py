@@ -8,8 +8,8 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.controller.queue import Key, WorkQueue
 from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.watches import Watch
-from kudo_py.engine import oversize
-from kudo_py.engine.retention import is_disposable
+from kudo_py.engine import checkpoints, oversize
+from kudo_py.engine.retention import is_disposable, is_made_by_hand
 from kudo_py.kube import Change, Client, Kind, Listed
 from kudo_py.kube.watch import version_of
 
@@ -21,6 +21,9 @@ class Filed(NamedTuple):
     version: int
     owners: list[Json]
     disposable: bool
+    made_by_hand: bool
+    instance_uid: str
+    """From its checkpoint, for one that has no owner reference."""
 
 
 class PlanRuns(Watch):
@@ -32,6 +35,8 @@ class PlanRuns(Watch):
         self._filed: dict[Key, dict[str, Filed]] = {}
         self._deleted: set[str] = set()
         """UIDs that the watch has yet to report as deleted."""
+        self.in_other_shards: set[Key] = set()
+        """The Instances that another shard was found to hold, and whose deletion it will see."""
 
     def of(self, key: Key) -> list[Filed]:
         return list(self._filed.get(key, {}).values())
@@ -51,9 +56,14 @@ class PlanRuns(Watch):
         plan_run = plan_run.but(metadata=plan_run.metadata.but(annotations=needed))
         if plan_run.has_ended:
             plan_run = plan_run.but(status=plan_run.status.but(phases=(), outputs={}))
-        owners = body["metadata"].get("ownerReferences", [])
-        filed = Filed(plan_run, version_of(body), owners, is_disposable(body["metadata"]))
-        self._filed.setdefault(key, {})[uid] = filed
+        self._filed.setdefault(key, {})[uid] = Filed(
+            plan_run,
+            version_of(body),
+            owners=body["metadata"].get("ownerReferences", []),
+            disposable=is_disposable(body["metadata"]),
+            made_by_hand=is_made_by_hand(body["metadata"]),
+            instance_uid=checkpoints.instance_uid_of(plan_run.metadata),
+        )
         if wake:
             self._queue.add(key)
 
@@ -85,6 +95,7 @@ class PlanRuns(Watch):
             return False
         if not self._filed[key]:
             del self._filed[key]
+            self.in_other_shards.discard(key)
         self._queue.add(key)
         return True
 

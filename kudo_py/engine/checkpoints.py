@@ -81,6 +81,8 @@ class InstanceCheckpoint(_Annotation):
 
 class PlanRunCheckpoint(_Annotation):
     uid: str = ""
+    instance_uid: str = ""
+    """The Instance with which it is deleted, if no owner reference names that."""
     status: State | None = None
     reason: str = ""
     message: str = ""
@@ -224,16 +226,27 @@ def first_status(instance: Instance) -> InstanceStatus:
     return status.but(restored_from=checkpoint.namespace, immutable_parameters=fixed)
 
 
-def of_plan_run(plan_run: PlanRun) -> str | None:
+def of_plan_run(plan_run: PlanRun, instance_uid: str = "") -> str | None:
     """Return the annotation. A restored copy keeps what it came with until it has ended."""
     metadata, status = plan_run.metadata, plan_run.status
-    if not plan_run.has_ended and original_of(plan_run, InstanceStatus()):
+    if is_unended_copy(plan_run):
         return metadata.annotations.get(marks.CHECKPOINT)
-    checkpoint = PlanRunCheckpoint(name=metadata.name, uid=metadata.uid)
+    checkpoint = PlanRunCheckpoint(name=metadata.name, uid=metadata.uid, instance_uid=instance_uid)
     if plan_run.has_ended:
         fields = ("status", "reason", "message", "started_at", "finished_at")
         checkpoint = checkpoint.but(**{name: getattr(status, name) for name in fields})
     return str(checkpoint)
+
+
+def is_unended_copy(plan_run: PlanRun) -> bool:
+    """Return whether it was restored, and has yet to get its result."""
+    return not plan_run.has_ended and original_of(plan_run, InstanceStatus()) is not None
+
+
+def instance_uid_of(plan_run: Metadata) -> str:
+    """Return the Instance that its checkpoint names. That of a restored copy does not count."""
+    checkpoint = PlanRunCheckpoint.on(plan_run)
+    return checkpoint.instance_uid if checkpoint and checkpoint.uid == plan_run.uid else ""
 
 
 def original_of(plan_run: PlanRun, status: InstanceStatus) -> PlanRunCheckpoint | None:

@@ -16,8 +16,11 @@ _BY_HAND = {"kubectl-create", "kubectl-patch", "kubectl-edit", "kudo"}
 def is_disposable(metadata: Json) -> bool:
     """Whether it is certain that no tool holds it. One that did would create it, and so run it,
     again."""
-    if metadata.get("generateName"):
-        return True
+    return bool(metadata.get("generateName")) or is_made_by_hand(metadata)
+
+
+def is_made_by_hand(metadata: Json) -> bool:
+    """Return whether only `kudo`, a schedule or an imperative kubectl command wrote its spec."""
     writers = {
         (entry["manager"], entry["operation"])
         for entry in metadata.get("managedFields", ())

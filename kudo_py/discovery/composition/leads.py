@@ -12,6 +12,7 @@ from kudo_py.api.custom_resource import TYPED_GROUP
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.plan_run import PlanRun
+from kudo_py.engine.checkpoints import instance_uid_of
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.ownership import Standing, claim_of, standing
 from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
@@ -73,6 +74,8 @@ def ties_of(body: Json) -> set[str]:
     ties = {owner["uid"] for owner in metadata.get("ownerReferences", ())}
     if body["kind"] == SECRET.name and (instance := dig(metadata, ("labels", marks.SECRETS_OF))):
         ties.add(f"secrets of {instance}")
+    if body["kind"] == PLAN_RUN.name:
+        ties |= {instance_uid_of(Metadata.model_validate(metadata))} - {""}
     stem, _, ordinal = metadata["name"].rpartition("-")
     if body["kind"] == CLAIM.name and ordinal.isdigit():
         ties.add(f"claims of {stem}")

@@ -95,12 +95,10 @@ def test_in_any_order_the_data_is_used_and_nothing_runs_again(cluster, db, style
             copy.wait_status(lambda status: True)
     status = ready(copy)
     assert (kept(copy), copy.value()) == (kept(db), "member-2")
-    if style == backup.VELERO:
-        assert copy.wait_plan_run().status is State.COMPLETE
-    else:  # It goes with its stale owner, and then Git applies it again.
-        copy.wait_gone("PlanRun", "run")
-        copy.apply(plan_run("switchover"))
-        copy.wait_reason("Restored")
+    assert copy.wait_plan_run().status is State.COMPLETE
+    copy.delete("PlanRun", "run")
+    copy.apply(plan_run("switchover"))  # As Git would.
+    copy.wait_reason("Restored")
     assert [run.plan for run in copy.status().runs] == ["deploy"]
     assert status.claims[0].uid == copy.get(CLAIM)["metadata"]["uid"]
 

@@ -165,6 +165,16 @@ def test_a_deletion_goes_on_in_the_new_shard(space, shards):
     assert turns(space, shards) == [DEFAULT, GREEN]
 
 
+def test_an_applied_plan_run_stays_through_a_move_and_goes_with_its_instance(space, shards):
+    space.apply(operator_version(), labelled(instance(), BLUE), plan_run("deploy"))
+    space.wait_plan_run()
+    move(space, GREEN)
+    space.wait_ready()
+    assert "ownerReferences" not in space.get("PlanRun", "run")["metadata"]
+    space.delete()
+    space.wait_gone("PlanRun", "run")
+
+
 def test_a_schedule_that_is_due_during_a_move_fires_once(space, shards, clock):
     body = labelled(instance(), BLUE)
     cron = f"0 {(clock.now().hour + 12) % 24} * * *"
