@@ -179,6 +179,8 @@ def _demand(error: Any) -> str:
         return str(error.message).rstrip(". ")
     if keyword == "required":
         rule = [key for key in rule if key not in error.instance]
+    if keyword == "pattern" and "format" in error.schema:
+        return f"must be in the format {shown(error.schema['format'])}, and match {shown(rule)}"
     if keyword is None:
         return "is not allowed"
     return _DEMANDS.get(keyword, f"must satisfy `{keyword}`: {{}}").format(shown(rule))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from kudo_py.api.base import API_VERSION, Json
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, UPDATE
@@ -20,9 +21,9 @@ from kudo_py.packages.cnab.bundle import (
     rooted,
 )
 from kudo_py.packages.cnab.definitions import Definition, read_definition
-from kudo_py.packages.cnab.extensions import unmet_needs, without_porter_state
-from kudo_py.packages.cnab.names import RECORD, REVISION, SERVICE_ACCOUNT, Names
-from kudo_py.packages.cnab.templates import Value, action_template, shared_templates
+from kudo_py.packages.cnab.extensions import is_porters, unmet_needs, without_porter_state
+from kudo_py.packages.cnab.names import INSTALLATION_ID, RECORD, REVISION, SERVICE_ACCOUNT, Names
+from kudo_py.packages.cnab.templates import PORTER_ID, Value, action_template, shared_templates
 from kudo_py.packages.findings import Finding, PackageError
 from kudo_py.packages.folder import TEMPLATES, read_text
 
@@ -72,11 +73,19 @@ class _Setting:
     @property
     def is_input(self) -> bool:
         """It belongs to single runs. A secret does not, since a PlanRun shows its inputs."""
-        return not (self.definition.secret or any(map(self.source.applies_to, BUILT_IN)))
+        is_lasting = self.definition.secret or self.definition.read_only
+        return not (is_lasting or any(map(self.source.applies_to, BUILT_IN)))
 
     @property
     def is_required_at_once(self) -> bool:
-        return self.source.required and (self.is_input or self.source.applies_to(INSTALL))
+        is_last_chance = self.is_input or self.definition.read_only
+        return self.source.required and (is_last_chance or self.source.applies_to(INSTALL))
+
+    @property
+    def default(self) -> Any:
+        """An immutable parameter must have one or be required. Empty text stands for no value."""
+        is_optional = self.definition.default is None and not self.source.required
+        return "" if self.definition.read_only and is_optional else self.definition.default
 
     def declaration(self) -> Json:
         definition = self.definition
@@ -85,9 +94,10 @@ class _Setting:
             name=self.name,
             description=self.source.description or definition.description or None,
             type=definition.type,
-            default=definition.default,
-            required=None if definition.default is not None else self.is_required_at_once,
+            default=self.default,
+            required=None if self.default is not None else self.is_required_at_once,
             **definition.constraints,
+            immutable=definition.read_only or None,
             secret=definition.secret or None,
             trigger=None if runs_upgrade or self.is_input else RECORD,
         )
@@ -101,6 +111,7 @@ class _Setting:
             self.name,
             self.source.destination,
             secret=self.definition.secret,
+            writable=is_credential and bool(self.source.destination.path),
             empty_if_unset=may_be_unset and not (is_needed or is_credential),
             must_be_set=may_be_unset and is_needed,
         )
@@ -171,6 +182,8 @@ class _Conversion:
 
     def _outputs(self) -> Iterator[Json]:
         yield {"name": REVISION, "description": "The CNAB_REVISION of the last modifying action."}
+        if is_porters(self._bundle):
+            yield {"name": INSTALLATION_ID, "description": "The PORTER_INSTALLATION_ID."}
         for name, each in self._bundle.outputs.items():
             description = each.description or self._definitions[each.definition].description
             yield _without_nones(name=self._names.outputs[name], description=description or None)
@@ -178,6 +191,8 @@ class _Conversion:
     def _task(self, action: str) -> Json:
         name, modifies = self._names.actions[action], self._bundle.every_action[action].modifies
         outputs = [{"name": REVISION, "value": "{{ run_id }}"}] if modifies else []
+        if is_porters(self._bundle):
+            outputs.append({"name": INSTALLATION_ID, "value": f"{{{{ {PORTER_ID} }}}}"})
         outputs += self._files(action) if action != UNINSTALL else ()  # Nobody is left to read.
         spec = _without_nones(resources=[f"{name}.yaml"], outputs=outputs or None)
         return {"name": name, "kind": "Apply", "spec": spec}

@@ -13,6 +13,7 @@ from kudo_py.engine.canonical import canonical, digest_of
 from kudo_py.engine.constraints import Constraints
 from kudo_py.engine.values import BadValueError, typed_value
 from kudo_py.packages.cnab.bundle import Bundle, BundleError
+from kudo_py.packages.cnab.formats import PATTERNS, UNCHECKED
 
 _TYPES = {name: name for name in ("string", "integer", "number", "boolean", "array")}
 _TYPES["object"] = "map"
@@ -27,6 +28,7 @@ class Definition:
     default: Any = None
     description: str = ""
     secret: bool = False
+    read_only: bool = False
     constraints: Json = field(default_factory=dict)
     """As params.yaml has them."""
     unchecked: list[str] = field(default_factory=list)
@@ -41,8 +43,12 @@ def read_definition(bundle: Bundle, name: str) -> Definition:
         default=facts.get("default"),
         description=str(facts.get("description", "")),
         secret=reader.is_write_only,
+        read_only=facts.get("readOnly") is True,
         unchecked=[f"is not fully checked, since {each} is not fetched." for each in reader.far],
     )
+    result.unchecked += (f'is not checked for the format "{each}".' for each in reader.formats_left)
+    if reader.has_read_only_part and not result.read_only:
+        result.unchecked.append("can be changed, since only a part of it is `readOnly`.")
     if type_name := _type_of(facts):
         result.type = type_name
         if reader.far:  # With a part missing, a `not` or a `oneOf` would refuse good values.
@@ -64,6 +70,8 @@ def _type_of(facts: Json) -> str | None:
     members = [facts["const"]] if "const" in facts else facts.get("enum")
     if not names and isinstance(members, list):
         names = {_TYPE_OF.get(type(each), "") for each in members if each is not None}
+    if not names and str(facts.get("format")) in PATTERNS:
+        names = {"string"}
     names -= {"null", "integer"} if "number" in names else {"null"}
     return _TYPES.get(names.pop()) if len(names) == 1 else None
 
@@ -102,6 +110,8 @@ class _Reader:
         self._bundle = {"definitions": bundle.definitions}
         self.definitions: Json = {}
         self.far: set[str] = set()
+        self.formats_left: set[str] = set()
+        self.has_read_only_part = False
         self.is_write_only = False
         """Whether any part of it is, which makes the whole value a secret."""
 
@@ -127,11 +137,21 @@ class _Reader:
         if not isinstance(schema, dict):
             return schema
         self.is_write_only |= schema.get("writeOnly") is True
-        return {
+        self.has_read_only_part |= schema.get("readOnly") is True
+        rules = {
             keyword: self._rule(keyword, rule)
             for keyword, rule in _renamed(schema)
             if keyword in json_schemas.KEYWORDS - _ANNOTATIONS - {"$defs"}
         }
+        return self._with_format(rules, str(schema.get("format")))
+
+    def _with_format(self, rules: Json, name: str) -> Json:
+        """Add a pattern that checks the format. JSON Schema has an unknown format ignored."""
+        self.formats_left |= {name} & UNCHECKED
+        parts = rules.get("allOf", [])
+        if name not in PATTERNS or not isinstance(parts, list):
+            return rules
+        return rules | {"allOf": [*parts, {"format": name, "pattern": PATTERNS[name]}]}
 
     def _rule(self, keyword: str, rule: Any) -> Any:
         if keyword == "$ref":

@@ -10,6 +10,7 @@ from kudo_py.packages.cnab.bundle import BUILT_IN, Bundle
 RECORD = "record"
 """The plan for a change that no action needs to hear of yet."""
 SERVICE_ACCOUNT, REVISION = "jobServiceAccount", "cnabRevision"  # As runtime.j2 has them.
+INSTALLATION_ID = "porterInstallationId"
 
 _LONGEST = 50
 
@@ -27,7 +28,8 @@ class Names:
         self.credentials = _allot(
             bundle.credentials, lambda name: [_key(name), f"{_key(name)}-credential"], values
         )
-        self.outputs = _allot(bundle.outputs, lambda name: [_key(name)], {REVISION.lower()})
+        outputs = {REVISION.lower(), INSTALLATION_ID.lower()}
+        self.outputs = _allot(bundle.outputs, lambda name: [_key(name)], outputs)
 
     def changes(self) -> list[str]:
         kinds = (

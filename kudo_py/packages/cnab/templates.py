@@ -7,6 +7,10 @@ from pathlib import Path
 
 from kudo_py.packages.cnab.bundle import Bundle, Destination, rooted
 from kudo_py.packages.cnab.extensions import is_porters
+from kudo_py.packages.cnab.names import INSTALLATION_ID
+
+PORTER_ID = f"outputs.{INSTALLATION_ID} | default(run_id)"
+"""The ULID of the first run, which an output then keeps."""
 
 _RUNTIME = Path(__file__).with_name("runtime.j2")
 # In JSON these occur only inside strings, where an escape means the same.
@@ -22,6 +26,7 @@ class Value:
     name: str
     destination: Destination
     secret: bool
+    writable: bool
     empty_if_unset: bool
     must_be_set: bool
     """Whether the action needs it, though an Instance can be installed without."""
@@ -41,7 +46,7 @@ def shared_templates(bundle: Bundle, text: str) -> dict[str, str]:
         "bundle_version": bundle.version,
     }
     heading = "".join(f"{{% set {key} = {_literal(each)} %}}\n" for key, each in facts.items())
-    heading += f"{{% set is_porters = {str(is_porters(bundle)).lower()} %}}\n"
+    heading += f"{{% set porter_id = {PORTER_ID if is_porters(bundle) else 'none'} %}}\n"
     return {
         "runtime.j2": f"{heading}\n{_RUNTIME.read_text()}",
         "bundle.json": _LIKE_JINJA.sub(r"\\u007b", text),
@@ -70,6 +75,7 @@ def _entry(value: Value) -> str:
         f"value={value.expression}" + (' | default("")' if value.empty_if_unset else ""),
         *(f"{key}={_literal(place)}" for key, place in places.items() if place),
         *(["secret=true"] if value.secret else []),
+        *(["writable=true"] if value.writable else []),
     ]
     return f"dict({', '.join(fields)})"
 

@@ -100,3 +100,28 @@ def test_each_action_runs_once_with_its_revision(cluster, space, tmp_path):
     assert job["spec"]["template"]["spec"]["serviceAccountName"] == "installer"
     space.apply(shop(purge=True))
     space.wait_gone()
+
+
+def test_porter_gets_one_id_for_each_instance_and_a_read_only_value_stays(space, tmp_path):
+    bundle = BUNDLE | {
+        "custom": {"sh.porter": {}},
+        "definitions": BUNDLE["definitions"] | {"flag": {"type": "boolean", "readOnly": True}},
+        "parameters": BUNDLE["parameters"]
+        | {"purge": {"definition": "flag", "destination": {"env": "PURGE"}}},
+        "credentials": {"token": {"path": "/token"}},
+    }
+    (tmp_path / "bundle.json").write_text(json.dumps(bundle))
+    write_package(tmp_path / "shop", import_bundle(tmp_path / "bundle.json").files)
+    other = shop() | {"metadata": {"name": "other"}}
+    space.apply(kudo_py.load_package(tmp_path / "shop").operator_version, shop(), other)
+    first, second = (space.wait_ready(name).outputs for name in ("db", "other"))
+    assert first["porterInstallationId"] != second["porterInstallationId"]
+    install = space.get("Job", "db-install")
+    space.apply(shop(size=2))
+    space.wait_ready()
+    for given in map(environment, (install, space.get("Job", "db-upgrade"))):
+        assert given["PORTER_INSTALLATION_ID"] == first["porterInstallationId"]
+        assert given["PORTER_INSTALLATION_NAMESPACE"] == space.name
+
+    space.apply(shop(size=2, purge=True))
+    assert '"purge" is immutable' in space.wait_stalled().message

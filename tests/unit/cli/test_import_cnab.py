@@ -181,7 +181,8 @@ def test_a_porter_bundle_that_uses_no_extension_needs_none(importer):
     given, _ = invocation(p="a")
     assert (given["X"], given["PORTER_INSTALLATION_NAME"]) == ("a", "db")
     assert "/porter/state.tgz" not in given
-    assert [each.name for each in blueprint().tasks["install"].spec.outputs] == ["cnabRevision"]
+    outputs = [each.name for each in blueprint().tasks["install"].spec.outputs]
+    assert outputs == ["cnabRevision", "porterInstallationId"]
 
 
 def test_a_thick_bundle_is_told_from_a_wrong_encoding(kudo, tmp_path):
