@@ -1,14 +1,19 @@
 """`kudo test`."""
 
 import asyncio
+import csv
 import signal
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
 
+from kudo_py import kyaml
+from kudo_py.api.base import Json
 from kudo_py.cli.options import Command, global_options, name_option, namespace_option, not_empty
 from kudo_py.cli.text import printable, say, warn
 from kudo_py.errors import KudoError
@@ -33,6 +38,18 @@ def _switch(name: str, help: str) -> Callable[[Command], Command]:
     return click.option(f"--{name}/--no-{name}", default=None, help=help)
 
 
+def _template_vars(_: click.Context, __: click.Parameter, given: Sequence[str]) -> Json:
+    """Read NAME=VALUE as kuttl does: one with several `=` is a row of comma-separated pairs."""
+    variables = {}
+    for text in given:
+        for pair in chain(*csv.reader(text.splitlines())) if text.count("=") > 1 else [text]:
+            name, equals, value = pair.partition("=")
+            if not (name and equals):
+                raise click.BadParameter(f'"{pair}" is not NAME=VALUE.')
+            variables[name] = kyaml.load(value, source=f"--template-var {name}")
+    return variables
+
+
 @click.command()
 @global_options
 @click.argument("test_dirs", nargs=-1, metavar="[FOLDER]...")
@@ -45,6 +62,14 @@ def _switch(name: str, help: str) -> Callable[[Command], Command]:
     metavar="PATTERN",
     callback=not_empty,
     help="Run only the cases whose names hold this regular expression.",
+)
+@click.option(
+    "--template-var",
+    "template_vars",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_template_vars,
+    help="Set .Vars.NAME in .gotmpl.yaml files. VALUE is YAML. Repeatable.",
 )
 @_path_option("--crd-dir", metavar="FOLDER", help="CRDs to install first.")
 @click.option(
@@ -84,6 +109,7 @@ def _switch(name: str, help: str) -> Callable[[Command], Command]:
 def test(
     config: str | None,
     pattern: str | None,
+    template_vars: Json,
     kubeconfig: str | None,
     request_timeout: int,
     **fields: Any,
@@ -97,7 +123,8 @@ def test(
         raise click.UsageError("A folder's name is empty.")
     flags = {name: value for name, value in fields.items() if value not in (None, ())}
     suite = load_suite(Path(config) if config else None, flags, warn)
-    cases = find_cases(suite, pattern, warn)
+    found = find_cases(suite, pattern, warn)
+    cases = [replace(case, template_vars=template_vars) for case in found]
     setup = asyncio.run(read_setup(suite))
     report = prepare_report(suite)
     _treat_signals_as_ctrl_c()

@@ -53,7 +53,10 @@ class CaseRun:
         result, start = self._result, time.monotonic()
         try:
             steps = await load_steps(
-                result.case.folder, self._environment, lambda text: self._log(f"Warning: {text}")
+                result.case.folder,
+                self._environment,
+                lambda text: self._log(f"Warning: {text}"),
+                result.case.template_vars,
             )
             await self._make_namespace()
             with self._shell:

@@ -81,14 +81,17 @@ class _Part(Source):
         return Finding(self.path, kyaml.line_in(self.document.node, location), message)
 
 
-def parse(data: bytes, source: str) -> list[Document]:
+def decoded(data: bytes, source: str) -> str:
     try:
-        text = data.decode("utf-8-sig").replace("\r\n", "\n")
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise KudoError(f"{source}:{line}: The file is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def parse(data: bytes, source: str) -> list[Document]:
     documents: list[Document] = []
-    for node in kyaml.compose(text, source=source):
+    for node in kyaml.compose(decoded(data, source), source=source):
         body = kyaml.construct(
             node, source=source, read_scalar=lambda scalar: scalar.value, allow_duplicates=True
         )

@@ -2,18 +2,22 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
+from kudo_py.api.base import Json
 from kudo_py.errors import KudoError, suggest
+from kudo_py.testing import skipped
 from kudo_py.testing.commands import expanded
 from kudo_py.testing.documents import Document, Warn
 from kudo_py.testing.reading import SUFFIXES, files_in, read_file, read_objects
 from kudo_py.testing.schema import Collector, Deletion, TestAssert, TestStep
 
-_ENTRY = re.compile(r"(\d+)-[^.]+(\.ya?ml)?", re.IGNORECASE)
+_ENTRY = re.compile(r"(\d+)-[^.]+((\.gotmpl)?\.ya?ml)?", re.IGNORECASE)
 _TITLE = re.compile(r"(?:\d+-)?([^.]*)")
+_NEARLY_A_CHECK = re.compile(r"(asserts?|assertions?|errors?)(_|$)")
 _COLLECTORS = ("pod", "events", "command")
 
 
@@ -36,30 +40,43 @@ class Step:
 
 
 def has_steps(folder: Path) -> bool:
-    return any(_ENTRY.fullmatch(entry.name) for entry in folder.iterdir())
+    """Return whether a folder is a case. A misnamed step counts, so that it is reported."""
+    return any(_ENTRY.fullmatch(entry.name) for entry in folder.iterdir()) or any(
+        skipped.is_part_of_a_test(file, folder) for file in skipped.skipped_files(folder, (), "")
+    )
 
 
-async def load_steps(folder: Path, environment: Mapping[str, str], warn: Warn) -> list[Step]:
-    steps = []
-    for number, files in sorted(_files_by_number(folder, warn).items()):
+async def load_steps(
+    folder: Path, environment: Mapping[str, str], warn: Warn, template_vars: Json | None = None
+) -> list[Step]:
+    steps, numbered = [], _files_by_number(folder)
+    template_data = {"Namespace": environment.get("NAMESPACE"), "Vars": template_vars or {}}
+    for number, files in sorted(numbered.items()):
         step = Step(number)
         for file in files:
-            _add_file(step, file, warn)
-        await _add_references(step, folder, environment)
+            _add_file(step, file, template_data, warn)
+        await _add_references(step, folder, environment, template_data)
         for document in step.applied:
             if not (document.name or document.metadata.get("generateName")):
                 raise document.mistake("An object to apply needs `metadata.name`. Add it.")
         steps.append(step)
+    read, commands = chain(*numbered.values()), "\n".join(chain(*map(_texts_with_paths, steps)))
+    skipped.report(skipped.skipped_files(folder, read, commands), folder, warn)
     return steps
 
 
-def _files_by_number(folder: Path, warn: Warn) -> dict[int, list[Path]]:
+def _texts_with_paths(step: Step) -> Iterator[str]:
+    yield from (*step.actions.apply, *step.actions.asserts, *step.actions.error)
+    for command in (*step.actions.commands, *step.checks.commands):
+        yield command.command or command.script
+
+
+def _files_by_number(folder: Path) -> dict[int, list[Path]]:
     files: dict[int, list[Path]] = defaultdict(list)
     for entry in sorted(folder.iterdir()):
         if not (named := _ENTRY.fullmatch(entry.name)):
-            if entry.name[0].isdigit() and entry.suffix.lower() in SUFFIXES:
-                warn(f"{entry} is ignored. Name a step like 01-name.yaml, with no other dot.")
-        elif entry.is_dir():
+            continue
+        if entry.is_dir():
             inside = (each for each in files_in(entry) if each.suffix.lower() in ("", *SUFFIXES))
             files[int(named[1])].extend(each for each in inside if not each.name.endswith("~"))
         elif not entry.name.endswith("~"):
@@ -67,13 +84,15 @@ def _files_by_number(folder: Path, warn: Warn) -> dict[int, list[Path]]:
     return files
 
 
-def _add_file(step: Step, file: Path, warn: Warn) -> None:
+def _add_file(step: Step, file: Path, template_data: Json, warn: Warn) -> None:
     title = _TITLE.findall(file.name)[0]
     role = title.partition("-")[0].lower()
     objects = {"assert": step.wanted, "errors": step.unwanted}.get(role, step.applied)
     if objects is step.applied:
         step.title = step.title or title
-    if not (documents := read_file(file)):
+        if _NEARLY_A_CHECK.match(role):
+            warn(f"{file} is applied. To check its objects, name it like 01-assert-pods.yaml.")
+    if not (documents := read_file(file, template_data)):
         warn(f"{file} is empty, so it does and checks nothing.")
     for document in documents:
         if not document.is_settings:
@@ -134,7 +153,9 @@ def _problem_with(collector: Collector) -> str:
     return ""
 
 
-async def _add_references(step: Step, folder: Path, environment: Mapping[str, str]) -> None:
+async def _add_references(
+    step: Step, folder: Path, environment: Mapping[str, str], template_data: Json
+) -> None:
     for key, references, objects in (
         ("apply", step.actions.apply, step.applied),
         ("assert", step.actions.asserts, step.wanted),
@@ -144,6 +165,12 @@ async def _add_references(step: Step, folder: Path, environment: Mapping[str, st
             try:
                 if not (path := expanded(reference, environment)):
                     raise KudoError(f'"{reference}" is empty. Set its variable.')
-                objects += await read_objects(path, folder)
+                found = await read_objects(path, folder, template_data=template_data)
+                if not found and objects is not step.applied:
+                    raise KudoError(
+                        f'"{reference}" has no object, so it checks nothing. Of a folder, only the '
+                        "YAML and JSON files directly in it are read."
+                    )
+                objects += found
             except KudoError as error:
                 raise step.written["TestStep"].mistake(str(error), key, number) from None

@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from kudo_py.api.base import Json
 from kudo_py.api.names import NAMESPACE_RULE, is_valid_namespace
 from kudo_py.errors import KudoError, listing, suggest
 from kudo_py.testing.documents import Document, Warn
@@ -24,6 +25,7 @@ class Case:
     folder: Path
     name: str
     """The folder's name, or its whole path where another case has the same."""
+    template_vars: Json = field(default_factory=dict, compare=False)
 
 
 def load_suite(config: Path | None, flags: Mapping[str, Any], warn: Warn) -> TestSuite:

@@ -22,10 +22,10 @@ _ENVIRONMENT = {"NAMESPACE": "test"}
 def cases(random, scratch):
     folder = write(scratch / "case", mutated_files(random, random.choice(_CASES), _schema))
 
-    async def read_nearby(reference, start):
+    async def read_nearby(reference, start, **options):
         if ":" in reference or not os.path.normpath(start / reference).startswith(str(scratch)):
             raise KudoError("It is outside the case.")
-        return await read_objects(reference, start)
+        return await read_objects(reference, start, **options)
 
     try:
         with patch.object(steps, "read_objects", read_nearby):
