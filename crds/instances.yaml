@@ -1422,6 +1422,10 @@ spec:
                     clusterScoped:
                       type: boolean
                       description: Whether its kind is cluster-scoped.
+                    asRendered:
+                      type: boolean
+                      description: Whether it went to the namespace that its template named, if any. If
+                        not, it is in the Instance's, and stays there.
                     keep:
                       type: boolean
                       description: Whether it outlives the Instance.
@@ -1558,7 +1562,8 @@ spec:
                   properties:
                     name:
                       type: string
-                      description: The claim's name.
+                      description: The claim's name, after its namespace and a slash if that is not the
+                        Instance's.
                     uid:
                       type: string
                       description: Its UID.

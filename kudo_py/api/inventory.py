@@ -34,6 +34,9 @@ class InventoryEntry(ObjectRef):
     """The number of the run that last applied it."""
     cluster_scoped: bool = False
     """Whether its kind is cluster-scoped."""
+    as_rendered: bool = False
+    """Whether it went to the namespace that its template named, if any. If not, it is in the
+    Instance's, and stays there."""
     keep: bool = False
     """Whether it outlives the Instance."""
     one_off: bool = False

@@ -19,6 +19,11 @@ class State(StrEnum):
         return self in (State.COMPLETE, State.FATAL_ERROR)
 
 
+def qualified(namespace: str, name: str) -> str:
+    """Return the name, after its namespace if that is not the Instance's."""
+    return f"{namespace}/{name}" if namespace else name
+
+
 class ObjectRef(Model):
     """An object in the cluster."""
 
@@ -33,7 +38,7 @@ class ObjectRef(Model):
 
     @property
     def qualified_name(self) -> str:
-        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+        return qualified(self.namespace, self.name)
 
     @property
     def key(self) -> tuple[str, str, str]:

@@ -266,7 +266,7 @@ class ClaimStatus(Model):
     """A PersistentVolumeClaim that has had a volume, and so may hold data."""
 
     name: str
-    """The claim's name."""
+    """The claim's name, after its namespace and a slash if that is not the Instance's."""
     uid: str = ""
     """Its UID."""
     state: ClaimState = ClaimState.BOUND
@@ -277,6 +277,13 @@ class ClaimStatus(Model):
     """Whether a requested run made it, so that the spec does not need it."""
     held_by: tuple[ObjectRef, ...] = ()
     """The pods that keep it while it is `Terminating`, and their workloads."""
+
+    @property
+    def ref(self) -> ObjectRef:
+        namespace, _, name = self.name.rpartition("/")
+        return ObjectRef(
+            api_version="v1", kind="PersistentVolumeClaim", name=name, namespace=namespace
+        )
 
     @property
     def is_wanted(self) -> bool:

@@ -9,16 +9,16 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.text import warn
-from kudo_py.engine import children
-from kudo_py.engine.charts import why_out_of_reach
+from kudo_py.engine import children, namespaces
 from kudo_py.engine.choice import attempt_for
+from kudo_py.engine.stamping import ref_of
 from kudo_py.engine.target import Obstacle, Target, resolve
+from kudo_py.engine.tenancy import Tenancy
 from kudo_py.engine.trees import dig
 from kudo_py.errors import KudoError
 from kudo_py.kube.capabilities import capabilities
 from kudo_py.packages.dependencies import Family
 from kudo_py.render import Renderer, RenderError
-from kudo_py.render.helm import CHART
 from kudo_py.render.helm.program import NoHelmError
 from kudo_py.tasks import preview
 
@@ -63,8 +63,9 @@ def _for_charts(renderer: Renderer, cluster: Cluster | None) -> Iterator[None]:
 
 
 def _require_reach(bodies: list[Json], instance: Instance) -> None:
-    if problem := why_out_of_reach(bodies, instance.metadata.namespace):
-        raise RenderError(CHART, None, problem)
+    for ref in map(ref_of, bodies):
+        if ref.namespace and (refusal := Tenancy().why_out_of_reach(instance, ref.namespace)):
+            raise KudoError(namespaces.why_out_of_reach(ref, refusal))
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Finding what a cancelled run still has at work. `upkeep.clear_the_way` stops it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from kudo_py.api.status import InstanceStatus
@@ -26,14 +27,13 @@ async def _at_work(journal: Journal) -> list[str]:
     status = cancellation.begun(journal.status, journal.now())
     run = runs.active(status)
     names = [str(each.entry) for each in await upkeep.unwanted_work(journal, status)]
-    jobs = {
-        ("Job", entry.name)
-        for entry in status.inventory
-        if entry.one_off and entry.run == run.number and str(entry) not in names
-    }
-    if jobs:  # The pods of a Job that was deleted in the background outlast it.
-        pods = (await journal.world.objects.of(POD)).in_namespace(journal.metadata.namespace)
-        names += (f"Pod {name}" for name, pod in pods if pod.workload in jobs and not pod.finished)
+    jobs: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    for entry in status.inventory:
+        if entry.one_off and entry.run == run.number and str(entry) not in names:
+            jobs[entry.namespace or journal.metadata.namespace].add(("Job", entry.name))
+    for namespace, own in jobs.items():  # The pods of a Job deleted in the background outlast it.
+        pods = (await journal.world.objects.of(POD)).in_namespace(namespace)
+        names += (f"Pod {name}" for name, pod in pods if pod.workload in own and not pod.finished)
     commands = [
         command.title
         for slot, command in journal.commands.by_slot.items()

@@ -23,7 +23,7 @@ from kudo_py.controller.own_secrets import OwnSecret
 from kudo_py.controller.secrecy import Secrecy
 from kudo_py.controller.world import World
 from kudo_py.controller.writer import Writer
-from kudo_py.engine import checkpoints, directives, outputs, runs
+from kudo_py.engine import checkpoints, directives, namespaces, outputs, runs
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import Findings, Note, summarise
 from kudo_py.engine.deletion import needs_finalizer
@@ -33,7 +33,7 @@ from kudo_py.engine.sealing import keyed_digest
 from kudo_py.engine.target import Obstacle, Target
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest, RenderError
-from kudo_py.tasks import faults
+from kudo_py.tasks import faults, reach
 from kudo_py.tasks.converting import in_served_version
 from kudo_py.tasks.occasion import Occasion
 from kudo_py.tasks.rendering import Rendering, ref_of
@@ -181,6 +181,7 @@ class Journal:
             outputs=lambda: self._status.outputs,
             adapt=partial(self._adapted, announce=announce),
             keeper=charts.objects,
+            is_at_home=partial(reach.is_at_home, self.cluster, self.metadata),
         )
 
     async def target_of(self, revision: Revision) -> Target | None:
@@ -236,7 +237,11 @@ class Journal:
         stored = self._as_read.but(status=self.writer.stored)
         if stored.status.run is None or stored.deleting:
             return {}
-        entries = (each for each in stored.status.inventory if each.kind == Instance.KIND)
+        entries = (
+            each
+            for each in stored.status.inventory
+            if each.kind == Instance.KIND and not each.namespace
+        )
         children = (await inventory.survey(self.cluster, self.metadata, entries)).present
         checkpoint = checkpoints.of_instance(
             stored,
@@ -272,7 +277,9 @@ class Journal:
         )
 
     async def _adapted(self, manifest: Manifest, *, announce: bool) -> Manifest:
-        if self.holds_secret(manifest.body["metadata"]["name"]):
+        metadata = manifest.body["metadata"]
+        asked = namespaces.requested(manifest.body, self.metadata.namespace)
+        if self.holds_secret(metadata["name"]) or (asked and self.holds_secret(asked)):
             problem = "an object's name holds a secret value, and names are shown in status."
             raise RenderError(manifest.template, None, f"{problem} Name it after something else.")
         if announce and manifest.warning:

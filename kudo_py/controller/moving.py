@@ -91,7 +91,7 @@ async def _catch_up(world: World, instance: Instance) -> None:
     cluster = Access(world, instance)
     for entry in instance.status.inventory:
         try:
-            await cluster.reread(entry)
+            await cluster.within(entry.namespace).reread(entry)
         except ApiError as error:  # The look that follows reports these.
             if not (error.forbidden or error.invalid):
                 raise

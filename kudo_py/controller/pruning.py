@@ -51,8 +51,9 @@ async def prune(journal: Journal) -> Outcome:
     for entry, kind, seen in reversed(found.present):
         if is_spared(entry, seen):
             continue
+        cluster = journal.cluster.within(entry.namespace)
         try:
-            await journal.cluster.delete(kind, entry.name, seen, "Background")
+            await cluster.delete(kind, entry.name, seen, "Background")
         except ApiError as error:
             outcomes.append(faults.setback(error, f"Pruning {entry}"))
             journal.warn("PruneFailed", outcomes[-1].message)

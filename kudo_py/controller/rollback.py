@@ -87,12 +87,13 @@ async def _remove(journal: Journal, site: Site) -> Outcome:
     for entry, kind, seen in reversed(found.present):
         if seen.claim.keep:
             continue
+        cluster = site.cluster.within(entry.namespace)
         try:
             if seen.held_by is None:
-                await site.cluster.delete(kind, entry.name, seen, "Background")
+                await cluster.delete(kind, entry.name, seen, "Background")
         except ApiError as error:
             outcomes.append(faults.setback(error, str(entry)))
             continue
-        if (after := await site.cluster.seen(kind, entry.name)) and not after.gone:
+        if (after := await cluster.seen(kind, entry.name)) and not after.gone:
             outcomes.append(Waiting(f"{entry}: {after.lingering}"))
     return worst(outcomes)

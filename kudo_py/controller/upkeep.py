@@ -99,7 +99,8 @@ async def _await_jobs(journal: Journal) -> Outcome:
                 Waiting(f"{entry}, of failed run {entry.run}, is still running. {advice}")
             )
             if seen.awaits_reading and (run := journal.status.run):
-                outcomes.append(await collecting.let_go(journal.cluster, seen.uid, run) or Done())
+                cluster = journal.cluster.within(entry.namespace)
+                outcomes.append(await collecting.let_go(cluster, seen.uid, run) or Done())
     return worst(outcomes)
 
 
@@ -110,8 +111,9 @@ async def _stop_abandoned(journal: Journal) -> Outcome:
             continue
         if seen.held_by is None:
             await journal.secure()
+            cluster = journal.cluster.within(entry.namespace)
             try:
-                await journal.cluster.delete(kind, entry.name, seen, "Foreground")
+                await cluster.delete(kind, entry.name, seen, "Foreground")
             except ApiError as error:
                 outcomes.append(faults.setback(error, str(entry)))
                 continue

@@ -26,14 +26,14 @@ async def sync(journal: Journal) -> None:
         return
     is_first_time, journal.is_loss_heeded = not journal.is_loss_heeded, True
     sets = await journal.survey(volumes.entries_of(status, storage.STATEFUL_SET))
-    demand = volumes.Demand(status, {each.entry.name: each.seen for each in sets.present})
+    demand = volumes.Demand(status, {each.entry.qualified_name: each.seen for each in sets.present})
     recorded, wanted = {each.name: each for each in status.claims}, demand.names()
     if not (recorded or wanted):
         return
     finder, records = Finder(journal), []
     applied = plan_run_upkeep.applied(journal.world, journal.metadata)
     requests = checkpoints.requests_of(status, (each for each in applied if each.status.run))
-    for name in sorted(filter(is_name, wanted | recorded.keys())):
+    for name in sorted(filter(_is_name, wanted | recorded.keys())):
         earlier = recorded.get(name)
         is_missed = earlier and earlier.is_wanted
         seen = await (finder.find(name) if is_missed else finder.cached(name))
@@ -63,7 +63,8 @@ class Finder:
         self._followed = 0
 
     async def cached(self, name: str) -> Observed | None:
-        seen = await self._cluster.seen(CLAIM, name)
+        namespace, _, name = name.rpartition("/")
+        seen = await self._cluster.within(namespace).seen(CLAIM, name)
         return seen if seen and not seen.gone else None
 
     async def find(self, name: str) -> Observed | None:
@@ -71,12 +72,17 @@ class Finder:
         if (seen := await self.cached(name)) or self._followed >= _MAX_FOLLOWED:
             return seen
         self._followed += 1
+        namespace, _, name = name.rpartition("/")
         try:
-            return await self._cluster.follow(CLAIM, name, "observed", _observed)
+            return await self._cluster.within(namespace).follow(CLAIM, name, "observed", _observed)
         except ApiError as error:
             if not error.forbidden:
                 raise
             return None
+
+
+def _is_name(qualified_name: str) -> bool:
+    return all(map(is_name, qualified_name.split("/", 1)))
 
 
 def _observed(body: Json | None) -> Observed | None:
@@ -112,9 +118,12 @@ async def _mark(journal: Journal, name: str, seen: Observed, checkpoint: str) ->
         is_labelled and seen.volume and seen.volume.is_marked and checkpoint == seen.checkpoint
     ):
         notes = {marks.BOUND: "true", marks.CHECKPOINT: checkpoint or None}
+        namespace, _, name = name.rpartition("/")
+        if namespace:
+            notes[marks.INSTANCE_NAMESPACE] = journal.metadata.namespace
         change = {"uid": seen.uid, "labels": labels, "annotations": notes}
         try:
-            await journal.cluster.amend(CLAIM, name, change)
+            await journal.cluster.within(namespace).amend(CLAIM, name, change)
         except ApiError as error:
             # Without the right it is still known by its UID. Nor need a replaced one be marked.
             # After any other fault it must stay unrecorded, or this would not be tried again.
@@ -123,8 +132,9 @@ async def _mark(journal: Journal, name: str, seen: Observed, checkpoint: str) ->
 
 
 async def _with_holders(journal: Journal, record: ClaimStatus) -> ClaimStatus:
-    pods = (await journal.world.objects.of(POD)).in_namespace(journal.metadata.namespace)
-    using = ((name, pod) for name, pod in pods if record.name in pod.claims)
+    claim, watch = record.ref, await journal.world.objects.of(POD)
+    pods = watch.in_namespace(claim.namespace or journal.metadata.namespace)
+    using = ((name, pod) for name, pod in pods if claim.name in pod.claims)
     return volumes.with_holders(record, using)
 
 

@@ -12,7 +12,7 @@ _OF_A_JOB = "-output-"
 
 def is_artifact(entry: InventoryEntry) -> bool:
     """Return whether a Pipe in `deploy` made it, or it is a Job's secret output."""
-    if entry.key[:2] not in (("", "Secret"), ("", "ConfigMap")):
+    if entry.namespace or entry.key[:2] not in (("", "Secret"), ("", "ConfigMap")):
         return False
     if piped := _OF_A_PIPE.fullmatch(entry.name):
         return piped["plan"] == "deploy"
@@ -29,7 +29,7 @@ def artifacts(status: InstanceStatus) -> list[InventoryEntry]:
 def kept_with_claims(status: InstanceStatus) -> list[InventoryEntry]:
     """Return those that outlive the Instance, since data that does may be locked with them."""
     doomed = {
-        each.name
+        each.qualified_name
         for each in status.inventory
         if each.kind == "PersistentVolumeClaim" and not each.keep
     }

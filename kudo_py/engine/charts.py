@@ -69,18 +69,6 @@ def in_our_terms(bodies: list[Json]) -> list[Json]:
     return list(map(_kept_if_asked, bodies))
 
 
-def why_out_of_reach(bodies: Iterable[Json], namespace: str) -> str:
-    """For objects of namespaced kinds. Moved to the Instance's namespace, one would do harm."""
-    for body in bodies:
-        if (other := body["metadata"].get("namespace") or namespace) != namespace:
-            return (
-                f'it puts {body["kind"]} {body["metadata"]["name"]} in namespace "{other}", '
-                f'and an Instance works only in its own, "{namespace}". Install it in "{other}", '
-                "or leave that object out by the chart's values or a flavour's patch."
-            )
-    return ""
-
-
 def may_want_values(problem: str) -> bool:
     """Whether helm's complaint is the chart's own word on its values, rather than a mistake."""
     if problem.startswith("values don't meet the specifications"):

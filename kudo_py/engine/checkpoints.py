@@ -107,7 +107,7 @@ def of_instance(
     child Instances.
     """
     metadata, status, asked = instance.metadata, instance.status, instance.spec.plan_execution
-    claims = {each.name for each in status.claims if each.is_wanted}
+    claims = {each.name for each in status.claims if each.is_wanted and not each.ref.namespace}
     secrets = {supply.kept_secret(metadata.name)} if status.retained else set()
     files = artifacts(status)
     secrets |= {each.name for each in files if each.kind == "Secret"}

@@ -22,6 +22,8 @@ class Conventions:
     """Whether a parameter that changes along with the version gets its trigger afterwards."""
     hashes_environment: bool
     """Whether the dependencies hash covers `env`, `envFrom` and projected volumes."""
+    honours_namespaces: bool
+    """Whether an object goes to the namespace that its template names."""
     adopts: bool
     shares: bool
     """Whether an Instance may use an object that another of its operator has made."""
@@ -45,6 +47,7 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         edit_is_upgrade=True,
         upgrade_runs_triggers=True,
         hashes_environment=True,
+        honours_namespaces=True,
         adopts=False,
         shares=False,
         writes_immutable_defaults=False,
@@ -62,6 +65,7 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         edit_is_upgrade=False,
         upgrade_runs_triggers=False,
         hashes_environment=False,
+        honours_namespaces=False,
         adopts=True,
         shares=True,
         writes_immutable_defaults=True,

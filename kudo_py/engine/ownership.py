@@ -11,9 +11,10 @@ from kudo_py.api.inventory import InventoryEntry
 from kudo_py.engine.artifacts import is_artifact
 
 NOT_OWNED = "ObjectNotOwned"
+OUT_OF_REACH = "NamespaceOutOfReach"
 AWAITING_RESTORE = "AwaitingRestore"
 CLAIM_LOST, CLAIM_TERMINATING = "ClaimLost", "ClaimTerminating"
-AWAITING_AN_OBJECT = (NOT_OWNED, AWAITING_RESTORE, CLAIM_LOST, CLAIM_TERMINATING)
+AWAITING_AN_OBJECT = (NOT_OWNED, OUT_OF_REACH, AWAITING_RESTORE, CLAIM_LOST, CLAIM_TERMINATING)
 """The reasons of a stalled Instance that goes on by itself, once someone has seen to an object."""
 # The finalizers by which the garbage collector carries out `kubectl delete --cascade`.
 FOREGROUND_DELETION = "foregroundDeletion"
@@ -46,13 +47,14 @@ class Standing(Enum):
 def claim_of(body: Json) -> Claim:
     metadata = body["metadata"]
     labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
-    namespace = metadata.get("namespace") or annotations.get(marks.INSTANCE_NAMESPACE, "")
+    namespace = annotations.get(marks.INSTANCE_NAMESPACE) or metadata.get("namespace", "")
     managed = labels.get(marks.HERITAGE) == marks.HERITAGE_VALUE
     name, owner_uid = labels.get(marks.INSTANCE) if managed else None, ""
     for owner in metadata.get("ownerReferences", ()):
         decides = owner.get("controller") or (body["apiVersion"], body["kind"]) == _INSTANCE_TYPE
         if decides and (owner["apiVersion"], owner["kind"]) == _INSTANCE_TYPE:
             name, owner_uid = owner["name"], owner["uid"]
+            namespace = metadata.get("namespace") or namespace
     return Claim(
         instance=(namespace, name) if namespace and name else None,
         owner_uid=owner_uid,

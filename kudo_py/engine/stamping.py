@@ -6,6 +6,7 @@ from typing import Any
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
+from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.trees import dig, merged
 from kudo_py.errors import KudoError
@@ -64,11 +65,25 @@ def stamped(body: Json, stamp: Stamp) -> Json:
     return body
 
 
+def ref_of(body: Json) -> ObjectRef:
+    """Return the reference to a rendered object, or to one that an Instance has applied."""
+    metadata, home = body["metadata"], dig(body, (*_ANNOTATIONS, marks.INSTANCE_NAMESPACE))
+    is_elsewhere = home and metadata.get("namespace") not in (None, home)
+    return ObjectRef(
+        api_version=body["apiVersion"],
+        kind=body["kind"],
+        name=metadata["name"],
+        namespace=metadata["namespace"] if is_elsewhere else "",
+    )
+
+
 def placed(body: Json, namespace: str, *, namespaced: bool, owner: Json | None = None) -> Json:
-    """In the Instance's namespace, whatever the template says."""
+    """Put it in the Instance's namespace, unless it is marked to go to another."""
     if not namespaced:
         body = merged(body, _ANNOTATIONS, {marks.INSTANCE_NAMESPACE: namespace})
         body["metadata"].pop("namespace", None)
+        return body
+    if ref_of(body).namespace:
         return body
     metadata: Json = {"namespace": namespace}
     if owner:
@@ -91,13 +106,16 @@ def without_string_data(body: Json) -> Json:
 
 
 def without_claim_labels(body: Json) -> Json:
-    """Claim templates cannot change, so an adopted StatefulSet has to do without our labels."""
+    """Claim templates cannot change, so an adopted StatefulSet has to do without our marks."""
 
     def bare(claim: Json) -> Json:
         metadata = dict(claim["metadata"])
         ours = (marks.HERITAGE, marks.OPERATOR, marks.INSTANCE)
         labels = {key: text for key, text in metadata.pop("labels", {}).items() if key not in ours}
-        return claim | {"metadata": metadata | ({"labels": labels} if labels else {})}
+        notes = dict(metadata.pop("annotations", None) or {})
+        notes.pop(marks.INSTANCE_NAMESPACE, None)
+        left = {key: kept for key, kept in (("labels", labels), ("annotations", notes)) if kept}
+        return claim | {"metadata": metadata | left}
 
     claims = dig(body, ("spec", "volumeClaimTemplates"))
     return (

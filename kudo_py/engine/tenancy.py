@@ -40,7 +40,8 @@ class Tenancy:
             return ""
         return (
             f'An Instance leaves its own namespace, "{own}", only with a service account: set '
-            f'spec.serviceAccountName (--service-account) to one that has rights in "{namespace}".'
+            "spec.serviceAccountName (`kudo install --service-account`) to one that has rights in "
+            f'"{namespace}".'
         )
 
     def shares(self, source: str, namespace: str) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping
 from kudo_py.api import marks
 from kudo_py.api.base import Metadata
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.api.progress import ObjectRef
+from kudo_py.api.progress import ObjectRef, qualified
 from kudo_py.api.status import Cause, ClaimState, ClaimStatus, InstanceStatus
 from kudo_py.engine import storage
 from kudo_py.engine.directives import listed_in
@@ -28,25 +28,28 @@ class Demand:
     """The claims that an Instance's objects call for."""
 
     def __init__(self, status: InstanceStatus, sets: Mapping[str, Observed]) -> None:
-        """`sets` are those of its StatefulSets that exist, by name."""
+        """`sets` are those of its StatefulSets that exist, by qualified name."""
         self._status = status
         self._sets = sets
-        self._entries = {each.name: each for each in entries_of(status, storage.CLAIM)}
+        self._entries = {each.qualified_name: each for each in entries_of(status, storage.CLAIM)}
         self._set_entries = list(filter(self._stays, entries_of(status, storage.STATEFUL_SET)))
 
     def names(self) -> set[str]:
         """Return the claims to record as soon as they are bound."""
-        present = (self._sets[each.name] for each in self._set_entries if each.name in self._sets)
         # One with no UID is yet to be applied, and a claim of its name may be another's.
         applied = {name for name, entry in self._entries.items() if entry.uid and not entry.deleted}
-        return applied.union(*(each.claims for each in present))
+        return applied.union(*map(self._claims_of, self._set_entries))
 
     def needs(self, name: str) -> bool:
         """Return whether the Instance would go on to use an empty claim of this name."""
         if entry := self._entries.get(name):
             return self._stays(entry) and not entry.deleted
         stem, _, ordinal = name.rpartition("-")
-        makers = [each for each in self._set_entries if stem.endswith(f"-{each.name}")]
+        makers = [
+            each
+            for each in self._set_entries
+            if stem.endswith(f"-{each.name}") and each.namespace == name.rpartition("/")[0]
+        ]
         if not (makers and ordinal.isdigit()):
             return self._status.completed is None  # A restored Instance has yet to apply it.
         return any(self._may_make(each, name) for each in makers)
@@ -58,8 +61,12 @@ class Demand:
 
     def _may_make(self, entry: InventoryEntry, name: str) -> bool:
         # One that was scaled down by hand is about to be scaled up again.
-        seen = self._sets.get(entry.name)
-        return seen is None or looks_edited(entry, seen) or name in seen.claims
+        seen = self._sets.get(entry.qualified_name)
+        return seen is None or looks_edited(entry, seen) or name in self._claims_of(entry)
+
+    def _claims_of(self, entry: InventoryEntry) -> list[str]:
+        seen = self._sets.get(entry.qualified_name)
+        return [qualified(entry.namespace, name) for name in seen.claims] if seen else []
 
     def _stays(self, entry: InventoryEntry) -> bool:
         run = self._status.active_run
@@ -127,7 +134,7 @@ def with_holders(record: ClaimStatus, pods: Iterable[tuple[str, Observed]]) -> C
             kind, workload = pod.workload
             group = {"Job": "batch/", "ReplicationController": ""}.get(kind, "apps/")
             holders.append(ObjectRef(api_version=f"{group}v1", kind=kind, name=workload))
-    held_by = tuple(dict.fromkeys(holders))
+    held_by = tuple(each.but(namespace=record.ref.namespace) for each in dict.fromkeys(holders))
     return record.but(held_by=held_by) if held_by else _gone(record)
 
 

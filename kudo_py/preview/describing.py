@@ -95,7 +95,8 @@ class Describer:
         pods: tuple[str, ...] = ()
         if restarts.changes_pods(before, after):
             labels = f"{marks.INSTANCE}={self._notebook.metadata.name}"
-            pods = restarts.restarted(after, await self._notebook.cluster.select(POD, labels))
+            cluster = self._notebook.cluster.within(ref.namespace)
+            pods = restarts.restarted(after, await cluster.select(POD, labels))
         if self.is_blind:
             diff = ("(not shown: the installed revision cannot be read, to tell what is secret)",)
         return Effect(Deed.CHANGE, str(ref), diff, pods)

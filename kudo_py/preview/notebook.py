@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from kudo_py.api.base import Metadata
@@ -19,6 +20,7 @@ from kudo_py.preview.dry_cluster import DryCluster
 from kudo_py.render import Manifest, Renderer
 from kudo_py.render.cache import SizedCache
 from kudo_py.render.limits import OUTPUT_BYTES
+from kudo_py.tasks import reach
 from kudo_py.tasks.converting import in_served_version
 from kudo_py.tasks.occasion import Occasion
 from kudo_py.tasks.rendering import Rendering
@@ -74,6 +76,7 @@ class Notebook:
             outputs=lambda: self._instance.status.outputs,
             adapt=self._adapted,
             keeper=self._charts.objects,
+            is_at_home=partial(reach.is_at_home, self.cluster, self.metadata),
         )
 
     def record_output(self, name: str, value: Any, *, derived: bool = False) -> Failed | None:

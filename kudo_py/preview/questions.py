@@ -84,7 +84,8 @@ async def _pruned(notebook: Notebook, target: Target, run: Run) -> list[Effect]:
     effects = []
     for entry in entries:
         kind = await notebook.cluster.locate(entry)
-        seen = await notebook.cluster.inspect(kind, entry.name) if kind else None
+        cluster = notebook.cluster.within(entry.namespace)
+        seen = await cluster.inspect(kind, entry.name) if kind else None
         if seen and seen.uid == entry.uid:
             stays = Effect(Deed.NOTE, f"{entry} stays, since it is kept or still at work.")
             effects.append(stays if is_spared(entry, seen) else Effect(Deed.PRUNE, str(entry)))

@@ -15,7 +15,7 @@ from kudo_py.engine.scopes import in_apply_order, is_foundation
 from kudo_py.errors import suggest
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
-from kudo_py.tasks import collecting, faults, stuck_pods
+from kudo_py.tasks import collecting, faults, reach, stuck_pods
 from kudo_py.tasks.placement import Placement, placement_of
 from kudo_py.tasks.placing import place
 from kudo_py.tasks.rendering import StepRendering, ref_of
@@ -98,6 +98,8 @@ async def _issue(
     keys = {ref_of(each.body).key for each in manifests}
     if len(keys | scope.journal.inventory.keys()) > MOST_OBJECTS:
         return Failed("TooManyObjects", TOO_MANY_OBJECTS)
+    if blocked := reach.blocker(scope.cluster, manifests):
+        return blocked
     placements = []
     for manifest in manifests[scope.progress.handled : end]:
         placement = await placement_of(
@@ -115,7 +117,7 @@ async def _issue(
             return faults.refusal(error, str(placement))
         if not isinstance(outcome, Done):
             return outcome
-        _warn_if_moved(scope, placement)
+        _warn_if_overruled(scope, placement)
         awaiting = scope.progress.awaiting
         if not isinstance(await state_of(scope, placement.ref), Done):
             awaiting = tuple(dict.fromkeys((*awaiting, placement.ref)))
@@ -123,14 +125,19 @@ async def _issue(
     return None
 
 
-def _warn_if_moved(site: Site, placement: Placement) -> None:
-    own, asked = site.journal.metadata.namespace, placement.body["metadata"].get("namespace")
-    if placement.kind.namespaced and asked and asked != own:
-        site.journal.warn(
-            "NamespaceIgnored",
-            f'{placement} asks for namespace "{asked}", but went into the Instance\'s, "{own}". '
-            "Take `metadata.namespace` out of the template, or install the Instance there.",
-        )
+def _warn_if_overruled(site: Site, placement: Placement) -> None:
+    if not placement.kind.namespaced or placement.entry.as_rendered:
+        return
+    own, asked = site.journal.metadata.namespace, placement.body["metadata"]["namespace"]
+    if site.target.blueprint.conventions.honours_namespaces:
+        fact, advice = "stays in", "give the object another name to have it there"
+    else:
+        fact, advice = "went into", "install the Instance there"
+    site.journal.warn(
+        "NamespaceIgnored",
+        f'{placement} asks for namespace "{asked}", but {fact} the Instance\'s, "{own}". '
+        f"Take `metadata.namespace` out of the template, or {advice}.",
+    )
 
 
 async def _write_ahead(scope: Scope, placements: list[Placement]) -> None:

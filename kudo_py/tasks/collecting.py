@@ -82,18 +82,21 @@ async def collect(task: Task, scope: Scope, health: Outcome) -> Outcome:
     job = next((ref for ref in scope.progress.awaiting if ref.key[:2] == JOB), None)
     if not (files and job and isinstance(health, Waiting)):
         return health
-    ending = await _ending_of(scope.cluster, scope.journal.inventory[job.key].uid, scope.run)
+    cluster = scope.cluster.within(job.namespace)
+    ending = await _ending_of(cluster, scope.journal.inventory[job.key].uid, scope.run)
     if ending is None:
         return health
     # One that cannot be kept costs none of the others.
-    kept = worst([await _keep(scope, ending.pod, each) for each in files if ending.succeeded])
+    kept = worst(
+        [await _keep(scope, cluster, ending.pod, each) for each in files if ending.succeeded]
+    )
     if not isinstance(kept, Done | Failed):
         return kept
     failure = None
     if isinstance(kept, Failed):
         failure = replace(kept, message=f"{job} has done its work. {kept.message}", final=True)
     await scope.journal.secure()
-    return await _dismiss(scope.cluster, ending, scope.run, failure) or failure or health
+    return await _dismiss(cluster, ending, scope.run, failure) or failure or health
 
 
 async def let_go(cluster: Cluster, job_uid: str, run: Run) -> Retry | None:
@@ -121,8 +124,8 @@ async def _dismiss(
     return None
 
 
-async def _keep(scope: Scope, pod: str, entry: TaskOutput) -> Outcome:
-    content = await _read(scope, pod, entry)
+async def _keep(scope: Scope, cluster: Cluster, pod: str, entry: TaskOutput) -> Outcome:
+    content = await _read(scope, cluster, pod, entry)
     if not isinstance(content, bytes):
         return content
     if entry.secret:
@@ -134,8 +137,8 @@ async def _keep(scope: Scope, pod: str, entry: TaskOutput) -> Outcome:
     return scope.journal.record_output(entry.name, value) or Done()
 
 
-async def _read(scope: Scope, pod: str, entry: TaskOutput) -> bytes | Outcome:
-    done = await scope.cluster.execute(pod, READER, job_outputs.reading(entry), pipes.MOST_BYTES)
+async def _read(scope: Scope, cluster: Cluster, pod: str, entry: TaskOutput) -> bytes | Outcome:
+    done = await cluster.execute(pod, READER, job_outputs.reading(entry), pipes.MOST_BYTES)
     if done.status == _UNREADABLE:
         return job_outputs.refusal(entry, f"cannot be read ({done.errors.strip()}).")
     if done.status != job_outputs.NO_SUCH_FILE:

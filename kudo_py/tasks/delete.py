@@ -44,9 +44,10 @@ async def remove(
         secured = False
         for manifest in manifests[scope.progress.handled :]:
             ref, awaiting = ref_of(manifest.body), scope.progress.awaiting
+            cluster = scope.cluster.within(ref.namespace)
             try:
-                kind = await scope.cluster.locate(ref)
-                seen = await scope.cluster.inspect(kind, ref.name) if kind else None
+                kind = await cluster.locate(ref)
+                seen = await cluster.inspect(kind, ref.name) if kind else None
                 if kind is None or seen is None:
                     _write_off(scope, ref)
                     _release(scope, ref, "")
@@ -57,7 +58,7 @@ async def remove(
                         await scope.journal.engage(scope.target)
                         await scope.journal.secure()
                         secured = True
-                    await scope.cluster.delete(kind, ref.name, seen, "Foreground")
+                    await cluster.delete(kind, ref.name, seen, "Foreground")
                     _write_off(scope, ref, uid=seen.uid)
                     awaiting = (*awaiting, ref)
             except ApiError as error:
@@ -92,7 +93,7 @@ async def _may_delete(scope: Scope, body: Json, seen: Observed, spare_kept: bool
 
 async def _state_of(scope: Scope, ref: ObjectRef) -> Outcome:
     kind = await scope.cluster.locate(ref)
-    seen = await scope.cluster.seen(kind, ref.name) if kind else None
+    seen = await scope.cluster.within(ref.namespace).seen(kind, ref.name) if kind else None
     # One that is not being deleted is a new one, such as a StatefulSet's pod.
     if seen and not seen.gone and seen.held_by is not None:
         return Waiting(f"{ref}: {seen.lingering}")
@@ -102,7 +103,7 @@ async def _state_of(scope: Scope, ref: ObjectRef) -> Outcome:
 def _release(scope: Scope, ref: ObjectRef, uid: str) -> bool:
     """Record that a claim goes on purpose; return whether the object is a claim."""
     if is_claim := ref.key[:2] == storage.CLAIM:
-        scope.journal.status = released(scope.journal.status, ref.name, uid)
+        scope.journal.status = released(scope.journal.status, ref.qualified_name, uid)
     return is_claim
 
 

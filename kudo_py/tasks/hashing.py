@@ -12,7 +12,8 @@ from kudo_py.tasks.scope import Scope, Site
 
 
 async def with_hash(scope: Scope, body: Json, siblings: list[Manifest]) -> Json:
-    hashes = [await _hash_of(scope, ref, siblings) for ref in dependencies.dependencies_of(body)]
+    mounted = (_beside(body, ref) for ref in dependencies.dependencies_of(body))
+    hashes = [await _hash_of(scope, ref, siblings) for ref in mounted]
     if scope.target.blueprint.conventions.hashes_environment and environment.sources_of(body):
         digest = await _environment_hash(scope, body, [*siblings, *await scope.render_nearby()])
         if digest and not environment.is_baseline(scope.journal.status, ref_of(body), digest):
@@ -28,7 +29,7 @@ async def record_baselines(site: Site) -> None:
     if not site.target.blueprint.conventions.hashes_environment:
         return
     for entry in list(journal.inventory.values()):
-        if entry.key[:2] in environment.LONG_RUNNING and entry.uid:
+        if entry.key[:2] in environment.LONG_RUNNING and entry.uid and not entry.namespace:
             live = await _read(site, entry)
             if live and (digest := await _environment_hash(site, live, [])):
                 baselines.append(EnvironmentBaseline(kind=entry.kind, name=entry.name, hash=digest))
@@ -38,7 +39,9 @@ async def record_baselines(site: Site) -> None:
 
 
 async def _environment_hash(site: Site, workload: Json, nearby: list[Manifest]) -> str:
-    sources = environment.sources_of(workload)
+    sources = [
+        each._replace(ref=_beside(workload, each.ref)) for each in environment.sources_of(workload)
+    ]
     refs = dict.fromkeys(source.ref for source in sources)
     bodies = {ref: _find(ref, nearby) or await _read(site, ref) for ref in refs}
     hashes = [_source_hash(site, source, bodies[source.ref]) for source in sources]
@@ -69,7 +72,7 @@ async def _read(site: Site, ref: ObjectRef) -> Json | None:
     """A pod may read an object that its Instance may not. Such an object does not count."""
     try:
         kind = await site.cluster.locate(ref)
-        return await site.cluster.read(kind, ref.name) if kind else None
+        return await site.cluster.within(ref.namespace).read(kind, ref.name) if kind else None
     except ApiError as error:
         if not error.forbidden:
             raise
@@ -88,7 +91,7 @@ async def _hash_of(scope: Scope, ref: ObjectRef, siblings: list[Manifest]) -> st
     ):
         return entry.hash
     kind = await scope.cluster.kind_of(ref)
-    live = await scope.cluster.read(kind, ref.name) if kind else None
+    live = await scope.cluster.within(ref.namespace).read(kind, ref.name) if kind else None
     return _keyed(scope, dependencies.live_content_hash(live))
 
 
@@ -100,6 +103,11 @@ def _keyed(site: Site, digest: str) -> str:
     """Hashes are shown in status and on pods, where a plain one would let passwords be tried."""
     has_secrets = site.target.revision.secret or site.run.secret_inputs
     return site.journal.keyed(digest) if has_secrets and digest != dependencies.NO_HASH else digest
+
+
+def _beside(workload: Json, ref: ObjectRef) -> ObjectRef:
+    namespace = ref_of(workload).namespace
+    return ref.but(namespace=namespace) if namespace else ref
 
 
 def _find(ref: ObjectRef, manifests: list[Manifest]) -> Json | None:

@@ -13,8 +13,7 @@ from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome
 from kudo_py.engine.trees import dig
 from kudo_py.errors import suggest
 from kudo_py.render import Manifest, RenderError
-from kudo_py.render.helm import CHART
-from kudo_py.tasks import apply, delete
+from kudo_py.tasks import apply, delete, reach
 from kudo_py.tasks.rendering import StepRendering, ref_of
 from kudo_py.tasks.scope import Scope
 
@@ -37,7 +36,7 @@ async def applies(task: Task, step: StepRendering) -> list[Manifest]:
 
 async def writes(task: Task, scope: Scope) -> list[Manifest]:
     """What it applies to this cluster, for one who does not run it."""
-    manifests = await _within_reach(task, scope)
+    manifests = await applies(task, scope.step)
     if task.spec.part != charts.CRDS:
         return manifests
     return [each for each in manifests if not await _is_anothers_crd(scope, each)]
@@ -48,10 +47,15 @@ async def run(task: Task, scope: Scope) -> Outcome:
     if part in _OF_DELETION and await _was_never_released(scope):
         return Done()
     if part == charts.RESOURCES:
-        return await apply.converge(scope, partial(_within_reach, task, scope))
+        return await apply.converge(scope, partial(applies, task, scope.step))
     if part == charts.DELETE:
         return await delete.remove(scope, partial(_in_the_way, scope.step), spare_kept=True)
-    manifests = await _within_reach(task, scope)
+    # Before the first CRD or hook, which would be of no use without the rest.
+    if part in (charts.CRDS, "pre-install", "pre-upgrade") and (
+        blocked := reach.blocker(scope.cluster, await scope.step.chart(charts.RESOURCES))
+    ):
+        return blocked
+    manifests = await applies(task, scope.step)
     if part == charts.CRDS:
         return await _define(scope, manifests)
     return await _run_hooks(scope, manifests)
@@ -62,23 +66,9 @@ async def _was_never_released(scope: Scope) -> bool:
     if scope.journal.status.completed:
         return False
     try:
-        await _require_reach(scope, await scope.step.chart(charts.RESOURCES))
+        return reach.blocker(scope.cluster, await scope.step.chart(charts.RESOURCES)) is not None
     except RenderError:
         return True
-    return False
-
-
-async def _within_reach(task: Task, scope: Scope) -> list[Manifest]:
-    await _require_reach(scope, manifests := await applies(task, scope.step))
-    return manifests
-
-
-async def _require_reach(scope: Scope, manifests: list[Manifest]) -> None:
-    for body in (each.body for each in manifests):
-        if problem := charts.why_out_of_reach([body], scope.journal.metadata.namespace):
-            kind = await scope.cluster.locate(ref_of(body))
-            if kind is None or kind.namespaced:
-                raise RenderError(CHART, None, problem)
 
 
 async def _in_the_way(step: StepRendering) -> list[Manifest]:

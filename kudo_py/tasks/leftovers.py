@@ -59,19 +59,20 @@ async def _used_by_workloads(
     for entry in instance.status.inventory:
         if not has_pods(entry) or entry.finished or entry.deleted:
             continue
-        kind = await cluster.locate(entry)
-        seen = await cluster.seen(kind, entry.name) if kind else None
+        kind, there = await cluster.locate(entry), cluster.within(entry.namespace)
+        seen = await there.seen(kind, entry.name) if kind else None
         if kind is None or seen is None or seen.gone or seen.finished:
             continue
         if entry.key in unwanted and not is_spared(entry, seen):
             continue
         try:
-            body = await cluster.read(kind, entry.name)
+            body = await there.read(kind, entry.name)
         except ApiError as error:
             if not error.forbidden:
                 raise
             return {key for key in unwanted if key[1] in REFERABLE}
-        used |= {ref.key for ref in references_of(body)} if body else set()
+        refs = references_of(body) if body else []
+        used |= {ref.but(namespace=entry.namespace).key for ref in refs}
     return used
 
 

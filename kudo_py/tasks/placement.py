@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.progress import ObjectRef
-from kudo_py.engine import stamping
+from kudo_py.engine import namespaces, stamping
 from kudo_py.engine.canonical import same
 from kudo_py.engine.dependencies import mounts_hash_of
 from kudo_py.engine.health import runs_once
@@ -53,12 +53,17 @@ async def placement_of(
         kind = await scope.cluster.kind_of(ref)
         if kind is None:
             return await _unserved(scope, ref, subject)
+        if not kind.namespaced:  # Its CRD may be newer than the rendering.
+            ref = ref.but(namespace="")
         body = await with_hash(scope, body, siblings)
     except ApiError as error:
         if not error.invalid:
             raise
         return Failed("ResourceValidationError", f"{subject}: {error}")
     earlier = scope.journal.inventory.get(ref.key)
+    if not (earlier and earlier.uid) and (problem := _why_not_moved(scope, ref, siblings)):
+        return Failed("ResourceValidationError", problem)
+    is_overruled = namespaces.requested(body, scope.journal.metadata.namespace) != ref.namespace
     was_kept = earlier is not None and earlier.keep and not earlier.deleted
     try:
         keep = stamping.is_kept(body, was_kept=was_kept)
@@ -76,6 +81,7 @@ async def placement_of(
         **dict(ref),
         run=scope.run.number,
         cluster_scoped=not kind.namespaced,
+        as_rendered=kind.namespaced and not is_overruled,
         keep=keep,
         one_off=one_off,
         optional=one_off or not long_lived,
@@ -97,6 +103,14 @@ def owner_for(instance: Metadata, entry: InventoryEntry, *, controlled: bool) ->
     if is_ownerless(entry) or entry.keep or FOREGROUND_DELETION in instance.finalizers:
         return None
     return owner_reference(instance, controller=controlled)
+
+
+def _why_not_moved(scope: Scope, ref: ObjectRef, siblings: list[Manifest]) -> str:
+    def is_dropped(entry: InventoryEntry) -> bool:
+        return all(ref_of(each.body).key != entry.key for each in siblings)
+
+    namesakes = (each for each in scope.journal.inventory.values() if each.name == ref.name)
+    return namespaces.why_not_moved(ref, filter(is_dropped, namesakes), scope.run.number)
 
 
 def _is_of_another_item(entry: InventoryEntry, here: Origin) -> bool:

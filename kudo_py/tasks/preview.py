@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.engine import charts
 from kudo_py.engine.blueprint import CLEANUP
 from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.inputs import resolve_inputs
@@ -74,16 +73,11 @@ async def preview(
     if plan != CLEANUP and not lacking:
         await inline_fields.try_outputs(run)
     global_kinds = cluster_scoped_kinds(each.body for each in applied)
-
-    def in_place(manifest: Manifest) -> Json:
-        """A chart's object shows the namespace that it asks for. A run refuses any other."""
-        body, namespace = manifest.body, instance.metadata.namespace
-        namespaced = ref_of(body).key[:2] not in global_kinds
-        if namespaced and charts.is_the_charts(blueprint, manifest.template):
-            namespace = body["metadata"].get("namespace") or namespace
-        return placed(body, namespace, namespaced=namespaced)
-
-    return list(map(in_place, applied))
+    home = instance.metadata.namespace
+    return [
+        placed(each.body, home, namespaced=ref_of(each.body).key[:2] not in global_kinds)
+        for each in applied
+    ]
 
 
 async def applied_at(rendering: Rendering, positions: Iterable[Position]) -> list[Manifest]:

@@ -11,7 +11,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import Origin
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Revision
-from kudo_py.engine import inline, pipes, steps
+from kudo_py.engine import inline, pipes, stamping, steps
 from kudo_py.engine.blueprint import DEPLOY, Blueprint
 from kudo_py.engine.canonical import canonical
 from kudo_py.engine.progress import Position, declared_at
@@ -28,6 +28,7 @@ from kudo_py.engine.unfinished import (
 )
 from kudo_py.render import Context, Manifest, Renderer, RenderError, TemplateSet
 from kudo_py.render.helm import CHART
+from kudo_py.tasks import namespaces
 from kudo_py.tasks.charting import Chart, Keeper, afresh, order_for
 from kudo_py.tasks.merging import without_duplicates
 from kudo_py.tasks.occasion import Occasion
@@ -46,8 +47,7 @@ def template_set(blueprint: Blueprint) -> TemplateSet:
 
 
 def ref_of(body: Json) -> ObjectRef:
-    name = body["metadata"]["name"]
-    return ObjectRef(api_version=body["apiVersion"], kind=body["kind"], name=name)
+    return stamping.ref_of(body)
 
 
 async def as_written(manifest: Manifest) -> Manifest:
@@ -66,6 +66,7 @@ class Rendering:
         outputs: Callable[[], Json] | None = None,
         adapt: Callable[[Manifest], Awaitable[Manifest]] = as_written,
         keeper: Keeper = afresh,
+        is_at_home: namespaces.IsAtHome = namespaces.unknown,
     ) -> None:
         """`outputs` may change as the run goes on. `adapt` fits an object to the cluster."""
         self.renderer = renderer
@@ -74,6 +75,7 @@ class Rendering:
         self.plan = plan
         self.occasion = occasion or Occasion.imagined(instance, target, plan)
         self.adapt = adapt
+        self.is_at_home = is_at_home
         self._keeper = keeper
         self.pipes = pipes.artifact_names(target.blueprint, instance.metadata.name, plan)
         self._outputs = outputs or (lambda: instance.status.outputs)
@@ -359,6 +361,9 @@ class StepRendering:
         if patch:
             rendered = await self.patcher.applied(rendered, self)
         manifests = [await self._adapt(each) for each in rendered]
+        manifests = await namespaces.located(
+            manifests, self.instance, self.target.blueprint, self._whole.is_at_home
+        )
         if not self.target.blueprint.conventions.lenient:
             _refuse_namesakes(manifests)
         return [self.stamped(each.template, each.body) for each in manifests]

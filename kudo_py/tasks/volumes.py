@@ -31,14 +31,16 @@ async def why_not_created(site: Site, ref: ObjectRef, body: Json) -> Blocked | N
     if not (names := list(filter(is_name, storage.claims_of(kind, body)))):
         return None
     guarded = {each.name for each in volumes.guarded(site.journal.status)}
-    lost = [ref.name] if kind == storage.CLAIM and ref.name in guarded else []
+    lost = [ref.qualified_name] if kind == storage.CLAIM and ref.qualified_name in guarded else []
     for name in names if kind != storage.CLAIM else ():
         seen = await _claim(site, name)
-        claim = ObjectRef(api_version=CLAIM.api_version, kind=CLAIM.name, name=name)
+        claim = ObjectRef(
+            api_version=CLAIM.api_version, kind=CLAIM.name, name=name, namespace=ref.namespace
+        )
         if seen and (obstacle := why_not_ours(site, claim, seen)):
             return obstacle
-        if kind == storage.STATEFUL_SET and name in guarded and seen is None:
-            lost.append(name)
+        if kind == storage.STATEFUL_SET and claim.qualified_name in guarded and seen is None:
+            lost.append(claim.qualified_name)
     if not lost:
         return None
     site.journal.status = volumes.needed(site.journal.status, lost)

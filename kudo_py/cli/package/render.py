@@ -8,8 +8,9 @@ from kudo_py.cli.cluster import Access
 from kudo_py.cli.formats import yaml_stream
 from kudo_py.cli.lookup import Lookup, in_cluster_option, lookup_options, package_argument
 from kudo_py.cli.text import warn
+from kudo_py.engine import namespaces
 from kudo_py.engine.blueprint import DEPLOY
-from kudo_py.engine.charts import why_out_of_reach
+from kudo_py.engine.stamping import ref_of
 from kudo_py.packages.given_inputs import split_inputs
 from kudo_py.render import Renderer
 
@@ -51,6 +52,6 @@ async def render(
         parameters, inputs = split_inputs(blueprint, plan, given)
         instance, target = changes.installed(name, blueprint, parameters)
         objects = await local.render(renderer, instance, target, plan, inputs, warn)
-    if problem := why_out_of_reach(objects, namespace):
-        warn(f"The chart cannot be installed like this: {problem}")
+    if outside := next((ref for ref in map(ref_of, objects) if ref.namespace), None):
+        warn(namespaces.needs_account(outside))
     click.echo(yaml_stream(objects), nl=False)

@@ -45,8 +45,8 @@ async def logs(name: str, which: str | None, tail: int, access: Access) -> None:
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
         record = _chosen(instance, await records_of(cluster, instance), which)
-        pods = await _labelled(cluster, POD, name)
-        one_offs = _by_step([*await _labelled(cluster, JOB, name), *pods], record)
+        pods = await _labelled(cluster, POD, instance)
+        one_offs = _by_step([*await _labelled(cluster, JOB, instance), *pods], record)
         redactor = await _redactor(cluster, instance) if one_offs else Redactor()
         steps = {
             (phase.name, step.name): step
@@ -100,9 +100,17 @@ async def _redactor(cluster: Cluster, instance: Instance) -> Redactor:
     return Redactor(values_in(data_of(secret)).values())
 
 
-async def _labelled(cluster: Cluster, kind: Kind, instance: str) -> list[Json]:
-    query = {"labelSelector": f"{marks.INSTANCE}={instance}"}
-    items = (await cluster.client.get(kind.path(cluster.namespace), query))["items"]
+async def _labelled(cluster: Cluster, kind: Kind, instance: Instance) -> list[Json]:
+    query = {"labelSelector": f"{marks.INSTANCE}={instance.metadata.name}"}
+    others = {entry.namespace for entry in instance.status.inventory if entry.one_off} - {""}
+    items = []
+    for namespace in (cluster.namespace, *sorted(others)):
+        try:
+            items += (await cluster.client.get(kind.path(namespace), query))["items"]
+        except ApiError as error:
+            if not (error.forbidden and namespace in others):
+                raise
+            warn(f'Logs in namespace "{namespace}" are left out: {error}')
     items.sort(key=lambda body: (body["metadata"]["creationTimestamp"], _name(body)))
     return [body | {"apiVersion": kind.api_version, "kind": kind.name} for body in items]
 
@@ -124,7 +132,7 @@ async def _show_one_off(
     if not own:
         say(f"  Job {_name(body)} has no pods: they are gone with their logs, or yet to be made.")
     for pod in own:
-        path = POD.path(cluster.namespace, _name(pod), "log")
+        path = POD.path(pod["metadata"]["namespace"], _name(pod), "log")
         for container in (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]):
             say(f"  Pod {_name(pod)}, container {container['name']}:")
             query = {"container": container["name"]} | ({"tailLines": str(tail)} if tail else {})

@@ -52,6 +52,8 @@ class Named:
     expected: bool = True
     """Whether it is shown as missing if it is not there."""
     turn: Turn = Turn.AT_ONCE
+    namespace: str = ""
+    """Set if it is not the one that was asked about. The object is then named, and not read."""
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,12 @@ def _of_entries(instance: Json, entries: Iterable[InventoryEntry]) -> Iterator[N
         if not entry.deleted:
             expected = bool(entry.uid) and not (entry.one_off or entry.obsolete)
             yield Named(
-                entry.api_version, entry.kind, entry.name, partial(belongs, entry), expected
+                entry.api_version,
+                entry.kind,
+                entry.name,
+                partial(belongs, entry),
+                expected,
+                namespace=entry.namespace,
             )
 
 

@@ -96,7 +96,7 @@ class Search:
         for lead in leads:
             if isinstance(lead, Sought):
                 sought[lead.kind].append(lead)
-            elif kind := self._kinds.of(lead.api_version, lead.kind):
+            elif not lead.namespace and (kind := self._kinds.of(lead.api_version, lead.kind)):
                 named[kind].add(lead.name)
 
         async def read(kind: Kind) -> None:
@@ -129,6 +129,10 @@ class Search:
         if not (kind := self._kinds.of(lead.api_version, lead.kind)):
             unserved = Kind(lead.api_version, lead.kind, "")
             yield parts.missing(unserved, lead.name, "the cluster does not serve its kind")
+            return
+        if lead.namespace:
+            why = f'it is in namespace "{lead.namespace}", so ask about it there'
+            yield parts.unknown(kind, why, f"{lead.namespace}/{lead.name}")
             return
         held = self._holdings.object(kind, lead.name)
         if isinstance(held, dict) and not lead.belongs(held):

@@ -12,7 +12,7 @@ from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Phase, Plan, Step, Task, TaskSpec
 from kudo_py.api.status import InstanceStatus, Revision
-from kudo_py.engine import charts, children, inline, pipes
+from kudo_py.engine import charts, children, inline, namespaces, pipes
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
 from kudo_py.engine.progress import Position, steps_of
 from kudo_py.engine.target import Target
@@ -52,7 +52,7 @@ async def faults(survey: Survey, renderer: Renderer) -> list[Fault]:
     }
     if any(suspects.values()):
         again = await _Trial(survey, renderer, blueprint, guesses.SECOND_GUESS).failures()
-    return trial.merges + [
+    return [*trial.merges, *trial.outside.values()] + [
         _doubted(fault, suspects[template])
         if _may_come_from(suspects[template], fault, again[template], survey)
         else fault
@@ -76,6 +76,7 @@ class _Trial:
         self._failures: dict[str, Fault] = {}
         self.failed_in: dict[str, Plan] = {}
         self.merges: list[Fault] = []
+        self.outside: dict[str, Fault] = {}
         self._guessed_outputs: set[str] = set()
         self._unknown: Collection[str] = ()
         """The kinds of value that the step at hand may never meet as they are here."""
@@ -100,7 +101,7 @@ class _Trial:
     def _run(self, plan: str) -> ImaginedRun:
         name = f"{self._blueprint.spec.operator.name}-instance"
         status = InstanceStatus(completed=None if plan == DEPLOY else self._revision)
-        instance = Instance(metadata=Metadata(name=name, namespace="default"), status=status)
+        instance = Instance(metadata=Metadata(name=name, namespace="example"), status=status)
         inputs = guesses.input_values(self._blueprint, plan, self._guess)
         occasion = Occasion(1, "", inputs, status.completed)
         target = Target(self._blueprint, self._revision)
@@ -152,17 +153,29 @@ class _Trial:
         plan = step.stamp.plan
         if task.kind == charts.KIND:
             if CHART not in self._failures and not any(check_task(task, self._blueprint)):
-                self._note(CHART, plan, await _failure_of(step.chart(task.spec.part)))
+                self._note(CHART, plan, await self._try(step.chart(task.spec.part)))
         elif task.kind in (pipes.KIND, children.KIND):
             if names and not any(check_task(task, self._blueprint)):
                 self._note(names[0], plan, await _failure_of(KINDS[task.kind].applies(task, step)))
-        elif together := await _failure_of(_objects(task, names, step)):
+        elif together := await self._try(_objects(task, names, step)):
             for name in names if len(names) > 1 else ():
                 self._note(name, plan, await _failure_of(_objects(task, [name], step)))
             if not self._failures.keys() & names:
                 self._note(names[0], plan, together)
         elif task.spec.outputs and names and names == templates_of(task):
             self._note(names[0], plan, await _failure_of(apply.applies(task, step)))
+
+    async def _try(self, rendering: Awaitable[list[Manifest]]) -> RenderError | None:
+        """Return the failure, or else note the first object that goes to each other namespace."""
+        try:
+            manifests = await rendering
+        except RenderError as error:
+            return error
+        for each in manifests:
+            if (ref := ref_of(each.body)).namespace and ref.namespace not in self.outside:
+                advice = namespaces.needs_account(ref)
+                self.outside[ref.namespace] = Fault(each.template, 0, advice, certain=False)
+        return None
 
     def _note(self, template: str, plan: str, error: RenderError | None) -> None:
         if error and plan != DEPLOY and self._insists_on_a_value(error):
@@ -207,16 +220,18 @@ async def _failure_of(rendering: Awaitable[Any]) -> RenderError | None:
     return None
 
 
-async def _objects(task: Task, templates: list[str], step: StepRendering) -> None:
+async def _objects(task: Task, templates: list[str], step: StepRendering) -> list[Manifest]:
     """Also finds the Namespaces that reading misses, such as those in a List."""
     blueprint = step.target.blueprint
     render = step.unwanted if task.kind == delete.KIND else step.objects
-    for manifest in await render(templates):
+    manifests = await render(templates)
+    for manifest in manifests:
         if blueprint.conventions.engine == "go" and _is_namespace(manifest.body):
             text = blueprint.spec.templates[manifest.template]
             found = _NAMESPACE_KIND.search(text)
             line = text.count("\n", 0, found.start()) + 1 if found else None
             raise RenderError(manifest.template, line, MAKES_A_NAMESPACE)
+    return manifests
 
 
 def _is_namespace(body: Any) -> bool:

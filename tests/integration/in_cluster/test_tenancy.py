@@ -134,10 +134,22 @@ def test_a_package_cannot_write_to_or_delete_from_another_namespace(cluster, spa
         f"{{apiVersion: v1, kind: ConfigMap, metadata: {{name: %s, namespace: {other.name}}}}}"
     )
     templates = {"new": template % "mine", "old": template % "theirs"}
-    space.apply(operator_version(templates, {"deploy": plan("new", "delete-old")}), instance())
+    space.apply(operator_version(templates, {"deploy": plan("delete-old", "new")}), instance())
+    message = space.wait_stalled().message
+    assert f'ConfigMap mine in namespace "{other.name}"' in message
+    assert "set spec.serviceAccountName" in message
+    assert (space.names("ConfigMap"), other.names("ConfigMap")) == (set(), {"theirs"})
+
+
+def test_an_account_has_in_another_namespace_just_the_rights_that_it_is_given(cluster, space):
+    other, account = cluster.space(), f"--serviceaccount={space.name}:installer"
+    template = {"c": config_map(f"mine\n          namespace: {other.name}")}
+    space.apply(operator_version(template), as_account("installer"))
+    space.wait_message(f'"configmaps" in API group "" in the namespace "{other.name}"')
+    assert not other.names("ConfigMap")
+    other.kubectl("create", "rolebinding", "installer", "--clusterrole=edit", account)
     space.wait_ready()
-    assert (space.names("ConfigMap"), other.names("ConfigMap")) == ({"mine"}, {"theirs"})
-    space.wait_event("NamespaceIgnored", f'"new.yaml") asks for namespace "{other.name}"')
+    assert other.names("ConfigMap") == {"mine"}
 
 
 @pytest.mark.parametrize(

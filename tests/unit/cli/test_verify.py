@@ -38,3 +38,14 @@ def test_it_takes_an_archive_and_a_list_of_checks(kudo, tmp_path):
     assert f'{archive}/params.yaml:2: Parameter "greeting" has no `hint`' in result.out
     assert "has no `type`" in result.out
     assert "'hnit' is not one of" in kudo("package", "verify", folder, "--param-checks=hnit").err
+
+
+def test_an_object_in_another_namespace_is_said_to_need_an_account(kudo, tmp_path):
+    def verified(namespace):
+        text = f"{{apiVersion: v1, kind: Secret, metadata: {{name: s, namespace: {namespace}}}}}"
+        files = {"templates/config.yaml": text}
+        return kudo("package", "verify", write_package(tmp_path / "web", COMPLETE, files=files)).out
+
+    assert 'Secret s goes to namespace "default"' in verified("default")
+    assert "spec.serviceAccountName" in verified("kube-system")
+    assert "serviceAccountName" not in verified('"{{ namespace }}"')
