@@ -19,6 +19,7 @@ from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.world import World
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.field_ownership import handed_over
+from kudo_py.engine.fields.autoscalers import Autoscaler
 from kudo_py.engine.health import UNSEEN, Health
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Waiting
@@ -146,13 +147,29 @@ class Access:
                 managed = await self._world.objects.of(kind)
                 managed.mark_gone(self._place(kind, ref.name), before.uid)
 
-    async def apply(self, kind: Kind, body: Json) -> Observed:
+    async def autoscalers(
+        self, kind: Kind, name: str, *, rediscover: bool = True
+    ) -> list[Autoscaler]:
+        workload = self._place(kind, name)[0], kind.group, kind.name, name
+        return await self._world.autoscalers.of(workload, self._key, rediscover=rediscover)
+
+    async def apply(self, kind: Kind, body: Json) -> Json:
         managed = await self._world.objects.of(kind)
         client, path = self._pinned(kind, body["metadata"]["name"])
-        seen = managed.record(await client.apply(path, body))
+        seen = managed.record(written := await client.apply(path, body))
         if kind.group == "apps" and seen.health == UNSEEN:
             self.unnoticed.append((managed, self._place(kind, body["metadata"]["name"])))
-        return seen
+        return written
+
+    async def try_patch(self, kind: Kind, name: str, change: Json) -> Json:
+        client, path = self._pinned(kind, name)
+        return await client.request(
+            "PATCH",
+            path,
+            change,
+            query={"dryRun": "All"},
+            content_type="application/merge-patch+json",
+        )
 
     async def put(self, kind: Kind, body: Json) -> Json:
         """Replaces the version that `body` names, or creates the object if it names none."""

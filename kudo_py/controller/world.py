@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from kudo_py.api.base import Json
+from kudo_py.controller.autoscalers import Autoscalers
 from kudo_py.controller.clock import Alarms
 from kudo_py.controller.commands import AllCommands
 from kudo_py.controller.error_reports import ErrorReports
@@ -83,6 +84,9 @@ class World:
         self.deeds: dict[Key, tuple[str, set[Hashable]]] = {}
         self.commands = AllCommands(queue, self.instances)
         self.alarms = Alarms(queue)
+        self.autoscalers = Autoscalers(
+            client, self.vitals, self.discovery, self.interests, tenancy.namespace
+        )
         self.secrets: dict[Key, SecretMemory] = {}
         self.drift: dict[Key, DriftMemory] = {}
         self.events = Recorder(
@@ -123,3 +127,4 @@ class World:
         self.plan_runs.stop()
         self.late_binding_classes.stop()
         self.terminating_namespaces.stop()
+        self.autoscalers.stop()

@@ -10,6 +10,7 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ObjectRef
+from kudo_py.engine.fields.autoscalers import HPA, SCALED_OBJECT, Autoscaler, autoscaler_of
 from kudo_py.engine.health import HEALTHY, Health
 from kudo_py.engine.observed import Observed, observe
 from kudo_py.engine.tenancy import Tenancy
@@ -115,7 +116,18 @@ class DryCluster:
     def deeds(self, run: str) -> set[Hashable]:
         return set()
 
-    async def apply(self, kind: Kind, body: Json) -> Observed:
+    async def autoscalers(self, kind: Kind, name: str) -> list[Autoscaler]:
+        bodies: dict[_Key, Json | None] = {}
+        for api_version, kind_name in (HPA, SCALED_OBJECT):
+            if scaler := await self._discovery.find(api_version, kind_name):
+                for each in await self.select(scaler, ""):
+                    bodies[self._key(scaler, each["metadata"]["name"])] = each
+                place = self._key(scaler, "")[:3]
+                bodies |= {key: body for key, body in self._imagined.items() if key[:3] == place}
+        found = (autoscaler_of(body) for body in bodies.values() if body)
+        return [each for each in found if each.target == (kind.group, kind.name, name)]
+
+    async def apply(self, kind: Kind, body: Json) -> Json:
         metadata = {key: value for key, value in body["metadata"].items() if key not in _GUARDS}
         name, body = metadata["name"], body | {"metadata": metadata}
         key, before = self._key(kind, name), await self.read(kind, name)
@@ -132,7 +144,7 @@ class DryCluster:
         after["metadata"] = {"uid": f"new-{name}", **after["metadata"], "resourceVersion": "0"}
         self._imagined[key] = after
         self._writes.append(Write(before, after))
-        return observe(after)
+        return after
 
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
         key = self._key(kind, name)
@@ -143,15 +155,18 @@ class DryCluster:
     async def put(self, kind: Kind, body: Json) -> Json:
         raise KudoError("A preview keeps no Secret.")
 
-    async def patch(self, kind: Kind, name: str, change: Json) -> Json:
-        key, before = self._key(kind, name), await self.read(kind, name)
-        after: Json = await self._client.request(
+    async def try_patch(self, kind: Kind, name: str, change: Json) -> Json:
+        return await self._client.request(
             "PATCH",
             kind.path(self._namespace, name),
             change,
             query=_DRY_RUN,
             content_type="application/merge-patch+json",
         )
+
+    async def patch(self, kind: Kind, name: str, change: Json) -> Json:
+        key, before = self._key(kind, name), await self.read(kind, name)
+        after = await self.try_patch(kind, name, change)
         self._imagined[key] = after
         self._writes.append(Write(before, after))
         return after

@@ -12,6 +12,7 @@ from kudo_py.api.progress import ObjectRef, TaskProgress
 from kudo_py.api.status import InstanceStatus, Run
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.commands import Slot
+from kudo_py.engine.fields.autoscalers import Autoscaler
 from kudo_py.engine.health import Health
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Failed, Outcome
@@ -84,7 +85,13 @@ class Cluster(Protocol):
     async def inspect(self, kind: Kind, name: str) -> Observed | None:
         """Asks the server, so it finds unmanaged objects too."""
 
-    async def apply(self, kind: Kind, body: Json) -> Observed: ...
+    async def autoscalers(self, kind: Kind, name: str) -> list[Autoscaler]:
+        """Return those that target the workload, whoever made them."""
+
+    async def apply(self, kind: Kind, body: Json) -> Json: ...
+
+    async def try_patch(self, kind: Kind, name: str, change: Json) -> Json:
+        """Like `patch`, as a dry run."""
 
     async def patch(self, kind: Kind, name: str, change: Json) -> Json:
         """Send a JSON merge patch, and return the object."""

@@ -5,6 +5,7 @@ from functools import reduce
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine import stamping
+from kudo_py.engine.authorship import authorship_of
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Done
 from kudo_py.engine.trees import merged
@@ -48,12 +49,13 @@ async def _write(site: Site, item: Placement, guard: Json, *, keep: bool = False
     if keep and stamping.keep_annotation(body) == "false":
         body = merged(body, ("metadata", "annotations"), {marks.KEEP: "true"})
     written = await _apply(site, item, body)
-    fields = "" if item.entry.optional else written.authorship.fields
-    site.journal.note(item.entry.but(uid=written.uid, keep=item.entry.keep or keep, fields=fields))
+    fields = "" if item.entry.optional else authorship_of(written).fields
+    uid = written["metadata"]["uid"]
+    site.journal.note(item.entry.but(uid=uid, keep=item.entry.keep or keep, fields=fields))
     return Done()
 
 
-async def _apply(site: Site, item: Placement, body: Json) -> Observed:
+async def _apply(site: Site, item: Placement, body: Json) -> Json:
     lenient = site.target.blueprint.conventions.lenient
     dropped: list[str] = []
     while True:

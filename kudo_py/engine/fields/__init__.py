@@ -1,0 +1,1 @@
+"""How an object is applied over a live one, whose fields others may own."""
