@@ -54,8 +54,9 @@ async def unhealthy(
 ) -> list[str]:
     reasons = [f"{entry}: it is missing" for entry in found.missing]
     for entry, kind, seen in found.present:
+        view = cluster.within(entry.namespace)
         try:
-            health = await cluster.within(entry.namespace).health(kind, entry.name, seen, rules)
+            health = await view.health(kind, entry.name, seen, rules, for_plan=False)
         except ApiError as error:
             found.unknown.append(faults.setback(error, str(entry)))
             continue
@@ -64,6 +65,14 @@ async def unhealthy(
             reasons.append(f"{entry}: {health.detail}")
     # Nor is a passing fault news of an object.
     return reasons + [each.message for each in found.unknown if each.forbidden or not was_ready]
+
+
+async def paused(cluster: Access, owner: Metadata, entries: Iterable[InventoryEntry]) -> list[str]:
+    """Describe the Deployments that are paused and the Jobs that are suspended."""
+    pausable = (each for each in entries if each.kind in ("Deployment", "Job") and each.uid)
+    found = await survey(cluster, owner, (each for each in pausable if not each.finished))
+    healths = ((entry, seen.health) for entry, _, seen in found.present)
+    return [f"{entry} is {health.detail}" for entry, health in healths if health.paused]
 
 
 def _is_ours(entry: InventoryEntry, seen: Observed, owner: Metadata) -> bool:

@@ -33,7 +33,7 @@ from kudo_py.engine.sealing import keyed_digest
 from kudo_py.engine.target import Obstacle, Target
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest, RenderError
-from kudo_py.tasks import faults, reach
+from kudo_py.tasks import faults, finalizers, reach
 from kudo_py.tasks.converting import in_served_version
 from kudo_py.tasks.occasion import Occasion
 from kudo_py.tasks.rendering import Rendering, ref_of
@@ -189,23 +189,25 @@ class Journal:
 
     async def engage(self, target: Target) -> None:
         self.status = runs.engage(self.status, target)
-        if runs.must_record_first(self.status, self.writer.stored) or self._finalizer_is_wrong():
+        must_record = runs.must_record_first(self.status, self.writer.stored)
+        if must_record or await self._finalizer_is_wrong():
             await self.save()
 
     async def secure(self) -> None:
-        is_behind = self.status != self.writer.stored or self._finalizer_is_wrong()
+        is_behind = self.status != self.writer.stored or await self._finalizer_is_wrong()
         if is_behind or await self._annotation_changes():
             await self.save()
 
     async def save(self) -> None:
         """Makes no request unless something has changed."""
         async with self._writing:
-            if self._finalizer_is_wrong():
+            if await self._finalizer_is_wrong():
                 await self._correct_finalizer()
             unhealthy = await self._unhealthy()
+            paused = await inventory.paused(self.cluster, self.metadata, self.status.inventory)
             self.status = self.world.commands.with_last_words(self.key, self.status, self.redact)
             before = self.writer.stored
-            findings = self._findings(unhealthy)
+            findings = self._findings(unhealthy, paused)
             self.status = self.secrecy.redacted(self.status)
             self.status = after = summarise(self.instance, before, findings, now())
             if after != before:
@@ -268,12 +270,13 @@ class Journal:
             raise
         self.status = self.status.but(retained=identity)
 
-    def _findings(self, unhealthy: list[str]) -> Findings:
+    def _findings(self, unhealthy: list[str], paused: list[str]) -> Findings:
         obstacle, drift = self.world.errors.shown(self.key) or self.obstacle, self.drift
         return Findings(
             obstacle and replace(obstacle, message=self.redact(obstacle.message)),
             list(map(self.redact, unhealthy)),
             drift and Note(drift.reason, self.redact(drift.message)),
+            paused,
         )
 
     async def _adapted(self, manifest: Manifest, *, announce: bool) -> Manifest:
@@ -304,9 +307,13 @@ class Journal:
         self.setbacks += (each for each in found.unknown if each not in self.setbacks)
         return reasons
 
-    def _finalizer_is_wrong(self) -> bool:
+    async def _finalizer_is_wrong(self) -> bool:
         present = marks.FINALIZER in self.writer.metadata.finalizers
-        return needs_finalizer(self.instance, self.blueprint, present=present) != present
+        is_needed = needs_finalizer(self.instance, self.blueprint, present=present)
+        if not (is_needed or self._as_read.deleting):
+            entries = self.status.inventory
+            is_needed = await finalizers.need_order(self.cluster, entries, if_unknown=present)
+        return is_needed != present
 
     async def _correct_finalizer(self) -> None:
         if marks.FINALIZER in self.writer.metadata.finalizers:

@@ -59,5 +59,9 @@ async def prune(journal: Journal) -> Outcome:
             journal.warn("PruneFailed", outcomes[-1].message)
             continue
         if not entry.one_off:
-            journal.inform("Pruned", f"Deleted {entry}, which no plan renders any longer.")
+            after = await journal.cluster.within(entry.namespace).seen(kind, entry.name)
+            message = f"Deleted {entry}, which no plan renders any longer."
+            if after and not after.gone and after.held_by:
+                message = f"No plan renders {entry} any longer, and {after.lingering}."
+            journal.inform("Pruned", message)
     return worst(outcomes)

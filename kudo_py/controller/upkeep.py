@@ -94,7 +94,7 @@ async def _await_jobs(journal: Journal) -> Outcome:
     advice = "To stop it, use `kudo plan cancel`."
     outcomes: list[Outcome] = []
     for entry, _, seen in found.present:
-        if not seen.finished and seen.run == failed[entry.run]:
+        if not (seen.finished or seen.health.paused) and seen.run == failed[entry.run]:
             outcomes.append(
                 Waiting(f"{entry}, of failed run {entry.run}, is still running. {advice}")
             )

@@ -194,6 +194,8 @@ async def state_of(site: Site, ref: ObjectRef) -> Outcome:
     health = await cluster.health(kind, ref.name, seen, blueprint)
     if health.verdict is Verdict.FAILED:
         return Failed(_TERMINAL, f"{ref} failed: {health.detail}")
+    if health.paused:
+        return Done()
     if health.verdict is Verdict.WAITING:
         if seen.rollout:
             await stuck_pods.replace(site, ref.name, seen.rollout)

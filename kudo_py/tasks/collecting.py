@@ -155,15 +155,17 @@ async def _keep_in_secret(scope: Scope, entry: TaskOutput, content: bytes) -> Ou
     body = job_outputs.secret_for(entry, content, scope.journal.metadata.name)
     if isinstance(body, Failed):
         return body
-    for earlier in await restored(scope, [ref_of(body)]):
-        old = earlier.body.get("data", {})
-        body["data"]["earlier"] = old.get("value", "")
+    replaced = await restored(scope, [ref_of(body)])
+    for earlier in replaced:
+        body["data"]["earlier"] = earlier.body.get("data", {}).get("value", "")
+    outcome = await _put_secret(scope, entry, scope.step.stamped("", body))
+    if replaced and isinstance(outcome, Done):
         scope.journal.warn(
             "OutputReplaced",
             f"{ref_of(body)} was left by an earlier Instance. Its Job had to run again for another "
             'output, so the old value is now under the key "earlier". Copy it if you need it.',
         )
-    return await _put_secret(scope, entry, scope.step.stamped("", body))
+    return outcome
 
 
 async def _put_secret(scope: Scope, entry: TaskOutput, secret: Manifest) -> Outcome:

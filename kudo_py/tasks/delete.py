@@ -6,6 +6,7 @@ from functools import partial
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef
+from kudo_py.api.status import Cause
 from kudo_py.engine import storage
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.observed import Observed
@@ -15,7 +16,7 @@ from kudo_py.engine.stamping import KEPT_KINDS, keep_annotation
 from kudo_py.engine.volumes import released
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
-from kudo_py.tasks import apply, faults, volumes
+from kudo_py.tasks import apply, faults, finalizers, volumes
 from kudo_py.tasks.rendering import StepRendering, ref_of
 from kudo_py.tasks.rights import objection
 from kudo_py.tasks.scope import Scope
@@ -41,6 +42,8 @@ async def remove(
 ) -> Outcome:
     if not scope.progress.issued:
         manifests = await render()
+        if not isinstance(outcome := await _delete_with_finalizers(scope, manifests), Done):
+            return outcome
         secured = False
         for manifest in manifests[scope.progress.handled :]:
             ref, awaiting = ref_of(manifest.body), scope.progress.awaiting
@@ -72,6 +75,19 @@ async def remove(
     states = {ref: await _state_of(scope, ref) for ref in scope.progress.awaiting}
     scope.advance(awaiting=tuple(ref for ref, state in states.items() if state != Done()))
     return worst(list(states.values()))
+
+
+async def _delete_with_finalizers(scope: Scope, manifests: list[Manifest]) -> Outcome:
+    """In a cleanup plan, keep a workload until the objects that it may finalize have gone."""
+    if scope.run.cause is not Cause.DELETION:
+        return Done()
+    listed = (scope.journal.inventory.get(ref_of(each.body).key) for each in manifests)
+    entries = [each for each in listed if each and not volumes.why_not_disturbed(scope, each.ref)]
+    if await finalizers.need_order(scope.cluster, entries, if_unknown=True):
+        await scope.journal.engage(scope.target)
+        await scope.journal.secure()
+        return await finalizers.delete_first(scope.cluster, entries)
+    return Done()
 
 
 async def _may_delete(scope: Scope, body: Json, seen: Observed, spare_kept: bool) -> bool:

@@ -77,7 +77,7 @@ async def _used_by_workloads(
 
 
 def is_spared(entry: InventoryEntry, seen: Observed) -> bool:
-    is_at_work = entry.one_off and not seen.finished
+    is_at_work = entry.one_off and not (seen.finished or seen.health.paused)
     return entry.keep or seen.claim.keep or is_at_work or seen.held_by is not None
 
 
