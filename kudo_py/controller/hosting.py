@@ -6,13 +6,13 @@ Its handlers only file what they are told. The queue, the caches and the finaliz
 import asyncio
 import itertools
 import json
-import ssl
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import aiohttp
 import kopf
 
 from kudo_py.api.base import GROUP, VERSION, Json
@@ -20,6 +20,7 @@ from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS, Blueprints, 
 from kudo_py.controller.vitals import Vitals
 from kudo_py.controller.world import World
 from kudo_py.engine import sharding
+from kudo_py.kube.connector import Connector
 from kudo_py.kube.credentials import Credentials
 from kudo_py.kube.decoding import decode
 from kudo_py.kube.watch import version_of
@@ -32,17 +33,19 @@ def registry_for(world: World, on_instance: Callable[[], None]) -> kopf.Operator
     offered: list[Credentials] = []
 
     @kopf.on.login(registry=registry, backoff=2)
-    async def log_in(**_: Any) -> kopf.ConnectionInfo:
+    async def log_in(**_: Any) -> kopf.AiohttpSession:
         # kopf asks again only when what it had has expired or been refused.
         credentials = (
             await world.client.renew(offered.pop()) if offered else world.client.credentials
         )
         offered.append(credentials)
-        return _Login(
-            server=credentials.server,
-            proxy_url=credentials.proxy,
-            expiration=credentials.expires,
-            credentials=credentials,
+        session = aiohttp.ClientSession(  # kopf closes it.
+            connector=Connector(limit=0, ssl=credentials.tls),
+            headers=credentials.headers({}),
+            proxy=credentials.proxy,
+        )
+        return kopf.AiohttpSession(
+            server=credentials.server, expiration=credentials.expires, aiohttp_session=session
         )
 
     # A handler must return None, or kopf would write the result into the object's status.
@@ -94,19 +97,6 @@ def report_loop_fault(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) 
     generator = context.get("asyncgen")
     if generator is None or not Path(generator.ag_code.co_filename).is_relative_to(_KOPF):
         loop.default_exception_handler(context)
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Login(kopf.ConnectionInfo):
-    """Gives kopf the very credentials that our own client uses."""
-
-    credentials: Credentials = field(repr=False)
-
-    def as_ssl_context(self) -> ssl.SSLContext:
-        return self.credentials.tls
-
-    def as_http_headers(self) -> Any:  # Pairs, since a header may repeat. kopf only passes it on.
-        return self.credentials.headers({})
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ async def run(settings: Settings) -> None:
     hosting.decode_as_our_client_does()
     metrics = Metrics()
     async with (
-        connect(settings.kubeconfig, agent=AGENT, tally=metrics.count_request) as client,
+        # A throttled reconcile goes back to the queue, so that it does not hold a worker.
+        connect(settings.kubeconfig, agent=AGENT, tally=metrics.count_request, retries=0) as client,
         Renderer() as renderer,
     ):
         await _Process(settings, client, renderer, metrics).run()

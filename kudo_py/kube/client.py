@@ -33,19 +33,25 @@ async def connect(
     agent: str = "kudo",
     timeout: float | None = 60,
     tally: Tally = lambda method, code: None,
+    retries: int = 10,
 ) -> AsyncIterator[Client]:
-    """`agent` is the User-Agent, and the field manager of everything written."""
+    """`agent` is the User-Agent, and the field manager of everything written.
+
+    A request that is answered with Retry-After is repeated up to `retries` times within `timeout`.
+    """
     import aiohttp
+
+    from kudo_py.kube.connector import Connector
 
     credentials = await asyncio.to_thread(load_credentials, kubeconfig)
     async with aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),  # Each watch holds a connection for good.
+        connector=Connector(limit=0),  # Each watch holds a connection for good.
         headers={"User-Agent": agent, "Accept-Encoding": "identity"},
         cookie_jar=aiohttp.DummyCookieJar(),
     ) as session:
         yield Client(
             agent,
-            Connection(session, credentials, kubeconfig, tally),
+            Connection(session, credentials, kubeconfig, tally, retries),
             aiohttp.ClientTimeout(total=timeout, connect=_CONNECT_SECONDS),
         )
 

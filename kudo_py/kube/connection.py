@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import logging
+import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
@@ -30,7 +31,7 @@ _STARTUP_SECONDS = 120
 
 
 class Connection:
-    """Retries only for stale credentials, and for a refusal soon after an outage.
+    """Retries for stale credentials, a refusal soon after an outage, and a Retry-After.
 
     aiohttp retries an unanswered GET, PUT or DELETE.
     """
@@ -41,18 +42,22 @@ class Connection:
         credentials: Credentials,
         kubeconfig: str | None,
         tally: Tally,
+        retries: int,
     ) -> None:
         self.credentials = credentials
         self._session = session
         self._kubeconfig = kubeconfig
         self._tally = tally
+        self._retries = retries
         self._renewing = asyncio.Lock()
         self._may_be_starting_until = 0.0
 
     async def renew(self, stale: Credentials) -> Credentials:
         async with self._renewing:
             if self.credentials is stale:
-                self.credentials = await asyncio.to_thread(load_credentials, self._kubeconfig)
+                self.credentials = await asyncio.to_thread(
+                    load_credentials, self._kubeconfig, refused=not stale.expired
+                )
         return self.credentials
 
     @asynccontextmanager
@@ -66,9 +71,21 @@ class Connection:
         timeout: aiohttp.ClientTimeout,
         guard: Callable[[], None],
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        async def send(credentials: Credentials) -> aiohttp.ClientResponse:
+        async def send_now(credentials: Credentials) -> aiohttp.ClientResponse:
             guard()
             return await self._send(credentials, method, path, timeout, query, headers, data)
+
+        async def send(credentials: Credentials) -> aiohttp.ClientResponse:
+            deadline = time.monotonic() + (timeout.total or math.inf)
+            response = await send_now(credentials)
+            for _ in range(self._retries):
+                delay = retry_delay(method, response.status, response.headers.get("Retry-After"))
+                if delay is None or time.monotonic() + delay >= deadline:
+                    break
+                response.release()
+                await asyncio.sleep(delay)
+                response = await send_now(await self._current())
+            return response
 
         with self._reaching(method):
             credentials = await self._current()
@@ -97,7 +114,11 @@ class Connection:
         """On a new connection: if a kept one proved dead, nobody could say what had started."""
         import aiohttp
 
-        session = aiohttp.ClientSession(headers=self._session.headers, middlewares=[_upgrade])
+        from kudo_py.kube.connector import Connector
+
+        session = aiohttp.ClientSession(
+            connector=Connector(), headers=self._session.headers, middlewares=[_upgrade]
+        )
         with self._reaching("CONNECT"):
             async with session:
                 credentials = await self._current()
@@ -168,15 +189,29 @@ class Connection:
     def _reaching(self, method: str) -> Iterator[None]:
         import aiohttp
 
+        from kudo_py.kube.connector import describe_failure
+
         try:
             yield
         except (aiohttp.ClientError, TimeoutError, json.JSONDecodeError) as error:
             self._tally(method, 0)
             self._may_be_starting_until = time.monotonic() + _STARTUP_SECONDS
             raise UnreachableError(
-                f"Cannot reach the cluster at {self.credentials.server}: {_cause(error)}. "
+                f"Cannot reach the cluster at {self.credentials.server}: "
+                f"{describe_failure(error)}. "
                 "Check that it is running and that the kubeconfig is the right one."
             ) from error
+
+
+def retry_delay(method: str, status: int, retry_after: str | None) -> int | None:
+    """The seconds after which the server wants a request again, or None not to repeat it."""
+    if not retry_after or not retry_after.isdecimal():
+        return None
+    if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
+        return int(retry_after)
+    # Any other failure may have come after the write, and a second POST could run a plan twice.
+    is_repeatable = status >= HTTPStatus.INTERNAL_SERVER_ERROR and method != "POST"
+    return int(retry_after) if is_repeatable else None
 
 
 async def send_once(
@@ -206,17 +241,3 @@ async def _upgrade(
 async def _refusal(response: aiohttp.ClientResponse) -> ApiError:
     retry_after = response.headers.get("Retry-After", "")
     return ApiError.from_response(response.status, await response.read(), retry_after)
-
-
-def _cause(error: Exception) -> str:
-    import aiohttp
-
-    if isinstance(error, TimeoutError):
-        return "it did not answer in time"
-    if isinstance(error, json.JSONDecodeError):
-        return "its answer is not JSON"
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        return str(error.certificate_error)
-    if isinstance(error, aiohttp.ClientConnectorError):
-        return error.strerror or type(error.os_error).__name__
-    return str(error) or type(error).__name__

@@ -1,20 +1,26 @@
 """Where the cluster is and who we are, from a kubeconfig or from inside a pod."""
 
-import os
 import ssl
+from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
+from kudo_py.api.base import Json
 from kudo_py.errors import KudoError
+from kudo_py.kube.kubeconfig import exec_plugin, files
+from kudo_py.kube.kubeconfig.login import EXPIRY_MARGIN, Login
+from kudo_py.kube.proxies import proxy_for
+from kudo_py.kube.tls import client_context
 
 _POD_NAMESPACE_FILE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 # Token files are rotated in place and say nothing of when.
 _REREAD_AFTER = timedelta(minutes=5)
-_MARGIN = timedelta(seconds=10)
+_TOKEN_KEYS = {"token", "tokenFile"}
+_FIXED_LOGIN_KEYS = {*_TOKEN_KEYS, "username", "client-certificate", "client-certificate-data"}
 
 Headers = tuple[tuple[str, str], ...]
 
@@ -24,7 +30,7 @@ class Credentials:
     server: str
     namespace: str
     tls: ssl.SSLContext
-    proxy: str | None
+    proxy: str | None = field(repr=False)
     expires: datetime
     authorization: Headers = field(repr=False)
     impersonation: Headers
@@ -40,33 +46,32 @@ class Credentials:
         return (*self.authorization, *impersonation, *more.items())
 
 
-def load_credentials(kubeconfig: str | None) -> Credentials:
-    """Blocks, since a kubeconfig may name a program to run for its token."""
+def load_credentials(kubeconfig: str | None, *, refused: bool = False) -> Credentials:
+    """Blocks, since it may run a plugin or ask an issuer. `refused`: the last ones got a 401."""
     # Importing this takes half a second, which commands that need no cluster must not pay.
     from kubernetes import client, config
+    from kubernetes.config.kube_config import KubeConfigLoader
 
-    named = kubeconfig or os.environ.get("KUBECONFIG")
-    paths = named or "~/.kube/config"
-    found = any(Path(path).expanduser().is_file() for path in paths.split(os.pathsep))
     settings = client.Configuration()
-    settings.proxy = None  # Or it takes the environment's, even for hosts that are exempt.
     try:
-        if found:
-            namespace, expiry, impersonation = _read_kubeconfig(paths, settings)
-        elif not named and "KUBERNETES_SERVICE_HOST" in os.environ:
-            config.load_incluster_config(settings, try_refresh_token=False)
-            namespace, expiry, impersonation = _POD_NAMESPACE_FILE.read_text().strip(), None, ()
+        if context := files.find_context(kubeconfig):
+            proxy = proxy_for(context.cluster["server"], context.cluster.get("proxy-url"))
+            login = _log_in(context, refused)
+            user = _with_login(context.user.settings, login)
+            loader = KubeConfigLoader(files.single_context(context.name, context.cluster, user))
+            loader.load_and_set(settings)
+            namespace, expiry = context.namespace, login.expires
+            impersonation = _impersonation(user)
         else:
-            raise KudoError(
-                f"There is no kubeconfig at {paths}. Name one with --kubeconfig or $KUBECONFIG, "
-                "or start a local cluster with `kudo sandbox`."
-            )
+            config.load_incluster_config(settings, try_refresh_token=False)
+            proxy = proxy_for(settings.host)
+            namespace, expiry, impersonation = _POD_NAMESPACE_FILE.read_text().strip(), None, ()
         tls = _tls_context(settings)
     except KudoError:
         raise
     except Exception as error:  # The loader raises whatever a malformed file trips it on.
         raise KudoError(
-            f"Cannot use the kubeconfig {paths}: {error}. Check it with `kubectl config view`."
+            f"Cannot use the kubeconfig {files.search_path(kubeconfig)}: {error}. {files.CHECK_IT}"
         ) from error
     token = settings.api_key.get("BearerToken")
     now = datetime.now(UTC)
@@ -74,8 +79,8 @@ def load_credentials(kubeconfig: str | None) -> Credentials:
         server=settings.host,
         namespace=namespace,
         tls=tls,
-        proxy=settings.proxy or _environment_proxy(settings.host),
-        expires=max(expiry - _MARGIN, now + timedelta(seconds=1))
+        proxy=proxy,
+        expires=max(expiry - EXPIRY_MARGIN, now + timedelta(seconds=1))
         if expiry
         else now + _REREAD_AFTER,
         authorization=(("Authorization", token.strip()),) if token else (),
@@ -83,25 +88,32 @@ def load_credentials(kubeconfig: str | None) -> Credentials:
     )
 
 
-def _read_kubeconfig(paths: str, settings: Any) -> tuple[str, datetime | None, Headers]:
-    from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
-
-    merged = KubeConfigMerger(paths)
-    # Of several files, kubectl takes the first one's context, and this library the last one's.
-    contexts = (merged.config_files[path].get("current-context") for path in merged.paths)
-    loader = KubeConfigLoader(
-        merged.config, active_context=next(filter(None, contexts), None), config_base_path=None
-    )
-    loader.load_and_set(settings)
-    context = loader.current_context["context"]
-    user = merged.config["users"].get_with_name(context.get("user"), safe=True)
-    # The loader only logs a plugin's failure, and would go on as the anonymous user.
-    if user and user["user"].safe_get("exec") and not (settings.api_key or settings.cert_file):
+def _log_in(context: files.Context, refused: bool) -> Login:
+    """Ask the user's plugin or issuer, unless a fixed login comes first, as it does for kubectl."""
+    user = context.user
+    if "exec" in user.settings and not user.settings.keys() & _FIXED_LOGIN_KEYS:
+        return exec_plugin.log_in(context, refused=refused)
+    if "auth-provider" not in user.settings or user.settings.keys() & _TOKEN_KEYS:
+        return Login()
+    if (provider := user.settings["auth-provider"].get("name")) != "oidc":
         raise KudoError(
-            f'The credential plugin of user "{context["user"]}" in {paths} failed. Log in again.'
+            f'The auth-provider "{provider}" of {user} is not supported, nor is it by kubectl. '
+            "Use a credential plugin, such as gke-gcloud-auth-plugin or kubelogin."
         )
-    impersonation = _impersonation(user["user"].value) if user else ()
-    return context.get("namespace") or "default", getattr(loader, "expiry", None), impersonation
+    from kudo_py.kube.kubeconfig import oidc  # It loads aiohttp.
+
+    return oidc.log_in(user)
+
+
+def _with_login(user: Json, login: Login) -> Json:
+    """The user with the login as fixed values, so that the library runs and refreshes nothing."""
+    fixed = {
+        "token": login.token,
+        "client-certificate-data": b64encode(login.certificate.encode()).decode(),
+        "client-key-data": b64encode(login.key.encode()).decode(),
+    }
+    others = {key: value for key, value in user.items() if key not in ("exec", "auth-provider")}
+    return others | {key: value for key, value in fixed.items() if value}
 
 
 def _impersonation(user: Mapping[str, Any]) -> Headers:
@@ -119,38 +131,12 @@ def _impersonation(user: Mapping[str, Any]) -> Headers:
     return tuple((name, str(value)) for name, value in headers if value)
 
 
-def _environment_proxy(server: str) -> str | None:
-    """As for kubectl, loopback and the hosts in $NO_PROXY are reached directly."""
-    from urllib.request import getproxies_environment
-
-    from kubernetes.client.rest import should_bypass_proxies
-
-    proxies = getproxies_environment()
-    exempt = f"localhost,127.0.0.0/8,::1,{proxies.get('no', '')}"
-    return None if should_bypass_proxies(server, exempt) else proxies.get(urlsplit(server).scheme)
-
-
-class _NamedServerContext(ssl.SSLContext):
-    """Honours `tls-server-name` for every user of the context, kopf included."""
-
-    server_name: str | None = None
-
-    def wrap_bio(self, *args: Any, **options: Any) -> ssl.SSLObject:
-        if self.server_name:
-            options["server_hostname"] = self.server_name
-        return super().wrap_bio(*args, **options)
-
-
 def _tls_context(settings: Any) -> ssl.SSLContext:
-    context = _NamedServerContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.server_name = settings.tls_server_name
-    if not settings.verify_ssl:
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE
-    elif settings.ssl_ca_cert:
-        context.load_verify_locations(settings.ssl_ca_cert)
-    else:
-        context.load_default_certs()
+    context = client_context(
+        authority_file=settings.ssl_ca_cert,
+        server_name=settings.tls_server_name,
+        verify=settings.verify_ssl,
+    )
     if settings.cert_file:
         context.load_cert_chain(settings.cert_file, settings.key_file)
     return context

@@ -79,7 +79,10 @@ def session(seconds: float | None, **settings: Any) -> "aiohttp.ClientSession":
     """Does not decompress: some servers call a .tgz gzip-encoded, and its digest is of the file."""
     import aiohttp
 
+    from kudo_py.kube.connector import Connector
+
     return aiohttp.ClientSession(
+        connector=Connector(),  # $HTTPS_PROXY may be the cluster's SOCKS proxy.
         timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=seconds and _SECONDS_TO_CONNECT),
         headers={"Accept-Encoding": "identity"},
         auto_decompress=False,

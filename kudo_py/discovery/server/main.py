@@ -33,7 +33,8 @@ async def run(kubeconfig: str | None, address: Address, http_address: Address | 
     for each in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(each, stopping.set)
 
-    async with connect(kubeconfig, agent=AGENT) as client, AsyncExitStack() as ports:
+    # Waiting out a Retry-After is left to the caller.
+    async with connect(kubeconfig, agent=AGENT, retries=0) as client, AsyncExitStack() as ports:
         home, gate = client.credentials.namespace, Gate(client)
         trust = Trust(client, home, _API_SERVICE, gate.serve)
         if http_address:

@@ -1,0 +1,19 @@
+"""What a credential plugin or an OIDC issuer hands out."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+# A login is renewed this long before its end, since clocks differ and requests take time.
+EXPIRY_MARGIN = timedelta(seconds=10)
+
+
+@dataclass(frozen=True)
+class Login:
+    token: str = field(default="", repr=False)
+    expires: datetime | None = None
+    certificate: str = field(default="", repr=False)
+    key: str = field(default="", repr=False)
+
+    @property
+    def expired(self) -> bool:
+        return self.expires is not None and datetime.now(UTC) >= self.expires - EXPIRY_MARGIN
