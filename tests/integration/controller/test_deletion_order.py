@@ -1,0 +1,79 @@
+"""Objects with finalizers go while the workload that clears them still runs."""
+
+import pytest
+
+from kudo_py.api import marks
+from tests.support.manifests import (
+    claim,
+    cluster_role,
+    config_map,
+    instance,
+    operator_version,
+    plan,
+    workload,
+)
+
+HELD = {"metadata": {"finalizers": ["example.com/hold"]}}
+FREED = {"metadata": {"finalizers": None}}
+OPERATOR = {
+    "account": "{apiVersion: v1, kind: ServiceAccount, metadata: {name: db}}",
+    "settings": config_map("settings"),
+    "app": workload("Deployment", pod_spec="serviceAccountName: db"),
+}
+
+
+def assert_held_up(space, kind, name):
+    space.wait_message(f"{kind} {name}: its deletion waits for the finalizer example.com/hold")
+    space.cluster.settle()
+    for needed in (("Deployment", "db"), ("ServiceAccount", "db"), ("ConfigMap", "settings")):
+        assert "deletionTimestamp" not in space.get(*needed)["metadata"]
+    space.patch(kind, name, FREED)
+    space.wait_gone()
+    space.wait_gone("Deployment")
+
+
+@pytest.mark.parametrize("kind", ["ConfigMap", "ClusterRole"])
+def test_the_workload_and_what_it_needs_outlast_an_object_that_gained_a_finalizer(space, kind):
+    managed = (config_map if kind == "ConfigMap" else cluster_role)("{{ namespace }}")
+    space.apply(operator_version({"managed": managed} | OPERATOR), instance())
+    space.wait_ready()
+    space.patch(kind, space.name, HELD)
+    space.cluster.settle()
+    space.delete()
+    assert_held_up(space, kind, space.name)
+
+
+def test_a_finalizer_in_the_template_counts_in_a_cleanups_delete_task_too(space):
+    managed = "{apiVersion: v1, kind: Secret, metadata: {name: db, finalizers: [example.com/hold]}}"
+    templates = OPERATOR | {"managed": managed}
+    spec = {"resources": [f"{name}.yaml" for name in templates]}
+    plans = {"deploy": plan(*templates), "cleanup": plan("all")}
+    tasks = [{"name": "all", "kind": "Delete", "spec": spec}]
+    space.apply(operator_version(templates, plans, tasks=tasks), instance())
+    space.wait_ready()
+    space.delete()
+    assert_held_up(space, "Secret", "db")
+
+
+def test_the_instance_has_its_finalizer_only_while_an_object_has_another_controllers(space):
+    mount = "volumes: [{name: data, persistentVolumeClaim: {claimName: db}}]"
+    templates = {"data": claim(), "app": workload("Deployment", pod_spec=mount)}
+    space.apply(operator_version(templates | {"map": config_map()}), instance())
+    space.wait_ready()
+    assert "finalizers" not in space.get("Instance")["metadata"]
+    space.patch("ConfigMap", "db", HELD)
+    space.wait_for("Instance", "db", lambda got: marks.FINALIZER in str(got["metadata"]))
+    space.patch("ConfigMap", "db", FREED)
+    space.wait_for("Instance", "db", lambda got: not got["metadata"].get("finalizers"))
+
+
+def test_a_cleanup_that_was_once_asked_for_does_not_hide_that_it_is_skipped(space):
+    version = operator_version(plans={"deploy": plan("done"), "cleanup": plan("done")})
+    space.apply(version, instance())
+    space.wait_ready()
+    done = space.status().plan_status["deploy"].but(name="cleanup").to_json()
+    space.patch("Instance", "db", {"status": {"planStatus": {"cleanup": done}}}, "status")
+    space.delete("OperatorVersion", "app-1")
+    space.wait_message("Waiting for OperatorVersion")
+    space.delete()
+    space.wait_event("CleanupSkipped", "did not run")
