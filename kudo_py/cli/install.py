@@ -88,8 +88,9 @@ async def install(
         if skip_instance:
             return None
         instance, target = changes.installed(name, family.package.blueprint(namespace), given)
+        instance = instance.but(spec=instance.spec.but(service_account_name=account or ""))
         await rehearse(family, renderer, instance, target, cluster)
-        return instance.but(spec=instance.spec.but(service_account_name=account or ""))
+        return instance
 
     async with Renderer() as renderer:
         family = await lookup.family(reference, renderer, access if in_cluster else None)

@@ -156,6 +156,16 @@ def test_hooks_run_in_order_and_go_as_their_policies_say(kudo, space, shop):
     space.wait_gone()
 
 
+def test_with_an_account_an_object_goes_to_the_namespace_that_it_names(cluster, kudo, space, shop):
+    other, account = cluster.space(), f"--serviceaccount={space.name}:installer"
+    space.kubectl(
+        "create", "clusterrolebinding", space.name, "--clusterrole=cluster-admin", account
+    )
+    kudo(f"install {shop} --instance db -p elsewhere={other.name} --service-account installer")
+    space.wait_ready()
+    assert other.names("ConfigMap") == {"db"}
+
+
 def test_an_instance_that_could_not_be_installed_says_why_and_can_be_deleted(kudo, space, shop):
     kudo(f"install {shop} --skip-instance")
     space.apply(shop_instance(elsewhere="kube-system"))
