@@ -108,6 +108,17 @@ class Kubelet:
             path = STORAGE_CLASS.path(name=claim["spec"]["storageClassName"])
             volume = volumes.volume_for(claim, await self._client.get(path))
             await self._client.create(_VOLUME.path(), volume)
+        elif not change.deleted and volumes.awaits_resize(claim):
+            await self._resize(claim)
+
+    async def _resize(self, claim: Json) -> None:
+        metadata, status = claim["metadata"], volumes.resized_status(claim)
+        if status["capacity"] != claim["status"]["capacity"]:
+            path = _VOLUME.path(name=claim["spec"]["volumeName"])
+            await self._client.merge(path, {"spec": {"capacity": status["capacity"]}})
+        if not volumes.has_status(claim, status):
+            path = CLAIM.path(metadata["namespace"], metadata["name"], "status")
+            await self._client.replace(path, claim | {"status": status})
 
     async def _on_volume(self, change: Change) -> None:
         metadata = change.body["metadata"]

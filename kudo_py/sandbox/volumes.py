@@ -1,10 +1,18 @@
 """Volumes that exist only as API objects. No I/O."""
 
 from kudo_py.api.base import Json
+from kudo_py.engine.storage import volume_of
+from kudo_py.sandbox.pods import STATE_ANNOTATION
 
 PROVISIONER = "simulated.sandbox.kudo.dev"
 
 _PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
+_WANTED_PROVISIONER = "volume.kubernetes.io/storage-provisioner"
+_OF_A_RESIZE = ("conditions", "allocatedResourceStatuses")
+_UNFINISHED = {
+    "hold": ("NodeResizePending", "FileSystemResizePending", "The resize is on hold."),
+    "fail": ("ControllerResizeInfeasible", "ControllerResizeError", "The resize was told to fail."),
+}
 
 DEFAULT_CLASS: Json = {
     "apiVersion": "storage.k8s.io/v1",
@@ -15,6 +23,7 @@ DEFAULT_CLASS: Json = {
     },
     "provisioner": PROVISIONER,
     "volumeBindingMode": "WaitForFirstConsumer",
+    "allowVolumeExpansion": True,
 }
 
 
@@ -22,8 +31,7 @@ def awaits_volume(claim: Json) -> bool:
     """Kubernetes names the provisioner on a claim only once the claim's class lets it bind."""
     metadata = claim["metadata"]
     return (
-        metadata.get("annotations", {}).get("volume.kubernetes.io/storage-provisioner")
-        == PROVISIONER
+        metadata.get("annotations", {}).get(_WANTED_PROVISIONER) == PROVISIONER
         and "volumeName" not in claim["spec"]
         and "deletionTimestamp" not in metadata
     )
@@ -47,6 +55,31 @@ def volume_for(claim: Json, storage_class: Json) -> Json:
             "csi": {"driver": PROVISIONER, "volumeHandle": name},
         },
     }
+
+
+def awaits_resize(claim: Json) -> bool:
+    notes, volume = claim["metadata"].get("annotations", {}), volume_of(claim)
+    is_ours = notes.get(_WANTED_PROVISIONER) == PROVISIONER
+    return is_ours and volume.is_bound and volume.capacity < volume.requested
+
+
+def resized_status(claim: Json) -> Json:
+    """Return the status as a driver leaves it: grown, unless the annotation holds or fails it."""
+    state = claim["metadata"].get("annotations", {}).get(STATE_ANNOTATION)
+    status = {key: value for key, value in claim["status"].items() if key not in _OF_A_RESIZE}
+    if state not in _UNFINISHED:
+        return status | {"capacity": {"storage": claim["spec"]["resources"]["requests"]["storage"]}}
+    stage, condition, message = _UNFINISHED[state]
+    return status | {
+        "allocatedResourceStatuses": {"storage": stage},
+        "conditions": [{"type": condition, "status": "True", "message": message}],
+    }
+
+
+def has_status(claim: Json, status: Json) -> bool:
+    """Compare what a driver sets. The server adds empty times to each condition."""
+    keys = ("capacity", "allocatedResourceStatuses")
+    return all(claim["status"].get(key) == status.get(key) for key in keys)
 
 
 def awaits_deletion(volume: Json) -> bool:
