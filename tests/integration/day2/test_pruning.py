@@ -89,9 +89,7 @@ def test_a_parameter_takes_items_away_but_not_what_only_an_install_makes(space):
 
 def test_a_snapshot_goes_when_nothing_can_need_it(cluster, space, clock):
     install(space)
-    [snapshot] = space.names("ControllerRevision") - {
-        f"kudo-anchor-{space.get('Instance')['metadata']['uid']}"
-    }
+    [snapshot] = (name for name in space.names("ControllerRevision") if "snapshot" in name)
     space.delete("OperatorVersion", "app-1")
     space.delete()
     space.wait_gone()
