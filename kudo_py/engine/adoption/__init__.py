@@ -1,0 +1,1 @@
+"""Decisions about taking a Helm release, or some of its objects, over from Helm."""

@@ -1,0 +1,66 @@
+"""What an Instance remembers of the Helm release that it was made from."""
+
+from contextlib import suppress
+from typing import Self
+
+from pydantic import ValidationError
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json, Metadata, Model
+from kudo_py.engine import charts
+from kudo_py.engine.health import group_kind
+from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
+
+_SELECT_PODS = {
+    *POD_TEMPLATE_PATHS,
+    ("", "Service"),
+    ("policy", "PodDisruptionBudget"),
+    ("networking.k8s.io", "NetworkPolicy"),
+    ("monitoring.coreos.com", "PodMonitor"),
+}
+_INSTALL_HOOKS = {"pre-install", "post-install"}
+
+
+class AdoptedRelease(Model):
+    """The value of the Instance's annotation, as JSON."""
+
+    revision: int
+    """Helm's last."""
+    rendered_as: int
+    """The revision that rendered its manifest. After a rollback it is an earlier one."""
+    public_names: tuple[str, ...] = ()
+    """Names of objects that are made from a part of a secret parameter, and were never secret."""
+
+    @classmethod
+    def of(cls, instance: Metadata) -> Self | None:
+        if text := instance.annotations.get(marks.HELM_RELEASE):
+            with suppress(ValidationError):
+                return cls.model_validate_json(text)
+        return None
+
+    def helm_revision(self, number: int) -> int:
+        """Return `.Release.Revision` for the Instance's revision of that number."""
+        return self.rendered_as if number == 1 else self.revision + number - 1
+
+
+def selects_pods(body: Json) -> bool:
+    """Whether its selectors must keep the chart's `heritage`, as the release's pods do."""
+    return group_kind(body) in _SELECT_PODS
+
+
+def is_repeated(part: str, body: Json) -> bool:
+    """Whether the run that adopts a release applies this object, in that part of the chart.
+
+    Helm has run the install hooks. Settings that each upgrade writes anew are taken over at once,
+    or the first update would count them as changed and restart the pods that read them.
+    """
+    return part not in _INSTALL_HOOKS or is_lasting_hook(body)
+
+
+def is_lasting_hook(body: Json) -> bool:
+    events = charts.events_of(body)
+    return (
+        group_kind(body) in (("", "ConfigMap"), ("", "Secret"))
+        and any({f"{when}-install", f"{when}-upgrade"} <= events for when in ("pre", "post"))
+        and charts.SUCCEEDED not in charts.delete_policy(body)
+    )

@@ -1,0 +1,124 @@
+"""Keeps an adopted workload's pod template as Helm left it, until there is a reason to change it.
+
+Our labels, the dependencies hash and a checksum that is worked out anew would each restart the
+pods. So the first write records a digest of the template with all of those, in an annotation of
+the workload. They are left out for as long as that digest stays the same.
+"""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json, Model
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.engine.canonical import canonical, digest_of
+from kudo_py.engine.health import group_kind
+from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
+from kudo_py.engine.trees import dig, maps_in, merged
+
+_ANNOTATIONS = ("metadata", "annotations")
+_OUR_LABELS = (marks.HERITAGE, marks.OPERATOR, marks.INSTANCE)
+_OUR_ANNOTATIONS = (marks.OPERATOR_VERSION, marks.DEPENDENCIES_HASH)
+
+
+class _Baseline(Model):
+    """The workload's annotation, as JSON."""
+
+    random_checksums: tuple[str, ...] = ()
+    """The pods' annotations that hash something random. The Instance's Secrets stand for them."""
+    digest: str = ""
+    """Of the template that would be written. Empty until the controller's first write."""
+    annotations: dict[str, str] = {}
+    """Helm's values for the pods' annotations, where the chart may give others."""
+
+
+def is_workload(body: Json) -> bool:
+    return group_kind(body) in POD_TEMPLATE_PATHS
+
+
+def is_checksum(text: object) -> bool:
+    return re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", str(text)) is not None
+
+
+def first_mark(body: Json, twin: Json) -> str:
+    """Return the annotation for a workload whose pods need no restart, from two renderings."""
+    path = *POD_TEMPLATE_PATHS[group_kind(body)], *_ANNOTATIONS
+    notes = _without(dig(body, path), ())
+    keys = (
+        key for key in notes if is_checksum(notes[key]) and notes[key] != dig(twin, (*path, key))
+    )
+    return canonical(_Baseline(random_checksums=tuple(keys)).to_json())
+
+
+def undisturbed(
+    body: Json, live: Json, inventory: Iterable[InventoryEntry], *, is_adopted_spec: bool
+) -> Json:
+    """Return the stamped workload as it is to be written over the live one.
+
+    `is_adopted_spec`: the Instance has had no spec but the one that `kudo adopt` verified.
+    """
+    body, path = _with_claim_labels_of(body, live), POD_TEMPLATE_PATHS[group_kind(body)]
+    baseline = _parsed(dig(live, (*_ANNOTATIONS, marks.ADOPTED_PODS)) or "")
+    if not (baseline and isinstance(template := dig(body, path), dict)):
+        return body
+    digest = _digest(template, baseline.random_checksums, inventory)
+    notes = _without(dig(template, _ANNOTATIONS), _OUR_ANNOTATIONS)
+    if is_adopted_spec and not baseline.digest:
+        helms = dig(live, (*path, *_ANNOTATIONS)) or {}
+        kept = {
+            key: helms[key]
+            for key in helms.keys() & {*notes, *_OUR_ANNOTATIONS}
+            if helms[key] != notes.get(key) or key in baseline.random_checksums
+        }
+        baseline = baseline.but(digest=digest, annotations=kept)
+    if baseline.digest != digest:
+        return body
+    metadata = _with_labels_of(template["metadata"], dig(live, (*path, "metadata")))
+    metadata = _with_map(metadata, "annotations", notes | baseline.annotations)
+    mark = {marks.ADOPTED_PODS: canonical(baseline.to_json())}
+    return merged(merged(body, path, {"metadata": metadata}), _ANNOTATIONS, mark)
+
+
+def _digest(template: Json, random: tuple[str, ...], inventory: Iterable[InventoryEntry]) -> str:
+    """Another version of the package is no reason to restart, if the pods are the same."""
+    secrets = (each.hash for each in inventory if each.kind == "Secret" and not each.deleted)
+    stand_ins = dict.fromkeys(random, sorted(secrets)) | {marks.OPERATOR_VERSION: []}
+    return digest_of(merged(template, _ANNOTATIONS, stand_ins))
+
+
+def _parsed(mark: str) -> _Baseline | None:
+    with suppress(ValidationError):
+        return _Baseline.model_validate_json(mark)
+    return None
+
+
+def _with_claim_labels_of(body: Json, live: Json) -> Json:
+    """A StatefulSet's claim templates can never take our labels."""
+    path = ("spec", "volumeClaimTemplates")
+    theirs = {each["metadata"].get("name"): each["metadata"] for each in maps_in(dig(live, path))}
+    claims = [
+        each | {"metadata": _with_labels_of(each["metadata"], theirs[name])}
+        if (name := dig(each, ("metadata", "name"))) in theirs
+        else each
+        for each in maps_in(dig(body, path))
+    ]
+    return merged(body, path[:1], {path[1]: claims}) if claims else body
+
+
+def _with_labels_of(metadata: Json, live: Json | None) -> Json:
+    present = dig(live, ("labels",)) or {}
+    labels = _without(metadata.get("labels"), _OUR_LABELS)
+    labels |= {key: present[key] for key in _OUR_LABELS if key in present}
+    return _with_map(metadata, "labels", labels)
+
+
+def _with_map(metadata: Json, key: str, entries: Json) -> Json:
+    return _without(metadata, (key,)) | ({key: entries} if entries else {})
+
+
+def _without(entries: object, keys: tuple[str, ...]) -> Json:
+    items = entries.items() if isinstance(entries, dict) else ()
+    return {key: value for key, value in items if key not in keys}

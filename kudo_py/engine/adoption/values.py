@@ -1,0 +1,64 @@
+"""Which of a release's values may stand in an Instance, and which must stay in a Secret.
+
+Helm keeps them all in a Secret. One may come out only if it could be read without that already.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from kudo_py.api.base import Json
+from kudo_py.engine import draws
+from kudo_py.engine.supply import TAGS
+
+_WORD = re.compile(r"\w+")
+_SECRET_KEY = re.compile(r"pass(word|wd|phrase)?s?$|pwd?$|tokens?$|credentials?$", re.I)
+_NAMES_A_SECRET = re.compile("existing", re.I)
+_LARGEST_COUNT = 999
+
+
+class Exposure:
+    """Knows what a release shows to those who may not read Secrets."""
+
+    def __init__(self, objects: Iterable[Json], chart: Iterable[str]) -> None:
+        """`objects` are the release's, and `chart` is the text of its chart's files."""
+        shown, hidden = list[str](), list[str]()
+        for body in objects:
+            if draws.is_secret(body):
+                hidden += draws.in_secret(body).values()
+            shown += _texts(body.get("metadata") if draws.is_secret(body) else body)
+        self._shown, self._hidden = "\n".join(shown), "\n".join(hidden)
+        self._words = {word for text in (self._shown, *chart) for word in _WORD.findall(text)}
+
+    def is_secret(self, key: str, value: Any) -> bool:
+        """Whether any part of the value may be a password."""
+        if isinstance(value, dict):
+            return any(self.is_secret(name, each) for name, each in value.items())
+        if isinstance(value, list):
+            return any(self.is_secret(key, each) for each in value)
+        if value is None or value == "" or isinstance(value, bool):
+            return False
+        if _SECRET_KEY.search(key) and not _NAMES_A_SECRET.search(key):
+            return True
+        if not isinstance(value, str) and abs(value) <= _LARGEST_COUNT:
+            return False
+        if re.search(rf"(?<!\w){re.escape(text := str(value))}(?!\w)", self._shown):
+            return False
+        return text in self._hidden or not self._words.issuperset(_WORD.findall(text))
+
+
+def as_text(value: Any) -> str:
+    """Return the text from which `parametersFrom` gives this value back."""
+    return value if isinstance(value, str) else TAGS[type(value)] + json.dumps(value)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    if isinstance(value, list):
+        for each in value:
+            yield from _texts(each)
+    else:
+        yield str(value)

@@ -1,0 +1,91 @@
+"""Takes an object out of its Helm release, and spares an adopted release's pods a restart."""
+
+from dataclasses import replace
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.names import is_valid_name
+from kudo_py.api.progress import ObjectRef
+from kudo_py.engine.adoption import pods, records
+from kudo_py.engine.adoption.origin import AdoptedRelease
+from kudo_py.engine.observed import Observed, observe
+from kudo_py.engine.outcome import Blocked, Retry
+from kudo_py.engine.ownership import NOT_OWNED
+from kudo_py.kube import ApiError, Kind
+from kudo_py.kube.kinds import CONFIG_MAP, SECRET
+from kudo_py.tasks.placement import Placement
+from kudo_py.tasks.scope import Cluster, Site
+
+
+async def taken_from_helm(
+    cluster: Cluster, kind: Kind, ref: ObjectRef, seen: Observed
+) -> Observed | Blocked | Retry:
+    """Take the object out of each stored revision of its Helm release, if it has one.
+
+    Helm's annotations go last. Until then they say that this is still to do, and without them
+    `helm upgrade` refuses to take the object back.
+    """
+    if seen.claim.release is None:
+        return seen
+    namespace, release = seen.claim.release
+    if (live := await cluster.within(ref.namespace).read(kind, ref.name)) is None:
+        return Retry(f"{ref} was deleted while it was being adopted.")
+    try:
+        problem = await _leave_release(cluster.within(namespace), release, live)
+    except records.RecordError as error:
+        problem = f"{error} Restore or delete that revision."
+    except ApiError as error:
+        if not (error.forbidden or error.invalid):
+            raise
+        problem = cluster.why_out_of_reach(namespace) or (
+            f"Let the Instance list and patch the release's Secrets. {str(error).rstrip('.')}."
+        )
+    if problem:
+        return Blocked(
+            NOT_OWNED,
+            f'{ref} cannot be taken out of the Helm release "{namespace}/{release}", so '
+            f"`helm uninstall` would delete it. {problem} If the release is gone, remove the "
+            f"object's annotation {marks.HELM_NAME}.",
+        )
+    change = {
+        "uid": seen.uid,
+        "resourceVersion": live["metadata"]["resourceVersion"],
+        "annotations": {marks.HELM_NAME: None, marks.HELM_NAMESPACE: None},
+    }
+    return observe(await cluster.within(ref.namespace).patch(kind, ref.name, {"metadata": change}))
+
+
+async def _leave_release(cluster: Cluster, release: str, live: Json) -> str:
+    """Return what is in the way, if anything."""
+    if not is_valid_name(release):
+        return ""
+    for kind in (SECRET, CONFIG_MAP):
+        found = records.in_order(
+            await cluster.select(kind, records.selector(release, records.HELM))
+        )
+        if found and records.is_busy(found[-1]):  # Helm would write its own copy over ours.
+            return (
+                f"The release is {records.label(found[-1], 'status')}. Wait for Helm to finish, "
+                "or if it was interrupted, run `helm rollback`."
+            )
+        for record in found:
+            before = records.release_in(record)
+            if (after := records.without_object(before, live)) != before:
+                await cluster.patch(
+                    kind, record["metadata"]["name"], records.patch_for(record, after)
+                )
+        if found:
+            break
+    return ""
+
+
+async def without_restart(site: Site, item: Placement) -> Placement:
+    """Leave out of an adopted release's workload what would only restart its pods."""
+    journal = site.journal
+    if not (pods.is_workload(item.body) and AdoptedRelease.of(journal.metadata)):
+        return item
+    if (live := await site.cluster.read(item.kind, item.ref.name)) is None:
+        return item
+    is_first = journal.status.completed is None and len(journal.status.trials) <= 1
+    body = pods.undisturbed(item.body, live, journal.inventory.values(), is_adopted_spec=is_first)
+    return replace(item, body=body)
