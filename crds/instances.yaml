@@ -607,6 +607,10 @@ spec:
                   cancelledAt:
                     type: string
                     description: When it was cancelled, while it waits for its Jobs and commands to stop.
+                  lookups:
+                    type: boolean
+                    description: Whether its chart called `lookup`, so that only the stored rendering
+                      can repeat it.
               history:
                 type: array
                 description: The runs before `run`, newest first. Only the latest few are kept.
@@ -773,6 +777,10 @@ spec:
                       type: string
                       description: When it was cancelled, while it waits for its Jobs and commands to
                         stop.
+                    lookups:
+                      type: boolean
+                      description: Whether its chart called `lookup`, so that only the stored rendering
+                        can repeat it.
               sources:
                 type: array
                 description: Older runs, for as long as an object is as they applied it.
@@ -939,6 +947,10 @@ spec:
                       type: string
                       description: When it was cancelled, while it waits for its Jobs and commands to
                         stop.
+                    lookups:
+                      type: boolean
+                      description: Whether its chart called `lookup`, so that only the stored rendering
+                        can repeat it.
               completed:
                 type: object
                 nullable: true

@@ -174,6 +174,8 @@ class Run(Model):
     """Since when it has been kept from going on. That time does not count towards a timeout."""
     cancelled_at: str = ""
     """When it was cancelled, while it waits for its Jobs and commands to stop."""
+    lookups: bool = False
+    """Whether its chart called `lookup`, so that only the stored rendering can repeat it."""
 
 
 class Attempt(Model):

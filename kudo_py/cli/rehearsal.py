@@ -10,13 +10,16 @@ from kudo_py.api.instance import Instance
 from kudo_py.cli.cluster import Cluster
 from kudo_py.cli.text import warn
 from kudo_py.engine import children, namespaces
+from kudo_py.engine.chart_lookups import OFFLINE, Query, for_lookup
 from kudo_py.engine.choice import attempt_for
 from kudo_py.engine.stamping import ref_of
 from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.engine.tenancy import Tenancy
 from kudo_py.engine.trees import dig
 from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError
 from kudo_py.kube.capabilities import capabilities
+from kudo_py.kube.lookups import look_up
 from kudo_py.packages.dependencies import Family
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm.program import NoHelmError
@@ -32,7 +35,7 @@ async def rehearse(
     present = await cluster.every(Instance) if cluster and family.members[1:] else []
     rehearsal = _Rehearsal(family, renderer, {each["metadata"]["name"] for each in present})
     name, values = instance.metadata.name, target.revision.parameters
-    with _for_charts(renderer, cluster):
+    with _for_charts(renderer, cluster, instance):
         await rehearsal.run(instance, target)
         for doubt in await family.package.patches_lost_by(renderer, name, values):
             warn(str(doubt))
@@ -44,7 +47,7 @@ async def rehearse_stored(instance: Instance, target: Target, cluster: Cluster) 
     async with Renderer() as renderer:
         for plan in attempt.remaining if attempt else ():
             try:
-                with _for_charts(renderer, cluster):
+                with _for_charts(renderer, cluster, instance):
                     _require_reach(await preview(renderer, instance, target, plan), instance)
             except RenderError as error:
                 raise KudoError(
@@ -54,12 +57,35 @@ async def rehearse_stored(instance: Instance, target: Target, cluster: Cluster) 
 
 
 @contextmanager
-def _for_charts(renderer: Renderer, cluster: Cluster | None) -> Iterator[None]:
+def _for_charts(renderer: Renderer, cluster: Cluster | None, instance: Instance) -> Iterator[None]:
     renderer.capabilities = partial(capabilities, cluster.client) if cluster else None
+    renderer.look_up = partial(_look_up, cluster, instance) if cluster else None
     try:
         yield
     except NoHelmError:  # The controller has its own.
         warn("There is no `helm` on PATH, so the chart's values are not checked in advance.")
+    except _DeniedError as error:  # The Instance has rights of its own.
+        warn(f"The chart's values are not checked in advance, since you may not do its {error}.")
+    except KudoError as error:
+        if OFFLINE not in str(error):
+            raise
+        warn(f"The chart may need something that it looks up. {error}")
+
+
+class _DeniedError(Exception):
+    pass
+
+
+async def _look_up(cluster: Cluster, instance: Instance, query: Query) -> Json:
+    try:
+        kind = await cluster.discovery.find(query.api_version, query.kind)
+        if kind is None or (kind.namespaced and query.lacks_namespace):
+            return {}
+        if kind.namespaced and (refusal := Tenancy().why_out_of_reach(instance, query.namespace)):
+            raise KudoError(f"The chart calls `{query}`. {for_lookup(refusal)}")
+        return await look_up(cluster.client, kind, query.namespace, query.name)
+    except ApiError as error:
+        raise _DeniedError(f"`{query}`") if error.forbidden else error from None
 
 
 def _require_reach(bodies: list[Json], instance: Instance) -> None:

@@ -7,7 +7,10 @@ from typing import Any
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.chart_lookups import OFFLINE
+from kudo_py.engine.health import group_kind
 from kudo_py.engine.progress import steps_of
+from kudo_py.engine.scopes import is_foundation
 from kudo_py.engine.stamping import keep_annotation
 from kudo_py.engine.trees import dig, merged
 
@@ -45,11 +48,16 @@ def delete_policy(hook: Json) -> set[str]:
     return _words(hook, "helm.sh/hook-delete-policy") or {BEFORE_CREATION}
 
 
-def hook_order(hook: Json, kinds: Sequence[str]) -> tuple[int, int, str]:
+def hook_order(hook: Json, kinds: Sequence[str]) -> tuple[int, str, int]:
     """A key for sorting. `kinds` are in the order in which Helm installs them."""
     weight = str(dig(hook, (*_ANNOTATIONS, "helm.sh/hook-weight")))
     number = int(weight) if re.fullmatch(r"[-+]?[0-9]{1,18}", weight) else 0
-    return number, kinds.index(hook["kind"]), hook["metadata"]["name"]
+    return number, hook["metadata"]["name"], kinds.index(hook["kind"])
+
+
+def is_awaited(hook: Json) -> bool:
+    """Helm waits only for Jobs and Pods. The next hook may also need a CRD to be established."""
+    return group_kind(hook) in (("batch", "Job"), ("", "Pod")) or is_foundation(hook)
 
 
 def is_the_charts(blueprint: Blueprint, template: str) -> bool:
@@ -73,7 +81,7 @@ def may_want_values(problem: str) -> bool:
     """Whether helm's complaint is the chart's own word on its values, rather than a mistake."""
     if problem.startswith("values don't meet the specifications"):
         return '"file:///values.schema.json' not in problem  # Named only if it is itself wrong.
-    return problem.startswith("execution error at")
+    return problem.startswith("execution error at") or OFFLINE in problem
 
 
 def _words(body: Json, annotation: str) -> set[str]:

@@ -1,8 +1,8 @@
 """What a chart draws at random, and how it stays the same from one run to the next.
 
-A chart guards its passwords with `lookup`, which finds nothing here. So it is rendered twice:
-whatever differs was drawn, and gets back the value that stood in its place before. That goes
-word by word, so the rest of a URL or a file still follows the parameters.
+Not every chart guards its passwords with `lookup`, and that finds nothing after a reinstall. So it
+is rendered twice: whatever differs was drawn, and gets back the value that stood in its place
+before. That goes word by word, so the rest of a URL or a file still follows the parameters.
 """
 
 import base64
@@ -124,8 +124,7 @@ class Draws:
         """One of a password that has since been put back would restart the pods for nothing."""
         if not any(each.lasts and _is_settings(bodies[each.index]) for each in self._fields):
             return
-        settings = [[body.get(key) for key in _CONTENTS] for body in filter(_is_settings, bodies)]
-        checksum = hashlib.sha256(canonical(settings).encode()).hexdigest()
+        checksum = settings_checksum(bodies)
         for each in self._fields:
             is_for_restarts = not (each.lasts or runs_once(bodies[each.index]))
             if is_for_restarts and _CHECKSUM.fullmatch(str(each.value)):
@@ -174,6 +173,29 @@ class Draws:
     def _forget(self, words: set[str]) -> None:
         for text in self._fields:
             text.earlier = {at: old for at, old in text.earlier.items() if old not in words}
+
+
+def settings_checksum(bodies: Sequence[Json]) -> str:
+    """Return what stands in a pod's annotation for a checksum of something random."""
+    settings = [[body.get(key) for key in _CONTENTS] for body in filter(_is_settings, bodies)]
+    return hashlib.sha256(canonical(settings).encode()).hexdigest()
+
+
+def pod_checksums(body: Json) -> Json:
+    """Return those annotations of a workload's pods that look like checksums."""
+    path = None if runs_once(body) else POD_TEMPLATE_PATHS.get(group_kind(body))
+    notes = dig(body, (*path, "metadata", "annotations")) if path else None
+    entries = notes.items() if isinstance(notes, dict) else ()
+    return {key: text for key, text in entries if _CHECKSUM.fullmatch(str(text))}
+
+
+def with_live_checksums(body: Json, live: Json, checksum: str) -> Json:
+    """Keep `settings_checksum` where the live pods have it, until the settings do change."""
+    own, path = pod_checksums(body), POD_TEMPLATE_PATHS[group_kind(body)]
+    same = {
+        key: text for key, text in pod_checksums(live).items() if key in own and text == checksum
+    }
+    return merged(body, (*path, "metadata", "annotations"), same)
 
 
 def key_of(kind: str, name: str) -> str:

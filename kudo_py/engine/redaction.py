@@ -45,9 +45,15 @@ class Redactor:
         self._only_whole = list(only_whole)
         self._values = {_identity(value): value for value in values if any(_texts_in(value))}
         self._prepared: _Secrets | None = None
+        self._in_messages: Redactor | None = None
 
     def __bool__(self) -> bool:
-        return bool(self._values or self._only_whole)
+        return bool(self._values or self._only_whole or self._in_messages)
+
+    def add_for_messages(self, values: Iterable[str]) -> None:
+        """Redact these too, but let a name hold them: a Secret also has words such as `admin`."""
+        self._in_messages = self._in_messages or Redactor()
+        self._in_messages.add(values)
 
     def add(self, values: Iterable[Any]) -> None:
         """Takes the values of parameters and inputs.
@@ -67,6 +73,8 @@ class Redactor:
 
     def spans(self, text: str) -> Iterator[Span]:
         """Yields the places in the text that give a value away. They may overlap."""
+        if self._in_messages:
+            yield from self._in_messages.spans(text)
         for reading, path in _readings(text.replace(REDACTED, "\0" * len(REDACTED))):
             folded, is_noisy = _folded(reading), any(each.is_encoding for each, _ in path)
             found = self._secrets.spans_in(folded, words_too=not is_noisy)

@@ -8,6 +8,9 @@ CHART_CPU_FACTOR = 4
 MEMORY_BYTES = 512 * MIB
 OUTPUT_BYTES = 8 * MIB
 OBJECTS = 2000
+LOOKUPS = 100
+"""Different calls of a chart's `lookup`. Each takes another run of helm."""
+LOOKUP_BYTES = 4 * MIB
 WORKERS = 4
 WALL_SECONDS = 120.0
 """Templates cannot sleep, so this only catches a worker that is stopped or starved."""

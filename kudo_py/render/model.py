@@ -83,6 +83,10 @@ class Manifest:
     """A fault of its template that was let pass."""
     merges: Sequence[str] = ()
     """What was done about list entries that have the same key."""
+    secret_paths: Sequence[Sequence[str]] = ()
+    """The fields that depend on a Secret which the chart looked up."""
+    secrets: Sequence[str] = field(default=(), repr=False)
+    """The values of such Secrets that it holds."""
 
 
 @dataclass(frozen=True)
@@ -99,11 +103,17 @@ class Release:
     revision: int = 1
 
 
+Answers = Sequence[tuple[Sequence[str], dict[str, Any]]]
+"""Each after its question: the four arguments of `lookup`, or the one text that `tpl` was given."""
+
+
 @dataclass(frozen=True)
 class RenderedChart:
     objects: list[Manifest]
     is_unsteady: bool
     """Whether a later rendering may differ, even if the next does not."""
+    question: tuple[str, ...] = ()
+    """What must be answered before there are any objects. See `helm/lookups.py`."""
 
 
 def is_from_crds(template: str) -> bool:

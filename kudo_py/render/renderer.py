@@ -9,7 +9,7 @@ from kudo_py.render import limits
 from kudo_py.render.errors import RenderError, WorkerError
 from kudo_py.render.helm import CHART
 from kudo_py.render.helm.program import find_helm
-from kudo_py.render.model import Context, Manifest, Release, RenderedChart, TemplateSet
+from kudo_py.render.model import Answers, Context, Manifest, Release, RenderedChart, TemplateSet
 from kudo_py.render.pool import Pool
 from kudo_py.render.process import Worker, WorkerGoneError
 from kudo_py.render.uses import Use
@@ -40,6 +40,8 @@ class Renderer:
         self._cpu_seconds = cpu_seconds
         self.capabilities: Callable[[], Awaitable[tuple[str, list[str]]]] | None = None
         """Asks the cluster that charts are for. Without one they get helm's own defaults."""
+        self.look_up: Callable[[Any], Awaitable[dict[str, Any]]] | None = None
+        """Answers a chart's `lookup` in a plan that is rendered apart from any run."""
         self._problems_by_signal: dict[int, str] = {
             signal.SIGSEGV: limits.TOO_DEEP,
             signal.SIGABRT: limits.TOO_MUCH_MEMORY,  # How Starlark's interpreter ends without it.
@@ -103,12 +105,22 @@ class Renderer:
         found: Any = only.body
         return [Use(*each) for each in found]
 
-    async def chart(self, release: Release) -> RenderedChart:
+    async def chart(
+        self, release: Release, answers: Answers | None = None, *, only_crds: bool = False
+    ) -> RenderedChart:
+        """Without `answers`, `lookup` finds nothing. With them, it may give a question instead."""
         helm, cluster = find_helm(), await self.capabilities() if self.capabilities else None
-        order = {"helm": helm, "cluster": cluster, "release": vars(release)}
+        order = {
+            "helm": helm,
+            "cluster": cluster,
+            "release": vars(release),
+            "answers": answers,
+            "only_crds": only_crds,
+        }
         job = _Job("chart", _NO_FILES, [CHART], variables=order)
-        answers: list[Any] = [each.body for each in await self._run(job, release.namespace)]
-        return RenderedChart([Manifest(*each) for each in answers[1:]], is_unsteady=answers[0])
+        replies: list[Any] = [each.body for each in await self._run(job, release.namespace)]
+        (is_unsteady, question), *objects = replies
+        return RenderedChart([Manifest(*each) for each in objects], is_unsteady, tuple(question))
 
     async def _run(self, job: _Job, tenant: str) -> list[Manifest]:
         for _ in range(_ATTEMPTS):

@@ -8,11 +8,13 @@ from kudo_py.api.base import Metadata
 from kudo_py.api.status import Revision
 from kudo_py.engine import chart_values, charts
 from kudo_py.engine.blueprint import DEPLOY
+from kudo_py.engine.chart_lookups import OFFLINE
 from kudo_py.engine.scopes import in_apply_order
 from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.target import Target
-from kudo_py.render import Manifest, Renderer
-from kudo_py.render.model import Release, RenderedChart, is_from_crds
+from kudo_py.render import Manifest, Renderer, RenderError
+from kudo_py.render.model import Answers, Release, RenderedChart, is_from_crds
+from kudo_py.tasks.chart_lookups import Lookups
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,13 @@ class ChartOrder:
     run_uid: str
     """Empty for a run that is only imagined."""
 
-    async def render(self) -> RenderedChart:
-        return await self.renderer.chart(self.release)
+    async def render(self, answers: Answers | None = None) -> RenderedChart:
+        return await self.renderer.chart(self.release, answers)
+
+    async def crds(self) -> list[Manifest]:
+        """Return those of crds/, which no template has a say in."""
+        rendered = await self.renderer.chart(self.release, only_crds=True)
+        return rendered.objects
 
     def needs(self, manifest: Manifest) -> bool:
         if charts.DELETE in self.parts and not charts.events_of(manifest.body):
@@ -41,7 +48,16 @@ Keeper = Callable[[ChartOrder], Awaitable[list[Manifest]]]
 
 
 async def afresh(order: ChartOrder) -> list[Manifest]:
-    return (await order.render()).objects
+    """Render it with no regard to earlier runs."""
+    renderer = order.renderer
+    if renderer.look_up:
+        return await Lookups(order.render, renderer.look_up).objects()
+    try:
+        return (await order.render()).objects
+    except RenderError as error:
+        if not (await order.render([])).question:
+            raise
+        raise RenderError(error.template, None, f"{error.problem} {OFFLINE}") from None
 
 
 def order_for(
@@ -76,13 +92,13 @@ class Chart:
 
     async def part(self, name: str) -> list[Manifest]:
         """In order. Helm has already sorted them by kind."""
-        found = [each for each in await self._whole() if name in _parts_of(each)]
+        found = [each for each in await self.whole() if name in _parts_of(each)]
         if name not in charts.HOOKS:
             return sorted(found, key=lambda each: in_apply_order(each.body))
         kinds = list(dict.fromkeys(each.body["kind"] for each in found))
         return sorted(found, key=lambda each: charts.hook_order(each.body, kinds))
 
-    async def _whole(self) -> list[Manifest]:
+    async def whole(self) -> list[Manifest]:
         async with self._rendering:
             if self._objects is None:
                 manifests = await self._keeper(self._order)

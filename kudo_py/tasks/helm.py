@@ -107,6 +107,10 @@ async def _run_hooks(scope: Scope, hooks: list[Manifest]) -> Outcome:
         if not scope.progress.issued and _must_make_way(scope, hook):
             await _discard(scope, [hook], cascade="Foreground")
         outcome = await _converge(scope, hook)
+        if scope.progress.issued and not (
+            isinstance(outcome, Done) or charts.is_awaited(hook.body)
+        ):
+            outcome = _leave_unready(scope, hook)
         if isinstance(outcome, Failed):
             await _discard(scope, _with(charts.SUCCEEDED, hooks[: scope.progress.handled]))
             # One that is written off counts as done, should a crash lose the failure.
@@ -115,6 +119,12 @@ async def _run_hooks(scope: Scope, hooks: list[Manifest]) -> Outcome:
             return outcome
         _next(scope)
     await _discard(scope, _with(charts.SUCCEEDED, hooks))
+    return Done()
+
+
+def _leave_unready(scope: Scope, hook: Manifest) -> Done:
+    """As a hook is no part of a release, `Ready` does not wait for it either."""
+    scope.journal.note(scope.journal.inventory[ref_of(hook.body).key].but(optional=True))
     return Done()
 
 

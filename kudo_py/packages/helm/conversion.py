@@ -7,6 +7,7 @@ from kudo_py.api.base import API_VERSION, Json
 from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.engine import charts
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, UPDATE, UPGRADE
+from kudo_py.engine.chart_lookups import OFFLINE
 from kudo_py.engine.values import shown
 from kudo_py.packages.block_yaml import block
 from kudo_py.packages.helm.declaring import parameters_for
@@ -97,6 +98,8 @@ def _plan(command: str, parts: tuple[str, ...]) -> Json:
 
 def asks_for_values(chart: Files, problem: str) -> bool:
     """Whether helm's complaint is that of the schema or of `required`, and so no fault."""
+    if OFFLINE in problem:
+        return True
     if not (said := re.match(r"execution error at \(.*?\): (.{1,30})", problem)):
         return charts.may_want_values(problem)
     start = re.escape(re.split(r"""[^\w .,-]""", said[1])[0])

@@ -1,7 +1,7 @@
 """One rendering of a chart, as a worker does it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from typing import Any
 
@@ -9,8 +9,8 @@ from kudo_py import kyaml
 from kudo_py.kyaml.layering import departures, nested, overlaid
 from kudo_py.render.draft import Document
 from kudo_py.render.errors import RenderError
-from kudo_py.render.helm import CHART, running
-from kudo_py.render.helm.files import ChartError, Files, default_values, restored
+from kudo_py.render.helm import CHART, lookups, running
+from kudo_py.render.helm.files import ChartError, Files, default_values, is_template, restored
 from kudo_py.render.helm.schemas import self_contained
 from kudo_py.render.manifests import objects_in
 from kudo_py.render.model import Release, is_from_crds
@@ -28,13 +28,17 @@ _Objects = list[tuple[str, dict[str, Any]]]
 
 
 def render(order: dict[str, Any], cpu_seconds: float) -> Iterator[Any]:
-    """Whether the chart is unsteady, and then each object with the name of its template."""
+    """Whether the chart is unsteady and what it asks, and then each object after its template."""
     release = Release(**order["release"])
     try:
         files = restored(release.chart)
         values = _values(release, default_values(files))
         prepared = files | self_contained(files) | _revision_setter(files, release.revision)
         prepared |= _NO_PASSWORD_GUARD if release.is_upgrade else {}
+        if order["only_crds"]:
+            prepared = {name: each for name, each in prepared.items() if not is_template(name)}
+        elif order["answers"] is not None:
+            prepared |= lookups.answering(files, values, order["answers"])
     except ChartError as error:
         raise RenderError(CHART, None, f"it {error}") from None
 
@@ -42,17 +46,26 @@ def render(order: dict[str, Any], cpu_seconds: float) -> Iterator[Any]:
         flags = [*_flags(release), *flags, "--", release.name]
         return _objects(running.template(order["helm"], prepared, flags, values, cpu_seconds))
 
-    if order["cluster"] is None:
-        found = objects([])
-    else:
-        version, apis = order["cluster"]
-        found = objects(_capabilities(version, apis))
-        # Helm installs crds/ before it asks what the cluster serves.
-        if coming := set(_apis_of_crds(found)) - set(apis):
-            found = objects(_capabilities(version, [*apis, *sorted(coming)]))
+    try:
+        found = _for_cluster(objects, *order["cluster"]) if order["cluster"] else objects([])
+    except RenderError as error:
+        if not (question := lookups.question_in(error.problem)):
+            raise
+        yield False, question
+        return
     texts = [*files.values(), repr(values).encode()]
-    yield any(map(_UNSTEADY.search, texts))
+    yield any(map(_UNSTEADY.search, texts)), []
     yield from found
+
+
+def _for_cluster(
+    objects: Callable[[list[str]], _Objects], version: str, apis: list[str]
+) -> _Objects:
+    found = objects(_capabilities(version, apis))
+    # Helm installs crds/ before it asks what the cluster serves.
+    if coming := set(_apis_of_crds(found)) - set(apis):
+        return objects(_capabilities(version, [*apis, *sorted(coming)]))
+    return found
 
 
 def _values(release: Release, defaults: dict[str, Any]) -> dict[str, Any]:

@@ -108,6 +108,10 @@ def tarred(files: Files) -> bytes:
     return plain.getvalue()
 
 
+def is_template(name: str) -> bool:
+    return re.match(r"(charts/[^/]+/)*templates/", name) is not None
+
+
 def text_of(files: Files, name: str) -> str:
     return files.get(name, b"").decode("utf-8-sig", errors="replace")
 

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from typing import Any
+from typing import IO, Any
 
 from kudo_py.render import limits
 from kudo_py.render.errors import RenderError
@@ -35,8 +35,8 @@ _USELESS_ADVICE = re.compile(r"Use --debug flag.*")
 def template(
     program: str, files: Files, flags: Sequence[str], values: dict[str, Any], cpu_seconds: float
 ) -> str:
-    """The values go by a pipe, as they may be secret. The file has no name, so none is left."""
-    with tempfile.TemporaryFile() as chart:
+    """The values go by a pipe, as they may be secret. So may what `lookup` found, in the chart."""
+    with _nameless_file() as chart:
         chart.write(gzip.compress(tarred(files), compresslevel=1))
         chart.seek(0)
         done = subprocess.run(
@@ -52,6 +52,13 @@ def template(
     if len(done.stdout) > limits.OUTPUT_BYTES:
         raise RenderError(CHART, None, limits.TOO_MUCH_OUTPUT)
     return done.stdout.decode(errors="replace")
+
+
+def _nameless_file() -> IO[bytes]:
+    """In memory, where the system can do that."""
+    if sys.platform == "linux" and hasattr(os, "memfd_create"):
+        return os.fdopen(os.memfd_create("chart"), "w+b")
+    return tempfile.TemporaryFile()
 
 
 def _as_yaml(values: dict[str, Any]) -> bytes:

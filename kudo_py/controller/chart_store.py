@@ -1,0 +1,76 @@
+"""The Secret that holds the renderings of a chart which could not be made again."""
+
+import asyncio
+import gzip
+import json
+import zlib
+from contextlib import suppress
+
+from kudo_py.api.base import Metadata
+from kudo_py.api.status import InstanceStatus
+from kudo_py.controller.own_secrets import OwnSecret, SecretStore
+from kudo_py.engine import supply
+from kudo_py.engine.canonical import canonical
+from kudo_py.engine.ownership import owner_reference
+from kudo_py.render import Manifest, RenderError
+from kudo_py.render.helm import CHART
+from kudo_py.render.limits import OUTPUT_BYTES
+
+_MAX_BYTES = 1000 * 1024
+_TOO_LARGE = (
+    "it makes random values or calls `lookup`, so its objects are kept in a Secret, and they do "
+    f"not fit into {_MAX_BYTES // 1024} KiB, compressed. Give those values as parameters, or "
+    "switch off a part of the chart."
+)
+
+
+class ChartStore:
+    """A key is a run's number, a dot, and a digest of what the chart was given."""
+
+    def __init__(self, cluster: SecretStore, instance: Metadata) -> None:
+        self.name = supply.chart_secret(instance.name)
+        owner = owner_reference(instance, controller=False)
+        self._secret = OwnSecret(cluster, instance.name, self.name, {}, owner)
+
+    async def fetch(self) -> None:
+        await self._secret.fetch()
+
+    def get(self, key: str) -> list[Manifest] | None:
+        with suppress(KeyError, ValueError, TypeError, zlib.error):  # Spoilt is lost.
+            return _unpacked(self._secret.data[key])
+        return None
+
+    def of_run(self, number: int) -> list[Manifest] | None:
+        keys = (key for key in self._secret.data if key.startswith(f"{number}."))
+        return self.get(next(keys, ""))
+
+    async def add(self, key: str, objects: list[Manifest], status: InstanceStatus) -> None:
+        """Keep the older ones that an object is still as it was applied from, newest first."""
+        packed = await asyncio.to_thread(_packed, objects)
+        if len(packed) > _MAX_BYTES:
+            raise RenderError(CHART, None, _TOO_LARGE)
+        origins = (each for entry in status.inventory for each in (entry.origin, entry.pending))
+        stored, data = self._secret.data, {key: packed}
+        for run in sorted({each.run for each in origins if each}, reverse=True):
+            older = {name: each for name, each in stored.items() if name.startswith(f"{run}.")}
+            if sum(map(len, (older | data).values())) <= _MAX_BYTES:
+                data = older | data
+        await self._secret.write(data)
+
+
+def _packed(objects: list[Manifest]) -> bytes:
+    rows = [
+        (
+            each.template,
+            each.body,
+            *((each.secret_paths, each.secrets) if each.secret_paths else ()),
+        )
+        for each in objects
+    ]
+    return gzip.compress(canonical(rows).encode())
+
+
+def _unpacked(packed: bytes) -> list[Manifest]:
+    """Whoever can write the Secret can put a bomb in it."""
+    text = zlib.decompressobj(wbits=31).decompress(packed, 2 * OUTPUT_BYTES)
+    return [Manifest(template, body, "", (), *rest) for template, body, *rest in json.loads(text)]
