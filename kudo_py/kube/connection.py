@@ -56,7 +56,7 @@ class Connection:
         async with self._renewing:
             if self.credentials is stale:
                 self.credentials = await asyncio.to_thread(
-                    load_credentials, self._kubeconfig, refused=not stale.expired
+                    load_credentials, self._kubeconfig, stale
                 )
         return self.credentials
 

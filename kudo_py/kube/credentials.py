@@ -27,6 +27,8 @@ Headers = tuple[tuple[str, str], ...]
 
 @dataclass(frozen=True)
 class Credentials:
+    context: str
+    """The name of the kubeconfig's context. Empty inside a pod."""
     server: str
     namespace: str
     tls: ssl.SSLContext
@@ -46,17 +48,21 @@ class Credentials:
         return (*self.authorization, *impersonation, *more.items())
 
 
-def load_credentials(kubeconfig: str | None, *, refused: bool = False) -> Credentials:
-    """Blocks, since it may run a plugin or ask an issuer. `refused`: the last ones got a 401."""
+def load_credentials(kubeconfig: str | None, renewed: Credentials | None = None) -> Credentials:
+    """Read the credentials. It blocks, since it may run a plugin or ask an issuer.
+
+    A renewal stays with its context, so that `kubectl config use-context` moves no running command
+    to another cluster. If `renewed` has not expired, the server has refused it.
+    """
     # Importing this takes half a second, which commands that need no cluster must not pay.
     from kubernetes import client, config
     from kubernetes.config.kube_config import KubeConfigLoader
 
     settings = client.Configuration()
     try:
-        if context := files.find_context(kubeconfig):
+        if context := files.find_context(kubeconfig, renewed.context if renewed else ""):
             proxy = proxy_for(context.cluster["server"], context.cluster.get("proxy-url"))
-            login = _log_in(context, refused)
+            login = _log_in(context, refused=renewed is not None and not renewed.expired)
             user = _with_login(context.user.settings, login)
             loader = KubeConfigLoader(files.single_context(context.name, context.cluster, user))
             loader.load_and_set(settings)
@@ -76,6 +82,7 @@ def load_credentials(kubeconfig: str | None, *, refused: bool = False) -> Creden
     token = settings.api_key.get("BearerToken")
     now = datetime.now(UTC)
     return Credentials(
+        context=context.name if context else "",
         server=settings.host,
         namespace=namespace,
         tls=tls,

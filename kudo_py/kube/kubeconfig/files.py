@@ -39,12 +39,13 @@ def search_path(kubeconfig: str | None) -> str:
     return kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
 
 
-def find_context(kubeconfig: str | None) -> Context | None:
-    """The current context, or None if the pod's own service account is to be used."""
+def find_context(kubeconfig: str | None, name: str = "") -> Context | None:
+    """The named or current context, or None if the pod's own service account is to be used."""
     paths = search_path(kubeconfig)
     named = (Path(each).expanduser().absolute() for each in paths.split(os.pathsep) if each)
     files = {path: read(path) for path in named if path.exists() and not path.is_dir()}
-    if name := next(filter(None, (file.get("current-context") for file in files.values())), None):
+    current = (file.get("current-context") for file in files.values())
+    if name := name or next(filter(None, current), ""):
         return _context(files, name)
     if any(file.get("contexts") or file.get("clusters") for file in files.values()):
         raise KudoError(

@@ -4,6 +4,7 @@ import os
 import pytest
 import yaml
 
+from kudo_py.kube.credentials import load_credentials
 from kudo_py.kube.kubeconfig.files import find_context
 from tests.integration.kubeconfig.servers import Chain
 
@@ -27,6 +28,16 @@ def test_files_that_hold_nothing_are_skipped(configure, api, either, tmp_path, m
     monkeypatch.setenv("KUBECONFIG", ":".join(map(str, paths)))
     assert either() == ""
     assert api.tokens == ["fixed"]
+
+
+def test_a_renewal_stays_with_its_cluster_when_the_current_context_changes(configure, api):
+    path = configure()
+    first, content = load_credentials(str(path)), yaml.safe_load(path.read_text())
+    content["clusters"].append({"name": "other", "cluster": {"server": "https://127.0.0.1:1"}})
+    content["contexts"].append({"name": "other", "context": {"cluster": "other", "user": "dev"}})
+    path.write_text(yaml.safe_dump(content | {"current-context": "other"}))
+    assert load_credentials(str(path)).server != api.url
+    assert load_credentials(str(path), first).server == api.url
 
 
 def test_empty_fields_count_as_unset(configure, api, either):
