@@ -9,27 +9,33 @@ from kudo_py.controller.journal import Journal
 from kudo_py.controller.replay import Replay, ReplayError
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.engine import drift, stamping, storage, times, volumes
-from kudo_py.engine.authorship import differences
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import Note
 from kudo_py.engine.drift import DriftMemory
+from kudo_py.engine.fields import replicas
+from kudo_py.engine.fields.autoscalers import Autoscaler
+from kudo_py.engine.fields.preparation import Situation
 from kudo_py.engine.health import HEALTHY
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Blocked, Done, Outcome, Retry, Waiting, worst
 from kudo_py.engine.scopes import in_apply_order
 from kudo_py.errors import listing
-from kudo_py.kube import ApiError
+from kudo_py.kube import ApiError, Kind
+from kudo_py.tasks.writing import Unchanged
 
 
 class _Suspect(NamedTuple):
     entry: InventoryEntry
     seen: Observed | None
     """None if it is gone."""
+    lost_autoscaler: bool = False
 
     @property
     def deed(self) -> str:
         if self.seen is None:
             return f"{self.entry} was deleted"
+        if self.lost_autoscaler:
+            return f"{self.entry} was scaled by an autoscaler that is gone"
         editor = self.seen.authorship.editor
         return f"{self.entry} was edited" + (f" by {editor}" if editor else "")
 
@@ -56,13 +62,22 @@ async def tend(journal: Journal) -> Outcome:
 
 async def _suspects(journal: Journal) -> list[_Suspect]:
     found = await journal.survey(drift.guarded(journal.status))
-    edited = (
-        _Suspect(entry, seen)
-        for entry, _, seen in found.present
-        if seen.held_by is None and drift.looks_edited(entry, seen)
-    )
-    suspects = [*(_Suspect(entry, None) for entry in found.missing), *edited]
+    suspects = [_Suspect(entry, None) for entry in found.missing]
+    for entry, kind, seen in found.present:
+        is_edited = drift.looks_edited(entry, seen)
+        if seen.held_by is not None or not (is_edited or entry.autoscaled):
+            continue
+        if entry.autoscaled and not await _autoscalers(journal, entry, kind):
+            suspects.append(_Suspect(entry, seen, lost_autoscaler=True))
+        elif is_edited:
+            suspects.append(_Suspect(entry, seen))
     return sorted(suspects, key=lambda each: in_apply_order(each.entry.ref.to_json()))
+
+
+async def _autoscalers(journal: Journal, entry: InventoryEntry, kind: Kind) -> list[Autoscaler]:
+    """Return what the watches know. A change to it calls for another reconcile."""
+    cluster = journal.cluster.within(entry.namespace)
+    return await cluster.autoscalers(kind, entry.name, rediscover=False)
 
 
 async def _installed(journal: Journal) -> Blueprint | None:
@@ -113,6 +128,8 @@ class _Mender:
         if suspect.seen is None and not await self._is_instance_alive():
             return Done()
         outcome = await self._replay.apply(entry)
+        if isinstance(outcome, Unchanged):  # A placeholder was filled, or an edit undone.
+            return Done()
         if isinstance(outcome, Done):
             self._memory.fights[entry.key] = drift.after_repair(fight, now())
             self._journal.inform("DriftRepaired", f"{suspect.deed}, and has been put back.")
@@ -124,10 +141,10 @@ class _Mender:
         return {(*storage.CLAIM, each.name) for each in volumes.guarded(self._journal.status)}
 
     async def _report(self, suspect: _Suspect) -> Outcome:
-        entry, seen = suspect
+        entry, seen, _ = suspect
         remark = f"{suspect.deed}."
         if seen:
-            state = seen.uid, seen.authorship
+            state = seen.uid, seen.authorship, await self._present_autoscalers(entry)
             earlier, said = self._memory.comparisons.get(entry.key, (None, ""))
             remark = said if earlier == state else await self._comparison(suspect)
             self._memory.comparisons[entry.key] = state, remark
@@ -138,6 +155,11 @@ class _Mender:
         if remark:
             self._remarks.append(Note("DriftDetected", remark))
         return Done()
+
+    async def _present_autoscalers(self, entry: InventoryEntry) -> list[Autoscaler]:
+        is_scalable = entry.key in self._memory.scaled or entry.autoscaled
+        kind = await self._journal.cluster.locate(entry) if is_scalable else None
+        return await _autoscalers(self._journal, entry, kind) if kind else []
 
     async def _comparison(self, suspect: _Suspect) -> str:
         """Empty if it is as it should be, as when an edit has been undone."""
@@ -153,7 +175,14 @@ class _Mender:
             return f"{suspect.deed}."
         wanted = stamping.without_string_data(placement.body)
         wanted = wanted | {"metadata": wanted["metadata"] | {"namespace": None}, "status": None}
-        paths = differences(wanted, live) if live else []
+        if live is None:
+            return ""
+        autoscalers = []
+        if replicas.would_change(wanted, live):
+            self._memory.scaled.add(suspect.entry.key)
+            autoscalers = await cluster.autoscalers(placement.kind, suspect.entry.name)
+        situation = Situation(placeholders=suspect.entry.placeholders, autoscalers=autoscalers)
+        paths = drift.changed_paths(wanted, live, situation)
         return f"{suspect.deed}: {listing(paths, 5)}." if paths else ""
 
     async def _is_instance_alive(self) -> bool:

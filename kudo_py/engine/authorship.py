@@ -16,6 +16,7 @@ from kudo_py.engine.canonical import digest_of
 from kudo_py.engine.trees import dig
 
 _NOTHING: tuple[Any, ...] = (None, "", 0, [], {})
+_RECORDS = ("managedFields", "resourceVersion", "generation")
 
 
 class Authorship(NamedTuple):
@@ -50,6 +51,16 @@ def authorship_of(body: Json) -> Authorship:
 def differences(wanted: Json, live: Json) -> list[str]:
     """The paths of the wanted fields that have another value now. Never the values."""
     return [path.removeprefix(".") for path in _differences(wanted, live, _our_share(live), "")]
+
+
+def has_same_content(one: Json, other: Json) -> bool:
+    """Return whether two states of an object differ only in status and the server's records."""
+
+    def content(body: Json) -> Json:
+        metadata = {key: value for key, value in body["metadata"].items() if key not in _RECORDS}
+        return body | {"metadata": metadata, "status": None}
+
+    return content(one) == content(other)
 
 
 def others_data_keys(live: Json) -> set[str]:

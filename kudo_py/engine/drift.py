@@ -4,11 +4,17 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.operator_version import DriftMode
 from kudo_py.api.status import InstanceStatus
+from kudo_py.engine.authorship import differences
 from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.fields.managers import Ownership
+from kudo_py.engine.fields.pairing import Field
+from kudo_py.engine.fields.placeholders import without_aggregated_rules
+from kudo_py.engine.fields.preparation import Situation, prepare
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.origins import is_half_changed
 
@@ -47,6 +53,22 @@ def looks_edited(entry: InventoryEntry, seen: Observed) -> bool:
     return bool(entry.fields) and (entry.fields, entry.uid) != (seen.authorship.fields, seen.uid)
 
 
+def changed_paths(wanted: Json, live: Json, situation: Situation) -> list[str]:
+    """Return the paths that a repair would put back. Never the values."""
+    wanted = prepare(without_aggregated_rules(wanted), live, situation).body
+    ownership = Ownership(live)
+    # To add to a map that is replaced whole, such as a selector, is to change it.
+    widened = [
+        ".".join(each.names)
+        for each in Field.root(wanted, live, ownership).differing()
+        if isinstance(each.wanted, dict)
+        and each.is_atomic
+        and any(child.is_extra for child in each.children)
+        and not ownership.is_ours(each.path)
+    ]
+    return list(dict.fromkeys([*differences(wanted, live), *widened]))
+
+
 class Fight(NamedTuple):
     """The repairs of one object, each soon after the last."""
 
@@ -81,3 +103,5 @@ class DriftMemory:
     fights: dict[ObjectKey, Fight] = field(default_factory=dict)
     comparisons: dict[ObjectKey, tuple[object, str]] = field(default_factory=dict)
     """The state in which an object was last looked into, and what was found."""
+    scaled: set[ObjectKey] = field(default_factory=set)
+    """The workloads that were found with another `replicas` than their templates'."""

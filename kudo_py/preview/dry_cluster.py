@@ -11,9 +11,12 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.fields.autoscalers import HPA, SCALED_OBJECT, Autoscaler, autoscaler_of
+from kudo_py.engine.fields.merging import applied, merge_patch
 from kudo_py.engine.health import HEALTHY, Health
 from kudo_py.engine.observed import Observed, observe
+from kudo_py.engine.stamping import SERVER_SET
 from kudo_py.engine.tenancy import Tenancy
+from kudo_py.engine.trees import merged
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.discovery import Discovery
@@ -44,6 +47,8 @@ class DryCluster:
         self._live: dict[_Key, Json | None] = {}
         self._imagined: dict[_Key, Json | None] = {}
         self._deleted: set[_Key] = set()
+        self._patched: set[_Key] = set()
+        """The objects that would have been patched, so that the server cannot dry-run an apply."""
         self._writes: list[Write] = []
 
     def take_writes(self) -> list[Write]:
@@ -128,21 +133,19 @@ class DryCluster:
         return [each for each in found if each.target == (kind.group, kind.name, name)]
 
     async def apply(self, kind: Kind, body: Json) -> Json:
-        metadata = {key: value for key, value in body["metadata"].items() if key not in _GUARDS}
+        metadata = _unguarded(body["metadata"])
         name, body = metadata["name"], body | {"metadata": metadata}
         key, before = self._key(kind, name), await self.read(kind, name)
         if key in self._deleted and self._live[key]:
             after = await self._as_if_absent(kind, body)
+        elif before and self._live[key] and key in self._patched:
+            after = await self._as_if_patched(kind, body, before)
         else:
-            after = await self._client.request(
-                "PATCH",
-                kind.path(self._namespace, name),
-                body,
-                query=_DRY_RUN | {"force": "true"},
-                content_type="application/apply-patch+yaml",
-            )
+            after = await self._try_apply(kind, body)
         after["metadata"] = {"uid": f"new-{name}", **after["metadata"], "resourceVersion": "0"}
         self._imagined[key] = after
+        if before and self._writes and self._writes[-1].after is before:
+            before = self._writes.pop().before  # A patch that only cleared the way.
         self._writes.append(Write(before, after))
         return after
 
@@ -156,6 +159,8 @@ class DryCluster:
         raise KudoError("A preview keeps no Secret.")
 
     async def try_patch(self, kind: Kind, name: str, change: Json) -> Json:
+        if "metadata" in change:
+            change = change | {"metadata": _unguarded(change["metadata"])}
         return await self._client.request(
             "PATCH",
             kind.path(self._namespace, name),
@@ -166,7 +171,15 @@ class DryCluster:
 
     async def patch(self, kind: Kind, name: str, change: Json) -> Json:
         key, before = self._key(kind, name), await self.read(kind, name)
+        if before and (entries := change.get("metadata", {}).get("managedFields")):
+            self._patched.add(key)
+            owners = {"managedFields": list(filter(None, entries))}
+            self._imagined[key] = after = merged(before, ("metadata",), owners)
+            return after
         after = await self.try_patch(kind, name, change)
+        if before and key in self._patched:
+            after["metadata"]["managedFields"] = before["metadata"].get("managedFields", [])
+        self._patched.add(key)
         self._imagined[key] = after
         self._writes.append(Write(before, after))
         return after
@@ -193,6 +206,28 @@ class DryCluster:
             raise ApiError(HTTPStatus.FORBIDDEN, refusal)
         return kind.group, kind.name, self._namespace if kind.namespaced else "", name
 
+    async def _try_apply(self, kind: Kind, body: Json) -> Json:
+        return await self._client.request(
+            "PATCH",
+            kind.path(self._namespace, body["metadata"]["name"]),
+            body,
+            query=_DRY_RUN | {"force": "true"},
+            content_type="application/apply-patch+yaml",
+        )
+
+    async def _as_if_patched(self, kind: Kind, body: Json, before: Json) -> Json:
+        try:
+            await self._try_apply(kind, body)  # Only an apply refuses unknown fields.
+        except ApiError as error:
+            if error.code != HTTPStatus.UNPROCESSABLE_ENTITY:
+                raise
+        name, owners = body["metadata"]["name"], before["metadata"].get("managedFields", [])
+        change = merge_patch(self._live[self._key(kind, name)] or {}, applied(body, before))
+        for field in SERVER_SET:
+            change.get("metadata", {}).pop(field, None)
+        after = await self.try_patch(kind, name, change)
+        return merged(after, ("metadata",), {"managedFields": owners})
+
     async def _as_if_absent(self, kind: Kind, body: Json) -> Json:
         """The server validates a new object before it finds that the name is taken."""
         try:
@@ -202,3 +237,7 @@ class DryCluster:
             if not error.conflict:
                 raise
         return body | ({"status": {}} if kind.name in ("Pod", "PersistentVolumeClaim") else {})
+
+
+def _unguarded(metadata: Json) -> Json:
+    return {key: value for key, value in metadata.items() if key not in _GUARDS}

@@ -1,62 +1,137 @@
 """Server-side apply of one object that the Instance has the right to write."""
 
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import reduce
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine import stamping
-from kudo_py.engine.authorship import authorship_of
+from kudo_py.engine.authorship import authorship_of, has_same_content
+from kudo_py.engine.fields.nulls import refused_nulls, without_nulls
+from kudo_py.engine.fields.placeholders import without_aggregated_rules
+from kudo_py.engine.fields.preparation import Prepared, prepare
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Done
 from kudo_py.engine.trees import merged
 from kudo_py.engine.unknown_fields import unknown_fields, without_field
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
+from kudo_py.tasks import live_fields
 from kudo_py.tasks.placement import Placement
 from kudo_py.tasks.scope import Site
 
 # With this an apply creates an absent object and gets 409 for a present one, which saves a GET.
 _ONLY_CREATE = {"resourceVersion": "1"}
+_MAX_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class Unchanged(Done):
+    """The object already had every value that was applied."""
 
 
 async def create(site: Site, item: Placement) -> Done:
     """Create the object. The server answers 409 if it exists."""
-    return await _write(site, item, _ONLY_CREATE)
-
-
-async def update(site: Site, item: Placement, seen: Observed) -> Done:
-    """Apply the object over the one that exists."""
-    cluster, name, instance = site.cluster, item.ref.name, site.journal.metadata
-    if seen.written_by_kudo:
-        await cluster.inherit_fields(item.kind, name)
-        seen = await cluster.seen(item.kind, name) or seen
-    # Between two owners the object must not change hands unseen.
-    is_ours = seen.claim.instance == (instance.namespace, instance.name)
-    guard = {} if is_ours else {"resourceVersion": str(seen.version)}
-    return await _write(site, item, {"uid": seen.uid, **guard}, keep=seen.claim.keep)
-
-
-async def _write(site: Site, item: Placement, guard: Json, *, keep: bool = False) -> Done:
-    """`keep`: the live object is annotated to be kept, which no template can take back."""
-    instance = site.journal.metadata
-    body = stamping.placed(
-        stamping.without_string_data(item.body),
-        instance.namespace,
-        namespaced=item.kind.namespaced,
-        owner=None if keep else item.owner,
-    )
-    body = merged(body, ("metadata",), guard)
-    if keep and stamping.keep_annotation(body) == "false":
-        body = merged(body, ("metadata", "annotations"), {marks.KEEP: "true"})
-    written = await _apply(site, item, body)
-    fields = "" if item.entry.optional else authorship_of(written).fields
-    uid = written["metadata"]["uid"]
-    site.journal.note(item.entry.but(uid=uid, keep=item.entry.keep or keep, fields=fields))
+    _record(site, item, await _apply(site, item, _body(site, item), _ONLY_CREATE))
     return Done()
 
 
-async def _apply(site: Site, item: Placement, body: Json) -> Json:
+async def update(site: Site, item: Placement, seen: Observed) -> Done:
+    """Apply the object over the one that exists. If the server refuses, no value has changed."""
+    instance, keep = site.journal.metadata, seen.claim.keep
+    is_ours = seen.claim.instance == (instance.namespace, instance.name)
+    body, attempts = _body(site, item, keep=keep), 0
+    while live := await live_fields.read(site, item, seen):
+        attempts += 1
+        situation = await live_fields.situation(site, item, seen, body, live)
+        prepared = prepare(body, live, situation)
+        # Between two owners the object must not change hands unseen. One of ours is applied in
+        # the end even if it never holds still, as with a status that is written all the time.
+        is_guarded = not is_ours or attempts < _MAX_ATTEMPTS
+        try:
+            written = await _apply_over(site, item, live, prepared, is_guarded=is_guarded)
+        except ApiError as error:
+            if not error.conflict or attempts == _MAX_ATTEMPTS:
+                raise
+        else:
+            _record(site, item, written, keep=keep, prepared=prepared)
+            return Unchanged() if has_same_content(live, written) else Done()
+    guard = {} if is_ours else {"resourceVersion": str(seen.version)}
+    _record(site, item, await _apply(site, item, body, {"uid": seen.uid, **guard}), keep=keep)
+    return Done()
+
+
+def _body(site: Site, item: Placement, *, keep: bool = False) -> Json:
+    """`keep`: the live object is annotated to be kept, which no template can take back."""
+    body = stamping.placed(
+        without_aggregated_rules(stamping.without_string_data(item.body)),
+        site.journal.metadata.namespace,
+        namespaced=item.kind.namespaced,
+        owner=None if keep else item.owner,
+    )
+    if keep and stamping.keep_annotation(body) == "false":
+        body = merged(body, ("metadata", "annotations"), {marks.KEEP: "true"})
+    return body
+
+
+def _record(
+    site: Site,
+    item: Placement,
+    written: Json,
+    *,
+    keep: bool = False,
+    prepared: Prepared | None = None,
+) -> None:
+    entry = item.entry.but(
+        uid=written["metadata"]["uid"],
+        keep=item.entry.keep or keep,
+        fields="" if item.entry.optional else authorship_of(written).fields,
+        placeholders=prepared.placeholders if prepared else (),
+        autoscaled=prepared is not None and prepared.autoscaled,
+    )
+    site.journal.note(entry)
+
+
+async def _apply_over(
+    site: Site, item: Placement, live: Json, prepared: Prepared, *, is_guarded: bool
+) -> Json:
+    """Reassign the fields, which changes no value, and then change all values in one request."""
+    current = live
+
+    async def attempt(prepared: Prepared) -> Json:
+        nonlocal current
+        current = await live_fields.reassign(site, item, current, prepared.managed_fields)
+        names = ("uid", "resourceVersion") if is_guarded else ("uid",)
+        guard = {name: current["metadata"][name] for name in names}
+        return await _apply(site, item, prepared.body, guard)
+
+    try:
+        try:
+            return await attempt(prepared)
+        except ApiError as error:
+            if refused_nulls(str(error)):
+                if not (emptied := await live_fields.empty(site, item, prepared, current)):
+                    raise
+                current = emptied
+                prepared = replace(prepared, live=emptied)
+            elif blockers := await live_fields.blockers(site, item, prepared, error):
+                prepared = prepared.removing(blockers)
+            else:
+                raise
+        return await attempt(prepared)
+    except ApiError as error:
+        if error.invalid or error.forbidden:
+            # Or the apply of a later, different template would remove what this one was to.
+            with suppress(ApiError):
+                entries = live["metadata"].get("managedFields", [])
+                await live_fields.reassign(site, item, current, entries)
+        raise
+
+
+async def _apply(site: Site, item: Placement, body: Json, guard: Json) -> Json:
     lenient = site.target.blueprint.conventions.lenient
+    body = merged(body, ("metadata",), guard)
     dropped: list[str] = []
     while True:
         try:
@@ -65,6 +140,8 @@ async def _apply(site: Site, item: Placement, body: Json) -> Json:
         except ApiError as error:
             fields = unknown_fields(str(error)) if lenient and error.invalid else []
             trimmed = reduce(without_field, fields, body)
+            if nulls := refused_nulls(str(error)):
+                trimmed = without_nulls(trimmed, nulls)
             if "updates to statefulset spec" in str(error):
                 trimmed = stamping.without_claim_labels(trimmed)
             if trimmed == body:

@@ -1,0 +1,66 @@
+"""What a server-side apply makes of an object, worked out here.
+
+A dry run cannot be made against `managedFields` that have not been written. It can be made of a
+merge patch that leads to the same object, which the server then defaults and validates.
+"""
+
+from typing import Any
+
+from kudo_py.api.base import Json
+from kudo_py.engine.fields.managers import Ownership
+from kudo_py.engine.fields.pairing import ABSENT, Field
+
+
+def applied(wanted: Json, live: Json) -> Json:
+    ownership = Ownership(live)
+    result: Json = _merged(Field.root(wanted, live, ownership), ownership)
+    return result | ({"status": live["status"]} if "status" in live else {})
+
+
+def merge_patch(old: Json, new: Json) -> Json:
+    """Return the JSON merge patch that makes one object of the other."""
+    patch: Json = dict.fromkeys(old.keys() - new.keys())
+    for name, value in new.items():
+        if isinstance(value, dict) and isinstance(old.get(name), dict):
+            if below := merge_patch(old[name], value):
+                patch[name] = below
+        elif value != old.get(name):
+            patch[name] = value
+    return patch
+
+
+def _merged(field: Field, ownership: Ownership) -> Any:
+    if field.is_extra:
+        return _pruned(field, ownership)
+    if field.is_atomic or not field.children:
+        return field.wanted
+    parts = [(child, _merged(child, ownership)) for child in _in_order(field)]
+    return field.assembled(parts)
+
+
+def _pruned(field: Field, ownership: Ownership) -> Any:
+    if not ownership.is_ours(field.path):
+        return field.live
+    if not ownership.other_owners(field.path):
+        return ABSENT
+    if field.is_atomic or not isinstance(field.live, dict | list):
+        return field.live
+    if not field.name and not ownership.is_shared(field.path):
+        return ABSENT  # An item goes with whatever others have put in it.
+    emptied = Field(field.path, type(field.live)(), field.live, field.shape, field.parent)
+    return emptied.assembled([(child, _pruned(child, ownership)) for child in emptied.children])
+
+
+def _in_order(field: Field) -> list[Field]:
+    """An item that only the live list has stays behind the one that it follows there."""
+    if not isinstance(field.live, list):
+        return field.children
+    ordered = [child for child in field.children if not child.is_extra]
+    position = 0
+    for item in field.live:
+        child = next((each for each in field.children if each.live is item), None)
+        if child and child.is_extra:
+            ordered.insert(position, child)
+        if child:
+            position = ordered.index(child) + 1
+    return ordered

@@ -1,0 +1,90 @@
+"""What to apply over a live object, and who must own which of its fields beforehand."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.engine.field_ownership import handed_over
+from kudo_py.engine.fields import adoption, conflicts, placeholders, replicas
+from kudo_py.engine.fields.autoscalers import Autoscaler
+from kudo_py.engine.fields.managers import Ownership, Path, is_within
+from kudo_py.engine.fields.pairing import ABSENT, Field
+from kudo_py.engine.trees import merged
+
+
+@dataclass(frozen=True)
+class Situation:
+    is_plan: bool = False
+    """Whether a plan applies the object. A repair or a rollback only puts it back."""
+    is_adoption: bool = False
+    is_edited: bool = False
+    placeholders: Collection[str] = ()
+    """As the last apply recorded them."""
+    autoscalers: Sequence[Autoscaler] = ()
+
+
+@dataclass(frozen=True)
+class Prepared:
+    body: Json
+    live: Json
+    """With the `managedFields` that it must have before the apply."""
+    placeholders: tuple[str, ...]
+    autoscaled: bool
+
+    @property
+    def managed_fields(self) -> list[Json]:
+        entries: list[Json] = self.live["metadata"].get("managedFields", [])
+        return entries
+
+    def suspects(self) -> list[list[Path]]:
+        ownership = Ownership(self.live)
+        return list(conflicts.suspects(Field.root(self.body, self.live, ownership), ownership))
+
+    def removing(self, paths: Collection[Path]) -> "Prepared":
+        live = _owned_as(self.live, Ownership(self.live).reassigned((), paths, set()))
+        return Prepared(self.body, live, self.placeholders, self.autoscaled)
+
+
+def prepare(wanted: Json, live: Json, situation: Situation) -> Prepared:
+    if entries := handed_over(live, marks.FIELD_MANAGER):
+        live = _owned_as(live, entries)
+    ownership = Ownership(live)
+    root = Field.root(wanted, live, ownership)
+    filled = list(placeholders.filled(root, ownership, situation.placeholders))
+    values: dict[Path, Any] = {
+        each.path: placeholders.value_to_apply(each, ownership) for each in filled
+    }
+    released: set[Path] = set()
+    if replicas.is_left_alone(wanted, live, situation.autoscalers, is_plan=situation.is_plan):
+        values[replicas.PATH] = ABSENT
+        released.add(replicas.PATH)
+    removed = {
+        path
+        for path in conflicts.to_remove(root, ownership, is_edited=situation.is_edited)
+        if not any(is_within(path, kept) for kept in values)
+    }
+    given = []
+    if situation.is_plan or situation.is_adoption:
+        spared = _spared(root, ownership, [each.path for each in filled])
+        given = adoption.inherited(root, ownership, spared, is_new=situation.is_adoption)
+    if not conflicts.is_custom(wanted):  # In a custom resource null may be a value.
+        values |= dict.fromkeys(removed, ABSENT)
+    return Prepared(
+        root.rewritten(values),
+        _owned_as(live, ownership.reassigned(given, removed, released)),
+        tuple(placeholders.digest(each) for each in filled if placeholders.is_copied(each)),
+        autoscaled=bool(released) and replicas.count_of(wanted) is not None,
+    )
+
+
+def _spared(root: Field, ownership: Ownership, filled: list[Path]) -> set[Path]:
+    """What a deployer has put in a placeholder stays, even in a map that the template has empty."""
+    tops = [*filled, *(each.path for each in placeholders.open_ended(root))]
+    everyones = ownership.all_paths if tops else ()
+    return {path for path in everyones if any(is_within(path, top) for top in tops)}
+
+
+def _owned_as(live: Json, entries: list[Json]) -> Json:
+    return merged(live, ("metadata",), {"managedFields": entries}) if entries else live
