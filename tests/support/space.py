@@ -52,6 +52,12 @@ class Space:
         manager = {"fieldManager": self._client.agent}
         return self.cluster.run(self._client.request("POST", path, body, query=manager))
 
+    def replace(self, body):
+        """As `kubectl edit` would."""
+        path = self._path(f"{body['apiVersion']}/{body['kind']}", body["metadata"]["name"])
+        manager = {"fieldManager": "kubectl-edit"}
+        return self.cluster.run(self._client.request("PUT", path, body, query=manager))
+
     def get(self, kind, name="db"):
         return self.cluster.run(self._client.find(self._path(kind, name)))
 
