@@ -1549,6 +1549,26 @@ spec:
                     obsolete:
                       type: boolean
                       description: Whether it is about to be pruned.
+                    size:
+                      type: string
+                      description: For a claim, the storage that its template asked for.
+                    replacement:
+                      type: object
+                      nullable: true
+                      description: Set from just before it is deleted to be replaced, until its successor
+                        exists.
+                      properties:
+                        uid:
+                          type: string
+                          description: The UID of the object that is deleted, if it has the same name.
+                        cause:
+                          type: string
+                          description: Why it is replaced.
+                        carried:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: The replicas, and others' labels and annotations of pods, that
+                            its successor takes over.
               environmentBaselines:
                 type: array
                 nullable: true

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kudo_py.api.base import Model
+from kudo_py.api.base import Model, Values
 from kudo_py.api.progress import ObjectRef
 
 
@@ -23,6 +23,17 @@ class Origin(Model):
     """For a workload, its dependencies hash."""
     unrepeatable: bool = False
     """Whether rendering it again would give something else, as with a random value."""
+
+
+class Replacement(Model):
+    """A replacement that is under way."""
+
+    uid: str = ""
+    """The UID of the object that is deleted, if it has the same name."""
+    cause: str = ""
+    """Why it is replaced."""
+    carried: Values = {}
+    """The replicas, and others' labels and annotations of pods, that its successor takes over."""
 
 
 class InventoryEntry(ObjectRef):
@@ -70,6 +81,10 @@ class InventoryEntry(ObjectRef):
     """For a one-off, the PlanRun that it goes with."""
     obsolete: bool = False
     """Whether it is about to be pruned."""
+    size: str = ""
+    """For a claim, the storage that its template asked for."""
+    replacement: Replacement | None = None
+    """Set from just before it is deleted to be replaced, until its successor exists."""
 
     @property
     def ref(self) -> ObjectRef:

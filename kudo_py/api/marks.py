@@ -20,6 +20,7 @@ PIPE_POD = "kudo.dev/pipepod"
 AWAITS_READING = "kudo.dev/awaits-reading"
 ADOPT = "kudo.dev/adopt"
 KEEP = "kudo.dev/keep"
+REPLACE = "kudo.dev/replace"
 
 # On an Instance, for runs that have no PlanRun. Each names its run, so none outlives it.
 CANCEL = "kudo.dev/cancel"

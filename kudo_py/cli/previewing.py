@@ -24,6 +24,7 @@ _DEED_COLOURS = {
     Deed.RUN: "green",
     Deed.CHANGE: "yellow",
     Deed.UNKNOWN: "yellow",
+    Deed.REPLACE: "red",
     Deed.DELETE: "red",
     Deed.PRUNE: "red",
     Deed.FAIL: "red",

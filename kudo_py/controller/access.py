@@ -92,6 +92,11 @@ class Access:
         client, path = self._pinned(kind, name)
         return await client.find(path)
 
+    async def select(self, kind: Kind, labels: str) -> list[Json]:
+        client, path = self._pinned(kind, "")
+        items = (await client.get(path, {"labelSelector": labels}))["items"]
+        return [each | {"apiVersion": kind.api_version, "kind": kind.name} for each in items]
+
     async def follow(
         self,
         kind: Kind,
@@ -170,6 +175,10 @@ class Access:
             query={"dryRun": "All"},
             content_type="application/merge-patch+json",
         )
+
+    async def try_create(self, kind: Kind, body: Json) -> None:
+        client, path = self._pinned(kind, "")
+        await client.request("POST", path, body, query={"dryRun": "All"})
 
     async def put(self, kind: Kind, body: Json) -> Json:
         """Replaces the version that `body` names, or creates the object if it names none."""

@@ -13,7 +13,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import DRIFTED, READY, InstanceStatus, Revision
+from kudo_py.api.status import DRIFTED, READY, InstanceStatus, Revision, Run
 from kudo_py.controller import anchor, inventory, plan_run_upkeep, retained
 from kudo_py.controller.access import Access
 from kudo_py.controller.chart_memory import ChartMemory
@@ -35,6 +35,7 @@ from kudo_py.kube import ApiError
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import faults, finalizers, reach
 from kudo_py.tasks.converting import in_served_version
+from kudo_py.tasks.leftovers import PlanError, leftovers
 from kudo_py.tasks.occasion import Occasion
 from kudo_py.tasks.rendering import Rendering, ref_of
 from kudo_py.tasks.running import Commands
@@ -186,6 +187,12 @@ class Journal:
 
     async def target_of(self, revision: Revision) -> Target | None:
         return await self.world.snapshots.target_of(revision, self.key)
+
+    async def leftovers(self, target: Target, run: Run) -> list[InventoryEntry]:
+        try:
+            return await leftovers(self.rendering, self.instance, target, run, self.cluster)
+        except (RenderError, PlanError):
+            return []
 
     async def engage(self, target: Target) -> None:
         self.status = runs.engage(self.status, target)

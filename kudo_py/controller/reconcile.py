@@ -12,6 +12,7 @@ from kudo_py.controller import (
     plan_run_upkeep,
     pruning,
     repair,
+    replacements,
     restoring,
     rollback,
     scheduling,
@@ -64,6 +65,8 @@ async def _look(world: World, key: Key) -> Outcome:
     await journal.gather_values(unless=await restoring.prepare(journal))
     await takeover.from_kudo(journal)
     await stale_times.correct(journal)
+    if not journal.secrecy.is_locked_out:
+        await replacements.finish(journal)
     if instance.deleting:
         outcome = await teardown.advance(journal)
         await plan_run_upkeep.mirror(world, journal.instance.but(status=journal.writer.stored))

@@ -95,7 +95,7 @@ def rolled_back(status: InstanceStatus, installed: Target, now: datetime) -> Ins
     attempt = status.attempted
     status = runs.complete(status, installed, now).but(
         inventory=tuple(
-            entry.but(pending=None, optional=entry.optional or entry.fresh)
+            entry.but(pending=None, optional=entry.optional or entry.fresh, size=_size_after(entry))
             for entry in status.inventory
         ),
         immutable_parameters=installed.immutable_parameters,
@@ -103,6 +103,11 @@ def rolled_back(status: InstanceStatus, installed: Target, now: datetime) -> Ins
     if attempt and attempt.failure:
         return status.but(attempted=attempt.but(rolled_back=True, unsettled=(), upgrading=False))
     return status
+
+
+def _size_after(entry: InventoryEntry) -> str:
+    """A spared claim keeps a size that no spec asks for, so the next one does not shrink it."""
+    return "0" if entry.size and entry.pending and is_spared(entry) else entry.size
 
 
 def reopened(attempt: Attempt) -> Attempt:

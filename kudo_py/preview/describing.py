@@ -49,7 +49,11 @@ class Describer:
         writes = notebook.cluster.take_writes()
         if len(writes) > 1 and writes[-1].after and runs_once(writes[-1].after):
             writes = writes[-1:]  # Deleting the last run's Job is part of running it.
-        effects = [await self._of_write(write) for write in writes]
+        by_object: dict[ObjectKey, list[Write]] = defaultdict(list)
+        for write in writes:
+            by_object[ref_of(write.after or write.before or {}).key].append(write)
+        lasting = (each for each in by_object.values() if each[0].before or each[-1].after)
+        effects = [await self._of_writes(each) for each in lasting]
         for remark in notebook.remarks:
             if remark not in self._said:
                 self._said.add(remark)
@@ -82,21 +86,24 @@ class Describer:
             effect, subject=redact(effect.subject) if may_quote else effect.subject, diff=diff
         )
 
-    async def _of_write(self, write: Write) -> Effect:
-        before, after = write.before, write.after
+    async def _of_writes(self, writes: list[Write]) -> Effect:
+        """Say what the writes to one object come to."""
+        before, after = writes[0].before, writes[-1].after
+        is_replaced = any(each.after is None for each in writes)
         ref = ref_of(after or before or {})
         if after is None:
             return Effect(Deed.DELETE, str(ref))
-        if before and essence(before) == essence(after):
+        if before and not is_replaced and essence(before) == essence(after):
             return Effect(Deed.LEAVE, str(ref))
         diff = tuple(unified(before, after, self._secret[ref.key]))
         if before is None:
             return Effect(Deed.RUN if runs_once(after) else Deed.CREATE, str(ref), diff)
         pods: tuple[str, ...] = ()
-        if restarts.changes_pods(before, after):
+        stops_pods = is_replaced and restarts.stops_pods(before, after)
+        if stops_pods or restarts.changes_pods(before, after):
             labels = f"{marks.INSTANCE}={self._notebook.metadata.name}"
-            cluster = self._notebook.cluster.within(ref.namespace)
-            pods = restarts.restarted(after, await cluster.select(POD, labels))
+            found = await self._notebook.cluster.within(ref.namespace).select(POD, labels)
+            pods = (restarts.pods_of if stops_pods else restarts.restarted)(after, found)
         if self.is_blind:
             diff = ("(not shown: the installed revision cannot be read, to tell what is secret)",)
-        return Effect(Deed.CHANGE, str(ref), diff, pods)
+        return Effect(Deed.REPLACE if is_replaced else Deed.CHANGE, str(ref), diff, pods)

@@ -14,6 +14,7 @@ from kudo_py.engine.fields.autoscalers import HPA, SCALED_OBJECT, Autoscaler, au
 from kudo_py.engine.fields.merging import applied, merge_patch
 from kudo_py.engine.health import HEALTHY, Health
 from kudo_py.engine.observed import Observed, observe
+from kudo_py.engine.replacement.allocations import allocations_of
 from kudo_py.engine.stamping import SERVER_SET
 from kudo_py.engine.tenancy import Tenancy
 from kudo_py.engine.trees import merged
@@ -22,6 +23,7 @@ from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.execution import Command, Execution, Transcript
 from kudo_py.kube.watch import Labels
+from kudo_py.preview import successors
 
 T = TypeVar("T")
 _Key = tuple[str, str, str, str]
@@ -136,8 +138,10 @@ class DryCluster:
         metadata = _unguarded(body["metadata"])
         name, body = metadata["name"], body | {"metadata": metadata}
         key, before = self._key(kind, name), await self.read(kind, name)
-        if key in self._deleted and self._live[key]:
-            after = await self._as_if_absent(kind, body)
+        held = successors.allocations_held(self._live[each] for each in self._deleted)
+        if (key in self._deleted and self._live[key]) or held & allocations_of(body):
+            path = kind.path(self._namespace)
+            after = await successors.as_created(self._client, path, body, self._live[key], held)
         elif before and self._live[key] and key in self._patched:
             after = await self._as_if_patched(kind, body, before)
         else:
@@ -184,6 +188,9 @@ class DryCluster:
         self._writes.append(Write(before, after))
         return after
 
+    async def try_create(self, kind: Kind, body: Json) -> None:
+        await self._client.request("POST", kind.path(self._namespace), body, query=_DRY_RUN)
+
     async def inherit_fields(self, kind: Kind, name: str) -> None:
         """It cannot be done without writing."""
 
@@ -227,16 +234,6 @@ class DryCluster:
             change.get("metadata", {}).pop(field, None)
         after = await self.try_patch(kind, name, change)
         return merged(after, ("metadata",), {"managedFields": owners})
-
-    async def _as_if_absent(self, kind: Kind, body: Json) -> Json:
-        """The server validates a new object before it finds that the name is taken."""
-        try:
-            path = kind.path(self._namespace)
-            await self._client.request("POST", path, body, query=_DRY_RUN)
-        except ApiError as error:
-            if not error.conflict:
-                raise
-        return body | ({"status": {}} if kind.name in ("Pod", "PersistentVolumeClaim") else {})
 
 
 def _unguarded(metadata: Json) -> Json:

@@ -7,6 +7,7 @@ from enum import StrEnum
 class Deed(StrEnum):
     CREATE = "create"
     CHANGE = "change"
+    REPLACE = "replace"
     DELETE = "delete"
     PRUNE = "prune"
     RUN = "run"

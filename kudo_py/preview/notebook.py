@@ -9,7 +9,7 @@ from kudo_py.api.base import Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.api.status import InstanceStatus, Revision, Run
 from kudo_py.controller.chart_memory import ChartMemory
 from kudo_py.engine.outcome import Failed
 from kudo_py.engine.outputs import with_output
@@ -17,11 +17,12 @@ from kudo_py.engine.redaction import Redactor
 from kudo_py.engine.sealing import keyed_digest
 from kudo_py.engine.target import Target
 from kudo_py.preview.dry_cluster import DryCluster
-from kudo_py.render import Manifest, Renderer
+from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.cache import SizedCache
 from kudo_py.render.limits import OUTPUT_BYTES
 from kudo_py.tasks import reach
 from kudo_py.tasks.converting import in_served_version
+from kudo_py.tasks.leftovers import PlanError, leftovers
 from kudo_py.tasks.occasion import Occasion
 from kudo_py.tasks.rendering import Rendering
 from kudo_py.tasks.running import Commands
@@ -91,6 +92,15 @@ class Notebook:
 
     def drop(self, ref: ObjectRef) -> None:
         self.inventory.pop(ref.key, None)
+
+    async def leftovers(self, target: Target, run: Run) -> list[InventoryEntry]:
+        try:
+            return await leftovers(self.rendering, self.instance, target, run, self.cluster)
+        except (RenderError, PlanError):
+            return []
+
+    def inform(self, reason: str, message: str) -> None:
+        """What it would tell shows in the writes."""
 
     def warn(self, reason: str, message: str) -> None:
         self.remarks.append(message)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from kudo_py.api.base import Json
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.pods import workload_of
+from kudo_py.engine.replacement.policy import cascade_for
 from kudo_py.engine.trees import dig
 
 _ROLLING = (("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSet"))
@@ -12,22 +13,32 @@ _TEMPLATE = ("spec", "template")
 _STRATEGY = ("spec", "updateStrategy")
 
 
+def stops_pods(replaced: Json, successor: Json) -> bool:
+    return group_kind(successor) in _ROLLING and cascade_for(replaced, successor) != "Orphan"
+
+
 def changes_pods(before: Json, after: Json) -> bool:
     return group_kind(after) in _ROLLING and dig(before, _TEMPLATE) != dig(after, _TEMPLATE)
+
+
+def pods_of(workload: Json, pods: Iterable[Json]) -> tuple[str, ...]:
+    owner = workload["kind"], workload["metadata"]["name"]
+    return tuple(
+        sorted(
+            pod["metadata"]["name"]
+            for pod in pods
+            if workload_of(pod) == owner and "deletionTimestamp" not in pod["metadata"]
+        )
+    )
 
 
 def restarted(workload: Json, pods: Iterable[Json]) -> tuple[str, ...]:
     """For a workload with a new pod template."""
     if dig(workload, ("spec", "paused")) or dig(workload, (*_STRATEGY, "type")) == "OnDelete":
         return ()
-    owner = workload["kind"], workload["metadata"]["name"]
-    names = sorted(
-        pod["metadata"]["name"]
-        for pod in pods
-        if workload_of(pod) == owner and "deletionTimestamp" not in pod["metadata"]
-    )
+    names = pods_of(workload, pods)
     if workload["kind"] != "StatefulSet":
-        return tuple(names)
+        return names
     first = dig(workload, ("spec", "ordinals", "start")) or 0
     partition = dig(workload, (*_STRATEGY, "rollingUpdate", "partition")) or 0
     rolled = range(first + partition, first + workload["spec"].get("replicas", 1))

@@ -15,7 +15,7 @@ from kudo_py.engine.scopes import in_apply_order, is_foundation
 from kudo_py.errors import suggest
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
-from kudo_py.tasks import collecting, faults, reach, stuck_pods
+from kudo_py.tasks import collecting, faults, reach, replacing, stuck_pods
 from kudo_py.tasks.placement import Placement, placement_of
 from kudo_py.tasks.placing import place
 from kudo_py.tasks.rendering import StepRendering, ref_of
@@ -108,6 +108,8 @@ async def _issue(
         if not isinstance(placement, Placement):
             return placement
         placements.append(placement)
+    if refusal := await replacing.check(scope, placements):
+        return refusal
     if placements:
         await _write_ahead(scope, placements)
     for placement in placements:
@@ -208,4 +210,4 @@ async def state_of(site: Site, ref: ObjectRef) -> Outcome:
         and health_rules.index_for(blueprint.spec, kind.group, kind.name) is None
     ):
         return Waiting(f"{ref}: it is still running")
-    return Done()
+    return await replacing.await_capacity(site, ref, seen)

@@ -1,9 +1,12 @@
 """What the API server's refusals mean for a run."""
 
 import re
+from dataclasses import replace
 
 from kudo_py.engine.outcome import Failed, Retry
 from kudo_py.kube import ApiError
+
+INVALID = "ResourceValidationError"
 
 _FORBIDDEN_PAUSE_SECONDS = 2
 _GRANT = (
@@ -20,7 +23,7 @@ _HINTS = {
     "quantities must match": "Write a quantity such as 500m, 1G or 1Gi.",
     "illegal base64": "Use `stringData`, or the b64encode filter (in Go, b64enc).",
     "is immutable": "Undo the change, or delete the object so that it can be created again.",
-    "updates to statefulset spec": "Undo the change, or delete it with --cascade=orphan first.",
+    "is already allocated": "Another Service has it. Choose another, or leave it out.",
     "must be no more than": "Shorten it.",
 }
 # The server sees only the finished object, so nothing says which of the two is at fault.
@@ -48,16 +51,18 @@ def setback(error: ApiError, subject: str = "") -> Retry:
     return Retry(message, _FORBIDDEN_PAUSE_SECONDS, forbidden=True)
 
 
-def refusal(error: ApiError, subject: str) -> Failed | Retry:
+def refusal(error: ApiError, subject: str, advice: str = "") -> Failed | Retry:
+    """`advice` takes the place of the hint that the error itself suggests."""
     # The uid is ours, and is wrong only if the object was replaced a moment ago.
     if not error.invalid or "metadata.uid" in str(error):
-        return setback(error, subject)
-    cause = _in_plain_words(str(error)).rstrip(".")
+        retry = setback(error, subject)
+        return replace(retry, message=f"{retry.message}. {advice}") if advice else retry
+    cause = in_plain_words(str(error)).rstrip(".")
     hint = next((hint for sign, hint in _HINTS.items() if sign in cause), _GENERAL_HINT)
-    return Failed("ResourceValidationError", f"{subject} was rejected: {cause}. {hint}")
+    return Failed(INVALID, f"{subject} was rejected: {cause}. {advice or hint}")
 
 
-def _in_plain_words(message: str) -> str:
+def in_plain_words(message: str) -> str:
     """Server-side apply reports a wrong type in the terms of its own Go code."""
     message = _GO_VALUE.sub(_type_found, _PREAMBLE.sub("", message))
     for term, words in _GO_TERMS.items():

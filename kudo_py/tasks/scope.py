@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Protocol, Self, TypeVar
 
 from kudo_py.api.base import Json, Metadata
+from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef, TaskProgress
@@ -64,6 +65,9 @@ class Cluster(Protocol):
 
     async def read(self, kind: Kind, name: str) -> Json | None: ...
 
+    async def select(self, kind: Kind, labels: str) -> list[Json]:
+        """List the objects of the namespace that match a label selector, which may be empty."""
+
     async def follow(
         self,
         kind: Kind,
@@ -96,6 +100,9 @@ class Cluster(Protocol):
     async def patch(self, kind: Kind, name: str, change: Json) -> Json:
         """Send a JSON merge patch, and return the object."""
 
+    async def try_create(self, kind: Kind, body: Json) -> None:
+        """Raise what creating the object would, and write nothing."""
+
     async def inherit_fields(self, kind: Kind, name: str) -> None:
         """Makes ours the fields that KUDO wrote. It changes no value."""
 
@@ -121,6 +128,9 @@ class Journal(Protocol):
     def metadata(self) -> Metadata: ...
 
     @property
+    def instance(self) -> Instance: ...
+
+    @property
     def inventory(self) -> Inventory: ...
 
     @property
@@ -137,6 +147,11 @@ class Journal(Protocol):
     def note(self, entry: InventoryEntry) -> None: ...
 
     def drop(self, ref: ObjectRef) -> None: ...
+
+    async def leftovers(self, target: Target, run: Run) -> list[InventoryEntry]:
+        """Return the objects that no plan renders any longer; none if a plan has a fault."""
+
+    def inform(self, reason: str, message: str) -> None: ...
 
     def warn(self, reason: str, message: str) -> None: ...
 

@@ -24,6 +24,7 @@ SERVICE = "apiVersion: v1\nkind: Service\nmetadata: {name: %s}\nspec: {%s}"
         (HEAD.replace("db", "a/b"), ['"a/b" cannot be a name']),
         (workload("Job").replace("batch/v1", "batch/v2"), ["Use apiVersion batch/v1"]),
         (config_map(annotations="{kudo.dev/keep: maybe}"), ['must be "true" or "false"']),
+        (config_map(annotations="{kudo.dev/replace: always}"), ["kudo.dev/replace must be"]),
         (SERVICE % ("x" * 64, "ports: [{port: 80}]"), ["metadata.name", "Shorten"]),
         (SERVICE % ("db", "ports: [{port: 80}, {port: 80}]"), ["duplicate"]),
     ],
@@ -34,14 +35,6 @@ def test_a_bad_template_is_fatal_at_once(space, template, complaints):
     message = space.wait_stalled().message
     assert [text for text in ("bad.yaml", *complaints) if text not in message] == [], message
     assert space.status().run.status == "FATAL_ERROR"
-
-
-def test_changing_an_immutable_field_is_fatal(space):
-    template = config_map(value="{{ params.v }}") + "immutable: true"
-    space.apply(operator_version({"c": template}, parameters=[{"name": "v"}]), instance(v="1"))
-    space.wait_ready()
-    space.apply(instance(v="2"))
-    assert "field is immutable" in space.wait_stalled().message
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Decisions about changes that the API server does not make in place."""

@@ -1,0 +1,64 @@
+"""What a workload's successor takes over from it, so that replacing it neither scales it nor
+restarts its pods: its count of replicas, and what others have put in its pods' metadata."""
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.engine.health import group_kind
+from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
+from kudo_py.engine.trees import dig, merged
+
+MANAGER = "kudo-replacement"
+"""Holds the carried fields, or our next apply would remove them."""
+_POD_METADATA = ("spec", "template", "metadata")
+
+
+def fields_of(live: Json, body: Json, *, keeps_pods: bool) -> Json:
+    """Return them as a partial object."""
+    if group_kind(live) not in POD_TEMPLATE_PATHS:
+        return {}
+    carried: Json = {}
+    replicas, wanted = dig(live, ("spec", "replicas")), dig(body, ("spec", "replicas"))
+    is_open = wanted is None or is_set_by_another(live, ("spec", "replicas"))
+    if is_open and replicas not in (None, 1 if wanted is None else wanted):
+        carried = {"spec": {"replicas": replicas}}
+    for part in ("labels", "annotations") if keeps_pods else ():
+        path = (*_POD_METADATA, part)
+        for key, value in (dig(live, path) or {}).items():
+            if dig(body, (*path, key)) is None and is_set_by_another(live, (*path, key)):
+                carried = merged(carried, path, {key: value})
+    return carried
+
+
+def added_to(body: Json, carried: Json) -> Json:
+    result = dict(body)
+    for key, value in carried.items():
+        result[key] = added_to(body.get(key) or {}, value) if isinstance(value, dict) else value
+    return result
+
+
+def managed_fields(successor: Json, carried: Json) -> list[Json]:
+    """Return the successor's `managedFields`, with the carried fields held by another too."""
+    entries = successor["metadata"]["managedFields"]
+    entry = {
+        "manager": MANAGER,
+        "operation": "Update",
+        "apiVersion": successor["apiVersion"],
+        "fieldsType": "FieldsV1",
+        "fieldsV1": _field_set(carried),
+    }
+    return [*(each for each in entries if each["manager"] != MANAGER), entry]
+
+
+def _field_set(fields: Json) -> Json:
+    return {
+        f"f:{key}": _field_set(value) if isinstance(value, dict) else {}
+        for key, value in fields.items()
+    }
+
+
+def is_set_by_another(live: Json, path: tuple[str, ...]) -> bool:
+    keys = [f"f:{key}" for key in path]
+    return any(
+        entry["manager"] != marks.FIELD_MANAGER and dig(entry.get("fieldsV1"), keys) is not None
+        for entry in live["metadata"].get("managedFields", ())
+    )

@@ -1,0 +1,130 @@
+"""Which objects may be deleted and created again, and what to tell of the others."""
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.engine import storage
+from kudo_py.engine.health import group_kind
+from kudo_py.engine.replacement import rejections, stateful_sets
+from kudo_py.engine.trees import dig
+from kudo_py.errors import listing
+
+BINDINGS = tuple(
+    ("rbac.authorization.k8s.io", kind) for kind in ("RoleBinding", "ClusterRoleBinding")
+)
+_CONFIGURATION = (("", "ConfigMap"), ("", "Secret"))
+_VOLUME = ("", "PersistentVolume")
+_NEVER = {
+    storage.CLAIM: (
+        "A claim is never replaced, since its data would be lost. Undo the change, or add a claim "
+        "with another name and copy the data to it."
+    ),
+    ("apiextensions.k8s.io", "CustomResourceDefinition"): (
+        "A CRD is never replaced, since every object of its kind would be deleted with it. Undo "
+        "the change, or add a CRD with another name and move the objects to it."
+    ),
+    ("", "Namespace"): (
+        "A Namespace is never replaced, since all that it holds would be deleted with it. Undo the "
+        "change, or use a Namespace with another name."
+    ),
+}
+_VOLUME_IN_USE = (
+    "A PersistentVolume that has been claimed, or whose reclaim policy is Delete, is never "
+    "replaced, since its data could be lost. Undo the change, or add a volume with another name."
+)
+_ALL_PODS = "all its pods stop before the new ones start"
+_COSTS = {
+    ("", "Pod"): "it stops before the new one starts, and loses its local files",
+    ("", "ReplicationController"): _ALL_PODS,
+    ("", "Secret"): "keys that others have added to it are lost",
+    ("", "ConfigMap"): "keys that others have added to it are lost",
+    ("", "Service"): (
+        "traffic is interrupted, and it gets a new cluster IP, node ports and load balancer, "
+        "unless the template fixes them"
+    ),
+    ("apps", "DaemonSet"): _ALL_PODS,
+    ("apps", "Deployment"): _ALL_PODS,
+    ("apps", "ReplicaSet"): _ALL_PODS,
+    ("storage.k8s.io", "StorageClass"): "existing volumes stay as they were provisioned",
+    ("scheduling.k8s.io", "PriorityClass"): "existing pods keep their priority",
+    **dict.fromkeys(BINDINGS, "its subjects are without its rights for a moment"),
+}
+_ANY_COST = "its status is lost, and whatever it owns or stands for is deleted with it"
+
+
+def annotation_of(body: Json) -> object:
+    return dig(body, ("metadata", "annotations", marks.REPLACE))
+
+
+def why_misannotated(body: Json) -> str:
+    if annotation_of(body) in (None, "true", "false"):
+        return ""
+    return f'the annotation {marks.REPLACE} must be "true" or "false", in quotes.'
+
+
+def what_is_fixed(live: Json, body: Json, rejection: str) -> str:
+    """Say which fields cannot change. It is empty if the server has not said that any cannot."""
+    if not rejections.says_immutable(rejection):
+        return ""
+    fields = rejections.fields_in(rejection)
+    if group_kind(live) == storage.STATEFUL_SET and fields == ["spec"]:
+        fields = stateful_sets.fixed_fields_changed(live, body) or fields
+    elif group_kind(live) == storage.CLAIM and "spec" in fields:
+        spec = body["spec"]
+        changed = (key for key in spec if key != "resources" and spec[key] != live["spec"].get(key))
+        fields = [f"spec.{key}" for key in changed if spec[key] is not None] or fields
+    return f"{listing(fields, 5)} {'is' if len(fields) == 1 else 'are'} immutable" if fields else ""
+
+
+def why_not_replaced(
+    live: Json, body: Json, rejection: str, *, is_kept: bool, is_restoring: bool
+) -> str:
+    """Return the advice for an object that must stay, or nothing if it may be replaced.
+
+    What was replaced with the annotation may be put back as it was before it had one.
+    """
+    kind, wish = group_kind(live), annotation_of(body)
+    if kind in _NEVER:
+        return _NEVER[kind]
+    if kind == _VOLUME and _may_hold_data(live["spec"]):
+        return _VOLUME_IN_USE
+    if is_kept:
+        return (
+            f"It is kept ({marks.KEEP}), so it is never replaced, even with {marks.REPLACE}. Undo "
+            "the change, give it another name, or delete it yourself and run the plan again."
+        )
+    if wish is None and is_restoring:
+        wish = annotation_of(live)
+    if wish == "true" or (wish is None and _holds_no_state(live, rejection)):
+        return ""
+    return (
+        f'Undo the change, or annotate it with {marks.REPLACE}: "true" in its template to have it '
+        f"deleted and created again. The cost: {_cost(live, body)}."
+    )
+
+
+def cascade_for(live: Json, body: Json) -> str:
+    """Return how to delete an object that is being replaced."""
+    kind = group_kind(live)
+    if kind == storage.STATEFUL_SET and stateful_sets.can_adopt_pods(live, body):
+        return "Orphan"
+    # Otherwise what it owns must be gone first, or the successor would run beside it.
+    return "Background" if kind in (*BINDINGS, *_CONFIGURATION, ("", "Service")) else "Foreground"
+
+
+def _holds_no_state(live: Json, rejection: str) -> bool:
+    kind, fields = group_kind(live), rejections.fields_in(rejection)
+    if kind in _CONFIGURATION:
+        return live.get("immutable") is True and "field is immutable" in rejection
+    return kind in BINDINGS and "roleRef" in fields
+
+
+def _may_hold_data(spec: Json) -> bool:
+    return bool(dig(spec, ("claimRef", "uid"))) or spec["persistentVolumeReclaimPolicy"] != "Retain"
+
+
+def _cost(live: Json, body: Json) -> str:
+    if group_kind(live) != storage.STATEFUL_SET:
+        return _COSTS.get(group_kind(live), _ANY_COST)
+    if stateful_sets.can_adopt_pods(live, body):
+        return "its pods and claims stay, so only new claims follow a changed claim template"
+    return f"{_ALL_PODS}, and its claims stay as they are"

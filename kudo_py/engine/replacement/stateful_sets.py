@@ -1,0 +1,71 @@
+"""How a rendered StatefulSet differs from the live one, in the fields that cannot change."""
+
+import re
+from typing import Any
+
+from kudo_py.api.base import Json
+from kudo_py.engine import stamping, storage
+from kudo_py.engine.trees import dig, maps_in, merged
+
+_TEMPLATES = "volumeClaimTemplates"
+_DEFAULTS = {"selector": None, "serviceName": None, "podManagementPolicy": "OrderedReady"}
+
+
+def fixed_fields_changed(live: Json, body: Json) -> list[str]:
+    """Return their paths. The sizes of claim templates do not count."""
+    changed = [key for key in _DEFAULTS if _field(live, key) != _field(body, key)]
+    if _shapes(live) != _shapes(body):
+        changed.append(_TEMPLATES)
+    return [f"spec.{key}" for key in changed]
+
+
+def is_only_resized(live: Json, body: Json) -> bool:
+    is_resized = storage.template_sizes(live) != storage.template_sizes(body)
+    return is_resized and not fixed_fields_changed(live, body)
+
+
+def can_adopt_pods(live: Json, body: Json) -> bool:
+    """Return whether the pods fit the new StatefulSet, which cannot change their labels, their
+    subdomain or their claims."""
+    if any(_field(live, key) != _field(body, key) for key in ("selector", "serviceName")):
+        return False
+    return dict(storage.template_sizes(live)).keys() == dict(storage.template_sizes(body)).keys()
+
+
+def deletes_claims(stateful_set: Json) -> bool:
+    policy = dig(stateful_set, ("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"))
+    return bool(policy == "Delete")
+
+
+def template_of(claim: str, stateful_set: str) -> str:
+    """Return the name of the template that would make this claim, at any ordinal."""
+    found = re.fullmatch(rf"(.+)-{re.escape(stateful_set)}-(?:0|[1-9][0-9]*)", claim)
+    return found[1] if found else ""
+
+
+def _field(stateful_set: Json, key: str) -> Any:
+    return _pruned(dig(stateful_set, ("spec", key))) or _DEFAULTS[key]
+
+
+def _shapes(stateful_set: Json) -> list[Json]:
+    """Return the claim templates without their sizes, our marks and the server's defaults."""
+    shapes = []
+    for claim in maps_in(dig(stamping.without_claim_labels(stateful_set), ("spec", _TEMPLATES))):
+        spec = merged(claim, storage.REQUEST[:-1], {"storage": None})["spec"]
+        shape = _pruned({"metadata": claim["metadata"], "spec": spec})
+        limit = storage.size_of(dig(spec, ("resources", "limits", "storage")))
+        shape = merged(shape, ("spec", "resources", "limits"), {"storage": limit})
+        defaults = {
+            "volumeMode": spec.get("volumeMode") or "Filesystem",
+            "storageClassName": spec.get("storageClassName"),  # Empty is not the same as absent.
+        }
+        shapes.append(merged(shape, ("spec",), defaults))
+    return shapes
+
+
+def _pruned(value: Any) -> Any:
+    """Leave out what the server does not store."""
+    if not isinstance(value, dict):
+        return value
+    parts = ((key, _pruned(part)) for key, part in value.items())
+    return {key: part for key, part in parts if part not in (None, {}, [])}

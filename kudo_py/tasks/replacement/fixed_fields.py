@@ -1,0 +1,68 @@
+"""Replacing an object whose change the server has refused, or saying why it must stay."""
+
+from dataclasses import replace
+
+from kudo_py.api.base import GROUP, Json
+from kudo_py.api.instance import Instance
+from kudo_py.engine import storage
+from kudo_py.engine.observed import Observed, observe
+from kudo_py.engine.outcome import Failed, Outcome
+from kudo_py.engine.replacement import policy, rejections, stateful_sets
+from kudo_py.kube import ApiError
+from kudo_py.tasks import faults, volumes
+from kudo_py.tasks.placement import Placement
+from kudo_py.tasks.replacement import dependents, growing, successors
+from kudo_py.tasks.scope import Site
+
+
+def may_be_the_cause(item: Placement, error: ApiError) -> bool:
+    """Return whether the server may have refused the change, and not the object.
+
+    Placing has its own rules for a Job. A child Instance's refusals are about its parameters.
+    """
+    if item.entry.one_off or item.ref.key[:2] == (GROUP, Instance.KIND):
+        return False
+    if error.forbidden:  # By a webhook or a policy.
+        return "denied" in str(error) and rejections.says_immutable(str(error))
+    return error.invalid and not error.outage and "metadata.uid" not in str(error)
+
+
+async def remove(site: Site, item: Placement, seen: Observed, error: ApiError) -> Outcome:
+    """Delete the object if it may be replaced. It is done once the successor can be created.
+
+    No wording is relied on: a change is immutable if the same object is valid as a new one.
+    """
+    live, message = await site.cluster.read(item.kind, item.ref.name), str(error)
+    if live is None or live["metadata"]["uid"] != seen.uid:
+        raise ApiError(409, "it was deleted a moment ago")
+    rejection = await successors.rejection(site, item, live)
+    if rejection and rejection.invalid:
+        raise rejection
+    is_valid = rejection is None or rejections.exceeds_quota(str(rejection))
+    if not (is_valid or rejections.says_immutable(message)):
+        raise error
+    cause = policy.what_is_fixed(live, item.body, message)
+    if item.ref.key[:2] == storage.STATEFUL_SET and stateful_sets.is_only_resized(live, item.body):
+        cause = "the size of a claim template has changed"
+    elif advice := await _why_it_stays(site, item, live, message):
+        reason = cause or faults.in_plain_words(message).rstrip(".")
+        return Failed(faults.INVALID, f"{item} cannot be changed in place: {reason}. {advice}")
+    if rejection:
+        raise rejection
+    if blocked := await volumes.why_not_created(site, item.ref, item.body):
+        return blocked
+    await growing.enlarge(site, item, seen)
+    if waiting := await dependents.release_claims(site, item, live):
+        return waiting
+    item = replace(item, entry=item.entry.but(keep=item.entry.keep or seen.claim.keep))
+    return await successors.delete(site, item, seen, live, cause or "it cannot be changed in place")
+
+
+async def _why_it_stays(site: Site, item: Placement, live: Json, rejection: str) -> str:
+    return policy.why_not_replaced(
+        live,
+        item.body,
+        rejection,
+        is_kept=item.entry.keep or observe(live).claim.keep,
+        is_restoring=growing.is_restoring(site, item),
+    ) or await dependents.why_not_deleted(site, item, live)

@@ -1,0 +1,208 @@
+"""Enlarging claims to the size that their templates ask for, and waiting for the capacity."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.progress import ObjectRef
+from kudo_py.api.status import Cause
+from kudo_py.engine import storage
+from kudo_py.engine.observed import Observed
+from kudo_py.engine.outcome import Done, Failed, Outcome, worst
+from kudo_py.engine.ownership import claim_of
+from kudo_py.engine.replacement import carried, growth, rejections, stateful_sets
+from kudo_py.engine.storage import Size, Volume
+from kudo_py.engine.trees import merged
+from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import CLAIM, POD, is_name
+from kudo_py.tasks.placement import Placement
+from kudo_py.tasks.scope import Site
+
+
+class _Claim(NamedTuple):
+    body: Json
+    wanted: Size
+    earlier: Size | None
+    """What its template asked for until now."""
+
+    @property
+    def name(self) -> str:
+        return str(self.body["metadata"]["name"])
+
+    @property
+    def needs_request(self) -> bool:
+        return growth.needs_request(storage.volume_of(self.body), self.wanted, self.earlier)
+
+
+def is_restoring(site: Site, item: Placement) -> bool:
+    """Return whether the object is being put back as the last completed spec has it."""
+    completed = site.journal.status.completed
+    is_completed = completed is not None and completed.digest == site.target.revision.digest
+    return item.entry.pending is None or is_completed
+
+
+async def why_not_resized(site: Site, item: Placement, seen: Observed) -> Failed | None:
+    """Say why the claims cannot have their new sizes. It writes nothing, and asks the server only
+    if a size has changed. Going back to the completed spec leaves a grown volume as it is."""
+    if item.entry.pending is None:  # A repair or a rollback.
+        return None
+    may_refuse = not is_restoring(site, item)
+    for claim in await _resized_claims(site, item, seen):
+        volume, earlier = storage.volume_of(claim.body), claim.earlier
+        if may_refuse and earlier and growth.shrinks(volume, claim.wanted, earlier):
+            return growth.cannot_shrink(str(item), claim.name, claim.wanted, earlier)
+        is_changed = earlier != claim.wanted if earlier else volume.requested < claim.wanted
+        if may_refuse and seen.volume and not volume.is_bound and is_changed:
+            return growth.not_bound(str(item), volume)
+        if claim.needs_request and not await _request(site, item.ref, claim, dry_run=True):
+            return growth.cannot_expand(str(item), claim.body, claim.wanted)
+    return None
+
+
+def with_size(site: Site, item: Placement, seen: Observed | None) -> Placement:
+    """Record the size that a claim's template asks for, and keep a request that cannot change."""
+    wanted = storage.request_of(item.body) if item.ref.key[:2] == storage.CLAIM else None
+    if wanted is None:
+        return item
+    body, volume = item.body, seen.volume if seen else None
+    if volume and not growth.needs_request(volume, wanted, _recorded_size(site, item.ref)):
+        size = wanted if wanted == volume.requested else volume.requested
+        body = merged(body, storage.REQUEST[:-1], {"storage": size.text})
+    return replace(item, body=body, entry=item.entry.but(size=wanted.text))
+
+
+async def enlarge(site: Site, item: Placement, seen: Observed) -> None:
+    """Make each of a StatefulSet's claims ask for its new size."""
+    for claim in await _resized_claims(site, item, seen):
+        await _request_or_warn(site, item.ref, claim)
+
+
+async def catch_up(site: Site, ref: ObjectRef, seen: Observed, *, always: bool = False) -> None:
+    """Enlarge the claims that are smaller than a live StatefulSet's templates: those that it found
+    there, and those that were not bound yet when it grew. Each is tried once in a run."""
+    tried = site.cluster.deeds(site.run.uid)
+    lagging = {
+        (ref.key, name, wanted)
+        for name, volume, wanted in await _watched_claims(site, ref, seen)
+        if growth.needs_request(volume, wanted, None)
+    }
+    if not seen.claim_sizes or (lagging <= tried and not always):
+        return
+    try:
+        for claim in await _claims_of(site, ref.name, dict(seen.claim_sizes), {}):
+            await _request_or_warn(site, ref, claim)
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        site.journal.warn(growth.CANNOT_RESIZE, f"The claims of {ref} keep their sizes: {error}")
+    tried |= lagging
+
+
+async def capacity(site: Site, ref: ObjectRef, seen: Observed) -> Outcome:
+    """Say whether a claim, or each claim of a StatefulSet, has grown as far as its template."""
+    if site.run.cause is Cause.ROLLBACK:
+        return Done()
+    if (volume := seen.volume) and (wanted := _recorded_size(site, ref)):
+        is_mounted = volume.awaits_node and await _is_mounted(site, ref.name)
+        return growth.progress(ref.qualified_name, volume, wanted, is_mounted=is_mounted)
+    await catch_up(site, ref, seen)
+    return worst(
+        [
+            growth.progress(name, volume, wanted, is_mounted=name in seen.claims)
+            for name, volume, wanted in await _watched_claims(site, ref, seen)
+        ]
+    )
+
+
+def _recorded_size(site: Site, ref: ObjectRef) -> Size | None:
+    entry = site.journal.inventory.get(ref.key)
+    return storage.size_of(entry.size) if entry else None
+
+
+async def _resized_claims(site: Site, item: Placement, seen: Observed) -> list[_Claim]:
+    """Return the claims whose template asks for another size than it did."""
+    if seen.volume:
+        wanted = storage.request_of(item.body)
+        if wanted is None or wanted == seen.volume.requested:
+            return []
+        if (live := await site.cluster.read(CLAIM, item.ref.name)) is None:
+            return []
+        is_ours = not carried.is_set_by_another(live, storage.REQUEST)
+        earlier = _recorded_size(site, item.ref) or (seen.volume.requested if is_ours else None)
+        return [_Claim(live, wanted, earlier)]
+    before = dict(seen.claim_sizes)
+    sizes = storage.template_sizes(item.body) if before else ()
+    changed = {name: size for name, size in sizes if before.get(name, size) != size}
+    return await _claims_of(site, item.ref.name, changed, before) if changed else []
+
+
+async def _claims_of(
+    site: Site, stateful_set: str, sizes: dict[str, Size], before: dict[str, Size]
+) -> list[_Claim]:
+    """List them by name: those of scaled-down ordinals count, and some may have no labels."""
+    instance, claims = (site.journal.metadata.namespace, site.journal.metadata.name), []
+    for body in await site.cluster.select(CLAIM, ""):
+        template = stateful_sets.template_of(body["metadata"]["name"], stateful_set)
+        is_ours = claim_of(body).instance in (None, instance)
+        if template in sizes and is_ours and "deletionTimestamp" not in body["metadata"]:
+            claims.append(_Claim(body, sizes[template], before.get(template)))
+    return claims
+
+
+async def _watched_claims(
+    site: Site, ref: ObjectRef, seen: Observed
+) -> list[tuple[str, Volume, Size]]:
+    """Return each claim of a StatefulSet that the watch shows, with its template's size."""
+    if not (sizes := dict(seen.claim_sizes)):
+        return []
+    recorded = (each.name.rpartition("/") for each in site.journal.status.claims)
+    names = {*seen.claims, *(name for namespace, _, name in recorded if namespace == ref.namespace)}
+    found = []
+    for name in sorted(filter(is_name, names)):
+        if wanted := sizes.get(stateful_sets.template_of(name, ref.name)):
+            claim = await site.cluster.seen(CLAIM, name)
+            if claim and claim.volume and not claim.gone:
+                found.append((name, claim.volume, wanted))
+    return found
+
+
+async def _request_or_warn(site: Site, owner: ObjectRef, claim: _Claim) -> None:
+    if not claim.needs_request:
+        return
+    if await _request(site, owner, claim, dry_run=False):
+        message = f"Asked for {claim.wanted} for PersistentVolumeClaim {claim.name}."
+        site.journal.inform("ClaimResizing", message)
+    else:
+        site.journal.warn(growth.CANNOT_RESIZE, growth.stays_small(claim.body, owner, claim.wanted))
+
+
+async def _request(site: Site, owner: ObjectRef, claim: _Claim, *, dry_run: bool) -> bool:
+    """Return whether its class can expand. The server knows that, and a tenant may not read it."""
+    instance = site.journal.metadata
+    # With our marks, the watch tells of its capacity.
+    metadata: Json = {
+        "uid": claim.body["metadata"]["uid"],
+        "labels": {marks.HERITAGE: marks.HERITAGE_VALUE, marks.INSTANCE: instance.name},
+    }
+    if owner.namespace:
+        metadata["annotations"] = {marks.INSTANCE_NAMESPACE: instance.namespace}
+    change = merged({"metadata": metadata}, storage.REQUEST[:-1], {"storage": claim.wanted.text})
+    try:
+        await (site.cluster.try_patch if dry_run else site.cluster.patch)(CLAIM, claim.name, change)
+    except ApiError as error:
+        if not rejections.cannot_expand(str(error)):
+            raise
+        return False
+    return True
+
+
+async def _is_mounted(site: Site, claim: str) -> bool:
+    try:
+        pods = await site.cluster.select(POD, "")
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        return False
+    running = (pod for pod in pods if pod["status"].get("phase") == "Running")
+    return any(claim in storage.claims_of(("", POD.name), pod) for pod in running)

@@ -1,0 +1,139 @@
+"""Deleting an object and creating its successor, in such a way that a crash loses neither."""
+
+from dataclasses import replace
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.api.inventory import Replacement
+from kudo_py.api.progress import ObjectRef
+from kudo_py.engine import stamping
+from kudo_py.engine.observed import Observed
+from kudo_py.engine.outcome import Done, Outcome, Waiting
+from kudo_py.engine.replacement import allocations, bindings, carried, policy, records, rejections
+from kudo_py.engine.trees import merged
+from kudo_py.kube import ApiError
+from kudo_py.tasks import writing
+from kudo_py.tasks.placement import Placement
+from kudo_py.tasks.scope import Site
+
+
+async def rejection(site: Site, item: Placement, *predecessors: Json) -> ApiError | None:
+    """Return why the server would not create the object once these are gone.
+
+    It authorizes, validates and admits a new object before it finds that the name is taken.
+    """
+    body = stamping.placed(
+        stamping.without_string_data(item.body),
+        site.journal.metadata.namespace,
+        namespaced=item.kind.namespaced,
+        owner=item.owner,
+    )
+    held = set[str]().union(*map(allocations.allocations_of, predecessors))
+    try:
+        await site.cluster.try_create(item.kind, allocations.without(body, held))
+    except ApiError as error:
+        if error.outage and not error.invalid:
+            raise
+        if not (error.conflict or rejections.exceeds_only_counts(str(error))):
+            return error
+    return None
+
+
+def under_way(site: Site, item: Placement) -> Replacement | None:
+    entry = site.journal.inventory.get(item.ref.key)
+    return entry.replacement if entry else None
+
+
+async def record(site: Site, item: Placement, replacement: Replacement) -> None:
+    """Write to the status that the object is owed, before anything is deleted for it."""
+    earlier = site.journal.inventory.get(item.ref.key)
+    fields = earlier.fields if earlier else ""
+    site.journal.note(item.entry.but(uid=replacement.uid, fields=fields, replacement=replacement))
+    site.journal.status = records.with_source(site.journal.status, site.target.revision)
+    await site.journal.secure()
+
+
+async def delete(site: Site, item: Placement, seen: Observed, live: Json, cause: str) -> Outcome:
+    """Delete the object that `item` replaces. It is done once that is gone."""
+    cascade = policy.cascade_for(live, item.body)
+    fields = carried.fields_of(live, item.body, keeps_pods=cascade == "Orphan")
+    if site.journal.holds_secret(fields):
+        fields = carried.fields_of(live, item.body, keeps_pods=False)
+    if subjects := bindings.own_subjects(live, site.journal.instance):
+        # Or the Instance might lose the right to create the binding that it deletes.
+        old_rights = {"roleRef": live["roleRef"], "subjects": subjects}
+        await _create_interim(site, item, item.body | old_rights)
+    await probe_addresses(site, item, live)
+    await record(site, item, Replacement(uid=seen.uid, cause=cause, carried=fields))
+    await site.cluster.delete(item.kind, item.ref.name, seen, cascade)
+    after = await site.cluster.seen(item.kind, item.ref.name)
+    if after and not after.gone:
+        return Waiting(f"{item.ref} is being replaced: {after.lingering}")
+    return Done()
+
+
+async def create(site: Site, item: Placement, replacement: Replacement) -> Outcome:
+    """Create the successor. The record stays until all that follows is done too."""
+    body = carried.added_to(item.body, replacement.carried)
+    if item.entry.keep:  # It may have been annotated by hand.
+        body = merged(body, ("metadata", "annotations"), {marks.KEEP: "true"})
+    entry = item.entry.but(replacement=replacement)
+    await writing.create(site, replace(item, body=body, entry=entry))
+    return await finish(site, item, replacement, is_applied=True)
+
+
+async def finish(
+    site: Site, item: Placement, replacement: Replacement, *, is_applied: bool = False
+) -> Outcome:
+    """Do what follows the creation of the successor, which ends as `item` has it."""
+    cluster, name = site.cluster, item.ref.name
+    live = await cluster.read(item.kind, name) if replacement.carried else None
+    if live and "managedFields" in live["metadata"]:
+        entries = carried.managed_fields(live, replacement.carried)
+        await cluster.patch(item.kind, name, {"metadata": {"managedFields": entries}})
+        is_applied = False
+    if not is_applied and (seen := await cluster.seen(item.kind, name)):
+        entry = item.entry.but(replacement=replacement)
+        await writing.update(site, replace(item, entry=entry), seen)
+    await _delete_interim(site, item)
+    site.journal.note(site.journal.inventory[item.ref.key].but(replacement=None))
+    site.journal.status = records.without_spent_sources(site.journal.status)
+    site.journal.inform("Replaced", f"Replaced {item.ref}, since {replacement.cause}.")
+    return Done()
+
+
+async def probe_addresses(site: Site, item: Placement, *predecessors: Json) -> None:
+    """Raise if a Service asks for a new cluster IP that it cannot have, which no dry run tells."""
+    if spec := allocations.probe_for(item.body, predecessors):
+        await _create_interim(site, item, item.body | {"spec": spec})
+        await _delete_interim(site, item)
+
+
+def _interim_of(item: Placement) -> ObjectRef:
+    name = item.ref.name
+    # A Service's name has at most 63 characters.
+    return item.ref.but(name=f"{name[:50] if item.kind.name == 'Service' else name}-kudo-interim")
+
+
+async def _create_interim(site: Site, item: Placement, body: Json) -> None:
+    """Create an object that lasts only as long as the replacement."""
+    ref = _interim_of(item)
+    body = merged(body, ("metadata",), {"name": ref.name, "finalizers": []})
+    entry = item.entry.but(
+        name=ref.name, uid="", optional=True, origin=None, pending=None, replacement=None
+    )
+    interim = replace(item, ref=ref, body=body, entry=entry)
+    await _delete_interim(site, item)
+    site.journal.note(entry)
+    await site.journal.secure()
+    await writing.create(site, interim)
+
+
+async def _delete_interim(site: Site, item: Placement) -> None:
+    ref = _interim_of(item)
+    if ref.key not in site.journal.inventory:
+        return
+    seen, owner = await site.cluster.seen(item.kind, ref.name), site.journal.metadata
+    if seen and not seen.gone and seen.claim.instance == (owner.namespace, owner.name):
+        await site.cluster.delete(item.kind, ref.name, seen, "Background")
+    site.journal.drop(ref)

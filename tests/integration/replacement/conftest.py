@@ -1,0 +1,3 @@
+from tests.integration.cli.conftest import kudo
+
+__all__ = ["kudo"]
