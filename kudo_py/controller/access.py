@@ -28,6 +28,7 @@ from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.execution import Command, Execution, Transcript, execute, run
 from kudo_py.kube.kinds import POD
+from kudo_py.kube.lookups import look_up
 from kudo_py.kube.watch import Labels
 
 T = TypeVar("T")
@@ -96,6 +97,12 @@ class Access:
         client, path = self._pinned(kind, "")
         items = (await client.get(path, {"labelSelector": labels}))["items"]
         return [each | {"apiVersion": kind.api_version, "kind": kind.name} for each in items]
+
+    async def look_up(self, kind: Kind, namespace: str, name: str) -> Json:
+        """Read for a chart's `lookup`, where no namespace means all of them."""
+        view = copy(self)
+        view._namespace = namespace
+        return await look_up(view._pinned(kind, name)[0], kind, namespace, name)
 
     async def follow(
         self,

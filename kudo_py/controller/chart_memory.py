@@ -1,151 +1,203 @@
-"""Keeping a chart's rendering the same for a run and its repairs, and its passwords for good.
+"""Keeps a chart's rendering the same for a run and its repairs.
 
-A chart that renders the same each time needs no Secret. Another has two: one that the Instance
-owns, with whole renderings; and the one that outlives it, with what was drawn at random.
+A chart that renders the same each time is just rendered again. The rendering of one that draws
+random values or calls `lookup` is stored. Only an install or an upgrade looks anything up: as in
+Helm, tests and delete hooks are those of the release as it was made.
 """
 
-import asyncio
-import gzip
-import json
-import zlib
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
+from http import HTTPStatus
+from typing import Protocol
 
-from kudo_py.api.base import Metadata
-from kudo_py.api.status import InstanceStatus
-from kudo_py.controller.own_secrets import OwnSecret, SecretStore
-from kudo_py.engine import draws, supply
+from kudo_py.api.base import Json, Metadata
+from kudo_py.api.progress import ObjectRef
+from kudo_py.api.status import InstanceStatus, Run
+from kudo_py.controller.chart_draws import ChartDraws, TakeUp
+from kudo_py.controller.chart_store import ChartStore
+from kudo_py.controller.own_secrets import SecretStore
+from kudo_py.engine import charts, origins
 from kudo_py.engine.canonical import canonical, digest_of
-from kudo_py.engine.draws import Drawn, Draws
-from kudo_py.engine.ownership import owner_reference
-from kudo_py.kube.kinds import SECRET
+from kudo_py.engine.chart_lookups import Query, for_lookup, secret_values
+from kudo_py.engine.ownership import claim_of
+from kudo_py.engine.redaction import Redactor
+from kudo_py.kube import ApiError, Kind
 from kudo_py.render import Manifest, RenderError
 from kudo_py.render.cache import SizedCache
 from kudo_py.render.helm import CHART
-from kudo_py.render.limits import OUTPUT_BYTES
-from kudo_py.render.model import is_from_crds
-from kudo_py.tasks.charting import ChartOrder, afresh
+from kudo_py.render.model import RenderedChart, is_from_crds
+from kudo_py.tasks.chart_lookups import Lookups, hiding
+from kudo_py.tasks.charting import ChartOrder
 
-_MOST_BYTES = 1000 * 1024
-_TOO_LARGE = (
-    "it makes random values, so its objects are kept in a Secret, and they do not fit into "
-    f"{_MOST_BYTES // 1024} KiB, compressed. Give those values as parameters."
-)
+
+class ChartCluster(SecretStore, Protocol):
+    async def look_up(self, kind: Kind, namespace: str, name: str) -> Json: ...
+
+
+class Record(Protocol):
+    """What a rendering needs of the journal."""
+
+    status: InstanceStatus
+    redactor: Redactor
+
+    @property
+    def cluster(self) -> ChartCluster: ...
+
+    @property
+    def metadata(self) -> Metadata: ...
 
 
 @dataclass(frozen=True)
 class ChartMemory:
-    cluster: SecretStore
-    instance: Metadata
-    status: Callable[[], InstanceStatus]
+    journal: Record
     recent: SizedCache[list[Manifest]]
     is_preview: bool = False
-    take_up: Callable[[OwnSecret, bool], Awaitable[None]] | None = None
-    """Checks the Secret before it is written, given whether new values are to be drawn."""
+    take_up: TakeUp | None = None
 
     async def objects(self, order: ChartOrder) -> list[Manifest]:
         if not order.run_uid:
-            return await afresh(order)
-        identity = [self.instance.uid, order.run_uid, vars(order.release)]
-        key = f"{order.run_number}.{digest_of(identity)}"
-        address = f"{self.instance.uid}/{key}"
-        if (objects := self.recent.get(address)) is None:
+            return await self._imagined(order)
+        uid = self.journal.metadata.uid
+        key = f"{order.run_number}.{digest_of([uid, order.run_uid, vars(order.release)])}"
+        address, marked = f"{uid}/{key}", f"{uid}/{key}/lookups"
+        if (objects := self.recent.get(marked)) is not None:
+            self._mark(order)  # The status that said so may not have been written.
+        elif (objects := self.recent.get(address)) is None:
             objects = await self._for_run(order, key)
-            self.recent.add(address, objects, sum(len(canonical(each.body)) for each in objects))
+            size = sum(len(canonical(each.body)) for each in objects)
+            self.recent.add(marked if self._is_marked(order) else address, objects, size)
+        self.journal.redactor.add_for_messages(text for each in objects for text in each.secrets)
         return objects
+
+    async def stored(self) -> list[Manifest]:
+        """Return the objects of all the stored renderings that made lookups."""
+        if not (marked := self._runs_with_lookups()):
+            return []
+        store = await self._store()
+        return [each for run in marked for each in store.of_run(run.number) or ()]
 
     async def _for_run(self, order: ChartOrder, key: str) -> list[Manifest]:
-        first, second = await order.render(), await order.render()
-        mine, others = (list(filter(order.needs, each.objects)) for each in (first, second))
-        if mine == others and not first.is_unsteady and not await self._has_drawn_for(mine):
-            return first.objects
-        owner = owner_reference(self.instance, controller=False)
-        renderings = self._secret(supply.chart_secret(self.instance.name), owner)
-        await renderings.fetch()
-        crds = [each for each in first.objects if is_from_crds(each.template)]
-        with suppress(KeyError, ValueError, TypeError, zlib.error):  # Spoilt is lost.
-            return crds + _unpacked(renderings.data[key])
-        run = self.status().active_run
-        is_replay = run is None or run.number != order.run_number
-        objects = await self._with_earlier_draws(order, first.objects, second.objects, is_replay)
-        if not (is_replay or self.is_preview):
-            rest = [each for each in objects if not is_from_crds(each.template)]
-            packed = await asyncio.to_thread(_packed, rest)
-            await renderings.write(self._with_room(renderings.data, key, packed))
+        first = await order.render([])
+        if not first.question:
+            return await self._without_lookups(order, key, first)
+        store, is_replay = await self._store(), self._is_replay(order)
+        if (objects := store.get(key)) is not None:
+            self._mark(order)
+            return objects + await self._crds(order)
+        if is_replay and self._is_marked(order):
+            problem = "what it looked up for that run is no longer kept."
+            raise RenderError(CHART, None, f'{problem} Restore Secret "{store.name}" if you can.')
+        released = None if order.is_change else self._release()
+        if is_replay or not (order.is_change or released):  # In that run it found nothing.
+            return await self._without_lookups(order, key, await order.render())
+        if released and (objects := store.of_run(released.number)) is not None:
+            objects += await self._crds(order)
+            if charts.RESOURCES not in order.parts:  # It leaves nothing to repair.
+                return objects
+        else:
+            objects = await self._with_lookups(order, first.question)
+        if not self.is_preview:
+            await store.add(key, _without_crds(objects), self.journal.status)
+        self._mark(order)
         return objects
 
-    async def _has_drawn_for(self, objects: list[Manifest]) -> bool:
-        """Many a chart draws only at its install, and counts on `lookup` from then on."""
-        names = {each.body["metadata"]["name"] for each in objects if draws.is_secret(each.body)}
-        if not (names and self.status().completed):
-            return False
-        kept = self._secret(supply.kept_secret(self.instance.name))
-        await kept.fetch()
-        return any(draws.key_of("Secret", name) in kept.data for name in names)
-
-    async def _with_earlier_draws(
-        self, order: ChartOrder, objects: list[Manifest], twins: list[Manifest], is_replay: bool
+    async def _without_lookups(
+        self, order: ChartOrder, key: str, first: RenderedChart
     ) -> list[Manifest]:
-        named = [(each.template, each.body) for each in objects]
-        found = await asyncio.to_thread(Draws, named, [each.body for each in twins])
-        kept = self._secret(supply.kept_secret(self.instance.name))
-        await kept.fetch()
-        earlier = await self._earlier(found, kept.data)
-        if is_replay and (lost := found.new(earlier)):  # Better missing than with a new password.
-            problem = f"what it made at random for {lost[0]} is no longer kept."
-            raise RenderError(CHART, None, f'{problem} Restore Secret "{kept.name}" if you can.')
-        renews = order.is_change and not is_replay
-        bodies, drawn = await asyncio.to_thread(found.settled, earlier, renews=renews)
-        if order.is_change and not (is_replay or self.is_preview):
-            if drawn and self.take_up:
-                await self.take_up(kept, bool(found.new(earlier)))
-            others = {key: text for key, text in kept.data.items() if not _is_drawn(key)}
-            await kept.write(
-                others | {key: canonical(each).encode() for key, each in drawn.items()}
-            )
-        return [replace(each, body=body) for each, body in zip(objects, bodies, strict=True)]
-
-    async def _earlier(self, found: Draws, kept: dict[str, bytes]) -> Drawn:
-        """A live Secret fills the gaps in its record, unless that was emptied to renew it."""
-        earlier: Drawn = {}
-        for key in filter(_is_drawn, kept):
-            with suppress(ValueError, TypeError):
-                earlier[key] = dict(json.loads(kept[key]))
-        for key, name in found.secrets().items():
-            if kept.get(key) != b"" and (live := await self.cluster.read(SECRET, name)):
-                present = draws.in_secret(live)
-                wanted = {place: present[place] for place in found.places(key) & present.keys()}
-                earlier[key] = wanted | earlier.get(key, {})
-        return earlier
-
-    def _with_room(self, stored: dict[str, bytes], key: str, packed: bytes) -> dict[str, bytes]:
-        """With the older ones that an object is still as it was applied from, newest first."""
-        if len(packed) > _MOST_BYTES:
-            raise RenderError(CHART, None, _TOO_LARGE)
-        origins = (
-            each for entry in self.status().inventory for each in (entry.origin, entry.pending)
+        second = await order.render()
+        mine, others = (list(filter(order.needs, each.objects)) for each in (first, second))
+        is_steady = mine == others and not first.is_unsteady
+        if is_steady and not (
+            self.journal.status.completed and await self._draws.has_drawn_for(mine)
+        ):
+            return first.objects
+        store, is_replay = await self._store(), self._is_replay(order)
+        if (stored := store.get(key)) is not None:
+            return [each for each in first.objects if is_from_crds(each.template)] + stored
+        objects = await self._draws.settled(
+            order, first.objects, second.objects, is_replay=is_replay
         )
-        data = {key: packed}
-        for run in sorted({each.run for each in origins if each}, reverse=True):
-            older = {name: each for name, each in stored.items() if name.startswith(f"{run}.")}
-            if sum(map(len, (older | data).values())) <= _MOST_BYTES:
-                data = older | data
-        return data
+        if not (is_replay or self.is_preview):
+            await store.add(key, _without_crds(objects), self.journal.status)
+        return objects
 
-    def _secret(self, name: str, owner: dict[str, object] | None = None) -> OwnSecret:
-        return OwnSecret(self.cluster, self.instance.name, name, {}, owner)
+    async def _with_lookups(self, order: ChartOrder, question: tuple[str, ...]) -> list[Manifest]:
+        lookups = Lookups(order.render, self._read)
+        await lookups.answer(question)
+        objects = await self._draws.with_lookups(order, lookups)
+        self.journal.redactor.add_for_messages(secret_values(lookups.found))
+        return await lookups.with_secrets_marked(objects)
+
+    async def _imagined(self, order: ChartOrder) -> list[Manifest]:
+        """The Instance's own objects are hidden, or one that the chart makes only while it is
+        missing would be taken for a leftover."""
+        if not order.is_change:
+            released = self._release()
+            stored = released and (await self._store()).of_run(released.number)
+            return stored or (await order.render()).objects
+        metadata, lookups = self.journal.metadata, Lookups(order.render, self._read)
+        own = metadata.namespace, metadata.name
+        try:
+            try:
+                return await lookups.objects(hiding(lambda body: claim_of(body).instance == own))
+            except RenderError:
+                if not lookups.found:
+                    raise
+                return await lookups.objects()
+        except ApiError as error:
+            if not error.forbidden:
+                raise
+            raise RenderError(CHART, None, str(error)) from None
+
+    async def _read(self, query: Query) -> Json:
+        """A kind that is not served has no objects. Its CRD may be about to come."""
+        cluster = self.journal.cluster
+        kind = await cluster.kind_of(
+            ObjectRef(api_version=query.api_version, kind=query.kind, name="")
+        )
+        if kind is None or (kind.namespaced and query.lacks_namespace):
+            return {}
+        if kind.namespaced and (refusal := cluster.why_out_of_reach(query.namespace)):
+            raise ApiError(HTTPStatus.FORBIDDEN, for_lookup(refusal))
+        return await cluster.look_up(kind, query.namespace, query.name)
+
+    async def _crds(self, order: ChartOrder) -> list[Manifest]:
+        return await order.crds() if charts.CRDS in order.parts else []
+
+    def _release(self) -> Run | None:
+        """Return the run that made the release, if it looked anything up."""
+        completed, marked = self.journal.status.completed, self._runs_with_lookups()
+        return next(
+            (run for run in marked if not completed or run.digest == completed.digest), None
+        )
+
+    def _runs_with_lookups(self) -> list[Run]:
+        status = self.journal.status
+        return [run for run in (*status.runs, *status.sources) if run.lookups]
+
+    def _is_replay(self, order: ChartOrder) -> bool:
+        run = self.journal.status.active_run
+        return run is None or run.number != order.run_number
+
+    def _is_marked(self, order: ChartOrder) -> bool:
+        run = origins.run_numbered(self.journal.status, order.run_number)
+        return run is not None and run.lookups
+
+    def _mark(self, order: ChartOrder) -> None:
+        status = self.journal.status
+        if status.run and not (self._is_replay(order) or status.run.lookups):
+            self.journal.status = status.but(run=status.run.but(lookups=True))
+
+    async def _store(self) -> ChartStore:
+        store = ChartStore(self.journal.cluster, self.journal.metadata)
+        await store.fetch()
+        return store
+
+    @cached_property
+    def _draws(self) -> ChartDraws:
+        journal = self.journal
+        return ChartDraws(journal.cluster, journal.metadata, self.take_up, self.is_preview)
 
 
-def _is_drawn(key: str) -> bool:
-    return key.startswith(draws.PREFIX)
-
-
-def _packed(objects: list[Manifest]) -> bytes:
-    return gzip.compress(canonical([(each.template, each.body) for each in objects]).encode())
-
-
-def _unpacked(packed: bytes) -> list[Manifest]:
-    """Whoever can write the Secret can put a bomb in it."""
-    text = zlib.decompressobj(wbits=31).decompress(packed, 2 * OUTPUT_BYTES)
-    return [Manifest(template, body) for template, body in json.loads(text)]
+def _without_crds(objects: list[Manifest]) -> list[Manifest]:
+    return [each for each in objects if not is_from_crds(each.template)]

@@ -166,13 +166,8 @@ class Journal:
         self.redactor.add(map(revision.parameters.get, revision.secret))
         if run := self._status.run:
             self.redactor.add(map(run.inputs.get, run.secret_inputs))
-        charts = ChartMemory(
-            self.cluster,
-            self.metadata,
-            lambda: self.status,
-            self.world.charts,
-            take_up=partial(self._take_up_draws, target.blueprint),
-        )
+        take_up = partial(self._take_up_draws, target.blueprint)
+        charts = ChartMemory(self, self.world.charts, take_up=take_up)
         return Rendering(
             self.world.renderer,
             self.instance,

@@ -9,11 +9,10 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine.canonical import same
+from kudo_py.engine.differences import Path as Path
+from kudo_py.engine.differences import parts_of
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.stamping import SERVER_SET
-
-Path = tuple[str, ...]
-"""Leads to a field. A list's item goes by its `name`, and those that have none by `*`."""
 
 HIDDEN, HIDDEN_AND_CHANGED = "(hidden)", "(hidden, changed)"
 _SECRET_DATA = (("data",), ("stringData",))
@@ -60,32 +59,14 @@ def masked(value: Json, secret: Collection[Path]) -> Any:
     return _masked(value, value, secret)
 
 
-def differing(one: Any, other: Any, path: Path = ()) -> Iterator[Path]:
-    """Where two values differ."""
-    if isinstance(one, dict | list) and type(one) is type(other):
-        ours, theirs = _parts(one), _parts(other)
-        if [key for key, _ in ours] == [key for key, _ in theirs]:
-            for (key, part), (_, counterpart) in zip(ours, theirs, strict=True):
-                yield from differing(part, counterpart, (*path, key))
-            return
-    if not same(one, other):
-        yield path
-
-
-def _parts(value: Json | list[Any]) -> list[tuple[str, Any]]:
-    if isinstance(value, dict):
-        return list(value.items())
-    return [(str(each.get("name", "*")) if isinstance(each, dict) else "*", each) for each in value]
-
-
 def _masked(value: Any, earlier: Any, secret: Collection[Path], path: Path = ()) -> Any:
     # Items with no name cannot be told apart, so one secret among them hides the whole list.
     if path in secret or any(each[: len(path) + 1] == (*path, "*") for each in secret):
         return HIDDEN if same(value, earlier) else HIDDEN_AND_CHANGED
     if not isinstance(value, dict | list):
         return value
-    was = dict(_parts(earlier)) if isinstance(earlier, dict | list) else {}
+    was = dict(parts_of(earlier)) if isinstance(earlier, dict | list) else {}
     parts = [
-        (key, _masked(part, was.get(key), secret, (*path, key))) for key, part in _parts(value)
+        (key, _masked(part, was.get(key), secret, (*path, key))) for key, part in parts_of(value)
     ]
     return dict(parts) if isinstance(value, dict) else [part for _, part in parts]

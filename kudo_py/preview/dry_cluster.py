@@ -22,6 +22,7 @@ from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.execution import Command, Execution, Transcript
+from kudo_py.kube.lookups import look_up
 from kudo_py.kube.watch import Labels
 from kudo_py.preview import successors
 
@@ -85,6 +86,9 @@ class DryCluster:
         if key not in self._live:
             self._live[key] = await self._client.find(kind.path(self._namespace, name))
         return self._imagined.get(key, self._live[key])
+
+    async def look_up(self, kind: Kind, namespace: str, name: str) -> Json:
+        return await look_up(self._client, kind, namespace, name)
 
     async def select(self, kind: Kind, labels: str) -> list[Json]:
         path, query = kind.path(self._namespace), {"labelSelector": labels}

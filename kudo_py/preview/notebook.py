@@ -48,9 +48,7 @@ class Notebook:
         self._archive = archive
         self._renderer = renderer
         self._instance = instance
-        self._charts = ChartMemory(
-            cluster, self.metadata, lambda: self.status, SizedCache(OUTPUT_BYTES), is_preview=True
-        )
+        self.charts = ChartMemory(self, SizedCache(OUTPUT_BYTES), is_preview=True)
 
     @property
     def status(self) -> InstanceStatus:
@@ -76,7 +74,7 @@ class Notebook:
             occasion,
             outputs=lambda: self._instance.status.outputs,
             adapt=self._adapted,
-            keeper=self._charts.objects,
+            keeper=self.charts.objects,
             is_at_home=partial(reach.is_at_home, self.cluster, self.metadata),
         )
 

@@ -10,13 +10,16 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
+from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Revision
+from kudo_py.engine import charts
 from kudo_py.engine.checks import plan_faults
+from kudo_py.engine.differences import Path, differing
 from kudo_py.engine.drift import ObjectKey
 from kudo_py.engine.progress import Position, steps_of
 from kudo_py.engine.stamping import without_string_data
 from kudo_py.engine.target import Target
-from kudo_py.preview.comparing import Path, differing
+from kudo_py.kube import ApiError
 from kudo_py.preview.notebook import Notebook
 from kudo_py.render import RenderError
 from kudo_py.tasks import execute
@@ -33,7 +36,12 @@ async def secret_fields(
 ) -> AsyncIterator[tuple[ObjectKey, Path]]:
     names, blueprint = set(target.revision.secret), target.blueprint
     inputs = {each.name for each in blueprint.plans[plan].inputs if each.secret}
-    if not (names or inputs) or next(plan_faults(blueprint, plan, check_task), None):
+    if next(plan_faults(blueprint, plan, check_task), None):
+        return
+    if blueprint.spec.chart:
+        async for field in _looked_up(notebook, target, plan, occasion):
+            yield field
+    if not (names or inputs):
         return
     values = target.revision.parameters
     notebook.redactor.add(values.get(name) for name in names)
@@ -60,6 +68,23 @@ async def secret_fields(
             # With no decoy to compare it to, all of an object is secret.
             for path in differing(body, decoys.get(place)):
                 yield place[-1], path
+
+
+async def _looked_up(
+    notebook: Notebook, target: Target, plan: str, occasion: Occasion | None
+) -> AsyncIterator[tuple[ObjectKey, Path]]:
+    """Yield where a chart puts the Secrets that it looks up: in this run, or else in past ones."""
+    manifests = [] if occasion else await notebook.charts.stored()
+    with suppress(RenderError, ApiError):  # The step will report it.
+        if occasion and charts.parts_in(target.blueprint, plan):
+            manifests = await notebook.rendering(target, plan, occasion).chart.whole()
+    for manifest in (each for each in manifests if each.secret_paths):
+        notebook.redactor.add_for_messages(manifest.secrets)
+        body, metadata = manifest.body, manifest.body["metadata"]
+        ref = ObjectRef(api_version=body["apiVersion"], kind=body["kind"], name=metadata["name"])
+        for each in (ref, ref.but(namespace=str(metadata.get("namespace") or ""))):
+            for path in manifest.secret_paths:
+                yield each.key, tuple(path)
 
 
 async def command_of(task: Task, turn: StepRendering) -> tuple[ObjectKey, Json]:

@@ -81,7 +81,10 @@ def helm(
     asyncio.run(_try_out(package, files, destination, given))
     write_package(destination, package.files)
     if package.lookups:
-        warn(f"`lookup` finds nothing here, and is used in {listing(package.lookups, 3)}.")
+        warn(
+            f"`lookup` is used in {listing(package.lookups, 3)}. It reads with the Instance's "
+            "rights, so it needs a service account to see beyond the Instance's namespace."
+        )
     say(f'Package "{package.name}" created in {destination}. To see what it takes:')
     say(f"  kudo package list parameters {shlex.quote(str(destination.absolute()))}")
 

@@ -93,7 +93,7 @@ def test_a_chart_that_needs_values_is_imported_with_a_warning(kudo, render, tmp_
         "package", "import", "helm", write_chart(tmp_path / "tiny", template), "-d", package
     )
     assert "needs values" in done.err
-    assert "`lookup` finds nothing here, and is used in templates/map.yaml" in done.err
+    assert "`lookup` is used in templates/map.yaml" in done.err
     verified = kudo("package", "verify", package)
     assert (verified.code, "Set host." in verified.out) == (0, True)
     assert render(package, "-p", "host=a")[0]["data"] == {"host": "a0"}
