@@ -35,6 +35,13 @@ BOUND = "kudo.dev/bound"
 # On the Secret of retained values: the UID of the Instance that made it.
 CREATED_BY = "kudo.dev/created-by"
 
+# On an Instance that `kudo adopt helm` made, and on its workloads while their pods are Helm's.
+HELM_RELEASE = "kudo.dev/helm-release"
+ADOPTED_PODS = "kudo.dev/adopted-pods"
+# Helm's, on each object of a release.
+HELM_NAME = "meta.helm.sh/release-name"
+HELM_NAMESPACE = "meta.helm.sh/release-namespace"
+
 SCHEDULE = "kudo.dev/schedule"
 SECRETS_OF = "kudo.dev/secrets-of"
 SNAPSHOT = "kudo.dev/snapshot"

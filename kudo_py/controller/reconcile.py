@@ -7,6 +7,7 @@ from functools import partial
 from kudo_py.api.status import Cause, InstanceStatus, Revision
 from kudo_py.controller import (
     cancelling,
+    helm_releases,
     logs,
     moving,
     plan_run_upkeep,
@@ -89,6 +90,7 @@ async def _look(world: World, key: Key) -> Outcome:
     scheduling.look_ahead(journal, desired)
     if not instance.spec.suspend:
         outcomes.append(await pruning.prune(journal))
+        outcomes.append(await helm_releases.take_out(journal))
     await volumes.sync(journal)
     outcomes.append(await repair.tend(journal))
     await journal.save()

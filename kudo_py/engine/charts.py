@@ -1,7 +1,7 @@
 """What Helm means by a chart's objects: which are hooks, in what order, and when they go."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from kudo_py.api import marks
@@ -69,11 +69,15 @@ def is_plain_object(blueprint: Blueprint, template: str, body: Json) -> bool:
     return is_the_charts(blueprint, template) and not events_of(body)
 
 
-def in_our_terms(bodies: list[Json]) -> list[Json]:
-    """Kept if Helm would keep it, and with selectors that survive our labels."""
+def in_our_terms(
+    bodies: list[Json], is_spared: Callable[[Json], bool] = lambda body: False
+) -> list[Json]:
+    """Kept if Helm would keep it; and unless spared, with selectors that survive our labels."""
     labelled = [labels for body in bodies for labels in _label_sets(body)]
     if labelled:
-        bodies = [_with_our_heritage(body, labelled) for body in bodies]
+        bodies = [
+            each if is_spared(each) else _with_our_heritage(each, labelled) for each in bodies
+        ]
     return list(map(_kept_if_asked, bodies))
 
 

@@ -8,6 +8,7 @@ from kudo_py.api import marks
 from kudo_py.api.base import API_VERSION, Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
+from kudo_py.engine.adoption.membership import release_of
 from kudo_py.engine.artifacts import is_artifact
 
 NOT_OWNED = "ObjectNotOwned"
@@ -34,6 +35,8 @@ class Claim:
     disposable: bool
     """Whether it says in so many words that it is not to be kept."""
     operator: str
+    release: tuple[str, str] | None = None
+    """The namespace and name of the Helm release that it is marked for."""
 
 
 class Standing(Enum):
@@ -62,6 +65,7 @@ def claim_of(body: Json) -> Claim:
         keep=annotations.get(marks.KEEP) == "true",
         disposable=annotations.get(marks.KEEP) == "false",
         operator=sys.intern(labels.get(marks.OPERATOR, "")),
+        release=release_of(body),
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine.redaction import Redactor
 
@@ -64,6 +65,9 @@ def canaries_of(stateful_set: Json) -> range:
     since after a rollback it counts the pods below the partition too."""
     spec = stateful_set["spec"]
     partition = spec["updateStrategy"].get("rollingUpdate", {}).get("partition", 0)
+    labels = spec.get("template", {}).get("metadata", {}).get("labels")
+    if labels and labels.get(marks.HERITAGE) != marks.HERITAGE_VALUE:
+        return range(0)  # An adopted release's pods are not in the watch.
     first = spec.get("ordinals", {}).get("start", 0)
     return range(first + partition, first + spec["replicas"]) if partition else range(0)
 

@@ -35,6 +35,8 @@ class Stamp:
     phase: str
     step: str
     run: str
+    keeps_heritage: bool = False
+    """Whether pods keep the template's own label, by which an adopted release selects them."""
 
 
 def stamped(body: Json, stamp: Stamp) -> Json:
@@ -55,7 +57,9 @@ def stamped(body: Json, stamp: Stamp) -> Json:
         key: kept for key, kept in body["metadata"].items() if key not in SERVER_SET
     }
     if (path := POD_TEMPLATE_PATHS.get(group_kind(body))) and dig(body, path):
-        body = merged(body, (*path, "metadata", "labels"), labels)
+        own = stamp.keeps_heritage and dig(body, (*path, "metadata", "labels", marks.HERITAGE))
+        heritage = {marks.HERITAGE: own} if own else {}
+        body = merged(body, (*path, "metadata", "labels"), labels | heritage)
         version = {marks.OPERATOR_VERSION: stamp.operator_version}
         body = merged(body, (*path, *_ANNOTATIONS), version)
     claims = dig(body, ("spec", "volumeClaimTemplates"))

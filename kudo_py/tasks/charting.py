@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from kudo_py.api.base import Metadata
 from kudo_py.api.status import Revision
 from kudo_py.engine import chart_values, charts
+from kudo_py.engine.adoption.origin import AdoptedRelease, is_repeated, selects_pods
 from kudo_py.engine.blueprint import DEPLOY
 from kudo_py.engine.chart_lookups import OFFLINE
 from kudo_py.engine.scopes import in_apply_order
@@ -28,6 +29,10 @@ class ChartOrder:
     run_number: int
     run_uid: str
     """Empty for a run that is only imagined."""
+    is_adopted: bool = False
+    """Whether the Instance was made from a running release."""
+    adopts: bool = False
+    """Whether this is the run that takes that release over."""
 
     async def render(self, answers: Answers | None = None) -> RenderedChart:
         return await self.renderer.chart(self.release, answers)
@@ -77,10 +82,14 @@ def order_for(
         is_whole = previous and not any(map(is_sealed, previous.parameters.values()))
         if previous and is_whole and previous.content == revision.content:
             revision = previous
+    if adopted := AdoptedRelease.of(instance):
+        number = adopted.helm_revision(number)
+        is_upgrade = is_upgrade or number > 1
     values = chart_values.values_of(blueprint.spec.parameters, revision)
     chart = blueprint.spec.chart
     release = Release(chart, instance.name, instance.namespace, values, is_upgrade, number)
-    return ChartOrder(renderer, release, charts.parts_in(blueprint, plan), is_change, *run)
+    order = ChartOrder(renderer, release, charts.parts_in(blueprint, plan), is_change, *run)
+    return replace(order, is_adopted=True, adopts=previous is None) if adopted else order
 
 
 class Chart:
@@ -93,6 +102,8 @@ class Chart:
     async def part(self, name: str) -> list[Manifest]:
         """In order. Helm has already sorted them by kind."""
         found = [each for each in await self.whole() if name in _parts_of(each)]
+        if self._order.adopts:
+            found = [each for each in found if is_repeated(name, each.body)]
         if name not in charts.HOOKS:
             return sorted(found, key=lambda each: in_apply_order(each.body))
         kinds = list(dict.fromkeys(each.body["kind"] for each in found))
@@ -102,7 +113,8 @@ class Chart:
         async with self._rendering:
             if self._objects is None:
                 manifests = await self._keeper(self._order)
-                bodies = charts.in_our_terms([each.body for each in manifests])
+                spared = selects_pods if self._order.is_adopted else lambda body: False
+                bodies = charts.in_our_terms([each.body for each in manifests], spared)
                 pairs = zip(manifests, bodies, strict=True)
                 self._objects = [replace(manifest, body=body) for manifest, body in pairs]
             return self._objects

@@ -7,7 +7,7 @@ from kudo_py.engine.health import Verdict
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Blocked, Done, Outcome, Retry, Waiting
 from kudo_py.kube import ApiError
-from kudo_py.tasks import replacing, volumes
+from kudo_py.tasks import adopting, replacing, volumes
 from kudo_py.tasks.placement import Placement
 from kudo_py.tasks.rights import objection
 from kudo_py.tasks.scope import Site
@@ -54,8 +54,13 @@ async def place(site: Site, item: Placement) -> Outcome:
     if seen.held_by is not None and not (item.entry.one_off and _is_of_this_run(site, item, seen)):
         leaving = f"{item.ref}: the old one is being deleted"
         return Waiting(leaving) if seen.claim.instance else Retry(leaving)
+    freed = await adopting.taken_from_helm(cluster, item.kind, item.ref, seen)
+    if not isinstance(freed, Observed):
+        return freed
+    seen = freed
     if _is_spent(site, item, seen):
         return await replacing.recreate(site, item, seen)
+    item = await adopting.without_restart(site, item)
     try:
         return await replacing.update(site, item, seen)
     except ApiError as error:

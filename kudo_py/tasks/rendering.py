@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
+from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import Origin
@@ -228,6 +229,7 @@ class StepRendering:
             phase=phase.name,
             step=self.declared.name,
             run=occasion.uid,
+            keeps_heritage=marks.HELM_RELEASE in metadata.annotations,
         )
         self._full_context = rendering.context(outputs, phase.name, self.declared.name, item)
         self._change = rendering.change
