@@ -1,5 +1,6 @@
 """Putting right, or reporting, the objects that someone else has edited or deleted."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from kudo_py.api.inventory import InventoryEntry
@@ -14,14 +15,15 @@ from kudo_py.engine.conditions import Note
 from kudo_py.engine.drift import DriftMemory
 from kudo_py.engine.fields import replicas
 from kudo_py.engine.fields.autoscalers import Autoscaler
-from kudo_py.engine.fields.preparation import Situation
-from kudo_py.engine.health import HEALTHY
+from kudo_py.engine.fields.editors import editors_of
+from kudo_py.engine.fields.preparation import Situation, prepare
+from kudo_py.engine.health import UNREPORTED, Verdict
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Blocked, Done, Outcome, Retry, Waiting, worst
 from kudo_py.engine.scopes import in_apply_order
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError, Kind
-from kudo_py.tasks.writing import Unchanged
+from kudo_py.tasks.writing import Changed, Unchanged
 
 
 class _Suspect(NamedTuple):
@@ -36,8 +38,10 @@ class _Suspect(NamedTuple):
             return f"{self.entry} was deleted"
         if self.lost_autoscaler:
             return f"{self.entry} was scaled by an autoscaler that is gone"
-        editor = self.seen.authorship.editor
-        return f"{self.entry} was edited" + (f" by {editor}" if editor else "")
+        return self.edit_by(())
+
+    def edit_by(self, editors: Sequence[str]) -> str:
+        return f"{self.entry} was edited" + (f" by {listing(editors, 3)}" if editors else "")
 
 
 async def tend(journal: Journal) -> Outcome:
@@ -127,12 +131,17 @@ class _Mender:
             return Done()
         if suspect.seen is None and not await self._is_instance_alive():
             return Done()
+        started = now()
         outcome = await self._replay.apply(entry)
         if isinstance(outcome, Unchanged):  # A placeholder was filled, or an edit undone.
             return Done()
         if isinstance(outcome, Done):
-            self._memory.fights[entry.key] = drift.after_repair(fight, now())
-            self._journal.inform("DriftRepaired", f"{suspect.deed}, and has been put back.")
+            self._memory.fights[entry.key] = drift.after_repair(fight, started)
+            deed = suspect.deed
+            # One that has lost our labels only seemed to be deleted.
+            if isinstance(outcome, Changed) and not suspect.lost_autoscaler:
+                deed = suspect.edit_by(outcome.editors)
+            self._journal.inform("DriftRepaired", f"{deed}, and has been put back.")
         elif not isinstance(outcome, Waiting):
             self._remarks.append(Note("RepairFailed", f"{suspect.deed}. {outcome.message}"))
         return outcome if isinstance(outcome, Retry | Blocked) else Done()
@@ -148,7 +157,8 @@ class _Mender:
             earlier, said = self._memory.comparisons.get(entry.key, (None, ""))
             remark = said if earlier == state else await self._comparison(suspect)
             self._memory.comparisons[entry.key] = state, remark
-            if self._terse and seen.health != HEALTHY:  # `Ready` tells of this one.
+            is_unhealthy = seen.health.verdict is not Verdict.HEALTHY and seen.health != UNREPORTED
+            if self._terse and is_unhealthy:  # `Ready` tells of this one.
                 if remark and remark != said:
                     self._journal.warn("DriftDetected", remark)
                 return Done()
@@ -183,7 +193,9 @@ class _Mender:
             autoscalers = await cluster.autoscalers(placement.kind, suspect.entry.name)
         situation = Situation(placeholders=suspect.entry.placeholders, autoscalers=autoscalers)
         paths = drift.changed_paths(wanted, live, situation)
-        return f"{suspect.deed}: {listing(paths, 5)}." if paths else ""
+        editors = editors_of(prepare(wanted, live, situation).body, live, is_whole=False)
+        deed = suspect.deed if suspect.lost_autoscaler else suspect.edit_by(editors)
+        return f"{deed}: {listing(paths, 5)}." if paths else ""
 
     async def _is_instance_alive(self) -> bool:
         """The watches may tell of its objects' deletion before they tell of its own."""

@@ -8,6 +8,7 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine import stamping
 from kudo_py.engine.authorship import authorship_of, has_same_content
+from kudo_py.engine.fields.editors import editors_of
 from kudo_py.engine.fields.nulls import refused_nulls, without_nulls
 from kudo_py.engine.fields.placeholders import without_aggregated_rules
 from kudo_py.engine.fields.preparation import Prepared, prepare
@@ -29,6 +30,14 @@ _MAX_ATTEMPTS = 5
 @dataclass(frozen=True)
 class Unchanged(Done):
     """The object already had every value that was applied."""
+
+
+@dataclass(frozen=True)
+class Changed(Done):
+    """The object was there, and has other values now."""
+
+    editors: tuple[str, ...] = ()
+    """The managers whose values were replaced."""
 
 
 async def create(site: Site, item: Placement) -> Done:
@@ -56,7 +65,9 @@ async def update(site: Site, item: Placement, seen: Observed) -> Done:
                 raise
         else:
             _record(site, item, written, keep=keep, prepared=prepared)
-            return Unchanged() if has_same_content(live, written) else Done()
+            if has_same_content(live, written):
+                return Unchanged()
+            return Changed(editors=editors_of(written, live, is_whole=True))
     guard = {} if is_ours else {"resourceVersion": str(seen.version)}
     _record(site, item, await _apply(site, item, body, {"uid": seen.uid, **guard}), keep=keep)
     return Done()
