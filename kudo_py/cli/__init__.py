@@ -25,6 +25,7 @@ _SUMMARIES = {
     "sandbox": "Run a local control plane, with the controller.",
     "init": "Install or upgrade the CRDs and the controller in a cluster.",
     "install": "Install a package and create an Instance of it.",
+    "adopt": "Turn a Helm release into an Instance.",
     "update": "Change an Instance's parameters.",
     "upgrade": "Move an Instance to a higher version of its package.",
     "diff": "Show what a change would do, and write nothing.",

@@ -35,6 +35,7 @@ _METADATA = (
 )
 _ANNOTATIONS = (
     *ANNOTATIONS,
+    marks.HELM_RELEASE,
     *(marks.ADOPT, marks.REQUEST_PASSED_ON, marks.EDITOR, marks.CHECKPOINT, marks.ACCEPT_LOSS),
     marks.OWNER_KIND,
 )

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from kudo_py.api.base import Json, Metadata
+from kudo_py.engine.adoption.origin import AdoptedRelease
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.canonical import canonical
 
@@ -13,6 +14,8 @@ def public_text(
     """Join it all. A user name in a Secret is often `postgres`, as is half of every name."""
     shown = [value for name, value in parameters.items() if name not in secret]
     texts = [instance.namespace, instance.name, canonical(shown)]
+    if adopted := AdoptedRelease.of(instance):
+        texts += adopted.public_names
     if blueprint:
         # A chart's default password is in its values.yaml, and is often a word like `admin`.
         declared = blueprint.spec.parameters

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.names import OBJECT_NAME
@@ -17,6 +19,7 @@ from kudo_py.engine.sealing import is_sealed
 
 GENERATED_LENGTH = 32
 KEPT_OUTPUTS = "kudo.outputs.json"
+TAGS = {dict: "!!map ", list: "!!seq ", int: "!!int ", float: "!!float "}
 
 _NOT_IN_A_KEY = re.compile(r"[^-._a-zA-Z0-9]|^\.")
 _STAND_INS = {"integer": 1, "number": 1, "boolean": False, "array": [], "map": {}}
@@ -81,8 +84,14 @@ def value_in_use(status: InstanceStatus, name: str) -> Any:
     return min(usable, key=is_sealed, default=None)
 
 
-def from_secret(parameter: Parameter, text: str) -> str:
-    """`echo 3 > file` ends in a newline. Only in a string can that be meant."""
+def from_secret(parameter: Parameter, text: str) -> Any:
+    """`echo 3 > file` ends in a newline. Only in a string can that be meant.
+
+    A chart's value often has no declared type, so a YAML tag may say that it is not text.
+    """
+    if parameter.chart_value and text.startswith(tuple(TAGS.values())):
+        with suppress(kyaml.YamlError):
+            return kyaml.load(text, source="")
     is_word = parameter.enum or parameter.value_type in ("integer", "number", "boolean")
     return text.strip() if is_word else text
 

@@ -1,0 +1,60 @@
+"""The writes that hand a release's values and objects to its Instance. Each may be repeated."""
+
+import base64
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.cli.adopt.drafting import Draft, values_secret
+from kudo_py.cli.adopt.surveying import Part, Survey
+from kudo_py.cli.cluster import Cluster
+from kudo_py.engine import supply
+from kudo_py.engine.adoption import pods
+from kudo_py.engine.adoption.records import label
+from kudo_py.engine.canonical import canonical
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import SECRET
+
+
+async def secrets_for(cluster: Cluster, draft: Draft, survey: Survey) -> list[Json]:
+    """Return the Secrets with the given passwords and the generated ones, ready to be written."""
+    instance = draft.instance.metadata.name
+    given = {supply.kept_key(name): text for name, text in draft.secret_values.items()}
+    drawn = {key: canonical(values) for key, values in survey.drawn.items()}
+    secrets = []
+    for name, texts in ((values_secret(instance), given), (supply.kept_secret(instance), drawn)):
+        if not texts:
+            continue
+        metadata = {"name": name, "labels": {marks.SECRETS_OF: instance}}
+        blank: Json = {"apiVersion": SECRET.api_version, "kind": SECRET.name, "metadata": metadata}
+        body = await cluster.client.find(SECRET.path(cluster.namespace, name)) or blank
+        if label(body, marks.SECRETS_OF) != instance:
+            raise KudoError(
+                f'The Instance needs the name "{name}", and a Secret has it. Rename that.'
+            )
+        data = {key: base64.b64encode(text.encode()).decode() for key, text in texts.items()}
+        secrets.append(body | {"data": body.get("data", {}) | data})
+    return secrets
+
+
+async def write_secret(cluster: Cluster, secret: Json) -> None:
+    path = SECRET.path(cluster.namespace, secret["metadata"]["name"])
+    if "resourceVersion" in secret["metadata"]:
+        await cluster.client.replace(path, secret)
+    else:
+        await cluster.client.create(SECRET.path(cluster.namespace), secret)
+
+
+async def offer(cluster: Cluster, part: Part) -> None:
+    """Mark a live object as free to be adopted, and no longer Helm's."""
+    if not (part.live and part.rendered):
+        return
+    notes = {marks.ADOPT: "true", marks.HELM_NAME: None, marks.HELM_NAMESPACE: None}
+    if pods.is_workload(part.live) and not part.is_hook:
+        mark = pods.first_mark(part.rendered, part.twin or {})
+        notes[marks.ADOPTED_PODS] = None if part.changes_pods else mark
+    try:
+        await cluster.client.merge(part.path, {"metadata": {"annotations": notes}})
+    except ApiError as error:
+        if not error.not_found:
+            raise
