@@ -54,6 +54,17 @@ _IN_KIND: dict[tuple[str, str], _Keys] = {
         ("spec", "variables"): _NAME,
     },
 }
+_FOR_APPLY: dict[tuple[str, str], _Keys] = {
+    ("", "Node"): {("spec", "podCIDRs"): _A_SET},
+    (_ADMISSION, "ValidatingAdmissionPolicyBinding"): {("spec", "validationActions"): _A_SET},
+    ("storage.k8s.io", "CSIDriver"): {("spec", "volumeLifecycleModes"): _A_SET},
+    ("storage.k8s.io", "CSINode"): {("spec", "drivers"): _NAME},
+}
+_FOR_APPLY_IN_POD: _Keys = {
+    **_IN_METADATA,
+    **{("spec", field, "resources", "claims"): _NAME for field in _CONTAINERS},
+    ("spec", "resources", "claims"): _NAME,
+}
 _POD_PATHS = POD_TEMPLATE_PATHS | {("", "Pod"): (), ("", "PodTemplate"): ("template",)}
 
 
@@ -65,7 +76,7 @@ def patched(body: Json, patch: Any) -> Json | None:
     """None if the patch deletes the object. No patch changes its apiVersion, kind or name."""
     if not isinstance(patch, dict):
         raise PatchError("a patch must be a map, in the shape of the object that it changes.")
-    result: Json | None = _Merge(_keys_for(body)).value(body, patch, ())
+    result: Json | None = _Merge(list_keys(body)).value(body, patch, ())
     if result is None:
         return None
     for path in (("metadata",), ("metadata", "labels"), ("metadata", "annotations")):
@@ -75,11 +86,16 @@ def patched(body: Json, patch: Any) -> Json | None:
     return merged(result, ("metadata",), {"name": body["metadata"]["name"]})
 
 
-def _keys_for(body: Json) -> _Keys:
+def list_keys(body: Json, *, for_apply: bool = False) -> _Keys:
+    """Return the lists that merge. Server-side apply has keys for a few more than a patch."""
     kind = group_kind(converted(body) or body)
     keys = _IN_METADATA | _IN_KIND.get(kind, {})
     if (pod := _POD_PATHS.get(kind)) is not None:
         keys |= {(*pod, "spec", *path): fields for path, fields in _IN_POD.items()}
+    if for_apply:
+        keys |= _FOR_APPLY.get(kind, {})
+    if for_apply and pod is not None:
+        keys |= {(*pod, *path): fields for path, fields in _FOR_APPLY_IN_POD.items()}
     return keys
 
 

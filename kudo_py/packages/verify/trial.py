@@ -14,6 +14,7 @@ from kudo_py.api.operator_version import Phase, Plan, Step, Task, TaskSpec
 from kudo_py.api.status import InstanceStatus, Revision
 from kudo_py.engine import charts, children, inline, namespaces, pipes
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
+from kudo_py.engine.duplicate_keys import is_crd, why_refused
 from kudo_py.engine.progress import Position, steps_of
 from kudo_py.engine.target import Target
 from kudo_py.engine.trees import dig
@@ -50,9 +51,12 @@ async def faults(survey: Survey, renderer: Renderer) -> list[Fault]:
         )
         for template, plan in trial.failed_in.items()
     }
-    if any(suspects.values()):
-        again = await _Trial(survey, renderer, blueprint, guesses.SECOND_GUESS).failures()
-    return [*trial.merges, *trial.outside.values()] + [
+    duplicates = trial.duplicates
+    if any(suspects.values()) or duplicates:  # Two made-up values may happen to be equal.
+        second = _Trial(survey, renderer, blueprint, guesses.SECOND_GUESS)
+        again = await second.failures()
+        duplicates &= second.duplicates
+    return [*trial.merges, *trial.outside.values(), *sorted(duplicates)] + [
         _doubted(fault, suspects[template])
         if _may_come_from(suspects[template], fault, again[template], survey)
         else fault
@@ -77,6 +81,8 @@ class _Trial:
         self.failed_in: dict[str, Plan] = {}
         self.merges: list[Fault] = []
         self.outside: dict[str, Fault] = {}
+        self.duplicates: set[Fault] = set()
+        self._crds: list[Json] = []
         self._guessed_outputs: set[str] = set()
         self._unknown: Collection[str] = ()
         """The kinds of value that the step at hand may never meet as they are here."""
@@ -153,11 +159,11 @@ class _Trial:
         plan = step.stamp.plan
         if task.kind == charts.KIND:
             if CHART not in self._failures and not any(check_task(task, self._blueprint)):
-                self._note(CHART, plan, await self._try(step.chart(task.spec.part)))
+                self._note(CHART, plan, await self._try(step.chart(task.spec.part), task))
         elif task.kind in (pipes.KIND, children.KIND):
             if names and not any(check_task(task, self._blueprint)):
                 self._note(names[0], plan, await _failure_of(KINDS[task.kind].applies(task, step)))
-        elif together := await self._try(_objects(task, names, step)):
+        elif together := await self._try(_objects(task, names, step), task):
             for name in names if len(names) > 1 else ():
                 self._note(name, plan, await _failure_of(_objects(task, [name], step)))
             if not self._failures.keys() & names:
@@ -165,17 +171,26 @@ class _Trial:
         elif task.spec.outputs and names and names == templates_of(task):
             self._note(names[0], plan, await _failure_of(apply.applies(task, step)))
 
-    async def _try(self, rendering: Awaitable[list[Manifest]]) -> RenderError | None:
+    async def _try(self, rendering: Awaitable[list[Manifest]], task: Task) -> RenderError | None:
         """Return the failure, or else note the first object that goes to each other namespace."""
         try:
             manifests = await rendering
         except RenderError as error:
             return error
+        self._crds += (each.body for each in manifests if is_crd(each.body))
+        for each in manifests if task.kind != delete.KIND else ():
+            if problem := why_refused(each.body, self._crds):
+                self._note_duplicate(each.template, problem)
         for each in manifests:
             if (ref := ref_of(each.body)).namespace and ref.namespace not in self.outside:
                 advice = namespaces.needs_account(ref)
                 self.outside[ref.namespace] = Fault(each.template, 0, advice, certain=False)
         return None
+
+    def _note_duplicate(self, template: str, problem: str) -> None:
+        if charts.is_the_charts(self._blueprint, template):
+            template, problem = CHART, f"{problem} (In {template}.)"
+        self.duplicates.add(Fault(template, 0, problem))
 
     def _note(self, template: str, plan: str, error: RenderError | None) -> None:
         if error and plan != DEPLOY and self._insists_on_a_value(error):
