@@ -6,12 +6,13 @@ import json
 import zlib
 from contextlib import suppress
 
-from kudo_py.api.base import Metadata
+from kudo_py.api.base import Json, Metadata
 from kudo_py.api.status import InstanceStatus
-from kudo_py.controller.own_secrets import OwnSecret, SecretStore
+from kudo_py.controller.own_secrets import OwnSecret, SecretStore, data_of
 from kudo_py.engine import supply
 from kudo_py.engine.canonical import canonical
 from kudo_py.engine.ownership import owner_reference
+from kudo_py.kube.kinds import SECRET
 from kudo_py.render import Manifest, RenderError
 from kudo_py.render.helm import CHART
 from kudo_py.render.limits import OUTPUT_BYTES
@@ -36,9 +37,7 @@ class ChartStore:
         await self._secret.fetch()
 
     def get(self, key: str) -> list[Manifest] | None:
-        with suppress(KeyError, ValueError, TypeError, zlib.error):  # Spoilt is lost.
-            return _unpacked(self._secret.data[key])
-        return None
+        return _unpacked(self._secret.data.get(key, b""))
 
     def of_run(self, number: int) -> list[Manifest] | None:
         keys = (key for key in self._secret.data if key.startswith(f"{number}."))
@@ -58,6 +57,16 @@ class ChartStore:
         await self._secret.write(data)
 
 
+async def looked_up_secrets(cluster: SecretStore, instance: str) -> list[str]:
+    """Return the values of Secrets that the renderings hold. It is read only when it changes."""
+
+    def extract(secret: Json | None) -> list[str]:
+        renderings = filter(None, map(_unpacked, data_of(secret).values()))
+        return [text for objects in renderings for each in objects for text in each.secrets]
+
+    return await cluster.follow(SECRET, supply.chart_secret(instance), "looked up", extract)
+
+
 def _packed(objects: list[Manifest]) -> bytes:
     rows = [
         (
@@ -70,7 +79,9 @@ def _packed(objects: list[Manifest]) -> bytes:
     return gzip.compress(canonical(rows).encode())
 
 
-def _unpacked(packed: bytes) -> list[Manifest]:
-    """Whoever can write the Secret can put a bomb in it."""
-    text = zlib.decompressobj(wbits=31).decompress(packed, 2 * OUTPUT_BYTES)
-    return [Manifest(template, body, "", (), *rest) for template, body, *rest in json.loads(text)]
+def _unpacked(packed: bytes) -> list[Manifest] | None:
+    """Spoilt is lost. Whoever can write the Secret can put a bomb in it."""
+    with suppress(ValueError, TypeError, zlib.error):
+        rows = json.loads(zlib.decompressobj(wbits=31).decompress(packed, 2 * OUTPUT_BYTES))
+        return [Manifest(template, body, "", (), *rest) for template, body, *rest in rows]
+    return None

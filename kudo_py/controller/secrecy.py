@@ -1,5 +1,6 @@
 """An Instance's secret and supplied values, for one reconcile. One without any makes no request."""
 
+from contextlib import suppress
 from itertools import filterfalse
 
 from kudo_py.api.instance import Instance
@@ -7,6 +8,7 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller import keepsakes, logs, parameter_sources, retained
 from kudo_py.controller.access import Access
+from kudo_py.controller.chart_store import looked_up_secrets
 from kudo_py.controller.own_secrets import NotOursError, OwnSecret
 from kudo_py.controller.vault import Vault
 from kudo_py.controller.world import SecretMemory, World
@@ -59,6 +61,10 @@ class Secrecy:
         """The stored status, with the real values."""
         status, inputs = self._instance.status, self._secret_inputs(plan_runs)
         logs.redact_with(self.redactor.redact)
+        if any(run.lookups for run in (*status.runs, *status.sources)):
+            with suppress(ApiError):  # Whatever renders the chart will report it.
+                found = await looked_up_secrets(self._cluster, self._key[1])
+                self.redactor.add_for_messages(found)
         if not (self._names or inputs or sealing.secrets_in(status)):
             return status
         self._world.secrets[self._key] = self._memory
