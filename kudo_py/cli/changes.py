@@ -13,6 +13,7 @@ from kudo_py.engine.checks import why_not_runnable
 from kudo_py.engine.target import Obstacle, Target, public_digest, resolve
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.helm.flags import home_of
+from kudo_py.packages.helm.own_values import has_extra
 from kudo_py.packages.versions import parse_version
 
 
@@ -46,7 +47,10 @@ def updated(
     # The controller puts up with some names that no template can read. Typed here, they are slips.
     named = [*given, *(name for name in unset if name not in stored)]
     named = [name for name in named if not home_of(blueprint, name)]
-    if unknown := next((name for name in named if name not in declared), None):
+    named = [
+        name for name in named if not (has_extra(stored, name) or has_extra(spec.parameters, name))
+    ]
+    if unknown := next((name for name in named if name not in blueprint.settable), None):
         raise KudoError(f'{blueprint} has no parameter "{unknown}". {suggest(unknown, declared)}')
     return instance, target
 
@@ -78,7 +82,7 @@ def upgraded(
 def moved(instance: Instance, new: Blueprint, given: Json) -> tuple[Instance, Target]:
     """To any OperatorVersion, as an edit of the spec could."""
     values = instance.spec.parameters
-    kept = {name: value for name, value in values.items() if name in new.parameters}
+    kept = {name: value for name, value in values.items() if name in new.settable}
     spec = instance.spec.but(operator_version=Reference(name=new.name), parameters=kept)
     return updated(instance.but(spec=spec), new, given)
 
@@ -102,7 +106,7 @@ def plan_to_retry(instance: Instance, target: Target) -> str | None:
 def _removed_by_upgrade(instance: Instance, completed: Revision, old: Blueprint) -> Json:
     """If the spec's OperatorVersion is gone, any value that is missing may have been."""
     elsewhere = {*completed.secret, *(each.name for each in instance.spec.parameters_from)}
-    carried_over = old.parameters if old.key == instance.operator_version_key else ()
+    carried_over = old.settable if old.key == instance.operator_version_key else ()
     return {
         name: value
         for name, value in completed.parameters.items()

@@ -15,7 +15,7 @@ from kudo_py.api.names import NAMESPACE_RULE, is_valid_namespace
 from kudo_py.cli.cluster import Access
 from kudo_py.cli.text import warn
 from kudo_py.errors import KudoError
-from kudo_py.packages.given import read_parameter_files
+from kudo_py.packages.given import read_parameter_files, with_flags
 
 Command = Callable[..., None]
 
@@ -182,7 +182,9 @@ def parameter_options(command: Command) -> Command:
     )
     @functools.wraps(command)
     def run(assignments: tuple[str, ...], files: tuple[Path, ...], **rest: Any) -> None:
-        command(given=read_parameter_files(files) | dict(map(_split, assignments)), **rest)
+        command(
+            given=with_flags(read_parameter_files(files), dict(map(_split, assignments))), **rest
+        )
 
     return run
 

@@ -50,9 +50,9 @@ def left_alone(instance: Instance, revision: Revision, *blueprints: Blueprint) -
 def values_of(revision: Revision, blueprint: Blueprint, without: set[str]) -> Json:
     """The explicit ones, as a spec holds them."""
     return {
-        name: stored_value(blueprint.parameters[name], value, blueprint.conventions.engine)
+        name: stored_value(blueprint.settable[name], value, blueprint.conventions.engine)
         for name, value in revision.parameters.items()
-        if name in revision.explicit and name in blueprint.parameters.keys() - without
+        if name in revision.explicit and name in blueprint.settable.keys() - without
         if value is not None
     }
 

@@ -11,16 +11,18 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.status import STALLED, InstanceStatus
 from kudo_py.cli.cluster import Cluster
+from kudo_py.cli.text import warn
 from kudo_py.cli.verdicts import NO_CONTROLLER
 from kudo_py.cli.waiting import Wait, until_ready, waiting
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.canonical import same
+from kudo_py.engine.chart_values import EXTRA_VALUES, INTEGERS
 from kudo_py.engine.typed.claims import is_shared
 from kudo_py.engine.typed.declaration import OWN_FIELD
 from kudo_py.engine.typed.fields import natural
 from kudo_py.engine.typed.mapping import TypedObject
 from kudo_py.engine.values import BadValueError
-from kudo_py.errors import KudoError
+from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError, Kind
 from kudo_py.packages.kinds import definitions_in, refusal_of
 
@@ -50,6 +52,12 @@ class Owner:
         spec, typed, values = dict(self.body["spec"]), self.typed, wanted.spec.parameters
         for name in typed.spec.parameters.keys() - values.keys():
             del spec[name]
+        if EXTRA_VALUES in values:
+            keys = listing(values[EXTRA_VALUES])
+            raise KudoError(f"{typed} has no field for {keys}. Leave that out of the file.")
+        if INTEGERS in values:
+            warn(f"{typed} gives its chart a number as a values file does, and not as --set does.")
+            values = {name: value for name, value in values.items() if name != INTEGERS}
         for name, value in values.items():
             if not same(value, spec.get(name)):
                 try:

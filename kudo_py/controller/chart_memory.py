@@ -58,7 +58,7 @@ class ChartMemory:
         if not order.run_uid:
             return await self._imagined(order)
         uid = self.journal.metadata.uid
-        key = f"{order.run_number}.{digest_of([uid, order.run_uid, vars(order.release)])}"
+        key = f"{order.run_number}.{digest_of([uid, order.run_uid, order.release.identity])}"
         address, marked = f"{uid}/{key}", f"{uid}/{key}/lookups"
         if (objects := self.recent.get(marked)) is not None:
             self._mark(order)  # The status that said so may not have been written.

@@ -8,6 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.operator_version import OperatorVersion, Parameter, Plan, Task
 from kudo_py.engine import inline
 from kudo_py.engine.canonical import digest_of
+from kudo_py.engine.chart_values import IMPLICIT
 from kudo_py.engine.constraints import Constraints
 from kudo_py.engine.detection import detect_engine, is_unrepeatable
 from kudo_py.engine.dialects import CONVENTIONS, Conventions
@@ -39,6 +40,8 @@ class Blueprint:
         self.plans: dict[str, Plan] = self.spec.plans or {}
         self.tasks: dict[str, Task] = {task.name: task for task in self.spec.tasks}
         self.parameters: dict[str, Parameter] = {each.name: each for each in self.spec.parameters}
+        self.settable = self.parameters | IMPLICIT if self.spec.chart else self.parameters
+        """With those that a chart has without declaring them."""
 
     def __str__(self) -> str:
         return f'OperatorVersion "{self.name}"'

@@ -1,7 +1,7 @@
 """The parameters that are values of a Helm chart."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from kudo_py.api.operator_version import Parameter
@@ -9,6 +9,15 @@ from kudo_py.api.status import Revision
 
 NULL = "null"
 """The API server drops a parameter that is null, so this text stands for one."""
+
+EXTRA_VALUES, INTEGERS = "helm.extraValues", "helm.integers"
+IMPLICIT = {
+    EXTRA_VALUES: Parameter(name=EXTRA_VALUES, value_type="map", required=False),
+    INTEGERS: Parameter(name=INTEGERS, value_type="array", required=False),
+}
+"""What an Instance of any chart may set: the top-level values that no parameter stands for, and
+the paths of the numbers that are integers to the chart. A revision has them only if they are set.
+"""
 
 
 def path_of(dotted: str) -> list[str]:
@@ -20,7 +29,7 @@ def dotted(path: Iterable[str]) -> str:
     return ".".join(key.replace(".", "\\.") for key in path)
 
 
-def values_of(parameters: Iterable[Parameter], revision: Revision) -> list[tuple[list[str], Any]]:
+def values_of(parameters: Sequence[Parameter], revision: Revision) -> list[tuple[list[str], Any]]:
     """Each with its path. One that lies within another comes after it, and so wins."""
     values = [
         (path_of(each.chart_value), value)
@@ -29,4 +38,13 @@ def values_of(parameters: Iterable[Parameter], revision: Revision) -> list[tuple
         if (value := revision.parameters.get(each.name)) is not None
         or each.name in revision.explicit
     ]
-    return sorted(values, key=lambda each: len(each[0]))
+    extras = [([key], each) for key, each in (revision.parameters.get(EXTRA_VALUES) or {}).items()]
+    # A newer chart may declare such a key. Its default must not beat what was given.
+    given = [path_of(each.chart_value) for each in parameters if each.name in revision.explicit]
+    early = [each for each in extras if each[0] in given]
+    late = [each for each in extras if each[0] not in given]
+    return sorted([*early, *values, *late], key=lambda each: len(each[0]))
+
+
+def integers_of(revision: Revision) -> list[list[str]]:
+    return [path_of(str(each)) for each in revision.parameters.get(INTEGERS) or ()]

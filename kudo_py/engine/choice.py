@@ -54,7 +54,7 @@ def _upgrade_plans(completed: Revision, target: Target, unsettled: Sequence[str]
         before, after = completed.parameters, target.revision.parameters
         # A new default changes a value too, unless the parameter itself is new.
         changed |= {name for name in before.keys() & after if not same(before[name], after[name])}
-        due |= {name for name in changed if blueprint.parameters[name].trigger}
+        due |= {name for name in changed if blueprint.settable[name].trigger}
         triggers = {parameter.trigger for parameter in blueprint.parameters.values()}
         general = {DEPLOY, UPDATE, UPGRADE} - triggers
         owed = [plan for plan in unsettled if plan in blueprint.plans and plan not in general]
@@ -67,7 +67,7 @@ def _plans_for(changed: Iterable[str], target: Target, unsettled: Sequence[str] 
     blueprint = target.blueprint
     plan_of = {
         name: parameter.trigger or blueprint.update_plan
-        for name, parameter in blueprint.parameters.items()
+        for name, parameter in blueprint.settable.items()
     }
     needed = {plan_of[name] for name in changed if name not in target.unread} | set(unsettled)
     ordered = dict.fromkeys(plan for plan in (*plan_of.values(), *unsettled) if plan in needed)

@@ -9,6 +9,7 @@ from kudo_py.api.status import FixedValue, InstanceStatus, Revision
 from kudo_py.engine import chart_secrets, checks, oversize
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.canonical import digest_of, same
+from kudo_py.engine.chart_values import IMPLICIT
 from kudo_py.engine.limits import MOST_PARAMETER_BYTES
 from kudo_py.engine.sealing import is_sealed, keyed_digest
 from kudo_py.engine.supply import Supply, secret_names, source_problems, stand_in, supplied_names
@@ -121,9 +122,11 @@ def changed_parameters(before: Revision, after: Revision) -> list[str]:
         return []
     # A default that changed is an edit of the OperatorVersion, not of the Instance.
     explicit = {*before.explicit, *after.explicit}
+    unset = dict.fromkeys(before.parameters.keys() & IMPLICIT.keys() - after.parameters.keys())
+    values = after.parameters | unset if before.content == after.content else after.parameters
     return [
         name
-        for name, value in after.parameters.items()
+        for name, value in values.items()
         if name in explicit and not same(value, before.parameters.get(name))
     ]
 
@@ -135,7 +138,8 @@ def _values(
         return {}, [problem]
     values: dict[str, Any] = {}
     problems = list(_undeclared(blueprint, given, status))
-    for name in blueprint.parameters:
+    implicit = blueprint.settable.keys() - blueprint.parameters.keys()
+    for name in (*blueprint.parameters, *sorted(implicit & given.keys())):
         try:
             values[name] = _value(blueprint, name, given, status, secret=name in secret)
         except BadValueError as error:
@@ -150,7 +154,7 @@ def _value(
 ) -> Any:
     if given.get(name) is _UNREAD:
         return stand_in(blueprint, name, status)
-    parameter = blueprint.parameters[name]
+    parameter = blueprint.settable[name]
     parameter = parameter.but(secret=True) if secret else parameter
     if name in given or name not in blueprint.defaults:
         value = blueprint.value(parameter, given.get(name, parameter.default))
@@ -187,7 +191,7 @@ def _dead_trigger(target: Target, completed: Revision | None) -> str:
     for name in changed_parameters(completed, revision):
         if name in target.unread or is_sealed(completed.parameters.get(name)):
             continue
-        trigger = blueprint.parameters[name].trigger
+        trigger = blueprint.settable[name].trigger
         if trigger and (problem := checks.why_not_runnable(blueprint, trigger)):
             return f'Parameter "{name}" cannot change, since its trigger cannot run. {problem}'
     return ""
@@ -200,7 +204,7 @@ def _undeclared(
         return
     # An upgrade may drop a parameter, and the controller cannot take its value out of the spec.
     left_over = status.completed.explicit if status.completed else ()
-    unknown = sorted(given.keys() - blueprint.parameters.keys() - set(left_over))
+    unknown = sorted(given.keys() - blueprint.settable.keys() - set(left_over))
     for index, name in enumerate(unknown):
         hint = suggest(name, blueprint.parameters) if index < 5 else ""  # The rest go unshown.
         yield f'{blueprint} has no parameter "{name}". {hint}'

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,8 @@ from kudo_py.packages.helm.flags import (
     with_secrets_apart,
     without_nested,
 )
-from kudo_py.packages.parameters import ambiguity, stored_value, surprises
+from kudo_py.packages.helm.own_values import has_extra, is_extra, with_extras, with_integers
+from kudo_py.packages.parameters import ambiguity, plain, stored_value, surprises
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,16 @@ class FileValue:
     source: Source
     earlier: "FileValue | None" = None
     """What an earlier file gave for the same name."""
+
+
+class FlagOverFile(str):
+    """A flag's text, for a name that a file gives too."""
+
+
+def with_flags(from_files: Json, flags: dict[str, str]) -> Json:
+    return from_files | {
+        name: FlagOverFile(text) if name in from_files else text for name, text in flags.items()
+    }
 
 
 def read_parameter_files(paths: Iterable[Path]) -> dict[str, FileValue]:
@@ -62,6 +74,26 @@ def refuse_valueless(given: Json) -> None:
 
 def stored_after(blueprint: Blueprint, stored: Json, given: Json, unset: Collection[str]) -> Json:
     """An Instance's parameters. A name may lead into a chart's map, as `image.tag` does."""
+    others = {name: value for name, value in given.items() if is_extra(blueprint, name)}
+    from_files = {
+        name: plain(_summed(value))
+        for name, value in others.items()
+        if isinstance(value, FileValue)
+    }
+    values = with_extras(stored, from_files, {}, unset)
+    into_extras = {
+        name: str(value)
+        for name, value in others.items()
+        if isinstance(value, FlagOverFile) or (isinstance(value, str) and has_extra(values, name))
+    }
+    values = with_extras(values, {}, into_extras, ())
+    declared = {name: given[name] for name in given if name not in from_files | into_extras}
+    flags = [name for name, value in given.items() if isinstance(value, str)]
+    values = _with_declared(blueprint, values, declared, unset)
+    return with_integers(blueprint, values, flags, [*given, *unset])
+
+
+def _with_declared(blueprint: Blueprint, stored: Json, given: Json, unset: Collection[str]) -> Json:
     kept = {name: value for name, value in stored.items() if name not in unset}
     inner = {name: _written(value) for name, value in given.items() if home_of(blueprint, name)}
     whole = {name: value for name, value in given.items() if name not in inner}
@@ -83,8 +115,8 @@ def values_to_store(blueprint: Blueprint, given: Json) -> Json:
     ]:
         raise PackageError(findings)
     values = {name: _written(value) for name, value in given.items()}
-    for name in values.keys() & blueprint.parameters.keys():
-        parameter = blueprint.parameters[name]
+    for name in values.keys() & blueprint.settable.keys():
+        parameter = blueprint.settable[name]
         if problem := _ambiguity(blueprint, parameter, values[name]):
             raise KudoError(f'Parameter "{name}" {problem}')
         values[name] = stored_value(parameter, values[name], blueprint.conventions.engine)
@@ -93,6 +125,10 @@ def values_to_store(blueprint: Blueprint, given: Json) -> Json:
 
 def doubts_about(blueprint: Blueprint, given: Json) -> Iterator[str]:
     for name, value in given.items():
+        if isinstance(value, FileValue) and is_extra(blueprint, name):
+            for near in get_close_matches(name[:100], blueprint.parameters, n=1, cutoff=0.8):
+                doubt = f'The chart declares no value "{name}". Did you mean "{near}"?'
+                yield str(value.source.finding((name,), doubt))
         if name not in blueprint.parameters or blueprint.parameters[name].is_secret:
             continue
         for at, surprise in surprises(blueprint.parameters[name], _written(value)):
@@ -103,10 +139,6 @@ def doubts_about(blueprint: Blueprint, given: Json) -> Iterator[str]:
 
 def _as_for_helm(blueprint: Blueprint, given: Json) -> Iterator[tuple[str, Any]]:
     """For a chart's values files add up, and null removes a default."""
-
-    def summed(value: FileValue | None) -> Any:
-        return value and overlaid(summed(value.earlier), value.written)
-
     for name, value in given.items():
         parameter = blueprint.parameters.get(name)
         if parameter is None or not parameter.chart_value:
@@ -115,9 +147,13 @@ def _as_for_helm(blueprint: Blueprint, given: Json) -> Iterator[tuple[str, Any]]
             is_typed = parameter.value_type or value == NULL or not isinstance(value, str)
             yield name, value if is_typed else from_flag(value, parameter.default)
         elif value.written is not None:
-            yield name, replace(value, written=summed(value))
+            yield name, replace(value, written=_summed(value))
         elif parameter.default is not None:
             yield name, NULL
+
+
+def _summed(value: FileValue | None) -> Any:
+    return value and overlaid(_summed(value.earlier), value.written)
 
 
 def _written(value: Any) -> Any:
@@ -133,7 +169,7 @@ def _ambiguity(blueprint: Blueprint, parameter: Parameter, written: Any) -> str:
 
 
 def _problem(blueprint: Blueprint, name: str, written: Any) -> str:
-    parameter = blueprint.parameters.get(name)
+    parameter = blueprint.settable.get(name)
     if parameter is None:
         return f'{blueprint} has no parameter "{name}". {suggest(name, blueprint.parameters)}'
     if problem := _ambiguity(blueprint, parameter, written):

@@ -6,6 +6,7 @@ from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.given import FileValue, refuse_valueless
 from kudo_py.packages.helm.flags import home_of
+from kudo_py.packages.helm.own_values import is_extra
 from kudo_py.packages.parameters import ambiguity, stored_value
 
 
@@ -32,6 +33,8 @@ def split_inputs(blueprint: Blueprint, plan: str, given: Json) -> tuple[Json, Js
         return given, {}
     names = {each.name for each in blueprint.plans[plan].inputs}
     known = {name for name in given if name in blueprint.parameters or home_of(blueprint, name)}
+    from_files = {name for name, value in given.items() if isinstance(value, FileValue)}
+    known |= {name for name in from_files - names if is_extra(blueprint, name)}
     if unknown := sorted(given.keys() - names - known):
         hint = suggest(unknown[0], {*names, *blueprint.parameters})
         raise KudoError(f'"{unknown[0]}" is no parameter, and no input of plan "{plan}". {hint}')

@@ -101,6 +101,13 @@ class Release:
     """Each with its path. Later ones win."""
     is_upgrade: bool = False
     revision: int = 1
+    integers: Sequence[Sequence[str]] = ()
+    """The paths of the values whose numbers are given as `helm --set` gives them."""
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What tells it from another. A stored rendering is found by a digest of this."""
+        return {name: each for name, each in vars(self).items() if each or name != "integers"}
 
 
 Answers = Sequence[tuple[Sequence[str], dict[str, Any]]]

@@ -87,7 +87,15 @@ def order_for(
         is_upgrade = is_upgrade or number > 1
     values = chart_values.values_of(blueprint.spec.parameters, revision)
     chart = blueprint.spec.chart
-    release = Release(chart, instance.name, instance.namespace, values, is_upgrade, number)
+    release = Release(
+        chart,
+        instance.name,
+        instance.namespace,
+        values,
+        is_upgrade,
+        number,
+        chart_values.integers_of(revision),
+    )
     order = ChartOrder(renderer, release, charts.parts_in(blueprint, plan), is_change, *run)
     return replace(order, is_adopted=True, adopts=previous is None) if adopted else order
 

@@ -9,7 +9,7 @@ from kudo_py import kyaml
 from kudo_py.kyaml.layering import departures, nested, overlaid
 from kudo_py.render.draft import Document
 from kudo_py.render.errors import RenderError
-from kudo_py.render.helm import CHART, lookups, running
+from kudo_py.render.helm import CHART, integers, lookups, running
 from kudo_py.render.helm.files import ChartError, Files, default_values, is_template, restored
 from kudo_py.render.helm.schemas import self_contained
 from kudo_py.render.manifests import objects_in
@@ -33,6 +33,7 @@ def render(order: dict[str, Any], cpu_seconds: float) -> Iterator[Any]:
     try:
         files = restored(release.chart)
         values = _values(release, default_values(files))
+        values, settings = integers.apart(values, release)
         prepared = files | self_contained(files) | _revision_setter(files, release.revision)
         prepared |= _NO_PASSWORD_GUARD if release.is_upgrade else {}
         if order["only_crds"]:
@@ -43,7 +44,7 @@ def render(order: dict[str, Any], cpu_seconds: float) -> Iterator[Any]:
         raise RenderError(CHART, None, f"it {error}") from None
 
     def objects(flags: list[str]) -> _Objects:
-        flags = [*_flags(release), *flags, "--", release.name]
+        flags = [*_flags(release), *settings, *flags, "--", release.name]
         return _objects(running.template(order["helm"], prepared, flags, values, cpu_seconds))
 
     try:
