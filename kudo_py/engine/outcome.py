@@ -62,7 +62,8 @@ def worst(outcomes: Sequence[Outcome]) -> Outcome:
 def _rank(outcome: Outcome) -> int:
     """A final failure comes first, or another beside it would earn the step a further try."""
     is_final = isinstance(outcome, Failed) and outcome.final
-    return -1 if is_final else _WORST_FIRST.index(type(outcome))
+    ranks = (rank for rank, kind in enumerate(_WORST_FIRST) if isinstance(outcome, kind))
+    return -1 if is_final else next(ranks)
 
 
 def about(subject: str, outcome: Outcome) -> Outcome:
