@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 
 from kudo_py.api.base import Json
+from kudo_py.api.progress import qualified
 from kudo_py.engine.authorship import authorship_of
 from kudo_py.engine.fields import merging, replicas
 from kudo_py.engine.fields.autoscalers import Autoscaler
@@ -65,7 +66,25 @@ async def situation(
 
 
 async def _autoscalers(site: Site, item: Placement) -> list[Autoscaler]:
-    return await site.cluster.autoscalers(item.kind, item.ref.name)
+    found = await site.cluster.autoscalers(item.kind, item.ref.name)
+    return [each for each in found if not await _is_leaving(site, item, each)]
+
+
+async def _is_leaving(site: Site, item: Placement, autoscaler: Autoscaler) -> bool:
+    """Return whether it is ours, and goes with the change that is being made or undone."""
+    group, kind, name = autoscaler.key
+    entry = site.journal.inventory.get((group, kind, qualified(item.ref.namespace, name)))
+    if entry is None or entry.requested or entry.keep:
+        return False
+    if entry.obsolete or (entry.deleted and entry.run == site.run.number):
+        return True
+    if item.entry.pending is None:
+        return entry.fresh
+    if not site.run.cause.lifecycle or entry.run == site.run.number:
+        return False
+    return any(
+        each.key == entry.key for each in await site.journal.leftovers(site.target, site.run)
+    )
 
 
 async def reassign(site: Site, item: Placement, live: Json, entries: list[Json]) -> Json:

@@ -12,7 +12,6 @@ from kudo_py.engine.trees import dig
 
 _ANNOTATIONS = ("f:metadata", "f:annotations")
 _LAST_APPLIED = (*_ANNOTATIONS, f"f:{marks.KUBECTL_LAST_APPLIED}")
-_HELM_RELEASE = (*_ANNOTATIONS, "f:meta.helm.sh/release-name")
 _CONTROLLER = re.compile(r"controller|operator|manager|inject|^kube-|^kubectl|^kubelet")
 # The server's name for all who wrote an object that had no record of its fields.
 _UNKNOWN_WRITERS = "before-first-apply"
@@ -67,7 +66,7 @@ def _is_deployer(entry: Json, root: Field, ownership: Ownership, *, is_new: bool
 
 def _came_before_us(entry: Json, ownership: Ownership) -> bool:
     paths = paths_of(entry)
-    if _HELM_RELEASE in paths:
+    if entry["manager"].startswith("helm"):  # It writes to no object that it has not deployed.
         return True
     if entry["operation"] == "Update":  # It owns only what it has itself created or changed.
         return any(ownership.is_ours(path) for path in paths if _is_content(path))

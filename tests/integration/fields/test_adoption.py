@@ -8,13 +8,14 @@ from kudo_py.api.marks import ADOPT, FIELD_MANAGER
 from tests.support.manifests import resource
 from tests.support.objects import deployment, main_of, service, variables
 
-HELM = {"meta.helm.sh/release-name": "db", "meta.helm.sh/release-namespace": "default"}
+HELM = ("meta.helm.sh/release-name", "meta.helm.sh/release-namespace")
 OLD = (deployment(main=variables(KEEP="1", OLD="1", LATER="1"), replicas=2), service())
 
 
 def deploy(space, command, *objects):
     for body in objects:
-        notes = HELM if "helm" in command else {}
+        release = dict(zip(HELM, ("db", space.name), strict=True))
+        notes = release if "helm" in command else {}
         body = body | {"metadata": body["metadata"] | {"annotations": notes}}
         space.kubectl(*command.split(), "-f", "-", text=json.dumps(body))
         space.annotate(body["kind"], body["metadata"]["name"], ADOPT, "true")
@@ -50,7 +51,7 @@ def test_the_deployers_fields_become_ours_and_nobody_elses(app, command):
     assert workload["spec"]["replicas"] == 2
     assert [each["port"] for each in front["spec"]["ports"]] == [81]
     assert front["spec"]["clusterIP"] == address
-    assert not HELM.keys() & front["metadata"]["annotations"].keys()
+    assert not front["metadata"]["annotations"].keys() & HELM
     assert {each["manager"] for each in front["metadata"]["managedFields"]} == {
         FIELD_MANAGER,
         "kudo",

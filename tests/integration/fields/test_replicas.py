@@ -56,6 +56,9 @@ def test_our_own_autoscaler_wins_until_a_plan_drops_it(cluster, app, drift):
     cluster.settle()
     made = Counter(cluster.requests(app.space.name)) - before
     assert not [each for each in made if each.endswith(("deployments", "autoscalers"))]
+    assert "+  replicas: 1" in app.preview(objects[0], drift=drift)
+    app.deploy(objects[0], drift=drift)
+    assert (count(app), app.drift()) == (1, [])
 
 
 def test_anyones_autoscaler_wins_for_as_long_as_it_exists(app):
