@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from kudo_py.api import marks
-from kudo_py.api.base import Metadata
+from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.plan_run import PlanRun
@@ -20,6 +20,7 @@ from kudo_py.controller.chart_memory import ChartMemory
 from kudo_py.controller.clock import now
 from kudo_py.controller.inventory import Survey
 from kudo_py.controller.own_secrets import OwnSecret
+from kudo_py.controller.replay import Replay
 from kudo_py.controller.secrecy import Secrecy
 from kudo_py.controller.world import World
 from kudo_py.controller.writer import Writer
@@ -126,6 +127,9 @@ class Journal:
     def note(self, entry: InventoryEntry) -> None:
         self._inventory[entry.key] = entry
         self._inventory_has_changed = True
+
+    async def last_applied(self, entry: InventoryEntry) -> Json | None:
+        return await Replay(self).body(entry)
 
     def drop(self, ref: ObjectRef) -> None:
         self._inventory.pop(ref.key, None)

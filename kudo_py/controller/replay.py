@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Protocol
 
+from kudo_py.api.base import Json
 from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.status import Revision, Run
 from kudo_py.engine import children, origins
@@ -61,6 +62,12 @@ class Replay:
             return await place(site, placement)
         except ApiError as error:
             return faults.refusal(error, str(placement))
+
+    async def body(self, entry: InventoryEntry) -> Json | None:
+        try:
+            return (await self.placement(entry))[1].body
+        except ReplayError:
+            return None
 
     async def placement(self, entry: InventoryEntry) -> tuple[Site, Placement]:
         journal, origin = self._journal, entry.origin

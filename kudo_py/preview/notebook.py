@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from kudo_py.api.base import Metadata
+from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import InstanceStatus, Revision, Run
 from kudo_py.controller.chart_memory import ChartMemory
+from kudo_py.controller.replay import Replay
 from kudo_py.engine.outcome import Failed
 from kudo_py.engine.outputs import with_output
 from kudo_py.engine.redaction import Redactor
@@ -87,6 +88,9 @@ class Notebook:
 
     def note(self, entry: InventoryEntry) -> None:
         self.inventory[entry.key] = entry
+
+    async def last_applied(self, entry: InventoryEntry) -> Json | None:
+        return await Replay(self).body(entry)
 
     def drop(self, ref: ObjectRef) -> None:
         self.inventory.pop(ref.key, None)

@@ -13,6 +13,7 @@ from kudo_py.engine.fields.nulls import with_emptied
 from kudo_py.engine.fields.preparation import Prepared, Situation
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.ownership import claim_of
+from kudo_py.engine.stamping import without_string_data
 from kudo_py.engine.trees import merged
 from kudo_py.kube import ApiError
 from kudo_py.tasks.placement import Placement
@@ -56,10 +57,14 @@ async def situation(
     instance, entry = site.journal.metadata, site.journal.inventory.get(item.ref.key)
     known = entry if entry and entry.uid == seen.uid else None
     is_marked = seen.claim.instance == (instance.namespace, instance.name)
+    is_plan = item.entry.pending is not None
+    is_edited = known is not None and known.fields not in ("", authorship_of(live).fields)
+    last = await site.journal.last_applied(known) if known and is_plan and is_edited else None
     return Situation(
-        is_plan=item.entry.pending is not None,
+        is_plan=is_plan,
         is_adoption=not (known or is_marked),
-        is_edited=known is not None and known.fields not in ("", authorship_of(live).fields),
+        is_edited=is_edited,
+        last_applied=last and without_string_data(last),
         placeholders=known.placeholders if known else (),
         autoscalers=await _autoscalers(site, item) if replicas.would_change(body, live) else (),
     )

@@ -148,6 +148,9 @@ class Journal(Protocol):
 
     def drop(self, ref: ObjectRef) -> None: ...
 
+    async def last_applied(self, entry: InventoryEntry) -> Json | None:
+        """Render the object as the last work that ended applied it, if that can be done."""
+
     async def leftovers(self, target: Target, run: Run) -> list[InventoryEntry]:
         """Return the objects that no plan renders any longer; none if a plan has a fault."""
 

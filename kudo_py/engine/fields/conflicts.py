@@ -10,7 +10,7 @@ from kudo_py.engine.fields.placeholders import is_empty
 from kudo_py.engine.health import group_kind
 
 # Those with a dot in their names, of which the rules below say anything.
-_BUILT_IN_GROUPS = ("admissionregistration.k8s.io", "apiextensions.k8s.io")
+_BUILT_IN_GROUPS = ("admissionregistration.k8s.io", "apiextensions.k8s.io", "networking.k8s.io")
 _HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc", "sleep")
 # By the name of the map, or of the list of maps, in which only one of these may be set.
 _UNIONS = {
@@ -117,6 +117,8 @@ def _is_stale_default(field: Field, ownership: Ownership) -> bool:
         account = field.parent.child("serviceAccountName")
         is_unset = account is not None and (account.is_extra or is_empty(account.wanted))
         return is_unset and account is not None and ownership.is_ours(account.path)
+    if field.names == ("spec", "policyTypes"):  # Without "Egress", its rules have no effect.
+        return ("Egress" in field.live) != bool(field.parent.wanted.get("egress"))
     image = field.parent.child("image") if field.name == "imagePullPolicy" else None
     if image is None or not (isinstance(image.wanted, str) and isinstance(image.live, str)):
         return False

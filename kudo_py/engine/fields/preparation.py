@@ -7,7 +7,7 @@ from typing import Any
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine.field_ownership import handed_over
-from kudo_py.engine.fields import adoption, conflicts, placeholders, replicas
+from kudo_py.engine.fields import adoption, conflicts, dropped, placeholders, replicas
 from kudo_py.engine.fields.autoscalers import Autoscaler
 from kudo_py.engine.fields.managers import Ownership, Path, is_within
 from kudo_py.engine.fields.pairing import ABSENT, Field
@@ -20,6 +20,8 @@ class Situation:
     """Whether a plan applies the object. A repair or a rollback only puts it back."""
     is_adoption: bool = False
     is_edited: bool = False
+    last_applied: Json | None = None
+    """Given when a plan changes an object whose edits have not been put back."""
     placeholders: Collection[str] = ()
     """As the last apply recorded them."""
     autoscalers: Sequence[Autoscaler] = ()
@@ -60,11 +62,10 @@ def prepare(wanted: Json, live: Json, situation: Situation) -> Prepared:
     if replicas.is_left_alone(wanted, live, situation.autoscalers, is_plan=situation.is_plan):
         values[replicas.PATH] = ABSENT
         released.add(replicas.PATH)
-    removed = {
-        path
-        for path in conflicts.to_remove(root, ownership, is_edited=situation.is_edited)
-        if not any(is_within(path, kept) for kept in values)
-    }
+    unwanted = conflicts.to_remove(root, ownership, is_edited=situation.is_edited)
+    if situation.last_applied:
+        unwanted |= dropped.edited_and_dropped(root, situation.last_applied, ownership)
+    removed = {path for path in unwanted if not any(is_within(path, kept) for kept in values)}
     given = []
     if situation.is_plan or situation.is_adoption:
         spared = _spared(root, ownership, [each.path for each in filled])
