@@ -7,10 +7,10 @@ INSTALLED := $(VENV)/.installed
 # Many images set it, and each of the tests' hundreds of processes would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test e2e fuzz chaos lint generate bench
+.PHONY: help demo test e2e fuzz chaos convergence lint generate bench
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
 
 demo: $(INSTALLED) ## Install, change and upgrade an example on a local control plane
 	$(BIN)/kudo demo
@@ -35,6 +35,11 @@ fuzz: $(INSTALLED) ## Fuzz the parsers; ARGS takes their names, --seed, --scale 
 
 chaos: $(INSTALLED) ## Run the long fault suite; ARGS takes --seed, --faults and --sabotage
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+SEEDS := 1-20
+
+convergence: $(INSTALLED) ## Change objects between random manifests: SEEDS=7, or SEEDS=1-50
+	KUDO_SEEDS=$(SEEDS) $(BIN)/pytest tests/integration/convergence $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and the direction of imports
 	$(BIN)/ruff check
