@@ -202,7 +202,7 @@ def _values_to_go_back_to(
     changeable = revision.parameters.keys() - {*revision.secret, *target.supplied}
     for name in sorted(changeable & {*checkpoint.parameters, *revision.explicit}):
         was = checkpoint.parameters.get(name, _short(blueprint.defaults.get(name)))
-        matters = blueprint.parameters[name].trigger or blueprint.reads_previous
+        matters = blueprint.settable[name].trigger or blueprint.reads_previous
         if matters and not same(was, _short(revision.parameters[name])):
             yield name, was
 
