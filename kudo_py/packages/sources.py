@@ -89,7 +89,7 @@ class Sources:
         repository = await self._repository()
         if repository and (entry := repository.index.releases.get(release)):
             return await repository.package(entry)
-        return load_package(bundled_releases()[release])
+        return load_package(await with_bases(Folder.at(bundled_releases()[release]), self))
 
     async def _repository(self) -> Repository | None:
         known = read_repositories(self.home)
