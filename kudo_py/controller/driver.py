@@ -19,6 +19,7 @@ from kudo_py.engine.target import Obstacle, Target
 from kudo_py.tasks import check_task
 from kudo_py.tasks.hashing import record_baselines
 from kudo_py.tasks.occasion import Occasion
+from kudo_py.tasks.replacement import preflight
 from kudo_py.tasks.scope import Site
 
 _TURNS_AT_ONCE = 16
@@ -47,6 +48,7 @@ class Driver:
                 self._blueprint, run.plan, journal.metadata.namespace
             )
             or await outputs.fill_in_defaults(journal, self._rendering)
+            or await self._check_sizes()
             or await self._run_steps()
         )
         if self._plan.status is State.COMPLETE and not isinstance(outcome, Failed):
@@ -81,6 +83,12 @@ class Driver:
         if fault.position:
             self._plan = progress.with_outcome(self._plan, fault.position, failure)
         return failure
+
+    async def _check_sizes(self) -> Failed | None:
+        journal, run = self._journal, self._run
+        occasion = Occasion.under_way(run, journal.instance, self._target)
+        site = Site(journal.cluster, journal, self._target, run)
+        return await preflight.of_plan(site, journal.rendering(self._target, run.plan, occasion))
 
     async def _run_steps(self) -> Outcome:
         wait = await upkeep.clear_the_way(self._journal)

@@ -34,6 +34,9 @@ def needs_finalizer(instance: Instance, blueprint: Blueprint | None, *, present:
     status = instance.status
     if any(is_ownerless(entry) and not entry.keep for entry in status.inventory):
         return True
+    # Its pods have no owner until its successor exists.
+    if any(entry.replacement and entry.kind == "StatefulSet" for entry in status.inventory):
+        return True
     if blueprint is None or status.run is None:
         return present
     return CLEANUP in blueprint.plans

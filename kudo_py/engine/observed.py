@@ -50,6 +50,7 @@ class Observed:
     rollout: Rollout | None = None
     awaits_reading: bool = False
     """For a Job, whether it ends only when told that its output files have been read."""
+    is_headless: bool = False
     claim_sizes: tuple[tuple[str, storage.Size], ...] = ()
     """For a StatefulSet, the name and size of each claim template."""
     volume: storage.Volume | None = None
@@ -99,6 +100,7 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
         authorship=authorship_of(body),
         gone=gone,
         rollout=rollout_of(body) if is_set else None,
+        is_headless=kind == ("", "Service") and body["spec"].get("clusterIP") == "None",
         claim_sizes=storage.template_sizes(body) if is_set else (),
         awaits_reading=marks.AWAITS_READING in notes,
         volume=storage.volume_of(body) if kind == storage.CLAIM else None,

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
+from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.health import runs_once
 from kudo_py.engine.replacement import allocations, carried, rejections
+from kudo_py.engine.stamping import ref_of
 from kudo_py.kube import ApiError, Client
 
 _DRY_RUN = {"dryRun": "All", "fieldManager": marks.FIELD_MANAGER}
@@ -24,12 +26,12 @@ async def as_created(
     from a second dry run, under another name.
     """
     sent = allocations.without(body, held)
-    after = await _dry_create(client, collection, sent)
+    after = await _dry_create(client, collection, sent, ref_of(body))
     if after is None and not runs_once(body):
         metadata = {key: value for key, value in body["metadata"].items() if key != "name"}
         try:
             renamed = sent | {"metadata": metadata | {"generateName": "preview-"}}
-            after = await _dry_create(client, collection, renamed)
+            after = await _dry_create(client, collection, renamed, ref_of(body))
         except ApiError as error:
             if error.outage:
                 raise
@@ -43,10 +45,10 @@ async def as_created(
     return after | {"metadata": dict(body["metadata"])}
 
 
-async def _dry_create(client: Client, collection: str, body: Json) -> Json | None:
+async def _dry_create(client: Client, collection: str, body: Json, ref: ObjectRef) -> Json | None:
     try:
         return await client.request("POST", collection, body, query=_DRY_RUN)
     except ApiError as error:
-        if not (error.conflict or rejections.exceeds_only_counts(str(error))):
+        if not (error.conflict or rejections.is_for_predecessor(str(error), ref)):
             raise
         return None

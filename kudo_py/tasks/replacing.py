@@ -60,6 +60,7 @@ async def update(site: Site, item: Placement, seen: Observed) -> Outcome:
         return refusal
     item = growing.with_size(site, item, seen)
     try:
+        fixed_fields.refuse_what_would_be_ignored(item, seen)
         return await _update(site, item, seen)
     except ApiError as error:
         if renaming.is_collision(error):

@@ -22,6 +22,11 @@ def allocations_of(body: Json) -> set[str]:
     }
 
 
+def wants_any_address(service: Json) -> bool:
+    is_chosen = dig(service, ("spec", "clusterIP")) or dig(service, ("spec", "clusterIPs"))
+    return not is_chosen and dig(service, ("spec", "type")) != "ExternalName"
+
+
 def without(body: Json, held: Collection[str]) -> Json:
     """Return the object as a dry run can judge it while a predecessor still holds these."""
     if not allocations_of(body).intersection(held):

@@ -5,6 +5,7 @@ from kudo_py.api.base import Json
 from kudo_py.engine import storage
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.replacement import rejections, stateful_sets
+from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
 from kudo_py.engine.trees import dig
 from kudo_py.errors import listing
 
@@ -107,8 +108,8 @@ def cascade_for(live: Json, body: Json) -> str:
     kind = group_kind(live)
     if kind == storage.STATEFUL_SET and stateful_sets.can_adopt_pods(live, body):
         return "Orphan"
-    # Otherwise what it owns must be gone first, or the successor would run beside it.
-    return "Background" if kind in (*BINDINGS, *_CONFIGURATION, ("", "Service")) else "Foreground"
+    # A workload's pods must be gone first, or the successor's would run beside them.
+    return "Foreground" if kind in POD_TEMPLATE_PATHS else "Background"
 
 
 def _holds_no_state(live: Json, rejection: str) -> bool:

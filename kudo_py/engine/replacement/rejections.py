@@ -2,6 +2,8 @@
 
 import re
 
+from kudo_py.api.progress import ObjectRef
+
 # Kubernetes' own wordings, and the usual ones of CEL rules and webhooks.
 _IMMUTABLE = re.compile(
     r"immutable|(may|must|can) ?not (be )?(change|update|modif)|updates to .* are forbidden", re.I
@@ -28,8 +30,11 @@ def exceeds_quota(message: str) -> bool:
     return bool(_QUOTA.search(message))
 
 
-def exceeds_only_counts(message: str) -> bool:
-    """Return whether a quota lacks only the place that a predecessor would give up."""
+def is_for_predecessor(message: str, ref: ObjectRef) -> bool:
+    """Return whether a new object is refused only for a place that the old one will give up: in a
+    quota's count, or as the default PriorityClass."""
+    if f"{ref.kind} {ref.name} is already marked as default" in message:
+        return True
     found = _QUOTA.search(message)
     amounts = [each.partition("=") for each in found[1].split(",")] if found else []
     return bool(amounts) and all(

@@ -1,18 +1,26 @@
 """Replacing an object whose change the server has refused, or saying why it must stay."""
 
 from dataclasses import replace
+from http import HTTPStatus
 
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine import storage
 from kudo_py.engine.observed import Observed, observe
 from kudo_py.engine.outcome import Failed, Outcome
-from kudo_py.engine.replacement import policy, rejections, stateful_sets
+from kudo_py.engine.replacement import allocations, policy, rejections, stateful_sets
 from kudo_py.kube import ApiError
 from kudo_py.tasks import faults, volumes
 from kudo_py.tasks.placement import Placement
 from kudo_py.tasks.replacement import dependents, growing, successors
 from kudo_py.tasks.scope import Site
+
+
+def refuse_what_would_be_ignored(item: Placement, seen: Observed) -> None:
+    """Raise the error that the server spares a headless Service, which it just leaves headless."""
+    if seen.is_headless and allocations.wants_any_address(item.body):
+        problem = "spec.clusterIP: Forbidden: may not change once set"
+        raise ApiError(HTTPStatus.UNPROCESSABLE_ENTITY, f"{item.ref} is invalid: {problem}")
 
 
 def may_be_the_cause(item: Placement, error: ApiError) -> bool:
@@ -34,7 +42,7 @@ async def remove(site: Site, item: Placement, seen: Observed, error: ApiError) -
     """
     live, message = await site.cluster.read(item.kind, item.ref.name), str(error)
     if live is None or live["metadata"]["uid"] != seen.uid:
-        raise ApiError(409, "it was deleted a moment ago")
+        raise ApiError(HTTPStatus.CONFLICT, "it was deleted a moment ago")
     rejection = await successors.rejection(site, item, live)
     if rejection and rejection.invalid:
         raise rejection
@@ -55,7 +63,9 @@ async def remove(site: Site, item: Placement, seen: Observed, error: ApiError) -
     if waiting := await dependents.release_claims(site, item, live):
         return waiting
     item = replace(item, entry=item.entry.but(keep=item.entry.keep or seen.claim.keep))
-    return await successors.delete(site, item, seen, live, cause or "it cannot be changed in place")
+    return await successors.delete(
+        site, item, seen, live, cause or "the server refused to change it"
+    )
 
 
 async def _why_it_stays(site: Site, item: Placement, live: Json, rejection: str) -> str:

@@ -34,7 +34,7 @@ async def rejection(site: Site, item: Placement, *predecessors: Json) -> ApiErro
     except ApiError as error:
         if error.outage and not error.invalid:
             raise
-        if not (error.conflict or rejections.exceeds_only_counts(str(error))):
+        if not (error.conflict or rejections.is_for_predecessor(str(error), item.ref)):
             return error
     return None
 

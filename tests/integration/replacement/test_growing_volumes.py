@@ -17,6 +17,7 @@ from tests.integration.replacement.helpers import (
     uids,
     update,
 )
+from tests.support.cluster import PATIENCE
 from tests.support.manifests import (
     FAIL,
     HOLD,
@@ -29,6 +30,7 @@ from tests.support.manifests import (
     workload,
 )
 
+WAIT = f"--wait --wait-time {PATIENCE}"
 PLAIN = claim("data").replace("1Gi", '"{{ params.v }}Gi"')
 USER = workload(
     "Deployment", pod_spec="volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]"
@@ -103,7 +105,7 @@ def test_what_cannot_be_resized_is_refused_before_anything_is_written(kudo, spac
     modes, of_class = "accessModes: [ReadWriteOnce]", f"storageClassName: {space.name}"
     template = template.replace(f"{modes},", f"{modes}, {of_class},")
     template = template.replace(f"{modes}\n", f"{modes}\n          {of_class}\n")
-    space.apply(package(f"{config_map(value='{{ params.v }}')}---{template}"), instance(v=2))
+    space.apply(package(config_map(value="{{ params.v }}"), template), instance(v=2))
     space.wait_ready()
     before = uids(space, SET), capacities(space)
     advice = "Ask for at least 2Gi" if size == 1 else "cannot expand volumes. Go back to 2Gi"
@@ -153,6 +155,29 @@ def test_the_stateful_set_is_never_left_deleted(cluster, kudo, space, interrupti
     assert template_size(space) == {"storage": "2Gi"}
     update(space, 3)
     assert (capacities(space), uids(space, "Pod")) == ({"data-db-0": "3Gi"}, pods)
+
+
+def test_an_instance_that_is_deleted_meanwhile_leaves_no_pod(space):
+    install(space, stateful_set())
+    with held_in_deletion(space, SET):
+        space.apply(instance(v=2))
+        space.wait_for(SET, "db", lambda got: "deletionTimestamp" in got["metadata"])
+        space.delete()
+        space.wait_message("Waiting for StatefulSet db")
+    space.wait_gone("Pod", "db-0")
+
+
+@pytest.mark.parametrize("operator", ["postgres", "etcd", "mariadb", "valkey"])
+def test_a_bundled_database_grows(kudo, space, operator):
+    password = "-p password=test" if operator == "valkey" else ""
+    kudo(f"install {operator} --instance db {password} {WAIT}")
+
+    def members():
+        return {name: each for name, each in uids(space, "Pod").items() if name.endswith("-0")}
+
+    before = members()
+    kudo(f"update --instance db -p storage=20Gi {WAIT}")
+    assert (set(capacities(space).values()), members()) == ({"20Gi"}, before)
 
 
 def test_a_rollback_leaves_the_volumes_grown_and_later_plans_run(space):

@@ -81,6 +81,16 @@ def test_what_holds_no_state_is_replaced_and_a_preview_shows_it(kudo, space):
             "traffic is interrupted",
         ),
         (
+            "Service",
+            lambda metadata: manifest(
+                "Service",
+                "spec:\n  ports: [{port: 80}]\n  {% if params.v == 1 %}clusterIP: None{% endif %}",
+                metadata,
+            ),
+            "spec.clusterIP",
+            "a new cluster IP",
+        ),
+        (
             "Secret",
             lambda metadata: manifest("Secret", "type: example.com/v{{ params.v }}", metadata),
             "type",
@@ -218,6 +228,15 @@ def test_a_service_stays_if_its_successor_cannot_have_its_address(space):
     assert uids(space, "Service") == before
     update(space, 3)
     assert [each["spec"]["clusterIP"] for each in space.list("Service")] == ["127.96.0.79"]
+
+
+def test_a_full_quota_does_not_keep_an_object_from_being_replaced(space):
+    install(space, FROZEN)
+    space.wait_for("ConfigMap", "kube-root-ca.crt")
+    space.apply(resource("ResourceQuota", "few", "v1", spec={"hard": {"configmaps": "2"}}))
+    space.wait_for("ResourceQuota", "few", lambda got: got["status"].get("used"))
+    space.apply(instance(v=2))
+    space.wait_value("2")
 
 
 def test_repair_replaces_what_a_hand_edit_has_frozen(space):
