@@ -9,13 +9,14 @@ from kudo_py.controller.clock import now
 from kudo_py.controller.journal import Journal
 from kudo_py.controller.replay import Replay, ReplayError
 from kudo_py.controller.stores import INSTANCES
-from kudo_py.engine import drift, stamping, storage, times, volumes
+from kudo_py.engine import drift, storage, times, volumes
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.conditions import Note
 from kudo_py.engine.drift import DriftMemory
 from kudo_py.engine.fields import replicas
 from kudo_py.engine.fields.autoscalers import Autoscaler
 from kudo_py.engine.fields.editors import editors_of
+from kudo_py.engine.fields.normalizing import normalized
 from kudo_py.engine.fields.preparation import Situation, prepare
 from kudo_py.engine.health import UNREPORTED, Verdict
 from kudo_py.engine.observed import Observed
@@ -183,7 +184,7 @@ class _Mender:
             if not error.forbidden:
                 raise
             return f"{suspect.deed}."
-        wanted = stamping.without_string_data(placement.body)
+        wanted = normalized(placement.body)
         wanted = wanted | {"metadata": wanted["metadata"] | {"namespace": None}, "status": None}
         if live is None:
             return ""

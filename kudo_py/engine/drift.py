@@ -12,8 +12,8 @@ from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.authorship import differences
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.fields.managers import Ownership
+from kudo_py.engine.fields.normalizing import fitted
 from kudo_py.engine.fields.pairing import Field
-from kudo_py.engine.fields.placeholders import without_aggregated_rules
 from kudo_py.engine.fields.preparation import Situation, prepare
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.origins import is_half_changed
@@ -55,7 +55,7 @@ def looks_edited(entry: InventoryEntry, seen: Observed) -> bool:
 
 def changed_paths(wanted: Json, live: Json, situation: Situation) -> list[str]:
     """Return the paths that a repair would put back. Never the values."""
-    wanted = prepare(without_aggregated_rules(wanted), live, situation).body
+    wanted = prepare(fitted(wanted, live), live, situation).body
     ownership = Ownership(live)
     # To add to a map that is replaced whole, such as a selector, is to change it.
     widened = [

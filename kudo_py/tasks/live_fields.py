@@ -9,11 +9,11 @@ from kudo_py.engine.authorship import authorship_of
 from kudo_py.engine.fields import merging, replicas
 from kudo_py.engine.fields.autoscalers import Autoscaler
 from kudo_py.engine.fields.managers import Path
-from kudo_py.engine.fields.nulls import with_emptied
+from kudo_py.engine.fields.normalizing import normalized
+from kudo_py.engine.fields.nulls import refused_nulls, with_emptied
 from kudo_py.engine.fields.preparation import Prepared, Situation
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.ownership import claim_of
-from kudo_py.engine.stamping import without_string_data
 from kudo_py.engine.trees import merged
 from kudo_py.kube import ApiError
 from kudo_py.tasks.placement import Placement
@@ -64,7 +64,7 @@ async def situation(
         is_plan=is_plan,
         is_adoption=not (known or is_marked),
         is_edited=is_edited,
-        last_applied=last and without_string_data(last),
+        last_applied=last and normalized(last),
         placeholders=known.placeholders if known else (),
         autoscalers=await _autoscalers(site, item) if replicas.would_change(body, live) else (),
     )
@@ -102,8 +102,12 @@ async def reassign(site: Site, item: Placement, live: Json, entries: list[Json])
     return await site.cluster.patch(item.kind, item.ref.name, {"metadata": change})
 
 
-async def empty(site: Site, item: Placement, prepared: Prepared, live: Json) -> Json | None:
+async def empty(
+    site: Site, item: Placement, prepared: Prepared, live: Json, error: ApiError
+) -> Json | None:
     """Empty the maps and lists that the apply would, if there are any and it would then succeed."""
+    if not refused_nulls(str(error)):
+        return None
     emptied = with_emptied(merging.applied(prepared.body, prepared.live), live)
     if emptied == live or not await _is_acceptable(site, item, prepared):
         return None
@@ -121,8 +125,9 @@ async def blockers(site: Site, item: Placement, prepared: Prepared, error: ApiEr
     async def suffices(paths: list[Path]) -> bool:
         return await _is_acceptable(site, item, prepared.removing(paths))
 
-    if error.code == HTTPStatus.UNPROCESSABLE_ENTITY:
-        for suspects in prepared.suspects():
+    tiers = prepared.suspects() if error.code == HTTPStatus.UNPROCESSABLE_ENTITY else []
+    if tiers and not await suffices([]):  # Or the refusal is one that no dry run shows.
+        for suspects in tiers:
             if await suffices(suspects):
                 return await _fewest(suspects, [], suffices)
     return []

@@ -9,8 +9,8 @@ from kudo_py.api.base import Json
 from kudo_py.engine import stamping
 from kudo_py.engine.authorship import authorship_of, has_same_content
 from kudo_py.engine.fields.editors import editors_of
+from kudo_py.engine.fields.normalizing import fitted, normalized
 from kudo_py.engine.fields.nulls import refused_nulls, without_nulls
-from kudo_py.engine.fields.placeholders import without_aggregated_rules
 from kudo_py.engine.fields.preparation import Prepared, prepare
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Done
@@ -54,7 +54,7 @@ async def update(site: Site, item: Placement, seen: Observed) -> Done:
     while live := await live_fields.read(site, item, seen):
         attempts += 1
         situation = await live_fields.situation(site, item, seen, body, live)
-        prepared = prepare(body, live, situation)
+        prepared = prepare(fitted(body, live), live, situation)
         # Between two owners the object must not change hands unseen. One of ours is applied in
         # the end even if it never holds still, as with a status that is written all the time.
         is_guarded = not is_ours or attempts < _MAX_ATTEMPTS
@@ -76,7 +76,7 @@ async def update(site: Site, item: Placement, seen: Observed) -> Done:
 def _body(site: Site, item: Placement, *, keep: bool = False) -> Json:
     """`keep`: the live object is annotated to be kept, which no template can take back."""
     body = stamping.placed(
-        without_aggregated_rules(stamping.without_string_data(item.body)),
+        normalized(item.body),
         site.journal.metadata.namespace,
         namespaced=item.kind.namespaced,
         owner=None if keep else item.owner,
@@ -108,36 +108,29 @@ async def _apply_over(
     site: Site, item: Placement, live: Json, prepared: Prepared, *, is_guarded: bool
 ) -> Json:
     """Reassign the fields, which changes no value, and then change all values in one request."""
-    current = live
-
-    async def attempt(prepared: Prepared) -> Json:
-        nonlocal current
+    current, refusals = live, 0
+    names = ("uid", "resourceVersion") if is_guarded else ("uid",)
+    while True:
         current = await live_fields.reassign(site, item, current, prepared.managed_fields)
-        names = ("uid", "resourceVersion") if is_guarded else ("uid",)
         guard = {name: current["metadata"][name] for name in names}
-        return await _apply(site, item, prepared.body, guard)
-
-    try:
         try:
-            return await attempt(prepared)
+            return await _apply(site, item, prepared.body, guard)
         except ApiError as error:
-            if refused_nulls(str(error)):
-                if not (emptied := await live_fields.empty(site, item, prepared, current)):
-                    raise
-                current = emptied
-                prepared = replace(prepared, live=emptied)
-            elif blockers := await live_fields.blockers(site, item, prepared, error):
-                prepared = prepared.removing(blockers)
-            else:
+            if not (error.invalid or error.forbidden):
                 raise
-        return await attempt(prepared)
-    except ApiError as error:
-        if error.invalid or error.forbidden:
+            refusals += 1
+            if refusals < _MAX_ATTEMPTS:
+                if emptied := await live_fields.empty(site, item, prepared, current, error):
+                    current, prepared = emptied, replace(prepared, live=emptied)
+                    continue
+                if blockers := await live_fields.blockers(site, item, prepared, error):
+                    prepared = prepared.removing(blockers)
+                    continue
             # Or the apply of a later, different template would remove what this one was to.
             with suppress(ApiError):
                 entries = live["metadata"].get("managedFields", [])
                 await live_fields.reassign(site, item, current, entries)
-        raise
+            raise
 
 
 async def _apply(site: Site, item: Placement, body: Json, guard: Json) -> Json:

@@ -18,23 +18,26 @@ _UNKNOWN_WRITERS = "before-first-apply"
 _BOUND = (("", "PersistentVolume"), ("", "PersistentVolumeClaim"))
 
 
-def inherited(
-    root: Field, ownership: Ownership, spared: set[Path], *, is_new: bool
-) -> list[tuple[Json, set[Path]]]:
-    """Return each deployer's entry, with the paths that become ours.
+def deployers_of(root: Field, ownership: Ownership, *, is_new: bool) -> list[Json]:
+    """Return the entries of those who deployed the object.
 
-    `is_new` says that we are adopting the object now. Otherwise a deployer must show that it came
-    before us, since what someone has added to an object of ours stays.
+    `is_new` says that we are adopting it now. Otherwise a deployer must show that it came before
+    us, since what someone has added to an object of ours stays.
     """
-    entries = [each for each in ownership.others if not each.get("subresource")]
-    deployers = [
+    return [
         each
-        for each in entries
-        if _is_deployer(each, root, ownership, is_new=is_new)
+        for each in ownership.others
+        if not each.get("subresource")
+        and _is_deployer(each, root, ownership, is_new=is_new)
         and (is_new or _came_before_us(each, ownership))
     ]
-    if not deployers:
-        return []
+
+
+def inherited(
+    root: Field, ownership: Ownership, deployers: list[Json], spared: set[Path]
+) -> list[tuple[Json, set[Path]]]:
+    """Return each deployer's entry, with the paths that become ours."""
+    entries = [each for each in ownership.others if not each.get("subresource")]
     theirs = {path for each in entries if each not in deployers for path in paths_of(each)}
     kind, shares = group_kind(root.live), [(each, paths_of(each)) for each in deployers]
     spared = spared | {

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from kudo_py.api import marks
 from kudo_py.api.base import Json
-from kudo_py.engine.fields.managers import Ownership, Path, is_manual
+from kudo_py.engine.fields.managers import Ownership, Path, is_manual, is_within
 from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.fields.placeholders import is_empty
 from kudo_py.engine.health import group_kind
+from kudo_py.engine.trees import dig
 
 # Those with a dot in their names, of which the rules below say anything.
 _BUILT_IN_GROUPS = ("admissionregistration.k8s.io", "apiextensions.k8s.io", "networking.k8s.io")
@@ -34,11 +36,10 @@ def to_remove(root: Field, ownership: Ownership, *, is_edited: bool) -> set[Path
     for field in root.differing():
         if field.is_in_atomic_list or field.live is ABSENT:
             continue
+        found.update(_dropped(field, ownership))
         is_unwanted = is_built_in and field.is_extra and not ownership.is_ours(field.path)
-        if (
-            _is_dropped(field, ownership)
-            or _is_nulled(field, ownership)
-            or (is_unwanted and (_is_other_arm(field) or _is_stale_default(field, ownership)))
+        if _is_nulled(field, ownership) or (
+            is_unwanted and (_is_other_arm(field) or _is_stale_default(field, ownership))
         ):
             found.add(field.path)
         elif isinstance(field.live, list):
@@ -79,12 +80,16 @@ def _changes(field: Field) -> bool:
     return not field.is_extra and not field.children and field.wanted != field.live
 
 
-def _is_dropped(field: Field, ownership: Ownership) -> bool:
-    """The template no longer has it, and it would stay only since a person once set it too."""
-    if not (field.is_extra and field.path in ownership.ours and field.is_atomic):
-        return False
-    owners = ownership.other_owners(field.path)
-    return bool(owners) and all(map(is_manual, owners))
+def _dropped(field: Field, ownership: Ownership) -> Iterator[Path]:
+    """Yield what the template no longer has, and would stay only since a person has set it too."""
+    if not (field.is_extra and ownership.is_ours(field.path)):
+        return
+    for path in ownership.ours:
+        if is_within(path, field.path) and path[-1] != f"f:{marks.KEEP}":
+            is_whole = path[-1].startswith("k:") or dig(ownership.shape, path) == {}
+            owners = ownership.other_owners(path)
+            if is_whole and owners and all(map(is_manual, owners)):
+                yield path
 
 
 def _is_nulled(field: Field, ownership: Ownership) -> bool:

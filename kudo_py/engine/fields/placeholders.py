@@ -13,7 +13,6 @@ from kudo_py.engine.fields.managers import Ownership, is_manual
 from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.health import group_kind
 
-_RBAC = "rbac.authorization.k8s.io"
 _CA_BUNDLE = "caBundle"
 _NEWLINE = "Cg=="  # What kubebuilder's manifests have for a bundle, since an empty one was refused.
 _ALWAYS_FILLED: dict[tuple[str, str], tuple[tuple[str, ...], ...]] = {
@@ -28,14 +27,9 @@ _ALWAYS_FILLED: dict[tuple[str, str], tuple[tuple[str, ...], ...]] = {
 _POLICIES = ("NetworkPolicy", "AuthorizationPolicy", "PodDisruptionBudget")
 
 
-def without_aggregated_rules(body: Json) -> Json:
-    """Kubernetes overwrites the rules of an aggregated ClusterRole, whatever they are."""
-    if group_kind(body) != (_RBAC, "ClusterRole") or not body.get("aggregationRule"):
-        return body
-    return {name: value for name, value in body.items() if name != "rules"}
-
-
-def filled(root: Field, ownership: Ownership, recorded: Collection[str]) -> Iterator[Field]:
+def filled(
+    root: Field, ownership: Ownership, recorded: Collection[str], deployers: list[Json]
+) -> Iterator[Field]:
     """Yield the placeholders whose live values must stay.
 
     To keep one inside an atomic value we have to apply it, after which it looks like a value that
@@ -51,7 +45,7 @@ def filled(root: Field, ownership: Ownership, recorded: Collection[str]) -> Iter
             yield field
         elif not ownership.is_ours(field.unit.path):
             owners = ownership.other_owners(field.unit.path)
-            by_controller = not all(map(is_manual, owners))
+            by_controller = any(not is_manual(each) and each not in deployers for each in owners)
             if _is_only_a_placeholder(kind, field) or (by_controller and not _means(kind, field)):
                 yield field
         elif field.wanted is None and field.shape:
@@ -91,7 +85,8 @@ def is_empty(value: Any) -> bool:
 
 def _is_left_empty(field: Field) -> bool:
     if field.name == _CA_BUNDLE and field.wanted in (ABSENT, _NEWLINE):
-        return field.wanted == _NEWLINE or field.is_in_atomic_list
+        # An atomic list would lose even a bundle that the template does not mention.
+        return isinstance(field.live, str) and (field.is_in_atomic_list or not field.is_extra)
     return bool(field.name) and is_empty(field.wanted)
 
 
@@ -110,5 +105,5 @@ def _is_set_for_good(kind: tuple[str, str], field: Field) -> bool:
 
 def _means(kind: tuple[str, str], field: Field) -> bool:
     """Return whether the empty value says "nobody", "everybody" or "none"."""
-    is_policy = kind[0] == _RBAC or kind[1].endswith(_POLICIES)
+    is_policy = kind[0] == "rbac.authorization.k8s.io" or kind[1].endswith(_POLICIES)
     return field.name == "storageClassName" or (is_policy and field.names[0] != "metadata")

@@ -54,29 +54,35 @@ def prepare(wanted: Json, live: Json, situation: Situation) -> Prepared:
         live = _owned_as(live, entries)
     ownership = Ownership(live)
     root = Field.root(wanted, live, ownership)
-    filled = list(placeholders.filled(root, ownership, situation.placeholders))
+    may_inherit = situation.is_plan or situation.is_adoption
+    deployers = (
+        adoption.deployers_of(root, ownership, is_new=situation.is_adoption) if may_inherit else []
+    )
+    filled = list(placeholders.filled(root, ownership, situation.placeholders, deployers))
     values: dict[Path, Any] = {
         each.path: placeholders.value_to_apply(each, ownership) for each in filled
     }
     released: set[Path] = set()
+    count = replicas.path_in(live)
     if replicas.is_left_alone(wanted, live, situation.autoscalers, is_plan=situation.is_plan):
-        values[replicas.PATH] = ABSENT
-        released.add(replicas.PATH)
+        released.add(count)
+    if released or replicas.is_null(wanted, live):
+        values[count] = ABSENT
     unwanted = conflicts.to_remove(root, ownership, is_edited=situation.is_edited)
     if situation.last_applied:
         unwanted |= dropped.edited_and_dropped(root, situation.last_applied, ownership)
     removed = {path for path in unwanted if not any(is_within(path, kept) for kept in values)}
     given = []
-    if situation.is_plan or situation.is_adoption:
+    if deployers:
         spared = _spared(root, ownership, [each.path for each in filled])
-        given = adoption.inherited(root, ownership, spared, is_new=situation.is_adoption)
+        given = adoption.inherited(root, ownership, deployers, spared)
     if not conflicts.is_custom(wanted):  # In a custom resource null may be a value.
         values |= dict.fromkeys(removed, ABSENT)
     return Prepared(
         root.rewritten(values),
         _owned_as(live, ownership.reassigned(given, removed, released)),
         tuple(placeholders.digest(each) for each in filled if placeholders.is_copied(each)),
-        autoscaled=bool(released) and replicas.count_of(wanted) is not None,
+        autoscaled=bool(released) and replicas.count_at(wanted, count) is not None,
     )
 
 

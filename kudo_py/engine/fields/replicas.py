@@ -4,18 +4,34 @@ from collections.abc import Sequence
 
 from kudo_py.api.base import Json
 from kudo_py.engine.fields.autoscalers import Autoscaler
+from kudo_py.engine.fields.managers import Path, paths_of
 from kudo_py.engine.trees import dig
 
-PATH = ("f:spec", "f:replicas")
+_USUAL_PATH = ("f:spec", "f:replicas")
 
 
-def count_of(body: Json) -> int | None:
-    count = dig(body, ("spec", "replicas"))
+def path_in(live: Json) -> Path:
+    """A custom resource may have another name for it, which a write to its `scale` shows."""
+    entries = live["metadata"].get("managedFields", ())
+    scaled = (
+        path for each in entries if each.get("subresource") == "scale" for path in paths_of(each)
+    )
+    return max(scaled, key=len, default=_USUAL_PATH)
+
+
+def count_at(body: Json, path: Path) -> int | None:
+    count = _value_at(body, path)
     return count if type(count) is int else None
 
 
 def would_change(wanted: Json, live: Json) -> bool:
-    return count_of(live) is not None and count_of(wanted) != count_of(live)
+    path = path_in(live)
+    return count_at(live, path) not in (None, count_at(wanted, path))
+
+
+def is_null(wanted: Json, live: Json) -> bool:
+    """Return whether it has null for a count that exists. That counts as leaving it out."""
+    return would_change(wanted, live) and _value_at(wanted, path_in(live)) is None
 
 
 def is_left_alone(
@@ -24,12 +40,17 @@ def is_left_alone(
     """Return whether the live count stays, though the template has another or none."""
     if not would_change(wanted, live):
         return False
-    if not isinstance(dig(wanted, ("spec", "replicas")), int | None):
+    path = path_in(live)
+    if not isinstance(_value_at(wanted, path), int | None):
         return False  # The server will say what is wrong with it.
     if any(each.scales_from_zero for each in autoscalers):
         return True
     # At zero an autoscaler is switched off, so only the template can stop or start the workload.
-    if 0 in (count_of(wanted), count_of(live)):
+    if 0 in (count_at(wanted, path), count_at(live, path)):
         return False
     # A plan may drop the field before the autoscaler is there.
-    return bool(autoscalers) or (is_plan and count_of(wanted) is None)
+    return bool(autoscalers) or (is_plan and count_at(wanted, path) is None)
+
+
+def _value_at(body: Json, path: Path) -> object:
+    return dig(body, [step[2:] for step in path])

@@ -18,6 +18,7 @@ spec:
     - name: v1
       served: true
       storage: true
+      subresources: {scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.size}}
       schema:
         openAPIV3Schema:
           type: object
@@ -26,6 +27,7 @@ spec:
               type: object
               properties:
                 note: {type: string}
+                size: {type: integer}
                 token: {type: string}
                 tuning: {type: object, properties: {a: {type: string}, b: {type: string}}}
                 source:

@@ -6,7 +6,7 @@ import pytest
 
 from kudo_py.api.marks import ADOPT, FIELD_MANAGER
 from tests.support.manifests import resource
-from tests.support.objects import deployment, main_of, service, variables
+from tests.support.objects import deployment, main_of, pod_of, service, variables
 
 HELM = ("meta.helm.sh/release-name", "meta.helm.sh/release-namespace")
 OLD = (deployment(main=variables(KEEP="1", OLD="1", LATER="1"), replicas=2), service())
@@ -91,3 +91,29 @@ def test_what_kubectl_applies_to_an_object_of_ours_stays(app):
     app.space.kubectl("apply", "--server-side", "-f", "-", text=json.dumps(addition))
     app.deploy(deployment(main=variables(KEEP="2")))
     assert names(app) == ["KEEP", "ADDED"]
+
+
+def test_inheriting_the_servers_defaults_changes_no_pod(app):
+    probe = {"readinessProbe": {"httpGet": {"port": 80}}, "ports": [{"containerPort": 80}]}
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    workload = deployment(
+        kind="StatefulSet",
+        main=probe,
+        pod={"volumes": [{"name": "config", "emptyDir": {}}], "serviceAccountName": "default"},
+        volumeClaimTemplates=[{"metadata": {"name": "data"}, "spec": claim}],
+    )
+    deploy(app.space, "create --field-manager=helm", workload)
+    before = pod_of(app.live(workload))
+    app.deploy(workload)
+    assert pod_of(app.live(workload)) == before
+    volumes = [{"name": "config", "emptyDir": None, "hostPath": {"path": "/tmp"}}]
+    app.edit(workload, {"spec": {"template": {"spec": {"volumes": volumes}}}})
+    app.wait(workload, lambda found: pod_of(found) == before)
+
+
+def test_a_field_that_was_first_set_by_hand_goes_when_the_template_drops_it(app):
+    app.deploy(deployment(main=variables(KEEP="1")))
+    app.space.kubectl("set", "env", "deployment/db", "HOTFIX=1")
+    app.deploy(deployment(main=variables(KEEP="1", HOTFIX="1")))
+    app.deploy(deployment(main=variables(KEEP="1")))
+    assert names(app) == ["KEEP"]

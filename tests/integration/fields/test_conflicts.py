@@ -1,5 +1,7 @@
 """Hand edits and server defaults that exclude what a template says."""
 
+from collections import Counter
+
 import pytest
 
 from tests.support.manifests import resource
@@ -176,3 +178,17 @@ def test_null_removes_what_a_person_has_set(app, widget):
     assert (main_of(live)["resources"], main_of(live).get("env")) == ({}, None)
     assert "minReadySeconds" not in live["spec"]
     assert app.live(custom)["spec"] == {"note": "n"}
+
+
+def test_an_update_costs_one_read_of_an_object_that_has_defaults(cluster, app):
+    def objects(value):
+        config = resource("ConfigMap", "db", "v1", data={"key": value})
+        return config, deployment(main=variables(A=value), replicas=1)
+
+    app.deploy(*objects("1"))
+    before = Counter(cluster.requests(app.space.name))
+    app.deploy(*objects("2"))
+    made = Counter(cluster.requests(app.space.name)) - before
+    assert made["patch configmaps"] == 1
+    assert not made["get configmaps"]
+    assert made["get deployments"] == made["patch deployments"] == 1

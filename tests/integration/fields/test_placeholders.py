@@ -1,5 +1,7 @@
 """Values that a template leaves empty."""
 
+import base64
+
 import pytest
 
 from tests.support.manifests import resource
@@ -28,7 +30,7 @@ def test_what_is_filled_in_stays_through_repairs_and_plans(app, widget, drift):
     hook, role, secret, config, account, custom, _ = objects = (
         webhook(name, caBundle=""),
         resource("ClusterRole", name, RBAC, aggregationRule=selectors, rules=[]),
-        resource("Secret", "db", "v1", stringData={"token": "", "user": "me"}),
+        resource("Secret", "db", "v1", stringData={"token": "", "user": "me", "other": None}),
         resource("ConfigMap", "db", "v1", data=None),
         resource("ServiceAccount", "db", "v1", imagePullSecrets=[], secrets=None),
         widget(token=None, peers=[{"name": "a", "key": ""}, {"name": "b"}]),
@@ -130,3 +132,27 @@ def test_a_rollback_keeps_what_is_filled_in(app):
     app.space.apply(version, wanted)
     assert app.space.wait_stalled().reason == "RolledBack"
     assert app.live(secret(""))["data"] == {"token": CERTIFICATE, "user": "YQ=="}
+
+
+def test_a_conversion_webhook_keeps_its_bundle(app):
+    group = f"{app.space.name}.example.org"
+    version = {"name": "v1", "served": True, "storage": True}
+    client = {"service": {"name": "hook", "namespace": "none"}, "caBundle": ""}
+    conversion = {"conversionReviewVersions": ["v1"], "clientConfig": client}
+    spec = {  # With one version, the server never calls it.
+        "group": group,
+        "scope": "Namespaced",
+        "names": {"kind": "Thing", "plural": "things"},
+        "versions": [version | {"schema": {"openAPIV3Schema": {"type": "object"}}}],
+        "conversion": {"strategy": "Webhook", "webhook": conversion},
+    }
+    crd = resource(
+        "CustomResourceDefinition", f"things.{group}", "apiextensions.k8s.io/v1", spec=spec
+    )
+    app.deploy(crd)
+    authority = app.space.wait_for("ConfigMap", "kube-root-ca.crt")["data"]["ca.crt"]
+    bundle = base64.b64encode(authority.encode()).decode()
+    app.edit(crd, {"spec": {"conversion": {"webhook": {"clientConfig": {"caBundle": bundle}}}}})
+    assert app.drift() == []
+    app.deploy(crd)
+    assert app.live(crd)["spec"]["conversion"]["webhook"]["clientConfig"]["caBundle"] == bundle

@@ -91,3 +91,21 @@ def test_keda_may_scale_to_zero(app):
     assert (app.drift(), count(app)) == ([], 0)
     app.deploy(deployment(replicas=1))
     assert count(app) == 0
+
+
+def test_a_custom_resource_may_have_another_name_for_it(app, widget):
+    scaler = autoscaler()
+    scaler["spec"]["scaleTargetRef"] |= {"apiVersion": "fields.example.org/v1", "kind": "Widget"}
+    app.deploy(custom := widget(size=1), scaler)
+    app.space.kubectl("scale", "widget/db", "--replicas=3")
+    assert app.drift() == []
+    app.deploy(widget(size=2, note="n"), scaler)
+    assert app.live(custom)["spec"] == {"size": 3, "note": "n"}
+
+
+def test_null_keeps_the_count_through_a_repair(app):
+    app.deploy(deployment(replicas=2))
+    app.deploy(workload := deployment(replicas=None, minReadySeconds=0))
+    app.edit(workload, {"spec": {"minReadySeconds": 1}})
+    repaired = app.wait(workload, lambda found: "minReadySeconds" not in found["spec"])
+    assert repaired["spec"]["replicas"] == 2

@@ -1,0 +1,33 @@
+"""Changes to a rendered object that make an apply do what its template means."""
+
+from kudo_py.api import marks
+from kudo_py.api.base import Json
+from kudo_py.engine import stamping
+from kudo_py.engine.health import group_kind
+from kudo_py.engine.trees import dig, maps_in, merged
+
+_CLUSTER_ROLE = ("rbac.authorization.k8s.io", "ClusterRole")
+
+
+def normalized(body: Json) -> Json:
+    if group_kind(body) == _CLUSTER_ROLE and body.get("aggregationRule"):
+        # Kubernetes overwrites these, whatever they are.
+        body = {name: value for name, value in body.items() if name != "rules"}
+    if group_kind(body) == ("", "Secret") and isinstance(texts := body.get("stringData"), dict):
+        empty = {key: "" for key, text in texts.items() if text is None}
+        body = merged(body, ("stringData",), empty)
+    for name in ("labels", "annotations"):  # The server would store null as an empty string.
+        if isinstance(entries := body["metadata"].get(name), dict):
+            entries = {key: value for key, value in entries.items() if value is not None}
+            body = merged(body, ("metadata",), {name: entries})
+    return stamping.without_string_data(body)
+
+
+def fitted(body: Json, live: Json) -> Json:
+    """Leave our labels off the claim templates of a StatefulSet that was made without them."""
+    claims = maps_in(dig(live, ("spec", "volumeClaimTemplates")))
+    is_bare = claims and not any(
+        dig(each, ("metadata", "labels", marks.INSTANCE)) for each in claims
+    )
+    is_set = group_kind(body) == ("apps", "StatefulSet")
+    return stamping.without_claim_labels(body) if is_set and is_bare else body
