@@ -25,7 +25,7 @@ async def read(
     obstacles = []
     room = MOST_PARAMETER_BYTES
     for source in instance.spec.parameters_from:
-        if (parameter := blueprint.parameters.get(source.name)) is None:
+        if (parameter := blueprint.settable.get(source.name)) is None:
             continue
         value: object
         if source.secret_key_ref:

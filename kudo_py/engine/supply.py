@@ -53,7 +53,7 @@ def kept_key(parameter: str) -> str:
 
 
 def secret_names(instance: Instance, blueprint: Blueprint) -> set[str]:
-    declared = blueprint.parameters
+    declared = blueprint.settable
     read = {each.name for each in instance.spec.parameters_from if each.secret_key_ref}
     return {name for name, each in declared.items() if each.is_secret or name in read}
 
@@ -98,7 +98,7 @@ def from_secret(parameter: Parameter, text: str) -> Any:
 
 def stand_in(blueprint: Blueprint, name: str, status: InstanceStatus) -> Any:
     """Something of the right type, for those who check or render without the real value."""
-    parameter, completed = blueprint.parameters[name], status.completed
+    parameter, completed = blueprint.settable[name], status.completed
     if completed and name in completed.parameters and name not in completed.secret:
         return completed.parameters[name]
     is_blank = parameter.chart_value and parameter.default == ""  # `required` would refuse that.

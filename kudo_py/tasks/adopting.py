@@ -15,7 +15,7 @@ from kudo_py.engine.trees import merged
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CLAIM, CONFIG_MAP, SECRET
 from kudo_py.tasks.placement import Placement
-from kudo_py.tasks.scope import Cluster, Site
+from kudo_py.tasks.scope import Cluster, Journal, Site
 
 
 async def taken_from_helm(
@@ -82,16 +82,25 @@ async def _leave_release(cluster: Cluster, release: str, live: Json) -> str:
 
 async def without_restart(site: Site, item: Placement) -> Placement:
     """Leave out of an adopted release's workload what would only restart its pods."""
-    journal = site.journal
-    if not (pods.is_workload(item.body) and AdoptedRelease.of(journal.metadata)):
+    if not _is_adopted_workload(site.journal, item.body):
         return item
     if (live := await site.cluster.read(item.kind, item.ref.name)) is None:
         return item
     if not item.ref.namespace:
         await _label_claims(site, live)
+    return replace(item, body=as_written(site.journal, item.body, live))
+
+
+def as_written(journal: Journal, body: Json, live: Json) -> Json:
+    """Return the body that `without_restart` would write over the live object."""
+    if not _is_adopted_workload(journal, body):
+        return body
     is_first = journal.status.completed is None and len(journal.status.trials) <= 1
-    body = pods.undisturbed(item.body, live, journal.inventory.values(), is_adopted_spec=is_first)
-    return replace(item, body=body)
+    return pods.undisturbed(body, live, journal.inventory.values(), is_adopted_spec=is_first)
+
+
+def _is_adopted_workload(journal: Journal, body: Json) -> bool:
+    return pods.is_workload(body) and AdoptedRelease.of(journal.metadata) is not None
 
 
 async def _label_claims(site: Site, workload: Json) -> None:

@@ -5,9 +5,10 @@ import click
 from kudo_py.api import marks
 from kudo_py.api.instance import Instance
 from kudo_py.api.names import NAME_RULE, is_valid_name
+from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.cli import options
 from kudo_py.cli.adopt import handover, obstacles
-from kudo_py.cli.adopt.drafting import Draft, chart_for, draft_for, values_secret
+from kudo_py.cli.adopt.drafting import Draft, chart_for, draft_for
 from kudo_py.cli.adopt.release import Release, find_release, retire
 from kudo_py.cli.adopt.surveying import Survey, survey
 from kudo_py.cli.cluster import Access, Cluster
@@ -15,6 +16,7 @@ from kudo_py.cli.publishing import check_publishable, publish
 from kudo_py.cli.text import note, say
 from kudo_py.cli.waiting import until_ready
 from kudo_py.engine.adoption import pods, records
+from kudo_py.engine.adoption.origin import values_secret
 from kudo_py.errors import KudoError
 from kudo_py.packages.dependencies import Family
 from kudo_py.sandbox.download import helm_program
@@ -147,6 +149,7 @@ async def _adopt(
     """The release is retired before any object is touched, and the Instance comes last."""
     family, subject = Family([draft.package]), f"{cluster.namespace}/{release.name}"
     secrets = await handover.secrets_for(cluster, draft, found)
+    await _require_free_version(cluster, draft)
     await check_publishable(cluster, family, creating=draft.instance)
     if dry_run:
         say("Nothing was written, as this is a dry run.")
@@ -165,3 +168,14 @@ async def _adopt(
     say(f"  kubectl delete instance {release.name} {here} --cascade=orphan")
     say(f"  kubectl label {release.kind.plural} {here} -l {selector} owner=helm --overwrite")
     return created
+
+
+async def _require_free_version(cluster: Cluster, draft: Draft) -> None:
+    """A chart that is rebuilt from a release lacks the comments of the one that was imported."""
+    ours = draft.package.operator_version
+    theirs = await cluster.find(OperatorVersion, ours.metadata.name)
+    if theirs and OperatorVersion.model_validate(theirs).spec.to_json() != ours.spec.to_json():
+        raise KudoError(
+            f'OperatorVersion "{ours.metadata.name}" exists with other content. Give the chart '
+            "that it was made from with --chart, or delete it if no Instance uses it."
+        )

@@ -9,11 +9,12 @@ from kudo_py.api.base import Metadata, Reference
 from kudo_py.api.instance import Instance, InstanceSpec, ParameterSource, SecretKeyRef
 from kudo_py.cli import options
 from kudo_py.cli.adopt.release import Release
-from kudo_py.cli.text import warn
 from kudo_py.engine import supply
 from kudo_py.engine.adoption import records
+from kudo_py.engine.adoption.origin import values_secret
 from kudo_py.engine.adoption.values import Exposure, as_text
 from kudo_py.engine.canonical import canonical
+from kudo_py.engine.chart_values import INTEGERS
 from kudo_py.engine.public_text import public_text
 from kudo_py.engine.redaction import Redactor
 from kudo_py.engine.target import Obstacle, Target, resolve
@@ -35,10 +36,6 @@ class Draft:
     secret_values: dict[str, str]
     """By the name of the parameter."""
     redactor: Redactor
-
-
-def values_secret(release: str) -> str:
-    return f"{release}-helm-values"
 
 
 def chart_for(release: Release, given: str | None, repo: str | None, helm: str) -> Files:
@@ -76,9 +73,7 @@ def draft_for(release: Release, chart: Files, namespace: str, account: str) -> D
     except ChartError as error:
         raise KudoError(f'The chart of release "{release.name}" {error}') from None
     blueprint = package.blueprint(namespace)
-    parameters, unread = stored.parameters_of(blueprint, values)
-    if unread:
-        warn(f"The chart has no value called {listing(unread, 5)}, so that is left out.")
+    parameters = stored.parameters_of(blueprint, values)
 
     manifest = records.objects_in(release.stored.get("manifest") or "")
     objects, whole = [*manifest, *records.hooks_in(release.stored)], flattened(chart)
@@ -86,8 +81,10 @@ def draft_for(release: Release, chart: Files, namespace: str, account: str) -> D
     secret = {
         name: value
         for name, value in parameters.items()
-        if exposure.is_secret("password" if blueprint.parameters[name].is_secret else name, value)
+        if exposure.is_secret("password" if blueprint.settable[name].is_secret else name, value)
     }
+    if integers := list(exposure.integers_in(values)):
+        parameters[INTEGERS] = integers
     spec = InstanceSpec(
         operator_version=Reference(name=blueprint.name),
         parameters={name: value for name, value in parameters.items() if name not in secret},
@@ -105,7 +102,7 @@ def draft_for(release: Release, chart: Files, namespace: str, account: str) -> D
     instance = Instance(metadata=metadata.but(annotations=notes), spec=spec)
 
     texts = {name: as_text(value) for name, value in secret.items()}
-    read = {name: supply.from_secret(blueprint.parameters[name], texts[name]) for name in texts}
+    read = {name: supply.from_secret(blueprint.settable[name], texts[name]) for name in texts}
     target = resolve(instance, blueprint, supply.Supply(read))
     if isinstance(target, Obstacle):
         raise KudoError(f"The release's values do not fit an Instance. {target.message}")

@@ -4,11 +4,12 @@ import base64
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
-from kudo_py.cli.adopt.drafting import Draft, values_secret
+from kudo_py.cli.adopt.drafting import Draft
 from kudo_py.cli.adopt.surveying import Part, Survey
 from kudo_py.cli.cluster import Cluster
 from kudo_py.engine import supply
 from kudo_py.engine.adoption import pods
+from kudo_py.engine.adoption.origin import values_secret
 from kudo_py.engine.adoption.records import label
 from kudo_py.engine.canonical import canonical
 from kudo_py.errors import KudoError

@@ -43,6 +43,11 @@ class AdoptedRelease(Model):
         return self.rendered_as if number == 1 else self.revision + number - 1
 
 
+def values_secret(release: str) -> str:
+    """Return the name of the Secret with those of the release's values that are secret."""
+    return f"{release}-helm-values"
+
+
 def selects_pods(body: Json) -> bool:
     """Whether its selectors must keep the chart's `heritage`, as the release's pods do."""
     return group_kind(body) in _SELECT_PODS

@@ -85,7 +85,7 @@ def undisturbed(
 def _digest(template: Json, random: tuple[str, ...], inventory: Iterable[InventoryEntry]) -> str:
     """Another version of the package is no reason to restart, if the pods are the same."""
     secrets = (each.hash for each in inventory if each.kind == "Secret" and not each.deleted)
-    stand_ins = dict.fromkeys(random, sorted(secrets)) | {marks.OPERATOR_VERSION: []}
+    stand_ins: Json = dict.fromkeys(random, sorted(secrets)) | {marks.OPERATOR_VERSION: []}
     return digest_of(merged(template, _ANNOTATIONS, stand_ins))
 
 

@@ -10,12 +10,14 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.engine import draws
+from kudo_py.engine.chart_values import dotted
 from kudo_py.engine.supply import TAGS
 
 _WORD = re.compile(r"\w+")
 _SECRET_KEY = re.compile(r"pass(word|wd|phrase)?s?$|pwd?$|tokens?$|credentials?$", re.I)
 _NAMES_A_SECRET = re.compile("existing", re.I)
 _LARGEST_COUNT = 999
+_PRINTED_WITH_EXPONENT = 10**6
 
 
 class Exposure:
@@ -43,14 +45,41 @@ class Exposure:
             return True
         if not isinstance(value, str) and abs(value) <= _LARGEST_COUNT:
             return False
-        if re.search(rf"(?<!\w){re.escape(text := str(value))}(?!\w)", self._shown):
+        text = str(value)
+        if any(
+            re.search(rf"(?<!\w){re.escape(each)}(?!\w)", self._shown)
+            for each in (text, _as_float(value))
+        ):
             return False
         return text in self._hidden or not self._words.issuperset(_WORD.findall(text))
+
+    def integers_in(self, value: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+        """Return the paths of the large numbers that Helm did not print as floats.
+
+        A release does not record which came from a file, as floats, and which from `--set`.
+        """
+        if isinstance(value, dict):
+            for key, each in value.items():
+                yield from self.integers_in(each, (*path, key))
+        elif isinstance(value, list):
+            if any(each for item in value for each in self.integers_in(item, path)):
+                yield dotted(path)
+        elif (text := _as_float(value)) != str(value) and text not in self._shown + self._hidden:
+            yield dotted(path)
 
 
 def as_text(value: Any) -> str:
     """Return the text from which `parametersFrom` gives this value back."""
     return value if isinstance(value, str) else TAGS[type(value)] + json.dumps(value)
+
+
+def _as_float(value: Any) -> str:
+    """Return what a template prints for a number from a values file."""
+    if type(value) is not int or abs(value) < _PRINTED_WITH_EXPONENT:
+        return str(value)
+    digits = str(abs(value))
+    mantissa = f"{digits[0]}.{digits[1:]}".rstrip("0").rstrip(".")
+    return f"{mantissa}e+{len(digits) - 1:02}"
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -8,7 +8,7 @@ from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.chart_values import NULL, dotted
+from kudo_py.engine.chart_values import EXTRA_VALUES, NULL, dotted
 from kudo_py.engine.trees import dig, maps_in
 from kudo_py.engine.values import BadValueError, typed_value
 from kudo_py.packages.archive import ArchivedFolder
@@ -59,14 +59,14 @@ def package_of(chart: Files, values: Json) -> Package:
     return load_package(ArchivedFolder(root, root, {root / key: files[key] for key in files}))
 
 
-def parameters_of(blueprint: Blueprint, values: Json) -> tuple[Json, list[str]]:
-    """Return the parameters for the release's values, and the keys that the chart never reads."""
+def parameters_of(blueprint: Blueprint, values: Json) -> Json:
+    """Return the parameters for a release's values, with each declared password apart."""
     by_key = {each.chart_value: each for each in blueprint.spec.parameters}
-    parameters: Json = {}
+    parameters: Json = {EXTRA_VALUES: {}}
     for key, value in values.items():
-        parameter = by_key.get(dotted([key]))
-        if parameter and (value is not None or parameter.default is not None):
+        if (parameter := by_key.get(dotted([key]))) is None:
+            parameters[EXTRA_VALUES][key] = value
+        elif value is not None or parameter.default is not None:
             parameters[parameter.name] = NULL if value is None else value
     apart = with_secrets_apart(blueprint, parameters, set(parameters))
-    unread = [key for key in values if dotted([key]) not in by_key]
-    return {name: value for name, value in apart.items() if value != {}}, unread
+    return {name: value for name, value in apart.items() if value != {}}

@@ -182,3 +182,18 @@ def test_objects_outside_the_namespace_need_an_account(kudo, cluster, space, hel
     secret = other.get("Secret", "far")
     assert secret["metadata"]["labels"]["kudo.dev/instance"] == "db"
     assert secret["data"]["key"] == key
+
+
+def test_numbers_and_undeclared_values_stay_as_helm_had_them(kudo, space, helm, tmp_path):
+    text = 'value: "{{ .Values.filed }} {{ .Values.set }} {{ tpl .Values.text . | sha1sum }}"'
+    chart, values = write_chart(tmp_path / "tiny", text), tmp_path / "values.yaml"
+    values.write_text("filed: 10485760\ntext: '{{ .Values.own }}'\nown: Tr0ub4dor\n")
+    helm("install db --set set=20971520", chart, "-f", values)
+    before = space.value("tiny")
+    assert before.startswith("1.048576e+07 20971520 ")
+    kudo("adopt helm db --wait")
+    assert space.value("tiny") == before
+    assert "Tr0ub4dor" not in json.dumps(space.get("Instance"))
+    assert kudo("diff --instance db")[0].startswith("No plan would run")
+    kudo("update --instance db -p filed=1 --wait")
+    assert space.value("tiny") == before.replace("1.048576e+07", "1")
