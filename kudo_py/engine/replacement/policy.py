@@ -2,6 +2,7 @@
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
+from kudo_py.api.status import InstanceStatus, Revision
 from kudo_py.engine import storage
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.replacement import rejections, stateful_sets
@@ -74,6 +75,17 @@ def what_is_fixed(live: Json, body: Json, rejection: str) -> str:
         changed = (key for key in spec if key != "resources" and spec[key] != live["spec"].get(key))
         fields = [f"spec.{key}" for key in changed if spec[key] is not None] or fields
     return f"{listing(fields, 5)} {'is' if len(fields) == 1 else 'are'} immutable" if fields else ""
+
+
+def goes_back(status: InstanceStatus, revision: Revision) -> bool:
+    """Return whether the spec is the last completed one, or an earlier one of another version.
+
+    Its templates cannot allow for what came after them, and must not bar the way back.
+    """
+    if (completed := status.completed) is None:
+        return False
+    earlier = (each for each in status.revisions if each.content != completed.content)
+    return revision.digest in (each.digest for each in (completed, *earlier))
 
 
 def why_not_replaced(

@@ -11,7 +11,7 @@ from kudo_py.engine import storage
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Done, Failed, Outcome, worst
 from kudo_py.engine.ownership import claim_of
-from kudo_py.engine.replacement import carried, growth, rejections, stateful_sets
+from kudo_py.engine.replacement import carried, growth, policy, rejections, stateful_sets
 from kudo_py.engine.storage import Size, Volume
 from kudo_py.engine.trees import merged
 from kudo_py.kube import ApiError
@@ -36,15 +36,13 @@ class _Claim(NamedTuple):
 
 
 def is_restoring(site: Site, item: Placement) -> bool:
-    """Return whether the object is being put back as the last completed spec has it."""
-    completed = site.journal.status.completed
-    is_completed = completed is not None and completed.digest == site.target.revision.digest
-    return item.entry.pending is None or is_completed
+    """Return whether the object is being put back as a completed spec had it."""
+    return item.entry.pending is None or policy.goes_back(site.journal.status, site.target.revision)
 
 
 async def why_not_resized(site: Site, item: Placement, seen: Observed) -> Failed | None:
     """Say why the claims cannot have their new sizes. It writes nothing, and asks the server only
-    if a size has changed. Going back to the completed spec leaves a grown volume as it is."""
+    if a size has changed. Going back to a completed spec leaves a grown volume as it is."""
     if item.entry.pending is None:  # A repair or a rollback.
         return None
     may_refuse = not is_restoring(site, item)
@@ -76,6 +74,10 @@ async def enlarge(site: Site, item: Placement, seen: Observed) -> None:
     """Make each of a StatefulSet's claims ask for its new size."""
     for claim in await _resized_claims(site, item, seen):
         await _request_or_warn(site, item.ref, claim)
+        volume = storage.volume_of(claim.body)
+        if claim.earlier and growth.shrinks(volume, claim.wanted, claim.earlier):
+            message = f"PersistentVolumeClaim {claim.name} keeps {volume.capacity}."
+            site.journal.warn(growth.CANNOT_RESIZE, f"{message} A volume cannot shrink.")
 
 
 async def catch_up(site: Site, ref: ObjectRef, seen: Observed, *, always: bool = False) -> None:

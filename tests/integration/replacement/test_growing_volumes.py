@@ -16,6 +16,7 @@ from tests.integration.replacement.helpers import (
     uid,
     uids,
     update,
+    with_account,
 )
 from tests.support.cluster import PATIENCE
 from tests.support.manifests import (
@@ -26,6 +27,7 @@ from tests.support.manifests import (
     claim,
     config_map,
     instance,
+    operator_version,
     resource,
     workload,
 )
@@ -178,6 +180,28 @@ def test_a_bundled_database_grows(kudo, space, operator):
     before = members()
     kudo(f"update --instance db -p storage=20Gi {WAIT}")
     assert (set(capacities(space).values()), members()) == ({"20Gi"}, before)
+
+
+def test_kudo_rollback_returns_to_a_version_with_a_smaller_size(kudo, space):
+    for number in "12":
+        template = stateful_set(claim_template(size=f"{number}Gi"))
+        space.apply(operator_version({"set": template}, version=number), instance(version=number))
+        space.wait_ready()
+    kudo(f"rollback --instance db {WAIT}")
+    assert (template_size(space), capacities(space)) == ({"storage": "1Gi"}, {"data-db-0": "2Gi"})
+    space.wait_event("CannotResize", "data-db-0 keeps 2Gi")
+
+
+def test_a_stateful_set_in_another_namespace_grows(cluster, space):
+    there = cluster.space()
+    space.apply(resource("ServiceAccount", "tenant", "v1"))
+    account = f"--serviceaccount={space.name}:tenant"
+    there.kubectl("create", "rolebinding", "tenant", "--clusterrole=admin", account)
+    space.apply(package(stateful_set(metadata=f"namespace: {there.name}")))
+    for size in (1, 2):
+        space.apply(with_account(instance(v=size), "tenant"))
+        space.wait_ready()
+    assert capacities(there) == {"data-db-0": "2Gi"}
 
 
 def test_a_rollback_leaves_the_volumes_grown_and_later_plans_run(space):

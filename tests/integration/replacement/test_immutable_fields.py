@@ -1,5 +1,7 @@
 """A change that the server refuses replaces the object, or says what that would take."""
 
+from base64 import b64decode
+
 import pytest
 
 from tests.integration.replacement.helpers import (
@@ -9,6 +11,7 @@ from tests.integration.replacement.helpers import (
     REPLACE,
     SET,
     claim_template,
+    held_in_deletion,
     install,
     package,
     refusal,
@@ -19,7 +22,7 @@ from tests.integration.replacement.helpers import (
     update,
     with_account,
 )
-from tests.support.manifests import claim, config_map, instance, resource
+from tests.support.manifests import claim, config_map, instance, operator_version, resource
 
 BINDING = f"{RBAC}/RoleBinding"
 FROZEN = config_map(value="{{ params.v }}") + "immutable: true"
@@ -237,6 +240,24 @@ def test_a_full_quota_does_not_keep_an_object_from_being_replaced(space):
     space.wait_for("ResourceQuota", "few", lambda got: got["status"].get("used"))
     space.apply(instance(v=2))
     space.wait_value("2")
+
+
+def test_a_secret_with_a_generated_value_is_finished_after_a_crash_and_a_cancel(cluster, space):
+    secret = manifest(
+        "Secret", 'immutable: true\nstringData: {a: "{{ params.v }}{{ params.key }}"}'
+    )
+    declared = [{"name": "v"}, {"name": "key", "generate": True}]
+    space.apply(operator_version({"s": secret}, parameters=declared), instance(v="1"))
+    space.wait_ready()
+    before = space.get("Secret")
+    with held_in_deletion(space, "Secret") as release:
+        space.apply(instance(v="2"))
+        status = space.wait_message("Secret db is being replaced")
+        with cluster.controller.down():
+            release()
+            space.annotate("Instance", "db", "kudo.dev/cancel", status.run.uid)
+    after = space.wait_for("Secret", "db", lambda got: got["data"] != before["data"])
+    assert b64decode(after["data"]["a"]) == b"2" + b64decode(before["data"]["a"])[1:]
 
 
 def test_repair_replaces_what_a_hand_edit_has_frozen(space):
