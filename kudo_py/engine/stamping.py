@@ -109,6 +109,12 @@ def without_string_data(body: Json) -> Json:
     return body
 
 
+def lacks_claim_labels(live: Json) -> bool:
+    claims = dig(live, ("spec", "volumeClaimTemplates")) or ()
+    is_labelled = any(dig(each, ("metadata", "labels", marks.INSTANCE)) for each in claims)
+    return group_kind(live) == ("apps", "StatefulSet") and bool(claims) and not is_labelled
+
+
 def without_claim_labels(body: Json) -> Json:
     """Claim templates cannot change, so an adopted StatefulSet has to do without our marks."""
 

@@ -53,6 +53,8 @@ async def update(site: Site, item: Placement, seen: Observed) -> Done:
     body, attempts = _body(site, item, keep=keep), 0
     while live := await live_fields.read(site, item, seen):
         attempts += 1
+        if stamping.lacks_claim_labels(live):
+            body = stamping.without_claim_labels(body)
         situation = await live_fields.situation(site, item, seen, body, live)
         prepared = prepare(fitted(body, live), live, situation)
         # Between two owners the object must not change hands unseen. One of ours is applied in

@@ -110,6 +110,8 @@ def _is_other_arm(field: Field) -> bool:
         kind = field.parent.child("type")
         is_changing = kind is not None and not kind.is_extra and kind.wanted != kind.live
         return is_changing and wanted["type"] not in (*_ONLY_FOR_TYPE[field.name], None, "")
+    if field.names[-2:-1] == ("volumes",):  # All but its name are sources, of which it has one.
+        return any(value is not None for name, value in wanted.items() if name != "name")
     arms = _UNIONS.get(field.names[-2], ()) if len(field.names) > 1 else ()
     return field.name in arms and any(wanted.get(arm) is not None for arm in arms)
 

@@ -25,7 +25,9 @@ def edited_and_dropped(root: Field, last_applied: Json, ownership: Ownership) ->
         inside = {path for path in taken if is_within(path, extra.path)}
         others = (path for path in leaves if is_within(path, extra.path))
         is_all = inside and all(any(is_within(path, top) for top in inside) for path in others)
-        found |= {extra.path} if is_all else inside
+        is_in_taken_item = any(is_within(extra.path, top) for top in taken)
+        is_left = is_in_taken_item and ownership.other_owners(extra.path)
+        found |= {extra.path} if is_all or is_left else inside
     return found
 
 

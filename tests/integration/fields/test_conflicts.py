@@ -110,6 +110,31 @@ def test_what_others_have_only_added_stays_beside_an_edit(app, widget):
     app.wait(custom, lambda got: got["spec"] == {"source": {"git": "a", "note": "n"}, "note": "n"})
 
 
+def test_a_plan_removes_what_was_edited_and_is_then_dropped(app):
+    main = {"args": ["a"], "readinessProbe": {"tcpSocket": {"port": 80}}}
+    udp = [{"name": "dns", "port": 53, "protocol": "UDP"}]
+    app.deploy(deployment(main=main), service(ports=udp), drift="report")
+    edited = {"args": ["b"], "readinessProbe": {"exec": {"command": ["true"]}}, "workingDir": "/"}
+    app.edit(deployment(), pod_edit(edited))
+    app.edit(service(), {"spec": {"ports": [{"name": "dns", "port": 53}]}})
+    app.deploy(deployment(), service(ports=[{"port": 53}]), drift="report")
+    assert main_of(app.live(deployment())).keys() & edited.keys() == {"workingDir"}
+    assert app.live(service())["spec"]["ports"] == [
+        {"port": 53, "protocol": "TCP", "targetPort": 53}
+    ]
+
+
+def test_a_network_policy_that_gains_egress_rules_enforces_them(app):
+    def policy(**spec):
+        return resource(
+            "NetworkPolicy", "db", "networking.k8s.io/v1", spec={"podSelector": {}} | spec
+        )
+
+    app.deploy(policy())
+    app.deploy(policy(egress=[{"ports": [{"port": 53}]}]))
+    assert app.live(policy())["spec"]["policyTypes"] == ["Ingress", "Egress"]
+
+
 def test_a_refused_template_takes_nobodys_field(app):
     app.deploy(service(), drift="report")
     app.edit(service(), {"spec": {"ports": [{"name": "http", "port": 81}]}})
