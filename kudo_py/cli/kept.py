@@ -6,6 +6,7 @@ from kudo_py.api import marks
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.instance import Instance
 from kudo_py.cli.cluster import Cluster
+from kudo_py.engine.adoption.origin import values_secret
 from kudo_py.engine.artifacts import kept_with_claims
 from kudo_py.engine.supply import kept_secret
 from kudo_py.kube import ApiError, Kind
@@ -41,6 +42,12 @@ async def kept_by(cluster: Cluster, instance: Instance) -> set[str]:
         kept |= {(CLAIM.name, namespace, n) for n in await _claims(cluster, instance, namespace)}
     if await _has_retained_values(cluster, instance):
         kept.add((SECRET.name, home, kept_secret(instance.metadata.name)))
+    sources = {
+        each.secret_key_ref.name for each in instance.spec.parameters_from if each.secret_key_ref
+    }
+    kept |= {
+        (SECRET.name, home, name) for name in sources & {values_secret(instance.metadata.name)}
+    }
     return {
         f"{kind} {name}" if namespace in ("", cluster.namespace) else f"{kind} {namespace}/{name}"
         for kind, namespace, name in kept

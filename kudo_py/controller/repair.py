@@ -24,6 +24,7 @@ from kudo_py.engine.outcome import Blocked, Done, Outcome, Retry, Waiting, worst
 from kudo_py.engine.scopes import in_apply_order
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError, Kind
+from kudo_py.tasks import adopting
 from kudo_py.tasks.writing import Changed, Unchanged
 
 
@@ -188,6 +189,7 @@ class _Mender:
         wanted = wanted | {"metadata": wanted["metadata"] | {"namespace": None}, "status": None}
         if live is None:
             return ""
+        wanted = adopting.as_written(self._journal, wanted, live)
         autoscalers = []
         if replicas.would_change(wanted, live):
             self._memory.scaled.add(suspect.entry.key)
