@@ -18,7 +18,6 @@ from kudo_py.controller.objects import ManagedKind, Place
 from kudo_py.controller.stores import INSTANCES
 from kudo_py.controller.world import World
 from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.field_ownership import handed_over
 from kudo_py.engine.fields.autoscalers import Autoscaler
 from kudo_py.engine.health import UNSEEN, Health
 from kudo_py.engine.observed import Observed
@@ -245,12 +244,6 @@ class Access:
         if self._place(kind, name)[0] != self._key[0]:
             change["annotations"] = {marks.INSTANCE_NAMESPACE: self._key[0]}
         await self.amend(kind, name, change)
-
-    async def inherit_fields(self, kind: Kind, name: str) -> None:
-        body = await self.read(kind, name)
-        if body and (entries := handed_over(body, self._world.client.agent)):
-            version = body["metadata"]["resourceVersion"]
-            await self.amend(kind, name, {"managedFields": entries, "resourceVersion": version})
 
     async def patch(self, kind: Kind, name: str, change: Json) -> Json:
         managed = await self._world.objects.of(kind)

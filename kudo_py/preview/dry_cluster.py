@@ -195,9 +195,6 @@ class DryCluster:
     async def try_create(self, kind: Kind, body: Json) -> None:
         await self._client.request("POST", kind.path(self._namespace), body, query=_DRY_RUN)
 
-    async def inherit_fields(self, kind: Kind, name: str) -> None:
-        """It cannot be done without writing."""
-
     async def keep(self, kind: Kind, live: Json) -> None:
         """The task remarks on it."""
 

@@ -103,9 +103,6 @@ class Cluster(Protocol):
     async def try_create(self, kind: Kind, body: Json) -> None:
         """Raise what creating the object would, and write nothing."""
 
-    async def inherit_fields(self, kind: Kind, name: str) -> None:
-        """Makes ours the fields that KUDO wrote. It changes no value."""
-
     async def keep(self, kind: Kind, live: Json) -> None:
         """Marks it to outlive its Instance, provided that it is still as it was read."""
 
