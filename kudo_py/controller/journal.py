@@ -31,6 +31,7 @@ from kudo_py.engine.deletion import needs_finalizer
 from kudo_py.engine.events import Event, events_between
 from kudo_py.engine.outcome import Failed, Retry
 from kudo_py.engine.sealing import keyed_digest
+from kudo_py.engine.stamping import ref_of
 from kudo_py.engine.target import Obstacle, Target
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest, RenderError
@@ -38,7 +39,7 @@ from kudo_py.tasks import faults, finalizers, reach
 from kudo_py.tasks.converting import in_served_version
 from kudo_py.tasks.leftovers import PlanError, leftovers
 from kudo_py.tasks.occasion import Occasion
-from kudo_py.tasks.rendering import Rendering, ref_of
+from kudo_py.tasks.rendering import Rendering
 from kudo_py.tasks.running import Commands
 from kudo_py.tasks.scope import Inventory
 

@@ -11,6 +11,7 @@ from kudo_py.engine.artifacts import is_artifact
 from kudo_py.engine.dependencies import with_mounts_hash
 from kudo_py.engine.outcome import Failed, Outcome
 from kudo_py.engine.progress import Position
+from kudo_py.engine.stamping import ref_of
 from kudo_py.engine.target import Target
 from kudo_py.engine.unfinished import spec_labelled
 from kudo_py.errors import KudoError
@@ -21,7 +22,7 @@ from kudo_py.tasks.hashing import recorded_hash
 from kudo_py.tasks.occasion import Occasion
 from kudo_py.tasks.placement import Placement, owner_for
 from kudo_py.tasks.placing import place
-from kudo_py.tasks.rendering import Rendering, ref_of
+from kudo_py.tasks.rendering import Rendering
 from kudo_py.tasks.scope import Cluster, Journal, Site
 from kudo_py.tasks.table import KINDS
 

@@ -13,12 +13,12 @@ from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.conditions import PLAN_IN_PROGRESS
 from kudo_py.engine.drift import ObjectKey
 from kudo_py.engine.progress import steps_of
+from kudo_py.engine.stamping import ref_of
 from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
 from kudo_py.tasks import check_task
 from kudo_py.tasks.preview import applied_at
-from kudo_py.tasks.rendering import ref_of
 
 _Places = dict[str, Origin]
 """Where each plan renders an object."""

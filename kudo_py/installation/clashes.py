@@ -9,12 +9,12 @@ from kudo_py.api.instance import Instance
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.ownership import claim_of
 from kudo_py.engine.sharing import why_not_shared
+from kudo_py.engine.stamping import ref_of
 from kudo_py.engine.succession import entry_for
 from kudo_py.installation.outlook import Finding, Topic, subject_of
 from kudo_py.kube import Client, Kind
 from kudo_py.kube.kinds import is_name
 from kudo_py.render import Manifest
-from kudo_py.tasks.rendering import ref_of
 
 
 class Want(NamedTuple):

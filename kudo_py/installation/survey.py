@@ -12,6 +12,7 @@ from kudo_py.engine.conversion import converted
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.progress import steps_of
+from kudo_py.engine.stamping import ref_of
 from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.engine.trees import dig
 from kudo_py.installation import outlook, rights
@@ -24,7 +25,7 @@ from kudo_py.kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, C
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.tasks import check_task
 from kudo_py.tasks.preview import applied_at
-from kudo_py.tasks.rendering import Rendering, ref_of, template_set
+from kudo_py.tasks.rendering import Rendering, template_set
 
 
 async def survey(client: Client) -> list[Finding]:

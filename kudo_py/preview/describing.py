@@ -11,6 +11,7 @@ from kudo_py.engine import outputs
 from kudo_py.engine.drift import ObjectKey
 from kudo_py.engine.health import runs_once
 from kudo_py.engine.outcome import Blocked, Failed, Outcome, Retry
+from kudo_py.engine.stamping import ref_of
 from kudo_py.engine.target import Target
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD
@@ -22,7 +23,7 @@ from kudo_py.preview.notebook import Notebook
 from kudo_py.render import RenderError
 from kudo_py.tasks import faults
 from kudo_py.tasks.occasion import Occasion
-from kudo_py.tasks.rendering import StepRendering, ref_of
+from kudo_py.tasks.rendering import StepRendering
 
 
 class Describer:

@@ -17,14 +17,14 @@ from kudo_py.engine.checks import plan_faults
 from kudo_py.engine.differences import Path, differing
 from kudo_py.engine.drift import ObjectKey
 from kudo_py.engine.progress import Position, steps_of
-from kudo_py.engine.stamping import without_string_data
+from kudo_py.engine.stamping import ref_of, without_string_data
 from kudo_py.engine.target import Target
 from kudo_py.kube import ApiError
 from kudo_py.preview.notebook import Notebook
 from kudo_py.render import RenderError
 from kudo_py.tasks import execute
 from kudo_py.tasks.occasion import Occasion
-from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
+from kudo_py.tasks.rendering import Rendering, StepRendering
 from kudo_py.tasks.table import KINDS, check_task
 
 _Place = tuple[int, str, ObjectKey]

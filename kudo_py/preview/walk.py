@@ -12,6 +12,7 @@ from kudo_py.engine.commands import Slot
 from kudo_py.engine.outcome import Outcome
 from kudo_py.engine.progress import Position
 from kudo_py.engine.runs import Order
+from kudo_py.engine.stamping import ref_of
 from kudo_py.engine.target import Target
 from kudo_py.engine.values import parse_boolean, shown
 from kudo_py.preview.describing import Describer
@@ -24,7 +25,7 @@ from kudo_py.tasks.occasion import Occasion
 from kudo_py.tasks.placement import Placement, placement_of
 from kudo_py.tasks.placing import place
 from kudo_py.tasks.preview import applied_beside
-from kudo_py.tasks.rendering import Rendering, ref_of
+from kudo_py.tasks.rendering import Rendering
 from kudo_py.tasks.scope import Scope, Site
 from kudo_py.tasks.table import KINDS, check_task
 

@@ -12,13 +12,14 @@ from kudo_py.engine.health import Verdict, runs_once
 from kudo_py.engine.limits import MOST_OBJECTS, TOO_MANY_OBJECTS
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.scopes import in_apply_order, is_foundation
+from kudo_py.engine.stamping import ref_of
 from kudo_py.errors import suggest
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
 from kudo_py.tasks import collecting, faults, reach, replacing, stuck_pods
 from kudo_py.tasks.placement import Placement, placement_of
 from kudo_py.tasks.placing import place
-from kudo_py.tasks.rendering import StepRendering, ref_of
+from kudo_py.tasks.rendering import StepRendering
 from kudo_py.tasks.scope import Scope, Site
 
 _TERMINAL = "FailedTerminalStateError"

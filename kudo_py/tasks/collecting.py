@@ -9,6 +9,7 @@ from kudo_py.api.status import Run
 from kudo_py.engine import job_outputs, pipes
 from kudo_py.engine.job_outputs import JOB, READER, Ending
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
+from kudo_py.engine.stamping import ref_of
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD
 from kudo_py.kube.watch import Labels
@@ -16,7 +17,6 @@ from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import faults
 from kudo_py.tasks.placement import Placement, placement_of
 from kudo_py.tasks.placing import place
-from kudo_py.tasks.rendering import ref_of
 from kudo_py.tasks.restored import restored
 from kudo_py.tasks.scope import Cluster, Scope
 

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.conversion import converted
+from kudo_py.engine.stamping import ref_of
 from kudo_py.kube import Kind
 from kudo_py.render import Manifest
-from kudo_py.tasks.rendering import ref_of
 
 
 async def in_served_version(

@@ -12,12 +12,12 @@ from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Blocked, Done, Outcome, Waiting, worst
 from kudo_py.engine.ownership import NOT_OWNED
-from kudo_py.engine.stamping import KEPT_KINDS, keep_annotation
+from kudo_py.engine.stamping import KEPT_KINDS, keep_annotation, ref_of
 from kudo_py.engine.volumes import released
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
 from kudo_py.tasks import apply, faults, finalizers, volumes
-from kudo_py.tasks.rendering import StepRendering, ref_of
+from kudo_py.tasks.rendering import StepRendering
 from kudo_py.tasks.rights import objection
 from kudo_py.tasks.scope import Scope
 

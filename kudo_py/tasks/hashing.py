@@ -5,9 +5,9 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import EnvironmentBaseline
 from kudo_py.engine import dependencies, environment
 from kudo_py.engine.references import Source
+from kudo_py.engine.stamping import ref_of
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
-from kudo_py.tasks.rendering import ref_of
 from kudo_py.tasks.scope import Scope, Site
 
 

@@ -10,11 +10,12 @@ from kudo_py.engine import charts
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.health import runs_once
 from kudo_py.engine.outcome import Blocked, Done, Failed, Outcome
+from kudo_py.engine.stamping import ref_of
 from kudo_py.engine.trees import dig
 from kudo_py.errors import suggest
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import apply, delete, reach
-from kudo_py.tasks.rendering import StepRendering, ref_of
+from kudo_py.tasks.rendering import StepRendering
 from kudo_py.tasks.scope import Scope
 
 _OF_DELETION = (charts.PRE_DELETE, charts.DELETE, charts.POST_DELETE)

@@ -13,12 +13,13 @@ from kudo_py.engine.drift import ObjectKey
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.progress import steps_of
 from kudo_py.engine.references import REFERABLE, has_pods, references_of
+from kudo_py.engine.stamping import ref_of
 from kudo_py.engine.target import Target
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
 from kudo_py.tasks.occasion import Occasion
-from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
+from kudo_py.tasks.rendering import Rendering, StepRendering
 from kudo_py.tasks.scope import Cluster
 from kudo_py.tasks.table import KINDS, check_task
 

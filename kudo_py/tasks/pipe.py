@@ -9,11 +9,12 @@ from kudo_py.engine.health import Verdict
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting
 from kudo_py.engine.pipes import PipeError
+from kudo_py.engine.stamping import ref_of
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import apply, faults
-from kudo_py.tasks.rendering import StepRendering, ref_of
+from kudo_py.tasks.rendering import StepRendering
 from kudo_py.tasks.restored import restored
 from kudo_py.tasks.scope import Scope
 

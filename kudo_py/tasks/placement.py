@@ -11,13 +11,13 @@ from kudo_py.engine.dependencies import mounts_hash_of
 from kudo_py.engine.health import runs_once
 from kudo_py.engine.outcome import Failed, Retry
 from kudo_py.engine.ownership import FOREGROUND_DELETION, is_ownerless, owner_reference
+from kudo_py.engine.stamping import ref_of
 from kudo_py.engine.trees import dig
 from kudo_py.errors import KudoError, suggest
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CRD
 from kudo_py.render import Manifest
 from kudo_py.tasks.hashing import recorded_hash, with_hash
-from kudo_py.tasks.rendering import ref_of
 from kudo_py.tasks.scope import Scope
 
 

@@ -12,14 +12,14 @@ from kudo_py.engine.inputs import resolve_inputs
 from kudo_py.engine.limits import MOST_OBJECTS, TOO_MANY_OBJECTS
 from kudo_py.engine.progress import Position, alongside, steps_of
 from kudo_py.engine.scopes import cluster_scoped_kinds
-from kudo_py.engine.stamping import placed
+from kudo_py.engine.stamping import placed, ref_of
 from kudo_py.engine.target import Target
 from kudo_py.errors import KudoError, suggest
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.tasks import inline_fields, toggle
 from kudo_py.tasks.foresight import ImaginedRun
 from kudo_py.tasks.occasion import Occasion
-from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
+from kudo_py.tasks.rendering import Rendering, StepRendering
 from kudo_py.tasks.table import KINDS, check_task
 
 

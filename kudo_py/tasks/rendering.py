@@ -10,15 +10,14 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import Origin
-from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Revision
-from kudo_py.engine import inline, pipes, stamping, steps
+from kudo_py.engine import inline, pipes, steps
 from kudo_py.engine.blueprint import DEPLOY, Blueprint
 from kudo_py.engine.canonical import canonical
 from kudo_py.engine.progress import Position, declared_at
 from kudo_py.engine.run_ids import run_id
 from kudo_py.engine.sealing import is_sealed
-from kudo_py.engine.stamping import Stamp, stamped
+from kudo_py.engine.stamping import Stamp, ref_of, stamped
 from kudo_py.engine.target import Target
 from kudo_py.engine.text_values import as_declared
 from kudo_py.engine.unfinished import (
@@ -45,10 +44,6 @@ def template_set(blueprint: Blueprint) -> TemplateSet:
     engine = blueprint.conventions.engine
     jinja = blueprint.spec.jinja_templates
     return TemplateSet(key, engine, blueprint.templates, blueprint.engine_is_guessed, jinja)
-
-
-def ref_of(body: Json) -> ObjectRef:
-    return stamping.ref_of(body)
 
 
 async def as_written(manifest: Manifest) -> Manifest:

@@ -16,6 +16,7 @@ from kudo_py.engine import charts, children, inline, namespaces, pipes
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
 from kudo_py.engine.duplicate_keys import is_crd, why_refused
 from kudo_py.engine.progress import Position, steps_of
+from kudo_py.engine.stamping import ref_of
 from kudo_py.engine.target import Target
 from kudo_py.engine.trees import dig
 from kudo_py.errors import listing
@@ -30,7 +31,7 @@ from kudo_py.render.uses import ANY
 from kudo_py.tasks import apply, check_task, delete
 from kudo_py.tasks.foresight import ImaginedRun
 from kudo_py.tasks.occasion import Occasion
-from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
+from kudo_py.tasks.rendering import Rendering, StepRendering
 from kudo_py.tasks.table import KINDS
 
 _SPARE = "(in no plan)"

@@ -4,11 +4,12 @@ from contextlib import suppress
 
 from kudo_py.engine import progress, storage
 from kudo_py.engine.outcome import Failed
+from kudo_py.engine.stamping import ref_of
 from kudo_py.render import RenderError
 from kudo_py.tasks import delete, replacing
 from kudo_py.tasks.placement import Placement
 from kudo_py.tasks.preview import applied_in
-from kudo_py.tasks.rendering import Rendering, StepRendering, ref_of
+from kudo_py.tasks.rendering import Rendering, StepRendering
 from kudo_py.tasks.scope import Site
 
 

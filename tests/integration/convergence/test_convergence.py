@@ -91,8 +91,16 @@ def edit_by_hand(random, space, each):
         if change := differences(essence(before), essence(after)):
             made.append(change)
             if each.route == "repaired":
-                space.wait_for(each.kind, each.name, lambda got, was=before: is_same(got, was))
+                wait_repaired(space, each, before, change)
     return made
+
+
+def wait_repaired(space, each, before, change):
+    try:
+        space.wait_for(each.kind, each.name, lambda got: essence(got) == essence(before))
+    except AssertionError:
+        left = differences(essence(space.get(each.kind, each.name)), essence(before))
+        pytest.fail(f"{each.name} was not put back: {left}\nA: {each.first}\nEdits: {change}")
 
 
 def fault_of(space, fresh, each, uid):
@@ -112,13 +120,11 @@ def fault_of(space, fresh, each, uid):
     return "" if live["metadata"]["uid"] == uid else "it was refused, and yet replaced"
 
 
-def is_same(one, other):
-    return essence(one) == essence(other)
-
-
 def essence(body):
     metadata = {key: body["metadata"].get(key) for key in ("labels", "annotations")}
     steady = _steady(body | {"metadata": metadata})
+    if "externalName" in steady.get("spec", {}):  # A watch shows a remnant that a read hides.
+        steady["spec"].pop("internalTrafficPolicy", None)
     for claim in steady.get("spec", {}).get("volumeClaimTemplates", ()):
         claim["metadata"].pop("labels", None)  # An adopted StatefulSet cannot be given ours.
     return steady
