@@ -1,10 +1,11 @@
-"""Merging the list entries that a KUDO package's objects have twice."""
+"""Objects and list entries that a task has twice: merged in a KUDO package, and else refused."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from kudo_py.engine.duplicates import Merge, names_a_port, with_port_numbers
-from kudo_py.render import Manifest
+from kudo_py.engine.stamping import ref_of
+from kudo_py.render import Manifest, RenderError
 
 
 async def without_duplicates(
@@ -20,3 +21,12 @@ async def without_duplicates(
         replace(manifest, body=with_port_numbers(merge.body, lost), merges=merge.notes)
         for manifest, merge in zip(manifests, merges, strict=True)
     ]
+
+
+def refuse_namesakes(manifests: list[Manifest]) -> None:
+    """The second would silently undo the first."""
+    keys = set()
+    for manifest in manifests:
+        if (ref := ref_of(manifest.body)).key in keys:
+            raise RenderError(manifest.template, None, f"the task has {ref} twice. Rename one.")
+        keys.add(ref.key)

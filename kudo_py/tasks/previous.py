@@ -6,8 +6,10 @@ A step is asked about a *change*: one spec as `previous`, and another as `params
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from kudo_py.api.base import Json
 from kudo_py.api.status import Revision
 from kudo_py.engine.canonical import same
+from kudo_py.engine.sealing import is_sealed
 from kudo_py.engine.unfinished import UnfinishedSpec
 from kudo_py.render import RenderError
 
@@ -105,3 +107,12 @@ async def _error_of(rendering: Awaitable[object]) -> RenderError | None:
     except RenderError as error:
         return error
     return None
+
+
+def previous_values(previous: Revision | None, present: Revision) -> Json | None:
+    """A secret value that is lost counts as unchanged, or no plan could ever run again."""
+    if previous is None:
+        return None
+    values = previous.parameters
+    lost = (name for name in previous.secret if is_sealed(values.get(name)))
+    return values | {name: present.parameters.get(name) for name in lost}

@@ -10,7 +10,6 @@ from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import Origin
-from kudo_py.api.status import Revision
 from kudo_py.engine import inline, pipes, steps
 from kudo_py.engine.blueprint import DEPLOY, Blueprint
 from kudo_py.engine.canonical import canonical
@@ -30,10 +29,10 @@ from kudo_py.render import Context, Manifest, Renderer, RenderError, TemplateSet
 from kudo_py.render.helm import CHART
 from kudo_py.tasks import namespaces
 from kudo_py.tasks.charting import Chart, Keeper, afresh, order_for
-from kudo_py.tasks.merging import without_duplicates
+from kudo_py.tasks.merging import refuse_namesakes, without_duplicates
 from kudo_py.tasks.occasion import Occasion
 from kudo_py.tasks.patching import Patcher
-from kudo_py.tasks.previous import Change, best_previous, raise_refusal, runs_for
+from kudo_py.tasks.previous import Change, best_previous, previous_values, raise_refusal, runs_for
 
 T = TypeVar("T")
 
@@ -142,7 +141,7 @@ class Rendering:
             name=metadata.name,
             namespace=metadata.namespace,
             params=self.target.revision.parameters,
-            previous=_previous(occasion.previous, self.target.revision),
+            previous=previous_values(occasion.previous, self.target.revision),
             operator_name=blueprint.spec.operator.name,
             base_name=blueprint.spec.base_name,
             operator_version=blueprint.spec.version,
@@ -169,7 +168,8 @@ class Rendering:
 
     def with_change(self, context: Context, change: Change) -> Context:
         """Return the context with other specs as `previous` and `params`."""
-        previous, params = _previous(*change), _previous(change.after, self.target.revision)
+        previous = previous_values(*change)
+        params = previous_values(change.after, self.target.revision)
         return replace(
             context, params=params or {}, previous=previous, typed=self._typed_for(change)
         )
@@ -184,7 +184,7 @@ class Rendering:
         is_wanted = spec.jinja_templates or any(name.endswith(".star") for name in spec.templates)
         if not (is_wanted and blueprint.conventions.values_are_text):
             return {}
-        previous = _previous(*change)
+        previous = previous_values(*change)
         return {
             "params": as_declared(spec.parameters, revision.parameters),
             "previous": previous and as_declared(spec.parameters, previous),
@@ -362,7 +362,7 @@ class StepRendering:
             manifests, self.instance, self.target.blueprint, self._whole.is_at_home
         )
         if not self.target.blueprint.conventions.lenient:
-            _refuse_namesakes(manifests)
+            refuse_namesakes(manifests)
         return [self.stamped(each.template, each.body) for each in manifests]
 
     async def document(self, template: str) -> Any:
@@ -393,21 +393,3 @@ class StepRendering:
             return written
         (value,) = await self._evaluate([(*self._path, name)], change)
         return value
-
-
-def _previous(previous: Revision | None, present: Revision) -> Json | None:
-    """A secret value that is lost counts as unchanged, or no plan could ever run again."""
-    if previous is None:
-        return None
-    values = previous.parameters
-    lost = (name for name in previous.secret if is_sealed(values.get(name)))
-    return values | {name: present.parameters.get(name) for name in lost}
-
-
-def _refuse_namesakes(manifests: list[Manifest]) -> None:
-    """The second would silently undo the first."""
-    keys = set()
-    for manifest in manifests:
-        if (ref := ref_of(manifest.body)).key in keys:
-            raise RenderError(manifest.template, None, f"the task has {ref} twice. Rename one.")
-        keys.add(ref.key)
