@@ -1,6 +1,7 @@
 """Keeping `status.claims` true. It reads watches, and makes requests only when a claim changes."""
 
 from collections.abc import Set
+from dataclasses import replace
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
@@ -36,7 +37,10 @@ async def sync(journal: Journal) -> None:
     for name in sorted(filter(_is_name, wanted | recorded.keys())):
         earlier = recorded.get(name)
         is_missed = earlier and earlier.is_wanted
-        seen = await (finder.find(name) if is_missed else finder.cached(name))
+        is_unlabelled = demand.comes_unlabelled(name)
+        seen = await (finder.find(name) if is_missed or is_unlabelled else finder.cached(name))
+        if is_unlabelled and seen and not (earlier and earlier.uid == seen.uid):
+            seen = await _labelled(journal, name, seen)
         record = earlier and _judged(journal, earlier, seen, demand)
         if record is None and name in wanted and seen and _is_new(journal, seen):
             record = _judged(journal, ClaimStatus(name=name, uid=seen.uid), seen, demand)
@@ -105,6 +109,15 @@ def _is_new(journal: Journal, seen: Observed) -> bool:
     return seen.volume is not None and seen.volume.is_bound and seen.claim.instance == journal.key
 
 
+async def _labelled(journal: Journal, name: str, seen: Observed) -> Observed:
+    """Label a claim as its template cannot. A new, empty one would else pass for a restored one."""
+    if seen.claim.instance is not None:
+        return seen
+    labels = {marks.HERITAGE: marks.HERITAGE_VALUE, marks.INSTANCE: journal.metadata.name}
+    await _amend(journal, name, seen, labels, {})
+    return replace(seen, claim=replace(seen.claim, instance=journal.key))
+
+
 async def _mark(journal: Journal, name: str, seen: Observed, checkpoint: str) -> None:
     """Mark the claim, so that its backup is told from an empty one of the same name."""
     labels = {marks.HERITAGE: marks.HERITAGE_VALUE, marks.INSTANCE: journal.metadata.name}
@@ -118,17 +131,21 @@ async def _mark(journal: Journal, name: str, seen: Observed, checkpoint: str) ->
         is_labelled and seen.volume and seen.volume.is_marked and checkpoint == seen.checkpoint
     ):
         notes = {marks.BOUND: "true", marks.CHECKPOINT: checkpoint or None}
-        namespace, _, name = name.rpartition("/")
-        if namespace:
-            notes[marks.INSTANCE_NAMESPACE] = journal.metadata.namespace
-        change = {"uid": seen.uid, "labels": labels, "annotations": notes}
-        try:
-            await journal.cluster.within(namespace).amend(CLAIM, name, change)
-        except ApiError as error:
-            # Without the right it is still known by its UID. Nor need a replaced one be marked.
-            # After any other fault it must stay unrecorded, or this would not be tried again.
-            if not (error.forbidden or error.invalid):
-                raise
+        await _amend(journal, name, seen, labels, notes)
+
+
+async def _amend(journal: Journal, name: str, seen: Observed, labels: Json, notes: Json) -> None:
+    namespace, _, name = name.rpartition("/")
+    if namespace:
+        notes = notes | {marks.INSTANCE_NAMESPACE: journal.metadata.namespace}
+    change = {"uid": seen.uid, "labels": labels, "annotations": notes}
+    try:
+        await journal.cluster.within(namespace).amend(CLAIM, name, change)
+    except ApiError as error:
+        # Without the right it is still known by its UID. Nor need a replaced one be marked.
+        # After any other fault it must stay unrecorded, or this would not be tried again.
+        if not (error.forbidden or error.invalid):
+            raise
 
 
 async def _with_holders(journal: Journal, record: ClaimStatus) -> ClaimStatus:

@@ -19,6 +19,7 @@ from kudo_py.engine.pods import (
 )
 from kudo_py.engine.references import references_of
 from kudo_py.engine.rollouts import Rollout, rollout_of
+from kudo_py.engine.stamping import lacks_claim_labels
 
 _NONE = range(0)
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
@@ -53,6 +54,8 @@ class Observed:
     is_headless: bool = False
     claim_sizes: tuple[tuple[str, storage.Size], ...] = ()
     """For a StatefulSet, the name and size of each claim template."""
+    lacks_claim_labels: bool = False
+    """For a StatefulSet that was adopted, whether it makes claims without our labels."""
     volume: storage.Volume | None = None
     claims: tuple[str, ...] = ()
     """For a pod or a StatefulSet, the names of its PersistentVolumeClaims."""
@@ -102,6 +105,7 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
         rollout=rollout_of(body) if is_set else None,
         is_headless=kind == ("", "Service") and body["spec"].get("clusterIP") == "None",
         claim_sizes=storage.template_sizes(body) if is_set else (),
+        lacks_claim_labels=is_set and lacks_claim_labels(body),
         awaits_reading=marks.AWAITS_READING in notes,
         volume=storage.volume_of(body) if kind == storage.CLAIM else None,
         claims=storage.claims_of(kind, body) if is_pod or is_set else (),

@@ -54,6 +54,17 @@ class Demand:
             return self._status.completed is None  # A restored Instance has yet to apply it.
         return any(self._may_make(each, name) for each in makers)
 
+    def comes_unlabelled(self, name: str) -> bool:
+        """Return whether a StatefulSet makes the claim of this name, but without our labels."""
+        stem, _, ordinal = name.rpartition("-")
+        return ordinal.isdigit() and any(
+            stem == qualified(entry.namespace, f"{template}-{entry.name}")
+            for entry in self._set_entries
+            if (seen := self._sets.get(entry.qualified_name))
+            if seen.lacks_claim_labels and seen.uid == entry.uid
+            for template, _ in seen.claim_sizes
+        )
+
     def is_requested(self, record: ClaimStatus) -> bool:
         """Return whether a requested run made the claim. Its entry goes when the claim does."""
         entry = self._entries.get(record.name)

@@ -11,9 +11,8 @@ from kudo_py.engine.adoption.origin import AdoptedRelease
 from kudo_py.engine.observed import Observed, observe
 from kudo_py.engine.outcome import Blocked, Retry
 from kudo_py.engine.ownership import NOT_OWNED
-from kudo_py.engine.trees import merged
 from kudo_py.kube import ApiError, Kind
-from kudo_py.kube.kinds import CLAIM, CONFIG_MAP, SECRET
+from kudo_py.kube.kinds import CONFIG_MAP, SECRET
 from kudo_py.tasks.placement import Placement
 from kudo_py.tasks.scope import Cluster, Journal, Site
 
@@ -86,8 +85,6 @@ async def without_restart(site: Site, item: Placement) -> Placement:
         return item
     if (live := await site.cluster.read(item.kind, item.ref.name)) is None:
         return item
-    if not item.ref.namespace:
-        await _label_claims(site, live)
     return replace(item, body=as_written(site.journal, item.body, live))
 
 
@@ -101,13 +98,3 @@ def as_written(journal: Journal, body: Json, live: Json) -> Json:
 
 def _is_adopted_workload(journal: Journal, body: Json) -> bool:
     return pods.is_workload(body) and AdoptedRelease.of(journal.metadata) is not None
-
-
-async def _label_claims(site: Site, workload: Json) -> None:
-    """Helm's claim templates lack the labels by which an Instance knows and guards its claims."""
-    labels = {marks.HERITAGE: marks.HERITAGE_VALUE, marks.INSTANCE: site.journal.metadata.name}
-    without_templates = merged(workload, ("spec",), {"volumeClaimTemplates": []})
-    for name in sorted({*observe(workload).claims} - {*observe(without_templates).claims}):
-        seen = await site.cluster.seen(CLAIM, name) or await site.cluster.inspect(CLAIM, name)
-        if seen and not seen.gone and seen.claim.instance is None:
-            await site.cluster.patch(CLAIM, name, {"metadata": {"labels": labels}})
