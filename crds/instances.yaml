@@ -1569,6 +1569,11 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                           description: The replicas, and others' labels and annotations of pods, that
                             its successor takes over.
+                        adoptedPods:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: For a workload whose pods are still as Helm left them, the marks
+                            that keep them so.
               environmentBaselines:
                 type: array
                 nullable: true

@@ -34,6 +34,8 @@ class Replacement(Model):
     """Why it is replaced."""
     carried: Values = {}
     """The replicas, and others' labels and annotations of pods, that its successor takes over."""
+    adopted_pods: Values = {}
+    """For a workload whose pods are still as Helm left them, the marks that keep them so."""
 
 
 class InventoryEntry(ObjectRef):

@@ -9,7 +9,7 @@ from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Done, Failed, Outcome, Waiting
 from kudo_py.engine.replacement import policy
 from kudo_py.kube import ApiError
-from kudo_py.tasks import faults, writing
+from kudo_py.tasks import adopting, faults, writing
 from kudo_py.tasks.placement import Placement
 from kudo_py.tasks.replacement import fixed_fields, growing, renaming, successors
 from kudo_py.tasks.scope import Site
@@ -84,7 +84,8 @@ async def recreate(site: Site, item: Placement, seen: Observed) -> Outcome:
 
 async def _create(site: Site, item: Placement) -> Outcome:
     if replacement := successors.under_way(site, item):
-        item = _as_recorded(site, item, replacement)
+        body = adopting.as_written(site.journal, item.body, replacement.adopted_pods)
+        item = _as_recorded(site, replace(item, body=body), replacement)
         outcome = await successors.create(site, item, replacement)
     else:
         outcome = await writing.create(site, item)

@@ -82,6 +82,16 @@ def undisturbed(
     return merged(merged(body, path, {"metadata": metadata}), _ANNOTATIONS, mark)
 
 
+def marks_of(written: Json) -> Json:
+    """Return the part of a workload that `undisturbed` needs to write its successor likewise."""
+    mark = dig(written, (*_ANNOTATIONS, marks.ADOPTED_PODS))
+    if not (mark and is_workload(written)):
+        return {}
+    path = *POD_TEMPLATE_PATHS[group_kind(written)], "metadata"
+    part = merged({}, path, _with_labels_of({}, dig(written, path)))
+    return merged(part, _ANNOTATIONS, {marks.ADOPTED_PODS: mark})
+
+
 def _digest(template: Json, random: tuple[str, ...], inventory: Iterable[InventoryEntry]) -> str:
     """Another version of the package is no reason to restart, if the pods are the same."""
     secrets = (each.hash for each in inventory if each.kind == "Secret" and not each.deleted)

@@ -7,6 +7,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.inventory import Replacement
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine import stamping
+from kudo_py.engine.adoption import pods
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Done, Outcome, Waiting
 from kudo_py.engine.replacement import allocations, bindings, carried, policy, records, rejections
@@ -64,7 +65,9 @@ async def delete(site: Site, item: Placement, seen: Observed, live: Json, cause:
         old_rights = {"roleRef": live["roleRef"], "subjects": subjects}
         await _create_interim(site, item, item.body | old_rights)
     await probe_addresses(site, item, live)
-    await record(site, item, Replacement(uid=seen.uid, cause=cause, carried=fields))
+    spared = pods.marks_of(item.body)
+    replacement = Replacement(uid=seen.uid, cause=cause, carried=fields, adopted_pods=spared)
+    await record(site, item, replacement)
     await site.cluster.delete(item.kind, item.ref.name, seen, cascade)
     after = await site.cluster.seen(item.kind, item.ref.name)
     if after and not after.gone:
