@@ -53,10 +53,9 @@ async def update(site: Site, item: Placement, seen: Observed) -> Done:
     body, attempts = _body(site, item, keep=keep), 0
     while live := await live_fields.read(site, item, seen):
         attempts += 1
-        if stamping.lacks_claim_labels(live):
-            body = stamping.without_claim_labels(body)
+        body = fitted(body, live)
         situation = await live_fields.situation(site, item, seen, body, live)
-        prepared = prepare(fitted(body, live), live, situation)
+        prepared = prepare(body, live, situation)
         # Between two owners the object must not change hands unseen. One of ours is applied in
         # the end even if it never holds still, as with a status that is written all the time.
         is_guarded = not is_ours or attempts < _MAX_ATTEMPTS

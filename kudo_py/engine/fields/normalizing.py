@@ -24,10 +24,21 @@ def normalized(body: Json) -> Json:
 
 
 def fitted(body: Json, live: Json) -> Json:
-    """Leave our labels off the claim templates of a StatefulSet that was made without them."""
-    claims = maps_in(dig(live, ("spec", "volumeClaimTemplates")))
-    is_bare = claims and not any(
-        dig(each, ("metadata", "labels", marks.INSTANCE)) for each in claims
-    )
-    is_set = group_kind(body) == ("apps", "StatefulSet")
-    return stamping.without_claim_labels(body) if is_set and is_bare else body
+    """Leave our labels off the claim templates of a StatefulSet that was made without them.
+
+    They cannot change, so a `heritage` that a chart has given them stays.
+    """
+    if not stamping.lacks_claim_labels(live):
+        return body
+    body, path = stamping.without_claim_labels(body), ("spec", "volumeClaimTemplates")
+    name, labels = ("metadata", "name"), ("metadata", "labels")
+    theirs = {
+        dig(each, name): dig(each, (*labels, marks.HERITAGE)) for each in maps_in(dig(live, path))
+    }
+    claims = [
+        merged(each, labels, {marks.HERITAGE: heritage})
+        if (heritage := theirs.get(dig(each, name)))
+        else each
+        for each in maps_in(dig(body, path))
+    ]
+    return merged(body, path[:1], {path[1]: claims}) if claims else body
