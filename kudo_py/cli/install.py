@@ -20,6 +20,7 @@ from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import NAMESPACE
 from kudo_py.packages import Package
 from kudo_py.packages.dependencies import Family
+from kudo_py.packages.helm.flags import with_nulls_in_text
 from kudo_py.packages.namespace import namespace_for
 from kudo_py.render import Renderer
 
@@ -88,7 +89,10 @@ async def install(
         if skip_instance:
             return None
         instance, target = changes.installed(name, family.package.blueprint(namespace), given)
-        instance = instance.but(spec=instance.spec.but(service_account_name=account or ""))
+        spec = instance.spec.but(service_account_name=account or "")
+        if output:
+            spec = spec.but(parameters=with_nulls_in_text(target.blueprint, spec.parameters))
+        instance = instance.but(spec=spec)
         await rehearse(family, renderer, instance, target, cluster)
         return instance
 

@@ -23,6 +23,7 @@ from kudo_py.errors import KudoError, listing
 from kudo_py.packages import Package
 from kudo_py.packages.download import without_password
 from kudo_py.packages.helm import stored
+from kudo_py.packages.helm.flags import with_nulls_in_text
 from kudo_py.packages.helm.folder import read_chart
 from kudo_py.packages.helm.pulling import pulled
 from kudo_py.render.helm.files import ChartError, Files, flattened, map_in, text_of
@@ -85,9 +86,10 @@ def draft_for(release: Release, chart: Files, namespace: str, account: str) -> D
     }
     if integers := list(exposure.integers_in(values)):
         parameters[INTEGERS] = integers
+    public = {name: value for name, value in parameters.items() if name not in secret}
     spec = InstanceSpec(
         operator_version=Reference(name=blueprint.name),
-        parameters={name: value for name, value in parameters.items() if name not in secret},
+        parameters=with_nulls_in_text(blueprint, public),
         parameters_from=tuple(_source(release, name) for name in secret),
         service_account_name=account,
     )

@@ -17,6 +17,8 @@ from kudo_py.kyaml.layering import nested, overlaid
 from kudo_py.packages.parameters import plain
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+# How `helm --set` spells a list. As YAML it would be a map of nulls.
+_HELM_LIST = re.compile(r"\{(?!\s*\})(?:[^{}\[\]\"':]|:(?![\s,}]))+\}")
 _WORDS = {"true": True, "false": False, NULL: None}
 
 
@@ -70,6 +72,22 @@ def with_secrets_apart(blueprint: Blueprint, values: Json, changed: Container[st
     return values
 
 
+def with_nulls_in_text(blueprint: Blueprint, values: Json) -> Json:
+    """Give each map that has a null as YAML text, from which `kubectl apply` cannot drop it."""
+    maps = (each for each in blueprint.spec.parameters if each.chart_value)
+    return values | {
+        each.name: kyaml.dump(values[each.name])
+        for each in maps
+        if each.value_type == "map" and _has_null(values.get(each.name))
+    }
+
+
+def _has_null(value: Any) -> bool:
+    return isinstance(value, dict) and any(
+        each is None or _has_null(each) for each in value.values()
+    )
+
+
 def from_flag(written: str, default: Any) -> Any:
     """Of the type of the chart's own value, or else as `helm --set` reads it."""
     if isinstance(default, str) and written != NULL and (default or written[:1] not in "[{"):
@@ -78,6 +96,8 @@ def from_flag(written: str, default: Any) -> Any:
         return _WORDS[written]
     if _INTEGER.fullmatch(written):
         return int(written)
+    if _HELM_LIST.fullmatch(written) and not (isinstance(default, dict) and default):
+        return [from_flag(each, None) for each in written[1:-1].split(",")]
     with suppress(kyaml.YamlError):
         data = kyaml.load(written, source="")
         is_number = type(default) in (int, float) and type(data) is float

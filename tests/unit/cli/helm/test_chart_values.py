@@ -37,6 +37,22 @@ def test_a_large_integer_is_one_from_a_flag_and_a_float_from_a_file(both):
     assert ours == helms
 
 
+def test_braces_with_no_keys_are_a_list_as_for_helm(both):
+    ours, helms = both("", "limits.hosts={a,b:80,1}", "limits.one={true}")
+    assert ours == helms and "hosts:[a b:80 1]" in ours["all"]
+
+    ours, helms = both("", "limits.map={a: b}", for_helm=["limits.map.a=b"])
+    assert ours == helms
+
+
+def test_an_instance_for_git_has_no_null_that_kubectl_would_drop(kudo, imported, tmp_path):
+    files = {"values.yaml": "limits: {cpu: 1, memory: 2}"}
+    package = imported(write_chart(tmp_path / "chart", "a: b", files))
+    done = kudo("install", package, "-p", "limits.cpu=null", "--dry-run", "-o", "yaml")
+    instance = kyaml.load_all(done.out, source="the output")[-1]
+    assert instance["spec"]["parameters"] == {"limits": "cpu: null\n"}
+
+
 def test_a_values_file_may_have_keys_of_its_own(both):
     text = "x-common: &c {a: b}\nlimits: *c\nstage: prod\nmine: {a: 1}\ntext: '{{ .Values.stage }}'"
     ours, helms = both(text)
