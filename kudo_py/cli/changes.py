@@ -39,6 +39,7 @@ def updated(
     instance: Instance, blueprint: Blueprint, given: Json, unset: Collection[str] = ()
 ) -> tuple[Instance, Target]:
     declared, stored = blueprint.parameters, instance.spec.parameters
+    _refuse_values_from_secrets(instance, blueprint, [*given, *unset])
     spec = instance.spec.but(parameters=accept_values(blueprint, stored, given, unset))
     instance = instance.but(spec=spec)
     target = resolve(instance, blueprint)
@@ -53,6 +54,19 @@ def updated(
     if unknown := next((name for name in named if name not in blueprint.settable), None):
         raise KudoError(f'{blueprint} has no parameter "{unknown}". {suggest(unknown, declared)}')
     return instance, target
+
+
+def _refuse_values_from_secrets(instance: Instance, blueprint: Blueprint, names: list[str]) -> None:
+    """Taking it out of parametersFrom instead would lose the rest of a map, and its passwords."""
+    spec = instance.spec
+    keys = {each.name: each.secret_key_ref for each in spec.parameters_from}
+    for name in names:
+        whole = home[0].name if (home := home_of(blueprint, name)) else name
+        if (key := keys.get(whole)) and whole not in spec.parameters:
+            raise KudoError(
+                f'Parameter "{whole}" comes from the key "{key.key}" of Secret "{key.name}", '
+                "through parametersFrom. Change it there."
+            )
 
 
 def upgraded(
