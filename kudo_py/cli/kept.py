@@ -6,11 +6,12 @@ from kudo_py.api import marks
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.instance import Instance
 from kudo_py.cli.cluster import Cluster
-from kudo_py.engine.adoption.origin import values_secret
+from kudo_py.engine.adoption import records
+from kudo_py.engine.adoption.origin import AdoptedRelease, values_secret
 from kudo_py.engine.artifacts import kept_with_claims
 from kudo_py.engine.supply import kept_secret
 from kudo_py.kube import ApiError, Kind
-from kudo_py.kube.kinds import CLAIM, SECRET
+from kudo_py.kube.kinds import CLAIM, CONFIG_MAP, SECRET
 from kudo_py.kube.watch import list_all
 
 
@@ -48,6 +49,7 @@ async def kept_by(cluster: Cluster, instance: Instance) -> set[str]:
     kept |= {
         (SECRET.name, home, name) for name in sources & {values_secret(instance.metadata.name)}
     }
+    kept |= {(kind, home, name) for kind, name in await _retired_records(cluster, instance)}
     return {
         f"{kind} {name}" if namespace in ("", cluster.namespace) else f"{kind} {namespace}/{name}"
         for kind, namespace, name in kept
@@ -74,6 +76,19 @@ async def _claims(cluster: Cluster, instance: Instance, namespace: str) -> set[s
     except ApiError:  # The right to delete an Instance is not one to list claims.
         return recorded - applied
     return {each["metadata"]["name"] for each in claims if stays(each["metadata"])} - applied
+
+
+async def _retired_records(cluster: Cluster, instance: Instance) -> set[tuple[str, str]]:
+    """Return the kind and name of each record of an adopted release. They hold its passwords."""
+    metadata, found = instance.metadata, set[tuple[str, str]]()
+    selector = records.selector(metadata.name, records.RETIRED)
+    for kind in (SECRET, CONFIG_MAP) if AdoptedRelease.of(metadata) else ():
+        with suppress(ApiError):
+            listed = await list_all(
+                cluster.client, kind, metadata.namespace, labels=selector, metadata_only=True
+            )
+            found |= {(kind.name, each["metadata"]["name"]) for each in listed}
+    return found
 
 
 async def _has_retained_values(cluster: Cluster, instance: Instance) -> bool:
