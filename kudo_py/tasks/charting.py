@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from kudo_py.api.base import Metadata
 from kudo_py.api.status import Revision
 from kudo_py.engine import chart_values, charts
-from kudo_py.engine.adoption.origin import AdoptedRelease, is_repeated, selects_pods
+from kudo_py.engine.adoption.origin import AdoptedRelease, selects_pods
 from kudo_py.engine.blueprint import DEPLOY
 from kudo_py.engine.chart_lookups import OFFLINE
 from kudo_py.engine.scopes import in_apply_order
@@ -31,8 +31,8 @@ class ChartOrder:
     """Empty for a run that is only imagined."""
     is_adopted: bool = False
     """Whether the Instance was made from a running release."""
-    adopts: bool = False
-    """Whether this is the run that takes that release over."""
+    adopts: AdoptedRelease | None = None
+    """That release, if this is the run that takes it over."""
 
     async def render(self, answers: Answers | None = None) -> RenderedChart:
         return await self.renderer.chart(self.release, answers)
@@ -82,7 +82,9 @@ def order_for(
         is_whole = previous and not any(map(is_sealed, previous.parameters.values()))
         if previous and is_whole and previous.content == revision.content:
             revision = previous
-    if adopted := AdoptedRelease.of(instance):
+    origin = AdoptedRelease.of(instance)
+    adopted = origin if origin and not origin.is_copied_to(instance) else None
+    if adopted:
         number = adopted.helm_revision(number)
         is_upgrade = is_upgrade or number > 1
     values = chart_values.values_of(blueprint.spec.parameters, revision)
@@ -97,7 +99,7 @@ def order_for(
         chart_values.integers_of(revision),
     )
     order = ChartOrder(renderer, release, charts.parts_in(blueprint, plan), is_change, *run)
-    return replace(order, is_adopted=True, adopts=previous is None) if adopted else order
+    return replace(order, is_adopted=origin is not None, adopts=None if previous else adopted)
 
 
 class Chart:
@@ -110,8 +112,8 @@ class Chart:
     async def part(self, name: str) -> list[Manifest]:
         """In order. Helm has already sorted them by kind."""
         found = [each for each in await self.whole() if name in _parts_of(each)]
-        if self._order.adopts:
-            found = [each for each in found if is_repeated(name, each.body)]
+        if release := self._order.adopts:
+            found = [each for each in found if release.repeats(name, each.body)]
         if name not in charts.HOOKS:
             return sorted(found, key=lambda each: in_apply_order(each.body))
         kinds = list(dict.fromkeys(each.body["kind"] for each in found))

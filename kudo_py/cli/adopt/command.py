@@ -81,6 +81,8 @@ async def helm(
     async with access.connect() as cluster:
         release = await find_release(cluster, name)
         if instance := await _adopted_already(cluster, release):
+            if not dry_run:
+                await handover.record_uid(cluster, instance)
             say(f"instance {cluster.namespace}/{name} has adopted the release already")
         else:
             stored = records.objects_in(release.stored.get("manifest") or "")
@@ -112,13 +114,18 @@ async def _checked(
 ) -> Survey:
     found = await survey(cluster, release, draft)
     await obstacles.require_no_other_owner(cluster, release.name, found.parts)
+    obstacles.require_no_duplicate_keys(found.parts)
     await obstacles.require_rights(cluster, draft.instance.spec.service_account_name, found.parts)
     _describe(release, draft, found)
     if any(part.differences for part in found.parts) and not accept_differences:
-        raise KudoError(
-            "Adopting would change what is running, as shown above, so nothing was written. Make "
-            "the release match with `helm upgrade`, or add --accept-differences."
-        )
+        problem = "Adopting would change what is running, as shown above, so nothing was written."
+        advice = "Make the release match with `helm upgrade`, or add --accept-differences."
+        if release.is_retired:
+            advice = (
+                "An earlier adoption has retired the release, so its values may be out of date. "
+                f"Give it back to Helm with `{_revival(cluster, release)}`. {advice}"
+            )
+        raise KudoError(f"{problem} {advice}")
     return found
 
 
@@ -136,7 +143,7 @@ def _describe(release: Release, draft: Draft, found: Survey) -> None:
     for part in found.parts:
         for difference in part.differences:
             say(f"  differs: {part.ref}: {draft.redactor.redact(difference)}")
-        if not (part.differences or part.is_hook):
+        if part.is_taken_hook or not (part.differences or part.is_hook):
             say(f"  {'adopt' if part.rendered else 'leave'}: {part.ref}")
         if part.changes_pods and part.live and pods.is_workload(part.live) and not part.is_hook:
             restarts.append(str(part.ref))
@@ -161,13 +168,19 @@ async def _adopt(
     say(f"release {subject} retired")
     for part in found.parts:
         await handover.offer(cluster, part)
-    created = Instance.model_validate(await cluster.create(draft.instance))
+    created = await handover.create_instance(cluster, draft, found)
     say(f"instance {subject} created")
-    here, selector = f"-n {cluster.namespace}", f"owner={records.RETIRED},name={release.name}"
     say("To go back to Helm:")
-    say(f"  kubectl delete instance {release.name} {here} --cascade=orphan")
-    say(f"  kubectl label {release.kind.plural} {here} -l {selector} owner=helm --overwrite")
+    say(f"  kubectl delete instance {release.name} -n {cluster.namespace} --cascade=orphan")
+    say(f"  {_revival(cluster, release)}")
     return created
+
+
+def _revival(cluster: Cluster, release: Release) -> str:
+    """Return the command that gives a retired release back to Helm."""
+    subject = f"{release.kind.plural} -n {cluster.namespace}"
+    selector = f"owner={records.RETIRED},name={release.name}"
+    return f"kubectl label {subject} -l {selector} owner=helm --overwrite"
 
 
 async def _require_free_version(cluster: Cluster, draft: Draft) -> None:

@@ -3,17 +3,18 @@
 import base64
 
 from kudo_py.api import marks
-from kudo_py.api.base import Json
+from kudo_py.api.base import Json, Metadata
+from kudo_py.api.instance import Instance
 from kudo_py.cli.adopt.drafting import Draft
 from kudo_py.cli.adopt.surveying import Part, Survey
 from kudo_py.cli.cluster import Cluster
 from kudo_py.engine import supply
 from kudo_py.engine.adoption import pods
-from kudo_py.engine.adoption.origin import values_secret
+from kudo_py.engine.adoption.origin import AdoptedRelease, hook_name, values_secret
 from kudo_py.engine.adoption.records import label
 from kudo_py.engine.canonical import canonical
 from kudo_py.errors import KudoError
-from kudo_py.kube import ApiError
+from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import SECRET
 
 
@@ -44,6 +45,30 @@ async def write_secret(cluster: Cluster, secret: Json) -> None:
         await cluster.client.replace(path, secret)
     else:
         await cluster.client.create(SECRET.path(cluster.namespace), secret)
+
+
+async def create_instance(cluster: Cluster, draft: Draft, survey: Survey) -> Instance:
+    hooks = (hook_name(each.rendered or {}) for each in survey.parts if each.is_taken_hook)
+    metadata = draft.instance.metadata
+    notes = _annotations_with(metadata, hooks=tuple(hooks))
+    body = await cluster.create(draft.instance.but(metadata=metadata.but(annotations=notes)))
+    return await record_uid(cluster, Instance.model_validate(body))
+
+
+async def record_uid(cluster: Cluster, instance: Instance) -> Instance:
+    """Tie the annotation to this Instance, so that a copy of it is installed like any other."""
+    metadata, origin = instance.metadata, AdoptedRelease.of(instance.metadata)
+    if origin is None or origin.instance_uid:
+        return instance
+    notes = _annotations_with(metadata, instance_uid=metadata.uid)
+    path = Kind.of(Instance).path(cluster.namespace, metadata.name)
+    await cluster.client.merge(path, {"metadata": {"uid": metadata.uid, "annotations": notes}})
+    return instance
+
+
+def _annotations_with(instance: Metadata, **changes: object) -> dict[str, str]:
+    origin = AdoptedRelease.model_validate_json(instance.annotations[marks.HELM_RELEASE])
+    return {marks.HELM_RELEASE: canonical(origin.but(**changes).to_json())}
 
 
 async def offer(cluster: Cluster, part: Part) -> None:

@@ -4,7 +4,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.cli.adopt.surveying import Part
 from kudo_py.cli.cluster import Cluster
-from kudo_py.engine import charts
+from kudo_py.engine import charts, duplicate_keys
 from kudo_py.engine.adoption.comparing import FLUX_NAME, FLUX_NAMESPACE
 from kudo_py.engine.adoption.records import label
 from kudo_py.engine.ownership import claim_of
@@ -54,8 +54,20 @@ async def require_no_other_owner(cluster: Cluster, release: str, parts: list[Par
             )
 
 
+def require_no_duplicate_keys(parts: list[Part]) -> None:
+    """Helm's client-side apply lets them pass. No plan could, so they are no mere difference."""
+    bodies = [each.rendered for each in parts if each.rendered and _is_ever_written(each)]
+    crds = list(filter(duplicate_keys.is_crd, bodies))
+    for body in bodies:
+        if problem := duplicate_keys.why_refused(body, crds):
+            raise KudoError(
+                f"An Instance applies its objects server-side, and {problem} "
+                "Run `helm upgrade` with that, and then this command again."
+            )
+
+
 async def require_rights(cluster: Cluster, account: str, parts: list[Part]) -> None:
-    needed = [each for each in parts if each.rendered and _is_ever_written(each.rendered)]
+    needed = [each for each in parts if _is_ever_written(each)]
     outside = [
         each for each in needed if each.kind and (each.ref.namespace or not each.kind.namespaced)
     ]
@@ -88,8 +100,11 @@ async def require_rights(cluster: Cluster, account: str, parts: list[Part]) -> N
         )
 
 
-def _is_ever_written(body: Json) -> bool:
-    return not (events := charts.events_of(body)) or bool(events & _LATER_HOOKS)
+def _is_ever_written(part: Part) -> bool:
+    if part.rendered is None:
+        return False
+    events = charts.events_of(part.rendered)
+    return not events or part.is_taken_hook or bool(events & _LATER_HOOKS)
 
 
 async def _may(

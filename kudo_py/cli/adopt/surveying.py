@@ -1,6 +1,6 @@
 """Sets what the Instance would render beside the release's manifest and its live objects."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
@@ -11,7 +11,7 @@ from kudo_py.cli.adopt.rendering import renderings
 from kudo_py.cli.cluster import Cluster
 from kudo_py.engine import charts, dependencies, draws, environment
 from kudo_py.engine.adoption import comparing, records
-from kudo_py.engine.adoption.origin import is_lasting_hook
+from kudo_py.engine.adoption.origin import holds_installed_data, is_lasting_hook
 from kudo_py.engine.adoption.random_values import drawn_in
 from kudo_py.engine.draws import Drawn, Draws
 from kudo_py.engine.stamping import SERVER_SET, without_string_data
@@ -37,6 +37,8 @@ class Part:
     live: Json | None = None
     differences: list[str] = field(default_factory=list)
     changes_pods: bool = False
+    is_taken_hook: bool = False
+    """Whether an install hook left it, and the Instance can take it over as it is."""
 
     @property
     def path(self) -> str:
@@ -84,6 +86,11 @@ async def survey(cluster: Cluster, release: Release, draft: Draft) -> Survey:
     for part in parts.values():
         if not part.is_hook or (part.rendered and is_lasting_hook(part.rendered)):
             await _compare(cluster, part, reads_clock=reads_clock)
+        elif part.rendered and holds_installed_data(part.rendered) and not part.ref.namespace:
+            # It may date from other values, and Helm would never write it again.
+            trial = replace(part, differences=[])
+            await _compare(cluster, trial, reads_clock=reads_clock)
+            part.is_taken_hook = not trial.differences
     _find_restarts(list(parts.values()))
     return Survey(list(parts.values()), drawn)
 

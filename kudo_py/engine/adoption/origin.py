@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json, Metadata, Model
-from kudo_py.engine import charts
+from kudo_py.engine import charts, storage
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
 
@@ -19,6 +19,7 @@ _SELECT_PODS = {
     ("monitoring.coreos.com", "PodMonitor"),
 }
 _INSTALL_HOOKS = {"pre-install", "post-install"}
+_SETTINGS = ("", "ConfigMap"), ("", "Secret")
 
 
 class AdoptedRelease(Model):
@@ -30,6 +31,10 @@ class AdoptedRelease(Model):
     """The revision that rendered its manifest. After a rollback it is an earlier one."""
     public_names: tuple[str, ...] = ()
     """Names of objects that are made from a part of a secret parameter, and were never secret."""
+    hooks: tuple[str, ...] = ()
+    """The objects that Helm's pre-install hooks left and that are taken over, as KIND/NAME."""
+    instance_uid: str = ""
+    """Of the Instance that took the release over, once that is known."""
 
     @classmethod
     def of(cls, instance: Metadata) -> Self | None:
@@ -37,6 +42,18 @@ class AdoptedRelease(Model):
             with suppress(ValidationError):
                 return cls.model_validate_json(text)
         return None
+
+    def is_copied_to(self, instance: Metadata) -> bool:
+        """Whether the Instance only has another's annotation, as when it is made from Git."""
+        return self.instance_uid not in ("", instance.uid)
+
+    def repeats(self, part: str, body: Json) -> bool:
+        """Whether the run that adopts the release applies this object, in that part of the chart.
+
+        Helm has run the install hooks. Settings that each upgrade writes anew are taken over at
+        once, or the first update would count them as changed and restart the pods that read them.
+        """
+        return part not in _INSTALL_HOOKS or is_lasting_hook(body) or hook_name(body) in self.hooks
 
     def helm_revision(self, number: int) -> int:
         """Return `.Release.Revision` for the Instance's revision of that number."""
@@ -53,19 +70,23 @@ def selects_pods(body: Json) -> bool:
     return group_kind(body) in _SELECT_PODS
 
 
-def is_repeated(part: str, body: Json) -> bool:
-    """Whether the run that adopts a release applies this object, in that part of the chart.
+def hook_name(body: Json) -> str:
+    return f"{body['kind']}/{body['metadata']['name']}"
 
-    Helm has run the install hooks. Settings that each upgrade writes anew are taken over at once,
-    or the first update would count them as changed and restart the pods that read them.
-    """
-    return part not in _INSTALL_HOOKS or is_lasting_hook(body)
+
+def holds_installed_data(body: Json) -> bool:
+    """Whether it is a hook that leaves data at the install, which no later hook writes again."""
+    return (
+        group_kind(body) in (*_SETTINGS, storage.CLAIM)
+        and charts.events_of(body) == {"pre-install"}
+        and charts.SUCCEEDED not in charts.delete_policy(body)
+    )
 
 
 def is_lasting_hook(body: Json) -> bool:
     events = charts.events_of(body)
     return (
-        group_kind(body) in (("", "ConfigMap"), ("", "Secret"))
+        group_kind(body) in _SETTINGS
         and any({f"{when}-install", f"{when}-upgrade"} <= events for when in ("pre", "post"))
         and charts.SUCCEEDED not in charts.delete_policy(body)
     )
