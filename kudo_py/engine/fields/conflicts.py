@@ -171,7 +171,12 @@ def _is_same_but_for_key(item: Field, other: Field, in_its_place: list[Any]) -> 
     rest = {name: value for name, value in item.wanted.items() if name not in item.keys}
     if not rest:  # Then only its place in the list tells.
         return in_its_place == [other.live]
-    return _has_same_name(item.wanted, other.live) or _is_part_of(rest, other.live)
+    if _has_same_name(item.wanted, other.live) or _is_part_of(rest, other.live):
+        return True
+    # Such as a container that was given both another name and another image.
+    values = {name: value for name, value in rest.items() if not is_empty(value)}
+    same = [name for name, value in values.items() if _is_part_of(value, other.live.get(name))]
+    return in_its_place == [other.live] and 2 * len(same) > len(values)
 
 
 def _is_part_of(wanted: Any, live: Any) -> bool:
