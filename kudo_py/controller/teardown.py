@@ -16,6 +16,7 @@ from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 from kudo_py.tasks import faults, finalizers
+from kudo_py.tasks.replacement import orphans
 
 _WITHOUT_THE_RIGHT = (
     f"If its service account is gone for good, remove the finalizer {marks.FINALIZER}, and delete "
@@ -126,6 +127,15 @@ async def _delete_inventory(journal: Journal) -> Outcome:
 async def _delete(journal: Journal, *, outside: bool) -> Outcome:
     found = await journal.survey(_doomed(journal, outside=outside))
     outcomes: list[Outcome] = [*found.unknown]
+    for entry in found.missing:
+        try:
+            await orphans.delete(journal.cluster, entry, journal.key)
+        except ApiError as error:
+            if error.forbidden:
+                message = f"The pods of {entry} are left behind, to delete by hand: {error}"
+                journal.warn("ObjectsLeft", message)
+            else:
+                return faults.setback(error, str(entry))
     if outside:
         found.present += await _unlabelled(journal, found.missing)
     for entry, kind, seen in reversed(found.present):

@@ -7,6 +7,7 @@ from kudo_py.api.base import Json
 from kudo_py.engine import stamping, storage
 from kudo_py.engine.trees import dig, maps_in, merged
 
+POD_NAME_LABEL = "statefulset.kubernetes.io/pod-name"
 _TEMPLATES = "volumeClaimTemplates"
 _DEFAULTS = {"selector": None, "serviceName": None, "podManagementPolicy": "OrderedReady"}
 
@@ -41,6 +42,13 @@ def template_of(claim: str, stateful_set: str) -> str:
     """Return the name of the template that would make this claim, at any ordinal."""
     found = re.fullmatch(rf"(.+)-{re.escape(stateful_set)}-(?:0|[1-9][0-9]*)", claim)
     return found[1] if found else ""
+
+
+def is_orphan(pod: Json, stateful_set: str, uid: str) -> bool:
+    """Return whether the pod is left over from the StatefulSet of this name and UID."""
+    metadata = pod["metadata"]
+    is_free = all(each["uid"] == uid for each in metadata.get("ownerReferences", ()))
+    return is_free and bool(re.fullmatch(rf"{re.escape(stateful_set)}-[0-9]+", metadata["name"]))
 
 
 def _field(stateful_set: Json, key: str) -> Any:
