@@ -1567,8 +1567,12 @@ spec:
                         carried:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
-                          description: The replicas, and others' labels and annotations of pods, that
-                            its successor takes over.
+                          description: The replicas that its successor takes over.
+                        additions:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: What others have added to a StatefulSet that keeps its pods, and
+                            who owns it.
                         adoptedPods:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true

@@ -33,7 +33,9 @@ class Replacement(Model):
     cause: str = ""
     """Why it is replaced."""
     carried: Values = {}
-    """The replicas, and others' labels and annotations of pods, that its successor takes over."""
+    """The replicas that its successor takes over."""
+    additions: Values = {}
+    """What others have added to a StatefulSet that keeps its pods, and who owns it."""
     adopted_pods: Values = {}
     """For a workload whose pods are still as Helm left them, the marks that keep them so."""
 

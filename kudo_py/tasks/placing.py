@@ -52,7 +52,7 @@ async def place(site: Site, item: Placement) -> Outcome:
     if _is_inherited(site, item, seen):
         item = replace(item, entry=item.entry.but(keep=True))
     if seen.held_by is not None and not (item.entry.one_off and _is_of_this_run(site, item, seen)):
-        leaving = f"{item.ref}: the old one is being deleted"
+        leaving = f"{item.ref}: the old one is still there: {seen.lingering}"
         return Waiting(leaving) if seen.claim.instance else Retry(leaving)
     freed = await adopting.taken_from_helm(cluster, item.kind, item.ref, seen)
     if not isinstance(freed, Observed):

@@ -48,7 +48,7 @@ class Ownership:
     @cached_property
     def shape(self) -> Json:
         """All that anyone owns, as one tree. It tells how lists are keyed, and what is atomic."""
-        return _tree(self.all_paths)
+        return tree_of(self.all_paths)
 
     def is_ours(self, path: Path) -> bool:
         """Return whether we own the field, or any part of it."""
@@ -81,7 +81,7 @@ class Ownership:
             if not (lost or below):
                 entries.append(entry)
             elif kept := paths - lost - below:
-                entries.append(entry | {"fieldsV1": _tree(kept)})
+                entries.append(entry | {"fieldsV1": tree_of(kept)})
         ours = (ours | set(removed)) - released
         if ours == self.ours and entries == self.others:
             return self.entries
@@ -91,7 +91,7 @@ class Ownership:
             "apiVersion": self._api_version,
             "fieldsType": "FieldsV1",
         }
-        return [blank | self._ours | {"fieldsV1": _tree(ours)}, *entries]
+        return [blank | self._ours | {"fieldsV1": tree_of(ours)}, *entries]
 
 
 def paths_of(entry: Json) -> set[Path]:
@@ -114,7 +114,7 @@ def _paths(tree: Json, path: Path) -> Iterator[Path]:
             yield from _paths(below, (*path, step))
 
 
-def _tree(paths: Iterable[Path]) -> Json:
+def tree_of(paths: Iterable[Path]) -> Json:
     root: Json = {}
     # The longest come first, so a member that has children is known by then to need its dot.
     for path in sorted(paths, key=len, reverse=True):

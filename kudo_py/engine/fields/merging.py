@@ -34,7 +34,7 @@ def _merged(field: Field, ownership: Ownership) -> Any:
         return _pruned(field, ownership)
     if field.is_atomic or not field.children:
         return field.wanted
-    parts = [(child, _merged(child, ownership)) for child in _in_order(field)]
+    parts = [(child, _merged(child, ownership)) for child in in_order(field)]
     return field.assembled(parts)
 
 
@@ -51,7 +51,7 @@ def _pruned(field: Field, ownership: Ownership) -> Any:
     return emptied.assembled([(child, _pruned(child, ownership)) for child in emptied.children])
 
 
-def _in_order(field: Field) -> list[Field]:
+def in_order(field: Field) -> list[Field]:
     """An item that only the live list has stays behind the one that it follows there."""
     if not isinstance(field.live, list):
         return field.children

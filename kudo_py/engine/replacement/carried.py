@@ -1,32 +1,24 @@
-"""What a workload's successor takes over from it, so that replacing it neither scales it nor
-restarts its pods: its count of replicas, and what others have put in its pods' metadata."""
+"""The count of replicas that a workload's successor takes over, so that it is not scaled."""
 
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
-from kudo_py.engine.trees import dig, merged
+from kudo_py.engine.trees import dig
 
 MANAGER = "kudo-replacement"
 """Holds the carried fields, or our next apply would remove them."""
-_POD_METADATA = ("spec", "template", "metadata")
 
 
-def fields_of(live: Json, body: Json, *, keeps_pods: bool) -> Json:
+def fields_of(live: Json, body: Json) -> Json:
     """Return them as a partial object."""
     if group_kind(live) not in POD_TEMPLATE_PATHS:
         return {}
-    carried: Json = {}
     replicas, wanted = dig(live, ("spec", "replicas")), dig(body, ("spec", "replicas"))
     is_open = wanted is None or is_set_by_another(live, ("spec", "replicas"))
     if is_open and replicas not in (None, 1 if wanted is None else wanted):
-        carried = {"spec": {"replicas": replicas}}
-    for part in ("labels", "annotations") if keeps_pods else ():
-        path = (*_POD_METADATA, part)
-        for key, value in (dig(live, path) or {}).items():
-            if dig(body, (*path, key)) is None and is_set_by_another(live, (*path, key)):
-                carried = merged(carried, path, {key: value})
-    return carried
+        return {"spec": {"replicas": replicas}}
+    return {}
 
 
 def added_to(body: Json, carried: Json) -> Json:

@@ -1,5 +1,7 @@
 """Which objects may be deleted and created again, and what to tell of the others."""
 
+from collections.abc import Sequence
+
 from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.api.status import InstanceStatus, Revision
@@ -13,7 +15,7 @@ from kudo_py.errors import listing
 BINDINGS = tuple(
     ("rbac.authorization.k8s.io", kind) for kind in ("RoleBinding", "ClusterRoleBinding")
 )
-_CONFIGURATION = (("", "ConfigMap"), ("", "Secret"))
+CONFIGURATION = (("", "ConfigMap"), ("", "Secret"))
 _VOLUME = ("", "PersistentVolume")
 _NEVER = {
     storage.CLAIM: (
@@ -68,6 +70,8 @@ def what_is_fixed(live: Json, body: Json, rejection: str) -> str:
     if not rejections.says_immutable(rejection):
         return ""
     fields = rejections.fields_in(rejection)
+    if group_kind(live) in CONFIGURATION and fields == ["immutable"]:
+        return "it has `immutable: true`, which cannot be taken back"
     if group_kind(live) == storage.STATEFUL_SET and fields == ["spec"]:
         fields = stateful_sets.fixed_fields_changed(live, body) or fields
     elif group_kind(live) == storage.CLAIM and "spec" in fields:
@@ -89,7 +93,13 @@ def goes_back(status: InstanceStatus, revision: Revision) -> bool:
 
 
 def why_not_replaced(
-    live: Json, body: Json, rejection: str, *, is_kept: bool, is_restoring: bool
+    live: Json,
+    body: Json,
+    rejection: str,
+    *,
+    is_kept: bool,
+    is_restoring: bool,
+    others_keys: Sequence[str] = (),
 ) -> str:
     """Return the advice for an object that must stay, or nothing if it may be replaced.
 
@@ -107,11 +117,22 @@ def why_not_replaced(
         )
     if wish is None and is_restoring:
         wish = annotation_of(live)
-    if wish == "true" or (wish is None and _holds_no_state(live, rejection)):
+    if wish == "true" or (wish is None and not others_keys and _holds_no_state(live, rejection)):
         return ""
+    lost = f"what others have written to it is lost ({listing(list(others_keys), 5)})"
     return (
         f'Undo the change, or annotate it with {marks.REPLACE}: "true" in its template to have it '
-        f"deleted and created again. The cost: {_cost(live, body)}."
+        f"deleted and created again. The cost: {lost if others_keys else _cost(live, body)}."
+    )
+
+
+def keys_of_others(body: Json, in_place: Json) -> list[str]:
+    """Return the keys of a ConfigMap or Secret whose values only a change in place would keep."""
+    return sorted(
+        key
+        for part in ("data", "binaryData")
+        for key, value in (in_place.get(part) or {}).items()
+        if value and value != dig(body, (part, key))
     )
 
 
@@ -126,7 +147,7 @@ def cascade_for(live: Json, body: Json) -> str:
 
 def _holds_no_state(live: Json, rejection: str) -> bool:
     kind, fields = group_kind(live), rejections.fields_in(rejection)
-    if kind in _CONFIGURATION:
+    if kind in CONFIGURATION:
         return live.get("immutable") is True and "field is immutable" in rejection
     return kind in BINDINGS and "roleRef" in fields
 

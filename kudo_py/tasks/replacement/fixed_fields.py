@@ -6,13 +6,14 @@ from http import HTTPStatus
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine import storage
+from kudo_py.engine.fields.conflicts import is_custom
 from kudo_py.engine.observed import Observed, observe
 from kudo_py.engine.outcome import Failed, Outcome
 from kudo_py.engine.replacement import allocations, policy, rejections, stateful_sets
 from kudo_py.kube import ApiError
 from kudo_py.tasks import faults, volumes
 from kudo_py.tasks.placement import Placement
-from kudo_py.tasks.replacement import dependents, growing, successors
+from kudo_py.tasks.replacement import dependents, growing, in_place, successors
 from kudo_py.tasks.scope import Site
 
 
@@ -52,8 +53,10 @@ async def remove(site: Site, item: Placement, seen: Observed, error: ApiError) -
     cause = policy.what_is_fixed(live, item.body, message)
     if item.ref.key[:2] == storage.STATEFUL_SET and stateful_sets.is_only_resized(live, item.body):
         cause = "the size of a claim template has changed"
-    elif advice := await _why_it_stays(site, item, live, message):
-        reason = cause or faults.in_plain_words(message).rstrip(".")
+    elif advice := await _why_it_stays(site, item, seen, live, message):
+        # A custom resource's rule may forbid only some changes, and its own words say which.
+        is_said = cause and not (is_custom(live) and "immutable" not in message.lower())
+        reason = cause if is_said else faults.in_plain_words(message).rstrip(".")
         return Failed(faults.INVALID, f"{item} cannot be changed in place: {reason}. {advice}")
     if rejection:
         raise rejection
@@ -68,11 +71,17 @@ async def remove(site: Site, item: Placement, seen: Observed, error: ApiError) -
     )
 
 
-async def _why_it_stays(site: Site, item: Placement, live: Json, rejection: str) -> str:
+async def _why_it_stays(
+    site: Site, item: Placement, seen: Observed, live: Json, rejection: str
+) -> str:
+    keys = []
+    if item.ref.key[:2] in policy.CONFIGURATION:
+        keys = policy.keys_of_others(*await in_place.applied(site, item, seen, live))
     return policy.why_not_replaced(
         live,
         item.body,
         rejection,
         is_kept=item.entry.keep or observe(live).claim.keep,
         is_restoring=growing.is_restoring(site, item),
+        others_keys=keys,
     ) or await dependents.why_not_deleted(site, item, live)

@@ -10,11 +10,20 @@ from kudo_py.engine import stamping
 from kudo_py.engine.adoption import pods
 from kudo_py.engine.observed import Observed
 from kudo_py.engine.outcome import Done, Outcome, Waiting
-from kudo_py.engine.replacement import allocations, bindings, carried, policy, records, rejections
+from kudo_py.engine.replacement import (
+    additions,
+    allocations,
+    bindings,
+    carried,
+    policy,
+    records,
+    rejections,
+)
 from kudo_py.engine.trees import merged
 from kudo_py.kube import ApiError
 from kudo_py.tasks import writing
 from kudo_py.tasks.placement import Placement
+from kudo_py.tasks.replacement import in_place
 from kudo_py.tasks.scope import Site
 
 
@@ -57,9 +66,8 @@ async def record(site: Site, item: Placement, replacement: Replacement) -> None:
 async def delete(site: Site, item: Placement, seen: Observed, live: Json, cause: str) -> Outcome:
     """Delete the object that `item` replaces. It is done once that is gone."""
     cascade = policy.cascade_for(live, item.body)
-    fields = carried.fields_of(live, item.body, keeps_pods=cascade == "Orphan")
-    if site.journal.holds_secret(fields):
-        fields = carried.fields_of(live, item.body, keeps_pods=False)
+    fields = carried.fields_of(live, item.body)
+    added = await _additions(site, item, seen, live) if cascade == "Orphan" else {}
     if subjects := bindings.own_subjects(live, site.journal.instance):
         # Or the Instance might lose the right to create the binding that it deletes.
         old_rights = {"roleRef": live["roleRef"], "subjects": subjects}
@@ -67,7 +75,7 @@ async def delete(site: Site, item: Placement, seen: Observed, live: Json, cause:
     await probe_addresses(site, item, live)
     spared = pods.marks_of(item.body)
     replacement = Replacement(uid=seen.uid, cause=cause, carried=fields, adopted_pods=spared)
-    await record(site, item, replacement)
+    await record(site, item, replacement.but(additions=added))
     await site.cluster.delete(item.kind, item.ref.name, seen, cascade)
     after = await site.cluster.seen(item.kind, item.ref.name)
     if after and not after.gone:
@@ -75,9 +83,26 @@ async def delete(site: Site, item: Placement, seen: Observed, live: Json, cause:
     return Done()
 
 
+async def _additions(site: Site, item: Placement, seen: Observed, live: Json) -> Json:
+    """Return what others have added, provided that it can be recorded and the successor have it."""
+    added = additions.of(*await in_place.applied(site, item, seen, live))
+    if not added:
+        return {}
+    if site.journal.holds_secret(added):
+        cause = "it holds a secret value, which the status must not"
+    elif error := await rejection(site, replace(item, body=additions.added_to(item.body, added))):
+        cause = str(error)
+    else:
+        return added
+    site.journal.warn("FieldsLost", f"{item.ref} loses what others have added to it: {cause}")
+    return {}
+
+
 async def create(site: Site, item: Placement, replacement: Replacement) -> Outcome:
     """Create the successor. The record stays until all that follows is done too."""
-    body = carried.added_to(item.body, replacement.carried)
+    body = additions.added_to(
+        carried.added_to(item.body, replacement.carried), replacement.additions
+    )
     if item.entry.keep:  # It may have been annotated by hand.
         body = merged(body, ("metadata", "annotations"), {marks.KEEP: "true"})
     entry = item.entry.but(replacement=replacement)
@@ -90,9 +115,16 @@ async def finish(
 ) -> Outcome:
     """Do what follows the creation of the successor, which ends as `item` has it."""
     cluster, name = site.cluster, item.ref.name
-    live = await cluster.read(item.kind, name) if replacement.carried else None
+    live = (
+        await cluster.read(item.kind, name)
+        if replacement.carried or replacement.additions
+        else None
+    )
     if live and "managedFields" in live["metadata"]:
-        entries = carried.managed_fields(live, replacement.carried)
+        entries = additions.managed_fields(live, replacement.additions)
+        if replacement.carried:
+            given_back = merged(live, ("metadata",), {"managedFields": entries})
+            entries = carried.managed_fields(given_back, replacement.carried)
         await cluster.patch(item.kind, name, {"metadata": {"managedFields": entries}})
         is_applied = False
     if not is_applied and (seen := await cluster.seen(item.kind, name)):

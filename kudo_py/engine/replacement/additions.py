@@ -1,0 +1,93 @@
+"""What others have added to a StatefulSet, which its successor needs if no pod is to restart.
+
+Additions are a partial object. Its `managedFields` say who owns each, and how its lists are keyed.
+"""
+
+from typing import Any
+
+from kudo_py.api import marks
+from kudo_py.api.base import GROUP, Json
+from kudo_py.engine.fields.managers import Ownership, Path, is_within, paths_of, tree_of
+from kudo_py.engine.fields.merging import in_order
+from kudo_py.engine.fields.pairing import ABSENT, Field
+
+_METADATA = ("labels", "annotations")
+_FIXED = ("selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates")
+
+
+def of(body: Json, in_place: Json) -> Json:
+    """`in_place` is what applying `body` would make of the live object, if the server let it."""
+    ownership = Ownership(in_place)
+    root = Field.root(body, in_place, ownership)
+    tops = {each.path for each in root.differing() if _is_addition(each, ownership)}
+    if not tops:
+        return {}
+    entries = [
+        entry | {"fieldsV1": tree_of(paths)}
+        for entry in ownership.others
+        if (paths := {path for path in paths_of(entry) if _is_in_any(path, tops)})
+    ]
+    partial: Json = _extracted(root, tops)
+    metadata = partial.get("metadata", {}) | {"managedFields": entries}
+    return partial | {"apiVersion": body["apiVersion"], "metadata": metadata}
+
+
+def added_to(body: Json, additions: Json) -> Json:
+    if not additions:
+        return body
+    result: Json = _overlaid(Field.root(body, additions, Ownership(additions)))
+    return result
+
+
+def managed_fields(successor: Json, additions: Json) -> list[Json]:
+    """Return the successor's `managedFields`, with the additions given back to their owners."""
+    ownership = Ownership(successor)
+    if not additions:
+        return ownership.entries
+    owners = Ownership(additions)
+    ours = [each for each in ownership.entries if each not in ownership.others]
+    kept = tree_of(ownership.ours - owners.all_paths)
+    present = set(map(_identity, ownership.others))  # An earlier attempt may have given them back.
+    absent = [each for each in owners.entries if _identity(each) not in present]
+    return [*(each | {"fieldsV1": kept} for each in ours), *ownership.others, *absent]
+
+
+def _identity(entry: Json) -> tuple[str, str, str]:
+    return entry["manager"], entry["operation"], entry.get("subresource", "")
+
+
+def _is_addition(field: Field, ownership: Ownership) -> bool:
+    if field.live in (ABSENT, None) or field.unit is not field or not _may_be_added(field.names):
+        return False
+    is_whole = field.is_atomic or not field.children
+    return is_whole and bool(ownership.other_owners(field.path))
+
+
+def _may_be_added(names: tuple[str, ...]) -> bool:
+    if len(names) == 3 and names[0] == "metadata" and names[1] in _METADATA:
+        return names[2] != marks.KUBECTL_LAST_APPLIED and not names[2].startswith(f"{GROUP}/")
+    return len(names) > 1 and names[0] == "spec" and names[1] not in (*_FIXED, "replicas")
+
+
+def _is_in_any(path: Path, tops: set[Path]) -> bool:
+    return any(is_within(path, top) for top in tops)
+
+
+def _extracted(field: Field, tops: set[Path]) -> Any:
+    """Other items of a list are reduced to their keys, which is enough to keep the order."""
+    if field.path in tops:
+        return field.live
+    keys = field.keys if field.path and field.live is not ABSENT else {}
+    if not any(is_within(top, field.path) for top in tops):
+        return keys or ABSENT
+    children = in_order(field)
+    value = field.assembled([(child, _extracted(child, tops)) for child in children])
+    return keys | value if keys else value
+
+
+def _overlaid(field: Field) -> Any:
+    if field.live is ABSENT or field.shape is None:
+        return field.wanted
+    if field.is_atomic or not field.children:
+        return field.live
+    return field.assembled([(child, _overlaid(child)) for child in in_order(field)])
