@@ -38,9 +38,7 @@ async def kept_by(cluster: Cluster, instance: Instance) -> set[str]:
         (each.kind, "" if each.cluster_scoped else each.namespace or home, each.name)
         for each in (*entries, *kept_with_claims(status))
     }
-    sets = (each for each in status.inventory if each.kind == "StatefulSet")
-    for namespace in {home, *(each.namespace or home for each in sets)}:
-        kept |= {(CLAIM.name, namespace, n) for n in await _claims(cluster, instance, namespace)}
+    kept |= {(CLAIM.name, *place) for place in await _claims(cluster, instance)}
     if await _has_retained_values(cluster, instance):
         kept.add((SECRET.name, home, kept_secret(instance.metadata.name)))
     sources = {
@@ -56,26 +54,34 @@ async def kept_by(cluster: Cluster, instance: Instance) -> set[str]:
     }
 
 
-async def _claims(cluster: Cluster, instance: Instance, namespace: str) -> set[str]:
+async def _claims(cluster: Cluster, instance: Instance) -> set[tuple[str, str]]:
     """Return the claims that its StatefulSets made and keep, which are not in the inventory."""
-    home, status = instance.metadata.namespace, instance.status
-    recorded = {each.name for each in status.claims if each.is_wanted and namespace == home}
-    applied = {
-        each.name
-        for each in status.inventory
-        if each.kind == CLAIM.name and (each.namespace or home) == namespace
+    home, name, status = instance.metadata.namespace, instance.metadata.name, instance.status
+    recorded = {
+        (each.ref.namespace or home, each.ref.name) for each in status.claims if each.is_wanted
     }
-
-    def stays(metadata: Json) -> bool:
-        is_labelled = metadata.get("labels", {}).get(marks.INSTANCE) == instance.metadata.name
+    applied = {(e.namespace or home, e.name) for e in status.inventory if e.kind == CLAIM.name}
+    sets = (each for each in status.inventory if each.kind == "StatefulSet")
+    claims, found = list[Json](), set[tuple[str, str]]()
+    for namespace in {home, *(each.namespace or home for each in sets)}:
+        try:
+            claims += await list_all(cluster.client, CLAIM, namespace, metadata_only=True)
+        except ApiError:  # The right to delete an Instance is not one to list claims.
+            found |= {each for each in recorded if each[0] == namespace}
+    if instance.spec.service_account_name:  # A StatefulSet that was pruned may have been anywhere.
+        with suppress(ApiError):
+            labels = f"{marks.INSTANCE}={name}"
+            claims += await list_all(cluster.client, CLAIM, labels=labels, metadata_only=True)
+    for metadata in (each["metadata"] for each in claims):
+        place = metadata["namespace"], metadata["name"]
+        marked_for = (
+            metadata.get("annotations", {}).get(marks.INSTANCE_NAMESPACE, place[0]),
+            metadata.get("labels", {}).get(marks.INSTANCE),
+        )
         goes = metadata.get("ownerReferences") or "deletionTimestamp" in metadata
-        return (is_labelled or metadata["name"] in recorded) and not goes
-
-    try:
-        claims = await list_all(cluster.client, CLAIM, namespace, metadata_only=True)
-    except ApiError:  # The right to delete an Instance is not one to list claims.
-        return recorded - applied
-    return {each["metadata"]["name"] for each in claims if stays(each["metadata"])} - applied
+        if (marked_for == (home, name) or place in recorded) and not goes:
+            found.add(place)
+    return found - applied
 
 
 async def _retired_records(cluster: Cluster, instance: Instance) -> set[tuple[str, str]]:
