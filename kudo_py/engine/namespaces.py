@@ -12,6 +12,7 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.engine import stamping, storage
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.trees import dig, merged
+from kudo_py.errors import listing
 
 _ANNOTATIONS = ("metadata", "annotations")
 _HOLDS_DATA = (storage.CLAIM, storage.STATEFUL_SET)
@@ -72,3 +73,11 @@ def why_not_moved(ref: ObjectRef, inventory: Iterable[InventoryEntry], run: int)
                 "namespaces. Undo the change of namespace, or give the new one another name."
             )
     return ""
+
+
+def why_not_left(ref: ObjectRef, claims: Iterable[str], home: str) -> str:
+    return (
+        f"{ref} would start empty, since PersistentVolumeClaim {listing(claims, 3)} is kept in "
+        f'namespace "{home}", and data does not move between namespaces. To use that data, have '
+        f'the StatefulSet in "{home}". To go without, delete those claims and run the plan again.'
+    )

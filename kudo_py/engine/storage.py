@@ -103,14 +103,19 @@ def claims_of(kind: tuple[str, str], body: Json) -> tuple[str, ...]:
         return ()
     volumes = maps_in(dig(body, (*POD_TEMPLATE_PATHS.get(kind, ()), "spec", "volumes")))
     names = [dig(volume, ("persistentVolumeClaim", "claimName")) for volume in volumes]
-    if kind == STATEFUL_SET and (templates := maps_in(dig(body, ("spec", "volumeClaimTemplates")))):
-        made = (
-            f"{dig(template, ('metadata', 'name'))}-{name}-{ordinal}"
-            for ordinal in _ordinals(body)
-            for template in templates
-        )
-        names += islice(made, MOST_OBJECTS)
+    if kind == STATEFUL_SET:
+        names += claims_made_by(body)
     return tuple(each for each in names if each and isinstance(each, str))
+
+
+def claims_made_by(stateful_set: Json) -> list[str]:
+    templates = maps_in(dig(stateful_set, ("spec", "volumeClaimTemplates")))
+    made = (
+        f"{dig(template, ('metadata', 'name'))}-{stateful_set['metadata']['name']}-{ordinal}"
+        for ordinal in _ordinals(stateful_set)
+        for template in templates
+    )
+    return list(islice(made, MOST_OBJECTS)) if templates else []
 
 
 def _ordinals(stateful_set: Json) -> range:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.progress import ObjectRef
-from kudo_py.engine import namespaces, stamping
+from kudo_py.engine import namespaces, stamping, storage
 from kudo_py.engine.canonical import same
 from kudo_py.engine.dependencies import mounts_hash_of
 from kudo_py.engine.health import runs_once
@@ -17,6 +17,7 @@ from kudo_py.errors import KudoError, suggest
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CRD
 from kudo_py.render import Manifest
+from kudo_py.tasks import reach
 from kudo_py.tasks.hashing import recorded_hash, with_hash
 from kudo_py.tasks.scope import Scope
 
@@ -61,7 +62,8 @@ async def placement_of(
             raise
         return Failed("ResourceValidationError", f"{subject}: {error}")
     earlier = scope.journal.inventory.get(ref.key)
-    if not (earlier and earlier.uid) and (problem := _why_not_moved(scope, ref, siblings)):
+    is_new = not (earlier and earlier.uid)
+    if is_new and (problem := await _why_not_moved(scope, ref, body, siblings)):
         return Failed("ResourceValidationError", problem)
     is_overruled = namespaces.requested(body, scope.journal.metadata.namespace) != ref.namespace
     was_kept = earlier is not None and earlier.keep and not earlier.deleted
@@ -105,12 +107,19 @@ def owner_for(instance: Metadata, entry: InventoryEntry, *, controlled: bool) ->
     return owner_reference(instance, controller=controlled)
 
 
-def _why_not_moved(scope: Scope, ref: ObjectRef, siblings: list[Manifest]) -> str:
+async def _why_not_moved(scope: Scope, ref: ObjectRef, body: Json, siblings: list[Manifest]) -> str:
     def is_dropped(entry: InventoryEntry) -> bool:
         return all(ref_of(each.body).key != entry.key for each in siblings)
 
     namesakes = (each for each in scope.journal.inventory.values() if each.name == ref.name)
-    return namespaces.why_not_moved(ref, filter(is_dropped, namesakes), scope.run.number)
+    if problem := namespaces.why_not_moved(ref, filter(is_dropped, namesakes), scope.run.number):
+        return problem
+    if ref.key[:2] != storage.STATEFUL_SET:
+        return ""
+    in_use = (*scope.journal.inventory, *(ref_of(each.body).key for each in siblings))
+    if ref.but(namespace="").key in in_use:  # The claims at home are that one's.
+        return ""
+    return await reach.why_claims_are_left(scope.cluster, scope.journal.metadata, body)
 
 
 def _is_of_another_item(entry: InventoryEntry, here: Origin) -> bool:

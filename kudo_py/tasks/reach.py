@@ -1,12 +1,13 @@
 """What the cluster says of an object whose template names another namespace."""
 
-from kudo_py.api.base import Metadata
+from kudo_py.api.base import Json, Metadata
 from kudo_py.api.progress import ObjectRef
-from kudo_py.engine import namespaces
+from kudo_py.engine import namespaces, storage
 from kudo_py.engine.outcome import Blocked
 from kudo_py.engine.ownership import OUT_OF_REACH
 from kudo_py.engine.stamping import ref_of
 from kudo_py.kube import ApiError, Kind
+from kudo_py.kube.kinds import CLAIM, is_name
 from kudo_py.render import Manifest
 from kudo_py.tasks.scope import Cluster
 
@@ -32,6 +33,20 @@ async def is_at_home(cluster: Cluster, instance: Metadata, ref: ObjectRef) -> bo
     return await _is_own(cluster, instance, kind, ref.name) and not await _is_own(
         cluster.within(ref.namespace), instance, kind, ref.name
     )
+
+
+async def why_claims_are_left(cluster: Cluster, instance: Metadata, body: Json) -> str:
+    """Say that a new StatefulSet would start empty, away from the claims that were kept for it."""
+    ref = ref_of(body)
+    names = list(filter(is_name, storage.claims_made_by(body))) if ref.namespace else []
+
+    async def found_in(namespace: str) -> list[str]:
+        view = cluster.within(namespace)
+        return [name for name in names if await _is_own(view, instance, CLAIM, name)]
+
+    if (kept := await found_in(instance.namespace)) and not await found_in(ref.namespace):
+        return namespaces.why_not_left(ref, kept, instance.namespace)
+    return ""
 
 
 async def _is_own(cluster: Cluster, instance: Metadata, kind: Kind, name: str) -> bool:

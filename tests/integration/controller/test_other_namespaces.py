@@ -181,6 +181,26 @@ def test_a_claim_that_was_kept_in_the_instances_namespace_is_used_there(space, o
     assert not other.names("PersistentVolumeClaim")
 
 
+def test_a_reinstall_does_not_leave_the_claims_of_a_stateful_set_behind(space, other):
+    template = workload("StatefulSet", spec=CLAIMS)
+    space.apply(operator_version({"set": template}), with_account())
+    space.wait_ready()
+    space.delete()
+    space.wait_gone("Pod", "db-0")
+    named = {"set": in_namespace(other.name, template)}
+    space.apply(operator_version(named, version="2"), with_account(version="2"))
+    assert f'data-db-0 is kept in namespace "{space.name}"' in space.wait_stalled().message
+    assert not other.names("StatefulSet")
+
+
+def test_namesakes_here_and_there_have_each_their_own_claims(space, other):
+    here = workload("StatefulSet", spec=CLAIMS)
+    space.apply(operator_version({"here": here, "there": in_namespace(other.name, here)}))
+    space.apply(with_account())
+    space.wait_ready()
+    assert other.names("PersistentVolumeClaim") == {"data-db-0"}
+
+
 def test_a_kudo_package_is_overruled_as_in_kudo(space, other):
     version = operator_version({"c": in_namespace(other.name, config_map("db"))}, engine="go")
     space.apply(version, with_account())
