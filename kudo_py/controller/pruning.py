@@ -2,7 +2,9 @@
 
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import Run
+from kudo_py.controller.inventory import Sighting
 from kudo_py.controller.journal import Journal
+from kudo_py.engine.finalizers import may_clear_finalizers, wave_of
 from kudo_py.engine.outcome import Outcome, worst
 from kudo_py.engine.target import Target
 from kudo_py.kube import ApiError
@@ -48,7 +50,7 @@ async def prune(journal: Journal) -> Outcome:
 
     found = await journal.survey(filter(is_doomed, journal.inventory.values()))
     outcomes: list[Outcome] = []
-    for entry, kind, seen in reversed(found.present):
+    for entry, kind, seen in reversed(_due(found.present)):
         if is_spared(entry, seen):
             continue
         cluster = journal.cluster.within(entry.namespace)
@@ -65,3 +67,17 @@ async def prune(journal: Journal) -> Outcome:
                 message = f"No plan renders {entry} any longer, and {after.lingering}."
             journal.inform("Pruned", message)
     return worst(outcomes)
+
+
+def _due(doomed: list[Sighting]) -> list[Sighting]:
+    """With a workload among them, those with finalizers go first, and the rest waits."""
+    going = [
+        (each, wave_of(each.entry, each.seen))
+        for each in doomed
+        if each.entry.obsolete and (each.seen.held_by or not is_spared(each.entry, each.seen))
+    ]
+    first = min((wave for _, wave in going if wave is not None), default=None)
+    if first is None or not any(may_clear_finalizers(each.entry) for each, _ in going):
+        return doomed
+    later = {each.entry.key for each, wave in going if wave != first}
+    return [each for each in doomed if each.entry.key not in later]

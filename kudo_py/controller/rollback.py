@@ -15,7 +15,7 @@ from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.target import Target
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
-from kudo_py.tasks import faults
+from kudo_py.tasks import faults, finalizers
 from kudo_py.tasks.apply import state_of
 from kudo_py.tasks.scope import Site
 
@@ -82,7 +82,10 @@ async def _reapply(journal: Journal) -> Outcome:
 
 
 async def _remove(journal: Journal, site: Site) -> Outcome:
-    found = await journal.survey(filter(recourse.to_remove, journal.inventory.values()))
+    entries = list(filter(recourse.to_remove, journal.inventory.values()))
+    if not isinstance(outcome := await finalizers.delete_first(site.cluster, entries), Done):
+        return outcome
+    found = await journal.survey(entries)
     outcomes: list[Outcome] = [*found.unknown]
     for entry, kind, seen in reversed(found.present):
         if seen.claim.keep:

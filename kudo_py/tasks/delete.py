@@ -78,11 +78,11 @@ async def remove(
 
 
 async def _delete_with_finalizers(scope: Scope, manifests: list[Manifest]) -> Outcome:
-    """In a cleanup plan, keep a workload until the objects that it may finalize have gone."""
-    if scope.run.cause is not Cause.DELETION:
-        return Done()
+    """Keep a workload until the objects that it may finalize have gone."""
     listed = (scope.journal.inventory.get(ref_of(each.body).key) for each in manifests)
     entries = [each for each in listed if each and not volumes.why_not_disturbed(scope, each.ref)]
+    if scope.run.cause is not Cause.DELETION:  # A claim that went unreleased would count as lost.
+        entries = [each for each in entries if each.key[:2] != storage.CLAIM]
     if await finalizers.need_order(scope.cluster, entries, if_unknown=True):
         await scope.journal.engage(scope.target)
         await scope.journal.secure()

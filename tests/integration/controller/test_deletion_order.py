@@ -20,15 +20,21 @@ OPERATOR = {
     "settings": config_map("settings"),
     "app": workload("Deployment", pod_spec="serviceAccountName: db"),
 }
+MANAGED = "{apiVersion: v1, kind: Secret, metadata: {name: db, finalizers: [example.com/hold]}}"
 
 
 def assert_held_up(space, kind, name):
     space.wait_message(f"{kind} {name}: its deletion waits for the finalizer example.com/hold")
+    assert_outlasted(space, kind, name)
+    space.wait_gone()
+
+
+def assert_outlasted(space, kind, name):
+    space.wait_for(kind, name, lambda body: "deletionTimestamp" in body["metadata"])
     space.cluster.settle()
     for needed in (("Deployment", "db"), ("ServiceAccount", "db"), ("ConfigMap", "settings")):
         assert "deletionTimestamp" not in space.get(*needed)["metadata"]
     space.patch(kind, name, FREED)
-    space.wait_gone()
     space.wait_gone("Deployment")
 
 
@@ -44,8 +50,7 @@ def test_the_workload_and_what_it_needs_outlast_an_object_that_gained_a_finalize
 
 
 def test_a_finalizer_in_the_template_counts_in_a_cleanups_delete_task_too(space):
-    managed = "{apiVersion: v1, kind: Secret, metadata: {name: db, finalizers: [example.com/hold]}}"
-    templates = OPERATOR | {"managed": managed}
+    templates = OPERATOR | {"managed": MANAGED}
     spec = {"resources": [f"{name}.yaml" for name in templates]}
     plans = {"deploy": plan(*templates), "cleanup": plan("all")}
     tasks = [{"name": "all", "kind": "Delete", "spec": spec}]
@@ -53,6 +58,31 @@ def test_a_finalizer_in_the_template_counts_in_a_cleanups_delete_task_too(space)
     space.wait_ready()
     space.delete()
     assert_held_up(space, "Secret", "db")
+
+
+@pytest.mark.parametrize("way", ["pruning", "task"])
+def test_an_upgrade_that_drops_them_keeps_the_order(space, way):
+    templates = OPERATOR | {"managed": MANAGED}
+    space.apply(operator_version(templates), instance())
+    space.wait_ready()
+    spec = {"resources": [f"{name}.yaml" for name in templates]}
+    tasks = [{"name": "all", "kind": "Delete", "spec": spec}]
+    plans = {"deploy": plan("all" if way == "task" else "done")}
+    space.apply(operator_version(templates, plans, tasks=tasks, version="2"), instance(version="2"))
+    assert_outlasted(space, "Secret", "db")
+    space.wait_gone("ConfigMap", "settings")
+    space.wait_ready()
+
+
+def test_a_rollback_that_removes_them_keeps_the_order(space):
+    space.apply(operator_version(plans={"deploy": plan("done")}), instance())
+    space.wait_ready()
+    templates = OPERATOR | {"managed": MANAGED}
+    upgrade = plan(*templates, "fatal") | {"onFailure": "rollback"}
+    plans = {"deploy": plan(*templates), "upgrade": upgrade}
+    tasks = [{"name": "fatal", "kind": "Dummy", "spec": {"wantErr": True, "fatal": True}}]
+    space.apply(operator_version(templates, plans, tasks=tasks, version="2"), instance(version="2"))
+    assert_outlasted(space, "Secret", "db")
 
 
 def test_the_instance_has_its_finalizer_only_while_an_object_has_another_controllers(space):
