@@ -11,6 +11,7 @@ from kudo_py.engine import checkpoints, cleanup_spec, deletion
 from kudo_py.engine.artifacts import kept_with_claims
 from kudo_py.engine.blueprint import CLEANUP
 from kudo_py.engine.conditions import DELETING
+from kudo_py.engine.finalizers import may_clear_finalizers, wave_of
 from kudo_py.engine.outcome import Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.target import Obstacle, Target, resolve
 from kudo_py.errors import listing
@@ -182,6 +183,10 @@ def _doomed(journal: Journal, *, outside: bool) -> list[InventoryEntry]:
 
 async def _leave_with_namespace(journal: Journal) -> Outcome:
     """A terminating namespace refuses new objects, and must not be held up for good."""
+    if isinstance(outcome := await _outlast_finalizers(journal), Waiting):
+        journal.obstacle = Obstacle(DELETING, f"Waiting for {outcome.message}", stalled=False)
+        await journal.save()
+        return outcome
     outcome = await _delete(journal, outside=True)
     if isinstance(outcome, Retry):
         if not outcome.forbidden:
@@ -193,6 +198,19 @@ async def _leave_with_namespace(journal: Journal) -> Outcome:
     if deletion.cleanup_was_skipped(journal.status):
         _warn_skipped(journal, "its namespace is being deleted.")
     return await _release(journal)
+
+
+async def _outlast_finalizers(journal: Journal) -> Outcome:
+    """Keep a workload in another namespace until the objects that it may finalize have gone."""
+    outside = _doomed(journal, outside=True)
+    if not any(map(may_clear_finalizers, outside)):
+        return Done()
+    # Kubernetes deletes those in the namespace, and with them our right to do so.
+    found = await journal.survey(_doomed(journal, outside=False))
+    for entry, _, seen in found.present:
+        if wave_of(entry, seen) is not None:
+            return Waiting(f"{entry}: {seen.lingering}")
+    return await finalizers.delete_first(journal.cluster, outside)
 
 
 async def _stand_by(journal: Journal) -> Outcome:

@@ -201,6 +201,28 @@ def test_namesakes_here_and_there_have_each_their_own_claims(space, other):
     assert other.names("PersistentVolumeClaim") == {"data-db-0"}
 
 
+@pytest.mark.parametrize("is_at_home", [True, False])
+def test_a_workload_there_outlasts_finalizers_when_the_namespace_is_deleted(
+    cluster, space, other, is_at_home
+):
+    holder = space if is_at_home else other
+    templates = {
+        "managed": in_namespace(holder.name, config_map()),
+        "app": in_namespace(other.name, workload("Deployment")),
+    }
+    password = {"name": "password", "generate": True}
+    space.apply(operator_version(templates, parameters=[password]), with_account())
+    space.wait_ready()
+    holder.patch("ConfigMap", "db", {"metadata": {"finalizers": ["example.com/hold"]}})
+    cluster.settle()
+    space.delete("Namespace", space.name)
+    space.wait_message("its deletion waits for the finalizer example.com/hold")
+    assert other.names("Deployment") == {"db"}
+    holder.patch("ConfigMap", "db", {"metadata": {"finalizers": None}})
+    space.wait_gone()
+    assert not other.names("Deployment")
+
+
 def test_a_kudo_package_is_overruled_as_in_kudo(space, other):
     version = operator_version({"c": in_namespace(other.name, config_map("db"))}, engine="go")
     space.apply(version, with_account())
