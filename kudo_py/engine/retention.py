@@ -21,6 +21,8 @@ def is_disposable(metadata: Json) -> bool:
 
 def is_made_by_hand(metadata: Json) -> bool:
     """Return whether only `kudo`, a schedule or an imperative kubectl command wrote its spec."""
+    if marks.KUBECTL_LAST_APPLIED in metadata.get("annotations", {}):
+        return False  # A client-side apply that changes nothing comes to own only this.
     writers = {
         (entry["manager"], entry["operation"])
         for entry in metadata.get("managedFields", ())

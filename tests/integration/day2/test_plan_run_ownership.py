@@ -51,6 +51,15 @@ def test_only_one_made_by_hand_has_an_owner_and_all_go_with_the_instance(db, cas
         db.wait_gone("PlanRun", name)
 
 
+def test_one_made_by_hand_loses_its_owner_when_a_tool_applies_it_unchanged(db):
+    text = json.dumps(plan_run("check", "by-hand"))
+    db.kubectl("create", "-f", "-", text=text)
+    db.wait_plan_run("by-hand")
+    db.kubectl("apply", "--field-manager=argocd-controller", "-f", "-", text=text)
+    wait_tied(db, "by-hand")
+    assert "ownerReferences" not in metadata(db, "by-hand")
+
+
 def test_the_owner_that_an_earlier_release_gave_is_removed_and_no_other(db):
     db.apply(plan_run("check", "shared"))
     wait_tied(db, "shared")
