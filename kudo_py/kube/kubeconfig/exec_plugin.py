@@ -8,6 +8,7 @@ from base64 import b64encode
 from datetime import UTC, datetime
 from pathlib import Path
 
+from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError
 from kudo_py.kube.kubeconfig.files import CHECK_IT, Context, User
@@ -65,7 +66,7 @@ def _run(context: Context) -> Login:
         raise _failure(user, f"failed with exit status {ended.returncode}. Log in again.")
     try:
         return _parse(ended.stdout, plugin["apiVersion"])
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError, KudoError):
         # The answer is not shown, since it may hold a secret.
         raise _failure(
             user,
@@ -94,7 +95,10 @@ def _cluster_info(cluster: Json) -> Json:
 
 
 def _parse(output: bytes, api_version: str) -> Login:
-    answer = json.loads(output)
+    try:
+        answer = json.loads(output)
+    except ValueError:
+        answer = kyaml.load(output.decode(), source="")
     status = answer["status"]
     ends = status.get("expirationTimestamp")
     login = Login(

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -64,7 +65,9 @@ def find_context(kubeconfig: str | None, name: str = "") -> Context | None:
 
 def read(path: Path) -> Json:
     """The content of one file, which may be empty."""
-    text = path.read_text("utf-8-sig") if path.is_file() else _read_pipe(path)
+    data = path.read_bytes() if path.is_file() else _read_pipe(path)
+    is_wide = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))  # As PowerShell's `>` writes it.
+    text = data.decode("utf-16" if is_wide else "utf-8-sig")
     content = kyaml.load(text, source=str(path), allow_duplicates=True) or {}
     if not isinstance(content, dict):
         raise KudoError(f"{path} is not a kubeconfig. {CHECK_IT}")
@@ -90,9 +93,9 @@ def single_context(name: str, cluster: Json, user: Json) -> Json:
 
 
 @functools.cache
-def _read_pipe(path: Path) -> str:
+def _read_pipe(path: Path) -> bytes:
     """A pipe, as in `--kubeconfig <(...)`, can be read only once."""
-    return path.read_text("utf-8-sig")
+    return path.read_bytes()
 
 
 def _context(files: dict[Path, Json], name: str) -> Context:

@@ -82,6 +82,14 @@ def test_it_runs_in_our_folder_and_may_be_told_of_the_cluster(plugin, api, chain
     assert calls() == [{"interactive": False, "cluster": cluster, "folder": os.path.realpath(".")}]
 
 
+def test_it_may_answer_in_yaml(plugin, api, either):
+    status = "{token: written, expirationTimestamp: 2099-01-01T00:00:00Z}"
+    answer = f"apiVersion: {API_VERSION}\nkind: ExecCredential\nstatus: {status}"
+    plugin(f"#!/bin/sh\necho '{answer}'")
+    assert either() == ""
+    assert api.tokens == ["written"]
+
+
 def test_a_fixed_token_comes_first(plugin, api, either):
     calls = plugin(user={"token": "fixed"})
     assert either() == ""

@@ -56,6 +56,13 @@ def test_json_may_be_indented_with_tabs(configure, either):
     assert either() == ""
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_gives_the_encoding(configure, either, encoding):
+    path = configure()
+    path.write_text(f"\ufeff{path.read_text()}", encoding)
+    assert either() == ""
+
+
 def test_a_kubeconfig_may_be_a_pipe_though_it_is_read_again(configure, api, kudo):
     reading, writing = os.pipe()
     with os.fdopen(writing, "wb") as pipe:
