@@ -45,8 +45,8 @@ class Gathered:
     single: dict[Place, Json] = field(default_factory=dict)
     lists: dict[Place, list[Json]] = field(default_factory=dict)
     failures: dict[Place, str] = field(default_factory=dict)
-    secrets: dict[str, Json] = field(default_factory=dict)
-    """With those that pods only refer to, which are read for their values and not written."""
+    secrets: dict[tuple[str, str], Json] = field(default_factory=dict)
+    """By namespace and name, with those that pods only refer to, which are read and not written."""
     lacks_secrets: bool = False
 
     @property
@@ -98,26 +98,32 @@ class _Gatherer:
         elif bodies:
             self.found.lists[place] = bodies
         if kind == kinds.SECRET:
-            self.found.secrets |= {each["metadata"]["name"]: each for each in bodies}
+            self.found.secrets |= {(namespace, each["metadata"]["name"]): each for each in bodies}
             self.found.lacks_secrets |= place in self.found.failures
         return bodies
 
     async def referenced_secrets(self) -> None:
-        specs = [body.get("spec") for body in self.found.objects if body["kind"] != Instance.KIND]
-        names = set(_secret_names(specs))
+        wanted, names = set[tuple[str, str]](), set[str]()
         for body in self.found.objects:
-            if body["kind"] == Instance.KIND:
+            if body["kind"] != Instance.KIND:
+                # A shared OperatorVersion's references are to the Instance's namespace.
+                is_shared = body["kind"] in (Operator.KIND, OperatorVersion.KIND)
+                namespace = (not is_shared and body["metadata"].get("namespace")) or self.namespace
+                wanted |= {(namespace, name) for name in _secret_names(body.get("spec"))}
+            else:
                 instance = Instance.model_validate(body)
                 names.update(_secret_names(body.get("spec", {}).get("parametersFrom")))
                 if instance.status.generated:
                     names.add(kept_secret(instance.metadata.name))
                 if secrets_in(instance.status):  # It has earlier values too, as do old pods.
                     names.add(values_secret(instance.metadata.name))
-        for name in sorted(names - self.found.secrets.keys()):
-            place = Place(f"secret_{_segment(name)}")
-            read = self.client.find(kinds.SECRET.path(self.namespace, name))
+        wanted |= {(self.namespace, name) for name in names}
+        for namespace, name in sorted(wanted - self.found.secrets.keys()):
+            prefix = "" if namespace == self.namespace else f"{namespace}_"
+            place = Place(f"secret_{prefix}{_segment(name)}")
+            read = self.client.find(kinds.SECRET.path(namespace, name))
             if secret := await self._attempt(place, read):
-                self.found.secrets[name] = secret
+                self.found.secrets[namespace, name] = secret
             self.found.lacks_secrets |= place in self.found.failures
 
     async def _instance(self, parent_place: Place, body: Json) -> Place:
@@ -134,16 +140,10 @@ class _Gatherer:
 
         folder = place / f"instance_{name}"
         self.found.single[folder / name] = body
-        uids = {instance.metadata.uid}
-        for kind in _OF_AN_INSTANCE:
-            bodies = await self.labelled(
-                folder,
-                kind,
-                self.namespace,
-                f"{marks.INSTANCE}={name}",
-                lambda each: _belongs(each, instance),
-            )
-            uids |= {each["metadata"]["uid"] for each in bodies}
+        await self._objects(folder, instance, self.namespace)
+        others = {each.namespace for each in instance.status.inventory if each.uid} - {""}
+        for namespace in sorted(others):
+            await self._objects(folder / f"namespace_{_segment(namespace)}", instance, namespace)
         await self.labelled(
             folder,
             Kind.of(PlanRun),
@@ -151,10 +151,20 @@ class _Gatherer:
             "",
             lambda run: run["spec"]["instance"] == name,
         )
-        await self.labelled(
-            folder, kinds.EVENT, self.namespace, "", lambda event: dig(event, _SUBJECT) in uids
-        )
         return place
+
+    async def _objects(self, folder: Place, instance: Instance, namespace: str) -> None:
+        """Read what it has in one namespace, and the events about that."""
+        uids, selector = {instance.metadata.uid}, f"{marks.INSTANCE}={instance.metadata.name}"
+        for kind in _OF_AN_INSTANCE:
+            if kind.namespaced or namespace == self.namespace:
+                bodies = await self.labelled(
+                    folder, kind, namespace, selector, lambda each: _belongs(each, instance)
+                )
+                uids |= {each["metadata"]["uid"] for each in bodies}
+        await self.labelled(
+            folder, kinds.EVENT, namespace, "", lambda event: dig(event, _SUBJECT) in uids
+        )
 
     async def _fetch(self, resource: type[Resource], namespace: str, name: str) -> Json | ApiError:
         try:
@@ -192,9 +202,10 @@ _SUBJECT = ("involvedObject", "uid")
 
 
 def _belongs(body: Json, instance: Instance) -> bool:
-    """The label on a cluster-scoped object fits an Instance of that name in any namespace."""
-    if "namespace" in body["metadata"]:
-        return True
+    """The label fits an Instance of that name in any namespace."""
+    if namespace := body["metadata"].get("namespace"):
+        mark = dig(body, ("metadata", "annotations", marks.INSTANCE_NAMESPACE))
+        return bool((mark or namespace) == instance.metadata.namespace)
     if marked_for := claim_of(body).instance:
         return marked_for[0] == instance.metadata.namespace
     run = dig(body, ("metadata", "annotations", marks.RUN))

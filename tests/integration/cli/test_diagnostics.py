@@ -16,6 +16,7 @@ from tests.support.manifests import (
     plan,
     plan_run,
     resource,
+    workload,
 )
 from tests.support.space import Space
 
@@ -195,3 +196,26 @@ def test_a_refusal_leaves_no_folder(kudo, tmp_path, more, message):
 @pytest.mark.parametrize("zero", ["0", "0.0", "0s", "0h0m", ".0s"])
 def test_a_duration_of_zero_is_no_mistake(kudo, tmp_path, zero):
     assert 'no Instance "db"' in kudo.error(COLLECT, "-O", tmp_path / "diag", "--log-since", zero)
+
+
+def test_objects_in_another_namespace_are_collected_and_redacted(kudo, cluster, space, tmp_path):
+    other, account = cluster.space(), f"--serviceaccount={space.name}:installer"
+    other.kubectl("create", "rolebinding", "installer", "--clusterrole=cluster-admin", account)
+    for each, word in (space, "of this namespace"), (other, IN_EVERY_LOG):
+        each.apply(resource("Secret", "outside", "v1", stringData={"word": word}))
+    server = SERVER.replace("  name: {{ name }}", f"  name: db\n      namespace: {other.name}", 1)
+    manifest = instance(password="hunter2", phrase="open sesame")
+    manifest["spec"]["serviceAccountName"] = "installer"
+    parameters = [{"name": "password"}, {"name": "phrase"}]
+    space.apply(operator_version({"server": server}, parameters=parameters), manifest)
+    other.apply(operator_version({"theirs": workload("Deployment", "theirs")}), instance())
+    space.wait_ready()
+    other.wait_ready()
+
+    kudo(f"{COLLECT} -O {tmp_path / 'diag'}")
+    folder = tmp_path / "diag/operator_app/instance_db" / f"namespace_{other.name}"
+    log = gzip.decompress((folder / "pod_db-0/main.log.gz").read_bytes()).decode()
+    assert "[REDACTED]" in log
+    assert IN_EVERY_LOG not in log
+    assert (folder / "statefulsetlist.yaml").exists()
+    assert not (folder / "deploymentlist.yaml").exists()
