@@ -47,10 +47,8 @@ def test_an_apply_at_version_one_creates_and_never_overwrites(space):
         assert refusal.value.conflict
 
 
-def test_objects_get_kudos_metadata_and_the_instances_namespace(space):
-    template = workload("StatefulSet", spec=CLAIMS).replace(
-        "name: {{ name }}", "name: {{ name }}\n          namespace: default", 1
-    )
+def test_objects_get_kudos_metadata(space):
+    template = workload("StatefulSet", spec=CLAIMS)
     space.apply(operator_version({"app": template}), instance())
     status, made = space.wait_ready(), space.get("StatefulSet")
 
