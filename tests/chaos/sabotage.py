@@ -45,8 +45,8 @@ async def _skips_backups(run, task, scope):
     return Done() if scope.run.plan == "backup" else await run(task, scope)
 
 
-def _deletes_claims(usual, journal, *, cluster_scoped):
-    return [each for each in journal.inventory.values() if each.cluster_scoped == cluster_scoped]
+def _deletes_claims(usual, journal, *, outside):
+    return [each for each in journal.inventory.values() if each.is_outside == outside]
 
 
 def _changes_passwords(usual, kept, name, status):

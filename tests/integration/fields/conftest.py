@@ -87,7 +87,9 @@ class App:
 
     def edit(self, body, change, manager="kubectl-edit"):
         """`change` is a merge patch, in which a list is replaced whole."""
-        kind, name = body["kind"], body["metadata"]["name"]
+        group, _, version = body["apiVersion"].rpartition("/")
+        # In full, since other tests define kinds of the same name.
+        kind, name = f"{body['kind']}.{version}.{group}", body["metadata"]["name"]
         patch = ["--type=merge", "-p", json.dumps(change), f"--field-manager={manager}"]
         self.space.kubectl("patch", kind, name, *patch)
 

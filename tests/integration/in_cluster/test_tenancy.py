@@ -188,6 +188,7 @@ def test_watches_see_only_labelled_objects_and_its_own_secret(cluster, space, re
     space.apply(operator_version({"secret": SECRET, "app": workload("Deployment")}), instance())
     space.wait_ready()
     ours = {"instances", "operatorversions", "planruns", "namespaces", "storageclasses"}
+    ours |= {"horizontalpodautoscalers", "scaledobjects"}
     broad = [
         entry["requestURI"]
         for entry in audit(cluster)

@@ -18,7 +18,8 @@ def test_looks_that_wait_for_nothing_leave_room_to_renew_the_lease(monkeypatch):
     async def left_after_one_turn():
         queue = WorkQueue(most_per_namespace=1)
         queue.reopen(("fleet", str(number)) for number in range(100))
-        world = SimpleNamespace(queue=queue, commands=SimpleNamespace(sweep=lambda key: None))
+        idle = SimpleNamespace(sweep=lambda key: None, clear=lambda key: False)
+        world = SimpleNamespace(queue=queue, commands=idle, errors=idle)
         worker = asyncio.create_task(queue.serve_forever(partial(leading._work, world)))
         for _ in range(2):
             await asyncio.sleep(0)

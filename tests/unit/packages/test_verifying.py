@@ -9,6 +9,7 @@ import pytest
 from kudo_py.packages import load_package
 from kudo_py.packages.findings import PackageError
 from kudo_py.packages.folder import Folder
+from kudo_py.packages.sources import Sources
 from kudo_py.packages.verify import verify
 from kudo_py.render import Renderer
 from tests.unit.packages.sample import FILES, with_parameter, write_package
@@ -33,10 +34,10 @@ PIPE = (
 
 
 @pytest.fixture(scope="module")
-def report_on():
+def report_on(tmp_path_factory):
     with asyncio.Runner() as runner:
-        renderer = Renderer()
-        yield lambda folder, checks=(): runner.run(verify(Folder(folder), renderer, checks))
+        renderer, bases = Renderer(), Sources(tmp_path_factory.mktemp("home"))
+        yield lambda folder, checks=(): runner.run(verify(Folder(folder), renderer, checks, bases))
         runner.run(renderer.__aexit__())
 
 

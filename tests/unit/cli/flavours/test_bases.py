@@ -53,7 +53,7 @@ def test_a_chain_may_be_long_but_not_endless(kudo, verify):
 
 def test_a_named_base_should_be_pinned(verify):
     errors, [warning] = verify(write_flavour(A, base="mariadb"))
-    assert (errors, warning.endswith("Add `operatorVersion: 1.0.0`.")) == ([], True)
+    assert (errors, warning.endswith("Add `operatorVersion: 1.0.1`.")) == ([], True)
 
 
 def test_an_archive_holds_its_bases(kudo, render, verify):
