@@ -7,8 +7,11 @@ import pytest
 from tests.support.registry import serving
 from tests.support.site import Site
 
-# A background job starts with SIGINT ignored, which the programs under test would inherit.
+# A background job, or one under nohup, ignores these. The programs under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+for _number in (signal.SIGHUP, signal.SIGQUIT):
+    if signal.getsignal(_number) is signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
