@@ -95,10 +95,7 @@ def _cluster_info(cluster: Json) -> Json:
 
 
 def _parse(output: bytes, api_version: str) -> Login:
-    try:
-        answer = json.loads(output)
-    except ValueError:
-        answer = kyaml.load(output.decode(), source="")
+    answer = kyaml.load(output.decode(), source="", allow_duplicates=True)
     status = answer["status"]
     ends = status.get("expirationTimestamp")
     login = Login(

@@ -1,8 +1,8 @@
 """Finding the current context in one or more kubeconfig files."""
 
 import functools
+import json
 import os
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -66,8 +66,7 @@ def find_context(kubeconfig: str | None, name: str = "") -> Context | None:
 def read(path: Path) -> Json:
     """The content of one file, which may be empty."""
     data = path.read_bytes() if path.is_file() else _read_pipe(path)
-    is_wide = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))  # As PowerShell's `>` writes it.
-    text = data.decode("utf-16" if is_wide else "utf-8-sig")
+    text = data.decode(json.detect_encoding(data))  # PowerShell's `>` writes UTF-16.
     content = kyaml.load(text, source=str(path), allow_duplicates=True) or {}
     if not isinstance(content, dict):
         raise KudoError(f"{path} is not a kubeconfig. {CHECK_IT}")
