@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -102,6 +103,8 @@ def _context(files: dict[Path, Json], name: str) -> Context:
     _, cluster = _first(files, "cluster", context.get("cluster"))
     if not cluster.get("server"):
         raise KudoError(f'The cluster of context "{name}" has no server. {CHECK_IT}')
+    # The library sets up TLS only if the scheme is in lower case.
+    cluster["server"] = re.sub("(?i)^https:", "https:", cluster["server"])
     user = User(context.get("user") or "", *_first(files, "user", context.get("user")))
     return Context(name, context.get("namespace") or "default", cluster, user)
 

@@ -50,6 +50,11 @@ def test_empty_fields_count_as_unset(configure, api, either):
     assert api.tokens == ["from-a-file"]
 
 
+def test_the_scheme_may_be_in_capitals(configure, api, either):
+    configure(cluster={"server": api.url.upper()})
+    assert either() == ""
+
+
 def test_json_may_be_indented_with_tabs(configure, either):
     path = configure()
     path.write_text(json.dumps(yaml.safe_load(path.read_text()), indent="\t"))
