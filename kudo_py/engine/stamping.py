@@ -9,7 +9,6 @@ from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.health import group_kind
 from kudo_py.engine.trees import dig, merged
-from kudo_py.errors import KudoError
 
 _TEMPLATE = ("spec", "template")
 KEPT_KINDS = frozenset({"CustomResourceDefinition", "Namespace", "PersistentVolumeClaim"})
@@ -139,11 +138,17 @@ def keep_annotation(body: Json) -> Any:
     return dig(body, (*_ANNOTATIONS, marks.KEEP))
 
 
+def why_misannotated(body: Json) -> str:
+    """Name an annotation of ours that says neither yes nor no."""
+    for mark in (marks.KEEP, marks.REPLACE):
+        if dig(body, (*_ANNOTATIONS, mark)) not in (None, "true", "false"):
+            return f'the annotation {mark} must be "true" or "false", in quotes.'
+    return ""
+
+
 def is_kept(body: Json, *, was_kept: bool) -> bool:
     """Whether it outlives its Instance. What was kept is let go only in so many words."""
     keep = keep_annotation(body)
-    if keep not in (None, "true", "false"):
-        raise KudoError(f'the annotation {marks.KEEP} must be "true" or "false", in quotes.')
     if keep is None:
         return was_kept or body["kind"] in KEPT_KINDS
     return bool(keep == "true")

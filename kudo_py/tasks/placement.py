@@ -13,7 +13,7 @@ from kudo_py.engine.outcome import Failed, Retry
 from kudo_py.engine.ownership import FOREGROUND_DELETION, is_ownerless, owner_reference
 from kudo_py.engine.stamping import ref_of
 from kudo_py.engine.trees import dig
-from kudo_py.errors import KudoError, suggest
+from kudo_py.errors import suggest
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CRD
 from kudo_py.render import Manifest
@@ -66,11 +66,9 @@ async def placement_of(
     if is_new and (problem := await _why_not_moved(scope, ref, body, siblings)):
         return Failed("ResourceValidationError", problem)
     is_overruled = namespaces.requested(body, scope.journal.metadata.namespace) != ref.namespace
+    if problem := stamping.why_misannotated(body):
+        return Failed("TaskEnhancementError", f"{subject}: {problem}")
     was_kept = earlier is not None and earlier.keep and not earlier.deleted
-    try:
-        keep = stamping.is_kept(body, was_kept=was_kept)
-    except KudoError as error:
-        return Failed("TaskEnhancementError", f"{subject}: {error}")
     one_off = runs_once(body)
     if one_off and earlier and _is_of_another_item(earlier, scope.step.origin):
         advice = "A run creates it once, so put the item in its name."
@@ -84,7 +82,7 @@ async def placement_of(
         run=scope.run.number,
         cluster_scoped=not kind.namespaced,
         as_rendered=kind.namespaced and not is_overruled,
-        keep=keep,
+        keep=stamping.is_kept(body, was_kept=was_kept),
         one_off=one_off,
         optional=one_off or not long_lived,
         hash=recorded_hash(scope, body),

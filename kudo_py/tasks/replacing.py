@@ -6,8 +6,7 @@ from kudo_py.api.inventory import Replacement
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine import storage
 from kudo_py.engine.observed import Observed
-from kudo_py.engine.outcome import Done, Failed, Outcome, Waiting
-from kudo_py.engine.replacement import policy
+from kudo_py.engine.outcome import Done, Outcome, Waiting
 from kudo_py.kube import ApiError
 from kudo_py.tasks import adopting, faults, writing
 from kudo_py.tasks.placement import Placement
@@ -19,8 +18,6 @@ async def check(site: Site, items: list[Placement]) -> Outcome | None:
     """Return the refusal that one of these would meet, before any of them is written."""
     instance = site.journal.metadata.namespace, site.journal.metadata.name
     for item in items:
-        if refusal := _why_misannotated(item):
-            return refusal
         if item.ref.key[:2] not in (storage.CLAIM, storage.STATEFUL_SET):
             continue
         there = site.within(item.ref.namespace)
@@ -44,8 +41,6 @@ async def await_capacity(site: Site, ref: ObjectRef, seen: Observed) -> Outcome:
 
 async def create(site: Site, item: Placement) -> Outcome:
     """Create an object that does not exist."""
-    if refusal := _why_misannotated(item):
-        return refusal
     item = growing.with_size(site, item, None)
     try:
         return await _create(site, item)
@@ -56,7 +51,7 @@ async def create(site: Site, item: Placement) -> Outcome:
 
 async def update(site: Site, item: Placement, seen: Observed) -> Outcome:
     """Change an object that exists, in place if the server allows that."""
-    if refusal := _why_misannotated(item) or await growing.why_not_resized(site, item, seen):
+    if refusal := await growing.why_not_resized(site, item, seen):
         return refusal
     item = growing.with_size(site, item, seen)
     try:
@@ -108,8 +103,3 @@ def _as_recorded(site: Site, item: Placement, replacement: Replacement) -> Place
     earlier = site.journal.inventory[item.ref.key]
     fresh = earlier.fresh if replacement.uid else item.entry.fresh
     return replace(item, entry=item.entry.but(fresh=fresh, keep=item.entry.keep or earlier.keep))
-
-
-def _why_misannotated(item: Placement) -> Failed | None:
-    problem = policy.why_misannotated(item.body)
-    return Failed("TaskEnhancementError", f"{item}: {problem}") if problem else None

@@ -59,12 +59,6 @@ def annotation_of(body: Json) -> object:
     return dig(body, ("metadata", "annotations", marks.REPLACE))
 
 
-def why_misannotated(body: Json) -> str:
-    if annotation_of(body) in (None, "true", "false"):
-        return ""
-    return f'the annotation {marks.REPLACE} must be "true" or "false", in quotes.'
-
-
 def what_is_fixed(live: Json, body: Json, rejection: str) -> str:
     """Say which fields cannot change. It is empty if the server has not said that any cannot."""
     if not rejections.says_immutable(rejection):

@@ -16,7 +16,7 @@ from kudo_py.engine import charts, children, inline, namespaces, pipes
 from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
 from kudo_py.engine.duplicate_keys import is_crd, why_refused
 from kudo_py.engine.progress import Position, steps_of
-from kudo_py.engine.stamping import ref_of
+from kudo_py.engine.stamping import ref_of, why_misannotated
 from kudo_py.engine.target import Target
 from kudo_py.engine.trees import dig
 from kudo_py.errors import listing
@@ -52,12 +52,12 @@ async def faults(survey: Survey, renderer: Renderer) -> list[Fault]:
         )
         for template, plan in trial.failed_in.items()
     }
-    duplicates = trial.duplicates
-    if any(suspects.values()) or duplicates:  # Two made-up values may happen to be equal.
+    refusals = trial.refusals
+    if any(suspects.values()) or refusals:  # Two made-up values may happen to be equal.
         second = _Trial(survey, renderer, blueprint, guesses.SECOND_GUESS)
         again = await second.failures()
-        duplicates &= second.duplicates
-    return [*trial.merges, *trial.outside.values(), *sorted(duplicates)] + [
+        refusals &= second.refusals
+    return [*trial.merges, *trial.outside.values(), *sorted(refusals)] + [
         _doubted(fault, suspects[template])
         if _may_come_from(suspects[template], fault, again[template], survey)
         else fault
@@ -82,7 +82,7 @@ class _Trial:
         self.failed_in: dict[str, Plan] = {}
         self.merges: list[Fault] = []
         self.outside: dict[str, Fault] = {}
-        self.duplicates: set[Fault] = set()
+        self.refusals: set[Fault] = set()
         self._crds: list[Json] = []
         self._guessed_outputs: set[str] = set()
         self._unknown: Collection[str] = ()
@@ -181,17 +181,19 @@ class _Trial:
         self._crds += (each.body for each in manifests if is_crd(each.body))
         for each in manifests if task.kind != delete.KIND else ():
             if problem := why_refused(each.body, self._crds):
-                self._note_duplicate(each.template, problem)
+                self._note_refusal(each.template, problem)
+            if problem := why_misannotated(each.body):
+                self._note_refusal(each.template, f"In {ref_of(each.body)}, {problem}")
         for each in manifests:
             if (ref := ref_of(each.body)).namespace and ref.namespace not in self.outside:
                 advice = namespaces.needs_account(ref)
                 self.outside[ref.namespace] = Fault(each.template, 0, advice, certain=False)
         return None
 
-    def _note_duplicate(self, template: str, problem: str) -> None:
+    def _note_refusal(self, template: str, problem: str) -> None:
         if charts.is_the_charts(self._blueprint, template):
             template, problem = CHART, f"{problem} (In {template}.)"
-        self.duplicates.add(Fault(template, 0, problem))
+        self.refusals.add(Fault(template, 0, problem))
 
     def _note(self, template: str, plan: str, error: RenderError | None) -> None:
         if error and plan != DEPLOY and self._insists_on_a_value(error):

@@ -131,6 +131,15 @@ def test_a_fault_is_found_once_at_its_line(either, edit, expected):
     check(either(edit), expected)
 
 
+@pytest.mark.parametrize("mark", ["kudo.dev/keep", "kudo.dev/replace"])
+def test_our_annotations_say_true_or_false(either, mark):
+    def annotated(value):
+        return "\ndata:\n", f"\n  annotations:\n    {mark}: {value}\ndata:\n"
+
+    check(either(annotated("ture")), f'E templates/config.yaml ... {mark} must be "true" or')
+    assert either(annotated('"true"')) == []
+
+
 def test_an_unused_task_is_checked_too(either):
     found = either(with_task("{name: idle, kind: Aply}"))
     check(found, 'E operator.yaml:6: ... Did you mean "Apply"?', "W operator.yaml:6:")
