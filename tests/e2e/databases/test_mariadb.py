@@ -43,7 +43,7 @@ def test_its_data_outlasts_a_restore_a_restart_and_a_reinstall_as_a_typed_object
     generated = db.password()
     db.uninstall()
     db.share()
-    typed.apply(restricted, typed.typed("MariaDB", version="1.0.0", image=MARIADB.name))
+    typed.apply(restricted, typed.typed("MariaDB", version="1.0.1", image=MARIADB.name))
     typed.wait_ready(restricted, "MariaDB")
     eventually(lambda: db.sql("SELECT 1", generated, check=False), "the same password")
 
