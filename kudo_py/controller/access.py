@@ -20,7 +20,7 @@ from kudo_py.controller.world import World
 from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.fields.autoscalers import Autoscaler
 from kudo_py.engine.health import UNSEEN, Health
-from kudo_py.engine.observed import Observed
+from kudo_py.engine.observed import Observed, outlives_deletion
 from kudo_py.engine.outcome import Waiting
 from kudo_py.engine.ownership import claim_of
 from kudo_py.kube import ApiError, Client, Kind
@@ -199,7 +199,7 @@ class Access:
         if managed.get(self._place(kind, name)) is None or seen.claim.instance != self._key:
             await self.bring_into_view(kind, name, seen.uid)
         answer = await client.delete(path, uid=seen.uid, cascade=cascade)
-        if answer and "deletionTimestamp" in answer["metadata"]:
+        if answer and outlives_deletion(answer):
             managed.record(answer)
         else:
             managed.mark_gone(self._place(kind, name), seen.uid)

@@ -118,6 +118,14 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
     )
 
 
+def outlives_deletion(answer: Json) -> bool:
+    """Return whether the server's answer to a DELETE is of an object that is still there.
+
+    If another client got there first, the answer is a draft that has no resourceVersion.
+    """
+    return "deletionTimestamp" in answer["metadata"] and "resourceVersion" in answer["metadata"]
+
+
 def troubled_pod(pods: Mapping[str, Observed], *, has_failed: bool) -> str | None:
     """Return the name of the pod that best explains its workload's present state.
 
