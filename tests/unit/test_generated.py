@@ -18,6 +18,6 @@ def test_nothing_else_is_among_the_crds():
 
 @pytest.mark.parametrize("name", ["etcd", "mariadb", "postgres"])
 def test_the_readme_has_each_operators_real_length(name):
-    files = (path for path in (ROOT / "operators" / name / "1.0.0").rglob("*") if path.is_file())
+    files = (path for path in (ROOT / "operators" / name).glob("[0-9]*/**/*") if path.is_file())
     lines = sum(len(path.read_text().splitlines()) for path in files)
     assert f"(operators/{name}) | {lines} |" in (ROOT / "README.md").read_text()
