@@ -1463,12 +1463,6 @@ spec:
                       type: string
                       description: A digest of the fields that the controller owned after it applied.
                         An edit changes it.
-                    placeholders:
-                      type: array
-                      description: Digests of the paths, inside lists that are replaced whole, that the
-                        template leaves empty and that others have filled.
-                      items:
-                        type: string
                     autoscaled:
                       type: boolean
                       description: Whether the template's `replicas` was left out, because an autoscaler

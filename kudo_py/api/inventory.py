@@ -68,9 +68,6 @@ class InventoryEntry(ObjectRef):
 
     fields: str = ""
     """A digest of the fields that the controller owned after it applied. An edit changes it."""
-    placeholders: tuple[str, ...] = ()
-    """Digests of the paths, inside lists that are replaced whole, that the template leaves empty
-    and that others have filled."""
     autoscaled: bool = False
     """Whether the template's `replicas` was left out, because an autoscaler targets it."""
     origin: Origin | None = None

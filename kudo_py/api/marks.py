@@ -21,6 +21,8 @@ AWAITS_READING = "kudo.dev/awaits-reading"
 ADOPT = "kudo.dev/adopt"
 KEEP = "kudo.dev/keep"
 REPLACE = "kudo.dev/replace"
+# Digests of the paths at which we applied another's value, in a list that is replaced whole.
+FILLED = "kudo.dev/filled-fields"
 
 # On an Instance, for runs that have no PlanRun. Each names its run, so none outlives it.
 CANCEL = "kudo.dev/cancel"

@@ -194,7 +194,7 @@ class _Mender:
         if replicas.would_change(wanted, live):
             self._memory.scaled.add(suspect.entry.key)
             autoscalers = await cluster.autoscalers(placement.kind, suspect.entry.name)
-        situation = Situation(placeholders=suspect.entry.placeholders, autoscalers=autoscalers)
+        situation = Situation(autoscalers=autoscalers)
         paths = drift.changed_paths(wanted, live, situation)
         editors = editors_of(prepare(wanted, live, situation).body, live, is_whole=False)
         deed = suspect.deed if suspect.lost_autoscaler else suspect.edit_by(editors)

@@ -54,10 +54,11 @@ def differences(wanted: Json, live: Json) -> list[str]:
 
 
 def has_same_content(one: Json, other: Json) -> bool:
-    """Return whether two states of an object differ only in status and the server's records."""
+    """Return whether two states of an object differ only in status and in records about it."""
 
     def content(body: Json) -> Json:
         metadata = {key: value for key, value in body["metadata"].items() if key not in _RECORDS}
+        metadata["annotations"] = metadata.get("annotations", {}) | {marks.FILLED: None}
         return body | {"metadata": metadata, "status": None}
 
     return content(one) == content(other)

@@ -21,6 +21,7 @@ _NOISE = (
     marks.PHASE,
     marks.STEP,
     marks.RUN,
+    marks.FILLED,
     marks.LAST_APPLIED,
     marks.KUBECTL_LAST_APPLIED,
     "deployment.kubernetes.io/revision",

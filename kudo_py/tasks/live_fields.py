@@ -65,7 +65,6 @@ async def situation(
         is_adoption=not (known or is_marked),
         is_edited=is_edited,
         last_applied=last and normalized(last),
-        placeholders=known.placeholders if known else (),
         autoscalers=await _autoscalers(site, item) if replicas.would_change(body, live) else (),
     )
 

@@ -99,7 +99,6 @@ def _record(
         uid=written["metadata"]["uid"],
         keep=item.entry.keep or keep,
         fields="" if item.entry.optional else authorship_of(written).fields,
-        placeholders=prepared.placeholders if prepared else (),
         autoscaled=prepared is not None and prepared.autoscaled,
     )
     site.journal.note(entry)
@@ -115,7 +114,7 @@ async def _apply_over(
         current = await live_fields.reassign(site, item, current, prepared.managed_fields)
         guard = {name: current["metadata"][name] for name in names}
         try:
-            return await _apply(site, item, prepared.body, guard)
+            return await _apply(site, item, prepared.annotated_body, guard)
         except ApiError as error:
             if not (error.invalid or error.forbidden):
                 raise

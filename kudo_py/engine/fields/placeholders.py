@@ -4,14 +4,16 @@ In a few fields an empty value is only ever a placeholder, and in a few it alway
 Anywhere else it is a placeholder if a controller has filled it, and not a person.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+from kudo_py.api import marks
 from kudo_py.api.base import Json
 from kudo_py.engine.canonical import digest_of
 from kudo_py.engine.fields.managers import Ownership, is_manual
 from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.health import group_kind
+from kudo_py.engine.trees import dig
 
 _CA_BUNDLE = "caBundle"
 _NEWLINE = "Cg=="  # What kubebuilder's manifests have for a bundle, since an empty one was refused.
@@ -27,15 +29,13 @@ _ALWAYS_FILLED: dict[tuple[str, str], tuple[tuple[str, ...], ...]] = {
 _POLICIES = ("NetworkPolicy", "AuthorizationPolicy", "PodDisruptionBudget")
 
 
-def filled(
-    root: Field, ownership: Ownership, recorded: Collection[str], deployers: list[Json]
-) -> Iterator[Field]:
+def filled(root: Field, ownership: Ownership, deployers: list[Json]) -> Iterator[Field]:
     """Yield the placeholders whose live values must stay.
 
     To keep one inside an atomic value we have to apply it, after which it looks like a value that
-    the template has emptied. So `recorded` has the digests of those that the last apply kept.
+    the template has emptied. So an annotation has the digests of those that the last apply kept.
     """
-    kind = group_kind(root.wanted)
+    kind, recorded = group_kind(root.wanted), _recorded(root.live, ownership)
     for field in root.differing():
         if not _is_left_empty(field) or field.live is ABSENT or is_empty(field.live):
             continue
@@ -81,6 +81,12 @@ def digest(field: Field) -> str:
 
 def is_empty(value: Any) -> bool:
     return value is None or (isinstance(value, str | list | dict) and not value)
+
+
+def _recorded(live: Json, ownership: Ownership) -> list[str]:
+    if not ownership.is_ours(("f:metadata", "f:annotations", f"f:{marks.FILLED}")):
+        return []
+    return str(dig(live, ("metadata", "annotations", marks.FILLED))).split(",")
 
 
 def _is_left_empty(field: Field) -> bool:

@@ -22,8 +22,6 @@ class Situation:
     is_edited: bool = False
     last_applied: Json | None = None
     """Given when a plan changes an object whose edits have not been put back."""
-    placeholders: Collection[str] = ()
-    """As the last apply recorded them."""
     autoscalers: Sequence[Autoscaler] = ()
 
 
@@ -32,8 +30,15 @@ class Prepared:
     body: Json
     live: Json
     """With the `managedFields` that it must have before the apply."""
-    placeholders: tuple[str, ...]
+    copied: tuple[str, ...]
+    """The digests of the placeholders whose live values are in `body`."""
     autoscaled: bool
+
+    @property
+    def annotated_body(self) -> Json:
+        """With a note of what is copied. It goes in the same request, so no crash can lose it."""
+        note = {marks.FILLED: ",".join(self.copied)}
+        return merged(self.body, ("metadata", "annotations"), note) if self.copied else self.body
 
     @property
     def managed_fields(self) -> list[Json]:
@@ -46,7 +51,7 @@ class Prepared:
 
     def removing(self, paths: Collection[Path]) -> "Prepared":
         live = _owned_as(self.live, Ownership(self.live).reassigned((), paths, set()))
-        return Prepared(self.body, live, self.placeholders, self.autoscaled)
+        return Prepared(self.body, live, self.copied, self.autoscaled)
 
 
 def prepare(wanted: Json, live: Json, situation: Situation) -> Prepared:
@@ -58,7 +63,7 @@ def prepare(wanted: Json, live: Json, situation: Situation) -> Prepared:
     deployers = (
         adoption.deployers_of(root, ownership, is_new=situation.is_adoption) if may_inherit else []
     )
-    filled = list(placeholders.filled(root, ownership, situation.placeholders, deployers))
+    filled = list(placeholders.filled(root, ownership, deployers))
     values: dict[Path, Any] = {
         each.path: placeholders.value_to_apply(each, ownership) for each in filled
     }

@@ -1,6 +1,7 @@
 """Values that a template leaves empty."""
 
 import base64
+import json
 
 import pytest
 
@@ -86,6 +87,31 @@ def test_an_atomic_list_keeps_what_is_filled_in_while_the_rest_of_it_changes(app
         assert app.live(custom)["spec"]["peers"] == peers("filled", *keys)
     app.edit(custom, {"spec": {"peers": peers("filled", "by hand", "new")}})
     app.wait(custom, lambda found: found["spec"]["peers"] == peers("filled", "", "new"))
+
+
+def test_a_filled_list_survives_a_crash_between_its_apply_and_the_status(app, widget):
+    def peers(key):
+        return [{"name": "a", "key": key}]
+
+    def is_shared(found):
+        owners = (each["fieldsV1"].get("f:spec", {}) for each in found["metadata"]["managedFields"])
+        return sum("f:peers" in each for each in owners) == 2
+
+    app.deploy(custom := widget(peers=peers("")))
+    earlier = json.dumps({"status": app.space.get("Instance")["status"]})
+    app.edit(custom, {"spec": {"peers": peers("filled")}}, "filler")
+    app.wait(custom, is_shared)
+    with app.space.cluster.controller.down():
+        patch = "--subresource=status", "--type=merge", "-p", earlier
+        app.space.kubectl("patch", "instance", "db", *patch)
+    assert "change:" not in app.preview(custom)
+    app.deploy(custom)
+    assert app.live(custom)["spec"]["peers"] == peers("filled")
+    assert app.drift() == []
+
+    for key in ("set", ""):
+        app.deploy(widget(peers=peers(key)))
+        assert app.live(custom)["spec"]["peers"] == peers(key)
 
 
 @pytest.mark.parametrize("drift", ["repair", "report"])
