@@ -42,7 +42,7 @@ class Changed(Done):
 
 async def create(site: Site, item: Placement) -> Done:
     """Create the object. The server answers 409 if it exists."""
-    _record(site, item, await _apply(site, item, _body(site, item), _ONLY_CREATE))
+    _record(site, item, await _apply(site, item, body_of(site, item), _ONLY_CREATE))
     return Done()
 
 
@@ -50,7 +50,7 @@ async def update(site: Site, item: Placement, seen: Observed) -> Done:
     """Apply the object over the one that exists. If the server refuses, no value has changed."""
     instance, keep = site.journal.metadata, seen.claim.keep
     is_ours = seen.claim.instance == (instance.namespace, instance.name)
-    body, attempts = _body(site, item, keep=keep), 0
+    body, attempts = body_of(site, item, keep=keep), 0
     while live := await live_fields.read(site, item, seen):
         attempts += 1
         body = fitted(body, live)
@@ -74,8 +74,11 @@ async def update(site: Site, item: Placement, seen: Observed) -> Done:
     return Done()
 
 
-def _body(site: Site, item: Placement, *, keep: bool = False) -> Json:
-    """`keep`: the live object is annotated to be kept, which no template can take back."""
+def body_of(site: Site, item: Placement, *, keep: bool = False) -> Json:
+    """Return the object as it is sent.
+
+    `keep`: the live object is annotated to be kept, which no template can take back.
+    """
     body = stamping.placed(
         normalized(item.body),
         site.journal.metadata.namespace,

@@ -10,9 +10,9 @@ from kudo_py.api.base import GROUP, Json
 from kudo_py.engine.fields.managers import Ownership, Path, is_within, paths_of, tree_of
 from kudo_py.engine.fields.merging import in_order
 from kudo_py.engine.fields.pairing import ABSENT, Field
+from kudo_py.engine.replacement.stateful_sets import FIXED_FIELDS
 
 _METADATA = ("labels", "annotations")
-_FIXED = ("selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates")
 
 
 def of(body: Json, in_place: Json) -> Json:
@@ -66,7 +66,7 @@ def _is_addition(field: Field, ownership: Ownership) -> bool:
 def _may_be_added(names: tuple[str, ...]) -> bool:
     if len(names) == 3 and names[0] == "metadata" and names[1] in _METADATA:
         return names[2] != marks.KUBECTL_LAST_APPLIED and not names[2].startswith(f"{GROUP}/")
-    return len(names) > 1 and names[0] == "spec" and names[1] not in (*_FIXED, "replicas")
+    return len(names) > 1 and names[0] == "spec" and names[1] not in (*FIXED_FIELDS, "replicas")
 
 
 def _is_in_any(path: Path, tops: set[Path]) -> bool:

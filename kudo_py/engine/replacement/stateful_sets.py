@@ -10,6 +10,7 @@ from kudo_py.engine.trees import dig, maps_in, merged
 POD_NAME_LABEL = "statefulset.kubernetes.io/pod-name"
 _TEMPLATES = "volumeClaimTemplates"
 _DEFAULTS = {"selector": None, "serviceName": None, "podManagementPolicy": "OrderedReady"}
+FIXED_FIELDS = (*_DEFAULTS, _TEMPLATES)
 
 
 def fixed_fields_changed(live: Json, body: Json) -> list[str]:
