@@ -53,6 +53,12 @@ _COSTS = {
     **dict.fromkeys(BINDINGS, "its subjects are without its rights for a moment"),
 }
 _ANY_COST = "its status is lost, and whatever it owns or stands for is deleted with it"
+_OR_ACCEPT = f'or annotate it with {marks.REPLACE}: "true" in its template to accept that.'
+LOSES_REVISION = (
+    "must be replaced for its volumes to grow, after which a pod that its partition holds back "
+    "would get the new template when it restarts. Change the size while no rollout is under way, "
+    f"in an update of its own, {_OR_ACCEPT}"
+)
 
 
 def annotation_of(body: Json) -> object:
@@ -117,6 +123,13 @@ def why_not_replaced(
     return (
         f'Undo the change, or annotate it with {marks.REPLACE}: "true" in its template to have it '
         f"deleted and created again. The cost: {lost if others_keys else _cost(live, body)}."
+    )
+
+
+def loses_additions(cause: str) -> str:
+    return (
+        "must be replaced for its volumes to grow, and would lose what others have added to it: "
+        f"{cause.rstrip('.')}. Move those fields to its template or remove them, {_OR_ACCEPT}"
     )
 
 

@@ -34,6 +34,18 @@ def can_adopt_pods(live: Json, body: Json) -> bool:
     return dict(storage.template_sizes(live)).keys() == dict(storage.template_sizes(body)).keys()
 
 
+def holds_pods_back(live: Json, applied: Json) -> bool:
+    """Return whether, once `live` is `applied`, a partition keeps pods at an earlier revision.
+
+    Only the status names that revision, and a successor starts without one.
+    """
+    if not dig(applied, ("spec", "updateStrategy", "rollingUpdate", "partition")):
+        return False
+    status = live.get("status", {})
+    is_rolling = status.get("currentRevision") != status.get("updateRevision")
+    return bool(is_rolling or applied["spec"]["template"] != live["spec"]["template"])
+
+
 def deletes_claims(stateful_set: Json) -> bool:
     policy = dig(stateful_set, ("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"))
     return bool(policy == "Delete")

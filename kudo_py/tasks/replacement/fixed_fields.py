@@ -13,7 +13,7 @@ from kudo_py.engine.replacement import allocations, policy, rejections, stateful
 from kudo_py.kube import ApiError
 from kudo_py.tasks import faults, volumes
 from kudo_py.tasks.placement import Placement
-from kudo_py.tasks.replacement import dependents, growing, in_place, successors
+from kudo_py.tasks.replacement import dependents, growing, in_place, running_pods, successors
 from kudo_py.tasks.scope import Site
 
 
@@ -62,12 +62,15 @@ async def remove(site: Site, item: Placement, seen: Observed, error: ApiError) -
         raise rejection
     if blocked := await volumes.why_not_created(site, item.ref, item.body):
         return blocked
+    added = await running_pods.additions_to_keep(site, item, seen, live)
+    if isinstance(added, Failed):
+        return added
     await growing.enlarge(site, item, seen)
     if waiting := await dependents.release_claims(site, item, live):
         return waiting
     item = replace(item, entry=item.entry.but(keep=item.entry.keep or seen.claim.keep))
     return await successors.delete(
-        site, item, seen, live, cause or "the server refused to change it"
+        site, item, seen, live, cause or "the server refused to change it", added
     )
 
 

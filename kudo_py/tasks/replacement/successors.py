@@ -23,7 +23,6 @@ from kudo_py.engine.trees import merged
 from kudo_py.kube import ApiError
 from kudo_py.tasks import writing
 from kudo_py.tasks.placement import Placement
-from kudo_py.tasks.replacement import in_place
 from kudo_py.tasks.scope import Site
 
 
@@ -63,11 +62,12 @@ async def record(site: Site, item: Placement, replacement: Replacement) -> None:
     await site.journal.secure()
 
 
-async def delete(site: Site, item: Placement, seen: Observed, live: Json, cause: str) -> Outcome:
+async def delete(
+    site: Site, item: Placement, seen: Observed, live: Json, cause: str, added: Json
+) -> Outcome:
     """Delete the object that `item` replaces. It is done once that is gone."""
     cascade = policy.cascade_for(live, item.body)
     fields = carried.fields_of(live, item.body)
-    added = await _additions(site, item, seen, live) if cascade == "Orphan" else {}
     if subjects := bindings.own_subjects(live, site.journal.instance):
         # Or the Instance might lose the right to create the binding that it deletes.
         old_rights = {"roleRef": live["roleRef"], "subjects": subjects}
@@ -81,21 +81,6 @@ async def delete(site: Site, item: Placement, seen: Observed, live: Json, cause:
     if after and not after.gone:
         return Waiting(f"{item.ref} is being replaced: {after.lingering}")
     return Done()
-
-
-async def _additions(site: Site, item: Placement, seen: Observed, live: Json) -> Json:
-    """Return what others have added, provided that it can be recorded and the successor have it."""
-    added = additions.of(*await in_place.applied(site, item, seen, live))
-    if not added:
-        return {}
-    if site.journal.holds_secret(added):
-        cause = "it holds a secret value, which the status must not"
-    elif error := await rejection(site, replace(item, body=additions.added_to(item.body, added))):
-        cause = str(error)
-    else:
-        return added
-    site.journal.warn("FieldsLost", f"{item.ref} loses what others have added to it: {cause}")
-    return {}
 
 
 async def create(site: Site, item: Placement, replacement: Replacement) -> Outcome:

@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
+
 from tests.integration.replacement.helpers import (
     CLAIM,
     SET,
     held_in_deletion,
     install,
+    package,
     refusal,
     stateful_set,
     uid,
@@ -20,6 +23,7 @@ OPEN_SET = stateful_set().replace(
     'spec: {tolerations: [], containers: [{name: main, image: "app:1", env: '
     '[{name: A, value: a}, {name: TOKEN, value: ""}, {name: B, value: b}]}]}',
 )
+ON_REQUEST = 'annotations: {kudo.dev/replace: {{ "true" if params.other else none }} }'
 INJECTED = """
     apiVersion: apps/v1
     kind: StatefulSet
@@ -115,3 +119,45 @@ def test_an_uninstall_deletes_the_pods_of_a_stateful_set_that_got_no_successor(c
     space.wait_gone()
     space.wait_gone("Pod", "db-0")
     assert uid(space, CLAIM, "data-db-0") == kept
+
+
+def assert_untouched(space, before):
+    assert uid(space, SET) == before
+    assert space.get(CLAIM, "data-db-0")["spec"]["resources"]["requests"]["storage"] == "1Gi"
+
+
+def test_growing_is_refused_if_what_others_added_cannot_be_kept(space):
+    version = package(stateful_set(metadata=ON_REQUEST))
+    version["spec"]["parameters"].append({"name": "word", "secret": True, "default": "open-sesame"})
+    space.apply(version, instance(v=1))
+    space.wait_ready()
+    space.kubectl("set", "env", "statefulset/db", "WORD=open-sesame")
+    before = uid(space, SET)
+    message = refusal(space)
+    assert "what others have added" in message and "kudo.dev/replace" in message
+    assert "open-sesame" not in json.dumps(space.get("Instance")["status"])
+    assert_untouched(space, before)
+
+    update(space, other="replace it")
+    space.wait_event("FieldsLost")
+    assert "env" not in space.get(SET)["spec"]["template"]["spec"]["containers"][0]
+
+
+@pytest.mark.parametrize("is_under_way", [True, False])
+def test_growing_is_refused_if_a_partition_would_lose_its_revision(space, is_under_way):
+    spec = "replicas: 2\n          updateStrategy: {rollingUpdate: {partition: 1}}"
+    install(space, stateful_set(spec=spec).replace("app:1", "app:1{{ params.other }}"))
+    if is_under_way:
+        update(space, 1, other=".1")
+    before = uid(space, SET)
+    space.apply(instance(v=2, other=".1"))
+    assert "partition" in space.wait_stalled().message
+    assert_untouched(space, before)
+
+
+def test_a_partition_that_holds_nothing_back_lets_volumes_grow(space):
+    install(space, stateful_set(spec="updateStrategy: {rollingUpdate: {partition: 1}}"))
+    pods = uids(space, "Pod")
+    update(space)
+    assert space.get(CLAIM, "data-db-0")["status"]["capacity"]["storage"] == "2Gi"
+    assert uids(space, "Pod") == pods
