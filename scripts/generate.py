@@ -25,7 +25,9 @@ def generated_files() -> dict[str, str]:
         f"crds/{name}": f"# {_NOTICE}\n{yaml.safe_dump(manifest, sort_keys=False, width=100)}"
         for name, manifest in manifests.items()
     }
-    files |= {f"docs/{name}": f"<!-- {_NOTICE} -->\n{page}" for name, page in pages.items()}
+    files |= {
+        f"docs/reference/{name}": f"<!-- {_NOTICE} -->\n{page}" for name, page in pages.items()
+    }
     return files | {f"schemas/{file_name(stem)}": schema_text(stem) for stem in MODELS}
 
 

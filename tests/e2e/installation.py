@@ -1,4 +1,4 @@
-"""A cluster with real pods, and kudo-py installed in it the way that docs/install.md says."""
+"""A cluster with real pods, and kudo-py installed in it as the installation guide says."""
 
 import os
 import re
@@ -88,9 +88,11 @@ class Installation:
 
     def uninstall(self):
         """Runs the manual's own commands, so that the manual cannot go wrong unnoticed."""
-        manual = (REPOSITORY / "docs/install.md").read_text()
+        manual = (REPOSITORY / "docs/administration/install.md").read_text()
         commands = re.search(r"^#+ Uninstall.*?^```\w*\n(.*?)^```", manual, re.M | re.S)
-        assert commands, 'docs/install.md has no commands under a heading "Uninstall".'
+        assert commands, (
+            'docs/administration/install.md has no commands under a heading "Uninstall".'
+        )
         environment = os.environ | {
             "KUBECONFIG": str(self._cluster.kubeconfig),
             "KUBECACHEDIR": str(self._cluster.kubeconfig.parent / "cache"),

@@ -39,7 +39,7 @@ def test_two_replicas_answer_kubectl_and_one_can_go(home, web):
     home.wait_gone("Pod", pod)
     assert '"site-0"' in eventually(tree, "an answer without that replica")
 
-    manual = (REPOSITORY / "docs/install.md").read_text()
+    manual = (REPOSITORY / "docs/administration/install.md").read_text()
     for command in re.findall(r"^kubectl (delete (?:apiservice|-f deploy/disc).*)", manual, re.M):
         home.kubectl(*command.replace("deploy/discovery", str(ADD_ON)).split())
     left = home.kubectl("get", "-k", ADD_ON, "--ignore-not-found", "-o", "name").stdout

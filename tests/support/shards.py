@@ -13,10 +13,12 @@ DEFAULT = ""
 
 
 def write_shard(key, folder):
-    """The folder of the kustomization in docs/sharding.md."""
+    """The folder of the kustomization in docs/administration/sharding.md."""
     for name in ("deploy", "crds"):
         shutil.copytree(ROOT / name, folder / name, dirs_exist_ok=True)
-    [example] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/sharding.md").read_text(), re.DOTALL)
+    [example] = re.findall(
+        r"```yaml\n(.*?)```", (ROOT / "docs/administration/sharding.md").read_text(), re.DOTALL
+    )
     (folder / key).mkdir()
     (folder / key / "kustomization.yaml").write_text(example.replace("blue", key))
     return folder / key

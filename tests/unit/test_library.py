@@ -71,7 +71,7 @@ def test_bad_arguments_raise_the_one_error(tmp_path, call, arguments, message):
 def test_the_example_in_the_manual_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     kudo.main(["package", "new", "site"], standalone_mode=False)
-    manual = (Path(__file__).parents[2] / "docs/authoring.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/guides/authoring.md").read_text()
     names = {}
     exec(manual.partition("```python")[2].partition("```")[0], names)
     assert names["deployment"]["metadata"]["name"] == "shop"

@@ -9,7 +9,7 @@ from tests.e2e.harness.enclosure import enclosure
 
 _OTHERWISE = (
     "To use a cluster of your own instead: make e2e KUBECONFIG_FILE=... IMAGE=... "
-    "(see docs/end-to-end-tests.md)."
+    "(see docs/contributing/end-to-end-tests.md)."
 )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.support.cluster import PATIENCE
 
-TUTORIAL = Path(__file__).parents[3] / "docs/tutorial.md"
+TUTORIAL = Path(__file__).parents[3] / "docs/getting-started/writing-an-operator.md"
 BLOCK = re.compile(r"^```(yaml|console)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 

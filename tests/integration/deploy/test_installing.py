@@ -10,7 +10,7 @@ from kudo_py import kyaml
 from kudo_py.installation.manifests import container_of, describe
 from tests.support.manifests import instance, operator_version
 
-MANUAL = Path(__file__).parents[3] / "docs/install.md"
+MANUAL = Path(__file__).parents[3] / "docs/administration/install.md"
 UNINSTALL = "delete -f deploy/ -l app.kubernetes.io/name=kudo-py"
 CONTROLLER = "deployment/kudo-controller -n kudo-system"
 

@@ -16,7 +16,7 @@ from kudo_py import kyaml
 from tests.support.cluster import PATIENCE
 from tests.support.manifests import config_map, instance, operator_version, plan
 
-MANUAL = Path(__file__).parents[3] / "docs/monitoring.md"
+MANUAL = Path(__file__).parents[3] / "docs/administration/monitoring.md"
 METRIC = r"\b(?:kudo|process)_\w+"
 ADDED_BY_PROMETHEUS = {"job", "pod"}
 

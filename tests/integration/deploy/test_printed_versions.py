@@ -1,4 +1,4 @@
-"""Packages that are printed for Git, as docs/gitops.md says to."""
+"""Packages that are printed for Git, as docs/guides/gitops.md says to."""
 
 from tests.integration.cli.conftest import Kudo
 

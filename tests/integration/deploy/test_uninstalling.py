@@ -156,7 +156,7 @@ def test_no_way_of_deleting_the_manifests_touches_an_application(cluster, system
         other.wait_ready()
         assert (space.wait_ready().runs, state()) == (runs, before)
 
-        manual = (ROOT / "docs/install.md").read_text()
+        manual = (ROOT / "docs/administration/install.md").read_text()
         [steps] = re.findall(r"### Removing everything.*?```sh\n(.*?)```", manual, re.DOTALL)
         space.kubectl("delete", "shops", "--all")
         for line in steps.splitlines():

@@ -29,7 +29,7 @@ def test_valkeys_suite_passes_with_nothing_else_installed(tmp_path):
 
 
 def test_the_manuals_example_passes(cluster, tmp_path):
-    manual = (kuttl.REPOSITORY / "docs/testing.md").read_text()
+    manual = (kuttl.REPOSITORY / "docs/guides/testing.md").read_text()
     kuttl.write(tmp_path, dict(re.findall(r"^```yaml\n# (\S+)\n(.*?)^```", manual, re.M | re.S)))
     done = kuttl.run(tmp_path, "tests", "--no-start-control-plane", **kuttl.on(cluster))
     assert done.verdicts == {"install": "PASS"}

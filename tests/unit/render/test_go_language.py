@@ -192,7 +192,7 @@ def test_an_endless_loop_is_stopped(new_author):
 
 
 def test_the_manual_lists_every_function_and_its_example_renders(author):
-    manual = (Path(__file__).parents[3] / "docs" / "go-templates.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/reference/go-templates.md").read_text()
     table = manual.partition("## Functions\n\n")[2].partition("\n\n")[0]
     assert set(" ".join(re.findall("`(.+?)`", table)).split()) == FUNCTIONS.keys()
     example = manual.partition("```yaml\n")[2].partition("```")[0]

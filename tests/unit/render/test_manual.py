@@ -1,4 +1,4 @@
-"""docs/templates.md says what the code does."""
+"""docs/reference/templates.md says what the code does."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ from kudo_py import kyaml
 from kudo_py.render import limits
 from kudo_py.render.jinja.filters import FILTERS
 
-MANUAL = (Path(__file__).parents[3] / "docs/templates.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[3] / "docs/reference/templates.md").read_text(encoding="utf-8")
 FILTER_ROWS = re.findall(r"^\| `(\w+)[^`]*` \|.*\| `\{\{ (.*) \}\}` \| `(.*)` \|$", MANUAL, re.M)
 EXAMPLES = re.findall(r"```jinja\n([^`]*)```\n\ngives\n\n```yaml\n([^`]*)```", MANUAL)
 PARAMS = {"password": "a: 'b' #1", "replicas": 3, "ports": [80, 443], "labels": {"tier": "data"}}

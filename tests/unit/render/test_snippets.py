@@ -11,7 +11,7 @@ from kudo_py.render.jinja.snippets import VERSIONS, source_of
 
 IMPORT = '{% import "kudo/v1" as kudo %}\n'
 FROZEN = Path(__file__).with_name("snippets")
-MANUAL = (Path(__file__).parents[3] / "docs/snippets.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[3] / "docs/reference/snippets.md").read_text(encoding="utf-8")
 
 
 def signatures(version):

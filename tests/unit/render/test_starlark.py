@@ -38,7 +38,7 @@ def error(author, text, files=None, **options):
 
 
 def test_the_manuals_example(author):
-    manual = (Path(__file__).parents[3] / "docs/starlark.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs/reference/starlark.md").read_text(encoding="utf-8")
     files = dict(re.findall(r"```python\n# templates/(.*)\n([^`]*)```", manual))
     made = author.manifests(files, ["services.star"], params={"ports": [80, 443]})
     assert [each.body["metadata"]["name"] for each in made] == ["db-80", "db-443"]
