@@ -8,7 +8,7 @@ from benchmarks import rig
 from benchmarks.rig import Rig
 from benchmarks.workload import DEPLOYMENTS, in_parallel, install, is_healthy, prepare, timed
 from kudo_py.api.base import Json
-from kudo_py.controller.stores import INSTANCES
+from kudo_py.controller.cache.stores import INSTANCES
 from kudo_py.kube import Listed, follow
 
 NAMESPACE = "churn"

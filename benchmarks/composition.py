@@ -17,14 +17,14 @@ import click
 from benchmarks.installed import by_hand
 from benchmarks.rig import controller
 from benchmarks.workload import Test, in_parallel, instance, is_healthy, prepare
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.controller.stores import INSTANCES
+from kudo_py.controller.cache.stores import INSTANCES
 from kudo_py.discovery.composition.leads import PLAN_RUN
 from kudo_py.discovery.composition.route import composition
 from kudo_py.discovery.question import Question
 from kudo_py.discovery.reader import Reader
-from kudo_py.engine.blueprint import DEPLOY
+from kudo_py.engine.spec.parsed_version import DEPLOY
 from kudo_py.kube import Change, Client, Kind, connect, follow
 from kudo_py.kube.kinds import CRD, POD
 from kudo_py.sandbox import ControlPlane
@@ -133,7 +133,7 @@ def shop_definition() -> Json:
     return {
         "metadata": {
             "name": f"{SHOP.plural}.{SHOP.group}",
-            "annotations": {marks.COMPOSITION: "Instance"},
+            "annotations": {well_known.COMPOSITION: "Instance"},
         },
         "spec": {
             "group": SHOP.group,

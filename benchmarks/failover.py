@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from benchmarks.workload import FLEET, install
-from kudo_py.controller.stores import OPERATOR_VERSIONS
+from kudo_py.controller.cache.stores import OPERATOR_VERSIONS
 from kudo_py.kube import connect
 from kudo_py.sandbox import ControlPlane
 

@@ -11,7 +11,7 @@ from benchmarks import helm, rig
 from benchmarks.rig import Rig, writes_in
 from benchmarks.workload import CONNECTIONS, apply_bare, install, prepare
 from kudo_py.api.base import Json
-from kudo_py.engine.health import health_of
+from kudo_py.engine.objects.health import health_of
 
 SINGLES = 31
 WAITING = 20

@@ -15,12 +15,12 @@ from unittest.mock import patch
 
 import click
 
-from kudo_py.engine.blueprint import DEPLOY, Blueprint
-from kudo_py.engine.pipes import artifact_names
+from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion
+from kudo_py.engine.task_rules.pipes import artifact_names
 from kudo_py.packages import load_package
 from kudo_py.render import Context, Renderer
 from kudo_py.render.go import GoTemplates, syntax
-from kudo_py.tasks import template_set
+from kudo_py.tasks.rendering.plans import template_set
 
 INSTANCES = 50
 VERIFICATIONS = 7
@@ -31,13 +31,13 @@ def main() -> None:
         click.echo("Skipped Go templates: KUDO_CORPUS does not name a folder with packages/kafka.")
         return
     folder = Path(corpus, "packages", "kafka")
-    blueprint = load_package(folder).blueprint("default")
+    parsed_version = load_package(folder).parsed_version("default")
 
-    first, *later = parses(blueprint)
-    click.echo(f"Kafka has {len(blueprint.spec.templates)} templates.")
+    first, *later = parses(parsed_version)
+    click.echo(f"Kafka has {len(parsed_version.spec.templates)} templates.")
     click.echo(f"Parses: {first} for the first Instance, {sum(later)} for the next {len(later)}")
 
-    cold, *warm = asyncio.run(rendering_seconds(blueprint))
+    cold, *warm = asyncio.run(rendering_seconds(parsed_version))
     usual = statistics.median(warm)
     click.echo(
         f"Rendering them all in a worker: {cold * 1000:.0f} ms for the first Instance, "
@@ -54,41 +54,41 @@ def main() -> None:
     )
 
 
-def contexts(blueprint: Blueprint) -> Iterator[Context]:
+def contexts(parsed_version: ParsedVersion) -> Iterator[Context]:
     for number in range(INSTANCES):
         name = f"kafka-{number}"
         yield Context(
             name=name,
             namespace=name,
-            params=blueprint.defaults,
+            params=parsed_version.defaults,
             previous=None,
-            operator_name=blueprint.spec.operator.name,
-            operator_version=blueprint.spec.version,
-            app_version=blueprint.spec.app_version,
+            operator_name=parsed_version.spec.operator.name,
+            operator_version=parsed_version.spec.version,
+            app_version=parsed_version.spec.app_version,
             plan=DEPLOY,
             phase="phase",
             step="step",
             run=1,
-            pipes=artifact_names(blueprint, name, DEPLOY),
+            pipes=artifact_names(parsed_version, name, DEPLOY),
         )
 
 
-def parses(blueprint: Blueprint) -> Iterator[int]:
+def parses(parsed_version: ParsedVersion) -> Iterator[int]:
     """For each Instance. They are counted in this process, which runs a worker's code."""
-    for context in contexts(blueprint):
+    for context in contexts(parsed_version):
         with patch.object(syntax, "parse", wraps=syntax.parse) as parse:
-            templates = GoTemplates(blueprint.spec.templates)
-            for name in blueprint.spec.templates:
+            templates = GoTemplates(parsed_version.spec.templates)
+            for name in parsed_version.spec.templates:
                 templates.output(name, context)
         yield parse.call_count
 
 
-async def rendering_seconds(blueprint: Blueprint) -> list[float]:
+async def rendering_seconds(parsed_version: ParsedVersion) -> list[float]:
     """For each Instance. The first also starts the worker."""
-    templates, seconds = template_set(blueprint), []
-    pods = {task.spec.pod for task in blueprint.spec.tasks if task.spec.pod}
+    templates, seconds = template_set(parsed_version), []
+    pods = {task.spec.pod for task in parsed_version.spec.tasks if task.spec.pod}
     async with Renderer() as renderer:
-        for context in contexts(blueprint):
+        for context in contexts(parsed_version):
             start = time.perf_counter()
             await renderer.render(templates, sorted(templates.files.keys() - pods), context)
             for pod in pods:

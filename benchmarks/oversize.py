@@ -7,8 +7,8 @@ from benchmarks import rig
 from benchmarks.rig import Rig
 from benchmarks.workload import prepare
 from kudo_py.api.base import Json
-from kudo_py.controller.plan_run_store import PLAN_RUNS
-from kudo_py.controller.stores import INSTANCES
+from kudo_py.controller.cache.plan_runs import PLAN_RUNS
+from kudo_py.controller.cache.stores import INSTANCES
 
 NAMESPACE, COUNT = "oversize", 20
 # Empty objects take the most memory for their size as JSON.

@@ -25,9 +25,9 @@ from benchmarks.workload import (
     timed,
 )
 from kudo_py.api.base import Json, Metadata
-from kudo_py.controller.stores import INSTANCES
-from kudo_py.engine.ownership import owner_reference
-from kudo_py.engine.stamping import Stamp, placed, stamped
+from kudo_py.controller.cache.stores import INSTANCES
+from kudo_py.engine.objects.metadata import StandardMetadata, placed, with_metadata
+from kudo_py.engine.objects.ownership import owner_reference
 from kudo_py.kube import Change, Client, Kind, follow
 
 
@@ -65,8 +65,10 @@ def main(instances: int, rounds: int) -> None:
 
 async def record(client: Client, namespace: str) -> Recording:
     status = (await client.get(INSTANCES.path(namespace, "web-0")))["status"]
-    stamp = Stamp("web-0", "fleet", "1.0.0", "deploy", "install", "step", status["run"]["uid"])
-    objects = [stamped(body, stamp) for body in await bare_objects()]
+    stamp = StandardMetadata(
+        "web-0", "fleet", "1.0.0", "deploy", "install", "step", status["run"]["uid"]
+    )
+    objects = [with_metadata(body, stamp) for body in await bare_objects()]
     return Recording(await kinds_of(client, objects), objects, status)
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import psutil
 
 from benchmarks import installed
-from kudo_py.controller.main import AGENT
+from kudo_py.controller.process.main import AGENT
 from kudo_py.kube import Client, connect
 from kudo_py.sandbox import ControlPlane
 

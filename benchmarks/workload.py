@@ -10,15 +10,15 @@ from pathlib import Path
 from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.health import HEALTHY, health_of
-from kudo_py.engine.target import Target, resolve
+from kudo_py.controller.cache.stores import INSTANCES, OPERATOR_VERSIONS
+from kudo_py.engine.objects.health import HEALTHY, health_of
+from kudo_py.engine.spec.desired_state import DesiredState, resolve
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.kube import Change, Client, Kind, Listed, follow
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import NAMESPACE
 from kudo_py.render import Renderer
-from kudo_py.tasks.rendering import Rendering, template_set
+from kudo_py.tasks.rendering.plans import Rendering, template_set
 
 FLEET = kyaml.load(Path(__file__).with_name("fleet.yaml").read_text(), source="fleet.yaml")
 DEPLOYMENTS = Kind("apps/v1", "Deployment", "deployments")
@@ -72,15 +72,16 @@ async def apply_bare(client: Client, namespace: str, numbers: range) -> float:
 
 async def bare_objects() -> list[Json]:
     """As the templates give them, without the labels and annotations of an Instance."""
-    blueprint = Blueprint(FLEET)
+    parsed_version = ParsedVersion(FLEET)
     subject = Instance.model_validate(instance(0))
-    target = resolve(subject, blueprint)
-    assert isinstance(target, Target)
+    target = resolve(subject, parsed_version)
+    assert isinstance(target, DesiredState)
     async with Renderer() as renderer:
         context = Rendering(renderer, subject, target, "deploy").context({})
         names = list(FLEET["spec"]["templates"])
         return [
-            each.body for each in await renderer.render(template_set(blueprint), names, context)
+            each.body
+            for each in await renderer.render(template_set(parsed_version), names, context)
         ]
 
 

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
-_MOST_LISTED = 8
+_MAX_LISTED = 8
 
 
 class KudoError(Exception):
@@ -22,7 +22,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"Choose from: {listing(sorted(by_folded.values()))}."
 
 
-def listing(items: Iterable[str], most: int = _MOST_LISTED, separator: str = ", ") -> str:
+def listing(items: Iterable[str], most: int = _MAX_LISTED, separator: str = ", ") -> str:
     """The first few items, and a count of the rest."""
     everything = list(items)
     shown = separator.join(everything[:most])

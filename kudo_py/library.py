@@ -13,14 +13,14 @@ from typing import Any, TypeVar
 from kudo_py import packages
 from kudo_py.api.base import Json
 from kudo_py.api.names import NAMESPACE_RULE, is_valid_namespace
-from kudo_py.cli import changes
-from kudo_py.cli.options import USUAL_HOME
-from kudo_py.engine.blueprint import DEPLOY
+from kudo_py.cli.arguments import changes
+from kudo_py.cli.arguments.options import USUAL_HOME
+from kudo_py.engine.spec.parsed_version import DEPLOY
 from kudo_py.errors import KudoError, suggest
-from kudo_py.packages.findings import Finding
+from kudo_py.packages.files.findings import Finding
 from kudo_py.packages.flavours.bases import with_bases
-from kudo_py.packages.given_inputs import split_inputs
-from kudo_py.packages.sources import Sources, open_folder
+from kudo_py.packages.sources.resolver import Sources, open_folder
+from kudo_py.packages.values.given_inputs import split_inputs
 from kudo_py.packages.verify import PARAM_CHECKS, Report, verify
 from kudo_py.render import Renderer
 
@@ -71,9 +71,9 @@ def render_package(
 
     async def render(renderer: Renderer) -> list[Json]:
         package = await _checked(path, renderer)
-        blueprint = package.blueprint(namespace)
-        values, inputs = split_inputs(blueprint, plan, given)
-        made, target = changes.installed(instance, blueprint, values)
+        parsed_version = package.parsed_version(namespace)
+        values, inputs = split_inputs(parsed_version, plan, given)
+        made, target = changes.installed(instance, parsed_version, values)
         return await package.render(renderer, made, target, plan, inputs)
 
     return _run(render)

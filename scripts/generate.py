@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from kudo_py.api import crds
-from kudo_py.packages.editor_schemas import MODELS, file_name, schema_text
+from kudo_py.packages.authoring.editor_schemas import MODELS, file_name, schema_text
 from scripts import cli_reference, resource_reference
 
 ROOT = Path(__file__).parent.parent

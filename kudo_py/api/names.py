@@ -6,19 +6,19 @@ DNS_LABEL = re.compile("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 OBJECT_NAME = re.compile("[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
 
 _NAME = re.compile(rf"{DNS_LABEL.pattern}(\.{DNS_LABEL.pattern})*")
-_LONGEST_NAME = 63  # Names of operators and Instances are also used as labels.
+_MAX_NAME_LENGTH = 63  # Names of operators and Instances are also used as labels.
 NAME_RULE = (
-    f'Use at most {_LONGEST_NAME} lower-case letters, digits, "-" and ".", '
+    f'Use at most {_MAX_NAME_LENGTH} lower-case letters, digits, "-" and ".", '
     "with a letter or digit at each end."
 )
 NAMESPACE_RULE = (
-    f'Use at most {_LONGEST_NAME} lower-case letters, digits and "-", '
+    f'Use at most {_MAX_NAME_LENGTH} lower-case letters, digits and "-", '
     "with a letter or digit at each end."
 )
 
 
 def is_valid_name(name: str) -> bool:
-    return len(name) <= _LONGEST_NAME and _NAME.fullmatch(name) is not None
+    return len(name) <= _MAX_NAME_LENGTH and _NAME.fullmatch(name) is not None
 
 
 def is_valid_namespace(name: str) -> bool:

@@ -3,7 +3,7 @@
 It is in none of the manifests and lacks their label, so whatever deletes those leaves it.
 """
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.crds import RESOURCES
 
@@ -46,8 +46,9 @@ def manifests() -> list[Json]:
             # The same as kudo-kinds-in-use, which an uninstall takes away.
             _rule(
                 "request.resource.resource == 'namespaces'"
-                f" || !oldObject.metadata.?labels[?'{marks.KIND_OF}'].hasValue()"
-                f" || oldObject.metadata.?annotations[?'{marks.IN_USE}'].orValue('') != 'true'",
+                f" || !oldObject.metadata.?labels[?'{well_known.KIND_OF}'].hasValue()"
+                f" || oldObject.metadata.?annotations[?'{well_known.IN_USE}']"
+                ".orValue('') != 'true'",
                 _TYPED_OBJECTS_EXIST,
             ),
         ],

@@ -10,8 +10,8 @@ from typing import NoReturn
 import click
 from click.shell_completion import CompletionItem
 
-from kudo_py.cli.spelling import respelt
-from kudo_py.cli.text import complain
+from kudo_py.cli.arguments.spelling import respelt
+from kudo_py.cli.output.text import complain
 from kudo_py.errors import KudoError, suggest
 
 FAILED = 255  # as KUDO's, for the scripts that test it
@@ -60,7 +60,7 @@ class _LazyGroup(click.Group):
             if ctx.resilient_parsing:
                 return None
             ctx.fail(f'There is no command "{name}". {suggest(name, _SUMMARIES)}')
-        module = importlib.import_module(f"{__name__}.{name}")
+        module = importlib.import_module(f"{__name__}.commands.{name}")
         command: click.Command = getattr(module, name)
         return command
 

@@ -12,13 +12,13 @@ from prometheus_client.registry import Collector
 
 from kudo_py.api.progress import State
 from kudo_py.api.status import Run
-from kudo_py.controller.queue import WorkQueue
-from kudo_py.controller.shards import Shards
-from kudo_py.controller.stores import Instances
-from kudo_py.engine import runs
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.conditions import ASIDES, STATES
-from kudo_py.engine.steps import TIMED_OUT
+from kudo_py.controller.cache.shards import Shards
+from kudo_py.controller.cache.stores import Instances
+from kudo_py.controller.runtime.queue import WorkQueue
+from kudo_py.engine.runs import transitions
+from kudo_py.engine.runs.steps import TIMED_OUT
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.status.conditions import ASIDES, STATES
 
 _BY_RUN = ("operator", "plan", "result")
 _SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600)
@@ -62,10 +62,10 @@ class Metrics:
         if not (HTTPStatus.OK <= code < HTTPStatus.MULTIPLE_CHOICES or code in _EXPECTED):
             self._errors.labels(code).inc()
 
-    def count_run(self, run: Run, blueprint: Blueprint | None) -> None:
-        operator = blueprint.spec.operator.name if blueprint else ""
+    def count_run(self, run: Run, parsed_version: ParsedVersion | None) -> None:
+        operator = parsed_version.spec.operator.name if parsed_version else ""
         # Any text can be asked for as a plan, and each would be a series for good.
-        plan = "" if run.reason == runs.INVALID_PLAN else run.plan
+        plan = "" if run.reason == transitions.INVALID_PLAN else run.plan
         if len(self._named) < _MAX_NAMED_PLANS:
             self._named.add((operator, plan))
         elif (operator, plan) not in self._named:
@@ -140,6 +140,6 @@ def _result(run: Run) -> str:
         return "complete"
     if run.reason == TIMED_OUT:
         return "timed_out"
-    if run.reason == runs.ABANDONED:
+    if run.reason == transitions.ABANDONED:
         return "cancelled"
-    return run.reason.lower() if run.reason in runs.CUT_SHORT else "failed"
+    return run.reason.lower() if run.reason in transitions.CUT_SHORT else "failed"

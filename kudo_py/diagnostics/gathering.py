@@ -6,16 +6,16 @@ from pathlib import PurePosixPath as Place
 from typing import Any
 from urllib.parse import quote
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json, Resource
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.plan_run import PlanRun
-from kudo_py.engine.ownership import claim_of
-from kudo_py.engine.sealing import secrets_in
-from kudo_py.engine.supply import kept_secret, values_secret
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.objects.ownership import claim_of
+from kudo_py.engine.secrets.sealing import secrets_in
+from kudo_py.engine.spec.external_values import kept_secret, values_secret
 from kudo_py.kube import ApiError, Client, Kind, UnreachableError, kinds
 from kudo_py.kube.kinds import CLAIM, JOB, REPLICA_SET
 
@@ -131,7 +131,7 @@ class _Gatherer:
         instance = Instance.model_validate(body)
         name, (source, version_name) = instance.metadata.name, instance.operator_version_key
         version = await self._fetch(OperatorVersion, source, version_name)
-        labelled_as = dig(body, ("metadata", "labels", marks.OPERATOR))
+        labelled_as = dig(body, ("metadata", "labels", well_known.OPERATOR))
         operator = dig(version, ("spec", "operator", "name")) or labelled_as or "unknown"
         place = parent_place / f"operator_{_segment(operator)}"
         self._keep(place / _segment(operator), await self._fetch(Operator, source, operator))
@@ -155,7 +155,7 @@ class _Gatherer:
 
     async def _objects(self, folder: Place, instance: Instance, namespace: str) -> None:
         """Read what it has in one namespace, and the events about that."""
-        uids, selector = {instance.metadata.uid}, f"{marks.INSTANCE}={instance.metadata.name}"
+        uids, selector = {instance.metadata.uid}, f"{well_known.INSTANCE}={instance.metadata.name}"
         for kind in _OF_AN_INSTANCE:
             if kind.namespaced or namespace == self.namespace:
                 bodies = await self.labelled(
@@ -204,11 +204,11 @@ _SUBJECT = ("involvedObject", "uid")
 def _belongs(body: Json, instance: Instance) -> bool:
     """The label fits an Instance of that name in any namespace."""
     if namespace := body["metadata"].get("namespace"):
-        mark = dig(body, ("metadata", "annotations", marks.INSTANCE_NAMESPACE))
+        mark = dig(body, ("metadata", "annotations", well_known.INSTANCE_NAMESPACE))
         return bool((mark or namespace) == instance.metadata.namespace)
     if marked_for := claim_of(body).instance:
         return marked_for[0] == instance.metadata.namespace
-    run = dig(body, ("metadata", "annotations", marks.RUN))
+    run = dig(body, ("metadata", "annotations", well_known.RUN))
     return bool(run) and any(plan.uid == run for plan in instance.status.plan_status.values())
 
 

@@ -6,19 +6,19 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.diagnostics.secrets import SETTINGS, could_be_secret, looks_secret, spans_in
-from kudo_py.engine.redaction import Redactor, masked
-from kudo_py.engine.values import stored_text
+from kudo_py.engine.parameters.values import stored_text
+from kudo_py.engine.secrets.redaction import Redactor, masked
 from kudo_py.kube.kinds import REPLICA_SET
 
 REDACTED = "[REDACTED]"
 
 # Each is a copy of an earlier state, with values that may be found nowhere else.
-_COPIES = (marks.LAST_APPLIED, marks.KUBECTL_LAST_APPLIED)
+_COPIES = (well_known.LAST_APPLIED, well_known.KUBECTL_LAST_APPLIED)
 # Anything shorter is taken out only where it is a whole setting, or nothing would be left to read.
-_SHORTEST_IN_TEXT, _SHORTEST_IN_KEY = 4, 8
+_MIN_LENGTH_IN_TEXT, _MIN_LENGTH_IN_KEY = 4, 8
 # A Secret also holds files and addresses. Hiding their every piece would hide names and keywords.
 _DOCUMENT = re.compile(r"\s|://|\.svc\b|^\{")
 _FREE_TEXT = ("command", "args", "value", "annotations", "path")
@@ -34,7 +34,7 @@ class Scrubber:
     def __init__(self, secrets: set[str]) -> None:
         self._secrets = secrets
         self._key = os.urandom(32)
-        sought = {secret for secret in secrets if len(secret) >= _SHORTEST_IN_TEXT}
+        sought = {secret for secret in secrets if len(secret) >= _MIN_LENGTH_IN_TEXT}
         documents = set(filter(_DOCUMENT.search, sought))
         self._redactor = Redactor(sought - documents, only_whole=documents)
 
@@ -90,7 +90,7 @@ class Scrubber:
             is_secret = looks_secret(str(name) if is_named else key) and (is_named or in_setting)
             opens = is_named or (key in SETTINGS and isinstance(item, dict))
             yield (
-                self.text(key, _SHORTEST_IN_KEY),
+                self.text(key, _MIN_LENGTH_IN_KEY),
                 self._value(
                     item,
                     in_setting=in_setting or opens,

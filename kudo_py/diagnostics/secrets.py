@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import Any
 
 from kudo_py import kyaml
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.engine.supply import values_secret
-from kudo_py.engine.values import stored_text
+from kudo_py.engine.parameters.values import stored_text
+from kudo_py.engine.spec.external_values import values_secret
 from kudo_py.errors import KudoError
 from kudo_py.passwords import derived_in
 
@@ -42,7 +42,7 @@ _SHAPES = (
 _NO_SECRET = ("", "true", "false", "null", "none", "|", "|-", "{}", "[]")
 _REFERENCES = ("{{", "${", "$(")
 # Shorter text is too often part of something else by chance.
-_SHORTEST_PART, _SHORTEST_LINE = 6, 12
+_MIN_LENGTH_PART, _MIN_LENGTH_LINE = 6, 12
 
 
 def looks_secret(name: str) -> bool:
@@ -85,19 +85,19 @@ def secret_values(objects: Iterable[Json], secrets: Iterable[Json], public: set[
     settings = (each for body in objects for each in _settings(body))
     named = (each for body in objects for each in _values_named(body.get("spec"), declared))
     for name_is_secret, text in (*settings, *named):
-        is_part = len(text) >= _SHORTEST_PART and text not in public and text in everything
+        is_part = len(text) >= _MIN_LENGTH_PART and text not in public and text in everything
         if name_is_secret or is_part:
             found.add(text)
         texts.append(text)
     found |= {text[start:end] for text in texts for start, end in spans_in(text)}
     lines = {line.strip() for text in found for line in text.splitlines()}
-    found |= {line for line in lines if len(line) >= _SHORTEST_LINE}
+    found |= {line for line in lines if len(line) >= _MIN_LENGTH_LINE}
     return {text.strip() for text in found if could_be_secret(text)}
 
 
 def _stored_in(secret: Json) -> Iterator[str]:
     metadata = secret.get("metadata", {})
-    instance = metadata.get("labels", {}).get(marks.SECRETS_OF)
+    instance = metadata.get("labels", {}).get(well_known.SECRETS_OF)
     holds_json = instance and metadata["name"] == values_secret(instance)
     for encoded in secret.get("data", {}).values():
         value = text = base64.b64decode(encoded or "").decode(errors="surrogateescape")

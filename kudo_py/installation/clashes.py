@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.ownership import claim_of
-from kudo_py.engine.sharing import why_not_shared
-from kudo_py.engine.stamping import ref_of
-from kudo_py.engine.succession import entry_for
+from kudo_py.engine.kudo_compat.migration import entry_for
+from kudo_py.engine.kudo_compat.sharing import why_not_shared
+from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.objects.ownership import claim_of
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.installation.outlook import Finding, Topic, subject_of
 from kudo_py.kube import Client, Kind
 from kudo_py.kube.kinds import is_name
@@ -20,7 +20,7 @@ from kudo_py.render import Manifest
 class Want(NamedTuple):
     instance: Instance
     """With its status taken over."""
-    blueprint: Blueprint
+    parsed_version: ParsedVersion
     kind: Kind
     manifest: Manifest
 
@@ -52,6 +52,6 @@ def _owns(want: Want, live: Json) -> bool:
 
 
 def _cause(want: Want, held: Json) -> str:
-    if not want.blueprint.conventions.shares:
+    if not want.parsed_version.conventions.shares:
         return "A Jinja package shares no object."
     return why_not_shared(want.manifest.body, held)

@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Literal
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.engine.health import Verdict, health_of
-from kudo_py.engine.pods import pod_trouble
+from kudo_py.engine.objects.health import HealthState, health_of
+from kudo_py.engine.objects.pods import pod_trouble
 from kudo_py.errors import KudoError
 from kudo_py.installation.manifests import CONTROLLER, HOME, describe
 from kudo_py.kube import ApiError, Client, Kind, connect
@@ -94,7 +94,7 @@ class Installer:
             if live is None:
                 return f"{describe(body)}: it is missing"
             health = health_of(live)
-            if health.verdict is not Verdict.HEALTHY:
+            if health.verdict is not HealthState.HEALTHY:
                 trouble = await self._pod_trouble(live) if live["kind"] != CRD.name else ""
                 return f"{describe(body)}: {trouble or health.detail}"
         return ""
@@ -129,7 +129,7 @@ def _advice(trouble: str, pod: str) -> str:
 
 def _as_kubectl_leaves_it(body: Json) -> Json:
     """With the note from which a later `kubectl apply` learns which fields to remove."""
-    note = {marks.KUBECTL_LAST_APPLIED: json.dumps(body)}
+    note = {well_known.KUBECTL_LAST_APPLIED: json.dumps(body)}
     annotations = body["metadata"].get("annotations", {}) | note
     return body | {"metadata": body["metadata"] | {"annotations": annotations}}
 

@@ -6,11 +6,11 @@ from enum import StrEnum
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
-from kudo_py.engine import succession
-from kudo_py.engine.cleanup_spec import cleanup_target
-from kudo_py.engine.decide import Situation, decide
-from kudo_py.engine.deletion import decide_cleanup
-from kudo_py.engine.target import Target, with_recorded_digest
+from kudo_py.engine.kudo_compat import migration
+from kudo_py.engine.spec.desired_state import DesiredState, with_recorded_digest
+from kudo_py.engine.triggers.cleanup_spec import cleanup_target
+from kudo_py.engine.triggers.decide import DecisionInputs, decide
+from kudo_py.engine.triggers.deletion import decide_cleanup
 
 _ANY_TIME = datetime.fromtimestamp(0, UTC)
 
@@ -42,19 +42,19 @@ def subject_of(instance: Instance) -> str:
     return f"instance {instance.metadata.namespace}/{instance.metadata.name}"
 
 
-def taken_over(instance: Instance, target: Target) -> Instance:
-    if not succession.is_inherited(instance.status):
+def taken_over(instance: Instance, target: DesiredState) -> Instance:
+    if not migration.is_inherited(instance.status):
         return instance
-    return instance.but(status=succession.taken_over(instance, target, _ANY_TIME))
+    return instance.replace(status=migration.taken_over(instance, target, _ANY_TIME))
 
 
-def next_move(instance: Instance, target: Target) -> Finding | None:
+def next_move(instance: Instance, target: DesiredState) -> Finding | None:
     """Of an Instance that is taken over. None if it is at rest."""
-    blueprint, target = target.blueprint, with_recorded_digest(target, instance)
+    parsed_version, target = target.parsed_version, with_recorded_digest(target, instance)
     if instance.deleting:
-        status = decide_cleanup(instance, cleanup_target(instance, blueprint), _ANY_TIME)
+        status = decide_cleanup(instance, cleanup_target(instance, parsed_version), _ANY_TIME)
     else:
-        status = decide(instance, Situation(target, target, target), _ANY_TIME)
+        status = decide(instance, DecisionInputs(target, target, target), _ANY_TIME)
     if run := status.active_run:
         verb = "resumes" if run == instance.status.active_run else "starts"
         return Finding(Topic.RUNS, subject_of(instance), f'plan "{run.plan}" {verb}')

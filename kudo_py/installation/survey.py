@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
-from kudo_py.engine import checks, outputs
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.conversion import converted
-from kudo_py.engine.health import group_kind
-from kudo_py.engine.inputs import resolve_inputs
-from kudo_py.engine.progress import steps_of
-from kudo_py.engine.stamping import ref_of
-from kudo_py.engine.target import Obstacle, Target, resolve
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.objects.conversion import converted
+from kudo_py.engine.objects.health import group_kind
+from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.runs import outputs
+from kudo_py.engine.runs.progress import steps_of
+from kudo_py.engine.spec import validation
+from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
+from kudo_py.engine.spec.inputs import resolve_inputs
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.installation import outlook, rights
 from kudo_py.installation.clashes import Want, clashes
 from kudo_py.installation.manifests import HOME, rules_added_to_admin
@@ -23,9 +24,9 @@ from kudo_py.kube import Client, Kind
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CRD, is_name
 from kudo_py.render import Manifest, Renderer, RenderError
-from kudo_py.tasks import check_task
-from kudo_py.tasks.preview import applied_at
-from kudo_py.tasks.rendering import Rendering, template_set
+from kudo_py.tasks.registry import check_task
+from kudo_py.tasks.rendering.plans import Rendering, template_set
+from kudo_py.tasks.simulation.planned_objects import applied_at
 
 
 async def survey(client: Client) -> list[Finding]:
@@ -34,15 +35,15 @@ async def survey(client: Client) -> list[Finding]:
     if not await discovery.find(Kind.of(Instance).api_version, Instance.KIND):
         return []
     versions = (await client.get(Kind.of(OperatorVersion).path()))["items"]
-    blueprints = {each.key: each for each in map(Blueprint, versions)}
+    operator_versions = {each.key: each for each in map(ParsedVersion, versions)}
     findings: list[Finding] = []
     async with Renderer() as renderer:
         surveyor = _Surveyor(client, discovery, renderer, await _Trust.read(client))
-        for blueprint in blueprints.values():
-            findings += await surveyor.of_package(blueprint)
+        for parsed_version in operator_versions.values():
+            findings += await surveyor.of_package(parsed_version)
         for body in (await client.get(Kind.of(Instance).path()))["items"]:
             instance = Instance.model_validate(body)
-            its = blueprints.get(instance.operator_version_key)
+            its = operator_versions.get(instance.operator_version_key)
             findings += [each async for each in surveyor.of_instance(instance, its)]
     findings += [each async for each in clashes(client, surveyor.wants)]
     return list(dict.fromkeys(findings))
@@ -79,18 +80,18 @@ class _Surveyor:
     wants: list[Want] = field(default_factory=list)
     _unparsed: set[str] = field(default_factory=set)
 
-    async def of_package(self, blueprint: Blueprint) -> list[Finding]:
-        faults = checks.blocking_faults(blueprint)
-        for plan in blueprint.plans:
-            faults += checks.plan_faults(blueprint, plan, check_task)
-        errors = await self.renderer.check(template_set(blueprint))
+    async def of_package(self, parsed_version: ParsedVersion) -> list[Finding]:
+        faults = validation.blocking_faults(parsed_version)
+        for plan in parsed_version.plans:
+            faults += validation.plan_faults(parsed_version, plan, check_task)
+        errors = await self.renderer.check(template_set(parsed_version))
         self._unparsed.update(map(str, errors))
-        subject = f"operatorversion {blueprint.namespace}/{blueprint.name}"
+        subject = f"operatorversion {parsed_version.namespace}/{parsed_version.name}"
         details = [*(fault.message for fault in faults), *map(str, errors)]
         return [Finding(Topic.BROKEN, subject, detail) for detail in details]
 
     async def of_instance(
-        self, instance: Instance, blueprint: Blueprint | None
+        self, instance: Instance, parsed_version: ParsedVersion | None
     ) -> AsyncIterator[Finding]:
         subject, own = subject_of(instance), instance.metadata.namespace
         source, _ = instance.operator_version_key
@@ -98,8 +99,8 @@ class _Surveyor:
             yield Finding(Topic.RIGHTS, subject, f'its OperatorVersion is in namespace "{source}"')
         if own == HOME:
             yield Finding(Topic.POD_SECURITY, subject, f'"{HOME}" comes to enforce it')
-        target = resolve(instance, blueprint)
-        if isinstance(target, Obstacle):
+        target = resolve(instance, parsed_version)
+        if isinstance(target, Blocker):
             yield Finding(Topic.HELD, subject, target.message)
             return
         instance = outlook.taken_over(instance, target)
@@ -113,26 +114,28 @@ class _Surveyor:
             body = converted(manifest.body) or manifest.body
             if kind := await self._kind(body):
                 served = Manifest(manifest.template, body)
-                self.wants.append(Want(instance, target.blueprint, kind, served))
+                self.wants.append(Want(instance, target.parsed_version, kind, served))
             async for topic, detail in self._of_object(instance, manifest.body, defined):
                 yield Finding(topic, subject, f"{manifest.template}: {detail}")
 
     async def _rendered(
-        self, instance: Instance, target: Target
+        self, instance: Instance, target: DesiredState
     ) -> tuple[list[Manifest], list[str]]:
         """What all its plans apply, and the errors that `of_package` could not see. It is none
         that a step lacks what only a run would give it."""
-        blueprint, manifests, errors = target.blueprint, [], []
-        for name, plan in blueprint.plans.items():
-            if any(checks.plan_faults(blueprint, name, check_task)):
+        parsed_version, manifests, errors = target.parsed_version, [], []
+        for name, plan in parsed_version.plans.items():
+            if any(validation.plan_faults(parsed_version, name, check_task)):
                 continue
             rendering = Rendering(self.renderer, instance, target, name)
-            _, lacking_inputs = resolve_inputs(blueprint, name, {})
+            _, lacking_inputs = resolve_inputs(parsed_version, name, {})
             for position, _, _ in steps_of(plan):
                 try:
                     manifests += await applied_at(rendering, [position])
                 except RenderError as error:
-                    if not (lacking_inputs or outputs.may_be_awaited_by(error.template, blueprint)):
+                    if not (
+                        lacking_inputs or outputs.may_be_awaited_by(error.template, parsed_version)
+                    ):
                         errors.append(str(error))
         return manifests, [each for each in errors if each not in self._unparsed]
 

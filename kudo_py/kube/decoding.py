@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 # Less than the 200 that pydantic reads. More than a parameter may have, so one that was cut is
 # refused.
-_DEEPEST = 150
+_MAX_DEPTH = 150
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{}]')
 _STANDARD = json.JSONDecoder()
 
@@ -29,10 +29,10 @@ def _shallow(text: str) -> str:
     for token in _TOKEN.finditer(text):
         if token[0] in "[{":
             depth += 1
-            if depth == _DEEPEST + 1:
+            if depth == _MAX_DEPTH + 1:
                 kept += [text[start : token.start()], "null"]
         elif token[0] in "]}":
             depth -= 1
-            if depth == _DEEPEST:
+            if depth == _MAX_DEPTH:
                 start = token.end()
     return "".join([*kept, text[start:]])

@@ -23,7 +23,7 @@ STDIN, STDOUT, STDERR, ENDING, CLOSE = 0, 1, 2, 3, 255
 
 _KEPT_BYTES = 64 * 1024
 _CHUNK_BYTES = 32 * 1024
-_MOST_ERROR_BYTES = 1000
+_MAX_ERROR_BYTES = 1000
 _SECONDS = 60
 _PING_SECONDS = 20
 # What the API server, the kubelet, containerd and runc say when no process has come of it.
@@ -76,23 +76,23 @@ class Execution:
 
 
 async def execute(
-    client: Client, pod_path: str, container: str, command: Sequence[str], most_bytes: int
+    client: Client, pod_path: str, container: str, command: Sequence[str], max_bytes: int
 ) -> Execution:
-    """For a short command. Stops reading as soon as the output is longer than `most_bytes`."""
-    heard = Transcript(most_bytes + 1)
+    """For a short command. Stops reading as soon as the output is longer than `max_bytes`."""
+    heard = Transcript(max_bytes + 1)
     try:
         async with asyncio.timeout(_SECONDS):
-            status = await run(client, pod_path, Command(container, command), heard, most_bytes)
+            status = await run(client, pod_path, Command(container, command), heard, max_bytes)
     except TimeoutError:
         raise OutcomeUnknownError("The container did not answer in time.") from None
-    errors = heard.errors[-_MOST_ERROR_BYTES:].decode(errors="replace")
+    errors = heard.errors[-_MAX_ERROR_BYTES:].decode(errors="replace")
     return Execution(status, bytes(heard.output), errors)
 
 
 async def run(
-    client: Client, pod_path: str, command: Command, heard: Transcript, most_bytes: int = 0
+    client: Client, pod_path: str, command: Command, heard: Transcript, max_bytes: int = 0
 ) -> int | None:
-    """Its exit status, however long that takes; or None once it has written over `most_bytes`.
+    """Its exit status, however long that takes; or None once it has written over `max_bytes`.
 
     After any error but `OutcomeUnknownError`, the command has certainly not started.
     """
@@ -111,7 +111,7 @@ async def run(
             heard.connected.set()
             speaking = asyncio.create_task(_speak(socket, command.stdin))
             try:
-                return await _listen(socket, heard, most_bytes)
+                return await _listen(socket, heard, max_bytes)
             finally:
                 speaking.cancel()
     except TimeoutError:
@@ -138,7 +138,7 @@ async def _speak(socket: "ClientWebSocketResponse", stdin: bytes) -> None:
 
 
 async def _listen(
-    socket: "ClientWebSocketResponse", heard: Transcript, most_bytes: int
+    socket: "ClientWebSocketResponse", heard: Transcript, max_bytes: int
 ) -> int | None:
     import aiohttp
 
@@ -150,7 +150,7 @@ async def _listen(
             return _exit_status(data)
         if channel in (STDOUT, STDERR):
             heard.add(channel, data)
-        if most_bytes and heard.output_bytes > most_bytes:
+        if max_bytes and heard.output_bytes > max_bytes:
             return None
     raise UnreachableError("The connection to the container ended before its command did.")
 

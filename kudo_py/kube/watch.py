@@ -26,7 +26,7 @@ _PAGE_BYTES = 4 * 2**20
 # The server sends a bookmark each minute, unless the kind has not changed since it was listed.
 # So a longer silence may be a dead connection.
 _SILENCE_SECONDS = 90
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
+_FIRST_PAUSE, _MAX_PAUSE_SECONDS = 0.2, 5.0
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 
 
@@ -106,7 +106,7 @@ async def follow(
                 log.debug("The watch of %s broke: %s", kind.plural, error)
                 if on_error:
                     on_error(error)
-                pause = max(min(pause * 2, _LONGEST_PAUSE), getattr(error, "retry_after", 0))
+                pause = max(min(pause * 2, _MAX_PAUSE_SECONDS), getattr(error, "retry_after", 0))
         await asyncio.sleep(pause * random.uniform(1, 1.5))
 
 

@@ -4,21 +4,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kudo_py.api.operator_version import OperatorVersion
-from kudo_py.engine import inline
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.canonical import canonical
-from kudo_py.packages import review
-from kudo_py.packages.document import Document
-from kudo_py.packages.findings import Finding, PackageError
+from kudo_py.engine.base.canonical import canonical
+from kudo_py.engine.spec import inline
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.packages.chart import with_chart
+from kudo_py.packages.files.document import Document
+from kudo_py.packages.files.findings import Finding, PackageError
+from kudo_py.packages.files.folder import MAX_BYTES, TOO_LARGE, Folder
 from kudo_py.packages.flavours.flattening import flattened
 from kudo_py.packages.flavours.insertion import only_at_install
 from kudo_py.packages.flavours.lineage import Lineage
-from kudo_py.packages.folder import MOST_BYTES, TOO_LARGE, Folder
-from kudo_py.packages.helm.folder import with_chart
-from kudo_py.packages.layer import read_layers
-from kudo_py.packages.resources import operator_version_of
-from kudo_py.packages.schema import OperatorFile, ParamsFile
-from kudo_py.packages.templates import Templates
+from kudo_py.packages.loading import review
+from kudo_py.packages.loading.layer import read_layers
+from kudo_py.packages.loading.resources import operator_version_of
+from kudo_py.packages.loading.schema import OperatorFile, ParamsFile
+from kudo_py.packages.loading.templates import Templates
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Contents:
     params: Document[ParamsFile]
     templates: Templates
     version: OperatorVersion
-    blueprint: Blueprint
+    parsed_version: ParsedVersion
     mistakes: list[Finding]
     flaws: list[Finding]
     """Errors to `verify`, and warnings to `install`, since KUDO installs a package with them."""
@@ -43,7 +43,7 @@ class Contents:
         """Where each expression of operator.yaml stands, by its name among the templates."""
         return {
             each.name: self.operator.source.finding(each.path, f"In {each.name.strip('()')}")
-            for each in inline.of(self.blueprint.spec)
+            for each in inline.of(self.parsed_version.spec)
         }
 
 
@@ -56,17 +56,23 @@ def read_contents(folder: Folder) -> Contents:
         operator.content, params.content, templates.texts, templates.engine
     )
     jinja = tuple(sorted(lineage.jinja_on_go(version.spec, operator.source)))
-    version = version.but(spec=version.spec.but(jinja_templates=jinja, base_name=lineage.go_name))
+    version = version.replace(
+        spec=version.spec.replace(jinja_templates=jinja, base_name=lineage.go_name)
+    )
     if operator.content.chart:
         version = with_chart(version, lineage, operator)
     manifest = version.manifest()
-    if len(canonical(manifest)) > MOST_BYTES:
+    if len(canonical(manifest)) > MAX_BYTES:
         raise PackageError([Finding(folder.root, 0, f"The package {TOO_LARGE}")])
-    blueprint = Blueprint(manifest, engine_is_guessed=not operator.content.template_engine)
-    mistakes = [*review.mistakes(operator, params, blueprint), *templates.mistakes, *flat.mistakes]
-    stale = (each for at in lineage.layers for each in only_at_install(at.operator, blueprint))
-    flaws = list(review.flaws(operator, params, blueprint))
-    doubts = sorted([*review.doubts(operator, params, blueprint), *templates.doubts, *stale])
+    parsed_version = ParsedVersion(manifest, engine_is_guessed=not operator.content.template_engine)
+    mistakes = [
+        *review.mistakes(operator, params, parsed_version),
+        *templates.mistakes,
+        *flat.mistakes,
+    ]
+    stale = (each for at in lineage.layers for each in only_at_install(at.operator, parsed_version))
+    flaws = list(review.flaws(operator, params, parsed_version))
+    doubts = sorted([*review.doubts(operator, params, parsed_version), *templates.doubts, *stale])
     return Contents(
-        lineage, operator, params, templates, version, blueprint, mistakes, flaws, doubts
+        lineage, operator, params, templates, version, parsed_version, mistakes, flaws, doubts
     )

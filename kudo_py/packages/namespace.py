@@ -1,11 +1,11 @@
 """The Namespace that `install --create-namespace` makes."""
 
 from kudo_py.api.base import Json
-from kudo_py.engine.trees import dig, merged
-from kudo_py.packages.findings import Finding, PackageError
+from kudo_py.engine.base.trees import dig, merged
+from kudo_py.packages.files.findings import Finding, PackageError
 from kudo_py.packages.package import Package
 from kudo_py.render import Context, Renderer, RenderError
-from kudo_py.tasks import template_set
+from kudo_py.tasks.rendering.plans import template_set
 
 _HEAD = {"apiVersion": "v1", "kind": "Namespace"}
 
@@ -36,7 +36,7 @@ async def namespace_for(
 
 
 async def _rendered(package: Package, renderer: Renderer, template: str, context: Context) -> Json:
-    templates = template_set(package.blueprint(context.namespace))
+    templates = template_set(package.parsed_version(context.namespace))
     line, problem = 0, "namespaceManifest names this file, and there is no such template."
     if template in templates.files:
         try:

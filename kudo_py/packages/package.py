@@ -9,21 +9,22 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.target import Target
+from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.packages.contents import Contents, read_contents
-from kudo_py.packages.findings import Finding, PackageError
+from kudo_py.packages.files.findings import Finding, PackageError
+from kudo_py.packages.files.folder import Folder
+from kudo_py.packages.files.versions import Release
 from kudo_py.packages.flavours.lineage import Lineage
-from kudo_py.packages.folder import Folder
-from kudo_py.packages.resources import operator_of
-from kudo_py.packages.templates import left_out
+from kudo_py.packages.loading.resources import operator_of
+from kudo_py.packages.loading.templates import left_out
 from kudo_py.packages.verify import leftovers, patch_targets
 from kudo_py.packages.verify.survey import survey_of
-from kudo_py.packages.versions import Release
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm import CHART
 from kudo_py.render.helm.program import NoHelmError
-from kudo_py.tasks import preview, template_set
+from kudo_py.tasks.rendering.plans import template_set
+from kudo_py.tasks.simulation.planned_objects import preview
 
 
 @dataclass(frozen=True)
@@ -49,18 +50,18 @@ class Package:
     def release(self) -> Release:
         return Release.of(self.operator_version.spec)
 
-    def blueprint(self, namespace: str) -> Blueprint:
+    def parsed_version(self, namespace: str) -> ParsedVersion:
         """As it would be once installed there."""
         manifest = self.operator_version.manifest()
         manifest["metadata"]["namespace"] = namespace
-        return Blueprint(manifest, engine_is_guessed=self.engine_is_guessed)
+        return ParsedVersion(manifest, engine_is_guessed=self.engine_is_guessed)
 
     async def checked(self, renderer: Renderer) -> "Package":
         """Finds syntax errors, also in the templates of plans that run much later.
 
         An unused file that has one is dropped, or the webhook would refuse the package for it.
         """
-        errors = await renderer.check(template_set(self.blueprint("")))
+        errors = await renderer.check(template_set(self.parsed_version("")))
         needed = {*self.used_templates, *self.fields}
         if blocking := [error for error in errors if error.template in needed]:
             raise PackageError(map(self._located, blocking))
@@ -69,7 +70,7 @@ class Package:
         dropped = [left_out(self._located(error)) for error in errors]
         return replace(
             self,
-            operator_version=self.operator_version.but(spec=spec.but(templates=sound)),
+            operator_version=self.operator_version.replace(spec=spec.replace(templates=sound)),
             warnings=[*self.warnings, *dropped, *await self._check_changes(renderer)],
         )
 
@@ -98,7 +99,7 @@ class Package:
         self,
         renderer: Renderer,
         instance: Instance,
-        target: Target,
+        target: DesiredState,
         plan: str,
         inputs: Json | None = None,
         on_omission: Callable[[str], None] = lambda message: None,
@@ -129,5 +130,5 @@ def load_package(root: Path | Folder) -> Package:
     operator = operator_of(contents.operator.content)
     doubts = [each for each in contents.doubts if not contents.lineage.is_inherited(each)]
     warnings = contents.lineage.attributed(sorted([*contents.flaws, *doubts]))
-    used, guessed = contents.templates.used, contents.blueprint.engine_is_guessed
+    used, guessed = contents.templates.used, contents.parsed_version.engine_is_guessed
     return Package(folder, operator, contents.version, warnings, used, guessed, contents)

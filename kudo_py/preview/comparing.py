@@ -5,25 +5,24 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from kudo_py import kyaml
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.engine.canonical import same
-from kudo_py.engine.differences import Path as Path
-from kudo_py.engine.differences import parts_of
-from kudo_py.engine.health import group_kind
-from kudo_py.engine.stamping import SERVER_SET
+from kudo_py.engine.base.canonical import same
+from kudo_py.engine.base.differences import Path, parts_of
+from kudo_py.engine.objects.health import group_kind
+from kudo_py.engine.objects.metadata import SERVER_SET
 
 HIDDEN, HIDDEN_AND_CHANGED = "(hidden)", "(hidden, changed)"
 _SECRET_DATA = (("data",), ("stringData",))
 _NOISE = (
-    marks.PLAN,
-    marks.PHASE,
-    marks.STEP,
-    marks.RUN,
-    marks.FILLED,
-    marks.LAST_APPLIED,
-    marks.KUBECTL_LAST_APPLIED,
+    well_known.PLAN,
+    well_known.PHASE,
+    well_known.STEP,
+    well_known.RUN,
+    well_known.FILLED,
+    well_known.LAST_APPLIED,
+    well_known.KUBECTL_LAST_APPLIED,
     "deployment.kubernetes.io/revision",
     "deprecated.daemonset.template.generation",
 )

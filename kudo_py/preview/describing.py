@@ -5,49 +5,52 @@ from collections import defaultdict
 from collections.abc import Awaitable
 from dataclasses import replace
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.operator_version import Task
-from kudo_py.engine import outputs
-from kudo_py.engine.drift import ObjectKey
-from kudo_py.engine.health import runs_once
-from kudo_py.engine.outcome import Blocked, Failed, Outcome, Retry
-from kudo_py.engine.stamping import ref_of
-from kudo_py.engine.target import Target
+from kudo_py.engine.base.differences import Path
+from kudo_py.engine.base.outcome import Blocked, Failed, Outcome, Retry
+from kudo_py.engine.objects.health import runs_once
+from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.runs import outputs
+from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.engine.status.drift import ObjectKey
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD
 from kudo_py.preview import restarts, secrecy
-from kudo_py.preview.comparing import Path, essence, masked, unified
-from kudo_py.preview.dry_cluster import Write
-from kudo_py.preview.forecast import Deed, Effect
-from kudo_py.preview.notebook import Notebook
+from kudo_py.preview.comparing import essence, masked, unified
+from kudo_py.preview.dry_run_cluster import Write
+from kudo_py.preview.dry_run_context import DryRunContext
+from kudo_py.preview.result import Action, Effect
 from kudo_py.render import RenderError
-from kudo_py.tasks import faults
-from kudo_py.tasks.occasion import Occasion
-from kudo_py.tasks.rendering import StepRendering
+from kudo_py.tasks import api_errors
+from kudo_py.tasks.rendering.plans import StepRendering
+from kudo_py.tasks.rendering.run_info import RunInfo
 
 
 class Describer:
-    def __init__(self, notebook: Notebook) -> None:
-        self._notebook = notebook
+    def __init__(self, dry_run: DryRunContext) -> None:
+        self._dry_run = dry_run
         self._secret: dict[ObjectKey, set[Path]] = defaultdict(set)
         self._said: set[str] = set()
         self.is_blind = False
         """Whether it is unknown where live objects hold secrets, so that none can be shown."""
 
-    async def learn(self, target: Target, plan: str, occasion: Occasion | None = None) -> None:
+    async def learn(self, target: DesiredState, plan: str, run_info: RunInfo | None = None) -> None:
         """Where the plan puts secret values."""
-        async for key, path in secrecy.secret_fields(self._notebook, target, plan, occasion):
+        async for key, path in secrecy.secret_fields(self._dry_run, target, plan, run_info):
             self._secret[key].add(path)
 
     async def of(self, subject: str, work: Awaitable[Outcome]) -> list[Effect]:
-        notebook = self._notebook
+        dry_run = self._dry_run
         try:
             outcome = await work
         except ApiError as error:
             outcome = (
-                Retry(f"{subject}: {error}") if error.forbidden else faults.refusal(error, subject)
+                Retry(f"{subject}: {error}")
+                if error.forbidden
+                else api_errors.refusal(error, subject)
             )
-        writes = notebook.cluster.take_writes()
+        writes = dry_run.cluster.take_writes()
         if len(writes) > 1 and writes[-1].after and runs_once(writes[-1].after):
             writes = writes[-1:]  # Deleting the last run's Job is part of running it.
         by_object: dict[ObjectKey, list[Write]] = defaultdict(list)
@@ -55,12 +58,12 @@ class Describer:
             by_object[ref_of(write.after or write.before or {}).key].append(write)
         lasting = (each for each in by_object.values() if each[0].before or each[-1].after)
         effects = [await self._of_writes(each) for each in lasting]
-        for remark in notebook.remarks:
+        for remark in dry_run.remarks:
             if remark not in self._said:
                 self._said.add(remark)
-                effects.append(Effect(Deed.NOTE, remark))
+                effects.append(Effect(Action.NOTE, remark))
         if isinstance(outcome, Failed | Blocked | Retry):
-            deed = Deed.UNKNOWN if isinstance(outcome, Retry) else Deed.FAIL
+            deed = Action.UNKNOWN if isinstance(outcome, Retry) else Action.FAIL
             effects.append(Effect(deed, outcome.message))
         return effects
 
@@ -68,21 +71,21 @@ class Describer:
         key, command = await secrecy.command_of(task, turn)
         safe = masked(command, self._secret[key])
         if not isinstance(safe, dict):
-            return Effect(Deed.RUN, f'the command of task "{task.name}" {safe}')
+            return Effect(Action.RUN, f'the command of task "{task.name}" {safe}')
         line = shlex.join(safe["words"].values())
         stdin = tuple(f"< {each}" for each in safe["stdin"].splitlines())
-        return Effect(Deed.RUN, f"{line} (in {safe['where']})", stdin)
+        return Effect(Action.RUN, f"{line} (in {safe['where']})", stdin)
 
-    def unrendered(self, error: RenderError, target: Target) -> Effect:
-        is_unknowable = outputs.may_be_awaited_by(error.template, target.blueprint)
-        return Effect(Deed.UNKNOWN if is_unknowable else Deed.FAIL, str(error))
+    def unrendered(self, error: RenderError, target: DesiredState) -> Effect:
+        is_unknowable = outputs.may_be_awaited_by(error.template, target.parsed_version)
+        return Effect(Action.UNKNOWN if is_unknowable else Action.FAIL, str(error))
 
     def redacted(self, effect: Effect) -> Effect:
         """For messages, and for a value that someone has copied to where no template puts it."""
-        redact, holds_secret = self._notebook.redact, self._notebook.holds_secret
+        redact, holds_secret = self._dry_run.redact, self._dry_run.holds_secret
         diff = tuple(redact(line) if holds_secret(line) else line for line in effect.diff)
         # A message may quote part of a value, but a name that shares some letters is no leak.
-        may_quote = effect.deed in (Deed.FAIL, Deed.UNKNOWN) or holds_secret(effect.subject)
+        may_quote = effect.deed in (Action.FAIL, Action.UNKNOWN) or holds_secret(effect.subject)
         return replace(
             effect, subject=redact(effect.subject) if may_quote else effect.subject, diff=diff
         )
@@ -93,18 +96,18 @@ class Describer:
         is_replaced = any(each.after is None for each in writes)
         ref = ref_of(after or before or {})
         if after is None:
-            return Effect(Deed.DELETE, str(ref))
+            return Effect(Action.DELETE, str(ref))
         if before and not is_replaced and essence(before) == essence(after):
-            return Effect(Deed.LEAVE, str(ref))
+            return Effect(Action.LEAVE, str(ref))
         diff = tuple(unified(before, after, self._secret[ref.key]))
         if before is None:
-            return Effect(Deed.RUN if runs_once(after) else Deed.CREATE, str(ref), diff)
+            return Effect(Action.RUN if runs_once(after) else Action.CREATE, str(ref), diff)
         pods: tuple[str, ...] = ()
         stops_pods = is_replaced and restarts.stops_pods(before, after)
         if stops_pods or restarts.changes_pods(before, after):
-            labels = f"{marks.INSTANCE}={self._notebook.metadata.name}"
-            found = await self._notebook.cluster.within(ref.namespace).select(POD, labels)
+            labels = f"{well_known.INSTANCE}={self._dry_run.metadata.name}"
+            found = await self._dry_run.cluster.within(ref.namespace).select(POD, labels)
             pods = (restarts.pods_of if stops_pods else restarts.restarted)(after, found)
         if self.is_blind:
             diff = ("(not shown: the installed revision cannot be read, to tell what is secret)",)
-        return Effect(Deed.REPLACE if is_replaced else Deed.CHANGE, str(ref), diff, pods)
+        return Effect(Action.REPLACE if is_replaced else Action.CHANGE, str(ref), diff, pods)

@@ -12,57 +12,57 @@ from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Revision
-from kudo_py.engine import charts
-from kudo_py.engine.checks import plan_faults
-from kudo_py.engine.differences import Path, differing
-from kudo_py.engine.drift import ObjectKey
-from kudo_py.engine.progress import Position, steps_of
-from kudo_py.engine.stamping import ref_of, without_string_data
-from kudo_py.engine.target import Target
+from kudo_py.engine.base.differences import Path, differing
+from kudo_py.engine.charts import helm_hooks
+from kudo_py.engine.objects.metadata import ref_of, without_string_data
+from kudo_py.engine.runs.progress import Position, steps_of
+from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.engine.spec.validation import plan_faults
+from kudo_py.engine.status.drift import ObjectKey
 from kudo_py.kube import ApiError
-from kudo_py.preview.notebook import Notebook
+from kudo_py.preview.dry_run_context import DryRunContext
 from kudo_py.render import RenderError
-from kudo_py.tasks import execute
-from kudo_py.tasks.occasion import Occasion
-from kudo_py.tasks.rendering import Rendering, StepRendering
-from kudo_py.tasks.table import KINDS, check_task
+from kudo_py.tasks.kinds import execute
+from kudo_py.tasks.registry import KINDS, check_task
+from kudo_py.tasks.rendering.plans import Rendering, StepRendering
+from kudo_py.tasks.rendering.run_info import RunInfo
 
 _Place = tuple[int, str, ObjectKey]
 """In a step: the number of the `forEach` item, the task, and what that gives."""
 
 
 async def secret_fields(
-    notebook: Notebook, target: Target, plan: str, occasion: Occasion | None
+    dry_run: DryRunContext, target: DesiredState, plan: str, run_info: RunInfo | None
 ) -> AsyncIterator[tuple[ObjectKey, Path]]:
-    names, blueprint = set(target.revision.secret), target.blueprint
-    inputs = {each.name for each in blueprint.plans[plan].inputs if each.secret}
-    if next(plan_faults(blueprint, plan, check_task), None):
+    names, parsed_version = set(target.revision.secret), target.parsed_version
+    inputs = {each.name for each in parsed_version.plans[plan].inputs if each.secret}
+    if next(plan_faults(parsed_version, plan, check_task), None):
         return
-    if blueprint.spec.chart:
-        async for field in _looked_up(notebook, target, plan, occasion):
+    if parsed_version.spec.chart:
+        async for field in _looked_up(dry_run, target, plan, run_info):
             yield field
     if not (names or inputs):
         return
     values = target.revision.parameters
-    notebook.redactor.add(values.get(name) for name in names)
-    occasion = occasion or Occasion.imagined(notebook.instance, target, plan)
-    notebook.redactor.add(occasion.inputs.get(name) for name in inputs)
-    real = notebook.rendering(target, plan, occasion)
-    decoy = replace(target, revision=target.revision.but(parameters=_altered(values, names)))
+    dry_run.redactor.add(values.get(name) for name in names)
+    run_info = run_info or RunInfo.imagined(dry_run.instance, target, plan)
+    dry_run.redactor.add(run_info.inputs.get(name) for name in inputs)
+    real = dry_run.rendering(target, plan, run_info)
+    decoy = replace(target, revision=target.revision.replace(parameters=_altered(values, names)))
 
     def altered(earlier: Revision) -> Revision:
-        return earlier.but(parameters=_altered(earlier.parameters, {*names, *earlier.secret}))
+        return earlier.replace(parameters=_altered(earlier.parameters, {*names, *earlier.secret}))
 
-    occasion = replace(
-        occasion,
-        previous=occasion.previous and altered(occasion.previous),
+    run_info = replace(
+        run_info,
+        previous=run_info.previous and altered(run_info.previous),
         unfinished=tuple(
-            replace(each, revision=altered(each.revision)) for each in occasion.unfinished
+            replace(each, revision=altered(each.revision)) for each in run_info.unfinished
         ),
-        inputs=_altered(occasion.inputs, inputs),
+        inputs=_altered(run_info.inputs, inputs),
     )
-    other = notebook.rendering(decoy, plan, occasion)
-    for position, _, _ in steps_of(blueprint.plans[plan]):
+    other = dry_run.rendering(decoy, plan, run_info)
+    for position, _, _ in steps_of(parsed_version.plans[plan]):
         decoys = await _objects(other, position)
         for place, body in (await _objects(real, position)).items():
             # With no decoy to compare it to, all of an object is secret.
@@ -71,18 +71,18 @@ async def secret_fields(
 
 
 async def _looked_up(
-    notebook: Notebook, target: Target, plan: str, occasion: Occasion | None
+    dry_run: DryRunContext, target: DesiredState, plan: str, run_info: RunInfo | None
 ) -> AsyncIterator[tuple[ObjectKey, Path]]:
     """Yield where a chart puts the Secrets that it looks up: in this run, or else in past ones."""
-    manifests = [] if occasion else await notebook.charts.stored()
+    manifests = [] if run_info else await dry_run.charts.stored()
     with suppress(RenderError, ApiError):  # The step will report it.
-        if occasion and charts.parts_in(target.blueprint, plan):
-            manifests = await notebook.rendering(target, plan, occasion).chart.whole()
+        if run_info and helm_hooks.parts_in(target.parsed_version, plan):
+            manifests = await dry_run.rendering(target, plan, run_info).chart.whole()
     for manifest in (each for each in manifests if each.secret_paths):
-        notebook.redactor.add_for_messages(manifest.secrets)
+        dry_run.redactor.add_for_messages(manifest.secrets)
         body, metadata = manifest.body, manifest.body["metadata"]
         ref = ObjectRef(api_version=body["apiVersion"], kind=body["kind"], name=metadata["name"])
-        for each in (ref, ref.but(namespace=str(metadata.get("namespace") or ""))):
+        for each in (ref, ref.replace(namespace=str(metadata.get("namespace") or ""))):
             for path in manifest.secret_paths:
                 yield each.key, tuple(path)
 
@@ -103,7 +103,7 @@ async def _objects(rendering: Rendering, position: Position) -> dict[_Place, Jso
         for number, turn in enumerate(await rendering.turns(position)):
             for name in turn.declared.tasks:
                 with suppress(RenderError):
-                    for key, body in await _of_task(turn.target.blueprint.tasks[name], turn):
+                    for key, body in await _of_task(turn.target.parsed_version.tasks[name], turn):
                         found[number, name, key] = body
     return found
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
-from kudo_py.engine.health import runs_once
+from kudo_py.engine.objects.health import runs_once
+from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.replacement import allocations, carried, rejections
-from kudo_py.engine.stamping import ref_of
 from kudo_py.kube import ApiError, Client
 
-_DRY_RUN = {"dryRun": "All", "fieldManager": marks.FIELD_MANAGER}
+_DRY_RUN = {"dryRun": "All", "fieldManager": well_known.FIELD_MANAGER}
 
 
 def allocations_held(deleted: Iterable[Json | None]) -> set[str]:

@@ -1,48 +1,49 @@
 """The values that the controller would render with, read with the user's own rights."""
 
-from kudo_py.controller import parameter_sources
-from kudo_py.controller.own_secrets import data_of
-from kudo_py.controller.vault import KEY, values_in
-from kudo_py.engine import sealing, supply
-from kudo_py.engine.target import Obstacle, Target, resolve
+from kudo_py.controller.values import parameter_sources
+from kudo_py.controller.values.own_secrets import data_of
+from kudo_py.controller.values.value_store import KEY, values_in
+from kudo_py.engine.secrets import sealing
+from kudo_py.engine.spec import external_values
+from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import SECRET
-from kudo_py.preview.notebook import Notebook
+from kudo_py.preview.dry_run_context import DryRunContext
 
 
-async def with_real_values(notebook: Notebook, target: Target) -> Target:
+async def with_real_values(dry_run: DryRunContext, target: DesiredState) -> DesiredState:
     """Stand-ins would show changes and restarts that will not happen."""
     try:
-        return await _with_real_values(notebook, target)
+        return await _with_real_values(dry_run, target)
     except ApiError as error:
         if not error.forbidden:
             raise
         raise KudoError(
-            f'To preview Instance "{notebook.metadata.name}", you must be able to read the Secrets '
+            f'To preview Instance "{dry_run.metadata.name}", you must be able to read the Secrets '
             f"that hold its parameters. They are never shown. {error}"
         ) from None
 
 
-async def _with_real_values(notebook: Notebook, target: Target) -> Target:
-    is_installed = target.revision == notebook.status.completed
-    if sealing.secrets_in(notebook.status):
-        name = supply.values_secret(notebook.metadata.name)
-        data = data_of(await notebook.cluster.read(SECRET, name))
-        notebook.key, values = data.get(KEY, b""), values_in(data)
-        notebook.redactor.add(values.values())
-        notebook.status = sealing.unsealed(notebook.status, values)
-    instance, blueprint = notebook.instance, target.blueprint
+async def _with_real_values(dry_run: DryRunContext, target: DesiredState) -> DesiredState:
+    is_installed = target.revision == dry_run.status.completed
+    if sealing.secrets_in(dry_run.status):
+        name = external_values.values_secret(dry_run.metadata.name)
+        data = data_of(await dry_run.cluster.read(SECRET, name))
+        dry_run.key, values = data.get(KEY, b""), values_in(data)
+        dry_run.redactor.add(values.values())
+        dry_run.status = sealing.unsealed(dry_run.status, values)
+    instance, parsed_version = dry_run.instance, target.parsed_version
     if is_installed and instance.status.completed:
-        return Target(blueprint, instance.status.completed)
+        return DesiredState(parsed_version, instance.status.completed)
     if not (target.unread or target.revision.secret):
         return target
-    values, obstacle = await parameter_sources.read(notebook.cluster, instance, blueprint)
-    for name in supply.names_to_generate(instance, blueprint):
-        if isinstance(in_use := supply.value_in_use(instance.status, name), str):
+    values, blocker = await parameter_sources.read(dry_run.cluster, instance, parsed_version)
+    for name in external_values.names_to_generate(instance, parsed_version):
+        if isinstance(in_use := external_values.value_in_use(instance.status, name), str):
             values[name] = in_use
-    key = notebook.key if target.revision.secret else b""
-    real = resolve(instance, blueprint, obstacle or supply.Supply(values, key))
-    if isinstance(real, Obstacle):
+    key = dry_run.key if target.revision.secret else b""
+    real = resolve(instance, parsed_version, blocker or external_values.ExternalValues(values, key))
+    if isinstance(real, Blocker):
         raise KudoError(real.message)
     return real

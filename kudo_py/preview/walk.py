@@ -4,63 +4,66 @@ from functools import partial
 
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import TaskProgress
-from kudo_py.controller.outputs import fill_in_defaults
-from kudo_py.engine import children, pipes, progress, runs
-from kudo_py.engine.canonical import digest_of
-from kudo_py.engine.checks import plan_faults
-from kudo_py.engine.commands import Slot
-from kudo_py.engine.outcome import Outcome
-from kudo_py.engine.progress import Position
-from kudo_py.engine.runs import Order
-from kudo_py.engine.stamping import ref_of
-from kudo_py.engine.target import Target
-from kudo_py.engine.values import parse_boolean, shown
+from kudo_py.controller.runs.outputs import fill_in_defaults
+from kudo_py.engine.base.canonical import digest_of
+from kudo_py.engine.base.outcome import Outcome
+from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.parameters.values import parse_boolean, shown
+from kudo_py.engine.runs import progress, transitions
+from kudo_py.engine.runs.commands import Slot
+from kudo_py.engine.runs.progress import Position
+from kudo_py.engine.runs.transitions import RunRequest
+from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.engine.spec.validation import plan_faults
+from kudo_py.engine.task_rules import children, pipes
 from kudo_py.preview.describing import Describer
-from kudo_py.preview.forecast import Deed, Effect, Section
-from kudo_py.preview.notebook import Notebook
+from kudo_py.preview.dry_run_context import DryRunContext
+from kudo_py.preview.result import Action, Effect, Section
 from kudo_py.render import Manifest, RenderError
-from kudo_py.tasks import apply, execute, helm, pipe, toggle, wait
-from kudo_py.tasks.hashing import record_baselines
-from kudo_py.tasks.occasion import Occasion
-from kudo_py.tasks.placement import Placement, placement_of
-from kudo_py.tasks.placing import place
-from kudo_py.tasks.preview import applied_beside
-from kudo_py.tasks.rendering import Rendering
-from kudo_py.tasks.scope import Scope, Site
-from kudo_py.tasks.table import KINDS, check_task
+from kudo_py.tasks.applier.applying import place
+from kudo_py.tasks.applier.config_hashes import record_baselines
+from kudo_py.tasks.applier.placement import Placement, placement_of
+from kudo_py.tasks.kinds import apply, execute, helm, pipe, toggle, wait
+from kudo_py.tasks.protocol import ApplyContext, TaskContext
+from kudo_py.tasks.registry import KINDS, check_task
+from kudo_py.tasks.rendering.plans import Rendering
+from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.simulation.planned_objects import applied_beside
 
 
 class Walk:
     """One run. Unlike a real one it goes on after a failure, so as to show them all."""
 
     def __init__(
-        self, notebook: Notebook, describer: Describer, target: Target, order: Order
+        self, dry_run: DryRunContext, describer: Describer, target: DesiredState, order: RunRequest
     ) -> None:
-        self._notebook = notebook
+        self._dry_run = dry_run
         self._describer = describer
         self._target = target
-        self._blueprint = target.blueprint
-        notebook.status = runs.start(notebook.instance, target, order, notebook.now())
-        self.run = run = notebook.status.runs[0]
-        self._occasion = Occasion.under_way(run, notebook.instance, target)
+        self._parsed_version = target.parsed_version
+        dry_run.status = transitions.start(dry_run.instance, target, order, dry_run.now())
+        self.run = run = dry_run.status.runs[0]
+        self._run_info = RunInfo.under_way(run, dry_run.instance, target)
 
     async def sections(self) -> list[Section]:
         run = self.run
         heading = Section(f'Plan "{run.plan}" would run ({run.cause}).')
         if run.status.terminal:
-            heading.effects.append(Effect(Deed.FAIL, run.message))
+            heading.effects.append(Effect(Action.FAIL, run.message))
         else:
-            found = plan_faults(self._blueprint, run.plan, check_task)
-            heading.effects += (Effect(Deed.FAIL, fault.message) for fault in found)
+            found = plan_faults(self._parsed_version, run.plan, check_task)
+            heading.effects += (Effect(Action.FAIL, fault.message) for fault in found)
         if heading.effects:
             return [heading]
-        rendering = self._notebook.rendering(self._target, run.plan, self._occasion)
-        if failure := await fill_in_defaults(self._notebook, rendering):
-            heading.effects.append(Effect(Deed.FAIL, failure.message))
-        await record_baselines(Site(self._notebook.cluster, self._notebook, self._target, run))
-        await self._describer.learn(self._target, run.plan, self._occasion)
+        rendering = self._dry_run.rendering(self._target, run.plan, self._run_info)
+        if failure := await fill_in_defaults(self._dry_run, rendering):
+            heading.effects.append(Effect(Action.FAIL, failure.message))
+        await record_baselines(
+            ApplyContext(self._dry_run.cluster, self._dry_run, self._target, run)
+        )
+        await self._describer.learn(self._target, run.plan, self._run_info)
         sections = [heading]
-        for position, phase, step in progress.steps_of(self._blueprint.plans[run.plan]):
+        for position, phase, step in progress.steps_of(self._parsed_version.plans[run.plan]):
             sections.append(section := Section(f"Step {phase.name}/{step.name}", depth=1))
             try:
                 await self._step(rendering, position, section.effects)
@@ -71,24 +74,26 @@ class Walk:
     async def _step(self, rendering: Rendering, position: Position, effects: list[Effect]) -> None:
         turns, gated = await rendering.turns(position), False
         if not turns:
-            effects.append(Effect(Deed.SKIP, "its `forEach` is empty"))
+            effects.append(Effect(Action.SKIP, "its `forEach` is empty"))
         for turn in turns:
             item = "" if turn.declared.for_each is None else f"item {shown(turn.origin.item)}"
             if not await turn.is_wanted():
-                effects.append(Effect(Deed.SKIP, f"{item}: its `when` is false".removeprefix(": ")))
+                effects.append(
+                    Effect(Action.SKIP, f"{item}: its `when` is false".removeprefix(": "))
+                )
                 continue
             if turn.previous:
                 note = f"`previous` is the unfinished spec {turn.previous.label}"
-                effects.append(Effect(Deed.NOTE, note))
+                effects.append(Effect(Action.NOTE, note))
             if turn.declared.approval and not gated:
-                effects.append(Effect(Deed.WAIT, "for approval"))
+                effects.append(Effect(Action.WAIT, "for approval"))
                 gated = True
             if item:
-                effects.append(Effect(Deed.NOTE, f"for {item}:"))
+                effects.append(Effect(Action.NOTE, f"for {item}:"))
             for index, name in enumerate(turn.declared.tasks):
-                scope = Scope(
-                    cluster=self._notebook.cluster,
-                    journal=self._notebook,
+                ctx = TaskContext(
+                    cluster=self._dry_run.cluster,
+                    journal=self._dry_run,
                     target=self._target,
                     run=self.run,
                     slot=Slot(self.run.uid, position, None, index),
@@ -98,43 +103,45 @@ class Walk:
                     render_nearby=partial(applied_beside, rendering, position),
                     on_progress=lambda _: None,
                 )
-                effects += await self._task(self._blueprint.tasks[name], scope)
+                effects += await self._task(self._parsed_version.tasks[name], ctx)
 
-    async def _task(self, task: Task, scope: Scope) -> list[Effect]:
+    async def _task(self, task: Task, ctx: TaskContext) -> list[Effect]:
         is_on = parse_boolean(self._target.revision.parameters.get(task.spec.parameter))
         kind = KINDS[task.kind]
         if kind is apply or kind is helm or (kind is toggle and is_on):
-            work = helm.writes(task, scope) if kind is helm else apply.applies(task, scope.step)
+            work = helm.writes(task, ctx) if kind is helm else apply.applies(task, ctx.step)
             manifests, effects = await work, []
             for manifest in manifests:
                 subject = str(ref_of(manifest.body))
-                effects += await self._describer.of(subject, _put(scope, manifest, manifests))
+                effects += await self._describer.of(subject, _put(ctx, manifest, manifests))
             return effects
         if task.kind in ("Delete", "Toggle", children.KIND):
-            return await self._describer.of(f'Task "{task.name}"', kind.run(task, scope))
+            return await self._describer.of(f'Task "{task.name}"', kind.run(task, ctx))
         if task.kind == pipes.KIND:
-            return await self._pipe(task, scope)
+            return await self._pipe(task, ctx)
         if KINDS[task.kind] is execute:
-            return [await self._describer.of_command(task, scope.step)]
+            return [await self._describer.of_command(task, ctx.step)]
         if KINDS[task.kind] is wait:
             awaited = task.spec.duration or f'the {task.spec.kind} of task "{task.name}"'
-            return [Effect(Deed.WAIT, f"for {awaited}")]
+            return [Effect(Action.WAIT, f"for {awaited}")]
         return []
 
-    async def _pipe(self, task: Task, scope: Scope) -> list[Effect]:
+    async def _pipe(self, task: Task, ctx: TaskContext) -> list[Effect]:
         """Its files are taken to differ from the last run's, as keys and passwords do."""
-        if restored := await pipe.restored_artifacts(task, scope):
-            return [Effect(Deed.LEAVE, str(ref_of(each.body))) for each in restored]
-        [pod] = await KINDS[task.kind].applies(task, scope.step)
-        effects = [Effect(Deed.RUN, f"{ref_of(pod.body)}, to make files")]
+        if restored := await pipe.restored_artifacts(task, ctx):
+            return [Effect(Action.LEAVE, str(ref_of(each.body))) for each in restored]
+        [pod] = await KINDS[task.kind].applies(task, ctx.step)
+        effects = [Effect(Action.RUN, f"{ref_of(pod.body)}, to make files")]
         for entry in task.spec.pipe or ():
-            ref = ref_of(pipes.artifact(entry, b"", task, scope.step.stamp))
-            if known := self._notebook.inventory.get(ref.key):
-                self._notebook.note(known.but(hash=digest_of([known.hash, self.run.uid]) * 2))
-            effects.append(Effect(Deed.CHANGE if known else Deed.CREATE, f"{ref}, from that pod"))
+            ref = ref_of(pipes.artifact(entry, b"", task, ctx.step.stamp))
+            if known := self._dry_run.inventory.get(ref.key):
+                self._dry_run.note(known.replace(hash=digest_of([known.hash, self.run.uid]) * 2))
+            effects.append(
+                Effect(Action.CHANGE if known else Action.CREATE, f"{ref}, from that pod")
+            )
         return effects
 
 
-async def _put(scope: Scope, manifest: Manifest, siblings: list[Manifest]) -> Outcome:
-    placement = await placement_of(scope, manifest, siblings, controlled=True, repeatable=True)
-    return await place(scope, placement) if isinstance(placement, Placement) else placement
+async def _put(ctx: TaskContext, manifest: Manifest, siblings: list[Manifest]) -> Outcome:
+    placement = await placement_of(ctx, manifest, siblings, controlled=True, repeatable=True)
+    return await place(ctx, placement) if isinstance(placement, Placement) else placement

@@ -29,7 +29,7 @@ from kudo_py.render.manifests import objects_in, sole_document
 from kudo_py.render.model import Context
 
 _PR_SET_PDEATHSIG = 1
-_LONGEST_PROBLEM = 1000
+_MAX_PROBLEM_LENGTH = 1000
 _LIBRARY_OVERHEAD = 16_000
 
 _libraries: SizedCache[Library] = SizedCache(16 * limits.MIB)
@@ -155,7 +155,7 @@ def _limited(name: str, deadline: float) -> Iterator[None]:
 
 
 def _failure(error: RenderError, rendering: str) -> bytes:
-    problem = error.problem[:_LONGEST_PROBLEM].encode(errors="replace").decode()
+    problem = error.problem[:_MAX_PROBLEM_LENGTH].encode(errors="replace").decode()
     if error.template != rendering:
         problem += f" (Reached from {rendering}.)"
     return json.dumps({"error": [error.template, error.line, problem]}).encode()

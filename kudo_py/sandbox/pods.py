@@ -4,7 +4,7 @@ from enum import Enum, auto
 from ipaddress import ip_network
 from uuid import UUID
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.errors import suggest
 
@@ -78,7 +78,7 @@ def next_status(pod: Json, now: str) -> Json | None:
 
 def _fate_of(pod: Json) -> Fate:
     spec = pod["spec"]
-    sleeps = marks.PIPE_POD in pod["metadata"].get("annotations", {})
+    sleeps = well_known.PIPE_POD in pod["metadata"].get("annotations", {})
     one_shot = spec["restartPolicy"] != "Always" and not sleeps
     if "deletionTimestamp" in pod["metadata"]:
         return Fate.STOPPED if one_shot else Fate.COMPLETED

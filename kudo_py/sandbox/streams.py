@@ -10,7 +10,7 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.kube.execution import CLOSING_PROTOCOL, ENDING, PROTOCOL, STDERR
 from kudo_py.sandbox.certificates import Authority
 from kudo_py.sandbox.flags import LOOPBACK
@@ -49,7 +49,7 @@ async def _logs(request: web.Request) -> web.Response:
 async def pretend_to_execute(request: web.Request) -> web.StreamResponse:
     """A task's command succeeds with no output, as a Job does. A person's is refused."""
     socket = web.WebSocketResponse(protocols=[PROTOCOL, CLOSING_PROTOCOL])
-    is_a_task = request.headers.get("User-Agent") == marks.FIELD_MANAGER
+    is_a_task = request.headers.get("User-Agent") == well_known.FIELD_MANAGER
     if not (is_a_task and socket.can_prepare(request).protocol):
         return await _refuse(request)
     await socket.prepare(request)

@@ -1,7 +1,7 @@
 """Volumes that exist only as API objects. No I/O."""
 
 from kudo_py.api.base import Json
-from kudo_py.engine.storage import volume_of
+from kudo_py.engine.objects.storage import volume_of
 from kudo_py.sandbox.pods import STATE_ANNOTATION
 
 PROVISIONER = "simulated.sandbox.kudo.dev"

@@ -12,9 +12,9 @@ from kudo_py.errors import KudoError
 Address = tuple[str, int]
 """An empty host is every address."""
 
-_LARGEST_REQUEST = 8 * 2**20  # An admission review holds an object twice.
-_MOST_HEADERS = 4096  # The front proxy sends one for each of the caller's groups.
-_LONGEST_URL = 2**20 + 4096  # As the API server's, so that whatever it passes on is answered.
+_MAX_REQUEST = 8 * 2**20  # An admission review holds an object twice.
+_MAX_HEADERS = 4096  # The front proxy sends one for each of the caller's groups.
+_MAX_URL_LENGTH = 2**20 + 4096  # As the API server's, so that whatever it passes on is answered.
 
 
 @asynccontextmanager
@@ -26,14 +26,14 @@ async def serving(
     grace: float = 1,
 ) -> AsyncIterator[None]:
     """At the end, requests that have begun get `grace` seconds to finish."""
-    application = web.Application(client_max_size=_LARGEST_REQUEST)
+    application = web.Application(client_max_size=_MAX_REQUEST)
     application.add_routes(routes)
     runner = web.AppRunner(
         application,
         access_log=None,
         shutdown_timeout=grace,
-        max_headers=_MOST_HEADERS,
-        max_line_size=_LONGEST_URL,
+        max_headers=_MAX_HEADERS,
+        max_line_size=_MAX_URL_LENGTH,
     )
     await runner.setup()
     host, port = address

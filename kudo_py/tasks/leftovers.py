@@ -7,21 +7,21 @@ from dataclasses import replace
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import Run
-from kudo_py.engine import child_secrets, children, pipes
-from kudo_py.engine.checks import plan_faults
-from kudo_py.engine.drift import ObjectKey
-from kudo_py.engine.observed import Observed
-from kudo_py.engine.progress import steps_of
-from kudo_py.engine.references import REFERABLE, has_pods, references_of
-from kudo_py.engine.stamping import ref_of
-from kudo_py.engine.target import Target
+from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.objects.observed import Observed
+from kudo_py.engine.objects.references import REFERABLE, has_pods, references_of
+from kudo_py.engine.runs.progress import steps_of
+from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.engine.spec.validation import plan_faults
+from kudo_py.engine.status.drift import ObjectKey
+from kudo_py.engine.task_rules import child_secrets, children, pipes
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
-from kudo_py.tasks.occasion import Occasion
-from kudo_py.tasks.rendering import Rendering, StepRendering
-from kudo_py.tasks.scope import Cluster
-from kudo_py.tasks.table import KINDS, check_task
+from kudo_py.tasks.protocol import Cluster
+from kudo_py.tasks.registry import KINDS, check_task
+from kudo_py.tasks.rendering.plans import Rendering, StepRendering
+from kudo_py.tasks.rendering.run_info import RunInfo
 
 # A `when` that names one of these says when to apply an object, not whether it should exist.
 _OF_THE_MOMENT = re.compile(r"(?<![\w.])(previous|outputs|inputs|run|run_id)\b")
@@ -32,9 +32,9 @@ class PlanError(KudoError):
 
 
 async def leftovers(
-    rendering: Callable[[Target, str, Occasion], Rendering],
+    rendering: Callable[[DesiredState, str, RunInfo], Rendering],
     instance: Instance,
-    target: Target,
+    target: DesiredState,
     run: Run,
     cluster: Cluster,
 ) -> list[InventoryEntry]:
@@ -46,7 +46,7 @@ async def leftovers(
     ]
     wanted = await rendered_by_lifecycle(rendering, instance, target) if candidates else set()
     unwanted = [entry for entry in candidates if entry.key not in wanted]
-    if not (target.blueprint.prunes and any(entry.kind in REFERABLE for entry in unwanted)):
+    if not (target.parsed_version.prunes and any(entry.kind in REFERABLE for entry in unwanted)):
         return unwanted
     used = await _used_by_workloads(cluster, instance, {entry.key for entry in unwanted})
     return [entry for entry in unwanted if entry.key not in used]
@@ -73,7 +73,7 @@ async def _used_by_workloads(
                 raise
             return {key for key in unwanted if key[1] in REFERABLE}
         refs = references_of(body) if body else []
-        used |= {ref.but(namespace=entry.namespace).key for ref in refs}
+        used |= {ref.replace(namespace=entry.namespace).key for ref in refs}
     return used
 
 
@@ -83,16 +83,18 @@ def is_spared(entry: InventoryEntry, seen: Observed) -> bool:
 
 
 async def rendered_by_lifecycle(
-    rendering: Callable[[Target, str, Occasion], Rendering], instance: Instance, target: Target
+    rendering: Callable[[DesiredState, str, RunInfo], Rendering],
+    instance: Instance,
+    target: DesiredState,
 ) -> set[ObjectKey]:
     """Each plan is rendered as it would be now, and as it was: when it last ran, with nothing
     before it. An object that only a first install makes is thus no leftover."""
-    blueprint, status = target.blueprint, instance.status
+    parsed_version, status = target.parsed_version, instance.status
     keys: set[ObjectKey] = set()
-    for plan in blueprint.lifecycle_plans:
-        if fault := next(plan_faults(blueprint, plan, check_task), None):
+    for plan in parsed_version.lifecycle_plans:
+        if fault := next(plan_faults(parsed_version, plan, check_task), None):
             raise PlanError(fault.message)
-        present = replace(Occasion.imagined(instance, target, plan), unfinished=())
+        present = replace(RunInfo.imagined(instance, target, plan), unfinished=())
         keys |= await _rendered(rendering(target, plan, present), strict=True)
         last = next((run for run in (*status.runs, *status.sources) if run.plan == plan), None)
         past = replace(present, number=last.number if last else 1, previous=None)
@@ -102,7 +104,7 @@ async def rendered_by_lifecycle(
 
 async def _rendered(rendering: Rendering, *, strict: bool) -> set[ObjectKey]:
     keys: set[ObjectKey] = set()
-    for position, _, _ in steps_of(rendering.target.blueprint.plans[rendering.plan]):
+    for position, _, _ in steps_of(rendering.target.parsed_version.plans[rendering.plan]):
         try:
             for turn in await rendering.turns(position):
                 keys |= await _of_turn(turn)
@@ -117,7 +119,7 @@ async def _of_turn(turn: StepRendering) -> set[ObjectKey]:
     if not (is_of_the_moment or await turn.is_wanted()):
         return set()
     keys: set[ObjectKey] = set()
-    for task in (turn.target.blueprint.tasks[name] for name in turn.declared.tasks):
+    for task in (turn.target.parsed_version.tasks[name] for name in turn.declared.tasks):
         keys |= {ref.key for ref in pipes.artifact_refs(task, turn.stamp)}
         if task.kind == children.KIND:  # The child reads it until a plan applies the child again.
             keys.add(child_secrets.secret_of(children.child_name(task, turn.stamp.instance)).key)

@@ -137,7 +137,7 @@ class CaseRun:
 
     async def _failure_of(self, step: Step, number: int, command: Command) -> str:
         try:
-            await self._shell.run(command.but(background=False), lambda line: None, brief=True)
+            await self._shell.run(command.replace(background=False), lambda line: None, brief=True)
         except KudoError as error:
             return f"{step.written['TestAssert'].place('commands', number)}: {error}"
         return ""

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError, suggest
-from kudo_py.packages.document import Location, Source, read_document
-from kudo_py.packages.findings import Finding, PackageError
+from kudo_py.packages.files.document import Location, Source, read_document
+from kudo_py.packages.files.findings import Finding, PackageError
 from kudo_py.testing.schema import GROUPS, Command, Settings
 
 S = TypeVar("S", bound=Settings)

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from kudo_py.api.base import Json
-from kudo_py.engine.conversion import converted
+from kudo_py.engine.objects.conversion import converted
 from kudo_py.errors import KudoError, listing, suggest
 from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.discovery import Discovery

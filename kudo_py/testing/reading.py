@@ -5,12 +5,12 @@ from pathlib import Path
 
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError
-from kudo_py.packages.download import download, without_password
+from kudo_py.packages.files.download import download, without_password
 from kudo_py.testing.documents import Document, decoded, parse
 
 SUFFIXES = (".yaml", ".yml", ".json")
-MOST_BYTES = 16 * 1024 * 1024
-_TOO_LARGE = f"It is larger than {MOST_BYTES // 1024**2} MiB. Split it."
+MAX_BYTES = 16 * 1024 * 1024
+_TOO_LARGE = f"It is larger than {MAX_BYTES // 1024**2} MiB. Split it."
 _FETCH_SECONDS = 60
 _TEMPLATES = (".gotmpl.yaml", ".gotmpl.yml")
 _IF_UNSET = "There are `.Namespace`, and `.Vars.NAME` for each --template-var NAME=VALUE."
@@ -19,7 +19,7 @@ _IF_UNSET = "There are `.Namespace`, and `.Vars.NAME` for each --template-var NA
 def read_file(path: Path, template_data: Json | None = None) -> list[Document]:
     """Read a file's documents. With `template_data`, a .gotmpl.yaml file is rendered first."""
     try:
-        if path.stat().st_size > MOST_BYTES:
+        if path.stat().st_size > MAX_BYTES:
             raise KudoError(f"{path}: {_TOO_LARGE}")
         if not path.is_file():
             raise KudoError(f"{path}: It is not a regular file. Name a file of YAML.")
@@ -44,7 +44,7 @@ async def read_objects(
 ) -> list[Document]:
     """From a URL, or from a file or folder relative to `start`."""
     if reference.startswith(("http://", "https://")):
-        content = await download(reference, MOST_BYTES, _FETCH_SECONDS, "keep a copy in the suite")
+        content = await download(reference, MAX_BYTES, _FETCH_SECONDS, "keep a copy in the suite")
         documents = parse(content, without_password(reference))
     elif (path := start / reference).is_dir():
         files = [each for each in files_in(path, recursive) if each.suffix.lower() in SUFFIXES]

@@ -140,7 +140,7 @@ def _checks(document: Document, warn: Warn) -> TestAssert:
     for number, collector in enumerate(checks.collectors):
         if problem := _problem_with(collector):
             warn(f"{document.place('collectors', number)}: {problem} It is ignored.")
-    return checks.but(collectors=tuple(c for c in checks.collectors if not _problem_with(c)))
+    return checks.replace(collectors=tuple(c for c in checks.collectors if not _problem_with(c)))
 
 
 def _problem_with(collector: Collector) -> str:

@@ -35,9 +35,11 @@ def load_suite(config: Path | None, flags: Mapping[str, Any], warn: Warn) -> Tes
     if flags.get("start_control_plane") and flags.get("start_kind"):
         raise KudoError("Give only one of --start-control-plane and --start-kind.")
     if flags.get("start_control_plane") or flags.get("start_kind"):
-        suite = suite.but(start_control_plane=False, start_kind=False)
-    suite = suite.but(**flags)
-    suite = suite.but(**{key: value for key, value in _DEFAULTS.items() if not getattr(suite, key)})
+        suite = suite.replace(start_control_plane=False, start_kind=False)
+    suite = suite.replace(**flags)
+    suite = suite.replace(
+        **{key: value for key, value in _DEFAULTS.items() if not getattr(suite, key)}
+    )
     if suite.start_control_plane and suite.start_kind:
         raise KudoError(f"{config}: Set only one of `startControlPlane` and `startKIND`.")
     chosen = suite.start_control_plane or suite.start_kind or "start_control_plane" in flags

@@ -5,9 +5,9 @@ import time
 from functools import partial
 from typing import NamedTuple
 
-from kudo_py.api import marks
-from kudo_py.controller.plan_run_store import PLAN_RUNS
-from kudo_py.controller.stores import INSTANCES
+from kudo_py.api import well_known
+from kudo_py.controller.cache.plan_runs import PLAN_RUNS
+from kudo_py.controller.cache.stores import INSTANCES
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CLAIM, CONFIG_MAP, DEPLOYMENT, SECRET
 from kudo_py.kube.watch import list_all
@@ -52,7 +52,7 @@ async def lose_claim(rig, tenant, random):
     await tenant.wait_stalled("ClaimLost")
     name = f"{tenant.name}-data"
     if random.random() < 0.5:
-        await tenant.annotate(marks.ACCEPT_LOSS, name)
+        await tenant.annotate(well_known.ACCEPT_LOSS, name)
     else:
         claim = {"metadata": {"name": name}, "spec": CLAIM_SPEC}
         await _create(rig, CLAIM, tenant.namespace, claim)

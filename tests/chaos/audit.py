@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from yarl import URL
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from tests.chaos.packages import Run, run_of, spec_of
 
 CONTROLLER = "controller"
@@ -165,7 +165,7 @@ class History:
         if is_ours:
             place = about["resource"], about.get("namespace", ""), about.get("name")
             self.touched[place] = entry["verb"]
-            self.handovers += marks.SHARD_HOLDER in _asked(entry, "labels")
+            self.handovers += well_known.SHARD_HOLDER in _asked(entry, "labels")
             for instance, name, value in _kept_in(body):
                 self.kept[instance].append((at, name, value))
         elif entry["userAgent"] == USERS and body["kind"] in ("Instance", "PlanRun"):
@@ -180,13 +180,13 @@ class History:
             self.approvals.add((metadata["uid"], spec["instanceUID"]))
         elif body["kind"] == "PlanRun":
             self.requests[metadata["uid"]] = spec["instance"]
-        elif marks.APPROVE in _asked(entry, "annotations"):
-            [request] = json.loads(metadata["annotations"][marks.APPROVE])
+        elif well_known.APPROVE in _asked(entry, "annotations"):
+            [request] = json.loads(metadata["annotations"][well_known.APPROVE])
             self.approvals.add((request, metadata["uid"]))
-        elif marks.ACCEPT_LOSS in _asked(entry, "annotations"):
+        elif well_known.ACCEPT_LOSS in _asked(entry, "annotations"):
             self.claims[metadata["name"]].append((at, Fate.GIVEN_UP))
         elif entry["verb"] == "delete":
-            if marks.FINALIZER in metadata.get("finalizers", ()):
+            if well_known.FINALIZER in metadata.get("finalizers", ()):
                 self.owed_cleanups[metadata["name"], spec_of(body)].add(metadata["uid"])
         elif "parameters" in (asked := entry["requestObject"].get("spec", {})):
             wishes = self.generations[metadata["name"], spec_of(body)]

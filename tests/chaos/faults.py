@@ -8,7 +8,7 @@ from functools import partial
 
 from aiohttp import web
 
-from kudo_py.engine import sharding
+from kudo_py.engine.base import sharding
 from kudo_py.installation.manifests import HOME
 from kudo_py.kube.kinds import LEASE
 from tests.chaos import replicas

@@ -9,13 +9,13 @@ import time
 from unittest.mock import patch
 
 from kudo_py.cli import main
-from kudo_py.controller import hosting
+from kudo_py.controller.process import kopf_adapter
 from kudo_py.kube import lease, watch
 from tests.chaos import sabotage
 
 SLOWNESS = "CHAOS_SLOWNESS"
 """The variable that gives it, if it has been measured already."""
-_MOST_SLOWNESS = 4
+_MAX_SLOWNESS = 4
 
 
 def slowness():
@@ -23,19 +23,19 @@ def slowness():
     began, used = time.monotonic(), time.process_time()
     while time.process_time() - used < 0.1:
         pass
-    return min((time.monotonic() - began) / 0.1, _MOST_SLOWNESS)
+    return min((time.monotonic() - began) / 0.1, _MAX_SLOWNESS)
 
 
 def hurry(unit):
     """With a unit of a second on a busy machine, no leader would last long enough to do a thing."""
-    usual_settings = hosting.settings
+    usual_settings = kopf_adapter.settings
 
     def settings(*arguments, **options):
         chosen = usual_settings(*arguments, **options)
         chosen.watching.inactivity_timeout = 4 * unit
         return chosen
 
-    patch.object(hosting, "settings", settings).start()
+    patch.object(kopf_adapter, "settings", settings).start()
     patch.object(watch, "_SILENCE_SECONDS", 4 * unit).start()
     patch.multiple(
         lease,

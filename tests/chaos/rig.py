@@ -5,8 +5,8 @@ import json
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 
-from kudo_py.controller.plan_run_store import PLAN_RUNS
-from kudo_py.controller.stores import INSTANCES, OPERATOR_VERSIONS
+from kudo_py.controller.cache.plan_runs import PLAN_RUNS
+from kudo_py.controller.cache.stores import INSTANCES, OPERATOR_VERSIONS
 from kudo_py.installation.manifests import HOME
 from kudo_py.kube import ApiError, Client, Kind, connect, kinds
 from kudo_py.kube.watch import list_all

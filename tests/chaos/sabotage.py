@@ -9,10 +9,14 @@ from functools import partial
 from typing import NamedTuple
 from unittest.mock import AsyncMock
 
-from kudo_py.controller import admission, keepsakes, leading, moving, teardown, uninstall_guard
-from kudo_py.engine import checkpoints, cleanup_spec, directives, volumes
-from kudo_py.engine.outcome import Done, Retry, Waiting
-from kudo_py.tasks import apply, delete, execute, placing
+from kudo_py.controller.instance import shard_handover, teardown
+from kudo_py.controller.process import leader_election, uninstall_guard, webhook
+from kudo_py.controller.values import retained_values
+from kudo_py.engine.base.outcome import Done, Retry, Waiting
+from kudo_py.engine.data import checkpoints, volumes
+from kudo_py.engine.triggers import cleanup_spec, run_controls
+from kudo_py.tasks.applier import applying
+from kudo_py.tasks.kinds import apply, delete, execute
 from tests.chaos.packages import GATED
 
 UNGUARDED = "keeps-no-guard"
@@ -27,22 +31,22 @@ class Sabotage(NamedTuple):
     """Is given the function that it replaces, and then that function's arguments."""
 
 
-async def _skips_updates(place, site, item):
-    is_update = item.ref.name.endswith("-done") and item.ref.key in site.journal.inventory
-    return Done() if is_update else await place(site, item)
+async def _skips_updates(place, ctx, item):
+    is_update = item.ref.name.endswith("-done") and item.ref.key in ctx.journal.inventory
+    return Done() if is_update else await place(ctx, item)
 
 
-async def _skips_migrations(run, task, scope):
-    return Done() if task.name == "migration" else await run(task, scope)
+async def _skips_migrations(run, task, ctx):
+    return Done() if task.name == "migration" else await run(task, ctx)
 
 
-def _repeats_commands(usual, task, scope, command, error):
-    scope.advance(pod="")
+def _repeats_commands(usual, task, ctx, command, error):
+    ctx.advance(pod="")
     return Retry(str(error))
 
 
-async def _skips_backups(run, task, scope):
-    return Done() if scope.run.plan == "backup" else await run(task, scope)
+async def _skips_backups(run, task, ctx):
+    return Done() if ctx.run.plan == "backup" else await run(task, ctx)
 
 
 def _deletes_claims(usual, journal, *, outside):
@@ -56,7 +60,7 @@ def _changes_passwords(usual, kept, name, status):
 SABOTAGES = {
     "skips-updates": Sabotage("last_spec_reached", apply, "place", _skips_updates),
     "skips-a-step": Sabotage("steps_in_order", apply, "run", _skips_migrations),
-    "forgets-jobs": Sabotage("no_job_twice", placing, "_is_of_this_run", lambda *_: False),
+    "forgets-jobs": Sabotage("no_job_twice", applying, "_is_of_this_run", lambda *_: False),
     "repeats-commands": Sabotage("no_command_twice", execute, "_without_ending", _repeats_commands),
     "skips-backups": Sabotage("no_request_lost", apply, "run", _skips_backups),
     "leaves-roles": Sabotage(
@@ -71,9 +75,11 @@ SABOTAGES = {
     "skips-cleanup": Sabotage(
         "no_cleanup_skipped", cleanup_spec, "cleanup_target", lambda *_: None
     ),
-    "opens-gates": Sabotage("no_gate_skipped", directives, "approved_steps", lambda *_: {GATED}),
+    "opens-gates": Sabotage("no_gate_skipped", run_controls, "approved_steps", lambda *_: {GATED}),
     "deletes-claims": Sabotage("no_claim_deleted", teardown, "_doomed", _deletes_claims),
-    "changes-passwords": Sabotage("no_password_changed", keepsakes, "_value", _changes_passwords),
+    "changes-passwords": Sabotage(
+        "no_password_changed", retained_values, "_value", _changes_passwords
+    ),
     "remakes-claims": Sabotage("no_claim_made_again", volumes, "guarded", lambda *_: []),
     "replays-requests": Sabotage(
         "no_request_repeated", checkpoints, "original_of", lambda *_: None
@@ -81,9 +87,9 @@ SABOTAGES = {
     UNGUARDED: Sabotage(
         "no_definition_removed", uninstall_guard.UninstallGuard, "_reconcile", AsyncMock()
     ),
-    "never-hands-over": Sabotage("right_shard", moving, "_hand_over", AsyncMock()),
+    "never-hands-over": Sabotage("right_shard", shard_handover, "_hand_over", AsyncMock()),
     "admits-mistakes": Sabotage(
-        "webhook_answers", admission, "_check", lambda *_: admission._Verdict()
+        "webhook_answers", webhook, "_check", lambda *_: webhook._Verdict()
     ),
 }
 
@@ -99,19 +105,19 @@ def commit(name, victim=None):
         return stand_in(usual, *arguments, **options) if is_hit else usual(*arguments, **options)
 
     _wrap(owner, attribute, choose)
-    _wrap(leading, "reconcile", _noting_the_instance)
-    _wrap(admission, "_judge", _noting_the_mistake)
+    _wrap(leader_election, "reconcile", _noting_the_instance)
+    _wrap(webhook, "_judge", _noting_the_mistake)
 
 
 def _wrap(owner, attribute, wrapper):
     setattr(owner, attribute, partial(wrapper, getattr(owner, attribute)))
 
 
-def _noting_the_instance(reconcile, world, key):
+def _noting_the_instance(reconcile, manager, key):
     _instance.set(key[1])
-    return reconcile(world, key)
+    return reconcile(manager, key)
 
 
-def _noting_the_mistake(judge, world, request):
+def _noting_the_mistake(judge, manager, request):
     _instance.set(request["name"].removesuffix("-mistake"))
-    return judge(world, request)
+    return judge(manager, request)

@@ -1,6 +1,6 @@
 """Objects that look like an Instance's, and are not."""
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.kube.kinds import CLUSTER_ROLE, CONFIG_MAP
 from tests.chaos.packages import FULL, NAMESPACES
 
@@ -35,8 +35,8 @@ def _around(tenant, index):
 
 
 def _labels(instance):
-    return {marks.HERITAGE: marks.HERITAGE_VALUE, marks.INSTANCE: instance}
+    return {well_known.HERITAGE: well_known.HERITAGE_VALUE, well_known.INSTANCE: instance}
 
 
 def _cluster_marks(instance, namespace):
-    return {"labels": _labels(instance), "annotations": {marks.INSTANCE_NAMESPACE: namespace}}
+    return {"labels": _labels(instance), "annotations": {well_known.INSTANCE_NAMESPACE: namespace}}

@@ -8,15 +8,15 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.progress import State
-from kudo_py.controller import rescue
-from kudo_py.controller.lookouts import Lookouts
+from kudo_py.controller.cache.reference_watches import ReferenceWatches
+from kudo_py.controller.manager import Manager
 from kudo_py.controller.metrics import Metrics
-from kudo_py.controller.queue import Interests, WorkQueue
-from kudo_py.controller.vitals import Vitals
-from kudo_py.controller.world import World
-from kudo_py.engine.tenancy import Tenancy
+from kudo_py.controller.process import shard_failover
+from kudo_py.controller.runtime.liveness import Liveness
+from kudo_py.controller.runtime.queue import DependencyIndex, WorkQueue
+from kudo_py.engine.spec.tenancy import Tenancy
 from kudo_py.kube import connect
 from kudo_py.kube.kinds import CONFIG_MAP
 from kudo_py.kube.watch import Labels, list_all
@@ -180,7 +180,7 @@ def test_a_conflict_does_not_leave_a_claim_without_the_mark_that_a_restore_needs
         space.apply(operator_version(templates, {"deploy": plan(["claim", "server"])}), instance())
 
     space.wait_status(lambda got: got.claims)
-    assert marks.BOUND in space.get("PersistentVolumeClaim")["metadata"]["annotations"]
+    assert well_known.BOUND in space.get("PersistentVolumeClaim")["metadata"]["annotations"]
 
 
 def test_an_instance_deleted_in_a_gap_is_forgotten(cluster, space):
@@ -227,15 +227,15 @@ def flock(cluster, space):
         space.apply(resource("ConfigMap", name, "v1", metadata=metadata))
     opened = AsyncExitStack()
     client = cluster.run(opened.enter_async_context(connect(str(cluster.controller.kubeconfig))))
-    lookouts = Lookouts(client, Vitals(), Interests(WorkQueue(1)))
-    opened.callback(lookouts.stop)
+    reference_watches = ReferenceWatches(client, Liveness(), DependencyIndex(WorkQueue(1)))
+    opened.callback(reference_watches.stop)
 
     async def read():
         bodies = await list_all(client, CONFIG_MAP, space.name, labels="flock")
         return "".join(each["metadata"]["name"] for each in bodies)
 
     subject, reader = (CONFIG_MAP, space.name, Labels("flock")), (space.name, "db")
-    yield lambda: cluster.run(lookouts.reading(subject, reader, "names", read))
+    yield lambda: cluster.run(reference_watches.reading(subject, reader, "names", read))
     cluster.run(opened.aclose())
 
 
@@ -327,9 +327,9 @@ def test_a_term_ends_even_as_news_of_a_lease_comes_in(cluster, space, turns):
 
     async def is_ended():
         parts = cluster.client, Renderer(), WorkQueue(1), Tenancy(), Metrics()
-        world = World(*parts, shard="", home=space.name)
-        world.shards.changed = news = News()
-        duty = asyncio.create_task(rescue.fetch_forever(world, "thawed"))
+        manager = Manager(*parts, shard="", home=space.name)
+        manager.shards.changed = news = News()
+        duty = asyncio.create_task(shard_failover.fetch_forever(manager, "thawed"))
         await news.is_awaited.wait()
         news.set()
         for _ in range(turns):
@@ -339,7 +339,7 @@ def test_a_term_ends_even_as_news_of_a_lease_comes_in(cluster, space, turns):
         goes_on = asyncio.create_task(news.is_awaited.wait())
         await asyncio.wait([duty, goes_on], return_when=asyncio.FIRST_COMPLETED)
         goes_on.cancel()
-        world.shards.stop()
+        manager.shards.stop()
         return not duty.cancel()
 
     assert cluster.run(is_ended())

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from kudo_py.api.base import API_VERSION
 from kudo_py.api.instance import Instance
-from kudo_py.controller.requirements import outlast_outage
+from kudo_py.controller.process.requirements import outlast_outage
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, connect
 from kudo_py.kube.discovery import Discovery

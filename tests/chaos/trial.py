@@ -21,7 +21,7 @@ STORM = 25
 """Faults. The first storm has every kind."""
 FAULTS = DEAR | ACCIDENTS | CHEAP
 _CHEAP_AT_ONCE = 3
-_MOST_WRITES_BETWEEN = 50
+_MAX_WRITES_BETWEEN = 50
 _LOOK_SECONDS = 1
 
 
@@ -99,7 +99,7 @@ class _Trial:
             for index, name in line:
                 random = Random(f"{self._report.seed} {number} {index}")
                 if name not in ACCIDENTS:
-                    await self._let_work(random.randrange(_MOST_WRITES_BETWEEN))
+                    await self._let_work(random.randrange(_MAX_WRITES_BETWEEN))
                 await FAULTS[name](self._rig, random)
                 self._report.faults[name] += 1
                 self._due[name] -= 1

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from operator import itemgetter
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from tests.chaos.audit import Fate, History
 from tests.chaos.node import COMMAND_SECONDS
 from tests.chaos.packages import COMMANDS, GATED, JOBS, PLANS, REQUESTED, run_of, spec_of
@@ -154,7 +154,9 @@ def no_definition_removed(evidence):
 def right_shard(evidence):
     for name, instance in evidence.instances.items():
         labels = instance["metadata"].get("labels", {})
-        if (key := labels.get(marks.SHARD_KEY)) != (holder := labels.get(marks.SHARD_HOLDER)):
+        if (key := labels.get(well_known.SHARD_KEY)) != (
+            holder := labels.get(well_known.SHARD_HOLDER)
+        ):
             yield f"{name} is meant for shard {key}, and is held by {holder}"
 
 
@@ -287,7 +289,7 @@ def _jobs(history):
 
 
 def _request_of(versions):
-    return versions[0].body["metadata"]["annotations"][marks.RUN]
+    return versions[0].body["metadata"]["annotations"][well_known.RUN]
 
 
 def _owner_of(body):
@@ -298,7 +300,7 @@ def _owner_of(body):
             return owner["name"], owner["uid"]
     if body["kind"] == "PlanRun":
         return body["spec"]["instance"], ""
-    return metadata.get("labels", {}).get(marks.INSTANCE), ""
+    return metadata.get("labels", {}).get(well_known.INSTANCE), ""
 
 
 def _is_deleted(body):

@@ -10,9 +10,9 @@ import random
 from collections import Counter
 from typing import NamedTuple
 
-from kudo_py.api import marks
-from kudo_py.controller.plan_run_store import PLAN_RUNS
-from kudo_py.controller.stores import INSTANCES
+from kudo_py.api import well_known
+from kudo_py.controller.cache.plan_runs import PLAN_RUNS
+from kudo_py.controller.cache.stores import INSTANCES
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CLAIM, SECRET
 from tests.chaos.packages import FULL, GATED, NAMESPACES, PLAIN, REQUESTED, VERSIONS, spec_of
@@ -128,7 +128,7 @@ class Tenant:
             if body["kind"] == "PlanRun":
                 self._restored_plan_runs.append(PLAN_RUNS.path(namespace, metadata["name"]))
             elif body["kind"] == "Instance":
-                self.shard = metadata.get("labels", {}).get(marks.SHARD_KEY, "")
+                self.shard = metadata.get("labels", {}).get(well_known.SHARD_KEY, "")
                 spec = tuple(spec_of(body).split("."))
         async with self.turn:
             self.namespace = namespace
@@ -148,7 +148,10 @@ class Tenant:
         await insist(self._client.merge, self.path, {"metadata": {"annotations": {name: value}}})
 
     def _manifest(self, name, version, **parameters):
-        metadata = {"name": name, "labels": {marks.SHARD_KEY: self.shard} if self.shard else {}}
+        metadata = {
+            "name": name,
+            "labels": {well_known.SHARD_KEY: self.shard} if self.shard else {},
+        }
         spec = {"operatorVersion": {"name": f"{self.operator}-{version}"}, "parameters": parameters}
         return resource("Instance", name, metadata=metadata, spec=spec)
 
@@ -176,7 +179,7 @@ class Tenant:
     async def _change_shard(self):
         async with self.turn:
             self.shard = next(each for each in SHARDS if each != self.shard)
-            patch = {"metadata": {"labels": {marks.SHARD_KEY: self.shard or None}}}
+            patch = {"metadata": {"labels": {well_known.SHARD_KEY: self.shard or None}}}
             await insist(self._client.merge, self.path, patch)
 
     async def _plan_run(self, plan=""):
@@ -258,7 +261,7 @@ class Tenant:
             spec = {"approved": [GATED], "instanceUID": instance["metadata"]["uid"]}
             await insist(self._client.merge, PLAN_RUNS.path(self.namespace, name), {"spec": spec})
         else:
-            await self.annotate(marks.APPROVE, json.dumps({run["uid"]: [GATED]}))
+            await self.annotate(well_known.APPROVE, json.dumps({run["uid"]: [GATED]}))
 
     async def _strike_off_requests(self, status):
         for run in (status.get("run", {}), *status.get("history", ())):

@@ -5,8 +5,8 @@ import hashlib
 from pathlib import Path
 
 import kudo_py
-from kudo_py.packages.cnab.conversion import import_bundle
-from kudo_py.packages.importing import write_package
+from kudo_py.packages.importers.cnab.conversion import import_bundle
+from kudo_py.packages.importers.writing import write_package
 from tests.support.manifests import dummy, instance, operator_version, plan, plan_run, resource
 
 BUNDLE = Path(__file__).parent / "packages/greeter/bundle.json"

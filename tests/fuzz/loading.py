@@ -8,17 +8,17 @@ import tarfile
 from functools import cache
 
 from kudo_py.errors import KudoError
-from kudo_py.packages.archive import pack
-from kudo_py.packages.cnab.bundle import Bundle
-from kudo_py.packages.cnab.conversion import import_bundle
-from kudo_py.packages.findings import PackageError
+from kudo_py.packages.chart import read_chart
+from kudo_py.packages.files.archive import pack
+from kudo_py.packages.files.findings import PackageError
 from kudo_py.packages.flavours.bases import with_bases
-from kudo_py.packages.helm.conversion import imported
-from kudo_py.packages.helm.folder import read_chart
-from kudo_py.packages.importing import write_package
+from kudo_py.packages.importers.cnab.bundle import Bundle
+from kudo_py.packages.importers.cnab.conversion import import_bundle
+from kudo_py.packages.importers.helm.conversion import imported
+from kudo_py.packages.importers.writing import write_package
+from kudo_py.packages.loading.schema import OperatorFile, ParamsFile
 from kudo_py.packages.package import load_package
-from kudo_py.packages.schema import OperatorFile, ParamsFile
-from kudo_py.packages.sources import Sources, open_folder
+from kudo_py.packages.sources.resolver import Sources, open_folder
 from kudo_py.packages.verify import PARAM_CHECKS, verify
 from kudo_py.render import Renderer
 from kudo_py.render.helm.files import ChartError, stored

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from kudo_py.cli import main
-from kudo_py.controller import plan_run_upkeep
+from kudo_py.controller.context import plan_run_sync
 from kudo_py.controller.typed import objects
 
 if __name__ == "__main__":
@@ -19,6 +19,6 @@ if __name__ == "__main__":
         return call
 
     # This one comes after the reconcile has written its status.
-    plan_run_upkeep.delete_surplus = buggy(plan_run_upkeep.delete_surplus)
+    plan_run_sync.delete_surplus = buggy(plan_run_sync.delete_surplus)
     objects.status_of = buggy(objects.status_of)
     main()

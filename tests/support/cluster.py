@@ -12,7 +12,7 @@ from contextlib import AsyncExitStack, aclosing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from kudo_py.controller.main import AGENT
+from kudo_py.controller.process.main import AGENT
 from kudo_py.kube import connect
 from kudo_py.kube.discovery import Discovery
 from tests.support.manifests import instance, operator_version, resource

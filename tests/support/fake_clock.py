@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from kudo_py.cli import main
-from kudo_py.controller import clock
+from kudo_py.controller.runtime import clock
 
 if __name__ == "__main__":
     offset = Path(sys.argv.pop(1))

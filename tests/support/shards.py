@@ -6,7 +6,7 @@ import re
 import shutil
 from operator import itemgetter
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from tests.support.installed import ROOT, Replica, kubeconfig_as, token_of
 
 DEFAULT = ""
@@ -57,15 +57,15 @@ def writes(space, shards):
 
 
 def labelled(manifest, key):
-    return manifest | {"metadata": manifest["metadata"] | {"labels": {marks.SHARD_KEY: key}}}
+    return manifest | {"metadata": manifest["metadata"] | {"labels": {well_known.SHARD_KEY: key}}}
 
 
 def relabel(space, key, name="db", kind="Instance"):
-    space.patch(kind, name, {"metadata": {"labels": {marks.SHARD_KEY: key or None}}})
+    space.patch(kind, name, {"metadata": {"labels": {well_known.SHARD_KEY: key or None}}})
 
 
 def holder_of(body):
-    return body["metadata"].get("labels", {}).get(marks.SHARD_HOLDER, DEFAULT)
+    return body["metadata"].get("labels", {}).get(well_known.SHARD_HOLDER, DEFAULT)
 
 
 def wait_held(space, key, name="db"):

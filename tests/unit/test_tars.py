@@ -7,7 +7,7 @@ import pytest
 
 from kudo_py import tars
 from kudo_py.errors import KudoError
-from kudo_py.packages.archive import unpack
+from kudo_py.packages.files.archive import unpack
 from kudo_py.render.helm.files import unpacked
 
 

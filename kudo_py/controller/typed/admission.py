@@ -3,36 +3,36 @@
 from kudo_py.api.base import Json, Reference
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import InstanceStatus
-from kudo_py.controller.world import World
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.target import Obstacle
+from kudo_py.controller.manager import Manager
+from kudo_py.engine.spec.desired_state import Blocker
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.claims import is_shared
 from kudo_py.engine.typed.mapping import Catalogue, TypedObject, instance_for
-from kudo_py.packages.kinds import definitions_in, refusal_of
+from kudo_py.packages.typed_kind import definitions_in, refusal_of
 
 
-async def why_refused(world: World, version: Blueprint) -> str:
+async def why_refused(manager: Manager, version: ParsedVersion) -> str:
     """Anyone who can reach the port may ask, so no tenant's object is named and no text read."""
-    shared, client = world.tenancy.shared, world.client
+    shared, client = manager.tenancy.shared, manager.client
     if not (version.spec.custom_resource and is_shared(version.namespace, shared)):
         return ""
-    others = [each for each in world.blueprints.known.values() if each]
+    others = [each for each in manager.operator_versions.known.values() if each]
     definitions = await definitions_in(client)
     verdict = await refusal_of(client, version, others, definitions, shared, discreet=True)
     return verdict.message if verdict else ""
 
 
 def instances_for(
-    world: World, new: Json, old: Json | None
-) -> tuple[Instance, Instance | None] | Obstacle:
+    manager: Manager, new: Json, old: Json | None
+) -> tuple[Instance, Instance | None] | Blocker:
     """The Instance as it would be and as it was, from nothing but what the request holds."""
     typed = TypedObject.of(new)
-    version = Catalogue(world.blueprints.known, world.tenancy.shared).choose(typed, None)
-    if isinstance(version, Obstacle):
+    version = Catalogue(manager.operator_versions.known, manager.tenancy.shared).choose(typed, None)
+    if isinstance(version, Blocker):
         return version
     if old is None:
         return instance_for(typed, version, None), None
     before, status = TypedObject.of(old), InstanceStatus.model_validate(old.get("status", {}))
     had = Reference(name=before.spec.operator_version.name, namespace=version.namespace)
     wanted, earlier = instance_for(typed, version, None), instance_for(before, had, None)
-    return wanted.but(status=status), earlier.but(status=status)
+    return wanted.replace(status=status), earlier.replace(status=status)

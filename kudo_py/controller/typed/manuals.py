@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Sequence
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.controller.typed.desk import KINDS, Desk
-from kudo_py.engine.blueprint import Blueprint
+from kudo_py.controller.typed.controller import KINDS, TypedController
+from kudo_py.engine.base.trees import dig
 from kudo_py.engine.manual import publication
-from kudo_py.engine.trees import dig
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Change
@@ -17,16 +17,16 @@ from kudo_py.kube.kinds import CONFIG_MAP, CRD
 log = logging.getLogger(__name__)
 
 
-async def publish(desk: Desk, crd: str, served: Sequence[Blueprint]) -> bool:
+async def publish(controller: TypedController, crd: str, served: Sequence[ParsedVersion]) -> bool:
     """`served` are newest first. False if it is to be tried again; the kind works meanwhile."""
-    definition = desk.definitions.known.get(crd)
+    definition = controller.definitions.known.get(crd)
     if definition is None or definition.deleting:
         return True
     try:
-        notes = await _annotations(desk, definition, served) if served else {}
+        notes = await _annotations(controller, definition, served) if served else {}
         if (body := publication.annotated(definition, notes)) != definition.body:
-            written = await desk.world.client.replace(CRD.path(name=crd), body)
-            desk.definitions.on_change(Change(written))
+            written = await controller.manager.client.replace(CRD.path(name=crd), body)
+            controller.definitions.on_change(Change(written))
     except KudoError as error:
         if not (isinstance(error, ApiError) and error.conflict):
             log.warning("Cannot publish the manual of %s: %s", crd, error)
@@ -35,7 +35,7 @@ async def publish(desk: Desk, crd: str, served: Sequence[Blueprint]) -> bool:
 
 
 async def _annotations(
-    desk: Desk, definition: Definition, served: Sequence[Blueprint]
+    controller: TypedController, definition: Definition, served: Sequence[ParsedVersion]
 ) -> dict[str, str]:
     """Worked out again only when the ConfigMap, the schema or a version has changed."""
     newest = served[0]
@@ -43,26 +43,26 @@ async def _annotations(
     async def keep() -> dict[str, str]:
         notes = publication.composition(served)
         wanted = publication.config_map(definition, newest)
-        if obstacle := await _store(desk, newest.namespace, wanted):
-            log.warning("The manual of %s is not published: %s", definition.name, obstacle)
+        if blocker := await _store(controller, newest.namespace, wanted):
+            log.warning("The manual of %s is not published: %s", definition.name, blocker)
             return notes
         return notes | publication.pointers(definition, newest)
 
     subject = CONFIG_MAP, newest.namespace, publication.config_map_name(definition)
     sources = definition.uid, definition.generation, *((each.uid, each.content) for each in served)
-    return await desk.lookouts.reading(subject, KINDS, sources, keep)
+    return await controller.reference_watches.reading(subject, KINDS, sources, keep)
 
 
-async def _store(desk: Desk, namespace: str, wanted: Json) -> str:
+async def _store(controller: TypedController, namespace: str, wanted: Json) -> str:
     """What stands in the way for good, if anything does."""
     # As an Instance of that namespace would, so the controller needs no right to ConfigMaps.
-    tenancy, client = desk.world.tenancy, desk.world.client
+    tenancy, client = controller.manager.tenancy, controller.manager.client
     if tenancy.default_user:
         client = client.acting_as(tenancy.default_user, tenancy.group)
     ours = wanted["metadata"]
     path = CONFIG_MAP.path(namespace, ours["name"])
     present = await client.find(path)
-    if present and not dig(present, ("metadata", "labels", marks.KIND_OF)):
+    if present and not dig(present, ("metadata", "labels", well_known.KIND_OF)):
         return f"the ConfigMap {namespace}/{ours['name']} is someone else's. Remove it."
     try:
         if present is None:

@@ -2,19 +2,19 @@
 
 from collections.abc import Awaitable
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import READY
-from kudo_py.controller.clock import now
-from kudo_py.controller.queue import Key
-from kudo_py.controller.stores import INSTANCES
-from kudo_py.controller.typed.desk import Desk
-from kudo_py.controller.typed.stores import Objects, Record
-from kudo_py.engine.canonical import digest_of
-from kudo_py.engine.conditions import FORBIDDEN
-from kudo_py.engine.events import Event
-from kudo_py.engine.target import INVALID_SPEC, Obstacle
+from kudo_py.controller.cache.stores import INSTANCES
+from kudo_py.controller.runtime.clock import now
+from kudo_py.controller.runtime.queue import Key
+from kudo_py.controller.typed.controller import TypedController
+from kudo_py.controller.typed.stores import CachedObject, Objects
+from kudo_py.engine.base.canonical import digest_of
+from kudo_py.engine.spec.desired_state import INVALID_SPEC, Blocker
+from kudo_py.engine.status.conditions import FORBIDDEN
+from kudo_py.engine.status.events import Event
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.mapping import with_editor
 from kudo_py.engine.typed.moves import (
@@ -30,19 +30,19 @@ from kudo_py.engine.typed.status import status_of
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CRD
 
-_MOST_MOVES = 6
+_MAX_MOVES = 6
 
 
-async def tend(desk: Desk, crd: str, key: Key, reader: Key) -> bool:
+async def reconcile(controller: TypedController, crd: str, key: Key, reader: Key) -> bool:
     """False if it is to be tried again."""
-    definition, objects = desk.definitions.known.get(crd), desk.objects.get(crd)
+    definition, objects = controller.definitions.known.get(crd), controller.objects.get(crd)
     if definition is None or objects is None or (record := objects.get(key)) is None:
         return True
     # Through a schema that someone has edited, an object may seem to have lost its values.
     if objects.generation != definition.generation:
         return True
-    look = _Look(desk, objects, key, record, definition.columns)
-    desk.interests.note(reader, look.typed.spec.operator_version.name)
+    look = _Look(controller, objects, key, record, definition.columns)
+    controller.dependents.note(reader, look.typed.spec.operator_version.name)
     try:
         return await look.run(crd)
     except ApiError as error:
@@ -53,13 +53,18 @@ async def tend(desk: Desk, crd: str, key: Key, reader: Key) -> bool:
 
 class _Look:
     def __init__(
-        self, desk: Desk, objects: Objects, key: Key, record: Record, columns: list[str]
+        self,
+        controller: TypedController,
+        objects: Objects,
+        key: Key,
+        record: CachedObject,
+        columns: list[str],
     ) -> None:
         self._columns = columns
-        self._desk, self._objects, self._key = desk, objects, key
-        self._client = desk.world.client
+        self._controller, self._objects, self._key = controller, objects, key
+        self._client = controller.manager.client
         self._path = objects.kind.path(*key)
-        self._instance = desk.world.instances.get(key)
+        self._instance = controller.manager.instances.get(key)
         self._kind_is_going = False
         self._managed: list[Json] = []
         self._take(record)
@@ -67,10 +72,10 @@ class _Look:
     async def run(self, crd: str) -> bool:
         if not self._is_settled():
             await self._read_afresh(crd)
-        for _ in range(_MOST_MOVES):
+        for _ in range(_MAX_MOVES):
             match self._move():
-                case Rest(obstacle):
-                    return await self._report(obstacle)
+                case Rest(blocker):
+                    return await self._report(blocker)
                 case Annotate(changes):
                     await self._set_metadata({"annotations": changes})
                 case SetFinalizer(present):
@@ -97,10 +102,10 @@ class _Look:
         return is_known and is_running and isinstance(self._move(), Rest)
 
     def _move(self) -> Move:
-        catalogue, is_going = self._desk.catalogue, self._kind_is_going
+        catalogue, is_going = self._controller.catalogue, self._kind_is_going
         return next_move(self.typed, self._instance, catalogue, kind_is_going=is_going)
 
-    def _take(self, record: Record) -> None:
+    def _take(self, record: CachedObject) -> None:
         self._record = record
         self.typed, self._conditions = record.read()
 
@@ -119,7 +124,7 @@ class _Look:
             self._kind_is_going = Definition(await self._client.get(CRD.path(name=crd))).deleting
 
     async def _set_finalizer(self, *, present: bool) -> None:
-        metadata, ours = self.typed.metadata, marks.TYPED_FINALIZER
+        metadata, ours = self.typed.metadata, well_known.TYPED_FINALIZER
         finalizers = [each for each in metadata.finalizers if each != ours] + [ours] * present
         await self._set_metadata({"finalizers": finalizers})
 
@@ -127,7 +132,7 @@ class _Look:
         change = fields | {"resourceVersion": self.typed.metadata.resource_version}
         await self._renew(self._client.merge(self._path, {"metadata": change}))
 
-    async def _write_instance(self, wanted: Instance) -> Obstacle | None:
+    async def _write_instance(self, wanted: Instance) -> Blocker | None:
         wanted = with_editor(wanted, self._instance, self._managed, now())
         try:
             body = await (self._patch(wanted) if self._instance else self._create(wanted))
@@ -135,17 +140,19 @@ class _Look:
             if not (error.invalid or error.forbidden):
                 raise
             reason = FORBIDDEN if error.forbidden else INVALID_SPEC
-            return Obstacle(reason, f"Its Instance was refused: {error}")
-        self._desk.world.instances.put(body)
+            return Blocker(reason, f"Its Instance was refused: {error}")
+        self._controller.manager.instances.put(body)
         self._instance = Instance.model_validate(body)
         return None
 
     def _create(self, wanted: Instance) -> Awaitable[Json]:
-        version = self._desk.catalogue.versions[wanted.operator_version_key]
-        labels = {marks.OPERATOR: version.spec.operator.name} if version else {}
-        if restore := self.typed.metadata.labels.get(marks.VELERO_RESTORE):
-            labels[marks.VELERO_RESTORE] = restore  # It stands in for the one in the backup.
-        labelled = wanted.but(metadata=wanted.metadata.but(labels=wanted.metadata.labels | labels))
+        version = self._controller.catalogue.versions[wanted.operator_version_key]
+        labels = {well_known.OPERATOR: version.spec.operator.name} if version else {}
+        if restore := self.typed.metadata.labels.get(well_known.VELERO_RESTORE):
+            labels[well_known.VELERO_RESTORE] = restore  # It stands in for the one in the backup.
+        labelled = wanted.replace(
+            metadata=wanted.metadata.replace(labels=wanted.metadata.labels | labels)
+        )
         return self._client.create(INSTANCES.path(self._key[0]), labelled.manifest())
 
     def _patch(self, wanted: Instance) -> Awaitable[Json]:
@@ -161,15 +168,17 @@ class _Look:
             "PATCH",
             INSTANCES.path(*self._key),
             patch,
-            query={"fieldManager": marks.FIELD_MANAGER},  # The policy in deploy/ looks for this.
+            query={
+                "fieldManager": well_known.FIELD_MANAGER
+            },  # The policy in deploy/ looks for this.
             content_type="application/json-patch+json",
         )
 
-    async def _report(self, obstacle: Obstacle | None) -> bool:
+    async def _report(self, blocker: Blocker | None) -> bool:
         """Writes the status. False if the API server, behind on the CRD, dropped its columns."""
-        typed, earlier, desk = self.typed, self._conditions, self._desk
+        typed, earlier, controller = self.typed, self._conditions, self._controller
         status = status_of(
-            typed, self._instance, obstacle, desk.catalogue, earlier, now(), self._columns
+            typed, self._instance, blocker, controller.catalogue, earlier, now(), self._columns
         )
         if status is None or digest_of(status) == self._record.status:
             return True
@@ -177,9 +186,9 @@ class _Look:
             self._client.set_status(self._path, status, typed.metadata.resource_version)
         )
         said = [each.message for each in earlier if each.type == READY]
-        if obstacle and obstacle.stalled and obstacle.message not in said:
-            event = Event(obstacle.reason, obstacle.message, warning=True)
-            desk.world.events.record(
+        if blocker and blocker.stalled and blocker.message not in said:
+            event = Event(blocker.reason, blocker.message, warning=True)
+            controller.manager.events.record(
                 typed.metadata, event, typed.kind, self._objects.kind.api_version
             )
         return "columns" not in status or "columns" in written["status"]

@@ -4,35 +4,35 @@ import json
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.status import Condition
-from kudo_py.controller.queue import Key
-from kudo_py.controller.stores import INSTANCES, key_of
-from kudo_py.controller.watches import Watch
-from kudo_py.controller.world import World
-from kudo_py.engine.canonical import canonical, digest_of
+from kudo_py.controller.cache.stores import INSTANCES, key_of
+from kudo_py.controller.cache.watches import Watch
+from kudo_py.controller.manager import Manager
+from kudo_py.controller.runtime.queue import Key
+from kudo_py.engine.base.canonical import canonical, digest_of
 from kudo_py.engine.typed import stored_defaults
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.mapping import TypedObject
 from kudo_py.kube import Change, Kind, Listed
 from kudo_py.kube.kinds import CRD
 from kudo_py.kube.watch import version_of
-from kudo_py.packages.kinds import is_ours
+from kudo_py.packages.typed_kind import is_ours
 
 _METADATA = (
     *("name", "namespace", "uid", "resourceVersion", "generation"),
     *("deletionTimestamp", "finalizers"),
 )
-_ANNOTATIONS = (marks.CHECKPOINT, marks.IGNORED_DEFAULTS)
-_LABELS = (marks.SHARD_KEY, marks.VELERO_RESTORE)
+_ANNOTATIONS = (well_known.CHECKPOINT, well_known.IGNORED_DEFAULTS)
+_LABELS = (well_known.SHARD_KEY, well_known.VELERO_RESTORE)
 
 
 class Definitions(Watch):
     """Fed by the watch and by the answers to our own writes, whichever comes first."""
 
-    def __init__(self, world: World, wake: Callable[[], None]) -> None:
-        super().__init__(world.client, world.vitals, CRD, labels=marks.KIND_OF)
+    def __init__(self, manager: Manager, wake: Callable[[], None]) -> None:
+        super().__init__(manager.client, manager.liveness, CRD, labels=well_known.KIND_OF)
         self.known: dict[str, Definition] = {}
         self._wake = wake
         self._versions: dict[str, int] = {}
@@ -61,10 +61,12 @@ class Elsewhere(Watch):
     """Tells when an Instance of another shard changes. It keeps no copy: the look reads one."""
 
     def __init__(
-        self, world: World, wake: Callable[[Key], None], wake_all: Callable[[], None]
+        self, manager: Manager, wake: Callable[[Key], None], wake_all: Callable[[], None]
     ) -> None:
-        labels = marks.SHARD_HOLDER
-        super().__init__(world.client, world.vitals, INSTANCES, labels=labels, metadata_only=True)
+        labels = well_known.SHARD_HOLDER
+        super().__init__(
+            manager.client, manager.liveness, INSTANCES, labels=labels, metadata_only=True
+        )
         self._wake, self._wake_all = wake, wake_all
 
     def on_change(self, change: Change) -> None:
@@ -77,7 +79,7 @@ class Elsewhere(Watch):
         self._wake_all()
 
 
-class Record(NamedTuple):
+class CachedObject(NamedTuple):
     version: int
     text: str
     """All but the status, as JSON, which takes far less memory than models would."""
@@ -85,7 +87,7 @@ class Record(NamedTuple):
     """A digest."""
 
     @classmethod
-    def of(cls, body: Json) -> "Record":
+    def of(cls, body: Json) -> "CachedObject":
         status = body.get("status", {})
         notes, labels = (body["metadata"].get(key, {}) for key in ("annotations", "labels"))
         slim = {
@@ -114,19 +116,19 @@ class Objects(Watch):
 
     def __init__(
         self,
-        world: World,
+        manager: Manager,
         kind: Kind,
         uid: str,
         wake: Callable[[Key], None],
         wake_kind: Callable[[], None],
     ) -> None:
-        super().__init__(world.client, world.vitals, kind)
+        super().__init__(manager.client, manager.liveness, kind)
         self.uid = uid
         """Of the CRD."""
         self.generation = 0
         """That of the CRD when its schema was last known to be ours."""
         self._wake, self._wake_kind = wake, wake_kind
-        self._records: dict[Key, Record] = {}
+        self._records: dict[Key, CachedObject] = {}
 
     def __iter__(self) -> Iterator[Key]:
         return iter(list(self._records))
@@ -134,15 +136,15 @@ class Objects(Watch):
     def __len__(self) -> int:
         return len(self._records)
 
-    def get(self, key: Key) -> Record | None:
+    def get(self, key: Key) -> CachedObject | None:
         return self._records.get(key)
 
     def specs(self) -> dict[str, Json]:
         return {"/".join(key): record.spec() for key, record in self._records.items()}
 
-    def update(self, body: Json) -> Record:
+    def update(self, body: Json) -> CachedObject:
         """From the answer to a request, which must not bring back what the watch saw deleted."""
-        key, record = key_of(body), Record.of(body)
+        key, record = key_of(body), CachedObject.of(body)
         if (earlier := self._records.get(key)) and earlier.version <= record.version:
             self._records[key] = record
             if earlier.spec() != record.spec():
@@ -156,7 +158,7 @@ class Objects(Watch):
         if change.deleted:
             self._remove(key)
         elif earlier is None:
-            self._records[key] = Record.of(change.body)
+            self._records[key] = CachedObject.of(change.body)
             self._wake(key)
             self._wake_kind()
         elif earlier.version < version_of(change.body):

@@ -4,15 +4,15 @@ import re
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.discovery.composition.parts import Part, unknown
 from kudo_py.discovery.kinds import Kinds
 from kudo_py.discovery.question import RefusalError
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.trees import dig
 from kudo_py.kube import Kind
 
-MOST_DECLARED = 100
+MAX_DECLARED = 100
 
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]{0,62}")
 
@@ -26,8 +26,8 @@ class Makeup:
 
 def makeup_of(owner: Kind, definition: Json | None, kinds: Kinds, *, is_root: bool) -> Makeup:
     """A mistake in a CRD further down is named there, and does not cost the whole answer."""
-    subject = f'The annotation {marks.COMPOSITION} of the CRD "{owner.plural}.{owner.group}"'
-    text = dig(definition, ("metadata", "annotations", marks.COMPOSITION)) or ""
+    subject = f'The annotation {well_known.COMPOSITION} of the CRD "{owner.plural}.{owner.group}"'
+    text = dig(definition, ("metadata", "annotations", well_known.COMPOSITION)) or ""
     words = list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
     found, doubts = [], []
     if problem := _problem(words):
@@ -47,8 +47,8 @@ def makeup_of(owner: Kind, definition: Json | None, kinds: Kinds, *, is_root: bo
 
 
 def _problem(words: list[str]) -> str:
-    if len(words) > MOST_DECLARED:
-        return f"names more than {MOST_DECLARED} kinds"
+    if len(words) > MAX_DECLARED:
+        return f"names more than {MAX_DECLARED} kinds"
     wrong = next((word for word in words if not _KIND.fullmatch(word)), None)
     return f'holds "{wrong[:100]}", which cannot be a kind' if wrong else ""
 

@@ -6,26 +6,26 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.custom_resource import TYPED_GROUP
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.plan_run import PlanRun
-from kudo_py.engine.checkpoints import instance_uid_of
-from kudo_py.engine.health import group_kind
-from kudo_py.engine.ownership import Standing, claim_of, standing
-from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.data.checkpoints import instance_uid_of
+from kudo_py.engine.objects.health import group_kind
+from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
+from kudo_py.engine.objects.ownership import Standing, claim_of, standing
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import CLAIM, JOB, POD, REPLICA_SET, SECRET, STATEFUL_SET
 
 INSTANCE, PLAN_RUN = Kind.of(Instance), Kind.of(PlanRun)
 
 # Unlike a template's other labels, these stay the same from one version to the next.
-_STEADY_LABELS = (marks.INSTANCE, "app.kubernetes.io/instance")
+_STEADY_LABELS = (well_known.INSTANCE, "app.kubernetes.io/instance")
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
-_MOST_LABEL_VALUES = 100
+_MAX_LABEL_VALUES = 100
 _POD_COUNTS = {
     "DaemonSet": ("updatedNumberScheduled", "currentNumberScheduled"),
     "Deployment": ("updatedReplicas", "replicas"),
@@ -74,7 +74,9 @@ def ties_of(body: Json) -> set[str]:
     """The UIDs of its owners, and what stands in for one on objects that outlive their maker."""
     metadata = body["metadata"]
     ties = {owner["uid"] for owner in metadata.get("ownerReferences", ())}
-    if body["kind"] == SECRET.name and (instance := dig(metadata, ("labels", marks.SECRETS_OF))):
+    if body["kind"] == SECRET.name and (
+        instance := dig(metadata, ("labels", well_known.SECRETS_OF))
+    ):
         ties.add(f"secrets of {instance}")
     if body["kind"] == PLAN_RUN.name:
         ties |= {instance_uid_of(Metadata.model_validate(metadata))} - {""}
@@ -91,7 +93,7 @@ def selector_for(leads: Sequence[Sought]) -> str:
     return ",".join(
         f"{key} in ({','.join(options)})"
         for key, options in values.items()
-        if len(options) <= _MOST_LABEL_VALUES and all(map(_LABEL_VALUE.fullmatch, options))
+        if len(options) <= _MAX_LABEL_VALUES and all(map(_LABEL_VALUE.fullmatch, options))
     )
 
 
@@ -135,8 +137,8 @@ def _inventory(instance: Json) -> Iterator[InventoryEntry]:
 def _of_instance(body: Json) -> Iterator[Lead]:
     name, uid = body["metadata"]["name"], body["metadata"]["uid"]
     yield from _of_entries(body, _inventory(body))
-    yield Sought(SECRET, f"secrets of {name}", {marks.SECRETS_OF: name}, Turn.BEFORE_PODS)
-    yield Sought(PLAN_RUN, uid, {marks.INSTANCE: name}, Turn.BEFORE_PODS)
+    yield Sought(SECRET, f"secrets of {name}", {well_known.SECRETS_OF: name}, Turn.BEFORE_PODS)
+    yield Sought(PLAN_RUN, uid, {well_known.INSTANCE: name}, Turn.BEFORE_PODS)
 
 
 def _of_entries(instance: Json, entries: Iterable[InventoryEntry]) -> Iterator[Named]:

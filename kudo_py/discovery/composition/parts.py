@@ -6,19 +6,19 @@ from datetime import UTC, datetime
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.custom_resource import TYPED_GROUP
 from kudo_py.api.status import READY
-from kudo_py.engine import times
-from kudo_py.engine.grace import GRACE
-from kudo_py.engine.health import Verdict, health_of
-from kudo_py.engine.limits import clipped
-from kudo_py.engine.pods import without_termination_message
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base import times
+from kudo_py.engine.base.limits import clipped
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.objects.grace import GRACE
+from kudo_py.engine.objects.health import HealthState, health_of
+from kudo_py.engine.objects.pods import without_termination_message
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import POD
 
 HEALTHY, WAITING, FAILED, MISSING, UNKNOWN = "Healthy", "Waiting", "Failed", "Missing", "Unknown"
 ANY_NAME = "*"
 
-_STATES = {Verdict.HEALTHY: HEALTHY, Verdict.WAITING: WAITING, Verdict.FAILED: FAILED}
+_STATES = {HealthState.HEALTHY: HEALTHY, HealthState.WAITING: WAITING, HealthState.FAILED: FAILED}
 _KINDS_WITHOUT_STATUS = ("ConfigMap", "Endpoints", "LimitRange", "Secret", "ServiceAccount")
 _GROUPS_WITHOUT_STATUS = (
     "coordination.k8s.io",

@@ -23,7 +23,7 @@ from kudo_py.discovery.composition.leads import (
 from kudo_py.discovery.composition.parts import Key, Part
 from kudo_py.discovery.kinds import Kinds
 from kudo_py.discovery.reader import ForbiddenError
-from kudo_py.engine.health import promises_status
+from kudo_py.engine.objects.health import promises_status
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import is_name
 

@@ -11,13 +11,13 @@ from kudo_py.discovery.composition.parts import Key, Part
 from kudo_py.discovery.question import RefusalError
 from kudo_py.kube.kinds import POD
 
-MOST_NODES = 20_000
-MOST_LEVELS = 32
+MAX_NODES = 20_000
+MAX_LEVELS = 32
 
 
 def check_limits(nodes: int, level: int) -> None:
-    if nodes > MOST_NODES or level > MOST_LEVELS:
-        limit = f"{MOST_NODES:,} objects" if nodes > MOST_NODES else f"{MOST_LEVELS} levels"
+    if nodes > MAX_NODES or level > MAX_LEVELS:
+        limit = f"{MAX_NODES:,} objects" if nodes > MAX_NODES else f"{MAX_LEVELS} levels"
         raise RefusalError(
             HTTPStatus.UNPROCESSABLE_ENTITY,
             f"The answer would have more than {limit}. Ask about one object, or one further down.",

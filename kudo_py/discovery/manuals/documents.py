@@ -9,19 +9,19 @@ from collections.abc import Iterable, Iterator
 from http import HTTPStatus
 from typing import NamedTuple
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.names import OBJECT_NAME, is_valid_namespace
 from kudo_py.discovery.manuals.topic import Topic
 from kudo_py.discovery.question import RefusalError
 from kudo_py.discovery.reader import ForbiddenError, Reader
-from kudo_py.engine.trees import dig
-from kudo_py.engine.values import shown
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.parameters.values import shown
 from kudo_py.errors import listing, suggest
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CONFIG_MAP
 
-_MOST_DOTS = 8  # The key may begin at any, so each costs requests.
+_MAX_DOTS = 8  # The key may begin at any, so each costs requests.
 _KEY = re.compile(r"[-.\w]{1,253}", re.ASCII)
 
 
@@ -37,7 +37,7 @@ class Pointer(NamedTuple):
 def readings(value: str) -> list[Pointer]:
     """All that it may mean, since names and keys hold dots too. Those with a namespace go first."""
     value = value.strip()
-    if value.count(".") > _MOST_DOTS:
+    if value.count(".") > _MAX_DOTS:
         return []
     namespace, _, rest = value.partition(".")
     explicit = _splits(namespace, rest) if is_valid_namespace(namespace) else ()
@@ -90,7 +90,7 @@ async def _documentation(reader: Reader, pointer: Pointer) -> Json | None:
         if not error.forbidden:
             raise
         return None
-    return body if dig(body, ("metadata", "labels", marks.DOCUMENTATION)) == "true" else None
+    return body if dig(body, ("metadata", "labels", well_known.DOCUMENTATION)) == "true" else None
 
 
 def _why_not_found(
@@ -98,7 +98,7 @@ def _why_not_found(
 ) -> tuple[HTTPStatus, str]:
     if not pointers:
         forms = "<configmap>.<key> or <namespace>.<configmap>.<key>"
-        problem = f"which is malformed. Write {forms}, with at most {_MOST_DOTS} dots."
+        problem = f"which is malformed. Write {forms}, with at most {_MAX_DOTS} dots."
         return HTTPStatus.UNPROCESSABLE_ENTITY, problem
     for pointer, body in seen.items():
         if body and pointer.key in body.get("binaryData", ()):
@@ -113,7 +113,7 @@ def _why_not_found(
     hidden = _any_of(each for each in pointers if each not in seen)
     return HTTPStatus.FORBIDDEN, (
         f"and you may not get the ConfigMap {hidden}. Ask for that right. The discovery server "
-        f"shows anyone a ConfigMap with the label {marks.DOCUMENTATION}=true."
+        f"shows anyone a ConfigMap with the label {well_known.DOCUMENTATION}=true."
     )
 
 

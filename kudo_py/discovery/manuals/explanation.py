@@ -7,7 +7,7 @@ from dataclasses import replace
 from http import HTTPStatus
 
 from kudo_py import kyaml
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.discovery.manuals.documents import document, refusal
 from kudo_py.discovery.manuals.schema import Schema, as_map
@@ -15,13 +15,13 @@ from kudo_py.discovery.manuals.topic import Topic, schema_of, topic_of
 from kudo_py.discovery.manuals.versions import named_version
 from kudo_py.discovery.question import Question, RefusalError
 from kudo_py.discovery.reader import Reader
-from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.base.trees import dig, merged
 from kudo_py.engine.manual.entries import ANY, CONSTRAINTS, configurables
 from kudo_py.engine.manual.publication import TYPE_PREFIX
-from kudo_py.engine.trees import dig, merged
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.declaration import OWN_FIELD
 
-_MOST_SEGMENTS = 50
+_MAX_SEGMENTS = 50
 _HALVES = ("spec", "status")
 
 
@@ -31,10 +31,10 @@ async def explain(reader: Reader, question: Question) -> Json:
 
 async def schema_asked_for(reader: Reader, question: Question) -> Schema:
     word, *path = question.required("kind", "Postgres.spec.replicas").split(".")
-    if not all((word, *path)) or len(path) > _MOST_SEGMENTS:
+    if not all((word, *path)) or len(path) > _MAX_SEGMENTS:
         raise RefusalError(
             HTTPStatus.BAD_REQUEST,
-            f"Give a kind and at most {_MOST_SEGMENTS} names, with one dot between each two, as in "
+            f"Give a kind and at most {_MAX_SEGMENTS} names, with one dot between each two, as in "
             "Postgres.spec.replicas.",
         )
     topic = await topic_of(reader, (await reader.kinds()).choose(word, question.optional("group")))
@@ -100,7 +100,7 @@ def _annotated_half(topic: Topic, types: Json, field: str) -> Schema | None:
 
 async def _annotated_types(reader: Reader, topic: Topic) -> Json:
     # What a typed kind's annotation holds is its CRD's very schema.
-    if topic.is_typed or (text := await document(reader, topic, marks.OPENAPI_SPEC)) is None:
+    if topic.is_typed or (text := await document(reader, topic, well_known.OPENAPI_SPEC)) is None:
         return {}
     try:
         parsed = await asyncio.to_thread(kyaml.load, text, source="text", allow_duplicates=True)
@@ -110,10 +110,10 @@ async def _annotated_types(reader: Reader, topic: Topic) -> Json:
         if types := as_map(dig(parsed, ["definitions"])):
             return types
         problem = 'which has no "definitions". Put an OpenAPI 2 document there.'
-    raise refusal(HTTPStatus.UNPROCESSABLE_ENTITY, topic, marks.OPENAPI_SPEC, problem)
+    raise refusal(HTTPStatus.UNPROCESSABLE_ENTITY, topic, well_known.OPENAPI_SPEC, problem)
 
 
-def _with_parameters(schema: Schema, topic: Topic, version: Blueprint) -> Schema:
+def _with_parameters(schema: Schema, topic: Topic, version: ParsedVersion) -> Schema:
     """Those of this one version, where the CRD has none, or those of all."""
     fields = {each["name"]: _field(each) for each in configurables(version)}
     spec = ("properties", "spec")

@@ -2,7 +2,7 @@
 
 from http import HTTPStatus
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.discovery.manuals.documents import document
 from kudo_py.discovery.manuals.explanation import spec_of
@@ -26,8 +26,8 @@ async def man(reader: Reader, question: Question) -> str:
     else:
         schema = await schema_of(reader, topic)
         description = schema.description
-        constants = await document(reader, topic, marks.CONSTANTS) or _plain_constants(topic)
-        usage = await document(reader, topic, marks.USAGE) or _plain_usage(
+        constants = await document(reader, topic, well_known.CONSTANTS) or _plain_constants(topic)
+        usage = await document(reader, topic, well_known.USAGE) or _plain_usage(
             topic, schema, await spec_of(reader, topic, schema)
         )
     page = {

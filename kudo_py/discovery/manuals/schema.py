@@ -10,7 +10,7 @@ from kudo_py.discovery.question import RefusalError
 from kudo_py.engine.manual.entries import ANY, CONSTRAINTS
 from kudo_py.errors import suggest
 
-_MOST_NESTED = 20  # A type may be a list of itself.
+_MAX_NESTED = 20  # A type may be a list of itself.
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Schema:
 
     def _innermost(self) -> "Schema":
         schema = self
-        for _ in range(_MOST_NESTED):
+        for _ in range(_MAX_NESTED):
             member = schema.node.get("items") or schema.node.get("additionalProperties")
             if "properties" in schema.node or not isinstance(member, dict):
                 break

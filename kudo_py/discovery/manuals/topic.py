@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.custom_resource import TYPED_GROUP
 from kudo_py.api.instance import Instance
 from kudo_py.discovery.manuals.schema import Schema
 from kudo_py.discovery.reader import Reader
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.trees import dig
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CRD, api_path
 
@@ -26,7 +26,7 @@ class Topic:
 
     @property
     def is_typed(self) -> bool:
-        is_claimed = self.crd_is_hidden or dig(self.crd, ("metadata", "labels", marks.KIND_OF))
+        is_claimed = self.crd_is_hidden or dig(self.crd, ("metadata", "labels", well_known.KIND_OF))
         return self.kind.group == TYPED_GROUP and bool(is_claimed)
 
     def annotation(self, key: str) -> str | None:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from http import HTTPStatus
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
@@ -11,21 +11,21 @@ from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.discovery.manuals.topic import Topic
 from kudo_py.discovery.question import Question, RefusalError
 from kudo_py.discovery.reader import ForbiddenError, Reader
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.claims import is_served
 from kudo_py.engine.typed.declaration import request_of
 from kudo_py.engine.typed.mapping import TypedObject
 from kudo_py.errors import suggest
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import is_name
-from kudo_py.packages.kinds import newest_first
+from kudo_py.packages.typed_kind import newest_first
 
 _VERSIONS = Kind.of(OperatorVersion)
 _USUALLY_SHARED = "kudo-system"
 
 
-async def version_of(reader: Reader, topic: Topic, question: Question) -> Blueprint | None:
+async def version_of(reader: Reader, topic: Topic, question: Question) -> ParsedVersion | None:
     """None if the kind is not a package's, or the caller sees no version that serves it."""
     if named := await named_version(reader, topic, question):
         return named
@@ -38,7 +38,7 @@ async def version_of(reader: Reader, topic: Topic, question: Question) -> Bluepr
     return next(iter(await _serving(reader, topic, question)), None) if topic.is_typed else None
 
 
-async def named_version(reader: Reader, topic: Topic, question: Question) -> Blueprint | None:
+async def named_version(reader: Reader, topic: Topic, question: Question) -> ParsedVersion | None:
     """The one that `instance` or `operatorVersion` asks for."""
     instance, name = question.optional("instance"), question.optional("operatorVersion")
     if not ((topic.is_instance or topic.is_typed) and (instance or name)):
@@ -54,7 +54,7 @@ async def named_version(reader: Reader, topic: Topic, question: Question) -> Blu
         else:
             namespace, name = _version_of_typed(body)
     if topic.is_instance or (instance and namespace):
-        return Blueprint(await _existing(reader, _VERSIONS, namespace, name))
+        return ParsedVersion(await _existing(reader, _VERSIONS, namespace, name))
     serving = await _serving(reader, topic, question)
     if found := next((each for each in serving if each.name == name), None):
         return found
@@ -65,7 +65,7 @@ async def named_version(reader: Reader, topic: Topic, question: Question) -> Blu
     )
 
 
-async def description_of(reader: Reader, version: Blueprint) -> str:
+async def description_of(reader: Reader, version: ParsedVersion) -> str:
     """Its Operator has that."""
     if is_name(name := version.spec.operator.name):
         with suppress(ForbiddenError):
@@ -82,9 +82,9 @@ def _version_of_typed(body: Json) -> tuple[str, str]:
     return asked.namespace or running, asked.name
 
 
-async def _serving(reader: Reader, topic: Topic, question: Question) -> list[Blueprint]:
+async def _serving(reader: Reader, topic: Topic, question: Question) -> list[ParsedVersion]:
     """Newest first."""
-    shared = topic.annotation(marks.SHARED_NAMESPACES)
+    shared = topic.annotation(well_known.SHARED_NAMESPACES)
     namespaces = [question.namespace, _USUALLY_SHARED]
     bodies: list[Json] | None = None
     if shared in (None, "*"):
@@ -97,7 +97,7 @@ async def _serving(reader: Reader, topic: Topic, question: Question) -> list[Blu
         for namespace in dict.fromkeys(namespaces):
             with suppress(ForbiddenError):
                 bodies += await reader.list(_VERSIONS, namespace)
-    asking = (Blueprint(each) for each in bodies if dig(each, ("spec", "customResource")))
+    asking = (ParsedVersion(each) for each in bodies if dig(each, ("spec", "customResource")))
     return newest_first(
         each for each in asking if is_served(each) and request_of(each).kind == topic.kind.name
     )

@@ -6,10 +6,10 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.discovery.provenance.history import Hidden
-from kudo_py.discovery.provenance.records import MOST_LEVELS
-from kudo_py.engine.abridging import is_stand_in
+from kudo_py.discovery.provenance.records import MAX_LEVELS
+from kudo_py.engine.base.abridging import is_stand_in
 
-DEEPEST = 40
+MAX_DEPTH = 40
 """Below this, a value is taken as a whole."""
 
 
@@ -45,7 +45,7 @@ def _among(before: Json, after: Json, form: str, depth: int, path: str = "") -> 
 
 def _within(before: Any, after: Any, path: str, depth: int) -> Iterator[Json]:
     """Nothing if they have no parts to compare, or differ only in their order."""
-    if depth > DEEPEST or is_stand_in(before) or is_stand_in(after):
+    if depth > MAX_DEPTH or is_stand_in(before) or is_stand_in(after):
         return
     if isinstance(before, dict) and isinstance(after, dict):
         yield from _among(before, after, ".{}", depth, path)
@@ -83,9 +83,9 @@ def _shown(value: Any, depth: int = 0) -> Any:
         return "(secret)"
     if is_stand_in(value):
         return "(too large to keep)"
-    if isinstance(value, dict) and depth <= MOST_LEVELS:
+    if isinstance(value, dict) and depth <= MAX_LEVELS:
         return {key: _shown(each, depth + 1) for key, each in value.items()}
-    if isinstance(value, list) and depth <= MOST_LEVELS:
+    if isinstance(value, list) and depth <= MAX_LEVELS:
         return [_shown(each, depth + 1) for each in value]
     return value
 

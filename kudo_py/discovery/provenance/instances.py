@@ -7,10 +7,10 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import READY, InstanceStatus, Revision, Trial
 from kudo_py.discovery.provenance.history import Entry, Hidden, History
-from kudo_py.engine import trials
-from kudo_py.engine.abridging import restored
-from kudo_py.engine.canonical import canonical
-from kudo_py.engine.conditions import (
+from kudo_py.engine.base.abridging import restored
+from kudo_py.engine.base.canonical import canonical
+from kudo_py.engine.runs import revision_history
+from kudo_py.engine.status.conditions import (
     DELETING,
     NOT_READY,
     PLAN_FAILED,
@@ -22,7 +22,7 @@ from kudo_py.engine.typed.mapping import TypedObject
 
 COMPLETED = "Completed"
 _IN_PROGRESS = "InProgress"
-_NO_OBSTACLE = (DELETING, NOT_READY, PLAN_FAILED, PLAN_IN_PROGRESS, ROLLED_BACK)
+_NO_BLOCKER = (DELETING, NOT_READY, PLAN_FAILED, PLAN_IN_PROGRESS, ROLLED_BACK)
 
 
 class _Spec(NamedTuple):
@@ -76,7 +76,7 @@ def _specs(status: InstanceStatus) -> Iterator[_Spec]:
         yield _Spec(each.number - 1, each.edit.number if each.edit else 1, each)
     for trial in status.trials:
         if (edit := trial.revision.edit) and (trial.after in completed or trial.after == 0):
-            revision = trials.whole(trial, completed.get(trial.after))
+            revision = revision_history.whole(trial, completed.get(trial.after))
             yield _Spec(trial.after, edit.number, revision, trial)
 
 
@@ -93,7 +93,7 @@ def _outcome(trial: Trial | None, status: InstanceStatus) -> tuple[str, str]:
         return COMPLETED, ""
     if trial.outcome is None and not (status.attempted and status.attempted.failure):
         return _IN_PROGRESS, ""
-    trial = trials.concluded(trial, status.attempted)
+    trial = revision_history.concluded(trial, status.attempted)
     return str(trial.outcome), trial.message
 
 
@@ -116,5 +116,5 @@ def _notes(instance: Instance) -> Iterator[str]:
     ready = instance.status.condition(READY)
     if instance.status.observed_generation != instance.metadata.generation:
         yield "The controller has yet to see the present spec."
-    elif ready and ready.status == "False" and ready.reason not in _NO_OBSTACLE:
+    elif ready and ready.status == "False" and ready.reason not in _NO_BLOCKER:
         yield f"The present spec may be missing, since it is held up: {ready.message}"

@@ -9,8 +9,8 @@ from kudo_py.discovery.provenance import records
 from kudo_py.discovery.provenance.history import Entry, Hidden, History
 from kudo_py.discovery.question import RefusalError
 from kudo_py.discovery.reader import Reader
-from kudo_py.engine.canonical import canonical, same
-from kudo_py.engine.secret_names import is_named_like_a_secret
+from kudo_py.engine.base.canonical import canonical, same
+from kudo_py.engine.secrets.secret_names import is_named_like_a_secret
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CRD, SECRET
 from kudo_py.kube.watch import read_one

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from kudo_py.api.base import Json
 from kudo_py.discovery.provenance import records
-from kudo_py.engine.canonical import digest_of
+from kudo_py.engine.base.canonical import digest_of
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Change, Client, Kind, Listed, follow
 from kudo_py.kube.kinds import CRD, SECRET

@@ -11,9 +11,9 @@ from typing import Any
 
 from kudo_py.api.base import GROUP, Json, Model
 from kudo_py.api.custom_resource import TYPED_GROUP
-from kudo_py.engine.abridging import abridged, stand_in
-from kudo_py.engine.canonical import canonical, digest_of
-from kudo_py.engine.editors import editor_of
+from kudo_py.engine.base.abridging import abridged, stand_in
+from kudo_py.engine.base.canonical import canonical, digest_of
+from kudo_py.engine.objects.editors import editor_of
 from kudo_py.kube.kinds import CRD
 
 ASKED = "platform-as-code/provenance"
@@ -27,10 +27,10 @@ PREFIX = "provenance-"
 OUR_GROUPS = (GROUP, TYPED_GROUP)
 """Never recorded, since their specs may hold secret parameters."""
 
-MOST_COPIES = 20
-MOST_COPY_BYTES = 128 * 1024
-MOST_BYTES = 512 * 1024
-MOST_LEVELS = 100
+MAX_COPIES = 20
+MAX_COPY_BYTES = 128 * 1024
+MAX_BYTES = 512 * 1024
+MAX_LEVELS = 100
 
 _KEY = "record.json"
 _NOT_CONTENT = ("apiVersion", "kind", "metadata", "status")
@@ -45,7 +45,7 @@ class Copy(Model):
     """How many generations just before it nobody saw."""
 
 
-class Record(Model):
+class SpecRecord(Model):
     copies: tuple[Copy, ...] = ()
     """Oldest first."""
 
@@ -64,12 +64,12 @@ def content_of(body: Json) -> Json:
     """The spec, and whatever else a kind has in its place."""
     content: Json = _shallow({key: body[key] for key in body if key not in _NOT_CONTENT})
     if isinstance(content.get("spec"), dict):
-        content["spec"] = abridged(content["spec"], MOST_COPY_BYTES - 1024)
-    content = abridged(content, MOST_COPY_BYTES)
-    return content if len(canonical(content)) <= MOST_COPY_BYTES else {"spec": stand_in(content)}
+        content["spec"] = abridged(content["spec"], MAX_COPY_BYTES - 1024)
+    content = abridged(content, MAX_COPY_BYTES)
+    return content if len(canonical(content)) <= MAX_COPY_BYTES else {"spec": stand_in(content)}
 
 
-def _shallow(value: Any, levels: int = MOST_LEVELS) -> Any:
+def _shallow(value: Any, levels: int = MAX_LEVELS) -> Any:
     """Pydantic reads and writes only so deep."""
     if not isinstance(value, dict | list):
         return value
@@ -80,7 +80,7 @@ def _shallow(value: Any, levels: int = MOST_LEVELS) -> Any:
     return {key: _shallow(each, levels - 1) for key, each in value.items()}
 
 
-def extended(record: Record, body: Json, seen: int, now: datetime) -> Record:
+def extended(record: SpecRecord, body: Json, seen: int, now: datetime) -> SpecRecord:
     """`seen` is the latest generation up to which nothing was missed."""
     metadata, content = body["metadata"], content_of(body)
     before, since = (
@@ -94,20 +94,20 @@ def extended(record: Record, body: Json, seen: int, now: datetime) -> Record:
         content=content,
         missed=metadata["generation"] - max(seen, record.generation) - 1,
     )
-    record = Record(copies=(*record.copies, copy)[-MOST_COPIES:])
-    while len(canonical(record.to_json())) > MOST_BYTES:
-        record = Record(copies=record.copies[1:])
+    record = SpecRecord(copies=(*record.copies, copy)[-MAX_COPIES:])
+    while len(canonical(record.to_json())) > MAX_BYTES:
+        record = SpecRecord(copies=record.copies[1:])
     return record
 
 
-def record_in(secret: Json | None) -> Record:
+def record_in(secret: Json | None) -> SpecRecord:
     """One that has been spoilt counts as empty."""
     with suppress(KeyError, ValueError):
-        return Record.model_validate_json(base64.b64decode((secret or {})["data"][_KEY]))
-    return Record()
+        return SpecRecord.model_validate_json(base64.b64decode((secret or {})["data"][_KEY]))
+    return SpecRecord()
 
 
-def secret_for(record: Record, subject: Json, crd: Json) -> Json:
+def secret_for(record: SpecRecord, subject: Json, crd: Json) -> Json:
     """`subject` and `crd` are metadata. An owner in another namespace is not allowed."""
     owner = {"apiVersion": CRD.api_version, "kind": CRD.name}
     return {

@@ -8,21 +8,21 @@ from typing import Any
 
 from kudo_py import kyaml
 from kudo_py.api.base import Json
-from kudo_py.discovery.provenance.differences import DEEPEST, naming_key
+from kudo_py.discovery.provenance.differences import MAX_DEPTH, naming_key
 from kudo_py.discovery.provenance.history import Entry, Hidden
 from kudo_py.discovery.provenance.instances import COMPLETED
 from kudo_py.discovery.question import RefusalError
-from kudo_py.engine.abridging import is_stand_in
-from kudo_py.engine.canonical import same
+from kudo_py.engine.base.abridging import is_stand_in
+from kudo_py.engine.base.canonical import same
 from kudo_py.errors import suggest
 
-_LONGEST_FIELD, _LONGEST_VALUE = 500, 10_000
+_MAX_FIELD_LENGTH, _MAX_VALUE_LENGTH = 500, 10_000
 
 
 def search(entries: Sequence[Entry], field: str, value: str) -> Json:
     """With no value, it is enough that the field is there."""
-    if len(field) > _LONGEST_FIELD or len(value) > _LONGEST_VALUE:
-        message = f'"field" takes {_LONGEST_FIELD} characters, and "value" {_LONGEST_VALUE}.'
+    if len(field) > _MAX_FIELD_LENGTH or len(value) > _MAX_VALUE_LENGTH:
+        message = f'"field" takes {_MAX_FIELD_LENGTH} characters, and "value" {_MAX_VALUE_LENGTH}.'
         raise RefusalError(HTTPStatus.BAD_REQUEST, message)
     found = _found_in_each(entries, field)
     if any(isinstance(each, Hidden) for values in found for each in values):
@@ -73,7 +73,7 @@ def _found_in_each(entries: Sequence[Entry], field: str) -> list[list[Any]]:
     """A path may leave out its start. It then means the fields nearest to the top that fit it."""
     path = "." + field.strip().removeprefix(".")
     levels: list[list[Any]] = [[entry.content] for entry in entries]
-    for _ in range(DEEPEST):
+    for _ in range(MAX_DEPTH):
         found = [_at(level, path) for level in levels]
         if any(found):
             return found

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 DEADLINE_SECONDS = 30
 """Half of the API server's own, so that the caller hears from us."""
-_MOST_AT_ONCE = 8  # Each may hold the listings of a namespace in memory.
+_MAX_AT_ONCE = 8  # Each may hold the listings of a namespace in memory.
 _PARAMETERS = (
     *("kind", "group", "namespace", "instance", "operatorVersion"),
     *("start", "end", "field", "value"),
@@ -48,7 +48,7 @@ class Desk:
         self._admit = admit
         self._deadline = deadline
         self._documents = documents(routes)
-        self._turns = asyncio.Semaphore(_MOST_AT_ONCE)
+        self._turns = asyncio.Semaphore(_MAX_AT_ONCE)
 
     async def answer(self, request: web.Request) -> web.Response:
         try:

@@ -5,8 +5,8 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.engine.adoption.pods import is_checksum
-from kudo_py.engine.canonical import same
-from kudo_py.engine.stamping import SERVER_SET, without_string_data
+from kudo_py.engine.base.canonical import same
+from kudo_py.engine.objects.metadata import SERVER_SET, without_string_data
 
 Path = tuple[str | int, ...]
 

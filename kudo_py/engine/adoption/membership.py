@@ -1,19 +1,19 @@
 """Which Helm release an object is part of."""
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.trees import dig
 
-_FIELD = ("fieldsV1", "f:metadata", "f:annotations", f"f:{marks.HELM_NAME}")
+_FIELD = ("fieldsV1", "f:metadata", "f:annotations", f"f:{well_known.HELM_NAME}")
 
 
 def release_of(body: Json) -> tuple[str, str] | None:
     """Return the release's namespace and name, unless only our own template says so."""
     metadata = body["metadata"]
     notes = metadata.get("annotations", {})
-    if not (name := notes.get(marks.HELM_NAME)):
+    if not (name := notes.get(well_known.HELM_NAME)):
         return None
     entries = metadata.get("managedFields", ())
     owners = {each["manager"] for each in entries if dig(each, _FIELD) is not None}
-    namespace = notes.get(marks.HELM_NAMESPACE) or metadata.get("namespace")
-    return (namespace, name) if namespace and owners != {marks.FIELD_MANAGER} else None
+    namespace = notes.get(well_known.HELM_NAMESPACE) or metadata.get("namespace")
+    return (namespace, name) if namespace and owners != {well_known.FIELD_MANAGER} else None

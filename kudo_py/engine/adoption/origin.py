@@ -5,11 +5,12 @@ from typing import Self
 
 from pydantic import ValidationError
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json, Metadata, Model
-from kudo_py.engine import charts, storage
-from kudo_py.engine.health import group_kind
-from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
+from kudo_py.engine.charts import helm_hooks
+from kudo_py.engine.objects import storage
+from kudo_py.engine.objects.health import group_kind
+from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
 
 _SELECT_PODS = {
     *POD_TEMPLATE_PATHS,
@@ -38,7 +39,7 @@ class AdoptedRelease(Model):
 
     @classmethod
     def of(cls, instance: Metadata) -> Self | None:
-        if text := instance.annotations.get(marks.HELM_RELEASE):
+        if text := instance.annotations.get(well_known.HELM_RELEASE):
             with suppress(ValidationError):
                 return cls.model_validate_json(text)
         return None
@@ -78,15 +79,15 @@ def holds_installed_data(body: Json) -> bool:
     """Whether it is a hook that leaves data at the install, which no later hook writes again."""
     return (
         group_kind(body) in (*_SETTINGS, storage.CLAIM)
-        and charts.events_of(body) == {"pre-install"}
-        and charts.SUCCEEDED not in charts.delete_policy(body)
+        and helm_hooks.events_of(body) == {"pre-install"}
+        and helm_hooks.SUCCEEDED not in helm_hooks.delete_policy(body)
     )
 
 
 def is_lasting_hook(body: Json) -> bool:
-    events = charts.events_of(body)
+    events = helm_hooks.events_of(body)
     return (
         group_kind(body) in _SETTINGS
         and any({f"{when}-install", f"{when}-upgrade"} <= events for when in ("pre", "post"))
-        and charts.SUCCEEDED not in charts.delete_policy(body)
+        and helm_hooks.SUCCEEDED not in helm_hooks.delete_policy(body)
     )

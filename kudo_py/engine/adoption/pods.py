@@ -11,17 +11,17 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json, Model
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.engine.canonical import canonical, digest_of
-from kudo_py.engine.health import group_kind
-from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
-from kudo_py.engine.trees import dig, maps_in, merged
+from kudo_py.engine.base.canonical import canonical, digest_of
+from kudo_py.engine.base.trees import dig, maps_in, merged
+from kudo_py.engine.objects.health import group_kind
+from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
 
 _ANNOTATIONS = ("metadata", "annotations")
-_OUR_LABELS = (marks.HERITAGE, marks.OPERATOR, marks.INSTANCE)
-_OUR_ANNOTATIONS = (marks.OPERATOR_VERSION, marks.DEPENDENCIES_HASH)
+_OUR_LABELS = (well_known.HERITAGE, well_known.OPERATOR, well_known.INSTANCE)
+_OUR_ANNOTATIONS = (well_known.OPERATOR_VERSION, well_known.DEPENDENCIES_HASH)
 
 
 class _Baseline(Model):
@@ -61,7 +61,7 @@ def undisturbed(
     `is_adopted_spec`: the Instance has had no spec but the one that `kudo adopt` verified.
     """
     body, path = _with_claim_labels_of(body, live), POD_TEMPLATE_PATHS[group_kind(body)]
-    baseline = _parsed(dig(live, (*_ANNOTATIONS, marks.ADOPTED_PODS)) or "")
+    baseline = _parsed(dig(live, (*_ANNOTATIONS, well_known.ADOPTED_PODS)) or "")
     if not (baseline and isinstance(template := dig(body, path), dict)):
         return body
     digest = _digest(template, baseline.random_checksums, inventory)
@@ -73,29 +73,29 @@ def undisturbed(
             for key in helms.keys() & {*notes, *_OUR_ANNOTATIONS}
             if helms[key] != notes.get(key) or key in baseline.random_checksums
         }
-        baseline = baseline.but(digest=digest, annotations=kept)
+        baseline = baseline.replace(digest=digest, annotations=kept)
     if baseline.digest != digest:
         return body
     metadata = _with_labels_of(template["metadata"], dig(live, (*path, "metadata")))
     metadata = _with_map(metadata, "annotations", notes | baseline.annotations)
-    mark = {marks.ADOPTED_PODS: canonical(baseline.to_json())}
+    mark = {well_known.ADOPTED_PODS: canonical(baseline.to_json())}
     return merged(merged(body, path, {"metadata": metadata}), _ANNOTATIONS, mark)
 
 
 def marks_of(written: Json) -> Json:
     """Return the part of a workload that `undisturbed` needs to write its successor likewise."""
-    mark = dig(written, (*_ANNOTATIONS, marks.ADOPTED_PODS))
+    mark = dig(written, (*_ANNOTATIONS, well_known.ADOPTED_PODS))
     if not (mark and is_workload(written)):
         return {}
     path = *POD_TEMPLATE_PATHS[group_kind(written)], "metadata"
     part = merged({}, path, _with_labels_of({}, dig(written, path)))
-    return merged(part, _ANNOTATIONS, {marks.ADOPTED_PODS: mark})
+    return merged(part, _ANNOTATIONS, {well_known.ADOPTED_PODS: mark})
 
 
 def _digest(template: Json, random: tuple[str, ...], inventory: Iterable[InventoryEntry]) -> str:
     """Another version of the package is no reason to restart, if the pods are the same."""
     secrets = (each.hash for each in inventory if each.kind == "Secret" and not each.deleted)
-    stand_ins: Json = dict.fromkeys(random, sorted(secrets)) | {marks.OPERATOR_VERSION: []}
+    stand_ins: Json = dict.fromkeys(random, sorted(secrets)) | {well_known.OPERATOR_VERSION: []}
     return digest_of(merged(template, _ANNOTATIONS, stand_ins))
 
 

@@ -3,24 +3,24 @@
 from collections.abc import Iterable
 
 from kudo_py.api.base import Json
-from kudo_py.engine import draws
-from kudo_py.engine.draws import Drawn, Draws
+from kudo_py.engine.charts import random_values
+from kudo_py.engine.charts.random_values import Drawn, RandomValues
 
 
-def drawn_in(found: Draws, pairs: Iterable[tuple[Json, Json]]) -> Drawn:
+def drawn_in(found: RandomValues, pairs: Iterable[tuple[Json, Json]]) -> Drawn:
     """Return what Helm's objects have wherever a rendering is random.
 
     Each pair is a rendered object and Helm's.
     """
     drawn: Drawn = {}
     for ours, helms in pairs:
-        key = draws.key_of(ours["kind"], ours["metadata"]["name"])
+        key = random_values.key_of(ours["kind"], ours["metadata"]["name"])
         if not (places := found.places(key)):
             continue
-        if draws.is_secret(ours):
-            values = draws.in_secret(helms)
+        if random_values.is_secret(ours):
+            values = random_values.in_secret(helms)
         else:
-            values = Draws([("", helms)], [ours]).settled({})[1].get(key, {})
+            values = RandomValues([("", helms)], [ours]).settled({})[1].get(key, {})
         if kept := {place: values[place] for place in places & values.keys()}:
             drawn[key] = kept
     return drawn

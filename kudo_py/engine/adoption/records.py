@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from kudo_py import kyaml
 from kudo_py.api.base import Json
-from kudo_py.engine.trees import dig, maps_in
+from kudo_py.engine.base.trees import dig, maps_in
 from kudo_py.errors import KudoError
 
 HELM, RETIRED = "helm", "kudo"

@@ -9,14 +9,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.engine import draws
-from kudo_py.engine.chart_values import dotted
-from kudo_py.engine.supply import TAGS
+from kudo_py.engine.charts import random_values
+from kudo_py.engine.parameters.chart_values import dotted
+from kudo_py.engine.spec.external_values import TAGS
 
 _WORD = re.compile(r"\w+")
 _SECRET_KEY = re.compile(r"pass(word|wd|phrase)?s?$|pwd?$|tokens?$|credentials?$", re.I)
 _NAMES_A_SECRET = re.compile("existing", re.I)
-_LARGEST_COUNT = 999
+_MAX_COUNT = 999
 _PRINTED_WITH_EXPONENT = 10**6
 
 
@@ -27,9 +27,9 @@ class Exposure:
         """`objects` are the release's, and `chart` is the text of its chart's files."""
         shown, hidden = list[str](), list[str]()
         for body in objects:
-            if draws.is_secret(body):
-                hidden += draws.in_secret(body).values()
-            shown += _texts(body.get("metadata") if draws.is_secret(body) else body)
+            if random_values.is_secret(body):
+                hidden += random_values.in_secret(body).values()
+            shown += _texts(body.get("metadata") if random_values.is_secret(body) else body)
         self._shown, self._hidden = "\n".join(shown), "\n".join(hidden)
         self._words = {word for text in (self._shown, *chart) for word in _WORD.findall(text)}
 
@@ -43,7 +43,7 @@ class Exposure:
             return False
         if _SECRET_KEY.search(key) and not _NAMES_A_SECRET.search(key):
             return True
-        if not isinstance(value, str) and abs(value) <= _LARGEST_COUNT:
+        if not isinstance(value, str) and abs(value) <= _MAX_COUNT:
             return False
         text = str(value)
         if any(

@@ -3,15 +3,15 @@
 import json
 import re
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
+from kudo_py.engine.base.trees import dig
 from kudo_py.engine.fields.managers import Ownership, Path, is_deploy_tool, paths_of
 from kudo_py.engine.fields.pairing import ABSENT, Field
-from kudo_py.engine.health import group_kind
-from kudo_py.engine.trees import dig
+from kudo_py.engine.objects.health import group_kind
 
 _ANNOTATIONS = ("f:metadata", "f:annotations")
-_LAST_APPLIED = (*_ANNOTATIONS, f"f:{marks.KUBECTL_LAST_APPLIED}")
+_LAST_APPLIED = (*_ANNOTATIONS, f"f:{well_known.KUBECTL_LAST_APPLIED}")
 _CONTROLLER = re.compile(r"controller|operator|manager|inject|^kube-|^kubectl|^kubelet")
 # The server's name for all who wrote an object that had no record of its fields.
 _UNKNOWN_WRITERS = "before-first-apply"
@@ -57,7 +57,7 @@ def inherited(
 def _is_deployer(entry: Json, root: Field, ownership: Ownership, *, is_new: bool) -> bool:
     if is_deploy_tool(entry["manager"]) or dig(entry.get("fieldsV1"), _LAST_APPLIED) is not None:
         return True
-    was_offered = marks.ADOPT in root.live["metadata"].get("annotations", {})
+    was_offered = well_known.ADOPT in root.live["metadata"].get("annotations", {})
     if _CONTROLLER.search(entry["manager"]) or not (is_new or was_offered):
         return False
     # A program that we do not know has deployed it, if it wrote most of what the template writes.
@@ -102,5 +102,8 @@ def _is_never_taken(entry: Json, kind: tuple[str, str], path: Path) -> bool:
         return path[0] == "f:status" or (kind in _BOUND and len(path) > 1)
     if entry["manager"] == _UNKNOWN_WRITERS:
         return path != _LAST_APPLIED
-    is_our_mark = path[:2] == _ANNOTATIONS and path[-1] in (f"f:{marks.KEEP}", f"f:{marks.ADOPT}")
+    is_our_mark = path[:2] == _ANNOTATIONS and path[-1] in (
+        f"f:{well_known.KEEP}",
+        f"f:{well_known.ADOPT}",
+    )
     return is_our_mark or path[1:2] in (("f:finalizers",), ("f:ownerReferences",))

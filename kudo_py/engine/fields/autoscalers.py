@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from kudo_py.api.base import Json
-from kudo_py.engine.trees import dig, maps_in
+from kudo_py.engine.base.trees import dig, maps_in
 
 HPA = ("autoscaling/v2", "HorizontalPodAutoscaler")
 SCALED_OBJECT = ("keda.sh/v1alpha1", "ScaledObject")

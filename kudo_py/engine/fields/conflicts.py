@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
+from kudo_py.engine.base.trees import dig
 from kudo_py.engine.fields.managers import Ownership, Path, is_manual, is_within
 from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.fields.placeholders import is_empty
-from kudo_py.engine.health import group_kind
-from kudo_py.engine.trees import dig
+from kudo_py.engine.objects.health import group_kind
 
 # Those with a dot in their names, of which the rules below say anything.
 _BUILT_IN_GROUPS = ("admissionregistration.k8s.io", "apiextensions.k8s.io", "networking.k8s.io")
@@ -85,7 +85,7 @@ def _dropped(field: Field, ownership: Ownership) -> Iterator[Path]:
     if not (field.is_extra and ownership.is_ours(field.path)):
         return
     for path in ownership.ours:
-        if is_within(path, field.path) and path[-1] != f"f:{marks.KEEP}":
+        if is_within(path, field.path) and path[-1] != f"f:{well_known.KEEP}":
             is_whole = path[-1].startswith("k:") or dig(ownership.shape, path) == {}
             owners = ownership.other_owners(path)
             if is_whole and owners and all(map(is_manual, owners)):

@@ -1,6 +1,6 @@
 """Who made the edits that set a live object apart from a wanted one."""
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.fields.managers import Ownership
 from kudo_py.engine.fields.pairing import Field
@@ -21,4 +21,4 @@ def editors_of(wanted: Json, live: Json, *, is_whole: bool) -> tuple[str, ...]:
         if not ownership.is_ours(path)
         for entry in ownership.other_owners(path)
     )
-    return tuple(sorted(set(owners) - {marks.FIELD_MANAGER}))
+    return tuple(sorted(set(owners) - {well_known.FIELD_MANAGER}))

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.trees import dig
 
 Path = tuple[str, ...]
 """Steps as FieldsV1 writes them: `f:` and a name, `k:` and an item's keys, or `v:` and a value."""
@@ -86,7 +86,7 @@ class Ownership:
         if ours == self.ours and entries == self.others:
             return self.entries
         blank = {
-            "manager": marks.FIELD_MANAGER,
+            "manager": well_known.FIELD_MANAGER,
             "operation": "Apply",
             "apiVersion": self._api_version,
             "fieldsType": "FieldsV1",
@@ -103,7 +103,7 @@ def is_within(path: Path, top: Path) -> bool:
 
 
 def _is_ours(entry: Json) -> bool:
-    return (entry["manager"], entry["operation"]) == (marks.FIELD_MANAGER, "Apply")
+    return (entry["manager"], entry["operation"]) == (well_known.FIELD_MANAGER, "Apply")
 
 
 def _paths(tree: Json, path: Path) -> Iterator[Path]:

@@ -1,10 +1,10 @@
 """Changes to a rendered object that make an apply do what its template means."""
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.engine import stamping
-from kudo_py.engine.health import group_kind
-from kudo_py.engine.trees import dig, maps_in, merged
+from kudo_py.engine.base.trees import dig, maps_in, merged
+from kudo_py.engine.objects import metadata
+from kudo_py.engine.objects.health import group_kind
 
 _CLUSTER_ROLE = ("rbac.authorization.k8s.io", "ClusterRole")
 
@@ -20,7 +20,7 @@ def normalized(body: Json) -> Json:
         if isinstance(entries := body["metadata"].get(name), dict):
             entries = {key: value for key, value in entries.items() if value is not None}
             body = merged(body, ("metadata",), {name: entries})
-    return stamping.without_string_data(body)
+    return metadata.without_string_data(body)
 
 
 def fitted(body: Json, live: Json) -> Json:
@@ -28,15 +28,16 @@ def fitted(body: Json, live: Json) -> Json:
 
     They cannot change, so a `heritage` that a chart has given them stays.
     """
-    if not stamping.lacks_claim_labels(live):
+    if not metadata.lacks_claim_labels(live):
         return body
-    body, path = stamping.without_claim_labels(body), ("spec", "volumeClaimTemplates")
+    body, path = metadata.without_claim_labels(body), ("spec", "volumeClaimTemplates")
     name, labels = ("metadata", "name"), ("metadata", "labels")
     theirs = {
-        dig(each, name): dig(each, (*labels, marks.HERITAGE)) for each in maps_in(dig(live, path))
+        dig(each, name): dig(each, (*labels, well_known.HERITAGE))
+        for each in maps_in(dig(live, path))
     }
     claims = [
-        merged(each, labels, {marks.HERITAGE: heritage})
+        merged(each, labels, {well_known.HERITAGE: heritage})
         if (heritage := theirs.get(dig(each, name)))
         else each
         for each in maps_in(dig(body, path))

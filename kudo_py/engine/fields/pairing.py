@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.engine.canonical import canonical
+from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.fields.managers import Ownership, Path
 
 ABSENT: Any = object()

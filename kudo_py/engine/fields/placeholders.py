@@ -7,13 +7,13 @@ Anywhere else it is a placeholder if a controller has filled it, and not a perso
 from collections.abc import Iterator
 from typing import Any
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.engine.canonical import digest_of
+from kudo_py.engine.base.canonical import digest_of
+from kudo_py.engine.base.trees import dig
 from kudo_py.engine.fields.managers import Ownership, is_manual
 from kudo_py.engine.fields.pairing import ABSENT, Field
-from kudo_py.engine.health import group_kind
-from kudo_py.engine.trees import dig
+from kudo_py.engine.objects.health import group_kind
 
 _CA_BUNDLE = "caBundle"
 _NEWLINE = "Cg=="  # What kubebuilder's manifests have for a bundle, since an empty one was refused.
@@ -84,9 +84,9 @@ def is_empty(value: Any) -> bool:
 
 
 def _recorded(live: Json, ownership: Ownership) -> list[str]:
-    if not ownership.is_ours(("f:metadata", "f:annotations", f"f:{marks.FILLED}")):
+    if not ownership.is_ours(("f:metadata", "f:annotations", f"f:{well_known.FILLED}")):
         return []
-    return str(dig(live, ("metadata", "annotations", marks.FILLED))).split(",")
+    return str(dig(live, ("metadata", "annotations", well_known.FILLED))).split(",")
 
 
 def _is_left_empty(field: Field) -> bool:

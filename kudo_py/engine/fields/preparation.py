@@ -4,18 +4,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.engine.field_ownership import handed_over
+from kudo_py.engine.base.trees import merged
 from kudo_py.engine.fields import adoption, conflicts, dropped, placeholders, replicas
 from kudo_py.engine.fields.autoscalers import Autoscaler
 from kudo_py.engine.fields.managers import Ownership, Path, is_within
 from kudo_py.engine.fields.pairing import ABSENT, Field
-from kudo_py.engine.trees import merged
+from kudo_py.engine.kudo_compat.field_ownership import handed_over
 
 
 @dataclass(frozen=True)
-class Situation:
+class ApplyInputs:
     is_plan: bool = False
     """Whether a plan applies the object. A repair or a rollback only puts it back."""
     is_adoption: bool = False
@@ -37,7 +37,7 @@ class Prepared:
     @property
     def annotated_body(self) -> Json:
         """With a note of what is copied. It goes in the same request, so no crash can lose it."""
-        note = {marks.FILLED: ",".join(self.copied)}
+        note = {well_known.FILLED: ",".join(self.copied)}
         return merged(self.body, ("metadata", "annotations"), note) if self.copied else self.body
 
     @property
@@ -54,14 +54,16 @@ class Prepared:
         return Prepared(self.body, live, self.copied, self.autoscaled)
 
 
-def prepare(wanted: Json, live: Json, situation: Situation) -> Prepared:
-    if entries := handed_over(live, marks.FIELD_MANAGER):
+def prepare(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> Prepared:
+    if entries := handed_over(live, well_known.FIELD_MANAGER):
         live = _owned_as(live, entries)
     ownership = Ownership(live)
     root = Field.root(wanted, live, ownership)
-    may_inherit = situation.is_plan or situation.is_adoption
+    may_inherit = apply_inputs.is_plan or apply_inputs.is_adoption
     deployers = (
-        adoption.deployers_of(root, ownership, is_new=situation.is_adoption) if may_inherit else []
+        adoption.deployers_of(root, ownership, is_new=apply_inputs.is_adoption)
+        if may_inherit
+        else []
     )
     filled = list(placeholders.filled(root, ownership, deployers))
     values: dict[Path, Any] = {
@@ -69,13 +71,13 @@ def prepare(wanted: Json, live: Json, situation: Situation) -> Prepared:
     }
     released: set[Path] = set()
     count = replicas.path_in(live)
-    if replicas.is_left_alone(wanted, live, situation.autoscalers, is_plan=situation.is_plan):
+    if replicas.is_left_alone(wanted, live, apply_inputs.autoscalers, is_plan=apply_inputs.is_plan):
         released.add(count)
     if released or replicas.is_null(wanted, live):
         values[count] = ABSENT
-    unwanted = conflicts.to_remove(root, ownership, is_edited=situation.is_edited)
-    if situation.last_applied:
-        unwanted |= dropped.edited_and_dropped(root, situation.last_applied, ownership)
+    unwanted = conflicts.to_remove(root, ownership, is_edited=apply_inputs.is_edited)
+    if apply_inputs.last_applied:
+        unwanted |= dropped.edited_and_dropped(root, apply_inputs.last_applied, ownership)
     removed = {path for path in unwanted if not any(is_within(path, kept) for kept in values)}
     given = []
     if deployers:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from kudo_py.api.base import Json
+from kudo_py.engine.base.trees import dig
 from kudo_py.engine.fields.autoscalers import Autoscaler
 from kudo_py.engine.fields.managers import Path, paths_of
-from kudo_py.engine.trees import dig
 
 _USUAL_PATH = ("f:spec", "f:replicas")
 

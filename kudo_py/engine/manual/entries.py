@@ -4,24 +4,24 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter, Plan
-from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.parameters.values import BadValueError
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.fields import is_required, natural, takes_anything
-from kudo_py.engine.values import BadValueError
 
 CONSTRAINTS = ("enum", "minimum", "maximum", "pattern")
 """Spelt alike in an entry and in a schema."""
 ANY = "any"
 
 
-def configurables(blueprint: Blueprint) -> list[Json]:
+def configurables(parsed_version: ParsedVersion) -> list[Json]:
     return [
         _entry(each)
-        | ({} if each.immutable else {"trigger": each.trigger or blueprint.update_plan})
-        for each in blueprint.parameters.values()
+        | ({} if each.immutable else {"trigger": each.trigger or parsed_version.update_plan})
+        for each in parsed_version.parameters.values()
     ]
 
 
-def functions(blueprint: Blueprint) -> list[Json]:
+def functions(parsed_version: ParsedVersion) -> list[Json]:
     return [
         {
             "name": name,
@@ -29,7 +29,7 @@ def functions(blueprint: Blueprint) -> list[Json]:
             "approval": _needs_approval(plan),
             "inputs": list(map(_entry, plan.inputs)),
         }
-        for name, plan in sorted(blueprint.plans.items())
+        for name, plan in sorted(parsed_version.plans.items())
     ]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from kudo_py.api.instance import Instance
-from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 
 SNIPPET_KINDS = {
     "headless_service": "Service",
@@ -16,10 +16,10 @@ _SPELT_OUT = re.compile(r"""^kind: *["']?([A-Z][A-Za-z0-9]*)["']?[ \t\r]*(?:#|$)
 _SNIPPET_CALL = re.compile(rf"\b({'|'.join(SNIPPET_KINDS)})\(")
 
 
-def kinds_made(blueprint: Blueprint) -> set[str]:
+def kinds_made(parsed_version: ParsedVersion) -> set[str]:
     """It misses those that are computed, as by a chart or by Starlark."""
-    kinds = {kind for text in blueprint.spec.templates.values() for kind in _in_template(text)}
-    for task in blueprint.spec.tasks:
+    kinds = {kind for text in parsed_version.spec.templates.values() for kind in _in_template(text)}
+    for task in parsed_version.spec.tasks:
         kinds |= {each.kind for each in task.spec.pipe or ()} & {"ConfigMap", "Secret"}
         if task.kind == "KudoOperator":
             kinds.add(Instance.KIND)

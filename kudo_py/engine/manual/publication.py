@@ -3,26 +3,30 @@
 import json
 from collections.abc import Sequence
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import API_VERSION, Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
-from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.manual import sections
 from kudo_py.engine.manual.made import kinds_made
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.definition import Definition
 
 TYPE_PREFIX = "typedir."
 
 # No key and no name has a dot, since other tools split an annotation at every one.
-_KEYS = {marks.USAGE: "usage", marks.CONSTANTS: "constants", marks.OPENAPI_SPEC: "openapispec"}
+_KEYS = {
+    well_known.USAGE: "usage",
+    well_known.CONSTANTS: "constants",
+    well_known.OPENAPI_SPEC: "openapispec",
+}
 
 
 def config_map_name(definition: Definition) -> str:
     return f"kudo-manual-{definition.plural}"
 
 
-def config_map(definition: Definition, newest: Blueprint) -> Json:
+def config_map(definition: Definition, newest: ParsedVersion) -> Json:
     """It lives beside the version that it describes, and goes with it."""
     owner = {"apiVersion": API_VERSION, "kind": OperatorVersion.KIND}
     return {
@@ -30,25 +34,25 @@ def config_map(definition: Definition, newest: Blueprint) -> Json:
         "kind": "ConfigMap",
         "metadata": {
             "name": config_map_name(definition),
-            "labels": {marks.DOCUMENTATION: "true", marks.KIND_OF: definition.operator},
+            "labels": {well_known.DOCUMENTATION: "true", well_known.KIND_OF: definition.operator},
             "ownerReferences": [owner | {"name": newest.name, "uid": newest.uid}],
         },
         "data": {
-            _KEYS[marks.USAGE]: sections.usage(newest, definition.kind),
-            _KEYS[marks.CONSTANTS]: sections.constants(newest),
-            _KEYS[marks.OPENAPI_SPEC]: json.dumps(_types(definition), separators=(",", ":")),
+            _KEYS[well_known.USAGE]: sections.usage(newest, definition.kind),
+            _KEYS[well_known.CONSTANTS]: sections.constants(newest),
+            _KEYS[well_known.OPENAPI_SPEC]: json.dumps(_types(definition), separators=(",", ":")),
         },
     }
 
 
-def pointers(definition: Definition, newest: Blueprint) -> dict[str, str]:
+def pointers(definition: Definition, newest: ParsedVersion) -> dict[str, str]:
     place = f"{newest.namespace}.{config_map_name(definition)}"
     return {annotation: f"{place}.{key}" for annotation, key in _KEYS.items()}
 
 
-def composition(versions: Sequence[Blueprint]) -> dict[str, str]:
+def composition(versions: Sequence[ParsedVersion]) -> dict[str, str]:
     kinds = {Instance.KIND}.union(*map(kinds_made, versions))
-    return {marks.COMPOSITION: ", ".join(sorted(kinds))}
+    return {well_known.COMPOSITION: ", ".join(sorted(kinds))}
 
 
 def annotated(definition: Definition, notes: dict[str, str]) -> Json:
@@ -57,7 +61,7 @@ def annotated(definition: Definition, notes: dict[str, str]) -> Json:
     others = {
         key: value
         for key, value in metadata.get("annotations", {}).items()
-        if key not in (*_KEYS, marks.COMPOSITION)
+        if key not in (*_KEYS, well_known.COMPOSITION)
     }
     return definition.body | {"metadata": metadata | {"annotations": others | notes}}
 

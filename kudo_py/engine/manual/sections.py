@@ -7,11 +7,11 @@ from kudo_py import kyaml
 from kudo_py.api.base import API_VERSION, Json
 from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.api.instance import Instance
-from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.manual.entries import configurables, functions
 from kudo_py.engine.manual.made import kinds_made
+from kudo_py.engine.parameters.values import shown
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.declaration import OWN_FIELD
-from kudo_py.engine.values import shown
 from kudo_py.errors import listing
 
 _WIDTH = 80
@@ -19,14 +19,14 @@ _FLAGS = ("required", "immutable", "secret")
 _VALUES = {"default": "default", "minimum": "at least", "maximum": "at most", "pattern": "matching"}
 
 
-def constants(blueprint: Blueprint) -> str:
+def constants(parsed_version: ParsedVersion) -> str:
     """What the package has decided, and no parameter changes."""
-    spec = blueprint.spec
+    spec = parsed_version.spec
     facts = {
         "Operator": f"{spec.operator.name} {spec.version}".strip(),
         "Application version": spec.app_version,
-        "OperatorVersion": f"{blueprint.name}, in the namespace {blueprint.namespace}",
-        "Kinds in its templates": ", ".join(sorted(kinds_made(blueprint))),
+        "OperatorVersion": f"{parsed_version.name}, in the namespace {parsed_version.namespace}",
+        "Kinds in its templates": ", ".join(sorted(kinds_made(parsed_version))),
     }
     outputs = (item(each.name, each.description) for each in spec.outputs)
     return paragraphs(
@@ -35,15 +35,15 @@ def constants(blueprint: Blueprint) -> str:
     )
 
 
-def usage(blueprint: Blueprint, kind: str) -> str:
+def usage(parsed_version: ParsedVersion, kind: str) -> str:
     """For objects of this kind: Instance, or the package's own."""
-    parameters = configurables(blueprint)
+    parameters = configurables(parsed_version)
     place = "spec.parameters" if kind == Instance.KIND else "spec"
     return paragraphs(
-        blueprint.spec.usage,
-        titled("The least that you write", [_example(blueprint, kind, parameters)]),
+        parsed_version.spec.usage,
+        titled("The least that you write", [_example(parsed_version, kind, parameters)]),
         titled(f"Parameters, in {place}", map(described, parameters)),
-        titled("Plans", map(_plan, functions(blueprint))),
+        titled("Plans", map(_plan, functions(parsed_version))),
     )
 
 
@@ -85,16 +85,16 @@ def _plan(plan: Json) -> str:
     return "\n".join((item(heading, plan["description"]), *inputs))
 
 
-def _example(blueprint: Blueprint, kind: str, parameters: list[Json]) -> str:
+def _example(parsed_version: ParsedVersion, kind: str, parameters: list[Json]) -> str:
     needed = [each for each in parameters if each["required"]]
     values = {each["name"]: f"<{each['type']}>" for each in needed if not each.get("secret")}
-    own: Json = {"operatorVersion": {"name": blueprint.name}}
+    own: Json = {"operatorVersion": {"name": parsed_version.name}}
     if secrets := [each["name"] for each in needed if each.get("secret")]:
         own["parametersFrom"] = [
             {"name": name, "secretKeyRef": {"name": "<secret>", "key": "<key>"}} for name in secrets
         ]
     if kind == Instance.KIND:
-        own["operatorVersion"]["namespace"] = blueprint.namespace
+        own["operatorVersion"]["namespace"] = parsed_version.namespace
         api_version, spec = API_VERSION, own | ({"parameters": values} if values else {})
     else:
         api_version, spec = TYPED_API_VERSION, values | {OWN_FIELD: own}

@@ -5,7 +5,7 @@ Additions are a partial object. Its `managedFields` say who owns each, and how i
 
 from typing import Any
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import GROUP, Json
 from kudo_py.engine.fields.managers import Ownership, Path, is_within, paths_of, tree_of
 from kudo_py.engine.fields.merging import in_order
@@ -65,7 +65,7 @@ def _is_addition(field: Field, ownership: Ownership) -> bool:
 
 def _may_be_added(names: tuple[str, ...]) -> bool:
     if len(names) == 3 and names[0] == "metadata" and names[1] in _METADATA:
-        return names[2] != marks.KUBECTL_LAST_APPLIED and not names[2].startswith(f"{GROUP}/")
+        return names[2] != well_known.KUBECTL_LAST_APPLIED and not names[2].startswith(f"{GROUP}/")
     return len(names) > 1 and names[0] == "spec" and names[1] not in (*FIXED_FIELDS, "replicas")
 
 

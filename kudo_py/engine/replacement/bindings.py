@@ -2,10 +2,10 @@
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.engine.health import group_kind
+from kudo_py.engine.base.trees import maps_in
+from kudo_py.engine.objects.health import group_kind
 from kudo_py.engine.replacement.policy import BINDINGS
-from kudo_py.engine.tenancy import account_user
-from kudo_py.engine.trees import maps_in
+from kudo_py.engine.spec.tenancy import account_user
 
 
 def own_subjects(binding: Json, instance: Instance) -> list[Json]:

@@ -1,10 +1,10 @@
 """The count of replicas that a workload's successor takes over, so that it is not scaled."""
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.engine.health import group_kind
-from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.objects.health import group_kind
+from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
 
 MANAGER = "kudo-replacement"
 """Holds the carried fields, or our next apply would remove them."""
@@ -51,6 +51,7 @@ def _field_set(fields: Json) -> Json:
 def is_set_by_another(live: Json, path: tuple[str, ...]) -> bool:
     keys = [f"f:{key}" for key in path]
     return any(
-        entry["manager"] != marks.FIELD_MANAGER and dig(entry.get("fieldsV1"), keys) is not None
+        entry["manager"] != well_known.FIELD_MANAGER
+        and dig(entry.get("fieldsV1"), keys) is not None
         for entry in live["metadata"].get("managedFields", ())
     )

@@ -1,9 +1,9 @@
 """Whether a claim must grow, and whether it has."""
 
 from kudo_py.api.base import Json
-from kudo_py.engine.outcome import Done, Failed, Outcome, Waiting
-from kudo_py.engine.storage import REQUEST, Size, Volume
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.objects.storage import REQUEST, Size, Volume
 
 CANNOT_RESIZE = "CannotResize"
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.status import InstanceStatus, Revision
-from kudo_py.engine import storage
-from kudo_py.engine.health import group_kind
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.objects import storage
+from kudo_py.engine.objects.health import group_kind
+from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
 from kudo_py.engine.replacement import rejections, stateful_sets
-from kudo_py.engine.stamping import POD_TEMPLATE_PATHS
-from kudo_py.engine.trees import dig
 from kudo_py.errors import listing
 
 BINDINGS = tuple(
@@ -53,7 +53,7 @@ _COSTS = {
     **dict.fromkeys(BINDINGS, "its subjects are without its rights for a moment"),
 }
 _ANY_COST = "its status is lost, and whatever it owns or stands for is deleted with it"
-_OR_ACCEPT = f'or annotate it with {marks.REPLACE}: "true" in its template to accept that.'
+_OR_ACCEPT = f'or annotate it with {well_known.REPLACE}: "true" in its template to accept that.'
 LOSES_REVISION = (
     "must be replaced for its volumes to grow, after which a pod that its partition holds back "
     "would get the new template when it restarts. Change the size while no rollout is under way, "
@@ -62,7 +62,7 @@ LOSES_REVISION = (
 
 
 def annotation_of(body: Json) -> object:
-    return dig(body, ("metadata", "annotations", marks.REPLACE))
+    return dig(body, ("metadata", "annotations", well_known.REPLACE))
 
 
 def what_is_fixed(live: Json, body: Json, rejection: str) -> str:
@@ -112,8 +112,9 @@ def why_not_replaced(
         return _VOLUME_IN_USE
     if is_kept:
         return (
-            f"It is kept ({marks.KEEP}), so it is never replaced, even with {marks.REPLACE}. Undo "
-            "the change, give it another name, or delete it yourself and run the plan again."
+            f"It is kept ({well_known.KEEP}), so it is never replaced, even with "
+            f"{well_known.REPLACE}. Undo the change, give it another name, or delete it "
+            "yourself and run the plan again."
         )
     if wish is None and is_restoring:
         wish = annotation_of(live)
@@ -121,8 +122,9 @@ def why_not_replaced(
         return ""
     lost = f"what others have written to it is lost ({listing(list(others_keys), 5)})"
     return (
-        f'Undo the change, or annotate it with {marks.REPLACE}: "true" in its template to have it '
-        f"deleted and created again. The cost: {lost if others_keys else _cost(live, body)}."
+        f'Undo the change, or annotate it with {well_known.REPLACE}: "true" in its template '
+        "to have it deleted and created again. "
+        f"The cost: {lost if others_keys else _cost(live, body)}."
     )
 
 

@@ -2,7 +2,7 @@
 
 from kudo_py.api.progress import State
 from kudo_py.api.status import InstanceStatus, Revision
-from kudo_py.engine import origins
+from kudo_py.engine.runs import origins
 
 
 def with_source(status: InstanceStatus, revision: Revision) -> InstanceStatus:
@@ -13,8 +13,8 @@ def with_source(status: InstanceStatus, revision: Revision) -> InstanceStatus:
     run = status.active_run
     if run is None or origins.revision_of(status, revision.digest):
         return status
-    copy = run.but(revision=revision, status=State.FATAL_ERROR)
-    return status.but(sources=(*status.sources, copy))
+    copy = run.replace(revision=revision, status=State.FATAL_ERROR)
+    return status.replace(sources=(*status.sources, copy))
 
 
 def without_spent_sources(status: InstanceStatus) -> InstanceStatus:
@@ -22,4 +22,4 @@ def without_spent_sources(status: InstanceStatus) -> InstanceStatus:
     if any(entry.replacement for entry in status.inventory):
         return status
     numbers = {run.number for run in status.runs}
-    return status.but(sources=tuple(run for run in status.sources if run.number not in numbers))
+    return status.replace(sources=tuple(run for run in status.sources if run.number not in numbers))

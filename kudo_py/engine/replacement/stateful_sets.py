@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.engine import stamping, storage
-from kudo_py.engine.trees import dig, maps_in, merged
+from kudo_py.engine.base.trees import dig, maps_in, merged
+from kudo_py.engine.objects import metadata, storage
 
 POD_NAME_LABEL = "statefulset.kubernetes.io/pod-name"
 _TEMPLATES = "volumeClaimTemplates"
@@ -71,7 +71,7 @@ def _field(stateful_set: Json, key: str) -> Any:
 def _shapes(stateful_set: Json) -> list[Json]:
     """Return the claim templates without their sizes, our marks and the server's defaults."""
     shapes = []
-    for claim in maps_in(dig(stamping.without_claim_labels(stateful_set), ("spec", _TEMPLATES))):
+    for claim in maps_in(dig(metadata.without_claim_labels(stateful_set), ("spec", _TEMPLATES))):
         spec = merged(claim, storage.REQUEST[:-1], {"storage": None})["spec"]
         shape = _pruned({"metadata": claim["metadata"], "spec": spec})
         limit = storage.size_of(dig(spec, ("resources", "limits", "storage")))

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from kudo_py.api.status import KIND_SERVED, Condition
-from kudo_py.engine import checks
-from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.spec import validation
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed import declaration
 from kudo_py.engine.typed.declaration import request_of
 from kudo_py.engine.typed.definition import Definition
@@ -16,7 +16,7 @@ from kudo_py.errors import listing
 SERVED, NOT_SHARED, TAKEN = "Served", "NotShared", "KindTaken"
 
 
-class Verdict(NamedTuple):
+class ClaimDecision(NamedTuple):
     reason: str
     message: str
     culprits: tuple[str, ...] = ()
@@ -26,17 +26,17 @@ class Verdict(NamedTuple):
         return f"{self.message} See {listing(self.culprits)}." if self.culprits else self.message
 
 
-def condition_of(version: Blueprint) -> Condition | None:
+def condition_of(version: ParsedVersion) -> Condition | None:
     return next((each for each in version.status.conditions if each.type == KIND_SERVED), None)
 
 
-def present_condition(version: Blueprint) -> Condition | None:
+def present_condition(version: ParsedVersion) -> Condition | None:
     """None until the controller has judged it as it is now."""
     condition = condition_of(version)
     return condition if condition and condition.observed_generation == version.generation else None
 
 
-def is_served(version: Blueprint) -> bool:
+def is_served(version: ParsedVersion) -> bool:
     condition = present_condition(version)
     return condition is not None and condition.status == "True"
 
@@ -45,26 +45,28 @@ def is_shared(namespace: str, shared: frozenset[str] | None) -> bool:
     return shared is None or namespace in shared
 
 
-def served(version: Blueprint) -> Verdict:
+def served(version: ParsedVersion) -> ClaimDecision:
     request = request_of(version)
-    return Verdict(SERVED, f"Objects of the kind {request.kind} ({crd_name(request)}) can use it.")
+    return ClaimDecision(
+        SERVED, f"Objects of the kind {request.kind} ({crd_name(request)}) can use it."
+    )
 
 
 def objection(
-    version: Blueprint, shared: frozenset[str] | None, others: Collection[Definition]
-) -> Verdict | None:
+    version: ParsedVersion, shared: frozenset[str] | None, others: Collection[Definition]
+) -> ClaimDecision | None:
     """All that can be said against it without a look at any stored object."""
     request = request_of(version)
     if not is_shared(version.namespace, shared):
-        return Verdict(
+        return ClaimDecision(
             NOT_SHARED,
             f'Namespace "{version.namespace}" is not shared, so this version does not serve the '
             f"kind {request.kind}. Instances can use it.",
         )
-    faults = [*checks.declaration_faults(version), *declaration.faults(version)]
+    faults = [*validation.declaration_faults(version), *declaration.faults(version)]
     if faults:
         messages = listing((fault.message for fault in faults), most=3, separator=" ")
-        return Verdict(checks.INVALID_OPERATOR_VERSION, messages)
+        return ClaimDecision(validation.INVALID_OPERATOR_VERSION, messages)
     rivals = (
         each
         for each in others
@@ -73,18 +75,18 @@ def objection(
     return next(filter(None, (_rivalry(version, each) for each in rivals)), None)
 
 
-def _rivalry(version: Blueprint, rival: Definition) -> Verdict | None:
+def _rivalry(version: ParsedVersion, rival: Definition) -> ClaimDecision | None:
     request = request_of(version)
     if not rival.operator:
         return foreign(rival.name)
     if rival.operator != version.spec.operator.name:
-        return Verdict(
+        return ClaimDecision(
             TAKEN,
             f'The kind {rival.kind} ({rival.name}) belongs to the operator "{rival.operator}". '
             "Choose another in `customResource`.",
         )
     if (rival.kind, rival.plural) != (request.kind, request.plural):
-        return Verdict(
+        return ClaimDecision(
             TAKEN,
             f'The operator\'s CRD has the kind "{rival.kind}" and the plural "{rival.plural}", '
             "and neither can change without the other. Use these in `customResource`.",
@@ -92,14 +94,14 @@ def _rivalry(version: Blueprint, rival: Definition) -> Verdict | None:
     return None
 
 
-def foreign(name: str, detail: str = "a CRD of that name exists") -> Verdict:
+def foreign(name: str, detail: str = "a CRD of that name exists") -> ClaimDecision:
     advice = "Choose another kind in `customResource`, or remove that CRD."
-    return Verdict(TAKEN, f"{name} clashes with a CRD that is not KUDO's: {detail}. {advice}")
+    return ClaimDecision(TAKEN, f"{name} clashes with a CRD that is not KUDO's: {detail}. {advice}")
 
 
 def incompatible(
-    versions: Sequence[Blueprint], present: Definition, stored: Specs, *, discreet: bool = False
-) -> dict[tuple[str, str], Verdict]:
+    versions: Sequence[ParsedVersion], present: Definition, stored: Specs, *, discreet: bool = False
+) -> dict[tuple[str, str], ClaimDecision]:
     """`versions` are newest first. Only one that would come to describe the kind can be refused."""
     refused = {}
     for version in versions:
@@ -111,7 +113,7 @@ def incompatible(
         culprits = tuple(sorted({each.culprit for each in found}))
         problems = listing(sorted({each.problem for each in found}), most=3, separator=" ")
         count = f"{len(culprits)} stored object{'s' * (len(culprits) > 1)}"
-        refused[version.key] = Verdict(
+        refused[version.key] = ClaimDecision(
             "Incompatible",
             f"It would invalidate {count} of the kind {present.kind}: {problems} "
             "Change the objects first, or the version.",

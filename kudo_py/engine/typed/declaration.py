@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from kudo_py.api.crds import RESOURCES
 from kudo_py.api.custom_resource import CustomResource, Scale
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.checks import LABEL_VALUE, Fault, repeats
-from kudo_py.engine.text_values import COLLECTIONS
-from kudo_py.engine.values import shown
+from kudo_py.engine.kudo_compat.text_values import COLLECTIONS
+from kudo_py.engine.parameters.values import shown
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.validation import LABEL_VALUE, Fault, repeats
 from kudo_py.errors import suggest
 
 OWN_FIELD = "kudo"
@@ -23,10 +23,10 @@ _LABEL_KEY = re.compile(
 )
 
 
-def request_of(blueprint: Blueprint) -> CustomResource:
+def request_of(parsed_version: ParsedVersion) -> CustomResource:
     """With its plural filled in."""
-    request = blueprint.spec.custom_resource or CustomResource()
-    return request.but(plural=request.plural or _plural_of(request.kind.lower()))
+    request = parsed_version.spec.custom_resource or CustomResource()
+    return request.replace(plural=request.plural or _plural_of(request.kind.lower()))
 
 
 def _plural_of(word: str) -> str:
@@ -35,23 +35,23 @@ def _plural_of(word: str) -> str:
     return f"{word}es" if word.endswith(("s", "x", "z", "ch", "sh")) else f"{word}s"
 
 
-def faults(blueprint: Blueprint) -> Iterator[Fault]:
-    request = request_of(blueprint)
+def faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
+    request = request_of(parsed_version)
     for key, problem in _name_problems(request):
         yield Fault((_FIELD, key), f"The `{key}` of `{_FIELD}` {problem}")
-    if not blueprint.spec.operator.name:
+    if not parsed_version.spec.operator.name:
         yield Fault(("operator", "name"), f"A `{_FIELD}` needs an operator. Set its name.")
-    for index, parameter in enumerate(blueprint.spec.parameters):
+    for index, parameter in enumerate(parsed_version.spec.parameters):
         if parameter.name in (OWN_FIELD, ""):
             message = f'With a `{_FIELD}`, no parameter can be named "{parameter.name}". Rename it.'
             yield Fault(("parameters", index, "name"), message)
     for index, name in enumerate(request.columns):
-        if problem := _why_not_shown(blueprint, name):
+        if problem := _why_not_shown(parsed_version, name):
             yield Fault((_FIELD, "columns", index), f'The column "{name}" {problem}')
     for name, index in repeats(request.columns).items():
         yield Fault((_FIELD, "columns", index), f'The column "{name}" is listed twice. Remove one.')
     if request.scale:
-        for key, problem in _scale_problems(blueprint, request.scale):
+        for key, problem in _scale_problems(parsed_version, request.scale):
             yield Fault((_FIELD, "scale", key), f"The `{key}` of `scale` {problem}")
 
 
@@ -66,10 +66,10 @@ def _name_problems(request: CustomResource) -> Iterator[tuple[str, str]]:
         yield "plural", f"cannot be {shown(request.plural)}. {rule}"
 
 
-def _why_not_shown(blueprint: Blueprint, name: str) -> str:
-    parameter = blueprint.parameters.get(name)
+def _why_not_shown(parsed_version: ParsedVersion, name: str) -> str:
+    parameter = parsed_version.parameters.get(name)
     if parameter is None:
-        return f"names no parameter. {suggest(name, blueprint.parameters)}"
+        return f"names no parameter. {suggest(name, parsed_version.parameters)}"
     if parameter.is_secret:
         return "names a secret parameter, which must not be shown. Remove it."
     if parameter.value_type in COLLECTIONS:
@@ -79,10 +79,10 @@ def _why_not_shown(blueprint: Blueprint, name: str) -> str:
     return ""
 
 
-def _scale_problems(blueprint: Blueprint, scale: Scale) -> Iterator[tuple[str, str]]:
-    if problem := _why_not_shown(blueprint, scale.parameter):
+def _scale_problems(parsed_version: ParsedVersion, scale: Scale) -> Iterator[tuple[str, str]]:
+    if problem := _why_not_shown(parsed_version, scale.parameter):
         yield "parameter", problem
-    elif (parameter := blueprint.parameters[scale.parameter]).value_type != "integer":
+    elif (parameter := parsed_version.parameters[scale.parameter]).value_type != "integer":
         yield "parameter", f'names "{parameter.name}", which is no integer. Add `type: integer`.'
     elif parameter.immutable:
         yield "parameter", f'names "{parameter.name}", which is immutable. Choose another.'

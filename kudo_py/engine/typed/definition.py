@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import VERSION, Json
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.trees import dig
 from kudo_py.engine.typed.declaration import OWN_FIELD
 
 COLUMN_PATH = ".status.columns."
@@ -42,7 +42,7 @@ class Definition:
     @property
     def operator(self) -> str:
         """The one that has claimed it. Empty for a CRD that is not ours."""
-        return str(dig(self.body, ("metadata", "labels", marks.KIND_OF)) or "")
+        return str(dig(self.body, ("metadata", "labels", well_known.KIND_OF)) or "")
 
     @property
     def deleting(self) -> bool:

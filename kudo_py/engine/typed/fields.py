@@ -6,19 +6,19 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.canonical import same
-from kudo_py.engine.chart_values import NULL
-from kudo_py.engine.patterns import Effort
+from kudo_py.engine.base.canonical import same
+from kudo_py.engine.parameters.chart_values import NULL
+from kudo_py.engine.parameters.patterns import Effort
+from kudo_py.engine.parameters.values import BadValueError, typed_value
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.structural import ANYTHING, as_json_schema, structural
-from kudo_py.engine.values import BadValueError, typed_value
 
 RULES = "x-kubernetes-validations"
 
 _JSON_TYPES = {name: name for name in ("integer", "number", "boolean", "array")} | {"map": "object"}
 _IMMUTABLE = {"rule": "self == oldSelf", "message": "It is immutable. Set it back."}
 _SAME_WORDS = ("minimum", "maximum", "pattern")
-_MOST_STEPS = 1_000_000
+_MAX_STEPS = 1_000_000
 _REACHABLE = re.compile(r"[A-Za-z_./-][\w./-]*", re.ASCII)
 _CEL_ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
 _CEL_WORDS = (
@@ -49,31 +49,31 @@ def natural(parameter: Parameter, given: Any) -> Any:
     return typed_value(Parameter(value_type=type_name), given)
 
 
-def default_of(blueprint: Blueprint, name: str) -> Any:
+def default_of(parsed_version: ParsedVersion, name: str) -> Any:
     """None if it is secret, or if an object that stored it would be given something else."""
-    parameter, default = blueprint.parameters[name], blueprint.defaults.get(name)
+    parameter, default = parsed_version.parameters[name], parsed_version.defaults.get(name)
     if parameter.default is not None and not parameter.is_secret:
         with suppress(BadValueError):
             value = natural(parameter, default)
             # Empty text is not held to a `schema`, but a CRD's default is.
             is_unfit = value == "" and parameter.json_schema and why_unfit(field_of(parameter), "")
-            if same(blueprint.value(parameter, value), default) and not is_unfit:
+            if same(parsed_version.value(parameter, value), default) and not is_unfit:
                 return value
     return None
 
 
-def needs_stored_default(blueprint: Blueprint, name: str) -> bool:
+def needs_stored_default(parsed_version: ParsedVersion, name: str) -> bool:
     """Whether the API server is to store this parameter's default, which then stays for good.
 
     It checks `immutable` only of a value that is there, and answers `GET /scale` with an error
     unless the number is. Any other default would hide that of a newer version.
     """
-    parameter = blueprint.parameters.get(name)
-    return parameter is not None and (parameter.immutable or is_scaled(blueprint, name))
+    parameter = parsed_version.parameters.get(name)
+    return parameter is not None and (parameter.immutable or is_scaled(parsed_version, name))
 
 
-def is_scaled(blueprint: Blueprint, name: str) -> bool:
-    request = blueprint.spec.custom_resource
+def is_scaled(parsed_version: ParsedVersion, name: str) -> bool:
+    request = parsed_version.spec.custom_resource
     return bool(request and request.scale and request.scale.parameter == name)
 
 
@@ -123,10 +123,10 @@ def _is_typed_throughout(field: Json) -> bool:
 
 def why_unfit(field: Json, value: Any) -> str:
     """Why the API server would refuse or prune the value. It goes after the field's name."""
-    from kudo_py.engine import json_schemas
+    from kudo_py.engine.parameters import json_schemas
 
     try:
-        json_schemas.check_value(as_json_schema(field), value, Effort(_MOST_STEPS))
+        json_schemas.check_value(as_json_schema(field), value, Effort(_MAX_STEPS))
     except BadValueError as error:
         return str(error)
     return ""

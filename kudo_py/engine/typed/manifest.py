@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import VERSION, Json
 from kudo_py.api.crds import READY_PATH, schema_of
 from kudo_py.api.custom_resource import TYPED_GROUP, CustomResource
 from kudo_py.api.instance import Instance
-from kudo_py.engine import times
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.trees import merged
+from kudo_py.engine.base import times
+from kudo_py.engine.base.trees import merged
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.declaration import OWN_FIELD, request_of
 from kudo_py.engine.typed.definition import COLUMN_PATH, Definition
 from kudo_py.engine.typed.spec_schema import Specs, spec_schema, version_names
@@ -25,7 +25,7 @@ def crd_name(request: CustomResource) -> str:
 
 
 def manifest(
-    versions: Sequence[Blueprint],
+    versions: Sequence[ParsedVersion],
     present: Definition | None,
     stored: Specs,
     shared: frozenset[str] | None,
@@ -34,7 +34,7 @@ def manifest(
     if present:
         body = present.body
     elif versions:
-        labels = {marks.KIND_OF: versions[0].spec.operator.name}
+        labels = {well_known.KIND_OF: versions[0].spec.operator.name}
         body = {
             "apiVersion": "apiextensions.k8s.io/v1",
             "kind": "CustomResourceDefinition",
@@ -45,13 +45,13 @@ def manifest(
     if versions:
         body = body | {"spec": _spec(versions, spec_schema(versions, present, stored))}
     notes = {
-        marks.IN_USE: "true" if stored else "false",
-        marks.SHARED_NAMESPACES: "*" if shared is None else ",".join(sorted(shared)),
+        well_known.IN_USE: "true" if stored else "false",
+        well_known.SHARED_NAMESPACES: "*" if shared is None else ",".join(sorted(shared)),
     }
     return merged(body, ("metadata", "annotations"), notes)
 
 
-def awaits_versions(present: Definition, versions: Sequence[Blueprint], now: datetime) -> bool:
+def awaits_versions(present: Definition, versions: Sequence[ParsedVersion], now: datetime) -> bool:
     """Whether the CRD looks restored from a backup, with some of its versions yet to follow.
 
     Made anew from those that are here, it would refuse or prune the objects of the others.
@@ -65,7 +65,7 @@ def awaits_versions(present: Definition, versions: Sequence[Blueprint], now: dat
     )
 
 
-def _spec(versions: Sequence[Blueprint], spec: Json) -> Json:
+def _spec(versions: Sequence[ParsedVersion], spec: Json) -> Json:
     request, operator = request_of(versions[0]), versions[0].spec.operator.name
     schema = {
         "type": "object",

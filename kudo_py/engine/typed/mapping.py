@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json, Metadata, Reference
 from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.api.instance import Instance, InstanceSpec, PlanExecution
-from kudo_py.engine import sharding
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.canonical import digest_of, same
-from kudo_py.engine.checks import INVALID_OPERATOR_VERSION
-from kudo_py.engine.editors import Editor, editor_of
-from kudo_py.engine.target import Obstacle
+from kudo_py.engine.base import sharding
+from kudo_py.engine.base.canonical import digest_of, same
+from kudo_py.engine.objects.editors import Editor, editor_of
+from kudo_py.engine.spec.desired_state import Blocker
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.validation import INVALID_OPERATOR_VERSION
 from kudo_py.engine.typed import stored_defaults
 from kudo_py.engine.typed.claims import is_shared, present_condition
 from kudo_py.engine.typed.declaration import OWN_FIELD, request_of
@@ -40,14 +40,14 @@ class TypedObject:
         unset = {*defaults.ignored, *(each.name for each in spec.parameters_from)}
         values = {name: value for name, value in values.items() if name not in unset}
         metadata = Metadata.model_validate(body["metadata"])
-        return cls(body["kind"], metadata, spec.but(parameters=values), defaults)
+        return cls(body["kind"], metadata, spec.replace(parameters=values), defaults)
 
     def ignoring(self, names: Sequence[str]) -> Self:
         """With these stored defaults taken as unset."""
         values = dict(self.spec.parameters)
         ignored = {**self.defaults.ignored, **{name: digest_of(values.pop(name)) for name in names}}
         defaults = self.defaults._replace(ignored=ignored)
-        return replace(self, spec=self.spec.but(parameters=values), defaults=defaults)
+        return replace(self, spec=self.spec.replace(parameters=values), defaults=defaults)
 
     def __str__(self) -> str:
         return f'{self.kind} "{self.metadata.name}"'
@@ -74,16 +74,16 @@ def has_status(instance: Instance) -> bool:
 class Catalogue:
     """Every OperatorVersion, and the namespaces whose versions may serve a kind."""
 
-    versions: Mapping[tuple[str, str], Blueprint | None]
+    versions: Mapping[tuple[str, str], ParsedVersion | None]
     shared: frozenset[str] | None
 
-    def of_kind(self, kind: str) -> list[Blueprint]:
+    def of_kind(self, kind: str) -> list[ParsedVersion]:
         known = filter(None, self.versions.values())
         asking = (each for each in known if each.spec.custom_resource)
         shared = (each for each in asking if is_shared(each.namespace, self.shared))
         return [each for each in shared if request_of(each).kind == kind]
 
-    def choose(self, typed: TypedObject, in_use: Instance | None) -> Reference | Obstacle:
+    def choose(self, typed: TypedObject, in_use: Instance | None) -> Reference | Blocker:
         """An object stays with the version that it runs, whatever has become of that."""
         asked = typed.spec.operator_version
         if in_use:
@@ -103,34 +103,34 @@ class Catalogue:
         usable = [each for each in usable if each.namespace == typed.metadata.namespace] or usable
         if len({each.content for each in usable}) > 1:
             places = listing(sorted(each.namespace for each in usable))
-            return Obstacle(
+            return Blocker(
                 INVALID_OPERATOR_VERSION,
                 f"{usable[0]} differs between the namespaces {places}. Choose one in "
                 f"spec.{OWN_FIELD}.operatorVersion.namespace.",
             )
         return Reference(name=asked.name, namespace=min(each.namespace for each in usable))
 
-    def _awaited(self, asked: Reference) -> Obstacle:
+    def _awaited(self, asked: Reference) -> Blocker:
         """It says the same whether or not one exists where it is not shared."""
         places = "" if self.shared is None else f" ({listing(sorted(self.shared))})"
         if asked.namespace and not is_shared(asked.namespace, self.shared):
             message = f'Namespace "{asked.namespace}" is not shared. Use one that is{places}.'
-            return Obstacle(INVALID_OPERATOR_VERSION, message)
+            return Blocker(INVALID_OPERATOR_VERSION, message)
         place = f'namespace "{asked.namespace}"' if asked.namespace else "a shared namespace"
         message = f'Waiting for OperatorVersion "{asked.name}" to be created in {place}'
-        return Obstacle(INVALID_OPERATOR_VERSION, f"{message}{places}.", stalled=False)
+        return Blocker(INVALID_OPERATOR_VERSION, f"{message}{places}.", stalled=False)
 
 
-def _why_not_for(typed: TypedObject, version: Blueprint) -> Obstacle | None:
+def _why_not_for(typed: TypedObject, version: ParsedVersion) -> Blocker | None:
     if request_of(version).kind != typed.kind:
         message = f"{version} is not for the kind {typed.kind}. Name one that is."
-        return Obstacle(INVALID_OPERATOR_VERSION, message)
+        return Blocker(INVALID_OPERATOR_VERSION, message)
     condition = present_condition(version)
     if condition is None:
         message = f"Waiting for {version} to be accepted for the kind {typed.kind}."
-        return Obstacle(INVALID_OPERATOR_VERSION, message, stalled=False)
+        return Blocker(INVALID_OPERATOR_VERSION, message, stalled=False)
     if condition.status != "True":
-        return Obstacle(INVALID_OPERATOR_VERSION, f"{version} is refused. {condition.message}")
+        return Blocker(INVALID_OPERATOR_VERSION, f"{version} is refused. {condition.message}")
     return None
 
 
@@ -140,25 +140,29 @@ def instance_for(typed: TypedObject, version: Reference, present: Instance | Non
     instance = present or Instance(metadata=Metadata(name=name, namespace=namespace))
     notes, request = dict(instance.metadata.annotations), typed.spec.plan_execution
     passed_on = "" if request == PlanExecution() else digest_of(request.to_json())
-    if notes.pop(marks.REQUEST_PASSED_ON, "") == passed_on:
+    if notes.pop(well_known.REQUEST_PASSED_ON, "") == passed_on:
         request = instance.spec.plan_execution
     if passed_on:
-        notes[marks.REQUEST_PASSED_ON] = passed_on
+        notes[well_known.REQUEST_PASSED_ON] = passed_on
     owners = instance.metadata.owner_references
     if not typed.owns(instance):
-        notes.pop(marks.ADOPT, None)  # Or whoever came next would have it unasked.
+        notes.pop(well_known.ADOPT, None)  # Or whoever came next would have it unasked.
         owners = (
             *(each for each in owners if not typed.is_named_by(each)),
             _owner_reference(typed),
         )
-    checkpoint = typed.metadata.annotations.get(marks.CHECKPOINT)
+    checkpoint = typed.metadata.annotations.get(well_known.CHECKPOINT)
     if checkpoint and not has_status(instance):
-        notes.setdefault(marks.CHECKPOINT, checkpoint)
-    labels = {key: text for key, text in instance.metadata.labels.items() if key != marks.SHARD_KEY}
+        notes.setdefault(well_known.CHECKPOINT, checkpoint)
+    labels = {
+        key: text for key, text in instance.metadata.labels.items() if key != well_known.SHARD_KEY
+    }
     labels |= sharding.key_in(typed.metadata.labels)
-    return instance.but(
-        metadata=instance.metadata.but(labels=labels, annotations=notes, owner_references=owners),
-        spec=typed.spec.but(operator_version=version, plan_execution=request),
+    return instance.replace(
+        metadata=instance.metadata.replace(
+            labels=labels, annotations=notes, owner_references=owners
+        ),
+        spec=typed.spec.replace(operator_version=version, plan_execution=request),
     )
 
 
@@ -170,9 +174,11 @@ def with_editor(
     if same(before, after):
         return wanted
     notes = wanted.metadata.annotations
-    last = Editor.of(notes.get(marks.EDITOR, ""))
+    last = Editor.of(notes.get(well_known.EDITOR, ""))
     editor = editor_of(managed, before, after, last.time if last else "", now)
-    return wanted.but(metadata=wanted.metadata.but(annotations=notes | {marks.EDITOR: str(editor)}))
+    return wanted.replace(
+        metadata=wanted.metadata.replace(annotations=notes | {well_known.EDITOR: str(editor)})
+    )
 
 
 def _as_typed(spec: InstanceSpec) -> Json:
@@ -183,21 +189,21 @@ def _as_typed(spec: InstanceSpec) -> Json:
 def disowned(typed: TypedObject, instance: Instance) -> Instance:
     owners = instance.metadata.owner_references
     others = tuple(each for each in owners if each["uid"] != typed.metadata.uid)
-    return instance.but(metadata=instance.metadata.but(owner_references=others))
+    return instance.replace(metadata=instance.metadata.replace(owner_references=others))
 
 
 def marked(typed: TypedObject, instance: Instance) -> Instance:
     """With the annotation that it is known by when a restore has dropped its owner."""
-    notes = instance.metadata.annotations | {marks.OWNER_KIND: typed.kind}
-    return instance.but(metadata=instance.metadata.but(annotations=notes))
+    notes = instance.metadata.annotations | {well_known.OWNER_KIND: typed.kind}
+    return instance.replace(metadata=instance.metadata.replace(annotations=notes))
 
 
 def unmarked(instance: Instance) -> Instance:
     """As a plain Instance, which no typed object takes unasked."""
     notes = dict(instance.metadata.annotations)
-    for key in (marks.OWNER_KIND, marks.EDITOR):
+    for key in (well_known.OWNER_KIND, well_known.EDITOR):
         notes.pop(key, None)
-    return instance.but(metadata=instance.metadata.but(annotations=notes))
+    return instance.replace(metadata=instance.metadata.replace(annotations=notes))
 
 
 def _owner_reference(typed: TypedObject) -> Json:

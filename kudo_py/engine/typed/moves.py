@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import partial
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.instance import Instance
-from kudo_py.engine.canonical import same
-from kudo_py.engine.ownership import ORPHAN
-from kudo_py.engine.target import Obstacle
+from kudo_py.engine.base.canonical import same
+from kudo_py.engine.objects.ownership import ORPHAN
+from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.typed import adoption, stored_defaults
 from kudo_py.engine.typed.mapping import (
     Catalogue,
@@ -46,7 +46,7 @@ class DeleteInstance:
 class Rest:
     """Only the status may be left to write."""
 
-    obstacle: Obstacle | None = None
+    blocker: Blocker | None = None
 
 
 Move = SetFinalizer | Annotate | WriteInstance | DeleteInstance | Rest
@@ -55,7 +55,7 @@ Move = SetFinalizer | Annotate | WriteInstance | DeleteInstance | Rest
 def next_move(
     typed: TypedObject, instance: Instance | None, catalogue: Catalogue, *, kind_is_going: bool
 ) -> Move:
-    is_held = marks.TYPED_FINALIZER in typed.metadata.finalizers
+    is_held = well_known.TYPED_FINALIZER in typed.metadata.finalizers
     if typed.deleting:
         return _on_deletion(typed, instance, catalogue, kind_is_going=kind_is_going) or (
             SetFinalizer(present=False) if is_held else Rest()
@@ -103,12 +103,14 @@ def _annotation_changes(
     """Brings up to date what the object must know if it is restored ahead of its Instance."""
     notes = typed.metadata.annotations
     ignored = _without_defaults(typed, instance, catalogue).defaults.ignored
-    wanted = {marks.IGNORED_DEFAULTS: stored_defaults.annotation_for(ignored)}
+    wanted = {well_known.IGNORED_DEFAULTS: stored_defaults.annotation_for(ignored)}
     if instance:
         is_source = typed.owns(instance) and has_status(instance)
-        is_only_copy = _is_garbage(typed, instance) and marks.CHECKPOINT not in notes
+        is_only_copy = _is_garbage(typed, instance) and well_known.CHECKPOINT not in notes
         if is_source or is_only_copy:
-            wanted[marks.CHECKPOINT] = instance.metadata.annotations.get(marks.CHECKPOINT, "")
+            wanted[well_known.CHECKPOINT] = instance.metadata.annotations.get(
+                well_known.CHECKPOINT, ""
+            )
     return {key: text or None for key, text in wanted.items() if text != notes.get(key, "")}
 
 
@@ -133,7 +135,7 @@ def _without_defaults(
     if not (names and instance and typed.owns(instance)):
         return typed
     chosen = catalogue.choose(typed, instance)
-    if isinstance(chosen, Obstacle):
+    if isinstance(chosen, Blocker):
         return typed
     running = catalogue.versions.get(instance.operator_version_key)
     wanted = catalogue.versions.get((chosen.namespace, chosen.name))
@@ -160,19 +162,15 @@ def align(
     typed: TypedObject, instance: Instance | None, catalogue: Catalogue
 ) -> WriteInstance | Rest:
     stranger = None if typed.owns(instance) else instance
-    if stranger and (obstacle := adoption.why_not_offered(typed, stranger)):
-        return Rest(obstacle)
+    if stranger and (blocker := adoption.why_not_offered(typed, stranger)):
+        return Rest(blocker)
     version = catalogue.choose(typed, _in_use(typed, instance, catalogue))
-    if isinstance(version, Obstacle):
+    if isinstance(version, Blocker):
         return Rest(version)
     wanted = instance_for(_without_defaults(typed, instance, catalogue), version, instance)
     is_adopted = stranger and not adoption.was_owned(typed, stranger)
-    if (
-        stranger
-        and is_adopted
-        and (obstacle := adoption.why_not_alike(stranger, wanted, catalogue))
-    ):
-        return Rest(obstacle)
+    if stranger and is_adopted and (blocker := adoption.why_not_alike(stranger, wanted, catalogue)):
+        return Rest(blocker)
     is_aligned = (
         instance is not None
         and instance.metadata == wanted.metadata

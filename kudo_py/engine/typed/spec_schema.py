@@ -13,9 +13,10 @@ from typing import NamedTuple
 from kudo_py.api.base import Json
 from kudo_py.api.crds import schema_of
 from kudo_py.api.instance import Instance
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.canonical import canonical
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.canonical import canonical
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.parameters.values import shown
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.declaration import OWN_FIELD
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.fields import (
@@ -29,7 +30,6 @@ from kudo_py.engine.typed.fields import (
     why_unfit,
 )
 from kudo_py.engine.typed.structural import structural
-from kudo_py.engine.values import shown
 from kudo_py.errors import listing
 
 Specs = Mapping[str, Json]
@@ -37,7 +37,7 @@ Specs = Mapping[str, Json]
 
 _VERSION_NAME = (OWN_FIELD, "operatorVersion", "name")
 _KNOWN_VERSION = "oldSelf.hasValue() || self in "
-_MOST_SOURCES = 200  # CEL wants a bound on what a rule searches.
+_MAX_SOURCES = 200  # CEL wants a bound on what a rule searches.
 
 
 class Misfit(NamedTuple):
@@ -46,7 +46,7 @@ class Misfit(NamedTuple):
 
 
 def misfits(
-    version: Blueprint, present: Definition, stored: Specs, *, discreet: bool = False
+    version: ParsedVersion, present: Definition, stored: Specs, *, discreet: bool = False
 ) -> Iterator[Misfit]:
     """What the version demands anew, and a stored object does not give.
 
@@ -69,7 +69,9 @@ def misfits(
             yield from (Misfit(key, problem) for key in stored if not _gives(stored[key], name))
 
 
-def spec_schema(versions: Sequence[Blueprint], present: Definition | None, stored: Specs) -> Json:
+def spec_schema(
+    versions: Sequence[ParsedVersion], present: Definition | None, stored: Specs
+) -> Json:
     """`versions` are newest first."""
     names = dict.fromkeys(name for each in versions for name in each.parameters)
     fields = {name: _field(name, versions, stored) for name in names}
@@ -98,7 +100,7 @@ def version_names(present: Definition) -> set[str]:
     return set()
 
 
-def _field(name: str, versions: Sequence[Blueprint], stored: Specs) -> Json:
+def _field(name: str, versions: Sequence[ParsedVersion], stored: Specs) -> Json:
     having = [each for each in versions if name in each.parameters]
     parameter, default = having[0].parameters[name], default_of(having[0], name)
     field = field_of(parameter)
@@ -135,7 +137,7 @@ def _unfit(name: str, field: Json, stored: Specs) -> Iterator[Misfit]:
                 yield Misfit(key, f"spec.{name} {problems[text]}")
 
 
-def _requirement(name: str, versions: Sequence[Blueprint], stored: Specs) -> Json | None:
+def _requirement(name: str, versions: Sequence[ParsedVersion], stored: Specs) -> Json | None:
     """A rule and not `required`, since the value may come from elsewhere."""
     lenient = _names(
         [each for each in versions if not (name in each.parameters and _needs(each, name))]
@@ -154,7 +156,7 @@ def _requirement(name: str, versions: Sequence[Blueprint], stored: Specs) -> Jso
     return {"rule": " || ".join(ways), "message": _missing(name), "reason": "FieldValueRequired"}
 
 
-def _needs(version: Blueprint, name: str) -> bool:
+def _needs(version: ParsedVersion, name: str) -> bool:
     return is_required(version.parameters[name])
 
 
@@ -171,11 +173,11 @@ def _gives(spec: Json, name: str) -> bool:
     return name in spec or any(each.get("name") == name for each in sources)
 
 
-def _names(versions: Sequence[Blueprint]) -> list[str]:
+def _names(versions: Sequence[ParsedVersion]) -> list[str]:
     return list(dict.fromkeys(each.name for each in versions))
 
 
-def _own_field(versions: Sequence[Blueprint]) -> Json:
+def _own_field(versions: Sequence[ParsedVersion]) -> Json:
     names = _names(versions)
     name = {
         "type": "string",
@@ -209,7 +211,7 @@ def _own_field(versions: Sequence[Blueprint]) -> Json:
 def _instance_fields() -> Json:
     fields: Json = schema_of(Instance)["properties"]["spec"]["properties"]
     del fields["parameters"]
-    fields["parametersFrom"]["maxItems"] = _MOST_SOURCES
+    fields["parametersFrom"]["maxItems"] = _MAX_SOURCES
     # Nothing clears a request from a typed object, so one without a `uid` would never end.
     request = fields["planExecution"]
     request["required"] = ["planName", "uid"]

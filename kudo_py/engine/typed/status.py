@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus, Truth
-from kudo_py.engine import times
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.limits import clipped
-from kudo_py.engine.target import Obstacle
+from kudo_py.engine.base import times
+from kudo_py.engine.base.limits import clipped
+from kudo_py.engine.spec.desired_state import Blocker
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.declaration import request_of
 from kudo_py.engine.typed.fields import default_of
 from kudo_py.engine.typed.mapping import Catalogue, TypedObject
@@ -22,7 +22,7 @@ _READINESS = (READY, RECONCILING, STALLED)
 def status_of(
     typed: TypedObject,
     instance: Instance | None,
-    obstacle: Obstacle | None,
+    blocker: Blocker | None,
     catalogue: Catalogue,
     earlier: Sequence[Condition],
     now: datetime,
@@ -32,20 +32,22 @@ def status_of(
     as its `observedGeneration` shows."""
     own = instance if typed.owns(instance) else None
     status, generation = own.status if own else InstanceStatus(), typed.metadata.generation
-    if obstacle:
+    if blocker:
         others = (each for each in status.conditions if each.type not in _READINESS)
-        status = status.but(conditions=(*_blocked(obstacle, earlier, now), *others))
+        status = status.replace(conditions=(*_blocked(blocker, earlier, now), *others))
     elif own is None or status.observed_generation != own.metadata.generation:
         return None
-    conditions = tuple(each.but(observed_generation=generation) for each in status.conditions)
-    mirrored = status.but(observed_generation=generation, conditions=conditions).to_json()
+    conditions = tuple(each.replace(observed_generation=generation) for each in status.conditions)
+    mirrored = status.replace(observed_generation=generation, conditions=conditions).to_json()
     version = catalogue.versions.get(own.operator_version_key) if own else None
     if values := _column_values(typed, version, columns):
         mirrored["columns"] = values
     return mirrored | (_scale(own, version) if own and version else {})
 
 
-def _column_values(typed: TypedObject, version: Blueprint | None, columns: Sequence[str]) -> Json:
+def _column_values(
+    typed: TypedObject, version: ParsedVersion | None, columns: Sequence[str]
+) -> Json:
     """What the spec has, or else the version's default. Nothing that is read from elsewhere."""
     values, declared = {}, version.parameters if version else {}
     for name in set(columns) - {each.name for each in typed.spec.parameters_from}:
@@ -57,11 +59,11 @@ def _column_values(typed: TypedObject, version: Blueprint | None, columns: Seque
     return values
 
 
-def _blocked(obstacle: Obstacle, earlier: Sequence[Condition], now: datetime) -> list[Condition]:
-    activity = STALLED if obstacle.stalled else RECONCILING
+def _blocked(blocker: Blocker, earlier: Sequence[Condition], now: datetime) -> list[Condition]:
+    activity = STALLED if blocker.stalled else RECONCILING
     return [
-        condition(READY, "False", obstacle.reason, obstacle.message, earlier, now),
-        condition(activity, "True", obstacle.reason, obstacle.message, earlier, now),
+        condition(READY, "False", blocker.reason, blocker.message, earlier, now),
+        condition(activity, "True", blocker.reason, blocker.message, earlier, now),
     ]
 
 
@@ -79,11 +81,11 @@ def condition(
     )
 
 
-def _scale(instance: Instance, version: Blueprint) -> Json:
+def _scale(instance: Instance, version: ParsedVersion) -> Json:
     scale, completed = request_of(version).scale, instance.status.completed
     if not scale:
         return {}
-    labels = {marks.INSTANCE: instance.metadata.name} | scale.selector
+    labels = {well_known.INSTANCE: instance.metadata.name} | scale.selector
     replicas = 0
     with suppress(KeyError, TypeError, ValueError):  # Unset, or sealed as a secret.
         replicas = max(int(completed.parameters[scale.parameter]), 0) if completed else 0

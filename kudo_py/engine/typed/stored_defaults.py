@@ -8,11 +8,11 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.canonical import canonical, digest_of, same
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.canonical import canonical, digest_of, same
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.declaration import OWN_FIELD
 from kudo_py.engine.typed.fields import default_of, is_scaled, needs_stored_default
 
@@ -30,10 +30,10 @@ class StoredDefaults(NamedTuple):
 def found_in(body: Json) -> StoredDefaults:
     spec, notes = body.get("spec", {}), body["metadata"].get("annotations", {})
     managed = body["metadata"].get("managedFields", ())
-    applied = _parsed(notes.get(marks.KUBECTL_LAST_APPLIED, ""))
+    applied = _parsed(notes.get(well_known.KUBECTL_LAST_APPLIED, ""))
 
     # Whoever applies the annotation too has applied a copy of the object, such as a backup.
-    is_copy = dig(applied, ("metadata", "annotations", marks.IGNORED_DEFAULTS))
+    is_copy = dig(applied, ("metadata", "annotations", well_known.IGNORED_DEFAULTS))
     declared = set() if is_copy else _keys(applied.get("spec"))
     claimed = _keys(applied.get("spec"))
     for entry in managed:
@@ -44,7 +44,7 @@ def found_in(body: Json) -> StoredDefaults:
 
     ignored = {
         name: digest
-        for name, digest in _parsed(notes.get(marks.IGNORED_DEFAULTS, "")).items()
+        for name, digest in _parsed(notes.get(well_known.IGNORED_DEFAULTS, "")).items()
         if name in spec and name not in declared and digest == digest_of(spec[name])
     }
     is_tracked = any(OWN_FIELD in _owned(entry) for entry in managed)
@@ -57,7 +57,11 @@ def annotation_for(ignored: Mapping[str, str]) -> str:
 
 
 def can_ignore(
-    name: str, value: Any, running: Blueprint, wanted: Blueprint, versions: Iterable[Blueprint]
+    name: str,
+    value: Any,
+    running: ParsedVersion,
+    wanted: ParsedVersion,
+    versions: Iterable[ParsedVersion],
 ) -> bool:
     """Whether an unclaimed value can count as unset now. `versions` are all those of the kind.
 
@@ -77,7 +81,7 @@ def _owned(entry: Json) -> set[str]:
 
 def _owns_annotation(entry: Json) -> bool:
     owned = _keys(dig(entry, ("fieldsV1", "f:metadata", "f:annotations")))
-    return f"f:{marks.IGNORED_DEFAULTS}" in owned
+    return f"f:{well_known.IGNORED_DEFAULTS}" in owned
 
 
 def _keys(value: Any) -> set[str]:

@@ -20,8 +20,8 @@ _BOUNDS = {
     "object": ("minProperties", "maxProperties", "required"),
 }
 # A `$ref` can lead back to itself, or double the schema at each level.
-_DEEPEST, _MOST_NODES = 12, 1000
-_LARGEST_EXACT = 2**53
+_MAX_DEPTH, _MAX_NODES = 12, 1000
+_MAX_EXACT = 2**53
 
 
 def structural(schema: Json, type_name: str) -> Json:
@@ -55,7 +55,7 @@ class _Converter:
 
     def node(self, schema: Any, depth: int) -> Json:
         self._nodes += 1
-        if not isinstance(schema, dict) or depth > _DEEPEST or self._nodes > _MOST_NODES:
+        if not isinstance(schema, dict) or depth > _MAX_DEPTH or self._nodes > _MAX_NODES:
             return {ANYTHING: True, "nullable": True}
         if "$ref" in schema and schema.keys() <= {"$ref", "type", "description", "$defs"}:
             beside = {key: value for key, value in schema.items() if key != "$ref"}
@@ -112,7 +112,7 @@ def _range(schema: Json, type_name: str) -> Iterator[tuple[str, Any]]:
     for bound, inwards in (("minimum", math.ceil), ("maximum", math.floor)):
         exclusive = f"exclusive{bound.title()}"
         value = schema.get(exclusive, schema.get(bound))
-        if value is not None and abs(value) <= _LARGEST_EXACT:
+        if value is not None and abs(value) <= _MAX_EXACT:
             yield bound, inwards(value) if type_name == "integer" else value
             if exclusive in schema and value == int(value):
                 yield exclusive, True

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Protocol
 
 from kudo_py.errors import KudoError
-from kudo_py.packages.download import without_password
-from kudo_py.packages.findings import PackageError
-from kudo_py.packages.folder import MOST_BASES, Folder, stacked
-from kudo_py.packages.layer import main_document
-from kudo_py.packages.schema import OperatorFile
-from kudo_py.packages.versions import Versions
+from kudo_py.packages.files.download import without_password
+from kudo_py.packages.files.findings import PackageError
+from kudo_py.packages.files.folder import MAX_BASES, Folder, stacked
+from kudo_py.packages.files.versions import Versions
+from kudo_py.packages.loading.layer import main_document
+from kudo_py.packages.loading.schema import OperatorFile
 
 
 class Opener(Protocol):
@@ -50,8 +50,8 @@ def _why_not_below(chain: list[Folder], names: list[str], base: Folder) -> str:
     if not base.base and base.root.resolve() in roots:
         cycle = " -> ".join([*names, names[roots.index(base.root.resolve())]])
         return f"The flavours form a cycle: {cycle}. Remove one `extends`."
-    if len(chain) + len(base.chain) > 1 + MOST_BASES:
-        return f"{names[0]} has more than the limit of {MOST_BASES} bases."
+    if len(chain) + len(base.chain) > 1 + MAX_BASES:
+        return f"{names[0]} has more than the limit of {MAX_BASES} bases."
     return ""
 
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
-from kudo_py.engine.dialects import CONVENTIONS
-from kudo_py.packages.document import Document, M
-from kudo_py.packages.findings import Finding
+from kudo_py.engine.spec.dialects import CONVENTIONS
+from kudo_py.packages.files.document import Document, M
+from kudo_py.packages.files.findings import Finding
+from kudo_py.packages.files.versions import Versions
 from kudo_py.packages.flavours.insertion import SERIAL, Inserter
 from kudo_py.packages.flavours.overriding import operator_over, params_over, plans_gone
 from kudo_py.packages.flavours.tracing import Origin, Trace, TracedSource
-from kudo_py.packages.layer import Layer
-from kudo_py.packages.parameters import as_spelt
-from kudo_py.packages.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
-from kudo_py.packages.templates import Templates, used_by
-from kudo_py.packages.versions import Versions
+from kudo_py.packages.loading.layer import Layer
+from kudo_py.packages.loading.parameters import as_spelt
+from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
+from kudo_py.packages.loading.templates import Templates, used_by
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def flattened(layers: Sequence[Layer]) -> Flat:
         own = layer.operator
         if (layer.templates.engine, engine) == ("jinja", "go"):
             plans = {name: _as_jinja_means(plan) for name, plan in own.content.plans.items()}
-            own = replace(own, content=own.content.but(plans=plans))
+            own = replace(own, content=own.content.replace(plans=plans))
         mistakes += _misfits(layer, base, root)
         mistakes += plans_gone(operator, own, str(base.release))
         operator = operator_over(operator, own, operator_trace)
@@ -47,7 +47,7 @@ def flattened(layers: Sequence[Layer]) -> Flat:
         strategy = CONVENTIONS[engine].strategy
         inserter = Inserter(operator.plans, operator_trace, str(base.release), strategy)
         mistakes += inserter.insert_all(own)
-        operator = operator.but(plans=inserter.plans, template_engine=engine)
+        operator = operator.replace(plans=inserter.plans, template_engine=engine)
     if not operator.kubernetes_version:  # The flavour is where it can be added.
         operator_trace.note(("kubernetesVersion",), Origin(top.operator.source, ()))
     if engine == "go":
@@ -100,26 +100,26 @@ def _misfits(layer: Layer, base: Layer, root: Layer) -> Iterator[Finding]:
 def _as_jinja_means(plan: PlanEntry) -> PlanEntry:
     """Spells out what Jinja's conventions imply, since the package will have KUDO's."""
     if plan.inputs:
-        plan = plan.but(inputs=tuple(map(_spelt, plan.inputs)))
+        plan = plan.replace(inputs=tuple(map(_spelt, plan.inputs)))
     if plan.phases is None:
         return plan
-    phases = tuple(each.but(strategy=each.strategy or SERIAL) for each in plan.phases)
-    return plan.but(strategy=plan.strategy or SERIAL, phases=phases)
+    phases = tuple(each.replace(strategy=each.strategy or SERIAL) for each in plan.phases)
+    return plan.replace(strategy=plan.strategy or SERIAL, phases=phases)
 
 
 def _with_jinjas_strings_spelt(params: ParamsFile, layers: Sequence[Layer]) -> ParamsFile:
     in_go = (layer.params.content for layer in layers if layer.templates.engine == "go")
     kudos = {each.name for file in in_go for each in file.parameters}
     entries = (each if each.name in kudos else _spelt(each) for each in params.parameters)
-    return params.but(parameters=tuple(entries))
+    return params.replace(parameters=tuple(entries))
 
 
 def _spelt(entry: ParameterEntry) -> ParameterEntry:
     """To KUDO, `default: 1.10` is "1.1" and `no` is "false", even for a string."""
     if entry.type not in ("", "string"):
         return entry
-    entry = entry.but(enum=tuple(map(as_spelt, entry.enum))) if entry.enum else entry
-    return entry.but(default=as_spelt(entry.default))
+    entry = entry.replace(enum=tuple(map(as_spelt, entry.enum))) if entry.enum else entry
+    return entry.replace(default=as_spelt(entry.default))
 
 
 def _with_nulls(params: Document[ParamsFile]) -> Document[ParamsFile]:
@@ -129,7 +129,7 @@ def _with_nulls(params: Document[ParamsFile]) -> Document[ParamsFile]:
     entries = list(params.content.parameters)
     for index, entry in enumerate(written[: len(entries)]):
         nulls = [names[key] for key in entry if key in names and entry[key] is None]
-        entries[index] = entries[index].but(
+        entries[index] = entries[index].replace(
             **{each: getattr(entries[index], each) for each in nulls}
         )
-    return replace(params, content=params.content.but(parameters=tuple(entries)))
+    return replace(params, content=params.content.replace(parameters=tuple(entries)))

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from kudo_py.api.operator_version import Phase, Plan, Step
-from kudo_py.engine.blueprint import DEPLOY, UPDATE, UPGRADE, Blueprint
-from kudo_py.engine.progress import Position, steps_of
+from kudo_py.engine.runs.progress import Position, steps_of
+from kudo_py.engine.spec.parsed_version import DEPLOY, UPDATE, UPGRADE, ParsedVersion
 from kudo_py.errors import KudoError, listing, suggest
-from kudo_py.packages.document import Document
-from kudo_py.packages.findings import Finding
+from kudo_py.packages.files.document import Document
+from kudo_py.packages.files.findings import Finding
 from kudo_py.packages.flavours.tracing import At, Origin, Trace
-from kudo_py.packages.schema import Insertion, OperatorFile, PlanEntry
+from kudo_py.packages.loading.schema import Insertion, OperatorFile, PlanEntry
 
 SERIAL = "serial"
 
@@ -62,8 +62,8 @@ class Inserter:
             at, index = ("plans", name, "phases", position.phase, "steps"), position.step + offset
             self._make_room(at, index, len(phase.steps), insertion, origin)
             steps = (*phase.steps[:index], *insertion.steps, *phase.steps[index:])
-            phases[position.phase] = phase.but(steps=steps)
-            self.plans[name] = plan.but(phases=tuple(phases))
+            phases[position.phase] = phase.replace(steps=steps)
+            self.plans[name] = plan.replace(phases=tuple(phases))
         elif (plan.strategy or self._usual_strategy) == SERIAL or len(phases) == 1:
             # The steps of this phase all start at once, so only another phase can wait for one.
             self._add_phase(insertion, position.phase + offset, origin)
@@ -82,7 +82,7 @@ class Inserter:
         self._trace.make_room(at, index, 1, len(old))
         self._trace.note((*at, index), origin)
         phases = (*old[:index], new, *old[index:])
-        self.plans[insertion.plan] = plan.but(strategy=SERIAL, phases=phases)
+        self.plans[insertion.plan] = plan.replace(strategy=SERIAL, phases=phases)
 
     def _make_room(
         self, at: At, index: int, length: int, insertion: Insertion, origin: Origin
@@ -123,18 +123,22 @@ class Inserter:
                 raise _MisplacedError(key, f'{subject} has {len(several)} steps "{wanted}". {fix}')
 
 
-def only_at_install(own: Document[OperatorFile], blueprint: Blueprint) -> Iterator[Finding]:
+def only_at_install(
+    own: Document[OperatorFile], parsed_version: ParsedVersion
+) -> Iterator[Finding]:
     """Warns of the objects that a flavour adds to `deploy`, and that no later change applies."""
 
     def templates_of(*steps: Step) -> set[str]:
-        tasks = filter(None, (blueprint.tasks.get(name) for step in steps for name in step.tasks))
+        tasks = filter(
+            None, (parsed_version.tasks.get(name) for step in steps for name in step.tasks)
+        )
         applying = (task for task in tasks if task.kind in ("Apply", "Toggle"))
         return {name for task in applying for name in task.spec.resources or ()}
 
     applied = {
-        name: templates_of(*(step for _, _, step in steps_of(blueprint.plans[name])))
+        name: templates_of(*(step for _, _, step in steps_of(parsed_version.plans[name])))
         for name in (UPDATE, UPGRADE)
-        if name in blueprint.plans
+        if name in parsed_version.plans
     }
     for index, insertion in enumerate(own.content.insert):
         for number, step in enumerate(insertion.steps if insertion.plan == DEPLOY else ()):

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kudo_py.api.operator_version import OperatorVersionSpec
-from kudo_py.engine import inline
-from kudo_py.packages.document import Source
-from kudo_py.packages.findings import Finding
-from kudo_py.packages.folder import Folder
-from kudo_py.packages.layer import Layer
+from kudo_py.engine.spec import inline
+from kudo_py.packages.files.document import Source
+from kudo_py.packages.files.findings import Finding
+from kudo_py.packages.files.folder import Folder
+from kudo_py.packages.loading.layer import Layer
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any
 
-from kudo_py.engine import health_rules
+from kudo_py.engine.spec import health_rules
 from kudo_py.errors import suggest
 from kudo_py.kyaml.layering import overlaid
-from kudo_py.packages.document import Document, M
-from kudo_py.packages.findings import Finding
+from kudo_py.packages.files.document import Document, M
+from kudo_py.packages.files.findings import Finding
 from kudo_py.packages.flavours.tracing import At, Origin, Trace
-from kudo_py.packages.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
+from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
 
 _by_name = attrgetter("name")
 _IDENTITY_IN: dict[str, Callable[[Any], Hashable]] = {
@@ -37,7 +37,7 @@ def operator_over(base: OperatorFile, own: Document[OperatorFile], trace: Trace)
         else:
             changes[name] = new
             trace.note((key,), origin.inside(key))
-    return base.but(**changes)
+    return base.replace(**changes)
 
 
 def params_over(base: ParamsFile, own: Document[ParamsFile], trace: Trace) -> ParamsFile:
@@ -45,7 +45,7 @@ def params_over(base: ParamsFile, own: Document[ParamsFile], trace: Trace) -> Pa
         old, new, origin = getattr(base, key), getattr(own.content, key), Origin(own.source, (key,))
         return _listed(old, new, _by_name, origin, trace, by_field=True)
 
-    return base.but(parameters=merged("parameters"), groups=merged("groups"))
+    return base.replace(parameters=merged("parameters"), groups=merged("groups"))
 
 
 def plans_gone(base: OperatorFile, own: Document[OperatorFile], name: str) -> Iterator[Finding]:
@@ -83,7 +83,7 @@ def _plan(old: PlanEntry | None, new: PlanEntry, origin: Origin, trace: Trace) -
         return new
     for name in new.model_fields_set:
         trace.note((*origin.at, _key_of(new, name)), origin.inside(_key_of(new, name)))
-    return old.but(**_written(new))
+    return old.replace(**_written(new))
 
 
 def _amended(old: M, new: M, at: At, origin: Origin, trace: Trace) -> M:
@@ -96,7 +96,7 @@ def _amended(old: M, new: M, at: At, origin: Origin, trace: Trace) -> M:
     changes = _written(new)
     if isinstance(old, ParameterEntry) and old.chart_value and "default" in changes:
         changes["default"] = overlaid(old.default, changes["default"])  # As values files add up.
-    return old.but(**changes)
+    return old.replace(**changes)
 
 
 def _written(entry: M) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kudo_py.packages.document import Location, Source
-from kudo_py.packages.findings import Finding
+from kudo_py.packages.files.document import Location, Source
+from kudo_py.packages.files.findings import Finding
 
 At = tuple[str | int, ...]
 

@@ -4,34 +4,34 @@ from collections.abc import Iterator
 
 from kudo_py.api.names import is_valid_name
 from kudo_py.api.operator_version import Parameter
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.checks import repeats
-from kudo_py.engine.values import BadValueError, typed_value
+from kudo_py.engine.parameters.values import BadValueError, typed_value
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.validation import repeats
 from kudo_py.errors import suggest
 from kudo_py.packages.contents import Contents
-from kudo_py.packages.declared import declarations_in
-from kudo_py.packages.document import Location
-from kudo_py.packages.findings import Finding
-from kudo_py.packages.review import not_a_version
-from kudo_py.packages.schema import OperatorFile, ParameterEntry, ParamsFile
-from kudo_py.packages.versions import parse_version
-from kudo_py.tasks import check_task
+from kudo_py.packages.files.document import Location
+from kudo_py.packages.files.findings import Finding
+from kudo_py.packages.files.versions import parse_version
+from kudo_py.packages.loading.declared import declarations_in
+from kudo_py.packages.loading.review import not_a_version
+from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile
+from kudo_py.tasks.registry import check_task
 
 _Problems = Iterator[tuple[Location, str]]
 _ONLY_FOR_PARAMETERS = ("trigger", "immutable")
 
 
 def errors(contents: Contents) -> Iterator[Finding]:
-    operator, params, blueprint = contents.operator, contents.params, contents.blueprint
-    for at, message in _operator_problems(operator.content, blueprint):
+    operator, params, parsed_version = contents.operator, contents.params, contents.parsed_version
+    for at, message in _operator_problems(operator.content, parsed_version):
         if at not in operator.wrong_values:
             yield operator.source.finding(at, message)
     for at, message in (*_name_problems(params.content), *_group_problems(params.content)):
         if at not in params.wrong_values:
             yield params.source.finding(at, message)
     said = "\n".join(finding.message for finding in (*contents.mistakes, *contents.flaws))
-    for each in declarations_in(operator, params, blueprint):
-        for at, problem in _entry_problems(each.entry, each.parameter, blueprint):
+    for each in declarations_in(operator, params, parsed_version):
+        for at, problem in _entry_problems(each.entry, each.parameter, parsed_version):
             if f"{each.subject.partition(' ')[2]} {problem}" not in said:
                 yield each.finding(at, problem)
         for key in _ONLY_FOR_PARAMETERS if each.source is operator.source else ():
@@ -62,14 +62,14 @@ def warnings(contents: Contents) -> Iterator[Finding]:
             yield contents.params.source.finding(("parameters", index, "type"), message)
 
 
-def _operator_problems(file: OperatorFile, blueprint: Blueprint) -> _Problems:
+def _operator_problems(file: OperatorFile, parsed_version: ParsedVersion) -> _Problems:
     if not file.kubernetes_version:
         message = "`kubernetesVersion` is missing. Add the oldest that it supports, such as 1.30.0."
         yield ("kubernetesVersion",), message
     for key, text in (("appVersion", file.app_version), ("kudoVersion", file.kudo_version)):
         if text and parse_version(text) is None:
             yield (key,), not_a_version(key, text)
-    name, templates = file.namespace_manifest, blueprint.spec.templates
+    name, templates = file.namespace_manifest, parsed_version.spec.templates
     if name and name not in templates:
         message = f'`namespaceManifest` names the unknown template "{name}".'
         yield ("namespaceManifest",), f"{message} {suggest(name, templates)}"
@@ -77,7 +77,7 @@ def _operator_problems(file: OperatorFile, blueprint: Blueprint) -> _Problems:
     for index, task in enumerate(file.tasks):
         if not task.name:
             yield ("tasks", index), "This task has no `name`. Add one."
-        for problem in check_task(task, blueprint):
+        for problem in check_task(task, parsed_version):
             yield ("tasks", index), f'Task "{task.name}" {problem}'
 
 
@@ -107,12 +107,14 @@ def _group_problems(file: ParamsFile) -> _Problems:
             yield ("parameters", index, "group"), f"{message} {hint}"
 
 
-def _entry_problems(entry: ParameterEntry, parameter: Parameter, blueprint: Blueprint) -> _Problems:
+def _entry_problems(
+    entry: ParameterEntry, parameter: Parameter, parsed_version: ParsedVersion
+) -> _Problems:
     if "enum" in entry.model_fields_set and not entry.enum:
         yield ("enum",), "has an empty `enum`. List the values that it allows, or remove the key."
     for position, member in enumerate(parameter.enum):
         try:
-            blueprint.value(parameter.but(enum=()), member)
+            parsed_version.value(parameter.replace(enum=()), member)
         except BadValueError as error:
             yield ("enum", position), str(error)
     has_no_value = entry.default is None and not entry.generate

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from kudo_py.errors import suggest
-from kudo_py.packages.findings import Finding
-from kudo_py.packages.layer import Layer
-from kudo_py.packages.templates import is_manifest
+from kudo_py.packages.files.findings import Finding
+from kudo_py.packages.loading.layer import Layer
+from kudo_py.packages.loading.templates import is_manifest
 from kudo_py.packages.verify.references import parameters_read
 from kudo_py.packages.verify.survey import Survey
 from kudo_py.render.uses import ANY
@@ -55,7 +55,7 @@ def _parameters(layer: Layer, bases: Sequence[Layer], survey: Survey) -> Iterato
     inherited = {each.name for base in bases for each in base.params.content.parameters}
     known = inherited | parameters_read(survey)
     # What a later layer has overridden, or what cannot be parsed, may be what uses it.
-    texts = survey.contents.blueprint.templates
+    texts = survey.contents.parsed_version.templates
     unread = [texts[name] for name in survey.syntax_errors]
     unread += [text for name, text in layer.templates.texts.items() if text != texts[name]]
     unread += [layer.operator.source.text] * (layer is not survey.contents.lineage.layers[-1])

@@ -7,8 +7,8 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter
-from kudo_py.engine.canonical import same
-from kudo_py.engine.values import BadValueError
+from kudo_py.engine.base.canonical import same
+from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.packages.verify.guesses import FIRST_GUESS
 from kudo_py.packages.verify.survey import Survey
 from kudo_py.render.helm import CHART
@@ -21,7 +21,7 @@ def may_make(survey: Survey, template: str, kinds: Collection[str]) -> bool:
     """Whether it, or a file that it includes, spells out one of these kinds."""
     if template == CHART:
         return bool(_makers_in_chart(survey, kinds))
-    texts, spelt = survey.contents.blueprint.templates, _spelling(kinds)
+    texts, spelt = survey.contents.parsed_version.templates, _spelling(kinds)
     return any(spelt.search(texts.get(name, "")) for name in survey.reached_from([template]))
 
 
@@ -30,7 +30,7 @@ def _spelling(kinds: Collection[str]) -> re.Pattern[str]:
 
 
 def _makers_in_chart(survey: Survey, kinds: Collection[str]) -> dict[str, str]:
-    stored, spelt = survey.contents.blueprint.spec.chart, _spelling(kinds)
+    stored, spelt = survey.contents.parsed_version.spec.chart, _spelling(kinds)
     files = restored(stored) if stored else {}
     texts = {name: text_of(files, name) for name in files if "templates/" in name}
     return {name: text for name, text in texts.items() if spelt.search(text)}
@@ -41,7 +41,7 @@ def _worth_trying(survey: Survey, kinds: Collection[str]) -> Iterator[Parameter]
     makers = _makers_in_chart(survey, kinds)
     openings = (re.split(r"(?m)^kind:", text)[0] for text in makers.values())
     switches = {*re.findall(r"\.Values\.(\w+)", "".join(openings))}
-    for each in survey.contents.blueprint.parameters.values():
+    for each in survey.contents.parsed_version.parameters.values():
         is_subchart = any(path.startswith(f"charts/{each.chart_value}") for path in makers)
         if not each.chart_value or each.chart_value in switches or is_subchart:
             yield each
@@ -49,15 +49,17 @@ def _worth_trying(survey: Survey, kinds: Collection[str]) -> Iterator[Parameter]
 
 def changes_to_try(survey: Survey, kinds: Collection[str], usual: Json) -> Iterator[Json]:
     """More of everything, then one change at a time: first to what the kinds' templates read."""
-    blueprint = survey.contents.blueprint
-    makers = [name for name in blueprint.spec.templates if may_make(survey, name, kinds)]
+    parsed_version = survey.contents.parsed_version
+    makers = [name for name in parsed_version.spec.templates if may_make(survey, name, kinds)]
     words = _words_beside(survey, survey.reached_from([*makers, *survey.contents.fields]))
     declared = sorted(_worth_trying(survey, kinds), key=lambda each: each.name not in words)
 
     def changes(parameter: Parameter, candidates: Iterable[Any]) -> Iterator[Json]:
         for candidate in candidates:
             with suppress(BadValueError):
-                if not same(value := blueprint.value(parameter, candidate), usual[parameter.name]):
+                if not same(
+                    value := parsed_version.value(parameter, candidate), usual[parameter.name]
+                ):
                     yield {parameter.name: value}
 
     more = {each.name: [*changes(each, [_more(each, usual[each.name])])] for each in declared}
@@ -72,7 +74,7 @@ def _words_beside(survey: Survey, templates: Iterable[str]) -> dict[str, dict[st
     """For each parameter read, what it may be compared with: the "ha" of `mode == "ha"`."""
     words: dict[str, dict[str, None]] = {}
     for template in sorted(templates):
-        lines = survey.contents.blueprint.templates.get(template, "").split("\n")
+        lines = survey.contents.parsed_version.templates.get(template, "").split("\n")
         for use in survey.uses.get(template, ()):
             if use.kind in ("parameter", "optional"):
                 found = _QUOTED_WORD.findall("".join(lines[use.line - 1 : use.line]))

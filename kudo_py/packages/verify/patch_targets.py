@@ -14,39 +14,42 @@ from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Patch, Task
 from kudo_py.api.status import InstanceStatus, Revision
-from kudo_py.engine import charts, inline, pipes
-from kudo_py.engine.blueprint import DEPLOY, Blueprint
-from kudo_py.engine.progress import steps_of
-from kudo_py.engine.target import Target
+from kudo_py.engine.charts import helm_hooks
+from kudo_py.engine.runs.progress import steps_of
+from kudo_py.engine.spec import inline
+from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion
+from kudo_py.engine.task_rules import pipes
 from kudo_py.errors import listing
-from kudo_py.packages.findings import Finding
-from kudo_py.packages.templates import templates_of
+from kudo_py.packages.files.findings import Finding
+from kudo_py.packages.loading.templates import templates_of
 from kudo_py.packages.verify import guesses
 from kudo_py.packages.verify.other_values import changes_to_try, may_make
 from kudo_py.packages.verify.survey import Fault, Survey
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm import CHART
-from kudo_py.tasks import check_task, delete, pipe
-from kudo_py.tasks.foresight import ImaginedRun
-from kudo_py.tasks.occasion import Occasion
-from kudo_py.tasks.rendering import StepRendering
+from kudo_py.tasks.kinds import delete, pipe
+from kudo_py.tasks.registry import check_task
+from kudo_py.tasks.rendering.plans import StepRendering
+from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.simulation.simulated_outputs import SimulatedRun
 
 _INSTANCE = "any-instance"
-_MOST_TRIES = 60
-_MOST_ITEMS = 100
+_MAX_TRIES = 60
+_MAX_ITEMS = 100
 
 
 async def problems(survey: Survey, renderer: Renderer) -> tuple[list[Finding], list[Finding]]:
     """Errors, and warnings where the target may be in a template that cannot be rendered here."""
-    blueprint, source = survey.contents.blueprint, survey.contents.operator.source
-    if not blueprint.spec.patches:
+    parsed_version, source = survey.contents.parsed_version, survey.contents.operator.source
+    if not parsed_version.spec.patches:
         return [], []
-    usual, search = guesses.parameter_values(survey, guesses.FIRST_GUESS), _Search(blueprint)
+    usual, search = guesses.parameter_values(survey, guesses.FIRST_GUESS), _Search(parsed_version)
     await search.look(renderer, _INSTANCE, usual)
     errors = [survey.finding(Fault(name, 0, _general(why))) for name, why in search.misfits.items()]
     warnings: list[Finding] = []
     kinds = {patch.target.kind for patch in search.missing.values()}
-    for changes in islice(changes_to_try(survey, kinds, usual), _MOST_TRIES if kinds else 0):
+    for changes in islice(changes_to_try(survey, kinds, usual), _MAX_TRIES if kinds else 0):
         if search.missing:
             await search.look(renderer, _INSTANCE, usual | changes)
     for index, patch in search.missing.items():
@@ -63,8 +66,8 @@ async def problems(survey: Survey, renderer: Renderer) -> tuple[list[Finding], l
 
 async def lost_by(survey: Survey, renderer: Renderer, name: str, values: Json) -> list[Finding]:
     """Patches whose target seems to go by another name in this Instance."""
-    blueprint, source = survey.contents.blueprint, survey.contents.operator.source
-    usual, actual = _Search(blueprint), _Search(blueprint)
+    parsed_version, source = survey.contents.parsed_version, survey.contents.operator.source
+    usual, actual = _Search(parsed_version), _Search(parsed_version)
     await actual.look(renderer, name, values)
     if actual.missing:
         await usual.look(renderer, _INSTANCE, guesses.parameter_values(survey, guesses.FIRST_GUESS))
@@ -82,7 +85,7 @@ async def lost_by(survey: Survey, renderer: Renderer, name: str, values: Json) -
 
 @dataclass
 class _Search:
-    blueprint: Blueprint
+    parsed_version: ParsedVersion
     matched: set[int] = field(default_factory=set)
     misfits: dict[str, str] = field(default_factory=dict)
     """Why a patch cannot be merged, by its template."""
@@ -95,7 +98,7 @@ class _Search:
     def missing(self) -> dict[int, Patch]:
         return {
             index: patch
-            for index, patch in enumerate(self.blueprint.spec.patches)
+            for index, patch in enumerate(self.parsed_version.spec.patches)
             if patch.target.kind and not (patch.optional or index in self.matched)
         }
 
@@ -104,7 +107,7 @@ class _Search:
 
     def miss(self, index: int) -> str:
         """What a patch was after, and what there is in its place."""
-        target = self.blueprint.spec.patches[index].target
+        target = self.parsed_version.spec.patches[index].target
         kind, name = target.kind, self._sought.get(index, target.name)
 
         def unlikeness(seen: tuple[str, str]) -> tuple[float, float]:
@@ -115,30 +118,30 @@ class _Search:
         return f'{kind} "{name}". Nearest: {others}.' if name else f"a {kind}. Nearest: {others}."
 
     async def look(self, renderer: Renderer, name: str, values: Json) -> None:
-        for run in _runs(self.blueprint, renderer, name, values):
+        for run in _runs(self.parsed_version, renderer, name, values):
             await run.begin()
-            for position, _, step in steps_of(self.blueprint.plans[run.rendering.plan]):
-                named = filter(None, map(self.blueprint.tasks.get, step.tasks))
+            for position, _, step in steps_of(self.parsed_version.plans[run.rendering.plan]):
+                named = filter(None, map(self.parsed_version.tasks.get, step.tasks))
                 tasks, turns = [task for task in named if task.kind != delete.KIND], []
                 with suppress(RenderError):
                     turns = await run.rendering.turns(position)
                 if not turns:
                     self.failed |= {each for task in tasks for each in templates_of(task)}
-                for turn in turns[:_MOST_ITEMS]:
+                for turn in turns[:_MAX_ITEMS]:
                     for task in tasks:
                         is_sound = await self._renders(task, turn)
-                        names = [CHART] if task.kind == charts.KIND else templates_of(task)
+                        names = [CHART] if task.kind == helm_hooks.KIND else templates_of(task)
                         (self.rendered if is_sound else self.failed).update(names)
                     await self._note(turn)
                 run.pass_by(step)
 
     async def _renders(self, task: Task, step: StepRendering) -> bool:
-        if any(check_task(task, self.blueprint)):
+        if any(check_task(task, self.parsed_version)):
             return False
         try:
             if task.kind == pipes.KIND:
                 await pipe.applies(task, step)
-            elif task.kind == charts.KIND:
+            elif task.kind == helm_hooks.KIND:
                 await step.chart(task.spec.part)
             else:
                 await step.objects(task.spec.resources or ())
@@ -160,15 +163,17 @@ class _Search:
 
 
 def _runs(
-    blueprint: Blueprint, renderer: Renderer, name: str, values: Json
-) -> Iterator[ImaginedRun]:
+    parsed_version: ParsedVersion, renderer: Renderer, name: str, values: Json
+) -> Iterator[SimulatedRun]:
     revision = Revision(digest="", namespace="", operator_version="", content="", parameters=values)
-    for plan in blueprint.plans:
+    for plan in parsed_version.plans:
         status = InstanceStatus(completed=None if plan == DEPLOY else revision)
         instance = Instance(metadata=Metadata(name=name, namespace="default"), status=status)
-        inputs = guesses.input_values(blueprint, plan, guesses.FIRST_GUESS)
-        occasion = Occasion(1, "", inputs, status.completed)
-        yield ImaginedRun(renderer, instance, Target(blueprint, revision), plan, occasion)
+        inputs = guesses.input_values(parsed_version, plan, guesses.FIRST_GUESS)
+        run_info = RunInfo(1, "", inputs, status.completed)
+        yield SimulatedRun(
+            renderer, instance, DesiredState(parsed_version, revision), plan, run_info
+        )
 
 
 def _likeness(one: str, other: str) -> float:

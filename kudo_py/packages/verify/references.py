@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.progress import steps_of
+from kudo_py.engine.runs.progress import steps_of
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import suggest
-from kudo_py.packages.findings import Finding
+from kudo_py.packages.files.findings import Finding
 from kudo_py.packages.verify.survey import Fault, Survey
 from kudo_py.render.uses import ANY
-from kudo_py.tasks.foresight import recorded_names
+from kudo_py.tasks.simulation.simulated_outputs import recorded_names
 
 MAKES_A_NAMESPACE = (
     "this makes a Namespace, which takes cluster-wide rights. Move it to a file of its own, "
@@ -20,10 +20,10 @@ _READS_A_PARAMETER = ("parameter", "optional", "previous")
 
 
 def faults(survey: Survey) -> Iterator[Fault]:
-    blueprint = survey.contents.blueprint
-    declared, keys = blueprint.parameters, _pipe_keys(blueprint)
-    inputs = {each.name for plan in blueprint.plans.values() for each in plan.inputs}
-    outputs = _output_names(blueprint)
+    parsed_version = survey.contents.parsed_version
+    declared, keys = parsed_version.parameters, _pipe_keys(parsed_version)
+    inputs = {each.name for plan in parsed_version.plans.values() for each in plan.inputs}
+    outputs = _output_names(parsed_version)
     for error in survey.syntax_errors.values():
         yield Fault(error.template, error.line or 0, error.problem)
     for template, uses in survey.uses.items():
@@ -47,10 +47,10 @@ def faults(survey: Survey) -> Iterator[Fault]:
 
 def unused(survey: Survey) -> Iterator[Finding]:
     contents = survey.contents
-    blueprint = contents.blueprint
-    steps = (step for plan in blueprint.plans.values() for _, _, step in steps_of(plan))
+    parsed_version = contents.parsed_version
+    steps = (step for plan in parsed_version.plans.values() for _, _, step in steps_of(plan))
     in_steps = {name for step in steps for name in step.tasks}
-    for index, task in enumerate(blueprint.spec.tasks):
+    for index, task in enumerate(parsed_version.spec.tasks):
         if task.name not in in_steps:
             message = f'Task "{task.name}" is not used. Name it in a step, or remove it.'
             yield contents.operator.source.finding(("tasks", index), message)
@@ -63,17 +63,21 @@ def unused(survey: Survey) -> Iterator[Finding]:
 
 def parameters_read(survey: Survey) -> set[str]:
     uses = (use for each in survey.uses.values() for use in each)
-    switches = (task.spec.parameter for task in survey.contents.blueprint.spec.tasks)
-    values = (each.name for each in survey.contents.blueprint.spec.parameters if each.chart_value)
+    switches = (task.spec.parameter for task in survey.contents.parsed_version.spec.tasks)
+    values = (
+        each.name for each in survey.contents.parsed_version.spec.parameters if each.chart_value
+    )
     named = {use.name for use in uses if use.kind in _READS_A_PARAMETER}
     return {*named, *filter(None, switches), *values}
 
 
 def _unused_parameters(survey: Survey) -> Iterator[Finding]:
-    spec, read = survey.contents.blueprint.spec, parameters_read(survey)
+    spec, read = survey.contents.parsed_version.spec, parameters_read(survey)
     if ANY in read or survey.contents.templates.mistakes:
         return
-    unparsed = "\n".join(survey.contents.blueprint.templates[name] for name in survey.syntax_errors)
+    unparsed = "\n".join(
+        survey.contents.parsed_version.templates[name] for name in survey.syntax_errors
+    )
     for index, parameter in enumerate(spec.parameters):
         if not (parameter.trigger or parameter.name in read or parameter.name in unparsed):
             message = f'Parameter "{parameter.name}" is not used. Use it, or remove it.'
@@ -84,7 +88,7 @@ def _unused_inputs(survey: Survey) -> Iterator[Finding]:
     read = {use.name for uses in survey.uses.values() for use in uses if use.kind == "input"}
     if ANY in read or survey.syntax_errors or survey.contents.templates.mistakes:
         return
-    for name, plan in survey.contents.blueprint.plans.items():
+    for name, plan in survey.contents.parsed_version.plans.items():
         for index, each in enumerate(plan.inputs):
             if each.name not in read:
                 message = f'Input "{each.name}" of plan "{name}" is not used. Use it, or remove it.'
@@ -92,13 +96,13 @@ def _unused_inputs(survey: Survey) -> Iterator[Finding]:
                 yield survey.contents.operator.source.finding(at, message)
 
 
-def _output_names(blueprint: Blueprint) -> set[str]:
-    recorded = (name for task in blueprint.spec.tasks for name in recorded_names(task))
-    return {*recorded, *(each.name for each in blueprint.spec.outputs)}
+def _output_names(parsed_version: ParsedVersion) -> set[str]:
+    recorded = (name for task in parsed_version.spec.tasks for name in recorded_names(task))
+    return {*recorded, *(each.name for each in parsed_version.spec.outputs)}
 
 
-def _pipe_keys(blueprint: Blueprint) -> set[str]:
-    return {entry.key for task in blueprint.spec.tasks for entry in task.spec.pipe or ()}
+def _pipe_keys(parsed_version: ParsedVersion) -> set[str]:
+    return {entry.key for task in parsed_version.spec.tasks for entry in task.spec.pipe or ()}
 
 
 def _namespaces(survey: Survey) -> Iterator[Fault]:

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from kudo_py.packages.contents import read_contents
-from kudo_py.packages.findings import Finding, PackageError
+from kudo_py.packages.files.findings import Finding, PackageError
+from kudo_py.packages.files.folder import Folder
 from kudo_py.packages.flavours.bases import Opener, with_bases
-from kudo_py.packages.folder import Folder
 from kudo_py.packages.verify import (
     declarations,
     leftovers,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from kudo_py.engine.secret_names import is_named_like_a_secret
+from kudo_py.engine.secrets.secret_names import is_named_like_a_secret
 from kudo_py.packages.contents import Contents
-from kudo_py.packages.declared import declarations_in
-from kudo_py.packages.findings import Finding
+from kudo_py.packages.files.findings import Finding
+from kudo_py.packages.loading.declared import declarations_in
 
 
 def undeclared(contents: Contents) -> Iterator[tuple[Finding, bool]]:
@@ -14,7 +14,7 @@ def undeclared(contents: Contents) -> Iterator[tuple[Finding, bool]]:
     It is not in a KUDO package, which KUDO must still be able to read, nor for a value of a chart
     or a parameter of a base, which someone else has named.
     """
-    for each in declarations_in(contents.operator, contents.params, contents.blueprint):
+    for each in declarations_in(contents.operator, contents.params, contents.parsed_version):
         entry = each.entry
         is_decided = entry.generate or "secret" in entry.model_fields_set
         is_text = entry.type in ("", "string") and not entry.enum

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from kudo_py.engine.canonical import digest_of
+from kudo_py.engine.base.canonical import digest_of
 from kudo_py.packages.contents import Contents
-from kudo_py.packages.findings import Finding, PackageError
-from kudo_py.packages.folder import Folder
-from kudo_py.packages.layer import main_document
-from kudo_py.packages.schema import OperatorFile
-from kudo_py.packages.templates import Templates, named_by, read_templates
+from kudo_py.packages.files.findings import Finding, PackageError
+from kudo_py.packages.files.folder import Folder
+from kudo_py.packages.loading.layer import main_document
+from kudo_py.packages.loading.schema import OperatorFile
+from kudo_py.packages.loading.templates import Templates, named_by, read_templates
 from kudo_py.render import Renderer, RenderError, TemplateSet
 from kudo_py.render.helm import CHART
 from kudo_py.render.uses import ANY, Use
-from kudo_py.tasks import template_set
+from kudo_py.tasks.rendering.plans import template_set
 
 
 class Fault(NamedTuple):
@@ -80,7 +80,7 @@ class Survey:
 
 
 async def survey_of(contents: Contents, renderer: Renderer) -> Survey:
-    templates = template_set(contents.blueprint)
+    templates = template_set(contents.parsed_version)
     uses, syntax_errors = {}, {}
     for name in templates.files:
         try:

@@ -12,15 +12,18 @@ from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Phase, Plan, Step, Task, TaskSpec
 from kudo_py.api.status import InstanceStatus, Revision
-from kudo_py.engine import charts, children, inline, namespaces, pipes
-from kudo_py.engine.blueprint import CLEANUP, DEPLOY, Blueprint
-from kudo_py.engine.duplicate_keys import is_crd, why_refused
-from kudo_py.engine.progress import Position, steps_of
-from kudo_py.engine.stamping import ref_of, why_misannotated
-from kudo_py.engine.target import Target
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.charts import helm_hooks
+from kudo_py.engine.objects import namespaces
+from kudo_py.engine.objects.duplicate_keys import is_crd, why_refused
+from kudo_py.engine.objects.metadata import ref_of, why_misannotated
+from kudo_py.engine.runs.progress import Position, steps_of
+from kudo_py.engine.spec import inline
+from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ParsedVersion
+from kudo_py.engine.task_rules import children, pipes
 from kudo_py.errors import listing
-from kudo_py.packages.templates import templates_of
+from kudo_py.packages.loading.templates import templates_of
 from kudo_py.packages.verify import guesses
 from kudo_py.packages.verify.references import MAKES_A_NAMESPACE
 from kudo_py.packages.verify.survey import Fault, Survey
@@ -28,22 +31,22 @@ from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.cel import is_condition
 from kudo_py.render.helm import CHART
 from kudo_py.render.uses import ANY
-from kudo_py.tasks import apply, check_task, delete
-from kudo_py.tasks.foresight import ImaginedRun
-from kudo_py.tasks.occasion import Occasion
-from kudo_py.tasks.rendering import Rendering, StepRendering
-from kudo_py.tasks.table import KINDS
+from kudo_py.tasks.kinds import apply, delete
+from kudo_py.tasks.registry import KINDS, check_task
+from kudo_py.tasks.rendering.plans import Rendering, StepRendering
+from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.simulation.simulated_outputs import SimulatedRun
 
 _SPARE = "(in no plan)"
 _NAMESPACE_KIND = re.compile(r"""kind["']?: *["']?Namespace\b""")
 _GIVEN = ("parameter", "optional", "input")
 _VALUES = (*_GIVEN, "previous", "output", "item", "fail")
-_MOST_ITEMS = 10
+_MAX_ITEMS = 10
 
 
 async def faults(survey: Survey, renderer: Renderer) -> list[Fault]:
-    blueprint = _with_spare_plan(survey)
-    trial = _Trial(survey, renderer, blueprint, guesses.FIRST_GUESS)
+    parsed_version = _with_spare_plan(survey)
+    trial = _Trial(survey, renderer, parsed_version, guesses.FIRST_GUESS)
     failures = again = await trial.failures()
     suspects = {
         # The fault may lie in a patch.
@@ -54,7 +57,7 @@ async def faults(survey: Survey, renderer: Renderer) -> list[Fault]:
     }
     refusals = trial.refusals
     if any(suspects.values()) or refusals:  # Two made-up values may happen to be equal.
-        second = _Trial(survey, renderer, blueprint, guesses.SECOND_GUESS)
+        second = _Trial(survey, renderer, parsed_version, guesses.SECOND_GUESS)
         again = await second.failures()
         refusals &= second.refusals
     return [*trial.merges, *trial.outside.values(), *sorted(refusals)] + [
@@ -68,11 +71,11 @@ async def faults(survey: Survey, renderer: Renderer) -> list[Fault]:
 
 class _Trial:
     def __init__(
-        self, survey: Survey, renderer: Renderer, blueprint: Blueprint, guess: Json
+        self, survey: Survey, renderer: Renderer, parsed_version: ParsedVersion, guess: Json
     ) -> None:
         self._survey = survey
         self._renderer = renderer
-        self._blueprint = blueprint
+        self._parsed_version = parsed_version
         self._guess = guess
         values = guesses.parameter_values(survey, guess)
         self._revision = Revision(
@@ -90,13 +93,13 @@ class _Trial:
 
     async def failures(self) -> dict[str, Fault]:
         """The first of each template. It may lie in a file that the template includes."""
-        blueprint = self._blueprint
+        parsed_version = self._parsed_version
         manifest = self._survey.contents.operator.content.namespace_manifest
-        for plan in sorted(blueprint.plans, key=lambda name: name != DEPLOY):
+        for plan in sorted(parsed_version.plans, key=lambda name: name != DEPLOY):
             run = self._run(plan)
             self._guessed_outputs = run.guessed
             self._note_outputs(plan, await run.begin())
-            for position, _, step in steps_of(blueprint.plans[plan]):
+            for position, _, step in steps_of(parsed_version.plans[plan]):
                 await self._step(run.rendering, position)
                 run.pass_by(step)
                 if plan == _SPARE and manifest in self._survey.uses:
@@ -105,21 +108,21 @@ class _Trial:
             self._note_outputs(plan, [] if plan in (_SPARE, CLEANUP) else await run.end())
         return self._failures
 
-    def _run(self, plan: str) -> ImaginedRun:
-        name = f"{self._blueprint.spec.operator.name}-instance"
+    def _run(self, plan: str) -> SimulatedRun:
+        name = f"{self._parsed_version.spec.operator.name}-instance"
         status = InstanceStatus(completed=None if plan == DEPLOY else self._revision)
         instance = Instance(metadata=Metadata(name=name, namespace="example"), status=status)
-        inputs = guesses.input_values(self._blueprint, plan, self._guess)
-        occasion = Occasion(1, "", inputs, status.completed)
-        target = Target(self._blueprint, self._revision)
-        return ImaginedRun(self._renderer, instance, target, plan, occasion, self._note_merges)
+        inputs = guesses.input_values(self._parsed_version, plan, self._guess)
+        run_info = RunInfo(1, "", inputs, status.completed)
+        target = DesiredState(self._parsed_version, self._revision)
+        return SimulatedRun(self._renderer, instance, target, plan, run_info, self._note_merges)
 
     async def _step(self, rendering: Rendering, position: Position) -> None:
         """Also one that has no items or is not wanted, as far as that needs no value."""
         plan = rendering.plan
         self._unknown, turns = (), []
         try:
-            turns = (await rendering.turns(position))[:_MOST_ITEMS]
+            turns = (await rendering.turns(position))[:_MAX_ITEMS]
         except RenderError as error:
             self._note(error.template, plan, error)
         source = inline.name_of((*inline.step_path(plan, *position), "forEach"))
@@ -129,7 +132,7 @@ class _Trial:
             self._unknown = unknown
             if not (await self._is_wanted(turn) and turns):
                 self._unknown = _VALUES
-            for task in filter(None, map(self._blueprint.tasks.get, turn.declared.tasks)):
+            for task in filter(None, map(self._parsed_version.tasks.get, turn.declared.tasks)):
                 await self._fields(task, turn)
                 await self._task(task, turn)
 
@@ -141,8 +144,8 @@ class _Trial:
             return False
 
     async def _fields(self, task: Task, step: StepRendering) -> None:
-        at = "tasks", self._blueprint.spec.tasks.index(task)
-        for each in inline.of(self._blueprint.spec):
+        at = "tasks", self._parsed_version.spec.tasks.index(task)
+        for each in inline.of(self._parsed_version.spec):
             if each.path[:2] == at and not is_condition(each.name):
                 failure = await _failure_of(step.evaluate([each.path], as_text=True))
                 self._note(each.name, step.stamp.plan, failure)
@@ -158,11 +161,11 @@ class _Trial:
         names = [name for name in templates_of(task) if name in self._survey.uses]
         names = [name for name in names if name not in self._failures]
         plan = step.stamp.plan
-        if task.kind == charts.KIND:
-            if CHART not in self._failures and not any(check_task(task, self._blueprint)):
+        if task.kind == helm_hooks.KIND:
+            if CHART not in self._failures and not any(check_task(task, self._parsed_version)):
                 self._note(CHART, plan, await self._try(step.chart(task.spec.part), task))
         elif task.kind in (pipes.KIND, children.KIND):
-            if names and not any(check_task(task, self._blueprint)):
+            if names and not any(check_task(task, self._parsed_version)):
                 self._note(names[0], plan, await _failure_of(KINDS[task.kind].applies(task, step)))
         elif together := await self._try(_objects(task, names, step), task):
             for name in names if len(names) > 1 else ():
@@ -191,7 +194,7 @@ class _Trial:
         return None
 
     def _note_refusal(self, template: str, problem: str) -> None:
-        if charts.is_the_charts(self._blueprint, template):
+        if helm_hooks.is_the_charts(self._parsed_version, template):
             template, problem = CHART, f"{problem} (In {template}.)"
         self.refusals.add(Fault(template, 0, problem))
 
@@ -201,9 +204,9 @@ class _Trial:
         if error and template not in self._failures and not self._is_excused(error):
             problem = error.problem.replace(f" (Reached from {template}.)", "")
             problem += "" if plan in (DEPLOY, _SPARE) else f' (In plan "{plan}".)'
-            is_certain = not (error.template == CHART and charts.may_want_values(problem))
+            is_certain = not (error.template == CHART and helm_hooks.may_want_values(problem))
             self._failures[template] = Fault(error.template, error.line or 0, problem, is_certain)
-            self.failed_in[template] = self._blueprint.plans[plan]
+            self.failed_in[template] = self._parsed_version.plans[plan]
 
     def _note_outputs(self, plan: str, errors: list[RenderError]) -> None:
         self._unknown = ()
@@ -240,12 +243,12 @@ async def _failure_of(rendering: Awaitable[Any]) -> RenderError | None:
 
 async def _objects(task: Task, templates: list[str], step: StepRendering) -> list[Manifest]:
     """Also finds the Namespaces that reading misses, such as those in a List."""
-    blueprint = step.target.blueprint
+    parsed_version = step.target.parsed_version
     render = step.unwanted if task.kind == delete.KIND else step.objects
     manifests = await render(templates)
     for manifest in manifests:
-        if blueprint.conventions.engine == "go" and _is_namespace(manifest.body):
-            text = blueprint.spec.templates[manifest.template]
+        if parsed_version.conventions.engine == "go" and _is_namespace(manifest.body):
+            text = parsed_version.spec.templates[manifest.template]
             found = _NAMESPACE_KIND.search(text)
             line = text.count("\n", 0, found.start()) + 1 if found else None
             raise RenderError(manifest.template, line, MAKES_A_NAMESPACE)
@@ -262,21 +265,21 @@ async def _namespace(template: str, step: StepRendering) -> None:
         raise RenderError(template, None, problem)
 
 
-def _with_spare_plan(survey: Survey) -> Blueprint:
+def _with_spare_plan(survey: Survey) -> ParsedVersion:
     """One more plan runs the tasks and templates that no other does, and sees every pipe."""
-    version, blueprint = survey.contents.version, survey.contents.blueprint
-    steps = (step for plan in blueprint.plans.values() for _, _, step in steps_of(plan))
+    version, parsed_version = survey.contents.version, survey.contents.parsed_version
+    steps = (step for plan in parsed_version.plans.values() for _, _, step in steps_of(plan))
     in_steps = {name for step in steps for name in step.tasks}
     # An unused Jinja or Starlark file may be a partial, which cannot be rendered alone.
-    unused = sorted(survey.uses.keys() - survey.used) if blueprint.conventions.lenient else []
+    unused = sorted(survey.uses.keys() - survey.used) if parsed_version.conventions.lenient else []
     strays = [name for name in unused if not survey.may_include(name)]
     spare = Task(name=_SPARE, kind="Apply", spec=TaskSpec(resources=tuple(strays)))
     tasks = (*version.spec.tasks, spare)
     names = tuple(task.name for task in tasks if task.name not in in_steps or task.spec.pipe)
     plan = Plan(phases=(Phase(name="main", steps=(Step(name="main", tasks=names),)),))
-    spec = version.spec.but(tasks=tasks, plans=blueprint.plans | {_SPARE: plan})
-    return Blueprint(
-        version.but(spec=spec).manifest(), engine_is_guessed=blueprint.engine_is_guessed
+    spec = version.spec.replace(tasks=tasks, plans=parsed_version.plans | {_SPARE: plan})
+    return ParsedVersion(
+        version.replace(spec=spec).manifest(), engine_is_guessed=parsed_version.engine_is_guessed
     )
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
-from kudo_py.packages.document import Document
-from kudo_py.packages.findings import Finding
-from kudo_py.packages.schema import Group, ParameterEntry, ParamsFile
+from kudo_py.packages.files.document import Document
+from kudo_py.packages.files.findings import Finding
+from kudo_py.packages.loading.schema import Group, ParameterEntry, ParamsFile
 
 PARAM_CHECKS = ("display", "desc", "hint", "type", "hasgroup", "groups", "all")
 _SENTENCE_ENDS = (".", "!", "?", ")")

@@ -16,7 +16,7 @@ from kudo_py.render.go import diagnosis
 from kudo_py.render.go.data import decoded
 from kudo_py.render.go.functions import FUNCTIONS
 
-_LONGEST_NUMBER = 400
+_MAX_NUMBER_LENGTH = 400
 _ESCAPE = re.compile(r"((?:\\x[89a-fA-F][0-9a-fA-F])+)|\\.")
 
 
@@ -78,7 +78,7 @@ class _Go115Parser(_Parser):
         return nodes.ParenthesizedNode(pipeline, fields, term.start, end)
 
     def validate_number(self, token: Token, *, is_complex: bool) -> None:
-        if token.value.endswith("i") or len(token.value) > _LONGEST_NUMBER:
+        if token.value.endswith("i") or len(token.value) > _MAX_NUMBER_LENGTH:
             raise self.error(token, "this is not an integer or a float of 64 bits.")
         super().validate_number(token, is_complex=is_complex)
 

@@ -22,15 +22,15 @@ from kudo_py.render.limits import MIB
 Files = Mapping[str, bytes]
 
 # In base64 this leaves a package 90 of its 1024 KiB.
-MOST_STORED = 700 * 1024
-MOST_UNPACKED = 32 * MIB
-MOST_FILES = 10_000
+MAX_STORED = 700 * 1024
+MAX_UNPACKED = 32 * MIB
+MAX_FILES = 10_000
 
 _SUBCHART_ARCHIVE = re.compile(r"(charts/[^/]+/)*charts/[^/_.][^/]*\.tgz")
-_DEEPEST_SUBCHART = 10
+_MAX_SUBCHART_DEPTH = 10
 _SLIM_DOWN = "Leave out what it does not need with .helmignore, or install its CRDs apart from it."
 TOO_LARGE = (
-    f"has more than the limit of {MOST_UNPACKED // MIB} MiB or {MOST_FILES} files. {_SLIM_DOWN}"
+    f"has more than the limit of {MAX_UNPACKED // MIB} MiB or {MAX_FILES} files. {_SLIM_DOWN}"
 )
 
 
@@ -45,8 +45,8 @@ def unpacked(archive: bytes) -> dict[str, bytes]:
     opener: Any = gzip.open if archive.startswith(b"\x1f\x8b") else lzma.open
     try:
         with opener(io.BytesIO(archive)) as stream:
-            plain = stream.read(MOST_UNPACKED + 1)
-        if len(plain) > MOST_UNPACKED:
+            plain = stream.read(MAX_UNPACKED + 1)
+        if len(plain) > MAX_UNPACKED:
             raise ChartError(TOO_LARGE)
         return _files_in(plain)
     except (OSError, EOFError, ValueError, tarfile.TarError, zlib.error, lzma.LZMAError) as error:
@@ -58,7 +58,7 @@ def unpacked(archive: bytes) -> dict[str, bytes]:
 def flattened(files: Files) -> dict[str, bytes]:
     """With a folder in place of each subchart's archive, so that none hides from a check."""
     result, size = dict(files), sum(map(len, files.values()))
-    for _ in range(_DEEPEST_SUBCHART):
+    for _ in range(_MAX_SUBCHART_DEPTH):
         archives = list(filter(_SUBCHART_ARCHIVE.fullmatch, result))
         if not archives:
             return result
@@ -69,9 +69,9 @@ def flattened(files: Files) -> dict[str, bytes]:
                 raise ChartError(f"has {name}, which {error}") from None
             result |= {f"{name}.d/{path}": content for path, content in inner.items()}
             size += sum(map(len, inner.values()))
-            if size > MOST_UNPACKED or len(result) > MOST_FILES:
+            if size > MAX_UNPACKED or len(result) > MAX_FILES:
                 raise ChartError(TOO_LARGE)
-    raise ChartError(f"has subcharts more than {_DEEPEST_SUBCHART} deep. Flatten them.")
+    raise ChartError(f"has subcharts more than {_MAX_SUBCHART_DEPTH} deep. Flatten them.")
 
 
 def stored(files: Files) -> str:
@@ -81,11 +81,11 @@ def stored(files: Files) -> str:
     plain, compressor, packed = tarred(flattened(files)), lzma.LZMACompressor(), b""
     for start in range(0, len(plain), MIB):
         packed += compressor.compress(plain[start : start + MIB])
-        if len(packed) > MOST_STORED:
+        if len(packed) > MAX_STORED:
             break
     packed += compressor.flush()
-    if len(packed) > MOST_STORED:
-        limit = f"{MOST_STORED // 1024} KiB"
+    if len(packed) > MAX_STORED:
+        limit = f"{MAX_STORED // 1024} KiB"
         raise ChartError(f"is too large to store: the limit is {limit}, compressed. {_SLIM_DOWN}")
     return base64.b64encode(packed).decode()
 
@@ -136,7 +136,7 @@ def _files_in(plain: bytes) -> dict[str, bytes]:
     files = {}
     for count, (entry, content) in enumerate(tars.entries(plain)):
         name = posixpath.normpath(entry.name.replace("\\", "/")).partition("/")[2]
-        if count > MOST_FILES:
+        if count > MAX_FILES:
             raise ChartError(TOO_LARGE)
         if entry.isdir():
             continue

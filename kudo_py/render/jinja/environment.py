@@ -17,7 +17,7 @@ from kudo_py.render.jinja.filters import FILTERS, fail
 from kudo_py.render.jinja.output import Excerpt, Structure, gather, text, written
 from kudo_py.render.jinja.standard import adapted, formattable, modulo
 
-_MOST_POWER_BITS = 10_000
+_MAX_POWER_BITS = 10_000
 
 
 class Missing(StrictUndefined):
@@ -124,8 +124,8 @@ def _sought_in(spelling: str, result: Any) -> Any:
 
 def _power(base: Any, exponent: Any) -> Any:
     integers = isinstance(base, int) and isinstance(exponent, int)
-    if integers and (abs(base).bit_length() - 1) * exponent > _MOST_POWER_BITS:
+    if integers and (abs(base).bit_length() - 1) * exponent > _MAX_POWER_BITS:
         raise UsageError(
-            f"this power is beyond the limit of {_MOST_POWER_BITS} bits. Use smaller numbers."
+            f"this power is beyond the limit of {_MAX_POWER_BITS} bits. Use smaller numbers."
         )
     return base**exponent

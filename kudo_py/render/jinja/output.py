@@ -11,7 +11,7 @@ from kudo_py.render import blocks, limits
 from kudo_py.render.draft import Lines, Piece, Source, Value, as_text, finished_text
 from kudo_py.render.errors import UsageError
 
-_LARGEST_INTEGER = 2**64 - 1
+_MAX_INTEGER = 2**64 - 1
 
 
 class Structure(str):
@@ -115,7 +115,7 @@ def _number(number: int | float) -> int | float:
         if not math.isfinite(number):
             raise UsageError("this number is infinite or NaN, which Kubernetes cannot hold.")
         # Division always gives a float, but `replicas: {{ 6 / 2 }}` must be 3.
-        return int(number) if number.is_integer() and abs(number) < _LARGEST_INTEGER else number
-    if abs(number) > _LARGEST_INTEGER:
+        return int(number) if number.is_integer() and abs(number) < _MAX_INTEGER else number
+    if abs(number) > _MAX_INTEGER:
         raise UsageError("this number has more than 64 bits, which Kubernetes cannot hold.")
     return number

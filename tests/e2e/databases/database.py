@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.progress import State
 from tests.support.cluster import eventually
 from tests.support.manifests import plan_run, resource
@@ -54,7 +54,7 @@ class Database:
         return self.space.wait_ready()
 
     def accept_loss(self, claim):
-        self.space.annotate("Instance", "db", marks.ACCEPT_LOSS, claim)
+        self.space.annotate("Instance", "db", well_known.ACCEPT_LOSS, claim)
         self.space.wait_status(lambda status: status.condition("Ready").status == "True")
 
     def request(self, plan, approved=(), **inputs):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kudo_py.cli.adopt import command, handover
+from kudo_py.cli.commands.adopt import command, handover
 from kudo_py.errors import KudoError
 from tests.support.charts import HEADING, write_chart
 from tests.support.manifests import resource

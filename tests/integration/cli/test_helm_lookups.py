@@ -7,9 +7,9 @@ from textwrap import dedent
 import pytest
 
 from kudo_py.api.progress import State
-from kudo_py.packages.helm.conversion import imported
-from kudo_py.packages.helm.folder import read_chart
-from kudo_py.packages.importing import write_package
+from kudo_py.packages.chart import read_chart
+from kudo_py.packages.importers.helm.conversion import imported
+from kudo_py.packages.importers.writing import write_package
 from kudo_py.sandbox.download import helm_program
 from tests.support.charts import write_chart
 from tests.support.manifests import FAIL, HOLD, READY, plan_run, resource, workload

@@ -2,10 +2,10 @@
 
 from textwrap import dedent
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from tests.support.manifests import claim, config_map, instance, operator_version, plan, workload
 
-KEPT = f'{{{marks.KEEP}: "true"}}'
+KEPT = f'{{{well_known.KEEP}: "true"}}'
 GENERATED = [{"name": "password", "generate": True, "immutable": True}]
 
 
@@ -13,7 +13,7 @@ def test_all_that_is_kept_is_listed_and_nothing_else(kudo, space):
     maps = [f"map-{number:02}" for number in range(21)]
     templates = {
         "maps": "---\n".join(dedent(config_map(name, annotations=KEPT)) for name in maps),
-        "scratch": claim("scratch", f'{{{marks.KEEP}: "false"}}'),
+        "scratch": claim("scratch", f'{{{well_known.KEEP}: "false"}}'),
     }
     spec = {"package": "app", "operatorVersion": "2", "instanceName": "child"}
     tasks = [{"name": "child", "kind": "KudoOperator", "spec": spec}]

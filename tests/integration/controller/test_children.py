@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from tests.support.manifests import (
     FAIL,
     HOLD,
@@ -52,7 +52,7 @@ def test_a_parent_waits_for_its_child_and_passes_it_values(space):
     }
     [owner] = child["metadata"]["ownerReferences"]
     assert (owner["name"], owner.get("controller")) == ("db", None)
-    assert child["metadata"]["labels"][marks.OPERATOR] == "app"
+    assert child["metadata"]["labels"][well_known.OPERATOR] == "app"
 
 
 def test_writing_status_takes_no_field_from_its_owner(space):

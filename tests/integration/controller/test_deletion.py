@@ -159,7 +159,7 @@ def test_a_kudo_packages_claim_is_kept_though_an_earlier_release_owned_it(cluste
     with cluster.controller.down():
         owners = space.get("ConfigMap")["metadata"]["ownerReferences"]
         space.patch("PersistentVolumeClaim", "db", {"metadata": {"ownerReferences": owners}})
-        inventory = [each.but(keep=False).to_json() for each in space.status().inventory]
+        inventory = [each.replace(keep=False).to_json() for each in space.status().inventory]
         space.patch("Instance", "db", {"status": {"inventory": inventory}}, "status")
     space.wait_status(lambda status: any(each.keep for each in status.inventory))
     space.delete(cascade="Foreground")

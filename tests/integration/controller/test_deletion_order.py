@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from tests.support.manifests import (
     claim,
     cluster_role,
@@ -92,7 +92,7 @@ def test_the_instance_has_its_finalizer_only_while_an_object_has_another_control
     space.wait_ready()
     assert "finalizers" not in space.get("Instance")["metadata"]
     space.patch("ConfigMap", "db", HELD)
-    space.wait_for("Instance", "db", lambda got: marks.FINALIZER in str(got["metadata"]))
+    space.wait_for("Instance", "db", lambda got: well_known.FINALIZER in str(got["metadata"]))
     space.patch("ConfigMap", "db", FREED)
     space.wait_for("Instance", "db", lambda got: not got["metadata"].get("finalizers"))
 
@@ -101,7 +101,7 @@ def test_a_cleanup_that_was_once_asked_for_does_not_hide_that_it_is_skipped(spac
     version = operator_version(plans={"deploy": plan("done"), "cleanup": plan("done")})
     space.apply(version, instance())
     space.wait_ready()
-    done = space.status().plan_status["deploy"].but(name="cleanup").to_json()
+    done = space.status().plan_status["deploy"].replace(name="cleanup").to_json()
     space.patch("Instance", "db", {"status": {"planStatus": {"cleanup": done}}}, "status")
     space.delete("OperatorVersion", "app-1")
     space.wait_message("Waiting for OperatorVersion")

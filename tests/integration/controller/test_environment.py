@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from tests.support.manifests import instance, operator_version, plan, resource
 
 PARAMETERS = [
@@ -94,7 +94,7 @@ def test_a_secret_that_no_template_gives_counts_too(space):
 @pytest.mark.parametrize(
     "config",
     [
-        source("ConfigMap", annotations=f'{{{marks.SKIP_HASH}: "true"}}'),
+        source("ConfigMap", annotations=f'{{{well_known.SKIP_HASH}: "true"}}'),
         source("ConfigMap", value="{{ step }} {{ params.value }}"),
     ],
     ids=["it is annotated", "it follows the step"],
@@ -117,7 +117,7 @@ def test_a_workload_from_before_the_hash_restarts_only_for_a_change(cluster, spa
     with cluster.controller.down():
         space.patch("Instance", "db", {"status": {"environmentBaselines": None}}, "status")
         for name in templates(space):
-            unhashed = {"metadata": {"annotations": {marks.DEPENDENCIES_HASH: None}}}
+            unhashed = {"metadata": {"annotations": {well_known.DEPENDENCIES_HASH: None}}}
             space.patch("Deployment", name, {"spec": {"template": unhashed}})
     everything = set(templates(space))
     assert restarted_by(space, **first) == (everything if "value" in first else set())

@@ -1,8 +1,8 @@
 import asyncio
 
 from kudo_py.api.base import Metadata
-from kudo_py.controller.events import Recorder
-from kudo_py.engine.events import Event
+from kudo_py.controller.runtime.events import Recorder
+from kudo_py.engine.status.events import Event
 from kudo_py.kube.kinds import EVENT
 from kudo_py.kube.watch import list_all, version_of
 

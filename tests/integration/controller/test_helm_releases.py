@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from tests.support.charts import write_chart
 from tests.support.manifests import config_map, instance, operator_version
 from tests.support.releases import Helm
@@ -23,7 +23,7 @@ def chart(tmp_path):
 
 
 def adopt(space, db=None):
-    space.annotate("ConfigMap", "tiny", marks.ADOPT, "true")
+    space.annotate("ConfigMap", "tiny", well_known.ADOPT, "true")
     space.apply(operator_version({"map": config_map("tiny")}), db or instance())
 
 
@@ -69,7 +69,7 @@ def test_an_object_that_was_adopted_before_is_taken_out_too(cluster, space, char
     with cluster.controller.down():  # It is now in both, as earlier controllers left it.
         helm("install old --take-ownership", chart)
     live = space.wait_for(
-        "ConfigMap", "tiny", lambda got: marks.HELM_NAME not in got["metadata"]["annotations"]
+        "ConfigMap", "tiny", lambda got: well_known.HELM_NAME not in got["metadata"]["annotations"]
     )
     helm("uninstall old")
     assert space.get("ConfigMap", "tiny")["metadata"]["uid"] == live["metadata"]["uid"]

@@ -1,6 +1,6 @@
 """What KUDO let packages and people do, and server-side apply or ownership would refuse."""
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from tests.support.manifests import cluster_role, config_map, instance, operator_version, plan
 
 ACCOUNT = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: app}}"
@@ -58,7 +58,7 @@ def test_instances_share_what_is_the_same_and_neither_deletes_it(space):
     space.wait_gone(name="second")
     for kind, name in shared:
         metadata = space.get(kind, name)["metadata"]
-        assert (metadata["labels"][marks.INSTANCE], metadata.get("ownerReferences")) == (
+        assert (metadata["labels"][well_known.INSTANCE], metadata.get("ownerReferences")) == (
             "first",
             None,
         )

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from kudo_py.engine.times import moment_of
+from kudo_py.engine.base.times import moment_of
 from kudo_py.sandbox import ControlPlane
 from tests.support import typed
 from tests.support.cluster import Cluster

@@ -7,7 +7,7 @@ from textwrap import dedent
 import pytest
 
 from kudo_py import kyaml
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.progress import State
 from tests.support.manifests import (
     cluster_role,
@@ -69,12 +69,12 @@ class Kudo:
 
     def apply(self, text, run="deploy"):
         body = kyaml.load(dedent(text), source="the test")
-        labels = {"heritage": "kudo", marks.INSTANCE: "db", marks.OPERATOR: "app"}
-        body["metadata"] |= {"labels": labels, "annotations": {marks.RUN: run}}
+        labels = {"heritage": "kudo", well_known.INSTANCE: "db", well_known.OPERATOR: "app"}
+        body["metadata"] |= {"labels": labels, "annotations": {well_known.RUN: run}}
         if body["kind"] != "ClusterRole":
             owner = {"apiVersion": "kudo.dev/v1beta1", "kind": "Instance", "name": "db"}
             body["metadata"]["ownerReferences"] = [owner | {"uid": self._owner, "controller": True}]
-        body["metadata"]["annotations"][marks.LAST_APPLIED] = json.dumps(body)
+        body["metadata"]["annotations"][well_known.LAST_APPLIED] = json.dumps(body)
         return self._as_manager.create(body)
 
 
@@ -174,7 +174,7 @@ def test_a_failure_stands_until_the_spec_changes(spaces):
 
 @left_by_kudo
 def deleted_meanwhile(kudo):
-    kudo.instance(DEPLOYED, finalizers=[marks.FINALIZER])
+    kudo.instance(DEPLOYED, finalizers=[well_known.FINALIZER])
     kudo.space.delete()
 
 
@@ -218,7 +218,7 @@ def test_an_upgrade_removes_the_fields_that_kudo_set_and_no_others(spaces):
     assert container["env"] == [{"name": "MINE", "value": "y"}]
     assert "livenessProbe" not in container
     assert deployment["spec"]["replicas"] == 2
-    assert marks.LAST_APPLIED not in deployment["metadata"]["annotations"]
+    assert well_known.LAST_APPLIED not in deployment["metadata"]["annotations"]
 
 
 @left_by_kudo
@@ -285,10 +285,14 @@ def with_a_job(kudo):
     job = workload("Job", "migrate", state="hold")
     kudo.space.apply(operator_version({"job": job}, engine=None))
     kudo.instance({"deploy": {"job": "IN_PROGRESS"}}, {"planName": "deploy", "uid": "deploy"})
-    labels = f"{{app: migrate, heritage: kudo, {marks.INSTANCE}: db, {marks.OPERATOR}: app}}"
+    labels = (
+        f"{{app: migrate, heritage: kudo, {well_known.INSTANCE}: db, {well_known.OPERATOR}: app}}"
+    )
     job = job.replace("labels:\n                app: migrate", f"labels: {labels}")
     kudo.apply(
-        job.replace("annotations:", f'annotations:\n                {marks.OPERATOR_VERSION}: "1"')
+        job.replace(
+            "annotations:", f'annotations:\n                {well_known.OPERATOR_VERSION}: "1"'
+        )
     )
 
 

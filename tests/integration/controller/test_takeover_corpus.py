@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.progress import State
 from tests.support.stored import read_scenario, restore
 
@@ -81,7 +81,7 @@ def test_the_next_plan_restarts_no_pod(scenarios, name):
     run_again(space)
     assert_same_pod_templates(space, objects)
     [deployment] = space.list("Deployment")
-    assert marks.LAST_APPLIED not in deployment["metadata"]["annotations"]
+    assert well_known.LAST_APPLIED not in deployment["metadata"]["annotations"]
 
 
 def test_a_child_stays_its_parents(scenarios):

@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 
 from aiohttp import web
 
-from kudo_py.controller.plan_run_store import PlanRuns
-from kudo_py.controller.queue import WorkQueue
-from kudo_py.controller.stores import INSTANCES, Instances
-from kudo_py.controller.vitals import Vitals
+from kudo_py.controller.cache.plan_runs import PlanRuns
+from kudo_py.controller.cache.stores import INSTANCES, Instances
+from kudo_py.controller.runtime.liveness import Liveness
+from kudo_py.controller.runtime.queue import WorkQueue
 from kudo_py.kube.watch import small_pages
 from kudo_py.serving.certificates import Certificate
 from kudo_py.serving.ports import serving
@@ -110,7 +110,7 @@ def test_an_oversized_plan_run_with_no_instance_is_told_the_limit_and_not_kept(c
     status = space.wait_plan_run()
     assert status.reason == "InvalidInput"
     assert "the limit is 8192" in status.message
-    store = PlanRuns(cluster.client, Vitals(), WorkQueue(1), "")
+    store = PlanRuns(cluster.client, Liveness(), WorkQueue(1), "")
     store.put(space.get("PlanRun", "run"))
     assert len(repr(store.of((space.name, "db")))) < 5000
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.cli import main
 from tests.support.cluster import eventually
 from tests.support.manifests import config_map, resource
@@ -99,5 +99,5 @@ def test_defaults_that_are_already_stored_run_no_plan_and_then_follow_too(cluste
     space.wait_for(
         path_of("Barn"),
         "server-side",
-        lambda got: marks.IGNORED_DEFAULTS not in got["metadata"].get("annotations", {}),
+        lambda got: well_known.IGNORED_DEFAULTS not in got["metadata"].get("annotations", {}),
     )

@@ -4,7 +4,7 @@ their schemas."""
 import json
 from pathlib import Path
 
-from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.manifest import manifest
 from kudo_py.kube.kinds import CRD as CRDS
 from kudo_py.packages import load_package
@@ -36,7 +36,7 @@ AWKWARD = [
 
 def test_the_server_takes_the_bundled_schemas(cluster):
     for name in ("etcd", "mariadb", "postgres"):
-        version = load_package(OPERATORS / name / "1.0.0").blueprint("default")
+        version = load_package(OPERATORS / name / "1.0.0").parsed_version("default")
         crd = manifest([version], None, {}, None)
         crd["metadata"]["name"] = crd["metadata"]["name"].replace(".operators", ".trial")
         crd["spec"]["group"] = "trial.kudo.dev"
@@ -54,7 +54,7 @@ def test_awkward_parameters_arrive_edits_are_put_back_and_a_restart_writes_nothi
     odd["spec"] |= values
     apply(space, odd)
     completed = wait_ready(space, "Odd")["status"]["completed"]
-    assert completed["parameters"] == Blueprint(version).defaults | values
+    assert completed["parameters"] == ParsedVersion(version).defaults | values
     assert completed["namespace"] == elsewhere.name
     space.patch(path_of("Odd"), "db", {"spec": {"ratio": 1}})  # The immutable ones pass as equal.
     wait_ready(space, "Odd")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from tests.support import backup
 from tests.support.manifests import config_map, plan
 from tests.support.typed import (
@@ -50,7 +50,7 @@ def test_a_typed_object_takes_up_its_instance(space, backed_up, style, order):
 
 def test_an_instance_that_has_only_its_editor_noted_is_taken_up(space, backed_up):
     instance, owner = json.loads(json.dumps(backed_up))
-    del instance["metadata"]["annotations"][marks.OWNER_KIND]
+    del instance["metadata"]["annotations"][well_known.OWNER_KIND]
     backup.restore(space, [instance], backup.VELERO)
     space.wait_ready()
     backup.restore(space, [owner], backup.VELERO)
@@ -95,7 +95,7 @@ def with_a_past(cluster):
     space.wait_status(lambda got: (got.run.plan, got.run.status) == ("wipe", "COMPLETE"))
 
     def checkpoint(body):
-        return json.loads(body["metadata"].get("annotations", {}).get(marks.CHECKPOINT, "{}"))
+        return json.loads(body["metadata"].get("annotations", {}).get(well_known.CHECKPOINT, "{}"))
 
     space.wait_for(path_of("Wharf"), "db", lambda got: checkpoint(got).get("requests"))
     objects = backup.take(space, ["Secret", "Instance", path_of("Wharf")])

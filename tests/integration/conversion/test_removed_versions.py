@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from kudo_py import kyaml
-from kudo_py.engine.conversion import converted
+from kudo_py.engine.objects.conversion import converted
 from kudo_py.kube import ApiError
 
 REMOVED = kyaml.load(Path(__file__).with_name("removed.yaml").read_text(), source="removed.yaml")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.progress import State
 from tests.integration.day2.test_exec import RECORD, UNTIL_TOLD, install, shell, wait_ran
 from tests.support import processes
@@ -65,7 +65,7 @@ def test_it_waits_for_the_pod_of_a_job_that_someone_deleted(cluster, space, unre
     pod = space.wait_for("Pod")["metadata"]["name"]
     run = space.wait_message("Job job").run
     with cluster.controller.down():
-        space.annotate("Instance", "db", marks.CANCEL, run.uid)
+        space.annotate("Instance", "db", well_known.CANCEL, run.uid)
         space.delete("Job", "job")
     assert space.wait_message(f"Waiting for Pod {pod} to stop").active_run
     space.kubectl("delete", "pod", pod, "--force")
@@ -78,7 +78,7 @@ def test_a_cancelled_cleanup_stops_its_job_too(space):
     space.wait_ready()
     space.delete()
     pod = slow_to_stop(space)
-    space.annotate("Instance", "db", marks.CANCEL, space.wait_message("Job job").run.uid)
+    space.annotate("Instance", "db", well_known.CANCEL, space.wait_message("Job job").run.uid)
     space.wait_status(lambda got: got.run.cancelled_at)
     let_go(space, pod)
     assert space.wait_status(lambda got: not got.active_run).run.reason == "CleanupCancelled"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.passwords import derived
 from tests.support.manifests import (
     FAIL,
@@ -219,7 +219,7 @@ def test_a_generated_value_is_read_again_while_a_source_is_gone(cluster, space):
 
 def test_a_cancelled_one_runs_again_only_when_it_is_asked_for(cluster, space):
     run = begin_cleanup(space, "Background")
-    space.annotate("Instance", "db", marks.CANCEL, run)
+    space.annotate("Instance", "db", well_known.CANCEL, run)
     assert "To try again, ask for it" in space.wait_stalled().message
     space.apply(ROTATED)
     space.patch("Instance", "db", {"spec": {"parameters": {"bucket": "archive/"}}})
@@ -256,7 +256,7 @@ def test_it_can_be_cancelled_while_it_waits(cluster, space):
     with cluster.controller.down():
         space.delete("Secret", "login")
     space.wait_message('waits for Secret "login"')
-    space.annotate("Instance", "db", marks.CANCEL, run)
+    space.annotate("Instance", "db", well_known.CANCEL, run)
     assert space.wait_status(lambda got: not got.active_run).run.reason == "CleanupCancelled"
     assert space.get("Job") is None
 

@@ -5,8 +5,8 @@ import json
 import re
 
 import kudo_py
-from kudo_py.packages.cnab.conversion import import_bundle
-from kudo_py.packages.importing import write_package
+from kudo_py.packages.importers.cnab.conversion import import_bundle
+from kudo_py.packages.importers.writing import write_package
 from tests.support.manifests import plan_run, resource
 
 BUNDLE = {

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Metadata
-from kudo_py.engine.ownership import owner_reference
+from kudo_py.engine.objects.ownership import owner_reference
 from tests.support.manifests import instance, operator_version, plan, plan_run
 
 
@@ -19,7 +19,7 @@ def wait_tied(space, name="run"):
     uid = space.get("Instance")["metadata"]["uid"]
 
     def holds(body):
-        note = body["metadata"].get("annotations", {}).get(marks.CHECKPOINT, "")
+        note = body["metadata"].get("annotations", {}).get(well_known.CHECKPOINT, "")
         return uid in note and "COMPLETE" in note and "ownerReferences" not in body["metadata"]
 
     space.wait_for("PlanRun", name, holds)
@@ -67,9 +67,12 @@ def test_the_owner_that_an_earlier_release_gave_is_removed_and_no_other(db):
     version = db.get("OperatorVersion", "app-1")["metadata"]
     theirs = ours | {"kind": "OperatorVersion", "name": "app-1", "uid": version["uid"]}
     for name, owners in ("shared", [theirs, ours]), ("run", [ours]):
-        note = json.loads(metadata(db, name)["annotations"][marks.CHECKPOINT])
+        note = json.loads(metadata(db, name)["annotations"][well_known.CHECKPOINT])
         del note["instanceUid"]
-        earlier = {"ownerReferences": owners, "annotations": {marks.CHECKPOINT: json.dumps(note)}}
+        earlier = {
+            "ownerReferences": owners,
+            "annotations": {well_known.CHECKPOINT: json.dumps(note)},
+        }
         db.patch("PlanRun", name, {"metadata": earlier})
     wait_tied(db)
     db.cluster.settle()

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.progress import State
 from tests.support import backup
 from tests.support.manifests import (
@@ -59,13 +59,13 @@ def kept(space, name=KEPT):
 
 def checkpoint(space, text, kind="Instance", name="db"):
     def holds(body):
-        return text in body["metadata"].get("annotations", {}).get(marks.CHECKPOINT, "")
+        return text in body["metadata"].get("annotations", {}).get(well_known.CHECKPOINT, "")
 
     return space.wait_for(kind, name, holds)
 
 
-def among(objects, *kinds, but=False):
-    return [each for each in objects if (each["kind"] in kinds) != but]
+def among(objects, *kinds, replace=False):
+    return [each for each in objects if (each["kind"] in kinds) != replace]
 
 
 def ready(space, name="db"):
@@ -107,16 +107,16 @@ def test_in_any_order_the_data_is_used_and_nothing_runs_again(cluster, db, style
 def test_a_plan_run_that_comes_last_is_known_by_its_own_marks(cluster, db, mark):
     """The Instance's record names only those that a tool may create again."""
     objects, copy = backup.take(db), cluster.space()
-    backup.restore(copy, among(objects, "PlanRun", but=True), backup.VELERO)
+    backup.restore(copy, among(objects, "PlanRun", replace=True), backup.VELERO)
     ready(copy)
     [run] = among(objects, "PlanRun")
     metadata = run["metadata"]
     metadata["name"] = "unlisted"
-    text = metadata["annotations"].pop(marks.CHECKPOINT)
+    text = metadata["annotations"].pop(well_known.CHECKPOINT)
     if mark == "checkpoint":
-        metadata["annotations"][marks.CHECKPOINT] = text.replace('"run"', '"unlisted"')
+        metadata["annotations"][well_known.CHECKPOINT] = text.replace('"run"', '"unlisted"')
     else:
-        metadata["labels"][marks.VELERO_RESTORE] = "shop"
+        metadata["labels"][well_known.VELERO_RESTORE] = "shop"
     backup.restore(copy, [run], backup.VELERO)
     ended = copy.wait_plan_run("unlisted")
     assert (ended.run, ended.reason) == (0, "" if mark == "checkpoint" else "Restored")
@@ -133,7 +133,7 @@ def test_an_instance_that_comes_first_waits_for_each_thing_and_makes_nothing(clu
     copy.wait_message(f"waits for Secret {KEPT}")
     assert (copy.get("Secret", KEPT), copy.get("Deployment")) == (None, None)
 
-    copy.annotate("Instance", "db", marks.ACCEPT_LOSS, KEPT)
+    copy.annotate("Instance", "db", well_known.ACCEPT_LOSS, KEPT)
     assert ready(copy).outputs == {"primary": "member-0"}
     assert kept(copy)["password"] != kept(db)["password"]
 
@@ -181,10 +181,10 @@ def test_an_approval_does_not_count_again(cluster, db, is_marked):
     checkpoint(db, "planExecution")
     objects, copy = backup.take(db), cluster.space()
     [notes] = [each["metadata"]["annotations"] for each in among(objects, "Instance")]
-    notes[marks.APPROVE] = '{"once": ["wipe"]}'
+    notes[well_known.APPROVE] = '{"once": ["wipe"]}'
     if not is_marked:  # As in a backup from before there were checkpoints.
         for each in objects:
-            each["metadata"].get("annotations", {}).pop(marks.CHECKPOINT, None)
+            each["metadata"].get("annotations", {}).pop(well_known.CHECKPOINT, None)
     backup.restore(copy, objects, backup.VELERO)
     if is_marked:
         assert [run.plan for run in ready(copy).runs] == ["deploy"]
@@ -280,7 +280,7 @@ def test_a_child_keeps_its_claim_and_its_password(cluster, space, style, first):
     checkpoint(space, '"claims":["db-store"]')
     objects, copy = backup.take(space), cluster.space()
     parent, child = among(objects, "Instance")
-    data = among(objects, "Instance", "OperatorVersion", but=True)
+    data = among(objects, "Instance", "OperatorVersion", replace=True)
     backup.restore(copy, among(objects, "OperatorVersion"), style)
     if first == "parent":
         backup.restore(copy, [parent], style)
@@ -299,7 +299,9 @@ def test_a_child_keeps_its_claim_and_its_password(cluster, space, style, first):
 
 
 def test_a_claim_that_goes_with_its_instance_has_no_owner_to_go_stale(cluster, space):
-    space.apply(operator_version({"claim": claim("db", f'{{{marks.KEEP}: "false"}}')}), instance())
+    space.apply(
+        operator_version({"claim": claim("db", f'{{{well_known.KEEP}: "false"}}')}), instance()
+    )
     space.wait_ready()
     assert "ownerReferences" not in space.get(CLAIM)["metadata"]
     space.delete()

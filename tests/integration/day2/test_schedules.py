@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.progress import State
-from kudo_py.engine.times import moment_of
+from kudo_py.engine.base.times import moment_of
 from tests.support.manifests import (
     HOLD,
     READY,
@@ -52,7 +52,7 @@ def test_it_fires_once_for_each_time_through_kills_and_suspension(cluster, clock
     clock.advance_to(moment_of(entry.next_at))
     first = wait_run(space, 2)
     metadata = space.get("PlanRun", first.last_plan_run)["metadata"]
-    assert metadata["labels"] == {marks.SCHEDULE: "daily", marks.INSTANCE: "db"}
+    assert metadata["labels"] == {well_known.SCHEDULE: "daily", well_known.INSTANCE: "db"}
     assert [owner["name"] for owner in metadata["ownerReferences"]] == ["db"]
     assert space.value("receipt") == "a"
     assert moment_of(first.next_at) - moment_of(entry.next_at) == timedelta(days=1)

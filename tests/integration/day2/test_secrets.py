@@ -2,7 +2,7 @@ import base64
 import json
 import re
 
-from kudo_py.engine.dependencies import live_content_hash
+from kudo_py.engine.kudo_compat.dependencies_hash import live_content_hash
 from kudo_py.passwords import derived
 from tests.support.manifests import (
     FAIL,

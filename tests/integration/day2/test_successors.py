@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.progress import State
 from tests.integration.day2.test_exec import RECORD, UNTIL_TOLD, install, pod, ran, shell, wait_ran
 from tests.support import processes
@@ -79,7 +79,7 @@ def wait_step(space, text):
 
 
 def cancel(space):
-    space.annotate("Instance", "db", marks.CANCEL, space.status().run.uid)
+    space.annotate("Instance", "db", well_known.CANCEL, space.status().run.uid)
 
 
 @pytest.mark.parametrize("release", ["end", "cancel", "fix"])

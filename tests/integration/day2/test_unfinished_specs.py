@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from tests.integration.day2.test_exec import pod, ran, shell
 from tests.support import processes
 from tests.support.manifests import config_map, instance, operator_version, plan, plan_run, step
@@ -124,9 +124,9 @@ def test_fail_refuses_to_shrink_from_an_unfinished_spec_until_that_is_ignored(sp
     space.apply(instance(size=3))
     message = space.wait_stalled().message
     assert "It cannot shrink" in message
-    assert f"{marks.IGNORE_UNFINISHED}=1.1" in message
+    assert f"{well_known.IGNORE_UNFINISHED}=1.1" in message
     assert space.get("ConfigMap", "member-4")
-    space.annotate("Instance", "db", marks.IGNORE_UNFINISHED, "1.1")
+    space.annotate("Instance", "db", well_known.IGNORE_UNFINISHED, "1.1")
     space.apply(plan_run("deploy"))
     assert space.wait_plan_run().status == "COMPLETE"
     space.wait_gone("ConfigMap", "member-4")
@@ -144,6 +144,6 @@ def test_a_step_that_cannot_finish_says_how_to_pass_it(space):
     install(space, step("never", name="drain", when=SHRINKS))
     get_stuck(space, 5)
     space.apply(instance(size=3))
-    space.wait_message(f"{marks.IGNORE_UNFINISHED}=1.1")
-    space.annotate("Instance", "db", marks.IGNORE_UNFINISHED, "1.1")
+    space.wait_message(f"{well_known.IGNORE_UNFINISHED}=1.1")
+    space.annotate("Instance", "db", well_known.IGNORE_UNFINISHED, "1.1")
     space.wait_ready()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.progress import State
 from tests.support.manifests import (
     claim,
@@ -75,19 +75,19 @@ def lose_claim(space):
 
 def test_neither_repair_nor_a_plan_makes_it_again_until_its_loss_is_accepted(cluster, space):
     install(space, "claim", "server")
-    assert f"{marks.ACCEPT_LOSS}=db`" in lose_claim(space)
+    assert f"{well_known.ACCEPT_LOSS}=db`" in lose_claim(space)
     space.wait_event("ClaimLost")
     with cluster.controller.down():
         space.apply(instance(image="app:2"))
     space.wait_status(lambda got: got.plan_status["deploy"].phases[0].steps[0].status == "ERROR")
     assert space.get(CLAIM) is None
 
-    space.annotate("Instance", "db", marks.ACCEPT_LOSS, "dbb")
+    space.annotate("Instance", "db", well_known.ACCEPT_LOSS, "dbb")
     space.wait_event("LossNotAccepted", 'Did you mean "db"?')
-    space.annotate("Instance", "db", marks.ACCEPT_LOSS, "db")
+    space.annotate("Instance", "db", well_known.ACCEPT_LOSS, "db")
     assert recovered(space).claims[0].uid == uid(space, CLAIM, "db")
     # Or it would excuse the next loss too.
-    space.wait_for("Instance", "db", lambda got: marks.ACCEPT_LOSS not in str(got["metadata"]))
+    space.wait_for("Instance", "db", lambda got: well_known.ACCEPT_LOSS not in str(got["metadata"]))
     lose_claim(space)
 
 
@@ -115,7 +115,7 @@ def test_no_plan_restarts_the_pod_that_keeps_a_deleted_claim_and_backups_go_on(s
     assert "app:2" not in str(space.get("StatefulSet"))
     assert uid(space, "Pod", "db-0") == pod
 
-    space.annotate("Instance", "db", marks.ACCEPT_LOSS, "data-db-0")
+    space.annotate("Instance", "db", well_known.ACCEPT_LOSS, "data-db-0")
     assert recovered(space).completed.parameters["image"] == "app:2"
 
 
@@ -128,7 +128,7 @@ def test_the_empty_claim_that_a_stateful_set_makes_is_noticed_even_after_the_fac
         space.wait_for(CLAIM, "data-db-0", lambda got: got["metadata"]["uid"] != before)
         space.wait_for(CLAIM, "data-db-0", lambda got: got["status"]["phase"] == "Bound")
     assert "data-db-0 is gone" in stalled(space, "ClaimLost")
-    space.annotate("Instance", "db", marks.ACCEPT_LOSS, "data-db-0")
+    space.annotate("Instance", "db", well_known.ACCEPT_LOSS, "data-db-0")
     assert recovered(space).claims[0].uid == uid(space, CLAIM, "data-db-0")
 
 
@@ -170,7 +170,7 @@ def test_another_operator_does_not_get_what_was_kept_under_the_same_name(cluster
     with cluster.controller.down():  # So that it tries again.
         pass
     cluster.settle()
-    assert space.get(CLAIM, name)["metadata"]["labels"][marks.OPERATOR] == "app"
+    assert space.get(CLAIM, name)["metadata"]["labels"][well_known.OPERATOR] == "app"
     assert "deletionTimestamp" not in space.get(CLAIM, name)["metadata"]
     assert not space.names("Pod")
 
@@ -207,7 +207,7 @@ def test_the_claim_of_a_backup_is_missed_when_the_next_backup_needs_it(space):
     space.apply(plan_run("dump", "next"))
     stalled(space, "ClaimLost")
     assert space.get(CLAIM) is None
-    space.annotate("Instance", "db", marks.ACCEPT_LOSS, "db")
+    space.annotate("Instance", "db", well_known.ACCEPT_LOSS, "db")
     assert space.wait_plan_run("next").status is State.COMPLETE
 
 
@@ -226,5 +226,5 @@ def test_nor_does_its_backup_get_the_claim_with_the_other_operators_backups(clus
     cluster.settle()
     assert (space.list("Job"), space.status().claims) == ([], ())
 
-    space.annotate(CLAIM, "db", marks.ADOPT, "true")
+    space.annotate(CLAIM, "db", well_known.ADOPT, "true")
     assert space.wait_plan_run("theirs").status is State.COMPLETE

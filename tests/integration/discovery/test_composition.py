@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.discovery.composition import holdings
 from kudo_py.discovery.reader import Reader
 from kudo_py.kube import ApiError
@@ -69,7 +69,7 @@ def foreign_kinds(cluster):
             "versions": [version | {"schema": {"openAPIV3Schema": schema}}],
         }
         crd = resource(typed.CRD, f"{kind.lower()}s.{GROUP}", "apiextensions.k8s.io/v1", spec=spec)
-        crd["metadata"]["annotations"] = {marks.COMPOSITION: annotation} if annotation else {}
+        crd["metadata"]["annotations"] = {well_known.COMPOSITION: annotation} if annotation else {}
         space.apply(crd)
     typed.comes_to(space, "get", ",".join(f"{kind.lower()}s.{GROUP}" for kind in FOREIGN))
 
@@ -291,7 +291,8 @@ def test_a_cycle_ends_and_bad_input_is_named(space):
     code, message = refusal(space, "Garbled", "garbled")
     assert code == 422
     assert (
-        f'{marks.COMPOSITION} of the CRD "garbleds.{GROUP}" holds "Deployment; Service"' in message
+        f'{well_known.COMPOSITION} of the CRD "garbleds.{GROUP}" holds "Deployment; Service"'
+        in message
     )
     garbled = ask(space, "Barrow", "hen")[0]["Children"][1]
     assert [(node["Name"], node["Status"]) for node in garbled["Children"]] == [

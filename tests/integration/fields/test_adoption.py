@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kudo_py.api.marks import ADOPT, FIELD_MANAGER
+from kudo_py.api.well_known import ADOPT, FIELD_MANAGER
 from tests.support.manifests import resource
 from tests.support.objects import deployment, main_of, pod_of, service, variables
 

@@ -7,10 +7,10 @@ from itertools import groupby
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.progress import State
-from kudo_py.engine.sharding import lease_of
-from kudo_py.engine.times import moment_of
+from kudo_py.engine.base.sharding import lease_of
+from kudo_py.engine.base.times import moment_of
 from tests.support import processes
 from tests.support.cluster import Clock, Controller, eventually
 from tests.support.manifests import (
@@ -236,16 +236,16 @@ def test_a_shard_that_nobody_runs(space, shards):
 @pytest.mark.parametrize("holder", ["retired", "Not_A_Key", ""])
 def test_an_instance_is_fetched_from_a_shard_that_is_gone_for_good(space, system, shards, holder):
     restored = instance()
-    restored["metadata"]["labels"] = {marks.SHARD_HOLDER: holder}
+    restored["metadata"]["labels"] = {well_known.SHARD_HOLDER: holder}
     space.apply(operator_version(), restored)
     space.wait_ready()
-    assert marks.SHARD_HOLDER not in space.get("Instance")["metadata"].get("labels", {})
+    assert well_known.SHARD_HOLDER not in space.get("Instance")["metadata"].get("labels", {})
     system.wait_gone(LEASE, lease_of("retired"))
 
 
 def test_an_instance_restored_without_its_shard_says_so(space, system, shards):
     restored = instance()
-    restored["metadata"]["labels"] = {marks.SHARD_HOLDER: "red", marks.SHARD_KEY: "red"}
+    restored["metadata"]["labels"] = {well_known.SHARD_HOLDER: "red", well_known.SHARD_KEY: "red"}
     space.apply(operator_version(), restored)
     space.wait_message("Start `kudo controller --shard red`")
     system.wait_gone(LEASE, lease_of("red"))

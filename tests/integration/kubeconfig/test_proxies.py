@@ -3,7 +3,7 @@ import ssl
 
 import pytest
 
-from kudo_py.packages import download
+from kudo_py.packages.files import download
 from tests.integration.kubeconfig.servers import HOST, Chain, Proxy, serving
 from tests.support.site import Site
 

@@ -6,7 +6,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
-from kudo_py.packages.oci.artifact import MANIFEST, digest_of
+from kudo_py.packages.sources.oci.artifact import MANIFEST, digest_of
 from tests.unit.cli.conftest import kudo  # noqa: F401 (a fixture)
 from tests.unit.packages.sample import PUBLISHABLE, write_package
 

@@ -9,10 +9,10 @@ from base64 import b64encode
 
 import pytest
 
-from kudo_py.packages import download
-from kudo_py.packages.oci import connection
-from kudo_py.packages.oci.artifact import Artifact, digest_of
-from kudo_py.packages.versions import Release
+from kudo_py.packages.files import download
+from kudo_py.packages.files.versions import Release
+from kudo_py.packages.sources.oci import connection
+from kudo_py.packages.sources.oci.artifact import Artifact, digest_of
 from kudo_py.sandbox.certificates import Authority
 from tests.support.registry import PASSWORD, USER, htpasswd, serving
 from tests.support.site import Site, reply

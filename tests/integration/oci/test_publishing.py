@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from kudo_py.packages.archive import MOST_PACKED
-from kudo_py.packages.oci.artifact import CONFIG, LAYER
+from kudo_py.packages.files.archive import MAX_PACKED
+from kudo_py.packages.sources.oci.artifact import CONFIG, LAYER
 from tests.unit.packages.sample import write_needing
 
 DOCKER = "application/vnd.docker"
@@ -141,7 +141,7 @@ def test_storage_that_was_tampered_with_is_caught(registry, push, refusal, web, 
             "kudo package import helm",
         ),
         ("application/vnd.oci.empty.v1+json", "text/plain", {}, "it is not a package"),
-        (CONFIG, LAYER, {"size": MOST_PACKED + 1}, "larger than the limit of 16 MiB"),
+        (CONFIG, LAYER, {"size": MAX_PACKED + 1}, "larger than the limit of 16 MiB"),
         (CONFIG, LAYER, {"size": 2}, "does not have the 2 bytes"),
         (CONFIG, LAYER, {}, "The archive web:1.0.0 is not a gzipped tar"),
     ],

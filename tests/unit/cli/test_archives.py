@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from kudo_py.packages import archive
+from kudo_py.packages.files import archive
 from tests.unit.packages.sample import FILES, PUBLISHABLE, write_needing, write_package
 
 NAME = "web-1.10_1.0.0.tgz"
@@ -128,7 +128,7 @@ REFUSED = {
     'has a link: "hard"': lambda: tgz({"name": "hard", "type": tarfile.LNKTYPE, "linkname": "a"}),
     "not a regular file": lambda: tgz({"name": "pipe", "type": tarfile.FIFOTYPE}),
     "expands past the limit of 32 MiB": lambda: gzip.compress(bytes(archive.MIB)) * 33,
-    "larger than the limit of 16 MiB": lambda: bytes(archive.MOST_PACKED + 1),
+    "larger than the limit of 16 MiB": lambda: bytes(archive.MAX_PACKED + 1),
     "limit of 10000 entries": lambda: gzip.compress(tarfile.TarInfo("a").tobuf() * 10_001),
     "has no operator.yaml": lambda: tgz(prefix="a/b/"),
 }

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.cli import changes
+from kudo_py.cli.arguments import changes
 from kudo_py.errors import KudoError
 from kudo_py.packages import load_package
 from tests.unit.packages.sample import with_parameter, write_package
@@ -12,8 +12,8 @@ from tests.unit.packages.sample import with_parameter, write_package
 def upgrade(tmp_path):
     def run(*edits):
         before = ("1.0.0", "1.9.0"), with_parameter("name: legacy")
-        old = load_package(write_package(tmp_path / "old", *before)).blueprint("default")
-        new = load_package(write_package(tmp_path / "new", *edits)).blueprint("default")
+        old = load_package(write_package(tmp_path / "old", *before)).parsed_version("default")
+        new = load_package(write_package(tmp_path / "new", *edits)).parsed_version("default")
         instance, _ = changes.installed("db", old, {"legacy": "x", "replicas": "2"})
         return changes.upgraded(instance, old, new, {"greeting": "hi"})[0].spec
 

@@ -6,16 +6,16 @@ from itertools import product
 
 import pytest
 
-from kudo_py.engine.patterns import Effort, matches
-from kudo_py.engine.values import BadValueError
-from kudo_py.packages.cnab.formats import PATTERNS
+from kudo_py.engine.parameters.patterns import Effort, matches
+from kudo_py.engine.parameters.values import BadValueError
+from kudo_py.packages.importers.cnab.formats import PATTERNS
 from tests.unit.cli.test_import_cnab import (
     assert_sound,
-    blueprint,
     defining,
     importer,  # noqa: F401
     invocation,
     parameter,
+    parsed_version,
 )
 
 # ruff: noqa: F811
@@ -52,7 +52,7 @@ def test_each_format_is_checked(importer):
         parameters={name: parameter(name, name) for name in VALUES},
     )
     assert (result.code, result.err) == (0, "")
-    package = blueprint()
+    package = parsed_version()
     for name, (good, bad) in VALUES.items():
         assert [package.value(package.parameters[name], each) for each in good] == good
         for each in bad:
@@ -81,7 +81,7 @@ def test_ipv6_agrees_with_the_standard_library():
 )
 def test_a_format_holds_at_any_depth_and_beside_a_pattern(importer, definition, good, bad):
     assert_sound(importer(**defining(definition, ip={"format": "ipv4"})))
-    package = blueprint()
+    package = parsed_version()
     assert package.value(package.parameters["p"], good) == good
     with pytest.raises(BadValueError):
         package.value(package.parameters["p"], bad)
@@ -113,7 +113,7 @@ def test_a_read_only_parameter_is_immutable_and_stays_optional(importer):
         },
     )
     assert_sound(result)
-    immutable = {name for name, each in blueprint().parameters.items() if each.immutable}
+    immutable = {name for name, each in parsed_version().parameters.items() if each.immutable}
     assert immutable == {"fixed", "count", "zone", "store"}
     given, _ = invocation(store="s3")
     assert [given[name] for name in ("FIXED", "COUNT", "ZONE")] == ["", "", "eu"]

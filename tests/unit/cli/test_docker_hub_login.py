@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from kudo_py.packages.oci.login import login_for
+from kudo_py.packages.sources.oci.login import login_for
 
 AS_DOCKER_KEEPS_IT = "https://index.docker.io/v1/"
 HOSTS = ["docker.io", "index.docker.io", "registry-1.docker.io"]

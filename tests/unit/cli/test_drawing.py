@@ -4,9 +4,9 @@ import click
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import PlanStatus
-from kudo_py.cli.get import nested
-from kudo_py.cli.plan_tree import instance_node, news, plan_node
-from kudo_py.cli.text import Node, tree
+from kudo_py.cli.commands.get import nested
+from kudo_py.cli.output.plan_tree import instance_node, news, plan_node
+from kudo_py.cli.output.text import Node, tree
 
 
 def plan(status, *steps):

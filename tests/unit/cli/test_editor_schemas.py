@@ -10,7 +10,7 @@ import pytest
 from jsonschema import Draft7Validator
 
 from kudo_py import kyaml
-from kudo_py.packages.editor_schemas import MODELS, schema_text
+from kudo_py.packages.authoring.editor_schemas import MODELS, schema_text
 from tests.unit.packages.sample import FILES, with_parameter, write_package
 
 PROJECT = Path(__file__).parents[3]

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import kudo_py
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.values import BadValueError
+from kudo_py.engine.parameters.values import BadValueError
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 
 DIGEST = "sha256:" + "a" * 64
 AWKWARD = (
@@ -61,8 +61,8 @@ def invocation(plan="deploy", **values):
     return given | {each["mountPath"]: data[each["subPath"]] for each in mounts}, job
 
 
-def blueprint():
-    return Blueprint(kudo_py.load_package("out").operator_version)
+def parsed_version():
+    return ParsedVersion(kudo_py.load_package("out").operator_version)
 
 
 def test_text_from_the_bundle_stays_text(importer):
@@ -80,8 +80,8 @@ def test_text_from_the_bundle_stays_text(importer):
     for place in ("X", f"/{AWKWARD}", "CNAB_ACTION", "CNAB_BUNDLE_NAME"):
         assert given[place] == AWKWARD
     assert json.loads(given["/cnab/bundle.json"]) == json.loads(Path("bundle.json").read_text())
-    assert blueprint().plans[plan].description == AWKWARD
-    assert blueprint().tasks["install"].spec.outputs[1].default == AWKWARD
+    assert parsed_version().plans[plan].description == AWKWARD
+    assert parsed_version().tasks["install"].spec.outputs[1].default == AWKWARD
 
 
 def test_each_action_gets_what_applies_to_it(importer):
@@ -134,7 +134,7 @@ def test_each_action_gets_what_applies_to_it(importer):
         invocation("backup", pin=1, label="monday")
     with pytest.raises(kudo_py.KudoError, match='"pin"'):
         invocation()
-    triggers = {name: each.trigger for name, each in blueprint().parameters.items()}
+    triggers = {name: each.trigger for name, each in parsed_version().parameters.items()}
     assert (triggers["text"], triggers["pin"], "label" in triggers) == ("", "record", False)
 
 
@@ -181,7 +181,7 @@ def test_a_porter_bundle_that_uses_no_extension_needs_none(importer):
     given, _ = invocation(p="a")
     assert (given["X"], given["PORTER_INSTALLATION_NAME"]) == ("a", "db")
     assert "/porter/state.tgz" not in given
-    outputs = [each.name for each in blueprint().tasks["install"].spec.outputs]
+    outputs = [each.name for each in parsed_version().tasks["install"].spec.outputs]
     assert outputs == ["cnabRevision", "porterInstallationId"]
 
 
@@ -221,7 +221,7 @@ TREE = {"type": "object", "additionalProperties": {"$ref": "#/definitions/d"}, "
 def test_a_definition_checks_values(importer, fields, good, bad):
     result = importer(**fields)
     assert (result.code, result.err) == (0, "")
-    package = blueprint()
+    package = parsed_version()
     assert package.value(package.parameters["p"], good) == good
     with pytest.raises(BadValueError):
         package.value(package.parameters["p"], bad)

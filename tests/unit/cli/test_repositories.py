@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from kudo_py import kyaml
-from kudo_py.packages.archive import archive_name, pack
+from kudo_py.packages.files.archive import archive_name, pack
 from tests.unit.packages.sample import FILES, write_package
 
 PAGE = "<!DOCTYPE html>\n<html><body>Sign in</body></html>"

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from kudo_py import kyaml
-from kudo_py.packages.folder import Folder
+from kudo_py.packages.files.folder import Folder
 from kudo_py.packages.verify import verify
 from kudo_py.render import Renderer
 from tests.unit.packages.sample import FILES, write_package

@@ -54,7 +54,7 @@ def findings(kudo, package):
 
 
 def test_starlark_alone_has_jinjas_defaults(package):
-    assert load_package(package(UNNAMED)).blueprint("default").conventions.engine == "jinja"
+    assert load_package(package(UNNAMED)).parsed_version("default").conventions.engine == "jinja"
 
 
 def test_values_are_typed_beside_go_templates_which_get_text(kudo, package):

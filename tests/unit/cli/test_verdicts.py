@@ -4,7 +4,7 @@ import pytest
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import Attempt, Cause
-from kudo_py.cli import verdicts
+from kudo_py.cli.cluster import wait_conditions
 from kudo_py.errors import KudoError
 
 READY = ("Ready", "True", "All objects are healthy.")
@@ -42,48 +42,52 @@ def run(plan, generation, status, reason=""):
 @pytest.mark.parametrize("condition", [READY, STALLED])
 def test_the_outcome_of_the_last_generation_counts_for_nothing(condition):
     written = instance(2, 1, condition)
-    assert not verdicts.is_ready(written, written)
-    assert not verdicts.is_idle(written, written)
-    assert verdicts.holdup(written) == ""
+    assert not wait_conditions.is_ready(written, written)
+    assert not wait_conditions.is_idle(written, written)
+    assert wait_conditions.holdup(written) == ""
 
 
 def test_the_outcome_of_this_generation_ends_the_wait():
     written = instance(2, 1)
-    assert verdicts.is_ready(written, instance(2, 2, READY))
+    assert wait_conditions.is_ready(written, instance(2, 2, READY))
     with pytest.raises(KudoError, match="The Job failed"):
-        verdicts.is_ready(written, instance(2, 2, STALLED))
+        wait_conditions.is_ready(written, instance(2, 2, STALLED))
 
 
 def test_a_finished_plan_with_an_unhealthy_object_is_not_ready():
     now = instance(2, 2, ("Ready", "False", "Pod db-0: CrashLoopBackOff"))
-    assert not verdicts.is_ready(instance(2, 1), now)
-    assert verdicts.holdup_beside_plans(now) == "Pod db-0: CrashLoopBackOff"
+    assert not wait_conditions.is_ready(instance(2, 1), now)
+    assert wait_conditions.holdup_beside_plans(now) == "Pod db-0: CrashLoopBackOff"
 
 
 def test_a_later_change_counts_only_if_it_keeps_ours():
     written = instance(2, 1, size=3)
-    assert verdicts.is_ready(written, instance(3, 3, READY, size=3, other=1))
+    assert wait_conditions.is_ready(written, instance(3, 3, READY, size=3, other=1))
     with pytest.raises(KudoError, match="changed by someone else"):
-        verdicts.is_ready(written, instance(3, 3, READY, size=4))
+        wait_conditions.is_ready(written, instance(3, 3, READY, size=4))
 
 
 @pytest.mark.parametrize("now", [None, instance(3, 2, READY, deleted="now")])
 def test_deletion_fails_the_wait(now):
     with pytest.raises(KudoError, match="was deleted"):
-        verdicts.is_ready(instance(2, 1), now)
+        wait_conditions.is_ready(instance(2, 1), now)
 
 
 def test_a_requested_run_is_awaited_and_its_failure_reported():
     running = instance(1, 1, READY, RECONCILING)
-    assert not verdicts.is_idle(running, running)
-    verdicts.require_success(instance(1, 1, READY, runs=[run("a", 1, "FATAL_ERROR", "Superseded")]))
+    assert not wait_conditions.is_idle(running, running)
+    wait_conditions.require_success(
+        instance(1, 1, READY, runs=[run("a", 1, "FATAL_ERROR", "Superseded")])
+    )
     with pytest.raises(KudoError, match='Plan "backup" failed'):
-        verdicts.require_success(instance(1, 1, READY, runs=[run("backup", 1, "FATAL_ERROR")]))
+        wait_conditions.require_success(
+            instance(1, 1, READY, runs=[run("backup", 1, "FATAL_ERROR")])
+        )
 
 
 def test_only_runs_that_bear_on_the_change_are_shown():
     def shown(now):
-        return [each.plan for each in verdicts.runs_since(written, now)]
+        return [each.plan for each in wait_conditions.runs_since(written, now)]
 
     old, busy = run("deploy", 1, "COMPLETE"), run("backup", 2, "IN_PROGRESS")
     new = [run("scale", 3, "COMPLETE"), run("update", 3, "IN_PROGRESS")]
@@ -98,30 +102,30 @@ def test_the_failure_of_a_replaced_attempt_counts_for_nothing():
     failed, stalled = Attempt(digest="old", cause=Cause.UPGRADE), instance(2, 2, STALLED)
 
     def attempting(attempt):
-        return stalled.but(status=stalled.status.but(attempted=attempt))
+        return stalled.replace(status=stalled.status.replace(attempted=attempt))
 
-    assert not verdicts.is_ready(stalled, attempting(failed), replaced=failed)
+    assert not wait_conditions.is_ready(stalled, attempting(failed), replaced=failed)
     with pytest.raises(KudoError, match="The Job failed"):
-        verdicts.is_ready(stalled, attempting(failed.but(digest="new")), replaced=failed)
+        wait_conditions.is_ready(stalled, attempting(failed.replace(digest="new")), replaced=failed)
 
 
 def test_an_on_failure_plan_that_completes_does_not_hide_the_failure():
     runs = [run("backup", 1, "FATAL_ERROR"), run("tidy", 1, "COMPLETE") | {"cause": "Failure"}]
     with pytest.raises(KudoError, match='Plan "backup" failed'):
-        verdicts.require_success(instance(1, 1, READY, runs=runs))
+        wait_conditions.require_success(instance(1, 1, READY, runs=runs))
 
 
 def test_a_suspended_run_is_waited_for_and_explained():
     paused = instance(1, 1, runs=[run("deploy", 1, "IN_PROGRESS")])
-    paused = paused.but(spec=paused.spec.but(suspend=True))
-    assert not verdicts.is_idle(paused, paused)
-    assert verdicts.holdup_beside_plans(paused) == verdicts.SUSPENSION
+    paused = paused.replace(spec=paused.spec.replace(suspend=True))
+    assert not wait_conditions.is_idle(paused, paused)
+    assert wait_conditions.holdup_beside_plans(paused) == wait_conditions.SUSPENSION
 
 
 def test_a_queue_behind_a_stalled_run_ends_the_wait():
     blocked = instance(1, 1, STALLED, runs=[run("deploy", 1, "IN_PROGRESS")])
     with pytest.raises(KudoError, match="until this is fixed: The Job failed"):
-        verdicts.require_moving_queue(blocked)
+        wait_conditions.require_moving_queue(blocked)
 
 
 @pytest.mark.parametrize(
@@ -134,4 +138,4 @@ def test_a_queue_behind_a_stalled_run_ends_the_wait():
 )
 def test_a_wait_names_the_controller_that_has_the_instance(labels, advice):
     waited_for = Instance(metadata={"name": "db", "labels": labels})
-    assert advice in verdicts.why_unattended(waited_for)
+    assert advice in wait_conditions.why_unattended(waited_for)

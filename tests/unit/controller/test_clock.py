@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from kudo_py.controller import clock
+from kudo_py.controller.runtime import clock
 
 
 @pytest.mark.parametrize(
@@ -14,6 +14,6 @@ from kudo_py.controller import clock
 def test_a_sleep_ends_at_the_first_reading_that_is_a_minute_on(monkeypatch, readings):
     left = [*readings, 9999]
     monkeypatch.setattr(clock, "seconds", lambda: left.pop(0))
-    monkeypatch.setattr(clock, "_LONGEST_SLEEP_SECONDS", 0)
+    monkeypatch.setattr(clock, "_MAX_SLEEP_SECONDS", 0)
     asyncio.run(clock.sleep(timedelta(minutes=1)))
     assert left == [9999]

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from kudo_py.controller import queue as queues
-from kudo_py.controller.queue import Interests, WorkQueue, pause_after
+from kudo_py.controller.runtime import queue as queues
+from kudo_py.controller.runtime.queue import DependencyIndex, WorkQueue, pause_after
 
 A1, A2, A3, B1 = ("a", "1"), ("a", "2"), ("a", "3"), ("b", "1")
 
@@ -100,9 +100,9 @@ def test_pauses_grow_to_a_limit_and_vary():
 
 def test_only_present_readers_are_woken():
     queue = filled()
-    interests = Interests(queue)
+    dependents = DependencyIndex(queue)
     for key, topic in ((A1, "x"), (A2, "x"), (A3, "y")):
-        interests.note(key, topic)
-    interests.forget(A1)
-    interests.notify("x")
+        dependents.note(key, topic)
+    dependents.forget(A1)
+    dependents.notify("x")
     assert available(queue) == [A2]

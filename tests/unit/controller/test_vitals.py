@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.controller.vitals import Vitals
+from kudo_py.controller.runtime.liveness import Liveness
 from kudo_py.kube import ApiError, UnreachableError
 
 
@@ -14,39 +14,39 @@ class Clock:
 
 
 def test_a_watch_may_fail_for_half_a_minute():
-    vitals = Vitals(clock := Clock())
-    with vitals.watch_failing():
+    liveness = Liveness(clock := Clock())
+    with liveness.watch_failing():
         clock.now = 30
-        assert vitals.problem() == ""
+        assert liveness.problem() == ""
         clock.now = 31
-        assert "failing" in vitals.problem()
-    assert vitals.problem() == ""
+        assert "failing" in liveness.problem()
+    assert liveness.problem() == ""
 
 
 def test_a_watch_that_does_not_echo_our_writes_is_stuck_however_many_follow():
-    vitals = Vitals(clock := Clock())
+    liveness = Liveness(clock := Clock())
     for version in range(1, 14):
         clock.now = version * 10
-        assert vitals.problem() == ""
-        vitals.expect_version(version)
+        assert liveness.problem() == ""
+        liveness.expect_version(version)
     clock.now += 1
-    assert "behind" in vitals.problem()
-    vitals.saw_version(13)
-    assert vitals.problem() == ""
+    assert "behind" in liveness.problem()
+    liveness.saw_version(13)
+    assert liveness.problem() == ""
 
 
 def broken_at(moments, error):
-    vitals = Vitals(clock := Clock())
+    liveness = Liveness(clock := Clock())
     for clock.now in moments:
-        vitals.watch_broke("pods", error)
-    return vitals, clock
+        liveness.watch_broke("pods", error)
+    return liveness, clock
 
 
 def test_a_watch_that_is_refused_again_and_again_is_dead_until_that_stops():
-    vitals, clock = broken_at(range(0, 36, 7), ApiError(403, "no"))
-    assert "The watch of pods has been refused" in vitals.problem()
+    liveness, clock = broken_at(range(0, 36, 7), ApiError(403, "no"))
+    assert "The watch of pods has been refused" in liveness.problem()
     clock.now += 15
-    assert vitals.problem() == ""
+    assert liveness.problem() == ""
 
 
 @pytest.mark.parametrize(
@@ -63,12 +63,12 @@ def test_what_a_restart_would_not_cure_does_not_count(moments, error):
 
 
 def test_after_an_outage_each_watch_gets_its_whole_time_again():
-    vitals = Vitals(clock := Clock())
-    vitals.expect_version(1)
-    with vitals.watch_failing():
+    liveness = Liveness(clock := Clock())
+    liveness.expect_version(1)
+    with liveness.watch_failing():
         clock.now = 600
-        vitals.saw_outage()
+        liveness.saw_outage()
         clock.now = 630
-        assert vitals.problem() == ""
+        assert liveness.problem() == ""
         clock.now = 631
-        assert "failing" in vitals.problem()
+        assert "failing" in liveness.problem()

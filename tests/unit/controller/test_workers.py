@@ -4,27 +4,27 @@ import asyncio
 from functools import partial
 from types import SimpleNamespace
 
-from kudo_py.controller import leading
-from kudo_py.controller.queue import WorkQueue
-from kudo_py.engine.outcome import Done
+from kudo_py.controller.process import leader_election
+from kudo_py.controller.runtime.queue import WorkQueue
+from kudo_py.engine.base.outcome import Done
 
 
 def test_looks_that_wait_for_nothing_leave_room_to_renew_the_lease(monkeypatch):
     """After a restart every look is such a one, and 10,000 of them outlast the Lease."""
 
-    async def look_at_caches(world, key):
+    async def look_at_caches(manager, key):
         return Done()
 
     async def left_after_one_turn():
-        queue = WorkQueue(most_per_namespace=1)
+        queue = WorkQueue(max_per_namespace=1)
         queue.reopen(("fleet", str(number)) for number in range(100))
         idle = SimpleNamespace(sweep=lambda key: None, clear=lambda key: False)
-        world = SimpleNamespace(queue=queue, commands=idle, errors=idle)
-        worker = asyncio.create_task(queue.serve_forever(partial(leading._work, world)))
+        manager = SimpleNamespace(queue=queue, commands=idle, errors=idle)
+        worker = asyncio.create_task(queue.serve_forever(partial(leader_election._work, manager)))
         for _ in range(2):
             await asyncio.sleep(0)
         worker.cancel()
         return len(queue)
 
-    monkeypatch.setattr(leading, "reconcile", look_at_caches)
+    monkeypatch.setattr(leader_election, "reconcile", look_at_caches)
     assert asyncio.run(left_after_one_turn()) == 99

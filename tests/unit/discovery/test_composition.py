@@ -1,7 +1,7 @@
 import click
 import pytest
 
-from kudo_py.cli.composition import drawn, flowchart
+from kudo_py.cli.commands.composition import drawn, flowchart
 from kudo_py.discovery.composition import parts, tree
 from kudo_py.discovery.composition.leads import Sought, leads_from, selector_for
 from kudo_py.discovery.kinds import Kinds
@@ -91,10 +91,10 @@ def layers(depth, width):
 
 
 def test_a_tree_has_limits_and_a_natural_order():
-    assert layers(tree.MOST_LEVELS, 1)
+    assert layers(tree.MAX_LEVELS, 1)
     assert [each["Name"] for each in layers(2, 11)[0]["Children"]][-2:] == ["1-9", "1-10"]
     with pytest.raises(RefusalError, match="more than 32 levels"):
-        layers(tree.MOST_LEVELS + 1, 1)
+        layers(tree.MAX_LEVELS + 1, 1)
     with pytest.raises(RefusalError, match="more than 20,000 objects"):
         layers(30, 2)
 

@@ -4,19 +4,19 @@ from functools import reduce
 import pytest
 from hypothesis import given, settings
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.discovery.provenance import instances, recorded, records
 from kudo_py.discovery.provenance.differences import differences
 from kudo_py.discovery.provenance.history import Entry, Hidden, History
 from kudo_py.discovery.provenance.route import answer
 from kudo_py.discovery.question import Question, RefusalError
-from kudo_py.engine import times
-from kudo_py.engine.abridging import abridged, restored
-from kudo_py.engine.canonical import canonical
-from kudo_py.engine.decide import decide
-from kudo_py.engine.editors import editor_of
-from kudo_py.engine.limits import TRIALS
+from kudo_py.engine.base import times
+from kudo_py.engine.base.abridging import abridged, restored
+from kudo_py.engine.base.canonical import canonical
+from kudo_py.engine.base.limits import TRIALS
+from kudo_py.engine.objects.editors import editor_of
+from kudo_py.engine.triggers.decide import decide
 from tests.support.manifests import instance
 from tests.unit.engine.test_properties import after, histories, seeded
 
@@ -165,14 +165,14 @@ def test_an_edit_belongs_to_whoever_owns_what_changed():
 
 @pytest.mark.parametrize("size", [10, 100_000, 1_000_000])
 def test_a_record_is_bounded(size):
-    record = records.Record()
+    record = records.SpecRecord()
     for number in range(1, 26):
         spec = {"size": number, "text": str(number % 10) * size}
         record = records.extended(
             record, {"metadata": {"generation": number}, "spec": spec}, 0, NOW
         )
-    assert 5 <= len(record.copies) <= records.MOST_COPIES
-    assert len(canonical(record.to_json())) <= records.MOST_BYTES
+    assert 5 <= len(record.copies) <= records.MAX_COPIES
+    assert len(canonical(record.to_json())) <= records.MAX_BYTES
     assert [each.after_gap for each in recorded.entries_of(record.copies)][:2] == [True, False]
     changes = differences(*(each.content for each in record.copies[-2:]))
     assert [each["field"] for each in changes] == ["spec.size", "spec.text"]
@@ -180,7 +180,7 @@ def test_a_record_is_bounded(size):
 
 @pytest.mark.parametrize("levels", [220, 500])
 def test_a_very_deep_spec_is_recorded_like_any_other(levels):
-    record = records.Record()
+    record = records.SpecRecord()
     for number in (1, 2):
         deep = reduce(lambda inner, _: {"a": inner}, range(levels), number)
         metadata = {"generation": number, "uid": "u", "name": "db"}
@@ -201,7 +201,7 @@ def test_a_very_deep_spec_is_recorded_like_any_other(levels):
     ],
 )
 def test_a_password_in_a_recorded_spec_shows_only_as_changed(spec_with):
-    record = records.Record()
+    record = records.SpecRecord()
     for number in (1, 2):
         spec = spec_with(f"s3cret-{number}") | {"passwordSecretName": "login"}
         body = {"metadata": {"generation": number}, "spec": spec}
@@ -252,20 +252,20 @@ def test_undoing_an_edit_of_a_typed_objects_instance_is_the_controllers_doing():
         """Ann edited the typed object in the first minute, and nobody has since."""
         simulation.manifest = instance(a=size)
         current = simulation.read()
-        metadata = current.metadata.but(
+        metadata = current.metadata.replace(
             owner_references=({"apiVersion": TYPED_API_VERSION},),
-            annotations={marks.EDITOR: "2030-01-01T00:01:00Z ann"},
+            annotations={well_known.EDITOR: "2030-01-01T00:01:00Z ann"},
             managed_fields=(
                 managed(writer, -60 * minutes, {"f:spec": {"f:parameters": {"f:a": {}}}}),
             ),
         )
         now = NOW + timedelta(minutes=minutes)
-        simulation.status = decide(current.but(metadata=metadata), simulation.situation(), now)
+        simulation.status = decide(current.replace(metadata=metadata), simulation.situation(), now)
         return str(entries_of(simulation)[-1])
 
-    assert "00:01:00Z, by ann" in noted(1, marks.FIELD_MANAGER, 2)
+    assert "00:01:00Z, by ann" in noted(1, well_known.FIELD_MANAGER, 2)
     assert "00:03:00Z, by bob" in noted(2, "bob", 3)
-    assert "00:04:00Z, by kudo-controller" in noted(1, marks.FIELD_MANAGER, 4)
+    assert "00:04:00Z, by kudo-controller" in noted(1, well_known.FIELD_MANAGER, 4)
 
 
 def test_specs_that_are_no_longer_kept_leave_a_gap():

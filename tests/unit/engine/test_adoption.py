@@ -2,14 +2,14 @@
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.operator_version import Parameter
-from kudo_py.engine import supply
 from kudo_py.engine.adoption import comparing, pods, records
 from kudo_py.engine.adoption.membership import release_of
 from kudo_py.engine.adoption.values import Exposure, as_text
-from kudo_py.engine.stamping import Stamp, stamped
+from kudo_py.engine.objects.metadata import StandardMetadata, with_metadata
+from kudo_py.engine.spec import external_values
 
 MANIFEST = """---
 # Source: shop/templates/all.yaml
@@ -59,12 +59,12 @@ def test_a_damaged_record_is_named(text):
 
 @pytest.mark.parametrize(
     ("managers", "release"),
-    [(["helm", marks.FIELD_MANAGER], ("near", "web")), ([marks.FIELD_MANAGER], None)],
+    [(["helm", well_known.FIELD_MANAGER], ("near", "web")), ([well_known.FIELD_MANAGER], None)],
 )
 def test_helms_annotation_does_not_count_if_only_our_template_has_it(managers, release):
-    fields = {"f:metadata": {"f:annotations": {f"f:{marks.HELM_NAME}": {}}}}
+    fields = {"f:metadata": {"f:annotations": {f"f:{well_known.HELM_NAME}": {}}}}
     entries = [{"manager": each, "fieldsV1": fields} for each in managers]
-    metadata = {"namespace": "near", "annotations": {marks.HELM_NAME: "web"}}
+    metadata = {"namespace": "near", "annotations": {well_known.HELM_NAME: "web"}}
     assert release_of({"metadata": metadata | {"managedFields": entries}}) == release
 
 
@@ -92,7 +92,7 @@ def test_a_value_is_plain_only_if_it_could_be_read_already(value, is_secret):
 
 @pytest.mark.parametrize("value", ["007", "{a: 1}", 12345, 1.5, ["a", 1], {"no": {"é": None}}])
 def test_a_value_comes_back_from_a_secret_with_its_type(value):
-    assert supply.from_secret(Parameter(chart_value="x"), as_text(value)) == value
+    assert external_values.from_secret(Parameter(chart_value="x"), as_text(value)) == value
 
 
 def deployment(image="app:1", **notes):
@@ -109,7 +109,9 @@ def deployment(image="app:1", **notes):
 
 
 def written(body, live, version="1", secret="s1", is_first=False):
-    body = stamped(body, Stamp("db", "app", version, "deploy", "chart", "resources", "run"))
+    body = with_metadata(
+        body, StandardMetadata("db", "app", version, "deploy", "chart", "resources", "run")
+    )
     entry = InventoryEntry(api_version="v1", kind="Secret", name="db", run=1, hash=secret)
     return pods.undisturbed(body, live, [entry], is_adopted_spec=is_first)
 
@@ -118,7 +120,7 @@ def test_pods_stay_as_helm_left_them_until_something_of_theirs_changes():
     a, b, c, d = (letter * 64 for letter in "abcd")
     helms = deployment(random=a, steady=a)
     mark = pods.first_mark(deployment(random=b, steady=b), deployment(random=c, steady=b))
-    helms["metadata"] = {"annotations": {marks.ADOPTED_PODS: mark}}
+    helms["metadata"] = {"annotations": {well_known.ADOPTED_PODS: mark}}
     live = written(deployment(random=b, steady=b), helms, is_first=True)
     assert live["spec"] == helms["spec"]
     assert written(deployment(random=d, steady=b), live, version="2")["spec"] == helms["spec"]
@@ -129,8 +131,8 @@ def test_pods_stay_as_helm_left_them_until_something_of_theirs_changes():
         written(deployment(random=b, steady=b), live, secret="s2"),
         written(deployment(random=b, steady=b), helms),  # The spec changed before the first write.
     ):
-        assert changed["spec"]["template"]["metadata"]["labels"][marks.INSTANCE] == "db"
-        assert marks.ADOPTED_PODS not in changed["metadata"]["annotations"]
+        assert changed["spec"]["template"]["metadata"]["labels"][well_known.INSTANCE] == "db"
+        assert well_known.ADOPTED_PODS not in changed["metadata"]["annotations"]
 
 
 def test_only_an_annotation_that_varies_by_itself_may_differ_from_the_manifest():

@@ -2,13 +2,13 @@
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import ClaimStatus, InstanceStatus
-from kudo_py.engine import checkpoints
-from kudo_py.engine.plan_execution import has_new_request
+from kudo_py.engine.data import checkpoints
+from kudo_py.engine.triggers.plan_execution import has_new_request
 from tests.support.manifests import instance, plan_run
 
 WIPE = {"planName": "wipe", "uid": "once"}
@@ -19,15 +19,15 @@ STATUS = InstanceStatus(claims=(ClaimStatus(name="data", uid="1"),), retained="1
 def checkpoint():
     body = instance(request=WIPE) | {"metadata": {"name": "db", "namespace": "old"}}
     return checkpoints.of_instance(
-        Instance.model_validate(body).but(status=STATUS), {}, [RESTORE], []
+        Instance.model_validate(body).replace(status=STATUS), {}, [RESTORE], []
     )
 
 
 def restored(text, name="db", request=WIPE, labels=None):
-    notes = {marks.CHECKPOINT: text}
+    notes = {well_known.CHECKPOINT: text}
     metadata = Metadata(name=name, namespace="new", annotations=notes, labels=labels or {})
-    copy = Instance.model_validate(instance(request=request)).but(metadata=metadata)
-    return copy.but(status=checkpoints.first_status(copy))
+    copy = Instance.model_validate(instance(request=request)).replace(metadata=metadata)
+    return copy.replace(status=checkpoints.first_status(copy))
 
 
 def test_it_waits_for_its_data_and_knows_its_requests():
@@ -50,9 +50,9 @@ def test_a_copy_under_another_name_waits_for_nothing():
 
 
 def test_what_velero_restored_with_no_checkpoint_does_not_run_either():
-    labels = {marks.VELERO_RESTORE: "monday"}
+    labels = {well_known.VELERO_RESTORE: "monday"}
     assert not has_new_request(restored("", labels=labels))
-    labelled = RESTORE.but(metadata=RESTORE.metadata.but(labels=labels))
+    labelled = RESTORE.replace(metadata=RESTORE.metadata.replace(labels=labels))
     assert checkpoints.original_of(labelled, InstanceStatus())
 
 

@@ -5,9 +5,10 @@ import pytest
 from kudo_py.api.operator_version import OperatorVersionSpec, Plan, Task
 from kudo_py.api.progress import State
 from kudo_py.api.status import InstanceStatus
-from kudo_py.engine import commands, limits, outputs, progress, step_logs
-from kudo_py.engine.outcome import Failed, worst
-from kudo_py.tasks import execute
+from kudo_py.engine.base import limits
+from kudo_py.engine.base.outcome import Failed, worst
+from kudo_py.engine.runs import commands, outputs, progress, step_logs
+from kudo_py.tasks.kinds import execute
 from tests.support.manifests import exec_task, plan
 
 
@@ -27,13 +28,13 @@ def test_logs_stay_within_their_bounds_and_keep_the_latest():
         [len(step.log.encode()) for step in each.phases[0].steps]
         for each in status.plan_status.values()
     ]
-    assert max(map(max, sizes)) <= limits.MOST_STEP_LOG_BYTES
-    assert max(map(sum, sizes)) <= limits.MOST_PLAN_LOG_BYTES
-    assert sum(map(sum, sizes)) <= limits.MOST_LOG_BYTES
+    assert max(map(max, sizes)) <= limits.MAX_STEP_LOG_BYTES
+    assert max(map(sum, sizes)) <= limits.MAX_PLAN_LOG_BYTES
+    assert sum(map(sum, sizes)) <= limits.MAX_LOG_BYTES
 
 
 def test_outputs_are_bounded_each_and_together():
-    status, largest = InstanceStatus(), "x" * limits.MOST_OUTPUT_BYTES
+    status, largest = InstanceStatus(), "x" * limits.MAX_OUTPUT_BYTES
     assert isinstance(outputs.with_output(status, "a", largest + "x"), Failed)
     for name in "abc":
         status = outputs.with_output(status, name, largest)

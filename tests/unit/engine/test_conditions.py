@@ -1,21 +1,21 @@
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import InstanceStatus
-from kudo_py.engine.conditions import Findings, for_want_of_a_right, summarise
-from kudo_py.engine.events import events_between
-from kudo_py.engine.target import Obstacle
-from kudo_py.engine.times import moment_of
+from kudo_py.engine.base.times import moment_of
+from kudo_py.engine.spec.desired_state import Blocker
+from kudo_py.engine.status.conditions import Findings, for_want_of_a_right, summarise
+from kudo_py.engine.status.events import events_between
 
 
 def test_a_missing_right_warns_once_and_stalls_after_a_minute():
-    waiting = Obstacle("InvalidOperatorVersion", "Missing.", stalled=False)
+    waiting = Blocker("InvalidOperatorVersion", "Missing.", stalled=False)
     status = summarise(
         Instance(), InstanceStatus(), Findings(waiting), moment_of("2030-01-01T00:00:00Z")
     )
     stalled, warnings = [], []
     for time in ("01:00:00", "01:00:59", "01:01:00"):
         now = moment_of(f"2030-01-01T{time}Z")
-        obstacle = for_want_of_a_right(status, "May not.", now)
-        before, status = status, summarise(Instance(status=status), status, Findings(obstacle), now)
+        blocker = for_want_of_a_right(status, "May not.", now)
+        before, status = status, summarise(Instance(status=status), status, Findings(blocker), now)
         stalled.append(bool(status.condition("Stalled")))
         warnings += [event.reason for event in events_between(before, status) if event.warning]
     assert stalled == [False, False, True]

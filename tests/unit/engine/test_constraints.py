@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.checks import declaration_faults
-from kudo_py.engine.values import BadValueError
+from kudo_py.engine.parameters.values import BadValueError
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.validation import declaration_faults
 from tests.support.manifests import operator_version
 
 EVIL, BAIT = "^(a+)+$", "a" * 200 + "!"
@@ -18,7 +18,7 @@ DOUBLING = {
 
 
 def declaring(type_name, fields):
-    return Blueprint(
+    return ParsedVersion(
         operator_version(parameters=[{"name": "p", "value-type": type_name, **fields}])
     )
 
@@ -43,10 +43,10 @@ def declaring(type_name, fields):
     ],
 )
 def test_values(type_name, fields, good, bad, message):
-    blueprint = declaring(type_name, fields)
-    assert blueprint.value(blueprint.parameters["p"], good) == good
+    parsed_version = declaring(type_name, fields)
+    assert parsed_version.value(parsed_version.parameters["p"], good) == good
     with pytest.raises(BadValueError, match=re.escape(message)):
-        blueprint.value(blueprint.parameters["p"], bad)
+        parsed_version.value(parsed_version.parameters["p"], bad)
 
 
 @pytest.mark.parametrize(

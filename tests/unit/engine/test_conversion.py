@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from kudo_py import kyaml
-from kudo_py.engine.conversion import converted
+from kudo_py.engine.objects.conversion import converted
 
 FIXTURES = Path(__file__).parents[2] / "integration/conversion/removed.yaml"
 POD = {"metadata": {"labels": {"app": "db"}}}

@@ -9,17 +9,18 @@ from hypothesis import strategies as st
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import Cause, InstanceStatus
-from kudo_py.engine import plan_runs, recourse, runs
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.conditions import Findings, summarise
-from kudo_py.engine.decide import Situation, decide, run_target
-from kudo_py.engine.outcome import Failed
-from kudo_py.engine.target import Obstacle, Target, resolve
+from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.runs import transitions
+from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.status.conditions import Findings, summarise
+from kudo_py.engine.triggers import plan_runs, remediation
+from kudo_py.engine.triggers.decide import DecisionInputs, decide, state_of_run
 from tests.support.manifests import instance, operator_version, plan, plan_run
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
-BLUEPRINT = Blueprint(
+PARSED_VERSION = ParsedVersion(
     operator_version(
         parameters=[
             {"name": "a", "value-type": "integer", "default": 0},
@@ -83,31 +84,36 @@ class Simulation:
         self.annotations = {"kudo.dev/cancel": self.status.run.uid}
 
     def run(self, how):
-        if not (target := run_target(self.read(), self.situation())):
+        if not (target := state_of_run(self.read(), self.situation())):
             return
         run, values = self.status.run, target.revision.parameters
-        self.status = runs.engage(self.status, target)
+        self.status = transitions.engage(self.status, target)
         if run.cause is Cause.ROLLBACK and how == "finish":
-            self.cluster, self.status = dict(values), recourse.rolled_back(self.status, target, NOW)
+            self.cluster, self.status = (
+                dict(values),
+                remediation.rolled_back(self.status, target, NOW),
+            )
             return
         self.cluster |= {
             key: values[key] for key in APPLIES.get(run.plan, "") if run.cause.lifecycle
         }
         if how == "finish":
-            self.status = runs.complete(self.status, target, NOW)
+            self.status = transitions.complete(self.status, target, NOW)
         elif how == "fail":
-            self.status = recourse.fail(self.read(), target, Failed("F", "f"), NOW)
+            self.status = remediation.fail(self.read(), target, Failed("F", "f"), NOW)
 
     def read(self):
         metadata = {"name": "db", "uid": "u", "generation": 1, "annotations": self.annotations}
         read = Instance.model_validate({"metadata": metadata, "spec": self.spec})
-        return read.but(status=self.status)
+        return read.replace(status=self.status)
 
     def situation(self):
         run = self.status.active_run
         installed, pinned = self.status.completed, run and run.revision
-        targets = (revision and Target(BLUEPRINT, revision) for revision in (installed, pinned))
-        return Situation(resolve(self.read(), BLUEPRINT), *targets, self.line)
+        targets = (
+            revision and DesiredState(PARSED_VERSION, revision) for revision in (installed, pinned)
+        )
+        return DecisionInputs(resolve(self.read(), PARSED_VERSION), *targets, self.line)
 
     def look(self, now=NOW):
         stored, before = self.status, None
@@ -117,12 +123,12 @@ class Simulation:
             self.line = [
                 each
                 if each.has_ended
-                else each.but(status=plan_runs.status_of(each, self.read(), now))
+                else each.replace(status=plan_runs.status_of(each, self.read(), now))
                 for each in self.line
             ]
             self.status = decide(self.read(), self.situation(), now)
         desired = self.situation().desired
-        findings = Findings(desired if isinstance(desired, Obstacle) else None)
+        findings = Findings(desired if isinstance(desired, Blocker) else None)
         written = summarise(self.read(), stored, findings, now).to_json()
         self.status = InstanceStatus.model_validate(written)
 

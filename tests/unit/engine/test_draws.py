@@ -8,9 +8,9 @@ from functools import partial
 import bcrypt
 import pytest
 
-from kudo_py.engine.charts import in_our_terms
-from kudo_py.engine.draws import Draws, in_secret
-from kudo_py.engine.trees import dig
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.charts.helm_hooks import in_our_terms
+from kudo_py.engine.charts.random_values import RandomValues, in_secret
 
 chance = random.Random(1)
 
@@ -32,7 +32,7 @@ def runs(*charts):
     """Each chart is a function that gives its objects."""
     drawn, results = {}, []
     for chart in charts:
-        bodies, drawn = Draws([("t", body) for body in chart()], chart()).settled(drawn)
+        bodies, drawn = RandomValues([("t", body) for body in chart()], chart()).settled(drawn)
         results.append(bodies)
     return results
 

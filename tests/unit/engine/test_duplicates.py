@@ -1,7 +1,7 @@
 import random
 import re
 
-from kudo_py.engine.duplicates import Merge, with_port_numbers
+from kudo_py.engine.kudo_compat.duplicates import Merge, with_port_numbers
 from tests.support.manifests import resource
 
 

@@ -2,15 +2,15 @@
 
 import pytest
 
-from kudo_py.api.marks import FIELD_MANAGER
+from kudo_py.api.well_known import FIELD_MANAGER
 from kudo_py.engine.fields.autoscalers import Autoscaler, autoscaler_of
 from kudo_py.engine.fields.managers import Ownership
 from kudo_py.engine.fields.merging import applied, merge_patch
 from kudo_py.engine.fields.nulls import refused_nulls, without_nulls
-from kudo_py.engine.fields.preparation import Situation, prepare
+from kudo_py.engine.fields.preparation import ApplyInputs, prepare
 from kudo_py.engine.fields.replicas import is_left_alone
 
-ADOPTION = Situation(is_plan=True, is_adoption=True)
+ADOPTION = ApplyInputs(is_plan=True, is_adoption=True)
 HPA = Autoscaler(
     ("autoscaling", "HorizontalPodAutoscaler", "a"), ("apps", "Deployment", "a"), False
 )
@@ -51,7 +51,7 @@ def test_an_unknown_writer_of_most_fields_deployed_it_unless_it_is_a_controller(
 @pytest.mark.parametrize(("is_plan", "stays"), [(True, False), (False, True)])
 def test_only_a_plan_heals_an_earlier_adoption(is_plan, stays):
     live = thing({"a": 1, "b": 1}, entry(FIELD_MANAGER, "a"), entry("helm", "a", "b"))
-    assert ("b" in result({"a": 1}, live, Situation(is_plan=is_plan))) is stays
+    assert ("b" in result({"a": 1}, live, ApplyInputs(is_plan=is_plan))) is stays
 
 
 @pytest.mark.parametrize(
@@ -59,12 +59,12 @@ def test_only_a_plan_heals_an_earlier_adoption(is_plan, stays):
 )
 def test_an_empty_value_is_a_placeholder_if_a_controller_filled_it(manager, value):
     live = thing({"token": "x"}, entry(manager, "token"))
-    assert result({"token": ""}, live, Situation()) == {"token": value}
+    assert result({"token": ""}, live, ApplyInputs()) == {"token": value}
 
 
 def test_an_object_that_only_we_wrote_changes_no_owner():
     live = thing({"a": 1, "b": 1, "default": 1}, entry(FIELD_MANAGER, "a", "b"))
-    prepared = prepare(thing({"a": 2}), live, Situation(is_plan=True))
+    prepared = prepare(thing({"a": 2}), live, ApplyInputs(is_plan=True))
     assert prepared.managed_fields == Ownership(live).entries
     assert applied(prepared.body, live)["spec"] == {"a": 2, "default": 1}
 

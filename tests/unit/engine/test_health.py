@@ -4,15 +4,19 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.engine import times
-from kudo_py.engine.failed_creates import lacks_pods, refusal_in
-from kudo_py.engine.finalizers import wave_of
-from kudo_py.engine.grace import GRACE, LONG_GRACE, grace_ends
-from kudo_py.engine.health import Verdict, has_finished, health_of
-from kudo_py.engine.observed import observe, troubled_pod
-from kudo_py.engine.pods import pod_trouble, with_redacted_message, without_termination_message
+from kudo_py.engine.base import times
+from kudo_py.engine.objects.failed_creates import lacks_pods, refusal_in
+from kudo_py.engine.objects.finalizers import wave_of
+from kudo_py.engine.objects.grace import GRACE, LONG_GRACE, grace_ends
+from kudo_py.engine.objects.health import HealthState, has_finished, health_of
+from kudo_py.engine.objects.observed import observe, troubled_pod
+from kudo_py.engine.objects.pods import (
+    pod_trouble,
+    with_redacted_message,
+    without_termination_message,
+)
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 
@@ -57,12 +61,12 @@ def test_the_grace_starts_when_a_workload_beside_it_is_up(created, run_started, 
 @pytest.mark.parametrize(
     ("status", "verdict", "detail"),
     [
-        ({}, Verdict.HEALTHY, "paused, with no pods"),
-        ({"replicas": 2, "availableReplicas": 2}, Verdict.HEALTHY, "0 of 2 pods updated"),
-        ({"replicas": 2, "availableReplicas": 1}, Verdict.WAITING, "1 of 2 pods ready"),
+        ({}, HealthState.HEALTHY, "paused, with no pods"),
+        ({"replicas": 2, "availableReplicas": 2}, HealthState.HEALTHY, "0 of 2 pods updated"),
+        ({"replicas": 2, "availableReplicas": 1}, HealthState.WAITING, "1 of 2 pods ready"),
         (
             {"conditions": [{"type": "ReplicaFailure", "status": "True", "message": "quota"}]},
-            Verdict.WAITING,
+            HealthState.WAITING,
             "quota",
         ),
     ],
@@ -77,10 +81,10 @@ def test_a_paused_deployment_is_as_healthy_as_its_pods(status, verdict, detail):
 @pytest.mark.parametrize(
     ("manager", "notes", "is_passed"),
     [
-        (marks.FIELD_MANAGER, {}, True),
+        (well_known.FIELD_MANAGER, {}, True),
         ("kubectl-patch", {}, False),
-        (marks.FIELD_MANAGER, {marks.AWAITS_READING: "true"}, False),
-        (marks.FIELD_MANAGER, {"helm.sh/hook": "pre-install"}, False),
+        (well_known.FIELD_MANAGER, {well_known.AWAITS_READING: "true"}, False),
+        (well_known.FIELD_MANAGER, {"helm.sh/hook": "pre-install"}, False),
     ],
 )
 def test_a_suspended_job_is_passed_unless_the_plan_counts_on_it(manager, notes, is_passed):
@@ -88,7 +92,7 @@ def test_a_suspended_job_is_passed_unless_the_plan_counts_on_it(manager, notes, 
     metadata = {"managedFields": managed, "annotations": notes}
     job = body("Job", "batch/v1", metadata=metadata, spec={"suspend": True}, status={})
     health = health_of(job)
-    assert (health.verdict is Verdict.HEALTHY, health.paused) == (is_passed, is_passed)
+    assert (health.verdict is HealthState.HEALTHY, health.paused) == (is_passed, is_passed)
     assert not has_finished(job)
 
 
@@ -187,4 +191,4 @@ def test_what_goes_before_the_workloads_and_in_which_order():
     )
     assert wave("PersistentVolumeClaim", "v1", "kubernetes.io/pvc-protection") is None
     assert wave("Service", "v1", "service.kubernetes.io/load-balancer-cleanup") is None
-    assert wave("Instance", "kudo.dev/v1beta1", marks.FINALIZER) is None
+    assert wave("Instance", "kudo.dev/v1beta1", well_known.FINALIZER) is None

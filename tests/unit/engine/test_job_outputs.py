@@ -5,10 +5,10 @@ import pytest
 
 from kudo_py.api.names import is_valid_name
 from kudo_py.api.operator_version import Task, TaskOutput
-from kudo_py.engine import job_outputs
-from kudo_py.engine.job_outputs import READER, Ending, JobError
-from kudo_py.engine.outcome import Waiting
-from kudo_py.engine.run_ids import run_id
+from kudo_py.engine.base.outcome import Waiting
+from kudo_py.engine.runs.run_ids import run_id
+from kudo_py.engine.task_rules import job_outputs
+from kudo_py.engine.task_rules.job_outputs import READER, Ending, JobError
 
 RUNNING = {"running": {}}
 

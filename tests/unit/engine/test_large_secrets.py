@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 import pytest
 
-from kudo_py.engine.limits import MOST_PARAMETER_BYTES
-from kudo_py.engine.redaction import Redactor
+from kudo_py.engine.base.limits import MAX_PARAMETER_BYTES
+from kudo_py.engine.secrets.redaction import Redactor
 
 SIZE = 300 * 1024
 
@@ -40,7 +40,7 @@ def test_memory_is_a_small_multiple_of_the_size(shape, length, times):
 
 
 def test_a_value_over_the_limit_costs_nothing():
-    assert peak_bytes("X" * (MOST_PARAMETER_BYTES + 1)) < 10_000
+    assert peak_bytes("X" * (MAX_PARAMETER_BYTES + 1)) < 10_000
 
 
 @pytest.mark.parametrize("shape", ["\n".join, list])

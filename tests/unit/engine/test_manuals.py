@@ -4,9 +4,9 @@ import json
 import re
 from pathlib import Path
 
-from kudo_py.engine.blueprint import Blueprint
 from kudo_py.engine.manual import entries, sections
 from kudo_py.engine.manual.made import SNIPPET_KINDS, kinds_made
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.packages import load_package
 from kudo_py.render.jinja import snippets
 from tests.support.manifests import operator_version, plan, step
@@ -21,7 +21,7 @@ def test_nothing_tells_of_a_secrets_value():
         {"name": "made", "generate": True, "pattern": "^hunter2$"},
     ]
     plans = {"deploy": plan("done", inputs=secrets)}
-    version = Blueprint(operator_version(parameters=secrets, plans=plans))
+    version = ParsedVersion(operator_version(parameters=secrets, plans=plans))
     text = sections.usage(version, "Instance")
     assert "input given (string, secret)" in text
     assert "made (string, secret, generated unless given, a change runs deploy)" in text
@@ -36,7 +36,9 @@ def test_the_text_of_a_kudo_package_gets_its_type_where_it_fits():
         {"name": "empty", "value-type": "array", "default": "null\n"},
         {"name": "word", "default": "null"},
     ]
-    found = entries.configurables(Blueprint(operator_version(parameters=parameters, engine="go")))
+    found = entries.configurables(
+        ParsedVersion(operator_version(parameters=parameters, engine="go"))
+    )
     assert [each.get("default") for each in found] == [3, "many", [], "null"]
     assert found[0]["enum"] == [3, 5]
 
@@ -48,7 +50,9 @@ def test_the_example_has_what_is_required_and_takes_secrets_from_a_secret():
         {"name": "optional", "required": True, "default": "a"},
     ]
     plans = {"restore": plan(step("done", approval=True), description="Go back.")}
-    text = sections.usage(Blueprint(operator_version(parameters=parameters, plans=plans)), "Shop")
+    text = sections.usage(
+        ParsedVersion(operator_version(parameters=parameters, plans=plans)), "Shop"
+    )
     example = text.partition("Parameters")[0]
     assert "\n    size: <integer>" in example
     assert "- name: key\n" in example
@@ -57,11 +61,14 @@ def test_the_example_has_what_is_required_and_takes_secrets_from_a_secret():
 
 
 def test_the_kinds_that_a_package_makes():
-    made = kinds_made(load_package(POSTGRES).blueprint("default"))
+    made = kinds_made(load_package(POSTGRES).parsed_version("default"))
     assert {"StatefulSet", "Secret", "Job"} <= made
     templates = {"a": "kind: 'Role' # x\r\nroleRef:\n  kind: Inner\n---\nkind: My{{ params.kind }}"}
     tasks = [{"name": "child", "kind": "KudoOperator"}]
-    assert kinds_made(Blueprint(operator_version(templates, tasks=tasks))) == {"Role", "Instance"}
+    assert kinds_made(ParsedVersion(operator_version(templates, tasks=tasks))) == {
+        "Role",
+        "Instance",
+    }
 
 
 def test_every_snippet_that_makes_an_object_is_known():

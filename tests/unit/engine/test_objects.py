@@ -2,32 +2,41 @@
 
 import pytest
 
-from kudo_py.engine import dependencies
-from kudo_py.engine.detection import detect_engine
-from kudo_py.engine.health import Verdict, health_of
-from kudo_py.engine.pods import pod_trouble
-from kudo_py.engine.stamping import Stamp, stamped
-from kudo_py.engine.unknown_fields import unknown_fields, without_field
+from kudo_py.engine.kudo_compat import dependencies_hash
+from kudo_py.engine.kudo_compat.unknown_fields import unknown_fields, without_field
+from kudo_py.engine.objects.health import HealthState, health_of
+from kudo_py.engine.objects.metadata import StandardMetadata, with_metadata
+from kudo_py.engine.objects.pods import pod_trouble
+from kudo_py.engine.spec.detection import detect_engine
 from tests.support.manifests import resource
 
-STAMP = Stamp("depop", "dep-operator", "1", "deploy", "main", "app", "uid")
-HEALTHY, WAITING, FAILED = Verdict
+STAMP = StandardMetadata("depop", "dep-operator", "1", "deploy", "main", "app", "uid")
+HEALTHY, WAITING, FAILED = HealthState
 
 
 def hash_of_mounting(*hashes):
-    hashed = dependencies.with_dependencies_hash(resource("Deployment", "d", "apps/v1"), hashes)
+    hashed = dependencies_hash.with_dependencies_hash(
+        resource("Deployment", "d", "apps/v1"), hashes
+    )
     return hashed["spec"]["template"]["metadata"]["annotations"]["kudo.dev/dependencies-hash"]
 
 
 def test_the_dependencies_hash_is_kudos():
     data = {"valueA": "FancyValue", "valueB": "OtherFancyValue"}
-    config = stamped(resource("ConfigMap", "configdata", "v1", data=data), STAMP)
-    assert hash_of_mounting(dependencies.content_hash(config)) == "6fa812afe527bdb6c9a5fbfcba8193bb"
+    config = with_metadata(resource("ConfigMap", "configdata", "v1", data=data), STAMP)
+    assert (
+        hash_of_mounting(dependencies_hash.content_hash(config))
+        == "6fa812afe527bdb6c9a5fbfcba8193bb"
+    )
 
 
 def test_a_missing_or_skipped_dependency_counts_as_zeros():
     skipped = {"metadata": {"annotations": {"kudo.dev/skip-hash-calculation": ""}}}
-    assert dependencies.content_hash(skipped) == dependencies.live_content_hash(None) == "0" * 32
+    assert (
+        dependencies_hash.content_hash(skipped)
+        == dependencies_hash.live_content_hash(None)
+        == "0" * 32
+    )
 
 
 def test_only_volumes_and_pull_secrets_are_dependencies():
@@ -41,13 +50,15 @@ def test_only_volumes_and_pull_secrets_are_dependencies():
         "containers": [{"envFrom": [{"configMapRef": {"name": "env"}}]}],
     }
     spec = {"jobTemplate": {"spec": {"template": {"spec": pod}}}}
-    found = dependencies.dependencies_of(resource("CronJob", "c", "batch/v1", spec=spec))
+    found = dependencies_hash.dependencies_of(resource("CronJob", "c", "batch/v1", spec=spec))
     assert [str(ref) for ref in found] == ["ConfigMap z", "Secret a", "Secret b"]
 
 
 def test_a_cron_jobs_pod_template_is_stamped_and_its_job_template_is_not():
     spec = {"jobTemplate": {"spec": {"template": {"metadata": {"labels": {"heritage": "x"}}}}}}
-    job = stamped(resource("CronJob", "c", "batch/v1", spec=spec), STAMP)["spec"]["jobTemplate"]
+    job = with_metadata(resource("CronJob", "c", "batch/v1", spec=spec), STAMP)["spec"][
+        "jobTemplate"
+    ]
     assert "metadata" not in job
     assert job["spec"]["template"]["metadata"]["labels"]["heritage"] == "kudo"
 

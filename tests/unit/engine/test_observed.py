@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.engine.observed import outlives_deletion
+from kudo_py.engine.objects.observed import outlives_deletion
 
 DELETED = {"uid": "a", "deletionTimestamp": "2026-01-01T00:00:00Z"}
 

@@ -5,10 +5,10 @@ import pytest
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Parameter
 from kudo_py.api.status import InstanceStatus
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.canonical import same
-from kudo_py.engine.target import resolve
-from kudo_py.engine.values import BadValueError, typed_value
+from kudo_py.engine.base.canonical import same
+from kudo_py.engine.parameters.values import BadValueError, typed_value
+from kudo_py.engine.spec.desired_state import resolve
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from tests.support.manifests import instance, operator_version
 
 
@@ -62,8 +62,10 @@ def resolved(parameters, given, earlier=None, engine="jinja"):
         status = InstanceStatus(
             completed=earlier.revision, immutable_parameters=earlier.immutable_parameters
         )
-    blueprint = Blueprint(operator_version(parameters=parameters, engine=engine))
-    return resolve(Instance.model_validate(instance(**given)).but(status=status), blueprint)
+    parsed_version = ParsedVersion(operator_version(parameters=parameters, engine=engine))
+    return resolve(
+        Instance.model_validate(instance(**given)).replace(status=status), parsed_version
+    )
 
 
 def test_empty_text_overrides_a_default():
@@ -104,14 +106,14 @@ def test_parameters_have_a_size_limit():
     ],
 )
 def test_a_wrong_declaration_is_the_operator_versions_fault(parameters, complaint):
-    obstacle = resolved(parameters, {})
-    assert (obstacle.reason, obstacle.stalled) == ("InvalidOperatorVersion", True)
-    assert complaint in obstacle.message
+    blocker = resolved(parameters, {})
+    assert (blocker.reason, blocker.stalled) == ("InvalidOperatorVersion", True)
+    assert complaint in blocker.message
 
 
 def test_the_digest_of_a_revision_is_fixed():
     """It is stored. If it changed, a new controller would restart the runs under way."""
     spec = {"parameters": [{"name": "a", "default": "x"}], "plans": {"deploy": {}}}
-    blueprint = Blueprint({"metadata": {"name": "app-1"}, "spec": spec})
-    revision = resolve(Instance.model_validate(instance()), blueprint).revision
+    parsed_version = ParsedVersion({"metadata": {"name": "app-1"}, "spec": spec})
+    revision = resolve(Instance.model_validate(instance()), parsed_version).revision
     assert (revision.content, revision.digest) == ("b7b4ad05b04ce0e0", "9ce358a6bd4d0503")

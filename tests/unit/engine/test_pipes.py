@@ -3,10 +3,10 @@
 import pytest
 
 from kudo_py.api.operator_version import PipeEntry, Task, TaskSpec
-from kudo_py.engine import pipes
-from kudo_py.engine.stamping import Stamp
+from kudo_py.engine.objects.metadata import StandardMetadata
+from kudo_py.engine.task_rules import pipes
 
-STAMP = Stamp("my-db", "app", "1", "deploy", "Main_Phase", "gen.keys", "uid")
+STAMP = StandardMetadata("my-db", "app", "1", "deploy", "Main_Phase", "gen.keys", "uid")
 MOUNT = {"name": "out", "mountPath": "/out/"}
 MAKER = {"name": "make", "volumeMounts": [MOUNT], "securityContext": {"runAsUser": 7}}
 SPEC = {"initContainers": [MAKER], "volumes": [{"name": "out", "emptyDir": {}}]}

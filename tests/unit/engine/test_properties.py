@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
 from kudo_py.api.status import InstanceStatus
-from kudo_py.engine import progress, runs
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.conditions import Findings, summarise
-from kudo_py.engine.decide import Situation, decide, run_target
-from kudo_py.engine.events import events_between
-from kudo_py.engine.outcome import Blocked, Done, Failed, Retry, Waiting
-from kudo_py.engine.target import Obstacle, Target, resolve
+from kudo_py.engine.base.outcome import Blocked, Done, Failed, Retry, Waiting
+from kudo_py.engine.runs import progress, transitions
+from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.status.conditions import Findings, summarise
+from kudo_py.engine.status.events import events_between
+from kudo_py.engine.triggers.decide import DecisionInputs, decide, state_of_run
 from tests.support.manifests import instance, operator_version, phase, plan
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
@@ -33,8 +33,8 @@ outcomes = st.just(Done()) | setbacks
 
 
 def begin(declared):
-    blueprint = Blueprint(operator_version(plans={"deploy": declared}))
-    return blueprint, progress.begun("deploy", blueprint.plans["deploy"], "uid")
+    parsed_version = ParsedVersion(operator_version(plans={"deploy": declared}))
+    return parsed_version, progress.begun("deploy", parsed_version.plans["deploy"], "uid")
 
 
 def must_precede(declared, one, other):
@@ -46,11 +46,11 @@ def must_precede(declared, one, other):
 @seeded
 @given(plans, st.data())
 def test_exactly_the_steps_that_nothing_must_precede_may_run(declared, data):
-    blueprint, status = begin(declared)
-    left = {position for position, _, _ in progress.steps_of(blueprint.plans["deploy"])}
+    parsed_version, status = begin(declared)
+    left = {position for position, _, _ in progress.steps_of(parsed_version.plans["deploy"])}
     for _ in range(30):
         free = {each for each in left if not any(must_precede(declared, o, each) for o in left)}
-        assert set(progress.runnable(blueprint, status)) == free
+        assert set(progress.runnable(parsed_version, status)) == free
         assert (status.status is State.COMPLETE) == (not left)
         if not left:
             return
@@ -62,14 +62,14 @@ def test_exactly_the_steps_that_nothing_must_precede_may_run(declared, data):
 @seeded
 @given(plans, st.data())
 def test_a_run_ends_within_one_verdict_for_each_step(declared, data):
-    blueprint, status = begin(declared)
+    parsed_version, status = begin(declared)
     verdicts = []
-    for _ in progress.steps_of(blueprint.plans["deploy"]):
-        if runnable := progress.runnable(blueprint, status):
+    for _ in progress.steps_of(parsed_version.plans["deploy"]):
+        if runnable := progress.runnable(parsed_version, status):
             verdicts.append(data.draw(st.sampled_from([Done(), Done(), Failed("F", "f")])))
             status = progress.with_outcome(status, runnable[-1], verdicts[-1])
     assert status.status is (State.COMPLETE if set(verdicts) <= {Done()} else State.FATAL_ERROR)
-    assert progress.runnable(blueprint, status) == []
+    assert progress.runnable(parsed_version, status) == []
 
 
 PARAMETERS = [
@@ -78,8 +78,8 @@ PARAMETERS = [
 ]
 PLANS = {name: plan("done") for name in ("deploy", "update", "upgrade", "resize", "backup")}
 APPLIES = {"deploy": "abv", "upgrade": "abv", "update": "a", "resize": "b", "backup": ""}
-BLUEPRINTS = {
-    f"app-{version}": Blueprint(
+PARSED_VERSIONS = {
+    f"app-{version}": ParsedVersion(
         operator_version(plans=PLANS, parameters=PARAMETERS, version=version)
     )
     for version in "12"
@@ -111,37 +111,39 @@ class Simulation:
 
     def read(self):
         metadata = {"name": "db", "uid": "u", "generation": self.generation}
-        return Instance.model_validate(self.manifest | {"metadata": metadata}).but(
+        return Instance.model_validate(self.manifest | {"metadata": metadata}).replace(
             status=self.status
         )
 
     def situation(self):
         def target_of(revision):
-            return revision and Target(BLUEPRINTS[revision.operator_version], revision)
+            return revision and DesiredState(PARSED_VERSIONS[revision.operator_version], revision)
 
         current, run = self.read(), self.status.active_run
-        desired = resolve(current, BLUEPRINTS.get(current.spec.operator_version.name))
-        return Situation(desired, target_of(self.status.completed), target_of(run and run.revision))
+        desired = resolve(current, PARSED_VERSIONS.get(current.spec.operator_version.name))
+        return DecisionInputs(
+            desired, target_of(self.status.completed), target_of(run and run.revision)
+        )
 
     def reconcile(self, now=THEN):
         stored, desired = self.status, self.situation().desired
         for _ in range(2):  # The second finds the run that the first has started, or ended.
             self.status = decide(self.read(), self.situation(), now)
-        obstacle = desired if isinstance(desired, Obstacle) else None
-        written = summarise(self.read(), stored, Findings(obstacle), now).to_json()
+        blocker = desired if isinstance(desired, Blocker) else None
+        written = summarise(self.read(), stored, Findings(blocker), now).to_json()
         self.status = InstanceStatus.model_validate(written)
 
     def happen(self, event):
         if isinstance(event, dict):
             self.manifest, self.generation = event, self.generation + 1
-        elif target := run_target(self.read(), self.situation()):
-            self.status = runs.engage(self.status, target)
-            values = target.revision.parameters | {"v": target.blueprint.name}
+        elif target := state_of_run(self.read(), self.situation()):
+            self.status = transitions.engage(self.status, target)
+            values = target.revision.parameters | {"v": target.parsed_version.name}
             self.cluster |= {key: values[key] for key in APPLIES[self.status.run.plan]}
             if event == "finish":
-                self.status = runs.complete(self.status, target, THEN)
+                self.status = transitions.complete(self.status, target, THEN)
             elif event == "fail":
-                self.status = runs.fail(self.status, Failed("F", "f"), THEN)
+                self.status = transitions.fail(self.status, Failed("F", "f"), THEN)
         self.reconcile()
 
 
@@ -170,13 +172,15 @@ def test_ready_means_that_the_cluster_has_the_present_spec(history):
     for _ in range(6):
         simulation.happen("finish")
     status, desired = simulation.status, simulation.situation().desired
-    if isinstance(desired, Obstacle) or status.attempted:
+    if isinstance(desired, Blocker) or status.attempted:
         assert status.condition("Ready").status == "False"
-        assert isinstance(desired, Obstacle) or status.condition("Stalled")
+        assert isinstance(desired, Blocker) or status.condition("Stalled")
     else:
         assert status.condition("Ready").status == "True"
         assert status.active_run is None
-        assert simulation.cluster == desired.revision.parameters | {"v": desired.blueprint.name}
+        assert simulation.cluster == desired.revision.parameters | {
+            "v": desired.parsed_version.name
+        }
 
 
 @seeded

@@ -2,13 +2,13 @@
 
 from datetime import UTC, datetime, timedelta
 
-from kudo_py.engine import reconcile_errors
-from kudo_py.engine.reconcile_errors import Streak
-from kudo_py.engine.target import Obstacle
+from kudo_py.engine.spec.desired_state import Blocker
+from kudo_py.engine.status import reconcile_errors
+from kudo_py.engine.status.reconcile_errors import Streak
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 MINUTE = timedelta(minutes=1)
-ERROR = Obstacle("ReconcileError", "It broke.")
+ERROR = Blocker("ReconcileError", "It broke.")
 
 
 def stored(status):

@@ -3,9 +3,9 @@
 import pytest
 
 from kudo_py.api.progress import ObjectRef
-from kudo_py.engine.outcome import Done, Failed, Waiting
+from kudo_py.engine.base.outcome import Done, Failed, Waiting
+from kudo_py.engine.objects.storage import Volume, size_of
 from kudo_py.engine.replacement import carried, growth, policy, rejections, stateful_sets
-from kudo_py.engine.storage import Volume, size_of
 
 ASKED = {"annotations": {"kudo.dev/replace": "true"}}
 

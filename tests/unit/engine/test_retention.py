@@ -1,7 +1,7 @@
 import pytest
 
 from kudo_py.api.plan_run import PlanRun
-from kudo_py.engine.retention import is_disposable, surplus
+from kudo_py.engine.triggers.retention import is_disposable, surplus
 from tests.support.manifests import plan_run
 
 

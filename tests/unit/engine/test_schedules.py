@@ -8,13 +8,13 @@ import pytest
 from kudo_py.api.instance import Instance, Schedule
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import Revision
-from kudo_py.engine import cron, schedules
-from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.triggers import cron, schedules
 from tests.support.manifests import operator_version, plan
 
 COPIES = [{"name": "copies", "value-type": "integer", "default": 1}]
 PLANS = {"deploy": plan("done"), "cleanup": plan("done"), "backup": plan("done", inputs=COPIES)}
-BLUEPRINT = Blueprint(operator_version(plans=PLANS))
+PARSED_VERSION = ParsedVersion(operator_version(plans=PLANS))
 NIGHTLY = {"name": "nightly", "plan": "backup", "cron": "0 3 * * *"}
 INSTALLED = Revision(digest="", namespace="", operator_version="", content="")
 BERLIN = "Europe/Berlin"
@@ -35,8 +35,8 @@ def instance_with(*entries, name="db", completed=INSTALLED):
 
 
 def planned(instance, now, **spec):
-    instance = instance.but(spec=instance.spec.but(**spec))
-    return instance.but(status=schedules.planned(instance, BLUEPRINT, at(now)))
+    instance = instance.replace(spec=instance.spec.replace(**spec))
+    return instance.replace(status=schedules.planned(instance, PARSED_VERSION, at(now)))
 
 
 @pytest.mark.parametrize(
@@ -110,14 +110,14 @@ def test_missed_times_make_one_firing_whose_name_does_not_depend_on_when_it_is_s
         schedules.due(instance, late),
     )
     assert firing.name == on_time.name
-    instance = instance.but(status=schedules.fired(instance.status, firing, late))
+    instance = instance.replace(status=schedules.fired(instance.status, firing, late))
     assert schedules.next_look(instance) == at("01-10T03:00")
 
 
 def test_a_clock_that_is_a_little_behind_fires_no_time_again():
     instance = instance_with(NIGHTLY)
     (firing,) = schedules.due(instance, at("01-01T03:00"))
-    instance = instance.but(status=schedules.fired(instance.status, firing, at("01-01T03:00")))
+    instance = instance.replace(status=schedules.fired(instance.status, firing, at("01-01T03:00")))
     for spec in ({}, {"schedules": [Schedule(**NIGHTLY, time_zone="UTC")]}):
         assert schedules.next_look(planned(instance, "01-01T02:58", **spec)) == at("01-02T03:00")
 
@@ -129,7 +129,7 @@ def skip(status, firing, now):
 def test_one_that_skipped_a_time_is_still_woken_for_the_next():
     instance = instance_with(NIGHTLY)
     (firing,) = schedules.due(instance, at("01-01T03:00"))
-    instance = instance.but(status=skip(instance.status, firing, at("01-01T03:00")))
+    instance = instance.replace(status=skip(instance.status, firing, at("01-01T03:00")))
     assert instance.status.schedules[0].reason == "ScheduleSkipped"
     assert schedules.next_look(instance) == at("01-02T03:00")
 
@@ -138,7 +138,7 @@ def test_one_that_skipped_a_time_is_still_woken_for_the_next():
 def test_a_clock_that_was_far_ahead_stops_no_schedule(move_on):
     instance = instance_with(NIGHTLY)
     (firing,) = schedules.due(instance, at("12-30T12:00"))
-    instance = instance.but(status=move_on(instance.status, firing, at("12-30T12:00")))
+    instance = instance.replace(status=move_on(instance.status, firing, at("12-30T12:00")))
     instance = planned(instance, "01-05T12:00")
     assert schedules.next_look(instance) == at("01-06T03:00")
     assert planned(instance, "01-05T13:00").status == instance.status
@@ -159,7 +159,7 @@ def test_its_own_plan_run_from_before_a_crash_is_no_overlap():
     instance = instance_with(NIGHTLY)
     (firing,) = schedules.due(instance, at("01-02T00:00"))
     own = PlanRun.model_validate(firing.manifest())
-    earlier = own.but(metadata=own.metadata.but(name="earlier"))
+    earlier = own.replace(metadata=own.metadata.replace(name="earlier"))
     assert schedules.overlapped(firing, instance.status, [own]) is None
     assert schedules.overlapped(firing, instance.status, [own, earlier]) is earlier
 

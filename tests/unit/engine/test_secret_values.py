@@ -5,11 +5,11 @@ import pytest
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import InstanceStatus
-from kudo_py.engine import sealing
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.redaction import Redactor
-from kudo_py.engine.supply import Supply, kept_key
-from kudo_py.engine.target import Obstacle, Target, public_digest, resolve
+from kudo_py.engine.secrets import sealing
+from kudo_py.engine.secrets.redaction import Redactor
+from kudo_py.engine.spec.desired_state import Blocker, DesiredState, public_digest, resolve
+from kudo_py.engine.spec.external_values import ExternalValues, kept_key
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.passwords import derived
 from tests.support.manifests import instance, operator_version, plan
 
@@ -17,14 +17,14 @@ SECRET = 'Hunter<2>"é" and more\nsecond line'
 FROM_SECRET = {"name": "p", "secretKeyRef": {"name": "login", "key": "p"}}
 
 
-def resolved(declared, sources=(), supply=None, status=None, **parameters):
+def resolved(declared, sources=(), external_values=None, status=None, **parameters):
     body = instance(**parameters)
     body["spec"]["parametersFrom"] = list(sources)
     version = operator_version(
         plans={"deploy": plan("done")}, parameters=[{"name": "p", **declared}]
     )
-    wanted = Instance.model_validate(body).but(status=status or InstanceStatus())
-    return resolve(wanted, Blueprint(version), supply)
+    wanted = Instance.model_validate(body).replace(status=status or InstanceStatus())
+    return resolve(wanted, ParsedVersion(version), external_values)
 
 
 @pytest.mark.parametrize(
@@ -64,15 +64,15 @@ def test_a_complaint_never_quotes_a_secret(kind, given):
     declared = {"value-type": kind, "enum": ["1"] if kind == "string" else []}
     for result in (
         resolved(declared | {"secret": True}, p=given),
-        resolved(declared, [FROM_SECRET], Supply({"p": given})),
+        resolved(declared, [FROM_SECRET], ExternalValues({"p": given})),
     ):
         fits = isinstance(given, {"array": list, "map": dict}.get(kind, ()))
-        assert isinstance(result, Target) if fits else "hunter" not in result.message
+        assert isinstance(result, DesiredState) if fits else "hunter" not in result.message
 
 
 def test_the_digest_depends_on_the_key_and_its_public_part_on_no_secret():
     digests = {
-        resolved({"secret": True}, supply=Supply(key=key), p=value).revision.digest
+        resolved({"secret": True}, external_values=ExternalValues(key=key), p=value).revision.digest
         for key in (b"a", b"b")
         for value in ("one", "two")
     }
@@ -82,7 +82,7 @@ def test_the_digest_depends_on_the_key_and_its_public_part_on_no_secret():
 
 def test_those_without_the_values_refuse_nothing():
     declared = {"required": True, "immutable": True, "value-type": "integer", "secret": True}
-    target = resolved(declared, [FROM_SECRET], Supply({"p": "987654321"}, b"key"))
+    target = resolved(declared, [FROM_SECRET], ExternalValues({"p": "987654321"}, b"key"))
     status = InstanceStatus(
         completed=target.revision, immutable_parameters=target.immutable_parameters
     )
@@ -90,9 +90,9 @@ def test_those_without_the_values_refuse_nothing():
     assert "987654321" not in json.dumps(stored.to_json())
     assert sealing.unsealed(stored, values) == status
     assert resolved(declared, [FROM_SECRET], status=stored).unread == {"p"}
-    assert isinstance(resolved(declared, status=stored, p=987654321), Target)
-    assert isinstance(resolved(declared, status=status, p=1), Obstacle)
-    assert isinstance(resolved({"required": True, "generate": True}), Target)
+    assert isinstance(resolved(declared, status=stored, p=987654321), DesiredState)
+    assert isinstance(resolved(declared, status=status, p=1), Blocker)
+    assert isinstance(resolved({"required": True, "generate": True}), DesiredState)
 
 
 @pytest.mark.parametrize(

@@ -7,15 +7,17 @@ import pytest
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ItemProgress, TaskProgress
 from kudo_py.api.status import Cause, Condition, InstanceStatus, RecoveryStatus
-from kudo_py.engine import future_times, progress, recovery, runs, times
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.target import resolve
+from kudo_py.engine.base import times
+from kudo_py.engine.runs import clock_skew, progress, transitions
+from kudo_py.engine.spec.desired_state import resolve
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.triggers import recovery
 from tests.support.manifests import instance, operator_version, plan, step
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 HOUR, YEAR = timedelta(hours=1), timedelta(days=365)
 FIRST = progress.Position(0, 0)
-BLUEPRINT = Blueprint(
+PARSED_VERSION = ParsedVersion(
     operator_version(
         plans={"deploy": plan(step("pause", timeout="2h"), timeout="3h")},
         tasks=[{"name": "pause", "kind": "Wait", "spec": {"duration": "1h"}}],
@@ -25,29 +27,33 @@ BLUEPRINT = Blueprint(
 
 def running_since(start):
     subject = Instance.model_validate(instance())
-    order = runs.Order("deploy", Cause.INSTALL)
-    status = runs.start(subject, resolve(subject, BLUEPRINT), order, start)
+    order = transitions.RunRequest("deploy", Cause.INSTALL)
+    status = transitions.start(subject, resolve(subject, PARSED_VERSION), order, start)
     tasks = (TaskProgress(until=times.exact(start + HOUR)),)
-    waiting = progress.step_at(status.plan_status["deploy"], FIRST).but(
+    waiting = progress.step_at(status.plan_status["deploy"], FIRST).replace(
         deadline=times.exact(start + 2 * HOUR),
         retry_at=times.exact(start),
         tasks=tasks,
         items=(ItemProgress(tasks=tasks),),
     )
-    status = runs.with_plan(
+    status = transitions.with_plan(
         status, progress.with_step(status.plan_status["deploy"], FIRST, waiting)
     )
-    status = status.but(run=status.run.but(started_at=""))
-    return runs.paused(status, start).but(recovery=RecoveryStatus(last_ended_at=times.stamp(start)))
+    status = status.replace(run=status.run.replace(started_at=""))
+    return transitions.paused(status, start).replace(
+        recovery=RecoveryStatus(last_ended_at=times.stamp(start))
+    )
 
 
 def test_what_a_clock_far_ahead_has_set_counts_from_now():
-    assert future_times.corrected(running_since(NOW + YEAR), BLUEPRINT, NOW) == running_since(NOW)
+    assert clock_skew.corrected(running_since(NOW + YEAR), PARSED_VERSION, NOW) == running_since(
+        NOW
+    )
 
 
 @pytest.mark.parametrize("start", [NOW - YEAR, NOW, NOW + timedelta(minutes=2)])
 def test_other_times_stay(start):
-    assert future_times.corrected(running_since(start), BLUEPRINT, NOW) == running_since(start)
+    assert clock_skew.corrected(running_since(start), PARSED_VERSION, NOW) == running_since(start)
 
 
 @pytest.mark.parametrize(

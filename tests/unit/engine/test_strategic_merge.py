@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from kudo_py import kyaml
-from kudo_py.engine.strategic_merge import PatchError, patched
+from kudo_py.engine.objects.strategic_merge import PatchError, patched
 from kudo_py.sandbox.download import binaries
 
 

@@ -4,19 +4,23 @@ import pytest
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import InstanceStatus
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.canonical import same
-from kudo_py.engine.choice import attempt_for
-from kudo_py.engine.target import resolve
-from kudo_py.engine.values import stored_text
+from kudo_py.engine.base.canonical import same
+from kudo_py.engine.parameters.values import stored_text
+from kudo_py.engine.spec.desired_state import resolve
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.triggers.plan_selection import attempt_for
 from tests.support.manifests import instance, operator_version
 
 
 def resolved(declared, given=None, after=None):
     status = InstanceStatus(completed=after.revision if after else None)
-    blueprint = Blueprint(operator_version(parameters=[{"name": "a", **declared}], engine="go"))
+    parsed_version = ParsedVersion(
+        operator_version(parameters=[{"name": "a", **declared}], engine="go")
+    )
     values = {} if given is None else {"a": given}
-    return resolve(Instance.model_validate(instance(**values)).but(status=status), blueprint)
+    return resolve(
+        Instance.model_validate(instance(**values)).replace(status=status), parsed_version
+    )
 
 
 @pytest.mark.parametrize(

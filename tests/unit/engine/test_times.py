@@ -1,6 +1,6 @@
 import pytest
 
-from kudo_py.engine.times import duration_of
+from kudo_py.engine.base.times import duration_of
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from kudo_py.engine.blueprint import Blueprint
+from kudo_py.engine.parameters.values import BadValueError
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed import claims, declaration
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.fields import cel_name, natural, why_unfit
 from kudo_py.engine.typed.manifest import awaits_versions, manifest
 from kudo_py.engine.typed.structural import structural
-from kudo_py.engine.values import BadValueError
 from tests.support.typed import version_for
 
 SIZE = {"name": "size", "value-type": "integer", "default": 1}
@@ -24,7 +24,7 @@ FIXED = {"immutable": True}
 def version(number, *parameters, kind="Shop", **more):
     body = version_for(kind, number, parameters=parameters, **more)
     body["metadata"]["namespace"] = "shared"
-    return Blueprint(body)
+    return ParsedVersion(body)
 
 
 def crd(*versions, present=None, **stored):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.engine.unfinished import merged_items
+from kudo_py.engine.runs.unfinished import merged_items
 
 
 @pytest.mark.parametrize(

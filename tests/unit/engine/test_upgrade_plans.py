@@ -4,9 +4,9 @@ import pytest
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import Attempt, Cause, InstanceStatus
-from kudo_py.engine.blueprint import Blueprint
-from kudo_py.engine.choice import attempt_for
-from kudo_py.engine.target import resolve
+from kudo_py.engine.spec.desired_state import resolve
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.triggers.plan_selection import attempt_for
 from tests.support.manifests import instance, operator_version, plan
 
 PLANS = ("deploy", "update", "upgrade", "finalize")
@@ -17,7 +17,9 @@ PLAIN = {"name": "plain", "default": "1"}
 def target(version, values, parameters, engine, plans=PLANS):
     plans = {name: plan("done") for name in plans}
     body = operator_version({}, plans, parameters, version=version, engine=engine)
-    return resolve(Instance.model_validate(instance(version=version, **values)), Blueprint(body))
+    return resolve(
+        Instance.model_validate(instance(version=version, **values)), ParsedVersion(body)
+    )
 
 
 def plans_of_upgrade(values, parameters=(FORMAT, PLAIN), unsettled=(), engine="jinja", **more):

@@ -2,15 +2,16 @@
 
 import pytest
 
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.base import Metadata
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import ClaimState, ClaimStatus, InstanceStatus
-from kudo_py.engine import storage, volumes
-from kudo_py.engine.observed import observe
+from kudo_py.engine.data import volumes
+from kudo_py.engine.objects import storage
+from kudo_py.engine.objects.observed import observe
 
 INSTANCE = Metadata(name="db", namespace="shop", uid="instance")
-LABELS = {marks.HERITAGE: marks.HERITAGE_VALUE, marks.INSTANCE: "db"}
+LABELS = {well_known.HERITAGE: well_known.HERITAGE_VALUE, well_known.INSTANCE: "db"}
 RECORD = ClaimStatus(name="data", uid="old")
 ENTRY = InventoryEntry(
     api_version="v1", kind="PersistentVolumeClaim", name="data", uid="old", run=1
@@ -44,7 +45,7 @@ def judged(seen, record=RECORD, entry=ENTRY):
         (claim("old", phase="Lost"), LOST),
         (claim("old", deletionTimestamp="2026-01-01T00:00:00Z"), TERMINATING),
         (claim(), LOST),
-        (claim(annotations={marks.BOUND: "true"}), BOUND),
+        (claim(annotations={well_known.BOUND: "true"}), BOUND),
         (claim(labels={}), BOUND),
         (claim(spec={"dataSource": {"kind": "VolumeSnapshot", "name": "nightly"}}), BOUND),
         (claim(spec={"volumeName": "pv"}), BOUND),
@@ -62,10 +63,10 @@ def test_only_the_same_claim_or_a_restored_one_counts_as_bound(seen, state):
 
 
 def test_a_claim_is_forgotten_once_it_is_gone_and_was_released_or_is_not_needed():
-    released = RECORD.but(state=ClaimState.RELEASED)
+    released = RECORD.replace(state=ClaimState.RELEASED)
     assert judged(claim("old", deletionTimestamp="2026-01-01T00:00:00Z"), released) == released
     assert judged(None, released) is None
-    assert judged(None, entry=ENTRY.but(optional=True)) is None
+    assert judged(None, entry=ENTRY.replace(optional=True)) is None
 
 
 def test_a_stateful_set_calls_for_the_claims_of_its_ordinals_and_its_volumes():
@@ -81,5 +82,5 @@ def test_a_stateful_set_calls_for_the_claims_of_its_ordinals_and_its_volumes():
 
 
 def test_losses_are_accepted_however_the_list_is_spaced():
-    typed = INSTANCE.but(annotations={marks.ACCEPT_LOSS: " a, b,c\n"})
+    typed = INSTANCE.replace(annotations={well_known.ACCEPT_LOSS: " a, b,c\n"})
     assert volumes.accepted_losses(typed) == {"a", "b", "c"}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from kudo_py import kyaml
 from kudo_py.errors import KudoError
-from kudo_py.packages.appending import appended
+from kudo_py.packages.authoring.appending import appended
 
 ITEM = [{"name": "b", "to": ["c"]}]
 

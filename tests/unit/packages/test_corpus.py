@@ -20,5 +20,5 @@ from kudo_py.packages import load_package
     ],
 )
 def test_a_community_package_loads(corpus, folder, name):
-    blueprint = load_package(corpus / "packages" / folder).blueprint("default")
-    assert (blueprint.name, blueprint.conventions.engine) == (name, "go")
+    parsed_version = load_package(corpus / "packages" / folder).parsed_version("default")
+    assert (parsed_version.name, parsed_version.conventions.engine) == (name, "go")

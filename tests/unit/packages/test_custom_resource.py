@@ -1,7 +1,7 @@
 import pytest
 
 from kudo_py.packages import load_package
-from kudo_py.packages.findings import PackageError
+from kudo_py.packages.files.findings import PackageError
 from tests.unit.packages.sample import with_parameter, write_package
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from kudo_py.api.operator_version import OperatorVersionSpec, Parameter, Plan
 from kudo_py.packages import load_package
-from kudo_py.packages.findings import PackageError
-from kudo_py.packages.schema import OperatorFile, ParameterEntry, PlanEntry
+from kudo_py.packages.files.findings import PackageError
+from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, PlanEntry
 from tests.unit.packages.sample import FILES, with_parameter, write_package
 
 RUNBOOK = """\

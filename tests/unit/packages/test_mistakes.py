@@ -4,7 +4,7 @@ import pytest
 
 from kudo_py.errors import KudoError
 from kudo_py.packages import PackageError, load_package
-from kudo_py.packages.folder import MOST_BYTES
+from kudo_py.packages.files.folder import MAX_BYTES
 from tests.unit.packages.sample import FILES, with_parameter, write_package
 
 
@@ -60,7 +60,7 @@ def test_a_mistake_is_traced_to_its_line(tmp_path, edit, place, advice):
         ({"params.yaml": FILES["params.yaml"].encode("utf-16")}, "params.yaml:1: The file is not"),
         ({"templates/server.yaml": b"\ncaf\xe9"}, "templates/server.yaml:2: The file is not UTF-8"),
         (
-            {"templates/server.yaml": "#" * (MOST_BYTES + 1)},
+            {"templates/server.yaml": "#" * (MAX_BYTES + 1)},
             "templates/server.yaml: The file is la",
         ),
     ],
@@ -89,7 +89,7 @@ def test_unreadable_files_are_reported_together(tmp_path):
 
 
 def test_a_package_too_large_to_store_is_refused(tmp_path):
-    files = {f"templates/{number}.yaml": "#" * (MOST_BYTES // 2) for number in range(2)}
+    files = {f"templates/{number}.yaml": "#" * (MAX_BYTES // 2) for number in range(2)}
     [finding] = findings(tmp_path, files=files)
     assert "The package is larger than 1024 KiB" in finding
 

@@ -1,8 +1,8 @@
 import pytest
 
 from kudo_py.errors import KudoError
-from kudo_py.packages.oci.address import Address
-from kudo_py.packages.oci.connection import is_loopback
+from kudo_py.packages.sources.oci.address import Address
+from kudo_py.packages.sources.oci.connection import is_loopback
 
 DIGEST = f"sha256:{'ab' * 32}"
 

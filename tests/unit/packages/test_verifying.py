@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from kudo_py.packages import load_package
-from kudo_py.packages.findings import PackageError
-from kudo_py.packages.folder import Folder
-from kudo_py.packages.sources import Sources
+from kudo_py.packages.files.findings import PackageError
+from kudo_py.packages.files.folder import Folder
+from kudo_py.packages.sources.resolver import Sources
 from kudo_py.packages.verify import verify
 from kudo_py.render import Renderer
 from tests.unit.packages.sample import FILES, with_parameter, write_package
@@ -328,7 +328,7 @@ def test_a_kudo_package_still_loads_with_what_kudo_would_install(tmp_path):
 def test_a_kudo_package_has_keys_in_any_case_and_twice(tmp_path):
     edits = ("default: hello", "Default: hello"), ("default: 1\n", "default: 1\n    default: 2\n")
     package = load_package(write_package(tmp_path, *IN_GO, *edits))
-    defaults = package.blueprint("").defaults
+    defaults = package.parsed_version("").defaults
     assert (defaults["greeting"], defaults["replicas"]) == ("hello", "2")
     assert [(each.file.name, each.line) for each in package.warnings] == [
         ("params.yaml", 3),

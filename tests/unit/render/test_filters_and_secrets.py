@@ -5,7 +5,7 @@ import re
 import pytest
 
 from kudo_py.diagnostics.redaction import Scrubber
-from kudo_py.engine.redaction import Redactor
+from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.render.go.functions import FUNCTIONS
 from kudo_py.render.jinja.environment import Environment
 

@@ -48,12 +48,12 @@ def test_defaults_reach_templates_as_they_did_in_kudo(corpus):
     assert files
     for file in files:
         folder = corpus / "packages" / file.name.partition(".")[0]
-        blueprint = load_package(folder).blueprint("default")
+        parsed_version = load_package(folder).parsed_version("default")
         theirs = json.loads(file.read_bytes())["params"]
-        assert theirs.keys() == blueprint.defaults.keys()
-        for name, parameter in blueprint.parameters.items():
+        assert theirs.keys() == parsed_version.defaults.keys()
+        for name, parameter in parsed_version.parameters.items():
             if parameter.default is not None:
-                assert blueprint.defaults[name] == theirs[name], (file.name, name)
+                assert parsed_version.defaults[name] == theirs[name], (file.name, name)
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def parse(monkeypatch):
 
 def test_only_the_first_instance_of_kafka_parses_its_templates(corpus, parse):
     record = json.loads((corpus / "renders" / "kafka.defaults.json").read_bytes())
-    files = load_package(corpus / "packages" / "kafka").blueprint("default").spec.templates
+    files = load_package(corpus / "packages" / "kafka").parsed_version("default").spec.templates
     with_actions = sum("{{" in files[name] for name in record["templates"])
     assert with_actions > 20
     for number in range(3):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from kudo_py import kyaml
-from kudo_py.engine.detection import detect_engine
+from kudo_py.engine.spec.detection import detect_engine
 from kudo_py.render.jinja.snippets import VERSIONS, source_of
 
 IMPORT = '{% import "kudo/v1" as kudo %}\n'

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kudo_py.engine.redaction import Redactor
+from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.render import RenderError, limits
 from kudo_py.render.jinja.filters import FILTERS
 

@@ -1,6 +1,6 @@
 import pytest
 
-from kudo_py.engine.pods import pod_trouble
+from kudo_py.engine.objects.pods import pod_trouble
 from kudo_py.sandbox.pods import STATE_ANNOTATION, awaits_removal, next_status
 
 NOW, LATER = "2030-01-01T00:00:00Z", "2030-01-01T01:00:00Z"

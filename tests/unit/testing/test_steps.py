@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from kudo_py.errors import KudoError
-from kudo_py.testing.reading import MOST_BYTES
+from kudo_py.testing.reading import MAX_BYTES
 from kudo_py.testing.steps import load_steps
 from tests.support.kuttl import settings, step, write
 
@@ -117,7 +117,7 @@ def test_what_kuttl_ignores_is_a_warning(load, warnings):
         (step("delete: [{apiVersion: v1, kind: Pod, nmae: a}]"), ":3: With its unknown key"),
         (step("apply:\n- gone.yaml"), ":4: Cannot read"),
         (step("apply: [$UNSET]"), ':3: "$UNSET" is empty'),
-        pytest.param("#" * (MOST_BYTES + 1), ": It is larger than 16 MiB", id="huge"),
+        pytest.param("#" * (MAX_BYTES + 1), ": It is larger than 16 MiB", id="huge"),
     ],
 )
 def test_a_bad_file_gets_its_place_and_cause(load, text, said):

@@ -5,7 +5,7 @@ import pytest
 
 from kudo_py import kyaml
 from kudo_py.packages import verify as linter
-from kudo_py.packages.sources import Sources, open_folder
+from kudo_py.packages.sources.resolver import Sources, open_folder
 from kudo_py.render import Renderer
 from tests.unit.packages.sample import PUBLISHABLE, write_package
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import kudo_py
-from kudo_py.packages.archive import pack
-from kudo_py.packages.folder import MOST_BASES
+from kudo_py.packages.files.archive import pack
+from kudo_py.packages.files.folder import MAX_BASES
 from tests.unit.packages.sample import write_flavour, write_needing
 
 A, B = Path("a"), Path("b")
@@ -45,10 +45,10 @@ def test_a_base_that_cannot_be_had_is_refused(verify, base, message):
 
 
 def test_a_chain_may_be_long_but_not_endless(kudo, verify):
-    for depth in range(MOST_BASES + 1):
+    for depth in range(MAX_BASES + 1):
         write_flavour(Path(f"f{depth}"), base=f"../f{depth - 1}" if depth else "../web")
-    assert kudo("package", "create", f"f{MOST_BASES - 1}").code == 0
-    assert "limit of 100 bases" in verify(f"f{MOST_BASES}")[0][0]
+    assert kudo("package", "create", f"f{MAX_BASES - 1}").code == 0
+    assert "limit of 100 bases" in verify(f"f{MAX_BASES}")[0][0]
 
 
 def test_a_named_base_should_be_pinned(verify):

@@ -5,7 +5,7 @@ import base64
 import pytest
 
 from kudo_py import kyaml
-from kudo_py.engine.draws import Draws, in_secret
+from kudo_py.engine.charts.random_values import RandomValues, in_secret
 from tests.support.charts import helm, write_chart
 
 TEMPLATE = """\
@@ -36,7 +36,7 @@ def draws(tmp_path):
     def run(host="a", days=30):
         command = "template", chart, "--set", f"host={host},days={days}"
         first, second = (kyaml.load_all(helm(*command), source="helm") for _ in range(2))
-        return Draws([("t", body) for body in first], second)
+        return RandomValues([("t", body) for body in first], second)
 
     return run
 

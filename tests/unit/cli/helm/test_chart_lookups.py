@@ -9,7 +9,7 @@ from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm.files import stored
 from kudo_py.render.helm.lookups import rewritten
 from kudo_py.render.model import Release
-from kudo_py.tasks import chart_lookups
+from kudo_py.tasks.rendering import chart_lookups
 from tests.support.charts import HEADING
 
 END = ' | include "kudo.lookup" | fromToml'

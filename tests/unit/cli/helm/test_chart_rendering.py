@@ -3,16 +3,16 @@
 import pytest
 
 from kudo_py import kyaml
-from kudo_py.api import marks
+from kudo_py.api import well_known
 from kudo_py.api.status import InstanceStatus
-from kudo_py.cli import changes
-from kudo_py.engine.supply import stand_in
+from kudo_py.cli.arguments import changes
+from kudo_py.engine.spec.external_values import stand_in
 from kudo_py.packages import load_package
-from kudo_py.packages.given import read_parameter_files
+from kudo_py.packages.values.given import read_parameter_files
 from tests.support.charts import EXAMPLE, HEADING, SHOP, helm, write_chart
 from tests.unit.packages.sample import write_flavour
 
-OURS = (marks.HERITAGE, "kudo.dev/")
+OURS = (well_known.HERITAGE, "kudo.dev/")
 
 
 def bare(value):
@@ -102,11 +102,11 @@ def test_the_parameters_follow_the_values(imported):
 
 
 def test_an_update_sets_and_unsets_one_nested_value(imported):
-    blueprint = load_package(imported(SHOP)).blueprint("default")
+    parsed_version = load_package(imported(SHOP)).parsed_version("default")
     given = {"image.tag": "2", "jobs.a\\.b.weight": "3", "note": "[1]"}
-    instance, _ = changes.installed("it", blueprint, given)
+    instance, _ = changes.installed("it", parsed_version, given)
     given = {"image.repository": "store", "resources": "null"}
-    instance, target = changes.updated(instance, blueprint, given, ["image.tag"])
+    instance, target = changes.updated(instance, parsed_version, given, ["image.tag"])
     assert instance.spec.parameters == {
         "image": {"repository": "store"},
         "jobs": {"a.b": {"weight": 3}},
@@ -117,19 +117,19 @@ def test_an_update_sets_and_unsets_one_nested_value(imported):
 
 
 def test_a_flag_for_an_empty_map_is_read_as_yaml(imported):
-    blueprint = load_package(imported(SHOP)).blueprint("default")
-    instance, _ = changes.installed("it", blueprint, {"jobs": "a: {weight: 1}"})
+    parsed_version = load_package(imported(SHOP)).parsed_version("default")
+    instance, _ = changes.installed("it", parsed_version, {"jobs": "a: {weight: 1}"})
     assert instance.spec.parameters == {"jobs": {"a": {"weight": 1}}}
 
 
 def test_a_password_inside_a_map_goes_to_its_secret_parameter(imported, tmp_path):
-    blueprint = load_package(imported(SHOP)).blueprint("default")
-    instance, _ = changes.installed("it", blueprint, {"auth.password": "old"})
+    parsed_version = load_package(imported(SHOP)).parsed_version("default")
+    instance, _ = changes.installed("it", parsed_version, {"auth.password": "old"})
     (values := tmp_path / "values.yaml").write_text("auth: {password: new, user: ada}")
     given = read_parameter_files([values])
-    instance, _ = changes.updated(instance, blueprint, given, [])
+    instance, _ = changes.updated(instance, parsed_version, given, [])
     assert instance.spec.parameters == {"auth": {"user": "ada"}, "auth.password": "new"}
-    instance, _ = changes.updated(instance, blueprint, given | {"auth.password": "flag"}, [])
+    instance, _ = changes.updated(instance, parsed_version, given | {"auth.password": "flag"}, [])
     assert instance.spec.parameters == {"auth": {"user": "ada"}, "auth.password": "flag"}
 
 
@@ -169,8 +169,8 @@ def test_bitnamis_demand_for_the_passwords_does_not_stop_an_update(imported, ren
 
 
 def test_a_password_from_a_secret_does_not_look_absent_in_a_rehearsal(imported):
-    blueprint = load_package(imported(SHOP)).blueprint("default")
-    assert stand_in(blueprint, "auth.password", InstanceStatus())
+    parsed_version = load_package(imported(SHOP)).parsed_version("default")
+    assert stand_in(parsed_version, "auth.password", InstanceStatus())
 
 
 def test_wrong_values_are_refused_before_anything_is_made(kudo, imported):

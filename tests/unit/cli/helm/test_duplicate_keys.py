@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kudo_py.engine.duplicate_keys import why_refused
+from kudo_py.engine.objects.duplicate_keys import why_refused
 from tests.support.charts import write_chart
 from tests.support.manifests import resource
 

@@ -1,0 +1,1 @@
+"""Turns flags, arguments and the files that they name into checked values."""

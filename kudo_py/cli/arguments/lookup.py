@@ -1,0 +1,121 @@
+"""The package that a command line names, and the flags that say where to look."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from kudo_py.api.operator import Operator
+from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.cli.arguments import options
+from kudo_py.cli.arguments.local import checked
+from kudo_py.cli.arguments.options import Command
+from kudo_py.cli.cluster.resources import ClusterOptions
+from kudo_py.cli.output.text import note, warn
+from kudo_py.packages import Package
+from kudo_py.packages.files.versions import Versions
+from kudo_py.packages.sources.dependencies import Family, with_dependencies
+from kudo_py.packages.sources.installed import Installed
+from kudo_py.packages.sources.oci.address import Address
+from kudo_py.packages.sources.resolver import Sources
+from kudo_py.render import Renderer
+
+
+@dataclass(frozen=True)
+class Lookup:
+    sources: Sources
+    versions: Versions
+
+    async def find(self, reference: str) -> Package:
+        """From a folder, an archive, a URL or a name."""
+        package = await self.sources.find(reference, self.versions)
+        if not self.versions.allow(package.release):
+            warn(
+                f"The package is {package.release}. --app-version and --operator-version choose "
+                "only among the versions of a name, or of an oci:// reference with no tag."
+            )
+        return package
+
+    async def family(
+        self, reference: str, renderer: Renderer, in_cluster: ClusterOptions | None = None
+    ) -> Family:
+        """With its dependencies, all of them checked. With `in_cluster`, only from there."""
+        if in_cluster:
+            installed = await self._installed(in_cluster)
+            package = await installed.find(reference, self.versions)
+            return Family(await with_dependencies(package, installed), in_cluster=True)
+        members = await with_dependencies(await self.find(reference), self.sources)
+        return Family([await checked(member, renderer) for member in members])
+
+    async def _installed(self, access: ClusterOptions) -> Installed:
+        if self.sources.repo:
+            raise click.UsageError("--in-cluster looks in no repository. Leave out --repo.")
+        async with access.connect() as cluster:
+            operators = await cluster.every(Operator)
+            return Installed(cluster.namespace, operators, await cluster.every(OperatorVersion))
+
+
+package_argument = click.argument(
+    "reference", metavar="PACKAGE", type=click.Path(readable=False), callback=options.not_empty
+)
+optional_package_argument = click.argument(
+    "reference",
+    metavar="[PACKAGE]",
+    required=False,
+    type=click.Path(readable=False),
+    callback=options.not_empty,
+)
+in_cluster_option = click.option(
+    "--in-cluster", is_flag=True, help="Look for the name among the namespace's OperatorVersions."
+)
+repo_option = options.name_option(
+    "--repo", help="Look only in this repository. By default the current one, then the bundle."
+)
+
+
+def _keep_plain_http(context: click.Context, _option: click.Parameter, value: bool) -> None:
+    context.meta["kudo.plain_http"] = value
+
+
+plain_http_option = click.option(
+    "--plain-http",
+    is_flag=True,
+    expose_value=False,
+    callback=_keep_plain_http,
+    help="Allow an OCI registry that has no TLS. One on loopback needs no flag.",
+)
+
+
+def sources(repo: str | None) -> Sources:
+    plain_http = click.get_current_context().meta.get("kudo.plain_http", False)
+    return Sources(options.home(), repo, options.request_timeout(), plain_http, _note_pull)
+
+
+def _note_pull(address: Address) -> None:
+    note(f"Pulled {address}")
+
+
+def lookup_options(command: Command) -> Command:
+    """Passes `lookup`. The command needs `global_options` or `cluster_options` too."""
+
+    @repo_option
+    @plain_http_option
+    @click.option(
+        "--app-version",
+        default="",
+        metavar="VERSION",
+        help="For a name or an untagged oci://: exactly this appVersion.",
+    )
+    @click.option(
+        "--operator-version",
+        default="",
+        metavar="VERSION",
+        help="For a name or an untagged oci://: exactly this operatorVersion. "
+        "By default the newest.",
+    )
+    @functools.wraps(command)
+    def run(repo: str | None, app_version: str, operator_version: str, **rest: Any) -> None:
+        command(lookup=Lookup(sources(repo), Versions(app_version, operator_version)), **rest)
+
+    return run

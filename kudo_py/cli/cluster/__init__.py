@@ -1,0 +1,1 @@
+"""Reads, writes and waits for resources in a cluster, for several commands."""

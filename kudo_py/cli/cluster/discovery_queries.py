@@ -1,0 +1,23 @@
+"""Putting a question to a discovery route, as the user and with no server."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from kudo_py.cli.cluster.resources import ClusterOptions
+from kudo_py.discovery.question import Question
+from kudo_py.discovery.reader import Reader
+from kudo_py.kube import connect
+
+Answer = TypeVar("Answer")
+
+
+async def ask(
+    access: ClusterOptions,
+    route: Callable[[Reader, Question], Awaitable[Answer]],
+    **parameters: str | None,
+) -> Answer:
+    """Our own CRDs need not be installed."""
+    async with connect(access.kubeconfig, agent="kudo-cli", timeout=access.timeout) as client:
+        given = {name: value for name, value in parameters.items() if value}
+        namespace = access.namespace or client.credentials.namespace
+        return await route(Reader(client), Question({"namespace": namespace} | given))

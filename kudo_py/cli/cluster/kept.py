@@ -1,0 +1,109 @@
+"""What an uninstall leaves in the cluster."""
+
+from contextlib import suppress
+
+from kudo_py.api import well_known
+from kudo_py.api.base import GROUP, Json
+from kudo_py.api.instance import Instance
+from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.engine.adoption import records
+from kudo_py.engine.adoption.origin import AdoptedRelease, values_secret
+from kudo_py.engine.objects.artifacts import kept_with_claims
+from kudo_py.engine.spec.external_values import kept_secret
+from kudo_py.kube import ApiError, Kind
+from kudo_py.kube.kinds import CLAIM, CONFIG_MAP, SECRET
+from kudo_py.kube.watch import list_all
+
+
+async def descendants(cluster: Cluster, instance: Instance) -> list[Instance]:
+    """Return the Instances that go with this one. Ask before it is deleted."""
+    family = [instance]
+    for parent in family:
+        for entry in parent.status.inventory:
+            if entry.key[:2] != (GROUP, Instance.KIND) or entry.keep:
+                continue
+            path = Kind.of(Instance).path(entry.namespace or parent.metadata.namespace, entry.name)
+            with suppress(ApiError):  # What is only reported must not fail the deletion.
+                child = Instance.model_validate(await cluster.client.get(path))
+                if all(child.metadata.uid != each.metadata.uid for each in family):
+                    family.append(child)
+    return family[1:]
+
+
+async def kept_by(cluster: Cluster, instance: Instance) -> set[str]:
+    """Return the kind and name of each object that outlives the Instance."""
+    status, home = instance.status, instance.metadata.namespace
+    entries = [each for each in status.inventory if each.keep and each.uid and not each.deleted]
+    kept = {
+        (each.kind, "" if each.cluster_scoped else each.namespace or home, each.name)
+        for each in (*entries, *kept_with_claims(status))
+    }
+    kept |= {(CLAIM.name, *place) for place in await _claims(cluster, instance)}
+    if await _has_retained_values(cluster, instance):
+        kept.add((SECRET.name, home, kept_secret(instance.metadata.name)))
+    sources = {
+        each.secret_key_ref.name for each in instance.spec.parameters_from if each.secret_key_ref
+    }
+    kept |= {
+        (SECRET.name, home, name) for name in sources & {values_secret(instance.metadata.name)}
+    }
+    kept |= {(kind, home, name) for kind, name in await _retired_records(cluster, instance)}
+    return {
+        f"{kind} {name}" if namespace in ("", cluster.namespace) else f"{kind} {namespace}/{name}"
+        for kind, namespace, name in kept
+    }
+
+
+async def _claims(cluster: Cluster, instance: Instance) -> set[tuple[str, str]]:
+    """Return the claims that its StatefulSets made and keep, which are not in the inventory."""
+    home, name, status = instance.metadata.namespace, instance.metadata.name, instance.status
+    recorded = {
+        (each.ref.namespace or home, each.ref.name) for each in status.claims if each.is_wanted
+    }
+    applied = {(e.namespace or home, e.name) for e in status.inventory if e.kind == CLAIM.name}
+    sets = (each for each in status.inventory if each.kind == "StatefulSet")
+    claims, found = list[Json](), set[tuple[str, str]]()
+    for namespace in {home, *(each.namespace or home for each in sets)}:
+        try:
+            claims += await list_all(cluster.client, CLAIM, namespace, metadata_only=True)
+        except ApiError:  # The right to delete an Instance is not one to list claims.
+            found |= {each for each in recorded if each[0] == namespace}
+    if instance.spec.service_account_name:  # A StatefulSet that was pruned may have been anywhere.
+        with suppress(ApiError):
+            labels = f"{well_known.INSTANCE}={name}"
+            claims += await list_all(cluster.client, CLAIM, labels=labels, metadata_only=True)
+    for metadata in (each["metadata"] for each in claims):
+        place = metadata["namespace"], metadata["name"]
+        marked_for = (
+            metadata.get("annotations", {}).get(well_known.INSTANCE_NAMESPACE, place[0]),
+            metadata.get("labels", {}).get(well_known.INSTANCE),
+        )
+        goes = metadata.get("ownerReferences") or "deletionTimestamp" in metadata
+        if (marked_for == (home, name) or place in recorded) and not goes:
+            found.add(place)
+    return found - applied
+
+
+async def _retired_records(cluster: Cluster, instance: Instance) -> set[tuple[str, str]]:
+    """Return the kind and name of each record of an adopted release. They hold its passwords."""
+    metadata, found = instance.metadata, set[tuple[str, str]]()
+    selector = records.selector(metadata.name, records.RETIRED)
+    for kind in (SECRET, CONFIG_MAP) if AdoptedRelease.of(metadata) else ():
+        with suppress(ApiError):
+            listed = await list_all(
+                cluster.client, kind, metadata.namespace, labels=selector, metadata_only=True
+            )
+            found |= {(kind.name, each["metadata"]["name"]) for each in listed}
+    return found
+
+
+async def _has_retained_values(cluster: Cluster, instance: Instance) -> bool:
+    metadata = instance.metadata
+    selector = f"{well_known.SECRETS_OF}={metadata.name}"
+    try:
+        secrets = await list_all(
+            cluster.client, SECRET, metadata.namespace, labels=selector, metadata_only=True
+        )
+    except ApiError:
+        return bool(instance.status.retained)
+    return any(each["metadata"]["name"] == kept_secret(metadata.name) for each in secrets)

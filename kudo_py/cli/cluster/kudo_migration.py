@@ -1,0 +1,44 @@
+"""The part of `kudo init --upgrade` that takes over from KUDO."""
+
+import asyncio
+from collections.abc import Callable
+
+from kudo_py.errors import KudoError, listing
+from kudo_py.installation.kudo_installation import KudoInstallation
+from kudo_py.installation.outlook import Topic
+from kudo_py.installation.survey import survey
+
+Report = Callable[[str], None]
+
+
+async def result(kudo: KudoInstallation, report: Report) -> None:
+    findings = await survey(kudo.client)
+    for topic in Topic:
+        if found := [each for each in findings if each.topic is topic]:
+            report(f"{topic}:")
+            for finding in found:
+                report(f"  {finding.subject}: {finding.detail}")
+    if not findings:
+        report("No plan will run, and no Instance or package needs attention.")
+
+
+async def stop_manager(kudo: KudoInstallation, seconds: float | None, report: Report) -> None:
+    if kudo.manager:
+        report("Waiting for KUDO's manager to stop")
+    try:
+        async with asyncio.timeout(seconds):
+            async for part in kudo.stop_manager():
+                report(f"{part} deleted")
+    except TimeoutError:
+        raise KudoError(
+            f"KUDO's manager is still there after {seconds} s, so nothing was installed. Look for "
+            f"a finalizer or a node that is down: {listing(map(str, kudo.manager))}. Then run this "
+            "again; until then, KUDO's webhook refuses every change of an Instance."
+        ) from None
+
+
+async def mention_leftovers(kudo: KudoInstallation, report: Report) -> None:
+    if leftovers := await kudo.leftovers():
+        report("KUDO's objects that stay, to delete once you are sure:")
+        for part in leftovers:
+            report(f"  {part}")

@@ -1,0 +1,139 @@
+"""Rendering the plans that a change will run, so that no template stops them half way."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.output.text import warn
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.charts.lookups import OFFLINE, Query, for_lookup
+from kudo_py.engine.objects import namespaces
+from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
+from kudo_py.engine.spec.tenancy import Tenancy
+from kudo_py.engine.task_rules import children
+from kudo_py.engine.triggers.plan_selection import attempt_for
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError
+from kudo_py.kube.capabilities import capabilities
+from kudo_py.kube.lookups import look_up
+from kudo_py.packages.sources.dependencies import Family
+from kudo_py.render import Renderer, RenderError
+from kudo_py.render.helm.program import NoHelmError
+from kudo_py.tasks.simulation.planned_objects import preview
+
+MAX_INSTANCES = 100
+
+
+async def rehearse(
+    family: Family,
+    renderer: Renderer,
+    instance: Instance,
+    target: DesiredState,
+    cluster: Cluster | None,
+) -> None:
+    """Also of the children that it creates. One that exists has values that only it knows."""
+    present = await cluster.every(Instance) if cluster and family.members[1:] else []
+    rehearsal = _Rehearsal(family, renderer, {each["metadata"]["name"] for each in present})
+    name, values = instance.metadata.name, target.revision.parameters
+    with _for_charts(renderer, cluster, instance):
+        await rehearsal.run(instance, target)
+        for doubt in await family.package.patches_lost_by(renderer, name, values):
+            warn(str(doubt))
+
+
+async def rehearse_stored(instance: Instance, target: DesiredState, cluster: Cluster) -> None:
+    """From the cluster's OperatorVersion, since no package is at hand."""
+    attempt = attempt_for(instance.status, target)
+    async with Renderer() as renderer:
+        for plan in attempt.remaining if attempt else ():
+            try:
+                with _for_charts(renderer, cluster, instance):
+                    _require_reach(await preview(renderer, instance, target, plan), instance)
+            except RenderError as error:
+                raise KudoError(
+                    f'Plan "{plan}" of {target.parsed_version} cannot be rendered with these '
+                    f"values, so nothing was changed.\n{error}"
+                ) from None
+
+
+@contextmanager
+def _for_charts(renderer: Renderer, cluster: Cluster | None, instance: Instance) -> Iterator[None]:
+    renderer.capabilities = partial(capabilities, cluster.client) if cluster else None
+    renderer.look_up = partial(_look_up, cluster, instance) if cluster else None
+    try:
+        yield
+    except NoHelmError:  # The controller has its own.
+        warn("There is no `helm` on PATH, so the chart's values are not checked in advance.")
+    except _DeniedError as error:  # The Instance has rights of its own.
+        warn(f"The chart's values are not checked in advance, since you may not do its {error}.")
+    except KudoError as error:
+        if OFFLINE not in str(error):
+            raise
+        warn(f"The chart may need something that it looks up. {error}")
+
+
+class _DeniedError(Exception):
+    pass
+
+
+async def _look_up(cluster: Cluster, instance: Instance, query: Query) -> Json:
+    try:
+        kind = await cluster.discovery.find(query.api_version, query.kind)
+        if kind is None or (kind.namespaced and query.lacks_namespace):
+            return {}
+        if kind.namespaced and (refusal := Tenancy().why_out_of_reach(instance, query.namespace)):
+            raise KudoError(f"The chart calls `{query}`. {for_lookup(refusal)}")
+        return await look_up(cluster.client, kind, query.namespace, query.name)
+    except ApiError as error:
+        raise _DeniedError(f"`{query}`") if error.forbidden else error from None
+
+
+def _require_reach(bodies: list[Json], instance: Instance) -> None:
+    for ref in map(ref_of, bodies):
+        if ref.namespace and (refusal := Tenancy().why_out_of_reach(instance, ref.namespace)):
+            raise KudoError(namespaces.why_out_of_reach(ref, refusal))
+
+
+@dataclass
+class _Rehearsal:
+    family: Family
+    renderer: Renderer
+    present: Collection[str]
+    seen: set[str] = field(default_factory=set)
+
+    async def run(self, instance: Instance, target: DesiredState) -> None:
+        name, parsed_version = instance.metadata.name, target.parsed_version
+        self.seen.add(name)
+        if len(self.seen) > MAX_INSTANCES:
+            raise KudoError(f"The dependencies make more than {MAX_INSTANCES} Instances.")
+        attempt = attempt_for(instance.status, target)
+        for plan in attempt.remaining if attempt else ():
+            made = {
+                (children.child_name(task, name), children.version_name(task))
+                for task in children.tasks_of(parsed_version, [plan])
+            }
+            package = self.family.member(parsed_version.name)
+            bodies = await package.render(self.renderer, instance, target, plan)
+            _require_reach(bodies, instance)
+            for body in bodies:
+                key = body["metadata"]["name"], dig(body, ("spec", "operatorVersion", "name"))
+                if body["kind"] == Instance.KIND and key in made:
+                    await self._child(Instance.model_validate(body))
+
+    async def _child(self, child: Instance) -> None:
+        name = child.metadata.name
+        if name in self.seen or name in self.present:
+            return
+        namespace, version = child.operator_version_key
+        target = resolve(child, self.family.member(version).parsed_version(namespace))
+        if isinstance(target, Blocker):
+            raise KudoError(
+                f'The dependency {version} cannot be installed as "{name}". {target.message} '
+                "Its values come from the `parameterFile` of the task that installs it."
+            )
+        await self.run(child, target)

@@ -1,0 +1,96 @@
+"""Showing what a change would do, for `kudo diff` and every --dry-run."""
+
+from functools import partial
+
+import click
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.status import Revision
+from kudo_py.cli.cluster import wait_conditions
+from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.output.text import printable, say, warn
+from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.errors import KudoError
+from kudo_py.kube.capabilities import capabilities
+from kudo_py.preview.dry_run_cluster import DryRunCluster
+from kudo_py.preview.dry_run_context import DryRunContext
+from kudo_py.preview.result import Action, DiffResult
+from kudo_py.render import Renderer
+
+_LINE_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_DEED_COLOURS = {
+    Action.CREATE: "green",
+    Action.RUN: "green",
+    Action.CHANGE: "yellow",
+    Action.UNKNOWN: "yellow",
+    Action.REPLACE: "red",
+    Action.DELETE: "red",
+    Action.PRUNE: "red",
+    Action.FAIL: "red",
+}
+
+dry_run_option = click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Write nothing, and show what would happen, as `kudo diff` does.",
+)
+
+
+async def show_change(cluster: Cluster, instance: Instance, target: DesiredState) -> bool:
+    """For an Instance with the spec that it would have. Returns whether anything would change."""
+    if instance.deleting:
+        raise KudoError(f'Instance "{instance.metadata.name}" is being deleted.')
+    return await _show(cluster, instance, target)
+
+
+async def show_request(
+    cluster: Cluster, instance: Instance, target: DesiredState, plan: str, inputs: Json
+) -> None:
+    await _show(cluster, instance, target, plan, inputs)
+
+
+async def _show(
+    cluster: Cluster,
+    instance: Instance,
+    target: DesiredState,
+    plan: str = "",
+    inputs: Json | None = None,
+) -> bool:
+    # It brings in much of the controller, which a command without --dry-run does not need.
+    from kudo_py.preview import questions
+
+    async def archive(revision: Revision) -> DesiredState | None:
+        parsed_version = await cluster.version_of(revision)
+        return DesiredState(parsed_version, revision) if parsed_version else None
+
+    if instance.spec.suspend:
+        warn(wait_conditions.SUSPENSION)
+    if run := instance.status.active_run:
+        warn(f'Plan "{run.plan}" is under way, so the cluster may not stay as it is shown.')
+    dry = DryRunCluster(cluster.client, cluster.discovery, instance)
+    async with Renderer() as renderer:
+        renderer.capabilities = partial(capabilities, cluster.client)
+        dry_run = DryRunContext(dry, renderer, instance, archive)
+        if plan:
+            result = await questions.of_request(dry_run, target, plan, inputs or {})
+        else:
+            result = await questions.of_spec(dry_run, target)
+    _print(result)
+    if any(effect.deed is Action.FAIL for effect in result.effects):
+        raise KudoError(f'This would fail for Instance "{instance.metadata.name}", as shown above.')
+    return result.has_changes
+
+
+def _print(result: DiffResult) -> None:
+    for section in result.sections:
+        indent = "  " * section.depth
+        click.secho(indent + printable(section.title), bold=True)
+        for effect in section.effects:
+            deed = click.style(f"{effect.deed}:", fg=_DEED_COLOURS.get(effect.deed))
+            click.echo(f"{indent}  {deed} {printable(effect.subject)}")
+            for line in effect.diff:
+                click.secho(f"{indent}    {printable(line)}", fg=_LINE_COLOURS.get(line[:1]))
+    if result.has_changes:
+        pods = ", ".join(result.restarts)
+        say(f"Pods that would restart: {pods}" if pods else "No workload would restart its pods.")

@@ -1,0 +1,36 @@
+"""What a plan that is asked for would run with."""
+
+from kudo_py.api.instance import Instance
+from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve, with_recorded_digest
+from kudo_py.engine.spec.validation import why_not_runnable
+from kudo_py.engine.triggers.decide import DecisionInputs, state_for_request
+from kudo_py.engine.triggers.plan_selection import attempt_for
+from kudo_py.errors import KudoError
+
+
+async def target_of_request(cluster: Cluster, instance: Instance, plan: str) -> DesiredState:
+    """The revision at which the controller would run the plan, once its turn has come."""
+    status = instance.status
+    desired = await desired_of(cluster, instance)
+    attempt = attempt_for(status, desired) if isinstance(desired, DesiredState) else None
+    target = desired if isinstance(desired, DesiredState) else None
+    if target is None or (attempt and attempt.failure and attempt.remaining[0] != plan):
+        parsed_version = await cluster.version_of(status.completed) if status.completed else None
+        installed = (
+            DesiredState(parsed_version, status.completed)
+            if parsed_version and status.completed
+            else None
+        )
+        target = state_for_request(status, DecisionInputs(desired, installed))
+    if target is None:
+        why = desired.message if isinstance(desired, Blocker) else ""
+        raise KudoError(f'Instance "{instance.metadata.name}" cannot run a plan now. {why}')
+    if problem := why_not_runnable(target.parsed_version, plan):
+        raise KudoError(problem)
+    return target
+
+
+async def desired_of(cluster: Cluster, instance: Instance) -> DesiredState | Blocker:
+    desired = resolve(instance, await cluster.find_version(instance))
+    return with_recorded_digest(desired, instance) if isinstance(desired, DesiredState) else desired

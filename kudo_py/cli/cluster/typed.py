@@ -1,0 +1,158 @@
+"""Typed kinds, as the commands meet them. An owned Instance is changed through its owner."""
+
+import json
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from kudo_py.api import well_known
+from kudo_py.api.base import Json
+from kudo_py.api.custom_resource import TYPED_API_VERSION
+from kudo_py.api.instance import Instance
+from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.api.status import STALLED, InstanceStatus
+from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.cluster.wait_conditions import NO_CONTROLLER
+from kudo_py.cli.cluster.waiting import Wait, until_ready, waiting
+from kudo_py.cli.output.text import warn
+from kudo_py.engine.base.canonical import same
+from kudo_py.engine.parameters.chart_values import EXTRA_VALUES, INTEGERS
+from kudo_py.engine.parameters.values import BadValueError
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.typed.claims import is_shared
+from kudo_py.engine.typed.declaration import OWN_FIELD
+from kudo_py.engine.typed.fields import natural
+from kudo_py.engine.typed.mapping import TypedObject
+from kudo_py.errors import KudoError, listing
+from kudo_py.kube import ApiError, Kind
+from kudo_py.packages.typed_kind import definitions_in, refusal_of
+
+
+@dataclass(frozen=True)
+class Owner:
+    cluster: Cluster
+    kind: Kind
+    body: Json
+
+    @property
+    def typed(self) -> TypedObject:
+        return TypedObject.of(self.body)
+
+    @property
+    def path(self) -> str:
+        return self.kind.path(self.cluster.namespace, self.body["metadata"]["name"])
+
+    def speaking_for(self, instance: Instance) -> Instance:
+        """With the parameters that are asked for, which the Instance may not have been given."""
+        return instance.replace(spec=instance.spec.replace(parameters=self.typed.spec.parameters))
+
+    async def change(self, wanted: Instance, parsed_version: ParsedVersion) -> "Owner":
+        """Gives it the OperatorVersion and the parameters of `wanted`."""
+        if self.typed.defaults.ignored:
+            return await (await self._without_ignored()).change(wanted, parsed_version)
+        spec, typed, values = dict(self.body["spec"]), self.typed, wanted.spec.parameters
+        for name in typed.spec.parameters.keys() - values.keys():
+            del spec[name]
+        if EXTRA_VALUES in values:
+            keys = listing(values[EXTRA_VALUES])
+            raise KudoError(f"{typed} has no field for {keys}. Leave that out of the file.")
+        if INTEGERS in values:
+            warn(f"{typed} gives its chart a number as a values file does, and not as --set does.")
+            values = {name: value for name, value in values.items() if name != INTEGERS}
+        for name, value in values.items():
+            if not same(value, spec.get(name)):
+                try:
+                    spec[name] = natural(parsed_version.parameters[name], value)
+                except BadValueError as error:
+                    raise KudoError(f'Parameter "{name}" {error}') from None
+        if (asked := typed.spec.operator_version).name != parsed_version.name:
+            place = {"namespace": parsed_version.namespace} if asked.namespace else {}
+            version = {"name": parsed_version.name} | place
+            spec[OWN_FIELD] = spec[OWN_FIELD] | {"operatorVersion": version}
+        body = await self.cluster.set_fields_of(self.kind, typed.metadata, {"/spec": spec})
+        return Owner(self.cluster, self.kind, body)
+
+    async def _without_ignored(self) -> "Owner":
+        """Removes the stored defaults first: setting a field to what it holds would not count."""
+        typed = self.typed
+        spec = {k: v for k, v in self.body["spec"].items() if k not in typed.defaults.ignored}
+        note = f"/metadata/annotations/{well_known.IGNORED_DEFAULTS.replace('/', '~1')}"
+        fields = {"/spec": spec, note: "{}"}  # The controller removes an empty one.
+        body = await self.cluster.set_fields_of(self.kind, typed.metadata, fields)
+        return Owner(self.cluster, self.kind, body)
+
+    async def until_ready(self, instance: Instance, seconds: float | None) -> None:
+        """Once its status tells of this spec, so does the Instance's, or it says why not."""
+        async with waiting(self.cluster, instance, seconds, transient=True) as wait:
+            with wait.expecting_controller(NO_CONTROLLER):  # The default shard keeps typed objects.
+                await self._until_passed_on(wait)
+        await until_ready(
+            self.cluster, await self.cluster.instance(instance.metadata.name), seconds
+        )
+
+    async def _until_passed_on(self, wait: Wait) -> None:
+        metadata = self.typed.metadata
+        async with aclosing(wait.states(self.kind, metadata.name, metadata.uid)) as states:
+            async for body in states:
+                if body is None:
+                    raise KudoError(f"{self.typed} was deleted before it became ready.")
+                status = InstanceStatus.model_validate(body.get("status", {}))
+                if status.observed_generation < metadata.generation:
+                    continue
+                if stalled := status.condition(STALLED):
+                    raise KudoError(stalled.message)
+                instance = await self.cluster.instance(metadata.name)
+                if instance.spec.operator_version.name == self.typed.spec.operator_version.name:
+                    return
+                wait.holdup = status.conditions[0].message
+
+    async def until_gone(self, wait: Wait) -> None:
+        metadata, wait.holdup = self.typed.metadata, f"Waiting for {self.typed} to go"
+        async with aclosing(wait.states(self.kind, metadata.name, metadata.uid)) as states:
+            async for body in states:
+                if body is None:
+                    return
+
+
+async def owner_of(cluster: Cluster, instance: Instance) -> Owner | None:
+    for reference in instance.metadata.owner_references:
+        if reference["apiVersion"] == TYPED_API_VERSION:
+            kind = await cluster.discovery.find(TYPED_API_VERSION, reference["kind"])
+            body = kind and await cluster.client.find(
+                kind.path(cluster.namespace, reference["name"])
+            )
+            if kind and body and body["metadata"]["uid"] == reference["uid"]:
+                return Owner(cluster, kind, body)
+    return None
+
+
+def upgrade_advice(owner: Owner, instance: Instance, version: str, package: str) -> KudoError:
+    patch = json.dumps({"spec": {OWN_FIELD: {"operatorVersion": {"name": version}}}})
+    return KudoError(
+        f"This Instance belongs to {owner.typed}, which runs only shared versions. Nothing was "
+        "changed. Have the version installed, and then name it:\n"
+        f"  kudo install {package} --skip-instance -n {instance.operator_version_key[0]}\n"
+        f"  kubectl patch {owner.kind.name.lower()} {instance.metadata.name} "
+        f"-n {instance.metadata.namespace} --type merge -p '{patch}'"
+    )
+
+
+async def require_kind(cluster: Cluster, version: ParsedVersion) -> None:
+    """Only the controller knows which namespaces are shared, and it notes that on its CRDs."""
+    client = cluster.client
+    try:
+        definitions = await definitions_in(client)
+        note = next(
+            filter(None, (each.annotation(well_known.SHARED_NAMESPACES) for each in definitions)),
+            "",
+        )
+        shared = None if note == "*" else frozenset(note.split(","))
+        if not is_shared(version.namespace, shared):
+            return
+        others = map(ParsedVersion, (await client.get(Kind.of(OperatorVersion).path()))["items"])
+        verdict = await refusal_of(client, version, others, definitions, shared)
+    except ApiError as error:
+        if not error.forbidden:  # A tenant may not look, and has no kind to lose.
+            raise
+        return
+    if verdict:
+        raise KudoError(f"{version} cannot have its kind, so nothing was changed. {verdict}")

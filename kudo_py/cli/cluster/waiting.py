@@ -1,0 +1,132 @@
+"""Following an Instance through a watch until a verdict ends the wait."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from http import HTTPStatus
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.progress import PlanStatus
+from kudo_py.api.status import Attempt
+from kudo_py.cli.cluster import wait_conditions
+from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.output.displays import Show, display
+from kudo_py.cli.output.text import say, warn
+from kudo_py.engine.spec.desired_state import is_observed
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError, Kind, Listed, follow
+
+Verdict = Callable[[Instance, Instance | None], bool]
+"""Takes the Instance as it was when the wait began, and as it is now, if it still exists."""
+
+_PATIENCE_SECONDS = 10
+
+
+@dataclass
+class Wait:
+    cluster: Cluster
+    show: Show
+    holdup: str = ""
+    outage: str = ""
+    plans: dict[str, PlanStatus] = field(default_factory=dict)
+
+    def note(self, text: str = "") -> None:
+        self.show(list(self.plans.values()), text)
+
+    @contextmanager
+    def expecting_controller(self, advice: str) -> Iterator[asyncio.TimerHandle]:
+        """The advice is given after a while, unless the block has ended or has cancelled it."""
+        self.holdup = advice
+        hint = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, warn, advice)
+        try:
+            yield hint
+        finally:
+            hint.cancel()
+
+    async def for_instance(
+        self,
+        first: Instance,
+        is_over: Verdict,
+        is_current: Callable[[Instance], bool] = is_observed,
+    ) -> Instance:
+        """Returns the last state that was seen. Only one that `is_current` explains the wait."""
+        latest = first
+        states = self.states(Kind.of(Instance), first.metadata.name, first.metadata.uid)
+        with self.expecting_controller(wait_conditions.why_unattended(first)) as hint:
+            if is_current(first):
+                self.holdup = wait_conditions.holdup(first)
+            async with aclosing(states):
+                async for body in states:
+                    instance = Instance.model_validate(body) if body else None
+                    latest = instance or latest
+                    if is_current(latest):
+                        hint.cancel()
+                        self.holdup = wait_conditions.holdup(latest)
+                    self.plans |= _plans_to_show(first, latest, self.plans)
+                    self.note(
+                        wait_conditions.holdup_beside_plans(latest) if is_current(latest) else ""
+                    )
+                    if is_over(first, instance):
+                        self.note()
+                        break
+        return latest
+
+    async def states(self, kind: Kind, name: str, uid: str) -> AsyncGenerator[Json | None, None]:
+        """Each state of one object, and None once it is gone."""
+        cluster = self.cluster
+        events = follow(cluster.client, kind, cluster.namespace, name=name, on_error=self._endure)
+        async with aclosing(events):
+            async for event in events:
+                self.outage = ""
+                if isinstance(event, Listed):
+                    if uid not in event.uids:
+                        yield None
+                elif event.body["metadata"]["uid"] == uid:
+                    yield event.body
+                    if event.deleted:
+                        yield None
+
+    def _endure(self, error: KudoError) -> None:
+        """A restart of the API server is no reason to give up. A refusal is."""
+        refusals = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+        if not isinstance(error, ApiError) or error.code in refusals:
+            raise error
+        if not self.outage:
+            warn(f"{error} Trying again.")
+        self.outage = str(error)
+
+
+@asynccontextmanager
+async def waiting(
+    cluster: Cluster, instance: Instance, seconds: float | None, *, transient: bool = False
+) -> AsyncIterator[Wait]:
+    with display(await cluster.version_to_show(instance), transient=transient) as show:
+        wait = Wait(cluster, show)
+        try:
+            async with asyncio.timeout(seconds):
+                yield wait
+        except TimeoutError:
+            raise KudoError(
+                f'Gave up waiting for Instance "{instance.metadata.name}" after {seconds} s. '
+                f"Nothing was cancelled; --wait-time sets the limit.\n{wait.outage or wait.holdup}"
+            ) from None
+
+
+async def until_ready(
+    cluster: Cluster, written: Instance, seconds: float | None, replaced: Attempt | None = None
+) -> None:
+    async with waiting(cluster, written, seconds) as wait:
+        await wait.for_instance(written, partial(wait_conditions.is_ready, replaced=replaced))
+    say(f"instance {cluster.namespace}/{written.metadata.name} ready")
+
+
+def _plans_to_show(
+    first: Instance, instance: Instance, shown: dict[str, PlanStatus]
+) -> dict[str, PlanStatus]:
+    """By the uid of their run. A run that has been shown is followed to its end."""
+    uids = [*shown, *(run.uid for run in wait_conditions.runs_since(first, instance))]
+    recorded = {plan.uid: plan for plan in instance.status.plan_status.values()}
+    return {uid: recorded[uid] for uid in uids if uid in recorded}

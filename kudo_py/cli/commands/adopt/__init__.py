@@ -1,0 +1,10 @@
+"""`kudo adopt`."""
+
+import click
+
+from kudo_py.cli.commands.adopt.command import helm
+
+
+@click.group(commands=[helm])
+def adopt() -> None:
+    """Turn what another tool has installed into an Instance."""

@@ -1,0 +1,128 @@
+"""What rules an adoption out: another manager of the objects, or too few rights."""
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.commands.adopt.surveying import Part
+from kudo_py.engine.adoption.comparing import FLUX_NAME, FLUX_NAMESPACE
+from kudo_py.engine.adoption.records import label
+from kudo_py.engine.charts import helm_hooks
+from kudo_py.engine.objects import duplicate_keys
+from kudo_py.engine.objects.ownership import claim_of
+from kudo_py.engine.spec.tenancy import account_user
+from kudo_py.errors import KudoError, listing
+from kudo_py.kube import ApiError, Kind
+from kudo_py.kube.kinds import SECRET, SERVICE_ACCOUNT
+
+_REVIEW = Kind("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", False)
+_LATER_HOOKS = {"pre-upgrade", "post-upgrade", helm_hooks.PRE_DELETE, helm_hooks.POST_DELETE}
+
+
+async def require_no_flux(cluster: Cluster, objects: list[Json], *, is_accepted: bool) -> None:
+    """Flux's helm-controller labels each object, and would install a retired release anew."""
+    owners = {(label(each, FLUX_NAMESPACE), label(each, FLUX_NAME)) for each in objects}
+    for namespace, name in sorted(each for each in owners if all(each)):
+        wanted = "helm.toolkit.fluxcd.io/v2", "HelmRelease"
+        discovery = cluster.discovery
+        kind = await discovery.find(*wanted) or await discovery.other_version(*wanted)
+        if kind is None and not is_accepted:
+            raise KudoError(
+                f'Flux made this release, as HelmRelease "{namespace}/{name}", and may manage it '
+                "from another cluster. If it no longer does, add --accept-differences."
+            )
+        if kind and await cluster.client.find(kind.path(namespace, name)):
+            raise KudoError(
+                f'Flux manages this release, as HelmRelease "{namespace}/{name}", and would '
+                "install it again. Set its spec.suspend to true, and only then delete it, so that "
+                "Flux uninstalls nothing. Then run this command again."
+            )
+
+
+async def require_no_other_owner(cluster: Cluster, release: str, parts: list[Part]) -> None:
+    own = cluster.namespace, release
+    for part in parts:
+        claim = claim_of(part.live) if part.live and part.rendered else None
+        if claim and claim.release not in (None, own):
+            raise KudoError(
+                f'{part.ref} is marked for the Helm release "{"/".join(claim.release or ())}". '
+                "Take it out of one of the two releases first."
+            )
+        other = claim and claim.instance
+        if other and other != own and await cluster.client.find(Kind.of(Instance).path(*other)):
+            raise KudoError(
+                f'{part.ref} belongs to the Instance "{"/".join(other)}". Delete that with '
+                "`kubectl delete --cascade=orphan` first, which leaves its objects."
+            )
+
+
+def require_no_duplicate_keys(parts: list[Part]) -> None:
+    """Helm's client-side apply lets them pass. No plan could, so they are no mere difference."""
+    bodies = [each.rendered for each in parts if each.rendered and _is_ever_written(each)]
+    crds = list(filter(duplicate_keys.is_crd, bodies))
+    for body in bodies:
+        if problem := duplicate_keys.why_refused(body, crds):
+            raise KudoError(
+                f"An Instance applies its objects server-side, and {problem} "
+                "Run `helm upgrade` with that, and then this command again."
+            )
+
+
+async def require_rights(cluster: Cluster, account: str, parts: list[Part]) -> None:
+    needed = [each for each in parts if _is_ever_written(each)]
+    outside = [
+        each for each in needed if each.kind and (each.ref.namespace or not each.kind.namespaced)
+    ]
+    if not account:
+        if outside:
+            raise KudoError(
+                f"The release has {listing((str(each.ref) for each in outside), 5)} outside its "
+                "namespace, which an Instance reaches only with a service account. Create one "
+                "that may manage all of the release's objects, and give it with --service-account."
+            )
+        return
+    if not await cluster.client.find(SERVICE_ACCOUNT.path(cluster.namespace, account)):
+        raise KudoError(
+            f'There is no ServiceAccount "{account}" in namespace "{cluster.namespace}". Create it.'
+        )
+    rights = [(verb, SECRET, cluster.namespace, "") for verb in ("get", "create", "update")]
+    for part in needed:
+        if kind := part.kind:
+            namespace = part.namespace if kind.namespaced else ""
+            rights += [(verb, kind, namespace, part.ref.name) for verb in ("get", "patch")]
+    lacking = [
+        f"{verb} {kind.plural}" + (f' in "{namespace}"' if namespace else "")
+        for verb, kind, namespace, name in rights
+        if not await _may(cluster, account, verb, kind, namespace, name)
+    ]
+    if lacking:
+        raise KudoError(
+            f'ServiceAccount "{account}" may not {listing(dict.fromkeys(lacking), 8)}. Give it '
+            "the rights to manage all of the release's objects, and its namespace's Secrets."
+        )
+
+
+def _is_ever_written(part: Part) -> bool:
+    if part.rendered is None:
+        return False
+    events = helm_hooks.events_of(part.rendered)
+    return not events or part.is_taken_hook or bool(events & _LATER_HOOKS)
+
+
+async def _may(
+    cluster: Cluster, account: str, verb: str, kind: Kind, namespace: str, name: str
+) -> bool:
+    """A user who may not ask has to trust the account. The Instance names any right it lacks."""
+    accounts = "system:serviceaccounts"
+    subject = {"group": kind.group, "resource": kind.plural, "namespace": namespace, "name": name}
+    spec = {
+        "user": account_user(cluster.namespace, account),
+        "groups": [accounts, f"{accounts}:{cluster.namespace}", "system:authenticated"],
+        "resourceAttributes": subject | {"verb": verb},
+    }
+    body = {"apiVersion": _REVIEW.api_version, "kind": _REVIEW.name, "spec": spec}
+    try:
+        return bool((await cluster.client.create(_REVIEW.path(), body))["status"]["allowed"])
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        return True

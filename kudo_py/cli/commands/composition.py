@@ -1,0 +1,99 @@
+"""`kudo composition`."""
+
+import itertools
+from collections.abc import Iterator
+
+import click
+
+from kudo_py.api.base import Json
+from kudo_py.cli.arguments import options
+from kudo_py.cli.cluster.discovery_queries import ask
+from kudo_py.cli.cluster.resources import ClusterOptions
+from kudo_py.cli.output import mermaid
+from kudo_py.cli.output.formats import formatted
+from kudo_py.cli.output.text import Node, note, printable, tree
+from kudo_py.discovery.composition import parts, route
+from kudo_py.discovery.question import Question
+from kudo_py.discovery.reader import Reader
+from kudo_py.errors import KudoError
+
+# On a terminal, and in a diagram.
+_COLOURS = {
+    parts.HEALTHY: ("green", "#2e7d32"),
+    parts.WAITING: ("yellow", "#f9a825"),
+    parts.FAILED: ("red", "#c62828"),
+    parts.MISSING: ("red", "#c62828"),
+    parts.UNKNOWN: ("magenta", "#8e24aa"),
+}
+
+
+@click.command()
+@click.argument("kind", callback=options.not_empty)
+@click.argument("name", callback=options.not_empty)
+@options.name_option("--group", help="The kind's API group, if several have such a kind.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Choice(["json", "mermaid"]),
+    help="Print the route's reply, or a Mermaid flowchart.",
+)
+@options.cluster_options
+@options.asynchronous
+async def composition(
+    kind: str, name: str, group: str | None, output: str | None, access: ClusterOptions
+) -> None:
+    """Show all that an object has made, as a tree with the health of each part.
+
+    KIND may be any operator's. NAME may be '*', for all of them in the namespace.
+
+    \b
+    Examples:
+      kudo composition instance db
+      kudo composition Postgres '*' -o mermaid
+    """
+    answer = route.composition if output == "json" else _trees
+    roots = await ask(access, answer, kind=kind, instance=name, group=group)
+    if output == "json":
+        click.echo(formatted(roots, output), nl=False)
+    elif output == "mermaid":
+        click.echo("\n  ".join(("flowchart LR", *flowchart(roots))))
+    else:
+        for root in roots:
+            click.echo(tree(drawn(root)))
+
+
+async def _trees(reader: Reader, question: Question) -> list[Json]:
+    """For people: with the root's kind as it is spelt, and with a word if there is nothing."""
+    roots, kind = await route.composition(reader, question), await reader.kind_in(question)
+    if not roots:
+        name = question.optional("instance")
+        place = f' in namespace "{question.namespace}"' if kind.namespaced else ""
+        if name != parts.ANY_NAME:
+            advice = f"`kubectl get {kind.plural}{' -A' if place else ''}` shows what there is."
+            raise KudoError(f'There is no {kind.name} "{name}"{place}. {advice}')
+        note(f"There are no {kind.plural}{place}.")
+    return [root | {"Kind": kind.name} for root in roots]
+
+
+def drawn(node: Json) -> Node:
+    state, _, detail = node["Status"].partition(": ")
+    badge = click.style(f"[{state}]", fg=_COLOURS[state][0])
+    title = printable(f"{node['Kind']} {node['Name']}")
+    label = f"{title} {badge}" + (f" ({printable(detail)})" if detail else "")
+    return Node(label, [drawn(child) for child in node["Children"]])
+
+
+def flowchart(roots: list[Json]) -> Iterator[str]:
+    numbers = itertools.count()
+
+    def boxes(node: Json, arrow: str) -> Iterator[str]:
+        box, state = f"n{next(numbers)}", node["Status"].partition(": ")[0]
+        label = mermaid.label(f"{node['Kind']} {node['Name']}", state)
+        yield f"{arrow}{box}[{label}]:::{state}"
+        for child in node["Children"]:
+            yield from boxes(child, f"{box} --> ")
+
+    for root in roots:
+        yield from boxes(root, "")
+    for state, (_, colour) in _COLOURS.items():
+        yield f"classDef {state} stroke:{colour},stroke-width:2px"

@@ -1,0 +1,37 @@
+"""`kudo explain`."""
+
+import click
+
+from kudo_py.cli.arguments import options
+from kudo_py.cli.cluster.discovery_queries import ask
+from kudo_py.cli.cluster.resources import ClusterOptions
+from kudo_py.cli.commands.man import topic_options
+from kudo_py.cli.output.formats import formatted
+from kudo_py.discovery.manuals.explanation import schema_asked_for
+from kudo_py.discovery.terminal import harmless
+from kudo_py.engine.manual.sections import described, paragraphs, titled
+
+
+@click.command()
+@options.cluster_options
+@click.argument("path", metavar="KIND[.FIELD...]", callback=options.not_empty)
+@topic_options
+@options.output_option
+@options.asynchronous
+async def explain(
+    access: ClusterOptions, path: str, version: str | None, output: str | None, **topic: str | None
+) -> None:
+    """Describe a kind, one of its fields, or a type that its CRD's annotation defines.
+
+    \b
+    Examples:
+      kudo explain Postgres.spec.databases
+      kudo explain Instance.spec.parameters --instance cache
+      kudo explain Moodle.MoodleSpec -o json
+    """
+    schema = await ask(access, schema_asked_for, kind=path, operatorVersion=version, **topic)
+    if output:
+        click.echo(formatted(schema.node, output), nl=False)
+    else:
+        fields = titled("Fields", map(described, schema.entries()))
+        click.echo(harmless(paragraphs(described(schema.entry(path)), fields)))

@@ -1,0 +1,157 @@
+"""`kudo init`."""
+
+from contextlib import suppress
+from functools import partial
+
+import click
+from click.core import ParameterSource
+
+from kudo_py.cli.arguments import options
+from kudo_py.cli.cluster import init_steps
+from kudo_py.cli.cluster.resources import ClusterOptions
+from kudo_py.cli.output.formats import show_manifests
+from kudo_py.cli.output.text import printable, say
+from kudo_py.installation.installer import installing
+from kudo_py.installation.kudo_installation import KudoInstallation
+from kudo_py.installation.manifests import HOME, Choices
+from kudo_py.packages.sources.home import write_home
+
+_ABOUT_THE_CONTROLLER = ("image", "tag", "pull_policy", "account")
+_ABOUT_WRITING = ("upgrade", "allow_downgrade", "dry_run", "wait", "output")
+_EXCLUSIONS = {
+    "client_only": (*_ABOUT_THE_CONTROLLER, *_ABOUT_WRITING, "crd_only", "verify"),
+    "verify": _ABOUT_WRITING,
+    "crd_only": _ABOUT_THE_CONTROLLER,
+    "dry_run": ("wait",),
+    "image": ("tag",),
+}
+
+
+@click.command()
+@options.name_option(
+    "-i",
+    "--kudo-image",
+    "image",
+    help="The controller's image. By default the installed one, or else kudo-py at this version.",
+)
+@options.name_option("--version", "tag", help="Another tag of the default image.")
+@click.option(
+    "--kudo-image-pull-policy",
+    "pull_policy",
+    type=click.Choice(["Always", "IfNotPresent", "Never"]),
+    help="By default the installed one, or else IfNotPresent.",
+)
+@options.name_option(
+    "--service-account",
+    "account",
+    help=f"Run as this existing account of {HOME}, which is given the controller's roles.",
+)
+@click.option("--upgrade", is_flag=True, help="Replace an older version, or take over from KUDO.")
+@click.option("--allow-downgrade", is_flag=True, help="Replace a newer version. It may lose data.")
+@click.option("--crd-only", is_flag=True, help="Only the CRDs, for a controller run elsewhere.")
+@click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Only list the objects, with no cluster. With --upgrade, what would change or break.",
+)
+@options.output_option
+@click.option(
+    "--verify", is_flag=True, help="Change nothing, and fail unless all is in place and ready."
+)
+@click.option("-w", "--wait", is_flag=True, help="Wait for the controller, and say what holds it.")
+@click.option(
+    "--wait-timeout",
+    type=click.IntRange(min=0),
+    default=300,
+    show_default=True,
+    metavar="SECONDS",
+    help="When --wait, or the wait for KUDO's manager to stop, gives up. 0 is no limit.",
+)
+@click.option("-c", "--client-only", is_flag=True, help="Only create the home directory.")
+@click.option(
+    "--unsafe-self-signed-webhook-ca",
+    is_flag=True,
+    expose_value=False,
+    help="For KUDO's scripts. The controller always issues its own certificate.",
+)
+@options.cluster_options
+@options.asynchronous
+async def init(
+    upgrade: bool,
+    allow_downgrade: bool,
+    crd_only: bool,
+    dry_run: bool,
+    output: str | None,
+    verify: bool,
+    wait: bool,
+    wait_timeout: int,
+    client_only: bool,
+    access: ClusterOptions,
+    **chosen: str | None,
+) -> None:
+    """Install or upgrade the CRDs and the controller, in the namespace kudo-system.
+
+    It applies the same objects as `kubectl apply -k deploy/`, and is safe to repeat. The image,
+    pull policy and account of an installation stay unless you name others; an upgrade takes the
+    new version's tag from the same repository. --namespace cannot move it.
+
+    Over KUDO it needs --upgrade, and then deletes KUDO's manager and webhook, and nothing else.
+
+    \b
+    Examples:
+      kudo init --kudo-image registry.example.com/kudo-py:0.1.0 --wait
+      kudo init --upgrade --dry-run
+      kudo init --upgrade --wait
+      kudo init --dry-run -o yaml > kudo.yaml
+    """
+    _check_flags(click.get_current_context())
+    if client_only:
+        write_home(options.home())
+        say(f"$KUDO_HOME has been configured at {options.home()}")
+        return
+    if access.namespace not in (None, HOME) and not crd_only:
+        raise click.UsageError(
+            f'The controller is installed in "{HOME}" and serves every namespace, so leave out '
+            "--namespace. To serve only one, run `kudo controller --namespace` yourself."
+        )
+    wish = init_steps.Wish(Choices(**chosen), crd_only, upgrade, allow_downgrade)
+    if dry_run and not upgrade:
+        show_manifests(wish.objects(), output)
+        return
+    report = partial(_report, aside=bool(output))
+    async with installing(access.kubeconfig, access.timeout) as installer:
+        kudo = await KudoInstallation.find(installer.client)
+        if kudo.is_active and not upgrade:
+            raise kudo.refusal()
+        if verify:
+            await init_steps.verify(installer, wish)
+            return
+        objects = await init_steps.checked(installer, wish)
+        if dry_run:
+            await init_steps.rehearse(installer, kudo, objects, report)
+        else:
+            await init_steps.install(installer, kudo, objects, wait_timeout or None, report)
+            with suppress(OSError):  # No command needs it to exist, and a CI job may have no home.
+                write_home(options.home())
+        if output:
+            show_manifests(objects, output)
+        if wait:
+            await init_steps.until_ready(installer, objects, wait_timeout or None, report)
+
+
+def _check_flags(context: click.Context) -> None:
+    given = {
+        option.name: option.opts[-1]
+        for option in context.command.params
+        if option.name and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
+    }
+    for name, excluded in _EXCLUSIONS.items():
+        if name in given and (clashes := [given[each] for each in excluded if each in given]):
+            raise click.UsageError(f"{given[name]} does not go with {clashes[0]}. Leave one out.")
+    if "wait_timeout" in given and not given.keys() & {"wait", "upgrade"}:
+        raise click.UsageError("--wait-timeout does nothing without --wait. Add --wait.")
+
+
+def _report(text: str, *, aside: bool) -> None:
+    """`aside`: standard output is taken by the manifests."""
+    click.echo(printable(text), err=aside)

@@ -1,0 +1,63 @@
+"""`kudo man`."""
+
+import click
+
+from kudo_py.cli.arguments import options
+from kudo_py.cli.arguments.options import Command
+from kudo_py.cli.cluster.discovery_queries import ask
+from kudo_py.cli.cluster.resources import ClusterOptions
+from kudo_py.cli.output.formats import formatted
+from kudo_py.discovery import manuals
+
+_LISTS = {"functions": manuals.functions, "configurables": manuals.configurables}
+
+
+def topic_options(command: Command) -> Command:
+    """Passes `group`, `instance` and `version`."""
+    for option in (
+        options.name_option(
+            "--operator-version",
+            "version",
+            help="For a package: the name of the OperatorVersion. By default the kind's newest.",
+        ),
+        options.name_option("--instance", help="For a package: the version that this one has."),
+        options.name_option("--group", help="The kind's API group, if several have such a kind."),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@options.cluster_options
+@click.argument("kind", callback=options.not_empty)
+@topic_options
+@click.option(
+    "--only",
+    type=click.Choice(list(_LISTS)),
+    help="Print the plans with their inputs, or the parameters, as YAML or as -o says.",
+)
+@options.output_option
+@options.asynchronous
+async def man(
+    access: ClusterOptions,
+    kind: str,
+    version: str | None,
+    only: str | None,
+    output: str | None,
+    **topic: str | None,
+) -> None:
+    """Show how to use KIND: a package's own kind, an Instance, or any other.
+
+    \b
+    Examples:
+      kudo man Postgres
+      kudo man Instance --instance cache
+      kudo man Postgres --only functions -o json
+    """
+    if output and not only:
+        raise click.UsageError("A manual is text. For data, add --only to -o.")
+    topic |= {"kind": kind, "operatorVersion": version}
+    if only:
+        click.echo(formatted(await ask(access, _LISTS[only], **topic), output or "yaml"), nl=False)
+    else:
+        click.echo(await ask(access, manuals.man, **topic), nl=False)

@@ -1,0 +1,100 @@
+"""`kudo package add`."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from kudo_py.cli.arguments import options
+from kudo_py.cli.arguments.lookup import plain_http_option, sources
+from kudo_py.cli.arguments.options import Command
+from kudo_py.cli.commands.package import interviews
+from kudo_py.cli.commands.package.prompts import ask, checked
+from kudo_py.cli.output.text import say
+from kudo_py.errors import KudoError
+from kudo_py.packages.authoring.editing import extend, package_here
+from kudo_py.packages.contents import Contents, read_contents
+from kudo_py.packages.files.folder import Folder
+from kudo_py.packages.flavours.bases import with_bases
+
+_EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
+
+
+@click.group()
+def add() -> None:
+    """Add a maintainer, parameter, plan or task to a package.
+
+    That is the one in this folder, or in its one subfolder that is a package. Comments and layout
+    are kept.
+    """
+
+
+def _always_asks() -> Callable[[Command], Command]:
+    return click.option("-i", "--interactive", is_flag=True, hidden=True, expose_value=False)
+
+
+@add.command()
+@options.global_options
+@plain_http_option
+@click.argument("name", required=False)
+@click.argument("email", required=False)
+@click.option("-i", "--interactive", is_flag=True, help="Ask, even for what is given.")
+def maintainer(name: str | None, email: str | None, interactive: bool) -> None:
+    """Add a maintainer to the package here. It asks for what is not given."""
+    contents = _contents()
+    name = None if name is None else checked(name)
+    email = None if email is None else checked(email, _email)
+    if interactive or name is None:
+        name = ask("Name", default=name)
+    if interactive or email is None:
+        email = ask("Email", _email, default=email)
+    if any(each.email == email for each in contents.operator.content.maintainers):
+        raise KudoError(f"{email} is a maintainer already.")
+    _tell(extend(contents.folder, "operator", "maintainers", [{"name": name, "email": email}]))
+
+
+@add.command()
+@options.global_options
+@plain_http_option
+@_always_asks()
+def parameter() -> None:
+    """Ask for a parameter, and add it to the package here."""
+    contents = _contents()
+    entry = interviews.parameter(contents.parsed_version)
+    _tell(extend(contents.folder, "params", "parameters", [entry]))
+
+
+@add.command()
+@options.global_options
+@plain_http_option
+@_always_asks()
+def plan() -> None:
+    """Ask for a plan with its phases and steps, and add it to the package here."""
+    contents = _contents()
+    _tell(extend(contents.folder, "operator", "plans", interviews.plan(contents.parsed_version)))
+
+
+@add.command()
+@options.global_options
+@plain_http_option
+@_always_asks()
+def task() -> None:
+    """Ask for a task, and add it to the package here, with any template that it lacks."""
+    contents = _contents()
+    entry, templates = interviews.task(contents.parsed_version)
+    _tell(extend(contents.folder, "operator", "tasks", [entry], templates))
+
+
+def _contents() -> Contents:
+    return read_contents(asyncio.run(with_bases(Folder.at(package_here()), sources(None))))
+
+
+def _email(text: str) -> str:
+    return "" if _EMAIL.fullmatch(text) else f'"{text}" is not an email address.'
+
+
+def _tell(written: list[Path]) -> None:
+    for path in written:
+        say(f"Wrote {path}")

@@ -1,0 +1,59 @@
+"""`kudo package create`."""
+
+from pathlib import Path
+
+import click
+
+from kudo_py.cli.arguments import options
+from kudo_py.cli.arguments.lookup import plain_http_option, sources
+from kudo_py.cli.commands.package.verify import show_report
+from kudo_py.cli.output.text import printable, warn
+from kudo_py.errors import KudoError
+from kudo_py.packages import load_package
+from kudo_py.packages.authoring.packing import archive_of, shortcomings
+from kudo_py.packages.files.archive import archive_name
+from kudo_py.packages.files.folder import Folder
+from kudo_py.packages.files.writing import write_whole
+from kudo_py.packages.flavours.bases import with_bases
+from kudo_py.packages.verify import verify
+from kudo_py.render import Renderer
+
+
+@click.command()
+@options.global_options
+@options.folder_argument
+@click.option(
+    "-d",
+    "--destination",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=".",
+    metavar="FOLDER",
+    help="Where to put the archive. By default, here.",
+)
+@click.option("-w", "--overwrite", is_flag=True, help="Replace an archive that is there.")
+@plain_http_option
+@options.output_option
+@options.asynchronous
+async def create(folder: Path, destination: Path, overwrite: bool, output: str | None) -> None:
+    """Verify the package in FOLDER, and make an archive of it.
+
+    The same files always give the same bytes. Hidden files are left out, and a flavour's bases
+    are put in. With -o, standard output holds only what `kudo package verify` would print.
+
+    \b
+    Example:
+      kudo package create ./my-operator --destination ./site
+    """
+    whole = await with_bases(Folder.at(folder), sources(None))
+    async with Renderer() as renderer:
+        show_report(await verify(whole, renderer), output)
+    package = load_package(whole)
+    path = destination / archive_name(*package.release)
+    if path.exists() and not overwrite:
+        raise KudoError(f"{path} already exists. Add --overwrite to replace it.")
+    packed = archive_of(package, destination)
+    for shortcoming in shortcomings(packed, path):
+        warn(shortcoming)
+    destination.mkdir(parents=True, exist_ok=True)
+    write_whole(path, packed)
+    click.echo(printable(f"Package created: {path}"), err=bool(output))

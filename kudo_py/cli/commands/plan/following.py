@@ -1,0 +1,73 @@
+"""Following one PlanRun to its end."""
+
+import asyncio
+from contextlib import aclosing
+
+from kudo_py.api.instance import Instance
+from kudo_py.api.plan_run import PlanRun
+from kudo_py.api.progress import PlanStatus, State
+from kudo_py.cli.cluster import wait_conditions
+from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.cluster.waiting import Wait, waiting
+from kudo_py.engine.runs import progress
+from kudo_py.engine.spec.desired_state import is_observed
+from kudo_py.errors import KudoError
+from kudo_py.kube import Kind
+
+
+async def until_complete(
+    cluster: Cluster, instance: Instance, plan_run: PlanRun, seconds: float | None
+) -> None:
+    async with waiting(cluster, instance, seconds) as wait:
+        tasks = [
+            asyncio.create_task(_follow_run(wait, instance, plan_run)),
+            asyncio.create_task(_follow_instance(wait, instance, plan_run)),
+        ]
+        try:
+            await next(asyncio.as_completed(tasks))
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _follow_run(wait: Wait, instance: Instance, created: PlanRun) -> None:
+    name, uid, plan = created.metadata.name, created.metadata.uid, created.spec.plan
+    with wait.expecting_controller(wait_conditions.why_unattended(instance)) as hint:
+        async with aclosing(wait.states(Kind.of(PlanRun), name, uid)) as states:
+            async for body in states:
+                if body is None:
+                    raise KudoError(f'PlanRun "{name}" was deleted, which cancels its run.')
+                status = PlanRun.model_validate(body).status
+                if status.status is None:
+                    continue
+                hint.cancel()
+                wait.holdup = status.message
+                if status.phases:
+                    wait.plans[uid] = PlanStatus(
+                        name=plan, uid=uid, status=status.status, phases=status.phases
+                    )
+                note = status.message if status.status is State.PENDING else ""
+                wait.note(wait_conditions.SUSPENSION if status.reason == "Paused" else note)
+                if status.status is State.COMPLETE:
+                    return
+                if status.status is State.FATAL_ERROR:
+                    raise KudoError(f'Plan "{plan}" failed: {status.message}')
+
+
+async def _follow_instance(wait: Wait, first: Instance, plan_run: PlanRun) -> None:
+    """For what holds up the queue, which the PlanRun does not say. It ends only by raising."""
+    name = first.metadata.name
+    async with aclosing(wait.states(Kind.of(Instance), name, first.metadata.uid)) as states:
+        async for body in states:
+            instance = Instance.model_validate(body) if body else None
+            if instance is None or instance.deleting:
+                raise KudoError(f'Instance "{name}" was deleted before the plan had run.')
+            status, uid = instance.status, plan_run.metadata.uid
+            ours = next((run for run in status.runs if run.uid == uid), None)
+            if not is_observed(instance) or (ours and ours.status.terminal):
+                continue
+            wait_conditions.require_moving_queue(instance)
+            ahead = None if ours else status.active_run
+            if ahead and progress.awaiting_approval(status.plan_status[ahead.plan].phases):
+                wait.note(f'Plan "{ahead.plan}" is ahead in the queue, and waits for approval.')

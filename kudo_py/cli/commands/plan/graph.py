@@ -1,0 +1,82 @@
+"""`kudo plan graph`."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from kudo_py.api.operator_version import Step
+from kudo_py.cli.arguments import options
+from kudo_py.cli.arguments.lookup import Lookup, lookup_options, optional_package_argument
+from kudo_py.cli.cluster.resources import ClusterOptions
+from kudo_py.cli.output.mermaid import label
+from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion
+from kudo_py.errors import KudoError, suggest
+
+
+@click.command()
+@optional_package_argument
+@options.name_option("--instance", "name", help="In place of PACKAGE: the Instance's name.")
+@options.name_option("--name", "plan", default=DEPLOY, show_default=True, help="The plan's name.")
+@lookup_options
+@options.cluster_options
+@options.asynchronous
+async def graph(
+    reference: str | None, name: str | None, plan: str, lookup: Lookup, access: ClusterOptions
+) -> None:
+    """Print a plan as a Mermaid flowchart. For a PACKAGE it needs no cluster.
+
+    \b
+    Examples:
+      kudo plan graph --instance db --name backup
+      kudo plan graph ./my-operator
+    """
+    if name and not reference:
+        async with access.connect() as cluster:
+            parsed_version = await cluster.parsed_version(await cluster.instance(name))
+    elif reference and not name:
+        parsed_version = (await lookup.find(reference)).parsed_version("")
+    else:
+        raise click.UsageError("Give either a PACKAGE or --instance.")
+    if plan not in parsed_version.plans:
+        raise KudoError(
+            f'{parsed_version} has no plan "{plan}". {suggest(plan, parsed_version.plans)}'
+        )
+    click.echo("\n  ".join(("flowchart TD", *flowchart(parsed_version, plan))))
+
+
+def flowchart(parsed_version: ParsedVersion, name: str) -> Iterator[str]:
+    """An arrow means "waits for"."""
+    plan = parsed_version.plans[name]
+    yield f"plan([{label(name, *_settings(timeout=plan.timeout))}])"
+    before = "plan"
+    for index, phase in enumerate(plan.phases or ()):
+        box = f"phase{index}"
+        yield f"subgraph {box} [{label(phase.name)}]"
+        for position, step in enumerate(phase.steps):
+            yield f"  {box}step{position}[{label(*_lines_of(parsed_version, step))}]"
+            if position and parsed_version.is_serial(phase.strategy):
+                yield f"  {box}step{position - 1} --> {box}step{position}"
+        yield "end"
+        yield f"{before} --> {box}"
+        before = box if parsed_version.is_serial(plan.strategy) else before
+    if plan.on_failure:
+        yield f"plan -. on failure .-> failure([{label(plan.on_failure)}])"
+
+
+def _lines_of(parsed_version: ParsedVersion, step: Step) -> Iterator[str]:
+    yield step.name
+    for name in step.tasks:
+        yield f"{parsed_version.tasks[name].kind}: {name}" if name in parsed_version.tasks else name
+    yield from _settings(
+        when=step.when, forEach=step.for_each, timeout=step.timeout, retries=step.retries or None
+    )
+    if step.approval:
+        yield "needs approval"
+
+
+def _settings(**values: Any) -> Iterator[str]:
+    for key, value in values.items():
+        if value not in (None, ""):
+            yield f"{key}: {value if isinstance(value, str) else json.dumps(value)}"

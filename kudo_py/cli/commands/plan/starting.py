@@ -1,0 +1,153 @@
+"""`kudo plan trigger` and `kudo plan retry`."""
+
+import asyncio
+import re
+from uuid import uuid4
+
+import click
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.plan_run import PlanRun, PlanRunSpec
+from kudo_py.api.progress import State
+from kudo_py.api.status import Run
+from kudo_py.cli.arguments import options
+from kudo_py.cli.cluster import previewing, wait_conditions
+from kudo_py.cli.cluster.requests import target_of_request
+from kudo_py.cli.cluster.resources import Cluster, ClusterOptions
+from kudo_py.cli.cluster.wait_conditions import Answer
+from kudo_py.cli.cluster.waiting import waiting
+from kudo_py.cli.commands.plan.following import until_complete
+from kudo_py.cli.commands.plan.records import RunRecord, named, plan_runs_of, records_of, run_option
+from kudo_py.cli.output.text import say, warn
+from kudo_py.engine.runs.transitions import SUPERSEDED
+from kudo_py.engine.spec.parsed_version import CLEANUP
+from kudo_py.engine.triggers import plan_runs
+from kudo_py.engine.triggers.remediation import why_not_resumable
+from kudo_py.errors import KudoError
+from kudo_py.packages.values.given_inputs import inputs_to_store
+
+_WHOLE_PLAN = "To run the whole plan, use `kudo plan trigger`."
+_MAX_PREFIX_LENGTH = 57
+
+
+@click.command()
+@options.instance_option
+@options.name_option("--name", "plan", required=True, help="The plan's name.")
+@options.parameter_options
+@previewing.dry_run_option
+@options.wait_options
+@options.cluster_options
+@options.asynchronous
+async def trigger(
+    name: str,
+    plan: str,
+    given: Json,
+    dry_run: bool,
+    wait: bool,
+    wait_time: int | None,
+    access: ClusterOptions,
+) -> None:
+    """Run a plan, such as a backup, by creating a PlanRun.
+
+    -p and -P give the plan's inputs, which belong to this run alone. It starts after the runs
+    that were asked for before it. --wait follows this run, and no other.
+
+    \b
+    Example:
+      kudo plan trigger --instance db --name backup -p label=before-the-move --wait
+    """
+    async with access.connect() as cluster:
+        instance = await cluster.instance(name)
+        if instance.deleting and dry_run:
+            raise KudoError(f'Instance "{name}" is being deleted, which cannot be previewed.')
+        if instance.deleting:
+            written = await _ask_for_cleanup(cluster, instance, plan, given)
+            say(f"Triggered {plan} plan for {cluster.namespace}/{name} instance")
+            if wait:
+                async with waiting(cluster, written, wait_time) as under_way:
+                    await under_way.for_instance(written, Answer().is_complete)
+            return
+        target = await target_of_request(cluster, instance, plan)
+        inputs = inputs_to_store(target.parsed_version, plan, given)
+        if dry_run:
+            await previewing.show_request(cluster, instance, target, plan, inputs)
+            return
+        created = await _create(
+            cluster, instance, PlanRunSpec(instance=name, plan=plan, inputs=inputs)
+        )
+        say(f"Triggered {plan} plan for {cluster.namespace}/{name} instance")
+        say(f"planrun {cluster.namespace}/{created.metadata.name} created")
+        if wait:
+            await until_complete(cluster, instance, created, wait_time)
+
+
+@click.command()
+@options.instance_option
+@run_option("the latest that failed")
+@options.wait_options
+@options.cluster_options
+@options.asynchronous
+async def retry(
+    name: str, which: str | None, wait: bool, wait_time: int | None, access: ClusterOptions
+) -> None:
+    """Go on with a failed run, from the step where it failed.
+
+    It keeps that run's inputs. By default it is the run whose failure started a rollback or an
+    `onFailure` plan, and not that one. After a rollback, the plan starts from its first step.
+    """
+    async with access.connect() as cluster:
+        instance = await cluster.instance(name)
+        if instance.deleting:
+            raise KudoError(
+                f'Instance "{name}" is being deleted. To try its cleanup again, use '
+                f"`kudo plan trigger --instance {name} --name {CLEANUP}`."
+            )
+        failed = _to_retry(instance, await records_of(cluster, instance), which)
+        target = await target_of_request(cluster, instance, failed.plan)
+        if why := why_not_resumable(instance.status, failed, failed.plan, target):
+            raise KudoError(f"{why} {_WHOLE_PLAN}")
+        spec = PlanRunSpec(instance=name, plan=failed.plan, retry_of=failed.uid)
+        created = await _create(cluster, instance, spec)
+        say(f'Retrying run {failed.number} of plan "{failed.plan}"')
+        say(f"planrun {cluster.namespace}/{created.metadata.name} created")
+        if wait:
+            await until_complete(cluster, instance, created, wait_time)
+
+
+def _to_retry(instance: Instance, records: list[RunRecord], which: str | None) -> Run:
+    if which:
+        record = named(records, which, instance)
+        if record.run is None:
+            raise KudoError(f"The Instance has no record of {record}. {_WHOLE_PLAN}")
+        return record.run
+    for run in instance.status.runs:
+        is_its_own = run.cause not in wait_conditions.SEQUELS
+        if run.status is State.FATAL_ERROR and is_its_own and run.reason != SUPERSEDED:
+            return run
+    raise KudoError(f'Instance "{instance.metadata.name}" has no failed run. {_WHOLE_PLAN}')
+
+
+async def _create(cluster: Cluster, instance: Instance, spec: PlanRunSpec) -> PlanRun:
+    await cluster.discovery.require(PlanRun)
+    if plan_runs.waiting(instance.status, await plan_runs_of(cluster, instance)):
+        await asyncio.sleep(1)  # The queue goes by creation time, which is in whole seconds.
+    if instance.spec.suspend:
+        warn(wait_conditions.SUSPENSION)
+    prefix = re.sub("[^a-z0-9]+", "-", f"{spec.instance}-{spec.plan}".lower())
+    metadata = {"generateName": f"{prefix[:_MAX_PREFIX_LENGTH].rstrip('-')}-"}
+    manifest = PlanRun(spec=spec).manifest() | {"metadata": metadata}
+    return PlanRun.model_validate(await cluster.post(cluster.path(PlanRun), manifest))
+
+
+async def _ask_for_cleanup(
+    cluster: Cluster, instance: Instance, plan: str, given: Json
+) -> Instance:
+    """No PlanRun starts for an Instance that is being deleted."""
+    if plan != CLEANUP or given:
+        raise KudoError(
+            f'Instance "{instance.metadata.name}" is being deleted, so only "{CLEANUP}" can run, '
+            "with no inputs."
+        )
+    request = {"/spec/planExecution": {"planName": plan, "uid": str(uuid4())}}
+    return Instance.model_validate(await cluster.set_fields(instance, request))

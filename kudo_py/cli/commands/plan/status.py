@@ -1,0 +1,82 @@
+"""`kudo plan status`."""
+
+import json
+
+import click
+
+from kudo_py.api.instance import Instance
+from kudo_py.cli.arguments import options
+from kudo_py.cli.cluster import wait_conditions
+from kudo_py.cli.cluster.resources import Cluster, ClusterOptions
+from kudo_py.cli.cluster.waiting import waiting
+from kudo_py.cli.commands.plan.records import plan_runs_of
+from kudo_py.cli.output.formats import formatted
+from kudo_py.cli.output.plan_tree import instance_node
+from kudo_py.cli.output.text import Node, say, tree, warn
+from kudo_py.engine.base import sharding
+from kudo_py.engine.spec.desired_state import is_observed
+from kudo_py.engine.triggers import plan_runs
+
+
+@click.command()
+@options.instance_option
+@click.option(
+    "--wait",
+    is_flag=True,
+    help="First wait until no plan is running or due. Fail if the last one failed.",
+)
+@click.option(
+    "--wait-time",
+    type=click.IntRange(min=0),
+    metavar="SECONDS",
+    help="When --wait gives up. The work itself goes on. By default, or with 0, there is no limit.",
+)
+@options.output_option
+@options.cluster_options
+@options.asynchronous
+async def status(
+    name: str, wait: bool, wait_time: int | None, output: str | None, access: ClusterOptions
+) -> None:
+    """Show the running or latest plan, step by step.
+
+    The PlanRuns that wait, and the Instance's outputs, follow.
+    Times are in UTC. With -o, it prints the Instance's whole status, and does not wait.
+    """
+    if wait_time is not None and not wait:
+        warn(options.IDLE_WAIT_TIME)
+    if wait and output:  # As KUDO does, for the scripts that pass both.
+        warn("With -o the status is printed at once. To wait, first run this without -o.")
+    async with access.connect() as cluster:
+        body = await cluster.instance_body(name)
+        if output:
+            click.echo(formatted(body.get("status", {}), output), nl=False)
+            return
+        instance = Instance.model_validate(body)
+        if wait:
+            async with waiting(cluster, instance, wait_time or None, transient=True) as under_way:
+                instance = await under_way.for_instance(instance, wait_conditions.is_idle)
+        await _draw(cluster, instance)
+        if wait:
+            wait_conditions.require_success(instance)
+        elif not is_observed(instance):
+            shard = sharding.holder_of(instance.metadata.labels)
+            whose = f" of {sharding.title(shard)}" if shard else ""
+            say(f"No controller{whose} has taken up the latest spec yet.")
+        elif instance.spec.suspend:
+            say(wait_conditions.SUSPENSION)
+        elif not instance.status.active_run and (holdup := wait_conditions.holdup(instance)):
+            say(f"Not ready: {holdup}")
+
+
+async def _draw(cluster: Cluster, instance: Instance) -> None:
+    node = instance_node(instance, await cluster.version_to_show(instance))
+    say(f'Plan(s) for "{instance.metadata.name}" in namespace "{cluster.namespace}":')
+    click.echo(tree(Node(".", [node])))
+    if queue := plan_runs.waiting(instance.status, await plan_runs_of(cluster, instance)):
+        say("Queued:")
+        for place, each in enumerate(queue, 1):
+            say(f"  {place}. {each.spec.plan} (PlanRun {each.metadata.name})")
+    if outputs := instance.status.outputs:
+        say("Outputs:")
+        for key, value in outputs.items():
+            say(f"  {key}: {value if isinstance(value, str) else json.dumps(value)}")

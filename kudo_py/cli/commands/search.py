@@ -1,0 +1,37 @@
+"""`kudo search`."""
+
+import click
+
+from kudo_py.cli.arguments import options
+from kudo_py.cli.arguments.lookup import repo_option, sources
+from kudo_py.cli.output.text import say, show_table
+from kudo_py.packages.files.versions import Release
+
+
+@click.command()
+@options.global_options
+@click.argument("text", default="")
+@repo_option
+@click.option("-a", "--all-versions", is_flag=True, help="List more than the newest of each.")
+@options.asynchronous
+async def search(text: str, repo: str | None, all_versions: bool) -> None:
+    """List the packages that install by name, and have TEXT in that name.
+
+    \b
+    Example:
+      kudo search zoo --all-versions
+    """
+    releases = await sources(repo).releases()
+    by_name: dict[str, list[Release]] = {}
+    for release in sorted(releases, key=Release.age, reverse=True):
+        if text.casefold() in release.name.casefold():
+            by_name.setdefault(release.name, []).append(release)
+    rows = [
+        (name, release.operator_version, release.app_version)
+        for name in sorted(by_name)
+        for release in by_name[name][: None if all_versions else 1]
+    ]
+    if rows:
+        show_table(("Name", "Operator Version", "App Version"), rows)
+    else:
+        say("no operators found")

@@ -1,0 +1,111 @@
+"""`kudo uninstall`."""
+
+from contextlib import aclosing, suppress
+
+import click
+
+from kudo_py.api import well_known
+from kudo_py.api.base import API_VERSION
+from kudo_py.api.instance import Instance
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.cli.arguments import options
+from kudo_py.cli.cluster import typed, wait_conditions
+from kudo_py.cli.cluster.kept import descendants, kept_by
+from kudo_py.cli.cluster.resources import Cluster, ClusterOptions
+from kudo_py.cli.cluster.waiting import Wait, waiting
+from kudo_py.cli.output.text import say, warn
+from kudo_py.engine.data import volumes
+from kudo_py.engine.objects.observed import observe
+from kudo_py.engine.spec.parsed_version import CLEANUP
+from kudo_py.engine.triggers.deletion import cleanup_shortfall, cleanup_was_skipped
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError
+
+_BY_HAND = "Do by hand what that plan would have done."
+
+
+@click.command()
+@options.instance_option
+@options.wait_options
+@options.cluster_options
+@options.asynchronous
+async def uninstall(name: str, wait: bool, wait_time: int | None, access: ClusterOptions) -> None:
+    """Delete an Instance and its objects, after its cleanup plan if it has one.
+
+    It lists the objects that are kept, such as volume claims and generated
+    passwords. The Operator and the OperatorVersion stay too. With --wait, it
+    says what holds up the deletion.
+
+    \b
+    Example:
+      kudo uninstall --instance cache --wait
+    """
+    async with access.connect() as cluster:
+        instance = await cluster.instance(name)
+        _require_no_last_copy(instance)
+        children = await descendants(cluster, instance)
+        if owner := await typed.owner_of(cluster, instance):  # Or that would make it again.
+            await cluster.client.delete(owner.path, uid=owner.typed.metadata.uid)
+        else:
+            await cluster.client.delete(cluster.path(Instance, name), uid=instance.metadata.uid)
+        if cause := await _why_no_cleanup(cluster, instance):
+            warn(f'{cause}, so its "{CLEANUP}" plan cannot run. {_BY_HAND}')
+        if wait:
+            async with waiting(cluster, instance, wait_time) as under_way:
+                instance = await under_way.for_instance(
+                    instance, wait_conditions.is_gone, wait_conditions.deletion_is_observed
+                )
+                for entry in instance.status.inventory:
+                    if not entry.keep:
+                        await _until_collected(under_way, entry, instance)
+                if owner:
+                    await owner.until_gone(under_way)
+            if not cause and cleanup_was_skipped(instance.status):
+                warn(f"{cleanup_shortfall(instance.status)}. {_BY_HAND}")
+        if owner:
+            say(f"{owner.kind.name.lower()}.{owner.kind.api_version}/{name} deleted")
+        say(f"instance.{API_VERSION}/{name} deleted")
+        kept = {each for one in (instance, *children) for each in await kept_by(cluster, one)}
+        if kept:
+            say(f"Kept, until you delete them yourself: {', '.join(sorted(kept))}")
+
+
+def _require_no_last_copy(instance: Instance) -> None:
+    """A deleted claim goes for good with the pod that keeps it."""
+    accepted = volumes.accepted_losses(instance.metadata)
+    held = [each for each in instance.status.claims if each.held_by and each.name not in accepted]
+    if not instance.deleting and (trouble := volumes.trouble(instance.metadata, held)):
+        raise KudoError(f"Nothing was uninstalled. {trouble.message}")
+
+
+async def _why_no_cleanup(cluster: Cluster, instance: Instance) -> str:
+    """Return why its cleanup plan cannot run, as far as that can be told beforehand."""
+    if not cleanup_was_skipped(instance.status):
+        return ""
+    with suppress(ApiError):  # As for the kept objects, a footnote must not fail the deletion.
+        found = await cluster.find_version(instance)
+        if not (found or await cluster.find_completed_version(instance)):
+            return f'OperatorVersion "{instance.spec.operator_version.name}" is gone'
+    if well_known.FINALIZER not in instance.metadata.finalizers:
+        return f"The Instance does not have the finalizer {well_known.FINALIZER}"
+    return ""
+
+
+async def _until_collected(wait: Wait, entry: InventoryEntry, owner: Instance) -> None:
+    """Without a finalizer the Instance goes at once, and the garbage collector does the rest."""
+    wait.holdup = f"Waiting for the garbage collector to delete {entry}"
+    try:
+        kind = await wait.cluster.discovery.find(entry.api_version, entry.kind)
+        if kind is None:
+            return
+        async with aclosing(wait.states(kind, entry.name, entry.uid)) as states:
+            async for body in states:
+                seen = observe(body) if body else None
+                if seen and seen.held_by:
+                    wait.holdup = f"Waiting for {entry}: {seen.lingering}"
+                    wait.note(wait.holdup)
+                elif seen is None or seen.claim.owner_uid != owner.metadata.uid:
+                    return
+    except ApiError as error:
+        if not error.forbidden:  # The right to delete an Instance is not one to read its Secrets.
+            raise

@@ -1,0 +1,1 @@
+"""Formats results for a terminal or for another program."""

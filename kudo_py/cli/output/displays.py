@@ -1,0 +1,63 @@
+"""How a wait looks: a tree that redraws on a terminal, and plain lines anywhere else."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+
+import click
+
+from kudo_py.api.progress import PlanStatus
+from kudo_py.cli.output.plan_tree import news, plan_node
+from kudo_py.cli.output.text import printable, tree
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+
+Show = Callable[[Sequence[PlanStatus], str], None]
+"""Takes the runs so far, and what else is being waited for."""
+
+
+def display(
+    parsed_version: ParsedVersion | None, *, transient: bool = False
+) -> AbstractContextManager[Show]:
+    if sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
+        return _live_tree(parsed_version, transient)
+    return _plain_lines()
+
+
+@contextmanager
+def _plain_lines() -> Iterator[Show]:
+    told: dict[str, PlanStatus] = {}
+    last_note = ""
+
+    def show(plans: Sequence[PlanStatus], note: str) -> None:
+        nonlocal last_note
+        for plan in plans:
+            for line in news(told.get(plan.uid), plan):
+                click.echo(click.unstyle(line))
+            told[plan.uid] = plan
+        if note and note != last_note:
+            click.echo(printable(note))
+        last_note = note
+
+    yield show
+
+
+@contextmanager
+def _live_tree(parsed_version: ParsedVersion | None, transient: bool) -> Iterator[Show]:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    # Warnings go above the tree only when they share its terminal.
+    with Live(
+        console=Console(),
+        auto_refresh=False,
+        transient=transient,
+        redirect_stderr=sys.stderr.isatty(),
+    ) as live:
+
+        def show(plans: Sequence[PlanStatus], note: str) -> None:
+            blocks = [*(tree(plan_node(plan, parsed_version)) for plan in plans), printable(note)]
+            live.update(Text.from_ansi("\n".join(filter(None, blocks))), refresh=True)
+
+        yield show

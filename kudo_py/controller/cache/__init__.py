@@ -1,0 +1,1 @@
+"""In-memory copies of cluster objects, which watches keep current."""

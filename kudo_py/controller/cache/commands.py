@@ -1,0 +1,62 @@
+"""Letting go of the commands that no run waits for any more."""
+
+from collections.abc import Callable
+from functools import partial
+
+from kudo_py.api.status import InstanceStatus
+from kudo_py.controller.cache.stores import Instances
+from kudo_py.controller.runtime.queue import Key, WorkQueue
+from kudo_py.engine.runs import commands, leftover_work, step_logs
+from kudo_py.tasks.commands import Commands
+
+
+class AllCommands:
+    def __init__(self, queue: WorkQueue, instances: Instances) -> None:
+        self._queue = queue
+        self._instances = instances
+        self._by_instance: dict[Key, Commands] = {}
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._by_instance
+
+    def of(self, key: Key) -> Commands:
+        if key not in self._by_instance:
+            self._by_instance[key] = Commands(partial(self._queue.add, key))
+        return self._by_instance[key]
+
+    def with_last_words(
+        self, key: Key, status: InstanceStatus, redact: Callable[[str], str]
+    ) -> InstanceStatus:
+        """Logs what each command that this status gives up has printed so far."""
+        if key not in self._by_instance:
+            return status
+        followed = commands.followed(status)
+        awaited = leftover_work.commands_to_await(status)
+        plans = {plan.uid: name for name, plan in status.plan_status.items()}
+        for slot, command in self._by_instance[key].by_slot.items():
+            is_needed = slot in followed or (slot.run in awaited and command.must_be_heard_out)
+            if is_needed or command.is_logged:
+                continue
+            text = command.log(redact)
+            if slot.run in plans:
+                status = step_logs.with_entry(status, plans[slot.run], slot.position, text)
+        return status
+
+    def sweep(self, key: Key) -> None:
+        """By the status as stored, so that no outcome is lost with a write that failed."""
+        if own := self._by_instance.get(key):
+            instance = self._instances.get(key) if own.by_slot else None
+            status = instance.status if instance else InstanceStatus()
+            awaited = leftover_work.commands_to_await(status)
+            stragglers = {
+                slot
+                for slot, command in own.by_slot.items()
+                if slot.run in awaited and not command.is_logged
+            }
+            own.keep_only(commands.followed(status) | stragglers)
+            if not own.by_slot:
+                del self._by_instance[key]
+
+    def drop_all(self) -> None:
+        while self._by_instance:
+            self._by_instance.popitem()[1].keep_only(set())

@@ -1,0 +1,83 @@
+"""Comparing an Instance's inventory with the cluster. It reads watches, not the server."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kudo_py.api.base import Metadata
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.controller.tenant.client import TenantClient
+from kudo_py.engine.base.outcome import Retry
+from kudo_py.engine.objects.health import UNSEEN, HealthState
+from kudo_py.engine.objects.observed import Observed
+from kudo_py.engine.objects.ownership import Standing, standing
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.kube import ApiError, Kind
+from kudo_py.tasks import api_errors
+
+
+class Sighting(NamedTuple):
+    entry: InventoryEntry
+    kind: Kind
+    seen: Observed
+
+
+@dataclass
+class Survey:
+    present: list[Sighting] = field(default_factory=list)
+    """The objects that exist and are still the Instance's."""
+    missing: list[InventoryEntry] = field(default_factory=list)
+    unknown: list[Retry] = field(default_factory=list)
+    """Why some could not be looked for."""
+
+
+async def survey(
+    cluster: TenantClient, owner: Metadata, entries: Iterable[InventoryEntry]
+) -> Survey:
+    found = Survey()
+    for entry in list(entries):
+        try:
+            kind = await cluster.locate(entry)
+            seen = await cluster.within(entry.namespace).seen(kind, entry.name) if kind else None
+        except ApiError as error:
+            if entry.uid or not (error.forbidden or error.invalid):
+                found.unknown.append(api_errors.setback(error, str(entry)))
+                continue
+            kind = seen = None  # It was only about to be created, and that was refused too.
+        if kind and seen and not seen.gone and _is_ours(entry, seen, owner):
+            found.present.append(Sighting(entry, kind, seen))
+        else:
+            found.missing.append(entry)
+    return found
+
+
+async def unhealthy(
+    cluster: TenantClient, found: Survey, rules: ParsedVersion | None, *, was_ready: bool
+) -> list[str]:
+    reasons = [f"{entry}: it is missing" for entry in found.missing]
+    for entry, kind, seen in found.present:
+        view = cluster.within(entry.namespace)
+        try:
+            health = await view.health(kind, entry.name, seen, rules, for_plan=False)
+        except ApiError as error:
+            found.unknown.append(api_errors.setback(error, str(entry)))
+            continue
+        # Even an annotation puts a Deployment's controller behind for a moment.
+        if health.verdict is not HealthState.HEALTHY and not (was_ready and health == UNSEEN):
+            reasons.append(f"{entry}: {health.detail}")
+    # Nor is a passing fault news of an object.
+    return reasons + [each.message for each in found.unknown if each.forbidden or not was_ready]
+
+
+async def paused(
+    cluster: TenantClient, owner: Metadata, entries: Iterable[InventoryEntry]
+) -> list[str]:
+    """Describe the Deployments that are paused and the Jobs that are suspended."""
+    pausable = (each for each in entries if each.kind in ("Deployment", "Job") and each.uid)
+    found = await survey(cluster, owner, (each for each in pausable if not each.finished))
+    healths = ((entry, seen.health) for entry, _, seen in found.present)
+    return [f"{entry} is {health.detail}" for entry, health in healths if health.paused]
+
+
+def _is_ours(entry: InventoryEntry, seen: Observed, owner: Metadata) -> bool:
+    return standing(seen.claim, owner, in_inventory=entry.uid == seen.uid) is Standing.OURS

@@ -1,0 +1,1 @@
+"""The Instance reconciler. `reconcile` lists its stages."""

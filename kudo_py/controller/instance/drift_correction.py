@@ -1,0 +1,218 @@
+"""Putting right, or reporting, the objects that someone else has edited or deleted."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.operator_version import DriftMode
+from kudo_py.controller.cache.stores import INSTANCES
+from kudo_py.controller.context.reconcile_context import ReconcileContext
+from kudo_py.controller.context.replay import Replay, ReplayError
+from kudo_py.controller.runtime.clock import now
+from kudo_py.engine.base import times
+from kudo_py.engine.base.outcome import Blocked, Done, Outcome, Retry, Waiting, worst
+from kudo_py.engine.data import volumes
+from kudo_py.engine.fields import replicas
+from kudo_py.engine.fields.autoscalers import Autoscaler
+from kudo_py.engine.fields.editors import editors_of
+from kudo_py.engine.fields.normalizing import normalized
+from kudo_py.engine.fields.preparation import ApplyInputs, prepare
+from kudo_py.engine.objects import storage
+from kudo_py.engine.objects.health import UNREPORTED, HealthState
+from kudo_py.engine.objects.observed import Observed
+from kudo_py.engine.objects.scopes import in_apply_order
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.status import drift
+from kudo_py.engine.status.conditions import Note
+from kudo_py.engine.status.drift import DriftMemory
+from kudo_py.errors import listing
+from kudo_py.kube import ApiError, Kind
+from kudo_py.tasks.applier import helm_adoption
+from kudo_py.tasks.applier.writing import Changed, Unchanged
+
+
+class _Suspect(NamedTuple):
+    entry: InventoryEntry
+    seen: Observed | None
+    """None if it is gone."""
+    lost_autoscaler: bool = False
+
+    @property
+    def deed(self) -> str:
+        if self.seen is None:
+            return f"{self.entry} was deleted"
+        if self.lost_autoscaler:
+            return f"{self.entry} was scaled by an autoscaler that is gone"
+        return self.edit_by(())
+
+    def edit_by(self, editors: Sequence[str]) -> str:
+        return f"{self.entry} was edited" + (f" by {listing(editors, 3)}" if editors else "")
+
+
+async def correct(journal: ReconcileContext) -> Outcome:
+    """It makes no request unless a watch has shown that something is amiss."""
+    if journal.instance.spec.suspend:
+        journal.drift = None
+        return Done()
+    suspects = await _suspects(journal)
+    memory = journal.manager.drift.pop(journal.key, None) or DriftMemory()
+    if not suspects and not memory.fights:
+        journal.drift = None
+        return Done()
+    journal.manager.drift[journal.key] = memory
+    if await journal.manager.terminating_namespaces.holds(journal.metadata.namespace, journal.key):
+        return Done()
+    parsed_version, instance = await _installed(journal), journal.instance
+    mender = _Mender(journal, memory, terse=drift.is_reported_unasked(instance, parsed_version))
+    outcome = await mender.treat(suspects, drift.mode_of(instance, parsed_version))
+    journal.drift = mender.note()
+    return outcome
+
+
+async def _suspects(journal: ReconcileContext) -> list[_Suspect]:
+    found = await journal.survey(drift.guarded(journal.status))
+    suspects = [_Suspect(entry, None) for entry in found.missing]
+    for entry, kind, seen in found.present:
+        is_edited = drift.looks_edited(entry, seen)
+        if seen.held_by is not None or not (is_edited or entry.autoscaled):
+            continue
+        if entry.autoscaled and not await _autoscalers(journal, entry, kind):
+            suspects.append(_Suspect(entry, seen, lost_autoscaler=True))
+        elif is_edited:
+            suspects.append(_Suspect(entry, seen))
+    return sorted(suspects, key=lambda each: in_apply_order(each.entry.ref.to_json()))
+
+
+async def _autoscalers(
+    journal: ReconcileContext, entry: InventoryEntry, kind: Kind
+) -> list[Autoscaler]:
+    """Return what the watches know. A change to it calls for another reconcile."""
+    cluster = journal.cluster.within(entry.namespace)
+    return await cluster.autoscalers(kind, entry.name, rediscover=False)
+
+
+async def _installed(journal: ReconcileContext) -> ParsedVersion | None:
+    completed = journal.status.completed
+    installed = completed and await journal.manager.snapshots.target_of(completed, journal.key)
+    return installed.parsed_version if installed else journal.parsed_version
+
+
+class _Mender:
+    def __init__(self, journal: ReconcileContext, memory: DriftMemory, *, terse: bool) -> None:
+        self._terse = terse
+        self._journal = journal
+        self._memory = memory
+        self._replay = Replay(journal)
+        self._remarks: list[Note] = []
+        self._instance_lives: bool | None = None
+
+    async def treat(self, suspects: list[_Suspect], mode: DriftMode) -> Outcome:
+        memory, keys = self._memory, {each.entry.key for each in suspects}
+        memory.fights = {
+            key: fight
+            for key, fight in memory.fights.items()
+            if now() < fight.ends and not times.is_ahead(times.exact(fight.last), now())
+        }
+        memory.comparisons = {key: was for key, was in memory.comparisons.items() if key in keys}
+        treat = self._repair if mode == "repair" else self._report
+        outcomes = [await treat(suspect) for suspect in suspects]
+        for (_, kind, name), fight in memory.fights.items():
+            self._journal.wake_at(fight.ends)
+            if fight.is_open:
+                advice = "Stop that, or leave the field out of the template."
+                cause = f"Something keeps changing {kind} {name}, so its repairs are slowed down."
+                self._remarks.insert(0, Note("Contested", f"{cause} {advice}"))
+        return worst(outcomes)
+
+    def note(self) -> Note | None:
+        if not self._remarks:
+            return None
+        return Note(self._remarks[0].reason, listing((each[1] for each in self._remarks), 5, " "))
+
+    async def _repair(self, suspect: _Suspect) -> Outcome:
+        entry, fight = suspect.entry, self._memory.fights.get(suspect.entry.key)
+        if suspect.seen is None and entry.key in self._lost_claims():  # `Stalled` tells of it.
+            return Done()
+        if fight and fight.next_repair > now():
+            self._journal.wake_at(fight.next_repair)
+            return Done()
+        if suspect.seen is None and not await self._is_instance_alive():
+            return Done()
+        started = now()
+        outcome = await self._replay.apply(entry)
+        if isinstance(outcome, Unchanged):  # A placeholder was filled, or an edit undone.
+            return Done()
+        if isinstance(outcome, Done):
+            self._memory.fights[entry.key] = drift.after_repair(fight, started)
+            deed = suspect.deed
+            # One that has lost our labels only seemed to be deleted.
+            if isinstance(outcome, Changed) and not suspect.lost_autoscaler:
+                deed = suspect.edit_by(outcome.editors)
+            self._journal.inform("DriftRepaired", f"{deed}, and has been put back.")
+        elif not isinstance(outcome, Waiting):
+            self._remarks.append(Note("RepairFailed", f"{suspect.deed}. {outcome.message}"))
+        return outcome if isinstance(outcome, Retry | Blocked) else Done()
+
+    def _lost_claims(self) -> set[drift.ObjectKey]:
+        return {(*storage.CLAIM, each.name) for each in volumes.guarded(self._journal.status)}
+
+    async def _report(self, suspect: _Suspect) -> Outcome:
+        entry, seen, _ = suspect
+        remark = f"{suspect.deed}."
+        if seen:
+            state = seen.uid, seen.authorship, await self._present_autoscalers(entry)
+            earlier, said = self._memory.comparisons.get(entry.key, (None, ""))
+            remark = said if earlier == state else await self._comparison(suspect)
+            self._memory.comparisons[entry.key] = state, remark
+            is_unhealthy = (
+                seen.health.verdict is not HealthState.HEALTHY and seen.health != UNREPORTED
+            )
+            if self._terse and is_unhealthy:  # `Ready` tells of this one.
+                if remark and remark != said:
+                    self._journal.warn("DriftDetected", remark)
+                return Done()
+        if remark:
+            self._remarks.append(Note("DriftDetected", remark))
+        return Done()
+
+    async def _present_autoscalers(self, entry: InventoryEntry) -> list[Autoscaler]:
+        is_scalable = entry.key in self._memory.scaled or entry.autoscaled
+        kind = await self._journal.cluster.locate(entry) if is_scalable else None
+        return await _autoscalers(self._journal, entry, kind) if kind else []
+
+    async def _comparison(self, suspect: _Suspect) -> str:
+        """Empty if it is as it should be, as when an edit has been undone."""
+        try:
+            _, placement = await self._replay.placement(suspect.entry)
+            cluster = self._journal.cluster.within(suspect.entry.namespace)
+            live = await cluster.read(placement.kind, suspect.entry.name)
+        except ReplayError:
+            return f"{suspect.deed}."
+        except ApiError as error:
+            if not error.forbidden:
+                raise
+            return f"{suspect.deed}."
+        wanted = normalized(placement.body)
+        wanted = wanted | {"metadata": wanted["metadata"] | {"namespace": None}, "status": None}
+        if live is None:
+            return ""
+        wanted = helm_adoption.as_written(self._journal, wanted, live)
+        autoscalers = []
+        if replicas.would_change(wanted, live):
+            self._memory.scaled.add(suspect.entry.key)
+            autoscalers = await cluster.autoscalers(placement.kind, suspect.entry.name)
+        decision_inputs = ApplyInputs(autoscalers=autoscalers)
+        paths = drift.changed_paths(wanted, live, decision_inputs)
+        editors = editors_of(prepare(wanted, live, decision_inputs).body, live, is_whole=False)
+        deed = suspect.deed if suspect.lost_autoscaler else suspect.edit_by(editors)
+        return f"{deed}: {listing(paths, 5)}." if paths else ""
+
+    async def _is_instance_alive(self) -> bool:
+        """The watches may tell of its objects' deletion before they tell of its own."""
+        if self._instance_lives is None:
+            journal = self._journal
+            body = await journal.manager.client.find(INSTANCES.path(*journal.key))
+            metadata = body["metadata"] if body else {}
+            is_same = metadata.get("uid") == journal.metadata.uid
+            self._instance_lives = is_same and "deletionTimestamp" not in metadata
+        return self._instance_lives

@@ -1,0 +1,25 @@
+"""Takes out of their Helm release the objects that an Instance already has."""
+
+from kudo_py.controller.context.reconcile_context import ReconcileContext
+from kudo_py.engine.base.outcome import Blocked, Done, Outcome, Retry, worst
+from kudo_py.engine.objects.observed import Observed
+from kudo_py.tasks.applier.helm_adoption import taken_from_helm
+
+
+async def take_out(journal: ReconcileContext) -> Outcome:
+    """An earlier controller adopted them and left the release as it was.
+
+    It makes no request unless a watch shows Helm's annotations.
+    """
+    outcomes: list[Outcome] = [Done()]
+    for entry, kind, seen in (await journal.survey(journal.inventory.values())).present:
+        if seen.claim.release is None or seen.uid != entry.uid or seen.held_by is not None:
+            continue
+        after = await taken_from_helm(journal.cluster, kind, entry.ref, seen)
+        if isinstance(after, Blocked):
+            journal.warn("StillInHelmRelease", after.message)
+        if isinstance(after, Blocked | Retry):
+            outcomes.append(after)
+        if isinstance(after, Observed) and entry.fields == seen.authorship.fields:
+            journal.note(entry.replace(fields=after.authorship.fields))  # It is no drift.
+    return worst(outcomes)

@@ -1,0 +1,91 @@
+"""Taking an Instance over from KUDO. No plan runs for it, and no workload is written to."""
+
+from contextlib import suppress
+
+from kudo_py.api import well_known
+from kudo_py.api.inventory import Origin
+from kudo_py.api.progress import ObjectRef
+from kudo_py.controller.context import orphan_marker
+from kudo_py.controller.context.reconcile_context import ReconcileContext
+from kudo_py.controller.runtime.clock import now
+from kudo_py.engine.kudo_compat import migration
+from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.runs.progress import steps_of
+from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
+from kudo_py.engine.spec.validation import plan_faults
+from kudo_py.engine.status.conditions import PLAN_IN_PROGRESS
+from kudo_py.engine.status.drift import ObjectKey
+from kudo_py.kube import ApiError
+from kudo_py.render import RenderError
+from kudo_py.tasks.registry import check_task
+from kudo_py.tasks.simulation.planned_objects import applied_at
+
+_Places = dict[str, Origin]
+"""Where each plan renders an object."""
+_EDITED = Blocker(PLAN_IN_PROGRESS, "The spec has changed since KUDO applied it.", stalled=False)
+
+
+async def from_kudo(journal: ReconcileContext) -> None:
+    """It is put off while the spec does not fit its OperatorVersion."""
+    if not migration.is_inherited(journal.status):
+        return
+    earlier = await _before_the_edit(journal)
+    target = earlier or resolve(
+        journal.instance, journal.parsed_version, journal.values.external_values
+    )
+    if not isinstance(target, DesiredState):
+        return
+    journal.status = migration.taken_over(journal.instance, target, now())
+    for ref, places in (await _rendered(journal, target)).values():
+        try:
+            await _claim(journal, target, ref, places)
+        except ApiError as error:  # The next plan that needs the object will report these.
+            if not (error.forbidden or error.invalid):
+                raise
+    if well_known.FINALIZER in journal.metadata.finalizers and not journal.instance.deleting:
+        await orphan_marker.create(journal.manager.client, journal.metadata)
+    blocker = journal.blocker
+    if earlier:  # It is not ready: the plans for the edit have yet to be chosen.
+        journal.blocker = blocker or _EDITED
+    await journal.save()
+    journal.blocker = blocker
+
+
+async def _before_the_edit(journal: ReconcileContext) -> DesiredState | None:
+    """Return the spec that `kudo init` recorded, if there has been an edit since."""
+    recorded = journal.status.completed
+    is_edited = migration.is_edited(journal.instance)
+    return await journal.target_of(recorded) if recorded and is_edited else None
+
+
+async def _rendered(
+    journal: ReconcileContext, target: DesiredState
+) -> dict[ObjectKey, tuple[ObjectRef, _Places]]:
+    parsed_version = target.parsed_version
+    found: dict[ObjectKey, tuple[ObjectRef, _Places]] = {}
+    for plan in parsed_version.lifecycle_plans:
+        if any(plan_faults(parsed_version, plan, check_task)):
+            continue
+        rendering = journal.rendering(target, plan)
+        for position, _, _ in steps_of(parsed_version.plans[plan]):
+            with suppress(RenderError):
+                for manifest in await applied_at(rendering, [position]):
+                    ref = ref_of(manifest.body)
+                    by_chance = manifest.template in parsed_version.unrepeatable_templates
+                    origin = rendering.at(position).origin.replace(unrepeatable=by_chance)
+                    found.setdefault(ref.key, (ref, {}))[1][plan] = origin
+    return found
+
+
+async def _claim(
+    journal: ReconcileContext, target: DesiredState, ref: ObjectRef, places: _Places
+) -> None:
+    kind = await journal.cluster.locate(ref)
+    body = await journal.cluster.read(kind, ref.name) if kind else None
+    entry = migration.entry_for(body, journal.instance) if body else None
+    if kind and body and entry:
+        # KUDO gave a child Instance none of the labels, and a cluster-scoped object no namespace.
+        seen = await journal.cluster.seen(kind, ref.name)
+        if seen is None or seen.claim.instance != journal.key:
+            await journal.cluster.bring_into_view(kind, ref.name, entry.uid)
+        journal.note(migration.with_origin(entry, body, journal.status, places))

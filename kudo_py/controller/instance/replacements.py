@@ -1,0 +1,71 @@
+"""Creating the successor of an object that was deleted to be replaced.
+
+The run that deleted it may since have been cancelled or overtaken, or its controller may have
+crashed. The object is owed all the same.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from kudo_py.api.inventory import InventoryEntry, Replacement
+from kudo_py.controller.context.reconcile_context import ReconcileContext
+from kudo_py.controller.context.replay import Replay, ReplayError
+from kudo_py.engine.base.outcome import Blocked, Done, Failed, Outcome, Retry
+from kudo_py.kube import ApiError
+from kudo_py.tasks import api_errors
+from kudo_py.tasks.applier.applying import place
+from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.protocol import ApplyContext
+
+
+async def finish(journal: ReconcileContext) -> None:
+    """Call it before any plan. It makes no request unless a replacement is under way."""
+    for entry in list(journal.inventory.values()):
+        if entry.replacement is None:
+            continue
+        try:
+            outcome = await _finish(journal, entry, entry.replacement)
+        except ApiError as error:
+            outcome = api_errors.refusal(error, str(entry))
+        except ReplayError as error:
+            outcome = Failed(api_errors.INVALID, f"It cannot be rendered again: {error}")
+        if isinstance(outcome, Failed | Retry | Blocked):
+            journal.warn("ReplaceFailed", f"{entry} has no successor yet. {outcome.message}")
+        if isinstance(outcome, Retry):
+            journal.setbacks.append(outcome)
+        elif isinstance(outcome, Failed):  # From here on it is missing like any other object.
+            journal.note(journal.inventory[entry.key].replace(replacement=None))
+
+
+async def _finish(
+    journal: ReconcileContext, entry: InventoryEntry, replacement: Replacement
+) -> Outcome:
+    cluster, kind = journal.cluster.within(entry.namespace), await journal.cluster.locate(entry)
+    seen = await cluster.seen(kind, entry.name) if kind else None
+    if kind and seen and not seen.gone and seen.held_by is None and seen.uid == replacement.uid:
+        # The watch may not yet show a deletion whose answer was lost.
+        seen = await cluster.inspect(kind, entry.name)
+        if seen is None:
+            return Retry(f"{entry} was deleted a moment ago.")
+    if seen and not seen.gone and seen.held_by is not None:
+        return Done()
+    is_called_off = entry.deleted or (seen and not seen.gone and seen.uid == replacement.uid)
+    if is_called_off:
+        journal.note(entry.replace(replacement=None))
+        return Done()
+    ctx, placement = await _rendered(journal, entry)
+    return await place(ctx, replace(placement, entry=entry.replace(hash=placement.entry.hash)))
+
+
+async def _rendered(
+    journal: ReconcileContext, entry: InventoryEntry
+) -> tuple[ApplyContext, Placement]:
+    """Render it as its run did or, failing that, as it was before."""
+    replay = Replay(journal)
+    if entry.pending:
+        with suppress(ReplayError):
+            # The run was about to write new random values, so others will do as well.
+            return await replay.placement(
+                entry.replace(origin=entry.pending.replace(unrepeatable=False))
+            )
+    return await replay.placement(entry)

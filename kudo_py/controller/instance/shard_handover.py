@@ -1,0 +1,110 @@
+"""An Instance's move between two shards that are both running."""
+
+from kudo_py.api.instance import Instance
+from kudo_py.controller.cache.plan_runs import PLAN_RUNS
+from kudo_py.controller.cache.stores import OPERATOR_VERSIONS
+from kudo_py.controller.context.writer import Writer
+from kudo_py.controller.manager import Manager
+from kudo_py.controller.runtime.queue import Key
+from kudo_py.controller.tenant.client import TenantClient
+from kudo_py.engine.base import sharding
+from kudo_py.engine.spec.desired_state import Blocker
+from kudo_py.engine.status.events import Event
+from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import is_name
+
+NOT_RUNNING = "ShardNotRunning"
+
+
+async def before_reconcile(manager: Manager, key: Key) -> None:
+    """A run under way gets a last look before it leaves, to record what only this shard saw."""
+    if key in manager.instances.leaving and (instance := manager.instances.get(key)):
+        if manager.offered.get(key) == instance.metadata.resource_version:
+            await _offer(manager, key, instance)  # The answer was lost, so it may have left.
+        elif key in manager.instances.newcomers or not instance.status.active_run:
+            await _hand_over(manager, key)
+    else:
+        manager.stranded.pop(key, None)
+    if key in manager.instances.newcomers and (instance := manager.instances.get(key)):
+        await _catch_up(manager, instance)
+        manager.instances.newcomers.discard(key)
+
+
+async def after_reconcile(manager: Manager, key: Key) -> None:
+    if key in manager.instances.leaving:
+        await _hand_over(manager, key)
+
+
+def objection(manager: Manager, instance: Instance) -> Blocker | None:
+    """No shard installs what is meant for another. What is installed is never left unattended."""
+    wanted = sharding.meant_for(instance.metadata.labels)
+    if wanted == manager.shard or _has_begun(instance):
+        return None
+    message = f"Waiting for {sharding.title(wanted)}, which is not running."
+    return Blocker(NOT_RUNNING, f"{message} {sharding.how_to_reach(wanted)}", stalled=False)
+
+
+async def _hand_over(manager: Manager, key: Key) -> None:
+    """Not while it has a command: how that ends can be heard only on this shard's connection."""
+    manager.commands.sweep(key)
+    if key in manager.commands or (instance := manager.instances.get(key)) is None:
+        return
+    wanted = sharding.meant_for(instance.metadata.labels)
+    if await manager.shards.is_running(wanted, key):
+        await _offer(manager, key, instance)
+    else:
+        _warn_once(manager, key, instance)
+
+
+async def _offer(manager: Manager, key: Key, instance: Instance) -> None:
+    wanted = sharding.meant_for(instance.metadata.labels)
+    manager.offered[key] = instance.metadata.resource_version
+    await Writer(manager, instance).hand_over(wanted)
+    manager.forget(key)
+    if _has_begun(instance):
+        message = f"Moved from {sharding.title(manager.shard)} to {sharding.title(wanted)}"
+        manager.events.record(instance.metadata, Event("ShardChanged", message))
+
+
+def _warn_once(manager: Manager, key: Key, instance: Instance) -> None:
+    wanted = sharding.meant_for(instance.metadata.labels)
+    if _has_begun(instance) and manager.stranded.get(key) != wanted:
+        manager.stranded[key] = wanted
+        here, there = sharding.title(manager.shard), sharding.title(wanted)
+        message = f"It stays with {here}, since {there} is not running."
+        event = Event(NOT_RUNNING, f"{message} {sharding.how_to_reach(wanted)}", warning=True)
+        manager.events.record(instance.metadata, event)
+
+
+def _has_begun(instance: Instance) -> bool:
+    return bool(instance.status.run or instance.status.completed)
+
+
+async def _catch_up(manager: Manager, instance: Instance) -> None:
+    """Its status may tell of what this shard's other watches have yet to show. A Job or a PlanRun
+    would then seem deleted, and an old state of a workload would pass for health."""
+    version = instance.operator_version_key
+    is_readable = all(map(is_name, version)) and manager.tenancy.namespace in ("", version[0])
+    if is_readable and (body := await manager.client.find(OPERATOR_VERSIONS.path(*version))):
+        manager.operator_versions.put(body)
+    await _reread_plan_runs(manager, instance)
+    cluster = TenantClient(manager, instance)
+    for entry in instance.status.inventory:
+        try:
+            await cluster.within(entry.namespace).reread(entry)
+        except ApiError as error:  # The look that follows reports these.
+            if not (error.forbidden or error.invalid):
+                raise
+
+
+async def _reread_plan_runs(manager: Manager, instance: Instance) -> None:
+    await manager.plan_runs.synced()
+    key, run = (instance.metadata.namespace, instance.metadata.name), instance.status.active_run
+    unended = [each.plan_run for each in manager.plan_runs.of(key) if not each.plan_run.has_ended]
+    names = {each.metadata.name for each in unended} | {run.plan_run if run else ""}
+    for name in filter(None, names):
+        if body := await manager.client.find(PLAN_RUNS.path(key[0], name)):
+            manager.plan_runs.put(body)
+        for each in unended:
+            if each.metadata.name == name and not body:
+                manager.plan_runs.discard(each)

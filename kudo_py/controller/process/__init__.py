@@ -1,0 +1,1 @@
+"""The controller as a process: start-up, kopf, leader election, the webhook and probes."""

@@ -1,0 +1,220 @@
+"""Starting and stopping the controller."""
+
+import asyncio
+import logging
+import signal
+import socket
+import uuid
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+from typing import Any
+
+import kopf
+
+from kudo_py.api import well_known
+from kudo_py.controller.cache.stores import INSTANCES
+from kudo_py.controller.manager import Manager
+from kudo_py.controller.metrics import Metrics
+from kudo_py.controller.process import (
+    kopf_adapter,
+    leader_election,
+    relisting,
+    requirements,
+    webhook,
+)
+from kudo_py.controller.process.probes import probes_and_metrics
+from kudo_py.controller.process.requirements import HOME
+from kudo_py.controller.process.settings import Settings
+from kudo_py.controller.process.uninstall_guard import UninstallGuard
+from kudo_py.controller.process.webhook_trust import WebhookTrust
+from kudo_py.controller.runtime.queue import WorkQueue
+from kudo_py.engine.base import sharding
+from kudo_py.errors import KudoError
+from kudo_py.kube import Client, connect
+from kudo_py.kube.lease import Elector
+from kudo_py.render import Renderer
+from kudo_py.serving.ports import serving
+
+log = logging.getLogger(__name__)
+
+AGENT = well_known.FIELD_MANAGER
+_EVENT_POSTERS = 4
+_FAREWELL_SECONDS = 2
+
+
+async def run(settings: Settings) -> None:
+    """Until SIGINT or SIGTERM. Stopping at any moment is safe, so no plan is waited for."""
+    asyncio.get_running_loop().set_exception_handler(kopf_adapter.report_loop_fault)
+    kopf_adapter.decode_as_our_client_does()
+    metrics = Metrics()
+    async with (
+        # A throttled reconcile goes back to the queue, so that it does not hold a worker.
+        connect(settings.kubeconfig, agent=AGENT, tally=metrics.count_request, retries=0) as client,
+        Renderer() as renderer,
+    ):
+        await _Process(settings, client, renderer, metrics).run()
+
+
+class _Process:
+    def __init__(
+        self, settings: Settings, client: Client, renderer: Renderer, metrics: Metrics
+    ) -> None:
+        home = settings.tenancy.namespace or client.credentials.namespace
+        identity = f"{socket.gethostname()}_{uuid.uuid4().hex[:8]}"
+        lease = sharding.lease_of(settings.shard)
+        elector = Elector(client, home, lease, identity) if settings.leader_elect else None
+        acting = client.guarded(elector.check) if elector else client
+        queue = WorkQueue(leader_election.WORKERS_PER_NAMESPACE)
+        self._settings = settings
+        self._elector = elector
+        self._shares_installed_leases = settings.leader_elect and home == HOME
+        self._trust = WebhookTrust(client, home) if settings.webhook_address else None
+        self._manager = Manager(
+            acting, renderer, queue, settings.tenancy, metrics, shard=settings.shard, home=home
+        )
+        self._guard = UninstallGuard(
+            client, self._manager.instances, confined=bool(settings.tenancy.namespace)
+        )
+        self._tasks: list[asyncio.Task[None]] = []
+        self._stopping = asyncio.Event()
+        self._broken = False
+        self._ports = AsyncExitStack()
+        metrics.observe(
+            self._manager.instances,
+            self._manager.shards,
+            queue,
+            lambda: elector is None or elector.leads,
+        )
+
+    async def run(self) -> None:
+        manager, namespace = self._manager, self._settings.tenancy.namespace
+        registry = kopf_adapter.registry_for(manager, self._guard.notice_instances)
+        relisting.mend_gaps(manager, self._guard.notice_instances)
+
+        @kopf.on.startup(registry=registry)
+        async def announce(**_: Any) -> None:
+            log.info(
+                "Controller is ready, for the cluster at %s", manager.client.credentials.server
+            )
+
+        @kopf.on.cleanup(registry=registry)
+        async def wind_down(**_: Any) -> None:
+            await self._stop()
+
+        async with self._ports:
+            await self._listen()
+            if not await self._may_start():
+                return
+            self._start()
+            try:
+                await kopf.operator(
+                    registry=registry,
+                    settings=kopf_adapter.settings(manager.liveness, manager.shard),
+                    clusterwide=not namespace,
+                    namespaces=[namespace] if namespace else [],
+                    standalone=True,
+                    # Or kopf looks up the user's name, and a container's user may have none.
+                    identity=AGENT,  # type: ignore[arg-type]
+                    stop_flag=self._stopping,
+                )
+            except Exception as error:
+                raise KudoError(f"The watch of Instances has stopped: {error!r}") from error
+        if self._broken:
+            raise KudoError("A part of the controller has failed; see the log above.")
+
+    async def _listen(self) -> None:
+        manager, trust = self._manager, self._trust
+        if trust and (address := self._settings.webhook_address):
+            await self._ports.enter_async_context(
+                serving(address, webhook.routes(manager, trust.is_secret_path), trust.tls)
+            )
+        if address := self._settings.http_address:
+            routes = probes_and_metrics(manager, self._why_not_ready)
+            await self._ports.enter_async_context(serving(address, routes))
+
+    def _why_not_ready(self) -> str:
+        if not self._tasks:
+            return "It is waiting for the API server."
+        return self._trust.why_not_ready() if self._trust else ""
+
+    async def _may_start(self) -> bool:
+        """False if it is stopped first. A replica waits out an outage: nobody is there to retry."""
+        client = self._manager.client
+        checks = asyncio.create_task(
+            requirements.outlast_outage(client, self._check) if self._elector else self._check()
+        )
+
+        def stop() -> None:
+            self._stopping.set()
+            checks.cancel()
+
+        # Until kopf sets its own. A container's first process ignores a signal with no handler.
+        for each in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(each, stop)
+        with suppress(asyncio.CancelledError):
+            await checks
+        return not self._stopping.is_set()
+
+    async def _check(self) -> None:
+        manager = self._manager
+        if await requirements.is_kudo_installed(manager.client):
+            # Deleting our manifests again would take KUDO's CRDs, and its applications.
+            with suppress(KudoError):
+                await self._guard.install_if_needed()
+            raise KudoError(requirements.BESIDE_KUDO)
+        await requirements.check_cluster(
+            manager.client, manager.discovery, manager.tenancy.namespace
+        )
+        if not self._shares_installed_leases:
+            await requirements.refuse_beside_installed(manager.client)
+
+    def _start(self) -> None:
+        manager, elector = self._manager, self._elector
+        self._work = self._spawn(
+            leader_election.lead_when_elected(manager, elector)
+            if elector
+            else leader_election.work_forever(manager)
+        )
+        self._spawn(self._guard.keep_forever())
+        for _ in range(_EVENT_POSTERS):
+            self._spawn(manager.events.post_forever())
+        if elector:
+            on_error = partial(manager.liveness.watch_broke, "the Lease")
+            self._spawn(elector.watch.follow_forever(on_error))
+        if self._settings.http_address:
+            # A list, since a server that has lost its storage still tells its version.
+            ask = partial(
+                manager.client.get, INSTANCES.path(manager.tenancy.namespace), {"limit": "1"}
+            )
+            self._spawn(manager.liveness.look_for_outages(ask))
+        if self._trust:
+            self._spawn(self._trust.keep_forever())
+
+    async def _stop(self) -> None:
+        self._stopping.set()  # Or kopf waits five seconds for its own task that watches it.
+        self._work.cancel()
+        await asyncio.wait([self._work])
+        if self._elector:
+            await self._elector.release()
+        self._manager.shards.stop()
+        self._manager.stop_leaders_watches()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_FAREWELL_SECONDS):
+                await self._manager.events.drained()
+        for task in self._tasks:
+            task.cancel()
+        await self._ports.aclose()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Each runs for good. If one ends the process does, rather than go on half alive."""
+
+        def on_end(task: asyncio.Task[None]) -> None:
+            if not task.cancelled():
+                log.error("%r has ended", work, exc_info=task.exception())
+                self._broken = True
+                self._stopping.set()
+
+        self._tasks.append(asyncio.create_task(work))
+        self._tasks[-1].add_done_callback(on_end)
+        return self._tasks[-1]

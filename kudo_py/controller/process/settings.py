@@ -1,0 +1,16 @@
+"""How the controller was asked to run."""
+
+from dataclasses import dataclass
+
+from kudo_py.engine.spec.tenancy import Tenancy
+from kudo_py.serving.ports import Address
+
+
+@dataclass(frozen=True)
+class Settings:
+    kubeconfig: str | None
+    tenancy: Tenancy
+    leader_elect: bool
+    http_address: Address | None
+    webhook_address: Address | None
+    shard: str

@@ -1,0 +1,1 @@
+"""Carries out an Instance's current run."""

@@ -1,0 +1,46 @@
+"""Finding what a cancelled run still has at work. `upkeep.clear_the_way` stops it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from kudo_py.api.status import InstanceStatus
+from kudo_py.controller.context.reconcile_context import ReconcileContext
+from kudo_py.controller.runs import in_flight, inventory_sync
+from kudo_py.engine.runs import cancellation, transitions
+from kudo_py.engine.triggers import deletion
+from kudo_py.kube.kinds import POD
+
+_REASONS = (transitions.CANCELLED, transitions.ABANDONED, deletion.CLEANUP_CANCELLED)
+
+
+async def decided(
+    journal: ReconcileContext, decide: Callable[[Sequence[str]], InstanceStatus]
+) -> InstanceStatus:
+    """Return what `decide` gives. If that cancels the run, it is told what is still at work."""
+    run, status = journal.status.active_run, decide(())
+    if run and any(each.uid == run.uid and each.reason in _REASONS for each in status.runs):
+        in_flight.record_endings(journal)
+        return decide(await _at_work(journal))
+    return status
+
+
+async def _at_work(journal: ReconcileContext) -> list[str]:
+    status = cancellation.begun(journal.status, journal.now())
+    run = transitions.active(status)
+    names = [str(each.entry) for each in await inventory_sync.unwanted_work(journal, status)]
+    jobs: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    for entry in status.inventory:
+        if entry.one_off and entry.run == run.number and str(entry) not in names:
+            jobs[entry.namespace or journal.metadata.namespace].add(("Job", entry.name))
+    for namespace, own in jobs.items():  # The pods of a Job deleted in the background outlast it.
+        pods = (await journal.manager.objects.of(POD)).in_namespace(namespace)
+        names += (f"Pod {name}" for name, pod in pods if pod.workload in own and not pod.finished)
+    commands = [
+        command.title
+        for slot, command in journal.commands.by_slot.items()
+        if slot.run == run.uid and command.must_be_heard_out
+    ]
+    if commands and (until := cancellation.commands_awaited_until(run)) > journal.now():
+        journal.wake_at(until)
+        names += commands
+    return names

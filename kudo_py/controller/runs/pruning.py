@@ -1,0 +1,83 @@
+"""Deleting what the plans no longer render, and Jobs whose PlanRun has gone."""
+
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.status import Run
+from kudo_py.controller.context.inventory import Sighting
+from kudo_py.controller.context.reconcile_context import ReconcileContext
+from kudo_py.engine.base.outcome import Outcome, worst
+from kudo_py.engine.objects.finalizers import may_clear_finalizers, wave_of
+from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.kube import ApiError
+from kudo_py.render import RenderError
+from kudo_py.tasks import api_errors
+from kudo_py.tasks.leftovers import PlanError, is_spared, leftovers
+
+
+async def mark_leftovers(journal: ReconcileContext, target: DesiredState, run: Run) -> None:
+    """As a spec completes. `Ready` then no longer needs them, whether or not they are pruned."""
+    if journal.status.completed is None and (journal.metadata.generation > 1 or run.number > 1):
+        _note_unrecorded(journal)
+    try:
+        entries = await leftovers(journal.rendering, journal.instance, target, run, journal.cluster)
+    except (RenderError, PlanError) as error:
+        if target.parsed_version.prunes:
+            journal.warn("PruneSkipped", f"Nothing is pruned, since a plan has a fault. {error}")
+        return
+    for entry in entries:
+        doomed = target.parsed_version.prunes and not entry.keep
+        journal.note(entry.replace(optional=True, obsolete=doomed))
+
+
+def _note_unrecorded(journal: ReconcileContext) -> None:
+    """What the install made for an earlier spec, just before a crash or a lost reply."""
+    for managed in journal.manager.objects.watched():
+        if (kind := managed.kind).name == "Secret":  # It may be a Job's output, and the only copy.
+            continue
+        for name, seen in managed.owned_by(journal.metadata.uid):
+            entry = InventoryEntry(
+                api_version=kind.api_version, kind=kind.name, name=name, uid=seen.uid, run=0
+            )
+            if seen.run and not seen.written_by_kudo and entry.key not in journal.inventory:
+                journal.note(entry.replace(optional=True))
+
+
+async def prune(journal: ReconcileContext) -> Outcome:
+    """Ahead of the status, so that `Ready` comes after. After a crash the run ends the same."""
+    plan_runs = {each.metadata.name for each in journal.plan_runs}
+
+    def is_doomed(entry: InventoryEntry) -> bool:
+        return entry.obsolete or entry.plan_run not in ("", *plan_runs)
+
+    found = await journal.survey(filter(is_doomed, journal.inventory.values()))
+    outcomes: list[Outcome] = []
+    for entry, kind, seen in reversed(_due(found.present)):
+        if is_spared(entry, seen):
+            continue
+        cluster = journal.cluster.within(entry.namespace)
+        try:
+            await cluster.delete(kind, entry.name, seen, "Background")
+        except ApiError as error:
+            outcomes.append(api_errors.setback(error, f"Pruning {entry}"))
+            journal.warn("PruneFailed", outcomes[-1].message)
+            continue
+        if not entry.one_off:
+            after = await journal.cluster.within(entry.namespace).seen(kind, entry.name)
+            message = f"Deleted {entry}, which no plan renders any longer."
+            if after and not after.gone and after.held_by:
+                message = f"No plan renders {entry} any longer, and {after.lingering}."
+            journal.inform("Pruned", message)
+    return worst(outcomes)
+
+
+def _due(doomed: list[Sighting]) -> list[Sighting]:
+    """With a workload among them, those with finalizers go first, and the rest waits."""
+    going = [
+        (each, wave_of(each.entry, each.seen))
+        for each in doomed
+        if each.entry.obsolete and (each.seen.held_by or not is_spared(each.entry, each.seen))
+    ]
+    first = min((wave for _, wave in going if wave is not None), default=None)
+    if first is None or not any(may_clear_finalizers(each.entry) for each, _ in going):
+        return doomed
+    later = {each.entry.key for each, wave in going if wave != first}
+    return [each for each in doomed if each.entry.key not in later]

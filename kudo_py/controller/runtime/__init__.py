@@ -1,0 +1,1 @@
+"""What any control loop needs: a work queue, workers, a clock, logs, events and liveness."""

@@ -1,0 +1,110 @@
+"""Putting an error that escapes a reconcile into the object's status and an event."""
+
+import logging
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from kudo_py.api.base import Json, Metadata
+from kudo_py.controller.runtime import logs
+from kudo_py.controller.runtime.clock import now
+from kudo_py.controller.runtime.events import Recorder
+from kudo_py.controller.runtime.queue import Key
+from kudo_py.engine.spec.desired_state import Blocker
+from kudo_py.engine.status import reconcile_errors
+from kudo_py.engine.status.events import Event
+from kudo_py.engine.status.reconcile_errors import Streak
+from kudo_py.errors import KudoError
+from kudo_py.kube import Client
+
+log = logging.getLogger(__name__)
+
+_PACKAGE = Path(__file__).parents[2]
+
+
+class ErrorReports:
+    """The errors of one queue's keys. A bug is shown at once, and any other error if it lasts."""
+
+    def __init__(self, client: Client, events: Recorder) -> None:
+        self._client = client
+        self._events = events
+        self._streaks: dict[Key, Streak] = {}
+        self._readable: set[Key] = set()
+        """Those whose object could be read after an error had lasted."""
+
+    def shown(self, key: Key) -> Blocker | None:
+        """What every status must go on saying, until a reconcile gets to its end."""
+        return streak.shown if (streak := self._streaks.get(key)) else None
+
+    def clear(self, key: Key) -> bool:
+        """Forgets the key's errors, and returns whether one was shown."""
+        was_shown = self.shown(key) is not None
+        self._streaks.pop(key, None)
+        self._readable.discard(key)
+        return was_shown
+
+    def clear_all(self) -> None:
+        self._streaks.clear()
+        self._readable.clear()
+
+    async def report(
+        self, key: Key, path: str, error: Exception, is_ours: Callable[[Json], bool] = bool
+    ) -> Json | None:
+        """Never raises. Returns the object at `path` if its status was written."""
+        streak = self._streaks[key] = reconcile_errors.after_failure(self._streaks.get(key), now())
+        is_bug = not isinstance(error, KudoError)
+        if not (is_bug or streak.has_lasted(now())):
+            return None
+        try:
+            body = await self._read(key, path)
+            # This error may be the last of an outage. The next one is known not to be.
+            is_confirmed = is_bug or key in self._readable
+            if body and is_ours(body):
+                self._readable.add(key)
+                return await self._show(key, path, body, error) if is_confirmed else None
+        except KudoError as refusal:
+            log.warning("Cannot put the error into the status: %s", refusal)
+        except Exception:
+            log.exception("Cannot put the error into the status")
+        return None
+
+    async def _read(self, key: Key, path: str) -> Json | None:
+        """Time in which the API server is away does not count towards an error's lasting."""
+        try:
+            return await self._client.find(path)
+        except KudoError:
+            self._readable.discard(key)
+            if not self.shown(key):
+                self._streaks[key] = Streak(now())
+            raise
+
+    async def _show(self, key: Key, path: str, body: Json, error: Exception) -> Json | None:
+        before = self.shown(key)
+        streak = self._streaks[key] = reconcile_errors.showing(
+            self._streaks[key], _describe(error), now()
+        )
+        assert streak.shown
+        is_news = before is None or before.message != streak.shown.message
+        if is_news:  # First, since it may be the status that cannot be written.
+            event = Event(streak.shown.reason, streak.shown.message, warning=True)
+            subject = Metadata.model_validate(body["metadata"])
+            self._events.record(subject, event, body["kind"], body["apiVersion"])
+        elif reconcile_errors.is_shown(body, streak.shown):
+            return None
+        patch = reconcile_errors.status_patch(body, streak.shown, now())
+        return await self._client.merge(f"{path}/status", patch)
+
+
+def _describe(error: Exception) -> str:
+    """A bug's own text is left out: it may quote a part of a secret, which no redactor knows."""
+    if isinstance(error, KudoError):
+        return logs.redact(f"The controller cannot go on, and keeps trying: {error}")
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [
+        f" at {path.relative_to(_PACKAGE)}:{frame.lineno}"
+        for frame in frames
+        if (path := Path(frame.filename)).is_relative_to(_PACKAGE)
+    ]
+    bug = type(error).__name__ + "".join(places[-1:])
+    advice = "Report it, with the traceback from the controller's log."
+    return f"The controller met a bug, and keeps trying: {bug}. {advice}"

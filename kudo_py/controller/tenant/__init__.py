@@ -1,0 +1,1 @@
+"""Access to the cluster with the identity of an Instance's tenant."""

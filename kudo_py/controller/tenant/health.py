@@ -1,0 +1,163 @@
+"""An object's health by a rule, or in the light of its pods, events, storage class and age."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.controller.cache.objects import Place
+from kudo_py.controller.manager import Manager
+from kudo_py.controller.runtime.clock import now
+from kudo_py.controller.runtime.queue import Key
+from kudo_py.controller.values.own_secrets import data_of
+from kudo_py.engine.base import times
+from kudo_py.engine.objects.grace import grace_ends
+from kudo_py.engine.objects.health import HEALTHY, NO_PODS_HINT, UNREPORTED, Health, HealthState
+from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
+from kudo_py.engine.objects.observed import Observed, troubled_pod
+from kudo_py.engine.objects.pods import with_redacted_message, without_termination_message
+from kudo_py.engine.spec import health_rules
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.kube import ApiError, Kind
+from kudo_py.kube.kinds import POD, SECRET
+from kudo_py.tasks.protocol import Cluster
+
+# Every new workload lacks pods for a moment, which is not worth a watch of events.
+_TIME_TO_CREATE_A_POD = timedelta(seconds=3)
+
+
+@dataclass(frozen=True)
+class HealthChecks:
+    """Of an Instance's objects in one namespace, which is that of `cluster`."""
+
+    manager: Manager
+    cluster: Cluster
+    instance: Instance
+    namespace: str
+
+    async def health(
+        self, kind: Kind, name: str, seen: Observed, rules: ParsedVersion | None, *, for_plan: bool
+    ) -> Health:
+        ruled = await self._by_rule(kind, name, seen, rules)
+        health = ruled or await self._built_in(kind, name, seen, for_plan=for_plan)
+        if health.verdict is HealthState.HEALTHY:
+            return health
+        if (kind.group, kind.name) in POD_TEMPLATE_PATHS:
+            return await self._with_reasons(kind, name, seen, health)
+        return replace(health, detail=await self._redacted(health.detail, seen))
+
+    @property
+    def _key(self) -> Key:
+        return self.instance.metadata.namespace, self.instance.metadata.name
+
+    async def _built_in(self, kind: Kind, name: str, seen: Observed, *, for_plan: bool) -> Health:
+        if seen.health == UNREPORTED:
+            return await self._without_status(kind, seen, for_plan=for_plan)
+        if seen.health == HEALTHY and seen.canaries:
+            return await self._of_canaries(name, seen)
+        # Such a claim binds only once a pod uses it, and that pod may be in a later step.
+        if seen.storage_class and await self.manager.late_binding_classes.holds(
+            seen.storage_class, self._key
+        ):
+            return HEALTHY
+        return seen.health
+
+    async def _without_status(self, kind: Kind, seen: Observed, *, for_plan: bool) -> Health:
+        objects = self.manager.objects
+        same_kind = list((await objects.of(kind)).of_instance(self._key).values())
+        workloads = [
+            each
+            for managed in objects.watched()
+            if managed.kind.group == "apps"
+            for each in managed.of_instance(self._key).values()
+        ]
+        ends = grace_ends(seen, same_kind, workloads, self._run_started() if for_plan else None)
+        # A wrong clock must not stretch the grace.
+        if ends <= now() or times.is_ahead(times.stamp(seen.created), now()):
+            return HEALTHY
+        self.manager.timers.set(self._key, ends)
+        return UNREPORTED
+
+    def _run_started(self) -> datetime | None:
+        """Return when the run began. All the tries at an install count as one."""
+        status, started = self.instance.status, self.instance.metadata.creation_timestamp
+        if status.completed:
+            started = status.active_run.started_at if status.active_run else ""
+        return times.moment_of(started) if started else None
+
+    async def _of_canaries(self, name: str, stateful_set: Observed) -> Health:
+        pods = await self.manager.objects.of(POD)
+        for pod_name in (f"{name}-{ordinal}" for ordinal in stateful_set.canaries):
+            pod = pods.get((self.namespace, pod_name))
+            if (
+                not pod
+                or pod.gone
+                or (pod.revision, pod.health) != (stateful_set.revision, HEALTHY)
+            ):
+                return Health(HealthState.WAITING, f"Pod {pod_name} is not updated and ready yet")
+        return HEALTHY
+
+    async def _with_reasons(self, kind: Kind, name: str, seen: Observed, health: Health) -> Health:
+        """Add why a workload cannot create a pod, and why one of its pods cannot run."""
+        detail = health.detail
+        if seen.lacks_pods and (refusal := await self._refusal(seen)):
+            detail = f"{detail.removesuffix(NO_PODS_HINT)}; {refusal}"
+        pods = (await self.manager.objects.of(POD)).of_workload(self.namespace, kind.name, name)
+        if pod := troubled_pod(pods, has_failed=health.verdict is HealthState.FAILED):
+            detail += f"; Pod {pod}: {await self._redacted(pods[pod].trouble, pods[pod])}"
+        return replace(health, detail=detail)
+
+    async def _refusal(self, workload: Observed) -> str:
+        events, due = self.manager.failed_creates, workload.changed + _TIME_TO_CREATE_A_POD
+        if self.namespace not in events and due > now():
+            self.manager.timers.set(self._key, due)
+            return ""
+        return await events.refusal(self.namespace, workload.uid, self._key)
+
+    async def _redacted(self, trouble: str, pod: Observed) -> str:
+        """Take what the pod's Secrets hold out of its termination message."""
+
+        def redact(text: str, secret: Json | None) -> str:
+            return with_redacted_message(text, data_of(secret).values())
+
+        for name in pod.secrets:
+            try:
+                trouble = await self.cluster.follow(
+                    SECRET, name, ("redacted", trouble), partial(redact, trouble)
+                )
+            except ApiError as error:
+                if not (error.forbidden or error.invalid):
+                    raise
+                return without_termination_message(trouble)
+        return trouble
+
+    async def _by_rule(
+        self, kind: Kind, name: str, seen: Observed, rules: ParsedVersion | None
+    ) -> Health | None:
+        managed = await self.manager.objects.of(kind)
+        place: Place = (self.namespace if kind.namespaced else "", name)
+        index = health_rules.index_for(rules.spec, kind.group, kind.name) if rules else None
+        if rules is None or index is None:
+            managed.bodies.release(place)
+            return None
+
+        async def judge(body: Json | None) -> Health:
+            if not body:
+                return seen.health if seen.gone else Health(HealthState.WAITING, "it is missing")
+            return await self.manager.judge.health(rules, index, body, self._key[0])
+
+        api_version, question = rules.spec.health[index].api_version, (rules.key, rules.content)
+        if not managed.shows_all_of(api_version):
+            if ruled := await self.manager.discovery.find(api_version, kind.name):
+                return await self.cluster.follow(ruled, name, question, judge)
+            return Health(
+                HealthState.FAILED, f"its health rule is for {api_version}, which is not served"
+            )
+        is_behind = managed.bodies.hold(place).version < seen.version and not seen.gone
+        if is_behind and (body := await self.cluster.read(managed.kind, name)):
+            managed.bodies.offer(place, body)
+        held = managed.bodies.hold(place)
+        if question not in held.verdicts:
+            held.verdicts[question] = await judge(held.body)
+        return held.verdicts[question]

@@ -1,0 +1,1 @@
+"""Reads and stores an Instance's secret, generated and external values."""

@@ -1,0 +1,204 @@
+"""Keeps a chart's rendering the same for a run and its repairs.
+
+A chart that renders the same each time is just rendered again. The rendering of one that draws
+random values or calls `lookup` is stored. Only an install or an upgrade looks anything up: as in
+Helm, tests and delete hooks are those of the release as it was made.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from http import HTTPStatus
+from typing import Protocol
+
+from kudo_py.api.base import Json, Metadata
+from kudo_py.api.progress import ObjectRef
+from kudo_py.api.status import InstanceStatus, Run
+from kudo_py.controller.values.own_secrets import SecretStore
+from kudo_py.controller.values.random_values import RandomValueStore, TakeUp
+from kudo_py.controller.values.render_store import RenderStore
+from kudo_py.engine.base.canonical import canonical, digest_of
+from kudo_py.engine.charts import helm_hooks
+from kudo_py.engine.charts.lookups import Query, for_lookup, secret_values
+from kudo_py.engine.objects.ownership import claim_of
+from kudo_py.engine.runs import origins
+from kudo_py.engine.secrets.redaction import Redactor
+from kudo_py.kube import ApiError, Kind
+from kudo_py.render import Manifest, RenderError
+from kudo_py.render.cache import SizedCache
+from kudo_py.render.helm import CHART
+from kudo_py.render.model import RenderedChart, is_from_crds
+from kudo_py.tasks.rendering.chart_lookups import Lookups, hiding
+from kudo_py.tasks.rendering.charts import ChartOrder
+
+
+class ChartCluster(SecretStore, Protocol):
+    async def look_up(self, kind: Kind, namespace: str, name: str) -> Json: ...
+
+
+class StoredRendering(Protocol):
+    """What a rendering needs of the journal."""
+
+    status: InstanceStatus
+    redactor: Redactor
+
+    @property
+    def cluster(self) -> ChartCluster: ...
+
+    @property
+    def metadata(self) -> Metadata: ...
+
+
+@dataclass(frozen=True)
+class RenderCache:
+    journal: StoredRendering
+    recent: SizedCache[list[Manifest]]
+    is_preview: bool = False
+    take_up: TakeUp | None = None
+
+    async def objects(self, order: ChartOrder) -> list[Manifest]:
+        if not order.run_uid:
+            return await self._imagined(order)
+        uid = self.journal.metadata.uid
+        key = f"{order.run_number}.{digest_of([uid, order.run_uid, order.release.identity])}"
+        address, marked = f"{uid}/{key}", f"{uid}/{key}/lookups"
+        if (objects := self.recent.get(marked)) is not None:
+            self._mark(order)  # The status that said so may not have been written.
+        elif (objects := self.recent.get(address)) is None:
+            objects = await self._for_run(order, key)
+            size = sum(len(canonical(each.body)) for each in objects)
+            self.recent.add(marked if self._is_marked(order) else address, objects, size)
+        self.journal.redactor.add_for_messages(text for each in objects for text in each.secrets)
+        return objects
+
+    async def stored(self) -> list[Manifest]:
+        """Return the objects of all the stored renderings that made lookups."""
+        if not (marked := self._runs_with_lookups()):
+            return []
+        store = await self._store()
+        return [each for run in marked for each in store.of_run(run.number) or ()]
+
+    async def _for_run(self, order: ChartOrder, key: str) -> list[Manifest]:
+        first = await order.render([])
+        if not first.question:
+            return await self._without_lookups(order, key, first)
+        store, is_replay = await self._store(), self._is_replay(order)
+        if (objects := store.get(key)) is not None:
+            self._mark(order)
+            return objects + await self._crds(order)
+        if is_replay and self._is_marked(order):
+            problem = "what it looked up for that run is no longer kept."
+            raise RenderError(CHART, None, f'{problem} Restore Secret "{store.name}" if you can.')
+        released = None if order.is_change else self._release()
+        if is_replay or not (order.is_change or released):  # In that run it found nothing.
+            return await self._without_lookups(order, key, await order.render())
+        if released and (objects := store.of_run(released.number)) is not None:
+            objects += await self._crds(order)
+            if helm_hooks.RESOURCES not in order.parts:  # It leaves nothing to repair.
+                return objects
+        else:
+            objects = await self._with_lookups(order, first.question)
+        if not self.is_preview:
+            await store.add(key, _without_crds(objects), self.journal.status)
+        self._mark(order)
+        return objects
+
+    async def _without_lookups(
+        self, order: ChartOrder, key: str, first: RenderedChart
+    ) -> list[Manifest]:
+        second = await order.render()
+        mine, others = (list(filter(order.needs, each.objects)) for each in (first, second))
+        is_steady = mine == others and not first.is_unsteady
+        if is_steady and not (
+            self.journal.status.completed and await self._draws.has_drawn_for(mine)
+        ):
+            return first.objects
+        store, is_replay = await self._store(), self._is_replay(order)
+        if (stored := store.get(key)) is not None:
+            return [each for each in first.objects if is_from_crds(each.template)] + stored
+        objects = await self._draws.settled(
+            order, first.objects, second.objects, is_replay=is_replay
+        )
+        if not (is_replay or self.is_preview):
+            await store.add(key, _without_crds(objects), self.journal.status)
+        return objects
+
+    async def _with_lookups(self, order: ChartOrder, question: tuple[str, ...]) -> list[Manifest]:
+        lookups = Lookups(order.render, self._read)
+        await lookups.answer(question)
+        objects = await self._draws.with_lookups(order, lookups)
+        self.journal.redactor.add_for_messages(secret_values(lookups.found))
+        return await lookups.with_secrets_marked(objects)
+
+    async def _imagined(self, order: ChartOrder) -> list[Manifest]:
+        """The Instance's own objects are hidden, or one that the chart makes only while it is
+        missing would be taken for a leftover."""
+        if not order.is_change:
+            released = self._release()
+            stored = released and (await self._store()).of_run(released.number)
+            return stored or (await order.render()).objects
+        metadata, lookups = self.journal.metadata, Lookups(order.render, self._read)
+        own = metadata.namespace, metadata.name
+        try:
+            try:
+                return await lookups.objects(hiding(lambda body: claim_of(body).instance == own))
+            except RenderError:
+                if not lookups.found:
+                    raise
+                return await lookups.objects()
+        except ApiError as error:
+            if not error.forbidden:
+                raise
+            raise RenderError(CHART, None, str(error)) from None
+
+    async def _read(self, query: Query) -> Json:
+        """A kind that is not served has no objects. Its CRD may be about to come."""
+        cluster = self.journal.cluster
+        kind = await cluster.kind_of(
+            ObjectRef(api_version=query.api_version, kind=query.kind, name="")
+        )
+        if kind is None or (kind.namespaced and query.lacks_namespace):
+            return {}
+        if kind.namespaced and (refusal := cluster.why_out_of_reach(query.namespace)):
+            raise ApiError(HTTPStatus.FORBIDDEN, for_lookup(refusal))
+        return await cluster.look_up(kind, query.namespace, query.name)
+
+    async def _crds(self, order: ChartOrder) -> list[Manifest]:
+        return await order.crds() if helm_hooks.CRDS in order.parts else []
+
+    def _release(self) -> Run | None:
+        """Return the run that made the release, if it looked anything up."""
+        completed, marked = self.journal.status.completed, self._runs_with_lookups()
+        return next(
+            (run for run in marked if not completed or run.digest == completed.digest), None
+        )
+
+    def _runs_with_lookups(self) -> list[Run]:
+        status = self.journal.status
+        return [run for run in (*status.runs, *status.sources) if run.lookups]
+
+    def _is_replay(self, order: ChartOrder) -> bool:
+        run = self.journal.status.active_run
+        return run is None or run.number != order.run_number
+
+    def _is_marked(self, order: ChartOrder) -> bool:
+        run = origins.run_numbered(self.journal.status, order.run_number)
+        return run is not None and run.lookups
+
+    def _mark(self, order: ChartOrder) -> None:
+        status = self.journal.status
+        if status.run and not (self._is_replay(order) or status.run.lookups):
+            self.journal.status = status.replace(run=status.run.replace(lookups=True))
+
+    async def _store(self) -> RenderStore:
+        store = RenderStore(self.journal.cluster, self.journal.metadata)
+        await store.fetch()
+        return store
+
+    @cached_property
+    def _draws(self) -> RandomValueStore:
+        journal = self.journal
+        return RandomValueStore(journal.cluster, journal.metadata, self.take_up, self.is_preview)
+
+
+def _without_crds(objects: list[Manifest]) -> list[Manifest]:
+    return [each for each in objects if not is_from_crds(each.template)]

@@ -1,0 +1,1 @@
+"""Small helpers that the whole engine uses: JSON, times, size limits and outcomes."""

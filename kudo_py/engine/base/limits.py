@@ -1,0 +1,36 @@
+"""Bounds that keep an Instance, with its status, under the 1.5 MiB that etcd stores."""
+
+MAX_OBJECTS = 2000
+MAX_STEPS = 1000
+MAX_PLAN_NAME_LENGTH = 200
+MAX_PARAMETER_BYTES = 384 * 1024
+MAX_VALUE_DEPTH = 100
+MAX_MESSAGE_LENGTH = 1500
+MAX_INPUT_BYTES = 8 * 1024
+MAX_ITEMS = 500
+MAX_ITEM_BYTES = 32 * 1024
+MAX_COMMAND_BYTES = 64 * 1024
+MAX_STEP_LOG_BYTES = 4 * 1024
+MAX_PLAN_LOG_BYTES = 16 * 1024
+MAX_LOG_BYTES = 64 * 1024
+MAX_OUTPUT_BYTES = 16 * 1024
+MAX_OUTPUTS_BYTES = 64 * 1024
+HISTORY = 10
+REVISIONS = 10
+MAX_REVISION_BYTES = 128 * 1024
+TRIALS = 10
+MAX_TRIAL_BYTES = 32 * 1024
+MAX_SCHEDULES = 50
+FINISHED_PLAN_RUNS = 20
+REMEMBERED_REQUESTS = 500
+
+TOO_MANY_OBJECTS = (
+    f"An Instance can have at most {MAX_OBJECTS} objects. Split it into several Instances."
+)
+
+
+def clipped(message: str) -> str:
+    """Keeps both ends, since an error often ends with what to do."""
+    if len(message) <= MAX_MESSAGE_LENGTH:
+        return message
+    return f"{message[: MAX_MESSAGE_LENGTH - 305]} ... {message[-300:]}"

@@ -1,0 +1,53 @@
+"""Moments as Kubernetes writes them, and durations as Go does."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+_SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h)")
+_MAX_LENGTH = timedelta(days=3650)
+_CLOCK_SKEW = timedelta(minutes=5)
+
+NOT_A_DURATION = 'is not a duration. Write one such as "90s", "15m" or "1h30m", of up to ten years.'
+
+
+def stamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def exact(moment: datetime) -> str:
+    """For a deadline, which must not come early."""
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def moment_of(text: str) -> datetime:
+    return datetime.fromisoformat(text)
+
+
+def has_passed(deadline: str, now: datetime) -> bool:
+    return bool(deadline) and moment_of(deadline) <= now
+
+
+def is_ahead(moment: str, latest: datetime) -> bool:
+    """Whether it is later than two replicas' clocks can explain, so that one was wrong."""
+    return bool(moment) and moment_of(moment) > latest + _CLOCK_SKEW
+
+
+def duration_of(text: str) -> timedelta | None:
+    """None for what is not one, or is not above zero."""
+    if len(text) > 40 or _PART.sub("", text):
+        return None
+    seconds = sum(float(count) * _SECONDS_IN[unit] for count, unit in _PART.findall(text))
+    if not 0 < seconds <= _MAX_LENGTH.total_seconds():
+        return None
+    return max(timedelta(seconds=seconds), timedelta.resolution)  # Zero would mean no limit.
+
+
+def deadline_after(duration: str, now: datetime) -> str:
+    """Empty where there is no duration."""
+    length = duration_of(duration)
+    return exact(now + length) if length else ""
+
+
+def postponed(deadline: str, by: timedelta) -> str:
+    return deadline and exact(moment_of(deadline) + by)

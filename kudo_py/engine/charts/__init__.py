@@ -1,0 +1,1 @@
+"""Helm's rules for a chart's objects: hooks, lookups and random values."""

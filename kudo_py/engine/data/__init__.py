@@ -1,0 +1,1 @@
+"""Decisions about what outlives an Instance: volumes, retained values and checkpoints."""

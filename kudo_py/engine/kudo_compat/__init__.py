@@ -1,0 +1,1 @@
+"""Behaviour that exists only for packages and Instances that were made for KUDO."""

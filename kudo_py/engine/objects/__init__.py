@@ -1,0 +1,1 @@
+"""Facts about Kubernetes objects: their health, owners, metadata and references."""

@@ -1,0 +1,149 @@
+"""The little that is remembered of an object in the cluster. None of its data is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from kudo_py.api import well_known
+from kudo_py.api.base import Json
+from kudo_py.engine.base import times
+from kudo_py.engine.objects import health, storage
+from kudo_py.engine.objects.authorship import Authorship, authorship_of
+from kudo_py.engine.objects.failed_creates import lacks_pods
+from kudo_py.engine.objects.metadata import lacks_claim_labels
+from kudo_py.engine.objects.ownership import Claim, claim_of
+from kudo_py.engine.objects.pods import (
+    canaries_of,
+    pod_trouble,
+    revision_of,
+    without_termination_message,
+    workload_of,
+)
+from kudo_py.engine.objects.references import references_of
+from kudo_py.engine.objects.rollouts import Rollout, rollout_of
+
+_NONE = range(0)
+_LONG_AGO = datetime.fromtimestamp(0, UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Observed:
+    """Two are equal when the difference gives an Instance no reason to look again."""
+
+    uid: str
+    version: int = field(compare=False)
+    claim: Claim
+    run: str = field(compare=False)
+    written_by_kudo: bool = field(compare=False)
+    health: health.Health
+    finished: bool
+    storage_class: str
+    held_by: tuple[str, ...] | None
+    """The finalizers that delay its deletion; None unless it is being deleted."""
+    workload: tuple[str, str] | None
+    """For a pod, the kind and name of the workload that made it."""
+    trouble: str
+    """For a pod, why it is not running."""
+    revision: str
+    canaries: range
+    """For a StatefulSet with a partition, the pods that must have its revision."""
+    authorship: Authorship
+    gone: bool = False
+    rollout: Rollout | None = None
+    awaits_reading: bool = False
+    """For a Job, whether it ends only when told that its output files have been read."""
+    is_headless: bool = False
+    claim_sizes: tuple[tuple[str, storage.Size], ...] = ()
+    """For a StatefulSet, the name and size of each claim template."""
+    lacks_claim_labels: bool = False
+    """For a StatefulSet that was adopted, whether it makes claims without our labels."""
+    volume: storage.Volume | None = None
+    claims: tuple[str, ...] = ()
+    """For a pod or a StatefulSet, the names of its PersistentVolumeClaims."""
+    checkpoint: str = ""
+    """For a child Instance or a claim, the annotation."""
+    finalizers: tuple[str, ...] = ()
+    lacks_pods: bool = False
+    """For a StatefulSet, DaemonSet or Job, whether its controller owes it a pod."""
+    secrets: tuple[str, ...] = ()
+    """For a pod whose trouble quotes a termination message, the Secrets that it reads."""
+    created: datetime = field(default=_LONG_AGO, compare=False)
+    changed: datetime = field(default=_LONG_AGO, compare=False)
+    """When anybody last wrote to it, or to its status."""
+
+    @property
+    def lingering(self) -> str:
+        """Why an object that has been deleted is still there."""
+        if not self.held_by:
+            return "it is being deleted"
+        return f"its deletion waits for the finalizer {', '.join(self.held_by)}"
+
+
+def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> Observed:
+    metadata = body["metadata"]
+    deleting = "deletionTimestamp" in metadata
+    kind, notes = health.group_kind(body), metadata.get("annotations", {})
+    is_pod, is_set = kind == ("", "Pod"), kind == storage.STATEFUL_SET
+    trouble = pod_trouble(body["status"]) if is_pod else ""
+    created = metadata.get("creationTimestamp") or times.stamp(_LONG_AGO)
+    writes = (each.get("time") or created for each in metadata.get("managedFields", ()))
+    return Observed(
+        uid=metadata["uid"],
+        version=int(metadata["resourceVersion"]),
+        claim=claim_of(body),
+        run=notes.get(well_known.RUN, ""),
+        written_by_kudo=well_known.LAST_APPLIED in notes,
+        health=health.health_of(body, reports_status=reports_status),
+        finished=health.has_finished(body),
+        storage_class=health.unclaimed_storage_class(body),
+        held_by=tuple(metadata.get("finalizers", ())) if deleting else None,
+        workload=workload_of(body) if is_pod else None,
+        trouble=trouble,
+        revision=revision_of(body) if is_pod or is_set else "",
+        canaries=canaries_of(body) if is_set else _NONE,
+        authorship=authorship_of(body),
+        gone=gone,
+        rollout=rollout_of(body) if is_set else None,
+        is_headless=kind == ("", "Service") and body["spec"].get("clusterIP") == "None",
+        claim_sizes=storage.template_sizes(body) if is_set else (),
+        lacks_claim_labels=is_set and lacks_claim_labels(body),
+        awaits_reading=well_known.AWAITS_READING in notes,
+        volume=storage.volume_of(body) if kind == storage.CLAIM else None,
+        claims=storage.claims_of(kind, body) if is_pod or is_set else (),
+        checkpoint=notes.get(well_known.CHECKPOINT, ""),
+        finalizers=tuple(metadata.get("finalizers", ())),
+        lacks_pods=lacks_pods(body),
+        secrets=_secrets_of(body) if trouble != without_termination_message(trouble) else (),
+        created=times.moment_of(created),
+        changed=times.moment_of(max(writes, default=created)),
+    )
+
+
+def outlives_deletion(answer: Json) -> bool:
+    """Return whether the server's answer to a DELETE is of an object that is still there.
+
+    If another client got there first, the answer is a draft that has no resourceVersion.
+    """
+    return "deletionTimestamp" in answer["metadata"] and "resourceVersion" in answer["metadata"]
+
+
+def troubled_pod(pods: Mapping[str, Observed], *, has_failed: bool) -> str | None:
+    """Return the name of the pod that best explains its workload's present state.
+
+    Until the workload has failed, a pod that is being deleted or has been replaced does not.
+    """
+    live = [each.created for each in pods.values() if not each.finished and each.held_by is None]
+    replaced_until = max(live, default=None)
+
+    def is_current(pod: Observed) -> bool:
+        is_replaced = pod.finished and replaced_until and pod.created <= replaced_until
+        return pod.held_by is None and not is_replaced
+
+    names = (name for name, pod in pods.items() if pod.trouble and (has_failed or is_current(pod)))
+    return max(sorted(names), key=lambda name: pods[name].created, default=None)
+
+
+def _secrets_of(pod: Json) -> tuple[str, ...]:
+    """Return those that its containers can read, which its pull secrets are not."""
+    readable = pod | {"spec": pod["spec"] | {"imagePullSecrets": []}}
+    return tuple(sorted({ref.name for ref in references_of(readable) if ref.kind == "Secret"}))

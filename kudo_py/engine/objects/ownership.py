@@ -1,0 +1,109 @@
+"""Whose an object is, and whether an Instance may write to it."""
+
+import sys
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from kudo_py.api import well_known
+from kudo_py.api.base import API_VERSION, Json, Metadata
+from kudo_py.api.instance import Instance
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.engine.adoption.membership import release_of
+from kudo_py.engine.objects.artifacts import is_artifact
+
+NOT_OWNED = "ObjectNotOwned"
+OUT_OF_REACH = "NamespaceOutOfReach"
+AWAITING_RESTORE = "AwaitingRestore"
+CLAIM_LOST, CLAIM_TERMINATING = "ClaimLost", "ClaimTerminating"
+AWAITING_AN_OBJECT = (NOT_OWNED, OUT_OF_REACH, AWAITING_RESTORE, CLAIM_LOST, CLAIM_TERMINATING)
+"""The reasons of a stalled Instance that goes on by itself, once someone has seen to an object."""
+# The finalizers by which the garbage collector carries out `kubectl delete --cascade`.
+FOREGROUND_DELETION = "foregroundDeletion"
+ORPHAN = "orphan"
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """What an object's metadata says of its owner."""
+
+    instance: tuple[str, str] | None
+    """The namespace and name of the Instance that it is marked for."""
+    owner_uid: str
+    """Of the Instance that is its controlling owner, or its parent."""
+    adoptable: bool
+    keep: bool
+    disposable: bool
+    """Whether it says in so many words that it is not to be kept."""
+    operator: str
+    release: tuple[str, str] | None = None
+    """The namespace and name of the Helm release that it is marked for."""
+
+
+class Standing(Enum):
+    OURS = auto()
+    PREDECESSORS = auto()
+    """It goes with a deleted Instance of the same name, as soon as the garbage collector acts."""
+    ANOTHERS = auto()
+    UNOWNED = auto()
+
+
+def claim_of(body: Json) -> Claim:
+    metadata = body["metadata"]
+    labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
+    namespace = annotations.get(well_known.INSTANCE_NAMESPACE) or metadata.get("namespace", "")
+    managed = labels.get(well_known.HERITAGE) == well_known.HERITAGE_VALUE
+    name, owner_uid = labels.get(well_known.INSTANCE) if managed else None, ""
+    for owner in metadata.get("ownerReferences", ()):
+        decides = owner.get("controller") or (body["apiVersion"], body["kind"]) == _INSTANCE_TYPE
+        if decides and (owner["apiVersion"], owner["kind"]) == _INSTANCE_TYPE:
+            name, owner_uid = owner["name"], owner["uid"]
+            namespace = metadata.get("namespace") or namespace
+    return Claim(
+        instance=(namespace, name) if namespace and name else None,
+        owner_uid=owner_uid,
+        adoptable=annotations.get(well_known.ADOPT) == "true",
+        keep=annotations.get(well_known.KEEP) == "true",
+        disposable=annotations.get(well_known.KEEP) == "false",
+        operator=sys.intern(labels.get(well_known.OPERATOR, "")),
+        release=release_of(body),
+    )
+
+
+def left_by_another(claim: Claim, operator: str) -> bool:
+    """Return whether an object is marked for another operator, and has not been handed over."""
+    return claim.operator not in ("", operator) and not claim.adoptable
+
+
+def standing(claim: Claim, instance: Metadata, *, in_inventory: bool) -> Standing:
+    if claim.instance is None:
+        return Standing.OURS if in_inventory else Standing.UNOWNED
+    if claim.instance != (instance.namespace, instance.name):
+        return Standing.ANOTHERS
+    return Standing.OURS if claim.owner_uid in ("", instance.uid) else Standing.PREDECESSORS
+
+
+def is_ownerless(entry: InventoryEntry) -> bool:
+    """Return whether the controller deletes it, and not the garbage collector.
+
+    That would delete a claim or a key that is restored from a backup, since its owner is stale.
+    """
+    return entry.is_outside or entry.kind == "PersistentVolumeClaim" or is_artifact(entry)
+
+
+def owner_reference(instance: Metadata, *, controller: bool = True) -> Json:
+    reference = {
+        "apiVersion": API_VERSION,
+        "kind": Instance.KIND,
+        "name": instance.name,
+        "uid": instance.uid,
+    }
+    return reference | ({"controller": True, "blockOwnerDeletion": True} if controller else {})
+
+
+def instance_label(instance: Metadata) -> dict[str, str]:
+    """By which its PlanRuns are found among those of a whole namespace, if its name fits in one."""
+    return {well_known.INSTANCE: instance.name} if len(instance.name) <= _MAX_LABEL_LENGTH else {}
+
+
+_MAX_LABEL_LENGTH = 63
+_INSTANCE_TYPE = (API_VERSION, Instance.KIND)

@@ -1,0 +1,45 @@
+"""What can be told of an object's place from its kind alone."""
+
+from collections.abc import Iterable
+
+from kudo_py.api.base import Json
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.objects.health import group_kind
+
+_CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
+_CLUSTER_SCOPED = {
+    "": "Namespace Node PersistentVolume",
+    "admissionregistration.k8s.io": "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding "
+    "MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding "
+    "ValidatingWebhookConfiguration",
+    "apiextensions.k8s.io": "CustomResourceDefinition",
+    "apiregistration.k8s.io": "APIService",
+    "certificates.k8s.io": "CertificateSigningRequest",
+    "flowcontrol.apiserver.k8s.io": "FlowSchema PriorityLevelConfiguration",
+    "networking.k8s.io": "IngressClass IPAddress ServiceCIDR",
+    "node.k8s.io": "RuntimeClass",
+    "rbac.authorization.k8s.io": "ClusterRole ClusterRoleBinding",
+    "resource.k8s.io": "DeviceClass ResourceSlice",
+    "scheduling.k8s.io": "PriorityClass",
+    "storage.k8s.io": "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass",
+}
+
+
+def is_foundation(body: Json) -> bool:
+    """Whether other objects may need it in order to be created at all."""
+    return group_kind(body) in (_CRD, ("", "Namespace"))
+
+
+def in_apply_order(body: Json) -> int:
+    """A key for a stable sort."""
+    return 0 if is_foundation(body) else 1
+
+
+def cluster_scoped_kinds(bodies: Iterable[Json]) -> set[tuple[str, str]]:
+    """For use with no cluster to ask: Kubernetes' own, and those that these objects define."""
+    built_in = {(group, kind) for group, kinds in _CLUSTER_SCOPED.items() for kind in kinds.split()}
+    return built_in | {
+        (str(dig(body, ("spec", "group"))), str(dig(body, ("spec", "names", "kind"))))
+        for body in bodies
+        if group_kind(body) == _CRD and dig(body, ("spec", "scope")) == "Cluster"
+    }

@@ -1,0 +1,1 @@
+"""Parses and validates the value of one parameter or input."""

@@ -1,0 +1,1 @@
+"""The record of one run in status, and how each event changes it."""

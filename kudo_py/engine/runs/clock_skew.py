@@ -1,0 +1,71 @@
+"""Correcting the times that a clock which was ahead has left in a status.
+
+Each is brought back to the latest that it could be if it were set now, so nothing ends early.
+"""
+
+from datetime import datetime, timedelta
+
+from kudo_py.api.operator_version import Step
+from kudo_py.api.progress import PlanStatus, StepStatus, TaskProgress
+from kudo_py.api.status import InstanceStatus
+from kudo_py.engine.base import times
+from kudo_py.engine.runs import progress, transitions
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+
+_NOW = timedelta(0)
+
+
+def corrected(
+    status: InstanceStatus, parsed_version: ParsedVersion | None, now: datetime
+) -> InstanceStatus:
+    """`parsed_version` is that of the run under way. Schedules correct their own times."""
+    if status.recovery and times.is_ahead(status.recovery.last_ended_at, now):
+        status = status.replace(recovery=status.recovery.replace(last_ended_at=times.stamp(now)))
+    if (run := status.active_run) is None:
+        return status
+    run = run.replace(
+        paused_at=_within(run.paused_at, _NOW, now),
+        cancelled_at=_within(run.cancelled_at, _NOW, now),
+    )
+    plan = transitions.plan_of(status, run)
+    if plan and parsed_version and (declared := parsed_version.plans.get(run.plan)):
+        run = run.replace(deadline=_within(run.deadline, times.duration_of(declared.timeout), now))
+        status = transitions.with_plan(status, _of_plan(plan, parsed_version, now))
+    return status.replace(run=run)
+
+
+def _of_plan(plan: PlanStatus, parsed_version: ParsedVersion, now: datetime) -> PlanStatus:
+    declared = {at: step for at, _, step in progress.steps_of(parsed_version.plans[plan.name])}
+    for phase_index, phase in enumerate(plan.phases):
+        for step_index, step in enumerate(phase.steps):
+            at = progress.Position(phase_index, step_index)
+            has_times = step.deadline or step.retry_at or step.tasks or step.items
+            if has_times and at in declared:
+                new = _of_step(step, declared[at], parsed_version, now)
+                plan = plan if new == step else progress.with_step(plan, at, new)
+    return plan
+
+
+def _of_step(
+    step: StepStatus, declared: Step, parsed_version: ParsedVersion, now: datetime
+) -> StepStatus:
+    def of_tasks(tasks: tuple[TaskProgress, ...]) -> tuple[TaskProgress, ...]:
+        for index, (task, name) in enumerate(zip(tasks, declared.tasks, strict=False)):
+            if task.until and name in parsed_version.tasks:
+                duration = times.duration_of(parsed_version.tasks[name].spec.duration)
+                task = task.replace(until=_within(task.until, duration, now))
+                tasks = progress.replaced(tasks, index, task)
+        return tasks
+
+    return step.replace(
+        deadline=_within(step.deadline, times.duration_of(declared.timeout), now),
+        retry_at=_within(step.retry_at, _NOW, now),  # No pause is as long as the tolerance.
+        tasks=of_tasks(step.tasks),
+        items=step.items and tuple(item.replace(tasks=of_tasks(item.tasks)) for item in step.items),
+    )
+
+
+def _within(moment: str, length: timedelta | None, now: datetime) -> str:
+    if length is not None and times.is_ahead(moment, now + length):
+        return times.exact(now + length)
+    return moment

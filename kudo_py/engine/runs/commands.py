@@ -1,0 +1,119 @@
+"""Where an Exec task's command runs, and which commands a run is still waiting for."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from kudo_py.api import well_known
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Step
+from kudo_py.api.progress import StepStatus, TaskProgress
+from kudo_py.api.status import InstanceStatus
+from kudo_py.engine.base.outcome import Failed, Outcome, Waiting
+from kudo_py.engine.objects.pods import pod_trouble, without_termination_message
+from kudo_py.engine.runs import transitions
+from kudo_py.engine.runs.progress import Position
+from kudo_py.engine.runs.steps import Turn
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.errors import listing, suggest
+
+KIND = "Exec"
+CANNOT_RUN = "CannotRunCommand"
+_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+
+
+class Slot(NamedTuple):
+    """One task of one turn of one step of one run."""
+
+    run: str
+    position: Position
+    turn: Turn
+    task: int
+
+
+class Venue(NamedTuple):
+    pod: str
+    container: str
+
+
+def selector_of(labels: Mapping[str, str], instance: str) -> str:
+    confined = {well_known.INSTANCE: instance, **labels}
+    return ",".join(f"{key}={value}" for key, value in sorted(confined.items()))
+
+
+def first_ready(pods: Iterable[Json], selector: str, container: str) -> Venue | Waiting | Failed:
+    pod = min(filter(_is_ready, pods), key=lambda each: each["metadata"]["name"], default=None)
+    if pod is None:
+        return Waiting(f"No ready pod has the labels {selector}")
+    return venue_in(pod, pod["metadata"]["name"], container)
+
+
+def venue_in(pod: Json | None, name: str, container: str) -> Venue | Waiting | Failed:
+    """The pod need not be ready: the command may be what makes it so."""
+    if pod is None:
+        return Waiting(f"Pod {name}: it does not exist")
+    if "deletionTimestamp" in pod["metadata"]:
+        return Waiting(f"Pod {name}: it is being deleted")
+    spec, status = pod["spec"], pod.get("status", {})
+    names = [each["name"] for each in (*spec["containers"], *spec.get("initContainers", ()))]
+    default = pod["metadata"].get("annotations", {}).get(_DEFAULT_CONTAINER)
+    container = container or (default if default in names else names[0])
+    if container not in names:
+        message = f'Pod {name} has no container "{container}". {suggest(container, names)}'
+        return Failed(CANNOT_RUN, message)
+    states = (*status.get("containerStatuses", ()), *status.get("initContainerStatuses", ()))
+    if any(each["name"] == container and "running" in each.get("state", {}) for each in states):
+        return Venue(name, container)
+    trouble = without_termination_message(pod_trouble(status))
+    return Waiting(f"Pod {name}: {trouble or f'container {container} is not running'}")
+
+
+def followed(status: InstanceStatus) -> set[Slot]:
+    """The commands whose outcome the active run still needs."""
+    run = status.active_run
+    plan = transitions.plan_of(status, run) if run else None
+    return {
+        Slot(plan.uid, Position(phase_index, step_index), turn, index)
+        for phase_index, phase in enumerate(plan.phases if plan else ())
+        for step_index, step in enumerate(phase.steps)
+        for turn, index, task in _tasks_of(step)
+        if plan and task.pod
+    }
+
+
+def has_failed_command(step: StepStatus) -> bool:
+    return any(task.pod and task.issued for _, _, task in _tasks_of(step))
+
+
+def once_commands_end(step: StepStatus, outcome: Outcome) -> Outcome:
+    """A failure waits for the commands beside it, so that their outcomes are known."""
+    pods = [task.pod for _, task in _running(step)]
+    if isinstance(outcome, Failed) and not outcome.final and pods:
+        return Waiting(f"It will fail when the command in {listing(pods)} ends: {outcome.message}")
+    return outcome
+
+
+def cut_short(
+    step: StepStatus, declared: Step, parsed_version: ParsedVersion, failure: Failed
+) -> Failed:
+    """No further try may repeat a command that is left running, unless it is idempotent."""
+    tasks = (parsed_version.tasks[declared.tasks[index]] for index, _ in _running(step))
+    if failure.final or all(task.spec.idempotent for task in tasks):
+        return failure
+    caution = "A command may still be running, so the step is not tried again."
+    return Failed(failure.reason, f"{failure.message.rstrip('.')}. {caution}", final=True)
+
+
+def _running(step: StepStatus) -> list[tuple[int, TaskProgress]]:
+    return [(index, task) for _, index, task in _tasks_of(step) if task.pod and not task.issued]
+
+
+def _tasks_of(step: StepStatus) -> Iterator[tuple[Turn, int, TaskProgress]]:
+    yield from ((None, index, task) for index, task in enumerate(step.tasks))
+    for turn, item in enumerate(step.items or ()):
+        yield from ((turn, index, task) for index, task in enumerate(item.tasks))
+
+
+def _is_ready(pod: Json) -> bool:
+    conditions = pod.get("status", {}).get("conditions", ())
+    is_ready = any((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
+    return is_ready and "deletionTimestamp" not in pod["metadata"]

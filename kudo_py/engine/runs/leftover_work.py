@@ -1,0 +1,48 @@
+"""What becomes of the Jobs and commands that are still at work when their run has ended."""
+
+from collections.abc import Iterator
+
+from kudo_py.api.status import Cause, InstanceStatus, Run
+from kudo_py.engine.runs import steps, transitions
+
+
+def jobs_to_stop(status: InstanceStatus) -> list[Run]:
+    """The runs whose unfinished Jobs are deleted."""
+    return [run for run, later in _failed(status) if _stops_its_jobs(run, later)]
+
+
+def jobs_to_await(status: InstanceStatus) -> list[Run]:
+    """The runs that failed of something else, so that their Jobs may yet end well."""
+    return [run for run, later in _failed(status) if not _stops_its_jobs(run, later)]
+
+
+def commands_to_await(status: InstanceStatus) -> set[str]:
+    """The UIDs of the runs whose commands the next would otherwise start beside themselves."""
+    return {
+        run.uid
+        for run, later in _failed(status)
+        if run.reason == transitions.SUPERSEDED
+        and not any(
+            each.reason in transitions.CALLED_OFF or each.cause is Cause.DELETION for each in later
+        )
+    }
+
+
+def _stops_its_jobs(run: Run, later: tuple[Run, ...]) -> bool:
+    """Whatever would have stopped the run itself, so that a stuck Job cannot block its fix."""
+    yields = run.cause.lifecycle or run.yields
+    return run.reason in (*transitions.CUT_SHORT, steps.TIMED_OUT) or any(
+        each.reason in transitions.CUT_SHORT
+        or each.cause is Cause.DELETION
+        or (yields and each.cause.lifecycle and each.digest != run.digest)
+        for each in later
+    )
+
+
+def _failed(status: InstanceStatus) -> Iterator[tuple[Run, tuple[Run, ...]]]:
+    """Each with the runs since. One that is being cancelled counts as cancelled."""
+    every = tuple(
+        run.replace(reason=transitions.CANCELLED) if run.cancelled_at else run
+        for run in status.runs
+    )
+    return ((run, every[:age]) for age, run in enumerate(every) if run.reason)

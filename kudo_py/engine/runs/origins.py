@@ -1,0 +1,91 @@
+"""Remembering how each object was applied: no more, and no longer, than it takes to do it again."""
+
+from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.status import Cause, InstanceStatus, Revision, Run
+from kudo_py.engine.base.canonical import canonical
+from kudo_py.engine.base.limits import MAX_REVISION_BYTES, REVISIONS
+
+
+def is_half_changed(status: InstanceStatus) -> bool:
+    """Whether objects have been changed for a spec that has not completed."""
+    attempt = status.attempted
+    return status.completed is None or bool(attempt and attempt.unsettled)
+
+
+def settled(status: InstanceStatus) -> InstanceStatus:
+    """Between runs, and with nothing left to roll back, what was applied becomes what is meant."""
+    if status.active_run:
+        return status
+    if not is_half_changed(status):
+        status = status.replace(inventory=tuple(map(_settled, status.inventory)))
+    return trimmed(status)
+
+
+def run_numbered(status: InstanceStatus, number: int) -> Run | None:
+    return next((run for run in (*status.runs, *status.sources) if run.number == number), None)
+
+
+def known_revisions(status: InstanceStatus) -> list[Revision]:
+    carried = (run.revision for run in (*status.runs, *status.sources))
+    return [each for each in (status.completed, *status.revisions, *carried) if each]
+
+
+def revision_of(status: InstanceStatus, digest: str) -> Revision | None:
+    return next((each for each in known_revisions(status) if each.digest == digest), None)
+
+
+def trimmed(status: InstanceStatus) -> InstanceStatus:
+    """Without the old runs and revisions that no object needs, or for which there is no room."""
+    numbers = {
+        origin.run
+        for entry in status.inventory
+        for origin in (entry.origin, entry.pending)
+        if origin and not entry.one_off and not entry.requested
+    }
+    sources = [run for run in (*status.runs, *status.sources) if run.number in numbers]
+    needed = {digest for run in sources for digest in (run.digest, run.previous)}
+    room = _Room(status.completed)
+    revisions = [
+        each
+        for age, each in enumerate(status.revisions)
+        if (age < REVISIONS or each.digest in needed) and room.takes(each)
+    ]
+
+    def slim(run: Run) -> Run:
+        if run.revision is None or not run.status.terminal:
+            return run
+        if run is status.run and run.cause is Cause.DELETION:  # To tell a fix when one comes.
+            return run
+        stays = run.number in numbers and not room.has(run.revision) and room.takes(run.revision)
+        return run if stays else run.replace(revision=None)
+
+    return status.replace(
+        run=status.run and slim(status.run),
+        history=tuple(map(slim, status.history)),
+        sources=tuple(slim(run) for run in status.sources if run.number in numbers),
+        revisions=tuple(revisions),
+    )
+
+
+def _settled(entry: InventoryEntry) -> InventoryEntry:
+    origin = None if entry.optional or entry.deleted else entry.pending or entry.origin
+    if (origin, None, False) == (entry.origin, entry.pending, entry.fresh):
+        return entry
+    return entry.replace(origin=origin, pending=None, fresh=False)
+
+
+class _Room:
+    def __init__(self, completed: Revision | None) -> None:
+        self._left = MAX_REVISION_BYTES
+        self._digests = {completed.digest} if completed else set()
+
+    def has(self, revision: Revision) -> bool:
+        return revision.digest in self._digests
+
+    def takes(self, revision: Revision) -> bool:
+        size = len(canonical(revision.parameters))
+        if size > self._left:
+            return False
+        self._left -= size
+        self._digests.add(revision.digest)
+        return True

@@ -1,0 +1,191 @@
+"""Noting each spec that is taken up: who wrote it, and what became of it if it never completed."""
+
+from datetime import datetime
+from itertools import takewhile
+
+from kudo_py.api import well_known
+from kudo_py.api.base import Json
+from kudo_py.api.custom_resource import TYPED_API_VERSION
+from kudo_py.api.instance import Instance
+from kudo_py.api.status import Attempt, Edit, InstanceStatus, Revision, Trial, Verdict
+from kudo_py.engine.base import times
+from kudo_py.engine.base.abridging import abridged, restored
+from kudo_py.engine.base.canonical import canonical, same
+from kudo_py.engine.base.limits import MAX_TRIAL_BYTES, TRIALS
+from kudo_py.engine.objects.editors import Editor, editor_of
+from kudo_py.engine.spec.desired_state import DesiredState
+
+
+def noted(
+    instance: Instance, earlier: Attempt | None, target: DesiredState, now: datetime
+) -> InstanceStatus:
+    """Called once the status attempts the target, in place of `earlier`."""
+    status, attempt = instance.status, instance.status.attempted
+    if (earlier and earlier.digest) == (attempt and attempt.digest):
+        return status
+    trials, base = [concluded(each, earlier) for each in status.trials], status.completed
+    after = base.number if base else 0
+    tried = whole(trials[0], base) if trials and trials[0].after == after else None
+    editor = _editor(instance, tried or base, target, now)
+    edit = Edit(
+        number=tried.edit.number + 1 if tried and tried.edit else 1,
+        manager=editor.manager,
+        time=editor.time,
+        plans=attempt.remaining if attempt else (),
+    )
+    values = _differing(base, target.revision)
+    values |= abridged(_public(values, target.revision), MAX_TRIAL_BYTES // 2)
+    trial = Trial(
+        after=after,
+        revision=target.revision.replace(parameters=values, edit=edit),
+        outcome=None if attempt else Verdict.NO_PLAN_NEEDED,
+        changed_objects=False,
+    )
+    return status.replace(trials=_fitting([trial, *trials], status))
+
+
+def label_of(trial: Trial) -> str:
+    """Names it as its history does: "3.2" is the second spec after revision 3."""
+    edit = trial.revision.edit
+    return f"{trial.after}.{edit.number if edit else 0}"
+
+
+def with_objects_changed(status: InstanceStatus) -> InstanceStatus:
+    """Records that the attempted spec changes objects. Call it before the attempt is unsettled."""
+    attempt = status.attempted
+    if attempt is None or not status.trials:
+        return status
+    latest, *older = status.trials
+    if not attempt.unsettled:  # Whatever they had changed was rolled back.
+        older = [
+            each.replace(changed_objects=False) if each.after == latest.after else each
+            for each in older
+        ]
+    if latest.revision.digest == attempt.digest:
+        latest = latest.replace(changed_objects=True)
+    return status.replace(trials=(latest, *older))
+
+
+def unfinished(status: InstanceStatus) -> list[Trial]:
+    """The specs that have changed objects since one last completed, newest first."""
+    if not (status.attempted and status.attempted.unsettled):
+        return []
+    after = status.completed.number if status.completed else 0
+    since = (each for each in status.trials if each.after == after)
+    # Where it was not recorded, any spec since the last rollback may have.
+    standing = takewhile(lambda each: each.outcome is not Verdict.ROLLED_BACK, since)
+    return [
+        each
+        for each in standing
+        if each.changed_objects is not False and each.outcome is not Verdict.NO_PLAN_NEEDED
+    ]
+
+
+def unfinished_labels(status: InstanceStatus) -> list[str]:
+    return list(map(label_of, unfinished(status)))
+
+
+def succeeded(status: InstanceStatus, revision: Revision) -> tuple[Revision, tuple[Trial, ...]]:
+    """The revision with the edit that it came from, and the trials without that one."""
+    latest = status.trials[0] if status.trials else None
+    if latest is None or latest.outcome or latest.revision.digest != revision.digest:
+        return revision, status.trials
+    return revision.replace(edit=latest.revision.edit), status.trials[1:]
+
+
+def concluded(trial: Trial, attempt: Attempt | None) -> Trial:
+    """As it stands if it is given up now."""
+    if trial.outcome:
+        return trial
+    if attempt is None or not attempt.failure:
+        return trial.replace(outcome=Verdict.SUPERSEDED)
+    outcome = Verdict.ROLLED_BACK if attempt.rolled_back else Verdict.FAILED
+    return trial.replace(outcome=outcome, message=attempt.failure)
+
+
+def whole(trial: Trial, base: Revision | None) -> Revision:
+    """`base` is the revision that it came after."""
+    values = (base.parameters if base else {}) | trial.revision.parameters
+    return trial.revision.replace(parameters=values)
+
+
+def _differing(base: Revision | None, revision: Revision) -> Json:
+    before, after = base.parameters if base else {}, revision.parameters
+    names = (name for name in before | after if not same(before.get(name), after.get(name)))
+    return {name: after.get(name) for name in names}
+
+
+def _public(values: Json, revision: Revision) -> Json:
+    """A secret is stored as a digest, however large it is."""
+    return {name: value for name, value in values.items() if name not in revision.secret}
+
+
+def _size(trial: Trial) -> int:
+    revision = trial.revision.replace(parameters=_public(trial.revision.parameters, trial.revision))
+    return len(canonical(trial.replace(revision=revision).to_json()))
+
+
+def _fitting(trials: list[Trial], status: InstanceStatus) -> tuple[Trial, ...]:
+    """The first stays in any case. Another needs the revision that it came after.
+
+    Those that a step may need as its `previous` are limited by size alone, and go last.
+    """
+    numbers = {each.number for each in (status.completed, *status.revisions) if each}
+    bases = numbers | {0} if not numbers or 1 in numbers else numbers
+    needed = unfinished(status.replace(trials=tuple(trials)))
+    origins = (each for entry in status.inventory for each in (entry.origin, entry.pending) if each)
+    labels = {*map(label_of, needed), *(each.previous for each in origins)}
+    extremes = _extremes(needed)
+    older = [
+        each
+        for age, each in enumerate(trials[1:], start=1)
+        if each.after in bases and (age < TRIALS or label_of(each) in labels)
+    ]
+    by_worth = sorted(
+        older, key=lambda each: (label_of(each) not in extremes, label_of(each) not in labels)
+    )
+    while by_worth and sum(map(_size, (trials[0], *by_worth))) > MAX_TRIAL_BYTES:
+        by_worth.pop()
+    return trials[0], *(each for each in older if each in by_worth)
+
+
+def _extremes(trials: list[Trial]) -> set[str]:
+    """The labels of the specs in which some number was at its highest or lowest."""
+    numbers: dict[str, list[tuple[float, str]]] = {}
+    for trial in trials:
+        for name, value in trial.revision.parameters.items():
+            if isinstance(value, int | float):
+                numbers.setdefault(name, []).append((value, label_of(trial)))
+    return {pick(each)[1] for each in numbers.values() for pick in (min, max)}
+
+
+def _editor(
+    instance: Instance, previous: Revision | None, target: DesiredState, now: datetime
+) -> Editor:
+    """Nobody, if what changed is not in the spec: a Secret, an output or the OperatorVersion."""
+    before = _as_written(instance, previous, target) if previous else {}
+    after = _as_written(instance, target.revision, target)
+    if same(before, after):
+        return Editor("", times.stamp(now))
+    metadata, since = instance.metadata, previous.edit.time if previous and previous.edit else ""
+    editor = editor_of(metadata.managed_fields, before, after, since, now)
+    is_typed = any(each["apiVersion"] == TYPED_API_VERSION for each in metadata.owner_references)
+    passed_on = Editor.of(metadata.annotations.get(well_known.EDITOR, ""))
+    if not (is_typed and passed_on and editor.manager in ("", well_known.FIELD_MANAGER)):
+        return editor
+    # An edit of the Instance itself is undone from a typed object that nobody has touched since.
+    is_undoing = previous and previous.edit and previous.edit.manager and passed_on.time < since
+    return editor if is_undoing else passed_on
+
+
+def _as_written(instance: Instance, revision: Revision, target: DesiredState) -> Json:
+    """In the shape that the spec has now, where a map may be given as text."""
+    spec, values = instance.spec, restored(revision.parameters, [target.revision.parameters])
+    parameters = {
+        name: canonical(value) if isinstance(spec.parameters.get(name), str) else value
+        for name, value in values.items()
+        if name in revision.explicit and name not in target.supplied
+    }
+    read = [each.name for each in spec.parameters_from if each.name in revision.explicit]
+    version = {"name": revision.operator_version, "namespace": revision.namespace}
+    return {"spec": {"operatorVersion": version, "parameters": parameters, "parametersFrom": read}}

@@ -1,0 +1,203 @@
+"""How a run's start and end change an Instance's status."""
+
+import uuid
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.progress import PlanStatus, State
+from kudo_py.api.status import Cause, InstanceStatus, Revision, Run
+from kudo_py.engine.base import times
+from kudo_py.engine.base.limits import HISTORY, MAX_PLAN_NAME_LENGTH, clipped
+from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.runs import origins, progress, revision_history, rotation
+from kudo_py.engine.spec import validation
+from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.engine.spec.inputs import INVALID_INPUT, resolve_inputs
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.errors import listing
+
+SUPERSEDED = "Superseded"
+CANCELLED = "Cancelled"
+ABANDONED = "Abandoned"
+"""Cancelled, with a command that may still be running."""
+CALLED_OFF = (CANCELLED, ABANDONED)
+CUT_SHORT = (SUPERSEDED, *CALLED_OFF)
+INVALID_PLAN = "InvalidPlan"
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    """A run to start."""
+
+    plan: str
+    cause: Cause
+    uid: str = ""
+    plan_run: str = ""
+    inputs: Json = field(default_factory=dict)
+    yields: bool = False
+
+
+def start(
+    instance: Instance, target: DesiredState, order: RunRequest, now: datetime
+) -> InstanceStatus:
+    """A run that cannot be carried out starts and fails, so that it leaves a record."""
+    status, parsed_version = opened(instance, target.revision, order, now), target.parsed_version
+    if order.cause is not Cause.DELETION and (
+        why := validation.why_not_runnable(parsed_version, order.plan)
+    ):
+        return fail(status, Failed(INVALID_PLAN, why), now)
+    inputs, problems = resolve_inputs(parsed_version, order.plan, order.inputs)
+    if problems:
+        return fail(status, Failed(INVALID_INPUT, listing(problems, 5, " ")), now)
+    plan = parsed_version.plans[order.plan]
+    # An `onFailure` plan gets the failed run's inputs, which stay as secret as they were.
+    inherited = (
+        instance.status.run.secret_inputs
+        if instance.status.run and order.cause is Cause.FAILURE
+        else ()
+    )
+    secret = tuple(each.name for each in plan.inputs if each.secret or each.name in inherited)
+    run = active(status).replace(
+        inputs=inputs, secret_inputs=secret, deadline=times.deadline_after(plan.timeout, now)
+    )
+    return with_plan(status.replace(run=run), progress.begun(order.plan, plan, run.uid))
+
+
+def opened(
+    instance: Instance, revision: Revision, order: RunRequest, now: datetime
+) -> InstanceStatus:
+    status, uid = instance.status, order.uid
+    number = status.run.number + 1 if status.run else 1
+    if not uid or any(run.uid == uid for run in status.runs):
+        # Derived, so that a run which is decided again after a crash knows its own objects.
+        seed = f"{instance.metadata.uid}/{number}/{order.plan}/{revision.digest}"
+        uid = str(uuid.uuid5(uuid.NAMESPACE_OID, seed))
+    run = Run(
+        number=number,
+        uid=uid,
+        plan=order.plan[:MAX_PLAN_NAME_LENGTH],
+        cause=order.cause,
+        status=State.IN_PROGRESS,
+        generation=instance.metadata.generation,
+        operator_version=revision.operator_version,
+        digest=revision.digest,
+        started_at=times.stamp(now),
+        plan_run=order.plan_run,
+        previous=status.completed.digest if status.completed else "",
+        revision=None if order.cause.lifecycle else revision,
+        yields=order.yields,
+    )
+    older = status.runs[HISTORY:] + status.sources
+    return origins.trimmed(status.replace(run=run, history=status.runs[:HISTORY], sources=older))
+
+
+def with_plan(status: InstanceStatus, plan: PlanStatus) -> InstanceStatus:
+    return status.replace(plan_status=status.plan_status | {plan.name: plan})
+
+
+def plan_of(status: InstanceStatus, run: Run) -> PlanStatus | None:
+    """How far the run came, unless a later run of its plan has taken its place."""
+    plan = status.plan_status.get(run.plan)
+    return plan if plan and plan.uid == run.uid else None
+
+
+def with_every_plan(status: InstanceStatus, parsed_version: ParsedVersion) -> InstanceStatus:
+    """Lists the plans that have never run, as KUDO does."""
+    ran = {name: plan for name, plan in status.plan_status.items() if plan.uid}
+    never = {
+        name: progress.outline(name, plan, State.NEVER_RUN)
+        for name, plan in parsed_version.plans.items()
+        if name not in ran
+    }
+    return status.replace(plan_status=never | ran)
+
+
+def engage(status: InstanceStatus, target: DesiredState) -> InstanceStatus:
+    """Notes that the run is about to work on objects, which makes it a real attempt."""
+    run, attempt = status.active_run, status.attempted
+    if not (run and attempt and run.cause.lifecycle):
+        return status
+    attempt = attempt.replace(
+        unsettled=tuple(dict.fromkeys((*attempt.unsettled, run.plan))),
+        upgrading=attempt.upgrading or run.cause is Cause.UPGRADE,
+    )
+    status = revision_history.with_objects_changed(rotation.with_engaged(status, target))
+    return status.replace(attempted=attempt, immutable_parameters=target.immutable_parameters)
+
+
+def must_record_first(status: InstanceStatus, stored: InstanceStatus) -> bool:
+    """Whether a crash would hide that this run has changed objects.
+
+    The first run needs no record, since any spec that follows it runs the same plan.
+    """
+    run = active(status)
+    recorded = stored.run and stored.run.uid == run.uid and stored.attempted == status.attempted
+    recorded = recorded and revision_history.unfinished_labels(
+        stored
+    ) == revision_history.unfinished_labels(status)
+    return run.number > 1 and not (recorded and stored.engaged == status.engaged)
+
+
+def paused(status: InstanceStatus, now: datetime) -> InstanceStatus:
+    run = active(status)
+    return status.replace(run=run.replace(paused_at=run.paused_at or times.exact(now)))
+
+
+def resumed(status: InstanceStatus, now: datetime) -> InstanceStatus:
+    """With every timeout put off by as long as the run was paused."""
+    run = active(status)
+    if not run.paused_at:
+        return status
+    pause = now - times.moment_of(run.paused_at)
+    status = with_plan(status, progress.postponed(status.plan_status[run.plan], pause))
+    return status.replace(
+        run=run.replace(paused_at="", deadline=times.postponed(run.deadline, pause))
+    )
+
+
+def complete(status: InstanceStatus, target: DesiredState, now: datetime) -> InstanceStatus:
+    run, attempt = active(status), status.attempted
+    status = ended(status, run.replace(status=State.COMPLETE), now)
+    if not (attempt and run.cause.lifecycle):
+        return status
+    if remaining := attempt.remaining[1:]:
+        done = (*attempt.done, run.plan)
+        return status.replace(attempted=attempt.replace(remaining=remaining, done=done))
+    earlier = (status.completed, *status.revisions) if status.completed else ()
+    number = earlier[0].number + 1 if earlier else 1
+    revision, others = revision_history.succeeded(status, target.revision)
+    return status.replace(
+        attempted=None,
+        trials=others,
+        engaged=(),
+        completed=revision.replace(number=number, completed_at=times.stamp(now)),
+        revisions=earlier,
+        immutable_parameters=target.immutable_parameters,
+        recovery=None,
+    )
+
+
+def fail(status: InstanceStatus, failure: Failed, now: datetime) -> InstanceStatus:
+    run, message = active(status), clipped(failure.message)
+    if plan := plan_of(status, run):
+        if left := progress.commands_under_way(plan):
+            message = f"{message.rstrip('.')}. A command may still be running in {listing(left)}."
+        status = with_plan(status, progress.stopped(plan, message))
+    if status.attempted and run.cause.lifecycle:
+        status = status.replace(attempted=status.attempted.replace(failure=message))
+    run = run.replace(status=State.FATAL_ERROR, reason=failure.reason, message=message)
+    return ended(status, run, now)
+
+
+def ended(status: InstanceStatus, run: Run, now: datetime) -> InstanceStatus:
+    if run.cause is Cause.RECOVERY and status.recovery:
+        status = status.replace(recovery=status.recovery.replace(last_ended_at=times.stamp(now)))
+    run = run.replace(finished_at=times.stamp(now), deadline="", paused_at="", cancelled_at="")
+    return status.replace(run=run)
+
+
+def active(status: InstanceStatus) -> Run:
+    assert status.active_run, "no run is under way"
+    return status.active_run

@@ -1,0 +1,1 @@
+"""Keeps secret values out of status, events and logs, by sealing and redaction."""

@@ -1,0 +1,128 @@
+"""Secret values in status. The controller works with the real ones, and stores a keyed digest of
+each. A value that is still sealed is one that its reader cannot have, or that has been lost."""
+
+import hmac
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from kudo_py.api.base import Json
+from kudo_py.api.progress import PlanStatus
+from kudo_py.api.status import InstanceStatus, Revision, Run
+from kudo_py.engine.base.canonical import canonical
+
+_MARK = "kudo.dev/secret-digest"
+
+
+def keyed_digest(key: bytes, value: Any) -> str:
+    return hmac.new(key, canonical(value).encode(), "sha256").hexdigest()[:32]
+
+
+def is_sealed(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() == {_MARK}
+
+
+def sealed(status: InstanceStatus, key: bytes) -> tuple[InstanceStatus, Json]:
+    """The status as it is stored, and the values that it needs, by digest.
+
+    Nothing is rendered from a trial, so a password that was given up is not kept for its sake.
+    """
+    values: Json = {}
+
+    def seal(value: Any) -> Any:
+        if value is None or is_sealed(value):
+            return value
+        values[digest := keyed_digest(key, value)] = value
+        return {_MARK: digest}
+
+    stored = _with_each_secret(status.replace(trials=()), seal)
+    needed = dict(values)
+    trials = _with_each_secret(InstanceStatus(trials=status.trials), seal).trials
+    return stored.replace(trials=trials), needed
+
+
+def unsealed(status: InstanceStatus, values: Mapping[str, Any]) -> InstanceStatus:
+    return _with_each_secret(
+        status, lambda value: values.get(value[_MARK], value) if is_sealed(value) else value
+    )
+
+
+def secrets_in(status: InstanceStatus) -> list[Any]:
+    """Sealed or not."""
+    found: list[Any] = []
+    _with_each_secret(status, found.append)
+    return [value for value in found if value is not None]
+
+
+def with_secret_names(status: InstanceStatus, names: Collection[str]) -> InstanceStatus:
+    """A parameter that has become secret takes its earlier values out of sight too."""
+
+    def marked(revision: Revision) -> Revision:
+        secret = {*revision.secret, *(name for name in names if name in revision.parameters)}
+        return revision.replace(secret=tuple(sorted(secret)))
+
+    fixed = {
+        name: each.replace(secret=each.secret or name in names)
+        for name, each in status.immutable_parameters.items()
+    }
+    return _with_each_revision(status, marked).replace(immutable_parameters=fixed)
+
+
+def with_messages(status: InstanceStatus, change: Callable[[str], str]) -> InstanceStatus:
+    """Conditions are left out, since they are made afresh from the rest."""
+
+    def of_plan(plan: PlanStatus) -> PlanStatus:
+        phases = tuple(
+            phase.replace(
+                message=change(phase.message),
+                steps=tuple(step.replace(message=change(step.message)) for step in phase.steps),
+            )
+            for phase in plan.phases
+        )
+        return plan.replace(message=change(plan.message), phases=phases)
+
+    attempt = status.attempted
+    return _with_each_run(status, lambda run: run.replace(message=change(run.message))).replace(
+        plan_status={name: of_plan(plan) for name, plan in status.plan_status.items()},
+        attempted=attempt and attempt.replace(failure=change(attempt.failure)),
+        trials=tuple(each.replace(message=change(each.message)) for each in status.trials),
+    )
+
+
+def _with_each_secret(status: InstanceStatus, change: Callable[[Any], Any]) -> InstanceStatus:
+    def among(values: Json, names: Collection[str]) -> Json:
+        return {name: change(value) if name in names else value for name, value in values.items()}
+
+    status = _with_each_revision(
+        status, lambda each: each.replace(parameters=among(each.parameters, each.secret))
+    )
+    status = _with_each_run(
+        status, lambda run: run.replace(inputs=among(run.inputs, run.secret_inputs))
+    )
+    fixed = {
+        name: each.replace(value=change(each.value)) if each.secret else each
+        for name, each in status.immutable_parameters.items()
+    }
+    generated = among(status.generated, status.generated)
+    return status.replace(immutable_parameters=fixed, generated=generated)
+
+
+def _with_each_revision(
+    status: InstanceStatus, change: Callable[[Revision], Revision]
+) -> InstanceStatus:
+    status = _with_each_run(
+        status, lambda run: run.replace(revision=run.revision and change(run.revision))
+    )
+    return status.replace(
+        completed=status.completed and change(status.completed),
+        revisions=tuple(map(change, status.revisions)),
+        engaged=tuple(map(change, status.engaged)),
+        trials=tuple(each.replace(revision=change(each.revision)) for each in status.trials),
+    )
+
+
+def _with_each_run(status: InstanceStatus, change: Callable[[Run], Run]) -> InstanceStatus:
+    return status.replace(
+        run=status.run and change(status.run),
+        history=tuple(map(change, status.history)),
+        sources=tuple(map(change, status.sources)),
+    )

@@ -1,0 +1,132 @@
+"""An OperatorVersion, with what follows from it worked out once for all its Instances."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import OperatorVersion, Parameter, Plan, Task
+from kudo_py.engine.base.canonical import digest_of
+from kudo_py.engine.kudo_compat.text_values import text_value, unchecked_value
+from kudo_py.engine.parameters.chart_values import IMPLICIT
+from kudo_py.engine.parameters.constraints import Constraints
+from kudo_py.engine.parameters.values import BadValueError, typed_value
+from kudo_py.engine.secrets.redaction import without_value
+from kudo_py.engine.spec import inline
+from kudo_py.engine.spec.detection import detect_engine, is_unrepeatable
+from kudo_py.engine.spec.dialects import CONVENTIONS, Conventions
+from kudo_py.kyaml.layering import overlaid
+
+DEPLOY, UPDATE, UPGRADE, CLEANUP = "deploy", "update", "upgrade", "cleanup"
+ROLLBACK = "rollback"
+
+
+class ParsedVersion:
+    def __init__(self, body: Json, *, engine_is_guessed: bool = False) -> None:
+        """`engine_is_guessed`: its `templateEngine` is not its author's word, but the CLI's."""
+        resource = OperatorVersion.model_validate(body)
+        self.namespace = resource.metadata.namespace
+        self.name = resource.metadata.name
+        self.spec = resource.spec
+        self.status = resource.status
+        self.uid = resource.metadata.uid
+        self.generation = resource.metadata.generation
+        self.resource_version = resource.metadata.resource_version
+        self.created = resource.metadata.creation_timestamp or ""
+        self.engine_is_guessed = engine_is_guessed or not self.spec.template_engine
+        self.stored_spec: Json = body.get("spec", {})
+        # Of the spec as stored: a field added to the models must not look like an edit.
+        self.content = digest_of(self.stored_spec)
+        self.plans: dict[str, Plan] = self.spec.plans or {}
+        self.tasks: dict[str, Task] = {task.name: task for task in self.spec.tasks}
+        self.parameters: dict[str, Parameter] = {each.name: each for each in self.spec.parameters}
+        self.settable = self.parameters | IMPLICIT if self.spec.chart else self.parameters
+        """With those that a chart has without declaring them."""
+
+    def __str__(self) -> str:
+        return f'OperatorVersion "{self.name}"'
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.namespace, self.name
+
+    @cached_property
+    def conventions(self) -> Conventions:
+        spec = self.spec
+        engine = spec.template_engine or ("jinja" if spec.chart else detect_engine(spec.templates))
+        return CONVENTIONS[engine]
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """The default of each parameter whose declaration is sound."""
+        read = unchecked_value if self.conventions.values_are_text else typed_value
+        defaults = {}
+        for name, parameter in self.parameters.items():
+            with suppress(BadValueError):
+                defaults[name] = read(parameter, parameter.default)
+        return defaults
+
+    @cached_property
+    def map_parameters(self) -> list[str]:
+        return [name for name, each in self.parameters.items() if each.value_type == "map"]
+
+    def value(self, parameter: Parameter, given: Any) -> Any:
+        """What templates get for a given value. Raises BadValueError."""
+        try:
+            return self._value(parameter, given)
+        except BadValueError as error:
+            if not parameter.is_secret:
+                raise
+            raise BadValueError(without_value(str(error), given, parameter.value_type)) from None
+
+    def _value(self, parameter: Parameter, given: Any) -> Any:
+        read = text_value if self.conventions.values_are_text else typed_value
+        value = read(parameter, given)
+        if parameter.chart_value:
+            value = overlaid(self.defaults.get(parameter.name), value)
+        self._constraints.check(parameter, value)
+        return value
+
+    @cached_property
+    def _constraints(self) -> Constraints:
+        return Constraints(self.spec)
+
+    @property
+    def update_plan(self) -> str:
+        return UPDATE if UPDATE in self.plans else DEPLOY
+
+    @property
+    def upgrade_plan(self) -> str:
+        return UPGRADE if UPGRADE in self.plans else self.update_plan
+
+    @property
+    def lifecycle_plans(self) -> list[str]:
+        """Every plan that a change of spec can run."""
+        triggers = {parameter.trigger for parameter in self.spec.parameters}
+        return [name for name in self.plans if name in {DEPLOY, UPDATE, UPGRADE, *triggers}]
+
+    @cached_property
+    def reads_previous(self) -> bool:
+        """Whether any template or expression may read `previous`."""
+        return any("previous" in text for text in self.templates.values())
+
+    @cached_property
+    def unrepeatable_templates(self) -> frozenset[str]:
+        texts = self.spec.templates if self.conventions.engine == "go" else {}
+        in_go = texts.keys() - self.spec.jinja_templates
+        names = frozenset(name for name in in_go if is_unrepeatable(texts[name]))
+        # A patch may reach the objects of any template.
+        spreads = any(patch.template in names for patch in self.spec.patches)
+        return frozenset(texts) if spreads else names
+
+    @cached_property
+    def templates(self) -> dict[str, str]:
+        """The files, and the Jinja that stands in the spec's own fields."""
+        return self.spec.templates | {each.name: each.source for each in inline.of(self.spec)}
+
+    @property
+    def prunes(self) -> bool:
+        return self.conventions.prunes if self.spec.prune is None else self.spec.prune
+
+    def is_serial(self, strategy: str) -> bool:
+        return (strategy or self.conventions.strategy) == "serial"

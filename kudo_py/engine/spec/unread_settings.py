@@ -1,0 +1,77 @@
+"""Finds the settings of a package that nothing reads, though they look as if something did.
+
+A new package is refused for them. An OperatorVersion that has them runs as it always has, since
+it may be stored already, or come back from a backup.
+"""
+
+from collections.abc import Iterator
+
+from kudo_py.api.operator_version import Parameter
+from kudo_py.engine.base.canonical import same
+from kudo_py.engine.spec.inline import Path
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.errors import dotted, listing
+
+TASK_FIELDS = {
+    "Apply": ("resources", "outputs"),
+    "Delete": ("resources",),
+    "Toggle": ("resources", "parameter", "outputs"),
+    "Pipe": ("pod", "pipe"),
+    "Exec": (
+        *("pod", "selector", "container", "command"),
+        *("stdin", "output", "idempotent", "tolerate"),
+    ),
+    "KudoOperator": (
+        *("package", "instanceName", "appVersion"),
+        *("operatorVersion", "parameterFile", "output"),
+    ),
+    "Helm": ("part",),
+    "Wait": ("apiVersion", "kind", "name", "condition", "absent", "duration"),
+    "Dummy": ("done", "wantErr", "fatal"),
+}
+
+_ADVICE = {"condition": "To run the task only sometimes, give its step a `when`."}
+
+
+def problems(parsed_version: ParsedVersion) -> Iterator[tuple[Path, str]]:
+    """Each with its path from the OperatorVersion's spec."""
+    if not parsed_version.conventions.lenient:
+        yield from _fields_of_other_kinds(parsed_version)
+    for index, parameter in enumerate(parsed_version.spec.parameters):
+        yield from _schema_defaults(
+            parameter, ("parameters", index), f'Parameter "{parameter.name}"'
+        )
+    for name, plan in parsed_version.plans.items():
+        for index, each in enumerate(plan.inputs):
+            subject = f'Input "{each.name}" of plan "{name}"'
+            yield from _schema_defaults(each, ("plans", name, "inputs", index), subject)
+
+
+def _fields_of_other_kinds(parsed_version: ParsedVersion) -> Iterator[tuple[Path, str]]:
+    for index, task in enumerate(parsed_version.spec.tasks):
+        for field in task.spec.to_json() if task.kind in TASK_FIELDS else ():
+            if field not in TASK_FIELDS[task.kind]:
+                readers = listing(kind for kind, fields in TASK_FIELDS.items() if field in fields)
+                yield (
+                    ("tasks", index, "spec", field),
+                    f'Task "{task.name}" is of the kind {task.kind}, which does not read '
+                    f"`{field}`: that is for {readers}. {_ADVICE.get(field, 'Remove it.')}",
+                )
+
+
+def _schema_defaults(parameter: Parameter, path: Path, subject: str) -> Iterator[tuple[Path, str]]:
+    """Only the first, since a schema may have thousands."""
+    if parameter.json_schema is None:
+        return
+    from kudo_py.engine.parameters import json_schemas
+
+    for inside, schema in json_schemas.walk(parameter.json_schema):
+        if "default" in schema and (inside or not same(schema["default"], parameter.default)):
+            advice = (
+                "Remove it, and give the template a fallback, as in `item.size | default(3)`."
+                if inside
+                else "Move it out of `schema`."
+            )
+            where = dotted(("schema", *inside, "default"))
+            yield (*path, "schema"), f"{subject} has `{where}`, which is never filled in. {advice}"
+            return

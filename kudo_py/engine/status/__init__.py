@@ -1,0 +1,1 @@
+"""Derives what users see of an Instance: conditions and events."""

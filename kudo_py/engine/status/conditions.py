@@ -1,0 +1,207 @@
+"""The conditions that sum up an Instance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.progress import State
+from kudo_py.api.status import (
+    DRIFTED,
+    READY,
+    RECONCILING,
+    SCHEDULE_BLOCKED,
+    STALLED,
+    SUSPENDED,
+    Attempt,
+    Cause,
+    Condition,
+    InstanceStatus,
+    Truth,
+)
+from kudo_py.engine.base import times
+from kudo_py.engine.base.limits import clipped
+from kudo_py.engine.data import volumes
+from kudo_py.engine.runs import progress
+from kudo_py.engine.spec.desired_state import Blocker
+from kudo_py.engine.triggers.plan_execution import has_new_request
+from kudo_py.errors import listing
+
+PLAN_IN_PROGRESS = "PlanInProgress"
+PLAN_FAILED = "PlanInFatalError"
+ROLLED_BACK = "RolledBack"
+DELETING = "Deleting"
+FORBIDDEN = "Forbidden"
+NOT_READY = "ResourceNotReady"
+RECOVERY_EXHAUSTED = "RecoveryExhausted"
+STATES = ("ready", "reconciling", "stalled", "unhealthy")
+ASIDES = (DRIFTED, SUSPENDED, SCHEDULE_BLOCKED)
+"""The conditions that an Instance can have while it is ready."""
+
+# A right that the plan has just granted itself takes a moment to count.
+_GRACE = timedelta(minutes=1)
+
+
+class Note(NamedTuple):
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a look at the cluster has shown."""
+
+    blocker: Blocker | None = None
+    unhealthy: Sequence[str] = ()
+    drift: Note | None = None
+    paused: Sequence[str] = ()
+    """The healthy objects whose spec holds them back, each with its state."""
+
+
+class _Claim(NamedTuple):
+    type: str
+    status: Truth
+    reason: str
+    message: str
+
+
+def summarise(
+    instance: Instance, stored: InstanceStatus, findings: Findings, now: datetime
+) -> InstanceStatus:
+    """The status ready to be written. Times move only where it differs from the stored one."""
+    status, generation = instance.status, instance.metadata.generation
+    conditions = tuple(
+        Condition(
+            type=claim.type,
+            status=claim.status,
+            reason=claim.reason,
+            message=clipped(claim.message),
+            observed_generation=generation,
+            last_transition_time=_since(claim, stored.condition(claim.type), now),
+        )
+        for claim in (*_with_volumes(instance, findings), *_others(instance, findings))
+    )
+    plans = {
+        name: plan.replace(last_updated_timestamp=times.stamp(now))
+        if plan.uid and plan != stored.plan_status.get(name)
+        else plan
+        for name, plan in status.plan_status.items()
+    }
+    return status.replace(observed_generation=generation, conditions=conditions, plan_status=plans)
+
+
+def for_want_of_a_right(status: InstanceStatus, message: str, now: datetime) -> Blocker:
+    ready = status.condition(READY)
+    if ready is None or ready.reason != FORBIDDEN:
+        return Blocker(FORBIDDEN, message, stalled=False)
+    return Blocker(FORBIDDEN, message, now - times.moment_of(ready.last_transition_time) >= _GRACE)
+
+
+def state_of(status: Json) -> tuple[str, str]:
+    """One of `STATES`, and the reason. From a status as stored, to spare parsing all of it."""
+    conditions = {each["type"]: each for each in status.get("conditions", ())}
+    ready = conditions.get(READY, {"status": "Unknown", "reason": "NotYetSeen"})
+    if ready["status"] == "True":
+        return "ready", ""
+    if STALLED in conditions:
+        return "stalled", conditions[STALLED]["reason"]
+    return "unhealthy" if ready["reason"] == NOT_READY else "reconciling", ready["reason"]
+
+
+def asides_of(status: Json) -> tuple[str, ...]:
+    return tuple(each["type"] for each in status.get("conditions", ()) if each["type"] in ASIDES)
+
+
+def _since(claim: _Claim, earlier: Condition | None, now: datetime) -> str:
+    if earlier is None or earlier.status != claim.status:
+        return times.stamp(now)
+    if times.is_ahead(earlier.last_transition_time, now):
+        return times.stamp(now)
+    # These two are timed: one for its grace, the other for recovery.
+    is_new_spell = claim.reason in (FORBIDDEN, NOT_READY) and claim.reason != earlier.reason
+    return times.stamp(now) if is_new_spell else earlier.last_transition_time
+
+
+def _with_volumes(instance: Instance, findings: Findings) -> list[_Claim]:
+    """Data at risk comes before any other trouble, which `Ready` goes on naming."""
+    claims = _readiness(instance, findings)
+    trouble = volumes.trouble(instance.metadata, instance.status.claims)
+    if trouble is None or instance.deleting:
+        return claims
+    ready, stalled = _not_ready("False", trouble.reason, trouble.message, stalled=True)
+    return [claims[0] if claims[0].status == "False" else ready, stalled]
+
+
+def _readiness(instance: Instance, findings: Findings) -> list[_Claim]:
+    status, blocker = instance.status, findings.blocker
+    running = _running(status)
+    if blocker:
+        return _not_ready("False", blocker.reason, blocker.message, stalled=blocker.stalled)
+    if instance.deleting:
+        return _not_ready("False", DELETING, running or "Being deleted.")
+    if (attempt := status.attempted) and attempt.failure:
+        return _failed(status, attempt)
+    if attempt and instance.spec.suspend:
+        message = f'Plan "{attempt.remaining[0]}" waits until spec.suspend is false.'
+        return [_Claim(READY, "Unknown", SUSPENDED, message)]
+    if attempt:
+        queued = status.run is not None and not status.run.cause.lifecycle
+        prefix = f'Plan "{attempt.remaining[0]}" waits its turn. ' if queued else ""
+        if has_new_request(instance):
+            prefix = f'Plan "{instance.spec.plan_execution.plan_name}" waits its turn. '
+        return _not_ready("Unknown", PLAN_IN_PROGRESS, prefix + running)
+
+    paused = f" {listing(findings.paused, 3, '; ')}." if findings.paused else ""
+    claims = [_Claim(READY, "True", "ResourcesReady", f"All objects are healthy.{paused}")]
+    if findings.unhealthy:
+        claims = [_Claim(READY, "False", NOT_READY, listing(findings.unhealthy, 3, "; "))]
+    if running:
+        claims.append(_Claim(RECONCILING, "True", PLAN_IN_PROGRESS, running))
+    elif findings.unhealthy and status.recovery and status.recovery.exhausted:
+        tried = f"It is still unhealthy after {status.recovery.runs} runs of its recovery plan"
+        claims.append(_Claim(STALLED, "True", RECOVERY_EXHAUSTED, f"{tried}: {claims[0].message}"))
+    return claims
+
+
+def _failed(status: InstanceStatus, attempt: Attempt) -> list[_Claim]:
+    """It is not left to a person until what follows the failure has ended."""
+    message, run = f'Plan "{attempt.remaining[0]}" failed: {attempt.failure}', status.run
+    if attempt.rolled_back:
+        message = f"The cluster was rolled back to the last completed revision. {message}"
+        return _not_ready("False", ROLLED_BACK, message, stalled=True)
+    if run and run.yields and run.cause in (Cause.FAILURE, Cause.ROLLBACK):
+        if not run.status.terminal:
+            return _not_ready("False", PLAN_FAILED, f"{_running(status)} {message}")
+        if run.status is State.FATAL_ERROR:
+            message += f' Then "{run.plan}" failed too: {run.message}'
+    return _not_ready("False", PLAN_FAILED, message, stalled=True)
+
+
+def _others(instance: Instance, findings: Findings) -> list[_Claim]:
+    if instance.deleting:
+        return []
+    claims = [_Claim(DRIFTED, "True", *findings.drift)] if findings.drift else []
+    if blocked := [each for each in instance.status.schedules if each.reason]:
+        message = listing((each.message for each in blocked), 3, " ")
+        claims.append(_Claim(SCHEDULE_BLOCKED, "True", blocked[0].reason, message))
+    if instance.spec.suspend:
+        message = "No plan runs and nothing is repaired until spec.suspend is false."
+        claims.append(_Claim(SUSPENDED, "True", SUSPENDED, message))
+    return claims
+
+
+def _not_ready(truth: Truth, reason: str, message: str, *, stalled: bool = False) -> list[_Claim]:
+    activity = STALLED if stalled else RECONCILING
+    return [_Claim(READY, truth, reason, message), _Claim(activity, "True", reason, message)]
+
+
+def _running(status: InstanceStatus) -> str:
+    run = status.active_run
+    if run is None:
+        return ""
+    if run.cancelled_at:
+        return f'Plan "{run.plan}" is being cancelled. {run.message}'
+    steps = listing(progress.under_way(status.plan_status[run.plan]), 2, "; ")
+    return f'Plan "{run.plan}" is at {steps}' if steps else f'Plan "{run.plan}" is running.'

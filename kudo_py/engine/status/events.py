@@ -1,0 +1,60 @@
+"""The events that a change of status amounts to. Their wording is KUDO's, which scripts match."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kudo_py.api.progress import State
+from kudo_py.api.status import DRIFTED, READY, SCHEDULE_BLOCKED, STALLED, InstanceStatus, Run
+from kudo_py.engine.data.retained_values import REPLACED
+from kudo_py.engine.kudo_compat.migration import is_inherited
+from kudo_py.engine.objects.ownership import AWAITING_RESTORE, CLAIM_LOST, CLAIM_TERMINATING
+from kudo_py.engine.runs import transitions
+from kudo_py.engine.spec.desired_state import INVALID_SPEC
+from kudo_py.engine.spec.validation import INVALID_OPERATOR_VERSION
+from kudo_py.engine.status.conditions import FORBIDDEN, RECOVERY_EXHAUSTED, ROLLED_BACK
+
+_ALARMS = {
+    (READY, INVALID_SPEC),
+    (READY, INVALID_OPERATOR_VERSION),
+    (READY, FORBIDDEN),
+    (READY, ROLLED_BACK),
+    (STALLED, RECOVERY_EXHAUSTED),
+    *((STALLED, reason) for reason in (AWAITING_RESTORE, CLAIM_LOST, CLAIM_TERMINATING, REPLACED)),
+}
+
+
+class Event(NamedTuple):
+    reason: str
+    message: str
+    warning: bool = False
+    run: Run | None = None
+    ends_run: bool = False
+
+
+def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Event]:
+    if is_inherited(before) and after.run:  # KUDO has already told of these runs.
+        yield Event("TakenOver", "Took over this Instance from KUDO.")
+        return
+    last_known = before.run.number if before.run else 0
+    was_active = before.active_run.number if before.active_run else None
+    for run in reversed(after.runs):
+        is_new = run.number > last_known
+        if is_new:
+            yield Event("PlanStarted", f"Execution of plan {run.plan} started", run=run)
+        if run.status.terminal and (is_new or run.number == was_active):
+            ending = f"Execution of plan {run.plan} finished with status {run.status}"
+            if run.status is State.COMPLETE:
+                yield Event("PlanFinished", ending, run=run, ends_run=True)
+            else:
+                intended = run.reason in transitions.CUT_SHORT
+                message = f"{ending}: {run.message}"
+                yield Event(run.reason, message, warning=not intended, run=run, ends_run=True)
+
+    for condition in after.conditions:
+        earlier = before.condition(condition.type)
+        is_news = earlier is None or earlier.message != condition.message
+        if earlier and earlier.reason == condition.reason == RECOVERY_EXHAUSTED:
+            continue  # It gave up once, however often the reason for its ill health changes.
+        is_trouble = condition.type in (DRIFTED, SCHEDULE_BLOCKED)
+        if is_news and (is_trouble or (condition.type, condition.reason) in _ALARMS):
+            yield Event(condition.reason, condition.message, warning=True)

@@ -1,0 +1,1 @@
+"""Decisions of single task kinds."""

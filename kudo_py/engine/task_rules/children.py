@@ -1,0 +1,41 @@
+"""The Instances that KudoOperator tasks make, and the OperatorVersions that those need."""
+
+from collections.abc import Iterable
+
+from kudo_py.api.base import API_VERSION, Json, Metadata
+from kudo_py.api.instance import Instance
+from kudo_py.api.operator_version import Task, operator_version_name
+from kudo_py.engine.runs.progress import steps_of
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+
+KIND = "KudoOperator"
+
+
+def tasks_of(parsed_version: ParsedVersion, plans: Iterable[str]) -> list[Task]:
+    steps = (step for plan in plans for _, _, step in steps_of(parsed_version.plans[plan]))
+    used = {name for step in steps for name in step.tasks}
+    return [
+        task for name, task in parsed_version.tasks.items() if task.kind == KIND and name in used
+    ]
+
+
+def version_name(task: Task) -> str:
+    """It is looked for beside the parent's own OperatorVersion."""
+    spec = task.spec
+    return operator_version_name(spec.package, spec.app_version, spec.operator_version)
+
+
+def child_name(task: Task, parent: str) -> str:
+    return task.spec.instance_name or f"{parent}-{task.spec.package}"
+
+
+def child(task: Task, parsed_version: ParsedVersion, parent: Instance, parameters: Json) -> Json:
+    spec: Json = {"operatorVersion": {"name": version_name(task)}}
+    if parsed_version.namespace not in ("", parent.metadata.namespace):
+        spec["operatorVersion"]["namespace"] = parsed_version.namespace
+    if parameters:
+        spec["parameters"] = parameters
+    if account := parent.spec.service_account_name:  # Or it would have other rights, maybe more.
+        spec["serviceAccountName"] = account
+    metadata = Metadata(name=child_name(task, parent.metadata.name)).to_json()
+    return {"apiVersion": API_VERSION, "kind": Instance.KIND, "metadata": metadata, "spec": spec}

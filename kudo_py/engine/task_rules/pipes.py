@@ -1,0 +1,153 @@
+"""A Pipe task's pod and artifacts. Their names are KUDO's, which running pods already mount."""
+
+import base64
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from kudo_py.api import well_known
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import PipeEntry, Task
+from kudo_py.api.progress import ObjectRef
+from kudo_py.engine.base.trees import dig, maps_in, merged
+from kudo_py.engine.objects.metadata import StandardMetadata
+from kudo_py.engine.runs.progress import steps_of
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.errors import KudoError, suggest
+
+KIND = "Pipe"
+READER = "waiter"
+MAX_BYTES = 1024 * 1024
+
+ARTIFACT_KINDS = ("Secret", "ConfigMap")
+_KEY = re.compile(r"[-\w]+", re.ASCII)
+_DATA_KEY = re.compile(r"[-.\w]+", re.ASCII)
+_FOR_EVER = str(2**31 - 1)
+_SMALL = {"cpu": "100m", "memory": "32Mi"}
+
+
+class PipeError(KudoError):
+    """It never quotes a file's content, which may be a key."""
+
+
+def entry_problems(entry: PipeEntry) -> Iterator[str]:
+    """Each is worded to follow the task's name."""
+    subject = f'has the pipe entry "{entry.key}"'
+    if not _KEY.fullmatch(entry.key):
+        yield f'{subject}, whose `key` must be made of letters, digits, "-" and "_".'
+    if bool(entry.file) == bool(entry.env_file):
+        yield f"{subject}, which needs exactly one of `file` and `envFile`."
+    if entry.kind not in ARTIFACT_KINDS:
+        hint = suggest(entry.kind, ARTIFACT_KINDS)
+        yield f'{subject} of the unknown kind "{entry.kind}". {hint}'
+
+
+def artifacts_of(parsed_version: ParsedVersion, plan: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each key of the plan, with what its artifact is named after besides the Instance."""
+    for _, phase, step in steps_of(parsed_version.plans[plan]):
+        for task in filter(None, map(parsed_version.tasks.get, step.tasks)):
+            for entry in (task.spec.pipe or ()) if task.kind == KIND else ():
+                yield entry.key, (plan, phase.name, step.name, task.name, entry.key)
+
+
+def artifact_names(parsed_version: ParsedVersion, instance: str, plan: str) -> dict[str, str]:
+    return {key: name_from(instance, *parts) for key, parts in artifacts_of(parsed_version, plan)}
+
+
+def artifact_refs(task: Task, stamp: StandardMetadata) -> list[ObjectRef]:
+    """Return the objects in which a task keeps files. Only a Pipe has any."""
+    return [
+        ObjectRef(api_version="v1", kind=entry.kind, name=_name(stamp, task, entry.key))
+        for entry in (task.spec.pipe or () if task.kind == KIND else ())
+    ]
+
+
+def name_from(*parts: str) -> str:
+    return ".".join(re.sub(r"[^a-z0-9]", "", part.lower()) for part in parts)
+
+
+def pod(written: Any, task: Task, stamp: StandardMetadata) -> Json:
+    """The template's pod, kept alive after its init container so that the files can be read."""
+    maker, mount = _maker_and_mount(written)
+    folder = posixpath.normpath(str(mount.get("mountPath"))).rstrip("/") + "/"
+    for path in map(path_of, task.spec.pipe or ()):
+        if not path.startswith(folder):
+            raise PipeError(f"{path} is not under {folder}, where the pod mounts its volume.")
+    reader = reader_beside(maker, READER, ["sleep", _FOR_EVER], [mount])
+    spec = {"terminationGracePeriodSeconds": 1, **written["spec"]}
+    spec |= {"restartPolicy": "OnFailure", "containers": [reader]}
+    body = merged(written | {"spec": spec}, ("metadata",), {"name": _name(stamp, task, "pipepod")})
+    return merged(body, ("metadata", "annotations"), {well_known.PIPE_POD: "true"})
+
+
+def reader_beside(maker: Json, name: str, command: list[str], mounts: list[Json]) -> Json:
+    """The container through which files are read, so that their maker needs no shell."""
+    reader = {
+        "name": name,
+        "image": "busybox",
+        "imagePullPolicy": "IfNotPresent",
+        "command": command,
+        "volumeMounts": mounts,
+        "resources": {"requests": _SMALL, "limits": _SMALL},  # A quota demands them.
+    }
+    if "securityContext" in maker:  # So it may read the files, and meets the same pod standard.
+        reader["securityContext"] = maker["securityContext"]
+    return reader
+
+
+def path_of(entry: PipeEntry) -> str:
+    return posixpath.normpath(entry.file or entry.env_file)
+
+
+def artifact(entry: PipeEntry, content: bytes, task: Task, stamp: StandardMetadata) -> Json:
+    metadata = {"name": _name(stamp, task, entry.key)}
+    body: Json = {"apiVersion": "v1", "kind": entry.kind, "metadata": metadata}
+    path = path_of(entry)
+    files = {posixpath.basename(path): content} if entry.file else _variables(path, content)
+    encoded = {key: base64.b64encode(value).decode() for key, value in files.items()}
+    if entry.kind == "Secret":
+        return body | {"type": "Opaque", "data": encoded}
+    if entry.file:
+        return body | {"binaryData": encoded}
+    return body | {"data": {key: value.decode() for key, value in files.items()}}
+
+
+def _name(stamp: StandardMetadata, task: Task, last: str) -> str:
+    return name_from(stamp.instance, stamp.plan, stamp.phase, stamp.step, task.name, last)
+
+
+def _maker_and_mount(written: Any) -> tuple[Json, Json]:
+    spec = dig(written, ("spec",))
+    is_pod = (dig(written, ("apiVersion",)), dig(written, ("kind",))) == ("v1", "Pod")
+    if not (is_pod and isinstance(spec, dict) and isinstance(written.get("metadata") or {}, dict)):
+        raise PipeError("a Pipe's template must be one Pod, with apiVersion v1 and a spec.")
+    makers = maps_in(spec.get("initContainers"))
+    if spec.get("containers") or len(makers) != 1:
+        raise PipeError("a Pipe's pod must have one init container, and no `containers`.")
+    if spec.get("restartPolicy") not in (None, "", "OnFailure"):
+        raise PipeError("a Pipe's pod must have the restartPolicy OnFailure, or none.")
+    shared = [each.get("name") for each in maps_in(spec.get("volumes")) if "emptyDir" in each]
+    mounts = [
+        each for each in maps_in(makers[0].get("volumeMounts")) if [each.get("name")] == shared
+    ]
+    if not mounts:
+        raise PipeError("a Pipe's pod must have one emptyDir volume, which its container mounts.")
+    return makers[0], mounts[0]
+
+
+def _variables(path: str, content: bytes) -> dict[str, bytes]:
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise PipeError(f"{path} is not UTF-8 text. Keep it with `file` instead.") from None
+    variables = {}
+    for number, whole_line in enumerate(text.split("\n"), start=1):
+        line = whole_line.lstrip().removesuffix("\r")
+        if not line or line.startswith("#"):
+            continue
+        key, equals, value = line.partition("=")
+        if not (equals and _DATA_KEY.fullmatch(key)):
+            raise PipeError(f"line {number} of {path} is not KEY=VALUE.")
+        variables[key] = value.encode()
+    return variables

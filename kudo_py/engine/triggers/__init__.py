@@ -1,0 +1,1 @@
+"""Decides which run comes next. `decide` is the entry point."""

@@ -1,0 +1,97 @@
+"""KUDO's way to ask for a plan: one request at a time, in `spec.planExecution`."""
+
+from kudo_py.api.instance import Instance, PlanExecution
+from kudo_py.api.progress import State
+from kudo_py.api.status import InstanceStatus, Request, Run
+from kudo_py.engine.base.canonical import digest_of
+from kudo_py.engine.base.limits import REMEMBERED_REQUESTS
+from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.runs import transitions
+from kudo_py.engine.spec.desired_state import Blocker, DesiredState
+
+_NEWER_REQUEST = Failed(transitions.SUPERSEDED, "Superseded by a new request for the same plan.")
+_WITHDRAWN = Failed(transitions.CANCELLED, "Cancelled by removing spec.planExecution.")
+NEWER_CONTENT = Failed(
+    transitions.SUPERSEDED, "Its OperatorVersion changed, so it will start again."
+)
+
+
+def has_new_request(instance: Instance) -> bool:
+    asked, status = instance.spec.plan_execution, instance.status
+    if not asked.plan_name or _is_taken_up(instance):
+        return False
+    # Reverting a commit can bring an older request back.
+    if ran := [run for run in status.runs if (run.plan, run.uid) == (asked.plan_name, asked.uid)]:
+        return all(run.reason == transitions.SUPERSEDED for run in ran)
+    return digest(asked) not in status.spent_requests
+
+
+def request_is_spent(instance: Instance) -> bool:
+    """Whether `spec.planExecution` is one without a `uid` whose run has ended."""
+    request, run = instance.status.last_request, instance.status.active_run
+    if request is None or request.uid or not _is_taken_up(instance):
+        return False
+    return run is None or run.number != request.run
+
+
+def taken_up(status: InstanceStatus, asked: PlanExecution) -> InstanceStatus:
+    """By the latest run."""
+    request = Request(
+        plan_name=asked.plan_name,
+        uid=asked.uid,
+        run=status.runs[0].number,
+        stale_status=terminal_status(asked),
+    )
+    if asked.uid:
+        spent = tuple(dict.fromkeys((digest(asked), *status.spent_requests)))
+        status = status.replace(spent_requests=spent[:REMEMBERED_REQUESTS])
+    return status.replace(last_request=request)
+
+
+def without_cleared_request(instance: Instance) -> InstanceStatus:
+    """So that the same plan can be asked for again without a `uid`."""
+    status, request = instance.status, instance.status.last_request
+    if request and request.stale_status not in ("", instance.spec.plan_execution.status):
+        status = status.replace(last_request=request.replace(stale_status=""))
+    if request is None or request.uid or _is_taken_up(instance):
+        return status
+    run = status.active_run
+    return status if run and run.number == request.run else status.replace(last_request=None)
+
+
+def terminal_status(asked: PlanExecution) -> str:
+    return asked.status if asked.status in (State.COMPLETE, State.FATAL_ERROR) else ""
+
+
+def is_abandoned(instance: Instance, run: Run) -> bool:
+    """Whether its request has been given a terminal status, which was KUDO's way to cancel."""
+    request = instance.status.last_request
+    if request is None or request.run != run.number or not _is_taken_up(instance):
+        return False
+    return terminal_status(instance.spec.plan_execution) not in ("", request.stale_status)
+
+
+def ending_of(instance: Instance, run: Run, desired: DesiredState | Blocker) -> Failed | None:
+    """Why a run outside the lifecycle must end, if this is how it was asked for."""
+    asked, request = instance.spec.plan_execution, instance.status.last_request
+    if request is None or request.run != run.number or run.revision is None:
+        return None
+    if not asked.plan_name:
+        return _WITHDRAWN
+    if asked.plan_name == run.plan and asked.uid != request.uid:
+        return _NEWER_REQUEST
+    if (
+        isinstance(desired, DesiredState)
+        and desired.parsed_version.key == run.revision.operator_version_key
+    ):
+        return NEWER_CONTENT if desired.parsed_version.content != run.revision.content else None
+    return None
+
+
+def _is_taken_up(instance: Instance) -> bool:
+    asked, request = instance.spec.plan_execution, instance.status.last_request
+    return request is not None and (asked.plan_name, asked.uid) == (request.plan_name, request.uid)
+
+
+def digest(asked: PlanExecution) -> str:
+    return digest_of([asked.plan_name, asked.uid])

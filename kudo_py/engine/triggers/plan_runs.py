@@ -1,0 +1,148 @@
+"""An Instance's line of PlanRuns, and the status of each.
+
+The Instance's status is the record of a run; a PlanRun's is a copy that outlives the history.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from kudo_py.api.instance import Instance
+from kudo_py.api.plan_run import PlanRun, PlanRunStatus
+from kudo_py.api.progress import State
+from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus, Run, Truth
+from kudo_py.engine.base import times
+from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.data import checkpoints
+from kudo_py.engine.runs import progress, transitions
+from kudo_py.engine.runs.cancellation import CANCELLING
+from kudo_py.engine.spec.inputs import INVALID_INPUT, why_too_large
+from kudo_py.engine.triggers.run_controls import CANCELLATION
+from kudo_py.errors import listing
+
+_LOST = Failed("InstanceDeleted", "Its Instance was deleted while it ran.")
+_RESTORED = Failed(
+    "Restored",
+    "It was asked for before a restore or a reinstall, and may have run on this data, so it is "
+    "not run. To run the plan, create a PlanRun with another name.",
+)
+
+
+def in_order(plan_runs: Iterable[PlanRun]) -> list[PlanRun]:
+    return sorted(
+        plan_runs, key=lambda each: (each.metadata.creation_timestamp or "", each.metadata.name)
+    )
+
+
+def waiting(status: InstanceStatus, plan_runs: Sequence[PlanRun]) -> list[PlanRun]:
+    """Those that are yet to start, the next first."""
+    return in_order(
+        each
+        for each in plan_runs
+        if not (each.has_ended or each.spec.cancel or each.metadata.deletion_timestamp)
+        and not (each.status.run or run_of(each, status) or checkpoints.original_of(each, status))
+    )
+
+
+def run_of(plan_run: PlanRun, status: InstanceStatus) -> Run | None:
+    return next((run for run in status.runs if run.uid == plan_run.metadata.uid), None)
+
+
+def status_of(plan_run: PlanRun, instance: Instance | None, now: datetime) -> PlanRunStatus:
+    """For one that has not ended yet, by its own account."""
+    if instance and (run := run_of(plan_run, instance.status)):
+        status = _of_run(run, instance.status)
+    elif not plan_run.status.run and (original := _original_of(plan_run, instance)):
+        status = _as_before(original, now)
+    elif plan_run.spec.cancel:
+        status = _failed(plan_run.status, CANCELLATION, now)
+    elif plan_run.status.run:  # It started under an earlier Instance of this name.
+        status = _failed(plan_run.status, _LOST, now)
+    elif too_large := why_too_large(plan_run.spec.inputs):
+        status = _failed(plan_run.status, Failed(INVALID_INPUT, too_large), now)
+    else:
+        reason, message = _why_it_waits(plan_run, instance)
+        status = PlanRunStatus(status=State.PENDING, reason=reason, message=message)
+    return status.replace(
+        observed_generation=plan_run.metadata.generation,
+        conditions=_conditions(status, plan_run.status, now),
+    )
+
+
+def _original_of(
+    plan_run: PlanRun, instance: Instance | None
+) -> checkpoints.PlanRunCheckpoint | None:
+    return checkpoints.original_of(plan_run, instance.status if instance else InstanceStatus())
+
+
+def _as_before(original: checkpoints.PlanRunCheckpoint, now: datetime) -> PlanRunStatus:
+    if original.status is None or not original.status.terminal:
+        return _failed(PlanRunStatus(), _RESTORED, now)
+    return PlanRunStatus.model_validate(original.to_json())
+
+
+def _of_run(run: Run, status: InstanceStatus) -> PlanRunStatus:
+    plan = transitions.plan_of(status, run)
+    reason, message = run.reason, run.message
+    if plan and not run.status.terminal:
+        reason = "AwaitingApproval" if progress.awaiting_approval(plan.phases) else "Running"
+        reason = "Paused" if run.paused_at else reason
+        message = listing(progress.under_way(plan), 2, "; ")
+        if run.cancelled_at:
+            reason, message = CANCELLING, run.message
+    return PlanRunStatus(
+        status=run.status,
+        reason=reason,
+        message=message,
+        run=run.number,
+        started_at=run.started_at,
+        finished_at=run.finished_at,
+        phases=plan.phases if plan else (),
+        outputs=status.outputs if run.status.terminal else {},
+    )
+
+
+def _failed(status: PlanRunStatus, failure: Failed, now: datetime) -> PlanRunStatus:
+    return status.replace(
+        status=State.FATAL_ERROR,
+        reason=failure.reason,
+        message=failure.message,
+        finished_at=times.stamp(now),
+    )
+
+
+def _why_it_waits(plan_run: PlanRun, instance: Instance | None) -> tuple[str, str]:
+    """Worded to hold still while the line moves, or each run would rewrite all the others."""
+    subject = f'Instance "{plan_run.spec.instance}"'
+    if instance is None:
+        where = f'namespace "{plan_run.metadata.namespace}"'
+        return "InstanceNotFound", f"Waiting for {subject} to be created in {where}."
+    if instance.deleting:
+        return "InstanceDeleting", f"{subject} is being deleted."
+    if instance.spec.suspend:
+        return "Suspended", f"{subject} is suspended. Set its spec.suspend to false."
+    run, ready = instance.status.active_run, instance.status.condition(READY)
+    if ready and ready.status == "False" and (run is None or run.paused_at):
+        return "InstanceNotReady", f"{subject} cannot run a plan yet: {ready.message}"
+    return "Queued", f"Waiting for its turn: {subject} runs one plan at a time."
+
+
+def _conditions(
+    status: PlanRunStatus, stored: PlanRunStatus, now: datetime
+) -> tuple[Condition, ...]:
+    truths: dict[str, Truth] = {READY: "Unknown", RECONCILING: "True"}
+    reason, message = status.reason, status.message
+    if status.status is State.COMPLETE:
+        truths, reason, message = {READY: "True"}, "Complete", "The plan has completed."
+    elif status.status is State.FATAL_ERROR:
+        truths = {READY: "False", STALLED: "True"}
+    since = {(each.type, each.status): each.last_transition_time for each in stored.conditions}
+    return tuple(
+        Condition(
+            type=kind,
+            status=truth,
+            reason=reason,
+            message=message,
+            last_transition_time=since.get((kind, truth), times.stamp(now)),
+        )
+        for kind, truth in truths.items()
+    )

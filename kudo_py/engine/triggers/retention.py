@@ -1,0 +1,53 @@
+"""Which finished PlanRuns to delete."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from kudo_py.api import well_known
+from kudo_py.api.base import Json
+from kudo_py.api.plan_run import PlanRun
+from kudo_py.api.progress import State
+from kudo_py.engine.base.limits import FINISHED_PLAN_RUNS
+from kudo_py.engine.base.trees import dig
+
+_BY_HAND = {"kubectl-create", "kubectl-patch", "kubectl-edit", "kudo"}
+
+
+def is_disposable(metadata: Json) -> bool:
+    """Whether it is certain that no tool holds it. One that did would create it, and so run it,
+    again."""
+    return bool(metadata.get("generateName")) or is_made_by_hand(metadata)
+
+
+def is_made_by_hand(metadata: Json) -> bool:
+    """Return whether only `kudo`, a schedule or an imperative kubectl command wrote its spec."""
+    if well_known.KUBECTL_LAST_APPLIED in metadata.get("annotations", {}):
+        return False  # A client-side apply that changes nothing comes to own only this.
+    writers = {
+        (entry["manager"], entry["operation"])
+        for entry in metadata.get("managedFields", ())
+        if dig(entry, ("fieldsV1", "f:spec")) is not None
+    }
+    known = {(manager, "Update") for manager in (*_BY_HAND, well_known.FIELD_MANAGER)}
+    return bool(writers) and writers <= known
+
+
+def surplus(disposable: Iterable[PlanRun], keep: Mapping[str, int]) -> list[PlanRun]:
+    """`keep` gives each schedule's own limit. The latest success of each stays in any case."""
+    groups: dict[str, list[PlanRun]] = defaultdict(list)
+    for each in (each for each in disposable if each.has_ended):
+        schedule = each.metadata.labels.get(well_known.SCHEDULE, "")
+        groups[schedule if schedule in keep else ""].append(each)
+    doomed: list[PlanRun] = []
+    for schedule, group in groups.items():
+        group.sort(key=_age, reverse=True)
+        success = next((each for each in group if each.status.status is State.COMPLETE), None)
+        old = group[keep.get(schedule, FINISHED_PLAN_RUNS) :]
+        doomed += (each for each in old if not (schedule and each is success))
+    return doomed
+
+
+def _age(plan_run: PlanRun) -> tuple[str, str, int]:
+    """By the API server's clock first: the controller's may once have been far ahead."""
+    status = plan_run.status
+    return plan_run.metadata.creation_timestamp or "", status.finished_at, status.run

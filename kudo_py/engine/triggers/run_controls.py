@@ -1,0 +1,60 @@
+"""What people may say of a run under way: cancel it, or let a step go ahead.
+
+They say it on its PlanRun. Any run can also be addressed by an annotation on the Instance, which
+is no part of the spec and so does not fight Git.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from kudo_py.api import well_known
+from kudo_py.api.base import Metadata
+from kudo_py.api.instance import Instance
+from kudo_py.api.plan_run import PlanRun
+from kudo_py.api.status import Run
+from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.runs.transitions import CANCELLED
+from kudo_py.engine.triggers.plan_execution import is_abandoned
+
+ANNOTATIONS = (well_known.CANCEL, well_known.APPROVE, well_known.IGNORE_UNFINISHED)
+CANCELLATION = Failed(CANCELLED, "Cancelled on request.")
+_WITHDRAWN = Failed(CANCELLED, "Cancelled by deleting its PlanRun.")
+_ABANDONED = Failed(CANCELLED, "Cancelled by setting spec.planExecution.status.")
+_REPEATED = Failed(CANCELLED, "It was started from an outdated copy of a PlanRun that had run.")
+
+
+def cancellation(instance: Instance, run: Run, plan_runs: Sequence[PlanRun]) -> Failed | None:
+    plan_run = _plan_run_of(run, plan_runs)
+    if run.plan_run and plan_run is None:
+        return _WITHDRAWN
+    if plan_run and plan_run.has_ended:
+        return _REPEATED
+    if is_abandoned(instance, run):
+        return _ABANDONED
+    by_annotation = instance.metadata.annotations.get(well_known.CANCEL) == run.uid
+    return CANCELLATION if by_annotation or (plan_run and plan_run.spec.cancel) else None
+
+
+def approved_steps(instance: Instance, run: Run, plan_runs: Sequence[PlanRun]) -> frozenset[str]:
+    steps: set[str] = set()
+    plan_run = _plan_run_of(run, plan_runs)
+    if plan_run and plan_run.spec.instance_uid == instance.metadata.uid:
+        steps.update(plan_run.spec.approved)
+    with suppress(ValueError, TypeError, KeyError):  # An annotation can hold anything.
+        steps.update(json.loads(instance.metadata.annotations[well_known.APPROVE])[run.uid])
+    return frozenset(steps)
+
+
+def approval(run: Run, steps: Iterable[str]) -> str:
+    """The annotation's value."""
+    return json.dumps({run.uid: sorted(steps)})
+
+
+def _plan_run_of(run: Run, plan_runs: Sequence[PlanRun]) -> PlanRun | None:
+    return next((each for each in plan_runs if each.metadata.uid == run.uid), None)
+
+
+def listed_in(metadata: Metadata, annotation: str) -> set[str]:
+    """Return the names in an annotation, which commas or white space separate."""
+    return set(metadata.annotations.get(annotation, "").replace(",", " ").split())

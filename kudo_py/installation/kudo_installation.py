@@ -1,0 +1,137 @@
+"""KUDO's own installation: finding it, and putting it out of action.
+
+The order is `stop_manager`, our CRDs, `release_instances`, our controller. With its manager down,
+KUDO's webhook refuses every edit of an Instance, so nothing changes between the first step and the
+third. What is left to do can always be read from the cluster, so a run that is cut short can be
+repeated.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.engine.kudo_compat.migration import KUDO_WEBHOOK, is_inherited, left_by_kudo
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.errors import KudoError, listing
+from kudo_py.kube import ApiError, Client, Kind, Listed, follow
+from kudo_py.kube.kinds import (
+    CLUSTER_ROLE_BINDING,
+    POD,
+    SECRET,
+    SERVICE,
+    SERVICE_ACCOUNT,
+    STATEFUL_SET,
+)
+
+_ADMISSION = "admissionregistration.k8s.io/v1"
+_MANAGER = ((STATEFUL_SET, "kudo-controller-manager"), (POD, "kudo-controller-manager-0"))
+_WEBHOOKS = tuple(
+    (Kind(_ADMISSION, name, f"{name.lower()}s", namespaced=False), KUDO_WEBHOOK)
+    for name in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+)
+_IDLE = (
+    (CLUSTER_ROLE_BINDING, "kudo-manager-rolebinding"),
+    (SERVICE_ACCOUNT, "kudo-manager"),
+    (SERVICE, "kudo-controller-manager-service"),
+    (SECRET, "kudo-webhook-server-secret"),
+)
+
+
+@dataclass(frozen=True)
+class Part:
+    kind: Kind
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind.name.lower()} {self.namespace}{'/' * bool(self.namespace)}{self.name}"
+
+    @property
+    def path(self) -> str:
+        return self.kind.path(self.namespace, self.name)
+
+
+@dataclass(frozen=True)
+class KudoInstallation:
+    client: Client
+    manager: list[Part]
+    webhooks: list[Part]
+
+    @classmethod
+    async def find(cls, client: Client) -> "KudoInstallation":
+        return cls(client, await _found(client, _MANAGER), await _found(client, _WEBHOOKS))
+
+    @property
+    def is_active(self) -> bool:
+        return bool(self.manager or self.webhooks)
+
+    def refusal(self) -> KudoError:
+        parts = listing(map(str, [*self.manager, *self.webhooks]))
+        return KudoError(
+            f"KUDO is installed in this cluster: {parts}. Two controllers would fight over the "
+            "same Instances, so nothing was changed. See what taking over would do with `kudo init "
+            "--upgrade --dry-run`, then run `kudo init --upgrade`. Never delete KUDO's CRDs: that "
+            "deletes every application."
+        )
+
+    async def leftovers(self) -> list[Part]:
+        """What does nothing without the manager, and is the user's to delete."""
+        return await _found(self.client, _IDLE)
+
+    async def stop_manager(self) -> AsyncIterator[Part]:
+        """Each part once it is gone. In the foreground, the StatefulSet outlasts its pods."""
+        for part in self.manager:
+            if await self.client.delete(part.path, cascade="Foreground"):
+                await self._until_gone(part)
+            yield part
+
+    async def release_instances(self) -> AsyncIterator[Part]:
+        """Each webhook once it is removed."""
+        if self.webhooks:
+            await self._note_specs()
+        for part in self.webhooks:
+            await self.client.delete(part.path)
+            yield part
+
+    async def _note_specs(self) -> None:
+        """Record what KUDO has applied, so that an edit before our controller starts gets its plan.
+
+        The webhook does not cover the status.
+        """
+        versions = (await self.client.get(Kind.of(OperatorVersion).path()))["items"]
+        operator_versions = {each.key: each for each in map(ParsedVersion, versions)}
+        for body in (await self.client.get(Kind.of(Instance).path()))["items"]:
+            instance = Instance.model_validate(body)
+            if is_inherited(instance.status) and instance.status.observed_generation == -1:
+                note = left_by_kudo(instance, operator_versions.get(instance.operator_version_key))
+                await self._set_status(instance, body["status"] | note)
+
+    async def _set_status(self, instance: Instance, status: Json) -> None:
+        metadata = instance.metadata
+        path = Kind.of(Instance).path(metadata.namespace, metadata.name)
+        try:
+            await self.client.set_status(path, status, metadata.resource_version)
+        except ApiError as error:  # One odd Instance must not keep all the others frozen.
+            if not (error.not_found or error.invalid):
+                raise
+
+    async def _until_gone(self, part: Part) -> None:
+        events = follow(self.client, part.kind, part.namespace, name=part.name)
+        async with aclosing(events):
+            async for event in events:
+                if not event.uids if isinstance(event, Listed) else event.deleted:
+                    return
+
+
+async def _found(client: Client, wanted: tuple[tuple[Kind, str], ...]) -> list[Part]:
+    """In any namespace, since KUDO could be installed in any."""
+    parts = []
+    for kind, name in wanted:
+        named = await client.get(kind.path(), {"fieldSelector": f"metadata.name={name}"})
+        parts += [
+            Part(kind, each["metadata"].get("namespace", ""), name) for each in named["items"]
+        ]
+    return parts

@@ -1,0 +1,1 @@
+"""Creates, edits and packs a package's folder."""

@@ -1,0 +1,75 @@
+"""From a package's folder to its archive."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from kudo_py.engine.task_rules.children import KIND
+from kudo_py.errors import KudoError
+from kudo_py.packages.chart import paths_of_chart
+from kudo_py.packages.files.archive import BASES, MAX_UNPACKED, MIB, archive_name, pack, unpack
+from kudo_py.packages.files.folder import MAX_BASES, Folder
+from kudo_py.packages.loading.layer import Layer, main_document
+from kudo_py.packages.loading.schema import OperatorFile
+from kudo_py.packages.package import Package, load_package
+from kudo_py.packages.sources.resolver import is_path, open_beside, open_folder
+
+
+def archive_of(package: Package, destination: Path | None = None) -> bytes:
+    """Leaves out the package's own archives in `destination`, or each would hold the last.
+
+    With no destination it leaves them out wherever they are. A flavour takes its bases along, so
+    that it installs anywhere, and always as it was verified.
+    """
+    folder, tasks = package.folder, package.operator_version.spec.tasks
+    own = archive_name(package.release.name, "", "*")
+    named = destination.glob(own) if destination else folder.root.rglob(own)
+    earlier = {path.resolve() for path in named if _name_in(path) == package.release.name}
+    earlier -= {(folder.root / task.spec.package).resolve() for task in tasks}
+    files = {
+        Path(f"{BASES}/{depth}" if depth else "", path.relative_to(layer.root)): (layer, path)
+        for depth, (layer, paths) in enumerate(map(_files_of, package.lineage.layers[::-1]))
+        for path in paths
+        if path.resolve() not in earlier
+    }
+    if sum(layer.size_of(path) for layer, path in files.values()) > MAX_UNPACKED:
+        raise KudoError(
+            f"The files in {folder.root} take more than the limit of {MAX_UNPACKED // MIB} MiB. "
+            "Move what the package does not need out of the folder."
+        )
+    return pack({name.as_posix(): layer.read_bytes(path) for name, (layer, path) in files.items()})
+
+
+def _name_in(archive: Path) -> str:
+    """A file's name does not tell: web-common-1.0.tgz may be another package, or a chart."""
+    try:
+        return main_document(open_folder(archive), "operator", OperatorFile).content.name
+    except (KudoError, OSError):
+        return ""
+
+
+def _files_of(layer: Layer) -> tuple[Folder, list[Path]]:
+    """Of a chart's folder, exactly what Helm reads."""
+    folder, in_chart = layer.folder, paths_of_chart(layer)
+    chart = folder.root / layer.operator.content.chart
+    others = (path for path in folder.every_file() if not (in_chart and chart in path.parents))
+    return folder, [*others, *in_chart]
+
+
+def shortcomings(packed: bytes, name: Path) -> Iterator[str]:
+    """Reads it back as `install` would: an error if that fails, a line for a lost dependency."""
+    package = load_package(unpack(packed, name))
+    for task in package.operator_version.spec.tasks:
+        if task.kind == KIND and is_path(task.spec.package):
+            try:
+                _open_whole(package.lineage.folder_of_task(task.name), task.spec.package)
+            except KudoError as error:
+                yield f'Task "{task.name}" will keep it from being installed. {error}'
+
+
+def _open_whole(parent: Folder, reference: str) -> None:
+    """A dependency may be a flavour, whose bases are not packed for it."""
+    for _ in range(MAX_BASES):
+        parent = open_beside(parent, reference)
+        base = main_document(parent, "operator", OperatorFile).content.extends
+        if parent.base or not (base and is_path(reference := base.package)):
+            return

@@ -1,0 +1,1 @@
+"""Makes a package from a Helm chart or a CNAB bundle."""

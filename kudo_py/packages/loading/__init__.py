@@ -1,0 +1,1 @@
+"""Parses one package's operator.yaml, params.yaml and templates."""

@@ -1,0 +1,77 @@
+"""The files of one folder, read and not yet judged. A flavour has one layer for each base too."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from kudo_py.api.operator_version import TemplateEngine
+from kudo_py.packages.files.document import Document, M, Source, read_document
+from kudo_py.packages.files.findings import Finding, PackageError
+from kudo_py.packages.files.folder import Folder
+from kudo_py.packages.files.versions import Release
+from kudo_py.packages.loading.schema import OperatorFile, ParamsFile
+from kudo_py.packages.loading.templates import Templates, read_templates
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Layer:
+    folder: Folder
+    operator: Document[OperatorFile]
+    params: Document[ParamsFile]
+    templates: Templates
+
+    @property
+    def release(self) -> Release:
+        file = self.operator.content
+        return Release(file.name, file.app_version, file.operator_version)
+
+
+def read_layers(folder: Folder) -> list[Layer]:
+    """The deepest base first. Raises only for what keeps the rest from being judged."""
+    layers: list[Layer] = []
+    for each in reversed(folder.chain):
+        layers.append(_read_layer(each, layers[0].templates.engine if layers else None))
+    return layers
+
+
+def main_document(folder: Folder, stem: str, model: type[M]) -> Document[M]:
+    path = folder.main_file(stem)
+    text = folder.read(path) if folder.has(path) else ""
+    return read_document(Source(path, text, forgiving=True), model)
+
+
+def _read_layer(folder: Folder, base_engine: TemplateEngine | None) -> Layer:
+    unreadable: list[Finding] = []
+    operator = _attempt(lambda: main_document(folder, "operator", OperatorFile), unreadable)
+    if operator and bool(operator.content.extends) != bool(folder.base):
+        problem = "The archive does not hold the bases that it names. Use `kudo package create`."
+        raise PackageError([operator.source.finding(("extends",), problem)])
+    if operator is None and _may_be_a_flavour(folder):
+        raise PackageError(unreadable)  # It need not have a params.yaml.
+    params = _attempt(lambda: main_document(folder, "params", ParamsFile), unreadable)
+    # Without its tasks there is no telling which templates matter.
+    templates = read_templates(folder, operator.content, base_engine) if operator else None
+    if operator is None or params is None or templates is None or _hides_files(templates):
+        wrong = [each for file in (operator, params) if file for each in file.wrong_values.values()]
+        raise PackageError([*unreadable, *wrong, *(templates.mistakes if templates else ())])
+    return Layer(folder, operator, params, templates)
+
+
+def _may_be_a_flavour(folder: Folder) -> bool:
+    text = _attempt(lambda: folder.read(folder.main_file("operator")), [])
+    return "\nextends:" in f"\n{text}"
+
+
+def _hides_files(templates: Templates) -> bool:
+    """Whether a folder could not be entered, so that the files in it would look absent."""
+    return any(finding.file.is_dir() for finding in templates.mistakes)
+
+
+def _attempt(read: Callable[[], T], findings: list[Finding]) -> T | None:
+    try:
+        return read()
+    except PackageError as error:
+        findings += error.findings
+        return None

@@ -1,0 +1,128 @@
+"""What a parameter's value means as people write it, in params.yaml, a file or a flag."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from kudo_py import kyaml
+from kudo_py.api.operator_version import Parameter, TemplateEngine
+from kudo_py.engine.parameters.values import BadValueError, shown, stored_text, typed_value
+from kudo_py.errors import listing
+from kudo_py.packages.files.document import Location
+
+_LEADING_ZERO = re.compile(r"(?P<sign>[-+]?)0+(?P<digits>[1-7][0-7]{1,20})")
+
+
+def stored_value(parameter: Parameter, written: Any, engine: TemplateEngine) -> Any:
+    """Typed as declared, or KUDO's text. A value that does not fit is left for the checks."""
+    if engine == "go":
+        return None if written is None else stored_text(_data(written, engine))
+    value = _meant(parameter, written)
+    try:
+        typed = typed_value(parameter, value)
+    except BadValueError:
+        return value
+    return value if typed is None else typed
+
+
+def plain(written: Any) -> Any:
+    """As YAML reads it, where no declared type says otherwise."""
+    return _data(written, "jinja")
+
+
+def as_spelt(written: Any) -> Any:
+    """As text, what YAML would read as a number or a boolean."""
+    return str(written) if isinstance(written, str) else written
+
+
+def ambiguity(parameter: Parameter, written: Any) -> str:
+    """Why a number has two readings, if it has. The text goes after the parameter's name."""
+    if parameter.value_type not in ("integer", "number") or not isinstance(written, str):
+        return ""
+    if not (number := _LEADING_ZERO.fullmatch(written.replace("_", ""))):
+        return ""
+    sign, digits = number["sign"], number["digits"]
+    return (
+        f"cannot be {written}: a leading zero means octal in YAML, and nothing in text. "
+        f"Write {sign}{digits} for decimal, or {sign}0o{digits} for octal ({sign}{int(digits, 8)})."
+    )
+
+
+def surprises(parameter: Parameter, written: Any) -> Iterator[tuple[Location, str]]:
+    """What YAML makes of a list or a map, where that is probably not what was meant."""
+    if parameter.value_type not in ("array", "map"):
+        return
+    leaves = list(_leaves(_parsed(written), ()))
+    if changed := [(at, leaf) for at, leaf in leaves if _loses_its_spelling(leaf)]:
+        readings = dict.fromkeys(f"{leaf} as {shown(leaf.value)}" for _, leaf in changed)
+        advice = "Quote what is text, and write the rest as it is read."
+        yield changed[0][0], f"is not stored as written: YAML reads {listing(readings)}. {advice}"
+    if glued := [at for at, leaf in leaves if leaf is None and at and _is_glued_pair(at[-1])]:
+        advice = 'Write "key: value", with a space after the colon.'
+        yield glued[0], f"has the key {shown(glued[0][-1])} with no value. {advice}"
+
+
+def _meant(parameter: Parameter, written: Any) -> Any:
+    match parameter.value_type:
+        case "" if parameter.chart_value:
+            pass
+        case "" | "string" if isinstance(written, str):
+            return str(written)
+        case "integer" | "number" if isinstance(written, str):
+            return _number(written)
+        case "array" | "map":
+            return _data(_parsed(written), "jinja")
+    return _data(written, "jinja")
+
+
+def _key(written: str, engine: TemplateEngine) -> str:
+    """KUDO reads a key as YAML does, and then makes it text: `on` is "true"."""
+    if engine == "go" and isinstance(written, kyaml.BooleanText | kyaml.NumberText):
+        return stored_text(written.value)
+    return str(written)
+
+
+def _number(written: str) -> Any:
+    """By YAML's rules, so that a flag and a file agree."""
+    value: Any = kyaml.resolve(written)
+    return value if type(value) in (int, float) and math.isfinite(value) else str(written)
+
+
+def _parsed(written: Any) -> Any:
+    """A list or a map may come as its text."""
+    if type(written) is str:
+        with suppress(kyaml.YamlError):
+            parsed = kyaml.load(written, source="", keep_spelling=True)
+            if isinstance(parsed, list | dict):
+                return parsed
+    return written
+
+
+def _data(value: Any, engine: TemplateEngine) -> Any:
+    if isinstance(value, kyaml.NumberText | kyaml.BooleanText):
+        return value.value
+    if isinstance(value, list):
+        return [_data(item, engine) for item in value]
+    if isinstance(value, dict):
+        return {_key(key, engine): _data(item, engine) for key, item in value.items()}
+    return value
+
+
+def _leaves(value: Any, at: Location) -> Iterator[tuple[Location, Any]]:
+    if isinstance(value, list | dict):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(item, (*at, step))
+    else:
+        yield at, value
+
+
+def _loses_its_spelling(leaf: Any) -> bool:
+    return isinstance(leaf, kyaml.NumberText | kyaml.BooleanText) and (
+        leaf.lower() != shown(leaf.value)
+    )
+
+
+def _is_glued_pair(key: str | int) -> bool:
+    return isinstance(key, str) and (":" in key or "=" in key)

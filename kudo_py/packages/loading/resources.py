@@ -1,0 +1,125 @@
+"""The Operator and the OperatorVersion that a package's files stand for."""
+
+import re
+
+from kudo_py.api.base import Metadata, Reference
+from kudo_py.api.operator import Operator, OperatorSpec
+from kudo_py.api.operator_version import (
+    OperatorVersion,
+    OperatorVersionSpec,
+    Output,
+    Parameter,
+    Phase,
+    Plan,
+    Step,
+    Task,
+    TemplateEngine,
+    operator_version_name,
+)
+from kudo_py.packages.loading.parameters import plain, stored_value
+from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
+
+_KUDOS_EMPTY_COLLECTION = "null\n"
+_BARE_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
+
+
+def operator_of(file: OperatorFile) -> Operator:
+    spec = OperatorSpec(
+        description=file.description,
+        kudo_version=file.kudo_version,
+        kubernetes_version=file.kubernetes_version,
+        url=file.url,
+        namespace_manifest=file.namespace_manifest,
+        maintainers=file.maintainers,
+    )
+    return Operator(metadata=Metadata(name=file.name), spec=spec)
+
+
+def operator_version_of(
+    file: OperatorFile, params: ParamsFile, templates: dict[str, str], engine: TemplateEngine
+) -> OperatorVersion:
+    spec = OperatorVersionSpec(
+        operator=Reference(name=file.name, kind=Operator.KIND),
+        version=file.operator_version,
+        app_version=file.app_version,
+        usage=file.usage,
+        # A KUDO package stays as KUDO would store it.
+        template_engine="jinja" if engine == "jinja" else file.template_engine,
+        templates=templates,
+        patches=file.patches,
+        parameters=tuple(_parameter(entry, engine) for entry in params.parameters),
+        tasks=tuple(map(_task, file.tasks)),
+        plans={name: _plan(entry, engine) for name, entry in file.plans.items()},
+        outputs=tuple(map(_output, file.outputs)),
+        health=file.health,
+        drift=file.drift,
+        prune=file.prune,
+        custom_resource=file.custom_resource,
+        recovery=file.recovery and file.recovery.replace(after=_duration(file.recovery.after)),
+    )
+    name = operator_version_name(file.name, file.app_version, file.operator_version)
+    return OperatorVersion(metadata=Metadata(name=name), spec=spec)
+
+
+def _parameter(entry: ParameterEntry, engine: TemplateEngine) -> Parameter:
+    parameter = Parameter(
+        name=entry.name,
+        display_name=entry.display_name,
+        description=entry.description,
+        value_type=entry.type,
+        required=entry.required,
+        immutable=entry.immutable,
+        minimum=entry.minimum,
+        maximum=entry.maximum,
+        pattern=entry.pattern,
+        json_schema=plain(entry.json_schema),
+        trigger=entry.trigger,
+        secret=entry.secret,
+        generate=entry.generate,
+        chart_value=entry.chart_value,
+    )
+    default = stored_value(parameter, entry.default, engine)
+    if default is None and engine == "go" and entry.type in ("array", "map"):
+        default = _KUDOS_EMPTY_COLLECTION
+    enum = tuple(stored_value(parameter, member, engine) for member in entry.enum)
+    return parameter.replace(default=default, enum=enum)
+
+
+def _plan(entry: PlanEntry, engine: TemplateEngine) -> Plan:
+    return Plan(
+        description=entry.description,
+        inputs=tuple(_parameter(each, engine) for each in entry.inputs),
+        timeout=_duration(entry.timeout),
+        on_failure=entry.on_failure,
+        strategy=entry.strategy,
+        phases=entry.phases and tuple(map(_phase, entry.phases)),
+    )
+
+
+def _phase(phase: Phase) -> Phase:
+    return phase.replace(steps=tuple(map(_step, phase.steps)))
+
+
+def _step(step: Step) -> Step:
+    return step.replace(
+        when=plain(step.when), for_each=plain(step.for_each), timeout=_duration(step.timeout)
+    )
+
+
+def _task(task: Task) -> Task:
+    outputs = tuple(
+        each.replace(default=stored_value(Parameter(value_type=each.type), each.default, "jinja"))
+        for each in task.spec.outputs
+    )
+    return task.replace(
+        spec=task.spec.replace(duration=_duration(task.spec.duration), outputs=outputs)
+    )
+
+
+def _output(output: Output) -> Output:
+    return output.replace(value=plain(output.value), default=plain(output.default))
+
+
+def _duration(written: str) -> str:
+    """A number with no unit is seconds."""
+    return f"{written}s" if _BARE_NUMBER.fullmatch(written) else written

@@ -1,0 +1,105 @@
+"""Which files in templates/ belong to a package, and which of them it cannot do without."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from kudo_py.api.operator_version import Task, TemplateEngine
+from kudo_py.engine.spec.detection import detect_engine
+from kudo_py.packages.files.findings import Finding, PackageError
+from kudo_py.packages.files.folder import Folder
+from kudo_py.packages.loading.schema import OperatorFile
+
+_MANIFEST = re.compile(r"\.yaml|\.(yml|j2|star)$")
+_LITTER = re.compile(
+    r"(\.(bak|backup|old|orig|rej|save|sw[op]|tmp)|#|(^|/)(Thumbs\.db|desktop\.ini))$", re.I
+)
+
+
+@dataclass(frozen=True)
+class Templates:
+    engine: TemplateEngine
+    texts: dict[str, str]
+    used: frozenset[str]
+    """A fault in any other file is only a warning, so that a stray one blocks nothing."""
+    mistakes: list[Finding]
+    doubts: list[Finding]
+
+
+def read_templates(
+    folder: Folder, operator: OperatorFile, base_engine: TemplateEngine | None = None
+) -> Templates:
+    """KUDO reads only manifests. Jinja can include any file. `base_engine` is for a flavour."""
+    texts: dict[str, str] = {}
+    unreadable: dict[str, Finding] = {}
+    for name in folder.template_names():
+        try:
+            texts[name] = folder.read(folder.template_path(name))
+        except PackageError as error:
+            unreadable[name] = error.findings[0]
+    used = used_by(operator, texts, unreadable)
+
+    def belongs(name: str) -> bool:
+        return name in used or not _LITTER.search(name)
+
+    texts = {name: text for name, text in texts.items() if belongs(name)}
+    manifests = {name: text for name, text in texts.items() if _MANIFEST.search(name)}
+    engine = operator.template_engine or (
+        "jinja" if operator.chart else _likely_engine(manifests, base_engine)
+    )
+    mistakes = [finding for name, finding in unreadable.items() if name in used]
+    doubts = [
+        left_out(finding)
+        for name, finding in unreadable.items()
+        if name not in used and belongs(name)
+        if engine == "jinja" or _MANIFEST.search(name) or finding.file.is_dir()
+    ]
+    # A blank stands in for a used file that cannot be read, so that the rest can be judged.
+    kept = texts if engine == "jinja" else manifests
+    blanks = {name: "" for name in unreadable if name in used}
+    return Templates(engine, kept | blanks, used, mistakes, doubts)
+
+
+def _likely_engine(manifests: Mapping[str, str], base: TemplateEngine | None) -> TemplateEngine:
+    """A flavour is no KUDO package, so it is Go only if it and its base both plainly are."""
+    could_be_go = base is None or (
+        base == "go" and any("{{" in each for each in manifests.values())
+    )
+    return detect_engine(manifests) if could_be_go else "jinja"
+
+
+def is_manifest(name: str) -> bool:
+    return bool(_MANIFEST.search(name)) and not _LITTER.search(name)
+
+
+def left_out(finding: Finding) -> Finding:
+    return replace(finding, message=f"{finding.message} Nothing names it, so it is left out.")
+
+
+def named_by(operator: OperatorFile) -> list[str]:
+    names = [name for task in operator.tasks for name in templates_of(task)]
+    names += [patch.template for patch in operator.patches]
+    return [*names, operator.namespace_manifest] if operator.namespace_manifest else names
+
+
+def templates_of(task: Task) -> list[str]:
+    spec = task.spec
+    pod = "" if task.kind == "Exec" else spec.pod  # There it is a pod's name.
+    return [*(spec.resources or ()), *filter(None, (pod, spec.parameter_file))]
+
+
+def used_by(
+    operator: OperatorFile, texts: Mapping[str, str], unreadable: Iterable[str] = ()
+) -> frozenset[str]:
+    """The files that tasks name, and those whose names stand in quotes in a used file."""
+    scripts = [task.spec.stdin for task in operator.tasks]  # These may include a file.
+    named, unused, used = [*named_by(operator), *scripts], {*texts, *unreadable}, set[str]()
+    pending = [" ".join(f'"{name}"' for name in named)]
+    while pending:
+        text = pending.pop().replace("'", '"')
+        # With a slash after it, the name is that of a folder that could not be entered.
+        found = {name for name in unused if f'"{name}"' in text or f'"{name}/' in text}
+        unused -= found
+        used |= found
+        pending += [texts[name] for name in found if name in texts]
+    return frozenset(used)

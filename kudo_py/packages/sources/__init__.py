@@ -1,0 +1,1 @@
+"""Finds and fetches packages: bundled, in repositories, in registries or in a cluster."""

@@ -1,0 +1,25 @@
+"""The operators that come with the program."""
+
+from pathlib import Path
+
+import kudo_py
+from kudo_py.packages.files.document import Source, read_document
+from kudo_py.packages.files.folder import read_text
+from kudo_py.packages.files.versions import Release
+from kudo_py.packages.loading.schema import OperatorFile
+
+
+def bundled_folder() -> Path:
+    """Inside the Python package when installed from a wheel, and beside it in a checkout."""
+    package = Path(kudo_py.__file__).parent
+    inside = package / "operators"
+    return inside if inside.is_dir() else package.parent / "operators"
+
+
+def bundled_releases() -> dict[Release, Path]:
+    """Each is in `<name>/<version>/`."""
+    releases = {}
+    for path in bundled_folder().glob("*/*/operator.yaml"):
+        file = read_document(Source(path, read_text(path)), OperatorFile).content
+        releases[Release(file.name, file.app_version, file.operator_version)] = path.parent
+    return releases

@@ -1,0 +1,93 @@
+"""The packages that KudoOperator tasks name, and the packages that those name."""
+
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from kudo_py.api.operator_version import Task
+from kudo_py.engine.task_rules.children import KIND
+from kudo_py.errors import KudoError
+from kudo_py.packages.files.download import without_password
+from kudo_py.packages.files.folder import Folder
+from kudo_py.packages.files.versions import Versions
+from kudo_py.packages.package import Package
+
+MAX_PACKAGES = 50
+
+
+class Finder(Protocol):
+    async def find(self, reference: str, versions: Versions, parent: Folder) -> Package: ...
+
+
+@dataclass(frozen=True)
+class Family:
+    """A package and all that it depends on."""
+
+    members: list[Package]
+    """Each once, after those that it needs, and with its tasks naming exactly what was found."""
+    in_cluster: bool = False
+
+    @property
+    def package(self) -> Package:
+        return self.members[-1]
+
+    def member(self, operator_version: str) -> Package:
+        by_name = {each.operator_version.metadata.name: each for each in self.members}
+        return by_name[operator_version]
+
+
+async def with_dependencies(package: Package, finder: Finder) -> list[Package]:
+    walk = _Walk(finder)
+    await walk.visit(package, ())
+    return walk.pinned
+
+
+@dataclass
+class _Walk:
+    finder: Finder
+    seen: dict[str, Package] = field(default_factory=dict)
+    pinned: list[Package] = field(default_factory=list)
+
+    async def visit(self, package: Package, above: tuple[str, ...]) -> None:
+        version = package.operator_version
+        chain = (*above, version.metadata.name)
+        if first := self.seen.get(version.metadata.name):
+            _refuse_cycle_or_namesake(package, first, chain)
+            return
+        self.seen[version.metadata.name] = package
+        if len(self.seen) > MAX_PACKAGES:
+            raise KudoError(f"{chain[0]} needs more than the limit of {MAX_PACKAGES} packages.")
+        tasks = [
+            await self._pin(task, package.lineage.folder_of_task(task.name), chain)
+            if task.kind == KIND
+            else task
+            for task in version.spec.tasks
+        ]
+        spec = version.spec.replace(tasks=tuple(tasks))
+        self.pinned.append(replace(package, operator_version=version.replace(spec=spec)))
+
+    async def _pin(self, task: Task, parent: Folder, chain: tuple[str, ...]) -> Task:
+        versions = Versions(task.spec.app_version, task.spec.operator_version)
+        try:
+            child = await self.finder.find(task.spec.package, versions, parent)
+        except (KudoError, OSError) as error:
+            raise KudoError(
+                f'Task "{task.name}" of {" -> ".join(chain)} needs the package '
+                f'"{without_password(task.spec.package)}".\n{error}'
+            ) from None
+        await self.visit(child, chain)
+        name, app_version, version = child.release
+        spec = task.spec.replace(package=name, app_version=app_version, operator_version=version)
+        return task.replace(spec=spec)
+
+
+def _refuse_cycle_or_namesake(package: Package, first: Package, chain: tuple[str, ...]) -> None:
+    if chain[-1] in chain[:-1]:
+        raise KudoError(
+            f"The dependencies form a cycle: {' -> '.join(chain)}. "
+            f"Remove one of their {KIND} tasks."
+        )
+    if package.operator_version.spec != first.operator_version.spec:
+        raise KudoError(
+            f"{first.folder.root} and {package.folder.root} are both {chain[-1]}, and they "
+            "differ. Make the tasks name the same one, or give one another operatorVersion."
+        )

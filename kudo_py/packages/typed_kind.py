@@ -1,0 +1,66 @@
+"""Whether a cluster would give a package the kind that it asks for."""
+
+from collections.abc import Collection, Iterable
+
+from kudo_py.api import well_known
+from kudo_py.api.base import Json
+from kudo_py.api.custom_resource import TYPED_API_VERSION, TYPED_GROUP
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.typed import claims
+from kudo_py.engine.typed.claims import ClaimDecision
+from kudo_py.engine.typed.declaration import request_of
+from kudo_py.engine.typed.definition import Definition
+from kudo_py.engine.typed.manifest import crd_name
+from kudo_py.kube import Client, Kind
+from kudo_py.kube.kinds import CRD
+from kudo_py.packages.files.versions import Release
+
+
+def newest_first(versions: Iterable[ParsedVersion]) -> list[ParsedVersion]:
+    """Of two with the same numbers, the one that was created last counts as the newer."""
+    return sorted(
+        versions,
+        key=lambda each: (Release.of(each.spec).age(), not each.created, each.created, each.key),
+        reverse=True,
+    )
+
+
+def is_ours(crd: Json) -> bool:
+    return bool(crd["spec"]["group"] == TYPED_GROUP and Definition(crd).operator)
+
+
+def kind_of(definition: Definition) -> Kind:
+    return Kind(TYPED_API_VERSION, definition.kind, definition.plural)
+
+
+async def definitions_in(client: Client) -> list[Definition]:
+    listed = await client.get(CRD.path(), {"labelSelector": well_known.KIND_OF})
+    return [Definition(each) for each in listed["items"] if is_ours(each)]
+
+
+async def refusal_of(
+    client: Client,
+    version: ParsedVersion,
+    others: Iterable[ParsedVersion],
+    definitions: Collection[Definition],
+    shared: frozenset[str] | None,
+    *,
+    discreet: bool = False,
+) -> ClaimDecision | None:
+    """What the controller would say, were the version stored beside the `others`."""
+    if verdict := claims.objection(version, shared, definitions):
+        return verdict
+    name = crd_name(request_of(version))
+    present = next((each for each in definitions if each.name == name), None)
+    if present is None:
+        return claims.foreign(name) if await client.find(CRD.path(name=name)) else None
+    siblings = [
+        each
+        for each in others
+        if each.key != version.key and crd_name(request_of(each)) == name and claims.is_served(each)
+    ]
+    if not present.established or newest_first([version, *siblings])[0] is not version:
+        return None
+    items = (await client.get(kind_of(present).path()))["items"]
+    stored = {"{namespace}/{name}".format(**each["metadata"]): each["spec"] for each in items}
+    return claims.incompatible([version], present, stored, discreet=discreet).get(version.key)

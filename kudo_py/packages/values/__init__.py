@@ -1,0 +1,1 @@
+"""Parses the parameter and input values that a user gives in flags and files."""

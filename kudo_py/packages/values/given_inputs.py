@@ -1,0 +1,47 @@
+"""A plan's inputs as a person gives them, in the form that is stored."""
+
+from kudo_py.api.base import Json
+from kudo_py.engine.spec.inputs import resolve_inputs
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.errors import KudoError, suggest
+from kudo_py.packages.loading.parameters import ambiguity, stored_value
+from kudo_py.packages.values.chart_flags import home_of
+from kudo_py.packages.values.chart_parameters import is_extra
+from kudo_py.packages.values.given import FileValue, refuse_valueless
+
+
+def inputs_to_store(parsed_version: ParsedVersion, plan: str, given: Json) -> Json:
+    """Refuses what the controller would."""
+    refuse_valueless(given)
+    inputs = {
+        name: value.written if isinstance(value, FileValue) else value
+        for name, value in given.items()
+    }
+    for declared in (each for each in parsed_version.plans[plan].inputs if each.name in inputs):
+        written = inputs[declared.name]
+        if not parsed_version.conventions.values_are_text and (
+            problem := ambiguity(declared, written)
+        ):
+            raise KudoError(f'Input "{declared.name}" of plan "{plan}" {problem}')
+        inputs[declared.name] = stored_value(declared, written, parsed_version.conventions.engine)
+    if problems := resolve_inputs(parsed_version, plan, inputs)[1]:
+        raise KudoError("\n".join(problems))
+    return inputs
+
+
+def split_inputs(parsed_version: ParsedVersion, plan: str, given: Json) -> tuple[Json, Json]:
+    """Into parameters and the plan's inputs. A name that is both sets both."""
+    if plan not in parsed_version.plans or not parsed_version.plans[plan].inputs:
+        return given, {}
+    names = {each.name for each in parsed_version.plans[plan].inputs}
+    known = {
+        name for name in given if name in parsed_version.parameters or home_of(parsed_version, name)
+    }
+    from_files = {name for name, value in given.items() if isinstance(value, FileValue)}
+    known |= {name for name in from_files - names if is_extra(parsed_version, name)}
+    if unknown := sorted(given.keys() - names - known):
+        hint = suggest(unknown[0], {*names, *parsed_version.parameters})
+        raise KudoError(f'"{unknown[0]}" is no parameter, and no input of plan "{plan}". {hint}')
+    parameters = {name: value for name, value in given.items() if name in known}
+    inputs = {name: value for name, value in given.items() if name in names}
+    return parameters, inputs_to_store(parsed_version, plan, inputs)

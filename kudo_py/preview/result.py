@@ -1,0 +1,49 @@
+"""What a preview finds. Nothing in it is secret."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Action(StrEnum):
+    CREATE = "create"
+    CHANGE = "change"
+    REPLACE = "replace"
+    DELETE = "delete"
+    PRUNE = "prune"
+    RUN = "run"
+    WAIT = "wait"
+    LEAVE = "unchanged"
+    SKIP = "skip"
+    NOTE = "note"
+    UNKNOWN = "not checked"
+    FAIL = "would fail"
+
+
+@dataclass(frozen=True)
+class Effect:
+    deed: Action
+    subject: str
+    diff: tuple[str, ...] = ()
+    restarts: tuple[str, ...] = ()
+    """The names of pods."""
+
+
+@dataclass
+class Section:
+    title: str
+    effects: list[Effect] = field(default_factory=list)
+    depth: int = 0
+
+
+@dataclass
+class DiffResult:
+    sections: list[Section]
+    has_changes: bool
+
+    @property
+    def effects(self) -> list[Effect]:
+        return [effect for section in self.sections for effect in section.effects]
+
+    @property
+    def restarts(self) -> list[str]:
+        return sorted({pod for effect in self.effects for pod in effect.restarts})

@@ -1,0 +1,133 @@
+"""Putting one rendered object into the cluster, without taking what is someone else's."""
+
+from dataclasses import replace
+
+from kudo_py.engine.base.outcome import Blocked, Done, Outcome, Retry, Waiting
+from kudo_py.engine.charts import helm_hooks
+from kudo_py.engine.objects.health import HealthState
+from kudo_py.engine.objects.observed import Observed
+from kudo_py.kube import ApiError
+from kudo_py.tasks.applier import helm_adoption, replacing, volume_guards
+from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.applier.rights import objection
+from kudo_py.tasks.applier.sharing import share
+from kudo_py.tasks.protocol import ApplyContext
+
+_UNCHANGEABLE = ("field is immutable", "pod updates may not change")
+
+
+async def place(ctx: ApplyContext, item: Placement) -> Outcome:
+    """Done when the object is written; its health is another matter."""
+    ctx = ctx.within(item.ref.namespace)
+    cluster, name = ctx.cluster, item.ref.name
+    seen = await cluster.seen(item.kind, name)
+    instance = ctx.journal.metadata.namespace, ctx.journal.metadata.name
+    if seen and not seen.gone and seen.claim.instance != instance:
+        # The watches see everything. Of another's object, tell only what the Instance may read.
+        try:
+            seen = await cluster.inspect(item.kind, name)
+        except ApiError as error:
+            if not error.forbidden:
+                raise
+            seen = None  # So the refusal is the one that an absent object would get.
+    if seen is None or seen.gone:
+        if item.entry.one_off and _has_had_its_turn(ctx, item, seen):
+            return Done()
+        if blocked := await volume_guards.why_not_created(ctx, item.ref, item.body):
+            return blocked
+        try:
+            return await replacing.create(ctx, _as_new(ctx, item))
+        except ApiError as error:
+            seen = await cluster.inspect(item.kind, name) if error.conflict else None
+            if seen is None:
+                raise
+    if blocked := volume_guards.why_not_ours(ctx, item.ref, seen):
+        return blocked
+    if not item.entry.one_off and (blocked := volume_guards.why_not_disturbed(ctx, item.ref)):
+        return blocked
+    if blocker := await objection(ctx, item.ref, _as_offered(ctx, seen)):
+        if isinstance(blocker, Blocked):
+            return await share(ctx, item.kind, item.ref, item.body, seen, blocker)
+        return blocker
+    if _is_inherited(ctx, item, seen):
+        item = replace(item, entry=item.entry.replace(keep=True))
+    if seen.held_by is not None and not (item.entry.one_off and _is_of_this_run(ctx, item, seen)):
+        leaving = f"{item.ref}: the old one is still there: {seen.lingering}"
+        return Waiting(leaving) if seen.claim.instance else Retry(leaving)
+    freed = await helm_adoption.taken_from_helm(cluster, item.kind, item.ref, seen)
+    if not isinstance(freed, Observed):
+        return freed
+    seen = freed
+    if _is_spent(ctx, item, seen):
+        return await replacing.recreate(ctx, item, seen)
+    item = await helm_adoption.without_restart(ctx, item)
+    try:
+        return await replacing.update(ctx, item, seen)
+    except ApiError as error:
+        changed = any(sign in str(error) for sign in _UNCHANGEABLE)
+        if not (changed and item.entry.one_off):
+            raise
+        if _is_of_this_run(ctx, item, seen):
+            if (entry := ctx.journal.inventory.get(item.ref.key)) and entry.uid == seen.uid:
+                raise
+            # A controller made it, perhaps from older snippets, and stopped before recording it.
+            ctx.journal.note(item.entry.replace(uid=seen.uid))
+            return Done()
+    return await replacing.recreate(ctx, item, seen)
+
+
+def _as_offered(ctx: ApplyContext, seen: Observed) -> Observed:
+    """A cluster-scoped object follows an Instance that is restored into another namespace."""
+    journal = ctx.journal
+    if seen.claim.instance != (journal.status.restored_from, journal.metadata.name):
+        return seen
+    return replace(seen, claim=replace(seen.claim, adoptable=True))
+
+
+def _as_new(ctx: ApplyContext, item: Placement) -> Placement:
+    """Only what a spec has itself created is removed by its rollback; nothing adopted is."""
+    is_fresh = ctx.run.cause.lifecycle and item.entry.pending and not item.entry.origin
+    return replace(item, entry=item.entry.replace(fresh=True)) if is_fresh else item
+
+
+def _is_inherited(ctx: ApplyContext, item: Placement, seen: Observed) -> bool:
+    """Whether a KUDO package has found it at cluster scope, where others may rely on it."""
+    entry = ctx.journal.inventory.get(item.ref.key)
+    is_own = (entry is not None and entry.uid == seen.uid) or seen.run == ctx.run.uid
+    is_found = not is_own or seen.written_by_kudo
+    return ctx.target.parsed_version.conventions.shares and item.entry.cluster_scoped and is_found
+
+
+def _is_of_this_run(ctx: ApplyContext, item: Placement, seen: Observed) -> bool:
+    entry = ctx.journal.inventory.get(item.ref.key)
+    if entry and entry.uid == seen.uid:
+        return entry.run == ctx.run.number and not entry.deleted
+    return seen.run == ctx.run.uid  # A crash came between creating it and recording that.
+
+
+def _has_had_its_turn(ctx: ApplyContext, item: Placement, gone: Observed | None) -> bool:
+    entry = ctx.journal.inventory.get(item.ref.key)
+    if entry and entry.uid and entry.run == ctx.run.number and not entry.deleted:
+        return True
+    # A user chooses a request's uid, so an earlier Instance of this name may have had it too.
+    is_own = gone and gone.claim.owner_uid in ("", ctx.journal.metadata.uid)
+    if gone and is_own and _is_of_this_run(ctx, item, gone):
+        ctx.journal.note(item.entry.replace(uid=gone.uid))
+        return True
+    return False
+
+
+def _is_spent(ctx: ApplyContext, item: Placement, seen: Observed) -> bool:
+    """Whether it is an earlier run's Job or Pod, which only a new one can do again."""
+    if _is_of_this_run(ctx, item, seen):
+        return False
+    entry = ctx.journal.inventory.get(item.ref.key)
+    is_written_off = entry is not None and entry.deleted and entry.uid == seen.uid
+    parsed_version = ctx.target.parsed_version
+    # An upgrade of a chart runs its hooks again, and leaves its other Jobs be.
+    is_per_run = parsed_version.conventions.runs_own_jobs and not helm_hooks.is_plain_object(
+        parsed_version, item.template, item.body
+    )
+    if item.entry.one_off and (is_per_run or is_written_off):
+        return True
+    return seen.finished and seen.health.verdict is HealthState.FAILED

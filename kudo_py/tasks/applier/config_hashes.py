@@ -1,0 +1,122 @@
+"""Finding the content of the ConfigMaps and Secrets that a workload mounts or reads."""
+
+from kudo_py.api.base import Json
+from kudo_py.api.progress import ObjectRef
+from kudo_py.api.status import EnvironmentBaseline
+from kudo_py.engine.fields import config_hash
+from kudo_py.engine.kudo_compat import dependencies_hash
+from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.objects.references import Source
+from kudo_py.kube import ApiError
+from kudo_py.render import Manifest
+from kudo_py.tasks.protocol import ApplyContext, TaskContext
+
+
+async def with_hash(ctx: TaskContext, body: Json, siblings: list[Manifest]) -> Json:
+    mounted = (_beside(body, ref) for ref in dependencies_hash.dependencies_of(body))
+    hashes = [await _hash_of(ctx, ref, siblings) for ref in mounted]
+    if ctx.target.parsed_version.conventions.hashes_environment and config_hash.sources_of(body):
+        digest = await _environment_hash(ctx, body, [*siblings, *await ctx.render_nearby()])
+        if digest and not config_hash.is_baseline(ctx.journal.status, ref_of(body), digest):
+            hashes.append(digest)
+    return dependencies_hash.with_dependencies_hash(body, hashes)
+
+
+async def record_baselines(ctx: ApplyContext) -> None:
+    """Record what the workloads of an earlier release read, before a run can change any of it."""
+    journal, baselines = ctx.journal, []
+    if journal.status.environment_baselines is not None:
+        return
+    if not ctx.target.parsed_version.conventions.hashes_environment:
+        return
+    for entry in list(journal.inventory.values()):
+        if entry.key[:2] in config_hash.LONG_RUNNING and entry.uid and not entry.namespace:
+            live = await _read(ctx, entry)
+            if live and (digest := await _environment_hash(ctx, live, [])):
+                baselines.append(EnvironmentBaseline(kind=entry.kind, name=entry.name, hash=digest))
+    journal.status = journal.status.replace(environment_baselines=tuple(baselines))
+    if baselines:
+        await journal.secure()
+
+
+async def _environment_hash(ctx: ApplyContext, workload: Json, nearby: list[Manifest]) -> str:
+    sources = [
+        each._replace(ref=_beside(workload, each.ref)) for each in config_hash.sources_of(workload)
+    ]
+    refs = dict.fromkeys(source.ref for source in sources)
+    bodies = {ref: _find(ref, nearby) or await _read(ctx, ref) for ref in refs}
+    hashes = [_source_hash(ctx, source, bodies[source.ref]) for source in sources]
+    return config_hash.combined(hashes)
+
+
+def _source_hash(ctx: ApplyContext, source: Source, body: Json | None) -> str:
+    parsed_version = ctx.target.parsed_version
+    if body is None or config_hash.is_exempt(body, parsed_version):
+        return ""
+    entry = ctx.journal.inventory.get(source.ref.key)
+    origin = entry and (entry.pending or entry.origin)
+    is_live = "uid" in body["metadata"]
+    if is_live and entry and entry.hash and origin and origin.unrepeatable:
+        return entry.hash  # A Pipe's file, of which a preview knows only that it changes.
+    has_key = bool(ctx.target.revision.secret)
+    if not has_key and config_hash.takes_secret_inputs(parsed_version) and (entry or not is_live):
+        # The key is at hand only in a run that has such an input, so that run's hash stands.
+        return entry.hash if is_live and entry else recorded_hash(ctx, body)
+    # Without a key, the uid keeps those who cannot read another's Secret from trying passwords.
+    is_foreign_secret = source.ref.kind == "Secret" and is_live and entry is None
+    salt = body["metadata"]["uid"] if is_foreign_secret and not has_key else ""
+    digest = config_hash.data_hash(body, source.keys, salt)
+    return ctx.journal.keyed(digest) if has_key else digest
+
+
+async def _read(ctx: ApplyContext, ref: ObjectRef) -> Json | None:
+    """A pod may read an object that its Instance may not. Such an object does not count."""
+    try:
+        kind = await ctx.cluster.locate(ref)
+        return await ctx.cluster.within(ref.namespace).read(kind, ref.name) if kind else None
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        return None
+
+
+async def _hash_of(ctx: TaskContext, ref: ObjectRef, siblings: list[Manifest]) -> str:
+    # What is being applied at the same time counts, or the hash would depend on who is quicker.
+    if body := _find(ref, siblings) or _find(ref, await ctx.render_nearby()):
+        return recorded_hash(ctx, body)
+    if (
+        (entry := ctx.journal.inventory.get(ref.key))
+        and entry.hash
+        and entry.uid
+        and not entry.deleted
+    ):
+        return entry.hash
+    kind = await ctx.cluster.kind_of(ref)
+    live = await ctx.cluster.within(ref.namespace).read(kind, ref.name) if kind else None
+    return _keyed(ctx, dependencies_hash.live_content_hash(live))
+
+
+def recorded_hash(ctx: ApplyContext, body: Json) -> str:
+    return (
+        _keyed(ctx, dependencies_hash.content_hash(body))
+        if dependencies_hash.is_hashed(body)
+        else ""
+    )
+
+
+def _keyed(ctx: ApplyContext, digest: str) -> str:
+    """Hashes are shown in status and on pods, where a plain one would let passwords be tried."""
+    has_secrets = ctx.target.revision.secret or ctx.run.secret_inputs
+    return (
+        ctx.journal.keyed(digest) if has_secrets and digest != dependencies_hash.NO_HASH else digest
+    )
+
+
+def _beside(workload: Json, ref: ObjectRef) -> ObjectRef:
+    namespace = ref_of(workload).namespace
+    return ref.replace(namespace=namespace) if namespace else ref
+
+
+def _find(ref: ObjectRef, manifests: list[Manifest]) -> Json | None:
+    named = (each.body for each in manifests if each.body["metadata"]["name"] == ref.name)
+    return next((body for body in named if ref_of(body) == ref), None)

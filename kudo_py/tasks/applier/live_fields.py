@@ -1,0 +1,157 @@
+"""The requests that an apply over a live object needs, apart from the apply itself."""
+
+from collections.abc import Awaitable, Callable
+from http import HTTPStatus
+
+from kudo_py.api.base import Json
+from kudo_py.api.progress import qualified
+from kudo_py.engine.base.trees import merged
+from kudo_py.engine.fields import merging, replicas
+from kudo_py.engine.fields.autoscalers import Autoscaler
+from kudo_py.engine.fields.managers import Path
+from kudo_py.engine.fields.normalizing import normalized
+from kudo_py.engine.fields.nulls import refused_nulls, with_emptied
+from kudo_py.engine.fields.preparation import ApplyInputs, Prepared
+from kudo_py.engine.objects.authorship import authorship_of
+from kudo_py.engine.objects.observed import Observed
+from kudo_py.engine.objects.ownership import claim_of
+from kudo_py.kube import ApiError
+from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.protocol import ApplyContext
+
+# The server gives these no default that could stand in the way.
+_PLAIN_KINDS = ("ConfigMap", "Secret", "ServiceAccount", "Role", "RoleBinding")
+
+
+async def read(ctx: ApplyContext, item: Placement, seen: Observed) -> Json | None:
+    """Return the live object, or None if the apply need not or cannot take it into account."""
+    entry = ctx.journal.inventory.get(item.ref.key)
+    is_untouched = (
+        entry is not None
+        and (entry.uid, entry.fields) == (seen.uid, seen.authorship.fields)
+        and not seen.authorship.editor
+    )
+    is_plain = item.kind.name in _PLAIN_KINDS and item.kind.group in (
+        "",
+        "rbac.authorization.k8s.io",
+    )
+    if is_untouched and is_plain:
+        return None
+    try:
+        live = await ctx.cluster.read(item.kind, item.ref.name)
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        return None
+    # Only the object whose ownership was checked. The apply's guard refuses any other.
+    if live is None or live["metadata"]["uid"] != seen.uid:
+        return None
+    claim = claim_of(live)
+    is_withdrawn = seen.claim.adoptable and not claim.adoptable
+    return live if claim.instance == seen.claim.instance and not is_withdrawn else None
+
+
+async def apply_inputs(
+    ctx: ApplyContext, item: Placement, seen: Observed, body: Json, live: Json
+) -> ApplyInputs:
+    instance, entry = ctx.journal.metadata, ctx.journal.inventory.get(item.ref.key)
+    known = entry if entry and entry.uid == seen.uid else None
+    is_marked = seen.claim.instance == (instance.namespace, instance.name)
+    is_plan = item.entry.pending is not None
+    is_edited = known is not None and known.fields not in ("", authorship_of(live).fields)
+    last = await ctx.journal.last_applied(known) if known and is_plan and is_edited else None
+    return ApplyInputs(
+        is_plan=is_plan,
+        is_adoption=not (known or is_marked),
+        is_edited=is_edited,
+        last_applied=last and normalized(last),
+        autoscalers=await _autoscalers(ctx, item) if replicas.would_change(body, live) else (),
+    )
+
+
+async def _autoscalers(ctx: ApplyContext, item: Placement) -> list[Autoscaler]:
+    found = await ctx.cluster.autoscalers(item.kind, item.ref.name)
+    return [each for each in found if not await _is_leaving(ctx, item, each)]
+
+
+async def _is_leaving(ctx: ApplyContext, item: Placement, autoscaler: Autoscaler) -> bool:
+    """Return whether it is ours, and goes with the change that is being made or undone."""
+    group, kind, name = autoscaler.key
+    entry = ctx.journal.inventory.get((group, kind, qualified(item.ref.namespace, name)))
+    if entry is None or entry.requested or entry.keep:
+        return False
+    if entry.obsolete or (entry.deleted and entry.run == ctx.run.number):
+        return True
+    if item.entry.pending is None:
+        return entry.fresh
+    if not ctx.run.cause.lifecycle or entry.run == ctx.run.number:
+        return False
+    return any(each.key == entry.key for each in await ctx.journal.leftovers(ctx.target, ctx.run))
+
+
+async def reassign(ctx: ApplyContext, item: Placement, live: Json, entries: list[Json]) -> Json:
+    """Give the object these `managedFields`, provided that it is still as it was read."""
+    metadata = live["metadata"]
+    if entries == metadata.get("managedFields", []):
+        return live
+    # The server takes one empty entry to mean none.
+    change = {"managedFields": entries or [{}], "resourceVersion": metadata["resourceVersion"]}
+    return await ctx.cluster.patch(item.kind, item.ref.name, {"metadata": change})
+
+
+async def empty(
+    ctx: ApplyContext, item: Placement, prepared: Prepared, live: Json, error: ApiError
+) -> Json | None:
+    """Empty the maps and lists that the apply would, if there are any and it would then succeed."""
+    if not refused_nulls(str(error)):
+        return None
+    emptied = with_emptied(merging.applied(prepared.body, prepared.live), live)
+    if emptied == live or not await _is_acceptable(ctx, item, prepared):
+        return None
+    guard = {"resourceVersion": live["metadata"]["resourceVersion"]}
+    change = merged(merging.merge_patch(live, emptied), ("metadata",), guard)
+    return await ctx.cluster.patch(item.kind, item.ref.name, change)
+
+
+async def blockers(
+    ctx: ApplyContext, item: Placement, prepared: Prepared, error: ApiError
+) -> list[Path]:
+    """Return the fields, which the template does not set, without which the server would accept it.
+
+    Only the server knows which fields of a kind exclude each other, so it is asked in dry runs.
+    """
+
+    async def suffices(paths: list[Path]) -> bool:
+        return await _is_acceptable(ctx, item, prepared.removing(paths))
+
+    tiers = prepared.suspects() if error.code == HTTPStatus.UNPROCESSABLE_ENTITY else []
+    if tiers and not await suffices([]):  # Or the refusal is one that no dry run shows.
+        for suspects in tiers:
+            if await suffices(suspects):
+                return await _fewest(suspects, [], suffices)
+    return []
+
+
+async def _is_acceptable(ctx: ApplyContext, item: Placement, prepared: Prepared) -> bool:
+    change = merging.merge_patch(prepared.live, merging.applied(prepared.body, prepared.live))
+    try:
+        await ctx.cluster.try_patch(item.kind, item.ref.name, change)
+    except ApiError as error:
+        if not (error.invalid or error.forbidden):
+            raise
+        return False
+    return True
+
+
+async def _fewest(
+    paths: list[Path], others: list[Path], suffices: Callable[[list[Path]], Awaitable[bool]]
+) -> list[Path]:
+    """Return those of `paths` that are needed beside `others`, given that all of them suffice."""
+    if len(paths) == 1:
+        return paths
+    first, second = paths[: len(paths) // 2], paths[len(paths) // 2 :]
+    for half in (first, second):
+        if await suffices(others + half):
+            return await _fewest(half, others, suffices)
+    first = await _fewest(first, others + second, suffices)
+    return first + await _fewest(second, others + first, suffices)

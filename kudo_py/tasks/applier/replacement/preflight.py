@@ -1,0 +1,54 @@
+"""Refusing a size that a volume cannot have, before the first step of a plan writes anything."""
+
+from contextlib import suppress
+
+from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.objects import storage
+from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.runs import progress
+from kudo_py.render import RenderError
+from kudo_py.tasks.applier import replacing
+from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.kinds import delete
+from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.rendering.plans import Rendering, StepRendering
+from kudo_py.tasks.simulation.planned_objects import applied_in
+
+
+async def of_plan(ctx: ApplyContext, rendering: Rendering) -> Failed | None:
+    """Look as far ahead as is certain: up to a deletion, and past what waits for outputs.
+
+    Each task checks its own objects again. This asks the server only if a size has changed.
+    """
+    parsed_version, plan = ctx.target.parsed_version, ctx.journal.status.plan_status[rendering.plan]
+    steps = [step for phase in plan.phases for step in phase.steps]
+    has_begun = any(
+        step.tasks or step.items or step.status.terminal for step in steps if step.status
+    )
+    kinds = (storage.CLAIM, storage.STATEFUL_SET)
+    if has_begun or not any(key[:2] in kinds for key in ctx.journal.inventory):
+        return None
+    for position, _, step in progress.steps_of(parsed_version.plans[rendering.plan]):
+        with suppress(RenderError):  # That step will report it.
+            for turn in await rendering.turns(position):
+                if not await turn.is_wanted():
+                    continue
+                if any(parsed_version.tasks[name].kind == delete.KIND for name in step.tasks):
+                    return None
+                if "outputs" not in str(step.when):
+                    refusal = await replacing.check(ctx, await _existing(ctx, turn))
+                    if isinstance(refusal, Failed):
+                        return refusal
+    return None
+
+
+async def _existing(ctx: ApplyContext, turn: StepRendering) -> list[Placement]:
+    items = []
+    for manifest in await applied_in(turn):
+        ref = ref_of(manifest.body)
+        if (entry := ctx.journal.inventory.get(ref.key)) and (
+            kind := await ctx.cluster.kind_of(ref)
+        ):
+            entry = entry.replace(pending=turn.origin)
+            items.append(Placement(manifest.template, kind, ref, manifest.body, entry, None))
+    return items

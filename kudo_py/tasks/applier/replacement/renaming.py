@@ -1,0 +1,127 @@
+"""Making room for a renamed object, whose predecessor would be pruned only after the plan."""
+
+from typing import NamedTuple
+
+from kudo_py.api.base import Json
+from kudo_py.api.inventory import InventoryEntry, Replacement
+from kudo_py.api.status import Cause
+from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting
+from kudo_py.engine.objects.observed import Observed, observe
+from kudo_py.engine.objects.ownership import Standing, standing
+from kudo_py.engine.replacement import allocations, rejections
+from kudo_py.engine.triggers import remediation
+from kudo_py.errors import listing
+from kudo_py.kube import ApiError
+from kudo_py.tasks import api_errors
+from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.applier.replacement import successors
+from kudo_py.tasks.protocol import ApplyContext
+
+_HOW_TO_DELETE = "Delete that in an earlier step of the plan, or by hand and run the plan again."
+
+
+class _Holder(NamedTuple):
+    entry: InventoryEntry
+    live: Json
+    seen: Observed
+
+
+def is_collision(error: ApiError) -> bool:
+    return rejections.is_allocated(str(error))
+
+
+async def make_room(
+    ctx: ApplyContext, item: Placement, error: ApiError, seen: Observed | None
+) -> Outcome:
+    """Delete the Instance's outgoing Services that hold what this one asks for.
+
+    It is done when the write can be tried again. If nothing of ours is in the way, it raises the
+    error.
+    """
+    holders = await _holders(ctx, item) if is_collision(error) else []
+    if not holders:
+        return await _name_predecessors(ctx, item, error)
+    outgoing = await _outgoing(ctx) if item.entry.pending or _is_rollback(ctx) else []
+    for holder in holders:
+        if holder.seen.held_by is None and (reason := _why_it_stays(ctx, holder, outgoing)):
+            held = allocations.allocations_of(holder.live) & allocations.allocations_of(item.body)
+            return Failed(
+                api_errors.INVALID,
+                f"{item} asks for {listing(sorted(held))}, which this Instance's {holder.entry} "
+                f"holds. {reason}",
+            )
+    own = await ctx.cluster.read(item.kind, item.ref.name) if seen else None
+    lives = [*(each.live for each in holders), *filter(None, [own])]
+    if rejection := await successors.rejection(ctx, item, *lives):
+        raise rejection
+    await successors.probe_addresses(ctx, item, *lives)
+    for holder in holders:
+        if not _is_rollback(ctx):
+            ctx.journal.note(holder.entry.replace(deleted=True, optional=True))
+    if seen is None:
+        cause = f"it takes over from {listing(str(each.entry) for each in holders)}"
+        await successors.record(ctx, item, Replacement(cause=cause))
+    await ctx.journal.secure()
+    for holder in holders:
+        if holder.seen.held_by is None:
+            await ctx.cluster.delete(item.kind, holder.entry.name, holder.seen, "Background")
+            ctx.journal.inform("Pruned", f"Deleted {holder.entry}, to make room for {item.ref}.")
+    for holder in holders:
+        if (after := await ctx.cluster.seen(item.kind, holder.entry.name)) and not after.gone:
+            return Waiting(f"{item.ref} waits for {holder.entry}: {after.lingering}")
+    return Done()
+
+
+def _is_rollback(ctx: ApplyContext) -> bool:
+    run = ctx.journal.status.active_run
+    return run is not None and run.cause is Cause.ROLLBACK
+
+
+async def _outgoing(ctx: ApplyContext) -> list[InventoryEntry]:
+    """Return what would be removed once the run has succeeded."""
+    if _is_rollback(ctx):
+        return list(filter(remediation.to_remove, ctx.journal.inventory.values()))
+    if not ctx.run.cause.lifecycle:
+        return []
+    return await ctx.journal.leftovers(ctx.target, ctx.run)
+
+
+def _why_it_stays(ctx: ApplyContext, holder: _Holder, outgoing: list[InventoryEntry]) -> str:
+    if all(each.key != holder.entry.key for each in outgoing):
+        return "Choose another, or change that Service first."
+    if holder.entry.keep or holder.seen.claim.keep:
+        return "That one is kept, so delete it yourself and run the plan again."
+    if not (ctx.target.parsed_version.prunes or _is_rollback(ctx)):
+        return _HOW_TO_DELETE
+    return ""
+
+
+async def _holders(ctx: ApplyContext, item: Placement) -> list[_Holder]:
+    wanted, holders = allocations.allocations_of(item.body), []
+    for entry in list(ctx.journal.inventory.values()):
+        is_sibling = entry.key[:2] == allocations.SERVICE and entry.key != item.ref.key
+        if not is_sibling or entry.namespace != item.ref.namespace:
+            continue
+        live = await ctx.cluster.read(item.kind, entry.name)
+        if live and wanted & allocations.allocations_of(live):
+            seen, owner = observe(live), ctx.journal.metadata
+            if standing(seen.claim, owner, in_inventory=entry.uid == seen.uid) is Standing.OURS:
+                holders.append(_Holder(entry, live, seen))
+    return holders
+
+
+async def _name_predecessors(ctx: ApplyContext, item: Placement, error: ApiError) -> Outcome:
+    """A quota or a webhook may count the old object against the new. Only a guess links the two,
+    so nothing is deleted."""
+    is_refusal = (error.invalid or error.forbidden) and rejections.may_be_collision(str(error))
+    if not (is_refusal and item.entry.pending):
+        raise error
+    outgoing = await _outgoing(ctx)
+    names = [str(each) for each in outgoing if each.key[:2] == item.ref.key[:2] and each.uid]
+    if not names:
+        raise error
+    advice = (
+        f"This Instance's {listing(names, 3)}, which no plan renders any longer, may be in the "
+        f"way. {_HOW_TO_DELETE}"
+    )
+    return api_errors.refusal(error, str(item), advice)

@@ -1,0 +1,163 @@
+"""Deleting an object and creating its successor, in such a way that a crash loses neither."""
+
+from dataclasses import replace
+
+from kudo_py.api import well_known
+from kudo_py.api.base import Json
+from kudo_py.api.inventory import Replacement
+from kudo_py.api.progress import ObjectRef
+from kudo_py.engine.adoption import pods
+from kudo_py.engine.base.outcome import Done, Outcome, Waiting
+from kudo_py.engine.base.trees import merged
+from kudo_py.engine.objects import metadata
+from kudo_py.engine.objects.observed import Observed
+from kudo_py.engine.replacement import (
+    additions,
+    allocations,
+    bindings,
+    carried,
+    policy,
+    records,
+    rejections,
+)
+from kudo_py.kube import ApiError
+from kudo_py.tasks.applier import writing
+from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.protocol import ApplyContext
+
+
+async def rejection(ctx: ApplyContext, item: Placement, *predecessors: Json) -> ApiError | None:
+    """Return why the server would not create the object once these are gone.
+
+    It authorizes, validates and admits a new object before it finds that the name is taken.
+    """
+    body = metadata.placed(
+        metadata.without_string_data(item.body),
+        ctx.journal.metadata.namespace,
+        namespaced=item.kind.namespaced,
+        owner=item.owner,
+    )
+    held = set[str]().union(*map(allocations.allocations_of, predecessors))
+    try:
+        await ctx.cluster.try_create(item.kind, allocations.without(body, held))
+    except ApiError as error:
+        if error.outage and not error.invalid:
+            raise
+        if not (error.conflict or rejections.is_for_predecessor(str(error), item.ref)):
+            return error
+    return None
+
+
+def under_way(ctx: ApplyContext, item: Placement) -> Replacement | None:
+    entry = ctx.journal.inventory.get(item.ref.key)
+    return entry.replacement if entry else None
+
+
+async def record(ctx: ApplyContext, item: Placement, replacement: Replacement) -> None:
+    """Write to the status that the object is owed, before anything is deleted for it."""
+    earlier = ctx.journal.inventory.get(item.ref.key)
+    fields = earlier.fields if earlier else ""
+    ctx.journal.note(
+        item.entry.replace(uid=replacement.uid, fields=fields, replacement=replacement)
+    )
+    ctx.journal.status = records.with_source(ctx.journal.status, ctx.target.revision)
+    await ctx.journal.secure()
+
+
+async def delete(
+    ctx: ApplyContext, item: Placement, seen: Observed, live: Json, cause: str, added: Json
+) -> Outcome:
+    """Delete the object that `item` replaces. It is done once that is gone."""
+    cascade = policy.cascade_for(live, item.body)
+    fields = carried.fields_of(live, item.body)
+    if subjects := bindings.own_subjects(live, ctx.journal.instance):
+        # Or the Instance might lose the right to create the binding that it deletes.
+        old_rights = {"roleRef": live["roleRef"], "subjects": subjects}
+        await _create_interim(ctx, item, item.body | old_rights)
+    await probe_addresses(ctx, item, live)
+    spared = pods.marks_of(item.body)
+    replacement = Replacement(uid=seen.uid, cause=cause, carried=fields, adopted_pods=spared)
+    await record(ctx, item, replacement.replace(additions=added))
+    await ctx.cluster.delete(item.kind, item.ref.name, seen, cascade)
+    after = await ctx.cluster.seen(item.kind, item.ref.name)
+    if after and not after.gone:
+        return Waiting(f"{item.ref} is being replaced: {after.lingering}")
+    return Done()
+
+
+async def create(ctx: ApplyContext, item: Placement, replacement: Replacement) -> Outcome:
+    """Create the successor. The record stays until all that follows is done too."""
+    body = additions.added_to(
+        carried.added_to(item.body, replacement.carried), replacement.additions
+    )
+    if item.entry.keep:  # It may have been annotated by hand.
+        body = merged(body, ("metadata", "annotations"), {well_known.KEEP: "true"})
+    entry = item.entry.replace(replacement=replacement)
+    await writing.create(ctx, replace(item, body=body, entry=entry))
+    return await finish(ctx, item, replacement, is_applied=True)
+
+
+async def finish(
+    ctx: ApplyContext, item: Placement, replacement: Replacement, *, is_applied: bool = False
+) -> Outcome:
+    """Do what follows the creation of the successor, which ends as `item` has it."""
+    cluster, name = ctx.cluster, item.ref.name
+    live = (
+        await cluster.read(item.kind, name)
+        if replacement.carried or replacement.additions
+        else None
+    )
+    if live and "managedFields" in live["metadata"]:
+        entries = additions.managed_fields(live, replacement.additions)
+        if replacement.carried:
+            given_back = merged(live, ("metadata",), {"managedFields": entries})
+            entries = carried.managed_fields(given_back, replacement.carried)
+        await cluster.patch(item.kind, name, {"metadata": {"managedFields": entries}})
+        is_applied = False
+    if not is_applied and (seen := await cluster.seen(item.kind, name)):
+        entry = item.entry.replace(replacement=replacement)
+        await writing.update(ctx, replace(item, entry=entry), seen)
+    await _delete_interim(ctx, item)
+    ctx.journal.note(ctx.journal.inventory[item.ref.key].replace(replacement=None))
+    ctx.journal.status = records.without_spent_sources(ctx.journal.status)
+    ctx.journal.inform("Replaced", f"Replaced {item.ref}, since {replacement.cause}.")
+    return Done()
+
+
+async def probe_addresses(ctx: ApplyContext, item: Placement, *predecessors: Json) -> None:
+    """Raise if a Service asks for a new cluster IP that it cannot have, which no dry run tells."""
+    if spec := allocations.probe_for(item.body, predecessors):
+        await _create_interim(ctx, item, item.body | {"spec": spec})
+        await _delete_interim(ctx, item)
+
+
+def _interim_of(item: Placement) -> ObjectRef:
+    name = item.ref.name
+    # A Service's name has at most 63 characters.
+    return item.ref.replace(
+        name=f"{name[:50] if item.kind.name == 'Service' else name}-kudo-interim"
+    )
+
+
+async def _create_interim(ctx: ApplyContext, item: Placement, body: Json) -> None:
+    """Create an object that lasts only as long as the replacement."""
+    ref = _interim_of(item)
+    body = merged(body, ("metadata",), {"name": ref.name, "finalizers": []})
+    entry = item.entry.replace(
+        name=ref.name, uid="", optional=True, origin=None, pending=None, replacement=None
+    )
+    interim = replace(item, ref=ref, body=body, entry=entry)
+    await _delete_interim(ctx, item)
+    ctx.journal.note(entry)
+    await ctx.journal.secure()
+    await writing.create(ctx, interim)
+
+
+async def _delete_interim(ctx: ApplyContext, item: Placement) -> None:
+    ref = _interim_of(item)
+    if ref.key not in ctx.journal.inventory:
+        return
+    seen, owner = await ctx.cluster.seen(item.kind, ref.name), ctx.journal.metadata
+    if seen and not seen.gone and seen.claim.instance == (owner.namespace, owner.name):
+        await ctx.cluster.delete(item.kind, ref.name, seen, "Background")
+    ctx.journal.drop(ref)

@@ -1,0 +1,34 @@
+"""Finding the artifacts of an earlier Instance of this name, as after a restore or a reinstall."""
+
+from dataclasses import replace
+
+from kudo_py.api.progress import ObjectRef
+from kudo_py.engine.objects.metadata import with_metadata
+from kudo_py.engine.objects.ownership import left_by_another
+from kudo_py.render import Manifest
+from kudo_py.tasks.protocol import TaskContext
+
+
+async def restored(ctx: TaskContext, refs: list[ObjectRef]) -> list[Manifest]:
+    """Return the objects, ready to apply, if an install finds them all in place.
+
+    The data that it finds may be locked with the keys that they hold.
+    """
+    status, metadata = ctx.journal.status, ctx.journal.metadata
+    if status.completed or not ctx.run.cause.lifecycle:
+        return []
+    own_runs, found = {run.uid for run in (*status.runs, *status.sources)}, []
+    for ref in refs:
+        kind = await ctx.cluster.kind_of(ref)
+        seen = await ctx.cluster.seen(kind, ref.name) if kind else None
+        if kind is None or seen is None or seen.gone or seen.held_by is not None:
+            return []
+        if seen.claim.instance != (metadata.namespace, metadata.name) or seen.run in own_runs:
+            return []
+        live = await ctx.cluster.read(kind, ref.name)
+        if live is None or left_by_another(seen.claim, ctx.step.stamp.operator):
+            return []
+        # It keeps the mark of the run that made it, so that another try also leaves it be.
+        stamp = replace(ctx.step.stamp, run=seen.run)
+        found.append(Manifest("", with_metadata(live | {"metadata": {"name": ref.name}}, stamp)))
+    return found

@@ -1,0 +1,32 @@
+"""Using another Instance's object, where KUDO would have overwritten it."""
+
+from kudo_py.api.base import Json
+from kudo_py.api.progress import ObjectRef
+from kudo_py.engine.base.outcome import Blocked, Done, Outcome, Retry
+from kudo_py.engine.kudo_compat.sharing import why_not_shared
+from kudo_py.engine.objects.observed import Observed
+from kudo_py.kube import Kind
+from kudo_py.tasks.protocol import ApplyContext
+
+
+async def share(
+    ctx: ApplyContext, kind: Kind, ref: ObjectRef, wanted: Json, seen: Observed, refusal: Blocked
+) -> Outcome:
+    """Done if the object serves as it is. If not, the refusal stands, and says why."""
+    parsed_version = ctx.target.parsed_version
+    is_long_lived = ctx.run.plan in parsed_version.lifecycle_plans or seen.claim.keep
+    if not (parsed_version.conventions.shares and is_long_lived and seen.claim.instance):
+        return refusal
+    live = await ctx.cluster.read(kind, ref.name)
+    if live is None or "deletionTimestamp" in live["metadata"]:
+        return Retry(f"{ref}: the old one is being deleted")
+    if cause := why_not_shared(wanted, live):
+        return Blocked(refusal.reason, f"{refusal.message} {cause}")
+    await ctx.cluster.keep(kind, live)
+    ctx.journal.drop(ref)
+    ctx.journal.warn(
+        "ObjectShared",
+        f"{ref} was made by the Instance {'/'.join(seen.claim.instance)}, and is used as it is. "
+        "It is now kept: delete it yourself when no Instance needs it.",
+    )
+    return Done()

@@ -1,0 +1,74 @@
+"""Keeping a run from destroying data: by making a lost claim anew, by restarting the pod that
+keeps a deleted one, or by using what another operator has kept."""
+
+from kudo_py.api.base import GROUP, Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.progress import ObjectRef
+from kudo_py.engine.base.outcome import Blocked
+from kudo_py.engine.data import retained_values, volumes
+from kudo_py.engine.objects import storage
+from kudo_py.engine.objects.observed import Observed
+from kudo_py.engine.objects.ownership import NOT_OWNED, left_by_another
+from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import CLAIM, is_name
+from kudo_py.tasks.protocol import ApplyContext
+
+
+def why_not_disturbed(ctx: ApplyContext, ref: ObjectRef) -> Blocked | None:
+    """Say why a pod or a workload must be neither changed nor deleted."""
+    claims = ctx.journal.status.claims
+    held = [claim for claim in claims if any(each.key == ref.key for each in claim.held_by)]
+    blocker = volumes.trouble(ctx.journal.metadata, held)
+    return (
+        Blocked(blocker.reason, f"{ref} is left as it is. {blocker.message}") if blocker else None
+    )
+
+
+async def why_not_created(ctx: ApplyContext, ref: ObjectRef, body: Json) -> Blocked | None:
+    """Say why an object that does not exist must not be created."""
+    kind, metadata = ref.key[:2], ctx.journal.metadata
+    if not (names := list(filter(is_name, storage.claims_of(kind, body)))):
+        return None
+    guarded = {each.name for each in volumes.guarded(ctx.journal.status)}
+    lost = [ref.qualified_name] if kind == storage.CLAIM and ref.qualified_name in guarded else []
+    for name in names if kind != storage.CLAIM else ():
+        seen = await _claim(ctx, name)
+        claim = ObjectRef(
+            api_version=CLAIM.api_version, kind=CLAIM.name, name=name, namespace=ref.namespace
+        )
+        if seen and (blocker := why_not_ours(ctx, claim, seen)):
+            return blocker
+        if kind == storage.STATEFUL_SET and claim.qualified_name in guarded and seen is None:
+            lost.append(claim.qualified_name)
+    if not lost:
+        return None
+    ctx.journal.status = volumes.needed(ctx.journal.status, lost)
+    loss = volumes.lost(metadata, lost)
+    return Blocked(loss.reason, loss.message)
+
+
+def why_not_ours(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> Blocked | None:
+    """Say that an object was kept by an Instance of this name, but of another operator."""
+    journal = ctx.journal
+    if (
+        seen.claim.instance != (journal.metadata.namespace, journal.metadata.name)
+        or not left_by_another(seen.claim, ctx.target.parsed_version.spec.operator.name)
+        or seen.claim.owner_uid
+        or ref.key[:2] == (GROUP, Instance.KIND)  # A child is labelled with its own operator.
+    ):
+        return None
+    # An upgrade may change the operator, as to a flavour of it.
+    entry = journal.inventory.get(ref.key)
+    if seen.uid in (entry and entry.uid, *(each.uid for each in journal.status.claims)):
+        return None
+    return Blocked(NOT_OWNED, retained_values.of_another_operator(str(ref), seen.claim.operator))
+
+
+async def _claim(ctx: ApplyContext, name: str) -> Observed | None:
+    try:
+        seen = await ctx.cluster.seen(CLAIM, name)
+    except ApiError as error:
+        if not error.forbidden:
+            raise
+        return None
+    return seen if seen and not seen.gone else None

@@ -1,0 +1,118 @@
+"""Commands that are running in pods. Each is followed apart from any worker."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterator, Set
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.runs import step_logs
+from kudo_py.engine.runs.commands import Slot
+from kudo_py.engine.runs.progress import Position
+from kudo_py.kube.execution import Transcript
+
+_MAX_AT_ONCE = 16
+_CONNECT_SECONDS = 5
+
+
+@dataclass(eq=False)
+class Running:
+    title: str
+    output: str
+    """The name of the output that it sets, if any."""
+    redact: Callable[[str], str]
+    """For the secrets that it started with, which the Instance may have replaced since."""
+    idempotent: bool = False
+    transcript: Transcript = field(default_factory=Transcript)
+    ending: "asyncio.Task[int | None]" = field(init=False)
+    is_logged: bool = False
+
+    @property
+    def is_running(self) -> bool:
+        return not self.ending.done()
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.ending.done() and not self.ending.exception() and not self.ending.result()
+
+    @property
+    def must_be_heard_out(self) -> bool:
+        return self.is_running and not self.idempotent
+
+    @property
+    def value(self) -> str | None:
+        """For its output. None if it printed more than was kept."""
+        transcript = self.transcript
+        is_whole = transcript.output_bytes <= transcript.kept_bytes
+        return transcript.output.decode(errors="replace").strip() if is_whole else None
+
+    def printed(self, redact: Callable[[str], str]) -> tuple[str, str]:
+        streams = self.transcript.output, self.transcript.errors
+        output, errors = (redact(self.redact(each.decode(errors="replace"))) for each in streams)
+        return output, errors
+
+    def log(self, redact: Callable[[str], str]) -> str:
+        self.is_logged = True
+        how_it_ended = "no longer followed; it may still be running"
+        if self.ending.done() and not self.ending.exception():
+            how_it_ended = f"exit status {self.ending.result()}"
+        heading = redact(self.redact(f"{self.title}: {how_it_ended}"))
+        return step_logs.entry(heading, *self.printed(redact))
+
+
+class Commands:
+    """Those of one Instance. One that has ended stays until its outcome is safely in status."""
+
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+        self.by_slot: dict[Slot, Running] = {}
+        self.failures: dict[tuple[str, Position], Failed] = {}
+        """Of steps that wait for these commands before they end their run, by its UID."""
+        self._starting = 0
+
+    @property
+    def is_starting(self) -> bool:
+        return self._starting > 0
+
+    def is_failing(self, run: str) -> bool:
+        return any(uid == run for uid, _ in self.failures)
+
+    @property
+    def is_full(self) -> bool:
+        running = sum(not each.ending.done() for each in self.by_slot.values())
+        return running + self._starting >= _MAX_AT_ONCE
+
+    @contextmanager
+    def place_held(self) -> Iterator[None]:
+        self._starting += 1
+        try:
+            yield
+        finally:
+            self._starting -= 1
+
+    async def start(
+        self, slot: Slot, command: Running, work: Coroutine[Any, Any, int | None]
+    ) -> None:
+        """Waits for the connection, so that a refusal is backed off from like any other."""
+        self.keep_only(self.by_slot.keys() - {slot})
+        self.by_slot[slot] = command
+        command.ending = asyncio.create_task(work)
+        connected = asyncio.create_task(command.transcript.connected.wait())
+        try:
+            either = [command.ending, connected]
+            await asyncio.wait(either, timeout=_CONNECT_SECONDS, return_when="FIRST_COMPLETED")
+        finally:
+            connected.cancel()
+        if command.transcript.connected.is_set() or not command.ending.done():
+            command.ending.add_done_callback(self._on_end)
+
+    def keep_only(self, slots: Set[Slot]) -> None:
+        """Dropping one closes its connection. Kubernetes offers no way to end the process."""
+        for slot in self.by_slot.keys() - slots:
+            self.by_slot.pop(slot).ending.cancel()
+
+    def _on_end(self, ending: "asyncio.Task[int | None]") -> None:
+        if not ending.cancelled():
+            ending.exception()  # Or asyncio complains of it, should the run end first.
+        self._wake()

@@ -1,0 +1,1 @@
+"""The task kinds. Each is one module or folder."""

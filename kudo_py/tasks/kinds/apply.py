@@ -1,0 +1,219 @@
+"""Apply: creates or updates its objects, and is done when all are healthy."""
+
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from kudo_py.api.operator_version import Task
+from kudo_py.api.progress import ObjectRef, TaskProgress
+from kudo_py.engine.base.limits import MAX_OBJECTS, TOO_MANY_OBJECTS
+from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, worst
+from kudo_py.engine.objects.health import HealthState, runs_once
+from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.objects.scopes import in_apply_order, is_foundation
+from kudo_py.engine.spec import health_rules
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.task_rules import job_outputs
+from kudo_py.errors import suggest
+from kudo_py.kube import ApiError
+from kudo_py.render import Manifest
+from kudo_py.tasks import api_errors
+from kudo_py.tasks.applier import other_namespaces, replacing, stuck_pods
+from kudo_py.tasks.applier.applying import place
+from kudo_py.tasks.applier.placement import Placement, placement_of
+from kudo_py.tasks.kinds import apply_outputs
+from kudo_py.tasks.protocol import ApplyContext, TaskContext
+from kudo_py.tasks.rendering.plans import StepRendering
+
+_TERMINAL = "FailedTerminalStateError"
+
+
+def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
+    if not task.spec.resources:
+        yield "has no `resources`. List the templates that it works on."
+    yield from check_templates(task.spec.resources or (), parsed_version)
+    yield from job_outputs.problems(task)
+
+
+def check_templates(names: Iterable[str], parsed_version: ParsedVersion) -> Iterator[str]:
+    templates = parsed_version.spec.templates
+    for name in names:
+        if name not in templates:
+            yield f'names the unknown template "{name}". {suggest(name, templates)}'
+
+
+async def applies(task: Task, step: StepRendering) -> list[Manifest]:
+    manifests = apply_outputs.with_reader(task, await step.objects(task.spec.resources or ()))
+    return sorted(manifests, key=lambda each: in_apply_order(each.body))
+
+
+async def run(task: Task, ctx: TaskContext) -> Outcome:
+    if isinstance(values := await apply_outputs.values_of(task, ctx), Failed):
+        return values
+    taken_up = await apply_outputs.take_up_restored(task, ctx)
+    if taken_up and not isinstance(taken_up, Done):
+        return taken_up
+
+    async def render() -> list[Manifest]:
+        manifests = await applies(task, ctx.step)
+        return apply_outputs.without_job(manifests) if taken_up else manifests
+
+    outcome = await converge(ctx, render)
+    if not ctx.progress.issued:
+        return outcome
+    return apply_outputs.record(ctx, values) or await apply_outputs.collect(task, ctx, outcome)
+
+
+async def converge(
+    ctx: TaskContext,
+    render: Callable[[], Awaitable[list[Manifest]]],
+    *,
+    controlled: bool = True,
+    repeatable: bool = True,
+) -> Outcome:
+    """Writes the objects and awaits their health, resuming from the task's progress."""
+    issue = partial(_issue, ctx, controlled=controlled, repeatable=repeatable)
+    if not ctx.progress.issued:
+        manifests = await render()
+        # A CRD must be established before the kinds of the other objects can be looked up.
+        foundations = sum(is_foundation(each.body) for each in manifests)
+        if ctx.progress.handled <= foundations:
+            if setback := await issue(manifests, foundations):
+                return setback
+            if not isinstance(outcome := await _await_health(ctx), Done):
+                return outcome
+        if setback := await issue(manifests, len(manifests)):
+            return setback
+        ctx.advance(issued=True)
+    return await _await_health(ctx)
+
+
+async def put(ctx: TaskContext, manifests: list[Manifest]) -> Outcome:
+    """Only writes the objects, for a task that keeps its own progress."""
+    apart = replace(ctx, progress=TaskProgress(), on_progress=lambda _: None)
+    return (
+        await _issue(apart, manifests, len(manifests), controlled=True, repeatable=False) or Done()
+    )
+
+
+async def _issue(
+    ctx: TaskContext, manifests: list[Manifest], end: int, *, controlled: bool, repeatable: bool
+) -> Outcome | None:
+    keys = {ref_of(each.body).key for each in manifests}
+    if len(keys | ctx.journal.inventory.keys()) > MAX_OBJECTS:
+        return Failed("TooManyObjects", TOO_MANY_OBJECTS)
+    if blocked := other_namespaces.blocker(ctx.cluster, manifests):
+        return blocked
+    placements = []
+    for manifest in manifests[ctx.progress.handled : end]:
+        placement = await placement_of(
+            ctx, manifest, manifests, controlled=controlled, repeatable=repeatable
+        )
+        if not isinstance(placement, Placement):
+            return placement
+        placements.append(placement)
+    if refusal := await replacing.check(ctx, placements):
+        return refusal
+    if placements:
+        await _write_ahead(ctx, placements)
+    for placement in placements:
+        try:
+            outcome = await place(ctx, placement)
+        except ApiError as error:
+            return api_errors.refusal(error, str(placement))
+        if not isinstance(outcome, Done):
+            return outcome
+        _warn_if_overruled(ctx, placement)
+        awaiting = ctx.progress.awaiting
+        if not isinstance(await state_of(ctx, placement.ref), Done):
+            awaiting = tuple(dict.fromkeys((*awaiting, placement.ref)))
+        ctx.advance(handled=ctx.progress.handled + 1, awaiting=awaiting)
+    return None
+
+
+def _warn_if_overruled(ctx: ApplyContext, placement: Placement) -> None:
+    if not placement.kind.namespaced or placement.entry.as_rendered:
+        return
+    own, asked = ctx.journal.metadata.namespace, placement.body["metadata"]["namespace"]
+    if ctx.target.parsed_version.conventions.honours_namespaces:
+        fact, advice = "stays in", "give the object another name to have it there"
+    else:
+        fact, advice = "went into", "install the Instance there"
+    ctx.journal.warn(
+        "NamespaceIgnored",
+        f'{placement} asks for namespace "{asked}", but {fact} the Instance\'s, "{own}". '
+        f"Take `metadata.namespace` out of the template, or {advice}.",
+    )
+
+
+async def _write_ahead(ctx: TaskContext, placements: list[Placement]) -> None:
+    """So that a crash or a lost reply hides no object. An install is spared that write for what
+    the Instance owns, which pruning finds again."""
+    journal = ctx.journal
+    is_installed = journal.status.completed is not None
+    must_record = any(map(_is_risky, placements))
+    for placement in placements:
+        if placement.ref.key in journal.inventory:
+            continue
+        if _is_risky(placement):
+            journal.note(placement.entry)
+        elif is_installed:
+            journal.note(
+                placement.entry.replace(pending=None)
+            )  # So a rollback has nothing to undo.
+            must_record = True
+    await journal.engage(ctx.target)
+    if must_record:
+        await journal.secure()
+
+
+def _is_risky(placement: Placement) -> bool:
+    """Unrecorded, it would outlive the Instance, or run a second time."""
+    return not placement.owner or runs_once(placement.body)
+
+
+async def _await_health(ctx: TaskContext) -> Outcome:
+    outcome = worst([await state_of(ctx, ref) for ref in ctx.progress.awaiting])
+    if isinstance(outcome, Retry):
+        ctx.advance(handled=0, issued=False, awaiting=())
+    elif isinstance(outcome, Done):
+        ctx.advance(awaiting=())
+    return outcome
+
+
+async def state_of(ctx: ApplyContext, ref: ObjectRef) -> Outcome:
+    ctx = ctx.within(ref.namespace)
+    cluster, entry = ctx.cluster, ctx.journal.inventory.get(ref.key)
+    if entry is None or entry.finished or entry.deleted:
+        return Done()
+    one_off = entry.one_off
+    kind = await cluster.locate(ref)
+    seen = await cluster.seen(kind, ref.name) if kind else None
+    if kind is None or seen is None or (seen.gone and not (one_off and seen.finished)):
+        if not one_off:
+            return Retry(f"{ref} was deleted, and will be applied again.")
+        return Failed(
+            _TERMINAL,
+            f"{ref} was deleted before it was seen to finish. It may have done its work, so it is "
+            "not created again. Check, and then run the plan again.",
+            final=True,
+        )
+    parsed_version = ctx.target.parsed_version
+    health = await cluster.health(kind, ref.name, seen, parsed_version)
+    if health.verdict is HealthState.FAILED:
+        return Failed(_TERMINAL, f"{ref} failed: {health.detail}")
+    if health.paused:
+        return Done()
+    if health.verdict is HealthState.WAITING:
+        if seen.rollout:
+            await stuck_pods.replace(ctx, ref.name, seen.rollout)
+        return Waiting(f"{ref}: {health.detail}")
+    if one_off and seen.finished:  # From now on it may be deleted at any time.
+        ctx.journal.note(entry.replace(finished=True))
+    elif (
+        one_off
+        and parsed_version.conventions.runs_own_jobs
+        and health_rules.index_for(parsed_version.spec, kind.group, kind.name) is None
+    ):
+        return Waiting(f"{ref}: it is still running")
+    return await replacing.await_capacity(ctx, ref, seen)

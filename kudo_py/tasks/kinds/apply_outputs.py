@@ -1,0 +1,184 @@
+"""Setting the outputs of an Apply task: its values, and the files that its Job has written."""
+
+from dataclasses import replace
+
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Task, TaskOutput
+from kudo_py.api.progress import ObjectRef
+from kudo_py.api.status import Run
+from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, worst
+from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.task_rules import job_outputs, pipes
+from kudo_py.engine.task_rules.job_outputs import JOB, READER, Ending
+from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import POD
+from kudo_py.kube.watch import Labels
+from kudo_py.render import Manifest, RenderError
+from kudo_py.tasks import api_errors
+from kudo_py.tasks.applier.applying import place
+from kudo_py.tasks.applier.placement import Placement, placement_of
+from kudo_py.tasks.applier.restored import restored
+from kudo_py.tasks.protocol import Cluster, TaskContext
+
+_JOB_UID = "batch.kubernetes.io/controller-uid"
+_UNREADABLE = 1  # The status of `cat`. Any other means that it was killed.
+
+
+def with_reader(task: Task, manifests: list[Manifest]) -> list[Manifest]:
+    if not (files := job_outputs.files_of(task)):
+        return manifests
+    jobs = [each for each in manifests if ref_of(each.body).key[:2] == JOB]
+    if len(jobs) != 1:
+        problem = f'task "{task.name}" takes files from one Job, and has {len(jobs)}.'
+        raise RenderError((task.spec.resources or ("",))[0], None, problem)
+    try:
+        job = replace(jobs[0], body=job_outputs.with_reader(jobs[0].body, files))
+    except job_outputs.JobError as error:
+        raise RenderError(jobs[0].template, None, str(error)) from None
+    return [job if each is jobs[0] else each for each in manifests]
+
+
+async def values_of(task: Task, ctx: TaskContext) -> Json | Failed:
+    """Ask before anything is applied, so that a fault in one starts no Job."""
+    names = {at: each.name for at, each in enumerate(task.spec.outputs) if each.value}
+    if not names or ctx.progress.issued:
+        return {}
+    path = "tasks", ctx.target.parsed_version.spec.tasks.index(task), "spec", "outputs"
+    worked_out = await ctx.step.evaluate([(*path, at, "value") for at in names])
+    values, before = dict(zip(names.values(), worked_out, strict=True)), ctx.journal.status
+    failure = record(ctx, values)
+    ctx.journal.status = before
+    return failure or values
+
+
+def record(ctx: TaskContext, values: Json) -> Failed | None:
+    failures = [ctx.journal.record_output(name, value) for name, value in values.items()]
+    return next(filter(None, failures), None)
+
+
+async def take_up_restored(task: Task, ctx: TaskContext) -> Outcome | None:
+    """Use the secret outputs that an install finds in place. None if the Job must run."""
+    files, outputs = job_outputs.files_of(task), ctx.journal.status.outputs
+    if ctx.progress.issued or any(not (each.secret or each.name in outputs) for each in files):
+        return None
+    entries = [each for each in files if each.secret]
+    if not (found := await restored(ctx, [_secret_ref(ctx, each) for each in entries])):
+        return None
+    return worst([await _put_secret(ctx, *each) for each in zip(entries, found, strict=True)])
+
+
+def without_job(manifests: list[Manifest]) -> list[Manifest]:
+    return [each for each in manifests if ref_of(each.body).key[:2] != JOB]
+
+
+def _secret_ref(ctx: TaskContext, entry: TaskOutput) -> ObjectRef:
+    name = job_outputs.secret_name(entry, ctx.journal.metadata.name)
+    return ObjectRef(api_version="v1", kind="Secret", name=name)
+
+
+async def collect(task: Task, ctx: TaskContext, health: Outcome) -> Outcome:
+    """The Job ends only after this has dismissed its reader, so `health` does the rest."""
+    files = job_outputs.files_of(task)
+    job = next((ref for ref in ctx.progress.awaiting if ref.key[:2] == JOB), None)
+    if not (files and job and isinstance(health, Waiting)):
+        return health
+    cluster = ctx.cluster.within(job.namespace)
+    ending = await _ending_of(cluster, ctx.journal.inventory[job.key].uid, ctx.run)
+    if ending is None:
+        return health
+    # One that cannot be kept costs none of the others.
+    kept = worst(
+        [await _keep(ctx, cluster, ending.pod, each) for each in files if ending.succeeded]
+    )
+    if not isinstance(kept, Done | Failed):
+        return kept
+    failure = None
+    if isinstance(kept, Failed):
+        failure = replace(kept, message=f"{job} has done its work. {kept.message}", final=True)
+    await ctx.journal.secure()
+    return await _dismiss(cluster, ending, ctx.run, failure) or failure or health
+
+
+async def let_go(cluster: Cluster, job_uid: str, run: Run) -> Retry | None:
+    """For the Job of an earlier run that has failed, whose files nobody will read."""
+    try:
+        ending = await _ending_of(cluster, job_uid, run)
+        return await _dismiss(cluster, ending, run, None) if ending else None
+    except ApiError as error:
+        return api_errors.setback(error, "Ending the Job of a failed run")
+
+
+async def _ending_of(cluster: Cluster, job_uid: str, run: Run) -> Ending | None:
+    pods = Labels(f"{_JOB_UID}={job_uid}")
+    ending = await cluster.wait_for(POD, pods, READER, job_outputs.ending_in)
+    return ending if isinstance(ending, Ending) and ending not in cluster.deeds(run.uid) else None
+
+
+async def _dismiss(
+    cluster: Cluster, ending: Ending, run: Run, failure: Failed | None
+) -> Retry | None:
+    done = await cluster.execute(ending.pod, READER, job_outputs.dismissal(failure), 1)
+    if done.status:
+        return Retry(f"Pod {ending.pod} could not be told to end. {done.errors}")
+    cluster.deeds(run.uid).add(ending)
+    return None
+
+
+async def _keep(ctx: TaskContext, cluster: Cluster, pod: str, entry: TaskOutput) -> Outcome:
+    content = await _read(ctx, cluster, pod, entry)
+    if not isinstance(content, bytes):
+        return content
+    if entry.secret:
+        return await _keep_in_secret(ctx, entry, content)
+    if isinstance(value := job_outputs.value_in(entry, content), Failed):
+        return value
+    if ctx.journal.holds_secret(value):
+        return job_outputs.holds_secret(entry)
+    return ctx.journal.record_output(entry.name, value) or Done()
+
+
+async def _read(ctx: TaskContext, cluster: Cluster, pod: str, entry: TaskOutput) -> bytes | Outcome:
+    done = await cluster.execute(pod, READER, job_outputs.reading(entry), pipes.MAX_BYTES)
+    if done.status == _UNREADABLE:
+        return job_outputs.refusal(entry, f"cannot be read ({done.errors.strip()}).")
+    if done.status != job_outputs.NO_SUCH_FILE:
+        stopped = Retry(f"Pod {pod} was stopped while {entry.file} was being read.")
+        return stopped if done.status else done.output
+    if (default := job_outputs.default_of(entry)) is not None:
+        return default
+    if entry.name in ctx.journal.status.outputs:
+        return Done()
+    return job_outputs.refusal(entry, "is missing. Have the Job write it, or give it a `default`.")
+
+
+async def _keep_in_secret(ctx: TaskContext, entry: TaskOutput, content: bytes) -> Outcome:
+    body = job_outputs.secret_for(entry, content, ctx.journal.metadata.name)
+    if isinstance(body, Failed):
+        return body
+    replaced = await restored(ctx, [ref_of(body)])
+    for earlier in replaced:
+        body["data"]["earlier"] = earlier.body.get("data", {}).get("value", "")
+    outcome = await _put_secret(ctx, entry, ctx.step.stamped("", body))
+    if replaced and isinstance(outcome, Done):
+        ctx.journal.warn(
+            "OutputReplaced",
+            f"{ref_of(body)} was left by an earlier Instance. Its Job had to run again for another "
+            'output, so the old value is now under the key "earlier". Copy it if you need it.',
+        )
+    return outcome
+
+
+async def _put_secret(ctx: TaskContext, entry: TaskOutput, secret: Manifest) -> Outcome:
+    placement = await placement_of(ctx, secret, [], controlled=True, repeatable=False)
+    if not isinstance(placement, Placement):
+        return placement
+    # No template gives it, so it is neither repaired nor pruned.
+    known = placement.entry.replace(optional=True, requested=True)
+    placement = replace(placement, entry=known, owner=None)
+    try:
+        outcome = await place(ctx, placement)
+    except ApiError as error:
+        return api_errors.refusal(error, str(placement))
+    if not isinstance(outcome, Done):
+        return outcome
+    return ctx.journal.record_output(entry.name, placement.ref.name) or outcome

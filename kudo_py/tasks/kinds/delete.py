@@ -1,0 +1,134 @@
+"""Delete: deletes those of its objects that are the Instance's, and is done when they are gone."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Task
+from kudo_py.api.progress import ObjectRef
+from kudo_py.api.status import Cause
+from kudo_py.engine.base.outcome import Blocked, Done, Outcome, Waiting, worst
+from kudo_py.engine.data.volumes import released
+from kudo_py.engine.objects import storage
+from kudo_py.engine.objects.metadata import KEPT_KINDS, keep_annotation, ref_of
+from kudo_py.engine.objects.observed import Observed
+from kudo_py.engine.objects.ownership import NOT_OWNED
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.kube import ApiError
+from kudo_py.render import Manifest
+from kudo_py.tasks import api_errors
+from kudo_py.tasks.applier import finalizers, volume_guards
+from kudo_py.tasks.applier.rights import objection
+from kudo_py.tasks.kinds import apply
+from kudo_py.tasks.protocol import TaskContext
+from kudo_py.tasks.rendering.plans import StepRendering
+
+KIND = "Delete"
+
+
+def check(task: Task, parsed_version: ParsedVersion) -> Iterable[str]:
+    return apply.check(task, parsed_version)
+
+
+async def applies(task: Task, step: StepRendering) -> list[Manifest]:
+    return []
+
+
+async def run(task: Task, ctx: TaskContext, *, spare_kept: bool = False) -> Outcome:
+    render = partial(ctx.step.unwanted, task.spec.resources or ())
+    return await remove(ctx, render, spare_kept=spare_kept)
+
+
+async def remove(
+    ctx: TaskContext, render: Callable[[], Awaitable[list[Manifest]]], *, spare_kept: bool
+) -> Outcome:
+    if not ctx.progress.issued:
+        manifests = await render()
+        if not isinstance(outcome := await _delete_with_finalizers(ctx, manifests), Done):
+            return outcome
+        secured = False
+        for manifest in manifests[ctx.progress.handled :]:
+            ref, awaiting = ref_of(manifest.body), ctx.progress.awaiting
+            cluster = ctx.cluster.within(ref.namespace)
+            try:
+                kind = await cluster.locate(ref)
+                seen = await cluster.inspect(kind, ref.name) if kind else None
+                if kind is None or seen is None:
+                    _write_off(ctx, ref)
+                    _release(ctx, ref, "")
+                elif await _may_delete(ctx, manifest.body, seen, spare_kept):
+                    if blocked := volume_guards.why_not_disturbed(ctx, ref):
+                        return blocked
+                    if _release(ctx, ref, seen.uid) or not secured:
+                        await ctx.journal.engage(ctx.target)
+                        await ctx.journal.secure()
+                        secured = True
+                    await cluster.delete(kind, ref.name, seen, "Foreground")
+                    _write_off(ctx, ref, uid=seen.uid)
+                    awaiting = (*awaiting, ref)
+            except ApiError as error:
+                # What it may not touch, it cannot have made.
+                entry = ctx.journal.inventory.get(ref.key)
+                if not error.forbidden or (entry and entry.uid):
+                    return api_errors.refusal(error, f'{ref} (template "{manifest.template}")')
+            ctx.advance(handled=ctx.progress.handled + 1, awaiting=awaiting)
+        ctx.advance(issued=True)
+
+    states = {ref: await _state_of(ctx, ref) for ref in ctx.progress.awaiting}
+    ctx.advance(awaiting=tuple(ref for ref, state in states.items() if state != Done()))
+    return worst(list(states.values()))
+
+
+async def _delete_with_finalizers(ctx: TaskContext, manifests: list[Manifest]) -> Outcome:
+    """Keep a workload until the objects that it may finalize have gone."""
+    listed = (ctx.journal.inventory.get(ref_of(each.body).key) for each in manifests)
+    entries = [
+        each for each in listed if each and not volume_guards.why_not_disturbed(ctx, each.ref)
+    ]
+    if ctx.run.cause is not Cause.DELETION:  # A claim that went unreleased would count as lost.
+        entries = [each for each in entries if each.key[:2] != storage.CLAIM]
+    if await finalizers.need_order(ctx.cluster, entries, if_unknown=True):
+        await ctx.journal.engage(ctx.target)
+        await ctx.journal.secure()
+        return await finalizers.delete_first(ctx.cluster, entries)
+    return Done()
+
+
+async def _may_delete(ctx: TaskContext, body: Json, seen: Observed, spare_kept: bool) -> bool:
+    journal, ref = ctx.journal, ref_of(body)
+    if blocker := volume_guards.why_not_ours(ctx, ref, seen) or await objection(ctx, ref, seen):
+        if isinstance(blocker, Blocked):
+            journal.warn(NOT_OWNED, f"{ref} was not deleted: it is not this Instance's.")
+        _write_off(ctx, ref)
+        return False
+    entry = journal.inventory.get(ref.key)
+    kept = entry.keep if entry else ref.kind in KEPT_KINDS
+    # A package may delete what it keeps itself, but not what a person has marked.
+    marked = seen.claim.keep and keep_annotation(body) != "true"
+    if marked or (spare_kept and (kept or seen.claim.keep)):
+        journal.warn("ObjectKept", f"{ref} is kept, so it was not deleted. Only you can do that.")
+        return False
+    return True
+
+
+async def _state_of(ctx: TaskContext, ref: ObjectRef) -> Outcome:
+    kind = await ctx.cluster.locate(ref)
+    seen = await ctx.cluster.within(ref.namespace).seen(kind, ref.name) if kind else None
+    # One that is not being deleted is a new one, such as a StatefulSet's pod.
+    if seen and not seen.gone and seen.held_by is not None:
+        return Waiting(f"{ref}: {seen.lingering}")
+    return Done()
+
+
+def _release(ctx: TaskContext, ref: ObjectRef, uid: str) -> bool:
+    """Record that a claim goes on purpose; return whether the object is a claim."""
+    if is_claim := ref.key[:2] == storage.CLAIM:
+        ctx.journal.status = released(ctx.journal.status, ref.qualified_name, uid)
+    return is_claim
+
+
+def _write_off(ctx: TaskContext, ref: ObjectRef, **changes: str) -> None:
+    """Only a new spec can make an object unnecessary. After a restore it must be back."""
+    if entry := ctx.journal.inventory.get(ref.key):
+        optional = entry.optional or ctx.run.cause.lifecycle
+        ctx.journal.note(entry.replace(deleted=True, optional=optional, **changes))

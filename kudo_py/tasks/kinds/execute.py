@@ -1,0 +1,222 @@
+"""Exec: runs a command in a container. It never runs twice unasked, unless it is idempotent.
+
+`progress.pod` is set from just before the command starts, and `issued` once it has failed.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from kudo_py.api.names import OBJECT_NAME
+from kudo_py.api.operator_version import Task
+from kudo_py.engine.base.limits import MAX_COMMAND_BYTES
+from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting
+from kudo_py.engine.runs import commands, outputs, progress, step_logs
+from kudo_py.engine.runs.commands import CANNOT_RUN, Venue
+from kudo_py.engine.spec import inline
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.validation import LABEL_VALUE
+from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError
+from kudo_py.kube.execution import Command, OutcomeUnknownError
+from kudo_py.kube.kinds import POD
+from kudo_py.kube.watch import Labels
+from kudo_py.render import Manifest
+from kudo_py.tasks import api_errors
+from kudo_py.tasks.commands import Running
+from kudo_py.tasks.protocol import TaskContext
+from kudo_py.tasks.rendering.plans import StepRendering
+
+_FAILED = "CommandFailed"
+_LABEL_KEY = re.compile(r"([-a-z0-9.]{1,253}/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
+_NO_SUCH_PROGRAM = "unable to start container process: exec:"
+_QUOTED_BYTES = 600
+_PAUSE_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Order:
+    """The task's fields, rendered."""
+
+    pod: str
+    selector: dict[str, str] | None
+    container: str
+    command: list[str]
+    stdin: str
+    output: str
+
+
+def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
+    spec = task.spec
+    if bool(spec.pod) == (spec.selector is not None):
+        yield "needs either `pod`, a pod's name, or `selector`, a map of labels."
+    if not spec.command:
+        yield "has no `command`. List the program and its arguments."
+    for key in spec.selector or ():
+        if not _LABEL_KEY.fullmatch(key):
+            yield f'has "{key}" in its `selector`, which cannot be the key of a label.'
+
+
+async def applies(task: Task, step: StepRendering) -> list[Manifest]:
+    return []
+
+
+async def order_of(task: Task, step: StepRendering) -> Order:
+    spec, fields = task.spec, [field for field, _ in inline.exec_fields(task.spec)]
+    path = "tasks", step.target.parsed_version.spec.tasks.index(task), "spec"
+    values = await step.evaluate([(*path, *field) for field in fields], as_text=True)
+    texts: dict[inline.Path, str] = dict(zip(fields, values, strict=True))
+    labels = {key: texts.get(("selector", key), "").strip() for key in spec.selector or ()}
+    return Order(
+        pod=texts.get(("pod",), "").strip(),
+        selector=None if spec.selector is None else labels,
+        container=texts.get(("container",), "").strip(),
+        command=[texts.get(("command", index), "") for index in range(len(spec.command or ()))],
+        stdin=texts.get(("stdin",), ""),
+        output=texts.get(("output",), "").strip(),
+    )
+
+
+async def run(task: Task, ctx: TaskContext) -> Outcome:
+    running, pod = ctx.journal.commands.by_slot, ctx.progress.pod
+    if pod and ctx.slot not in running:
+        if ctx.progress.issued:
+            return Failed(_FAILED, f"{_title(task, pod)} failed. See `kudo plan logs`.")
+        if not task.spec.idempotent:
+            return _unknown(task, pod, "The controller stopped while it was under way.")
+        ctx.advance(pod="")
+    if not ctx.progress.pod and (setback := await _start(task, ctx)):
+        return setback
+    if not (command := running[ctx.slot]).ending.done():
+        return Waiting(f"{command.title}: the command is running")
+    try:
+        status = command.ending.result()
+    except KudoError as error:
+        return _without_ending(task, ctx, command, error)
+    outcome = _ended(task, ctx, command, status)
+    await ctx.journal.secure()
+    return outcome
+
+
+async def _start(task: Task, ctx: TaskContext) -> Outcome | None:
+    if _is_held_back(ctx):
+        return Waiting("")
+    order = await order_of(task, ctx.step)
+    if problem := problem_with(order):
+        return Failed(CANNOT_RUN, f'Task "{task.name}": {problem}', final=True)
+    if not isinstance(venue := await _venue(order, ctx), Venue):
+        return venue
+    if _is_held_back(ctx):  # Others have gone on meanwhile.
+        return Waiting("")
+    own = ctx.journal.commands
+    with own.place_held():
+        await _record_intent(ctx, venue.pod)
+    running = Running(
+        _title(task, venue.pod), order.output, ctx.journal.redact, bool(task.spec.idempotent)
+    )
+    command = Command(venue.container, order.command, order.stdin.encode())
+    await own.start(ctx.slot, running, ctx.cluster.run(venue.pod, command, running.transcript))
+    return None
+
+
+def _is_held_back(ctx: TaskContext) -> bool:
+    journal = ctx.journal
+    step = progress.step_at(journal.status.plan_status[ctx.run.plan], ctx.slot.position)
+    return journal.commands.is_full or commands.has_failed_command(step) or ctx.is_too_late()
+
+
+def problem_with(order: Order) -> str:
+    if order.selector is None and not OBJECT_NAME.fullmatch(order.pod):
+        return f'"{order.pod}" cannot be the name of a pod.'
+    for key, value in (order.selector or {}).items():
+        if not LABEL_VALUE.fullmatch(value):  # Or it could add terms to the selector.
+            return f'"{value}" cannot be a value of the label {key}.'
+    if order.output and not outputs.is_name(order.output):
+        return f'"{order.output}" {outputs.NOT_A_NAME}'
+    if any("\0" in argument for argument in order.command):
+        return "an argument cannot hold a NUL character. Send it through `stdin`."
+    if sum(len(argument.encode()) for argument in order.command) > MAX_COMMAND_BYTES:
+        return f"its command is over {MAX_COMMAND_BYTES // 1024} KiB. Send the text to `stdin`."
+    return ""
+
+
+async def _venue(order: Order, ctx: TaskContext) -> Venue | Waiting | Failed:
+    if order.selector is None:
+        in_pod = partial(commands.venue_in, name=order.pod, container=order.container)
+        return await ctx.cluster.wait_for(POD, order.pod, (commands.KIND, order.container), in_pod)
+    selector = commands.selector_of(order.selector, ctx.journal.metadata.name)
+    return await ctx.cluster.wait_for(
+        POD,
+        Labels(selector),
+        (commands.KIND, order.container),
+        lambda found: commands.first_ready(
+            found["items"] if found else (), selector, order.container
+        ),
+    )
+
+
+async def _record_intent(ctx: TaskContext, pod: str) -> None:
+    await ctx.journal.engage(ctx.target)
+    ctx.advance(pod=pod)
+    try:
+        await ctx.journal.secure()
+    except KudoError:
+        ctx.advance(pod="")
+        raise
+
+
+def _ended(task: Task, ctx: TaskContext, command: Running, status: int | None) -> Outcome:
+    output, errors = command.printed(ctx.journal.redact)
+    if not ctx.progress.issued:
+        _log(ctx, command)
+    if status and not (task.spec.tolerate and errors.strip().endswith(task.spec.tolerate)):
+        ctx.advance(issued=True)
+        said = step_logs.tail(errors.strip() or output.strip(), _QUOTED_BYTES)
+        return Failed(_FAILED, f"{command.title} exited with status {status}{said and ': '}{said}")
+    if command.output:
+        failure = (
+            ctx.journal.record_output(command.output, value)
+            if (value := command.value) is not None
+            else outputs.too_large(command.output)
+        )
+        if failure:
+            ctx.advance(issued=True)
+            return Failed(failure.reason, f"{command.title} ran. {failure.message}", final=True)
+    ctx.advance(pod="", done=True)
+    return Done()
+
+
+def _without_ending(task: Task, ctx: TaskContext, command: Running, error: KudoError) -> Outcome:
+    command.is_logged = True  # There is nothing to log of one that did not start.
+    if isinstance(error, OutcomeUnknownError):
+        _log(ctx, command)
+        if not task.spec.idempotent:
+            return _unknown(task, ctx.progress.pod, f"{str(error).rstrip('.')}.")
+    elif _NO_SUCH_PROGRAM in str(error):
+        ctx.advance(issued=True)
+        cause = str(error).partition(_NO_SUCH_PROGRAM)[2].removesuffix(": unknown")
+        return Failed(CANNOT_RUN, f"{command.title} cannot start:{cause}. Check its `command`.")
+    ctx.advance(pod="")
+    if isinstance(error, ApiError) and error.forbidden:
+        return api_errors.setback(error, command.title)
+    return Retry(f"{command.title}: {error}", _PAUSE_SECONDS)
+
+
+def _log(ctx: TaskContext, command: Running) -> None:
+    journal, text = ctx.journal, command.log(ctx.journal.redact)
+    journal.status = step_logs.with_entry(journal.status, ctx.run.plan, ctx.slot.position, text)
+
+
+def _unknown(task: Task, pod: str, cause: str) -> Failed:
+    return Failed(
+        "OutcomeUnknown",
+        f"{_title(task, pod)} has an unknown outcome. {cause} The command may have done its work "
+        "or may still be running, and it is not `idempotent`, so it is not run again. "
+        "Check in the pod; `kudo plan retry` runs it again.",
+        final=True,
+    )
+
+
+def _title(task: Task, pod: str) -> str:
+    return f'Task "{task.name}" in Pod {pod}'

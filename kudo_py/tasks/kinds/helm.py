@@ -1,0 +1,190 @@
+"""Helm: does one part of what `helm install`, `upgrade`, `uninstall` or `test` would."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from kudo_py.api.operator_version import Task
+from kudo_py.api.progress import ObjectRef, TaskProgress
+from kudo_py.engine.base.outcome import Blocked, Done, Failed, Outcome
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.charts import helm_hooks
+from kudo_py.engine.objects.health import runs_once
+from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.errors import suggest
+from kudo_py.render import Manifest, RenderError
+from kudo_py.tasks.applier import other_namespaces
+from kudo_py.tasks.kinds import apply, delete
+from kudo_py.tasks.protocol import TaskContext
+from kudo_py.tasks.rendering.plans import StepRendering
+
+_OF_DELETION = (helm_hooks.PRE_DELETE, helm_hooks.DELETE, helm_hooks.POST_DELETE)
+
+
+def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
+    if not parsed_version.spec.chart:
+        yield "needs a chart. Name its folder or archive as `chart` in operator.yaml."
+    elif parsed_version.conventions.values_are_text:
+        yield "needs typed values. Set `templateEngine: jinja`."
+    if (part := task.spec.part) not in helm_hooks.PARTS:
+        problem = f'names the unknown part "{part}"' if part else "has no `part`"
+        yield f"{problem}. {suggest(part, helm_hooks.PARTS)}"
+
+
+async def applies(task: Task, step: StepRendering) -> list[Manifest]:
+    return await step.chart(task.spec.part)
+
+
+async def writes(task: Task, ctx: TaskContext) -> list[Manifest]:
+    """What it applies to this cluster, for one who does not run it."""
+    manifests = await applies(task, ctx.step)
+    if task.spec.part != helm_hooks.CRDS:
+        return manifests
+    return [each for each in manifests if not await _is_anothers_crd(ctx, each)]
+
+
+async def run(task: Task, ctx: TaskContext) -> Outcome:
+    part = task.spec.part
+    if part in _OF_DELETION and await _was_never_released(ctx):
+        return Done()
+    if part == helm_hooks.RESOURCES:
+        return await apply.converge(ctx, partial(applies, task, ctx.step))
+    if part == helm_hooks.DELETE:
+        return await delete.remove(ctx, partial(_in_the_way, ctx.step), spare_kept=True)
+    # Before the first CRD or hook, which would be of no use without the rest.
+    if part in (helm_hooks.CRDS, "pre-install", "pre-upgrade") and (
+        blocked := other_namespaces.blocker(ctx.cluster, await ctx.step.chart(helm_hooks.RESOURCES))
+    ):
+        return blocked
+    manifests = await applies(task, ctx.step)
+    if part == helm_hooks.CRDS:
+        return await _define(ctx, manifests)
+    return await _run_hooks(ctx, manifests)
+
+
+async def _was_never_released(ctx: TaskContext) -> bool:
+    """The values that kept an Instance from being installed must not keep it from going."""
+    if ctx.journal.status.completed:
+        return False
+    try:
+        return (
+            other_namespaces.blocker(ctx.cluster, await ctx.step.chart(helm_hooks.RESOURCES))
+            is not None
+        )
+    except RenderError:
+        return True
+
+
+async def _in_the_way(step: StepRendering) -> list[Manifest]:
+    """With no hook to run after them, the objects can go with the rest of the Instance."""
+    is_awaited = await step.chart(helm_hooks.POST_DELETE)
+    return (await step.chart(helm_hooks.RESOURCES))[::-1] if is_awaited else []
+
+
+async def _define(ctx: TaskContext, crds: list[Manifest]) -> Outcome:
+    """A CRD that the cluster has from elsewhere is used as it is."""
+    for crd in crds[ctx.progress.handled :]:
+        if ctx.progress.issued or not await _is_anothers_crd(ctx, crd):
+            outcome = await _converge(ctx, crd)
+            if not isinstance(outcome, Done | Blocked):  # Blocked: another was a moment quicker.
+                return outcome
+        _next(ctx)
+    return Done()
+
+
+async def _is_anothers_crd(ctx: TaskContext, crd: Manifest) -> bool:
+    """Told without reading it, which takes rights that an Instance need not have."""
+    entry = ctx.journal.inventory.get(ref_of(crd.body).key)
+    if entry and (entry.uid or entry.run == ctx.run.number):
+        return False
+    match crd.body.get("spec"):
+        case {"group": str(group), "versions": [{"name": str(version)}, *_]} as spec:
+            kind = str(dig(spec, ("names", "kind")))
+            defined = ObjectRef(api_version=f"{group}/{version}", kind=kind, name="")
+            return await ctx.cluster.is_served(defined)
+    return False
+
+
+async def _run_hooks(ctx: TaskContext, hooks: list[Manifest]) -> Outcome:
+    """One at a time. One that has succeeded stays until the last has, as that may need it."""
+    for hook in hooks[ctx.progress.handled :]:
+        if not ctx.progress.issued and _must_make_way(ctx, hook):
+            await _discard(ctx, [hook], cascade="Foreground")
+        outcome = await _converge(ctx, hook)
+        if ctx.progress.issued and not (
+            isinstance(outcome, Done) or helm_hooks.is_awaited(hook.body)
+        ):
+            outcome = _leave_unready(ctx, hook)
+        if isinstance(outcome, Failed):
+            await _discard(ctx, _with(helm_hooks.SUCCEEDED, hooks[: ctx.progress.handled]))
+            # One that is written off counts as done, should a crash lose the failure.
+            await _discard(ctx, _with(helm_hooks.FAILED, [hook]), write_off=False)
+        if not isinstance(outcome, Done):
+            return outcome
+        _next(ctx)
+    await _discard(ctx, _with(helm_hooks.SUCCEEDED, hooks))
+    return Done()
+
+
+def _leave_unready(ctx: TaskContext, hook: Manifest) -> Done:
+    """As a hook is no part of a release, `Ready` does not wait for it either."""
+    ctx.journal.note(ctx.journal.inventory[ref_of(hook.body).key].replace(optional=True))
+    return Done()
+
+
+def _with(policy: str, hooks: list[Manifest]) -> list[Manifest]:
+    return [each for each in reversed(hooks) if policy in helm_hooks.delete_policy(each.body)]
+
+
+def _must_make_way(ctx: TaskContext, hook: Manifest) -> bool:
+    """Whether an earlier run or step has left one of its name, which is to be replaced."""
+    entry, here = ctx.journal.inventory.get(ref_of(hook.body).key), ctx.step.origin
+    if entry is None or entry.deleted:
+        return False
+    there = entry.pending
+    if there and (there.run, there.phase, there.step) == (here.run, here.phase, here.step):
+        return False
+    return runs_once(hook.body) or helm_hooks.BEFORE_CREATION in helm_hooks.delete_policy(hook.body)
+
+
+async def _discard(
+    ctx: TaskContext,
+    hooks: list[Manifest],
+    *,
+    cascade: str = "Background",
+    write_off: bool = True,
+) -> None:
+    """Only what this Instance has made, and never what is kept."""
+    journal = ctx.journal
+    entries = [journal.inventory.get(ref_of(each.body).key) for each in hooks]
+    doomed = [each for each in entries if each and each.uid and not (each.keep or each.deleted)]
+    if doomed:
+        await journal.engage(ctx.target)
+        await journal.secure()
+    for entry in doomed:
+        kind = await ctx.cluster.locate(entry)
+        seen = await ctx.cluster.within(entry.namespace).seen(kind, entry.name) if kind else None
+        if kind and seen and seen.uid == entry.uid and not seen.gone:
+            if seen.claim.keep:
+                continue
+            await ctx.cluster.within(entry.namespace).delete(kind, entry.name, seen, cascade)
+        if write_off:
+            journal.note(entry.replace(deleted=True, optional=True))
+
+
+async def _converge(ctx: TaskContext, manifest: Manifest) -> Outcome:
+    """`handled` counts those before it, and the rest of the task's progress is this one's."""
+
+    async def alone() -> list[Manifest]:
+        return [manifest]
+
+    def record(own: TaskProgress) -> None:
+        ctx.advance(issued=own.issued or own.handled > 0, awaiting=own.awaiting)
+
+    progress = ctx.progress.replace(handled=int(ctx.progress.issued))
+    return await apply.converge(replace(ctx, progress=progress, on_progress=record), alone)
+
+
+def _next(ctx: TaskContext) -> None:
+    ctx.advance(handled=ctx.progress.handled + 1, issued=False, awaiting=())

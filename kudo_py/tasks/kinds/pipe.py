@@ -1,0 +1,125 @@
+"""Pipe: runs a pod, and keeps files that it made as Secrets and ConfigMaps for later steps."""
+
+from collections.abc import Iterator
+
+from kudo_py.api.operator_version import PipeEntry, Task
+from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting
+from kudo_py.engine.objects.health import HealthState
+from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.objects.observed import Observed
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.task_rules import pipes
+from kudo_py.engine.task_rules.pipes import PipeError
+from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import POD
+from kudo_py.render import Manifest, RenderError
+from kudo_py.tasks import api_errors
+from kudo_py.tasks.applier.restored import restored
+from kudo_py.tasks.kinds import apply
+from kudo_py.tasks.protocol import TaskContext
+from kudo_py.tasks.rendering.plans import StepRendering
+
+_FAULT = "PipeTaskError"
+_KILLED = range(129, 256)
+
+
+def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
+    if task.spec.pod:
+        yield from apply.check_templates([task.spec.pod], parsed_version)
+    else:
+        yield "has no `pod`. Name the template of the pod that makes the files."
+    if not task.spec.pipe:
+        yield "has no `pipe`. List the files to keep."
+    for entry in task.spec.pipe or ():
+        yield from pipes.entry_problems(entry)
+
+
+async def applies(task: Task, step: StepRendering) -> list[Manifest]:
+    """The pod alone, since what the artifacts hold is known only once it has run."""
+    try:
+        pod = pipes.pod(await step.document(task.spec.pod), task, step.stamp)
+    except PipeError as error:
+        raise RenderError(task.spec.pod, None, str(error)) from None
+    if not (manifests := await step.finished([Manifest(task.spec.pod, pod)])):
+        raise RenderError(task.spec.pod, None, "a patch deletes this pod. Override its task.")
+    return manifests
+
+
+async def run(task: Task, ctx: TaskContext) -> Outcome:
+    [pod] = await applies(task, ctx.step)
+    ref = ref_of(pod.body)
+    if not ctx.progress.issued:
+        if found := await restored_artifacts(task, ctx):
+            outcome = await apply.put(ctx, found)
+        elif isinstance(outcome := await _await_files(ctx, pod), Done):
+            outcome = await _keep_files(task, ctx, ref.name)
+        if not isinstance(outcome, Done):
+            return outcome
+        ctx.advance(issued=True)
+    # Until this is recorded the pod must stay, or a crash would lead to different files.
+    await ctx.journal.secure()
+    if seen := await _living(ctx, ref.name):
+        await ctx.cluster.delete(POD, ref.name, seen, "Background")
+    return Done()
+
+
+async def restored_artifacts(task: Task, ctx: TaskContext) -> list[Manifest]:
+    return await restored(ctx, pipes.artifact_refs(task, ctx.step.stamp))
+
+
+async def _await_files(ctx: TaskContext, pod: Manifest) -> Outcome:
+    ref = ref_of(pod.body)
+    seen = await _living(ctx, ref.name)
+    if seen is None:
+        if entry := ctx.journal.inventory.get(ref.key):
+            ctx.journal.note(entry.replace(deleted=True))  # Unlike a Job, it may be made again.
+        if not isinstance(outcome := await apply.put(ctx, [pod]), Done):
+            return outcome
+        seen = await _living(ctx, ref.name)
+    if seen is None or seen.held_by is not None:
+        return Waiting(f"{ref}: it is being deleted, and will be created again")
+    if seen.finished:
+        return Failed(_FAULT, f"{ref} ended before its files were read. Run the plan again.")
+    if seen.health.verdict is not HealthState.HEALTHY:
+        health = await ctx.cluster.health(POD, ref.name, seen, None)  # Which redacts it.
+        return Waiting(f"{ref}: {health.detail}")
+    return Done()
+
+
+async def _keep_files(task: Task, ctx: TaskContext, pod: str) -> Outcome:
+    """All are read before any is written, so a key is never left beside an older certificate."""
+    artifacts = []
+    for entry in task.spec.pipe or ():
+        try:
+            content = await _read(ctx, pod, entry)
+            if isinstance(content, Retry):
+                return content
+            body = pipes.artifact(entry, content, task, ctx.step.stamp)
+        except PipeError as error:
+            return Failed(_FAULT, f'Task "{task.name}": {error}')
+        artifacts.append(ctx.step.stamped(task.spec.pod, body))
+    return await apply.put(ctx, artifacts)
+
+
+async def _read(ctx: TaskContext, pod: str, entry: PipeEntry) -> bytes | Retry:
+    path = pipes.path_of(entry)
+    try:
+        done = await ctx.cluster.execute(pod, pipes.READER, ["cat", path], pipes.MAX_BYTES)
+    except ApiError as error:
+        return api_errors.setback(error, f"Reading {path} from Pod {pod}")
+    if len(done.output) > pipes.MAX_BYTES:
+        raise PipeError(f"{path} is over 1 MiB, which is all that a {entry.kind} can hold.")
+    if done.status in _KILLED:
+        return Retry(f"Pod {pod} was stopped while {path} was being read.")
+    if done.status:
+        raise PipeError(
+            f"Pod {pod} has no readable file {path} ({done.errors.strip()}). "
+            "Check that its init container writes it."
+        )
+    return done.output
+
+
+async def _living(ctx: TaskContext, pod: str) -> Observed | None:
+    seen = await ctx.cluster.seen(POD, pod)
+    is_ours = seen and not seen.gone and seen.run == ctx.run.uid
+    return seen if is_ours else None

@@ -1,0 +1,49 @@
+"""Toggle: applies its objects while a parameter is true, and deletes them while it is false."""
+
+from collections.abc import Iterator
+
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Task
+from kudo_py.engine.base.outcome import Failed, Outcome
+from kudo_py.engine.parameters.values import parse_boolean, shown
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.errors import suggest
+from kudo_py.render import Manifest
+from kudo_py.tasks.kinds import apply, delete
+from kudo_py.tasks.protocol import TaskContext
+from kudo_py.tasks.rendering.plans import StepRendering
+
+
+def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
+    yield from apply.check(task, parsed_version)
+    name = task.spec.parameter
+    if not name:
+        yield "has no `parameter`. Name the boolean parameter that switches it."
+    elif name not in parsed_version.parameters:
+        yield f'names the unknown parameter "{name}". {suggest(name, parsed_version.parameters)}'
+
+
+async def applies(task: Task, step: StepRendering) -> list[Manifest]:
+    is_on = parse_boolean(step.target.revision.parameters.get(task.spec.parameter))
+    return await apply.applies(task, step) if is_on else []
+
+
+def fault(task: Task, parameters: Json) -> Failed | None:
+    value = parameters.get(task.spec.parameter)
+    if parse_boolean(value) is not None:
+        return None
+    return Failed(
+        "ToggleTaskError",
+        f'Task "{task.name}" is switched by parameter "{task.spec.parameter}", which is '
+        f"{'not set' if value is None else shown(value)}. Set it to true or false.",
+    )
+
+
+async def run(task: Task, ctx: TaskContext) -> Outcome:
+    parameters = ctx.target.revision.parameters
+    if failure := fault(task, parameters):
+        return failure
+    if parse_boolean(parameters[task.spec.parameter]):
+        return await apply.run(task, ctx)
+    # Switching a feature off is not a request to destroy its data.
+    return await delete.run(task, ctx, spare_kept=True)

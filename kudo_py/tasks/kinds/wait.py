@@ -1,0 +1,84 @@
+"""Wait: is done when an object meets a condition, or when some time has passed."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from kudo_py.api.base import Json
+from kudo_py.api.operator_version import Task
+from kudo_py.api.progress import ObjectRef
+from kudo_py.engine.base import times
+from kudo_py.engine.base.canonical import digest_of
+from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, about
+from kudo_py.engine.parameters.values import shown
+from kudo_py.engine.spec import inline
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.render import Manifest
+from kudo_py.tasks.protocol import TaskContext
+from kudo_py.tasks.rendering.plans import StepRendering
+
+_NAME = re.compile(r"(?!\.\.?\Z)[^/%\s]{1,253}")
+_API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]*/)?[a-z0-9]+")
+
+
+def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
+    spec = task.spec
+    subject = spec.api_version, spec.kind, spec.name
+    if spec.duration:
+        if any(subject) or spec.condition or spec.absent:
+            yield "has both a `duration` and an object. To limit a wait, give its step a `timeout`."
+        if not times.duration_of(spec.duration):
+            yield f'waits for "{spec.duration}", which {times.NOT_A_DURATION}'
+    elif not all(subject):
+        yield "needs a `duration`, or the `apiVersion`, `kind` and `name` of an object."
+    elif not _API_VERSION.fullmatch(spec.api_version):
+        yield f'has the `apiVersion` "{spec.api_version}". Write one such as "v1" or "apps/v1".'
+    elif spec.absent and spec.condition:
+        yield "has both `absent` and a `condition`, which no absent object can meet. Remove one."
+
+
+async def applies(task: Task, step: StepRendering) -> list[Manifest]:
+    return []
+
+
+async def run(task: Task, ctx: TaskContext) -> Outcome:
+    return _for_time(task, ctx) if task.spec.duration else await _for_object(task, ctx)
+
+
+def _for_time(task: Task, ctx: TaskContext) -> Outcome:
+    now = ctx.journal.now()
+    if not ctx.progress.until:
+        ctx.advance(until=times.deadline_after(task.spec.duration, now))
+    if times.has_passed(ctx.progress.until, now):
+        return Done()
+    end = times.moment_of(ctx.progress.until)
+    ctx.journal.wake_at(end)
+    return Waiting(f"It waits {task.spec.duration}, until {times.stamp(end)}")
+
+
+async def _for_object(task: Task, ctx: TaskContext) -> Outcome:
+    parsed_version, step = ctx.target.parsed_version, ctx.step
+    path = "tasks", parsed_version.spec.tasks.index(task), "spec"
+    (name,) = await step.evaluate([(*path, "name")], as_text=True)
+    ref = ObjectRef(api_version=task.spec.api_version, kind=task.spec.kind, name=name.strip())
+    if not _NAME.fullmatch(ref.name):
+        problem = f'The `name` of task "{task.name}" is {shown(name)}, which no object can have.'
+        return Failed("TaskRenderingError", f"{problem} Check what it is made of.", final=True)
+    # An unknown kind is no proof of absence: it may be a misspelling.
+    if (kind := await ctx.cluster.kind_of(ref)) is None:
+        unserved = f"the cluster does not serve {ref.kind} in {ref.api_version}"
+        return Retry(f"{ref}: {unserved}. Check the spelling, or install its CRD.")
+    question = ctx.run.uid, step.origin.phase, step.origin.step, path, digest_of(step.variables)
+    judge = partial(_judge, task, step, (*path, "condition"))
+    outcome: Outcome = await ctx.cluster.follow(kind, ref.name, question, judge)
+    return outcome if isinstance(outcome, Done) else about(str(ref), outcome)
+
+
+async def _judge(task: Task, step: StepRendering, path: inline.Path, body: Json | None) -> Outcome:
+    if task.spec.absent:
+        return Done() if body is None else Waiting("it still exists")
+    if body is None:
+        return Waiting("it does not exist yet")
+    if not task.spec.condition or (answer := await step.ask(path, body)) is True:
+        return Done()
+    return Waiting(f'the condition of "{task.name}" is not met{f" ({answer})" if answer else ""}')

@@ -1,0 +1,1 @@
+"""Renders the objects of a plan's steps, with their context, patches and metadata."""

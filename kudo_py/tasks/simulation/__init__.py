@@ -1,0 +1,1 @@
+"""Works out what a plan would do, without a cluster."""

@@ -1,0 +1,58 @@
+"""Tries the Jinja in tasks' own fields and in outputs with the values at hand, ahead of a run."""
+
+import re
+
+from kudo_py.api.operator_version import Task
+from kudo_py.engine.runs import commands
+from kudo_py.engine.runs.progress import Position
+from kudo_py.engine.spec import inline
+from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.render import RenderError
+from kudo_py.render.cel import is_condition
+from kudo_py.tasks.kinds import execute
+from kudo_py.tasks.rendering.plans import Rendering, StepRendering
+from kudo_py.tasks.simulation.simulated_outputs import SimulatedRun, recorded_names
+
+_READS_A_FILE = re.compile(r"\{%[-+]?\s*(import|from|include)\b")
+
+
+async def try_step(rendering: Rendering, position: Position) -> None:
+    """Raises the RenderError that the run would meet, with any item."""
+    parsed_version = rendering.target.parsed_version
+    for turn in await rendering.turns(position):
+        if await turn.is_wanted():
+            for name in turn.declared.tasks:
+                await _try_task(parsed_version.tasks[name], turn)
+
+
+async def try_outputs(run: SimulatedRun) -> None:
+    """Raises the RenderError that the end of the run would meet."""
+    for error in await run.end():
+        _raise_if_certain(error, run.rendering.target)
+
+
+async def _try_task(task: Task, turn: StepRendering) -> None:
+    target, step = turn.target, f"{turn.declared.when} {turn.declared.for_each}"
+    path = "tasks", target.parsed_version.spec.tasks.index(task)
+    own = (each for each in inline.of(target.parsed_version.spec) if each.path[:2] == path)
+    fields, is_rendered = [each for each in own if not is_condition(each.name)], True
+    for field in (each for each in fields if "{" in each.source):
+        try:
+            await turn.evaluate([field.path], as_text=True)
+        except RenderError as error:
+            _raise_if_certain(error, target, field.source, step)
+            is_rendered = False
+    is_command = task.kind == commands.KIND and is_rendered
+    if is_command and (problem := execute.problem_with(await execute.order_of(task, turn))):
+        unfit = RenderError(fields[0].name, None, problem)
+        _raise_if_certain(unfit, target, step, *(each.source for each in fields))
+
+
+def _raise_if_certain(error: RenderError, target: DesiredState, *sources: str) -> None:
+    """Not if the template may have read a stand-in, or an output, which only a run can give."""
+    text = " ".join((*sources, target.parsed_version.templates.get(error.template, "")))
+    spec = target.parsed_version.spec
+    has_outputs = spec.outputs or any(map(recorded_names, spec.tasks))
+    unknown = [*target.unread, *(["outputs"] if has_outputs else ())]
+    if not (any(word in text for word in unknown) or (unknown and _READS_A_FILE.search(text))):
+        raise error

@@ -1,0 +1,97 @@
+"""The outputs of a run that is only imagined, in which no command runs and no child exists."""
+
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
+from kudo_py.api.operator_version import Step, Task
+from kudo_py.engine.runs.outputs import all_written_by, is_name
+from kudo_py.engine.runs.progress import steps_of
+from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion
+from kudo_py.engine.task_rules import children
+from kudo_py.render import Manifest, Renderer, RenderError
+from kudo_py.render.uses import ANY
+from kudo_py.tasks.rendering.plans import Rendering, as_written
+from kudo_py.tasks.rendering.run_info import RunInfo
+
+UNKNOWN = "unknown"
+
+
+def recorded_names(task: Task) -> list[str]:
+    """The outputs that a task sets. `ANY` where Jinja gives the name."""
+    return [name if is_name(name) else ANY for name in all_written_by(task)]
+
+
+class SimulatedRun:
+    """Each output appears when a real run would have it, so that reading one too early fails."""
+
+    def __init__(
+        self,
+        renderer: Renderer,
+        instance: Instance,
+        target: DesiredState,
+        plan: str,
+        run_info: RunInfo,
+        adapt: Callable[[Manifest], Awaitable[Manifest]] = as_written,
+    ) -> None:
+        self._parsed_version = target.parsed_version
+        self._outputs: Json = dict(instance.status.outputs)
+        self._is_first = plan == DEPLOY and instance.status.completed is None
+        self.rendering = Rendering(
+            renderer,
+            instance,
+            target,
+            plan,
+            run_info,
+            outputs=lambda: dict(self._outputs),
+            adapt=adapt,
+        )
+        self.guessed: set[str] = set()
+        """The outputs that hold a stand-in."""
+
+    async def begin(self) -> list[RenderError]:
+        """Returns the faults of the outputs' defaults."""
+        errors = await self._work_out("default")
+        if not self._is_first:
+            for name, plan in self._parsed_version.plans.items():
+                for _, _, step in steps_of(plan) if name != self.rendering.plan else ():
+                    self.pass_by(step)
+            await self._work_out("value")  # As an earlier run left them.
+        return errors
+
+    def pass_by(self, step: Step) -> None:
+        for task in filter(None, map(self._parsed_version.tasks.get, step.tasks)):
+            for name in set(recorded_names(task)) - self._outputs.keys():
+                self.guessed.add(name)
+                self._outputs |= {name: _stand_in(task, name, self._parsed_version)} if name else {}
+
+    async def end(self) -> list[RenderError]:
+        """Returns the faults of the outputs' values."""
+        return await self._work_out("value")
+
+    async def _work_out(self, field: str) -> list[RenderError]:
+        errors = []
+        for index, output in enumerate(self._parsed_version.spec.outputs):
+            written = getattr(output, field)
+            if written is None or (field == "default" and output.name in self._outputs):
+                continue
+            try:
+                value = await self.rendering.filled_in(("outputs", index, field), written)
+            except RenderError as error:
+                errors.append(error)
+                value = UNKNOWN
+                self.guessed.add(output.name)
+            self._outputs |= {} if value is None else {output.name: value}
+        return errors
+
+
+def _stand_in(task: Task, name: str, parsed_version: ParsedVersion) -> Any:
+    """A child is taken to have whichever outputs are asked of it."""
+    if task.kind != children.KIND:
+        return UNKNOWN
+    member = rf"""outputs(?:\.|\[["']){re.escape(name)}(?:["']\])?(?:\.|\[["'])([-\w]++)(?!\()"""
+    keys = {key for text in parsed_version.templates.values() for key in re.findall(member, text)}
+    return dict.fromkeys(sorted(keys), UNKNOWN)
