@@ -7,7 +7,7 @@ INSTALLED := $(VENV)/.installed
 # Many images set it, and each of the tests' hundreds of processes would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test e2e fuzz chaos convergence lint generate bench
+.PHONY: help demo test e2e fuzz chaos convergence lint generate bench docs dist
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -18,7 +18,7 @@ demo: $(INSTALLED) ## Install, change and upgrade an example on a local control 
 # Folder by folder, so that a control plane that one folder shares is not kept waiting for it.
 SPREAD := --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-test: lint ## Run the linters and the tests; ARGS goes to pytest
+test: lint docs ## Run the linters, build the manual and run the tests; ARGS goes to pytest
 	$(BIN)/pytest $(SPREAD) $(ARGS)
 
 # Empty unless given on the command line: nothing in the environment may choose a cluster.
@@ -46,6 +46,19 @@ lint: $(INSTALLED) ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(INSTALLED) ## Build the manual into build/site; a broken link or an unlisted page fails
+	$(BIN)/mkdocs build --strict
+
+TAG :=
+VERSION = $(shell $(BIN)/python -c 'from importlib.metadata import version; print(version("kudo-py"))')
+
+dist: $(INSTALLED) ## Build the wheel and install.yaml into dist/, for a TAG and an IMAGE
+	@test '$(TAG)' = 'v$(VERSION)' || { \
+	  echo 'TAG is "$(TAG)", but the version in pyproject.toml needs v$(VERSION).' >&2; exit 1; }
+	rm -rf dist && mkdir dist
+	$(BIN)/kudo init --dry-run --output yaml --kudo-image '$(IMAGE)' > dist/install.yaml
+	$(BIN)/python -m build --wheel
 
 generate: $(INSTALLED) ## Rewrite the files that are derived from the models
 	$(BIN)/python -m scripts.generate
