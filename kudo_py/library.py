@@ -18,9 +18,9 @@ from kudo_py.cli.arguments.options import USUAL_HOME
 from kudo_py.engine.spec.parsed_version import DEPLOY
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.files.findings import Finding
-from kudo_py.packages.flavours.bases import with_bases
-from kudo_py.packages.sources.resolver import Sources, open_folder
-from kudo_py.packages.values.given_inputs import split_inputs
+from kudo_py.packages.flavours.bases import resolve_bases
+from kudo_py.packages.sources.resolver import PackageResolver, open_folder
+from kudo_py.packages.values.inputs import split_inputs
 from kudo_py.packages.verify import PARAM_CHECKS, Report, verify
 from kudo_py.render import Renderer
 
@@ -79,14 +79,14 @@ def render_package(
     return _run(render)
 
 
-async def _checked(path: str | PathLike[str], renderer: Renderer) -> packages.Package:
-    folder = await with_bases(open_folder(Path(path)), _sources())
-    return await packages.load_package(folder).checked(renderer)
+async def _checked(path: str | PathLike[str], renderer: Renderer) -> packages.LoadedPackage:
+    folder = await resolve_bases(open_folder(Path(path)), _sources())
+    return await packages.load_package(folder).check_templates(renderer)
 
 
-def _sources() -> Sources:
+def _sources() -> PackageResolver:
     """A flavour's base is found where the command would find it."""
-    return Sources(Path(os.path.expanduser(os.environ.get("KUDO_HOME") or USUAL_HOME)))  # noqa: PTH111
+    return PackageResolver(Path(os.path.expanduser(os.environ.get("KUDO_HOME") or USUAL_HOME)))  # noqa: PTH111
 
 
 def _as_data(parameters: Mapping[str, Any]) -> Json:

@@ -8,13 +8,13 @@ import re
 _CANDIDATE = re.compile(r"(?=([0-9a-f]{24})([0-9a-f]{8}))")
 
 
-def derived(seed: str, label: str) -> str:
+def derive(seed: str, label: str) -> str:
     """It ends in a checksum, by which it is known for a password without its seed or label."""
     body = hmac.new(seed.encode(), f"password/{label}".encode(), "sha256").hexdigest()[:24]
     return body + _checksum(body)
 
 
-def derived_in(text: str) -> list[tuple[int, int]]:
+def find_derived(text: str) -> list[tuple[int, int]]:
     candidates = _CANDIDATE.finditer(text)
     return [(each.start(1), each.end(2)) for each in candidates if _checksum(each[1]) == each[2]]
 

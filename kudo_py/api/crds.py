@@ -10,7 +10,7 @@ from kudo_py.api.plan_run import PlanRun
 
 RESOURCES: tuple[type[Resource], ...] = (Operator, OperatorVersion, Instance, PlanRun)
 
-_ANYTHING = "x-kubernetes-preserve-unknown-fields"
+_PRESERVE_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
 READY_PATH = '.status.conditions[?(@.type=="Ready")]'
 
 
@@ -49,7 +49,7 @@ _NEVER_PRUNED = {
     "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
     "kustomize.toolkit.fluxcd.io/prune": "disabled",
 }
-_FIXED = {
+_IMMUTABLE = {
     "rule": "self == oldSelf",
     "message": "A PlanRun runs once, as it was created. Create another, with a new name.",
 }
@@ -83,7 +83,7 @@ def _definition(resource: type[Resource]) -> Json:
         # A rule is asked only of a field that is there, before and after.
         fields["inputs"]["default"], fields["retryOf"]["default"] = {}, ""
         for name in ("instance", "plan", "inputs", "retryOf"):
-            fields[name]["x-kubernetes-validations"] = [dict(_FIXED)]
+            fields[name]["x-kubernetes-validations"] = [dict(_IMMUTABLE)]
     if resource is Instance:  # As KUDO left an idle one, which test cases assert.
         schema["properties"]["spec"]["properties"]["planExecution"]["default"] = {}
     if resource is not Operator:
@@ -119,12 +119,12 @@ def _structural(node: Json, models: Json) -> Json:
         node = {"nullable": True} | node["anyOf"][0] | node
     if "$ref" in node:
         node = models[node["$ref"].rpartition("/")[2]] | node
-    kept = ("type", "enum", "nullable", "required", "pattern", _ANYTHING)
+    kept = ("type", "enum", "nullable", "required", "pattern", _PRESERVE_UNKNOWN)
     schema = {key: copy.copy(node[key]) for key in kept if key in node}
     if "description" in node:
         schema["description"] = " ".join(node["description"].split())
     if "type" not in node:
-        schema[_ANYTHING] = True
+        schema[_PRESERVE_UNKNOWN] = True
     if "items" in node:
         schema["items"] = _structural(node["items"], models)
     if node.get("properties"):

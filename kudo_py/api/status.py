@@ -94,21 +94,21 @@ class Revision(Model):
         return self.namespace, self.operator_version
 
 
-class Verdict(StrEnum):
+class RevisionOutcome(StrEnum):
     FAILED = "Failed"
     ROLLED_BACK = "RolledBack"
     SUPERSEDED = "Superseded"
     NO_PLAN_NEEDED = "NoPlanNeeded"
 
 
-class Trial(Model):
+class RevisionHistoryEntry(Model):
     """A spec that has not completed."""
 
     after: int
     """The number of the revision that had completed last, or 0."""
     revision: Revision
     """With only the parameters that differ from that one's."""
-    outcome: Verdict | None = None
+    outcome: RevisionOutcome | None = None
     """What became of it. Absent while it is the one `attempted`."""
     message: str = ""
     """Why it failed."""
@@ -316,7 +316,7 @@ class InstanceStatus(Model):
     """The specs that completed before it, newest first. Only the latest few are kept."""
     attempted: Attempt | None = None
     """The spec being worked towards, if it has not completed."""
-    trials: tuple[Trial, ...] = ()
+    trials: tuple[RevisionHistoryEntry, ...] = ()
     """That spec, and those that never completed, newest first. Only the latest few are kept."""
     engaged: tuple[Revision, ...] = ()
     """The specs that plans have worked with since one last completed, oldest first. Each has only

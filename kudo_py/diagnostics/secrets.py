@@ -13,7 +13,7 @@ from kudo_py.api.base import Json
 from kudo_py.engine.parameters.values import stored_text
 from kudo_py.engine.spec.external_values import values_secret
 from kudo_py.errors import KudoError
-from kudo_py.passwords import derived_in
+from kudo_py.passwords import find_derived
 
 SETTINGS = ("parameters", "inputs", "immutableParameters", "annotations")
 """The maps whose keys are the user's own. Elsewhere a key such as `topologyKey` is Kubernetes'."""
@@ -61,7 +61,7 @@ def could_be_secret(value: Any) -> bool:
 def spans_in(text: str) -> Iterator[tuple[int, int]]:
     """Of what the text itself gives away: `password=x`, `--token x`, a URL's password, a key."""
     shaped = (found.span("value") for pattern in _SHAPES for found in pattern.finditer(text))
-    for start, end in (*_assigned(text), *shaped, *derived_in(text)):
+    for start, end in (*_assigned(text), *shaped, *find_derived(text)):
         if could_be_secret(text[start:end]) and not text.startswith(_REFERENCES, start):
             yield start, end
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError, listing
 from kudo_py.installation.manifests import container_of, release_of, split_image
-from kudo_py.packages.files.versions import parse_version
+from kudo_py.packages.versions import parse_version
 
 _WAY_DOWN = "Use a newer `kudo`, or add --allow-downgrade if you mean it."
 

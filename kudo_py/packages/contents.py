@@ -3,29 +3,34 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.api.operator_version import OperatorVersion, Parameter
 from kudo_py.engine.base.canonical import canonical
+from kudo_py.engine.base.trees import dig
+from kudo_py.engine.parameters.chart_values import path_of
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.packages.chart import with_chart
-from kudo_py.packages.files.document import Document
+from kudo_py.kyaml.layering import overlaid
+from kudo_py.packages.files.chart import read_packaged_chart
+from kudo_py.packages.files.document import ParsedFile
 from kudo_py.packages.files.findings import Finding, PackageError
 from kudo_py.packages.files.folder import MAX_BYTES, TOO_LARGE, Folder
-from kudo_py.packages.flavours.flattening import flattened
-from kudo_py.packages.flavours.insertion import only_at_install
+from kudo_py.packages.flavours.flattening import flatten
+from kudo_py.packages.flavours.insertion import install_only_warnings
 from kudo_py.packages.flavours.lineage import Lineage
-from kudo_py.packages.loading import review
+from kudo_py.packages.loading import checks
 from kudo_py.packages.loading.layer import read_layers
-from kudo_py.packages.loading.resources import operator_version_of
+from kudo_py.packages.loading.resources import build_operator_version
 from kudo_py.packages.loading.schema import OperatorFile, ParamsFile
 from kudo_py.packages.loading.templates import Templates
+from kudo_py.render.helm import files
+from kudo_py.render.helm.files import ChartError
 
 
 @dataclass(frozen=True)
-class Contents:
+class PackageContents:
     lineage: Lineage
-    operator: Document[OperatorFile]
-    params: Document[ParamsFile]
+    operator: ParsedFile[OperatorFile]
+    params: ParsedFile[ParamsFile]
     templates: Templates
     version: OperatorVersion
     parsed_version: ParsedVersion
@@ -47,12 +52,12 @@ class Contents:
         }
 
 
-def read_contents(folder: Folder) -> Contents:
+def read_contents(folder: Folder) -> PackageContents:
     """Raises a `PackageError` only for what keeps the rest from being judged."""
     lineage = Lineage(folder, tuple(read_layers(folder)))
-    flat = flattened(lineage.layers)
+    flat = flatten(lineage.layers)
     operator, params, templates = flat.operator, flat.params, flat.templates
-    version = operator_version_of(
+    version = build_operator_version(
         operator.content, params.content, templates.texts, templates.engine
     )
     jinja = tuple(sorted(lineage.jinja_on_go(version.spec, operator.source)))
@@ -60,19 +65,46 @@ def read_contents(folder: Folder) -> Contents:
         spec=version.spec.replace(jinja_templates=jinja, base_name=lineage.go_name)
     )
     if operator.content.chart:
-        version = with_chart(version, lineage, operator)
+        version = _with_chart(version, lineage, operator)
     manifest = version.manifest()
     if len(canonical(manifest)) > MAX_BYTES:
         raise PackageError([Finding(folder.root, 0, f"The package {TOO_LARGE}")])
     parsed_version = ParsedVersion(manifest, engine_is_guessed=not operator.content.template_engine)
     mistakes = [
-        *review.mistakes(operator, params, parsed_version),
+        *checks.find_errors(operator, params, parsed_version),
         *templates.mistakes,
         *flat.mistakes,
     ]
-    stale = (each for at in lineage.layers for each in only_at_install(at.operator, parsed_version))
-    flaws = list(review.flaws(operator, params, parsed_version))
-    doubts = sorted([*review.doubts(operator, params, parsed_version), *templates.doubts, *stale])
-    return Contents(
+    stale = (
+        each for at in lineage.layers for each in install_only_warnings(at.operator, parsed_version)
+    )
+    flaws = list(checks.find_tolerated_errors(operator, params, parsed_version))
+    doubts = sorted(
+        [*checks.find_warnings(operator, params, parsed_version), *templates.doubts, *stale]
+    )
+    return PackageContents(
         lineage, operator, params, templates, version, parsed_version, mistakes, flaws, doubts
     )
+
+
+def _with_chart(
+    version: OperatorVersion, lineage: Lineage, operator: ParsedFile[OperatorFile]
+) -> OperatorVersion:
+    """With the chart's values as defaults, so that a newer chart brings its own."""
+    name = operator.content.chart
+    folder = next(each.folder for each in lineage.layers[::-1] if each.operator.content.chart)
+    try:
+        chart = read_packaged_chart(folder, name)
+        text, values = files.stored(chart), files.default_values(chart)
+    except ChartError as error:
+        finding = operator.source.finding(("chart",), f'The chart "{name}" {error}')
+        raise PackageError([finding]) from None
+    parameters = tuple(_with_default(each, values) for each in version.spec.parameters)
+    return version.replace(spec=version.spec.replace(chart=text, parameters=parameters))
+
+
+def _with_default(parameter: Parameter, values: dict[str, object]) -> Parameter:
+    if not parameter.chart_value:
+        return parameter
+    own, declared = dig(values, path_of(parameter.chart_value)), parameter.default
+    return parameter.replace(default=own if declared is None else overlaid(own, declared))

@@ -9,18 +9,19 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.engine.base.trees import dig, merged
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.packages.contents import Contents, read_contents
+from kudo_py.packages.contents import PackageContents, read_contents
 from kudo_py.packages.files.findings import Finding, PackageError
 from kudo_py.packages.files.folder import Folder
-from kudo_py.packages.files.versions import Release
 from kudo_py.packages.flavours.lineage import Lineage
-from kudo_py.packages.loading.resources import operator_of
-from kudo_py.packages.loading.templates import left_out
-from kudo_py.packages.verify import leftovers, patch_targets
-from kudo_py.packages.verify.survey import survey_of
-from kudo_py.render import Renderer, RenderError
+from kudo_py.packages.loading.resources import build_operator
+from kudo_py.packages.loading.templates import with_left_out_note
+from kudo_py.packages.verify import patch_targets, unused_overrides
+from kudo_py.packages.verify.analysis import analyse_templates
+from kudo_py.packages.versions import PackageRelease
+from kudo_py.render import Context, Renderer, RenderError
 from kudo_py.render.helm import CHART
 from kudo_py.render.helm.program import NoHelmError
 from kudo_py.tasks.rendering.plans import template_set
@@ -28,14 +29,14 @@ from kudo_py.tasks.simulation.planned_objects import preview
 
 
 @dataclass(frozen=True)
-class Package:
+class LoadedPackage:
     folder: Folder
     operator: Operator
     operator_version: OperatorVersion
     warnings: list[Finding]
     used_templates: frozenset[str]
     engine_is_guessed: bool = False
-    contents: Contents | None = None
+    contents: PackageContents | None = None
     """None if it was read from a cluster."""
 
     @property
@@ -47,8 +48,8 @@ class Package:
         return self.contents.lineage if self.contents else Lineage(self.folder)
 
     @property
-    def release(self) -> Release:
-        return Release.of(self.operator_version.spec)
+    def release(self) -> PackageRelease:
+        return PackageRelease.from_spec(self.operator_version.spec)
 
     def parsed_version(self, namespace: str) -> ParsedVersion:
         """As it would be once installed there."""
@@ -56,7 +57,7 @@ class Package:
         manifest["metadata"]["namespace"] = namespace
         return ParsedVersion(manifest, engine_is_guessed=self.engine_is_guessed)
 
-    async def checked(self, renderer: Renderer) -> "Package":
+    async def check_templates(self, renderer: Renderer) -> "LoadedPackage":
         """Finds syntax errors, also in the templates of plans that run much later.
 
         An unused file that has one is dropped, or the webhook would refuse the package for it.
@@ -67,32 +68,36 @@ class Package:
             raise PackageError(map(self._located, blocking))
         broken, spec = {error.template for error in errors}, self.operator_version.spec
         sound = {name: text for name, text in spec.templates.items() if name not in broken}
-        dropped = [left_out(self._located(error)) for error in errors]
+        dropped = [with_left_out_note(self._located(error)) for error in errors]
         return replace(
             self,
             operator_version=self.operator_version.replace(spec=spec.replace(templates=sound)),
             warnings=[*self.warnings, *dropped, *await self._check_changes(renderer)],
         )
 
-    async def patches_lost_by(self, renderer: Renderer, name: str, values: Json) -> list[Finding]:
+    async def find_unmatched_patches(
+        self, renderer: Renderer, name: str, values: Json
+    ) -> list[Finding]:
         """Those that have a target as a rule, and none in this Instance."""
         if not (self.contents and self.operator_version.spec.patches):
             return []
-        survey = await survey_of(self.contents, renderer)
-        return self.lineage.attributed(await patch_targets.lost_by(survey, renderer, name, values))
+        survey = await analyse_templates(self.contents, renderer)
+        return self.lineage.attributed(
+            await patch_targets.find_unmatched_in_instance(survey, renderer, name, values)
+        )
 
     async def _check_changes(self, renderer: Renderer) -> list[Finding]:
         """Refuses a patch that matches nothing, and returns the overrides that have no effect."""
         if not (self.contents and (self.folder.base or self.operator_version.spec.patches)):
             return []
-        survey = await survey_of(self.contents, renderer)
+        survey = await analyse_templates(self.contents, renderer)
         errors, warnings = list[Finding](), list[Finding]()
         with suppress(NoHelmError):  # Whatever renders the chart next will say so.
-            errors, warnings = await patch_targets.problems(survey, renderer)
+            errors, warnings = await patch_targets.find_unmatched(survey, renderer)
         if errors:
             raise PackageError(self.lineage.attributed(errors))
         return self.lineage.attributed(
-            [*warnings, *leftovers.errors(survey), *leftovers.warnings(survey)]
+            [*warnings, *unused_overrides.errors(survey), *unused_overrides.warnings(survey)]
         )
 
     async def render(
@@ -121,14 +126,69 @@ class Package:
         return self.lineage.attributed([finding])[0]
 
 
-def load_package(root: Path | Folder) -> Package:
+def load_package(root: Path | Folder) -> LoadedPackage:
     """Raises a `PackageError` with every mistake that shows without rendering."""
     folder = root if isinstance(root, Folder) else Folder.at(root)
     contents = read_contents(folder)
     if contents.mistakes:
         raise PackageError(contents.lineage.attributed(contents.mistakes))
-    operator = operator_of(contents.operator.content)
+    operator = build_operator(contents.operator.content)
     doubts = [each for each in contents.doubts if not contents.lineage.is_inherited(each)]
     warnings = contents.lineage.attributed(sorted([*contents.flaws, *doubts]))
     used, guessed = contents.templates.used, contents.parsed_version.engine_is_guessed
-    return Package(folder, operator, contents.version, warnings, used, guessed, contents)
+    return LoadedPackage(folder, operator, contents.version, warnings, used, guessed, contents)
+
+
+_NAMESPACE_TYPE = {"apiVersion": "v1", "kind": "Namespace"}
+
+
+async def render_namespace(
+    package: LoadedPackage, renderer: Renderer, namespace: str, instance: str, parameters: Json
+) -> Json:
+    """From the package's `namespaceManifest`, if it has one. The name in that is replaced."""
+    body: Json = _NAMESPACE_TYPE
+    if template := package.operator.spec.namespace_manifest:
+        context = Context(
+            name=instance,
+            namespace=namespace,
+            params=parameters,
+            previous=None,
+            operator_name=package.release.name,
+            base_name=package.operator_version.spec.base_name,
+            operator_version=package.release.operator_version,
+            app_version=package.release.app_version,
+            plan="",
+            phase="",
+            step="",
+            run=1,
+        )
+        body = await _render_namespace_manifest(package, renderer, template, context)
+    body = merged(body, ("metadata",), {"name": namespace})
+    return merged(body, ("metadata", "annotations"), {"created-by": "kudo-cli"})
+
+
+async def _render_namespace_manifest(
+    package: LoadedPackage, renderer: Renderer, template: str, context: Context
+) -> Json:
+    templates = template_set(package.parsed_version(context.namespace))
+    line, problem = 0, "namespaceManifest names this file, and there is no such template."
+    if template in templates.files:
+        try:
+            body: Json = await renderer.document(templates, template, context)
+        except RenderError as error:
+            line, problem = error.line or 0, error.problem
+        else:
+            if _is_namespace(body):
+                return body
+            problem = "A namespaceManifest must hold one Namespace of apiVersion v1."
+    raise PackageError([Finding(package.lineage.template_path(template), line, problem)])
+
+
+def _is_namespace(body: object) -> bool:
+    if not (
+        isinstance(body, dict)
+        and all(body.get(key) == _NAMESPACE_TYPE[key] for key in _NAMESPACE_TYPE)
+    ):
+        return False
+    maps = ("metadata",), ("metadata", "annotations")
+    return all(isinstance(dig(body, path), dict | None) for path in maps)

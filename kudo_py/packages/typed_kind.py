@@ -13,19 +13,24 @@ from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.manifest import crd_name
 from kudo_py.kube import Client, Kind
 from kudo_py.kube.kinds import CRD
-from kudo_py.packages.files.versions import Release
+from kudo_py.packages.versions import PackageRelease
 
 
 def newest_first(versions: Iterable[ParsedVersion]) -> list[ParsedVersion]:
     """Of two with the same numbers, the one that was created last counts as the newer."""
     return sorted(
         versions,
-        key=lambda each: (Release.of(each.spec).age(), not each.created, each.created, each.key),
+        key=lambda each: (
+            PackageRelease.from_spec(each.spec).sort_key(),
+            not each.created,
+            each.created,
+            each.key,
+        ),
         reverse=True,
     )
 
 
-def is_ours(crd: Json) -> bool:
+def is_typed_crd(crd: Json) -> bool:
     return bool(crd["spec"]["group"] == TYPED_GROUP and Definition(crd).operator)
 
 
@@ -33,12 +38,12 @@ def kind_of(definition: Definition) -> Kind:
     return Kind(TYPED_API_VERSION, definition.kind, definition.plural)
 
 
-async def definitions_in(client: Client) -> list[Definition]:
+async def list_definitions(client: Client) -> list[Definition]:
     listed = await client.get(CRD.path(), {"labelSelector": well_known.KIND_OF})
-    return [Definition(each) for each in listed["items"] if is_ours(each)]
+    return [Definition(each) for each in listed["items"] if is_typed_crd(each)]
 
 
-async def refusal_of(
+async def predict_rejection(
     client: Client,
     version: ParsedVersion,
     others: Iterable[ParsedVersion],

@@ -13,17 +13,17 @@ from kudo_py.kube import ApiError, Client
 from kudo_py.kube.kinds import NAMESPACE, SERVICE_ACCOUNT
 from kudo_py.testing.collectors import collect
 from kudo_py.testing.commands import Log, Shell
-from kudo_py.testing.documents import Document
-from kudo_py.testing.objects import Objects, rounds
-from kudo_py.testing.schema import Collector, Command, TestSuite
-from kudo_py.testing.steps import Step, load_steps
+from kudo_py.testing.documents import YamlDocument
+from kudo_py.testing.objects import ObjectClient, poll
+from kudo_py.testing.schema import Collector, ShellCommand, TestSuite
+from kudo_py.testing.steps import CaseStep, load_steps
 from kudo_py.testing.suite import Case
 
 _ACCOUNT_SECONDS = 5
 
 
 @dataclass
-class Result:
+class CaseResult:
     case: Case
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
     seconds: float = 0
@@ -41,15 +41,15 @@ class CaseRun:
         self._suite = suite
         self._client = client
         self._say = say
-        self._result = Result(case)
+        self._result = CaseResult(case)
         self._namespace = suite.namespace or _new_namespace()
         self._environment = {**environment, "NAMESPACE": self._namespace}
-        self._objects = Objects(client, self._namespace)
+        self._objects = ObjectClient(client, self._namespace)
         self._shell = Shell(case.folder, self._environment, suite.timeout)
         self._owns_namespace = False
         self._step = ""
 
-    async def run(self) -> Result:
+    async def run(self) -> CaseResult:
         result, start = self._result, time.monotonic()
         try:
             steps = await load_steps(
@@ -92,11 +92,11 @@ class CaseRun:
             raise KudoError(f"Cannot create a namespace: {error}.{advice}") from None
         self._log(f"Namespace {self._namespace} created")
         with suppress(ApiError):
-            async for _ in rounds(_ACCOUNT_SECONDS):  # No pod is admitted before it.
+            async for _ in poll(_ACCOUNT_SECONDS):  # No pod is admitted before it.
                 if await self._client.find(SERVICE_ACCOUNT.path(self._namespace, "default")):
                     return
 
-    async def _run_step(self, step: Step) -> None:
+    async def _run_step(self, step: CaseStep) -> None:
         self._step = step.name
         self._result.assertions += len(step.wanted) + len(step.unwanted) + len(step.checks.commands)
         seconds = step.checks.timeout or self._suite.timeout
@@ -110,7 +110,7 @@ class CaseRun:
             raise
         self._log("passed")
 
-    async def _act(self, step: Step, seconds: int) -> None:
+    async def _act(self, step: CaseStep, seconds: int) -> None:
         place: tuple[str | int, ...] = ()
         try:
             for number, deletion in enumerate(step.actions.delete):
@@ -124,8 +124,8 @@ class CaseRun:
         for document in step.applied:
             self._log(await self._objects.apply(document, seconds))
 
-    async def _await_assertions(self, step: Step, seconds: int) -> None:
-        async for _ in rounds(seconds):
+    async def _await_assertions(self, step: CaseStep, seconds: int) -> None:
+        async for _ in poll(seconds):
             problems = [
                 *[await _problem(self._objects.absence_of, each) for each in step.wanted],
                 *[await _problem(self._objects.presence_of, each) for each in step.unwanted],
@@ -135,7 +135,7 @@ class CaseRun:
                 return
         raise KudoError("\n".join([f"After {seconds} s:", *filter(None, problems)]))
 
-    async def _failure_of(self, step: Step, number: int, command: Command) -> str:
+    async def _failure_of(self, step: CaseStep, number: int, command: ShellCommand) -> str:
         try:
             await self._shell.run(command.replace(background=False), lambda line: None, brief=True)
         except KudoError as error:
@@ -158,7 +158,7 @@ class CaseRun:
                 self._result.failure, self._result.detail = "could not clear up", problem
 
 
-async def _problem(check: Callable[[Document], Awaitable[str]], document: Document) -> str:
+async def _problem(check: Callable[[YamlDocument], Awaitable[str]], document: YamlDocument) -> str:
     """An error counts as "not yet": a kind may be about to arrive, or the server to return."""
     try:
         problem = await check(document)

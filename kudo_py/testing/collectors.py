@@ -7,7 +7,7 @@ from kudo_py.errors import KudoError
 from kudo_py.kube import Client
 from kudo_py.kube.kinds import EVENT
 from kudo_py.testing.commands import Log, Shell
-from kudo_py.testing.schema import Collector, Command
+from kudo_py.testing.schema import Collector, ShellCommand
 
 _LINES_OF_EACH_SELECTED = 10
 
@@ -21,7 +21,7 @@ async def collect(
             await _log_events(client, namespace, collector.pod, log)
         else:
             line = collector.command if collector.subject == "command" else _logs(collector)
-            await shell.run(Command(command=line), log, brief=True)
+            await shell.run(ShellCommand(command=line), log, brief=True)
     except KudoError as error:
         log(f"The collector failed: {str(error).splitlines()[0]}")
 

@@ -13,7 +13,7 @@ from typing import Self
 
 from kudo_py.errors import KudoError
 from kudo_py.sandbox.processes import doomed_group
-from kudo_py.testing.schema import Command
+from kudo_py.testing.schema import ShellCommand
 
 Log = Callable[[str], None]
 
@@ -26,15 +26,15 @@ _CHUNK = 65_536
 _POLL_SECONDS = 0.02
 
 
-def expanded(text: str, environment: Mapping[str, str]) -> str:
+def expand_variables(text: str, environment: Mapping[str, str]) -> str:
     """`$NAME` and `${NAME}` become their values, or nothing. `$$` is a dollar."""
     return _VARIABLE.sub(lambda found: found[1] or environment.get(found[2] or found[3], ""), text)
 
 
-def words_of(command: Command, environment: Mapping[str, str]) -> list[str]:
+def command_arguments(command: ShellCommand, environment: Mapping[str, str]) -> list[str]:
     if command.script:
         return ["/bin/sh", "-c", command.script]
-    line = expanded(command.command, environment).replace("\\\n", "")
+    line = expand_variables(command.command, environment).replace("\\\n", "")
     try:
         words = shlex.split(_COMMENT_OR_WORD.sub(lambda found: found[1] or "", line))
     except ValueError as error:
@@ -62,9 +62,9 @@ class Shell:
     def __exit__(self, *exception: object) -> None:
         self._running.close()
 
-    async def run(self, command: Command, log: Log, *, brief: bool = False) -> None:
+    async def run(self, command: ShellCommand, log: Log, *, brief: bool = False) -> None:
         """Fails if the command does. A `brief` one takes its children with it when it ends."""
-        words = words_of(command, self._environment)
+        words = command_arguments(command, self._environment)
         title = _first_line(command.script) if command.script else shlex.join(words)
         log(f"$ {title}")
         output = _Output(None if command.skip_log_output else log)

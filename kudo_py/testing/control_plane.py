@@ -13,7 +13,7 @@ from kudo_py.testing.commands import Log
 from kudo_py.testing.schema import TestSuite
 
 # kuttl's arguments replace its defaults, so suites repeat the wiring. Ours is not theirs to change.
-_WIRING = (
+_RESERVED_FLAGS = (
     *("--etcd-servers", "--cert-dir", "--secure-port", "--bind-address", "--advertise-address"),
     *("--insecure-port", "--insecure-bind-address"),
 )
@@ -24,21 +24,21 @@ _FOLLOW_SECONDS = 0.2
 def control_plane(suite: TestSuite, say: Log) -> Iterator[Sandbox]:
     arguments = []
     for argument in suite.control_plane_args:
-        if "{{" in argument or argument.partition("=")[0] in _WIRING:
+        if "{{" in argument or argument.partition("=")[0] in _RESERVED_FLAGS:
             say(f"Warning: {argument} is ignored, since the sandbox wires itself up.")
         else:
             arguments.append(argument)
     with Sandbox(say, node=suite.simulate_node, api_server_arguments=arguments) as sandbox:
         with ExitStack() as watching:
             if suite.artifacts_dir:
-                watching.callback(_save, sandbox.logs, Path(suite.artifacts_dir), say)
+                watching.callback(_save_logs, sandbox.logs, Path(suite.artifacts_dir), say)
             if suite.attach_control_plane_output:
                 watching.enter_context(_following(sandbox.logs, say))
             yield sandbox
         sandbox.check()
 
 
-def hold(sandbox: Sandbox, say: Log) -> None:
+def keep_running(sandbox: Sandbox, say: Log) -> None:
     """Keeps it for a person to look at. It cannot outlive this process, and CI must not hang."""
     if not (sys.stdin and sys.stdin.isatty()):
         say("The sandbox is not kept, since there is no terminal to stop it from.")
@@ -49,7 +49,7 @@ def hold(sandbox: Sandbox, say: Log) -> None:
         sandbox.supervise()
 
 
-def _save(logs: Path, artifacts: Path, say: Log) -> None:
+def _save_logs(logs: Path, artifacts: Path, say: Log) -> None:
     artifacts.mkdir(parents=True, exist_ok=True)
     folder = tempfile.mkdtemp(prefix="sandbox-logs-", dir=artifacts)
     shutil.copytree(logs, folder, dirs_exist_ok=True)

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError, suggest
-from kudo_py.packages.files.document import Location, Source, read_document
+from kudo_py.packages.files.document import Location, SourceFile, parse_file
 from kudo_py.packages.files.findings import Finding, PackageError
-from kudo_py.testing.schema import GROUPS, Command, Settings
+from kudo_py.testing.schema import GROUPS, KuttlSettings, ShellCommand
 
-S = TypeVar("S", bound=Settings)
+S = TypeVar("S", bound=KuttlSettings)
 Warn = Callable[[str], None]
 
 
@@ -23,7 +23,7 @@ _UNSUPPORTED = re.compile(r'Unknown key "(kubeconfig|context|resourceRefs|assert
 
 
 @dataclass(frozen=True)
-class Document:
+class YamlDocument:
     source: str
     node: kyaml.Node
     body: Json
@@ -52,7 +52,7 @@ class Document:
 
     def settings(self, model: type[S], warn: Warn) -> S:
         """An unknown key is only a warning, since kuttl ignores it."""
-        read = read_document(_Part(Path(self.source), "", self), model)
+        read = parse_file(_DocumentSource(Path(self.source), "", self), model)
         if read.wrong_values:
             raise PackageError(read.wrong_values.values())
         for finding in read.unknown_keys:
@@ -69,10 +69,10 @@ class Document:
 
 
 @dataclass(frozen=True)
-class _Part(Source):
+class _DocumentSource(SourceFile):
     """One document of a file, for a reader of whole files."""
 
-    document: Document
+    document: YamlDocument
 
     def parse(self) -> Any:
         return self.document.body
@@ -89,17 +89,17 @@ def decoded(data: bytes, source: str) -> str:
         raise KudoError(f"{source}:{line}: The file is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def parse(data: bytes, source: str) -> list[Document]:
-    documents: list[Document] = []
+def parse(data: bytes, source: str) -> list[YamlDocument]:
+    documents: list[YamlDocument] = []
     for node in kyaml.compose(decoded(data, source), source=source):
         body = kyaml.construct(
             node, source=source, read_scalar=lambda scalar: scalar.value, allow_duplicates=True
         )
-        documents += _objects_in(Document(source, node, body))
+        documents += _objects_in(YamlDocument(source, node, body))
     return documents
 
 
-def _objects_in(document: Document) -> Iterator[Document]:
+def _objects_in(document: YamlDocument) -> Iterator[YamlDocument]:
     body: Any = document.body
     if not isinstance(body, dict):
         raise document.mistake("This is not an object. Write a map with `apiVersion` and `kind`.")
@@ -117,12 +117,12 @@ def _objects_in(document: Document) -> Iterator[Document]:
         )
     if body["kind"] == "List" and isinstance(items := body.get("items"), Sequence):
         for item in items:
-            yield from _objects_in(Document(document.source, document.node, item))
+            yield from _objects_in(YamlDocument(document.source, document.node, item))
     else:
         yield document
 
 
-def _problem_with(command: Command) -> str:
+def _problem_with(command: ShellCommand) -> str:
     if bool(command.command.strip()) == bool(command.script.strip()):
         return "Give exactly one of `command` and `script`."
     if command.script and command.namespaced:

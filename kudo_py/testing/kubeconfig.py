@@ -8,7 +8,7 @@ import yaml
 
 from kudo_py.kube.credentials import load_credentials
 from kudo_py.kube.kubeconfig.files import find_context, single_context
-from kudo_py.testing.oidc_plugin import delegating
+from kudo_py.testing.oidc_plugin import with_oidc_plugin
 
 NAME = "kudo-test.kubeconfig"
 
@@ -19,7 +19,7 @@ def current_context(kubeconfig: str | None) -> str:
     """A kubeconfig of that context alone, without its namespace, that works from any folder."""
     server = load_credentials(kubeconfig).server  # It explains whatever is wrong with the files.
     if context := find_context(kubeconfig):
-        name, cluster, user = context.name, context.cluster, delegating(context.user)
+        name, cluster, user = context.name, context.cluster, with_oidc_plugin(context.user)
     else:
         name = "in-cluster"
         cluster = {"server": server, "certificate-authority": str(_IN_A_POD / "ca.crt")}
@@ -28,7 +28,7 @@ def current_context(kubeconfig: str | None) -> str:
 
 
 @contextmanager
-def linked_here(kubeconfig: Path) -> Iterator[Path]:
+def link_in_current_folder(kubeconfig: Path) -> Iterator[Path]:
     """As ./kubeconfig, where tests expect it, unless that name is taken or cannot be written.
 
     A link, so that no credential is ever stored in a folder that may be committed.

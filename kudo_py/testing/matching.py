@@ -9,7 +9,7 @@ from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.errors import listing
 
-_WIDEST_VALUE = 80
+_MAX_VALUE_WIDTH = 80
 _CONTEXT_LINES = 12
 
 
@@ -40,7 +40,7 @@ def nearest(expected: Json, candidates: list[Json]) -> Json:
     return min(candidates, key=lambda each: len(list(mismatches(expected, each))))
 
 
-def explanation(expected: Json, actual: Json) -> str:
+def explain_mismatch(expected: Json, actual: Json) -> str:
     """The mismatches in words, then as a diff of only the fields that were asserted."""
     if (actual["apiVersion"], actual["kind"]) == ("v1", "Secret"):
         expected, actual = _without_secrets(expected, actual)
@@ -77,4 +77,4 @@ def _without_secrets(expected: Json, actual: Json) -> tuple[Json, Json]:
 
 def _shown(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _WIDEST_VALUE else f"{text[:_WIDEST_VALUE]}..."
+    return text if len(text) <= _MAX_VALUE_WIDTH else f"{text[:_MAX_VALUE_WIDTH]}..."

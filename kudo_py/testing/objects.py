@@ -13,7 +13,7 @@ from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import CRD
 from kudo_py.testing import matching
-from kudo_py.testing.documents import Document
+from kudo_py.testing.documents import YamlDocument
 from kudo_py.testing.schema import Deletion
 
 _LENIENT = {"fieldValidation": "Ignore"}
@@ -21,7 +21,7 @@ _MERGE_PATCH = "application/merge-patch+json"
 _NEW_KIND_SECONDS = 3
 
 
-async def rounds(seconds: float) -> AsyncIterator[None]:
+async def poll(seconds: float) -> AsyncIterator[None]:
     """At once, then more and more slowly up to once a second, and last when the time is up."""
     deadline = time.monotonic() + seconds
     for number in itertools.count(1):
@@ -32,7 +32,7 @@ async def rounds(seconds: float) -> AsyncIterator[None]:
         await asyncio.sleep(min(number / 10, 1, deadline - time.monotonic()))
 
 
-class Objects:
+class ObjectClient:
     """`namespace` is for those that name none. It remembers what it creates."""
 
     def __init__(self, client: Client, namespace: str) -> None:
@@ -41,7 +41,7 @@ class Objects:
         self._namespace = namespace
         self._created: list[tuple[str, str]] = []
 
-    async def apply(self, document: Document, seconds: int) -> str:
+    async def apply(self, document: YamlDocument, seconds: int) -> str:
         """Creates the object or merges into it, and says which."""
         try:
             body, version = await self._served(document.body), document.body["apiVersion"]
@@ -64,7 +64,7 @@ class Objects:
         uids = {each["metadata"]["name"]: each["metadata"]["uid"] for each in found}
         for name, uid in uids.items():
             await self._delete(kind.path(namespace, name), uid)
-        async for _ in rounds(seconds):
+        async for _ in poll(seconds):
             # By UID, since a controller may make another of the same name at once.
             now = await self._find(kind, namespace, deletion.name, deletion.labels)
             left = [each for each in now if each["metadata"]["uid"] in uids.values()]
@@ -80,7 +80,7 @@ class Objects:
         for path, uid in reversed(self._created):
             await self._delete(path, uid)
 
-    async def absence_of(self, document: Document) -> str:
+    async def absence_of(self, document: YamlDocument) -> str:
         """Why nothing matches the assertion. Empty if something does."""
         expected, found = await self._candidates(document.body, document.name)
         if any(matching.matches(expected, each) for each in found):
@@ -90,9 +90,9 @@ class Objects:
             return f"There is no {_title(expected)}{f' in {namespace}' if namespace else ''}."
         closest = matching.nearest(expected, found)
         others = f", the nearest of {len(found)}," if len(found) > 1 else ""
-        return f"{_title(closest)}{others} differs:\n{matching.explanation(expected, closest)}"
+        return f"{_title(closest)}{others} differs:\n{matching.explain_mismatch(expected, closest)}"
 
-    async def presence_of(self, document: Document) -> str:
+    async def presence_of(self, document: YamlDocument) -> str:
         """What matches an object that must not exist. Empty if nothing does."""
         served = await self._served(document.body)
         expected, found = await self._candidates(served, document.name)
@@ -129,7 +129,7 @@ class Objects:
     async def _write(self, kind: Kind, body: Json, seconds: int) -> tuple[Json, str]:
         namespace, name = (body["metadata"].get(key) or "" for key in ("namespace", "name"))
         path, request = kind.path(namespace, name), self._client.request
-        async for _ in rounds(seconds):
+        async for _ in poll(seconds):
             try:
                 if name and await self._client.find(path):
                     live = await request(
@@ -155,7 +155,7 @@ class Objects:
                 raise
 
     async def _established(self, name: str, seconds: int) -> None:
-        async for _ in rounds(seconds):
+        async for _ in poll(seconds):
             status = (await self._client.get(CRD.path(name=name))).get("status", {})
             conditions = {each["type"]: each for each in status.get("conditions") or ()}
             if conditions.get("Established", {}).get("status") == "True":
@@ -170,7 +170,7 @@ class Objects:
 
     async def _awaited_kind(self, api_version: str, name: str) -> Kind:
         """Discovery lags behind a CRD that was made a moment ago."""
-        async for _ in rounds(_NEW_KIND_SECONDS):
+        async for _ in poll(_NEW_KIND_SECONDS):
             with suppress(KudoError):
                 return await self._kind(api_version, name)
         return await self._kind(api_version, name)

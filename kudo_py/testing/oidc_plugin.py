@@ -17,7 +17,7 @@ from kudo_py.kube.kubeconfig.files import User
 _API_VERSION = "client.authentication.k8s.io/v1"
 
 
-def delegating(user: User) -> Json:
+def with_oidc_plugin(user: User) -> Json:
     """The user's settings, with this plugin in the place of the auth provider."""
     settings = dict(user.settings)
     provider = settings.pop("auth-provider", None)

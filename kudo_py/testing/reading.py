@@ -6,7 +6,7 @@ from pathlib import Path
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError
 from kudo_py.packages.files.download import download, without_password
-from kudo_py.testing.documents import Document, decoded, parse
+from kudo_py.testing.documents import YamlDocument, decoded, parse
 
 SUFFIXES = (".yaml", ".yml", ".json")
 MAX_BYTES = 16 * 1024 * 1024
@@ -16,7 +16,7 @@ _TEMPLATES = (".gotmpl.yaml", ".gotmpl.yml")
 _IF_UNSET = "There are `.Namespace`, and `.Vars.NAME` for each --template-var NAME=VALUE."
 
 
-def read_file(path: Path, template_data: Json | None = None) -> list[Document]:
+def read_file(path: Path, template_data: Json | None = None) -> list[YamlDocument]:
     """Read a file's documents. With `template_data`, a .gotmpl.yaml file is rendered first."""
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -41,7 +41,7 @@ def _rendered(content: bytes, source: str, data: Json) -> bytes:
 
 async def read_objects(
     reference: str, start: Path, *, recursive: bool = False, template_data: Json | None = None
-) -> list[Document]:
+) -> list[YamlDocument]:
     """From a URL, or from a file or folder relative to `start`."""
     if reference.startswith(("http://", "https://")):
         content = await download(reference, MAX_BYTES, _FETCH_SECONDS, "keep a copy in the suite")

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError
-from kudo_py.testing.case import Result
+from kudo_py.testing.case import CaseResult
 from kudo_py.testing.schema import TestSuite
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -31,7 +31,7 @@ def prepare_report(suite: TestSuite) -> Path | None:
     return path
 
 
-def write_report(path: Path, results: Sequence[Result], seconds: float) -> None:
+def write_report(path: Path, results: Sequence[CaseResult], seconds: float) -> None:
     by_folder = defaultdict(list)
     for result in results:
         by_folder[result.case.folder.parent].append(result)
@@ -48,7 +48,7 @@ def write_report(path: Path, results: Sequence[Result], seconds: float) -> None:
         tree.write(path, encoding="utf-8", xml_declaration=True)
 
 
-def _suite(folder: Path, results: Sequence[Result]) -> Json:
+def _suite(folder: Path, results: Sequence[CaseResult]) -> Json:
     start = min(each.started for each in results)
     seconds = max((each.started - start).total_seconds() + each.seconds for each in results)
     return {
@@ -59,7 +59,7 @@ def _suite(folder: Path, results: Sequence[Result]) -> Json:
     }
 
 
-def _case(result: Result) -> Json:
+def _case(result: CaseResult) -> Json:
     failure = {"failure": {"message": result.failure, "text": result.detail}}
     return {
         "classname": result.case.folder.absolute().parent.name,
@@ -72,7 +72,7 @@ def _case(result: Result) -> Json:
     }
 
 
-def _totals(results: Sequence[Result], seconds: float) -> Json:
+def _totals(results: Sequence[CaseResult], seconds: float) -> Json:
     failures = sum(bool(each.failure) for each in results)
     return {"tests": len(results), "failures": failures, "time": f"{seconds:.3f}"}
 

@@ -7,20 +7,20 @@ from pathlib import Path
 from kudo_py.errors import KudoError
 from kudo_py.kube import connect
 from kudo_py.kube.kinds import CRD
-from kudo_py.testing.case import CaseRun, Result
+from kudo_py.testing.case import CaseResult, CaseRun
 from kudo_py.testing.commands import Log, Shell
-from kudo_py.testing.documents import Document
-from kudo_py.testing.objects import Objects
+from kudo_py.testing.documents import YamlDocument
+from kudo_py.testing.environment import SuiteEnvironment
+from kudo_py.testing.objects import ObjectClient
 from kudo_py.testing.reading import read_objects
 from kudo_py.testing.schema import TestSuite
-from kudo_py.testing.stage import Stage
 from kudo_py.testing.suite import Case
 
 _AGENT = "kudo-test"
 _SETUP_NAMESPACE = "default"
 
 
-async def read_setup(suite: TestSuite) -> list[Document]:
+async def read_setup(suite: TestSuite) -> list[YamlDocument]:
     """The objects that come before the cases, CRDs first."""
     crds = await read_objects(suite.crd_dir, Path(), recursive=True) if suite.crd_dir else []
     objects = [each for each in crds if each.kind == CRD.name]
@@ -31,27 +31,27 @@ async def read_setup(suite: TestSuite) -> list[Document]:
 
 async def run_suite(
     suite: TestSuite,
-    setup: Sequence[Document],
+    setup: Sequence[YamlDocument],
     cases: Sequence[Case],
-    stage: Stage,
+    cluster: SuiteEnvironment,
     request_timeout: float | None,
     say: Log,
-) -> list[Result]:
+) -> list[CaseResult]:
     def log(line: str) -> None:
         say(f"setup | {line}")
 
-    async def run(case: Case) -> Result:
+    async def run(case: Case) -> CaseResult:
         async with slots:
             result = await CaseRun(case, suite, client, environment, say).run()
         say(f"--- {'FAIL' if result.failure else 'PASS'}: {case.name} ({result.seconds:.2f}s)")
         return result
 
-    environment = stage.environment
+    environment = cluster.variables
     slots = asyncio.Semaphore(suite.parallel)
-    async with connect(str(stage.kubeconfig), agent=_AGENT, timeout=request_timeout) as client:
+    async with connect(str(cluster.kubeconfig), agent=_AGENT, timeout=request_timeout) as client:
         version = await client.get("/version")
         say(f"Testing on {client.credentials.server}, Kubernetes {version.get('gitVersion')}")
-        objects = Objects(client, _SETUP_NAMESPACE)
+        objects = ObjectClient(client, _SETUP_NAMESPACE)
         for document in setup:
             log(await objects.apply(document, suite.timeout))
         with Shell(Path(), {**environment, "NAMESPACE": _SETUP_NAMESPACE}, suite.timeout) as shell:

@@ -9,7 +9,7 @@ from kudo_py.api.base import Model, Reference
 GROUPS = ("kuttl.dev", "kudo.dev")
 
 
-class Command(Model):
+class ShellCommand(Model):
     command: str = ""
     script: str = ""
     namespaced: bool = False
@@ -37,14 +37,14 @@ class Collector(Model):
         return self.type.lower() or ("command" if self.command else "pod")
 
 
-class Settings(Model):
+class KuttlSettings(Model):
     api_version: str = ""
     kind: str = ""
     metadata: dict[str, Any] = {}
-    commands: tuple[Command, ...] = ()
+    commands: tuple[ShellCommand, ...] = ()
 
 
-class TestStep(Settings):
+class TestStep(KuttlSettings):
     delete: tuple[Deletion, ...] = ()
     apply: tuple[str, ...] = ()
     asserts: tuple[str, ...] = Field((), alias="assert")
@@ -53,12 +53,12 @@ class TestStep(Settings):
     unit_test: bool = False
 
 
-class TestAssert(Settings):
+class TestAssert(KuttlSettings):
     timeout: int = 0
     collectors: tuple[Collector, ...] = ()
 
 
-class TestSuite(Settings):
+class TestSuite(KuttlSettings):
     test_dirs: tuple[str, ...] = ()
     crd_dir: str = ""
     manifest_dirs: tuple[str, ...] = ()

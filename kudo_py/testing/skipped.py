@@ -13,7 +13,7 @@ from kudo_py.testing.documents import Warn
 from kudo_py.testing.reading import SUFFIXES, files_in, read_file
 
 _CHECK = re.compile(r"(^|/)[\d\W_]*(asserts?|errors)(?![a-z])", re.IGNORECASE)
-_SET_ASIDE = re.compile(r"(~|\.(bak|orig|rej|old|disabled|skip|md))$", re.IGNORECASE)
+_DISABLED = re.compile(r"(~|\.(bak|orig|rej|old|disabled|skip|md))$", re.IGNORECASE)
 _NAMING = "Name a step's file like 01-assert.yaml or 01-name.gotmpl.yaml, with no other dot."
 
 
@@ -33,7 +33,7 @@ def skipped_files(case: Path, read: Iterable[Path], commands: str) -> list[Path]
     return [
         file
         for file in skipped
-        if not (file in known or _SET_ASIDE.search(file.name))
+        if not (file in known or _DISABLED.search(file.name))
         and words.isdisjoint(file.relative_to(case).parts)
     ]
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError, suggest
 from kudo_py.testing import skipped
-from kudo_py.testing.commands import expanded
-from kudo_py.testing.documents import Document, Warn
+from kudo_py.testing.commands import expand_variables
+from kudo_py.testing.documents import Warn, YamlDocument
 from kudo_py.testing.reading import SUFFIXES, files_in, read_file, read_objects
 from kudo_py.testing.schema import Collector, Deletion, TestAssert, TestStep
 
@@ -22,16 +22,16 @@ _COLLECTORS = ("pod", "events", "command")
 
 
 @dataclass
-class Step:
+class CaseStep:
     number: int
     title: str = ""
     actions: TestStep = field(default_factory=TestStep)
     checks: TestAssert = field(default_factory=TestAssert)
-    written: dict[str, Document] = field(default_factory=dict)
+    written: dict[str, YamlDocument] = field(default_factory=dict)
     """The TestStep and the TestAssert as documents, by kind."""
-    applied: list[Document] = field(default_factory=list)
-    wanted: list[Document] = field(default_factory=list)
-    unwanted: list[Document] = field(default_factory=list)
+    applied: list[YamlDocument] = field(default_factory=list)
+    wanted: list[YamlDocument] = field(default_factory=list)
+    unwanted: list[YamlDocument] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -48,11 +48,11 @@ def has_steps(folder: Path) -> bool:
 
 async def load_steps(
     folder: Path, environment: Mapping[str, str], warn: Warn, template_vars: Json | None = None
-) -> list[Step]:
+) -> list[CaseStep]:
     steps, numbered = [], _files_by_number(folder)
     template_data = {"Namespace": environment.get("NAMESPACE"), "Vars": template_vars or {}}
     for number, files in sorted(numbered.items()):
-        step = Step(number)
+        step = CaseStep(number)
         for file in files:
             _add_file(step, file, template_data, warn)
         await _add_references(step, folder, environment, template_data)
@@ -65,7 +65,7 @@ async def load_steps(
     return steps
 
 
-def _texts_with_paths(step: Step) -> Iterator[str]:
+def _texts_with_paths(step: CaseStep) -> Iterator[str]:
     yield from (*step.actions.apply, *step.actions.asserts, *step.actions.error)
     for command in (*step.actions.commands, *step.checks.commands):
         yield command.command or command.script
@@ -84,7 +84,7 @@ def _files_by_number(folder: Path) -> dict[int, list[Path]]:
     return files
 
 
-def _add_file(step: Step, file: Path, template_data: Json, warn: Warn) -> None:
+def _add_file(step: CaseStep, file: Path, template_data: Json, warn: Warn) -> None:
     title = _TITLE.findall(file.name)[0]
     role = title.partition("-")[0].lower()
     objects = {"assert": step.wanted, "errors": step.unwanted}.get(role, step.applied)
@@ -116,7 +116,7 @@ def _add_file(step: Step, file: Path, template_data: Json, warn: Warn) -> None:
             raise document.mistake(f"A {document.kind} does not belong here. Move it to {home}.")
 
 
-def _actions(document: Document, warn: Warn) -> TestStep:
+def _actions(document: YamlDocument, warn: Warn) -> TestStep:
     actions = document.settings(TestStep, warn)
     for number, deletion in enumerate(actions.delete):
         if not (deletion.api_version and deletion.kind):
@@ -133,7 +133,7 @@ def _actions(document: Document, warn: Warn) -> TestStep:
     return actions
 
 
-def _checks(document: Document, warn: Warn) -> TestAssert:
+def _checks(document: YamlDocument, warn: Warn) -> TestAssert:
     checks = document.settings(TestAssert, warn)
     if checks.timeout < 0:
         raise document.mistake("`timeout` cannot be negative.", "timeout")
@@ -154,7 +154,7 @@ def _problem_with(collector: Collector) -> str:
 
 
 async def _add_references(
-    step: Step, folder: Path, environment: Mapping[str, str], template_data: Json
+    step: CaseStep, folder: Path, environment: Mapping[str, str], template_data: Json
 ) -> None:
     for key, references, objects in (
         ("apply", step.actions.apply, step.applied),
@@ -163,7 +163,7 @@ async def _add_references(
     ):
         for number, reference in enumerate(references):
             try:
-                if not (path := expanded(reference, environment)):
+                if not (path := expand_variables(reference, environment)):
                     raise KudoError(f'"{reference}" is empty. Set its variable.')
                 found = await read_objects(path, folder, template_data=template_data)
                 if not found and objects is not step.applied:

@@ -10,7 +10,7 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.api.names import NAMESPACE_RULE, is_valid_namespace
 from kudo_py.errors import KudoError, listing, suggest
-from kudo_py.testing.documents import Document, Warn
+from kudo_py.testing.documents import Warn, YamlDocument
 from kudo_py.testing.reading import read_file
 from kudo_py.testing.schema import TestSuite
 from kudo_py.testing.steps import has_steps
@@ -79,7 +79,7 @@ def _read(config: Path, warn: Warn) -> TestSuite:
     return suite
 
 
-def _check(suite: TestSuite, document: Document) -> None:
+def _check(suite: TestSuite, document: YamlDocument) -> None:
     for key, value in (("timeout", suite.timeout), ("parallel", suite.parallel)):
         if value < 0:
             raise document.mistake(f"`{key}` cannot be negative.", key)

@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from kudo_py.errors import KudoError
 from kudo_py.testing import schema, steps
-from kudo_py.testing.commands import words_of
+from kudo_py.testing.commands import command_arguments
 from kudo_py.testing.reading import read_objects
 from kudo_py.testing.suite import load_suite
 from tests.fuzz.mutations import mutated_file, mutated_files
@@ -37,7 +37,7 @@ def cases(random, scratch):
         assert step.name
         for command in (*step.actions.commands, *step.checks.commands):
             with suppress(KudoError):
-                assert words_of(command, _ENVIRONMENT)
+                assert command_arguments(command, _ENVIRONMENT)
     return "read"
 
 

@@ -8,17 +8,17 @@ import tarfile
 from functools import cache
 
 from kudo_py.errors import KudoError
-from kudo_py.packages.chart import read_chart
 from kudo_py.packages.files.archive import pack
+from kudo_py.packages.files.chart import read_chart
 from kudo_py.packages.files.findings import PackageError
-from kudo_py.packages.flavours.bases import with_bases
+from kudo_py.packages.flavours.bases import resolve_bases
 from kudo_py.packages.importers.cnab.bundle import Bundle
 from kudo_py.packages.importers.cnab.conversion import import_bundle
-from kudo_py.packages.importers.helm.conversion import imported
+from kudo_py.packages.importers.helm.conversion import import_chart
 from kudo_py.packages.importers.writing import write_package
 from kudo_py.packages.loading.schema import OperatorFile, ParamsFile
 from kudo_py.packages.package import load_package
-from kudo_py.packages.sources.resolver import Sources, open_folder
+from kudo_py.packages.sources.resolver import PackageResolver, open_folder
 from kudo_py.packages.verify import PARAM_CHECKS, verify
 from kudo_py.render import Renderer
 from kudo_py.render.helm.files import ChartError, stored
@@ -72,7 +72,7 @@ def charts(random, scratch):
         chart = read_chart(path, within=path)
         stored(chart)
         self_contained(chart)
-        package = imported(chart, path.read_bytes() if path.is_file() else None)
+        package = import_chart(chart, path.read_bytes() if path.is_file() else None)
     except ChartError:  # The command puts the chart's name before it.
         return "refused"
     write_package(scratch / "out", package.files)
@@ -139,7 +139,7 @@ class _LocalSources:
         path = os.path.normpath(parent.root / reference)
         if ":" in reference or not path.startswith(str(self._scratch)):
             raise KudoError("It is outside the case.")
-        return await Sources(self._scratch / "home").open(reference, versions, parent)
+        return await PackageResolver(self._scratch / "home").open(reference, versions, parent)
 
 
 @cache
@@ -152,7 +152,7 @@ def _loaded(path, scratch):
     """The OperatorVersion, or None for a package that is refused."""
     runner, _ = _rendering()
     try:
-        folder = runner.run(with_bases(open_folder(path), _LocalSources(scratch)))
+        folder = runner.run(resolve_bases(open_folder(path), _LocalSources(scratch)))
         return load_package(folder).operator_version.manifest()
     except PackageError as error:
         _assert_located(error.findings, scratch)

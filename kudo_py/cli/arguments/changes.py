@@ -12,9 +12,9 @@ from kudo_py.engine.spec.desired_state import Blocker, DesiredState, public_dige
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import why_not_runnable
 from kudo_py.errors import KudoError, suggest
-from kudo_py.packages.files.versions import parse_version
-from kudo_py.packages.values.chart_flags import home_of
-from kudo_py.packages.values.chart_parameters import has_extra
+from kudo_py.packages.values.chart_extras import has_extra
+from kudo_py.packages.values.chart_flags import containing_parameter
+from kudo_py.packages.versions import parse_version
 
 
 def installed(
@@ -49,7 +49,7 @@ def updated(
         raise KudoError(target.message)
     # The controller puts up with some names that no template can read. Typed here, they are slips.
     named = [*given, *(name for name in unset if name not in stored)]
-    named = [name for name in named if not home_of(parsed_version, name)]
+    named = [name for name in named if not containing_parameter(parsed_version, name)]
     named = [
         name for name in named if not (has_extra(stored, name) or has_extra(spec.parameters, name))
     ]
@@ -67,7 +67,7 @@ def _refuse_values_from_secrets(
     spec = instance.spec
     keys = {each.name: each.secret_key_ref for each in spec.parameters_from}
     for name in names:
-        whole = home[0].name if (home := home_of(parsed_version, name)) else name
+        whole = home[0].name if (home := containing_parameter(parsed_version, name)) else name
         if (key := keys.get(whole)) and whole not in spec.parameters:
             raise KudoError(
                 f'Parameter "{whole}" comes from the key "{key.key}" of Secret "{key.name}", '

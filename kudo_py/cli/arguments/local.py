@@ -5,13 +5,13 @@ from collections.abc import Collection
 from kudo_py.api.base import Json
 from kudo_py.cli.output.text import warn
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.packages import Package
-from kudo_py.packages.values.given import doubts_about, stored_after
+from kudo_py.packages import LoadedPackage
+from kudo_py.packages.values.parameters import updated_parameters, value_warnings
 from kudo_py.render import Renderer
 
 
-async def checked(package: Package, renderer: Renderer) -> Package:
-    package = await package.checked(renderer)
+async def checked(package: LoadedPackage, renderer: Renderer) -> LoadedPackage:
+    package = await package.check_templates(renderer)
     for warning in package.warnings:
         warn(str(warning))
     return package
@@ -20,7 +20,7 @@ async def checked(package: Package, renderer: Renderer) -> Package:
 def accept_values(
     parsed_version: ParsedVersion, stored: Json, given: Json, unset: Collection[str]
 ) -> Json:
-    values = stored_after(parsed_version, stored, given, unset)
-    for doubt in doubts_about(parsed_version, given):
+    values = updated_parameters(parsed_version, stored, given, unset)
+    for doubt in value_warnings(parsed_version, given):
         warn(doubt)
     return values

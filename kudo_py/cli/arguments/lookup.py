@@ -13,21 +13,21 @@ from kudo_py.cli.arguments.local import checked
 from kudo_py.cli.arguments.options import Command
 from kudo_py.cli.cluster.resources import ClusterOptions
 from kudo_py.cli.output.text import note, warn
-from kudo_py.packages import Package
-from kudo_py.packages.files.versions import Versions
-from kudo_py.packages.sources.dependencies import Family, with_dependencies
-from kudo_py.packages.sources.installed import Installed
+from kudo_py.packages import LoadedPackage
+from kudo_py.packages.sources.dependencies import ResolvedPackages, resolve_dependencies
+from kudo_py.packages.sources.installed import InstalledPackages
 from kudo_py.packages.sources.oci.address import Address
-from kudo_py.packages.sources.resolver import Sources
+from kudo_py.packages.sources.resolver import PackageResolver
+from kudo_py.packages.versions import VersionFilter
 from kudo_py.render import Renderer
 
 
 @dataclass(frozen=True)
 class Lookup:
-    sources: Sources
-    versions: Versions
+    sources: PackageResolver
+    versions: VersionFilter
 
-    async def find(self, reference: str) -> Package:
+    async def find(self, reference: str) -> LoadedPackage:
         """From a folder, an archive, a URL or a name."""
         package = await self.sources.find(reference, self.versions)
         if not self.versions.allow(package.release):
@@ -39,21 +39,23 @@ class Lookup:
 
     async def family(
         self, reference: str, renderer: Renderer, in_cluster: ClusterOptions | None = None
-    ) -> Family:
+    ) -> ResolvedPackages:
         """With its dependencies, all of them checked. With `in_cluster`, only from there."""
         if in_cluster:
             installed = await self._installed(in_cluster)
             package = await installed.find(reference, self.versions)
-            return Family(await with_dependencies(package, installed), in_cluster=True)
-        members = await with_dependencies(await self.find(reference), self.sources)
-        return Family([await checked(member, renderer) for member in members])
+            return ResolvedPackages(await resolve_dependencies(package, installed), in_cluster=True)
+        members = await resolve_dependencies(await self.find(reference), self.sources)
+        return ResolvedPackages([await checked(member, renderer) for member in members])
 
-    async def _installed(self, access: ClusterOptions) -> Installed:
+    async def _installed(self, access: ClusterOptions) -> InstalledPackages:
         if self.sources.repo:
             raise click.UsageError("--in-cluster looks in no repository. Leave out --repo.")
         async with access.connect() as cluster:
             operators = await cluster.every(Operator)
-            return Installed(cluster.namespace, operators, await cluster.every(OperatorVersion))
+            return InstalledPackages(
+                cluster.namespace, operators, await cluster.every(OperatorVersion)
+            )
 
 
 package_argument = click.argument(
@@ -87,9 +89,9 @@ plain_http_option = click.option(
 )
 
 
-def sources(repo: str | None) -> Sources:
+def sources(repo: str | None) -> PackageResolver:
     plain_http = click.get_current_context().meta.get("kudo.plain_http", False)
-    return Sources(options.home(), repo, options.request_timeout(), plain_http, _note_pull)
+    return PackageResolver(options.home(), repo, options.request_timeout(), plain_http, _note_pull)
 
 
 def _note_pull(address: Address) -> None:
@@ -116,6 +118,6 @@ def lookup_options(command: Command) -> Command:
     )
     @functools.wraps(command)
     def run(repo: str | None, app_version: str, operator_version: str, **rest: Any) -> None:
-        command(lookup=Lookup(sources(repo), Versions(app_version, operator_version)), **rest)
+        command(lookup=Lookup(sources(repo), VersionFilter(app_version, operator_version)), **rest)
 
     return run

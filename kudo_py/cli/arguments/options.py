@@ -15,7 +15,7 @@ from kudo_py.api.names import NAMESPACE_RULE, is_valid_namespace
 from kudo_py.cli.cluster.resources import ClusterOptions
 from kudo_py.cli.output.text import warn
 from kudo_py.errors import KudoError
-from kudo_py.packages.values.given import read_parameter_files, with_flags
+from kudo_py.packages.values.parameters import read_parameter_files, with_flags
 
 Command = Callable[..., None]
 

@@ -21,7 +21,7 @@ from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.kube.capabilities import capabilities
 from kudo_py.kube.lookups import look_up
-from kudo_py.packages.sources.dependencies import Family
+from kudo_py.packages.sources.dependencies import ResolvedPackages
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm.program import NoHelmError
 from kudo_py.tasks.simulation.planned_objects import preview
@@ -30,7 +30,7 @@ MAX_INSTANCES = 100
 
 
 async def rehearse(
-    family: Family,
+    family: ResolvedPackages,
     renderer: Renderer,
     instance: Instance,
     target: DesiredState,
@@ -42,7 +42,7 @@ async def rehearse(
     name, values = instance.metadata.name, target.revision.parameters
     with _for_charts(renderer, cluster, instance):
         await rehearsal.run(instance, target)
-        for doubt in await family.package.patches_lost_by(renderer, name, values):
+        for doubt in await family.package.find_unmatched_patches(renderer, name, values):
             warn(str(doubt))
 
 
@@ -101,7 +101,7 @@ def _require_reach(bodies: list[Json], instance: Instance) -> None:
 
 @dataclass
 class _Rehearsal:
-    family: Family
+    family: ResolvedPackages
     renderer: Renderer
     present: Collection[str]
     seen: set[str] = field(default_factory=set)

@@ -9,12 +9,12 @@ from kudo_py.cli.output.text import say
 from kudo_py.engine.base.canonical import same
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError, Kind
-from kudo_py.packages import Package
-from kudo_py.packages.files.versions import parse_version
-from kudo_py.packages.sources.dependencies import Family
+from kudo_py.packages import LoadedPackage
+from kudo_py.packages.sources.dependencies import ResolvedPackages
+from kudo_py.packages.versions import parse_version
 
 
-async def require_kubernetes(cluster: Cluster, family: Family) -> None:
+async def require_kubernetes(cluster: Cluster, family: ResolvedPackages) -> None:
     needs = [
         ((oldest.major, oldest.minor), package.release)
         for package in family.members
@@ -34,7 +34,7 @@ async def require_kubernetes(cluster: Cluster, family: Family) -> None:
 
 async def publish(
     cluster: Cluster,
-    family: Family,
+    family: ResolvedPackages,
     *,
     creating: Instance | None = None,
     upgrading: Instance | None = None,
@@ -54,7 +54,7 @@ async def publish(
 
 async def check_publishable(
     cluster: Cluster,
-    family: Family,
+    family: ResolvedPackages,
     *,
     creating: Instance | None = None,
     upgrading: Instance | None = None,
@@ -73,7 +73,9 @@ async def check_publishable(
         await cluster.create(creating, dry_run=True)
 
 
-async def _publish_one(cluster: Cluster, package: Package, upgrading: Instance | None) -> None:
+async def _publish_one(
+    cluster: Cluster, package: LoadedPackage, upgrading: Instance | None
+) -> None:
     ours, stored = package.operator_version, await _stored(cluster, package, upgrading)
     operator = package.operator.metadata.name
     if not await cluster.find(Operator, operator) and await _create(cluster, package.operator):
@@ -92,12 +94,12 @@ async def _publish_one(cluster: Cluster, package: Package, upgrading: Instance |
         await _publish_one(cluster, package, upgrading)  # To compare with what got there first.
 
 
-def _subject(cluster: Cluster, package: Package) -> str:
+def _subject(cluster: Cluster, package: LoadedPackage) -> str:
     return f"operatorversion {cluster.namespace}/{package.operator_version.metadata.name}"
 
 
 async def _stored(
-    cluster: Cluster, package: Package, upgrading: Instance | None
+    cluster: Cluster, package: LoadedPackage, upgrading: Instance | None
 ) -> OperatorVersion | None:
     """The one with that name, which is either the same or free to be replaced."""
     ours = package.operator_version

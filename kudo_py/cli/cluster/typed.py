@@ -24,7 +24,7 @@ from kudo_py.engine.typed.fields import natural
 from kudo_py.engine.typed.mapping import TypedObject
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError, Kind
-from kudo_py.packages.typed_kind import definitions_in, refusal_of
+from kudo_py.packages.typed_kind import list_definitions, predict_rejection
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ async def require_kind(cluster: Cluster, version: ParsedVersion) -> None:
     """Only the controller knows which namespaces are shared, and it notes that on its CRDs."""
     client = cluster.client
     try:
-        definitions = await definitions_in(client)
+        definitions = await list_definitions(client)
         note = next(
             filter(None, (each.annotation(well_known.SHARED_NAMESPACES) for each in definitions)),
             "",
@@ -149,7 +149,7 @@ async def require_kind(cluster: Cluster, version: ParsedVersion) -> None:
         if not is_shared(version.namespace, shared):
             return
         others = map(ParsedVersion, (await client.get(Kind.of(OperatorVersion).path()))["items"])
-        verdict = await refusal_of(client, version, others, definitions, shared)
+        verdict = await predict_rejection(client, version, others, definitions, shared)
     except ApiError as error:
         if not error.forbidden:  # A tenant may not look, and has no kind to lose.
             raise

@@ -18,9 +18,9 @@ from kudo_py.cli.output.text import say, warn
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import NAMESPACE
-from kudo_py.packages import Package
-from kudo_py.packages.namespace import namespace_for
-from kudo_py.packages.sources.dependencies import Family
+from kudo_py.packages import LoadedPackage
+from kudo_py.packages.package import render_namespace
+from kudo_py.packages.sources.dependencies import ResolvedPackages
 from kudo_py.packages.values.chart_flags import with_nulls_in_text
 from kudo_py.render import Renderer
 
@@ -126,7 +126,7 @@ async def install(
 
 
 def _manifests(
-    family: Family, instance: Instance | None, namespace: str, with_operators: bool
+    family: ResolvedPackages, instance: Instance | None, namespace: str, with_operators: bool
 ) -> list[Json]:
     resources: list[Resource] = []
     for package in [] if family.in_cluster else family.members:
@@ -153,11 +153,11 @@ async def _require_free(cluster: Cluster, name: str) -> None:
 
 
 async def _create_namespace(
-    cluster: Cluster, package: Package, renderer: Renderer, name: str | None, given: Json
+    cluster: Cluster, package: LoadedPackage, renderer: Renderer, name: str | None, given: Json
 ) -> None:
     parsed_version = _with_nothing_required(package).parsed_version(cluster.namespace)
     instance, target = changes.installed(name, parsed_version, given)
-    body = await namespace_for(
+    body = await render_namespace(
         package, renderer, cluster.namespace, instance.metadata.name, target.revision.parameters
     )
     try:
@@ -171,7 +171,7 @@ async def _create_namespace(
     say(f"namespace {cluster.namespace} created")
 
 
-def _with_nothing_required(package: Package) -> Package:
+def _with_nothing_required(package: LoadedPackage) -> LoadedPackage:
     """With --skip-instance, nobody has to give the values that only an Instance needs."""
     version = package.operator_version
     parameters = tuple(each.replace(required=False) for each in version.spec.parameters)

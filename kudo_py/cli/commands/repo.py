@@ -10,10 +10,10 @@ from kudo_py.cli.arguments import options
 from kudo_py.cli.output.text import say, show_table
 from kudo_py.errors import KudoError
 from kudo_py.packages.files.download import parse_url, without_password
-from kudo_py.packages.files.writing import write_whole
+from kudo_py.packages.files.folder import write_atomically
 from kudo_py.packages.sources.home import read_repositories, write_repositories
-from kudo_py.packages.sources.index import INDEX, Entry, Index
-from kudo_py.packages.sources.repository import Repository, entries_in
+from kudo_py.packages.sources.index import INDEX, Index, IndexEntry
+from kudo_py.packages.sources.repository import Repository, index_archives
 
 
 @click.group()
@@ -113,14 +113,14 @@ async def index(
     path = folder / INDEX
     if path.exists() and not overwrite:
         raise KudoError(f"{path} already exists. Add --overwrite to replace it.")
-    entries = entries_in(folder, base)
-    merged: list[Entry] = []
+    entries = index_archives(folder, base)
+    merged: list[IndexEntry] = []
     if other:
         merged = (await Repository.at(other, options.request_timeout())).portable_entries()
     if not (entries or merged):
         raise KudoError(f"{folder} has no .tgz archives. Make them with `kudo package create`.")
-    made = Index.of([*merged, *entries], f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
-    write_whole(path, kyaml.dump(made.to_json()).encode())
+    made = Index.from_entries([*merged, *entries], f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
+    write_atomically(path, kyaml.dump(made.to_json()).encode())
     say(f"index {path} created.")
 
 

@@ -5,7 +5,7 @@ import click
 from kudo_py.cli.arguments import options
 from kudo_py.cli.arguments.lookup import repo_option, sources
 from kudo_py.cli.output.text import say, show_table
-from kudo_py.packages.files.versions import Release
+from kudo_py.packages.versions import PackageRelease
 
 
 @click.command()
@@ -22,8 +22,8 @@ async def search(text: str, repo: str | None, all_versions: bool) -> None:
       kudo search zoo --all-versions
     """
     releases = await sources(repo).releases()
-    by_name: dict[str, list[Release]] = {}
-    for release in sorted(releases, key=Release.age, reverse=True):
+    by_name: dict[str, list[PackageRelease]] = {}
+    for release in sorted(releases, key=PackageRelease.sort_key, reverse=True):
         if text.casefold() in release.name.casefold():
             by_name.setdefault(release.name, []).append(release)
     rows = [

@@ -23,11 +23,11 @@ from kudo_py.cli.arguments.options import (
 )
 from kudo_py.cli.output.text import printable, say, warn
 from kudo_py.errors import KudoError
-from kudo_py.testing.case import Result
-from kudo_py.testing.control_plane import hold
+from kudo_py.testing.case import CaseResult
+from kudo_py.testing.control_plane import keep_running
+from kudo_py.testing.environment import start_environment
 from kudo_py.testing.reports import prepare_report, write_report
 from kudo_py.testing.runner import read_setup, run_suite
-from kudo_py.testing.stage import stage_for
 from kudo_py.testing.suite import Case, find_cases, load_suite
 
 TESTS_FAILED = 1
@@ -135,17 +135,17 @@ def test(
     report = prepare_report(suite)
     _treat_signals_as_ctrl_c()
     start = time.monotonic()
-    results: list[Result] = []
+    results: list[CaseResult] = []
     try:
-        with stage_for(suite, kubeconfig, say) as stage:
+        with start_environment(suite, kubeconfig, say) as cluster:
             results = asyncio.run(
-                run_suite(suite, setup, cases, stage, request_timeout or None, say)
+                run_suite(suite, setup, cases, cluster, request_timeout or None, say)
             )
             if report:
                 write_report(report, results, time.monotonic() - start)
             _sum_up(results)
-            if stage.sandbox and suite.keeps_cluster:
-                hold(stage.sandbox, say)
+            if cluster.sandbox and suite.keeps_cluster:
+                keep_running(cluster.sandbox, say)
     except KudoError as error:
         if report and not results:
             write_report(report, _none_started(cases, error), time.monotonic() - start)
@@ -154,11 +154,13 @@ def test(
         click.get_current_context().exit(TESTS_FAILED)
 
 
-def _none_started(cases: Sequence[Case], error: KudoError) -> list[Result]:
-    return [Result(case, failure="the suite could not start", detail=str(error)) for case in cases]
+def _none_started(cases: Sequence[Case], error: KudoError) -> list[CaseResult]:
+    return [
+        CaseResult(case, failure="the suite could not start", detail=str(error)) for case in cases
+    ]
 
 
-def _sum_up(results: Sequence[Result]) -> None:
+def _sum_up(results: Sequence[CaseResult]) -> None:
     failed = [result for result in results if result.failure]
     for result in failed:
         click.secho("\n" + printable(f"{result.case.name} {result.failure}"), bold=True)

@@ -22,7 +22,7 @@ from kudo_py.engine.spec.requests import why_refused
 from kudo_py.engine.triggers import schedules
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube.kinds import is_name
-from kudo_py.packages.loading.templates import templates_of
+from kudo_py.packages.loading.templates import task_templates
 from kudo_py.tasks.registry import check_task
 from kudo_py.tasks.rendering.plans import template_set
 
@@ -94,7 +94,7 @@ async def _judge_operator_version(manager: Manager, parsed_version: ParsedVersio
     )
     if parsed_version.conventions.lenient:
         # In KUDO a file that no task names is never read.
-        named = {name for task in parsed_version.spec.tasks for name in templates_of(task)}
+        named = {name for task in parsed_version.spec.tasks for name in task_templates(task)}
         named |= {patch.template for patch in parsed_version.spec.patches}
         doubts += (str(error) for error in errors if error.template not in named)
     mistakes = [each for each in (*faults, *map(str, errors)) if each not in doubts]

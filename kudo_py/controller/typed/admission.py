@@ -8,7 +8,7 @@ from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.claims import is_shared
 from kudo_py.engine.typed.mapping import Catalogue, TypedObject, instance_for
-from kudo_py.packages.typed_kind import definitions_in, refusal_of
+from kudo_py.packages.typed_kind import list_definitions, predict_rejection
 
 
 async def why_refused(manager: Manager, version: ParsedVersion) -> str:
@@ -17,8 +17,8 @@ async def why_refused(manager: Manager, version: ParsedVersion) -> str:
     if not (version.spec.custom_resource and is_shared(version.namespace, shared)):
         return ""
     others = [each for each in manager.operator_versions.known.values() if each]
-    definitions = await definitions_in(client)
-    verdict = await refusal_of(client, version, others, definitions, shared, discreet=True)
+    definitions = await list_definitions(client)
+    verdict = await predict_rejection(client, version, others, definitions, shared, discreet=True)
     return verdict.message if verdict else ""
 
 

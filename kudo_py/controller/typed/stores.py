@@ -18,7 +18,7 @@ from kudo_py.engine.typed.mapping import TypedObject
 from kudo_py.kube import Change, Kind, Listed
 from kudo_py.kube.kinds import CRD
 from kudo_py.kube.watch import version_of
-from kudo_py.packages.typed_kind import is_ours
+from kudo_py.packages.typed_kind import is_typed_crd
 
 _METADATA = (
     *("name", "namespace", "uid", "resourceVersion", "generation"),
@@ -42,7 +42,7 @@ class Definitions(Watch):
         if version > self._versions.get(name, 0) or change.deleted:
             self._versions[name] = version
             self.known.pop(name, None)
-            if is_ours(change.body) and not change.deleted:
+            if is_typed_crd(change.body) and not change.deleted:
                 self.known[name] = Definition(change.body)
             self._wake()
 

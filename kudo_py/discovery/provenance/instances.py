@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import READY, InstanceStatus, Revision, Trial
+from kudo_py.api.status import READY, InstanceStatus, Revision, RevisionHistoryEntry
 from kudo_py.discovery.provenance.history import Entry, Hidden, History
 from kudo_py.engine.base.abridging import restored
 from kudo_py.engine.base.canonical import canonical
@@ -31,7 +31,7 @@ class _Spec(NamedTuple):
     number: int
     """Among those taken up since."""
     revision: Revision
-    trial: Trial | None = None
+    trial: RevisionHistoryEntry | None = None
 
 
 def history_of(body: Json, *, is_typed: bool) -> History:
@@ -88,7 +88,7 @@ def _follows(spec: _Spec, earlier: _Spec | None) -> bool:
     return (spec.after, spec.number) == following
 
 
-def _outcome(trial: Trial | None, status: InstanceStatus) -> tuple[str, str]:
+def _outcome(trial: RevisionHistoryEntry | None, status: InstanceStatus) -> tuple[str, str]:
     if trial is None:
         return COMPLETED, ""
     if trial.outcome is None and not (status.attempted and status.attempted.failure):

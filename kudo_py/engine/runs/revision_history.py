@@ -7,7 +7,14 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import Attempt, Edit, InstanceStatus, Revision, Trial, Verdict
+from kudo_py.api.status import (
+    Attempt,
+    Edit,
+    InstanceStatus,
+    Revision,
+    RevisionHistoryEntry,
+    RevisionOutcome,
+)
 from kudo_py.engine.base import times
 from kudo_py.engine.base.abridging import abridged, restored
 from kudo_py.engine.base.canonical import canonical, same
@@ -35,16 +42,16 @@ def noted(
     )
     values = _differing(base, target.revision)
     values |= abridged(_public(values, target.revision), MAX_TRIAL_BYTES // 2)
-    trial = Trial(
+    trial = RevisionHistoryEntry(
         after=after,
         revision=target.revision.replace(parameters=values, edit=edit),
-        outcome=None if attempt else Verdict.NO_PLAN_NEEDED,
+        outcome=None if attempt else RevisionOutcome.NO_PLAN_NEEDED,
         changed_objects=False,
     )
     return status.replace(trials=_fitting([trial, *trials], status))
 
 
-def label_of(trial: Trial) -> str:
+def label_of(trial: RevisionHistoryEntry) -> str:
     """Names it as its history does: "3.2" is the second spec after revision 3."""
     edit = trial.revision.edit
     return f"{trial.after}.{edit.number if edit else 0}"
@@ -66,18 +73,18 @@ def with_objects_changed(status: InstanceStatus) -> InstanceStatus:
     return status.replace(trials=(latest, *older))
 
 
-def unfinished(status: InstanceStatus) -> list[Trial]:
+def unfinished(status: InstanceStatus) -> list[RevisionHistoryEntry]:
     """The specs that have changed objects since one last completed, newest first."""
     if not (status.attempted and status.attempted.unsettled):
         return []
     after = status.completed.number if status.completed else 0
     since = (each for each in status.trials if each.after == after)
     # Where it was not recorded, any spec since the last rollback may have.
-    standing = takewhile(lambda each: each.outcome is not Verdict.ROLLED_BACK, since)
+    standing = takewhile(lambda each: each.outcome is not RevisionOutcome.ROLLED_BACK, since)
     return [
         each
         for each in standing
-        if each.changed_objects is not False and each.outcome is not Verdict.NO_PLAN_NEEDED
+        if each.changed_objects is not False and each.outcome is not RevisionOutcome.NO_PLAN_NEEDED
     ]
 
 
@@ -85,7 +92,9 @@ def unfinished_labels(status: InstanceStatus) -> list[str]:
     return list(map(label_of, unfinished(status)))
 
 
-def succeeded(status: InstanceStatus, revision: Revision) -> tuple[Revision, tuple[Trial, ...]]:
+def succeeded(
+    status: InstanceStatus, revision: Revision
+) -> tuple[Revision, tuple[RevisionHistoryEntry, ...]]:
     """The revision with the edit that it came from, and the trials without that one."""
     latest = status.trials[0] if status.trials else None
     if latest is None or latest.outcome or latest.revision.digest != revision.digest:
@@ -93,17 +102,17 @@ def succeeded(status: InstanceStatus, revision: Revision) -> tuple[Revision, tup
     return revision.replace(edit=latest.revision.edit), status.trials[1:]
 
 
-def concluded(trial: Trial, attempt: Attempt | None) -> Trial:
+def concluded(trial: RevisionHistoryEntry, attempt: Attempt | None) -> RevisionHistoryEntry:
     """As it stands if it is given up now."""
     if trial.outcome:
         return trial
     if attempt is None or not attempt.failure:
-        return trial.replace(outcome=Verdict.SUPERSEDED)
-    outcome = Verdict.ROLLED_BACK if attempt.rolled_back else Verdict.FAILED
+        return trial.replace(outcome=RevisionOutcome.SUPERSEDED)
+    outcome = RevisionOutcome.ROLLED_BACK if attempt.rolled_back else RevisionOutcome.FAILED
     return trial.replace(outcome=outcome, message=attempt.failure)
 
 
-def whole(trial: Trial, base: Revision | None) -> Revision:
+def whole(trial: RevisionHistoryEntry, base: Revision | None) -> Revision:
     """`base` is the revision that it came after."""
     values = (base.parameters if base else {}) | trial.revision.parameters
     return trial.revision.replace(parameters=values)
@@ -120,12 +129,14 @@ def _public(values: Json, revision: Revision) -> Json:
     return {name: value for name, value in values.items() if name not in revision.secret}
 
 
-def _size(trial: Trial) -> int:
+def _size(trial: RevisionHistoryEntry) -> int:
     revision = trial.revision.replace(parameters=_public(trial.revision.parameters, trial.revision))
     return len(canonical(trial.replace(revision=revision).to_json()))
 
 
-def _fitting(trials: list[Trial], status: InstanceStatus) -> tuple[Trial, ...]:
+def _fitting(
+    trials: list[RevisionHistoryEntry], status: InstanceStatus
+) -> tuple[RevisionHistoryEntry, ...]:
     """The first stays in any case. Another needs the revision that it came after.
 
     Those that a step may need as its `previous` are limited by size alone, and go last.
@@ -149,7 +160,7 @@ def _fitting(trials: list[Trial], status: InstanceStatus) -> tuple[Trial, ...]:
     return trials[0], *(each for each in older if each in by_worth)
 
 
-def _extremes(trials: list[Trial]) -> set[str]:
+def _extremes(trials: list[RevisionHistoryEntry]) -> set[str]:
     """The labels of the specs in which some number was at its highest or lowest."""
     numbers: dict[str, list[tuple[float, str]]] = {}
     for trial in trials:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from kudo_py.api import well_known
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import InstanceStatus, Revision, Trial
+from kudo_py.api.status import InstanceStatus, Revision, RevisionHistoryEntry
 from kudo_py.engine.base.abridging import is_stand_in, restored
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.runs import revision_history
@@ -86,7 +86,9 @@ def made_by_unfinished_specs(status: InstanceStatus) -> set[tuple[str, str, str]
     return {entry.key for entry in entries if (entry.fresh or entry.one_off) and not entry.keep}
 
 
-def _spec_of(trial: Trial, completed: Revision | None, present: Revision) -> UnfinishedSpec:
+def _spec_of(
+    trial: RevisionHistoryEntry, completed: Revision | None, present: Revision
+) -> UnfinishedSpec:
     revision = revision_history.whole(trial, completed)
     values = restored(revision.parameters, [present.parameters])
     # A value that was too large to keep counts as unchanged, like one that its version lacked.

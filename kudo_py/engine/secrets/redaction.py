@@ -15,7 +15,7 @@ from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.limits import MAX_PARAMETER_BYTES
 from kudo_py.engine.secrets.encodings import NOTATIONS, Notation, Span
 from kudo_py.engine.secrets.text_search import PIECE, Pieces, Strings
-from kudo_py.passwords import derived_in
+from kudo_py.passwords import find_derived
 
 REDACTED = "[redacted]"
 
@@ -195,7 +195,7 @@ def _readings(text: str) -> Iterator[tuple[str, _Path]]:
 def _derived(folded: str, path: _Path) -> list[Span]:
     """No escape changes a derived password, which is all letters and digits."""
     may_be_new = not path or path[-1][0].is_encoding
-    return derived_in(folded) if may_be_new and _HEXADECIMAL.search(folded) else []
+    return find_derived(folded) if may_be_new and _HEXADECIMAL.search(folded) else []
 
 
 def _undecodable_forms(texts: list[str]) -> Iterator[str]:

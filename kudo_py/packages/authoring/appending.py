@@ -12,16 +12,16 @@ import yaml
 
 from kudo_py import kyaml
 from kudo_py.errors import KudoError
-from kudo_py.packages.files.block_yaml import block, flow
+from kudo_py.packages.files.block_yaml import dump_block, dump_flow
 
-_MARK = "\ufeff"
+_BOM = "\ufeff"
 _LIST_INDENT = re.compile(r"^( *)[\w-]+: *\r?\n\1( *)- ", re.M)
 
 
-def appended(path: Path, text: str, key: str, more: list[Any] | dict[str, Any]) -> str:
+def append_entries(path: Path, text: str, key: str, more: list[Any] | dict[str, Any]) -> str:
     """`text`, with `more` at the end of the list or map that is under `key` at its top level."""
     newline = "\r\n" if "\r\n" in text else "\n"
-    mark, body = _MARK * text.startswith(_MARK), text.removeprefix(_MARK)
+    mark, body = _BOM * text.startswith(_BOM), text.removeprefix(_BOM)
     wanted = kyaml.load(body, source=str(path), allow_duplicates=True) or {}
     if key not in wanted:  # KUDO reads a key in any case, and a second one would hide it.
         key = next((each for each in wanted if each.lower() == key.lower()), key)
@@ -35,7 +35,7 @@ def appended(path: Path, text: str, key: str, more: list[Any] | dict[str, Any]) 
     # An alias, a merge or a last block scalar can make an insertion mean something else.
     raise KudoError(
         f"Cannot add to `{key}` in {path} without changing what is there. "
-        f"Add this yourself:\n{block({key: more})}".rstrip()
+        f"Add this yourself:\n{dump_block({key: more})}".rstrip()
     )
 
 
@@ -59,12 +59,12 @@ class _Editor:
             return self._extend(node, more)
         start, end = node.start_mark.index, node.end_mark.index
         if root.flow_style:
-            return start, end, flow(more)
+            return start, end, dump_flow(more)
         # It is empty, as in `key:`, `key: ~` and `key: []`. A comment may follow.
         line_end = self._line_end(end)
         comment = self._text[end:line_end].rstrip("\r\n")
         depth = name.start_mark.column + 2 * (self._indent_lists or isinstance(more, dict))
-        lines = block(more, " " * depth, self._indent_lists)
+        lines = dump_block(more, " " * depth, self._indent_lists)
         return len(self._text[:start].rstrip(" ")), line_end, f"{comment}\n{lines}"
 
     def _extend(self, node: Any, more: Any) -> tuple[int, int, str]:
@@ -75,7 +75,7 @@ class _Editor:
         written = (each for each in tokens if each.end_mark.index > each.start_mark.index)
         end = max(each.end_mark.index for each in written if each.id != ",")
         if node.flow_style:
-            return end, end, ", " * bool(node.value) + flow(more)[1:-1]
+            return end, end, ", " * bool(node.value) + dump_flow(more)[1:-1]
         opener = yaml.BlockEntryToken if isinstance(node, yaml.SequenceNode) else yaml.KeyToken
         starts = [token.start_mark for token in tokens if isinstance(token, opener)]
         depth = starts[0].column
@@ -93,7 +93,11 @@ class _Editor:
         self, at: int, value: Any, depth: int, spaced: bool = False
     ) -> tuple[int, int, str]:
         unended = at > 0 and self._text[at - 1] != "\n"
-        return at, at, "\n" * (unended + spaced) + block(value, " " * depth, self._indent_lists)
+        return (
+            at,
+            at,
+            "\n" * (unended + spaced) + dump_block(value, " " * depth, self._indent_lists),
+        )
 
     def _line_end(self, position: int) -> int:
         return self._text.find("\n", position) + 1 or len(self._text)

@@ -7,14 +7,13 @@ from stat import S_IMODE
 from typing import Any
 
 from kudo_py.errors import KudoError, listing
-from kudo_py.packages.authoring.appending import appended
-from kudo_py.packages.contents import Contents, read_contents
+from kudo_py.packages.authoring.appending import append_entries
+from kudo_py.packages.contents import PackageContents, read_contents
 from kudo_py.packages.files.findings import Finding, PackageError
-from kudo_py.packages.files.folder import TEMPLATES, Folder, decoded
-from kudo_py.packages.files.writing import write_whole
+from kudo_py.packages.files.folder import TEMPLATES, Folder, decode_text, write_atomically
 
 
-def package_here() -> Path:
+def find_package_folder() -> Path:
     """The current folder, or else its one subfolder that is a package."""
     for pattern in ("operator.y*ml", "*/operator.y*ml"):
         folders = sorted({file.parent for file in Path().glob(pattern)})
@@ -30,7 +29,7 @@ def package_here() -> Path:
     )
 
 
-def extend(
+def add_entries(
     folder: Folder,
     stem: str,
     key: str,
@@ -38,14 +37,14 @@ def extend(
     templates: Mapping[str, str] | None = None,
 ) -> list[Path]:
     """Adds to a main file, and makes those of `templates` that are absent. Returns the files."""
-    before = _faults(read_contents(folder))
+    before = _all_errors(read_contents(folder))
     path = folder.main_file(stem)
     exists = path.exists()  # A flavour may have had no params.yaml.
     wanted = {folder.template_path(name): text for name, text in (templates or {}).items()}
     files = {each: text for each, text in wanted.items() if not each.exists()}
     # It comes last, so that it never names a template which could not be written.
-    files[path] = appended(path, path.read_bytes().decode() if exists else "", key, more)
-    after = _faults(read_contents(_Draft(folder.root, files, base=folder.base)))
+    files[path] = append_entries(path, path.read_bytes().decode() if exists else "", key, more)
+    after = _all_errors(read_contents(_Draft(folder.root, files, base=folder.base)))
     if len(after) > len(before):
         known = {finding.message for finding in before}
         new = PackageError(finding for finding in after if finding.message not in known)
@@ -53,12 +52,12 @@ def extend(
     mode = S_IMODE((path if exists else folder.main_file("operator")).stat().st_mode)
     for each, text in files.items():
         each.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(each, text.encode(), mode)
+        write_atomically(each, text.encode(), mode)
     path.chmod(mode)  # Whatever the umask is.
     return list(files)
 
 
-def _faults(contents: Contents) -> list[Finding]:
+def _all_errors(contents: PackageContents) -> list[Finding]:
     return [*contents.mistakes, *contents.flaws]
 
 
@@ -78,5 +77,7 @@ class _Draft(Folder):
 
     def read(self, path: Path) -> str:
         return (
-            decoded(path, self.files[path].encode()) if path in self.files else super().read(path)
+            decode_text(path, self.files[path].encode())
+            if path in self.files
+            else super().read(path)
         )

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from kudo_py.engine.task_rules.children import KIND
 from kudo_py.errors import KudoError
-from kudo_py.packages.chart import paths_of_chart
 from kudo_py.packages.files.archive import BASES, MAX_UNPACKED, MIB, archive_name, pack, unpack
+from kudo_py.packages.files.chart import read_packaged_chart
 from kudo_py.packages.files.folder import MAX_BASES, Folder
-from kudo_py.packages.loading.layer import Layer, main_document
+from kudo_py.packages.loading.layer import Layer, parse_main_file
 from kudo_py.packages.loading.schema import OperatorFile
-from kudo_py.packages.package import Package, load_package
-from kudo_py.packages.sources.resolver import is_path, open_beside, open_folder
+from kudo_py.packages.package import LoadedPackage, load_package
+from kudo_py.packages.sources.resolver import is_path, open_folder, open_relative
 
 
-def archive_of(package: Package, destination: Path | None = None) -> bytes:
+def build_archive(package: LoadedPackage, destination: Path | None = None) -> bytes:
     """Leaves out the package's own archives in `destination`, or each would hold the last.
 
     With no destination it leaves them out wherever they are. A flavour takes its bases along, so
@@ -23,7 +23,7 @@ def archive_of(package: Package, destination: Path | None = None) -> bytes:
     folder, tasks = package.folder, package.operator_version.spec.tasks
     own = archive_name(package.release.name, "", "*")
     named = destination.glob(own) if destination else folder.root.rglob(own)
-    earlier = {path.resolve() for path in named if _name_in(path) == package.release.name}
+    earlier = {path.resolve() for path in named if _package_name_in(path) == package.release.name}
     earlier -= {(folder.root / task.spec.package).resolve() for task in tasks}
     files = {
         Path(f"{BASES}/{depth}" if depth else "", path.relative_to(layer.root)): (layer, path)
@@ -39,37 +39,45 @@ def archive_of(package: Package, destination: Path | None = None) -> bytes:
     return pack({name.as_posix(): layer.read_bytes(path) for name, (layer, path) in files.items()})
 
 
-def _name_in(archive: Path) -> str:
+def _package_name_in(archive: Path) -> str:
     """A file's name does not tell: web-common-1.0.tgz may be another package, or a chart."""
     try:
-        return main_document(open_folder(archive), "operator", OperatorFile).content.name
+        return parse_main_file(open_folder(archive), "operator", OperatorFile).content.name
     except (KudoError, OSError):
         return ""
 
 
 def _files_of(layer: Layer) -> tuple[Folder, list[Path]]:
     """Of a chart's folder, exactly what Helm reads."""
-    folder, in_chart = layer.folder, paths_of_chart(layer)
+    folder, in_chart = layer.folder, _chart_paths(layer)
     chart = folder.root / layer.operator.content.chart
     others = (path for path in folder.every_file() if not (in_chart and chart in path.parents))
     return folder, [*others, *in_chart]
 
 
-def shortcomings(packed: bytes, name: Path) -> Iterator[str]:
+def _chart_paths(layer: Layer) -> list[Path]:
+    """Unlike the rest of a package, a chart counts its hidden files."""
+    if not (name := layer.operator.content.chart):
+        return []
+    paths = (layer.folder.root / name / each for each in read_packaged_chart(layer.folder, name))
+    return list(filter(layer.folder.has, paths))
+
+
+def check_archive(packed: bytes, name: Path) -> Iterator[str]:
     """Reads it back as `install` would: an error if that fails, a line for a lost dependency."""
     package = load_package(unpack(packed, name))
     for task in package.operator_version.spec.tasks:
         if task.kind == KIND and is_path(task.spec.package):
             try:
-                _open_whole(package.lineage.folder_of_task(task.name), task.spec.package)
+                _open_with_bases(package.lineage.folder_of_task(task.name), task.spec.package)
             except KudoError as error:
                 yield f'Task "{task.name}" will keep it from being installed. {error}'
 
 
-def _open_whole(parent: Folder, reference: str) -> None:
+def _open_with_bases(parent: Folder, reference: str) -> None:
     """A dependency may be a flavour, whose bases are not packed for it."""
     for _ in range(MAX_BASES):
-        parent = open_beside(parent, reference)
-        base = main_document(parent, "operator", OperatorFile).content.extends
+        parent = open_relative(parent, reference)
+        base = parse_main_file(parent, "operator", OperatorFile).content.extends
         if parent.base or not (base and is_path(reference := base.package)):
             return

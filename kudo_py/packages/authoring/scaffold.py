@@ -5,16 +5,15 @@ from pathlib import Path
 
 from kudo_py.api.base import API_VERSION
 from kudo_py.errors import KudoError
-from kudo_py.packages.authoring.editor_setup import modeline, write_schemas
-from kudo_py.packages.files.block_yaml import block
-from kudo_py.packages.files.folder import Folder
-from kudo_py.packages.files.writing import write_whole
+from kudo_py.packages.authoring.editor_schemas import modeline, write_schemas
+from kudo_py.packages.files.block_yaml import dump_block
+from kudo_py.packages.files.folder import Folder, write_atomically
 
 _STARTER = Folder(Path(__file__).with_name("starter"))
 _MAIN_FILES = ("operator.yaml", "params.yaml")
 
 
-def refuse_taken(folder: Path, overwrite: bool) -> None:
+def check_destination(folder: Path, overwrite: bool) -> None:
     if folder.is_file():
         raise KudoError(f'"{folder}" is a file. Move it, or add --interactive to choose a folder.')
     if not overwrite and folder.is_dir() and any(folder.iterdir()):
@@ -35,14 +34,14 @@ def write_scaffold(folder: Path, identity: dict[str, str]) -> list[Path]:
             kept.append(path)
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(path, text.encode())
+            write_atomically(path, text.encode())
     write_schemas(folder)
     return kept
 
 
 def _files(identity: dict[str, str]) -> Iterator[tuple[str, str]]:
     given = {key: value for key, value in identity.items() if value}
-    heading = block({"apiVersion": API_VERSION, **given, "templateEngine": "jinja"})
+    heading = dump_block({"apiVersion": API_VERSION, **given, "templateEngine": "jinja"})
     for path in _STARTER.every_file():
         name, text = path.relative_to(_STARTER.root).as_posix(), _STARTER.read(path)
         text = f"{heading}\n{text}" if name == "operator.yaml" else text

@@ -19,9 +19,9 @@ from kudo_py.packages.files.folder import (
     TEMPLATES,
     TOO_LARGE,
     Folder,
-    decoded,
+    decode_text,
     is_hidden,
-    stacked,
+    link_bases,
 )
 
 MIB = 1024 * 1024
@@ -31,7 +31,7 @@ MAX_ENTRIES = 10_000
 BASES = ".bases"
 """In a flavour's archive, `.bases/1` is its base, `.bases/2` the base of that, and so on."""
 _OPERATOR_FILES = ("operator.yaml", "operator.yml")
-_REMAKE = "Get it again, or make it again with `kudo package create`."
+_RECREATE_HINT = "Get it again, or make it again with `kudo package create`."
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class ArchivedFolder(Folder):
     def read(self, path: Path) -> str:
         if len(self.files[path]) > MAX_BYTES:
             raise PackageError([Finding(path, 0, f"The file {TOO_LARGE}")])
-        return decoded(path, self.files[path])
+        return decode_text(path, self.files[path])
 
     def beside(self, reference: str) -> Folder:
         """A folder or an archive in the same archive. As for KUDO, `..` stops at its root."""
@@ -109,15 +109,15 @@ def read_archive(path: Path) -> bytes:
 def unpack(packed: bytes, archive: Path) -> Folder:
     """`archive` names it in messages. One folder around the whole package is allowed."""
     try:
-        files = {archive / name: content for name, content in _files(_expanded(packed))}
-    except _RefusedError as refusal:
+        files = {archive / name: content for name, content in _files(_decompress(packed))}
+    except _RejectedError as refusal:
         raise KudoError(f"The archive {archive} {refusal}") from None
     except (OSError, EOFError, ValueError, tarfile.TarError, zlib.error) as error:
-        raise KudoError(f"The archive {archive} is corrupt ({error}). {_REMAKE}") from None
+        raise KudoError(f"The archive {archive} is corrupt ({error}). {_RECREATE_HINT}") from None
     roots = {path.parent for path in files if path.name in _OPERATOR_FILES}
     wrappers = [root for root in roots if root.parent == archive]
     if archive not in roots and len(wrappers) != 1:
-        raise KudoError(f"The archive {archive} has no operator.yaml at its root. {_REMAKE}")
+        raise KudoError(f"The archive {archive} has no operator.yaml at its root. {_RECREATE_HINT}")
     root = archive if archive in roots else wrappers[0]
     return _with_packed_bases(ArchivedFolder(root, archive, files))
 
@@ -127,22 +127,24 @@ def _with_packed_bases(folder: ArchivedFolder) -> Folder:
         return any(folder.has(root / name) for name in _OPERATOR_FILES)
 
     roots = (folder.root / BASES / str(number) for number in range(1, MAX_BASES + 1))
-    return stacked([folder, *(replace(folder, root=root) for root in takewhile(is_package, roots))])
+    return link_bases(
+        [folder, *(replace(folder, root=root) for root in takewhile(is_package, roots))]
+    )
 
 
-class _RefusedError(Exception):
+class _RejectedError(Exception):
     """Its text goes after the archive's name."""
 
 
-def _expanded(packed: bytes) -> bytes:
+def _decompress(packed: bytes) -> bytes:
     if len(packed) > MAX_PACKED:
-        raise _RefusedError(f"is larger than the limit of {MAX_PACKED // MIB} MiB.")
+        raise _RejectedError(f"is larger than the limit of {MAX_PACKED // MIB} MiB.")
     if not packed.startswith(b"\x1f\x8b"):
-        raise _RefusedError(f"is not a gzipped tar. {_REMAKE}")
+        raise _RejectedError(f"is not a gzipped tar. {_RECREATE_HINT}")
     with gzip.GzipFile(fileobj=io.BytesIO(packed)) as stream:
         plain = stream.read(MAX_UNPACKED + 1)
     if len(plain) > MAX_UNPACKED:
-        raise _RefusedError(f"expands past the limit of {MAX_UNPACKED // MIB} MiB.")
+        raise _RejectedError(f"expands past the limit of {MAX_UNPACKED // MIB} MiB.")
     return plain
 
 
@@ -150,14 +152,14 @@ def _files(plain: bytes) -> Iterator[tuple[PurePosixPath, bytes]]:
     for count, (entry, content) in enumerate(tars.entries(plain), 1):
         path, shown = PurePosixPath(entry.name), entry.name[:200]
         if count > MAX_ENTRIES:
-            raise _RefusedError(f"has more than the limit of {MAX_ENTRIES} entries.")
+            raise _RejectedError(f"has more than the limit of {MAX_ENTRIES} entries.")
         if path.is_absolute() or ".." in path.parts:
-            raise _RefusedError(f'has a path that leads out of it: "{shown}". {_REMAKE}')
+            raise _RejectedError(f'has a path that leads out of it: "{shown}". {_RECREATE_HINT}')
         if entry.issym() or entry.islnk():
-            raise _RefusedError(f'has a link: "{shown}". {_REMAKE}')
+            raise _RejectedError(f'has a link: "{shown}". {_RECREATE_HINT}')
         if entry.isdir():
             continue
         # A sparse file would expand once more, past the limit.
         if not entry.isfile() or entry.issparse():
-            raise _RefusedError(f'has "{shown}", which is not a regular file. {_REMAKE}')
+            raise _RejectedError(f'has "{shown}", which is not a regular file. {_RECREATE_HINT}')
         yield path, content

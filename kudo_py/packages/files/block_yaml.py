@@ -10,7 +10,7 @@ from kudo_py import kyaml
 _ESCAPED_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")  # And not in JSON.
 
 
-def block(value: Any, margin: str = "", indent_lists: bool = True) -> str:
+def dump_block(value: Any, margin: str = "", indent_lists: bool = True) -> str:
     """Block YAML, with keys in the order given."""
     return "".join(f"{margin}{line}\n" for line in _lines(value, indent_lists))
 
@@ -34,9 +34,9 @@ def _lines(value: Any, indent_lists: bool) -> Iterator[str]:
 
 def _one_line(value: Any) -> str:
     text = kyaml.dump(value).removesuffix("\n")
-    return flow(value) if "\n" in text or text == "<<" else text
+    return dump_flow(value) if "\n" in text or text == "<<" else text
 
 
-def flow(value: Any) -> str:
+def dump_flow(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False)
     return _ESCAPED_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -35,7 +35,7 @@ _EXPECTED = {
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     path: Path
     text: str
     forgiving: bool = field(default=False, kw_only=True)
@@ -68,8 +68,8 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Document(Generic[M]):
-    source: Source
+class ParsedFile(Generic[M]):
+    source: SourceFile
     content: M
     unknown_keys: list[Finding]
     """With those that a forgiving source let pass."""
@@ -77,28 +77,28 @@ class Document(Generic[M]):
     """Single values that are missing or unusable. `content` has blanks in their places."""
 
 
-def read_document(source: Source, model: type[M]) -> Document[M]:
-    parsed, sieve = source.parse(), _Sieve(source)
+def parse_file(source: SourceFile, model: type[M]) -> ParsedFile[M]:
+    parsed, sieve = source.parse(), _KeyFilter(source)
     known = sieve.known_part({} if parsed is None else parsed, model, ())
     unknown_keys = [*sieve.unknown_keys, *source.repeated_keys()]
     try:
-        return Document(source, model.model_validate(known), unknown_keys, {})
+        return ParsedFile(source, model.model_validate(known), unknown_keys, {})
     except ValidationError as error:
         errors = error.errors()
     wrong: dict[Location, Finding] = {
-        each["loc"]: source.finding(each["loc"], _explained(each)) for each in errors
+        each["loc"]: source.finding(each["loc"], _describe_error(each)) for each in errors
     }
     if not all(map(_is_single_value, errors)):
         # Without a list or a map, all that refers to it would look wrong too.
         raise PackageError([*wrong.values(), *unknown_keys])
     for each in errors:
         _blank(known, each)
-    return Document(source, model.model_validate(known), unknown_keys, wrong)
+    return ParsedFile(source, model.model_validate(known), unknown_keys, wrong)
 
 
-def read_exactly(source: Source, model: type[M]) -> M:
+def parse_strictly(source: SourceFile, model: type[M]) -> M:
     """For a file that is of no use with a value missing. Unknown keys are ignored."""
-    document = read_document(source, model)
+    document = parse_file(source, model)
     if document.wrong_values:
         raise PackageError(document.wrong_values.values())
     return document.content
@@ -129,10 +129,10 @@ def _repeated_keys(node: kyaml.Node) -> Iterator[kyaml.Scalar]:
         yield from _repeated_keys(child)
 
 
-class _Sieve:
+class _KeyFilter:
     """Leaves out keys with no value, and keys that the models lack."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self._source = source
         self.unknown_keys: list[Finding] = []
 
@@ -170,7 +170,7 @@ class _Sieve:
         return known
 
 
-def _explained(error: Any) -> str:
+def _describe_error(error: Any) -> str:
     field, kind, given = _subject(error["loc"]), error["type"], error["input"]
     if kind == "missing":
         return f"{field} is missing. Add it."

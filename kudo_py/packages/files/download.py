@@ -62,9 +62,9 @@ async def download(
                 content = file.read(max_bytes + 1)
         else:
             async with session(seconds) as web, web.get(parsed, raise_for_status=True) as response:
-                content = await body_of(response, max_bytes)
+                content = await read_body(response, max_bytes)
     except (aiohttp.ClientError, OSError, ValueError) as error:
-        reason = reason_for(error, seconds, if_slow)
+        reason = describe_error(error, seconds, if_slow)
     else:
         if len(content) > max_bytes:
             reason = f"it is larger than the limit of {max_bytes >> 20} MiB"
@@ -91,7 +91,7 @@ def session(seconds: float | None, **settings: Any) -> "aiohttp.ClientSession":
     )
 
 
-async def body_of(response: "aiohttp.ClientResponse", max_bytes: int) -> bytes:
+async def read_body(response: "aiohttp.ClientResponse", max_bytes: int) -> bytes:
     """Stops just past the limit, for the caller to report."""
     content = bytearray()
     while len(content) <= max_bytes and (chunk := await response.content.readany()):
@@ -99,7 +99,7 @@ async def body_of(response: "aiohttp.ClientResponse", max_bytes: int) -> bytes:
     return bytes(content)
 
 
-def reason_for(error: Exception, seconds: float | None, if_slow: str = _WAIT_LONGER) -> str:
+def describe_error(error: Exception, seconds: float | None, if_slow: str = _WAIT_LONGER) -> str:
     import aiohttp
 
     match error:

@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -133,10 +134,10 @@ class Folder:
         return path.resolve().is_relative_to(self.root.resolve())
 
 
-def stacked(folders: Sequence[Folder]) -> Folder:
+def link_bases(folders: Sequence[Folder]) -> Folder:
     """The first, with each of the others as the base of the one before."""
     first, *rest = folders
-    return replace(first, base=stacked(rest)) if rest else first
+    return replace(first, base=link_bases(rest)) if rest else first
 
 
 def _packages_below(root: Path) -> list[str]:
@@ -154,14 +155,14 @@ def is_hidden(name: str) -> bool:
 def read_text(path: Path) -> str:
     try:
         if path.stat().st_size <= MAX_BYTES:
-            return decoded(path, path.read_bytes())
+            return decode_text(path, path.read_bytes())
         problem = f"The file {TOO_LARGE}"
     except OSError as error:
         problem = f"Cannot read the file: {error.strerror}. Check its path and permissions."
     raise PackageError([Finding(path, 0, problem)])
 
 
-def decoded(path: Path, content: bytes) -> str:
+def decode_text(path: Path, content: bytes) -> str:
     """Without a byte-order mark, and with plain newlines."""
     try:
         return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
@@ -169,3 +170,17 @@ def decoded(path: Path, content: bytes) -> str:
         line = error.object.count(b"\n", 0, error.start) + 1
         problem = "The file is not UTF-8 text. Save it as UTF-8."
         raise PackageError([Finding(path, line, problem)]) from None
+
+
+def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
+    """A reader, or a crash, meets the old file or the new one, and never a part."""
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.touch(mode)
+        draft.write_bytes(content)
+        draft.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        raise KudoError(f"Cannot write {path}: {error.strerror}.") from None

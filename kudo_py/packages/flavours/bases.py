@@ -8,23 +8,23 @@ from typing import Protocol
 from kudo_py.errors import KudoError
 from kudo_py.packages.files.download import without_password
 from kudo_py.packages.files.findings import PackageError
-from kudo_py.packages.files.folder import MAX_BASES, Folder, stacked
-from kudo_py.packages.files.versions import Versions
-from kudo_py.packages.loading.layer import main_document
+from kudo_py.packages.files.folder import MAX_BASES, Folder, link_bases
+from kudo_py.packages.loading.layer import parse_main_file
 from kudo_py.packages.loading.schema import OperatorFile
+from kudo_py.packages.versions import VersionFilter
 
 
-class Opener(Protocol):
-    async def open(self, reference: str, versions: Versions, parent: Folder) -> Folder: ...
+class BaseOpener(Protocol):
+    async def open(self, reference: str, versions: VersionFilter, parent: Folder) -> Folder: ...
 
 
-async def with_bases(folder: Folder, opener: Opener) -> Folder:
+async def resolve_bases(folder: Folder, opener: BaseOpener) -> Folder:
     """Raises a `PackageError` for a base that cannot be had. An archive brings its own."""
     chain: list[Folder] = [folder]
     names: list[str] = []
     while not chain[-1].base:
         try:
-            document = main_document(chain[-1], "operator", OperatorFile)
+            document = parse_main_file(chain[-1], "operator", OperatorFile)
         except PackageError:
             break  # Reading the package will say so, and more.
         file, source = document.content, document.source
@@ -34,18 +34,18 @@ async def with_bases(folder: Folder, opener: Opener) -> Folder:
         try:
             if not base.package:
                 raise KudoError("Give its `package`: a name, a URL, or a path such as ../base.")
-            versions = Versions(base.app_version, base.operator_version)
+            versions = VersionFilter(base.app_version, base.operator_version)
             found = await opener.open(base.package, versions, chain[-1])
         except (KudoError, OSError) as error:
             problem = f'The base "{without_password(base.package)}" cannot be used. {error}'
             raise PackageError([source.finding(("extends", "package"), problem)]) from None
-        if problem := _why_not_below(chain, names, found):
+        if problem := _chain_problem(chain, names, found):
             raise PackageError([source.finding(("extends", "package"), problem)])
-        chain.append(_tidied(found))
-    return stacked(chain)
+        chain.append(_with_normal_path(found))
+    return link_bases(chain)
 
 
-def _why_not_below(chain: list[Folder], names: list[str], base: Folder) -> str:
+def _chain_problem(chain: list[Folder], names: list[str], base: Folder) -> str:
     roots = [each.root.resolve() for each in chain]
     if not base.base and base.root.resolve() in roots:
         cycle = " -> ".join([*names, names[roots.index(base.root.resolve())]])
@@ -55,7 +55,7 @@ def _why_not_below(chain: list[Folder], names: list[str], base: Folder) -> str:
     return ""
 
 
-def _tidied(folder: Folder) -> Folder:
+def _with_normal_path(folder: Folder) -> Folder:
     """Messages name base/, and not company/../monitored/../base/."""
     short = Path(os.path.normpath(folder.root))
     is_same = type(folder) is Folder and short.resolve() == folder.root.resolve()

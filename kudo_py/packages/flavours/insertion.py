@@ -6,15 +6,15 @@ from kudo_py.api.operator_version import Phase, Plan, Step
 from kudo_py.engine.runs.progress import Position, steps_of
 from kudo_py.engine.spec.parsed_version import DEPLOY, UPDATE, UPGRADE, ParsedVersion
 from kudo_py.errors import KudoError, listing, suggest
-from kudo_py.packages.files.document import Document
+from kudo_py.packages.files.document import ParsedFile
 from kudo_py.packages.files.findings import Finding
-from kudo_py.packages.flavours.tracing import At, Origin, Trace
+from kudo_py.packages.flavours.source_map import FieldPath, SourceLocation, SourceMap
 from kudo_py.packages.loading.schema import Insertion, OperatorFile, PlanEntry
 
 SERIAL = "serial"
 
 
-class _MisplacedError(KudoError):
+class _InsertionError(KudoError):
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
         self.key = key
@@ -22,7 +22,7 @@ class _MisplacedError(KudoError):
 
 class Inserter:
     def __init__(
-        self, plans: dict[str, PlanEntry], trace: Trace, base: str, usual_strategy: str
+        self, plans: dict[str, PlanEntry], trace: SourceMap, base: str, usual_strategy: str
     ) -> None:
         """`base` names it in messages."""
         self.plans = dict(plans)
@@ -32,13 +32,13 @@ class Inserter:
         self._last_after: dict[int, Step] = {}
         """By a step's id, the last that was put after it: insertions keep their order."""
 
-    def insert_all(self, own: Document[OperatorFile]) -> list[Finding]:
+    def insert_all(self, own: ParsedFile[OperatorFile]) -> list[Finding]:
         mistakes, homeless = [], []
         for index, insertion in enumerate(own.content.insert):
-            origin = Origin(own.source, ("insert", index))
+            origin = SourceLocation(own.source, ("insert", index))
             try:
                 self._insert(insertion, origin)
-            except _MisplacedError as error:
+            except _InsertionError as error:
                 mistakes.append(origin.inside(error.key).finding(str(error)))
                 homeless.append((insertion, origin))
         # The package is refused, and the same round of checks should still see these steps.
@@ -48,7 +48,7 @@ class Inserter:
                 self._add_phase(insertion, len(plan.phases or ()), origin)
         return mistakes
 
-    def _insert(self, insertion: Insertion, origin: Origin) -> None:
+    def _insert(self, insertion: Insertion, origin: SourceLocation) -> None:
         position, name = self._place_of(insertion), insertion.plan
         plan = self.plans[name]
         phases = list(plan.phases or ())
@@ -68,14 +68,14 @@ class Inserter:
             # The steps of this phase all start at once, so only another phase can wait for one.
             self._add_phase(insertion, position.phase + offset, origin)
         else:
-            raise _MisplacedError(
+            raise _InsertionError(
                 "plan",
                 f'Plan "{name}" and its phase "{phase.name}" are both parallel, so nothing in them '
                 f'comes before or after "{anchor.name}". Under `plans`, give the plan '
                 "`strategy: serial`.",
             )
 
-    def _add_phase(self, insertion: Insertion, index: int, origin: Origin) -> None:
+    def _add_phase(self, insertion: Insertion, index: int, origin: SourceLocation) -> None:
         plan, at = self.plans[insertion.plan], ("plans", insertion.plan, "phases")
         old = plan.phases or ()
         new = Phase(name=insertion.steps[0].name, strategy=SERIAL, steps=insertion.steps)
@@ -85,7 +85,7 @@ class Inserter:
         self.plans[insertion.plan] = plan.replace(strategy=SERIAL, phases=phases)
 
     def _make_room(
-        self, at: At, index: int, length: int, insertion: Insertion, origin: Origin
+        self, at: FieldPath, index: int, length: int, insertion: Insertion, origin: SourceLocation
     ) -> None:
         self._trace.make_room(at, index, len(insertion.steps), length)
         for number in range(len(insertion.steps)):
@@ -95,36 +95,36 @@ class Inserter:
         name, wanted = insertion.plan, insertion.before or insertion.after
         if not (name and insertion.steps) or bool(insertion.before) == bool(insertion.after):
             message = "An insertion needs a `plan`, `steps`, and one of `before` and `after`."
-            raise _MisplacedError("plan", message)
+            raise _InsertionError("plan", message)
         if name not in self.plans:
             message = f'{self._base} has no plan "{name}". {suggest(name, self.plans)}'
-            raise _MisplacedError("plan", message)
+            raise _InsertionError("plan", message)
         key = "before" if insertion.before else "after"
         subject = f'Plan "{name}" of {self._base}'
         steps = list(steps_of(Plan(phases=self.plans[name].phases)))
         if insertion.phase:
             hint = suggest(insertion.phase, (phase.name for _, phase, _ in steps))
             if not (steps := [each for each in steps if each[1].name == insertion.phase]):
-                raise _MisplacedError(
+                raise _InsertionError(
                     "phase", f'{subject} has no phase "{insertion.phase}". {hint}'
                 )
             subject = f'Phase "{insertion.phase}" of plan "{name}" of {self._base}'
         match [(position, phase) for position, phase, step in steps if step.name == wanted]:
             case []:
                 hint = suggest(wanted, (step.name for _, _, step in steps))
-                raise _MisplacedError(key, f'{subject} has no step "{wanted}". {hint}')
+                raise _InsertionError(key, f'{subject} has no step "{wanted}". {hint}')
             case [(position, phase)]:
-                _refuse_namesakes(insertion, phase)
+                _reject_duplicate_steps(insertion, phase)
                 return position
             case several:
                 phases = dict.fromkeys(f"`phase: {phase.name}`" for _, phase in several)
                 fix = f"Add {listing(phases, separator=' or ')}."
                 fix = fix if len(phases) > 1 else "Name another step, or override the plan."
-                raise _MisplacedError(key, f'{subject} has {len(several)} steps "{wanted}". {fix}')
+                raise _InsertionError(key, f'{subject} has {len(several)} steps "{wanted}". {fix}')
 
 
-def only_at_install(
-    own: Document[OperatorFile], parsed_version: ParsedVersion
+def install_only_warnings(
+    own: ParsedFile[OperatorFile], parsed_version: ParsedVersion
 ) -> Iterator[Finding]:
     """Warns of the objects that a flavour adds to `deploy`, and that no later change applies."""
 
@@ -152,9 +152,9 @@ def only_at_install(
                 )
 
 
-def _refuse_namesakes(insertion: Insertion, phase: Phase) -> None:
+def _reject_duplicate_steps(insertion: Insertion, phase: Phase) -> None:
     """A new base may have taken on the very step that the flavour adds."""
     taken = {step.name for step in phase.steps}
     for step in (each for each in insertion.steps if each.name in taken):
         message = f'Phase "{phase.name}" of plan "{insertion.plan}" has a step "{step.name}"'
-        raise _MisplacedError("steps", f"{message} already. Rename or remove this one.")
+        raise _InsertionError("steps", f"{message} already. Rename or remove this one.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kudo_py.api.operator_version import OperatorVersionSpec
 from kudo_py.engine.spec import inline
-from kudo_py.packages.files.document import Source
+from kudo_py.packages.files.document import SourceFile
 from kudo_py.packages.files.findings import Finding
 from kudo_py.packages.files.folder import Folder
 from kudo_py.packages.loading.layer import Layer
@@ -52,7 +52,7 @@ class Lineage:
             for each in findings
         ]
 
-    def jinja_on_go(self, spec: OperatorVersionSpec, operator: Source) -> Iterator[str]:
+    def jinja_on_go(self, spec: OperatorVersionSpec, operator: SourceFile) -> Iterator[str]:
         """The files and fields that are Jinja though the deepest base is Go."""
         if len(self.layers) == 1 or self.layers[0].templates.engine != "go":
             return

@@ -7,9 +7,9 @@ from typing import Any
 from kudo_py.engine.spec import health_rules
 from kudo_py.errors import suggest
 from kudo_py.kyaml.layering import overlaid
-from kudo_py.packages.files.document import Document, M
+from kudo_py.packages.files.document import M, ParsedFile
 from kudo_py.packages.files.findings import Finding
-from kudo_py.packages.flavours.tracing import At, Origin, Trace
+from kudo_py.packages.flavours.source_map import FieldPath, SourceLocation, SourceMap
 from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
 
 _by_name = attrgetter("name")
@@ -22,16 +22,18 @@ _IDENTITY_IN: dict[str, Callable[[Any], Hashable]] = {
 _NOT_INHERITED = ("extends", "insert", "custom_resource")  # Two operators cannot share a kind.
 
 
-def operator_over(base: OperatorFile, own: Document[OperatorFile], trace: Trace) -> OperatorFile:
-    file, origin = own.content, Origin(own.source, ())
+def override_operator(
+    base: OperatorFile, own: ParsedFile[OperatorFile], trace: SourceMap
+) -> OperatorFile:
+    file, origin = own.content, SourceLocation(own.source, ())
     changes: dict[str, Any] = {}
     for name in {*file.model_fields_set, *_NOT_INHERITED} & OperatorFile.model_fields.keys():
         old, new, key = getattr(base, name), getattr(file, name), _key_of(file, name)
         if name in _IDENTITY_IN:
-            changes[name] = _listed(old, new, _IDENTITY_IN[name], origin.inside(key), trace)
+            changes[name] = _override_list(old, new, _IDENTITY_IN[name], origin.inside(key), trace)
         elif name == "plans":
             changes[name] = old | {
-                plan: _plan(old.get(plan), entry, origin.inside(key, plan), trace)
+                plan: _override_plan(old.get(plan), entry, origin.inside(key, plan), trace)
                 for plan, entry in new.items()
             }
         else:
@@ -40,15 +42,21 @@ def operator_over(base: OperatorFile, own: Document[OperatorFile], trace: Trace)
     return base.replace(**changes)
 
 
-def params_over(base: ParamsFile, own: Document[ParamsFile], trace: Trace) -> ParamsFile:
+def override_params(base: ParamsFile, own: ParsedFile[ParamsFile], trace: SourceMap) -> ParamsFile:
     def merged(key: str) -> tuple[Any, ...]:
-        old, new, origin = getattr(base, key), getattr(own.content, key), Origin(own.source, (key,))
-        return _listed(old, new, _by_name, origin, trace, by_field=True)
+        old, new, origin = (
+            getattr(base, key),
+            getattr(own.content, key),
+            SourceLocation(own.source, (key,)),
+        )
+        return _override_list(old, new, _by_name, origin, trace, by_field=True)
 
     return base.replace(parameters=merged("parameters"), groups=merged("groups"))
 
 
-def plans_gone(base: OperatorFile, own: Document[OperatorFile], name: str) -> Iterator[Finding]:
+def missing_plan_errors(
+    base: OperatorFile, own: ParsedFile[OperatorFile], name: str
+) -> Iterator[Finding]:
     """A plan with no phases only amends one. `name` is the base's."""
     for plan, entry in own.content.plans.items():
         if entry.phases is None and plan not in base.plans:
@@ -56,12 +64,12 @@ def plans_gone(base: OperatorFile, own: Document[OperatorFile], name: str) -> It
             yield own.source.finding(("plans", plan), f"{message} To add one, give its `phases`.")
 
 
-def _listed(
+def _override_list(
     old: Sequence[M],
     new: Sequence[M],
     identity: Callable[[M], Hashable],
-    origin: Origin,
-    trace: Trace,
+    origin: SourceLocation,
+    trace: SourceMap,
     by_field: bool = False,
 ) -> tuple[M, ...]:
     """An entry takes its namesake's place. A second one goes last, for the checks to find."""
@@ -70,36 +78,38 @@ def _listed(
         index = places.pop(identity(entry), len(result))
         at, source = (*origin.at, index), origin.inside(written_at)
         if by_field and index < len(result):
-            result[index] = _amended(result[index], entry, at, source, trace)
+            result[index] = _override_fields(result[index], entry, at, source, trace)
         else:
             result[index : index + 1] = [entry]
             trace.note(at, source)
     return tuple(result)
 
 
-def _plan(old: PlanEntry | None, new: PlanEntry, origin: Origin, trace: Trace) -> PlanEntry:
+def _override_plan(
+    old: PlanEntry | None, new: PlanEntry, origin: SourceLocation, trace: SourceMap
+) -> PlanEntry:
     if old is None or new.phases is not None:
         trace.note(origin.at, origin)
         return new
     for name in new.model_fields_set:
         trace.note((*origin.at, _key_of(new, name)), origin.inside(_key_of(new, name)))
-    return old.replace(**_written(new))
+    return old.replace(**_set_fields(new))
 
 
-def _amended(old: M, new: M, at: At, origin: Origin, trace: Trace) -> M:
+def _override_fields(old: M, new: M, at: FieldPath, origin: SourceLocation, trace: SourceMap) -> M:
     """A fault of the entry as a whole is laid to the last who changed it."""
     kept = [(*at, _key_of(old, name)) for name in old.model_fields_set - new.model_fields_set]
     origins = list(map(trace.origin_of, kept))
     trace.note(at, origin)
     for place, earlier in zip(kept, origins, strict=True):
         trace.note(place, earlier)
-    changes = _written(new)
+    changes = _set_fields(new)
     if isinstance(old, ParameterEntry) and old.chart_value and "default" in changes:
         changes["default"] = overlaid(old.default, changes["default"])  # As values files add up.
     return old.replace(**changes)
 
 
-def _written(entry: M) -> dict[str, Any]:
+def _set_fields(entry: M) -> dict[str, Any]:
     return {name: getattr(entry, name) for name in entry.model_fields_set}
 
 

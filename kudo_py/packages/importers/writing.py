@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kudo_py.errors import KudoError
 from kudo_py.packages.files.archive import ArchivedFolder
-from kudo_py.packages.files.writing import write_whole
+from kudo_py.packages.files.folder import write_atomically
 from kudo_py.packages.package import load_package
 
 
@@ -24,6 +24,6 @@ def write_package(destination: Path, files: Mapping[str, str | bytes]) -> None:
         load_package(ArchivedFolder(destination, destination, contents))
         for path, content in contents.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(path, content)
+            write_atomically(path, content)
     except OSError as error:
         raise KudoError(f"Cannot write to {destination}: {error.strerror}.") from None

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from kudo_py.api.operator_version import TemplateEngine
-from kudo_py.packages.files.document import Document, M, Source, read_document
+from kudo_py.packages.files.document import M, ParsedFile, SourceFile, parse_file
 from kudo_py.packages.files.findings import Finding, PackageError
 from kudo_py.packages.files.folder import Folder
-from kudo_py.packages.files.versions import Release
 from kudo_py.packages.loading.schema import OperatorFile, ParamsFile
 from kudo_py.packages.loading.templates import Templates, read_templates
+from kudo_py.packages.versions import PackageRelease
 
 T = TypeVar("T")
 
@@ -18,14 +18,14 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Layer:
     folder: Folder
-    operator: Document[OperatorFile]
-    params: Document[ParamsFile]
+    operator: ParsedFile[OperatorFile]
+    params: ParsedFile[ParamsFile]
     templates: Templates
 
     @property
-    def release(self) -> Release:
+    def release(self) -> PackageRelease:
         file = self.operator.content
-        return Release(file.name, file.app_version, file.operator_version)
+        return PackageRelease(file.name, file.app_version, file.operator_version)
 
 
 def read_layers(folder: Folder) -> list[Layer]:
@@ -36,24 +36,24 @@ def read_layers(folder: Folder) -> list[Layer]:
     return layers
 
 
-def main_document(folder: Folder, stem: str, model: type[M]) -> Document[M]:
+def parse_main_file(folder: Folder, stem: str, model: type[M]) -> ParsedFile[M]:
     path = folder.main_file(stem)
     text = folder.read(path) if folder.has(path) else ""
-    return read_document(Source(path, text, forgiving=True), model)
+    return parse_file(SourceFile(path, text, forgiving=True), model)
 
 
 def _read_layer(folder: Folder, base_engine: TemplateEngine | None) -> Layer:
     unreadable: list[Finding] = []
-    operator = _attempt(lambda: main_document(folder, "operator", OperatorFile), unreadable)
+    operator = _attempt(lambda: parse_main_file(folder, "operator", OperatorFile), unreadable)
     if operator and bool(operator.content.extends) != bool(folder.base):
         problem = "The archive does not hold the bases that it names. Use `kudo package create`."
         raise PackageError([operator.source.finding(("extends",), problem)])
     if operator is None and _may_be_a_flavour(folder):
         raise PackageError(unreadable)  # It need not have a params.yaml.
-    params = _attempt(lambda: main_document(folder, "params", ParamsFile), unreadable)
+    params = _attempt(lambda: parse_main_file(folder, "params", ParamsFile), unreadable)
     # Without its tasks there is no telling which templates matter.
     templates = read_templates(folder, operator.content, base_engine) if operator else None
-    if operator is None or params is None or templates is None or _hides_files(templates):
+    if operator is None or params is None or templates is None or _has_unreadable_folder(templates):
         wrong = [each for file in (operator, params) if file for each in file.wrong_values.values()]
         raise PackageError([*unreadable, *wrong, *(templates.mistakes if templates else ())])
     return Layer(folder, operator, params, templates)
@@ -64,7 +64,7 @@ def _may_be_a_flavour(folder: Folder) -> bool:
     return "\nextends:" in f"\n{text}"
 
 
-def _hides_files(templates: Templates) -> bool:
+def _has_unreadable_folder(templates: Templates) -> bool:
     """Whether a folder could not be entered, so that the files in it would look absent."""
     return any(finding.file.is_dir() for finding in templates.mistakes)
 

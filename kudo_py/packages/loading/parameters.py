@@ -18,8 +18,8 @@ _LEADING_ZERO = re.compile(r"(?P<sign>[-+]?)0+(?P<digits>[1-7][0-7]{1,20})")
 def stored_value(parameter: Parameter, written: Any, engine: TemplateEngine) -> Any:
     """Typed as declared, or KUDO's text. A value that does not fit is left for the checks."""
     if engine == "go":
-        return None if written is None else stored_text(_data(written, engine))
-    value = _meant(parameter, written)
+        return None if written is None else stored_text(_resolve_scalars(written, engine))
+    value = _as_declared_type(parameter, written)
     try:
         typed = typed_value(parameter, value)
     except BadValueError:
@@ -27,17 +27,17 @@ def stored_value(parameter: Parameter, written: Any, engine: TemplateEngine) -> 
     return value if typed is None else typed
 
 
-def plain(written: Any) -> Any:
+def plain_value(written: Any) -> Any:
     """As YAML reads it, where no declared type says otherwise."""
-    return _data(written, "jinja")
+    return _resolve_scalars(written, "jinja")
 
 
-def as_spelt(written: Any) -> Any:
+def as_written(written: Any) -> Any:
     """As text, what YAML would read as a number or a boolean."""
     return str(written) if isinstance(written, str) else written
 
 
-def ambiguity(parameter: Parameter, written: Any) -> str:
+def octal_ambiguity(parameter: Parameter, written: Any) -> str:
     """Why a number has two readings, if it has. The text goes after the parameter's name."""
     if parameter.value_type not in ("integer", "number") or not isinstance(written, str):
         return ""
@@ -50,21 +50,21 @@ def ambiguity(parameter: Parameter, written: Any) -> str:
     )
 
 
-def surprises(parameter: Parameter, written: Any) -> Iterator[tuple[Location, str]]:
+def yaml_warnings(parameter: Parameter, written: Any) -> Iterator[tuple[Location, str]]:
     """What YAML makes of a list or a map, where that is probably not what was meant."""
     if parameter.value_type not in ("array", "map"):
         return
-    leaves = list(_leaves(_parsed(written), ()))
+    leaves = list(_leaves(_parse_collection(written), ()))
     if changed := [(at, leaf) for at, leaf in leaves if _loses_its_spelling(leaf)]:
         readings = dict.fromkeys(f"{leaf} as {shown(leaf.value)}" for _, leaf in changed)
         advice = "Quote what is text, and write the rest as it is read."
         yield changed[0][0], f"is not stored as written: YAML reads {listing(readings)}. {advice}"
-    if glued := [at for at, leaf in leaves if leaf is None and at and _is_glued_pair(at[-1])]:
+    if glued := [at for at, leaf in leaves if leaf is None and at and _looks_like_pair(at[-1])]:
         advice = 'Write "key: value", with a space after the colon.'
         yield glued[0], f"has the key {shown(glued[0][-1])} with no value. {advice}"
 
 
-def _meant(parameter: Parameter, written: Any) -> Any:
+def _as_declared_type(parameter: Parameter, written: Any) -> Any:
     match parameter.value_type:
         case "" if parameter.chart_value:
             pass
@@ -73,8 +73,8 @@ def _meant(parameter: Parameter, written: Any) -> Any:
         case "integer" | "number" if isinstance(written, str):
             return _number(written)
         case "array" | "map":
-            return _data(_parsed(written), "jinja")
-    return _data(written, "jinja")
+            return _resolve_scalars(_parse_collection(written), "jinja")
+    return _resolve_scalars(written, "jinja")
 
 
 def _key(written: str, engine: TemplateEngine) -> str:
@@ -90,7 +90,7 @@ def _number(written: str) -> Any:
     return value if type(value) in (int, float) and math.isfinite(value) else str(written)
 
 
-def _parsed(written: Any) -> Any:
+def _parse_collection(written: Any) -> Any:
     """A list or a map may come as its text."""
     if type(written) is str:
         with suppress(kyaml.YamlError):
@@ -100,13 +100,13 @@ def _parsed(written: Any) -> Any:
     return written
 
 
-def _data(value: Any, engine: TemplateEngine) -> Any:
+def _resolve_scalars(value: Any, engine: TemplateEngine) -> Any:
     if isinstance(value, kyaml.NumberText | kyaml.BooleanText):
         return value.value
     if isinstance(value, list):
-        return [_data(item, engine) for item in value]
+        return [_resolve_scalars(item, engine) for item in value]
     if isinstance(value, dict):
-        return {_key(key, engine): _data(item, engine) for key, item in value.items()}
+        return {_key(key, engine): _resolve_scalars(item, engine) for key, item in value.items()}
     return value
 
 
@@ -124,5 +124,5 @@ def _loses_its_spelling(leaf: Any) -> bool:
     )
 
 
-def _is_glued_pair(key: str | int) -> bool:
+def _looks_like_pair(key: str | int) -> bool:
     return isinstance(key, str) and (":" in key or "=" in key)

@@ -16,14 +16,14 @@ from kudo_py.api.operator_version import (
     TemplateEngine,
     operator_version_name,
 )
-from kudo_py.packages.loading.parameters import plain, stored_value
+from kudo_py.packages.loading.parameters import plain_value, stored_value
 from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
 
-_KUDOS_EMPTY_COLLECTION = "null\n"
+_KUDO_EMPTY_COLLECTION = "null\n"
 _BARE_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
-def operator_of(file: OperatorFile) -> Operator:
+def build_operator(file: OperatorFile) -> Operator:
     spec = OperatorSpec(
         description=file.description,
         kudo_version=file.kudo_version,
@@ -35,7 +35,7 @@ def operator_of(file: OperatorFile) -> Operator:
     return Operator(metadata=Metadata(name=file.name), spec=spec)
 
 
-def operator_version_of(
+def build_operator_version(
     file: OperatorFile, params: ParamsFile, templates: dict[str, str], engine: TemplateEngine
 ) -> OperatorVersion:
     spec = OperatorVersionSpec(
@@ -72,7 +72,7 @@ def _parameter(entry: ParameterEntry, engine: TemplateEngine) -> Parameter:
         minimum=entry.minimum,
         maximum=entry.maximum,
         pattern=entry.pattern,
-        json_schema=plain(entry.json_schema),
+        json_schema=plain_value(entry.json_schema),
         trigger=entry.trigger,
         secret=entry.secret,
         generate=entry.generate,
@@ -80,7 +80,7 @@ def _parameter(entry: ParameterEntry, engine: TemplateEngine) -> Parameter:
     )
     default = stored_value(parameter, entry.default, engine)
     if default is None and engine == "go" and entry.type in ("array", "map"):
-        default = _KUDOS_EMPTY_COLLECTION
+        default = _KUDO_EMPTY_COLLECTION
     enum = tuple(stored_value(parameter, member, engine) for member in entry.enum)
     return parameter.replace(default=default, enum=enum)
 
@@ -102,7 +102,9 @@ def _phase(phase: Phase) -> Phase:
 
 def _step(step: Step) -> Step:
     return step.replace(
-        when=plain(step.when), for_each=plain(step.for_each), timeout=_duration(step.timeout)
+        when=plain_value(step.when),
+        for_each=plain_value(step.for_each),
+        timeout=_duration(step.timeout),
     )
 
 
@@ -117,7 +119,7 @@ def _task(task: Task) -> Task:
 
 
 def _output(output: Output) -> Output:
-    return output.replace(value=plain(output.value), default=plain(output.default))
+    return output.replace(value=plain_value(output.value), default=plain_value(output.default))
 
 
 def _duration(written: str) -> str:

@@ -62,7 +62,7 @@ class PlanEntry(Model):
     phases: tuple[Phase, ...] | None = None
 
 
-class Base(Model):
+class BasePackage(Model):
     """The package that this one is a flavour of."""
 
     package: str
@@ -98,7 +98,7 @@ class OperatorFile(Model):
     operator_version: str
     """The package's semantic version. An upgrade needs a higher one."""
     app_version: str = ""
-    extends: Base | None = None
+    extends: BasePackage | None = None
     template_engine: TemplateEngine | None = None
     description: str = ""
     usage: str = ""

@@ -11,7 +11,7 @@ from kudo_py.packages.files.folder import Folder
 from kudo_py.packages.loading.schema import OperatorFile
 
 _MANIFEST = re.compile(r"\.yaml|\.(yml|j2|star)$")
-_LITTER = re.compile(
+_JUNK_FILE = re.compile(
     r"(\.(bak|backup|old|orig|rej|save|sw[op]|tmp)|#|(^|/)(Thumbs\.db|desktop\.ini))$", re.I
 )
 
@@ -37,10 +37,10 @@ def read_templates(
             texts[name] = folder.read(folder.template_path(name))
         except PackageError as error:
             unreadable[name] = error.findings[0]
-    used = used_by(operator, texts, unreadable)
+    used = used_templates(operator, texts, unreadable)
 
     def belongs(name: str) -> bool:
-        return name in used or not _LITTER.search(name)
+        return name in used or not _JUNK_FILE.search(name)
 
     texts = {name: text for name, text in texts.items() if belongs(name)}
     manifests = {name: text for name, text in texts.items() if _MANIFEST.search(name)}
@@ -49,7 +49,7 @@ def read_templates(
     )
     mistakes = [finding for name, finding in unreadable.items() if name in used]
     doubts = [
-        left_out(finding)
+        with_left_out_note(finding)
         for name, finding in unreadable.items()
         if name not in used and belongs(name)
         if engine == "jinja" or _MANIFEST.search(name) or finding.file.is_dir()
@@ -69,31 +69,31 @@ def _likely_engine(manifests: Mapping[str, str], base: TemplateEngine | None) ->
 
 
 def is_manifest(name: str) -> bool:
-    return bool(_MANIFEST.search(name)) and not _LITTER.search(name)
+    return bool(_MANIFEST.search(name)) and not _JUNK_FILE.search(name)
 
 
-def left_out(finding: Finding) -> Finding:
+def with_left_out_note(finding: Finding) -> Finding:
     return replace(finding, message=f"{finding.message} Nothing names it, so it is left out.")
 
 
-def named_by(operator: OperatorFile) -> list[str]:
-    names = [name for task in operator.tasks for name in templates_of(task)]
+def named_templates(operator: OperatorFile) -> list[str]:
+    names = [name for task in operator.tasks for name in task_templates(task)]
     names += [patch.template for patch in operator.patches]
     return [*names, operator.namespace_manifest] if operator.namespace_manifest else names
 
 
-def templates_of(task: Task) -> list[str]:
+def task_templates(task: Task) -> list[str]:
     spec = task.spec
     pod = "" if task.kind == "Exec" else spec.pod  # There it is a pod's name.
     return [*(spec.resources or ()), *filter(None, (pod, spec.parameter_file))]
 
 
-def used_by(
+def used_templates(
     operator: OperatorFile, texts: Mapping[str, str], unreadable: Iterable[str] = ()
 ) -> frozenset[str]:
     """The files that tasks name, and those whose names stand in quotes in a used file."""
     scripts = [task.spec.stdin for task in operator.tasks]  # These may include a file.
-    named, unused, used = [*named_by(operator), *scripts], {*texts, *unreadable}, set[str]()
+    named, unused, used = [*named_templates(operator), *scripts], {*texts, *unreadable}, set[str]()
     pending = [" ".join(f'"{name}"' for name in named)]
     while pending:
         text = pending.pop().replace("'", '"')

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import kudo_py
-from kudo_py.packages.files.document import Source, read_document
+from kudo_py.packages.files.document import SourceFile, parse_file
 from kudo_py.packages.files.folder import read_text
-from kudo_py.packages.files.versions import Release
 from kudo_py.packages.loading.schema import OperatorFile
+from kudo_py.packages.versions import PackageRelease
 
 
 def bundled_folder() -> Path:
@@ -16,10 +16,10 @@ def bundled_folder() -> Path:
     return inside if inside.is_dir() else package.parent / "operators"
 
 
-def bundled_releases() -> dict[Release, Path]:
+def bundled_releases() -> dict[PackageRelease, Path]:
     """Each is in `<name>/<version>/`."""
     releases = {}
     for path in bundled_folder().glob("*/*/operator.yaml"):
-        file = read_document(Source(path, read_text(path)), OperatorFile).content
-        releases[Release(file.name, file.app_version, file.operator_version)] = path.parent
+        file = parse_file(SourceFile(path, read_text(path)), OperatorFile).content
+        releases[PackageRelease(file.name, file.app_version, file.operator_version)] = path.parent
     return releases

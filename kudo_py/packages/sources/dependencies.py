@@ -8,34 +8,38 @@ from kudo_py.engine.task_rules.children import KIND
 from kudo_py.errors import KudoError
 from kudo_py.packages.files.download import without_password
 from kudo_py.packages.files.folder import Folder
-from kudo_py.packages.files.versions import Versions
-from kudo_py.packages.package import Package
+from kudo_py.packages.package import LoadedPackage
+from kudo_py.packages.versions import VersionFilter
 
 MAX_PACKAGES = 50
 
 
-class Finder(Protocol):
-    async def find(self, reference: str, versions: Versions, parent: Folder) -> Package: ...
+class PackageFinder(Protocol):
+    async def find(
+        self, reference: str, versions: VersionFilter, parent: Folder
+    ) -> LoadedPackage: ...
 
 
 @dataclass(frozen=True)
-class Family:
+class ResolvedPackages:
     """A package and all that it depends on."""
 
-    members: list[Package]
+    members: list[LoadedPackage]
     """Each once, after those that it needs, and with its tasks naming exactly what was found."""
     in_cluster: bool = False
 
     @property
-    def package(self) -> Package:
+    def package(self) -> LoadedPackage:
         return self.members[-1]
 
-    def member(self, operator_version: str) -> Package:
+    def member(self, operator_version: str) -> LoadedPackage:
         by_name = {each.operator_version.metadata.name: each for each in self.members}
         return by_name[operator_version]
 
 
-async def with_dependencies(package: Package, finder: Finder) -> list[Package]:
+async def resolve_dependencies(
+    package: LoadedPackage, finder: PackageFinder
+) -> list[LoadedPackage]:
     walk = _Walk(finder)
     await walk.visit(package, ())
     return walk.pinned
@@ -43,15 +47,15 @@ async def with_dependencies(package: Package, finder: Finder) -> list[Package]:
 
 @dataclass
 class _Walk:
-    finder: Finder
-    seen: dict[str, Package] = field(default_factory=dict)
-    pinned: list[Package] = field(default_factory=list)
+    finder: PackageFinder
+    seen: dict[str, LoadedPackage] = field(default_factory=dict)
+    pinned: list[LoadedPackage] = field(default_factory=list)
 
-    async def visit(self, package: Package, above: tuple[str, ...]) -> None:
+    async def visit(self, package: LoadedPackage, above: tuple[str, ...]) -> None:
         version = package.operator_version
         chain = (*above, version.metadata.name)
         if first := self.seen.get(version.metadata.name):
-            _refuse_cycle_or_namesake(package, first, chain)
+            _reject_cycle_or_conflict(package, first, chain)
             return
         self.seen[version.metadata.name] = package
         if len(self.seen) > MAX_PACKAGES:
@@ -66,7 +70,7 @@ class _Walk:
         self.pinned.append(replace(package, operator_version=version.replace(spec=spec)))
 
     async def _pin(self, task: Task, parent: Folder, chain: tuple[str, ...]) -> Task:
-        versions = Versions(task.spec.app_version, task.spec.operator_version)
+        versions = VersionFilter(task.spec.app_version, task.spec.operator_version)
         try:
             child = await self.finder.find(task.spec.package, versions, parent)
         except (KudoError, OSError) as error:
@@ -80,7 +84,9 @@ class _Walk:
         return task.replace(spec=spec)
 
 
-def _refuse_cycle_or_namesake(package: Package, first: Package, chain: tuple[str, ...]) -> None:
+def _reject_cycle_or_conflict(
+    package: LoadedPackage, first: LoadedPackage, chain: tuple[str, ...]
+) -> None:
     if chain[-1] in chain[:-1]:
         raise KudoError(
             f"The dependencies form a cycle: {' -> '.join(chain)}. "

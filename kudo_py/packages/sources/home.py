@@ -6,14 +6,13 @@ from typing import Self
 from kudo_py import kyaml
 from kudo_py.api.base import Model
 from kudo_py.errors import KudoError, suggest
-from kudo_py.packages.files.document import Source, read_exactly
-from kudo_py.packages.files.folder import read_text
-from kudo_py.packages.files.writing import write_whole
+from kudo_py.packages.files.document import SourceFile, parse_strictly
+from kudo_py.packages.files.folder import read_text, write_atomically
 
 _FILE = "repository/repositories.yaml"
 
 
-class Named(Model):
+class NamedRepository(Model):
     name: str
     url: str
 
@@ -21,7 +20,7 @@ class Named(Model):
 class Repositories(Model):
     repo_version: str = "v1"
     context: str = ""
-    repositories: tuple[Named, ...] = ()
+    repositories: tuple[NamedRepository, ...] = ()
 
     def url_of(self, name: str) -> str:
         urls = {each.name: each.url for each in self.repositories}
@@ -36,7 +35,7 @@ class Repositories(Model):
             raise KudoError(
                 f'The repository "{name}" already exists. Choose another name, or remove it first.'
             )
-        repositories = (*self.repositories, Named(name=name, url=url))
+        repositories = (*self.repositories, NamedRepository(name=name, url=url))
         return self.replace(repositories=repositories, context=self.context or name)
 
     def removing(self, name: str) -> Self:
@@ -55,14 +54,14 @@ def read_repositories(home: Path) -> Repositories:
     path = home / _FILE
     if not path.exists():
         return Repositories()
-    return read_exactly(Source(path, read_text(path)), Repositories)
+    return parse_strictly(SourceFile(path, read_text(path)), Repositories)
 
 
 def write_repositories(home: Path, repositories: Repositories) -> None:
     path = home / _FILE
     path.parent.mkdir(parents=True, exist_ok=True)
     text = kyaml.dump(repositories.model_dump(mode="json", by_alias=True))
-    write_whole(path, text.encode(), mode=0o600)  # A URL may hold a password.
+    write_atomically(path, text.encode(), mode=0o600)  # A URL may hold a password.
 
 
 def write_home(home: Path) -> None:

@@ -8,16 +8,16 @@ from typing import Self
 from kudo_py.api.base import Model
 from kudo_py.api.operator import Maintainer
 from kudo_py.errors import KudoError
-from kudo_py.packages.files.document import Source, read_exactly
+from kudo_py.packages.files.document import SourceFile, parse_strictly
 from kudo_py.packages.files.findings import PackageError
-from kudo_py.packages.files.folder import decoded
-from kudo_py.packages.files.versions import Release
-from kudo_py.packages.package import Package
+from kudo_py.packages.files.folder import decode_text
+from kudo_py.packages.package import LoadedPackage
+from kudo_py.packages.versions import PackageRelease
 
 INDEX = "index.yaml"
 
 
-class Entry(Model):
+class IndexEntry(Model):
     name: str
     operator_version: str
     app_version: str = ""
@@ -28,7 +28,7 @@ class Entry(Model):
     removed: bool = False  # Only carried through a merge.
 
     @classmethod
-    def of(cls, package: Package, archive: bytes, url: str) -> Self:
+    def from_package(cls, package: LoadedPackage, archive: bytes, url: str) -> Self:
         release, operator = package.release, package.operator.spec
         return cls(
             name=release.name,
@@ -41,33 +41,33 @@ class Entry(Model):
         )
 
     @property
-    def release(self) -> Release:
-        return Release(self.name, self.app_version, self.operator_version)
+    def release(self) -> PackageRelease:
+        return PackageRelease(self.name, self.app_version, self.operator_version)
 
 
 class Index(Model):
     api_version: str
-    entries: dict[str, tuple[Entry, ...] | None] = {}
+    entries: dict[str, tuple[IndexEntry, ...] | None] = {}
     generated: str = ""
 
     @classmethod
-    def of(cls, entries: Iterable[Entry], generated: str) -> Self:
+    def from_entries(cls, entries: Iterable[IndexEntry], generated: str) -> Self:
         """Newest first. Of two entries for one release, the later wins."""
         latest = {entry.release: entry for entry in entries}
-        by_name: dict[str, tuple[Entry, ...]] = {}
-        for release in sorted(latest, key=Release.age, reverse=True):
+        by_name: dict[str, tuple[IndexEntry, ...]] = {}
+        for release in sorted(latest, key=PackageRelease.sort_key, reverse=True):
             by_name[release.name] = (*by_name.get(release.name, ()), latest[release])
         return cls(api_version="v1", entries=dict(by_name), generated=generated)
 
     @property
-    def releases(self) -> dict[Release, Entry]:
+    def releases(self) -> dict[PackageRelease, IndexEntry]:
         listed = [entry for entries in self.entries.values() for entry in entries or ()]
         return {entry.release: entry for entry in reversed(listed)}
 
 
 def parse_index(content: bytes, origin: str) -> Index:
     try:
-        return read_exactly(Source(Path(INDEX), decoded(Path(INDEX), content)), Index)
+        return parse_strictly(SourceFile(Path(INDEX), decode_text(Path(INDEX), content)), Index)
     except PackageError as error:
         first = error.findings[0]
         raise KudoError(

@@ -8,19 +8,19 @@ from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.files.folder import Folder
-from kudo_py.packages.files.versions import ANY, Release, Versions
-from kudo_py.packages.package import Package
+from kudo_py.packages.package import LoadedPackage
+from kudo_py.packages.versions import ANY_VERSION, PackageRelease, VersionFilter
 
 
 @dataclass(frozen=True)
-class Installed:
+class InstalledPackages:
     namespace: str
     operators: list[Json]
     operator_versions: list[Json]
 
     async def find(
-        self, reference: str, versions: Versions = ANY, parent: Folder | None = None
-    ) -> Package:
+        self, reference: str, versions: VersionFilter = ANY_VERSION, parent: Folder | None = None
+    ) -> LoadedPackage:
         packages = {each.release: each for each in map(self._package, self.operator_versions)}
         if release := versions.newest(reference, packages):
             return packages[release]
@@ -30,9 +30,11 @@ class Installed:
             f"{suggest(reference, names)} Install it there with `kudo install --skip-instance`."
         )
 
-    def _package(self, body: Json) -> Package:
+    def _package(self, body: Json) -> LoadedPackage:
         version = OperatorVersion.model_validate(body)
-        name = Release.of(version.spec).name
+        name = PackageRelease.from_spec(version.spec).name
         stored = next((each for each in self.operators if each["metadata"]["name"] == name), None)
         operator = Operator.model_validate(stored or {}).replace(metadata=Metadata(name=name))
-        return Package(Folder(Path(version.metadata.name)), operator, version, [], frozenset())
+        return LoadedPackage(
+            Folder(Path(version.metadata.name)), operator, version, [], frozenset()
+        )

@@ -10,9 +10,9 @@ from kudo_py.errors import KudoError
 from kudo_py.packages.files.archive import MAX_PACKED, MIB, read_archive, unpack
 from kudo_py.packages.files.download import DownloadError, download, is_file_url, without_password
 from kudo_py.packages.files.findings import Finding
-from kudo_py.packages.files.versions import Release
-from kudo_py.packages.package import Package, load_package
-from kudo_py.packages.sources.index import INDEX, Entry, Index, parse_index
+from kudo_py.packages.package import LoadedPackage, load_package
+from kudo_py.packages.sources.index import INDEX, Index, IndexEntry, parse_index
+from kudo_py.packages.versions import PackageRelease
 
 MAX_INDEX_BYTES = 8 * MIB
 
@@ -29,7 +29,7 @@ class Repository:
         content = await download(index_url, MAX_INDEX_BYTES, timeout)
         return cls(index_url, parse_index(content, without_password(index_url)), timeout)
 
-    async def package(self, entry: Entry) -> Package:
+    async def package(self, entry: IndexEntry) -> LoadedPackage:
         """From the first of the entry's URLs that gives the archive that the index describes."""
         problems = []
         for url in entry.urls:
@@ -38,10 +38,10 @@ class Repository:
             except DownloadError as error:
                 problems.append(str(error))
             else:
-                return _as_listed(load_package(unpack(archive, file_name(url))), entry)
+                return _check_against_index(load_package(unpack(archive, file_name(url))), entry)
         raise KudoError("\n".join(problems) or f"The index gives no URL for {entry.release}.")
 
-    def portable_entries(self) -> list[Entry]:
+    def portable_entries(self) -> list[IndexEntry]:
         """With URLs that mean the same in another index."""
         base = without_password(self.index_url)
         return [
@@ -64,14 +64,14 @@ class Repository:
         return archive
 
 
-def entries_in(folder: Path, url: str | None) -> list[Entry]:
+def index_archives(folder: Path, url: str | None) -> list[IndexEntry]:
     """List a folder's archives, with URLs below `url`, or else relative to the index."""
     base = without_password(url).removesuffix(f"/{INDEX}").rstrip("/") + "/" if url else ""
-    found: dict[Release, tuple[Path, Entry]] = {}
+    found: dict[PackageRelease, tuple[Path, IndexEntry]] = {}
     for path in sorted(folder.glob("[!.]*.tgz")):
         archive = read_archive(path)
         package = load_package(unpack(archive, path))
-        entry = Entry.of(package, archive, base + quote(path.name))
+        entry = IndexEntry.from_package(package, archive, base + quote(path.name))
         first, _ = found.setdefault(entry.release, (path, entry))
         if first != path:
             raise KudoError(f"{first} and {path} both hold {entry.release}. Remove one.")
@@ -90,7 +90,7 @@ def file_name(url: str) -> Path:
     return Path(url.partition("?")[0].rstrip("/").rpartition("/")[2].rpartition("@")[2] or "tgz")
 
 
-def _as_listed(package: Package, entry: Entry) -> Package:
+def _check_against_index(package: LoadedPackage, entry: IndexEntry) -> LoadedPackage:
     found = package.release
     if (found.name, found.operator_version) != (entry.name, entry.operator_version):
         raise KudoError(

@@ -10,13 +10,13 @@ from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.files import download
 from kudo_py.packages.files.archive import MAX_PACKED, ArchivedFolder, read_archive, unpack
 from kudo_py.packages.files.folder import Folder
-from kudo_py.packages.files.versions import ANY, Release, Versions
-from kudo_py.packages.flavours.bases import with_bases
-from kudo_py.packages.package import Package, load_package
+from kudo_py.packages.flavours.bases import resolve_bases
+from kudo_py.packages.package import LoadedPackage, load_package
 from kudo_py.packages.sources.bundled import bundled_releases
 from kudo_py.packages.sources.home import read_repositories
 from kudo_py.packages.sources.oci.address import Address, is_oci
 from kudo_py.packages.sources.repository import Repository, file_name
+from kudo_py.packages.versions import ANY_VERSION, PackageRelease, VersionFilter
 
 if TYPE_CHECKING:
     from kudo_py.packages.sources.oci.registry import Registries
@@ -33,7 +33,7 @@ def open_folder(path: Path) -> Folder:
 
 
 @dataclass(frozen=True)
-class Sources:
+class PackageResolver:
     """A name is looked up in `repo`. Without one, in the current repository and then the bundle."""
 
     home: Path
@@ -44,24 +44,24 @@ class Sources:
     _opened: dict[str, Repository] = field(default_factory=dict)
 
     async def find(
-        self, reference: str, versions: Versions = ANY, parent: Folder | None = None
-    ) -> Package:
+        self, reference: str, versions: VersionFilter = ANY_VERSION, parent: Folder | None = None
+    ) -> LoadedPackage:
         """`parent` is that of a dependency. `versions` narrows a name, or an untagged address."""
         if is_path(reference):
-            return load_package(await with_bases(open_beside(parent, reference), self))
+            return load_package(await resolve_bases(open_relative(parent, reference), self))
         if download.is_url(reference):
             if isinstance(parent, ArchivedFolder) and download.is_file_url(reference):
                 raise KudoError("A package in an archive may not name a file outside it.")
             return load_package(await self.fetch(reference, versions))
         return await self._named(reference, versions)
 
-    async def open(self, reference: str, versions: Versions, parent: Folder) -> Folder:
+    async def open(self, reference: str, versions: VersionFilter, parent: Folder) -> Folder:
         """A flavour's base. A local one is not judged here, but along with the flavour."""
         if is_path(reference):
-            return open_beside(parent, reference)
+            return open_relative(parent, reference)
         return (await self.find(reference, versions, parent)).folder
 
-    async def fetch(self, url: str, versions: Versions = ANY) -> Folder:
+    async def fetch(self, url: str, versions: VersionFilter = ANY_VERSION) -> Folder:
         """The archive at a URL, or in a registry."""
         if not is_oci(url):
             return unpack(await download.download(url, MAX_PACKED, self.timeout), file_name(url))
@@ -74,7 +74,7 @@ class Sources:
 
         return Registries(self.timeout, self.plain_http)
 
-    async def releases(self) -> list[Release]:
+    async def releases(self) -> list[PackageRelease]:
         """Everything that `find` takes by name."""
         repository = await self._repository()
         listed = list(repository.index.releases) if repository else []
@@ -82,14 +82,14 @@ class Sources:
         bundled = {} if self.repo else bundled_releases()
         return listed + [release for release in bundled if release.name not in taken]
 
-    async def _named(self, name: str, versions: Versions) -> Package:
+    async def _named(self, name: str, versions: VersionFilter) -> LoadedPackage:
         releases = await self.releases()
         if not (release := versions.newest(name, releases)):
             raise KudoError(self._not_found(name, releases))
         repository = await self._repository()
         if repository and (entry := repository.index.releases.get(release)):
             return await repository.package(entry)
-        return load_package(await with_bases(Folder.at(bundled_releases()[release]), self))
+        return load_package(await resolve_bases(Folder.at(bundled_releases()[release]), self))
 
     async def _repository(self) -> Repository | None:
         known = read_repositories(self.home)
@@ -104,7 +104,7 @@ class Sources:
                 raise KudoError(f'The repository "{name}" cannot be used. {error}{fix}') from None
         return self._opened[name]
 
-    def _not_found(self, name: str, releases: list[Release]) -> str:
+    def _not_found(self, name: str, releases: list[PackageRelease]) -> str:
         places = [f'in the repository "{each}"' for each in self._opened]
         places += [] if self.repo else ["among the bundled operators"]
         if os.path.lexists(name):
@@ -115,7 +115,7 @@ class Sources:
         return f'There is no package "{name}" {" or ".join(places)}. {hint}'
 
 
-def open_beside(parent: Folder | None, reference: str) -> Folder:
+def open_relative(parent: Folder | None, reference: str) -> Folder:
     if isinstance(parent, ArchivedFolder):
         return parent.beside(reference)
     return open_folder(parent.root / reference if parent else Path(reference))

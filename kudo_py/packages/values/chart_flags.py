@@ -14,7 +14,7 @@ from kudo_py.engine.spec.chart_secrets import map_in, nested_secrets, without
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import KudoError
 from kudo_py.kyaml.layering import nested, overlaid
-from kudo_py.packages.loading.parameters import plain
+from kudo_py.packages.loading.parameters import plain_value
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 # How `helm --set` spells a list. As YAML it would be a map of nulls.
@@ -22,7 +22,9 @@ _HELM_LIST = re.compile(r"\{(?!\s*\})(?:[^{}\[\]\"':]|:(?![\s,}]))+\}")
 _WORDS = {"true": True, "false": False, NULL: None}
 
 
-def home_of(parsed_version: ParsedVersion, name: str) -> tuple[Parameter, list[str]] | None:
+def containing_parameter(
+    parsed_version: ParsedVersion, name: str
+) -> tuple[Parameter, list[str]] | None:
     """For a name that is no parameter's, the one that holds that value, and the path within it."""
     path = path_of(name)
     for length in range(len(path) - 1, 0, -1) if name not in parsed_version.parameters else ():
@@ -36,10 +38,10 @@ def home_of(parsed_version: ParsedVersion, name: str) -> tuple[Parameter, list[s
 def with_nested(
     parsed_version: ParsedVersion, stored: Json, given: Json, flags: Container[str]
 ) -> Json:
-    """Each given value that has a `home_of` joins what that parameter has already."""
+    """Each given value that has a `containing_parameter` joins what that parameter has already."""
     values = dict(stored)
     for name, written in given.items():
-        if not (home := home_of(parsed_version, name)):
+        if not (home := containing_parameter(parsed_version, name)):
             continue
         parameter, path = home
         if "" in path or any(re.search(r"\[\d*\]$", key) for key in path):
@@ -48,7 +50,9 @@ def with_nested(
                 "as in -p 'ingress.hosts=[{host: a}]'."
             )
         value = (
-            from_flag(written, dig(parameter.default, path)) if name in flags else plain(written)
+            parse_flag_value(written, dig(parameter.default, path))
+            if name in flags
+            else plain_value(written)
         )
         values[parameter.name] = overlaid(map_in(values, parameter), nested(path, value))
     return values
@@ -56,7 +60,9 @@ def with_nested(
 
 def without_nested(parsed_version: ParsedVersion, stored: Json, names: Collection[str]) -> Json:
     values = dict(stored)
-    for parameter, path in filter(None, (home_of(parsed_version, name) for name in names)):
+    for parameter, path in filter(
+        None, (containing_parameter(parsed_version, name) for name in names)
+    ):
         if rest := without(map_in(values, parameter), path):
             values[parameter.name] = rest
         else:
@@ -64,9 +70,7 @@ def without_nested(parsed_version: ParsedVersion, stored: Json, names: Collectio
     return values
 
 
-def with_secrets_apart(
-    parsed_version: ParsedVersion, values: Json, changed: Container[str]
-) -> Json:
+def extract_secrets(parsed_version: ParsedVersion, values: Json, changed: Container[str]) -> Json:
     """A password inside a changed map moves to its own parameter, or it would not be hidden."""
     for each in list(nested_secrets(parsed_version, values)):
         if each.holder.name in changed:
@@ -92,7 +96,7 @@ def _has_null(value: Any) -> bool:
     )
 
 
-def from_flag(written: str, default: Any) -> Any:
+def parse_flag_value(written: str, default: Any) -> Any:
     """Of the type of the chart's own value, or else as `helm --set` reads it."""
     if isinstance(default, str) and written != NULL and (default or written[:1] not in "[{"):
         return written
@@ -101,7 +105,7 @@ def from_flag(written: str, default: Any) -> Any:
     if _INTEGER.fullmatch(written):
         return int(written)
     if _HELM_LIST.fullmatch(written) and not (isinstance(default, dict) and default):
-        return [from_flag(each, None) for each in written[1:-1].split(",")]
+        return [parse_flag_value(each, None) for each in written[1:-1].split(",")]
     with suppress(kyaml.YamlError):
         data = kyaml.load(written, source="")
         is_number = type(default) in (int, float) and type(data) is float

@@ -5,23 +5,23 @@ from collections.abc import Iterator
 from kudo_py.api.names import is_valid_name
 from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.parameters.values import BadValueError, typed_value
+from kudo_py.engine.secrets.secret_names import is_named_like_a_secret
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import repeats
 from kudo_py.errors import suggest
-from kudo_py.packages.contents import Contents
+from kudo_py.packages.contents import PackageContents
 from kudo_py.packages.files.document import Location
 from kudo_py.packages.files.findings import Finding
-from kudo_py.packages.files.versions import parse_version
-from kudo_py.packages.loading.declared import declarations_in
-from kudo_py.packages.loading.review import not_a_version
+from kudo_py.packages.loading.checks import invalid_version_message, list_declarations
 from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile
+from kudo_py.packages.versions import parse_version
 from kudo_py.tasks.registry import check_task
 
 _Problems = Iterator[tuple[Location, str]]
 _ONLY_FOR_PARAMETERS = ("trigger", "immutable")
 
 
-def errors(contents: Contents) -> Iterator[Finding]:
+def errors(contents: PackageContents) -> Iterator[Finding]:
     operator, params, parsed_version = contents.operator, contents.params, contents.parsed_version
     for at, message in _operator_problems(operator.content, parsed_version):
         if at not in operator.wrong_values:
@@ -30,7 +30,7 @@ def errors(contents: Contents) -> Iterator[Finding]:
         if at not in params.wrong_values:
             yield params.source.finding(at, message)
     said = "\n".join(finding.message for finding in (*contents.mistakes, *contents.flaws))
-    for each in declarations_in(operator, params, parsed_version):
+    for each in list_declarations(operator, params, parsed_version):
         for at, problem in _entry_problems(each.entry, each.parameter, parsed_version):
             if f"{each.subject.partition(' ')[2]} {problem}" not in said:
                 yield each.finding(at, problem)
@@ -39,7 +39,7 @@ def errors(contents: Contents) -> Iterator[Finding]:
                 yield each.finding((key,), f"has `{key}`, which only a parameter can. Remove it.")
 
 
-def warnings(contents: Contents) -> Iterator[Finding]:
+def warnings(contents: PackageContents) -> Iterator[Finding]:
     operator, engine = contents.operator, contents.templates.engine
     if not (operator.content.template_engine or ("templateEngine",) in operator.wrong_values):
         yield operator.source.finding(
@@ -68,7 +68,7 @@ def _operator_problems(file: OperatorFile, parsed_version: ParsedVersion) -> _Pr
         yield ("kubernetesVersion",), message
     for key, text in (("appVersion", file.app_version), ("kudoVersion", file.kudo_version)):
         if text and parse_version(text) is None:
-            yield (key,), not_a_version(key, text)
+            yield (key,), invalid_version_message(key, text)
     name, templates = file.namespace_manifest, parsed_version.spec.templates
     if name and name not in templates:
         message = f'`namespaceManifest` names the unknown template "{name}".'
@@ -129,3 +129,24 @@ def _entry_problems(
             "is advanced, so a form hides it, yet it needs a value. "
             "Give it a default, or `required: false`.",
         )
+
+
+def undeclared_secrets(contents: PackageContents) -> Iterator[tuple[Finding, bool]]:
+    """Yields a finding for each, and whether it is an error.
+
+    It is not in a KUDO package, which KUDO must still be able to read, nor for a value of a chart
+    or a parameter of a base, which someone else has named.
+    """
+    for each in list_declarations(contents.operator, contents.params, contents.parsed_version):
+        entry = each.entry
+        is_decided = entry.generate or "secret" in entry.model_fields_set
+        is_text = entry.type in ("", "string") and not entry.enum
+        is_switch = str(entry.default).lower() in ("true", "false")
+        if is_text and is_named_like_a_secret(entry.name) and not (is_decided or is_switch):
+            finding = each.finding(
+                ("name",),
+                "is named like a secret, and its value would be shown in status, events and logs. "
+                "Add `secret: true`, or `secret: false` if it is none.",
+            )
+            is_foreign = entry.chart_value or contents.lineage.is_inherited(finding)
+            yield finding, contents.templates.engine != "go" and not is_foreign

@@ -22,10 +22,10 @@ from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion
 from kudo_py.engine.task_rules import pipes
 from kudo_py.errors import listing
 from kudo_py.packages.files.findings import Finding
-from kudo_py.packages.loading.templates import templates_of
-from kudo_py.packages.verify import guesses
-from kudo_py.packages.verify.other_values import changes_to_try, may_make
-from kudo_py.packages.verify.survey import Fault, Survey
+from kudo_py.packages.loading.templates import task_templates
+from kudo_py.packages.verify import sample_values
+from kudo_py.packages.verify.alternative_values import changes_to_try, may_render
+from kudo_py.packages.verify.analysis import TemplateAnalysis, TemplateProblem
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm import CHART
 from kudo_py.tasks.kinds import delete, pipe
@@ -39,14 +39,22 @@ _MAX_TRIES = 60
 _MAX_ITEMS = 100
 
 
-async def problems(survey: Survey, renderer: Renderer) -> tuple[list[Finding], list[Finding]]:
+async def find_unmatched(
+    survey: TemplateAnalysis, renderer: Renderer
+) -> tuple[list[Finding], list[Finding]]:
     """Errors, and warnings where the target may be in a template that cannot be rendered here."""
     parsed_version, source = survey.contents.parsed_version, survey.contents.operator.source
     if not parsed_version.spec.patches:
         return [], []
-    usual, search = guesses.parameter_values(survey, guesses.FIRST_GUESS), _Search(parsed_version)
+    usual, search = (
+        sample_values.parameter_values(survey, sample_values.FIRST_SAMPLES),
+        _TargetSearch(parsed_version),
+    )
     await search.look(renderer, _INSTANCE, usual)
-    errors = [survey.finding(Fault(name, 0, _general(why))) for name, why in search.misfits.items()]
+    errors = [
+        survey.finding(TemplateProblem(name, 0, _with_name_placeholder(why)))
+        for name, why in search.misfits.items()
+    ]
     warnings: list[Finding] = []
     kinds = {patch.target.kind for patch in search.missing.values()}
     for changes in islice(changes_to_try(survey, kinds, usual), _MAX_TRIES if kinds else 0):
@@ -59,18 +67,24 @@ async def problems(survey: Survey, renderer: Renderer) -> tuple[list[Finding], l
             f'The patch "{patch.template}" matches nothing: no plan makes {search.miss(index)} '
             "Correct the target, or, if only unusual values make it, add `optional: true`."
         )
-        findings = warnings if any(may_make(survey, each, [kind]) for each in unknown) else errors
-        findings.append(source.finding(("patches", index, "target"), _general(message)))
+        findings = warnings if any(may_render(survey, each, [kind]) for each in unknown) else errors
+        findings.append(
+            source.finding(("patches", index, "target"), _with_name_placeholder(message))
+        )
     return errors, warnings
 
 
-async def lost_by(survey: Survey, renderer: Renderer, name: str, values: Json) -> list[Finding]:
+async def find_unmatched_in_instance(
+    survey: TemplateAnalysis, renderer: Renderer, name: str, values: Json
+) -> list[Finding]:
     """Patches whose target seems to go by another name in this Instance."""
     parsed_version, source = survey.contents.parsed_version, survey.contents.operator.source
-    usual, actual = _Search(parsed_version), _Search(parsed_version)
+    usual, actual = _TargetSearch(parsed_version), _TargetSearch(parsed_version)
     await actual.look(renderer, name, values)
     if actual.missing:
-        await usual.look(renderer, _INSTANCE, guesses.parameter_values(survey, guesses.FIRST_GUESS))
+        await usual.look(
+            renderer, _INSTANCE, sample_values.parameter_values(survey, sample_values.FIRST_SAMPLES)
+        )
     return [
         source.finding(
             ("patches", index, "target"),
@@ -84,7 +98,7 @@ async def lost_by(survey: Survey, renderer: Renderer, name: str, values: Json) -
 
 
 @dataclass
-class _Search:
+class _TargetSearch:
     parsed_version: ParsedVersion
     matched: set[int] = field(default_factory=set)
     misfits: dict[str, str] = field(default_factory=dict)
@@ -111,7 +125,7 @@ class _Search:
         kind, name = target.kind, self._sought.get(index, target.name)
 
         def unlikeness(seen: tuple[str, str]) -> tuple[float, float]:
-            return -_likeness(seen[0], kind), -_likeness(seen[1], name)
+            return -_similarity(seen[0], kind), -_similarity(seen[1], name)
 
         nearest = sorted(sorted(self._seen), key=unlikeness)[:3]
         others = listing(f'{each} "{called}"' for each, called in nearest) or "none"
@@ -126,11 +140,11 @@ class _Search:
                 with suppress(RenderError):
                     turns = await run.rendering.turns(position)
                 if not turns:
-                    self.failed |= {each for task in tasks for each in templates_of(task)}
+                    self.failed |= {each for task in tasks for each in task_templates(task)}
                 for turn in turns[:_MAX_ITEMS]:
                     for task in tasks:
                         is_sound = await self._renders(task, turn)
-                        names = [CHART] if task.kind == helm_hooks.KIND else templates_of(task)
+                        names = [CHART] if task.kind == helm_hooks.KIND else task_templates(task)
                         (self.rendered if is_sound else self.failed).update(names)
                     await self._note(turn)
                 run.pass_by(step)
@@ -169,16 +183,16 @@ def _runs(
     for plan in parsed_version.plans:
         status = InstanceStatus(completed=None if plan == DEPLOY else revision)
         instance = Instance(metadata=Metadata(name=name, namespace="default"), status=status)
-        inputs = guesses.input_values(parsed_version, plan, guesses.FIRST_GUESS)
+        inputs = sample_values.input_values(parsed_version, plan, sample_values.FIRST_SAMPLES)
         run_info = RunInfo(1, "", inputs, status.completed)
         yield SimulatedRun(
             renderer, instance, DesiredState(parsed_version, revision), plan, run_info
         )
 
 
-def _likeness(one: str, other: str) -> float:
+def _similarity(one: str, other: str) -> float:
     return difflib.SequenceMatcher(None, one.casefold()[:100], other.casefold()[:100]).ratio()
 
 
-def _general(message: str) -> str:
+def _with_name_placeholder(message: str) -> str:
     return message.replace(_INSTANCE, "{{ name }}")

@@ -7,7 +7,7 @@ from kudo_py.engine.runs.progress import steps_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import suggest
 from kudo_py.packages.files.findings import Finding
-from kudo_py.packages.verify.survey import Fault, Survey
+from kudo_py.packages.verify.analysis import TemplateAnalysis, TemplateProblem
 from kudo_py.render.uses import ANY
 from kudo_py.tasks.simulation.simulated_outputs import recorded_names
 
@@ -19,33 +19,33 @@ _NAMESPACE = re.compile(r"""kind: *(["']?)Namespace\1 *(#.*)?""")
 _READS_A_PARAMETER = ("parameter", "optional", "previous")
 
 
-def faults(survey: Survey) -> Iterator[Fault]:
+def find_problems(survey: TemplateAnalysis) -> Iterator[TemplateProblem]:
     parsed_version = survey.contents.parsed_version
     declared, keys = parsed_version.parameters, _pipe_keys(parsed_version)
     inputs = {each.name for plan in parsed_version.plans.values() for each in plan.inputs}
     outputs = _output_names(parsed_version)
     for error in survey.syntax_errors.values():
-        yield Fault(error.template, error.line or 0, error.problem)
+        yield TemplateProblem(error.template, error.line or 0, error.problem)
     for template, uses in survey.uses.items():
         for kind, name, line in uses:
             if kind == "fault":
-                yield Fault(template, line, name)
+                yield TemplateProblem(template, line, name)
             elif kind in ("parameter", "optional") and name != ANY and name not in declared:
                 problem = f'the package declares no parameter "{name}". {suggest(name, declared)}'
-                yield Fault(template, line, problem, certain=kind == "parameter")
+                yield TemplateProblem(template, line, problem, certain=kind == "parameter")
             elif kind == "input" and name not in (ANY, *inputs):
                 problem = f'no plan declares the input "{name}". {suggest(name, inputs)}'
-                yield Fault(template, line, problem)
+                yield TemplateProblem(template, line, problem)
             elif kind == "output" and name not in (ANY, *outputs) and ANY not in outputs:
                 problem = f'nothing declares or sets the output "{name}". {suggest(name, outputs)}'
-                yield Fault(template, line, problem)
+                yield TemplateProblem(template, line, problem)
             elif kind == "pipe" and name not in keys:
                 problem = f'no Pipe task makes the key "{name}". {suggest(name, keys)}'
-                yield Fault(template, line, problem)
+                yield TemplateProblem(template, line, problem)
     yield from _namespaces(survey)
 
 
-def unused(survey: Survey) -> Iterator[Finding]:
+def find_unused(survey: TemplateAnalysis) -> Iterator[Finding]:
     contents = survey.contents
     parsed_version = contents.parsed_version
     steps = (step for plan in parsed_version.plans.values() for _, _, step in steps_of(plan))
@@ -61,7 +61,7 @@ def unused(survey: Survey) -> Iterator[Finding]:
     yield from _unused_inputs(survey)
 
 
-def parameters_read(survey: Survey) -> set[str]:
+def parameters_read(survey: TemplateAnalysis) -> set[str]:
     uses = (use for each in survey.uses.values() for use in each)
     switches = (task.spec.parameter for task in survey.contents.parsed_version.spec.tasks)
     values = (
@@ -71,7 +71,7 @@ def parameters_read(survey: Survey) -> set[str]:
     return {*named, *filter(None, switches), *values}
 
 
-def _unused_parameters(survey: Survey) -> Iterator[Finding]:
+def _unused_parameters(survey: TemplateAnalysis) -> Iterator[Finding]:
     spec, read = survey.contents.parsed_version.spec, parameters_read(survey)
     if ANY in read or survey.contents.templates.mistakes:
         return
@@ -84,7 +84,7 @@ def _unused_parameters(survey: Survey) -> Iterator[Finding]:
             yield survey.contents.params.source.finding(("parameters", index), message)
 
 
-def _unused_inputs(survey: Survey) -> Iterator[Finding]:
+def _unused_inputs(survey: TemplateAnalysis) -> Iterator[Finding]:
     read = {use.name for uses in survey.uses.values() for use in uses if use.kind == "input"}
     if ANY in read or survey.syntax_errors or survey.contents.templates.mistakes:
         return
@@ -105,10 +105,12 @@ def _pipe_keys(parsed_version: ParsedVersion) -> set[str]:
     return {entry.key for task in parsed_version.spec.tasks for entry in task.spec.pipe or ()}
 
 
-def _namespaces(survey: Survey) -> Iterator[Fault]:
+def _namespaces(survey: TemplateAnalysis) -> Iterator[TemplateProblem]:
     """An error as in KUDO. A Jinja package may mean it, and needs only the rights."""
     templates = survey.contents.templates
     for name in templates.texts.keys() - {survey.contents.operator.content.namespace_manifest}:
         for number, line in enumerate(templates.texts[name].split("\n"), 1):
             if _NAMESPACE.fullmatch(line):
-                yield Fault(name, number, MAKES_A_NAMESPACE, certain=templates.engine == "go")
+                yield TemplateProblem(
+                    name, number, MAKES_A_NAMESPACE, certain=templates.engine == "go"
+                )

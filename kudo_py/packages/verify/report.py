@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from kudo_py.packages.contents import read_contents
 from kudo_py.packages.files.findings import Finding, PackageError
 from kudo_py.packages.files.folder import Folder
-from kudo_py.packages.flavours.bases import Opener, with_bases
+from kudo_py.packages.flavours.bases import BaseOpener, resolve_bases
 from kudo_py.packages.verify import (
     declarations,
-    leftovers,
+    form_texts,
     patch_targets,
     references,
-    secret_names,
-    trial,
-    wording,
+    render_check,
+    unused_overrides,
 )
-from kudo_py.packages.verify.survey import survey_of, syntax_alone
+from kudo_py.packages.verify.analysis import analyse_templates, check_syntax_only
 from kudo_py.render import Renderer
 
 
@@ -36,42 +35,42 @@ async def verify(
     folder: Folder,
     renderer: Renderer,
     param_checks: Collection[str] = (),
-    opener: Opener | None = None,
+    opener: BaseOpener | None = None,
 ) -> Report:
     """`param_checks` are among `PARAM_CHECKS`. A fault of the package is never raised.
 
     `opener` finds the bases that the folder does not have yet.
     """
     try:
-        folder = await with_bases(folder, opener) if opener else folder
+        folder = await resolve_bases(folder, opener) if opener else folder
         contents = read_contents(folder)
     except PackageError as error:
-        return Report(sorted({*error.findings, *await syntax_alone(folder, renderer)}), [])
-    survey = await survey_of(contents, renderer)
+        return Report(sorted({*error.findings, *await check_syntax_only(folder, renderer)}), [])
+    survey = await analyse_templates(contents, renderer)
     errors = [*contents.mistakes, *contents.flaws, *declarations.errors(contents)]
-    idle = list(leftovers.errors(survey))
+    idle = list(unused_overrides.errors(survey))
     advice = [
         *contents.doubts,
         *declarations.warnings(contents),
-        *wording.warnings(contents.params, param_checks),
-        *(each for each in references.unused(survey) if not _shares_a_line(each, idle)),
+        *form_texts.warnings(contents.params, param_checks),
+        *(each for each in references.find_unused(survey) if not _shares_a_line(each, idle)),
     ]
     # A flavour's author can do nothing about the style of a base.
     warnings = [each for each in advice if not contents.lineage.is_inherited(each)]
-    warnings += leftovers.warnings(survey)
-    for finding, is_error in secret_names.undeclared(contents):
+    warnings += unused_overrides.warnings(survey)
+    for finding, is_error in declarations.undeclared_secrets(contents):
         (errors if is_error else warnings).append(finding)
-    read = list(references.faults(survey))
+    read = list(references.find_problems(survey))
     places = {(fault.template, fault.line) for fault in read}
     # Rendering runs into much of what reading has found.
-    tried = await trial.faults(survey, renderer)
+    tried = await render_check.find_problems(survey, renderer)
     # A patch whose template is absent is among the mistakes already.
     absent = {each.template for each in contents.version.spec.patches} - {*contents.templates.texts}
     tried = [each for each in tried if each.template not in absent]
     for fault in (*read, *(each for each in tried if (each.template, each.line) not in places)):
         is_error = fault.certain and survey.matters(fault.template)
         (errors if is_error else warnings).append(survey.finding(fault))
-    unmatched, maybe_unmatched = await patch_targets.problems(survey, renderer)
+    unmatched, maybe_unmatched = await patch_targets.find_unmatched(survey, renderer)
     errors += [*idle, *(each for each in unmatched if not _shares_a_line(each, errors))]
     return Report(
         sorted(set(contents.lineage.attributed(errors))),

@@ -109,7 +109,7 @@ def derive_password(seed: Any, label: Any) -> str:
     """A password for each label, always the same for the same seed."""
     if not text(seed):
         raise UsageError("derive_password needs a seed. Use a parameter with `generate: true`.")
-    return passwords.derived(text(seed), text(label))
+    return passwords.derive(text(seed), text(label))
 
 
 def fail(message: Any) -> NoReturn:

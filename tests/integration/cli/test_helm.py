@@ -6,8 +6,8 @@ import json
 import pytest
 
 from kudo_py.api.progress import State
-from kudo_py.packages.chart import read_chart
-from kudo_py.packages.importers.helm.conversion import imported
+from kudo_py.packages.files.chart import read_chart
+from kudo_py.packages.importers.helm.conversion import import_chart
 from kudo_py.packages.importers.writing import write_package
 from kudo_py.sandbox.download import helm_program
 from tests.support.charts import SHOP, write_chart
@@ -21,7 +21,7 @@ def shop(tmp_path_factory):
 
     helm_program()
     folder = tmp_path_factory.mktemp("imported") / "shop"
-    write_package(folder, imported(read_chart(SHOP, SHOP), None).files)
+    write_package(folder, import_chart(read_chart(SHOP, SHOP), None).files)
     return folder
 
 
@@ -185,7 +185,7 @@ def test_a_certificate_follows_its_host_and_a_default_password_may_be_in_a_name(
     )
     files = {"templates/map.yaml": template, "values.yaml": "{host: a, size: 1, password: admin}"}
     chart = write_chart(tmp_path / "chart", files=files)
-    write_package(tmp_path / "tiny", imported(read_chart(chart, chart), None).files)
+    write_package(tmp_path / "tiny", import_chart(read_chart(chart, chart), None).files)
 
     def after(command):
         kudo(f"{command} --instance db")

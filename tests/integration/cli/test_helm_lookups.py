@@ -7,8 +7,8 @@ from textwrap import dedent
 import pytest
 
 from kudo_py.api.progress import State
-from kudo_py.packages.chart import read_chart
-from kudo_py.packages.importers.helm.conversion import imported
+from kudo_py.packages.files.chart import read_chart
+from kudo_py.packages.importers.helm.conversion import import_chart
 from kudo_py.packages.importers.writing import write_package
 from kudo_py.sandbox.download import helm_program
 from tests.support.charts import write_chart
@@ -35,7 +35,7 @@ def chart(tmp_path):
         helm_program()
         files = {f"templates/{name}.yaml": dedent(text) for name, text in templates.items()}
         folder = write_chart(tmp_path / "chart", template, files | {"values.yaml": values})
-        write_package(tmp_path / "tiny", imported(read_chart(folder, folder), None).files)
+        write_package(tmp_path / "tiny", import_chart(read_chart(folder, folder), None).files)
         return tmp_path / "tiny"
 
     return write

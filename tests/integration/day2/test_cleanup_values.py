@@ -3,7 +3,7 @@
 import pytest
 
 from kudo_py.api import well_known
-from kudo_py.passwords import derived
+from kudo_py.passwords import derive
 from tests.support.manifests import (
     FAIL,
     HOLD,
@@ -74,7 +74,7 @@ def begin_cleanup(space, cascade):
 def assert_ends_as_one_run(space, password="a long password"):
     space.steer("db", READY)
     space.wait_gone()
-    assert space.value("receipt") == derived(password, "app")
+    assert space.value("receipt") == derive(password, "app")
     space.wait_event("PlanFinished", "cleanup")
     events = space.list("Event")
     started = [e for e in events if e["reason"] == "PlanStarted" and "cleanup" in e["message"]]
@@ -183,7 +183,7 @@ def test_a_failed_one_takes_up_an_edit_while_their_source_is_gone(cluster, space
     cluster.settle()
     space.steer("db", READY)
     space.wait_gone()
-    assert space.value("receipt") == "archive/" + derived("a long password", "app")
+    assert space.value("receipt") == "archive/" + derive("a long password", "app")
 
 
 def test_a_failed_one_takes_up_a_source_that_was_fixed_while_it_ran(cluster, space):
@@ -229,7 +229,7 @@ def test_a_cancelled_one_runs_again_only_when_it_is_asked_for(cluster, space):
     space.patch("Instance", "db", {"spec": {"planExecution": {"planName": "cleanup", "uid": "2"}}})
     space.steer("db", READY)
     space.wait_gone()
-    assert space.value("receipt") == "archive/" + derived("a newer password", "app")
+    assert space.value("receipt") == "archive/" + derive("a newer password", "app")
 
 
 def test_one_that_an_earlier_release_started_goes_on(cluster, space):

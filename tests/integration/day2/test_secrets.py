@@ -3,7 +3,7 @@ import json
 import re
 
 from kudo_py.engine.kudo_compat.dependencies_hash import live_content_hash
-from kudo_py.passwords import derived
+from kudo_py.passwords import derive
 from tests.support.manifests import (
     FAIL,
     HOLD,
@@ -102,7 +102,7 @@ def test_a_password_is_generated_once_and_outlives_everything_but_its_last_copy(
     space.wait_status(lambda got: got.completed)
     password = data(space, KEPT)["password"]
     assert re.fullmatch("[A-Za-z0-9]{32}", password)
-    assert space.value() == derived(password, "app")
+    assert space.value() == derive(password, "app")
     assert "ownerReferences" not in space.get("Secret", KEPT)["metadata"]
 
     space.delete("Secret", KEPT)
@@ -111,7 +111,7 @@ def test_a_password_is_generated_once_and_outlives_everything_but_its_last_copy(
     space.wait_gone()
     space.apply(instance())
     space.wait_ready()
-    assert space.value() == derived(password, "app")
+    assert space.value() == derive(password, "app")
 
     with cluster.controller.down():
         space.delete("Secret", KEPT)
@@ -218,7 +218,7 @@ def test_no_failure_gives_a_secret_away(cluster, space):
     statuses = [each["status"] for each in (space.get("Instance"), *space.list("PlanRun"))]
     everything = json.dumps([statuses, space.list("Event"), cluster.controller.log]).lower()
     encoded = base64.b64encode(password.encode()).decode()[:12].lower()
-    for scrap in ("planted", encoded, derived(password, "app")):
+    for scrap in ("planted", encoded, derive(password, "app")):
         assert scrap not in everything
 
 

@@ -6,7 +6,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
-from kudo_py.packages.sources.oci.artifact import MANIFEST, digest_of
+from kudo_py.packages.sources.oci.artifact import MANIFEST, oci_digest
 from tests.unit.cli.conftest import kudo  # noqa: F401 (a fixture)
 from tests.unit.packages.sample import PUBLISHABLE, write_package
 
@@ -83,8 +83,8 @@ def plant(repository):
 
     def blob(kind, content):
         location = send("POST", f"{root}/blobs/uploads/")["Location"]
-        send("PUT", f"{location}&digest={digest_of(content)}", content)
-        return {"mediaType": kind, "digest": digest_of(content), "size": len(content)}
+        send("PUT", f"{location}&digest={oci_digest(content)}", content)
+        return {"mediaType": kind, "digest": oci_digest(content), "size": len(content)}
 
     def run(tag, config, layer, content=b"layer", kind=MANIFEST, **layers_own):
         parts = {"config": blob(config, b"{}"), "layers": [blob(layer, content) | layers_own]}

@@ -10,9 +10,9 @@ from base64 import b64encode
 import pytest
 
 from kudo_py.packages.files import download
-from kudo_py.packages.files.versions import Release
 from kudo_py.packages.sources.oci import connection
-from kudo_py.packages.sources.oci.artifact import Artifact, digest_of
+from kudo_py.packages.sources.oci.artifact import Artifact, oci_digest
+from kudo_py.packages.versions import PackageRelease
 from kudo_py.sandbox.certificates import Authority
 from tests.support.registry import PASSWORD, USER, htpasswd, serving
 from tests.support.site import Site, reply
@@ -150,7 +150,9 @@ def test_the_login_does_not_follow_a_blob_to_other_storage(
     def guarded(request):
         if not request.headers["Authorization"]:
             return reply(request, status=401, headers={"WWW-Authenticate": 'Basic realm="x"'})
-        return reply(request, Artifact.of(Release("web", "", "1"), archive).manifest)
+        return reply(
+            request, Artifact.from_archive(PackageRelease("web", "", "1"), archive).manifest
+        )
 
     def stored(request):
         seen.append((request.path, request.headers["Authorization"]))
@@ -159,7 +161,7 @@ def test_the_login_does_not_follow_a_blob_to_other_storage(
     with Site(tmp_path / "storage") as storage:
         site.answers["/v2/web/manifests/1"], storage.answers["/blob"] = guarded, stored
         elsewhere = {"Location": f"{storage.url}/blob?signed=a%2Fb%7E"}
-        answer(site, f"blobs/{digest_of(archive)}", status=307, headers=elsewhere)
+        answer(site, f"blobs/{oci_digest(archive)}", status=307, headers=elsewhere)
         assert version_at(f"{imitation}:1") == "web-1.10-1.0.0"
 
         elsewhere["Location"] = elsewhere["Location"].replace("127.0.0.1", "localhost")

@@ -10,7 +10,7 @@ from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, public_digest, resolve
 from kudo_py.engine.spec.external_values import ExternalValues, kept_key
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.passwords import derived
+from kudo_py.passwords import derive
 from tests.support.manifests import instance, operator_version, plan
 
 SECRET = 'Hunter<2>"é" and more\nsecond line'
@@ -39,8 +39,8 @@ def resolved(declared, sources=(), external_values=None, status=None, **paramete
         .replace("<", "\\u003c")
         .replace(">", "\\u003e"),
         base64.b64encode(SECRET.encode()).decode(),
-        derived(SECRET, "app"),
-        base64.b64encode(derived(SECRET, "app").encode()).decode().rstrip("="),
+        derive(SECRET, "app"),
+        base64.b64encode(derive(SECRET, "app").encode()).decode().rstrip("="),
     ],
 )
 def test_a_value_is_found_however_it_is_quoted(quoted):

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from kudo_py import kyaml
 from kudo_py.errors import KudoError
-from kudo_py.packages.authoring.appending import appended
+from kudo_py.packages.authoring.appending import append_entries
 
 ITEM = [{"name": "b", "to": ["c"]}]
 
 
 def add(text, more=ITEM, key="k"):
-    return appended(Path("file.yaml"), text, key, more)
+    return append_entries(Path("file.yaml"), text, key, more)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from kudo_py.packages import load_package
 from kudo_py.packages.files.findings import PackageError
 from kudo_py.packages.files.folder import Folder
-from kudo_py.packages.sources.resolver import Sources
+from kudo_py.packages.sources.resolver import PackageResolver
 from kudo_py.packages.verify import verify
 from kudo_py.render import Renderer
 from tests.unit.packages.sample import FILES, with_parameter, write_package
@@ -36,7 +36,7 @@ PIPE = (
 @pytest.fixture(scope="module")
 def report_on(tmp_path_factory):
     with asyncio.Runner() as runner:
-        renderer, bases = Renderer(), Sources(tmp_path_factory.mktemp("home"))
+        renderer, bases = Renderer(), PackageResolver(tmp_path_factory.mktemp("home"))
         yield lambda folder, checks=(): runner.run(verify(Folder(folder), renderer, checks, bases))
         runner.run(renderer.__aexit__())
 
@@ -363,7 +363,7 @@ def test_a_bad_expression_is_an_error_at_its_line_of_operator_yaml(lint, tmp_pat
 
     async def load():
         async with Renderer() as renderer:
-            await load_package(tmp_path).checked(renderer)
+            await load_package(tmp_path).check_templates(renderer)
 
     with pytest.raises(PackageError, match="not valid CEL"):
         asyncio.run(load())

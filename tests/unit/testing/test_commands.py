@@ -5,8 +5,8 @@ import select
 import pytest
 
 from kudo_py.errors import KudoError
-from kudo_py.testing.commands import Shell, words_of
-from kudo_py.testing.schema import Command
+from kudo_py.testing.commands import Shell, command_arguments
+from kudo_py.testing.schema import ShellCommand
 
 ENVIRONMENT = {"NAMESPACE": "here", "TWO": "a b", "PATH": os.environ["PATH"]}
 
@@ -17,7 +17,7 @@ def run(folder, *commands, timeout=60, log=None):
     async def run_all():
         with Shell(folder, ENVIRONMENT, timeout) as shell:
             for command in commands:
-                await shell.run(Command(**command), lines.append)
+                await shell.run(ShellCommand(**command), lines.append)
 
     asyncio.run(run_all())
     return lines
@@ -40,7 +40,9 @@ def run(folder, *commands, timeout=60, log=None):
     ],
 )
 def test_a_command_is_expanded_and_split(line, namespaced, words):
-    assert words_of(Command(command=line, namespaced=namespaced), ENVIRONMENT) == words
+    assert (
+        command_arguments(ShellCommand(command=line, namespaced=namespaced), ENVIRONMENT) == words
+    )
 
 
 @pytest.mark.parametrize(

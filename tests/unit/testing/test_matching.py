@@ -1,6 +1,6 @@
 import pytest
 
-from kudo_py.testing.matching import explanation, mismatches, nearest
+from kudo_py.testing.matching import explain_mismatch, mismatches, nearest
 
 POD = {"apiVersion": "v1", "kind": "Pod"}
 
@@ -27,7 +27,7 @@ def test_what_matches(expected, actual, said):
 
 def test_the_diff_has_only_asserted_fields_and_the_message_beside_a_wrong_status():
     actual = POD | {"spec": {"nodeName": "a"}, "status": {"phase": "Failed", "message": "Evicted"}}
-    assert explanation(POD | {"status": {"phase": "Running"}}, actual).splitlines() == [
+    assert explain_mismatch(POD | {"status": {"phase": "Running"}}, actual).splitlines() == [
         'status.phase is "Failed", not "Running"',
         "--- expected",
         "+++ actual",
@@ -42,13 +42,13 @@ def test_the_diff_has_only_asserted_fields_and_the_message_beside_a_wrong_status
 
 
 def test_the_diff_shows_the_extra_items_of_a_list():
-    text = explanation(POD | {"a": [{"b": 1}]}, POD | {"a": [{"b": 1, "c": 2}, {"d": 3}]})
+    text = explain_mismatch(POD | {"a": [{"b": 1}]}, POD | {"a": [{"b": 1, "c": 2}, {"d": 3}]})
     assert "\n - b: 1\n+- d: 3\n" in text
 
 
 def test_the_diff_of_a_secret_names_the_key_and_no_value():
     secret = {"apiVersion": "v1", "kind": "Secret"}
-    text = explanation(
+    text = explain_mismatch(
         secret | {"data": {"user": "c2FtZQ", "password": "b2xk"}},
         secret | {"data": {"user": "c2FtZQ", "password": "bmV3"}},
     )

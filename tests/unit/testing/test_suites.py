@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from kudo_py.cli import main
-from kudo_py.testing.kubeconfig import NAME, current_context, linked_here
+from kudo_py.testing.kubeconfig import NAME, current_context, link_in_current_folder
 from kudo_py.testing.suite import find_cases, load_suite
 from tests.support.kuttl import settings, suite, write
 
@@ -96,11 +96,11 @@ def test_the_kubeconfig_is_the_current_context_alone_with_whole_paths(here):
 def test_only_a_dead_link_of_our_own_gives_way_to_the_kubeconfig(here):
     ours, link = write(here, {f"run/{NAME}": ""}) / "run" / NAME, Path("kubeconfig")
     link.symlink_to(here / "killed" / NAME)
-    with linked_here(ours) as used:
+    with link_in_current_folder(ours) as used:
         assert (used, link.readlink()) == (here / link, ours)
-        with linked_here(here / "another-run" / NAME) as second:
+        with link_in_current_folder(here / "another-run" / NAME) as second:
             assert second == here / "another-run" / NAME
     link.symlink_to("unmounted")
-    with linked_here(ours) as used:
+    with link_in_current_folder(ours) as used:
         assert used == ours
     assert link.readlink() == Path("unmounted")

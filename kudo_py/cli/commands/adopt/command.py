@@ -18,7 +18,7 @@ from kudo_py.cli.output.text import note, say
 from kudo_py.engine.adoption import pods, records
 from kudo_py.engine.adoption.origin import values_secret
 from kudo_py.errors import KudoError
-from kudo_py.packages.sources.dependencies import Family
+from kudo_py.packages.sources.dependencies import ResolvedPackages
 from kudo_py.sandbox.download import helm_program
 
 
@@ -154,7 +154,7 @@ async def _adopt(
     cluster: Cluster, release: Release, draft: Draft, found: Survey, *, dry_run: bool
 ) -> Instance | None:
     """The release is retired before any object is touched, and the Instance comes last."""
-    family, subject = Family([draft.package]), f"{cluster.namespace}/{release.name}"
+    family, subject = ResolvedPackages([draft.package]), f"{cluster.namespace}/{release.name}"
     secrets = await handover.secrets_for(cluster, draft, found)
     await _require_free_version(cluster, draft)
     await check_publishable(cluster, family, creating=draft.instance)

@@ -20,18 +20,18 @@ from kudo_py.engine.spec import external_values
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.public_text import public_text
 from kudo_py.errors import KudoError, listing
-from kudo_py.packages import Package
-from kudo_py.packages.chart import read_chart
+from kudo_py.packages import LoadedPackage
+from kudo_py.packages.files.chart import read_chart
 from kudo_py.packages.files.download import without_password
-from kudo_py.packages.importers.helm import stored
-from kudo_py.packages.importers.helm.pulling import pulled
+from kudo_py.packages.importers.helm import stored_release
+from kudo_py.packages.importers.helm.pulling import pull_chart
 from kudo_py.packages.values.chart_flags import with_nulls_in_text
 from kudo_py.render.helm.files import ChartError, Files, flattened, map_in, text_of
 
 
 @dataclass(frozen=True)
 class Draft:
-    package: Package
+    package: LoadedPackage
     instance: Instance
     target: DesiredState
     secret_values: dict[str, str]
@@ -43,16 +43,16 @@ def chart_for(release: Release, given: str | None, repo: str | None, helm: str) 
     """Return the chart that the user gives, or else the one that the release stores."""
     name, version = (dig(release.stored, ("chart", "metadata", key)) for key in ("name", "version"))
     if given is None:
-        if subcharts := stored.subcharts_of(release.stored):
+        if subcharts := stored_release.subchart_names(release.stored):
             raise KudoError(
                 f'Release "{release.name}" uses the subchart {listing(subcharts, 5)}, and Helm '
                 f"stores none. Give the whole chart, {name} {version}, with --chart."
             )
-        return stored.chart_of(release.stored)
+        return stored_release.rebuild_chart(release.stored)
     source: AbstractContextManager[Path] = nullcontext(Path(given).resolve())
     if repo or not (Path(given).exists() or given.startswith((".", "/"))):
         flags = [f"--version={version}", *([f"--repo={repo}"] if repo else [])]
-        source = pulled(helm, given, flags, options.request_timeout())
+        source = pull_chart(helm, given, flags, options.request_timeout())
     try:
         with source as path:
             chart = read_chart(path, within=path)
@@ -70,11 +70,11 @@ def chart_for(release: Release, given: str | None, repo: str | None, helm: str) 
 def draft_for(release: Release, chart: Files, namespace: str, account: str) -> Draft:
     values = release.stored.get("config") or {}
     try:
-        package = stored.package_of(chart, values)
+        package = stored_release.build_package(chart, values)
     except ChartError as error:
         raise KudoError(f'The chart of release "{release.name}" {error}') from None
     parsed_version = package.parsed_version(namespace)
-    parameters = stored.parameters_of(parsed_version, values)
+    parameters = stored_release.release_parameters(parsed_version, values)
 
     manifest = records.objects_in(release.stored.get("manifest") or "")
     objects, whole = [*manifest, *records.hooks_in(release.stored)], flattened(chart)

@@ -14,10 +14,10 @@ from kudo_py.cli.commands.package import interviews
 from kudo_py.cli.commands.package.prompts import ask, checked
 from kudo_py.cli.output.text import say
 from kudo_py.errors import KudoError
-from kudo_py.packages.authoring.editing import extend, package_here
-from kudo_py.packages.contents import Contents, read_contents
+from kudo_py.packages.authoring.editing import add_entries, find_package_folder
+from kudo_py.packages.contents import PackageContents, read_contents
 from kudo_py.packages.files.folder import Folder
-from kudo_py.packages.flavours.bases import with_bases
+from kudo_py.packages.flavours.bases import resolve_bases
 
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 
@@ -52,7 +52,7 @@ def maintainer(name: str | None, email: str | None, interactive: bool) -> None:
         email = ask("Email", _email, default=email)
     if any(each.email == email for each in contents.operator.content.maintainers):
         raise KudoError(f"{email} is a maintainer already.")
-    _tell(extend(contents.folder, "operator", "maintainers", [{"name": name, "email": email}]))
+    _tell(add_entries(contents.folder, "operator", "maintainers", [{"name": name, "email": email}]))
 
 
 @add.command()
@@ -63,7 +63,7 @@ def parameter() -> None:
     """Ask for a parameter, and add it to the package here."""
     contents = _contents()
     entry = interviews.parameter(contents.parsed_version)
-    _tell(extend(contents.folder, "params", "parameters", [entry]))
+    _tell(add_entries(contents.folder, "params", "parameters", [entry]))
 
 
 @add.command()
@@ -73,7 +73,9 @@ def parameter() -> None:
 def plan() -> None:
     """Ask for a plan with its phases and steps, and add it to the package here."""
     contents = _contents()
-    _tell(extend(contents.folder, "operator", "plans", interviews.plan(contents.parsed_version)))
+    _tell(
+        add_entries(contents.folder, "operator", "plans", interviews.plan(contents.parsed_version))
+    )
 
 
 @add.command()
@@ -84,11 +86,13 @@ def task() -> None:
     """Ask for a task, and add it to the package here, with any template that it lacks."""
     contents = _contents()
     entry, templates = interviews.task(contents.parsed_version)
-    _tell(extend(contents.folder, "operator", "tasks", [entry], templates))
+    _tell(add_entries(contents.folder, "operator", "tasks", [entry], templates))
 
 
-def _contents() -> Contents:
-    return read_contents(asyncio.run(with_bases(Folder.at(package_here()), sources(None))))
+def _contents() -> PackageContents:
+    return read_contents(
+        asyncio.run(resolve_bases(Folder.at(find_package_folder()), sources(None)))
+    )
 
 
 def _email(text: str) -> str:

@@ -10,11 +10,10 @@ from kudo_py.cli.commands.package.verify import show_report
 from kudo_py.cli.output.text import printable, warn
 from kudo_py.errors import KudoError
 from kudo_py.packages import load_package
-from kudo_py.packages.authoring.packing import archive_of, shortcomings
+from kudo_py.packages.authoring.packing import build_archive, check_archive
 from kudo_py.packages.files.archive import archive_name
-from kudo_py.packages.files.folder import Folder
-from kudo_py.packages.files.writing import write_whole
-from kudo_py.packages.flavours.bases import with_bases
+from kudo_py.packages.files.folder import Folder, write_atomically
+from kudo_py.packages.flavours.bases import resolve_bases
 from kudo_py.packages.verify import verify
 from kudo_py.render import Renderer
 
@@ -44,16 +43,16 @@ async def create(folder: Path, destination: Path, overwrite: bool, output: str |
     Example:
       kudo package create ./my-operator --destination ./site
     """
-    whole = await with_bases(Folder.at(folder), sources(None))
+    whole = await resolve_bases(Folder.at(folder), sources(None))
     async with Renderer() as renderer:
         show_report(await verify(whole, renderer), output)
     package = load_package(whole)
     path = destination / archive_name(*package.release)
     if path.exists() and not overwrite:
         raise KudoError(f"{path} already exists. Add --overwrite to replace it.")
-    packed = archive_of(package, destination)
-    for shortcoming in shortcomings(packed, path):
+    packed = build_archive(package, destination)
+    for shortcoming in check_archive(packed, path):
         warn(shortcoming)
     destination.mkdir(parents=True, exist_ok=True)
-    write_whole(path, packed)
+    write_atomically(path, packed)
     click.echo(printable(f"Package created: {path}"), err=bool(output))

@@ -14,7 +14,7 @@ from kudo_py.engine.spec.validation import STRATEGIES
 from kudo_py.engine.task_rules import children, pipes
 from kudo_py.errors import KudoError, listing
 from kudo_py.packages.files.folder import is_hidden
-from kudo_py.packages.loading.parameters import ambiguity, stored_value
+from kudo_py.packages.loading.parameters import octal_ambiguity, stored_value
 from kudo_py.tasks.registry import KINDS
 
 _OBJECTS = '# Kubernetes objects go here, with a line of "---" between them.\n'
@@ -150,7 +150,7 @@ def _unfit(declared: Parameter, text: str) -> str:
         typed_value(declared, stored_value(declared, text, "jinja"))
     except BadValueError as error:
         return f"It {error}"
-    return f"It {problem}" if (problem := ambiguity(declared, text)) else ""
+    return f"It {problem}" if (problem := octal_ambiguity(declared, text)) else ""
 
 
 def _switch(parsed_version: ParsedVersion) -> str:

@@ -13,8 +13,8 @@ from kudo_py.cli.output.text import Node, printable, say, show_table, tree
 from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.fields import is_required
-from kudo_py.packages.authoring.editing import package_here
-from kudo_py.packages.loading.templates import templates_of
+from kudo_py.packages.authoring.editing import find_package_folder
+from kudo_py.packages.loading.templates import task_templates
 
 
 @click.group("list")
@@ -30,7 +30,7 @@ def _package_options(command: Command) -> Command:
 
 
 async def _parsed_version(reference: str | None, lookup: Lookup) -> ParsedVersion:
-    return (await lookup.find(reference or f"./{package_here()}")).parsed_version("")
+    return (await lookup.find(reference or f"./{find_package_folder()}")).parsed_version("")
 
 
 @listing.command()
@@ -80,7 +80,7 @@ async def plans(reference: str | None, lookup: Lookup, with_tasks: bool) -> None
 async def tasks(reference: str | None, lookup: Lookup) -> None:
     """List the tasks of PACKAGE, or of the package here."""
     declared = (await _parsed_version(reference, lookup)).spec.tasks
-    if rows := [(each.name, each.kind, f"[{' '.join(templates_of(each))}]") for each in declared]:
+    if rows := [(each.name, each.kind, f"[{' '.join(task_templates(each))}]") for each in declared]:
         show_table(("Name", "Kind", "Resources"), rows)
     else:
         say("no tasks found")
@@ -120,7 +120,7 @@ def _described(label: str, description: str) -> str:
 
 def _step(step: Step, parsed_version: ParsedVersion, with_tasks: bool) -> Node:
     nodes = [
-        _node(f"[{task.kind}]  {task.name}", [_node(name, []) for name in templates_of(task)])
+        _node(f"[{task.kind}]  {task.name}", [_node(name, []) for name in task_templates(task)])
         for task in map(parsed_version.tasks.__getitem__, step.tasks if with_tasks else ())
     ]
     return _node(f"[step]  {step.name}", nodes)

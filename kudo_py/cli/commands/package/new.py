@@ -11,8 +11,8 @@ from kudo_py.cli.arguments import options
 from kudo_py.cli.commands.package.prompts import ask, checked
 from kudo_py.cli.output.text import say
 from kudo_py.errors import listing
-from kudo_py.packages.authoring.scaffold import refuse_taken, write_scaffold
-from kudo_py.packages.files.versions import parse_version
+from kudo_py.packages.authoring.scaffold import check_destination, write_scaffold
+from kudo_py.packages.versions import parse_version
 
 _FOLDER = "operator"
 _VERSIONS = {
@@ -44,7 +44,7 @@ def new(name: str | None, interactive: bool, overwrite: bool) -> None:
         name = ask("Operator name", _operator_name, default=name)
     typed = ask("Folder", default=_FOLDER) if interactive else _FOLDER
     folder = Path(os.path.expanduser(typed))  # noqa: PTH111 (never raises)
-    refuse_taken(folder, overwrite)
+    check_destination(folder, overwrite)
     identity = {"name": name}
     for key, (question, default) in _VERSIONS.items():
         identity[key] = ask(question, _version, default=default) if interactive else default

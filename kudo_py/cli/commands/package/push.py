@@ -11,11 +11,11 @@ from kudo_py.cli.commands.package.verify import show_report
 from kudo_py.cli.output.text import note, say, warn
 from kudo_py.errors import KudoError
 from kudo_py.packages import load_package
-from kudo_py.packages.authoring.packing import archive_of, shortcomings
+from kudo_py.packages.authoring.packing import build_archive, check_archive
 from kudo_py.packages.files.archive import archive_name, read_archive
-from kudo_py.packages.flavours.bases import with_bases
+from kudo_py.packages.flavours.bases import resolve_bases
 from kudo_py.packages.sources.oci.address import Address
-from kudo_py.packages.sources.oci.artifact import Artifact, digest_of
+from kudo_py.packages.sources.oci.artifact import Artifact, oci_digest
 from kudo_py.packages.sources.resolver import open_folder
 from kudo_py.packages.verify import verify
 from kudo_py.render import Renderer
@@ -42,7 +42,7 @@ async def push(path: Path, reference: str, overwrite: bool) -> None:
     address = Address.parse(reference)
     if address.digest:
         raise KudoError("A digest comes from the content, and cannot be chosen. Leave it out.")
-    folder = await with_bases(open_folder(path), sources(None))
+    folder = await resolve_bases(open_folder(path), sources(None))
     async with Renderer() as renderer:
         report = await verify(folder, renderer)
     if not report.valid:
@@ -50,12 +50,12 @@ async def push(path: Path, reference: str, overwrite: bool) -> None:
     for warning in report.warnings:
         warn(str(warning))
     package = load_package(folder)
-    archive = read_archive(path) if path.is_file() else archive_of(package)
-    if lost := list(shortcomings(archive, Path(archive_name(*package.release)))):
+    archive = read_archive(path) if path.is_file() else build_archive(package)
+    if lost := list(check_archive(archive, Path(archive_name(*package.release)))):
         raise KudoError("\n".join(lost))
     if not address.tag:
         address = address.at_version(package.release.operator_version)
-    artifact = Artifact.of(package.release, archive)
+    artifact = Artifact.from_archive(package.release, archive)
     is_new = await sources(None).registries().push(address, artifact, overwrite)
     note(f"Pushed {package.release}" if is_new else f"{package.release} was there already")
-    say(str(replace(address, digest=digest_of(artifact.manifest))))
+    say(str(replace(address, digest=oci_digest(artifact.manifest))))

@@ -11,7 +11,7 @@ from kudo_py.cli.output.text import warn
 from kudo_py.engine.objects import namespaces
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.spec.parsed_version import DEPLOY
-from kudo_py.packages.values.given_inputs import split_inputs
+from kudo_py.packages.values.inputs import split_inputs
 from kudo_py.render import Renderer
 
 

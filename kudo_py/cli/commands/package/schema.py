@@ -6,8 +6,8 @@ import click
 
 from kudo_py.cli.arguments import options
 from kudo_py.cli.output.text import say, warn
-from kudo_py.packages.authoring import editor_setup
-from kudo_py.packages.authoring.editing import package_here
+from kudo_py.packages.authoring import editor_schemas
+from kudo_py.packages.authoring.editing import find_package_folder
 from kudo_py.packages.authoring.editor_schemas import MODELS, schema_text
 from kudo_py.packages.files.folder import Folder
 
@@ -33,17 +33,17 @@ def schema(folder: Path | None, printed: str | None) -> None:
     if printed:
         click.echo(schema_text(printed), nl=False)
         return
-    package = Folder.at(folder or package_here())
+    package = Folder.at(folder or find_package_folder())
     files = [package.main_file("operator")]
     # A flavour need not have one.
     files += [package.main_file("params")] if any(package.root.glob("params.y*ml")) else []
-    named = {path: editor_setup.schema_named_by(package, path) for path in files}
-    for path in editor_setup.write_schemas(package.root):
+    named = {path: editor_schemas.modeline_schema(package, path) for path in files}
+    for path in editor_schemas.write_schemas(package.root):
         say(f"Wrote {path}")
     for path, present in named.items():
-        ours = editor_setup.schema_path(path.stem)
+        ours = editor_schemas.schema_path(path.stem)
         if present is None:
-            editor_setup.add_modeline(path)
+            editor_schemas.add_modeline(path)
             say(f"Named the schema on the first line of {path}")
         elif Path(present) != Path(ours):
             warn(f"{path} names the schema {present}. To use this one, change that to {ours}")

@@ -25,7 +25,7 @@ from kudo_py.engine.spec.parsed_version import CLEANUP
 from kudo_py.engine.triggers import plan_runs
 from kudo_py.engine.triggers.remediation import why_not_resumable
 from kudo_py.errors import KudoError
-from kudo_py.packages.values.given_inputs import inputs_to_store
+from kudo_py.packages.values.inputs import inputs_to_store
 
 _WHOLE_PLAN = "To run the whole plan, use `kudo plan trigger`."
 _MAX_PREFIX_LENGTH = 57

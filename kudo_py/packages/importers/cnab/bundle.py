@@ -14,7 +14,7 @@ from kudo_py.api.base import Json, Model
 from kudo_py.engine.spec.validation import repeats
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.files.findings import Finding, PackageError
-from kudo_py.packages.files.versions import parse_version
+from kudo_py.packages.versions import parse_version
 
 INSTALL, UPGRADE, UNINSTALL = BUILT_IN = "install", "upgrade", "uninstall"
 
@@ -46,7 +46,7 @@ class Image(_Part):
     content_digest: str = ""
 
 
-class Action(_Part):
+class BundleAction(_Part):
     description: str = ""
     modifies: bool = False
     stateless: bool = False
@@ -69,7 +69,7 @@ class Defined(Scoped):
     definition: str
 
 
-class Parameter(Defined):
+class BundleParameter(Defined):
     destination: Destination
     required: bool = False
 
@@ -82,11 +82,11 @@ class Credential(Scoped, Destination):
         return self
 
 
-class Output(Defined):
+class BundleOutput(Defined):
     path: str
 
 
-class Maintainer(_Part):
+class BundleMaintainer(_Part):
     name: str = ""
     email: str = ""
 
@@ -96,19 +96,19 @@ class Bundle(_Part):
     name: str
     version: str
     description: str = ""
-    maintainers: tuple[Maintainer, ...] = ()
+    maintainers: tuple[BundleMaintainer, ...] = ()
     invocation_images: tuple[Image, ...]
-    actions: dict[str, Action] = {}
-    parameters: dict[str, Parameter] = {}
+    actions: dict[str, BundleAction] = {}
+    parameters: dict[str, BundleParameter] = {}
     credentials: dict[str, Credential] = {}
-    outputs: dict[str, Output] = {}
+    outputs: dict[str, BundleOutput] = {}
     definitions: dict[str, Json | bool] = {}
     required_extensions: tuple[str, ...] = ()
     custom: Json = {}
 
     @property
-    def every_action(self) -> dict[str, Action]:
-        return dict.fromkeys(BUILT_IN, Action(modifies=True)) | self.actions
+    def every_action(self) -> dict[str, BundleAction]:
+        return dict.fromkeys(BUILT_IN, BundleAction(modifies=True)) | self.actions
 
     @property
     def image(self) -> Image | None:
@@ -128,7 +128,7 @@ def parse_bundle(path: Path, text: str) -> Bundle:
         problem = f"This is not JSON: {error.msg}. Give a bundle's bundle.json."
         raise PackageError([Finding(path, error.lineno, problem)]) from None
     except ValidationError as error:
-        problems = list(dict.fromkeys(map(_explained, error.errors())))
+        problems = list(dict.fromkeys(map(_describe_error, error.errors())))
     except UnicodeEncodeError:
         problems = ["It has half of a surrogate pair, such as \\ud800, which is no character."]
     except ValueError:
@@ -140,7 +140,7 @@ def parse_bundle(path: Path, text: str) -> Bundle:
     return bundle
 
 
-def rooted(path: str) -> str:
+def absolute_path(path: str) -> str:
     """A relative destination starts at the root."""
     return path and "/" + "/".join(part for part in path.split("/") if part not in ("", "."))
 
@@ -157,7 +157,7 @@ def _finite(text: str) -> float:
     return number
 
 
-def _explained(error: Any) -> str:
+def _describe_error(error: Any) -> str:
     steps = error["loc"][:2] if error["loc"][:1] == ("definitions",) else error["loc"]
     where = f"`{'.'.join(map(str, steps))}`" if steps else "A bundle"
     if error["type"] == "missing":
@@ -182,7 +182,7 @@ def _problems(bundle: Bundle) -> Iterator[str]:
         if each.definition not in bundle.definitions:
             hint = suggest(each.definition, bundle.definitions)
             yield f'{subject} has the unknown definition "{each.definition}". {hint}'
-        if isinstance(each, Output) and not _is_below(rooted(each.path), _OUTPUTS):
+        if isinstance(each, BundleOutput) and not _is_below(absolute_path(each.path), _OUTPUTS):
             yield f'{subject} has the path "{each.path}". It must be below {_OUTPUTS}/.'
     yield from _destination_problems(bundle)
 
@@ -198,13 +198,13 @@ def _image_problems(image: Image | None) -> Iterator[str]:
 
 
 def _destination_problems(bundle: Bundle) -> Iterator[str]:
-    given: dict[str, Parameter | Credential] = {
+    given: dict[str, BundleParameter | Credential] = {
         **{f'parameter "{name}"': each for name, each in bundle.parameters.items()},
         **{f'credential "{name}"': each for name, each in bundle.credentials.items()},
     }
     places: dict[str, list[str]] = {}
     for subject, each in given.items():
-        env, path = each.destination.env, rooted(each.destination.path)
+        env, path = each.destination.env, absolute_path(each.destination.path)
         if not (env or path):
             yield f"The {subject} has neither an `env` nor a `path`. Give it one."
         if env and (not _VARIABLE.fullmatch(env) or _OWN_VARIABLE.fullmatch(env)):

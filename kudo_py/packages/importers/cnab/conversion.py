@@ -7,7 +7,7 @@ from typing import Any
 
 from kudo_py.api.base import API_VERSION, Json
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, UPDATE
-from kudo_py.packages.files.block_yaml import block
+from kudo_py.packages.files.block_yaml import dump_block
 from kudo_py.packages.files.findings import Finding, PackageError
 from kudo_py.packages.files.folder import TEMPLATES, read_text
 from kudo_py.packages.importers.cnab.bundle import (
@@ -17,13 +17,17 @@ from kudo_py.packages.importers.cnab.bundle import (
     UPGRADE,
     Bundle,
     BundleError,
+    BundleParameter,
     Credential,
-    Parameter,
+    absolute_path,
     parse_bundle,
-    rooted,
 )
-from kudo_py.packages.importers.cnab.definitions import Definition, read_definition
-from kudo_py.packages.importers.cnab.extensions import is_porters, unmet_needs, without_porter_state
+from kudo_py.packages.importers.cnab.definitions import BundleDefinition, read_definition
+from kudo_py.packages.importers.cnab.extensions import (
+    is_porter_bundle,
+    unsupported_features,
+    without_porter_state,
+)
 from kudo_py.packages.importers.cnab.names import (
     INSTALLATION_ID,
     RECORD,
@@ -33,7 +37,7 @@ from kudo_py.packages.importers.cnab.names import (
 )
 from kudo_py.packages.importers.cnab.templates import (
     PORTER_ID,
-    Value,
+    ActionValue,
     action_template,
     shared_templates,
 )
@@ -49,21 +53,21 @@ _SERVICE_ACCOUNT = {
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedBundle:
     name: str
     files: dict[str, str]
     notes: list[str]
     warnings: list[str]
 
 
-def import_bundle(path: Path) -> Imported:
+def import_bundle(path: Path) -> ImportedBundle:
     if path.name.endswith(_ARCHIVES):
         problem = "A thick bundle cannot be imported. Unpack it, and give its bundle.json."
         raise PackageError([Finding(path, 0, problem)])
     text = read_text(path)
     try:
         bundle = parse_bundle(path, text)
-        if needs := list(unmet_needs(bundle)):
+        if needs := list(unsupported_features(bundle)):
             raise PackageError(Finding(path, 0, each) for each in needs)
         return _Conversion(without_porter_state(bundle)).result(text)
     except BundleError as error:
@@ -78,8 +82,8 @@ class _Setting:
     """A parameter or a credential, under the package's name for it."""
 
     name: str
-    source: Parameter | Credential
-    definition: Definition
+    source: BundleParameter | Credential
+    definition: BundleDefinition
 
     @property
     def is_input(self) -> bool:
@@ -113,11 +117,11 @@ class _Setting:
             trigger=None if runs_upgrade or self.is_input else RECORD,
         )
 
-    def value(self, stateless: bool) -> Value:
+    def value(self, stateless: bool) -> ActionValue:
         is_credential = isinstance(self.source, Credential)
         may_be_unset = self.definition.default is None and not self.is_required_at_once
         is_needed = self.source.required and not (stateless and is_credential)
-        return Value(
+        return ActionValue(
             "inputs" if self.is_input else "params",
             self.name,
             self.source.destination,
@@ -140,23 +144,27 @@ class _Conversion:
                 for name, each in bundle.parameters.items()
             ),
             *(
-                _Setting(names.credentials[name], each, Definition(secret=True))
+                _Setting(names.credentials[name], each, BundleDefinition(secret=True))
                 for name, each in bundle.credentials.items()
             ),
         ]
 
-    def result(self, text: str) -> Imported:
+    def result(self, text: str) -> ImportedBundle:
         templates = shared_templates(self._bundle, text)
         for name, action in self._bundle.every_action.items():
             values = [each.value(action.stateless) for each in self._settings_of(name)]
             template = action_template(name, action.modifies, values)
             templates[f"{self._names.actions[name]}.yaml"] = template
         files = {
-            "operator.yaml": "\n".join(map(block, self._operator())),
-            "params.yaml": block({"apiVersion": API_VERSION, "parameters": self._parameters()}),
+            "operator.yaml": "\n".join(map(dump_block, self._operator())),
+            "params.yaml": dump_block(
+                {"apiVersion": API_VERSION, "parameters": self._parameters()}
+            ),
             **{f"{TEMPLATES}/{name}": each for name, each in templates.items()},
         }
-        return Imported(self._names.package, files, self._names.changes(), list(self._warnings()))
+        return ImportedBundle(
+            self._names.package, files, self._names.changes(), list(self._warnings())
+        )
 
     def _settings_of(self, action: str) -> list[_Setting]:
         return [each for each in self._settings if each.source.applies_to(action)]
@@ -193,7 +201,7 @@ class _Conversion:
 
     def _outputs(self) -> Iterator[Json]:
         yield {"name": REVISION, "description": "The CNAB_REVISION of the last modifying action."}
-        if is_porters(self._bundle):
+        if is_porter_bundle(self._bundle):
             yield {"name": INSTALLATION_ID, "description": "The PORTER_INSTALLATION_ID."}
         for name, each in self._bundle.outputs.items():
             description = each.description or self._definitions[each.definition].description
@@ -202,7 +210,7 @@ class _Conversion:
     def _task(self, action: str) -> Json:
         name, modifies = self._names.actions[action], self._bundle.every_action[action].modifies
         outputs = [{"name": REVISION, "value": "{{ run_id }}"}] if modifies else []
-        if is_porters(self._bundle):
+        if is_porter_bundle(self._bundle):
             outputs.append({"name": INSTALLATION_ID, "value": f"{{{{ {PORTER_ID} }}}}"})
         outputs += self._files(action) if action != UNINSTALL else ()  # Nobody is left to read.
         spec = _without_nones(resources=[f"{name}.yaml"], outputs=outputs or None)
@@ -216,7 +224,7 @@ class _Conversion:
             if output.applies_to(action):
                 yield _without_nones(
                     name=self._names.outputs[name],
-                    file=rooted(output.path),
+                    file=absolute_path(output.path),
                     type=None if definition.type == "string" else definition.type,
                     default=definition.default if resets else None,
                     secret=definition.secret or None,

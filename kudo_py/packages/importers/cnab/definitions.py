@@ -23,7 +23,7 @@ _OWN_KEYS = ("enum", "minimum", "maximum", "pattern")
 
 
 @dataclass
-class Definition:
+class BundleDefinition:
     type: str = "string"
     default: Any = None
     description: str = ""
@@ -35,11 +35,11 @@ class Definition:
     """What does not carry over. Each goes after the parameter's name."""
 
 
-def read_definition(bundle: Bundle, name: str) -> Definition:
+def read_definition(bundle: Bundle, name: str) -> BundleDefinition:
     reader = _Reader(bundle, name)
     top = reader.resolved(bundle.definitions[name])
     facts, rules = reader.with_all_of(top), reader.translated(top)
-    result = Definition(
+    result = BundleDefinition(
         default=facts.get("default"),
         description=str(facts.get("description", "")),
         secret=reader.is_write_only,
@@ -76,7 +76,7 @@ def _type_of(facts: Json) -> str | None:
     return _TYPES.get(names.pop()) if len(names) == 1 else None
 
 
-def _constrain(result: Definition, rules: Json, definitions: Json) -> None:
+def _constrain(result: BundleDefinition, rules: Json, definitions: Json) -> None:
     """With a parameter's own keys where they can say it, since those read better."""
     rest = {key: rule for key, rule in rules.items() if key != "type"}
     if isinstance(rest.get("enum"), list):
@@ -140,7 +140,7 @@ class _Reader:
         self.has_read_only_part |= schema.get("readOnly") is True
         rules = {
             keyword: self._rule(keyword, rule)
-            for keyword, rule in _renamed(schema)
+            for keyword, rule in _modern_keywords(schema)
             if keyword in json_schemas.KEYWORDS - _ANNOTATIONS - {"$defs"}
         }
         return self._with_format(rules, str(schema.get("format")))
@@ -177,7 +177,7 @@ class _Reader:
             return {}
         steps = unquote(reference).split("/")[1:]
         for target in (self._bundle["definitions"][self._name], self._bundle):
-            if (found := _pointed_at(target, steps)) is not None:
+            if (found := _follow_pointer(target, steps)) is not None:
                 return found
         raise BundleError(
             f'Definition "{self._name}" has the `$ref` "{reference}", which names nothing. '
@@ -185,7 +185,7 @@ class _Reader:
         )
 
 
-def _pointed_at(value: Any, steps: list[str]) -> Any:
+def _follow_pointer(value: Any, steps: list[str]) -> Any:
     for step in steps:
         if isinstance(value, list):
             value = {str(index): each for index, each in enumerate(value)}
@@ -194,7 +194,7 @@ def _pointed_at(value: Any, steps: list[str]) -> Any:
     return value
 
 
-def _renamed(schema: Json) -> Iterator[tuple[str, Any]]:
+def _modern_keywords(schema: Json) -> Iterator[tuple[str, Any]]:
     is_tuple = isinstance(schema.get("items"), list)
     names = {"items": "prefixItems", "additionalItems": "items"} if is_tuple else {}
     for keyword, rule in schema.items():

@@ -12,13 +12,13 @@ _PORTER, _STATE = "sh.porter", "porter-state"
 _FILES, _SOURCES = "sh.porter.file-parameters", "io.cnab.parameter-sources"
 
 
-def is_porters(bundle: Bundle) -> bool:
+def is_porter_bundle(bundle: Bundle) -> bool:
     return _PORTER in bundle.custom
 
 
 def without_porter_state(bundle: Bundle) -> Bundle:
     """That archive goes from each action to the next, even where there is nothing to put in it."""
-    if not is_porters(bundle):
+    if not is_porter_bundle(bundle):
         return bundle
     return bundle.replace(
         parameters={name: each for name, each in bundle.parameters.items() if name != _STATE},
@@ -26,14 +26,14 @@ def without_porter_state(bundle: Bundle) -> Bundle:
     )
 
 
-def unmet_needs(bundle: Bundle) -> Iterator[str]:
+def unsupported_features(bundle: Bundle) -> Iterator[str]:
     required = bundle.required_extensions
     if others := listing(f'"{name}"' for name in required if name not in (_FILES, _SOURCES)):
         yield (
             f"It requires extensions that are not supported: {others}. "
             "If it can work without them, take them out of `requiredExtensions`."
         )
-    if is_porters(bundle) and _STATE in bundle.outputs and _may_keep_state(bundle):
+    if is_porter_bundle(bundle) and _STATE in bundle.outputs and _may_keep_state(bundle):
         yield (
             "It may keep files between actions (`state` in porter.yaml), which would be lost here. "
             "Have it store them elsewhere, such as in a remote backend, and build it again."

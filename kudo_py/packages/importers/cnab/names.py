@@ -22,14 +22,14 @@ class Names:
         self.package = _label(bundle.name, "bundle")
         plans = {DEPLOY, UPDATE, UPGRADE, CLEANUP, ROLLBACK, RECORD, *BUILT_IN}
         self.actions = {name: name for name in BUILT_IN}
-        self.actions |= _allot(bundle.actions, _for_action, plans)
+        self.actions |= _assign_names(bundle.actions, _for_action, plans)
         values = {SERVICE_ACCOUNT.lower()}
-        self.parameters = _allot(bundle.parameters, lambda name: [_key(name)], values)
-        self.credentials = _allot(
+        self.parameters = _assign_names(bundle.parameters, lambda name: [_key(name)], values)
+        self.credentials = _assign_names(
             bundle.credentials, lambda name: [_key(name), f"{_key(name)}-credential"], values
         )
         outputs = {REVISION.lower(), INSTALLATION_ID.lower()}
-        self.outputs = _allot(bundle.outputs, lambda name: [_key(name)], outputs)
+        self.outputs = _assign_names(bundle.outputs, lambda name: [_key(name)], outputs)
 
     def changes(self) -> list[str]:
         kinds = (
@@ -46,7 +46,7 @@ class Names:
         ]
 
 
-def _allot(
+def _assign_names(
     names: Iterable[str], choices: Callable[[str], list[str]], taken: set[str]
 ) -> dict[str, str]:
     allotted = dict.fromkeys(names, "")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kudo_py.packages.importers.cnab.bundle import Bundle, Destination, rooted
-from kudo_py.packages.importers.cnab.extensions import is_porters
+from kudo_py.packages.importers.cnab.bundle import Bundle, Destination, absolute_path
+from kudo_py.packages.importers.cnab.extensions import is_porter_bundle
 from kudo_py.packages.importers.cnab.names import INSTALLATION_ID
 
 PORTER_ID = f"outputs.{INSTALLATION_ID} | default(run_id)"
@@ -18,7 +18,7 @@ _LIKE_JINJA = re.compile(r"\{(?=[{%#])")
 
 
 @dataclass(frozen=True)
-class Value:
+class ActionValue:
     """A parameter or a credential, as one action gets it."""
 
     owner: str
@@ -46,17 +46,17 @@ def shared_templates(bundle: Bundle, text: str) -> dict[str, str]:
         "bundle_version": bundle.version,
     }
     heading = "".join(f"{{% set {key} = {_literal(each)} %}}\n" for key, each in facts.items())
-    heading += f"{{% set porter_id = {PORTER_ID if is_porters(bundle) else 'none'} %}}\n"
+    heading += f"{{% set porter_id = {PORTER_ID if is_porter_bundle(bundle) else 'none'} %}}\n"
     return {
         "runtime.j2": f"{heading}\n{_RUNTIME.read_text()}",
         "bundle.json": _LIKE_JINJA.sub(r"\\u007b", text),
     }
 
 
-def action_template(action: str, modifies: bool, values: Sequence[Value]) -> str:
+def action_template(action: str, modifies: bool, values: Sequence[ActionValue]) -> str:
     lines = [
         '{% from "runtime.j2" import invoke %}',
-        *(_demand(action, each) for each in values if each.must_be_set),
+        *(_required_check(action, each) for each in values if each.must_be_set),
         f"{{{{ invoke({_literal(action)}, modifies={str(modifies).lower()}, values=[",
         *(f"  {_entry(each)}," for each in values),
         "]) }}",
@@ -64,13 +64,13 @@ def action_template(action: str, modifies: bool, values: Sequence[Value]) -> str
     return "\n".join(lines) + "\n"
 
 
-def _demand(action: str, value: Value) -> str:
+def _required_check(action: str, value: ActionValue) -> str:
     message = _literal(f"The action {action} needs the parameter {value.name}. Set it.")
     return f"{{% if {value.expression} is none %}}{{{{ fail({message}) }}}}{{% endif %}}"
 
 
-def _entry(value: Value) -> str:
-    places = {"env": value.destination.env, "path": rooted(value.destination.path)}
+def _entry(value: ActionValue) -> str:
+    places = {"env": value.destination.env, "path": absolute_path(value.destination.path)}
     fields = [
         f"value={value.expression}" + (' | default("")' if value.empty_if_unset else ""),
         *(f"{key}={_literal(place)}" for key, place in places.items() if place),

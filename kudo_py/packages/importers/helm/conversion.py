@@ -9,9 +9,9 @@ from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.charts.lookups import OFFLINE
 from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, UPDATE, UPGRADE
-from kudo_py.packages.files.block_yaml import block
-from kudo_py.packages.files.versions import parse_version
-from kudo_py.packages.importers.helm.declaring import parameters_for
+from kudo_py.packages.files.block_yaml import dump_block
+from kudo_py.packages.importers.helm.parameters import parameters_for
+from kudo_py.packages.versions import parse_version
 from kudo_py.render.helm.files import ChartError, Files, flattened, map_in, text_of
 
 _UPGRADE = (helm_hooks.CRDS, "pre-upgrade", helm_hooks.RESOURCES, "post-upgrade")
@@ -31,14 +31,14 @@ _PARAMS_HEADING = "# The defaults are those of the chart's values.yaml.\n"
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedChart:
     name: str
     files: dict[str, bytes]
     lookups: list[str]
     """The templates that call `lookup`."""
 
 
-def imported(chart: Files, archive: bytes | None) -> Imported:
+def import_chart(chart: Files, archive: bytes | None) -> ImportedChart:
     """`archive` is the chart as it came, if it came as one."""
     about = map_in(chart, "Chart.yaml", keep_spelling=True)
     if about.get("type") == "library":
@@ -57,17 +57,17 @@ def imported(chart: Files, archive: bytes | None) -> Imported:
     inside = {f"{place}/{path}": content for path, content in chart.items()}
     params = {"apiVersion": API_VERSION, "parameters": parameters_for(chart)}
     files = {
-        "operator.yaml": block(_operator(name, about, place)).encode(),
-        "params.yaml": (_PARAMS_HEADING + block(params)).encode(),
+        "operator.yaml": dump_block(_operator(name, about, place)).encode(),
+        "params.yaml": (_PARAMS_HEADING + dump_block(params)).encode(),
         **({place: archive} if archive else inside),
     }
     whole = flattened(chart)
     templates = (path for path in whole if "templates/" in path and not path.endswith("NOTES.txt"))
-    lookups = [path.replace(".tgz.d/", "/") for path in templates if _looks_up(whole, path)]
-    return Imported(name, files, sorted(lookups))
+    lookups = [path.replace(".tgz.d/", "/") for path in templates if _calls_lookup(whole, path)]
+    return ImportedChart(name, files, sorted(lookups))
 
 
-def _looks_up(chart: Files, path: str) -> bool:
+def _calls_lookup(chart: Files, path: str) -> bool:
     return _LOOKUP.search(text_of(chart, path)) is not None
 
 
@@ -101,7 +101,7 @@ def _plan(command: str, parts: tuple[str, ...]) -> Json:
     return {"description": f"As {command}.", "phases": [{"name": "chart", "steps": steps}]}
 
 
-def asks_for_values(chart: Files, problem: str) -> bool:
+def is_missing_value_error(chart: Files, problem: str) -> bool:
     """Whether helm's complaint is that of the schema or of `required`, and so no fault."""
     if OFFLINE in problem:
         return True

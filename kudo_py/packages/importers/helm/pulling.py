@@ -14,7 +14,9 @@ _NO_TLS = "HTTP response to HTTPS client"
 
 
 @contextmanager
-def pulled(helm: str, reference: str, flags: list[str], seconds: float | None) -> Iterator[Path]:
+def pull_chart(
+    helm: str, reference: str, flags: list[str], seconds: float | None
+) -> Iterator[Path]:
     """The chart's archive."""
     with tempfile.TemporaryDirectory() as folder:
         command = [helm, "pull", f"--destination={folder}", *flags]

@@ -9,14 +9,14 @@ from pydantic import Field, ValidationError
 
 from kudo_py.api.base import Model
 from kudo_py.packages.files.archive import MAX_PACKED, MIB, archive_name
-from kudo_py.packages.files.versions import Release
 from kudo_py.packages.sources.oci.address import DIGEST, RegistryError
+from kudo_py.packages.versions import PackageRelease
 
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 CONFIG = "application/vnd.kudo.package.config.v1+json"
 LAYER = "application/vnd.kudo.package.content.v1.tar+gzip"
 # Not accepted, an image would pass for a missing tag: it could be neither named nor spared.
-EVERY_MANIFEST = (
+MANIFEST_TYPES = (
     MANIFEST,
     "application/vnd.oci.image.index.v1+json",
     "application/vnd.docker.distribution.manifest.v2+json",
@@ -27,7 +27,7 @@ _TITLE = "org.opencontainers.image.title"
 _VERSION = "org.opencontainers.image.version"
 _APP_VERSION = "dev.kudo.app-version"
 _IMAGE = "a container image, not a package"
-_STRANGERS = {
+_OTHER_ARTIFACTS = {
     "application/vnd.oci.image.config.v1+json": _IMAGE,
     "application/vnd.docker.container.image.v1+json": _IMAGE,
     "application/vnd.cncf.helm.config.v1+json": (
@@ -36,12 +36,12 @@ _STRANGERS = {
 }
 
 
-def digest_of(content: bytes) -> str:
+def oci_digest(content: bytes) -> str:
     return f"sha256:{hashlib.sha256(content).hexdigest()}"
 
 
 def check_digest(what: str, content: bytes, expected: str) -> None:
-    if (actual := digest_of(content)) != expected:
+    if (actual := oci_digest(content)) != expected:
         raise RegistryError(
             f"its {what} has the digest {actual}, and should have {expected[:100]}. It was damaged "
             "or changed after it was pushed. Tell the registry's maintainers"
@@ -55,11 +55,11 @@ class Descriptor(Model):
     annotations: dict[str, str] | None = None
 
     @classmethod
-    def of(cls, media_type: str, content: bytes) -> Self:
-        return cls(media_type=media_type, digest=digest_of(content), size=len(content))
+    def from_content(cls, media_type: str, content: bytes) -> Self:
+        return cls(media_type=media_type, digest=oci_digest(content), size=len(content))
 
 
-class Manifest(Model):
+class OciManifest(Model):
     schema_version: int
     media_type: str = ""
     config: Descriptor = Descriptor()
@@ -74,9 +74,9 @@ class Manifest(Model):
         except ValidationError:
             raise RegistryError("the answer is not a manifest. Is the host a registry?") from None
 
-    def release(self) -> Release:
+    def release(self) -> PackageRelease:
         """What it says of itself. Only the archive is sure."""
-        return Release(
+        return PackageRelease(
             *((self.annotations or {}).get(key, "") for key in (_TITLE, _APP_VERSION, _VERSION))
         )
 
@@ -89,7 +89,7 @@ class Manifest(Model):
                 return layer
             case [] if self.manifests:
                 raise RegistryError("it is an index of container images, not a package")
-            case [] if stranger := _STRANGERS.get(self.config.media_type):
+            case [] if stranger := _OTHER_ARTIFACTS.get(self.config.media_type):
                 raise RegistryError(f"it is {stranger}")
         raise RegistryError(
             f"it is not a package, which has one layer of the type {LAYER}, with a SHA-256 digest. "
@@ -103,17 +103,19 @@ class Artifact:
     blobs: tuple[bytes, ...]
 
     @classmethod
-    def of(cls, release: Release, archive: bytes) -> Self:
+    def from_archive(cls, release: PackageRelease, archive: bytes) -> Self:
         """With no time in it, so that the same archive always has the same digest."""
         name, app_version, version = release
         identity = {"name": name, "appVersion": app_version, "operatorVersion": version}
         config = json.dumps(identity).encode()
-        layer = Descriptor.of(LAYER, archive).replace(annotations={_TITLE: archive_name(*release)})
+        layer = Descriptor.from_content(LAYER, archive).replace(
+            annotations={_TITLE: archive_name(*release)}
+        )
         notes = {_TITLE: name, _VERSION: version, _APP_VERSION: app_version}
-        manifest = Manifest(
+        manifest = OciManifest(
             schema_version=2,
             media_type=MANIFEST,
-            config=Descriptor.of(CONFIG, config),
+            config=Descriptor.from_content(CONFIG, config),
             layers=(layer,),
             annotations={key: text for key, text in notes.items() if text},
         )

@@ -14,14 +14,14 @@ from yarl import URL
 from kudo_py.packages.files import download
 from kudo_py.packages.files.archive import MIB
 from kudo_py.packages.sources.oci.address import Address, RegistryError
-from kudo_py.packages.sources.oci.login import Login, config_file, login_for
+from kudo_py.packages.sources.oci.login import RegistryLogin, config_file, login_for
 
 _MAX_BYTES = 4 * MIB  # The least that the specification has registries allow for a manifest.
 _SERVED_AT = {"docker.io": "registry-1.docker.io"}
 
 
 @dataclass(frozen=True)
-class Answer:
+class RegistryResponse:
     status: int
     url: URL
     headers: Mapping[str, str]
@@ -35,7 +35,7 @@ class Answer:
         except (ValueError, AttributeError, RecursionError):
             return None
 
-    def require_success(self) -> "Answer":
+    def require_success(self) -> "RegistryResponse":
         if not 200 <= self.status < 300:
             raise RegistryError(f"the registry answered {self.described()}")
         return self
@@ -54,7 +54,7 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-class Connection:
+class RegistryConnection:
     def __init__(
         self, session: aiohttp.ClientSession, address: Address, actions: str, plain_http: bool
     ) -> None:
@@ -67,13 +67,13 @@ class Connection:
 
     async def ask(
         self, method: str, place: str | URL, max_bytes: int | None = None, **request: Any
-    ) -> Answer:
+    ) -> RegistryResponse:
         """`place` is a path below the repository, or a URL that the registry gave.
 
         With `max_bytes` the body may be cut short past that, which is for the caller to judge.
         """
 
-        async def attempt() -> Answer:
+        async def attempt() -> RegistryResponse:
             proof = {_origin(self._root): self._authorization}
             return await self._send(
                 method, self._root.join(URL(place)), proof, max_bytes, **request
@@ -97,7 +97,7 @@ class Connection:
         if self._has_answered or isinstance(error, aiohttp.ClientConnectorCertificateError):
             raise error
         if not self._may_be_plain(self._root):
-            reason = download.reason_for(error, None)
+            reason = download.describe_error(error, None)
             raise RegistryError(f"{reason}. If it has no TLS, add --plain-http") from None
         self._root = self._root.with_scheme("http")
 
@@ -108,7 +108,7 @@ class Connection:
         proof: Mapping[str, str],
         max_bytes: int | None = None,
         **settings: Any,
-    ) -> Answer:
+    ) -> RegistryResponse:
         """`proof` has the Authorization header by origin, since a redirect may lead anywhere."""
 
         async def guard(
@@ -121,12 +121,12 @@ class Connection:
             return await send(request)
 
         async with self._session.request(method, url, middlewares=[guard], **settings) as response:
-            body = await download.body_of(response, max_bytes or _MAX_BYTES)
+            body = await download.read_body(response, max_bytes or _MAX_BYTES)
             link = response.links.get("next")
         if not max_bytes and len(body) > _MAX_BYTES:
             raise RegistryError(f"an answer is larger than the limit of {_MAX_BYTES // MIB} MiB")
         next_page = URL(link["url"]) if link else None
-        return Answer(response.status, response.url, response.headers, body, next_page)
+        return RegistryResponse(response.status, response.url, response.headers, body, next_page)
 
     def _refuse_plain(self, url: URL) -> None:
         if url.scheme != "https" and not all(map(self._may_be_plain, (self._root, url))):
@@ -138,7 +138,7 @@ class Connection:
     def _may_be_plain(self, url: URL) -> bool:
         return self._plain_http or is_loopback(url.host or "")
 
-    async def _meet(self, challenge: Answer, login: Login | None) -> str:
+    async def _meet(self, challenge: RegistryResponse, login: RegistryLogin | None) -> str:
         """The Authorization header that a 401 asks for."""
         kind, _, rest = challenge.headers.get("WWW-Authenticate", "").partition(" ")
         terms = dict(re.findall(r'(\w+)="([^"]*)"', rest))
@@ -148,7 +148,7 @@ class Connection:
             return _basic(login)
         raise self._refusal(challenge, login)
 
-    async def _token(self, terms: dict[str, str], login: Login | None) -> str:
+    async def _token(self, terms: dict[str, str], login: RegistryLogin | None) -> str:
         realm = self._root.join(URL(terms["realm"]))
         wanted = {"service": terms.get("service", ""), "scope": self._scope}
         if login and login.identity_token:
@@ -164,7 +164,7 @@ class Connection:
             raise RegistryError(f"its token service, {realm.origin()}, gave no token")
         return str(token)
 
-    def _refusal(self, answer: Answer, login: Login | None) -> RegistryError:
+    def _refusal(self, answer: RegistryResponse, login: RegistryLogin | None) -> RegistryError:
         host, path = self._host, config_file()
         whom = f"the login in {path}" if login else f"a request with no login, as {path} has none"
         return RegistryError(
@@ -178,5 +178,5 @@ def _origin(url: URL) -> str:
     return f"{url.scheme}://{url.host}:{url.port}"
 
 
-def _basic(login: Login) -> str:
+def _basic(login: RegistryLogin) -> str:
     return f"Basic {b64encode(f'{login.user}:{login.password}'.encode()).decode()}"

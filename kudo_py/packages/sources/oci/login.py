@@ -12,7 +12,7 @@ _DOCKER_HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
 
 
 @dataclass(frozen=True)
-class Login:
+class RegistryLogin:
     user: str
     password: str = field(repr=False)
     identity_token: str = field(repr=False)
@@ -23,7 +23,7 @@ def config_file() -> Path:
     return Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker") / "config.json"
 
 
-def login_for(host: str) -> Login | None:
+def login_for(host: str) -> RegistryLogin | None:
     from docker import auth, errors  # It is slow to load, and many registries never ask.
 
     path = config_file()
@@ -42,7 +42,9 @@ def login_for(host: str) -> Login | None:
     if not found:
         return None
     known = {key.lower(): value for key, value in found.items()}
-    return Login(*(known.get(key) or "" for key in ("username", "password", "identitytoken")))
+    return RegistryLogin(
+        *(known.get(key) or "" for key in ("username", "password", "identitytoken"))
+    )
 
 
 def _names_of(host: str) -> list[str]:

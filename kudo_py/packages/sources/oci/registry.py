@@ -9,17 +9,17 @@ from yarl import URL
 
 from kudo_py.errors import KudoError, listing
 from kudo_py.packages.files import download
-from kudo_py.packages.files.versions import Versions, parse_version
 from kudo_py.packages.sources.oci.address import Address, RegistryError, tag_for, version_in
 from kudo_py.packages.sources.oci.artifact import (
-    EVERY_MANIFEST,
     MANIFEST,
+    MANIFEST_TYPES,
     Artifact,
-    Manifest,
+    OciManifest,
     check_digest,
-    digest_of,
+    oci_digest,
 )
-from kudo_py.packages.sources.oci.connection import Connection
+from kudo_py.packages.sources.oci.connection import RegistryConnection
+from kudo_py.packages.versions import VersionFilter, parse_version
 
 _MAX_PAGES = 100
 _MAX_CANDIDATES = 100
@@ -30,14 +30,14 @@ class Registries:
     timeout: float | None
     plain_http: bool
 
-    async def pull(self, address: Address, versions: Versions) -> tuple[Address, bytes]:
+    async def pull(self, address: Address, versions: VersionFilter) -> tuple[Address, bytes]:
         """The address with its digest, and the archive. `versions` stands in for a tag."""
         async with self._connected("get", address, "pull") as connection:
             if address.tag or address.digest:
                 content = await _existing_manifest(connection, address)
             else:
                 address, content = await _newest(connection, address, versions)
-            layer = Manifest.parse(content).archive()
+            layer = OciManifest.parse(content).archive()
             answer = await connection.ask("GET", f"blobs/{layer.digest}", layer.size)
             if len(answer.require_success().body) != layer.size:
                 raise RegistryError(
@@ -45,7 +45,7 @@ class Registries:
                     "was damaged or changed after it was pushed. Tell the registry's maintainers"
                 )
             check_digest("archive", answer.body, layer.digest)
-        return replace(address, digest=digest_of(content)), answer.body
+        return replace(address, digest=oci_digest(content)), answer.body
 
     async def push(self, address: Address, artifact: Artifact, overwrite: bool) -> bool:
         """False if the tag held it already."""
@@ -55,7 +55,7 @@ class Registries:
                 return False
             if present is not None:
                 raise RegistryError(
-                    f"that tag holds other content ({digest_of(present)}). Raise the "
+                    f"that tag holds other content ({oci_digest(present)}). Raise the "
                     "operatorVersion, give another tag, or add --overwrite"
                 )
             for blob in artifact.blobs:
@@ -69,25 +69,25 @@ class Registries:
     @asynccontextmanager
     async def _connected(
         self, doing: str, address: Address, actions: str
-    ) -> AsyncIterator[Connection]:
+    ) -> AsyncIterator[RegistryConnection]:
         try:
             async with download.session(
                 self.timeout,
                 cookie_jar=aiohttp.DummyCookieJar(),  # Or Harbor takes us for a browser.
                 requote_redirect_url=False,  # A blob may be at a signed URL.
             ) as session:
-                yield Connection(session, address, actions, self.plain_http)
+                yield RegistryConnection(session, address, actions, self.plain_http)
         except RegistryError as error:
             reason = str(error)
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            reason = download.reason_for(error, self.timeout)
+            reason = download.describe_error(error, self.timeout)
         else:
             return
         raise KudoError(f"Cannot {doing} {address}: {reason}{'.' * (reason[-1:] not in '.?')}")
 
 
-async def _manifest(connection: Connection, address: Address) -> bytes | None:
-    place, accept = f"manifests/{address.digest or address.tag}", ", ".join(EVERY_MANIFEST)
+async def _manifest(connection: RegistryConnection, address: Address) -> bytes | None:
+    place, accept = f"manifests/{address.digest or address.tag}", ", ".join(MANIFEST_TYPES)
     answer = await connection.ask("GET", place, headers={"Accept": accept})
     if answer.status == 404:
         return None
@@ -97,15 +97,15 @@ async def _manifest(connection: Connection, address: Address) -> bytes | None:
     return answer.body
 
 
-async def _existing_manifest(connection: Connection, address: Address) -> bytes:
+async def _existing_manifest(connection: RegistryConnection, address: Address) -> bytes:
     if (content := await _manifest(connection, address)) is not None:
         return content
     missing = "such digest" if address.digest else f'tag "{address.tag}"'
-    raise RegistryError(f"it has no {missing}. {_choice(await _tags(connection))}")
+    raise RegistryError(f"it has no {missing}. {_tags_hint(await _tags(connection))}")
 
 
 async def _newest(
-    connection: Connection, address: Address, versions: Versions
+    connection: RegistryConnection, address: Address, versions: VersionFilter
 ) -> tuple[Address, bytes]:
     """Among the tags that are their own package's operatorVersion, as `push` makes them."""
     if versions.operator_version:
@@ -114,18 +114,18 @@ async def _newest(
         candidates = list(filter(_is_version, await _tags(connection)))[:_MAX_CANDIDATES]
     for tag in candidates:
         content = await _existing_manifest(connection, tagged := replace(address, tag=tag))
-        manifest = Manifest.parse(content)
+        manifest = OciManifest.parse(content)
         manifest.archive()  # Says what it is, if not a package.
         release = manifest.release()
         is_own = tag_for(release.operator_version).removeprefix("v") == tag.removeprefix("v")
         if is_own and versions.allow(release):
             return tagged, content
     wanted = f" with {versions}" if any(versions) else ""
-    choice = _choice(await _tags(connection))
+    choice = _tags_hint(await _tags(connection))
     raise RegistryError(f"it has no package{wanted} under its operatorVersion's tag. {choice}")
 
 
-async def _tags(connection: Connection) -> list[str]:
+async def _tags(connection: RegistryConnection) -> list[str]:
     """Versions first, from the highest."""
     tags: list[str] = []
     page: str | URL | None = "tags/list"
@@ -150,12 +150,12 @@ def _rank(tag: str) -> tuple[object, str]:
     return parse_version(version_in(tag)), tag
 
 
-def _choice(tags: list[str]) -> str:
+def _tags_hint(tags: list[str]) -> str:
     return f"Give one of its tags: {listing(tags)}" if tags else "It has no tags"
 
 
-async def _upload(connection: Connection, blob: bytes) -> None:
-    digest = digest_of(blob)
+async def _upload(connection: RegistryConnection, blob: bytes) -> None:
+    digest = oci_digest(blob)
     if (await connection.ask("HEAD", f"blobs/{digest}")).status == 200:
         return
     started = (await connection.ask("POST", "blobs/uploads/")).require_success()

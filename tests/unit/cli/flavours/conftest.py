@@ -5,7 +5,7 @@ import pytest
 
 from kudo_py import kyaml
 from kudo_py.packages import verify as linter
-from kudo_py.packages.sources.resolver import Sources, open_folder
+from kudo_py.packages.sources.resolver import PackageResolver, open_folder
 from kudo_py.render import Renderer
 from tests.unit.packages.sample import PUBLISHABLE, write_package
 
@@ -57,7 +57,7 @@ def render(printed):
 @pytest.fixture(scope="module")
 def verify(tmp_path_factory):
     """The errors and the warnings. One renderer serves all, since it is slow to start."""
-    sources, renderer = Sources(tmp_path_factory.mktemp("home")), Renderer()
+    sources, renderer = PackageResolver(tmp_path_factory.mktemp("home")), Renderer()
 
     def run(folder):
         report = runner.run(linter.verify(open_folder(Path(folder)), renderer, (), sources))

@@ -11,9 +11,9 @@ from itertools import count
 import pytest
 
 from kudo_py import kyaml
-from kudo_py.packages.chart import read_chart
 from kudo_py.packages.files.archive import pack
-from kudo_py.packages.importers.helm.declaring import parameters_for
+from kudo_py.packages.files.chart import read_chart
+from kudo_py.packages.importers.helm.parameters import parameters_for
 from kudo_py.render import Renderer, RenderError, limits
 from kudo_py.render.helm.files import restored, stored
 from kudo_py.render.model import Release

@@ -8,7 +8,7 @@ from kudo_py.api.status import InstanceStatus
 from kudo_py.cli.arguments import changes
 from kudo_py.engine.spec.external_values import stand_in
 from kudo_py.packages import load_package
-from kudo_py.packages.values.given import read_parameter_files
+from kudo_py.packages.values.parameters import read_parameter_files
 from tests.support.charts import EXAMPLE, HEADING, SHOP, helm, write_chart
 from tests.unit.packages.sample import write_flavour
 

@@ -12,10 +12,14 @@ from kudo_py.cli.arguments import changes, options
 from kudo_py.cli.output.text import say, warn
 from kudo_py.engine.spec.parsed_version import DEPLOY
 from kudo_py.errors import KudoError, listing
-from kudo_py.packages.chart import read_chart
 from kudo_py.packages.files.archive import ArchivedFolder
+from kudo_py.packages.files.chart import read_chart
 from kudo_py.packages.files.download import is_url, without_password
-from kudo_py.packages.importers.helm.conversion import Imported, asks_for_values, imported
+from kudo_py.packages.importers.helm.conversion import (
+    ImportedChart,
+    import_chart,
+    is_missing_value_error,
+)
 from kudo_py.packages.importers.writing import write_package
 from kudo_py.packages.package import load_package
 from kudo_py.render import Renderer, RenderError
@@ -58,7 +62,7 @@ def helm(
       kudo package import helm oci://registry.example.com/charts/podinfo
     """
     # Both are slow to load, and `kudo package` lists this command.
-    from kudo_py.packages.importers.helm.pulling import pulled
+    from kudo_py.packages.importers.helm.pulling import pull_chart
     from kudo_py.sandbox.download import helm_program
 
     is_local = not (repo or is_url(chart)) and _is_path(chart)
@@ -69,12 +73,12 @@ def helm(
     program = helm_program(lambda line: click.echo(line, err=True))
     source: AbstractContextManager[Path] = nullcontext(Path(chart).resolve())
     if not is_local:
-        source = pulled(program, chart, flags, options.request_timeout())
+        source = pull_chart(program, chart, flags, options.request_timeout())
     try:
         with source as path:
             files = read_chart(path, within=path)
             stored(files)
-            package = imported(files, path.read_bytes() if path.is_file() else None)
+            package = import_chart(files, path.read_bytes() if path.is_file() else None)
     except ChartError as error:
         raise KudoError(f"The chart {without_password(chart)} {error}") from None
     destination = destination or Path(package.name)
@@ -95,7 +99,7 @@ def _is_path(chart: str) -> bool:
     return Path(chart).exists() or not has_two_names or chart.endswith((".tgz", "/"))
 
 
-async def _try_out(package: Imported, chart: Files, destination: Path, given: Json) -> None:
+async def _try_out(package: ImportedChart, chart: Files, destination: Path, given: Json) -> None:
     contents = {destination / name: content for name, content in package.files.items()}
     loaded = load_package(ArchivedFolder(destination, destination, contents))
     instance, target = changes.installed("trial", loaded.parsed_version("default"), given)
@@ -103,7 +107,7 @@ async def _try_out(package: Imported, chart: Files, destination: Path, given: Js
         async with Renderer() as renderer:
             await preview(renderer, instance, target, DEPLOY)
     except RenderError as error:
-        if given or not asks_for_values(chart, error.problem):
+        if given or not is_missing_value_error(chart, error.problem):
             raise KudoError(
                 f"The chart cannot be rendered, so nothing was written: {error.problem}\n"
                 "Correct the chart, or if it needs values, give them with -p or -P."

@@ -13,18 +13,23 @@ from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import KudoError, suggest
 from kudo_py.kyaml.layering import overlaid
-from kudo_py.packages.files.document import Source
+from kudo_py.packages.files.document import SourceFile
 from kudo_py.packages.files.findings import PackageError
 from kudo_py.packages.files.folder import read_text
-from kudo_py.packages.loading.parameters import ambiguity, plain, stored_value, surprises
+from kudo_py.packages.loading.parameters import (
+    octal_ambiguity,
+    plain_value,
+    stored_value,
+    yaml_warnings,
+)
+from kudo_py.packages.values.chart_extras import has_extra, is_extra, with_extras, with_integers
 from kudo_py.packages.values.chart_flags import (
-    from_flag,
-    home_of,
+    containing_parameter,
+    extract_secrets,
+    parse_flag_value,
     with_nested,
-    with_secrets_apart,
     without_nested,
 )
-from kudo_py.packages.values.chart_parameters import has_extra, is_extra, with_extras, with_integers
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class FileValue:
     """A given value that came from a file. One from a flag is just its text."""
 
     written: Any
-    source: Source
+    source: SourceFile
     earlier: "FileValue | None" = None
     """What an earlier file gave for the same name."""
 
@@ -51,7 +56,7 @@ def read_parameter_files(paths: Iterable[Path]) -> dict[str, FileValue]:
     """Later files win, parameter by parameter."""
     values: dict[str, FileValue] = {}
     for path in paths:
-        source = Source(path, read_text(path))
+        source = SourceFile(path, read_text(path))
         content = source.parse()
         if content is None:
             continue
@@ -63,7 +68,7 @@ def read_parameter_files(paths: Iterable[Path]) -> dict[str, FileValue]:
     return values
 
 
-def refuse_valueless(given: Json) -> None:
+def reject_missing_values(given: Json) -> None:
     if findings := [
         value.source.finding((name,), f'"{name}" has no value. Give one, or "" for empty text.')
         for name, value in given.items()
@@ -72,13 +77,13 @@ def refuse_valueless(given: Json) -> None:
         raise PackageError(findings)
 
 
-def stored_after(
+def updated_parameters(
     parsed_version: ParsedVersion, stored: Json, given: Json, unset: Collection[str]
 ) -> Json:
     """An Instance's parameters. A name may lead into a chart's map, as `image.tag` does."""
     others = {name: value for name, value in given.items() if is_extra(parsed_version, name)}
     from_files = {
-        name: plain(_summed(value))
+        name: plain_value(_merged_across_files(value))
         for name, value in others.items()
         if isinstance(value, FileValue)
     }
@@ -100,20 +105,22 @@ def _with_declared(
 ) -> Json:
     kept = {name: value for name, value in stored.items() if name not in unset}
     inner = {
-        name: _written(value) for name, value in given.items() if home_of(parsed_version, name)
+        name: _written(value)
+        for name, value in given.items()
+        if containing_parameter(parsed_version, name)
     }
     whole = {name: value for name, value in given.items() if name not in inner}
     values = without_nested(parsed_version, kept, unset) | values_to_store(parsed_version, whole)
     flags = {name for name in inner if isinstance(given[name], str)}
     values = with_nested(parsed_version, values, inner, flags)
-    homes = (home[0].name for name in inner if (home := home_of(parsed_version, name)))
-    return with_secrets_apart(parsed_version, values, {*whole, *homes})
+    homes = (home[0].name for name in inner if (home := containing_parameter(parsed_version, name)))
+    return extract_secrets(parsed_version, values, {*whole, *homes})
 
 
 def values_to_store(parsed_version: ParsedVersion, given: Json) -> Json:
     """Refuses what the Instance's own checks could not trace to a file, or would not see."""
     given = dict(_as_for_helm(parsed_version, given))
-    refuse_valueless(given)
+    reject_missing_values(given)
     if findings := [
         value.source.finding((name,), problem)
         for name, value in given.items()
@@ -130,7 +137,7 @@ def values_to_store(parsed_version: ParsedVersion, given: Json) -> Json:
     return values
 
 
-def doubts_about(parsed_version: ParsedVersion, given: Json) -> Iterator[str]:
+def value_warnings(parsed_version: ParsedVersion, given: Json) -> Iterator[str]:
     for name, value in given.items():
         if isinstance(value, FileValue) and is_extra(parsed_version, name):
             for near in get_close_matches(name[:100], parsed_version.parameters, n=1, cutoff=0.8):
@@ -138,7 +145,7 @@ def doubts_about(parsed_version: ParsedVersion, given: Json) -> Iterator[str]:
                 yield str(value.source.finding((name,), doubt))
         if name not in parsed_version.parameters or parsed_version.parameters[name].is_secret:
             continue
-        for at, surprise in surprises(parsed_version.parameters[name], _written(value)):
+        for at, surprise in yaml_warnings(parsed_version.parameters[name], _written(value)):
             doubt = f'Parameter "{name}" {surprise}'
             from_file = isinstance(value, FileValue)
             yield str(value.source.finding((name, *at), doubt)) if from_file else doubt
@@ -152,15 +159,15 @@ def _as_for_helm(parsed_version: ParsedVersion, given: Json) -> Iterator[tuple[s
             yield name, value
         elif not isinstance(value, FileValue):
             is_typed = parameter.value_type or value == NULL or not isinstance(value, str)
-            yield name, value if is_typed else from_flag(value, parameter.default)
+            yield name, value if is_typed else parse_flag_value(value, parameter.default)
         elif value.written is not None:
-            yield name, replace(value, written=_summed(value))
+            yield name, replace(value, written=_merged_across_files(value))
         elif parameter.default is not None:
             yield name, NULL
 
 
-def _summed(value: FileValue | None) -> Any:
-    return value and overlaid(_summed(value.earlier), value.written)
+def _merged_across_files(value: FileValue | None) -> Any:
+    return value and overlaid(_merged_across_files(value.earlier), value.written)
 
 
 def _written(value: Any) -> Any:
@@ -169,7 +176,9 @@ def _written(value: Any) -> Any:
 
 def _ambiguity(parsed_version: ParsedVersion, parameter: Parameter, written: Any) -> str:
     """To KUDO there is none: a flag is text, and a file is YAML."""
-    problem = "" if parsed_version.conventions.values_are_text else ambiguity(parameter, written)
+    problem = (
+        "" if parsed_version.conventions.values_are_text else octal_ambiguity(parameter, written)
+    )
     if problem and parameter.is_secret:
         return "has a secret value that YAML may not read as it is written. Quote it."
     return problem

@@ -13,22 +13,24 @@ from kudo_py.sandbox.processes import scratch_directory
 from kudo_py.testing.commands import Log
 from kudo_py.testing.control_plane import control_plane
 from kudo_py.testing.kind import kind_cluster
-from kudo_py.testing.kubeconfig import NAME, current_context, linked_here
+from kudo_py.testing.kubeconfig import NAME, current_context, link_in_current_folder
 from kudo_py.testing.schema import TestSuite
 
 
 @dataclass(frozen=True)
-class Stage:
+class SuiteEnvironment:
     kubeconfig: Path
-    environment: dict[str, str]
+    variables: dict[str, str]
     sandbox: Sandbox | None
 
 
 @contextmanager
-def stage_for(suite: TestSuite, users_kubeconfig: str | None, say: Log) -> Iterator[Stage]:
+def start_environment(
+    suite: TestSuite, users_kubeconfig: str | None, say: Log
+) -> Iterator[SuiteEnvironment]:
     with ExitStack() as started:
         scratch = started.enter_context(scratch_directory())
-        kubeconfig, tools, sandbox = scratch / NAME, _our_commands(scratch / "bin"), None
+        kubeconfig, tools, sandbox = scratch / NAME, _write_kudo_scripts(scratch / "bin"), None
         if suite.start_control_plane:
             sandbox = started.enter_context(control_plane(suite, say))
             kubeconfig.write_bytes(sandbox.kubeconfig.read_bytes())
@@ -39,13 +41,13 @@ def stage_for(suite: TestSuite, users_kubeconfig: str | None, say: Log) -> Itera
             kubeconfig.write_text(current_context(users_kubeconfig))
         path = (Path("bin").absolute(), tools, os.environ.get("PATH") or os.defpath)
         additions = {
-            "KUBECONFIG": str(started.enter_context(linked_here(kubeconfig))),
+            "KUBECONFIG": str(started.enter_context(link_in_current_folder(kubeconfig))),
             "PATH": os.pathsep.join(map(str, path)),
         }
-        yield Stage(kubeconfig, {**os.environ, **additions}, sandbox)
+        yield SuiteEnvironment(kubeconfig, {**os.environ, **additions}, sandbox)
 
 
-def _our_commands(folder: Path) -> Path:
+def _write_kudo_scripts(folder: Path) -> Path:
     """So that `kubectl kudo` is this very program, whatever else is or is not installed."""
     folder.mkdir()
     for name in ("kudo", "kubectl-kudo"):

@@ -6,12 +6,12 @@ from kudo_py.errors import suggest
 from kudo_py.packages.files.findings import Finding
 from kudo_py.packages.loading.layer import Layer
 from kudo_py.packages.loading.templates import is_manifest
+from kudo_py.packages.verify.analysis import TemplateAnalysis
 from kudo_py.packages.verify.references import parameters_read
-from kudo_py.packages.verify.survey import Survey
 from kudo_py.render.uses import ANY
 
 
-def errors(survey: Survey) -> Iterator[Finding]:
+def errors(survey: TemplateAnalysis) -> Iterator[Finding]:
     layers = survey.contents.lineage.layers
     for depth, layer in list(enumerate(layers))[1:]:
         yield from _tasks(layer, layers[:depth], layers)
@@ -20,7 +20,7 @@ def errors(survey: Survey) -> Iterator[Finding]:
             yield from _parameters(layer, layers[:depth], survey)
 
 
-def warnings(survey: Survey) -> Iterator[Finding]:
+def warnings(survey: TemplateAnalysis) -> Iterator[Finding]:
     """A template that takes all parameters at once may use one without naming it."""
     layers = survey.contents.lineage.layers
     for depth, layer in list(enumerate(layers))[1:]:
@@ -43,7 +43,7 @@ def _tasks(layer: Layer, bases: Sequence[Layer], layers: Sequence[Layer]) -> Ite
             yield layer.operator.source.finding(("tasks", index), message)
 
 
-def _templates(layer: Layer, bases: Sequence[Layer], survey: Survey) -> Iterator[Finding]:
+def _templates(layer: Layer, bases: Sequence[Layer], survey: TemplateAnalysis) -> Iterator[Finding]:
     inherited = {name for base in bases for name in base.templates.texts}
     idle = layer.templates.texts.keys() - inherited - layer.templates.used - survey.used
     for name in filter(is_manifest, idle):
@@ -51,7 +51,9 @@ def _templates(layer: Layer, bases: Sequence[Layer], survey: Survey) -> Iterator
         yield Finding(layer.folder.template_path(name), 0, message)
 
 
-def _parameters(layer: Layer, bases: Sequence[Layer], survey: Survey) -> Iterator[Finding]:
+def _parameters(
+    layer: Layer, bases: Sequence[Layer], survey: TemplateAnalysis
+) -> Iterator[Finding]:
     inherited = {each.name for base in bases for each in base.params.content.parameters}
     known = inherited | parameters_read(survey)
     # What a later layer has overridden, or what cannot be parsed, may be what uses it.

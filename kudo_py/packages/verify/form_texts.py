@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from kudo_py.packages.files.document import Document
+from kudo_py.packages.files.document import ParsedFile
 from kudo_py.packages.files.findings import Finding
 from kudo_py.packages.loading.schema import Group, ParameterEntry, ParamsFile
 
@@ -12,18 +12,18 @@ _SENTENCE_ENDS = (".", "!", "?", ")")
 _Problems = Iterator[tuple[str, str]]
 
 
-def warnings(params: Document[ParamsFile], asked: Collection[str]) -> Iterator[Finding]:
+def warnings(params: ParsedFile[ParamsFile], asked: Collection[str]) -> Iterator[Finding]:
     checks = PARAM_CHECKS if "all" in asked else asked
     for index, entry in enumerate(params.content.parameters):
-        for key, problem in _of_parameter(entry, checks):
+        for key, problem in _parameter_problems(entry, checks):
             message = f'Parameter "{entry.name}" {problem}'
             yield params.source.finding(("parameters", index, key), message)
     for index, group in enumerate(params.content.groups if "groups" in checks else ()):
-        for key, problem in _of_group(group):
+        for key, problem in _group_problems(group):
             yield params.source.finding(("groups", index, key), f'Group "{group.name}" {problem}')
 
 
-def _of_parameter(entry: ParameterEntry, checks: Collection[str]) -> _Problems:
+def _parameter_problems(entry: ParameterEntry, checks: Collection[str]) -> _Problems:
     if "display" in checks:
         yield from _label("displayName", entry.display_name)
     if "desc" in checks:
@@ -36,7 +36,7 @@ def _of_parameter(entry: ParameterEntry, checks: Collection[str]) -> _Problems:
         yield "group", "has no `group`. Add one."
 
 
-def _of_group(group: Group) -> _Problems:
+def _group_problems(group: Group) -> _Problems:
     yield from _label("displayName", group.display_name)
     yield from _sentence("description", group.description)
 

@@ -12,23 +12,23 @@ from kudo_py.engine.parameters.chart_values import EXTRA_VALUES, NULL, dotted
 from kudo_py.engine.parameters.values import BadValueError, typed_value
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.packages.files.archive import ArchivedFolder
-from kudo_py.packages.importers.helm.conversion import imported
-from kudo_py.packages.package import Package, load_package
-from kudo_py.packages.values.chart_flags import with_secrets_apart
+from kudo_py.packages.importers.helm.conversion import import_chart
+from kudo_py.packages.package import LoadedPackage, load_package
+from kudo_py.packages.values.chart_flags import extract_secrets
 from kudo_py.render.helm.files import Files
 
 _FROM_SUBCHART = re.compile(r"^# Source: [^/\n]+/charts/([^/\n]+)/", re.M)
 _DEPENDENCY_FILES = ("requirements.yaml", "requirements.lock")
 
 
-def subcharts_of(release: Json) -> list[str]:
+def subchart_names(release: Json) -> list[str]:
     """Return the names of those in use. Helm lists no other, and stores none."""
     listed = maps_in(dig(release, ("chart", "metadata", "dependencies")))
     sources = _FROM_SUBCHART.findall(str(release.get("manifest")))
     return sorted({*(str(each.get("name")) for each in listed), *sources})
 
 
-def chart_of(release: Json) -> Files:
+def rebuild_chart(release: Json) -> Files:
     """Rebuild the chart's files. The comments in values.yaml are lost."""
     chart = release["chart"]
     entries = [*maps_in(chart.get("templates")), *maps_in(chart.get("files"))]
@@ -44,9 +44,9 @@ def chart_of(release: Json) -> Files:
     return files
 
 
-def package_of(chart: Files, values: Json) -> Package:
+def build_package(chart: Files, values: Json) -> LoadedPackage:
     """Import the chart. A parameter gets no type that its value in the release lacks."""
-    files = imported(chart, None).files
+    files = import_chart(chart, None).files
     params = kyaml.load(files["params.yaml"].decode(), source="params.yaml")
     for each in params["parameters"]:
         try:
@@ -59,7 +59,7 @@ def package_of(chart: Files, values: Json) -> Package:
     return load_package(ArchivedFolder(root, root, {root / key: files[key] for key in files}))
 
 
-def parameters_of(parsed_version: ParsedVersion, values: Json) -> Json:
+def release_parameters(parsed_version: ParsedVersion, values: Json) -> Json:
     """Return the parameters for a release's values, with each declared password apart."""
     by_key = {each.chart_value: each for each in parsed_version.spec.parameters}
     parameters: Json = {EXTRA_VALUES: {}}
@@ -68,5 +68,5 @@ def parameters_of(parsed_version: ParsedVersion, values: Json) -> Json:
             parameters[EXTRA_VALUES][key] = value
         elif value is not None or parameter.default is not None:
             parameters[parameter.name] = NULL if value is None else value
-    apart = with_secrets_apart(parsed_version, parameters, set(parameters))
+    apart = extract_secrets(parsed_version, parameters, set(parameters))
     return {name: value for name, value in apart.items() if value != {}}

@@ -19,7 +19,7 @@ def parse_version(text: str) -> Version | None:
         return None
 
 
-class Release(NamedTuple):
+class PackageRelease(NamedTuple):
     """One version of a package."""
 
     name: str
@@ -27,14 +27,14 @@ class Release(NamedTuple):
     operator_version: str
 
     @classmethod
-    def of(cls, spec: OperatorVersionSpec) -> Self:
+    def from_spec(cls, spec: OperatorVersionSpec) -> Self:
         return cls(spec.operator.name, spec.app_version, spec.version)
 
     def __str__(self) -> str:
         application = f" (appVersion {self.app_version})" if self.app_version else ""
         return f"{self.name} {self.operator_version}{application}"
 
-    def age(self) -> tuple[object, ...]:
+    def sort_key(self) -> tuple[object, ...]:
         """Sorts from oldest to newest: by appVersion, and only then by operatorVersion."""
         return _rank(self.app_version), _rank(self.operator_version), self
 
@@ -45,7 +45,7 @@ def _rank(text: str) -> tuple[bool, Version | str]:
     return (False, text) if version is None else (True, version)
 
 
-class Versions(NamedTuple):
+class VersionFilter(NamedTuple):
     """What a release must have, exactly as written. Empty text allows any."""
 
     app_version: str = ""
@@ -55,12 +55,14 @@ class Versions(NamedTuple):
         keys = zip(("appVersion", "operatorVersion"), self, strict=True)
         return " and ".join(f'{key} "{text}"' for key, text in keys if text)
 
-    def allow(self, release: Release) -> bool:
+    def allow(self, release: PackageRelease) -> bool:
         return all(want in ("", has) for want, has in zip(self, release[1:], strict=True))
 
-    def newest(self, name: str, releases: Iterable[Release]) -> Release | None:
+    def newest(self, name: str, releases: Iterable[PackageRelease]) -> PackageRelease | None:
         """None if none has that name. An error if some do, and in other versions only."""
-        named = sorted((each for each in releases if each.name == name), key=Release.age)[::-1]
+        named = sorted(
+            (each for each in releases if each.name == name), key=PackageRelease.sort_key
+        )[::-1]
         for release in named:
             if self.allow(release):
                 return release
@@ -71,4 +73,4 @@ class Versions(NamedTuple):
         )
 
 
-ANY = Versions()
+ANY_VERSION = VersionFilter()

@@ -9,7 +9,7 @@ from kudo_py.engine.parameters.chart_values import EXTRA_VALUES, INTEGERS, dotte
 from kudo_py.engine.spec.chart_secrets import without
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.kyaml.layering import nested, overlaid
-from kudo_py.packages.values.chart_flags import from_flag, home_of
+from kudo_py.packages.values.chart_flags import containing_parameter, parse_flag_value
 
 _PRINTED_WITH_EXPONENT = 10**6
 """From here on, a template prints a number from a values file as 1e+06."""
@@ -17,7 +17,7 @@ _PRINTED_WITH_EXPONENT = 10**6
 
 def is_extra(parsed_version: ParsedVersion, name: str) -> bool:
     """Whether it can only be a value that the chart does not declare."""
-    is_known = name in parsed_version.settable or home_of(parsed_version, name)
+    is_known = name in parsed_version.settable or containing_parameter(parsed_version, name)
     return bool(parsed_version.spec.chart) and not is_known
 
 
@@ -33,7 +33,7 @@ def with_extras(values: Json, from_files: Json, flags: Json, unset: Collection[s
         extras = without(extras, path_of(name))
     extras = extras | from_files
     for path, text in ((path_of(name), text) for name, text in flags.items()):
-        extras = overlaid(extras, nested(path, from_flag(text, dig(extras, path))))
+        extras = overlaid(extras, nested(path, parse_flag_value(text, dig(extras, path))))
     return _with(values, EXTRA_VALUES, extras) if extras != _extras(values) else values
 
 
@@ -46,20 +46,20 @@ def with_integers(
     """
     if not parsed_version.spec.chart or INTEGERS in changed:
         return values
-    replaced = [path for name in changed if (path := _located(parsed_version, values, name)[0])]
+    replaced = [path for name in changed if (path := _locate(parsed_version, values, name)[0])]
     stored = values.get(INTEGERS)
     paths = [path_of(str(each)) for each in stored] if isinstance(stored, list) else []
     paths = [path for path in paths if not any(path[: len(each)] == each for each in replaced)]
-    for path, value in (_located(parsed_version, values, name) for name in flags):
+    for path, value in (_locate(parsed_version, values, name) for name in flags):
         paths += _large_integers(path, value) if path else ()
     return _with(values, INTEGERS, sorted(set(map(dotted, paths))))
 
 
-def _located(parsed_version: ParsedVersion, values: Json, name: str) -> tuple[list[str], Any]:
+def _locate(parsed_version: ParsedVersion, values: Json, name: str) -> tuple[list[str], Any]:
     """Return the name's path among the chart's values, if it has one, and what is stored there."""
     if parameter := parsed_version.settable.get(name):
         return path_of(parameter.chart_value) if parameter.chart_value else [], values.get(name)
-    if home := home_of(parsed_version, name):
+    if home := containing_parameter(parsed_version, name):
         parameter, inner = home
         return path_of(parameter.chart_value) + inner, dig(values.get(parameter.name), inner)
     return path_of(name), dig(_extras(values), path_of(name))

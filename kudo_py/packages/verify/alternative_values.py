@@ -9,36 +9,36 @@ from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.parameters.values import BadValueError
-from kudo_py.packages.verify.guesses import FIRST_GUESS
-from kudo_py.packages.verify.survey import Survey
+from kudo_py.packages.verify.analysis import TemplateAnalysis
+from kudo_py.packages.verify.sample_values import FIRST_SAMPLES
 from kudo_py.render.helm import CHART
 from kudo_py.render.helm.files import restored, text_of
 
 _QUOTED_WORD = re.compile(r"""["']([-\w.]+)["']""")
 
 
-def may_make(survey: Survey, template: str, kinds: Collection[str]) -> bool:
+def may_render(survey: TemplateAnalysis, template: str, kinds: Collection[str]) -> bool:
     """Whether it, or a file that it includes, spells out one of these kinds."""
     if template == CHART:
-        return bool(_makers_in_chart(survey, kinds))
-    texts, spelt = survey.contents.parsed_version.templates, _spelling(kinds)
+        return bool(_chart_templates_for(survey, kinds))
+    texts, spelt = survey.contents.parsed_version.templates, _kind_pattern(kinds)
     return any(spelt.search(texts.get(name, "")) for name in survey.reached_from([template]))
 
 
-def _spelling(kinds: Collection[str]) -> re.Pattern[str]:
+def _kind_pattern(kinds: Collection[str]) -> re.Pattern[str]:
     return re.compile(rf"""kind["']?\s*[:=]\s*["']?({"|".join(map(re.escape, kinds))})\b""")
 
 
-def _makers_in_chart(survey: Survey, kinds: Collection[str]) -> dict[str, str]:
-    stored, spelt = survey.contents.parsed_version.spec.chart, _spelling(kinds)
+def _chart_templates_for(survey: TemplateAnalysis, kinds: Collection[str]) -> dict[str, str]:
+    stored, spelt = survey.contents.parsed_version.spec.chart, _kind_pattern(kinds)
     files = restored(stored) if stored else {}
     texts = {name: text_of(files, name) for name in files if "templates/" in name}
     return {name: text for name, text in texts.items() if spelt.search(text)}
 
 
-def _worth_trying(survey: Survey, kinds: Collection[str]) -> Iterator[Parameter]:
+def _worth_trying(survey: TemplateAnalysis, kinds: Collection[str]) -> Iterator[Parameter]:
     """A chart has many values and is slow to render, so of those only the likely switches."""
-    makers = _makers_in_chart(survey, kinds)
+    makers = _chart_templates_for(survey, kinds)
     openings = (re.split(r"(?m)^kind:", text)[0] for text in makers.values())
     switches = {*re.findall(r"\.Values\.(\w+)", "".join(openings))}
     for each in survey.contents.parsed_version.parameters.values():
@@ -47,11 +47,11 @@ def _worth_trying(survey: Survey, kinds: Collection[str]) -> Iterator[Parameter]
             yield each
 
 
-def changes_to_try(survey: Survey, kinds: Collection[str], usual: Json) -> Iterator[Json]:
+def changes_to_try(survey: TemplateAnalysis, kinds: Collection[str], usual: Json) -> Iterator[Json]:
     """More of everything, then one change at a time: first to what the kinds' templates read."""
     parsed_version = survey.contents.parsed_version
-    makers = [name for name in parsed_version.spec.templates if may_make(survey, name, kinds)]
-    words = _words_beside(survey, survey.reached_from([*makers, *survey.contents.fields]))
+    makers = [name for name in parsed_version.spec.templates if may_render(survey, name, kinds)]
+    words = _compared_words(survey, survey.reached_from([*makers, *survey.contents.fields]))
     declared = sorted(_worth_trying(survey, kinds), key=lambda each: each.name not in words)
 
     def changes(parameter: Parameter, candidates: Iterable[Any]) -> Iterator[Json]:
@@ -62,7 +62,7 @@ def changes_to_try(survey: Survey, kinds: Collection[str], usual: Json) -> Itera
                 ):
                     yield {parameter.name: value}
 
-    more = {each.name: [*changes(each, [_more(each, usual[each.name])])] for each in declared}
+    more = {each.name: [*changes(each, [_increased(each, usual[each.name])])] for each in declared}
     yield {name: found[0][name] for name, found in more.items() if found}
     for each in declared:
         yield from more[each.name]
@@ -70,7 +70,9 @@ def changes_to_try(survey: Survey, kinds: Collection[str], usual: Json) -> Itera
         yield from changes(each, [*each.enum, *words.get(each.name, ()), *less])
 
 
-def _words_beside(survey: Survey, templates: Iterable[str]) -> dict[str, dict[str, None]]:
+def _compared_words(
+    survey: TemplateAnalysis, templates: Iterable[str]
+) -> dict[str, dict[str, None]]:
     """For each parameter read, what it may be compared with: the "ha" of `mode == "ha"`."""
     words: dict[str, dict[str, None]] = {}
     for template in sorted(templates):
@@ -82,9 +84,9 @@ def _words_beside(survey: Survey, templates: Iterable[str]) -> dict[str, dict[st
     return words
 
 
-def _more(parameter: Parameter, value: Any) -> Any:
+def _increased(parameter: Parameter, value: Any) -> Any:
     if value in (None, "", [], {}):
-        return FIRST_GUESS.get(parameter.value_type, FIRST_GUESS["string"])
+        return FIRST_SAMPLES.get(parameter.value_type, FIRST_SAMPLES["string"])
     if re.fullmatch("[0-9]{1,9}", str(value)):
         return min(int(value) + 2, int(parameter.maximum or int(value) + 2))
     return "true" if str(value).lower() == "false" else _switched_on(value)

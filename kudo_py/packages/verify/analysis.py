@@ -6,19 +6,19 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kudo_py.engine.base.canonical import digest_of
-from kudo_py.packages.contents import Contents
+from kudo_py.packages.contents import PackageContents
 from kudo_py.packages.files.findings import Finding, PackageError
 from kudo_py.packages.files.folder import Folder
-from kudo_py.packages.loading.layer import main_document
+from kudo_py.packages.loading.layer import parse_main_file
 from kudo_py.packages.loading.schema import OperatorFile
-from kudo_py.packages.loading.templates import Templates, named_by, read_templates
+from kudo_py.packages.loading.templates import Templates, named_templates, read_templates
 from kudo_py.render import Renderer, RenderError, TemplateSet
 from kudo_py.render.helm import CHART
 from kudo_py.render.uses import ANY, Use
 from kudo_py.tasks.rendering.plans import template_set
 
 
-class Fault(NamedTuple):
+class TemplateProblem(NamedTuple):
     """Something wrong in a template. One that is not `certain` is only a warning."""
 
     template: str
@@ -28,15 +28,17 @@ class Fault(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Survey:
-    contents: Contents
+class TemplateAnalysis:
+    contents: PackageContents
     uses: dict[str, list[Use]]
     """Of each template whose syntax is sound."""
     syntax_errors: dict[str, RenderError]
 
     @cached_property
     def used(self) -> set[str]:
-        return self.reached_from([*named_by(self.contents.operator.content), *self.contents.fields])
+        return self.reached_from(
+            [*named_templates(self.contents.operator.content), *self.contents.fields]
+        )
 
     def reached_from(self, names: Iterable[str]) -> set[str]:
         """These, and all that they may include."""
@@ -64,11 +66,11 @@ class Survey:
         return [use for use in self.uses.get(template, ()) if line in (0, use.line)]
 
     def matters(self, template: str) -> bool:
-        return template in (CHART, *self.contents.fields) or _matters(
+        return template in (CHART, *self.contents.fields) or _is_essential(
             template, self.contents.templates
         )
 
-    def finding(self, fault: Fault) -> Finding:
+    def finding(self, fault: TemplateProblem) -> Finding:
         if fault.template == CHART:
             return self.contents.operator.source.finding(
                 ("chart",), f"In the chart: {fault.problem}"
@@ -79,7 +81,7 @@ class Survey:
         return Finding(path, fault.line, fault.problem)
 
 
-async def survey_of(contents: Contents, renderer: Renderer) -> Survey:
+async def analyse_templates(contents: PackageContents, renderer: Renderer) -> TemplateAnalysis:
     templates = template_set(contents.parsed_version)
     uses, syntax_errors = {}, {}
     for name in templates.files:
@@ -87,13 +89,13 @@ async def survey_of(contents: Contents, renderer: Renderer) -> Survey:
             uses[name] = await renderer.uses(templates, name)
         except RenderError as error:
             syntax_errors[name] = error
-    return Survey(contents, uses, syntax_errors)
+    return TemplateAnalysis(contents, uses, syntax_errors)
 
 
-async def syntax_alone(folder: Folder, renderer: Renderer) -> list[Finding]:
+async def check_syntax_only(folder: Folder, renderer: Renderer) -> list[Finding]:
     """What can be said of the templates where params.yaml cannot be read."""
     try:
-        operator = main_document(folder, "operator", OperatorFile).content
+        operator = parse_main_file(folder, "operator", OperatorFile).content
         templates = read_templates(folder, operator)
     except PackageError:
         return []
@@ -104,10 +106,10 @@ async def syntax_alone(folder: Folder, renderer: Renderer) -> list[Finding]:
     return [
         Finding(folder.template_path(error.template), error.line or 0, error.problem)
         for error in await renderer.check(files)
-        if _matters(error.template, templates)
+        if _is_essential(error.template, templates)
     ]
 
 
-def _matters(name: str, templates: Templates) -> bool:
+def _is_essential(name: str, templates: Templates) -> bool:
     """A stray file, such as a README, cannot make a package invalid. A manifest can."""
     return ".yaml" in name or name in templates.used

@@ -23,10 +23,10 @@ from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ParsedVersion
 from kudo_py.engine.task_rules import children, pipes
 from kudo_py.errors import listing
-from kudo_py.packages.loading.templates import templates_of
-from kudo_py.packages.verify import guesses
+from kudo_py.packages.loading.templates import task_templates
+from kudo_py.packages.verify import sample_values
+from kudo_py.packages.verify.analysis import TemplateAnalysis, TemplateProblem
 from kudo_py.packages.verify.references import MAKES_A_NAMESPACE
-from kudo_py.packages.verify.survey import Fault, Survey
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.cel import is_condition
 from kudo_py.render.helm import CHART
@@ -37,31 +37,33 @@ from kudo_py.tasks.rendering.plans import Rendering, StepRendering
 from kudo_py.tasks.rendering.run_info import RunInfo
 from kudo_py.tasks.simulation.simulated_outputs import SimulatedRun
 
-_SPARE = "(in no plan)"
+_EXTRA_PLAN = "(in no plan)"
 _NAMESPACE_KIND = re.compile(r"""kind["']?: *["']?Namespace\b""")
 _GIVEN = ("parameter", "optional", "input")
 _VALUES = (*_GIVEN, "previous", "output", "item", "fail")
 _MAX_ITEMS = 10
 
 
-async def faults(survey: Survey, renderer: Renderer) -> list[Fault]:
-    parsed_version = _with_spare_plan(survey)
-    trial = _Trial(survey, renderer, parsed_version, guesses.FIRST_GUESS)
+async def find_problems(survey: TemplateAnalysis, renderer: Renderer) -> list[TemplateProblem]:
+    parsed_version = _with_extra_plan(survey)
+    trial = _RenderCheck(survey, renderer, parsed_version, sample_values.FIRST_SAMPLES)
     failures = again = await trial.failures()
     suspects = {
         # The fault may lie in a patch.
         template: _read_by(
-            survey, [template, failures[template].template], guesses.made_up_names(survey, plan)
+            survey,
+            [template, failures[template].template],
+            sample_values.sampled_names(survey, plan),
         )
         for template, plan in trial.failed_in.items()
     }
     refusals = trial.refusals
     if any(suspects.values()) or refusals:  # Two made-up values may happen to be equal.
-        second = _Trial(survey, renderer, parsed_version, guesses.SECOND_GUESS)
+        second = _RenderCheck(survey, renderer, parsed_version, sample_values.SECOND_SAMPLES)
         again = await second.failures()
         refusals &= second.refusals
     return [*trial.merges, *trial.outside.values(), *sorted(refusals)] + [
-        _doubted(fault, suspects[template])
+        _as_warning(fault, suspects[template])
         if _may_come_from(suspects[template], fault, again[template], survey)
         else fault
         for template, fault in failures.items()
@@ -69,29 +71,33 @@ async def faults(survey: Survey, renderer: Renderer) -> list[Fault]:
     ]
 
 
-class _Trial:
+class _RenderCheck:
     def __init__(
-        self, survey: Survey, renderer: Renderer, parsed_version: ParsedVersion, guess: Json
+        self,
+        survey: TemplateAnalysis,
+        renderer: Renderer,
+        parsed_version: ParsedVersion,
+        guess: Json,
     ) -> None:
         self._survey = survey
         self._renderer = renderer
         self._parsed_version = parsed_version
         self._guess = guess
-        values = guesses.parameter_values(survey, guess)
+        values = sample_values.parameter_values(survey, guess)
         self._revision = Revision(
             digest="", namespace="", operator_version="", content="", parameters=values
         )
-        self._failures: dict[str, Fault] = {}
+        self._failures: dict[str, TemplateProblem] = {}
         self.failed_in: dict[str, Plan] = {}
-        self.merges: list[Fault] = []
-        self.outside: dict[str, Fault] = {}
-        self.refusals: set[Fault] = set()
+        self.merges: list[TemplateProblem] = []
+        self.outside: dict[str, TemplateProblem] = {}
+        self.refusals: set[TemplateProblem] = set()
         self._crds: list[Json] = []
         self._guessed_outputs: set[str] = set()
         self._unknown: Collection[str] = ()
         """The kinds of value that the step at hand may never meet as they are here."""
 
-    async def failures(self) -> dict[str, Fault]:
+    async def failures(self) -> dict[str, TemplateProblem]:
         """The first of each template. It may lie in a file that the template includes."""
         parsed_version = self._parsed_version
         manifest = self._survey.contents.operator.content.namespace_manifest
@@ -102,17 +108,19 @@ class _Trial:
             for position, _, step in steps_of(parsed_version.plans[plan]):
                 await self._step(run.rendering, position)
                 run.pass_by(step)
-                if plan == _SPARE and manifest in self._survey.uses:
-                    failure = await _failure_of(_namespace(manifest, run.rendering.at(position)))
+                if plan == _EXTRA_PLAN and manifest in self._survey.uses:
+                    failure = await _catch_error(
+                        _render_namespace(manifest, run.rendering.at(position))
+                    )
                     self._note(manifest, plan, failure)
-            self._note_outputs(plan, [] if plan in (_SPARE, CLEANUP) else await run.end())
+            self._note_outputs(plan, [] if plan in (_EXTRA_PLAN, CLEANUP) else await run.end())
         return self._failures
 
     def _run(self, plan: str) -> SimulatedRun:
         name = f"{self._parsed_version.spec.operator.name}-instance"
         status = InstanceStatus(completed=None if plan == DEPLOY else self._revision)
         instance = Instance(metadata=Metadata(name=name, namespace="example"), status=status)
-        inputs = guesses.input_values(self._parsed_version, plan, self._guess)
+        inputs = sample_values.input_values(self._parsed_version, plan, self._guess)
         run_info = RunInfo(1, "", inputs, status.completed)
         target = DesiredState(self._parsed_version, self._revision)
         return SimulatedRun(self._renderer, instance, target, plan, run_info, self._note_merges)
@@ -127,7 +135,7 @@ class _Trial:
             self._note(error.template, plan, error)
         source = inline.name_of((*inline.step_path(plan, *position), "forEach"))
         items_are_real = bool(turns) and not self._reads_a_guess(source, 0)
-        unknown = ("input", "item") if plan == _SPARE else () if items_are_real else ("item",)
+        unknown = ("input", "item") if plan == _EXTRA_PLAN else () if items_are_real else ("item",)
         for turn in turns or [rendering.at(position)]:
             self._unknown = unknown
             if not (await self._is_wanted(turn) and turns):
@@ -147,18 +155,18 @@ class _Trial:
         at = "tasks", self._parsed_version.spec.tasks.index(task)
         for each in inline.of(self._parsed_version.spec):
             if each.path[:2] == at and not is_condition(each.name):
-                failure = await _failure_of(step.evaluate([each.path], as_text=True))
+                failure = await _catch_error(step.evaluate([each.path], as_text=True))
                 self._note(each.name, step.stamp.plan, failure)
 
     async def _note_merges(self, manifest: Manifest) -> Manifest:
         for merge in manifest.merges:
             problem = f"In {ref_of(manifest.body)}, {merge}"
-            self.merges.append(Fault(manifest.template, 0, problem, certain=False))
+            self.merges.append(TemplateProblem(manifest.template, 0, problem, certain=False))
         return manifest
 
     async def _task(self, task: Task, step: StepRendering) -> None:
         """Also a Toggle that is off, since its objects are rendered to be deleted."""
-        names = [name for name in templates_of(task) if name in self._survey.uses]
+        names = [name for name in task_templates(task) if name in self._survey.uses]
         names = [name for name in names if name not in self._failures]
         plan = step.stamp.plan
         if task.kind == helm_hooks.KIND:
@@ -166,14 +174,14 @@ class _Trial:
                 self._note(CHART, plan, await self._try(step.chart(task.spec.part), task))
         elif task.kind in (pipes.KIND, children.KIND):
             if names and not any(check_task(task, self._parsed_version)):
-                self._note(names[0], plan, await _failure_of(KINDS[task.kind].applies(task, step)))
-        elif together := await self._try(_objects(task, names, step), task):
+                self._note(names[0], plan, await _catch_error(KINDS[task.kind].applies(task, step)))
+        elif together := await self._try(_render_objects(task, names, step), task):
             for name in names if len(names) > 1 else ():
-                self._note(name, plan, await _failure_of(_objects(task, [name], step)))
+                self._note(name, plan, await _catch_error(_render_objects(task, [name], step)))
             if not self._failures.keys() & names:
                 self._note(names[0], plan, together)
-        elif task.spec.outputs and names and names == templates_of(task):
-            self._note(names[0], plan, await _failure_of(apply.applies(task, step)))
+        elif task.spec.outputs and names and names == task_templates(task):
+            self._note(names[0], plan, await _catch_error(apply.applies(task, step)))
 
     async def _try(self, rendering: Awaitable[list[Manifest]], task: Task) -> RenderError | None:
         """Return the failure, or else note the first object that goes to each other namespace."""
@@ -190,22 +198,26 @@ class _Trial:
         for each in manifests:
             if (ref := ref_of(each.body)).namespace and ref.namespace not in self.outside:
                 advice = namespaces.needs_account(ref)
-                self.outside[ref.namespace] = Fault(each.template, 0, advice, certain=False)
+                self.outside[ref.namespace] = TemplateProblem(
+                    each.template, 0, advice, certain=False
+                )
         return None
 
     def _note_refusal(self, template: str, problem: str) -> None:
         if helm_hooks.is_the_charts(self._parsed_version, template):
             template, problem = CHART, f"{problem} (In {template}.)"
-        self.refusals.add(Fault(template, 0, problem))
+        self.refusals.add(TemplateProblem(template, 0, problem))
 
     def _note(self, template: str, plan: str, error: RenderError | None) -> None:
         if error and plan != DEPLOY and self._insists_on_a_value(error):
             return
         if error and template not in self._failures and not self._is_excused(error):
             problem = error.problem.replace(f" (Reached from {template}.)", "")
-            problem += "" if plan in (DEPLOY, _SPARE) else f' (In plan "{plan}".)'
+            problem += "" if plan in (DEPLOY, _EXTRA_PLAN) else f' (In plan "{plan}".)'
             is_certain = not (error.template == CHART and helm_hooks.may_want_values(problem))
-            self._failures[template] = Fault(error.template, error.line or 0, problem, is_certain)
+            self._failures[template] = TemplateProblem(
+                error.template, error.line or 0, problem, is_certain
+            )
             self.failed_in[template] = self._parsed_version.plans[plan]
 
     def _note_outputs(self, plan: str, errors: list[RenderError]) -> None:
@@ -233,7 +245,7 @@ class _Trial:
         return bool(read and guessed and (read & guessed or ANY in read | guessed))
 
 
-async def _failure_of(rendering: Awaitable[Any]) -> RenderError | None:
+async def _catch_error(rendering: Awaitable[Any]) -> RenderError | None:
     try:
         await rendering
     except RenderError as error:
@@ -241,7 +253,7 @@ async def _failure_of(rendering: Awaitable[Any]) -> RenderError | None:
     return None
 
 
-async def _objects(task: Task, templates: list[str], step: StepRendering) -> list[Manifest]:
+async def _render_objects(task: Task, templates: list[str], step: StepRendering) -> list[Manifest]:
     """Also finds the Namespaces that reading misses, such as those in a List."""
     parsed_version = step.target.parsed_version
     render = step.unwanted if task.kind == delete.KIND else step.objects
@@ -259,13 +271,13 @@ def _is_namespace(body: Any) -> bool:
     return (dig(body, ("apiVersion",)), dig(body, ("kind",))) == ("v1", "Namespace")
 
 
-async def _namespace(template: str, step: StepRendering) -> None:
+async def _render_namespace(template: str, step: StepRendering) -> None:
     if not _is_namespace(await step.document(template)):
         problem = "a `namespaceManifest` must be exactly one Namespace, with apiVersion v1."
         raise RenderError(template, None, problem)
 
 
-def _with_spare_plan(survey: Survey) -> ParsedVersion:
+def _with_extra_plan(survey: TemplateAnalysis) -> ParsedVersion:
     """One more plan runs the tasks and templates that no other does, and sees every pipe."""
     version, parsed_version = survey.contents.version, survey.contents.parsed_version
     steps = (step for plan in parsed_version.plans.values() for _, _, step in steps_of(plan))
@@ -273,17 +285,17 @@ def _with_spare_plan(survey: Survey) -> ParsedVersion:
     # An unused Jinja or Starlark file may be a partial, which cannot be rendered alone.
     unused = sorted(survey.uses.keys() - survey.used) if parsed_version.conventions.lenient else []
     strays = [name for name in unused if not survey.may_include(name)]
-    spare = Task(name=_SPARE, kind="Apply", spec=TaskSpec(resources=tuple(strays)))
+    spare = Task(name=_EXTRA_PLAN, kind="Apply", spec=TaskSpec(resources=tuple(strays)))
     tasks = (*version.spec.tasks, spare)
     names = tuple(task.name for task in tasks if task.name not in in_steps or task.spec.pipe)
     plan = Plan(phases=(Phase(name="main", steps=(Step(name="main", tasks=names),)),))
-    spec = version.spec.replace(tasks=tasks, plans=parsed_version.plans | {_SPARE: plan})
+    spec = version.spec.replace(tasks=tasks, plans=parsed_version.plans | {_EXTRA_PLAN: plan})
     return ParsedVersion(
         version.replace(spec=spec).manifest(), engine_is_guessed=parsed_version.engine_is_guessed
     )
 
 
-def _read_by(survey: Survey, templates: list[str], parameters: set[str]) -> set[str]:
+def _read_by(survey: TemplateAnalysis, templates: list[str], parameters: set[str]) -> set[str]:
     names = survey.reached_from(templates)
     if any(use.kind == "item" for name in names for use in survey.uses.get(name, ())):
         names |= {name for name in survey.contents.fields if name.endswith(".forEach)")}
@@ -292,7 +304,12 @@ def _read_by(survey: Survey, templates: list[str], parameters: set[str]) -> set[
     return parameters if ANY in read else parameters & read
 
 
-def _may_come_from(made_up: set[str], fault: Fault, second_fault: Fault, survey: Survey) -> bool:
+def _may_come_from(
+    made_up: set[str],
+    fault: TemplateProblem,
+    second_fault: TemplateProblem,
+    survey: TemplateAnalysis,
+) -> bool:
     """Other values gave another fault, or the line reads one of them, or it is a guard."""
     on_its_line = [use for use in survey.uses.get(fault.template, ()) if use.line == fault.line]
     return bool(made_up) and (
@@ -302,7 +319,7 @@ def _may_come_from(made_up: set[str], fault: Fault, second_fault: Fault, survey:
     )
 
 
-def _doubted(fault: Fault, made_up: set[str]) -> Fault:
+def _as_warning(fault: TemplateProblem, made_up: set[str]) -> TemplateProblem:
     names = listing(f'"{name}"' for name in sorted(made_up))
     note = f"(With a made-up value for {names}. Try a real one with `kudo package render -p`.)"
     return fault._replace(problem=f"{fault.problem} {note}", certain=False)

@@ -4,15 +4,15 @@ from kudo_py.api.base import Json
 from kudo_py.engine.spec.inputs import resolve_inputs
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import KudoError, suggest
-from kudo_py.packages.loading.parameters import ambiguity, stored_value
-from kudo_py.packages.values.chart_flags import home_of
-from kudo_py.packages.values.chart_parameters import is_extra
-from kudo_py.packages.values.given import FileValue, refuse_valueless
+from kudo_py.packages.loading.parameters import octal_ambiguity, stored_value
+from kudo_py.packages.values.chart_extras import is_extra
+from kudo_py.packages.values.chart_flags import containing_parameter
+from kudo_py.packages.values.parameters import FileValue, reject_missing_values
 
 
 def inputs_to_store(parsed_version: ParsedVersion, plan: str, given: Json) -> Json:
     """Refuses what the controller would."""
-    refuse_valueless(given)
+    reject_missing_values(given)
     inputs = {
         name: value.written if isinstance(value, FileValue) else value
         for name, value in given.items()
@@ -20,7 +20,7 @@ def inputs_to_store(parsed_version: ParsedVersion, plan: str, given: Json) -> Js
     for declared in (each for each in parsed_version.plans[plan].inputs if each.name in inputs):
         written = inputs[declared.name]
         if not parsed_version.conventions.values_are_text and (
-            problem := ambiguity(declared, written)
+            problem := octal_ambiguity(declared, written)
         ):
             raise KudoError(f'Input "{declared.name}" of plan "{plan}" {problem}')
         inputs[declared.name] = stored_value(declared, written, parsed_version.conventions.engine)
@@ -35,7 +35,9 @@ def split_inputs(parsed_version: ParsedVersion, plan: str, given: Json) -> tuple
         return given, {}
     names = {each.name for each in parsed_version.plans[plan].inputs}
     known = {
-        name for name in given if name in parsed_version.parameters or home_of(parsed_version, name)
+        name
+        for name in given
+        if name in parsed_version.parameters or containing_parameter(parsed_version, name)
     }
     from_files = {name for name, value in given.items() if isinstance(value, FileValue)}
     known |= {name for name in from_files - names if is_extra(parsed_version, name)}

@@ -8,10 +8,10 @@ from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter, Plan
 from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.packages.verify.survey import Survey
+from kudo_py.packages.verify.analysis import TemplateAnalysis
 from kudo_py.render.uses import ANY
 
-FIRST_GUESS: Json = {
+FIRST_SAMPLES: Json = {
     "string": "example",
     "integer": 1,
     "number": 1,
@@ -19,7 +19,7 @@ FIRST_GUESS: Json = {
     "array": ["example"],
     "map": {"example": "example"},
 }
-SECOND_GUESS: Json = {
+SECOND_SAMPLES: Json = {
     "string": "10000000",
     "integer": 3,
     "number": 3,
@@ -29,22 +29,22 @@ SECOND_GUESS: Json = {
 }
 
 
-def made_up_names(survey: Survey, plan: Plan) -> set[str]:
+def sampled_names(survey: TemplateAnalysis, plan: Plan) -> set[str]:
     """Of parameters and of the plan's inputs."""
     parsed_version = survey.contents.parsed_version
-    unsound = parameter_values(survey, FIRST_GUESS).keys() - parsed_version.defaults.keys()
+    unsound = parameter_values(survey, FIRST_SAMPLES).keys() - parsed_version.defaults.keys()
     declared = (*parsed_version.spec.parameters, *plan.inputs)
     return unsound | {each.name for each in declared if _has_no_default(each)}
 
 
-def parameter_values(survey: Survey, guess: Json) -> Json:
+def parameter_values(survey: TemplateAnalysis, guess: Json) -> Json:
     """With the undeclared ones too, which are reported already and must not hide other faults."""
     parsed_version = survey.contents.parsed_version
     names = {use.name for uses in survey.uses.values() for use in uses if use.kind == "parameter"}
     return dict.fromkeys(sorted(names - {ANY}), guess["string"]) | {
         name: parsed_version.defaults[name]
         if name in parsed_version.defaults and not _has_no_default(each)
-        else _made_up(each, parsed_version, guess)
+        else _sample_value(each, parsed_version, guess)
         for name, each in parsed_version.parameters.items()
     }
 
@@ -52,7 +52,7 @@ def parameter_values(survey: Survey, guess: Json) -> Json:
 def input_values(parsed_version: ParsedVersion, plan: str, guess: Json) -> Json:
     values = {}
     for each in parsed_version.plans[plan].inputs:
-        values[each.name] = _made_up(each, parsed_version, guess)
+        values[each.name] = _sample_value(each, parsed_version, guess)
         if not _has_no_default(each):
             with suppress(BadValueError):
                 values[each.name] = parsed_version.value(each, each.default)
@@ -63,7 +63,7 @@ def _has_no_default(declared: Parameter) -> bool:
     return declared.generate or (declared.required and declared.default is None)
 
 
-def _made_up(parameter: Parameter, parsed_version: ParsedVersion, guess: Json) -> Any:
+def _sample_value(parameter: Parameter, parsed_version: ParsedVersion, guess: Json) -> Any:
     value = guess.get(parameter.value_type, guess["string"])
     if type(value) is int:
         low, high = parameter.minimum, parameter.maximum
