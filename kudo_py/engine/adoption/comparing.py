@@ -44,7 +44,7 @@ def from_live(applied: Json, live: Json, stored: Json, *, is_autoscaled: bool) -
 
     def is_harmless(path: Path) -> bool:
         if _is_annotation(path) and _at(stored, path) == _at(live, path):
-            return True  # `from_manifest` judges it.
+            return True  # `from_manifest` reports it.
         is_filled_in = _at(applied, path) in _EMPTY
         return is_filled_in or (is_autoscaled and path == ("spec", "replicas"))
 
@@ -52,7 +52,7 @@ def from_live(applied: Json, live: Json, stored: Json, *, is_autoscaled: bool) -
 
 
 def reaches_pods(path: Path) -> bool:
-    """Whether the field is in a pod template, or in the data of a ConfigMap or Secret."""
+    """Return whether the field is in a pod template, or in the data of a ConfigMap or Secret."""
     return path[0] in ("data", "binaryData") or path[1:2] in (("template",), ("jobTemplate",))
 
 

@@ -24,10 +24,10 @@ _SETTINGS = ("", "ConfigMap"), ("", "Secret")
 
 
 class AdoptedRelease(Model):
-    """The value of the Instance's annotation, as JSON."""
+    """The Helm release that an Instance was made from, as JSON in one of its annotations."""
 
     revision: int
-    """Helm's last."""
+    """Helm's last revision."""
     rendered_as: int
     """The revision that rendered its manifest. After a rollback it is an earlier one."""
     public_names: tuple[str, ...] = ()
@@ -35,7 +35,7 @@ class AdoptedRelease(Model):
     hooks: tuple[str, ...] = ()
     """The objects that Helm's pre-install hooks left and that are taken over, as KIND/NAME."""
     instance_uid: str = ""
-    """Of the Instance that took the release over, once that is known."""
+    """The UID of the Instance that took the release over, once that is known."""
 
     @classmethod
     def of(cls, instance: Metadata) -> Self | None:
@@ -45,11 +45,11 @@ class AdoptedRelease(Model):
         return None
 
     def is_copied_to(self, instance: Metadata) -> bool:
-        """Whether the Instance only has another's annotation, as when it is made from Git."""
+        """Return whether the Instance only has another's annotation, as when it comes from Git."""
         return self.instance_uid not in ("", instance.uid)
 
     def repeats(self, part: str, body: Json) -> bool:
-        """Whether the run that adopts the release applies this object, in that part of the chart.
+        """Return whether the run that adopts the release applies this object of that chart part.
 
         Helm has run the install hooks. Settings that each upgrade writes anew are taken over at
         once, or the first update would count them as changed and restart the pods that read them.
@@ -67,7 +67,7 @@ def values_secret(release: str) -> str:
 
 
 def selects_pods(body: Json) -> bool:
-    """Whether its selectors must keep the chart's `heritage`, as the release's pods do."""
+    """Return whether its selectors must keep the chart's `heritage`, as the release's pods do."""
     return group_kind(body) in _SELECT_PODS
 
 
@@ -76,7 +76,7 @@ def hook_name(body: Json) -> str:
 
 
 def holds_installed_data(body: Json) -> bool:
-    """Whether it is a hook that leaves data at the install, which no later hook writes again."""
+    """Return whether it is an install hook that leaves data which no later hook writes again."""
     return (
         group_kind(body) in (*_SETTINGS, storage.CLAIM)
         and helm_hooks.events_of(body) == {"pre-install"}
@@ -85,6 +85,7 @@ def holds_installed_data(body: Json) -> bool:
 
 
 def is_lasting_hook(body: Json) -> bool:
+    """Return whether it is a hook that leaves a ConfigMap or Secret for each upgrade to rewrite."""
     events = helm_hooks.events_of(body)
     return (
         group_kind(body) in _SETTINGS

@@ -30,7 +30,7 @@ class _Baseline(Model):
     random_checksums: tuple[str, ...] = ()
     """The pods' annotations that hash something random. The Instance's Secrets stand for them."""
     digest: str = ""
-    """Of the template that would be written. Empty until the controller's first write."""
+    """A digest of the template that would be written. Empty until the controller's first write."""
     annotations: dict[str, str] = {}
     """Helm's values for the pods' annotations, where the chart may give others."""
 
@@ -56,7 +56,7 @@ def first_mark(body: Json, twin: Json) -> str:
 def undisturbed(
     body: Json, live: Json, inventory: Iterable[InventoryEntry], *, is_adopted_spec: bool
 ) -> Json:
-    """Return the stamped workload as it is to be written over the live one.
+    """Return the labelled workload as it is to be written over the live one.
 
     `is_adopted_spec`: the Instance has had no spec but the one that `kudo adopt` verified.
     """
@@ -78,35 +78,38 @@ def undisturbed(
         return body
     metadata = _with_labels_of(template["metadata"], dig(live, (*path, "metadata")))
     metadata = _with_map(metadata, "annotations", notes | baseline.annotations)
-    mark = {well_known.ADOPTED_PODS: canonical(baseline.to_json())}
-    return merged(merged(body, path, {"metadata": metadata}), _ANNOTATIONS, mark)
+    annotation = {well_known.ADOPTED_PODS: canonical(baseline.to_json())}
+    return merged(merged(body, path, {"metadata": metadata}), _ANNOTATIONS, annotation)
 
 
 def marks_of(written: Json) -> Json:
     """Return the part of a workload that `undisturbed` needs to write its successor likewise."""
-    mark = dig(written, (*_ANNOTATIONS, well_known.ADOPTED_PODS))
-    if not (mark and is_workload(written)):
+    annotation = dig(written, (*_ANNOTATIONS, well_known.ADOPTED_PODS))
+    if not (annotation and is_workload(written)):
         return {}
     path = *POD_TEMPLATE_PATHS[group_kind(written)], "metadata"
     part = merged({}, path, _with_labels_of({}, dig(written, path)))
-    return merged(part, _ANNOTATIONS, {well_known.ADOPTED_PODS: mark})
+    return merged(part, _ANNOTATIONS, {well_known.ADOPTED_PODS: annotation})
 
 
 def _digest(template: Json, random: tuple[str, ...], inventory: Iterable[InventoryEntry]) -> str:
-    """Another version of the package is no reason to restart, if the pods are the same."""
+    """Hash the pod template.
+
+    Another version of the package is no reason to restart, if the pods are the same.
+    """
     secrets = (each.hash for each in inventory if each.kind == "Secret" and not each.deleted)
     stand_ins: Json = dict.fromkeys(random, sorted(secrets)) | {well_known.OPERATOR_VERSION: []}
     return digest_of(merged(template, _ANNOTATIONS, stand_ins))
 
 
-def _parsed(mark: str) -> _Baseline | None:
+def _parsed(annotation: str) -> _Baseline | None:
     with suppress(ValidationError):
-        return _Baseline.model_validate_json(mark)
+        return _Baseline.model_validate_json(annotation)
     return None
 
 
 def _with_claim_labels_of(body: Json, live: Json) -> Json:
-    """A StatefulSet's claim templates can never take our labels."""
+    """Keep the live labels of a StatefulSet's claim templates, which can never take ours."""
     path = ("spec", "volumeClaimTemplates")
     theirs = {each["metadata"].get("name"): each["metadata"] for each in maps_in(dig(live, path))}
     claims = [

@@ -12,7 +12,7 @@ def drawn_in(found: RandomValues, pairs: Iterable[tuple[Json, Json]]) -> Drawn:
 
     Each pair is a rendered object and Helm's.
     """
-    drawn: Drawn = {}
+    stored: Drawn = {}
     for ours, helms in pairs:
         key = random_values.key_of(ours["kind"], ours["metadata"]["name"])
         if not (places := found.places(key)):
@@ -22,5 +22,5 @@ def drawn_in(found: RandomValues, pairs: Iterable[tuple[Json, Json]]) -> Drawn:
         else:
             values = RandomValues([("", helms)], [ours]).settled({})[1].get(key, {})
         if kept := {place: values[place] for place in places & values.keys()}:
-            drawn[key] = kept
-    return drawn
+            stored[key] = kept
+    return stored

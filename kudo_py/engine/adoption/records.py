@@ -28,11 +28,12 @@ class RecordError(KudoError):
 
 
 def selector(release: str, *owners: str) -> str:
+    """Return the label selector for a release's records that have one of these owners."""
     return f"owner in ({','.join(owners)}),name={release}"
 
 
 def in_order(records: Iterable[Json]) -> list[Json]:
-    """Return those that hold a revision, oldest first."""
+    """Return the records that hold a revision, oldest first."""
     numbered = (each for each in records if re.fullmatch("[0-9]+", label(each, "version")))
     return sorted(numbered, key=lambda each: int(label(each, "version")))
 
@@ -42,7 +43,7 @@ def label(record: Json, key: str) -> str:
 
 
 def is_busy(record: Json) -> bool:
-    """Whether a Helm command is at work on the revision, or was killed while it was."""
+    """Return whether a Helm command is at work on the revision, or was killed while it was."""
     return label(record, "status") in _BUSY
 
 

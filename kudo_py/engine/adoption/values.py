@@ -1,4 +1,4 @@
-"""Which of a release's values may stand in an Instance, and which must stay in a Secret.
+"""Which of a release's values may go in an Instance, and which must stay in a Secret.
 
 Helm keeps them all in a Secret. One may come out only if it could be read without that already.
 """
@@ -34,7 +34,7 @@ class Exposure:
         self._words = {word for text in (self._shown, *chart) for word in _WORD.findall(text)}
 
     def is_secret(self, key: str, value: Any) -> bool:
-        """Whether any part of the value may be a password."""
+        """Return whether any part of the value may be a password."""
         if isinstance(value, dict):
             return any(self.is_secret(name, each) for name, each in value.items())
         if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Values too large for a history. A digest stands for each, so that a change still shows."""
+"""Replaces values that are too large for a history with digests, so that a change still shows."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -10,6 +10,7 @@ _MARK = "kudo.dev/too-large"
 
 
 def stand_in(value: Any) -> Json:
+    """Return the digest that is stored in place of a large value."""
     return {_MARK: digest_of(value)}
 
 
@@ -18,7 +19,10 @@ def is_stand_in(value: Any) -> bool:
 
 
 def abridged(values: Json, max_bytes: int) -> Json:
-    """The largest go first. Very many small ones may still be too much."""
+    """Replace the largest values with digests until the rest fits.
+
+    Very many small values may still exceed the limit.
+    """
     excess, result = len(canonical(values)) - max_bytes, dict(values)
     for name in sorted(values, key=lambda name: -len(canonical(values[name]))):
         saving = len(canonical(values[name])) - len(canonical(stand_in(None)))
@@ -29,7 +33,7 @@ def abridged(values: Json, max_bytes: int) -> Json:
 
 
 def restored(values: Json, others: Iterable[Json]) -> Json:
-    """With each value that another revision still has."""
+    """Replace each digest with its value, if another revision still has that."""
     lost = {name: value for name, value in values.items() if is_stand_in(value)}
     return values | {
         name: other[name]

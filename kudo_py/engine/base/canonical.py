@@ -1,4 +1,4 @@
-"""One spelling of a JSON value, to compare it by and to take its digest."""
+"""Canonical JSON, by which values are compared and hashed."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def same(one: Any, other: Any) -> bool:
-    """Unlike `==`, this tells true from 1."""
+    """Return whether two values are equal as JSON. Unlike `==`, this tells true from 1."""
     return canonical(one) == canonical(other)
 
 
@@ -17,5 +17,8 @@ def canonical(value: Any) -> str:
 
 
 def digest_of(value: Any) -> str:
-    """Stored in status, so changing this would run a plan on every Instance."""
+    """Return a short hash of the value.
+
+    It is stored in status, so changing this function would run a plan on every Instance.
+    """
     return hashlib.sha256(canonical(value).encode()).hexdigest()[:16]

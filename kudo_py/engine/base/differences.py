@@ -11,7 +11,7 @@ Path = tuple[str, ...]
 
 
 def differing(one: Any, other: Any, path: Path = ()) -> Iterator[Path]:
-    """Where two values differ."""
+    """Yield the path of each place where two values differ."""
     if isinstance(one, dict | list) and type(one) is type(other):
         ours, theirs = parts_of(one), parts_of(other)
         if [key for key, _ in ours] == [key for key, _ in theirs]:
@@ -23,6 +23,7 @@ def differing(one: Any, other: Any, path: Path = ()) -> Iterator[Path]:
 
 
 def parts_of(value: Json | list[Any]) -> list[tuple[str, Any]]:
+    """Return the entries of a map or a list, each with its step of a `Path`."""
     if isinstance(value, dict):
         return list(value.items())
     return [(str(each.get("name", "*")) if isinstance(each, dict) else "*", each) for each in value]

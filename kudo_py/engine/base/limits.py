@@ -30,7 +30,7 @@ TOO_MANY_OBJECTS = (
 
 
 def clipped(message: str) -> str:
-    """Keeps both ends, since an error often ends with what to do."""
+    """Shorten a message in the middle, since an error often ends with what to do."""
     if len(message) <= MAX_MESSAGE_LENGTH:
         return message
     return f"{message[: MAX_MESSAGE_LENGTH - 305]} ... {message[-300:]}"

@@ -13,14 +13,14 @@ class Done:
 
 @dataclass(frozen=True)
 class Waiting:
-    """A watch will tell when to look again."""
+    """The task waits for the cluster. A watch event starts the next reconcile."""
 
     message: str
 
 
 @dataclass(frozen=True)
 class Retry:
-    """A fault that should pass. `after` is the least number of seconds to leave it alone."""
+    """A transient error. `after` is the least number of seconds before the next try."""
 
     message: str
     after: float = 0
@@ -37,7 +37,7 @@ class Blocked:
 
 @dataclass(frozen=True)
 class Failed:
-    """The end of the run, unless its step has retries left."""
+    """A failure that ends the run, unless its step has retries left."""
 
     reason: str
     message: str
@@ -51,7 +51,7 @@ _WORST_FIRST = (Failed, Blocked, Retry, Waiting, Done)
 
 
 def worst(outcomes: Sequence[Outcome]) -> Outcome:
-    """The outcome of a step, from those of its tasks."""
+    """Return the outcome of a step, from those of its tasks."""
     outcome = min(outcomes, key=_rank, default=Done())
     if isinstance(outcome, Waiting):
         messages = (each.message for each in outcomes if isinstance(each, Waiting) and each.message)
@@ -60,11 +60,15 @@ def worst(outcomes: Sequence[Outcome]) -> Outcome:
 
 
 def _rank(outcome: Outcome) -> int:
-    """A final failure comes first, or another beside it would earn the step a further try."""
+    """Rank an outcome, the worst lowest.
+
+    A final failure comes first, or another beside it would earn the step a further try.
+    """
     is_final = isinstance(outcome, Failed) and outcome.final
     ranks = (rank for rank, kind in enumerate(_WORST_FIRST) if isinstance(outcome, kind))
     return -1 if is_final else next(ranks)
 
 
 def about(subject: str, outcome: Outcome) -> Outcome:
+    """Prefix the outcome's message with its subject."""
     return replace(outcome, message=f"{subject}: {outcome.message}")

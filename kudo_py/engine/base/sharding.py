@@ -1,7 +1,7 @@
-"""Which shard an Instance is meant for, and which has it.
+"""Which shard an Instance is assigned to, and which shard holds it now.
 
-A user sets the key. Only the shard that the holder label names acts on the Instance, and that
-label is changed only under that shard's Lease. So a move has no moment with two actors.
+A user sets the key. Only the shard that the holder label names acts on the Instance, and that label
+is changed only under that shard's Lease. So two shards never act on it at once.
 """
 
 import re
@@ -11,14 +11,14 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 
 DEFAULT = ""
-"""The shard of a controller without `--shard`. It has what bears no label."""
+"""The shard of a controller without `--shard`. It holds the Instances with no label."""
 
 # Short enough for the name of a Service, after "kudo-controller-".
 _KEY = re.compile(r"[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?")
 KEY_RULE = "up to 40 lower-case letters, digits and inner hyphens"
 
 _DEFAULT_LEASE, _LEASE_PREFIX = "kudo-controller", "kudo-shard-"
-_NOBODY = "-"
+_NO_SHARD = "-"
 
 
 def is_key(text: str) -> bool:
@@ -26,44 +26,48 @@ def is_key(text: str) -> bool:
 
 
 def meant_for(labels: Mapping[str, str]) -> str:
+    """Return the shard that the key label asks for."""
     return labels.get(well_known.SHARD_KEY, DEFAULT)
 
 
 def holder_of(labels: Mapping[str, str]) -> str:
-    """To a selector an empty label is not an absent one, so no shard sees such an Instance."""
+    """Return the shard that holds the Instance.
+
+    To a selector an empty label is not an absent one, so no shard sees such an Instance.
+    """
     return (
-        (labels[well_known.SHARD_HOLDER] or _NOBODY)
+        (labels[well_known.SHARD_HOLDER] or _NO_SHARD)
         if well_known.SHARD_HOLDER in labels
         else DEFAULT
     )
 
 
 def held_by(shard: str) -> str:
-    """A label selector."""
+    """Return the label selector for the Instances that this shard holds."""
     return f"{well_known.SHARD_HOLDER}={shard}" if shard else f"!{well_known.SHARD_HOLDER}"
 
 
 def owed_to(shard: str) -> str:
-    """A label selector: what is meant for this shard, and held by another."""
+    """Return the label selector for the Instances assigned here and held by another shard."""
     key, holder = well_known.SHARD_KEY, well_known.SHARD_HOLDER
     return f"{key}={shard},{holder}!={shard}" if shard else f"!{key},{holder}"
 
 
 def held_by_none_of(shards: Iterable[str]) -> str:
-    """A label selector: what is held neither by the default shard nor by any of these."""
+    """Return the label selector for what neither the default shard nor any of these holds."""
     holder, keys = well_known.SHARD_HOLDER, ",".join(sorted(filter(is_key, shards)))
     return f"{holder},{holder} notin ({keys})" if keys else holder
 
 
 def handing_to(shard: str, version: str) -> Json:
-    """A merge patch, for the Instance at that version only."""
+    """Return the merge patch that hands an Instance to a shard, at that resourceVersion only."""
     return {
         "metadata": {"resourceVersion": version, "labels": {well_known.SHARD_HOLDER: shard or None}}
     }
 
 
 def key_in(labels: Mapping[str, str]) -> dict[str, str]:
-    """What an Instance takes from its parent or its typed object."""
+    """Return the shard label that an Instance inherits from its parent or its typed object."""
     return {well_known.SHARD_KEY: key} if (key := meant_for(labels)) else {}
 
 
@@ -72,17 +76,19 @@ def lease_of(shard: str) -> str:
 
 
 def shard_of(lease: str) -> str | None:
+    """Return the shard that a Lease is for, or None if it is not a controller's."""
     if lease == _DEFAULT_LEASE:
         return DEFAULT
     return lease.removeprefix(_LEASE_PREFIX) if lease.startswith(_LEASE_PREFIX) else None
 
 
 def title(shard: str) -> str:
+    """Return the shard's name as messages give it."""
     return f'shard "{shard}"' if shard else "the default shard"
 
 
 def how_to_reach(shard: str) -> str:
-    """For an Instance that is meant for a shard which is not running."""
+    """Return the advice for an Instance that is assigned to a shard which is not running."""
     if shard and not is_key(shard):
         return f"A key has {KEY_RULE}: correct the label {well_known.SHARD_KEY}."
     flag = f"--shard {shard}" if shard else "--leader-elect"

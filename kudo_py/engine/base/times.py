@@ -1,4 +1,4 @@
-"""Moments as Kubernetes writes them, and durations as Go does."""
+"""Formats and parses timestamps as Kubernetes does, and durations as Go does."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -12,11 +12,12 @@ NOT_A_DURATION = 'is not a duration. Write one such as "90s", "15m" or "1h30m", 
 
 
 def stamp(moment: datetime) -> str:
+    """Format a time as Kubernetes does, in whole seconds."""
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def exact(moment: datetime) -> str:
-    """For a deadline, which must not come early."""
+    """Format a time with milliseconds, for a deadline, which must not come early."""
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
@@ -29,12 +30,12 @@ def has_passed(deadline: str, now: datetime) -> bool:
 
 
 def is_ahead(moment: str, latest: datetime) -> bool:
-    """Whether it is later than two replicas' clocks can explain, so that one was wrong."""
+    """Return whether a timestamp is further ahead than clock skew between replicas explains."""
     return bool(moment) and moment_of(moment) > latest + _CLOCK_SKEW
 
 
 def duration_of(text: str) -> timedelta | None:
-    """None for what is not one, or is not above zero."""
+    """Parse a Go duration. Return None if it is invalid, zero or over ten years."""
     if len(text) > 40 or _PART.sub("", text):
         return None
     seconds = sum(float(count) * _SECONDS_IN[unit] for count, unit in _PART.findall(text))
@@ -44,7 +45,7 @@ def duration_of(text: str) -> timedelta | None:
 
 
 def deadline_after(duration: str, now: datetime) -> str:
-    """Empty where there is no duration."""
+    """Return the timestamp that lies this duration ahead, or "" if there is no duration."""
     length = duration_of(duration)
     return exact(now + length) if length else ""
 

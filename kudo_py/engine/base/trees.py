@@ -7,13 +7,17 @@ from kudo_py.api.base import Json
 
 
 def dig(value: Any, path: Sequence[str]) -> Any:
+    """Return the value at a path of keys, or None if there is none."""
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def merged(body: Json, path: Sequence[str], entries: Json) -> Json:
-    """A copy with entries added to the map at the path. Wrong shapes are left to the server."""
+    """Return a copy with entries added to the map at the path.
+
+    Wrong shapes are left for the server to reject.
+    """
     copy: Json = _merged(body, path, entries)
     return copy
 
@@ -29,4 +33,5 @@ def _merged(value: Any, path: Sequence[str], entries: Json) -> Any:
 
 
 def maps_in(items: Any) -> list[Json]:
+    """Return the items of a list that are maps, or nothing if it is not a list."""
     return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []

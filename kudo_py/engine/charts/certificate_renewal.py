@@ -1,4 +1,4 @@
-"""Finds which of the certificates that a chart generated earlier must give way to new ones."""
+"""Finds which of the certificates that a chart generated earlier must be renewed."""
 
 import base64
 from collections.abc import Sequence
@@ -39,7 +39,10 @@ def outdated(texts: Sequence[Generated]) -> set[str]:
 
 
 def _due(text: Generated) -> list[x509.Certificate]:
-    """A new certificate starts now. A name that differs between the renderings is random."""
+    """Return the new certificates whose kept ones have expired or lack a name.
+
+    A new certificate starts now. A name that differs between the renderings is random.
+    """
     with suppress(*_UNREADABLE):
         return [
             new
@@ -51,7 +54,10 @@ def _due(text: Generated) -> list[x509.Certificate]:
 
 
 def _names(certificate: x509.Certificate) -> set[object]:
-    """A client reads the subject only if there are no alternative names."""
+    """Return the names that it is valid for.
+
+    A client reads the subject only if there are no alternative names.
+    """
     with suppress(x509.ExtensionNotFound):
         return set(
             certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value

@@ -34,13 +34,14 @@ _SELECTORS = ("selector", "matchLabels")
 
 
 def parts_in(parsed_version: ParsedVersion, plan: str) -> set[str]:
+    """Return the parts of the chart that a plan's Helm tasks name."""
     names = (name for _, _, step in steps_of(parsed_version.plans[plan]) for name in step.tasks)
     tasks = filter(None, map(parsed_version.tasks.get, names))
     return {task.spec.part for task in tasks if task.kind == KIND}
 
 
 def events_of(body: Json) -> set[str]:
-    """None unless it is a hook."""
+    """Return the events that it is a hook for, if any."""
     return {TEST if each == "test-success" else each for each in _words(body, "helm.sh/hook")}
 
 
@@ -49,30 +50,37 @@ def delete_policy(hook: Json) -> set[str]:
 
 
 def hook_order(hook: Json, kinds: Sequence[str]) -> tuple[int, str, int]:
-    """A key for sorting. `kinds` are in the order in which Helm installs them."""
+    """Return a key for sorting hooks. `kinds` are in the order in which Helm installs them."""
     weight = str(dig(hook, (*_ANNOTATIONS, "helm.sh/hook-weight")))
     number = int(weight) if re.fullmatch(r"[-+]?[0-9]{1,18}", weight) else 0
     return number, hook["metadata"]["name"], kinds.index(hook["kind"])
 
 
 def is_awaited(hook: Json) -> bool:
-    """Helm waits only for Jobs and Pods. The next hook may also need a CRD to be established."""
+    """Return whether the next hook waits for this one.
+
+    Helm waits only for Jobs and Pods. The next hook may also need a CRD to be established.
+    """
     return group_kind(hook) in (("batch", "Job"), ("", "Pod")) or is_foundation(hook)
 
 
 def is_the_charts(parsed_version: ParsedVersion, template: str) -> bool:
+    """Return whether the template is the chart's, and not the package's own."""
     return bool(parsed_version.spec.chart) and template not in parsed_version.spec.templates
 
 
 def is_plain_object(parsed_version: ParsedVersion, template: str, body: Json) -> bool:
-    """Whether it is the chart's, and no hook."""
+    """Return whether it is the chart's, and no hook."""
     return is_the_charts(parsed_version, template) and not events_of(body)
 
 
 def in_our_terms(
     bodies: list[Json], is_spared: Callable[[Json], bool] = lambda body: False
 ) -> list[Json]:
-    """Kept if Helm would keep it; and unless spared, with selectors that survive our labels."""
+    """Translate Helm's keep policy into ours, and make selectors match our `heritage` label.
+
+    The selectors of an object that `is_spared` stay as they are.
+    """
     labelled = [labels for body in bodies for labels in _label_sets(body)]
     if labelled:
         bodies = [
@@ -82,7 +90,7 @@ def in_our_terms(
 
 
 def may_want_values(problem: str) -> bool:
-    """Whether helm's complaint is the chart's own word on its values, rather than a mistake."""
+    """Return whether helm's error is the chart rejecting its values, rather than a mistake."""
     if problem.startswith("values don't meet the specifications"):
         return '"file:///values.schema.json' not in problem  # Named only if it is itself wrong.
     return problem.startswith("execution error at") or OFFLINE in problem
@@ -100,7 +108,7 @@ def _kept_if_asked(body: Json) -> Json:
 
 
 def _label_sets(value: Any) -> Iterable[Json]:
-    """Those with a `heritage`, which older charts have and our own label replaces."""
+    """Yield the labels that have a `heritage`, which older charts set and ours replaces."""
     if isinstance(value, dict):
         if isinstance(dig(value, ("metadata", "labels", well_known.HERITAGE)), str):
             yield value["metadata"]["labels"]

@@ -13,6 +13,8 @@ OFFLINE = "(Without a cluster, `lookup` finds nothing.)"
 
 
 class Query(NamedTuple):
+    """The arguments of one `lookup`."""
+
     api_version: str
     kind: str
     namespace: str
@@ -30,7 +32,7 @@ class Query(NamedTuple):
 
 
 def for_lookup(refusal: str) -> str:
-    """Word a refusal to leave the namespace for a query, in which an empty one means all."""
+    """Reword an error about another namespace for a query, in which an empty one means all."""
     return refusal.replace('in ""', "in all namespaces")
 
 
@@ -39,7 +41,7 @@ def secret_values(objects: Iterable[Json]) -> list[str]:
 
 
 def secrets_held(value: Json | str, secrets: Iterable[str]) -> list[str]:
-    """Return those that are in it, as they are or in base64."""
+    """Return the secrets that are in the value, as they are or in base64."""
     plain = in_secret(value) if isinstance(value, dict) and is_secret(value) else {}
     text = json.dumps([value, plain]).lower()
 
@@ -66,6 +68,6 @@ def with_other_secrets(body: Json) -> Json:
 
 
 def _other(byte: int) -> int:
-    """A digit stays a digit, as the chart may read a number."""
+    """Return a different byte. A digit stays a digit, as the chart may read a number."""
     choices = b"12" if bytes([byte]).isdigit() else b"xz"
     return choices[1] if byte == choices[0] else choices[0]

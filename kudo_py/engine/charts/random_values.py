@@ -1,7 +1,7 @@
-"""What a chart draws at random, and how it stays the same from one run to the next.
+"""Finds a chart's random values, and keeps them the same from one run to the next.
 
 Not every chart guards its passwords with `lookup`, and that finds nothing after a reinstall. So it
-is rendered twice: whatever differs was drawn, and gets back the value that stood in its place
+is rendered twice: whatever differs is random, and gets back the value that stood in its place
 before. That goes word by word, so the rest of a URL or a file still follows the parameters.
 """
 
@@ -32,7 +32,7 @@ _Path = tuple[str | int, ...]
 
 _PEM = r"-----BEGIN [A-Z ]{1,40}-----[^-]*-----END [A-Z ]{1,40}-----"
 _BCRYPT = re.compile(r"\$2[aby]\$10\$[./A-Za-z0-9]{53}")
-# From fine to coarse. `randAscii` draws punctuation, which leaves no words to go by.
+# From fine to coarse. `randAscii` generates punctuation, which leaves no words to go by.
 _GRAINS = (
     re.compile(rf"({_PEM}|{_BCRYPT.pattern}|[\w+/-]+=*)"),
     re.compile(rf"({_PEM}|[^\n]+)"),
@@ -58,17 +58,19 @@ class _Field:
     value: Any
     grain: re.Pattern[str] = _GRAINS[0]
     pieces: list[str] = field(default_factory=list)
-    """Of a text. Those at odd positions are its words."""
-    holes: list[int] = field(default_factory=list)
-    """The positions of the words that were drawn."""
+    """The pieces of a text. Those at odd positions are its words."""
+    random_words: list[int] = field(default_factory=list)
+    """The positions of the words that are random."""
     twins: list[str] = field(default_factory=list)
     """The pieces of the other rendering."""
     earlier: dict[int, str] = field(default_factory=dict)
 
 
 class RandomValues:
+    """The fields in which two renderings of a chart differ."""
+
     def __init__(self, objects: Sequence[tuple[str, Json]], twins: Sequence[Json]) -> None:
-        """Each object comes with the name of its template."""
+        """Compare two renderings. Each object comes with the name of its template."""
         self._bodies = [body for _, body in objects]
         self._fields: list[_Field] = []
         counts = Counter[str]()
@@ -81,21 +83,22 @@ class RandomValues:
                 self._fields += _fields(index, key_of(body["kind"], name), body, twin)
 
     def secrets(self) -> dict[str, str]:
-        """The names of the Secrets that hold something random, by their keys in `Drawn`."""
+        """Return the names of the Secrets that hold something random, by their keys in `Drawn`."""
         bodies = ((each.owner, self._bodies[each.index]) for each in self._fields)
         return {owner: body["metadata"]["name"] for owner, body in bodies if is_secret(body)}
 
     def places(self, owner: str) -> set[str]:
+        """Return the fields of one object that are random."""
         return {each.place for each in self._fields if each.owner == owner}
 
     def new(self, earlier: Drawn) -> list[str]:
-        """The objects that have something which `earlier` cannot give."""
+        """Return the objects that have something which `earlier` cannot give."""
         lasting = (each for each in self._fields if each.lasts)
         new = (each for each in lasting if each.place not in earlier.get(each.owner, ()))
         return [each.owner.removeprefix(PREFIX).replace(".", " ", 1) for each in new]
 
     def settled(self, earlier: Drawn, *, renews: bool = False) -> tuple[list[Json], Drawn]:
-        """The objects, with what was drawn before; and all that there is to remember now.
+        """Return the objects with their earlier random values, and all that there is to store now.
 
         One that `renews` keeps no certificate that has expired or lacks a name.
         """
@@ -108,20 +111,27 @@ class RandomValues:
         self._drop_hashes_of_given_passwords()
         if renews:
             self._drop_outdated_certificates()
-        bodies, drawn, by_new = list(self._bodies), self._still_wanted(earlier), self._by_new()
+        bodies, stored, by_new = (
+            list(self._bodies),
+            self._still_wanted(earlier),
+            self._earlier_by_new(),
+        )
         for index in {each.index for each in self._fields}:
             bodies[index] = deepcopy(bodies[index])
         for each in self._fields:
             value = _filled(each, by_new) if each.pieces else each.value
             _put(bodies[each.index], each.path, value)
             if each.lasts:
-                drawn.setdefault(each.owner, {})[each.place] = value
+                stored.setdefault(each.owner, {})[each.place] = value
         bodies = [_without_blanks(body, earlier) if is_secret(body) else body for body in bodies]
-        self._settle_checksums(bodies)
-        return bodies, {owner: values for owner, values in drawn.items() if values}
+        self._stabilize_checksums(bodies)
+        return bodies, {owner: values for owner, values in stored.items() if values}
 
-    def _settle_checksums(self, bodies: list[Json]) -> None:
-        """One of a password that has since been put back would restart the pods for nothing."""
+    def _stabilize_checksums(self, bodies: list[Json]) -> None:
+        """Replace the checksums of random settings with a stable one.
+
+        One of a password that has since been put back would restart the pods for nothing.
+        """
         if not any(each.lasts and _is_settings(bodies[each.index]) for each in self._fields):
             return
         checksum = settings_checksum(bodies)
@@ -130,23 +140,32 @@ class RandomValues:
             if is_for_restarts and _CHECKSUM.fullmatch(str(each.value)):
                 _put(bodies[each.index], each.path, checksum)
 
-    def _by_new(self) -> dict[str, str]:
-        """Also in base64, in which a webhook names a certificate authority."""
+    def _earlier_by_new(self) -> dict[str, str]:
+        """Map each new word to its earlier one.
+
+        That includes their base64, in which a webhook names a certificate authority.
+        """
         texts = [each for each in self._fields if each.earlier]
         words = {each.pieces[at]: old for each in texts for at, old in each.earlier.items()}
         return {_encoded(each.value): _encoded(_filled(each, words)) for each in texts} | words
 
     def _still_wanted(self, earlier: Drawn) -> Drawn:
-        """An object that is switched off may come back. A password that was given wins."""
-        drawn = {owner: dict(values) for owner, values in earlier.items()}
+        """Return the earlier values to keep.
+
+        An object that is switched off may come back. A password that was given wins.
+        """
+        stored = {owner: dict(values) for owner, values in earlier.items()}
         for body in filter(is_secret, self._bodies):
-            remembered = drawn.get(key_of("Secret", body["metadata"]["name"]), {})
+            remembered = stored.get(key_of("Secret", body["metadata"]["name"]), {})
             for place in in_secret(body):
                 remembered.pop(place, None)
-        return drawn
+        return stored
 
     def _drop_hashes_of_given_passwords(self) -> None:
-        """`htpasswd` is random by its salt. To keep its hash would be to ignore a new password."""
+        """Forget the hashes that match no generated password.
+
+        `htpasswd` is random by its salt. To keep its hash would be to ignore a new password.
+        """
         words = {old for each in self._fields for old in each.earlier.values()}
         hashes = set(filter(_BCRYPT.fullmatch, words))
         if not hashes:
@@ -199,18 +218,19 @@ def with_live_checksums(body: Json, live: Json, checksum: str) -> Json:
 
 
 def key_of(kind: str, name: str) -> str:
+    """Return the key under which an object's random values are stored."""
     return kept_key(f"{PREFIX}{kind}.{name}")
 
 
 def in_secret(body: Json) -> Json:
-    """Its values that are not empty, by field."""
+    """Return the Secret's values that are not empty, by field."""
     data = without_string_data(body).get("data")
     entries = data.items() if isinstance(data, dict) else ()
     return {f"data.{key}": _decoded(text) for key, text in entries if text}
 
 
 def _without_blanks(secret: Json, earlier: Drawn) -> Json:
-    """A key that is empty where a password was is the work of a `lookup` that found nothing."""
+    """Put back each password whose key is empty, because a `lookup` found nothing."""
     remembered = earlier.get(key_of("Secret", secret["metadata"]["name"]), {})
     for section, written in (("data", _encoded), ("stringData", str)):
         entries = secret.get(section)
@@ -232,14 +252,17 @@ def _fields(index: int, owner: str, body: Json, twin: Json) -> Iterator[_Field]:
         lasts = not runs_once(body) and path[: len(restarts)] != restarts
         found = _Field(index, path, owner, place, lasts, value)
         if value and other and isinstance(value, str) and isinstance(other, str):
-            _find_holes(found, other)
+            _find_random_words(found, other)
         yield found
 
 
 def _differences(
     one: Any, other: Any, path: _Path, place: str
 ) -> Iterator[tuple[_Path, str, Any, Any]]:
-    """A place names an entry of a list by its `name`, if at all, since entries come and go."""
+    """Yield each path and place where two values differ, with both.
+
+    A place names an entry of a list by its `name`, if at all, since entries come and go.
+    """
     if one == other:
         return
     if isinstance(one, dict) and isinstance(other, dict):
@@ -254,17 +277,20 @@ def _differences(
         yield path, place, one, other
 
 
-def _find_holes(text: _Field, twin: str) -> None:
+def _find_random_words(text: _Field, twin: str) -> None:
     for grain in _GRAINS:
         pieces, others = grain.split(text.value), grain.split(twin)
         if pieces[::2] == others[::2]:
             text.pieces, text.twins, text.grain = pieces, others, grain
-            text.holes = [at for at, piece in enumerate(pieces) if piece != others[at]]
+            text.random_words = [at for at, piece in enumerate(pieces) if piece != others[at]]
             return
 
 
 def _earlier_words(text: _Field, old: str) -> dict[int, str]:
-    """Among the words that have gone, the one that had the same before it, or else its length."""
+    """Return the earlier word for each random one.
+
+    Among the words that have gone, that is the one that had the same before it, or else its length.
+    """
     if text.pieces == ["", text.value, ""]:
         return {1: old}
     grain, present = text.grain, set(text.pieces)
@@ -275,13 +301,13 @@ def _earlier_words(text: _Field, old: str) -> dict[int, str]:
             by_trait[trait].append(at)
     found, taken = dict[int, str](), set[int]()
     for choice in range(2):
-        for hole in (hole for hole in text.holes if hole not in found):
-            candidates = by_trait[_traits(text.pieces, hole, grain)[choice]]
+        for position in (position for position in text.random_words if position not in found):
+            candidates = by_trait[_traits(text.pieces, position, grain)[choice]]
             while candidates and candidates[0] in taken:
                 candidates.popleft()
             if candidates:
                 taken.add(candidates[0])
-                found[hole] = pieces[candidates[0]]
+                found[position] = pieces[candidates[0]]
     return found
 
 
@@ -295,9 +321,12 @@ def _traits(pieces: list[str], at: int, grain: re.Pattern[str]) -> tuple[Any, An
 
 
 def _filled(text: _Field, by_new: Mapping[str, str]) -> str:
-    """A word that is new in this place may have been drawn for another as well."""
+    """Return the text with its earlier words.
+
+    A word that is new in this place may have been generated for another as well.
+    """
     pieces = list(text.pieces)
-    for at in text.holes:
+    for at in text.random_words:
         pieces[at] = text.earlier.get(at) or by_new.get(pieces[at], pieces[at])
     return "".join(pieces)
 

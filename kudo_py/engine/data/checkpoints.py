@@ -39,7 +39,7 @@ _MAX_SHOWN_BYTES = 64
 
 class _Annotation(Model):
     name: str = ""
-    """Of the object. A copy under another name is a new object."""
+    """The object's name. A copy under another name is a new object."""
 
     @classmethod
     def read(cls, text: str) -> Self | None:
@@ -62,6 +62,8 @@ class _Annotation(Model):
 
 
 class InstanceCheckpoint(_Annotation):
+    """The checkpoint of an Instance, or of one of its claims."""
+
     namespace: str = ""
     claims: tuple[str, ...] = ()
     """The bound claims of the Instance and of its children."""
@@ -82,6 +84,8 @@ class InstanceCheckpoint(_Annotation):
 
 
 class PlanRunCheckpoint(_Annotation):
+    """The checkpoint of a PlanRun."""
+
     uid: str = ""
     instance_uid: str = ""
     """The Instance with which it is deleted, if no owner reference names that."""
@@ -140,6 +144,7 @@ def of_instance(
 
 
 def requests_of(status: InstanceStatus, plan_runs: Iterable[PlanRun]) -> tuple[str, ...]:
+    """Return the digests of the requests that must not run again."""
     return _latest(*sorted(map(_digest, plan_runs)), *status.spent_requests)
 
 
@@ -175,18 +180,18 @@ def awaited(instance: Metadata) -> tuple[list[str], list[str], list[str]]:
 
 
 def skipped_change(instance: Instance, parsed_version: ParsedVersion | None) -> Blocker | None:
-    """Say that `deploy` would bring restored data to a new spec, and skip that change's steps."""
+    """Return a blocker if `deploy` would bring restored data to a new spec with no update plan."""
     checkpoint = InstanceCheckpoint.own(instance.metadata)
     if not (checkpoint and checkpoint.operator_version):
         return None
-    if not isinstance(target := resolve(instance, parsed_version), DesiredState):
+    if not isinstance(desired := resolve(instance, parsed_version), DesiredState):
         return None
     earlier = [
-        f"{name}={shown(value)}" for name, value in _values_to_go_back_to(checkpoint, target)
+        f"{name}={shown(value)}" for name, value in _values_to_go_back_to(checkpoint, desired)
     ]
     if (
-        checkpoint.operator_version != target.parsed_version.name
-        and UPGRADE in target.parsed_version.plans
+        checkpoint.operator_version != desired.parsed_version.name
+        and UPGRADE in desired.parsed_version.plans
     ):
         earlier.insert(0, f"OperatorVersion {shown(checkpoint.operator_version)}")
     if not earlier:
@@ -200,11 +205,11 @@ def skipped_change(instance: Instance, parsed_version: ParsedVersion | None) -> 
 
 
 def _values_to_go_back_to(
-    checkpoint: InstanceCheckpoint, target: DesiredState
+    checkpoint: InstanceCheckpoint, desired: DesiredState
 ) -> Iterator[tuple[str, Any]]:
     """Yield the earlier value of each changed parameter, if a plan does more for such a change."""
-    parsed_version, revision = target.parsed_version, target.revision
-    changeable = revision.parameters.keys() - {*revision.secret, *target.supplied}
+    parsed_version, revision = desired.parsed_version, desired.revision
+    changeable = revision.parameters.keys() - {*revision.secret, *desired.supplied}
     for name in sorted(changeable & {*checkpoint.parameters, *revision.explicit}):
         was = checkpoint.parameters.get(name, _short(parsed_version.defaults.get(name)))
         matters = parsed_version.settable[name].trigger or parsed_version.reads_previous

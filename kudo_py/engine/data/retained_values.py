@@ -15,6 +15,7 @@ REPLACED = "RetainedValuesReplaced"
 
 
 def creator_of(secret: Json | None) -> str:
+    """Return the UID of the Instance that first created the Secret."""
     return _notes(secret).get(well_known.CREATED_BY, "")
 
 
@@ -33,18 +34,18 @@ def objection(
     is_lacking: bool,
     differs: bool,
 ) -> Blocker | None:
-    """Say why the Instance must not go on with this Secret, or with none.
+    """Return why the Instance must not go on with this Secret, or with none.
 
-    `claims` are those of its name that were there before it. `is_lacking`: it would have to make
-    up values. `differs`: the Secret holds other values than those that it is using.
+    `claims` are those of its name that were there before it. `is_lacking`: it would have to make up
+    values. `differs`: the Secret holds other values than those that it is using.
     """
     metadata, status = instance.metadata, instance.status
     name = external_values.kept_secret(metadata.name)
-    marked = [(each["metadata"]["name"], claim_of(each)) for each in claims]
-    own = [each for each, claim in marked if not left_by_another(claim, operator)]
+    owners = [(each["metadata"]["name"], claim_of(each)) for each in claims]
+    own = [each for each, claim in owners if not left_by_another(claim, operator)]
     if secret and not (status.retained and creator_of(secret) == status.retained):
         # One that does not name its operator goes with the claims beside it.
-        beside = marked[0][1].operator if marked and not own else operator
+        beside = owners[0][1].operator if owners and not own else operator
         theirs = _notes(secret).get(well_known.OPERATOR, beside)
         if theirs != operator and not claim_of(secret).adoptable:
             return Blocker(NOT_OWNED, of_another_operator(f"Secret {name}", theirs))
@@ -56,6 +57,7 @@ def objection(
 
 
 def of_another_operator(subject: str, operator: str) -> str:
+    """Return the error for something that an Instance of another operator has kept."""
     return (
         f'{subject} was kept by an Instance of this name, of the operator "{operator}". Give this '
         "Instance another name. Or delete what was kept, or hand it over with the annotation "

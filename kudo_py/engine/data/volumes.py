@@ -85,6 +85,7 @@ class Demand:
 
 
 def entries_of(status: InstanceStatus, kind: tuple[str, str]) -> list[InventoryEntry]:
+    """Return the inventory's entries of one group and kind."""
     return [each for each in status.inventory if each.kind == kind[1] and each.key[:2] == kind]
 
 
@@ -115,7 +116,10 @@ def judged(
 
 
 def _gone(record: ClaimStatus) -> ClaimStatus:
-    """A backup's own claim may be deleted on purpose, so it is lost only once a run needs it."""
+    """Return the record of a claim that is gone.
+
+    A backup's own claim may be deleted on purpose, so it is lost only once a run needs it.
+    """
     is_lost = not record.requested or record.state is ClaimState.LOST
     return record.replace(state=ClaimState.LOST if is_lost else ClaimState.DELETED, held_by=())
 
@@ -177,9 +181,9 @@ def how_to_accept(instance: Metadata, names: Iterable[str], besides: Iterable[st
 
 
 def trouble(instance: Metadata, claims: Iterable[ClaimStatus]) -> Blocker | None:
-    """Say which claims need a person, those that can still be saved first."""
-    amiss = [each for each in claims if each.state in (ClaimState.TERMINATING, ClaimState.LOST)]
-    if held := [each for each in amiss if each.held_by]:
+    """Return a blocker for the claims that need a person, those that can still be saved first."""
+    at_risk = [each for each in claims if each.state in (ClaimState.TERMINATING, ClaimState.LOST)]
+    if held := [each for each in at_risk if each.held_by]:
         names = [each.name for each in held]
         pods = listing((str(each.held_by[0]) for each in held), 5)
         return Blocker(
@@ -190,10 +194,11 @@ def trouble(instance: Metadata, claims: Iterable[ClaimStatus]) -> Blocker | None
             "backup's way. Then delete the pod, and restore the claim as the status will say. To "
             f"give the data up, run {how_to_accept(instance, names)}, and delete the pod.",
         )
-    return lost(instance, [each.name for each in amiss]) if amiss else None
+    return lost(instance, [each.name for each in at_risk]) if at_risk else None
 
 
 def lost(instance: Metadata, names: list[str]) -> Blocker:
+    """Return the blocker for claims whose data is gone."""
     return Blocker(
         CLAIM_LOST,
         f"The data of PersistentVolumeClaim {listing(names, 5)} is gone: the claim or its volume "

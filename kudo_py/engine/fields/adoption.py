@@ -81,7 +81,10 @@ def _is_content(path: Path) -> bool:
 
 
 def _only_locates(path: Path) -> bool:
-    """Whoever applies a field of a list's item also owns the item and its keys."""
+    """Return whether the path is only a list's item, or its key.
+
+    Whoever applies a field of a list's item also owns the item and its keys.
+    """
     is_key = len(path) > 1 and path[-2][0] == "k" and path[-1][2:] in json.loads(path[-2][2:])
     return is_key or path[-1][0] == "k"
 
@@ -102,8 +105,8 @@ def _is_never_taken(entry: Json, kind: tuple[str, str], path: Path) -> bool:
         return path[0] == "f:status" or (kind in _BOUND and len(path) > 1)
     if entry["manager"] == _UNKNOWN_WRITERS:
         return path != _LAST_APPLIED
-    is_our_mark = path[:2] == _ANNOTATIONS and path[-1] in (
+    is_our_annotation = path[:2] == _ANNOTATIONS and path[-1] in (
         f"f:{well_known.KEEP}",
         f"f:{well_known.ADOPT}",
     )
-    return is_our_mark or path[1:2] in (("f:finalizers",), ("f:ownerReferences",))
+    return is_our_annotation or path[1:2] in (("f:finalizers",), ("f:ownerReferences",))

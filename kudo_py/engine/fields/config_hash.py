@@ -1,4 +1,4 @@
-"""The share of the dependencies hash that covers `env`, `envFrom` and projected volumes."""
+"""The part of the dependencies hash that covers `env`, `envFrom` and projected volumes."""
 
 import hashlib
 import re
@@ -24,6 +24,7 @@ _STEP = re.compile(r"""(?<![\w."'-])step(?![\w"'-])""")
 
 
 def sources_of(workload: Json) -> list[Source]:
+    """Return the ConfigMaps and Secrets that a long-running workload reads in those ways."""
     return environment_of(workload) if group_kind(workload) in LONG_RUNNING else []
 
 
@@ -45,16 +46,16 @@ def combined(hashes: Iterable[str]) -> str:
 
 
 def is_baseline(status: InstanceStatus, workload: ObjectRef, digest: str) -> bool:
-    """Whether its pods already run with this content, though their hash does not say so."""
+    """Return whether its pods already run with this content, though their hash does not say so."""
     baseline = EnvironmentBaseline(kind=workload.kind, name=workload.name, hash=digest)
     return baseline in (status.environment_baselines or ())
 
 
 def is_exempt(body: Json, parsed_version: ParsedVersion) -> bool:
-    """Whether a change of this ConfigMap or Secret must restart nothing."""
+    """Return whether a change of this ConfigMap or Secret must restart nothing."""
     annotations = dig(body, ("metadata", "annotations")) or {}
     is_the_controllers = dig(body, ("metadata", "labels", well_known.SECRETS_OF))
-    return bool(well_known.SKIP_HASH in annotations or is_the_controllers) or _follows_the_step(
+    return bool(well_known.SKIP_HASH in annotations or is_the_controllers) or _depends_on_step(
         body["kind"], annotations, parsed_version
     )
 
@@ -63,8 +64,8 @@ def takes_secret_inputs(parsed_version: ParsedVersion) -> bool:
     return any(each.secret for plan in parsed_version.plans.values() for each in plan.inputs)
 
 
-def _follows_the_step(kind: str, annotations: Json, parsed_version: ParsedVersion) -> bool:
-    """Whether it comes from a template that reads `step`.
+def _depends_on_step(kind: str, annotations: Json, parsed_version: ParsedVersion) -> bool:
+    """Return whether it comes from a template that reads `step`.
 
     A plan changes such an object as it goes, to tell the pods that start next how to start. Pods
     that followed it would restart at every step, and out of the order that the plan chose.

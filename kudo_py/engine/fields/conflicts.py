@@ -30,7 +30,10 @@ _ONLY_FOR_TYPE = {
 
 
 def to_remove(root: Field, ownership: Ownership, *, is_edited: bool) -> set[Path]:
-    """`is_edited` says that someone has changed or removed a field since we applied it."""
+    """Return the paths of the live fields to remove.
+
+    `is_edited` says that someone has changed or removed a field since we applied it.
+    """
     is_built_in = not is_custom(root.wanted)
     found: set[Path] = set()
     for field in root.differing():
@@ -39,7 +42,7 @@ def to_remove(root: Field, ownership: Ownership, *, is_edited: bool) -> set[Path
         found.update(_dropped(field, ownership))
         is_unwanted = is_built_in and field.is_extra and not ownership.is_ours(field.path)
         if _is_nulled(field, ownership) or (
-            is_unwanted and (_is_other_arm(field) or _is_stale_default(field, ownership))
+            is_unwanted and (_is_other_union_member(field) or _is_stale_default(field, ownership))
         ):
             found.add(field.path)
         elif isinstance(field.live, list):
@@ -48,7 +51,7 @@ def to_remove(root: Field, ownership: Ownership, *, is_edited: bool) -> set[Path
 
 
 def suspects(root: Field, ownership: Ownership) -> Iterator[list[Path]]:
-    """Yield ever wider sets of fields, of which one may be why the server refused the object."""
+    """Yield ever wider sets of fields, of which one may be why the server rejected the object."""
     if group_kind(root.wanted) in (("", "ConfigMap"), ("", "Secret")):
         return  # Their keys exclude no others.
     extras = [
@@ -93,7 +96,10 @@ def _dropped(field: Field, ownership: Ownership) -> Iterator[Path]:
 
 
 def _is_nulled(field: Field, ownership: Ownership) -> bool:
-    """To apply null leaves a map's entries, and for a custom resource it may be refused."""
+    """Return whether the template has null for a field that must be removed explicitly.
+
+    To apply null leaves a map's entries, and for a custom resource it may be rejected.
+    """
     if field.wanted is not None or is_empty(field.live):
         return False
     if not isinstance(field.live, dict | list):
@@ -103,7 +109,8 @@ def _is_nulled(field: Field, ownership: Ownership) -> bool:
     return not is_default
 
 
-def _is_other_arm(field: Field) -> bool:
+def _is_other_union_member(field: Field) -> bool:
+    """Return whether the field belongs to a union of which the template sets another member."""
     if field.parent is None or not isinstance(wanted := field.parent.wanted, dict):
         return False
     if field.name in _ONLY_FOR_TYPE:
@@ -112,12 +119,12 @@ def _is_other_arm(field: Field) -> bool:
         return is_changing and wanted["type"] not in (*_ONLY_FOR_TYPE[field.name], None, "")
     if field.names[-2:-1] == ("volumes",):  # All but its name are sources, of which it has one.
         return any(value is not None for name, value in wanted.items() if name != "name")
-    arms = _UNIONS.get(field.names[-2], ()) if len(field.names) > 1 else ()
-    return field.name in arms and any(wanted.get(arm) is not None for arm in arms)
+    members = _UNIONS.get(field.names[-2], ()) if len(field.names) > 1 else ()
+    return field.name in members and any(wanted.get(member) is not None for member in members)
 
 
 def _is_stale_default(field: Field, ownership: Ownership) -> bool:
-    """The server derived it from a field that now changes, and would not derive it again."""
+    """Return whether the server derived it, once only, from a field that now changes."""
     if field.parent is None or ownership.other_owners(field.path):
         return False
     if field.name == "serviceAccount":  # The old name, from which the server restores the new.

@@ -32,7 +32,7 @@ def edited_and_dropped(root: Field, last_applied: Json, ownership: Ownership) ->
 
 
 def _overwritten(earlier: Field) -> Iterator[Path]:
-    """Not placeholders, and not what the template left to others."""
+    """Yield the applied values that have changed, but no placeholder or field left to others."""
     for field in earlier.differing():
         is_set = not (field.is_extra or field.live is ABSENT or is_empty(field.wanted))
         if is_set and field.unit is field and (field.is_atomic or not field.children):

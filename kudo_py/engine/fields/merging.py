@@ -1,4 +1,4 @@
-"""What a server-side apply makes of an object, worked out here.
+"""Computes locally what a server-side apply would make of an object.
 
 A dry run cannot be made against `managedFields` that have not been written. It can be made of a
 merge patch that leads to the same object, which the server then defaults and validates.
@@ -12,6 +12,7 @@ from kudo_py.engine.fields.pairing import ABSENT, Field
 
 
 def applied(wanted: Json, live: Json) -> Json:
+    """Return what applying `wanted` would make of the live object."""
     ownership = Ownership(live)
     result: Json = _merged(Field.root(wanted, live, ownership), ownership)
     return result | ({"status": live["status"]} if "status" in live else {})
@@ -52,7 +53,10 @@ def _pruned(field: Field, ownership: Ownership) -> Any:
 
 
 def in_order(field: Field) -> list[Field]:
-    """An item that only the live list has stays behind the one that it follows there."""
+    """Return the children in the server's order.
+
+    An item that only the live list has stays behind the one that it follows there.
+    """
     if not isinstance(field.live, list):
         return field.children
     ordered = [child for child in field.children if not child.is_extra]

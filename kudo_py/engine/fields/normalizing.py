@@ -10,6 +10,7 @@ _CLUSTER_ROLE = ("rbac.authorization.k8s.io", "ClusterRole")
 
 
 def normalized(body: Json) -> Json:
+    """Return the object without the values that an apply would misread."""
     if group_kind(body) == _CLUSTER_ROLE and body.get("aggregationRule"):
         # Kubernetes overwrites these, whatever they are.
         body = {name: value for name, value in body.items() if name != "rules"}

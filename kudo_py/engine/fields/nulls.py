@@ -1,4 +1,4 @@
-"""Nulls in a custom resource, which the server refuses in an apply and drops in any other write."""
+"""Nulls in a custom resource, which the server rejects in an apply and drops in any other write."""
 
 import re
 from typing import Any

@@ -31,12 +31,12 @@ class Field:
 
     @property
     def name(self) -> str:
-        """Empty for an item of a list."""
+        """The field's name, which is empty for an item of a list."""
         return self.path[-1][2:] if self.path and self.path[-1].startswith("f:") else ""
 
     @property
     def keys(self) -> Json:
-        """For an item of a keyed list."""
+        """The keys of an item of a keyed list."""
         keys: Json = json.loads(self.path[-1][2:]) if self.path[-1].startswith("k:") else {}
         return keys
 
@@ -66,7 +66,10 @@ class Field:
 
     @cached_property
     def children(self) -> list["Field"]:
-        """The wanted ones in their order, and then the others. None unless both sides have it."""
+        """The fields inside it: the wanted ones in order, then the others.
+
+        There are none unless both objects have it.
+        """
         if isinstance(self.wanted, dict) and isinstance(self.live, dict):
             pairs = [
                 (f"f:{name}", self.wanted.get(name, ABSENT), self.live.get(name, ABSENT))
@@ -134,7 +137,10 @@ def _items(wanted: list[Any], live: list[Any], shape: Json) -> list[tuple[str, A
 
 
 def _keys_of(item: Any, names: Json, live: list[Any]) -> Json:
-    """A key that a template leaves out has the server's default, which the live item shows."""
+    """Return an item's keys.
+
+    A key that a template leaves out has the server's default, which the live item shows.
+    """
     if not isinstance(item, dict):
         return {}
     keys = {name: item.get(name) or _KEY_DEFAULTS.get(name, item.get(name)) for name in names}

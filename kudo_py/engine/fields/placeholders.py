@@ -41,12 +41,14 @@ def filled(root: Field, ownership: Ownership, deployers: list[Json]) -> Iterator
             continue
         if field.children and not field.unit.is_atomic:
             continue  # An apply merges it with what is there.
-        if digest(field) in recorded or _is_set_for_good(kind, field):
+        if digest(field) in recorded or _is_irreversible(kind, field):
             yield field
         elif not ownership.is_ours(field.unit.path):
             owners = ownership.other_owners(field.unit.path)
             by_controller = any(not is_manual(each) and each not in deployers for each in owners)
-            if _is_only_a_placeholder(kind, field) or (by_controller and not _means(kind, field)):
+            if _is_only_a_placeholder(kind, field) or (
+                by_controller and not _is_meaningful(kind, field)
+            ):
                 yield field
         elif field.wanted is None and field.shape:
             # A map that was ours when empty, and whose entries are not.
@@ -66,12 +68,13 @@ def open_ended(root: Field) -> list[Field]:
 
 
 def value_to_apply(field: Field, ownership: Ownership) -> Any:
-    """Leave the field to its owner, unless leaving it out would remove it."""
+    """Return `ABSENT` to leave it to its owner, or its live value if that would remove it."""
     is_only_ours = field.is_atomic and not ownership.other_owners(field.path)
     return field.live if is_copied(field) or is_only_ours else ABSENT
 
 
 def is_copied(field: Field) -> bool:
+    """Return whether it is inside an atomic value, so that its live value must be applied."""
     return field.unit is not field
 
 
@@ -103,13 +106,16 @@ def _is_only_a_placeholder(kind: tuple[str, str], field: Field) -> bool:
     )
 
 
-def _is_set_for_good(kind: tuple[str, str], field: Field) -> bool:
-    """Admission gives a claim the default class without owning it, and it cannot be taken back."""
+def _is_irreversible(kind: tuple[str, str], field: Field) -> bool:
+    """Return whether the field cannot be unset.
+
+    Admission gives a claim the default class without owning it, and it cannot be taken back.
+    """
     is_class = kind == ("", "PersistentVolumeClaim") and field.name == "storageClassName"
     return is_class and field.wanted is None
 
 
-def _means(kind: tuple[str, str], field: Field) -> bool:
+def _is_meaningful(kind: tuple[str, str], field: Field) -> bool:
     """Return whether the empty value says "nobody", "everybody" or "none"."""
     is_policy = kind[0] == "rbac.authorization.k8s.io" or kind[1].endswith(_POLICIES)
     return field.name == "storageClassName" or (is_policy and field.names[0] != "metadata")

@@ -16,6 +16,8 @@ from kudo_py.engine.kudo_compat.field_ownership import handed_over
 
 @dataclass(frozen=True)
 class ApplyInputs:
+    """The circumstances of one apply."""
+
     is_plan: bool = False
     """Whether a plan applies the object. A repair or a rollback only puts it back."""
     is_adoption: bool = False
@@ -27,16 +29,21 @@ class ApplyInputs:
 
 @dataclass(frozen=True)
 class Prepared:
+    """An apply that is ready to be sent."""
+
     body: Json
     live: Json
-    """With the `managedFields` that it must have before the apply."""
+    """The live object, with the `managedFields` that it must have before the apply."""
     copied: tuple[str, ...]
     """The digests of the placeholders whose live values are in `body`."""
     autoscaled: bool
 
     @property
     def annotated_body(self) -> Json:
-        """With a note of what is copied. It goes in the same request, so no crash can lose it."""
+        """The body with a record of what is copied.
+
+        That goes in the same request, so no crash can lose it.
+        """
         note = {well_known.FILLED: ",".join(self.copied)}
         return merged(self.body, ("metadata", "annotations"), note) if self.copied else self.body
 
@@ -46,15 +53,18 @@ class Prepared:
         return entries
 
     def suspects(self) -> list[list[Path]]:
+        """Return ever wider sets of live fields, of which one may have caused a rejection."""
         ownership = Ownership(self.live)
         return list(conflicts.suspects(Field.root(self.body, self.live, ownership), ownership))
 
     def removing(self, paths: Collection[Path]) -> "Prepared":
+        """Return the same apply, made to remove these live fields too."""
         live = _owned_as(self.live, Ownership(self.live).reassigned((), paths, set()))
         return Prepared(self.body, live, self.copied, self.autoscaled)
 
 
 def prepare(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> Prepared:
+    """Decide what to apply over the live object, and how to reassign its fields first."""
     if entries := handed_over(live, well_known.FIELD_MANAGER):
         live = _owned_as(live, entries)
     ownership = Ownership(live)
@@ -94,7 +104,10 @@ def prepare(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> Prepared:
 
 
 def _spared(root: Field, ownership: Ownership, filled: list[Path]) -> set[Path]:
-    """What a deployer has put in a placeholder stays, even in a map that the template has empty."""
+    """Return the paths that adoption leaves alone.
+
+    What a deployer has put in a placeholder stays, even in a map that the template has empty.
+    """
     tops = [*filled, *(each.path for each in placeholders.open_ended(root))]
     everyones = ownership.all_paths if tops else ()
     return {path for path in everyones if any(is_within(path, top) for top in tops)}

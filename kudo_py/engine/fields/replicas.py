@@ -11,7 +11,10 @@ _USUAL_PATH = ("f:spec", "f:replicas")
 
 
 def path_in(live: Json) -> Path:
-    """A custom resource may have another name for it, which a write to its `scale` shows."""
+    """Return the path of the replica count.
+
+    A custom resource may have another name for it, which a write to its `scale` shows.
+    """
     entries = live["metadata"].get("managedFields", ())
     scaled = (
         path for each in entries if each.get("subresource") == "scale" for path in paths_of(each)

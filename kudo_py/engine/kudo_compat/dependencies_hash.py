@@ -24,6 +24,7 @@ def is_hashed(body: Json) -> bool:
 
 
 def dependencies_of(workload: Json) -> list[ObjectRef]:
+    """Return the ConfigMaps and Secrets that the hash covers, in KUDO's order."""
     path = POD_TEMPLATE_PATHS.get(group_kind(workload))
     if path is None:
         return []
@@ -39,6 +40,7 @@ def dependencies_of(workload: Json) -> list[ObjectRef]:
 
 
 def content_hash(body: Json) -> str:
+    """Hash a rendered ConfigMap or Secret as KUDO did."""
     if well_known.SKIP_HASH in (dig(body, ("metadata", "annotations")) or {}):
         return NO_HASH
     metadata = {
@@ -58,7 +60,7 @@ def content_hash(body: Json) -> str:
 
 
 def live_content_hash(body: Json | None) -> str:
-    """For an object that no template of the run gives."""
+    """Hash a live ConfigMap or Secret, which no template of the run renders."""
     if body is None:
         return NO_HASH
     annotations = body["metadata"].get("annotations", {})

@@ -1,7 +1,7 @@
-"""Merging the list entries of one key, which a plain create takes and server-side apply refuses.
+"""Merging the list entries of one key, which a plain create allows and server-side apply rejects.
 
 The lists are those in which Kubernetes' own validation allows that. What is malformed, or cannot
-be merged without a loss, passes through for the API server to refuse.
+be merged without a loss, passes through for the API server to reject.
 """
 
 import re
@@ -16,7 +16,7 @@ from kudo_py.engine.objects.health import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
 
 _REFERENCE = re.compile(r"\$\$|\$\(([^()]*)\)")
-_STAMPED_LABELS = (well_known.HERITAGE, well_known.OPERATOR, well_known.INSTANCE)
+_STANDARD_LABELS = (well_known.HERITAGE, well_known.OPERATOR, well_known.INSTANCE)
 _PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
 _HANDLERS = [*((probe,) for probe in _PROBES), ("lifecycle", "postStart"), ("lifecycle", "preStop")]
 
@@ -73,7 +73,10 @@ class Merge:
         return parent
 
     def _env(self, container: Json) -> Json:
-        """`$(NAME)` reads the nearest earlier entry, so one that is read gets another name."""
+        """Keep the last variable of each name.
+
+        `$(NAME)` reads the nearest earlier entry, so one that is read gets another name.
+        """
         entries = list(_maps(container, "env"))
         names = [str(entry.get("name")) for entry in entries]
         if len(set(names)) == len(names):
@@ -116,7 +119,7 @@ class Merge:
 
 
 def names_a_port(body: Json) -> bool:
-    """Whether it is a Service that a lost name may concern."""
+    """Return whether it is a Service that a lost name may concern."""
     ports = _maps(body.get("spec"), "ports") if group_kind(body) == ("", "Service") else []
     return any(isinstance(port.get("targetPort"), str) for port in ports)
 
@@ -125,7 +128,7 @@ def with_port_numbers(body: Json, lost_names: Iterable[LostName]) -> Json:
     selector = dig(body, ("spec", "selector"))
     if not (names_a_port(body) and selector and isinstance(selector, dict)):
         return body
-    own = {key: value for key, value in selector.items() if key not in _STAMPED_LABELS}
+    own = {key: value for key, value in selector.items() if key not in _STANDARD_LABELS}
     numbers = {
         str(lost.name): {"targetPort": lost.number}
         for lost in lost_names
@@ -156,7 +159,7 @@ def _has_two_host_ports(group: list[Json]) -> bool:
 
 
 def _union(group: list[Json]) -> Json:
-    """The first value of each field, and all the entries of a list."""
+    """Return the first value of each field, and all the entries of a list."""
     union = dict(group[0])
     for item in group[1:]:
         for field, value in item.items():

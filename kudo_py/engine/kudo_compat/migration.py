@@ -25,27 +25,27 @@ from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, UPGRADE, ParsedV
 from kudo_py.engine.triggers import plan_execution
 
 KUDO_WEBHOOK = "kudo-manager-instance-admission-webhook-config"
-"""The last part of KUDO's installation that a takeover removes."""
+"""The last part of KUDO's installation that the migration removes."""
 
 _FAILED = "FailedUnderKudo"
 _ABANDONED = "KUDO did not finish this run, and no longer had it scheduled."
 
 
 def is_inherited(status: InstanceStatus) -> bool:
-    """Whether KUDO ran its plans, and we have not taken over yet."""
+    """Return whether KUDO ran its plans, and we have not taken over yet."""
     return status.run is None and any(plan.uid for plan in status.plan_status.values())
 
 
 def left_by_kudo(instance: Instance, parsed_version: ParsedVersion | None) -> Json:
     """Return the status fields that record the spec which KUDO saw last."""
     fields: Json = {"observedGeneration": instance.metadata.generation}
-    target = resolve(instance, parsed_version)
+    desired = resolve(instance, parsed_version)
     if (
-        isinstance(target, DesiredState)
+        isinstance(desired, DesiredState)
         and _is_installed(instance.status)
-        and not target.revision.secret
+        and not desired.revision.secret
     ):
-        fields["completed"] = target.revision.replace(number=1).to_json()
+        fields["completed"] = desired.revision.replace(number=1).to_json()
     return fields
 
 
@@ -58,13 +58,16 @@ def _is_installed(status: InstanceStatus) -> bool:
     return any(plan.status is State.COMPLETE for plan in status.plan_status.values())
 
 
-def taken_over(instance: Instance, target: DesiredState, now: datetime) -> InstanceStatus:
-    """KUDO's webhook scheduled a plan for every edit, so the spec is what its last plan was for."""
+def taken_over(instance: Instance, desired: DesiredState, now: datetime) -> InstanceStatus:
+    """Return the status as if we had run KUDO's plans.
+
+    KUDO's webhook scheduled a plan for every edit, so the spec is what its last plan was for.
+    """
     status, asked = instance.status, instance.spec.plan_execution
-    plans = _in_order(instance, target.parsed_version)
+    plans = _in_order(instance, desired.parsed_version)
     installed = _is_installed(status)
     made = [
-        _run(instance, target, plan, number, installed=installed, now=times.stamp(now))
+        _run(instance, desired, plan, number, installed=installed, now=times.stamp(now))
         for number, plan in enumerate(plans, start=1)
     ]
     request = next(
@@ -74,15 +77,18 @@ def taken_over(instance: Instance, target: DesiredState, now: datetime) -> Insta
         plan_status=status.plan_status | {plan.name: plan for plan in plans},
         run=made[-1],
         history=tuple(reversed(made[:-1]))[:HISTORY],
-        completed=target.revision.replace(number=1) if installed else None,
-        attempted=_attempt(instance, target, made),
-        immutable_parameters=target.immutable_parameters,
+        completed=desired.revision.replace(number=1) if installed else None,
+        attempted=_attempt(instance, desired, made),
+        immutable_parameters=desired.immutable_parameters,
         last_request=request and _request(instance, request),
     )
 
 
 def _request(instance: Instance, run: Run) -> Request:
-    """Only a run that KUDO had begun can have been abandoned."""
+    """Return the record of the request in the spec.
+
+    Only a run that KUDO had begun can have been abandoned.
+    """
     said, begun = instance.spec.plan_execution.status, instance.status.plan_status.get(run.plan)
     is_abandoned = said == State.FATAL_ERROR and begun is not None and begun.uid == run.uid
     stale = "" if is_abandoned else plan_execution.terminal_status(instance.spec.plan_execution)
@@ -90,7 +96,10 @@ def _request(instance: Instance, run: Run) -> Request:
 
 
 def entry_for(body: Json, instance: Instance) -> InventoryEntry | None:
-    """For an object that KUDO made for this Instance, whose status is already taken over."""
+    """Return the inventory entry of an object, if KUDO made it for this Instance.
+
+    The Instance's status must have been migrated already.
+    """
     claim, metadata = claim_of(body), body["metadata"]
     uid = metadata.get("annotations", {}).get(well_known.RUN)
     run = next((run.number for run in instance.status.runs if run.uid == uid), 0)
@@ -116,7 +125,10 @@ def entry_for(body: Json, instance: Instance) -> InventoryEntry | None:
 def with_origin(
     entry: InventoryEntry, body: Json, status: InstanceStatus, places: dict[str, Origin]
 ) -> InventoryEntry:
-    """So that a rollback or a repair can render it again. `places` are by plan."""
+    """Add the entry's origin, so that a rollback or a repair can render it.
+
+    `places` are by plan.
+    """
     run = origins.run_numbered(status, entry.run)
     if run is None or run.plan not in places or entry.one_off:
         return entry
@@ -126,7 +138,7 @@ def with_origin(
 
 
 def _in_order(instance: Instance, parsed_version: ParsedVersion) -> list[PlanStatus]:
-    """The latest run of each plan, oldest first. Only the last can be unfinished."""
+    """Return the latest run of each plan, oldest first. Only the last can be unfinished."""
     asked, recorded = instance.spec.plan_execution, instance.status.plan_status
     ran = [plan.replace(name=name) for name, plan in recorded.items() if plan.uid]
     # Times are in whole seconds, and nothing runs before the first `deploy`.
@@ -158,14 +170,14 @@ def _shape(plan: PlanStatus) -> list[list[str]]:
 
 def _run(
     instance: Instance,
-    target: DesiredState,
+    desired: DesiredState,
     plan: PlanStatus,
     number: int,
     *,
     installed: bool,
     now: str,
 ) -> Run:
-    cause = _cause(target.parsed_version, plan.name, installed=installed)
+    cause = _cause(desired.parsed_version, plan.name, installed=installed)
     time = plan.last_updated_timestamp or now
     run = Run(
         number=number,
@@ -174,11 +186,11 @@ def _run(
         cause=cause,
         status=plan.status or State.IN_PROGRESS,
         generation=instance.metadata.generation,
-        operator_version=target.parsed_version.name,
-        digest=target.revision.digest,
+        operator_version=desired.parsed_version.name,
+        digest=desired.revision.digest,
         started_at=time,
         finished_at=time if _has_ended(plan) else "",
-        revision=target.revision if cause is Cause.REQUEST and not _has_ended(plan) else None,
+        revision=desired.revision if cause is Cause.REQUEST and not _has_ended(plan) else None,
     )
     if plan.status is not State.FATAL_ERROR:
         return run
@@ -190,7 +202,7 @@ def _run(
 
 
 def _cause(parsed_version: ParsedVersion, plan: str, *, installed: bool) -> Cause:
-    """KUDO did not record one, so it goes by what the plan is for."""
+    """Infer a run's cause from what its plan is for, since KUDO did not record one."""
     if plan == CLEANUP:
         return Cause.DELETION
     if plan not in parsed_version.lifecycle_plans:
@@ -200,14 +212,14 @@ def _cause(parsed_version: ParsedVersion, plan: str, *, installed: bool) -> Caus
     return Cause.UPGRADE if plan == UPGRADE else Cause.UPDATE
 
 
-def _attempt(instance: Instance, target: DesiredState, made: list[Run]) -> Attempt | None:
-    digest = target.revision.digest
+def _attempt(instance: Instance, desired: DesiredState, made: list[Run]) -> Attempt | None:
+    digest = desired.revision.digest
     last = next((run for run in reversed(made) if run.cause.lifecycle), None)
     # The spec that KUDO saw is not known, so neither is what has changed.
     recorded = instance.status.completed
     edited = is_edited(instance) and not (recorded and recorded.digest == digest)
     if last is None or last.status is State.COMPLETE:
-        plans = (target.parsed_version.update_plan,)
+        plans = (desired.parsed_version.update_plan,)
         return Attempt(digest=digest, cause=Cause.UPDATE, remaining=plans) if edited else None
     return Attempt(
         digest=digest,

@@ -20,7 +20,7 @@ _NEVER_SHARED = {
     ("", "PersistentVolumeClaim"),
     (GROUP, Instance.KIND),
 }
-_STAMPS = {
+_PER_INSTANCE_KEYS = {
     well_known.INSTANCE,
     well_known.PLAN,
     well_known.PHASE,
@@ -32,7 +32,7 @@ _OPERATOR = ("metadata", "labels", well_known.OPERATOR)
 
 
 def why_not_shared(wanted: Json, live: Json) -> str:
-    """Empty if `live`, which is another Instance's, serves as `wanted`. It quotes no value."""
+    """Return why another Instance's `live` cannot serve as `wanted`, or "". It quotes no value."""
     if group_kind(wanted) in _NEVER_SHARED:
         return f"A {wanted['kind']} is never shared."
     if dig(wanted, _OPERATOR) != dig(live, _OPERATOR):
@@ -42,9 +42,12 @@ def why_not_shared(wanted: Json, live: Json) -> str:
 
 
 def _content(body: Json) -> Json:
-    """Without `managedFields` too: all Instances write as one manager, so they prove nothing."""
+    """Return what two Instances must agree on.
+
+    `managedFields` are left out: all Instances write as one manager, so they prove nothing.
+    """
     metadata = {
-        field: {key: text for key, text in entries.items() if key not in _STAMPS}
+        field: {key: text for key, text in entries.items() if key not in _PER_INSTANCE_KEYS}
         for field in ("labels", "annotations")
         if (entries := body["metadata"].get(field))
     }

@@ -18,7 +18,10 @@ _HEXADECIMAL = re.compile(r"[+-]?0x([0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)p[+-]?[0-9
 
 
 def text_value(parameter: Parameter, given: Any) -> Any:
-    """What an Instance gives, held to KUDO's checks. Its spelling is kept: "True", "1.0"."""
+    """Return the value that an Instance gives, after KUDO's checks.
+
+    Its spelling is kept: "True", "1.0".
+    """
     if given is None or given == "":
         return unchecked_value(parameter, given)
     if parameter.value_type not in COLLECTIONS:
@@ -32,7 +35,10 @@ def text_value(parameter: Parameter, given: Any) -> Any:
 
 
 def unchecked_value(parameter: Parameter, given: Any) -> Any:
-    """KUDO does not check a default. A list or a map may be None, which Go tells from empty."""
+    """Return the value without checks, as KUDO reads a default.
+
+    A list or a map may be None, which Go tells from empty.
+    """
     if parameter.value_type not in COLLECTIONS:
         return stored_text(given)
     try:
@@ -47,7 +53,7 @@ def unchecked_value(parameter: Parameter, given: Any) -> Any:
 
 
 def as_declared(declarations: Iterable[Parameter], values: dict[str, Any]) -> dict[str, Any]:
-    """Text values with their types. One that only KUDO would accept stays text."""
+    """Convert text values to their declared types. One that only KUDO would accept stays text."""
     typed = dict(values)
     for each in (each for each in declarations if each.name in values):
         with suppress(BadValueError):

@@ -9,12 +9,12 @@ _SELECTOR = re.compile(r'\[((?:[^\]"]|"(?:[^"\\]|\\.)*")*)\]')
 
 
 def unknown_fields(message: str) -> list[str]:
-    """Paths such as `.spec.containers[name="app"].colour`."""
+    """Return the paths that the error names, such as `.spec.containers[name="app"].colour`."""
     return _UNKNOWN.findall(message)
 
 
 def without_field(value: Any, path: str) -> Any:
-    """A copy without the field, or an equal value if the path leads nowhere."""
+    """Return a copy without the field, or an equal value if the path leads nowhere."""
     if isinstance(value, dict):
         # Keys may hold dots, so the object says where each one ends.
         return {
@@ -34,7 +34,10 @@ def without_field(value: Any, path: str) -> Any:
 
 
 def _is_selected(selector: str, index: int, item: Any) -> bool:
-    """A selector is an index, or key=value pairs of which defaulted ones may be absent."""
+    """Return whether the selector matches the item.
+
+    A selector is an index, or key=value pairs of which defaulted ones may be absent.
+    """
     if selector.isdigit():
         return int(selector) == index
     pairs = selector.split(",")

@@ -9,11 +9,12 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.fields import is_required, natural, takes_anything
 
 CONSTRAINTS = ("enum", "minimum", "maximum", "pattern")
-"""Spelt alike in an entry and in a schema."""
+"""The keys that are spelt alike in an entry and in a schema."""
 ANY = "any"
 
 
 def configurables(parsed_version: ParsedVersion) -> list[Json]:
+    """Return an entry for each parameter."""
     return [
         _entry(each)
         | ({} if each.immutable else {"trigger": each.trigger or parsed_version.update_plan})
@@ -22,6 +23,7 @@ def configurables(parsed_version: ParsedVersion) -> list[Json]:
 
 
 def functions(parsed_version: ParsedVersion) -> list[Json]:
+    """Return an entry for each plan."""
     return [
         {
             "name": name,
@@ -49,7 +51,7 @@ def _entry(parameter: Parameter) -> Json:
         "secret": parameter.is_secret,
         "generate": parameter.generate,
     }
-    entry |= {name: True for name, holds in flags.items() if holds}
+    entry |= {name: True for name, is_set in flags.items() if is_set}
     if parameter.is_secret:  # An enum or a schema could spell out its value too.
         return entry
     declared = parameter.to_json()
@@ -62,7 +64,7 @@ def _entry(parameter: Parameter) -> Json:
 
 
 def _typed(parameter: Parameter, stored: Any) -> Any:
-    """A KUDO package stores text, which need not fit the type."""
+    """Convert a stored value to its type if it fits, which a KUDO package's text need not."""
     try:
         return natural(parameter, stored)
     except BadValueError:

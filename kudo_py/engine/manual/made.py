@@ -17,7 +17,10 @@ _SNIPPET_CALL = re.compile(rf"\b({'|'.join(SNIPPET_KINDS)})\(")
 
 
 def kinds_made(parsed_version: ParsedVersion) -> set[str]:
-    """It misses those that are computed, as by a chart or by Starlark."""
+    """Return the kinds that the package's templates name.
+
+    It misses those that are computed, as by a chart or by Starlark.
+    """
     kinds = {kind for text in parsed_version.spec.templates.values() for kind in _in_template(text)}
     for task in parsed_version.spec.tasks:
         kinds |= {each.kind for each in task.spec.pipe or ()} & {"ConfigMap", "Secret"}

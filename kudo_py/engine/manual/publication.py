@@ -27,7 +27,10 @@ def config_map_name(definition: Definition) -> str:
 
 
 def config_map(definition: Definition, newest: ParsedVersion) -> Json:
-    """It lives beside the version that it describes, and goes with it."""
+    """Return the manual's ConfigMap.
+
+    It lives beside the version that it describes, and goes with it.
+    """
     owner = {"apiVersion": API_VERSION, "kind": OperatorVersion.KIND}
     return {
         "apiVersion": "v1",
@@ -46,17 +49,19 @@ def config_map(definition: Definition, newest: ParsedVersion) -> Json:
 
 
 def pointers(definition: Definition, newest: ParsedVersion) -> dict[str, str]:
+    """Return the CRD's annotations that say where each part of the manual is."""
     place = f"{newest.namespace}.{config_map_name(definition)}"
     return {annotation: f"{place}.{key}" for annotation, key in _KEYS.items()}
 
 
 def composition(versions: Sequence[ParsedVersion]) -> dict[str, str]:
+    """Return the CRD's annotation that lists the kinds which its objects create."""
     kinds = {Instance.KIND}.union(*map(kinds_made, versions))
     return {well_known.COMPOSITION: ", ".join(sorted(kinds))}
 
 
 def annotated(definition: Definition, notes: dict[str, str]) -> Json:
-    """The CRD, with these in place of the annotations that it had of a manual."""
+    """Return the CRD, with these in place of the annotations that it had of a manual."""
     metadata = definition.body["metadata"]
     others = {
         key: value

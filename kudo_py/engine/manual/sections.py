@@ -20,7 +20,7 @@ _VALUES = {"default": "default", "minimum": "at least", "maximum": "at most", "p
 
 
 def constants(parsed_version: ParsedVersion) -> str:
-    """What the package has decided, and no parameter changes."""
+    """Return the section on what the package has decided, and no parameter changes."""
     spec = parsed_version.spec
     facts = {
         "Operator": f"{spec.operator.name} {spec.version}".strip(),
@@ -36,7 +36,7 @@ def constants(parsed_version: ParsedVersion) -> str:
 
 
 def usage(parsed_version: ParsedVersion, kind: str) -> str:
-    """For objects of this kind: Instance, or the package's own."""
+    """Return the section on how to use objects of this kind: Instance, or the package's own."""
     parameters = configurables(parsed_version)
     place = "spec.parameters" if kind == Instance.KIND else "spec"
     return paragraphs(
@@ -48,7 +48,7 @@ def usage(parsed_version: ParsedVersion, kind: str) -> str:
 
 
 def described(entry: Json) -> str:
-    """A parameter, an input or a field."""
+    """Return the description of a parameter, an input or a field."""
     return item(f"{entry['name']} ({', '.join(_traits(entry))})", entry["description"])
 
 
@@ -70,7 +70,7 @@ def item(heading: str, description: str) -> str:
 
 
 def titled(title: str, items: Iterable[str]) -> str:
-    """Empty if there are none."""
+    """Return the items under a title, or "" if there are none."""
     body = textwrap.indent("\n".join(items), "  ")
     return body and f"{title}:\n{body}"
 

@@ -1,4 +1,4 @@
-"""The Secrets and ConfigMaps that hold a pod's files, which no template can make again."""
+"""The Secrets and ConfigMaps that hold a pod's files, which no template can render again."""
 
 import re
 
@@ -27,11 +27,11 @@ def artifacts(status: InstanceStatus) -> list[InventoryEntry]:
 
 
 def kept_with_claims(status: InstanceStatus) -> list[InventoryEntry]:
-    """Return those that outlive the Instance, since data that does may be locked with them."""
-    doomed = {
+    """Return the artifacts that outlive the Instance, since kept data may be locked with them."""
+    deleted_with_it = {
         each.qualified_name
         for each in status.inventory
         if each.kind == "PersistentVolumeClaim" and not each.keep
     }
     lasting = (each for each in status.claims if each.is_wanted)
-    return artifacts(status) if any(each.name not in doomed for each in lasting) else []
+    return artifacts(status) if any(each.name not in deleted_with_it for each in lasting) else []

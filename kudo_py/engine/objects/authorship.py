@@ -49,7 +49,7 @@ def authorship_of(body: Json) -> Authorship:
 
 
 def differences(wanted: Json, live: Json) -> list[str]:
-    """The paths of the wanted fields that have another value now. Never the values."""
+    """Return the paths of the wanted fields that have another value now, and never the values."""
     return [path.removeprefix(".") for path in _differences(wanted, live, _our_share(live), "")]
 
 

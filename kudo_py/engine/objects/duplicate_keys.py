@@ -1,4 +1,4 @@
-"""Finds the list entries of one key, for which server-side apply refuses an object."""
+"""Finds list entries that share a key, for which server-side apply rejects an object."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +22,10 @@ def is_crd(body: Json) -> bool:
 
 
 def why_refused(body: Json, crds: Sequence[Json] = ()) -> str:
-    """Say which keys it has twice, if any. A custom resource's lists are known from its CRD."""
+    """Return an error that names its duplicate keys, or "".
+
+    A custom resource's lists are known from its CRD.
+    """
     body = converted(body) or body
     keys = list_keys(body, for_apply=True)
     if not (found := listing(_duplicates(body, keys, _schema_for(body, crds), (), ""), 5, "; ")):

@@ -34,7 +34,10 @@ class Editor(NamedTuple):
 def editor_of(
     managed: Iterable[Json], before: Json, after: Json, since: str, now: datetime
 ) -> Editor:
-    """`before` and `after` are the same parts of the object. `before` was written at `since`."""
+    """Return who changed `before` into `after`, and when.
+
+    `before` and `after` are the same parts of the object. `before` was written at `since`.
+    """
     entries = [each for each in managed if after.keys() & _own_fields(each)]
     writers = [each for each in entries if _owns_a_change(each["fieldsV1"], before, after)]
     if not writers and not same(before, after):
@@ -46,7 +49,7 @@ def editor_of(
 
 
 def of_spec(managed: Iterable[Json]) -> list[Json]:
-    """No more of them than it takes to find who edited the spec."""
+    """Reduce the entries to what it takes to find who edited the spec."""
     return [
         {"manager": each["manager"], "time": each.get("time", ""), "fieldsV1": {"f:spec": fields}}
         for each in managed

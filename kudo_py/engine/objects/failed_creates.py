@@ -36,6 +36,6 @@ def lacks_pods(body: Json) -> bool:
 
 
 def refusal_in(message: str) -> str:
-    """Return the API server's refusal from an event's message, worded alike at each retry."""
+    """Return the API server's error from an event's message, worded alike at each retry."""
     refusal = _PREAMBLE.sub("", message.removeprefix(_COMBINED), count=1)
     return _POD_NAME.sub("a new pod", refusal).strip()

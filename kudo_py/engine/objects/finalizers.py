@@ -25,7 +25,7 @@ def may_clear_finalizers(entry: InventoryEntry) -> bool:
 
 
 def wave_of(entry: InventoryEntry, seen: Observed) -> int | None:
-    """Return its place among the objects that go first, or None if it goes with the rest."""
+    """Return its rank among the objects deleted first, or None if it goes with the rest."""
     group, kind = entry.key[:2]
     if entry.keep or seen.claim.keep or seen.gone or kind == "Namespace":
         return None
@@ -39,7 +39,10 @@ def wave_of(entry: InventoryEntry, seen: Observed) -> int | None:
 
 
 def _of_other_controllers(finalizers: Iterable[str]) -> bool:
-    """Kubernetes clears its own, and some of them only once the pods have gone."""
+    """Return whether any finalizer is not Kubernetes' own.
+
+    Kubernetes clears its own, and some of them only once the pods have gone.
+    """
     domains = (each.partition("/")[0] for each in finalizers)
     return any(
         each not in (FOREGROUND_DELETION, ORPHAN) and not f".{each}".endswith(".kubernetes.io")

@@ -20,6 +20,8 @@ class HealthState(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Health:
+    """The health of one object."""
+
     verdict: HealthState
     detail: str = ""
     """Why it is not healthy; or, of a healthy one, what its spec holds back."""
@@ -38,7 +40,10 @@ def group_kind(body: Json) -> tuple[str, str]:
 
 
 def health_of(body: Json, *, reports_status: bool = False) -> Health:
-    """`reports_status`: its schema promises conditions, so that silence means "not yet"."""
+    """Return the object's health by the built-in rules.
+
+    With `reports_status`, its schema promises conditions, so that no status means "not yet".
+    """
     metadata, status = body["metadata"], body.get("status")
     if "deletionTimestamp" in metadata and not has_finished(body):
         return _waiting("it is being deleted")
@@ -47,19 +52,22 @@ def health_of(body: Json, *, reports_status: bool = False) -> Health:
         return rule(metadata, body.get("spec", {}), status)
     if reports_status and not status:
         return UNREPORTED
-    return _standard(metadata, {}, status)
+    return _by_conditions(metadata, {}, status)
 
 
 def before_any_rule(body: Json) -> Health | None:
-    """What no rule can overrule: a status that describes an earlier spec proves nothing."""
+    """Return the health that no custom rule can override, if any.
+
+    A status that describes an earlier spec proves nothing.
+    """
     metadata, status = body["metadata"], body.get("status")
     if "deletionTimestamp" in metadata and not has_finished(body):
         return _waiting("it is being deleted")
-    return UNSEEN if isinstance(status, dict) and _behind(metadata, status) else None
+    return UNSEEN if isinstance(status, dict) and _is_stale(metadata, status) else None
 
 
 def promises_status(definition: Json, api_version: str) -> bool:
-    """Whether a CRD says that a controller will report on each of its objects."""
+    """Return whether a CRD says that a controller will report on each of its objects."""
     for version in definition["spec"]["versions"]:
         if api_version.endswith(f"/{version['name']}"):
             fields = version["schema"]["openAPIV3Schema"].get("properties", {})
@@ -70,7 +78,7 @@ def promises_status(definition: Json, api_version: str) -> bool:
 
 
 def runs_once(body: Json) -> bool:
-    """Whether it is meant to end, so that creating it again would do its work again."""
+    """Return whether it is meant to end, so that creating it again would do its work again."""
     if group_kind(body) == ("", "Pod"):
         spec = body.get("spec")
         return isinstance(spec, dict) and spec.get("restartPolicy") in ("Never", "OnFailure")
@@ -81,11 +89,16 @@ def has_finished(body: Json) -> bool:
     status = body.get("status", {})
     if group_kind(body) == ("", "Pod"):
         return status.get("phase") in ("Succeeded", "Failed")
-    return runs_once(body) and bool(_holds(status, "Complete") or _holds(status, "Failed"))
+    return runs_once(body) and bool(
+        _true_condition(status, "Complete") or _true_condition(status, "Failed")
+    )
 
 
 def unclaimed_storage_class(body: Json) -> str:
-    """For a claim that no pod uses yet, the class that decides whether it can bind before then."""
+    """Return the StorageClass of a pending claim that no pod uses yet.
+
+    It decides whether the claim can bind before then.
+    """
     if group_kind(body) != ("", "PersistentVolumeClaim"):
         return ""
     in_use = "volume.kubernetes.io/selected-node" in body["metadata"].get("annotations", {})
@@ -106,32 +119,32 @@ def _condition(status: Json, kind: str) -> Json:
     )
 
 
-def _holds(status: Json, kind: str) -> Json:
+def _true_condition(status: Json, kind: str) -> Json:
     condition = _condition(status, kind)
     return condition if condition.get("status") == "True" else {}
 
 
-def _explained(condition: Json) -> str:
+def _explanation(condition: Json) -> str:
     fallback = f"{condition['type']} is {condition.get('status')}"
     return str(condition.get("message") or condition.get("reason") or fallback)
 
 
-def _behind(metadata: Json, report: Json) -> bool:
+def _is_stale(metadata: Json, report: Json) -> bool:
     observed = report.get("observedGeneration")
     return isinstance(observed, int) and observed < metadata.get("generation", 0)
 
 
-def _unobserved(metadata: Json, status: Json) -> bool:
-    return "observedGeneration" not in status or _behind(metadata, status)
+def _is_unobserved(metadata: Json, status: Json) -> bool:
+    return "observedGeneration" not in status or _is_stale(metadata, status)
 
 
-def _none_created(wanted: int) -> Health:
+def _no_pods_created(wanted: int) -> Health:
     return _waiting(f"0 of {wanted} pods created{NO_PODS_HINT}")
 
 
 def _rollout(wanted: int, *, updated: int, to_update: int, available: int, present: int) -> Health:
     if wanted and not present:
-        return _none_created(wanted)
+        return _no_pods_created(wanted)
     if updated < to_update:
         return _waiting(f"{updated} of {to_update} pods updated")
     if available < wanted:
@@ -142,11 +155,11 @@ def _rollout(wanted: int, *, updated: int, to_update: int, available: int, prese
 
 
 def _deployment(metadata: Json, spec: Json, status: Json) -> Health:
-    if _unobserved(metadata, status):
+    if _is_unobserved(metadata, status):
         # Its controller records no generation for which it could not create a ReplicaSet.
         progress = _condition(status, "Progressing")
         is_refused = progress.get("reason") == "ReplicaSetCreateError"
-        return _waiting(_explained(progress)) if is_refused else UNSEEN
+        return _waiting(_explanation(progress)) if is_refused else UNSEEN
     wanted, present = spec["replicas"], status.get("replicas", 0)
     updated, available = status.get("updatedReplicas", 0), status.get("availableReplicas", 0)
     health = _rollout(
@@ -154,18 +167,18 @@ def _deployment(metadata: Json, spec: Json, status: Json) -> Health:
     )
     if health is HEALTHY:
         return health
-    failure = _holds(status, "ReplicaFailure")
+    failure = _true_condition(status, "ReplicaFailure")
     if not spec.get("paused"):
-        return _waiting(_explained(failure)) if failure else health
+        return _waiting(_explanation(failure)) if failure else health
     if failure or (present and available < wanted):
-        why = _explained(failure) if failure else f"{available} of {wanted} pods ready"
+        why = _explanation(failure) if failure else f"{available} of {wanted} pods ready"
         return Health(HealthState.WAITING, f"paused, {why}", paused=True)
     pods = f"{updated} of {wanted} pods updated" if present else "no pods"
     return Health(HealthState.HEALTHY, f"paused, with {pods}", paused=True)
 
 
 def _stateful_set(metadata: Json, spec: Json, status: Json) -> Health:
-    if _unobserved(metadata, status):
+    if _is_unobserved(metadata, status):
         return UNSEEN
     wanted, strategy = spec["replicas"], spec["updateStrategy"]
     held_back = strategy.get("rollingUpdate", {}).get("partition", 0)
@@ -179,7 +192,7 @@ def _stateful_set(metadata: Json, spec: Json, status: Json) -> Health:
 
 
 def _daemon_set(metadata: Json, spec: Json, status: Json) -> Health:
-    if _unobserved(metadata, status):
+    if _is_unobserved(metadata, status):
         return UNSEEN
     wanted = status["desiredNumberScheduled"]
     return _rollout(
@@ -192,24 +205,24 @@ def _daemon_set(metadata: Json, spec: Json, status: Json) -> Health:
 
 
 def _replica_set(metadata: Json, spec: Json, status: Json) -> Health:
-    if _unobserved(metadata, status):
+    if _is_unobserved(metadata, status):
         return UNSEEN
     available, present = status.get("availableReplicas", 0), status.get("replicas", 0)
-    if present < spec["replicas"] and (failure := _holds(status, "ReplicaFailure")):
-        return _waiting(_explained(failure))
+    if present < spec["replicas"] and (failure := _true_condition(status, "ReplicaFailure")):
+        return _waiting(_explanation(failure))
     return _rollout(spec["replicas"], updated=0, to_update=0, available=available, present=present)
 
 
 def _job(metadata: Json, spec: Json, status: Json) -> Health:
-    if _holds(status, "Complete"):
+    if _true_condition(status, "Complete"):
         return HEALTHY
-    if failure := _holds(status, "Failed"):
-        return Health(HealthState.FAILED, _explained(failure))
+    if failure := _true_condition(status, "Failed"):
+        return Health(HealthState.FAILED, _explanation(failure))
     if spec.get("suspend"):
         return _suspended_job(metadata)
     counts = ("active", "succeeded", "failed", "terminating", "uncountedTerminatedPods")
     if not any(map(status.get, counts)):
-        return _none_created(spec.get("completions", 1))
+        return _no_pods_created(spec.get("completions", 1))
     return _waiting(f"{status.get('succeeded', 0)} of {spec.get('completions', 1)} pods succeeded")
 
 
@@ -233,12 +246,12 @@ def _pod(metadata: Json, spec: Json, status: Json) -> Health:
     phase = status.get("phase")
     if phase == "Failed":
         return Health(HealthState.FAILED, pod_trouble(status) or "it stopped")
-    if phase == "Succeeded" or (phase == "Running" and _holds(status, READY)):
+    if phase == "Succeeded" or (phase == "Running" and _true_condition(status, READY)):
         return HEALTHY
     return _waiting(pod_trouble(status) or "not ready yet")
 
 
-def _claim(metadata: Json, spec: Json, status: Json) -> Health:
+def _volume_claim(metadata: Json, spec: Json, status: Json) -> Health:
     if status.get("phase") == "Bound":
         return HEALTHY
     if status.get("phase") == "Lost":
@@ -255,10 +268,10 @@ def _service(metadata: Json, spec: Json, status: Json) -> Health:
     return HEALTHY
 
 
-def _definition(metadata: Json, spec: Json, status: Json) -> Health:
+def _crd(metadata: Json, spec: Json, status: Json) -> Health:
     if (names := _condition(status, "NamesAccepted")).get("status") == "False":
-        return Health(HealthState.FAILED, _explained(names))
-    return HEALTHY if _holds(status, "Established") else _waiting("not established yet")
+        return Health(HealthState.FAILED, _explanation(names))
+    return HEALTHY if _true_condition(status, "Established") else _waiting("not established yet")
 
 
 def _namespace(metadata: Json, spec: Json, status: Json) -> Health:
@@ -266,34 +279,34 @@ def _namespace(metadata: Json, spec: Json, status: Json) -> Health:
 
 
 def _instance(metadata: Json, spec: Json, status: Json) -> Health:
-    if _unobserved(metadata, status):
+    if _is_unobserved(metadata, status):
         return UNSEEN
-    if (stalled := _holds(status, STALLED)).get("reason") in AWAITING_AN_OBJECT:
-        return _waiting(_explained(stalled))
-    return _standard(metadata, spec, status)
+    if (stalled := _true_condition(status, STALLED)).get("reason") in AWAITING_AN_OBJECT:
+        return _waiting(_explanation(stalled))
+    return _by_conditions(metadata, spec, status)
 
 
-def _standard(metadata: Json, spec: Json, status: Json) -> Health:
+def _by_conditions(metadata: Json, spec: Json, status: Json) -> Health:
     ready = _condition(status, READY) or _condition(status, "Available")
-    stalled, reconciling = _holds(status, STALLED), _holds(status, RECONCILING)
-    if any(_behind(metadata, report) for report in (status, ready, stalled)):
+    stalled, reconciling = _true_condition(status, STALLED), _true_condition(status, RECONCILING)
+    if any(_is_stale(metadata, report) for report in (status, ready, stalled)):
         return UNSEEN
     if stalled:
-        return Health(HealthState.FAILED, _explained(stalled))
+        return Health(HealthState.FAILED, _explanation(stalled))
     if reconciling:
-        return _waiting(_explained(reconciling))
+        return _waiting(_explanation(reconciling))
     if ready and ready.get("status") != "True":
-        return _waiting(_explained(ready))
+        return _waiting(_explanation(ready))
     return HEALTHY
 
 
 _RULES: dict[tuple[str, str], Callable[[Json, Json, Json], Health]] = {
     ("", "Namespace"): _namespace,
-    ("", "PersistentVolumeClaim"): _claim,
+    ("", "PersistentVolumeClaim"): _volume_claim,
     ("", "Pod"): _pod,
     ("", "ReplicationController"): _replica_set,
     ("", "Service"): _service,
-    ("apiextensions.k8s.io", "CustomResourceDefinition"): _definition,
+    ("apiextensions.k8s.io", "CustomResourceDefinition"): _crd,
     ("apps", "DaemonSet"): _daemon_set,
     ("apps", "Deployment"): _deployment,
     ("apps", "ReplicaSet"): _replica_set,

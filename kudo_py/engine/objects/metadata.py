@@ -1,4 +1,4 @@
-"""The metadata that is added to a rendered object, which is KUDO's."""
+"""The labels, annotations and owner that are added to a rendered object, which are KUDO's."""
 
 import base64
 from dataclasses import dataclass
@@ -27,6 +27,8 @@ SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp", "mana
 
 @dataclass(frozen=True)
 class StandardMetadata:
+    """The values of the labels and annotations that every applied object gets."""
+
     instance: str
     operator: str
     operator_version: str
@@ -38,28 +40,31 @@ class StandardMetadata:
     """Whether pods keep the template's own label, by which an adopted release selects them."""
 
 
-def with_metadata(body: Json, stamp: StandardMetadata) -> Json:
+def with_metadata(body: Json, standard: StandardMetadata) -> Json:
+    """Add the standard labels and annotations to the object, its pods and its claim templates."""
     labels = {
         well_known.HERITAGE: well_known.HERITAGE_VALUE,
-        well_known.OPERATOR: stamp.operator,
-        well_known.INSTANCE: stamp.instance,
+        well_known.OPERATOR: standard.operator,
+        well_known.INSTANCE: standard.instance,
     }
     annotations = {
-        well_known.PLAN: stamp.plan,
-        well_known.PHASE: stamp.phase,
-        well_known.STEP: stamp.step,
+        well_known.PLAN: standard.plan,
+        well_known.PHASE: standard.phase,
+        well_known.STEP: standard.step,
     }
-    if stamp.run:
-        annotations[well_known.RUN] = stamp.run
+    if standard.run:
+        annotations[well_known.RUN] = standard.run
     body = merged(merged(body, ("metadata", "labels"), labels), _ANNOTATIONS, annotations)
     body["metadata"] = {
         key: kept for key, kept in body["metadata"].items() if key not in SERVER_SET
     }
     if (path := POD_TEMPLATE_PATHS.get(group_kind(body))) and dig(body, path):
-        own = stamp.keeps_heritage and dig(body, (*path, "metadata", "labels", well_known.HERITAGE))
+        own = standard.keeps_heritage and dig(
+            body, (*path, "metadata", "labels", well_known.HERITAGE)
+        )
         heritage = {well_known.HERITAGE: own} if own else {}
         body = merged(body, (*path, "metadata", "labels"), labels | heritage)
-        version = {well_known.OPERATOR_VERSION: stamp.operator_version}
+        version = {well_known.OPERATOR_VERSION: standard.operator_version}
         body = merged(body, (*path, *_ANNOTATIONS), version)
     claims = dig(body, ("spec", "volumeClaimTemplates"))
     if group_kind(body) == ("apps", "StatefulSet") and isinstance(claims, list):
@@ -81,7 +86,7 @@ def ref_of(body: Json) -> ObjectRef:
 
 
 def placed(body: Json, namespace: str, *, namespaced: bool, owner: Json | None = None) -> Json:
-    """Put it in the Instance's namespace, unless it is marked to go to another."""
+    """Put the object in the Instance's namespace, unless it is annotated to go to another."""
     if not namespaced:
         body = merged(body, _ANNOTATIONS, {well_known.INSTANCE_NAMESPACE: namespace})
         body["metadata"].pop("namespace", None)
@@ -96,7 +101,10 @@ def placed(body: Json, namespace: str, *, namespaced: bool, owner: Json | None =
 
 
 def without_string_data(body: Json) -> Json:
-    """Server-side apply never removes a key that was written through a Secret's `stringData`."""
+    """Move a Secret's `stringData` into `data`.
+
+    Server-side apply never removes a key that was written through a Secret's `stringData`.
+    """
     texts = body.get("stringData")
     if group_kind(body) != ("", "Secret") or not isinstance(texts, dict):
         return body
@@ -109,13 +117,14 @@ def without_string_data(body: Json) -> Json:
 
 
 def lacks_claim_labels(live: Json) -> bool:
+    """Return whether it is a StatefulSet whose claim templates do not have our labels."""
     claims = dig(live, ("spec", "volumeClaimTemplates")) or ()
     is_labelled = any(dig(each, ("metadata", "labels", well_known.INSTANCE)) for each in claims)
     return group_kind(live) == ("apps", "StatefulSet") and bool(claims) and not is_labelled
 
 
 def without_claim_labels(body: Json) -> Json:
-    """Claim templates cannot change, so an adopted StatefulSet has to do without our marks."""
+    """Remove our labels from the claim templates, which an adopted StatefulSet cannot change."""
 
     def bare(claim: Json) -> Json:
         metadata = dict(claim["metadata"])
@@ -139,15 +148,18 @@ def keep_annotation(body: Json) -> Any:
 
 
 def why_misannotated(body: Json) -> str:
-    """Name an annotation of ours that says neither yes nor no."""
-    for mark in (well_known.KEEP, well_known.REPLACE):
-        if dig(body, (*_ANNOTATIONS, mark)) not in (None, "true", "false"):
-            return f'the annotation {mark} must be "true" or "false", in quotes.'
+    """Return an error if an annotation of ours is neither "true" nor "false", or else ""."""
+    for annotation in (well_known.KEEP, well_known.REPLACE):
+        if dig(body, (*_ANNOTATIONS, annotation)) not in (None, "true", "false"):
+            return f'the annotation {annotation} must be "true" or "false", in quotes.'
     return ""
 
 
 def is_kept(body: Json, *, was_kept: bool) -> bool:
-    """Whether it outlives its Instance. What was kept is let go only in so many words."""
+    """Return whether it outlives its Instance.
+
+    One that was kept stays so, unless it is annotated otherwise.
+    """
     keep = keep_annotation(body)
     if keep is None:
         return was_kept or body["kind"] in KEPT_KINDS

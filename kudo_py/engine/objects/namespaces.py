@@ -26,20 +26,20 @@ def requested(body: Json, home: str, cluster_scoped: Collection[tuple[str, str]]
 
 
 def marked(body: Json, home: str) -> Json:
-    """Mark an object in another namespace, and its pods and claims, for an Instance in `home`."""
-    mark = {well_known.INSTANCE_NAMESPACE: home}
-    body = merged(body, _ANNOTATIONS, mark)
+    """Annotate an object in another namespace, and its pods and claims, with the Instance's."""
+    annotation = {well_known.INSTANCE_NAMESPACE: home}
+    body = merged(body, _ANNOTATIONS, annotation)
     if (path := metadata.POD_TEMPLATE_PATHS.get(group_kind(body))) and dig(body, path):
-        body = merged(body, (*path, *_ANNOTATIONS), mark)
+        body = merged(body, (*path, *_ANNOTATIONS), annotation)
     claims = dig(body, ("spec", "volumeClaimTemplates"))
     if group_kind(body) == storage.STATEFUL_SET and isinstance(claims, list):
-        claims = [merged(claim, _ANNOTATIONS, mark) for claim in claims]
+        claims = [merged(claim, _ANNOTATIONS, annotation) for claim in claims]
         body = merged(body, ("spec",), {"volumeClaimTemplates": claims})
     return body
 
 
 def unmarked(body: Json) -> Json:
-    """Remove the mark, which a template that was pasted from a cluster may have."""
+    """Remove that annotation, which a template that was pasted from a cluster may have."""
     notes = dig(body, _ANNOTATIONS)
     if not (isinstance(notes, dict) and well_known.INSTANCE_NAMESPACE in notes):
         return body
@@ -48,6 +48,7 @@ def unmarked(body: Json) -> Json:
 
 
 def why_out_of_reach(ref: ObjectRef, refusal: str) -> str:
+    """Return the error for an object in a namespace that the Instance may not write to."""
     return f'The package puts {ref.kind} {ref.name} in namespace "{ref.namespace}". {refusal}'
 
 
@@ -61,7 +62,7 @@ def needs_account(ref: ObjectRef) -> str:
 
 
 def why_not_moved(ref: ObjectRef, inventory: Iterable[InventoryEntry], run: int) -> str:
-    """Say that a new claim or StatefulSet would stand, empty, for one in another namespace."""
+    """Return an error if an empty claim or StatefulSet would replace one in another namespace."""
     if ref.key[:2] not in _HOLDS_DATA:
         return ""
     for entry in inventory:
@@ -76,6 +77,7 @@ def why_not_moved(ref: ObjectRef, inventory: Iterable[InventoryEntry], run: int)
 
 
 def why_not_left(ref: ObjectRef, claims: Iterable[str], home: str) -> str:
+    """Return the error for a StatefulSet whose kept claims are in the Instance's namespace."""
     return (
         f"{ref} would start empty, since PersistentVolumeClaim {listing(claims, 3)} is kept in "
         f'namespace "{home}", and data does not move between namespaces. To use that data, have '

@@ -1,4 +1,7 @@
-"""The little that is remembered of an object in the cluster. None of its data is."""
+"""The summary of a cluster object that the controller caches.
+
+It holds none of the object's data.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -28,7 +31,10 @@ _LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 @dataclass(frozen=True, slots=True)
 class Observed:
-    """Two are equal when the difference gives an Instance no reason to look again."""
+    """The cached summary of one object.
+
+    Two are equal when the difference is no reason to reconcile.
+    """
 
     uid: str
     version: int = field(compare=False)
@@ -80,6 +86,7 @@ class Observed:
 
 
 def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> Observed:
+    """Return the summary of an object. This runs for every watch event."""
     metadata = body["metadata"]
     deleting = "deletionTimestamp" in metadata
     kind, notes = health.group_kind(body), metadata.get("annotations", {})
@@ -144,6 +151,6 @@ def troubled_pod(pods: Mapping[str, Observed], *, has_failed: bool) -> str | Non
 
 
 def _secrets_of(pod: Json) -> tuple[str, ...]:
-    """Return those that its containers can read, which its pull secrets are not."""
+    """Return the Secrets that the pod's containers can read, which its pull secrets are not."""
     readable = pod | {"spec": pod["spec"] | {"imagePullSecrets": []}}
     return tuple(sorted({ref.name for ref in references_of(readable) if ref.kind == "Secret"}))

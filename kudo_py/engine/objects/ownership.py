@@ -1,4 +1,4 @@
-"""Whose an object is, and whether an Instance may write to it."""
+"""Which Instance owns an object, and whether an Instance may write to it."""
 
 import sys
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ OUT_OF_REACH = "NamespaceOutOfReach"
 AWAITING_RESTORE = "AwaitingRestore"
 CLAIM_LOST, CLAIM_TERMINATING = "ClaimLost", "ClaimTerminating"
 AWAITING_AN_OBJECT = (NOT_OWNED, OUT_OF_REACH, AWAITING_RESTORE, CLAIM_LOST, CLAIM_TERMINATING)
-"""The reasons of a stalled Instance that goes on by itself, once someone has seen to an object."""
+"""The reasons of a stalled Instance that resumes by itself, once someone has fixed an object."""
 # The finalizers by which the garbage collector carries out `kubectl delete --cascade`.
 FOREGROUND_DELETION = "foregroundDeletion"
 ORPHAN = "orphan"
@@ -27,19 +27,21 @@ class Claim:
     """What an object's metadata says of its owner."""
 
     instance: tuple[str, str] | None
-    """The namespace and name of the Instance that it is marked for."""
+    """The namespace and name of the Instance that its metadata names."""
     owner_uid: str
-    """Of the Instance that is its controlling owner, or its parent."""
+    """The UID of the Instance that is its controlling owner, or its parent."""
     adoptable: bool
     keep: bool
     disposable: bool
-    """Whether it says in so many words that it is not to be kept."""
+    """Whether it is explicitly annotated not to be kept."""
     operator: str
     release: tuple[str, str] | None = None
-    """The namespace and name of the Helm release that it is marked for."""
+    """The namespace and name of the Helm release that its metadata names."""
 
 
 class Standing(Enum):
+    """Whose an object is, from the point of view of one Instance."""
+
     OURS = auto()
     PREDECESSORS = auto()
     """It goes with a deleted Instance of the same name, as soon as the garbage collector acts."""
@@ -70,7 +72,7 @@ def claim_of(body: Json) -> Claim:
 
 
 def left_by_another(claim: Claim, operator: str) -> bool:
-    """Return whether an object is marked for another operator, and has not been handed over."""
+    """Return whether an object is labelled for another operator, and has not been handed over."""
     return claim.operator not in ("", operator) and not claim.adoptable
 
 
@@ -83,9 +85,10 @@ def standing(claim: Claim, instance: Metadata, *, in_inventory: bool) -> Standin
 
 
 def is_ownerless(entry: InventoryEntry) -> bool:
-    """Return whether the controller deletes it, and not the garbage collector.
+    """Return whether it has no owner reference, so that the controller deletes it.
 
-    That would delete a claim or a key that is restored from a backup, since its owner is stale.
+    The garbage collector would delete a claim or a key that is restored from a backup, since its
+    owner is stale.
     """
     return entry.is_outside or entry.kind == "PersistentVolumeClaim" or is_artifact(entry)
 
@@ -101,7 +104,7 @@ def owner_reference(instance: Metadata, *, controller: bool = True) -> Json:
 
 
 def instance_label(instance: Metadata) -> dict[str, str]:
-    """By which its PlanRuns are found among those of a whole namespace, if its name fits in one."""
+    """Return the label by which an Instance's PlanRuns are found, if its name fits in one."""
     return {well_known.INSTANCE: instance.name} if len(instance.name) <= _MAX_LABEL_LENGTH else {}
 
 

@@ -42,7 +42,7 @@ def with_redacted_message(trouble: str, values: Iterable[bytes]) -> str:
 
 
 def workload_of(pod: Json) -> tuple[str, str] | None:
-    """The kind and name of the workload that made the pod."""
+    """Return the kind and name of the workload that made the pod."""
     metadata = pod["metadata"]
     for owner in metadata.get("ownerReferences", ()):
         if owner.get("controller"):
@@ -54,15 +54,18 @@ def workload_of(pod: Json) -> tuple[str, str] | None:
 
 
 def revision_of(body: Json) -> str:
-    """The revision that a StatefulSet wants, or that one of its pods has."""
+    """Return the revision that a StatefulSet wants, or that one of its pods has."""
     if body["kind"] == "StatefulSet":
         return str(body.get("status", {}).get("updateRevision", ""))
     return str(body["metadata"].get("labels", {}).get("controller-revision-hash", ""))
 
 
 def canaries_of(stateful_set: Json) -> range:
-    """The ordinals at or above a partition. The status cannot tell whether these are updated,
-    since after a rollback it counts the pods below the partition too."""
+    """Return the ordinals at or above a partition.
+
+    The status cannot tell whether these are updated, since after a rollback it counts the pods
+    below the partition too.
+    """
     spec = stateful_set["spec"]
     partition = spec["updateStrategy"].get("rollingUpdate", {}).get("partition", 0)
     labels = spec.get("template", {}).get("metadata", {}).get("labels")

@@ -29,6 +29,7 @@ class Source(NamedTuple):
 
 
 def has_pods(ref: ObjectRef) -> bool:
+    """Return whether it is a Pod, or a kind with a pod template."""
     return ref.key[:2] in _POD_PATHS
 
 

@@ -13,6 +13,8 @@ _MAX_PODS = 1000
 
 @dataclass(frozen=True, slots=True)
 class Rollout:
+    """The revisions and ordinals of a StatefulSet's rolling update."""
+
     current: str
     update: str
     ordinals: range
@@ -20,15 +22,18 @@ class Rollout:
     has_one_pod: bool
 
     def is_stuck_on(self, revision: str, *, in_trouble: bool) -> bool:
-        """Of a pod that is not ready. One of the current revision may hold data that the others
-        need and be about to recover, so it is left alone unless there are no others."""
+        """Return whether an unready pod of this revision blocks the update.
+
+        One of the current revision may hold data that the others need and be about to recover, so
+        it is left alone unless there are no others.
+        """
         if revision in ("", self.update):
             return False
         return revision != self.current or (self.has_one_pod and in_trouble)
 
 
 def rollout_of(stateful_set: Json) -> Rollout | None:
-    """None unless it updates by itself, and its status describes its present spec."""
+    """Return its rolling update, if it has that strategy and its status is up to date."""
     spec, status = stateful_set["spec"], stateful_set.get("status", {})
     strategy = spec["updateStrategy"]
     is_current = status.get("observedGeneration", -1) >= stateful_set["metadata"].get(

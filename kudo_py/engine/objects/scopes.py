@@ -26,17 +26,20 @@ _CLUSTER_SCOPED = {
 
 
 def is_foundation(body: Json) -> bool:
-    """Whether other objects may need it in order to be created at all."""
+    """Return whether other objects may need it in order to be created at all."""
     return group_kind(body) in (_CRD, ("", "Namespace"))
 
 
 def in_apply_order(body: Json) -> int:
-    """A key for a stable sort."""
+    """Return a key for a stable sort that puts CRDs and Namespaces first."""
     return 0 if is_foundation(body) else 1
 
 
 def cluster_scoped_kinds(bodies: Iterable[Json]) -> set[tuple[str, str]]:
-    """For use with no cluster to ask: Kubernetes' own, and those that these objects define."""
+    """Return Kubernetes' own cluster-scoped kinds, and those that these objects define.
+
+    It is for use with no cluster to ask.
+    """
     built_in = {(group, kind) for group, kinds in _CLUSTER_SCOPED.items() for kind in kinds.split()}
     return built_in | {
         (str(dig(body, ("spec", "group"))), str(dig(body, ("spec", "names", "kind"))))

@@ -77,7 +77,7 @@ def volume_of(claim: Json) -> Volume:
 
 
 def size_of(quantity: Any) -> Size | None:
-    """Return None for what is not a quantity, which the server will refuse."""
+    """Parse a quantity. Return None for what is not one, which the server will reject."""
     amount = amount_of(text := str(quantity).strip())
     return None if amount is None else Size(math.ceil(amount), text)
 
@@ -109,6 +109,7 @@ def claims_of(kind: tuple[str, str], body: Json) -> tuple[str, ...]:
 
 
 def claims_made_by(stateful_set: Json) -> list[str]:
+    """Return the names of the claims that Kubernetes creates for the StatefulSet."""
     templates = maps_in(dig(stateful_set, ("spec", "volumeClaimTemplates")))
     made = (
         f"{dig(template, ('metadata', 'name'))}-{stateful_set['metadata']['name']}-{ordinal}"

@@ -11,7 +11,7 @@ from kudo_py.engine.parameters.values import shown
 from kudo_py.errors import KudoError, suggest
 
 _Path = tuple[str, ...]
-"""Of fields. It passes through lists without a mention."""
+"""A path of field names, with no step for the items of a list."""
 _Keys = dict[_Path, tuple[str, ...]]
 
 _DIRECTIVE = "$patch"
@@ -69,11 +69,14 @@ _POD_PATHS = POD_TEMPLATE_PATHS | {("", "Pod"): (), ("", "PodTemplate"): ("templ
 
 
 class PatchError(KudoError):
-    """Its text says what is wrong with the patch."""
+    """A patch is invalid. The error's text says why."""
 
 
 def patched(body: Json, patch: Any) -> Json | None:
-    """None if the patch deletes the object. No patch changes its apiVersion, kind or name."""
+    """Return the patched object, or None if the patch deletes it.
+
+    No patch changes its apiVersion, kind or name.
+    """
     if not isinstance(patch, dict):
         raise PatchError("a patch must be a map, in the shape of the object that it changes.")
     result: Json | None = _Merge(list_keys(body)).value(body, patch, ())
@@ -104,7 +107,7 @@ class _Merge:
         self._keys = keys
 
     def value(self, old: Any, patch: Any, path: _Path) -> Any:
-        """None stands for an absent field."""
+        """Return the patched value. None stands for an absent field."""
         if isinstance(patch, dict):
             return self._map(old if isinstance(old, dict) else {}, patch, path)
         if isinstance(patch, list):
@@ -143,8 +146,11 @@ class _Merge:
         return self._entries(old, entries, path)
 
     def _entries(self, old: list[Any], entries: list[Any], path: _Path) -> list[Any]:
-        """The old ones keep their order, since the first container is a pod's main one, and a
-        variable can read only those above it. A new one goes before the next that is named."""
+        """Merge the entries of a keyed list.
+
+        The old ones keep their order, since the first container is a pod's main one, and a variable
+        can read only those above it. A new one goes before the next that is named.
+        """
         result, new = list(old), list[Any]()
         for entry in entries:
             if (index := self._index_in(result, entry, path)) is not None:
@@ -159,7 +165,10 @@ class _Merge:
         return result + new
 
     def _index_in(self, items: list[Any], entry: Any, path: _Path) -> int | None:
-        """A port is also known by its name, so that its number can be changed."""
+        """Find the item that an entry patches.
+
+        A port is also known by its name, so that its number can be changed.
+        """
         choices = [_NAME, self._keys[path]] if path[-1] == "ports" else [self._keys[path]]
         usable = [keys for keys in choices if dig(entry, keys[:1]) is not None]
         if not usable:
@@ -176,13 +185,16 @@ class _Merge:
         return next(matches, None)
 
     def _require_in_place(self, path: _Path) -> None:
-        """Each kind has its pod at another depth, and a KUDO package drops unknown fields."""
+        """Reject containers or volumes at the wrong depth.
+
+        Each kind has its pod at another depth, and a KUDO package drops unknown fields.
+        """
         right = next((each for each in self._keys if each[-1] == path[-1]), None)
         if right and path[-1] in (*_CONTAINERS, "volumes"):
             raise PatchError(f"it has no {'.'.join(path)}. Write {'.'.join(right)}.")
 
     def _require_whole(self, added: Json, old: list[Any], path: _Path) -> None:
-        """Half a container or a port was meant to change one that is no longer there."""
+        """Reject half a container or port, which was meant to change one that is gone."""
         needed = "image" if path[-1] in _CONTAINERS else self._keys[path][0]
         if needed not in added:
             names = [str(name) for each in old if (name := dig(each, _NAME))]
@@ -193,7 +205,10 @@ class _Merge:
 
 
 def _agree(item: Json, entry: Json, key: str) -> bool:
-    """A second key that the patch leaves out agrees with anything."""
+    """Return whether two entries have the same key.
+
+    A second key that the patch leaves out agrees with anything.
+    """
     return entry.get(key) in (None, item.get(key, _KEY_DEFAULTS.get(key)))
 
 

@@ -21,7 +21,7 @@ the paths of the numbers that are integers to the chart. A revision has them onl
 
 
 def path_of(dotted: str) -> list[str]:
-    """As for `helm --set`, a backslash keeps a dot in a key."""
+    """Split a dotted path. As for `helm --set`, a backslash keeps a dot in a key."""
     return [key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", dotted)]
 
 
@@ -30,7 +30,10 @@ def dotted(path: Iterable[str]) -> str:
 
 
 def values_of(parameters: Sequence[Parameter], revision: Revision) -> list[tuple[list[str], Any]]:
-    """Each with its path. One that lies within another comes after it, and so wins."""
+    """Return the chart's values with their paths.
+
+    One that lies within another comes later, and so wins.
+    """
     values = [
         (path_of(each.chart_value), value)
         for each in parameters
@@ -47,4 +50,5 @@ def values_of(parameters: Sequence[Parameter], revision: Revision) -> list[tuple
 
 
 def integers_of(revision: Revision) -> list[list[str]]:
+    """Return the paths of the numbers that the chart must see as integers."""
     return [path_of(str(each)) for each in revision.parameters.get(INTEGERS) or ()]

@@ -14,7 +14,7 @@ from kudo_py.engine.parameters.values import BadValueError, shown, typed_value
 _NUMBERS = ("integer", "number")
 _MAX_DECLARATIONS = 500
 _STEPS_FOR_ONE, _STEPS_FOR_ALL = 20_000, 200_000
-_MAX_REMEMBERED = 2000
+_MAX_CACHED = 2000
 
 
 def is_constrained(parameter: Parameter) -> bool:
@@ -22,7 +22,7 @@ def is_constrained(parameter: Parameter) -> bool:
 
 
 class Constraints:
-    """Those of one OperatorVersion, which share one allowance of work."""
+    """Checks values against the constraints of one OperatorVersion, within one work budget."""
 
     def __init__(self, spec: OperatorVersionSpec) -> None:
         inputs = (each for plan in (spec.plans or {}).values() for each in plan.inputs)
@@ -30,12 +30,12 @@ class Constraints:
         self._problems: dict[bytes, str] = {}
 
     def check(self, parameter: Parameter, value: Any) -> None:
-        """Raises BadValueError, for a bad declaration even if there is no value."""
+        """Raise BadValueError for a bad value, or for a bad declaration even with no value."""
         if not is_constrained(parameter):
             return
         key = sha256(canonical([parameter.to_json(), value]).encode()).digest()
         if key not in self._problems:
-            if len(self._problems) >= _MAX_REMEMBERED:
+            if len(self._problems) >= _MAX_CACHED:
                 self._problems.clear()
             self._problems[key] = self._problem(parameter, value)
         if self._problems[key]:
@@ -56,7 +56,10 @@ class Constraints:
 
 
 def _as_checked(parameter: Parameter, value: Any) -> Any:
-    """A KUDO package's numbers are text. A chart's value with no type may be anything."""
+    """Return the value in the type that it is checked as.
+
+    A KUDO package's numbers are text. A chart's value with no type may be anything.
+    """
     if parameter.chart_value and not (parameter.value_type or parameter.pattern):
         return value
     return typed_value(Parameter(value_type=parameter.value_type), value)

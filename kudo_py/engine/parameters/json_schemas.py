@@ -1,6 +1,6 @@
-"""A tenant's JSON Schema. It is slow to import, so it is imported when one is first met.
+"""Validates values against a tenant's JSON Schema. It is slow to import, so it is imported lazily.
 
-Only known keywords are let in: `$schema` or `$id` deeper down, or a `$ref` into data, would lead
+Only known keywords are allowed: `$schema` or `$id` deeper down, or a `$ref` into data, would lead
 the library away from the counted and linear-time keywords below.
 """
 
@@ -21,7 +21,7 @@ ONE_SCHEMA = {"items", "contains", "additionalProperties", "propertyNames"}
 ONE_SCHEMA |= {"not", "if", "then", "else"}
 LIST_OF_SCHEMAS = {"allOf", "anyOf", "oneOf", "prefixItems"}
 MAP_OF_SCHEMAS = {"properties", "patternProperties", "dependentSchemas", "$defs"}
-_DEMANDS = {
+_REQUIREMENTS = {
     "type": "must be of type {}",
     "enum": "must be one of {}",
     "const": "must be {}",
@@ -40,7 +40,7 @@ _DEMANDS = {
     "maxProperties": "must have at most {} keys",
     "required": "must have the keys {}",
 }
-KEYWORDS = {*_DEMANDS, *ONE_SCHEMA, *LIST_OF_SCHEMAS, *MAP_OF_SCHEMAS, "$ref"}
+KEYWORDS = {*_REQUIREMENTS, *ONE_SCHEMA, *LIST_OF_SCHEMAS, *MAP_OF_SCHEMAS, "$ref"}
 KEYWORDS |= {"minContains", "maxContains", "dependentRequired"}
 KEYWORDS |= {"title", "description", "default", "examples", "format", "deprecated", "$comment"}
 _STEPS_PER_SUBSCHEMA, _CHARACTERS_PER_STEP = 30, 200
@@ -56,7 +56,7 @@ def check_schema(schema: Any, effort: Effort) -> None:
     targets = {"#", *(f"#/$defs/{name}" for name in names if not {*name} & {*"/~%"})}
     effort.spend(len(repr(schema)) // 10)
     try:
-        _vet(schema, targets, effort)
+        _check_keywords(schema, targets, effort)
         Draft202012Validator.check_schema(schema, format_checker=None)
     except SchemaError as error:
         where = _path(error)
@@ -81,11 +81,14 @@ def check_value(schema: Json, value: Any, effort: Effort) -> None:
     except RecursionError:
         raise BadValueError(_TOO_DEEP) from None
     if error:
-        raise BadValueError(f"does not fit its schema{_path(error)}: it {_demand(error)}.")
+        raise BadValueError(f"does not fit its schema{_path(error)}: it {_requirement(error)}.")
 
 
 def walk(schema: Any) -> Iterator[tuple[tuple[str | int, ...], Json]]:
-    """The schema and each one inside it, with its path. It need not have passed `check_schema`."""
+    """Yield the schema and each one inside it, with its path.
+
+    It need not have passed `check_schema`.
+    """
     left: list[tuple[tuple[str | int, ...], Any]] = [((), schema)]
     while left:
         path, each = left.pop()
@@ -101,7 +104,7 @@ def _without_dialect(schema: Json) -> Json:
     return {keyword: each for keyword, each in schema.items() if keyword != "$schema"}
 
 
-def _vet(schema: Any, targets: set[str], effort: Effort) -> None:
+def _check_keywords(schema: Any, targets: set[str], effort: Effort) -> None:
     effort.spend(_STEPS_PER_SUBSCHEMA)
     for keyword, given in schema.items() if isinstance(schema, dict) else ():
         if keyword not in KEYWORDS:
@@ -117,7 +120,7 @@ def _vet(schema: Any, targets: set[str], effort: Effort) -> None:
         for pattern in given if keyword == "patternProperties" and isinstance(given, dict) else ():
             compiled(pattern, effort)
         for _, subschema in _subschemas(keyword, given):
-            _vet(subschema, targets, effort)
+            _check_keywords(subschema, targets, effort)
 
 
 def _subschemas(keyword: str, given: Any) -> list[tuple[tuple[str | int, ...], Any]]:
@@ -173,7 +176,7 @@ def _path(error: Any) -> str:
     return f" at {path}" if (path := dotted(error.absolute_path)) else ""
 
 
-def _demand(error: Any) -> str:
+def _requirement(error: Any) -> str:
     keyword, rule = error.validator, error.validator_value
     if keyword == "additionalProperties":
         return str(error.message).rstrip(". ")
@@ -183,4 +186,4 @@ def _demand(error: Any) -> str:
         return f"must be in the format {shown(error.schema['format'])}, and match {shown(rule)}"
     if keyword is None:
         return "is not allowed"
-    return _DEMANDS.get(keyword, f"must satisfy `{keyword}`: {{}}").format(shown(rule))
+    return _REQUIREMENTS.get(keyword, f"must satisfy `{keyword}`: {{}}").format(shown(rule))

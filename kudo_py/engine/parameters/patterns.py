@@ -1,4 +1,4 @@
-"""A tenant's regular expressions, matched in linear time and within an allowance of work."""
+"""A tenant's regular expressions, matched in linear time and within a work budget."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +13,10 @@ _COMPILED_PER_STEP, _MATCHED_PER_STEP = 20, 2000
 
 @dataclass
 class Effort:
-    """Counted rather than timed, so that a value gets the same answer on every machine."""
+    """A budget of work.
+
+    It is counted rather than timed, so that a value gets the same answer on every machine.
+    """
 
     steps: int
     patterns: dict[str, Any] = field(default_factory=dict)

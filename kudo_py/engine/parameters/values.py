@@ -22,11 +22,14 @@ _INT64 = range(-(2**63), 2**63)
 
 
 class BadValueError(KudoError):
-    """Its text goes after the parameter's name."""
+    """A value is invalid. The error's text goes after the parameter's name."""
 
 
 def typed_value(parameter: Parameter, given: Any) -> Any:
-    """Takes natural YAML or its text. Empty text is no value, except for a string."""
+    """Convert natural YAML, or its text, to the parameter's type.
+
+    Empty text is no value, except for a string.
+    """
     if _nests_deeper(given, MAX_VALUE_DEPTH):
         raise BadValueError(f"nests more than {MAX_VALUE_DEPTH} levels deep. Flatten it.")
     if parameter.chart_value and (given == NULL or not parameter.value_type):
@@ -45,12 +48,13 @@ def typed_value(parameter: Parameter, given: Any) -> Any:
 
 
 def not_a_member(value: Any, allowed: list[Any]) -> BadValueError:
+    """Return the error for a value that is not in the parameter's `enum`."""
     choices = listing(map(shown, allowed), most=20)
     return BadValueError(f"cannot be {shown(value)}. Choose from: {choices}.")
 
 
 def stored_text(value: Any) -> str:
-    """YAML data as KUDO stores a parameter: 1.0 is "1", a list is block YAML, null is no text."""
+    """Return data as KUDO stores a parameter: 1.0 is "1", a list is block YAML, null is no text."""
     if isinstance(value, list | dict):
         return kyaml.dump(value)
     if value is None or isinstance(value, str):
@@ -63,6 +67,7 @@ def parse_boolean(given: Any) -> bool | None:
 
 
 def shown(value: Any) -> str:
+    """Return a value as a message quotes it: as JSON, of at most 60 characters."""
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= 60 else f"{text[:57]}..."
 
@@ -122,7 +127,10 @@ def _collection(kind: type, description: str) -> Callable[[Any], Any]:
 
 
 def _whole(value: Any) -> Any:
-    """The API server stores 2.0 as 2, and a value must equal itself when read back."""
+    """Turn whole floats into integers, at any depth.
+
+    The API server stores 2.0 as 2, and a value must equal itself when read back.
+    """
     if isinstance(value, float) and value.is_integer() and int(value) in _INT64:
         return int(value)
     if isinstance(value, list):

@@ -28,7 +28,7 @@ def wants_any_address(service: Json) -> bool:
 
 
 def without(body: Json, held: Collection[str]) -> Json:
-    """Return the object as a dry run can judge it while a predecessor still holds these."""
+    """Return the object without these, for a dry run while the old Service still holds them."""
     if not allocations_of(body).intersection(held):
         return body
     spec = dict(body["spec"])

@@ -54,6 +54,7 @@ def not_bound(subject: str, volume: Volume) -> Failed:
 
 
 def stays_small(claim: Json, owner: object, wanted: Size) -> str:
+    """Return the warning for a claim that is left at its size."""
     return (
         f"PersistentVolumeClaim {claim['metadata']['name']} stays at {dig(claim, REQUEST)}, though "
         f"{owner} asks for {wanted}: its StorageClass cannot expand volumes."
@@ -61,7 +62,10 @@ def stays_small(claim: Json, owner: object, wanted: Size) -> str:
 
 
 def progress(claim: str, volume: Volume, wanted: Size, *, is_mounted: bool) -> Outcome:
-    """Say whether the capacity is there. A file system grows only when a pod mounts it."""
+    """Return the outcome of waiting for a claim to grow.
+
+    A file system grows only when a pod mounts it.
+    """
     if not volume.is_bound or volume.capacity >= min(wanted, volume.requested):
         return Done()
     subject, error = f"PersistentVolumeClaim {claim}", volume.resize_error.rstrip(".")

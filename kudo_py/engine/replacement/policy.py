@@ -1,4 +1,4 @@
-"""Which objects may be deleted and created again, and what to tell of the others."""
+"""Which objects may be deleted and created again, and the advice for the others."""
 
 from collections.abc import Sequence
 
@@ -66,7 +66,7 @@ def annotation_of(body: Json) -> object:
 
 
 def what_is_fixed(live: Json, body: Json, rejection: str) -> str:
-    """Say which fields cannot change. It is empty if the server has not said that any cannot."""
+    """Return a phrase that names the immutable fields, or "" if the server named none."""
     if not rejections.says_immutable(rejection):
         return ""
     fields = rejections.fields_in(rejection)
@@ -105,7 +105,7 @@ def why_not_replaced(
 
     What was replaced with the annotation may be put back as it was before it had one.
     """
-    kind, wish = group_kind(live), annotation_of(body)
+    kind, annotation = group_kind(live), annotation_of(body)
     if kind in _NEVER:
         return _NEVER[kind]
     if kind == _VOLUME and _may_hold_data(live["spec"]):
@@ -116,9 +116,11 @@ def why_not_replaced(
             f"{well_known.REPLACE}. Undo the change, give it another name, or delete it "
             "yourself and run the plan again."
         )
-    if wish is None and is_restoring:
-        wish = annotation_of(live)
-    if wish == "true" or (wish is None and not others_keys and _holds_no_state(live, rejection)):
+    if annotation is None and is_restoring:
+        annotation = annotation_of(live)
+    if annotation == "true" or (
+        annotation is None and not others_keys and _is_stateless(live, rejection)
+    ):
         return ""
     lost = f"what others have written to it is lost ({listing(list(others_keys), 5)})"
     return (
@@ -129,6 +131,7 @@ def why_not_replaced(
 
 
 def loses_additions(cause: str) -> str:
+    """Return the error for a successor that cannot take over what others have added."""
     return (
         "must be replaced for its volumes to grow, and would lose what others have added to it: "
         f"{cause.rstrip('.')}. Move those fields to its template or remove them, {_OR_ACCEPT}"
@@ -154,7 +157,7 @@ def cascade_for(live: Json, body: Json) -> str:
     return "Foreground" if kind in POD_TEMPLATE_PATHS else "Background"
 
 
-def _holds_no_state(live: Json, rejection: str) -> bool:
+def _is_stateless(live: Json, rejection: str) -> bool:
     kind, fields = group_kind(live), rejections.fields_in(rejection)
     if kind in CONFIGURATION:
         return live.get("immutable") is True and "field is immutable" in rejection

@@ -1,4 +1,4 @@
-"""What the status says of a replacement, so that any controller can finish it."""
+"""What the status records of a replacement, so that any controller can finish it."""
 
 from kudo_py.api.progress import State
 from kudo_py.api.status import InstanceStatus, Revision

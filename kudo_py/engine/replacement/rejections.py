@@ -26,13 +26,18 @@ def fields_in(message: str) -> list[str]:
 
 
 def exceeds_quota(message: str) -> bool:
-    """Quota is checked last, so an object that only exceeds it is valid."""
+    """Return whether a quota rejected the write.
+
+    Quota is checked last, so an object that only exceeds it is valid.
+    """
     return bool(_QUOTA.search(message))
 
 
 def is_for_predecessor(message: str, ref: ObjectRef) -> bool:
-    """Return whether a new object is refused only for a place that the old one will give up: in a
-    quota's count, or as the default PriorityClass."""
+    """Return whether a new object is rejected only for a place that the old one will give up.
+
+    That is a place in a quota's count, or as the default PriorityClass.
+    """
     if f"{ref.kind} {ref.name} is already marked as default" in message:
         return True
     found = _QUOTA.search(message)

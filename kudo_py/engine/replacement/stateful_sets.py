@@ -14,7 +14,10 @@ FIXED_FIELDS = (*_DEFAULTS, _TEMPLATES)
 
 
 def fixed_fields_changed(live: Json, body: Json) -> list[str]:
-    """Return their paths. The sizes of claim templates do not count."""
+    """Return the paths of the immutable fields that differ.
+
+    The sizes of claim templates do not count.
+    """
     changed = [key for key in _DEFAULTS if _field(live, key) != _field(body, key)]
     if _shapes(live) != _shapes(body):
         changed.append(_TEMPLATES)
@@ -27,8 +30,10 @@ def is_only_resized(live: Json, body: Json) -> bool:
 
 
 def can_adopt_pods(live: Json, body: Json) -> bool:
-    """Return whether the pods fit the new StatefulSet, which cannot change their labels, their
-    subdomain or their claims."""
+    """Return whether the pods fit the new StatefulSet.
+
+    It cannot change their labels, their subdomain or their claims.
+    """
     if any(_field(live, key) != _field(body, key) for key in ("selector", "serviceName")):
         return False
     return dict(storage.template_sizes(live)).keys() == dict(storage.template_sizes(body)).keys()
@@ -69,7 +74,7 @@ def _field(stateful_set: Json, key: str) -> Any:
 
 
 def _shapes(stateful_set: Json) -> list[Json]:
-    """Return the claim templates without their sizes, our marks and the server's defaults."""
+    """Return the claim templates without their sizes, our labels and the server's defaults."""
     shapes = []
     for claim in maps_in(dig(metadata.without_claim_labels(stateful_set), ("spec", _TEMPLATES))):
         spec = merged(claim, storage.REQUEST[:-1], {"storage": None})["spec"]

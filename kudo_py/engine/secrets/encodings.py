@@ -1,4 +1,4 @@
-"""Undoing the ways in which programs escape and encode text, so that a value can be found in it."""
+"""Decodes the escapes and encodings that programs use, so that a secret can be found in text."""
 
 import binascii
 import html
@@ -13,6 +13,8 @@ Span = tuple[int, int]
 
 @dataclass(frozen=True)
 class Notation:
+    """One way to escape or encode text."""
+
     pattern: re.Pattern[str]
     decode: Callable[[str], str]
     """Takes one match of the pattern."""
@@ -28,7 +30,7 @@ class Notation:
         return self.pattern.sub(lambda match: self.decode(match[0]), text)
 
     def located(self, text: str, spans: Iterable[Span]) -> Iterator[Span]:
-        """Maps spans of the decoded text back to `text`. One that touches a match takes it all."""
+        """Map spans of the decoded text back to `text`. One that touches a match covers it all."""
         places = [(0, 0, 0, 0)]
         for match in self.pattern.finditer(text):
             _, end, _, source_end = places[-1]
@@ -55,7 +57,7 @@ _BACKSLASH = (
 
 
 def _unescaped(escape: str) -> str:
-    """As JSON, Go, Python, Starlark, JavaScript, YAML and SQL have it."""
+    """Decode a backslash escape of JSON, Go, Python, Starlark, JavaScript, YAML or SQL."""
     if escape[1] == "\n":
         return ""
     if len(escape) == 2:
@@ -70,7 +72,10 @@ def _unquoted(escaped: str) -> str:
 
 
 def _in_each_alignment(group: int, decode: Callable[[str], bytes]) -> Callable[[str], str]:
-    """An encoding may begin anywhere in a run of its characters, as in `-pc2VjcmV0`."""
+    """Return a decoder that tries every starting offset.
+
+    An encoding may begin anywhere in a run of its characters, as in `-pc2VjcmV0`.
+    """
 
     def decode_all(run: str) -> str:
         digits = run.rstrip("=")

@@ -30,6 +30,8 @@ _Path = tuple[tuple[Notation, str], ...]
 
 
 class Redactor:
+    """Knows a set of secret values, and finds or redacts them in text."""
+
     def __init__(
         self,
         values: Iterable[Any] = (),
@@ -37,7 +39,9 @@ class Redactor:
         *,
         only_whole: Iterable[str] = (),
     ) -> None:
-        """`public` gives text that anyone may read, so what is in it may also be in a name.
+        """Start with these values.
+
+        `public` returns text that anyone may read, so what is in it may also be in a name.
 
         `only_whole` are secrets whose parts are mostly ordinary text, such as a URL.
         """
@@ -56,9 +60,9 @@ class Redactor:
         self._in_messages.add(values)
 
     def add(self, values: Iterable[Any]) -> None:
-        """Takes the values of parameters and inputs.
+        """Add the values of secret parameters and inputs.
 
-        One that is over the limit is left out: it is refused by its size, and nothing quotes it.
+        One that is over the limit is left out: it is rejected for its size, and nothing quotes it.
         """
         for value in values:
             identity = _identity(value)
@@ -68,14 +72,14 @@ class Redactor:
                 self._prepared = None
 
     def redact(self, text: str) -> str:
-        """Doing it again changes nothing."""
+        """Replace each secret in the text with `REDACTED`. Doing it again changes nothing."""
         return masked(text, self.spans(text), REDACTED) if self and text else text
 
     def spans(self, text: str) -> Iterator[Span]:
-        """Yields the places in the text that give a value away. They may overlap."""
+        """Yield the places in the text that reveal a value. They may overlap."""
         if self._in_messages:
             yield from self._in_messages.spans(text)
-        for reading, path in _readings(text.replace(REDACTED, "\0" * len(REDACTED))):
+        for reading, path in _decodings(text.replace(REDACTED, "\0" * len(REDACTED))):
             folded, is_noisy = _folded(reading), any(each.is_encoding for each, _ in path)
             found = self._secrets.spans_in(folded, words_too=not is_noisy)
             spans = _merged((*found, *_derived(folded, path)))
@@ -84,7 +88,7 @@ class Redactor:
             yield from spans
 
     def holds_secret(self, value: Any) -> bool:
-        """Whether a whole secret is in it. A name may well share a few letters with one."""
+        """Return whether a whole secret is in it. A name may well share a few letters with one."""
         if not self:
             return False
         secrets, texts = self._secrets, [*_texts_in(value), *_keys_in(value)]
@@ -92,7 +96,7 @@ class Redactor:
         joined = "\0".join(texts)
         if isinstance(value, list):  # It may be a text that was cut up, as by the filter `list`.
             joined += "\0" + "".join(_texts_in(value, blank_too=True))
-        for reading, path in _readings(joined):
+        for reading, path in _decodings(joined):
             folded = _folded(reading)
             if _derived(folded, path):
                 return True
@@ -102,7 +106,7 @@ class Redactor:
 
     @property
     def _secrets(self) -> "_Secrets":
-        """Worked out when first needed, since most reconciles have nothing to say."""
+        """The values prepared for searching, which most reconciles never need."""
         if self._prepared is None:
             self._prepared = _Secrets([*_texts_in([*self._values.values()])], self._only_whole)
         return self._prepared
@@ -137,7 +141,7 @@ class _Secrets:
         return Strings(part for part in self._parts() if len(part) >= PIECE)
 
     def _parts(self) -> Iterator[str]:
-        """Each value, and each of its lines."""
+        """Yield each value, and each of its lines."""
         for form in self._forms:
             yield form
             yield form.strip()
@@ -147,7 +151,7 @@ class _Secrets:
 
 
 def masked(text: str, spans: Iterable[Span], mark: str) -> str:
-    """Spans that overlap or touch become one mark."""
+    """Replace the spans with `mark`. Spans that overlap or touch become one."""
     parts: list[str] = []
     shown_from = 0
     for start, end in _merged(spans):
@@ -157,7 +161,7 @@ def masked(text: str, spans: Iterable[Span], mark: str) -> str:
 
 
 def without_value(message: str, given: Any, type_name: str) -> str:
-    """A complaint about a secret value. One about YAML may quote any scrap of it."""
+    """Remove a secret value from an error about it. One about YAML may quote any part of it."""
     if isinstance(given, dict | list) or type_name in ("array", "map"):
         return f"is not a valid {type_name or 'string'} as declared. Correct its secret value."
     return Redactor([given]).redact(message)
@@ -173,8 +177,8 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
-def _readings(text: str) -> Iterator[tuple[str, _Path]]:
-    """The text, and each different one that it decodes to."""
+def _decodings(text: str) -> Iterator[tuple[str, _Path]]:
+    """Yield the text, and each different one that it decodes to."""
     seen = {hash(text), hash("")}
 
     def decoded(
@@ -193,13 +197,13 @@ def _readings(text: str) -> Iterator[tuple[str, _Path]]:
 
 
 def _derived(folded: str, path: _Path) -> list[Span]:
-    """No escape changes a derived password, which is all letters and digits."""
+    """Find derived passwords. No escape changes one, since it is all letters and digits."""
     may_be_new = not path or path[-1][0].is_encoding
     return find_derived(folded) if may_be_new and _HEXADECIMAL.search(folded) else []
 
 
 def _undecodable_forms(texts: list[str]) -> Iterator[str]:
-    """Passwords backwards, out of base64, and in base64 that is too short or has changed case."""
+    """Yield passwords reversed, out of base64, and in base64 that is short or has changed case."""
     for text in heapq.nsmallest(_MAX_PASSWORDS, texts, key=len):
         if len(text) <= _MAX_PASSWORD_LENGTH:
             yield base64.b64encode(text.encode(errors="replace")).decode()
@@ -214,7 +218,7 @@ def _identity(value: Any) -> str:
 
 
 def _fits(value: Any, identity: str) -> bool:
-    """The limit is on JSON, which may be shorter than `repr`."""
+    """Return whether the value is within the size limit, which is on JSON and not on `repr`."""
     return len(identity) <= MAX_PARAMETER_BYTES or (
         not isinstance(value, str) and len(canonical(value)) <= MAX_PARAMETER_BYTES
     )
@@ -244,6 +248,6 @@ def _is_word(text: str, start: int, end: int) -> bool:
 
 
 def _folded(text: str) -> str:
-    """In lower case, with every character still in its place."""
+    """Return the text in lower case, with every character still in its place."""
     folded = text.replace("İ", "i").lower().replace("ς", "σ")  # noqa: RUF001
     return text if folded == text else folded  # Which saves a copy.

@@ -1,5 +1,10 @@
-"""Secret values in status. The controller works with the real ones, and stores a keyed digest of
-each. A value that is still sealed is one that its reader cannot have, or that has been lost."""
+"""Seals the secret values in a status, and redacts its messages.
+
+The controller works with the real values, and stores a keyed digest of each. A value that is still
+sealed is one that its reader may not read, or that has been lost.
+tests/unit/engine/test_status_secrets.py fails for a status field that is neither handled here nor
+declared public.
+"""
 
 import hmac
 from collections.abc import Callable, Collection, Mapping
@@ -22,9 +27,9 @@ def is_sealed(value: Any) -> bool:
 
 
 def sealed(status: InstanceStatus, key: bytes) -> tuple[InstanceStatus, Json]:
-    """The status as it is stored, and the values that it needs, by digest.
+    """Return the status as it is stored, and the values that it needs, by digest.
 
-    Nothing is rendered from a trial, so a password that was given up is not kept for its sake.
+    Nothing is rendered from `status.trials`, so an abandoned password is not kept for them.
     """
     values: Json = {}
 
@@ -41,20 +46,21 @@ def sealed(status: InstanceStatus, key: bytes) -> tuple[InstanceStatus, Json]:
 
 
 def unsealed(status: InstanceStatus, values: Mapping[str, Any]) -> InstanceStatus:
+    """Replace each digest with its value, where `values` has that."""
     return _with_each_secret(
         status, lambda value: values.get(value[_MARK], value) if is_sealed(value) else value
     )
 
 
 def secrets_in(status: InstanceStatus) -> list[Any]:
-    """Sealed or not."""
+    """Return every secret value in the status, sealed or not."""
     found: list[Any] = []
     _with_each_secret(status, found.append)
     return [value for value in found if value is not None]
 
 
 def with_secret_names(status: InstanceStatus, names: Collection[str]) -> InstanceStatus:
-    """A parameter that has become secret takes its earlier values out of sight too."""
+    """Flag these parameters as secret throughout, so that their earlier values are sealed too."""
 
     def marked(revision: Revision) -> Revision:
         secret = {*revision.secret, *(name for name in names if name in revision.parameters)}
@@ -68,7 +74,7 @@ def with_secret_names(status: InstanceStatus, names: Collection[str]) -> Instanc
 
 
 def with_messages(status: InstanceStatus, change: Callable[[str], str]) -> InstanceStatus:
-    """Conditions are left out, since they are made afresh from the rest."""
+    """Apply `change` to every message, except those of conditions, which are derived afterwards."""
 
     def of_plan(plan: PlanStatus) -> PlanStatus:
         phases = tuple(

@@ -1,4 +1,4 @@
-"""Telling from a name that its value is likely to be a secret."""
+"""Guesses from a parameter's name whether its value is a secret."""
 
 import re
 

@@ -92,12 +92,15 @@ def _starts_of(string: str, text: str) -> Iterator[int]:
 
 
 def _narrowed(text: str) -> bytes:
-    """The low byte of each character. Eight in a row hardly ever agree by chance."""
+    """Return the low byte of each character. Eight in a row hardly ever agree by chance."""
     return text.encode() if text.isascii() else text.encode("utf-32-le", "surrogatepass")[::4]
 
 
 def _words(data: bytes) -> Iterator[memoryview]:
-    """Every piece as a number, without a copy: those that start at 0, 8, ..., then at 1, 9, ..."""
+    """Yield every piece as a number, without a copy.
+
+    First come those that start at 0, 8, ..., then those at 1, 9, ...
+    """
     for first in range(PIECE):
         rest = memoryview(data)[first:]
         yield rest[: len(rest) // PIECE * PIECE].cast("Q")

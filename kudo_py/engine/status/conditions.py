@@ -45,13 +45,15 @@ _GRACE = timedelta(minutes=1)
 
 
 class Note(NamedTuple):
+    """The reason and message of a condition."""
+
     reason: str
     message: str
 
 
 @dataclass(frozen=True)
 class Findings:
-    """What a look at the cluster has shown."""
+    """What a reconcile has found in the cluster."""
 
     blocker: Blocker | None = None
     unhealthy: Sequence[str] = ()
@@ -70,7 +72,10 @@ class _Claim(NamedTuple):
 def summarise(
     instance: Instance, stored: InstanceStatus, findings: Findings, now: datetime
 ) -> InstanceStatus:
-    """The status ready to be written. Times move only where it differs from the stored one."""
+    """Return the status with its conditions, ready to be written.
+
+    Times move only where it differs from the stored one.
+    """
     status, generation = instance.status, instance.metadata.generation
     conditions = tuple(
         Condition(
@@ -93,6 +98,7 @@ def summarise(
 
 
 def for_want_of_a_right(status: InstanceStatus, message: str, now: datetime) -> Blocker:
+    """Return the blocker for a forbidden request. It counts as stalled after a minute."""
     ready = status.condition(READY)
     if ready is None or ready.reason != FORBIDDEN:
         return Blocker(FORBIDDEN, message, stalled=False)
@@ -100,7 +106,10 @@ def for_want_of_a_right(status: InstanceStatus, message: str, now: datetime) -> 
 
 
 def state_of(status: Json) -> tuple[str, str]:
-    """One of `STATES`, and the reason. From a status as stored, to spare parsing all of it."""
+    """Return one of `STATES`, and the reason.
+
+    It takes a status as stored, to spare parsing all of it.
+    """
     conditions = {each["type"]: each for each in status.get("conditions", ())}
     ready = conditions.get(READY, {"status": "Unknown", "reason": "NotYetSeen"})
     if ready["status"] == "True":
@@ -111,6 +120,7 @@ def state_of(status: Json) -> tuple[str, str]:
 
 
 def asides_of(status: Json) -> tuple[str, ...]:
+    """Return the types of those conditions in a stored status that do not affect readiness."""
     return tuple(each["type"] for each in status.get("conditions", ()) if each["type"] in ASIDES)
 
 
@@ -125,7 +135,10 @@ def _since(claim: _Claim, earlier: Condition | None, now: datetime) -> str:
 
 
 def _with_volumes(instance: Instance, findings: Findings) -> list[_Claim]:
-    """Data at risk comes before any other trouble, which `Ready` goes on naming."""
+    """Return the readiness conditions.
+
+    Data at risk comes before any other trouble, which `Ready` goes on naming.
+    """
     claims = _readiness(instance, findings)
     trouble = volumes.trouble(instance.metadata, instance.status.claims)
     if trouble is None or instance.deleting:
@@ -166,7 +179,7 @@ def _readiness(instance: Instance, findings: Findings) -> list[_Claim]:
 
 
 def _failed(status: InstanceStatus, attempt: Attempt) -> list[_Claim]:
-    """It is not left to a person until what follows the failure has ended."""
+    """Return the conditions after a failed plan. It is not stalled until remediation has ended."""
     message, run = f'Plan "{attempt.remaining[0]}" failed: {attempt.failure}', status.run
     if attempt.rolled_back:
         message = f"The cluster was rolled back to the last completed revision. {message}"

@@ -1,4 +1,4 @@
-"""Which objects must stay as they were applied, and how hard to fight for them."""
+"""Which objects must stay as they were applied, and the back-off between repairs."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -21,8 +21,8 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 ObjectKey = tuple[str, str, str]
 
 _FREE_REPAIRS = 5
-_TRUCE = timedelta(minutes=1)
-_FIRST_PAUSE, _MAX_PAUSE_SECONDS = timedelta(seconds=10), timedelta(minutes=10)
+_RESET_AFTER = timedelta(minutes=1)
+_FIRST_PAUSE, _MAX_PAUSE = timedelta(seconds=10), timedelta(minutes=10)
 
 
 def mode_of(instance: Instance, parsed_version: ParsedVersion | None) -> DriftMode:
@@ -32,13 +32,19 @@ def mode_of(instance: Instance, parsed_version: ParsedVersion | None) -> DriftMo
 
 
 def is_reported_unasked(instance: Instance, parsed_version: ParsedVersion | None) -> bool:
-    """As for a KUDO package, whose tests expect `Ready` to be its only condition."""
+    """Return whether drift is reported only by default.
+
+    That is so for a KUDO package, whose tests expect `Ready` to be its only condition.
+    """
     is_chosen = instance.spec.drift or (parsed_version and parsed_version.spec.drift)
     return not is_chosen and mode_of(instance, parsed_version) == "report"
 
 
 def guarded(status: InstanceStatus) -> list[InventoryEntry]:
-    """None in the middle of a change, when a person may have to delete or edit one by hand."""
+    """Return the objects that are checked for drift.
+
+    There are none in the middle of a change, when a person may have to delete or edit one by hand.
+    """
     if is_half_changed(status):
         return []
     return [
@@ -49,13 +55,16 @@ def guarded(status: InstanceStatus) -> list[InventoryEntry]:
 
 
 def looks_edited(entry: InventoryEntry, seen: Observed) -> bool:
-    """What KUDO applied has no record of its fields until a plan applies it again."""
+    """Return whether someone has changed or recreated the object since we applied it.
+
+    What KUDO applied has no record of its fields until a plan applies it again.
+    """
     return bool(entry.fields) and (entry.fields, entry.uid) != (seen.authorship.fields, seen.uid)
 
 
-def changed_paths(wanted: Json, live: Json, situation: ApplyInputs) -> list[str]:
+def changed_paths(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> list[str]:
     """Return the paths that a repair would put back. Never the values."""
-    wanted = prepare(fitted(wanted, live), live, situation).body
+    wanted = prepare(fitted(wanted, live), live, apply_inputs).body
     ownership = Ownership(live)
     # To add to a map that is replaced whole, such as a selector, is to change it.
     widened = [
@@ -77,6 +86,7 @@ class RepairBackoff(NamedTuple):
 
     @property
     def is_open(self) -> bool:
+        """Whether there have been so many repairs that the next must wait."""
         return self.repairs >= _FREE_REPAIRS
 
     @property
@@ -84,24 +94,24 @@ class RepairBackoff(NamedTuple):
         if not self.is_open:
             return self.last
         doublings: int = 2 ** min(self.repairs - _FREE_REPAIRS, 16)
-        return self.last + min(_FIRST_PAUSE * doublings, _MAX_PAUSE_SECONDS)
+        return self.last + min(_FIRST_PAUSE * doublings, _MAX_PAUSE)
 
     @property
     def ends(self) -> datetime:
-        """If nothing more happens."""
-        return self.next_repair + _TRUCE
+        """When the back-off is forgotten, if no further repair happens."""
+        return self.next_repair + _RESET_AFTER
 
 
-def after_repair(fight: RepairBackoff | None, now: datetime) -> RepairBackoff:
-    return RepairBackoff(fight.repairs + 1 if fight else 1, now)
+def after_repair(backoff: RepairBackoff | None, now: datetime) -> RepairBackoff:
+    return RepairBackoff(backoff.repairs + 1 if backoff else 1, now)
 
 
 @dataclass
 class DriftMemory:
-    """Of one Instance's objects. To forget it costs a few requests, and nothing else."""
+    """What drift correction remembers of one Instance. To lose it costs only a few requests."""
 
     fights: dict[ObjectKey, RepairBackoff] = field(default_factory=dict)
     comparisons: dict[ObjectKey, tuple[object, str]] = field(default_factory=dict)
-    """The state in which an object was last looked into, and what was found."""
+    """The state in which an object was last compared, and what was found."""
     scaled: set[ObjectKey] = field(default_factory=set)
     """The workloads that were found with another `replicas` than their templates'."""

@@ -13,7 +13,7 @@ from kudo_py.engine.spec.desired_state import INVALID_SPEC
 from kudo_py.engine.spec.validation import INVALID_OPERATOR_VERSION
 from kudo_py.engine.status.conditions import FORBIDDEN, RECOVERY_EXHAUSTED, ROLLED_BACK
 
-_ALARMS = {
+_WARNINGS = {
     (READY, INVALID_SPEC),
     (READY, INVALID_OPERATOR_VERSION),
     (READY, FORBIDDEN),
@@ -24,6 +24,8 @@ _ALARMS = {
 
 
 class Event(NamedTuple):
+    """A Kubernetes event to record on an Instance."""
+
     reason: str
     message: str
     warning: bool = False
@@ -32,7 +34,7 @@ class Event(NamedTuple):
 
 
 def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Event]:
-    if is_inherited(before) and after.run:  # KUDO has already told of these runs.
+    if is_inherited(before) and after.run:  # KUDO has already reported these runs.
         yield Event("TakenOver", "Took over this Instance from KUDO.")
         return
     last_known = before.run.number if before.run else 0
@@ -56,5 +58,5 @@ def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Ev
         if earlier and earlier.reason == condition.reason == RECOVERY_EXHAUSTED:
             continue  # It gave up once, however often the reason for its ill health changes.
         is_trouble = condition.type in (DRIFTED, SCHEDULE_BLOCKED)
-        if is_news and (is_trouble or (condition.type, condition.reason) in _ALARMS):
+        if is_news and (is_trouble or (condition.type, condition.reason) in _WARNINGS):
             yield Event(condition.reason, condition.message, warning=True)

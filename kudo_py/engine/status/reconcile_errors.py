@@ -35,7 +35,10 @@ def after_failure(streak: Streak | None, now: datetime) -> Streak:
 
 
 def showing(streak: Streak, message: str, now: datetime) -> Streak:
-    """The streak, with what the status should say. It is `Stalled` once the error has lasted."""
+    """Return the streak with what the status should say.
+
+    It is `Stalled` once the error has lasted.
+    """
     stalled = streak.has_lasted(now)
     if streak.shown and streak.shown_at and abs(now - streak.shown_at) < _REWORD_AFTER:
         return replace(streak, shown=replace(streak.shown, stalled=stalled))
@@ -43,7 +46,7 @@ def showing(streak: Streak, message: str, now: datetime) -> Streak:
 
 
 def is_shown(body: Json, error: Blocker) -> bool:
-    """Whether the object's status tells of the error already, in whatever words."""
+    """Return whether the object's status reports the error already, in whatever words."""
     wanted = STALLED if error.stalled else RECONCILING, error.reason, body["metadata"]["generation"]
     return any(
         (each["type"], each["reason"], each.get("observedGeneration")) == wanted
@@ -52,7 +55,7 @@ def is_shown(body: Json, error: Blocker) -> bool:
 
 
 def status_patch(body: Json, error: Blocker, now: datetime) -> Json:
-    """A merge patch of readiness alone. It parses no model, since that may be what fails."""
+    """Return a merge patch of readiness alone. It parses no model, since that may be what fails."""
     status, generation = body.get("status", {}), body["metadata"]["generation"]
     stored = status.get("conditions", ())
     since = {(each["type"], each["status"]): each.get("lastTransitionTime") for each in stored}

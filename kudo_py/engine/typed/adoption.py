@@ -1,4 +1,4 @@
-"""Whether a typed object may have an Instance that it did not make."""
+"""Whether a typed object may adopt an Instance that it did not create."""
 
 from kudo_py.api import well_known
 from kudo_py.api.instance import Instance
@@ -12,19 +12,23 @@ _COMPARED = ("parametersFrom", "serviceAccountName", "suspend", "drift", "schedu
 
 
 def was_owned(typed: TypedObject, instance: Instance) -> bool:
-    """Whether an object of this kind and name had the Instance, as before a restore."""
+    """Return whether an object of this kind and name had the Instance, as before a restore."""
     if owners := instance.metadata.owner_references:
         return any(map(typed.is_named_by, owners))
     return instance.metadata.annotations.get(well_known.OWNER_KIND) == typed.kind
 
 
 def may_have_been_owned(instance: Instance) -> bool:
-    """Only the typed loop notes an editor. An Instance in an old backup has no other mark."""
+    """Return whether the Instance looks like a typed object's from an old backup.
+
+    Only the typed controller records an editor, and such an Instance has no other sign.
+    """
     notes = instance.metadata.annotations
     return well_known.EDITOR in notes and well_known.OWNER_KIND not in notes
 
 
 def why_not_offered(typed: TypedObject, instance: Instance) -> Blocker | None:
+    """Return the blocker if the Instance is another's, or has not been offered for adoption."""
     name, owners = instance.metadata.name, instance.metadata.owner_references
     is_ours = was_owned(typed, instance)
     if owners and not is_ours:
@@ -43,7 +47,10 @@ def why_not_offered(typed: TypedObject, instance: Instance) -> Blocker | None:
 
 
 def why_not_alike(instance: Instance, wanted: Instance, catalogue: Catalogue) -> Blocker | None:
-    """A value that was forgotten in the move must not reset a running application's."""
+    """Return the blocker if adopting the Instance would change its version or a value.
+
+    A value that was forgotten in the move must not reset a running application's.
+    """
     old, new = (catalogue.versions.get(each.operator_version_key) for each in (instance, wanted))
     if old is None and may_have_been_owned(instance):
         # Restored with its version into another namespace, it still names the first.

@@ -17,10 +17,12 @@ SERVED, NOT_SHARED, TAKEN = "Served", "NotShared", "KindTaken"
 
 
 class ClaimDecision(NamedTuple):
+    """Whether an OperatorVersion serves its kind, as the reason and message of `KindServed`."""
+
     reason: str
     message: str
     culprits: tuple[str, ...] = ()
-    """Tenants' objects. They are not for the status, which everyone may read."""
+    """The objects that do not fit. They stay out of the status, which everyone may read."""
 
     def __str__(self) -> str:
         return f"{self.message} See {listing(self.culprits)}." if self.culprits else self.message
@@ -31,7 +33,7 @@ def condition_of(version: ParsedVersion) -> Condition | None:
 
 
 def present_condition(version: ParsedVersion) -> Condition | None:
-    """None until the controller has judged it as it is now."""
+    """Return its `KindServed` condition, or None if that describes an earlier generation."""
     condition = condition_of(version)
     return condition if condition and condition.observed_generation == version.generation else None
 
@@ -55,7 +57,7 @@ def served(version: ParsedVersion) -> ClaimDecision:
 def objection(
     version: ParsedVersion, shared: frozenset[str] | None, others: Collection[Definition]
 ) -> ClaimDecision | None:
-    """All that can be said against it without a look at any stored object."""
+    """Return why it cannot serve its kind, as far as is known without reading stored objects."""
     request = request_of(version)
     if not is_shared(version.namespace, shared):
         return ClaimDecision(
@@ -67,34 +69,35 @@ def objection(
     if faults:
         messages = listing((fault.message for fault in faults), most=3, separator=" ")
         return ClaimDecision(validation.INVALID_OPERATOR_VERSION, messages)
-    rivals = (
+    namesakes = (
         each
         for each in others
         if each.name == crd_name(request) or each.kind.lower() == request.kind.lower()
     )
-    return next(filter(None, (_rivalry(version, each) for each in rivals)), None)
+    return next(filter(None, (_clash(version, each) for each in namesakes)), None)
 
 
-def _rivalry(version: ParsedVersion, rival: Definition) -> ClaimDecision | None:
+def _clash(version: ParsedVersion, other: Definition) -> ClaimDecision | None:
     request = request_of(version)
-    if not rival.operator:
-        return foreign(rival.name)
-    if rival.operator != version.spec.operator.name:
+    if not other.operator:
+        return foreign(other.name)
+    if other.operator != version.spec.operator.name:
         return ClaimDecision(
             TAKEN,
-            f'The kind {rival.kind} ({rival.name}) belongs to the operator "{rival.operator}". '
+            f'The kind {other.kind} ({other.name}) belongs to the operator "{other.operator}". '
             "Choose another in `customResource`.",
         )
-    if (rival.kind, rival.plural) != (request.kind, request.plural):
+    if (other.kind, other.plural) != (request.kind, request.plural):
         return ClaimDecision(
             TAKEN,
-            f'The operator\'s CRD has the kind "{rival.kind}" and the plural "{rival.plural}", '
+            f'The operator\'s CRD has the kind "{other.kind}" and the plural "{other.plural}", '
             "and neither can change without the other. Use these in `customResource`.",
         )
     return None
 
 
 def foreign(name: str, detail: str = "a CRD of that name exists") -> ClaimDecision:
+    """Return the decision for a kind whose name another CRD has."""
     advice = "Choose another kind in `customResource`, or remove that CRD."
     return ClaimDecision(TAKEN, f"{name} clashes with a CRD that is not KUDO's: {detail}. {advice}")
 
@@ -102,7 +105,10 @@ def foreign(name: str, detail: str = "a CRD of that name exists") -> ClaimDecisi
 def incompatible(
     versions: Sequence[ParsedVersion], present: Definition, stored: Specs, *, discreet: bool = False
 ) -> dict[tuple[str, str], ClaimDecision]:
-    """`versions` are newest first. Only one that would come to describe the kind can be refused."""
+    """Return the versions that would invalidate stored objects.
+
+    `versions` are newest first. Only one that would come to describe the kind can be rejected.
+    """
     refused = {}
     for version in versions:
         found = (

@@ -24,7 +24,7 @@ _LABEL_KEY = re.compile(
 
 
 def request_of(parsed_version: ParsedVersion) -> CustomResource:
-    """With its plural filled in."""
+    """Return the version's `customResource`, with its plural filled in."""
     request = parsed_version.spec.custom_resource or CustomResource()
     return request.replace(plural=request.plural or _plural_of(request.kind.lower()))
 

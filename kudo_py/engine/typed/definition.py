@@ -41,7 +41,7 @@ class Definition:
 
     @property
     def operator(self) -> str:
-        """The one that has claimed it. Empty for a CRD that is not ours."""
+        """The operator that the kind belongs to. It is empty for a CRD that is not ours."""
         return str(dig(self.body, ("metadata", "labels", well_known.KIND_OF)) or "")
 
     @property

@@ -32,12 +32,15 @@ def takes_anything(parameter: Parameter) -> bool:
 
 
 def is_merged(parameter: Parameter) -> bool:
-    """Whether what is given may be only a part of the value, the rest being the chart's."""
+    """Return whether what is given may be only a part of the value, the rest being the chart's."""
     return bool(parameter.chart_value) and parameter.value_type in ("", "map")
 
 
 def natural(parameter: Parameter, given: Any) -> Any:
-    """In the type of its field. A KUDO package has text for numbers, and types that are none."""
+    """Convert a value to the type of its field.
+
+    A KUDO package has text for numbers, and types that are none.
+    """
     if takes_anything(parameter):
         return given
     type_name = parameter.value_type if parameter.value_type in _JSON_TYPES else "string"
@@ -50,7 +53,10 @@ def natural(parameter: Parameter, given: Any) -> Any:
 
 
 def default_of(parsed_version: ParsedVersion, name: str) -> Any:
-    """None if it is secret, or if an object that stored it would be given something else."""
+    """Return the parameter's default in the type of its field.
+
+    It is None if it is secret, or if an object that stored it would be given something else.
+    """
     parameter, default = parsed_version.parameters[name], parsed_version.defaults.get(name)
     if parameter.default is not None and not parameter.is_secret:
         with suppress(BadValueError):
@@ -63,7 +69,7 @@ def default_of(parsed_version: ParsedVersion, name: str) -> Any:
 
 
 def needs_stored_default(parsed_version: ParsedVersion, name: str) -> bool:
-    """Whether the API server is to store this parameter's default, which then stays for good.
+    """Return whether the API server is to store this parameter's default, which is for good.
 
     It checks `immutable` only of a value that is there, and answers `GET /scale` with an error
     unless the number is. Any other default would hide that of a newer version.
@@ -82,7 +88,7 @@ def is_required(parameter: Parameter) -> bool:
 
 
 def field_of(parameter: Parameter) -> Json:
-    """What it demands of a value, with no default and no description."""
+    """Return the parameter's schema, with no default and no description."""
     if takes_anything(parameter):
         return {ANYTHING: True}
     type_name = _JSON_TYPES.get(parameter.value_type, "string")
@@ -108,7 +114,7 @@ def _members(parameter: Parameter) -> list[Any]:
 
 
 def _or_empty(schema: Json) -> Json:
-    """Empty text is how such a parameter is left unset."""
+    """Widen the schema to allow empty text, which is how such a parameter is left unset."""
     wider: Json = {"pattern": f"^$|{schema['pattern']}"} if "pattern" in schema else {}
     if schema.get("enum") and "" not in schema["enum"]:
         wider["enum"] = [*schema["enum"], ""]
@@ -116,13 +122,13 @@ def _or_empty(schema: Json) -> Json:
 
 
 def _is_typed_throughout(field: Json) -> bool:
-    """CEL cannot see a list whose items have no type."""
+    """Return whether every level has a type. CEL cannot see a list whose items have no type."""
     inner = field.get("items") or field.get("additionalProperties")
     return "type" in field and (inner is None or _is_typed_throughout(inner))
 
 
 def why_unfit(field: Json, value: Any) -> str:
-    """Why the API server would refuse or prune the value. It goes after the field's name."""
+    """Return why the API server would reject or prune the value. It goes after the field's name."""
     from kudo_py.engine.parameters import json_schemas
 
     try:
@@ -133,7 +139,7 @@ def why_unfit(field: Json, value: Any) -> str:
 
 
 def cel_name(name: str) -> str:
-    """As Kubernetes escapes it. Empty if CEL cannot reach a field of that name."""
+    """Return the name as Kubernetes escapes it for CEL, or "" if CEL cannot reach such a field."""
     if name in _CEL_WORDS.split():
         return f"__{name}__"
     if not _REACHABLE.fullmatch(name):

@@ -30,7 +30,10 @@ def manifest(
     stored: Specs,
     shared: frozenset[str] | None,
 ) -> Json | None:
-    """The present one with our parts brought up to date. With no version, its schema stays."""
+    """Return the present CRD with our parts brought up to date.
+
+    With no version, its schema stays.
+    """
     if present:
         body = present.body
     elif versions:
@@ -52,9 +55,9 @@ def manifest(
 
 
 def awaits_versions(present: Definition, versions: Sequence[ParsedVersion], now: datetime) -> bool:
-    """Whether the CRD looks restored from a backup, with some of its versions yet to follow.
+    """Return whether the CRD looks restored from a backup, with some of its versions yet to follow.
 
-    Made anew from those that are here, it would refuse or prune the objects of the others.
+    Made anew from those that are here, it would reject or prune the objects of the others.
     """
     is_new = present.generation == 1 and now - times.moment_of(present.created) < _RESTORE_TIME
     fields = present.fields.keys()

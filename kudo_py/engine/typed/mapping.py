@@ -24,6 +24,8 @@ from kudo_py.errors import listing
 
 @dataclass(frozen=True)
 class TypedObject:
+    """An object of a typed kind."""
+
     kind: str
     metadata: Metadata
     spec: InstanceSpec
@@ -32,7 +34,7 @@ class TypedObject:
 
     @classmethod
     def of(cls, body: Json, defaults: StoredDefaults | None = None) -> Self:
-        """`defaults` are for a body that has lost its `managedFields`."""
+        """Parse a typed object. `defaults` are for a body that has lost its `managedFields`."""
         defaults = defaults or stored_defaults.found_in(body)
         values = dict(body.get("spec", {}))
         spec = InstanceSpec.model_validate(values.pop(OWN_FIELD, {}))
@@ -43,7 +45,7 @@ class TypedObject:
         return cls(body["kind"], metadata, spec.replace(parameters=values), defaults)
 
     def ignoring(self, names: Sequence[str]) -> Self:
-        """With these stored defaults taken as unset."""
+        """Return a copy in which these stored defaults count as unset."""
         values = dict(self.spec.parameters)
         ignored = {**self.defaults.ignored, **{name: digest_of(values.pop(name)) for name in names}}
         defaults = self.defaults._replace(ignored=ignored)
@@ -61,7 +63,7 @@ class TypedObject:
         return any(each["uid"] == self.metadata.uid for each in owners)
 
     def is_named_by(self, owner: Json) -> bool:
-        """Whether an owner reference has its kind and name, whatever the UID."""
+        """Return whether an owner reference has its kind and name, whatever the UID."""
         named = owner["apiVersion"], owner["kind"], owner["name"]
         return named == (TYPED_API_VERSION, self.kind, self.metadata.name)
 
@@ -84,7 +86,10 @@ class Catalogue:
         return [each for each in shared if request_of(each).kind == kind]
 
     def choose(self, typed: TypedObject, in_use: Instance | None) -> Reference | Blocker:
-        """An object stays with the version that it runs, whatever has become of that."""
+        """Return the OperatorVersion for a typed object.
+
+        An object stays with the version that it runs, whatever has become of that.
+        """
         asked = typed.spec.operator_version
         if in_use:
             namespace, name = in_use.operator_version_key
@@ -96,10 +101,10 @@ class Catalogue:
             if each and name == asked.name and asked.namespace in ("", namespace)
             if is_shared(namespace, self.shared)
         ]
-        judged = {each.namespace: _why_not_for(typed, each) for each in found}
-        usable = [each for each in found if judged[each.namespace] is None]
+        blockers = {each.namespace: _why_not_for(typed, each) for each in found}
+        usable = [each for each in found if blockers[each.namespace] is None]
         if not usable:
-            return next(filter(None, judged.values()), None) or self._awaited(asked)
+            return next(filter(None, blockers.values()), None) or self._awaited(asked)
         usable = [each for each in usable if each.namespace == typed.metadata.namespace] or usable
         if len({each.content for each in usable}) > 1:
             places = listing(sorted(each.namespace for each in usable))
@@ -111,7 +116,10 @@ class Catalogue:
         return Reference(name=asked.name, namespace=min(each.namespace for each in usable))
 
     def _awaited(self, asked: Reference) -> Blocker:
-        """It says the same whether or not one exists where it is not shared."""
+        """Return the blocker for a missing version.
+
+        It is the same whether or not one exists where it is not shared.
+        """
         places = "" if self.shared is None else f" ({listing(sorted(self.shared))})"
         if asked.namespace and not is_shared(asked.namespace, self.shared):
             message = f'Namespace "{asked.namespace}" is not shared. Use one that is{places}.'
@@ -135,7 +143,10 @@ def _why_not_for(typed: TypedObject, version: ParsedVersion) -> Blocker | None:
 
 
 def instance_for(typed: TypedObject, version: Reference, present: Instance | None) -> Instance:
-    """A request made on the Instance itself stays, until the typed object's own changes."""
+    """Return the Instance that the typed object asks for.
+
+    A request made on the Instance itself stays, until the typed object's own changes.
+    """
     name, namespace = typed.metadata.name, typed.metadata.namespace
     instance = present or Instance(metadata=Metadata(name=name, namespace=namespace))
     notes, request = dict(instance.metadata.annotations), typed.spec.plan_execution
@@ -169,7 +180,7 @@ def instance_for(typed: TypedObject, version: Reference, present: Instance | Non
 def with_editor(
     wanted: Instance, present: Instance | None, managed: Sequence[Json], now: datetime
 ) -> Instance:
-    """Passes on who edited the typed object, from its `managedFields`."""
+    """Record on the Instance who edited the typed object, from its `managedFields`."""
     before, after = _as_typed(present.spec) if present else {}, _as_typed(wanted.spec)
     if same(before, after):
         return wanted
@@ -187,19 +198,20 @@ def _as_typed(spec: InstanceSpec) -> Json:
 
 
 def disowned(typed: TypedObject, instance: Instance) -> Instance:
+    """Remove the typed object from the Instance's owners."""
     owners = instance.metadata.owner_references
     others = tuple(each for each in owners if each["uid"] != typed.metadata.uid)
     return instance.replace(metadata=instance.metadata.replace(owner_references=others))
 
 
 def marked(typed: TypedObject, instance: Instance) -> Instance:
-    """With the annotation that it is known by when a restore has dropped its owner."""
+    """Add the annotation that the Instance is known by when a restore has dropped its owner."""
     notes = instance.metadata.annotations | {well_known.OWNER_KIND: typed.kind}
     return instance.replace(metadata=instance.metadata.replace(annotations=notes))
 
 
 def unmarked(instance: Instance) -> Instance:
-    """As a plain Instance, which no typed object takes unasked."""
+    """Make it a plain Instance, which no typed object adopts unasked."""
     notes = dict(instance.metadata.annotations)
     for key in (well_known.OWNER_KIND, well_known.EDITOR):
         notes.pop(key, None)

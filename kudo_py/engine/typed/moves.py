@@ -1,4 +1,4 @@
-"""The one thing to do next for a typed object."""
+"""Decides the next action for a typed object."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -44,7 +44,7 @@ class DeleteInstance:
 
 @dataclass(frozen=True)
 class Rest:
-    """Only the status may be left to write."""
+    """No action. Only the status may be left to write."""
 
     blocker: Blocker | None = None
 
@@ -72,12 +72,12 @@ def next_move(
 def _on_deletion(
     typed: TypedObject, instance: Instance | None, catalogue: Catalogue, *, kind_is_going: bool
 ) -> Move | None:
-    """None when the object is free to go."""
+    """Return the next action for an object that is being deleted, or None when it is free to go."""
     if instance is None:
         return None
     if kind_is_going:
         # Whoever deletes a CRD has not asked for the end of every database of that kind. The
-        # Instance keeps its mark, for the object that is created again.
+        # Instance keeps its annotation, for the object that is created again.
         return (
             WriteInstance(marked(typed, disowned(typed, instance)))
             if typed.owns(instance)
@@ -100,7 +100,7 @@ def _on_deletion(
 def _annotation_changes(
     typed: TypedObject, instance: Instance | None, catalogue: Catalogue
 ) -> dict[str, str | None]:
-    """Brings up to date what the object must know if it is restored ahead of its Instance."""
+    """Return the updates to what the object must know if it is restored ahead of its Instance."""
     notes = typed.metadata.annotations
     ignored = _without_defaults(typed, instance, catalogue).defaults.ignored
     wanted = {well_known.IGNORED_DEFAULTS: stored_defaults.annotation_for(ignored)}
@@ -115,7 +115,7 @@ def _annotation_changes(
 
 
 def _is_garbage(typed: TypedObject, instance: Instance) -> bool:
-    """Whether it was restored with its owner's old UID, and has done nothing since.
+    """Return whether it was restored with its owner's old UID, and has done nothing since.
 
     The garbage collector may already have chosen to delete it, so it must not be started.
     """
@@ -129,7 +129,7 @@ def _is_garbage(typed: TypedObject, instance: Instance) -> bool:
 def _without_defaults(
     typed: TypedObject, instance: Instance | None, catalogue: Catalogue
 ) -> TypedObject:
-    """With each stored default taken as unset that can be."""
+    """Return the object with each stored default taken as unset that can be."""
     values = typed.spec.parameters
     names = [name for name in typed.defaults.unclaimed if name in values]
     if not (names and instance and typed.owns(instance)):
@@ -149,7 +149,10 @@ def _without_defaults(
 
 
 def _in_use(typed: TypedObject, instance: Instance | None, catalogue: Catalogue) -> Instance | None:
-    """The Instance, if it is to keep its version. A restored one may name one that is gone."""
+    """Return the Instance, if it is to keep its version.
+
+    A restored one may name one that is gone.
+    """
     if instance is None or typed.owns(instance):
         return instance
     is_there = any(
@@ -161,15 +164,16 @@ def _in_use(typed: TypedObject, instance: Instance | None, catalogue: Catalogue)
 def align(
     typed: TypedObject, instance: Instance | None, catalogue: Catalogue
 ) -> WriteInstance | Rest:
-    stranger = None if typed.owns(instance) else instance
-    if stranger and (blocker := adoption.why_not_offered(typed, stranger)):
+    """Return the write that makes the Instance match the typed object, if one is needed."""
+    unowned = None if typed.owns(instance) else instance
+    if unowned and (blocker := adoption.why_not_offered(typed, unowned)):
         return Rest(blocker)
     version = catalogue.choose(typed, _in_use(typed, instance, catalogue))
     if isinstance(version, Blocker):
         return Rest(version)
     wanted = instance_for(_without_defaults(typed, instance, catalogue), version, instance)
-    is_adopted = stranger and not adoption.was_owned(typed, stranger)
-    if stranger and is_adopted and (blocker := adoption.why_not_alike(stranger, wanted, catalogue)):
+    is_adopted = unowned and not adoption.was_owned(typed, unowned)
+    if unowned and is_adopted and (blocker := adoption.why_not_alike(unowned, wanted, catalogue)):
         return Rest(blocker)
     is_aligned = (
         instance is not None

@@ -1,7 +1,7 @@
 """The schema of `spec` that several versions of an operator share.
 
 The newest version that has a parameter describes it. Whatever the versions, the result never
-refuses, prunes or adds to what is stored.
+rejects, prunes or adds to what is stored.
 """
 
 import json
@@ -41,6 +41,8 @@ _MAX_SOURCES = 200  # CEL wants a bound on what a rule searches.
 
 
 class Misfit(NamedTuple):
+    """A stored object that a schema would reject, and why."""
+
     culprit: str
     problem: str
 
@@ -48,14 +50,14 @@ class Misfit(NamedTuple):
 def misfits(
     version: ParsedVersion, present: Definition, stored: Specs, *, discreet: bool = False
 ) -> Iterator[Misfit]:
-    """What the version demands anew, and a stored object does not give.
+    """Yield each new requirement of the version that a stored object does not meet.
 
     `discreet` reads no text and no secret, since the answer would tell of them.
     """
     fields = present.fields
     for name, parameter in version.parameters.items():
         field = field_of(parameter)
-        if field != _demands(fields.get(name, {})):
+        if field != _constraints(fields.get(name, {})):
             is_open = field.get("type") in ("integer", "number") and not parameter.is_secret
             if discreet and not is_open and "type" in field:
                 field = structural({}, field["type"])
@@ -66,19 +68,19 @@ def misfits(
             problem = (
                 f"spec.{name} is missing. Give it a default, or require it in a later version."
             )
-            yield from (Misfit(key, problem) for key in stored if not _gives(stored[key], name))
+            yield from (Misfit(key, problem) for key in stored if not _provides(stored[key], name))
 
 
 def spec_schema(
     versions: Sequence[ParsedVersion], present: Definition | None, stored: Specs
 ) -> Json:
-    """`versions` are newest first."""
+    """Return the schema of `spec` for all these versions. `versions` are newest first."""
     names = dict.fromkeys(name for each in versions for name in each.parameters)
     fields = {name: _field(name, versions, stored) for name in names}
     for name, earlier in present.fields.items() if present else ():
         if not any(name in spec for spec in stored.values()):
             continue
-        is_kept = name in fields and _demands(fields[name]) == _demands(earlier)
+        is_kept = name in fields and _constraints(fields[name]) == _constraints(earlier)
         if not is_kept and (name not in fields or any(_unfit(name, fields[name], stored))):
             fields[name] = {key: value for key, value in earlier.items() if key != "default"}
     visible = (name for name in names if "type" in fields[name])  # to CEL
@@ -92,7 +94,7 @@ def spec_schema(
 
 
 def version_names(present: Definition) -> set[str]:
-    """The names of the versions that the CRD was made from."""
+    """Return the names of the versions that the CRD was made from."""
     path = (key for name in _VERSION_NAME for key in ("properties", name))
     for rule in dig(present.spec_schema, (*path, RULES)) or ():
         with suppress(ValueError, TypeError):  # Someone has edited it.
@@ -119,11 +121,11 @@ def _field(name: str, versions: Sequence[ParsedVersion], stored: Specs) -> Json:
         f"Secret: give it in {OWN_FIELD}.parametersFrom.": parameter.is_secret,
         f"Only in {listing(_names(having))}.": len(having) < len(versions),
     }
-    words = [parameter.description.strip(), *(note for note, holds in notes.items() if holds)]
+    words = [parameter.description.strip(), *(note for note, applies in notes.items() if applies)]
     return field | ({"description": text} if (text := " ".join(words).strip()) else {})
 
 
-def _demands(field: Json) -> Json:
+def _constraints(field: Json) -> Json:
     return {key: field[key] for key in field.keys() - {"default", "description"}}
 
 
@@ -138,14 +140,17 @@ def _unfit(name: str, field: Json, stored: Specs) -> Iterator[Misfit]:
 
 
 def _requirement(name: str, versions: Sequence[ParsedVersion], stored: Specs) -> Json | None:
-    """A rule and not `required`, since the value may come from elsewhere."""
+    """Return the rule that requires a parameter.
+
+    It is not `required`, since the value may come from elsewhere.
+    """
     lenient = _names(
         [each for each in versions if not (name in each.parameters and _needs(each, name))]
     )
     bound = (spec for spec in stored.values() if dig(spec, _VERSION_NAME) not in lenient)
     if lenient == _names(versions) or not cel_name(name):
         return None
-    if not all(_gives(spec, name) for spec in bound):
+    if not all(_provides(spec, name) for spec in bound):
         return None
     sources = f"self.{OWN_FIELD}.parametersFrom"
     ways = [
@@ -168,7 +173,7 @@ def _missing(name: str) -> str:
     return f"Set spec.{name}, or name it in spec.{OWN_FIELD}.parametersFrom."
 
 
-def _gives(spec: Json, name: str) -> bool:
+def _provides(spec: Json, name: str) -> bool:
     sources = dig(spec, (OWN_FIELD, "parametersFrom")) or ()
     return name in spec or any(each.get("name") == name for each in sources)
 

@@ -28,8 +28,10 @@ def status_of(
     now: datetime,
     columns: Sequence[str] = (),
 ) -> Json | None:
-    """None while the Instance's tells of an earlier spec. The stored one then stays out of date,
-    as its `observedGeneration` shows."""
+    """Return the typed object's status, or None while its Instance's describes an earlier spec.
+
+    The stored one then stays out of date, as its `observedGeneration` shows.
+    """
     own = instance if typed.owns(instance) else None
     status, generation = own.status if own else InstanceStatus(), typed.metadata.generation
     if blocker:
@@ -48,7 +50,7 @@ def status_of(
 def _column_values(
     typed: TypedObject, version: ParsedVersion | None, columns: Sequence[str]
 ) -> Json:
-    """What the spec has, or else the version's default. Nothing that is read from elsewhere."""
+    """Return the spec's values, or else the version's defaults, but no external values."""
     values, declared = {}, version.parameters if version else {}
     for name in set(columns) - {each.name for each in typed.spec.parameters_from}:
         if name in declared and declared[name].is_secret:

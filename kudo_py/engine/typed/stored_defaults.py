@@ -21,6 +21,8 @@ _CLIENT_SIDE_APPLIERS = ("kubectl-client-side-apply", "argocd-controller")
 
 
 class StoredDefaults(NamedTuple):
+    """The values in a typed object's spec that are, or may be, stored defaults."""
+
     ignored: Mapping[str, str]
     """The digest of each value that the annotation lists, unless it has been set since."""
     unclaimed: Sequence[str]
@@ -63,10 +65,12 @@ def can_ignore(
     wanted: ParsedVersion,
     versions: Iterable[ParsedVersion],
 ) -> bool:
-    """Whether an unclaimed value can count as unset now. `versions` are all those of the kind.
+    """Return whether an unclaimed value can count as unset now.
 
-    That changes no running value before an upgrade. One that is no version's default stays, since
-    a mutating webhook's values have no owner either.
+    `versions` are all those of the kind.
+
+    That changes no running value before an upgrade. One that is no version's default stays, since a
+    mutating webhook's values have no owner either.
     """
     versions = [running, wanted, *versions]
     if needs_stored_default(wanted, name) or any(is_scaled(each, name) for each in versions):

@@ -25,12 +25,15 @@ _MAX_EXACT = 2**53
 
 
 def structural(schema: Json, type_name: str) -> Json:
-    """`schema` has passed `check_schema`, and describes a value of this JSON type."""
+    """Return the structural form of a schema.
+
+    `schema` has passed `check_schema`, and describes a value of this JSON type.
+    """
     return _Converter(schema).node(schema | {"type": type_name}, depth=0)
 
 
 def as_json_schema(node: Json) -> Json:
-    """Takes the values that the API server would neither refuse nor prune."""
+    """Return a JSON Schema of the values that the API server would neither reject nor prune."""
     same = ("enum", "not", *(key for keys in _BOUNDS.values() for key in keys))
     schema = {key: node[key] for key in same if key in node}
     if "type" in node:
@@ -68,7 +71,7 @@ class _Converter:
             return node | {ANYTHING: True, "nullable": True}
         [type_name] = types - {"null"}
         node |= {"type": type_name} | ({"nullable": True} if "null" in types else {})
-        node |= _demands(schema, type_name)
+        node |= _constraints(schema, type_name)
         if type_name == "array":
             return node | self._items(schema, depth + 1)
         return node | self._fields(schema, depth + 1) if type_name == "object" else node
@@ -84,7 +87,10 @@ class _Converter:
         return {"items": items} | ({LIST_TYPE: "set"} if is_set and "nullable" not in items else {})
 
     def _fields(self, schema: Json, depth: int) -> Json:
-        """A CRD may describe the named keys of a map, or all its values, but not both."""
+        """Convert the schema of a map.
+
+        A CRD may describe the named keys of a map, or all its values, but not both.
+        """
         others = True if "patternProperties" in schema else schema.get("additionalProperties")
         fields = {key: self.node(each, depth) for key, each in schema.get("properties", {}).items()}
         if fields:
@@ -93,22 +99,25 @@ class _Converter:
         return {"additionalProperties": values} if "type" in values else {ANYTHING: True}
 
 
-def _demands(schema: Json, type_name: str) -> Json:
+def _constraints(schema: Json, type_name: str) -> Json:
     keys = (key for key in _BOUNDS.get(type_name, ()) if schema.get(key, "") not in ("", []))
-    demands = {key: schema[key] for key in keys}
+    constraints = {key: schema[key] for key in keys}
     if type_name in ("integer", "number"):
-        demands |= _range(schema, type_name)
+        constraints |= _range(schema, type_name)
     if type_name in _SCALARS:
         if allowed := _members(schema):
-            demands["enum"] = allowed
+            constraints["enum"] = allowed
         negated = schema.get("not")
         if isinstance(negated, dict) and len(negated) == 1 and (refused := _members(negated)):
-            demands["not"] = {"enum": refused}
-    return demands
+            constraints["not"] = {"enum": refused}
+    return constraints
 
 
 def _range(schema: Json, type_name: str) -> Iterator[tuple[str, Any]]:
-    """To judge a whole number, the API server cuts the bound down to a 64-bit integer."""
+    """Yield a number's bounds.
+
+    For a whole number, the API server cuts the bound down to a 64-bit integer.
+    """
     for bound, inwards in (("minimum", math.ceil), ("maximum", math.floor)):
         exclusive = f"exclusive{bound.title()}"
         value = schema.get(exclusive, schema.get(bound))

@@ -1,7 +1,7 @@
 """Objects in API versions that Kubernetes has removed, rewritten for their successors.
 
 An object keeps its meaning, so defaults that changed are written out. What is malformed passes
-through, for the API server to refuse in its own words.
+through, for the API server to reject in its own words.
 """
 
 from collections.abc import Callable
@@ -60,7 +60,7 @@ _SUCCESSORS: dict[tuple[str, str], tuple[str, _Rewrite]] = {
 
 
 def converted(body: Json) -> Json | None:
-    """The object in its successor version, or None when it has no mechanical one."""
+    """Return the object in its successor version, or None when it has no mechanical one."""
     found = _SUCCESSORS.get((str(body.get("apiVersion")), str(body.get("kind"))))
     if found is None:
         return None

@@ -1,4 +1,4 @@
-"""CustomResourceDefinitions, in which v1 moved all that describes objects into each version."""
+"""Converts CustomResourceDefinitions to v1, which describes objects in each version."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ def definition(body: Json) -> Json:
 
 
 def _with_approval(metadata: Json) -> Json:
-    """v1 refuses a group of Kubernetes' own without a word on whether it was approved."""
+    """Add the approval annotation, without which v1 rejects a group of Kubernetes' own."""
     return metadata | {"annotations": defaulted(metadata.get("annotations"), _APPROVAL)}
 
 

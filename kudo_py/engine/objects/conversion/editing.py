@@ -11,7 +11,7 @@ def without(value: Json, *keys: str) -> Json:
 
 
 def defaulted(value: Any, defaults: Json) -> Any:
-    """To the API server, a null is as good as absent."""
+    """Fill in the absent keys of a map. To the API server, a null is as good as absent."""
     if value is None:
         return defaults
     if not isinstance(value, dict):
@@ -20,7 +20,7 @@ def defaulted(value: Any, defaults: Json) -> Any:
 
 
 def edited(value: Any, path: str, edit: Callable[[Json], Json]) -> Any:
-    """Edits each map at a dotted path, in which `*` stands for the items of a list."""
+    """Edit each map at a dotted path, in which `*` stands for the items of a list."""
     step, _, rest = path.partition(".")
     if step == "*":
         return [edited(item, rest, edit) for item in value] if isinstance(value, list) else value

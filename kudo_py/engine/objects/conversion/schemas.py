@@ -1,7 +1,7 @@
-"""A v1beta1 CRD's schema as the structural one that v1 demands.
+"""Converts a v1beta1 CRD's schema to the structural one that v1 requires.
 
-It accepts every object that the old one did, and prunes nothing that the old one kept. A rule
-that a structural schema cannot express is left out.
+It accepts every object that the old one did, and prunes nothing that the old one kept. A rule that
+a structural schema cannot express is left out.
 """
 
 from typing import Any
@@ -24,7 +24,10 @@ _EITHER = [{"type": "integer"}, {"type": "string"}]
 
 
 def structural(schema: Any, *, prunes: bool) -> Any:
-    """`prunes`: the CRD turned `preserveUnknownFields` off, so its schema is structural already."""
+    """Return the structural form of a schema.
+
+    `prunes`: the CRD turned `preserveUnknownFields` off, so its schema is structural already.
+    """
     if schema is None:
         schema = {}
     if prunes or not isinstance(schema, dict):
@@ -46,7 +49,7 @@ def _throughout(schema: Any, *, prunes: bool) -> Any:
 
 
 def _preserving(node: Json) -> Json:
-    """Pruning starts afresh at each declared field, so every level needs the mark."""
+    """Turn pruning off for one level, since it starts afresh at each declared field."""
     if _is_int_or_string(node):
         return without(node, "type", _PRESERVE, *_JUNCTORS) | {_INT_OR_STRING: True}
     node = without(node, *(key for key in _JUNCTORS if not _only_tests_values(node.get(key))))
@@ -73,7 +76,10 @@ def _only_tests_values(branches: Any) -> bool:
 
 
 def _with_usable_list_keys(node: Json) -> Json:
-    """Old generators named optional fields, such as a port's protocol, as a list's keys."""
+    """Drop the keys of a list if one of them is optional.
+
+    Old generators named optional fields, such as a port's protocol, as a list's keys.
+    """
     keys, required = node.get(_LIST_KEYS), dig(node, ("items", "required"))
     if not isinstance(keys, list):
         return node
@@ -86,7 +92,10 @@ def _with_usable_list_keys(node: Json) -> Json:
 
 
 def _with_standard_fields(fields: Json) -> Json:
-    """The API server owns these three, and lets a schema restrict only the name."""
+    """Simplify `apiVersion`, `kind` and `metadata`.
+
+    The API server owns these three, and lets a schema restrict only the name.
+    """
     standard: Json = {
         name: _as_text(fields[name]) for name in ("apiVersion", "kind") if name in fields
     }

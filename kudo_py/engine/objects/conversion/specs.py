@@ -1,4 +1,4 @@
-"""The specs of built-in kinds whose fields or defaults changed between versions."""
+"""Converts the specs of built-in kinds whose fields or defaults changed between versions."""
 
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
