@@ -93,7 +93,7 @@ async def _collect(manager: Manager, key: Key, gone: set[str]) -> None:
         left = [each.plan_run for each in manager.plan_runs.of(key) if each.instance_uid == uid]
         if await orphan_marker.was_orphaned(manager.client, instance, orphan_marker.FOR_PLAN_RUNS):
             for plan_run in left:
-                notes = {well_known.CHECKPOINT: checkpoints.of_plan_run(plan_run)}
+                notes = {well_known.CHECKPOINT: checkpoints.plan_run_annotation(plan_run)}
                 await _patch_metadata(manager, plan_run, {"annotations": notes})
             await orphan_marker.remove(manager.client, instance, orphan_marker.FOR_PLAN_RUNS)
             manager.queue.add(key)  # They now count for the next Instance of this name.
@@ -123,7 +123,9 @@ def _lacking(filed: Filed, instance: Metadata) -> Json:
         lacking["ownerReferences"] = None
     if not (label := instance_label(instance)).items() <= filed.plan_run.metadata.labels.items():
         lacking["labels"] = label
-    checkpoint = checkpoints.of_plan_run(filed.plan_run, "" if needs_owner else instance.uid)
+    checkpoint = checkpoints.plan_run_annotation(
+        filed.plan_run, "" if needs_owner else instance.uid
+    )
     if filed.plan_run.metadata.annotations.get(well_known.CHECKPOINT) != checkpoint:
         lacking["annotations"] = {well_known.CHECKPOINT: checkpoint}
     return lacking

@@ -264,7 +264,7 @@ class ReconcileContext:
             if each.kind == Instance.KIND and not each.namespace
         )
         children = (await inventory.survey(self.cluster, self.metadata, entries)).present
-        checkpoint = checkpoints.of_instance(
+        checkpoint = checkpoints.instance_annotation(
             stored,
             self.parsed_version.defaults if self.parsed_version else {},
             plan_run_sync.applied(self.manager, self.metadata),

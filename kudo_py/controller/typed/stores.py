@@ -95,7 +95,7 @@ class CachedObject(NamedTuple):
             "metadata": {key: body["metadata"][key] for key in _METADATA if key in body["metadata"]}
             | {"labels": {key: labels[key] for key in _LABELS if key in labels}}
             | {"annotations": {key: notes[key] for key in _ANNOTATIONS if key in notes}},
-            "defaults": list(stored_defaults.found_in(body)),
+            "defaults": list(stored_defaults.find_defaults(body)),
             "spec": body.get("spec", {}),
             "conditions": status.get("conditions", []),
         }

@@ -60,7 +60,7 @@ class RandomValueStore:
             objects = await lookups.objects(view)
         secrets, looked_up = _secrets_in(objects), Drawn()
         for key in own & secrets.keys() - renewed:
-            present = random_values.in_secret(secrets[key])
+            present = random_values.secret_data(secrets[key])
             looked_up[key] = {at: present[at] for at in present if at in remembered.get(key, ())}
         twins = await lookups.objects(view)
         objects = await self._settled(order, objects, twins, kept, False, looked_up)
@@ -141,7 +141,7 @@ class RandomValueStore:
         earlier = _drawn_in(kept)
         for key, name in found.secrets().items():
             if kept.get(key) != b"" and (live := await self.cluster.read(SECRET, name)):
-                present = random_values.in_secret(live)
+                present = random_values.secret_data(live)
                 wanted = {place: present[place] for place in found.places(key) & present.keys()}
                 earlier[key] = wanted | earlier.get(key, {})
         return earlier
@@ -171,7 +171,7 @@ def _secrets_in(objects: list[Manifest]) -> dict[str, Json]:
 
 
 def _key(secret: Json) -> str:
-    return random_values.key_of("Secret", secret["metadata"]["name"])
+    return random_values.storage_key("Secret", secret["metadata"]["name"])
 
 
 def _is_drawn(key: str) -> bool:

@@ -37,7 +37,7 @@ async def take_up(
     secret = kept.body
     is_unmarked = secret and not retained_values.creator_of(secret) and instance.status.run is None
     claims = await _claims(manager, instance) if is_lacking or is_unmarked else []
-    if blocker := retained_values.objection(
+    if blocker := retained_values.blocker_for(
         instance, operator, secret, claims, is_lacking=is_lacking, differs=differs
     ):
         raise RetainedValuesError(blocker)

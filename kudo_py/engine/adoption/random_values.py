@@ -14,11 +14,11 @@ def drawn_in(found: RandomValues, pairs: Iterable[tuple[Json, Json]]) -> Drawn:
     """
     stored: Drawn = {}
     for ours, helms in pairs:
-        key = random_values.key_of(ours["kind"], ours["metadata"]["name"])
+        key = random_values.storage_key(ours["kind"], ours["metadata"]["name"])
         if not (places := found.places(key)):
             continue
         if random_values.is_secret(ours):
-            values = random_values.in_secret(helms)
+            values = random_values.secret_data(helms)
         else:
             values = RandomValues([("", helms)], [ours]).settled({})[1].get(key, {})
         if kept := {place: values[place] for place in places & values.keys()}:

@@ -28,7 +28,7 @@ class Exposure:
         shown, hidden = list[str](), list[str]()
         for body in objects:
             if random_values.is_secret(body):
-                hidden += random_values.in_secret(body).values()
+                hidden += random_values.secret_data(body).values()
             shown += _texts(body.get("metadata") if random_values.is_secret(body) else body)
         self._shown, self._hidden = "\n".join(shown), "\n".join(hidden)
         self._words = {word for text in (self._shown, *chart) for word in _WORD.findall(text)}

@@ -64,17 +64,17 @@ def is_awaited(hook: Json) -> bool:
     return group_kind(hook) in (("batch", "Job"), ("", "Pod")) or is_foundation(hook)
 
 
-def is_the_charts(parsed_version: ParsedVersion, template: str) -> bool:
+def is_chart_template(parsed_version: ParsedVersion, template: str) -> bool:
     """Return whether the template is the chart's, and not the package's own."""
     return bool(parsed_version.spec.chart) and template not in parsed_version.spec.templates
 
 
 def is_plain_object(parsed_version: ParsedVersion, template: str, body: Json) -> bool:
     """Return whether it is the chart's, and no hook."""
-    return is_the_charts(parsed_version, template) and not events_of(body)
+    return is_chart_template(parsed_version, template) and not events_of(body)
 
 
-def in_our_terms(
+def translated(
     bodies: list[Json], is_spared: Callable[[Json], bool] = lambda body: False
 ) -> list[Json]:
     """Translate Helm's keep policy into ours, and make selectors match our `heritage` label.

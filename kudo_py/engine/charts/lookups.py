@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.engine.charts.random_values import in_secret, is_secret
+from kudo_py.engine.charts.random_values import is_secret, secret_data
 
 OFFLINE = "(Without a cluster, `lookup` finds nothing.)"
 
@@ -37,12 +37,12 @@ def for_lookup(refusal: str) -> str:
 
 
 def secret_values(objects: Iterable[Json]) -> list[str]:
-    return [value for body in filter(is_secret, objects) for value in in_secret(body).values()]
+    return [value for body in filter(is_secret, objects) for value in secret_data(body).values()]
 
 
-def secrets_held(value: Json | str, secrets: Iterable[str]) -> list[str]:
+def secrets_contained_in(value: Json | str, secrets: Iterable[str]) -> list[str]:
     """Return the secrets that are in the value, as they are or in base64."""
-    plain = in_secret(value) if isinstance(value, dict) and is_secret(value) else {}
+    plain = secret_data(value) if isinstance(value, dict) and is_secret(value) else {}
     text = json.dumps([value, plain]).lower()
 
     def forms(secret: str) -> tuple[str, str]:

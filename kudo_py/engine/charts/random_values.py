@@ -80,7 +80,7 @@ class RandomValues:
             if name != twin["metadata"]["name"]:
                 name = digest_of([template, counts[template]])
             if body != twin and body["kind"] == twin["kind"]:
-                self._fields += _fields(index, key_of(body["kind"], name), body, twin)
+                self._fields += _fields(index, storage_key(body["kind"], name), body, twin)
 
     def secrets(self) -> dict[str, str]:
         """Return the names of the Secrets that hold something random, by their keys in `Drawn`."""
@@ -156,8 +156,8 @@ class RandomValues:
         """
         stored = {owner: dict(values) for owner, values in earlier.items()}
         for body in filter(is_secret, self._bodies):
-            remembered = stored.get(key_of("Secret", body["metadata"]["name"]), {})
-            for place in in_secret(body):
+            remembered = stored.get(storage_key("Secret", body["metadata"]["name"]), {})
+            for place in secret_data(body):
                 remembered.pop(place, None)
         return stored
 
@@ -217,12 +217,12 @@ def with_live_checksums(body: Json, live: Json, checksum: str) -> Json:
     return merged(body, (*path, "metadata", "annotations"), same)
 
 
-def key_of(kind: str, name: str) -> str:
+def storage_key(kind: str, name: str) -> str:
     """Return the key under which an object's random values are stored."""
     return kept_key(f"{PREFIX}{kind}.{name}")
 
 
-def in_secret(body: Json) -> Json:
+def secret_data(body: Json) -> Json:
     """Return the Secret's values that are not empty, by field."""
     data = without_string_data(body).get("data")
     entries = data.items() if isinstance(data, dict) else ()
@@ -231,7 +231,7 @@ def in_secret(body: Json) -> Json:
 
 def _without_blanks(secret: Json, earlier: Drawn) -> Json:
     """Put back each password whose key is empty, because a `lookup` found nothing."""
-    remembered = earlier.get(key_of("Secret", secret["metadata"]["name"]), {})
+    remembered = earlier.get(storage_key("Secret", secret["metadata"]["name"]), {})
     for section, written in (("data", _encoded), ("stringData", str)):
         entries = secret.get(section)
         for key, value in entries.items() if isinstance(entries, dict) else ():

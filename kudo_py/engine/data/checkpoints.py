@@ -19,7 +19,7 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
 from kudo_py.api.status import Cause, FixedValue, InstanceStatus, Request, Revision
 from kudo_py.engine.base.canonical import canonical, digest_of, same
-from kudo_py.engine.base.limits import REMEMBERED_REQUESTS
+from kudo_py.engine.base.limits import MAX_SPENT_REQUESTS
 from kudo_py.engine.data import volumes
 from kudo_py.engine.kudo_compat.migration import is_inherited
 from kudo_py.engine.objects.artifacts import artifacts
@@ -101,7 +101,7 @@ def has_run(status: InstanceStatus) -> bool:
     return status.run is not None or is_inherited(status)
 
 
-def of_instance(
+def instance_annotation(
     instance: Instance,
     defaults: Json,
     applied: Iterable[PlanRun],
@@ -238,7 +238,7 @@ def first_status(instance: Instance) -> InstanceStatus:
     return status.replace(restored_from=checkpoint.namespace, immutable_parameters=fixed)
 
 
-def of_plan_run(plan_run: PlanRun, instance_uid: str = "") -> str | None:
+def plan_run_annotation(plan_run: PlanRun, instance_uid: str = "") -> str | None:
     """Return the annotation. A restored copy keeps what it came with until it has ended."""
     metadata, status = plan_run.metadata, plan_run.status
     if is_unended_copy(plan_run):
@@ -282,7 +282,7 @@ def _requests_in(text: str) -> tuple[str, ...]:
 
 
 def _latest(*digests: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(digests))[:REMEMBERED_REQUESTS]
+    return tuple(dict.fromkeys(digests))[:MAX_SPENT_REQUESTS]
 
 
 def _public_values(revision: Revision) -> Json:

@@ -25,7 +25,7 @@ def identity(instance: Instance, secret: Json | None) -> str:
     return known or creator_of(secret) or instance.metadata.uid
 
 
-def objection(
+def blocker_for(
     instance: Instance,
     operator: str,
     secret: Json | None,

@@ -6,7 +6,7 @@ import re
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.fields.managers import Ownership, Path, is_deploy_tool, paths_of
+from kudo_py.engine.fields.managers import ManagedFields, Path, is_deploy_tool, paths_of
 from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.objects.health import group_kind
 
@@ -18,7 +18,7 @@ _UNKNOWN_WRITERS = "before-first-apply"
 _BOUND = (("", "PersistentVolume"), ("", "PersistentVolumeClaim"))
 
 
-def deployers_of(root: Field, ownership: Ownership, *, is_new: bool) -> list[Json]:
+def deployers_of(root: Field, ownership: ManagedFields, *, is_new: bool) -> list[Json]:
     """Return the entries of those who deployed the object.
 
     `is_new` says that we are adopting it now. Otherwise a deployer must show that it came before
@@ -34,7 +34,7 @@ def deployers_of(root: Field, ownership: Ownership, *, is_new: bool) -> list[Jso
 
 
 def inherited(
-    root: Field, ownership: Ownership, deployers: list[Json], spared: set[Path]
+    root: Field, ownership: ManagedFields, deployers: list[Json], spared: set[Path]
 ) -> list[tuple[Json, set[Path]]]:
     """Return each deployer's entry, with the paths that become ours."""
     entries = [each for each in ownership.others if not each.get("subresource")]
@@ -54,7 +54,7 @@ def inherited(
     return [(each, paths - spared - holders) for each, paths in shares]
 
 
-def _is_deployer(entry: Json, root: Field, ownership: Ownership, *, is_new: bool) -> bool:
+def _is_deployer(entry: Json, root: Field, ownership: ManagedFields, *, is_new: bool) -> bool:
     if is_deploy_tool(entry["manager"]) or dig(entry.get("fieldsV1"), _LAST_APPLIED) is not None:
         return True
     was_offered = well_known.ADOPT in root.live["metadata"].get("annotations", {})
@@ -67,7 +67,7 @@ def _is_deployer(entry: Json, root: Field, ownership: Ownership, *, is_new: bool
     return 2 * len(shared if is_new else shared & ownership.ours) > len(written)
 
 
-def _came_before_us(entry: Json, ownership: Ownership) -> bool:
+def _came_before_us(entry: Json, ownership: ManagedFields) -> bool:
     paths = paths_of(entry)
     if entry["manager"].startswith("helm"):  # It writes to no object that it has not deployed.
         return True

@@ -6,7 +6,7 @@ from typing import Any
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.fields.managers import Ownership, Path, is_manual, is_within
+from kudo_py.engine.fields.managers import ManagedFields, Path, is_manual, is_within
 from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.fields.placeholders import is_empty
 from kudo_py.engine.objects.health import group_kind
@@ -29,7 +29,7 @@ _ONLY_FOR_TYPE = {
 }
 
 
-def to_remove(root: Field, ownership: Ownership, *, is_edited: bool) -> set[Path]:
+def to_remove(root: Field, ownership: ManagedFields, *, is_edited: bool) -> set[Path]:
     """Return the paths of the live fields to remove.
 
     `is_edited` says that someone has changed or removed a field since we applied it.
@@ -50,7 +50,7 @@ def to_remove(root: Field, ownership: Ownership, *, is_edited: bool) -> set[Path
     return found
 
 
-def suspects(root: Field, ownership: Ownership) -> Iterator[list[Path]]:
+def suspects(root: Field, ownership: ManagedFields) -> Iterator[list[Path]]:
     """Yield ever wider sets of fields, of which one may be why the server rejected the object."""
     if group_kind(root.wanted) in (("", "ConfigMap"), ("", "Secret")):
         return  # Their keys exclude no others.
@@ -83,7 +83,7 @@ def _changes(field: Field) -> bool:
     return not field.is_extra and not field.children and field.wanted != field.live
 
 
-def _dropped(field: Field, ownership: Ownership) -> Iterator[Path]:
+def _dropped(field: Field, ownership: ManagedFields) -> Iterator[Path]:
     """Yield what the template no longer has, and would stay only since a person has set it too."""
     if not (field.is_extra and ownership.is_ours(field.path)):
         return
@@ -95,7 +95,7 @@ def _dropped(field: Field, ownership: Ownership) -> Iterator[Path]:
                 yield path
 
 
-def _is_nulled(field: Field, ownership: Ownership) -> bool:
+def _is_nulled(field: Field, ownership: ManagedFields) -> bool:
     """Return whether the template has null for a field that must be removed explicitly.
 
     To apply null leaves a map's entries, and for a custom resource it may be rejected.
@@ -123,7 +123,7 @@ def _is_other_union_member(field: Field) -> bool:
     return field.name in members and any(wanted.get(member) is not None for member in members)
 
 
-def _is_stale_default(field: Field, ownership: Ownership) -> bool:
+def _is_stale_default(field: Field, ownership: ManagedFields) -> bool:
     """Return whether the server derived it, once only, from a field that now changes."""
     if field.parent is None or ownership.other_owners(field.path):
         return False
@@ -146,7 +146,7 @@ def _is_latest(image: str) -> bool:
     return tag == "latest" or not (tag or digest)
 
 
-def _displacing(items: Field, ownership: Ownership, *, is_edited: bool) -> Iterator[Field]:
+def _displacing(items: Field, ownership: ManagedFields, *, is_edited: bool) -> Iterator[Field]:
     """Yield the items that are ours with another key, which the server takes for someone else's."""
     if items.is_atomic:
         return

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from kudo_py.api.base import Json
 from kudo_py.engine.fields import conflicts
-from kudo_py.engine.fields.managers import Ownership, Path, is_within, paths_of
+from kudo_py.engine.fields.managers import ManagedFields, Path, is_within, paths_of
 from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.fields.placeholders import is_empty
 
 
-def edited_and_dropped(root: Field, last_applied: Json, ownership: Ownership) -> set[Path]:
+def edited_and_dropped(root: Field, last_applied: Json, ownership: ManagedFields) -> set[Path]:
     """Return the live fields that a repair would have taken back, and that are no longer wanted."""
     earlier = Field.root(last_applied, root.live, ownership)
     taken = {*_overwritten(earlier), *conflicts.to_remove(earlier, ownership, is_edited=True)}

@@ -2,7 +2,7 @@
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.engine.fields.managers import Ownership
+from kudo_py.engine.fields.managers import ManagedFields
 from kudo_py.engine.fields.pairing import Field
 
 
@@ -11,7 +11,7 @@ def editors_of(wanted: Json, live: Json, *, is_whole: bool) -> tuple[str, ...]:
 
     `is_whole`: `wanted` is the server's object, so a field that it lacks is an edit too.
     """
-    ownership = Ownership(live)
+    ownership = ManagedFields(live)
     differing = Field.root(wanted, live, ownership).differing()
     leaves = (each for each in differing if not each.children)
     paths = {each.unit.path for each in leaves if is_whole or not each.unit.is_extra}

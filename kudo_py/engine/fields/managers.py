@@ -30,7 +30,7 @@ def is_manual(entry: Json) -> bool:
     return is_deploy_tool(entry["manager"]) or _EDITOR.fullmatch(entry["manager"]) is not None
 
 
-class Ownership:
+class ManagedFields:
     def __init__(self, body: Json) -> None:
         self._api_version = body["apiVersion"]
         self.entries: list[Json] = body["metadata"].get("managedFields", [])

@@ -7,13 +7,13 @@ merge patch that leads to the same object, which the server then defaults and va
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.engine.fields.managers import Ownership
+from kudo_py.engine.fields.managers import ManagedFields
 from kudo_py.engine.fields.pairing import ABSENT, Field
 
 
 def applied(wanted: Json, live: Json) -> Json:
     """Return what applying `wanted` would make of the live object."""
-    ownership = Ownership(live)
+    ownership = ManagedFields(live)
     result: Json = _merged(Field.root(wanted, live, ownership), ownership)
     return result | ({"status": live["status"]} if "status" in live else {})
 
@@ -30,7 +30,7 @@ def merge_patch(old: Json, new: Json) -> Json:
     return patch
 
 
-def _merged(field: Field, ownership: Ownership) -> Any:
+def _merged(field: Field, ownership: ManagedFields) -> Any:
     if field.is_extra:
         return _pruned(field, ownership)
     if field.is_atomic or not field.children:
@@ -39,7 +39,7 @@ def _merged(field: Field, ownership: Ownership) -> Any:
     return field.assembled(parts)
 
 
-def _pruned(field: Field, ownership: Ownership) -> Any:
+def _pruned(field: Field, ownership: ManagedFields) -> Any:
     if not ownership.is_ours(field.path):
         return field.live
     if not ownership.other_owners(field.path):

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.engine.fields.managers import Ownership
+from kudo_py.engine.fields.managers import ManagedFields
 from kudo_py.engine.fields.pairing import Field
 
 _REFUSED = re.compile(r'(\S+) in body must be of type [\w,]+: "null"')
@@ -33,7 +33,7 @@ def with_emptied(result: Json, live: Json) -> Json:
 
     An apply that removes the last entry of one leaves a null in its place.
     """
-    ownership = Ownership(live)
+    ownership = ManagedFields(live)
     emptied = {
         field.path: type(field.live)()
         for field in Field.root(result, live, ownership).differing()

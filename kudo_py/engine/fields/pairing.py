@@ -8,7 +8,7 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.engine.base.canonical import canonical
-from kudo_py.engine.fields.managers import Ownership, Path
+from kudo_py.engine.fields.managers import ManagedFields, Path
 
 ABSENT: Any = object()
 _KEY_DEFAULTS = {"protocol": "TCP"}
@@ -26,7 +26,7 @@ class Field:
     parent: "Field | None" = None
 
     @classmethod
-    def root(cls, wanted: Json, live: Json, ownership: Ownership) -> "Field":
+    def root(cls, wanted: Json, live: Json, ownership: ManagedFields) -> "Field":
         return cls((), wanted, live, ownership.shape or None)
 
     @property

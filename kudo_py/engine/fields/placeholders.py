@@ -11,7 +11,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.fields.managers import Ownership, is_manual
+from kudo_py.engine.fields.managers import ManagedFields, is_manual
 from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.objects.health import group_kind
 
@@ -29,7 +29,7 @@ _ALWAYS_FILLED: dict[tuple[str, str], tuple[tuple[str, ...], ...]] = {
 _POLICIES = ("NetworkPolicy", "AuthorizationPolicy", "PodDisruptionBudget")
 
 
-def filled(root: Field, ownership: Ownership, deployers: list[Json]) -> Iterator[Field]:
+def filled(root: Field, ownership: ManagedFields, deployers: list[Json]) -> Iterator[Field]:
     """Yield the placeholders whose live values must stay.
 
     To keep one inside an atomic value we have to apply it, after which it looks like a value that
@@ -67,7 +67,7 @@ def open_ended(root: Field) -> list[Field]:
     ]
 
 
-def value_to_apply(field: Field, ownership: Ownership) -> Any:
+def value_to_apply(field: Field, ownership: ManagedFields) -> Any:
     """Return `ABSENT` to leave it to its owner, or its live value if that would remove it."""
     is_only_ours = field.is_atomic and not ownership.other_owners(field.path)
     return field.live if is_copied(field) or is_only_ours else ABSENT
@@ -86,7 +86,7 @@ def is_empty(value: Any) -> bool:
     return value is None or (isinstance(value, str | list | dict) and not value)
 
 
-def _recorded(live: Json, ownership: Ownership) -> list[str]:
+def _recorded(live: Json, ownership: ManagedFields) -> list[str]:
     if not ownership.is_ours(("f:metadata", "f:annotations", f"f:{well_known.FILLED}")):
         return []
     return str(dig(live, ("metadata", "annotations", well_known.FILLED))).split(",")

@@ -9,9 +9,9 @@ from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import merged
 from kudo_py.engine.fields import adoption, conflicts, dropped, placeholders, replicas
 from kudo_py.engine.fields.autoscalers import Autoscaler
-from kudo_py.engine.fields.managers import Ownership, Path, is_within
+from kudo_py.engine.fields.managers import ManagedFields, Path, is_within
 from kudo_py.engine.fields.pairing import ABSENT, Field
-from kudo_py.engine.kudo_compat.field_ownership import handed_over
+from kudo_py.engine.kudo_compat.field_ownership import migrated_entries
 
 
 @dataclass(frozen=True)
@@ -54,20 +54,20 @@ class Prepared:
 
     def suspects(self) -> list[list[Path]]:
         """Return ever wider sets of live fields, of which one may have caused a rejection."""
-        ownership = Ownership(self.live)
+        ownership = ManagedFields(self.live)
         return list(conflicts.suspects(Field.root(self.body, self.live, ownership), ownership))
 
     def removing(self, paths: Collection[Path]) -> "Prepared":
         """Return the same apply, made to remove these live fields too."""
-        live = _owned_as(self.live, Ownership(self.live).reassigned((), paths, set()))
+        live = _owned_as(self.live, ManagedFields(self.live).reassigned((), paths, set()))
         return Prepared(self.body, live, self.copied, self.autoscaled)
 
 
 def prepare(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> Prepared:
     """Decide what to apply over the live object, and how to reassign its fields first."""
-    if entries := handed_over(live, well_known.FIELD_MANAGER):
+    if entries := migrated_entries(live, well_known.FIELD_MANAGER):
         live = _owned_as(live, entries)
-    ownership = Ownership(live)
+    ownership = ManagedFields(live)
     root = Field.root(wanted, live, ownership)
     may_inherit = apply_inputs.is_plan or apply_inputs.is_adoption
     deployers = (
@@ -103,7 +103,7 @@ def prepare(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> Prepared:
     )
 
 
-def _spared(root: Field, ownership: Ownership, filled: list[Path]) -> set[Path]:
+def _spared(root: Field, ownership: ManagedFields, filled: list[Path]) -> set[Path]:
     """Return the paths that adoption leaves alone.
 
     What a deployer has put in a placeholder stays, even in a map that the template has empty.

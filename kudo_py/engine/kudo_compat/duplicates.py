@@ -29,7 +29,7 @@ class LostName(NamedTuple):
     number: Any
 
 
-class Merge:
+class DuplicateMerge:
     """One object with its duplicates merged, and a sentence about each."""
 
     def __init__(self, body: Json) -> None:

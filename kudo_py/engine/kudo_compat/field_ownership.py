@@ -12,7 +12,7 @@ _KUDO = "manager"  # Many other operators go by this name too.
 _RECORD = ("f:metadata", "f:annotations", f"f:{well_known.LAST_APPLIED}")
 
 
-def handed_over(body: Json, manager: str) -> list[Json] | None:
+def migrated_entries(body: Json, manager: str) -> list[Json] | None:
     """The object's `managedFields` with KUDO's share given to `manager`; None if it has none."""
     entries = body["metadata"].get("managedFields", [])
     kudos = [entry for entry in entries if _is_kudos(entry)]

@@ -9,7 +9,7 @@ from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.progress import PlanStatus, State
 from kudo_py.api.status import Attempt, Cause, InstanceStatus, Request, Run
 from kudo_py.engine.base import times
-from kudo_py.engine.base.limits import HISTORY, clipped
+from kudo_py.engine.base.limits import MAX_HISTORY, clipped
 from kudo_py.engine.base.outcome import Done
 from kudo_py.engine.kudo_compat.dependencies_hash import (
     is_hashed,
@@ -76,7 +76,7 @@ def taken_over(instance: Instance, desired: DesiredState, now: datetime) -> Inst
     return status.replace(
         plan_status=status.plan_status | {plan.name: plan for plan in plans},
         run=made[-1],
-        history=tuple(reversed(made[:-1]))[:HISTORY],
+        history=tuple(reversed(made[:-1]))[:MAX_HISTORY],
         completed=desired.revision.replace(number=1) if installed else None,
         attempted=_attempt(instance, desired, made),
         immutable_parameters=desired.immutable_parameters,

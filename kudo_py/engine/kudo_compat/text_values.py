@@ -7,7 +7,7 @@ from typing import Any
 
 from kudo_py import kyaml
 from kudo_py.api.operator_version import Parameter
-from kudo_py.engine.parameters.values import BadValueError, not_a_member, stored_text, typed_value
+from kudo_py.engine.parameters.values import BadValueError, enum_error, stored_text, typed_value
 
 COLLECTIONS = {"array": list, "map": dict}
 
@@ -30,7 +30,7 @@ def text_value(parameter: Parameter, given: Any) -> Any:
     if parameter.enum and stored_text(given) not in map(stored_text, parameter.enum):
         allowed = [unchecked_value(parameter, member) for member in parameter.enum]
         if value not in allowed:
-            raise not_a_member(value, allowed)
+            raise enum_error(value, allowed)
     return value
 
 

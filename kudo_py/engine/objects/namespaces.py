@@ -25,7 +25,7 @@ def requested(body: Json, home: str, cluster_scoped: Collection[tuple[str, str]]
     return str(namespace) if is_other and group_kind(body) not in cluster_scoped else ""
 
 
-def marked(body: Json, home: str) -> Json:
+def with_instance_namespace(body: Json, home: str) -> Json:
     """Annotate an object in another namespace, and its pods and claims, with the Instance's."""
     annotation = {well_known.INSTANCE_NAMESPACE: home}
     body = merged(body, _ANNOTATIONS, annotation)
@@ -38,7 +38,7 @@ def marked(body: Json, home: str) -> Json:
     return body
 
 
-def unmarked(body: Json) -> Json:
+def without_instance_namespace(body: Json) -> Json:
     """Remove that annotation, which a template that was pasted from a cluster may have."""
     notes = dig(body, _ANNOTATIONS)
     if not (isinstance(notes, dict) and well_known.INSTANCE_NAMESPACE in notes):

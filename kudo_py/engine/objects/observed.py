@@ -14,7 +14,7 @@ from kudo_py.engine.objects import health, storage
 from kudo_py.engine.objects.authorship import Authorship, authorship_of
 from kudo_py.engine.objects.failed_creates import lacks_pods
 from kudo_py.engine.objects.metadata import lacks_claim_labels
-from kudo_py.engine.objects.ownership import Claim, claim_of
+from kudo_py.engine.objects.ownership import InstanceOwnership, claim_of
 from kudo_py.engine.objects.pods import (
     canaries_of,
     pod_trouble,
@@ -38,7 +38,7 @@ class Observed:
 
     uid: str
     version: int = field(compare=False)
-    claim: Claim
+    claim: InstanceOwnership
     run: str = field(compare=False)
     written_by_kudo: bool = field(compare=False)
     health: health.Health

@@ -23,7 +23,7 @@ ORPHAN = "orphan"
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class InstanceOwnership:
     """What an object's metadata says of its owner."""
 
     instance: tuple[str, str] | None
@@ -49,7 +49,7 @@ class Standing(Enum):
     UNOWNED = auto()
 
 
-def claim_of(body: Json) -> Claim:
+def claim_of(body: Json) -> InstanceOwnership:
     metadata = body["metadata"]
     labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
     namespace = annotations.get(well_known.INSTANCE_NAMESPACE) or metadata.get("namespace", "")
@@ -60,7 +60,7 @@ def claim_of(body: Json) -> Claim:
         if decides and (owner["apiVersion"], owner["kind"]) == _INSTANCE_TYPE:
             name, owner_uid = owner["name"], owner["uid"]
             namespace = metadata.get("namespace") or namespace
-    return Claim(
+    return InstanceOwnership(
         instance=(namespace, name) if namespace and name else None,
         owner_uid=owner_uid,
         adoptable=annotations.get(well_known.ADOPT) == "true",
@@ -71,12 +71,12 @@ def claim_of(body: Json) -> Claim:
     )
 
 
-def left_by_another(claim: Claim, operator: str) -> bool:
+def left_by_another(claim: InstanceOwnership, operator: str) -> bool:
     """Return whether an object is labelled for another operator, and has not been handed over."""
     return claim.operator not in ("", operator) and not claim.adoptable
 
 
-def standing(claim: Claim, instance: Metadata, *, in_inventory: bool) -> Standing:
+def standing(claim: InstanceOwnership, instance: Metadata, *, in_inventory: bool) -> Standing:
     if claim.instance is None:
         return Standing.OURS if in_inventory else Standing.UNOWNED
     if claim.instance != (instance.namespace, instance.name):

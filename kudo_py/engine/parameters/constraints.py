@@ -8,7 +8,7 @@ from typing import Any
 
 from kudo_py.api.operator_version import OperatorVersionSpec, Parameter
 from kudo_py.engine.base.canonical import canonical
-from kudo_py.engine.parameters.patterns import Effort, compiled, matches
+from kudo_py.engine.parameters.patterns import WorkBudget, compiled, matches
 from kudo_py.engine.parameters.values import BadValueError, shown, typed_value
 
 _NUMBERS = ("integer", "number")
@@ -45,7 +45,7 @@ class Constraints:
         if self._costly > _MAX_DECLARATIONS:
             limit = f"the limit is {_MAX_DECLARATIONS}. Remove some."
             return f"is constrained, but there are {self._costly} patterns and schemas, and {limit}"
-        effort = Effort(min(_STEPS_FOR_ONE, _STEPS_FOR_ALL // max(self._costly, 1)))
+        effort = WorkBudget(min(_STEPS_FOR_ONE, _STEPS_FOR_ALL // max(self._costly, 1)))
         try:
             _check_declaration(parameter, effort)
             if value is not None and value != "":
@@ -69,7 +69,7 @@ def _is_costly(parameter: Parameter) -> bool:
     return bool(parameter.pattern) or parameter.json_schema is not None
 
 
-def _check_declaration(parameter: Parameter, effort: Effort) -> None:
+def _check_declaration(parameter: Parameter, effort: WorkBudget) -> None:
     low, high, type_name = parameter.minimum, parameter.maximum, parameter.value_type or "string"
     for field, declared, types in (
         ("minimum", low, _NUMBERS),
@@ -90,7 +90,7 @@ def _check_declaration(parameter: Parameter, effort: Effort) -> None:
         json_schemas.check_schema(parameter.json_schema, effort)
 
 
-def _check_value(parameter: Parameter, value: Any, effort: Effort) -> None:
+def _check_value(parameter: Parameter, value: Any, effort: WorkBudget) -> None:
     if parameter.minimum is not None and value < parameter.minimum:
         raise BadValueError(f"must be at least {parameter.minimum:.15g}.")
     if parameter.maximum is not None and value > parameter.maximum:

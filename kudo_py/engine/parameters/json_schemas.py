@@ -13,7 +13,7 @@ from referencing import Registry
 
 from kudo_py.api.base import Json
 from kudo_py.engine.base.canonical import canonical
-from kudo_py.engine.parameters.patterns import Effort, compiled, matches
+from kudo_py.engine.parameters.patterns import WorkBudget, compiled, matches
 from kudo_py.engine.parameters.values import BadValueError, shown
 from kudo_py.errors import dotted, suggest
 
@@ -47,7 +47,7 @@ _STEPS_PER_SUBSCHEMA, _CHARACTERS_PER_STEP = 30, 200
 _TOO_DEEP = "has a `schema` that nests too deeply. Look for a `$ref` that leads back to itself."
 
 
-def check_schema(schema: Any, effort: Effort) -> None:
+def check_schema(schema: Any, effort: WorkBudget) -> None:
     if not isinstance(schema, dict):
         raise BadValueError("has a `schema` that is not a map. Write one such as {maxItems: 3}.")
     schema = _without_dialect(schema)
@@ -65,7 +65,7 @@ def check_schema(schema: Any, effort: Effort) -> None:
         raise BadValueError(_TOO_DEEP) from None
 
 
-def check_value(schema: Json, value: Any, effort: Effort) -> None:
+def check_value(schema: Json, value: Any, effort: WorkBudget) -> None:
     own = {
         "pattern": partial(_pattern, effort),
         "patternProperties": partial(_pattern_properties, effort),
@@ -104,7 +104,7 @@ def _without_dialect(schema: Json) -> Json:
     return {keyword: each for keyword, each in schema.items() if keyword != "$schema"}
 
 
-def _check_keywords(schema: Any, targets: set[str], effort: Effort) -> None:
+def _check_keywords(schema: Any, targets: set[str], effort: WorkBudget) -> None:
     effort.spend(_STEPS_PER_SUBSCHEMA)
     for keyword, given in schema.items() if isinstance(schema, dict) else ():
         if keyword not in KEYWORDS:
@@ -132,7 +132,12 @@ def _subschemas(keyword: str, given: Any) -> list[tuple[tuple[str | int, ...], A
 
 
 def _counted(
-    effort: Effort, keyword: Callable[..., Any], validator: Any, rule: Any, value: Any, schema: Json
+    effort: WorkBudget,
+    keyword: Callable[..., Any],
+    validator: Any,
+    rule: Any,
+    value: Any,
+    schema: Json,
 ) -> Any:
     # The library's messages spell out both, and `true` as a subschema calls no keyword.
     members = sum(len(each) for each in (rule, value) if isinstance(each, list | dict))
@@ -140,13 +145,13 @@ def _counted(
     return keyword(validator, rule, value, schema)
 
 
-def _pattern(effort: Effort, _: Any, pattern: str, value: Any, schema: Json) -> Iterator[Any]:
+def _pattern(effort: WorkBudget, _: Any, pattern: str, value: Any, schema: Json) -> Iterator[Any]:
     if isinstance(value, str) and not matches(pattern, value, effort):
         yield ValidationError("")
 
 
 def _pattern_properties(
-    effort: Effort, validator: Any, rules: Json, value: Any, schema: Json
+    effort: WorkBudget, validator: Any, rules: Json, value: Any, schema: Json
 ) -> Iterator[Any]:
     for key in value if isinstance(value, dict) else ():
         for pattern, rule in rules.items():
@@ -155,7 +160,7 @@ def _pattern_properties(
 
 
 def _additional_properties(
-    effort: Effort, validator: Any, rule: Any, value: Any, schema: Json
+    effort: WorkBudget, validator: Any, rule: Any, value: Any, schema: Json
 ) -> Iterator[Any]:
     named, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
     for key in value if isinstance(value, dict) else ():

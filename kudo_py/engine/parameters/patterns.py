@@ -12,7 +12,7 @@ _COMPILED_PER_STEP, _MATCHED_PER_STEP = 20, 2000
 
 
 @dataclass
-class Effort:
+class WorkBudget:
     """A budget of work.
 
     It is counted rather than timed, so that a value gets the same answer on every machine.
@@ -30,7 +30,7 @@ class Effort:
             )
 
 
-def compiled(pattern: str, effort: Effort) -> Any:
+def compiled(pattern: str, effort: WorkBudget) -> Any:
     import re2
 
     if len(pattern) > _MAX_LENGTH:
@@ -50,7 +50,7 @@ def compiled(pattern: str, effort: Effort) -> Any:
     return effort.patterns[pattern]
 
 
-def matches(pattern: str, text: str, effort: Effort) -> bool:
+def matches(pattern: str, text: str, effort: WorkBudget) -> bool:
     program = compiled(pattern, effort)
     effort.spend(1 + len(text) * program.programsize // _MATCHED_PER_STEP)
     return program.search(_encoded(text)) is not None

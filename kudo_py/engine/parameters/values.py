@@ -43,11 +43,11 @@ def typed_value(parameter: Parameter, given: Any) -> Any:
     value = convert(given)
     allowed = [convert(member) for member in parameter.enum]
     if allowed and not any(same(value, member) for member in allowed):
-        raise not_a_member(value, allowed)
+        raise enum_error(value, allowed)
     return value
 
 
-def not_a_member(value: Any, allowed: list[Any]) -> BadValueError:
+def enum_error(value: Any, allowed: list[Any]) -> BadValueError:
     """Return the error for a value that is not in the parameter's `enum`."""
     choices = listing(map(shown, allowed), most=20)
     return BadValueError(f"cannot be {shown(value)}. Choose from: {choices}.")

@@ -7,17 +7,17 @@ from typing import Any
 
 from kudo_py.api import well_known
 from kudo_py.api.base import GROUP, Json
-from kudo_py.engine.fields.managers import Ownership, Path, is_within, paths_of, tree_of
+from kudo_py.engine.fields.managers import ManagedFields, Path, is_within, paths_of, tree_of
 from kudo_py.engine.fields.merging import in_order
 from kudo_py.engine.fields.pairing import ABSENT, Field
-from kudo_py.engine.replacement.stateful_sets import FIXED_FIELDS
+from kudo_py.engine.replacement.stateful_sets import IMMUTABLE_FIELDS
 
 _METADATA = ("labels", "annotations")
 
 
 def of(body: Json, in_place: Json) -> Json:
     """`in_place` is what applying `body` would make of the live object, if the server let it."""
-    ownership = Ownership(in_place)
+    ownership = ManagedFields(in_place)
     root = Field.root(body, in_place, ownership)
     tops = {each.path for each in root.differing() if _is_addition(each, ownership)}
     if not tops:
@@ -35,16 +35,16 @@ def of(body: Json, in_place: Json) -> Json:
 def added_to(body: Json, additions: Json) -> Json:
     if not additions:
         return body
-    result: Json = _overlaid(Field.root(body, additions, Ownership(additions)))
+    result: Json = _overlaid(Field.root(body, additions, ManagedFields(additions)))
     return result
 
 
 def managed_fields(successor: Json, additions: Json) -> list[Json]:
     """Return the successor's `managedFields`, with the additions given back to their owners."""
-    ownership = Ownership(successor)
+    ownership = ManagedFields(successor)
     if not additions:
         return ownership.entries
-    owners = Ownership(additions)
+    owners = ManagedFields(additions)
     ours = [each for each in ownership.entries if each not in ownership.others]
     kept = tree_of(ownership.ours - owners.all_paths)
     present = set(map(_identity, ownership.others))  # An earlier attempt may have given them back.
@@ -56,7 +56,7 @@ def _identity(entry: Json) -> tuple[str, str, str]:
     return entry["manager"], entry["operation"], entry.get("subresource", "")
 
 
-def _is_addition(field: Field, ownership: Ownership) -> bool:
+def _is_addition(field: Field, ownership: ManagedFields) -> bool:
     if field.live in (ABSENT, None) or field.unit is not field or not _may_be_added(field.names):
         return False
     is_whole = field.is_atomic or not field.children
@@ -66,7 +66,7 @@ def _is_addition(field: Field, ownership: Ownership) -> bool:
 def _may_be_added(names: tuple[str, ...]) -> bool:
     if len(names) == 3 and names[0] == "metadata" and names[1] in _METADATA:
         return names[2] != well_known.KUBECTL_LAST_APPLIED and not names[2].startswith(f"{GROUP}/")
-    return len(names) > 1 and names[0] == "spec" and names[1] not in (*FIXED_FIELDS, "replicas")
+    return len(names) > 1 and names[0] == "spec" and names[1] not in (*IMMUTABLE_FIELDS, "replicas")
 
 
 def _is_in_any(path: Path, tops: set[Path]) -> bool:

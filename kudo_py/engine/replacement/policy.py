@@ -65,7 +65,7 @@ def annotation_of(body: Json) -> object:
     return dig(body, ("metadata", "annotations", well_known.REPLACE))
 
 
-def what_is_fixed(live: Json, body: Json, rejection: str) -> str:
+def describe_immutable(live: Json, body: Json, rejection: str) -> str:
     """Return a phrase that names the immutable fields, or "" if the server named none."""
     if not rejections.says_immutable(rejection):
         return ""
@@ -73,7 +73,7 @@ def what_is_fixed(live: Json, body: Json, rejection: str) -> str:
     if group_kind(live) in CONFIGURATION and fields == ["immutable"]:
         return "it has `immutable: true`, which cannot be taken back"
     if group_kind(live) == storage.STATEFUL_SET and fields == ["spec"]:
-        fields = stateful_sets.fixed_fields_changed(live, body) or fields
+        fields = stateful_sets.immutable_fields_changed(live, body) or fields
     elif group_kind(live) == storage.CLAIM and "spec" in fields:
         spec = body["spec"]
         changed = (key for key in spec if key != "resources" and spec[key] != live["spec"].get(key))

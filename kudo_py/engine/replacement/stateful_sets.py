@@ -10,10 +10,10 @@ from kudo_py.engine.objects import metadata, storage
 POD_NAME_LABEL = "statefulset.kubernetes.io/pod-name"
 _TEMPLATES = "volumeClaimTemplates"
 _DEFAULTS = {"selector": None, "serviceName": None, "podManagementPolicy": "OrderedReady"}
-FIXED_FIELDS = (*_DEFAULTS, _TEMPLATES)
+IMMUTABLE_FIELDS = (*_DEFAULTS, _TEMPLATES)
 
 
-def fixed_fields_changed(live: Json, body: Json) -> list[str]:
+def immutable_fields_changed(live: Json, body: Json) -> list[str]:
     """Return the paths of the immutable fields that differ.
 
     The sizes of claim templates do not count.
@@ -26,7 +26,7 @@ def fixed_fields_changed(live: Json, body: Json) -> list[str]:
 
 def is_only_resized(live: Json, body: Json) -> bool:
     is_resized = storage.template_sizes(live) != storage.template_sizes(body)
-    return is_resized and not fixed_fields_changed(live, body)
+    return is_resized and not immutable_fields_changed(live, body)
 
 
 def can_adopt_pods(live: Json, body: Json) -> bool:

@@ -3,7 +3,7 @@
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import Cause, InstanceStatus, Revision, Run
 from kudo_py.engine.base.canonical import canonical
-from kudo_py.engine.base.limits import MAX_REVISION_BYTES, REVISIONS
+from kudo_py.engine.base.limits import MAX_REVISION_BYTES, MAX_REVISIONS
 
 
 def is_half_changed(status: InstanceStatus) -> bool:
@@ -48,7 +48,7 @@ def trimmed(status: InstanceStatus) -> InstanceStatus:
     revisions = [
         each
         for age, each in enumerate(status.revisions)
-        if (age < REVISIONS or each.digest in needed) and room.takes(each)
+        if (age < MAX_REVISIONS or each.digest in needed) and room.takes(each)
     ]
 
     def slim(run: Run) -> Run:

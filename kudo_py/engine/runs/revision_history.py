@@ -18,7 +18,7 @@ from kudo_py.api.status import (
 from kudo_py.engine.base import times
 from kudo_py.engine.base.abridging import abridged, restored
 from kudo_py.engine.base.canonical import canonical, same
-from kudo_py.engine.base.limits import MAX_TRIAL_BYTES, TRIALS
+from kudo_py.engine.base.limits import MAX_UNFINISHED_REVISION_BYTES, MAX_UNFINISHED_REVISIONS
 from kudo_py.engine.objects.editors import Editor, editor_of
 from kudo_py.engine.spec.desired_state import DesiredState
 
@@ -41,7 +41,7 @@ def noted(
         plans=attempt.remaining if attempt else (),
     )
     values = _differing(base, target.revision)
-    values |= abridged(_public(values, target.revision), MAX_TRIAL_BYTES // 2)
+    values |= abridged(_public(values, target.revision), MAX_UNFINISHED_REVISION_BYTES // 2)
     trial = RevisionHistoryEntry(
         after=after,
         revision=target.revision.replace(parameters=values, edit=edit),
@@ -150,12 +150,12 @@ def _fitting(
     older = [
         each
         for age, each in enumerate(trials[1:], start=1)
-        if each.after in bases and (age < TRIALS or label_of(each) in labels)
+        if each.after in bases and (age < MAX_UNFINISHED_REVISIONS or label_of(each) in labels)
     ]
     by_worth = sorted(
         older, key=lambda each: (label_of(each) not in extremes, label_of(each) not in labels)
     )
-    while by_worth and sum(map(_size, (trials[0], *by_worth))) > MAX_TRIAL_BYTES:
+    while by_worth and sum(map(_size, (trials[0], *by_worth))) > MAX_UNFINISHED_REVISION_BYTES:
         by_worth.pop()
     return trials[0], *(each for each in older if each in by_worth)
 

@@ -9,7 +9,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.progress import PlanStatus, State
 from kudo_py.api.status import Cause, InstanceStatus, Revision, Run
 from kudo_py.engine.base import times
-from kudo_py.engine.base.limits import HISTORY, MAX_PLAN_NAME_LENGTH, clipped
+from kudo_py.engine.base.limits import MAX_HISTORY, MAX_PLAN_NAME_LENGTH, clipped
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.runs import origins, progress, revision_history, rotation
 from kudo_py.engine.spec import validation
@@ -89,8 +89,10 @@ def opened(
         revision=None if order.cause.lifecycle else revision,
         yields=order.yields,
     )
-    older = status.runs[HISTORY:] + status.sources
-    return origins.trimmed(status.replace(run=run, history=status.runs[:HISTORY], sources=older))
+    older = status.runs[MAX_HISTORY:] + status.sources
+    return origins.trimmed(
+        status.replace(run=run, history=status.runs[:MAX_HISTORY], sources=older)
+    )
 
 
 def with_plan(status: InstanceStatus, plan: PlanStatus) -> InstanceStatus:

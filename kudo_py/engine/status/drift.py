@@ -9,7 +9,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.operator_version import DriftMode
 from kudo_py.api.status import InstanceStatus
-from kudo_py.engine.fields.managers import Ownership
+from kudo_py.engine.fields.managers import ManagedFields
 from kudo_py.engine.fields.normalizing import fitted
 from kudo_py.engine.fields.pairing import Field
 from kudo_py.engine.fields.preparation import ApplyInputs, prepare
@@ -65,7 +65,7 @@ def looks_edited(entry: InventoryEntry, seen: Observed) -> bool:
 def changed_paths(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> list[str]:
     """Return the paths that a repair would put back. Never the values."""
     wanted = prepare(fitted(wanted, live), live, apply_inputs).body
-    ownership = Ownership(live)
+    ownership = ManagedFields(live)
     # To add to a map that is replaced whole, such as a selector, is to change it.
     widened = [
         ".".join(each.names)

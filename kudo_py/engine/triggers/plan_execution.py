@@ -4,7 +4,7 @@ from kudo_py.api.instance import Instance, PlanExecution
 from kudo_py.api.progress import State
 from kudo_py.api.status import InstanceStatus, Request, Run
 from kudo_py.engine.base.canonical import digest_of
-from kudo_py.engine.base.limits import REMEMBERED_REQUESTS
+from kudo_py.engine.base.limits import MAX_SPENT_REQUESTS
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.runs import transitions
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
@@ -44,7 +44,7 @@ def taken_up(status: InstanceStatus, asked: PlanExecution) -> InstanceStatus:
     )
     if asked.uid:
         spent = tuple(dict.fromkeys((digest(asked), *status.spent_requests)))
-        status = status.replace(spent_requests=spent[:REMEMBERED_REQUESTS])
+        status = status.replace(spent_requests=spent[:MAX_SPENT_REQUESTS])
     return status.replace(last_request=request)
 
 

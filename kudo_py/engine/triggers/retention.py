@@ -7,7 +7,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
-from kudo_py.engine.base.limits import FINISHED_PLAN_RUNS
+from kudo_py.engine.base.limits import MAX_FINISHED_PLAN_RUNS
 from kudo_py.engine.base.trees import dig
 
 _BY_HAND = {"kubectl-create", "kubectl-patch", "kubectl-edit", "kudo"}
@@ -42,7 +42,7 @@ def surplus(disposable: Iterable[PlanRun], keep: Mapping[str, int]) -> list[Plan
     for schedule, group in groups.items():
         group.sort(key=_age, reverse=True)
         success = next((each for each in group if each.status.status is State.COMPLETE), None)
-        old = group[keep.get(schedule, FINISHED_PLAN_RUNS) :]
+        old = group[keep.get(schedule, MAX_FINISHED_PLAN_RUNS) :]
         doomed += (each for each in old if not (schedule and each is success))
     return doomed
 

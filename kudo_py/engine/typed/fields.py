@@ -8,7 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.parameters.chart_values import NULL
-from kudo_py.engine.parameters.patterns import Effort
+from kudo_py.engine.parameters.patterns import WorkBudget
 from kudo_py.engine.parameters.values import BadValueError, typed_value
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.structural import ANYTHING, as_json_schema, structural
@@ -132,7 +132,7 @@ def why_unfit(field: Json, value: Any) -> str:
     from kudo_py.engine.parameters import json_schemas
 
     try:
-        json_schemas.check_value(as_json_schema(field), value, Effort(_MAX_STEPS))
+        json_schemas.check_value(as_json_schema(field), value, WorkBudget(_MAX_STEPS))
     except BadValueError as error:
         return str(error)
     return ""

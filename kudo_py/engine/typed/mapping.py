@@ -35,7 +35,7 @@ class TypedObject:
     @classmethod
     def of(cls, body: Json, defaults: StoredDefaults | None = None) -> Self:
         """Parse a typed object. `defaults` are for a body that has lost its `managedFields`."""
-        defaults = defaults or stored_defaults.found_in(body)
+        defaults = defaults or stored_defaults.find_defaults(body)
         values = dict(body.get("spec", {}))
         spec = InstanceSpec.model_validate(values.pop(OWN_FIELD, {}))
         # The server may have put in the default of a parameter that is read from elsewhere.
@@ -204,13 +204,13 @@ def disowned(typed: TypedObject, instance: Instance) -> Instance:
     return instance.replace(metadata=instance.metadata.replace(owner_references=others))
 
 
-def marked(typed: TypedObject, instance: Instance) -> Instance:
+def with_owner_kind(typed: TypedObject, instance: Instance) -> Instance:
     """Add the annotation that the Instance is known by when a restore has dropped its owner."""
     notes = instance.metadata.annotations | {well_known.OWNER_KIND: typed.kind}
     return instance.replace(metadata=instance.metadata.replace(annotations=notes))
 
 
-def unmarked(instance: Instance) -> Instance:
+def without_owner_kind(instance: Instance) -> Instance:
     """Make it a plain Instance, which no typed object adopts unasked."""
     notes = dict(instance.metadata.annotations)
     for key in (well_known.OWNER_KIND, well_known.EDITOR):

@@ -15,8 +15,8 @@ from kudo_py.engine.typed.mapping import (
     disowned,
     has_status,
     instance_for,
-    marked,
-    unmarked,
+    with_owner_kind,
+    without_owner_kind,
 )
 
 
@@ -79,7 +79,7 @@ def _on_deletion(
         # Whoever deletes a CRD has not asked for the end of every database of that kind. The
         # Instance keeps its annotation, for the object that is created again.
         return (
-            WriteInstance(marked(typed, disowned(typed, instance)))
+            WriteInstance(with_owner_kind(typed, disowned(typed, instance)))
             if typed.owns(instance)
             else None
         )
@@ -87,9 +87,9 @@ def _on_deletion(
         # The garbage collector may have been first to orphan it.
         is_ours = adoption.was_owned(typed, instance) or adoption.may_have_been_owned(instance)
         is_orphan = is_ours and not instance.metadata.owner_references
-        return WriteInstance(unmarked(instance)) if is_orphan else None
+        return WriteInstance(without_owner_kind(instance)) if is_orphan else None
     if ORPHAN in typed.metadata.finalizers:
-        return WriteInstance(unmarked(disowned(typed, instance)))
+        return WriteInstance(without_owner_kind(disowned(typed, instance)))
     if not instance.deleting:
         return DeleteInstance()
     # A failed cleanup is tried again when its parameters are put right.
@@ -180,4 +180,4 @@ def align(
         and instance.metadata == wanted.metadata
         and same(instance.spec.to_json(), wanted.spec.to_json())
     )
-    return Rest() if is_aligned else WriteInstance(marked(typed, wanted))
+    return Rest() if is_aligned else WriteInstance(with_owner_kind(typed, wanted))

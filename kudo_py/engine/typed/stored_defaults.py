@@ -29,7 +29,7 @@ class StoredDefaults(NamedTuple):
     """The fields that nobody is known to have set."""
 
 
-def found_in(body: Json) -> StoredDefaults:
+def find_defaults(body: Json) -> StoredDefaults:
     spec, notes = body.get("spec", {}), body["metadata"].get("annotations", {})
     managed = body["metadata"].get("managedFields", ())
     applied = _parsed(notes.get(well_known.KUBECTL_LAST_APPLIED, ""))

@@ -204,7 +204,7 @@ class _RenderCheck:
         return None
 
     def _note_refusal(self, template: str, problem: str) -> None:
-        if helm_hooks.is_the_charts(self._parsed_version, template):
+        if helm_hooks.is_chart_template(self._parsed_version, template):
             template, problem = CHART, f"{problem} (In {template}.)"
         self.refusals.add(TemplateProblem(template, 0, problem))
 

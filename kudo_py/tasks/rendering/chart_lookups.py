@@ -7,7 +7,12 @@ from dataclasses import replace
 from kudo_py.api.base import Json
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.differences import differing
-from kudo_py.engine.charts.lookups import Query, secret_values, secrets_held, with_other_secrets
+from kudo_py.engine.charts.lookups import (
+    Query,
+    secret_values,
+    secrets_contained_in,
+    with_other_secrets,
+)
 from kudo_py.engine.charts.random_values import is_secret
 from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.kube import ApiError
@@ -85,12 +90,12 @@ class Lookups:
         marked = []
         for manifest in objects:
             body, decoy = manifest.body, decoys.get(_identity(manifest.body))
-            if decoys and not decoy and secrets_held(body["metadata"]["name"], values):
+            if decoys and not decoy and secrets_contained_in(body["metadata"]["name"], values):
                 problem = f"a {body['kind']} is named after the value of a Secret that it looks up"
                 advice = "Names are shown in status, so name it after something else."
                 raise RenderError(CHART, None, f"{problem}. {advice}")
             paths = sorted(set(differing(body, decoy)))
-            held = secrets_held(body, values) if paths else []
+            held = secrets_contained_in(body, values) if paths else []
             marked.append(replace(manifest, secret_paths=paths, secrets=held))
         return marked
 

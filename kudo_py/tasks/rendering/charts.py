@@ -127,7 +127,7 @@ class Chart:
             if self._objects is None:
                 manifests = await self._keeper(self._order)
                 spared = selects_pods if self._order.is_adopted else lambda body: False
-                bodies = helm_hooks.in_our_terms([each.body for each in manifests], spared)
+                bodies = helm_hooks.translated([each.body for each in manifests], spared)
                 pairs = zip(manifests, bodies, strict=True)
                 self._objects = [replace(manifest, body=body) for manifest, body in pairs]
             return self._objects

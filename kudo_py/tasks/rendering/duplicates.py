@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from kudo_py.engine.kudo_compat.duplicates import Merge, names_a_port, with_port_numbers
+from kudo_py.engine.kudo_compat.duplicates import DuplicateMerge, names_a_port, with_port_numbers
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.render import Manifest, RenderError
 
@@ -12,11 +12,11 @@ async def without_duplicates(
     manifests: list[Manifest], render_others: Callable[[set[str]], Awaitable[list[Manifest]]]
 ) -> list[Manifest]:
     """Merge them. `render_others` gives the objects outside these templates that declare ports."""
-    merges = [Merge(each.body) for each in manifests]
+    merges = [DuplicateMerge(each.body) for each in manifests]
     lost = [name for merge in merges for name in merge.lost_names]
     if any(names_a_port(each.body) for each in manifests):
         others = await render_others({each.template for each in manifests})
-        lost += (name for other in others for name in Merge(other.body).lost_names)
+        lost += (name for other in others for name in DuplicateMerge(other.body).lost_names)
     return [
         replace(manifest, body=with_port_numbers(merge.body, lost), merges=merge.notes)
         for manifest, merge in zip(manifests, merges, strict=True)

@@ -31,7 +31,9 @@ async def located(
     An earlier release put every object there, and what it made must not move.
     """
     home = instance.metadata.namespace
-    manifests = [replace(each, body=namespaces.unmarked(each.body)) for each in manifests]
+    manifests = [
+        replace(each, body=namespaces.without_instance_namespace(each.body)) for each in manifests
+    ]
     cluster_scoped = cluster_scoped_kinds(each.body for each in manifests)
     asked = [namespaces.requested(each.body, home, cluster_scoped) for each in manifests]
     if not (parsed_version.conventions.honours_namespaces and any(asked)):
@@ -47,12 +49,12 @@ async def located(
         if there.key in inventory or here.key in at_home:
             return False
         if entry := inventory.get(here.key):
-            is_the_charts = helm_hooks.is_the_charts(parsed_version, manifest.template)
+            is_the_charts = helm_hooks.is_chart_template(parsed_version, manifest.template)
             return entry.cluster_scoped or not (entry.as_rendered or is_the_charts)
         return await is_at_home(there)
 
     return [
-        replace(each, body=namespaces.marked(each.body, home))
+        replace(each, body=namespaces.with_instance_namespace(each.body, home))
         if other and not await stays(each, other)
         else each
         for each, other in zip(manifests, asked, strict=True)

@@ -6,7 +6,7 @@ from itertools import product
 
 import pytest
 
-from kudo_py.engine.parameters.patterns import Effort, matches
+from kudo_py.engine.parameters.patterns import WorkBudget, matches
 from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.packages.importers.cnab.formats import PATTERNS
 from tests.unit.cli.test_import_cnab import (
@@ -61,7 +61,7 @@ def test_each_format_is_checked(importer):
 
 
 def test_ipv6_agrees_with_the_standard_library():
-    effort = Effort(10**6)
+    effort = WorkBudget(10**6)
     for before, gap, after, tail in product(range(9), ("::", ":"), range(9), ([], ["1.2.3.4"])):
         text = ":".join(["a"] * before) + gap + ":".join(["b"] * after + tail)
         try:

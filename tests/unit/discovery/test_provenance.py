@@ -14,7 +14,7 @@ from kudo_py.discovery.question import Question, RefusalError
 from kudo_py.engine.base import times
 from kudo_py.engine.base.abridging import abridged, restored
 from kudo_py.engine.base.canonical import canonical
-from kudo_py.engine.base.limits import TRIALS
+from kudo_py.engine.base.limits import MAX_UNFINISHED_REVISIONS
 from kudo_py.engine.objects.editors import editor_of
 from kudo_py.engine.triggers.decide import decide
 from tests.support.manifests import instance
@@ -270,7 +270,7 @@ def test_undoing_an_edit_of_a_typed_objects_instance_is_the_controllers_doing():
 
 def test_specs_that_are_no_longer_kept_leave_a_gap():
     simulation = after(["finish", *(instance(a=a) for a in range(1, 30)), "finish"])
-    assert len(simulation.status.trials) < TRIALS
+    assert len(simulation.status.trials) < MAX_UNFINISHED_REVISIONS
     assert [each.label for each in entries_of(simulation) if each.after_gap] == ["1.20"]
 
 

@@ -18,7 +18,7 @@ STATUS = InstanceStatus(claims=(ClaimStatus(name="data", uid="1"),), retained="1
 
 def checkpoint():
     body = instance(request=WIPE) | {"metadata": {"name": "db", "namespace": "old"}}
-    return checkpoints.of_instance(
+    return checkpoints.instance_annotation(
         Instance.model_validate(body).replace(status=STATUS), {}, [RESTORE], []
     )
 

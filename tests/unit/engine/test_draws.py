@@ -9,8 +9,8 @@ import bcrypt
 import pytest
 
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.charts.helm_hooks import in_our_terms
-from kudo_py.engine.charts.random_values import RandomValues, in_secret
+from kudo_py.engine.charts.helm_hooks import translated
+from kudo_py.engine.charts.random_values import RandomValues, secret_data
 
 chance = random.Random(1)
 
@@ -58,7 +58,7 @@ def test_a_value_stays_while_the_text_around_it_follows_the_parameters(draw):
 
     for _ in range(200):
         [first], [second] = runs(lambda: chart(1), lambda: chart(2, "tls: on\n"))
-        password = in_secret(first)["data.password"]
+        password = secret_data(first)["data.password"]
         assert second == secret(
             password=password, file=f'tls: on\nport: 2\nkey: "{password}"\nend\n'
         )
@@ -81,7 +81,7 @@ def test_an_object_that_comes_later_shares_the_earlier_value():
         return [secret(password=password, ca=authority), client][: 1 + with_client]
 
     [first], [_, client] = runs(lambda: chart(False), lambda: chart(True))
-    assert in_secret(client)["data.url"] == f"sql://a:{in_secret(first)['data.password']}@db"
+    assert secret_data(client)["data.url"] == f"sql://a:{secret_data(first)['data.password']}@db"
     assert client["ca"] == first["data"]["ca"]
 
 
@@ -139,13 +139,13 @@ def test_a_hash_stays_only_with_a_password_that_was_drawn():
 
     [first], [second] = runs(lambda: chart("old"), lambda: chart("new"))
     assert second["data"]["drawn"] == first["data"]["drawn"]
-    assert bcrypt.checkpw(b"new", in_secret(second)["data.given"].removeprefix("admin:").encode())
+    assert bcrypt.checkpw(b"new", secret_data(second)["data.given"].removeprefix("admin:").encode())
 
 
 def test_only_selectors_of_the_charts_own_objects_follow_our_heritage_label():
     own, others = {"app": "a", "heritage": "Helm"}, {"app": "b", "heritage": "Helm"}
     workload = {"metadata": {}, "spec": {"template": {"metadata": {"labels": own}}}}
     peers = [{"podSelector": {"matchLabels": each}} for each in (own, others)]
-    _, policy = in_our_terms([workload, {"metadata": {}, "spec": {"selector": own, "from": peers}}])
+    _, policy = translated([workload, {"metadata": {}, "spec": {"selector": own, "from": peers}}])
     selectors = [dig(each, ("podSelector", "matchLabels")) for each in policy["spec"]["from"]]
     assert [policy["spec"]["selector"], *selectors] == [own | {"heritage": "kudo"}] * 2 + [others]

@@ -1,7 +1,7 @@
 import random
 import re
 
-from kudo_py.engine.kudo_compat.duplicates import Merge, with_port_numbers
+from kudo_py.engine.kudo_compat.duplicates import DuplicateMerge, with_port_numbers
 from tests.support.manifests import resource
 
 
@@ -30,7 +30,7 @@ def test_every_variable_ends_with_the_value_that_it_had():
             {"name": chance.choice("ABC"), "value": "".join(chance.choices(parts, k=2))}
             for _ in range(chance.randint(1, 7))
         ]
-        merged = Merge(pod(env=env)).body["spec"]["containers"][0]["env"]
+        merged = DuplicateMerge(pod(env=env)).body["spec"]["containers"][0]["env"]
         values = as_the_kubelet_reads(merged)
         assert len(values) == len(merged)
         assert as_the_kubelet_reads(env).items() <= values.items()
@@ -42,12 +42,14 @@ def test_what_is_distinct_or_cannot_be_merged_is_left_alone():
         [{"containerPort": 80, "hostPort": 1}, {"containerPort": 80, "hostPort": 2}],
         ["80", "80"],
     ):
-        merge = Merge(pod(ports=ports))
+        merge = DuplicateMerge(pod(ports=ports))
         assert (merge.body, merge.notes) == (pod(ports=ports), [])
 
 
 def test_only_a_service_of_those_pods_gets_the_number():
-    lost = Merge(pod(ports=[{"containerPort": 80, "name": name} for name in "ab"])).lost_names
+    lost = DuplicateMerge(
+        pod(ports=[{"containerPort": 80, "name": name} for name in "ab"])
+    ).lost_names
     for app, targets in (("a", ["a", 80]), ("other", ["a", "b"])):
         spec = {"selector": {"app": app}, "ports": [{"targetPort": name} for name in "ab"]}
         service = with_port_numbers(resource("Service", "s", "v1", spec=spec), lost)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kudo_py.engine.fields.conflicts import to_remove
-from kudo_py.engine.fields.managers import Ownership
+from kudo_py.engine.fields.managers import ManagedFields
 from kudo_py.engine.fields.pairing import Field
 
 MAIN = {"name": "main", "image": "app:1", "args": ["serve"], "workingDir": "/app", "env": []}
@@ -25,6 +25,6 @@ def test_an_item_in_the_place_of_ours_goes_if_most_of_it_is_the_same(edit, goes)
     fields = {"f:spec": {"f:containers": {key: {".": {}, "f:name": {}}}}}
     entry = {"manager": "kubectl-edit", "operation": "Update", "fieldsV1": fields}
     live = pod(MAIN | {"name": "other"} | edit, managedFields=[entry])
-    ownership = Ownership(live)
+    ownership = ManagedFields(live)
     removed = to_remove(Field.root(pod(MAIN), live, ownership), ownership, is_edited=True)
     assert removed == ({("f:spec", "f:containers", key)} if goes else set())

@@ -4,7 +4,7 @@ import pytest
 
 from kudo_py.api.well_known import FIELD_MANAGER
 from kudo_py.engine.fields.autoscalers import Autoscaler, autoscaler_of
-from kudo_py.engine.fields.managers import Ownership
+from kudo_py.engine.fields.managers import ManagedFields
 from kudo_py.engine.fields.merging import applied, merge_patch
 from kudo_py.engine.fields.nulls import refused_nulls, without_nulls
 from kudo_py.engine.fields.preparation import ApplyInputs, prepare
@@ -65,7 +65,7 @@ def test_an_empty_value_is_a_placeholder_if_a_controller_filled_it(manager, valu
 def test_an_object_that_only_we_wrote_changes_no_owner():
     live = thing({"a": 1, "b": 1, "default": 1}, entry(FIELD_MANAGER, "a", "b"))
     prepared = prepare(thing({"a": 2}), live, ApplyInputs(is_plan=True))
-    assert prepared.managed_fields == Ownership(live).entries
+    assert prepared.managed_fields == ManagedFields(live).entries
     assert applied(prepared.body, live)["spec"] == {"a": 2, "default": 1}
 
 

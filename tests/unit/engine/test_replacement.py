@@ -58,7 +58,7 @@ def test_what_holds_data_is_not_replaced_even_on_request():
 )
 def test_the_fixed_fields_are_named(rejection, fields):
     body = {"apiVersion": "example.com/v1", "kind": "X"}
-    assert policy.what_is_fixed(body, body, rejection).startswith(f"{fields} ")
+    assert policy.describe_immutable(body, body, rejection).startswith(f"{fields} ")
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ async def remove(ctx: ApplyContext, item: Placement, seen: Observed, error: ApiE
     is_valid = rejection is None or rejections.exceeds_quota(str(rejection))
     if not (is_valid or rejections.says_immutable(message)):
         raise error
-    cause = policy.what_is_fixed(live, item.body, message)
+    cause = policy.describe_immutable(live, item.body, message)
     if item.ref.key[:2] == storage.STATEFUL_SET and stateful_sets.is_only_resized(live, item.body):
         cause = "the size of a claim template has changed"
     elif advice := await _why_it_stays(ctx, item, seen, live, message):

@@ -5,7 +5,7 @@ import base64
 import pytest
 
 from kudo_py import kyaml
-from kudo_py.engine.charts.random_values import RandomValues, in_secret
+from kudo_py.engine.charts.random_values import RandomValues, secret_data
 from tests.support.charts import helm, write_chart
 
 TEMPLATE = """\
@@ -44,7 +44,7 @@ def draws(tmp_path):
 def replaced(first, second, *, renews=True):
     (before, _), drawn = first.settled({})
     (after, webhook), _ = second.settled(drawn, renews=renews)
-    old, new = in_secret(before), in_secret(after)
+    old, new = secret_data(before), secret_data(after)
     assert base64.b64decode(webhook["caBundle"]).decode() == new["data.ca"]
     return {place.removeprefix("data.") for place in new if new[place] != old[place]}
 
