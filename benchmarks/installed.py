@@ -7,7 +7,13 @@ from typing import NamedTuple
 
 from kudo_py import kyaml
 from kudo_py.api.base import Json
-from kudo_py.installation.manifests import CONTROLLER, HOME, Choices, container_of, manifests
+from kudo_py.installation.manifests import (
+    CONTROLLER,
+    SYSTEM_NAMESPACE,
+    ManifestOptions,
+    container_of,
+    manifests,
+)
 from kudo_py.kube import Client
 from kudo_py.kube.discovery import Discovery
 from kudo_py.sandbox import ControlPlane
@@ -25,7 +31,7 @@ def by_hand(cluster: ControlPlane) -> Launch:
 
 async def as_deployed(cluster: ControlPlane, client: Client) -> Launch:
     """Applies the rights, the policies and the webhook, and gives the Deployment's own flags."""
-    objects = manifests(Choices())
+    objects = manifests(ManifestOptions())
     last = {body["kind"]: body for body in objects}
     addresses = {"--http-address": _free_address(), "--webhook-address": _free_address()}
     [webhook] = last["ValidatingWebhookConfiguration"]["webhooks"]
@@ -55,10 +61,10 @@ def _flags(deployment: Json, settings: Json, replaced: dict[str, str]) -> list[s
 
 def _kubeconfig(cluster: ControlPlane) -> Path:
     """With a certificate, as the floor has: a token would cost the API server less."""
-    account = f"system:serviceaccount:{HOME}:{CONTROLLER}"
+    account = f"system:serviceaccount:{SYSTEM_NAMESPACE}:{CONTROLLER}"
     path = cluster.kubeconfig_for(account, ["system:serviceaccounts"])
     config = kyaml.load(path.read_text(), source=str(path))
-    config["contexts"][0]["context"]["namespace"] = HOME
+    config["contexts"][0]["context"]["namespace"] = SYSTEM_NAMESPACE
     path.write_text(kyaml.dump(config))
     return path
 

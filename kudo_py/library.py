@@ -14,7 +14,7 @@ from kudo_py import packages
 from kudo_py.api.base import Json
 from kudo_py.api.names import NAMESPACE_RULE, is_valid_namespace
 from kudo_py.cli.arguments import changes
-from kudo_py.cli.arguments.options import USUAL_HOME
+from kudo_py.cli.arguments.options import DEFAULT_HOME
 from kudo_py.engine.spec.parsed_version import DEPLOY
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.files.findings import Finding
@@ -40,7 +40,7 @@ class Package:
 
 def load_package(path: str | PathLike[str]) -> Package:
     """Reads a folder or an archive. Raises `KudoError` if the package could not be installed."""
-    package = _run(lambda renderer: _checked(path, renderer))
+    package = _run(lambda renderer: _load_checked(path, renderer))
     return Package(
         package.operator.manifest(), package.operator_version.manifest(), package.warnings
     )
@@ -70,23 +70,23 @@ def render_package(
     given = _as_data(parameters or {})
 
     async def render(renderer: Renderer) -> list[Json]:
-        package = await _checked(path, renderer)
+        package = await _load_checked(path, renderer)
         parsed_version = package.parsed_version(namespace)
         values, inputs = split_inputs(parsed_version, plan, given)
-        made, target = changes.installed(instance, parsed_version, values)
-        return await package.render(renderer, made, target, plan, inputs)
+        made, desired = changes.prepare_install(instance, parsed_version, values)
+        return await package.render(renderer, made, desired, plan, inputs)
 
     return _run(render)
 
 
-async def _checked(path: str | PathLike[str], renderer: Renderer) -> packages.LoadedPackage:
+async def _load_checked(path: str | PathLike[str], renderer: Renderer) -> packages.LoadedPackage:
     folder = await resolve_bases(open_folder(Path(path)), _sources())
     return await packages.load_package(folder).check_templates(renderer)
 
 
 def _sources() -> PackageResolver:
     """A flavour's base is found where the command would find it."""
-    return PackageResolver(Path(os.path.expanduser(os.environ.get("KUDO_HOME") or USUAL_HOME)))  # noqa: PTH111
+    return PackageResolver(Path(os.path.expanduser(os.environ.get("KUDO_HOME") or DEFAULT_HOME)))  # noqa: PTH111
 
 
 def _as_data(parameters: Mapping[str, Any]) -> Json:

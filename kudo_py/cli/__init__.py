@@ -10,8 +10,8 @@ from typing import NoReturn
 import click
 from click.shell_completion import CompletionItem
 
-from kudo_py.cli.arguments.spelling import respelt
-from kudo_py.cli.output.text import complain
+from kudo_py.cli.arguments.normalizing import normalize_arguments
+from kudo_py.cli.output.text import show_problem
 from kudo_py.errors import KudoError, suggest
 
 FAILED = 255  # as KUDO's, for the scripts that test it
@@ -65,7 +65,9 @@ class _LazyGroup(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, args if ctx.resilient_parsing else respelt(ctx, args))
+        return super().parse_args(
+            ctx, args if ctx.resilient_parsing else normalize_arguments(ctx, args)
+        )
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         """click's own would import every command for its summary."""
@@ -104,7 +106,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         error.show()
         code = FAILED
     except KudoError as error:
-        complain("Error", str(error))
+        show_problem("Error", str(error))
         code = FAILED
     except (click.Abort, KeyboardInterrupt):
         code = INTERRUPTED
@@ -113,7 +115,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = PIPE_CLOSED
     except OSError as error:  # A full disk, a folder that cannot be entered: it names its file.
-        complain("Error", str(error))
+        show_problem("Error", str(error))
         code = FAILED
     sys.exit(code)
 

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.diagnostics.gathering import CONTROLLER_PLACE, Gathered
+from kudo_py.diagnostics.gathering import CONTROLLER_FOLDER, GatheredObjects
 from kudo_py.diagnostics.redaction import Scrubber, without_old_settings
 from kudo_py.diagnostics.secrets import secret_values
 from kudo_py.kube import ApiError, Client
@@ -28,7 +28,7 @@ class _Folder:
 
 
 async def write_bundle(
-    client: Client, found: Gathered, root: Path, log_seconds: int | None
+    client: Client, found: GatheredObjects, root: Path, log_seconds: int | None
 ) -> list[str]:
     """Returns the names of the files that tell of a failure."""
     folder, failures = _Folder(root), dict(found.failures)
@@ -46,21 +46,21 @@ async def write_bundle(
 
     family = {_key(body) for body in found.single.values() if body["kind"] == Instance.KIND}
     since = {"sinceSeconds": str(log_seconds)} if log_seconds else {}
-    for place, path, query in _logs(found):
+    for place, path, query in _log_requests(found):
         try:
             log = (await client.read(path, query | since)).decode(errors="surrogateescape")
         except ApiError as error:
             failures[place] = str(error)
             continue
-        if place.is_relative_to(CONTROLLER_PLACE):
-            log = only_about(family, log)
+        if place.is_relative_to(CONTROLLER_FOLDER):
+            log = filter_controller_log(family, log)
         folder.write(place, ".log.gz", scrubber.text(log))
     for place, message in failures.items():
         folder.write(place, ".err", scrubber.text(message) + "\n")
     return [f"{place}.err" for place in failures]
 
 
-def only_about(instances: set[str], log: str) -> str:
+def filter_controller_log(instances: set[str], log: str) -> str:
     """Without the controller's lines about other Instances, in either of its formats."""
 
     def subject(line: str) -> str | None:
@@ -73,7 +73,7 @@ def only_about(instances: set[str], log: str) -> str:
     return "\n".join(line for line in log.split("\n") if subject(line) in (None, *instances))
 
 
-def _logs(found: Gathered) -> Iterator[tuple[PurePosixPath, str, dict[str, str]]]:
+def _log_requests(found: GatheredObjects) -> Iterator[tuple[PurePosixPath, str, dict[str, str]]]:
     """A container that has restarted also has the log of its last attempt, which says why."""
     for place, pod in found.single.items():
         if pod["kind"] != POD.name:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath as Place
+from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import quote
 
@@ -19,12 +19,12 @@ from kudo_py.engine.spec.external_values import kept_secret, values_secret
 from kudo_py.kube import ApiError, Client, Kind, UnreachableError, kinds
 from kudo_py.kube.kinds import CLAIM, JOB, REPLICA_SET
 
-CONTROLLER_PLACE = Place("kudo")
+CONTROLLER_FOLDER = PurePosixPath("kudo")
 
 _CONTROLLER = ("kudo-system", "app.kubernetes.io/name in (kudo-py,kudo-py-shard)")
-_OF_THE_CONTROLLER = (kinds.POD, kinds.SERVICE, kinds.DEPLOYMENT, kinds.SERVICE_ACCOUNT)
-_OF_AN_INSTANCE = (
-    *_OF_THE_CONTROLLER,
+_CONTROLLER_KINDS = (kinds.POD, kinds.SERVICE, kinds.DEPLOYMENT, kinds.SERVICE_ACCOUNT)
+_INSTANCE_KINDS = (
+    *_CONTROLLER_KINDS,
     kinds.STATEFUL_SET,
     REPLICA_SET,
     Kind("apps/v1", "DaemonSet", "daemonsets"),
@@ -39,12 +39,12 @@ _OF_AN_INSTANCE = (
 
 
 @dataclass
-class Gathered:
+class GatheredObjects:
     """Places have no suffix. Nothing here is redacted yet."""
 
-    single: dict[Place, Json] = field(default_factory=dict)
-    lists: dict[Place, list[Json]] = field(default_factory=dict)
-    failures: dict[Place, str] = field(default_factory=dict)
+    single: dict[PurePosixPath, Json] = field(default_factory=dict)
+    lists: dict[PurePosixPath, list[Json]] = field(default_factory=dict)
+    failures: dict[PurePosixPath, str] = field(default_factory=dict)
     secrets: dict[tuple[str, str], Json] = field(default_factory=dict)
     """By namespace and name, with those that pods only refer to, which are read and not written."""
     lacks_secrets: bool = False
@@ -54,12 +54,12 @@ class Gathered:
         return [*self.single.values(), *(body for each in self.lists.values() for body in each)]
 
 
-async def gather(client: Client, instance: Json) -> Gathered:
+async def gather(client: Client, instance: Json) -> GatheredObjects:
     gatherer = _Gatherer(client, instance["metadata"]["namespace"])
-    await gatherer.family(instance)
-    await gatherer.referenced_secrets()
-    for kind in _OF_THE_CONTROLLER:
-        await gatherer.labelled(CONTROLLER_PLACE, kind, *_CONTROLLER)
+    await gatherer.read_instances(instance)
+    await gatherer.read_referenced_secrets()
+    for kind in _CONTROLLER_KINDS:
+        await gatherer.read_labelled(CONTROLLER_FOLDER, kind, *_CONTROLLER)
     return gatherer.found
 
 
@@ -67,22 +67,24 @@ async def gather(client: Client, instance: Json) -> Gathered:
 class _Gatherer:
     client: Client
     namespace: str
-    found: Gathered = field(default_factory=Gathered)
+    found: GatheredObjects = field(default_factory=GatheredObjects)
 
-    async def family(self, root: Json) -> None:
-        everyone = await self._list(Place("instancelist"), Kind.of(Instance), self.namespace)
-        queue, seen = [(Place(), root)], {root["metadata"]["uid"]}
+    async def read_instances(self, root: Json) -> None:
+        everyone = await self._list(
+            PurePosixPath("instancelist"), Kind.of(Instance), self.namespace
+        )
+        queue, seen = [(PurePosixPath(), root)], {root["metadata"]["uid"]}
         for parent_place, body in queue:
-            place = await self._instance(parent_place, body)
+            place = await self._read_instance(parent_place, body)
             for other in everyone:
                 uid = other["metadata"]["uid"]
                 if claim_of(other).owner_uid == body["metadata"]["uid"] and uid not in seen:
                     seen.add(uid)
                     queue.append((place, other))
 
-    async def labelled(
+    async def read_labelled(
         self,
-        folder: Place,
+        folder: PurePosixPath,
         kind: Kind,
         namespace: str,
         selector: str,
@@ -102,7 +104,7 @@ class _Gatherer:
             self.found.lacks_secrets |= place in self.found.failures
         return bodies
 
-    async def referenced_secrets(self) -> None:
+    async def read_referenced_secrets(self) -> None:
         wanted, names = set[tuple[str, str]](), set[str]()
         for body in self.found.objects:
             if body["kind"] != Instance.KIND:
@@ -120,31 +122,33 @@ class _Gatherer:
         wanted |= {(self.namespace, name) for name in names}
         for namespace, name in sorted(wanted - self.found.secrets.keys()):
             prefix = "" if namespace == self.namespace else f"{namespace}_"
-            place = Place(f"secret_{prefix}{_segment(name)}")
+            place = PurePosixPath(f"secret_{prefix}{_path_segment(name)}")
             read = self.client.find(kinds.SECRET.path(namespace, name))
             if secret := await self._attempt(place, read):
                 self.found.secrets[namespace, name] = secret
             self.found.lacks_secrets |= place in self.found.failures
 
-    async def _instance(self, parent_place: Place, body: Json) -> Place:
+    async def _read_instance(self, parent_place: PurePosixPath, body: Json) -> PurePosixPath:
         """Returns its operator's folder."""
         instance = Instance.model_validate(body)
         name, (source, version_name) = instance.metadata.name, instance.operator_version_key
         version = await self._fetch(OperatorVersion, source, version_name)
         labelled_as = dig(body, ("metadata", "labels", well_known.OPERATOR))
         operator = dig(version, ("spec", "operator", "name")) or labelled_as or "unknown"
-        place = parent_place / f"operator_{_segment(operator)}"
-        self._keep(place / _segment(operator), await self._fetch(Operator, source, operator))
-        version_name = _segment(version_name or "unknown")
+        place = parent_place / f"operator_{_path_segment(operator)}"
+        self._keep(place / _path_segment(operator), await self._fetch(Operator, source, operator))
+        version_name = _path_segment(version_name or "unknown")
         self._keep(place / f"operatorversion_{version_name}" / version_name, version)
 
         folder = place / f"instance_{name}"
         self.found.single[folder / name] = body
-        await self._objects(folder, instance, self.namespace)
+        await self._read_objects(folder, instance, self.namespace)
         others = {each.namespace for each in instance.status.inventory if each.uid} - {""}
         for namespace in sorted(others):
-            await self._objects(folder / f"namespace_{_segment(namespace)}", instance, namespace)
-        await self.labelled(
+            await self._read_objects(
+                folder / f"namespace_{_path_segment(namespace)}", instance, namespace
+            )
+        await self.read_labelled(
             folder,
             Kind.of(PlanRun),
             self.namespace,
@@ -153,16 +157,18 @@ class _Gatherer:
         )
         return place
 
-    async def _objects(self, folder: Place, instance: Instance, namespace: str) -> None:
+    async def _read_objects(
+        self, folder: PurePosixPath, instance: Instance, namespace: str
+    ) -> None:
         """Read what it has in one namespace, and the events about that."""
         uids, selector = {instance.metadata.uid}, f"{well_known.INSTANCE}={instance.metadata.name}"
-        for kind in _OF_AN_INSTANCE:
+        for kind in _INSTANCE_KINDS:
             if kind.namespaced or namespace == self.namespace:
-                bodies = await self.labelled(
+                bodies = await self.read_labelled(
                     folder, kind, namespace, selector, lambda each: _belongs(each, instance)
                 )
                 uids |= {each["metadata"]["uid"] for each in bodies}
-        await self.labelled(
+        await self.read_labelled(
             folder, kinds.EVENT, namespace, "", lambda event: dig(event, _SUBJECT) in uids
         )
 
@@ -174,21 +180,21 @@ class _Gatherer:
         except ApiError as error:
             return error
 
-    def _keep(self, place: Place, fetched: Json | ApiError) -> None:
+    def _keep(self, place: PurePosixPath, fetched: Json | ApiError) -> None:
         if isinstance(fetched, ApiError):
             self.found.failures[place] = str(fetched)
         else:
             self.found.single[place] = fetched
 
     async def _list(
-        self, place: Place, kind: Kind, namespace: str, selector: str = ""
+        self, place: PurePosixPath, kind: Kind, namespace: str, selector: str = ""
     ) -> list[Json]:
         read = self.client.get(kind.path(namespace), {"labelSelector": selector})
         listing = await self._attempt(place, read) or {}
         typed = {"apiVersion": kind.api_version, "kind": kind.name}
         return [typed | body for body in listing.get("items") or ()]
 
-    async def _attempt(self, place: Place, read: Awaitable[Json | None]) -> Json | None:
+    async def _attempt(self, place: PurePosixPath, read: Awaitable[Json | None]) -> Json | None:
         try:
             return await read
         except UnreachableError:
@@ -228,6 +234,6 @@ def _secret_names(value: Any) -> Iterator[str]:
                 yield from _secret_names(item)
 
 
-def _segment(name: str) -> str:
+def _path_segment(name: str) -> str:
     """A reference in a spec is free text, and must not lead out of the folder."""
     return quote(name, safe="")[:200].replace("..", "%2E%2E")

@@ -8,7 +8,7 @@ from typing import Any
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.diagnostics.secrets import SETTINGS, could_be_secret, looks_secret, spans_in
+from kudo_py.diagnostics.secrets import SETTINGS, could_be_secret, looks_secret, secret_spans
 from kudo_py.engine.parameters.values import stored_text
 from kudo_py.engine.secrets.redaction import Redactor, masked
 from kudo_py.kube.kinds import REPLICA_SET
@@ -40,7 +40,7 @@ class Scrubber:
 
     def text(self, text: str, shortest: int = 0) -> str:
         known = (span for span in self._redactor.spans(text) if span[1] - span[0] >= shortest)
-        return masked(text, [*spans_in(text), *known], REDACTED)
+        return masked(text, [*secret_spans(text), *known], REDACTED)
 
     def object(self, body: Json) -> Json:
         """Its identity stays, since the file's name tells it anyway."""

@@ -58,7 +58,7 @@ def could_be_secret(value: Any) -> bool:
     return value is not None and stored_text(value).strip().lower() not in _NO_SECRET
 
 
-def spans_in(text: str) -> Iterator[tuple[int, int]]:
+def secret_spans(text: str) -> Iterator[tuple[int, int]]:
     """Of what the text itself gives away: `password=x`, `--token x`, a URL's password, a key."""
     shaped = (found.span("value") for pattern in _SHAPES for found in pattern.finditer(text))
     for start, end in (*_assigned(text), *shaped, *find_derived(text)):
@@ -89,7 +89,7 @@ def secret_values(objects: Iterable[Json], secrets: Iterable[Json], public: set[
         if name_is_secret or is_part:
             found.add(text)
         texts.append(text)
-    found |= {text[start:end] for text in texts for start, end in spans_in(text)}
+    found |= {text[start:end] for text in texts for start, end in secret_spans(text)}
     lines = {line.strip() for text in found for line in text.splitlines()}
     found |= {line for line in lines if len(line) >= _MIN_LENGTH_LINE}
     return {text.strip() for text in found if could_be_secret(text)}

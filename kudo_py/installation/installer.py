@@ -11,12 +11,12 @@ from kudo_py.api.instance import Instance
 from kudo_py.engine.objects.health import HealthState, health_of
 from kudo_py.engine.objects.pods import pod_trouble
 from kudo_py.errors import KudoError
-from kudo_py.installation.manifests import CONTROLLER, HOME, describe
+from kudo_py.installation.manifests import CONTROLLER, SYSTEM_NAMESPACE, describe
 from kudo_py.kube import ApiError, Client, Kind, connect
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import CRD, DEPLOYMENT, POD, SERVICE_ACCOUNT
 
-Effect = Literal["created", "configured", "unchanged"]
+ApplyResult = Literal["created", "configured", "unchanged"]
 
 _IMAGE_ADVICE = (
     "No image of kudo-py is published. Build its Dockerfile, put the image where the cluster can "
@@ -25,7 +25,9 @@ _IMAGE_ADVICE = (
 
 
 @asynccontextmanager
-async def installing(kubeconfig: str | None, timeout: float | None) -> AsyncIterator["Installer"]:
+async def connect_installer(
+    kubeconfig: str | None, timeout: float | None
+) -> AsyncIterator["Installer"]:
     try:
         async with connect(kubeconfig, agent="kudo-cli", timeout=timeout) as client:
             yield Installer(client)
@@ -41,19 +43,19 @@ class Installer:
         self._discovery = Discovery(client)
 
     async def deployment(self) -> Json | None:
-        return await self.client.find(DEPLOYMENT.path(HOME, CONTROLLER))
+        return await self.client.find(DEPLOYMENT.path(SYSTEM_NAMESPACE, CONTROLLER))
 
     async def find(self, body: Json) -> Json | None:
         return await self.client.find(await self._path(body))
 
     async def require_account(self, name: str) -> None:
-        if not await self.client.find(SERVICE_ACCOUNT.path(HOME, name)):
+        if not await self.client.find(SERVICE_ACCOUNT.path(SYSTEM_NAMESPACE, name)):
             raise KudoError(
-                f'There is no ServiceAccount "{name}" in namespace "{HOME}". Create it, or use '
-                f"--service-account {CONTROLLER}, which is made for you."
+                f'There is no ServiceAccount "{name}" in namespace "{SYSTEM_NAMESPACE}". Create '
+                f"it, or use --service-account {CONTROLLER}, which is made for you."
             )
 
-    async def apply(self, body: Json, *, dry_run: bool = False) -> Effect:
+    async def apply(self, body: Json, *, dry_run: bool = False) -> ApplyResult:
         path = await self._path(body)
         before = await self.client.find(path)
         if before and "deletionTimestamp" in before["metadata"]:
@@ -64,17 +66,17 @@ class Installer:
         after = await self.client.request(
             "PATCH",
             path,
-            _as_kubectl_leaves_it(body),
+            _with_last_applied(body),
             query=query | ({"dryRun": "All"} if dry_run else {}),
             content_type="application/apply-patch+yaml",
         )
-        return _effect(before, after)
+        return _apply_result(before, after)
 
-    async def apply_unmarked(self, body: Json) -> Effect:
+    async def apply_without_annotation(self, body: Json) -> ApplyResult:
         """Apply it without kubectl's annotation, by which `kubectl apply --prune` would take it."""
         path = await self._path(body)
         before = await self.client.find(path)
-        return _effect(before, await self.client.apply(path, body))
+        return _apply_result(before, await self.client.apply(path, body))
 
     async def has_instances(self) -> bool:
         try:
@@ -85,7 +87,7 @@ class Installer:
             return False
         return bool(listed["items"])
 
-    async def holdup(self, objects: list[Json]) -> str:
+    async def why_not_ready(self, objects: list[Json]) -> str:
         """Why the installation does not work yet. Empty when it does."""
         for body in objects:
             if body["kind"] not in (CRD.name, DEPLOYMENT.name):
@@ -102,7 +104,7 @@ class Installer:
     async def _pod_trouble(self, deployment: Json) -> str:
         labels = deployment["spec"]["selector"]["matchLabels"]
         selector = {"labelSelector": ",".join(f"{key}={value}" for key, value in labels.items())}
-        for pod in (await self.client.get(POD.path(HOME), selector))["items"]:
+        for pod in (await self.client.get(POD.path(SYSTEM_NAMESPACE), selector))["items"]:
             trouble = pod_trouble(pod.get("status", {}))
             if trouble and "deletionTimestamp" not in pod["metadata"]:
                 name = pod["metadata"]["name"]
@@ -111,7 +113,7 @@ class Installer:
 
     async def _path(self, body: Json) -> str:
         kind = await self._kind(body["apiVersion"], body["kind"])
-        return kind.path(HOME, body["metadata"]["name"])
+        return kind.path(SYSTEM_NAMESPACE, body["metadata"]["name"])
 
     async def _kind(self, api_version: str, name: str) -> Kind:
         if kind := await self._discovery.find(api_version, name):
@@ -123,23 +125,23 @@ def _advice(trouble: str, pod: str) -> str:
     if trouble.startswith(("ImagePullBackOff", "ErrImageNeverPull")):
         return _IMAGE_ADVICE
     if trouble.startswith("CrashLoopBackOff"):
-        return f"See why with `kubectl logs -n {HOME} {pod} --previous`."
+        return f"See why with `kubectl logs -n {SYSTEM_NAMESPACE} {pod} --previous`."
     return ""
 
 
-def _as_kubectl_leaves_it(body: Json) -> Json:
+def _with_last_applied(body: Json) -> Json:
     """With the note from which a later `kubectl apply` learns which fields to remove."""
     note = {well_known.KUBECTL_LAST_APPLIED: json.dumps(body)}
     annotations = body["metadata"].get("annotations", {}) | note
     return body | {"metadata": body["metadata"] | {"annotations": annotations}}
 
 
-def _effect(before: Json | None, after: Json) -> Effect:
+def _apply_result(before: Json | None, after: Json) -> ApplyResult:
     if before is None:
         return "created"
-    return "unchanged" if _substance(before) == _substance(after) else "configured"
+    return "unchanged" if _comparable(before) == _comparable(after) else "configured"
 
 
-def _substance(live: Json) -> Json:
+def _comparable(live: Json) -> Json:
     """Without what the server and other controllers write."""
     return live | {"metadata": live["metadata"].get("labels"), "status": None}

@@ -11,7 +11,7 @@ from kudo_py.api.crds import definitions
 from kudo_py.api.names import OBJECT_NAME
 from kudo_py.errors import KudoError
 
-HOME = "kudo-system"
+SYSTEM_NAMESPACE = "kudo-system"
 CONTROLLER = "kudo-controller"
 """The name of the Deployment, and of its account unless another is chosen."""
 
@@ -24,7 +24,7 @@ _IMAGE = rf"({_REGISTRY}/)?{_PART}(/{_PART})*(:{_TAG})?(@[a-z0-9]+:[0-9a-f]{{32,
 
 
 @dataclass(frozen=True)
-class Choices:
+class ManifestOptions:
     """What is None stays as it is installed, or else as deploy/ has it."""
 
     image: str | None = None
@@ -33,7 +33,7 @@ class Choices:
     account: str | None = None
 
 
-def manifests(choices: Choices, installed: Json | None = None) -> list[Json]:
+def manifests(choices: ManifestOptions, installed: Json | None = None) -> list[Json]:
     """In the order to apply them. `installed` is the cluster's Deployment, if it has one."""
     _check(choices)
     objects = _bundled()
@@ -93,7 +93,7 @@ def describe(body: Json) -> str:
     return f"{body['kind'].lower()} {body['metadata']['name']}"
 
 
-def _check(choices: Choices) -> None:
+def _check(choices: ManifestOptions) -> None:
     for flag, text, pattern, example in (
         ("--kudo-image", choices.image, _IMAGE, "an image, such as example.com/kudo-py:0.1.0"),
         ("--version", choices.tag, _TAG, "an image's tag, such as 0.1.0"),
@@ -101,7 +101,7 @@ def _check(choices: Choices) -> None:
             "--service-account",
             choices.account,
             OBJECT_NAME.pattern,
-            f"the bare name of an account in {HOME}",
+            f"the bare name of an account in {SYSTEM_NAMESPACE}",
         ),
     ):
         if text is not None and not re.fullmatch(pattern, text, re.ASCII):
@@ -124,7 +124,7 @@ def _for_account(objects: list[Json], account: str) -> list[Json]:
                 subject["name"] = account
         for condition in each.get("spec", {}).get("matchConditions", ()):
             condition["expression"] = condition["expression"].replace(
-                f"{HOME}:{CONTROLLER}", f"{HOME}:{account}"
+                f"{SYSTEM_NAMESPACE}:{CONTROLLER}", f"{SYSTEM_NAMESPACE}:{account}"
             )
     return [each for each in objects if describe(each) != f"serviceaccount {CONTROLLER}"]
 

@@ -7,30 +7,30 @@ from kudo_py.errors import KudoError, listing
 from kudo_py.installation.manifests import container_of, release_of, split_image
 from kudo_py.packages.versions import parse_version
 
-_WAY_DOWN = "Use a newer `kudo`, or add --allow-downgrade if you mean it."
+_DOWNGRADE_ADVICE = "Use a newer `kudo`, or add --allow-downgrade if you mean it."
 
 
-def check_move(installed: Json, wanted: Json, *, upgrade: bool, downgrade: bool) -> None:
+def check_version_change(installed: Json, wanted: Json, *, upgrade: bool, downgrade: bool) -> None:
     """Of two Deployments. A tag that is no version, such as `dev`, says nothing either way."""
     for what, version_of in (("kudo-py", release_of), ("The image tag", _tag_of)):
         old, new = parse_version(version_of(installed)), parse_version(version_of(wanted))
         if old is None or new is None:
             continue
-        move = f"{what} {version_of(installed)} is installed, and this would"
+        change = f"{what} {version_of(installed)} is installed, and this would"
         if new < old and not downgrade:
-            raise KudoError(f"{move} downgrade it to {version_of(wanted)}. {_WAY_DOWN}")
+            raise KudoError(f"{change} downgrade it to {version_of(wanted)}. {_DOWNGRADE_ADVICE}")
         if new > old and not upgrade:
-            raise KudoError(f"{move} upgrade it to {version_of(wanted)}. Add --upgrade to do so.")
+            raise KudoError(f"{change} upgrade it to {version_of(wanted)}. Add --upgrade to do so.")
 
 
-def check_fields_survive(installed: Json, wanted: Json) -> None:
+def check_no_fields_lost(installed: Json, wanted: Json) -> None:
     """Of two CRDs. They outlast an uninstall and bear no version, but a lost field is lost data."""
     known = set(_fields_of(wanted))
     lost = [field for field in _fields_of(installed) if field not in known]
     if outermost := [field for field in lost if field.rpartition(".")[0] not in lost]:
         raise KudoError(
             f"The cluster's CRD {wanted['metadata']['name']} has fields that this version lacks, "
-            f"and their values would be lost: {listing(outermost, most=3)}. {_WAY_DOWN}"
+            f"and their values would be lost: {listing(outermost, most=3)}. {_DOWNGRADE_ADVICE}"
         )
 
 

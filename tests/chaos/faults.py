@@ -9,7 +9,7 @@ from functools import partial
 from aiohttp import web
 
 from kudo_py.engine.base import sharding
-from kudo_py.installation.manifests import HOME
+from kudo_py.installation.manifests import SYSTEM_NAMESPACE
 from kudo_py.kube.kinds import LEASE
 from tests.chaos import replicas
 from tests.chaos.proxy import HangUp, Moment, Trap
@@ -54,7 +54,7 @@ async def freeze_leader(rig, random):
         if sum(each.shard == call.replica.shard for each in rig.replicas) > 1:
             await until(lambda: rig.proxy.holders[lease] is not call.replica)
         else:
-            body = await rig.client.get(LEASE.path(HOME, lease))
+            body = await rig.client.get(LEASE.path(SYSTEM_NAMESPACE, lease))
             await asyncio.sleep(body["spec"]["leaseDurationSeconds"])
         await asyncio.sleep(random.uniform(0, 3))
     finally:

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from kudo_py.installation.manifests import HOME, Choices, manifests
+from kudo_py.installation.manifests import SYSTEM_NAMESPACE, ManifestOptions, manifests
 from kudo_py.kube import ApiError, kinds
 from kudo_py.kube.discovery import Discovery
 from kudo_py.sandbox.flags import LOOPBACK
@@ -16,7 +16,7 @@ class Installation:
     def __init__(self, client, webhook_port):
         self._client = client
         self._discovery = Discovery(client)
-        self._bodies = [_adapted(each, webhook_port) for each in manifests(Choices())]
+        self._bodies = [_adapted(each, webhook_port) for each in manifests(ManifestOptions())]
 
     async def apply(self):
         """Waits until a namespace that is being deleted has gone, and applies everything."""
@@ -35,7 +35,7 @@ class Installation:
                     raise
 
     async def _is_home_terminating(self):
-        home = await self._client.find(kinds.NAMESPACE.path(name=HOME))
+        home = await self._client.find(kinds.NAMESPACE.path(name=SYSTEM_NAMESPACE))
         return home is not None and "deletionTimestamp" in home["metadata"]
 
     async def _path_of(self, body):

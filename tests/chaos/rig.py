@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from kudo_py.controller.cache.plan_runs import PLAN_RUNS
 from kudo_py.controller.cache.stores import INSTANCES, OPERATOR_VERSIONS
-from kudo_py.installation.manifests import HOME
+from kudo_py.installation.manifests import SYSTEM_NAMESPACE
 from kudo_py.kube import ApiError, Client, Kind, connect, kinds
 from kudo_py.kube.watch import list_all
 from kudo_py.sandbox import ControlPlane, SimulatedNode
@@ -102,7 +102,7 @@ async def rigged(
         port = await stack.enter_async_context(service.in_front_of(answering))
         await (installation := Installation(client, port)).apply()
         for replica in replicas:
-            replica.kubeconfig = await proxy.kubeconfig_for(replica, HOME)
+            replica.kubeconfig = await proxy.kubeconfig_for(replica, SYSTEM_NAMESPACE)
         start_all(replicas, slowness)
         workload = Workload(users, seed, cast)
         planted = await strangers.plant(users, workload.tenants)

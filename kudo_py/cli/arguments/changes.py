@@ -7,7 +7,7 @@ from kudo_py.api.base import Json, Metadata, Reference
 from kudo_py.api.instance import Instance, InstanceSpec
 from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.api.status import Cause, Revision
-from kudo_py.cli.arguments.local import accept_values
+from kudo_py.cli.arguments.local import _merge_values
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, public_digest, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import why_not_runnable
@@ -17,7 +17,7 @@ from kudo_py.packages.values.chart_flags import containing_parameter
 from kudo_py.packages.versions import parse_version
 
 
-def installed(
+def prepare_install(
     name: str | None, parsed_version: ParsedVersion, given: Json
 ) -> tuple[Instance, DesiredState]:
     name = name or f"{parsed_version.spec.operator.name}-instance"
@@ -34,19 +34,19 @@ def installed(
         metadata=Metadata(name=name, namespace=parsed_version.namespace, labels=labels),
         spec=InstanceSpec(operator_version=Reference(name=parsed_version.name), parameters=fixed),
     )
-    return updated(instance, parsed_version, given)
+    return prepare_update(instance, parsed_version, given)
 
 
-def updated(
+def prepare_update(
     instance: Instance, parsed_version: ParsedVersion, given: Json, unset: Collection[str] = ()
 ) -> tuple[Instance, DesiredState]:
     declared, stored = parsed_version.parameters, instance.spec.parameters
-    _refuse_values_from_secrets(instance, parsed_version, [*given, *unset])
-    spec = instance.spec.replace(parameters=accept_values(parsed_version, stored, given, unset))
+    _reject_values_from_secrets(instance, parsed_version, [*given, *unset])
+    spec = instance.spec.replace(parameters=_merge_values(parsed_version, stored, given, unset))
     instance = instance.replace(spec=spec)
-    target = resolve(instance, parsed_version)
-    if isinstance(target, Blocker):
-        raise KudoError(target.message)
+    desired = resolve(instance, parsed_version)
+    if isinstance(desired, Blocker):
+        raise KudoError(desired.message)
     # The controller puts up with some names that no template can read. Typed here, they are slips.
     named = [*given, *(name for name in unset if name not in stored)]
     named = [name for name in named if not containing_parameter(parsed_version, name)]
@@ -57,10 +57,10 @@ def updated(
         raise KudoError(
             f'{parsed_version} has no parameter "{unknown}". {suggest(unknown, declared)}'
         )
-    return instance, target
+    return instance, desired
 
 
-def _refuse_values_from_secrets(
+def _reject_values_from_secrets(
     instance: Instance, parsed_version: ParsedVersion, names: list[str]
 ) -> None:
     """Taking it out of parametersFrom instead would lose the rest of a map, and its passwords."""
@@ -75,7 +75,7 @@ def _refuse_values_from_secrets(
             )
 
 
-def upgraded(
+def prepare_upgrade(
     instance: Instance,
     old: ParsedVersion,
     new: ParsedVersion,
@@ -96,15 +96,19 @@ def upgraded(
         problem = _why_not_an_upgrade(old, new)
     if problem := problem or why_not_runnable(new, new.upgrade_plan):
         raise KudoError(f'Cannot upgrade Instance "{instance.metadata.name}". {problem}')
-    return moved(instance.replace(spec=instance.spec.replace(parameters=values)), new, given)
+    return prepare_version_change(
+        instance.replace(spec=instance.spec.replace(parameters=values)), new, given
+    )
 
 
-def moved(instance: Instance, new: ParsedVersion, given: Json) -> tuple[Instance, DesiredState]:
+def prepare_version_change(
+    instance: Instance, new: ParsedVersion, given: Json
+) -> tuple[Instance, DesiredState]:
     """To any OperatorVersion, as an edit of the spec could."""
     values = instance.spec.parameters
     kept = {name: value for name, value in values.items() if name in new.settable}
     spec = instance.spec.replace(operator_version=Reference(name=new.name), parameters=kept)
-    return updated(instance.replace(spec=spec), new, given)
+    return prepare_update(instance.replace(spec=spec), new, given)
 
 
 def is_mid_upgrade(instance: Instance) -> bool:
@@ -115,10 +119,10 @@ def is_mid_upgrade(instance: Instance) -> bool:
     return attempt is not None and attempt.cause is Cause.UPGRADE
 
 
-def plan_to_retry(instance: Instance, target: DesiredState) -> str | None:
+def plan_to_retry(instance: Instance, desired: DesiredState) -> str | None:
     """The plan that failed for this very target. It runs again only when asked to."""
     attempt = instance.status.attempted
-    if attempt and attempt.failure and public_digest(attempt.digest) == target.revision.digest:
+    if attempt and attempt.failure and public_digest(attempt.digest) == desired.revision.digest:
         return attempt.remaining[0]
     return None
 

@@ -27,16 +27,16 @@ log_format_option = click.option(
     show_default=True,
     help="The format of the log, on standard error.",
 )
-level_option = click.option(
+log_level_option = click.option(
     "-v", "--v", "level", default=0, metavar="LEVEL", help="Above 0, log every request."
 )
 
 
 def address_option(flag: str, **settings: Any) -> Callable[[Command], Command]:
-    return click.option(flag, metavar="HOST:PORT", callback=_address, **settings)
+    return click.option(flag, metavar="HOST:PORT", callback=_parse_address, **settings)
 
 
-def _address(
+def _parse_address(
     _context: click.Context, _option: click.Parameter, text: str | None
 ) -> tuple[str, int] | None:
     if text is None:
@@ -47,7 +47,7 @@ def _address(
     return host.strip("[]"), int(port)
 
 
-def run_logged(work: Coroutine[Any, Any, None], log_format: str, level: int) -> None:
+def run_with_logging(work: Coroutine[Any, Any, None], log_format: str, level: int) -> None:
     from kudo_py.controller.runtime import logs
 
     logs.configure(as_json=log_format == "json", verbose=level > 0)

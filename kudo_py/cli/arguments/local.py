@@ -10,14 +10,14 @@ from kudo_py.packages.values.parameters import updated_parameters, value_warning
 from kudo_py.render import Renderer
 
 
-async def checked(package: LoadedPackage, renderer: Renderer) -> LoadedPackage:
+async def _check_package(package: LoadedPackage, renderer: Renderer) -> LoadedPackage:
     package = await package.check_templates(renderer)
     for warning in package.warnings:
         warn(str(warning))
     return package
 
 
-def accept_values(
+def _merge_values(
     parsed_version: ParsedVersion, stored: Json, given: Json, unset: Collection[str]
 ) -> Json:
     values = updated_parameters(parsed_version, stored, given, unset)

@@ -19,11 +19,11 @@ from kudo_py.packages.values.parameters import read_parameter_files, with_flags
 
 Command = Callable[..., None]
 
-IDLE_WAIT_TIME = "--wait-time does nothing without --wait, so this does not wait."
+WAIT_TIME_WITHOUT_WAIT = "--wait-time does nothing without --wait, so this does not wait."
 _COMPLETION_SECONDS = 3
 
-USUAL_HOME = "~/.kudo"
-_PATIENCE = 60
+DEFAULT_HOME = "~/.kudo"
+_DEFAULT_REQUEST_TIMEOUT = 60
 
 
 def not_empty(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
@@ -37,13 +37,17 @@ def name_option(*flags: str, **settings: Any) -> Callable[[Command], Command]:
     return click.option(*flags, metavar="NAME", callback=not_empty, **settings)
 
 
-def _namespace(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+def _check_namespace(
+    context: click.Context, option: click.Parameter, value: str | None
+) -> str | None:
     if (name := not_empty(context, option, value)) and not is_valid_namespace(name):
         raise click.BadParameter(f"{name!r} cannot name a namespace. {NAMESPACE_RULE}")
     return name
 
 
-def _instance_names(context: click.Context, _option: click.Parameter, start: str) -> list[str]:
+def _complete_instance_names(
+    context: click.Context, _option: click.Parameter, start: str
+) -> list[str]:
     """For a shell to offer, so any failure is silent."""
     given = context.params
     access = ClusterOptions(
@@ -52,7 +56,7 @@ def _instance_names(context: click.Context, _option: click.Parameter, start: str
 
     async def fetch() -> list[str]:
         async with access.connect() as cluster:
-            return [each["metadata"]["name"] for each in await cluster.every(Instance)]
+            return [each["metadata"]["name"] for each in await cluster.list_all(Instance)]
 
     try:
         return [name for name in asyncio.run(fetch()) if name.startswith(start)]
@@ -61,12 +65,16 @@ def _instance_names(context: click.Context, _option: click.Parameter, start: str
 
 
 def namespace_option(**settings: Any) -> Callable[[Command], Command]:
-    return click.option("-n", "--namespace", metavar="NAME", callback=_namespace, **settings)
+    return click.option("-n", "--namespace", metavar="NAME", callback=_check_namespace, **settings)
 
 
 folder_argument = click.argument("folder", type=click.Path(path_type=Path))
 instance_option = name_option(
-    "--instance", "name", required=True, shell_complete=_instance_names, help="The Instance's name."
+    "--instance",
+    "name",
+    required=True,
+    shell_complete=_complete_instance_names,
+    help="The Instance's name.",
 )
 new_instance_option = name_option(
     "--instance", "name", help="The Instance's name. By default the operator's, plus -instance."
@@ -92,10 +100,10 @@ def global_options(command: Command) -> Command:
     """
     declared = {flag for each in getattr(command, "__click_params__", ()) for flag in each.opts}
     settings: dict[tuple[str, ...], dict[str, Any]] = {
-        ("--home",): {"callback": _keep_home, "envvar": "KUDO_HOME", "default": USUAL_HOME},
+        ("--home",): {"callback": _store_home, "envvar": "KUDO_HOME", "default": DEFAULT_HOME},
         ("--kubeconfig",): {},
         ("-n", "--namespace"): {},
-        ("--request-timeout",): {"type": click.IntRange(min=0), "callback": _keep_timeout},
+        ("--request-timeout",): {"type": click.IntRange(min=0), "callback": _store_timeout},
         ("--validate-install",): {"type": bool},
         ("-v", "--v"): {"type": int},
     }
@@ -105,7 +113,7 @@ def global_options(command: Command) -> Command:
     return command
 
 
-def _keep_home(context: click.Context, option: click.Parameter, value: str) -> None:
+def _store_home(context: click.Context, option: click.Parameter, value: str) -> None:
     not_empty(context, option, value)
     context.meta["kudo.home"] = Path(os.path.expanduser(value))  # noqa: PTH111 (never raises)
 
@@ -116,8 +124,8 @@ def home() -> Path:
     return folder
 
 
-def _keep_timeout(context: click.Context, _option: click.Parameter, value: int | None) -> int:
-    seconds = context.meta["kudo.timeout"] = _PATIENCE if value is None else value
+def _store_timeout(context: click.Context, _option: click.Parameter, value: int | None) -> int:
+    seconds = context.meta["kudo.timeout"] = _DEFAULT_REQUEST_TIMEOUT if value is None else value
     return seconds
 
 
@@ -140,8 +148,8 @@ def cluster_options(command: Command) -> Command:
     @click.option(
         "--request-timeout",
         type=click.IntRange(min=0),
-        default=_PATIENCE,
-        callback=_keep_timeout,
+        default=_DEFAULT_REQUEST_TIMEOUT,
+        callback=_store_timeout,
         show_default=True,
         metavar="SECONDS",
         help="How long to wait for each answer of a server. 0 is no limit.",
@@ -185,7 +193,10 @@ def parameter_options(command: Command) -> Command:
     @functools.wraps(command)
     def run(assignments: tuple[str, ...], files: tuple[Path, ...], **rest: Any) -> None:
         command(
-            given=with_flags(read_parameter_files(files), dict(map(_split, assignments))), **rest
+            given=with_flags(
+                read_parameter_files(files), dict(map(_split_assignment, assignments))
+            ),
+            **rest,
         )
 
     return run
@@ -207,13 +218,13 @@ def wait_options(command: Command) -> Command:
     def run(wait: bool, wait_time: int, **rest: Any) -> None:
         source = click.get_current_context().get_parameter_source("wait_time")
         if source is ParameterSource.COMMANDLINE and not wait:
-            warn(IDLE_WAIT_TIME)
+            warn(WAIT_TIME_WITHOUT_WAIT)
         command(wait=wait, wait_time=wait_time or None, **rest)
 
     return run
 
 
-def _split(assignment: str) -> tuple[str, str]:
+def _split_assignment(assignment: str) -> tuple[str, str]:
     name, equals, value = assignment.partition("=")
     if not (name and equals):
         raise click.UsageError(f"-p takes NAME=VALUE, not {assignment!r}.")

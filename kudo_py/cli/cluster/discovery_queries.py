@@ -8,14 +8,14 @@ from kudo_py.discovery.question import Question
 from kudo_py.discovery.reader import Reader
 from kudo_py.kube import connect
 
-Answer = TypeVar("Answer")
+Reply = TypeVar("Reply")
 
 
-async def ask(
+async def query_route(
     access: ClusterOptions,
-    route: Callable[[Reader, Question], Awaitable[Answer]],
+    route: Callable[[Reader, Question], Awaitable[Reply]],
     **parameters: str | None,
-) -> Answer:
+) -> Reply:
     """Our own CRDs need not be installed."""
     async with connect(access.kubeconfig, agent="kudo-cli", timeout=access.timeout) as client:
         given = {name: value for name, value in parameters.items() if value}

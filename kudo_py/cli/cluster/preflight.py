@@ -7,7 +7,7 @@ from functools import partial
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.output.text import warn
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.charts.lookups import OFFLINE, Query, for_lookup
@@ -29,40 +29,46 @@ from kudo_py.tasks.simulation.planned_objects import preview
 MAX_INSTANCES = 100
 
 
-async def rehearse(
+async def run_preflight(
     family: ResolvedPackages,
     renderer: Renderer,
     instance: Instance,
-    target: DesiredState,
-    cluster: Cluster | None,
+    desired: DesiredState,
+    cluster: ClusterClient | None,
 ) -> None:
     """Also of the children that it creates. One that exists has values that only it knows."""
-    present = await cluster.every(Instance) if cluster and family.members[1:] else []
-    rehearsal = _Rehearsal(family, renderer, {each["metadata"]["name"] for each in present})
-    name, values = instance.metadata.name, target.revision.parameters
-    with _for_charts(renderer, cluster, instance):
-        await rehearsal.run(instance, target)
+    present = await cluster.list_all(Instance) if cluster and family.members[1:] else []
+    preflight = _Preflight(family, renderer, {each["metadata"]["name"] for each in present})
+    name, values = instance.metadata.name, desired.revision.parameters
+    with _chart_support(renderer, cluster, instance):
+        await preflight.run(instance, desired)
         for doubt in await family.package.find_unmatched_patches(renderer, name, values):
             warn(str(doubt))
 
 
-async def rehearse_stored(instance: Instance, target: DesiredState, cluster: Cluster) -> None:
+async def run_stored_preflight(
+    instance: Instance, desired: DesiredState, cluster: ClusterClient
+) -> None:
     """From the cluster's OperatorVersion, since no package is at hand."""
-    attempt = attempt_for(instance.status, target)
+    attempt = attempt_for(instance.status, desired)
     async with Renderer() as renderer:
         for plan in attempt.remaining if attempt else ():
             try:
-                with _for_charts(renderer, cluster, instance):
-                    _require_reach(await preview(renderer, instance, target, plan), instance)
+                with _chart_support(renderer, cluster, instance):
+                    _require_allowed_namespaces(
+                        await preview(renderer, instance, desired, plan), instance
+                    )
             except RenderError as error:
                 raise KudoError(
-                    f'Plan "{plan}" of {target.parsed_version} cannot be rendered with these '
+                    f'Plan "{plan}" of {desired.parsed_version} cannot be rendered with these '
                     f"values, so nothing was changed.\n{error}"
                 ) from None
 
 
 @contextmanager
-def _for_charts(renderer: Renderer, cluster: Cluster | None, instance: Instance) -> Iterator[None]:
+def _chart_support(
+    renderer: Renderer, cluster: ClusterClient | None, instance: Instance
+) -> Iterator[None]:
     renderer.capabilities = partial(capabilities, cluster.client) if cluster else None
     renderer.look_up = partial(_look_up, cluster, instance) if cluster else None
     try:
@@ -81,7 +87,7 @@ class _DeniedError(Exception):
     pass
 
 
-async def _look_up(cluster: Cluster, instance: Instance, query: Query) -> Json:
+async def _look_up(cluster: ClusterClient, instance: Instance, query: Query) -> Json:
     try:
         kind = await cluster.discovery.find(query.api_version, query.kind)
         if kind is None or (kind.namespaced and query.lacks_namespace):
@@ -93,33 +99,33 @@ async def _look_up(cluster: Cluster, instance: Instance, query: Query) -> Json:
         raise _DeniedError(f"`{query}`") if error.forbidden else error from None
 
 
-def _require_reach(bodies: list[Json], instance: Instance) -> None:
+def _require_allowed_namespaces(bodies: list[Json], instance: Instance) -> None:
     for ref in map(ref_of, bodies):
         if ref.namespace and (refusal := Tenancy().why_out_of_reach(instance, ref.namespace)):
             raise KudoError(namespaces.why_out_of_reach(ref, refusal))
 
 
 @dataclass
-class _Rehearsal:
+class _Preflight:
     family: ResolvedPackages
     renderer: Renderer
     present: Collection[str]
     seen: set[str] = field(default_factory=set)
 
-    async def run(self, instance: Instance, target: DesiredState) -> None:
-        name, parsed_version = instance.metadata.name, target.parsed_version
+    async def run(self, instance: Instance, desired: DesiredState) -> None:
+        name, parsed_version = instance.metadata.name, desired.parsed_version
         self.seen.add(name)
         if len(self.seen) > MAX_INSTANCES:
             raise KudoError(f"The dependencies make more than {MAX_INSTANCES} Instances.")
-        attempt = attempt_for(instance.status, target)
+        attempt = attempt_for(instance.status, desired)
         for plan in attempt.remaining if attempt else ():
             made = {
                 (children.child_name(task, name), children.version_name(task))
                 for task in children.tasks_of(parsed_version, [plan])
             }
             package = self.family.member(parsed_version.name)
-            bodies = await package.render(self.renderer, instance, target, plan)
-            _require_reach(bodies, instance)
+            bodies = await package.render(self.renderer, instance, desired, plan)
+            _require_allowed_namespaces(bodies, instance)
             for body in bodies:
                 key = body["metadata"]["name"], dig(body, ("spec", "operatorVersion", "name"))
                 if body["kind"] == Instance.KIND and key in made:
@@ -130,10 +136,10 @@ class _Rehearsal:
         if name in self.seen or name in self.present:
             return
         namespace, version = child.operator_version_key
-        target = resolve(child, self.family.member(version).parsed_version(namespace))
-        if isinstance(target, Blocker):
+        desired = resolve(child, self.family.member(version).parsed_version(namespace))
+        if isinstance(desired, Blocker):
             raise KudoError(
-                f'The dependency {version} cannot be installed as "{name}". {target.message} '
+                f'The dependency {version} cannot be installed as "{name}". {desired.message} '
                 "Its values come from the `parameterFile` of the task that installs it."
             )
-        await self.run(child, target)
+        await self.run(child, desired)

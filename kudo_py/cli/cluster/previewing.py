@@ -8,7 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import Revision
 from kudo_py.cli.cluster import wait_conditions
-from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.output.text import printable, say, warn
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.errors import KudoError
@@ -19,7 +19,7 @@ from kudo_py.preview.result import Action, DiffResult
 from kudo_py.render import Renderer
 
 _LINE_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-_DEED_COLOURS = {
+_ACTION_COLOURS = {
     Action.CREATE: "green",
     Action.RUN: "green",
     Action.CHANGE: "yellow",
@@ -37,23 +37,23 @@ dry_run_option = click.option(
 )
 
 
-async def show_change(cluster: Cluster, instance: Instance, target: DesiredState) -> bool:
+async def show_change(cluster: ClusterClient, instance: Instance, desired: DesiredState) -> bool:
     """For an Instance with the spec that it would have. Returns whether anything would change."""
     if instance.deleting:
         raise KudoError(f'Instance "{instance.metadata.name}" is being deleted.')
-    return await _show(cluster, instance, target)
+    return await _show(cluster, instance, desired)
 
 
 async def show_request(
-    cluster: Cluster, instance: Instance, target: DesiredState, plan: str, inputs: Json
+    cluster: ClusterClient, instance: Instance, desired: DesiredState, plan: str, inputs: Json
 ) -> None:
-    await _show(cluster, instance, target, plan, inputs)
+    await _show(cluster, instance, desired, plan, inputs)
 
 
 async def _show(
-    cluster: Cluster,
+    cluster: ClusterClient,
     instance: Instance,
-    target: DesiredState,
+    desired: DesiredState,
     plan: str = "",
     inputs: Json | None = None,
 ) -> bool:
@@ -61,7 +61,7 @@ async def _show(
     from kudo_py.preview import questions
 
     async def archive(revision: Revision) -> DesiredState | None:
-        parsed_version = await cluster.version_of(revision)
+        parsed_version = await cluster.version_for_revision(revision)
         return DesiredState(parsed_version, revision) if parsed_version else None
 
     if instance.spec.suspend:
@@ -73,9 +73,9 @@ async def _show(
         renderer.capabilities = partial(capabilities, cluster.client)
         dry_run = DryRunContext(dry, renderer, instance, archive)
         if plan:
-            result = await questions.of_request(dry_run, target, plan, inputs or {})
+            result = await questions.of_request(dry_run, desired, plan, inputs or {})
         else:
-            result = await questions.of_spec(dry_run, target)
+            result = await questions.of_spec(dry_run, desired)
     _print(result)
     if any(effect.deed is Action.FAIL for effect in result.effects):
         raise KudoError(f'This would fail for Instance "{instance.metadata.name}", as shown above.')
@@ -87,7 +87,7 @@ def _print(result: DiffResult) -> None:
         indent = "  " * section.depth
         click.secho(indent + printable(section.title), bold=True)
         for effect in section.effects:
-            deed = click.style(f"{effect.deed}:", fg=_DEED_COLOURS.get(effect.deed))
+            deed = click.style(f"{effect.deed}:", fg=_ACTION_COLOURS.get(effect.deed))
             click.echo(f"{indent}  {deed} {printable(effect.subject)}")
             for line in effect.diff:
                 click.secho(f"{indent}    {printable(line)}", fg=_LINE_COLOURS.get(line[:1]))

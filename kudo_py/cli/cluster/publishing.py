@@ -4,7 +4,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.cli.cluster import typed
-from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.output.text import say
 from kudo_py.engine.base.canonical import same
 from kudo_py.errors import KudoError, listing
@@ -14,7 +14,7 @@ from kudo_py.packages.sources.dependencies import ResolvedPackages
 from kudo_py.packages.versions import parse_version
 
 
-async def require_kubernetes(cluster: Cluster, family: ResolvedPackages) -> None:
+async def require_kubernetes(cluster: ClusterClient, family: ResolvedPackages) -> None:
     needs = [
         ((oldest.major, oldest.minor), package.release)
         for package in family.members
@@ -33,7 +33,7 @@ async def require_kubernetes(cluster: Cluster, family: ResolvedPackages) -> None
 
 
 async def publish(
-    cluster: Cluster,
+    cluster: ClusterClient,
     family: ResolvedPackages,
     *,
     creating: Instance | None = None,
@@ -53,7 +53,7 @@ async def publish(
 
 
 async def check_publishable(
-    cluster: Cluster,
+    cluster: ClusterClient,
     family: ResolvedPackages,
     *,
     creating: Instance | None = None,
@@ -62,7 +62,7 @@ async def check_publishable(
     for package in () if family.in_cluster else family.members:
         if not await cluster.find(Operator, package.operator.metadata.name):
             await _create(cluster, package.operator, dry_run=True)
-        stored, ours = await _stored(cluster, package, upgrading), package.operator_version
+        stored, ours = await _find_stored(cluster, package, upgrading), package.operator_version
         if ours.spec.custom_resource and (not stored or _differ(stored, ours)):
             await typed.require_kind(cluster, package.parsed_version(cluster.namespace))
         if not stored:
@@ -74,9 +74,9 @@ async def check_publishable(
 
 
 async def _publish_one(
-    cluster: Cluster, package: LoadedPackage, upgrading: Instance | None
+    cluster: ClusterClient, package: LoadedPackage, upgrading: Instance | None
 ) -> None:
-    ours, stored = package.operator_version, await _stored(cluster, package, upgrading)
+    ours, stored = package.operator_version, await _find_stored(cluster, package, upgrading)
     operator = package.operator.metadata.name
     if not await cluster.find(Operator, operator) and await _create(cluster, package.operator):
         say(f"operator {cluster.namespace}/{operator} created")
@@ -94,12 +94,12 @@ async def _publish_one(
         await _publish_one(cluster, package, upgrading)  # To compare with what got there first.
 
 
-def _subject(cluster: Cluster, package: LoadedPackage) -> str:
+def _subject(cluster: ClusterClient, package: LoadedPackage) -> str:
     return f"operatorversion {cluster.namespace}/{package.operator_version.metadata.name}"
 
 
-async def _stored(
-    cluster: Cluster, package: LoadedPackage, upgrading: Instance | None
+async def _find_stored(
+    cluster: ClusterClient, package: LoadedPackage, upgrading: Instance | None
 ) -> OperatorVersion | None:
     """The one with that name, which is either the same or free to be replaced."""
     ours = package.operator_version
@@ -115,7 +115,7 @@ def _differ(stored: OperatorVersion, ours: OperatorVersion) -> bool:
 
 
 async def _create(
-    cluster: Cluster, resource: Operator | OperatorVersion, dry_run: bool = False
+    cluster: ClusterClient, resource: Operator | OperatorVersion, dry_run: bool = False
 ) -> bool:
     """False if another installation, running at the same time, was first."""
     try:
@@ -127,7 +127,7 @@ async def _create(
     return True
 
 
-async def _require_unused(cluster: Cluster, name: str, upgrading: Instance | None) -> None:
+async def _require_unused(cluster: ClusterClient, name: str, upgrading: Instance | None) -> None:
     """Changing it would upgrade every Instance that uses it, in any namespace."""
     problem = (
         f'OperatorVersion "{name}" is in namespace "{cluster.namespace}" with other content, and '

@@ -30,16 +30,16 @@ class ClusterOptions:
     validate_install: bool = True
 
     @asynccontextmanager
-    async def connect(self) -> AsyncIterator["Cluster"]:
+    async def connect(self) -> AsyncIterator["ClusterClient"]:
         async with connect(self.kubeconfig, agent="kudo-cli", timeout=self.timeout) as client:
             discovery = Discovery(client)
             if self.validate_install:
                 await discovery.require(Operator, OperatorVersion, Instance)
-            yield Cluster(client, discovery, self.namespace or client.credentials.namespace)
+            yield ClusterClient(client, discovery, self.namespace or client.credentials.namespace)
 
 
 @dataclass(frozen=True)
-class Cluster:
+class ClusterClient:
     client: Client
     discovery: Discovery
     namespace: str
@@ -50,7 +50,7 @@ class Cluster:
     async def find(self, resource: type[Resource], name: str) -> Json | None:
         return await self.client.find(self.path(resource, name))
 
-    async def every(self, resource: type[Resource]) -> list[Json]:
+    async def list_all(self, resource: type[Resource]) -> list[Json]:
         items: list[Json] = (await self.client.get(self.path(resource)))["items"]
         return items
 
@@ -90,7 +90,7 @@ class Cluster:
         if body := await self.find(Instance, name):
             return body
         await self.require_namespace()
-        names = [each["metadata"]["name"] for each in await self.every(Instance)]
+        names = [each["metadata"]["name"] for each in await self.list_all(Instance)]
         hint = suggest(name, names) if names else "It has none. Choose another with --namespace."
         raise KudoError(f'There is no Instance "{name}" in namespace "{self.namespace}". {hint}')
 
@@ -113,7 +113,7 @@ class Cluster:
         completed = instance.status.completed
         return await self.version_at(*completed.operator_version_key) if completed else None
 
-    async def version_of(self, revision: Revision) -> ParsedVersion | None:
+    async def version_for_revision(self, revision: Revision) -> ParsedVersion | None:
         """As it was then, even if the OperatorVersion has since been edited or deleted."""
         parsed_version = await self.version_at(*revision.operator_version_key)
         if parsed_version and parsed_version.content == revision.content:

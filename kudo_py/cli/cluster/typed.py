@@ -10,7 +10,7 @@ from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.status import STALLED, InstanceStatus
-from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.cluster.wait_conditions import NO_CONTROLLER
 from kudo_py.cli.cluster.waiting import Wait, until_ready, waiting
 from kudo_py.cli.output.text import warn
@@ -28,8 +28,8 @@ from kudo_py.packages.typed_kind import list_definitions, predict_rejection
 
 
 @dataclass(frozen=True)
-class Owner:
-    cluster: Cluster
+class TypedOwner:
+    cluster: ClusterClient
     kind: Kind
     body: Json
 
@@ -41,11 +41,11 @@ class Owner:
     def path(self) -> str:
         return self.kind.path(self.cluster.namespace, self.body["metadata"]["name"])
 
-    def speaking_for(self, instance: Instance) -> Instance:
+    def with_requested_parameters(self, instance: Instance) -> Instance:
         """With the parameters that are asked for, which the Instance may not have been given."""
         return instance.replace(spec=instance.spec.replace(parameters=self.typed.spec.parameters))
 
-    async def change(self, wanted: Instance, parsed_version: ParsedVersion) -> "Owner":
+    async def change(self, wanted: Instance, parsed_version: ParsedVersion) -> "TypedOwner":
         """Gives it the OperatorVersion and the parameters of `wanted`."""
         if self.typed.defaults.ignored:
             return await (await self._without_ignored()).change(wanted, parsed_version)
@@ -69,27 +69,27 @@ class Owner:
             version = {"name": parsed_version.name} | place
             spec[OWN_FIELD] = spec[OWN_FIELD] | {"operatorVersion": version}
         body = await self.cluster.set_fields_of(self.kind, typed.metadata, {"/spec": spec})
-        return Owner(self.cluster, self.kind, body)
+        return TypedOwner(self.cluster, self.kind, body)
 
-    async def _without_ignored(self) -> "Owner":
+    async def _without_ignored(self) -> "TypedOwner":
         """Removes the stored defaults first: setting a field to what it holds would not count."""
         typed = self.typed
         spec = {k: v for k, v in self.body["spec"].items() if k not in typed.defaults.ignored}
         note = f"/metadata/annotations/{well_known.IGNORED_DEFAULTS.replace('/', '~1')}"
         fields = {"/spec": spec, note: "{}"}  # The controller removes an empty one.
         body = await self.cluster.set_fields_of(self.kind, typed.metadata, fields)
-        return Owner(self.cluster, self.kind, body)
+        return TypedOwner(self.cluster, self.kind, body)
 
     async def until_ready(self, instance: Instance, seconds: float | None) -> None:
         """Once its status tells of this spec, so does the Instance's, or it says why not."""
         async with waiting(self.cluster, instance, seconds, transient=True) as wait:
             with wait.expecting_controller(NO_CONTROLLER):  # The default shard keeps typed objects.
-                await self._until_passed_on(wait)
+                await self._until_propagated(wait)
         await until_ready(
             self.cluster, await self.cluster.instance(instance.metadata.name), seconds
         )
 
-    async def _until_passed_on(self, wait: Wait) -> None:
+    async def _until_propagated(self, wait: Wait) -> None:
         metadata = self.typed.metadata
         async with aclosing(wait.states(self.kind, metadata.name, metadata.uid)) as states:
             async for body in states:
@@ -103,17 +103,17 @@ class Owner:
                 instance = await self.cluster.instance(metadata.name)
                 if instance.spec.operator_version.name == self.typed.spec.operator_version.name:
                     return
-                wait.holdup = status.conditions[0].message
+                wait.waiting_for = status.conditions[0].message
 
     async def until_gone(self, wait: Wait) -> None:
-        metadata, wait.holdup = self.typed.metadata, f"Waiting for {self.typed} to go"
+        metadata, wait.waiting_for = self.typed.metadata, f"Waiting for {self.typed} to go"
         async with aclosing(wait.states(self.kind, metadata.name, metadata.uid)) as states:
             async for body in states:
                 if body is None:
                     return
 
 
-async def owner_of(cluster: Cluster, instance: Instance) -> Owner | None:
+async def find_owner(cluster: ClusterClient, instance: Instance) -> TypedOwner | None:
     for reference in instance.metadata.owner_references:
         if reference["apiVersion"] == TYPED_API_VERSION:
             kind = await cluster.discovery.find(TYPED_API_VERSION, reference["kind"])
@@ -121,11 +121,11 @@ async def owner_of(cluster: Cluster, instance: Instance) -> Owner | None:
                 kind.path(cluster.namespace, reference["name"])
             )
             if kind and body and body["metadata"]["uid"] == reference["uid"]:
-                return Owner(cluster, kind, body)
+                return TypedOwner(cluster, kind, body)
     return None
 
 
-def upgrade_advice(owner: Owner, instance: Instance, version: str, package: str) -> KudoError:
+def upgrade_error(owner: TypedOwner, instance: Instance, version: str, package: str) -> KudoError:
     patch = json.dumps({"spec": {OWN_FIELD: {"operatorVersion": {"name": version}}}})
     return KudoError(
         f"This Instance belongs to {owner.typed}, which runs only shared versions. Nothing was "
@@ -136,7 +136,7 @@ def upgrade_advice(owner: Owner, instance: Instance, version: str, package: str)
     )
 
 
-async def require_kind(cluster: Cluster, version: ParsedVersion) -> None:
+async def require_kind(cluster: ClusterClient, version: ParsedVersion) -> None:
     """Only the controller knows which namespaces are shared, and it notes that on its CRDs."""
     client = cluster.client
     try:

@@ -17,11 +17,11 @@ NO_CONTROLLER = (
     "No controller has taken up the Instance. Is one running? Start it with `kudo controller`."
 )
 SUSPENSION = "The Instance is suspended: no plan goes on until its spec.suspend is false."
-SEQUELS = (Cause.FAILURE, Cause.ROLLBACK)
+FOLLOW_UP_CAUSES = (Cause.FAILURE, Cause.ROLLBACK)
 """The causes of runs that only follow another's failure."""
 
 
-def why_unattended(instance: Instance) -> str:
+def no_controller_advice(instance: Instance) -> str:
     if not (shard := sharding.holder_of(instance.metadata.labels)):
         return NO_CONTROLLER
     return (
@@ -68,7 +68,7 @@ def is_idle(first: Instance, instance: Instance | None) -> bool:
 def require_success(instance: Instance) -> None:
     """Of the latest run. One that was requested can fail without stalling the Instance."""
     _fail_if_stalled(instance)
-    run = next((run for run in instance.status.runs if run.cause not in SEQUELS), None)
+    run = next((run for run in instance.status.runs if run.cause not in FOLLOW_UP_CAUSES), None)
     if run and run.status is State.FATAL_ERROR and run.reason != SUPERSEDED:
         raise KudoError(f'Plan "{run.plan}" failed: {run.message}')
 
@@ -94,7 +94,7 @@ def runs_since(first: Instance, instance: Instance) -> list[Run]:
     ]
 
 
-def holdup(instance: Instance) -> str:
+def why_not_ready(instance: Instance) -> str:
     """Why the Instance is not ready, in the controller's words, or else nothing."""
     status = instance.status
     condition = status.condition(STALLED) or status.condition(READY)
@@ -103,15 +103,15 @@ def holdup(instance: Instance) -> str:
     return condition.message if condition and is_observed(instance) else ""
 
 
-def holdup_beside_plans(instance: Instance) -> str:
+def progress_note(instance: Instance) -> str:
     """Unless a plan's steps or an error will say it."""
     status = instance.status
     if _is_held_by_suspension(instance):
         return SUSPENSION
-    return "" if status.active_run or status.condition(STALLED) else holdup(instance)
+    return "" if status.active_run or status.condition(STALLED) else why_not_ready(instance)
 
 
-def require_moving_queue(instance: Instance) -> None:
+def require_unblocked_queue(instance: Instance) -> None:
     """After a failure, requests still run; and with a faulty spec, at the installed revision."""
     status, stalled = instance.status, instance.status.condition(STALLED)
     if stalled and stalled.reason not in (PLAN_FAILED, ROLLED_BACK, RECOVERY_EXHAUSTED):
@@ -139,7 +139,7 @@ def _still_asks_for(written: Instance, instance: Instance) -> bool:
 
 
 @dataclass
-class Answer:
+class PlanExecutionTracker:
     """Remembers its run, since the status names only that of the latest request."""
 
     number: int | None = None

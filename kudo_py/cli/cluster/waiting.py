@@ -12,24 +12,24 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.progress import PlanStatus
 from kudo_py.api.status import Attempt
 from kudo_py.cli.cluster import wait_conditions
-from kudo_py.cli.cluster.resources import Cluster
-from kudo_py.cli.output.displays import Show, display
+from kudo_py.cli.cluster.resources import ClusterClient
+from kudo_py.cli.output.progress import ShowProgress, progress_display
 from kudo_py.cli.output.text import say, warn
 from kudo_py.engine.spec.desired_state import is_observed
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Kind, Listed, follow
 
-Verdict = Callable[[Instance, Instance | None], bool]
+WaitCondition = Callable[[Instance, Instance | None], bool]
 """Takes the Instance as it was when the wait began, and as it is now, if it still exists."""
 
-_PATIENCE_SECONDS = 10
+_SECONDS_BEFORE_HINT = 10
 
 
 @dataclass
 class Wait:
-    cluster: Cluster
-    show: Show
-    holdup: str = ""
+    cluster: ClusterClient
+    show: ShowProgress
+    waiting_for: str = ""
     outage: str = ""
     plans: dict[str, PlanStatus] = field(default_factory=dict)
 
@@ -39,8 +39,8 @@ class Wait:
     @contextmanager
     def expecting_controller(self, advice: str) -> Iterator[asyncio.TimerHandle]:
         """The advice is given after a while, unless the block has ended or has cancelled it."""
-        self.holdup = advice
-        hint = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, warn, advice)
+        self.waiting_for = advice
+        hint = asyncio.get_running_loop().call_later(_SECONDS_BEFORE_HINT, warn, advice)
         try:
             yield hint
         finally:
@@ -49,26 +49,24 @@ class Wait:
     async def for_instance(
         self,
         first: Instance,
-        is_over: Verdict,
+        is_over: WaitCondition,
         is_current: Callable[[Instance], bool] = is_observed,
     ) -> Instance:
         """Returns the last state that was seen. Only one that `is_current` explains the wait."""
         latest = first
         states = self.states(Kind.of(Instance), first.metadata.name, first.metadata.uid)
-        with self.expecting_controller(wait_conditions.why_unattended(first)) as hint:
+        with self.expecting_controller(wait_conditions.no_controller_advice(first)) as hint:
             if is_current(first):
-                self.holdup = wait_conditions.holdup(first)
+                self.waiting_for = wait_conditions.why_not_ready(first)
             async with aclosing(states):
                 async for body in states:
                     instance = Instance.model_validate(body) if body else None
                     latest = instance or latest
                     if is_current(latest):
                         hint.cancel()
-                        self.holdup = wait_conditions.holdup(latest)
+                        self.waiting_for = wait_conditions.why_not_ready(latest)
                     self.plans |= _plans_to_show(first, latest, self.plans)
-                    self.note(
-                        wait_conditions.holdup_beside_plans(latest) if is_current(latest) else ""
-                    )
+                    self.note(wait_conditions.progress_note(latest) if is_current(latest) else "")
                     if is_over(first, instance):
                         self.note()
                         break
@@ -77,7 +75,9 @@ class Wait:
     async def states(self, kind: Kind, name: str, uid: str) -> AsyncGenerator[Json | None, None]:
         """Each state of one object, and None once it is gone."""
         cluster = self.cluster
-        events = follow(cluster.client, kind, cluster.namespace, name=name, on_error=self._endure)
+        events = follow(
+            cluster.client, kind, cluster.namespace, name=name, on_error=self._on_watch_error
+        )
         async with aclosing(events):
             async for event in events:
                 self.outage = ""
@@ -89,7 +89,7 @@ class Wait:
                     if event.deleted:
                         yield None
 
-    def _endure(self, error: KudoError) -> None:
+    def _on_watch_error(self, error: KudoError) -> None:
         """A restart of the API server is no reason to give up. A refusal is."""
         refusals = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
         if not isinstance(error, ApiError) or error.code in refusals:
@@ -101,9 +101,9 @@ class Wait:
 
 @asynccontextmanager
 async def waiting(
-    cluster: Cluster, instance: Instance, seconds: float | None, *, transient: bool = False
+    cluster: ClusterClient, instance: Instance, seconds: float | None, *, transient: bool = False
 ) -> AsyncIterator[Wait]:
-    with display(await cluster.version_to_show(instance), transient=transient) as show:
+    with progress_display(await cluster.version_to_show(instance), transient=transient) as show:
         wait = Wait(cluster, show)
         try:
             async with asyncio.timeout(seconds):
@@ -111,12 +111,16 @@ async def waiting(
         except TimeoutError:
             raise KudoError(
                 f'Gave up waiting for Instance "{instance.metadata.name}" after {seconds} s. '
-                f"Nothing was cancelled; --wait-time sets the limit.\n{wait.outage or wait.holdup}"
+                "Nothing was cancelled; --wait-time sets the limit.\n"
+                f"{wait.outage or wait.waiting_for}"
             ) from None
 
 
 async def until_ready(
-    cluster: Cluster, written: Instance, seconds: float | None, replaced: Attempt | None = None
+    cluster: ClusterClient,
+    written: Instance,
+    seconds: float | None,
+    replaced: Attempt | None = None,
 ) -> None:
     async with waiting(cluster, written, seconds) as wait:
         await wait.for_instance(written, partial(wait_conditions.is_ready, replaced=replaced))

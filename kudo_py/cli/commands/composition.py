@@ -7,11 +7,11 @@ import click
 
 from kudo_py.api.base import Json
 from kudo_py.cli.arguments import options
-from kudo_py.cli.cluster.discovery_queries import ask
+from kudo_py.cli.cluster.discovery_queries import query_route
 from kudo_py.cli.cluster.resources import ClusterOptions
 from kudo_py.cli.output import mermaid
-from kudo_py.cli.output.formats import formatted
-from kudo_py.cli.output.text import Node, note, printable, tree
+from kudo_py.cli.output.formats import format_data
+from kudo_py.cli.output.text import Node, format_tree, note, printable
 from kudo_py.discovery.composition import parts, route
 from kudo_py.discovery.question import Question
 from kudo_py.discovery.reader import Reader
@@ -51,18 +51,18 @@ async def composition(
       kudo composition instance db
       kudo composition Postgres '*' -o mermaid
     """
-    answer = route.composition if output == "json" else _trees
-    roots = await ask(access, answer, kind=kind, instance=name, group=group)
+    answer = route.composition if output == "json" else _fetch_trees
+    roots = await query_route(access, answer, kind=kind, instance=name, group=group)
     if output == "json":
-        click.echo(formatted(roots, output), nl=False)
+        click.echo(format_data(roots, output), nl=False)
     elif output == "mermaid":
         click.echo("\n  ".join(("flowchart LR", *flowchart(roots))))
     else:
         for root in roots:
-            click.echo(tree(drawn(root)))
+            click.echo(format_tree(tree_node(root)))
 
 
-async def _trees(reader: Reader, question: Question) -> list[Json]:
+async def _fetch_trees(reader: Reader, question: Question) -> list[Json]:
     """For people: with the root's kind as it is spelt, and with a word if there is nothing."""
     roots, kind = await route.composition(reader, question), await reader.kind_in(question)
     if not roots:
@@ -75,12 +75,12 @@ async def _trees(reader: Reader, question: Question) -> list[Json]:
     return [root | {"Kind": kind.name} for root in roots]
 
 
-def drawn(node: Json) -> Node:
+def tree_node(node: Json) -> Node:
     state, _, detail = node["Status"].partition(": ")
     badge = click.style(f"[{state}]", fg=_COLOURS[state][0])
     title = printable(f"{node['Kind']} {node['Name']}")
     label = f"{title} {badge}" + (f" ({printable(detail)})" if detail else "")
-    return Node(label, [drawn(child) for child in node["Children"]])
+    return Node(label, [tree_node(child) for child in node["Children"]])
 
 
 def flowchart(roots: list[Json]) -> Iterator[str]:

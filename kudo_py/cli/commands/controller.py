@@ -13,22 +13,22 @@ _ACCOUNT = re.compile(
 )
 
 
-def _namespace(_context: click.Context, _option: click.Parameter, text: str | None) -> str:
+def _parse_namespace(_context: click.Context, _option: click.Parameter, text: str | None) -> str:
     if text is not None and not DNS_LABEL.fullmatch(text):
         raise click.BadParameter(f"{text!r} cannot be the name of a namespace.")
     return text or ""
 
 
-def _namespaces(
+def _parse_namespaces(
     context: click.Context, option: click.Parameter, text: str | None
 ) -> frozenset[str] | None:
     if text is None or text == "*":
         return None
     names = filter(None, (name.strip() for name in text.split(",")))
-    return frozenset(_namespace(context, option, name) for name in names)
+    return frozenset(_parse_namespace(context, option, name) for name in names)
 
 
-def _shard(_context: click.Context, _option: click.Parameter, text: str | None) -> str:
+def _parse_shard(_context: click.Context, _option: click.Parameter, text: str | None) -> str:
     from kudo_py.engine.base import sharding
 
     if text is not None and not sharding.is_key(text):
@@ -36,7 +36,7 @@ def _shard(_context: click.Context, _option: click.Parameter, text: str | None) 
     return text or sharding.DEFAULT
 
 
-def _account(
+def _parse_account(
     _context: click.Context, _option: click.Parameter, text: str | None
 ) -> tuple[str, str] | None:
     if text is None:
@@ -52,13 +52,13 @@ def _account(
     "-n",
     "--namespace",
     metavar="NAME",
-    callback=_namespace,
+    callback=_parse_namespace,
     help="Serve only this namespace, and need no rights outside it.",
 )
 @click.option(
     "--default-identity",
     metavar="NAMESPACE/NAME",
-    callback=_account,
+    callback=_parse_account,
     help="The ServiceAccount to act as for an Instance that names none. Without this, such an "
     "Instance has all the controller's rights.",
 )
@@ -71,7 +71,7 @@ def _account(
 @click.option(
     "--shared-namespaces",
     metavar="NAMES",
-    callback=_namespaces,
+    callback=_parse_namespaces,
     help="Where Instances of other namespaces may take an OperatorVersion from, separated by "
     "commas. By default, and with *, anywhere.",
 )
@@ -83,7 +83,7 @@ def _account(
 @click.option(
     "--shard",
     metavar="KEY",
-    callback=_shard,
+    callback=_parse_shard,
     help="Serve the Instances labelled sharding.kudo.dev/key=KEY, in place of the unlabelled ones. "
     "It implies --leader-elect, with the Lease kudo-shard-KEY.",
 )
@@ -93,7 +93,7 @@ def _account(
     help="Serve the validating webhook here, with a certificate that it issues and renews.",
 )
 @daemons.log_format_option
-@daemons.level_option
+@daemons.log_level_option
 def controller(
     kubeconfig: str | None,
     namespace: str,
@@ -129,4 +129,4 @@ def controller(
     )
     elects = leader_elect or bool(shard)
     settings = Settings(kubeconfig, tenancy, elects, http_address, webhook_address, shard)
-    daemons.run_logged(main.run(settings), log_format, level)
+    daemons.run_with_logging(main.run(settings), log_format, level)

@@ -19,7 +19,9 @@ from kudo_py.errors import KudoError, listing
 _ZERO = r"(0+(\.0*)?|\.0+)"
 
 
-def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
+def _parse_seconds(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> int | None:
     if text is None or re.fullmatch(f"{_ZERO}|({_ZERO}(ms|[smh]))+", text):
         return None
     if (length := times.duration_of(text)) is None:
@@ -46,7 +48,7 @@ def diagnostics() -> None:
 )
 @click.option(
     "--log-since",
-    callback=_seconds,
+    callback=_parse_seconds,
     metavar="DURATION",
     help="Only logs newer than this, such as 15m or 2h. By default, all.",
 )

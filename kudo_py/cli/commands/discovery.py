@@ -14,7 +14,7 @@ from kudo_py.cli.arguments import daemons
 )
 @daemons.address_option("--http-address", help="Serve /healthz and /readyz here.")
 @daemons.log_format_option
-@daemons.level_option
+@daemons.log_level_option
 def discovery(
     kubeconfig: str | None,
     address: tuple[str, int],
@@ -29,4 +29,4 @@ def discovery(
     """
     from kudo_py.discovery.server import main
 
-    daemons.run_logged(main.run(kubeconfig, address, http_address), log_format, level)
+    daemons.run_with_logging(main.run(kubeconfig, address, http_address), log_format, level)

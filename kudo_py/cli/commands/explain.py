@@ -3,10 +3,10 @@
 import click
 
 from kudo_py.cli.arguments import options
-from kudo_py.cli.cluster.discovery_queries import ask
+from kudo_py.cli.cluster.discovery_queries import query_route
 from kudo_py.cli.cluster.resources import ClusterOptions
 from kudo_py.cli.commands.man import topic_options
-from kudo_py.cli.output.formats import formatted
+from kudo_py.cli.output.formats import format_data
 from kudo_py.discovery.manuals.explanation import schema_asked_for
 from kudo_py.discovery.terminal import harmless
 from kudo_py.engine.manual.sections import described, paragraphs, titled
@@ -29,9 +29,11 @@ async def explain(
       kudo explain Instance.spec.parameters --instance cache
       kudo explain Moodle.MoodleSpec -o json
     """
-    schema = await ask(access, schema_asked_for, kind=path, operatorVersion=version, **topic)
+    schema = await query_route(
+        access, schema_asked_for, kind=path, operatorVersion=version, **topic
+    )
     if output:
-        click.echo(formatted(schema.node, output), nl=False)
+        click.echo(format_data(schema.node, output), nl=False)
     else:
         fields = titled("Fields", map(described, schema.entries()))
         click.echo(harmless(paragraphs(described(schema.entry(path)), fields)))

@@ -11,8 +11,8 @@ from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster.resources import ClusterOptions
-from kudo_py.cli.output.formats import formatted, yaml_stream
-from kudo_py.cli.output.text import Node, printable, say, show_table, tree
+from kudo_py.cli.output.formats import format_data, yaml_stream
+from kudo_py.cli.output.text import Node, format_tree, printable, say, show_table
 from kudo_py.engine.triggers.plan_runs import in_order
 
 _ALL = "all"
@@ -43,13 +43,15 @@ async def get(what: str, output: str | None, access: ClusterOptions) -> None:
     singular, such as `instance`, works too.
     """
     async with access.connect() as cluster:
-        bodies = [body for resource in _RESOURCES[what] for body in await cluster.every(resource)]
+        bodies = [
+            body for resource in _RESOURCES[what] for body in await cluster.list_all(resource)
+        ]
         if not bodies:
             await cluster.require_namespace()
     for body in bodies:
         body["metadata"].pop("managedFields", None)
     if output == "json":
-        click.echo(formatted(bodies, output), nl=False)
+        click.echo(format_data(bodies, output), nl=False)
     elif output == "yaml":
         click.echo(yaml_stream(bodies) + "...\n" if bodies else "", nl=False)
     elif what == PlanRun.PLURAL:
@@ -58,8 +60,8 @@ async def get(what: str, output: str | None, access: ClusterOptions) -> None:
     else:
         subject = "operators including their versions and instances" if what == _ALL else what
         say(f'List of current installed {subject} in namespace "{cluster.namespace}":')
-        nodes = nested(bodies) if what == _ALL else [Node(_name(body)) for body in bodies]
-        click.echo(tree(Node(".", nodes)))
+        nodes = nested_nodes(bodies) if what == _ALL else [Node(_name(body)) for body in bodies]
+        click.echo(format_tree(Node(".", nodes)))
 
 
 def _row(plan_run: PlanRun) -> tuple[str, ...]:
@@ -67,7 +69,7 @@ def _row(plan_run: PlanRun) -> tuple[str, ...]:
     return plan_run.metadata.name, spec.instance, spec.plan, status.status or "", status.reason
 
 
-def nested(bodies: list[Json]) -> list[Node]:
+def nested_nodes(bodies: list[Json]) -> list[Node]:
     """Nothing is left out for want of a parent: the parent is shown as missing."""
     of_kind = defaultdict(list)
     for body in bodies:

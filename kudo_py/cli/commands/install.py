@@ -8,10 +8,15 @@ from kudo_py.api.base import Json, Resource
 from kudo_py.api.instance import Instance
 from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.cli.arguments import changes, options
-from kudo_py.cli.arguments.lookup import Lookup, in_cluster_option, lookup_options, package_argument
-from kudo_py.cli.cluster.preflight import rehearse
+from kudo_py.cli.arguments.package_finder import (
+    PackageFinder,
+    finder_options,
+    in_cluster_option,
+    package_argument,
+)
+from kudo_py.cli.cluster.preflight import run_preflight
 from kudo_py.cli.cluster.publishing import publish, require_kubernetes
-from kudo_py.cli.cluster.resources import Cluster, ClusterOptions
+from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
 from kudo_py.cli.cluster.waiting import until_ready
 from kudo_py.cli.output.formats import show_manifests
 from kudo_py.cli.output.text import say, warn
@@ -35,7 +40,7 @@ from kudo_py.render import Renderer
 )
 @click.option("--dry-run", is_flag=True, help="Only show what would be made, with no cluster.")
 @options.output_option
-@lookup_options
+@finder_options
 @in_cluster_option
 @options.parameter_options
 @options.wait_options
@@ -43,7 +48,7 @@ from kudo_py.render import Renderer
 @options.asynchronous
 async def install(
     reference: str,
-    lookup: Lookup,
+    finder: PackageFinder,
     in_cluster: bool,
     name: str | None,
     skip_instance: bool,
@@ -85,30 +90,32 @@ async def install(
     if account and not is_valid_name(account):
         raise click.UsageError(f"--service-account {account!r} is not a name. {NAME_RULE}")
 
-    async def rehearsed(namespace: str, cluster: Cluster | None) -> Instance | None:
+    async def prepare_instance(namespace: str, cluster: ClusterClient | None) -> Instance | None:
         if skip_instance:
             return None
-        instance, target = changes.installed(name, family.package.parsed_version(namespace), given)
+        instance, desired = changes.prepare_install(
+            name, family.package.parsed_version(namespace), given
+        )
         spec = instance.spec.replace(service_account_name=account or "")
         if output:
             spec = spec.replace(
-                parameters=with_nulls_in_text(target.parsed_version, spec.parameters)
+                parameters=with_nulls_in_text(desired.parsed_version, spec.parameters)
             )
         instance = instance.replace(spec=spec)
-        await rehearse(family, renderer, instance, target, cluster)
+        await run_preflight(family, renderer, instance, desired, cluster)
         return instance
 
     async with Renderer() as renderer:
-        family = await lookup.family(reference, renderer, access if in_cluster else None)
+        family = await finder.find_family(reference, renderer, access if in_cluster else None)
         if dry_run:
             namespace = access.namespace or family.package.operator_version.metadata.namespace
-            instance = await rehearsed(namespace or "default", None)
+            instance = await prepare_instance(namespace or "default", None)
             # Each version would repeat its Operator, and kustomize refuses an object given twice.
             with_operators = not (skip_instance and output)
             show_manifests(_manifests(family, instance, namespace, with_operators), output)
             return
         async with access.connect() as cluster:
-            if instance := await rehearsed(cluster.namespace, cluster):
+            if instance := await prepare_instance(cluster.namespace, cluster):
                 await _require_free(cluster, instance.metadata.name)
             await require_kubernetes(cluster, family)
 
@@ -140,7 +147,7 @@ def _manifests(
     return list(unique.values())
 
 
-async def _require_free(cluster: Cluster, name: str) -> None:
+async def _require_free(cluster: ClusterClient, name: str) -> None:
     if body := await cluster.find(Instance, name):
         fix = (
             "It is being deleted: wait for that with `kudo uninstall --wait`."
@@ -153,12 +160,16 @@ async def _require_free(cluster: Cluster, name: str) -> None:
 
 
 async def _create_namespace(
-    cluster: Cluster, package: LoadedPackage, renderer: Renderer, name: str | None, given: Json
+    cluster: ClusterClient,
+    package: LoadedPackage,
+    renderer: Renderer,
+    name: str | None,
+    given: Json,
 ) -> None:
     parsed_version = _with_nothing_required(package).parsed_version(cluster.namespace)
-    instance, target = changes.installed(name, parsed_version, given)
+    instance, desired = changes.prepare_install(name, parsed_version, given)
     body = await render_namespace(
-        package, renderer, cluster.namespace, instance.metadata.name, target.revision.parameters
+        package, renderer, cluster.namespace, instance.metadata.name, desired.revision.parameters
     )
     try:
         await cluster.client.create(NAMESPACE.path(), body)

@@ -4,9 +4,9 @@ import click
 
 from kudo_py.cli.arguments import options
 from kudo_py.cli.arguments.options import Command
-from kudo_py.cli.cluster.discovery_queries import ask
+from kudo_py.cli.cluster.discovery_queries import query_route
 from kudo_py.cli.cluster.resources import ClusterOptions
-from kudo_py.cli.output.formats import formatted
+from kudo_py.cli.output.formats import format_data
 from kudo_py.discovery import manuals
 
 _LISTS = {"functions": manuals.functions, "configurables": manuals.configurables}
@@ -58,6 +58,9 @@ async def man(
         raise click.UsageError("A manual is text. For data, add --only to -o.")
     topic |= {"kind": kind, "operatorVersion": version}
     if only:
-        click.echo(formatted(await ask(access, _LISTS[only], **topic), output or "yaml"), nl=False)
+        click.echo(
+            format_data(await query_route(access, _LISTS[only], **topic), output or "yaml"),
+            nl=False,
+        )
     else:
-        click.echo(await ask(access, manuals.man, **topic), nl=False)
+        click.echo(await query_route(access, manuals.man, **topic), nl=False)

@@ -7,9 +7,9 @@ import click
 
 from kudo_py.api.base import Json
 from kudo_py.cli.arguments import options
-from kudo_py.cli.cluster.discovery_queries import ask
+from kudo_py.cli.cluster.discovery_queries import query_route
 from kudo_py.cli.cluster.resources import ClusterOptions
-from kudo_py.cli.output.formats import formatted
+from kudo_py.cli.output.formats import format_data
 from kudo_py.cli.output.text import note, say, show_table
 from kudo_py.discovery.provenance import route
 from kudo_py.discovery.provenance.recorded import NoRecordError
@@ -59,15 +59,17 @@ async def provenance(
       kudo provenance postgres db --start 3 --end 5
       kudo provenance postgres db --field users --value alice
     """
-    reply = await ask(access, _here_or_by_the_server, instance=name, **asked)
+    reply = await query_route(access, _fetch_provenance, instance=name, **asked)
     if output:
-        click.echo(formatted(reply, output), nl=False)
+        click.echo(format_data(reply, output), nl=False)
         return
     if "answer" in reply:
         say(reply["answer"])
     elif "changes" in reply:
         say(f"From revision {reply['start']} to {reply['end']}:")
-        for line in [_spelt(each, in_full=True) for each in reply["changes"]] or ["No difference."]:
+        for line in [_format_change(each, in_full=True) for each in reply["changes"]] or [
+            "No difference."
+        ]:
             say(f"  {line}")
     else:
         _show(reply["revisions"])
@@ -75,7 +77,7 @@ async def provenance(
         note(each)
 
 
-async def _here_or_by_the_server(reader: Reader, question: Question) -> Json:
+async def _fetch_provenance(reader: Reader, question: Question) -> Json:
     """Few may read its records, but it shows them to whoever may read the object."""
     try:
         return await route.provenance(reader, question)
@@ -101,7 +103,7 @@ def _show(revisions: list[Json]) -> None:
 
 def _rows(revision: Json, *, is_oldest: bool) -> Iterator[list[str]]:
     blank, changes = [""] * (len(_HEADINGS) - 1), revision["changes"]
-    lines = [_spelt(each) for each in changes[:_MAX_CHANGES]]
+    lines = [_format_change(each) for each in changes[:_MAX_CHANGES]]
     if changes[_MAX_CHANGES:]:
         lines.append(f"(and {len(changes) - _MAX_CHANGES} more: see --start and --end)")
     if is_oldest:
@@ -114,7 +116,7 @@ def _rows(revision: Json, *, is_oldest: bool) -> Iterator[list[str]]:
     yield from ([*blank, line] for line in others)
 
 
-def _spelt(change: Json, *, in_full: bool = False) -> str:
+def _format_change(change: Json, *, in_full: bool = False) -> str:
     values = [change[side] for side in ("from", "to") if side in change]
     texts = [json.dumps(each, ensure_ascii=False) if in_full else shown(each) for each in values]
     detail = " -> ".join(texts) or f"{change['change']} (secret)"

@@ -109,7 +109,10 @@ async def index(
     Example:
       kudo repo index ./site --overwrite
     """
-    base, other = _either("--url", url, url_repo), _either("--merge", merge, merge_repo)
+    base, other = (
+        _url_from_flags("--url", url, url_repo),
+        _url_from_flags("--merge", merge, merge_repo),
+    )
     path = folder / INDEX
     if path.exists() and not overwrite:
         raise KudoError(f"{path} already exists. Add --overwrite to replace it.")
@@ -124,7 +127,7 @@ async def index(
     say(f"index {path} created.")
 
 
-def _either(flag: str, url: str | None, name: str | None) -> str | None:
+def _url_from_flags(flag: str, url: str | None, name: str | None) -> str | None:
     if url is not None and name:
         raise click.UsageError(f"Give {flag} or {flag}-repo, not both.")
     if url is not None:

@@ -3,7 +3,7 @@
 import click
 
 from kudo_py.cli.arguments import options
-from kudo_py.cli.arguments.lookup import repo_option, sources
+from kudo_py.cli.arguments.package_finder import package_sources, repo_option
 from kudo_py.cli.output.text import say, show_table
 from kudo_py.packages.versions import PackageRelease
 
@@ -21,7 +21,7 @@ async def search(text: str, repo: str | None, all_versions: bool) -> None:
     Example:
       kudo search zoo --all-versions
     """
-    releases = await sources(repo).releases()
+    releases = await package_sources(repo).releases()
     by_name: dict[str, list[PackageRelease]] = {}
     for release in sorted(releases, key=PackageRelease.sort_key, reverse=True):
         if text.casefold() in release.name.casefold():

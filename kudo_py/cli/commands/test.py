@@ -143,24 +143,24 @@ def test(
             )
             if report:
                 write_report(report, results, time.monotonic() - start)
-            _sum_up(results)
+            _show_summary(results)
             if cluster.sandbox and suite.keeps_cluster:
                 keep_running(cluster.sandbox, say)
     except KudoError as error:
         if report and not results:
-            write_report(report, _none_started(cases, error), time.monotonic() - start)
+            write_report(report, _results_of_failed_start(cases, error), time.monotonic() - start)
         raise
     if any(result.failure for result in results):
         click.get_current_context().exit(TESTS_FAILED)
 
 
-def _none_started(cases: Sequence[Case], error: KudoError) -> list[CaseResult]:
+def _results_of_failed_start(cases: Sequence[Case], error: KudoError) -> list[CaseResult]:
     return [
         CaseResult(case, failure="the suite could not start", detail=str(error)) for case in cases
     ]
 
 
-def _sum_up(results: Sequence[CaseResult]) -> None:
+def _show_summary(results: Sequence[CaseResult]) -> None:
     failed = [result for result in results if result.failure]
     for result in failed:
         click.secho("\n" + printable(f"{result.case.name} {result.failure}"), bold=True)

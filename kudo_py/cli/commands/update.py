@@ -6,7 +6,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.cli.arguments import changes, options
 from kudo_py.cli.cluster import previewing, typed
-from kudo_py.cli.cluster.preflight import rehearse_stored
+from kudo_py.cli.cluster.preflight import run_stored_preflight
 from kudo_py.cli.cluster.resources import ClusterOptions
 from kudo_py.cli.cluster.waiting import until_ready
 from kudo_py.cli.output.text import say, warn
@@ -53,21 +53,21 @@ async def update(
         raise click.UsageError(f'"{both}" is both set and unset. Choose one.')
     async with access.connect() as cluster:
         current = await cluster.instance(name)
-        if owner := await typed.owner_of(cluster, current):
-            current = owner.speaking_for(current)
-        wanted, target = changes.updated(
+        if owner := await typed.find_owner(cluster, current):
+            current = owner.with_requested_parameters(current)
+        wanted, desired = changes.prepare_update(
             current, await cluster.parsed_version(current), given, unset
         )
         if dry_run:
-            await previewing.show_change(cluster, wanted, target)
+            await previewing.show_change(cluster, wanted, desired)
             return
         if same(wanted.spec.parameters, current.spec.parameters):
             warn(f"Instance {name} already has these values, so no plan runs for them.")
         elif owner:
-            await rehearse_stored(wanted, target, cluster)
-            owner = await owner.change(wanted, target.parsed_version)
+            await run_stored_preflight(wanted, desired, cluster)
+            owner = await owner.change(wanted, desired.parsed_version)
         else:
-            await rehearse_stored(wanted, target, cluster)
+            await run_stored_preflight(wanted, desired, cluster)
             body = await cluster.set_fields(current, {"/spec/parameters": wanted.spec.parameters})
             current = Instance.model_validate(body)
         say(f"Instance {name} was updated.")  # Either way, as KUDO's scripts expect.

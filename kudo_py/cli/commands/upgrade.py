@@ -7,11 +7,16 @@ import click
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.cli.arguments import changes, options
-from kudo_py.cli.arguments.lookup import Lookup, in_cluster_option, lookup_options, package_argument
+from kudo_py.cli.arguments.package_finder import (
+    PackageFinder,
+    finder_options,
+    in_cluster_option,
+    package_argument,
+)
 from kudo_py.cli.cluster import previewing, typed
-from kudo_py.cli.cluster.preflight import rehearse
+from kudo_py.cli.cluster.preflight import run_preflight
 from kudo_py.cli.cluster.publishing import check_publishable, publish, require_kubernetes
-from kudo_py.cli.cluster.resources import Cluster, ClusterOptions
+from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
 from kudo_py.cli.cluster.waiting import until_ready
 from kudo_py.cli.output.text import say, warn
 from kudo_py.engine.spec.desired_state import DesiredState, public_digest, resolve
@@ -22,7 +27,7 @@ from kudo_py.render import Renderer
 @click.command()
 @package_argument
 @options.instance_option
-@lookup_options
+@finder_options
 @in_cluster_option
 @options.parameter_options
 @previewing.dry_run_option
@@ -31,7 +36,7 @@ from kudo_py.render import Renderer
 @options.asynchronous
 async def upgrade(
     reference: str,
-    lookup: Lookup,
+    finder: PackageFinder,
     in_cluster: bool,
     name: str,
     given: Json,
@@ -55,30 +60,30 @@ async def upgrade(
       kudo upgrade ./my-operator --instance db
     """
     async with Renderer() as renderer:
-        family = await lookup.family(reference, renderer, access if in_cluster else None)
+        family = await finder.find_family(reference, renderer, access if in_cluster else None)
         async with access.connect() as cluster:
             current = await cluster.instance(name)
             old, last_completed = await _versions(cluster, current)
             new = family.package.parsed_version(cluster.namespace)
-            wanted, target = changes.upgraded(current, old, new, given, last_completed)
-            await rehearse(family, renderer, wanted, target, cluster)
+            wanted, desired = changes.prepare_upgrade(current, old, new, given, last_completed)
+            await run_preflight(family, renderer, wanted, desired, cluster)
             await require_kubernetes(cluster, family)
-            if owner := await typed.owner_of(cluster, current):
-                raise typed.upgrade_advice(owner, current, new.name, reference)
+            if owner := await typed.find_owner(cluster, current):
+                raise typed.upgrade_error(owner, current, new.name, reference)
             if dry_run:
                 await check_publishable(cluster, family, upgrading=current)
-                await previewing.show_change(cluster, wanted, target)
+                await previewing.show_change(cluster, wanted, desired)
                 return
 
             await publish(cluster, family, upgrading=current)
             # The controller works from the stored OperatorVersion, whose digest may differ.
             stored = resolve(wanted, await cluster.parsed_version(wanted))
-            target = stored if isinstance(stored, DesiredState) else target
+            desired = stored if isinstance(stored, DesiredState) else desired
             fields: Json = {
                 "/spec/operatorVersion": wanted.spec.operator_version.to_json(),
                 "/spec/parameters": wanted.spec.parameters,
             }
-            if retried := changes.plan_to_retry(current, target):
+            if retried := changes.plan_to_retry(current, desired):
                 fields["/spec/planExecution"] = {"planName": retried, "uid": str(uuid4())}
             written = Instance.model_validate(await cluster.set_fields(current, fields))
             for dropped in sorted(current.spec.parameters.keys() - wanted.spec.parameters.keys()):
@@ -90,14 +95,14 @@ async def upgrade(
                 attempt = current.status.attempted
                 replaced = (
                     attempt
-                    if attempt and public_digest(attempt.digest) != target.revision.digest
+                    if attempt and public_digest(attempt.digest) != desired.revision.digest
                     else None
                 )
                 await until_ready(cluster, written, wait_time, replaced)
 
 
 async def _versions(
-    cluster: Cluster, instance: Instance
+    cluster: ClusterClient, instance: Instance
 ) -> tuple[ParsedVersion, ParsedVersion | None]:
     """The spec's, and the one that last completed. That stands in for a spec's that was deleted."""
     last_completed = await cluster.find_completed_version(instance)

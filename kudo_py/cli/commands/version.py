@@ -8,7 +8,7 @@ import click
 
 from kudo_py.api.base import Json
 from kudo_py.cli.arguments import options
-from kudo_py.cli.output.formats import formatted
+from kudo_py.cli.output.formats import format_data
 
 
 @click.command()
@@ -23,7 +23,7 @@ def version(output: str | None) -> None:
     """
     build = client_version()
     if output:
-        click.echo(formatted({"clientVersion": build}, output), nl=False)
+        click.echo(format_data({"clientVersion": build}, output), nl=False)
     else:
         details = f"kudo-py, Python {build['pythonVersion']}, {build['platform']}"
         click.echo(f"KUDO Version: {build['gitVersion']} ({details})")

@@ -10,7 +10,7 @@ from kudo_py import kyaml
 from kudo_py.api.base import Json
 
 
-def formatted(value: Any, output: str) -> str:
+def format_data(value: Any, output: str) -> str:
     return json.dumps(value, indent=2) + "\n" if output == "json" else kyaml.dump(value)
 
 
@@ -24,7 +24,7 @@ def show_manifests(objects: list[Json], output: str | None) -> None:
         click.echo(yaml_stream(objects), nl=False)
     elif output:
         whole = {"apiVersion": "v1", "kind": "List", "items": objects}
-        click.echo(formatted(whole, output), nl=False)
+        click.echo(format_data(whole, output), nl=False)
     else:
         for body in objects:
             click.echo(f"{body['kind'].lower()} {body['metadata']['name']} (dry run)")

@@ -70,7 +70,7 @@ def plan_node(
     return Node(label(f"Plan {plan.name}{plan_note}", plan, date), phases)
 
 
-def news(before: PlanStatus | None, plan: PlanStatus) -> Iterator[str]:
+def progress_lines(before: PlanStatus | None, plan: PlanStatus) -> Iterator[str]:
     """A line for the start of a run, for each step that has changed, and for its end."""
     title = f"Plan {plan.name}"
     if before is None:

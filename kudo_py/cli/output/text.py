@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import click
 
-_WIDEST = 100
+_MAX_COLUMN_WIDTH = 100
 
 
 @dataclass(frozen=True)
@@ -32,21 +32,21 @@ def note(text: str) -> None:
     click.echo(printable(text), file=sys.stderr)
 
 
-def complain(severity: str, text: str) -> None:
+def show_problem(severity: str, text: str) -> None:
     for line in f"{severity}: {text}".split("\n"):
         # Not `err=True`, which writes past the stand-in for stderr that a live tree puts there.
         click.echo(printable(line), file=sys.stderr)
 
 
 def warn(text: str) -> None:
-    complain("Warning", text)
+    show_problem("Warning", text)
 
 
 def show_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     lines = [[printable(cell) for cell in row] for row in (headings, *rows)]
     # A very long cell pushes its own row out of line, rather than all the others off the screen.
     fitting = (
-        [each for each in map(len, column) if each <= _WIDEST]
+        [each for each in map(len, column) if each <= _MAX_COLUMN_WIDTH]
         for column in zip(*lines, strict=True)
     )
     widths = [max(lengths) for lengths in fitting]
@@ -54,7 +54,7 @@ def show_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def tree(root: Node) -> str:
+def format_tree(root: Node) -> str:
     return "\n".join((root.label, *_branches(root.children, "")))
 
 

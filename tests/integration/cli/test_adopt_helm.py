@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kudo_py.cli.commands.adopt import command, handover
+from kudo_py.cli.commands.adopt import command, transfer
 from kudo_py.errors import KudoError
 from tests.support.charts import HEADING, write_chart
 from tests.support.manifests import resource
@@ -95,7 +95,7 @@ def test_it_resumes_and_can_be_undone(kudo, space, helm, tmp_path, monkeypatch):
     async def interrupt(*_):
         raise KudoError("The connection was lost.")
 
-    for module, step in ((command, "retire"), (handover, "offer")):
+    for module, step in ((command, "retire"), (transfer, "mark_adoptable")):
         with monkeypatch.context() as patch:
             patch.setattr(module, step, interrupt)
             assert "lost" in kudo.error("adopt helm db")

@@ -1,6 +1,6 @@
 """examples/confined, in a cluster that has nothing of deploy/."""
 
-from kudo_py.installation.manifests import Choices, container_of, deployment_in, manifests
+from kudo_py.installation.manifests import ManifestOptions, container_of, deployment_in, manifests
 from tests.integration.cli.conftest import Kudo
 from tests.support.cluster import Cluster, Controller
 from tests.support.installed import free_port, kubeconfig_as, token_of
@@ -20,7 +20,9 @@ def test_the_namespaces_admin_can_install_and_its_viewer_can_look(plane, kubectl
             space.wait_for("ClusterRole", role, lambda body: "operatorversions" in str(body))
 
         container = container_of(space.get("Deployment", "kudo-controller"))
-        assert container["image"] == container_of(deployment_in(manifests(Choices())))["image"]
+        assert (
+            container["image"] == container_of(deployment_in(manifests(ManifestOptions())))["image"]
+        )
         flags = [
             flag.replace("$(NAMESPACE)", space.name).replace(":8080", f"127.0.0.1:{free_port()}")
             for flag in container["args"][1:]

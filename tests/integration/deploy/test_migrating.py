@@ -7,7 +7,7 @@ import pytest
 from kudo_py import kyaml
 from kudo_py.api import uninstall_guard
 from kudo_py.api.crds import definitions
-from kudo_py.installation.outlook import Topic
+from kudo_py.installation.kudo_migration.findings import FindingCategory
 from kudo_py.sandbox import ControlPlane, SimulatedNode
 from tests.support.cluster import Cluster
 from tests.support.installed import ROOT, Replica
@@ -86,8 +86,8 @@ def findings(output):
     for line in output.splitlines():
         if line.startswith("  "):
             lines.append(line.strip())
-        elif line.removesuffix(":") in list(Topic):
-            found[Topic(line.removesuffix(":"))] = lines = []
+        elif line.removesuffix(":") in list(FindingCategory):
+            found[FindingCategory(line.removesuffix(":"))] = lines = []
         else:
             lines = []
     return found
@@ -147,18 +147,22 @@ def test_a_dry_run_says_what_would_change_or_break(init, plane, system):
     assert f"{WEBHOOK} deleted (dry run)" in out
     assert "instances.kudo.dev configured (dry run)" in out
     found, here = findings(out.replace(f"instance {space.name}/", "")), space.name
-    assert "absent" in found.pop(Topic.BROKEN)[0]
-    assert found.pop(Topic.HELD)[0].startswith('gone: Waiting for OperatorVersion "app-gone"')
+    assert "absent" in found.pop(FindingCategory.BROKEN)[0]
+    assert found.pop(FindingCategory.HELD)[0].startswith(
+        'gone: Waiting for OperatorVersion "app-gone"'
+    )
     assert found == {
-        Topic.RUNS: ['busy: plan "deploy" resumes'],
-        Topic.FAILED: ['bad: plan "deploy": No disk.'],
-        Topic.CONVERTED: ["old: t0.yaml: PodDisruptionBudget policy/v1beta1 becomes policy/v1"],
-        Topic.UNSERVED: ["old: t1.yaml: PodSecurityPolicy policy/v1beta1"],
-        Topic.CLASHES: [
+        FindingCategory.RUNS: ['busy: plan "deploy" resumes'],
+        FindingCategory.FAILED: ['bad: plan "deploy": No disk.'],
+        FindingCategory.CONVERTED: [
+            "old: t0.yaml: PodDisruptionBudget policy/v1beta1 becomes policy/v1"
+        ],
+        FindingCategory.UNSERVED: ["old: t1.yaml: PodSecurityPolicy policy/v1beta1"],
+        FindingCategory.CLASHES: [
             "two: t1.yaml: ConfigMap differs is also rendered by one. "
             "It cannot be shared, since it differs in data.value."
         ],
-        Topic.RIGHTS: [
+        FindingCategory.RIGHTS: [
             f'instance default/guest: its OperatorVersion is in namespace "{here}"',
             "wide: t0.yaml: ClusterRole x is cluster-scoped",
             'wide: t1.yaml: ResourceQuota x takes "create resourcequotas", which `admin` lacks',
@@ -168,7 +172,7 @@ def test_a_dry_run_says_what_would_change_or_break(init, plane, system):
     }
 
     system.kubectl("apply", "-k", ROOT / "deploy/kudo-compatible")
-    assert Topic.RIGHTS not in findings(init("--upgrade --dry-run").out)
+    assert FindingCategory.RIGHTS not in findings(init("--upgrade --dry-run").out)
 
 
 def test_ours_starts_only_when_theirs_has_gone_and_misses_no_edit(init, plane, system):
@@ -259,7 +263,7 @@ def test_over_the_crds_and_objects_of_kudo_itself(corpus, init, system):
     found = findings(init("--upgrade").out)
     assert stored() == before
     without_our_webhook(system)
-    [resumed], [failed] = found[Topic.RUNS], found[Topic.FAILED]
+    [resumed], [failed] = found[FindingCategory.RUNS], found[FindingCategory.FAILED]
     assert spaces.pop("01-deploy-in-progress").name in resumed
     assert spaces.pop("04-fatal-error").name in failed
     with Replica(system.cluster):

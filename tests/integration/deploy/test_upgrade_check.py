@@ -1,6 +1,6 @@
 """`kudo init --upgrade --dry-run`, over Instances that this controller runs."""
 
-from kudo_py.installation.outlook import Topic
+from kudo_py.installation.kudo_migration.findings import FindingCategory
 from tests.integration.cli.conftest import Kudo
 from tests.support.cluster import Cluster
 
@@ -12,7 +12,7 @@ def test_it_finds_nothing_amiss_with_the_bundled_databases(plane, init):
         for operator in ("postgres", "etcd", "mariadb -p password=in-the-spec"):
             kudo(f"install {operator} --instance {operator.split()[0]} --wait")
         out = init("--upgrade --dry-run").out
-        assert [topic for topic in Topic if topic in out] == [], out
+        assert [topic for topic in FindingCategory if topic in out] == [], out
 
         kudo("plan trigger --instance postgres --name switchover -p to=1 --wait")
         cluster.controller.kill()

@@ -14,8 +14,8 @@ def upgrade(tmp_path):
         before = ("1.0.0", "1.9.0"), with_parameter("name: legacy")
         old = load_package(write_package(tmp_path / "old", *before)).parsed_version("default")
         new = load_package(write_package(tmp_path / "new", *edits)).parsed_version("default")
-        instance, _ = changes.installed("db", old, {"legacy": "x", "replicas": "2"})
-        return changes.upgraded(instance, old, new, {"greeting": "hi"})[0].spec
+        instance, _ = changes.prepare_install("db", old, {"legacy": "x", "replicas": "2"})
+        return changes.prepare_upgrade(instance, old, new, {"greeting": "hi"})[0].spec
 
     return run
 

@@ -4,9 +4,9 @@ import click
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import PlanStatus
-from kudo_py.cli.commands.get import nested
-from kudo_py.cli.output.plan_tree import instance_node, news, plan_node
-from kudo_py.cli.output.text import Node, tree
+from kudo_py.cli.commands.get import nested_nodes
+from kudo_py.cli.output.plan_tree import instance_node, plan_node, progress_lines
+from kudo_py.cli.output.text import Node, format_tree
 
 
 def plan(status, *steps):
@@ -16,7 +16,7 @@ def plan(status, *steps):
 
 
 def lines(before, after):
-    return [click.unstyle(line) for line in news(before, after)]
+    return [click.unstyle(line) for line in progress_lines(before, after)]
 
 
 def test_lines_tell_only_what_has_changed():
@@ -39,7 +39,7 @@ def test_text_from_the_cluster_cannot_steer_the_terminal():
     status = plan("IN_PROGRESS", ("a\x1b[2J", "ERROR", "one\ntwo\r\x9b1m\u202e"))
     shown = r"a\x1b[2J [ERROR] (one two\r\x9b1m\u202e)"
 
-    assert click.unstyle(tree(plan_node(status, None))).endswith(f"└── Step {shown}")
+    assert click.unstyle(format_tree(plan_node(status, None))).endswith(f"└── Step {shown}")
     assert lines(None, status)[1] == f"  Step main/{shown}"
 
 
@@ -54,7 +54,7 @@ def test_nesting_leaves_out_nothing_that_lacks_a_parent():
         body("Instance", "a", operatorVersion={"name": "web-1"}),
         body("Instance", "b", operatorVersion={"name": "web-1", "namespace": "shared"}),
     ]
-    assert tree(Node(".", nested(bodies))).splitlines() == [
+    assert format_tree(Node(".", nested_nodes(bodies))).splitlines() == [
         ".",
         "├── web",
         "│   └── web-1",
@@ -75,7 +75,7 @@ def test_of_a_status_that_kudo_wrote_the_latest_plan_is_the_active_one():
         }.items()
     }
     stored = Instance.model_validate({"metadata": {"name": "db"}, "status": {"planStatus": plans}})
-    assert click.unstyle(tree(instance_node(stored, None))).splitlines()[1:] == [
+    assert click.unstyle(format_tree(instance_node(stored, None))).splitlines()[1:] == [
         "├── Plan backup [NOT ACTIVE]",
         "└── Plan deploy [COMPLETE], last updated 2021-01-02 15:04:05",
     ]

@@ -7,7 +7,7 @@ import pytest
 
 from kudo_py import kyaml
 from kudo_py.installation.manifests import (
-    Choices,
+    ManifestOptions,
     account_of,
     container_of,
     deployment_in,
@@ -22,7 +22,7 @@ DIGEST = f"sha256:{'ab' * 32}"
 
 
 def deployment(installed=None, **choices):
-    return deployment_in(manifests(Choices(**choices), installed))
+    return deployment_in(manifests(ManifestOptions(**choices), installed))
 
 
 def installed(image, release=VERSION, **choices):
@@ -71,7 +71,7 @@ def test_an_upgrade_keeps_the_pull_policy_and_the_account():
 
 
 def test_a_chosen_account_gets_the_controllers_roles_and_is_not_created():
-    objects = manifests(Choices(account="ops"))
+    objects = manifests(ManifestOptions(account="ops"))
     assert {
         describe(each): each["subjects"][0]["name"] for each in objects if "subjects" in each
     } == {

@@ -5,13 +5,13 @@ import pytest
 from kudo_py.api.crds import RESOURCES, definitions
 from kudo_py.api.instance import Instance
 from kudo_py.errors import KudoError
-from kudo_py.installation.manifests import Choices, deployment_in, manifests
-from kudo_py.installation.versions import check_fields_survive, check_move
+from kudo_py.installation.manifests import ManifestOptions, deployment_in, manifests
+from kudo_py.installation.versions import check_no_fields_lost, check_version_change
 
 
 def deployment(release_and_tag):
     release, tag = release_and_tag.split()
-    body = deployment_in(manifests(Choices(tag=tag)))
+    body = deployment_in(manifests(ManifestOptions(tag=tag)))
     body["metadata"]["labels"]["app.kubernetes.io/version"] = release
     return body
 
@@ -33,8 +33,10 @@ def status_fields(definition):
 def test_each_direction_needs_its_own_flag(old, new, needed, message):
     flags = {"upgrade": True, "downgrade": True}
     with pytest.raises(KudoError, match=message):
-        check_move(deployment(old), deployment(new), **flags | {needed: False})
-    check_move(deployment(old), deployment(new), **{flag: flag == needed for flag in flags})
+        check_version_change(deployment(old), deployment(new), **flags | {needed: False})
+    check_version_change(
+        deployment(old), deployment(new), **{flag: flag == needed for flag in flags}
+    )
 
 
 def test_only_fields_that_would_be_lost_are_named():
@@ -42,6 +44,6 @@ def test_only_fields_that_would_be_lost_are_named():
     status_fields(newer)["inventory"]["items"]["properties"]["drift"] = {
         "properties": {"since": {"type": "string"}}
     }
-    check_fields_survive(ours, newer)
+    check_no_fields_lost(ours, newer)
     with pytest.raises(KudoError, match=r"lost: v1beta1\.status\.inventory\.\*\.drift\. Use"):
-        check_fields_survive(newer, ours)
+        check_no_fields_lost(newer, ours)

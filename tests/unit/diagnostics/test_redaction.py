@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from kudo_py.diagnostics.bundle import only_about
+from kudo_py.diagnostics.bundle import filter_controller_log
 from kudo_py.diagnostics.redaction import REDACTED, Scrubber, without_old_settings
 from kudo_py.diagnostics.secrets import looks_secret, secret_values
 from tests.support.manifests import resource
@@ -148,7 +148,7 @@ def test_a_pod_keeps_what_is_not_secret():
 def test_the_controllers_lines_about_other_instances_are_left_out():
     lines = [json.dumps({"instance": each}) for each in ("a/db", None, "a/db2")]
     lines += ["12:00 INFO instance=a/db ran", "12:00 INFO instance=b/db ran", "[]", ""]
-    kept = only_about({"a/db"}, "\n".join(lines)).split("\n")
+    kept = filter_controller_log({"a/db"}, "\n".join(lines)).split("\n")
     assert kept == [lines[index] for index in (0, 1, 3, 5, 6)]
 
 

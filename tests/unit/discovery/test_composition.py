@@ -1,7 +1,7 @@
 import click
 import pytest
 
-from kudo_py.cli.commands.composition import drawn, flowchart
+from kudo_py.cli.commands.composition import flowchart, tree_node
 from kudo_py.discovery.composition import parts, tree
 from kudo_py.discovery.composition.leads import Sought, leads_from, selector_for
 from kudo_py.discovery.kinds import Kinds
@@ -102,5 +102,5 @@ def test_a_tree_has_limits_and_a_natural_order():
 def test_names_stay_text_and_health_has_a_colour():
     node = {"Kind": "Role", "Name": 'a"]\n<b>\x1b', "Status": "Failed: x: \x07", "Children": []}
     badge = click.style("[Failed]", fg="red")
-    assert drawn(node).label == rf'Role a"] <b>\x1b {badge} (x: \x07)'
+    assert tree_node(node).label == rf'Role a"] <b>\x1b {badge} (x: \x07)'
     assert next(flowchart([node])) == 'n0["Role a#34;#93;#10;#60;b#62;#27;<br>Failed"]:::Failed'

@@ -8,12 +8,12 @@ from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster.publishing import check_publishable, publish
-from kudo_py.cli.cluster.resources import Cluster, ClusterOptions
+from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
 from kudo_py.cli.cluster.waiting import until_ready
-from kudo_py.cli.commands.adopt import handover, obstacles
-from kudo_py.cli.commands.adopt.drafting import Draft, chart_for, draft_for
-from kudo_py.cli.commands.adopt.release import Release, find_release, retire
-from kudo_py.cli.commands.adopt.surveying import Survey, survey
+from kudo_py.cli.commands.adopt import checks, transfer
+from kudo_py.cli.commands.adopt.comparison import Comparison, compare_release
+from kudo_py.cli.commands.adopt.drafting import AdoptionDraft, build_draft, load_chart
+from kudo_py.cli.commands.adopt.release import StoredRelease, find_release, retire
 from kudo_py.cli.output.text import note, say
 from kudo_py.engine.adoption import pods, records
 from kudo_py.engine.adoption.origin import values_secret
@@ -82,25 +82,27 @@ async def helm(
         release = await find_release(cluster, name)
         if instance := await _adopted_already(cluster, release):
             if not dry_run:
-                await handover.record_uid(cluster, instance)
+                await transfer.record_uid(cluster, instance)
             say(f"instance {cluster.namespace}/{name} has adopted the release already")
         else:
             stored = records.objects_in(release.stored.get("manifest") or "")
-            await obstacles.require_no_flux(cluster, stored, is_accepted=accept_differences)
-            files = chart_for(release, chart, repo, helm_program(note))
-            draft = draft_for(release, files, cluster.namespace, account or "")
-            found = await _checked(cluster, release, draft, accept_differences=accept_differences)
+            await checks.require_no_flux(cluster, stored, is_accepted=accept_differences)
+            files = load_chart(release, chart, repo, helm_program(note))
+            draft = build_draft(release, files, cluster.namespace, account or "")
+            found = await _check_release(
+                cluster, release, draft, accept_differences=accept_differences
+            )
             instance = await _adopt(cluster, release, draft, found, dry_run=dry_run)
         if instance and wait:
             await until_ready(cluster, instance, wait_time)
 
 
-async def _adopted_already(cluster: Cluster, release: Release) -> Instance | None:
+async def _adopted_already(cluster: ClusterClient, release: StoredRelease) -> Instance | None:
     if (body := await cluster.find(Instance, release.name)) is None:
         return None
     instance = Instance.model_validate(body)
-    is_its_heir = release.is_retired and well_known.HELM_RELEASE in instance.metadata.annotations
-    if instance.deleting or not is_its_heir:
+    is_adopted = release.is_retired and well_known.HELM_RELEASE in instance.metadata.annotations
+    if instance.deleting or not is_adopted:
         raise KudoError(
             f'Instance "{release.name}" already exists in namespace "{cluster.namespace}", and the '
             "release's Instance needs that name. `kubectl delete --cascade=orphan` deletes an "
@@ -109,53 +111,62 @@ async def _adopted_already(cluster: Cluster, release: Release) -> Instance | Non
     return instance
 
 
-async def _checked(
-    cluster: Cluster, release: Release, draft: Draft, *, accept_differences: bool
-) -> Survey:
-    found = await survey(cluster, release, draft)
-    await obstacles.require_no_other_owner(cluster, release.name, found.parts)
-    obstacles.require_no_duplicate_keys(found.parts)
-    await obstacles.require_rights(cluster, draft.instance.spec.service_account_name, found.parts)
-    _describe(release, draft, found)
-    if any(part.differences for part in found.parts) and not accept_differences:
+async def _check_release(
+    cluster: ClusterClient,
+    release: StoredRelease,
+    draft: AdoptionDraft,
+    *,
+    accept_differences: bool,
+) -> Comparison:
+    found = await compare_release(cluster, release, draft)
+    await checks.require_no_other_owner(cluster, release.name, found.objects)
+    checks.require_no_duplicate_keys(found.objects)
+    await checks.require_rights(cluster, draft.instance.spec.service_account_name, found.objects)
+    _show_comparison(release, draft, found)
+    if any(obj.differences for obj in found.objects) and not accept_differences:
         problem = "Adopting would change what is running, as shown above, so nothing was written."
         advice = "Make the release match with `helm upgrade`, or add --accept-differences."
         if release.is_retired:
             advice = (
                 "An earlier adoption has retired the release, so its values may be out of date. "
-                f"Give it back to Helm with `{_revival(cluster, release)}`. {advice}"
+                f"Give it back to Helm with `{_return_to_helm_command(cluster, release)}`. {advice}"
             )
         raise KudoError(f"{problem} {advice}")
     return found
 
 
-def _describe(release: Release, draft: Draft, found: Survey) -> None:
+def _show_comparison(release: StoredRelease, draft: AdoptionDraft, found: Comparison) -> None:
     name, parameters = release.name, draft.instance.spec.parameters
     say(
         f"Release {name}, revision {release.origin.revision}, becomes an Instance of "
-        f"{draft.target.parsed_version.name}."
+        f"{draft.desired.parsed_version.name}."
     )
     if parameters:
         say(f"Parameters: {', '.join(parameters)}")
     if draft.secret_values:
         say(f"Parameters from Secret {values_secret(name)}: {', '.join(draft.secret_values)}")
     restarts = []
-    for part in found.parts:
-        for difference in part.differences:
-            say(f"  differs: {part.ref}: {draft.redactor.redact(difference)}")
-        if part.is_taken_hook or not (part.differences or part.is_hook):
-            say(f"  {'adopt' if part.rendered else 'leave'}: {part.ref}")
-        if part.changes_pods and part.live and pods.is_workload(part.live) and not part.is_hook:
-            restarts.append(str(part.ref))
+    for obj in found.objects:
+        for difference in obj.differences:
+            say(f"  differs: {obj.ref}: {draft.redactor.redact(difference)}")
+        if obj.is_taken_hook or not (obj.differences or obj.is_hook):
+            say(f"  {'adopt' if obj.rendered else 'leave'}: {obj.ref}")
+        if obj.changes_pods and obj.live and pods.is_workload(obj.live) and not obj.is_hook:
+            restarts.append(str(obj.ref))
     say(f"Pods that would restart: {', '.join(restarts)}" if restarts else "No pod would restart.")
 
 
 async def _adopt(
-    cluster: Cluster, release: Release, draft: Draft, found: Survey, *, dry_run: bool
+    cluster: ClusterClient,
+    release: StoredRelease,
+    draft: AdoptionDraft,
+    found: Comparison,
+    *,
+    dry_run: bool,
 ) -> Instance | None:
     """The release is retired before any object is touched, and the Instance comes last."""
     family, subject = ResolvedPackages([draft.package]), f"{cluster.namespace}/{release.name}"
-    secrets = await handover.secrets_for(cluster, draft, found)
+    secrets = await transfer.build_secrets(cluster, draft, found)
     await _require_free_version(cluster, draft)
     await check_publishable(cluster, family, creating=draft.instance)
     if dry_run:
@@ -163,27 +174,27 @@ async def _adopt(
         return None
     await publish(cluster, family)
     for secret in secrets:
-        await handover.write_secret(cluster, secret)
+        await transfer.write_secret(cluster, secret)
     await retire(cluster, release)
     say(f"release {subject} retired")
-    for part in found.parts:
-        await handover.offer(cluster, part)
-    created = await handover.create_instance(cluster, draft, found)
+    for obj in found.objects:
+        await transfer.mark_adoptable(cluster, obj)
+    created = await transfer.create_instance(cluster, draft, found)
     say(f"instance {subject} created")
     say("To go back to Helm:")
     say(f"  kubectl delete instance {release.name} -n {cluster.namespace} --cascade=orphan")
-    say(f"  {_revival(cluster, release)}")
+    say(f"  {_return_to_helm_command(cluster, release)}")
     return created
 
 
-def _revival(cluster: Cluster, release: Release) -> str:
+def _return_to_helm_command(cluster: ClusterClient, release: StoredRelease) -> str:
     """Return the command that gives a retired release back to Helm."""
     subject = f"{release.kind.plural} -n {cluster.namespace}"
     selector = f"owner={records.RETIRED},name={release.name}"
     return f"kubectl label {subject} -l {selector} owner=helm --overwrite"
 
 
-async def _require_free_version(cluster: Cluster, draft: Draft) -> None:
+async def _require_free_version(cluster: ClusterClient, draft: AdoptionDraft) -> None:
     """A chart that is rebuilt from a release lacks the comments of the one that was imported."""
     ours = draft.package.operator_version
     theirs = await cluster.find(OperatorVersion, ours.metadata.name)

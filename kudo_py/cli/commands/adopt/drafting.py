@@ -8,7 +8,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Metadata, Reference
 from kudo_py.api.instance import Instance, InstanceSpec, ParameterSource, SecretKeyRef
 from kudo_py.cli.arguments import options
-from kudo_py.cli.commands.adopt.release import Release
+from kudo_py.cli.commands.adopt.release import StoredRelease
 from kudo_py.engine.adoption import records
 from kudo_py.engine.adoption.origin import values_secret
 from kudo_py.engine.adoption.values import Exposure, as_text
@@ -30,16 +30,16 @@ from kudo_py.render.helm.files import ChartError, Files, flattened, map_in, text
 
 
 @dataclass(frozen=True)
-class Draft:
+class AdoptionDraft:
     package: LoadedPackage
     instance: Instance
-    target: DesiredState
+    desired: DesiredState
     secret_values: dict[str, str]
     """By the name of the parameter."""
     redactor: Redactor
 
 
-def chart_for(release: Release, given: str | None, repo: str | None, helm: str) -> Files:
+def load_chart(release: StoredRelease, given: str | None, repo: str | None, helm: str) -> Files:
     """Return the chart that the user gives, or else the one that the release stores."""
     name, version = (dig(release.stored, ("chart", "metadata", key)) for key in ("name", "version"))
     if given is None:
@@ -67,7 +67,9 @@ def chart_for(release: Release, given: str | None, repo: str | None, helm: str) 
     return chart
 
 
-def draft_for(release: Release, chart: Files, namespace: str, account: str) -> Draft:
+def build_draft(
+    release: StoredRelease, chart: Files, namespace: str, account: str
+) -> AdoptionDraft:
     values = release.stored.get("config") or {}
     try:
         package = stored_release.build_package(chart, values)
@@ -92,7 +94,7 @@ def draft_for(release: Release, chart: Files, namespace: str, account: str) -> D
     spec = InstanceSpec(
         operator_version=Reference(name=parsed_version.name),
         parameters=with_nulls_in_text(parsed_version, public),
-        parameters_from=tuple(_source(release, name) for name in secret),
+        parameters_from=tuple(_parameter_source(release, name) for name in secret),
         service_account_name=account,
     )
     labels = {well_known.OPERATOR: parsed_version.spec.operator.name}
@@ -104,20 +106,20 @@ def draft_for(release: Release, chart: Files, namespace: str, account: str) -> D
     origin = release.origin.replace(
         public_names=tuple(sorted(filter(redactor.holds_secret, names)))
     )
-    notes = {well_known.HELM_RELEASE: canonical(origin.to_json())}
-    instance = Instance(metadata=metadata.replace(annotations=notes), spec=spec)
+    annotations = {well_known.HELM_RELEASE: canonical(origin.to_json())}
+    instance = Instance(metadata=metadata.replace(annotations=annotations), spec=spec)
 
     texts = {name: as_text(value) for name, value in secret.items()}
     read = {
         name: external_values.from_secret(parsed_version.settable[name], texts[name])
         for name in texts
     }
-    target = resolve(instance, parsed_version, external_values.ExternalValues(read))
-    if isinstance(target, Blocker):
-        raise KudoError(f"The release's values do not fit an Instance. {target.message}")
-    return Draft(package, instance, target, texts, redactor)
+    desired = resolve(instance, parsed_version, external_values.ExternalValues(read))
+    if isinstance(desired, Blocker):
+        raise KudoError(f"The release's values do not fit an Instance. {desired.message}")
+    return AdoptionDraft(package, instance, desired, texts, redactor)
 
 
-def _source(release: Release, name: str) -> ParameterSource:
+def _parameter_source(release: StoredRelease, name: str) -> ParameterSource:
     key = SecretKeyRef(name=values_secret(release.name), key=external_values.kept_key(name))
     return ParameterSource(name=name, secret_key_ref=key)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from kudo_py.api.base import Json
-from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.engine.adoption import records
 from kudo_py.engine.adoption.origin import AdoptedRelease
 from kudo_py.engine.adoption.records import HELM, RETIRED, label
@@ -23,7 +23,7 @@ _ADVICE_IF_PENDING = "Wait for Helm to finish, or if it was interrupted, run `he
 
 
 @dataclass(frozen=True)
-class Release:
+class StoredRelease:
     name: str
     kind: Kind
     """Of its records."""
@@ -41,22 +41,27 @@ class Release:
         by_number = {int(label(each, "version")): each for each in self.history}
         last = number = max(by_number)
         while number in by_number:
-            said = str(dig(records.release_in(by_number[number]), ("info", "description")))
-            if said == "Install complete":  # Also of `helm install --replace`, at any revision.
+            description = str(dig(records.release_in(by_number[number]), ("info", "description")))
+            if (
+                description == "Install complete"
+            ):  # Also of `helm install --replace`, at any revision.
                 number = 1
-            if not (back := re.fullmatch(r"Rollback to (\d+)", said)) or int(back[1]) >= number:
+            if (
+                not (back := re.fullmatch(r"Rollback to (\d+)", description))
+                or int(back[1]) >= number
+            ):
                 break
             number = int(back[1])
         return AdoptedRelease(revision=last, rendered_as=number)
 
 
-async def find_release(cluster: Cluster, name: str) -> Release:
+async def find_release(cluster: ClusterClient, name: str) -> StoredRelease:
     """Return the release, provided that it is deployed."""
     for owner in (HELM, RETIRED):
         for kind in (SECRET, CONFIG_MAP):
             if history := await _history(cluster, kind, name, owner):
                 _require_deployed(name, history[-1])
-                return Release(name, kind, history, records.release_in(history[-1]))
+                return StoredRelease(name, kind, history, records.release_in(history[-1]))
     await cluster.require_namespace()
     path, query = SECRET.path(cluster.namespace), {"labelSelector": f"owner={HELM}"}
     listed = (await cluster.client.get(path, query, accept=_METADATA))["items"]
@@ -65,7 +70,7 @@ async def find_release(cluster: Cluster, name: str) -> Release:
     raise KudoError(f'There is no Helm release "{name}" in namespace "{cluster.namespace}". {hint}')
 
 
-async def retire(cluster: Cluster, release: Release) -> None:
+async def retire(cluster: ClusterClient, release: StoredRelease) -> None:
     """Hide its records from Helm. The newest goes last, so Helm never takes an older one for it."""
     changed = f'Helm changed release "{release.name}" just now. Run the command again.'
     for record in () if release.is_retired else release.history:
@@ -82,7 +87,7 @@ async def retire(cluster: Cluster, release: Release) -> None:
         raise KudoError(changed)
 
 
-async def _history(cluster: Cluster, kind: Kind, name: str, owner: str) -> list[Json]:
+async def _history(cluster: ClusterClient, kind: Kind, name: str, owner: str) -> list[Json]:
     query = {"labelSelector": records.selector(name, owner)}
     items = (await cluster.client.get(kind.path(cluster.namespace), query))["items"]
     return records.in_order(each | {"kind": kind.name} for each in items)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.cli.cluster.resources import Cluster
-from kudo_py.cli.commands.adopt.drafting import Draft
+from kudo_py.cli.cluster.resources import ClusterClient
+from kudo_py.cli.commands.adopt.drafting import AdoptionDraft
 from kudo_py.engine.charts.lookups import Query
 from kudo_py.engine.spec.parsed_version import DEPLOY
 from kudo_py.errors import KudoError
@@ -27,7 +27,7 @@ class Renderings(NamedTuple):
     reads_clock: bool
 
 
-async def renderings(cluster: Cluster, draft: Draft) -> Renderings:
+async def render_twice(cluster: ClusterClient, draft: AdoptionDraft) -> Renderings:
     reads_clock = False
 
     async def render(answers: Answers) -> RenderedChart:
@@ -38,7 +38,7 @@ async def renderings(cluster: Cluster, draft: Draft) -> Renderings:
 
     async with Renderer() as renderer:
         renderer.capabilities = partial(capabilities, cluster.client)
-        order = order_for(renderer, draft.instance.metadata, draft.target, DEPLOY, (1, ""), None)
+        order = order_for(renderer, draft.instance.metadata, draft.desired, DEPLOY, (1, ""), None)
         lookups = Lookups(render, partial(_look_up, cluster, draft.instance))
         try:
             first, second = await lookups.objects(), await lookups.objects()
@@ -54,7 +54,7 @@ async def renderings(cluster: Cluster, draft: Draft) -> Renderings:
     )
 
 
-async def _look_up(cluster: Cluster, instance: Instance, query: Query) -> Json:
+async def _look_up(cluster: ClusterClient, instance: Instance, query: Query) -> Json:
     kind = await cluster.discovery.find(query.api_version, query.kind)
     if kind is None or (kind.namespaced and query.lacks_namespace):
         return {}

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from kudo_py.cli.arguments import options
-from kudo_py.cli.arguments.lookup import plain_http_option, sources
+from kudo_py.cli.arguments.package_finder import package_sources, plain_http_option
 from kudo_py.cli.commands.package.verify import show_report
 from kudo_py.cli.output.text import printable, warn
 from kudo_py.errors import KudoError
@@ -43,7 +43,7 @@ async def create(folder: Path, destination: Path, overwrite: bool, output: str |
     Example:
       kudo package create ./my-operator --destination ./site
     """
-    whole = await resolve_bases(Folder.at(folder), sources(None))
+    whole = await resolve_bases(Folder.at(folder), package_sources(None))
     async with Renderer() as renderer:
         show_report(await verify(whole, renderer), output)
     package = load_package(whole)

@@ -7,9 +7,9 @@ import click
 
 from kudo_py.api.operator_version import Parameter, Plan, Step
 from kudo_py.cli.arguments import options
-from kudo_py.cli.arguments.lookup import Lookup, lookup_options
 from kudo_py.cli.arguments.options import Command
-from kudo_py.cli.output.text import Node, printable, say, show_table, tree
+from kudo_py.cli.arguments.package_finder import PackageFinder, finder_options
+from kudo_py.cli.output.text import Node, format_tree, printable, say, show_table
 from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.fields import is_required
@@ -26,11 +26,11 @@ def _package_options(command: Command) -> Command:
     argument = click.argument(
         "reference", metavar="[PACKAGE]", required=False, callback=options.not_empty
     )
-    return options.global_options(argument(lookup_options(command)))
+    return options.global_options(argument(finder_options(command)))
 
 
-async def _parsed_version(reference: str | None, lookup: Lookup) -> ParsedVersion:
-    return (await lookup.find(reference or f"./{find_package_folder()}")).parsed_version("")
+async def _parsed_version(reference: str | None, finder: PackageFinder) -> ParsedVersion:
+    return (await finder.find(reference or f"./{find_package_folder()}")).parsed_version("")
 
 
 @listing.command()
@@ -40,12 +40,12 @@ async def _parsed_version(reference: str | None, lookup: Lookup) -> ParsedVersio
 @click.option("--names", is_flag=True, help="Show only the names.")
 @options.asynchronous
 async def parameters(
-    reference: str | None, lookup: Lookup, descriptions: bool, required: bool, names: bool
+    reference: str | None, finder: PackageFinder, descriptions: bool, required: bool, names: bool
 ) -> None:
     """List the parameters of PACKAGE, or of the package here."""
     if descriptions + required + names > 1:
         raise click.UsageError("Give only one of --descriptions, --required and --names.")
-    parsed_version = await _parsed_version(reference, lookup)
+    parsed_version = await _parsed_version(reference, finder)
     rows = [
         (name, parsed_version.defaults.get(name), each.required, each.immutable, each.description)
         for name, each in sorted(parsed_version.parameters.items())
@@ -65,21 +65,21 @@ async def parameters(
 @_package_options
 @click.option("-t", "--with-tasks", is_flag=True, help="Add each step's tasks and templates.")
 @options.asynchronous
-async def plans(reference: str | None, lookup: Lookup, with_tasks: bool) -> None:
+async def plans(reference: str | None, finder: PackageFinder, with_tasks: bool) -> None:
     """Show the plans of PACKAGE, or of the package here, as a tree."""
-    parsed_version = await _parsed_version(reference, lookup)
+    parsed_version = await _parsed_version(reference, finder)
     nodes = [
         _plan(*each, parsed_version, with_tasks) for each in sorted(parsed_version.plans.items())
     ]
-    click.echo(tree(Node("plans", nodes)))
+    click.echo(format_tree(Node("plans", nodes)))
 
 
 @listing.command()
 @_package_options
 @options.asynchronous
-async def tasks(reference: str | None, lookup: Lookup) -> None:
+async def tasks(reference: str | None, finder: PackageFinder) -> None:
     """List the tasks of PACKAGE, or of the package here."""
-    declared = (await _parsed_version(reference, lookup)).spec.tasks
+    declared = (await _parsed_version(reference, finder)).spec.tasks
     if rows := [(each.name, each.kind, f"[{' '.join(task_templates(each))}]") for each in declared]:
         show_table(("Name", "Kind", "Resources"), rows)
     else:

@@ -8,7 +8,7 @@ import click
 
 from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.cli.arguments import options
-from kudo_py.cli.commands.package.prompts import ask, checked
+from kudo_py.cli.commands.package.prompts import ask, check_argument
 from kudo_py.cli.output.text import say
 from kudo_py.errors import listing
 from kudo_py.packages.authoring.scaffold import check_destination, write_scaffold
@@ -39,15 +39,15 @@ def new(name: str | None, interactive: bool, overwrite: bool) -> None:
     """
     if name is None and not interactive:
         raise click.UsageError("Give the operator's name, or --interactive.")
-    name = None if name is None else checked(name, _operator_name)
+    name = None if name is None else check_argument(name, _check_operator_name)
     if interactive or name is None:
-        name = ask("Operator name", _operator_name, default=name)
+        name = ask("Operator name", _check_operator_name, default=name)
     typed = ask("Folder", default=_FOLDER) if interactive else _FOLDER
     folder = Path(os.path.expanduser(typed))  # noqa: PTH111 (never raises)
     check_destination(folder, overwrite)
     identity = {"name": name}
     for key, (question, default) in _VERSIONS.items():
-        identity[key] = ask(question, _version, default=default) if interactive else default
+        identity[key] = ask(question, _check_version, default=default) if interactive else default
     identity["url"] = ask("Project URL", default="") if interactive else ""
     if kept := write_scaffold(folder, identity):
         say(f"Kept as they were: {listing(map(str, kept))}")
@@ -55,9 +55,9 @@ def new(name: str | None, interactive: bool, overwrite: bool) -> None:
     say(f"  cd {shlex.quote(str(folder))} && kudo package verify . && kudo test")
 
 
-def _operator_name(text: str) -> str:
+def _check_operator_name(text: str) -> str:
     return "" if is_valid_name(text) else f'"{text}" cannot name an operator. {NAME_RULE}'
 
 
-def _version(text: str) -> str:
+def _check_version(text: str) -> str:
     return "" if parse_version(text) is not None else "Give a semantic version, such as 1.2.0."

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 import click
 
-from kudo_py.cli.output.text import complain, printable
+from kudo_py.cli.output.text import printable, show_problem
 from kudo_py.errors import KudoError, listing, suggest
 
 Rule = Callable[[str], str]
@@ -32,13 +32,13 @@ def ask(question: str, *rules: Rule, default: str | None = None) -> str:
             return default
         if not (problem := _problem(answer, *rules)):
             return answer
-        complain("Error", problem)
+        show_problem("Error", problem)
 
 
 def ask_all(question: str, *rules: Rule) -> list[str]:
     """One answer or more."""
     answers = [ask(question, *rules)]
-    while answer := ask(f"{question} (blank to end)", new(answers), *rules, default=""):
+    while answer := ask(f"{question} (blank to end)", not_one_of(answers), *rules, default=""):
         answers.append(answer)
     return answers
 
@@ -54,7 +54,7 @@ def confirm(question: str, default: bool = False) -> bool:
     return ask(f"{question} (y, n)", yes_or_no, default="y" if default else "n")[0] in "yY"
 
 
-def checked(argument: str, *rules: Rule) -> str:
+def check_argument(argument: str, *rules: Rule) -> str:
     """Holds an argument to the rules for an answer."""
     if problem := _problem(argument.strip(), *rules):
         raise KudoError(problem)
@@ -65,7 +65,7 @@ def one_of(choices: Collection[str]) -> Rule:
     return lambda text: "" if text in choices else f'There is no "{text}". {suggest(text, choices)}'
 
 
-def new(taken: Collection[str]) -> Rule:
+def not_one_of(taken: Collection[str]) -> Rule:
     return lambda text: f'There is a "{text}" already. Choose another.' if text in taken else ""
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from kudo_py.cli.arguments import options
-from kudo_py.cli.arguments.lookup import plain_http_option, sources
+from kudo_py.cli.arguments.package_finder import package_sources, plain_http_option
 from kudo_py.cli.commands.package.verify import show_report
 from kudo_py.cli.output.text import note, say, warn
 from kudo_py.errors import KudoError
@@ -42,7 +42,7 @@ async def push(path: Path, reference: str, overwrite: bool) -> None:
     address = Address.parse(reference)
     if address.digest:
         raise KudoError("A digest comes from the content, and cannot be chosen. Leave it out.")
-    folder = await resolve_bases(open_folder(path), sources(None))
+    folder = await resolve_bases(open_folder(path), package_sources(None))
     async with Renderer() as renderer:
         report = await verify(folder, renderer)
     if not report.valid:
@@ -56,6 +56,6 @@ async def push(path: Path, reference: str, overwrite: bool) -> None:
     if not address.tag:
         address = address.at_version(package.release.operator_version)
     artifact = Artifact.from_archive(package.release, archive)
-    is_new = await sources(None).registries().push(address, artifact, overwrite)
+    is_new = await package_sources(None).registries().push(address, artifact, overwrite)
     note(f"Pushed {package.release}" if is_new else f"{package.release} was there already")
     say(str(replace(address, digest=oci_digest(artifact.manifest))))

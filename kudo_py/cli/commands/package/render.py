@@ -4,7 +4,12 @@ import click
 
 from kudo_py.api.base import Json
 from kudo_py.cli.arguments import changes, options
-from kudo_py.cli.arguments.lookup import Lookup, in_cluster_option, lookup_options, package_argument
+from kudo_py.cli.arguments.package_finder import (
+    PackageFinder,
+    finder_options,
+    in_cluster_option,
+    package_argument,
+)
 from kudo_py.cli.cluster.resources import ClusterOptions
 from kudo_py.cli.output.formats import yaml_stream
 from kudo_py.cli.output.text import warn
@@ -19,14 +24,14 @@ from kudo_py.render import Renderer
 @package_argument
 @options.new_instance_option
 @options.name_option("--plan", default=DEPLOY, show_default=True, help="The plan to render.")
-@lookup_options
+@finder_options
 @in_cluster_option
 @options.parameter_options
 @options.cluster_options
 @options.asynchronous
 async def render(
     reference: str,
-    lookup: Lookup,
+    finder: PackageFinder,
     in_cluster: bool,
     name: str | None,
     plan: str,
@@ -46,12 +51,14 @@ async def render(
       kudo package render ./valkey --instance cache -n shop -p password=s3cret
     """
     async with Renderer() as renderer:
-        local = (await lookup.family(reference, renderer, access if in_cluster else None)).package
+        local = (
+            await finder.find_family(reference, renderer, access if in_cluster else None)
+        ).package
         namespace = access.namespace or local.operator_version.metadata.namespace or "default"
         parsed_version = local.parsed_version(namespace)
         parameters, inputs = split_inputs(parsed_version, plan, given)
-        instance, target = changes.installed(name, parsed_version, parameters)
-        objects = await local.render(renderer, instance, target, plan, inputs, warn)
+        instance, desired = changes.prepare_install(name, parsed_version, parameters)
+        objects = await local.render(renderer, instance, desired, plan, inputs, warn)
     if outside := next((ref for ref in map(ref_of, objects) if ref.namespace), None):
         warn(namespaces.needs_account(outside))
     click.echo(yaml_stream(objects), nl=False)

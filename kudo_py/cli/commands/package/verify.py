@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from kudo_py.cli.arguments import options
-from kudo_py.cli.arguments.lookup import plain_http_option, sources
-from kudo_py.cli.output.formats import formatted
+from kudo_py.cli.arguments.package_finder import package_sources, plain_http_option
+from kudo_py.cli.output.formats import format_data
 from kudo_py.cli.output.text import say
 from kudo_py.errors import KudoError
 from kudo_py.packages import verify as linter
@@ -15,7 +15,9 @@ from kudo_py.packages.sources.resolver import open_folder
 from kudo_py.render import Renderer
 
 
-def _checks(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str]:
+def _parse_checks(
+    context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> list[str]:
     choice = click.Choice(linter.PARAM_CHECKS)
     names = (name.strip() for each in given for name in each.split(","))
     return [choice.convert(name, option, context) for name in names if name]
@@ -28,7 +30,7 @@ def _checks(context: click.Context, option: click.Parameter, given: tuple[str, .
     "--param-checks",
     multiple=True,
     metavar="CHECKS",
-    callback=_checks,
+    callback=_parse_checks,
     help="Also check the texts that describe parameters. With commas between, any of: "
     f"{', '.join(linter.PARAM_CHECKS)}.",
 )
@@ -44,9 +46,9 @@ async def verify(path: str, param_checks: list[str], output: str | None) -> None
     Example:
       kudo package verify ./operator --param-checks desc,type
     """
-    folder = await sources(None).fetch(path) if is_url(path) else open_folder(Path(path))
+    folder = await package_sources(None).fetch(path) if is_url(path) else open_folder(Path(path))
     async with Renderer() as renderer:
-        report = await linter.verify(folder, renderer, param_checks, sources(None))
+        report = await linter.verify(folder, renderer, param_checks, package_sources(None))
     show_report(report, output)
 
 
@@ -55,7 +57,7 @@ def show_report(report: linter.Report, output: str | None) -> None:
     errors, warnings = (list(map(str, each)) for each in (report.errors, report.warnings))
     if output:
         whole = {"errors": errors, "warnings": warnings, "valid": report.valid}
-        click.echo(formatted(whole, output), nl=False)
+        click.echo(format_data(whole, output), nl=False)
     else:
         for heading, lines in (("Warnings", warnings), ("Errors", errors)):
             for line in (heading, *lines) if lines else ():

@@ -2,7 +2,7 @@
 
 import click
 
-from kudo_py.cli.commands.plan import graph, history, logs, starting, status, steering
+from kudo_py.cli.commands.plan import controls, graph, history, logs, starting, status
 
 
 @click.group(
@@ -13,8 +13,8 @@ from kudo_py.cli.commands.plan import graph, history, logs, starting, status, st
         graph.graph,
         starting.trigger,
         starting.retry,
-        steering.approve,
-        steering.cancel,
+        controls.approve,
+        controls.cancel,
     ]
 )
 def plan() -> None:

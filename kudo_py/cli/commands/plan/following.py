@@ -7,7 +7,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import PlanStatus, State
 from kudo_py.cli.cluster import wait_conditions
-from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.cluster.waiting import Wait, waiting
 from kudo_py.engine.runs import progress
 from kudo_py.engine.spec.desired_state import is_observed
@@ -16,7 +16,7 @@ from kudo_py.kube import Kind
 
 
 async def until_complete(
-    cluster: Cluster, instance: Instance, plan_run: PlanRun, seconds: float | None
+    cluster: ClusterClient, instance: Instance, plan_run: PlanRun, seconds: float | None
 ) -> None:
     async with waiting(cluster, instance, seconds) as wait:
         tasks = [
@@ -33,7 +33,7 @@ async def until_complete(
 
 async def _follow_run(wait: Wait, instance: Instance, created: PlanRun) -> None:
     name, uid, plan = created.metadata.name, created.metadata.uid, created.spec.plan
-    with wait.expecting_controller(wait_conditions.why_unattended(instance)) as hint:
+    with wait.expecting_controller(wait_conditions.no_controller_advice(instance)) as hint:
         async with aclosing(wait.states(Kind.of(PlanRun), name, uid)) as states:
             async for body in states:
                 if body is None:
@@ -42,7 +42,7 @@ async def _follow_run(wait: Wait, instance: Instance, created: PlanRun) -> None:
                 if status.status is None:
                     continue
                 hint.cancel()
-                wait.holdup = status.message
+                wait.waiting_for = status.message
                 if status.phases:
                     wait.plans[uid] = PlanStatus(
                         name=plan, uid=uid, status=status.status, phases=status.phases
@@ -67,7 +67,7 @@ async def _follow_instance(wait: Wait, first: Instance, plan_run: PlanRun) -> No
             ours = next((run for run in status.runs if run.uid == uid), None)
             if not is_observed(instance) or (ours and ours.status.terminal):
                 continue
-            wait_conditions.require_moving_queue(instance)
+            wait_conditions.require_unblocked_queue(instance)
             ahead = None if ours else status.active_run
             if ahead and progress.awaiting_approval(status.plan_status[ahead.plan].phases):
                 wait.note(f'Plan "{ahead.plan}" is ahead in the queue, and waits for approval.')

@@ -8,7 +8,11 @@ import click
 
 from kudo_py.api.operator_version import Step
 from kudo_py.cli.arguments import options
-from kudo_py.cli.arguments.lookup import Lookup, lookup_options, optional_package_argument
+from kudo_py.cli.arguments.package_finder import (
+    PackageFinder,
+    finder_options,
+    optional_package_argument,
+)
 from kudo_py.cli.cluster.resources import ClusterOptions
 from kudo_py.cli.output.mermaid import label
 from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion
@@ -19,11 +23,15 @@ from kudo_py.errors import KudoError, suggest
 @optional_package_argument
 @options.name_option("--instance", "name", help="In place of PACKAGE: the Instance's name.")
 @options.name_option("--name", "plan", default=DEPLOY, show_default=True, help="The plan's name.")
-@lookup_options
+@finder_options
 @options.cluster_options
 @options.asynchronous
 async def graph(
-    reference: str | None, name: str | None, plan: str, lookup: Lookup, access: ClusterOptions
+    reference: str | None,
+    name: str | None,
+    plan: str,
+    finder: PackageFinder,
+    access: ClusterOptions,
 ) -> None:
     """Print a plan as a Mermaid flowchart. For a PACKAGE it needs no cluster.
 
@@ -36,7 +44,7 @@ async def graph(
         async with access.connect() as cluster:
             parsed_version = await cluster.parsed_version(await cluster.instance(name))
     elif reference and not name:
-        parsed_version = (await lookup.find(reference)).parsed_version("")
+        parsed_version = (await finder.find(reference)).parsed_version("")
     else:
         raise click.UsageError("Give either a PACKAGE or --instance.")
     if plan not in parsed_version.plans:

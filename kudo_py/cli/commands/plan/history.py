@@ -9,8 +9,8 @@ from kudo_py.api.progress import State
 from kudo_py.api.status import Cause, Run
 from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster.resources import ClusterOptions
-from kudo_py.cli.commands.plan.records import RunRecord, records_of
-from kudo_py.cli.output.formats import formatted
+from kudo_py.cli.commands.plan.runs import RunRecord, fetch_runs
+from kudo_py.cli.output.formats import format_data
 from kudo_py.cli.output.plan_tree import every_plan, history_line
 from kudo_py.cli.output.text import say, show_table
 from kudo_py.engine.base.times import moment_of
@@ -32,9 +32,9 @@ async def history(name: str, output: str | None, access: ClusterOptions) -> None
     """
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
-        entries = list(map(_entry, await records_of(cluster, instance)))
+        entries = list(map(_entry, await fetch_runs(cluster, instance)))
         if output:
-            click.echo(formatted(entries, output), nl=False)
+            click.echo(format_data(entries, output), nl=False)
             return
         for each in every_plan(instance, await cluster.version_to_show(instance)).values():
             say(history_line(instance, each))

@@ -9,8 +9,8 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
 from kudo_py.cli.arguments import options
-from kudo_py.cli.cluster.resources import Cluster, ClusterOptions
-from kudo_py.cli.commands.plan.records import RunRecord, named, records_of, run_option
+from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
+from kudo_py.cli.commands.plan.runs import RunRecord, fetch_runs, find_run, run_option
 from kudo_py.cli.output.text import say, warn
 from kudo_py.controller.values.own_secrets import data_of
 from kudo_py.controller.values.value_store import values_in
@@ -45,7 +45,7 @@ async def logs(name: str, which: str | None, tail: int, access: ClusterOptions) 
     """Show what a run's Jobs, one-off Pods and commands wrote, step by step."""
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
-        record = _chosen(instance, await records_of(cluster, instance), which)
+        record = _chosen(instance, await fetch_runs(cluster, instance), which)
         pods = await _labelled(cluster, POD, instance)
         one_offs = _by_step([*await _labelled(cluster, JOB, instance), *pods], record)
         redactor = await _redactor(cluster, instance) if one_offs else Redactor()
@@ -79,13 +79,13 @@ def _chosen(instance: Instance, records: list[RunRecord], which: str | None) -> 
     started = [each for each in records if each.number]
     if not (which or started):
         raise KudoError(f'Instance "{instance.metadata.name}" has not run a plan yet.')
-    record = named(records, which, instance) if which else started[-1]
+    record = find_run(records, which, instance) if which else started[-1]
     if not record.number:
         raise KudoError(f"There are no logs: {record} has not started.")
     return record
 
 
-async def _redactor(cluster: Cluster, instance: Instance) -> Redactor:
+async def _redactor(cluster: ClusterClient, instance: Instance) -> Redactor:
     """Whoever may read a pod's log can do so without us, so a refusal withholds nothing."""
     if not sealing.secrets_in(instance.status):
         return Redactor()
@@ -101,7 +101,7 @@ async def _redactor(cluster: Cluster, instance: Instance) -> Redactor:
     return Redactor(values_in(data_of(secret)).values())
 
 
-async def _labelled(cluster: Cluster, kind: Kind, instance: Instance) -> list[Json]:
+async def _labelled(cluster: ClusterClient, kind: Kind, instance: Instance) -> list[Json]:
     query = {"labelSelector": f"{well_known.INSTANCE}={instance.metadata.name}"}
     others = {entry.namespace for entry in instance.status.inventory if entry.one_off} - {""}
     items = []
@@ -126,7 +126,7 @@ def _by_step(bodies: list[Json], record: RunRecord) -> dict[StepName, list[Json]
 
 
 async def _show_one_off(
-    cluster: Cluster, body: Json, pods: list[Json], tail: int, redactor: Redactor
+    cluster: ClusterClient, body: Json, pods: list[Json], tail: int, redactor: Redactor
 ) -> None:
     uid = body["metadata"]["uid"]
     own = [pod for pod in pods if pod is body or uid in _owners(pod)]

@@ -13,12 +13,18 @@ from kudo_py.api.progress import State
 from kudo_py.api.status import Run
 from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster import previewing, wait_conditions
-from kudo_py.cli.cluster.requests import target_of_request
-from kudo_py.cli.cluster.resources import Cluster, ClusterOptions
-from kudo_py.cli.cluster.wait_conditions import Answer
+from kudo_py.cli.cluster.desired_states import desired_state_for_plan
+from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
+from kudo_py.cli.cluster.wait_conditions import PlanExecutionTracker
 from kudo_py.cli.cluster.waiting import waiting
 from kudo_py.cli.commands.plan.following import until_complete
-from kudo_py.cli.commands.plan.records import RunRecord, named, plan_runs_of, records_of, run_option
+from kudo_py.cli.commands.plan.runs import (
+    RunRecord,
+    fetch_plan_runs,
+    fetch_runs,
+    find_run,
+    run_option,
+)
 from kudo_py.cli.output.text import say, warn
 from kudo_py.engine.runs.transitions import SUPERSEDED
 from kudo_py.engine.spec.parsed_version import CLEANUP
@@ -62,16 +68,16 @@ async def trigger(
         if instance.deleting and dry_run:
             raise KudoError(f'Instance "{name}" is being deleted, which cannot be previewed.')
         if instance.deleting:
-            written = await _ask_for_cleanup(cluster, instance, plan, given)
+            written = await _request_cleanup(cluster, instance, plan, given)
             say(f"Triggered {plan} plan for {cluster.namespace}/{name} instance")
             if wait:
-                async with waiting(cluster, written, wait_time) as under_way:
-                    await under_way.for_instance(written, Answer().is_complete)
+                async with waiting(cluster, written, wait_time) as progress_wait:
+                    await progress_wait.for_instance(written, PlanExecutionTracker().is_complete)
             return
-        target = await target_of_request(cluster, instance, plan)
-        inputs = inputs_to_store(target.parsed_version, plan, given)
+        desired = await desired_state_for_plan(cluster, instance, plan)
+        inputs = inputs_to_store(desired.parsed_version, plan, given)
         if dry_run:
-            await previewing.show_request(cluster, instance, target, plan, inputs)
+            await previewing.show_request(cluster, instance, desired, plan, inputs)
             return
         created = await _create(
             cluster, instance, PlanRunSpec(instance=name, plan=plan, inputs=inputs)
@@ -103,9 +109,9 @@ async def retry(
                 f'Instance "{name}" is being deleted. To try its cleanup again, use '
                 f"`kudo plan trigger --instance {name} --name {CLEANUP}`."
             )
-        failed = _to_retry(instance, await records_of(cluster, instance), which)
-        target = await target_of_request(cluster, instance, failed.plan)
-        if why := why_not_resumable(instance.status, failed, failed.plan, target):
+        failed = _run_to_retry(instance, await fetch_runs(cluster, instance), which)
+        desired = await desired_state_for_plan(cluster, instance, failed.plan)
+        if why := why_not_resumable(instance.status, failed, failed.plan, desired):
             raise KudoError(f"{why} {_WHOLE_PLAN}")
         spec = PlanRunSpec(instance=name, plan=failed.plan, retry_of=failed.uid)
         created = await _create(cluster, instance, spec)
@@ -115,22 +121,22 @@ async def retry(
             await until_complete(cluster, instance, created, wait_time)
 
 
-def _to_retry(instance: Instance, records: list[RunRecord], which: str | None) -> Run:
+def _run_to_retry(instance: Instance, records: list[RunRecord], which: str | None) -> Run:
     if which:
-        record = named(records, which, instance)
+        record = find_run(records, which, instance)
         if record.run is None:
             raise KudoError(f"The Instance has no record of {record}. {_WHOLE_PLAN}")
         return record.run
     for run in instance.status.runs:
-        is_its_own = run.cause not in wait_conditions.SEQUELS
+        is_its_own = run.cause not in wait_conditions.FOLLOW_UP_CAUSES
         if run.status is State.FATAL_ERROR and is_its_own and run.reason != SUPERSEDED:
             return run
     raise KudoError(f'Instance "{instance.metadata.name}" has no failed run. {_WHOLE_PLAN}')
 
 
-async def _create(cluster: Cluster, instance: Instance, spec: PlanRunSpec) -> PlanRun:
+async def _create(cluster: ClusterClient, instance: Instance, spec: PlanRunSpec) -> PlanRun:
     await cluster.discovery.require(PlanRun)
-    if plan_runs.waiting(instance.status, await plan_runs_of(cluster, instance)):
+    if plan_runs.waiting(instance.status, await fetch_plan_runs(cluster, instance)):
         await asyncio.sleep(1)  # The queue goes by creation time, which is in whole seconds.
     if instance.spec.suspend:
         warn(wait_conditions.SUSPENSION)
@@ -140,8 +146,8 @@ async def _create(cluster: Cluster, instance: Instance, spec: PlanRunSpec) -> Pl
     return PlanRun.model_validate(await cluster.post(cluster.path(PlanRun), manifest))
 
 
-async def _ask_for_cleanup(
-    cluster: Cluster, instance: Instance, plan: str, given: Json
+async def _request_cleanup(
+    cluster: ClusterClient, instance: Instance, plan: str, given: Json
 ) -> Instance:
     """No PlanRun starts for an Instance that is being deleted."""
     if plan != CLEANUP or given:

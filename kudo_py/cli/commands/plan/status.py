@@ -7,12 +7,12 @@ import click
 from kudo_py.api.instance import Instance
 from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster import wait_conditions
-from kudo_py.cli.cluster.resources import Cluster, ClusterOptions
+from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
 from kudo_py.cli.cluster.waiting import waiting
-from kudo_py.cli.commands.plan.records import plan_runs_of
-from kudo_py.cli.output.formats import formatted
+from kudo_py.cli.commands.plan.runs import fetch_plan_runs
+from kudo_py.cli.output.formats import format_data
 from kudo_py.cli.output.plan_tree import instance_node
-from kudo_py.cli.output.text import Node, say, tree, warn
+from kudo_py.cli.output.text import Node, format_tree, say, warn
 from kudo_py.engine.base import sharding
 from kudo_py.engine.spec.desired_state import is_observed
 from kudo_py.engine.triggers import plan_runs
@@ -43,18 +43,20 @@ async def status(
     Times are in UTC. With -o, it prints the Instance's whole status, and does not wait.
     """
     if wait_time is not None and not wait:
-        warn(options.IDLE_WAIT_TIME)
+        warn(options.WAIT_TIME_WITHOUT_WAIT)
     if wait and output:  # As KUDO does, for the scripts that pass both.
         warn("With -o the status is printed at once. To wait, first run this without -o.")
     async with access.connect() as cluster:
         body = await cluster.instance_body(name)
         if output:
-            click.echo(formatted(body.get("status", {}), output), nl=False)
+            click.echo(format_data(body.get("status", {}), output), nl=False)
             return
         instance = Instance.model_validate(body)
         if wait:
-            async with waiting(cluster, instance, wait_time or None, transient=True) as under_way:
-                instance = await under_way.for_instance(instance, wait_conditions.is_idle)
+            async with waiting(
+                cluster, instance, wait_time or None, transient=True
+            ) as progress_wait:
+                instance = await progress_wait.for_instance(instance, wait_conditions.is_idle)
         await _draw(cluster, instance)
         if wait:
             wait_conditions.require_success(instance)
@@ -64,15 +66,17 @@ async def status(
             say(f"No controller{whose} has taken up the latest spec yet.")
         elif instance.spec.suspend:
             say(wait_conditions.SUSPENSION)
-        elif not instance.status.active_run and (holdup := wait_conditions.holdup(instance)):
-            say(f"Not ready: {holdup}")
+        elif not instance.status.active_run and (
+            waiting_for := wait_conditions.why_not_ready(instance)
+        ):
+            say(f"Not ready: {waiting_for}")
 
 
-async def _draw(cluster: Cluster, instance: Instance) -> None:
+async def _draw(cluster: ClusterClient, instance: Instance) -> None:
     node = instance_node(instance, await cluster.version_to_show(instance))
     say(f'Plan(s) for "{instance.metadata.name}" in namespace "{cluster.namespace}":')
-    click.echo(tree(Node(".", [node])))
-    if queue := plan_runs.waiting(instance.status, await plan_runs_of(cluster, instance)):
+    click.echo(format_tree(Node(".", [node])))
+    if queue := plan_runs.waiting(instance.status, await fetch_plan_runs(cluster, instance)):
         say("Queued:")
         for place, each in enumerate(queue, 1):
             say(f"  {place}. {each.spec.plan} (PlanRun {each.metadata.name})")

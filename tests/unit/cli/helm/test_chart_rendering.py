@@ -104,9 +104,9 @@ def test_the_parameters_follow_the_values(imported):
 def test_an_update_sets_and_unsets_one_nested_value(imported):
     parsed_version = load_package(imported(SHOP)).parsed_version("default")
     given = {"image.tag": "2", "jobs.a\\.b.weight": "3", "note": "[1]"}
-    instance, _ = changes.installed("it", parsed_version, given)
+    instance, _ = changes.prepare_install("it", parsed_version, given)
     given = {"image.repository": "store", "resources": "null"}
-    instance, target = changes.updated(instance, parsed_version, given, ["image.tag"])
+    instance, target = changes.prepare_update(instance, parsed_version, given, ["image.tag"])
     assert instance.spec.parameters == {
         "image": {"repository": "store"},
         "jobs": {"a.b": {"weight": 3}},
@@ -118,18 +118,20 @@ def test_an_update_sets_and_unsets_one_nested_value(imported):
 
 def test_a_flag_for_an_empty_map_is_read_as_yaml(imported):
     parsed_version = load_package(imported(SHOP)).parsed_version("default")
-    instance, _ = changes.installed("it", parsed_version, {"jobs": "a: {weight: 1}"})
+    instance, _ = changes.prepare_install("it", parsed_version, {"jobs": "a: {weight: 1}"})
     assert instance.spec.parameters == {"jobs": {"a": {"weight": 1}}}
 
 
 def test_a_password_inside_a_map_goes_to_its_secret_parameter(imported, tmp_path):
     parsed_version = load_package(imported(SHOP)).parsed_version("default")
-    instance, _ = changes.installed("it", parsed_version, {"auth.password": "old"})
+    instance, _ = changes.prepare_install("it", parsed_version, {"auth.password": "old"})
     (values := tmp_path / "values.yaml").write_text("auth: {password: new, user: ada}")
     given = read_parameter_files([values])
-    instance, _ = changes.updated(instance, parsed_version, given, [])
+    instance, _ = changes.prepare_update(instance, parsed_version, given, [])
     assert instance.spec.parameters == {"auth": {"user": "ada"}, "auth.password": "new"}
-    instance, _ = changes.updated(instance, parsed_version, given | {"auth.password": "flag"}, [])
+    instance, _ = changes.prepare_update(
+        instance, parsed_version, given | {"auth.password": "flag"}, []
+    )
     assert instance.spec.parameters == {"auth": {"user": "ada"}, "auth.password": "flag"}
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import InstanceStatus
-from kudo_py.cli.cluster import revisions
+from kudo_py.cli.commands.rollback import revisions
 from kudo_py.engine.spec.desired_state import resolve
 from kudo_py.packages import load_package
 from tests.support.charts import write_chart
@@ -71,6 +71,6 @@ def test_a_rollback_keeps_a_password_that_is_inside_a_map(parsed_version):
         revision_of(parsed_version, GIVEN),
         written(parsed_version, GIVEN | {"user": "eve"}),
     )
-    alone = revisions.left_alone(instance, earlier, parsed_version)
+    alone = revisions.parameters_to_preserve(instance, earlier, parsed_version)
     parameters = revisions.spec_for(instance, earlier, parsed_version, alone).parameters
     assert (parameters["auth"]["user"], parameters["auth.password"]) == ("bob", "hunter2")

@@ -82,7 +82,7 @@ def helm(
     except ChartError as error:
         raise KudoError(f"The chart {without_password(chart)} {error}") from None
     destination = destination or Path(package.name)
-    asyncio.run(_try_out(package, files, destination, given))
+    asyncio.run(_test_render(package, files, destination, given))
     write_package(destination, package.files)
     if package.lookups:
         warn(
@@ -99,13 +99,15 @@ def _is_path(chart: str) -> bool:
     return Path(chart).exists() or not has_two_names or chart.endswith((".tgz", "/"))
 
 
-async def _try_out(package: ImportedChart, chart: Files, destination: Path, given: Json) -> None:
+async def _test_render(
+    package: ImportedChart, chart: Files, destination: Path, given: Json
+) -> None:
     contents = {destination / name: content for name, content in package.files.items()}
     loaded = load_package(ArchivedFolder(destination, destination, contents))
-    instance, target = changes.installed("trial", loaded.parsed_version("default"), given)
+    instance, desired = changes.prepare_install("trial", loaded.parsed_version("default"), given)
     try:
         async with Renderer() as renderer:
-            await preview(renderer, instance, target, DEPLOY)
+            await preview(renderer, instance, desired, DEPLOY)
     except RenderError as error:
         if given or not is_missing_value_error(chart, error.problem):
             raise KudoError(

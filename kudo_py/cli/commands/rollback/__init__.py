@@ -7,11 +7,12 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.status import Revision
 from kudo_py.cli.arguments import options
-from kudo_py.cli.cluster import previewing, revisions, typed
-from kudo_py.cli.cluster.preflight import rehearse_stored
-from kudo_py.cli.cluster.requests import desired_of
-from kudo_py.cli.cluster.resources import Cluster, ClusterOptions
+from kudo_py.cli.cluster import previewing, typed
+from kudo_py.cli.cluster.desired_states import resolve_desired_state
+from kudo_py.cli.cluster.preflight import run_stored_preflight
+from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
 from kudo_py.cli.cluster.waiting import until_ready
+from kudo_py.cli.commands.rollback import revisions
 from kudo_py.cli.output.text import say, show_table, warn
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.spec.desired_state import Blocker, resolve
@@ -57,19 +58,25 @@ async def rollback(
     async with access.connect() as cluster:
         current = await cluster.instance(name)
         if only_list:
-            _list(current)
+            _show_revisions(current)
             return
         if current.deleting:
             raise KudoError(f'Instance "{name}" is being deleted.')
-        revision = revisions.chosen(current, await desired_of(cluster, current), number)
+        revision = revisions.choose_revision(
+            current, await resolve_desired_state(cluster, current), number
+        )
         stored = await cluster.version_at(*revision.operator_version_key)
-        original = await cluster.version_of(revision)
-        parsed_version = _to_use(revision, stored, original)
-        alone = revisions.left_alone(current, revision, parsed_version, original or parsed_version)
-        wanted = current.replace(spec=revisions.spec_for(current, revision, parsed_version, alone))
-        if isinstance(target := resolve(wanted, parsed_version), Blocker):
-            raise KudoError(f"Cannot go back to revision {revision.number}. {target.message}")
-        if unchanged := sorted(alone & revision.parameters.keys()):
+        original = await cluster.version_for_revision(revision)
+        parsed_version = _version_to_use(revision, stored, original)
+        preserved = revisions.parameters_to_preserve(
+            current, revision, parsed_version, original or parsed_version
+        )
+        wanted = current.replace(
+            spec=revisions.spec_for(current, revision, parsed_version, preserved)
+        )
+        if isinstance(desired := resolve(wanted, parsed_version), Blocker):
+            raise KudoError(f"Cannot go back to revision {revision.number}. {desired.message}")
+        if unchanged := sorted(preserved & revision.parameters.keys()):
             warn(
                 f"Secret and parametersFrom values are left as they are: {listing(unchanged, 20)}."
             )
@@ -79,12 +86,12 @@ async def rollback(
         if dry_run:
             if stored is None:
                 say(f"{parsed_version} is gone, and would be restored from its snapshot.")
-            await previewing.show_change(cluster, wanted, target)
+            await previewing.show_change(cluster, wanted, desired)
             return
-        await rehearse_stored(wanted, target, cluster)
+        await run_stored_preflight(wanted, desired, cluster)
         if stored is None:
             await _restore(cluster, parsed_version)
-        if owner := await typed.owner_of(cluster, current):
+        if owner := await typed.find_owner(cluster, current):
             owner = await owner.change(wanted, parsed_version)
         else:
             current = Instance.model_validate(await cluster.set_fields(current, fields))
@@ -95,24 +102,29 @@ async def rollback(
             await until_ready(cluster, current, wait_time)
 
 
-def _list(instance: Instance) -> None:
+def _show_revisions(instance: Instance) -> None:
     """Values are left out: the names say enough, and `--dry-run` says the rest."""
-    kept = revisions.kept(instance)
+    kept = revisions.available_revisions(instance)
     rows = [
-        (str(each.number), each.completed_at, each.operator_version, _news(each, older))
+        (
+            str(each.number),
+            each.completed_at,
+            each.operator_version,
+            _changed_parameters(each, older),
+        )
         for each, older in zip(kept, (*kept[1:], None), strict=False)
     ]
     show_table(("REVISION", "COMPLETED", "OPERATORVERSION", "CHANGED"), rows)
 
 
-def _news(revision: Revision, older: Revision | None) -> str:
+def _changed_parameters(revision: Revision, older: Revision | None) -> str:
     before = older.parameters if older else {}
     explicit = {*revision.explicit, *(older.explicit if older else ())}
     after = revision.parameters
     return listing(sorted(name for name in explicit if not same(after.get(name), before.get(name))))
 
 
-def _to_use(
+def _version_to_use(
     revision: Revision, stored: ParsedVersion | None, original: ParsedVersion | None
 ) -> ParsedVersion:
     subject = f'OperatorVersion "{revision.operator_version}"'
@@ -138,7 +150,7 @@ def _changed_fields(current: Instance, wanted: Instance) -> Json:
     }
 
 
-async def _restore(cluster: Cluster, parsed_version: ParsedVersion) -> None:
+async def _restore(cluster: ClusterClient, parsed_version: ParsedVersion) -> None:
     """With the spec as it was stored, so that it has the same digest."""
     empty = OperatorVersion(metadata=Metadata(name=parsed_version.name)).manifest()
     path = Kind.of(OperatorVersion).path(parsed_version.namespace)

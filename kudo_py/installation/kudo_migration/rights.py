@@ -7,12 +7,12 @@ from kudo_py.api.base import Json
 from kudo_py.kube import Kind
 
 
-def to_manage(kind: Kind) -> list[Json]:
+def rules_to_manage(kind: Kind) -> list[Json]:
     verbs = ["create", "get", "patch", "delete"]
     return [{"apiGroups": [kind.group], "resources": [kind.plural], "verbs": verbs}]
 
 
-def lacking(held: list[Json], wanted: list[Json]) -> str:
+def first_missing_right(held: list[Json], wanted: list[Json]) -> str:
     """The first right that is missing, in words. Empty if none is."""
     for rule in wanted:
         for verb, group, resource in _rights(rule):

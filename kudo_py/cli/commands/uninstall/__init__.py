@@ -10,9 +10,9 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster import typed, wait_conditions
-from kudo_py.cli.cluster.kept import descendants, kept_by
-from kudo_py.cli.cluster.resources import Cluster, ClusterOptions
+from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
 from kudo_py.cli.cluster.waiting import Wait, waiting
+from kudo_py.cli.commands.uninstall.kept_objects import find_descendants, list_kept_objects
 from kudo_py.cli.output.text import say, warn
 from kudo_py.engine.data import volumes
 from kudo_py.engine.objects.observed import observe
@@ -43,29 +43,31 @@ async def uninstall(name: str, wait: bool, wait_time: int | None, access: Cluste
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
         _require_no_last_copy(instance)
-        children = await descendants(cluster, instance)
-        if owner := await typed.owner_of(cluster, instance):  # Or that would make it again.
+        children = await find_descendants(cluster, instance)
+        if owner := await typed.find_owner(cluster, instance):  # Or that would make it again.
             await cluster.client.delete(owner.path, uid=owner.typed.metadata.uid)
         else:
             await cluster.client.delete(cluster.path(Instance, name), uid=instance.metadata.uid)
         if cause := await _why_no_cleanup(cluster, instance):
             warn(f'{cause}, so its "{CLEANUP}" plan cannot run. {_BY_HAND}')
         if wait:
-            async with waiting(cluster, instance, wait_time) as under_way:
-                instance = await under_way.for_instance(
+            async with waiting(cluster, instance, wait_time) as progress_wait:
+                instance = await progress_wait.for_instance(
                     instance, wait_conditions.is_gone, wait_conditions.deletion_is_observed
                 )
                 for entry in instance.status.inventory:
                     if not entry.keep:
-                        await _until_collected(under_way, entry, instance)
+                        await _until_collected(progress_wait, entry, instance)
                 if owner:
-                    await owner.until_gone(under_way)
+                    await owner.until_gone(progress_wait)
             if not cause and cleanup_was_skipped(instance.status):
                 warn(f"{cleanup_shortfall(instance.status)}. {_BY_HAND}")
         if owner:
             say(f"{owner.kind.name.lower()}.{owner.kind.api_version}/{name} deleted")
         say(f"instance.{API_VERSION}/{name} deleted")
-        kept = {each for one in (instance, *children) for each in await kept_by(cluster, one)}
+        kept = {
+            each for one in (instance, *children) for each in await list_kept_objects(cluster, one)
+        }
         if kept:
             say(f"Kept, until you delete them yourself: {', '.join(sorted(kept))}")
 
@@ -78,7 +80,7 @@ def _require_no_last_copy(instance: Instance) -> None:
         raise KudoError(f"Nothing was uninstalled. {trouble.message}")
 
 
-async def _why_no_cleanup(cluster: Cluster, instance: Instance) -> str:
+async def _why_no_cleanup(cluster: ClusterClient, instance: Instance) -> str:
     """Return why its cleanup plan cannot run, as far as that can be told beforehand."""
     if not cleanup_was_skipped(instance.status):
         return ""
@@ -93,7 +95,7 @@ async def _why_no_cleanup(cluster: Cluster, instance: Instance) -> str:
 
 async def _until_collected(wait: Wait, entry: InventoryEntry, owner: Instance) -> None:
     """Without a finalizer the Instance goes at once, and the garbage collector does the rest."""
-    wait.holdup = f"Waiting for the garbage collector to delete {entry}"
+    wait.waiting_for = f"Waiting for the garbage collector to delete {entry}"
     try:
         kind = await wait.cluster.discovery.find(entry.api_version, entry.kind)
         if kind is None:
@@ -102,8 +104,8 @@ async def _until_collected(wait: Wait, entry: InventoryEntry, owner: Instance) -
             async for body in states:
                 seen = observe(body) if body else None
                 if seen and seen.held_by:
-                    wait.holdup = f"Waiting for {entry}: {seen.lingering}"
-                    wait.note(wait.holdup)
+                    wait.waiting_for = f"Waiting for {entry}: {seen.lingering}"
+                    wait.note(wait.waiting_for)
                 elif seen is None or seen.claim.owner_uid != owner.metadata.uid:
                     return
     except ApiError as error:

@@ -8,7 +8,7 @@ _GLOBAL_SWITCH = "--validate-install"
 _GLOBAL_FLAGS = {"--home", "--kubeconfig", "-n", "--namespace", "--request-timeout", "-v", "--v"}
 
 
-def respelt(context: click.Context, arguments: list[str]) -> list[str]:
+def normalize_arguments(context: click.Context, arguments: list[str]) -> list[str]:
     """Flags move behind the command's name and lose an `=` that click would misread, and
     `help install` becomes `install --help`."""
     command: click.Command | None = context.command

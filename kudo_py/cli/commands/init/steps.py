@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from kudo_py.api import uninstall_guard
 from kudo_py.api.base import Json
 from kudo_py.api.crds import definitions
-from kudo_py.cli.cluster import kudo_migration
+from kudo_py.cli.commands.init import kudo_migration
 from kudo_py.cli.output.text import say
 from kudo_py.errors import KudoError, listing
 from kudo_py.installation.installer import Installer
-from kudo_py.installation.kudo_installation import KudoInstallation
+from kudo_py.installation.kudo_migration.kudo_installation import KudoInstallation
 from kudo_py.installation.manifests import (
     CONTROLLER,
-    Choices,
+    ManifestOptions,
     account_of,
     deployment_in,
     describe,
     manifests,
 )
-from kudo_py.installation.versions import check_fields_survive, check_move
+from kudo_py.installation.versions import check_no_fields_lost, check_version_change
 from kudo_py.kube import UnreachableError
 from kudo_py.kube.kinds import CRD
 
@@ -27,8 +27,8 @@ _POLL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Wish:
-    choices: Choices
+class InitOptions:
+    choices: ManifestOptions
     crd_only: bool
     upgrade: bool
     downgrade: bool
@@ -37,19 +37,21 @@ class Wish:
         return definitions() if self.crd_only else manifests(self.choices, installed)
 
 
-async def checked(installer: Installer, wish: Wish) -> list[Json]:
+async def objects_to_apply(installer: Installer, init_options: InitOptions) -> list[Json]:
     """The objects to apply. Every refusal comes here, before the first write."""
     installed = await installer.deployment()
-    objects = wish.objects(installed)
+    objects = init_options.objects(installed)
     if wanted := deployment_in(objects):
         if installed:
-            check_move(installed, wanted, upgrade=wish.upgrade, downgrade=wish.downgrade)
+            check_version_change(
+                installed, wanted, upgrade=init_options.upgrade, downgrade=init_options.downgrade
+            )
         if account_of(wanted) != CONTROLLER:
             await installer.require_account(account_of(wanted))
-    if not wish.downgrade:
+    if not init_options.downgrade:
         for definition in definitions():
             if present := await installer.find(definition):
-                check_fields_survive(present, definition)
+                check_no_fields_lost(present, definition)
     return objects
 
 
@@ -64,36 +66,36 @@ async def install(
     if kudo.is_active:
         for body in objects:  # A refusal must come while KUDO still works.
             await installer.apply(body, dry_run=True)
-        await kudo_migration.result(kudo, report)
+        await kudo_migration.report_findings(kudo, report)
     await kudo_migration.stop_manager(kudo, seconds, report)
     for body in crds:
         report(f"{describe(body)} {await installer.apply(body)}")
     # The controller may never start, and a confined one has no right to keep the guard.
     if not deployment_in(objects) or await installer.has_instances():
         for body in uninstall_guard.manifests():
-            report(f"{describe(body)} {await installer.apply_unmarked(body)}")
-    async for part in kudo.release_instances():
-        report(f"{part} deleted")
+            report(f"{describe(body)} {await installer.apply_without_annotation(body)}")
+    async for component in kudo.release_instances():
+        report(f"{component} deleted")
     for body in objects:
         if body not in crds:
             report(f"{describe(body)} {await installer.apply(body)}")
     if kudo.is_active:
-        await kudo_migration.mention_leftovers(kudo, report)
+        await kudo_migration.report_leftovers(kudo, report)
 
 
-async def rehearse(
+async def report_dry_run(
     installer: Installer, kudo: KudoInstallation, objects: list[Json], report: kudo_migration.Report
 ) -> None:
-    for part in (*kudo.manager, *kudo.webhooks):
-        report(f"{part} deleted (dry run)")
+    for component in (*kudo.manager, *kudo.webhooks):
+        report(f"{component} deleted (dry run)")
     for body in objects:
         report(f"{describe(body)} {await installer.apply(body, dry_run=True)} (dry run)")
-    await kudo_migration.mention_leftovers(kudo, report)
-    await kudo_migration.result(kudo, report)
+    await kudo_migration.report_leftovers(kudo, report)
+    await kudo_migration.report_findings(kudo, report)
 
 
-async def verify(installer: Installer, wish: Wish) -> None:
-    objects = wish.objects(await installer.deployment())
+async def verify(installer: Installer, init_options: InitOptions) -> None:
+    objects = init_options.objects(await installer.deployment())
     faults = [
         f"{describe(body)} {'is missing' if effect == 'created' else 'differs'}"
         for body in objects
@@ -104,8 +106,8 @@ async def verify(installer: Installer, wish: Wish) -> None:
             "The cluster does not have what `kudo init` would install. Run it to change that.\n"
             + listing(faults, most=len(objects), separator="\n")
         )
-    if holdup := await installer.holdup(objects):
-        raise KudoError(f"The installation is in place, but not ready.\n{holdup}")
+    if why_not_ready := await installer.why_not_ready(objects):
+        raise KudoError(f"The installation is in place, but not ready.\n{why_not_ready}")
     say("The installation is in place and ready.")
 
 
@@ -115,10 +117,10 @@ async def until_ready(
     latest = ""
     try:
         async with asyncio.timeout(seconds):
-            while holdup := await _holdup(installer, objects):
-                if holdup != latest:
-                    report(f"Waiting for {holdup}")
-                latest = holdup
+            while why_not_ready := await _why_not_ready(installer, objects):
+                if why_not_ready != latest:
+                    report(f"Waiting for {why_not_ready}")
+                latest = why_not_ready
                 await asyncio.sleep(_POLL_SECONDS)
     except TimeoutError:
         raise KudoError(
@@ -128,8 +130,8 @@ async def until_ready(
     report("The installation is ready.")
 
 
-async def _holdup(installer: Installer, objects: list[Json]) -> str:
+async def _why_not_ready(installer: Installer, objects: list[Json]) -> str:
     try:
-        return await installer.holdup(objects)
+        return await installer.why_not_ready(objects)
     except UnreachableError as error:  # A restart of the API server is no reason to give up.
         return f"an answer. {error}"

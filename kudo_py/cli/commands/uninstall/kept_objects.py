@@ -5,7 +5,7 @@ from contextlib import suppress
 from kudo_py.api import well_known
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.instance import Instance
-from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.engine.adoption import records
 from kudo_py.engine.adoption.origin import AdoptedRelease, values_secret
 from kudo_py.engine.objects.artifacts import kept_with_claims
@@ -15,7 +15,7 @@ from kudo_py.kube.kinds import CLAIM, CONFIG_MAP, SECRET
 from kudo_py.kube.watch import list_all
 
 
-async def descendants(cluster: Cluster, instance: Instance) -> list[Instance]:
+async def find_descendants(cluster: ClusterClient, instance: Instance) -> list[Instance]:
     """Return the Instances that go with this one. Ask before it is deleted."""
     family = [instance]
     for parent in family:
@@ -30,7 +30,7 @@ async def descendants(cluster: Cluster, instance: Instance) -> list[Instance]:
     return family[1:]
 
 
-async def kept_by(cluster: Cluster, instance: Instance) -> set[str]:
+async def list_kept_objects(cluster: ClusterClient, instance: Instance) -> set[str]:
     """Return the kind and name of each object that outlives the Instance."""
     status, home = instance.status, instance.metadata.namespace
     entries = [each for each in status.inventory if each.keep and each.uid and not each.deleted]
@@ -38,7 +38,7 @@ async def kept_by(cluster: Cluster, instance: Instance) -> set[str]:
         (each.kind, "" if each.cluster_scoped else each.namespace or home, each.name)
         for each in (*entries, *kept_with_claims(status))
     }
-    kept |= {(CLAIM.name, *place) for place in await _claims(cluster, instance)}
+    kept |= {(CLAIM.name, *place) for place in await _kept_claims(cluster, instance)}
     if await _has_retained_values(cluster, instance):
         kept.add((SECRET.name, home, kept_secret(instance.metadata.name)))
     sources = {
@@ -54,7 +54,7 @@ async def kept_by(cluster: Cluster, instance: Instance) -> set[str]:
     }
 
 
-async def _claims(cluster: Cluster, instance: Instance) -> set[tuple[str, str]]:
+async def _kept_claims(cluster: ClusterClient, instance: Instance) -> set[tuple[str, str]]:
     """Return the claims that its StatefulSets made and keep, which are not in the inventory."""
     home, name, status = instance.metadata.namespace, instance.metadata.name, instance.status
     recorded = {
@@ -84,7 +84,7 @@ async def _claims(cluster: Cluster, instance: Instance) -> set[tuple[str, str]]:
     return found - applied
 
 
-async def _retired_records(cluster: Cluster, instance: Instance) -> set[tuple[str, str]]:
+async def _retired_records(cluster: ClusterClient, instance: Instance) -> set[tuple[str, str]]:
     """Return the kind and name of each record of an adopted release. They hold its passwords."""
     metadata, found = instance.metadata, set[tuple[str, str]]()
     selector = records.selector(metadata.name, records.RETIRED)
@@ -97,7 +97,7 @@ async def _retired_records(cluster: Cluster, instance: Instance) -> set[tuple[st
     return found
 
 
-async def _has_retained_values(cluster: Cluster, instance: Instance) -> bool:
+async def _has_retained_values(cluster: ClusterClient, instance: Instance) -> bool:
     metadata = instance.metadata
     selector = f"{well_known.SECRETS_OF}={metadata.name}"
     try:

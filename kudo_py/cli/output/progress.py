@@ -8,33 +8,33 @@ from contextlib import AbstractContextManager, contextmanager
 import click
 
 from kudo_py.api.progress import PlanStatus
-from kudo_py.cli.output.plan_tree import news, plan_node
-from kudo_py.cli.output.text import printable, tree
+from kudo_py.cli.output.plan_tree import plan_node, progress_lines
+from kudo_py.cli.output.text import format_tree, printable
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
-Show = Callable[[Sequence[PlanStatus], str], None]
+ShowProgress = Callable[[Sequence[PlanStatus], str], None]
 """Takes the runs so far, and what else is being waited for."""
 
 
-def display(
+def progress_display(
     parsed_version: ParsedVersion | None, *, transient: bool = False
-) -> AbstractContextManager[Show]:
+) -> AbstractContextManager[ShowProgress]:
     if sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
         return _live_tree(parsed_version, transient)
     return _plain_lines()
 
 
 @contextmanager
-def _plain_lines() -> Iterator[Show]:
-    told: dict[str, PlanStatus] = {}
+def _plain_lines() -> Iterator[ShowProgress]:
+    shown: dict[str, PlanStatus] = {}
     last_note = ""
 
     def show(plans: Sequence[PlanStatus], note: str) -> None:
         nonlocal last_note
         for plan in plans:
-            for line in news(told.get(plan.uid), plan):
+            for line in progress_lines(shown.get(plan.uid), plan):
                 click.echo(click.unstyle(line))
-            told[plan.uid] = plan
+            shown[plan.uid] = plan
         if note and note != last_note:
             click.echo(printable(note))
         last_note = note
@@ -43,7 +43,7 @@ def _plain_lines() -> Iterator[Show]:
 
 
 @contextmanager
-def _live_tree(parsed_version: ParsedVersion | None, transient: bool) -> Iterator[Show]:
+def _live_tree(parsed_version: ParsedVersion | None, transient: bool) -> Iterator[ShowProgress]:
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
@@ -57,7 +57,10 @@ def _live_tree(parsed_version: ParsedVersion | None, transient: bool) -> Iterato
     ) as live:
 
         def show(plans: Sequence[PlanStatus], note: str) -> None:
-            blocks = [*(tree(plan_node(plan, parsed_version)) for plan in plans), printable(note)]
+            blocks = [
+                *(format_tree(plan_node(plan, parsed_version)) for plan in plans),
+                printable(note),
+            ]
             live.update(Text.from_ansi("\n".join(filter(None, blocks))), refresh=True)
 
         yield show

@@ -9,7 +9,7 @@ import click
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.cli.arguments import options
-from kudo_py.cli.arguments.local import checked
+from kudo_py.cli.arguments.local import _check_package
 from kudo_py.cli.arguments.options import Command
 from kudo_py.cli.cluster.resources import ClusterOptions
 from kudo_py.cli.output.text import note, warn
@@ -23,7 +23,7 @@ from kudo_py.render import Renderer
 
 
 @dataclass(frozen=True)
-class Lookup:
+class PackageFinder:
     sources: PackageResolver
     versions: VersionFilter
 
@@ -37,7 +37,7 @@ class Lookup:
             )
         return package
 
-    async def family(
+    async def find_family(
         self, reference: str, renderer: Renderer, in_cluster: ClusterOptions | None = None
     ) -> ResolvedPackages:
         """With its dependencies, all of them checked. With `in_cluster`, only from there."""
@@ -46,15 +46,15 @@ class Lookup:
             package = await installed.find(reference, self.versions)
             return ResolvedPackages(await resolve_dependencies(package, installed), in_cluster=True)
         members = await resolve_dependencies(await self.find(reference), self.sources)
-        return ResolvedPackages([await checked(member, renderer) for member in members])
+        return ResolvedPackages([await _check_package(member, renderer) for member in members])
 
     async def _installed(self, access: ClusterOptions) -> InstalledPackages:
         if self.sources.repo:
             raise click.UsageError("--in-cluster looks in no repository. Leave out --repo.")
         async with access.connect() as cluster:
-            operators = await cluster.every(Operator)
+            operators = await cluster.list_all(Operator)
             return InstalledPackages(
-                cluster.namespace, operators, await cluster.every(OperatorVersion)
+                cluster.namespace, operators, await cluster.list_all(OperatorVersion)
             )
 
 
@@ -76,7 +76,7 @@ repo_option = options.name_option(
 )
 
 
-def _keep_plain_http(context: click.Context, _option: click.Parameter, value: bool) -> None:
+def _store_plain_http(context: click.Context, _option: click.Parameter, value: bool) -> None:
     context.meta["kudo.plain_http"] = value
 
 
@@ -84,22 +84,24 @@ plain_http_option = click.option(
     "--plain-http",
     is_flag=True,
     expose_value=False,
-    callback=_keep_plain_http,
+    callback=_store_plain_http,
     help="Allow an OCI registry that has no TLS. One on loopback needs no flag.",
 )
 
 
-def sources(repo: str | None) -> PackageResolver:
+def package_sources(repo: str | None) -> PackageResolver:
     plain_http = click.get_current_context().meta.get("kudo.plain_http", False)
-    return PackageResolver(options.home(), repo, options.request_timeout(), plain_http, _note_pull)
+    return PackageResolver(
+        options.home(), repo, options.request_timeout(), plain_http, _report_pull
+    )
 
 
-def _note_pull(address: Address) -> None:
+def _report_pull(address: Address) -> None:
     note(f"Pulled {address}")
 
 
-def lookup_options(command: Command) -> Command:
-    """Passes `lookup`. The command needs `global_options` or `cluster_options` too."""
+def finder_options(command: Command) -> Command:
+    """Passes `finder`. The command needs `global_options` or `cluster_options` too."""
 
     @repo_option
     @plain_http_option
@@ -118,6 +120,11 @@ def lookup_options(command: Command) -> Command:
     )
     @functools.wraps(command)
     def run(repo: str | None, app_version: str, operator_version: str, **rest: Any) -> None:
-        command(lookup=Lookup(sources(repo), VersionFilter(app_version, operator_version)), **rest)
+        command(
+            finder=PackageFinder(
+                package_sources(repo), VersionFilter(app_version, operator_version)
+            ),
+            **rest,
+        )
 
     return run

@@ -15,7 +15,7 @@ from kudo_py.engine.triggers.deletion import decide_cleanup
 _ANY_TIME = datetime.fromtimestamp(0, UTC)
 
 
-class Topic(StrEnum):
+class FindingCategory(StrEnum):
     """Each is a heading. What needs a person comes last, nearest to the prompt."""
 
     RUNS = "Plans that will run"
@@ -32,8 +32,8 @@ class Topic(StrEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
-    topic: Topic
+class MigrationFinding:
+    category: FindingCategory
     subject: str
     detail: str
 
@@ -42,26 +42,30 @@ def subject_of(instance: Instance) -> str:
     return f"instance {instance.metadata.namespace}/{instance.metadata.name}"
 
 
-def taken_over(instance: Instance, target: DesiredState) -> Instance:
+def with_migrated_status(instance: Instance, desired: DesiredState) -> Instance:
     if not migration.is_inherited(instance.status):
         return instance
-    return instance.replace(status=migration.taken_over(instance, target, _ANY_TIME))
+    return instance.replace(status=migration.taken_over(instance, desired, _ANY_TIME))
 
 
-def next_move(instance: Instance, target: DesiredState) -> Finding | None:
+def predict_next_plan(instance: Instance, desired: DesiredState) -> MigrationFinding | None:
     """Of an Instance that is taken over. None if it is at rest."""
-    parsed_version, target = target.parsed_version, with_recorded_digest(target, instance)
+    parsed_version, desired = desired.parsed_version, with_recorded_digest(desired, instance)
     if instance.deleting:
         status = decide_cleanup(instance, cleanup_target(instance, parsed_version), _ANY_TIME)
     else:
-        status = decide(instance, DecisionInputs(target, target, target), _ANY_TIME)
+        status = decide(instance, DecisionInputs(desired, desired, desired), _ANY_TIME)
     if run := status.active_run:
         verb = "resumes" if run == instance.status.active_run else "starts"
-        return Finding(Topic.RUNS, subject_of(instance), f'plan "{run.plan}" {verb}')
+        return MigrationFinding(
+            FindingCategory.RUNS, subject_of(instance), f'plan "{run.plan}" {verb}'
+        )
     if status.attempted and status.attempted.failure:
         plan, failure = status.attempted.remaining[0], status.attempted.failure
     elif status.run and status.run.status is State.FATAL_ERROR:
         plan, failure = status.run.plan, status.run.message
     else:
         return None
-    return Finding(Topic.FAILED, subject_of(instance), f'plan "{plan}": {failure}')
+    return MigrationFinding(
+        FindingCategory.FAILED, subject_of(instance), f'plan "{plan}": {failure}'
+    )

@@ -16,10 +16,14 @@ from kudo_py.engine.spec import validation
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.inputs import resolve_inputs
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.installation import outlook, rights
-from kudo_py.installation.clashes import Want, clashes
-from kudo_py.installation.manifests import HOME, rules_added_to_admin
-from kudo_py.installation.outlook import Finding, Topic, subject_of
+from kudo_py.installation.kudo_migration import findings, rights
+from kudo_py.installation.kudo_migration.conflicts import RenderedObject, find_conflicts
+from kudo_py.installation.kudo_migration.findings import (
+    FindingCategory,
+    MigrationFinding,
+    subject_of,
+)
+from kudo_py.installation.manifests import SYSTEM_NAMESPACE, rules_added_to_admin
 from kudo_py.kube import Client, Kind
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CRD, is_name
@@ -29,28 +33,28 @@ from kudo_py.tasks.rendering.plans import Rendering, template_set
 from kudo_py.tasks.simulation.planned_objects import applied_at
 
 
-async def survey(client: Client) -> list[Finding]:
+async def check_migration(client: Client) -> list[MigrationFinding]:
     """It writes nothing."""
     discovery = Discovery(client)
     if not await discovery.find(Kind.of(Instance).api_version, Instance.KIND):
         return []
     versions = (await client.get(Kind.of(OperatorVersion).path()))["items"]
     operator_versions = {each.key: each for each in map(ParsedVersion, versions)}
-    findings: list[Finding] = []
+    findings: list[MigrationFinding] = []
     async with Renderer() as renderer:
-        surveyor = _Surveyor(client, discovery, renderer, await _Trust.read(client))
+        checker = _MigrationChecker(client, discovery, renderer, await _TenantRights.read(client))
         for parsed_version in operator_versions.values():
-            findings += await surveyor.of_package(parsed_version)
+            findings += await checker.check_package(parsed_version)
         for body in (await client.get(Kind.of(Instance).path()))["items"]:
             instance = Instance.model_validate(body)
             its = operator_versions.get(instance.operator_version_key)
-            findings += [each async for each in surveyor.of_instance(instance, its)]
-    findings += [each async for each in clashes(client, surveyor.wants)]
+            findings += [each async for each in checker.check_instance(instance, its)]
+    findings += [each async for each in find_conflicts(client, checker.rendered)]
     return list(dict.fromkeys(findings))
 
 
 @dataclass(frozen=True)
-class _Trust:
+class _TenantRights:
     """What an Instance will be allowed, with the add-ons and overrides that are in place."""
 
     rules: list[Json]
@@ -58,12 +62,14 @@ class _Trust:
     shared: set[str]
 
     @classmethod
-    async def read(cls, client: Client) -> "_Trust":
+    async def read(cls, client: Client) -> "_TenantRights":
         admin = await client.get(CLUSTER_ROLE.path(name="admin"))
         add_on = await client.find(CLUSTER_ROLE_BINDING.path(name="kudo-compatible"))
-        settings = {"SHARED_NAMESPACES": HOME}
+        settings = {"SHARED_NAMESPACES": SYSTEM_NAMESPACE}
         for source in ("kudo-controller-overrides", "kudo-compatible"):  # As the pod reads them.
-            settings |= (await client.find(CONFIG_MAP.path(HOME, source)) or {}).get("data", {})
+            settings |= (await client.find(CONFIG_MAP.path(SYSTEM_NAMESPACE, source)) or {}).get(
+                "data", {}
+            )
         return cls(
             [*(admin.get("rules") or ()), *rules_added_to_admin()],
             add_on is not None,
@@ -72,15 +78,15 @@ class _Trust:
 
 
 @dataclass(frozen=True)
-class _Surveyor:
+class _MigrationChecker:
     client: Client
     discovery: Discovery
     renderer: Renderer
-    trust: _Trust
-    wants: list[Want] = field(default_factory=list)
+    tenant: _TenantRights
+    rendered: list[RenderedObject] = field(default_factory=list)
     _unparsed: set[str] = field(default_factory=set)
 
-    async def of_package(self, parsed_version: ParsedVersion) -> list[Finding]:
+    async def check_package(self, parsed_version: ParsedVersion) -> list[MigrationFinding]:
         faults = validation.blocking_faults(parsed_version)
         for plan in parsed_version.plans:
             faults += validation.plan_faults(parsed_version, plan, check_task)
@@ -88,46 +94,50 @@ class _Surveyor:
         self._unparsed.update(map(str, errors))
         subject = f"operatorversion {parsed_version.namespace}/{parsed_version.name}"
         details = [*(fault.message for fault in faults), *map(str, errors)]
-        return [Finding(Topic.BROKEN, subject, detail) for detail in details]
+        return [MigrationFinding(FindingCategory.BROKEN, subject, detail) for detail in details]
 
-    async def of_instance(
+    async def check_instance(
         self, instance: Instance, parsed_version: ParsedVersion | None
-    ) -> AsyncIterator[Finding]:
+    ) -> AsyncIterator[MigrationFinding]:
         subject, own = subject_of(instance), instance.metadata.namespace
         source, _ = instance.operator_version_key
-        if source != own and not {source, "*"} & self.trust.shared:
-            yield Finding(Topic.RIGHTS, subject, f'its OperatorVersion is in namespace "{source}"')
-        if own == HOME:
-            yield Finding(Topic.POD_SECURITY, subject, f'"{HOME}" comes to enforce it')
-        target = resolve(instance, parsed_version)
-        if isinstance(target, Blocker):
-            yield Finding(Topic.HELD, subject, target.message)
+        if source != own and not {source, "*"} & self.tenant.shared:
+            yield MigrationFinding(
+                FindingCategory.RIGHTS, subject, f'its OperatorVersion is in namespace "{source}"'
+            )
+        if own == SYSTEM_NAMESPACE:
+            yield MigrationFinding(
+                FindingCategory.POD_SECURITY, subject, f'"{SYSTEM_NAMESPACE}" comes to enforce it'
+            )
+        desired = resolve(instance, parsed_version)
+        if isinstance(desired, Blocker):
+            yield MigrationFinding(FindingCategory.HELD, subject, desired.message)
             return
-        instance = outlook.taken_over(instance, target)
-        if move := outlook.next_move(instance, target):
-            yield move
-        manifests, errors = await self._rendered(instance, target)
+        instance = findings.with_migrated_status(instance, desired)
+        if change := findings.predict_next_plan(instance, desired):
+            yield change
+        manifests, errors = await self._rendered(instance, desired)
         for error in errors:
-            yield Finding(Topic.BROKEN, subject, error)
+            yield MigrationFinding(FindingCategory.BROKEN, subject, error)
         defined = {_kind_defined_by(each.body) for each in manifests}
         for manifest in manifests:
             body = converted(manifest.body) or manifest.body
             if kind := await self._kind(body):
                 served = Manifest(manifest.template, body)
-                self.wants.append(Want(instance, target.parsed_version, kind, served))
-            async for topic, detail in self._of_object(instance, manifest.body, defined):
-                yield Finding(topic, subject, f"{manifest.template}: {detail}")
+                self.rendered.append(RenderedObject(instance, desired.parsed_version, kind, served))
+            async for category, detail in self._check_object(instance, manifest.body, defined):
+                yield MigrationFinding(category, subject, f"{manifest.template}: {detail}")
 
     async def _rendered(
-        self, instance: Instance, target: DesiredState
+        self, instance: Instance, desired: DesiredState
     ) -> tuple[list[Manifest], list[str]]:
-        """What all its plans apply, and the errors that `of_package` could not see. It is none
+        """What all its plans apply, and the errors that `check_package` could not see. It is none
         that a step lacks what only a run would give it."""
-        parsed_version, manifests, errors = target.parsed_version, [], []
+        parsed_version, manifests, errors = desired.parsed_version, [], []
         for name, plan in parsed_version.plans.items():
             if any(validation.plan_faults(parsed_version, name, check_task)):
                 continue
-            rendering = Rendering(self.renderer, instance, target, name)
+            rendering = Rendering(self.renderer, instance, desired, name)
             _, lacking_inputs = resolve_inputs(parsed_version, name, {})
             for position, _, _ in steps_of(plan):
                 try:
@@ -139,21 +149,21 @@ class _Surveyor:
                         errors.append(str(error))
         return manifests, [each for each in errors if each not in self._unparsed]
 
-    async def _of_object(
+    async def _check_object(
         self, instance: Instance, body: Json, defined: set[tuple[str, str] | None]
-    ) -> AsyncIterator[tuple[Topic, str]]:
+    ) -> AsyncIterator[tuple[FindingCategory, str]]:
         kind = await self._kind(body)
         written = f"{body['kind']} {body['apiVersion']}"
         if (successor := converted(body)) and (newer := await self._kind(successor)):
-            yield Topic.CONVERTED, f"{written} becomes {newer.api_version}"
+            yield FindingCategory.CONVERTED, f"{written} becomes {newer.api_version}"
             kind = newer
         if kind is None:
             if group_kind(body) not in defined:
-                yield Topic.UNSERVED, written
-        elif not (self.trust.is_cluster_admin or instance.spec.service_account_name) and (
+                yield FindingCategory.UNSERVED, written
+        elif not (self.tenant.is_cluster_admin or instance.spec.service_account_name) and (
             need := await self._beyond_admin(kind, body)
         ):
-            yield Topic.RIGHTS, f"{ref_of(body)} {need}"
+            yield FindingCategory.RIGHTS, f"{ref_of(body)} {need}"
 
     async def _kind(self, body: Json) -> Kind | None:
         if not all(map(is_name, body["apiVersion"].split("/", 1))):
@@ -163,10 +173,10 @@ class _Surveyor:
     async def _beyond_admin(self, kind: Kind, body: Json) -> str:
         if not kind.namespaced:
             return "is cluster-scoped"
-        if right := rights.lacking(self.trust.rules, rights.to_manage(kind)):
+        if right := rights.first_missing_right(self.tenant.rules, rights.rules_to_manage(kind)):
             return f'takes "{right}", which `admin` lacks'
         if kind.group == CLUSTER_ROLE.group and (
-            right := rights.lacking(self.trust.rules, await self._granted_by(body))
+            right := rights.first_missing_right(self.tenant.rules, await self._granted_by(body))
         ):
             return f'grants "{right}", which `admin` lacks'
         return ""

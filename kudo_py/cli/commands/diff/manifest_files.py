@@ -12,8 +12,8 @@ from kudo_py.api.custom_resource import TYPED_GROUP
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.well_known import KUBECTL_LAST_APPLIED
-from kudo_py.cli.cluster.resources import Cluster
-from kudo_py.cli.cluster.typed_preview import instance_after, served_kind
+from kudo_py.cli.cluster.resources import ClusterClient
+from kudo_py.cli.commands.diff.typed_objects import instance_after, served_kind
 from kudo_py.cli.output.text import warn
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.spec.parsed_version import ParsedVersion
@@ -27,8 +27,8 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 _DRY_RUN = {"dryRun": "All", "fieldValidation": "Strict"}
 
 
-async def applied_from(
-    cluster: Cluster, paths: Iterable[Path]
+async def affected_instances(
+    cluster: ClusterClient, paths: Iterable[Path]
 ) -> list[tuple[Instance, ParsedVersion | None]]:
     """The Instances in the files, and those that use an OperatorVersion in them."""
     bodies = [body for path in paths for body in _read(path)]
@@ -42,14 +42,14 @@ async def applied_from(
         body["metadata"].setdefault("namespace", cluster.namespace)
         key = body["metadata"]["namespace"], body["metadata"]["name"]
         kind = await served_kind(cluster, body) if _is_typed(body) else _KINDS[body["kind"]]
-        stored = await _as_stored(cluster, kind, body)
+        stored = await _dry_run_apply(cluster, kind, body)
         if _is_typed(body):
             instances[key] = await instance_after(cluster, stored, operator_versions)
         elif kind.name == OperatorVersion.KIND:
             operator_versions[key] = ParsedVersion(stored)
         else:
             instances[key] = Instance.model_validate(stored)
-    for user in await _instances_near(cluster, {namespace for namespace, _ in operator_versions}):
+    for user in await _possible_users(cluster, {namespace for namespace, _ in operator_versions}):
         if user.operator_version_key in operator_versions and not user.deleting:
             instances.setdefault((user.metadata.namespace, user.metadata.name), user)
     return [
@@ -84,7 +84,7 @@ def _is_typed(body: Any) -> bool:
     return str(dig(body, ("apiVersion",))).startswith(f"{TYPED_GROUP}/")
 
 
-async def _as_stored(cluster: Cluster, kind: Kind, body: Json) -> Json:
+async def _dry_run_apply(cluster: ClusterClient, kind: Kind, body: Json) -> Json:
     """By a server-side apply in the name of whoever applied it last, so that a field which has
     left the file goes, and one that someone else set stays."""
     path = kind.path(body["metadata"]["namespace"], body["metadata"]["name"])
@@ -98,12 +98,13 @@ async def _as_stored(cluster: Cluster, kind: Kind, body: Json) -> Json:
         "PATCH",
         path,
         body,
-        query=_DRY_RUN | {"force": "true", "fieldManager": _applier(live) or cluster.client.agent},
+        query=_DRY_RUN
+        | {"force": "true", "fieldManager": _last_field_manager(live) or cluster.client.agent},
         content_type="application/apply-patch+yaml",
     )
 
 
-def _applier(live: Json | None) -> str:
+def _last_field_manager(live: Json | None) -> str:
     appliers = [
         (entry.get("time", ""), str(entry["manager"]))
         for entry in dig(live, ("metadata", "managedFields")) or ()
@@ -114,7 +115,11 @@ def _applier(live: Json | None) -> str:
 
 def _applied_client_side(live: Json | None) -> Any:
     """What plain `kubectl apply` last sent, if that is how the object is kept."""
-    text = None if _applier(live) else dig(live, ("metadata", "annotations", KUBECTL_LAST_APPLIED))
+    text = (
+        None
+        if _last_field_manager(live)
+        else dig(live, ("metadata", "annotations", KUBECTL_LAST_APPLIED))
+    )
     return kyaml.load(text, source=KUBECTL_LAST_APPLIED) if text else None
 
 
@@ -126,7 +131,7 @@ def _with_removals(wanted: Any, last: Any) -> Any:
     return dict.fromkeys(last) | kept
 
 
-async def _instances_near(cluster: Cluster, namespaces: set[str]) -> list[Instance]:
+async def _possible_users(cluster: ClusterClient, namespaces: set[str]) -> list[Instance]:
     """All of them, since an OperatorVersion can be used from any namespace."""
     if not namespaces:
         return []

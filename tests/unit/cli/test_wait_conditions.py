@@ -44,7 +44,7 @@ def test_the_outcome_of_the_last_generation_counts_for_nothing(condition):
     written = instance(2, 1, condition)
     assert not wait_conditions.is_ready(written, written)
     assert not wait_conditions.is_idle(written, written)
-    assert wait_conditions.holdup(written) == ""
+    assert wait_conditions.why_not_ready(written) == ""
 
 
 def test_the_outcome_of_this_generation_ends_the_wait():
@@ -57,7 +57,7 @@ def test_the_outcome_of_this_generation_ends_the_wait():
 def test_a_finished_plan_with_an_unhealthy_object_is_not_ready():
     now = instance(2, 2, ("Ready", "False", "Pod db-0: CrashLoopBackOff"))
     assert not wait_conditions.is_ready(instance(2, 1), now)
-    assert wait_conditions.holdup_beside_plans(now) == "Pod db-0: CrashLoopBackOff"
+    assert wait_conditions.progress_note(now) == "Pod db-0: CrashLoopBackOff"
 
 
 def test_a_later_change_counts_only_if_it_keeps_ours():
@@ -119,13 +119,13 @@ def test_a_suspended_run_is_waited_for_and_explained():
     paused = instance(1, 1, runs=[run("deploy", 1, "IN_PROGRESS")])
     paused = paused.replace(spec=paused.spec.replace(suspend=True))
     assert not wait_conditions.is_idle(paused, paused)
-    assert wait_conditions.holdup_beside_plans(paused) == wait_conditions.SUSPENSION
+    assert wait_conditions.progress_note(paused) == wait_conditions.SUSPENSION
 
 
 def test_a_queue_behind_a_stalled_run_ends_the_wait():
     blocked = instance(1, 1, STALLED, runs=[run("deploy", 1, "IN_PROGRESS")])
     with pytest.raises(KudoError, match="until this is fixed: The Job failed"):
-        wait_conditions.require_moving_queue(blocked)
+        wait_conditions.require_unblocked_queue(blocked)
 
 
 @pytest.mark.parametrize(
@@ -138,4 +138,4 @@ def test_a_queue_behind_a_stalled_run_ends_the_wait():
 )
 def test_a_wait_names_the_controller_that_has_the_instance(labels, advice):
     waited_for = Instance(metadata={"name": "db", "labels": labels})
-    assert advice in wait_conditions.why_unattended(waited_for)
+    assert advice in wait_conditions.no_controller_advice(waited_for)

@@ -6,21 +6,21 @@ import click
 
 from kudo_py.api.base import Json
 from kudo_py.cli.arguments import changes, options
-from kudo_py.cli.arguments.lookup import (
-    Lookup,
+from kudo_py.cli.arguments.package_finder import (
+    PackageFinder,
+    finder_options,
     in_cluster_option,
-    lookup_options,
     optional_package_argument,
 )
-from kudo_py.cli.arguments.manifest_files import applied_from
 from kudo_py.cli.cluster.previewing import show_change
-from kudo_py.cli.cluster.resources import Cluster, ClusterOptions
+from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
+from kudo_py.cli.commands.diff.manifest_files import affected_instances
 from kudo_py.cli.output.text import say
 from kudo_py.engine.spec.desired_state import Blocker, resolve
 from kudo_py.errors import KudoError
 from kudo_py.render import Renderer
 
-CHANGES = 1  # as `kubectl diff`
+HAS_CHANGES = 1  # as `kubectl diff`
 
 
 @click.command()
@@ -36,7 +36,7 @@ CHANGES = 1  # as `kubectl diff`
     help="Manifests of Instances, typed objects and OperatorVersions: a file, a folder, or - for "
     "standard input. Repeatable.",
 )
-@lookup_options
+@finder_options
 @in_cluster_option
 @options.parameter_options
 @options.cluster_options
@@ -45,7 +45,7 @@ async def diff(
     reference: str | None,
     name: str | None,
     manifests: tuple[Path, ...],
-    lookup: Lookup,
+    finder: PackageFinder,
     in_cluster: bool,
     given: Json,
     access: ClusterOptions,
@@ -67,12 +67,14 @@ async def diff(
         raise click.UsageError("-f takes everything from the files. Leave out PACKAGE, -p and -P.")
     if manifests:
         async with access.connect() as cluster:
-            has_changes = await _of_manifests(cluster, manifests, name)
+            has_changes = await _diff_manifests(cluster, manifests, name)
     elif name:
         package = None
         if reference:
             async with Renderer() as renderer:
-                family = await lookup.family(reference, renderer, access if in_cluster else None)
+                family = await finder.find_family(
+                    reference, renderer, access if in_cluster else None
+                )
             package = family.package
         async with access.connect() as cluster:
             current = await cluster.instance(name)
@@ -81,16 +83,18 @@ async def diff(
                 if package
                 else await cluster.parsed_version(current)
             )
-            change = changes.moved if package else changes.updated
+            change = changes.prepare_version_change if package else changes.prepare_update
             has_changes = await show_change(cluster, *change(current, parsed_version, given))
     else:
         raise click.UsageError("Say what to compare: --instance, or -f.")
     if has_changes:
-        raise click.exceptions.Exit(CHANGES)
+        raise click.exceptions.Exit(HAS_CHANGES)
 
 
-async def _of_manifests(cluster: Cluster, paths: tuple[Path, ...], name: str | None) -> bool:
-    affected = await applied_from(cluster, paths)
+async def _diff_manifests(
+    cluster: ClusterClient, paths: tuple[Path, ...], name: str | None
+) -> bool:
+    affected = await affected_instances(cluster, paths)
     if name:
         affected = [each for each in affected if each[0].metadata.name == name]
         if not affected:
@@ -101,9 +105,9 @@ async def _of_manifests(cluster: Cluster, paths: tuple[Path, ...], name: str | N
     for instance, parsed_version in affected:
         say(f"Instance {instance.metadata.namespace}/{instance.metadata.name}")
         try:
-            if isinstance(target := resolve(instance, parsed_version), Blocker):
-                raise KudoError(f'Instance "{instance.metadata.name}": {target.message}')
-            has_changes |= await show_change(cluster, instance, target)
+            if isinstance(desired := resolve(instance, parsed_version), Blocker):
+                raise KudoError(f'Instance "{instance.metadata.name}": {desired.message}')
+            has_changes |= await show_change(cluster, instance, desired)
         except KudoError as error:
             problems.append(str(error))
     if problems:

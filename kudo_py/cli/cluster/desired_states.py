@@ -1,7 +1,7 @@
 """What a plan that is asked for would run with."""
 
 from kudo_py.api.instance import Instance
-from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve, with_recorded_digest
 from kudo_py.engine.spec.validation import why_not_runnable
 from kudo_py.engine.triggers.decide import DecisionInputs, state_for_request
@@ -9,14 +9,18 @@ from kudo_py.engine.triggers.plan_selection import attempt_for
 from kudo_py.errors import KudoError
 
 
-async def target_of_request(cluster: Cluster, instance: Instance, plan: str) -> DesiredState:
+async def desired_state_for_plan(
+    cluster: ClusterClient, instance: Instance, plan: str
+) -> DesiredState:
     """The revision at which the controller would run the plan, once its turn has come."""
     status = instance.status
-    desired = await desired_of(cluster, instance)
+    desired = await resolve_desired_state(cluster, instance)
     attempt = attempt_for(status, desired) if isinstance(desired, DesiredState) else None
     target = desired if isinstance(desired, DesiredState) else None
     if target is None or (attempt and attempt.failure and attempt.remaining[0] != plan):
-        parsed_version = await cluster.version_of(status.completed) if status.completed else None
+        parsed_version = (
+            await cluster.version_for_revision(status.completed) if status.completed else None
+        )
         installed = (
             DesiredState(parsed_version, status.completed)
             if parsed_version and status.completed
@@ -31,6 +35,8 @@ async def target_of_request(cluster: Cluster, instance: Instance, plan: str) -> 
     return target
 
 
-async def desired_of(cluster: Cluster, instance: Instance) -> DesiredState | Blocker:
+async def resolve_desired_state(
+    cluster: ClusterClient, instance: Instance
+) -> DesiredState | Blocker:
     desired = resolve(instance, await cluster.find_version(instance))
     return with_recorded_digest(desired, instance) if isinstance(desired, DesiredState) else desired

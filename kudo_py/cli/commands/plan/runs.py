@@ -9,7 +9,7 @@ from kudo_py.api.progress import PhaseStatus
 from kudo_py.api.status import Run
 from kudo_py.cli.arguments import options
 from kudo_py.cli.arguments.options import Command
-from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.output.text import warn
 from kudo_py.engine.runs import transitions
 from kudo_py.engine.triggers import plan_runs
@@ -62,30 +62,30 @@ def run_option(default: str) -> Callable[[Command], Command]:
     return options.name_option("--run", "which", help=text)
 
 
-async def plan_runs_of(cluster: Cluster, instance: Instance) -> list[PlanRun]:
+async def fetch_plan_runs(cluster: ClusterClient, instance: Instance) -> list[PlanRun]:
     """A role that was written for KUDO does not cover them, and can still read the rest."""
     try:
-        bodies = await cluster.every(PlanRun)
+        bodies = await cluster.list_all(PlanRun)
     except ApiError as error:
         if not (error.forbidden or error.not_found):
             raise
         warn("PlanRuns cannot be listed, so they are left out.")
         return []
-    every = map(PlanRun.model_validate, bodies)
+    list_all = map(PlanRun.model_validate, bodies)
     return plan_runs.in_order(
-        each for each in every if each.spec.instance == instance.metadata.name
+        each for each in list_all if each.spec.instance == instance.metadata.name
     )
 
 
-async def records_of(cluster: Cluster, instance: Instance) -> list[RunRecord]:
+async def fetch_runs(cluster: ClusterClient, instance: Instance) -> list[RunRecord]:
     """Oldest first, and then those that have not started."""
-    unmatched = {each.metadata.uid: each for each in await plan_runs_of(cluster, instance)}
+    unmatched = {each.metadata.uid: each for each in await fetch_plan_runs(cluster, instance)}
     records = [RunRecord(run, unmatched.pop(run.uid, None)) for run in instance.status.runs]
     records += [RunRecord(None, each) for each in unmatched.values()]
     return sorted(records, key=lambda each: (not each.number, each.number))
 
 
-def named(records: list[RunRecord], which: str, instance: Instance) -> RunRecord:
+def find_run(records: list[RunRecord], which: str, instance: Instance) -> RunRecord:
     by_name = {str(each.number): each for each in records if each.number}
     by_name |= {each.plan_run.metadata.name: each for each in records if each.plan_run}
     if which not in by_name:

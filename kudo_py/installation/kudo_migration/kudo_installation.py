@@ -32,7 +32,7 @@ _WEBHOOKS = tuple(
     (Kind(_ADMISSION, name, f"{name.lower()}s", namespaced=False), KUDO_WEBHOOK)
     for name in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 )
-_IDLE = (
+_LEFTOVERS = (
     (CLUSTER_ROLE_BINDING, "kudo-manager-rolebinding"),
     (SERVICE_ACCOUNT, "kudo-manager"),
     (SERVICE, "kudo-controller-manager-service"),
@@ -41,7 +41,7 @@ _IDLE = (
 
 
 @dataclass(frozen=True)
-class Part:
+class KudoComponent:
     kind: Kind
     namespace: str
     name: str
@@ -57,46 +57,50 @@ class Part:
 @dataclass(frozen=True)
 class KudoInstallation:
     client: Client
-    manager: list[Part]
-    webhooks: list[Part]
+    manager: list[KudoComponent]
+    webhooks: list[KudoComponent]
 
     @classmethod
     async def find(cls, client: Client) -> "KudoInstallation":
-        return cls(client, await _found(client, _MANAGER), await _found(client, _WEBHOOKS))
+        return cls(
+            client,
+            await _find_components(client, _MANAGER),
+            await _find_components(client, _WEBHOOKS),
+        )
 
     @property
     def is_active(self) -> bool:
         return bool(self.manager or self.webhooks)
 
     def refusal(self) -> KudoError:
-        parts = listing(map(str, [*self.manager, *self.webhooks]))
+        names = listing(map(str, [*self.manager, *self.webhooks]))
         return KudoError(
-            f"KUDO is installed in this cluster: {parts}. Two controllers would fight over the "
+            f"KUDO is installed in this cluster: {names}. Two controllers would fight over the "
             "same Instances, so nothing was changed. See what taking over would do with `kudo init "
             "--upgrade --dry-run`, then run `kudo init --upgrade`. Never delete KUDO's CRDs: that "
             "deletes every application."
         )
 
-    async def leftovers(self) -> list[Part]:
+    async def leftovers(self) -> list[KudoComponent]:
         """What does nothing without the manager, and is the user's to delete."""
-        return await _found(self.client, _IDLE)
+        return await _find_components(self.client, _LEFTOVERS)
 
-    async def stop_manager(self) -> AsyncIterator[Part]:
+    async def stop_manager(self) -> AsyncIterator[KudoComponent]:
         """Each part once it is gone. In the foreground, the StatefulSet outlasts its pods."""
-        for part in self.manager:
-            if await self.client.delete(part.path, cascade="Foreground"):
-                await self._until_gone(part)
-            yield part
+        for component in self.manager:
+            if await self.client.delete(component.path, cascade="Foreground"):
+                await self._until_gone(component)
+            yield component
 
-    async def release_instances(self) -> AsyncIterator[Part]:
+    async def release_instances(self) -> AsyncIterator[KudoComponent]:
         """Each webhook once it is removed."""
         if self.webhooks:
-            await self._note_specs()
-        for part in self.webhooks:
-            await self.client.delete(part.path)
-            yield part
+            await self._record_applied_specs()
+        for component in self.webhooks:
+            await self.client.delete(component.path)
+            yield component
 
-    async def _note_specs(self) -> None:
+    async def _record_applied_specs(self) -> None:
         """Record what KUDO has applied, so that an edit before our controller starts gets its plan.
 
         The webhook does not cover the status.
@@ -118,20 +122,23 @@ class KudoInstallation:
             if not (error.not_found or error.invalid):
                 raise
 
-    async def _until_gone(self, part: Part) -> None:
-        events = follow(self.client, part.kind, part.namespace, name=part.name)
+    async def _until_gone(self, component: KudoComponent) -> None:
+        events = follow(self.client, component.kind, component.namespace, name=component.name)
         async with aclosing(events):
             async for event in events:
                 if not event.uids if isinstance(event, Listed) else event.deleted:
                     return
 
 
-async def _found(client: Client, wanted: tuple[tuple[Kind, str], ...]) -> list[Part]:
+async def _find_components(
+    client: Client, wanted: tuple[tuple[Kind, str], ...]
+) -> list[KudoComponent]:
     """In any namespace, since KUDO could be installed in any."""
-    parts = []
+    components = []
     for kind, name in wanted:
         named = await client.get(kind.path(), {"fieldSelector": f"metadata.name={name}"})
-        parts += [
-            Part(kind, each["metadata"].get("namespace", ""), name) for each in named["items"]
+        components += [
+            KudoComponent(kind, each["metadata"].get("namespace", ""), name)
+            for each in named["items"]
         ]
-    return parts
+    return components

@@ -12,10 +12,10 @@ from kudo_py.api.progress import State
 from kudo_py.api.status import Run
 from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster import wait_conditions
-from kudo_py.cli.cluster.requests import target_of_request
-from kudo_py.cli.cluster.resources import Cluster, ClusterOptions
+from kudo_py.cli.cluster.desired_states import desired_state_for_plan
+from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
 from kudo_py.cli.cluster.waiting import Wait, waiting
-from kudo_py.cli.commands.plan.records import RunRecord, named, records_of, run_option
+from kudo_py.cli.commands.plan.runs import RunRecord, fetch_runs, find_run, run_option
 from kudo_py.cli.output.text import say, warn
 from kudo_py.engine.runs import progress, transitions
 from kudo_py.engine.runs.cancellation import CANCELLING
@@ -40,7 +40,7 @@ async def cancel(name: str, which: str | None, access: ClusterOptions) -> None:
     """
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
-        record = await _unended(cluster, instance, which)
+        record = await _find_unfinished_run(cluster, instance, which)
         if record.plan_run:
             await cluster.set_fields(record.plan_run, {"/spec/cancel": True})
         else:
@@ -48,9 +48,11 @@ async def cancel(name: str, which: str | None, access: ClusterOptions) -> None:
         ending = None
         async with waiting(cluster, instance, None) as wait:
             with suppress(TimeoutError):
-                ending = await asyncio.wait_for(_ending(wait, instance, record), _SECONDS_TO_STOP)
+                ending = await asyncio.wait_for(
+                    _until_ended(wait, instance, record), _SECONDS_TO_STOP
+                )
     if ending is None:
-        say(f"Still cancelling {record}. {wait.outage or wait.holdup}")
+        say(f"Still cancelling {record}. {wait.outage or wait.waiting_for}")
     elif ending.status is State.COMPLETE:
         raise KudoError(f"It is too late: {record} has completed.")
     else:
@@ -59,11 +61,11 @@ async def cancel(name: str, which: str | None, access: ClusterOptions) -> None:
             warn(ending.message)
 
 
-async def _ending(wait: Wait, instance: Instance, record: RunRecord) -> Run | PlanRunStatus:
+async def _until_ended(wait: Wait, instance: Instance, record: RunRecord) -> Run | PlanRunStatus:
     """Wait until the run has ended, and return how."""
     subject = record.plan_run or instance
     states = wait.states(Kind.of(type(subject)), subject.metadata.name, subject.metadata.uid)
-    with wait.expecting_controller(wait_conditions.why_unattended(instance)) as hint:
+    with wait.expecting_controller(wait_conditions.no_controller_advice(instance)) as hint:
         async with aclosing(states):
             async for body in states:
                 if body is None:
@@ -80,7 +82,7 @@ async def _ending(wait: Wait, instance: Instance, record: RunRecord) -> Run | Pl
                     return latest
                 if latest.cancelled_at if isinstance(latest, Run) else latest.reason == CANCELLING:
                     hint.cancel()
-                    wait.holdup = latest.message
+                    wait.waiting_for = latest.message
                     wait.note(latest.message)
     return PlanRunStatus()
 
@@ -103,7 +105,7 @@ async def approve(
     """Let a step that asks for approval go ahead, in this run alone."""
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
-        record = await _unended(cluster, instance, which)
+        record = await _find_unfinished_run(cluster, instance, which)
         reached = progress.awaiting_approval(record.phases(instance))
         if not (steps or reached) or set(steps) - set(reached):
             _require_gated(record, steps, await _gated_steps(cluster, instance, record))
@@ -123,10 +125,12 @@ async def approve(
         say(f'Approved step "{step}" in {record}')
 
 
-async def _unended(cluster: Cluster, instance: Instance, which: str | None) -> RunRecord:
-    records = await records_of(cluster, instance)
+async def _find_unfinished_run(
+    cluster: ClusterClient, instance: Instance, which: str | None
+) -> RunRecord:
+    records = await fetch_runs(cluster, instance)
     if which:
-        record = named(records, which, instance)
+        record = find_run(records, which, instance)
         if record.has_ended:
             raise KudoError(f"It is too late: {record} has ended.")
         return record
@@ -141,11 +145,15 @@ async def _unended(cluster: Cluster, instance: Instance, which: str | None) -> R
     raise KudoError(f'Instance "{instance.metadata.name}" has no run under way.{hint}')
 
 
-async def _gated_steps(cluster: Cluster, instance: Instance, record: RunRecord) -> list[str]:
+async def _gated_steps(cluster: ClusterClient, instance: Instance, record: RunRecord) -> list[str]:
     if record.run is None:
-        parsed_version = (await target_of_request(cluster, instance, record.plan)).parsed_version
+        parsed_version = (
+            await desired_state_for_plan(cluster, instance, record.plan)
+        ).parsed_version
     else:
-        pinned = await cluster.version_of(record.run.revision) if record.run.revision else None
+        pinned = (
+            await cluster.version_for_revision(record.run.revision) if record.run.revision else None
+        )
         parsed_version = pinned or await cluster.parsed_version(instance)
     plan = parsed_version.plans.get(record.plan)
     return [step.name for _, _, step in progress.steps_of(plan) if step.approval] if plan else []
@@ -166,6 +174,6 @@ def _require_gated(record: RunRecord, steps: tuple[str, ...], gated: list[str]) 
             )
 
 
-async def _annotate(cluster: Cluster, instance: Instance, key: str, value: str) -> None:
+async def _annotate(cluster: ClusterClient, instance: Instance, key: str, value: str) -> None:
     change = {"metadata": {"uid": instance.metadata.uid, "annotations": {key: value}}}
     await cluster.client.merge(cluster.path(Instance, instance.metadata.name), change)

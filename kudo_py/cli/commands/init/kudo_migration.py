@@ -4,18 +4,18 @@ import asyncio
 from collections.abc import Callable
 
 from kudo_py.errors import KudoError, listing
-from kudo_py.installation.kudo_installation import KudoInstallation
-from kudo_py.installation.outlook import Topic
-from kudo_py.installation.survey import survey
+from kudo_py.installation.kudo_migration.checking import check_migration
+from kudo_py.installation.kudo_migration.findings import FindingCategory
+from kudo_py.installation.kudo_migration.kudo_installation import KudoInstallation
 
 Report = Callable[[str], None]
 
 
-async def result(kudo: KudoInstallation, report: Report) -> None:
-    findings = await survey(kudo.client)
-    for topic in Topic:
-        if found := [each for each in findings if each.topic is topic]:
-            report(f"{topic}:")
+async def report_findings(kudo: KudoInstallation, report: Report) -> None:
+    findings = await check_migration(kudo.client)
+    for category in FindingCategory:
+        if found := [each for each in findings if each.category is category]:
+            report(f"{category}:")
             for finding in found:
                 report(f"  {finding.subject}: {finding.detail}")
     if not findings:
@@ -27,8 +27,8 @@ async def stop_manager(kudo: KudoInstallation, seconds: float | None, report: Re
         report("Waiting for KUDO's manager to stop")
     try:
         async with asyncio.timeout(seconds):
-            async for part in kudo.stop_manager():
-                report(f"{part} deleted")
+            async for component in kudo.stop_manager():
+                report(f"{component} deleted")
     except TimeoutError:
         raise KudoError(
             f"KUDO's manager is still there after {seconds} s, so nothing was installed. Look for "
@@ -37,8 +37,8 @@ async def stop_manager(kudo: KudoInstallation, seconds: float | None, report: Re
         ) from None
 
 
-async def mention_leftovers(kudo: KudoInstallation, report: Report) -> None:
+async def report_leftovers(kudo: KudoInstallation, report: Report) -> None:
     if leftovers := await kudo.leftovers():
         report("KUDO's objects that stay, to delete once you are sure:")
-        for part in leftovers:
-            report(f"  {part}")
+        for component in leftovers:
+            report(f"  {component}")

@@ -2,8 +2,8 @@
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.cli.cluster.resources import Cluster
-from kudo_py.cli.commands.adopt.surveying import Part
+from kudo_py.cli.cluster.resources import ClusterClient
+from kudo_py.cli.commands.adopt.comparison import ReleaseObject
 from kudo_py.engine.adoption.comparing import FLUX_NAME, FLUX_NAMESPACE
 from kudo_py.engine.adoption.records import label
 from kudo_py.engine.charts import helm_hooks
@@ -18,7 +18,9 @@ _REVIEW = Kind("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessr
 _LATER_HOOKS = {"pre-upgrade", "post-upgrade", helm_hooks.PRE_DELETE, helm_hooks.POST_DELETE}
 
 
-async def require_no_flux(cluster: Cluster, objects: list[Json], *, is_accepted: bool) -> None:
+async def require_no_flux(
+    cluster: ClusterClient, objects: list[Json], *, is_accepted: bool
+) -> None:
     """Flux's helm-controller labels each object, and would install a retired release anew."""
     owners = {(label(each, FLUX_NAMESPACE), label(each, FLUX_NAME)) for each in objects}
     for namespace, name in sorted(each for each in owners if all(each)):
@@ -38,26 +40,28 @@ async def require_no_flux(cluster: Cluster, objects: list[Json], *, is_accepted:
             )
 
 
-async def require_no_other_owner(cluster: Cluster, release: str, parts: list[Part]) -> None:
+async def require_no_other_owner(
+    cluster: ClusterClient, release: str, objects: list[ReleaseObject]
+) -> None:
     own = cluster.namespace, release
-    for part in parts:
-        claim = claim_of(part.live) if part.live and part.rendered else None
+    for obj in objects:
+        claim = claim_of(obj.live) if obj.live and obj.rendered else None
         if claim and claim.release not in (None, own):
             raise KudoError(
-                f'{part.ref} is marked for the Helm release "{"/".join(claim.release or ())}". '
+                f'{obj.ref} is marked for the Helm release "{"/".join(claim.release or ())}". '
                 "Take it out of one of the two releases first."
             )
         other = claim and claim.instance
         if other and other != own and await cluster.client.find(Kind.of(Instance).path(*other)):
             raise KudoError(
-                f'{part.ref} belongs to the Instance "{"/".join(other)}". Delete that with '
+                f'{obj.ref} belongs to the Instance "{"/".join(other)}". Delete that with '
                 "`kubectl delete --cascade=orphan` first, which leaves its objects."
             )
 
 
-def require_no_duplicate_keys(parts: list[Part]) -> None:
+def require_no_duplicate_keys(objects: list[ReleaseObject]) -> None:
     """Helm's client-side apply lets them pass. No plan could, so they are no mere difference."""
-    bodies = [each.rendered for each in parts if each.rendered and _is_ever_written(each)]
+    bodies = [each.rendered for each in objects if each.rendered and _is_ever_written(each)]
     crds = list(filter(duplicate_keys.is_crd, bodies))
     for body in bodies:
         if problem := duplicate_keys.why_refused(body, crds):
@@ -67,8 +71,10 @@ def require_no_duplicate_keys(parts: list[Part]) -> None:
             )
 
 
-async def require_rights(cluster: Cluster, account: str, parts: list[Part]) -> None:
-    needed = [each for each in parts if _is_ever_written(each)]
+async def require_rights(
+    cluster: ClusterClient, account: str, objects: list[ReleaseObject]
+) -> None:
+    needed = [each for each in objects if _is_ever_written(each)]
     outside = [
         each for each in needed if each.kind and (each.ref.namespace or not each.kind.namespaced)
     ]
@@ -85,14 +91,14 @@ async def require_rights(cluster: Cluster, account: str, parts: list[Part]) -> N
             f'There is no ServiceAccount "{account}" in namespace "{cluster.namespace}". Create it.'
         )
     rights = [(verb, SECRET, cluster.namespace, "") for verb in ("get", "create", "update")]
-    for part in needed:
-        if kind := part.kind:
-            namespace = part.namespace if kind.namespaced else ""
-            rights += [(verb, kind, namespace, part.ref.name) for verb in ("get", "patch")]
+    for obj in needed:
+        if kind := obj.kind:
+            namespace = obj.namespace if kind.namespaced else ""
+            rights += [(verb, kind, namespace, obj.ref.name) for verb in ("get", "patch")]
     lacking = [
         f"{verb} {kind.plural}" + (f' in "{namespace}"' if namespace else "")
         for verb, kind, namespace, name in rights
-        if not await _may(cluster, account, verb, kind, namespace, name)
+        if not await _is_allowed(cluster, account, verb, kind, namespace, name)
     ]
     if lacking:
         raise KudoError(
@@ -101,15 +107,15 @@ async def require_rights(cluster: Cluster, account: str, parts: list[Part]) -> N
         )
 
 
-def _is_ever_written(part: Part) -> bool:
-    if part.rendered is None:
+def _is_ever_written(obj: ReleaseObject) -> bool:
+    if obj.rendered is None:
         return False
-    events = helm_hooks.events_of(part.rendered)
-    return not events or part.is_taken_hook or bool(events & _LATER_HOOKS)
+    events = helm_hooks.events_of(obj.rendered)
+    return not events or obj.is_taken_hook or bool(events & _LATER_HOOKS)
 
 
-async def _may(
-    cluster: Cluster, account: str, verb: str, kind: Kind, namespace: str, name: str
+async def _is_allowed(
+    cluster: ClusterClient, account: str, verb: str, kind: Kind, namespace: str, name: str
 ) -> bool:
     """A user who may not ask has to trust the account. The Instance names any right it lacks."""
     accounts = "system:serviceaccounts"

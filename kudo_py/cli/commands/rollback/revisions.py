@@ -11,14 +11,16 @@ from kudo_py.errors import KudoError, listing
 from kudo_py.packages.loading.parameters import stored_value
 
 
-def kept(instance: Instance) -> list[Revision]:
+def available_revisions(instance: Instance) -> list[Revision]:
     """Newest first."""
     status = instance.status
     return [status.completed, *status.revisions] if status.completed else []
 
 
-def chosen(instance: Instance, desired: DesiredState | Blocker, number: int | None) -> Revision:
-    name, revisions = instance.metadata.name, kept(instance)
+def choose_revision(
+    instance: Instance, desired: DesiredState | Blocker, number: int | None
+) -> Revision:
+    name, revisions = instance.metadata.name, available_revisions(instance)
     if not revisions:
         raise KudoError(f'Instance "{name}" has never completed a spec, so it has no revision.')
     if number is None:
@@ -40,7 +42,7 @@ def _has_completed(instance: Instance, desired: DesiredState | Blocker) -> bool:
     return is_observed(instance) or attempt_for(instance.status, desired) is None
 
 
-def left_alone(
+def parameters_to_preserve(
     instance: Instance, revision: Revision, *operator_versions: ParsedVersion
 ) -> set[str]:
     """The parameters for which a revision holds no value that could go into a spec."""
@@ -51,7 +53,7 @@ def left_alone(
     return secret | {each.name for each in instance.spec.parameters_from}
 
 
-def values_of(revision: Revision, parsed_version: ParsedVersion, without: set[str]) -> Json:
+def explicit_values(revision: Revision, parsed_version: ParsedVersion, without: set[str]) -> Json:
     """The explicit ones, as a spec holds them."""
     return {
         name: stored_value(parsed_version.settable[name], value, parsed_version.conventions.engine)
@@ -62,14 +64,15 @@ def values_of(revision: Revision, parsed_version: ParsedVersion, without: set[st
 
 
 def spec_for(
-    instance: Instance, revision: Revision, parsed_version: ParsedVersion, alone: set[str]
+    instance: Instance, revision: Revision, parsed_version: ParsedVersion, preserved: set[str]
 ) -> InstanceSpec:
     spec = instance.spec
     # A password inside a chart's map would be lost with the map.
     present = chart_secrets.separated(parsed_version, spec.parameters, InstanceStatus())
-    parameters = values_of(revision, parsed_version, alone)
+    parameters = explicit_values(revision, parsed_version, preserved)
     parameters |= {
-        name: present[name] for name in alone & present.keys() & parsed_version.parameters.keys()
+        name: present[name]
+        for name in preserved & present.keys() & parsed_version.parameters.keys()
     }
     if revision.operator_version_key == instance.operator_version_key:
         return spec.replace(parameters=parameters)

@@ -5,9 +5,9 @@ import base64
 from kudo_py.api import well_known
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
-from kudo_py.cli.cluster.resources import Cluster
-from kudo_py.cli.commands.adopt.drafting import Draft
-from kudo_py.cli.commands.adopt.surveying import Part, Survey
+from kudo_py.cli.cluster.resources import ClusterClient
+from kudo_py.cli.commands.adopt.comparison import Comparison, ReleaseObject
+from kudo_py.cli.commands.adopt.drafting import AdoptionDraft
 from kudo_py.engine.adoption import pods
 from kudo_py.engine.adoption.origin import AdoptedRelease, hook_name, values_secret
 from kudo_py.engine.adoption.records import label
@@ -18,15 +18,17 @@ from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import SECRET
 
 
-async def secrets_for(cluster: Cluster, draft: Draft, survey: Survey) -> list[Json]:
+async def build_secrets(
+    cluster: ClusterClient, draft: AdoptionDraft, comparison: Comparison
+) -> list[Json]:
     """Return the Secrets with the given passwords and the generated ones, ready to be written."""
     instance = draft.instance.metadata.name
     given = {external_values.kept_key(name): text for name, text in draft.secret_values.items()}
-    drawn = {key: canonical(values) for key, values in survey.drawn.items()}
+    generated = {key: canonical(values) for key, values in comparison.generated.items()}
     secrets = []
     for name, texts in (
         (values_secret(instance), given),
-        (external_values.kept_secret(instance), drawn),
+        (external_values.kept_secret(instance), generated),
     ):
         if not texts:
             continue
@@ -42,7 +44,7 @@ async def secrets_for(cluster: Cluster, draft: Draft, survey: Survey) -> list[Js
     return secrets
 
 
-async def write_secret(cluster: Cluster, secret: Json) -> None:
+async def write_secret(cluster: ClusterClient, secret: Json) -> None:
     path = SECRET.path(cluster.namespace, secret["metadata"]["name"])
     if "resourceVersion" in secret["metadata"]:
         await cluster.client.replace(path, secret)
@@ -50,24 +52,28 @@ async def write_secret(cluster: Cluster, secret: Json) -> None:
         await cluster.client.create(SECRET.path(cluster.namespace), secret)
 
 
-async def create_instance(cluster: Cluster, draft: Draft, survey: Survey) -> Instance:
-    hooks = (hook_name(each.rendered or {}) for each in survey.parts if each.is_taken_hook)
+async def create_instance(
+    cluster: ClusterClient, draft: AdoptionDraft, comparison: Comparison
+) -> Instance:
+    hooks = (hook_name(each.rendered or {}) for each in comparison.objects if each.is_taken_hook)
     metadata = draft.instance.metadata
-    notes = _annotations_with(metadata, hooks=tuple(hooks))
+    annotations = _annotations_with(metadata, hooks=tuple(hooks))
     body = await cluster.create(
-        draft.instance.replace(metadata=metadata.replace(annotations=notes))
+        draft.instance.replace(metadata=metadata.replace(annotations=annotations))
     )
     return await record_uid(cluster, Instance.model_validate(body))
 
 
-async def record_uid(cluster: Cluster, instance: Instance) -> Instance:
+async def record_uid(cluster: ClusterClient, instance: Instance) -> Instance:
     """Tie the annotation to this Instance, so that a copy of it is installed like any other."""
     metadata, origin = instance.metadata, AdoptedRelease.of(instance.metadata)
     if origin is None or origin.instance_uid:
         return instance
-    notes = _annotations_with(metadata, instance_uid=metadata.uid)
+    annotations = _annotations_with(metadata, instance_uid=metadata.uid)
     path = Kind.of(Instance).path(cluster.namespace, metadata.name)
-    await cluster.client.merge(path, {"metadata": {"uid": metadata.uid, "annotations": notes}})
+    await cluster.client.merge(
+        path, {"metadata": {"uid": metadata.uid, "annotations": annotations}}
+    )
     return instance
 
 
@@ -76,16 +82,20 @@ def _annotations_with(instance: Metadata, **changes: object) -> dict[str, str]:
     return {well_known.HELM_RELEASE: canonical(origin.replace(**changes).to_json())}
 
 
-async def offer(cluster: Cluster, part: Part) -> None:
+async def mark_adoptable(cluster: ClusterClient, obj: ReleaseObject) -> None:
     """Mark a live object as free to be adopted, and no longer Helm's."""
-    if not (part.live and part.rendered):
+    if not (obj.live and obj.rendered):
         return
-    notes = {well_known.ADOPT: "true", well_known.HELM_NAME: None, well_known.HELM_NAMESPACE: None}
-    if pods.is_workload(part.live) and not part.is_hook:
-        mark = pods.first_mark(part.rendered, part.twin or {})
-        notes[well_known.ADOPTED_PODS] = None if part.changes_pods else mark
+    annotations = {
+        well_known.ADOPT: "true",
+        well_known.HELM_NAME: None,
+        well_known.HELM_NAMESPACE: None,
+    }
+    if pods.is_workload(obj.live) and not obj.is_hook:
+        mark = pods.first_mark(obj.rendered, obj.rendered_again or {})
+        annotations[well_known.ADOPTED_PODS] = None if obj.changes_pods else mark
     try:
-        await cluster.client.merge(part.path, {"metadata": {"annotations": notes}})
+        await cluster.client.merge(obj.path, {"metadata": {"annotations": annotations}})
     except ApiError as error:
         if not error.not_found:
             raise

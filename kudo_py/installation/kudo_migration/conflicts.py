@@ -11,13 +11,17 @@ from kudo_py.engine.kudo_compat.sharing import why_not_shared
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.objects.ownership import claim_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.installation.outlook import Finding, Topic, subject_of
+from kudo_py.installation.kudo_migration.findings import (
+    FindingCategory,
+    MigrationFinding,
+    subject_of,
+)
 from kudo_py.kube import Client, Kind
 from kudo_py.kube.kinds import is_name
 from kudo_py.render import Manifest
 
 
-class Want(NamedTuple):
+class RenderedObject(NamedTuple):
     instance: Instance
     """With its status taken over."""
     parsed_version: ParsedVersion
@@ -25,11 +29,13 @@ class Want(NamedTuple):
     manifest: Manifest
 
 
-async def clashes(client: Client, wants: list[Want]) -> AsyncIterator[Finding]:
-    by_object: dict[object, list[Want]] = defaultdict(list)
-    for want in wants:
-        namespace = want.instance.metadata.namespace if want.kind.namespaced else ""
-        by_object[namespace, ref_of(want.manifest.body).key].append(want)
+async def find_conflicts(
+    client: Client, rendered: list[RenderedObject]
+) -> AsyncIterator[MigrationFinding]:
+    by_object: dict[object, list[RenderedObject]] = defaultdict(list)
+    for candidate in rendered:
+        namespace = candidate.instance.metadata.namespace if candidate.kind.namespaced else ""
+        by_object[namespace, ref_of(candidate.manifest.body).key].append(candidate)
     for rivals in by_object.values():
         first, ref = rivals[0], ref_of(rivals[0].manifest.body)
         if all(each.instance is first.instance for each in rivals) or not is_name(ref.name):
@@ -38,20 +44,24 @@ async def clashes(client: Client, wants: list[Want]) -> AsyncIterator[Finding]:
         owner = next((each for each in rivals if live and _owns(each, live)), None)
         # What nobody owns goes to the first that writes it.
         holder, held = (owner, live) if owner and live else (first, first.manifest.body)
-        for want in rivals:
-            if want.instance is not holder.instance and (cause := _cause(want, held)):
+        for candidate in rivals:
+            if candidate.instance is not holder.instance and (
+                cause := _why_not_shareable(candidate, held)
+            ):
                 whose = f"{ref} is also rendered by {subject_of(holder.instance)}"
-                detail = f"{want.manifest.template}: {whose}. {cause}"
-                yield Finding(Topic.CLASHES, subject_of(want.instance), detail)
+                detail = f"{candidate.manifest.template}: {whose}. {cause}"
+                yield MigrationFinding(
+                    FindingCategory.CLASHES, subject_of(candidate.instance), detail
+                )
 
 
-def _owns(want: Want, live: Json) -> bool:
-    metadata = want.instance.metadata
+def _owns(candidate: RenderedObject, live: Json) -> bool:
+    metadata = candidate.instance.metadata
     is_marked = claim_of(live).instance == (metadata.namespace, metadata.name)
-    return is_marked or entry_for(live, want.instance) is not None
+    return is_marked or entry_for(live, candidate.instance) is not None
 
 
-def _cause(want: Want, held: Json) -> str:
-    if not want.parsed_version.conventions.shares:
+def _why_not_shareable(candidate: RenderedObject, held: Json) -> str:
+    if not candidate.parsed_version.conventions.shares:
         return "A Jinja package shares no object."
-    return why_not_shared(want.manifest.body, held)
+    return why_not_shared(candidate.manifest.body, held)

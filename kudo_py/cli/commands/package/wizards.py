@@ -6,7 +6,7 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter, PipeEntry
-from kudo_py.cli.commands.package.prompts import ask, ask_all, choose, confirm, new, one_of
+from kudo_py.cli.commands.package.prompts import ask, ask_all, choose, confirm, not_one_of, one_of
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.parameters.values import TYPES, BadValueError, typed_value
 from kudo_py.engine.spec.parsed_version import CLEANUP, ParsedVersion
@@ -38,16 +38,18 @@ spec:
 """
 
 
-def parameter(parsed_version: ParsedVersion) -> Json:
+def ask_parameter(parsed_version: ParsedVersion) -> Json:
     def usable(name: str) -> str:
         if ";" in name or "," in name:
             return 'A name cannot hold ";" or ",".'
-        return new([each.lower() for each in parsed_version.parameters])(name.lower())
+        return not_one_of([each.lower() for each in parsed_version.parameters])(name.lower())
 
     entry: Json = {"name": ask("Parameter name", usable)}
     entry["type"] = choose("Type", TYPES, "string")
     declared = Parameter(value_type=entry["type"])
-    if text := ask("Default (blank for none)", lambda text: _unfit(declared, text), default=""):
+    if text := ask(
+        "Default (blank for none)", lambda text: _check_default(declared, text), default=""
+    ):
         entry["default"] = stored_value(declared, text, "jinja")
     else:
         entry["required"] = confirm("Must an Instance give a value?", default=True)
@@ -56,10 +58,10 @@ def parameter(parsed_version: ParsedVersion) -> Json:
     if plans := [name for name in parsed_version.plans if name != CLEANUP]:
         question = f"Plan to run when it changes ({listing(plans)}; blank for the usual)"
         entry["trigger"] = ask(question, one_of(plans), default="")
-    return _filled(entry)
+    return _without_blanks(entry)
 
 
-def plan(parsed_version: ParsedVersion) -> Json:
+def ask_plan(parsed_version: ParsedVersion) -> Json:
     """A map of its name to it."""
     if not parsed_version.tasks:
         raise KudoError("A plan is made of tasks, and there are none. Run `kudo package add task`.")
@@ -70,52 +72,52 @@ def plan(parsed_version: ParsedVersion) -> Json:
 
     def phase(name: str) -> Json:
         strategy = choose("Strategy of its steps", STRATEGIES, "serial")
-        return {"name": name, "strategy": strategy, "steps": _several("Step name", step)}
+        return {"name": name, "strategy": strategy, "steps": _ask_several("Step name", step)}
 
-    name = ask("Plan name", new(parsed_version.plans))
+    name = ask("Plan name", not_one_of(parsed_version.plans))
     strategy = choose("Strategy of its phases", STRATEGIES, "serial")
-    return {name: {"strategy": strategy, "phases": _several("Phase name", phase)}}
+    return {name: {"strategy": strategy, "phases": _ask_several("Phase name", phase)}}
 
 
-def task(parsed_version: ParsedVersion) -> tuple[Json, dict[str, str]]:
+def ask_task(parsed_version: ParsedVersion) -> tuple[Json, dict[str, str]]:
     """With a first text for each template that it names."""
-    name = ask("Task name", new(parsed_version.tasks))
+    name = ask("Task name", not_one_of(parsed_version.tasks))
     kind = choose("Kind", _kinds_for(parsed_version), "Apply")
     spec: Json = {}
     templates = {}
     if kind == "Dummy":
         spec["done"] = True
     elif kind == pipes.KIND:
-        spec["pod"] = ask("Template of the pod", _template_name)
-        spec["pipe"] = _several("Key of a file to keep", _pipe_entry, _pipe_key)
+        spec["pod"] = ask("Template of the pod", _check_template_name)
+        spec["pipe"] = _ask_several("Key of a file to keep", _ask_pipe_entry, _check_pipe_key)
         templates = {spec["pod"]: _POD}
     elif kind == "Exec":
         spec["pod"] = ask("Name of the pod", default="{{ name }}-0")
-        spec["command"] = shlex.split(ask("Command", _command))
+        spec["command"] = shlex.split(ask("Command", _check_command))
         spec["output"] = ask("Output that keeps what it prints (blank for none)", default="")
     elif kind == "Wait":
-        spec = _wait()
+        spec = _ask_wait_spec()
     elif kind == helm_hooks.KIND:
         spec["part"] = choose("Part of the chart", helm_hooks.PARTS, helm_hooks.RESOURCES)
     elif kind == children.KIND:
         spec["package"] = ask("Package (a name, a URL or a path such as ./child)")
         spec["operatorVersion"] = ask("Its operatorVersion (blank for the newest)", default="")
-        file = ask("Template of its parameters (blank for none)", _template_name, default="")
+        file = ask("Template of its parameters (blank for none)", _check_template_name, default="")
         spec["parameterFile"] = file
         templates = {file: _VALUES} if file else {}
     else:
         if kind == "Toggle":
-            spec["parameter"] = _switch(parsed_version)
-        spec["resources"] = ask_all("Template", _template_name)
+            spec["parameter"] = _ask_toggle_parameter(parsed_version)
+        spec["resources"] = ask_all("Template", _check_template_name)
         templates = dict.fromkeys(spec["resources"], _OBJECTS)
-    return {"name": name, "kind": kind, "spec": _filled(spec)}, templates
+    return {"name": name, "kind": kind, "spec": _without_blanks(spec)}, templates
 
 
 def _kinds_for(parsed_version: ParsedVersion) -> list[str]:
     return [kind for kind in KINDS if kind != helm_hooks.KIND or parsed_version.spec.chart]
 
 
-def _wait() -> Json:
+def _ask_wait_spec() -> Json:
     if duration := ask("Duration (blank to wait for an object)", default=""):
         return {"duration": duration}
     return {
@@ -126,7 +128,7 @@ def _wait() -> Json:
     }
 
 
-def _command(text: str) -> str:
+def _check_command(text: str) -> str:
     try:
         words = shlex.split(text)
     except ValueError as error:
@@ -135,17 +137,19 @@ def _command(text: str) -> str:
     return 'Quote each word that has Jinja in it, as in "{{ name }}".' if is_cut else ""
 
 
-def _several(question: str, rest: Callable[[str], Json], *rules: Callable[[str], str]) -> list[Any]:
+def _ask_several(
+    question: str, rest: Callable[[str], Json], *rules: Callable[[str], str]
+) -> list[Any]:
     """One or more, each with a name of its own."""
     entries: dict[str, Json] = {}
     name = ask(question, *rules)
     while name:
         entries[name] = rest(name)
-        name = ask(f"{question} (blank to end)", new(entries), *rules, default="")
+        name = ask(f"{question} (blank to end)", not_one_of(entries), *rules, default="")
     return list(entries.values())
 
 
-def _unfit(declared: Parameter, text: str) -> str:
+def _check_default(declared: Parameter, text: str) -> str:
     try:
         typed_value(declared, stored_value(declared, text, "jinja"))
     except BadValueError as error:
@@ -153,14 +157,14 @@ def _unfit(declared: Parameter, text: str) -> str:
     return f"It {problem}" if (problem := octal_ambiguity(declared, text)) else ""
 
 
-def _switch(parsed_version: ParsedVersion) -> str:
+def _ask_toggle_parameter(parsed_version: ParsedVersion) -> str:
     parameters = parsed_version.spec.parameters
     if names := [each.name for each in parameters if each.value_type in ("boolean", "string", "")]:
         return choose("Parameter that switches it", names)
     raise KudoError("A Toggle needs a boolean parameter. Run `kudo package add parameter` first.")
 
 
-def _template_name(name: str) -> str:
+def _check_template_name(name: str) -> str:
     if any(not part or is_hidden(part) for part in name.split("/")):
         return "Give a path below templates/, with no hidden or empty part."
     return (
@@ -168,15 +172,15 @@ def _template_name(name: str) -> str:
     )
 
 
-def _pipe_key(key: str) -> str:
+def _check_pipe_key(key: str) -> str:
     problems = pipes.entry_problems(PipeEntry(key=key, file="any", kind="Secret"))
     return next((f"The task {problem}" for problem in problems), "")
 
 
-def _pipe_entry(key: str) -> Json:
+def _ask_pipe_entry(key: str) -> Json:
     file = ask("Its path in the pod", default=f"{_MOUNT}/{key}")
     return {"key": key, "file": file, "kind": choose("Kept as", ("Secret", "ConfigMap"), "Secret")}
 
 
-def _filled(entry: Json) -> Json:
+def _without_blanks(entry: Json) -> Json:
     return {key: value for key, value in entry.items() if value != ""}

@@ -7,7 +7,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.status import KIND_SERVED, Condition
-from kudo_py.cli.cluster.resources import Cluster
+from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.claims import SERVED
 from kudo_py.engine.typed.declaration import OWN_FIELD
@@ -17,7 +17,7 @@ from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Kind
 
 
-async def served_kind(cluster: Cluster, body: Json) -> Kind:
+async def served_kind(cluster: ClusterClient, body: Json) -> Kind:
     api_version, name = body["apiVersion"], str(body.get("kind"))
     if kind := await cluster.discovery.find(api_version, name):
         return kind
@@ -28,7 +28,7 @@ async def served_kind(cluster: Cluster, body: Json) -> Kind:
 
 
 async def instance_after(
-    cluster: Cluster, body: Json, in_files: Mapping[tuple[str, str], ParsedVersion]
+    cluster: ClusterClient, body: Json, in_files: Mapping[tuple[str, str], ParsedVersion]
 ) -> Instance:
     """`body` is as it would be stored. The versions `in_files` are taken to be served."""
     typed = TypedObject.of(body)
@@ -50,7 +50,7 @@ async def instance_after(
 
 
 async def _stored_versions(
-    cluster: Cluster, typed: TypedObject, instance: Instance | None
+    cluster: ClusterClient, typed: TypedObject, instance: Instance | None
 ) -> list[ParsedVersion]:
     """Those with the name that it asks for."""
     asked, kind = typed.spec.operator_version, Kind.of(OperatorVersion)

@@ -7,21 +7,21 @@ import click
 from click.core import ParameterSource
 
 from kudo_py.cli.arguments import options
-from kudo_py.cli.cluster import init_steps
 from kudo_py.cli.cluster.resources import ClusterOptions
+from kudo_py.cli.commands.init import steps
 from kudo_py.cli.output.formats import show_manifests
 from kudo_py.cli.output.text import printable, say
-from kudo_py.installation.installer import installing
-from kudo_py.installation.kudo_installation import KudoInstallation
-from kudo_py.installation.manifests import HOME, Choices
+from kudo_py.installation.installer import connect_installer
+from kudo_py.installation.kudo_migration.kudo_installation import KudoInstallation
+from kudo_py.installation.manifests import SYSTEM_NAMESPACE, ManifestOptions
 from kudo_py.packages.sources.home import write_home
 
-_ABOUT_THE_CONTROLLER = ("image", "tag", "pull_policy", "account")
-_ABOUT_WRITING = ("upgrade", "allow_downgrade", "dry_run", "wait", "output")
+_CONTROLLER_FLAGS = ("image", "tag", "pull_policy", "account")
+_WRITING_FLAGS = ("upgrade", "allow_downgrade", "dry_run", "wait", "output")
 _EXCLUSIONS = {
-    "client_only": (*_ABOUT_THE_CONTROLLER, *_ABOUT_WRITING, "crd_only", "verify"),
-    "verify": _ABOUT_WRITING,
-    "crd_only": _ABOUT_THE_CONTROLLER,
+    "client_only": (*_CONTROLLER_FLAGS, *_WRITING_FLAGS, "crd_only", "verify"),
+    "verify": _WRITING_FLAGS,
+    "crd_only": _CONTROLLER_FLAGS,
     "dry_run": ("wait",),
     "image": ("tag",),
 }
@@ -44,7 +44,7 @@ _EXCLUSIONS = {
 @options.name_option(
     "--service-account",
     "account",
-    help=f"Run as this existing account of {HOME}, which is given the controller's roles.",
+    help=f"Run as this existing account of {SYSTEM_NAMESPACE}. It gets the controller's roles.",
 )
 @click.option("--upgrade", is_flag=True, help="Replace an older version, or take over from KUDO.")
 @click.option("--allow-downgrade", is_flag=True, help="Replace a newer version. It may lose data.")
@@ -109,34 +109,34 @@ async def init(
         write_home(options.home())
         say(f"$KUDO_HOME has been configured at {options.home()}")
         return
-    if access.namespace not in (None, HOME) and not crd_only:
+    if access.namespace not in (None, SYSTEM_NAMESPACE) and not crd_only:
         raise click.UsageError(
-            f'The controller is installed in "{HOME}" and serves every namespace, so leave out '
-            "--namespace. To serve only one, run `kudo controller --namespace` yourself."
+            f'The controller is installed in "{SYSTEM_NAMESPACE}" and serves every namespace, so '
+            "leave out --namespace. To serve only one, run `kudo controller --namespace` yourself."
         )
-    wish = init_steps.Wish(Choices(**chosen), crd_only, upgrade, allow_downgrade)
+    init_options = steps.InitOptions(ManifestOptions(**chosen), crd_only, upgrade, allow_downgrade)
     if dry_run and not upgrade:
-        show_manifests(wish.objects(), output)
+        show_manifests(init_options.objects(), output)
         return
-    report = partial(_report, aside=bool(output))
-    async with installing(access.kubeconfig, access.timeout) as installer:
+    report = partial(_report, to_stderr=bool(output))
+    async with connect_installer(access.kubeconfig, access.timeout) as installer:
         kudo = await KudoInstallation.find(installer.client)
         if kudo.is_active and not upgrade:
             raise kudo.refusal()
         if verify:
-            await init_steps.verify(installer, wish)
+            await steps.verify(installer, init_options)
             return
-        objects = await init_steps.checked(installer, wish)
+        objects = await steps.objects_to_apply(installer, init_options)
         if dry_run:
-            await init_steps.rehearse(installer, kudo, objects, report)
+            await steps.report_dry_run(installer, kudo, objects, report)
         else:
-            await init_steps.install(installer, kudo, objects, wait_timeout or None, report)
+            await steps.install(installer, kudo, objects, wait_timeout or None, report)
             with suppress(OSError):  # No command needs it to exist, and a CI job may have no home.
                 write_home(options.home())
         if output:
             show_manifests(objects, output)
         if wait:
-            await init_steps.until_ready(installer, objects, wait_timeout or None, report)
+            await steps.until_ready(installer, objects, wait_timeout or None, report)
 
 
 def _check_flags(context: click.Context) -> None:
@@ -152,6 +152,6 @@ def _check_flags(context: click.Context) -> None:
         raise click.UsageError("--wait-timeout does nothing without --wait. Add --wait.")
 
 
-def _report(text: str, *, aside: bool) -> None:
-    """`aside`: standard output is taken by the manifests."""
-    click.echo(printable(text), err=aside)
+def _report(text: str, *, to_stderr: bool) -> None:
+    """`to_stderr`: standard output is taken by the manifests."""
+    click.echo(printable(text), err=to_stderr)

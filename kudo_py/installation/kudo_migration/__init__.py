@@ -1,0 +1,1 @@
+"""Finds KUDO in a cluster, predicts what migrating from it would do, and stops it."""
