@@ -1,4 +1,4 @@
-"""Answers about any custom resource: how to use it, what it made, and what was done to it.
+"""Queries about any custom resource: its manual, the objects it created, and its spec history.
 
-Each route is a function of a `Reader` and a `Question`, which the server and the CLI both call.
+Each route is a function of a `Reader` and a `RouteQuery`. The server and the CLI both call them.
 """

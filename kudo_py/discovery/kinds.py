@@ -1,4 +1,4 @@
-"""From what a caller typed to one of the cluster's kinds."""
+"""Resolves the name that a caller typed to one of the cluster's kinds."""
 
 from collections.abc import Iterable
 from http import HTTPStatus
@@ -12,7 +12,7 @@ _GROUP = '"group" (for a command, --group)'
 
 
 class Kinds:
-    """Each in its group's preferred version."""
+    """The kinds that can be listed, each in its group's preferred version."""
 
     def __init__(self, served: Iterable[Served]) -> None:
         self._served: dict[tuple[str, str], Served] = {}
@@ -21,19 +21,19 @@ class Kinds:
                 self._served.setdefault((each.kind.group, each.kind.name), each)
 
     def of(self, api_version: str, name: str) -> Kind | None:
-        """In whichever version of that group."""
+        """Return the named kind of that API group, in whichever version is preferred."""
         served = self._served.get((api_version.rpartition("/")[0], name))
         return served.kind if served else None
 
     def called(self, word: str) -> list[Kind]:
-        """By its name in any case, or else by its plural or a short name."""
+        """Return the kinds of this name in any case, or else of this plural or short name."""
         folded, served = word.casefold(), self._served.values()
         return [each.kind for each in served if each.kind.name.casefold() == folded] or [
             each.kind for each in served if folded in (each.kind.plural, *each.short_names)
         ]
 
     def ownable(self) -> list[Kind]:
-        """Those that the garbage collector follows, but for Events and those of a dead server."""
+        """Return the kinds that the garbage collector follows, except Events and stale ones."""
         return [
             each.kind
             for each in self._served.values()
@@ -42,9 +42,11 @@ class Kinds:
         ]
 
     def nearest(self, word: str) -> str:
+        """Return a sentence that suggests the kinds with a similar name."""
         return suggest(word, (name for _, name in self._served))
 
     def choose(self, word: str, group: str = "") -> Kind:
+        """Return the one kind that `word` names. Fail if there is none, or more than one."""
         found = self.called(word)
         head, _, tail = word.partition(".")
         if not found and (meant := [each for each in self.called(head) if each.group == tail]):

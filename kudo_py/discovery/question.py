@@ -1,4 +1,4 @@
-"""What a caller asks, and the refusals that it may get."""
+"""The query parameters of a route, and the error by which a route rejects them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from kudo_py.errors import KudoError
 
 
 class RefusalError(KudoError):
+    """A route's failure, with the HTTP status that the server responds with."""
+
     def __init__(self, code: HTTPStatus, message: str) -> None:
         super().__init__(harmless(message))
         self.code = code

@@ -1,4 +1,4 @@
-"""The cluster, as far as one caller may see it. One Reader serves one question."""
+"""Reads the cluster with one caller's rights. Each query has its own Reader."""
 
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
@@ -16,7 +16,7 @@ HOME = "kudo-discovery"
 
 T = TypeVar("T")
 Rights = Callable[[str, Kind, str, str], Awaitable[bool]]
-"""Whether the caller may use a verb on a kind, in a namespace and on a name, or on all if empty."""
+"""Tells whether the caller may use a verb on a kind, namespace and name. Empty means all."""
 
 
 class ForbiddenError(RefusalError):
@@ -28,13 +28,16 @@ class ForbiddenError(RefusalError):
 
 
 class Reader:
-    """With no `rights`, the client is the caller's own, and the API server judges."""
+    """Reads objects for one caller.
+
+    With no `authorize`, the client is the caller's own, and the API server checks its rights.
+    """
 
     def __init__(self, client: Client, rights: Rights | None = None, home: str = HOME) -> None:
         self.home = home
-        """The server's namespace, where it keeps what it records."""
+        """The server's namespace, where it stores provenance records."""
         self.unchecked = client
-        """Only for what every caller may learn, or what a checked read has opened to this one.
+        """The client itself, only for public data or what a checked read entitles the caller to.
 
         In the server it may list anything, and get only CRDs, ConfigMaps and its own Secrets.
         """
@@ -48,13 +51,17 @@ class Reader:
         return self._kinds
 
     async def kind_in(self, question: Question) -> Kind:
+        """Return the kind that the query's `kind` and `group` name."""
         word = question.required("kind", "Postgres")
         return (await self.kinds()).choose(word, question.optional("group"))
 
     async def get(
         self, kind: Kind, namespace: str, name: str, *, metadata_only: bool = False
     ) -> Json | None:
-        """Raises ForbiddenError, whether or not it exists. A Secret comes without its data."""
+        """Return an object or None. A Secret comes without its data.
+
+        A caller without the right gets ForbiddenError, whether or not the object exists.
+        """
         brief = metadata_only or kind == SECRET
         # The server may not `get` every kind, since that right also runs commands in pods.
         read = list_one if self._rights else read_one

@@ -1,4 +1,4 @@
-"""The routes, by name. Text is answered as text, and anything else as JSON."""
+"""The routes, by name. A string result is sent as text, and any other as JSON."""
 
 from collections.abc import Awaitable, Callable
 

@@ -1,4 +1,4 @@
-"""`kubectl get --raw` prints an answer as it comes, so no text of the cluster's may steer it."""
+"""Escapes text from the cluster, which `kubectl get --raw` prints unchanged to a terminal."""
 
 import re
 
@@ -7,5 +7,5 @@ _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 
 
 def harmless(text: str) -> str:
-    """With those spelt out."""
+    """Return the text with the characters that could control a terminal escaped."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))

@@ -7,7 +7,7 @@ from kudo_py.kube.client import Client
 
 
 async def capabilities(client: Client) -> tuple[str, list[str]]:
-    """Its version, and each `group/version` and `group/version/Kind`."""
+    """Return the cluster's version and each `group/version[/Kind]`, as a Helm chart needs them."""
     version, served = await asyncio.gather(client.get("/version"), catalogue(client))
     kinds = {f"{api}/{each.kind.name}" for api, entries in served.items() for each in entries}
     return version["gitVersion"], sorted({*served, *kinds})

@@ -15,6 +15,8 @@ _AGGREGATED = ",".join(
 
 @dataclass(frozen=True)
 class Served:
+    """A kind as aggregated discovery lists it."""
+
     kind: Kind
     short_names: tuple[str, ...]
     verbs: tuple[str, ...]
@@ -23,7 +25,7 @@ class Served:
 
 
 async def catalogue(client: Client) -> dict[str, list[Served]]:
-    """By API version. A group's preferred version comes before its others."""
+    """Return every served kind by API version, with a group's preferred version first."""
     listings = await asyncio.gather(
         *(client.get(path, accept=_AGGREGATED) for path in ("/api", "/apis"))
     )

@@ -35,7 +35,7 @@ async def connect(
     tally: Tally = lambda method, code: None,
     retries: int = 10,
 ) -> AsyncIterator[Client]:
-    """`agent` is the User-Agent, and the field manager of everything written.
+    """Open a client. `agent` is the User-Agent, and the field manager of everything written.
 
     A request that is answered with Retry-After is repeated up to `retries` times within `timeout`.
     """
@@ -62,7 +62,7 @@ def _allow() -> None:
 
 @dataclass(frozen=True)
 class Client:
-    """Takes paths from `Kind.path`."""
+    """Sends requests to the API server. Its methods take paths from `Kind.path`."""
 
     agent: str
     _connection: Connection
@@ -75,29 +75,30 @@ class Client:
         return self._connection.credentials
 
     def acting_as(self, user: str, group: str = "") -> Client:
+        """Return a client that impersonates the user."""
         identity = {"Impersonate-User": user} | ({"Impersonate-Group": group} if group else {})
         return replace(self, _identity=identity)
 
     def guarded(self, guard: Callable[[], None]) -> Client:
-        """`guard` is called just before each write is sent, and raises to stop it."""
+        """Return a client that calls `guard` just before each write. `guard` raises to stop it."""
         return replace(self, _guard=guard)
 
     async def get(self, path: str, query: Query | None = None, *, accept: str = JSON) -> Json:
         return await self.request("GET", path, query=query, accept=accept)
 
     async def read(self, path: str, query: Query) -> bytes:
-        """For what is not JSON, such as a log."""
+        """Return a response that is not JSON, such as a log."""
         async with self._exchange("GET", path, query, {}, None, self._timeout) as response:
             return await response.read()
 
     async def get_if_within(self, path: str, query: Query, size: float, accept: str) -> Json | None:
-        """Like `get`, with None for an answer of more than `size` bytes."""
+        """Like `get`, but return None for a response of more than `size` bytes."""
         headers = {"Accept": accept}
         async with self._exchange("GET", path, query, headers, None, self._timeout) as response:
             return await read_if_within(response, size)
 
     async def find(self, path: str, *, accept: str = JSON) -> Json | None:
-        """Like `get`, with None for what does not exist."""
+        """Like `get`, but return None if the object does not exist."""
         try:
             return await self.get(path, accept=accept)
         except ApiError as error:
@@ -115,8 +116,11 @@ class Client:
         return await self.request("PATCH", path, patch, content_type="application/merge-patch+json")
 
     async def set_status(self, path: str, status: Json, version: str) -> Json:
-        """Only at that version. A PUT would have to repeat all the metadata: the server takes
-        what it leaves out from its owners in `managedFields`, though the values stay."""
+        """Replace the status, provided that the object still has that resource version.
+
+        A PUT would have to repeat all the metadata: the server takes what it leaves out from its
+        owners in `managedFields`, though the values stay.
+        """
         patch = [
             {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
             {"op": "add", "path": "/status", "value": status},
@@ -126,7 +130,7 @@ class Client:
         )
 
     async def apply(self, path: str, body: Json) -> Json:
-        """Server-side apply, forced."""
+        """Apply an object server-side, forcing conflicts."""
         return await self.request(
             "PATCH",
             path,
@@ -136,7 +140,10 @@ class Client:
         )
 
     async def delete(self, path: str, *, uid: str = "", cascade: str = "Background") -> Json | None:
-        """The object if it lingers, else a Status or its last state; None if it was absent."""
+        """Delete an object, and return None if it was absent.
+
+        Otherwise return the object if it still exists, or else a Status or its last state.
+        """
         options: Json = {"propagationPolicy": cascade}
         if uid:
             options["preconditions"] = {"uid": uid}
@@ -166,7 +173,7 @@ class Client:
     async def stream(
         self, path: str, query: Query, *, silence: float, accept: str = JSON
     ) -> AsyncGenerator[Json, None]:
-        """One JSON object a line, until the server ends it or is silent for too long."""
+        """Yield the JSON object on each line, until the server ends or is silent for too long."""
         import aiohttp
 
         timeout = aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=silence)
@@ -182,10 +189,11 @@ class Client:
     def socket(
         self, path: str, query: Query, protocol: str
     ) -> AbstractAsyncContextManager[aiohttp.ClientWebSocketResponse]:
-        """It counts as a write, since it may run a command."""
+        """Open a WebSocket. It counts as a write, since it may run a command."""
         return self._connection.socket(path, query, self._identity, protocol, self._guard)
 
     async def renew(self, stale: Credentials) -> Credentials:
+        """Reload the credentials, unless another request has already replaced `stale`."""
         return await self._connection.renew(stale)
 
     def _exchange(
@@ -203,7 +211,7 @@ class Client:
 
 
 async def read_if_within(response: aiohttp.ClientResponse, size: float) -> Json | None:
-    """The JSON of a response, or None as soon as it proves longer than `size` bytes."""
+    """Return the JSON of a response, or None as soon as it proves longer than `size` bytes."""
     received = bytearray()
     async for chunk in response.content.iter_any():
         received += chunk
@@ -214,6 +222,6 @@ async def read_if_within(response: aiohttp.ClientResponse, size: float) -> Json 
 
 
 def _encode(body: Any) -> bytes:
-    """JSON that is also YAML, which is how the server reads an apply."""
+    """Encode as JSON that is also YAML, which is how the server reads an apply."""
     text = json.dumps(body, separators=(",", ":"), ensure_ascii=False)
     return _NOT_PLAIN_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode()

@@ -24,14 +24,14 @@ log = logging.getLogger(__name__)
 
 Query = Mapping[str, str | list[str]]
 Tally = Callable[[str, int], None]
-"""Is told each request's method and status code, which is 0 if no answer came."""
+"""Receives each request's method and status code, which is 0 if no response came."""
 
 # The API server of a large cluster can take a minute to read its roles.
 _STARTUP_SECONDS = 120
 
 
 class Connection:
-    """Retries for stale credentials, a refusal soon after an outage, and a Retry-After.
+    """Sends requests, and retries after stale credentials, a Retry-After or a server's restart.
 
     aiohttp retries an unanswered GET, PUT or DELETE.
     """
@@ -71,6 +71,11 @@ class Connection:
         timeout: aiohttp.ClientTimeout,
         guard: Callable[[], None],
     ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Send a request and yield its response, or raise ApiError.
+
+        `guard` precedes each attempt.
+        """
+
         async def send_now(credentials: Credentials) -> aiohttp.ClientResponse:
             guard()
             return await self._send(credentials, method, path, timeout, query, headers, data)
@@ -111,7 +116,10 @@ class Connection:
         protocol: str,
         guard: Callable[[], None],
     ) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
-        """On a new connection: if a kept one proved dead, nobody could say what had started."""
+        """Open a WebSocket on a new connection.
+
+        If a pooled connection proved dead, it would be unknown whether the command had started.
+        """
         import aiohttp
 
         from kudo_py.kube.connector import Connector
@@ -144,7 +152,10 @@ class Connection:
         return await self.renew(self.credentials) if self.credentials.expired else self.credentials
 
     def _may_be_starting(self, response: aiohttp.ClientResponse) -> bool:
-        """A server that is starting refuses everyone, and has no routes for custom kinds."""
+        """Return whether the failure may only mean that the server is starting after an outage.
+
+        A server that is starting forbids everything, and has no routes for custom kinds.
+        """
         has_no_route = (
             response.status == HTTPStatus.NOT_FOUND and "json" not in response.content_type
         )
@@ -204,7 +215,7 @@ class Connection:
 
 
 def retry_delay(method: str, status: int, retry_after: str | None) -> int | None:
-    """The seconds after which the server wants a request again, or None not to repeat it."""
+    """Return the seconds to wait before repeating a request, or None not to repeat it."""
     if not retry_after or not retry_after.isdecimal():
         return None
     if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
@@ -217,7 +228,7 @@ def retry_delay(method: str, status: int, retry_after: str | None) -> int | None
 async def send_once(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """A middleware. aiohttp sends a GET again if no answer comes, and a GET starts a command."""
+    """Stop aiohttp from repeating an unanswered GET, which may start a command. A middleware."""
     import aiohttp
 
     try:
@@ -231,7 +242,7 @@ async def send_once(
 async def _upgrade(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """aiohttp's own error for a refused WebSocket drops the server's reason."""
+    """Raise ApiError for a rejected WebSocket, since aiohttp's error drops the server's reason."""
     response = await send_once(request, send)
     if not response.ok:
         raise await _refusal(response)

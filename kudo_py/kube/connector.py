@@ -83,7 +83,7 @@ class Connector(aiohttp.TCPConnector):
 
 
 def describe_failure(error: Exception) -> str:
-    """Why a request got no usable answer, as a clause."""
+    """Return a clause that says why a request got no usable response."""
     match error:
         case TimeoutError():
             return "it did not answer in time"

@@ -36,14 +36,14 @@ class Credentials:
     expires: datetime
     authorization: Headers = field(repr=False)
     impersonation: Headers
-    """From the kubeconfig's `as`, `as-groups` and the like."""
+    """The headers for the kubeconfig's `as`, `as-groups` and the like."""
 
     @property
     def expired(self) -> bool:
         return datetime.now(UTC) >= self.expires
 
     def headers(self, more: Mapping[str, str]) -> Headers:
-        """A request that names whom it acts as gets nothing of the kubeconfig's choice."""
+        """Return a request's headers. Its own impersonation replaces all of the kubeconfig's."""
         impersonation = () if "Impersonate-User" in more else self.impersonation
         return (*self.authorization, *impersonation, *more.items())
 
@@ -113,7 +113,7 @@ def _log_in(context: files.Context, refused: bool) -> Login:
 
 
 def _with_login(user: Json, login: Login) -> Json:
-    """The user with the login as fixed values, so that the library runs and refreshes nothing."""
+    """Return the user with the login as fixed values, so the library runs and refreshes nothing."""
     fixed = {
         "token": login.token,
         "client-certificate-data": b64encode(login.certificate.encode()).decode(),
@@ -124,7 +124,10 @@ def _with_login(user: Json, login: Login) -> Json:
 
 
 def _impersonation(user: Mapping[str, Any]) -> Headers:
-    """The loader ignores these fields, and would act with more rights than kubectl does."""
+    """Return the impersonation headers.
+
+    The loader ignores these fields, and would act with more rights than kubectl does.
+    """
     headers = (
         ("Impersonate-User", user.get("as")),
         ("Impersonate-Uid", user.get("as-uid")),

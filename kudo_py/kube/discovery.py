@@ -1,4 +1,4 @@
-"""Which kinds the cluster serves."""
+"""API discovery: which kinds the cluster serves, one API version at a time or all at once."""
 
 import asyncio
 from collections import defaultdict
@@ -10,7 +10,7 @@ from kudo_py.kube.kinds import Kind, api_path
 
 
 class Discovery:
-    """Asks about one API version at a time, so that a dead APIService harms only its own kinds."""
+    """Caches kinds by API version, so that a dead APIService affects only its own kinds."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -18,7 +18,7 @@ class Discovery:
         self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def find(self, api_version: str, name: str) -> Kind | None:
-        """A miss is never cached: the kind's CRD may have just arrived."""
+        """Return the kind, or None. A miss is never cached, since its CRD may have just arrived."""
         if name not in self._served.get(api_version, {}):
             async with self._asking[api_version]:
                 if name not in self._served.get(api_version, {}):
@@ -32,7 +32,7 @@ class Discovery:
         self._served[api_version] = {}
 
     async def other_version(self, api_version: str, name: str) -> Kind | None:
-        """The same kind in whichever version of its group the cluster serves."""
+        """Return the same kind in whichever version of its group the cluster serves."""
         group = api_version.rpartition("/")[0]
         listing = await self._client.find(api_path(api_version).rpartition("/")[0]) if group else {}
         for version in (listing or {}).get("versions", []):
@@ -41,7 +41,7 @@ class Discovery:
         return None
 
     async def serves(self, api_version: str, name: str) -> bool:
-        """In any version of its group."""
+        """Return whether the cluster serves the kind in any version of its group."""
         return bool(
             await self.find(api_version, name) or await self.other_version(api_version, name)
         )

@@ -1,4 +1,4 @@
-"""What can go wrong with a request."""
+"""The errors of API requests."""
 
 import json
 from http import HTTPStatus
@@ -52,7 +52,7 @@ class ApiError(KudoError):
 
     @property
     def outage(self) -> bool:
-        """Whether the server is away, failing or overloaded, and so has judged nothing."""
+        """Whether the server is unreachable, failing or overloaded, and so gave no verdict."""
         failing = self.code >= HTTPStatus.INTERNAL_SERVER_ERROR
         return failing or self.code in (0, HTTPStatus.TOO_MANY_REQUESTS)
 

@@ -26,7 +26,7 @@ _CHUNK_BYTES = 32 * 1024
 _MAX_ERROR_BYTES = 1000
 _SECONDS = 60
 _PING_SECONDS = 20
-# What the API server, the kubelet, containerd and runc say when no process has come of it.
+# What the API server, the kubelet, containerd and runc say when the process never started.
 _NEVER_STARTED = (
     "error dialing backend",
     "unable to upgrade connection",
@@ -47,7 +47,7 @@ class Command:
 
 @dataclass
 class Transcript:
-    """What has come of a command so far. Of each stream, only the end is kept."""
+    """The output of a command so far. Only the end of each stream is kept."""
 
     kept_bytes: int = _KEPT_BYTES
     output: bytearray = field(default_factory=bytearray)
@@ -68,6 +68,8 @@ class OutcomeUnknownError(UnreachableError):
 
 @dataclass(frozen=True)
 class Execution:
+    """The result of a short command."""
+
     status: int | None
     """The exit status, or None if it was cut off for writing too much."""
     output: bytes
@@ -78,7 +80,7 @@ class Execution:
 async def execute(
     client: Client, pod_path: str, container: str, command: Sequence[str], max_bytes: int
 ) -> Execution:
-    """For a short command. Stops reading as soon as the output is longer than `max_bytes`."""
+    """Run a short command, and stop reading as soon as its output is longer than `max_bytes`."""
     heard = Transcript(max_bytes + 1)
     try:
         async with asyncio.timeout(_SECONDS):
@@ -92,7 +94,7 @@ async def execute(
 async def run(
     client: Client, pod_path: str, command: Command, heard: Transcript, max_bytes: int = 0
 ) -> int | None:
-    """Its exit status, however long that takes; or None once it has written over `max_bytes`.
+    """Run a command with no time limit, and return its exit status, or None after `max_bytes`.
 
     After any error but `OutcomeUnknownError`, the command has certainly not started.
     """
@@ -125,7 +127,7 @@ async def run(
 async def _speak(socket: "ClientWebSocketResponse", stdin: bytes) -> None:
     import aiohttp
 
-    with suppress(ConnectionError, aiohttp.ClientError):  # The listener will say how it ended.
+    with suppress(ConnectionError, aiohttp.ClientError):  # The receiver will report how it ended.
         for start in range(0, len(stdin), _CHUNK_BYTES):
             await socket.send_bytes(bytes([STDIN]) + stdin[start : start + _CHUNK_BYTES])
         if stdin:

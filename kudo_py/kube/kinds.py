@@ -23,7 +23,7 @@ class Kind:
         return self.api_version.rpartition("/")[0]
 
     def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
-        """Without a name, the collection; without a namespace too, across all namespaces."""
+        """Return an object's path, or with no name the collection's. No namespace means all."""
         scope = ["namespaces", namespace] if self.namespaced and namespace else []
         parts = [*scope, self.plural, name, subresource]
         return "/".join([api_path(self.api_version), *(_segment(part) for part in parts if part)])
@@ -35,6 +35,7 @@ def api_path(api_version: str) -> str:
 
 
 def is_name(text: str) -> bool:
+    """Return whether the text is safe as one segment of an API path."""
     # The server decodes a path before routing it, so escaping alone would let "a/status" through.
     return text not in ("", ".", "..") and "/" not in text and "%" not in text
 

@@ -1,4 +1,4 @@
-"""Leader election on a Lease. No two clocks are compared: each side times what it saw itself."""
+"""Leader election on a Lease. No two clocks are compared: each side times what it observed."""
 
 import asyncio
 import logging
@@ -27,6 +27,8 @@ class NotLeaderError(KudoError):
 
 
 class Elector:
+    """One candidate for a Lease."""
+
     def __init__(self, client: Client, namespace: str, name: str, identity: str) -> None:
         self._client = client
         self._namespace = namespace
@@ -43,11 +45,15 @@ class Elector:
         return time.monotonic() < self._acts_until
 
     def check(self) -> None:
-        """For use before each write: a process that was frozen wakes before its timers fire."""
+        """Fail unless this is the leader.
+
+        Call it before each write, since a process that was frozen wakes before its timers fire.
+        """
         if not self.leads:
             raise NotLeaderError("This controller is no longer the leader.")
 
     async def acquire(self) -> None:
+        """Wait until the Lease is free or has expired, and take it."""
         free_at, version = 0.0, None
         while True:
             self._changed.clear()
@@ -76,7 +82,7 @@ class Elector:
         self._acts_until = 0
 
     async def release(self, *, delete: bool = False) -> None:
-        """Call once nothing acts any more. A standby then need not wait."""
+        """Give up the Lease, so that a standby need not wait. Call it once all work has stopped."""
         was_leading, self._acts_until = self.leads, 0
         with suppress(KudoError, TimeoutError):
             async with asyncio.timeout(_ATTEMPT_SECONDS):
@@ -89,7 +95,7 @@ class Elector:
                         await self._client.request("DELETE", self._path, {"preconditions": guard})
 
     async def claim(self, lease: Json | None) -> bool:
-        """One try, at the Lease as it was seen. The caller knows it to be free, or ours."""
+        """Try once to take or renew the Lease, which the caller knows to be free or ours."""
         sent = time.monotonic()
         claim = _claimed(lease or {"metadata": {"name": self._name}}, self.identity)
         try:
@@ -106,7 +112,7 @@ class Elector:
         return True
 
     async def _is_still_ours(self) -> bool:
-        """Unless the server says that it is not."""
+        """Read the Lease again, and return True unless the server names another holder."""
         with suppress(KudoError):
             self._written = await self._client.find(self._path)
         return not self._written or self._written["spec"].get("holderIdentity") == self.identity

@@ -8,7 +8,7 @@ from kudo_py.kube.kinds import Kind
 
 _PAGE = "100"
 _MAX_BYTES = 8 * 2**20
-"""More than a chart may be given, so that a list which is cut off is refused."""
+"""The size at which a list is cut off. It is over a chart's limit, so such a list is rejected."""
 
 
 async def look_up(client: Client, kind: Kind, namespace: str, name: str) -> Json:

@@ -11,7 +11,7 @@ SOCKS_SCHEMES = ("socks5", "socks5h")
 
 
 def proxy_for(url: str, configured: str | None = None) -> str | None:
-    """The kubeconfig's `proxy-url` if one is `configured`, or else the environment's proxy."""
+    """Return the kubeconfig's `proxy-url` if one is `configured`, or else the environment's."""
     if configured:
         return _checked(configured, "The kubeconfig's proxy-url")
     from kubernetes.client.rest import should_bypass_proxies  # It is slow to load.

@@ -22,7 +22,7 @@ def client_context(
     server_name: str | None = None,
     verify: bool = True,
 ) -> ssl.SSLContext:
-    """A context that trusts the given authorities, or else the system's."""
+    """Return a context that trusts the given authorities, or else the system's."""
     context = _NamedServerContext(ssl.PROTOCOL_TLS_CLIENT)
     context.server_name = server_name
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # An authority need not be a root.

@@ -1,4 +1,4 @@
-"""Nodes to plain JSON data, and back from a place in the data to its line."""
+"""Converts nodes to plain JSON data, and finds the line of a path in that data."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _value: ReadScalar = attrgetter("value")
 def load_all(
     text: str, *, source: str, keep_spelling: bool = False, allow_duplicates: bool = False
 ) -> list[Any]:
-    """Every document that is not empty. `source` names the text in errors.
+    """Return every document that is not empty. `source` names the text in errors.
 
     With `keep_spelling` a number comes as a `NumberText`, and a boolean as a `BooleanText`. With
     `allow_duplicates` the last of two equal keys wins.
@@ -29,7 +29,7 @@ def load_all(
 def load(
     text: str, *, source: str, keep_spelling: bool = False, allow_duplicates: bool = False
 ) -> Any:
-    """The only document, or None if there is none. The options are those of `load_all`."""
+    """Return the only document, or None if there is none. The options are those of `load_all`."""
     roots = compose(text, source=source)
     if len(roots) > 1:
         raise YamlError(
@@ -42,12 +42,12 @@ def load(
 
 
 def construct(root: Node, *, source: str, read_scalar: ReadScalar, allow_duplicates: bool) -> Any:
-    """One composed document as data. `read_scalar` may put any data in a scalar's place."""
+    """Return one composed document as data. `read_scalar` may put any data in a scalar's place."""
     return _Constructor(source, read_scalar, allow_duplicates).data(root)
 
 
 def line_in(node: Node, path: Sequence[str | int]) -> int:
-    """The line of a path of keys and indexes, or of its nearest ancestor."""
+    """Return the line of a path of keys and indexes, or of its nearest ancestor."""
     line = node.line
     for step in path:
         if (found := _child(node, step)) is None:

@@ -1,4 +1,4 @@
-"""Data to text, byte for byte as Go's sigs.k8s.io/yaml writes it.
+"""Writes data as YAML, byte for byte as Go's sigs.k8s.io/yaml does.
 
 Go's emitter is a port of libyaml's, so only what Go decides above it is repeated here: the order
 of keys and the style of each scalar. The dependencies hash rests on these bytes.
@@ -33,7 +33,7 @@ _DIGITS = re.compile("[0-9]{0,100}")
 
 
 def dump(value: Any, *, only_newlines: bool = False) -> str:
-    """One document with sorted keys and a final newline. `value` is plain JSON data.
+    """Return one document with sorted keys and a final newline. `value` is plain JSON data.
 
     `only_newlines` escapes YAML's other line breaks, so that the text can be indented.
     """
@@ -82,7 +82,10 @@ def _scalar(text: str, style: str | None = None) -> yaml.ScalarEvent:
 
 
 def _style(text: str) -> str | None:
-    """The style to ask for. The emitter adds quotes where that style cannot hold the text."""
+    """Return the style to ask for.
+
+    The emitter adds quotes where that style cannot hold the text.
+    """
     if "\n" in text:
         return "|"
     if not isinstance(resolve(text), str) or _BASE_60.fullmatch(text) or _is_timestamp(text):
@@ -98,7 +101,7 @@ def _is_timestamp(text: str) -> bool:
 
 
 def _compare_keys(left: str, right: str) -> int:
-    """Go's natural order: "a2" before "a10", and letters after everything else."""
+    """Compare in Go's natural order: "a2" before "a10", and letters after everything else."""
     at = next((i for i, (a, b) in enumerate(zip(left, right, strict=False)) if a != b), None)
     if at is None:
         return len(left) - len(right)

@@ -6,7 +6,7 @@ import yaml
 
 from kudo_py.errors import KudoError
 
-# Spaces to the eye, and letters to YAML.
+# These look like spaces, but YAML reads them as letters.
 _ODD_SPACE = re.compile("[\xa0\u2000-\u200b\u202f\u3000]")
 ODD_INDENTATION = re.compile(f"-?({_ODD_SPACE.pattern})")
 
@@ -37,7 +37,7 @@ _BLAME_THE_START = ("simple key", "quoted scalar", "flow sequence", "flow mappin
 
 
 class YamlError(KudoError):
-    """Never quotes a value, since it may be a secret."""
+    """A mistake in a YAML text. It never quotes a value, since that may be a secret."""
 
     def __init__(self, source: str, line: int, problem: str) -> None:
         super().__init__(source, line, problem)
@@ -50,6 +50,7 @@ class YamlError(KudoError):
 
 
 def explain(error: yaml.MarkedYAMLError, text: str, source: str) -> YamlError:
+    """Convert libyaml's error into one that gives the line to fix and says how."""
     said = f"{error.problem} {error.context or ''}"
     mark = error.problem_mark
     if any(phrase in said for phrase in _BLAME_THE_START):

@@ -1,22 +1,23 @@
-"""Maps laid over one another, as Helm does with values: key by key, while a list is replaced."""
+"""Merges maps as Helm merges values: key by key, while a list is replaced."""
 
 from collections.abc import Sequence
 from typing import Any
 
 
 def overlaid(under: Any, over: Any) -> Any:
-    """A null stays, since it is Helm that takes it to remove a default."""
+    """Merge `over` into `under`. A null is kept, so that Helm can remove the default with it."""
     if not (isinstance(under, dict) and isinstance(over, dict)):
         return over
     return under | {key: overlaid(under.get(key), value) for key, value in over.items()}
 
 
 def nested(path: Sequence[str], value: Any) -> Any:
+    """Return the value wrapped in one map for each key of the path."""
     return {path[0]: nested(path[1:], value)} if path else value
 
 
 def departures(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    """The part of `over` that changes something."""
+    """Return the part of `over` that differs from `under`."""
     changes: dict[str, Any] = {}
     for key, value in over.items():
         if isinstance(value, dict) and isinstance(under.get(key), dict):

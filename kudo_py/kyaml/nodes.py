@@ -1,4 +1,4 @@
-"""Text to a tree of nodes that know their lines, within limits.
+"""Parses text into a tree of nodes that know their lines, within limits of depth and size.
 
 The tree is built from libyaml's events, because its own composer recurses in C without a bound.
 """
@@ -38,7 +38,7 @@ class Scalar:
     text: str
     value: Value
     plain: bool
-    """It has no quotes, block indicator or tag."""
+    """Whether it has no quotes, block indicator or tag."""
 
 
 @dataclass(slots=True)
@@ -46,7 +46,7 @@ class Collection:
     line: int
     is_map: bool
     children: list["Node"] = field(default_factory=list)
-    """A map's keys and values alternate."""
+    """The items of a list, or a map's keys and values in alternation."""
 
     def pairs(self) -> "zip[tuple[Node, Node]]":
         return zip(self.children[::2], self.children[1::2], strict=True)
@@ -56,7 +56,7 @@ Node = Scalar | Collection
 
 
 def compose(text: str, *, source: str) -> list[Node]:
-    """The root of each document that is not empty."""
+    """Return the root of each document that is not empty."""
     if found := _UNPRINTABLE.search(text):
         raise YamlError(
             source,
@@ -100,7 +100,7 @@ class _Composer:
         return roots
 
     def _node(self, event: Any, depth: int) -> tuple[Node, int]:
-        """The node that starts with this event, and how many levels it has."""
+        """Return the node that starts with this event, and how many levels it has."""
         line = event.start_mark.line + 1
         size_before = self._size
         node: Node
@@ -178,7 +178,7 @@ class _Composer:
         return value
 
     def _check_indentation(self, key: Node) -> None:
-        """YAML takes a no-break space for the start of the key, and the entry for an outer one."""
+        """Reject a no-break space as indentation, which YAML reads as the start of an outer key."""
         if isinstance(key, Scalar) and key.plain and (found := ODD_INDENTATION.match(key.text)):
             raise YamlError(
                 self._source,

@@ -55,7 +55,7 @@ class BooleanText(str):
 
 
 def resolve(text: str) -> Value:
-    """The value of an unquoted scalar."""
+    """Return the value of an unquoted scalar."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in _NUMBER_STARTS or (text[0] == "." and _STRAY_UNDERSCORE.search(text)):
@@ -73,14 +73,17 @@ def resolve(text: str) -> Value:
 
 
 def whole(number: float) -> int | float:
-    """Kubernetes passes YAML through JSON, where Go writes 2.0 as 2."""
+    """Return a whole float as an int.
+
+    Kubernetes passes YAML through JSON, where Go writes 2.0 as 2.
+    """
     if number.is_integer() and (int(number) in _INT64 or int(number) in _UINT64):
         return int(number)
     return number
 
 
 def spell(value: int | float | bool | None) -> str:
-    """As Go writes it."""
+    """Return a number, boolean or null as Go writes it."""
     if value is None:
         return "null"
     if isinstance(value, int):

@@ -8,7 +8,10 @@ _PAIR_OR_BACKSLASH = re.compile(rf"\\\\|{_PAIR.pattern}")
 
 
 def join_surrogates(text: str) -> str:
-    """Only in JSON, where every backslash starts an escape. In YAML it may be plain text."""
+    """Join the two escapes that JSON gives an emoji, since YAML cannot read them apart.
+
+    Only JSON is changed, where every backslash starts an escape. In YAML it may be plain text.
+    """
     if not _PAIR.search(text):
         return text
     try:

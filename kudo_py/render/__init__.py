@@ -1,4 +1,4 @@
-"""Templates to Kubernetes objects, in worker processes that are kept within limits."""
+"""Renders templates to Kubernetes objects, in worker processes with limits on CPU and memory."""
 
 from kudo_py.render.errors import RenderError, WorkerError
 from kudo_py.render.model import Context, Manifest, TemplateSet

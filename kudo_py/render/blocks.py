@@ -11,12 +11,12 @@ def opens_block(line: str) -> bool:
 
 
 def indented(text: str, width: int) -> str:
-    """Every line but the first and those that are empty."""
+    """Indent every line except the first and those that are empty."""
     return _LATER_LINE.sub("\n" + " " * width, text)
 
 
 def laid_out(text: str, margin: int | None, written_line: str, before: str, after: str) -> str:
-    """`text` as it goes between `before` and `after`, which are the block's contents.
+    """Indent `text` to go between `before` and `after`, which are a block scalar's contents.
 
     A `margin` counts from the edge of the template, as in plain Jinja, so the block's own
     indentation comes off it. Without one, the later lines go under the first.

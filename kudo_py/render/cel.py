@@ -26,11 +26,13 @@ _TOO_MANY_TURNS = "its loops pass CEL's limit of 10,000 turns. Nest fewer of the
 
 
 def is_condition(name: str) -> bool:
-    """Whether this field of the spec holds CEL."""
+    """Return whether this field of the spec holds CEL."""
     return name.rpartition(".")[2] in _VARIABLES_BY_FIELD
 
 
 class Conditions:
+    """The dialect for the spec's CEL fields."""
+
     def __init__(self, files: Mapping[str, str]) -> None:
         self._files = files
         self._programs: dict[str, Any] = {}
@@ -48,7 +50,7 @@ class Conditions:
         return [Use(_USE_KINDS[owner], key or ANY, 1) for owner, key in members]
 
     def ask(self, name: str, variables: dict[str, Any]) -> bool | str:
-        """The answer, or why there is none yet."""
+        """Return whether the condition is true, or else why it cannot be evaluated yet."""
         self.check(name)
         try:
             result = self._programs[name].eval(data=variables)
@@ -93,7 +95,7 @@ def _not_a_boolean(name: str, found: object) -> RenderError:
 
 
 def _reason(error: str, source: str) -> str:
-    """CEL's own words may quote the object. These quote only the expression, and types."""
+    """Reword CEL's error, which may quote the object, to quote only the expression and types."""
     if key := _MISSING_KEY.search(error):
         return f'there is no field "{key[1]}" yet' if key[1] in source else "a key is not there yet"
     if overload := _NO_OVERLOAD.search(error):

@@ -57,6 +57,7 @@ class Library:
         return self._engines[name]
 
     def context_for(self, name: str, context: Context) -> Context:
+        """Return the context, with typed values for Starlark and for a flavour's Jinja."""
         is_typed = name in self._jinja or self._engines[name] == "starlark"
         return replace(context, **context.typed) if is_typed else context
 
@@ -67,7 +68,7 @@ class Library:
 
     def ask(self, name: str, variables: dict[str, Any]) -> bool | str:
         dialect = self.dialect_of(name)
-        assert isinstance(dialect, Conditions), "only conditions are asked"
+        assert isinstance(dialect, Conditions), "only CEL fields are conditions"
         return dialect.ask(name, variables)
 
 

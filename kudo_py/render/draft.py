@@ -1,6 +1,6 @@
-"""A template's output before it is read as YAML, and the reason that a value stays a value.
+"""Parses a template's output as YAML in such a way that a value cannot inject structure.
 
-A draft keeps what the author wrote apart from what was computed. Only the former is parsed, with
+The output keeps what the author wrote apart from what was computed. Only the former is parsed, with
 a placeholder for each value; the values then go into the parsed data. No value ever meets the
 parser, and no template ever sees a placeholder, so there is nothing to escape or to forge.
 """
@@ -56,14 +56,14 @@ class Lines(Value):
     """Text that a block scalar lays out. It is one placeholder, however many lines it has."""
 
     margin: int | None
-    """What `indent` asked for, if it was used."""
+    """The width that was given to `indent`, if it was used."""
 
 
 Piece = Source | Value
 
 
 def as_text(data: Any) -> str:
-    """How plain JSON data reads as part of a string."""
+    """Return plain JSON data as it reads inside a string."""
     if isinstance(data, str):
         return data
     if data is None:
@@ -72,6 +72,7 @@ def as_text(data: Any) -> str:
 
 
 def finished_text(piece: Piece) -> str:
+    """Return a piece as the text that plain Jinja would write."""
     if isinstance(piece, Source):
         return piece.text
     if isinstance(piece, Lines):
@@ -81,17 +82,21 @@ def finished_text(piece: Piece) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Document:
+    """The data of one rendered document, which can trace a path in it to a template's line."""
+
     data: Any
     _root: kyaml.Node
     _error_at_line: Callable[[int, str], RenderError]
     warning: str = ""
 
     def error(self, path: Sequence[str | int], problem: str) -> RenderError:
-        """An error at the line of the template that gave this path."""
+        """Return an error at the line of the template that gave this path."""
         return self._error_at_line(kyaml.line_in(self._root, path), problem)
 
 
 class Draft:
+    """The pieces that a template wrote, before they are parsed as YAML."""
+
     def __init__(self, pieces: Sequence[Piece]) -> None:
         self._pieces = pieces
         self._substituted = 0
@@ -101,7 +106,7 @@ class Draft:
         )
 
     def documents(self) -> Iterator[Document]:
-        """Those that are not empty."""
+        """Parse the output, substitute the values, and yield each document that is not empty."""
         with self._yaml_errors_located():
             for root in self._roots():
                 data = kyaml.construct(
@@ -111,7 +116,7 @@ class Draft:
                     yield Document(data, root, self.error)
 
     def error(self, output_line: int, problem: str) -> RenderError:
-        """An error at the line of the template that wrote this line of the output."""
+        """Return an error at the line of the template that wrote this line of the output."""
         start = 1
         origin = self._pieces[0].template, self._pieces[0].line
         for piece in self._pieces:
@@ -146,7 +151,7 @@ class Draft:
 
     def _data(self, placeholder: re.Match[str], scalar: kyaml.Scalar) -> Any:
         piece = self._pieces[int(placeholder[1])]
-        assert isinstance(piece, Value), "refuse_reserved() keeps placeholders out of sources"
+        assert isinstance(piece, Value), "reject_reserved() keeps placeholders out of sources"
         if not isinstance(piece, Lines):
             return piece.data
         line = self._placeholder_lines[placeholder[0]]
@@ -192,7 +197,7 @@ class Draft:
 
 
 def refuse_reserved(template: str, text: str) -> None:
-    """Placeholders are made of two characters, which a template may not spell out."""
+    """Reject a template that contains either of the two characters that delimit placeholders."""
     if found := _RESERVED.search(text):
         raise RenderError(
             template,

@@ -1,4 +1,4 @@
-"""How rendering fails."""
+"""The errors of rendering."""
 
 from kudo_py.errors import KudoError
 
@@ -20,7 +20,10 @@ class RenderError(KudoError):
 
 
 class WorkerError(KudoError):
-    """No worker lived to answer, through no known fault of the template. Worth another try."""
+    """Every worker died before it replied, through no known fault of the template.
+
+    A retry may work.
+    """
 
 
 class UsageError(Exception):

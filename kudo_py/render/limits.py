@@ -1,19 +1,19 @@
-"""What one rendering may use, which is all the templates of one task together."""
+"""The limits of one rendering, which covers all the templates of one task together."""
 
 MIB = 2**20
 
 CPU_SECONDS = 5.0
 CHART_CPU_FACTOR = 4
-"""A chart is a whole application at once, and may make RSA keys."""
+"""How much more CPU a chart gets, since it is a whole application and may generate RSA keys."""
 MEMORY_BYTES = 512 * MIB
 OUTPUT_BYTES = 8 * MIB
 OBJECTS = 2000
 LOOKUPS = 100
-"""Different calls of a chart's `lookup`. Each takes another run of helm."""
+"""The most distinct calls of a chart's `lookup`. Each takes another run of helm."""
 LOOKUP_BYTES = 4 * MIB
 WORKERS = 4
 WALL_SECONDS = 120.0
-"""Templates cannot sleep, so this only catches a worker that is stopped or starved."""
+"""The time limit for a worker that is stopped or starved. Templates cannot sleep."""
 
 _CHECK_LOOPS = "Look for a loop, a range or a repetition that is larger than intended."
 TOO_MUCH_MEMORY = f"rendering needs more than {MEMORY_BYTES // MIB} MiB of memory. {_CHECK_LOOPS}"

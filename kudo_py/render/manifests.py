@@ -1,4 +1,4 @@
-"""The Kubernetes objects in a rendered document."""
+"""Rendered documents, and the Kubernetes objects in them."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -25,12 +25,15 @@ _HOW_TO_NAME = {
 
 
 def objects_in(document: Document, engine: str) -> Iterator[dict[str, Any]]:
-    """The document itself, or the items of a List or ConfigMapList. An empty value is none."""
+    """Return the document's object, or the items of a List or ConfigMapList.
+
+    Empty text has none.
+    """
     return iter(()) if document.data == "" else _objects(document, document.data, (), engine)
 
 
 def sole_document(documents: Iterator[Document]) -> Any:
-    """Whatever data it holds, or None if there is no document."""
+    """Return the data of the only document, or None if there is none. Reject a second one."""
     filled = (document for document in documents if document.data != "")
     first = next(filled, None)
     if second := next(filled, None):

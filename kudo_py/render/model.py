@@ -1,4 +1,4 @@
-"""What goes into a rendering, and what comes out."""
+"""The inputs and results of rendering."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -18,11 +18,13 @@ class TemplateSet:
     guessed: bool = False
     """Whether the package does not name its engine."""
     jinja: Sequence[str] = ()
-    """Those that are Jinja with typed values, though the engine is Go."""
+    """The files that are Jinja with typed values, though the engine is Go."""
 
 
 @dataclass(frozen=True)
 class Context:
+    """The values that a template is rendered with."""
+
     name: str
     namespace: str
     params: Mapping[str, Any]
@@ -51,7 +53,7 @@ class Context:
 
     @property
     def variables(self) -> dict[str, Any]:
-        """As Jinja and Starlark name them."""
+        """The values under the names that Jinja and Starlark templates use."""
         return {
             "name": self.name,
             "namespace": self.namespace,
@@ -76,11 +78,13 @@ class Context:
 
 @dataclass(frozen=True)
 class Manifest:
+    """One rendered object, and the template that it came from."""
+
     template: str
     body: "Json"
-    """Has an apiVersion, a kind and a metadata.name, all of them text."""
+    """The object. Its apiVersion, kind and metadata.name are all present, and are text."""
     warning: str = ""
-    """A fault of its template that was let pass."""
+    """A mistake in its template that was tolerated."""
     merges: Sequence[str] = ()
     """What was done about list entries that have the same key."""
     secret_paths: Sequence[Sequence[str]] = ()
@@ -94,11 +98,11 @@ class Release:
     """What a Helm chart is rendered with."""
 
     chart: str = field(repr=False)
-    """As an OperatorVersion stores it."""
+    """The chart as an OperatorVersion stores it."""
     name: str
     namespace: str
     values: Sequence[tuple[Sequence[str], Any]] = field(repr=False)
-    """Each with its path. Later ones win."""
+    """The values, each after its path. Later ones win."""
     is_upgrade: bool = False
     revision: int = 1
     integers: Sequence[Sequence[str]] = ()
@@ -106,12 +110,12 @@ class Release:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """What tells it from another. A stored rendering is found by a digest of this."""
+        """The fields that distinguish it. The render cache's key is a digest of these."""
         return {name: each for name, each in vars(self).items() if each or name != "integers"}
 
 
 Answers = Sequence[tuple[Sequence[str], dict[str, Any]]]
-"""Each after its question: the four arguments of `lookup`, or the one text that `tpl` was given."""
+"""Lookup results, each after its question: the four arguments of `lookup`, or `tpl`'s text."""
 
 
 @dataclass(frozen=True)
@@ -120,8 +124,9 @@ class RenderedChart:
     is_unsteady: bool
     """Whether a later rendering may differ, even if the next does not."""
     question: tuple[str, ...] = ()
-    """What must be answered before there are any objects. See `helm/lookups.py`."""
+    """The lookup to answer before there are any objects. See `helm/lookups.py`."""
 
 
 def is_from_crds(template: str) -> bool:
+    """Return whether a chart's template is in a `crds/` folder."""
     return re.match(r"[^/]+/(charts/[^/]+/)*crds/", template) is not None

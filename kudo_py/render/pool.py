@@ -9,14 +9,14 @@ from weakref import WeakValueDictionary
 from kudo_py.render.errors import WorkerError
 from kudo_py.render.process import Worker
 
-# One worker keeps up with honest templates. Another starts only when one is slow.
+# One worker keeps up with ordinary templates. Another starts only when one is slow.
 _PATIENCE_SECONDS = 0.1
 _SLOW_SECONDS = 1.0
 _SLOW_FOR_SECONDS = 600
 
 
 class Pool:
-    """A tenant has one place in the queue, and so at most one worker, however much it asks.
+    """Lends workers to tenants. Each has one place in the queue, and so at most one worker.
 
     The tenants that have lately been slow share all the workers but one, however many they are.
     """
@@ -35,7 +35,7 @@ class Pool:
 
     @contextlib.asynccontextmanager
     async def lease(self, tenant: str) -> AsyncIterator[Worker]:
-        """After any exception the worker may be in mid-reply, so it is stopped.
+        """Lend a worker for the block. After an exception it may be in mid-reply, so it is stopped.
 
         After a TimeoutError the caller should ask again.
         """

@@ -61,7 +61,10 @@ class Worker:
             raise WorkerGoneError(self.stop()) from None
 
     def stop(self) -> int:
-        """Its exit status. This does not yield, so a cancellation cannot leave a process behind."""
+        """Kill the process and return its exit status.
+
+        This never awaits, so a cancellation cannot leave a process behind.
+        """
         self._process.kill()
         self._writer.transport.abort()
         return self._process.wait()

@@ -1,4 +1,4 @@
-"""Kubernetes quantities, such as 500m and 2Gi, to numbers and back."""
+"""Converts Kubernetes quantities, such as 500m and 2Gi, to numbers and back."""
 
 import math
 from fractions import Fraction
@@ -15,7 +15,10 @@ def parse(quantity: str) -> int | float:
 
 
 def shortest(number: int | float) -> str:
-    """To the nearest thousandth, or from 1000 up to the nearest whole: bytes have no fractions."""
+    """Return the shortest quantity for a number.
+
+    It is rounded to a thousandth, or from 1000 up to a whole number, since bytes have no fractions.
+    """
     amount = round(_exact(number), 3 if abs(number) < 1000 else 0)
     if amount.denominator > 1:
         return in_unit(float(amount), "m")

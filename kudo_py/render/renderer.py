@@ -1,4 +1,4 @@
-"""Asks a worker to render, and tells a template's fault from a worker's bad luck."""
+"""Sends rendering jobs to the workers, and tells a template's error from a worker's failure."""
 
 import signal
 from collections.abc import Awaitable, Callable, Sequence
@@ -39,7 +39,7 @@ class Renderer:
         self._pool = Pool(limits.WORKERS, wall_seconds)
         self._cpu_seconds = cpu_seconds
         self.capabilities: Callable[[], Awaitable[tuple[str, list[str]]]] | None = None
-        """Asks the cluster that charts are for. Without one they get helm's own defaults."""
+        """Reads the cluster's version and APIs for charts. If unset, helm's defaults apply."""
         self.look_up: Callable[[Any], Awaitable[dict[str, Any]]] | None = None
         """Answers a chart's `lookup` in a plan that is rendered apart from any run."""
         self._problems_by_signal: dict[int, str] = {
@@ -56,13 +56,16 @@ class Renderer:
     async def render(
         self, templates: TemplateSet, names: Sequence[str], context: Context, *, tenant: str = ""
     ) -> list[Manifest]:
-        """The objects of the named templates, in order. Tenants take turns at the workers."""
+        """Return the objects of the named templates, in order.
+
+        Tenants take turns at the workers.
+        """
         return await self._run(_Job("objects", templates, names, context), tenant) if names else []
 
     async def document(
         self, templates: TemplateSet, name: str, context: Context, *, tenant: str = ""
     ) -> Any:
-        """A template's one document, which need not be a Kubernetes object. None if it is empty."""
+        """Return a template's one document, or None. It need not be a Kubernetes object."""
         (only,) = await self._run(_Job("document", templates, [name], context), tenant)
         return only.body
 
@@ -75,14 +78,14 @@ class Renderer:
         as_text: bool = False,
         tenant: str = "",
     ) -> list[Any]:
-        """Of each Jinja template: its text, or the value of its one `{{ … }}`."""
+        """Return the text of each Jinja template, or the value of its one `{{ … }}`."""
         job = _Job("text" if as_text else "value", templates, names, context)
         return [each.body for each in await self._run(job, tenant)] if names else []
 
     async def ask(
         self, templates: TemplateSet, name: str, variables: dict[str, Any], *, tenant: str = ""
     ) -> bool | str:
-        """Whether a CEL condition holds, or else why that cannot be told yet."""
+        """Return whether a CEL condition is true, or else why it cannot be evaluated yet."""
         (only,) = await self._run(_Job("answer", templates, [name], variables=variables), tenant)
         answer: Any = only.body
         return answer if isinstance(answer, str) else bool(answer)
@@ -90,7 +93,7 @@ class Renderer:
     async def check(
         self, templates: TemplateSet, names: Sequence[str] | None = None, *, tenant: str = ""
     ) -> list[RenderError]:
-        """The first error of each file that can be found without values."""
+        """Return the first error of each file that can be found without values."""
         errors = []
         for name in templates.files if names is None else names:
             try:
@@ -100,7 +103,7 @@ class Renderer:
         return errors
 
     async def uses(self, templates: TemplateSet, name: str) -> list[Use]:
-        """What a template refers to, in every branch. Raises what `check` would list."""
+        """Return what a template refers to, in every branch. Raises what `check` would list."""
         (only,) = await self._run(_Job("uses", templates, [name], _BLANK), "")
         found: Any = only.body
         return [Use(*each) for each in found]
@@ -108,7 +111,11 @@ class Renderer:
     async def chart(
         self, release: Release, answers: Answers | None = None, *, only_crds: bool = False
     ) -> RenderedChart:
-        """Without `answers`, `lookup` finds nothing. With them, it may give a question instead."""
+        """Render a Helm chart.
+
+        Without `answers`, `lookup` finds nothing. With them, the result may be a further question
+        in place of the objects.
+        """
         helm, cluster = find_helm(), await self.capabilities() if self.capabilities else None
         order = {
             "helm": helm,

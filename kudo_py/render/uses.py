@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 ANY = ""
-"""In place of a name that is known only when the template runs."""
+"""The name of a use whose real name is known only when the template runs."""
 
 UseKind = Literal[
     "parameter",
@@ -29,8 +29,11 @@ MAPS: dict[str, UseKind] = {
 
 
 class Use(NamedTuple):
-    """`optional` is a parameter read in a way that lets it be absent. `fail` is a call of that
-    function. A `fault` is wrong in any package, and its `name` is the problem."""
+    """One reference in a template.
+
+    `optional` is a parameter read in a way that lets it be absent. `fail` is a call of that
+    function. A `fault` is wrong in any package, and its `name` is the problem.
+    """
 
     kind: UseKind
     name: str

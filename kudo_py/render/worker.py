@@ -1,4 +1,4 @@
-"""The process that runs templates. It trusts them with nothing that it cannot afford to lose.
+"""The process that runs templates. They are untrusted, so it is confined and disposable.
 
 It speaks lines of JSON. A request names templates, and each gets one reply, so the parent knows
 which was running if the process dies:
@@ -60,7 +60,7 @@ def _confine() -> None:
 
 
 def _has_room() -> bool:
-    """Once caches and leftovers fill half its memory, a worker makes way for a fresh one."""
+    """Return whether half the memory is free. If it is not, the worker exits and is replaced."""
     try:
         mmap.mmap(-1, limits.MEMORY_BYTES // 2, flags=mmap.MAP_PRIVATE, prot=0).close()
     except OSError:

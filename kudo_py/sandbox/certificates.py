@@ -33,7 +33,7 @@ class KeyPair:
 
 
 class Authority:
-    """Writes what it issues to `directory`. Its own key never leaves memory."""
+    """Issues certificates and writes them to `directory`. Its own key never leaves memory."""
 
     def __init__(self, directory: Path, name: str = "kudo-sandbox") -> None:
         directory.mkdir(mode=0o700, exist_ok=True)
@@ -64,7 +64,7 @@ class Authority:
         )
 
     def signing_key(self) -> Path:
-        """A key with no certificate, for service accounts' tokens."""
+        """Generate a key with no certificate, for service accounts' tokens."""
         return _write_key(self._directory / "signing.key", _new_key())
 
     def _issue(self, subject: x509.Name, *extensions: x509.ExtensionType) -> KeyPair:
@@ -105,7 +105,7 @@ class Authority:
 
 
 def _subject(name: str, groups: Sequence[str] = ()) -> x509.Name:
-    """Kubernetes reads the common name as the user, and organizations as groups."""
+    """Return a subject whose common name is the user, and whose organizations are the groups."""
     organizations = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in groups]
     return x509.Name([*organizations, x509.NameAttribute(NameOID.COMMON_NAME, name)])
 

@@ -71,24 +71,26 @@ class ControlPlane:
         self._processes.check()
 
     def kubeconfig_for(self, user: str, groups: Sequence[str] = ()) -> Path:
-        """A new kubeconfig for someone who may do only what RBAC grants them."""
+        """Write a kubeconfig for a user who may do only what RBAC grants."""
         identity = self.authority.client(user, groups)
         path = identity.key.with_suffix(".kubeconfig")
         path.write_text(kubeconfig_text(self.server, self.authority.certificate, identity))
         return path
 
     def restart_api_server(self) -> None:
-        """Kills it, which breaks every connection, and returns when it serves again."""
+        """Kill the API server, which breaks every connection, and wait until it serves again."""
         with self.api_server_down():
             pass
 
     def restart_controller_manager(self) -> None:
-        """After an outage of the API server, a new one is at work sooner: the old one backs off."""
+        """Restart it, which after an outage is quicker than waiting for its back-off to end."""
         self._processes.kill(_CONTROLLER_MANAGER)
         self._run(_CONTROLLER_MANAGER)
 
     @contextmanager
     def api_server_down(self) -> Iterator[None]:
+        """Kill the API server for the length of the block, and then start it again."""
+
         async def start() -> None:
             self._run(_API_SERVER)
             async with connect(str(self.kubeconfig), agent=_AGENT) as client:
@@ -160,7 +162,7 @@ class ControlPlane:
 
 @contextmanager
 def _reserved_port() -> Iterator[int]:
-    """Bound and never listening, so nothing else takes the port before a start or in a restart."""
+    """Bind a port without listening, so that nothing takes it before a start or in a restart."""
     with socket.socket() as holder:
         holder.bind((flags.LOOPBACK, 0))
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
@@ -168,7 +170,7 @@ def _reserved_port() -> Iterator[int]:
 
 
 async def _is_ready(client: Client) -> bool:
-    """Asked apart from `client`, which takes only JSON for an answer."""
+    """Probe `/readyz` in a separate session, since `client` accepts only JSON responses."""
     credentials = client.credentials
     with suppress(aiohttp.ClientError):
         async with (

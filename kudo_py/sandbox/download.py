@@ -26,7 +26,7 @@ class _Bundle:
     packages: tuple[str, ...]
     programs: tuple[str, ...]
     otherwise: str
-    """What to do where the channel does not have it."""
+    """The advice to give where the channel does not have it."""
 
 
 _KUBERNETES = _Bundle(
@@ -48,11 +48,11 @@ _HELM = _Bundle(
 
 
 def silent(line: str) -> None:
-    """The `Say` for callers that want no progress lines."""
+    """Discard a progress line."""
 
 
 def binaries(say: Say = silent) -> Path:
-    """The directory that holds `PROGRAMS`. Only the first call uses the network."""
+    """Return the directory that holds `PROGRAMS`. Only the first call uses the network."""
     if platform.system() not in _SYSTEMS:
         raise KudoError(
             f"The sandbox cannot run on {platform.system()}, for which Kubernetes has no control "
@@ -63,7 +63,7 @@ def binaries(say: Say = silent) -> Path:
 
 
 def helm_program(say: Say = silent) -> str:
-    """The one on PATH, if there is one."""
+    """Return the path of `helm`: the one on PATH, or else one that is downloaded once."""
     return shutil.which("helm") or str(_fetched(_HELM, fetched_prefix(), say) / "helm")
 
 
@@ -88,7 +88,7 @@ def _is_complete(bundle: _Bundle, prefix: Path) -> bool:
 
 @contextmanager
 def _exclusively(prefix: Path) -> Iterator[None]:
-    """The kernel drops this lock when its holder dies, so it is never stale."""
+    """Hold a lock on the prefix. The kernel drops it when its holder dies, so it is never stale."""
     import fcntl  # Absent on Windows, which must get as far as our own error.
 
     prefix.parent.mkdir(parents=True, exist_ok=True)
@@ -98,7 +98,7 @@ def _exclusively(prefix: Path) -> Iterator[None]:
 
 
 def _fetch(bundle: _Bundle, prefix: Path) -> None:
-    """The prefix appears in one rename, so an interrupted download is never taken for whole."""
+    """Download a bundle. It appears in one rename, so an interrupted download is never used."""
     scratch = prefix.with_name(f"{prefix.name}.partial")
     for leftover in (scratch, prefix):
         shutil.rmtree(leftover, ignore_errors=True)

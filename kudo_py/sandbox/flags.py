@@ -68,7 +68,7 @@ def api_server(port: int, authority: Path, serving: KeyPair, signing_key: Path) 
 
 
 def aggregation(authority: Authority) -> Flags:
-    """As kubeadm sets it up, with an authority that signs for no user."""
+    """Return the front proxy's flags as kubeadm sets them, with an authority of its own."""
     proxy = authority.client(FRONT_PROXY)
     return {
         "proxy-client-cert-file": proxy.certificate,
@@ -107,7 +107,7 @@ def controller_manager(kubeconfig: Path, authority: Path, signing_key: Path) -> 
 
 
 def environment(ours: Mapping[str, str]) -> dict[str, str]:
-    """Only Go's trade of memory for speed is passed on: a stray ETCD_* or proxy would do harm."""
+    """Return the programs' environment. Only GOGC is inherited: an ETCD_* or a proxy would harm."""
     return {"ETCD_UNSUPPORTED_ARCH": "arm64", "GOGC": ours.get("GOGC", "")}
 
 

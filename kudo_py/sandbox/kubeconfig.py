@@ -13,7 +13,7 @@ _NAME = "kudo-sandbox"
 
 
 def kubeconfig_text(server: str, authority: Path, user: KeyPair) -> str:
-    """Refers to its keys by path, so a copy of it holds no secret."""
+    """Return a kubeconfig that refers to its keys by path, so that a copy of it holds no secret."""
     cluster = {"server": server, "certificate-authority": str(authority)}
     identity = {"client-certificate": str(user.certificate), "client-key": str(user.key)}
     return yaml.safe_dump(
@@ -29,6 +29,7 @@ def kubeconfig_text(server: str, authority: Path, user: KeyPair) -> str:
 
 
 def require_replaceable(path: Path) -> None:
+    """Fail unless the path is a new file in an existing directory, or a sandbox's kubeconfig."""
     if path.is_symlink() or (path.exists() and _sandbox_server_in(path) is None):
         raise KudoError(
             f"{path} exists and is not a sandbox's kubeconfig, so it was left alone. "
@@ -40,7 +41,7 @@ def require_replaceable(path: Path) -> None:
 
 @contextmanager
 def copied(kubeconfig: Path, destination: Path) -> Iterator[Path]:
-    """Deletes the copy afterwards, unless it has since come to describe anything else."""
+    """Copy a kubeconfig for the length of the block. The copy stays if it now describes another."""
     server = _sandbox_server_in(kubeconfig)
     try:
         require_replaceable(destination)
@@ -58,9 +59,9 @@ def copied(kubeconfig: Path, destination: Path) -> Iterator[Path]:
 
 
 def _sandbox_server_in(path: Path) -> str | None:
-    """None unless the file holds a sandbox and nothing else.
+    """Return the server's URL if the file describes a sandbox and nothing else.
 
-    Judged by content, because `kubectl config set-context` would drop a marking comment.
+    The content decides, because `kubectl config set-context` would drop a marker comment.
     """
     with suppress(OSError, yaml.YAMLError, LookupError, TypeError, ValueError):
         config = yaml.safe_load(path.read_bytes() if path.is_file() else b"")

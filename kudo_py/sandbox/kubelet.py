@@ -1,4 +1,4 @@
-"""Plays the kubelet and the volume provisioner: watches, and writes what they would write."""
+"""Simulates the kubelet and the volume provisioner: watches, and writes what they would write."""
 
 import asyncio
 import logging
@@ -53,7 +53,7 @@ class Kubelet:
             tasks.create_task(watch(_VOLUME, self._on_volume))
 
     async def _persist(self, react: _Reaction, change: Change) -> None:
-        """Retries through an outage. A conflict means that a newer change is on its way."""
+        """Handle a change, retrying through an outage. After a conflict, a newer change is due."""
         while True:
             try:
                 async with self._turn:
@@ -93,7 +93,10 @@ class Kubelet:
             await self._remove(path, metadata["uid"])
 
     async def _remove(self, path: str, uid: str) -> None:
-        """The watch shows this request half done, which is no reason for another."""
+        """Delete a pod at once.
+
+        The watch shows this request half done, which must not repeat it.
+        """
         self._removing.add(uid)
         try:
             at_once = {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}}

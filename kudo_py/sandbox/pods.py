@@ -18,6 +18,8 @@ _SIGTERM_EXIT = 143
 
 
 class Fate(Enum):
+    """The simulated state of a pod's containers."""
+
     READY = auto()
     HELD = auto()
     CRASHING = auto()
@@ -41,14 +43,17 @@ _PHASES = {
 
 
 def awaits_removal(pod: Json) -> bool:
-    """With no grace the API server removes it, unless it dies just after marking it."""
+    """Return whether the kubelet should finish deleting the pod.
+
+    With no grace period the API server removes it, unless the server dies just after marking it.
+    """
     metadata = pod["metadata"]
     grace = metadata.get("deletionGracePeriodSeconds")
     return grace is not None and (grace > 0 or not metadata.get("finalizers"))
 
 
 def next_status(pod: Json, now: str) -> Json | None:
-    """None when the pod's status is right as it is."""
+    """Return the status to report, or None if the pod's status is already right."""
     status = pod["status"]
     if status.get("phase") in _FINAL_PHASES:
         return None
@@ -104,7 +109,10 @@ def _lacks_image(container: Json) -> bool:
 
 
 def _address_of(pod: Json) -> str:
-    """Derived, so that the node keeps no state. A rare clash is harmless with no traffic."""
+    """Derive an IP from the UID, so that the node keeps no state.
+
+    With no traffic, clashes are safe.
+    """
     return str(_POD_NETWORK[UUID(pod["metadata"]["uid"]).int % _POD_NETWORK.num_addresses])
 
 
@@ -124,7 +132,7 @@ def _conditions(pod: Json, fate: Fate, now: str) -> list[Json]:
 
 
 def _objections(pod: Json, fate: Fate, conditions: dict[str, Json]) -> dict[str, str]:
-    """For each of the kubelet's conditions, the reason why it is false; empty if it is true."""
+    """Return the reason why each of the kubelet's conditions is false; empty if it is true."""
     phase = _PHASES[fate]
     initializing = phase == "Pending" and "initContainers" in pod["spec"]
     gated = any(

@@ -1,7 +1,7 @@
 """Child processes and scratch directories that cannot outlive this process.
 
 Each is tied to a small shell that blocks reading a pipe from us. However we end, `kill -9`
-included, the kernel closes that pipe, and the shell clears up. No handler of ours has to run.
+included, the kernel closes that pipe, and the shell cleans up. No handler of ours has to run.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ _TAIL_LINES, _TAIL_BYTES, _LINE_WIDTH = 15, 16_384, 400
 
 @contextmanager
 def _at_our_end(script: str, *arguments: str) -> Iterator[int]:
-    """Runs the script when the block or this process ends. Gives the shell's process group."""
+    """Run the script when the block or this process ends. Yield the shell's process group."""
     with subprocess.Popen(
         ["/bin/sh", "-c", f"trap '' HUP INT TERM; read -r _; {script}", "kudo-sandbox", *arguments],
         stdin=subprocess.PIPE,
@@ -38,13 +38,13 @@ def _at_our_end(script: str, *arguments: str) -> Iterator[int]:
 
 
 def doomed_group() -> AbstractContextManager[int]:
-    """A process group to start programs in. All in it are killed when the block ends, or we do."""
+    """Create a process group whose members are killed when the block or this process ends."""
     return _at_our_end("kill -s KILL 0")
 
 
 @contextmanager
 def scratch_directory() -> Iterator[Path]:
-    """A new directory that only this user can enter."""
+    """Create a private directory that is deleted when the block or this process ends."""
     directory = tempfile.mkdtemp(prefix="kudo-sandbox-")
     # The first try can lose a race with a program that is still being killed.
     with _at_our_end('rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }', directory):
@@ -119,7 +119,7 @@ class ProcessGroup:
                 raise KudoError(f"The sandbox's {name} {how}. {_ending_of(child.log)}")
 
     async def wait_for(self, name: str, is_ready: Callable[[], Awaitable[object]]) -> None:
-        """Asks until the program is ready, taking an API error for "not yet"."""
+        """Poll until the program is ready. An API error counts as not ready yet."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_START_SECONDS):
                 while True:

@@ -18,7 +18,7 @@ _CHECK_SECONDS = 0.5
 
 
 class Sandbox:
-    """A cluster that runs plans, in a temporary directory. `say` is told of its progress."""
+    """A cluster that runs plans, in a temporary directory. `say` receives progress lines."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""What the simulated node answers when it is asked for a container's logs, or to run a command."""
+"""The simulated node's HTTPS server, for requests for a container's logs or to run a command."""
 
 import json
 import ssl
@@ -20,7 +20,7 @@ _NOTICE = "This node is simulated: no container runs on it.\n"
 
 @asynccontextmanager
 async def serving(execute: Handler) -> AsyncIterator[int]:
-    """Gives its port. It asks for no credentials, since it has nothing to tell and runs nothing."""
+    """Run the server and yield its port. It has no data and runs nothing, so it needs no login."""
     application = web.Application()
     application.router.add_get("/containerLogs/{rest:.*}", _logs)
     application.router.add_get("/exec/{rest:.*}", execute)
@@ -47,7 +47,7 @@ async def _logs(request: web.Request) -> web.Response:
 
 
 async def pretend_to_execute(request: web.Request) -> web.StreamResponse:
-    """A task's command succeeds with no output, as a Job does. A person's is refused."""
+    """Report success with no output for a task's command, as for a Job. Reject any other."""
     socket = web.WebSocketResponse(protocols=[PROTOCOL, CLOSING_PROTOCOL])
     is_a_task = request.headers.get("User-Agent") == well_known.FIELD_MANAGER
     if not (is_a_task and socket.can_prepare(request).protocol):

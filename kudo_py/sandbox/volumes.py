@@ -28,7 +28,10 @@ DEFAULT_CLASS: Json = {
 
 
 def awaits_volume(claim: Json) -> bool:
-    """Kubernetes names the provisioner on a claim only once the claim's class lets it bind."""
+    """Return whether the claim needs a volume from our provisioner.
+
+    Kubernetes names the provisioner on a claim only once the claim's class lets it bind.
+    """
     metadata = claim["metadata"]
     return (
         metadata.get("annotations", {}).get(_WANTED_PROVISIONER) == PROVISIONER

@@ -1,1 +1,1 @@
-"""What the controller and the discovery server need in order to be called by the API server."""
+"""The ports and certificates by which the API server calls the controller and discovery server."""

@@ -1,4 +1,4 @@
-"""A server's self-signed certificate: issuing it, and telling when it is due."""
+"""A server's self-signed certificate: issuing it, storing it, and telling when to renew it."""
 
 import base64
 import ssl
@@ -28,7 +28,7 @@ class Certificate:
     own: x509.Certificate
     key: bytes
     bundle: bytes
-    """What the API server should trust: this one, and the one that a replica may still serve."""
+    """The CA bundle: this certificate, and the previous one that a replica may still serve."""
 
     @classmethod
     def issue(cls, hosts: Sequence[str], now: datetime, previous: Self | None = None) -> Self:
@@ -49,7 +49,7 @@ class Certificate:
 
     @classmethod
     def read(cls, data: Json) -> Self | None:
-        """From a Secret's data. None for anything that could not be served."""
+        """Parse a Secret's data. Return None unless it holds a certificate that can be served."""
         with suppress(KeyError, TypeError, ValueError):
             own, key, bundle = (base64.b64decode(data[name]) for name in _KEYS)
             certificate = x509.load_pem_x509_certificate(own)
@@ -76,6 +76,7 @@ class Certificate:
             tls.load_cert_chain(file.name)
 
     def is_good_for(self, hosts: Sequence[str], now: datetime) -> bool:
+        """Return whether it covers all the hosts and is not yet due for renewal."""
         names = {
             name
             for extension in self.own.extensions

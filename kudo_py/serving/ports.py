@@ -10,7 +10,7 @@ from aiohttp import web
 from kudo_py.errors import KudoError
 
 Address = tuple[str, int]
-"""An empty host is every address."""
+"""A host and a port. An empty host means every address."""
 
 _MAX_REQUEST = 8 * 2**20  # An admission review holds an object twice.
 _MAX_HEADERS = 4096  # The front proxy sends one for each of the caller's groups.
@@ -25,7 +25,10 @@ async def serving(
     *,
     grace: float = 1,
 ) -> AsyncIterator[None]:
-    """At the end, requests that have begun get `grace` seconds to finish."""
+    """Serve the routes during the block.
+
+    Requests in progress then get `grace` seconds to finish.
+    """
     application = web.Application(client_max_size=_MAX_REQUEST)
     application.add_routes(routes)
     runner = web.AppRunner(
@@ -50,7 +53,10 @@ async def serving(
 
 
 def probe(path: str, problem: Callable[[], str]) -> web.RouteDef:
-    """It is answered by the loop that does the work, so a stuck loop fails every probe."""
+    """Return a route that fails while `problem` returns a text.
+
+    It runs on the event loop that does the work, so a stuck loop fails every probe.
+    """
 
     async def answer(_: web.Request) -> web.Response:
         text = problem()

@@ -1,6 +1,6 @@
-"""Keeps a server's certificate current: in its Secret, in the API server's trust, and in use.
+"""Keeps a server's certificate current: in its Secret, in the API server's CA bundle, and in use.
 
-Every replica does this. They meet in the Secret, where the first write wins.
+Every replica does this. They share the Secret, where the first write wins.
 """
 
 import asyncio
@@ -32,15 +32,17 @@ class Registration:
     name: str
     secret: str
     targets: Callable[[Json], dict[str, Json]]
-    """Its parts that have a `service` or `url`, and a `caBundle`, by their JSON pointers."""
+    """Returns its parts that have a `service` or `url` and a `caBundle`, by JSON pointer."""
     path_for: Callable[[Certificate], str] | None = None
-    """The path at which to call the server, if that depends on the certificate."""
+    """Returns the path at which to call the server, if that depends on the certificate."""
 
     def __str__(self) -> str:
         return f"{self.kind.name} {self.name}"
 
 
 class Trust:
+    """Issues and renews the certificate, publishes its CA bundle, and passes it to `serve`."""
+
     def __init__(
         self,
         client: Client,
@@ -49,7 +51,7 @@ class Trust:
         serve: Callable[[Certificate], None],
     ) -> None:
         self.tried = False
-        """Whether it has had its first try, successful or not."""
+        """Whether the first attempt has finished, successfully or not."""
         self._client = client
         self._namespace = namespace
         self._registration = registration

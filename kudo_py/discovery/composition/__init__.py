@@ -1,5 +1,5 @@
-"""What an object has made, all the way down.
+"""The route `composition`: the tree of objects that an object has created.
 
-`leads` says where to look below an object, `holdings` reads, `search` takes the two in turn, and
-`tree` draws up the reply.
+`children` says where an object's children may be, `query_cache` reads them, `search` alternates the
+two, and `tree` builds the response.
 """

@@ -1,4 +1,4 @@
-"""Which kinds an object of someone else's operator may own."""
+"""The kinds that an object of a third-party operator may own."""
 
 import re
 from dataclasses import dataclass, field
@@ -19,13 +19,21 @@ _KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]{0,62}")
 
 @dataclass(frozen=True)
 class Makeup:
+    """The kinds to search for the children of one kind of owner."""
+
     kinds: list[Kind] = field(default_factory=list)
     doubts: list[Part] = field(default_factory=list)
-    """Shown below each such object, since the reply has no other place for them."""
+    """Mistakes in the CRD's annotation.
+
+    They are shown as children of each such owner, since the response has no other place for them.
+    """
 
 
 def makeup_of(owner: Kind, definition: Json | None, kinds: Kinds, *, is_root: bool) -> Makeup:
-    """A mistake in a CRD further down is named there, and does not cost the whole answer."""
+    """Return the kinds that the CRD's annotation names, or else all that `owner` could own.
+
+    A malformed annotation fails the query only at the root. Lower down it becomes a warning.
+    """
     subject = f'The annotation {well_known.COMPOSITION} of the CRD "{owner.plural}.{owner.group}"'
     text = dig(definition, ("metadata", "annotations", well_known.COMPOSITION)) or ""
     words = list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))

@@ -1,4 +1,4 @@
-"""What one query has read. It lists no kind twice, and reads no object twice."""
+"""The objects that one query has read, so that no kind is listed and no object is read twice."""
 
 import asyncio
 from collections import defaultdict
@@ -14,7 +14,7 @@ from kudo_py.kube import ApiError, Kind, UnreachableError
 from kudo_py.kube.kinds import CRD
 from kudo_py.kube.watch import read_one
 
-# From here on, one list of a kind in the namespace is cheaper than a request for each object.
+# Above this many objects, one list of a kind in the namespace is cheaper than a GET for each.
 MANY = 50
 PATIENCE_SECONDS = 10.0
 _REQUESTS_AT_ONCE = 32
@@ -24,7 +24,10 @@ Fault = ApiError | ForbiddenError
 
 
 class Holdings:
-    """A fault is kept in place of what was asked for, so that the rest can still be shown."""
+    """Reads objects for one query and caches them.
+
+    A failed read is cached in place of its result, so that the rest of the tree can still be shown.
+    """
 
     def __init__(self, reader: Reader, namespace: str) -> None:
         self._reader = reader
@@ -38,15 +41,16 @@ class Holdings:
         return self._objects[kind, name]
 
     def tied(self, kind: Kind, tie: str) -> list[str] | Fault:
+        """Return the names of the listed objects of a kind that have this owner key."""
         listed = self._names_by_tie[kind]
         return listed.get(tie, []) if isinstance(listed, dict) else listed
 
     def definition(self, kind: Kind) -> Json | Fault | None:
-        """None for a kind that no CRD defines."""
+        """Return the kind's CRD, or None if no CRD defines it."""
         return self._definitions.get(kind)
 
     async def roots(self, kind: Kind, name: str) -> list[Json]:
-        """With no name, all of them. Here alone a fault is raised."""
+        """Read the named object, or with no name all of the kind. Only this method raises."""
         brief = not needs_body(kind)
         if not name:
             bodies = await self._reader.list(kind, self._namespace, metadata_only=brief)
@@ -57,7 +61,7 @@ class Holdings:
         return [body] if body else []
 
     async def list_once(self, kind: Kind, labels: str, *, most_wanted: bool) -> None:
-        """Unless most of them are wanted, only metadata is listed, to choose from."""
+        """List a kind unless it has been listed. Without `most_wanted`, list only metadata."""
         if kind in self._names_by_tie:
             return
         whole = most_wanted and needs_body(kind)
@@ -69,6 +73,8 @@ class Holdings:
             self._names_by_tie[kind] = answer
 
     async def fetch(self, kind: Kind, names: Collection[str]) -> None:
+        """Read the named objects that are not cached yet."""
+
         async def get(name: str) -> None:
             read = partial(self._reader.get, metadata_only=not needs_body(kind))
             self._objects[kind, name] = await self._attempt(
@@ -83,7 +89,10 @@ class Holdings:
         await asyncio.gather(*map(get, unread()))
 
     async def fetch_definitions(self, kinds: Iterable[Kind]) -> None:
-        """Only a CRD's annotation and schema are used, and those are for every caller to learn."""
+        """Read the CRDs of these kinds without checking the caller's rights.
+
+        Only a CRD's annotation and schema are used, and every caller may see those.
+        """
 
         async def get(kind: Kind) -> None:
             read = partial(read_one, self._reader.unchecked, CRD, "", f"{kind.plural}.{kind.group}")

@@ -1,4 +1,4 @@
-"""Where to look for what an object has made, for the kinds whose ways we know."""
+"""Where to find an object's children, for our own kinds and Kubernetes' built-in ones."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -34,7 +34,10 @@ _POD_COUNTS = {
 
 
 class Turn(IntEnum):
-    """A kind is listed only once, so a list with a selector waits for all that may widen it."""
+    """The order in which children are read.
+
+    A kind is listed only once, so a list with a selector waits for every read that may widen it.
+    """
 
     AT_ONCE = 0
     BEFORE_PODS = 1
@@ -43,7 +46,7 @@ class Turn(IntEnum):
 
 @dataclass(frozen=True)
 class Named:
-    """One object, which is read by its name."""
+    """One child, which is read by its name."""
 
     api_version: str
     kind: str
@@ -53,17 +56,17 @@ class Named:
     """Whether it is shown as missing if it is not there."""
     turn: Turn = Turn.AT_ONCE
     namespace: str = ""
-    """Set if it is not the one that was asked about. The object is then named, and not read."""
+    """The child's namespace, if it is not the query's. Such a child is shown but not read."""
 
 
 @dataclass(frozen=True)
 class Sought:
-    """The objects of a kind that have this among their `ties_of`."""
+    """The objects of a kind that have `owner_key` among their `owner_keys`."""
 
     kind: Kind
     tie: str
     labels: Mapping[str, str] = field(default_factory=dict)
-    """What every one of them is known to carry."""
+    """The labels that every one of them is known to have."""
     turn: Turn = Turn.AT_ONCE
 
 
@@ -71,7 +74,7 @@ Lead = Named | Sought
 
 
 def ties_of(body: Json) -> set[str]:
-    """The UIDs of its owners, and what stands in for one on objects that outlive their maker."""
+    """Return the UIDs of its owners, and substitute keys for objects that outlive their creator."""
     metadata = body["metadata"]
     ties = {owner["uid"] for owner in metadata.get("ownerReferences", ())}
     if body["kind"] == SECRET.name and (
@@ -87,7 +90,7 @@ def ties_of(body: Json) -> set[str]:
 
 
 def selector_for(leads: Sequence[Sought]) -> str:
-    """The narrowest label selector that loses nothing of any of them."""
+    """Return the narrowest label selector that matches the children of every reference."""
     shared = set.intersection(*(set(lead.labels) for lead in leads))
     values = {key: sorted({lead.labels[key] for lead in leads}) for key in sorted(shared)}
     return ",".join(
@@ -98,7 +101,7 @@ def selector_for(leads: Sequence[Sought]) -> str:
 
 
 def leads_from(body: Json) -> list[Lead] | None:
-    """None for an object whose ways we do not know."""
+    """Return references to an object's children, or None if we have no rule for its kind."""
     group, _ = kind = group_kind(body)
     if group == TYPED_GROUP:
         name = body["metadata"]["name"]
@@ -112,7 +115,10 @@ def leads_from(body: Json) -> list[Lead] | None:
 
 
 def leads_from_plan_run(plan_run: Json, instance: Json) -> list[Lead]:
-    """What it made is its Instance's, and only the inventory tells which run that was."""
+    """Return references to the objects that a PlanRun created.
+
+    Its Instance owns them, and only the inventory records which run created each.
+    """
     name, number = plan_run["metadata"]["name"], dig(plan_run, ("status", "run"))
     made = (
         entry
@@ -195,7 +201,7 @@ def _steady(labels: Mapping[str, str] | None) -> dict[str, str]:
 
 
 def _is_rolling(body: Json) -> bool:
-    """Its older pods may then be from before its template had our labels."""
+    """Return whether a rollout is under way, in which older pods may lack our labels."""
     if body["kind"] not in _POD_COUNTS:
         return False
     updated, present = (dig(body, ("status", count)) or 0 for count in _POD_COUNTS[body["kind"]])

@@ -1,4 +1,4 @@
-"""What a tree is made of, and how each part is doing."""
+"""The nodes of a composition tree, and the health that each one shows."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -40,11 +40,13 @@ Key = tuple[str, str, str]
 
 @dataclass(frozen=True)
 class Part:
+    """One object in the tree, with its status as text."""
+
     kind: Kind
     name: str
     status: str
     body: Json | None = None
-    """None if it is missing or could not be read. Nothing is looked for below it then."""
+    """The object, or None if it is missing or unreadable. Its children are then not searched."""
 
     @property
     def key(self) -> Key:
@@ -52,13 +54,14 @@ class Part:
 
 
 def needs_body(kind: Kind) -> bool:
-    """Whether its metadata is too little to tell its health."""
+    """Return whether the kind's health depends on more than its metadata."""
     if kind.group:
         return kind.group not in _GROUPS_WITHOUT_STATUS
     return kind.name not in _KINDS_WITHOUT_STATUS
 
 
 def present(kind: Kind, body: Json, *, reports_status: bool = False) -> Part:
+    """Return the node of an object that exists."""
     created = body["metadata"].get("creationTimestamp")
     is_new = not created or datetime.now(UTC) < times.moment_of(created) + GRACE
     health = health_of(body, reports_status=reports_status and is_new)
@@ -70,7 +73,10 @@ def present(kind: Kind, body: Json, *, reports_status: bool = False) -> Part:
 
 
 def _by_its_own_word(body: Json) -> str:
-    """For one that the built-in verdict has nothing against."""
+    """Return the health that `status.phase` or a similar field reports.
+
+    It is used for an object that the built-in health check finds healthy.
+    """
     conditions = dig(body, ("status", "conditions"))
     listed = conditions if isinstance(conditions, list) else []
     if any(dig(each, ["type"]) in (READY, "Available") for each in listed):
@@ -87,7 +93,7 @@ def missing(kind: Kind, name: str, why: str = "") -> Part:
 
 
 def unknown(kind: Kind, why: object, name: str = ANY_NAME) -> Part:
-    """With no name, it stands for whatever objects of that kind there may be."""
+    """Return a node of unknown health. With no name, it stands for all objects of the kind."""
     return Part(kind, name, _status(UNKNOWN, str(why)))
 
 

@@ -13,6 +13,7 @@ from kudo_py.kube.kinds import is_name
 
 
 async def composition(reader: Reader, question: Question) -> list[Json]:
+    """Return the tree of objects below the named object, or below each object of the kind."""
     name, namespace = question.required("instance", "db, or * for all"), question.namespace
     if not is_name(name):
         message = f'The instance "{name[:100]}" cannot be a name. Give the name alone.'

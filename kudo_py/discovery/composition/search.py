@@ -1,4 +1,4 @@
-"""Following leads from the roots until there are none left."""
+"""The search for all descendants of the root objects."""
 
 import asyncio
 from collections import defaultdict
@@ -32,11 +32,13 @@ from kudo_py.kube.kinds import is_name
 class _Errand:
     parent: Key
     level: int
-    """Of what it may find."""
+    """The tree level of the objects that it may find."""
     lead: Lead
 
 
 class Search:
+    """Follows child references from the roots until none are left."""
+
     def __init__(self, holdings: Holdings, kinds: Kinds) -> None:
         self.below: dict[Key, list[Part]] = {}
         self._holdings = holdings
@@ -45,7 +47,7 @@ class Search:
         self._errands: list[_Errand] = []
 
     async def run(self, kind: Kind, name: str) -> list[Part]:
-        """The roots. What was found under them is then in `below`."""
+        """Search below the named object, and return the roots. Their descendants are in `below`."""
         bodies = await self._holdings.roots(kind, name)
         await self._define([kind] if bodies else [])
         roots = [self._present(kind, body) for body in bodies]
@@ -62,7 +64,7 @@ class Search:
         return roots
 
     async def _explore(self, found: Sequence[tuple[Part, int]]) -> None:
-        """Each object once, which is what ends a cycle."""
+        """Queue the child references of each object. Visiting each only once ends any cycle."""
         plan_runs = [part.body for part, _ in found if part.body and part.kind == PLAN_RUN]
         await self._holdings.fetch(INSTANCE, set(filter(is_name, map(_instance_of, plan_runs))))
         for part, level in found:
@@ -155,7 +157,7 @@ class Search:
         return parts.present(kind, body, reports_status=reports_status)
 
     async def _define(self, kinds: list[Kind]) -> None:
-        """Our own kinds need no CRD to be understood."""
+        """Read the CRDs of these kinds, except of our own, whose schemas are known."""
         await self._holdings.fetch_definitions(
             kind for kind in kinds if kind.group not in (GROUP, TYPED_GROUP)
         )
@@ -165,7 +167,7 @@ class Search:
         return held if isinstance(held, dict) else None
 
     def _is_custom(self, kind: Kind) -> bool:
-        """For a user who may not read CRDs, the group has to tell."""
+        """Return whether a CRD defines the kind. If CRDs cannot be read, the group decides."""
         held = self._holdings.definition(kind)
         return isinstance(held, dict) or (held is not None and not kind.group.endswith(".k8s.io"))
 

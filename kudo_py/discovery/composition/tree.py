@@ -1,4 +1,4 @@
-"""From what was found below each object to the reply."""
+"""Builds the response of `composition` from the children found for each object."""
 
 import itertools
 import re
@@ -16,6 +16,7 @@ MAX_LEVELS = 32
 
 
 def check_limits(nodes: int, level: int) -> None:
+    """Reject a tree that has too many nodes or levels."""
     if nodes > MAX_NODES or level > MAX_LEVELS:
         limit = f"{MAX_NODES:,} objects" if nodes > MAX_NODES else f"{MAX_LEVELS} levels"
         raise RefusalError(
@@ -25,7 +26,10 @@ def check_limits(nodes: int, level: int) -> None:
 
 
 def reply(roots: Iterable[Part], below: Mapping[Key, Sequence[Part]], namespace: str) -> list[Json]:
-    """An object with two owners is shown below both, and none is shown below itself."""
+    """Return the tree below each root.
+
+    An object with two owners is shown below both, and none is shown below itself.
+    """
     count = itertools.count(1)
 
     def node(part: Part, above: tuple[Key, ...]) -> Json:
@@ -45,7 +49,7 @@ def reply(roots: Iterable[Part], below: Mapping[Key, Sequence[Part]], namespace:
 
 
 def _placed(children: Sequence[Part], below: Mapping[Key, Sequence[Part]]) -> list[Part]:
-    """A Job goes with its PlanRun and a claim with its Pod, and not beside them as well."""
+    """Return the children in order, without those shown below a sibling PlanRun or Pod."""
     holders = (each for each in children if each.body and each.kind in (PLAN_RUN, POD))
     further_down = {part.key for holder in holders for part in below[holder.key]}
     own = {each.key: each for each in children if each.key not in further_down}
@@ -53,5 +57,5 @@ def _placed(children: Sequence[Part], below: Mapping[Key, Sequence[Part]]) -> li
 
 
 def _order(part: Part) -> tuple[str, str, str]:
-    """`db-10` comes after `db-9`."""
+    """Return a sort key by which `db-10` comes after `db-9`."""
     return part.kind.name, re.sub(r"\d+$", lambda end: end[0].zfill(9), part.name), part.kind.group

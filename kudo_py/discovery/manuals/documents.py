@@ -1,7 +1,7 @@
-"""The text that a CRD's annotation points at.
+"""Reads the documentation in the ConfigMap that a CRD's annotation names.
 
-Whoever annotates a CRD chooses the ConfigMap. So of one that the caller may not read, and that is
-not labelled as documentation, nothing is told: not its keys, nor whether it exists.
+Whoever annotates a CRD chooses the ConfigMap. So if the caller may not read it, and it is not
+labelled as documentation, nothing is revealed: neither its keys nor whether it exists.
 """
 
 import re
@@ -35,7 +35,10 @@ class Pointer(NamedTuple):
 
 
 def readings(value: str) -> list[Pointer]:
-    """All that it may mean, since names and keys hold dots too. Those with a namespace go first."""
+    """Return every key that an annotation may mean, those with an explicit namespace first.
+
+    There can be several, since names and keys may contain dots too.
+    """
     value = value.strip()
     if value.count(".") > _MAX_DOTS:
         return []
@@ -52,13 +55,14 @@ def _splits(namespace: str, text: str) -> Iterator[Pointer]:
 
 
 def refusal(code: HTTPStatus, topic: Topic, annotation: str, problem: str) -> RefusalError:
+    """Return an error that quotes the CRD's annotation and says what is wrong with it."""
     value = shown(topic.annotation(annotation))
     subject = f"The CRD {topic.kind.plural}.{topic.kind.group} has {annotation}: {value}"
     return RefusalError(code, f"{subject}, {problem}")
 
 
 async def document(reader: Reader, topic: Topic, annotation: str) -> str | None:
-    """None if the CRD has no such annotation."""
+    """Return the text that the annotation points at, or None if the CRD has no such annotation."""
     if (value := topic.annotation(annotation)) is None:
         return None
     seen: dict[Pointer, Json | None] = {}

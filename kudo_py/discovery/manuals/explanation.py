@@ -1,4 +1,4 @@
-"""The schema of a kind, or of one of its types or fields."""
+"""The route `explain`: the schema of a kind, or of one of its types or fields."""
 
 import asyncio
 from collections.abc import Sequence
@@ -30,6 +30,7 @@ async def explain(reader: Reader, question: Question) -> Json:
 
 
 async def schema_asked_for(reader: Reader, question: Question) -> Schema:
+    """Return the schema at the query's dotted path, such as `Postgres.spec.replicas`."""
     word, *path = question.required("kind", "Postgres.spec.replicas").split(".")
     if not all((word, *path)) or len(path) > _MAX_SEGMENTS:
         raise RefusalError(
@@ -51,7 +52,7 @@ async def schema_asked_for(reader: Reader, question: Question) -> Schema:
 
 
 async def spec_of(reader: Reader, topic: Topic, schema: Schema) -> Schema | None:
-    """A CRD may leave its fields to the annotation."""
+    """Return the schema of `spec`, from the annotation if the CRD declares no fields for it."""
     own = schema.fields.get("spec")
     if own and own.fields:
         return own
@@ -61,7 +62,7 @@ async def spec_of(reader: Reader, topic: Topic, schema: Schema) -> Schema | None
 async def _find(reader: Reader, topic: Topic, schema: Schema, path: Sequence[str]) -> Schema:
     if not (path and path[0] in schema.fields):
         return await _by_type(reader, topic, schema, path)
-    # The CRD's own word needs no ConfigMap, and no right to one.
+    # Prefer the CRD's own schema, which needs no ConfigMap and no right to read one.
     with suppress(RefusalError):
         if schema.fields[path[0]].fields:
             return schema.at(path, topic.kind.name)
@@ -71,7 +72,7 @@ async def _find(reader: Reader, topic: Topic, schema: Schema, path: Sequence[str
 
 
 async def _by_type(reader: Reader, topic: Topic, schema: Schema, path: Sequence[str]) -> Schema:
-    """The last name that is a type's counts, and any after it are its fields."""
+    """Resolve a path through named types: the last type name in it, and then that type's fields."""
     types, kind = await _annotated_types(reader, topic), topic.kind.name
     if path and (half := _annotated_half(topic, types, path[0])):
         return half.at(path[1:], f"{kind}.{path[0]}")
@@ -93,13 +94,16 @@ async def _by_type(reader: Reader, topic: Topic, schema: Schema, path: Sequence[
 
 
 def _annotated_half(topic: Topic, types: Json, field: str) -> Schema | None:
-    """`spec` is a `MoodleSpec`, whether or not a type `Moodle` says so."""
+    """Return the annotated type of `spec` or `status`.
+
+    `spec` is a `MoodleSpec`, whether or not a type `Moodle` says so.
+    """
     name = f"{TYPE_PREFIX}{topic.kind.name}{field.capitalize()}"
     return Schema(as_map(types[name]), types) if field in _HALVES and name in types else None
 
 
 async def _annotated_types(reader: Reader, topic: Topic) -> Json:
-    # What a typed kind's annotation holds is its CRD's very schema.
+    # A typed kind's annotation only repeats the schema of its CRD.
     if topic.is_typed or (text := await document(reader, topic, well_known.OPENAPI_SPEC)) is None:
         return {}
     try:
@@ -114,7 +118,7 @@ async def _annotated_types(reader: Reader, topic: Topic) -> Json:
 
 
 def _with_parameters(schema: Schema, topic: Topic, version: ParsedVersion) -> Schema:
-    """Those of this one version, where the CRD has none, or those of all."""
+    """Return the schema with this version's parameters, since a CRD has none or every version's."""
     fields = {each["name"]: _field(each) for each in configurables(version)}
     spec = ("properties", "spec")
     if topic.is_instance:

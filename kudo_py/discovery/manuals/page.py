@@ -19,6 +19,7 @@ _NOT_CONFIGURABLE = ("apiVersion", "kind", "metadata", "status")
 
 
 async def man(reader: Reader, question: Question) -> str:
+    """Return the manual page of a kind."""
     topic = await topic_of(reader, await reader.kind_in(question))
     if version := await version_of(reader, topic, question):
         description = await description_of(reader, version)
@@ -40,6 +41,7 @@ async def man(reader: Reader, question: Question) -> str:
 
 
 async def functions(reader: Reader, question: Question) -> list[Json]:
+    """Return the plans of a package's kind. Other kinds have none."""
     topic = await topic_of(reader, await reader.kind_in(question))
     if version := await version_of(reader, topic, question):
         return entries.functions(version)
@@ -53,6 +55,7 @@ async def functions(reader: Reader, question: Question) -> list[Json]:
 
 
 async def configurables(reader: Reader, question: Question) -> list[Json]:
+    """Return a package's parameters, or else the fields of the kind's spec."""
     topic = await topic_of(reader, await reader.kind_in(question))
     if version := await version_of(reader, topic, question):
         return entries.configurables(version)

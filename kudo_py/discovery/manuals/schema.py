@@ -1,4 +1,4 @@
-"""Finding one's way in an OpenAPI schema. A ConfigMap may have put any JSON in any place."""
+"""Navigates an OpenAPI schema. One from a ConfigMap may have any JSON in any place."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ _MAX_NESTED = 20  # A type may be a list of itself.
 class Schema:
     node: Json
     types: Json = field(default_factory=dict)
-    """What a `$ref` may name."""
+    """The definitions that a `$ref` may name."""
 
     @property
     def description(self) -> str:
@@ -25,12 +25,18 @@ class Schema:
 
     @property
     def fields(self) -> dict[str, "Schema"]:
-        """As for kubectl, those of a list or a map are those of its members."""
+        """The schemas of its fields.
+
+        As in kubectl, a list or a map has the fields of its members.
+        """
         properties = as_map(self._innermost().node.get("properties"))
         return {name: self._inner(each) for name, each in properties.items()}
 
     def at(self, path: Sequence[str], walked: str, others: Iterable[str] = ()) -> "Schema":
-        """`walked` is the way here. `others` are further names to suggest."""
+        """Return the schema at a path.
+
+        In errors, `walked` is the path so far, and `others` are more names to suggest.
+        """
         if not path:
             return self
         fields = self.fields
@@ -44,7 +50,7 @@ class Schema:
         )
 
     def entry(self, name: str, *, required: bool = False) -> Json:
-        """In the form of a package's parameter."""
+        """Describe this field in the form of a package's parameter."""
         node = self.node
         entry = {"name": name, "type": self._type(), "description": self.description}
         entry |= {key: node[key] for key in ("default", *CONSTRAINTS) if key in node}
@@ -76,7 +82,7 @@ class Schema:
         return schema
 
     def _inner(self, node: Any) -> "Schema":
-        """With the type that it refers to filled in."""
+        """Return a nested schema, with the type that it refers to filled in."""
         own = as_map(node)
         target = as_map(self.types.get(_reference(own)))
         spelt_out = {key: value for key, value in own.items() if key not in ("$ref", "allOf")}
@@ -88,7 +94,7 @@ def as_map(value: Any) -> Json:
 
 
 def _reference(node: Json) -> str:
-    """OpenAPI v3 wraps one in `allOf`, to give it a description."""
+    """Return the type that `$ref` names. OpenAPI v3 wraps it in `allOf` to add a description."""
     wrapped = node.get("allOf")
     holder = as_map(wrapped[0]) if isinstance(wrapped, list) and len(wrapped) == 1 else node
     return str(holder.get("$ref", "")).rpartition("/")[2]

@@ -1,4 +1,4 @@
-"""What the cluster publishes about a kind."""
+"""Reads what the cluster publishes about a kind: its CRD and its schema."""
 
 from dataclasses import dataclass
 
@@ -15,10 +15,12 @@ from kudo_py.kube.kinds import CRD, api_path
 
 @dataclass(frozen=True)
 class Topic:
+    """A kind and its CRD, if it has one."""
+
     kind: Kind
     crd: Json | None
     crd_is_hidden: bool = False
-    """If so, there is no telling whether it has one."""
+    """Whether reading CRDs is forbidden, so that it is unknown whether the kind has one."""
 
     @property
     def is_instance(self) -> bool:
@@ -35,7 +37,10 @@ class Topic:
 
 
 async def topic_of(reader: Reader, kind: Kind) -> Topic:
-    """No right is needed: OpenAPI tells everyone the schema, and annotations only point."""
+    """Read the kind's CRD without checking the caller's rights.
+
+    OpenAPI shows everyone the schema, and the annotations only name ConfigMaps.
+    """
     if "." not in kind.group:  # The group of a CRD has one.
         return Topic(kind, None)
     try:
@@ -49,6 +54,7 @@ async def topic_of(reader: Reader, kind: Kind) -> Topic:
 
 
 async def schema_of(reader: Reader, topic: Topic) -> Schema:
+    """Return the kind's schema from its CRD, or else from the cluster's OpenAPI document."""
     kind = topic.kind
     version = kind.api_version.rpartition("/")[2]
     for each in topic.crd["spec"]["versions"] if topic.crd else ():

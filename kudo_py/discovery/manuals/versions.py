@@ -1,4 +1,4 @@
-"""Which OperatorVersion a question is about. All is read with the caller's rights."""
+"""Finds the OperatorVersion that a query is about, reading with the caller's rights."""
 
 from contextlib import suppress
 from http import HTTPStatus
@@ -26,7 +26,10 @@ _USUALLY_SHARED = "kudo-system"
 
 
 async def version_of(reader: Reader, topic: Topic, question: Question) -> ParsedVersion | None:
-    """None if the kind is not a package's, or the caller sees no version that serves it."""
+    """Return the version that the query names, or else the newest that serves the kind.
+
+    Return None if the kind is not a package's, or the caller can see no version that serves it.
+    """
     if named := await named_version(reader, topic, question):
         return named
     if topic.is_instance:
@@ -39,7 +42,7 @@ async def version_of(reader: Reader, topic: Topic, question: Question) -> Parsed
 
 
 async def named_version(reader: Reader, topic: Topic, question: Question) -> ParsedVersion | None:
-    """The one that `instance` or `operatorVersion` asks for."""
+    """Return the version that `instance` or `operatorVersion` selects, if either is given."""
     instance, name = question.optional("instance"), question.optional("operatorVersion")
     if not ((topic.is_instance or topic.is_typed) and (instance or name)):
         return None
@@ -66,7 +69,7 @@ async def named_version(reader: Reader, topic: Topic, question: Question) -> Par
 
 
 async def description_of(reader: Reader, version: ParsedVersion) -> str:
-    """Its Operator has that."""
+    """Return the description of the version's Operator, if the caller may read it."""
     if is_name(name := version.spec.operator.name):
         with suppress(ForbiddenError):
             operator = await reader.get(Kind.of(Operator), version.namespace, name)
@@ -75,7 +78,10 @@ async def description_of(reader: Reader, version: ParsedVersion) -> str:
 
 
 def _version_of_typed(body: Json) -> tuple[str, str]:
-    """With no namespace while neither its spec nor its status has settled on one."""
+    """Return the namespace and name of a typed object's OperatorVersion.
+
+    The namespace is empty while neither its spec nor its status gives one.
+    """
     asked = TypedObject.of(body).spec.operator_version
     completed = dig(body, ("status", "completed")) or {}
     running = completed["namespace"] if completed.get("operatorVersion") == asked.name else ""
@@ -83,7 +89,7 @@ def _version_of_typed(body: Json) -> tuple[str, str]:
 
 
 async def _serving(reader: Reader, topic: Topic, question: Question) -> list[ParsedVersion]:
-    """Newest first."""
+    """Return the versions that serve the kind, newest first."""
     shared = topic.annotation(well_known.SHARED_NAMESPACES)
     namespaces = [question.namespace, _USUALLY_SHARED]
     bodies: list[Json] | None = None

@@ -1,1 +1,1 @@
-"""What was done to an object's spec, by whom and when, with no audit log."""
+"""The route `provenance`: who changed an object's spec, when and how, without an audit log."""

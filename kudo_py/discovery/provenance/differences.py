@@ -10,16 +10,16 @@ from kudo_py.discovery.provenance.records import MAX_LEVELS
 from kudo_py.engine.base.abridging import is_stand_in
 
 MAX_DEPTH = 40
-"""Below this, a value is taken as a whole."""
+"""The depth below which a value is compared as a whole."""
 
 
 def differences(before: Json, after: Json) -> list[Json]:
-    """Each has the `field`, the `change`, and `from` and `to` where there is something to show."""
+    """Return the changes, each with `field` and `change`, and with `from` and `to` if shown."""
     return list(_among(before, after, "{}", 0))
 
 
 def naming_key(*lists: Sequence[Any]) -> str | None:
-    """The field that tells the maps in these lists apart: `name`, or else one like `username`."""
+    """Return the field that identifies the maps in these lists: `name`, or one like `username`."""
     items = [item for each in lists for item in each]
     if not items or not all(isinstance(item, dict) for item in items):
         return None
@@ -44,7 +44,7 @@ def _among(before: Json, after: Json, form: str, depth: int, path: str = "") -> 
 
 
 def _within(before: Any, after: Any, path: str, depth: int) -> Iterator[Json]:
-    """Nothing if they have no parts to compare, or differ only in their order."""
+    """Yield the changes inside two values: none if they have no parts or differ only in order."""
     if depth > MAX_DEPTH or is_stand_in(before) or is_stand_in(after):
         return
     if isinstance(before, dict) and isinstance(after, dict):
@@ -58,7 +58,7 @@ def _within(before: Any, after: Any, path: str, depth: int) -> Iterator[Json]:
 
 
 def _members(before: list[Any], after: list[Any], path: str) -> Iterator[Json]:
-    """Those that came or went, if that is all there is to say."""
+    """Yield the list items that were added or removed, unless items also repeat or have moved."""
     old, new = ({_text(item): index for index, item in enumerate(each)} for each in (before, after))
     has_repeats = (len(old), len(new)) != (len(before), len(after))
     if has_repeats or [each for each in old if each in new] != [
@@ -91,5 +91,5 @@ def _shown(value: Any, depth: int = 0) -> Any:
 
 
 def _text(value: Any) -> str:
-    """Unlike `==`, this tells true from 1."""
+    """Return JSON to compare by. Unlike `==`, this tells true from 1."""
     return json.dumps(value, sort_keys=True, default=repr)

@@ -1,4 +1,4 @@
-"""An object's specs over time, whichever way they were kept."""
+"""The history of an object's spec, whether it comes from a status or from the recorder."""
 
 import re
 from collections.abc import Sequence
@@ -14,19 +14,21 @@ _LABEL = re.compile(r"[0-9]{1,18}(\.[0-9]{1,18})?")
 
 @dataclass(frozen=True)
 class Hidden:
-    """In place of a secret value. It can be compared with another, and with nothing else."""
+    """A placeholder for a secret value, which can only be compared with another placeholder."""
 
     identity: str
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One revision of the spec."""
+
     label: str
-    """`3`; or `3.1` for the first spec after that one, if it never completed."""
+    """The revision's number: `3`, or `3.1` for the first spec after 3 if it never completed."""
     time: str
     manager: str
     content: Json
-    """Shaped like the object, so that a path in it is one that the user knows."""
+    """The spec, shaped like the object so that a path in it is one that the user knows."""
     after_gap: bool
     """Whether specs may be missing just before it."""
     plans: Sequence[str] = ()
@@ -41,11 +43,12 @@ class Entry:
 @dataclass(frozen=True)
 class History:
     entries: Sequence[Entry]
-    """Oldest first."""
+    """The revisions, oldest first."""
     notes: Sequence[str] = ()
-    """What it leaves out."""
+    """Sentences that say what the history leaves out."""
 
     def position_of(self, label: str, parameter: str) -> int:
+        """Return the index of a revision. `parameter` names the query parameter in errors."""
         labels = [each.label for each in self.entries]
         if label in labels:
             return labels.index(label)

@@ -1,4 +1,4 @@
-"""The history of an Instance or a typed object, which is all in its own status."""
+"""Builds the history of an Instance or a typed object from its own status."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class _Spec(NamedTuple):
     after: int
     """The revision that had completed last."""
     number: int
-    """Among those taken up since."""
+    """Its position among the specs that were attempted after that revision."""
     revision: Revision
     trial: RevisionHistoryEntry | None = None
 

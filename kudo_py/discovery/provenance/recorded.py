@@ -1,4 +1,4 @@
-"""The history of an object of another's kind, from what the server has recorded."""
+"""Builds the history of a third-party custom resource from what the server has recorded."""
 
 from collections.abc import Sequence
 from http import HTTPStatus
@@ -19,11 +19,14 @@ _TURN_ON = "apply deploy/discovery, and run `kubectl annotate crd {} " + records
 
 
 class NoRecordError(RefusalError):
-    """The server may have one even so, if it is not the server that is answering."""
+    """No record could be read. If the CLI raised this, the server may still have one."""
 
 
 async def history_of(reader: Reader, kind: Kind, body: Json) -> History:
-    """Only for an object that the caller has been allowed to get."""
+    """Read an object's recorded history.
+
+    Call it only once the caller has been allowed to get it.
+    """
     name = f"{kind.plural}.{kind.group}"
     is_asked = await _is_asked_for(reader, kind, name)
     advice = f"To record {kind.name}, {_TURN_ON.format(name)}"
@@ -77,7 +80,7 @@ def _with_secrets_hidden(value: Any, name: str = "") -> Any:
 
 
 async def _is_asked_for(reader: Reader, kind: Kind, name: str) -> bool | None:
-    """None if the CRD is out of the client's sight."""
+    """Return whether the kind's CRD enables recording, or None if the CRD may not be read."""
     try:
         crd = kind.group and await read_one(reader.unchecked, CRD, "", name, metadata_only=True)
     except ApiError as error:

@@ -1,4 +1,4 @@
-"""Recording the specs of every kind whose CRD asks for it.
+"""Records the specs of every kind whose CRD enables provenance.
 
 Any number of replicas may do so at once: a record takes only a later generation than its last, and
 is written against the version that was read.
@@ -24,8 +24,11 @@ _PAUSE_SECONDS = 10
 
 
 async def record_forever(client: Client, home: str) -> None:
-    """Needs to read CRDs and their objects, and to get, list, create, update and delete Secrets in
-    the namespace `home`, which should be the server's alone."""
+    """Watch the CRDs, and run a recorder for each that enables recording or has records.
+
+    It needs to read CRDs and their objects, and to get, list, create, update and delete Secrets in
+    `server_namespace`, which only the server should use.
+    """
     with_records = await _crds_with_records(client, home)
     running: dict[str, tuple[object, asyncio.Task[None]]] = {}
 
@@ -71,7 +74,7 @@ class _Seen(NamedTuple):
 
 
 class _Keeper:
-    """Of one kind's records. When it no longer records, it still deletes each with its object."""
+    """Records one kind. With recording off, it still deletes each record with its object."""
 
     def __init__(self, client: Client, home: str, crd: Json, *, is_recording: bool) -> None:
         self._client, self._home, self._crd = client, home, crd
@@ -91,7 +94,10 @@ class _Keeper:
             await asyncio.sleep(_PAUSE_SECONDS)
 
     async def _follow(self) -> None:
-        """After a fault with one object it goes on with the others, and soon times out."""
+        """Watch the kind.
+
+        After an error with one object it continues, and soon times out to retry.
+        """
         kind, status_counts = _served(await self._client.get(CRD.path(name=self._crd["name"])))
         self._seen = {
             uid: _Seen(int(notes[records.GENERATION]), notes[records.DIGEST])
@@ -129,7 +135,7 @@ class _Keeper:
         if present.digest != seen.digest or not (is_next or status_counts):
             await self._record(body, seen.generation)
         elif not is_next:
-            return  # Probably only the status changed. The next copy owns up to the gap.
+            return  # Probably only the status changed. The next copy records the gap.
         self._seen[metadata["uid"]] = present
 
     async def _record(self, body: Json, seen: int) -> None:
@@ -154,7 +160,10 @@ class _Keeper:
                     raise
 
     async def _sweep(self, kind: Kind, listed: Listed) -> None:
-        """Another replica may have recorded an object that is newer than the listing."""
+        """Delete the records of objects that no longer exist.
+
+        Each is checked again, since another replica may have recorded one newer than the listing.
+        """
         stored = await self._stored()
         self._seen = {uid: seen for uid, seen in self._seen.items() if uid in stored}
         for uid in stored.keys() - listed.uids:
@@ -168,7 +177,7 @@ class _Keeper:
         self._seen.pop(uid, None)
 
     async def _stored(self) -> dict[str, Json]:
-        """The annotations of each record, by the UID of its object."""
+        """Return the annotations of each record, by the UID of its object."""
         labels = f"{records.OF_CRD}={self._crd['uid']}"
         found = await list_all(self._client, SECRET, self._home, labels=labels, metadata_only=True)
         return {
@@ -178,7 +187,7 @@ class _Keeper:
 
 
 def _served(crd: Json) -> tuple[Kind, bool]:
-    """The kind, as it is stored if possible, and whether its status counts as a generation."""
+    """Return the kind, preferably in its storage version, and whether status bumps `generation`."""
     spec = crd["spec"]
     served = [each for each in spec["versions"] if each["served"]]
     if not served:

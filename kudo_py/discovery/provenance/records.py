@@ -1,4 +1,4 @@
-"""The recorded specs of one object of another's kind, and the Secret that holds them.
+"""The recorded specs of one third-party custom resource, and the Secret that stores them.
 
 They are in a Secret in the server's own namespace, since the role `view` reads ConfigMaps and
 ControllerRevisions without being allowed every kind, and a tenant could write beside the object.
@@ -17,7 +17,7 @@ from kudo_py.engine.objects.editors import editor_of
 from kudo_py.kube.kinds import CRD
 
 ASKED = "platform-as-code/provenance"
-"""On a CRD."""
+"""The annotation by which a CRD enables recording."""
 OF_CRD = "platform-as-code/crd-uid"
 GENERATION = "platform-as-code/generation"
 DIGEST = "platform-as-code/digest"
@@ -25,7 +25,7 @@ NAMESPACE = "platform-as-code/namespace"
 NAME = "platform-as-code/name"
 PREFIX = "provenance-"
 OUR_GROUPS = (GROUP, TYPED_GROUP)
-"""Never recorded, since their specs may hold secret parameters."""
+"""The groups that are never recorded, since their specs may hold secret parameters."""
 
 MAX_COPIES = 20
 MAX_COPY_BYTES = 128 * 1024
@@ -37,17 +37,19 @@ _NOT_CONTENT = ("apiVersion", "kind", "metadata", "status")
 
 
 class Copy(Model):
+    """The spec at one generation."""
+
     generation: int
     manager: str
     time: str
     content: Json
     missed: int = 0
-    """How many generations just before it nobody saw."""
+    """How many generations just before it were not observed."""
 
 
 class SpecRecord(Model):
     copies: tuple[Copy, ...] = ()
-    """Oldest first."""
+    """The recorded specs, oldest first."""
 
     @property
     def generation(self) -> int:
@@ -61,7 +63,7 @@ def is_asked_for(crd: Json) -> bool:
 
 
 def content_of(body: Json) -> Json:
-    """The spec, and whatever else a kind has in its place."""
+    """Return the spec, or whatever the kind has in its place, abridged to the size limit."""
     content: Json = _shallow({key: body[key] for key in body if key not in _NOT_CONTENT})
     if isinstance(content.get("spec"), dict):
         content["spec"] = abridged(content["spec"], MAX_COPY_BYTES - 1024)
@@ -70,7 +72,7 @@ def content_of(body: Json) -> Json:
 
 
 def _shallow(value: Any, levels: int = MAX_LEVELS) -> Any:
-    """Pydantic reads and writes only so deep."""
+    """Replace what nests more deeply than Pydantic can read and write."""
     if not isinstance(value, dict | list):
         return value
     if not levels:
@@ -81,7 +83,10 @@ def _shallow(value: Any, levels: int = MAX_LEVELS) -> Any:
 
 
 def extended(record: SpecRecord, body: Json, seen: int, now: datetime) -> SpecRecord:
-    """`seen` is the latest generation up to which nothing was missed."""
+    """Return the record with the object's spec added, dropping old copies to fit the limits.
+
+    `seen` is the latest generation up to which nothing was missed.
+    """
     metadata, content = body["metadata"], content_of(body)
     before, since = (
         (record.copies[-1].content, record.copies[-1].time) if record.copies else ({}, "")
@@ -101,14 +106,17 @@ def extended(record: SpecRecord, body: Json, seen: int, now: datetime) -> SpecRe
 
 
 def record_in(secret: Json | None) -> SpecRecord:
-    """One that has been spoilt counts as empty."""
+    """Return the record that a Secret stores. A missing or corrupt one counts as empty."""
     with suppress(KeyError, ValueError):
         return SpecRecord.model_validate_json(base64.b64decode((secret or {})["data"][_KEY]))
     return SpecRecord()
 
 
 def secret_for(record: SpecRecord, subject: Json, crd: Json) -> Json:
-    """`subject` and `crd` are metadata. An owner in another namespace is not allowed."""
+    """Return the Secret that stores a record. `subject` and `crd` are metadata.
+
+    The CRD owns it, since an owner in another namespace is not allowed.
+    """
     owner = {"apiVersion": CRD.api_version, "kind": CRD.name}
     return {
         "metadata": {

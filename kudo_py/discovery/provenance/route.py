@@ -16,6 +16,7 @@ from kudo_py.kube.kinds import is_name
 
 
 async def provenance(reader: Reader, question: Question) -> Json:
+    """Read the named object's history, and answer the query from it."""
     kind, name = await reader.kind_in(question), question.required("instance", "db")
     namespace = question.namespace if kind.namespaced else ""
     _check(question)
@@ -33,6 +34,7 @@ async def provenance(reader: Reader, question: Question) -> Json:
 
 
 def answer(history: History, question: Question) -> Json:
+    """List the revisions, compare two of them, or search them for a field, as the query asks."""
     entries = history.entries
     start, end, field = map(question.optional, ("start", "end", "field"))
     if not (start or end or field):

@@ -1,4 +1,4 @@
-"""Which revision first had a field, or a value in it."""
+"""Finds the revision that first had a field, or a value in it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ _MAX_FIELD_LENGTH, _MAX_VALUE_LENGTH = 500, 10_000
 
 
 def search(entries: Sequence[Entry], field: str, value: str) -> Json:
-    """With no value, it is enough that the field is there."""
+    """Report when `field` first had `value`, or with no value when the field first appeared."""
     if len(field) > _MAX_FIELD_LENGTH or len(value) > _MAX_VALUE_LENGTH:
         message = f'"field" takes {_MAX_FIELD_LENGTH} characters, and "value" {_MAX_VALUE_LENGTH}.'
         raise RefusalError(HTTPStatus.BAD_REQUEST, message)
@@ -70,7 +70,10 @@ def _story(entries: Sequence[Entry], had: list[bool]) -> Iterator[str]:
 
 
 def _found_in_each(entries: Sequence[Entry], field: str) -> list[list[Any]]:
-    """A path may leave out its start. It then means the fields nearest to the top that fit it."""
+    """Return the field's values in each revision.
+
+    A path may leave out its start. It then means the matching fields nearest to the top.
+    """
     path = "." + field.strip().removeprefix(".")
     levels: list[list[Any]] = [[entry.content] for entry in entries]
     for _ in range(MAX_DEPTH):
@@ -85,7 +88,10 @@ def _found_in_each(entries: Sequence[Entry], field: str) -> list[list[Any]]:
 
 
 def _at(starts: list[Any], path: str) -> list[Any]:
-    """Keys are tried against the path, rather than the path split, since a key may hold dots."""
+    """Return the values at a path.
+
+    Keys are tried against the path, rather than the path split, since a key may hold dots.
+    """
     found, waiting = [], [(node, path) for node in starts]
     visited = set()  # An item may be reached by its name, by its index, and by neither.
     while waiting:
@@ -118,7 +124,7 @@ def _members(node: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _children(node: Any) -> list[Any]:
-    """A secret is left out, or any path would lead into it."""
+    """Return the nested maps and lists. A secret is left out, or every path would match it."""
     inner = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
     return [each for each in inner if isinstance(each, dict | list)]
 
@@ -131,7 +137,7 @@ def _everything(content: Json) -> Iterator[Any]:
 
 
 def _readings(text: str) -> list[Any]:
-    """The text itself, and the number, boolean, list or map that it spells."""
+    """Return the text itself, and the number, boolean, list or map that it spells."""
     with suppress(kyaml.YamlError):
         read = kyaml.load(text, source="the value")
         if not (read is None or isinstance(read, str)):
@@ -144,7 +150,7 @@ def _has(node: Any, readings: list[Any]) -> bool:
 
 
 def _parts(node: Any) -> Iterator[Any]:
-    """A map's keys, or a list's members and their names. A KUDO package has its lists in text."""
+    """Yield a map's keys, or a list's members and their names. KUDO packages have lists as text."""
     if isinstance(node, dict):
         yield from node
     elif isinstance(node, str):
@@ -157,5 +163,5 @@ def _parts(node: Any) -> Iterator[Any]:
 
 
 def _is(value: Any, reading: Any) -> bool:
-    """The first test keeps a map with a secret in it from the second."""
+    """Compare exactly. `==` goes first, to keep a map that holds a secret away from `same`."""
     return value == reading and same(value, reading)

@@ -1,4 +1,4 @@
-"""From a request to a route's reply, or to a Status that kubectl can show."""
+"""Handles a request: runs its route, and reports errors as a Status that kubectl can show."""
 
 import asyncio
 import json
@@ -20,7 +20,7 @@ from kudo_py.kube import ApiError, Client
 log = logging.getLogger(__name__)
 
 DEADLINE_SECONDS = 30
-"""Half of the API server's own, so that the caller hears from us."""
+"""The time limit of a request: half the API server's, so that the caller gets our error."""
 _MAX_AT_ONCE = 8  # Each may hold the listings of a namespace in memory.
 _PARAMETERS = (
     *("kind", "group", "namespace", "instance", "operatorVersion"),
@@ -34,6 +34,8 @@ _REASONS = {
 
 
 class Desk:
+    """Authenticates each request and dispatches it to a route."""
+
     def __init__(
         self,
         client: Client,
@@ -92,7 +94,10 @@ class Desk:
 
 
 def _question(query: Mapping[str, str]) -> Question:
-    """If a misspelt `namespace` were passed over, the answer would be about another object."""
+    """Parse the parameters.
+
+    Unknown ones fail: a misspelt `namespace` would select another object.
+    """
     for name in query:
         if name not in (*_PARAMETERS, *_ADDED_BY_CLIENTS):
             message = f'There is no parameter "{name[:100]}". {suggest(name, _PARAMETERS)}'
@@ -101,7 +106,10 @@ def _question(query: Mapping[str, str]) -> Question:
 
 
 def _code_of(error: KudoError) -> HTTPStatus:
-    """A refusal of the server's own request is not passed off as a refusal of the caller's."""
+    """Return the status for an error.
+
+    A denial of the server's own request is not the caller's 403.
+    """
     if isinstance(error, RefusalError):
         return error.code
     if isinstance(error, ApiError) and error.invalid:
@@ -118,5 +126,5 @@ def _status(code: HTTPStatus, message: str) -> web.Response:
 
 
 def _json(body: Json | list[Json], code: HTTPStatus = HTTPStatus.OK) -> web.Response:
-    """Indented, since kubectl prints it as it comes."""
+    """Return a JSON response, indented because kubectl prints it unchanged."""
     return web.json_response(text=json.dumps(body, indent=2) + "\n", status=code)

@@ -1,4 +1,4 @@
-"""Who is asking, and what they may read."""
+"""The caller's identity, and the SubjectAccessReviews that decide what the caller may read."""
 
 import asyncio
 from collections import defaultdict
@@ -24,7 +24,7 @@ class Caller:
 
 
 class Reviews:
-    """A Reader's `rights`. It serves one request, so a right that is withdrawn ends at once."""
+    """Authorizes a Reader. It caches for one request only, so a revoked right ends at once."""
 
     def __init__(self, client: Client, caller: Caller) -> None:
         self._client = client

@@ -1,4 +1,4 @@
-"""What the API server asks of every aggregated API."""
+"""The discovery and OpenAPI documents that the API server requests from every aggregated API."""
 
 from collections.abc import Iterable
 
@@ -9,11 +9,11 @@ PREFIX = f"/apis/{GROUP}/{VERSION}"
 
 
 def documents(routes: Iterable[str]) -> dict[str, Json]:
-    """By path. The API server derives aggregated discovery from these."""
+    """Return the documents by path. The API server derives aggregated discovery from these."""
     version = {"groupVersion": f"{GROUP}/{VERSION}", "version": VERSION}
     group = {"name": GROUP, "versions": [version], "preferredVersion": version}
-    # Older clients take an empty list for a fault. Without the verb `list`, the garbage collector,
-    # the namespace controller and backup tools pass these by.
+    # Older clients treat an empty list as an error. Without the verb `list`, the garbage collector,
+    # the namespace controller and backup tools skip these.
     resources = [
         {"name": name, "singularName": name, "kind": name.title()}
         | {"namespaced": False, "verbs": ["get"]}

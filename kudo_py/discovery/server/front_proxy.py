@@ -1,4 +1,4 @@
-"""The API server as a proxy: how to know it, and how it names the caller."""
+"""The API server as a front proxy: how to recognise it, and which headers name the caller."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ _NAMES: TypeAdapter[list[str] | None] = TypeAdapter(list[str] | None)
 class FrontProxy:
     authorities: str
     names: list[str]
-    """Empty allows any name that the authorities have signed, as it does in the API server."""
+    """The allowed common names. As in the API server, empty allows any that is validly signed."""
     user_headers: list[str]
     uid_headers: list[str]
     group_headers: list[str]
@@ -29,7 +29,7 @@ class FrontProxy:
 
     @classmethod
     def read(cls, data: Json) -> Self:
-        """From the ConfigMap's data. Raises ValueError."""
+        """Parse the ConfigMap's data, or raise ValueError."""
 
         def listed(key: str) -> list[str]:
             try:
@@ -49,7 +49,10 @@ class FrontProxy:
         )
 
     def caller(self, peer: Json | None, headers: Iterable[tuple[str, str]]) -> Caller:
-        """`peer` is the client's certificate, which the authorities have been seen to sign."""
+        """Return the caller that the headers name, or reject a client that is not the proxy.
+
+        `peer` is the client's certificate, which TLS has already verified against the authorities.
+        """
         if not peer or (self.names and _common_name(peer) not in self.names):
             raise _unauthorized("Only the API server may call this server. Use kubectl get --raw.")
         given = [(name.lower(), value) for name, value in headers]
@@ -71,7 +74,7 @@ class FrontProxy:
 
 
 def _common_name(peer: Json) -> str | None:
-    """The last, as Kubernetes reads it."""
+    """Return the last common name, which is the one that Kubernetes uses."""
     return {key: value for part in peer["subject"] for key, value in part}.get("commonName")
 
 

@@ -1,4 +1,4 @@
-"""TLS that lets only the front proxy in, and follows its authority and our certificate."""
+"""Authenticates the front proxy by TLS, following changes to its authority and our certificate."""
 
 import asyncio
 import logging
@@ -17,7 +17,10 @@ log = logging.getLogger(__name__)
 
 
 class Gate:
-    """A context cannot forget an authority, so each handshake is handed to the latest one."""
+    """Keeps the TLS settings current, and identifies the caller of each request.
+
+    An SSL context cannot forget an authority, so each handshake is switched to the latest context.
+    """
 
     def __init__(self, client: Client) -> None:
         self.tls = _context()
@@ -30,6 +33,7 @@ class Gate:
         self._fault = "It has not read the front proxy's settings yet."
 
     def why_closed(self) -> str:
+        """Return why no request can be authenticated yet, or an empty string."""
         return "" if self._proxy else self._settings.complaint or self._fault
 
     def serve(self, certificate: Certificate) -> None:
@@ -44,7 +48,10 @@ class Gate:
                 self._read_settings()
 
     def admit(self, request: web.Request) -> Caller | None:
-        """None if its certificate was judged by earlier authorities, and so proves nothing now."""
+        """Return the caller.
+
+        Return None if earlier authorities verified its certificate, which then proves nothing.
+        """
         connection = request.get_extra_info("ssl_object")
         is_fresh = (
             connection and connection.context is self._latest and not connection.session_reused

@@ -28,7 +28,7 @@ _API_SERVICE = Registration(
 
 
 async def run(kubeconfig: str | None, address: Address, http_address: Address | None) -> None:
-    """Until SIGINT or SIGTERM, and then until the requests that have begun are answered."""
+    """Serve until SIGINT or SIGTERM, and then finish the requests in progress."""
     stopping = asyncio.Event()
     for each in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(each, stopping.set)

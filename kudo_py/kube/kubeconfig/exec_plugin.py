@@ -30,7 +30,7 @@ _running = threading.Lock()
 
 
 def log_in(context: Context, *, refused: bool) -> Login:
-    """The plugin's last answer, or a new one if that has expired or was `refused`."""
+    """Return the plugin's cached login, or a new one if that has expired or was `refused`."""
     key = json.dumps([context.user.settings["exec"], context.cluster], sort_keys=True)
     with _running:
         if refused or key not in _logins or _logins[key].expired:
@@ -40,7 +40,7 @@ def log_in(context: Context, *, refused: bool) -> Login:
 
 
 def _run(context: Context) -> Login:
-    """The plugin writes to our standard error, so its prompt shows wherever our output goes."""
+    """Run the plugin. It shares our standard error, so that the user sees its prompt."""
     user, plugin = context.user, context.user.settings["exec"]
     if not (plugin.get("command") and plugin.get("apiVersion")):
         raise _failure(user, f"needs a command and an apiVersion. {CHECK_IT}")

@@ -42,7 +42,7 @@ def search_path(kubeconfig: str | None) -> str:
 
 
 def find_context(kubeconfig: str | None, name: str = "") -> Context | None:
-    """The named or current context, or None if the pod's own service account is to be used."""
+    """Return the named or current context, or None to use the pod's own service account."""
     paths = search_path(kubeconfig)
     named = (Path(each).expanduser().absolute() for each in paths.split(os.pathsep) if each)
     files = {path: read(path) for path in named if path.exists() and not path.is_dir()}
@@ -65,7 +65,7 @@ def find_context(kubeconfig: str | None, name: str = "") -> Context | None:
 
 
 def read(path: Path) -> Json:
-    """The content of one file, which may be empty."""
+    """Return the content of one file, which may be empty."""
     data = path.read_bytes() if path.is_file() else _read_pipe(path)
     text = data.decode(json.detect_encoding(data))  # PowerShell's `>` writes UTF-16.
     content = kyaml.load(text, source=str(path), allow_duplicates=True) or {}
@@ -75,13 +75,13 @@ def read(path: Path) -> Json:
 
 
 def entry_in(content: Json, part: str, name: str | None) -> Json | None:
-    """The settings of the cluster, user or context of that name in one file."""
+    """Return the settings of the cluster, user or context of that name in one file."""
     entries = content.get(f"{part}s") or ()
     return next((each.get(part) or {} for each in entries if each.get("name") == name), None)
 
 
 def single_context(name: str, cluster: Json, user: Json) -> Json:
-    """A kubeconfig that holds nothing else."""
+    """Return a kubeconfig that holds only this context."""
     return {
         "apiVersion": "v1",
         "kind": "Config",
@@ -94,7 +94,7 @@ def single_context(name: str, cluster: Json, user: Json) -> Json:
 
 @functools.cache
 def _read_pipe(path: Path) -> bytes:
-    """A pipe, as in `--kubeconfig <(...)`, can be read only once."""
+    """Read and cache a pipe, as in `--kubeconfig <(...)`, which can be read only once."""
     return path.read_bytes()
 
 
@@ -110,7 +110,7 @@ def _context(files: dict[Path, Json], name: str) -> Context:
 
 
 def _first(files: dict[Path, Json], part: str, name: str | None) -> tuple[Path, Json]:
-    """The first entry of that name, and its file. A missing user is the anonymous one."""
+    """Return the first entry of that name, and its file. A missing user is the anonymous one."""
     for path, content in files.items():
         if (entry := entry_in(content, part, name)) is not None:
             return path, _resolved(entry, path.parent)

@@ -1,4 +1,4 @@
-"""What a credential plugin or an OIDC issuer hands out."""
+"""The token or certificate that a credential plugin or an OIDC issuer returns."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta

@@ -19,7 +19,7 @@ from kudo_py.kube.kubeconfig.login import Login
 
 
 def log_in(user: User) -> Login:
-    """The user's ID token, refreshed first if it has expired."""
+    """Return the user's ID token, refreshed first if it has expired."""
     if login := _unexpired(user.settings["auth-provider"].get("config") or {}):
         return login
     if not user.file.is_file():
@@ -83,7 +83,7 @@ def _unexpired(config: Json) -> Login | None:
 
 
 def _expiry(token: str) -> datetime | None:
-    """When a JWT says that it ends. Checking its signature is the API server's job."""
+    """Return when a JWT expires. Checking its signature is the API server's job."""
     with suppress(ValueError, LookupError, TypeError, OverflowError):
         claims = json.loads(urlsafe_b64decode(token.split(".")[1] + "=="))
         return datetime.fromtimestamp(float(claims["exp"]), UTC)

@@ -21,7 +21,7 @@ _TOKEN_KEYS = {"id_token": "id-token", "refresh_token": "refresh-token"}
 
 
 async def refresh(config: Json, subject: str) -> dict[str, str]:
-    """The new tokens, under their keys in the provider's `config`. `subject` is for errors."""
+    """Return new tokens, under their keys in the provider's `config`. `subject` is for errors."""
     issuer = config["idp-issuer-url"].rstrip("/")
     failed = f"Cannot refresh {subject} at {issuer}"
     try:
@@ -55,7 +55,7 @@ def _tls(config: Json) -> ssl.SSLContext:
 async def _require_tls(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """A middleware, so that it also sees where a redirect leads."""
+    """Reject plain HTTP except on loopback. As a middleware, it also sees each redirect."""
     if not request.is_ssl() and not is_loopback(request.url.host or ""):
         raise KudoError(f"{request.url.origin()} has no TLS. Use an issuer with https:// URLs.")
     return await send(request)
@@ -72,7 +72,10 @@ async def _token_endpoint(session: aiohttp.ClientSession, issuer: str) -> str:
 
 
 async def _exchange(session: aiohttp.ClientSession, url: str, config: Json) -> Json:
-    """Issuers want the client named in a header or in the form. Like kubectl, this tries both."""
+    """Redeem the refresh token.
+
+    Issuers want the client named in a header or in the form. Like kubectl, this tries both.
+    """
     grant = {"grant_type": "refresh_token", "refresh_token": config["refresh-token"]}
     client, secret = str(config["client-id"]), config.get("client-secret") or ""
     basic = b64encode(f"{quote_plus(client)}:{quote_plus(secret)}".encode()).decode()
@@ -92,7 +95,7 @@ async def _exchange(session: aiohttp.ClientSession, url: str, config: Json) -> J
 
 
 async def _json_of(response: aiohttp.ClientResponse) -> Json:
-    """The answer's JSON object, or an empty one. An issuer that is failing raises."""
+    """Return the response's JSON object, or an empty one. Raise for a server error."""
     if response.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         response.raise_for_status()
     with suppress(ValueError):

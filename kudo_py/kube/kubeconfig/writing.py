@@ -55,7 +55,10 @@ def replace_content(path: Path, content: bytes) -> None:
 
 
 def _renamed_over(target: Path, content: bytes) -> bool:
-    """False for a file that cannot be swapped: a mount, a hard link, or another user's."""
+    """Replace the file by a rename.
+
+    Return False for a mount, a hard link or another user's file.
+    """
     before = target.stat()
     if before.st_nlink > 1 or not os.access(target.parent, os.W_OK):
         return False

@@ -67,7 +67,7 @@ def _length(value: Any) -> int:
 
 
 def _print(*values: Any) -> str:
-    """With a space between two values of which neither is text."""
+    """Join the values, with a space between two of which neither is text."""
     return "".join(
         printed(value)
         if isinstance(before, str) or isinstance(value, str)
@@ -86,7 +86,7 @@ def _is_compound(value: Any) -> bool:
 
 @dataclass(frozen=True)
 class _Compound:
-    """Go applies a verb to each item of a list or a map, and to the text of a time or a version."""
+    """Formats as Go does: each item of a list or a map, and the text of a time or a version."""
 
     value: Any
 

@@ -31,7 +31,7 @@ class _Signature:
 
 
 def call(function: Callable[..., Any], arguments: list[Any], receiver: tuple[Any, ...] = ()) -> Any:
-    """Raises UsageError. A method's `receiver` goes before its arguments."""
+    """Check the arguments and call the function, or raise UsageError. A `receiver` goes first."""
     signature = _signature(function, len(receiver))
     kinds, count = signature.kinds, len(arguments)
     if count < signature.fewest or (count > len(kinds) and not signature.variadic):
@@ -59,7 +59,7 @@ def _signature(function: Callable[..., Any], skipped: int) -> _Signature:
 
 
 def _kind(annotation: Any) -> type:
-    """gotpl has some annotations as text."""
+    """Return the type that an annotation names. gotpl has some annotations as text."""
     name = annotation if isinstance(annotation, str) else getattr(annotation, "__name__", "")
     return _KINDS.get(name.partition("[")[0], object)
 

@@ -14,11 +14,11 @@ __all__ = ["NilSlice", "sprintf"]
 
 
 class NilMap(dict[str, Any]):
-    """Empty, but null in JSON and YAML."""
+    """Go's nil map: empty, but null in JSON and YAML."""
 
 
 class TextMap(dict[str, str]):
-    """To `index`, a key that it lacks holds empty text."""
+    """Go's map of strings, in which `index` finds empty text for a missing key."""
 
 
 class Moment(datetime):
@@ -87,6 +87,7 @@ NOUNS: dict[type, str] = {
 
 
 def noun(value: Any) -> str:
+    """Return what error messages call the value's type."""
     return next((noun for kind, noun in NOUNS.items() if isinstance(value, kind)), "nil")
 
 
@@ -103,7 +104,7 @@ def decoded(data: bytes) -> str:
 
 
 def as_json(value: Any) -> Any:
-    """The plain data that Go's JSON and YAML would hold."""
+    """Return the plain data that Go's JSON and YAML would hold."""
     match value:
         case NilSlice() | NilMap() if not value:
             return None

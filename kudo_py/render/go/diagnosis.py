@@ -1,4 +1,4 @@
-"""What to tell the author of a Go template."""
+"""The error messages for mistakes in a Go template."""
 
 from collections.abc import Iterable
 

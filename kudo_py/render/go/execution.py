@@ -1,7 +1,7 @@
 """Runs a parsed template as Go 1.15 does, with `missingkey=error`.
 
 gotpl's own machine follows a later Go, drops a nil that is piped, and keeps a loop's variables
-from one turn to the next.
+from one iteration to the next.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -21,7 +21,7 @@ Write = Callable[[str, int, bool], None]
 
 
 class Execution:
-    """After a UsageError, `offset` is where in the source it arose."""
+    """Runs one template. After a UsageError, `offset` is where in the source it arose."""
 
     def __init__(self, templates: Mapping[str, nodes.ListNode], write: Write) -> None:
         self.offset = 0

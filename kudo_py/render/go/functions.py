@@ -43,7 +43,7 @@ SPRIG_3: dict[str, Callable[..., Any]] = text_func_map()
 
 
 def _decimal(value: Any) -> Any:
-    """To Sprig 3, "010" is 8, "0x10" is 16 and "1.0" is 1. Here they are 10, 0 and 0."""
+    """Parse text as Sprig 2.22 does: "010", "0x10" and "1.0" are 10, 0 and 0, not 8, 16 and 1."""
     if not isinstance(value, str):
         return value
     number = int(found[1] + found[2]) if (found := _DECIMAL.fullmatch(value)) else 0
@@ -51,7 +51,7 @@ def _decimal(value: Any) -> Any:
 
 
 def _atoi(text: str) -> int:
-    """Unlike `int`, it gives the nearest int64 for a number that is too large."""
+    """Parse an integer. Unlike `int`, return the nearest int64 for a number that is too large."""
     number = int(text) if re.fullmatch("[+-]?[0-9]+", text) else 0
     return max(-(2**63), min(number, 2**63 - 1))
 
@@ -77,7 +77,7 @@ def _b64enc(text: str) -> str:
 
 
 def _b64dec(text: str) -> str:
-    """Keeps bytes that are not UTF-8. For bad input, Sprig returns the complaint."""
+    """Decode, keeping bytes that are not UTF-8. For bad input, Sprig returns the error's text."""
     result: str = SPRIG_3["b64dec"](text)
     return decoded(base64.b64decode(text)) if "\N{REPLACEMENT CHARACTER}" in result else result
 

@@ -33,7 +33,7 @@ def _document(root: kyaml.Node, error_at: Callable[[int, str], RenderError]) -> 
 
 
 class Output:
-    """Remembers which line of the template wrote each part."""
+    """Collects a template's text, and remembers which line of the template wrote each part."""
 
     def __init__(self, template: str) -> None:
         self._template = template
@@ -58,7 +58,7 @@ class Output:
             self._parts.append(_Written(text, line, computed))
 
     def documents(self) -> Iterator[Document]:
-        """Those that are not empty. Of two equal keys, the last wins."""
+        """Yield the documents that are not empty. Of two equal keys, the last wins."""
         start = 0
         for text in self.text.split(_SEPARATOR):
             error_at = partial(self._error, start, text)
@@ -70,7 +70,7 @@ class Output:
             start += len(text) + len(_SEPARATOR)
 
     def _error(self, start: int, document: str, line: int, problem: str) -> RenderError:
-        """An error at the line of the template that wrote this line of the document."""
+        """Return an error at the line of the template that wrote this line of the document."""
         *above, rest = document.split("\n", line - 1)
         # Indentation may be left over from the line of an `if`.
         indentation = len(rest) - len(rest.lstrip(" \t"))

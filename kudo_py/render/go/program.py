@@ -25,6 +25,7 @@ _programs: SizedCache["Program"] = SizedCache(CACHE_BYTES)
 
 
 def compiled(name: str, source: str) -> "Program":
+    """Return the parsed template, from the cache if possible."""
     key = f"{name}\0{source}"
     if (program := _programs.get(key)) is None:
         program = Program(name, source)
@@ -71,6 +72,7 @@ def _valid(text: str) -> str:
 
 
 def variables(context: Context) -> dict[str, Any]:
+    """Return the data that a Go template gets as its dot."""
     params = _as_go_reads(context.params)
     for name, value in params.items():
         if value is None:
@@ -90,7 +92,7 @@ def variables(context: Context) -> dict[str, Any]:
 
 
 def _as_go_reads(value: Any) -> Any:
-    """Go reads every number in JSON as a float. It is a copy, since `set` changes a map."""
+    """Return a copy with every number as a float, as Go reads JSON. `set` may change the copy."""
     if isinstance(value, Mapping):
         return {key: _as_go_reads(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -21,7 +21,7 @@ _ESCAPE = re.compile(r"((?:\\x[89a-fA-F][0-9a-fA-F])+)|\\.")
 
 
 def parse(name: str, source: str) -> nodes.ParsedTemplate:
-    """Raises TemplateSyntaxError."""
+    """Parse a template, or raise TemplateSyntaxError."""
     # Named as functions, these two are not keywords.
     tokens = tuple(lex(source, functions=("break", "continue")))
     return _Go115Parser(source, tokens, name).parse_document()
@@ -83,7 +83,7 @@ class _Go115Parser(_Parser):
         super().validate_number(token, is_complex=is_complex)
 
     def unquote_go(self, token: Token) -> str:
-        """In a string, `\\xc3\\xa9` is two bytes of one character."""
+        """Unquote a literal. In a string, `\\xc3\\xa9` is two bytes of one character."""
         if token.kind is TokenKind.STRING:
             token = replace(token, value=_ESCAPE.sub(_bytes_as_text, token.value))
         return super().unquote_go(token)

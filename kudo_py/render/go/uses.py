@@ -17,7 +17,7 @@ _LOOKUPS = ("index", "hasKey")
 
 
 def uses_in(program: Program, fields: Collection[str]) -> list[Use]:
-    """`fields` are those of the context."""
+    """Return what the template refers to. `fields` are the fields of the context."""
     walk = _Walk(program, fields)
     walk.block(program.templates[program.name], ChainMap({".": _ROOT, "$": _ROOT}))
     return walk.uses
@@ -126,6 +126,6 @@ class _Walk:
                 self.uses.append(Use("fault", f'there is no field ".{name}". {hint}', line))
 
     def _consume(self, value: _Path, position: int) -> None:
-        """It goes whole to where it cannot be followed."""
+        """Record a use of every parameter, if all are passed to where they cannot be followed."""
         if value in (_ROOT, _PARAMS):
             self.uses.append(Use("parameter", ANY, self._line(position)))

@@ -53,7 +53,10 @@ def _holds(term: re.Match[str], version: Version) -> bool:
 
 
 def _bound(term: re.Match[str]) -> tuple[Version, int]:
-    """With a wildcard, also how many numbers count. "1" is "1.x", but "1.2" is "1.2.0"."""
+    """Return the term's version and, with a wildcard, how many of its numbers count.
+
+    "1" is "1.x", but "1.2" is "1.2.0".
+    """
     major, minor, patch = term["major"], term["minor"], term["patch"] or "0"
     if major in _WILDCARDS:
         return Version(0, 0, 0), 2

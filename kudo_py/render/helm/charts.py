@@ -1,4 +1,4 @@
-"""One rendering of a chart, as a worker does it."""
+"""Renders a chart inside a worker: prepares its files and values, and parses helm's output."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ from kudo_py.render.manifests import objects_in
 from kudo_py.render.model import Release, is_from_crds
 
 _SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.M)
-# What two renderings in a row may agree on, and a later one not.
+# Functions whose result may be the same in two renderings in a row, and differ in a later one.
 _UNSTEADY = re.compile(rb"\{\{[^{}]{0,500}?(?<![\w.$])(now|ago|randInt|shuffle)\b")
 # Bitnami's charts fail an upgrade whose passwords they cannot look up. Here those are kept anyway.
 # Of two definitions, the one in the shallowest and first file wins.
@@ -28,7 +28,10 @@ _Objects = list[tuple[str, dict[str, Any]]]
 
 
 def render(order: dict[str, Any], cpu_seconds: float) -> Iterator[Any]:
-    """Whether the chart is unsteady and what it asks, and then each object after its template."""
+    """Yield whether the chart is nondeterministic with any open lookup, and then each object.
+
+    An object comes as a pair of its template's name and its body.
+    """
     release = Release(**order["release"])
     try:
         files = restored(release.chart)
@@ -70,13 +73,16 @@ def _for_cluster(
 
 
 def _values(release: Release, defaults: dict[str, Any]) -> dict[str, Any]:
-    """Without the chart's own defaults, since a null that is passed to helm removes its key."""
+    """Merge the values, leaving out the chart's defaults: a null passed to helm removes its key."""
     layers = (departures(defaults, nested(path, value)) for path, value in release.values)
     return reduce(overlaid, layers, {})
 
 
 def _revision_setter(files: Files, revision: int) -> dict[str, bytes]:
-    """helm has no flag for it. All templates share `.Release`, and the deepest goes first."""
+    """Return a template that sets `.Release.Revision`, for which helm has no flag.
+
+    All templates share `.Release`, and the deepest is rendered first.
+    """
     if revision == 1:
         return {}
     depth = max(name.count("/") for name in files) + 1
@@ -113,7 +119,7 @@ def _objects(output: str) -> _Objects:
 
 
 def _objects_from(source: str, text: str) -> Iterator[dict[str, Any]]:
-    """As for Helm, the last of two equal keys wins."""
+    """Yield the objects in one template's output. As in Helm, the last of two equal keys wins."""
     error = partial(_error, source)
     try:
         for root in kyaml.compose(text, source=""):

@@ -35,11 +35,11 @@ TOO_LARGE = (
 
 
 class ChartError(KudoError):
-    """Its text goes after the chart's name."""
+    """A mistake in a chart. Its message continues a sentence that starts with the chart's name."""
 
 
 def unpacked(archive: bytes) -> dict[str, bytes]:
-    """Of a .tgz or a .tar.xz. As for Helm, the one folder around everything does not count."""
+    """Return the files of a .tgz or a .tar.xz. As in Helm, the top folder is dropped."""
     import lzma  # Some Pythons are built without it, and only a chart needs it.
 
     opener: Any = gzip.open if archive.startswith(b"\x1f\x8b") else lzma.open
@@ -56,7 +56,7 @@ def unpacked(archive: bytes) -> dict[str, bytes]:
 
 
 def flattened(files: Files) -> dict[str, bytes]:
-    """With a folder in place of each subchart's archive, so that none hides from a check."""
+    """Return the files with each subchart's archive unpacked, so that checks see them all."""
     result, size = dict(files), sum(map(len, files.values()))
     for _ in range(_MAX_SUBCHART_DEPTH):
         archives = list(filter(_SUBCHART_ARCHIVE.fullmatch, result))
@@ -75,7 +75,10 @@ def flattened(files: Files) -> dict[str, bytes]:
 
 
 def stored(files: Files) -> str:
-    """xz finds what the subcharts have in common, which gzip is too short-sighted for."""
+    """Return the chart as an OperatorVersion stores it: a .tar.xz in base64.
+
+    xz finds what the subcharts have in common, for which gzip's window is too small.
+    """
     import lzma
 
     plain, compressor, packed = tarred(flattened(files)), lzma.LZMACompressor(), b""
@@ -91,6 +94,7 @@ def stored(files: Files) -> str:
 
 
 def restored(text: str) -> dict[str, bytes]:
+    """Return the files of a chart that `encode_chart` wrote."""
     try:
         archive = base64.b64decode(text)
     except ValueError:
@@ -121,6 +125,7 @@ def default_values(files: Files) -> dict[str, Any]:
 
 
 def map_in(files: Files, name: str, *, keep_spelling: bool = False) -> dict[str, Any]:
+    """Return the map in one of the chart's YAML files, with its documents merged."""
     try:
         documents = kyaml.load_all(
             text_of(files, name), source=name, allow_duplicates=True, keep_spelling=keep_spelling

@@ -119,7 +119,7 @@ def _encoded(question: Sequence[str]) -> str:
 
 
 def _pairs(table: dict[str, Any]) -> Iterator[str]:
-    """TOML has no null, and to a template a missing key is the same."""
+    """Yield `key=value` in TOML, which has no null. To a template, a missing key is the same."""
     return (f"{_toml(key)}={_toml(each)}" for key, each in table.items() if each is not None)
 
 

@@ -1,4 +1,4 @@
-"""Where the `helm` program is."""
+"""Finds the `helm` program."""
 
 import os
 import platform
@@ -15,12 +15,13 @@ class NoHelmError(KudoError):
 
 
 def cache_folder() -> Path:
-    """Of the programs that are fetched for the user."""
+    """Return the folder of the programs that are downloaded for the user."""
     chosen = Path(os.environ.get("XDG_CACHE_HOME", ""))
     return (chosen if chosen.is_absolute() else Path.home() / ".cache") / "kudo"
 
 
 def fetched_prefix() -> Path:
+    """Return the folder into which the sandbox downloads Helm."""
     return cache_folder() / f"helm-{HELM_VERSION}-{platform.machine()}"
 
 

@@ -1,4 +1,4 @@
-"""`helm template`, with nothing to reach: no cluster, home, plugins or environment."""
+"""Runs `helm template` in isolation: with no cluster, home, plugins or environment."""
 
 import contextlib
 import ctypes
@@ -35,7 +35,11 @@ _USELESS_ADVICE = re.compile(r"Use --debug flag.*")
 def template(
     program: str, files: Files, flags: Sequence[str], values: dict[str, Any], cpu_seconds: float
 ) -> str:
-    """The values go by a pipe, as they may be secret. So may what `lookup` found, in the chart."""
+    """Run `helm template` and return its output.
+
+    The values go by a pipe and the chart by a nameless file, since the values and what `lookup`
+    found may be secret.
+    """
     with _nameless_file() as chart:
         chart.write(gzip.compress(tarred(files), compresslevel=1))
         chart.seek(0)
@@ -55,14 +59,14 @@ def template(
 
 
 def _nameless_file() -> IO[bytes]:
-    """In memory, where the system can do that."""
+    """Open a file with no path, in memory where the system can do that."""
     if sys.platform == "linux" and hasattr(os, "memfd_create"):
         return os.fdopen(os.memfd_create("chart"), "w+b")
     return tempfile.TemporaryFile()
 
 
 def _as_yaml(values: dict[str, Any]) -> bytes:
-    """YAML is JSON, but for surrogate pairs and the characters that it does not take raw."""
+    """Encode as JSON that YAML can read: no surrogate pairs, and unprintable characters escaped."""
     text = json.dumps(values, ensure_ascii=False)
     return re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", _escaped, text).encode(
         errors="replace"

@@ -15,7 +15,10 @@ _BUILT_IN = re.compile(
 
 
 def self_contained(files: Files) -> dict[str, bytes]:
-    """The chart's schemas alone. What another document would have checked is let pass."""
+    """Return the chart's schemas without external references.
+
+    What those would check is accepted.
+    """
     names = (name for name in files if _SCHEMA.fullmatch(name) and files[name].strip())
     return {name: json.dumps(_local(schema_in(files, name))).encode() for name in names}
 

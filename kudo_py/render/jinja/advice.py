@@ -1,4 +1,4 @@
-"""What to tell an author who brings habits from Helm, KUDO or Ansible."""
+"""Error messages for Jinja templates, with advice for authors used to Helm, KUDO or Ansible."""
 
 import re
 from collections.abc import Iterable
@@ -37,7 +37,10 @@ def unknown_test(name: str, known: Iterable[str]) -> str:
 
 
 def missing_member(owner: Any, key: Any, spelling: str) -> str:
-    """`spelling` is how the template names the owner, if it has a name."""
+    """Describe a missing key or attribute.
+
+    `spelling` is the template's name for the owner, if any.
+    """
     name = str(key)[:100]
     if isinstance(owner, dict):
         hint = suggest(name, map(str, owner))

@@ -28,7 +28,7 @@ def refuse_usual_comments(environment: Environment, template: str, source: str) 
 
 
 def _literal_text(environment: Environment, template: str, source: str) -> str:
-    """The source on its own lines, with "{}" for each part of a tag, comment or raw block."""
+    """Return the source with its lines in place, and "{}" for each tag, comment or raw block."""
     parts, line, raw = [], 1, False
     for starts_on, token, text in environment.lex(source, template):
         raw = token == "raw_begin" or (raw and token != "raw_end")

@@ -1,4 +1,4 @@
-"""Where our templates compile differently from plain Jinja."""
+"""The code generator, where our templates compile differently from plain Jinja."""
 
 from jinja2 import nodes
 from jinja2.compiler import CodeGenerator, Frame
@@ -41,7 +41,7 @@ class Compiler(CodeGenerator):
             self.outdent()
 
     def start_write(self, frame: Frame, node: nodes.Node | None = None) -> None:
-        """Makes a piece of all that is written, but for the pieces that an include passes on."""
+        """Wrap all that is written in a piece, except the pieces that an include passes on."""
         super().start_write(frame, node)
         self._writing = node
         if node is not None:
@@ -62,7 +62,10 @@ class Compiler(CodeGenerator):
         super().visit_AssignBlock(node, frame)
 
     def _require_namespaces(self, target: nodes.Expr, frame: Frame) -> None:
-        """Jinja's own check gives no line, and lets a `set params.x` block change the map."""
+        """Check that attributes are set only on a `namespace()`.
+
+        Jinja's own check gives no line, and lets a `set params.x` block change the map.
+        """
         for each in (target, *target.find_all(nodes.NSRef)):
             if isinstance(each, nodes.NSRef):
                 owner = frame.symbols.ref(each.name)
@@ -83,7 +86,7 @@ class Compiler(CodeGenerator):
         super().visit_Call(node, frame, forward_caller=forward_caller)
 
     def visit_Getattr(self, node: nodes.Getattr, frame: Frame) -> None:
-        """`params.items` is the parameter, and only `params.items()` the method."""
+        """Compile `params.items` as the parameter, and only `params.items()` as the method."""
         self.write("environment.method(" if node is self._callee else "environment.getattr(")
         self.visit(node.node, frame)
         self.write(f", {node.attr!r}, {_spelling(node.node)!r})")
@@ -100,7 +103,7 @@ class Compiler(CodeGenerator):
 
 
 def _spelling(node: nodes.Node) -> str:
-    """A path such as `params.ports[0]`, for errors to name. Nothing for any other expression."""
+    """Return a path such as `params.ports[0]` for errors, or nothing for any other expression."""
     match node:
         case nodes.Name():
             return node.name

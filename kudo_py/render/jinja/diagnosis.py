@@ -1,4 +1,4 @@
-"""Any exception out of Jinja, as an error that gives the template, the line and the fix."""
+"""Converts any exception from Jinja into an error that gives the template, the line and the fix."""
 
 import re
 import traceback

@@ -1,4 +1,4 @@
-"""What a template writes: pieces of a draft, where plain Jinja would write strings."""
+"""What a template writes: the pieces of a `TemplateOutput`, where plain Jinja writes strings."""
 
 import math
 from collections.abc import Iterable, Iterator, MappingView, Sequence
@@ -46,7 +46,7 @@ class Excerpt(str):
 
 
 def written(result: Any, template: str, line: int) -> Value | Structure:
-    """What `{{ result }}` writes."""
+    """Return what `{{ result }}` writes."""
     if isinstance(result, Structure):
         return result
     if isinstance(result, Excerpt):
@@ -58,7 +58,7 @@ def written(result: Any, template: str, line: int) -> Value | Structure:
 
 
 def gather(output: Iterable[Piece | Structure]) -> list[Piece]:
-    """The pieces of a template or a block."""
+    """Collect the pieces of a template or a block, within the limit on output."""
     pieces: list[Piece] = []
     size = 0
     for each in output:
@@ -77,12 +77,15 @@ def gather(output: Iterable[Piece | Structure]) -> list[Piece]:
 
 
 def text(result: Any) -> str:
-    """Unlike `str`, this gives "true" and not "True", JSON and not Python, and "" for none."""
+    """Return a value as text.
+
+    Unlike `str`, this gives "true", JSON and not Python, and "" for none.
+    """
     return as_text(plain(result))
 
 
 def plain(result: Any, depth: int = 0) -> Any:
-    """The result of an expression as JSON data."""
+    """Return the result of an expression as JSON data."""
     if isinstance(result, str):
         if not result.isascii():
             result.encode()  # Refuses half a surrogate pair.

@@ -36,7 +36,7 @@ def adapted(filters: Mapping[str, Filter]) -> dict[str, Filter]:
 
 
 def formattable(value: Any) -> Any:
-    """Numbers stay numbers, for the sake of `%03d`."""
+    """Return a value as text for `%`, except a number, which `%03d` needs as it is."""
     return value if type(value) in (int, float) else text(value)
 
 

@@ -30,7 +30,7 @@ class JinjaTemplates:
         return self._run(name, context, lambda pieces: Draft(pieces).documents())
 
     def evaluate(self, name: str, context: Context, *, as_text: bool) -> Any:
-        """Its output is not YAML but text; or, for a lone `{{ … }}`, that very value."""
+        """Return the output as text without parsing it, or for a lone `{{ … }}` its value."""
 
         def finish(pieces: list[Piece]) -> Any:
             if len(pieces) == 1 and type(pieces[0]) is Value and not as_text:

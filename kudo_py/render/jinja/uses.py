@@ -16,7 +16,7 @@ _JINJAS_OWN = ("loop", "caller", "varargs", "kwargs", "self", "super")
 
 
 def uses_in(name: str, environment: Environment, variables: Mapping[str, Any]) -> list[Use]:
-    """For a template whose syntax is sound. Only the names in `variables` matter."""
+    """Return what a syntactically valid template refers to. Only the keys of `variables` matter."""
     tree = environment.parse(environment.files[name])
     own = _defined_in(tree)
     return [

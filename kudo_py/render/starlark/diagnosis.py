@@ -1,4 +1,4 @@
-"""The interpreter's reports, as errors that give the template, the line and the fix."""
+"""Converts the interpreter's reports into errors that give the template, the line and the fix."""
 
 import re
 from collections.abc import Mapping
@@ -72,7 +72,7 @@ _ADVICE_ON_MAIN = {
 def diagnose(
     report: str, rendering: str, source: Source | None, files: Mapping[str, str]
 ) -> RenderError:
-    """`source` is that of `rendering`, unless it could not be parsed."""
+    """Convert a report. `source` is that of the file `rendering`, unless it could not be parsed."""
     parts = _REPORT.fullmatch(report)
     message = parts["message"] if parts else report
     places = [*_CALL.findall(parts["calls"]), (parts["file"], parts["line"])] if parts else []
@@ -103,7 +103,7 @@ def of_panic(message: str) -> str:
 
 
 def missing(spelling: str, kind: str, keys: list[str], key: str) -> NoReturn:
-    """The prelude calls this where a value of type `kind` has no `key`."""
+    """Raise the error for a value of type `kind` that has no `key`. The prelude calls this."""
     subject = spelling or "this value"
     if kind in ("dict", "struct"):
         raise UsageError(missing_key(spelling, keys, key))

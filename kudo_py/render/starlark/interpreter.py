@@ -36,7 +36,7 @@ def run(ctx):
 
 
 class Interpreter:
-    """A file's top level runs once. Its values are then frozen, so renderings can share them."""
+    """Runs a package's files. Each top level runs once and is frozen, so renderings share it."""
 
     def __init__(self, files: Mapping[str, str]) -> None:
         self._files = files
@@ -52,7 +52,7 @@ class Interpreter:
         return self._sources[name]
 
     def module(self, name: str, loading: tuple[str, ...] = ()) -> starlark.FrozenModule:
-        """`loading` are the files that wait for this one."""
+        """Load a file and what it loads. `loading` are the files that wait for this one."""
         if name not in self._modules:
             source, chain = self.source(name), (*loading, name)
             for file, line in source.loads:
@@ -68,7 +68,7 @@ class Interpreter:
         return self._modules[name]
 
     def run(self, name: str, context: dict[str, Any]) -> Any:
-        """What its `main` returns."""
+        """Call the file's `main`, and return its result."""
         loadable = {"<template>": self.module(name), _PRELUDE: _prelude()}
         runner = starlark.Module()
         with self._diagnosed(name):
@@ -128,7 +128,10 @@ def _prelude() -> starlark.FrozenModule:
 
 @contextmanager
 def _silenced() -> Iterator[None]:
-    """Rust reports a lack of memory on stderr, which is the controller's log or a terminal."""
+    """Discard stderr.
+
+    Rust reports a lack of memory there, into the controller's log or a terminal.
+    """
     with os.fdopen(os.dup(2), "wb") as original, Path(os.devnull).open("wb") as nowhere:
         os.dup2(nowhere.fileno(), 2)
         try:

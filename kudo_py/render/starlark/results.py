@@ -14,7 +14,10 @@ _UNWRITTEN = kyaml.Scalar(0, "", None, plain=True)
 
 
 def documents_in(result: Any, template: str, line: int | None) -> Iterator[Document]:
-    """None is refused: a forgotten `return` would have the template's objects pruned."""
+    """Yield what `main` returned as documents.
+
+    None is rejected, since a forgotten `return` would have the template's objects pruned.
+    """
 
     def error(where: str, _output_line: int, problem: str) -> RenderError:
         return RenderError(template, line, where + problem)

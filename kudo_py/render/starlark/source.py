@@ -22,7 +22,7 @@ _GAP = re.compile(rb"(?:[\s)\\]|#.*)*")
 
 
 class Source:
-    """For text that Starlark's own parser has accepted."""
+    """The syntax tree of a file that Starlark's own parser has accepted."""
 
     def __init__(self, name: str, text: str) -> None:
         self._text = text
@@ -47,7 +47,7 @@ class Source:
 
     @cached_property
     def result_line(self) -> int | None:
-        """That of the one `return` in `main`, or else of its `def`."""
+        """The line of the only `return` in `main`, or else of its `def`."""
         if not self.main:
             return None
         returns = [each for each in ast.walk(self.main) if isinstance(each, ast.Return)]
@@ -67,7 +67,7 @@ class Source:
         ]
 
     def routed(self) -> str:
-        """The text with each access made a call of the prelude's `read`, on the same lines.
+        """Return the text with each access as a call of the prelude's `read`, on the same lines.
 
         Starlark has no type that takes both `params.size` and `params["max-size"]`, and does not
         say which keys there are when one is misspelt.
@@ -100,7 +100,7 @@ class Source:
 
 
 def key_of(node: ast.AST) -> str | None:
-    """The `b` of `a.b` or `a["b"]`."""
+    """Return the `b` of `a.b` or `a["b"]`."""
     match node:
         case ast.Attribute(attr=key) | ast.Subscript(slice=ast.Constant(str(key))):
             return key
@@ -108,7 +108,7 @@ def key_of(node: ast.AST) -> str | None:
 
 
 def _spelling(node: ast.expr) -> str:
-    """A path such as `ctx.params`, for errors to name. Nothing for any other expression."""
+    """Return a path such as `ctx.params` for errors, or nothing for any other expression."""
     if isinstance(node, ast.Attribute | ast.Subscript):
         owner, key = _spelling(node.value), key_of(node)
         return f"{owner}.{key}" if owner and key and key.isidentifier() else ""

@@ -26,7 +26,7 @@ class StarlarkTemplates:
         return Interpreter(self._files)
 
     def check(self, name: str) -> None:
-        """It need have no `main`, since it may be there only to be loaded."""
+        """Load the file. It needs no `main`, since it may exist only to be loaded by others."""
         try:
             self._interpreter.module(name)
         except RenderError as error:

@@ -17,7 +17,7 @@ _Variables = Mapping[str, Any]
 
 
 def uses_in(source: Source, variables: _Variables) -> list[Use]:
-    """Only the names in `variables` matter."""
+    """Return what the file refers to. Only the keys of `variables` matter."""
     return [
         *(Use("template", file, line) for file, line in source.loads),
         *_Reading(source, variables).uses(source.tree, frozenset()),
@@ -30,7 +30,7 @@ class _Reading:
         self._variables = variables
 
     def uses(self, node: ast.AST, contexts: frozenset[str]) -> Iterator[Use]:
-        """`contexts` are the names that the context has here."""
+        """Yield the uses below a node. `contexts` are the names that the context has there."""
         rest = list(ast.iter_child_nodes(node))
         if isinstance(node, ast.FunctionDef | ast.Lambda):
             contexts = self._contexts_in(node, contexts)
@@ -67,7 +67,7 @@ class _Reading:
         return outer.difference(arguments).union(given) - assigned
 
     def _is_in_main(self, line: int) -> bool:
-        """Elsewhere, `ctx` may be a copy to which something was added."""
+        """Return whether a line is in `main`. Elsewhere, `ctx` may be a copy with more keys."""
         return self._main is not None and self._main.lineno <= line <= (self._main.end_lineno or 0)
 
     def _member(self, owner: str, key: str, line: int) -> Iterator[Use]:
@@ -78,7 +78,7 @@ class _Reading:
 
 
 def _access(node: ast.AST) -> tuple[ast.expr, str, int] | None:
-    """The owner, the key and the line of `a.b`, `a["b"]` or `a.get("b")`."""
+    """Return the owner, the key and the line of `a.b`, `a["b"]` or `a.get("b")`."""
     match node:
         case ast.Call(ast.Attribute(owner, "get"), [ast.Constant(str(key)), *_]):
             return owner, key, node.lineno
@@ -92,7 +92,7 @@ def _arguments(node: ast.AST) -> list[ast.AST]:
 
 
 def _opened(node: ast.expr) -> list[ast.expr]:
-    """The values whose entries it reads without naming them."""
+    """Return the values whose entries it reads without naming them."""
     match node:
         case ast.Call(ast.Name(function), arguments) if function in (*FILTERS, "str", "repr"):
             return arguments

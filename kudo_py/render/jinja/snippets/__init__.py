@@ -1,7 +1,7 @@
 """The snippet library: macros that any package imports as "kudo/v1".
 
 Each version is a file beside this one. A released one never changes, not even to gain a macro,
-except to mend a fault in what `job` renders.
+except to fix a bug in what `job` renders.
 """
 
 import re
@@ -28,7 +28,10 @@ def source_of(version: str) -> str:
 
 
 def refuse_namesake(file: str) -> None:
-    """Also of a version to come, which would change what the package renders."""
+    """Reject a file with the name of a snippet library.
+
+    That includes future versions, whose release would change what the package renders.
+    """
     if _RESERVED.fullmatch(file):
         raise RenderError(file, None, "this name belongs to the snippet library. Rename the file.")
 
@@ -50,7 +53,7 @@ class Template(jinja2.Template):
 
 
 def _on_values(macro: Macro) -> Callable[..., Any]:
-    """The macro, taking and giving data: it needs no `indent`, and no argument becomes YAML."""
+    """Wrap a macro to take and return data: it needs no `indent`, and no argument becomes YAML."""
 
     def call(*args: Any, caller: Macro | None = None, **kwargs: Any) -> Any:
         body = [from_yaml(caller())] if caller else []
