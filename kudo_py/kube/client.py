@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from kudo_py.api.base import Json
-from kudo_py.kube.connection import Connection, Query, Tally
+from kudo_py.kube.connection import Connection, Query, RequestCounter
 from kudo_py.kube.credentials import Credentials, load_credentials
 from kudo_py.kube.decoding import decode
 from kudo_py.kube.errors import ApiError
@@ -32,7 +32,7 @@ async def connect(
     *,
     agent: str = "kudo",
     timeout: float | None = 60,
-    tally: Tally = lambda method, code: None,
+    tally: RequestCounter = lambda method, code: None,
     retries: int = 10,
 ) -> AsyncIterator[Client]:
     """Open a client. `agent` is the User-Agent, and the field manager of everything written.

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Query = Mapping[str, str | list[str]]
-Tally = Callable[[str, int], None]
+RequestCounter = Callable[[str, int], None]
 """Receives each request's method and status code, which is 0 if no response came."""
 
 # The API server of a large cluster can take a minute to read its roles.
@@ -41,7 +41,7 @@ class Connection:
         session: aiohttp.ClientSession,
         credentials: Credentials,
         kubeconfig: str | None,
-        tally: Tally,
+        tally: RequestCounter,
         retries: int,
     ) -> None:
         self.credentials = credentials
@@ -92,7 +92,7 @@ class Connection:
                 response = await send_now(await self._current())
             return response
 
-        with self._reaching(method):
+        with self._reporting_unreachable(method):
             credentials = await self._current()
             response = await send(credentials)
             if response.status == HTTPStatus.UNAUTHORIZED:
@@ -104,7 +104,7 @@ class Connection:
                 response = await send(self.credentials)  # It may have become ready only now.
             async with response:
                 if response.status >= HTTPStatus.MULTIPLE_CHOICES:
-                    raise await _refusal(response)
+                    raise await _api_error(response)
                 yield response
 
     @asynccontextmanager
@@ -127,7 +127,7 @@ class Connection:
         session = aiohttp.ClientSession(
             connector=Connector(), headers=self._session.headers, middlewares=[_upgrade]
         )
-        with self._reaching("CONNECT"):
+        with self._reporting_unreachable("CONNECT"):
             async with session:
                 credentials = await self._current()
                 guard()
@@ -197,7 +197,7 @@ class Connection:
         return response
 
     @contextmanager
-    def _reaching(self, method: str) -> Iterator[None]:
+    def _reporting_unreachable(self, method: str) -> Iterator[None]:
         import aiohttp
 
         from kudo_py.kube.connector import describe_failure
@@ -245,10 +245,10 @@ async def _upgrade(
     """Raise ApiError for a rejected WebSocket, since aiohttp's error drops the server's reason."""
     response = await send_once(request, send)
     if not response.ok:
-        raise await _refusal(response)
+        raise await _api_error(response)
     return response
 
 
-async def _refusal(response: aiohttp.ClientResponse) -> ApiError:
+async def _api_error(response: aiohttp.ClientResponse) -> ApiError:
     retry_after = response.headers.get("Retry-After", "")
     return ApiError.from_response(response.status, await response.read(), retry_after)

@@ -77,7 +77,8 @@ def load_credentials(kubeconfig: str | None, renewed: Credentials | None = None)
         raise
     except Exception as error:  # The loader raises whatever a malformed file trips it on.
         raise KudoError(
-            f"Cannot use the kubeconfig {files.search_path(kubeconfig)}: {error}. {files.CHECK_IT}"
+            f"Cannot use the kubeconfig {files.search_path(kubeconfig)}: {error}. "
+            f"{files.CHECK_ADVICE}"
         ) from error
     token = settings.api_key.get("BearerToken")
     now = datetime.now(UTC)
@@ -95,7 +96,7 @@ def load_credentials(kubeconfig: str | None, renewed: Credentials | None = None)
     )
 
 
-def _log_in(context: files.Context, refused: bool) -> Login:
+def _log_in(context: files.KubeContext, refused: bool) -> Login:
     """Ask the user's plugin or issuer, unless a fixed login comes first, as it does for kubectl."""
     user = context.user
     if "exec" in user.settings and not user.settings.keys() & _FIXED_LOGIN_KEYS:

@@ -15,14 +15,14 @@ class Discovery:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._served: dict[str, dict[str, Kind]] = {}
-        self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def find(self, api_version: str, name: str) -> Kind | None:
         """Return the kind, or None. A miss is never cached, since its CRD may have just arrived."""
         if name not in self._served.get(api_version, {}):
-            async with self._asking[api_version]:
+            async with self._locks[api_version]:
                 if name not in self._served.get(api_version, {}):
-                    self._served[api_version] = await self._ask(api_version)
+                    self._served[api_version] = await self._read_kinds(api_version)
         return self._served[api_version].get(name)
 
     def known(self, api_version: str) -> list[str]:
@@ -56,7 +56,7 @@ class Discovery:
                     "or `kudo init --crd-only`."
                 )
 
-    async def _ask(self, api_version: str) -> dict[str, Kind]:
+    async def _read_kinds(self, api_version: str) -> dict[str, Kind]:
         listing = await self._client.find(api_path(api_version)) or {}
         return {
             entry["kind"]: Kind(api_version, entry["kind"], entry["name"], entry["namespaced"])

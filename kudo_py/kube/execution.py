@@ -24,7 +24,7 @@ STDIN, STDOUT, STDERR, ENDING, CLOSE = 0, 1, 2, 3, 255
 _KEPT_BYTES = 64 * 1024
 _CHUNK_BYTES = 32 * 1024
 _MAX_ERROR_BYTES = 1000
-_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 _PING_SECONDS = 20
 # What the API server, the kubelet, containerd and runc say when the process never started.
 _NEVER_STARTED = (
@@ -81,18 +81,18 @@ async def execute(
     client: Client, pod_path: str, container: str, command: Sequence[str], max_bytes: int
 ) -> Execution:
     """Run a short command, and stop reading as soon as its output is longer than `max_bytes`."""
-    heard = Transcript(max_bytes + 1)
+    transcript = Transcript(max_bytes + 1)
     try:
-        async with asyncio.timeout(_SECONDS):
-            status = await run(client, pod_path, Command(container, command), heard, max_bytes)
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
+            status = await run(client, pod_path, Command(container, command), transcript, max_bytes)
     except TimeoutError:
         raise OutcomeUnknownError("The container did not answer in time.") from None
-    errors = heard.errors[-_MAX_ERROR_BYTES:].decode(errors="replace")
-    return Execution(status, bytes(heard.output), errors)
+    errors = transcript.errors[-_MAX_ERROR_BYTES:].decode(errors="replace")
+    return Execution(status, bytes(transcript.output), errors)
 
 
 async def run(
-    client: Client, pod_path: str, command: Command, heard: Transcript, max_bytes: int = 0
+    client: Client, pod_path: str, command: Command, transcript: Transcript, max_bytes: int = 0
 ) -> int | None:
     """Run a command with no time limit, and return its exit status, or None after `max_bytes`.
 
@@ -106,25 +106,25 @@ async def run(
     protocol = CLOSING_PROTOCOL if command.stdin else PROTOCOL
     try:
         async with (
-            asyncio.timeout(_SECONDS) as patience,
+            asyncio.timeout(_TIMEOUT_SECONDS) as deadline,
             client.socket(f"{pod_path}/exec", query, protocol) as socket,
         ):
-            patience.reschedule(None)
-            heard.connected.set()
-            speaking = asyncio.create_task(_speak(socket, command.stdin))
+            deadline.reschedule(None)
+            transcript.connected.set()
+            sending = asyncio.create_task(_send_input(socket, command.stdin))
             try:
-                return await _listen(socket, heard, max_bytes)
+                return await _receive_output(socket, transcript, max_bytes)
             finally:
-                speaking.cancel()
+                sending.cancel()
     except TimeoutError:
         raise OutcomeUnknownError("The API server did not answer in time.") from None
     except ApiError as error:
-        if _rules_out_a_start(error, connected=heard.connected.is_set()):
+        if _rules_out_a_start(error, connected=transcript.connected.is_set()):
             raise
         raise OutcomeUnknownError(str(error)) from error
 
 
-async def _speak(socket: "ClientWebSocketResponse", stdin: bytes) -> None:
+async def _send_input(socket: "ClientWebSocketResponse", stdin: bytes) -> None:
     import aiohttp
 
     with suppress(ConnectionError, aiohttp.ClientError):  # The receiver will report how it ended.
@@ -139,8 +139,8 @@ async def _speak(socket: "ClientWebSocketResponse", stdin: bytes) -> None:
             await socket.ping()
 
 
-async def _listen(
-    socket: "ClientWebSocketResponse", heard: Transcript, max_bytes: int
+async def _receive_output(
+    socket: "ClientWebSocketResponse", transcript: Transcript, max_bytes: int
 ) -> int | None:
     import aiohttp
 
@@ -151,8 +151,8 @@ async def _listen(
         if channel == ENDING:
             return _exit_status(data)
         if channel in (STDOUT, STDERR):
-            heard.add(channel, data)
-        if max_bytes and heard.output_bytes > max_bytes:
+            transcript.add(channel, data)
+        if max_bytes and transcript.output_bytes > max_bytes:
             return None
     raise UnreachableError("The connection to the container ended before its command did.")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from kudo_py.kyaml.errors import YamlError
 from kudo_py.kyaml.nodes import Collection, Node, Scalar, compose
-from kudo_py.kyaml.scalars import BooleanText, NumberText, spell
+from kudo_py.kyaml.scalars import BooleanText, NumberText, format_scalar
 
 ReadScalar = Callable[[Scalar], Any]
 
@@ -129,7 +129,7 @@ def _is_merge(key: Node) -> bool:
 
 
 def _key_text(value: Any) -> str:
-    return str(value) if isinstance(value, str) else spell(value)
+    return str(value) if isinstance(value, str) else format_scalar(value)
 
 
 def _as_typed(scalar: Scalar) -> Any:

@@ -18,7 +18,7 @@ from typing import Any
 import yaml
 
 from kudo_py.kyaml.errors import ODD_INDENTATION
-from kudo_py.kyaml.scalars import NumberText, resolve, spell, whole
+from kudo_py.kyaml.scalars import NumberText, format_scalar, int_if_whole, resolve
 
 _WIDTH = 80
 # Strings to Kubernetes, but Go quotes them for the sake of other parsers.
@@ -70,9 +70,9 @@ def _events(value: Any) -> Iterator[yaml.Event]:
     elif isinstance(value, str):
         yield _scalar(str(value), _style(value))
     elif isinstance(value, float) and math.isfinite(value):
-        yield _scalar(spell(whole(value)))
+        yield _scalar(format_scalar(int_if_whole(value)))
     elif value is None or isinstance(value, int):
-        yield _scalar(spell(value))
+        yield _scalar(format_scalar(value))
     else:
         raise TypeError(f"This {type(value).__name__} is not JSON data.")
 

@@ -16,12 +16,12 @@ def nested(path: Sequence[str], value: Any) -> Any:
     return {path[0]: nested(path[1:], value)} if path else value
 
 
-def departures(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+def changed_values(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     """Return the part of `over` that differs from `under`."""
     changes: dict[str, Any] = {}
     for key, value in over.items():
         if isinstance(value, dict) and isinstance(under.get(key), dict):
-            changes |= {key: inner} if (inner := departures(under[key], value)) else {}
+            changes |= {key: inner} if (inner := changed_values(under[key], value)) else {}
         elif key not in under or not _is_same(under[key], value):
             changes[key] = value
     return changes

@@ -4,6 +4,7 @@ The tree is built from libyaml's events, because its own composer recurses in C 
 """
 
 import base64
+import json
 import math
 import re
 from dataclasses import dataclass, field
@@ -13,7 +14,6 @@ import yaml
 
 from kudo_py.kyaml.errors import ODD_INDENTATION, YamlError, explain
 from kudo_py.kyaml.scalars import Value, resolve
-from kudo_py.kyaml.surrogates import join_surrogates
 
 MAX_DEPTH = 100
 MAX_ALIASED_SIZE = 4_000_000
@@ -30,6 +30,8 @@ _TYPES_BY_TAG: dict[str, tuple[type, ...]] = {
 }
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 _MARK_BEFORE_DOCUMENT = re.compile("^\ufeff(?=---)|(?<=^---\n)\ufeff|(?<=^---\r\n)\ufeff", re.M)
+_SURROGATE_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
+_PAIR_OR_BACKSLASH = re.compile(rf"\\\\|{_SURROGATE_PAIR.pattern}")
 
 
 @dataclass(slots=True)
@@ -66,7 +68,7 @@ def compose(text: str, *, source: str) -> list[Node]:
         )
     if "\ufeff" in text:  # Files joined with `cat` have a byte-order mark each.
         text = _MARK_BEFORE_DOCUMENT.sub("", text)
-    text = join_surrogates(text)
+    text = _join_surrogates(text)
     try:
         roots = _Composer(text, source).documents()
     except yaml.MarkedYAMLError as error:
@@ -198,3 +200,22 @@ class _Composer:
             "this YAML tag means nothing to Kubernetes. "
             'Remove it, or quote a value that starts with "!".',
         )
+
+
+def _join_surrogates(text: str) -> str:
+    """Join the two escapes that JSON gives an emoji, since YAML cannot read them apart.
+
+    Only JSON is changed, where every backslash starts an escape. In YAML it may be plain text.
+    """
+    if not _SURROGATE_PAIR.search(text):
+        return text
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    return _PAIR_OR_BACKSLASH.sub(_as_one_escape, text)
+
+
+def _as_one_escape(escapes: re.Match[str]) -> str:
+    character = json.loads(f'"{escapes[0]}"')
+    return f"\\U{ord(character):08X}"

@@ -68,11 +68,11 @@ def resolve(text: str) -> Value:
     if _SIGNED_BINARY.fullmatch(digits):
         return int(digits[2:], 2)
     if _FLOAT.fullmatch(digits) and math.isfinite(number := float(digits)):
-        return whole(number)
+        return int_if_whole(number)
     return text
 
 
-def whole(number: float) -> int | float:
+def int_if_whole(number: float) -> int | float:
     """Return a whole float as an int.
 
     Kubernetes passes YAML through JSON, where Go writes 2.0 as 2.
@@ -82,7 +82,7 @@ def whole(number: float) -> int | float:
     return number
 
 
-def spell(value: int | float | bool | None) -> str:
+def format_scalar(value: int | float | bool | None) -> str:
     """Return a number, boolean or null as Go writes it."""
     if value is None:
         return "null"

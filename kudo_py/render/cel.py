@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
-from kudo_py.render.draft import Document
 from kudo_py.render.errors import RenderError
+from kudo_py.render.manifests import Document
 from kudo_py.render.model import Context
 from kudo_py.render.uses import ANY, Use, UseKind
 
@@ -22,7 +22,7 @@ _MISSING_KEY = re.compile(r'Key not found in map : "(.*)"')
 _NO_OVERLOAD = re.compile(r"No matching overloads found : (.*)")
 _MEMBER = re.compile(r"""(?<![\w."'])(params|inputs|outputs)\b(?:\.(\w+)\b(?!\())?""")
 _USE_KINDS: dict[str, UseKind] = {"params": "optional", "inputs": "input", "outputs": "output"}
-_TOO_MANY_TURNS = "its loops pass CEL's limit of 10,000 turns. Nest fewer of them."
+_TOO_MANY_ITERATIONS = "its loops pass CEL's limit of 10,000 turns. Nest fewer of them."
 
 
 def is_condition(name: str) -> bool:
@@ -39,7 +39,7 @@ class Conditions:
 
     def check(self, name: str) -> None:
         if name not in self._programs:
-            self._programs[name] = _compiled(name, self._files[name])
+            self._programs[name] = _compile(name, self._files[name])
 
     def render(self, name: str, context: Context) -> Iterator[Document]:
         raise RenderError(name, None, "this is a condition, and makes no objects.")
@@ -55,7 +55,9 @@ class Conditions:
         try:
             result = self._programs[name].eval(data=variables)
         except RuntimeError as error:
-            problem = _TOO_MANY_TURNS if "budget" in str(error) else "CEL could not evaluate this."
+            problem = (
+                _TOO_MANY_ITERATIONS if "budget" in str(error) else "CEL could not evaluate this."
+            )
             raise RenderError(name, None, problem) from None
         if str(result.type()) == "ERROR":
             return _reason(result.value(), self._files[name])
@@ -75,7 +77,7 @@ def _environment(variables: tuple[str, ...]) -> Any:
     )
 
 
-def _compiled(name: str, source: str) -> Any:
+def _compile(name: str, source: str) -> Any:
     variables = _VARIABLES_BY_FIELD[name.rpartition(".")[2]]
     try:
         program = _environment(variables).compile(source)

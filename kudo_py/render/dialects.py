@@ -7,10 +7,10 @@ from typing import Any, Protocol
 
 from kudo_py.errors import suggest
 from kudo_py.render.cel import Conditions, is_condition
-from kudo_py.render.draft import Document
 from kudo_py.render.errors import RenderError
 from kudo_py.render.go import GoTemplates
 from kudo_py.render.jinja import JinjaTemplates
+from kudo_py.render.manifests import Document
 from kudo_py.render.model import Context
 from kudo_py.render.starlark import StarlarkTemplates
 from kudo_py.render.uses import Use
@@ -35,7 +35,7 @@ _DIALECTS: dict[str, Callable[[Mapping[str, str]], Dialect]] = {
 _ENGINES_BY_SUFFIX = {".j2": "jinja", ".star": "starlark"}
 
 
-class Library:
+class CompiledTemplates:
     """The files of one package, each compiled when it is first needed."""
 
     def __init__(self, engine: str, files: Mapping[str, str], jinja: Iterable[str] = ()) -> None:

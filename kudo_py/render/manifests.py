@@ -1,13 +1,15 @@
 """Rendered documents, and the Kubernetes objects in them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from kudo_py.render.draft import Document
+from kudo_py import kyaml
+from kudo_py.render.errors import RenderError
 
 _Path = tuple[str | int, ...]
 
-_NOUNS = {
+_TYPE_NAMES = {
     str: "text",
     bool: "a boolean",
     int: "a number",
@@ -22,6 +24,20 @@ _HOW_TO_NAME = {
     "starlark": 'Set metadata.name; "%s-job-%d" % (ctx.name, ctx.run) is new for each run.',
     "go": 'Set metadata.name, such as "{{ .Name }}-job", and Delete it first to run it again.',
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """The data of one rendered document, which can trace a path in it to a template's line."""
+
+    data: Any
+    _root: kyaml.Node
+    _error_at_line: Callable[[int, str], RenderError]
+    warning: str = ""
+
+    def error(self, path: Sequence[str | int], problem: str) -> RenderError:
+        """Return an error at the line of the template that gave this path."""
+        return self._error_at_line(kyaml.line_in(self._root, path), problem)
 
 
 def objects_in(document: Document, engine: str) -> Iterator[dict[str, Any]]:
@@ -45,8 +61,8 @@ def _objects(document: Document, body: Any, path: _Path, engine: str) -> Iterato
     if not isinstance(body, dict):
         raise document.error(
             path,
-            f"this is {_NOUNS[type(body)]}, not a Kubernetes object. Write a map with apiVersion, "
-            'kind and metadata, and separate objects with a line of "---".',
+            f"this is {_TYPE_NAMES[type(body)]}, not a Kubernetes object. Write a map with "
+            'apiVersion, kind and metadata, and separate objects with a line of "---".',
         )
     kind = str(body.get("kind"))
     if kind == "List" or (kind.endswith("List") and "items" in body):
@@ -86,5 +102,5 @@ def _optional(document: Document, parent: dict[str, Any], path: _Path, expected:
     field = ".".join(map(str, path))
     fix = " Quote it." if expected is str else ""
     raise document.error(
-        path, f"{field} must be {_NOUNS[expected]}, not {_NOUNS[type(value)]}.{fix}"
+        path, f"{field} must be {_TYPE_NAMES[expected]}, not {_TYPE_NAMES[type(value)]}.{fix}"
     )

@@ -10,7 +10,7 @@ from kudo_py.render.errors import WorkerError
 from kudo_py.render.process import Worker
 
 # One worker keeps up with ordinary templates. Another starts only when one is slow.
-_PATIENCE_SECONDS = 0.1
+_GROW_AFTER_SECONDS = 0.1
 _SLOW_SECONDS = 1.0
 _SLOW_FOR_SECONDS = 600
 
@@ -26,7 +26,7 @@ class Pool:
         self._wall_seconds = wall_seconds
         self._workers: set[Worker] = set()
         self._idle: list[Worker] = []
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._tenant_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._queue = asyncio.Lock()
         self._slow_lane = asyncio.Semaphore(size - 1)
         self._slow_until: dict[str, float] = {}
@@ -40,7 +40,7 @@ class Pool:
         After a TimeoutError the caller should ask again.
         """
         async with (
-            self._turns.setdefault(tenant, asyncio.Lock()),
+            self._tenant_locks.setdefault(tenant, asyncio.Lock()),
             contextlib.AsyncExitStack() as held,
         ):
             is_slow = self._slow_until.get(tenant, 0) > time.monotonic()
@@ -100,7 +100,7 @@ class Pool:
     async def _one_returns_soon(self) -> bool:
         self._returned.clear()
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(_GROW_AFTER_SECONDS):
                 await self._returned.wait()
         return self._returned.is_set()
 

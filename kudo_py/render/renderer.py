@@ -117,14 +117,14 @@ class Renderer:
         in place of the objects.
         """
         helm, cluster = find_helm(), await self.capabilities() if self.capabilities else None
-        order = {
+        request = {
             "helm": helm,
             "cluster": cluster,
             "release": vars(release),
             "answers": answers,
             "only_crds": only_crds,
         }
-        job = _Job("chart", _NO_FILES, [CHART], variables=order)
+        job = _Job("chart", _NO_FILES, [CHART], variables=request)
         replies: list[Any] = [each.body for each in await self._run(job, release.namespace)]
         (is_unsteady, question), *objects = replies
         return RenderedChart([Manifest(*each) for each in objects], is_unsteady, tuple(question))
@@ -138,7 +138,7 @@ class Renderer:
                 reason = str(error) or "no answer"
                 continue
             if isinstance(outcome, RenderError):
-                raise _with_doubt(outcome, job.templates)
+                raise _with_engine_hint(outcome, job.templates)
             return outcome
         raise WorkerError(
             f"The process that renders templates failed {_ATTEMPTS} times in a row ({reason}). "
@@ -179,7 +179,7 @@ class Renderer:
         return manifests
 
 
-def _with_doubt(error: RenderError, templates: TemplateSet) -> RenderError:
+def _with_engine_hint(error: RenderError, templates: TemplateSet) -> RenderError:
     is_certain = error.template.startswith("(") or error.template.endswith((".j2", ".star"))
     if is_certain or not (templates.guessed and templates.engine == "jinja"):
         return error

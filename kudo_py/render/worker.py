@@ -23,16 +23,16 @@ from typing import Any
 
 from kudo_py.render import limits
 from kudo_py.render.cache import SizedCache
-from kudo_py.render.dialects import Library
+from kudo_py.render.dialects import CompiledTemplates
 from kudo_py.render.errors import RenderError
 from kudo_py.render.manifests import objects_in, sole_document
 from kudo_py.render.model import Context
 
 _PR_SET_PDEATHSIG = 1
 _MAX_PROBLEM_LENGTH = 1000
-_LIBRARY_OVERHEAD = 16_000
+_TEMPLATE_SET_OVERHEAD = 16_000
 
-_libraries: SizedCache[Library] = SizedCache(16 * limits.MIB)
+_template_cache: SizedCache[CompiledTemplates] = SizedCache(16 * limits.MIB)
 
 
 def main() -> None:
@@ -42,7 +42,7 @@ def main() -> None:
         for line in sys.stdin.buffer:
             for reply in _replies(json.loads(line)):
                 _send(reply)
-            if not _has_room():
+            if not _has_free_memory():
                 break
     os._exit(0)  # There is nothing to clean up, and nobody to flush to.
 
@@ -59,7 +59,7 @@ def _confine() -> None:
             resource.setrlimit(kind, (most, resource.getrlimit(kind)[1]))  # helm has its own.
 
 
-def _has_room() -> bool:
+def _has_free_memory() -> bool:
     """Return whether half the memory is free. If it is not, the worker exits and is replaced."""
     try:
         mmap.mmap(-1, limits.MEMORY_BYTES // 2, flags=mmap.MAP_PRIVATE, prot=0).close()
@@ -74,8 +74,8 @@ def _send(reply: bytes) -> None:
 
 
 def _replies(request: dict[str, Any]) -> Iterator[bytes]:
-    library = _library(request)
-    if library is None:
+    templates = _templates_for(request)
+    if templates is None:
         yield b'{"needs":"files"}'
         return
     objects_left, bytes_left = limits.OBJECTS, limits.OUTPUT_BYTES
@@ -84,7 +84,9 @@ def _replies(request: dict[str, Any]) -> Iterator[bytes]:
         try:
             with _limited(name, deadline):
                 warnings: list[str] = []
-                objects = list(islice(_objects(library, name, request, warnings), objects_left + 1))
+                objects = list(
+                    islice(_objects(templates, name, request, warnings), objects_left + 1)
+                )
                 answer = {"objects": objects, "warning": warnings[0] if warnings else ""}
                 reply = json.dumps(answer, separators=(",", ":")).encode()
             objects_left -= len(objects)
@@ -99,36 +101,36 @@ def _replies(request: dict[str, Any]) -> Iterator[bytes]:
         yield reply
 
 
-def _library(request: dict[str, Any]) -> Library | None:
+def _templates_for(request: dict[str, Any]) -> CompiledTemplates | None:
     key = f"{request['engine']}/{request['key']}"
     if (files := request.get("files")) is None:
-        return _libraries.get(key)
-    library = Library(request["engine"], files, request["jinja"])
-    _libraries.add(key, library, _LIBRARY_OVERHEAD + sum(map(len, files.values())))
-    return library
+        return _template_cache.get(key)
+    templates = CompiledTemplates(request["engine"], files, request["jinja"])
+    _template_cache.add(key, templates, _TEMPLATE_SET_OVERHEAD + sum(map(len, files.values())))
+    return templates
 
 
 def _objects(
-    library: Library, name: str, request: dict[str, Any], warnings: list[str]
+    templates: CompiledTemplates, name: str, request: dict[str, Any], warnings: list[str]
 ) -> Iterator[Any]:
     if request["wanted"] == "chart":
         from kudo_py.render.helm import charts
 
         yield from charts.render(request["variables"], request["cpu_seconds"])
         return
-    dialect = library.dialect_of(name)
+    dialect = templates.dialect_of(name)
     if request["wanted"] == "check":
         dialect.check(name)
         return
     if request["wanted"] == "answer":
-        yield library.ask(name, request["variables"])
+        yield templates.ask(name, request["variables"])
         return
-    context = library.context_for(name, Context(**request["context"]))
+    context = templates.context_for(name, Context(**request["context"]))
     if request["wanted"] == "uses":
         yield dialect.uses(name, context)
         return
     if request["wanted"] in ("value", "text"):
-        yield library.evaluate(name, context, as_text=request["wanted"] == "text")
+        yield templates.evaluate(name, context, as_text=request["wanted"] == "text")
         return
     documents = dialect.render(name, context)
     if request["wanted"] == "document":
@@ -136,7 +138,7 @@ def _objects(
         return
     for document in documents:
         warnings += filter(None, [document.warning])
-        yield from objects_in(document, library.engine_of(name))
+        yield from objects_in(document, templates.engine_of(name))
 
 
 @contextlib.contextmanager

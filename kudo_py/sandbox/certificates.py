@@ -43,7 +43,7 @@ class Authority:
         self.certificate = directory / "authority.crt"
         self.certificate.write_bytes(
             self._sign(
-                self._draft(self._name, self._key)
+                self._builder(self._name, self._key)
                 .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
                 .add_extension(_SIGNS_CERTIFICATES, critical=True)
             )
@@ -69,19 +69,19 @@ class Authority:
 
     def _issue(self, subject: x509.Name, *extensions: x509.ExtensionType) -> KeyPair:
         key = _new_key()
-        draft = self._draft(subject, key)
+        builder = self._builder(subject, key)
         for extension in extensions:
-            draft = draft.add_extension(extension, critical=False)
+            builder = builder.add_extension(extension, critical=False)
         # Named by the key, because a user's name may hold any character.
         stem = (
             self._directory
             / x509.SubjectKeyIdentifier.from_public_key(key.public_key()).digest.hex()
         )
         pair = KeyPair(stem.with_suffix(".crt"), _write_key(stem.with_suffix(".key"), key))
-        pair.certificate.write_bytes(self._sign(draft))
+        pair.certificate.write_bytes(self._sign(builder))
         return pair
 
-    def _draft(
+    def _builder(
         self, subject: x509.Name, key: ec.EllipticCurvePrivateKey
     ) -> x509.CertificateBuilder:
         now = datetime.now(UTC)
@@ -100,8 +100,8 @@ class Authority:
             .add_extension(issuers, critical=False)
         )
 
-    def _sign(self, draft: x509.CertificateBuilder) -> bytes:
-        return draft.sign(self._key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+    def _sign(self, builder: x509.CertificateBuilder) -> bytes:
+        return builder.sign(self._key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
 
 
 def _subject(name: str, groups: Sequence[str] = ()) -> x509.Name:

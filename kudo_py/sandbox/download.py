@@ -59,21 +59,21 @@ def binaries(say: Say = silent) -> Path:
             "plane. Use Linux (WSL will do), or run `kudo controller` against another cluster."
         )
     prefix = cache_folder() / f"kubernetes-{KUBERNETES_VERSION}-{platform.machine()}"
-    return _fetched(_KUBERNETES, prefix, say)
+    return _ensure_downloaded(_KUBERNETES, prefix, say)
 
 
 def helm_program(say: Say = silent) -> str:
     """Return the path of `helm`: the one on PATH, or else one that is downloaded once."""
-    return shutil.which("helm") or str(_fetched(_HELM, fetched_prefix(), say) / "helm")
+    return shutil.which("helm") or str(_ensure_downloaded(_HELM, fetched_prefix(), say) / "helm")
 
 
-def _fetched(bundle: _Bundle, prefix: Path, say: Say) -> Path:
+def _ensure_downloaded(bundle: _Bundle, prefix: Path, say: Say) -> Path:
     if not _is_complete(bundle, prefix):
         say(f"Downloading {bundle.title} from {_CHANNEL} to {prefix} (only once)")
         try:
-            with _exclusively(prefix):
+            with _lock(prefix):
                 if not _is_complete(bundle, prefix):
-                    _fetch(bundle, prefix)
+                    _download(bundle, prefix)
         except OSError as error:
             raise KudoError(
                 f"Cannot keep {bundle.title} in {prefix}: {error.strerror or error}. "
@@ -87,7 +87,7 @@ def _is_complete(bundle: _Bundle, prefix: Path) -> bool:
 
 
 @contextmanager
-def _exclusively(prefix: Path) -> Iterator[None]:
+def _lock(prefix: Path) -> Iterator[None]:
     """Hold a lock on the prefix. The kernel drops it when its holder dies, so it is never stale."""
     import fcntl  # Absent on Windows, which must get as far as our own error.
 
@@ -97,7 +97,7 @@ def _exclusively(prefix: Path) -> Iterator[None]:
         yield
 
 
-def _fetch(bundle: _Bundle, prefix: Path) -> None:
+def _download(bundle: _Bundle, prefix: Path) -> None:
     """Download a bundle. It appears in one rename, so an interrupted download is never used."""
     scratch = prefix.with_name(f"{prefix.name}.partial")
     for leftover in (scratch, prefix):

@@ -18,18 +18,18 @@ NODE_NAME = "simulated-node"
 
 _NODE = Kind("v1", "Node", "nodes", namespaced=False)
 _VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes", namespaced=False)
-_ROOM = {"cpu": "100k", "memory": "1Pi", "ephemeral-storage": "1Pi", "pods": "100k"}
+_CAPACITY = {"cpu": "100k", "memory": "1Pi", "ephemeral-storage": "1Pi", "pods": "100k"}
 _REQUESTS_AT_ONCE = 8
 _RETRY_SECONDS = 0.5
 
-_Reaction = Callable[[Change], Awaitable[None]]
+_Handler = Callable[[Change], Awaitable[None]]
 
 
 class Kubelet:
     def __init__(self, client: Client, port: int) -> None:
         self._client = client
         self._port = port
-        self._turn = asyncio.Semaphore(_REQUESTS_AT_ONCE)
+        self._requests = asyncio.Semaphore(_REQUESTS_AT_ONCE)
         self._removing: set[str] = set()
 
     async def register(self) -> None:
@@ -42,22 +42,22 @@ class Kubelet:
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
 
-            async def watch(kind: Kind, react: _Reaction, name: str = "") -> None:
+            async def watch(kind: Kind, handle: _Handler, name: str = "") -> None:
                 async for event in follow(self._client, kind, name=name):
                     if isinstance(event, Change):
-                        tasks.create_task(self._persist(react, event))
+                        tasks.create_task(self._handle_with_retries(handle, event))
 
             tasks.create_task(watch(_NODE, self._on_node, NODE_NAME))
             tasks.create_task(watch(POD, self._on_pod))
             tasks.create_task(watch(CLAIM, self._on_claim))
             tasks.create_task(watch(_VOLUME, self._on_volume))
 
-    async def _persist(self, react: _Reaction, change: Change) -> None:
+    async def _handle_with_retries(self, handle: _Handler, change: Change) -> None:
         """Handle a change, retrying through an outage. After a conflict, a newer change is due."""
         while True:
             try:
-                async with self._turn:
-                    return await react(change)
+                async with self._requests:
+                    return await handle(change)
             except ApiError as error:
                 if error.conflict or error.not_found:
                     return None
@@ -147,8 +147,8 @@ def _node(port: int, now: str) -> Json:
             },
         },
         "status": {
-            "capacity": _ROOM,
-            "allocatable": _ROOM,
+            "capacity": _CAPACITY,
+            "allocatable": _CAPACITY,
             "addresses": [{"type": "InternalIP", "address": LOOPBACK}],
             "daemonEndpoints": {"kubeletEndpoint": {"Port": port}},
             "nodeInfo": {

@@ -17,7 +17,7 @@ _FINAL_PHASES = ("Succeeded", "Failed")
 _SIGTERM_EXIT = 143
 
 
-class Fate(Enum):
+class PodState(Enum):
     """The simulated state of a pod's containers."""
 
     READY = auto()
@@ -27,18 +27,18 @@ class Fate(Enum):
     FAILED = auto()
     STOPPED = auto()
     NO_IMAGE = auto()
-    MISSPELT = auto()
+    BAD_ANNOTATION = auto()
 
 
 _PHASES = {
-    Fate.READY: "Running",
-    Fate.HELD: "Running",
-    Fate.CRASHING: "Running",
-    Fate.COMPLETED: "Succeeded",
-    Fate.FAILED: "Failed",
-    Fate.STOPPED: "Failed",
-    Fate.NO_IMAGE: "Pending",
-    Fate.MISSPELT: "Pending",
+    PodState.READY: "Running",
+    PodState.HELD: "Running",
+    PodState.CRASHING: "Running",
+    PodState.COMPLETED: "Succeeded",
+    PodState.FAILED: "Failed",
+    PodState.STOPPED: "Failed",
+    PodState.NO_IMAGE: "Pending",
+    PodState.BAD_ANNOTATION: "Pending",
 }
 
 
@@ -57,49 +57,49 @@ def next_status(pod: Json, now: str) -> Json | None:
     status = pod["status"]
     if status.get("phase") in _FINAL_PHASES:
         return None
-    fate = _fate_of(pod)
+    state = _state_of(pod)
     since = status.get("startTime", now)
     address = _HOST_IP if pod["spec"].get("hostNetwork") else _address_of(pod)
     wanted = status | {
         "observedGeneration": pod["metadata"]["generation"],
-        "phase": _PHASES[fate],
+        "phase": _PHASES[state],
         "startTime": since,
         "hostIP": _HOST_IP,
         "hostIPs": [{"ip": _HOST_IP}],
         "podIP": address,
         "podIPs": [{"ip": address}],
-        "conditions": _conditions(pod, fate, now),
+        "conditions": _conditions(pod, state, now),
         "containerStatuses": [
-            _container_status(pod, container, fate, since)
+            _container_status(pod, container, state, since)
             for container in pod["spec"]["containers"]
         ],
     }
-    if initializers := pod["spec"].get("initContainers"):
+    if init_containers := pod["spec"].get("initContainers"):
         wanted["initContainerStatuses"] = [
-            _initializer_status(pod, container, fate, since) for container in initializers
+            _init_container_status(pod, container, state, since) for container in init_containers
         ]
     return None if wanted == status else wanted
 
 
-def _fate_of(pod: Json) -> Fate:
+def _state_of(pod: Json) -> PodState:
     spec = pod["spec"]
     sleeps = well_known.PIPE_POD in pod["metadata"].get("annotations", {})
     one_shot = spec["restartPolicy"] != "Always" and not sleeps
     if "deletionTimestamp" in pod["metadata"]:
-        return Fate.STOPPED if one_shot else Fate.COMPLETED
+        return PodState.STOPPED if one_shot else PodState.COMPLETED
     if any(map(_lacks_image, (*spec.get("initContainers", ()), *spec["containers"]))):
-        return Fate.NO_IMAGE
-    match _steering_of(pod):
+        return PodState.NO_IMAGE
+    match _requested_state(pod):
         case "ready":
-            return Fate.COMPLETED if one_shot else Fate.READY
+            return PodState.COMPLETED if one_shot else PodState.READY
         case "fail":
-            return Fate.FAILED if one_shot else Fate.CRASHING
+            return PodState.FAILED if one_shot else PodState.CRASHING
         case "hold":
-            return Fate.HELD
-    return Fate.MISSPELT
+            return PodState.HELD
+    return PodState.BAD_ANNOTATION
 
 
-def _steering_of(pod: Json) -> str:
+def _requested_state(pod: Json) -> str:
     return str(pod["metadata"].get("annotations", {}).get(STATE_ANNOTATION, "ready"))
 
 
@@ -116,9 +116,9 @@ def _address_of(pod: Json) -> str:
     return str(_POD_NETWORK[UUID(pod["metadata"]["uid"]).int % _POD_NETWORK.num_addresses])
 
 
-def _conditions(pod: Json, fate: Fate, now: str) -> list[Json]:
+def _conditions(pod: Json, state: PodState, now: str) -> list[Json]:
     conditions = {each["type"]: each for each in pod["status"].get("conditions", ())}
-    for name, reason in _objections(pod, fate, conditions).items():
+    for name, reason in _false_reasons(pod, state, conditions).items():
         truth = "False" if reason else "True"
         before = conditions.get(name, {})
         since = before.get("lastTransitionTime") if before.get("status") == truth else now
@@ -131,16 +131,16 @@ def _conditions(pod: Json, fate: Fate, now: str) -> list[Json]:
     return list(conditions.values())
 
 
-def _objections(pod: Json, fate: Fate, conditions: dict[str, Json]) -> dict[str, str]:
+def _false_reasons(pod: Json, state: PodState, conditions: dict[str, Json]) -> dict[str, str]:
     """Return the reason why each of the kubelet's conditions is false; empty if it is true."""
-    phase = _PHASES[fate]
+    phase = _PHASES[state]
     initializing = phase == "Pending" and "initContainers" in pod["spec"]
     gated = any(
         conditions.get(gate["conditionType"], {}).get("status") != "True"
         for gate in pod["spec"].get("readinessGates", ())
     )
     unready = ""
-    if fate is not Fate.READY:
+    if state is not PodState.READY:
         unready = "PodCompleted" if phase in _FINAL_PHASES else "ContainersNotReady"
     return {
         "PodScheduled": "",
@@ -150,49 +150,49 @@ def _objections(pod: Json, fate: Fate, conditions: dict[str, Json]) -> dict[str,
     }
 
 
-def _initializer_status(pod: Json, container: Json, fate: Fate, since: str) -> Json:
-    if _PHASES[fate] == "Pending":
-        return _container_status(pod, container, fate, since)
-    if container.get("restartPolicy") == "Always" and _PHASES[fate] == "Running":  # A sidecar.
-        return _container_status(pod, container, Fate.READY, since)
-    return _container_status(pod, container, Fate.COMPLETED, since) | {"ready": True}
+def _init_container_status(pod: Json, container: Json, state: PodState, since: str) -> Json:
+    if _PHASES[state] == "Pending":
+        return _container_status(pod, container, state, since)
+    if container.get("restartPolicy") == "Always" and _PHASES[state] == "Running":  # A sidecar.
+        return _container_status(pod, container, PodState.READY, since)
+    return _container_status(pod, container, PodState.COMPLETED, since) | {"ready": True}
 
 
-def _container_status(pod: Json, container: Json, fate: Fate, since: str) -> Json:
-    crashing = fate is Fate.CRASHING
+def _container_status(pod: Json, container: Json, state: PodState, since: str) -> Json:
+    crashing = state is PodState.CRASHING
     return {
         "name": container["name"],
         "image": container["image"],
         "imageID": "",
-        "ready": fate is Fate.READY,
-        "started": fate in (Fate.READY, Fate.HELD),
+        "ready": state is PodState.READY,
+        "started": state in (PodState.READY, PodState.HELD),
         "restartCount": int(crashing),
-        "state": _container_state(pod, container, fate, since),
+        "state": _container_state(pod, container, state, since),
         "lastState": _terminated(1, since) if crashing else {},
     }
 
 
-def _container_state(pod: Json, container: Json, fate: Fate, since: str) -> Json:
-    match fate:
-        case Fate.READY | Fate.HELD:
+def _container_state(pod: Json, container: Json, state: PodState, since: str) -> Json:
+    match state:
+        case PodState.READY | PodState.HELD:
             return {"running": {"startedAt": since}}
-        case Fate.COMPLETED:
+        case PodState.COMPLETED:
             return _terminated(0, since)
-        case Fate.FAILED:
+        case PodState.FAILED:
             return _terminated(1, since)
-        case Fate.STOPPED:
+        case PodState.STOPPED:
             return _terminated(_SIGTERM_EXIT, since)
-        case Fate.CRASHING:
+        case PodState.CRASHING:
             return _waiting("CrashLoopBackOff", f"The annotation {STATE_ANNOTATION} says to fail.")
-        case Fate.NO_IMAGE if _lacks_image(container):
+        case PodState.NO_IMAGE if _lacks_image(container):
             return _waiting("ImagePullBackOff", f'Back-off pulling image "{container["image"]}"')
-        case Fate.NO_IMAGE:
+        case PodState.NO_IMAGE:
             return {"waiting": {"reason": "ContainerCreating"}}
-        case Fate.MISSPELT:
-            state = _steering_of(pod)
+        case PodState.BAD_ANNOTATION:
+            requested = _requested_state(pod)
             return _waiting(
                 "CreateContainerConfigError",
-                f'{STATE_ANNOTATION} cannot be "{state[:40]}". {suggest(state, _STATES)}',
+                f'{STATE_ANNOTATION} cannot be "{requested[:40]}". {suggest(requested, _STATES)}',
             )
 
 

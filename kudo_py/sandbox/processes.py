@@ -22,7 +22,7 @@ _TAIL_LINES, _TAIL_BYTES, _LINE_WIDTH = 15, 16_384, 400
 
 
 @contextmanager
-def _at_our_end(script: str, *arguments: str) -> Iterator[int]:
+def _run_at_exit(script: str, *arguments: str) -> Iterator[int]:
     """Run the script when the block or this process ends. Yield the shell's process group."""
     with subprocess.Popen(
         ["/bin/sh", "-c", f"trap '' HUP INT TERM; read -r _; {script}", "kudo-sandbox", *arguments],
@@ -39,7 +39,7 @@ def _at_our_end(script: str, *arguments: str) -> Iterator[int]:
 
 def doomed_group() -> AbstractContextManager[int]:
     """Create a process group whose members are killed when the block or this process ends."""
-    return _at_our_end("kill -s KILL 0")
+    return _run_at_exit("kill -s KILL 0")
 
 
 @contextmanager
@@ -47,7 +47,7 @@ def scratch_directory() -> Iterator[Path]:
     """Create a private directory that is deleted when the block or this process ends."""
     directory = tempfile.mkdtemp(prefix="kudo-sandbox-")
     # The first try can lose a race with a program that is still being killed.
-    with _at_our_end('rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }', directory):
+    with _run_at_exit('rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }', directory):
         yield Path(directory)
 
 
@@ -116,7 +116,7 @@ class ProcessGroup:
         for name, child in list(self._children.items()):
             if (status := child.process.poll()) is not None:
                 how = f"was killed by signal {-status}" if status < 0 else f"exited with {status}"
-                raise KudoError(f"The sandbox's {name} {how}. {_ending_of(child.log)}")
+                raise KudoError(f"The sandbox's {name} {how}. {_log_tail(child.log)}")
 
     async def wait_for(self, name: str, is_ready: Callable[[], Awaitable[object]]) -> None:
         """Poll until the program is ready. An API error counts as not ready yet."""
@@ -130,7 +130,7 @@ class ProcessGroup:
                     await asyncio.sleep(_PROBE_SECONDS)
         raise KudoError(
             f"The sandbox's {name} was not ready after {_START_SECONDS} seconds. "
-            + _ending_of(self.log_of(name))
+            + _log_tail(self.log_of(name))
         )
 
     def _reap(self) -> None:
@@ -138,7 +138,7 @@ class ProcessGroup:
             self.kill(name)
 
 
-def _ending_of(log: Path) -> str:
+def _log_tail(log: Path) -> str:
     with log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
         lines = file.read().decode(errors="replace").splitlines()[-_TAIL_LINES:]

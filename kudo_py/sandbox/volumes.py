@@ -8,7 +8,7 @@ PROVISIONER = "simulated.sandbox.kudo.dev"
 
 _PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 _WANTED_PROVISIONER = "volume.kubernetes.io/storage-provisioner"
-_OF_A_RESIZE = ("conditions", "allocatedResourceStatuses")
+_RESIZE_FIELDS = ("conditions", "allocatedResourceStatuses")
 _UNFINISHED = {
     "hold": ("NodeResizePending", "FileSystemResizePending", "The resize is on hold."),
     "fail": ("ControllerResizeInfeasible", "ControllerResizeError", "The resize was told to fail."),
@@ -61,15 +61,15 @@ def volume_for(claim: Json, storage_class: Json) -> Json:
 
 
 def awaits_resize(claim: Json) -> bool:
-    notes, volume = claim["metadata"].get("annotations", {}), volume_of(claim)
-    is_ours = notes.get(_WANTED_PROVISIONER) == PROVISIONER
+    annotations, volume = claim["metadata"].get("annotations", {}), volume_of(claim)
+    is_ours = annotations.get(_WANTED_PROVISIONER) == PROVISIONER
     return is_ours and volume.is_bound and volume.capacity < volume.requested
 
 
 def resized_status(claim: Json) -> Json:
     """Return the status as a driver leaves it: grown, unless the annotation holds or fails it."""
     state = claim["metadata"].get("annotations", {}).get(STATE_ANNOTATION)
-    status = {key: value for key, value in claim["status"].items() if key not in _OF_A_RESIZE}
+    status = {key: value for key, value in claim["status"].items() if key not in _RESIZE_FIELDS}
     if state not in _UNFINISHED:
         return status | {"capacity": {"storage": claim["spec"]["resources"]["requests"]["storage"]}}
     stage, condition, message = _UNFINISHED[state]

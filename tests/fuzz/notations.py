@@ -9,8 +9,8 @@ from kudo_py.engine.triggers import cron
 from kudo_py.errors import KudoError
 from kudo_py.packages.sources.oci.address import Address
 from kudo_py.packages.versions import parse_version
-from kudo_py.render import quantities
 from kudo_py.render.errors import UsageError
+from kudo_py.render.jinja import quantities
 from tests.fuzz import mutations
 from tests.fuzz.samples import found
 

@@ -5,7 +5,7 @@ import re
 
 from kudo_py import kyaml
 from kudo_py.render import Context, RenderError
-from kudo_py.render.dialects import Library
+from kudo_py.render.dialects import CompiledTemplates
 from tests.fuzz import mutations
 from tests.fuzz.samples import found
 
@@ -61,7 +61,9 @@ def holes(random, scratch):
 
 
 def _rendered(template, params):
-    library = Library("jinja", {"t.yaml": _MACROS + '{{ "" if false }}' + template, **_FILES})
+    library = CompiledTemplates(
+        "jinja", {"t.yaml": _MACROS + '{{ "" if false }}' + template, **_FILES}
+    )
     context = Context("db", "prod", params, None, "web", "1.0.0", "", "deploy", "main", "one", 1)
     return [each.data for each in library.dialect_of("t.yaml").render("t.yaml", context)]
 

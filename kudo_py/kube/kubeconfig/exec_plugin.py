@@ -11,7 +11,7 @@ from pathlib import Path
 from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError
-from kudo_py.kube.kubeconfig.files import CHECK_IT, Context, User
+from kudo_py.kube.kubeconfig.files import CHECK_ADVICE, KubeContext, User
 from kudo_py.kube.kubeconfig.login import Login
 
 _CLUSTER_FIELDS = (
@@ -29,7 +29,7 @@ _logins: dict[str, Login] = {}
 _running = threading.Lock()
 
 
-def log_in(context: Context, *, refused: bool) -> Login:
+def log_in(context: KubeContext, *, refused: bool) -> Login:
     """Return the plugin's cached login, or a new one if that has expired or was `refused`."""
     key = json.dumps([context.user.settings["exec"], context.cluster], sort_keys=True)
     with _running:
@@ -39,11 +39,11 @@ def log_in(context: Context, *, refused: bool) -> Login:
         return _logins[key]
 
 
-def _run(context: Context) -> Login:
+def _run(context: KubeContext) -> Login:
     """Run the plugin. It shares our standard error, so that the user sees its prompt."""
     user, plugin = context.user, context.user.settings["exec"]
     if not (plugin.get("command") and plugin.get("apiVersion")):
-        raise _failure(user, f"needs a command and an apiVersion. {CHECK_IT}")
+        raise _failure(user, f"needs a command and an apiVersion. {CHECK_ADVICE}")
     interactive = _is_interactive(user)
     spec: Json = {"interactive": interactive}
     if plugin.get("provideClusterInfo"):

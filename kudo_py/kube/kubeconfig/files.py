@@ -11,7 +11,7 @@ from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.errors import KudoError
 
-CHECK_IT = "Check it with `kubectl config view`."
+CHECK_ADVICE = "Check it with `kubectl config view`."
 
 _PATH_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
@@ -28,7 +28,7 @@ class User:
 
 
 @dataclass(frozen=True)
-class Context:
+class KubeContext:
     """A context with its cluster and user. Their paths are absolute, and empty fields left out."""
 
     name: str
@@ -41,7 +41,7 @@ def search_path(kubeconfig: str | None) -> str:
     return kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
 
 
-def find_context(kubeconfig: str | None, name: str = "") -> Context | None:
+def find_context(kubeconfig: str | None, name: str = "") -> KubeContext | None:
     """Return the named or current context, or None to use the pod's own service account."""
     paths = search_path(kubeconfig)
     named = (Path(each).expanduser().absolute() for each in paths.split(os.pathsep) if each)
@@ -70,7 +70,7 @@ def read(path: Path) -> Json:
     text = data.decode(json.detect_encoding(data))  # PowerShell's `>` writes UTF-16.
     content = kyaml.load(text, source=str(path), allow_duplicates=True) or {}
     if not isinstance(content, dict):
-        raise KudoError(f"{path} is not a kubeconfig. {CHECK_IT}")
+        raise KudoError(f"{path} is not a kubeconfig. {CHECK_ADVICE}")
     return content
 
 
@@ -98,15 +98,15 @@ def _read_pipe(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _context(files: dict[Path, Json], name: str) -> Context:
+def _context(files: dict[Path, Json], name: str) -> KubeContext:
     _, context = _first(files, "context", name)
     _, cluster = _first(files, "cluster", context.get("cluster"))
     if not cluster.get("server"):
-        raise KudoError(f'The cluster of context "{name}" has no server. {CHECK_IT}')
+        raise KudoError(f'The cluster of context "{name}" has no server. {CHECK_ADVICE}')
     # The library sets up TLS only if the scheme is in lower case.
     cluster["server"] = re.sub("(?i)^https:", "https:", cluster["server"])
     user = User(context.get("user") or "", *_first(files, "user", context.get("user")))
-    return Context(name, context.get("namespace") or "default", cluster, user)
+    return KubeContext(name, context.get("namespace") or "default", cluster, user)
 
 
 def _first(files: dict[Path, Json], part: str, name: str | None) -> tuple[Path, Json]:
@@ -116,7 +116,7 @@ def _first(files: dict[Path, Json], part: str, name: str | None) -> tuple[Path, 
             return path, _resolved(entry, path.parent)
     if part == "user":
         return next(iter(files)), {}
-    raise KudoError(f'The kubeconfig has no {part} "{name}". {CHECK_IT}')
+    raise KudoError(f'The kubeconfig has no {part} "{name}". {CHECK_ADVICE}')
 
 
 def _resolved(entry: Json, folder: Path) -> Json:

@@ -16,7 +16,7 @@ from kudo_py.kube.errors import UnreachableError
 from kudo_py.kube.proxies import is_loopback, proxy_for
 from kudo_py.kube.tls import client_context
 
-_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _TOKEN_KEYS = {"id_token": "id-token", "refresh_token": "refresh-token"}
 
 
@@ -27,7 +27,7 @@ async def refresh(config: Json, subject: str) -> dict[str, str]:
     try:
         async with aiohttp.ClientSession(
             connector=Connector(ssl=_tls(config)),
-            timeout=aiohttp.ClientTimeout(total=_SECONDS),
+            timeout=aiohttp.ClientTimeout(total=_TIMEOUT_SECONDS),
             middlewares=[_require_tls],
         ) as session:
             answer = await _exchange(session, await _token_endpoint(session, issuer), config)

@@ -63,18 +63,18 @@ def _renamed_over(target: Path, content: bytes) -> bool:
     if before.st_nlink > 1 or not os.access(target.parent, os.W_OK):
         return False
     descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    draft = Path(name)
+    temporary = Path(name)
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
             file.flush()
             os.fsync(descriptor)
         try:
-            os.chown(draft, before.st_uid, before.st_gid)
-            shutil.copymode(target, draft)
-            draft.replace(target)
+            os.chown(temporary, before.st_uid, before.st_gid)
+            shutil.copymode(target, temporary)
+            temporary.replace(target)
         except OSError:
             return False
         return True
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -9,7 +9,7 @@ from gotpl import GoFormatSpec
 from gotpl.runtime.sync_vm import _builtin_functions
 
 from kudo_py.render.errors import UsageError
-from kudo_py.render.go.data import TextMap, encoded, noun, printed, sprintf
+from kudo_py.render.go.data import TextMap, encoded, printed, sprintf, type_name
 
 
 def _and(first: Any, *others: Any) -> Any:
@@ -23,14 +23,14 @@ def _or(first: Any, *others: Any) -> Any:
 
 
 def _check_comparable(left: Any, right: Any, kinds: Callable[[Any], bool]) -> None:
-    if noun(left) == noun(right) and kinds(left):
+    if type_name(left) == type_name(right) and kinds(left):
         return
     advice = ""
     if {type(left), type(right)} <= {str, int, float}:
         advice = ' A parameter is text, and a number in a list or a map is a float: use "int".'
     elif {type(left), type(right)} == {str, bool}:
         advice = ' A parameter is text: compare it with "true", in quotes.'
-    raise UsageError(f"cannot compare {noun(left)} with {noun(right)}.{advice}")
+    raise UsageError(f"cannot compare {type_name(left)} with {type_name(right)}.{advice}")
 
 
 def _equal(left: Any, right: Any) -> bool:
@@ -38,10 +38,10 @@ def _equal(left: Any, right: Any) -> bool:
     return bool(left == right)
 
 
-def _ordering(holds: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
+def _ordering(compare_values: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
     def compare(left: Any, right: Any) -> bool:
         _check_comparable(left, right, lambda value: type(value) in (str, int, float))
-        return holds(left, right)
+        return compare_values(left, right)
 
     return compare
 
@@ -56,13 +56,13 @@ def _index(value: Any, *keys: Any) -> Any:
                 raise UsageError(f"{key} is out of range, since the length is {len(items)}.")
             value = items[key]
         else:
-            raise UsageError(f"cannot look up {noun(key)} in {noun(value)}.")
+            raise UsageError(f"cannot look up {type_name(key)} in {type_name(value)}.")
     return value
 
 
 def _length(value: Any) -> int:
     if not isinstance(value, str | list | dict):
-        raise UsageError(f"{noun(value)} has no length.")
+        raise UsageError(f"{type_name(value)} has no length.")
     return len(encoded(value) if isinstance(value, str) else value)
 
 

@@ -9,9 +9,9 @@ from typing import Any
 from gotpl.runtime.results import unwrap_function_result
 
 from kudo_py.render.errors import UsageError
-from kudo_py.render.go.data import NOUNS, NilMap, NilSlice, noun
+from kudo_py.render.go.data import TYPE_NAMES, NilMap, NilSlice, type_name
 
-_KINDS = {kind.__name__: kind for kind in NOUNS} | {"Sequence": list}
+_KINDS = {kind.__name__: kind for kind in TYPE_NAMES} | {"Sequence": list}
 _NILS: dict[type, type] = {dict: NilMap, list: NilSlice}
 _CONVERTERS = {str: "toString", int: "int", float: "float64"}
 
@@ -71,7 +71,9 @@ def _typed(value: Any, kind: type, position: int) -> Any:
             return kind(value)
     if value is None and kind in _NILS:
         return _NILS[kind]()
-    if kind is object or noun(value) == NOUNS[kind]:
+    if kind is object or type_name(value) == TYPE_NAMES[kind]:
         return value
     advice = f' Convert it with "{_CONVERTERS[kind]}".' if kind in _CONVERTERS else ""
-    raise UsageError(f"argument {position} must be {NOUNS[kind]}, not {noun(value)}.{advice}")
+    raise UsageError(
+        f"argument {position} must be {TYPE_NAMES[kind]}, not {type_name(value)}.{advice}"
+    )

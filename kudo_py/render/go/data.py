@@ -32,7 +32,7 @@ class Moment(datetime):
         return str(Time.from_datetime(self))
 
 
-def _of_time(method: Callable[[Time], Any]) -> Callable[[Moment], Any]:
+def _time_method(method: Callable[[Time], Any]) -> Callable[[Moment], Any]:
     return lambda moment: method(Time.from_datetime(moment))
 
 
@@ -42,8 +42,8 @@ def _formatted(moment: Moment, layout: str) -> str:
 
 _Methods = dict[str, Callable[..., Any]]
 
-_OF_CERTIFICATE: _Methods = {"Cert": lambda pair: pair.Cert, "Key": lambda pair: pair.Key}
-_OF_VERSION: _Methods = {
+_CERTIFICATE_METHODS: _Methods = {"Cert": lambda pair: pair.Cert, "Key": lambda pair: pair.Key}
+_VERSION_METHODS: _Methods = {
     "Major": lambda version: version.Major,
     "Minor": lambda version: version.Minor,
     "Patch": lambda version: version.Patch,
@@ -56,24 +56,24 @@ _OF_VERSION: _Methods = {
     "LessThan": lambda version, other: version.Compare(other) < 0,
     "GreaterThan": lambda version, other: version.Compare(other) > 0,
 }
-_OF_MOMENT: _Methods = {
+_TIME_METHODS: _Methods = {
     "Format": _formatted,
     "String": Moment.__str__,
-    "UTC": _of_time(lambda time: Moment.of(time.utc().to_datetime())),
-    "Unix": _of_time(Time.unix),
-    "UnixNano": _of_time(Time.unix_nanoseconds),
-    "Year": _of_time(lambda time: time.year),
-    "Month": _of_time(lambda time: str(time.month)),
-    "Day": _of_time(lambda time: time.day),
-    "Hour": _of_time(lambda time: time.hour),
-    "Minute": _of_time(lambda time: time.minute),
-    "Second": _of_time(lambda time: time.second),
-    "Weekday": _of_time(lambda time: str(time.weekday)),
+    "UTC": _time_method(lambda time: Moment.of(time.utc().to_datetime())),
+    "Unix": _time_method(Time.unix),
+    "UnixNano": _time_method(Time.unix_nanoseconds),
+    "Year": _time_method(lambda time: time.year),
+    "Month": _time_method(lambda time: str(time.month)),
+    "Day": _time_method(lambda time: time.day),
+    "Hour": _time_method(lambda time: time.hour),
+    "Minute": _time_method(lambda time: time.minute),
+    "Second": _time_method(lambda time: time.second),
+    "Weekday": _time_method(lambda time: str(time.weekday)),
 }
 # All that a dot reaches on anything but a map. No attribute of Python's is ever looked up by name.
-METHODS = {Certificate: _OF_CERTIFICATE, Version: _OF_VERSION, Moment: _OF_MOMENT}
+METHODS = {Certificate: _CERTIFICATE_METHODS, Version: _VERSION_METHODS, Moment: _TIME_METHODS}
 
-NOUNS: dict[type, str] = {
+TYPE_NAMES: dict[type, str] = {
     str: "text",
     bool: "a boolean",
     int: "an integer",
@@ -86,9 +86,9 @@ NOUNS: dict[type, str] = {
 }
 
 
-def noun(value: Any) -> str:
+def type_name(value: Any) -> str:
     """Return what error messages call the value's type."""
-    return next((noun for kind, noun in NOUNS.items() if isinstance(value, kind)), "nil")
+    return next((name for kind, name in TYPE_NAMES.items() if isinstance(value, kind)), "nil")
 
 
 def printed(value: Any) -> str:

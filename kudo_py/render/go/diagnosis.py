@@ -9,7 +9,7 @@ UNCLOSED_BLOCK = "this block is never closed. Add an {{ end }}."
 
 _WITHHELD = ("env", "expandenv", "getHostByName")
 _FOR_PATHS = ("base", "dir", "clean", "ext", "isAbs")
-_OF_HELM = ("include", "tpl", "required", "lookup", "fromYaml", "toToml")
+_HELM_ONLY = ("include", "tpl", "required", "lookup", "fromYaml", "toToml")
 
 
 def unknown_function(name: str, known: Iterable[str]) -> str:
@@ -19,7 +19,7 @@ def unknown_function(name: str, known: Iterable[str]) -> str:
         advice = "Templates may not look at the machine or the network. Pass a parameter."
     elif name in _FOR_PATHS:
         advice = 'KUDO leaves out the functions for paths. Use "splitList" or "regexFind".'
-    elif name in _OF_HELM:
+    elif name in _HELM_ONLY:
         advice = "It is Helm's, and KUDO packages do not have it."
     elif name in SPRIG_3:
         advice = "It came with Sprig 3, and KUDO packages have Sprig 2.22."

@@ -13,14 +13,14 @@ from gotpl.runtime.values import number_value
 from kudo_py.render.errors import UsageError
 from kudo_py.render.go import diagnosis
 from kudo_py.render.go.calls import Constant, call
-from kudo_py.render.go.data import METHODS, noun, printed
+from kudo_py.render.go.data import METHODS, printed, type_name
 from kudo_py.render.go.functions import FUNCTIONS
 
 Write = Callable[[str, int, bool], None]
 """Takes text, the offset in the source that wrote it, and whether an action computed it."""
 
 
-class Execution:
+class Executor:
     """Runs one template. After a UsageError, `offset` is where in the source it arose."""
 
     def __init__(self, templates: Mapping[str, nodes.ListNode], write: Write) -> None:
@@ -102,15 +102,17 @@ class Execution:
         self.offset = term.start
         match term:
             case nodes.FieldNode():
-                return _reach(dot, "", term.fields, arguments)
+                return _follow_fields(dot, "", term.fields, arguments)
             case nodes.VariableNode():
                 _, value = self._variables[self._slot(term.name)]
-                return _reach(value, term.name, term.fields, arguments)
+                return _follow_fields(value, term.name, term.fields, arguments)
             case nodes.ParenthesizedNode():
-                return _reach(self._pipeline(term.pipeline, dot), "(...)", term.fields, arguments)
+                return _follow_fields(
+                    self._pipeline(term.pipeline, dot), "(...)", term.fields, arguments
+                )
             case nodes.IdentifierNode():
-                return _called(term.name, FUNCTIONS[term.name], arguments)
-        return _reach(_literal(term, dot), "this", (), arguments)
+                return _call_named(term.name, FUNCTIONS[term.name], arguments)
+        return _follow_fields(_literal(term, dot), "this", (), arguments)
 
 
 def _literal(term: nodes.TermNode, dot: Any) -> Any:
@@ -128,7 +130,7 @@ def _literal(term: nodes.TermNode, dot: Any) -> Any:
     raise UsageError("nil can only be an argument.")
 
 
-def _reach(value: Any, path: str, fields: Sequence[str], arguments: list[Any]) -> Any:
+def _follow_fields(value: Any, path: str, fields: Sequence[str], arguments: list[Any]) -> Any:
     """Follows the fields. The arguments are for the last, which must then be a method."""
     for left, field in zip(range(len(fields), 0, -1), fields, strict=True):
         if isinstance(value, dict):
@@ -137,18 +139,22 @@ def _reach(value: Any, path: str, fields: Sequence[str], arguments: list[Any]) -
             value = value[field]
         elif method := METHODS.get(type(value), {}).get(field):
             if left == 1:
-                return _called(field, method, arguments, value)
-            value = _called(field, method, [], value)
+                return _call_named(field, method, arguments, value)
+            value = _call_named(field, method, [], value)
         else:
             hint = "" if path else f' Inside "range" and "with", write $.{field} for the context.'
-            raise UsageError(f'{path or "the dot"} is {noun(value)}, which has no "{field}".{hint}')
+            raise UsageError(
+                f'{path or "the dot"} is {type_name(value)}, which has no "{field}".{hint}'
+            )
         path += f".{field}"
     if arguments:
         raise UsageError(f"{path} is not a function, so it takes no arguments.")
     return value
 
 
-def _called(name: str, function: Callable[..., Any], arguments: list[Any], *receiver: Any) -> Any:
+def _call_named(
+    name: str, function: Callable[..., Any], arguments: list[Any], *receiver: Any
+) -> Any:
     try:
         return call(function, arguments, receiver)
     except UsageError as error:
@@ -161,6 +167,6 @@ def _entries(collection: Any) -> Iterable[tuple[Any, Any]]:
     if isinstance(collection, list | None):
         return enumerate(collection or ())
     raise UsageError(
-        f"range needs a list or a map, not {noun(collection)}. "
+        f"range needs a list or a map, not {type_name(collection)}. "
         'To count, write "range until (int ...)". A parameter is a list only with "type: array".'
     )

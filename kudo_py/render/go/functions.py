@@ -89,14 +89,18 @@ def _checksum(algorithm: str) -> Callable[[str], str]:
     return checksum
 
 
-def _taking(convert: Callable[[Any], Any], names: str) -> dict[str, Callable[..., Any]]:
+def _with_converted_arguments(
+    convert: Callable[[Any], Any], names: str
+) -> dict[str, Callable[..., Any]]:
     def adapted(function: Callable[..., Any]) -> Callable[..., Any]:
         return wraps(function)(lambda *arguments: function(*map(convert, arguments)))
 
     return {name: adapted(SPRIG_3[name]) for name in names.split()}
 
 
-def _giving(convert: Callable[[Any], Any], names: str) -> dict[str, Callable[..., Any]]:
+def _with_converted_result(
+    convert: Callable[[Any], Any], names: str
+) -> dict[str, Callable[..., Any]]:
     def adapted(function: Callable[..., Any]) -> Callable[..., Any]:
         return wraps(function)(lambda *arguments: convert(function(*arguments)))
 
@@ -106,12 +110,12 @@ def _giving(convert: Callable[[Any], Any], names: str) -> dict[str, Callable[...
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **BUILTINS,
     **{name: SPRIG_3[name] for name in _SPRIG.split()},
-    **_taking(_decimal, _ARITHMETIC),
-    **_taking(as_json, "toJson toPrettyJson"),
-    **_giving(Moment.of, "now toDate dateModify date_modify"),
-    **_giving(TextMap, "split splitn"),
-    **_giving(lambda found: found or NilSlice(), "regexFindAll"),
-    **_giving(lambda part: None if isinstance(part, NilSlice) else part, "slice"),
+    **_with_converted_arguments(_decimal, _ARITHMETIC),
+    **_with_converted_arguments(as_json, "toJson toPrettyJson"),
+    **_with_converted_result(Moment.of, "now toDate dateModify date_modify"),
+    **_with_converted_result(TextMap, "split splitn"),
+    **_with_converted_result(lambda found: found or NilSlice(), "regexFindAll"),
+    **_with_converted_result(lambda part: None if isinstance(part, NilSlice) else part, "slice"),
     "atoi": _atoi,
     "b64dec": _b64dec,
     "b64enc": _b64enc,

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 
 from kudo_py import kyaml
 from kudo_py.render import limits
-from kudo_py.render.draft import Document
 from kudo_py.render.errors import RenderError
+from kudo_py.render.manifests import Document
 
 # As in KUDO, the newline belongs to the separator: a block scalar before it ends without one.
 _SEPARATOR = "\n---"
@@ -32,7 +32,7 @@ def _document(root: kyaml.Node, error_at: Callable[[int, str], RenderError]) -> 
         return Document(data, root, error_at, warning)
 
 
-class Output:
+class TextOutput:
     """Collects a template's text, and remembers which line of the template wrote each part."""
 
     def __init__(self, template: str) -> None:

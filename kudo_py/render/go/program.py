@@ -12,8 +12,8 @@ from kudo_py.render.cache import SizedCache
 from kudo_py.render.errors import RenderError, UsageError
 from kudo_py.render.go import syntax
 from kudo_py.render.go.data import NilMap, NilSlice, TextMap, encoded
-from kudo_py.render.go.execution import Execution
-from kudo_py.render.go.output import Output
+from kudo_py.render.go.execution import Executor
+from kudo_py.render.go.output import TextOutput
 from kudo_py.render.model import Context
 
 CACHE_BYTES = 4 * limits.MIB
@@ -24,7 +24,7 @@ _TOO_DEEP = 'this nests too deeply. Look for a "template" or a map that leads ba
 _programs: SizedCache["Program"] = SizedCache(CACHE_BYTES)
 
 
-def compiled(name: str, source: str) -> "Program":
+def compile_template(name: str, source: str) -> "Program":
     """Return the parsed template, from the cache if possible."""
     key = f"{name}\0{source}"
     if (program := _programs.get(key)) is None:
@@ -46,25 +46,27 @@ class Program:
         # gotpl counts offsets in bytes.
         self._newlines = [found.start() for found in re.finditer(b"\n", source.encode())]
 
-    def run(self, context: Context) -> Output:
-        output = Output(self.name)
+    def run(self, context: Context) -> TextOutput:
+        output = TextOutput(self.name)
 
         def write(text: str, offset: int, computed: bool) -> None:
-            output.add(_valid(text) if computed else text, self.line(offset), computed=computed)
+            output.add(
+                _require_utf8(text) if computed else text, self.line(offset), computed=computed
+            )
 
-        execution = Execution(self.templates, write)
+        executor = Executor(self.templates, write)
         try:
-            execution.run(self.name, variables(context))
+            executor.run(self.name, variables(context))
         except (UsageError, RecursionError) as error:
             problem = str(error) if isinstance(error, UsageError) else _TOO_DEEP
-            raise RenderError(self.name, self.line(execution.offset), problem) from None
+            raise RenderError(self.name, self.line(executor.offset), problem) from None
         return output
 
     def line(self, offset: int) -> int:
         return bisect_left(self._newlines, offset) + 1
 
 
-def _valid(text: str) -> str:
+def _require_utf8(text: str) -> str:
     try:
         return text if text.isascii() else encoded(text).decode()
     except UnicodeError:

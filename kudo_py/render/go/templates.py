@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from kudo_py.render.draft import Document
-from kudo_py.render.go.output import Output
+from kudo_py.render.go.output import TextOutput
+from kudo_py.render.manifests import Document
 from kudo_py.render.model import Context
 from kudo_py.render.uses import Use
 
@@ -14,26 +14,26 @@ class GoTemplates:
 
     def check(self, name: str) -> None:
         if "{{" in self._files[name]:
-            from kudo_py.render.go.program import compiled
+            from kudo_py.render.go.program import compile_template
 
-            compiled(name, self._files[name])
+            compile_template(name, self._files[name])
         elif name.endswith((".yaml", ".yml")):
-            list(Output.verbatim(name, self._files[name]).documents())
+            list(TextOutput.verbatim(name, self._files[name]).documents())
 
     def render(self, name: str, context: Context) -> Iterator[Document]:
         return self.output(name, context).documents()
 
     def uses(self, name: str, context: Context) -> list[Use]:
-        from kudo_py.render.go.program import compiled, variables
+        from kudo_py.render.go.program import compile_template, variables
         from kudo_py.render.go.uses import uses_in
 
         self.check(name)
-        return uses_in(compiled(name, self._files[name]), variables(context))
+        return uses_in(compile_template(name, self._files[name]), variables(context))
 
-    def output(self, name: str, context: Context) -> Output:
+    def output(self, name: str, context: Context) -> TextOutput:
         if "{{" not in self._files[name]:
-            return Output.verbatim(name, self._files[name])
+            return TextOutput.verbatim(name, self._files[name])
         # Importing gotpl takes longer than starting a worker, and most workers never need it.
-        from kudo_py.render.go.program import compiled
+        from kudo_py.render.go.program import compile_template
 
-        return compiled(name, self._files[name]).run(context)
+        return compile_template(name, self._files[name]).run(context)

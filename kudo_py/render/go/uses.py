@@ -18,12 +18,12 @@ _LOOKUPS = ("index", "hasKey")
 
 def uses_in(program: Program, fields: Collection[str]) -> list[Use]:
     """Return what the template refers to. `fields` are the fields of the context."""
-    walk = _Walk(program, fields)
+    walk = _UseFinder(program, fields)
     walk.block(program.templates[program.name], ChainMap({".": _ROOT, "$": _ROOT}))
     return walk.uses
 
 
-class _Walk:
+class _UseFinder:
     def __init__(self, program: Program, fields: Collection[str]) -> None:
         self.uses: list[Use] = []
         self._line = program.line
@@ -112,10 +112,10 @@ class _Walk:
         path = (*owner, *term.fields)
         if path in (_ROOT, _PARAMS, _PIPES):
             return path
-        self._note(path, self._line(term.start))
+        self._record_use(path, self._line(term.start))
         return None
 
-    def _note(self, path: tuple[str, ...], line: int) -> None:
+    def _record_use(self, path: tuple[str, ...], line: int) -> None:
         match path:
             case ("Params", name, *_):
                 self.uses.append(Use("parameter", name, line))

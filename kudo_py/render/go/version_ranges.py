@@ -22,7 +22,7 @@ def satisfies(constraint: str, text: str) -> bool:
         for alternative in _HYPHEN_RANGE.sub(r">=\1,<=\2", constraint).split("||")
     ]
     version = semver(text)
-    return any(all(_holds(term, version) for term in terms) for terms in alternatives)
+    return any(all(_matches(term, version) for term in terms) for terms in alternatives)
 
 
 def _term(text: str) -> re.Match[str]:
@@ -31,7 +31,7 @@ def _term(text: str) -> re.Match[str]:
     return term
 
 
-def _holds(term: re.Match[str], version: Version) -> bool:
+def _matches(term: re.Match[str], version: Version) -> bool:
     bound, fixed = _bound(term)
     operator = _SYNONYMS.get(term["operator"], term["operator"])
     if operator == "!=" and not fixed:

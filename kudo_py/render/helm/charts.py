@@ -6,18 +6,17 @@ from functools import partial, reduce
 from typing import Any
 
 from kudo_py import kyaml
-from kudo_py.kyaml.layering import departures, nested, overlaid
-from kudo_py.render.draft import Document
+from kudo_py.kyaml.layering import changed_values, nested, overlaid
 from kudo_py.render.errors import RenderError
-from kudo_py.render.helm import CHART, integers, lookups, running
+from kudo_py.render.helm import CHART, command, lookups
 from kudo_py.render.helm.files import ChartError, Files, default_values, is_template, restored
 from kudo_py.render.helm.schemas import self_contained
-from kudo_py.render.manifests import objects_in
+from kudo_py.render.manifests import Document, objects_in
 from kudo_py.render.model import Release, is_from_crds
 
 _SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.M)
 # Functions whose result may be the same in two renderings in a row, and differ in a later one.
-_UNSTEADY = re.compile(rb"\{\{[^{}]{0,500}?(?<![\w.$])(now|ago|randInt|shuffle)\b")
+_NONDETERMINISTIC = re.compile(rb"\{\{[^{}]{0,500}?(?<![\w.$])(now|ago|randInt|shuffle)\b")
 # Bitnami's charts fail an upgrade whose passwords they cannot look up. Here those are kept anyway.
 # Of two definitions, the one in the shallowest and first file wins.
 _NO_PASSWORD_GUARD = {
@@ -27,38 +26,38 @@ _NO_PASSWORD_GUARD = {
 _Objects = list[tuple[str, dict[str, Any]]]
 
 
-def render(order: dict[str, Any], cpu_seconds: float) -> Iterator[Any]:
+def render(request: dict[str, Any], cpu_seconds: float) -> Iterator[Any]:
     """Yield whether the chart is nondeterministic with any open lookup, and then each object.
 
     An object comes as a pair of its template's name and its body.
     """
-    release = Release(**order["release"])
+    release = Release(**request["release"])
     try:
         files = restored(release.chart)
         values = _values(release, default_values(files))
-        values, settings = integers.apart(values, release)
+        values, settings = _split_integers(values, release)
         prepared = files | self_contained(files) | _revision_setter(files, release.revision)
         prepared |= _NO_PASSWORD_GUARD if release.is_upgrade else {}
-        if order["only_crds"]:
+        if request["only_crds"]:
             prepared = {name: each for name, each in prepared.items() if not is_template(name)}
-        elif order["answers"] is not None:
-            prepared |= lookups.answering(files, values, order["answers"])
+        elif request["answers"] is not None:
+            prepared |= lookups.files_with_answers(files, values, request["answers"])
     except ChartError as error:
         raise RenderError(CHART, None, f"it {error}") from None
 
     def objects(flags: list[str]) -> _Objects:
         flags = [*_flags(release), *settings, *flags, "--", release.name]
-        return _objects(running.template(order["helm"], prepared, flags, values, cpu_seconds))
+        return _objects(command.run_template(request["helm"], prepared, flags, values, cpu_seconds))
 
     try:
-        found = _for_cluster(objects, *order["cluster"]) if order["cluster"] else objects([])
+        found = _for_cluster(objects, *request["cluster"]) if request["cluster"] else objects([])
     except RenderError as error:
         if not (question := lookups.question_in(error.problem)):
             raise
         yield False, question
         return
     texts = [*files.values(), repr(values).encode()]
-    yield any(map(_UNSTEADY.search, texts)), []
+    yield any(map(_NONDETERMINISTIC.search, texts)), []
     yield from found
 
 
@@ -74,7 +73,7 @@ def _for_cluster(
 
 def _values(release: Release, defaults: dict[str, Any]) -> dict[str, Any]:
     """Merge the values, leaving out the chart's defaults: a null passed to helm removes its key."""
-    layers = (departures(defaults, nested(path, value)) for path, value in release.values)
+    layers = (changed_values(defaults, nested(path, value)) for path, value in release.values)
     return reduce(overlaid, layers, {})
 
 
@@ -134,3 +133,35 @@ def _objects_from(source: str, text: str) -> Iterator[dict[str, Any]]:
 
 def _error(source: str, line: int, problem: str) -> RenderError:
     return RenderError(CHART, None, f"in line {line} of an object from {source}, {problem}")
+
+
+def _split_integers(values: dict[str, Any], release: Release) -> tuple[dict[str, Any], list[str]]:
+    """Return the values for the file, and the `--set` flags that then replace their integers.
+
+    helm reads every number in a file as a float.
+    """
+    given: Any = reduce(overlaid, (nested(path, value) for path, value in release.values), {})
+    flags: list[str] = []
+    for path in release.integers:
+        value = given
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else None
+        if all(path) and (found := list(_integer_flags(".".join(map(_escaped_key, path)), value))):
+            values = overlaid(values, nested(path, value))  # A list may equal its default.
+            flags += found
+    return values, flags
+
+
+def _integer_flags(name: str, value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key in filter(None, value):
+            yield from _integer_flags(f"{name}.{_escaped_key(key)}", value[key])
+    elif isinstance(value, list):
+        for index, each in enumerate(value):
+            yield from _integer_flags(f"{name}[{index}]", each)
+    elif type(value) is int and abs(value) < 2**63:
+        yield f"--set={name}={value}"
+
+
+def _escaped_key(key: str) -> str:
+    return re.sub(r"([\\.,=\[])", r"\\\1", key)

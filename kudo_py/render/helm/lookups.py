@@ -42,7 +42,7 @@ _DEFINITIONS = r"""
 """
 
 
-def answering(files: Files, values: dict[str, Any], answers: Answers) -> dict[str, bytes]:
+def files_with_answers(files: Files, values: dict[str, Any], answers: Answers) -> dict[str, bytes]:
     """Return the files to replace or add. There are none if nothing calls `lookup`."""
     texts = {name: content.decode(errors="surrogateescape") for name, content in files.items()}
     callers = [name for name, text in texts.items() if _may_call(text) and not _is_manual(name)]
@@ -51,13 +51,15 @@ def answering(files: Files, values: dict[str, Any], answers: Answers) -> dict[st
         return {}
     functions = ("lookup", "tpl") if has_tpl_calls else ("lookup",)
     changed = {
-        name: rewritten(text, functions)
+        name: rewrite_calls(text, functions)
         for name, text in texts.items()
         if is_template(name) and any(each in text for each in functions)
     }
     names = []
     for number, (question, found) in enumerate(answers):
-        answer = {"text": rewritten(question[0], tuple(_ENDINGS))} if len(question) == 1 else found
+        answer = (
+            {"text": rewrite_calls(question[0], tuple(_ENDINGS))} if len(question) == 1 else found
+        )
         name, toml = f"kudo.answer.{number}", "\n".join(_pairs(answer))
         changed[f"templates/_{name}"] = f'{{{{ define "{name}" }}}}{toml}\n{{{{ end }}}}'
         names.append(f'"{_encoded(question)}" "{name}"')
@@ -76,7 +78,7 @@ def question_in(problem: str) -> list[str] | None:
     return words if len(words) in (1, 4) else None
 
 
-def rewritten(template: str, functions: Sequence[str]) -> str:
+def rewrite_calls(template: str, functions: Sequence[str]) -> str:
     """Return the template with each `lookup a b c d` as `list a b c d | include …`."""
     pieces, done = [], 0
     for start, end, text in _edits(template, functions):

@@ -51,10 +51,12 @@ def _local(schema: Any) -> Any:
         return list(map(_local, schema))
     if not isinstance(schema, dict):
         return schema
-    return {key: _local(each) for key, each in schema.items() if not _leads_away(key, each)}
+    return {
+        key: _local(each) for key, each in schema.items() if not _is_external_reference(key, each)
+    }
 
 
-def _leads_away(keyword: str, value: Any) -> bool:
+def _is_external_reference(keyword: str, value: Any) -> bool:
     if not isinstance(value, str):
         return False
     if keyword == "$schema":

@@ -12,7 +12,7 @@ _OPENING = re.compile(r"(?<!\$)\{#+[-+]?[\s{]")
 _CLOSING = re.compile(r"(?<!\{)#\}")
 
 
-def refuse_usual_comments(environment: Environment, template: str, source: str) -> None:
+def reject_standard_comments(environment: Environment, template: str, source: str) -> None:
     if "#}" not in source:
         return
     text = _literal_text(environment, template, source)

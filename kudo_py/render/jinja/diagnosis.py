@@ -28,7 +28,7 @@ def diagnose(
         return _syntax_error(error, error.name or rendering, environment)
     template, line = _innermost_position(error) or (rendering, None)
     if isinstance(error, jinja2.UndefinedError) and (name := _UNDEFINED_NAME.fullmatch(str(error))):
-        advice = _meant(name[1], template, environment, variables)
+        advice = _suggest_name(name[1], template, environment, variables)
         return RenderError(template, line, f'"{name[1]}" is not defined. {advice}')
     return RenderError(template, line, _problem(error, environment))
 
@@ -50,7 +50,9 @@ def _innermost_position(error: Exception) -> tuple[str, int] | None:
     return None
 
 
-def _meant(name: str, template: str, environment: Environment, variables: Mapping[str, Any]) -> str:
+def _suggest_name(
+    name: str, template: str, environment: Environment, variables: Mapping[str, Any]
+) -> str:
     for parameter in variables["params"]:
         if parameter.casefold() == name.casefold():
             return f'Did you mean "params.{parameter}"?'

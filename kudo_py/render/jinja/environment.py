@@ -7,15 +7,15 @@ from jinja2 import FunctionLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment, modifies_known_mutable
 from jinja2.utils import Namespace, missing
 
-from kudo_py.render.draft import Source, refuse_reserved
 from kudo_py.render.errors import UsageError
 from kudo_py.render.jinja import snippets
 from kudo_py.render.jinja.advice import missing_member
-from kudo_py.render.jinja.comments import refuse_usual_comments
+from kudo_py.render.jinja.comments import reject_standard_comments
 from kudo_py.render.jinja.compiler import Compiler
 from kudo_py.render.jinja.filters import FILTERS, fail
-from kudo_py.render.jinja.output import Excerpt, Structure, gather, text, written
-from kudo_py.render.jinja.standard import adapted, formattable, modulo
+from kudo_py.render.jinja.output import BlockText, MacroOutput, gather, text, written
+from kudo_py.render.jinja.standard import adapt_filters, formattable, modulo
+from kudo_py.render.placeholders import TemplateText, reject_reserved
 
 _MAX_POWER_BITS = 10_000
 
@@ -35,7 +35,7 @@ class Environment(ImmutableSandboxedEnvironment):
     template_class = snippets.Template
     intercepted_binops = frozenset({"**", "%"})
 
-    source = Source
+    source = TemplateText
     namespace = Namespace
     written = staticmethod(written)
 
@@ -52,7 +52,7 @@ class Environment(ImmutableSandboxedEnvironment):
             cache_size=-1,
         )
         self.files = files
-        self.filters = adapted(self.filters) | FILTERS
+        self.filters = adapt_filters(self.filters) | FILTERS
         del self.globals["lipsum"], self.globals["namespace"]
         self.globals["fail"] = fail
         self.binop_table |= {"**": _power, "%": modulo}
@@ -61,14 +61,14 @@ class Environment(ImmutableSandboxedEnvironment):
         if name in snippets.VERSIONS:
             return snippets.source_of(name)
         if name in self.files:
-            snippets.refuse_namesake(name)
-            refuse_reserved(name, self.files[name])
-            refuse_usual_comments(self, name, self.files[name])
+            snippets.reject_reserved_name(name)
+            reject_reserved(name, self.files[name])
+            reject_standard_comments(self, name, self.files[name])
         return self.files.get(name)
 
     @staticmethod
-    def concat(output: Iterable[Any]) -> Structure:
-        return Structure(gather(output))
+    def concat(output: Iterable[Any]) -> MacroOutput:
+        return MacroOutput(gather(output))
 
     @staticmethod
     def joined(*operands: Any) -> str:
@@ -82,20 +82,20 @@ class Environment(ImmutableSandboxedEnvironment):
     def getattr(self, obj: Any, attribute: str, spelling: str = "") -> Any:
         if isinstance(obj, dict):
             return self.getitem(obj, attribute, spelling)
-        return _sought_in(spelling, super().getattr(obj, attribute))
+        return _name_owner(spelling, super().getattr(obj, attribute))
 
     def getitem(self, obj: Any, argument: Any, spelling: str = "") -> Any:
         if not isinstance(obj, dict):
-            return _sought_in(spelling, super().getitem(obj, argument))
+            return _name_owner(spelling, super().getitem(obj, argument))
         if argument in obj:
             return obj[argument]
-        return _sought_in(spelling, self.undefined(obj=obj, name=argument))
+        return _name_owner(spelling, self.undefined(obj=obj, name=argument))
 
     def method(self, obj: Any, name: str, spelling: str) -> Any:
-        return _sought_in(spelling, super().getattr(obj, name))
+        return _name_owner(spelling, super().getattr(obj, name))
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
-        if isinstance(obj, Structure | Excerpt) and not hasattr(str, attr):
+        if isinstance(obj, MacroOutput | BlockText) and not hasattr(str, attr):
             return False
         return super().is_safe_attribute(obj, attr, value)
 
@@ -116,7 +116,7 @@ class Environment(ImmutableSandboxedEnvironment):
         )
 
 
-def _sought_in(spelling: str, result: Any) -> Any:
+def _name_owner(spelling: str, result: Any) -> Any:
     if isinstance(result, Missing):
         result._owner_spelling = result._owner_spelling or spelling
     return result

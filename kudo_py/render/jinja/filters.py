@@ -8,11 +8,11 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from kudo_py import kyaml, passwords
-from kudo_py.render import quantities
-from kudo_py.render.draft import Draft
 from kudo_py.render.errors import UsageError
-from kudo_py.render.jinja.output import Excerpt, Structure, plain, text
+from kudo_py.render.jinja import quantities
+from kudo_py.render.jinja.output import BlockText, MacroOutput, plain, text
 from kudo_py.render.jinja.quoting import shell_quote, sql_literal, sql_name
+from kudo_py.render.placeholders import TemplateOutput
 
 Filter = Callable[..., Any]
 
@@ -50,7 +50,7 @@ def to_json(value: Any, indent: int | None = None) -> str:
 
 def from_json(value: Any) -> Any:
     """JSON text as a value."""
-    if isinstance(value, Structure):
+    if isinstance(value, MacroOutput):
         return from_yaml(value)
     try:
         return json.loads(text(value))
@@ -60,13 +60,13 @@ def from_json(value: Any) -> Any:
 
 def to_yaml(value: Any) -> str:
     """A value as YAML text, with sorted keys and a final newline."""
-    return Excerpt(kyaml.dump(plain(value), only_newlines=True))
+    return BlockText(kyaml.dump(plain(value), only_newlines=True))
 
 
 def from_yaml(value: Any) -> Any:
     """YAML text as a value. The values inside a macro's or a block's output stay values."""
-    if isinstance(value, Structure):
-        documents = [document.data for document in Draft(value.pieces).documents()]
+    if isinstance(value, MacroOutput):
+        documents = [document.data for document in TemplateOutput(value.pieces).documents()]
     else:
         try:
             documents = kyaml.load_all(text(value), source="the text given to from_yaml")

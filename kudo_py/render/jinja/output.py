@@ -7,14 +7,21 @@ from typing import Any, Self
 from jinja2 import StrictUndefined, Undefined
 
 from kudo_py import kyaml
-from kudo_py.render import blocks, limits
-from kudo_py.render.draft import Lines, Piece, Source, Value, as_text, finished_text
+from kudo_py.render import limits, placeholders
 from kudo_py.render.errors import UsageError
+from kudo_py.render.placeholders import (
+    ComputedValue,
+    MultilineValue,
+    Piece,
+    TemplateText,
+    as_text,
+    piece_text,
+)
 
 _MAX_INTEGER = 2**64 - 1
 
 
-class Structure(str):
+class MacroOutput(str):
     """The output of a macro or a block.
 
     Written out as it is, it gives its pieces back. To everything else it is its finished text,
@@ -24,12 +31,12 @@ class Structure(str):
     pieces: Sequence[Piece]
 
     def __new__(cls, pieces: Sequence[Piece]) -> Self:
-        structure = super().__new__(cls, "".join(map(finished_text, pieces)))
-        structure.pieces = pieces
-        return structure
+        output = super().__new__(cls, "".join(map(piece_text, pieces)))
+        output.pieces = pieces
+        return output
 
 
-class Excerpt(str):
+class BlockText(str):
     """Text from `to_yaml` or `indent`, which remembers how to sit in a block scalar.
 
     To everything else it is the text that plain Jinja would give.
@@ -40,32 +47,38 @@ class Excerpt(str):
     first_margin: int
 
     def __new__(cls, content: str, margin: int | None = None, first_margin: int = 0) -> Self:
-        excerpt = super().__new__(cls, " " * first_margin + blocks.indented(content, margin or 0))
-        excerpt.content, excerpt.margin, excerpt.first_margin = content, margin, first_margin
-        return excerpt
+        block_text = super().__new__(
+            cls, " " * first_margin + placeholders.indent_later_lines(content, margin or 0)
+        )
+        block_text.content, block_text.margin, block_text.first_margin = (
+            content,
+            margin,
+            first_margin,
+        )
+        return block_text
 
 
-def written(result: Any, template: str, line: int) -> Value | Structure:
+def written(result: Any, template: str, line: int) -> ComputedValue | MacroOutput:
     """Return what `{{ result }}` writes."""
-    if isinstance(result, Structure):
+    if isinstance(result, MacroOutput):
         return result
-    if isinstance(result, Excerpt):
-        lines = Lines(plain(result.content), template, line, result.margin)
-        return Structure((Source(" " * result.first_margin, template, line), lines))
+    if isinstance(result, BlockText):
+        lines = MultilineValue(plain(result.content), template, line, result.margin)
+        return MacroOutput((TemplateText(" " * result.first_margin, template, line), lines))
     if type(result) is Undefined:  # An `if` with no `else` writes nothing.
-        return Structure(())
-    return Value(plain(result), template, line)
+        return MacroOutput(())
+    return ComputedValue(plain(result), template, line)
 
 
-def gather(output: Iterable[Piece | Structure]) -> list[Piece]:
+def gather(output: Iterable[Piece | MacroOutput]) -> list[Piece]:
     """Collect the pieces of a template or a block, within the limit on output."""
     pieces: list[Piece] = []
     size = 0
     for each in output:
-        if isinstance(each, Source):
+        if isinstance(each, TemplateText):
             pieces.append(each)
             size += len(each.text)
-        elif isinstance(each, Value):
+        elif isinstance(each, ComputedValue):
             pieces.append(each)
             size += len(each.data) + 1 if isinstance(each.data, str) else 1
         else:

@@ -8,17 +8,17 @@ from typing import Any
 from jinja2 import Environment, Undefined, pass_environment
 from jinja2.filters import do_urlencode, make_attrgetter
 
-from kudo_py.render.draft import Lines, Piece, Source, Value
 from kudo_py.render.errors import UsageError
 from kudo_py.render.jinja.filters import Filter, to_json
-from kudo_py.render.jinja.output import Excerpt, Structure, plain, text
+from kudo_py.render.jinja.output import BlockText, MacroOutput, plain, text
+from kudo_py.render.placeholders import ComputedValue, MultilineValue, Piece, TemplateText
 
 # Not repeatable, or for HTML: the latter return strings that escape whatever is added to them.
 _REMOVED = {"random", "pprint", "safe", "e", "escape", "forceescape", "urlize", "xmlattr"}
 _TAKE_TEXT = ("capitalize", "center", "lower", "title", "upper", "wordcount", "striptags")
 
 
-def adapted(filters: Mapping[str, Filter]) -> dict[str, Filter]:
+def adapt_filters(filters: Mapping[str, Filter]) -> dict[str, Filter]:
     return {
         **{name: each for name, each in filters.items() if name not in _REMOVED},
         **{name: _given_text(filters[name]) for name in _TAKE_TEXT},
@@ -85,27 +85,29 @@ def _indent(value: Any, width: int | str = 4, first: bool = False, blank: bool =
     margin = " " * width if isinstance(width, int) else text(width)
     if margin.strip(" "):  # It becomes structure, and may have come from a parameter.
         raise UsageError("indent takes a number of spaces.")
-    if isinstance(value, Structure):
-        return _indent_structure(value, margin, first, blank)
-    if not isinstance(value, Excerpt):
+    if isinstance(value, MacroOutput):
+        return _indent_macro_output(value, margin, first, blank)
+    if not isinstance(value, BlockText):
         if isinstance(plain(value), list | dict):
             raise UsageError(
                 'indent takes text. For a list or a map, write "key: {{ value }}"; '
                 "in a block scalar, use to_yaml or to_json first."
             )
-        value = Excerpt(text(value))
+        value = BlockText(text(value))
     first_margin = value.first_margin + (len(margin) if first else 0)
-    return Excerpt(value.content, (value.margin or 0) + len(margin), first_margin)
+    return BlockText(value.content, (value.margin or 0) + len(margin), first_margin)
 
 
-def _indent_structure(structure: Structure, margin: str, first: bool, blank: bool) -> Structure:
+def _indent_macro_output(output: MacroOutput, margin: str, first: bool, blank: bool) -> MacroOutput:
     pieces: list[Piece] = []
     margin_due = first
-    for piece in structure.pieces:
-        if isinstance(piece, Lines) and piece.margin is not None:
+    for piece in output.pieces:
+        if isinstance(piece, MultilineValue) and piece.margin is not None:
             piece = replace(piece, margin=piece.margin + len(margin))
-        if isinstance(piece, Value):
-            pieces += [Source(margin, piece.template, piece.line), piece] if margin_due else [piece]
+        if isinstance(piece, ComputedValue):
+            pieces += (
+                [TemplateText(margin, piece.template, piece.line), piece] if margin_due else [piece]
+            )
             margin_due = False
             continue
         lines = []
@@ -113,18 +115,18 @@ def _indent_structure(structure: Structure, margin: str, first: bool, blank: boo
             lines.append(margin + line if margin_due and (blank or line != "\n") else line)
             margin_due = line.endswith("\n")
         pieces.append(replace(piece, text="".join(lines)))
-    return Structure(pieces)
+    return MacroOutput(pieces)
 
 
 def _trim(value: Any, chars: str | None = None) -> str:
-    if isinstance(value, Excerpt):
-        return Excerpt(value.content.strip(chars), value.margin)
+    if isinstance(value, BlockText):
+        return BlockText(value.content.strip(chars), value.margin)
     # With `chars` a parameter could choose which of the author's characters to drop.
-    if chars is not None or not isinstance(value, Structure):
+    if chars is not None or not isinstance(value, MacroOutput):
         return text(value).strip(chars)
     from_start = _strip_edge(value.pieces, str.lstrip, counts_lines=True)
     from_end = _strip_edge(from_start[::-1], str.rstrip, counts_lines=False)
-    return Structure(from_end[::-1])
+    return MacroOutput(from_end[::-1])
 
 
 def _strip_edge(
@@ -132,10 +134,10 @@ def _strip_edge(
 ) -> list[Piece]:
     """Strips up to the first value, which stays even if empty: `key: ""` is not `key:`."""
     for index, piece in enumerate(pieces):
-        if isinstance(piece, Value):
+        if isinstance(piece, ComputedValue):
             data = strip(piece.data) if isinstance(piece.data, str) else piece.data
             return [replace(piece, data=data), *pieces[index + 1 :]]
         if left := strip(piece.text):
             lost = piece.text.count("\n") - left.count("\n") if counts_lines else 0
-            return [Source(left, piece.template, piece.line + lost), *pieces[index + 1 :]]
+            return [TemplateText(left, piece.template, piece.line + lost), *pieces[index + 1 :]]
     return []

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from kudo_py.render.draft import Document, Draft, Piece, Value, finished_text
 from kudo_py.render.jinja.diagnosis import diagnose
 from kudo_py.render.jinja.environment import Environment
 from kudo_py.render.jinja.output import gather
-from kudo_py.render.jinja.snippets import refuse_namesake
+from kudo_py.render.jinja.snippets import reject_reserved_name
 from kudo_py.render.jinja.uses import uses_in
+from kudo_py.render.manifests import Document
 from kudo_py.render.model import Context
+from kudo_py.render.placeholders import ComputedValue, Piece, TemplateOutput, piece_text
 from kudo_py.render.uses import Use
 
 T = TypeVar("T")
@@ -20,22 +21,22 @@ class JinjaTemplates:
         self._environment = Environment(files)
 
     def check(self, name: str) -> None:
-        refuse_namesake(name)
+        reject_reserved_name(name)
         try:
             self._environment.get_template(name)
         except Exception as error:
             raise diagnose(error, name, self._environment, {}) from None
 
     def render(self, name: str, context: Context) -> Iterator[Document]:
-        return self._run(name, context, lambda pieces: Draft(pieces).documents())
+        return self._run(name, context, lambda pieces: TemplateOutput(pieces).documents())
 
     def evaluate(self, name: str, context: Context, *, as_text: bool) -> Any:
         """Return the output as text without parsing it, or for a lone `{{ … }}` its value."""
 
         def finish(pieces: list[Piece]) -> Any:
-            if len(pieces) == 1 and type(pieces[0]) is Value and not as_text:
+            if len(pieces) == 1 and type(pieces[0]) is ComputedValue and not as_text:
                 return pieces[0].data
-            return "".join(map(finished_text, pieces))
+            return "".join(map(piece_text, pieces))
 
         return self._run(name, context, finish)
 

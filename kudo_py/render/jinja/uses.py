@@ -12,7 +12,7 @@ from kudo_py.render.jinja.environment import Environment
 from kudo_py.render.jinja.snippets import VERSIONS, no_such_template
 from kudo_py.render.uses import ANY, MAPS, Use
 
-_JINJAS_OWN = ("loop", "caller", "varargs", "kwargs", "self", "super")
+_JINJA_VARIABLES = ("loop", "caller", "varargs", "kwargs", "self", "super")
 
 
 def uses_in(name: str, environment: Environment, variables: Mapping[str, Any]) -> list[Use]:
@@ -23,7 +23,7 @@ def uses_in(name: str, environment: Environment, variables: Mapping[str, Any]) -
         *_members(tree, {key: value for key, value in variables.items() if key not in own}),
         *([Use("parameter", ANY, 1)] if "params" in own else ()),
         *_templates(tree, environment),
-        *_undefined(tree, environment, {*own, *variables, *environment.globals, *_JINJAS_OWN}),
+        *_undefined(tree, environment, {*own, *variables, *environment.globals, *_JINJA_VARIABLES}),
     ]
 
 

@@ -8,7 +8,7 @@ from kudo_py.render import limits
 from kudo_py.render.errors import RenderError, UsageError
 from kudo_py.render.jinja.advice import missing_member
 from kudo_py.render.model import Context
-from kudo_py.render.starlark.source import Source
+from kudo_py.render.starlark.source import SourceFile
 
 # A traceback, the message, and an excerpt. Only the message may hold values, and so any text.
 _REPORT = re.compile(
@@ -70,7 +70,7 @@ _ADVICE_ON_MAIN = {
 
 
 def diagnose(
-    report: str, rendering: str, source: Source | None, files: Mapping[str, str]
+    report: str, rendering: str, source: SourceFile | None, files: Mapping[str, str]
 ) -> RenderError:
     """Convert a report. `source` is that of the file `rendering`, unless it could not be parsed."""
     parts = _REPORT.fullmatch(report)
@@ -80,23 +80,23 @@ def diagnose(
         file, line = own[-1]
         if source is None and "tabs" in message and (tab := _TAB.search(files[file])):
             line = files[file].count("\n", 0, tab.start()) + 1  # The report is a line early.
-        return RenderError(file, line, _advised(message, _ADVICE) or message)
-    if problem := _advised(message, _ADVICE_ON_MAIN):
+        return RenderError(file, line, _reword(message, _ADVICE) or message)
+    if problem := _reword(message, _ADVICE_ON_MAIN):
         return RenderError(
             rendering, source.main.lineno if source and source.main else None, problem
         )
     line_of_result = source.result_line if source else None
-    return RenderError(rendering, line_of_result, _advised(message, _ADVICE) or message)
+    return RenderError(rendering, line_of_result, _reword(message, _ADVICE) or message)
 
 
-def _advised(message: str, advice: Mapping[str, str]) -> str | None:
+def _reword(message: str, advice: Mapping[str, str]) -> str | None:
     for pattern, replacement in advice.items():
         if found := re.fullmatch(pattern, message, re.DOTALL):
             return found.expand(replacement)
     return None
 
 
-def of_panic(message: str) -> str:
+def describe_panic(message: str) -> str:
     if re.search("memory|overflow|must not exceed|too (large|long)", message):
         return limits.TOO_MUCH_MEMORY
     return "the Starlark interpreter failed on this file. Please report it as a bug."

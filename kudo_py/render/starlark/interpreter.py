@@ -16,7 +16,7 @@ from kudo_py.render.errors import RenderError
 from kudo_py.render.jinja.filters import FILTERS
 from kudo_py.render.jinja.snippets import VERSIONS
 from kudo_py.render.starlark import diagnosis
-from kudo_py.render.starlark.source import READER, SUFFIX, Source
+from kudo_py.render.starlark.source import READER, SUFFIX, SourceFile
 
 _DIALECT = starlark.Dialect.standard()
 _DIALECT.enable_keyword_only_arguments = True
@@ -40,15 +40,15 @@ class Interpreter:
 
     def __init__(self, files: Mapping[str, str]) -> None:
         self._files = files
-        self._sources: dict[str, Source] = {}
+        self._sources: dict[str, SourceFile] = {}
         self._modules: dict[str, starlark.FrozenModule] = {}
 
-    def source(self, name: str) -> Source:
+    def source(self, name: str) -> SourceFile:
         if name not in self._sources:
             text = self._files[name].replace("\r\n", "\n")
             with self._diagnosed(name):
                 starlark.parse(name, text, _DIALECT)
-            self._sources[name] = Source(name, text)
+            self._sources[name] = SourceFile(name, text)
         return self._sources[name]
 
     def module(self, name: str, loading: tuple[str, ...] = ()) -> starlark.FrozenModule:
@@ -63,7 +63,7 @@ class Interpreter:
                 module.add_callable(*each)
             with self._diagnosed(name):
                 _execute(module, "<opening>", _OPENING, {_PRELUDE: _prelude()})
-                _execute(module, name, source.routed(), self._modules)
+                _execute(module, name, source.with_checked_reads(), self._modules)
                 self._modules[name] = module.freeze()
         return self._modules[name]
 
@@ -105,7 +105,7 @@ class Interpreter:
         except BaseException as error:
             if type(error).__name__ != "PanicException":  # It cannot be imported.
                 raise
-            raise RenderError(name, None, diagnosis.of_panic(str(error))) from None
+            raise RenderError(name, None, diagnosis.describe_panic(str(error))) from None
 
 
 def _execute(

@@ -16,12 +16,12 @@ _STRING_OR_COMMENT = r"""(?:"[^"\n]*"|'[^'\n]*'|#.*\n)"""
 _LOAD = re.compile(rf"^load *\((?:{_STRING_OR_COMMENT}|[\w\s=,])*+\)", re.MULTILINE)
 # In these two, the group is what must stay.
 _ALIAS = re.compile(rf"({_STRING_OR_COMMENT})|\b\w+ *=")
-_ODDITY = re.compile(r"(\\\\)|\\N|[\r\0]")
+_NOT_PYTHON = re.compile(r"(\\\\)|\\N|[\r\0]")
 _GAP = re.compile(rb"(?:[\s)\\]|#.*)*")
 """What may stand between a value and the dot or bracket after it."""
 
 
-class Source:
+class SourceFile:
     """The syntax tree of a file that Starlark's own parser has accepted."""
 
     def __init__(self, name: str, text: str) -> None:
@@ -66,7 +66,7 @@ class Source:
             and not (isinstance(each, ast.Attribute) and each in methods)
         ]
 
-    def routed(self) -> str:
+    def with_checked_reads(self) -> str:
         """Return the text with each access as a call of the prelude's `read`, on the same lines.
 
         Starlark has no type that takes both `params.size` and `params["max-size"]`, and does not
@@ -91,12 +91,12 @@ class Source:
                 if isinstance(access, ast.Attribute)
                 else (end - 1, end, "))"),
             ]
-        routed: list[str] = []
+        parts: list[str] = []
         done = 0
         for start, end, text in sorted(edits):
-            routed += data[done:start].decode(), text
+            parts += data[done:start].decode(), text
             done = end
-        return "".join(routed) + data[done:].decode()
+        return "".join(parts) + data[done:].decode()
 
 
 def key_of(node: ast.AST) -> str | None:
@@ -121,4 +121,4 @@ def _as_python(text: str) -> str:
     def blank(found: re.Match[str]) -> str:
         return found[1] or " " * len(found[0].encode())
 
-    return _ODDITY.sub(blank, _LOAD.sub(lambda load: _ALIAS.sub(blank, load[0]), text))
+    return _NOT_PYTHON.sub(blank, _LOAD.sub(lambda load: _ALIAS.sub(blank, load[0]), text))

@@ -10,22 +10,22 @@ from typing import Any
 
 from kudo_py.render.jinja.filters import FILTERS
 from kudo_py.render.starlark.diagnosis import missing_key
-from kudo_py.render.starlark.source import Source, key_of
+from kudo_py.render.starlark.source import SourceFile, key_of
 from kudo_py.render.uses import ANY, MAPS, Use
 
 _Variables = Mapping[str, Any]
 
 
-def uses_in(source: Source, variables: _Variables) -> list[Use]:
+def uses_in(source: SourceFile, variables: _Variables) -> list[Use]:
     """Return what the file refers to. Only the keys of `variables` matter."""
     return [
         *(Use("template", file, line) for file, line in source.loads),
-        *_Reading(source, variables).uses(source.tree, frozenset()),
+        *_UseFinder(source, variables).uses(source.tree, frozenset()),
     ]
 
 
-class _Reading:
-    def __init__(self, source: Source, variables: _Variables) -> None:
+class _UseFinder:
+    def __init__(self, source: SourceFile, variables: _Variables) -> None:
         self._main = source.main
         self._variables = variables
 
@@ -52,7 +52,9 @@ class _Reading:
                 yield Use("fail", ANY, node.lineno)
             if isinstance(node.func, ast.Attribute):  # A method is no member.
                 rest[0] = node.func.value
-        if isinstance(node, ast.expr) and any(_is_one_of(each, contexts) for each in _opened(node)):
+        if isinstance(node, ast.expr) and any(
+            _is_one_of(each, contexts) for each in _values_read_whole(node)
+        ):
             yield from _everything_in(list(MAPS), node.lineno)
         for child in rest:
             yield from self.uses(child, contexts)
@@ -91,7 +93,7 @@ def _arguments(node: ast.AST) -> list[ast.AST]:
     return [*node.args] if isinstance(node, ast.Call) else []
 
 
-def _opened(node: ast.expr) -> list[ast.expr]:
+def _values_read_whole(node: ast.expr) -> list[ast.expr]:
     """Return the values whose entries it reads without naming them."""
     match node:
         case ast.Call(ast.Name(function), arguments) if function in (*FILTERS, "str", "repr"):

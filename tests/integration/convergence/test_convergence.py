@@ -11,7 +11,7 @@ import pytest
 
 from kudo_py.api.instance import Instance
 from kudo_py.kube import ApiError
-from kudo_py.render.quantities import parse
+from kudo_py.render.jinja.quantities import parse
 from tests.integration.convergence.cases import case, edited
 from tests.integration.convergence.kinds import SHAPES
 from tests.support.manifests import instance, operator_version

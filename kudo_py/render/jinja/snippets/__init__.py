@@ -27,7 +27,7 @@ def source_of(version: str) -> str:
     return files(__package__).joinpath(VERSIONS[version]).read_text(encoding="utf-8")
 
 
-def refuse_namesake(file: str) -> None:
+def reject_reserved_name(file: str) -> None:
     """Reject a file with the name of a snippet library.
 
     That includes future versions, whose release would change what the package renders.

@@ -7,7 +7,7 @@ import pytest
 
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm.files import stored
-from kudo_py.render.helm.lookups import rewritten
+from kudo_py.render.helm.lookups import rewrite_calls
 from kudo_py.render.model import Release
 from kudo_py.tasks.rendering import chart_lookups
 from tests.support.charts import HEADING
@@ -25,7 +25,7 @@ END = ' | include "kudo.lookup" | fromToml'
     ],
 )
 def test_only_calls_are_rewritten(before, after):
-    assert rewritten(before, ["lookup"]) == (after or before)
+    assert rewrite_calls(before, ["lookup"]) == (after or before)
 
 
 def rendered(data, answer):

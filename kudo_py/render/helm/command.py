@@ -29,10 +29,10 @@ _ENVIRONMENT = {
     "GOMEMLIMIT": str(limits.MEMORY_BYTES * 3 // 4),
 }
 _OUT_OF_MEMORY = re.compile(r"^(fatal error|runtime): .*(out of memory|cannot allocate)", re.M)
-_USELESS_ADVICE = re.compile(r"Use --debug flag.*")
+_DEBUG_HINT = re.compile(r"Use --debug flag.*")
 
 
-def template(
+def run_template(
     program: str, files: Files, flags: Sequence[str], values: dict[str, Any], cpu_seconds: float
 ) -> str:
     """Run `helm template` and return its output.
@@ -98,4 +98,4 @@ def _problem(status: int, errors: bytes, cpu_seconds: float) -> str:
         return limits.TOO_MUCH_MEMORY
     # Warnings come first, and may quote values.
     said = re.split(r"^Error: ", text, maxsplit=1, flags=re.M)[-1]
-    return " ".join(_USELESS_ADVICE.sub("", said).split()) or f"helm ended with {status}."
+    return " ".join(_DEBUG_HINT.sub("", said).split()) or f"helm ended with {status}."

@@ -7,16 +7,17 @@ parser, and no template ever sees a placeholder, so there is nothing to escape o
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from kudo_py import kyaml
-from kudo_py.render import blocks, limits
+from kudo_py.render import limits
 from kudo_py.render.cache import SizedCache
 from kudo_py.render.errors import RenderError
+from kudo_py.render.manifests import Document
 
 # Unicode sets these two aside for a program's internal use.
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
@@ -24,6 +25,8 @@ _PLACEHOLDER = re.compile(f"{_OPEN}([0-9]+){_CLOSE}")
 _RESERVED = re.compile(rf"[{_OPEN}{_CLOSE}]|\\(?:u|U0000)[fF][dD][dD][01]")
 _VALUE_ON_ITS_OWN = re.compile(rf"\s*{_PLACEHOLDER.pattern}\s*")
 _JINJA_COMMENT = re.compile(r"(?<!\$)\{#\s")
+_BLOCK_HEADER = re.compile(r"(?:^|\s)[|>][-+0-9]{0,2}(?:\s+#.*)?\s*$")
+_LATER_LINE = re.compile(r"\n(?=[^\n])")
 
 _INDENT_OUTSIDE_BLOCK = (
     "indent is not needed outside a block scalar: a value arrives whole, and a list or a map needs "
@@ -34,7 +37,7 @@ _skeletons: SizedCache[list[kyaml.Node]] = SizedCache(limits.MIB)
 
 
 @dataclass(slots=True)
-class Source:
+class TemplateText:
     """Text as the author wrote it."""
 
     text: str
@@ -43,7 +46,7 @@ class Source:
 
 
 @dataclass(slots=True)
-class Value:
+class ComputedValue:
     """Plain JSON data that the template computed."""
 
     data: Any
@@ -52,14 +55,14 @@ class Value:
 
 
 @dataclass(slots=True)
-class Lines(Value):
+class MultilineValue(ComputedValue):
     """Text that a block scalar lays out. It is one placeholder, however many lines it has."""
 
     margin: int | None
     """The width that was given to `indent`, if it was used."""
 
 
-Piece = Source | Value
+Piece = TemplateText | ComputedValue
 
 
 def as_text(data: Any) -> str:
@@ -71,37 +74,23 @@ def as_text(data: Any) -> str:
     return json.dumps(data, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
 
 
-def finished_text(piece: Piece) -> str:
+def piece_text(piece: Piece) -> str:
     """Return a piece as the text that plain Jinja would write."""
-    if isinstance(piece, Source):
+    if isinstance(piece, TemplateText):
         return piece.text
-    if isinstance(piece, Lines):
-        return blocks.indented(piece.data, piece.margin or 0)
+    if isinstance(piece, MultilineValue):
+        return indent_later_lines(piece.data, piece.margin or 0)
     return as_text(piece.data)
 
 
-@dataclass(frozen=True, slots=True)
-class Document:
-    """The data of one rendered document, which can trace a path in it to a template's line."""
-
-    data: Any
-    _root: kyaml.Node
-    _error_at_line: Callable[[int, str], RenderError]
-    warning: str = ""
-
-    def error(self, path: Sequence[str | int], problem: str) -> RenderError:
-        """Return an error at the line of the template that gave this path."""
-        return self._error_at_line(kyaml.line_in(self._root, path), problem)
-
-
-class Draft:
+class TemplateOutput:
     """The pieces that a template wrote, before they are parsed as YAML."""
 
     def __init__(self, pieces: Sequence[Piece]) -> None:
         self._pieces = pieces
         self._substituted = 0
         self._skeleton = "".join(
-            piece.text if isinstance(piece, Source) else f"{_OPEN}{index}{_CLOSE}"
+            piece.text if isinstance(piece, TemplateText) else f"{_OPEN}{index}{_CLOSE}"
             for index, piece in enumerate(pieces)
         )
 
@@ -120,7 +109,7 @@ class Draft:
         start = 1
         origin = self._pieces[0].template, self._pieces[0].line
         for piece in self._pieces:
-            lines = piece.text.split("\n") if isinstance(piece, Source) else [_OPEN]
+            lines = piece.text.split("\n") if isinstance(piece, TemplateText) else [_OPEN]
             offset = output_line - start
             if 0 <= offset < len(lines):
                 origin = piece.template, piece.line + offset
@@ -151,13 +140,15 @@ class Draft:
 
     def _data(self, placeholder: re.Match[str], scalar: kyaml.Scalar) -> Any:
         piece = self._pieces[int(placeholder[1])]
-        assert isinstance(piece, Value), "reject_reserved() keeps placeholders out of sources"
-        if not isinstance(piece, Lines):
+        assert isinstance(piece, ComputedValue), (
+            "reject_reserved() keeps placeholders out of sources"
+        )
+        if not isinstance(piece, MultilineValue):
             return piece.data
         line = self._placeholder_lines[placeholder[0]]
-        if not scalar.plain and scalar.line < line and blocks.opens_block(self._line(scalar.line)):
+        if not scalar.plain and scalar.line < line and _opens_block(self._line(scalar.line)):
             before, after = scalar.text[: placeholder.start()], scalar.text[placeholder.end() :]
-            return blocks.laid_out(piece.data, piece.margin, self._line(line), before, after)
+            return _indent_in_block(piece.data, piece.margin, self._line(line), before, after)
         if piece.margin is not None:
             raise RenderError(piece.template, piece.line, _INDENT_OUTSIDE_BLOCK)
         return piece.data
@@ -196,7 +187,7 @@ class Draft:
         return ""
 
 
-def refuse_reserved(template: str, text: str) -> None:
+def reject_reserved(template: str, text: str) -> None:
     """Reject a template that contains either of the two characters that delimit placeholders."""
     if found := _RESERVED.search(text):
         raise RenderError(
@@ -204,3 +195,34 @@ def refuse_reserved(template: str, text: str) -> None:
             text.count("\n", 0, found.start()) + 1,
             "the characters U+FDD0 and U+FDD1 are reserved. Pass them in a parameter.",
         )
+
+
+def _opens_block(line: str) -> bool:
+    return _BLOCK_HEADER.search(line) is not None
+
+
+def indent_later_lines(text: str, width: int) -> str:
+    """Indent every line except the first and those that are empty."""
+    return _LATER_LINE.sub("\n" + " " * width, text)
+
+
+def _indent_in_block(
+    text: str, margin: int | None, written_line: str, before: str, after: str
+) -> str:
+    """Indent `text` to go between `before` and `after`, which are a block scalar's contents.
+
+    A `margin` counts from the edge of the template, as in plain Jinja, so the block's own
+    indentation comes off it. Without one, the later lines go under the first.
+    """
+    lead = before.rpartition("\n")[2]
+    if margin is None:
+        width = 0 if lead.strip(" -") else len(lead)
+    else:
+        width = margin - (_indentation(written_line) - _indentation(lead))
+    if after[:1] in ("", "\n"):  # The block ends this line itself.
+        text = text.removesuffix("\n")
+    return indent_later_lines(text, width)
+
+
+def _indentation(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
