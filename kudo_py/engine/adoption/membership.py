@@ -2,9 +2,9 @@
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.engine.base.trees import dig
+from kudo_py.engine.fields.managers import managers_of, path_to
 
-_FIELD = ("fieldsV1", "f:metadata", "f:annotations", f"f:{well_known.HELM_NAME}")
+_RELEASE_NAME = path_to("metadata", "annotations", well_known.HELM_NAME)
 
 
 def release_of(body: Json) -> tuple[str, str] | None:
@@ -13,7 +13,6 @@ def release_of(body: Json) -> tuple[str, str] | None:
     notes = metadata.get("annotations", {})
     if not (name := notes.get(well_known.HELM_NAME)):
         return None
-    entries = metadata.get("managedFields", ())
-    owners = {each["manager"] for each in entries if dig(each, _FIELD) is not None}
+    owners = managers_of(metadata, _RELEASE_NAME)
     namespace = notes.get(well_known.HELM_NAMESPACE) or metadata.get("namespace")
     return (namespace, name) if namespace and owners != {well_known.FIELD_MANAGER} else None

@@ -6,7 +6,7 @@ import re
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.fields.managers import ManagedFields, Path, is_deploy_tool, paths_of
+from kudo_py.engine.fields.managers import ManagedFields, Path, is_deploy_tool, owns, paths_of
 from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.objects.health import group_kind
 
@@ -55,7 +55,7 @@ def inherited(
 
 
 def _is_deployer(entry: Json, root: Field, ownership: ManagedFields, *, is_new: bool) -> bool:
-    if is_deploy_tool(entry["manager"]) or dig(entry.get("fieldsV1"), _LAST_APPLIED) is not None:
+    if is_deploy_tool(entry["manager"]) or owns(entry, _LAST_APPLIED):
         return True
     was_offered = well_known.ADOPT in root.live["metadata"].get("annotations", {})
     if _CONTROLLER.search(entry["manager"]) or not (is_new or was_offered):

@@ -9,7 +9,7 @@ from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import merged
 from kudo_py.engine.fields import adoption, conflicts, dropped, placeholders, replicas
 from kudo_py.engine.fields.autoscalers import Autoscaler
-from kudo_py.engine.fields.managers import ManagedFields, Path, is_within
+from kudo_py.engine.fields.managers import ManagedFields, Path, entries_of, is_within
 from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.kudo_compat.field_ownership import migrated_entries
 
@@ -49,8 +49,7 @@ class Prepared:
 
     @property
     def managed_fields(self) -> list[Json]:
-        entries: list[Json] = self.live["metadata"].get("managedFields", [])
-        return entries
+        return list(entries_of(self.live["metadata"]))
 
     def suspects(self) -> list[list[Path]]:
         """Return ever wider sets of live fields, of which one may have caused a rejection."""
@@ -65,7 +64,7 @@ class Prepared:
 
 def prepare(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> Prepared:
     """Decide what to apply over the live object, and how to reassign its fields first."""
-    if entries := migrated_entries(live, well_known.FIELD_MANAGER):
+    if entries := migrated_entries(live):
         live = _owned_as(live, entries)
     ownership = ManagedFields(live)
     root = Field.root(wanted, live, ownership)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.fields.autoscalers import Autoscaler
-from kudo_py.engine.fields.managers import Path, paths_of
+from kudo_py.engine.fields.managers import Path, entries_of, paths_of
 
 _USUAL_PATH = ("f:spec", "f:replicas")
 
@@ -15,7 +15,7 @@ def path_in(live: Json) -> Path:
 
     A custom resource may have another name for it, which a write to its `scale` shows.
     """
-    entries = live["metadata"].get("managedFields", ())
+    entries = entries_of(live["metadata"])
     scaled = (
         path for each in entries if each.get("subresource") == "scale" for path in paths_of(each)
     )

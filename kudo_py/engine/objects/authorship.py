@@ -14,16 +14,19 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.trees import dig
+from kudo_py.engine.fields.managers import entries_of, matches_keys, our_fields
 
 _NOTHING: tuple[Any, ...] = (None, "", 0, [], {})
 _RECORDS = ("managedFields", "resourceVersion", "generation")
 
 
 class Authorship(NamedTuple):
+    """What is cached of an object's `managedFields`, to notice an edit."""
+
     fields: str = ""
     """A digest of our share."""
     editor: str = ""
-    """The last to write, of all others."""
+    """The other manager that wrote last."""
     edition: int = 0
     """Changes with each further edit."""
 
@@ -33,12 +36,13 @@ _NOT_OURS = Authorship()
 
 def authorship_of(body: Json) -> Authorship:
     metadata = body["metadata"]
-    if well_known.RUN not in metadata.get("annotations", {}) and not _our_share(body):
+    share = our_fields(metadata)
+    if not share and well_known.RUN not in metadata.get("annotations", {}):
         return _NOT_OURS
-    fields = digest_of(_our_share(body))[:10]
+    fields = digest_of(share)[:10]
     others = [
         (entry.get("time", ""), entry["manager"])
-        for entry in metadata.get("managedFields", ())
+        for entry in entries_of(metadata)
         if entry["manager"] != well_known.FIELD_MANAGER and entry.get("subresource") != "status"
     ]
     if not others:
@@ -50,7 +54,10 @@ def authorship_of(body: Json) -> Authorship:
 
 def differences(wanted: Json, live: Json) -> list[str]:
     """Return the paths of the wanted fields that have another value now, and never the values."""
-    return [path.removeprefix(".") for path in _differences(wanted, live, _our_share(live), "")]
+    return [
+        path.removeprefix(".")
+        for path in _differences(wanted, live, our_fields(live["metadata"]), "")
+    ]
 
 
 def has_same_content(one: Json, other: Json) -> bool:
@@ -66,7 +73,7 @@ def has_same_content(one: Json, other: Json) -> bool:
 
 def others_data_keys(live: Json) -> set[str]:
     """Return the keys that others have added to a ConfigMap or Secret that we have applied."""
-    if (share := _our_share(live)) is None:
+    if (share := our_fields(live["metadata"])) is None:
         return set()
     return {
         key
@@ -74,14 +81,6 @@ def others_data_keys(live: Json) -> set[str]:
         for key in live.get(field) or ()
         if dig(share, (f"f:{field}", f"f:{key}")) is None
     }
-
-
-def _our_share(body: Json) -> Json | None:
-    for entry in body["metadata"].get("managedFields", ()):
-        if (entry["manager"], entry["operation"]) == (well_known.FIELD_MANAGER, "Apply"):
-            share: Json = entry["fieldsV1"]
-            return share
-    return None
 
 
 def _differences(wanted: Any, live: Any, share: Json | None, path: str) -> Iterator[str]:
@@ -105,16 +104,11 @@ def _list_differences(wanted: list[Any], live: list[Any], share: Json, path: str
     for index, item in enumerate(wanted):
         here = f"{path}[{index}]"
         for keys, below in keyed:
-            if _has_keys(item, keys):
-                twin = next((each for each in live if _has_keys(each, keys)), None)
+            if matches_keys(item, keys):
+                twin = next((each for each in live if matches_keys(each, keys)), None)
                 yield from _differences(item, twin, below, here)
                 break
         else:
             candidates = live if share else live[index : index + 1]
             found = (list(_differences(item, each, None, here)) for each in candidates)
             yield from min(found, key=len, default=[here])
-
-
-def _has_keys(item: Any, keys: Json) -> bool:
-    """A key that the item lacks was defaulted, as a port's protocol is."""
-    return isinstance(item, dict) and all(item.get(key, was) == was for key, was in keys.items())

@@ -3,7 +3,6 @@
 Whoever sets a field takes it over. Whoever only removes one may leave no trace at all.
 """
 
-import json
 import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -12,12 +11,15 @@ from typing import Any, NamedTuple
 from kudo_py.api.base import Json
 from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import same
+from kudo_py.engine.fields.managers import fields_of, owned_names, select, with_fields
 
 _JUST_NOW = timedelta(seconds=10)
 _WRITTEN = re.compile(r"(?P<time>[-0-9]{10}T[:0-9]{8}Z)( (?P<manager>.{1,128}))?")
 
 
 class Editor(NamedTuple):
+    """Who made an edit, and when."""
+
     manager: str
     """Empty if it is not known. The time is then when the edit was noticed."""
     time: str
@@ -38,8 +40,8 @@ def editor_of(
 
     `before` and `after` are the same parts of the object. `before` was written at `since`.
     """
-    entries = [each for each in managed if after.keys() & _own_fields(each)]
-    writers = [each for each in entries if _owns_a_change(each["fieldsV1"], before, after)]
+    entries = [each for each in managed if each.get("manager") and after.keys() & owned_names(each)]
+    writers = [each for each in entries if _owns_a_change(fields_of(each), before, after)]
     if not writers and not same(before, after):
         lately = max(since, times.stamp(now - _JUST_NOW))
         writers = [each for each in entries if each.get("time", "") > lately]
@@ -51,14 +53,10 @@ def editor_of(
 def of_spec(managed: Iterable[Json]) -> list[Json]:
     """Reduce the entries to what it takes to find who edited the spec."""
     return [
-        {"manager": each["manager"], "time": each.get("time", ""), "fieldsV1": {"f:spec": fields}}
+        with_fields({"manager": each["manager"], "time": each.get("time", "")}, {"f:spec": fields})
         for each in managed
-        if "spec" in _own_fields(each) and (fields := each["fieldsV1"]["f:spec"])
+        if each.get("manager") and (fields := fields_of(each).get("f:spec"))
     ]
-
-
-def _own_fields(entry: Json) -> set[str]:
-    return {key.removeprefix("f:") for key in entry.get("fieldsV1", ()) if entry.get("manager")}
 
 
 def _owns_a_change(fields: Json, before: Any, after: Any) -> bool:
@@ -72,17 +70,8 @@ def _owns_a_change(fields: Json, before: Any, after: Any) -> bool:
     )
 
 
-def _member(value: Any, key: str) -> Any:
-    """`f:` names a field, `k:` and `v:` an item by its keys or value, and `.` mere existence."""
-    form, _, name = key.partition(":")
-    if form == ".":
+def _member(value: Any, step: str) -> Any:
+    """Return the part of the value that a step names. The step `.` stands for mere existence."""
+    if step == ".":
         return None if value is None else True
-    if form == "f" and isinstance(value, dict):
-        return value.get(name)
-    if form == "v" and isinstance(value, list):
-        return next((item for item in value if item == json.loads(name)), None)
-    if form == "k" and isinstance(value, list):
-        keys = json.loads(name).items()
-        maps = (item for item in value if isinstance(item, dict))  # The schema may have changed.
-        return next((item for item in maps if keys <= item.items()), None)
-    return None
+    return next(iter(select(step, value, has_defaults=True)), None)

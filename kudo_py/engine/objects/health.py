@@ -7,7 +7,7 @@ from enum import Enum, auto
 from kudo_py.api import well_known
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.status import READY, RECONCILING, STALLED
-from kudo_py.engine.base.trees import dig
+from kudo_py.engine.fields.managers import managers_of, path_to
 from kudo_py.engine.objects.ownership import AWAITING_AN_OBJECT
 from kudo_py.engine.objects.pods import pod_trouble
 
@@ -229,11 +229,8 @@ def _job(metadata: Json, spec: Json, status: Json) -> Health:
 def _suspended_job(metadata: Json) -> Health:
     """Return healthy, unless a plan counts on the Job's work."""
     notes = metadata.get("annotations", {})
-    if not any(
-        entry["manager"] == well_known.FIELD_MANAGER
-        and dig(entry, ("fieldsV1", "f:spec", "f:suspend")) is not None
-        for entry in metadata.get("managedFields", ())
-    ):  # A queue or a person has put off a Job that was meant to run.
+    if well_known.FIELD_MANAGER not in managers_of(metadata, path_to("spec", "suspend")):
+        # A queue or a person has put off a Job that was meant to run.
         return _waiting("suspended, though not by its template. It goes on when it is resumed")
     if well_known.AWAITS_READING in notes:
         return _waiting("suspended, and the plan needs its outputs. Set its spec.suspend to false")

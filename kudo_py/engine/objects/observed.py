@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base import times
+from kudo_py.engine.fields.managers import last_written
 from kudo_py.engine.objects import health, storage
 from kudo_py.engine.objects.authorship import Authorship, authorship_of
 from kudo_py.engine.objects.failed_creates import lacks_pods
@@ -93,7 +94,6 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
     is_pod, is_set = kind == ("", "Pod"), kind == storage.STATEFUL_SET
     trouble = pod_trouble(body["status"]) if is_pod else ""
     created = metadata.get("creationTimestamp") or times.stamp(_LONG_AGO)
-    writes = (each.get("time") or created for each in metadata.get("managedFields", ()))
     return Observed(
         uid=metadata["uid"],
         version=int(metadata["resourceVersion"]),
@@ -122,7 +122,7 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
         lacks_pods=lacks_pods(body),
         secrets=_secrets_of(body) if trouble != without_termination_message(trouble) else (),
         created=times.moment_of(created),
-        changed=times.moment_of(max(writes, default=created)),
+        changed=times.moment_of(last_written(metadata, created)),
     )
 
 

@@ -7,7 +7,14 @@ from typing import Any
 
 from kudo_py.api import well_known
 from kudo_py.api.base import GROUP, Json
-from kudo_py.engine.fields.managers import ManagedFields, Path, is_within, paths_of, tree_of
+from kudo_py.engine.fields.managers import (
+    ManagedFields,
+    Path,
+    is_within,
+    paths_of,
+    tree_of,
+    with_fields,
+)
 from kudo_py.engine.fields.merging import in_order
 from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.replacement.stateful_sets import IMMUTABLE_FIELDS
@@ -23,7 +30,7 @@ def of(body: Json, in_place: Json) -> Json:
     if not tops:
         return {}
     entries = [
-        entry | {"fieldsV1": tree_of(paths)}
+        with_fields(entry, tree_of(paths))
         for entry in ownership.others
         if (paths := {path for path in paths_of(entry) if _is_in_any(path, tops)})
     ]
@@ -49,7 +56,7 @@ def managed_fields(successor: Json, additions: Json) -> list[Json]:
     kept = tree_of(ownership.ours - owners.all_paths)
     present = set(map(_identity, ownership.others))  # An earlier attempt may have given them back.
     absent = [each for each in owners.entries if _identity(each) not in present]
-    return [*(each | {"fieldsV1": kept} for each in ours), *ownership.others, *absent]
+    return [*(with_fields(each, kept) for each in ours), *ownership.others, *absent]
 
 
 def _identity(entry: Json) -> tuple[str, str, str]:

@@ -3,6 +3,7 @@
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
+from kudo_py.engine.fields.managers import entries_of, managers_of, new_entry, path_to
 from kudo_py.engine.objects.health import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
 
@@ -30,15 +31,8 @@ def added_to(body: Json, carried: Json) -> Json:
 
 def managed_fields(successor: Json, carried: Json) -> list[Json]:
     """Return the successor's `managedFields`, with the carried fields held by another too."""
-    entries = successor["metadata"]["managedFields"]
-    entry = {
-        "manager": MANAGER,
-        "operation": "Update",
-        "apiVersion": successor["apiVersion"],
-        "fieldsType": "FieldsV1",
-        "fieldsV1": _field_set(carried),
-    }
-    return [*(each for each in entries if each["manager"] != MANAGER), entry]
+    others = (each for each in entries_of(successor["metadata"]) if each["manager"] != MANAGER)
+    return [*others, new_entry(MANAGER, "Update", successor["apiVersion"], _field_set(carried))]
 
 
 def _field_set(fields: Json) -> Json:
@@ -49,9 +43,4 @@ def _field_set(fields: Json) -> Json:
 
 
 def is_set_by_another(live: Json, path: tuple[str, ...]) -> bool:
-    keys = [f"f:{key}" for key in path]
-    return any(
-        entry["manager"] != well_known.FIELD_MANAGER
-        and dig(entry.get("fieldsV1"), keys) is not None
-        for entry in live["metadata"].get("managedFields", ())
-    )
+    return bool(managers_of(live["metadata"], path_to(*path)) - {well_known.FIELD_MANAGER})

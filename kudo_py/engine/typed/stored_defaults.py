@@ -12,12 +12,15 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.canonical import canonical, digest_of, same
 from kudo_py.engine.base.trees import dig
+from kudo_py.engine.fields.managers import entries_of, owned_names, owns, path_to
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.declaration import OWN_FIELD
 from kudo_py.engine.typed.fields import default_of, is_scaled, needs_stored_default
 
 # They own the defaults of what they create, and record what they were given.
 _CLIENT_SIDE_APPLIERS = ("kubectl-client-side-apply", "argocd-controller")
+_SPEC = path_to("spec")
+_ANNOTATION = path_to("metadata", "annotations", well_known.IGNORED_DEFAULTS)
 
 
 class StoredDefaults(NamedTuple):
@@ -31,7 +34,7 @@ class StoredDefaults(NamedTuple):
 
 def find_defaults(body: Json) -> StoredDefaults:
     spec, notes = body.get("spec", {}), body["metadata"].get("annotations", {})
-    managed = body["metadata"].get("managedFields", ())
+    managed = entries_of(body["metadata"])
     applied = _parsed(notes.get(well_known.KUBECTL_LAST_APPLIED, ""))
 
     # Whoever applies the annotation too has applied a copy of the object, such as a backup.
@@ -39,17 +42,17 @@ def find_defaults(body: Json) -> StoredDefaults:
     declared = set() if is_copy else _keys(applied.get("spec"))
     claimed = _keys(applied.get("spec"))
     for entry in managed:
-        if entry.get("operation") == "Apply" and not _owns_annotation(entry):
-            declared |= _owned(entry)
+        if entry.get("operation") == "Apply" and not owns(entry, _ANNOTATION):
+            declared |= owned_names(entry, _SPEC)
         if not (applied and entry.get("manager") in _CLIENT_SIDE_APPLIERS):
-            claimed |= _owned(entry)
+            claimed |= owned_names(entry, _SPEC)
 
     ignored = {
         name: digest
         for name, digest in _parsed(notes.get(well_known.IGNORED_DEFAULTS, "")).items()
         if name in spec and name not in declared and digest == digest_of(spec[name])
     }
-    is_tracked = any(OWN_FIELD in _owned(entry) for entry in managed)
+    is_tracked = any(OWN_FIELD in owned_names(entry, _SPEC) for entry in managed)
     unclaimed = spec.keys() - claimed - ignored.keys() - {OWN_FIELD} if is_tracked else set()
     return StoredDefaults(ignored, sorted(unclaimed))
 
@@ -77,15 +80,6 @@ def can_ignore(
         return False
     sources = [wanted] if running.key == wanted.key else versions
     return any(name in each.parameters and same(default_of(each, name), value) for each in sources)
-
-
-def _owned(entry: Json) -> set[str]:
-    return {key.removeprefix("f:") for key in _keys(dig(entry, ("fieldsV1", "f:spec")))}
-
-
-def _owns_annotation(entry: Json) -> bool:
-    owned = _keys(dig(entry, ("fieldsV1", "f:metadata", "f:annotations")))
-    return f"f:{well_known.IGNORED_DEFAULTS}" in owned
 
 
 def _keys(value: Any) -> set[str]:
