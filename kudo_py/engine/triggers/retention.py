@@ -8,7 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
 from kudo_py.engine.base.limits import MAX_FINISHED_PLAN_RUNS
-from kudo_py.engine.base.trees import dig
+from kudo_py.engine.fields.managers import owners_of, path_to
 
 _BY_HAND = {"kubectl-create", "kubectl-patch", "kubectl-edit", "kudo"}
 
@@ -24,9 +24,7 @@ def is_made_by_hand(metadata: Json) -> bool:
     if well_known.KUBECTL_LAST_APPLIED in metadata.get("annotations", {}):
         return False  # A client-side apply that changes nothing comes to own only this.
     writers = {
-        (entry["manager"], entry["operation"])
-        for entry in metadata.get("managedFields", ())
-        if dig(entry, ("fieldsV1", "f:spec")) is not None
+        (entry["manager"], entry["operation"]) for entry in owners_of(metadata, path_to("spec"))
     }
     known = {(manager, "Update") for manager in (*_BY_HAND, well_known.FIELD_MANAGER)}
     return bool(writers) and writers <= known

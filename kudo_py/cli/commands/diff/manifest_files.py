@@ -16,6 +16,7 @@ from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.commands.diff.typed_objects import instance_after, served_kind
 from kudo_py.cli.output.text import warn
 from kudo_py.engine.base.trees import dig
+from kudo_py.engine.fields.managers import owners_of, path_to
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import KudoError, suggest
 from kudo_py.kube import ApiError, Kind
@@ -107,8 +108,8 @@ async def _dry_run_apply(cluster: ClusterClient, kind: Kind, body: Json) -> Json
 def _last_field_manager(live: Json | None) -> str:
     appliers = [
         (entry.get("time", ""), str(entry["manager"]))
-        for entry in dig(live, ("metadata", "managedFields")) or ()
-        if entry["operation"] == "Apply" and "f:spec" in entry.get("fieldsV1", {})
+        for entry in owners_of(dig(live, ("metadata",)) or {}, path_to("spec"))
+        if entry["operation"] == "Apply"
     ]
     return max(appliers)[1] if appliers else ""
 
