@@ -36,6 +36,12 @@ def is_inherited(status: InstanceStatus) -> bool:
     return status.run is None and any(plan.uid for plan in status.plan_status.values())
 
 
+def stored_status_needs_migration(status: Json) -> bool:
+    """Return the same for a status as it is stored, which may not parse."""
+    plans = status.get("planStatus", {}) if "run" not in status else {}
+    return any(plan.get("uid") for plan in plans.values())
+
+
 def left_by_kudo(instance: Instance, parsed_version: ParsedVersion | None) -> Json:
     """Return the status fields that record the spec which KUDO saw last."""
     fields: Json = {"observedGeneration": instance.metadata.generation}

@@ -19,9 +19,14 @@ from kudo_py.api.status import (
     Cause,
     Condition,
     InstanceStatus,
-    Truth,
 )
 from kudo_py.engine.base import times
+from kudo_py.engine.base.condition_builder import (
+    ConditionDraft,
+    build_conditions,
+    not_ready,
+    transition_times,
+)
 from kudo_py.engine.base.limits import clipped
 from kudo_py.engine.data import volumes
 from kudo_py.engine.runs import progress
@@ -62,13 +67,6 @@ class Findings:
     """The healthy objects whose spec holds them back, each with its state."""
 
 
-class _Claim(NamedTuple):
-    type: str
-    status: Truth
-    reason: str
-    message: str
-
-
 def summarise(
     instance: Instance, stored: InstanceStatus, findings: Findings, now: datetime
 ) -> InstanceStatus:
@@ -77,17 +75,14 @@ def summarise(
     Times move only where it differs from the stored one.
     """
     status, generation = instance.status, instance.metadata.generation
-    conditions = tuple(
-        Condition(
-            type=claim.type,
-            status=claim.status,
-            reason=claim.reason,
-            message=clipped(claim.message),
-            observed_generation=generation,
-            last_transition_time=_since(claim, stored.condition(claim.type), now),
-        )
-        for claim in (*_with_volumes(instance, findings), *_others(instance, findings))
+    drafts = [
+        each._replace(message=clipped(each.message))
+        for each in (*_with_volumes(instance, findings), *_others(instance, findings))
+    ]
+    since = transition_times(
+        each for each in stored.conditions if _keeps_its_time(each, drafts, now)
     )
+    conditions = build_conditions(drafts, since, now, generation)
     plans = {
         name: plan.replace(last_updated_timestamp=times.stamp(now))
         if plan.uid and plan != stored.plan_status.get(name)
@@ -124,90 +119,85 @@ def asides_of(status: Json) -> tuple[str, ...]:
     return tuple(each["type"] for each in status.get("conditions", ()) if each["type"] in ASIDES)
 
 
-def _since(claim: _Claim, earlier: Condition | None, now: datetime) -> str:
-    if earlier is None or earlier.status != claim.status:
-        return times.stamp(now)
-    if times.is_ahead(earlier.last_transition_time, now):
-        return times.stamp(now)
+def _keeps_its_time(earlier: Condition, drafts: Sequence[ConditionDraft], now: datetime) -> bool:
+    """Return whether a stored condition's time still counts, if its status stays the same."""
+    reason = next((each.reason for each in drafts if each.type == earlier.type), "")
     # These two are timed: one for its grace, the other for recovery.
-    is_new_spell = claim.reason in (FORBIDDEN, NOT_READY) and claim.reason != earlier.reason
-    return times.stamp(now) if is_new_spell else earlier.last_transition_time
+    starts_a_timer = reason in (FORBIDDEN, NOT_READY) and reason != earlier.reason
+    return not (starts_a_timer or times.is_ahead(earlier.last_transition_time, now))
 
 
-def _with_volumes(instance: Instance, findings: Findings) -> list[_Claim]:
+def _with_volumes(instance: Instance, findings: Findings) -> list[ConditionDraft]:
     """Return the readiness conditions.
 
     Data at risk comes before any other trouble, which `Ready` goes on naming.
     """
-    claims = _readiness(instance, findings)
+    drafts = _readiness(instance, findings)
     trouble = volumes.trouble(instance.metadata, instance.status.claims)
     if trouble is None or instance.deleting:
-        return claims
-    ready, stalled = _not_ready("False", trouble.reason, trouble.message, stalled=True)
-    return [claims[0] if claims[0].status == "False" else ready, stalled]
+        return drafts
+    ready, stalled = not_ready("False", trouble.reason, trouble.message, stalled=True)
+    return [drafts[0] if drafts[0].status == "False" else ready, stalled]
 
 
-def _readiness(instance: Instance, findings: Findings) -> list[_Claim]:
+def _readiness(instance: Instance, findings: Findings) -> list[ConditionDraft]:
     status, blocker = instance.status, findings.blocker
     running = _running(status)
     if blocker:
-        return _not_ready("False", blocker.reason, blocker.message, stalled=blocker.stalled)
+        return not_ready("False", blocker.reason, blocker.message, stalled=blocker.stalled)
     if instance.deleting:
-        return _not_ready("False", DELETING, running or "Being deleted.")
+        return not_ready("False", DELETING, running or "Being deleted.")
     if (attempt := status.attempted) and attempt.failure:
         return _failed(status, attempt)
     if attempt and instance.spec.suspend:
         message = f'Plan "{attempt.remaining[0]}" waits until spec.suspend is false.'
-        return [_Claim(READY, "Unknown", SUSPENDED, message)]
+        return [ConditionDraft(READY, "Unknown", SUSPENDED, message)]
     if attempt:
         queued = status.run is not None and not status.run.cause.lifecycle
         prefix = f'Plan "{attempt.remaining[0]}" waits its turn. ' if queued else ""
         if has_new_request(instance):
             prefix = f'Plan "{instance.spec.plan_execution.plan_name}" waits its turn. '
-        return _not_ready("Unknown", PLAN_IN_PROGRESS, prefix + running)
+        return not_ready("Unknown", PLAN_IN_PROGRESS, prefix + running)
 
     paused = f" {listing(findings.paused, 3, '; ')}." if findings.paused else ""
-    claims = [_Claim(READY, "True", "ResourcesReady", f"All objects are healthy.{paused}")]
+    drafts = [ConditionDraft(READY, "True", "ResourcesReady", f"All objects are healthy.{paused}")]
     if findings.unhealthy:
-        claims = [_Claim(READY, "False", NOT_READY, listing(findings.unhealthy, 3, "; "))]
+        drafts = [ConditionDraft(READY, "False", NOT_READY, listing(findings.unhealthy, 3, "; "))]
     if running:
-        claims.append(_Claim(RECONCILING, "True", PLAN_IN_PROGRESS, running))
+        drafts.append(ConditionDraft(RECONCILING, "True", PLAN_IN_PROGRESS, running))
     elif findings.unhealthy and status.recovery and status.recovery.exhausted:
         tried = f"It is still unhealthy after {status.recovery.runs} runs of its recovery plan"
-        claims.append(_Claim(STALLED, "True", RECOVERY_EXHAUSTED, f"{tried}: {claims[0].message}"))
-    return claims
+        drafts.append(
+            ConditionDraft(STALLED, "True", RECOVERY_EXHAUSTED, f"{tried}: {drafts[0].message}")
+        )
+    return drafts
 
 
-def _failed(status: InstanceStatus, attempt: Attempt) -> list[_Claim]:
+def _failed(status: InstanceStatus, attempt: Attempt) -> list[ConditionDraft]:
     """Return the conditions after a failed plan. It is not stalled until remediation has ended."""
     message, run = f'Plan "{attempt.remaining[0]}" failed: {attempt.failure}', status.run
     if attempt.rolled_back:
         message = f"The cluster was rolled back to the last completed revision. {message}"
-        return _not_ready("False", ROLLED_BACK, message, stalled=True)
+        return not_ready("False", ROLLED_BACK, message, stalled=True)
     if run and run.yields and run.cause in (Cause.FAILURE, Cause.ROLLBACK):
         if not run.status.terminal:
-            return _not_ready("False", PLAN_FAILED, f"{_running(status)} {message}")
+            return not_ready("False", PLAN_FAILED, f"{_running(status)} {message}")
         if run.status is State.FATAL_ERROR:
             message += f' Then "{run.plan}" failed too: {run.message}'
-    return _not_ready("False", PLAN_FAILED, message, stalled=True)
+    return not_ready("False", PLAN_FAILED, message, stalled=True)
 
 
-def _others(instance: Instance, findings: Findings) -> list[_Claim]:
+def _others(instance: Instance, findings: Findings) -> list[ConditionDraft]:
     if instance.deleting:
         return []
-    claims = [_Claim(DRIFTED, "True", *findings.drift)] if findings.drift else []
+    drafts = [ConditionDraft(DRIFTED, "True", *findings.drift)] if findings.drift else []
     if blocked := [each for each in instance.status.schedules if each.reason]:
         message = listing((each.message for each in blocked), 3, " ")
-        claims.append(_Claim(SCHEDULE_BLOCKED, "True", blocked[0].reason, message))
+        drafts.append(ConditionDraft(SCHEDULE_BLOCKED, "True", blocked[0].reason, message))
     if instance.spec.suspend:
         message = "No plan runs and nothing is repaired until spec.suspend is false."
-        claims.append(_Claim(SUSPENDED, "True", SUSPENDED, message))
-    return claims
-
-
-def _not_ready(truth: Truth, reason: str, message: str, *, stalled: bool = False) -> list[_Claim]:
-    activity = STALLED if stalled else RECONCILING
-    return [_Claim(READY, truth, reason, message), _Claim(activity, "True", reason, message)]
+        drafts.append(ConditionDraft(SUSPENDED, "True", SUSPENDED, message))
+    return drafts
 
 
 def _running(status: InstanceStatus) -> str:

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from kudo_py.api.base import Json
-from kudo_py.api.status import READY, RECONCILING, STALLED, Condition
-from kudo_py.engine.base import times
+from kudo_py.api.status import RECONCILING, STALLED
+from kudo_py.engine.base.condition_builder import READINESS, build_conditions, not_ready
 from kudo_py.engine.base.limits import clipped
+from kudo_py.engine.kudo_compat.migration import stored_status_needs_migration
 from kudo_py.engine.spec.desired_state import Blocker
 
 RECONCILE_ERROR = "ReconcileError"
@@ -59,22 +60,11 @@ def status_patch(body: Json, error: Blocker, now: datetime) -> Json:
     status, generation = body.get("status", {}), body["metadata"]["generation"]
     stored = status.get("conditions", ())
     since = {(each["type"], each["status"]): each.get("lastTransitionTime") for each in stored}
-    readiness = (
-        Condition(
-            type=kind,
-            status=truth,
-            reason=error.reason,
-            message=error.message,
-            last_transition_time=since.get((kind, truth)) or times.stamp(now),
-            observed_generation=generation,
-        ).to_json()
-        for kind, truth in ((READY, "False"), (STALLED if error.stalled else RECONCILING, "True"))
-    )
-    others = (each for each in stored if each["type"] not in (READY, RECONCILING, STALLED))
+    drafts = not_ready("False", error.reason, error.message, stalled=error.stalled)
+    readiness = (each.to_json() for each in build_conditions(drafts, since, now, generation))
+    others = (each for each in stored if each["type"] not in READINESS)
     patch: Json = {"conditions": [*readiness, *others]}
     # Until it is taken over from KUDO, that field tells whether its spec was edited since.
-    if "run" in status or not any(
-        each.get("uid") for each in status.get("planStatus", {}).values()
-    ):
+    if not stored_status_needs_migration(status):
         patch["observedGeneration"] = generation
     return {"metadata": {"resourceVersion": body["metadata"]["resourceVersion"]}, "status": patch}

@@ -11,6 +11,7 @@ from kudo_py.api.plan_run import PlanRun, PlanRunStatus
 from kudo_py.api.progress import State
 from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus, Run, Truth
 from kudo_py.engine.base import times
+from kudo_py.engine.base.condition_builder import ConditionDraft, build_conditions, transition_times
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.data import checkpoints
 from kudo_py.engine.runs import progress, transitions
@@ -135,14 +136,5 @@ def _conditions(
         truths, reason, message = {READY: "True"}, "Complete", "The plan has completed."
     elif status.status is State.FATAL_ERROR:
         truths = {READY: "False", STALLED: "True"}
-    since = {(each.type, each.status): each.last_transition_time for each in stored.conditions}
-    return tuple(
-        Condition(
-            type=kind,
-            status=truth,
-            reason=reason,
-            message=message,
-            last_transition_time=since.get((kind, truth), times.stamp(now)),
-        )
-        for kind, truth in truths.items()
-    )
+    drafts = (ConditionDraft(kind, truth, reason, message) for kind, truth in truths.items())
+    return build_conditions(drafts, transition_times(stored.conditions), now)

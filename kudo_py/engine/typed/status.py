@@ -7,16 +7,20 @@ from datetime import datetime
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus, Truth
+from kudo_py.api.status import Condition, InstanceStatus, Truth
 from kudo_py.engine.base import times
+from kudo_py.engine.base.condition_builder import (
+    READINESS,
+    build_conditions,
+    not_ready,
+    transition_times,
+)
 from kudo_py.engine.base.limits import clipped
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.declaration import request_of
 from kudo_py.engine.typed.fields import default_of
 from kudo_py.engine.typed.mapping import Catalogue, TypedObject
-
-_READINESS = (READY, RECONCILING, STALLED)
 
 
 def status_of(
@@ -35,8 +39,11 @@ def status_of(
     own = instance if typed.owns(instance) else None
     status, generation = own.status if own else InstanceStatus(), typed.metadata.generation
     if blocker:
-        others = (each for each in status.conditions if each.type not in _READINESS)
-        status = status.replace(conditions=(*_blocked(blocker, earlier, now), *others))
+        message = clipped(blocker.message)
+        drafts = not_ready("False", blocker.reason, message, stalled=blocker.stalled)
+        readiness = build_conditions(drafts, transition_times(earlier), now)
+        others = (each for each in status.conditions if each.type not in READINESS)
+        status = status.replace(conditions=(*readiness, *others))
     elif own is None or status.observed_generation != own.metadata.generation:
         return None
     conditions = tuple(each.replace(observed_generation=generation) for each in status.conditions)
@@ -59,14 +66,6 @@ def _column_values(
         if (value := typed.spec.parameters.get(name, default)) is not None:
             values[name] = value
     return values
-
-
-def _blocked(blocker: Blocker, earlier: Sequence[Condition], now: datetime) -> list[Condition]:
-    activity = STALLED if blocker.stalled else RECONCILING
-    return [
-        condition(READY, "False", blocker.reason, blocker.message, earlier, now),
-        condition(activity, "True", blocker.reason, blocker.message, earlier, now),
-    ]
 
 
 def condition(
