@@ -48,7 +48,7 @@ spec:
         properties:
           spec:
             type: object
-            description: What to run, and with which settings.
+            description: The OperatorVersion to run, and its settings.
             properties:
               operatorVersion:
                 type: object
@@ -59,39 +59,38 @@ spec:
                     description: The object's name.
                   namespace:
                     type: string
-                    description: The object's namespace. By default, that of the object that refers to
-                      it.
+                    description: The object's namespace. It defaults to that of the referring object.
                   kind:
                     type: string
-                    description: Accepted and not read.
+                    description: This field is ignored.
                   apiVersion:
                     type: string
-                    description: Accepted and not read.
+                    description: This field is ignored.
                   uid:
                     type: string
-                    description: Accepted and not read.
+                    description: This field is ignored.
                   resourceVersion:
                     type: string
-                    description: Accepted and not read.
+                    description: This field is ignored.
                   fieldPath:
                     type: string
-                    description: Accepted and not read.
+                    description: This field is ignored.
               parameters:
                 type: object
                 nullable: true
-                description: 'Values for the OperatorVersion''s parameters: natural YAML, or that YAML
-                  as a string.'
+                description: Values for the OperatorVersion's parameters, each as YAML or as a string
+                  of YAML.
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
               parametersFrom:
                 type: array
-                description: Values that are read from other objects. A change there runs the parameter's
+                description: Parameter values to read from other objects. A change there runs the parameter's
                   plan.
                 items:
                   type: object
                   required:
                   - name
-                  description: Where a parameter's value is read. Give either `secretKeyRef` or `outputRef`.
+                  description: The source of a parameter's value. Set either `secretKeyRef` or `outputRef`.
                   properties:
                     name:
                       type: string
@@ -109,7 +108,7 @@ spec:
                           description: The Secret's name.
                         key:
                           type: string
-                          description: The key in its `data`.
+                          description: The key in the Secret's `data`.
                     outputRef:
                       type: object
                       nullable: true
@@ -123,69 +122,71 @@ spec:
                           description: The other Instance's name.
                         name:
                           type: string
-                          description: The key in its `status.outputs`.
+                          description: The output's name.
               serviceAccountName:
                 type: string
                 pattern: ^([a-z0-9][-.a-z0-9]{0,252})?$
-                description: The ServiceAccount, in the Instance's namespace, with whose rights its objects
-                  are made. By default, the controller's default identity.
+                description: The ServiceAccount, in the Instance's namespace, whose permissions the plans
+                  use. Without it they use the controller's default identity.
               suspend:
                 type: boolean
-                description: While true, no plan starts or goes on, and nothing is repaired. Deletion
-                  still works.
+                description: While this is true, no plan starts or continues, and drift is not repaired.
+                  Deletion still works.
               drift:
                 type: string
                 enum:
                 - repair
                 - report
                 nullable: true
-                description: Overrides the OperatorVersion's `drift`.
+                description: This overrides the OperatorVersion's `drift`.
               schedules:
                 type: array
-                description: Plans to run at set times. Changing these runs no plan.
+                description: Plans to run at set times. Changing this list runs no plan.
                 items:
                   type: object
                   required:
                   - name
                   - plan
                   - cron
-                  description: Creates a PlanRun at set times.
+                  description: A schedule creates a PlanRun at set times.
                   properties:
                     name:
                       type: string
-                      description: Unique within the Instance. Its PlanRuns have it as the label `kudo.dev/schedule`.
+                      description: A name that is unique within the Instance. The schedule's PlanRuns
+                        have it as the label `kudo.dev/schedule`.
                     plan:
                       type: string
                       description: The plan to run.
                     cron:
                       type: string
-                      description: Five fields, as in `0 3 * * *`, or a name such as `@daily`.
+                      description: A cron expression, such as `0 3 * * *` or `@daily`.
                     timeZone:
                       type: string
-                      description: A name from the tz database, such as `Europe/Berlin`. By default UTC.
+                      description: A tz database name, such as `Europe/Berlin`. The default is UTC.
                     inputs:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
-                      description: 'Values for the plan''s inputs: natural YAML, or that YAML as a string.'
+                      description: Values for the plan's inputs, each as YAML or as a string of YAML.
                     keep:
                       type: integer
-                      description: How many of its finished PlanRuns to keep. The latest that completed
-                        stays in any case.
+                      description: How many finished PlanRuns to keep. The latest that completed is always
+                        kept.
               planExecution:
                 type: object
                 nullable: true
-                description: Asks for a plan to be run. Removing the request cancels its run.
+                description: A request to run a plan. Removing the request cancels its run.
                 properties:
                   planName:
                     type: string
                     description: The plan to run.
                   uid:
                     type: string
-                    description: Any text. A request with a `uid` runs once and stays; change it to run
-                      the plan again. One without is removed when its run ends.
+                    description: Any text that identifies the request. A request with a `uid` runs once
+                      and stays; change it to run the plan again. A request without one is removed when
+                      its run ends.
                   status:
                     type: string
-                    description: Changing it to `FATAL_ERROR` or `COMPLETE` cancels the request's run.
+                    description: Change this to `FATAL_ERROR` or `COMPLETE` to cancel the run.
                 default: {}
           status:
             type: object
@@ -197,9 +198,9 @@ spec:
                 default: -1
               conditions:
                 type: array
-                description: '`Ready`, `Reconciling` and `Stalled`, as kstatus, Flux and `kubectl wait`
-                  read them; and `Drifted`, `Suspended` and `ScheduleBlocked`. `Ready` is always present,
-                  and every other only while it is true.'
+                description: '`Ready`, `Reconciling` and `Stalled` follow kstatus. The others are `Drifted`,
+                  `Suspended` and `ScheduleBlocked`. `Ready` is always present, and the rest only while
+                  true.'
                 items:
                   type: object
                   required:
@@ -212,29 +213,29 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: What it is about.
+                      description: The condition's name.
                     status:
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
-                      description: Whether it holds.
+                      description: Whether the condition holds.
                     reason:
                       type: string
-                      description: Why, as one word for programs.
+                      description: The reason, as one word.
                     message:
                       type: string
-                      description: Why, for people.
+                      description: The reason, in human-readable form.
                     lastTransitionTime:
                       type: string
                       description: When `status` last changed.
                     observedGeneration:
                       type: integer
-                      description: The generation of the object that it describes.
+                      description: The generation that the condition describes.
               planStatus:
                 type: object
-                description: The latest run of each plan, phase by phase and step by step.
+                description: The latest run of each plan, with its phases and steps.
                 additionalProperties:
                   type: object
                   description: The latest run of a plan.
@@ -255,17 +256,17 @@ spec:
                       description: '`COMPLETE` and `FATAL_ERROR` are final.'
                     message:
                       type: string
-                      description: Why it failed.
+                      description: Why the run failed.
                     uid:
                       type: string
-                      description: Identifies the run.
+                      description: The run's ID.
                     lastUpdatedTimestamp:
                       type: string
                       nullable: true
                       description: When this entry last changed.
                     phases:
                       type: array
-                      description: Its phases, in order.
+                      description: The phases, in order.
                       items:
                         type: object
                         description: The state of a phase.
@@ -289,7 +290,7 @@ spec:
                             description: Details, if any.
                           steps:
                             type: array
-                            description: Its steps, in order.
+                            description: The steps, in order.
                             items:
                               type: object
                               description: The state of a step.
@@ -310,28 +311,28 @@ spec:
                                   description: '`ERROR` is being retried; `FATAL_ERROR` is final.'
                                 message:
                                   type: string
-                                  description: What it waits for, or why it failed.
+                                  description: What the step waits for, or why it failed.
                                 tasks:
                                   type: array
                                   description: The progress of each task, until the step is complete.
                                   items:
                                     type: object
-                                    description: Where a task resumes.
+                                    description: The progress of a task.
                                     properties:
                                       done:
                                         type: boolean
-                                        description: Whether it is done. It then stays done for the rest
-                                          of the run.
+                                        description: Whether the task is done. It then stays done for
+                                          this run.
                                       handled:
                                         type: integer
-                                        description: How many of its objects it has applied or deleted.
+                                        description: How many objects the task has applied or deleted.
                                       issued:
                                         type: boolean
-                                        description: 'Whether that is all of them. Exec: whether its command
-                                          has failed.'
+                                        description: 'Whether all objects are handled. Exec: whether the
+                                          command failed.'
                                       awaiting:
                                         type: array
-                                        description: The objects that it waits for.
+                                        description: The objects that the task waits for.
                                         items:
                                           type: object
                                           required:
@@ -342,27 +343,27 @@ spec:
                                           properties:
                                             apiVersion:
                                               type: string
-                                              description: Its API version.
+                                              description: The object's API version.
                                             kind:
                                               type: string
-                                              description: Its kind.
+                                              description: The object's kind.
                                             name:
                                               type: string
-                                              description: Its name.
+                                              description: The object's name.
                                             namespace:
                                               type: string
-                                              description: Its namespace, if that is not the Instance's.
+                                              description: The namespace, if not the Instance's.
                                       pod:
                                         type: string
-                                        description: 'Exec: the pod in which its command may have started.'
+                                        description: 'Exec: the pod where the command may have started.'
                                       until:
                                         type: string
-                                        description: 'Wait: when its duration ends.'
+                                        description: 'Wait: when the duration ends.'
                                 items:
                                   type: array
                                   nullable: true
-                                  description: What `forEach` gave when the step began, until the step
-                                    is complete.
+                                  description: The `forEach` items as of the step's start, until it is
+                                    complete.
                                   items:
                                     type: object
                                     description: One item of a step's `forEach`.
@@ -372,28 +373,28 @@ spec:
                                         x-kubernetes-preserve-unknown-fields: true
                                       done:
                                         type: boolean
-                                        description: Whether its tasks are done, or were skipped.
+                                        description: Whether the item's tasks are done or skipped.
                                       tasks:
                                         type: array
-                                        description: The progress of each task, once it has begun.
+                                        description: The progress of each task, once the item has started.
                                         items:
                                           type: object
-                                          description: Where a task resumes.
+                                          description: The progress of a task.
                                           properties:
                                             done:
                                               type: boolean
-                                              description: Whether it is done. It then stays done for
-                                                the rest of the run.
+                                              description: Whether the task is done. It then stays done
+                                                for this run.
                                             handled:
                                               type: integer
-                                              description: How many of its objects it has applied or deleted.
+                                              description: How many objects the task has applied or deleted.
                                             issued:
                                               type: boolean
-                                              description: 'Whether that is all of them. Exec: whether
-                                                its command has failed.'
+                                              description: 'Whether all objects are handled. Exec: whether
+                                                the command failed.'
                                             awaiting:
                                               type: array
-                                              description: The objects that it waits for.
+                                              description: The objects that the task waits for.
                                               items:
                                                 type: object
                                                 required:
@@ -404,46 +405,44 @@ spec:
                                                 properties:
                                                   apiVersion:
                                                     type: string
-                                                    description: Its API version.
+                                                    description: The object's API version.
                                                   kind:
                                                     type: string
-                                                    description: Its kind.
+                                                    description: The object's kind.
                                                   name:
                                                     type: string
-                                                    description: Its name.
+                                                    description: The object's name.
                                                   namespace:
                                                     type: string
-                                                    description: Its namespace, if that is not the Instance's.
+                                                    description: The namespace, if not the Instance's.
                                             pod:
                                               type: string
-                                              description: 'Exec: the pod in which its command may have
-                                                started.'
+                                              description: 'Exec: the pod where the command may have started.'
                                             until:
                                               type: string
-                                              description: 'Wait: when its duration ends.'
+                                              description: 'Wait: when the duration ends.'
                                       previous:
                                         type: string
-                                        description: The unfinished spec that is its `previous`, if it
-                                          is not the completed one.
+                                        description: The unfinished spec that is the item's `previous`,
+                                          if any.
                                 previous:
                                   type: string
-                                  description: The unfinished spec that is its `previous`, if it is not
-                                    the completed one.
+                                  description: The unfinished spec that is the step's `previous`, if any.
                                 awaitsApproval:
                                   type: boolean
-                                  description: Whether it waits for someone to approve it.
+                                  description: Whether the step waits for approval.
                                 deadline:
                                   type: string
-                                  description: When the present try times out.
+                                  description: When the current attempt times out.
                                 retried:
                                   type: integer
-                                  description: How many of its `retries` it has used.
+                                  description: How many `retries` the step has used.
                                 retryAt:
                                   type: string
-                                  description: When its next try begins.
+                                  description: When the next attempt starts.
                                 log:
                                   type: string
-                                  description: The end of what its Exec tasks printed.
+                                  description: The end of what the step's Exec tasks printed.
               run:
                 type: object
                 nullable: true
@@ -461,11 +460,10 @@ spec:
                 properties:
                   number:
                     type: integer
-                    description: Counts the Instance's runs, from 1.
+                    description: The run's number within the Instance, from 1.
                   uid:
                     type: string
-                    description: Identifies the run, here, in `planStatus` and on the objects that it
-                      applied.
+                    description: The run's ID, also found in `planStatus` and on the objects that it applied.
                   plan:
                     type: string
                     description: The plan's name.
@@ -480,7 +478,7 @@ spec:
                     - Rollback
                     - Recovery
                     - Deletion
-                    description: What started it.
+                    description: Why the run started.
                   status:
                     type: string
                     enum:
@@ -493,41 +491,41 @@ spec:
                     description: '`IN_PROGRESS`, `COMPLETE` or `FATAL_ERROR`.'
                   generation:
                     type: integer
-                    description: The generation of the Instance when it started.
+                    description: The Instance's generation when the run started.
                   operatorVersion:
                     type: string
-                    description: The name of the OperatorVersion that the plan came from.
+                    description: The OperatorVersion that the plan came from.
                   digest:
                     type: string
-                    description: A digest of the revision that it works from.
+                    description: The digest of the run's revision.
                   startedAt:
                     type: string
-                    description: When it started.
+                    description: When the run started.
                   finishedAt:
                     type: string
-                    description: When it ended.
+                    description: When the run ended.
                   reason:
                     type: string
-                    description: 'Why it failed, as one word: `Superseded`, `Cancelled`, or the kind of
-                      error.'
+                    description: 'Why the run failed, as one word: `Superseded`, `Cancelled` or the kind
+                      of error.'
                   message:
                     type: string
-                    description: Why it failed, for people.
+                    description: The reason, in human-readable form.
                   planRun:
                     type: string
-                    description: The name of the PlanRun that asked for it.
+                    description: The PlanRun that requested the run.
                   inputs:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     description: The value of each of the plan's inputs.
                   secretInputs:
                     type: array
-                    description: The inputs of which only a keyed digest is shown.
+                    description: The inputs shown only as a keyed digest.
                     items:
                       type: string
                   previous:
                     type: string
-                    description: A digest of the revision that was completed when it started.
+                    description: The digest of the last completed revision when the run started.
                   revision:
                     type: object
                     nullable: true
@@ -536,18 +534,17 @@ spec:
                     - namespace
                     - operatorVersion
                     - content
-                    description: What a run outside the lifecycle works from, whatever becomes of the
-                      spec.
+                    description: The revision that a non-lifecycle run uses, even if the spec changes.
                     properties:
                       digest:
                         type: string
-                        description: A digest of the next four fields.
+                        description: A digest of the OperatorVersion and parameters.
                       namespace:
                         type: string
-                        description: The namespace of the OperatorVersion.
+                        description: The OperatorVersion's namespace.
                       operatorVersion:
                         type: string
-                        description: The name of the OperatorVersion.
+                        description: The OperatorVersion's name.
                       content:
                         type: string
                         description: A digest of the OperatorVersion's spec.
@@ -562,55 +559,54 @@ spec:
                           type: string
                       secret:
                         type: array
-                        description: The parameters of which only a keyed digest is shown.
+                        description: The parameters shown only as a keyed digest.
                         items:
                           type: string
                       number:
                         type: integer
-                        description: Counts the specs that have completed, from 1.
+                        description: The number among completed revisions, from 1.
                       completedAt:
                         type: string
-                        description: When it completed.
+                        description: When the revision completed.
                       edit:
                         type: object
                         nullable: true
                         required:
                         - number
                         - time
-                        description: Where a revision came from.
+                        description: The change that made the revision.
                         properties:
                           number:
                             type: integer
-                            description: Counts the specs taken up since one last completed, from 1.
+                            description: The change's number since the last completed revision, from 1.
                           manager:
                             type: string
-                            description: The field manager that wrote it. Empty if that is not known,
-                              or if what changed was a Secret, an output or the OperatorVersion.
+                            description: The field manager that made the change. It is empty if unknown,
+                              or if a Secret, an output or the OperatorVersion changed.
                           time:
                             type: string
-                            description: When it was written, or else noticed.
+                            description: When the change was made or noticed.
                           plans:
                             type: array
-                            description: The plans that it needed.
+                            description: The plans that the change needed.
                             items:
                               type: string
                   yields:
                     type: boolean
-                    description: Whether a newer spec supersedes such a run, rather than waits for it.
+                    description: Whether a newer spec supersedes a non-lifecycle run instead of waiting.
                   deadline:
                     type: string
-                    description: When it times out.
+                    description: When the run times out.
                   pausedAt:
                     type: string
-                    description: Since when it has been kept from going on. That time does not count towards
-                      a timeout.
+                    description: When the run was paused. Paused time does not count towards a timeout.
                   cancelledAt:
                     type: string
-                    description: When it was cancelled, while it waits for its Jobs and commands to stop.
+                    description: When the run was cancelled. This is set while its Jobs and commands stop.
                   lookups:
                     type: boolean
-                    description: Whether its chart called `lookup`, so that only the stored rendering
-                      can repeat it.
+                    description: Whether the chart called `lookup`, so that only the render cache can
+                      repeat it.
               history:
                 type: array
                 description: The runs before `run`, newest first. Only the latest few are kept.
@@ -630,10 +626,10 @@ spec:
                   properties:
                     number:
                       type: integer
-                      description: Counts the Instance's runs, from 1.
+                      description: The run's number within the Instance, from 1.
                     uid:
                       type: string
-                      description: Identifies the run, here, in `planStatus` and on the objects that it
+                      description: The run's ID, also found in `planStatus` and on the objects that it
                         applied.
                     plan:
                       type: string
@@ -649,7 +645,7 @@ spec:
                       - Rollback
                       - Recovery
                       - Deletion
-                      description: What started it.
+                      description: Why the run started.
                     status:
                       type: string
                       enum:
@@ -662,41 +658,41 @@ spec:
                       description: '`IN_PROGRESS`, `COMPLETE` or `FATAL_ERROR`.'
                     generation:
                       type: integer
-                      description: The generation of the Instance when it started.
+                      description: The Instance's generation when the run started.
                     operatorVersion:
                       type: string
-                      description: The name of the OperatorVersion that the plan came from.
+                      description: The OperatorVersion that the plan came from.
                     digest:
                       type: string
-                      description: A digest of the revision that it works from.
+                      description: The digest of the run's revision.
                     startedAt:
                       type: string
-                      description: When it started.
+                      description: When the run started.
                     finishedAt:
                       type: string
-                      description: When it ended.
+                      description: When the run ended.
                     reason:
                       type: string
-                      description: 'Why it failed, as one word: `Superseded`, `Cancelled`, or the kind
-                        of error.'
+                      description: 'Why the run failed, as one word: `Superseded`, `Cancelled` or the
+                        kind of error.'
                     message:
                       type: string
-                      description: Why it failed, for people.
+                      description: The reason, in human-readable form.
                     planRun:
                       type: string
-                      description: The name of the PlanRun that asked for it.
+                      description: The PlanRun that requested the run.
                     inputs:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                       description: The value of each of the plan's inputs.
                     secretInputs:
                       type: array
-                      description: The inputs of which only a keyed digest is shown.
+                      description: The inputs shown only as a keyed digest.
                       items:
                         type: string
                     previous:
                       type: string
-                      description: A digest of the revision that was completed when it started.
+                      description: The digest of the last completed revision when the run started.
                     revision:
                       type: object
                       nullable: true
@@ -705,18 +701,17 @@ spec:
                       - namespace
                       - operatorVersion
                       - content
-                      description: What a run outside the lifecycle works from, whatever becomes of the
-                        spec.
+                      description: The revision that a non-lifecycle run uses, even if the spec changes.
                       properties:
                         digest:
                           type: string
-                          description: A digest of the next four fields.
+                          description: A digest of the OperatorVersion and parameters.
                         namespace:
                           type: string
-                          description: The namespace of the OperatorVersion.
+                          description: The OperatorVersion's namespace.
                         operatorVersion:
                           type: string
-                          description: The name of the OperatorVersion.
+                          description: The OperatorVersion's name.
                         content:
                           type: string
                           description: A digest of the OperatorVersion's spec.
@@ -731,59 +726,59 @@ spec:
                             type: string
                         secret:
                           type: array
-                          description: The parameters of which only a keyed digest is shown.
+                          description: The parameters shown only as a keyed digest.
                           items:
                             type: string
                         number:
                           type: integer
-                          description: Counts the specs that have completed, from 1.
+                          description: The number among completed revisions, from 1.
                         completedAt:
                           type: string
-                          description: When it completed.
+                          description: When the revision completed.
                         edit:
                           type: object
                           nullable: true
                           required:
                           - number
                           - time
-                          description: Where a revision came from.
+                          description: The change that made the revision.
                           properties:
                             number:
                               type: integer
-                              description: Counts the specs taken up since one last completed, from 1.
+                              description: The change's number since the last completed revision, from
+                                1.
                             manager:
                               type: string
-                              description: The field manager that wrote it. Empty if that is not known,
-                                or if what changed was a Secret, an output or the OperatorVersion.
+                              description: The field manager that made the change. It is empty if unknown,
+                                or if a Secret, an output or the OperatorVersion changed.
                             time:
                               type: string
-                              description: When it was written, or else noticed.
+                              description: When the change was made or noticed.
                             plans:
                               type: array
-                              description: The plans that it needed.
+                              description: The plans that the change needed.
                               items:
                                 type: string
                     yields:
                       type: boolean
-                      description: Whether a newer spec supersedes such a run, rather than waits for it.
+                      description: Whether a newer spec supersedes a non-lifecycle run instead of waiting.
                     deadline:
                       type: string
-                      description: When it times out.
+                      description: When the run times out.
                     pausedAt:
                       type: string
-                      description: Since when it has been kept from going on. That time does not count
-                        towards a timeout.
+                      description: When the run was paused. Paused time does not count towards a timeout.
                     cancelledAt:
                       type: string
-                      description: When it was cancelled, while it waits for its Jobs and commands to
+                      description: When the run was cancelled. This is set while its Jobs and commands
                         stop.
                     lookups:
                       type: boolean
-                      description: Whether its chart called `lookup`, so that only the stored rendering
-                        can repeat it.
+                      description: Whether the chart called `lookup`, so that only the render cache can
+                        repeat it.
               sources:
                 type: array
-                description: Older runs, for as long as an object is as they applied it.
+                description: Older runs, kept while an object is still as they applied it.
                 items:
                   type: object
                   required:
@@ -800,10 +795,10 @@ spec:
                   properties:
                     number:
                       type: integer
-                      description: Counts the Instance's runs, from 1.
+                      description: The run's number within the Instance, from 1.
                     uid:
                       type: string
-                      description: Identifies the run, here, in `planStatus` and on the objects that it
+                      description: The run's ID, also found in `planStatus` and on the objects that it
                         applied.
                     plan:
                       type: string
@@ -819,7 +814,7 @@ spec:
                       - Rollback
                       - Recovery
                       - Deletion
-                      description: What started it.
+                      description: Why the run started.
                     status:
                       type: string
                       enum:
@@ -832,41 +827,41 @@ spec:
                       description: '`IN_PROGRESS`, `COMPLETE` or `FATAL_ERROR`.'
                     generation:
                       type: integer
-                      description: The generation of the Instance when it started.
+                      description: The Instance's generation when the run started.
                     operatorVersion:
                       type: string
-                      description: The name of the OperatorVersion that the plan came from.
+                      description: The OperatorVersion that the plan came from.
                     digest:
                       type: string
-                      description: A digest of the revision that it works from.
+                      description: The digest of the run's revision.
                     startedAt:
                       type: string
-                      description: When it started.
+                      description: When the run started.
                     finishedAt:
                       type: string
-                      description: When it ended.
+                      description: When the run ended.
                     reason:
                       type: string
-                      description: 'Why it failed, as one word: `Superseded`, `Cancelled`, or the kind
-                        of error.'
+                      description: 'Why the run failed, as one word: `Superseded`, `Cancelled` or the
+                        kind of error.'
                     message:
                       type: string
-                      description: Why it failed, for people.
+                      description: The reason, in human-readable form.
                     planRun:
                       type: string
-                      description: The name of the PlanRun that asked for it.
+                      description: The PlanRun that requested the run.
                     inputs:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                       description: The value of each of the plan's inputs.
                     secretInputs:
                       type: array
-                      description: The inputs of which only a keyed digest is shown.
+                      description: The inputs shown only as a keyed digest.
                       items:
                         type: string
                     previous:
                       type: string
-                      description: A digest of the revision that was completed when it started.
+                      description: The digest of the last completed revision when the run started.
                     revision:
                       type: object
                       nullable: true
@@ -875,18 +870,17 @@ spec:
                       - namespace
                       - operatorVersion
                       - content
-                      description: What a run outside the lifecycle works from, whatever becomes of the
-                        spec.
+                      description: The revision that a non-lifecycle run uses, even if the spec changes.
                       properties:
                         digest:
                           type: string
-                          description: A digest of the next four fields.
+                          description: A digest of the OperatorVersion and parameters.
                         namespace:
                           type: string
-                          description: The namespace of the OperatorVersion.
+                          description: The OperatorVersion's namespace.
                         operatorVersion:
                           type: string
-                          description: The name of the OperatorVersion.
+                          description: The OperatorVersion's name.
                         content:
                           type: string
                           description: A digest of the OperatorVersion's spec.
@@ -901,56 +895,56 @@ spec:
                             type: string
                         secret:
                           type: array
-                          description: The parameters of which only a keyed digest is shown.
+                          description: The parameters shown only as a keyed digest.
                           items:
                             type: string
                         number:
                           type: integer
-                          description: Counts the specs that have completed, from 1.
+                          description: The number among completed revisions, from 1.
                         completedAt:
                           type: string
-                          description: When it completed.
+                          description: When the revision completed.
                         edit:
                           type: object
                           nullable: true
                           required:
                           - number
                           - time
-                          description: Where a revision came from.
+                          description: The change that made the revision.
                           properties:
                             number:
                               type: integer
-                              description: Counts the specs taken up since one last completed, from 1.
+                              description: The change's number since the last completed revision, from
+                                1.
                             manager:
                               type: string
-                              description: The field manager that wrote it. Empty if that is not known,
-                                or if what changed was a Secret, an output or the OperatorVersion.
+                              description: The field manager that made the change. It is empty if unknown,
+                                or if a Secret, an output or the OperatorVersion changed.
                             time:
                               type: string
-                              description: When it was written, or else noticed.
+                              description: When the change was made or noticed.
                             plans:
                               type: array
-                              description: The plans that it needed.
+                              description: The plans that the change needed.
                               items:
                                 type: string
                     yields:
                       type: boolean
-                      description: Whether a newer spec supersedes such a run, rather than waits for it.
+                      description: Whether a newer spec supersedes a non-lifecycle run instead of waiting.
                     deadline:
                       type: string
-                      description: When it times out.
+                      description: When the run times out.
                     pausedAt:
                       type: string
-                      description: Since when it has been kept from going on. That time does not count
-                        towards a timeout.
+                      description: When the run was paused. Paused time does not count towards a timeout.
                     cancelledAt:
                       type: string
-                      description: When it was cancelled, while it waits for its Jobs and commands to
+                      description: When the run was cancelled. This is set while its Jobs and commands
                         stop.
                     lookups:
                       type: boolean
-                      description: Whether its chart called `lookup`, so that only the stored rendering
-                        can repeat it.
+                      description: Whether the chart called `lookup`, so that only the render cache can
+                        repeat it.
               completed:
                 type: object
                 nullable: true
@@ -959,17 +953,17 @@ spec:
                 - namespace
                 - operatorVersion
                 - content
-                description: The last spec whose plans all completed.
+                description: The last revision whose plans all completed.
                 properties:
                   digest:
                     type: string
-                    description: A digest of the next four fields.
+                    description: A digest of the OperatorVersion and parameters.
                   namespace:
                     type: string
-                    description: The namespace of the OperatorVersion.
+                    description: The OperatorVersion's namespace.
                   operatorVersion:
                     type: string
-                    description: The name of the OperatorVersion.
+                    description: The OperatorVersion's name.
                   content:
                     type: string
                     description: A digest of the OperatorVersion's spec.
@@ -984,42 +978,41 @@ spec:
                       type: string
                   secret:
                     type: array
-                    description: The parameters of which only a keyed digest is shown.
+                    description: The parameters shown only as a keyed digest.
                     items:
                       type: string
                   number:
                     type: integer
-                    description: Counts the specs that have completed, from 1.
+                    description: The number among completed revisions, from 1.
                   completedAt:
                     type: string
-                    description: When it completed.
+                    description: When the revision completed.
                   edit:
                     type: object
                     nullable: true
                     required:
                     - number
                     - time
-                    description: Where a revision came from.
+                    description: The change that made the revision.
                     properties:
                       number:
                         type: integer
-                        description: Counts the specs taken up since one last completed, from 1.
+                        description: The change's number since the last completed revision, from 1.
                       manager:
                         type: string
-                        description: The field manager that wrote it. Empty if that is not known, or if
-                          what changed was a Secret, an output or the OperatorVersion.
+                        description: The field manager that made the change. It is empty if unknown, or
+                          if a Secret, an output or the OperatorVersion changed.
                       time:
                         type: string
-                        description: When it was written, or else noticed.
+                        description: When the change was made or noticed.
                       plans:
                         type: array
-                        description: The plans that it needed.
+                        description: The plans that the change needed.
                         items:
                           type: string
               revisions:
                 type: array
-                description: The specs that completed before it, newest first. Only the latest few are
-                  kept.
+                description: The earlier completed revisions, newest first. Only the latest few are kept.
                 items:
                   type: object
                   required:
@@ -1027,17 +1020,17 @@ spec:
                   - namespace
                   - operatorVersion
                   - content
-                  description: A spec, resolved against its OperatorVersion.
+                  description: An OperatorVersion's content together with the value of every parameter.
                   properties:
                     digest:
                       type: string
-                      description: A digest of the next four fields.
+                      description: A digest of the OperatorVersion and parameters.
                     namespace:
                       type: string
-                      description: The namespace of the OperatorVersion.
+                      description: The OperatorVersion's namespace.
                     operatorVersion:
                       type: string
-                      description: The name of the OperatorVersion.
+                      description: The OperatorVersion's name.
                     content:
                       type: string
                       description: A digest of the OperatorVersion's spec.
@@ -1052,36 +1045,36 @@ spec:
                         type: string
                     secret:
                       type: array
-                      description: The parameters of which only a keyed digest is shown.
+                      description: The parameters shown only as a keyed digest.
                       items:
                         type: string
                     number:
                       type: integer
-                      description: Counts the specs that have completed, from 1.
+                      description: The number among completed revisions, from 1.
                     completedAt:
                       type: string
-                      description: When it completed.
+                      description: When the revision completed.
                     edit:
                       type: object
                       nullable: true
                       required:
                       - number
                       - time
-                      description: Where a revision came from.
+                      description: The change that made the revision.
                       properties:
                         number:
                           type: integer
-                          description: Counts the specs taken up since one last completed, from 1.
+                          description: The change's number since the last completed revision, from 1.
                         manager:
                           type: string
-                          description: The field manager that wrote it. Empty if that is not known, or
-                            if what changed was a Secret, an output or the OperatorVersion.
+                          description: The field manager that made the change. It is empty if unknown,
+                            or if a Secret, an output or the OperatorVersion changed.
                         time:
                           type: string
-                          description: When it was written, or else noticed.
+                          description: When the change was made or noticed.
                         plans:
                           type: array
-                          description: The plans that it needed.
+                          description: The plans that the change needed.
                           items:
                             type: string
               attempted:
@@ -1090,11 +1083,11 @@ spec:
                 required:
                 - digest
                 - cause
-                description: The spec being worked towards, if it has not completed.
+                description: The revision in progress, until it completes.
                 properties:
                   digest:
                     type: string
-                    description: A digest of the revision being attempted.
+                    description: The digest of the revision being attempted.
                   cause:
                     type: string
                     enum:
@@ -1117,38 +1110,39 @@ spec:
                     description: Why the first remaining plan failed.
                   unsettled:
                     type: array
-                    description: Plans that have worked on objects since the last completed spec. They
-                      run again for any later spec, even one that goes back to the completed one.
+                    description: The plans that worked on objects since the last completed revision. They
+                      run again for any later spec, even one that returns to that revision.
                     items:
                       type: string
                   upgrading:
                     type: boolean
-                    description: Whether an upgrade was among them.
+                    description: Whether those plans included an upgrade.
                   done:
                     type: array
-                    description: The plans that have completed for this spec.
+                    description: The plans that have completed for this revision.
                     items:
                       type: string
                   rolledBack:
                     type: boolean
-                    description: Whether the cluster has since been returned to the last completed revision.
+                    description: Whether the cluster has since been rolled back to the last completed
+                      revision.
                   reopened:
                     type: boolean
-                    description: Whether a request has asked for another try.
+                    description: Whether a retry has been requested.
               trials:
                 type: array
-                description: That spec, and those that never completed, newest first. Only the latest
-                  few are kept.
+                description: The history of revisions that have not completed, including `attempted`,
+                  newest first. Only the latest few are kept.
                 items:
                   type: object
                   required:
                   - after
                   - revision
-                  description: A spec that has not completed.
+                  description: An entry of the revision history, for a revision that has not completed.
                   properties:
                     after:
                       type: integer
-                      description: The number of the revision that had completed last, or 0.
+                      description: The number of the last revision that completed before it, or 0.
                     revision:
                       type: object
                       required:
@@ -1156,17 +1150,17 @@ spec:
                       - namespace
                       - operatorVersion
                       - content
-                      description: With only the parameters that differ from that one's.
+                      description: The revision, with only the parameters that differ from revision `after`.
                       properties:
                         digest:
                           type: string
-                          description: A digest of the next four fields.
+                          description: A digest of the OperatorVersion and parameters.
                         namespace:
                           type: string
-                          description: The namespace of the OperatorVersion.
+                          description: The OperatorVersion's namespace.
                         operatorVersion:
                           type: string
-                          description: The name of the OperatorVersion.
+                          description: The OperatorVersion's name.
                         content:
                           type: string
                           description: A digest of the OperatorVersion's spec.
@@ -1181,36 +1175,37 @@ spec:
                             type: string
                         secret:
                           type: array
-                          description: The parameters of which only a keyed digest is shown.
+                          description: The parameters shown only as a keyed digest.
                           items:
                             type: string
                         number:
                           type: integer
-                          description: Counts the specs that have completed, from 1.
+                          description: The number among completed revisions, from 1.
                         completedAt:
                           type: string
-                          description: When it completed.
+                          description: When the revision completed.
                         edit:
                           type: object
                           nullable: true
                           required:
                           - number
                           - time
-                          description: Where a revision came from.
+                          description: The change that made the revision.
                           properties:
                             number:
                               type: integer
-                              description: Counts the specs taken up since one last completed, from 1.
+                              description: The change's number since the last completed revision, from
+                                1.
                             manager:
                               type: string
-                              description: The field manager that wrote it. Empty if that is not known,
-                                or if what changed was a Secret, an output or the OperatorVersion.
+                              description: The field manager that made the change. It is empty if unknown,
+                                or if a Secret, an output or the OperatorVersion changed.
                             time:
                               type: string
-                              description: When it was written, or else noticed.
+                              description: When the change was made or noticed.
                             plans:
                               type: array
-                              description: The plans that it needed.
+                              description: The plans that the change needed.
                               items:
                                 type: string
                     outcome:
@@ -1221,20 +1216,19 @@ spec:
                       - Superseded
                       - NoPlanNeeded
                       nullable: true
-                      description: What became of it. Absent while it is the one `attempted`.
+                      description: How the revision ended. This is absent while it is `attempted`.
                     message:
                       type: string
-                      description: Why it failed.
+                      description: Why the revision failed.
                     changedObjects:
                       type: boolean
                       nullable: true
-                      description: Whether its plans have changed objects, and no rollback has undone
-                        that. Absent if that was not recorded.
+                      description: Whether its plans changed objects that no rollback has restored. This
+                        is absent if it was not recorded.
               engaged:
                 type: array
-                description: The specs that plans have worked with since one last completed, oldest first.
-                  Each has only its secret and supplied parameters, since the application may be using
-                  those values.
+                description: The revisions that plans have used since one last completed, oldest first.
+                  Each holds only its secret and external values, which the application may be using.
                 items:
                   type: object
                   required:
@@ -1242,17 +1236,17 @@ spec:
                   - namespace
                   - operatorVersion
                   - content
-                  description: A spec, resolved against its OperatorVersion.
+                  description: An OperatorVersion's content together with the value of every parameter.
                   properties:
                     digest:
                       type: string
-                      description: A digest of the next four fields.
+                      description: A digest of the OperatorVersion and parameters.
                     namespace:
                       type: string
-                      description: The namespace of the OperatorVersion.
+                      description: The OperatorVersion's namespace.
                     operatorVersion:
                       type: string
-                      description: The name of the OperatorVersion.
+                      description: The OperatorVersion's name.
                     content:
                       type: string
                       description: A digest of the OperatorVersion's spec.
@@ -1267,41 +1261,41 @@ spec:
                         type: string
                     secret:
                       type: array
-                      description: The parameters of which only a keyed digest is shown.
+                      description: The parameters shown only as a keyed digest.
                       items:
                         type: string
                     number:
                       type: integer
-                      description: Counts the specs that have completed, from 1.
+                      description: The number among completed revisions, from 1.
                     completedAt:
                       type: string
-                      description: When it completed.
+                      description: When the revision completed.
                     edit:
                       type: object
                       nullable: true
                       required:
                       - number
                       - time
-                      description: Where a revision came from.
+                      description: The change that made the revision.
                       properties:
                         number:
                           type: integer
-                          description: Counts the specs taken up since one last completed, from 1.
+                          description: The change's number since the last completed revision, from 1.
                         manager:
                           type: string
-                          description: The field manager that wrote it. Empty if that is not known, or
-                            if what changed was a Secret, an output or the OperatorVersion.
+                          description: The field manager that made the change. It is empty if unknown,
+                            or if a Secret, an output or the OperatorVersion changed.
                         time:
                           type: string
-                          description: When it was written, or else noticed.
+                          description: When the change was made or noticed.
                         plans:
                           type: array
-                          description: The plans that it needed.
+                          description: The plans that the change needed.
                           items:
                             type: string
               immutableParameters:
                 type: object
-                description: The values that can no longer change.
+                description: The parameter values that can no longer change.
                 additionalProperties:
                   type: object
                   description: The value of an immutable parameter.
@@ -1311,99 +1305,100 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     explicit:
                       type: boolean
-                      description: Whether the Instance set it. If not, it stays even when the default
-                        changes.
+                      description: Whether the Instance set the value. If not, it stays even when the
+                        default changes.
                     secret:
                       type: boolean
                       description: Whether `value` is only a keyed digest.
               generated:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
-                description: A keyed digest of each generated value, so that none is ever made twice.
+                description: A keyed digest of each generated value, so that none is generated twice.
               lastRequest:
                 type: object
                 nullable: true
                 required:
                 - planName
                 - run
-                description: The latest request that was taken up, so that it runs only once.
+                description: The latest `spec.planExecution` request that was accepted, so that it runs
+                  only once.
                 properties:
                   planName:
                     type: string
-                    description: The plan that was asked for.
+                    description: The requested plan.
                   uid:
                     type: string
                     description: The request's `uid`.
                   run:
                     type: integer
-                    description: The number of its run.
+                    description: The number of the request's run.
                   staleStatus:
                     type: string
-                    description: A terminal `status` that stood beside it before its run began, and so
+                    description: A final `status` that the request had before its run started, and that
                       cancels nothing.
               spentRequests:
                 type: array
-                description: Digests of the latest requests with a `uid`, so that Git cannot bring one
-                  back to life.
+                description: Digests of the latest requests with a `uid`, so that reapplying one does
+                  not run it again.
                 items:
                   type: string
               outputs:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
-                description: What the Instance tells its clients, and what its plans have recorded.
+                description: The values that the Instance publishes, including those that its tasks set.
               derivedOutputs:
                 type: array
-                description: The outputs that come from a `value` or a child, and go when a version has
-                  that no more.
+                description: The outputs that come from a `value` or a child. They are removed when a
+                  version drops their source.
                 items:
                   type: string
               recovery:
                 type: object
                 nullable: true
-                description: The runs of the `recovery` plan in the present spell of trouble.
+                description: The runs of the `recovery` plan since the Instance became unhealthy.
                 properties:
                   runs:
                     type: integer
-                    description: How many there have been.
+                    description: The number of runs.
                   lastEndedAt:
                     type: string
-                    description: When the latest ended.
+                    description: When the latest run ended.
                   exhausted:
                     type: boolean
-                    description: Whether the limit is reached, so that it is left to a person.
+                    description: Whether the limit is reached, so that a person must act.
               schedules:
                 type: array
-                description: One for each of `spec.schedules`.
+                description: The state of each entry in `spec.schedules`.
                 items:
                   type: object
                   required:
                   - name
-                  description: When a schedule last fired, and when it will.
+                  description: The state of a schedule.
                   properties:
                     name:
                       type: string
                       description: The schedule's name.
                     digest:
                       type: string
-                      description: A digest of the schedule, which tells when it has been edited.
+                      description: A digest of the schedule, used to detect edits.
                     nextAt:
                       type: string
-                      description: When it is next due.
+                      description: When the schedule is next due.
                     lastAt:
                       type: string
-                      description: When it last fired.
+                      description: When the schedule last fired.
                     lastPlanRun:
                       type: string
-                      description: The name of the PlanRun that it created then.
+                      description: The PlanRun that the schedule last created.
                     reason:
                       type: string
-                      description: Why it cannot fire, as one word.
+                      description: Why the schedule cannot fire, as one word.
                     message:
                       type: string
-                      description: The same, for people.
+                      description: The reason, in human-readable form.
               inventory:
                 type: array
-                description: The objects that the Instance has applied. Deletion works from this list.
+                description: The objects that the Instance has applied. Deletion uses this list.
                 items:
                   type: object
                   required:
@@ -1415,203 +1410,196 @@ spec:
                   properties:
                     apiVersion:
                       type: string
-                      description: Its API version.
+                      description: The object's API version.
                     kind:
                       type: string
-                      description: Its kind.
+                      description: The object's kind.
                     name:
                       type: string
-                      description: Its name.
+                      description: The object's name.
                     namespace:
                       type: string
-                      description: Its namespace, if that is not the Instance's.
+                      description: The namespace, if not the Instance's.
                     uid:
                       type: string
-                      description: Its UID. Empty while it is about to be created.
+                      description: The object's UID. It is empty until the object is created.
                     run:
                       type: integer
-                      description: The number of the run that last applied it.
+                      description: The number of the run that last applied the object.
                     clusterScoped:
                       type: boolean
-                      description: Whether its kind is cluster-scoped.
+                      description: Whether the object is cluster-scoped.
                     asRendered:
                       type: boolean
-                      description: Whether it went to the namespace that its template named, if any. If
-                        not, it is in the Instance's, and stays there.
+                      description: Whether the object is in the namespace that its template named, if
+                        any. Otherwise it stays in the Instance's.
                     keep:
                       type: boolean
-                      description: Whether it outlives the Instance.
+                      description: Whether the object outlives the Instance.
                     oneOff:
                       type: boolean
-                      description: Whether it is a Job or a Pod that is meant to end. A run creates it
-                        at most once.
+                      description: 'Whether the object is a one-off: a Job, or a Pod that is meant to
+                        end. A run creates it at most once.'
                     finished:
                       type: boolean
-                      description: Whether it is a one-off that was seen to succeed.
+                      description: Whether the object is a one-off that has succeeded.
                     deleted:
                       type: boolean
-                      description: Whether a run has deleted it.
+                      description: Whether a run has deleted the object.
                     optional:
                       type: boolean
-                      description: 'Whether `Ready` ignores it: a one-off, something that a requested
-                        run made, or something that the plans no longer render.'
+                      description: Whether `Ready` ignores the object. It ignores one-offs, objects of
+                        requested plans, and objects that are no longer rendered.
                     hash:
                       type: string
-                      description: For a ConfigMap or Secret, its share of the dependencies hash of workloads
-                        that mount it.
+                      description: The part that a ConfigMap or Secret adds to the dependencies hash of
+                        workloads that mount it.
                     fields:
                       type: string
-                      description: A digest of the fields that the controller owned after it applied.
-                        An edit changes it.
+                      description: A digest of the fields that the controller owned after applying. An
+                        edit changes it.
                     autoscaled:
                       type: boolean
-                      description: Whether the template's `replicas` was left out, because an autoscaler
-                        targets it.
+                      description: Whether the template's `replicas` was left out because of an autoscaler.
                     origin:
                       type: object
                       nullable: true
                       required:
                       - run
-                      description: How it was last applied by work that has ended. Drift repair and rollback
-                        start here.
+                      description: The step that last applied the object in finished work. Drift repair
+                        and rollback render it again.
                       properties:
                         run:
                           type: integer
-                          description: The number of the run.
+                          description: The run's number.
                         phase:
                           type: integer
-                          description: The index of the phase in the run's plan.
+                          description: The phase's index in the plan.
                         step:
                           type: integer
-                          description: The index of the step in that phase.
+                          description: The step's index in the phase.
                         item:
-                          description: The item of the step's `forEach`.
+                          description: The step's `forEach` item.
                           x-kubernetes-preserve-unknown-fields: true
                         previous:
                           type: string
-                          description: The unfinished spec that was the step's `previous`, if it was not
-                            the completed one.
+                          description: The unfinished spec that was the step's `previous`, if any.
                         mounts:
                           type: string
-                          description: For a workload, its dependencies hash.
+                          description: A workload's dependencies hash.
                         unrepeatable:
                           type: boolean
-                          description: Whether rendering it again would give something else, as with a
-                            random value.
+                          description: Whether a new rendering would differ, as with a random value.
                     pending:
                       type: object
                       nullable: true
                       required:
                       - run
-                      description: How it was applied by work that has not ended, or may yet be rolled
-                        back.
+                      description: The step that applied the object in work that is unfinished or may
+                        be rolled back.
                       properties:
                         run:
                           type: integer
-                          description: The number of the run.
+                          description: The run's number.
                         phase:
                           type: integer
-                          description: The index of the phase in the run's plan.
+                          description: The phase's index in the plan.
                         step:
                           type: integer
-                          description: The index of the step in that phase.
+                          description: The step's index in the phase.
                         item:
-                          description: The item of the step's `forEach`.
+                          description: The step's `forEach` item.
                           x-kubernetes-preserve-unknown-fields: true
                         previous:
                           type: string
-                          description: The unfinished spec that was the step's `previous`, if it was not
-                            the completed one.
+                          description: The unfinished spec that was the step's `previous`, if any.
                         mounts:
                           type: string
-                          description: For a workload, its dependencies hash.
+                          description: A workload's dependencies hash.
                         unrepeatable:
                           type: boolean
-                          description: Whether rendering it again would give something else, as with a
-                            random value.
+                          description: Whether a new rendering would differ, as with a random value.
                     fresh:
                       type: boolean
-                      description: Whether it was created for a spec that has not completed, so that a
-                        rollback removes it.
+                      description: Whether the object was created for an unfinished spec, so that a rollback
+                        deletes it.
                     requested:
                       type: boolean
-                      description: Whether a run outside the lifecycle made it. It is then never repaired
-                        or pruned.
+                      description: Whether a plan other than a lifecycle plan created the object. It is
+                        then never repaired or pruned.
                     planRun:
                       type: string
-                      description: For a one-off, the PlanRun that it goes with.
+                      description: The PlanRun that a one-off belongs to.
                     obsolete:
                       type: boolean
-                      description: Whether it is about to be pruned.
+                      description: Whether the object is about to be pruned.
                     size:
                       type: string
-                      description: For a claim, the storage that its template asked for.
+                      description: The storage that a claim's template requested.
                     replacement:
                       type: object
                       nullable: true
-                      description: Set from just before it is deleted to be replaced, until its successor
-                        exists.
+                      description: This is set from just before the object is deleted for replacement
+                        until the new one exists.
                       properties:
                         uid:
                           type: string
-                          description: The UID of the object that is deleted, if it has the same name.
+                          description: The UID of the old object, if the new one has the same name.
                         cause:
                           type: string
-                          description: Why it is replaced.
+                          description: Why the object is replaced.
                         carried:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
-                          description: The replicas that its successor takes over.
+                          description: The replica count that the new object takes over.
                         additions:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
-                          description: What others have added to a StatefulSet that keeps its pods, and
-                            who owns it.
+                          description: The fields that others added to a StatefulSet that keeps its pods,
+                            with their managers.
                         adoptedPods:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
-                          description: For a workload whose pods are still as Helm left them, the marks
-                            that keep them so.
+                          description: The metadata that keeps a workload's pods as Helm left them.
               environmentBaselines:
                 type: array
                 nullable: true
-                description: Absent until a run has looked for such workloads.
+                description: The workloads with an older dependencies hash. This is absent until a run
+                  has checked for them.
                 items:
                   type: object
                   required:
                   - kind
                   - name
                   - hash
-                  description: A workload whose dependencies hash dates from before the hash covered the
-                    environment.
+                  description: A workload whose dependencies hash was computed before that hash covered
+                    the environment.
                   properties:
                     kind:
                       type: string
-                      description: Its kind.
+                      description: The workload's kind.
                     name:
                       type: string
-                      description: Its name.
+                      description: The workload's name.
                     hash:
                       type: string
-                      description: A hash of what its pods read from the environment and from projected
-                        volumes. While that stays the same it is left out of the dependencies hash, so
-                        that no pod restarts.
+                      description: A hash of what the pods read from the environment and projected volumes.
+                        While it is unchanged, the dependencies hash omits it, so no pod restarts.
               claims:
                 type: array
-                description: Its claims that have been bound, those of its StatefulSets included.
+                description: The claims that have been bound, including those of StatefulSets.
                 items:
                   type: object
                   required:
                   - name
-                  description: A PersistentVolumeClaim that has had a volume, and so may hold data.
+                  description: A PersistentVolumeClaim that has been bound, and so may hold data.
                   properties:
                     name:
                       type: string
-                      description: The claim's name, after its namespace and a slash if that is not the
-                        Instance's.
+                      description: The claim's name, or `namespace/name` outside the Instance's namespace.
                     uid:
                       type: string
-                      description: Its UID.
+                      description: The claim's UID.
                     state:
                       type: string
                       enum:
@@ -1620,15 +1608,16 @@ spec:
                       - Lost
                       - Deleted
                       - Released
-                      description: '`Terminating`: it is deleted, and only a pod keeps it. `Lost`: it
-                        or its volume is gone, or an empty one has its name. `Deleted`: it is gone, and
-                        no run has needed it since. `Released`: a plan or a user has given it up.'
+                      description: '`Terminating`: the claim is deleted, but a pod still uses it. `Lost`:
+                        it or its volume is gone, or an empty claim has its name. `Deleted`: it is gone,
+                        and no run has needed it since. `Released`: a plan or a user has given it up.'
                     requested:
                       type: boolean
-                      description: Whether a requested run made it, so that the spec does not need it.
+                      description: Whether a requested plan created the claim, so that the spec does not
+                        need it.
                     heldBy:
                       type: array
-                      description: The pods that keep it while it is `Terminating`, and their workloads.
+                      description: The pods that use a `Terminating` claim, and their workloads.
                       items:
                         type: object
                         required:
@@ -1639,23 +1628,23 @@ spec:
                         properties:
                           apiVersion:
                             type: string
-                            description: Its API version.
+                            description: The object's API version.
                           kind:
                             type: string
-                            description: Its kind.
+                            description: The object's kind.
                           name:
                             type: string
-                            description: Its name.
+                            description: The object's name.
                           namespace:
                             type: string
-                            description: Its namespace, if that is not the Instance's.
+                            description: The namespace, if not the Instance's.
               retained:
                 type: string
-                description: Identifies the Secret of retained values that it has read, so that it writes
+                description: The ID of the Secret of retained values that the Instance has read. It writes
                   to no other.
               restoredFrom:
                 type: string
-                description: The namespace that it was in, if it was restored from a backup.
+                description: The Instance's original namespace, if it was restored from a backup.
             default:
               observedGeneration: -1
             x-kubernetes-map-type: atomic

@@ -35,39 +35,39 @@ spec:
         properties:
           spec:
             type: object
-            description: What holds for every version of the operator.
+            description: The details that all versions of the operator share.
             properties:
               description:
                 type: string
-                description: What the operator runs.
+                description: A description of the application.
               kudoVersion:
                 type: string
-                description: The KUDO version it was written for. Not enforced.
+                description: The KUDO version that the operator was written for. It is not enforced.
               kubernetesVersion:
                 type: string
-                description: The oldest Kubernetes version that it supports.
+                description: The oldest supported Kubernetes version.
               url:
                 type: string
-                description: Its home page.
+                description: The operator's home page.
               namespaceManifest:
                 type: string
-                description: The template of the Namespace that `kudo install --create-namespace` makes.
+                description: The template of the Namespace that `kudo install --create-namespace` creates.
               maintainers:
                 type: array
-                description: Who looks after it.
+                description: The operator's maintainers.
                 items:
                   type: object
-                  description: Someone who looks after the operator.
+                  description: A person who maintains the operator.
                   properties:
                     name:
                       type: string
-                      description: Their name.
+                      description: The maintainer's name.
                     email:
                       type: string
-                      description: Their email address.
+                      description: The maintainer's email address.
           status:
             type: object
-            description: Always empty.
+            description: This is always empty.
           apiVersion:
             type: string
           kind:

@@ -52,23 +52,22 @@ spec:
                     description: The object's name.
                   namespace:
                     type: string
-                    description: The object's namespace. By default, that of the object that refers to
-                      it.
+                    description: The object's namespace. It defaults to that of the referring object.
                   kind:
                     type: string
-                    description: Accepted and not read.
+                    description: This field is ignored.
                   apiVersion:
                     type: string
-                    description: Accepted and not read.
+                    description: This field is ignored.
                   uid:
                     type: string
-                    description: Accepted and not read.
+                    description: This field is ignored.
                   resourceVersion:
                     type: string
-                    description: Accepted and not read.
+                    description: This field is ignored.
                   fieldPath:
                     type: string
-                    description: Accepted and not read.
+                    description: This field is ignored.
               version:
                 type: string
                 description: The version of the package.
@@ -77,16 +76,15 @@ spec:
                 description: The version of the application.
               usage:
                 type: string
-                description: 'How to use it, for `kudo man`: plain text that comes before the parameters
-                  and plans.'
+                description: Plain text that `kudo man` shows before the parameters and plans.
               templateEngine:
                 type: string
                 enum:
                 - jinja
                 - go
                 nullable: true
-                description: The language of the templates, which also sets some defaults. When absent
-                  it is `jinja`, unless the templates are Go templates or hold no template syntax at all.
+                description: The template language, which also sets some defaults. The default is `jinja`,
+                  unless the templates are Go templates or have no template syntax at all.
               templates:
                 type: object
                 nullable: true
@@ -101,118 +99,117 @@ spec:
                   type: string
               baseName:
                 type: string
-                description: In a flavour of a KUDO package, that package's name, which Go templates get
+                description: In a flavour of a KUDO package, the base's name, which Go templates read
                   as `.OperatorName`.
               chart:
                 type: string
-                description: 'A Helm chart for `Helm` tasks: its archive, .tar.xz or .tgz, in base64.'
+                description: The Helm chart for `Helm` tasks, as a base64-encoded .tar.xz or .tgz archive.
               patches:
                 type: array
                 description: Changes to the objects of every plan, applied in this order.
                 items:
                   type: object
-                  description: A change to objects, between their rendering and their use.
+                  description: A change to objects after they are rendered.
                   properties:
                     template:
                       type: string
                       description: The template of a strategic merge patch.
                     target:
                       type: object
-                      description: Which objects a patch changes.
+                      description: The objects that a patch changes.
                       properties:
                         kind:
                           type: string
-                          description: Their kind.
+                          description: The kind of the objects.
                         name:
                           type: string
-                          description: The name of one, which may hold Jinja. By default, all of that
-                            kind.
+                          description: The name of one object, which may contain Jinja. Without it, all
+                            of that kind match.
                     optional:
                       type: boolean
-                      description: Whether the CLI accepts the package even if it finds no such object.
+                      description: Whether the CLI accepts the package even if the patch matches no object.
               parameters:
                 type: array
-                description: What an Instance may set.
+                description: The parameters that an Instance can set.
                 items:
                   type: object
-                  description: A setting that an Instance may give a value.
+                  description: A setting that an Instance can give a value.
                   properties:
                     name:
                       type: string
                       description: The key in an Instance's `spec.parameters`, and in a template's `params`.
                     displayName:
                       type: string
-                      description: A name for people to read.
+                      description: A human-readable name.
                     description:
                       type: string
-                      description: What it is for.
+                      description: What the parameter is for.
                     value-type:
                       type: string
-                      description: One of `string` (the default), `integer`, `number`, `boolean`, `array`
-                        and `map`.
+                      description: 'The type: `string` (the default), `integer`, `number`, `boolean`,
+                        `array` or `map`.'
                     default:
-                      description: 'The value when an Instance gives none: natural YAML, or that YAML
-                        as a string.'
+                      description: The value to use when none is given, as YAML or as a string of YAML.
                       x-kubernetes-preserve-unknown-fields: true
                     required:
                       type: boolean
-                      description: Whether an Instance must give a value. It matters only when there is
-                        no default.
+                      description: Whether a value must be given when there is no default.
                     immutable:
                       type: boolean
                       description: Whether the value is fixed once the Instance is installed.
                     enum:
                       type: array
-                      description: The only values allowed.
+                      description: The allowed values.
                       items:
                         x-kubernetes-preserve-unknown-fields: true
                     minimum:
                       type: number
                       nullable: true
-                      description: The least that an integer or a number may be.
+                      description: The lowest value allowed for an integer or a number.
                     maximum:
                       type: number
                       nullable: true
-                      description: The most that an integer or a number may be.
+                      description: The highest value allowed for an integer or a number.
                     pattern:
                       type: string
                       description: A regular expression (RE2) that a string must match. Anchor it with
                         `^` and `$`.
                     schema:
-                      description: A JSON Schema that the value must fit.
+                      description: A JSON Schema that the value must match.
                       x-kubernetes-preserve-unknown-fields: true
                     trigger:
                       type: string
-                      description: The plan to run when the value changes. By default `update`, or else
-                        `deploy`.
+                      description: The plan to run when the value changes. The default is `update`, or
+                        else `deploy`.
                     secret:
                       type: boolean
                       description: Whether the value is kept out of status, events, logs and error messages.
                     generate:
                       type: boolean
-                      description: Whether a random secret value is made, once, when an Instance gives
-                        none. It is kept in a Secret that outlives the Instance.
+                      description: Whether a random secret value is generated, once, when the Instance
+                        gives none. It is kept in a Secret that outlives the Instance.
                     chartValue:
                       type: string
-                      description: The value of the Helm chart that it sets, as a path such as `image.tag`.
-                        A map is then merged with its default, and without a type it takes any YAML.
+                      description: The Helm chart value that the parameter sets, as a path such as `image.tag`.
+                        A map is then merged with its default, and a parameter with no type takes any
+                        YAML.
               tasks:
                 type: array
-                description: The tasks that plans are made of.
+                description: The tasks that plans run.
                 items:
                   type: object
-                  description: One piece of work that steps can name.
+                  description: A unit of work that steps run.
                   properties:
                     name:
                       type: string
-                      description: The name that steps use.
+                      description: The name by which steps refer to the task.
                     kind:
                       type: string
-                      description: One of `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`, `KudoOperator`,
-                        `Helm` and `Dummy`.
+                      description: 'The task kind: `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`,
+                        `KudoOperator`, `Helm` or `Dummy`.'
                     spec:
                       type: object
-                      description: The task's settings. Each kind reads its own.
+                      description: The task's settings. Each field names the task kinds that read it.
                       properties:
                         resources:
                           type: array
@@ -222,7 +219,7 @@ spec:
                             type: string
                         outputs:
                           type: array
-                          description: 'Apply: the outputs that it sets.'
+                          description: 'Apply: the outputs that the task sets.'
                           items:
                             type: object
                             description: An output that an Apply task sets.
@@ -232,13 +229,13 @@ spec:
                                 description: The key in `status.outputs`, and in a template's `outputs`.
                               file:
                                 type: string
-                                description: The path of a file that the task's Job writes, on one of
-                                  its volumes.
+                                description: The path of a file that the task's Job writes on one of its
+                                  volumes.
                               type:
                                 type: string
-                                description: How the file's text is read. The types are those of parameters.
+                                description: The parameter type as which the file's text is read.
                               default:
-                                description: What stands in for the file if the Job does not write it.
+                                description: The value to use if the Job does not write the file.
                                 x-kubernetes-preserve-unknown-fields: true
                               secret:
                                 type: boolean
@@ -246,32 +243,32 @@ spec:
                                   Secret's name.
                               value:
                                 type: string
-                                description: 'In place of `file`: Jinja. It is set once the objects are
-                                  applied, even if they then fail.'
+                                description: A Jinja template to use instead of `file`. The output is
+                                  set once the objects are applied, even if they then fail.
                         parameter:
                           type: string
                           description: 'Toggle: the boolean parameter that chooses between applying and
                             deleting.'
                         done:
                           type: boolean
-                          description: 'Dummy: finish. Without it the task never does.'
+                          description: 'Dummy: whether the task completes. Without this it never does.'
                         wantErr:
                           type: boolean
-                          description: 'Dummy: report an error that is retried.'
+                          description: 'Dummy: whether to report an error that is retried.'
                         fatal:
                           type: boolean
-                          description: 'Dummy: with `wantErr`, fail the plan.'
+                          description: 'Dummy: whether the error of `wantErr` fails the plan.'
                         pod:
                           type: string
-                          description: 'Pipe: the template of the pod that makes the files. Exec: the
+                          description: 'Pipe: the template of the pod that writes the files. Exec: the
                             name of the pod.'
                         pipe:
                           type: array
                           nullable: true
-                          description: 'Pipe: the files to keep.'
+                          description: 'Pipe: the files to store.'
                           items:
                             type: object
-                            description: A file that a Pipe task keeps.
+                            description: A file that a Pipe task stores.
                             properties:
                               file:
                                 type: string
@@ -281,40 +278,40 @@ spec:
                                 description: The path of a file of KEY=VALUE lines.
                               kind:
                                 type: string
-                                description: Secret or ConfigMap.
+                                description: 'The kind that stores the file: Secret or ConfigMap.'
                               key:
                                 type: string
-                                description: The name by which templates find it.
+                                description: The name by which templates refer to it.
                         package:
                           type: string
                           description: 'KudoOperator: the operator to install.'
                         instanceName:
                           type: string
-                          description: 'KudoOperator: the name of its Instance. By default `<parent>-<package>`.'
+                          description: 'KudoOperator: the child Instance''s name. The default is `<parent>-<package>`.'
                         appVersion:
                           type: string
-                          description: 'KudoOperator: its application version.'
+                          description: 'KudoOperator: the application version to install.'
                         operatorVersion:
                           type: string
-                          description: 'KudoOperator: its operator version.'
+                          description: 'KudoOperator: the operator version to install.'
                         parameterFile:
                           type: string
-                          description: 'KudoOperator: the template of its parameters.'
+                          description: 'KudoOperator: the template of the child''s parameters.'
                         selector:
                           type: object
                           nullable: true
-                          description: 'Exec: in place of `pod`, labels that choose among the Instance''s
-                            ready pods.'
+                          description: 'Exec: labels that select among the Instance''s ready pods, instead
+                            of `pod`.'
                           additionalProperties:
                             type: string
                         container:
                           type: string
-                          description: 'Exec: the container. By default, the one that `kubectl exec` would
-                            choose.'
+                          description: 'Exec: the container. The default is the one that `kubectl exec`
+                            would choose.'
                         command:
                           type: array
                           nullable: true
-                          description: 'Exec: the program and its arguments. No shell reads them.'
+                          description: 'Exec: the program and its arguments. They are not run in a shell.'
                           items:
                             type: string
                         stdin:
@@ -322,8 +319,8 @@ spec:
                           description: 'Exec: the command''s standard input.'
                         output:
                           type: string
-                          description: 'Exec: the name in `status.outputs` for what the command prints.
-                            KudoOperator: that for the child''s outputs, by default the task''s name.'
+                          description: 'Exec: the output that stores what the command prints. KudoOperator:
+                            the output that stores the child''s outputs, by default the task''s name.'
                         idempotent:
                           type: boolean
                           description: 'Exec: whether the command may run again when its outcome is unknown.'
@@ -333,48 +330,47 @@ spec:
                             ends with this text.'
                         apiVersion:
                           type: string
-                          description: 'Wait: the API version of the object.'
+                          description: 'Wait: the object''s API version.'
                         kind:
                           type: string
-                          description: 'Wait: its kind.'
+                          description: 'Wait: the object''s kind.'
                         name:
                           type: string
-                          description: 'Wait: its name, which may hold Jinja.'
+                          description: 'Wait: the object''s name, which may contain Jinja.'
                         condition:
                           type: string
-                          description: 'Wait: a CEL expression on the object, `self`. By default the object
+                          description: 'Wait: a CEL expression on the object, `self`. Without it the object
                             need only exist.'
                         absent:
                           type: boolean
-                          description: 'Wait: wait until there is no such object.'
+                          description: 'Wait: whether to wait until the object does not exist.'
                         duration:
                           type: string
-                          description: 'Wait: in place of an object, how long to wait, as in `90s` or
-                            `1h30m`.'
+                          description: 'Wait: a time to wait instead of an object, such as `90s` or `1h30m`.'
                         part:
                           type: string
-                          description: 'Helm: `crds` or `resources` to apply those of the chart, `delete`
-                            to delete its resources ahead of `post-delete` hooks, or the hooks to run,
-                            such as `pre-install` or `test`.'
+                          description: 'Helm: `crds` or `resources` applies that part of the chart, `delete`
+                            deletes its resources before `post-delete` hooks, and a hook''s name, such
+                            as `test`, runs those hooks.'
               plans:
                 type: object
                 nullable: true
-                description: Plans by name. `deploy` installs; `update`, `upgrade` and `cleanup` run,
-                  if they exist, on a change of parameters, a change of OperatorVersion, and deletion.
+                description: The plans, by name. `deploy` installs. If they exist, `update` runs when
+                  parameters change, `upgrade` when the OperatorVersion changes, and `cleanup` on deletion.
                 additionalProperties:
                   type: object
                   nullable: true
-                  description: 'A runbook: phases, made of steps, made of tasks.'
+                  description: A plan is a procedure made of phases, steps and tasks.
                   properties:
                     description:
                       type: string
-                      description: What it is for.
+                      description: What the plan is for.
                     inputs:
                       type: array
-                      description: The values that belong to one run, which templates get as `inputs`.
+                      description: The values given to a single run, which templates read as `inputs`.
                       items:
                         type: object
-                        description: A setting that an Instance may give a value.
+                        description: A setting that an Instance can give a value.
                         properties:
                           name:
                             type: string
@@ -382,48 +378,47 @@ spec:
                               `params`.
                           displayName:
                             type: string
-                            description: A name for people to read.
+                            description: A human-readable name.
                           description:
                             type: string
-                            description: What it is for.
+                            description: What the parameter is for.
                           value-type:
                             type: string
-                            description: One of `string` (the default), `integer`, `number`, `boolean`,
-                              `array` and `map`.
+                            description: 'The type: `string` (the default), `integer`, `number`, `boolean`,
+                              `array` or `map`.'
                           default:
-                            description: 'The value when an Instance gives none: natural YAML, or that
-                              YAML as a string.'
+                            description: The value to use when none is given, as YAML or as a string of
+                              YAML.
                             x-kubernetes-preserve-unknown-fields: true
                           required:
                             type: boolean
-                            description: Whether an Instance must give a value. It matters only when there
-                              is no default.
+                            description: Whether a value must be given when there is no default.
                           immutable:
                             type: boolean
                             description: Whether the value is fixed once the Instance is installed.
                           enum:
                             type: array
-                            description: The only values allowed.
+                            description: The allowed values.
                             items:
                               x-kubernetes-preserve-unknown-fields: true
                           minimum:
                             type: number
                             nullable: true
-                            description: The least that an integer or a number may be.
+                            description: The lowest value allowed for an integer or a number.
                           maximum:
                             type: number
                             nullable: true
-                            description: The most that an integer or a number may be.
+                            description: The highest value allowed for an integer or a number.
                           pattern:
                             type: string
                             description: A regular expression (RE2) that a string must match. Anchor it
                               with `^` and `$`.
                           schema:
-                            description: A JSON Schema that the value must fit.
+                            description: A JSON Schema that the value must match.
                             x-kubernetes-preserve-unknown-fields: true
                           trigger:
                             type: string
-                            description: The plan to run when the value changes. By default `update`,
+                            description: The plan to run when the value changes. The default is `update`,
                               or else `deploy`.
                           secret:
                             type: boolean
@@ -431,23 +426,24 @@ spec:
                               messages.
                           generate:
                             type: boolean
-                            description: Whether a random secret value is made, once, when an Instance
+                            description: Whether a random secret value is generated, once, when the Instance
                               gives none. It is kept in a Secret that outlives the Instance.
                           chartValue:
                             type: string
-                            description: The value of the Helm chart that it sets, as a path such as `image.tag`.
-                              A map is then merged with its default, and without a type it takes any YAML.
+                            description: The Helm chart value that the parameter sets, as a path such
+                              as `image.tag`. A map is then merged with its default, and a parameter with
+                              no type takes any YAML.
                     timeout:
                       type: string
-                      description: How long a run may take, as in `90s` or `1h30m`.
+                      description: How long a run may take, such as `90s` or `1h30m`.
                     onFailure:
                       type: string
-                      description: The plan to run when this one fails, or `rollback` to return the cluster
-                        to the last completed revision.
+                      description: The plan to run when this one fails, or `rollback` to return to the
+                        last completed revision.
                     strategy:
                       type: string
-                      description: '`serial`: each phase waits for the one before. `parallel`: all start
-                        at once. The default is `serial` with Jinja and `parallel` with Go templates.'
+                      description: With `serial`, each phase waits for the one before. With `parallel`,
+                        all start at once. The default is `serial` with Jinja and `parallel` with Go templates.
                     phases:
                       type: array
                       nullable: true
@@ -461,15 +457,15 @@ spec:
                             description: The name shown in status.
                           strategy:
                             type: string
-                            description: '`serial`: each step waits for the one before. `parallel`: all
-                              start at once. The default is `serial` with Jinja and `parallel` with Go
-                              templates.'
+                            description: With `serial`, each step waits for the one before. With `parallel`,
+                              all start at once. The default is `serial` with Jinja and `parallel` with
+                              Go templates.
                           steps:
                             type: array
                             description: The steps, in order.
                             items:
                               type: object
-                              description: Tasks that belong together. The step is complete when all are
+                              description: A group of tasks. The step is complete when all of them are
                                 done.
                               properties:
                                 name:
@@ -482,76 +478,78 @@ spec:
                                     type: string
                                 sequential:
                                   type: boolean
-                                  description: Whether each task waits until the one before is done. With
-                                    `forEach`, an item thus goes through all of them before the next begins.
+                                  description: Whether each task waits for the one before. With `forEach`,
+                                    one item then finishes all tasks before the next item starts.
                                 when:
-                                  description: A Jinja expression. If it is false the step, or the item
-                                    of `forEach`, is skipped.
+                                  description: A Jinja expression. If it is false, the step or its `forEach`
+                                    item is skipped.
                                   x-kubernetes-preserve-unknown-fields: true
                                 forEach:
-                                  description: A list, or a Jinja expression that gives one. The tasks
-                                    run once for each `item`, as the phase's strategy says.
+                                  description: A list, or a Jinja expression that returns one. The tasks
+                                    run once for each `item`, following the phase's strategy.
                                   x-kubernetes-preserve-unknown-fields: true
                                 timeout:
                                   type: string
-                                  description: How long one try of the step may take, as in `90s` or `1h30m`.
+                                  description: How long one attempt of the step may take, such as `90s`
+                                    or `1h30m`.
                                 retries:
                                   type: integer
-                                  description: How many times to try again after a failure, from the task
-                                    and the item that failed.
+                                  description: How many times to retry after a failure, from the task
+                                    and item that failed.
                                 approval:
                                   type: boolean
-                                  description: Whether the step waits until someone approves it.
+                                  description: Whether the step waits for approval.
               outputs:
                 type: array
-                description: What an Instance publishes in `status.outputs`.
+                description: The values that an Instance publishes in `status.outputs`.
                 items:
                   type: object
-                  description: Something that an Instance tells its clients, or remembers, in `status.outputs`.
+                  description: A value that an Instance publishes in `status.outputs`.
                   properties:
                     name:
                       type: string
                       description: The key in `status.outputs`, and in a template's `outputs`.
                     description:
                       type: string
-                      description: What it is.
+                      description: What the output means.
                     value:
-                      description: Jinja, worked out whenever a run completes.
+                      description: A Jinja template, evaluated whenever a run completes.
                       x-kubernetes-preserve-unknown-fields: true
                     default:
-                      description: 'In place of `value`: Jinja for what it holds until a task sets it.'
+                      description: A Jinja template for the value until a task sets one. Use it instead
+                        of `value`.
                       x-kubernetes-preserve-unknown-fields: true
                     keep:
                       type: boolean
-                      description: Whether it outlives the Instance, for another of the same name.
+                      description: Whether the output is retained for a later Instance of the same name.
               health:
                 type: array
-                description: Rules of health, at most one for each kind.
+                description: Health rules, at most one for each kind.
                 items:
                   type: object
-                  description: When objects of one kind are healthy, in place of the built-in verdict.
+                  description: A rule that replaces the built-in health check for one kind.
                   properties:
                     apiVersion:
                       type: string
                       description: The kind's API version.
                     kind:
                       type: string
-                      description: The kind.
+                      description: The kind that the rule applies to.
                     healthy:
                       type: string
                       description: A CEL expression on the object, `self`, that is true when it is healthy.
                     failed:
                       type: string
-                      description: One that is true when it has failed, which fails the plan. It is asked
-                        first.
+                      description: A CEL expression that is true when the object has failed, which fails
+                        the plan. It is evaluated first.
               drift:
                 type: string
                 enum:
                 - repair
                 - report
                 nullable: true
-                description: What happens when an object is edited or deleted by someone else. The default
-                  is `repair` with Jinja and `report` with Go templates.
+                description: What to do when someone else edits or deletes an object. The default is `repair`
+                  with Jinja and `report` with Go templates.
               prune:
                 type: boolean
                 nullable: true
@@ -560,32 +558,31 @@ spec:
               recovery:
                 type: object
                 nullable: true
-                description: What to do when an Instance stays unhealthy.
+                description: The plan to run when an Instance stays unhealthy.
                 properties:
                   plan:
                     type: string
                     description: The plan to run.
                   after:
                     type: string
-                    description: How long it must have been unhealthy, and how long to wait between two
+                    description: How long the Instance must be unhealthy first, and how long to wait between
                       runs.
                   limit:
                     type: integer
-                    description: How many runs before it is left to a person. An hour of health starts
-                      the count again.
+                    description: The maximum number of runs. The count resets after an hour of health.
               customResource:
                 type: object
                 nullable: true
-                description: A kind in the group `operators.kudo.dev`, whose `spec` is the parameters.
-                  Only an OperatorVersion in a shared namespace gets one.
+                description: 'A typed resource: a kind in the group `operators.kudo.dev` whose `spec`
+                  holds the parameters. The OperatorVersion must be in a shared namespace.'
                 properties:
                   kind:
                     type: string
-                    description: Its name, such as `Postgres`.
+                    description: The kind's name, such as `Postgres`.
                   plural:
                     type: string
-                    description: Its name in paths and in roles. By default the kind in lower case, with
-                      an English ending.
+                    description: The name used in API paths and roles. It defaults to the lower-case English
+                      plural of `kind`.
                   columns:
                     type: array
                     description: The parameters that `kubectl get` shows.
@@ -594,56 +591,55 @@ spec:
                   scale:
                     type: object
                     nullable: true
-                    description: What `kubectl scale` and autoscalers change.
+                    description: The parameter that `kubectl scale` and autoscalers change.
                     properties:
                       parameter:
                         type: string
                         description: The name of an integer parameter.
                       selector:
                         type: object
-                        description: Labels that pick, among the Instance's pods, those that the parameter
+                        description: The labels that select which of the Instance's pods the parameter
                           counts.
                         additionalProperties:
                           type: string
               connectionString:
                 type: string
-                description: Accepted and not read.
+                description: This field is ignored.
               upgradableFrom:
                 type: array
-                description: Accepted and not read.
+                description: This field is ignored.
                 items:
                   type: object
-                  description: Points to another object.
+                  description: A reference to another object.
                   properties:
                     name:
                       type: string
                       description: The object's name.
                     namespace:
                       type: string
-                      description: The object's namespace. By default, that of the object that refers
-                        to it.
+                      description: The object's namespace. It defaults to that of the referring object.
                     kind:
                       type: string
-                      description: Accepted and not read.
+                      description: This field is ignored.
                     apiVersion:
                       type: string
-                      description: Accepted and not read.
+                      description: This field is ignored.
                     uid:
                       type: string
-                      description: Accepted and not read.
+                      description: This field is ignored.
                     resourceVersion:
                       type: string
-                      description: Accepted and not read.
+                      description: This field is ignored.
                     fieldPath:
                       type: string
-                      description: Accepted and not read.
+                      description: This field is ignored.
           status:
             type: object
-            description: Empty, unless it has a `customResource`.
+            description: This is empty unless the spec has a `customResource`.
             properties:
               conditions:
                 type: array
-                description: '`KindServed`: whether objects of its kind can use this version, and if not,
+                description: '`KindServed` says whether typed resources can use this version, and if not,
                   why.'
                 items:
                   type: object
@@ -657,26 +653,26 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: What it is about.
+                      description: The condition's name.
                     status:
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
-                      description: Whether it holds.
+                      description: Whether the condition holds.
                     reason:
                       type: string
-                      description: Why, as one word for programs.
+                      description: The reason, as one word.
                     message:
                       type: string
-                      description: Why, for people.
+                      description: The reason, in human-readable form.
                     lastTransitionTime:
                       type: string
                       description: When `status` last changed.
                     observedGeneration:
                       type: integer
-                      description: The generation of the object that it describes.
+                      description: The generation that the condition describes.
           apiVersion:
             type: string
           kind:

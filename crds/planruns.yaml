@@ -45,15 +45,15 @@ spec:
         type: object
         required:
         - spec
-        description: A PlanRun asks for one run of a plan, such as a backup. It runs once, after those
-          that were created before it, however often it is applied.
+        description: A PlanRun requests one run of a plan, such as a backup. It runs once, however often
+          it is applied, and after the PlanRuns that were created before it.
         properties:
           spec:
             type: object
             required:
             - instance
             - plan
-            description: What to run. Only `approved`, `instanceUID` and `cancel` can change.
+            description: The plan to run. Only `approved`, `instanceUID` and `cancel` can be changed.
             properties:
               instance:
                 type: string
@@ -63,40 +63,40 @@ spec:
                   message: A PlanRun runs once, as it was created. Create another, with a new name.
               plan:
                 type: string
-                description: The name of one of its plans.
+                description: The name of one of the Instance's plans.
                 x-kubernetes-validations:
                 - rule: self == oldSelf
                   message: A PlanRun runs once, as it was created. Create another, with a new name.
               inputs:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
-                description: 'Values for the plan''s inputs: natural YAML, or that YAML as a string.'
+                description: Values for the plan's inputs, each as YAML or as a string of YAML.
                 default: {}
                 x-kubernetes-validations:
                 - rule: self == oldSelf
                   message: A PlanRun runs once, as it was created. Create another, with a new name.
               retryOf:
                 type: string
-                description: The `uid` of a failed run of this plan, to go on from the step where it failed.
+                description: The `uid` of a failed run of this plan, to resume from the step that failed.
                 default: ''
                 x-kubernetes-validations:
                 - rule: self == oldSelf
                   message: A PlanRun runs once, as it was created. Create another, with a new name.
               approved:
                 type: array
-                description: The names of the steps that may go ahead, of those that ask for approval.
+                description: The names of the steps that are approved.
                 items:
                   type: string
               instanceUID:
                 type: string
-                description: '`approved` counts only if this is the Instance''s UID. So a request that
-                  Git creates again for a new Instance of the same name waits again.'
+                description: '`approved` counts only if this is the Instance''s UID, so a PlanRun that
+                  Git recreates for a new Instance of the same name needs approval again.'
               cancel:
                 type: boolean
-                description: Ends the run, or keeps it from starting.
+                description: Set this to end the run, or to keep it from starting.
           status:
             type: object
-            description: What became of the request. Only the controller writes it.
+            description: The state of the run. Only the controller writes it.
             properties:
               observedGeneration:
                 type: integer
@@ -104,7 +104,7 @@ spec:
                 default: -1
               conditions:
                 type: array
-                description: '`Ready` is true once it has completed. It is `Reconciling` until it ends,
+                description: '`Ready` is true once the run has completed, `Reconciling` until it ends,
                   and `Stalled` if it has failed.'
                 items:
                   type: object
@@ -118,26 +118,26 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: What it is about.
+                      description: The condition's name.
                     status:
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
-                      description: Whether it holds.
+                      description: Whether the condition holds.
                     reason:
                       type: string
-                      description: Why, as one word for programs.
+                      description: The reason, as one word.
                     message:
                       type: string
-                      description: Why, for people.
+                      description: The reason, in human-readable form.
                     lastTransitionTime:
                       type: string
                       description: When `status` last changed.
                     observedGeneration:
                       type: integer
-                      description: The generation of the object that it describes.
+                      description: The generation that the condition describes.
               status:
                 type: string
                 enum:
@@ -151,22 +151,22 @@ spec:
                 description: '`PENDING`, `IN_PROGRESS`, `COMPLETE` or `FATAL_ERROR`.'
               reason:
                 type: string
-                description: Why it waits or has failed, as one word.
+                description: Why the run waits or failed, as one word.
               message:
                 type: string
-                description: The same, for people.
+                description: The reason, in human-readable form.
               run:
                 type: integer
-                description: Its number among the Instance's runs.
+                description: The run's number within the Instance.
               startedAt:
                 type: string
-                description: When it started.
+                description: When the run started.
               finishedAt:
                 type: string
-                description: When it ended.
+                description: When the run ended.
               phases:
                 type: array
-                description: Its phases and steps.
+                description: The state of each phase.
                 items:
                   type: object
                   description: The state of a phase.
@@ -190,7 +190,7 @@ spec:
                       description: Details, if any.
                     steps:
                       type: array
-                      description: Its steps, in order.
+                      description: The steps, in order.
                       items:
                         type: object
                         description: The state of a step.
@@ -211,28 +211,27 @@ spec:
                             description: '`ERROR` is being retried; `FATAL_ERROR` is final.'
                           message:
                             type: string
-                            description: What it waits for, or why it failed.
+                            description: What the step waits for, or why it failed.
                           tasks:
                             type: array
                             description: The progress of each task, until the step is complete.
                             items:
                               type: object
-                              description: Where a task resumes.
+                              description: The progress of a task.
                               properties:
                                 done:
                                   type: boolean
-                                  description: Whether it is done. It then stays done for the rest of
-                                    the run.
+                                  description: Whether the task is done. It then stays done for this run.
                                 handled:
                                   type: integer
-                                  description: How many of its objects it has applied or deleted.
+                                  description: How many objects the task has applied or deleted.
                                 issued:
                                   type: boolean
-                                  description: 'Whether that is all of them. Exec: whether its command
-                                    has failed.'
+                                  description: 'Whether all objects are handled. Exec: whether the command
+                                    failed.'
                                 awaiting:
                                   type: array
-                                  description: The objects that it waits for.
+                                  description: The objects that the task waits for.
                                   items:
                                     type: object
                                     required:
@@ -243,26 +242,26 @@ spec:
                                     properties:
                                       apiVersion:
                                         type: string
-                                        description: Its API version.
+                                        description: The object's API version.
                                       kind:
                                         type: string
-                                        description: Its kind.
+                                        description: The object's kind.
                                       name:
                                         type: string
-                                        description: Its name.
+                                        description: The object's name.
                                       namespace:
                                         type: string
-                                        description: Its namespace, if that is not the Instance's.
+                                        description: The namespace, if not the Instance's.
                                 pod:
                                   type: string
-                                  description: 'Exec: the pod in which its command may have started.'
+                                  description: 'Exec: the pod where the command may have started.'
                                 until:
                                   type: string
-                                  description: 'Wait: when its duration ends.'
+                                  description: 'Wait: when the duration ends.'
                           items:
                             type: array
                             nullable: true
-                            description: What `forEach` gave when the step began, until the step is complete.
+                            description: The `forEach` items as of the step's start, until it is complete.
                             items:
                               type: object
                               description: One item of a step's `forEach`.
@@ -272,28 +271,28 @@ spec:
                                   x-kubernetes-preserve-unknown-fields: true
                                 done:
                                   type: boolean
-                                  description: Whether its tasks are done, or were skipped.
+                                  description: Whether the item's tasks are done or skipped.
                                 tasks:
                                   type: array
-                                  description: The progress of each task, once it has begun.
+                                  description: The progress of each task, once the item has started.
                                   items:
                                     type: object
-                                    description: Where a task resumes.
+                                    description: The progress of a task.
                                     properties:
                                       done:
                                         type: boolean
-                                        description: Whether it is done. It then stays done for the rest
-                                          of the run.
+                                        description: Whether the task is done. It then stays done for
+                                          this run.
                                       handled:
                                         type: integer
-                                        description: How many of its objects it has applied or deleted.
+                                        description: How many objects the task has applied or deleted.
                                       issued:
                                         type: boolean
-                                        description: 'Whether that is all of them. Exec: whether its command
-                                          has failed.'
+                                        description: 'Whether all objects are handled. Exec: whether the
+                                          command failed.'
                                       awaiting:
                                         type: array
-                                        description: The objects that it waits for.
+                                        description: The objects that the task waits for.
                                         items:
                                           type: object
                                           required:
@@ -304,49 +303,47 @@ spec:
                                           properties:
                                             apiVersion:
                                               type: string
-                                              description: Its API version.
+                                              description: The object's API version.
                                             kind:
                                               type: string
-                                              description: Its kind.
+                                              description: The object's kind.
                                             name:
                                               type: string
-                                              description: Its name.
+                                              description: The object's name.
                                             namespace:
                                               type: string
-                                              description: Its namespace, if that is not the Instance's.
+                                              description: The namespace, if not the Instance's.
                                       pod:
                                         type: string
-                                        description: 'Exec: the pod in which its command may have started.'
+                                        description: 'Exec: the pod where the command may have started.'
                                       until:
                                         type: string
-                                        description: 'Wait: when its duration ends.'
+                                        description: 'Wait: when the duration ends.'
                                 previous:
                                   type: string
-                                  description: The unfinished spec that is its `previous`, if it is not
-                                    the completed one.
+                                  description: The unfinished spec that is the item's `previous`, if any.
                           previous:
                             type: string
-                            description: The unfinished spec that is its `previous`, if it is not the
-                              completed one.
+                            description: The unfinished spec that is the step's `previous`, if any.
                           awaitsApproval:
                             type: boolean
-                            description: Whether it waits for someone to approve it.
+                            description: Whether the step waits for approval.
                           deadline:
                             type: string
-                            description: When the present try times out.
+                            description: When the current attempt times out.
                           retried:
                             type: integer
-                            description: How many of its `retries` it has used.
+                            description: How many `retries` the step has used.
                           retryAt:
                             type: string
-                            description: When its next try begins.
+                            description: When the next attempt starts.
                           log:
                             type: string
-                            description: The end of what its Exec tasks printed.
+                            description: The end of what the step's Exec tasks printed.
               outputs:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
-                description: The Instance's outputs when it ended.
+                description: The Instance's outputs when the run ended.
             default:
               observedGeneration: -1
             x-kubernetes-map-type: atomic

@@ -1,4 +1,4 @@
-"""The one kind of error that is shown to users, and help with its wording."""
+"""The error that is shown to users, and functions that help to word its messages."""
 
 import difflib
 from collections.abc import Iterable
@@ -7,11 +7,11 @@ _MAX_LISTED = 8
 
 
 class KudoError(Exception):
-    """Says what is wrong, where, and what to do. Shown as it is, without a traceback."""
+    """An error for the user that says what is wrong, where, and what to do. It has no traceback."""
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or else lists the known ones."""
+    """Return a sentence that offers the nearest known name, or else lists the known ones."""
     by_folded = {name.casefold(): name for name in known}
     if not by_folded:
         return "There are none."
@@ -23,13 +23,13 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def listing(items: Iterable[str], most: int = _MAX_LISTED, separator: str = ", ") -> str:
-    """The first few items, and a count of the rest."""
+    """Join the first few items, and add a count of the rest."""
     everything = list(items)
     shown = separator.join(everything[:most])
     return shown if len(everything) <= most else f"{shown} (and {len(everything) - most} more)"
 
 
 def dotted(path: Iterable[str | int]) -> str:
-    """A field's place, such as `plans.deploy.phases[0]`."""
+    """Return a field's path as text, such as `plans.deploy.phases[0]`."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
     return "".join(steps).removeprefix(".")

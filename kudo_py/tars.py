@@ -1,4 +1,4 @@
-"""The entries of a tar from a stranger, read in memory."""
+"""Reads an untrusted tar archive in memory."""
 
 import io
 import tarfile
@@ -6,7 +6,10 @@ from collections.abc import Iterator
 
 
 def entries(plain: bytes) -> Iterator[tuple[tarfile.TarInfo, bytes]]:
-    """Each with its content, if it is a plain file. Damage is a TarError or a ValueError."""
+    """Yield each entry with its content, which is empty unless it is a regular file.
+
+    A damaged archive raises TarError or ValueError.
+    """
     try:
         with tarfile.open(fileobj=io.BytesIO(plain), mode="r:", encoding="utf-8") as tar:
             for entry in tar:

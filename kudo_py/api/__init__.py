@@ -1,1 +1,1 @@
-"""Models of the resources: the one source of the CRDs and of their reference pages."""
+"""Defines the custom resources as models, from which the CRDs and their reference are generated."""

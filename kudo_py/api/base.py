@@ -1,4 +1,4 @@
-"""What every resource shares."""
+"""The base models and types that every resource uses."""
 
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
@@ -29,7 +29,7 @@ Values = Annotated[
 
 
 class Model(BaseModel):
-    """Immutable, camelCase on the wire, and described by its attributes' docstrings."""
+    """An immutable model with camelCase JSON names, described by its attributes' docstrings."""
 
     model_config = ConfigDict(
         frozen=True,
@@ -43,10 +43,13 @@ class Model(BaseModel):
         return self.model_copy(update=changes)
 
     def to_json(self) -> Json:
+        """Return the model as JSON, without the fields that have their default."""
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
 class Metadata(Model):
+    """The fields of Kubernetes object metadata that kudo-py reads."""
+
     name: str = ""
     namespace: str = ""
     uid: str = ""
@@ -62,29 +65,32 @@ class Metadata(Model):
 
 
 class Resource(Model):
+    """The base of the custom resources in the group `kudo.dev`."""
+
     KIND: ClassVar[str]
     PLURAL: ClassVar[str]
 
     metadata: Metadata = Metadata()
 
     def manifest(self) -> Json:
+        """Return the resource as JSON, with its `apiVersion` and `kind`."""
         return {"apiVersion": API_VERSION, "kind": self.KIND, **self.to_json()}
 
 
 class Reference(Model):
-    """Points to another object."""
+    """A reference to another object."""
 
     name: str = ""
     """The object's name."""
     namespace: str = ""
-    """The object's namespace. By default, that of the object that refers to it."""
+    """The object's namespace. It defaults to that of the referring object."""
     kind: str = ""
-    """Accepted and not read."""
+    """This field is ignored."""
     api_version: str = ""
-    """Accepted and not read."""
+    """This field is ignored."""
     uid: str = ""
-    """Accepted and not read."""
+    """This field is ignored."""
     resource_version: str = ""
-    """Accepted and not read."""
+    """This field is ignored."""
     field_path: str = ""
-    """Accepted and not read."""
+    """This field is ignored."""

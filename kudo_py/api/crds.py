@@ -1,4 +1,4 @@
-"""CustomResourceDefinitions, derived from the models."""
+"""Generates the CustomResourceDefinitions from the models."""
 
 import copy
 
@@ -56,11 +56,12 @@ _IMMUTABLE = {
 
 
 def definitions() -> list[Json]:
+    """Return the CRD of each resource."""
     return [_definition(resource) for resource in RESOURCES]
 
 
 def schema_of(resource: type[Resource]) -> Json:
-    """A structural schema: closed, with no references and no alternatives."""
+    """Return the resource's structural schema: closed, with no references or alternatives."""
     source = resource.model_json_schema()
     source["properties"].pop("metadata")
     schema = _structural(source, source["$defs"])
@@ -80,11 +81,11 @@ def _definition(resource: type[Resource]) -> Json:
     }
     if resource is PlanRun:
         fields = schema["properties"]["spec"]["properties"]
-        # A rule is asked only of a field that is there, before and after.
+        # A rule is evaluated only for a field that exists both before and after a change.
         fields["inputs"]["default"], fields["retryOf"]["default"] = {}, ""
         for name in ("instance", "plan", "inputs", "retryOf"):
             fields[name]["x-kubernetes-validations"] = [dict(_IMMUTABLE)]
-    if resource is Instance:  # As KUDO left an idle one, which test cases assert.
+    if resource is Instance:  # KUDO left an idle Instance so, and test cases assert it.
         schema["properties"]["spec"]["properties"]["planExecution"]["default"] = {}
     if resource is not Operator:
         version["subresources"] = {"status": {}}

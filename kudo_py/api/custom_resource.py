@@ -1,4 +1,4 @@
-"""An OperatorVersion's request for a kind of its own."""
+"""The `customResource` field, with which an OperatorVersion asks for a typed resource."""
 
 from kudo_py.api.base import GROUP, VERSION, Model
 
@@ -7,22 +7,23 @@ TYPED_API_VERSION = f"{TYPED_GROUP}/{VERSION}"
 
 
 class Scale(Model):
-    """What `kubectl scale` and autoscalers change."""
+    """The parameter that `kubectl scale` and autoscalers change."""
 
     parameter: str = ""
     """The name of an integer parameter."""
     selector: dict[str, str] = {}
-    """Labels that pick, among the Instance's pods, those that the parameter counts."""
+    """The labels that select which of the Instance's pods the parameter counts."""
 
 
 class CustomResource(Model):
-    """A kind in the group `operators.kudo.dev`, whose `spec` is the parameters. Only an
-    OperatorVersion in a shared namespace gets one."""
+    """A typed resource: a kind in the group `operators.kudo.dev` whose `spec` holds the parameters.
+    The OperatorVersion must be in a shared namespace."""
 
     kind: str = ""
-    """Its name, such as `Postgres`."""
+    """The kind's name, such as `Postgres`."""
     plural: str = ""
-    """Its name in paths and in roles. By default the kind in lower case, with an English ending."""
+    """The name used in API paths and roles. It defaults to the lower-case English plural of
+    `kind`."""
     columns: tuple[str, ...] = ()
     """The parameters that `kubectl get` shows."""
     scale: Scale | None = None

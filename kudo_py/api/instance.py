@@ -10,15 +10,15 @@ from kudo_py.api.status import InstanceStatus
 
 
 class PlanExecution(Model):
-    """Asks for a plan to be run. Removing the request cancels its run."""
+    """A request to run a plan. Removing the request cancels its run."""
 
     plan_name: str = ""
     """The plan to run."""
     uid: str = ""
-    """Any text. A request with a `uid` runs once and stays; change it to run the plan again.
-    One without is removed when its run ends."""
+    """Any text that identifies the request. A request with a `uid` runs once and stays; change it
+    to run the plan again. A request without one is removed when its run ends."""
     status: str = ""
-    """Changing it to `FATAL_ERROR` or `COMPLETE` cancels the request's run."""
+    """Change this to `FATAL_ERROR` or `COMPLETE` to cancel the run."""
 
 
 class SecretKeyRef(Model):
@@ -27,7 +27,7 @@ class SecretKeyRef(Model):
     name: str
     """The Secret's name."""
     key: str
-    """The key in its `data`."""
+    """The key in the Secret's `data`."""
 
 
 class OutputRef(Model):
@@ -36,11 +36,11 @@ class OutputRef(Model):
     instance: str
     """The other Instance's name."""
     name: str
-    """The key in its `status.outputs`."""
+    """The output's name."""
 
 
 class ParameterSource(Model):
-    """Where a parameter's value is read. Give either `secretKeyRef` or `outputRef`."""
+    """The source of a parameter's value. Set either `secretKeyRef` or `outputRef`."""
 
     name: str
     """The parameter's name."""
@@ -49,40 +49,42 @@ class ParameterSource(Model):
 
 
 class Schedule(Model):
-    """Creates a PlanRun at set times."""
+    """A schedule creates a PlanRun at set times."""
 
     name: str
-    """Unique within the Instance. Its PlanRuns have it as the label `kudo.dev/schedule`."""
+    """A name that is unique within the Instance. The schedule's PlanRuns have it as the label
+    `kudo.dev/schedule`."""
     plan: str
     """The plan to run."""
     cron: str
-    """Five fields, as in `0 3 * * *`, or a name such as `@daily`."""
+    """A cron expression, such as `0 3 * * *` or `@daily`."""
     time_zone: str = ""
-    """A name from the tz database, such as `Europe/Berlin`. By default UTC."""
+    """A tz database name, such as `Europe/Berlin`. The default is UTC."""
     inputs: Values = {}
-    """Values for the plan's inputs: natural YAML, or that YAML as a string."""
+    """Values for the plan's inputs, each as YAML or as a string of YAML."""
     keep: int = 7
-    """How many of its finished PlanRuns to keep. The latest that completed stays in any case."""
+    """How many finished PlanRuns to keep. The latest that completed is always kept."""
 
 
 class InstanceSpec(Model):
-    """What to run, and with which settings."""
+    """The OperatorVersion to run, and its settings."""
 
     operator_version: Reference = Reference()
     """The OperatorVersion to run. Changing it upgrades the Instance."""
     parameters: Emptiable[dict[str, Any]] = {}
-    """Values for the OperatorVersion's parameters: natural YAML, or that YAML as a string."""
+    """Values for the OperatorVersion's parameters, each as YAML or as a string of YAML."""
     parameters_from: tuple[ParameterSource, ...] = ()
-    """Values that are read from other objects. A change there runs the parameter's plan."""
+    """Parameter values to read from other objects. A change there runs the parameter's plan."""
     service_account_name: str = Field("", pattern=r"^([a-z0-9][-.a-z0-9]{0,252})?$")
-    """The ServiceAccount, in the Instance's namespace, with whose rights its objects are made.
-    By default, the controller's default identity."""
+    """The ServiceAccount, in the Instance's namespace, whose permissions the plans use. Without it
+    they use the controller's default identity."""
     suspend: bool = False
-    """While true, no plan starts or goes on, and nothing is repaired. Deletion still works."""
+    """While this is true, no plan starts or continues, and drift is not repaired. Deletion still
+    works."""
     drift: DriftMode | None = None
-    """Overrides the OperatorVersion's `drift`."""
+    """This overrides the OperatorVersion's `drift`."""
     schedules: tuple[Schedule, ...] = ()
-    """Plans to run at set times. Changing these runs no plan."""
+    """Plans to run at set times. Changing this list runs no plan."""
     plan_execution: Emptiable[PlanExecution] = PlanExecution()
 
 

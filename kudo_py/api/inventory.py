@@ -1,4 +1,4 @@
-"""What an Instance remembers of each object that it has applied."""
+"""The inventory: an Instance's record of each object that it has applied."""
 
 from typing import Any
 
@@ -7,85 +7,90 @@ from kudo_py.api.progress import ObjectRef
 
 
 class Origin(Model):
-    """Where an object was rendered, so that it can be rendered again."""
+    """The step that rendered an object, recorded so that it can be rendered again."""
 
     run: int
-    """The number of the run."""
+    """The run's number."""
     phase: int = 0
-    """The index of the phase in the run's plan."""
+    """The phase's index in the plan."""
     step: int = 0
-    """The index of the step in that phase."""
+    """The step's index in the phase."""
     item: Any = None
-    """The item of the step's `forEach`."""
+    """The step's `forEach` item."""
     previous: str = ""
-    """The unfinished spec that was the step's `previous`, if it was not the completed one."""
+    """The unfinished spec that was the step's `previous`, if any."""
     mounts: str = ""
-    """For a workload, its dependencies hash."""
+    """A workload's dependencies hash."""
     unrepeatable: bool = False
-    """Whether rendering it again would give something else, as with a random value."""
+    """Whether a new rendering would differ, as with a random value."""
 
 
 class Replacement(Model):
-    """A replacement that is under way."""
+    """A replacement that is in progress."""
 
     uid: str = ""
-    """The UID of the object that is deleted, if it has the same name."""
+    """The UID of the old object, if the new one has the same name."""
     cause: str = ""
-    """Why it is replaced."""
+    """Why the object is replaced."""
     carried: Values = {}
-    """The replicas that its successor takes over."""
+    """The replica count that the new object takes over."""
     additions: Values = {}
-    """What others have added to a StatefulSet that keeps its pods, and who owns it."""
+    """The fields that others added to a StatefulSet that keeps its pods, with their managers."""
     adopted_pods: Values = {}
-    """For a workload whose pods are still as Helm left them, the marks that keep them so."""
+    """The metadata that keeps a workload's pods as Helm left them."""
 
 
 class InventoryEntry(ObjectRef):
     """An object that the Instance has applied."""
 
     uid: str = ""
-    """Its UID. Empty while it is about to be created."""
+    """The object's UID. It is empty until the object is created."""
     run: int
-    """The number of the run that last applied it."""
+    """The number of the run that last applied the object."""
     cluster_scoped: bool = False
-    """Whether its kind is cluster-scoped."""
+    """Whether the object is cluster-scoped."""
     as_rendered: bool = False
-    """Whether it went to the namespace that its template named, if any. If not, it is in the
-    Instance's, and stays there."""
+    """Whether the object is in the namespace that its template named, if any. Otherwise it stays in
+    the Instance's."""
     keep: bool = False
-    """Whether it outlives the Instance."""
+    """Whether the object outlives the Instance."""
     one_off: bool = False
-    """Whether it is a Job or a Pod that is meant to end. A run creates it at most once."""
+    """Whether the object is a one-off: a Job, or a Pod that is meant to end. A run creates it at
+    most once."""
     finished: bool = False
-    """Whether it is a one-off that was seen to succeed."""
+    """Whether the object is a one-off that has succeeded."""
     deleted: bool = False
-    """Whether a run has deleted it."""
+    """Whether a run has deleted the object."""
     optional: bool = False
-    """Whether `Ready` ignores it: a one-off, something that a requested run made, or something
-    that the plans no longer render."""
+    """Whether `Ready` ignores the object. It ignores one-offs, objects of requested plans, and
+    objects that are no longer rendered."""
     hash: str = ""
-    """For a ConfigMap or Secret, its share of the dependencies hash of workloads that mount it."""
+    """The part that a ConfigMap or Secret adds to the dependencies hash of workloads that mount
+    it."""
 
     fields: str = ""
-    """A digest of the fields that the controller owned after it applied. An edit changes it."""
+    """A digest of the fields that the controller owned after applying. An edit changes it."""
     autoscaled: bool = False
-    """Whether the template's `replicas` was left out, because an autoscaler targets it."""
+    """Whether the template's `replicas` was left out because of an autoscaler."""
     origin: Origin | None = None
-    """How it was last applied by work that has ended. Drift repair and rollback start here."""
+    """The step that last applied the object in finished work. Drift repair and rollback render it
+    again."""
     pending: Origin | None = None
-    """How it was applied by work that has not ended, or may yet be rolled back."""
+    """The step that applied the object in work that is unfinished or may be rolled back."""
     fresh: bool = False
-    """Whether it was created for a spec that has not completed, so that a rollback removes it."""
+    """Whether the object was created for an unfinished spec, so that a rollback deletes it."""
     requested: bool = False
-    """Whether a run outside the lifecycle made it. It is then never repaired or pruned."""
+    """Whether a plan other than a lifecycle plan created the object. It is then never repaired or
+    pruned."""
     plan_run: str = ""
-    """For a one-off, the PlanRun that it goes with."""
+    """The PlanRun that a one-off belongs to."""
     obsolete: bool = False
-    """Whether it is about to be pruned."""
+    """Whether the object is about to be pruned."""
     size: str = ""
-    """For a claim, the storage that its template asked for."""
+    """The storage that a claim's template requested."""
     replacement: Replacement | None = None
-    """Set from just before it is deleted to be replaced, until its successor exists."""
+    """This is set from just before the object is deleted for replacement until the new one
+    exists."""
 
     @property
     def ref(self) -> ObjectRef:
@@ -95,5 +100,6 @@ class InventoryEntry(ObjectRef):
 
     @property
     def is_outside(self) -> bool:
-        """Whether it is outside the Instance's namespace, where no owner reference reaches."""
+        """Whether the object is outside the Instance's namespace, and so can have no owner
+        there."""
         return self.cluster_scoped or bool(self.namespace)

@@ -1,4 +1,4 @@
-"""Kubernetes' rules for names."""
+"""Checks names against Kubernetes' rules."""
 
 import re
 
@@ -18,6 +18,7 @@ NAMESPACE_RULE = (
 
 
 def is_valid_name(name: str) -> bool:
+    """Return whether the text can name an operator or an Instance."""
     return len(name) <= _MAX_NAME_LENGTH and _NAME.fullmatch(name) is not None
 
 

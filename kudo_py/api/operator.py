@@ -4,33 +4,33 @@ from kudo_py.api.base import Model, Resource
 
 
 class Maintainer(Model):
-    """Someone who looks after the operator."""
+    """A person who maintains the operator."""
 
     name: str = ""
-    """Their name."""
+    """The maintainer's name."""
     email: str = ""
-    """Their email address."""
+    """The maintainer's email address."""
 
 
 class OperatorSpec(Model):
-    """What holds for every version of the operator."""
+    """The details that all versions of the operator share."""
 
     description: str = ""
-    """What the operator runs."""
+    """A description of the application."""
     kudo_version: str = ""
-    """The KUDO version it was written for. Not enforced."""
+    """The KUDO version that the operator was written for. It is not enforced."""
     kubernetes_version: str = ""
-    """The oldest Kubernetes version that it supports."""
+    """The oldest supported Kubernetes version."""
     url: str = ""
-    """Its home page."""
+    """The operator's home page."""
     namespace_manifest: str = ""
-    """The template of the Namespace that `kudo install --create-namespace` makes."""
+    """The template of the Namespace that `kudo install --create-namespace` creates."""
     maintainers: tuple[Maintainer, ...] = ()
-    """Who looks after it."""
+    """The operator's maintainers."""
 
 
 class NoStatus(Model):
-    """Always empty."""
+    """This is always empty."""
 
 
 class Operator(Resource):

@@ -20,42 +20,42 @@ Bound = Annotated[
 
 
 class Parameter(Model):
-    """A setting that an Instance may give a value."""
+    """A setting that an Instance can give a value."""
 
     name: str = ""
     """The key in an Instance's `spec.parameters`, and in a template's `params`."""
     display_name: str = ""
-    """A name for people to read."""
+    """A human-readable name."""
     description: str = ""
-    """What it is for."""
+    """What the parameter is for."""
     value_type: str = Field("", alias="value-type")
-    """One of `string` (the default), `integer`, `number`, `boolean`, `array` and `map`."""
+    """The type: `string` (the default), `integer`, `number`, `boolean`, `array` or `map`."""
     default: Any = None
-    """The value when an Instance gives none: natural YAML, or that YAML as a string."""
+    """The value to use when none is given, as YAML or as a string of YAML."""
     required: bool = False
-    """Whether an Instance must give a value. It matters only when there is no default."""
+    """Whether a value must be given when there is no default."""
     immutable: bool = False
     """Whether the value is fixed once the Instance is installed."""
     enum: tuple[Any, ...] = ()
-    """The only values allowed."""
+    """The allowed values."""
     minimum: Bound | None = None
-    """The least that an integer or a number may be."""
+    """The lowest value allowed for an integer or a number."""
     maximum: Bound | None = None
-    """The most that an integer or a number may be."""
+    """The highest value allowed for an integer or a number."""
     pattern: str = ""
     """A regular expression (RE2) that a string must match. Anchor it with `^` and `$`."""
     json_schema: Any = Field(None, alias="schema")
-    """A JSON Schema that the value must fit."""
+    """A JSON Schema that the value must match."""
     trigger: str = ""
-    """The plan to run when the value changes. By default `update`, or else `deploy`."""
+    """The plan to run when the value changes. The default is `update`, or else `deploy`."""
     secret: bool = False
     """Whether the value is kept out of status, events, logs and error messages."""
     generate: bool = False
-    """Whether a random secret value is made, once, when an Instance gives none. It is kept in a
-    Secret that outlives the Instance."""
+    """Whether a random secret value is generated, once, when the Instance gives none. It is kept in
+    a Secret that outlives the Instance."""
     chart_value: str = ""
-    """The value of the Helm chart that it sets, as a path such as `image.tag`. A map is then
-    merged with its default, and without a type it takes any YAML."""
+    """The Helm chart value that the parameter sets, as a path such as `image.tag`. A map is then
+    merged with its default, and a parameter with no type takes any YAML."""
 
     @property
     def is_secret(self) -> bool:
@@ -63,16 +63,16 @@ class Parameter(Model):
 
 
 class PipeEntry(Model):
-    """A file that a Pipe task keeps."""
+    """A file that a Pipe task stores."""
 
     file: str = ""
     """The path of a file to store whole."""
     env_file: str = ""
     """The path of a file of KEY=VALUE lines."""
     kind: str = ""
-    """Secret or ConfigMap."""
+    """The kind that stores the file: Secret or ConfigMap."""
     key: str = ""
-    """The name by which templates find it."""
+    """The name by which templates refer to it."""
 
 
 class TaskOutput(Model):
@@ -81,112 +81,113 @@ class TaskOutput(Model):
     name: str = ""
     """The key in `status.outputs`, and in a template's `outputs`."""
     file: str = ""
-    """The path of a file that the task's Job writes, on one of its volumes."""
+    """The path of a file that the task's Job writes on one of its volumes."""
     type: str = ""
-    """How the file's text is read. The types are those of parameters."""
+    """The parameter type as which the file's text is read."""
     default: Any = None
-    """What stands in for the file if the Job does not write it."""
+    """The value to use if the Job does not write the file."""
     secret: bool = False
     """Whether the file goes into a Secret. The output is then that Secret's name."""
     value: str = ""
-    """In place of `file`: Jinja. It is set once the objects are applied, even if they then fail."""
+    """A Jinja template to use instead of `file`. The output is set once the objects are applied,
+    even if they then fail."""
 
 
 class TaskSpec(Model):
-    """The task's settings. Each kind reads its own."""
+    """The task's settings. Each field names the task kinds that read it."""
 
     resources: tuple[str, ...] | None = None
     """Apply, Delete and Toggle: the names of the templates, in order."""
     outputs: tuple[TaskOutput, ...] = ()
-    """Apply: the outputs that it sets."""
+    """Apply: the outputs that the task sets."""
     parameter: str = ""
     """Toggle: the boolean parameter that chooses between applying and deleting."""
     done: bool = False
-    """Dummy: finish. Without it the task never does."""
+    """Dummy: whether the task completes. Without this it never does."""
     want_err: bool = False
-    """Dummy: report an error that is retried."""
+    """Dummy: whether to report an error that is retried."""
     fatal: bool = False
-    """Dummy: with `wantErr`, fail the plan."""
+    """Dummy: whether the error of `wantErr` fails the plan."""
     pod: str = ""
-    """Pipe: the template of the pod that makes the files. Exec: the name of the pod."""
+    """Pipe: the template of the pod that writes the files. Exec: the name of the pod."""
     pipe: tuple[PipeEntry, ...] | None = None
-    """Pipe: the files to keep."""
+    """Pipe: the files to store."""
     package: str = ""
     """KudoOperator: the operator to install."""
     instance_name: str = ""
-    """KudoOperator: the name of its Instance. By default `<parent>-<package>`."""
+    """KudoOperator: the child Instance's name. The default is `<parent>-<package>`."""
     app_version: str = ""
-    """KudoOperator: its application version."""
+    """KudoOperator: the application version to install."""
     operator_version: str = ""
-    """KudoOperator: its operator version."""
+    """KudoOperator: the operator version to install."""
     parameter_file: str = ""
-    """KudoOperator: the template of its parameters."""
+    """KudoOperator: the template of the child's parameters."""
     selector: dict[str, str] | None = None
-    """Exec: in place of `pod`, labels that choose among the Instance's ready pods."""
+    """Exec: labels that select among the Instance's ready pods, instead of `pod`."""
     container: str = ""
-    """Exec: the container. By default, the one that `kubectl exec` would choose."""
+    """Exec: the container. The default is the one that `kubectl exec` would choose."""
     command: tuple[str, ...] | None = None
-    """Exec: the program and its arguments. No shell reads them."""
+    """Exec: the program and its arguments. They are not run in a shell."""
     stdin: str = ""
     """Exec: the command's standard input."""
     output: str = ""
-    """Exec: the name in `status.outputs` for what the command prints. KudoOperator: that for the
-    child's outputs, by default the task's name."""
+    """Exec: the output that stores what the command prints. KudoOperator: the output that stores
+    the child's outputs, by default the task's name."""
     idempotent: bool = False
     """Exec: whether the command may run again when its outcome is unknown."""
     tolerate: str = ""
     """Exec: a failure counts as success if the command's standard error ends with this text."""
 
     api_version: str = ""
-    """Wait: the API version of the object."""
+    """Wait: the object's API version."""
     kind: str = ""
-    """Wait: its kind."""
+    """Wait: the object's kind."""
     name: str = ""
-    """Wait: its name, which may hold Jinja."""
+    """Wait: the object's name, which may contain Jinja."""
     condition: str = ""
-    """Wait: a CEL expression on the object, `self`. By default the object need only exist."""
+    """Wait: a CEL expression on the object, `self`. Without it the object need only exist."""
     absent: bool = False
-    """Wait: wait until there is no such object."""
+    """Wait: whether to wait until the object does not exist."""
     duration: str = ""
-    """Wait: in place of an object, how long to wait, as in `90s` or `1h30m`."""
+    """Wait: a time to wait instead of an object, such as `90s` or `1h30m`."""
 
     part: str = ""
-    """Helm: `crds` or `resources` to apply those of the chart, `delete` to delete its resources
-    ahead of `post-delete` hooks, or the hooks to run, such as `pre-install` or `test`."""
+    """Helm: `crds` or `resources` applies that part of the chart, `delete` deletes its resources
+    before `post-delete` hooks, and a hook's name, such as `test`, runs those hooks."""
 
 
 class Task(Model):
-    """One piece of work that steps can name."""
+    """A unit of work that steps run."""
 
     name: str = ""
-    """The name that steps use."""
+    """The name by which steps refer to the task."""
     kind: str = ""
-    """One of `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`, `KudoOperator`, `Helm` and
+    """The task kind: `Apply`, `Delete`, `Toggle`, `Pipe`, `Exec`, `Wait`, `KudoOperator`, `Helm` or
     `Dummy`."""
     spec: TaskSpec = TaskSpec()
 
 
 class Step(Model):
-    """Tasks that belong together. The step is complete when all are done."""
+    """A group of tasks. The step is complete when all of them are done."""
 
     name: str = ""
     """The name shown in status."""
     tasks: tuple[str, ...] = ()
     """The names of the tasks, which start in this order."""
     sequential: bool = False
-    """Whether each task waits until the one before is done. With `forEach`, an item thus goes
-    through all of them before the next begins."""
+    """Whether each task waits for the one before. With `forEach`, one item then finishes all tasks
+    before the next item starts."""
     when: Any = None
-    """A Jinja expression. If it is false the step, or the item of `forEach`, is skipped."""
+    """A Jinja expression. If it is false, the step or its `forEach` item is skipped."""
     for_each: Any = None
-    """A list, or a Jinja expression that gives one. The tasks run once for each `item`, as the
-    phase's strategy says."""
+    """A list, or a Jinja expression that returns one. The tasks run once for each `item`, following
+    the phase's strategy."""
     timeout: str = ""
-    """How long one try of the step may take, as in `90s` or `1h30m`."""
+    """How long one attempt of the step may take, such as `90s` or `1h30m`."""
     retries: int = 0
-    """How many times to try again after a failure, from the task and the item that failed."""
+    """How many times to retry after a failure, from the task and item that failed."""
     approval: bool = False
-    """Whether the step waits until someone approves it."""
+    """Whether the step waits for approval."""
 
 
 class Phase(Model):
@@ -195,87 +196,88 @@ class Phase(Model):
     name: str = ""
     """The name shown in status."""
     strategy: str = ""
-    """`serial`: each step waits for the one before. `parallel`: all start at once.
-    The default is `serial` with Jinja and `parallel` with Go templates."""
+    """With `serial`, each step waits for the one before. With `parallel`, all start at once. The
+    default is `serial` with Jinja and `parallel` with Go templates."""
     steps: tuple[Step, ...] = ()
     """The steps, in order."""
 
 
 class Plan(Model):
-    """A runbook: phases, made of steps, made of tasks."""
+    """A plan is a procedure made of phases, steps and tasks."""
 
     description: str = ""
-    """What it is for."""
+    """What the plan is for."""
     inputs: tuple[Parameter, ...] = ()
-    """The values that belong to one run, which templates get as `inputs`."""
+    """The values given to a single run, which templates read as `inputs`."""
     timeout: str = ""
-    """How long a run may take, as in `90s` or `1h30m`."""
+    """How long a run may take, such as `90s` or `1h30m`."""
     on_failure: str = ""
-    """The plan to run when this one fails, or `rollback` to return the cluster to the last
-    completed revision."""
+    """The plan to run when this one fails, or `rollback` to return to the last completed
+    revision."""
     strategy: str = ""
-    """`serial`: each phase waits for the one before. `parallel`: all start at once.
-    The default is `serial` with Jinja and `parallel` with Go templates."""
+    """With `serial`, each phase waits for the one before. With `parallel`, all start at once. The
+    default is `serial` with Jinja and `parallel` with Go templates."""
     phases: tuple[Phase, ...] | None = None
     """The phases, in order."""
 
 
 class Recovery(Model):
-    """What to do when an Instance stays unhealthy."""
+    """The plan to run when an Instance stays unhealthy."""
 
     plan: str = ""
     """The plan to run."""
     after: str = "5m"
-    """How long it must have been unhealthy, and how long to wait between two runs."""
+    """How long the Instance must be unhealthy first, and how long to wait between runs."""
     limit: int = 3
-    """How many runs before it is left to a person. An hour of health starts the count again."""
+    """The maximum number of runs. The count resets after an hour of health."""
 
 
 class Output(Model):
-    """Something that an Instance tells its clients, or remembers, in `status.outputs`."""
+    """A value that an Instance publishes in `status.outputs`."""
 
     name: str = ""
     """The key in `status.outputs`, and in a template's `outputs`."""
     description: str = ""
-    """What it is."""
+    """What the output means."""
     value: Any = None
-    """Jinja, worked out whenever a run completes."""
+    """A Jinja template, evaluated whenever a run completes."""
     default: Any = None
-    """In place of `value`: Jinja for what it holds until a task sets it."""
+    """A Jinja template for the value until a task sets one. Use it instead of `value`."""
     keep: bool = False
-    """Whether it outlives the Instance, for another of the same name."""
+    """Whether the output is retained for a later Instance of the same name."""
 
 
 class HealthRule(Model):
-    """When objects of one kind are healthy, in place of the built-in verdict."""
+    """A rule that replaces the built-in health check for one kind."""
 
     api_version: str = ""
     """The kind's API version."""
     kind: str = ""
-    """The kind."""
+    """The kind that the rule applies to."""
     healthy: str = ""
     """A CEL expression on the object, `self`, that is true when it is healthy."""
     failed: str = ""
-    """One that is true when it has failed, which fails the plan. It is asked first."""
+    """A CEL expression that is true when the object has failed, which fails the plan. It is
+    evaluated first."""
 
 
 class PatchTarget(Model):
-    """Which objects a patch changes."""
+    """The objects that a patch changes."""
 
     kind: str = ""
-    """Their kind."""
+    """The kind of the objects."""
     name: str = ""
-    """The name of one, which may hold Jinja. By default, all of that kind."""
+    """The name of one object, which may contain Jinja. Without it, all of that kind match."""
 
 
 class Patch(Model):
-    """A change to objects, between their rendering and their use."""
+    """A change to objects after they are rendered."""
 
     template: str = ""
     """The template of a strategic merge patch."""
     target: PatchTarget = PatchTarget()
     optional: bool = False
-    """Whether the CLI accepts the package even if it finds no such object."""
+    """Whether the CLI accepts the package even if the patch matches no object."""
 
 
 class OperatorVersionSpec(Model):
@@ -288,52 +290,52 @@ class OperatorVersionSpec(Model):
     app_version: str = ""
     """The version of the application."""
     usage: str = ""
-    """How to use it, for `kudo man`: plain text that comes before the parameters and plans."""
+    """Plain text that `kudo man` shows before the parameters and plans."""
     template_engine: TemplateEngine | None = None
-    """The language of the templates, which also sets some defaults. When absent it is `jinja`,
-    unless the templates are Go templates or hold no template syntax at all."""
+    """The template language, which also sets some defaults. The default is `jinja`, unless the
+    templates are Go templates or have no template syntax at all."""
     templates: Emptiable[dict[str, str]] = {}
     """Templates of Kubernetes objects, by file name."""
     jinja_templates: tuple[str, ...] = ()
     """With `templateEngine: go`, the files and fields that a flavour wrote in Jinja. They are
     Jinja whatever they are called, and get typed values."""
     base_name: str = ""
-    """In a flavour of a KUDO package, that package's name, which Go templates get as
+    """In a flavour of a KUDO package, the base's name, which Go templates read as
     `.OperatorName`."""
     chart: str = ""
-    """A Helm chart for `Helm` tasks: its archive, .tar.xz or .tgz, in base64."""
+    """The Helm chart for `Helm` tasks, as a base64-encoded .tar.xz or .tgz archive."""
     patches: tuple[Patch, ...] = ()
     """Changes to the objects of every plan, applied in this order."""
     parameters: tuple[Parameter, ...] = ()
-    """What an Instance may set."""
+    """The parameters that an Instance can set."""
     tasks: tuple[Task, ...] = ()
-    """The tasks that plans are made of."""
+    """The tasks that plans run."""
     plans: dict[str, Emptiable[Plan]] | None = None
-    """Plans by name. `deploy` installs; `update`, `upgrade` and `cleanup` run, if they exist,
-    on a change of parameters, a change of OperatorVersion, and deletion."""
+    """The plans, by name. `deploy` installs. If they exist, `update` runs when parameters change,
+    `upgrade` when the OperatorVersion changes, and `cleanup` on deletion."""
     outputs: tuple[Output, ...] = ()
-    """What an Instance publishes in `status.outputs`."""
+    """The values that an Instance publishes in `status.outputs`."""
     health: tuple[HealthRule, ...] = ()
-    """Rules of health, at most one for each kind."""
+    """Health rules, at most one for each kind."""
     drift: DriftMode | None = None
-    """What happens when an object is edited or deleted by someone else. The default is `repair`
-    with Jinja and `report` with Go templates."""
+    """What to do when someone else edits or deletes an object. The default is `repair` with Jinja
+    and `report` with Go templates."""
     prune: bool | None = None
     """Whether to delete the objects that the plans no longer render. The default is true with
     Jinja and false with Go templates."""
     recovery: Recovery | None = None
     custom_resource: CustomResource | None = None
     connection_string: str = ""
-    """Accepted and not read."""
+    """This field is ignored."""
     upgradable_from: tuple[Reference, ...] = ()
-    """Accepted and not read."""
+    """This field is ignored."""
 
 
 class OperatorVersionStatus(Model):
-    """Empty, unless it has a `customResource`."""
+    """This is empty unless the spec has a `customResource`."""
 
     conditions: tuple[Condition, ...] = ()
-    """`KindServed`: whether objects of its kind can use this version, and if not, why."""
+    """`KindServed` says whether typed resources can use this version, and if not, why."""
 
 
 class OperatorVersion(Resource):
@@ -348,7 +350,7 @@ class OperatorVersion(Resource):
 
 
 def operator_version_name(operator: str, app_version: str, version: str) -> str:
-    """KUDO's name, with what Kubernetes refuses (`+build`, capitals) replaced."""
+    """Return the name that KUDO uses, replacing what Kubernetes rejects (`+build`, capitals)."""
     joined = "-".join(filter(None, (operator, app_version, version))).lower()
     labels = (re.sub("[^-a-z0-9]", "-", label).strip("-") for label in joined.split("."))
     return ".".join(filter(None, labels))

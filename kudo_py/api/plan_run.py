@@ -8,54 +8,54 @@ from kudo_py.api.status import Condition
 
 
 class PlanRunSpec(Model):
-    """What to run. Only `approved`, `instanceUID` and `cancel` can change."""
+    """The plan to run. Only `approved`, `instanceUID` and `cancel` can be changed."""
 
     instance: str
     """The name of an Instance in the same namespace."""
     plan: str
-    """The name of one of its plans."""
+    """The name of one of the Instance's plans."""
     inputs: Values = {}
-    """Values for the plan's inputs: natural YAML, or that YAML as a string."""
+    """Values for the plan's inputs, each as YAML or as a string of YAML."""
     retry_of: str = ""
-    """The `uid` of a failed run of this plan, to go on from the step where it failed."""
+    """The `uid` of a failed run of this plan, to resume from the step that failed."""
     approved: tuple[str, ...] = ()
-    """The names of the steps that may go ahead, of those that ask for approval."""
+    """The names of the steps that are approved."""
     instance_uid: str = Field("", alias="instanceUID")
-    """`approved` counts only if this is the Instance's UID. So a request that Git creates again
-    for a new Instance of the same name waits again."""
+    """`approved` counts only if this is the Instance's UID, so a PlanRun that Git recreates for a
+    new Instance of the same name needs approval again."""
     cancel: bool = False
-    """Ends the run, or keeps it from starting."""
+    """Set this to end the run, or to keep it from starting."""
 
 
 class PlanRunStatus(Model):
-    """What became of the request. Only the controller writes it."""
+    """The state of the run. Only the controller writes it."""
 
     observed_generation: int = -1
     """The generation of the PlanRun that this status describes."""
     conditions: tuple[Condition, ...] = ()
-    """`Ready` is true once it has completed. It is `Reconciling` until it ends, and `Stalled` if
-    it has failed."""
+    """`Ready` is true once the run has completed, `Reconciling` until it ends, and `Stalled` if it
+    has failed."""
     status: State | None = None
     """`PENDING`, `IN_PROGRESS`, `COMPLETE` or `FATAL_ERROR`."""
     reason: str = ""
-    """Why it waits or has failed, as one word."""
+    """Why the run waits or failed, as one word."""
     message: str = ""
-    """The same, for people."""
+    """The reason, in human-readable form."""
     run: int = 0
-    """Its number among the Instance's runs."""
+    """The run's number within the Instance."""
     started_at: str = ""
-    """When it started."""
+    """When the run started."""
     finished_at: str = ""
-    """When it ended."""
+    """When the run ended."""
     phases: tuple[PhaseStatus, ...] = ()
-    """Its phases and steps."""
+    """The state of each phase."""
     outputs: Values = {}
-    """The Instance's outputs when it ended."""
+    """The Instance's outputs when the run ended."""
 
 
 class PlanRun(Resource):
-    """A PlanRun asks for one run of a plan, such as a backup. It runs once, after those that were
-    created before it, however often it is applied."""
+    """A PlanRun requests one run of a plan, such as a backup. It runs once, however often it is
+    applied, and after the PlanRuns that were created before it."""
 
     KIND = "PlanRun"
     PLURAL = "planruns"

@@ -1,4 +1,4 @@
-"""How far a plan has come."""
+"""The status models that record the progress of a plan's phases, steps and tasks."""
 
 from enum import StrEnum
 from typing import Any
@@ -7,6 +7,8 @@ from kudo_py.api.base import Model
 
 
 class State(StrEnum):
+    """The state of a run, a phase or a step."""
+
     NEVER_RUN = "NEVER_RUN"
     PENDING = "PENDING"
     IN_PROGRESS = "IN_PROGRESS"
@@ -20,7 +22,7 @@ class State(StrEnum):
 
 
 def qualified(namespace: str, name: str) -> str:
-    """Return the name, after its namespace if that is not the Instance's."""
+    """Return `namespace/name`, or only the name if the namespace is empty (the Instance's)."""
     return f"{namespace}/{name}" if namespace else name
 
 
@@ -28,13 +30,13 @@ class ObjectRef(Model):
     """An object in the cluster."""
 
     api_version: str
-    """Its API version."""
+    """The object's API version."""
     kind: str
-    """Its kind."""
+    """The object's kind."""
     name: str
-    """Its name."""
+    """The object's name."""
     namespace: str = ""
-    """Its namespace, if that is not the Instance's."""
+    """The namespace, if not the Instance's."""
 
     @property
     def qualified_name(self) -> str:
@@ -42,7 +44,7 @@ class ObjectRef(Model):
 
     @property
     def key(self) -> tuple[str, str, str]:
-        """The same for every version in which the object can be read."""
+        """The object's identity, which is the same in every API version."""
         return self.api_version.rpartition("/")[0], self.kind, self.qualified_name
 
     def __str__(self) -> str:
@@ -50,21 +52,21 @@ class ObjectRef(Model):
 
 
 class TaskProgress(Model):
-    """Where a task resumes."""
+    """The progress of a task."""
 
     done: bool = False
-    """Whether it is done. It then stays done for the rest of the run."""
+    """Whether the task is done. It then stays done for this run."""
     handled: int = 0
-    """How many of its objects it has applied or deleted."""
+    """How many objects the task has applied or deleted."""
     issued: bool = False
-    """Whether that is all of them. Exec: whether its command has failed."""
+    """Whether all objects are handled. Exec: whether the command failed."""
     awaiting: tuple[ObjectRef, ...] = ()
-    """The objects that it waits for."""
+    """The objects that the task waits for."""
     pod: str = ""
-    """Exec: the pod in which its command may have started."""
+    """Exec: the pod where the command may have started."""
 
     until: str = ""
-    """Wait: when its duration ends."""
+    """Wait: when the duration ends."""
 
 
 class ItemProgress(Model):
@@ -73,11 +75,11 @@ class ItemProgress(Model):
     value: Any = None
     """The item."""
     done: bool = False
-    """Whether its tasks are done, or were skipped."""
+    """Whether the item's tasks are done or skipped."""
     tasks: tuple[TaskProgress, ...] = ()
-    """The progress of each task, once it has begun."""
+    """The progress of each task, once the item has started."""
     previous: str = ""
-    """The unfinished spec that is its `previous`, if it is not the completed one."""
+    """The unfinished spec that is the item's `previous`, if any."""
 
 
 class StepStatus(Model):
@@ -88,23 +90,23 @@ class StepStatus(Model):
     status: State | None = None
     """`ERROR` is being retried; `FATAL_ERROR` is final."""
     message: str = ""
-    """What it waits for, or why it failed."""
+    """What the step waits for, or why it failed."""
     tasks: tuple[TaskProgress, ...] = ()
     """The progress of each task, until the step is complete."""
     items: tuple[ItemProgress, ...] | None = None
-    """What `forEach` gave when the step began, until the step is complete."""
+    """The `forEach` items as of the step's start, until it is complete."""
     previous: str = ""
-    """The unfinished spec that is its `previous`, if it is not the completed one."""
+    """The unfinished spec that is the step's `previous`, if any."""
     awaits_approval: bool = False
-    """Whether it waits for someone to approve it."""
+    """Whether the step waits for approval."""
     deadline: str = ""
-    """When the present try times out."""
+    """When the current attempt times out."""
     retried: int = 0
-    """How many of its `retries` it has used."""
+    """How many `retries` the step has used."""
     retry_at: str = ""
-    """When its next try begins."""
+    """When the next attempt starts."""
     log: str = ""
-    """The end of what its Exec tasks printed."""
+    """The end of what the step's Exec tasks printed."""
 
 
 class PhaseStatus(Model):
@@ -117,7 +119,7 @@ class PhaseStatus(Model):
     message: str = ""
     """Details, if any."""
     steps: tuple[StepStatus, ...] = ()
-    """Its steps, in order."""
+    """The steps, in order."""
 
 
 class PlanStatus(Model):
@@ -128,10 +130,10 @@ class PlanStatus(Model):
     status: State | None = None
     """`COMPLETE` and `FATAL_ERROR` are final."""
     message: str = ""
-    """Why it failed."""
+    """Why the run failed."""
     uid: str = ""
-    """Identifies the run."""
+    """The run's ID."""
     last_updated_timestamp: str | None = None
     """When this entry last changed."""
     phases: tuple[PhaseStatus, ...] = ()
-    """Its phases, in order."""
+    """The phases, in order."""

@@ -1,4 +1,4 @@
-"""Reading Kubernetes quantities, such as 500m and 2Gi."""
+"""Parses Kubernetes quantities, such as 500m and 2Gi."""
 
 import re
 from fractions import Fraction

@@ -1,4 +1,4 @@
-"""The status of an Instance: all that the controller needs in order to resume."""
+"""The status of an Instance, which holds all that the controller needs in order to resume."""
 
 from enum import StrEnum
 from typing import Any, Literal
@@ -20,6 +20,8 @@ Truth = Literal["True", "False", "Unknown"]
 
 
 class Cause(StrEnum):
+    """The reason why a run started."""
+
     INSTALL = "Install"
     UPDATE = "Update"
     UPGRADE = "Upgrade"
@@ -39,42 +41,42 @@ class Condition(Model):
     """A standard Kubernetes condition."""
 
     type: str
-    """What it is about."""
+    """The condition's name."""
     status: Truth
-    """Whether it holds."""
+    """Whether the condition holds."""
     reason: str
-    """Why, as one word for programs."""
+    """The reason, as one word."""
     message: str
-    """Why, for people."""
+    """The reason, in human-readable form."""
     last_transition_time: str
     """When `status` last changed."""
     observed_generation: int = 0
-    """The generation of the object that it describes."""
+    """The generation that the condition describes."""
 
 
 class Edit(Model):
-    """Where a revision came from."""
+    """The change that made the revision."""
 
     number: int
-    """Counts the specs taken up since one last completed, from 1."""
+    """The change's number since the last completed revision, from 1."""
     manager: str = ""
-    """The field manager that wrote it. Empty if that is not known, or if what changed was a
-    Secret, an output or the OperatorVersion."""
+    """The field manager that made the change. It is empty if unknown, or if a Secret, an output or
+    the OperatorVersion changed."""
     time: str
-    """When it was written, or else noticed."""
+    """When the change was made or noticed."""
     plans: tuple[str, ...] = ()
-    """The plans that it needed."""
+    """The plans that the change needed."""
 
 
 class Revision(Model):
-    """A spec, resolved against its OperatorVersion."""
+    """An OperatorVersion's content together with the value of every parameter."""
 
     digest: str
-    """A digest of the next four fields."""
+    """A digest of the OperatorVersion and parameters."""
     namespace: str
-    """The namespace of the OperatorVersion."""
+    """The OperatorVersion's namespace."""
     operator_version: str
-    """The name of the OperatorVersion."""
+    """The OperatorVersion's name."""
     content: str
     """A digest of the OperatorVersion's spec."""
     parameters: Values = {}
@@ -82,11 +84,11 @@ class Revision(Model):
     explicit: tuple[str, ...] = ()
     """The parameters that the Instance set itself."""
     secret: tuple[str, ...] = ()
-    """The parameters of which only a keyed digest is shown."""
+    """The parameters shown only as a keyed digest."""
     number: int = 0
-    """Counts the specs that have completed, from 1."""
+    """The number among completed revisions, from 1."""
     completed_at: str = ""
-    """When it completed."""
+    """When the revision completed."""
     edit: Edit | None = None
 
     @property
@@ -95,6 +97,8 @@ class Revision(Model):
 
 
 class RevisionOutcome(StrEnum):
+    """How a revision ended without completing."""
+
     FAILED = "Failed"
     ROLLED_BACK = "RolledBack"
     SUPERSEDED = "Superseded"
@@ -102,87 +106,87 @@ class RevisionOutcome(StrEnum):
 
 
 class RevisionHistoryEntry(Model):
-    """A spec that has not completed."""
+    """An entry of the revision history, for a revision that has not completed."""
 
     after: int
-    """The number of the revision that had completed last, or 0."""
+    """The number of the last revision that completed before it, or 0."""
     revision: Revision
-    """With only the parameters that differ from that one's."""
+    """The revision, with only the parameters that differ from revision `after`."""
     outcome: RevisionOutcome | None = None
-    """What became of it. Absent while it is the one `attempted`."""
+    """How the revision ended. This is absent while it is `attempted`."""
     message: str = ""
-    """Why it failed."""
+    """Why the revision failed."""
     changed_objects: bool | None = None
-    """Whether its plans have changed objects, and no rollback has undone that. Absent if that was
-    not recorded."""
+    """Whether its plans changed objects that no rollback has restored. This is absent if it was not
+    recorded."""
 
 
 class EnvironmentBaseline(Model):
-    """A workload whose dependencies hash dates from before the hash covered the environment."""
+    """A workload whose dependencies hash was computed before that hash covered the environment."""
 
     kind: str
-    """Its kind."""
+    """The workload's kind."""
     name: str
-    """Its name."""
+    """The workload's name."""
     hash: str
-    """A hash of what its pods read from the environment and from projected volumes. While that
-    stays the same it is left out of the dependencies hash, so that no pod restarts."""
+    """A hash of what the pods read from the environment and projected volumes. While it is
+    unchanged, the dependencies hash omits it, so no pod restarts."""
 
 
 class Run(Model):
     """One run of a plan."""
 
     number: int
-    """Counts the Instance's runs, from 1."""
+    """The run's number within the Instance, from 1."""
     uid: str
-    """Identifies the run, here, in `planStatus` and on the objects that it applied."""
+    """The run's ID, also found in `planStatus` and on the objects that it applied."""
     plan: str
     """The plan's name."""
     cause: Cause
-    """What started it."""
+    """Why the run started."""
     status: State
     """`IN_PROGRESS`, `COMPLETE` or `FATAL_ERROR`."""
     generation: int
-    """The generation of the Instance when it started."""
+    """The Instance's generation when the run started."""
     operator_version: str
-    """The name of the OperatorVersion that the plan came from."""
+    """The OperatorVersion that the plan came from."""
     digest: str
-    """A digest of the revision that it works from."""
+    """The digest of the run's revision."""
     started_at: str
-    """When it started."""
+    """When the run started."""
     finished_at: str = ""
-    """When it ended."""
+    """When the run ended."""
     reason: str = ""
-    """Why it failed, as one word: `Superseded`, `Cancelled`, or the kind of error."""
+    """Why the run failed, as one word: `Superseded`, `Cancelled` or the kind of error."""
     message: str = ""
-    """Why it failed, for people."""
+    """The reason, in human-readable form."""
     plan_run: str = ""
-    """The name of the PlanRun that asked for it."""
+    """The PlanRun that requested the run."""
     inputs: Values = {}
     """The value of each of the plan's inputs."""
     secret_inputs: tuple[str, ...] = ()
-    """The inputs of which only a keyed digest is shown."""
+    """The inputs shown only as a keyed digest."""
     previous: str = ""
-    """A digest of the revision that was completed when it started."""
+    """The digest of the last completed revision when the run started."""
     revision: Revision | None = None
-    """What a run outside the lifecycle works from, whatever becomes of the spec."""
+    """The revision that a non-lifecycle run uses, even if the spec changes."""
     yields: bool = False
-    """Whether a newer spec supersedes such a run, rather than waits for it."""
+    """Whether a newer spec supersedes a non-lifecycle run instead of waiting."""
     deadline: str = ""
-    """When it times out."""
+    """When the run times out."""
     paused_at: str = ""
-    """Since when it has been kept from going on. That time does not count towards a timeout."""
+    """When the run was paused. Paused time does not count towards a timeout."""
     cancelled_at: str = ""
-    """When it was cancelled, while it waits for its Jobs and commands to stop."""
+    """When the run was cancelled. This is set while its Jobs and commands stop."""
     lookups: bool = False
-    """Whether its chart called `lookup`, so that only the stored rendering can repeat it."""
+    """Whether the chart called `lookup`, so that only the render cache can repeat it."""
 
 
 class Attempt(Model):
-    """The work towards a spec that has not completed."""
+    """The progress towards a revision that has not completed."""
 
     digest: str
-    """A digest of the revision being attempted."""
+    """The digest of the revision being attempted."""
     cause: Cause
     """`Install`, `Update` or `Upgrade`."""
     remaining: tuple[str, ...] = ()
@@ -190,16 +194,16 @@ class Attempt(Model):
     failure: str = ""
     """Why the first remaining plan failed."""
     unsettled: tuple[str, ...] = ()
-    """Plans that have worked on objects since the last completed spec. They run again for any
-    later spec, even one that goes back to the completed one."""
+    """The plans that worked on objects since the last completed revision. They run again for any
+    later spec, even one that returns to that revision."""
     upgrading: bool = False
-    """Whether an upgrade was among them."""
+    """Whether those plans included an upgrade."""
     done: tuple[str, ...] = ()
-    """The plans that have completed for this spec."""
+    """The plans that have completed for this revision."""
     rolled_back: bool = False
-    """Whether the cluster has since been returned to the last completed revision."""
+    """Whether the cluster has since been rolled back to the last completed revision."""
     reopened: bool = False
-    """Whether a request has asked for another try."""
+    """Whether a retry has been requested."""
 
 
 class FixedValue(Model):
@@ -208,7 +212,7 @@ class FixedValue(Model):
     value: Any = None
     """The value."""
     explicit: bool = False
-    """Whether the Instance set it. If not, it stays even when the default changes."""
+    """Whether the Instance set the value. If not, it stays even when the default changes."""
     secret: bool = False
     """Whether `value` is only a keyed digest."""
 
@@ -217,43 +221,43 @@ class Request(Model):
     """A request from `spec.planExecution`."""
 
     plan_name: str
-    """The plan that was asked for."""
+    """The requested plan."""
     uid: str = ""
     """The request's `uid`."""
     run: int
-    """The number of its run."""
+    """The number of the request's run."""
     stale_status: str = ""
-    """A terminal `status` that stood beside it before its run began, and so cancels nothing."""
+    """A final `status` that the request had before its run started, and that cancels nothing."""
 
 
 class RecoveryStatus(Model):
-    """The runs of the `recovery` plan in the present spell of trouble."""
+    """The runs of the `recovery` plan since the Instance became unhealthy."""
 
     runs: int = 0
-    """How many there have been."""
+    """The number of runs."""
     last_ended_at: str = ""
-    """When the latest ended."""
+    """When the latest run ended."""
     exhausted: bool = False
-    """Whether the limit is reached, so that it is left to a person."""
+    """Whether the limit is reached, so that a person must act."""
 
 
 class ScheduleStatus(Model):
-    """When a schedule last fired, and when it will."""
+    """The state of a schedule."""
 
     name: str
     """The schedule's name."""
     digest: str = ""
-    """A digest of the schedule, which tells when it has been edited."""
+    """A digest of the schedule, used to detect edits."""
     next_at: str = ""
-    """When it is next due."""
+    """When the schedule is next due."""
     last_at: str = ""
-    """When it last fired."""
+    """When the schedule last fired."""
     last_plan_run: str = ""
-    """The name of the PlanRun that it created then."""
+    """The PlanRun that the schedule last created."""
     reason: str = ""
-    """Why it cannot fire, as one word."""
+    """Why the schedule cannot fire, as one word."""
     message: str = ""
-    """The same, for people."""
+    """The reason, in human-readable form."""
 
 
 class ClaimState(StrEnum):
@@ -265,20 +269,20 @@ class ClaimState(StrEnum):
 
 
 class ClaimStatus(Model):
-    """A PersistentVolumeClaim that has had a volume, and so may hold data."""
+    """A PersistentVolumeClaim that has been bound, and so may hold data."""
 
     name: str
-    """The claim's name, after its namespace and a slash if that is not the Instance's."""
+    """The claim's name, or `namespace/name` outside the Instance's namespace."""
     uid: str = ""
-    """Its UID."""
+    """The claim's UID."""
     state: ClaimState = ClaimState.BOUND
-    """`Terminating`: it is deleted, and only a pod keeps it. `Lost`: it or its volume is gone, or
-    an empty one has its name. `Deleted`: it is gone, and no run has needed it since.
+    """`Terminating`: the claim is deleted, but a pod still uses it. `Lost`: it or its volume is
+    gone, or an empty claim has its name. `Deleted`: it is gone, and no run has needed it since.
     `Released`: a plan or a user has given it up."""
     requested: bool = False
-    """Whether a requested run made it, so that the spec does not need it."""
+    """Whether a requested plan created the claim, so that the spec does not need it."""
     held_by: tuple[ObjectRef, ...] = ()
-    """The pods that keep it while it is `Terminating`, and their workloads."""
+    """The pods that use a `Terminating` claim, and their workloads."""
 
     @property
     def ref(self) -> ObjectRef:
@@ -299,53 +303,55 @@ class InstanceStatus(Model):
     observed_generation: int = -1
     """The generation of the Instance that this status describes."""
     conditions: tuple[Condition, ...] = ()
-    """`Ready`, `Reconciling` and `Stalled`, as kstatus, Flux and `kubectl wait` read them; and
-    `Drifted`, `Suspended` and `ScheduleBlocked`. `Ready` is always present, and every other only
-    while it is true."""
+    """`Ready`, `Reconciling` and `Stalled` follow kstatus. The others are `Drifted`, `Suspended`
+    and `ScheduleBlocked`. `Ready` is always present, and the rest only while true."""
     plan_status: dict[str, PlanStatus] = {}
-    """The latest run of each plan, phase by phase and step by step."""
+    """The latest run of each plan, with its phases and steps."""
     run: Run | None = None
     """The current or latest run."""
     history: tuple[Run, ...] = ()
     """The runs before `run`, newest first. Only the latest few are kept."""
     sources: tuple[Run, ...] = ()
-    """Older runs, for as long as an object is as they applied it."""
+    """Older runs, kept while an object is still as they applied it."""
     completed: Revision | None = None
-    """The last spec whose plans all completed."""
+    """The last revision whose plans all completed."""
     revisions: tuple[Revision, ...] = ()
-    """The specs that completed before it, newest first. Only the latest few are kept."""
+    """The earlier completed revisions, newest first. Only the latest few are kept."""
     attempted: Attempt | None = None
-    """The spec being worked towards, if it has not completed."""
+    """The revision in progress, until it completes."""
     trials: tuple[RevisionHistoryEntry, ...] = ()
-    """That spec, and those that never completed, newest first. Only the latest few are kept."""
+    """The history of revisions that have not completed, including `attempted`, newest first. Only
+    the latest few are kept."""
     engaged: tuple[Revision, ...] = ()
-    """The specs that plans have worked with since one last completed, oldest first. Each has only
-    its secret and supplied parameters, since the application may be using those values."""
+    """The revisions that plans have used since one last completed, oldest first. Each holds only
+    its secret and external values, which the application may be using."""
     immutable_parameters: dict[str, FixedValue] = {}
-    """The values that can no longer change."""
+    """The parameter values that can no longer change."""
     generated: Values = {}
-    """A keyed digest of each generated value, so that none is ever made twice."""
+    """A keyed digest of each generated value, so that none is generated twice."""
     last_request: Request | None = None
-    """The latest request that was taken up, so that it runs only once."""
+    """The latest `spec.planExecution` request that was accepted, so that it runs only once."""
     spent_requests: tuple[str, ...] = ()
-    """Digests of the latest requests with a `uid`, so that Git cannot bring one back to life."""
+    """Digests of the latest requests with a `uid`, so that reapplying one does not run it again."""
     outputs: Values = {}
-    """What the Instance tells its clients, and what its plans have recorded."""
+    """The values that the Instance publishes, including those that its tasks set."""
     derived_outputs: tuple[str, ...] = ()
-    """The outputs that come from a `value` or a child, and go when a version has that no more."""
+    """The outputs that come from a `value` or a child. They are removed when a version drops their
+    source."""
     recovery: RecoveryStatus | None = None
     schedules: tuple[ScheduleStatus, ...] = ()
-    """One for each of `spec.schedules`."""
+    """The state of each entry in `spec.schedules`."""
     inventory: tuple[InventoryEntry, ...] = ()
-    """The objects that the Instance has applied. Deletion works from this list."""
+    """The objects that the Instance has applied. Deletion uses this list."""
     environment_baselines: tuple[EnvironmentBaseline, ...] | None = None
-    """Absent until a run has looked for such workloads."""
+    """The workloads with an older dependencies hash. This is absent until a run has checked for
+    them."""
     claims: tuple[ClaimStatus, ...] = ()
-    """Its claims that have been bound, those of its StatefulSets included."""
+    """The claims that have been bound, including those of StatefulSets."""
     retained: str = ""
-    """Identifies the Secret of retained values that it has read, so that it writes to no other."""
+    """The ID of the Secret of retained values that the Instance has read. It writes to no other."""
     restored_from: str = ""
-    """The namespace that it was in, if it was restored from a backup."""
+    """The Instance's original namespace, if it was restored from a backup."""
 
     def condition(self, kind: str) -> Condition | None:
         return next((condition for condition in self.conditions if condition.type == kind), None)

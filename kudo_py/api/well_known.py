@@ -1,4 +1,4 @@
-"""The labels, annotations and finalizer that mark what the controller manages."""
+"""The names of the labels, annotations and finalizers that kudo-py reads and writes."""
 
 HERITAGE = "heritage"
 HERITAGE_VALUE = "kudo"
@@ -21,7 +21,7 @@ AWAITS_READING = "kudo.dev/awaits-reading"
 ADOPT = "kudo.dev/adopt"
 KEEP = "kudo.dev/keep"
 REPLACE = "kudo.dev/replace"
-# Digests of the paths at which we applied another's value, in a list that is replaced whole.
+# Digests of the paths where we applied another manager's value, in a list that is replaced whole.
 FILLED = "kudo.dev/filled-fields"
 
 # On an Instance, for runs that have no PlanRun. Each names its run, so none outlives it.
@@ -30,7 +30,7 @@ APPROVE = "kudo.dev/approve"
 # What an Instance or a PlanRun must still know when a backup has dropped its status.
 CHECKPOINT = "kudo.dev/checkpoint"
 VELERO_RESTORE = "velero.io/restore-name"
-# On an Instance, by a user: the claims and Secrets to go on without.
+# On an Instance, by a user: the lost claims and Secrets to continue without.
 ACCEPT_LOSS = "kudo.dev/accept-loss"
 # On a claim that has had a volume. It tells a restored claim from a StatefulSet's new one.
 BOUND = "kudo.dev/bound"
@@ -40,7 +40,7 @@ CREATED_BY = "kudo.dev/created-by"
 # On an Instance that `kudo adopt helm` made, and on its workloads while their pods are Helm's.
 HELM_RELEASE = "kudo.dev/helm-release"
 ADOPTED_PODS = "kudo.dev/adopted-pods"
-# Helm's, on each object of a release.
+# Set by Helm, on each object of a release.
 HELM_NAME = "meta.helm.sh/release-name"
 HELM_NAMESPACE = "meta.helm.sh/release-namespace"
 
@@ -48,7 +48,7 @@ SCHEDULE = "kudo.dev/schedule"
 SECRETS_OF = "kudo.dev/secrets-of"
 SNAPSHOT = "kudo.dev/snapshot"
 
-# On an Instance: the unfinished specs that steps need not take into account.
+# On an Instance: the unfinished specs that steps may ignore.
 IGNORE_UNFINISHED = "kudo.dev/ignore-unfinished"
 
 # Labels of an Instance: the shard that a user wants for it, and the one that has it.
@@ -65,7 +65,7 @@ OWNER_KIND = "kudo.dev/owner-kind"
 # On a typed object: the defaults that the API server stored in it, which count as unset.
 IGNORED_DEFAULTS = "kudo.dev/ignored-defaults"
 
-# KubePlus's, on anyone's CRD. The first three name a key of a ConfigMap.
+# Defined by KubePlus, on any CRD. The first three name a key of a ConfigMap.
 USAGE = "platform-as-code/usage"
 CONSTANTS = "platform-as-code/constants"
 OPENAPI_SPEC = "platform-as-code/openapispec"

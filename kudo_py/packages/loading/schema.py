@@ -1,4 +1,4 @@
-"""What operator.yaml and params.yaml may hold. Editors show these docstrings."""
+"""The models of operator.yaml and params.yaml. Editors show their docstrings."""
 
 from typing import Any, Literal
 
@@ -28,10 +28,10 @@ class ParameterEntry(Model):
     display_name: str = ""
     description: str = ""
     type: str = ""
-    """By default `string`, whatever the default looks like."""
+    """The value's type. It is `string` unless set, whatever `default` looks like."""
     default: Any = None
     required: bool = True
-    """Whether a value must be given when there is no default. True unless you say otherwise."""
+    """Whether a value must be given when there is no default. This is true unless set."""
     immutable: bool = False
     enum: tuple[Any, ...] = ()
     minimum: Bound | None = None
@@ -44,15 +44,15 @@ class ParameterEntry(Model):
     chart_value: str = ""
     # These three do not reach the cluster.
     group: str = ""
-    """For tools that draw a form: the name of one of `groups`."""
+    """The name of the entry in `groups` under which a form shows the parameter."""
     hint: str = ""
-    """For tools that draw a form: a short text beside the field."""
+    """A short text that a form shows beside the field."""
     advanced: bool = False
-    """For tools that draw a form: whether to hide the field at first."""
+    """Whether a form hides the field at first."""
 
 
 class PlanEntry(Model):
-    """A runbook: phases, made of steps, made of tasks."""
+    """A plan is a procedure made of phases, steps and tasks."""
 
     description: str = ""
     inputs: tuple[ParameterEntry, ...] = ()
@@ -63,27 +63,27 @@ class PlanEntry(Model):
 
 
 class BasePackage(Model):
-    """The package that this one is a flavour of."""
+    """The package that this flavour extends."""
 
     package: str
-    """A name, a URL, or the path of a folder or an archive from here."""
+    """The base's name, its URL, or the relative path of its folder or archive."""
     operator_version: str = ""
-    """Exactly this one. By default, the newest."""
+    """The base's exact operator version. The default is the newest."""
     app_version: str = ""
-    """Exactly this one. By default, the newest."""
+    """The base's exact application version. The default is the newest."""
 
 
 class Insertion(Model):
-    """Steps to put into an inherited plan."""
+    """Steps to insert into an inherited plan."""
 
     plan: str = ""
     """The plan's name."""
     phase: str = ""
-    """The phase of the step that is named, where several have one of that name."""
+    """The phase of the named step. Set it if several phases have a step of that name."""
     before: str = ""
-    """The step that waits for these."""
+    """The step before which the new steps run."""
     after: str = ""
-    """In place of `before`: the step that these wait for."""
+    """The step after which the new steps run. Use it instead of `before`."""
     steps: tuple[Step, ...] = ()
     """The new steps, in order."""
 
@@ -107,12 +107,12 @@ class OperatorFile(Model):
     url: str = ""
     namespace_manifest: str = ""
     chart: str = ""
-    """The folder or the archive of a Helm chart, within the package, for `Helm` tasks."""
+    """The folder or archive, inside the package, of the Helm chart for `Helm` tasks."""
     maintainers: tuple[Maintainer, ...] = ()
     tasks: tuple[Task, ...] = ()
     plans: dict[str, PlanEntry] = {}
     insert: tuple[Insertion, ...] = ()
-    """In a flavour: steps to put into the plans that it inherits."""
+    """The steps that a flavour inserts into the plans that it inherits."""
     patches: tuple[Patch, ...] = ()
     outputs: tuple[Output, ...] = ()
     health: tuple[HealthRule, ...] = ()
@@ -126,13 +126,13 @@ class Group(Model):
     """Parameters that a form shows together."""
 
     name: str
-    """What a parameter gives as its `group`."""
+    """The name that a parameter gives as its `group`."""
     display_name: str = ""
-    """A name for people to read."""
+    """A human-readable name."""
     description: str = ""
-    """What its parameters are for."""
+    """What the group's parameters are for."""
     prio: int = 0
-    """Its rank among the groups."""
+    """The group's rank among the groups."""
 
 
 class ParamsFile(Model):
@@ -141,6 +141,6 @@ class ParamsFile(Model):
     api_version: Literal["kudo.dev/v1beta1"] | None = None
     """The version of this file's format."""
     parameters: tuple[ParameterEntry, ...] = ()
-    """What an Instance may set."""
+    """The parameters that an Instance can set."""
     groups: tuple[Group, ...] = ()
-    """For tools that draw a form. They do not reach the cluster."""
+    """The groups in which a form shows the parameters. They are not stored in the cluster."""
