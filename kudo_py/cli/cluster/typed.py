@@ -20,7 +20,7 @@ from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.claims import is_shared
 from kudo_py.engine.typed.declaration import OWN_FIELD
-from kudo_py.engine.typed.fields import natural
+from kudo_py.engine.typed.fields import field_value
 from kudo_py.engine.typed.mapping import TypedObject
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError, Kind
@@ -61,7 +61,7 @@ class TypedOwner:
         for name, value in values.items():
             if not same(value, spec.get(name)):
                 try:
-                    spec[name] = natural(parsed_version.parameters[name], value)
+                    spec[name] = field_value(parsed_version.parameters[name], value)
                 except BadValueError as error:
                     raise KudoError(f'Parameter "{name}" {error}') from None
         if (asked := typed.spec.operator_version).name != parsed_version.name:

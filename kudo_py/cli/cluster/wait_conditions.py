@@ -26,7 +26,7 @@ def no_controller_advice(instance: Instance) -> str:
         return NO_CONTROLLER
     return (
         f"The Instance is with {sharding.title(shard)}, which has not taken this up. "
-        f"Is it running? {sharding.how_to_reach(shard)}"
+        f"Is it running? {sharding.missing_shard_advice(shard)}"
     )
 
 

@@ -41,7 +41,7 @@ def objection(manager: Manager, instance: Instance) -> Blocker | None:
     if wanted == manager.shard or _has_begun(instance):
         return None
     message = f"Waiting for {sharding.title(wanted)}, which is not running."
-    return Blocker(NOT_RUNNING, f"{message} {sharding.how_to_reach(wanted)}", stalled=False)
+    return Blocker(NOT_RUNNING, f"{message} {sharding.missing_shard_advice(wanted)}", stalled=False)
 
 
 async def _hand_over(manager: Manager, key: Key) -> None:
@@ -72,7 +72,9 @@ def _warn_once(manager: Manager, key: Key, instance: Instance) -> None:
         manager.stranded[key] = wanted
         here, there = sharding.title(manager.shard), sharding.title(wanted)
         message = f"It stays with {here}, since {there} is not running."
-        event = Event(NOT_RUNNING, f"{message} {sharding.how_to_reach(wanted)}", warning=True)
+        event = Event(
+            NOT_RUNNING, f"{message} {sharding.missing_shard_advice(wanted)}", warning=True
+        )
         manager.events.record(instance.metadata, event)
 
 

@@ -11,7 +11,7 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.controller.values.own_secrets import OwnSecret, SecretStore
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.charts import random_values
-from kudo_py.engine.charts.random_values import Drawn, RandomValues
+from kudo_py.engine.charts.random_values import RandomValues, StoredRandomValues
 from kudo_py.engine.spec import external_values
 from kudo_py.kube.kinds import SECRET
 from kudo_py.render import Manifest, RenderError
@@ -58,7 +58,7 @@ class RandomValueStore:
         view = self._hiding(renewed)
         if renewed:
             objects = await lookups.objects(view)
-        secrets, looked_up = _secrets_in(objects), Drawn()
+        secrets, looked_up = _secrets_in(objects), StoredRandomValues()
         for key in own & secrets.keys() - renewed:
             present = random_values.secret_data(secrets[key])
             looked_up[key] = {at: present[at] for at in present if at in remembered.get(key, ())}
@@ -68,7 +68,7 @@ class RandomValueStore:
 
     async def _drawn_without(
         self, own: set[str], lookups: Lookups, kept: dict[str, bytes]
-    ) -> tuple[Drawn, set[str]]:
+    ) -> tuple[StoredRandomValues, set[str]]:
         """Return what is random if those Secrets are not found, and which of them to renew."""
         emptied = {key for key in own if kept.get(key) == b""}
         if not own:
@@ -117,7 +117,7 @@ class RandomValueStore:
         twins: list[Manifest],
         kept: OwnSecret,
         is_replay: bool,
-        looked_up: Drawn,
+        looked_up: StoredRandomValues,
     ) -> list[Manifest]:
         found = await _draws(objects, twins)
         earlier = await self._earlier(found, kept.data)
@@ -136,7 +136,7 @@ class RandomValueStore:
             )
         return [replace(each, body=body) for each, body in zip(objects, bodies, strict=True)]
 
-    async def _earlier(self, found: RandomValues, kept: dict[str, bytes]) -> Drawn:
+    async def _earlier(self, found: RandomValues, kept: dict[str, bytes]) -> StoredRandomValues:
         """A live Secret fills the gaps in its record, unless that was emptied to renew it."""
         earlier = _drawn_in(kept)
         for key, name in found.secrets().items():
@@ -158,8 +158,8 @@ async def _draws(objects: list[Manifest], twins: list[Manifest]) -> RandomValues
     return await asyncio.to_thread(RandomValues, named, [each.body for each in twins])
 
 
-def _drawn_in(kept: dict[str, bytes]) -> Drawn:
-    drawn: Drawn = {}
+def _drawn_in(kept: dict[str, bytes]) -> StoredRandomValues:
+    drawn: StoredRandomValues = {}
     for key in filter(_is_drawn, kept):
         with suppress(ValueError, TypeError):
             drawn[key] = dict(json.loads(kept[key]))

@@ -16,7 +16,7 @@ from kudo_py.discovery.manuals.versions import named_version
 from kudo_py.discovery.question import Question, RefusalError
 from kudo_py.discovery.reader import Reader
 from kudo_py.engine.base.trees import dig, merged
-from kudo_py.engine.manual.entries import ANY, CONSTRAINTS, configurables
+from kudo_py.engine.manual.entries import ANY, CONSTRAINTS, parameter_entries
 from kudo_py.engine.manual.publication import TYPE_PREFIX
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.declaration import OWN_FIELD
@@ -119,7 +119,7 @@ async def _annotated_types(reader: Reader, topic: Topic) -> Json:
 
 def _with_parameters(schema: Schema, topic: Topic, version: ParsedVersion) -> Schema:
     """Return the schema with this version's parameters, since a CRD has none or every version's."""
-    fields = {each["name"]: _field(each) for each in configurables(version)}
+    fields = {each["name"]: _field(each) for each in parameter_entries(version)}
     spec = ("properties", "spec")
     if topic.is_instance:
         root = merged(schema.node, (*spec, "properties", "parameters"), {"properties": fields})

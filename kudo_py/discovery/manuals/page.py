@@ -44,7 +44,7 @@ async def functions(reader: Reader, question: Question) -> list[Json]:
     """Return the plans of a package's kind. Other kinds have none."""
     topic = await topic_of(reader, await reader.kind_in(question))
     if version := await version_of(reader, topic, question):
-        return entries.functions(version)
+        return entries.plan_entries(version)
     if topic.is_typed:
         raise RefusalError(
             HTTPStatus.NOT_FOUND,
@@ -58,7 +58,7 @@ async def configurables(reader: Reader, question: Question) -> list[Json]:
     """Return a package's parameters, or else the fields of the kind's spec."""
     topic = await topic_of(reader, await reader.kind_in(question))
     if version := await version_of(reader, topic, question):
-        return entries.configurables(version)
+        return entries.parameter_entries(version)
     schema = await schema_of(reader, topic)
     settings = _settings(schema, await spec_of(reader, topic, schema))
     return [each for each in settings if not (topic.is_typed and each["name"] == OWN_FIELD)]

@@ -43,7 +43,7 @@ def is_checksum(text: object) -> bool:
     return re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", str(text)) is not None
 
 
-def first_mark(body: Json, twin: Json) -> str:
+def initial_annotation(body: Json, twin: Json) -> str:
     """Return the annotation for a workload whose pods need no restart, from two renderings."""
     path = *POD_TEMPLATE_PATHS[group_kind(body)], *_ANNOTATIONS
     notes = _without(dig(body, path), ())

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 
 from kudo_py.api.base import Json
 from kudo_py.engine.charts import random_values
-from kudo_py.engine.charts.random_values import Drawn, RandomValues
+from kudo_py.engine.charts.random_values import RandomValues, StoredRandomValues
 
 
-def drawn_in(found: RandomValues, pairs: Iterable[tuple[Json, Json]]) -> Drawn:
+def random_values_in(found: RandomValues, pairs: Iterable[tuple[Json, Json]]) -> StoredRandomValues:
     """Return what Helm's objects have wherever a rendering is random.
 
     Each pair is a rendered object and Helm's.
     """
-    stored: Drawn = {}
+    stored: StoredRandomValues = {}
     for ours, helms in pairs:
         key = random_values.storage_key(ours["kind"], ours["metadata"]["name"])
         if not (places := found.places(key)):

@@ -87,7 +87,7 @@ def title(shard: str) -> str:
     return f'shard "{shard}"' if shard else "the default shard"
 
 
-def how_to_reach(shard: str) -> str:
+def missing_shard_advice(shard: str) -> str:
     """Return the advice for an Instance that is assigned to a shard which is not running."""
     if shard and not is_key(shard):
         return f"A key has {KEY_RULE}: correct the label {well_known.SHARD_KEY}."

@@ -25,7 +25,7 @@ from kudo_py.engine.spec.external_values import kept_key
 
 PREFIX = "kudo.chart."
 
-Drawn = dict[str, Json]
+StoredRandomValues = dict[str, Json]
 """By object, and then by field, each value that holds something random."""
 
 _Path = tuple[str | int, ...]
@@ -83,7 +83,7 @@ class RandomValues:
                 self._fields += _fields(index, storage_key(body["kind"], name), body, twin)
 
     def secrets(self) -> dict[str, str]:
-        """Return the names of the Secrets that hold something random, by their keys in `Drawn`."""
+        """Return the names of the Secrets that hold something random, by their storage keys."""
         bodies = ((each.owner, self._bodies[each.index]) for each in self._fields)
         return {owner: body["metadata"]["name"] for owner, body in bodies if is_secret(body)}
 
@@ -91,13 +91,15 @@ class RandomValues:
         """Return the fields of one object that are random."""
         return {each.place for each in self._fields if each.owner == owner}
 
-    def new(self, earlier: Drawn) -> list[str]:
+    def new(self, earlier: StoredRandomValues) -> list[str]:
         """Return the objects that have something which `earlier` cannot give."""
         lasting = (each for each in self._fields if each.lasts)
         new = (each for each in lasting if each.place not in earlier.get(each.owner, ()))
         return [each.owner.removeprefix(PREFIX).replace(".", " ", 1) for each in new]
 
-    def settled(self, earlier: Drawn, *, renews: bool = False) -> tuple[list[Json], Drawn]:
+    def settled(
+        self, earlier: StoredRandomValues, *, renews: bool = False
+    ) -> tuple[list[Json], StoredRandomValues]:
         """Return the objects with their earlier random values, and all that there is to store now.
 
         One that `renews` keeps no certificate that has expired or lacks a name.
@@ -149,7 +151,7 @@ class RandomValues:
         words = {each.pieces[at]: old for each in texts for at, old in each.earlier.items()}
         return {_encoded(each.value): _encoded(_filled(each, words)) for each in texts} | words
 
-    def _still_wanted(self, earlier: Drawn) -> Drawn:
+    def _still_wanted(self, earlier: StoredRandomValues) -> StoredRandomValues:
         """Return the earlier values to keep.
 
         An object that is switched off may come back. A password that was given wins.
@@ -229,7 +231,7 @@ def secret_data(body: Json) -> Json:
     return {f"data.{key}": _decoded(text) for key, text in entries if text}
 
 
-def _without_blanks(secret: Json, earlier: Drawn) -> Json:
+def _without_blanks(secret: Json, earlier: StoredRandomValues) -> Json:
     """Put back each password whose key is empty, because a `lookup` found nothing."""
     remembered = earlier.get(storage_key("Secret", secret["metadata"]["name"]), {})
     for section, written in (("data", _encoded), ("stringData", str)):

@@ -42,7 +42,7 @@ def stored_status_needs_migration(status: Json) -> bool:
     return any(plan.get("uid") for plan in plans.values())
 
 
-def left_by_kudo(instance: Instance, parsed_version: ParsedVersion | None) -> Json:
+def baseline_status(instance: Instance, parsed_version: ParsedVersion | None) -> Json:
     """Return the status fields that record the spec which KUDO saw last."""
     fields: Json = {"observedGeneration": instance.metadata.generation}
     desired = resolve(instance, parsed_version)

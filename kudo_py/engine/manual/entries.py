@@ -6,14 +6,14 @@ from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Parameter, Plan
 from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.typed.fields import is_required, natural, takes_anything
+from kudo_py.engine.typed.fields import field_value, is_required, takes_anything
 
 CONSTRAINTS = ("enum", "minimum", "maximum", "pattern")
 """The keys that are spelt alike in an entry and in a schema."""
 ANY = "any"
 
 
-def configurables(parsed_version: ParsedVersion) -> list[Json]:
+def parameter_entries(parsed_version: ParsedVersion) -> list[Json]:
     """Return an entry for each parameter."""
     return [
         _entry(each)
@@ -22,7 +22,7 @@ def configurables(parsed_version: ParsedVersion) -> list[Json]:
     ]
 
 
-def functions(parsed_version: ParsedVersion) -> list[Json]:
+def plan_entries(parsed_version: ParsedVersion) -> list[Json]:
     """Return an entry for each plan."""
     return [
         {
@@ -66,6 +66,6 @@ def _entry(parameter: Parameter) -> Json:
 def _typed(parameter: Parameter, stored: Any) -> Any:
     """Convert a stored value to its type if it fits, which a KUDO package's text need not."""
     try:
-        return natural(parameter, stored)
+        return field_value(parameter, stored)
     except BadValueError:
         return stored

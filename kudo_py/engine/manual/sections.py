@@ -7,7 +7,7 @@ from kudo_py import kyaml
 from kudo_py.api.base import API_VERSION, Json
 from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.api.instance import Instance
-from kudo_py.engine.manual.entries import configurables, functions
+from kudo_py.engine.manual.entries import parameter_entries, plan_entries
 from kudo_py.engine.manual.made import kinds_made
 from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec.parsed_version import ParsedVersion
@@ -37,13 +37,13 @@ def constants(parsed_version: ParsedVersion) -> str:
 
 def usage(parsed_version: ParsedVersion, kind: str) -> str:
     """Return the section on how to use objects of this kind: Instance, or the package's own."""
-    parameters = configurables(parsed_version)
+    parameters = parameter_entries(parsed_version)
     place = "spec.parameters" if kind == Instance.KIND else "spec"
     return paragraphs(
         parsed_version.spec.usage,
         titled("The least that you write", [_example(parsed_version, kind, parameters)]),
         titled(f"Parameters, in {place}", map(described, parameters)),
-        titled("Plans", map(_plan, functions(parsed_version))),
+        titled("Plans", map(_plan, plan_entries(parsed_version))),
     )
 
 

@@ -21,7 +21,7 @@ def is_crd(body: Json) -> bool:
     return group_kind(body) == ("apiextensions.k8s.io", "CustomResourceDefinition")
 
 
-def why_refused(body: Json, crds: Sequence[Json] = ()) -> str:
+def why_rejected(body: Json, crds: Sequence[Json] = ()) -> str:
     """Return an error that names its duplicate keys, or "".
 
     A custom resource's lists are known from its CRD.

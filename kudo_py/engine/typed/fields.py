@@ -36,7 +36,7 @@ def is_merged(parameter: Parameter) -> bool:
     return bool(parameter.chart_value) and parameter.value_type in ("", "map")
 
 
-def natural(parameter: Parameter, given: Any) -> Any:
+def field_value(parameter: Parameter, given: Any) -> Any:
     """Convert a value to the type of its field.
 
     A KUDO package has text for numbers, and types that are none.
@@ -60,7 +60,7 @@ def default_of(parsed_version: ParsedVersion, name: str) -> Any:
     parameter, default = parsed_version.parameters[name], parsed_version.defaults.get(name)
     if parameter.default is not None and not parameter.is_secret:
         with suppress(BadValueError):
-            value = natural(parameter, default)
+            value = field_value(parameter, default)
             # Empty text is not held to a `schema`, but a CRD's default is.
             is_unfit = value == "" and parameter.json_schema and why_unfit(field_of(parameter), "")
             if same(parsed_version.value(parameter, value), default) and not is_unfit:
@@ -109,7 +109,7 @@ def _members(parameter: Parameter) -> list[Any]:
     members = []
     for member in parameter.enum:
         with suppress(BadValueError):
-            members.append(natural(parameter, member))
+            members.append(field_value(parameter, member))
     return [each for each in members if each is not None]
 
 

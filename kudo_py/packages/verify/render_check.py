@@ -15,7 +15,7 @@ from kudo_py.api.status import InstanceStatus, Revision
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.objects import namespaces
-from kudo_py.engine.objects.duplicate_keys import is_crd, why_refused
+from kudo_py.engine.objects.duplicate_keys import is_crd, why_rejected
 from kudo_py.engine.objects.metadata import ref_of, why_misannotated
 from kudo_py.engine.runs.progress import Position, steps_of
 from kudo_py.engine.spec import inline
@@ -191,7 +191,7 @@ class _RenderCheck:
             return error
         self._crds += (each.body for each in manifests if is_crd(each.body))
         for each in manifests if task.kind != delete.KIND else ():
-            if problem := why_refused(each.body, self._crds):
+            if problem := why_rejected(each.body, self._crds):
                 self._note_refusal(each.template, problem)
             if problem := why_misannotated(each.body):
                 self._note_refusal(each.template, f"In {ref_of(each.body)}, {problem}")

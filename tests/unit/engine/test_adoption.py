@@ -119,7 +119,7 @@ def written(body, live, version="1", secret="s1", is_first=False):
 def test_pods_stay_as_helm_left_them_until_something_of_theirs_changes():
     a, b, c, d = (letter * 64 for letter in "abcd")
     helms = deployment(random=a, steady=a)
-    mark = pods.first_mark(deployment(random=b, steady=b), deployment(random=c, steady=b))
+    mark = pods.initial_annotation(deployment(random=b, steady=b), deployment(random=c, steady=b))
     helms["metadata"] = {"annotations": {well_known.ADOPTED_PODS: mark}}
     live = written(deployment(random=b, steady=b), helms, is_first=True)
     assert live["spec"] == helms["spec"]

@@ -25,7 +25,7 @@ def test_nothing_tells_of_a_secrets_value():
     text = sections.usage(version, "Instance")
     assert "input given (string, secret)" in text
     assert "made (string, secret, generated unless given, a change runs deploy)" in text
-    data = [entries.configurables(version), entries.functions(version)]
+    data = [entries.parameter_entries(version), entries.plan_entries(version)]
     assert "hunter2" not in text + json.dumps(data)
 
 
@@ -36,7 +36,7 @@ def test_the_text_of_a_kudo_package_gets_its_type_where_it_fits():
         {"name": "empty", "value-type": "array", "default": "null\n"},
         {"name": "word", "default": "null"},
     ]
-    found = entries.configurables(
+    found = entries.parameter_entries(
         ParsedVersion(operator_version(parameters=parameters, engine="go"))
     )
     assert [each.get("default") for each in found] == [3, "many", [], "null"]

@@ -11,7 +11,7 @@ from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed import claims, declaration
 from kudo_py.engine.typed.definition import Definition
-from kudo_py.engine.typed.fields import cel_name, natural, why_unfit
+from kudo_py.engine.typed.fields import cel_name, field_value, why_unfit
 from kudo_py.engine.typed.manifest import awaits_versions, manifest
 from kudo_py.engine.typed.structural import structural
 from tests.support.typed import version_for
@@ -142,9 +142,9 @@ def test_a_charts_values_take_what_an_instance_would_and_pin_no_map():
 
 def test_a_charts_value_is_written_as_given_and_null_is_not_taken_for_an_empty_map():
     anything, image = version("1", ANY_VALUE, IMAGE).parameters.values()
-    assert [natural(anything, each) for each in (3, [1], "null")] == [3, [1], "null"]
+    assert [field_value(anything, each) for each in (3, [1], "null")] == [3, [1], "null"]
     with pytest.raises(BadValueError, match="cannot be null"):
-        natural(image, "null")
+        field_value(image, "null")
 
 
 def test_what_is_stored_keeps_its_field_when_its_version_is_deleted():

@@ -64,7 +64,7 @@ def require_no_duplicate_keys(objects: list[ReleaseObject]) -> None:
     bodies = [each.rendered for each in objects if each.rendered and _is_ever_written(each)]
     crds = list(filter(duplicate_keys.is_crd, bodies))
     for body in bodies:
-        if problem := duplicate_keys.why_refused(body, crds):
+        if problem := duplicate_keys.why_rejected(body, crds):
             raise KudoError(
                 f"An Instance applies its objects server-side, and {problem} "
                 "Run `helm upgrade` with that, and then this command again."

@@ -11,10 +11,10 @@ from kudo_py.cli.commands.adopt.release import StoredRelease
 from kudo_py.cli.commands.adopt.rendering import render_twice
 from kudo_py.engine.adoption import comparing, records
 from kudo_py.engine.adoption.origin import holds_installed_data, is_lasting_hook
-from kudo_py.engine.adoption.random_values import drawn_in
+from kudo_py.engine.adoption.random_values import random_values_in
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.charts import helm_hooks, random_values
-from kudo_py.engine.charts.random_values import Drawn, RandomValues
+from kudo_py.engine.charts.random_values import RandomValues, StoredRandomValues
 from kudo_py.engine.fields import config_hash
 from kudo_py.engine.kudo_compat import dependencies_hash
 from kudo_py.engine.objects.metadata import SERVER_SET, without_string_data
@@ -54,7 +54,7 @@ class ReleaseObject:
 @dataclass(frozen=True)
 class Comparison:
     objects: list[ReleaseObject]
-    generated: Drawn
+    generated: StoredRandomValues
     """What the chart drew at random for the release."""
 
 
@@ -77,7 +77,7 @@ async def compare_release(
             (await object_for(body)).stored = body
     ours = [await object_for(body) for _, body in first]
     found = RandomValues(first, second)
-    generated = drawn_in(
+    generated = random_values_in(
         found,
         (
             (body, helms)

@@ -92,7 +92,7 @@ async def mark_adoptable(cluster: ClusterClient, obj: ReleaseObject) -> None:
         well_known.HELM_NAMESPACE: None,
     }
     if pods.is_workload(obj.live) and not obj.is_hook:
-        mark = pods.first_mark(obj.rendered, obj.rendered_again or {})
+        mark = pods.initial_annotation(obj.rendered, obj.rendered_again or {})
         annotations[well_known.ADOPTED_PODS] = None if obj.changes_pods else mark
     try:
         await cluster.client.merge(obj.path, {"metadata": {"annotations": annotations}})

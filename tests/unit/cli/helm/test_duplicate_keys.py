@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kudo_py.engine.objects.duplicate_keys import why_refused
+from kudo_py.engine.objects.duplicate_keys import why_rejected
 from tests.support.charts import write_chart
 from tests.support.manifests import resource
 
@@ -31,7 +31,7 @@ def service(*ports):
     ],
 )
 def test_only_a_list_with_keys_can_have_one_twice(body, problem):
-    assert problem in why_refused(body) if problem else not why_refused(body)
+    assert problem in why_rejected(body) if problem else not why_rejected(body)
 
 
 def test_a_custom_resource_is_judged_by_its_crd():
@@ -39,8 +39,8 @@ def test_a_custom_resource_is_judged_by_its_crd():
     version = {"name": "v1", "schema": {"openAPIV3Schema": {"properties": {"spec": keyed}}}}
     crd = {"spec": {"group": "a.io", "names": {"kind": "Gate"}, "versions": [version]}}
     body = resource("Gate", "web", "a.io/v1", spec=TWICE)
-    assert 'spec has the name "MODE" twice' in why_refused(body, [crd])
-    assert not why_refused(body)
+    assert 'spec has the name "MODE" twice' in why_rejected(body, [crd])
+    assert not why_rejected(body)
 
 
 def test_verify_finds_it_in_a_chart(kudo, imported, tmp_path):
