@@ -1,4 +1,5 @@
-"""What a package's files say, with the mistakes in them listed and not raised."""
+"""Reads a package and its bases into one OperatorVersion, listing errors instead of raising
+them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,16 +29,18 @@ from kudo_py.render.helm.files import ChartError
 
 @dataclass(frozen=True)
 class PackageContents:
+    """A package's parsed files, merged with its bases, and the problems found in them."""
+
     lineage: Lineage
     operator: ParsedFile[OperatorFile]
     params: ParsedFile[ParamsFile]
     templates: Templates
     version: OperatorVersion
     parsed_version: ParsedVersion
-    mistakes: list[Finding]
-    flaws: list[Finding]
-    """Errors to `verify`, and warnings to `install`, since KUDO installs a package with them."""
-    doubts: list[Finding]
+    errors: list[Finding]
+    tolerated_errors: list[Finding]
+    """Problems that fail `verify` but only warn in `install`, since KUDO installs despite them."""
+    warnings: list[Finding]
 
     @property
     def folder(self) -> Folder:
@@ -45,7 +48,7 @@ class PackageContents:
 
     @cached_property
     def fields(self) -> dict[str, Finding]:
-        """Where each expression of operator.yaml stands, by its name among the templates."""
+        """The location of each expression in operator.yaml, by its template name."""
         return {
             each.name: self.operator.source.finding(each.path, f"In {each.name.strip('()')}")
             for each in inline.of(self.parsed_version.spec)
@@ -53,7 +56,7 @@ class PackageContents:
 
 
 def read_contents(folder: Folder) -> PackageContents:
-    """Raises a `PackageError` only for what keeps the rest from being judged."""
+    """Read a package. Raise `PackageError` only for an error that prevents further checks."""
     lineage = Lineage(folder, tuple(read_layers(folder)))
     flat = flatten(lineage.layers)
     operator, params, templates = flat.operator, flat.params, flat.templates
@@ -70,27 +73,38 @@ def read_contents(folder: Folder) -> PackageContents:
     if len(canonical(manifest)) > MAX_BYTES:
         raise PackageError([Finding(folder.root, 0, f"The package {TOO_LARGE}")])
     parsed_version = ParsedVersion(manifest, engine_is_guessed=not operator.content.template_engine)
-    mistakes = [
+    errors = [
         *checks.find_errors(operator, params, parsed_version),
-        *templates.mistakes,
-        *flat.mistakes,
+        *templates.errors,
+        *flat.errors,
     ]
     stale = (
         each for at in lineage.layers for each in install_only_warnings(at.operator, parsed_version)
     )
-    flaws = list(checks.find_tolerated_errors(operator, params, parsed_version))
-    doubts = sorted(
-        [*checks.find_warnings(operator, params, parsed_version), *templates.doubts, *stale]
+    tolerated_errors = list(checks.find_tolerated_errors(operator, params, parsed_version))
+    warnings = sorted(
+        [*checks.find_warnings(operator, params, parsed_version), *templates.warnings, *stale]
     )
     return PackageContents(
-        lineage, operator, params, templates, version, parsed_version, mistakes, flaws, doubts
+        lineage,
+        operator,
+        params,
+        templates,
+        version,
+        parsed_version,
+        errors,
+        tolerated_errors,
+        warnings,
     )
 
 
 def _with_chart(
     version: OperatorVersion, lineage: Lineage, operator: ParsedFile[OperatorFile]
 ) -> OperatorVersion:
-    """With the chart's values as defaults, so that a newer chart brings its own."""
+    """Return the version with the chart embedded, and the chart's values as defaults.
+
+    The defaults are read here so that a newer chart brings its own.
+    """
     name = operator.content.chart
     folder = next(each.folder for each in lineage.layers[::-1] if each.operator.content.chart)
     try:

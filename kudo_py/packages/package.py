@@ -1,4 +1,4 @@
-"""From a folder to a package that is fit to install."""
+"""Loads a package for installation, and renders its objects and its Namespace."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,6 +30,8 @@ from kudo_py.tasks.simulation.planned_objects import preview
 
 @dataclass(frozen=True)
 class LoadedPackage:
+    """A package that has loaded without errors, with the resources that it becomes."""
+
     folder: Folder
     operator: Operator
     operator_version: OperatorVersion
@@ -37,7 +39,7 @@ class LoadedPackage:
     used_templates: frozenset[str]
     engine_is_guessed: bool = False
     contents: PackageContents | None = None
-    """None if it was read from a cluster."""
+    """The package's parsed files, or None if it was read from a cluster."""
 
     @property
     def fields(self) -> dict[str, Finding]:
@@ -52,15 +54,15 @@ class LoadedPackage:
         return PackageRelease.from_spec(self.operator_version.spec)
 
     def parsed_version(self, namespace: str) -> ParsedVersion:
-        """As it would be once installed there."""
+        """Return the OperatorVersion as it would be once installed in the namespace."""
         manifest = self.operator_version.manifest()
         manifest["metadata"]["namespace"] = namespace
         return ParsedVersion(manifest, engine_is_guessed=self.engine_is_guessed)
 
     async def check_templates(self, renderer: Renderer) -> "LoadedPackage":
-        """Finds syntax errors, also in the templates of plans that run much later.
+        """Check the syntax of every template, and return the package with any new warnings.
 
-        An unused file that has one is dropped, or the webhook would refuse the package for it.
+        An unused file with a syntax error is dropped, or the webhook would reject the package.
         """
         errors = await renderer.check(template_set(self.parsed_version("")))
         needed = {*self.used_templates, *self.fields}
@@ -78,26 +80,26 @@ class LoadedPackage:
     async def find_unmatched_patches(
         self, renderer: Renderer, name: str, values: Json
     ) -> list[Finding]:
-        """Those that have a target as a rule, and none in this Instance."""
+        """Return the patches that usually have a target, but have none in this Instance."""
         if not (self.contents and self.operator_version.spec.patches):
             return []
-        survey = await analyse_templates(self.contents, renderer)
+        analysis = await analyse_templates(self.contents, renderer)
         return self.lineage.attributed(
-            await patch_targets.find_unmatched_in_instance(survey, renderer, name, values)
+            await patch_targets.find_unmatched_in_instance(analysis, renderer, name, values)
         )
 
     async def _check_changes(self, renderer: Renderer) -> list[Finding]:
-        """Refuses a patch that matches nothing, and returns the overrides that have no effect."""
+        """Reject a patch that matches nothing, and return the overrides that have no effect."""
         if not (self.contents and (self.folder.base or self.operator_version.spec.patches)):
             return []
-        survey = await analyse_templates(self.contents, renderer)
+        analysis = await analyse_templates(self.contents, renderer)
         errors, warnings = list[Finding](), list[Finding]()
         with suppress(NoHelmError):  # Whatever renders the chart next will say so.
-            errors, warnings = await patch_targets.find_unmatched(survey, renderer)
+            errors, warnings = await patch_targets.find_unmatched(analysis, renderer)
         if errors:
             raise PackageError(self.lineage.attributed(errors))
         return self.lineage.attributed(
-            [*warnings, *unused_overrides.errors(survey), *unused_overrides.warnings(survey)]
+            [*warnings, *unused_overrides.errors(analysis), *unused_overrides.warnings(analysis)]
         )
 
     async def render(
@@ -109,6 +111,7 @@ class LoadedPackage:
         inputs: Json | None = None,
         on_omission: Callable[[str], None] = lambda message: None,
     ) -> list[Json]:
+        """Return the objects that the plan would apply, without using a cluster."""
         try:
             return await preview(renderer, instance, target, plan, inputs, on_omission)
         except RenderError as error:
@@ -127,14 +130,14 @@ class LoadedPackage:
 
 
 def load_package(root: Path | Folder) -> LoadedPackage:
-    """Raises a `PackageError` with every mistake that shows without rendering."""
+    """Load a package, or raise `PackageError` with every error that needs no rendering to find."""
     folder = root if isinstance(root, Folder) else Folder.at(root)
     contents = read_contents(folder)
-    if contents.mistakes:
-        raise PackageError(contents.lineage.attributed(contents.mistakes))
+    if contents.errors:
+        raise PackageError(contents.lineage.attributed(contents.errors))
     operator = build_operator(contents.operator.content)
-    doubts = [each for each in contents.doubts if not contents.lineage.is_inherited(each)]
-    warnings = contents.lineage.attributed(sorted([*contents.flaws, *doubts]))
+    own = [each for each in contents.warnings if not contents.lineage.is_inherited(each)]
+    warnings = contents.lineage.attributed(sorted([*contents.tolerated_errors, *own]))
     used, guessed = contents.templates.used, contents.parsed_version.engine_is_guessed
     return LoadedPackage(folder, operator, contents.version, warnings, used, guessed, contents)
 
@@ -145,7 +148,10 @@ _NAMESPACE_TYPE = {"apiVersion": "v1", "kind": "Namespace"}
 async def render_namespace(
     package: LoadedPackage, renderer: Renderer, namespace: str, instance: str, parameters: Json
 ) -> Json:
-    """From the package's `namespaceManifest`, if it has one. The name in that is replaced."""
+    """Return the Namespace that `install --create-namespace` creates.
+
+    It comes from the package's `namespaceManifest`, if there is one, with the name replaced.
+    """
     body: Json = _NAMESPACE_TYPE
     if template := package.operator.spec.namespace_manifest:
         context = Context(

@@ -1,4 +1,4 @@
-"""Whether a cluster would give a package the kind that it asks for."""
+"""Finds a cluster's typed kinds, and predicts whether it would serve a package's kind."""
 
 from collections.abc import Collection, Iterable
 
@@ -17,7 +17,7 @@ from kudo_py.packages.versions import PackageRelease
 
 
 def newest_first(versions: Iterable[ParsedVersion]) -> list[ParsedVersion]:
-    """Of two with the same numbers, the one that was created last counts as the newer."""
+    """Sort versions from the newest. Of two with the same numbers, the later created is newer."""
     return sorted(
         versions,
         key=lambda each: (
@@ -31,6 +31,7 @@ def newest_first(versions: Iterable[ParsedVersion]) -> list[ParsedVersion]:
 
 
 def is_typed_crd(crd: Json) -> bool:
+    """Return whether the CRD is that of an operator's typed kind."""
     return bool(crd["spec"]["group"] == TYPED_GROUP and Definition(crd).operator)
 
 
@@ -52,9 +53,9 @@ async def predict_rejection(
     *,
     discreet: bool = False,
 ) -> ClaimDecision | None:
-    """What the controller would say, were the version stored beside the `others`."""
-    if verdict := claims.objection(version, shared, definitions):
-        return verdict
+    """Return why the controller would not serve the version's kind, if stored with `others`."""
+    if decision := claims.objection(version, shared, definitions):
+        return decision
     name = crd_name(request_of(version))
     present = next((each for each in definitions if each.name == name), None)
     if present is None:

@@ -1,4 +1,4 @@
-"""Version numbers, and choosing among the releases of a package."""
+"""Parses version numbers, and chooses among the releases of a package."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from kudo_py.errors import KudoError, listing
 
 
 def parse_version(text: str) -> Version | None:
-    """Semantic versions, and also `1.13`, `v1.13.0` and `22.04`."""
+    """Parse a semantic version, also accepting `1.13`, `v1.13.0` and `22.04`; else return None."""
     unpadded = re.sub(r"(?<![^.])0+(?=[0-9])", "", text.removeprefix("v"))
     try:
         return Version.parse(unpadded, optional_minor_and_patch=True)
@@ -35,18 +35,18 @@ class PackageRelease(NamedTuple):
         return f"{self.name} {self.operator_version}{application}"
 
     def sort_key(self) -> tuple[object, ...]:
-        """Sorts from oldest to newest: by appVersion, and only then by operatorVersion."""
+        """Return a key that sorts from oldest to newest: by appVersion, then operatorVersion."""
         return _rank(self.app_version), _rank(self.operator_version), self
 
 
 def _rank(text: str) -> tuple[bool, Version | str]:
-    """What is not a semantic version is older than all that is."""
+    """Return a sort key in which other text comes before every semantic version."""
     version = parse_version(text)
     return (False, text) if version is None else (True, version)
 
 
 class VersionFilter(NamedTuple):
-    """What a release must have, exactly as written. Empty text allows any."""
+    """The exact versions that a release must have. Empty text allows any."""
 
     app_version: str = ""
     operator_version: str = ""
@@ -59,7 +59,10 @@ class VersionFilter(NamedTuple):
         return all(want in ("", has) for want, has in zip(self, release[1:], strict=True))
 
     def newest(self, name: str, releases: Iterable[PackageRelease]) -> PackageRelease | None:
-        """None if none has that name. An error if some do, and in other versions only."""
+        """Return the newest allowed release of that name, or None if none has the name.
+
+        Raise if some have the name and none has the right versions.
+        """
         named = sorted(
             (each for each in releases if each.name == name), key=PackageRelease.sort_key
         )[::-1]

@@ -1,1 +1,1 @@
-"""`kudo test`: runs test cases in the format of kuttl."""
+"""Implements `kudo test`, which runs test cases in kuttl's format."""

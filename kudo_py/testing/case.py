@@ -1,4 +1,4 @@
-"""One test case: its namespace, its steps in order, and clearing up."""
+"""Runs one test case: creates its namespace, runs its steps in order, and cleans up."""
 
 import asyncio
 import secrets
@@ -29,12 +29,14 @@ class CaseResult:
     seconds: float = 0
     assertions: int = 0
     failure: str = ""
-    """Where it failed, in a line. Empty if it passed."""
+    """Where the case failed, in one line. It is empty if the case passed."""
     detail: str = ""
     log: list[str] = field(default_factory=list)
 
 
 class CaseRun:
+    """One run of a test case."""
+
     def __init__(
         self, case: Case, suite: TestSuite, client: Client, environment: Mapping[str, str], say: Log
     ) -> None:
@@ -67,11 +69,11 @@ class CaseRun:
             result.detail = str(error)
         finally:
             self._step = ""
-            clearing = asyncio.create_task(self._clear_up())
+            cleanup = asyncio.create_task(self._clean_up())
             try:
-                await asyncio.shield(clearing)
+                await asyncio.shield(cleanup)
             finally:
-                await clearing  # Even if Ctrl-C comes just now.
+                await cleanup  # Even if Ctrl-C comes just now.
         result.seconds = time.monotonic() - start
         return result
 
@@ -120,15 +122,15 @@ class CaseRun:
                 place = ("commands", number)
                 await self._shell.run(command, self._log)
         except KudoError as error:
-            raise step.written["TestStep"].mistake(str(error), *place) from None
+            raise step.written["TestStep"].error_at(str(error), *place) from None
         for document in step.applied:
             self._log(await self._objects.apply(document, seconds))
 
     async def _await_assertions(self, step: CaseStep, seconds: int) -> None:
         async for _ in poll(seconds):
             problems = [
-                *[await _problem(self._objects.absence_of, each) for each in step.wanted],
-                *[await _problem(self._objects.presence_of, each) for each in step.unwanted],
+                *[await _problem(self._objects.check_present, each) for each in step.wanted],
+                *[await _problem(self._objects.check_absent, each) for each in step.unwanted],
                 *[await self._failure_of(step, *each) for each in enumerate(step.checks.commands)],
             ]
             if not any(problems):
@@ -142,7 +144,7 @@ class CaseRun:
             return f"{step.written['TestAssert'].place('commands', number)}: {error}"
         return ""
 
-    async def _clear_up(self) -> None:
+    async def _clean_up(self) -> None:
         if self._suite.skip_delete:
             return
         try:
@@ -159,7 +161,10 @@ class CaseRun:
 
 
 async def _problem(check: Callable[[YamlDocument], Awaitable[str]], document: YamlDocument) -> str:
-    """An error counts as "not yet": a kind may be about to arrive, or the server to return."""
+    """Return why a check does not hold yet.
+
+    An error counts as "not yet", since a kind may be about to appear or the server to come back.
+    """
     try:
         problem = await check(document)
     except KudoError as error:
@@ -168,7 +173,7 @@ async def _problem(check: Callable[[YamlDocument], Awaitable[str]], document: Ya
 
 
 def _new_namespace() -> str:
-    """`kuttl-test-` and two words that can be read out, from 10^11 pairs."""
+    """Return `kuttl-test-` and two pronounceable words, out of 10^11 pairs."""
 
     def word() -> str:
         return "".join(secrets.choice("bdfghjklmnprstvz") + secrets.choice("aeiou") for _ in "123")

@@ -1,4 +1,4 @@
-"""What is gathered when a step fails. A failure to gather is only logged."""
+"""Collects logs and events when a step fails. A failure to collect is only logged."""
 
 import shlex
 

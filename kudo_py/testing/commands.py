@@ -1,4 +1,4 @@
-"""The commands of suites and steps. None outlives its case, nor this process."""
+"""Runs the commands of suites and steps. No command outlives its case or this process."""
 
 import asyncio
 import os
@@ -27,7 +27,7 @@ _POLL_SECONDS = 0.02
 
 
 def expand_variables(text: str, environment: Mapping[str, str]) -> str:
-    """`$NAME` and `${NAME}` become their values, or nothing. `$$` is a dollar."""
+    """Replace `$NAME` and `${NAME}` with their values, or with nothing. `$$` is a dollar."""
     return _VARIABLE.sub(lambda found: found[1] or environment.get(found[2] or found[3], ""), text)
 
 
@@ -63,7 +63,8 @@ class Shell:
         self._running.close()
 
     async def run(self, command: ShellCommand, log: Log, *, brief: bool = False) -> None:
-        """Fails if the command does. A `brief` one takes its children with it when it ends."""
+        """Run a command, and raise if it fails. The children of a `brief` one are killed with
+        it."""
         words = command_arguments(command, self._environment)
         title = _first_line(command.script) if command.script else shlex.join(words)
         log(f"$ {title}")
@@ -79,13 +80,13 @@ class Shell:
                 output.flush()
                 if process.returncode is None:
                     problem = f"did not end within {limit} s. Raise its `timeout` if it needs more"
-                    raise KudoError(f"`{title}` {problem}.{output.ending()}")
+                    raise KudoError(f"`{title}` {problem}.{output.last_lines()}")
             if not brief:
                 self._running.push(started.pop_all())
         if (code := process.returncode) and not command.background:
             how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
             if not command.ignore_failure:
-                raise KudoError(f"`{title}` {how}.{output.ending()}")
+                raise KudoError(f"`{title}` {how}.{output.last_lines()}")
             log(f"It {how}, which is ignored.")
 
     def _start(
@@ -115,8 +116,10 @@ class Shell:
 
 
 class _Output:
-    """A pipe whose lines go to the log as they come. It is never waited on to close, since a
-    script may hand it to a child in the background."""
+    """A pipe whose lines are logged as they arrive.
+
+    Nothing waits for it to close, since a script may pass it to a child in the background.
+    """
 
     def __init__(self, log: Log | None) -> None:
         self._log = log
@@ -140,10 +143,10 @@ class _Output:
     def flush(self) -> None:
         self._read()
         if self._unfinished:
-            self._tell(self._unfinished)
+            self._log_line(self._unfinished)
             self._unfinished = b""
 
-    def ending(self) -> str:
+    def last_lines(self) -> str:
         return "".join(f"\n  {line}" for line in self._last)
 
     def _read(self) -> None:
@@ -153,9 +156,9 @@ class _Output:
             if len(self._unfinished) > _CHUNK:
                 lines, self._unfinished = [*lines, self._unfinished], b""
             for line in lines:
-                self._tell(line)
+                self._log_line(line)
 
-    def _tell(self, line: bytes) -> None:
+    def _log_line(self, line: bytes) -> None:
         if self._log:
             self._last.append(line.decode(errors="replace").rstrip().expandtabs())
             self._log(self._last[-1])

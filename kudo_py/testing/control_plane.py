@@ -1,4 +1,4 @@
-"""The sandbox, as `startControlPlane` and the fields beside it ask for it."""
+"""Starts the sandbox for a suite that sets `startControlPlane`."""
 
 import shutil
 import sys
@@ -12,7 +12,7 @@ from kudo_py.sandbox import Sandbox
 from kudo_py.testing.commands import Log
 from kudo_py.testing.schema import TestSuite
 
-# kuttl's arguments replace its defaults, so suites repeat the wiring. Ours is not theirs to change.
+# kuttl's arguments replace its defaults, so suites repeat these. The sandbox sets them itself.
 _RESERVED_FLAGS = (
     *("--etcd-servers", "--cert-dir", "--secure-port", "--bind-address", "--advertise-address"),
     *("--insecure-port", "--insecure-bind-address"),
@@ -39,7 +39,10 @@ def control_plane(suite: TestSuite, say: Log) -> Iterator[Sandbox]:
 
 
 def keep_running(sandbox: Sandbox, say: Log) -> None:
-    """Keeps it for a person to look at. It cannot outlive this process, and CI must not hang."""
+    """Keep the sandbox running until Ctrl-C, for a person to inspect.
+
+    It cannot outlive this process. Without a terminal this returns at once, so CI does not hang.
+    """
     if not (sys.stdin and sys.stdin.isatty()):
         say("The sandbox is not kept, since there is no terminal to stop it from.")
         return

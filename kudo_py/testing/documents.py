@@ -1,4 +1,4 @@
-"""The YAML documents of test files, each of which knows where it was written."""
+"""Parses test files into YAML documents that know their file and line."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -42,16 +42,18 @@ class YamlDocument:
 
     @property
     def is_settings(self) -> bool:
+        """Whether this is a TestSuite, TestStep or TestAssert, and not an object for the
+        cluster."""
         return self.body["apiVersion"].partition("/")[0] in GROUPS and self.kind in _SETTINGS
 
     def place(self, *location: str | int) -> str:
         return f"{self.source}:{kyaml.line_in(self.node, location)}"
 
-    def mistake(self, message: str, *location: str | int) -> KudoError:
+    def error_at(self, message: str, *location: str | int) -> KudoError:
         return KudoError(f"{self.place(*location)}: {message}")
 
     def settings(self, model: type[S], warn: Warn) -> S:
-        """An unknown key is only a warning, since kuttl ignores it."""
+        """Parse the document as `model`. An unknown key is only a warning, as kuttl ignores it."""
         read = parse_file(_DocumentSource(Path(self.source), "", self), model)
         if read.wrong_values:
             raise PackageError(read.wrong_values.values())
@@ -64,13 +66,13 @@ class YamlDocument:
             warn(f"{finding} It is ignored.")
         for number, command in enumerate(read.content.commands):
             if problem := _problem_with(command):
-                raise self.mistake(problem, "commands", number)
+                raise self.error_at(problem, "commands", number)
         return read.content
 
 
 @dataclass(frozen=True)
 class _DocumentSource(SourceFile):
-    """One document of a file, for a reader of whole files."""
+    """Presents one document as a whole file, for `parse_file`."""
 
     document: YamlDocument
 
@@ -102,17 +104,17 @@ def parse(data: bytes, source: str) -> list[YamlDocument]:
 def _objects_in(document: YamlDocument) -> Iterator[YamlDocument]:
     body: Any = document.body
     if not isinstance(body, dict):
-        raise document.mistake("This is not an object. Write a map with `apiVersion` and `kind`.")
+        raise document.error_at("This is not an object. Write a map with `apiVersion` and `kind`.")
     for key in ("apiVersion", "kind"):
         if not (isinstance(body.get(key), str) and body[key]):
-            raise document.mistake(f"`{key}` is missing, or is not text. Add it.", key)
+            raise document.error_at(f"`{key}` is missing, or is not text. Add it.", key)
     if not isinstance(document.metadata, dict):
-        raise document.mistake("`metadata` must be a map of `key: value` lines.", "metadata")
+        raise document.error_at("`metadata` must be a map of `key: value` lines.", "metadata")
     for key in ("name", "namespace"):
         if not isinstance(document.metadata.get(key) or "", str):
-            raise document.mistake(f"`metadata.{key}` must be text. Quote it.", "metadata", key)
+            raise document.error_at(f"`metadata.{key}` must be text. Quote it.", "metadata", key)
     if body["apiVersion"].startswith("kuttl.dev/") and not document.is_settings:
-        raise document.mistake(
+        raise document.error_at(
             f'There is no kind "{document.kind}". {suggest(document.kind, _SETTINGS)}', "kind"
         )
     if body["kind"] == "List" and isinstance(items := body.get("items"), Sequence):

@@ -1,4 +1,4 @@
-"""Where a suite runs: a cluster, and the environment in which its commands find it."""
+"""Starts the cluster that a suite runs on, and builds the environment of its commands."""
 
 import os
 import shlex
@@ -19,6 +19,8 @@ from kudo_py.testing.schema import TestSuite
 
 @dataclass(frozen=True)
 class SuiteEnvironment:
+    """The kubeconfig of a suite's cluster, and the environment variables of its commands."""
+
     kubeconfig: Path
     variables: dict[str, str]
     sandbox: Sandbox | None
@@ -28,6 +30,7 @@ class SuiteEnvironment:
 def start_environment(
     suite: TestSuite, users_kubeconfig: str | None, say: Log
 ) -> Iterator[SuiteEnvironment]:
+    """Start a sandbox or a kind cluster if the suite asks for one, or else use the user's."""
     with ExitStack() as started:
         scratch = started.enter_context(scratch_directory())
         kubeconfig, tools, sandbox = scratch / NAME, _write_kudo_scripts(scratch / "bin"), None
@@ -48,7 +51,7 @@ def start_environment(
 
 
 def _write_kudo_scripts(folder: Path) -> Path:
-    """So that `kubectl kudo` is this very program, whatever else is or is not installed."""
+    """Write scripts that make `kudo` and `kubectl kudo` run this program, whatever is installed."""
     folder.mkdir()
     for name in ("kudo", "kubectl-kudo"):
         # -P, or a file in the case's folder could be imported in place of one of Python's.

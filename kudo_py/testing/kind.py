@@ -1,4 +1,4 @@
-"""A cluster made with the user's `kind`."""
+"""Creates a cluster with the user's `kind`."""
 
 import shutil
 import subprocess
@@ -21,7 +21,10 @@ _IMAGE_STORE = "/var/lib/containerd"
 
 @contextmanager
 def kind_cluster(suite: TestSuite, kubeconfig: Path, say: Log) -> Iterator[None]:
-    """Writes `kubeconfig`, and no other. It never deletes a cluster that it did not make."""
+    """Create a kind cluster for the block, writing only `kubeconfig`.
+
+    A cluster that it did not create is never deleted.
+    """
     if not shutil.which("kind"):
         raise KudoError(
             "`kind` is not on the PATH. Install it, or use --start-control-plane, which needs "

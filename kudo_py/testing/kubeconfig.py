@@ -1,4 +1,4 @@
-"""The kubeconfig that tests get. It is a copy, so nothing that they do to it reaches the user's."""
+"""Makes the kubeconfig for tests. It is a copy, so that their changes never reach the user's."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,7 +16,7 @@ _IN_A_POD = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
 
 def current_context(kubeconfig: str | None) -> str:
-    """A kubeconfig of that context alone, without its namespace, that works from any folder."""
+    """Return a kubeconfig of only the current context, with no namespace and absolute paths."""
     server = load_credentials(kubeconfig).server  # It explains whatever is wrong with the files.
     if context := find_context(kubeconfig):
         name, cluster, user = context.name, context.cluster, with_oidc_plugin(context.user)
@@ -29,9 +29,9 @@ def current_context(kubeconfig: str | None) -> str:
 
 @contextmanager
 def link_in_current_folder(kubeconfig: Path) -> Iterator[Path]:
-    """As ./kubeconfig, where tests expect it, unless that name is taken or cannot be written.
+    """Link the kubeconfig as ./kubeconfig, where tests expect it, if that name is available.
 
-    A link, so that no credential is ever stored in a folder that may be committed.
+    It is a link so that no credential is stored in a folder that may be committed.
     """
     link = Path("kubeconfig").absolute()
     with suppress(OSError):

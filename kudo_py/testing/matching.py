@@ -1,4 +1,4 @@
-"""Whether an object holds all that an assertion says, and a diff where it does not."""
+"""Compares an object with an assertion, and explains the differences."""
 
 import difflib
 import json
@@ -14,7 +14,8 @@ _CONTEXT_LINES = 12
 
 
 def mismatches(expected: Any, actual: Any, path: str = "") -> Iterator[str]:
-    """Maps match by subset, lists by length and position, and the rest by type and value."""
+    """Yield the differences. Maps match by subset, lists by position, the rest by type and
+    value."""
     if isinstance(expected, dict) and isinstance(actual, dict):
         for key, value in expected.items():
             below = f"{path}.{key}".lstrip(".")
@@ -41,7 +42,7 @@ def nearest(expected: Json, candidates: list[Json]) -> Json:
 
 
 def explain_mismatch(expected: Json, actual: Json) -> str:
-    """The mismatches in words, then as a diff of only the fields that were asserted."""
+    """Return the mismatches in words, and then a diff of only the asserted fields."""
     if (actual["apiVersion"], actual["kind"]) == ("v1", "Secret"):
         expected, actual = _without_secrets(expected, actual)
     wanted, found = (

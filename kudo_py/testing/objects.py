@@ -1,4 +1,4 @@
-"""What tests do to a cluster's objects: apply, delete and compare."""
+"""Applies, deletes and checks a cluster's objects for tests."""
 
 import asyncio
 import itertools
@@ -22,7 +22,7 @@ _NEW_KIND_SECONDS = 3
 
 
 async def poll(seconds: float) -> AsyncIterator[None]:
-    """At once, then more and more slowly up to once a second, and last when the time is up."""
+    """Yield at once, then at intervals that grow to a second, and a last time at the deadline."""
     deadline = time.monotonic() + seconds
     for number in itertools.count(1):
         last = time.monotonic() >= deadline
@@ -33,7 +33,7 @@ async def poll(seconds: float) -> AsyncIterator[None]:
 
 
 class ObjectClient:
-    """`namespace` is for those that name none. It remembers what it creates."""
+    """Acts on objects and remembers those that it creates. `namespace` is the default one."""
 
     def __init__(self, client: Client, namespace: str) -> None:
         self._client = client
@@ -42,7 +42,7 @@ class ObjectClient:
         self._created: list[tuple[str, str]] = []
 
     async def apply(self, document: YamlDocument, seconds: int) -> str:
-        """Creates the object or merges into it, and says which."""
+        """Create the object or merge into it, and return a log line that says which."""
         try:
             body, version = await self._served(document.body), document.body["apiVersion"]
             kind = await self._awaited_kind(body["apiVersion"], document.kind)
@@ -50,13 +50,14 @@ class ObjectClient:
             if kind.name == CRD.name:
                 await self._established(live["metadata"]["name"], seconds)
         except KudoError as error:
-            raise document.mistake(f"Cannot apply {_title(document.body)}: {error}") from None
+            raise document.error_at(f"Cannot apply {_title(document.body)}: {error}") from None
         note = (
             "" if kind.api_version == version else f" as {kind.api_version}: {version} is removed"
         )
         return f"{_title(live)} {verb}{note}"
 
     async def delete(self, deletion: Deletion, seconds: int) -> str:
+        """Delete the selected objects, wait until they are gone, and return a log line."""
         served = await self._served({"apiVersion": deletion.api_version, "kind": deletion.kind})
         kind = await self._kind(served["apiVersion"], deletion.kind)
         namespace = deletion.namespace or self._namespace
@@ -80,8 +81,8 @@ class ObjectClient:
         for path, uid in reversed(self._created):
             await self._delete(path, uid)
 
-    async def absence_of(self, document: YamlDocument) -> str:
-        """Why nothing matches the assertion. Empty if something does."""
+    async def check_present(self, document: YamlDocument) -> str:
+        """Return why nothing matches the assertion, or empty text if something does."""
         expected, found = await self._candidates(document.body, document.name)
         if any(matching.matches(expected, each) for each in found):
             return ""
@@ -92,8 +93,8 @@ class ObjectClient:
         others = f", the nearest of {len(found)}," if len(found) > 1 else ""
         return f"{_title(closest)}{others} differs:\n{matching.explain_mismatch(expected, closest)}"
 
-    async def presence_of(self, document: YamlDocument) -> str:
-        """What matches an object that must not exist. Empty if nothing does."""
+    async def check_absent(self, document: YamlDocument) -> str:
+        """Return what matches an object that must not exist, or empty text if nothing does."""
         served = await self._served(document.body)
         expected, found = await self._candidates(served, document.name)
         # Conversion writes out old defaults, which must not let a match slip through.
@@ -106,7 +107,7 @@ class ObjectClient:
         return f"{listing(matched)} matches, and must not." if matched else ""
 
     async def _served(self, body: Json) -> Json:
-        """In its successor version, if the cluster no longer has its own."""
+        """Convert the object to a newer API version if the cluster no longer serves its own."""
         successor = converted(body)
         if successor and not await self._discovery.find(body["apiVersion"], body["kind"]):
             return successor
@@ -169,7 +170,7 @@ class ObjectClient:
         return body | {"metadata": metadata | ({"namespace": namespace} if kind.namespaced else {})}
 
     async def _awaited_kind(self, api_version: str, name: str) -> Kind:
-        """Discovery lags behind a CRD that was made a moment ago."""
+        """Look up a kind, retrying because discovery lags behind a new CRD."""
         async for _ in poll(_NEW_KIND_SECONDS):
             with suppress(KudoError):
                 return await self._kind(api_version, name)

@@ -1,4 +1,4 @@
-"""The credential plugin by which a test's kubeconfig uses an OIDC login in the user's own file.
+"""A credential plugin that lets a test's kubeconfig use the OIDC login in the user's own file.
 
 A copy of the login would not do: refreshing it would spend the user's refresh token, and the new
 one would be deleted with the copy.
@@ -18,7 +18,7 @@ _API_VERSION = "client.authentication.k8s.io/v1"
 
 
 def with_oidc_plugin(user: User) -> Json:
-    """The user's settings, with this plugin in the place of the auth provider."""
+    """Return the user's settings, with this plugin instead of the auth provider."""
     settings = dict(user.settings)
     provider = settings.pop("auth-provider", None)
     if not provider or settings.keys() & {"token", "tokenFile"}:

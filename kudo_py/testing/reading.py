@@ -1,4 +1,4 @@
-"""Test files, from a disk or a URL."""
+"""Reads test files from disk or from a URL."""
 
 from copy import deepcopy
 from pathlib import Path
@@ -42,7 +42,7 @@ def _rendered(content: bytes, source: str, data: Json) -> bytes:
 async def read_objects(
     reference: str, start: Path, *, recursive: bool = False, template_data: Json | None = None
 ) -> list[YamlDocument]:
-    """From a URL, or from a file or folder relative to `start`."""
+    """Read the objects at a URL, or in a file or folder relative to `start`."""
     if reference.startswith(("http://", "https://")):
         content = await download(reference, MAX_BYTES, _FETCH_SECONDS, "keep a copy in the suite")
         documents = parse(content, without_password(reference))
@@ -53,7 +53,7 @@ async def read_objects(
         documents = read_file(path, template_data)
     for document in documents:
         if document.is_settings:
-            raise document.mistake(f"A {document.kind} has no effect in this file. Move it out.")
+            raise document.error_at(f"A {document.kind} has no effect in this file. Move it out.")
     return documents
 
 

@@ -1,4 +1,4 @@
-"""The report for CI, as JUnit XML or as JSON, both in the shape that kuttl gives them."""
+"""Writes the report for CI, as JUnit XML or as JSON, in the same shape as kuttl."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def prepare_report(suite: TestSuite) -> Path | None:
-    """Where it will go. An earlier report goes now, so that CI cannot take it for this run's."""
+    """Return the report's path, deleting an earlier report so that CI cannot mistake it for new."""
     if not suite.report_format:
         return None
     path = Path(suite.artifacts_dir, f"{suite.report_name}.{suite.report_format.lower()}")

@@ -1,4 +1,4 @@
-"""A suite on a running cluster: its setup, then its cases side by side."""
+"""Runs a suite on a running cluster: first its setup, then its cases in parallel."""
 
 import asyncio
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _SETUP_NAMESPACE = "default"
 
 
 async def read_setup(suite: TestSuite) -> list[YamlDocument]:
-    """The objects that come before the cases, CRDs first."""
+    """Return the objects to apply before the cases, CRDs first."""
     crds = await read_objects(suite.crd_dir, Path(), recursive=True) if suite.crd_dir else []
     objects = [each for each in crds if each.kind == CRD.name]
     for folder in suite.manifest_dirs:

@@ -1,4 +1,4 @@
-"""The three kinds that configure tests. Every other document is an object."""
+"""The models of TestSuite, TestStep and TestAssert. Every other document is a cluster object."""
 
 from typing import Any
 
@@ -38,6 +38,8 @@ class Collector(Model):
 
 
 class KuttlSettings(Model):
+    """The fields that the three kinds share."""
+
     api_version: str = ""
     kind: str = ""
     metadata: dict[str, Any] = {}

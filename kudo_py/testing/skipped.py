@@ -1,4 +1,4 @@
-"""Files that look like part of a step, and that no step reads.
+"""Finds files that look like part of a step, but that no step reads.
 
 A test whose assertion is skipped passes whatever happens, so that is an error.
 """

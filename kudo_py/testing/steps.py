@@ -1,4 +1,4 @@
-"""A case's folder, read into steps."""
+"""Reads a case's folder into steps."""
 
 import re
 from collections import defaultdict
@@ -23,6 +23,8 @@ _COLLECTORS = ("pod", "events", "command")
 
 @dataclass
 class CaseStep:
+    """One numbered step: what it does, and which objects must and must not exist afterwards."""
+
     number: int
     title: str = ""
     actions: TestStep = field(default_factory=TestStep)
@@ -58,7 +60,7 @@ async def load_steps(
         await _add_references(step, folder, environment, template_data)
         for document in step.applied:
             if not (document.name or document.metadata.get("generateName")):
-                raise document.mistake("An object to apply needs `metadata.name`. Add it.")
+                raise document.error_at("An object to apply needs `metadata.name`. Add it.")
         steps.append(step)
     read, commands = chain(*numbered.values()), "\n".join(chain(*map(_texts_with_paths, steps)))
     skipped.report(skipped.skipped_files(folder, read, commands), folder, warn)
@@ -99,7 +101,7 @@ def _add_file(step: CaseStep, file: Path, template_data: Json, warn: Warn) -> No
             objects.append(document)
             continue
         if earlier := step.written.get(document.kind):
-            raise document.mistake(
+            raise document.error_at(
                 f"The step already has a {document.kind}, at {earlier.place()}. Merge the two."
             )
         step.written[document.kind] = document
@@ -113,19 +115,19 @@ def _add_file(step: CaseStep, file: Path, template_data: Json, warn: Warn) -> No
                 "TestAssert": f"{step.number:02}-assert.yaml",
             }
             home = homes.get(document.kind, "kudo-test.yaml")
-            raise document.mistake(f"A {document.kind} does not belong here. Move it to {home}.")
+            raise document.error_at(f"A {document.kind} does not belong here. Move it to {home}.")
 
 
 def _actions(document: YamlDocument, warn: Warn) -> TestStep:
     actions = document.settings(TestStep, warn)
     for number, deletion in enumerate(actions.delete):
         if not (deletion.api_version and deletion.kind):
-            raise document.mistake("Give `apiVersion` and `kind` to delete.", "delete", number)
+            raise document.error_at("Give `apiVersion` and `kind` to delete.", "delete", number)
         known = {field.alias for field in Deletion.model_fields.values()}
         if document.body["delete"][number].keys() - known and not (
             deletion.name or deletion.labels
         ):
-            raise document.mistake(
+            raise document.error_at(
                 f"With its unknown key ignored, this would delete every {deletion.kind}. "
                 "Choose by `name` or `labels`, or remove the key.",
                 *("delete", number),
@@ -136,7 +138,7 @@ def _actions(document: YamlDocument, warn: Warn) -> TestStep:
 def _checks(document: YamlDocument, warn: Warn) -> TestAssert:
     checks = document.settings(TestAssert, warn)
     if checks.timeout < 0:
-        raise document.mistake("`timeout` cannot be negative.", "timeout")
+        raise document.error_at("`timeout` cannot be negative.", "timeout")
     for number, collector in enumerate(checks.collectors):
         if problem := _problem_with(collector):
             warn(f"{document.place('collectors', number)}: {problem} It is ignored.")
@@ -173,4 +175,4 @@ async def _add_references(
                     )
                 objects += found
             except KudoError as error:
-                raise step.written["TestStep"].mistake(str(error), key, number) from None
+                raise step.written["TestStep"].error_at(str(error), key, number) from None

@@ -1,4 +1,4 @@
-"""The suite's file and flags, and the cases that they name."""
+"""Loads a suite from its file and flags, and finds its cases."""
 
 import re
 from collections import Counter
@@ -24,12 +24,15 @@ _STARTS = ("startControlPlane", "startKIND", "startKUDO")
 class Case:
     folder: Path
     name: str
-    """The folder's name, or its whole path where another case has the same."""
+    """The folder's name, or its whole path if another case has the same name."""
     template_vars: Json = field(default_factory=dict, compare=False)
 
 
 def load_suite(config: Path | None, flags: Mapping[str, Any], warn: Warn) -> TestSuite:
-    """`flags` are by field, and beat the file. Paths in both are from the current folder."""
+    """Load the suite. `flags` are keyed by field, and override the file.
+
+    Paths in both are relative to the current folder.
+    """
     config = config or next((Path(name) for name in _FILES if Path(name).exists()), None)
     suite = _read(config, warn) if config else TestSuite()
     if flags.get("start_control_plane") and flags.get("start_kind"):
@@ -69,11 +72,11 @@ def _read(config: Path, warn: Warn) -> TestSuite:
         )
     document, *others = suites
     if others:
-        raise others[0].mistake("This is a second TestSuite. Give each a file of its own.")
+        raise others[0].error_at("This is a second TestSuite. Give each a file of its own.")
     for key in document.body:
         # Were it ignored, the tests would run on the user's own cluster.
         if key.lower().startswith("start") and key not in _STARTS:
-            raise document.mistake(f'Unknown key "{key}". {suggest(key, _STARTS)}', key)
+            raise document.error_at(f'Unknown key "{key}". {suggest(key, _STARTS)}', key)
     suite = document.settings(TestSuite, warn)
     _check(suite, document)
     return suite
@@ -82,11 +85,11 @@ def _read(config: Path, warn: Warn) -> TestSuite:
 def _check(suite: TestSuite, document: YamlDocument) -> None:
     for key, value in (("timeout", suite.timeout), ("parallel", suite.parallel)):
         if value < 0:
-            raise document.mistake(f"`{key}` cannot be negative.", key)
+            raise document.error_at(f"`{key}` cannot be negative.", key)
     if suite.report_format.lower() not in ("", "json", "xml"):
-        raise document.mistake("`reportFormat` must be JSON or XML.", "reportFormat")
+        raise document.error_at("`reportFormat` must be JSON or XML.", "reportFormat")
     if suite.namespace and not is_valid_namespace(suite.namespace):
-        raise document.mistake(f"This cannot name a namespace. {NAMESPACE_RULE}", "namespace")
+        raise document.error_at(f"This cannot name a namespace. {NAMESPACE_RULE}", "namespace")
 
 
 def _case_folders(directory: Path, warn: Warn) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Adds an entry to a YAML file by inserting text, so that all the rest stays as it was typed.
+"""Adds an entry to a YAML file by inserting text, so that the rest stays as it was typed.
 
 A library that loads and dumps keeps comments, but gives the whole file one indentation.
 """
@@ -19,7 +19,7 @@ _LIST_INDENT = re.compile(r"^( *)[\w-]+: *\r?\n\1( *)- ", re.M)
 
 
 def append_entries(path: Path, text: str, key: str, more: list[Any] | dict[str, Any]) -> str:
-    """`text`, with `more` at the end of the list or map that is under `key` at its top level."""
+    """Return `text` with `more` appended to the list or map under the top-level `key`."""
     newline = "\r\n" if "\r\n" in text else "\n"
     mark, body = _BOM * text.startswith(_BOM), text.removeprefix(_BOM)
     wanted = kyaml.load(body, source=str(path), allow_duplicates=True) or {}
@@ -40,7 +40,7 @@ def append_entries(path: Path, text: str, key: str, more: list[Any] | dict[str, 
 
 
 class _Editor:
-    """An edit is the span to replace, and its new text."""
+    """Computes edits, each as the start and end of a span and its new text."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -84,7 +84,7 @@ class _Editor:
         return self._lines_at(self._after(end, depth), more, depth, spaced)
 
     def _after(self, end: int, depth: int) -> int:
-        """Past the last line of an entry, and the comments that are indented as part of it."""
+        """Return the position after an entry's last line and the comments indented under it."""
         at = self._line_end(len(self._text[:end].rstrip()))
         deeper = re.compile(rf"(\s*?^ {{{depth + 1},}}#.*\n?)*", re.M).match(self._text, at)
         return deeper.end() if deeper else at

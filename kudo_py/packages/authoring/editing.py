@@ -1,4 +1,4 @@
-"""Changes to a package's folder, which are written only if they add no mistake."""
+"""Edits a package's folder, writing a change only if it adds no error."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from kudo_py.packages.files.folder import TEMPLATES, Folder, decode_text, write_
 
 
 def find_package_folder() -> Path:
-    """The current folder, or else its one subfolder that is a package."""
+    """Return the current folder if it is a package, or else its only subfolder that is."""
     for pattern in ("operator.y*ml", "*/operator.y*ml"):
         folders = sorted({file.parent for file in Path().glob(pattern)})
         if len(folders) > 1:
@@ -36,7 +36,7 @@ def add_entries(
     more: list[Any] | dict[str, Any],
     templates: Mapping[str, str] | None = None,
 ) -> list[Path]:
-    """Adds to a main file, and makes those of `templates` that are absent. Returns the files."""
+    """Add entries to a main file, create the absent `templates`, and return the files written."""
     before = _all_errors(read_contents(folder))
     path = folder.main_file(stem)
     exists = path.exists()  # A flavour may have had no params.yaml.
@@ -58,12 +58,12 @@ def add_entries(
 
 
 def _all_errors(contents: PackageContents) -> list[Finding]:
-    return [*contents.mistakes, *contents.flaws]
+    return [*contents.errors, *contents.tolerated_errors]
 
 
 @dataclass(frozen=True)
 class _Draft(Folder):
-    """The folder as it would be."""
+    """The folder as it would be after the edit."""
 
     files: Mapping[Path, str]
 

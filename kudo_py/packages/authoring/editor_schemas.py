@@ -1,4 +1,8 @@
-"""JSON Schemas of operator.yaml and params.yaml, derived from the models that read those files."""
+"""Generates the JSON Schemas of operator.yaml and params.yaml, and sets up editors to use them.
+
+The schemas are derived from the models that read those files. They are written beside the package,
+since the project has no web site to serve them.
+"""
 
 import json
 import re
@@ -34,7 +38,7 @@ _STORED_AS: dict[str, tuple[type[Model], ...]] = {
     ParameterEntry.__name__: (Parameter,),
     PlanEntry.__name__: (Plan,),
 }
-# Text to the models, so that the checks can suggest the nearest.
+# The models take these as text, so that the checks can suggest the nearest choice.
 _CHOICES: dict[tuple[str, str], Iterable[str]] = {
     (Task.__name__, "kind"): KINDS,
     (PipeEntry.__name__, "kind"): ARTIFACT_KINDS,
@@ -120,6 +124,7 @@ def schema_path(stem: str) -> str:
 
 
 def modeline(stem: str) -> str:
+    """Return the comment that tells an editor which schema a main file has."""
     return f"# yaml-language-server: $schema={schema_path(stem)}"
 
 
@@ -136,11 +141,12 @@ def write_schemas(folder: Path) -> list[Path]:
 
 
 def modeline_schema(folder: Folder, path: Path) -> str | None:
+    """Return the schema that the file's modeline names, if it has one."""
     return found[1] if (found := _ANY_MODELINE.search(folder.read(path))) else None
 
 
 def add_modeline(path: Path) -> None:
-    """In the file's own line endings, and after its byte-order mark."""
+    """Add the modeline at the top, after any byte-order mark and in the file's line endings."""
     content, mode = path.read_bytes(), S_IMODE(path.stat().st_mode)
     text = content.removeprefix(BOM_UTF8)
     ending = found[0] if (found := re.search(rb"\r\n?|\n", text)) else b"\n"

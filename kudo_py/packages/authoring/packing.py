@@ -1,4 +1,4 @@
-"""From a package's folder to its archive."""
+"""Builds a package's archive from its folder."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,10 +15,11 @@ from kudo_py.packages.sources.resolver import is_path, open_folder, open_relativ
 
 
 def build_archive(package: LoadedPackage, destination: Path | None = None) -> bytes:
-    """Leaves out the package's own archives in `destination`, or each would hold the last.
+    """Return the package's archive.
 
-    With no destination it leaves them out wherever they are. A flavour takes its bases along, so
-    that it installs anywhere, and always as it was verified.
+    Its own earlier archives in `destination`, or anywhere if that is None, are left out, or each
+    would contain the last. A flavour's bases are included, so that it installs anywhere, and always
+    as it was verified.
     """
     folder, tasks = package.folder, package.operator_version.spec.tasks
     own = archive_name(package.release.name, "", "*")
@@ -40,7 +41,10 @@ def build_archive(package: LoadedPackage, destination: Path | None = None) -> by
 
 
 def _package_name_in(archive: Path) -> str:
-    """A file's name does not tell: web-common-1.0.tgz may be another package, or a chart."""
+    """Return the name of the package in an archive, or empty text if there is none.
+
+    The file's name is not enough: web-common-1.0.tgz may be another package, or a chart.
+    """
     try:
         return parse_main_file(open_folder(archive), "operator", OperatorFile).content.name
     except (KudoError, OSError):
@@ -48,7 +52,8 @@ def _package_name_in(archive: Path) -> str:
 
 
 def _files_of(layer: Layer) -> tuple[Folder, list[Path]]:
-    """Of a chart's folder, exactly what Helm reads."""
+    """Return a layer's folder and files. Of a chart's folder, exactly what Helm reads is
+    included."""
     folder, in_chart = layer.folder, _chart_paths(layer)
     chart = folder.root / layer.operator.content.chart
     others = (path for path in folder.every_file() if not (in_chart and chart in path.parents))
@@ -56,7 +61,7 @@ def _files_of(layer: Layer) -> tuple[Folder, list[Path]]:
 
 
 def _chart_paths(layer: Layer) -> list[Path]:
-    """Unlike the rest of a package, a chart counts its hidden files."""
+    """Return the files of a layer's chart, which unlike other files include hidden ones."""
     if not (name := layer.operator.content.chart):
         return []
     paths = (layer.folder.root / name / each for each in read_packaged_chart(layer.folder, name))
@@ -64,7 +69,7 @@ def _chart_paths(layer: Layer) -> list[Path]:
 
 
 def check_archive(packed: bytes, name: Path) -> Iterator[str]:
-    """Reads it back as `install` would: an error if that fails, a line for a lost dependency."""
+    """Load the archive as `install` would, and yield a warning for each dependency it lacks."""
     package = load_package(unpack(packed, name))
     for task in package.operator_version.spec.tasks:
         if task.kind == KIND and is_path(task.spec.package):
@@ -75,7 +80,7 @@ def check_archive(packed: bytes, name: Path) -> Iterator[str]:
 
 
 def _open_with_bases(parent: Folder, reference: str) -> None:
-    """A dependency may be a flavour, whose bases are not packed for it."""
+    """Open a dependency and its bases, which are not packed for it if it is a flavour."""
     for _ in range(MAX_BASES):
         parent = open_relative(parent, reference)
         base = parse_main_file(parent, "operator", OperatorFile).content.extends

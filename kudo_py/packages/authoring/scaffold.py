@@ -1,4 +1,4 @@
-"""The first files of a new package: those in `starter/`, with the author's own heading."""
+"""Writes the first files of a new package: those in `starter/`, with the author's own heading."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +14,7 @@ _MAIN_FILES = ("operator.yaml", "params.yaml")
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:
+    """Raise if the path is a file, or a folder with files that may not be overwritten."""
     if folder.is_file():
         raise KudoError(f'"{folder}" is a file. Move it, or add --interactive to choose a folder.')
     if not overwrite and folder.is_dir() and any(folder.iterdir()):
@@ -24,7 +25,10 @@ def check_destination(folder: Path, overwrite: bool) -> None:
 
 
 def write_scaffold(folder: Path, identity: dict[str, str]) -> list[Path]:
-    """Of files that exist it replaces only operator.yaml and the schemas. Returns those kept."""
+    """Write the starter files, and return the existing files that were kept.
+
+    Only operator.yaml and the schemas are replaced.
+    """
     kept = []
     for name, text in _files(identity):
         path = folder / name

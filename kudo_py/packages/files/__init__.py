@@ -1,1 +1,1 @@
-"""Reads and writes a package's files, in a folder or an archive, and reports mistakes by line."""
+"""Reads and writes files in a folder, in an archive or at a URL, and reports errors by line."""

@@ -1,4 +1,4 @@
-"""A package as a .tgz. It is read in memory, so nothing in one ever reaches the disk."""
+"""Packs and unpacks a package's .tgz. It is read in memory and never extracted to disk."""
 
 import gzip
 import io
@@ -36,7 +36,10 @@ _RECREATE_HINT = "Get it again, or make it again with `kudo package create`."
 
 @dataclass(frozen=True)
 class ArchivedFolder(Folder):
-    """Paths start with the archive's name, as if it were a folder, and serve only to name files."""
+    """A package folder inside an archive.
+
+    Its paths start with the archive's name, as if that were a folder, and only name files.
+    """
 
     archive: Path
     files: Mapping[Path, bytes] = field(repr=False)
@@ -67,8 +70,8 @@ class ArchivedFolder(Folder):
             raise PackageError([Finding(path, 0, f"The file {TOO_LARGE}")])
         return decode_text(path, self.files[path])
 
-    def beside(self, reference: str) -> Folder:
-        """A folder or an archive in the same archive. As for KUDO, `..` stops at its root."""
+    def open_relative(self, reference: str) -> Folder:
+        """Open a folder or an archive in the same archive. As in KUDO, `..` stops at its root."""
         here = self.root.relative_to(self.archive).as_posix()
         path = self.archive / posixpath.normpath(posixpath.join("/", here, reference)).lstrip("/")
         if self.has(path):
@@ -87,7 +90,7 @@ def archive_name(name: str, app_version: str, version: str) -> str:
 
 
 def pack(files: Mapping[str, bytes]) -> bytes:
-    """The bytes depend on names and contents alone: not on times, owners, modes or order."""
+    """Return a .tgz whose bytes depend only on names and contents, not on times, modes or order."""
     packed = io.BytesIO()
     with (
         gzip.GzipFile(fileobj=packed, mode="wb", mtime=0) as stream,
@@ -101,17 +104,20 @@ def pack(files: Mapping[str, bytes]) -> bytes:
 
 
 def read_archive(path: Path) -> bytes:
-    """Stops just past the limit, which `unpack` then reports."""
+    """Read an archive's bytes, stopping just past the size limit, which `unpack` then reports."""
     with path.open("rb") as file:
         return file.read(MAX_PACKED + 1)
 
 
 def unpack(packed: bytes, archive: Path) -> Folder:
-    """`archive` names it in messages. One folder around the whole package is allowed."""
+    """Return the package in an archive, which may have one folder around it.
+
+    `archive` names it in messages.
+    """
     try:
         files = {archive / name: content for name, content in _files(_decompress(packed))}
-    except _RejectedError as refusal:
-        raise KudoError(f"The archive {archive} {refusal}") from None
+    except _RejectedError as rejection:
+        raise KudoError(f"The archive {archive} {rejection}") from None
     except (OSError, EOFError, ValueError, tarfile.TarError, zlib.error) as error:
         raise KudoError(f"The archive {archive} is corrupt ({error}). {_RECREATE_HINT}") from None
     roots = {path.parent for path in files if path.name in _OPERATOR_FILES}
@@ -133,7 +139,7 @@ def _with_packed_bases(folder: ArchivedFolder) -> Folder:
 
 
 class _RejectedError(Exception):
-    """Its text goes after the archive's name."""
+    """Why an archive is rejected, worded to follow its name."""
 
 
 def _decompress(packed: bytes) -> bytes:

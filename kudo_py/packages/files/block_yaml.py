@@ -1,4 +1,4 @@
-"""YAML for a person to go on editing: keys in their order, and each scalar on one line."""
+"""Writes YAML that a person will edit: keys in their order, and each scalar on one line."""
 
 import json
 import re
@@ -11,7 +11,7 @@ _ESCAPED_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")  # A
 
 
 def dump_block(value: Any, margin: str = "", indent_lists: bool = True) -> str:
-    """Block YAML, with keys in the order given."""
+    """Return block-style YAML, with keys in the order given."""
     return "".join(f"{margin}{line}\n" for line in _lines(value, indent_lists))
 
 
@@ -38,5 +38,6 @@ def _one_line(value: Any) -> str:
 
 
 def dump_flow(value: Any) -> str:
+    """Return flow-style YAML on one line."""
     text = json.dumps(value, ensure_ascii=False)
     return _ESCAPED_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -1,4 +1,4 @@
-"""The Helm chart in a package: a folder, read as Helm would, or an archive."""
+"""Reads a Helm chart's files from a folder or an archive, as Helm does."""
 
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -13,6 +13,7 @@ _ALWAYS_IGNORED = "templates/.?*"
 
 
 def read_packaged_chart(folder: Folder, name: str) -> dict[str, bytes]:
+    """Return the files of the chart at `name` inside a package."""
     if Path(name).is_absolute() or ".." in Path(name).parts or not Path(name).parts:
         raise ChartError("is not a folder or an archive inside the package. Copy it in.")
     path = folder.root / name
@@ -27,7 +28,10 @@ def read_packaged_chart(folder: Folder, name: str) -> dict[str, bytes]:
 
 
 def read_chart(path: Path, within: Path) -> dict[str, bytes]:
-    """A link is followed only `within` that, or installing could upload any of the user's files."""
+    """Return the files of a chart on disk.
+
+    A link is followed only inside `within`, or installing could upload any of the user's files.
+    """
     try:
         _require_inside(path, within)
         if path.is_file():
@@ -88,7 +92,10 @@ def _ignore_rules(text: str) -> list[str]:
 
 
 def _is_ignored(path: PurePosixPath, is_folder: bool, rules: list[str]) -> bool:
-    """Unlike Git, Helm takes `!pattern` to ignore everything that does not match."""
+    """Return whether .helmignore excludes the path.
+
+    Unlike Git, Helm takes `!pattern` to ignore everything that does not match.
+    """
 
     def matches(rule: str) -> bool:
         pattern = rule.removesuffix("/").replace("[^", "[!")

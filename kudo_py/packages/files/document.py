@@ -1,4 +1,4 @@
-"""A YAML file read into a model, with every mistake traced to its line."""
+"""Parses a YAML file into a model, and finds the line of every error."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -36,13 +36,19 @@ _EXPECTED = {
 
 @dataclass(frozen=True)
 class SourceFile:
+    """The path and text of a YAML file."""
+
     path: Path
     text: str
     forgiving: bool = field(default=False, kw_only=True)
-    """Read as KUDO does: a key counts in any case, and the last of two wins. Both are listed."""
+    """Whether to read as KUDO does, ignoring the case of keys and letting the last duplicate win.
+    Both are still reported."""
 
     def parse(self) -> Any:
-        """Numbers and booleans keep their text, since 1.10 may be a version and `no` a country."""
+        """Return the file's data.
+
+        Numbers and booleans keep their text, since 1.10 may be a version and `no` a country.
+        """
         try:
             return kyaml.load(
                 self.text,
@@ -54,6 +60,7 @@ class SourceFile:
             raise PackageError([Finding(self.path, error.line or 0, error.problem)]) from None
 
     def finding(self, location: Location, message: str) -> Finding:
+        """Return a finding at the line of the field at `location`."""
         line = kyaml.line_in(self._roots[0], location) if self._roots else 1
         return Finding(self.path, line, message)
 
@@ -69,18 +76,21 @@ class SourceFile:
 
 @dataclass(frozen=True)
 class ParsedFile(Generic[M]):
+    """A YAML file's content as a model, with the problems that parsing found."""
+
     source: SourceFile
     content: M
     unknown_keys: list[Finding]
-    """With those that a forgiving source let pass."""
+    """The unknown keys, including the miscased and repeated ones that `forgiving` accepts."""
     wrong_values: dict[Location, Finding]
-    """Single values that are missing or unusable. `content` has blanks in their places."""
+    """The scalar values that are missing or invalid. `content` has blanks in their places."""
 
 
 def parse_file(source: SourceFile, model: type[M]) -> ParsedFile[M]:
-    parsed, sieve = source.parse(), _KeyFilter(source)
-    known = sieve.known_part({} if parsed is None else parsed, model, ())
-    unknown_keys = [*sieve.unknown_keys, *source.repeated_keys()]
+    """Parse a file into a model. Raise only if its YAML or its structure is wrong."""
+    parsed, key_filter = source.parse(), _KeyFilter(source)
+    known = key_filter.known_part({} if parsed is None else parsed, model, ())
+    unknown_keys = [*key_filter.unknown_keys, *source.repeated_keys()]
     try:
         return ParsedFile(source, model.model_validate(known), unknown_keys, {})
     except ValidationError as error:
@@ -97,7 +107,7 @@ def parse_file(source: SourceFile, model: type[M]) -> ParsedFile[M]:
 
 
 def parse_strictly(source: SourceFile, model: type[M]) -> M:
-    """For a file that is of no use with a value missing. Unknown keys are ignored."""
+    """Parse a file into a model, and raise for any wrong value. Unknown keys are ignored."""
     document = parse_file(source, model)
     if document.wrong_values:
         raise PackageError(document.wrong_values.values())
@@ -130,7 +140,7 @@ def _repeated_keys(node: kyaml.Node) -> Iterator[kyaml.Scalar]:
 
 
 class _KeyFilter:
-    """Leaves out keys with no value, and keys that the models lack."""
+    """Removes the keys that have no value, and those that the models lack."""
 
     def __init__(self, source: SourceFile) -> None:
         self._source = source

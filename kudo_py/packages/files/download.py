@@ -1,4 +1,4 @@
-"""The bytes at a URL, within limits of size and time."""
+"""Downloads a URL, within limits of size and time."""
 
 import re
 from pathlib import Path
@@ -53,6 +53,7 @@ def parse_url(url: str) -> URL:
 async def download(
     url: str, max_bytes: int, seconds: float | None, if_slow: str = _WAIT_LONGER
 ) -> bytes:
+    """Return the bytes at an http, https or file URL. `if_slow` is the advice after a timeout."""
     import aiohttp  # It is slow to load, and most packages are in a folder.
 
     parsed = parse_url(url)
@@ -76,7 +77,10 @@ async def download(
 
 
 def session(seconds: float | None, **settings: Any) -> "aiohttp.ClientSession":
-    """Does not decompress: some servers call a .tgz gzip-encoded, and its digest is of the file."""
+    """Return an HTTP session that does not decompress.
+
+    Some servers label a .tgz as gzip-encoded, and its digest is that of the file.
+    """
     import aiohttp
 
     from kudo_py.kube.connector import Connector
@@ -92,7 +96,7 @@ def session(seconds: float | None, **settings: Any) -> "aiohttp.ClientSession":
 
 
 async def read_body(response: "aiohttp.ClientResponse", max_bytes: int) -> bytes:
-    """Stops just past the limit, for the caller to report."""
+    """Read a response's body, stopping just past the limit, which the caller reports."""
     content = bytearray()
     while len(content) <= max_bytes and (chunk := await response.content.readany()):
         content += chunk
@@ -100,6 +104,7 @@ async def read_body(response: "aiohttp.ClientResponse", max_bytes: int) -> bytes
 
 
 def describe_error(error: Exception, seconds: float | None, if_slow: str = _WAIT_LONGER) -> str:
+    """Return why a request failed, worded to follow "Cannot get URL: "."""
     import aiohttp
 
     match error:

@@ -1,4 +1,4 @@
-"""What is wrong with a package, and where."""
+"""The problems found in a package, each with its file and line."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ _MAX_SHOWN = 50
 
 @dataclass(frozen=True, order=True)
 class Finding:
-    """`line` counts from 1, and is 0 for the file as a whole."""
+    """A problem in a file. `line` counts from 1, and is 0 for the file as a whole."""
 
     file: Path
     line: int
@@ -23,7 +23,7 @@ class Finding:
 
 
 class PackageError(KudoError):
-    """All the findings at once, so that one round of edits can fix them."""
+    """An error that lists all findings at once, so that one round of edits can fix them."""
 
     def __init__(self, findings: Iterable[Finding]) -> None:
         self.findings = sorted(set(findings))

@@ -1,4 +1,4 @@
-"""The files of a package, as text."""
+"""Reads the files of a package's folder, and writes files atomically."""
 
 import io
 import os
@@ -27,14 +27,15 @@ _IF_MISSING = {
 
 @dataclass(frozen=True)
 class Folder:
-    """Where a package's files are. Templates go by their path below `templates/`."""
+    """A package's folder. Templates are named by their path below `templates/`."""
 
     root: Path
     base: "Folder | None" = field(default=None, kw_only=True)
-    """What a flavour extends, once that has been found."""
+    """The folder that a flavour extends, once it has been resolved."""
 
     @classmethod
     def at(cls, root: Path) -> "Folder":
+        """Open the folder at a path, or raise an error that says why it is not a package."""
         try:
             next(root.iterdir(), None)
         except OSError as error:
@@ -51,11 +52,12 @@ class Folder:
 
     @property
     def chain(self) -> list["Folder"]:
-        """This one, its base, and so on."""
+        """This folder, its base, the base of that, and so on."""
         return [self, *self.base.chain] if self.base else [self]
 
     def main_file(self, stem: str) -> Path:
-        """A flavour's params.yaml need not exist."""
+        """Return the path of operator.yaml or params.yaml. A flavour's params.yaml may be
+        absent."""
         usual, other = self.root / f"{stem}.yaml", self.root / f"{stem}.yml"
         match [path for path in (usual, other) if self.has(path)]:
             case [path]:
@@ -80,16 +82,19 @@ class Folder:
         return self.root / TEMPLATES / name
 
     def template_names(self) -> Iterator[str]:
-        """Without hidden files and `~` backups. A folder that cannot be entered is listed."""
+        """Yield the templates' names, without hidden files and `~` backups.
+
+        A folder that cannot be entered is listed as if it were a file.
+        """
         top = self.root / TEMPLATES
         if top.is_dir():
             for path in self._files_in(top, through_link=False):
                 yield path.relative_to(top).as_posix()
 
     def every_file(self) -> Iterator[Path]:
-        """Without hidden files, `~` backups, and links that lead out of the package."""
+        """Return all files but hidden ones, `~` backups and links that lead out of the package."""
         paths = self._files_in(self.root, through_link=False)
-        return (path for path in paths if path.is_file() and self._holds(path))
+        return (path for path in paths if path.is_file() and self._contains(path))
 
     def size_of(self, path: Path) -> int:
         return path.stat().st_size
@@ -98,7 +103,7 @@ class Folder:
         return path.read_bytes()
 
     def read(self, path: Path) -> str:
-        if path.exists() and not self._holds(path):
+        if path.exists() and not self._contains(path):
             # Or installing a package could upload any of the user's files.
             problem = "It is a link that leads out of the package. Copy what it leads to in."
         elif path.is_symlink() and path.is_dir():
@@ -110,7 +115,10 @@ class Folder:
         raise PackageError([Finding(path, 0, problem)])
 
     def _misnamed(self, stem: str) -> str:
-        """Another case does on some systems, and Notepad adds an ending that it then hides."""
+        """Return the name of a file that was probably meant to be this main file.
+
+        Some file systems ignore case, and Notepad adds an extension that it then hides.
+        """
         near = re.compile(rf"{stem}\.ya?ml(\.txt)?", re.I)
         return next(filter(near.fullmatch, self.top_names()), "")
 
@@ -124,18 +132,18 @@ class Folder:
                 yield path
 
     def _can_enter(self, folder: Path, through_link: bool) -> bool:
-        """One link deep at most, so that links cannot form a loop."""
+        """Return whether to descend. Only one link is followed, so that links cannot loop."""
         if not folder.is_symlink():
             return os.access(folder, os.R_OK | os.X_OK)
         leads_up = folder.parent.resolve().is_relative_to(folder.resolve())
-        return self._holds(folder) and not (through_link or leads_up)
+        return self._contains(folder) and not (through_link or leads_up)
 
-    def _holds(self, path: Path) -> bool:
+    def _contains(self, path: Path) -> bool:
         return path.resolve().is_relative_to(self.root.resolve())
 
 
 def link_bases(folders: Sequence[Folder]) -> Folder:
-    """The first, with each of the others as the base of the one before."""
+    """Return the first folder, with each of the others as the base of the one before."""
     first, *rest = folders
     return replace(first, base=link_bases(rest)) if rest else first
 
@@ -163,7 +171,7 @@ def read_text(path: Path) -> str:
 
 
 def decode_text(path: Path, content: bytes) -> str:
-    """Without a byte-order mark, and with plain newlines."""
+    """Decode UTF-8, dropping a byte-order mark and normalising newlines."""
     try:
         return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
@@ -173,7 +181,7 @@ def decode_text(path: Path, content: bytes) -> str:
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
-    """A reader, or a crash, meets the old file or the new one, and never a part."""
+    """Write a file so that a reader, or a crash, finds the whole old or the whole new content."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:

@@ -1,1 +1,1 @@
-"""A package that `extends` another: finding its bases, and making one package of them all."""
+"""Resolves the bases of a flavour, which `extends` another package, and merges them into one."""

@@ -1,4 +1,4 @@
-"""Finding the package that a flavour extends, and the one that that extends."""
+"""Finds the chain of packages that a flavour extends."""
 
 import os
 from dataclasses import replace
@@ -19,7 +19,10 @@ class BaseOpener(Protocol):
 
 
 async def resolve_bases(folder: Folder, opener: BaseOpener) -> Folder:
-    """Raises a `PackageError` for a base that cannot be had. An archive brings its own."""
+    """Return the folder with its bases attached. An archive already contains its own.
+
+    Raise `PackageError` for a base that cannot be opened.
+    """
     chain: list[Folder] = [folder]
     names: list[str] = []
     while not chain[-1].base:
@@ -56,7 +59,7 @@ def _chain_problem(chain: list[Folder], names: list[str], base: Folder) -> str:
 
 
 def _with_normal_path(folder: Folder) -> Folder:
-    """Messages name base/, and not company/../monitored/../base/."""
+    """Shorten the folder's path, so that messages say base/ and not company/../base/."""
     short = Path(os.path.normpath(folder.root))
     is_same = type(folder) is Folder and short.resolve() == folder.root.resolve()
     return replace(folder, root=short) if is_same else folder

@@ -1,4 +1,4 @@
-"""From a flavour and its bases to the files of one package that extends nothing."""
+"""Merges a flavour and its bases into the files of one package that extends nothing."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -27,62 +27,64 @@ class FlattenedPackage:
     operator: ParsedFile[OperatorFile]
     params: ParsedFile[ParamsFile]
     templates: Templates
-    mistakes: list[Finding]
-    """Of how the layers fit together. What does not fit is passed over, so that all are found."""
+    errors: list[Finding]
+    """The conflicts between layers. Each is skipped when merging, so that all are found."""
 
 
 def flatten(layers: Sequence[Layer]) -> FlattenedPackage:
-    """The deepest base comes first, and its engine sets the conventions for all."""
+    """Merge the layers. The deepest base comes first, and its engine sets the defaults for all."""
     root, top, engine = layers[0], layers[-1], layers[0].templates.engine
-    mistakes = list(_insertions_without_base(root))
+    errors = list(_insertions_without_base(root))
     if root is top:
-        return FlattenedPackage(root.operator, root.params, root.templates, mistakes)
+        return FlattenedPackage(root.operator, root.params, root.templates, errors)
     operator, params = root.operator.content, root.params.content
-    operator_trace, params_trace = SourceMap(root.operator.source), SourceMap(root.params.source)
+    operator_map, params_map = SourceMap(root.operator.source), SourceMap(root.params.source)
     for base, layer in pairwise(layers):
         own = layer.operator
         if (layer.templates.engine, engine) == ("jinja", "go"):
             plans = {name: _with_jinja_defaults(plan) for name, plan in own.content.plans.items()}
             own = replace(own, content=own.content.replace(plans=plans))
-        mistakes += _layer_errors(layer, base, root)
-        mistakes += missing_plan_errors(operator, own, str(base.release))
-        operator = override_operator(operator, own, operator_trace)
-        params = override_params(params, _with_nulls(layer.params), params_trace)
+        errors += _layer_errors(layer, base, root)
+        errors += missing_plan_errors(operator, own, str(base.release))
+        operator = override_operator(operator, own, operator_map)
+        params = override_params(params, _with_nulls(layer.params), params_map)
         strategy = CONVENTIONS[engine].strategy
-        inserter = Inserter(operator.plans, operator_trace, str(base.release), strategy)
-        mistakes += inserter.insert_all(own)
+        inserter = Inserter(operator.plans, operator_map, str(base.release), strategy)
+        errors += inserter.insert_all(own)
         operator = operator.replace(plans=inserter.plans, template_engine=engine)
     if not operator.kubernetes_version:  # The flavour is where it can be added.
-        operator_trace.note(("kubernetesVersion",), SourceLocation(top.operator.source, ()))
+        operator_map.record(("kubernetesVersion",), SourceLocation(top.operator.source, ()))
     if engine == "go":
         params = _keep_jinja_strings(params, layers)
     return FlattenedPackage(
-        _merged_file(operator, operator_trace, root.operator, top.operator),
-        _merged_file(params, params_trace, root.params, top.params),
+        _merged_file(operator, operator_map, root.operator, top.operator),
+        _merged_file(params, params_map, root.params, top.params),
         _merged_templates(layers, operator),
-        mistakes,
+        errors,
     )
 
 
 def _merged_file(
-    content: M, trace: SourceMap, root: ParsedFile[M], top: ParsedFile[M]
+    content: M, source_map: SourceMap, root: ParsedFile[M], top: ParsedFile[M]
 ) -> ParsedFile[M]:
-    source = MappedSourceFile(top.source.path, top.source.text, forgiving=True, trace=trace)
+    source = MappedSourceFile(
+        top.source.path, top.source.text, forgiving=True, source_map=source_map
+    )
     return ParsedFile(source, content, root.unknown_keys, top.wrong_values)
 
 
 def _merged_templates(layers: Sequence[Layer], operator: OperatorFile) -> Templates:
     texts: dict[str, str] = {}
-    mistakes, doubts = list[Finding](), list[Finding]()
+    errors, warnings = list[Finding](), list[Finding]()
     for layer in layers:
-        # If an override is left out, the base's file would be used in its place without a word.
+        # If an override is left out, the base's file would be used in its place silently.
         overrides = set(map(layer.folder.template_path, texts))
-        mistakes += layer.templates.mistakes
-        for doubt in layer.templates.doubts:
-            (mistakes if doubt.file in overrides else doubts).append(doubt)
+        errors += layer.templates.errors
+        for warning in layer.templates.warnings:
+            (errors if warning.file in overrides else warnings).append(warning)
         texts |= layer.templates.texts
     return Templates(
-        layers[0].templates.engine, texts, used_templates(operator, texts), mistakes, doubts
+        layers[0].templates.engine, texts, used_templates(operator, texts), errors, warnings
     )
 
 
@@ -108,7 +110,7 @@ def _layer_errors(layer: Layer, base: Layer, root: Layer) -> Iterator[Finding]:
 
 
 def _with_jinja_defaults(plan: PlanEntry) -> PlanEntry:
-    """Spells out what Jinja's conventions imply, since the package will have KUDO's."""
+    """Write out the defaults of a Jinja plan, since the merged package will have KUDO's."""
     if plan.inputs:
         plan = plan.replace(inputs=tuple(map(_keep_as_written, plan.inputs)))
     if plan.phases is None:
@@ -119,13 +121,18 @@ def _with_jinja_defaults(plan: PlanEntry) -> PlanEntry:
 
 def _keep_jinja_strings(params: ParamsFile, layers: Sequence[Layer]) -> ParamsFile:
     in_go = (layer.params.content for layer in layers if layer.templates.engine == "go")
-    kudos = {each.name for file in in_go for each in file.parameters}
-    entries = (each if each.name in kudos else _keep_as_written(each) for each in params.parameters)
+    from_kudo = {each.name for file in in_go for each in file.parameters}
+    entries = (
+        each if each.name in from_kudo else _keep_as_written(each) for each in params.parameters
+    )
     return params.replace(parameters=tuple(entries))
 
 
 def _keep_as_written(entry: ParameterEntry) -> ParameterEntry:
-    """To KUDO, `default: 1.10` is "1.1" and `no` is "false", even for a string."""
+    """Keep a string's default and enum as written.
+
+    To KUDO, `default: 1.10` is "1.1" and `no` is "false", even for a string.
+    """
     if entry.type not in ("", "string"):
         return entry
     entry = entry.replace(enum=tuple(map(as_written, entry.enum))) if entry.enum else entry
@@ -133,7 +140,10 @@ def _keep_as_written(entry: ParameterEntry) -> ParameterEntry:
 
 
 def _with_nulls(params: ParsedFile[ParamsFile]) -> ParsedFile[ParamsFile]:
-    """Elsewhere a null is as good as absent. Here it takes away what the base has."""
+    """Mark fields written as null as set, so that they clear what the base has.
+
+    Elsewhere a null means the same as an absent field.
+    """
     names = {field.alias: name for name, field in ParameterEntry.model_fields.items()}
     written: list[Any] = (params.source.parse() or {}).get("parameters") or []
     entries = list(params.content.parameters)

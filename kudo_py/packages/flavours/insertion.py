@@ -1,4 +1,4 @@
-"""Putting a flavour's steps into the plans that it inherits."""
+"""Inserts a flavour's steps into the plans that it inherits."""
 
 from collections.abc import Iterator
 
@@ -21,34 +21,37 @@ class _InsertionError(KudoError):
 
 
 class Inserter:
+    """Applies a flavour's `insert` entries to a copy of the inherited plans."""
+
     def __init__(
-        self, plans: dict[str, PlanEntry], trace: SourceMap, base: str, usual_strategy: str
+        self, plans: dict[str, PlanEntry], source_map: SourceMap, base: str, usual_strategy: str
     ) -> None:
-        """`base` names it in messages."""
+        """`base` is the base's name for messages."""
         self.plans = dict(plans)
-        self._trace = trace
+        self._source_map = source_map
         self._base = base
         self._usual_strategy = usual_strategy
         self._last_after: dict[int, Step] = {}
-        """By a step's id, the last that was put after it: insertions keep their order."""
+        """The last step inserted after each step, by its id, so that insertions keep their
+        order."""
 
     def insert_all(self, own: ParsedFile[OperatorFile]) -> list[Finding]:
-        mistakes, homeless = [], []
+        errors, unplaced = [], []
         for index, insertion in enumerate(own.content.insert):
-            origin = SourceLocation(own.source, ("insert", index))
+            location = SourceLocation(own.source, ("insert", index))
             try:
-                self._insert(insertion, origin)
+                self._insert(insertion, location)
             except _InsertionError as error:
-                mistakes.append(origin.inside(error.key).finding(str(error)))
-                homeless.append((insertion, origin))
-        # The package is refused, and the same round of checks should still see these steps.
-        for insertion, origin in homeless:
+                errors.append(location.inside(error.key).finding(str(error)))
+                unplaced.append((insertion, location))
+        # The package is rejected, and the same round of checks should still see these steps.
+        for insertion, location in unplaced:
             if insertion.steps:
                 plan = self.plans.setdefault(insertion.plan, PlanEntry())
-                self._add_phase(insertion, len(plan.phases or ()), origin)
-        return mistakes
+                self._add_phase(insertion, len(plan.phases or ()), location)
+        return errors
 
-    def _insert(self, insertion: Insertion, origin: SourceLocation) -> None:
+    def _insert(self, insertion: Insertion, location: SourceLocation) -> None:
         position, name = self._place_of(insertion), insertion.plan
         plan = self.plans[name]
         phases = list(plan.phases or ())
@@ -60,13 +63,13 @@ class Inserter:
         phase, offset = phases[position.phase], bool(insertion.after)
         if (phase.strategy or self._usual_strategy) == SERIAL:
             at, index = ("plans", name, "phases", position.phase, "steps"), position.step + offset
-            self._make_room(at, index, len(phase.steps), insertion, origin)
+            self._make_room(at, index, len(phase.steps), insertion, location)
             steps = (*phase.steps[:index], *insertion.steps, *phase.steps[index:])
             phases[position.phase] = phase.replace(steps=steps)
             self.plans[name] = plan.replace(phases=tuple(phases))
         elif (plan.strategy or self._usual_strategy) == SERIAL or len(phases) == 1:
             # The steps of this phase all start at once, so only another phase can wait for one.
-            self._add_phase(insertion, position.phase + offset, origin)
+            self._add_phase(insertion, position.phase + offset, location)
         else:
             raise _InsertionError(
                 "plan",
@@ -75,21 +78,21 @@ class Inserter:
                 "`strategy: serial`.",
             )
 
-    def _add_phase(self, insertion: Insertion, index: int, origin: SourceLocation) -> None:
+    def _add_phase(self, insertion: Insertion, index: int, location: SourceLocation) -> None:
         plan, at = self.plans[insertion.plan], ("plans", insertion.plan, "phases")
         old = plan.phases or ()
         new = Phase(name=insertion.steps[0].name, strategy=SERIAL, steps=insertion.steps)
-        self._trace.make_room(at, index, 1, len(old))
-        self._trace.note((*at, index), origin)
+        self._source_map.make_room(at, index, 1, len(old))
+        self._source_map.record((*at, index), location)
         phases = (*old[:index], new, *old[index:])
         self.plans[insertion.plan] = plan.replace(strategy=SERIAL, phases=phases)
 
     def _make_room(
-        self, at: FieldPath, index: int, length: int, insertion: Insertion, origin: SourceLocation
+        self, at: FieldPath, index: int, length: int, insertion: Insertion, location: SourceLocation
     ) -> None:
-        self._trace.make_room(at, index, len(insertion.steps), length)
+        self._source_map.make_room(at, index, len(insertion.steps), length)
         for number in range(len(insertion.steps)):
-            self._trace.note((*at, index + number), origin.inside("steps", number))
+            self._source_map.record((*at, index + number), location.inside("steps", number))
 
     def _place_of(self, insertion: Insertion) -> Position:
         name, wanted = insertion.plan, insertion.before or insertion.after
@@ -126,7 +129,7 @@ class Inserter:
 def install_only_warnings(
     own: ParsedFile[OperatorFile], parsed_version: ParsedVersion
 ) -> Iterator[Finding]:
-    """Warns of the objects that a flavour adds to `deploy`, and that no later change applies."""
+    """Warn of objects that a flavour adds to `deploy` and that no later change applies."""
 
     def templates_of(*steps: Step) -> set[str]:
         tasks = filter(
@@ -153,7 +156,7 @@ def install_only_warnings(
 
 
 def _reject_duplicate_steps(insertion: Insertion, phase: Phase) -> None:
-    """A new base may have taken on the very step that the flavour adds."""
+    """Raise if the phase already has such a step, as when a new base has added it too."""
     taken = {step.name for step in phase.steps}
     for step in (each for each in insertion.steps if each.name in taken):
         message = f'Phase "{phase.name}" of plan "{insertion.plan}" has a step "{step.name}"'

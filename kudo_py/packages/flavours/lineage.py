@@ -1,4 +1,4 @@
-"""Which layer each part of a flattened package came from."""
+"""Tells which layer each part of a flattened package came from."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -14,15 +14,18 @@ from kudo_py.packages.loading.layer import Layer
 
 @dataclass(frozen=True)
 class Lineage:
+    """A package's folder and its layers."""
+
     folder: Folder
     layers: tuple[Layer, ...] = ()
-    """The deepest base first, and the package's own last."""
+    """The layers, with the deepest base first and the package's own last."""
 
     @property
     def go_name(self) -> str:
-        """The deepest base's, if that is Go and has another.
+        """The deepest base's name, if it is a Go package and the flavour's name differs.
 
-        KUDO packages call a StatefulSet after `.OperatorName`, and spell it out to reach its pods.
+        KUDO packages name a StatefulSet after `.OperatorName`, and hard-code that to reach its
+        pods.
         """
         root, top = self.layers[0], self.layers[-1]
         is_renamed = root.templates.engine == "go" and root.release.name != top.release.name
@@ -33,7 +36,7 @@ class Lineage:
         return (layer.folder if layer else self.folder).template_path(name)
 
     def folder_of_task(self, name: str) -> Folder:
-        """Its relative paths start there."""
+        """Return the folder that declares the task, from which its relative paths start."""
         for layer in reversed(self.layers):
             if any(task.name == name for task in layer.operator.content.tasks):
                 return layer.folder
@@ -44,7 +47,7 @@ class Lineage:
         return layer is not None and layer is not self.layers[-1]
 
     def attributed(self, findings: Iterable[Finding]) -> list[Finding]:
-        """Those in a base name it, since its path may be an archive's or the program's own."""
+        """Add the base's name to findings in a base, whose path may be an archive's or bundled."""
         return [
             replace(each, message=f"{each.message} (In the base {layer.release}.)")
             if self.is_inherited(each) and (layer := self._layer_at(each.file))
@@ -53,7 +56,7 @@ class Lineage:
         ]
 
     def jinja_on_go(self, spec: OperatorVersionSpec, operator: SourceFile) -> Iterator[str]:
-        """The files and fields that are Jinja though the deepest base is Go."""
+        """Yield the files and fields that are Jinja although the deepest base is Go."""
         if len(self.layers) == 1 or self.layers[0].templates.engine != "go":
             return
         layers = {name: self._layer_with(name) for name in spec.templates}

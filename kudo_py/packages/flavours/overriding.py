@@ -1,4 +1,4 @@
-"""How a flavour's operator.yaml and params.yaml go over those of its base."""
+"""Overrides a base's operator.yaml and params.yaml with those of a flavour."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from operator import attrgetter
@@ -23,33 +23,37 @@ _NOT_INHERITED = ("extends", "insert", "custom_resource")  # Two operators canno
 
 
 def override_operator(
-    base: OperatorFile, own: ParsedFile[OperatorFile], trace: SourceMap
+    base: OperatorFile, own: ParsedFile[OperatorFile], source_map: SourceMap
 ) -> OperatorFile:
-    file, origin = own.content, SourceLocation(own.source, ())
+    file, location = own.content, SourceLocation(own.source, ())
     changes: dict[str, Any] = {}
     for name in {*file.model_fields_set, *_NOT_INHERITED} & OperatorFile.model_fields.keys():
         old, new, key = getattr(base, name), getattr(file, name), _key_of(file, name)
         if name in _IDENTITY_IN:
-            changes[name] = _override_list(old, new, _IDENTITY_IN[name], origin.inside(key), trace)
+            changes[name] = _override_list(
+                old, new, _IDENTITY_IN[name], location.inside(key), source_map
+            )
         elif name == "plans":
             changes[name] = old | {
-                plan: _override_plan(old.get(plan), entry, origin.inside(key, plan), trace)
+                plan: _override_plan(old.get(plan), entry, location.inside(key, plan), source_map)
                 for plan, entry in new.items()
             }
         else:
             changes[name] = new
-            trace.note((key,), origin.inside(key))
+            source_map.record((key,), location.inside(key))
     return base.replace(**changes)
 
 
-def override_params(base: ParamsFile, own: ParsedFile[ParamsFile], trace: SourceMap) -> ParamsFile:
+def override_params(
+    base: ParamsFile, own: ParsedFile[ParamsFile], source_map: SourceMap
+) -> ParamsFile:
     def merged(key: str) -> tuple[Any, ...]:
-        old, new, origin = (
+        old, new, location = (
             getattr(base, key),
             getattr(own.content, key),
             SourceLocation(own.source, (key,)),
         )
-        return _override_list(old, new, _by_name, origin, trace, by_field=True)
+        return _override_list(old, new, _by_name, location, source_map, by_field=True)
 
     return base.replace(parameters=merged("parameters"), groups=merged("groups"))
 
@@ -57,7 +61,7 @@ def override_params(base: ParamsFile, own: ParsedFile[ParamsFile], trace: Source
 def missing_plan_errors(
     base: OperatorFile, own: ParsedFile[OperatorFile], name: str
 ) -> Iterator[Finding]:
-    """A plan with no phases only amends one. `name` is the base's."""
+    """Report each plan with no phases that the base `name` lacks: it can only amend one."""
     for plan, entry in own.content.plans.items():
         if entry.phases is None and plan not in base.plans:
             message = f'{name} has no plan "{plan}" to change. {suggest(plan, base.plans)}'
@@ -68,44 +72,46 @@ def _override_list(
     old: Sequence[M],
     new: Sequence[M],
     identity: Callable[[M], Hashable],
-    origin: SourceLocation,
-    trace: SourceMap,
+    location: SourceLocation,
+    source_map: SourceMap,
     by_field: bool = False,
 ) -> tuple[M, ...]:
-    """An entry takes its namesake's place. A second one goes last, for the checks to find."""
+    """Replace entries by identity, and append the rest. A duplicate is appended for the checks."""
     result, places = list(old), {identity(each): index for index, each in enumerate(old)}
     for written_at, entry in enumerate(new):
         index = places.pop(identity(entry), len(result))
-        at, source = (*origin.at, index), origin.inside(written_at)
+        at, source = (*location.at, index), location.inside(written_at)
         if by_field and index < len(result):
-            result[index] = _override_fields(result[index], entry, at, source, trace)
+            result[index] = _override_fields(result[index], entry, at, source, source_map)
         else:
             result[index : index + 1] = [entry]
-            trace.note(at, source)
+            source_map.record(at, source)
     return tuple(result)
 
 
 def _override_plan(
-    old: PlanEntry | None, new: PlanEntry, origin: SourceLocation, trace: SourceMap
+    old: PlanEntry | None, new: PlanEntry, location: SourceLocation, source_map: SourceMap
 ) -> PlanEntry:
     if old is None or new.phases is not None:
-        trace.note(origin.at, origin)
+        source_map.record(location.at, location)
         return new
     for name in new.model_fields_set:
-        trace.note((*origin.at, _key_of(new, name)), origin.inside(_key_of(new, name)))
+        source_map.record((*location.at, _key_of(new, name)), location.inside(_key_of(new, name)))
     return old.replace(**_set_fields(new))
 
 
-def _override_fields(old: M, new: M, at: FieldPath, origin: SourceLocation, trace: SourceMap) -> M:
-    """A fault of the entry as a whole is laid to the last who changed it."""
+def _override_fields(
+    old: M, new: M, at: FieldPath, location: SourceLocation, source_map: SourceMap
+) -> M:
+    """Override an entry field by field. A problem with the whole is reported in the last layer."""
     kept = [(*at, _key_of(old, name)) for name in old.model_fields_set - new.model_fields_set]
-    origins = list(map(trace.origin_of, kept))
-    trace.note(at, origin)
-    for place, earlier in zip(kept, origins, strict=True):
-        trace.note(place, earlier)
+    locations = list(map(source_map.location_of, kept))
+    source_map.record(at, location)
+    for place, earlier in zip(kept, locations, strict=True):
+        source_map.record(place, earlier)
     changes = _set_fields(new)
     if isinstance(old, ParameterEntry) and old.chart_value and "default" in changes:
-        changes["default"] = overlaid(old.default, changes["default"])  # As values files add up.
+        changes["default"] = overlaid(old.default, changes["default"])  # As values files merge.
     return old.replace(**changes)
 
 

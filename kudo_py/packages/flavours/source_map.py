@@ -1,4 +1,4 @@
-"""From a place in a flattened file to the line of the layer that wrote it."""
+"""Maps each field of a flattened file to the line of the layer that wrote it."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +10,8 @@ FieldPath = tuple[str | int, ...]
 
 
 class SourceLocation(NamedTuple):
+    """A field in the file of one layer."""
+
     source: SourceFile
     at: FieldPath
 
@@ -21,34 +23,38 @@ class SourceLocation(NamedTuple):
 
 
 class SourceMap:
-    """The origin of each part of a file. What has none of its own shares that of its parent."""
+    """The source location of each part of a file. A part with none uses its parent's."""
 
     def __init__(self, source: SourceFile) -> None:
-        self._origins: dict[FieldPath, SourceLocation] = {(): SourceLocation(source, ())}
+        self._locations: dict[FieldPath, SourceLocation] = {(): SourceLocation(source, ())}
 
-    def origin_of(self, at: FieldPath) -> SourceLocation:
-        known = next(length for length in range(len(at), -1, -1) if at[:length] in self._origins)
-        return self._origins[at[:known]].inside(*at[known:])
+    def location_of(self, at: FieldPath) -> SourceLocation:
+        known = next(length for length in range(len(at), -1, -1) if at[:length] in self._locations)
+        return self._locations[at[:known]].inside(*at[known:])
 
-    def note(self, at: FieldPath, origin: SourceLocation) -> None:
-        """For that part and all inside it."""
-        self._origins = {key: each for key, each in self._origins.items() if key[: len(at)] != at}
-        self._origins[at] = origin
+    def record(self, at: FieldPath, location: SourceLocation) -> None:
+        """Record the source of that part and of everything inside it."""
+        self._locations = {
+            key: each for key, each in self._locations.items() if key[: len(at)] != at
+        }
+        self._locations[at] = location
 
     def make_room(self, at: FieldPath, index: int, count: int, length: int) -> None:
-        """In the list of that length, for `count` new items from `index` on."""
+        """Shift the entries of a list of that length, for `count` new items at `index`."""
         for old in reversed(range(index, length)):
             item, moved = (*at, old), (*at, old + count)
-            inside = {key: each for key, each in self._origins.items() if key[: len(item)] == item}
-            self.note(moved, self.origin_of(item))
-            self._origins |= {(*moved, *key[len(item) :]): each for key, each in inside.items()}
+            inside = {
+                key: each for key, each in self._locations.items() if key[: len(item)] == item
+            }
+            self.record(moved, self.location_of(item))
+            self._locations |= {(*moved, *key[len(item) :]): each for key, each in inside.items()}
 
 
 @dataclass(frozen=True)
 class MappedSourceFile(SourceFile):
-    """The flavour's own file, which also answers for what it inherits."""
+    """A flavour's own file, which reports inherited fields in the files that wrote them."""
 
-    trace: SourceMap = field(kw_only=True)
+    source_map: SourceMap = field(kw_only=True)
 
     def finding(self, location: Location, message: str) -> Finding:
-        return self.trace.origin_of(tuple(location)).finding(message)
+        return self.source_map.location_of(tuple(location)).finding(message)

@@ -1,1 +1,1 @@
-"""Makes a package from a Helm chart or a CNAB bundle."""
+"""Creates a package from a Helm chart or a CNAB bundle."""

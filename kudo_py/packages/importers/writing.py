@@ -1,4 +1,4 @@
-"""Writing out a package that an importer has made."""
+"""Writes an imported package to disk."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +10,7 @@ from kudo_py.packages.package import load_package
 
 
 def write_package(destination: Path, files: Mapping[str, str | bytes]) -> None:
-    """Only one that loads, and only into a folder that is new or empty."""
+    """Write the files, if they load as a package and the folder is new or empty."""
     contents = {
         destination / name: each.encode() if isinstance(each, str) else each
         for name, each in files.items()

@@ -1,1 +1,1 @@
-"""Parses one package's operator.yaml, params.yaml and templates."""
+"""Parses and checks one folder's operator.yaml, params.yaml and templates."""

@@ -1,4 +1,4 @@
-"""Mistakes in a package whose files have the right shape, each traced to its line."""
+"""Finds the errors and warnings in a package whose files have parsed, each with its line."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -26,13 +26,15 @@ _LIFECYCLE = (DEPLOY, UPDATE, UPGRADE, CLEANUP)
 
 @dataclass(frozen=True)
 class Declaration:
+    """The declaration of a parameter or of a plan's input, and where it is written."""
+
     source: SourceFile
     at: Location
     subject: str
     entry: ParameterEntry
-    """As written."""
+    """The declaration as the file has it."""
     parameter: Parameter
-    """As stored."""
+    """The declaration as the OperatorVersion stores it."""
 
     def finding(self, inside: Location, problem: str) -> Finding:
         return self.source.finding((*self.at, *inside), f"{self.subject} {problem}")
@@ -43,6 +45,7 @@ def list_declarations(
     params: ParsedFile[ParamsFile],
     parsed_version: ParsedVersion,
 ) -> Iterator[Declaration]:
+    """Yield the package's parameters, and then the inputs of its plans."""
     for index, entry in enumerate(params.content.parameters):
         subject, stored = f'Parameter "{entry.name}"', parsed_version.spec.parameters[index]
         yield Declaration(params.source, ("parameters", index), subject, entry, stored)
@@ -59,6 +62,7 @@ def find_errors(
     params: ParsedFile[ParamsFile],
     parsed_version: ParsedVersion,
 ) -> Iterator[Finding]:
+    """Yield the problems that prevent an install."""
     yield from (*operator.wrong_values.values(), *params.wrong_values.values())
     for key, problem in _identity_problems(operator.content):
         if (key,) not in operator.wrong_values:
@@ -84,11 +88,15 @@ def find_tolerated_errors(
     params: ParsedFile[ParamsFile],
     parsed_version: ParsedVersion,
 ) -> Iterator[Finding]:
+    """Return the problems that fail `verify` but not `install`."""
     return (_to_finding(fault, operator, params) for fault in _tolerated(parsed_version))
 
 
 def _tolerated(parsed_version: ParsedVersion) -> list[Fault]:
-    """A version with no deploy plan cannot be installed, but an Instance can be upgraded to it."""
+    """Return the problems that an install tolerates.
+
+    A version with no deploy plan cannot be installed, but an Instance can be upgraded to it.
+    """
     is_upgradable = parsed_version.upgrade_plan in parsed_version.plans
     return [
         *tolerated_faults(parsed_version),
@@ -108,7 +116,7 @@ def find_warnings(
     params: ParsedFile[ParamsFile],
     parsed_version: ParsedVersion,
 ) -> Iterator[Finding]:
-    """What is allowed, and is probably not meant."""
+    """Yield what is allowed but probably not intended."""
     for at, message in _plan_warnings(parsed_version):
         yield operator.source.finding(at, message)
     yield from _for_each_warnings(operator)
@@ -132,7 +140,7 @@ def find_warnings(
 def _written_values(
     declarations: Iterable[Declaration],
 ) -> Iterator[tuple[Declaration, Location, Any]]:
-    """Each default and each member of an enum, as its file spells it."""
+    """Yield each default and each member of an enum, as its file spells it."""
     for each in declarations:
         yield each, ("default",), each.entry.default
         for position, member in enumerate(each.entry.enum):
@@ -165,6 +173,7 @@ def invalid_version_message(key: str, text: str) -> str:
 
 
 def _plan_warnings(parsed_version: ParsedVersion) -> Iterator[tuple[Location, str]]:
+    """Yield the plans that are valid but will not do what their author expects."""
     called = {*_LIFECYCLE, *(parameter.trigger for parameter in parsed_version.spec.parameters)}
     absent = [name for name in _LIFECYCLE if name not in parsed_version.plans]
     for name, plan in parsed_version.plans.items():
@@ -175,7 +184,7 @@ def _plan_warnings(parsed_version: ParsedVersion) -> Iterator[tuple[Location, st
 
 
 def _near_miss(name: str, known: list[str]) -> str | None:
-    """A slip of the fingers. A longer name, such as "upgrade-db", is meant."""
+    """Return the known name of which this is a typo. A longer one, such as "upgrade-db", is not."""
     as_long = [each for each in known if abs(len(each) - len(name)) <= 1]
     return next(iter(difflib.get_close_matches(name.casefold(), as_long, n=1, cutoff=0.8)), None)
 

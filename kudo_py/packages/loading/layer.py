@@ -1,4 +1,4 @@
-"""The files of one folder, read and not yet judged. A flavour has one layer for each base too."""
+"""Reads the files of one folder as a layer. A flavour also has a layer for each base."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Layer:
+    """The parsed files of one folder, before they are merged with a base or checked."""
+
     folder: Folder
     operator: ParsedFile[OperatorFile]
     params: ParsedFile[ParamsFile]
@@ -29,7 +31,7 @@ class Layer:
 
 
 def read_layers(folder: Folder) -> list[Layer]:
-    """The deepest base first. Raises only for what keeps the rest from being judged."""
+    """Return the layers, deepest base first. Raise only for an error that prevents checking."""
     layers: list[Layer] = []
     for each in reversed(folder.chain):
         layers.append(_read_layer(each, layers[0].templates.engine if layers else None))
@@ -37,6 +39,7 @@ def read_layers(folder: Folder) -> list[Layer]:
 
 
 def parse_main_file(folder: Folder, stem: str, model: type[M]) -> ParsedFile[M]:
+    """Parse the folder's operator.yaml or params.yaml."""
     path = folder.main_file(stem)
     text = folder.read(path) if folder.has(path) else ""
     return parse_file(SourceFile(path, text, forgiving=True), model)
@@ -55,7 +58,7 @@ def _read_layer(folder: Folder, base_engine: TemplateEngine | None) -> Layer:
     templates = read_templates(folder, operator.content, base_engine) if operator else None
     if operator is None or params is None or templates is None or _has_unreadable_folder(templates):
         wrong = [each for file in (operator, params) if file for each in file.wrong_values.values()]
-        raise PackageError([*unreadable, *wrong, *(templates.mistakes if templates else ())])
+        raise PackageError([*unreadable, *wrong, *(templates.errors if templates else ())])
     return Layer(folder, operator, params, templates)
 
 
@@ -65,8 +68,8 @@ def _may_be_a_flavour(folder: Folder) -> bool:
 
 
 def _has_unreadable_folder(templates: Templates) -> bool:
-    """Whether a folder could not be entered, so that the files in it would look absent."""
-    return any(finding.file.is_dir() for finding in templates.mistakes)
+    """Return whether a folder could not be entered, so that its files would look absent."""
+    return any(finding.file.is_dir() for finding in templates.errors)
 
 
 def _attempt(read: Callable[[], T], findings: list[Finding]) -> T | None:

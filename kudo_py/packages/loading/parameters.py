@@ -1,4 +1,4 @@
-"""What a parameter's value means as people write it, in params.yaml, a file or a flag."""
+"""Converts a parameter's value as written, in params.yaml, a file or a flag, to its stored form."""
 
 import math
 import re
@@ -16,7 +16,10 @@ _LEADING_ZERO = re.compile(r"(?P<sign>[-+]?)0+(?P<digits>[1-7][0-7]{1,20})")
 
 
 def stored_value(parameter: Parameter, written: Any, engine: TemplateEngine) -> Any:
-    """Typed as declared, or KUDO's text. A value that does not fit is left for the checks."""
+    """Return the value in its declared type, or as text for a KUDO package.
+
+    A value that does not fit the type is returned for the checks to report.
+    """
     if engine == "go":
         return None if written is None else stored_text(_resolve_scalars(written, engine))
     value = _as_declared_type(parameter, written)
@@ -28,17 +31,17 @@ def stored_value(parameter: Parameter, written: Any, engine: TemplateEngine) -> 
 
 
 def plain_value(written: Any) -> Any:
-    """As YAML reads it, where no declared type says otherwise."""
+    """Return the value as YAML reads it, for use where no type is declared."""
     return _resolve_scalars(written, "jinja")
 
 
 def as_written(written: Any) -> Any:
-    """As text, what YAML would read as a number or a boolean."""
+    """Return a number or a boolean as the text that was written."""
     return str(written) if isinstance(written, str) else written
 
 
 def octal_ambiguity(parameter: Parameter, written: Any) -> str:
-    """Why a number has two readings, if it has. The text goes after the parameter's name."""
+    """Return why a number could be octal or decimal, if so, worded to follow a parameter's name."""
     if parameter.value_type not in ("integer", "number") or not isinstance(written, str):
         return ""
     if not (number := _LEADING_ZERO.fullmatch(written.replace("_", ""))):
@@ -51,7 +54,7 @@ def octal_ambiguity(parameter: Parameter, written: Any) -> str:
 
 
 def yaml_warnings(parameter: Parameter, written: Any) -> Iterator[tuple[Location, str]]:
-    """What YAML makes of a list or a map, where that is probably not what was meant."""
+    """Yield the places in a list or a map that YAML probably reads differently than intended."""
     if parameter.value_type not in ("array", "map"):
         return
     leaves = list(_leaves(_parse_collection(written), ()))
@@ -78,20 +81,20 @@ def _as_declared_type(parameter: Parameter, written: Any) -> Any:
 
 
 def _key(written: str, engine: TemplateEngine) -> str:
-    """KUDO reads a key as YAML does, and then makes it text: `on` is "true"."""
+    """Return a map's key. KUDO reads it as YAML and then makes it text, so `on` is "true"."""
     if engine == "go" and isinstance(written, kyaml.BooleanText | kyaml.NumberText):
         return stored_text(written.value)
     return str(written)
 
 
 def _number(written: str) -> Any:
-    """By YAML's rules, so that a flag and a file agree."""
+    """Parse a number by YAML's rules, so that a flag and a file agree."""
     value: Any = kyaml.resolve(written)
     return value if type(value) in (int, float) and math.isfinite(value) else str(written)
 
 
 def _parse_collection(written: Any) -> Any:
-    """A list or a map may come as its text."""
+    """Parse a list or a map that was given as text."""
     if type(written) is str:
         with suppress(kyaml.YamlError):
             parsed = kyaml.load(written, source="", keep_spelling=True)

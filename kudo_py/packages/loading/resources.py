@@ -1,4 +1,4 @@
-"""The Operator and the OperatorVersion that a package's files stand for."""
+"""Builds the Operator and the OperatorVersion from a package's parsed files."""
 
 import re
 
@@ -123,5 +123,5 @@ def _output(output: Output) -> Output:
 
 
 def _duration(written: str) -> str:
-    """A number with no unit is seconds."""
+    """Return the duration with a unit. A bare number means seconds."""
     return f"{written}s" if _BARE_NUMBER.fullmatch(written) else written

@@ -1,4 +1,4 @@
-"""Which files in templates/ belong to a package, and which of them it cannot do without."""
+"""Reads the files in templates/, and decides which belong to the package and which it uses."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -18,18 +18,24 @@ _JUNK_FILE = re.compile(
 
 @dataclass(frozen=True)
 class Templates:
+    """A package's templates, their engine, and the problems in reading them."""
+
     engine: TemplateEngine
     texts: dict[str, str]
     used: frozenset[str]
-    """A fault in any other file is only a warning, so that a stray one blocks nothing."""
-    mistakes: list[Finding]
-    doubts: list[Finding]
+    """The files in use. A problem in any other is only a warning, so a stray file blocks
+    nothing."""
+    errors: list[Finding]
+    warnings: list[Finding]
 
 
 def read_templates(
     folder: Folder, operator: OperatorFile, base_engine: TemplateEngine | None = None
 ) -> Templates:
-    """KUDO reads only manifests. Jinja can include any file. `base_engine` is for a flavour."""
+    """Read a folder's templates. `base_engine` is that of a flavour's base.
+
+    KUDO reads only manifests, while Jinja can include any file.
+    """
     texts: dict[str, str] = {}
     unreadable: dict[str, Finding] = {}
     for name in folder.template_names():
@@ -47,21 +53,21 @@ def read_templates(
     engine = operator.template_engine or (
         "jinja" if operator.chart else _likely_engine(manifests, base_engine)
     )
-    mistakes = [finding for name, finding in unreadable.items() if name in used]
-    doubts = [
+    errors = [finding for name, finding in unreadable.items() if name in used]
+    warnings = [
         with_left_out_note(finding)
         for name, finding in unreadable.items()
         if name not in used and belongs(name)
         if engine == "jinja" or _MANIFEST.search(name) or finding.file.is_dir()
     ]
-    # A blank stands in for a used file that cannot be read, so that the rest can be judged.
+    # A blank stands in for a used file that cannot be read, so that the rest can be checked.
     kept = texts if engine == "jinja" else manifests
     blanks = {name: "" for name in unreadable if name in used}
-    return Templates(engine, kept | blanks, used, mistakes, doubts)
+    return Templates(engine, kept | blanks, used, errors, warnings)
 
 
 def _likely_engine(manifests: Mapping[str, str], base: TemplateEngine | None) -> TemplateEngine:
-    """A flavour is no KUDO package, so it is Go only if it and its base both plainly are."""
+    """Guess the engine. A flavour is Go only if both it and its base clearly are."""
     could_be_go = base is None or (
         base == "go" and any("{{" in each for each in manifests.values())
     )
@@ -77,12 +83,14 @@ def with_left_out_note(finding: Finding) -> Finding:
 
 
 def named_templates(operator: OperatorFile) -> list[str]:
+    """Return the templates that operator.yaml names."""
     names = [name for task in operator.tasks for name in task_templates(task)]
     names += [patch.template for patch in operator.patches]
     return [*names, operator.namespace_manifest] if operator.namespace_manifest else names
 
 
 def task_templates(task: Task) -> list[str]:
+    """Return the templates that a task names."""
     spec = task.spec
     pod = "" if task.kind == "Exec" else spec.pod  # There it is a pod's name.
     return [*(spec.resources or ()), *filter(None, (pod, spec.parameter_file))]
@@ -91,7 +99,7 @@ def task_templates(task: Task) -> list[str]:
 def used_templates(
     operator: OperatorFile, texts: Mapping[str, str], unreadable: Iterable[str] = ()
 ) -> frozenset[str]:
-    """The files that tasks name, and those whose names stand in quotes in a used file."""
+    """Return the files that tasks name, and those whose names are quoted in a used file."""
     scripts = [task.spec.stdin for task in operator.tasks]  # These may include a file.
     named, unused, used = [*named_templates(operator), *scripts], {*texts, *unreadable}, set[str]()
     pending = [" ".join(f'"{name}"' for name in named)]

@@ -1,4 +1,4 @@
-"""The operators that come with the program."""
+"""Finds the operators that are bundled with the program."""
 
 from pathlib import Path
 
@@ -10,14 +10,15 @@ from kudo_py.packages.versions import PackageRelease
 
 
 def bundled_folder() -> Path:
-    """Inside the Python package when installed from a wheel, and beside it in a checkout."""
+    """Return the operators' folder: inside the Python package in a wheel, beside it in a
+    checkout."""
     package = Path(kudo_py.__file__).parent
     inside = package / "operators"
     return inside if inside.is_dir() else package.parent / "operators"
 
 
 def bundled_releases() -> dict[PackageRelease, Path]:
-    """Each is in `<name>/<version>/`."""
+    """Return the folder of each bundled release, which is `<name>/<version>/`."""
     releases = {}
     for path in bundled_folder().glob("*/*/operator.yaml"):
         file = parse_file(SourceFile(path, read_text(path)), OperatorFile).content

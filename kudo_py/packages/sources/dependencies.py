@@ -1,4 +1,4 @@
-"""The packages that KudoOperator tasks name, and the packages that those name."""
+"""Resolves the packages that KudoOperator tasks name, recursively."""
 
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -25,7 +25,7 @@ class ResolvedPackages:
     """A package and all that it depends on."""
 
     members: list[LoadedPackage]
-    """Each once, after those that it needs, and with its tasks naming exactly what was found."""
+    """Each package once, after those that it needs, with its tasks pinned to what was found."""
     in_cluster: bool = False
 
     @property
@@ -40,6 +40,7 @@ class ResolvedPackages:
 async def resolve_dependencies(
     package: LoadedPackage, finder: PackageFinder
 ) -> list[LoadedPackage]:
+    """Return all that the package depends on, and then the package, with versions pinned."""
     walk = _Walk(finder)
     await walk.visit(package, ())
     return walk.pinned

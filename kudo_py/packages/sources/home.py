@@ -1,4 +1,4 @@
-"""The home directory, which holds the list of repositories."""
+"""Reads and writes the list of repositories in the home directory."""
 
 from pathlib import Path
 from typing import Self
@@ -18,6 +18,8 @@ class NamedRepository(Model):
 
 
 class Repositories(Model):
+    """The content of repositories.yaml. `context` names the current repository."""
+
     repo_version: str = "v1"
     context: str = ""
     repositories: tuple[NamedRepository, ...] = ()
@@ -30,7 +32,7 @@ class Repositories(Model):
         return urls[name]
 
     def adding(self, name: str, url: str) -> Self:
-        """It becomes the current one if none is."""
+        """Return the list with a new repository, which becomes the current one if none is."""
         if any(each.name == name for each in self.repositories):
             raise KudoError(
                 f'The repository "{name}" already exists. Choose another name, or remove it first.'
@@ -65,6 +67,6 @@ def write_repositories(home: Path, repositories: Repositories) -> None:
 
 
 def write_home(home: Path) -> None:
-    """Creates the home directory, with no repository. What is already there stays."""
+    """Create the home directory with no repository, keeping whatever is already there."""
     if not (home / _FILE).exists():
         write_repositories(home, Repositories())

@@ -1,4 +1,4 @@
-"""A repository's index.yaml."""
+"""The model of a repository's index.yaml."""
 
 import hashlib
 from collections.abc import Iterable
@@ -52,7 +52,7 @@ class Index(Model):
 
     @classmethod
     def from_entries(cls, entries: Iterable[IndexEntry], generated: str) -> Self:
-        """Newest first. Of two entries for one release, the later wins."""
+        """Build an index, newest first. Of two entries for one release, the later wins."""
         latest = {entry.release: entry for entry in entries}
         by_name: dict[str, tuple[IndexEntry, ...]] = {}
         for release in sorted(latest, key=PackageRelease.sort_key, reverse=True):

@@ -1,4 +1,4 @@
-"""The packages that a namespace already has, as a source of packages."""
+"""Finds packages among the OperatorVersions that a namespace already has."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Getting the index and the archives of a repository."""
+"""Downloads the index and the archives of a repository."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -25,12 +25,13 @@ class Repository:
 
     @classmethod
     async def at(cls, url: str, timeout: float | None) -> Self:
+        """Download the index of the repository at a URL."""
         index_url = url if url.endswith(f"/{INDEX}") else f"{url.rstrip('/')}/{INDEX}"
         content = await download(index_url, MAX_INDEX_BYTES, timeout)
         return cls(index_url, parse_index(content, without_password(index_url)), timeout)
 
     async def package(self, entry: IndexEntry) -> LoadedPackage:
-        """From the first of the entry's URLs that gives the archive that the index describes."""
+        """Download the package from the first of the entry's URLs that matches its digest."""
         problems = []
         for url in entry.urls:
             try:
@@ -42,7 +43,7 @@ class Repository:
         raise KudoError("\n".join(problems) or f"The index gives no URL for {entry.release}.")
 
     def portable_entries(self) -> list[IndexEntry]:
-        """With URLs that mean the same in another index."""
+        """Return the entries with absolute URLs, for use in another index."""
         base = without_password(self.index_url)
         return [
             entry.replace(urls=tuple(_joined(base, url) for url in entry.urls))
@@ -86,7 +87,7 @@ def _joined(base: str, url: str) -> str:
 
 
 def file_name(url: str) -> Path:
-    """What messages call the archive at a URL."""
+    """Return the name by which messages call the archive at a URL."""
     return Path(url.partition("?")[0].rstrip("/").rpartition("/")[2].rpartition("@")[2] or "tgz")
 
 

@@ -1,4 +1,4 @@
-"""From a reference to a package: a folder, an archive, a URL, a registry's address or a name."""
+"""Resolves a reference to a package: a folder, an archive, a URL, an OCI address or a name."""
 
 import os
 from collections.abc import Callable
@@ -23,18 +23,25 @@ if TYPE_CHECKING:
 
 
 def is_path(reference: str) -> bool:
-    """A bare name is never local, so that a stray folder cannot stand in for a package."""
+    """Return whether the reference is local.
+
+    A bare name is never local, so that a stray folder cannot stand in for a package.
+    """
     return not download.is_url(reference) and ("/" in reference or reference in (".", ".."))
 
 
 def open_folder(path: Path) -> Folder:
-    """A package's folder, or its archive."""
+    """Open a package's folder or its archive."""
     return unpack(read_archive(path), path) if path.is_file() else Folder.at(path)
 
 
 @dataclass(frozen=True)
 class PackageResolver:
-    """A name is looked up in `repo`. Without one, in the current repository and then the bundle."""
+    """Finds packages by reference.
+
+    A name is looked up in `repo`, or else in the current repository and then among the bundled
+    operators.
+    """
 
     home: Path
     repo: str | None = None
@@ -46,7 +53,11 @@ class PackageResolver:
     async def find(
         self, reference: str, versions: VersionFilter = ANY_VERSION, parent: Folder | None = None
     ) -> LoadedPackage:
-        """`parent` is that of a dependency. `versions` narrows a name, or an untagged address."""
+        """Load the package that the reference names.
+
+        `parent` is the folder of the package that depends on it. `versions` narrows a name or an
+        untagged address.
+        """
         if is_path(reference):
             return load_package(await resolve_bases(open_relative(parent, reference), self))
         if download.is_url(reference):
@@ -56,13 +67,13 @@ class PackageResolver:
         return await self._named(reference, versions)
 
     async def open(self, reference: str, versions: VersionFilter, parent: Folder) -> Folder:
-        """A flavour's base. A local one is not judged here, but along with the flavour."""
+        """Open a flavour's base. A local one is checked later, together with the flavour."""
         if is_path(reference):
             return open_relative(parent, reference)
         return (await self.find(reference, versions, parent)).folder
 
     async def fetch(self, url: str, versions: VersionFilter = ANY_VERSION) -> Folder:
-        """The archive at a URL, or in a registry."""
+        """Download and unpack the archive at a URL or in a registry."""
         if not is_oci(url):
             return unpack(await download.download(url, MAX_PACKED, self.timeout), file_name(url))
         address, archive = await self.registries().pull(Address.parse(url), versions)
@@ -75,7 +86,7 @@ class PackageResolver:
         return Registries(self.timeout, self.plain_http)
 
     async def releases(self) -> list[PackageRelease]:
-        """Everything that `find` takes by name."""
+        """Return every release that `find` accepts by name."""
         repository = await self._repository()
         listed = list(repository.index.releases) if repository else []
         taken = {release.name for release in listed}
@@ -116,6 +127,7 @@ class PackageResolver:
 
 
 def open_relative(parent: Folder | None, reference: str) -> Folder:
+    """Open the package at a path relative to `parent`, which may be inside an archive."""
     if isinstance(parent, ArchivedFolder):
-        return parent.beside(reference)
+        return parent.open_relative(reference)
     return open_folder(parent.root / reference if parent else Path(reference))

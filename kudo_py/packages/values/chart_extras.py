@@ -1,4 +1,4 @@
-"""Keeps the two parameters that every chart has: keys that it does not declare, and integers."""
+"""Maintains the two parameters that every chart has: undeclared keys, and large integers."""
 
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -16,13 +16,13 @@ _PRINTED_WITH_EXPONENT = 10**6
 
 
 def is_extra(parsed_version: ParsedVersion, name: str) -> bool:
-    """Whether it can only be a value that the chart does not declare."""
+    """Return whether the name can only be a value that the chart does not declare."""
     is_known = name in parsed_version.settable or containing_parameter(parsed_version, name)
     return bool(parsed_version.spec.chart) and not is_known
 
 
 def has_extra(values: Json, name: str) -> bool:
-    """Whether the name is, or leads into, a key that a values file has added."""
+    """Return whether the name is, or leads into, a key that a values file has added."""
     return path_of(name)[0] in _extras(values)
 
 
@@ -59,14 +59,14 @@ def _locate(parsed_version: ParsedVersion, values: Json, name: str) -> tuple[lis
     """Return the name's path among the chart's values, if it has one, and what is stored there."""
     if parameter := parsed_version.settable.get(name):
         return path_of(parameter.chart_value) if parameter.chart_value else [], values.get(name)
-    if home := containing_parameter(parsed_version, name):
-        parameter, inner = home
+    if container := containing_parameter(parsed_version, name):
+        parameter, inner = container
         return path_of(parameter.chart_value) + inner, dig(values.get(parameter.name), inner)
     return path_of(name), dig(_extras(values), path_of(name))
 
 
 def _large_integers(path: list[str], value: Any) -> Iterator[list[str]]:
-    """A list is given whole, so it counts as one."""
+    """Yield the paths of large integers. A list is given whole, so it has one path."""
     if isinstance(value, dict):
         for key, each in value.items():
             yield from _large_integers([*path, key], each)

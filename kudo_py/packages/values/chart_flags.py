@@ -1,4 +1,4 @@
-"""Values for a chart as Helm's users give them: `-p image.tag=2`, and files that add up."""
+"""Handles a chart's values as Helm's users give them: `-p image.tag=2`, and files that merge."""
 
 import re
 from collections.abc import Collection, Container
@@ -25,7 +25,8 @@ _WORDS = {"true": True, "false": False, NULL: None}
 def containing_parameter(
     parsed_version: ParsedVersion, name: str
 ) -> tuple[Parameter, list[str]] | None:
-    """For a name that is no parameter's, the one that holds that value, and the path within it."""
+    """For a dotted name that is not a parameter, return the one that holds it and the path in
+    it."""
     path = path_of(name)
     for length in range(len(path) - 1, 0, -1) if name not in parsed_version.parameters else ():
         keys = dotted(path[:length]), ".".join(path[:length])
@@ -38,12 +39,12 @@ def containing_parameter(
 def with_nested(
     parsed_version: ParsedVersion, stored: Json, given: Json, flags: Container[str]
 ) -> Json:
-    """Each given value that has a `containing_parameter` joins what that parameter has already."""
+    """Return the values with each dotted name merged into the parameter that contains it."""
     values = dict(stored)
     for name, written in given.items():
-        if not (home := containing_parameter(parsed_version, name)):
+        if not (container := containing_parameter(parsed_version, name)):
             continue
-        parameter, path = home
+        parameter, path = container
         if "" in path or any(re.search(r"\[\d*\]$", key) for key in path):
             raise KudoError(
                 f'"{name}" is not a path of keys. A list is replaced whole: give it as YAML, '
@@ -59,6 +60,7 @@ def with_nested(
 
 
 def without_nested(parsed_version: ParsedVersion, stored: Json, names: Collection[str]) -> Json:
+    """Return the values with each dotted name removed from the parameter that contains it."""
     values = dict(stored)
     for parameter, path in filter(
         None, (containing_parameter(parsed_version, name) for name in names)
@@ -71,7 +73,7 @@ def without_nested(parsed_version: ParsedVersion, stored: Json, names: Collectio
 
 
 def extract_secrets(parsed_version: ParsedVersion, values: Json, changed: Container[str]) -> Json:
-    """A password inside a changed map moves to its own parameter, or it would not be hidden."""
+    """Move each password in a changed map to its own parameter, so that it is hidden."""
     for each in list(nested_secrets(parsed_version, values)):
         if each.holder.name in changed:
             values = each.removed_from(values)
@@ -97,7 +99,7 @@ def _has_null(value: Any) -> bool:
 
 
 def parse_flag_value(written: str, default: Any) -> Any:
-    """Of the type of the chart's own value, or else as `helm --set` reads it."""
+    """Parse a flag's text as the type of the chart's default, or else as `helm --set` does."""
     if isinstance(default, str) and written != NULL and (default or written[:1] not in "[{"):
         return written
     if written in _WORDS:

@@ -1,4 +1,4 @@
-"""A plan's inputs as a person gives them, in the form that is stored."""
+"""Converts the inputs that a user gives a plan to their stored form."""
 
 from kudo_py.api.base import Json
 from kudo_py.engine.spec.inputs import resolve_inputs
@@ -11,7 +11,7 @@ from kudo_py.packages.values.parameters import FileValue, reject_missing_values
 
 
 def inputs_to_store(parsed_version: ParsedVersion, plan: str, given: Json) -> Json:
-    """Refuses what the controller would."""
+    """Return the inputs in their stored form, rejecting what the controller would."""
     reject_missing_values(given)
     inputs = {
         name: value.written if isinstance(value, FileValue) else value
@@ -30,7 +30,7 @@ def inputs_to_store(parsed_version: ParsedVersion, plan: str, given: Json) -> Js
 
 
 def split_inputs(parsed_version: ParsedVersion, plan: str, given: Json) -> tuple[Json, Json]:
-    """Into parameters and the plan's inputs. A name that is both sets both."""
+    """Split the given values into parameters and the plan's inputs. A name may be both."""
     if plan not in parsed_version.plans or not parsed_version.plans[plan].inputs:
         return given, {}
     names = {each.name for each in parsed_version.plans[plan].inputs}

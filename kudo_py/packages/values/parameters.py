@@ -1,4 +1,4 @@
-"""The values that a user gives an Instance, with mistakes traced to the file that holds them."""
+"""Computes an Instance's parameters from flags and files, and reports errors by file and line."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -34,7 +34,7 @@ from kudo_py.packages.values.chart_flags import (
 
 @dataclass(frozen=True)
 class FileValue:
-    """A given value that came from a file. One from a flag is just its text."""
+    """A value that came from a file. A value from a flag is a plain string."""
 
     written: Any
     source: SourceFile
@@ -47,13 +47,14 @@ class FlagOverFile(str):
 
 
 def with_flags(from_files: Json, flags: dict[str, str]) -> Json:
+    """Return the files' values, overridden by the flags."""
     return from_files | {
         name: FlagOverFile(text) if name in from_files else text for name, text in flags.items()
     }
 
 
 def read_parameter_files(paths: Iterable[Path]) -> dict[str, FileValue]:
-    """Later files win, parameter by parameter."""
+    """Return the value of each name in the files. Later files win."""
     values: dict[str, FileValue] = {}
     for path in paths:
         source = SourceFile(path, read_text(path))
@@ -80,7 +81,10 @@ def reject_missing_values(given: Json) -> None:
 def updated_parameters(
     parsed_version: ParsedVersion, stored: Json, given: Json, unset: Collection[str]
 ) -> Json:
-    """An Instance's parameters. A name may lead into a chart's map, as `image.tag` does."""
+    """Return an Instance's parameters after setting `given` and removing `unset`.
+
+    A name may lead into a chart's map, as `image.tag` does.
+    """
     others = {name: value for name, value in given.items() if is_extra(parsed_version, name)}
     from_files = {
         name: plain_value(_merged_across_files(value))
@@ -113,12 +117,19 @@ def _with_declared(
     values = without_nested(parsed_version, kept, unset) | values_to_store(parsed_version, whole)
     flags = {name for name in inner if isinstance(given[name], str)}
     values = with_nested(parsed_version, values, inner, flags)
-    homes = (home[0].name for name in inner if (home := containing_parameter(parsed_version, name)))
-    return extract_secrets(parsed_version, values, {*whole, *homes})
+    containers = (
+        container[0].name
+        for name in inner
+        if (container := containing_parameter(parsed_version, name))
+    )
+    return extract_secrets(parsed_version, values, {*whole, *containers})
 
 
 def values_to_store(parsed_version: ParsedVersion, given: Json) -> Json:
-    """Refuses what the Instance's own checks could not trace to a file, or would not see."""
+    """Convert the given values to their stored form.
+
+    Reject what the Instance's own checks would miss, or could not trace to a file.
+    """
     given = dict(_as_for_helm(parsed_version, given))
     reject_missing_values(given)
     if findings := [
@@ -138,21 +149,22 @@ def values_to_store(parsed_version: ParsedVersion, given: Json) -> Json:
 
 
 def value_warnings(parsed_version: ParsedVersion, given: Json) -> Iterator[str]:
+    """Yield warnings about given values that are probably not what was intended."""
     for name, value in given.items():
         if isinstance(value, FileValue) and is_extra(parsed_version, name):
             for near in get_close_matches(name[:100], parsed_version.parameters, n=1, cutoff=0.8):
-                doubt = f'The chart declares no value "{name}". Did you mean "{near}"?'
-                yield str(value.source.finding((name,), doubt))
+                warning = f'The chart declares no value "{name}". Did you mean "{near}"?'
+                yield str(value.source.finding((name,), warning))
         if name not in parsed_version.parameters or parsed_version.parameters[name].is_secret:
             continue
         for at, surprise in yaml_warnings(parsed_version.parameters[name], _written(value)):
-            doubt = f'Parameter "{name}" {surprise}'
+            warning = f'Parameter "{name}" {surprise}'
             from_file = isinstance(value, FileValue)
-            yield str(value.source.finding((name, *at), doubt)) if from_file else doubt
+            yield str(value.source.finding((name, *at), warning)) if from_file else warning
 
 
 def _as_for_helm(parsed_version: ParsedVersion, given: Json) -> Iterator[tuple[str, Any]]:
-    """For a chart's values files add up, and null removes a default."""
+    """Apply Helm's rules to a chart's values: files merge, and null removes a default."""
     for name, value in given.items():
         parameter = parsed_version.parameters.get(name)
         if parameter is None or not parameter.chart_value:
@@ -175,7 +187,7 @@ def _written(value: Any) -> Any:
 
 
 def _ambiguity(parsed_version: ParsedVersion, parameter: Parameter, written: Any) -> str:
-    """To KUDO there is none: a flag is text, and a file is YAML."""
+    """Return why a number is ambiguous. In KUDO none is: a flag is text, and a file is YAML."""
     problem = (
         "" if parsed_version.conventions.values_are_text else octal_ambiguity(parameter, written)
     )

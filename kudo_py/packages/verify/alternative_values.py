@@ -1,4 +1,4 @@
-"""Values besides the defaults that may bring out an object which a template makes only at times."""
+"""Suggests values other than the defaults that may make a template render an optional object."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -17,42 +17,48 @@ from kudo_py.render.helm.files import restored, text_of
 _QUOTED_WORD = re.compile(r"""["']([-\w.]+)["']""")
 
 
-def may_render(survey: TemplateAnalysis, template: str, kinds: Collection[str]) -> bool:
-    """Whether it, or a file that it includes, spells out one of these kinds."""
+def may_render(analysis: TemplateAnalysis, template: str, kinds: Collection[str]) -> bool:
+    """Return whether the template, or a file that it includes, names one of these kinds."""
     if template == CHART:
-        return bool(_chart_templates_for(survey, kinds))
-    texts, spelt = survey.contents.parsed_version.templates, _kind_pattern(kinds)
-    return any(spelt.search(texts.get(name, "")) for name in survey.reached_from([template]))
+        return bool(_chart_templates_for(analysis, kinds))
+    texts, spelt = analysis.contents.parsed_version.templates, _kind_pattern(kinds)
+    return any(spelt.search(texts.get(name, "")) for name in analysis.reached_from([template]))
 
 
 def _kind_pattern(kinds: Collection[str]) -> re.Pattern[str]:
     return re.compile(rf"""kind["']?\s*[:=]\s*["']?({"|".join(map(re.escape, kinds))})\b""")
 
 
-def _chart_templates_for(survey: TemplateAnalysis, kinds: Collection[str]) -> dict[str, str]:
-    stored, spelt = survey.contents.parsed_version.spec.chart, _kind_pattern(kinds)
+def _chart_templates_for(analysis: TemplateAnalysis, kinds: Collection[str]) -> dict[str, str]:
+    stored, spelt = analysis.contents.parsed_version.spec.chart, _kind_pattern(kinds)
     files = restored(stored) if stored else {}
     texts = {name: text_of(files, name) for name in files if "templates/" in name}
     return {name: text for name, text in texts.items() if spelt.search(text)}
 
 
-def _worth_trying(survey: TemplateAnalysis, kinds: Collection[str]) -> Iterator[Parameter]:
-    """A chart has many values and is slow to render, so of those only the likely switches."""
-    makers = _chart_templates_for(survey, kinds)
+def _worth_trying(analysis: TemplateAnalysis, kinds: Collection[str]) -> Iterator[Parameter]:
+    """Yield the parameters to vary. A chart is slow to render, so only its likely switches
+    count."""
+    makers = _chart_templates_for(analysis, kinds)
     openings = (re.split(r"(?m)^kind:", text)[0] for text in makers.values())
     switches = {*re.findall(r"\.Values\.(\w+)", "".join(openings))}
-    for each in survey.contents.parsed_version.parameters.values():
+    for each in analysis.contents.parsed_version.parameters.values():
         is_subchart = any(path.startswith(f"charts/{each.chart_value}") for path in makers)
         if not each.chart_value or each.chart_value in switches or is_subchart:
             yield each
 
 
-def changes_to_try(survey: TemplateAnalysis, kinds: Collection[str], usual: Json) -> Iterator[Json]:
-    """More of everything, then one change at a time: first to what the kinds' templates read."""
-    parsed_version = survey.contents.parsed_version
-    makers = [name for name in parsed_version.spec.templates if may_render(survey, name, kinds)]
-    words = _compared_words(survey, survey.reached_from([*makers, *survey.contents.fields]))
-    declared = sorted(_worth_trying(survey, kinds), key=lambda each: each.name not in words)
+def changes_to_try(
+    analysis: TemplateAnalysis, kinds: Collection[str], usual: Json
+) -> Iterator[Json]:
+    """Yield sets of changed values: first all increased, then one change at a time.
+
+    The parameters that the kinds' templates read come first.
+    """
+    parsed_version = analysis.contents.parsed_version
+    makers = [name for name in parsed_version.spec.templates if may_render(analysis, name, kinds)]
+    words = _compared_words(analysis, analysis.reached_from([*makers, *analysis.contents.fields]))
+    declared = sorted(_worth_trying(analysis, kinds), key=lambda each: each.name not in words)
 
     def changes(parameter: Parameter, candidates: Iterable[Any]) -> Iterator[Json]:
         for candidate in candidates:
@@ -71,13 +77,13 @@ def changes_to_try(survey: TemplateAnalysis, kinds: Collection[str], usual: Json
 
 
 def _compared_words(
-    survey: TemplateAnalysis, templates: Iterable[str]
+    analysis: TemplateAnalysis, templates: Iterable[str]
 ) -> dict[str, dict[str, None]]:
-    """For each parameter read, what it may be compared with: the "ha" of `mode == "ha"`."""
+    """Return the words that each parameter may be compared with: the "ha" of `mode == "ha"`."""
     words: dict[str, dict[str, None]] = {}
     for template in sorted(templates):
-        lines = survey.contents.parsed_version.templates.get(template, "").split("\n")
-        for use in survey.uses.get(template, ()):
+        lines = analysis.contents.parsed_version.templates.get(template, "").split("\n")
+        for use in analysis.uses.get(template, ()):
             if use.kind in ("parameter", "optional"):
                 found = _QUOTED_WORD.findall("".join(lines[use.line - 1 : use.line]))
                 words.setdefault(use.name, {}).update(dict.fromkeys(found))

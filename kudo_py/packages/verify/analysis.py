@@ -1,4 +1,4 @@
-"""What each template of a package refers to."""
+"""Analyses what each template of a package refers to, without rendering it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from kudo_py.tasks.rendering.plans import template_set
 
 
 class TemplateProblem(NamedTuple):
-    """Something wrong in a template. One that is not `certain` is only a warning."""
+    """A problem in a template. One that is not `certain` is only a warning."""
 
     template: str
     line: int
@@ -29,9 +29,11 @@ class TemplateProblem(NamedTuple):
 
 @dataclass(frozen=True)
 class TemplateAnalysis:
+    """A package's contents, with the names that each template uses."""
+
     contents: PackageContents
     uses: dict[str, list[Use]]
-    """Of each template whose syntax is sound."""
+    """The names that each template uses, for those without syntax errors."""
     syntax_errors: dict[str, RenderError]
 
     @cached_property
@@ -41,7 +43,7 @@ class TemplateAnalysis:
         )
 
     def reached_from(self, names: Iterable[str]) -> set[str]:
-        """These, and all that they may include."""
+        """Return these templates and all that they may include."""
         templates = self.contents.templates
         reached, pending = set[str](), list(names)
         while pending:
@@ -55,17 +57,18 @@ class TemplateAnalysis:
         return reached
 
     def may_include(self, name: str) -> bool:
-        """Go templates neither include files nor are included."""
+        """Return whether the file can include or be included. Go templates cannot."""
         is_named = (
             name.endswith((".j2", ".star")) or name in self.contents.version.spec.jinja_templates
         )
         return is_named or self.contents.templates.engine == "jinja"
 
     def uses_at(self, template: str, line: int) -> list[Use]:
-        """Of the whole template, for a fault that has no line."""
+        """Return the uses on a line, or in the whole template if the line is 0."""
         return [use for use in self.uses.get(template, ()) if line in (0, use.line)]
 
-    def matters(self, template: str) -> bool:
+    def is_essential(self, template: str) -> bool:
+        """Return whether a problem in the template makes the package invalid."""
         return template in (CHART, *self.contents.fields) or _is_essential(
             template, self.contents.templates
         )
@@ -93,7 +96,7 @@ async def analyse_templates(contents: PackageContents, renderer: Renderer) -> Te
 
 
 async def check_syntax_only(folder: Folder, renderer: Renderer) -> list[Finding]:
-    """What can be said of the templates where params.yaml cannot be read."""
+    """Return the templates' syntax errors, for when params.yaml cannot be read."""
     try:
         operator = parse_main_file(folder, "operator", OperatorFile).content
         templates = read_templates(folder, operator)
@@ -111,5 +114,5 @@ async def check_syntax_only(folder: Folder, renderer: Renderer) -> list[Finding]
 
 
 def _is_essential(name: str, templates: Templates) -> bool:
-    """A stray file, such as a README, cannot make a package invalid. A manifest can."""
+    """Return whether the file is used or is a manifest, and not a stray such as a README."""
     return ".yaml" in name or name in templates.used

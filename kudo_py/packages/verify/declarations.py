@@ -1,4 +1,4 @@
-"""What a package may be installed with, and should not be published with."""
+"""Finds problems in declarations that allow an install, but should be fixed before publishing."""
 
 from collections.abc import Iterator
 
@@ -29,7 +29,7 @@ def errors(contents: PackageContents) -> Iterator[Finding]:
     for at, message in (*_name_problems(params.content), *_group_problems(params.content)):
         if at not in params.wrong_values:
             yield params.source.finding(at, message)
-    said = "\n".join(finding.message for finding in (*contents.mistakes, *contents.flaws))
+    said = "\n".join(finding.message for finding in (*contents.errors, *contents.tolerated_errors))
     for each in list_declarations(operator, params, parsed_version):
         for at, problem in _entry_problems(each.entry, each.parameter, parsed_version):
             if f"{each.subject.partition(' ')[2]} {problem}" not in said:
@@ -132,10 +132,10 @@ def _entry_problems(
 
 
 def undeclared_secrets(contents: PackageContents) -> Iterator[tuple[Finding, bool]]:
-    """Yields a finding for each, and whether it is an error.
+    """Yield each value named like a secret but not declared as one, and whether that is an error.
 
-    It is not in a KUDO package, which KUDO must still be able to read, nor for a value of a chart
-    or a parameter of a base, which someone else has named.
+    It is only a warning in a KUDO package, which KUDO must still be able to read, and for a chart's
+    value or a base's parameter, which someone else has named.
     """
     for each in list_declarations(contents.operator, contents.params, contents.parsed_version):
         entry = each.entry

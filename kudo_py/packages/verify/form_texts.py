@@ -1,4 +1,4 @@
-"""The checks of --param-checks: the texts that a form shows beside each parameter."""
+"""Checks the texts that a form shows beside each parameter, for --param-checks."""
 
 from collections.abc import Collection, Iterator
 

@@ -1,7 +1,7 @@
-"""Patches that match nothing, or that do not fit what they match.
+"""Finds patches that match nothing, or that cannot be merged into what they match.
 
-Every step of every plan is rendered, wanted or not: with the defaults, and then, while a patch
-has met no target, with other values.
+Every step of every plan is rendered, whatever its `when`: with the defaults, and then with other
+values while a patch has matched nothing.
 """
 
 import difflib
@@ -40,34 +40,37 @@ _MAX_ITEMS = 100
 
 
 async def find_unmatched(
-    survey: TemplateAnalysis, renderer: Renderer
+    analysis: TemplateAnalysis, renderer: Renderer
 ) -> tuple[list[Finding], list[Finding]]:
-    """Errors, and warnings where the target may be in a template that cannot be rendered here."""
-    parsed_version, source = survey.contents.parsed_version, survey.contents.operator.source
+    """Return errors, and warnings where the target may be in a template that cannot render here."""
+    parsed_version, source = analysis.contents.parsed_version, analysis.contents.operator.source
     if not parsed_version.spec.patches:
         return [], []
     usual, search = (
-        sample_values.parameter_values(survey, sample_values.FIRST_SAMPLES),
+        sample_values.parameter_values(analysis, sample_values.FIRST_SAMPLES),
         _TargetSearch(parsed_version),
     )
-    await search.look(renderer, _INSTANCE, usual)
+    await search.render_all(renderer, _INSTANCE, usual)
     errors = [
-        survey.finding(TemplateProblem(name, 0, _with_name_placeholder(why)))
+        analysis.finding(TemplateProblem(name, 0, _with_name_placeholder(why)))
         for name, why in search.misfits.items()
     ]
     warnings: list[Finding] = []
     kinds = {patch.target.kind for patch in search.missing.values()}
-    for changes in islice(changes_to_try(survey, kinds, usual), _MAX_TRIES if kinds else 0):
+    for changes in islice(changes_to_try(analysis, kinds, usual), _MAX_TRIES if kinds else 0):
         if search.missing:
-            await search.look(renderer, _INSTANCE, usual | changes)
+            await search.render_all(renderer, _INSTANCE, usual | changes)
     for index, patch in search.missing.items():
         kind = patch.target.kind
         unknown = search.failed - search.rendered if search.names_of(kind) else search.failed
         message = (
-            f'The patch "{patch.template}" matches nothing: no plan makes {search.miss(index)} '
+            f'The patch "{patch.template}" matches nothing: no plan makes '
+            f"{search.describe_miss(index)} "
             "Correct the target, or, if only unusual values make it, add `optional: true`."
         )
-        findings = warnings if any(may_render(survey, each, [kind]) for each in unknown) else errors
+        findings = (
+            warnings if any(may_render(analysis, each, [kind]) for each in unknown) else errors
+        )
         findings.append(
             source.finding(("patches", index, "target"), _with_name_placeholder(message))
         )
@@ -75,21 +78,23 @@ async def find_unmatched(
 
 
 async def find_unmatched_in_instance(
-    survey: TemplateAnalysis, renderer: Renderer, name: str, values: Json
+    analysis: TemplateAnalysis, renderer: Renderer, name: str, values: Json
 ) -> list[Finding]:
-    """Patches whose target seems to go by another name in this Instance."""
-    parsed_version, source = survey.contents.parsed_version, survey.contents.operator.source
+    """Return the patches whose target seems to have another name in this Instance."""
+    parsed_version, source = analysis.contents.parsed_version, analysis.contents.operator.source
     usual, actual = _TargetSearch(parsed_version), _TargetSearch(parsed_version)
-    await actual.look(renderer, name, values)
+    await actual.render_all(renderer, name, values)
     if actual.missing:
-        await usual.look(
-            renderer, _INSTANCE, sample_values.parameter_values(survey, sample_values.FIRST_SAMPLES)
+        await usual.render_all(
+            renderer,
+            _INSTANCE,
+            sample_values.parameter_values(analysis, sample_values.FIRST_SAMPLES),
         )
     return [
         source.finding(
             ("patches", index, "target"),
             f'The patch "{patch.template}" has no effect on Instance "{name}", '
-            f"which does not have {actual.miss(index)}",
+            f"which does not have {actual.describe_miss(index)}",
         )
         for index, patch in actual.missing.items()
         if index not in usual.missing
@@ -99,10 +104,12 @@ async def find_unmatched_in_instance(
 
 @dataclass
 class _TargetSearch:
+    """Renders the plans, and records which patches have matched."""
+
     parsed_version: ParsedVersion
     matched: set[int] = field(default_factory=set)
     misfits: dict[str, str] = field(default_factory=dict)
-    """Why a patch cannot be merged, by its template."""
+    """Why a patch cannot be merged, by the patch's template."""
     rendered: set[str] = field(default_factory=set)
     failed: set[str] = field(default_factory=set)
     _seen: set[tuple[str, str]] = field(default_factory=set)
@@ -119,8 +126,8 @@ class _TargetSearch:
     def names_of(self, kind: str) -> list[str]:
         return [name for each, name in self._seen if each == kind]
 
-    def miss(self, index: int) -> str:
-        """What a patch was after, and what there is in its place."""
+    def describe_miss(self, index: int) -> str:
+        """Describe the patch's target and the nearest objects that were rendered."""
         target = self.parsed_version.spec.patches[index].target
         kind, name = target.kind, self._sought.get(index, target.name)
 
@@ -131,7 +138,7 @@ class _TargetSearch:
         others = listing(f'{each} "{called}"' for each, called in nearest) or "none"
         return f'{kind} "{name}". Nearest: {others}.' if name else f"a {kind}. Nearest: {others}."
 
-    async def look(self, renderer: Renderer, name: str, values: Json) -> None:
+    async def render_all(self, renderer: Renderer, name: str, values: Json) -> None:
         for run in _runs(self.parsed_version, renderer, name, values):
             await run.begin()
             for position, _, step in steps_of(self.parsed_version.plans[run.rendering.plan]):
@@ -141,12 +148,12 @@ class _TargetSearch:
                     turns = await run.rendering.turns(position)
                 if not turns:
                     self.failed |= {each for task in tasks for each in task_templates(task)}
-                for turn in turns[:_MAX_ITEMS]:
+                for iteration in turns[:_MAX_ITEMS]:
                     for task in tasks:
-                        is_sound = await self._renders(task, turn)
+                        is_sound = await self._renders(task, iteration)
                         names = [CHART] if task.kind == helm_hooks.KIND else task_templates(task)
                         (self.rendered if is_sound else self.failed).update(names)
-                    await self._note(turn)
+                    await self._record(iteration)
                 run.pass_by(step)
 
     async def _renders(self, task: Task, step: StepRendering) -> bool:
@@ -163,7 +170,7 @@ class _TargetSearch:
             return error in step.patcher.failures
         return True
 
-    async def _note(self, step: StepRendering) -> None:
+    async def _record(self, step: StepRendering) -> None:
         self._seen |= step.patcher.offered
         self.matched |= step.patcher.matched
         for index, patch in self.missing.items():

@@ -1,4 +1,4 @@
-"""Names that templates use and nothing declares, and declarations that nothing uses."""
+"""Finds names that templates use and nothing declares, and declarations that nothing uses."""
 
 import re
 from collections.abc import Iterator
@@ -19,14 +19,15 @@ _NAMESPACE = re.compile(r"""kind: *(["']?)Namespace\1 *(#.*)?""")
 _READS_A_PARAMETER = ("parameter", "optional", "previous")
 
 
-def find_problems(survey: TemplateAnalysis) -> Iterator[TemplateProblem]:
-    parsed_version = survey.contents.parsed_version
+def find_problems(analysis: TemplateAnalysis) -> Iterator[TemplateProblem]:
+    """Yield the syntax errors, undeclared names and Namespaces in the templates."""
+    parsed_version = analysis.contents.parsed_version
     declared, keys = parsed_version.parameters, _pipe_keys(parsed_version)
     inputs = {each.name for plan in parsed_version.plans.values() for each in plan.inputs}
     outputs = _output_names(parsed_version)
-    for error in survey.syntax_errors.values():
+    for error in analysis.syntax_errors.values():
         yield TemplateProblem(error.template, error.line or 0, error.problem)
-    for template, uses in survey.uses.items():
+    for template, uses in analysis.uses.items():
         for kind, name, line in uses:
             if kind == "fault":
                 yield TemplateProblem(template, line, name)
@@ -42,11 +43,12 @@ def find_problems(survey: TemplateAnalysis) -> Iterator[TemplateProblem]:
             elif kind == "pipe" and name not in keys:
                 problem = f'no Pipe task makes the key "{name}". {suggest(name, keys)}'
                 yield TemplateProblem(template, line, problem)
-    yield from _namespaces(survey)
+    yield from _namespaces(analysis)
 
 
-def find_unused(survey: TemplateAnalysis) -> Iterator[Finding]:
-    contents = survey.contents
+def find_unused(analysis: TemplateAnalysis) -> Iterator[Finding]:
+    """Yield the tasks, templates, parameters and inputs that nothing uses."""
+    contents = analysis.contents
     parsed_version = contents.parsed_version
     steps = (step for plan in parsed_version.plans.values() for _, _, step in steps_of(plan))
     in_steps = {name for step in steps for name in step.tasks}
@@ -54,46 +56,46 @@ def find_unused(survey: TemplateAnalysis) -> Iterator[Finding]:
         if task.name not in in_steps:
             message = f'Task "{task.name}" is not used. Name it in a step, or remove it.'
             yield contents.operator.source.finding(("tasks", index), message)
-    for name in contents.templates.texts.keys() - survey.used:
+    for name in contents.templates.texts.keys() - analysis.used:
         message = "The template is not used. Name it in a task, or remove it."
         yield Finding(contents.lineage.template_path(name), 0, message)
-    yield from _unused_parameters(survey)
-    yield from _unused_inputs(survey)
+    yield from _unused_parameters(analysis)
+    yield from _unused_inputs(analysis)
 
 
-def parameters_read(survey: TemplateAnalysis) -> set[str]:
-    uses = (use for each in survey.uses.values() for use in each)
-    switches = (task.spec.parameter for task in survey.contents.parsed_version.spec.tasks)
+def parameters_read(analysis: TemplateAnalysis) -> set[str]:
+    uses = (use for each in analysis.uses.values() for use in each)
+    switches = (task.spec.parameter for task in analysis.contents.parsed_version.spec.tasks)
     values = (
-        each.name for each in survey.contents.parsed_version.spec.parameters if each.chart_value
+        each.name for each in analysis.contents.parsed_version.spec.parameters if each.chart_value
     )
     named = {use.name for use in uses if use.kind in _READS_A_PARAMETER}
     return {*named, *filter(None, switches), *values}
 
 
-def _unused_parameters(survey: TemplateAnalysis) -> Iterator[Finding]:
-    spec, read = survey.contents.parsed_version.spec, parameters_read(survey)
-    if ANY in read or survey.contents.templates.mistakes:
+def _unused_parameters(analysis: TemplateAnalysis) -> Iterator[Finding]:
+    spec, read = analysis.contents.parsed_version.spec, parameters_read(analysis)
+    if ANY in read or analysis.contents.templates.errors:
         return
     unparsed = "\n".join(
-        survey.contents.parsed_version.templates[name] for name in survey.syntax_errors
+        analysis.contents.parsed_version.templates[name] for name in analysis.syntax_errors
     )
     for index, parameter in enumerate(spec.parameters):
         if not (parameter.trigger or parameter.name in read or parameter.name in unparsed):
             message = f'Parameter "{parameter.name}" is not used. Use it, or remove it.'
-            yield survey.contents.params.source.finding(("parameters", index), message)
+            yield analysis.contents.params.source.finding(("parameters", index), message)
 
 
-def _unused_inputs(survey: TemplateAnalysis) -> Iterator[Finding]:
-    read = {use.name for uses in survey.uses.values() for use in uses if use.kind == "input"}
-    if ANY in read or survey.syntax_errors or survey.contents.templates.mistakes:
+def _unused_inputs(analysis: TemplateAnalysis) -> Iterator[Finding]:
+    read = {use.name for uses in analysis.uses.values() for use in uses if use.kind == "input"}
+    if ANY in read or analysis.syntax_errors or analysis.contents.templates.errors:
         return
-    for name, plan in survey.contents.parsed_version.plans.items():
+    for name, plan in analysis.contents.parsed_version.plans.items():
         for index, each in enumerate(plan.inputs):
             if each.name not in read:
                 message = f'Input "{each.name}" of plan "{name}" is not used. Use it, or remove it.'
                 at = ("plans", name, "inputs", index)
-                yield survey.contents.operator.source.finding(at, message)
+                yield analysis.contents.operator.source.finding(at, message)
 
 
 def _output_names(parsed_version: ParsedVersion) -> set[str]:
@@ -105,10 +107,14 @@ def _pipe_keys(parsed_version: ParsedVersion) -> set[str]:
     return {entry.key for task in parsed_version.spec.tasks for entry in task.spec.pipe or ()}
 
 
-def _namespaces(survey: TemplateAnalysis) -> Iterator[TemplateProblem]:
-    """An error as in KUDO. A Jinja package may mean it, and needs only the rights."""
-    templates = survey.contents.templates
-    for name in templates.texts.keys() - {survey.contents.operator.content.namespace_manifest}:
+def _namespaces(analysis: TemplateAnalysis) -> Iterator[TemplateProblem]:
+    """Yield the Namespaces in templates.
+
+    They are errors in a Go package, as in KUDO. A Jinja package may intend one, and needs only the
+    rights.
+    """
+    templates = analysis.contents.templates
+    for name in templates.texts.keys() - {analysis.contents.operator.content.namespace_manifest}:
         for number, line in enumerate(templates.texts[name].split("\n"), 1):
             if _NAMESPACE.fullmatch(line):
                 yield TemplateProblem(

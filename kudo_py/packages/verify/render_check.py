@@ -1,7 +1,7 @@
-"""Renders every template with the defaults, in each step that uses it.
+"""Renders every template with the defaults, in each step that uses it, and reports what fails.
 
-A required parameter or input has no default, so it gets a made-up value. A failure that such a
-value may have caused is no proof of a mistake.
+A required parameter or input has no default, so it gets a sample value. A failure that a sample may
+have caused is only a warning.
 """
 
 import re
@@ -44,27 +44,27 @@ _VALUES = (*_GIVEN, "previous", "output", "item", "fail")
 _MAX_ITEMS = 10
 
 
-async def find_problems(survey: TemplateAnalysis, renderer: Renderer) -> list[TemplateProblem]:
-    parsed_version = _with_extra_plan(survey)
-    trial = _RenderCheck(survey, renderer, parsed_version, sample_values.FIRST_SAMPLES)
-    failures = again = await trial.failures()
+async def find_problems(analysis: TemplateAnalysis, renderer: Renderer) -> list[TemplateProblem]:
+    parsed_version = _with_extra_plan(analysis)
+    first = _RenderCheck(analysis, renderer, parsed_version, sample_values.FIRST_SAMPLES)
+    failures = again = await first.failures()
     suspects = {
-        # The fault may lie in a patch.
+        # The problem may be in a patch.
         template: _read_by(
-            survey,
+            analysis,
             [template, failures[template].template],
-            sample_values.sampled_names(survey, plan),
+            sample_values.sampled_names(analysis, plan),
         )
-        for template, plan in trial.failed_in.items()
+        for template, plan in first.failed_in.items()
     }
-    refusals = trial.refusals
-    if any(suspects.values()) or refusals:  # Two made-up values may happen to be equal.
-        second = _RenderCheck(survey, renderer, parsed_version, sample_values.SECOND_SAMPLES)
+    rejections = first.rejections
+    if any(suspects.values()) or rejections:  # Two sample values may happen to be equal.
+        second = _RenderCheck(analysis, renderer, parsed_version, sample_values.SECOND_SAMPLES)
         again = await second.failures()
-        refusals &= second.refusals
-    return [*trial.merges, *trial.outside.values(), *sorted(refusals)] + [
+        rejections &= second.rejections
+    return [*first.merges, *first.outside.values(), *sorted(rejections)] + [
         _as_warning(fault, suspects[template])
-        if _may_come_from(suspects[template], fault, again[template], survey)
+        if _may_come_from(suspects[template], fault, again[template], analysis)
         else fault
         for template, fault in failures.items()
         if template in again
@@ -72,18 +72,20 @@ async def find_problems(survey: TemplateAnalysis, renderer: Renderer) -> list[Te
 
 
 class _RenderCheck:
+    """One rendering of all plans, with one set of sample values."""
+
     def __init__(
         self,
-        survey: TemplateAnalysis,
+        analysis: TemplateAnalysis,
         renderer: Renderer,
         parsed_version: ParsedVersion,
-        guess: Json,
+        samples: Json,
     ) -> None:
-        self._survey = survey
+        self._survey = analysis
         self._renderer = renderer
         self._parsed_version = parsed_version
-        self._guess = guess
-        values = sample_values.parameter_values(survey, guess)
+        self._guess = samples
+        values = sample_values.parameter_values(analysis, samples)
         self._revision = Revision(
             digest="", namespace="", operator_version="", content="", parameters=values
         )
@@ -91,20 +93,20 @@ class _RenderCheck:
         self.failed_in: dict[str, Plan] = {}
         self.merges: list[TemplateProblem] = []
         self.outside: dict[str, TemplateProblem] = {}
-        self.refusals: set[TemplateProblem] = set()
+        self.rejections: set[TemplateProblem] = set()
         self._crds: list[Json] = []
         self._guessed_outputs: set[str] = set()
         self._unknown: Collection[str] = ()
-        """The kinds of value that the step at hand may never meet as they are here."""
+        """The kinds of value that may differ in every real run of the current step."""
 
     async def failures(self) -> dict[str, TemplateProblem]:
-        """The first of each template. It may lie in a file that the template includes."""
+        """Return each template's first failure, which may be in a file that it includes."""
         parsed_version = self._parsed_version
         manifest = self._survey.contents.operator.content.namespace_manifest
         for plan in sorted(parsed_version.plans, key=lambda name: name != DEPLOY):
             run = self._run(plan)
             self._guessed_outputs = run.guessed
-            self._note_outputs(plan, await run.begin())
+            self._record_outputs(plan, await run.begin())
             for position, _, step in steps_of(parsed_version.plans[plan]):
                 await self._step(run.rendering, position)
                 run.pass_by(step)
@@ -112,8 +114,8 @@ class _RenderCheck:
                     failure = await _catch_error(
                         _render_namespace(manifest, run.rendering.at(position))
                     )
-                    self._note(manifest, plan, failure)
-            self._note_outputs(plan, [] if plan in (_EXTRA_PLAN, CLEANUP) else await run.end())
+                    self._record(manifest, plan, failure)
+            self._record_outputs(plan, [] if plan in (_EXTRA_PLAN, CLEANUP) else await run.end())
         return self._failures
 
     def _run(self, plan: str) -> SimulatedRun:
@@ -123,32 +125,33 @@ class _RenderCheck:
         inputs = sample_values.input_values(self._parsed_version, plan, self._guess)
         run_info = RunInfo(1, "", inputs, status.completed)
         target = DesiredState(self._parsed_version, self._revision)
-        return SimulatedRun(self._renderer, instance, target, plan, run_info, self._note_merges)
+        return SimulatedRun(self._renderer, instance, target, plan, run_info, self._record_merges)
 
     async def _step(self, rendering: Rendering, position: Position) -> None:
-        """Also one that has no items or is not wanted, as far as that needs no value."""
+        """Render a step. One with no items or a false `when` is checked only where it needs no
+        value."""
         plan = rendering.plan
         self._unknown, turns = (), []
         try:
             turns = (await rendering.turns(position))[:_MAX_ITEMS]
         except RenderError as error:
-            self._note(error.template, plan, error)
+            self._record(error.template, plan, error)
         source = inline.name_of((*inline.step_path(plan, *position), "forEach"))
-        items_are_real = bool(turns) and not self._reads_a_guess(source, 0)
+        items_are_real = bool(turns) and not self._reads_simulated_output(source, 0)
         unknown = ("input", "item") if plan == _EXTRA_PLAN else () if items_are_real else ("item",)
-        for turn in turns or [rendering.at(position)]:
+        for iteration in turns or [rendering.at(position)]:
             self._unknown = unknown
-            if not (await self._is_wanted(turn) and turns):
+            if not (await self._is_wanted(iteration) and turns):
                 self._unknown = _VALUES
-            for task in filter(None, map(self._parsed_version.tasks.get, turn.declared.tasks)):
-                await self._fields(task, turn)
-                await self._task(task, turn)
+            for task in filter(None, map(self._parsed_version.tasks.get, iteration.declared.tasks)):
+                await self._fields(task, iteration)
+                await self._task(task, iteration)
 
-    async def _is_wanted(self, turn: StepRendering) -> bool:
+    async def _is_wanted(self, iteration: StepRendering) -> bool:
         try:
-            return await turn.is_wanted()
+            return await iteration.is_wanted()
         except RenderError as error:
-            self._note(error.template, turn.stamp.plan, error)
+            self._record(error.template, iteration.stamp.plan, error)
             return False
 
     async def _fields(self, task: Task, step: StepRendering) -> None:
@@ -156,35 +159,38 @@ class _RenderCheck:
         for each in inline.of(self._parsed_version.spec):
             if each.path[:2] == at and not is_condition(each.name):
                 failure = await _catch_error(step.evaluate([each.path], as_text=True))
-                self._note(each.name, step.stamp.plan, failure)
+                self._record(each.name, step.stamp.plan, failure)
 
-    async def _note_merges(self, manifest: Manifest) -> Manifest:
+    async def _record_merges(self, manifest: Manifest) -> Manifest:
         for merge in manifest.merges:
             problem = f"In {ref_of(manifest.body)}, {merge}"
             self.merges.append(TemplateProblem(manifest.template, 0, problem, certain=False))
         return manifest
 
     async def _task(self, task: Task, step: StepRendering) -> None:
-        """Also a Toggle that is off, since its objects are rendered to be deleted."""
+        """Render a task, even a Toggle that is off, since its objects are rendered to be
+        deleted."""
         names = [name for name in task_templates(task) if name in self._survey.uses]
         names = [name for name in names if name not in self._failures]
         plan = step.stamp.plan
         if task.kind == helm_hooks.KIND:
             if CHART not in self._failures and not any(check_task(task, self._parsed_version)):
-                self._note(CHART, plan, await self._try(step.chart(task.spec.part), task))
+                self._record(CHART, plan, await self._try(step.chart(task.spec.part), task))
         elif task.kind in (pipes.KIND, children.KIND):
             if names and not any(check_task(task, self._parsed_version)):
-                self._note(names[0], plan, await _catch_error(KINDS[task.kind].applies(task, step)))
+                self._record(
+                    names[0], plan, await _catch_error(KINDS[task.kind].applies(task, step))
+                )
         elif together := await self._try(_render_objects(task, names, step), task):
             for name in names if len(names) > 1 else ():
-                self._note(name, plan, await _catch_error(_render_objects(task, [name], step)))
+                self._record(name, plan, await _catch_error(_render_objects(task, [name], step)))
             if not self._failures.keys() & names:
-                self._note(names[0], plan, together)
+                self._record(names[0], plan, together)
         elif task.spec.outputs and names and names == task_templates(task):
-            self._note(names[0], plan, await _catch_error(apply.applies(task, step)))
+            self._record(names[0], plan, await _catch_error(apply.applies(task, step)))
 
     async def _try(self, rendering: Awaitable[list[Manifest]], task: Task) -> RenderError | None:
-        """Return the failure, or else note the first object that goes to each other namespace."""
+        """Return the failure, or else record the first object that goes to each other namespace."""
         try:
             manifests = await rendering
         except RenderError as error:
@@ -192,9 +198,9 @@ class _RenderCheck:
         self._crds += (each.body for each in manifests if is_crd(each.body))
         for each in manifests if task.kind != delete.KIND else ():
             if problem := why_rejected(each.body, self._crds):
-                self._note_refusal(each.template, problem)
+                self._record_rejection(each.template, problem)
             if problem := why_misannotated(each.body):
-                self._note_refusal(each.template, f"In {ref_of(each.body)}, {problem}")
+                self._record_rejection(each.template, f"In {ref_of(each.body)}, {problem}")
         for each in manifests:
             if (ref := ref_of(each.body)).namespace and ref.namespace not in self.outside:
                 advice = namespaces.needs_account(ref)
@@ -203,12 +209,12 @@ class _RenderCheck:
                 )
         return None
 
-    def _note_refusal(self, template: str, problem: str) -> None:
+    def _record_rejection(self, template: str, problem: str) -> None:
         if helm_hooks.is_chart_template(self._parsed_version, template):
             template, problem = CHART, f"{problem} (In {template}.)"
-        self.refusals.add(TemplateProblem(template, 0, problem))
+        self.rejections.add(TemplateProblem(template, 0, problem))
 
-    def _note(self, template: str, plan: str, error: RenderError | None) -> None:
+    def _record(self, template: str, plan: str, error: RenderError | None) -> None:
         if error and plan != DEPLOY and self._insists_on_a_value(error):
             return
         if error and template not in self._failures and not self._is_excused(error):
@@ -220,26 +226,29 @@ class _RenderCheck:
             )
             self.failed_in[template] = self._parsed_version.plans[plan]
 
-    def _note_outputs(self, plan: str, errors: list[RenderError]) -> None:
+    def _record_outputs(self, plan: str, errors: list[RenderError]) -> None:
         self._unknown = ()
         for error in errors:
-            self._note(error.template, plan, error)
+            self._record(error.template, plan, error)
 
     def _is_excused(self, error: RenderError) -> bool:
-        """Whether it may come from a value that no real run would have there."""
+        """Return whether the error may come from a value that no real run would have there."""
         line = error.line or 0
         kinds = {use.kind for use in self._survey.uses_at(error.template, line)}
-        return bool(kinds & {*self._unknown}) or self._reads_a_guess(error.template, line)
+        return bool(kinds & {*self._unknown}) or self._reads_simulated_output(error.template, line)
 
     def _insists_on_a_value(self, error: RenderError) -> bool:
-        """A later plan may need a parameter that an install can do without."""
+        """Return whether the error is a guard on an unset parameter.
+
+        A later plan may need a parameter that an install can do without.
+        """
         uses = self._survey.uses_at(error.template, error.line) if error.line else []
         values = self._revision.parameters
         return any(use.kind == "fail" for use in uses) and any(
             use.kind == "parameter" and values.get(use.name, "") is None for use in uses
         )
 
-    def _reads_a_guess(self, template: str, line: int) -> bool:
+    def _reads_simulated_output(self, template: str, line: int) -> bool:
         guessed = self._guessed_outputs
         read = {use.name for use in self._survey.uses_at(template, line) if use.kind == "output"}
         return bool(read and guessed and (read & guessed or ANY in read | guessed))
@@ -254,7 +263,7 @@ async def _catch_error(rendering: Awaitable[Any]) -> RenderError | None:
 
 
 async def _render_objects(task: Task, templates: list[str], step: StepRendering) -> list[Manifest]:
-    """Also finds the Namespaces that reading misses, such as those in a List."""
+    """Render templates, and reject Namespaces that the text search misses, as in a List."""
     parsed_version = step.target.parsed_version
     render = step.unwanted if task.kind == delete.KIND else step.objects
     manifests = await render(templates)
@@ -277,14 +286,16 @@ async def _render_namespace(template: str, step: StepRendering) -> None:
         raise RenderError(template, None, problem)
 
 
-def _with_extra_plan(survey: TemplateAnalysis) -> ParsedVersion:
-    """One more plan runs the tasks and templates that no other does, and sees every pipe."""
-    version, parsed_version = survey.contents.version, survey.contents.parsed_version
+def _with_extra_plan(analysis: TemplateAnalysis) -> ParsedVersion:
+    """Add a plan that runs the tasks and templates that no other does, and sees every pipe."""
+    version, parsed_version = analysis.contents.version, analysis.contents.parsed_version
     steps = (step for plan in parsed_version.plans.values() for _, _, step in steps_of(plan))
     in_steps = {name for step in steps for name in step.tasks}
     # An unused Jinja or Starlark file may be a partial, which cannot be rendered alone.
-    unused = sorted(survey.uses.keys() - survey.used) if parsed_version.conventions.lenient else []
-    strays = [name for name in unused if not survey.may_include(name)]
+    unused = (
+        sorted(analysis.uses.keys() - analysis.used) if parsed_version.conventions.lenient else []
+    )
+    strays = [name for name in unused if not analysis.may_include(name)]
     spare = Task(name=_EXTRA_PLAN, kind="Apply", spec=TaskSpec(resources=tuple(strays)))
     tasks = (*version.spec.tasks, spare)
     names = tuple(task.name for task in tasks if task.name not in in_steps or task.spec.pipe)
@@ -295,31 +306,34 @@ def _with_extra_plan(survey: TemplateAnalysis) -> ParsedVersion:
     )
 
 
-def _read_by(survey: TemplateAnalysis, templates: list[str], parameters: set[str]) -> set[str]:
-    names = survey.reached_from(templates)
-    if any(use.kind == "item" for name in names for use in survey.uses.get(name, ())):
-        names |= {name for name in survey.contents.fields if name.endswith(".forEach)")}
-    uses = (use for name in names for use in survey.uses.get(name, ()))
+def _read_by(analysis: TemplateAnalysis, templates: list[str], parameters: set[str]) -> set[str]:
+    names = analysis.reached_from(templates)
+    if any(use.kind == "item" for name in names for use in analysis.uses.get(name, ())):
+        names |= {name for name in analysis.contents.fields if name.endswith(".forEach)")}
+    uses = (use for name in names for use in analysis.uses.get(name, ()))
     read = {use.name for use in uses if use.kind in _GIVEN}
     return parameters if ANY in read else parameters & read
 
 
 def _may_come_from(
-    made_up: set[str],
+    sampled: set[str],
     fault: TemplateProblem,
     second_fault: TemplateProblem,
-    survey: TemplateAnalysis,
+    analysis: TemplateAnalysis,
 ) -> bool:
-    """Other values gave another fault, or the line reads one of them, or it is a guard."""
-    on_its_line = [use for use in survey.uses.get(fault.template, ()) if use.line == fault.line]
-    return bool(made_up) and (
+    """Return whether a sample value may have caused the problem.
+
+    That is so if other samples gave another problem, or if the line reads a sample or is a guard.
+    """
+    on_its_line = [use for use in analysis.uses.get(fault.template, ()) if use.line == fault.line]
+    return bool(sampled) and (
         fault != second_fault
-        or any(use.kind in _GIVEN and use.name in made_up for use in on_its_line)
+        or any(use.kind in _GIVEN and use.name in sampled for use in on_its_line)
         or any(use.kind == "fail" for use in on_its_line)
     )
 
 
-def _as_warning(fault: TemplateProblem, made_up: set[str]) -> TemplateProblem:
-    names = listing(f'"{name}"' for name in sorted(made_up))
+def _as_warning(fault: TemplateProblem, sampled: set[str]) -> TemplateProblem:
+    names = listing(f'"{name}"' for name in sorted(sampled))
     note = f"(With a made-up value for {names}. Try a real one with `kudo package render -p`.)"
     return fault._replace(problem=f"{fault.problem} {note}", certain=False)

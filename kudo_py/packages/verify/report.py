@@ -1,4 +1,4 @@
-"""Runs every check, and gathers what they find."""
+"""Runs every check, and collects the findings in a report."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from kudo_py.render import Renderer
 
 @dataclass(frozen=True)
 class Report:
-    """Each list is in the order of files and lines."""
+    """A package's errors and warnings, each sorted by file and line."""
 
     errors: list[Finding]
     warnings: list[Finding]
@@ -37,40 +37,41 @@ async def verify(
     param_checks: Collection[str] = (),
     opener: BaseOpener | None = None,
 ) -> Report:
-    """`param_checks` are among `PARAM_CHECKS`. A fault of the package is never raised.
+    """Check a package. A problem in the package is reported, never raised.
 
-    `opener` finds the bases that the folder does not have yet.
+    `param_checks` are among `PARAM_CHECKS`. `opener` finds the bases that the folder does not have
+    yet.
     """
     try:
         folder = await resolve_bases(folder, opener) if opener else folder
         contents = read_contents(folder)
     except PackageError as error:
         return Report(sorted({*error.findings, *await check_syntax_only(folder, renderer)}), [])
-    survey = await analyse_templates(contents, renderer)
-    errors = [*contents.mistakes, *contents.flaws, *declarations.errors(contents)]
-    idle = list(unused_overrides.errors(survey))
+    analysis = await analyse_templates(contents, renderer)
+    errors = [*contents.errors, *contents.tolerated_errors, *declarations.errors(contents)]
+    idle = list(unused_overrides.errors(analysis))
     advice = [
-        *contents.doubts,
+        *contents.warnings,
         *declarations.warnings(contents),
         *form_texts.warnings(contents.params, param_checks),
-        *(each for each in references.find_unused(survey) if not _shares_a_line(each, idle)),
+        *(each for each in references.find_unused(analysis) if not _shares_a_line(each, idle)),
     ]
     # A flavour's author can do nothing about the style of a base.
     warnings = [each for each in advice if not contents.lineage.is_inherited(each)]
-    warnings += unused_overrides.warnings(survey)
+    warnings += unused_overrides.warnings(analysis)
     for finding, is_error in declarations.undeclared_secrets(contents):
         (errors if is_error else warnings).append(finding)
-    read = list(references.find_problems(survey))
+    read = list(references.find_problems(analysis))
     places = {(fault.template, fault.line) for fault in read}
-    # Rendering runs into much of what reading has found.
-    tried = await render_check.find_problems(survey, renderer)
-    # A patch whose template is absent is among the mistakes already.
+    # Rendering hits many of the problems that the analysis has already found.
+    tried = await render_check.find_problems(analysis, renderer)
+    # A patch whose template is absent is among the errors already.
     absent = {each.template for each in contents.version.spec.patches} - {*contents.templates.texts}
     tried = [each for each in tried if each.template not in absent]
     for fault in (*read, *(each for each in tried if (each.template, each.line) not in places)):
-        is_error = fault.certain and survey.matters(fault.template)
-        (errors if is_error else warnings).append(survey.finding(fault))
-    unmatched, maybe_unmatched = await patch_targets.find_unmatched(survey, renderer)
+        is_error = fault.certain and analysis.is_essential(fault.template)
+        (errors if is_error else warnings).append(analysis.finding(fault))
+    unmatched, maybe_unmatched = await patch_targets.find_unmatched(analysis, renderer)
     errors += [*idle, *(each for each in unmatched if not _shares_a_line(each, errors))]
     return Report(
         sorted(set(contents.lineage.attributed(errors))),

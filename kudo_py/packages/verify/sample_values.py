@@ -1,4 +1,4 @@
-"""Values for a trial: the defaults, and made-up ones where there are none."""
+"""Chooses values for a test rendering: the defaults, and samples where there are none."""
 
 import math
 from contextlib import suppress
@@ -29,30 +29,33 @@ SECOND_SAMPLES: Json = {
 }
 
 
-def sampled_names(survey: TemplateAnalysis, plan: Plan) -> set[str]:
-    """Of parameters and of the plan's inputs."""
-    parsed_version = survey.contents.parsed_version
-    unsound = parameter_values(survey, FIRST_SAMPLES).keys() - parsed_version.defaults.keys()
+def sampled_names(analysis: TemplateAnalysis, plan: Plan) -> set[str]:
+    """Return the parameters and plan inputs that get a sample value."""
+    parsed_version = analysis.contents.parsed_version
+    unsound = parameter_values(analysis, FIRST_SAMPLES).keys() - parsed_version.defaults.keys()
     declared = (*parsed_version.spec.parameters, *plan.inputs)
     return unsound | {each.name for each in declared if _has_no_default(each)}
 
 
-def parameter_values(survey: TemplateAnalysis, guess: Json) -> Json:
-    """With the undeclared ones too, which are reported already and must not hide other faults."""
-    parsed_version = survey.contents.parsed_version
-    names = {use.name for uses in survey.uses.values() for use in uses if use.kind == "parameter"}
-    return dict.fromkeys(sorted(names - {ANY}), guess["string"]) | {
+def parameter_values(analysis: TemplateAnalysis, samples: Json) -> Json:
+    """Return a value for every parameter.
+
+    Undeclared ones get a value too: they are reported already, and must not hide other problems.
+    """
+    parsed_version = analysis.contents.parsed_version
+    names = {use.name for uses in analysis.uses.values() for use in uses if use.kind == "parameter"}
+    return dict.fromkeys(sorted(names - {ANY}), samples["string"]) | {
         name: parsed_version.defaults[name]
         if name in parsed_version.defaults and not _has_no_default(each)
-        else _sample_value(each, parsed_version, guess)
+        else _sample_value(each, parsed_version, samples)
         for name, each in parsed_version.parameters.items()
     }
 
 
-def input_values(parsed_version: ParsedVersion, plan: str, guess: Json) -> Json:
+def input_values(parsed_version: ParsedVersion, plan: str, samples: Json) -> Json:
     values = {}
     for each in parsed_version.plans[plan].inputs:
-        values[each.name] = _sample_value(each, parsed_version, guess)
+        values[each.name] = _sample_value(each, parsed_version, samples)
         if not _has_no_default(each):
             with suppress(BadValueError):
                 values[each.name] = parsed_version.value(each, each.default)
@@ -63,8 +66,8 @@ def _has_no_default(declared: Parameter) -> bool:
     return declared.generate or (declared.required and declared.default is None)
 
 
-def _sample_value(parameter: Parameter, parsed_version: ParsedVersion, guess: Json) -> Any:
-    value = guess.get(parameter.value_type, guess["string"])
+def _sample_value(parameter: Parameter, parsed_version: ParsedVersion, samples: Json) -> Any:
+    value = samples.get(parameter.value_type, samples["string"])
     if type(value) is int:
         low, high = parameter.minimum, parameter.maximum
         value = math.ceil(low) if low is not None and value < low < math.inf else value

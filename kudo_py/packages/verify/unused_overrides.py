@@ -1,4 +1,4 @@
-"""What a flavour declares to no effect: as a rule, an override of what its base has dropped."""
+"""Finds what a flavour declares to no effect, usually an override of what its base has dropped."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,21 +11,21 @@ from kudo_py.packages.verify.references import parameters_read
 from kudo_py.render.uses import ANY
 
 
-def errors(survey: TemplateAnalysis) -> Iterator[Finding]:
-    layers = survey.contents.lineage.layers
+def errors(analysis: TemplateAnalysis) -> Iterator[Finding]:
+    layers = analysis.contents.lineage.layers
     for depth, layer in list(enumerate(layers))[1:]:
         yield from _tasks(layer, layers[:depth], layers)
-        yield from _templates(layer, layers[:depth], survey)
-        if ANY not in parameters_read(survey):
-            yield from _parameters(layer, layers[:depth], survey)
+        yield from _templates(layer, layers[:depth], analysis)
+        if ANY not in parameters_read(analysis):
+            yield from _parameters(layer, layers[:depth], analysis)
 
 
-def warnings(survey: TemplateAnalysis) -> Iterator[Finding]:
-    """A template that takes all parameters at once may use one without naming it."""
-    layers = survey.contents.lineage.layers
+def warnings(analysis: TemplateAnalysis) -> Iterator[Finding]:
+    """Yield unused parameters as warnings where a template reads all parameters at once."""
+    layers = analysis.contents.lineage.layers
     for depth, layer in list(enumerate(layers))[1:]:
-        if ANY in parameters_read(survey):
-            yield from _parameters(layer, layers[:depth], survey)
+        if ANY in parameters_read(analysis):
+            yield from _parameters(layer, layers[:depth], analysis)
 
 
 def _tasks(layer: Layer, bases: Sequence[Layer], layers: Sequence[Layer]) -> Iterator[Finding]:
@@ -43,24 +43,26 @@ def _tasks(layer: Layer, bases: Sequence[Layer], layers: Sequence[Layer]) -> Ite
             yield layer.operator.source.finding(("tasks", index), message)
 
 
-def _templates(layer: Layer, bases: Sequence[Layer], survey: TemplateAnalysis) -> Iterator[Finding]:
+def _templates(
+    layer: Layer, bases: Sequence[Layer], analysis: TemplateAnalysis
+) -> Iterator[Finding]:
     inherited = {name for base in bases for name in base.templates.texts}
-    idle = layer.templates.texts.keys() - inherited - layer.templates.used - survey.used
+    idle = layer.templates.texts.keys() - inherited - layer.templates.used - analysis.used
     for name in filter(is_manifest, idle):
         message = _overrides_nothing("template", name, inherited, bases)
         yield Finding(layer.folder.template_path(name), 0, message)
 
 
 def _parameters(
-    layer: Layer, bases: Sequence[Layer], survey: TemplateAnalysis
+    layer: Layer, bases: Sequence[Layer], analysis: TemplateAnalysis
 ) -> Iterator[Finding]:
     inherited = {each.name for base in bases for each in base.params.content.parameters}
-    known = inherited | parameters_read(survey)
+    known = inherited | parameters_read(analysis)
     # What a later layer has overridden, or what cannot be parsed, may be what uses it.
-    texts = survey.contents.parsed_version.templates
-    unread = [texts[name] for name in survey.syntax_errors]
+    texts = analysis.contents.parsed_version.templates
+    unread = [texts[name] for name in analysis.syntax_errors]
     unread += [text for name, text in layer.templates.texts.items() if text != texts[name]]
-    unread += [layer.operator.source.text] * (layer is not survey.contents.lineage.layers[-1])
+    unread += [layer.operator.source.text] * (layer is not analysis.contents.lineage.layers[-1])
     for index, each in enumerate(layer.params.content.parameters):
         runs_own_plan = each.trigger in layer.operator.content.plans
         if not (each.name in known or runs_own_plan or any(each.name in text for text in unread)):

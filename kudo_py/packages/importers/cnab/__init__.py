@@ -1,1 +1,1 @@
-"""Making a package from the bundle.json of a CNAB bundle (CNAB Core 1.x)."""
+"""Creates a package from the bundle.json of a CNAB bundle (CNAB Core 1.x)."""

@@ -1,4 +1,5 @@
-"""What is read of a bundle.json. The rest reaches the invocation image untouched."""
+"""Parses and checks a bundle.json. Fields not modelled here reach the invocation image
+unchanged."""
 
 import json
 import math
@@ -27,14 +28,14 @@ _SHAPES = {"string": "text", "bool": "true or false", "tuple": "a list"}
 
 
 class BundleError(KudoError):
-    """Its text goes after the file's name."""
+    """A problem in a bundle, worded to follow the file's name."""
 
 
 class _Part(Model):
     @model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, written: Any) -> Any:
-        """Go writes null for an empty list or map."""
+        """Drop null fields, since Go writes null for an empty list or map."""
         if not isinstance(written, dict):
             return written
         return {key: value for key, value in written.items() if value is not None}
@@ -58,6 +59,8 @@ class Destination(_Part):
 
 
 class Scoped(_Part):
+    """A part of a bundle that may apply to only some actions."""
+
     description: str = ""
     apply_to: tuple[str, ...] = ()
 
@@ -66,6 +69,8 @@ class Scoped(_Part):
 
 
 class Defined(Scoped):
+    """A part of a bundle whose value has a definition."""
+
     definition: str
 
 
@@ -141,7 +146,7 @@ def parse_bundle(path: Path, text: str) -> Bundle:
 
 
 def absolute_path(path: str) -> str:
-    """A relative destination starts at the root."""
+    """Normalise a destination's path. A relative one starts at the root."""
     return path and "/" + "/".join(part for part in path.split("/") if part not in ("", "."))
 
 

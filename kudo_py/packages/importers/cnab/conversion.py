@@ -1,4 +1,4 @@
-"""The files of the package that runs a bundle."""
+"""Generates the files of the package that runs a bundle."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -87,7 +87,7 @@ class _Setting:
 
     @property
     def is_input(self) -> bool:
-        """It belongs to single runs. A secret does not, since a PlanRun shows its inputs."""
+        """Whether the value belongs to single runs. A secret does not, since a PlanRun shows it."""
         is_lasting = self.definition.secret or self.definition.read_only
         return not (is_lasting or any(map(self.source.applies_to, BUILT_IN)))
 
@@ -98,7 +98,7 @@ class _Setting:
 
     @property
     def default(self) -> Any:
-        """An immutable parameter must have one or be required. Empty text stands for no value."""
+        """The default. An optional immutable parameter needs one, so it gets empty text."""
         is_optional = self.definition.default is None and not self.source.required
         return "" if self.definition.read_only and is_optional else self.definition.default
 
@@ -183,7 +183,7 @@ class _Conversion:
                 yield f'Parameter "{each.name}" {problem}'
 
     def _operator(self) -> Iterator[Json]:
-        """In the paragraphs of its file."""
+        """Yield the sections of operator.yaml."""
         bundle = self._bundle
         yield _without_nones(
             apiVersion=API_VERSION,
@@ -212,7 +212,7 @@ class _Conversion:
         outputs = [{"name": REVISION, "value": "{{ run_id }}"}] if modifies else []
         if is_porter_bundle(self._bundle):
             outputs.append({"name": INSTALLATION_ID, "value": f"{{{{ {PORTER_ID} }}}}"})
-        outputs += self._files(action) if action != UNINSTALL else ()  # Nobody is left to read.
+        outputs += self._files(action) if action != UNINSTALL else ()  # No Instance is left.
         spec = _without_nones(resources=[f"{name}.yaml"], outputs=outputs or None)
         return {"name": name, "kind": "Apply", "spec": spec}
 

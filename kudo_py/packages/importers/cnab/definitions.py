@@ -1,4 +1,4 @@
-"""A bundle's definitions, which are JSON Schemas of draft 7, as declarations of parameters."""
+"""Converts a bundle's definitions, which are JSON Schemas of draft 7, to parameter declarations."""
 
 import re
 from collections.abc import Iterator
@@ -30,9 +30,9 @@ class BundleDefinition:
     secret: bool = False
     read_only: bool = False
     constraints: Json = field(default_factory=dict)
-    """As params.yaml has them."""
+    """The constraints, in the form that params.yaml uses."""
     unchecked: list[str] = field(default_factory=list)
-    """What does not carry over. Each goes after the parameter's name."""
+    """Warnings about what could not be converted, worded to follow the parameter's name."""
 
 
 def read_definition(bundle: Bundle, name: str) -> BundleDefinition:
@@ -44,14 +44,20 @@ def read_definition(bundle: Bundle, name: str) -> BundleDefinition:
         description=str(facts.get("description", "")),
         secret=reader.is_write_only,
         read_only=facts.get("readOnly") is True,
-        unchecked=[f"is not fully checked, since {each} is not fetched." for each in reader.far],
+        unchecked=[
+            f"is not fully checked, since {each} is not fetched." for each in reader.remote_refs
+        ],
     )
-    result.unchecked += (f'is not checked for the format "{each}".' for each in reader.formats_left)
+    result.unchecked += (
+        f'is not checked for the format "{each}".' for each in reader.unchecked_formats
+    )
     if reader.has_read_only_part and not result.read_only:
         result.unchecked.append("can be changed, since only a part of it is `readOnly`.")
     if type_name := _type_of(facts):
         result.type = type_name
-        if reader.far:  # With a part missing, a `not` or a `oneOf` would refuse good values.
+        if (
+            reader.remote_refs
+        ):  # With a part missing, a `not` or a `oneOf` would reject valid values.
             rules = {key: rules[key] for key in _OWN_KEYS if key in rules}
         _constrain(result, rules, reader.definitions)
     else:
@@ -77,7 +83,7 @@ def _type_of(facts: Json) -> str | None:
 
 
 def _constrain(result: BundleDefinition, rules: Json, definitions: Json) -> None:
-    """With a parameter's own keys where they can say it, since those read better."""
+    """Store the rules in a parameter's own keys where possible, and the rest in `schema`."""
     rest = {key: rule for key, rule in rules.items() if key != "type"}
     if isinstance(rest.get("enum"), list):
         rest["enum"] = [each for each in rest["enum"] if each is not None]
@@ -109,14 +115,14 @@ class _Reader:
         self._name = name
         self._bundle = {"definitions": bundle.definitions}
         self.definitions: Json = {}
-        self.far: set[str] = set()
-        self.formats_left: set[str] = set()
+        self.remote_refs: set[str] = set()
+        self.unchecked_formats: set[str] = set()
         self.has_read_only_part = False
         self.is_write_only = False
-        """Whether any part of it is, which makes the whole value a secret."""
+        """Whether any part is `writeOnly`, which makes the whole value a secret."""
 
     def resolved(self, schema: Any) -> Json:
-        """With a `$ref` at its top replaced by what that names."""
+        """Return the schema with a top-level `$ref` replaced by its target."""
         result, followed = dict(schema) if isinstance(schema, dict) else {}, set()
         while "$ref" in result:
             if (reference := str(result.pop("$ref"))) in followed:
@@ -133,7 +139,7 @@ class _Reader:
         return top
 
     def translated(self, schema: Any) -> Any:
-        """Into draft 2020-12, and without what checks nothing."""
+        """Return the schema in draft 2020-12, without the keywords that check nothing."""
         if not isinstance(schema, dict):
             return schema
         self.is_write_only |= schema.get("writeOnly") is True
@@ -147,7 +153,7 @@ class _Reader:
 
     def _with_format(self, rules: Json, name: str) -> Json:
         """Add a pattern that checks the format. JSON Schema has an unknown format ignored."""
-        self.formats_left |= {name} & UNCHECKED
+        self.unchecked_formats |= {name} & UNCHECKED
         parts = rules.get("allOf", [])
         if name not in PATTERNS or not isinstance(parts, list):
             return rules
@@ -171,9 +177,12 @@ class _Reader:
         return f"#/$defs/{name}"
 
     def _target(self, reference: str) -> Any:
-        """Tools differ on whether "#" is the definition or the bundle, so both are tried."""
+        """Return a reference's target. Tools differ on what "#" is, so both meanings are tried.
+
+        It may be the definition or the bundle.
+        """
         if not reference.startswith("#"):
-            self.far.add(reference)
+            self.remote_refs.add(reference)
             return {}
         steps = unquote(reference).split("/")[1:]
         for target in (self._bundle["definitions"][self._name], self._bundle):

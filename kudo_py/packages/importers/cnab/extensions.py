@@ -1,4 +1,7 @@
-"""No extension is supported. But Porter requires two in every bundle, and many use neither."""
+"""Finds the extensions that a bundle needs.
+
+No extension is supported. But Porter requires two in every bundle, and many use neither.
+"""
 
 import base64
 from collections.abc import Iterator
@@ -17,7 +20,7 @@ def is_porter_bundle(bundle: Bundle) -> bool:
 
 
 def without_porter_state(bundle: Bundle) -> Bundle:
-    """That archive goes from each action to the next, even where there is nothing to put in it."""
+    """Remove Porter's state archive, which it passes between actions even when it is empty."""
     if not is_porter_bundle(bundle):
         return bundle
     return bundle.replace(
@@ -27,6 +30,7 @@ def without_porter_state(bundle: Bundle) -> Bundle:
 
 
 def unsupported_features(bundle: Bundle) -> Iterator[str]:
+    """Yield a message for each thing that the bundle needs and that is not supported."""
     required = bundle.required_extensions
     if others := listing(f'"{name}"' for name in required if name not in (_FILES, _SOURCES)):
         yield (
@@ -53,7 +57,7 @@ def unsupported_features(bundle: Bundle) -> Iterator[str]:
 
 
 def _may_keep_state(bundle: Bundle) -> bool:
-    """Only the porter.yaml that it was built from tells."""
+    """Return whether the bundle may keep state, which only its embedded porter.yaml tells."""
     try:
         text = base64.b64decode(dig(bundle.custom, (_PORTER, "manifest"))).decode("utf-8-sig")
         manifest = kyaml.load(text, source="porter.yaml")

@@ -1,4 +1,4 @@
-"""A package's names for a bundle's things, which CNAB lets be any text."""
+"""Chooses valid package names for a bundle's parts, whose names in CNAB may be any text."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -8,7 +8,7 @@ from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ROLLBACK, UPDATE
 from kudo_py.packages.importers.cnab.bundle import BUILT_IN, Bundle
 
 RECORD = "record"
-"""The plan for a change that no action needs to hear of yet."""
+"""The plan for a change that no action needs to run for yet."""
 SERVICE_ACCOUNT, REVISION = "jobServiceAccount", "cnabRevision"  # As runtime.j2 has them.
 INSTALLATION_ID = "porterInstallationId"
 
@@ -16,7 +16,7 @@ _MAX_LENGTH = 50
 
 
 class Names:
-    """Each maps the bundle's name to the package's. One that fits is kept, and has first claim."""
+    """Maps from the bundle's names to the package's. A valid name is kept, and takes precedence."""
 
     def __init__(self, bundle: Bundle) -> None:
         self.package = _label(bundle.name, "bundle")

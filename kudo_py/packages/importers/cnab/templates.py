@@ -1,4 +1,4 @@
-"""The templates of an imported bundle. Text from the bundle never becomes Jinja."""
+"""Generates the templates of an imported bundle. Text from the bundle never becomes Jinja."""
 
 import re
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ class ActionValue:
     writable: bool
     empty_if_unset: bool
     must_be_set: bool
-    """Whether the action needs it, though an Instance can be installed without."""
+    """Whether the action needs the value, though an Instance can be installed without it."""
 
     @property
     def expression(self) -> str:
@@ -38,7 +38,7 @@ class ActionValue:
 
 
 def shared_templates(bundle: Bundle, text: str) -> dict[str, str]:
-    assert bundle.image, "a bundle without one is refused"
+    assert bundle.image, "a bundle without one is rejected"
     image, digest = bundle.image.image, bundle.image.content_digest
     facts = {
         "image": f"{image.partition('@')[0]}@{digest}" if digest else image,

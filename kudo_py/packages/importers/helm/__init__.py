@@ -1,1 +1,1 @@
-"""Helm charts in packages: importing one, reading it, and giving it values."""
+"""Creates a package from a Helm chart, or from a release that Helm has stored."""

@@ -1,4 +1,4 @@
-"""The package around a chart."""
+"""Generates the files of the package that wraps a chart."""
 
 import re
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class ImportedChart:
 
 
 def import_chart(chart: Files, archive: bytes | None) -> ImportedChart:
-    """`archive` is the chart as it came, if it came as one."""
+    """Return the package's files. `archive` is the chart's original archive, if it had one."""
     about = map_in(chart, "Chart.yaml", keep_spelling=True)
     if about.get("type") == "library":
         raise ChartError("is a library, which has nothing to install. Import one that uses it.")
@@ -102,7 +102,7 @@ def _plan(command: str, parts: tuple[str, ...]) -> Json:
 
 
 def is_missing_value_error(chart: Files, problem: str) -> bool:
-    """Whether helm's complaint is that of the schema or of `required`, and so no fault."""
+    """Return whether helm's error comes from the schema or `required`, and not a broken chart."""
     if OFFLINE in problem:
         return True
     if not (said := re.match(r"execution error at \(.*?\): (.{1,30})", problem)):

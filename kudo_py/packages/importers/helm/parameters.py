@@ -1,4 +1,4 @@
-"""The parameters for a chart's values: one for each top-level key, and one for each password."""
+"""Declares parameters for a chart's values: one for each top-level key and for each password."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +30,8 @@ _MAX_DESCRIPTION_LENGTH = 300
 
 
 def parameters_for(packed: Files) -> list[Json]:
-    """They have no defaults, which are read from the chart when the package is."""
+    """Return the entries of params.yaml. Defaults are read from the chart when the package
+    loads."""
     chart = flattened(packed)
     values, schema = default_values(chart), schema_in(chart, "values.schema.json")
     properties = found if isinstance(found := dig(schema, ("properties",)), dict) else {}
@@ -62,7 +63,7 @@ def parameters_for(packed: Files) -> list[Json]:
 
 
 def _subcharts(chart: Files) -> Iterator[tuple[str, str]]:
-    """The key of each one's values, and its folder. A library has no values of its own."""
+    """Yield each subchart's key in the values, and its folder. A library chart has no values."""
     listed = _dependencies(chart)
     for folder, about in _charts_inside(chart):
         name = str(about.get("name"))
@@ -72,7 +73,7 @@ def _subcharts(chart: Files) -> Iterator[tuple[str, str]]:
 
 
 def _switches(chart: Files) -> Iterator[str]:
-    """The keys that turn subcharts on and off, which values.yaml need not have."""
+    """Yield the keys that turn subcharts on and off, which values.yaml need not have."""
     for each in _dependencies(chart):
         conditions = str(each.get("condition") or "").split(",")
         yield from filter(None, (path.strip().partition(".")[0] for path in conditions))
@@ -81,7 +82,7 @@ def _switches(chart: Files) -> Iterator[str]:
 
 
 def _dependencies(chart: Files) -> list[Json]:
-    """A chart of `apiVersion: v1` has them in a file of their own."""
+    """Return the chart's dependencies, which `apiVersion: v1` lists in requirements.yaml."""
     about = map_in(chart, "Chart.yaml") | map_in(chart, "requirements.yaml")
     listed = about.get("dependencies")
     return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
@@ -97,7 +98,7 @@ def _values_of(chart: Files, folder: str) -> Json:
 
 
 def _keys_read(chart: Files) -> set[str]:
-    """Many a chart reads a value that values.yaml has only as a comment, or not at all."""
+    """Return the keys that templates read, which values.yaml may lack or have only as a comment."""
     libraries = (
         folder for folder, about in _charts_inside(chart) if about.get("type") == "library"
     )
@@ -107,7 +108,7 @@ def _keys_read(chart: Files) -> set[str]:
 
 
 def _type(key: str, values: Json, properties: Json) -> str:
-    """None where the schema allows several, or nothing tells."""
+    """Return the key's type, or empty text if it is unknown or the schema allows several."""
     own = _TYPES.get(type(values.get(key)), "")
     if key not in properties:
         return own if _shows_its_type(key, values.get(key)) else ""
@@ -116,7 +117,10 @@ def _type(key: str, values: Json, properties: Json) -> str:
 
 
 def _shows_its_type(key: str, default: Any) -> bool:
-    """Charts write any of "", [] and {} for what is unset, and often take another for it."""
+    """Return whether the default reveals the type.
+
+    Charts write any of "", [] and {} for what is unset, and often accept another type for it.
+    """
     is_too_long = isinstance(default, int) and abs(default) >= 2**63
     return not (default in ("", [], {}) or is_too_long or _NUMBER_OR_TEXT.search(key))
 

@@ -1,4 +1,4 @@
-"""A chart from a repository or a registry, fetched by helm with the user's own logins."""
+"""Fetches a chart from a repository or a registry by running helm, with the user's own logins."""
 
 import subprocess
 import tempfile
@@ -17,7 +17,7 @@ _NO_TLS = "HTTP response to HTTPS client"
 def pull_chart(
     helm: str, reference: str, flags: list[str], seconds: float | None
 ) -> Iterator[Path]:
-    """The chart's archive."""
+    """Download a chart, and yield the temporary path of its archive."""
     with tempfile.TemporaryDirectory() as folder:
         command = [helm, "pull", f"--destination={folder}", *flags]
         problem = _pull(command, reference, seconds)
@@ -32,7 +32,7 @@ def pull_chart(
 
 
 def _pull(command: list[str], reference: str, seconds: float | None) -> str:
-    """What went wrong, if anything."""
+    """Run `helm pull`, and return its error, or empty text if it succeeded."""
     try:
         done = subprocess.run(
             [*command, "--", reference],

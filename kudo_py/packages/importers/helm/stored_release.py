@@ -1,4 +1,4 @@
-"""The package and the parameters for a release that Helm has stored."""
+"""Builds the package and the parameters for a release that Helm has stored."""
 
 import base64
 import re
@@ -22,7 +22,7 @@ _DEPENDENCY_FILES = ("requirements.yaml", "requirements.lock")
 
 
 def subchart_names(release: Json) -> list[str]:
-    """Return the names of those in use. Helm lists no other, and stores none."""
+    """Return the names of the subcharts in use. Helm lists no others, and stores none."""
     listed = maps_in(dig(release, ("chart", "metadata", "dependencies")))
     sources = _FROM_SUBCHART.findall(str(release.get("manifest")))
     return sorted({*(str(each.get("name")) for each in listed), *sources})
@@ -60,7 +60,7 @@ def build_package(chart: Files, values: Json) -> LoadedPackage:
 
 
 def release_parameters(parsed_version: ParsedVersion, values: Json) -> Json:
-    """Return the parameters for a release's values, with each declared password apart."""
+    """Return the parameters for a release's values, with each declared password in its own."""
     by_key = {each.chart_value: each for each in parsed_version.spec.parameters}
     parameters: Json = {EXTRA_VALUES: {}}
     for key, value in values.items():

@@ -1,1 +1,1 @@
-"""Packages in OCI registries."""
+"""Pulls packages from OCI registries, and pushes them there."""

@@ -1,4 +1,4 @@
-"""What `oci://host/repository:tag@digest` means."""
+"""Parses references of the form `oci://host/repository:tag@digest`."""
 
 import re
 from dataclasses import dataclass
@@ -21,7 +21,10 @@ def is_oci(reference: str) -> bool:
 
 
 def tag_for(version: str) -> str:
-    """A tag cannot hold `+`, and a semantic version cannot hold `_`. Helm does the same."""
+    """Return a version's tag, with `_` for `+` as in Helm.
+
+    A tag cannot contain `+`, and a semantic version cannot contain `_`.
+    """
     return version.replace("+", "_")
 
 
@@ -35,7 +38,7 @@ class Address:
     repository: str
     tag: str = ""
     digest: str = ""
-    """With both, the digest decides and the tag is for people."""
+    """If there is also a tag, the digest decides and the tag is only for people."""
 
     @classmethod
     def parse(cls, reference: str) -> Self:
@@ -74,4 +77,4 @@ class Address:
 
 
 class RegistryError(Exception):
-    """A reason, which goes after "Cannot get ADDRESS: " or its like."""
+    """A reason, worded to follow "Cannot get ADDRESS: " or the like."""

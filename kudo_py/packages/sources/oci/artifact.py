@@ -1,4 +1,4 @@
-"""A package as a registry holds it: a manifest, a config, and the archive as the one layer."""
+"""A package as a registry stores it: a manifest, a config, and the archive as the only layer."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from kudo_py.packages.versions import PackageRelease
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 CONFIG = "application/vnd.kudo.package.config.v1+json"
 LAYER = "application/vnd.kudo.package.content.v1.tar+gzip"
-# Not accepted, an image would pass for a missing tag: it could be neither named nor spared.
+# Unless images are accepted too, one looks like a missing tag, and push would overwrite it.
 MANIFEST_TYPES = (
     MANIFEST,
     "application/vnd.oci.image.index.v1+json",
@@ -75,12 +75,13 @@ class OciManifest(Model):
             raise RegistryError("the answer is not a manifest. Is the host a registry?") from None
 
     def release(self) -> PackageRelease:
-        """What it says of itself. Only the archive is sure."""
+        """Return the release that the annotations claim. Only the archive is authoritative."""
         return PackageRelease(
             *((self.annotations or {}).get(key, "") for key in (_TITLE, _APP_VERSION, _VERSION))
         )
 
     def archive(self) -> Descriptor:
+        """Return the archive's layer, or raise an error that says what the artifact is instead."""
         match [layer for layer in self.layers if layer.media_type == LAYER]:
             case [layer] if layer.size > MAX_PACKED:
                 limit = f"the limit of {MAX_PACKED // MIB} MiB"
@@ -89,8 +90,8 @@ class OciManifest(Model):
                 return layer
             case [] if self.manifests:
                 raise RegistryError("it is an index of container images, not a package")
-            case [] if stranger := _OTHER_ARTIFACTS.get(self.config.media_type):
-                raise RegistryError(f"it is {stranger}")
+            case [] if other := _OTHER_ARTIFACTS.get(self.config.media_type):
+                raise RegistryError(f"it is {other}")
         raise RegistryError(
             f"it is not a package, which has one layer of the type {LAYER}, with a SHA-256 digest. "
             "Publish it with `kudo package push`"
@@ -104,7 +105,7 @@ class Artifact:
 
     @classmethod
     def from_archive(cls, release: PackageRelease, archive: bytes) -> Self:
-        """With no time in it, so that the same archive always has the same digest."""
+        """Build the artifact with no timestamp, so that the same archive has the same digest."""
         name, app_version, version = release
         identity = {"name": name, "appVersion": app_version, "operatorVersion": version}
         config = json.dumps(identity).encode()

@@ -1,4 +1,4 @@
-"""Requests to one repository of a registry: HTTPS or HTTP, and answering its challenges."""
+"""Sends requests to one repository of a registry, choosing HTTPS or HTTP and logging in."""
 
 import ipaddress
 import json
@@ -29,7 +29,7 @@ class RegistryResponse:
     next_page: URL | None
 
     def field(self, name: str) -> Any:
-        """Of a JSON object. None if the body is anything else."""
+        """Return a field of the JSON body, or None if the body is not a JSON object."""
         try:
             return json.loads(self.body).get(name)
         except (ValueError, AttributeError, RecursionError):
@@ -37,10 +37,10 @@ class RegistryResponse:
 
     def require_success(self) -> "RegistryResponse":
         if not 200 <= self.status < 300:
-            raise RegistryError(f"the registry answered {self.described()}")
+            raise RegistryError(f"the registry answered {self.describe()}")
         return self
 
-    def described(self) -> str:
+    def describe(self) -> str:
         match self.field("errors"):
             case [{"message": str(message)}, *_]:
                 return f"{self.status} ({message[:200]})"
@@ -65,35 +65,35 @@ class RegistryConnection:
         self._has_answered = False
         self._authorization = ""
 
-    async def ask(
-        self, method: str, place: str | URL, max_bytes: int | None = None, **request: Any
+    async def request(
+        self, method: str, place: str | URL, max_bytes: int | None = None, **settings: Any
     ) -> RegistryResponse:
-        """`place` is a path below the repository, or a URL that the registry gave.
+        """Send a request to `place`: a path below the repository, or a URL from the registry.
 
-        With `max_bytes` the body may be cut short past that, which is for the caller to judge.
+        With `max_bytes`, the body may be cut short past that size, which the caller must check.
         """
 
         async def attempt() -> RegistryResponse:
-            proof = {_origin(self._root): self._authorization}
+            auth_by_origin = {_origin(self._root): self._authorization}
             return await self._send(
-                method, self._root.join(URL(place)), proof, max_bytes, **request
+                method, self._root.join(URL(place)), auth_by_origin, max_bytes, **settings
             )
 
         try:
-            answer = await attempt()
+            response = await attempt()
         except aiohttp.ClientConnectorError as error:
             self._fall_back(error)
-            answer = await attempt()
+            response = await attempt()
         self._has_answered = True
-        if answer.status == 401 and _origin(answer.url) == _origin(self._root):
+        if response.status == 401 and _origin(response.url) == _origin(self._root):
             login = login_for(self._host)
-            self._authorization = await self._meet(answer, login)
-            if (answer := await attempt()).status in (401, 403):
-                raise self._refusal(answer, login)
-        return answer
+            self._authorization = await self._authorize(response, login)
+            if (response := await attempt()).status in (401, 403):
+                raise self._login_error(response, login)
+        return response
 
     def _fall_back(self, error: aiohttp.ClientConnectorError) -> None:
-        """As Docker does: HTTPS first, and then HTTP where that is allowed."""
+        """Switch from HTTPS to HTTP where that is allowed, as Docker does, or else raise."""
         if self._has_answered or isinstance(error, aiohttp.ClientConnectorCertificateError):
             raise error
         if not self._may_be_plain(self._root):
@@ -105,30 +105,30 @@ class RegistryConnection:
         self,
         method: str,
         url: URL,
-        proof: Mapping[str, str],
+        auth_by_origin: Mapping[str, str],
         max_bytes: int | None = None,
         **settings: Any,
     ) -> RegistryResponse:
-        """`proof` has the Authorization header by origin, since a redirect may lead anywhere."""
+        """Send a request. `auth_by_origin` is per origin because a redirect may lead anywhere."""
 
         async def guard(
             request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
         ) -> aiohttp.ClientResponse:
-            self._refuse_plain(request.url)
+            self._reject_plain_http(request.url)
             request.headers.popall("Authorization", None)  # From ~/.netrc.
-            if header := proof.get(_origin(request.url)):
+            if header := auth_by_origin.get(_origin(request.url)):
                 request.headers["Authorization"] = header
             return await send(request)
 
-        async with self._session.request(method, url, middlewares=[guard], **settings) as response:
-            body = await download.read_body(response, max_bytes or _MAX_BYTES)
-            link = response.links.get("next")
+        async with self._session.request(method, url, middlewares=[guard], **settings) as raw:
+            body = await download.read_body(raw, max_bytes or _MAX_BYTES)
+            link = raw.links.get("next")
         if not max_bytes and len(body) > _MAX_BYTES:
             raise RegistryError(f"an answer is larger than the limit of {_MAX_BYTES // MIB} MiB")
         next_page = URL(link["url"]) if link else None
-        return RegistryResponse(response.status, response.url, response.headers, body, next_page)
+        return RegistryResponse(raw.status, raw.url, raw.headers, body, next_page)
 
-    def _refuse_plain(self, url: URL) -> None:
+    def _reject_plain_http(self, url: URL) -> None:
         if url.scheme != "https" and not all(map(self._may_be_plain, (self._root, url))):
             raise RegistryError(
                 f"the registry leads to {url.origin()}, which has no TLS. "
@@ -138,15 +138,15 @@ class RegistryConnection:
     def _may_be_plain(self, url: URL) -> bool:
         return self._plain_http or is_loopback(url.host or "")
 
-    async def _meet(self, challenge: RegistryResponse, login: RegistryLogin | None) -> str:
-        """The Authorization header that a 401 asks for."""
+    async def _authorize(self, challenge: RegistryResponse, login: RegistryLogin | None) -> str:
+        """Return the Authorization header that a 401 asks for."""
         kind, _, rest = challenge.headers.get("WWW-Authenticate", "").partition(" ")
         terms = dict(re.findall(r'(\w+)="([^"]*)"', rest))
         if kind.lower() == "bearer" and "realm" in terms:
             return f"Bearer {await self._token(terms, login)}"
         if kind.lower() == "basic" and login:
             return _basic(login)
-        raise self._refusal(challenge, login)
+        raise self._login_error(challenge, login)
 
     async def _token(self, terms: dict[str, str], login: RegistryLogin | None) -> str:
         realm = self._root.join(URL(terms["realm"]))
@@ -154,27 +154,31 @@ class RegistryConnection:
         if login and login.identity_token:
             grant = {"grant_type": "refresh_token", "refresh_token": login.identity_token}
             form = wanted | grant | {"client_id": "kudo"}
-            answer = await self._send("POST", realm, {}, data=form, allow_redirects=False)
+            response = await self._send("POST", realm, {}, data=form, allow_redirects=False)
         else:
-            proof = {_origin(realm): _basic(login)} if login else {}
-            answer = await self._send("GET", realm.update_query(wanted), proof)
-        if answer.status in (400, 401, 403):
-            raise self._refusal(answer, login)
-        if not (token := answer.require_success().field("token") or answer.field("access_token")):
+            auth_by_origin = {_origin(realm): _basic(login)} if login else {}
+            response = await self._send("GET", realm.update_query(wanted), auth_by_origin)
+        if response.status in (400, 401, 403):
+            raise self._login_error(response, login)
+        if not (
+            token := response.require_success().field("token") or response.field("access_token")
+        ):
             raise RegistryError(f"its token service, {realm.origin()}, gave no token")
         return str(token)
 
-    def _refusal(self, answer: RegistryResponse, login: RegistryLogin | None) -> RegistryError:
+    def _login_error(
+        self, response: RegistryResponse, login: RegistryLogin | None
+    ) -> RegistryError:
         host, path = self._host, config_file()
         whom = f"the login in {path}" if login else f"a request with no login, as {path} has none"
         return RegistryError(
-            f"the registry answered {answer.described()} to {whom}. Check the repository's name "
+            f"the registry answered {response.describe()} to {whom}. Check the repository's name "
             f"and your rights, and run `docker login {host}`"
         )
 
 
 def _origin(url: URL) -> str:
-    """The same whether or not the usual port is spelt out."""
+    """Return the URL's origin, the same whether or not the default port is written."""
     return f"{url.scheme}://{url.host}:{url.port}"
 
 

@@ -1,4 +1,4 @@
-"""The credentials that `docker login` keeps, in its file or with a credential helper."""
+"""Reads the credentials that `docker login` stores in its file or with a credential helper."""
 
 import json
 import os
@@ -16,7 +16,7 @@ class RegistryLogin:
     user: str
     password: str = field(repr=False)
     identity_token: str = field(repr=False)
-    """In place of the two, an OAuth refresh token."""
+    """An OAuth refresh token, used instead of the user and the password."""
 
 
 def config_file() -> Path:

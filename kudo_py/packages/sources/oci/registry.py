@@ -1,4 +1,4 @@
-"""Pulling and pushing a package. Nothing that a registry sends is used before it is checked."""
+"""Pulls and pushes a package. Whatever a registry sends is checked before it is used."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -31,24 +31,25 @@ class Registries:
     plain_http: bool
 
     async def pull(self, address: Address, versions: VersionFilter) -> tuple[Address, bytes]:
-        """The address with its digest, and the archive. `versions` stands in for a tag."""
+        """Return the address with its digest, and the archive. Without a tag, `versions`
+        chooses."""
         async with self._connected("get", address, "pull") as connection:
             if address.tag or address.digest:
                 content = await _existing_manifest(connection, address)
             else:
                 address, content = await _newest(connection, address, versions)
             layer = OciManifest.parse(content).archive()
-            answer = await connection.ask("GET", f"blobs/{layer.digest}", layer.size)
-            if len(answer.require_success().body) != layer.size:
+            response = await connection.request("GET", f"blobs/{layer.digest}", layer.size)
+            if len(response.require_success().body) != layer.size:
                 raise RegistryError(
                     f"its archive does not have the {layer.size} bytes that its manifest says. It "
                     "was damaged or changed after it was pushed. Tell the registry's maintainers"
                 )
-            check_digest("archive", answer.body, layer.digest)
-        return replace(address, digest=oci_digest(content)), answer.body
+            check_digest("archive", response.body, layer.digest)
+        return replace(address, digest=oci_digest(content)), response.body
 
     async def push(self, address: Address, artifact: Artifact, overwrite: bool) -> bool:
-        """False if the tag held it already."""
+        """Push the artifact, and return False if the tag already held it."""
         async with self._connected("push to", address, "pull,push") as connection:
             present = None if overwrite else await _manifest(connection, address)
             if present == artifact.manifest:
@@ -61,8 +62,10 @@ class Registries:
             for blob in artifact.blobs:
                 await _upload(connection, blob)
             place, headers = f"manifests/{address.tag}", {"Content-Type": MANIFEST}
-            answer = await connection.ask("PUT", place, data=artifact.manifest, headers=headers)
-            if stored := answer.require_success().headers.get("Docker-Content-Digest"):
+            response = await connection.request(
+                "PUT", place, data=artifact.manifest, headers=headers
+            )
+            if stored := response.require_success().headers.get("Docker-Content-Digest"):
                 check_digest("manifest", artifact.manifest, stored)
         return True
 
@@ -88,13 +91,13 @@ class Registries:
 
 async def _manifest(connection: RegistryConnection, address: Address) -> bytes | None:
     place, accept = f"manifests/{address.digest or address.tag}", ", ".join(MANIFEST_TYPES)
-    answer = await connection.ask("GET", place, headers={"Accept": accept})
-    if answer.status == 404:
+    response = await connection.request("GET", place, headers={"Accept": accept})
+    if response.status == 404:
         return None
-    claimed = answer.require_success().headers.get("Docker-Content-Digest", "")
+    claimed = response.require_success().headers.get("Docker-Content-Digest", "")
     if (expected := address.digest or claimed).startswith("sha256:"):
-        check_digest("manifest", answer.body, expected)
-    return answer.body
+        check_digest("manifest", response.body, expected)
+    return response.body
 
 
 async def _existing_manifest(connection: RegistryConnection, address: Address) -> bytes:
@@ -107,7 +110,7 @@ async def _existing_manifest(connection: RegistryConnection, address: Address) -
 async def _newest(
     connection: RegistryConnection, address: Address, versions: VersionFilter
 ) -> tuple[Address, bytes]:
-    """Among the tags that are their own package's operatorVersion, as `push` makes them."""
+    """Return the newest allowed package whose tag is its operatorVersion, as `push` tags them."""
     if versions.operator_version:
         candidates = [address.at_version(versions.operator_version).tag]
     else:
@@ -126,19 +129,19 @@ async def _newest(
 
 
 async def _tags(connection: RegistryConnection) -> list[str]:
-    """Versions first, from the highest."""
+    """Return the repository's tags, with versions first, from the highest."""
     tags: list[str] = []
     page: str | URL | None = "tags/list"
     for _ in range(_MAX_PAGES):
         if not page:
             versions = sorted(filter(_is_version, tags), key=_rank, reverse=True)
             return versions + sorted(set(tags) - set(versions))
-        answer = await connection.ask("GET", page)
-        if answer.status == 404:
+        response = await connection.request("GET", page)
+        if response.status == 404:
             raise RegistryError("the registry has no such repository. Check its name")
-        if isinstance(listed := answer.require_success().field("tags"), list):
+        if isinstance(listed := response.require_success().field("tags"), list):
             tags += map(str, listed)
-        page = answer.next_page
+        page = response.next_page
     raise RegistryError(f"its tags fill more than {_MAX_PAGES} pages. Name an exact tag")
 
 
@@ -156,13 +159,13 @@ def _tags_hint(tags: list[str]) -> str:
 
 async def _upload(connection: RegistryConnection, blob: bytes) -> None:
     digest = oci_digest(blob)
-    if (await connection.ask("HEAD", f"blobs/{digest}")).status == 200:
+    if (await connection.request("HEAD", f"blobs/{digest}")).status == 200:
         return
-    started = (await connection.ask("POST", "blobs/uploads/")).require_success()
+    started = (await connection.request("POST", "blobs/uploads/")).require_success()
     if not (location := started.headers.get("Location")):
         raise RegistryError("the answer gives no place to upload to. Is the host a registry?")
     # The registry may have signed its query, which must then stay as it is spelt.
     location += f"{'&' if '?' in location else '?'}digest={digest}"
     place = started.url.join(URL(location, encoded=True))
     headers = {"Content-Type": "application/octet-stream"}
-    (await connection.ask("PUT", place, data=blob, headers=headers)).require_success()
+    (await connection.request("PUT", place, data=blob, headers=headers)).require_success()
