@@ -14,9 +14,9 @@ from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.data.checkpoints import instance_uid_of
-from kudo_py.engine.objects.health import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
 from kudo_py.engine.objects.ownership import Standing, claim_of, standing
+from kudo_py.engine.objects.scopes import group_kind
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import CLAIM, JOB, POD, REPLICA_SET, SECRET, STATEFUL_SET
 

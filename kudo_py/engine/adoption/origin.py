@@ -9,8 +9,8 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json, Metadata, Model
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.objects import storage
-from kudo_py.engine.objects.health import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
+from kudo_py.engine.objects.scopes import group_kind
 
 _SELECT_PODS = {
     *POD_TEMPLATE_PATHS,

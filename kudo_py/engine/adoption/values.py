@@ -1,6 +1,7 @@
-"""Which of a release's values may go in an Instance, and which must stay in a Secret.
+"""The values of a release that is being adopted: which are secret, and which are random.
 
-Helm keeps them all in a Secret. One may come out only if it could be read without that already.
+Helm keeps them all in a Secret. One may go in an Instance only if it could be read without that
+Secret already.
 """
 
 import json
@@ -10,6 +11,7 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.engine.charts import random_values
+from kudo_py.engine.charts.random_values import RandomValues, StoredRandomValues
 from kudo_py.engine.parameters.chart_values import dotted
 from kudo_py.engine.spec.external_values import TAGS
 
@@ -91,3 +93,22 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(each)
     else:
         yield str(value)
+
+
+def random_values_in(found: RandomValues, pairs: Iterable[tuple[Json, Json]]) -> StoredRandomValues:
+    """Return what Helm's objects have wherever a rendering is random.
+
+    Each pair is a rendered object and Helm's.
+    """
+    stored: StoredRandomValues = {}
+    for ours, helms in pairs:
+        key = random_values.storage_key(ours["kind"], ours["metadata"]["name"])
+        if not (places := found.places(key)):
+            continue
+        if random_values.is_secret(ours):
+            values = random_values.secret_data(helms)
+        else:
+            values = RandomValues([("", helms)], [ours]).settled({})[1].get(key, {})
+        if kept := {place: values[place] for place in places & values.keys()}:
+            stored[key] = kept
+    return stored

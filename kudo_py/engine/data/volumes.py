@@ -13,11 +13,11 @@ from kudo_py.api.progress import ObjectRef, qualified
 from kudo_py.api.status import Cause, ClaimState, ClaimStatus, InstanceStatus
 from kudo_py.engine.objects import storage
 from kudo_py.engine.objects.health import HealthState
+from kudo_py.engine.objects.metadata import listed_in
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.objects.ownership import CLAIM_LOST, CLAIM_TERMINATING
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.status.drift import looks_edited
-from kudo_py.engine.triggers.run_controls import listed_in
 from kudo_py.errors import listing
 
 _MAX_DELETED = 50

@@ -8,7 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.fields.managers import ManagedFields, Path, is_deploy_tool, owns, paths_of
 from kudo_py.engine.fields.pairing import ABSENT, Field
-from kudo_py.engine.objects.health import group_kind
+from kudo_py.engine.objects.scopes import group_kind
 
 _ANNOTATIONS = ("f:metadata", "f:annotations")
 _LAST_APPLIED = (*_ANNOTATIONS, f"f:{well_known.KUBECTL_LAST_APPLIED}")

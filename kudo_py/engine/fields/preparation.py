@@ -7,7 +7,7 @@ from typing import Any
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import merged
-from kudo_py.engine.fields import adoption, conflicts, dropped, placeholders, replicas
+from kudo_py.engine.fields import adoption, conflicts, placeholders, replicas
 from kudo_py.engine.fields.autoscalers import Autoscaler
 from kudo_py.engine.fields.managers import ManagedFields, Path, entries_of, is_within
 from kudo_py.engine.fields.pairing import ABSENT, Field
@@ -86,7 +86,7 @@ def prepare(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> Prepared:
         values[count] = ABSENT
     unwanted = conflicts.to_remove(root, ownership, is_edited=apply_inputs.is_edited)
     if apply_inputs.last_applied:
-        unwanted |= dropped.edited_and_dropped(root, apply_inputs.last_applied, ownership)
+        unwanted |= conflicts.edited_and_dropped(root, apply_inputs.last_applied, ownership)
     removed = {path for path in unwanted if not any(is_within(path, kept) for kept in values)}
     given = []
     if deployers:

@@ -8,7 +8,7 @@ from kudo_py.api.base import API_VERSION, Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.engine.manual import sections
-from kudo_py.engine.manual.made import kinds_made
+from kudo_py.engine.manual.entries import kinds_made
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.definition import Definition
 

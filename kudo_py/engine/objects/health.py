@@ -10,6 +10,7 @@ from kudo_py.api.status import READY, RECONCILING, STALLED
 from kudo_py.engine.fields.managers import managers_of, path_to
 from kudo_py.engine.objects.ownership import AWAITING_AN_OBJECT
 from kudo_py.engine.objects.pods import pod_trouble
+from kudo_py.engine.objects.scopes import group_kind
 
 
 class HealthState(Enum):
@@ -33,10 +34,6 @@ HEALTHY = Health(HealthState.HEALTHY)
 UNSEEN = Health(HealthState.WAITING, "its controller has not seen the change yet")
 UNREPORTED = Health(HealthState.WAITING, "its controller has not reported a status yet")
 NO_PODS_HINT = " (if that lasts, see its events)"
-
-
-def group_kind(body: Json) -> tuple[str, str]:
-    return body["apiVersion"].rpartition("/")[0], body["kind"]
 
 
 def health_of(body: Json, *, reports_status: bool = False) -> Health:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from kudo_py.api import well_known
-from kudo_py.api.base import Json
+from kudo_py.api.base import Json, Metadata
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.base.trees import dig, merged
-from kudo_py.engine.objects.health import group_kind
+from kudo_py.engine.objects.scopes import group_kind
 
 _TEMPLATE = ("spec", "template")
 KEPT_KINDS = frozenset({"CustomResourceDefinition", "Namespace", "PersistentVolumeClaim"})
@@ -167,3 +167,8 @@ def is_kept(body: Json, *, was_kept: bool) -> bool:
 
 
 _ANNOTATIONS = ("metadata", "annotations")
+
+
+def listed_in(metadata: Metadata, annotation: str) -> set[str]:
+    """Return the names in an annotation, which commas or white space separate."""
+    return set(metadata.annotations.get(annotation, "").replace(",", " ").split())

@@ -11,7 +11,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base import times
 from kudo_py.engine.fields.managers import last_written
-from kudo_py.engine.objects import health, storage
+from kudo_py.engine.objects import health, scopes, storage
 from kudo_py.engine.objects.authorship import Authorship, authorship_of
 from kudo_py.engine.objects.failed_creates import lacks_pods
 from kudo_py.engine.objects.metadata import lacks_claim_labels
@@ -90,7 +90,7 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
     """Return the summary of an object. This runs for every watch event."""
     metadata = body["metadata"]
     deleting = "deletionTimestamp" in metadata
-    kind, notes = health.group_kind(body), metadata.get("annotations", {})
+    kind, notes = scopes.group_kind(body), metadata.get("annotations", {})
     is_pod, is_set = kind == ("", "Pod"), kind == storage.STATEFUL_SET
     trouble = pod_trouble(body["status"]) if is_pod else ""
     created = metadata.get("creationTimestamp") or times.stamp(_LONG_AGO)

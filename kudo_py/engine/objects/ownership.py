@@ -8,8 +8,8 @@ from kudo_py.api import well_known
 from kudo_py.api.base import API_VERSION, Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.engine.adoption.membership import release_of
 from kudo_py.engine.objects.artifacts import is_artifact
+from kudo_py.engine.objects.helm_release import release_of
 
 NOT_OWNED = "ObjectNotOwned"
 OUT_OF_REACH = "NamespaceOutOfReach"

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.objects.health import group_kind
 
 _CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
 _CLUSTER_SCOPED = {
@@ -46,3 +45,7 @@ def cluster_scoped_kinds(bodies: Iterable[Json]) -> set[tuple[str, str]]:
         for body in bodies
         if group_kind(body) == _CRD and dig(body, ("spec", "scope")) == "Cluster"
     }
+
+
+def group_kind(body: Json) -> tuple[str, str]:
+    return body["apiVersion"].rpartition("/")[0], body["kind"]

@@ -4,8 +4,8 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.fields.managers import entries_of, managers_of, new_entry, path_to
-from kudo_py.engine.objects.health import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
+from kudo_py.engine.objects.scopes import group_kind
 
 MANAGER = "kudo-replacement"
 """Holds the carried fields, or our next apply would remove them."""

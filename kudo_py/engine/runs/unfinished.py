@@ -9,8 +9,8 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.status import InstanceStatus, Revision, RevisionHistoryEntry
 from kudo_py.engine.base.abridging import is_stand_in, restored
 from kudo_py.engine.base.canonical import canonical
+from kudo_py.engine.objects.metadata import listed_in
 from kudo_py.engine.runs import revision_history
-from kudo_py.engine.triggers.run_controls import listed_in
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import OperatorVersion, Parameter, Plan, Task
 from kudo_py.engine.base.canonical import digest_of
-from kudo_py.engine.kudo_compat.text_values import text_value, unchecked_value
 from kudo_py.engine.parameters.chart_values import IMPLICIT
 from kudo_py.engine.parameters.constraints import Constraints
+from kudo_py.engine.parameters.text_values import text_value, unchecked_value
 from kudo_py.engine.parameters.values import BadValueError, typed_value
 from kudo_py.engine.secrets.redaction import without_value
 from kudo_py.engine.spec import inline

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from kudo_py.api import well_known
-from kudo_py.api.base import Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import Run
@@ -53,8 +52,3 @@ def approval(run: Run, steps: Iterable[str]) -> str:
 
 def _plan_run_of(run: Run, plan_runs: Sequence[PlanRun]) -> PlanRun | None:
     return next((each for each in plan_runs if each.metadata.uid == run.uid), None)
-
-
-def listed_in(metadata: Metadata, annotation: str) -> set[str]:
-    """Return the names in an annotation, which commas or white space separate."""
-    return set(metadata.annotations.get(annotation, "").replace(",", " ").split())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from kudo_py.api.crds import RESOURCES
 from kudo_py.api.custom_resource import CustomResource, Scale
-from kudo_py.engine.kudo_compat.text_values import COLLECTIONS
+from kudo_py.engine.parameters.text_values import COLLECTIONS
 from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import LABEL_VALUE, Fault, repeats

@@ -11,8 +11,8 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import Origin
 from kudo_py.engine.base.canonical import canonical
-from kudo_py.engine.kudo_compat.text_values import as_declared
 from kudo_py.engine.objects.metadata import StandardMetadata, ref_of, with_metadata
+from kudo_py.engine.parameters.text_values import as_declared
 from kudo_py.engine.runs import steps
 from kudo_py.engine.runs.progress import Position, declared_at
 from kudo_py.engine.runs.run_ids import run_id

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from kudo_py.engine.manual import entries, sections
-from kudo_py.engine.manual.made import SNIPPET_KINDS, kinds_made
+from kudo_py.engine.manual.entries import SNIPPET_KINDS, kinds_made
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.packages import load_package
 from kudo_py.render.jinja import snippets

@@ -11,7 +11,7 @@ from kudo_py.cli.commands.adopt.release import StoredRelease
 from kudo_py.cli.commands.adopt.rendering import render_twice
 from kudo_py.engine.adoption import comparing, records
 from kudo_py.engine.adoption.origin import holds_installed_data, is_lasting_hook
-from kudo_py.engine.adoption.random_values import random_values_in
+from kudo_py.engine.adoption.values import random_values_in
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.charts import helm_hooks, random_values
 from kudo_py.engine.charts.random_values import RandomValues, StoredRandomValues
