@@ -11,11 +11,12 @@ from kudo_py.controller.cache.failed_creates import FailedCreates
 from kudo_py.controller.cache.missing_kinds import MissingKinds
 from kudo_py.controller.cache.objects import ManagedObjects
 from kudo_py.controller.cache.plan_runs import PlanRuns
+from kudo_py.controller.cache.predicates import PredicateCache
 from kudo_py.controller.cache.reference_watches import ReferenceWatches
 from kudo_py.controller.cache.shards import Shards
 from kudo_py.controller.cache.snapshots import Snapshots
 from kudo_py.controller.cache.stores import Instances, OperatorVersions
-from kudo_py.controller.cache.watches import PredicateCache
+from kudo_py.controller.cache.watches import WatchPool
 from kudo_py.controller.metrics import Metrics
 from kudo_py.controller.runtime.cel import CelEvaluator
 from kudo_py.controller.runtime.clock import RequeueTimers
@@ -68,28 +69,29 @@ class Manager:
         self.discovery = Discovery(client)
         self.dependents = DependencyIndex(queue)
         self.instances = Instances(queue, shard)
-        self.shards = Shards(client, self.liveness, self.dependents, home)
+        self.watches = WatchPool(client, self.liveness)
+        self.shards = Shards(self.watches, self.dependents, home)
         self.stranded: dict[Key, str] = {}
         """The shard that each has been said to wait for."""
         self.offered: dict[Key, str] = {}
         """The version at which each was handed over, while it is not known whether that worked."""
         self.operator_versions = OperatorVersions(client, self.dependents, tenancy)
         self.objects = ManagedObjects(
-            client, self.liveness, self.discovery, queue, tenancy.namespace
+            client, self.watches, self.discovery, queue, tenancy.namespace
         )
         self.missing_kinds = MissingKinds(self.discovery, self.objects, self.dependents)
         self.snapshots = Snapshots(
-            client, self.liveness, self.instances, self.operator_versions, tenancy
+            client, self.watches, self.instances, self.operator_versions, tenancy
         )
-        self.plan_runs = PlanRuns(client, self.liveness, queue, tenancy.namespace)
-        self.reference_watches = ReferenceWatches(client, self.liveness, self.dependents)
-        self.failed_creates = FailedCreates(client, self.liveness, self.dependents)
+        self.plan_runs = PlanRuns(self.watches, queue, tenancy.namespace)
+        self.reference_watches = ReferenceWatches(self.watches, self.dependents)
+        self.failed_creates = FailedCreates(self.watches, self.dependents)
         self.judge = CelEvaluator(renderer)
         self.deeds: dict[Key, tuple[str, set[Hashable]]] = {}
         self.commands = AllCommands(queue, self.instances)
         self.timers = RequeueTimers(queue)
         self.autoscalers = Autoscalers(
-            client, self.liveness, self.discovery, self.dependents, tenancy.namespace
+            self.watches, self.discovery, self.dependents, tenancy.namespace
         )
         self.secrets: dict[Key, SecretMemory] = {}
         self.drift: dict[Key, DriftMemory] = {}
@@ -100,16 +102,14 @@ class Manager:
         # Confined to a namespace, it may not see these. Neither assumption can deadlock a plan.
         confined = bool(tenancy.namespace)
         self.late_binding_classes = PredicateCache(
-            client,
-            self.liveness,
+            self.watches,
             self.dependents,
             STORAGE_CLASS,
             lambda body: body.get("volumeBindingMode") == "WaitForFirstConsumer",
             assumed=True if confined else None,
         )
         self.terminating_namespaces = PredicateCache(
-            client,
-            self.liveness,
+            self.watches,
             self.dependents,
             NAMESPACE,
             lambda body: "deletionTimestamp" in body["metadata"],

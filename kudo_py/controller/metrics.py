@@ -1,6 +1,6 @@
 """Prometheus metrics. Only an Instance that is not ready has a series of its own."""
 
-from collections import Counter as Tally
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -29,6 +29,8 @@ _EXPECTED = (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT)
 
 
 class Metrics:
+    """The controller's registry, with its counters of runs and API requests."""
+
     def __init__(self) -> None:
         self.registry = registry = prometheus.CollectorRegistry()
         prometheus.disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -64,7 +66,7 @@ class Metrics:
 
     def count_run(self, run: Run, parsed_version: ParsedVersion | None) -> None:
         operator = parsed_version.spec.operator.name if parsed_version else ""
-        # Any text can be asked for as a plan, and each would be a series for good.
+        # Any text can be asked for as a plan, and each would be a series for ever.
         plan = "" if run.reason == transitions.INVALID_PLAN else run.plan
         if len(self._named) < _MAX_NAMED_PLANS:
             self._named.add((operator, plan))
@@ -77,12 +79,13 @@ class Metrics:
     def observe(
         self, instances: Instances, shards: Shards, queue: WorkQueue, leads: Callable[[], bool]
     ) -> None:
-        self.registry.register(_Present(instances, shards, queue, leads))
+        """Add the gauges that are computed from these at each scrape."""
+        self.registry.register(_StateCollector(instances, shards, queue, leads))
 
 
 @dataclass(eq=False)
-class _Present(Collector):
-    """What is read off the controller's state at each scrape."""
+class _StateCollector(Collector):
+    """The gauges that are computed from the controller's state at each scrape."""
 
     instances: Instances
     shards: Shards
@@ -93,7 +96,7 @@ class _Present(Collector):
         leads = self.leads()
         yield GaugeMetricFamily("kudo_leader", "1 if this replica runs the plans.", int(leads))
         yield GaugeMetricFamily(
-            "kudo_queue_depth", "Instances waiting for a look.", len(self.queue)
+            "kudo_queue_depth", "Instances waiting to be reconciled.", len(self.queue)
         )
         running = self.shards.states() if leads else {}
         yield _gauge(
@@ -103,15 +106,15 @@ class _Present(Collector):
             (((shard or "(default)",), int(runs)) for shard, runs in running.items()),
         )
         # Only the leader reports on Instances, so that sums over replicas are right.
-        states = list(self.instances.states()) if leads else []
-        counts = Tally(state for _, (state, _) in states)
+        states = [(key, each.state) for key, each in self.instances.store.items()] if leads else []
+        counts = Counter(state for _, (state, _) in states)
         yield _gauge(
             "kudo_instances",
             "Instances by state.",
             ("state",),
             (((state,), counts[state]) for state in STATES if leads),
         )
-        asides = Tally(self.instances.asides())
+        asides = Counter(name for each in self.instances.store.values() for name in each.asides)
         yield _gauge(
             "kudo_instance_conditions",
             "Instances that have each condition, whether they are ready or not.",

@@ -1,14 +1,14 @@
-"""List, then watch, for as long as the caller wants."""
+"""Listing objects, and watching them for as long as the caller wants."""
 
 import asyncio
 import logging
 import math
 import random
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from http import HTTPStatus
 
 from kudo_py.api.base import Json
@@ -32,27 +32,41 @@ _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,appl
 
 @dataclass(frozen=True)
 class Change:
+    """An item of a listing, or an event of a watch."""
+
     body: Json
     deleted: bool = False
+    listed_at: int = 0
+    """For an item of a listing, the version of that listing."""
 
 
 @dataclass(frozen=True)
 class Listed:
-    """Ends a listing. What was known at `version` and is not among `uids` has been deleted."""
+    """The end of a listing. What existed by `version` and is not in `objects` has been deleted."""
 
-    uids: frozenset[str]
+    objects: Mapping[tuple[str, str], str]
+    """The UID of each, by namespace and name."""
     version: int
+
+    @cached_property
+    def uids(self) -> frozenset[str]:
+        return frozenset(self.objects.values())
 
 
 @dataclass(frozen=True)
 class Labels:
-    """In place of a name: all the objects that a label selector matches."""
+    """A label selector, for use in place of a name."""
 
     selector: str
 
 
+def key_of(body: Json) -> tuple[str, str]:
+    """Return an object's namespace, which is empty for a cluster-scoped one, and its name."""
+    return body["metadata"].get("namespace", ""), body["metadata"]["name"]
+
+
 def version_of(body: Json) -> int:
-    """Resource versions of one kind can be compared as numbers."""
+    """Return the resourceVersion. Those of one kind can be compared as numbers."""
     return int(body["metadata"]["resourceVersion"])
 
 
@@ -67,9 +81,9 @@ async def follow(
     metadata_only: bool = False,
     on_error: Callable[[KudoError], None] | None = None,
 ) -> AsyncGenerator[Change | Listed, None]:
-    """Every matching object, then `Listed`, then each change. Lists again after a gap.
+    """Yield every matching object, then `Listed`, then each change. List again after a gap.
 
-    It outlasts any fault, unless `on_error` raises.
+    It retries after any error, unless `on_error` raises.
     """
     path = kind.path(namespace)
     query = _selecting(labels, name, fields)
@@ -79,14 +93,15 @@ async def follow(
     while True:
         try:
             if version is None:
-                uids = set()
+                objects = {}
                 fetch = partial(client.get_if_within, path, accept=accept.format("List"))
                 async for page in small_pages(fetch, query):
                     for body in page["items"] or ():
-                        uids.add(body["metadata"]["uid"])
-                        yield Change(_typed(body, kind))
+                        objects[key_of(body)] = body["metadata"]["uid"]
+                        yield Change(_with_kind(body, kind), listed_at=version_of(page))
                 version = version_of(page)
-                yield Listed(frozenset(uids), version)
+                yield Listed(objects, version)
+                del objects, page  # The watch may last for days.
             since = {"watch": "1", "allowWatchBookmarks": "1", "resourceVersion": str(version)}
             events = client.stream(
                 path, query | since, silence=_SILENCE_SECONDS, accept=accept.format("")
@@ -97,7 +112,7 @@ async def follow(
                         raise ApiError.from_status(event["object"])
                     version, pause = version_of(event["object"]), _FIRST_PAUSE
                     if event["type"] != "BOOKMARK":
-                        yield Change(_typed(event["object"], kind), event["type"] == "DELETED")
+                        yield Change(_with_kind(event["object"], kind), event["type"] == "DELETED")
         except KudoError as error:
             code = error.code if isinstance(error, ApiError) else None
             if code in (HTTPStatus.GONE, HTTPStatus.NOT_FOUND, HTTPStatus.GATEWAY_TIMEOUT):
@@ -119,12 +134,15 @@ async def list_all(
     metadata_only: bool = False,
     cached: bool = False,
 ) -> list[Json]:
-    """`cached`: from the server's memory, which may be a moment behind. Otherwise it may have to
-    read every object of the namespace from etcd, however few the labels select."""
+    """Return every matching object.
+
+    With `cached` they come from the server's memory, which may be a moment behind. Otherwise it may
+    have to read every object of the namespace from etcd, however few the labels select.
+    """
     accept = _METADATA.format("List") if metadata_only else JSON
     query = _selecting(labels) | ({"resourceVersion": "0"} if cached else {})
     pages = _pages(client, kind.path(namespace), query, accept)
-    return [_typed(body, kind) async for page in pages for body in page["items"] or ()]
+    return [_with_kind(body, kind) async for page in pages for body in page["items"] or ()]
 
 
 async def read_one(
@@ -132,19 +150,19 @@ async def read_one(
 ) -> Json | None:
     accept = _METADATA.format("") if metadata_only else JSON
     body = await client.find(kind.path(namespace, name), accept=accept)
-    return body and _typed(body, kind)
+    return body and _with_kind(body, kind)
 
 
 async def list_one(
     client: Client, kind: Kind, namespace: str, name: str, *, metadata_only: bool = False
 ) -> Json | None:
-    """`read_one`, for an account that may list and not get."""
-    kind.path(namespace, name)  # It refuses what cannot be a name.
+    """Do what `read_one` does, for an account that may list but not get."""
+    kind.path(namespace, name)  # It rejects what cannot be a name.
     accept = _METADATA.format("List") if metadata_only else JSON
     async for page in _pages(client, kind.path(namespace), _selecting("", name), accept):
         for body in page["items"] or ():
             if body["metadata"]["name"] == name:  # An aggregated API may ignore the selector.
-                return _typed(body, kind)
+                return _with_kind(body, kind)
     return None
 
 
@@ -172,7 +190,7 @@ class Latest:
         async for event in self._follow(on_error=complain):
             if isinstance(event, Change):
                 self.body = None if event.deleted else event.body
-            elif not event.uids:
+            elif not event.objects:
                 self.body = None
             self.known, self.complaint = True, ""
             self._changed.set()
@@ -198,9 +216,9 @@ async def _pages(client: Client, path: str, query: Query, accept: str) -> AsyncI
 async def small_pages(
     fetch: Callable[[Query, float], Awaitable[Json | None]], query: Query
 ) -> AsyncIterator[Json]:
-    """The pages of a list, with fewer items where they are large.
+    """Yield the pages of a list, with fewer items where they are large.
 
-    `fetch` gives None for a page that is longer than the bytes that it is told.
+    `fetch` returns None for a page that is longer than the given number of bytes.
     """
     limit, position = _PAGE, dict[str, str]()
     while True:
@@ -215,7 +233,7 @@ async def small_pages(
         limit, position = min(limit * 2, _PAGE), {"continue": page["metadata"]["continue"]}
 
 
-def _typed(body: Json, kind: Kind) -> Json:
-    """Items of a list, and objects sent as metadata only, do not say what they are."""
+def _with_kind(body: Json, kind: Kind) -> Json:
+    """Set `apiVersion` and `kind`, which list items and metadata-only objects lack."""
     body["apiVersion"], body["kind"] = kind.api_version, kind.name
     return body

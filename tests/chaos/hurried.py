@@ -9,7 +9,7 @@ import time
 from unittest.mock import patch
 
 from kudo_py.cli import main
-from kudo_py.controller.process import kopf_adapter
+from kudo_py.controller.process.kopf_adapter import host
 from kudo_py.kube import lease, watch
 from tests.chaos import sabotage
 
@@ -28,14 +28,14 @@ def slowness():
 
 def hurry(unit):
     """With a unit of a second on a busy machine, no leader would last long enough to do a thing."""
-    usual_settings = kopf_adapter.settings
+    usual_settings = host.settings
 
     def settings(*arguments, **options):
         chosen = usual_settings(*arguments, **options)
         chosen.watching.inactivity_timeout = 4 * unit
         return chosen
 
-    patch.object(kopf_adapter, "settings", settings).start()
+    patch.object(host, "settings", settings).start()
     patch.object(watch, "_SILENCE_SECONDS", 4 * unit).start()
     patch.multiple(
         lease,

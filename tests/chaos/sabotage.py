@@ -9,8 +9,8 @@ from functools import partial
 from typing import NamedTuple
 from unittest.mock import AsyncMock
 
-from kudo_py.controller.instance import shard_handover, teardown
-from kudo_py.controller.process import leader_election, uninstall_guard, webhook
+from kudo_py.controller.instance import controller, shard_handover, teardown
+from kudo_py.controller.process import uninstall_guard, webhook
 from kudo_py.controller.values import retained_values
 from kudo_py.engine.base.outcome import Done, Retry, Waiting
 from kudo_py.engine.data import checkpoints, volumes
@@ -89,7 +89,7 @@ SABOTAGES = {
     ),
     "never-hands-over": Sabotage("right_shard", shard_handover, "_hand_over", AsyncMock()),
     "admits-mistakes": Sabotage(
-        "webhook_answers", webhook, "_check", lambda *_: webhook._Verdict()
+        "webhook_answers", webhook, "_check", lambda *_: webhook._Admission()
     ),
 }
 
@@ -105,8 +105,8 @@ def commit(name, victim=None):
         return stand_in(usual, *arguments, **options) if is_hit else usual(*arguments, **options)
 
     _wrap(owner, attribute, choose)
-    _wrap(leader_election, "reconcile", _noting_the_instance)
-    _wrap(webhook, "_judge", _noting_the_mistake)
+    _wrap(controller, "reconcile", _noting_the_instance)
+    _wrap(webhook, "_review", _noting_the_mistake)
 
 
 def _wrap(owner, attribute, wrapper):

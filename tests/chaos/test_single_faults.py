@@ -11,6 +11,7 @@ import pytest
 from kudo_py.api import well_known
 from kudo_py.api.progress import State
 from kudo_py.controller.cache.reference_watches import ReferenceWatches
+from kudo_py.controller.cache.watches import WatchPool
 from kudo_py.controller.manager import Manager
 from kudo_py.controller.metrics import Metrics
 from kudo_py.controller.process import shard_failover
@@ -227,7 +228,9 @@ def flock(cluster, space):
         space.apply(resource("ConfigMap", name, "v1", metadata=metadata))
     opened = AsyncExitStack()
     client = cluster.run(opened.enter_async_context(connect(str(cluster.controller.kubeconfig))))
-    reference_watches = ReferenceWatches(client, Liveness(), DependencyIndex(WorkQueue(1)))
+    reference_watches = ReferenceWatches(
+        WatchPool(client, Liveness()), DependencyIndex(WorkQueue(1))
+    )
     opened.callback(reference_watches.stop)
 
     async def read():
@@ -329,7 +332,7 @@ def test_a_term_ends_even_as_news_of_a_lease_comes_in(cluster, space, turns):
         parts = cluster.client, Renderer(), WorkQueue(1), Tenancy(), Metrics()
         manager = Manager(*parts, shard="", home=space.name)
         manager.shards.changed = news = News()
-        duty = asyncio.create_task(shard_failover.fetch_forever(manager, "thawed"))
+        duty = asyncio.create_task(shard_failover.fail_over_forever(manager, "thawed"))
         await news.is_awaited.wait()
         news.set()
         for _ in range(turns):

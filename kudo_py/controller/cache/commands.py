@@ -1,4 +1,4 @@
-"""Letting go of the commands that no run waits for any more."""
+"""The in-flight commands of every Instance, and dropping those that no run waits for."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,6 +11,8 @@ from kudo_py.tasks.commands import Commands
 
 
 class AllCommands:
+    """The in-flight commands, by Instance. One that ends queues its Instance."""
+
     def __init__(self, queue: WorkQueue, instances: Instances) -> None:
         self._queue = queue
         self._instances = instances
@@ -27,7 +29,7 @@ class AllCommands:
     def with_last_words(
         self, key: Key, status: InstanceStatus, redact: Callable[[str], str]
     ) -> InstanceStatus:
-        """Logs what each command that this status gives up has printed so far."""
+        """Return the status with the output so far of each command that it abandons."""
         if key not in self._by_instance:
             return status
         followed = commands.followed(status)
@@ -43,17 +45,17 @@ class AllCommands:
         return status
 
     def sweep(self, key: Key) -> None:
-        """By the status as stored, so that no outcome is lost with a write that failed."""
+        """Drop the commands that the stored status does not need, so a failed write loses none."""
         if own := self._by_instance.get(key):
             instance = self._instances.get(key) if own.by_slot else None
             status = instance.status if instance else InstanceStatus()
             awaited = leftover_work.commands_to_await(status)
-            stragglers = {
+            unlogged = {
                 slot
                 for slot, command in own.by_slot.items()
                 if slot.run in awaited and not command.is_logged
             }
-            own.keep_only(commands.followed(status) | stragglers)
+            own.keep_only(commands.followed(status) | unlogged)
             if not own.by_slot:
                 del self._by_instance[key]
 

@@ -1,94 +1,75 @@
 """Watches of FailedCreate events, one for each namespace in which a workload lacks pods."""
 
-import asyncio
+from functools import partial
 from typing import NamedTuple
 
-from kudo_py.controller.cache.watches import Watch
-from kudo_py.controller.runtime.liveness import Liveness
+from kudo_py.api.base import Json
+from kudo_py.controller.cache.informer import Informer, Store
+from kudo_py.controller.cache.watches import OnDemandWatches, Selector, WatchPool
 from kudo_py.controller.runtime.queue import DependencyIndex, Key
 from kudo_py.engine.objects.failed_creates import refusal_in
 from kudo_py.errors import KudoError
-from kudo_py.kube import Change, Client, Listed
 from kudo_py.kube.kinds import EVENT
 from kudo_py.kube.watch import version_of
 
-_IDLE_SECONDS = 30
 
-
-class _Refusal(NamedTuple):
-    event_uid: str
+class _Failure(NamedTuple):
     version: int
+    workload_uid: str
     text: str
 
 
-class _Events(Watch):
-    def __init__(
-        self, client: Client, liveness: Liveness, dependents: DependencyIndex, namespace: str
-    ) -> None:
-        super().__init__(client, liveness, EVENT, namespace, fields="reason=FailedCreate")
+def _failure_in(event: Json) -> _Failure:
+    workload_uid = event["involvedObject"].get("uid", "")
+    return _Failure(version_of(event), workload_uid, refusal_in(event.get("message", "")))
+
+
+class _LatestFailures(Informer[_Failure]):
+    """Keeps only the latest event of each workload."""
+
+    def __init__(self, pool: WatchPool, dependents: DependencyIndex, namespace: str) -> None:
+        store = Store(_failure_in, index=lambda _, failure: failure.workload_uid)
+        super().__init__(pool, Selector(EVENT, namespace, fields="reason=FailedCreate"), store)
+        store.subscribe(self._keep_latest)
         self._dependents = dependents
-        self.latest: dict[str, _Refusal] = {}
-        """By the UID of the workload."""
 
-    def on_change(self, change: Change) -> None:
-        body = change.body
-        workload, uid = body["involvedObject"].get("uid", ""), body["metadata"]["uid"]
-        known = self.latest.get(workload)
-        if change.deleted:
-            if known and known.event_uid == uid:
-                del self.latest[workload]
-        elif known is None or known.version < version_of(body):
-            text = refusal_in(body.get("message", ""))
-            self.latest[workload] = _Refusal(uid, version_of(body), text)
-            if known is None or known.text != text:
-                self._dependents.notify((EVENT, self._namespace))
-
-    def on_listed(self, listed: Listed) -> None:
-        self.latest = {
-            workload: each
-            for workload, each in self.latest.items()
-            if each.event_uid in listed.uids
-        }
-
-    def on_lost(self) -> None:
-        self.latest = {}
+    def _keep_latest(self, key: Key, old: _Failure | None, new: _Failure | None) -> None:
+        if new is None:
+            return
+        for other_key, other in list(self.store.indexed(new.workload_uid).items()):
+            if other.version > new.version:  # The items of a listing come in any order.
+                self.store.remove(key, new.version)
+                return
+            if other_key != key:
+                self.store.remove(other_key, other.version)
+                old = other
+        if old is None or old.text != new.text:
+            self._dependents.notify((EVENT, self.selector.namespace))
 
 
 class FailedCreates:
-    def __init__(self, client: Client, liveness: Liveness, dependents: DependencyIndex) -> None:
-        self._client = client
-        self._liveness = liveness
+    """Why workloads cannot create their pods."""
+
+    def __init__(self, pool: WatchPool, dependents: DependencyIndex) -> None:
+        self._pool = pool
         self._dependents = dependents
-        self._watches: dict[str, _Events] = {}
-
-    async def refusal(self, namespace: str, workload_uid: str, reader: Key) -> str:
-        """Return why the workload's latest pod was refused, if one was. News wakes `reader`."""
-        self._dependents.note(reader, (EVENT, namespace))
-        if namespace not in self._watches:
-            self._watches[namespace] = _Events(
-                self._client, self._liveness, self._dependents, namespace
-            )
-            self._stop_later(namespace)
-        watch = self._watches[namespace]
-        try:
-            await watch.synced()
-        except KudoError:  # The verdict is the same without its reason.
-            return ""
-        latest = watch.latest.get(workload_uid)
-        return latest.text if latest else ""
-
-    def stop(self) -> None:
-        while self._watches:
-            self._watches.popitem()[1].stop()
-
-    def _stop_later(self, namespace: str) -> None:
-        asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._stop_if_idle, namespace)
-
-    def _stop_if_idle(self, namespace: str) -> None:
-        if self._dependents.has_readers((EVENT, namespace)):
-            self._stop_later(namespace)
-        elif watch := self._watches.pop(namespace, None):
-            watch.stop()
+        self._watches = OnDemandWatches[_LatestFailures](dependents)
 
     def __contains__(self, namespace: str) -> bool:
-        return namespace in self._watches
+        return (EVENT, namespace) in self._watches
+
+    async def refusal(self, namespace: str, workload_uid: str, reader: Key) -> str:
+        """Return why the workload's latest pod was rejected, and requeue `reader` on a change."""
+        topic = EVENT, namespace
+        self._dependents.note(reader, topic)
+        informer = self._watches.get_or_create(
+            topic, partial(_LatestFailures, self._pool, self._dependents, namespace)
+        )
+        try:
+            await informer.synced()
+        except KudoError:  # The workload's health is the same without the reason.
+            return ""
+        return next((each.text for each in informer.store.indexed(workload_uid).values()), "")
+
+    def stop(self) -> None:
+        self._watches.stop()

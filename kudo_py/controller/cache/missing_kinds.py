@@ -1,4 +1,4 @@
-"""Waking the Instances whose objects went with their kind, when the cluster serves it again."""
+"""Requeueing Instances whose objects were deleted with their kind, once it is served again."""
 
 import asyncio
 import logging
@@ -16,7 +16,7 @@ _POLL_SECONDS = 5
 
 
 class MissingKinds:
-    """It polls, once for all Instances: discovery has no watch, and lags behind that of CRDs."""
+    """Polls, once for all Instances: discovery has no watch, and lags behind that of CRDs."""
 
     def __init__(
         self, discovery: Discovery, objects: ManagedObjects, dependents: DependencyIndex
@@ -28,6 +28,7 @@ class MissingKinds:
         """Each is an API version and a kind."""
 
     def note(self, reader: Key, missing: Iterable[InventoryEntry]) -> None:
+        """Requeue `reader` when the kind of one of these objects is served."""
         for entry in missing:
             if entry.uid and not entry.optional:
                 kind = entry.api_version, entry.kind
@@ -35,9 +36,12 @@ class MissingKinds:
                 self._dependents.note(reader, (MissingKinds, kind))
 
     async def poll_forever(self) -> None:
-        """It makes no request for a kind that is being watched, since that watch will tell."""
+        """Poll for each awaited kind that is not being watched, since a watch would tell."""
         while True:
             await asyncio.sleep(_POLL_SECONDS)
+            self._awaited = {
+                kind for kind in self._awaited if self._dependents.has_readers((MissingKinds, kind))
+            }
             watched = {
                 (each.kind.group, each.kind.name)
                 for each in self._objects.watched()
@@ -48,7 +52,6 @@ class MissingKinds:
                     self._poll(api_version, name)
                     for api_version, name in self._awaited
                     if (api_version.rpartition("/")[0], name) not in watched
-                    and self._dependents.has_readers((MissingKinds, (api_version, name)))
                 )
             )
 

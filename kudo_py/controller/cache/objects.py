@@ -1,4 +1,4 @@
-"""What is known of the objects that Instances manage, kept true by one watch for each kind."""
+"""The observed state of the objects that Instances manage, with one informer for each kind."""
 
 import asyncio
 import time
@@ -9,14 +9,15 @@ from dataclasses import replace
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.controller.cache.bodies import Bodies
-from kudo_py.controller.cache.watches import Watch
-from kudo_py.controller.runtime.liveness import Liveness
+from kudo_py.controller.cache.informer import Informer, Store
+from kudo_py.controller.cache.watches import Selector, WatchPool
 from kudo_py.controller.runtime.queue import Key, WorkQueue
 from kudo_py.engine.objects.health import UNSEEN, promises_status
 from kudo_py.engine.objects.observed import Observed, observe
 from kudo_py.kube import ApiError, Change, Client, Kind, Listed
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import CRD
+from kudo_py.kube.watch import key_of
 
 Place = tuple[str, str]
 """An object's namespace, empty for a cluster-scoped one, and its name."""
@@ -28,11 +29,15 @@ _REMEMBERED_WHEN_GONE = (("batch", "Job"), ("", "Pod"))
 _REMEMBER_GONE_SECONDS = 600
 
 
-class ManagedKind(Watch):
+class ManagedKind(Informer[Observed]):
+    """The managed objects of one kind. A change that matters queues the Instance that has it.
+
+    A deleted object stays in the store, marked `gone`, until the watch has reported the deletion.
+    """
+
     def __init__(
         self,
-        client: Client,
-        liveness: Liveness,
+        pool: WatchPool,
         discovery: Discovery,
         queue: WorkQueue,
         kind: Kind,
@@ -40,180 +45,170 @@ class ManagedKind(Watch):
         reports_status: bool,
     ) -> None:
         metadata_only = (kind.api_version, kind.name) in _METADATA_ONLY
-        super().__init__(
-            client,
-            liveness,
-            kind,
-            namespace,
-            labels=well_known.MANAGED_SELECTOR,
-            metadata_only=metadata_only,
+        selector = Selector(
+            kind, namespace, well_known.MANAGED_SELECTOR, metadata_only=metadata_only
         )
+        super().__init__(pool, selector, Store(self._observe, index=self._index_key))
         self._discovery = discovery
         self._queue = queue
         self._reports_status = reports_status
-        self._objects: dict[Place, Observed] = {}
-        self._index: dict[Hashable, set[Place]] = {}
-        self._departures: deque[tuple[float, Place, int]] = deque()
+        self._is_indexed_by_instance = reports_status or kind.group == "apps"
+        self._deletions: deque[tuple[float, Place, int]] = deque()
         self._unnoticed: dict[Place, asyncio.Event] = {}
-        self._told_up_to = 0
-        """A version up to which the watch has told everything."""
         self.lost = False
         self.bodies = Bodies(kind.api_version)
 
     def shows_all_of(self, api_version: str) -> bool:
-        return api_version == self.kind.api_version and not self._metadata_only
+        """Return whether the watch receives whole objects, in this API version."""
+        return api_version == self.kind.api_version and not self.selector.metadata_only
 
     def get(self, place: Place) -> Observed | None:
-        return self._objects.get(place)
+        return self.store.get(place)
 
     def owned_by(self, uid: str) -> Iterator[tuple[str, Observed]]:
-        """With their names. There is no index for this, so it is for rare use."""
-        for (_, name), seen in self._objects.items():
+        """Yield an owner's objects with their names. It uses no index, so it is for rare use."""
+        for (_, name), seen in self.store.items():
             if seen.claim.owner_uid == uid and not seen.gone:
                 yield name, seen
 
     def in_namespace(self, namespace: str) -> Iterator[tuple[str, Observed]]:
-        """With their names. There is no index for this either."""
-        for (where, name), seen in self._objects.items():
+        """Yield a namespace's objects with their names. It uses no index either."""
+        for (where, name), seen in self.store.items():
             if where == namespace and not seen.gone:
                 yield name, seen
 
     def of_workload(self, namespace: str, kind: str, name: str) -> dict[str, Observed]:
         """Return a workload's pods, by name."""
-        places = self._index.get((namespace, kind, name), ())
-        return {place[1]: self._objects[place] for place in places}
+        return {place[1]: pod for place, pod in self.store.indexed((namespace, kind, name)).items()}
 
     def of_instance(self, key: Key) -> dict[Place, Observed]:
         """Return an Instance's objects. Only for workloads, and kinds that declare a status."""
-        return {place: self._objects[place] for place in self._index.get(key, ())}
+        return dict(self.store.indexed(key))
 
     def record(self, body: Json) -> Observed:
-        """Takes in the answer to a request, which is often ahead of the watch."""
-        seen = observe(body, reports_status=self._reports_status)
+        """Store the response to a request, which is often ahead of the watch."""
+        seen = self._observe(body)
         labels = body["metadata"].get("labels", {})
         watched = (
             labels.get(well_known.HERITAGE) == well_known.HERITAGE_VALUE
             and well_known.INSTANCE in labels
         )
-        if watched and seen.version > self._told_up_to:
-            # The watch will have nothing new to tell, so a reader of the old state is woken here.
-            place = _place_of(body)
-            self._update(place, seen, wake=place in self._objects)
+        if watched and seen.version > self.store.synced_version:
+            # The watch's event will change nothing, so a reader of the old state is queued here.
+            place = key_of(body)
+            self._update(place, seen, requeue=place in self.store)
             if self.bodies.offer(place, body):
-                self._wake(seen)
+                self._requeue(seen)
         return seen
 
     async def noticed(self, place: Place) -> None:
-        """Until its controller has seen it. The caller looks next, and so is not woken for it."""
-        if (seen := self._objects.get(place)) and not seen.gone and seen.health == UNSEEN:
+        """Wait until the object's controller has seen it. That change queues no Instance."""
+        if (seen := self.store.get(place)) and not seen.gone and seen.health == UNSEEN:
             try:
                 await self._unnoticed.setdefault(place, asyncio.Event()).wait()
             finally:
                 self._unnoticed.pop(place, None)
 
     def mark_gone(self, place: Place, uid: str) -> None:
-        if (seen := self._objects.get(place)) and seen.uid == uid:
+        """Record a deletion that a request has shown, ahead of the watch."""
+        if (seen := self.store.get(place)) and seen.uid == uid:
             self._update(place, replace(seen, gone=True))
 
     def on_change(self, change: Change) -> None:
-        seen = observe(change.body, reports_status=self._reports_status, gone=change.deleted)
-        self._update(place := _place_of(change.body), seen, wake=True)
+        seen = self._observe(change.body, gone=change.deleted)
+        self._update(place := key_of(change.body), seen, requeue=True)
         if self.bodies.offer(place, change.body):
-            self._wake(seen)
+            self._requeue(seen)
         if change.deleted:  # Unlike the items of a list, these come in order.
-            self._told_up_to = max(self._told_up_to, seen.version)
-            self._forget(place)
+            self.store.advance(seen.version)
+            self._evict(place)
 
     def on_listed(self, listed: Listed) -> None:
-        self._told_up_to = listed.version
-        for place, seen in list(self._objects.items()):
-            if seen.uid not in listed.uids and seen.version <= listed.version:
-                self._update(place, replace(seen, gone=True), wake=True)
-                self._forget(place)
+        self.store.advance(listed.version)
+        for place in self.store.missing(listed.objects, listed.version):
+            if seen := self.store.get(place):  # It may have expired in an earlier iteration.
+                self._update(place, replace(seen, gone=True), requeue=True)
+                self._evict(place)
 
     def on_lost(self) -> None:
         self.lost = True
         self._discovery.forget(self.kind.api_version)
-        for seen in self._objects.values():
-            self._wake(seen)
+        for seen in self.store.values():
+            self._requeue(seen)
 
-    def _update(self, place: Place, seen: Observed, *, wake: bool = False) -> None:
-        earlier = self._objects.get(place)
-        if earlier and (earlier.version, earlier.gone) >= (seen.version, seen.gone):
+    def _observe(self, body: Json, *, gone: bool = False) -> Observed:
+        return observe(body, reports_status=self._reports_status, gone=gone)
+
+    def _update(self, place: Place, seen: Observed, *, requeue: bool = False) -> None:
+        earlier = self.store.get(place)
+        is_deletion = seen.gone and not (earlier and earlier.gone)
+        if not self.store.offer(place, seen, or_same_version=is_deletion):
             return
-        self._objects[place] = seen
-        self._reindex(place, earlier, seen)
         if seen.gone and not seen.finished:
             self.bodies.release(place)
         if place in self._unnoticed and earlier and earlier.claim == seen.claim:
             if seen.gone or seen.health != UNSEEN:
                 self._unnoticed.pop(place).set()
         # The listing that starts a watch tells its waiting readers nothing new.
-        elif wake and self._told_up_to and seen != earlier:
-            self._wake(seen)
-            self._wake(earlier)
+        elif requeue and self.store.synced_version and seen != earlier:
+            self._requeue(seen)
+            self._requeue(earlier)
 
-    def _wake(self, seen: Observed | None) -> None:
+    def _requeue(self, seen: Observed | None) -> None:
         if seen and seen.claim.instance:
             self._queue.add(seen.claim.instance)
-
-    def _reindex(self, place: Place, earlier: Observed | None, seen: Observed) -> None:
-        if before := earlier and self._index_key(place, earlier):
-            self._index[before].remove(place)
-            if not self._index[before]:
-                del self._index[before]
-        if after := self._index_key(place, seen):
-            self._index.setdefault(after, set()).add(place)
 
     def _index_key(self, place: Place, seen: Observed) -> Hashable:
         if seen.gone:
             return None
         if seen.workload:
             return place[0], *seen.workload
-        return seen.claim.instance if self._reports_status or self.kind.group == "apps" else None
+        return seen.claim.instance if self._is_indexed_by_instance else None
 
-    def _forget(self, place: Place) -> None:
-        """Once the watch has told that it is gone."""
-        if not self._objects[place].gone:  # It has been created again.
+    def _evict(self, place: Place) -> None:
+        """Remove an object whose deletion the watch has reported; a Job or a pod only later."""
+        if not (deleted := self.store[place]).gone:  # It has been created again.
             return
         if (self.kind.group, self.kind.name) not in _REMEMBERED_WHEN_GONE:
-            del self._objects[place]
+            self.store.remove(place, deleted.version)
             return
         now = time.monotonic()
-        self._departures.append((now, place, self._objects[place].version))
-        while self._departures[0][0] < now - _REMEMBER_GONE_SECONDS:
-            _, oldest, version = self._departures.popleft()
-            if (seen := self._objects.get(oldest)) and seen.gone and seen.version == version:
-                del self._objects[oldest]
+        self._deletions.append((now, place, deleted.version))
+        while self._deletions[0][0] < now - _REMEMBER_GONE_SECONDS:
+            _, oldest, version = self._deletions.popleft()
+            if (seen := self.store.get(oldest)) and seen.gone and seen.version == version:
+                self.store.remove(oldest, version)
                 self.bodies.release(oldest)
 
 
 class ManagedObjects:
+    """The informers of managed objects. Each starts when its kind is first needed."""
+
     def __init__(
         self,
         client: Client,
-        liveness: Liveness,
+        pool: WatchPool,
         discovery: Discovery,
         queue: WorkQueue,
         namespace: str,
     ) -> None:
         self._namespace = namespace
         self._client = client
-        self._liveness = liveness
+        self._pool = pool
         self._discovery = discovery
         self._queue = queue
         self._kinds: dict[tuple[str, str], ManagedKind] = {}
         self._starting: dict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def of(self, kind: Kind) -> ManagedKind:
+        """Return the informer of a kind, once it has synced."""
         key = kind.group, kind.name
         if key not in self._kinds or self._kinds[key].lost:
             async with self._starting[key]:
                 if key not in self._kinds or self._kinds[key].lost:
                     reports_status = await self._reports_status(kind)
                     self._kinds[key] = ManagedKind(
-                        self._client,
-                        self._liveness,
+                        self._pool,
                         self._discovery,
                         self._queue,
                         kind,
@@ -241,7 +236,3 @@ class ManagedObjects:
                 return False
             raise
         return promises_status(definition, kind.api_version)
-
-
-def _place_of(body: Json) -> Place:
-    return body["metadata"].get("namespace", ""), body["metadata"]["name"]

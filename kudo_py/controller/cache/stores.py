@@ -1,16 +1,17 @@
-"""The controller's copies of Instances and OperatorVersions."""
+"""The stores of Instances and OperatorVersions, which kopf's watches feed."""
 
 import asyncio
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import aclosing
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.controller.cache.informer import Store
 from kudo_py.controller.runtime.queue import DependencyIndex, Key, WorkQueue
 from kudo_py.engine.base import sharding
 from kudo_py.engine.objects import editors
@@ -21,19 +22,19 @@ from kudo_py.engine.status.conditions import asides_of, state_of
 from kudo_py.engine.triggers.run_controls import ANNOTATIONS
 from kudo_py.kube import Client, Kind, Listed, follow
 from kudo_py.kube.kinds import is_name
-from kudo_py.kube.watch import version_of
+from kudo_py.kube.watch import key_of, version_of
 
 INSTANCES = Kind.of(Instance)
 OPERATOR_VERSIONS = Kind.of(OperatorVersion)
 
-_DIRECTIVES = ("uid", "generation", "deletionTimestamp", "finalizers")
+_TRIGGERS = ("uid", "generation", "deletionTimestamp", "finalizers")
 _METADATA = (
     "name",
     "namespace",
     "resourceVersion",
     "creationTimestamp",
     "ownerReferences",
-    *_DIRECTIVES,
+    *_TRIGGERS,
 )
 _ANNOTATIONS = (
     *ANNOTATIONS,
@@ -47,18 +48,18 @@ _ANNOTATIONS = (
     ),
     well_known.OWNER_KIND,
 )
+_MIN_MISSING_TO_PRUNE = 64
 _LABELS = (well_known.SHARD_KEY, well_known.SHARD_HOLDER, well_known.VELERO_RESTORE)
 
 
-def key_of(body: Json) -> Key:
-    return body["metadata"]["namespace"], body["metadata"]["name"]
+class CachedInstance(NamedTuple):
+    """What is kept of an Instance."""
 
-
-class _Record(NamedTuple):
     version: int
     generation: int
     annotations: Json | None
-    directives: int
+    triggers: int
+    """A hash of the metadata whose change calls for a reconcile."""
     state: tuple[str, str]
     asides: tuple[str, ...]
     text: str
@@ -66,187 +67,177 @@ class _Record(NamedTuple):
 
 
 class Instances:
-    """Those that this shard holds. Fed by the watch and by the answers to our own writes,
-    whichever comes first."""
+    """The Instances that this shard holds. A change that is not of the status queues one."""
 
     def __init__(self, queue: WorkQueue, shard: str) -> None:
-        self._queue = queue
-        self._shard = shard
-        self._listed_at = 0
-        self._left_at: dict[Key, int] = {}
-        """The version at which each went to another shard, until the watch has told of that."""
+        self.store = Store(self._admit)
+        self.store.subscribe(self._on_update)
         self.newcomers: set[Key] = set()
-        """Those that have come from another shard with a past, and have had no look yet."""
+        """Those that have come from another shard with a run, and have not been reconciled yet."""
         self.leaving: set[Key] = set()
         """Those that are meant for another shard."""
-        self._records: dict[Key, _Record] = {}
-        self.on_change: Callable[[Key], None] = lambda key: None
+        self._queue = queue
+        self._shard = shard
+        self._has_been_relisted = False
 
     def get(self, key: Key) -> Instance | None:
-        record = self._records.get(key)
-        return Instance.model_validate_json(record.text) if record else None
+        cached = self.store.get(key)
+        return Instance.model_validate_json(cached.text) if cached else None
 
     def __iter__(self) -> Iterator[Key]:
-        return iter(list(self._records))
-
-    def states(self) -> Iterator[tuple[Key, tuple[str, str]]]:
-        return ((key, record.state) for key, record in self._records.items())
-
-    def asides(self) -> Iterator[str]:
-        return (each for record in self._records.values() for each in record.asides)
+        return iter(list(self.store))
 
     def directives(self, key: Key) -> tuple[int, Json] | None:
-        """Its generation, and the annotations that speak to its run."""
-        record = self._records.get(key)
-        return (record.generation, record.annotations or {}) if record else None
-
-    def listed(self, version: int) -> None:
-        """What a listing at that version lacked must not come back through a late event."""
-        self._listed_at = version
-        self._left_at = {key: left for key, left in self._left_at.items() if left > version}
+        """Return its generation, and the annotations that control its run."""
+        cached = self.store.get(key)
+        return (cached.generation, cached.annotations or {}) if cached else None
 
     def put(self, body: Json) -> None:
-        key, version = key_of(body), version_of(body)
-        earlier = self._records.get(key)
-        if version <= (earlier.version if earlier else self._left_at.get(key, self._listed_at)):
-            return
-        labels = body["metadata"].get("labels", {})
+        self.store.put(body)
+
+    def remove(self, key: Key, version: int) -> None:
+        self.store.remove(key, version)
+
+    async def relist(self, client: Client, namespace: str) -> None:
+        """Bring the store up to date, however far behind its watch may be."""
+        await _relist(self.store, client, INSTANCES, namespace, sharding.held_by(self._shard))
+        self._has_been_relisted = True
+
+    def _admit(self, body: Json) -> CachedInstance | None:
+        """Return what to keep if this shard holds it, and record a move between shards."""
+        key, labels = key_of(body), body["metadata"].get("labels", {})
         if sharding.holder_of(labels) != self._shard:
-            if earlier:
-                self.remove(key, version)
-                self._left_at[key] = version
-            return
-        metadata = {name: body["metadata"][name] for name in _METADATA if name in body["metadata"]}
-        annotations = body["metadata"].get("annotations", {})
-        if said := {name: annotations[name] for name in _ANNOTATIONS if name in annotations}:
-            metadata["annotations"] = said
-        if placed := {name: labels[name] for name in _LABELS if name in labels}:
-            metadata["labels"] = placed
-        status = body.get("status", {})
-        if earlier is None and self._listed_at and "run" in status:
+            return None
+        if self._has_been_relisted and key not in self.store and "run" in body.get("status", {}):
             self.newcomers.add(key)
         if sharding.meant_for(labels) == self._shard:
             self.leaving.discard(key)
         else:
             self.leaving.add(key)
-        state, is_observed = (
-            state_of(status),
-            status.get("observedGeneration") == metadata["generation"],
-        )
-        if state[0] != "ready" or not is_observed:  # Only then can an edit be waiting to be noted.
-            metadata["managedFields"] = editors.of_spec(body["metadata"].get("managedFields", ()))
-        spec = oversize.instance_spec(body.get("spec", {}), status)
-        if oversize.is_cut(spec):  # They name every parameter, and this spec will never run.
-            metadata.pop("managedFields", None)
-        slim = {"metadata": metadata, "spec": spec, "status": status}
-        directives = hash(
-            str([metadata.get(name) for name in (*_DIRECTIVES, "annotations", "labels")])
-        )
-        text = json.dumps(slim, separators=(",", ":"))
-        self._records[key] = _Record(
-            version,
-            metadata["generation"],
-            said or None,
-            directives,
-            state,
-            asides_of(status),
-            text,
-        )
-        # A change of status alone is our own doing.
-        if earlier is None or earlier.directives != directives:
-            self._queue.add(key)
-        self.on_change(key)
+        return _cached_instance(body)
 
-    def remove(self, key: Key, version: int) -> None:
-        """Unless it has been created again since that version."""
-        if self._left_at.get(key, version) <= version:
-            self._left_at.pop(key, None)
-        if key in self._records and self._records[key].version <= version:
-            del self._records[key]
+    def _on_update(self, key: Key, old: CachedInstance | None, new: CachedInstance | None) -> None:
+        if new is None:
             self.newcomers.discard(key)
             self.leaving.discard(key)
+        # A change of the status alone is the controller's own write.
+        if old is None or new is None or old.triggers != new.triggers:
             self._queue.add(key)
-            self.on_change(key)
+
+
+def _cached_instance(body: Json) -> CachedInstance:
+    whole, status = body["metadata"], body.get("status", {})
+    metadata = _subset(whole, _METADATA)
+    if annotations := _subset(whole.get("annotations", {}), _ANNOTATIONS):
+        metadata["annotations"] = annotations
+    if labels := _subset(whole.get("labels", {}), _LABELS):
+        metadata["labels"] = labels
+    state, is_observed = state_of(status), status.get("observedGeneration") == whole["generation"]
+    if state[0] != "ready" or not is_observed:  # Only then can an edit be waiting to be recorded.
+        metadata["managedFields"] = editors.of_spec(whole.get("managedFields", ()))
+    spec = oversize.instance_spec(body.get("spec", {}), status)
+    if oversize.is_cut(spec):  # They name every parameter, and this spec will never run.
+        metadata.pop("managedFields", None)
+    slim = {"metadata": metadata, "spec": spec, "status": status}
+    return CachedInstance(
+        version_of(body),
+        metadata["generation"],
+        annotations or None,
+        hash(str([metadata.get(name) for name in (*_TRIGGERS, "annotations", "labels")])),
+        state,
+        asides_of(status),
+        json.dumps(slim, separators=(",", ":")),
+    )
+
+
+def _subset(mapping: Json, names: tuple[str, ...]) -> Json:
+    return {name: mapping[name] for name in names if name in mapping}
 
 
 class OperatorVersions:
+    """Every OperatorVersion, parsed. A change requeues the Instances that have read it."""
+
     def __init__(self, client: Client, dependents: DependencyIndex, tenancy: Tenancy) -> None:
+        self.store: Store[ParsedVersion] = Store(
+            ParsedVersion, version=lambda each: int(each.resource_version)
+        )
+        self.store.subscribe(self._on_update)
         self._tenancy = tenancy
         self._client = client
         self._dependents = dependents
-        self._known: dict[Key, ParsedVersion | None] = {}
-        self._versions: dict[Key, int] = {}
-        self._asking: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
-        self.known: Mapping[Key, ParsedVersion | None] = self._known
-        self.on_change: Callable[[Key, ParsedVersion | None, ParsedVersion | None], None] = (
-            lambda *_: None
-        )
+        self._missing: set[Key] = set()
+        """Those known not to exist, so that an Instance which waits for one makes no request."""
+        self._prune_at = _MIN_MISSING_TO_PRUNE
+        self._fetching: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
 
     async def get(self, key: Key, reader: Key) -> ParsedVersion | None:
-        if not self._is_within_reach(key, reader[0]):
+        """Return the version if `reader` may use it, and requeue `reader` when it changes."""
+        if not self._is_accessible(key, reader[0]):
             return None
         self._dependents.note(reader, (OPERATOR_VERSIONS, key))
-        if key not in self._known:
-            async with self._asking.setdefault(key, asyncio.Lock()):
-                await self._ask(key)
-        return self._known.get(key)
+        if not self._is_known(key):
+            async with self._fetching.setdefault(key, asyncio.Lock()):
+                await self._fetch(key)
+        return self.store.get(key)
 
     async def peek(self, key: Key, namespace: str, *, fresh: bool) -> ParsedVersion | None:
-        """For an Instance that may never exist, so nothing is remembered of the question."""
-        if not self._is_within_reach(key, namespace):
+        """Return the version without remembering the question, for an Instance not yet stored."""
+        if not self._is_accessible(key, namespace):
             return None
         if not fresh:
-            return self._known.get(key)
+            return self.store.get(key)
         body = await self._client.find(OPERATOR_VERSIONS.path(*key))
         return ParsedVersion(body) if body else None
 
-    def __iter__(self) -> Iterator[Key]:
-        return iter(list(self._versions))
-
     def put(self, body: Json) -> None:
-        if version_of(body) > self._versions.get(key_of(body), 0):
-            self._set(key_of(body), version_of(body), ParsedVersion(body))
-
-    def remove(self, key: Key, version: int) -> None:
-        if version >= self._versions.get(key, 0):
-            self._set(key, version, None)
-
-    def _set(self, key: Key, version: int, parsed_version: ParsedVersion | None) -> None:
-        self.on_change(key, self._known.get(key), parsed_version)
-        self._versions[key], self._known[key] = version, parsed_version
-        self._dependents.notify((OPERATOR_VERSIONS, key))
+        self.store.put(body)
 
     def contents(self) -> set[tuple[str, str]]:
-        """The namespace and content of each."""
-        return {(each.namespace, each.content) for each in self._known.values() if each}
+        """Return the namespace and the content digest of each."""
+        return {(each.namespace, each.content) for each in self.store.values()}
 
-    def _is_within_reach(self, key: Key, namespace: str) -> bool:
+    async def relist(self) -> None:
+        """Bring the store up to date, however far behind its watch may be."""
+        await _relist(self.store, self._client, OPERATOR_VERSIONS, self._tenancy.namespace)
+
+    def _on_update(self, key: Key, _: ParsedVersion | None, new: ParsedVersion | None) -> None:
+        if new:
+            self._missing.discard(key)
+        elif self._has_readers(key):
+            self._mark_missing(key)
+        self._dependents.notify((OPERATOR_VERSIONS, key))
+
+    def _is_accessible(self, key: Key, namespace: str) -> bool:
         return all(map(is_name, key)) and self._tenancy.shares(key[0], namespace)
 
-    async def _ask(self, key: Key) -> None:
-        """The watch may be behind, so it cannot say that something is missing."""
-        if key not in self._known:
+    def _is_known(self, key: Key) -> bool:
+        return key in self.store or key in self._missing
+
+    def _has_readers(self, key: Key) -> bool:
+        return self._dependents.has_readers((OPERATOR_VERSIONS, key))
+
+    async def _fetch(self, key: Key) -> None:
+        """Ask the API server. The watch may be behind, so it cannot say that one is missing."""
+        if not self._is_known(key):
             if body := await self._client.find(OPERATOR_VERSIONS.path(*key)):
                 self.put(body)
-            self._known.setdefault(key, None)
+            if key not in self.store:
+                self._mark_missing(key)
+
+    def _mark_missing(self, key: Key) -> None:
+        """Remember that it is missing. Each time the set doubles, drop those that nobody reads."""
+        if len(self._missing) >= self._prune_at:
+            self._missing = set(filter(self._has_readers, self._missing))
+            self._prune_at = max(2 * len(self._missing), _MIN_MISSING_TO_PRUNE)
+        self._missing.add(key)
 
 
-async def refresh(
-    store: Instances | OperatorVersions,
-    client: Client,
-    kind: Kind,
-    namespace: str,
-    labels: str = "",
+async def _relist(
+    store: Store[Any], client: Client, kind: Kind, namespace: str, labels: str = ""
 ) -> None:
-    """Brings a store up to the present, however far behind its watch may be."""
-    listed: set[Key] = set()
     async with aclosing(follow(client, kind, namespace, labels=labels)) as events:
         async for event in events:
             if isinstance(event, Listed):
-                for key in set(store) - listed:
-                    store.remove(key, event.version)
-                if isinstance(store, Instances):
-                    store.listed(event.version)
+                store.apply_listing(event)
                 return
-            store.put(event.body)
-            listed.add(key_of(event.body))
+            store.apply(event)

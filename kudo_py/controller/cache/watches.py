@@ -1,170 +1,204 @@
-"""Watches that start when something first asks what they know."""
+"""Watches that start on first use. Handlers that select the same objects share one."""
 
 import asyncio
 import logging
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextvars import Context
+from typing import Generic, NamedTuple, TypeVar
 
-from kudo_py.api.base import Json
 from kudo_py.controller.runtime.liveness import Liveness
-from kudo_py.controller.runtime.queue import DependencyIndex, Key
+from kudo_py.controller.runtime.queue import DependencyIndex
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Change, Client, Kind, Listed, follow
 
 log = logging.getLogger(__name__)
 
-_REFUSAL_SECONDS = 120
+_FORBIDDEN_SECONDS = 120
+_IDLE_SECONDS = 30
 
 
-class Watch(ABC):
-    def __init__(
-        self,
-        client: Client,
-        liveness: Liveness,
-        kind: Kind,
-        namespace: str = "",
-        *,
-        labels: str = "",
-        name: str = "",
-        fields: str = "",
-        metadata_only: bool = False,
-    ) -> None:
-        self.kind = kind
-        self._client = client
-        self._liveness = liveness
-        self._namespace = namespace
-        self._labels = labels
-        self._name = name
-        self._fields = fields
-        self._metadata_only = metadata_only
-        self._task: asyncio.Task[None] | None = None
+class Selector(NamedTuple):
+    """The objects that a watch covers."""
+
+    kind: Kind
+    namespace: str = ""
+    labels: str = ""
+    name: str = ""
+    fields: str = ""
+    metadata_only: bool = False
+
+
+class WatchHandler(ABC):
+    """Receives the events of a watch, from the first call of `synced` until `stop`."""
+
+    def __init__(self, pool: "WatchPool", selector: Selector) -> None:
+        self.selector = selector
+        self.kind = selector.kind
+        self._pool = pool
+        self._is_attached = False
         self._settled = asyncio.Event()
         self._error: KudoError | None = None
-        self._first_refused = self._last_refused = -math.inf
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether its first listing has completed or failed."""
+        return self._settled.is_set()
 
     async def synced(self) -> None:
-        """Raises if the kind cannot be listed. The next call then tries again."""
-        if self._task is None:
-            self._settled, self._error = asyncio.Event(), None
-            # In a new context, or its log lines would be about the Instance that asked first.
-            self._task = asyncio.create_task(self._run(), context=Context())
+        """Start the watch if need be, and wait for its first listing.
+
+        Raises if the kind cannot be listed. The next call then tries again.
+        """
+        if not self._is_attached:
+            self._is_attached, self._settled, self._error = True, asyncio.Event(), None
+            self._pool.attach(self)
         await self._settled.wait()
         if self._error:
             raise self._error.with_traceback(None)
 
     def stop(self) -> None:
-        """If it is asked again, it lists afresh."""
-        if self._task:
-            self._task.cancel()
-            self._task = None
+        """Stop receiving events. The next call of `synced` lists again."""
+        if self._is_attached:
+            self._is_attached = False
+            self._pool.detach(self)
+
+    def handle(self, event: Change | Listed) -> None:
+        if isinstance(event, Listed):
+            self.on_listed(event)
+            self._settled.set()
+        else:
+            self.on_change(event)
+
+    def fail(self, error: KudoError) -> None:
+        """Record that the watch has ended, and pass the error to whoever waits in `synced`."""
+        self._is_attached, self._error = False, error
+        self._settled.set()
+        self.on_lost()
 
     @abstractmethod
-    def on_change(self, change: Change) -> None: ...
+    def on_change(self, change: Change) -> None:
+        """Handle an item of a listing, or an event."""
 
     @abstractmethod
-    def on_listed(self, listed: Listed) -> None: ...
+    def on_listed(self, listed: Listed) -> None:
+        """Handle the end of a listing."""
 
     @abstractmethod
     def on_lost(self) -> None:
-        """What was known can no longer be kept true."""
+        """Handle the failure of the watch, after which cached data may become stale."""
 
-    async def _run(self) -> None:
+
+class WatchPool:
+    """Runs one watch for each selector that has a handler."""
+
+    def __init__(self, client: Client, liveness: Liveness) -> None:
+        self._client = client
+        self._liveness = liveness
+        self._handlers: dict[Selector, tuple[WatchHandler, ...]] = {}
+        self._tasks: dict[Selector, asyncio.Task[None]] = {}
+
+    def attach(self, handler: WatchHandler) -> None:
+        """Add a handler. A running watch is restarted, since the new handler needs a listing."""
+        selector = handler.selector
+        self._handlers[selector] = (*self._handlers.get(selector, ()), handler)
+        if selector in self._tasks:
+            self._tasks[selector].cancel()
+        # In a new context, or its log lines would be about the Instance that asked first.
+        self._tasks[selector] = asyncio.create_task(self._run(selector), context=Context())
+
+    def detach(self, handler: WatchHandler) -> None:
+        """Remove a handler, and stop the watch if it was the last."""
+        selector = handler.selector
+        if others := tuple(each for each in self._handlers[selector] if each is not handler):
+            self._handlers[selector] = others
+        else:
+            del self._handlers[selector]
+            self._tasks.pop(selector).cancel()
+
+    async def _run(self, selector: Selector) -> None:
+        handlers, forbidden = self._handlers, _ForbiddenPeriod()
+
+        def raise_if_permanent(error: KudoError) -> None:
+            is_listed = all(each.is_settled for each in handlers[selector])
+            if not (is_listed and isinstance(error, ApiError)):
+                raise error
+            # A tenant chooses the kinds, and must not get the controller restarted. So this counts
+            # only a permission that has been withdrawn, for a kind that no extension can serve.
+            if error.forbidden and "." not in selector.kind.group:
+                self._liveness.watch_broke(selector.kind.plural, error)
+            if error.not_found or error.invalid or (error.forbidden and forbidden.has_lasted()):
+                raise error
+
         events = follow(
             self._client,
-            self.kind,
-            self._namespace,
-            labels=self._labels,
-            name=self._name,
-            fields=self._fields,
-            metadata_only=self._metadata_only,
-            on_error=self._give_up_if_hopeless,
+            selector.kind,
+            selector.namespace,
+            labels=selector.labels,
+            name=selector.name,
+            fields=selector.fields,
+            metadata_only=selector.metadata_only,
+            on_error=raise_if_permanent,
         )
         try:
             async for event in events:
-                if isinstance(event, Listed):
-                    self.on_listed(event)
-                    self._settled.set()
-                else:
-                    self.on_change(event)
+                for handler in handlers[selector]:
+                    handler.handle(event)
+                del event  # A quiet watch would otherwise keep its listing in memory.
         except Exception as error:
             if not isinstance(error, KudoError):
-                log.exception("The watch of %s failed", self.kind.plural)
-            self._error = error if isinstance(error, KudoError) else KudoError(repr(error))
-            self._task = None
-            self._settled.set()
-            self.on_lost()
+                log.exception("The watch of %s failed", selector.kind.plural)
+            if self._tasks.get(selector) is asyncio.current_task():  # It has not been replaced.
+                del self._tasks[selector]
+                for handler in handlers.pop(selector):
+                    handler.fail(error if isinstance(error, KudoError) else KudoError(repr(error)))
 
-    def _give_up_if_hopeless(self, error: KudoError) -> None:
-        if not (self._settled.is_set() and isinstance(error, ApiError)):
-            raise error
-        # A tenant chooses the kinds, and must not get the controller restarted. So this counts
-        # only a right that was there and has gone, to a kind that no extension can serve.
-        if error.forbidden and "." not in self.kind.group:
-            self._liveness.watch_broke(self.kind.plural, error)
-        if error.not_found or error.invalid or (error.forbidden and self._refusal_lasts()):
-            raise error
 
-    def _refusal_lasts(self) -> bool:
-        """An API server that is starting refuses everyone, until it has read its roles."""
+class _ForbiddenPeriod:
+    """Times a run of 403s. A starting API server forbids everything until it has read its roles."""
+
+    def __init__(self) -> None:
+        self._first = self._last = -math.inf
+
+    def has_lasted(self) -> bool:
+        """Count one more 403, and return whether they have gone on for too long."""
         now = time.monotonic()
-        if now - self._last_refused > _REFUSAL_SECONDS:
-            self._first_refused = now
-        self._last_refused = now
-        return now - self._first_refused > _REFUSAL_SECONDS
+        if now - self._last > _FORBIDDEN_SECONDS:
+            self._first = now
+        self._last = now
+        return now - self._first > _FORBIDDEN_SECONDS
 
 
-class PredicateCache(Watch):
-    """Which objects of a cluster-scoped kind pass a test.
+H = TypeVar("H", bound=WatchHandler)
 
-    `assumed` is the answer if the kind may not be listed. Without it, that is an error.
-    """
 
-    def __init__(
-        self,
-        client: Client,
-        liveness: Liveness,
-        dependents: DependencyIndex,
-        kind: Kind,
-        test: Callable[[Json], bool],
-        assumed: bool | None,
-    ) -> None:
-        super().__init__(client, liveness, kind)
+class OnDemandWatches(Generic[H]):
+    """One handler for each topic of a dependency index, stopped when the topic has no readers."""
+
+    def __init__(self, dependents: DependencyIndex) -> None:
         self._dependents = dependents
-        self._test = test
-        self._assumed = assumed
-        self._refused = False
-        self._passing: dict[str, str] = {}
+        self._handlers: dict[Hashable, H] = {}
 
-    async def holds(self, name: str, reader: Key) -> bool:
-        self._dependents.note(reader, (self.kind, name))
-        if self._refused:
-            return bool(self._assumed)
-        try:
-            await self.synced()
-        except ApiError as error:
-            if self._assumed is None or not error.forbidden:
-                raise
-            self._refused = True
-            return self._assumed
-        return name in self._passing
+    def __contains__(self, topic: Hashable) -> bool:
+        return topic in self._handlers
 
-    def on_change(self, change: Change) -> None:
-        metadata = change.body["metadata"]
-        passes = not change.deleted and self._test(change.body)
-        self._set(metadata["name"], metadata["uid"] if passes else None)
+    def get_or_create(self, topic: Hashable, create: Callable[[], H]) -> H:
+        if topic not in self._handlers:
+            self._handlers[topic] = create()
+            self._check_later(topic)
+        return self._handlers[topic]
 
-    def on_listed(self, listed: Listed) -> None:
-        for name in [name for name, uid in self._passing.items() if uid not in listed.uids]:
-            self._set(name, None)
+    def stop(self) -> None:
+        while self._handlers:
+            self._handlers.popitem()[1].stop()
 
-    def on_lost(self) -> None:
-        self.on_listed(Listed(frozenset(), 0))
+    def _check_later(self, topic: Hashable) -> None:
+        asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._stop_if_idle, topic)
 
-    def _set(self, name: str, uid: str | None) -> None:
-        if self._passing.pop(name, None) != uid:
-            self._dependents.notify((self.kind, name))
-        if uid:
-            self._passing[name] = uid
+    def _stop_if_idle(self, topic: Hashable) -> None:
+        if self._dependents.has_readers(topic):
+            self._check_later(topic)
+        elif (handler := self._handlers.pop(topic, None)) is not None:
+            handler.stop()

@@ -10,19 +10,13 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any
 
-import kopf
-
 from kudo_py.api import well_known
 from kudo_py.controller.cache.stores import INSTANCES
+from kudo_py.controller.instance.controller import WORKERS_PER_NAMESPACE
 from kudo_py.controller.manager import Manager
 from kudo_py.controller.metrics import Metrics
-from kudo_py.controller.process import (
-    kopf_adapter,
-    leader_election,
-    relisting,
-    requirements,
-    webhook,
-)
+from kudo_py.controller.process import leader_election, requirements, webhook
+from kudo_py.controller.process.kopf_adapter import host
 from kudo_py.controller.process.probes import probes_and_metrics
 from kudo_py.controller.process.requirements import HOME
 from kudo_py.controller.process.settings import Settings
@@ -40,13 +34,11 @@ log = logging.getLogger(__name__)
 
 AGENT = well_known.FIELD_MANAGER
 _EVENT_POSTERS = 4
-_FAREWELL_SECONDS = 2
+_EVENT_FLUSH_SECONDS = 2
 
 
 async def run(settings: Settings) -> None:
-    """Until SIGINT or SIGTERM. Stopping at any moment is safe, so no plan is waited for."""
-    asyncio.get_running_loop().set_exception_handler(kopf_adapter.report_loop_fault)
-    kopf_adapter.decode_as_our_client_does()
+    """Run until SIGINT or SIGTERM. Stopping at any moment is safe, so no plan is waited for."""
     metrics = Metrics()
     async with (
         # A throttled reconcile goes back to the queue, so that it does not hold a worker.
@@ -57,6 +49,8 @@ async def run(settings: Settings) -> None:
 
 
 class _Process:
+    """One replica: its manager, its ports and its background tasks."""
+
     def __init__(
         self, settings: Settings, client: Client, renderer: Renderer, metrics: Metrics
     ) -> None:
@@ -65,7 +59,7 @@ class _Process:
         lease = sharding.lease_of(settings.shard)
         elector = Elector(client, home, lease, identity) if settings.leader_elect else None
         acting = client.guarded(elector.check) if elector else client
-        queue = WorkQueue(leader_election.WORKERS_PER_NAMESPACE)
+        queue = WorkQueue(WORKERS_PER_NAMESPACE)
         self._settings = settings
         self._elector = elector
         self._shares_installed_leases = settings.leader_elect and home == HOME
@@ -88,38 +82,12 @@ class _Process:
         )
 
     async def run(self) -> None:
-        manager, namespace = self._manager, self._settings.tenancy.namespace
-        registry = kopf_adapter.registry_for(manager, self._guard.notice_instances)
-        relisting.mend_gaps(manager, self._guard.notice_instances)
-
-        @kopf.on.startup(registry=registry)
-        async def announce(**_: Any) -> None:
-            log.info(
-                "Controller is ready, for the cluster at %s", manager.client.credentials.server
-            )
-
-        @kopf.on.cleanup(registry=registry)
-        async def wind_down(**_: Any) -> None:
-            await self._stop()
-
         async with self._ports:
             await self._listen()
             if not await self._may_start():
                 return
             self._start()
-            try:
-                await kopf.operator(
-                    registry=registry,
-                    settings=kopf_adapter.settings(manager.liveness, manager.shard),
-                    clusterwide=not namespace,
-                    namespaces=[namespace] if namespace else [],
-                    standalone=True,
-                    # Or kopf looks up the user's name, and a container's user may have none.
-                    identity=AGENT,  # type: ignore[arg-type]
-                    stop_flag=self._stopping,
-                )
-            except Exception as error:
-                raise KudoError(f"The watch of Instances has stopped: {error!r}") from error
+            await host.run(self._manager, self._stopping, self._stop)
         if self._broken:
             raise KudoError("A part of the controller has failed; see the log above.")
 
@@ -139,7 +107,10 @@ class _Process:
         return self._trust.why_not_ready() if self._trust else ""
 
     async def _may_start(self) -> bool:
-        """False if it is stopped first. A replica waits out an outage: nobody is there to retry."""
+        """Check the cluster; return False if a signal comes first.
+
+        A replica waits out an outage, since nobody is there to retry.
+        """
         client = self._manager.client
         checks = asyncio.create_task(
             requirements.outlast_outage(client, self._check) if self._elector else self._check()
@@ -174,7 +145,7 @@ class _Process:
         self._work = self._spawn(
             leader_election.lead_when_elected(manager, elector)
             if elector
-            else leader_election.work_forever(manager)
+            else leader_election.run_controllers(manager)
         )
         self._spawn(self._guard.keep_forever())
         for _ in range(_EVENT_POSTERS):
@@ -187,7 +158,7 @@ class _Process:
             ask = partial(
                 manager.client.get, INSTANCES.path(manager.tenancy.namespace), {"limit": "1"}
             )
-            self._spawn(manager.liveness.look_for_outages(ask))
+            self._spawn(manager.liveness.detect_outages(ask))
         if self._trust:
             self._spawn(self._trust.keep_forever())
 
@@ -200,14 +171,14 @@ class _Process:
         self._manager.shards.stop()
         self._manager.stop_leaders_watches()
         with suppress(TimeoutError):
-            async with asyncio.timeout(_FAREWELL_SECONDS):
+            async with asyncio.timeout(_EVENT_FLUSH_SECONDS):
                 await self._manager.events.drained()
         for task in self._tasks:
             task.cancel()
         await self._ports.aclose()
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """Each runs for good. If one ends the process does, rather than go on half alive."""
+        """Start a task that never ends. If it does, so does the process."""
 
         def on_end(task: asyncio.Task[None]) -> None:
             if not task.cancelled():

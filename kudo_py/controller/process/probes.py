@@ -1,4 +1,4 @@
-"""What the controller serves at --http-address."""
+"""The health probes and metrics that the controller serves at --http-address."""
 
 from collections.abc import Callable
 

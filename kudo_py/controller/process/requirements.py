@@ -1,4 +1,4 @@
-"""What the controller needs of a cluster, checked at the start, where a person is looking."""
+"""Checks at start-up that the cluster has what the controller needs."""
 
 import asyncio
 import logging
@@ -45,19 +45,19 @@ _POLL_SECONDS = 0.5
 
 
 async def outlast_outage(client: Client, check: Callable[[], Awaitable[None]]) -> None:
-    """Repeats the check until the API server has given its real answer."""
-    patient_until = 0.0 if await _is_ready(client) else time.monotonic() + _WARM_UP_SECONDS
-    said = ""
+    """Repeat the check until the API server has given its real answer."""
+    retry_until = 0.0 if await _is_ready(client) else time.monotonic() + _WARM_UP_SECONDS
+    logged = ""
     while True:
         try:
             return await check()
         except KudoError as error:
             if isinstance(error, ApiError) and error.outage:
-                patient_until = time.monotonic() + _WARM_UP_SECONDS
-            if time.monotonic() > patient_until:
+                retry_until = time.monotonic() + _WARM_UP_SECONDS
+            if time.monotonic() > retry_until:
                 raise
-            if said != str(error):
-                log.warning("Waiting for the API server. %s", said := str(error))
+            if logged != str(error):
+                log.warning("Waiting for the API server. %s", logged := str(error))
         await asyncio.sleep(_RETRY_SECONDS)
 
 
@@ -70,7 +70,7 @@ async def _is_ready(client: Client) -> bool:
 
 
 async def refuse_beside_installed(client: Client) -> None:
-    """For a controller that does not contend for the Leases of those that deploy/ installs."""
+    """Raise if an installed controller is running, for one that does not contend for its Lease."""
     for shard in await _installed_shards(client):
         lease, deployment = sharding.lease_of(shard), f"kudo-controller-{shard}".rstrip("-")
         if holder := await _live_holder(client, LEASE.path(HOME, lease)):
@@ -83,7 +83,7 @@ async def refuse_beside_installed(client: Client) -> None:
 
 
 async def is_kudo_installed(client: Client) -> bool:
-    """Go by its webhook, since any tenant could make a StatefulSet with its manager's name."""
+    """Return whether KUDO's webhook exists. Any tenant could imitate its manager's StatefulSet."""
     try:
         found = await client.get(
             _WEBHOOKS.path(), {"fieldSelector": f"metadata.name={KUDO_WEBHOOK}"}
@@ -107,20 +107,20 @@ async def _installed_shards(client: Client) -> list[str]:
 
 
 async def _live_holder(client: Client, path: str) -> str:
-    """One who is seen to renew it. Our clock may differ from theirs, so its times say nothing."""
+    """Return the Lease's holder if it is seen to renew. Clocks differ, so its times say nothing."""
 
-    async def claim() -> Json:
+    async def read_spec() -> Json:
         spec: Json = (await client.find(path) or {}).get("spec", {})
         return spec
 
     try:
-        first = await claim()
+        first = await read_spec()
         if holder := first.get("holderIdentity"):
             log.info("Waiting to see whether %s still leads", holder)
         ends = time.monotonic() + first.get("leaseDurationSeconds", DURATION_SECONDS)
         while holder and time.monotonic() < ends:
             await asyncio.sleep(_POLL_SECONDS)
-            if (latest := await claim()) != first:
+            if (latest := await read_spec()) != first:
                 return str(latest.get("holderIdentity", ""))
     except ApiError as error:
         if not error.forbidden:
@@ -129,6 +129,7 @@ async def _live_holder(client: Client, path: str) -> str:
 
 
 async def check_cluster(client: Client, discovery: Discovery, namespace: str) -> None:
+    """Raise unless the CRDs are installed and current, and their objects may be listed."""
     await discovery.require(Instance, OperatorVersion, PlanRun)
     try:
         for kind in (INSTANCES, OPERATOR_VERSIONS, PLAN_RUNS):

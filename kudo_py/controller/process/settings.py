@@ -1,4 +1,4 @@
-"""How the controller was asked to run."""
+"""The controller's settings."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,8 @@ from kudo_py.serving.ports import Address
 
 @dataclass(frozen=True)
 class Settings:
+    """The options of `kudo controller`."""
+
     kubeconfig: str | None
     tenancy: Tenancy
     leader_elect: bool

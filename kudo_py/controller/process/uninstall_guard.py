@@ -25,6 +25,8 @@ _PLURALS = {
 
 
 class UninstallGuard:
+    """Creates the admission policy with the first Instance, and deletes it after the last."""
+
     def __init__(self, client: Client, instances: Instances, *, confined: bool) -> None:
         self._client = client
         self._instances = instances
@@ -32,10 +34,8 @@ class UninstallGuard:
         self._changed = asyncio.Event()
         self._parts = [_Part(client, each, self._changed) for each in uninstall_guard.manifests()]
         self._is_needed = False
-
-    def notice_instances(self) -> None:
-        """Note that the Instances have changed. Only the first and the last cost a request."""
-        self._changed.set()
+        # Only the first Instance and the last cost a request.
+        instances.store.subscribe(lambda *_: self._changed.set())
 
     async def install_if_needed(self) -> None:
         """Put it in place once, for a controller that is not going to run."""
@@ -44,7 +44,7 @@ class UninstallGuard:
                 await part.ensure()
 
     async def keep_forever(self) -> None:
-        if not await self._wait_for_rights():
+        if not await self._wait_for_permission():
             await asyncio.Event().wait()
         async with asyncio.TaskGroup() as watches:
             for part in self._parts:
@@ -62,7 +62,7 @@ class UninstallGuard:
                     pause = min(2 * pause, _MAX_PAUSE_SECONDS)
                     self._changed.set()
 
-    async def _wait_for_rights(self) -> bool:
+    async def _wait_for_permission(self) -> bool:
         """Wait until it may list policies; return False if it is confined, and so never will."""
         pause, has_warned = _FIRST_PAUSE_SECONDS, False
         while True:
@@ -96,7 +96,7 @@ class UninstallGuard:
         if not all(part.latest.known for part in self._parts):
             return
         is_in_place = all(part.is_in_place for part in self._parts)
-        if self._is_needed and is_in_place and any(self._instances.states()):
+        if self._is_needed and is_in_place and self._instances.store:
             return
         self._is_needed = await self._any_instance_exists()
         for part in self._parts:

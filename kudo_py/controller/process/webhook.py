@@ -1,4 +1,4 @@
-"""The validating webhook. It says early what the controller would say, with the same checks."""
+"""The validating webhook. It reports early what a reconcile would, with the same checks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.requests import why_refused
 from kudo_py.engine.triggers import schedules
 from kudo_py.errors import KudoError, listing
+from kudo_py.kube.decoding import decode
 from kudo_py.kube.kinds import is_name
 from kudo_py.packages.loading.templates import task_templates
 from kudo_py.tasks.registry import check_task
@@ -28,7 +29,9 @@ from kudo_py.tasks.rendering.plans import template_set
 
 
 @dataclass(frozen=True)
-class _Verdict:
+class _Admission:
+    """The answer to an admission request. It is allowed unless there is a refusal."""
+
     refusal: str = ""
     warning: str = ""
 
@@ -39,55 +42,55 @@ def routes(manager: Manager, is_secret_path: Callable[[str], bool]) -> list[web.
         if not is_secret_path(request.path):
             raise web.HTTPNotFound
         try:
-            review = await request.json()
-            uid, verdict = review["request"]["uid"], await _judge(manager, review["request"])
+            review = await request.json(loads=decode)
+            uid, admission = review["request"]["uid"], await _review(manager, review["request"])
         except ConnectionError:  # The API server has stopped waiting, which is no fault of ours.
             raise web.HTTPBadRequest from None
         except (ValueError, KeyError, TypeError):
             raise web.HTTPBadRequest(text="Expected an AdmissionReview.\n") from None
-        response: Json = {"uid": uid, "allowed": not verdict.refusal}
-        if verdict.refusal:
+        response: Json = {"uid": uid, "allowed": not admission.refusal}
+        if admission.refusal:
             response["status"] = {
                 "code": HTTPStatus.BAD_REQUEST,
-                "message": clipped(verdict.refusal),
+                "message": clipped(admission.refusal),
             }
-        if verdict.warning:
-            response["warnings"] = [" ".join(clipped(verdict.warning).split())]
+        if admission.warning:
+            response["warnings"] = [" ".join(clipped(admission.warning).split())]
         answer = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
         return web.json_response(answer | {"response": response})
 
     return [web.post("/validate/{secret}", validate)]
 
 
-async def _judge(manager: Manager, request: Json) -> _Verdict:
+async def _review(manager: Manager, request: Json) -> _Admission:
     new, old = request["object"], request.get("oldObject")
     # What is already stored must never keep a label or a finalizer from changing.
     if old and old.get("spec") == new.get("spec"):
-        return _Verdict()
+        return _Admission()
     try:
         if new["apiVersion"] == TYPED_API_VERSION:
             pair = typed.instances_for(manager, new, old)
             if isinstance(pair, Blocker):
-                return _Verdict(warning=pair.message)
-            return await _judge_instance(manager, *pair)
+                return _Admission(warning=pair.message)
+            return await _review_instance(manager, *pair)
         if new["kind"] == OperatorVersion.KIND:
-            return await _judge_operator_version(manager, ParsedVersion(new))
+            return await _review_operator_version(manager, ParsedVersion(new))
         if new["kind"] == PlanRun.KIND:
-            return await _judge_plan_run(manager, PlanRun.model_validate(new))
+            return await _review_plan_run(manager, PlanRun.model_validate(new))
         earlier = Instance.model_validate(old) if old else None
-        return await _judge_instance(manager, Instance.model_validate(new), earlier)
+        return await _review_instance(manager, Instance.model_validate(new), earlier)
     except KudoError as error:
-        return _Verdict(warning=f"Not checked: {error}")
+        return _Admission(warning=f"Not checked: {error}")
 
 
-async def _judge_operator_version(manager: Manager, parsed_version: ParsedVersion) -> _Verdict:
+async def _review_operator_version(manager: Manager, parsed_version: ParsedVersion) -> _Admission:
     # One that is only ever upgraded to needs no deploy plan.
-    bearable = [
+    tolerated = [
         *validation.deploy_faults(parsed_version),
         *validation.tolerated_faults(parsed_version),
     ]
-    doubts = [fault.message for fault in bearable]
-    doubts += (message for _, message in unread_settings.problems(parsed_version))
+    warnings = [fault.message for fault in tolerated]
+    warnings += (message for _, message in unread_settings.problems(parsed_version))
     faults = [fault.message for fault in validation.all_faults(parsed_version, check_task)]
     errors = await manager.renderer.check(
         template_set(parsed_version), tenant=parsed_version.namespace
@@ -96,28 +99,28 @@ async def _judge_operator_version(manager: Manager, parsed_version: ParsedVersio
         # In KUDO a file that no task names is never read.
         named = {name for task in parsed_version.spec.tasks for name in task_templates(task)}
         named |= {patch.template for patch in parsed_version.spec.patches}
-        doubts += (str(error) for error in errors if error.template not in named)
-    mistakes = [each for each in (*faults, *map(str, errors)) if each not in doubts]
-    if not mistakes and (why := await typed.why_refused(manager, parsed_version)):
-        return _Verdict(refusal=why)
-    return _Verdict(
-        listing(mistakes, most=5, separator=" "), listing(doubts, most=5, separator=" ")
+        warnings += (str(error) for error in errors if error.template not in named)
+    problems = [each for each in (*faults, *map(str, errors)) if each not in warnings]
+    if not problems and (why := await typed.why_rejected(manager, parsed_version)):
+        return _Admission(refusal=why)
+    return _Admission(
+        listing(problems, most=5, separator=" "), listing(warnings, most=5, separator=" ")
     )
 
 
-async def _judge_instance(
+async def _review_instance(
     manager: Manager, instance: Instance, earlier: Instance | None
-) -> _Verdict:
+) -> _Admission:
     if manager.tenancy.namespace not in ("", instance.metadata.namespace):
-        return _Verdict()
+        return _Admission()
     if blocker := manager.tenancy.objection(instance):
-        return _Verdict(warning=blocker.message)
+        return _Admission(warning=blocker.message)
     key, namespace = instance.operator_version_key, instance.metadata.namespace
-    verdict = _check(
+    admission = _check(
         instance, earlier, await manager.operator_versions.peek(key, namespace, fresh=False)
     )
-    if verdict == _Verdict():
-        return verdict
+    if admission == _Admission():
+        return admission
     # The OperatorVersion may have been applied a moment before.
     return _check(
         instance, earlier, await manager.operator_versions.peek(key, namespace, fresh=True)
@@ -126,45 +129,45 @@ async def _judge_instance(
 
 def _check(
     instance: Instance, earlier: Instance | None, parsed_version: ParsedVersion | None
-) -> _Verdict:
+) -> _Admission:
     desired, plan = resolve(instance, parsed_version), instance.spec.plan_execution.plan_name
     if isinstance(desired, Blocker):
-        is_new = earlier is None or _wishes(earlier) != _wishes(instance)
+        is_new = earlier is None or _desired_inputs(earlier) != _desired_inputs(instance)
         if desired.reason == INVALID_SPEC and is_new:
-            return _Verdict(refusal=desired.message)
-        return _Verdict(_check_schedules(instance, earlier, None).refusal, desired.message)
+            return _Admission(refusal=desired.message)
+        return _Admission(_check_schedules(instance, earlier, None).refusal, desired.message)
     is_asked = earlier is None or earlier.spec.plan_execution != instance.spec.plan_execution
     if plan and is_asked and (why := validation.why_not_runnable(desired.parsed_version, plan)):
-        return _Verdict(refusal=why)
+        return _Admission(refusal=why)
     return _check_schedules(instance, earlier, desired.parsed_version)
 
 
 def _check_schedules(
     instance: Instance, earlier: Instance | None, parsed_version: ParsedVersion | None
-) -> _Verdict:
-    """A mistake that is already stored must not keep the rest from being edited."""
+) -> _Admission:
+    """Reject new problems of the schedules. One already stored must not block other edits."""
     problems = list(filter(None, schedules.problems(instance.spec.schedules, parsed_version)))
     stored = schedules.problems(earlier.spec.schedules, parsed_version) if earlier else []
     if earlier and earlier.operator_version_key != instance.operator_version_key:
         stored = schedules.problems(earlier.spec.schedules, None)
     if new := [problem for problem in problems if problem not in stored]:
-        return _Verdict(refusal=listing(new, most=5, separator=" "))
-    return _Verdict(warning=listing(problems, most=5, separator=" "))
+        return _Admission(refusal=listing(new, most=5, separator=" "))
+    return _Admission(warning=listing(problems, most=5, separator=" "))
 
 
-def _wishes(instance: Instance) -> object:
+def _desired_inputs(instance: Instance) -> object:
     return instance.operator_version_key, instance.spec.parameters, instance.spec.parameters_from
 
 
-async def _judge_plan_run(manager: Manager, plan_run: PlanRun) -> _Verdict:
+async def _review_plan_run(manager: Manager, plan_run: PlanRun) -> _Admission:
     key = namespace, name = plan_run.metadata.namespace, plan_run.spec.instance
     if manager.tenancy.namespace not in ("", namespace):
-        return _Verdict()
+        return _Admission()
     if not is_name(name):
-        return _Verdict(refusal="Set spec.instance to the name of an Instance in this namespace.")
-    verdict = await _check_plan_run(manager, plan_run, manager.instances.get(key), fresh=False)
-    if verdict == _Verdict():
-        return verdict
+        return _Admission(refusal="Set spec.instance to the name of an Instance in this namespace.")
+    admission = await _check_plan_run(manager, plan_run, manager.instances.get(key), fresh=False)
+    if admission == _Admission():
+        return admission
     # The Instance or its OperatorVersion may have been applied a moment before.
     body = await manager.client.find(INSTANCES.path(*key))
     instance = Instance.model_validate(body) if body else None
@@ -173,14 +176,14 @@ async def _judge_plan_run(manager: Manager, plan_run: PlanRun) -> _Verdict:
 
 async def _check_plan_run(
     manager: Manager, plan_run: PlanRun, instance: Instance | None, *, fresh: bool
-) -> _Verdict:
+) -> _Admission:
     spec = plan_run.spec
     if instance is None:
-        return _Verdict(warning=f'There is no Instance "{spec.instance}" yet. The run will wait.')
+        return _Admission(warning=f'There is no Instance "{spec.instance}" yet. The run will wait.')
     key, namespace = instance.operator_version_key, instance.metadata.namespace
     parsed_version = await manager.operator_versions.peek(key, namespace, fresh=fresh)
     if parsed_version is None:
-        return _Verdict(warning=f'Not checked: OperatorVersion "{key[1]}" was not found.')
+        return _Admission(warning=f'Not checked: OperatorVersion "{key[1]}" was not found.')
     if spec.retry_of:  # It takes the inputs of the run that failed.
         why = validation.why_not_runnable(parsed_version, spec.plan)
     else:
@@ -188,4 +191,4 @@ async def _check_plan_run(
     # Until an upgrade completes, the run may work from the version before it.
     completed = instance.status.completed
     is_certain = completed is None or completed.content == parsed_version.content
-    return _Verdict(refusal=why) if is_certain else _Verdict(warning=why)
+    return _Admission(refusal=why) if is_certain else _Admission(warning=why)

@@ -22,7 +22,7 @@ def _targets(configuration: Json) -> dict[str, Json]:
 
 
 def _secret_path(certificate: Certificate) -> str:
-    """Derive it from the private key, so that all replicas agree and it is renewed with that."""
+    """Derive the path from the private key, so that all replicas agree and both renew together."""
     return f"/validate/{hmac.digest(certificate.key, b'webhook path', 'sha256')[:16].hex()}"
 
 
@@ -32,13 +32,15 @@ _WEBHOOK = Registration(
 
 
 class WebhookTrust(Trust):
+    """Keeps the certificate current, in the TLS context and in the webhook's registration."""
+
     def __init__(self, client: Client, namespace: str) -> None:
         self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self._path = ""
         super().__init__(client, namespace, _WEBHOOK, self._use)
 
     def is_secret_path(self, path: str) -> bool:
-        """Tell whether this is the path that was given to the API server."""
+        """Return whether this is the path that was given to the API server."""
         return path.isascii() and hmac.compare_digest(path, self._path)
 
     def _use(self, certificate: Certificate) -> None:
@@ -46,5 +48,5 @@ class WebhookTrust(Trust):
         self._path = _secret_path(certificate)
 
     def why_not_ready(self) -> str:
-        """The webhook fails open, so a try is enough."""
+        """Return "" once it has tried to get a certificate. The webhook fails open."""
         return "" if self.tried else self.why_no_certificate()

@@ -1,4 +1,4 @@
-"""Putting an OperatorVersion's CEL to the render workers."""
+"""Evaluating an OperatorVersion's CEL expressions in the render workers."""
 
 from weakref import WeakKeyDictionary
 
@@ -15,6 +15,8 @@ from kudo_py.tasks.rendering.plans import template_set
 
 
 class CelEvaluator:
+    """Checks a plan's conditions, and evaluates health rules."""
+
     def __init__(self, renderer: Renderer) -> None:
         self._renderer = renderer
         self._faults: WeakKeyDictionary[ParsedVersion, dict[str, Failed | None]] = (
@@ -24,7 +26,7 @@ class CelEvaluator:
     async def fault_in(
         self, parsed_version: ParsedVersion, plan: str, tenant: str
     ) -> Failed | None:
-        """The first mistake in the conditions that a plan may come to."""
+        """Return the first error in the conditions that a plan may evaluate."""
         known = self._faults.setdefault(parsed_version, {})
         if plan not in known:
             tasks = {
@@ -38,6 +40,8 @@ class CelEvaluator:
     async def health(
         self, parsed_version: ParsedVersion, rule: int, body: Json, tenant: str
     ) -> Health:
+        """Return an object's health by the version's rule with that index."""
+
         async def ask(field: str) -> bool | str:
             name = inline.name_of(("health", rule, field))
             return await self._renderer.ask(

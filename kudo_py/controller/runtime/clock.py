@@ -1,4 +1,4 @@
-"""The time, and waking an Instance at a time."""
+"""The wall clock, and timers that queue an Instance at a given time."""
 
 import asyncio
 import heapq
@@ -21,7 +21,7 @@ def now() -> datetime:
 
 
 async def sleep(length: timedelta) -> None:
-    """If the clock is put back, this begins again and does not wait for it to catch up."""
+    """Sleep by the wall clock. If that is put back, start again and do not wait for it."""
     start = now()
     while (present := now()) < start + length:
         start = min(start, present)
@@ -29,7 +29,7 @@ async def sleep(length: timedelta) -> None:
 
 
 class RequeueTimers:
-    """At most one for each Instance. Each look at it sets that afresh."""
+    """At most one timer for each Instance, which each reconcile sets again."""
 
     def __init__(self, queue: WorkQueue) -> None:
         self._queue = queue
@@ -39,7 +39,7 @@ class RequeueTimers:
         self._latest = seconds()
 
     def set(self, key: Key, moment: datetime) -> None:
-        """The earliest counts."""
+        """Queue the key at that moment, unless it has an earlier timer."""
         at, self._latest = moment.timestamp(), max(self._latest, seconds())
         if at < self._times.get(key, at + 1):
             self._times[key] = at
@@ -51,9 +51,9 @@ class RequeueTimers:
     def clear(self, key: Key) -> None:
         self._times.pop(key, None)
 
-    async def ring_forever(self) -> None:
+    async def run_forever(self) -> None:
         while True:
-            # Alarms that were set by a clock which has since been put back may be far too late.
+            # Timers that were set by a clock which has since been put back may be far too late.
             if seconds() < self._latest - _MAX_SLEEP_SECONDS:
                 for key in self._times:
                     self._queue.add(key)

@@ -33,11 +33,11 @@ class ErrorReports:
         """Those whose object could be read after an error had lasted."""
 
     def shown(self, key: Key) -> Blocker | None:
-        """What every status must go on saying, until a reconcile gets to its end."""
+        """Return the error that every status must show until a reconcile completes."""
         return streak.shown if (streak := self._streaks.get(key)) else None
 
     def clear(self, key: Key) -> bool:
-        """Forgets the key's errors, and returns whether one was shown."""
+        """Forget the key's errors, and return whether one was shown."""
         was_shown = self.shown(key) is not None
         self._streaks.pop(key, None)
         self._readable.discard(key)
@@ -50,7 +50,7 @@ class ErrorReports:
     async def report(
         self, key: Key, path: str, error: Exception, is_ours: Callable[[Json], bool] = bool
     ) -> Json | None:
-        """Never raises. Returns the object at `path` if its status was written."""
+        """Record an error; return the object at `path` if its status was written. Never raises."""
         streak = self._streaks[key] = reconcile_errors.after_failure(self._streaks.get(key), now())
         is_bug = not isinstance(error, KudoError)
         if not (is_bug or streak.has_lasted(now())):
@@ -69,7 +69,7 @@ class ErrorReports:
         return None
 
     async def _read(self, key: Key, path: str) -> Json | None:
-        """Time in which the API server is away does not count towards an error's lasting."""
+        """Read the object. If that fails, the time so far does not count as the error's age."""
         try:
             return await self._client.find(path)
         except KudoError:
@@ -84,8 +84,8 @@ class ErrorReports:
             self._streaks[key], _describe(error), now()
         )
         assert streak.shown
-        is_news = before is None or before.message != streak.shown.message
-        if is_news:  # First, since it may be the status that cannot be written.
+        is_new = before is None or before.message != streak.shown.message
+        if is_new:  # First, since it may be the status that cannot be written.
             event = Event(streak.shown.reason, streak.shown.message, warning=True)
             subject = Metadata.model_validate(body["metadata"])
             self._events.record(subject, event, body["kind"], body["apiVersion"])
@@ -96,7 +96,7 @@ class ErrorReports:
 
 
 def _describe(error: Exception) -> str:
-    """A bug's own text is left out: it may quote a part of a secret, which no redactor knows."""
+    """Return the message to show, without a bug's own text: it may quote part of a secret."""
     if isinstance(error, KudoError):
         return logs.redact(f"The controller cannot go on, and keeps trying: {error}")
     frames = traceback.extract_tb(error.__traceback__)

@@ -22,18 +22,18 @@ log = logging.getLogger(__name__)
 _SOURCE = "instance-controller"
 _MAX_BACKLOG = 20_000
 _ALWAYS_KEPT = 20
-"""Of each namespace, however long the backlog that others have made."""
-_PATIENCE_SECONDS = 1
+"""The events of each namespace that are queued however long the backlog is."""
+_SLOW_POST_SECONDS = 1
 
 
 class Recorder:
-    """A namespace's events go one at a time, so in a burst the runs get the API server first."""
+    """Posts events, one at a time for each namespace, so that runs get the API server first."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._lines: dict[str, deque[str]] = {}
+        self._pending: dict[str, deque[str]] = {}
         """By namespace, and as JSON to take little memory."""
-        self._turns: asyncio.Queue[str] = asyncio.Queue()
+        self._namespaces: asyncio.Queue[str] = asyncio.Queue()
         self._backlog = 0
 
     def record(
@@ -43,41 +43,43 @@ class Recorder:
         kind: str = Instance.KIND,
         api_version: str = API_VERSION,
     ) -> None:
+        """Log the event, and queue it to be posted."""
         level = logging.WARNING if event.warning else logging.INFO
         log.log(level, "%s", event.message, extra=logs.about(event.run) if event.run else None)
-        has_its_share = len(self._lines.get(subject.namespace, ())) >= _ALWAYS_KEPT
+        has_its_share = len(self._pending.get(subject.namespace, ())) >= _ALWAYS_KEPT
         if self._backlog >= _MAX_BACKLOG and has_its_share:
             return
-        if subject.namespace not in self._lines:
-            self._lines[subject.namespace] = deque()
-            self._turns.put_nowait(subject.namespace)
-        self._lines[subject.namespace].append(
+        if subject.namespace not in self._pending:
+            self._pending[subject.namespace] = deque()
+            self._namespaces.put_nowait(subject.namespace)
+        self._pending[subject.namespace].append(
             json.dumps(_manifest(subject, event, kind, api_version))
         )
         self._backlog += 1
 
     async def post_forever(self) -> None:
-        """A post that is slow, as under a webhook, holds up only its own namespace."""
+        """Post queued events. A slow post, as under a webhook, holds up only its own namespace."""
         async with asyncio.TaskGroup() as posts:
             while True:
-                post = posts.create_task(self._post(await self._turns.get()))
-                await asyncio.wait([post], timeout=_PATIENCE_SECONDS)
+                post = posts.create_task(self._post(await self._namespaces.get()))
+                await asyncio.wait([post], timeout=_SLOW_POST_SECONDS)
 
     async def _post(self, namespace: str) -> None:
-        line = self._lines[namespace]
+        pending = self._pending[namespace]
         try:
-            await self._client.create(EVENT.path(namespace), json.loads(line.popleft()))
+            await self._client.create(EVENT.path(namespace), json.loads(pending.popleft()))
         except KudoError as error:
             log.debug("An event in %s is lost: %s", namespace, error)
         self._backlog -= 1
-        if line:
-            self._turns.put_nowait(namespace)
+        if pending:
+            self._namespaces.put_nowait(namespace)
         else:
-            del self._lines[namespace]
-        self._turns.task_done()
+            del self._pending[namespace]
+        self._namespaces.task_done()
 
     async def drained(self) -> None:
-        await self._turns.join()
+        """Wait until no event is queued."""
+        await self._namespaces.join()
 
 
 def _manifest(subject: Metadata, event: Event, kind: str, api_version: str) -> Json:

@@ -20,6 +20,8 @@ _PROBE_SECONDS = 3
 
 
 class Liveness:
+    """Collects the failures of watches, for the liveness probe."""
+
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._failing_since: list[float] = []
@@ -30,7 +32,7 @@ class Liveness:
 
     @contextmanager
     def watch_failing(self) -> Iterator[None]:
-        """For kopf's watches, which tell how long they fail but not why."""
+        """Record that a kopf watch fails during this block. kopf does not say why."""
         self._failing_since.append(since := self._clock())
         try:
             yield
@@ -38,7 +40,7 @@ class Liveness:
             self._failing_since.remove(since)
 
     def watch_broke(self, subject: str, error: KudoError) -> None:
-        """For our own, which tell why at each try, but not that they work again."""
+        """Record a failed try of one of our own watches, which do not say when they recover."""
         if isinstance(error, ApiError) and error.outage:
             return
         now = self._clock()
@@ -46,7 +48,7 @@ class Liveness:
         self._refusals[subject] = first if now - last < _RECOVERED_SECONDS else now, now
 
     def expect_version(self, version: int) -> None:
-        """A watch that is connected but stuck shows by not echoing our own writes."""
+        """Record a write of ours. A watch that is connected but stuck will not deliver it."""
         if self._seen >= self._expected:
             self._expected, self._expected_since = version, self._clock()
 
@@ -56,22 +58,23 @@ class Liveness:
     def saw_outage(self) -> None:
         self._outage_at = self._clock()
 
-    async def look_for_outages(self, request: Callable[[], Awaitable[object]]) -> None:
-        """For good. It makes the request only while there is trouble to explain."""
+    async def detect_outages(self, request: Callable[[], Awaitable[object]]) -> None:
+        """Probe the API server with `request` whenever a watch is failing, until cancelled."""
         while True:
             await asyncio.sleep(_PROBE_SECONDS)
-            lasting = any(end - start > _PROBE_SECONDS for start, end, _, _ in self._troubles())
+            lasting = any(end - start > _PROBE_SECONDS for start, end, _, _ in self._failures())
             if lasting and not await _is_answered(request):
                 self.saw_outage()
 
     def problem(self) -> str:
-        for start, end, limit, text in self._troubles():
+        """Return why the process should be restarted, or "" if it is healthy."""
+        for start, end, limit, text in self._failures():
             if end - max(start, self._outage_at) > limit:
                 return f"{text} for more than {limit} seconds."
         return ""
 
-    def _troubles(self) -> Iterator[tuple[float, float, int, str]]:
-        """When each began and was last seen, how long it may last, and what it is."""
+    def _failures(self) -> Iterator[tuple[float, float, int, str]]:
+        """Yield when each failure began and was last seen, how long it may last, and its text."""
         now = self._clock()
         for subject, (first, last) in self._refusals.items():
             if now - last < _RECOVERED_SECONDS:

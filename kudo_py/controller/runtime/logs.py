@@ -23,7 +23,7 @@ def configure(*, as_json: bool, verbose: bool) -> None:
 
 
 def turn_to_instance(namespace: str, name: str) -> None:
-    """For the lines that this task, and those that it starts, log from now on."""
+    """Name this Instance in what this task, and those that it starts, log from now on."""
     _instance.set(f"{namespace}/{name}")
     _run.set(None)
     _redact.set(str)
@@ -34,7 +34,7 @@ def redact_with(redact: Callable[[str], str]) -> None:
 
 
 def redact(text: str) -> str:
-    """Hides the secrets of the Instance that this task has turned to."""
+    """Hide the secrets of the Instance that this task is reconciling."""
     return _redact.get()(text)
 
 
@@ -43,7 +43,7 @@ def turn_to_run(run: Run | None) -> None:
 
 
 def about(run: Run) -> Json:
-    """The `extra` of a line about some other run than the one at hand."""
+    """Return the `extra` for a line about a run other than the current one."""
     return {"kudo_run": run}
 
 

@@ -1,1 +1,1 @@
-"""The second, small loop: it keeps the CRDs of typed kinds, and an Instance for each object."""
+"""The typed controller: it keeps a CRD for each typed kind, and an Instance for each object."""

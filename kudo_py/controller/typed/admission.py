@@ -1,4 +1,4 @@
-"""What the webhook says of typed objects, and of versions that ask for a kind."""
+"""The webhook's checks of typed objects, and of versions that ask for a kind."""
 
 from kudo_py.api.base import Json, Reference
 from kudo_py.api.instance import Instance
@@ -11,23 +11,26 @@ from kudo_py.engine.typed.mapping import Catalogue, TypedObject, instance_for
 from kudo_py.packages.typed_kind import list_definitions, predict_rejection
 
 
-async def why_refused(manager: Manager, version: ParsedVersion) -> str:
-    """Anyone who can reach the port may ask, so no tenant's object is named and no text read."""
+async def why_rejected(manager: Manager, version: ParsedVersion) -> str:
+    """Return why the version's kind cannot be served, if it cannot.
+
+    Anyone who can reach the port may ask, so no tenant's object is named and no text read.
+    """
     shared, client = manager.tenancy.shared, manager.client
     if not (version.spec.custom_resource and is_shared(version.namespace, shared)):
         return ""
-    others = [each for each in manager.operator_versions.known.values() if each]
+    others = list(manager.operator_versions.store.values())
     definitions = await list_definitions(client)
-    verdict = await predict_rejection(client, version, others, definitions, shared, discreet=True)
-    return verdict.message if verdict else ""
+    decision = await predict_rejection(client, version, others, definitions, shared, discreet=True)
+    return decision.message if decision else ""
 
 
 def instances_for(
     manager: Manager, new: Json, old: Json | None
 ) -> tuple[Instance, Instance | None] | Blocker:
-    """The Instance as it would be and as it was, from nothing but what the request holds."""
+    """Return the Instance as it would be and as it was, from the admission request alone."""
     typed = TypedObject.of(new)
-    version = Catalogue(manager.operator_versions.known, manager.tenancy.shared).choose(typed, None)
+    version = Catalogue(manager.operator_versions.store, manager.tenancy.shared).choose(typed, None)
     if isinstance(version, Blocker):
         return version
     if old is None:

@@ -1,4 +1,4 @@
-"""What the typed loop holds for as long as this replica leads."""
+"""The typed controller's state, which lasts for as long as this replica leads."""
 
 from functools import partial
 
@@ -6,7 +6,7 @@ from kudo_py.controller.cache.reference_watches import ReferenceWatches
 from kudo_py.controller.manager import Manager
 from kudo_py.controller.runtime.error_reports import ErrorReports
 from kudo_py.controller.runtime.queue import DependencyIndex, Key, WorkQueue
-from kudo_py.controller.typed.stores import Definitions, Elsewhere, Objects
+from kudo_py.controller.typed.stores import Definitions, Objects, OtherShards
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.claims import ClaimDecision
 from kudo_py.engine.typed.definition import Definition
@@ -14,76 +14,90 @@ from kudo_py.engine.typed.mapping import Catalogue
 from kudo_py.packages.typed_kind import kind_of
 
 KINDS: Key = ("", "")
-"""The queue's key for a look at all the kinds. An object's is its namespace, and `crd/name`."""
+"""The queue's key for reconciling all the kinds. An object's is its namespace, and `crd/name`."""
 
 _WORKERS, _WORKERS_PER_NAMESPACE = 8, 4
 
 
 class TypedController:
+    """The queue and the informers of typed kinds, and which change queues which key."""
+
     def __init__(self, manager: Manager) -> None:
         self.manager = manager
         self.queue = WorkQueue(_WORKERS_PER_NAMESPACE, _WORKERS)
         self.errors = ErrorReports(manager.client, manager.events)
         self.dependents = DependencyIndex(self.queue)
-        self.reference_watches = ReferenceWatches(manager.client, manager.liveness, self.dependents)
-        self.definitions = Definitions(manager, self.wake_kinds)
-        self.elsewhere = Elsewhere(manager, self.on_instance, self._wake_those_elsewhere)
+        self.reference_watches = ReferenceWatches(manager.watches, self.dependents)
+        self.definitions = Definitions(manager.watches, self.requeue_kinds)
+        self.other_shards = OtherShards(
+            manager.watches, self._on_instance, self._requeue_for_other_shards
+        )
         self.objects: dict[str, Objects] = {}
         """By the name of the CRD."""
-        self.catalogue = Catalogue(manager.operator_versions.known, manager.tenancy.shared)
+        self.catalogue = Catalogue(manager.operator_versions.store, manager.tenancy.shared)
         self.knows_every_version = False
         self.rejected: dict[tuple[Key, str], ClaimDecision] = {}
         """What the API server said of a version's schema, by its key and content."""
 
-    def wake_kinds(self) -> None:
+    def start(self) -> None:
+        self.manager.instances.store.subscribe(self._on_instance)
+        self.manager.operator_versions.store.subscribe(self._on_version)
+        self.requeue_kinds()
+
+    def requeue_kinds(self) -> None:
         self.queue.add(KINDS)
 
-    def wake_object(self, crd: str, key: Key) -> None:
+    def requeue_object(self, crd: str, key: Key) -> None:
         self.queue.add((key[0], f"{crd}/{key[1]}"))
 
-    def on_instance(self, key: Key) -> None:
+    def _on_instance(self, key: Key, *_: object) -> None:
         for crd, objects in self.objects.items():
-            if objects.get(key):
-                self.wake_object(crd, key)
+            if key in objects.store:
+                self.requeue_object(crd, key)
 
-    def _wake_those_elsewhere(self) -> None:
-        self.wake_kinds()
+    def _requeue_for_other_shards(self) -> None:
+        self.requeue_kinds()
         here = set(self.manager.instances)
         for crd, objects in self.objects.items():
-            for key in set(objects) - here:
-                self.wake_object(crd, key)
+            for key in set(objects.store) - here:
+                self.requeue_object(crd, key)
 
-    def on_version(self, key: Key, *states: ParsedVersion | None) -> None:
+    def _on_version(self, key: Key, old: ParsedVersion | None, new: ParsedVersion | None) -> None:
+        if old and not (new and new.content == old.content):
+            self.rejected.pop((key, old.content), None)
         self.dependents.notify(key[1])
-        if any(each and each.spec.custom_resource for each in states):
-            self.wake_kinds()
+        if any(each and each.spec.custom_resource for each in (old, new)):
+            self.requeue_kinds()
 
     def objects_of(self, definition: Definition) -> Objects:
+        """Return the informer of a CRD's objects, which is new if the CRD was created again."""
         name, uid = definition.name, definition.uid
         if name in self.objects and self.objects[name].uid != uid:
             self.drop(name)
         if name not in self.objects:
-            wake = partial(self.wake_object, name)
+            requeue = partial(self.requeue_object, name)
             self.objects[name] = Objects(
-                self.manager, kind_of(definition), uid, wake, self.wake_kinds
+                self.manager.watches, kind_of(definition), uid, requeue, self.requeue_kinds
             )
         return self.objects[name]
 
     def trust(self, definition: Definition) -> None:
-        """Its schema has been looked over, so its objects can be read."""
+        """Record that the CRD's schema has been checked, so that its objects can be reconciled."""
         objects = self.objects_of(definition)
         if objects.generation != definition.generation:
             objects.generation = definition.generation
-            for key in objects:
-                self.wake_object(definition.name, key)
+            for key in objects.store:
+                self.requeue_object(definition.name, key)
 
     def drop(self, crd: str) -> None:
         self.objects.pop(crd).stop()
 
     def stop(self) -> None:
+        self.manager.instances.store.unsubscribe(self._on_instance)
+        self.manager.operator_versions.store.unsubscribe(self._on_version)
         self.queue.close()
         self.reference_watches.stop()
         self.definitions.stop()
-        self.elsewhere.stop()
+        self.other_shards.stop()
         for crd in list(self.objects):
             self.drop(crd)

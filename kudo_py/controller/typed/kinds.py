@@ -1,4 +1,4 @@
-"""One look at all the typed kinds: their CRDs, and what each OperatorVersion is told."""
+"""Reconciles all the typed kinds at once: their CRDs, and each OperatorVersion's condition."""
 
 import logging
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections import defaultdict
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.status import KIND_SERVED, Truth
-from kudo_py.controller.cache.stores import OPERATOR_VERSIONS, key_of, refresh
+from kudo_py.controller.cache.stores import OPERATOR_VERSIONS
 from kudo_py.controller.runtime.clock import now
 from kudo_py.controller.runtime.queue import Key
 from kudo_py.controller.typed.controller import KINDS, TypedController
@@ -22,92 +22,96 @@ from kudo_py.engine.typed.manifest import awaits_versions, crd_name, manifest
 from kudo_py.engine.typed.spec_schema import Specs
 from kudo_py.engine.typed.status import condition
 from kudo_py.errors import KudoError
-from kudo_py.kube import ApiError, Change
+from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CRD
+from kudo_py.kube.watch import key_of
 from kudo_py.packages.typed_kind import newest_first
 
 log = logging.getLogger(__name__)
 
-Verdicts = dict[Key, ClaimDecision]
+Decisions = dict[Key, ClaimDecision]
 
 
 async def reconcile(controller: TypedController) -> bool:
-    """False if something is to be tried again."""
-    if not await _catch_up(controller):
+    """Reconcile every typed kind; return False if something is to be tried again."""
+    if not await _sync_informers(controller):
         return True
-    for crd in controller.objects.keys() - controller.definitions.known.keys():
+    for crd in controller.objects.keys() - controller.definitions.by_name().keys():
         controller.drop(crd)
-    asking = _asking(controller)
-    claimants, verdicts = _sort_claims(controller, asking)
+    requesting = _requesting_versions(controller)
+    claimants, decisions = _sort_claims(controller, requesting)
     is_done = True
     for name, versions in claimants.items():
         try:
-            verdicts |= await _serve(controller, name, versions)
-        except KudoError as error:  # One kind's fault is never another's.
+            decisions |= await _serve(controller, name, versions)
+        except KudoError as error:  # One kind's error must not stop the others.
             is_done = False
             if not (isinstance(error, ApiError) and error.conflict):
                 log.warning("Cannot serve %s: %s", name, error)
             if isinstance(error, ApiError) and error.forbidden:
                 new = (each for each in versions if not claims.is_served(each))
-                verdicts |= {each.key: ClaimDecision(FORBIDDEN, str(error)) for each in new}
-                if present := controller.definitions.known.get(name):
-                    controller.trust(present)  # Its objects must not wait for a right to come back.
+                decisions |= {each.key: ClaimDecision(FORBIDDEN, str(error)) for each in new}
+                if present := controller.definitions.get(name):
+                    controller.trust(present)  # Its objects must not wait for a permission.
         else:
-            is_done &= await _document(controller, name, versions, verdicts)
-    for version in asking:
-        if version.key in verdicts:
-            await _announce(controller, version, verdicts[version.key])
-    for version in list(filter(None, controller.manager.operator_versions.known.values())):
+            is_done &= await _publish_manual(controller, name, versions, decisions)
+    for version in requesting:
+        if version.key in decisions:
+            await _report_decision(controller, version, decisions[version.key])
+    for version in list(controller.manager.operator_versions.store.values()):
         if version.status.conditions and not version.spec.custom_resource:
             await _write_conditions(controller, version, [])
     return is_done
 
 
-async def _catch_up(controller: TypedController) -> bool:
-    """False if there is nothing to do with typed kinds, which then need no rights."""
+async def _sync_informers(controller: TypedController) -> bool:
+    """Sync the informers; return False if CRDs may not be listed and no version needs one."""
     try:
         await controller.definitions.synced()
     except ApiError as error:
-        if error.forbidden and not _asking(controller):
+        if error.forbidden and not _requesting_versions(controller):
             return False
         raise
     # A CRD made from the first few versions to arrive would lose the fields of the rest.
-    if not controller.knows_every_version and (controller.definitions.known or _asking(controller)):
-        await refresh(
-            controller.manager.operator_versions, controller.manager.client, OPERATOR_VERSIONS, ""
-        )
+    if not controller.knows_every_version and (
+        controller.definitions.store or _requesting_versions(controller)
+    ):
+        await controller.manager.operator_versions.relist()
         controller.knows_every_version = True
-    if controller.definitions.known:
-        await controller.elsewhere.synced()
+    if controller.definitions.store:
+        await controller.other_shards.synced()
     return True
 
 
-def _asking(controller: TypedController) -> list[ParsedVersion]:
-    known = controller.manager.operator_versions.known.values()
-    return [each for each in known if each and each.spec.custom_resource]
+def _requesting_versions(controller: TypedController) -> list[ParsedVersion]:
+    """Return the versions that ask for a typed kind."""
+    known = controller.manager.operator_versions.store.values()
+    return [each for each in known if each.spec.custom_resource]
 
 
 def _sort_claims(
-    controller: TypedController, asking: list[ParsedVersion]
-) -> tuple[dict[str, list[ParsedVersion]], Verdicts]:
-    """The versions of each CRD, and the verdicts on the rest. The oldest gets a free kind."""
-    shared, taken = controller.manager.tenancy.shared, dict(controller.definitions.known)
+    controller: TypedController, requesting: list[ParsedVersion]
+) -> tuple[dict[str, list[ParsedVersion]], Decisions]:
+    """Return the versions of each CRD, and decisions on the rest. The oldest gets a free kind."""
+    shared, taken = controller.manager.tenancy.shared, controller.definitions.by_name()
     claimants: dict[str, list[ParsedVersion]] = defaultdict(list, {name: [] for name in taken})
-    verdicts = {}
-    for version in sorted(asking, key=lambda each: (each.created, each.key)):
-        verdict = claims.objection(version, shared, taken.values())
-        if verdict := verdict or controller.rejected.get((version.key, version.content)):
-            verdicts[version.key] = verdict
+    decisions = {}
+    for version in sorted(requesting, key=lambda each: (each.created, each.key)):
+        decision = claims.objection(version, shared, taken.values())
+        if decision := decision or controller.rejected.get((version.key, version.content)):
+            decisions[version.key] = decision
             continue
         claimants[name := crd_name(request_of(version))].append(version)
         if name not in taken and (body := manifest([version], None, {}, shared)):
             taken[name] = Definition(body)
-    return {name: newest_first(each) for name, each in claimants.items()}, verdicts
+    return {name: newest_first(each) for name, each in claimants.items()}, decisions
 
 
-async def _serve(controller: TypedController, name: str, versions: list[ParsedVersion]) -> Verdicts:
-    """No verdict while the API server is at work on the CRD. Its watch tells when that is over."""
-    present = controller.definitions.known.get(name)
+async def _serve(
+    controller: TypedController, name: str, versions: list[ParsedVersion]
+) -> Decisions:
+    """Create or update a CRD. Nothing is decided until its watch shows it established."""
+    present = controller.definitions.get(name)
     if present is None:
         return await _create(controller, name, versions)
     if present.name_clash:
@@ -121,21 +125,21 @@ async def _serve(controller: TypedController, name: str, versions: list[ParsedVe
     return await _update(controller, present, versions)
 
 
-async def _document(
-    controller: TypedController, name: str, versions: list[ParsedVersion], verdicts: Verdicts
+async def _publish_manual(
+    controller: TypedController, name: str, versions: list[ParsedVersion], decisions: Decisions
 ) -> bool:
-    """Once every version is judged. False if it is to be tried again."""
+    """Publish the manual once every version is decided; return False to be tried again."""
     from kudo_py.controller.typed import manuals
 
-    if any(each.key not in verdicts for each in versions):
+    if any(each.key not in decisions for each in versions):
         return True
-    served = [each for each in versions if verdicts[each.key].reason == claims.SERVED]
+    served = [each for each in versions if decisions[each.key].reason == claims.SERVED]
     return await manuals.publish(controller, name, served)
 
 
 async def _create(
     controller: TypedController, name: str, versions: list[ParsedVersion]
-) -> Verdicts:
+) -> Decisions:
     client, body = (
         controller.manager.client,
         manifest(versions, None, {}, controller.manager.tenancy.shared),
@@ -152,34 +156,34 @@ async def _create(
 
 async def _update(
     controller: TypedController, present: Definition, versions: list[ParsedVersion]
-) -> Verdicts:
-    def settle(stored: Specs) -> tuple[Json | None, Verdicts]:
+) -> Decisions:
+    def compute_crd(stored: Specs) -> tuple[Json | None, Decisions]:
         if awaits_versions(present, versions, now()):
             return manifest([], present, stored, controller.manager.tenancy.shared), {}
-        refused = claims.incompatible(versions, present, stored)
-        accepted = [each for each in versions if each.key not in refused]
-        return manifest(accepted, present, stored, controller.manager.tenancy.shared), refused
+        incompatible = claims.incompatible(versions, present, stored)
+        accepted = [each for each in versions if each.key not in incompatible]
+        return manifest(accepted, present, stored, controller.manager.tenancy.shared), incompatible
 
     objects = controller.objects[present.name]
-    body, refused = settle(objects.specs())
+    body, incompatible = compute_crd(objects.specs())
     # The watch may be behind, and a schema must fit every object that is stored. But read through
     # a schema that someone has edited, they would seem to have lost values.
     if body != present.body and objects.generation in (0, present.generation):
         items = (await controller.manager.client.get(objects.kind.path()))["items"]
         stored = {"/".join(key_of(each)): objects.update(each).spec() for each in items}
-        body, refused = settle(stored)
-    accepted = [each for each in versions if each.key not in refused]
+        body, incompatible = compute_crd(stored)
+    accepted = [each for each in versions if each.key not in incompatible]
     latest = await _write(controller, body, accepted) if body and body != present.body else present
     if latest is None:
-        return refused
+        return incompatible
     controller.trust(latest)
-    return refused | {each.key: claims.served(each) for each in accepted}
+    return incompatible | {each.key: claims.served(each) for each in accepted}
 
 
 async def _write(
     controller: TypedController, body: Json, versions: list[ParsedVersion]
 ) -> Definition | None:
-    """If the schema is rejected, the newest of the new versions is left out of the next try."""
+    """Write a CRD. If its schema is rejected, the next try leaves out the newest new version."""
     client, name = controller.manager.client, body["metadata"]["name"]
     try:
         if "resourceVersion" in body["metadata"]:
@@ -191,29 +195,29 @@ async def _write(
         suspect = next((each for each in versions if not claims.is_served(each)), None)
         if not (error.invalid and suspect):
             raise
-        verdict = ClaimDecision(
+        decision = ClaimDecision(
             INVALID_OPERATOR_VERSION, f"The API server rejects its schema: {error}"
         )
-        controller.rejected[suspect.key, suspect.content] = verdict
-        controller.wake_kinds()
+        controller.rejected[suspect.key, suspect.content] = decision
+        controller.requeue_kinds()
         return None
-    controller.definitions.on_change(Change(written))
+    controller.definitions.store.put(written)
     return Definition(written)
 
 
-async def _announce(
-    controller: TypedController, version: ParsedVersion, verdict: ClaimDecision
+async def _report_decision(
+    controller: TypedController, version: ParsedVersion, decision: ClaimDecision
 ) -> None:
-    truth: Truth = "True" if verdict.reason == claims.SERVED else "False"
+    truth: Truth = "True" if decision.reason == claims.SERVED else "False"
     earlier = version.status.conditions
-    latest = condition(KIND_SERVED, truth, verdict.reason, verdict.message, earlier, now())
+    latest = condition(KIND_SERVED, truth, decision.reason, decision.message, earlier, now())
     latest = latest.replace(observed_generation=version.generation)
     if (latest,) == earlier:
         return
     await _write_conditions(controller, version, [latest.to_json()])
-    if verdict.reason != claims.NOT_SHARED:
+    if decision.reason != claims.NOT_SHARED:
         subject = Metadata(name=version.name, namespace=version.namespace, uid=version.uid)
-        event = Event(verdict.reason, f"{version}: {verdict}", warning=truth == "False")
+        event = Event(decision.reason, f"{version}: {decision}", warning=truth == "False")
         controller.manager.events.record(subject, event, OperatorVersion.KIND)
 
 

@@ -1,4 +1,4 @@
-"""One look at one typed object. Only a fresh read leads to a change of its Instance."""
+"""Reconciles one typed object. Only a fresh read leads to a change of its Instance."""
 
 from collections.abc import Awaitable
 
@@ -34,24 +34,26 @@ _MAX_MOVES = 6
 
 
 async def reconcile(controller: TypedController, crd: str, key: Key, reader: Key) -> bool:
-    """False if it is to be tried again."""
-    definition, objects = controller.definitions.known.get(crd), controller.objects.get(crd)
-    if definition is None or objects is None or (record := objects.get(key)) is None:
+    """Reconcile the object; return False if it is to be tried again."""
+    definition, objects = controller.definitions.get(crd), controller.objects.get(crd)
+    if definition is None or objects is None or (record := objects.store.get(key)) is None:
         return True
     # Through a schema that someone has edited, an object may seem to have lost its values.
     if objects.generation != definition.generation:
         return True
-    look = _Look(controller, objects, key, record, definition.columns)
-    controller.dependents.note(reader, look.typed.spec.operator_version.name)
+    reconciliation = _Reconciliation(controller, objects, key, record, definition.columns)
+    controller.dependents.note(reader, reconciliation.typed.spec.operator_version.name)
     try:
-        return await look.run(crd)
+        return await reconciliation.run(crd)
     except ApiError as error:
         if not error.not_found:
             raise
         return False  # If it is the object that has gone, its watch is about to say so.
 
 
-class _Look:
+class _Reconciliation:
+    """One reconcile of one object, which takes steps until the Instance matches it."""
+
     def __init__(
         self,
         controller: TypedController,
@@ -65,13 +67,13 @@ class _Look:
         self._client = controller.manager.client
         self._path = objects.kind.path(*key)
         self._instance = controller.manager.instances.get(key)
-        self._kind_is_going = False
-        self._managed: list[Json] = []
-        self._take(record)
+        self._crd_is_deleting = False
+        self._managed_fields: list[Json] = []
+        self._load(record)
 
     async def run(self, crd: str) -> bool:
         if not self._is_settled():
-            await self._read_afresh(crd)
+            await self._read_live(crd)
         for _ in range(_MAX_MOVES):
             match self._move():
                 case Rest(blocker):
@@ -94,34 +96,40 @@ class _Look:
         return False  # Something, such as a mutating webhook, undoes what is written.
 
     def _is_settled(self) -> bool:
-        """For some seconds after a CRD changes, a watch still prunes and defaults by the old
-        schema. So its word is not taken for a spec that is new."""
+        """Return whether the cached copies show that there is nothing to change.
+
+        For some seconds after a CRD changes, a watch still prunes and defaults by the old schema.
+        So it is not trusted for a spec that is new.
+        """
         generation = self.typed.metadata.generation
         is_known = any(each.observed_generation == generation for each in self._conditions)
         is_running = self._instance is not None and not self.typed.deleting
         return is_known and is_running and isinstance(self._move(), Rest)
 
     def _move(self) -> Move:
-        catalogue, is_going = self._controller.catalogue, self._kind_is_going
+        catalogue, is_going = self._controller.catalogue, self._crd_is_deleting
         return next_move(self.typed, self._instance, catalogue, kind_is_going=is_going)
 
-    def _take(self, record: CachedObject) -> None:
+    def _load(self, record: CachedObject) -> None:
         self._record = record
         self.typed, self._conditions = record.read()
 
-    async def _renew(self, request: Awaitable[Json]) -> Json:
+    async def _load_response(self, request: Awaitable[Json]) -> Json:
         body = await request
-        self._managed = body["metadata"].get("managedFields", [])
-        self._take(self._objects.update(body))
+        self._managed_fields = body["metadata"].get("managedFields", [])
+        self._load(self._objects.update(body))
         return body
 
-    async def _read_afresh(self, crd: str) -> None:
-        """The object first: an orphaning deletion frees the Instance before it shows as over."""
-        await self._renew(self._client.get(self._path))
+    async def _read_live(self, crd: str) -> None:
+        """Read the object and its Instance from the API server.
+
+        The object comes first: an orphaning deletion frees the Instance before it shows as over.
+        """
+        await self._load_response(self._client.get(self._path))
         body = await self._client.find(INSTANCES.path(*self._key))
         self._instance = Instance.model_validate(body) if body else None
         if self.typed.deleting and self._instance:
-            self._kind_is_going = Definition(await self._client.get(CRD.path(name=crd))).deleting
+            self._crd_is_deleting = Definition(await self._client.get(CRD.path(name=crd))).deleting
 
     async def _set_finalizer(self, *, present: bool) -> None:
         metadata, ours = self.typed.metadata, well_known.TYPED_FINALIZER
@@ -130,10 +138,10 @@ class _Look:
 
     async def _set_metadata(self, fields: Json) -> None:
         change = fields | {"resourceVersion": self.typed.metadata.resource_version}
-        await self._renew(self._client.merge(self._path, {"metadata": change}))
+        await self._load_response(self._client.merge(self._path, {"metadata": change}))
 
     async def _write_instance(self, wanted: Instance) -> Blocker | None:
-        wanted = with_editor(wanted, self._instance, self._managed, now())
+        wanted = with_editor(wanted, self._instance, self._managed_fields, now())
         try:
             body = await (self._patch(wanted) if self._instance else self._create(wanted))
         except ApiError as error:
@@ -146,7 +154,7 @@ class _Look:
         return None
 
     def _create(self, wanted: Instance) -> Awaitable[Json]:
-        version = self._controller.catalogue.versions[wanted.operator_version_key]
+        version = self._controller.catalogue.versions.get(wanted.operator_version_key)
         labels = {well_known.OPERATOR: version.spec.operator.name} if version else {}
         if restore := self.typed.metadata.labels.get(well_known.VELERO_RESTORE):
             labels[well_known.VELERO_RESTORE] = restore  # It stands in for the one in the backup.
@@ -175,18 +183,18 @@ class _Look:
         )
 
     async def _report(self, blocker: Blocker | None) -> bool:
-        """Writes the status. False if the API server, behind on the CRD, dropped its columns."""
+        """Write the status; return False if the API server, behind on the CRD, dropped columns."""
         typed, earlier, controller = self.typed, self._conditions, self._controller
         status = status_of(
             typed, self._instance, blocker, controller.catalogue, earlier, now(), self._columns
         )
         if status is None or digest_of(status) == self._record.status:
             return True
-        written = await self._renew(
+        written = await self._load_response(
             self._client.set_status(self._path, status, typed.metadata.resource_version)
         )
-        said = [each.message for each in earlier if each.type == READY]
-        if blocker and blocker.stalled and blocker.message not in said:
+        reported = [each.message for each in earlier if each.type == READY]
+        if blocker and blocker.stalled and blocker.message not in reported:
             event = Event(blocker.reason, blocker.message, warning=True)
             controller.manager.events.record(
                 typed.metadata, event, typed.kind, self._objects.kind.api_version

@@ -1,15 +1,15 @@
 """The controller's copies of the typed kinds' CRDs, and of their objects."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.status import Condition
-from kudo_py.controller.cache.stores import INSTANCES, key_of
-from kudo_py.controller.cache.watches import Watch
-from kudo_py.controller.manager import Manager
+from kudo_py.controller.cache.informer import Informer, Store
+from kudo_py.controller.cache.stores import INSTANCES
+from kudo_py.controller.cache.watches import Selector, WatchHandler, WatchPool
 from kudo_py.controller.runtime.queue import Key
 from kudo_py.engine.base.canonical import canonical, digest_of
 from kudo_py.engine.typed import stored_defaults
@@ -17,7 +17,7 @@ from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.mapping import TypedObject
 from kudo_py.kube import Change, Kind, Listed
 from kudo_py.kube.kinds import CRD
-from kudo_py.kube.watch import version_of
+from kudo_py.kube.watch import key_of, version_of
 from kudo_py.packages.typed_kind import is_typed_crd
 
 _METADATA = (
@@ -28,58 +28,51 @@ _ANNOTATIONS = (well_known.CHECKPOINT, well_known.IGNORED_DEFAULTS)
 _LABELS = (well_known.SHARD_KEY, well_known.VELERO_RESTORE)
 
 
-class Definitions(Watch):
-    """Fed by the watch and by the answers to our own writes, whichever comes first."""
+class Definitions(Informer[Definition]):
+    """The CRDs of typed kinds. `requeue` is called at each change."""
 
-    def __init__(self, manager: Manager, wake: Callable[[], None]) -> None:
-        super().__init__(manager.client, manager.liveness, CRD, labels=well_known.KIND_OF)
-        self.known: dict[str, Definition] = {}
-        self._wake = wake
-        self._versions: dict[str, int] = {}
+    def __init__(self, pool: WatchPool, requeue: Callable[[], None]) -> None:
+        store = Store(
+            lambda body: Definition(body) if is_typed_crd(body) else None,
+            version=lambda each: version_of(each.body),
+        )
+        super().__init__(pool, Selector(CRD, labels=well_known.KIND_OF), store)
+        store.subscribe(lambda *_: requeue())
+        self._requeue = requeue
 
-    def on_change(self, change: Change) -> None:
-        name, version = change.body["metadata"]["name"], version_of(change.body)
-        if version > self._versions.get(name, 0) or change.deleted:
-            self._versions[name] = version
-            self.known.pop(name, None)
-            if is_typed_crd(change.body) and not change.deleted:
-                self.known[name] = Definition(change.body)
-            self._wake()
+    def get(self, name: str) -> Definition | None:
+        return self.store.get(("", name))
 
-    def on_listed(self, listed: Listed) -> None:
-        for name, each in list(self.known.items()):
-            is_gone = each.uid not in listed.uids
-            if is_gone and self._versions[name] <= listed.version:
-                del self.known[name]
-                self._wake()
+    def by_name(self) -> dict[str, Definition]:
+        return {name: each for (_, name), each in self.store.items()}
 
     def on_lost(self) -> None:
-        self._wake()
+        self._requeue()
 
 
-class Elsewhere(Watch):
-    """Tells when an Instance of another shard changes. It keeps no copy: the look reads one."""
+class OtherShards(WatchHandler):
+    """Reports changes of other shards' Instances. It keeps no copy: the reconcile reads one."""
 
     def __init__(
-        self, manager: Manager, wake: Callable[[Key], None], wake_all: Callable[[], None]
+        self, pool: WatchPool, requeue: Callable[[Key], None], requeue_all: Callable[[], None]
     ) -> None:
-        labels = well_known.SHARD_HOLDER
-        super().__init__(
-            manager.client, manager.liveness, INSTANCES, labels=labels, metadata_only=True
-        )
-        self._wake, self._wake_all = wake, wake_all
+        selector = Selector(INSTANCES, labels=well_known.SHARD_HOLDER, metadata_only=True)
+        super().__init__(pool, selector)
+        self._requeue, self._requeue_all = requeue, requeue_all
 
     def on_change(self, change: Change) -> None:
-        self._wake(key_of(change.body))
+        self._requeue(key_of(change.body))
 
     def on_listed(self, listed: Listed) -> None:
-        self._wake_all()
+        self._requeue_all()
 
     def on_lost(self) -> None:
-        self._wake_all()
+        self._requeue_all()
 
 
 class CachedObject(NamedTuple):
+    """What is kept of a typed object."""
+
     version: int
     text: str
     """All but the status, as JSON, which takes far less memory than models would."""
@@ -87,14 +80,16 @@ class CachedObject(NamedTuple):
     """A digest."""
 
     @classmethod
-    def of(cls, body: Json) -> "CachedObject":
+    def from_body(cls, body: Json) -> "CachedObject":
         status = body.get("status", {})
-        notes, labels = (body["metadata"].get(key, {}) for key in ("annotations", "labels"))
+        annotations, labels = (body["metadata"].get(key, {}) for key in ("annotations", "labels"))
         slim = {
             "kind": body["kind"],
             "metadata": {key: body["metadata"][key] for key in _METADATA if key in body["metadata"]}
             | {"labels": {key: labels[key] for key in _LABELS if key in labels}}
-            | {"annotations": {key: notes[key] for key in _ANNOTATIONS if key in notes}},
+            | {
+                "annotations": {key: annotations[key] for key in _ANNOTATIONS if key in annotations}
+            },
             "defaults": list(stored_defaults.find_defaults(body)),
             "spec": body.get("spec", {}),
             "conditions": status.get("conditions", []),
@@ -111,69 +106,48 @@ class CachedObject(NamedTuple):
         return spec
 
 
-class Objects(Watch):
-    """Of one kind. `wake` is told which has changed, and `wake_kind` of a change in any spec."""
+class Objects(Informer[CachedObject]):
+    """The objects of one typed kind.
+
+    `requeue` is told which has changed, and `requeue_kinds` of a change in any spec.
+    """
 
     def __init__(
         self,
-        manager: Manager,
+        pool: WatchPool,
         kind: Kind,
         uid: str,
-        wake: Callable[[Key], None],
-        wake_kind: Callable[[], None],
+        requeue: Callable[[Key], None],
+        requeue_kinds: Callable[[], None],
     ) -> None:
-        super().__init__(manager.client, manager.liveness, kind)
+        super().__init__(pool, Selector(kind), Store(CachedObject.from_body))
+        self.store.subscribe(self._on_update)
         self.uid = uid
-        """Of the CRD."""
+        """The UID of the CRD."""
         self.generation = 0
-        """That of the CRD when its schema was last known to be ours."""
-        self._wake, self._wake_kind = wake, wake_kind
-        self._records: dict[Key, CachedObject] = {}
-
-    def __iter__(self) -> Iterator[Key]:
-        return iter(list(self._records))
-
-    def __len__(self) -> int:
-        return len(self._records)
-
-    def get(self, key: Key) -> CachedObject | None:
-        return self._records.get(key)
+        """The generation of the CRD when its schema was last known to be ours."""
+        self._requeue, self._requeue_kinds = requeue, requeue_kinds
 
     def specs(self) -> dict[str, Json]:
-        return {"/".join(key): record.spec() for key, record in self._records.items()}
+        return {"/".join(key): cached.spec() for key, cached in self.store.items()}
 
     def update(self, body: Json) -> CachedObject:
-        """From the answer to a request, which must not bring back what the watch saw deleted."""
-        key, record = key_of(body), CachedObject.of(body)
-        if (earlier := self._records.get(key)) and earlier.version <= record.version:
-            self._records[key] = record
-            if earlier.spec() != record.spec():
-                self._wake(key)
-                self._wake_kind()
-        return record
+        """Store the response to a request, unless the watch does not have the object."""
+        key, cached = key_of(body), CachedObject.from_body(body)
+        if key in self.store:
+            # Read through a new schema, the same version can have another spec.
+            self.store.offer(key, cached, or_same_version=True)
+        return cached
 
     def on_change(self, change: Change) -> None:
-        key = key_of(change.body)
-        earlier = self._records.get(key)
-        if change.deleted:
-            self._remove(key)
-        elif earlier is None:
-            self._records[key] = CachedObject.of(change.body)
-            self._wake(key)
-            self._wake_kind()
-        elif earlier.version < version_of(change.body):
-            self.update(change.body)
-            self._wake(key)
-
-    def on_listed(self, listed: Listed) -> None:
-        for key, record in list(self._records.items()):
-            if record.read()[0].metadata.uid not in listed.uids:
-                self._remove(key)
+        # A response may have stored an object that replaced the deleted one, and queued nothing.
+        if self.store.apply(change) or change.deleted:
+            self._requeue(key_of(change.body))
 
     def on_lost(self) -> None:
-        self._wake_kind()
+        self._requeue_kinds()
 
-    def _remove(self, key: Key) -> None:
-        self._records.pop(key, None)
-        self._wake(key)
-        self._wake_kind()
+    def _on_update(self, key: Key, old: CachedObject | None, new: CachedObject | None) -> None:
+        if old is None or new is None or old.spec() != new.spec():
+            self._requeue(key)
+            self._requeue_kinds()

@@ -11,6 +11,7 @@ from aiohttp import web
 
 from kudo_py.controller.cache.plan_runs import PlanRuns
 from kudo_py.controller.cache.stores import INSTANCES, Instances
+from kudo_py.controller.cache.watches import WatchPool
 from kudo_py.controller.runtime.liveness import Liveness
 from kudo_py.controller.runtime.queue import WorkQueue
 from kudo_py.kube.watch import small_pages
@@ -110,7 +111,7 @@ def test_an_oversized_plan_run_with_no_instance_is_told_the_limit_and_not_kept(c
     status = space.wait_plan_run()
     assert status.reason == "InvalidInput"
     assert "the limit is 8192" in status.message
-    store = PlanRuns(cluster.client, Liveness(), WorkQueue(1), "")
+    store = PlanRuns(WatchPool(cluster.client, Liveness()), WorkQueue(1), "")
     store.put(space.get("PlanRun", "run"))
     assert len(repr(store.of((space.name, "db")))) < 5000
 
