@@ -11,9 +11,9 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from kudo_py.api.base import Json
+from kudo_py.decoding import decode
 from kudo_py.kube.connection import Connection, Query, RequestCounter
 from kudo_py.kube.credentials import Credentials, load_credentials
-from kudo_py.kube.decoding import decode
 from kudo_py.kube.errors import ApiError
 
 if TYPE_CHECKING:

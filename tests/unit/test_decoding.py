@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from kudo_py.kube.decoding import decode
+from kudo_py.decoding import decode
 
 
 @pytest.mark.parametrize(
@@ -23,6 +23,11 @@ def test_only_what_lies_too_deep_is_dropped():
     deep = "[" * 9000 + '"]\\"]"' + "]" * 9000
     kept = "[" * 149 + "null" + "]" * 149
     assert decode(f'{{"a": {deep}, "b": [1]}}') == json.loads(f'{{"a": {kept}, "b": [1]}}')
+
+
+def test_bytes_are_read_as_text_is():
+    text = '["é", ' + "[" * 9000 + "]" * 9000 + "]"
+    assert decode(text.encode()) == decode(text)
 
 
 def test_what_is_not_json_raises_the_standard_error():

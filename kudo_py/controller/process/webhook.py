@@ -14,6 +14,7 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.controller.cache.stores import INSTANCES
 from kudo_py.controller.manager import Manager
 from kudo_py.controller.typed import admission as typed
+from kudo_py.decoding import decode
 from kudo_py.engine.base.limits import clipped
 from kudo_py.engine.spec import unread_settings, validation
 from kudo_py.engine.spec.desired_state import INVALID_SPEC, Blocker, resolve
@@ -21,7 +22,6 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.requests import why_refused
 from kudo_py.engine.triggers import schedules
 from kudo_py.errors import KudoError, listing
-from kudo_py.kube.decoding import decode
 from kudo_py.kube.kinds import is_name
 from kudo_py.packages.loading.templates import task_templates
 from kudo_py.tasks.registry import check_task

@@ -1,6 +1,5 @@
 """The controller's copies of the typed kinds' CRDs, and of their objects."""
 
-import json
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from kudo_py.controller.cache.informer import Informer, Store
 from kudo_py.controller.cache.stores import INSTANCES
 from kudo_py.controller.cache.watches import Selector, WatchHandler, WatchPool
 from kudo_py.controller.runtime.queue import Key
+from kudo_py.decoding import decode
 from kudo_py.engine.base.canonical import canonical, digest_of
 from kudo_py.engine.typed import stored_defaults
 from kudo_py.engine.typed.definition import Definition
@@ -97,12 +97,12 @@ class CachedObject(NamedTuple):
         return cls(version_of(body), canonical(slim), digest_of(status))
 
     def read(self) -> tuple[TypedObject, list[Condition]]:
-        slim = json.loads(self.text)
+        slim = decode(self.text)
         typed = TypedObject.of(slim, stored_defaults.StoredDefaults(*slim["defaults"]))
         return typed, list(map(Condition.model_validate, slim["conditions"]))
 
     def spec(self) -> Json:
-        spec: Json = json.loads(self.text)["spec"]
+        spec: Json = decode(self.text)["spec"]
         return spec
 
 

@@ -1,7 +1,6 @@
 """Keeps what a chart draws at random in the Secret that outlives the Instance."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from dataclasses import dataclass, replace
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.progress import ObjectRef
 from kudo_py.controller.values.own_secrets import OwnSecret, SecretStore
+from kudo_py.decoding import decode
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.charts import random_values
 from kudo_py.engine.charts.random_values import RandomValues, StoredRandomValues
@@ -162,7 +162,7 @@ def _drawn_in(kept: dict[str, bytes]) -> StoredRandomValues:
     drawn: StoredRandomValues = {}
     for key in filter(_is_drawn, kept):
         with suppress(ValueError, TypeError):
-            drawn[key] = dict(json.loads(kept[key]))
+            drawn[key] = dict(decode(kept[key]))
     return drawn
 
 

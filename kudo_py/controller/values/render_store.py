@@ -2,13 +2,13 @@
 
 import asyncio
 import gzip
-import json
 import zlib
 from contextlib import suppress
 
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.values.own_secrets import OwnSecret, SecretStore, data_of
+from kudo_py.decoding import decode
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.objects.ownership import owner_reference
 from kudo_py.engine.spec import external_values
@@ -84,6 +84,6 @@ def _packed(objects: list[Manifest]) -> bytes:
 def _unpacked(packed: bytes) -> list[Manifest] | None:
     """Spoilt is lost. Whoever can write the Secret can put a bomb in it."""
     with suppress(ValueError, TypeError, zlib.error):
-        rows = json.loads(zlib.decompressobj(wbits=31).decompress(packed, 2 * OUTPUT_BYTES))
+        rows = decode(zlib.decompressobj(wbits=31).decompress(packed, 2 * OUTPUT_BYTES))
         return [Manifest(template, body, "", (), *rest) for template, body, *rest in rows]
     return None

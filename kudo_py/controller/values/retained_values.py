@@ -1,13 +1,13 @@
 """What it takes to use an Instance's kept data, in a Secret that outlives it: generated passwords,
 and the outputs that are declared `keep`."""
 
-import json
 import secrets
 import string
 
 from kudo_py.api.base import Json
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.values.own_secrets import OwnSecret
+from kudo_py.decoding import decode
 from kudo_py.engine.base.canonical import canonical, same
 from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.engine.spec.external_values import (
@@ -43,7 +43,7 @@ def differs(kept: OwnSecret, status: InstanceStatus) -> bool:
 
 def outputs_in(kept: OwnSecret) -> Json:
     try:
-        return dict(json.loads(kept.data.get(KEPT_OUTPUTS, b"{}")))
+        return dict(decode(kept.data.get(KEPT_OUTPUTS, b"{}")))
     except (ValueError, TypeError):
         place = f'Key "{KEPT_OUTPUTS}" of Secret "{kept.name}"'
         raise LostError(f"{place} is not a JSON map. Correct it, or remove it.") from None

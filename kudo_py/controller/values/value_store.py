@@ -1,6 +1,5 @@
 """The real values behind the digests in an Instance's status, in a Secret that it owns."""
 
-import json
 import secrets
 from contextlib import suppress
 
@@ -9,6 +8,7 @@ from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.manager import SecretMemory
 from kudo_py.controller.tenant.client import TenantClient
 from kudo_py.controller.values.own_secrets import OwnSecret
+from kudo_py.decoding import decode
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.objects.ownership import owner_reference
 from kudo_py.engine.secrets import sealing
@@ -67,7 +67,7 @@ def values_in(data: dict[str, bytes]) -> Json:
     values = {}
     for digest in data.keys() - {KEY}:
         with suppress(ValueError):  # One that has been spoilt counts as lost.
-            values[digest] = json.loads(data[digest])
+            values[digest] = decode(data[digest])
     return values
 
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from kudo_py import kyaml
 from kudo_py.api.base import Json
+from kudo_py.decoding import decode
 from kudo_py.engine.base.trees import dig, maps_in
 from kudo_py.errors import KudoError
 
@@ -54,7 +55,7 @@ def release_in(record: Json) -> Json:
         data = base64.b64decode(data) if record["kind"] == "Secret" else data
         if data.startswith(b"\x1f\x8b"):
             data = zlib.decompressobj(wbits=31).decompress(data, _MAX_BYTES)
-        if isinstance(release := json.loads(data), dict):
+        if isinstance(release := decode(data), dict):
             return release
     raise RecordError(f"{record['kind']} {record['metadata']['name']} holds no Helm release.")
 

@@ -4,7 +4,6 @@ It must stay KUDO's to the byte: another hash would restart every workload at it
 """
 
 import hashlib
-import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,6 +11,7 @@ from kudo_py import kyaml
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
+from kudo_py.decoding import decode
 from kudo_py.engine.base.trees import dig, merged
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
 from kudo_py.engine.objects.scopes import group_kind
@@ -67,7 +67,7 @@ def live_content_hash(body: Json | None) -> str:
     if well_known.SKIP_HASH in annotations:
         return NO_HASH
     try:
-        return content_hash(json.loads(annotations[well_known.LAST_APPLIED]))
+        return content_hash(decode(annotations[well_known.LAST_APPLIED]))
     except (KeyError, TypeError, ValueError):
         return content_hash(body)
 

@@ -1,11 +1,11 @@
 """Making the fields that KUDO wrote ours, so that an apply removes those that a template drops."""
 
-import json
 from functools import reduce
 from typing import Any
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
+from kudo_py.decoding import decode
 from kudo_py.engine.base.trees import merged
 from kudo_py.engine.fields.managers import (
     entries_of,
@@ -43,7 +43,7 @@ def _is_kudos(entry: Json) -> bool:
 
 def _as_kudo_wrote_it(body: Json) -> Json | None:
     try:
-        written = json.loads(body["metadata"]["annotations"][well_known.LAST_APPLIED])
+        written = decode(body["metadata"]["annotations"][well_known.LAST_APPLIED])
     except (KeyError, ValueError):
         return None
     record = {well_known.LAST_APPLIED: ""}

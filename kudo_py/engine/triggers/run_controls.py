@@ -12,6 +12,7 @@ from kudo_py.api import well_known
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import Run
+from kudo_py.decoding import decode
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.runs.transitions import CANCELLED
 from kudo_py.engine.triggers.plan_execution import is_abandoned
@@ -41,7 +42,7 @@ def approved_steps(instance: Instance, run: Run, plan_runs: Sequence[PlanRun]) -
     if plan_run and plan_run.spec.instance_uid == instance.metadata.uid:
         steps.update(plan_run.spec.approved)
     with suppress(ValueError, TypeError, KeyError):  # An annotation can hold anything.
-        steps.update(json.loads(instance.metadata.annotations[well_known.APPROVE])[run.uid])
+        steps.update(decode(instance.metadata.annotations[well_known.APPROVE])[run.uid])
     return frozenset(steps)
 
 

@@ -20,9 +20,9 @@ from kopf._cogs.clients import api, errors, fetching, watching
 from kudo_py.api.base import Json
 from kudo_py.controller.cache.informer import Store
 from kudo_py.controller.runtime.queue import Key
+from kudo_py.decoding import decode
 from kudo_py.kube.client import read_if_within
 from kudo_py.kube.connection import Query
-from kudo_py.kube.decoding import decode
 from kudo_py.kube.watch import key_of, small_pages, version_of
 
 log = logging.getLogger(__name__)

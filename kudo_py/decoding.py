@@ -1,6 +1,7 @@
-"""Reading the API server's JSON, which may nest 10,000 levels deep where Python cannot follow.
+"""Reading JSON that a tenant has written, which may nest deeper than `json.loads` can follow.
 
-One such object would otherwise end the watch of its whole kind.
+The API server stores 10,000 levels, and one such object would end the watch of its whole kind. The
+JSON in an annotation or a Secret has no limit at all.
 """
 
 import json
@@ -10,21 +11,21 @@ from typing import Any
 from pydantic_core import from_json
 
 # Less than the 200 that pydantic reads. More than a parameter may have, so one that was cut is
-# refused.
+# rejected.
 _MAX_DEPTH = 150
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{}]')
-_STANDARD = json.JSONDecoder()
 
 
-def decode(text: str) -> Any:
+def decode(text: str | bytes) -> Any:
+    """Return what `json.loads` does, but with None in place of whatever nests too deeply."""
     try:
         return from_json(text)
     except (ValueError, TypeError):  # The standard decoder also reads lone surrogates.
-        return _STANDARD.decode(_shallow(text))
+        return json.loads(_shallow(text.decode() if isinstance(text, bytes) else text))
 
 
 def _shallow(text: str) -> str:
-    """With null in place of whatever lies too deep."""
+    """Return the text with null in place of whatever lies too deep."""
     kept, start, depth = [], 0, 0
     for token in _TOKEN.finditer(text):
         if token[0] in "[{":
