@@ -58,7 +58,7 @@ class Describer:
             by_object[ref_of(write.after or write.before or {}).key].append(write)
         lasting = (each for each in by_object.values() if each[0].before or each[-1].after)
         effects = [await self._of_writes(each) for each in lasting]
-        for remark in dry_run.remarks:
+        for remark in dry_run.events.warnings:
             if remark not in self._said:
                 self._said.add(remark)
                 effects.append(Effect(Action.NOTE, remark))
@@ -82,7 +82,7 @@ class Describer:
 
     def redacted(self, effect: Effect) -> Effect:
         """For messages, and for a value that someone has copied to where no template puts it."""
-        redact, holds_secret = self._dry_run.redact, self._dry_run.holds_secret
+        redact, holds_secret = self._dry_run.redactor.redact, self._dry_run.redactor.holds_secret
         diff = tuple(redact(line) if holds_secret(line) else line for line in effect.diff)
         # A message may quote part of a value, but a name that shares some letters is no leak.
         may_quote = effect.deed in (Action.FAIL, Action.UNKNOWN) or holds_secret(effect.subject)
@@ -105,7 +105,7 @@ class Describer:
         pods: tuple[str, ...] = ()
         stops_pods = is_replaced and restarts.stops_pods(before, after)
         if stops_pods or restarts.changes_pods(before, after):
-            labels = f"{well_known.INSTANCE}={self._dry_run.metadata.name}"
+            labels = f"{well_known.INSTANCE}={self._dry_run.state.metadata.name}"
             found = await self._dry_run.cluster.within(ref.namespace).select(POD, labels)
             pods = (restarts.pods_of if stops_pods else restarts.restarted)(after, found)
         if self.is_blind:

@@ -13,7 +13,6 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.base.trees import merged
 from kudo_py.engine.fields.autoscalers import HPA, SCALED_OBJECT, Autoscaler, autoscaler_of
 from kudo_py.engine.fields.merging import applied, merge_patch
-from kudo_py.engine.objects.health import HEALTHY, Health
 from kudo_py.engine.objects.metadata import SERVER_SET
 from kudo_py.engine.objects.observed import Observed, observe
 from kudo_py.engine.replacement.allocations import allocations_of
@@ -46,7 +45,7 @@ class DryRunCluster:
         self._client = client
         self._discovery = discovery
         self._instance = instance
-        self._namespace = instance.metadata.namespace
+        self.namespace = instance.metadata.namespace
         self._live: dict[_Key, Json | None] = {}
         self._imagined: dict[_Key, Json | None] = {}
         self._deleted: set[_Key] = set()
@@ -62,7 +61,7 @@ class DryRunCluster:
 
     def within(self, namespace: str) -> "DryRunCluster":
         view = copy(self)
-        view._namespace = namespace or self._instance.metadata.namespace
+        view.namespace = namespace or self._instance.metadata.namespace
         return view
 
     def why_out_of_reach(self, namespace: str) -> str:
@@ -84,14 +83,14 @@ class DryRunCluster:
     async def read(self, kind: Kind, name: str) -> Json | None:
         key = self._key(kind, name)
         if key not in self._live:
-            self._live[key] = await self._client.find(kind.path(self._namespace, name))
+            self._live[key] = await self._client.find(kind.path(self.namespace, name))
         return self._imagined.get(key, self._live[key])
 
     async def look_up(self, kind: Kind, namespace: str, name: str) -> Json:
         return await look_up(self._client, kind, namespace, name)
 
     async def select(self, kind: Kind, labels: str) -> list[Json]:
-        path, query = kind.path(self._namespace), {"labelSelector": labels}
+        path, query = kind.path(self.namespace), {"labelSelector": labels}
         items = (await self._client.get(path, query))["items"]
         return [each | {"apiVersion": kind.api_version, "kind": kind.name} for each in items]
 
@@ -121,12 +120,6 @@ class DryRunCluster:
     async def seen(self, kind: Kind, name: str) -> Observed | None:
         return await self.inspect(kind, name)
 
-    async def health(self, kind: Kind, name: str, seen: Observed, rules: object) -> Health:
-        return HEALTHY
-
-    def deeds(self, run: str) -> set[Hashable]:
-        return set()
-
     async def autoscalers(self, kind: Kind, name: str) -> list[Autoscaler]:
         bodies: dict[_Key, Json | None] = {}
         for api_version, kind_name in (HPA, SCALED_OBJECT):
@@ -144,7 +137,7 @@ class DryRunCluster:
         key, before = self._key(kind, name), await self.read(kind, name)
         held = successors.allocations_held(self._live[each] for each in self._deleted)
         if (key in self._deleted and self._live[key]) or held & allocations_of(body):
-            path = kind.path(self._namespace)
+            path = kind.path(self.namespace)
             after = await successors.as_created(self._client, path, body, self._live[key], held)
         elif before and self._live[key] and key in self._patched:
             after = await self._as_if_patched(kind, body, before)
@@ -171,7 +164,7 @@ class DryRunCluster:
             change = change | {"metadata": _unguarded(change["metadata"])}
         return await self._client.request(
             "PATCH",
-            kind.path(self._namespace, name),
+            kind.path(self.namespace, name),
             change,
             query=_DRY_RUN,
             content_type="application/merge-patch+json",
@@ -193,7 +186,7 @@ class DryRunCluster:
         return after
 
     async def try_create(self, kind: Kind, body: Json) -> None:
-        await self._client.request("POST", kind.path(self._namespace), body, query=_DRY_RUN)
+        await self._client.request("POST", kind.path(self.namespace), body, query=_DRY_RUN)
 
     async def keep(self, kind: Kind, live: Json) -> None:
         """The task remarks on it."""
@@ -210,14 +203,14 @@ class DryRunCluster:
         return await self._client.find(Kind.of(Instance).path(namespace, name)) is not None
 
     def _key(self, kind: Kind, name: str) -> _Key:
-        if kind.namespaced and (refusal := self.why_out_of_reach(self._namespace)):
+        if kind.namespaced and (refusal := self.why_out_of_reach(self.namespace)):
             raise ApiError(HTTPStatus.FORBIDDEN, refusal)
-        return kind.group, kind.name, self._namespace if kind.namespaced else "", name
+        return kind.group, kind.name, self.namespace if kind.namespaced else "", name
 
     async def _try_apply(self, kind: Kind, body: Json) -> Json:
         return await self._client.request(
             "PATCH",
-            kind.path(self._namespace, body["metadata"]["name"]),
+            kind.path(self.namespace, body["metadata"]["name"]),
             body,
             query=_DRY_RUN | {"force": "true"},
             content_type="application/apply-patch+yaml",

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kudo_py.api.base import Json
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.api.status import Cause, Run
+from kudo_py.api.status import Cause, InstanceStatus, Run
 from kudo_py.controller.context.replay import Replay, ReplayError
 from kudo_py.engine.base.outcome import Outcome, Retry
 from kudo_py.engine.runs import transitions
@@ -29,7 +29,7 @@ async def of_spec(dry_run: DryRunContext, target: DesiredState) -> DiffResult:
     """The plans that it needs. If there are none, how the cluster has drifted from it."""
     target = await with_real_values(dry_run, target)
     describer = await _describer(dry_run)
-    attempt = attempt_for(dry_run.status, target)
+    attempt = attempt_for(dry_run.state.status, target)
     if attempt is None:
         return await _of_drift(dry_run, describer, target)
     sections = []
@@ -41,7 +41,7 @@ async def of_spec(dry_run: DryRunContext, target: DesiredState) -> DiffResult:
             )
         )
         attempt = reopened(attempt)
-    dry_run.status = dry_run.status.replace(attempted=attempt)
+    dry_run.state.update(InstanceStatus.replace, attempted=attempt)
     for plan in attempt.remaining:
         walk = Walk(dry_run, describer, target, RunRequest(plan, attempt.cause))
         sections += await walk.sections()
@@ -49,7 +49,7 @@ async def of_spec(dry_run: DryRunContext, target: DesiredState) -> DiffResult:
             break
         if plan == attempt.remaining[-1] and (pruned := await _pruned(dry_run, target, walk.run)):
             sections.append(Section("No plan renders these any longer:", pruned))
-        dry_run.status = transitions.complete(dry_run.status, target, dry_run.now())
+        dry_run.state.update(transitions.complete, target, dry_run.clock.now())
     return _forecast(describer, sections, has_changes=True)
 
 
@@ -64,10 +64,10 @@ async def of_request(
 
 async def _describer(dry_run: DryRunContext) -> Describer:
     """Live objects hold secrets where the installed revision put them."""
-    describer, completed = Describer(dry_run), dry_run.status.completed
+    describer, completed = Describer(dry_run), dry_run.state.status.completed
     if completed and any(map(is_sealed, completed.parameters.values())):
         describer.is_blind = True
-    elif completed and (installed := await dry_run.target_of(completed)):
+    elif completed and (installed := await dry_run.renderings.target_of(completed)):
         for plan in installed.parsed_version.plans:
             await describer.learn(installed, plan)
     elif completed:
@@ -79,7 +79,9 @@ async def _pruned(dry_run: DryRunContext, target: DesiredState, run: Run) -> lis
     if not target.parsed_version.prunes:
         return []
     try:
-        entries = await leftovers(dry_run.rendering, dry_run.instance, target, run, dry_run.cluster)
+        entries = await leftovers(
+            dry_run.renderings.of_plan, dry_run.state.instance, target, run, dry_run.cluster
+        )
     except (RenderError, PlanError) as error:
         return [Effect(Action.NOTE, f"Nothing would be pruned, since a plan has a fault. {error}")]
     effects = []
@@ -104,13 +106,13 @@ async def _of_drift(
         except ReplayError as error:
             return Retry(f"{entry}: {error}")
 
-    for entry in drift.guarded(dry_run.status):
+    for entry in drift.guarded(dry_run.state.status):
         effects += await describer.of(str(entry), put_back(entry))
     effects = [each for each in effects if each.deed is not Action.LEAVE]
     has_drifted = any(each.deed not in (Action.NOTE, Action.UNKNOWN) for each in effects)
     title = "No plan would run, and no object differs from what was applied."
     if has_drifted:
-        repairs = drift.mode_of(dry_run.instance, target.parsed_version) == "repair"
+        repairs = drift.mode_of(dry_run.state.instance, target.parsed_version) == "repair"
         fate = "Drift repair does" if repairs else "Drift is only reported. Undoing it would do"
         title = f"No plan would run, but objects have drifted. {fate} this:"
     return _forecast(describer, [Section(title, effects)], has_changes=has_drifted)

@@ -45,9 +45,9 @@ async def secret_fields(
         return
     values = target.revision.parameters
     dry_run.redactor.add(values.get(name) for name in names)
-    run_info = run_info or RunInfo.imagined(dry_run.instance, target, plan)
+    run_info = run_info or RunInfo.imagined(dry_run.state.instance, target, plan)
     dry_run.redactor.add(run_info.inputs.get(name) for name in inputs)
-    real = dry_run.rendering(target, plan, run_info)
+    real = dry_run.renderings.of_plan(target, plan, run_info)
     decoy = replace(target, revision=target.revision.replace(parameters=_altered(values, names)))
 
     def altered(earlier: Revision) -> Revision:
@@ -61,7 +61,7 @@ async def secret_fields(
         ),
         inputs=_altered(run_info.inputs, inputs),
     )
-    other = dry_run.rendering(decoy, plan, run_info)
+    other = dry_run.renderings.of_decoy(decoy, plan, run_info)
     for position, _, _ in steps_of(parsed_version.plans[plan]):
         decoys = await _objects(other, position)
         for place, body in (await _objects(real, position)).items():
@@ -77,7 +77,7 @@ async def _looked_up(
     manifests = [] if run_info else await dry_run.charts.stored()
     with suppress(RenderError, ApiError):  # The step will report it.
         if run_info and helm_hooks.parts_in(target.parsed_version, plan):
-            manifests = await dry_run.rendering(target, plan, run_info).chart.whole()
+            manifests = await dry_run.renderings.of_plan(target, plan, run_info).chart.whole()
     for manifest in (each for each in manifests if each.secret_paths):
         dry_run.redactor.add_for_messages(manifest.secrets)
         body, metadata = manifest.body, manifest.body["metadata"]

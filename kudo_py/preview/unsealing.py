@@ -20,20 +20,20 @@ async def with_real_values(dry_run: DryRunContext, target: DesiredState) -> Desi
         if not error.forbidden:
             raise
         raise KudoError(
-            f'To preview Instance "{dry_run.metadata.name}", you must be able to read the Secrets '
-            f"that hold its parameters. They are never shown. {error}"
+            f'To preview Instance "{dry_run.state.metadata.name}", you must be able to '
+            f"read the Secrets that hold its parameters. They are never shown. {error}"
         ) from None
 
 
 async def _with_real_values(dry_run: DryRunContext, target: DesiredState) -> DesiredState:
-    is_installed = target.revision == dry_run.status.completed
-    if sealing.secrets_in(dry_run.status):
-        name = external_values.values_secret(dry_run.metadata.name)
+    is_installed = target.revision == dry_run.state.status.completed
+    if sealing.secrets_in(dry_run.state.status):
+        name = external_values.values_secret(dry_run.state.metadata.name)
         data = data_of(await dry_run.cluster.read(SECRET, name))
-        dry_run.key, values = data.get(KEY, b""), values_in(data)
+        dry_run.store.key, values = data.get(KEY, b""), values_in(data)
         dry_run.redactor.add(values.values())
-        dry_run.status = sealing.unsealed(dry_run.status, values)
-    instance, parsed_version = dry_run.instance, target.parsed_version
+        dry_run.state.update(sealing.unsealed, values)
+    instance, parsed_version = dry_run.state.instance, target.parsed_version
     if is_installed and instance.status.completed:
         return DesiredState(parsed_version, instance.status.completed)
     if not (target.unread or target.revision.secret):
@@ -42,7 +42,7 @@ async def _with_real_values(dry_run: DryRunContext, target: DesiredState) -> Des
     for name in external_values.names_to_generate(instance, parsed_version):
         if isinstance(in_use := external_values.value_in_use(instance.status, name), str):
             values[name] = in_use
-    key = dry_run.key if target.revision.secret else b""
+    key = dry_run.store.key if target.revision.secret else b""
     real = resolve(instance, parsed_version, blocker or external_values.ExternalValues(values, key))
     if isinstance(real, Blocker):
         raise KudoError(real.message)

@@ -4,13 +4,13 @@ from functools import partial
 
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import TaskProgress
-from kudo_py.controller.runs.outputs import fill_in_defaults
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.outcome import Outcome
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.parameters.values import parse_boolean, shown
 from kudo_py.engine.runs import progress, transitions
 from kudo_py.engine.runs.commands import Slot
+from kudo_py.engine.runs.outputs import not_public
 from kudo_py.engine.runs.progress import Position
 from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.spec.desired_state import DesiredState
@@ -23,8 +23,9 @@ from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks.applier.applying import place
 from kudo_py.tasks.applier.config_hashes import record_baselines
 from kudo_py.tasks.applier.placement import Placement, placement_of
+from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply, execute, helm, pipe, toggle, wait
-from kudo_py.tasks.protocol import ApplyContext, TaskContext
+from kudo_py.tasks.outputs import evaluate, fill_in_defaults
 from kudo_py.tasks.registry import KINDS, check_task
 from kudo_py.tasks.rendering.plans import Rendering
 from kudo_py.tasks.rendering.run_info import RunInfo
@@ -41,9 +42,9 @@ class Walk:
         self._describer = describer
         self._target = target
         self._parsed_version = target.parsed_version
-        dry_run.status = transitions.start(dry_run.instance, target, order, dry_run.now())
-        self.run = run = dry_run.status.runs[0]
-        self._run_info = RunInfo.under_way(run, dry_run.instance, target)
+        dry_run.state.update_from_instance(transitions.start, target, order, dry_run.clock.now())
+        self.run = run = dry_run.state.status.runs[0]
+        self._run_info = RunInfo.under_way(run, dry_run.state.instance, target)
 
     async def sections(self) -> list[Section]:
         run = self.run
@@ -55,12 +56,12 @@ class Walk:
             heading.effects += (Effect(Action.FAIL, fault.message) for fault in found)
         if heading.effects:
             return [heading]
-        rendering = self._dry_run.rendering(self._target, run.plan, self._run_info)
-        if failure := await fill_in_defaults(self._dry_run, rendering):
-            heading.effects.append(Effect(Action.FAIL, failure.message))
-        await record_baselines(
-            ApplyContext(self._dry_run.cluster, self._dry_run, self._target, run)
+        rendering = self._dry_run.renderings.of_plan(
+            self._target, run.plan, self._run_info, announce=True
         )
+        if failure := await fill_in_defaults(self._dry_run.state, rendering):
+            heading.effects.append(Effect(Action.FAIL, failure.message))
+        await record_baselines(self._dry_run.for_run(self._target, run))
         await self._describer.learn(self._target, run.plan, self._run_info)
         sections = [heading]
         for position, phase, step in progress.steps_of(self._parsed_version.plans[run.plan]):
@@ -69,7 +70,17 @@ class Walk:
                 await self._step(rendering, position, section.effects)
             except RenderError as error:
                 section.effects.append(self._describer.unrendered(error, self._target))
+        sections[-1].effects += await self._leaking_outputs(rendering)
         return sections
+
+    async def _leaking_outputs(self, rendering: Rendering) -> list[Effect]:
+        """Return the failures of outputs that hold a secret. Others may need a command's result."""
+        dry_run = self._dry_run
+        return [
+            Effect(Action.FAIL, not_public(name).message)
+            async for name, value in evaluate(rendering, "value", lambda: dry_run.state.outputs)
+            if not isinstance(value, RenderError) and dry_run.redactor.holds_secret(value)
+        ]
 
     async def _step(self, rendering: Rendering, position: Position, effects: list[Effect]) -> None:
         turns, gated = await rendering.turns(position), False
@@ -92,10 +103,7 @@ class Walk:
                 effects.append(Effect(Action.NOTE, f"for {item}:"))
             for index, name in enumerate(turn.declared.tasks):
                 ctx = TaskContext(
-                    cluster=self._dry_run.cluster,
-                    journal=self._dry_run,
-                    target=self._target,
-                    run=self.run,
+                    **vars(self._dry_run.for_run(self._target, self.run)),
                     slot=Slot(self.run.uid, position, None, index),
                     is_too_late=lambda: False,
                     progress=TaskProgress(),
@@ -134,8 +142,10 @@ class Walk:
         effects = [Effect(Action.RUN, f"{ref_of(pod.body)}, to make files")]
         for entry in task.spec.pipe or ():
             ref = ref_of(pipes.artifact(entry, b"", task, ctx.step.stamp))
-            if known := self._dry_run.inventory.get(ref.key):
-                self._dry_run.note(known.replace(hash=digest_of([known.hash, self.run.uid]) * 2))
+            if known := self._dry_run.state.inventory.get(ref.key):
+                self._dry_run.state.record_object(
+                    known.replace(hash=digest_of([known.hash, self.run.uid]) * 2)
+                )
             effects.append(
                 Effect(Action.CHANGE if known else Action.CREATE, f"{ref}, from that pod")
             )

@@ -18,7 +18,7 @@ from kudo_py.engine.task_rules import child_secrets, children, pipes
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
-from kudo_py.tasks.protocol import Cluster
+from kudo_py.tasks.cluster import Cluster
 from kudo_py.tasks.registry import KINDS, check_task
 from kudo_py.tasks.rendering.plans import Rendering, StepRendering
 from kudo_py.tasks.rendering.run_info import RunInfo

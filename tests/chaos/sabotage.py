@@ -32,7 +32,7 @@ class Sabotage(NamedTuple):
 
 
 async def _skips_updates(place, ctx, item):
-    is_update = item.ref.name.endswith("-done") and item.ref.key in ctx.journal.inventory
+    is_update = item.ref.name.endswith("-done") and item.ref.key in ctx.state.inventory
     return Done() if is_update else await place(ctx, item)
 
 
@@ -49,8 +49,8 @@ async def _skips_backups(run, task, ctx):
     return Done() if ctx.run.plan == "backup" else await run(task, ctx)
 
 
-def _deletes_claims(usual, journal, *, outside):
-    return [each for each in journal.inventory.values() if each.is_outside == outside]
+def _deletes_claims(usual, ctx, *, outside):
+    return [each for each in ctx.state.inventory.values() if each.is_outside == outside]
 
 
 def _changes_passwords(usual, kept, name, status):

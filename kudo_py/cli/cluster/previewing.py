@@ -14,7 +14,7 @@ from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.errors import KudoError
 from kudo_py.kube.capabilities import capabilities
 from kudo_py.preview.dry_run_cluster import DryRunCluster
-from kudo_py.preview.dry_run_context import DryRunContext
+from kudo_py.preview.dry_run_context import new_dry_run
 from kudo_py.preview.result import Action, DiffResult
 from kudo_py.render import Renderer
 
@@ -71,7 +71,7 @@ async def _show(
     dry = DryRunCluster(cluster.client, cluster.discovery, instance)
     async with Renderer() as renderer:
         renderer.capabilities = partial(capabilities, cluster.client)
-        dry_run = DryRunContext(dry, renderer, instance, archive)
+        dry_run = new_dry_run(dry, renderer, instance, archive)
         if plan:
             result = await questions.of_request(dry_run, desired, plan, inputs or {})
         else:

@@ -5,8 +5,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kudo_py.api.base import Metadata
+from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
+from kudo_py.controller.context.findings import ReconcileFindings
+from kudo_py.controller.manager import Manager
 from kudo_py.controller.tenant.client import TenantClient
+from kudo_py.controller.tenant.health import check_health
 from kudo_py.engine.base.outcome import Retry
 from kudo_py.engine.objects.health import UNSEEN, HealthState
 from kudo_py.engine.objects.observed import Observed
@@ -31,52 +35,69 @@ class Survey:
     """Why some could not be looked for."""
 
 
-async def survey(
-    cluster: TenantClient, owner: Metadata, entries: Iterable[InventoryEntry]
-) -> Survey:
-    found = Survey()
-    for entry in list(entries):
-        try:
-            kind = await cluster.locate(entry)
-            seen = await cluster.within(entry.namespace).seen(kind, entry.name) if kind else None
-        except ApiError as error:
-            if entry.uid or not (error.forbidden or error.invalid):
+@dataclass(frozen=True)
+class InventoryObserver:
+    manager: Manager
+    cluster: TenantClient
+    instance: Instance
+    findings: ReconcileFindings
+
+    async def survey(self, entries: Iterable[InventoryEntry]) -> Survey:
+        """Find the objects, and arrange a retry for those that cannot be looked for."""
+        found, metadata = await self._find(entries), self.instance.metadata
+        self.findings.retries += found.unknown
+        self.manager.missing_kinds.note((metadata.namespace, metadata.name), found.missing)
+        return found
+
+    async def present(self, entries: Iterable[InventoryEntry]) -> list[Sighting]:
+        return (await self._find(entries)).present
+
+    async def unhealthy(
+        self, entries: Iterable[InventoryEntry], rules: ParsedVersion | None, *, was_ready: bool
+    ) -> list[str]:
+        """Describe the objects that are missing or not healthy."""
+        found = await self.survey(entries)
+        reasons = [f"{entry}: it is missing" for entry in found.missing]
+        for entry, kind, seen in found.present:
+            view = self.cluster.within(entry.namespace)
+            try:
+                health = await check_health(
+                    self.manager, self.instance, view, kind, entry.name, seen, rules, for_plan=False
+                )
+            except ApiError as error:
                 found.unknown.append(api_errors.setback(error, str(entry)))
                 continue
-            kind = seen = None  # It was only about to be created, and that was refused too.
-        if kind and seen and not seen.gone and _is_ours(entry, seen, owner):
-            found.present.append(Sighting(entry, kind, seen))
-        else:
-            found.missing.append(entry)
-    return found
+            # Even an annotation puts a Deployment's controller behind for a moment.
+            if health.verdict is not HealthState.HEALTHY and not (was_ready and health == UNSEEN):
+                reasons.append(f"{entry}: {health.detail}")
+        retries = self.findings.retries
+        retries += (each for each in found.unknown if each not in retries)
+        # Nor does a passing fault say anything about an object.
+        return reasons + [each.message for each in found.unknown if each.forbidden or not was_ready]
 
+    async def paused(self, entries: Iterable[InventoryEntry]) -> list[str]:
+        """Describe the Deployments that are paused and the Jobs that are suspended."""
+        pausable = (each for each in entries if each.kind in ("Deployment", "Job") and each.uid)
+        present = await self.present(each for each in pausable if not each.finished)
+        healths = ((entry, seen.health) for entry, _, seen in present)
+        return [f"{entry} is {health.detail}" for entry, health in healths if health.paused]
 
-async def unhealthy(
-    cluster: TenantClient, found: Survey, rules: ParsedVersion | None, *, was_ready: bool
-) -> list[str]:
-    reasons = [f"{entry}: it is missing" for entry in found.missing]
-    for entry, kind, seen in found.present:
-        view = cluster.within(entry.namespace)
-        try:
-            health = await view.health(kind, entry.name, seen, rules, for_plan=False)
-        except ApiError as error:
-            found.unknown.append(api_errors.setback(error, str(entry)))
-            continue
-        # Even an annotation puts a Deployment's controller behind for a moment.
-        if health.verdict is not HealthState.HEALTHY and not (was_ready and health == UNSEEN):
-            reasons.append(f"{entry}: {health.detail}")
-    # Nor is a passing fault news of an object.
-    return reasons + [each.message for each in found.unknown if each.forbidden or not was_ready]
-
-
-async def paused(
-    cluster: TenantClient, owner: Metadata, entries: Iterable[InventoryEntry]
-) -> list[str]:
-    """Describe the Deployments that are paused and the Jobs that are suspended."""
-    pausable = (each for each in entries if each.kind in ("Deployment", "Job") and each.uid)
-    found = await survey(cluster, owner, (each for each in pausable if not each.finished))
-    healths = ((entry, seen.health) for entry, _, seen in found.present)
-    return [f"{entry} is {health.detail}" for entry, health in healths if health.paused]
+    async def _find(self, entries: Iterable[InventoryEntry]) -> Survey:
+        found = Survey()
+        for entry in list(entries):
+            try:
+                kind, view = await self.cluster.locate(entry), self.cluster.within(entry.namespace)
+                seen = await view.seen(kind, entry.name) if kind else None
+            except ApiError as error:
+                if entry.uid or not (error.forbidden or error.invalid):
+                    found.unknown.append(api_errors.setback(error, str(entry)))
+                    continue
+                kind = seen = None  # It was only about to be created, and that was refused too.
+            if kind and seen and not seen.gone and _is_ours(entry, seen, self.instance.metadata):
+                found.present.append(Sighting(entry, kind, seen))
+            else:
+                found.missing.append(entry)
+        return found
 
 
 def _is_ours(entry: InventoryEntry, seen: Observed, owner: Metadata) -> bool:

@@ -1,11 +1,10 @@
 """Rendering an object again, exactly as the run that last applied it did."""
 
 from dataclasses import replace
-from typing import Protocol
 
 from kudo_py.api.base import Json
 from kudo_py.api.inventory import InventoryEntry, Origin
-from kudo_py.api.status import Revision, Run
+from kudo_py.api.status import Run
 from kudo_py.engine.base.outcome import Failed, Outcome
 from kudo_py.engine.kudo_compat.dependencies_hash import with_mounts_hash
 from kudo_py.engine.objects.artifacts import is_artifact
@@ -13,7 +12,6 @@ from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.runs import origins
 from kudo_py.engine.runs.progress import Position
 from kudo_py.engine.runs.unfinished import spec_labelled
-from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.task_rules import children
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
@@ -22,7 +20,7 @@ from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier.applying import place
 from kudo_py.tasks.applier.config_hashes import recorded_hash
 from kudo_py.tasks.applier.placement import Placement, owner_for
-from kudo_py.tasks.protocol import ApplyContext, Cluster, Journal
+from kudo_py.tasks.context import ApplyContext, InstanceContext
 from kudo_py.tasks.registry import KINDS
 from kudo_py.tasks.rendering.plans import Rendering
 from kudo_py.tasks.rendering.run_info import RunInfo
@@ -35,20 +33,9 @@ class ReplayError(KudoError):
     """Its text says why an object cannot be rendered again."""
 
 
-class ReplayContext(Journal, Protocol):
-    """A journal that can look back: the controller's, or a preview's."""
-
-    @property
-    def cluster(self) -> Cluster: ...
-
-    async def target_of(self, revision: Revision) -> DesiredState | None: ...
-
-    def rendering(self, target: DesiredState, plan: str, run_info: RunInfo) -> Rendering: ...
-
-
 class Replay:
-    def __init__(self, journal: ReplayContext) -> None:
-        self._journal = journal
+    def __init__(self, ctx: InstanceContext) -> None:
+        self._ctx = ctx
         self._renderings: dict[tuple[int, str], tuple[Run, Rendering]] = {}
 
     async def apply(self, entry: InventoryEntry) -> Outcome:
@@ -72,7 +59,7 @@ class Replay:
             return None
 
     async def placement(self, entry: InventoryEntry) -> tuple[ApplyContext, Placement]:
-        journal, origin = self._journal, entry.origin
+        ctx, origin = self._ctx, entry.origin
         if origin is None:
             raise ReplayError("there is no record of how it was rendered.")
         if origin.unrepeatable:
@@ -88,27 +75,27 @@ class Replay:
                 raise ReplayError(str(error)) from None
             for manifest in reversed(manifests):
                 ref = ref_of(manifest.body)
-                if ref.key == entry.key and (kind := await journal.cluster.kind_of(ref)):
+                if ref.key == entry.key and (kind := await ctx.cluster.kind_of(ref)):
                     body = with_mounts_hash(manifest.body, origin.mounts)
-                    ctx = ApplyContext(journal.cluster, journal, rendering.target, run)
+                    applying = ctx.for_run(rendering.target, run)
                     restored = _as_first_applied(entry, run).replace(
                         api_version=ref.api_version,
-                        hash=recorded_hash(ctx, body),
+                        hash=recorded_hash(applying, body),
                     )
                     controlled = task.kind != children.KIND
-                    owner = owner_for(journal.metadata, restored, controlled=controlled)
-                    return ctx, Placement(manifest.template, kind, ref, body, restored, owner)
+                    owner = owner_for(ctx.state.metadata, restored, controlled=controlled)
+                    return applying, Placement(manifest.template, kind, ref, body, restored, owner)
         raise ReplayError("its step no longer gives it, or its kind is no longer served.")
 
     async def _rendering_of(self, origin: Origin) -> tuple[Run, Rendering]:
         if (key := (origin.run, origin.previous)) not in self._renderings:
-            journal, status = self._journal, self._journal.status
+            ctx, status = self._ctx, self._ctx.state.status
             run = origins.run_numbered(status, origin.run)
             revision = origins.revision_of(status, run.digest) if run else None
             previous = origins.revision_of(status, run.previous) if run else None
             if run is None or revision is None or (run.previous and previous is None):
                 raise ReplayError(_PARAMETERS_LOST)
-            target = await journal.target_of(revision)
+            target = await ctx.renderings.target_of(revision)
             if target is None:
                 raise ReplayError("its OperatorVersion has changed, and no snapshot is left.")
             run_info = RunInfo.of(run, previous)
@@ -116,7 +103,7 @@ class Replay:
                 if (spec := spec_labelled(status, origin.previous, previous, revision)) is None:
                     raise ReplayError(_PARAMETERS_LOST)
                 run_info = replace(run_info, unfinished=(spec,))
-            self._renderings[key] = run, journal.rendering(target, run.plan, run_info)
+            self._renderings[key] = run, ctx.renderings.of_plan(target, run.plan, run_info)
         return self._renderings[key]
 
 

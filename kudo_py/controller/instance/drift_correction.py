@@ -49,34 +49,34 @@ class _Suspect(NamedTuple):
         return f"{self.entry} was edited" + (f" by {listing(editors, 3)}" if editors else "")
 
 
-async def correct(journal: ReconcileContext) -> Outcome:
+async def correct(ctx: ReconcileContext) -> Outcome:
     """It makes no request unless a watch has shown that something is amiss."""
-    if journal.instance.spec.suspend:
-        journal.drift = None
+    if ctx.state.instance.spec.suspend:
+        ctx.findings.drift = None
         return Done()
-    suspects = await _suspects(journal)
-    memory = journal.manager.drift.pop(journal.key, None) or DriftMemory()
+    suspects = await _suspects(ctx)
+    memory = ctx.manager.drift.pop(ctx.key, None) or DriftMemory()
     if not suspects and not memory.fights:
-        journal.drift = None
+        ctx.findings.drift = None
         return Done()
-    journal.manager.drift[journal.key] = memory
-    if await journal.manager.terminating_namespaces.holds(journal.metadata.namespace, journal.key):
+    ctx.manager.drift[ctx.key] = memory
+    if await ctx.manager.terminating_namespaces.holds(ctx.state.metadata.namespace, ctx.key):
         return Done()
-    parsed_version, instance = await _installed(journal), journal.instance
-    mender = _Mender(journal, memory, terse=drift.is_reported_unasked(instance, parsed_version))
+    parsed_version, instance = await _installed(ctx), ctx.state.instance
+    mender = _Mender(ctx, memory, terse=drift.is_reported_unasked(instance, parsed_version))
     outcome = await mender.treat(suspects, drift.mode_of(instance, parsed_version))
-    journal.drift = mender.note()
+    ctx.findings.drift = mender.note()
     return outcome
 
 
-async def _suspects(journal: ReconcileContext) -> list[_Suspect]:
-    found = await journal.survey(drift.guarded(journal.status))
+async def _suspects(ctx: ReconcileContext) -> list[_Suspect]:
+    found = await ctx.observer.survey(drift.guarded(ctx.state.status))
     suspects = [_Suspect(entry, None) for entry in found.missing]
     for entry, kind, seen in found.present:
         is_edited = drift.looks_edited(entry, seen)
         if seen.held_by is not None or not (is_edited or entry.autoscaled):
             continue
-        if entry.autoscaled and not await _autoscalers(journal, entry, kind):
+        if entry.autoscaled and not await _autoscalers(ctx, entry, kind):
             suspects.append(_Suspect(entry, seen, lost_autoscaler=True))
         elif is_edited:
             suspects.append(_Suspect(entry, seen))
@@ -84,25 +84,25 @@ async def _suspects(journal: ReconcileContext) -> list[_Suspect]:
 
 
 async def _autoscalers(
-    journal: ReconcileContext, entry: InventoryEntry, kind: Kind
+    ctx: ReconcileContext, entry: InventoryEntry, kind: Kind
 ) -> list[Autoscaler]:
     """Return what the watches know. A change to it calls for another reconcile."""
-    cluster = journal.cluster.within(entry.namespace)
+    cluster = ctx.cluster.within(entry.namespace)
     return await cluster.autoscalers(kind, entry.name, rediscover=False)
 
 
-async def _installed(journal: ReconcileContext) -> ParsedVersion | None:
-    completed = journal.status.completed
-    installed = completed and await journal.manager.snapshots.target_of(completed, journal.key)
-    return installed.parsed_version if installed else journal.parsed_version
+async def _installed(ctx: ReconcileContext) -> ParsedVersion | None:
+    completed = ctx.state.status.completed
+    installed = completed and await ctx.manager.snapshots.target_of(completed, ctx.key)
+    return installed.parsed_version if installed else ctx.parsed_version
 
 
 class _Mender:
-    def __init__(self, journal: ReconcileContext, memory: DriftMemory, *, terse: bool) -> None:
+    def __init__(self, ctx: ReconcileContext, memory: DriftMemory, *, terse: bool) -> None:
         self._terse = terse
-        self._journal = journal
+        self._ctx = ctx
         self._memory = memory
-        self._replay = Replay(journal)
+        self._replay = Replay(ctx)
         self._remarks: list[Note] = []
         self._instance_lives: bool | None = None
 
@@ -117,7 +117,7 @@ class _Mender:
         treat = self._repair if mode == "repair" else self._report
         outcomes = [await treat(suspect) for suspect in suspects]
         for (_, kind, name), fight in memory.fights.items():
-            self._journal.wake_at(fight.ends)
+            self._ctx.clock.requeue_at(fight.ends)
             if fight.is_open:
                 advice = "Stop that, or leave the field out of the template."
                 cause = f"Something keeps changing {kind} {name}, so its repairs are slowed down."
@@ -134,7 +134,7 @@ class _Mender:
         if suspect.seen is None and entry.key in self._lost_claims():  # `Stalled` tells of it.
             return Done()
         if fight and fight.next_repair > now():
-            self._journal.wake_at(fight.next_repair)
+            self._ctx.clock.requeue_at(fight.next_repair)
             return Done()
         if suspect.seen is None and not await self._is_instance_alive():
             return Done()
@@ -148,13 +148,13 @@ class _Mender:
             # One that has lost our labels only seemed to be deleted.
             if isinstance(outcome, Changed) and not suspect.lost_autoscaler:
                 deed = suspect.edit_by(outcome.editors)
-            self._journal.inform("DriftRepaired", f"{deed}, and has been put back.")
+            self._ctx.events.inform("DriftRepaired", f"{deed}, and has been put back.")
         elif not isinstance(outcome, Waiting):
             self._remarks.append(Note("RepairFailed", f"{suspect.deed}. {outcome.message}"))
         return outcome if isinstance(outcome, Retry | Blocked) else Done()
 
     def _lost_claims(self) -> set[drift.ObjectKey]:
-        return {(*storage.CLAIM, each.name) for each in volumes.guarded(self._journal.status)}
+        return {(*storage.CLAIM, each.name) for each in volumes.guarded(self._ctx.state.status)}
 
     async def _report(self, suspect: _Suspect) -> Outcome:
         entry, seen, _ = suspect
@@ -169,7 +169,7 @@ class _Mender:
             )
             if self._terse and is_unhealthy:  # `Ready` tells of this one.
                 if remark and remark != said:
-                    self._journal.warn("DriftDetected", remark)
+                    self._ctx.events.warn("DriftDetected", remark)
                 return Done()
         if remark:
             self._remarks.append(Note("DriftDetected", remark))
@@ -177,14 +177,14 @@ class _Mender:
 
     async def _present_autoscalers(self, entry: InventoryEntry) -> list[Autoscaler]:
         is_scalable = entry.key in self._memory.scaled or entry.autoscaled
-        kind = await self._journal.cluster.locate(entry) if is_scalable else None
-        return await _autoscalers(self._journal, entry, kind) if kind else []
+        kind = await self._ctx.cluster.locate(entry) if is_scalable else None
+        return await _autoscalers(self._ctx, entry, kind) if kind else []
 
     async def _comparison(self, suspect: _Suspect) -> str:
         """Empty if it is as it should be, as when an edit has been undone."""
         try:
             _, placement = await self._replay.placement(suspect.entry)
-            cluster = self._journal.cluster.within(suspect.entry.namespace)
+            cluster = self._ctx.cluster.within(suspect.entry.namespace)
             live = await cluster.read(placement.kind, suspect.entry.name)
         except ReplayError:
             return f"{suspect.deed}."
@@ -196,7 +196,7 @@ class _Mender:
         wanted = wanted | {"metadata": wanted["metadata"] | {"namespace": None}, "status": None}
         if live is None:
             return ""
-        wanted = helm_adoption.as_written(self._journal, wanted, live)
+        wanted = helm_adoption.as_written(self._ctx, wanted, live)
         autoscalers = []
         if replicas.would_change(wanted, live):
             self._memory.scaled.add(suspect.entry.key)
@@ -210,9 +210,9 @@ class _Mender:
     async def _is_instance_alive(self) -> bool:
         """The watches may tell of its objects' deletion before they tell of its own."""
         if self._instance_lives is None:
-            journal = self._journal
-            body = await journal.manager.client.find(INSTANCES.path(*journal.key))
+            ctx = self._ctx
+            body = await ctx.manager.client.find(INSTANCES.path(*ctx.key))
             metadata = body["metadata"] if body else {}
-            is_same = metadata.get("uid") == journal.metadata.uid
+            is_same = metadata.get("uid") == ctx.state.metadata.uid
             self._instance_lives = is_same and "deletionTimestamp" not in metadata
         return self._instance_lives

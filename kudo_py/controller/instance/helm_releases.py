@@ -6,20 +6,22 @@ from kudo_py.engine.objects.observed import Observed
 from kudo_py.tasks.applier.helm_adoption import taken_from_helm
 
 
-async def take_out(journal: ReconcileContext) -> Outcome:
+async def take_out(ctx: ReconcileContext) -> Outcome:
     """An earlier controller adopted them and left the release as it was.
 
     It makes no request unless a watch shows Helm's annotations.
     """
     outcomes: list[Outcome] = [Done()]
-    for entry, kind, seen in (await journal.survey(journal.inventory.values())).present:
+    for entry, kind, seen in (await ctx.observer.survey(ctx.state.inventory.values())).present:
         if seen.claim.release is None or seen.uid != entry.uid or seen.held_by is not None:
             continue
-        after = await taken_from_helm(journal.cluster, kind, entry.ref, seen)
+        after = await taken_from_helm(ctx.cluster, kind, entry.ref, seen)
         if isinstance(after, Blocked):
-            journal.warn("StillInHelmRelease", after.message)
+            ctx.events.warn("StillInHelmRelease", after.message)
         if isinstance(after, Blocked | Retry):
             outcomes.append(after)
         if isinstance(after, Observed) and entry.fields == seen.authorship.fields:
-            journal.note(entry.replace(fields=after.authorship.fields))  # It is no drift.
+            ctx.state.record_object(
+                entry.replace(fields=after.authorship.fields)
+            )  # It is no drift.
     return worst(outcomes)

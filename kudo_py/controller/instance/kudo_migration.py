@@ -25,48 +25,46 @@ _Places = dict[str, Origin]
 _EDITED = Blocker(PLAN_IN_PROGRESS, "The spec has changed since KUDO applied it.", stalled=False)
 
 
-async def from_kudo(journal: ReconcileContext) -> None:
+async def from_kudo(ctx: ReconcileContext) -> None:
     """It is put off while the spec does not fit its OperatorVersion."""
-    if not migration.is_inherited(journal.status):
+    if not migration.is_inherited(ctx.state.status):
         return
-    earlier = await _before_the_edit(journal)
-    target = earlier or resolve(
-        journal.instance, journal.parsed_version, journal.values.external_values
-    )
+    earlier = await _before_the_edit(ctx)
+    target = earlier or resolve(ctx.state.instance, ctx.parsed_version, ctx.values.external_values)
     if not isinstance(target, DesiredState):
         return
-    journal.status = migration.taken_over(journal.instance, target, now())
-    for ref, places in (await _rendered(journal, target)).values():
+    ctx.state.update_from_instance(migration.taken_over, target, now())
+    for ref, places in (await _rendered(ctx, target)).values():
         try:
-            await _claim(journal, target, ref, places)
+            await _claim(ctx, target, ref, places)
         except ApiError as error:  # The next plan that needs the object will report these.
             if not (error.forbidden or error.invalid):
                 raise
-    if well_known.FINALIZER in journal.metadata.finalizers and not journal.instance.deleting:
-        await orphan_marker.create(journal.manager.client, journal.metadata)
-    blocker = journal.blocker
+    if well_known.FINALIZER in ctx.state.metadata.finalizers and not ctx.state.instance.deleting:
+        await orphan_marker.create(ctx.manager.client, ctx.state.metadata)
+    blocker = ctx.findings.blocker
     if earlier:  # It is not ready: the plans for the edit have yet to be chosen.
-        journal.blocker = blocker or _EDITED
-    await journal.save()
-    journal.blocker = blocker
+        ctx.findings.blocker = blocker or _EDITED
+    await ctx.store.save()
+    ctx.findings.blocker = blocker
 
 
-async def _before_the_edit(journal: ReconcileContext) -> DesiredState | None:
+async def _before_the_edit(ctx: ReconcileContext) -> DesiredState | None:
     """Return the spec that `kudo init` recorded, if there has been an edit since."""
-    recorded = journal.status.completed
-    is_edited = migration.is_edited(journal.instance)
-    return await journal.target_of(recorded) if recorded and is_edited else None
+    recorded = ctx.state.status.completed
+    is_edited = migration.is_edited(ctx.state.instance)
+    return await ctx.renderings.target_of(recorded) if recorded and is_edited else None
 
 
 async def _rendered(
-    journal: ReconcileContext, target: DesiredState
+    ctx: ReconcileContext, target: DesiredState
 ) -> dict[ObjectKey, tuple[ObjectRef, _Places]]:
     parsed_version = target.parsed_version
     found: dict[ObjectKey, tuple[ObjectRef, _Places]] = {}
     for plan in parsed_version.lifecycle_plans:
         if any(plan_faults(parsed_version, plan, check_task)):
             continue
-        rendering = journal.rendering(target, plan)
+        rendering = ctx.renderings.of_plan(target, plan)
         for position, _, _ in steps_of(parsed_version.plans[plan]):
             with suppress(RenderError):
                 for manifest in await applied_at(rendering, [position]):
@@ -78,14 +76,14 @@ async def _rendered(
 
 
 async def _claim(
-    journal: ReconcileContext, target: DesiredState, ref: ObjectRef, places: _Places
+    ctx: ReconcileContext, target: DesiredState, ref: ObjectRef, places: _Places
 ) -> None:
-    kind = await journal.cluster.locate(ref)
-    body = await journal.cluster.read(kind, ref.name) if kind else None
-    entry = migration.entry_for(body, journal.instance) if body else None
+    kind = await ctx.cluster.locate(ref)
+    body = await ctx.cluster.read(kind, ref.name) if kind else None
+    entry = migration.entry_for(body, ctx.state.instance) if body else None
     if kind and body and entry:
         # KUDO gave a child Instance none of the labels, and a cluster-scoped object no namespace.
-        seen = await journal.cluster.seen(kind, ref.name)
-        if seen is None or seen.claim.instance != journal.key:
-            await journal.cluster.bring_into_view(kind, ref.name, entry.uid)
-        journal.note(migration.with_origin(entry, body, journal.status, places))
+        seen = await ctx.cluster.seen(kind, ref.name)
+        if seen is None or seen.claim.instance != ctx.key:
+            await ctx.cluster.bring_into_view(kind, ref.name, entry.uid)
+        ctx.state.record_object(migration.with_origin(entry, body, ctx.state.status, places))

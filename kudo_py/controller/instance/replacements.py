@@ -15,32 +15,32 @@ from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier.applying import place
 from kudo_py.tasks.applier.placement import Placement
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 
-async def finish(journal: ReconcileContext) -> None:
+async def finish(ctx: ReconcileContext) -> None:
     """Call it before any plan. It makes no request unless a replacement is under way."""
-    for entry in list(journal.inventory.values()):
+    for entry in list(ctx.state.inventory.values()):
         if entry.replacement is None:
             continue
         try:
-            outcome = await _finish(journal, entry, entry.replacement)
+            outcome = await _finish(ctx, entry, entry.replacement)
         except ApiError as error:
             outcome = api_errors.refusal(error, str(entry))
         except ReplayError as error:
             outcome = Failed(api_errors.INVALID, f"It cannot be rendered again: {error}")
         if isinstance(outcome, Failed | Retry | Blocked):
-            journal.warn("ReplaceFailed", f"{entry} has no successor yet. {outcome.message}")
+            ctx.events.warn("ReplaceFailed", f"{entry} has no successor yet. {outcome.message}")
         if isinstance(outcome, Retry):
-            journal.setbacks.append(outcome)
+            ctx.findings.retries.append(outcome)
         elif isinstance(outcome, Failed):  # From here on it is missing like any other object.
-            journal.note(journal.inventory[entry.key].replace(replacement=None))
+            ctx.state.record_object(ctx.state.inventory[entry.key].replace(replacement=None))
 
 
 async def _finish(
-    journal: ReconcileContext, entry: InventoryEntry, replacement: Replacement
+    ctx: ReconcileContext, entry: InventoryEntry, replacement: Replacement
 ) -> Outcome:
-    cluster, kind = journal.cluster.within(entry.namespace), await journal.cluster.locate(entry)
+    cluster, kind = ctx.cluster.within(entry.namespace), await ctx.cluster.locate(entry)
     seen = await cluster.seen(kind, entry.name) if kind else None
     if kind and seen and not seen.gone and seen.held_by is None and seen.uid == replacement.uid:
         # The watch may not yet show a deletion whose answer was lost.
@@ -51,17 +51,15 @@ async def _finish(
         return Done()
     is_called_off = entry.deleted or (seen and not seen.gone and seen.uid == replacement.uid)
     if is_called_off:
-        journal.note(entry.replace(replacement=None))
+        ctx.state.record_object(entry.replace(replacement=None))
         return Done()
-    ctx, placement = await _rendered(journal, entry)
-    return await place(ctx, replace(placement, entry=entry.replace(hash=placement.entry.hash)))
+    applying, placement = await _rendered(ctx, entry)
+    return await place(applying, replace(placement, entry=entry.replace(hash=placement.entry.hash)))
 
 
-async def _rendered(
-    journal: ReconcileContext, entry: InventoryEntry
-) -> tuple[ApplyContext, Placement]:
+async def _rendered(ctx: ReconcileContext, entry: InventoryEntry) -> tuple[ApplyContext, Placement]:
     """Render it as its run did or, failing that, as it was before."""
-    replay = Replay(journal)
+    replay = Replay(ctx)
     if entry.pending:
         with suppress(ReplayError):
             # The run was about to write new random values, so others will do as well.

@@ -6,7 +6,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import API_VERSION, Json
 from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import ClaimStatus
+from kudo_py.api.status import ClaimStatus, InstanceStatus
 from kudo_py.controller.context import orphan_marker
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.context.writer import OutdatedError
@@ -22,27 +22,27 @@ from kudo_py.kube.kinds import CLAIM, CONFIG_MAP, SECRET, is_name
 _MAX_LISTED = 5
 
 
-async def prepare(journal: ReconcileContext) -> Blocker | None:
+async def prepare(ctx: ReconcileContext) -> Blocker | None:
     """Take up what the Instance knew before its backup. Return what it must still wait for."""
-    if checkpoints.has_run(journal.status):
+    if checkpoints.has_run(ctx.state.status):
         return None
-    if journal.instance.deleting:
+    if ctx.state.instance.deleting:
         return Blocker("Deleting", "Being deleted.", stalled=False)
-    await _drop_stale_directives(journal)
-    if journal.status.observed_generation < 0:
-        await _resume(journal)
+    await _drop_stale_directives(ctx)
+    if ctx.state.status.observed_generation < 0:
+        await _resume(ctx)
     return (
-        await _stale_owner(journal)
-        or await _missing_data(journal)
-        or checkpoints.skipped_change(journal.instance, journal.parsed_version)
+        await _stale_owner(ctx)
+        or await _missing_data(ctx)
+        or checkpoints.skipped_change(ctx.state.instance, ctx.parsed_version)
     )
 
 
-async def _stale_owner(journal: ReconcileContext) -> Blocker | None:
+async def _stale_owner(ctx: ReconcileContext) -> Blocker | None:
     """The garbage collector is about to delete such an Instance, so it must not start anything."""
-    for owner in journal.metadata.owner_references:
+    for owner in ctx.state.metadata.owner_references:
         is_ours = owner["apiVersion"] == TYPED_API_VERSION or _is_parent(owner)
-        if is_ours and not await _exists(journal, owner):
+        if is_ours and not await _exists(ctx, owner):
             message = (
                 f'Its owner is an earlier {owner["kind"]} "{owner["name"]}", so Kubernetes will '
                 "delete it. Its data stays, and the present owner creates it again."
@@ -55,8 +55,8 @@ def _is_parent(owner: Json) -> bool:
     return (owner["apiVersion"], owner["kind"]) == (API_VERSION, Instance.KIND)
 
 
-async def _exists(journal: ReconcileContext, owner: Json) -> bool:
-    manager, key = journal.manager, (journal.metadata.namespace, owner["name"])
+async def _exists(ctx: ReconcileContext, owner: Json) -> bool:
+    manager, key = ctx.manager, (ctx.state.metadata.namespace, owner["name"])
     parent = manager.instances.get(key) if _is_parent(owner) else None
     if parent and parent.metadata.uid == owner["uid"]:
         return True
@@ -65,53 +65,53 @@ async def _exists(journal: ReconcileContext, owner: Json) -> bool:
     return body is not None and body["metadata"]["uid"] == owner["uid"]
 
 
-async def _drop_stale_directives(journal: ReconcileContext) -> None:
+async def _drop_stale_directives(ctx: ReconcileContext) -> None:
     """An approval from before the first run was given to another Instance of this name."""
-    if stale := journal.metadata.annotations.keys() & run_controls.ANNOTATIONS:
-        await journal.writer.annotate(dict.fromkeys(stale))
+    if stale := ctx.state.metadata.annotations.keys() & run_controls.ANNOTATIONS:
+        await ctx.store.writer.annotate(dict.fromkeys(stale))
         raise OutdatedError
 
 
-async def _resume(journal: ReconcileContext) -> None:
-    journal.status = checkpoints.first_status(journal.instance)
-    if well_known.FINALIZER in journal.metadata.finalizers:
-        await orphan_marker.create(journal.manager.client, journal.metadata)
-    if request := journal.status.last_request:
-        journal.inform(
+async def _resume(ctx: ReconcileContext) -> None:
+    ctx.state.update_from_instance(checkpoints.first_status)
+    if well_known.FINALIZER in ctx.state.metadata.finalizers:
+        await orphan_marker.create(ctx.manager.client, ctx.state.metadata)
+    if request := ctx.state.status.last_request:
+        ctx.events.inform(
             "Restored",
             f'The request for plan "{request.plan_name}" in spec.planExecution is from before the '
             "backup, and is not run. To run it, ask again with a new `uid`.",
         )
 
 
-async def _missing_data(journal: ReconcileContext) -> Blocker | None:
-    claims, secrets, config_maps = checkpoints.awaited(journal.metadata)
-    finder, records, missing, replaced = Finder(journal), [], [], []
+async def _missing_data(ctx: ReconcileContext) -> Blocker | None:
+    claims, secrets, config_maps = checkpoints.awaited(ctx.state.metadata)
+    finder, records, missing, replaced = Finder(ctx), [], [], []
     for name in claims:
         seen = await finder.find(name)
         if seen is None or seen.held_by is not None or seen.health.verdict is HealthState.FAILED:
             missing.append((CLAIM, name))
-        elif seen.claim.instance not in (None, journal.key):  # A child's.
+        elif seen.claim.instance not in (None, ctx.key):  # A child's.
             replaced += [] if seen.volume and seen.volume.has_data else [name]
-        elif volumes.is_restored(seen, journal.metadata):
+        elif volumes.is_restored(seen, ctx.state.metadata):
             records.append(ClaimStatus(name=name, uid=seen.uid if seen.claim.instance else ""))
         else:
             replaced.append(name)
     most = len(missing) + _MAX_LISTED  # Each that is missing takes a watch.
     for kind, name in (*product([SECRET], secrets), *product([CONFIG_MAP], config_maps)):
-        if len(missing) < most and not await journal.cluster.follow(kind, name, "exists", bool):
+        if len(missing) < most and not await ctx.cluster.follow(kind, name, "exists", bool):
             missing.append((kind, name))
     if replaced:
-        return volumes.lost(journal.metadata, replaced)
+        return volumes.lost(ctx.state.metadata, replaced)
     if not missing:
-        journal.status = journal.status.replace(claims=tuple(records))
+        ctx.state.update(InstanceStatus.replace, claims=tuple(records))
         return None
-    accepted = sorted(volumes.accepted_losses(journal.metadata))
+    accepted = sorted(volumes.accepted_losses(ctx.state.metadata))
     names = [name for _, name in missing]
     return Blocker(
         AWAITING_RESTORE,
         f"It was restored from a backup, and waits for "
         f"{listing((f'{kind.name} {name}' for kind, name in missing), _MAX_LISTED)}. Restore "
         "that too, and it goes on. To start afresh without that data, run "
-        f"{volumes.how_to_accept(journal.metadata, names, besides=accepted)}.",
+        f"{volumes.how_to_accept(ctx.state.metadata, names, besides=accepted)}.",
     )

@@ -5,12 +5,12 @@ from kudo_py.engine.runs import clock_skew
 from kudo_py.engine.triggers import recovery
 
 
-async def correct(journal: ReconcileContext) -> None:
-    run, parsed_version = journal.status.active_run, journal.parsed_version
+async def correct(ctx: ReconcileContext) -> None:
+    run, parsed_version = ctx.state.status.active_run, ctx.parsed_version
     if run and run.revision:
-        pinned = await journal.target_of(run.revision)
+        pinned = await ctx.renderings.target_of(run.revision)
         parsed_version = pinned.parsed_version if pinned else None
     elif run and parsed_version and parsed_version.name != run.operator_version:
         parsed_version = None
-    status = clock_skew.corrected(journal.status, parsed_version, journal.now())
-    journal.status = recovery.without_ended_spell(status, journal.now())
+    ctx.state.update(clock_skew.corrected, parsed_version, ctx.clock.now())
+    ctx.state.update(recovery.without_ended_spell, ctx.clock.now())

@@ -28,134 +28,132 @@ _WITHOUT_THE_RIGHT = (
 )
 
 
-async def advance(journal: ReconcileContext) -> Outcome:
-    manager, metadata = journal.manager, journal.metadata
+async def advance(ctx: ReconcileContext) -> Outcome:
+    manager, metadata = ctx.manager, ctx.state.metadata
     if well_known.FINALIZER not in metadata.finalizers:
-        return await _stand_by(journal)
+        return await _stand_by(ctx)
     # One that has never run was restored with its finalizer, and nothing here is its to clean up.
-    if not checkpoints.has_run(journal.status) or await orphan_marker.was_orphaned(
+    if not checkpoints.has_run(ctx.state.status) or await orphan_marker.was_orphaned(
         manager.client, metadata
     ):
-        await _release(journal)
+        await _release(ctx)
         await orphan_marker.remove(manager.client, metadata)
         return Done()
-    await inventory_sync.tidy(journal)
-    if await manager.terminating_namespaces.holds(metadata.namespace, journal.key):
-        return await _leave_with_namespace(journal)
+    await inventory_sync.tidy(ctx)
+    if await manager.terminating_namespaces.holds(metadata.namespace, ctx.key):
+        return await _leave_with_namespace(ctx)
 
-    desired = resolve(journal.instance, journal.parsed_version, journal.values.external_values)
-    target = await _cleanup_target(journal)
-    if blocker := _awaited_values(journal, target, desired):
-        return await _wait_for_values(journal, blocker)
-    outcome = await _clean_up(journal, target, desired)
+    desired = resolve(ctx.state.instance, ctx.parsed_version, ctx.values.external_values)
+    target = await _cleanup_target(ctx)
+    if blocker := _awaited_values(ctx, target, desired):
+        return await _wait_for_values(ctx, blocker)
+    outcome = await _clean_up(ctx, target, desired)
     if isinstance(outcome, Done):
         # Or after a crash the cleanup plan would go on, without the objects that it has made.
-        await journal.secure()
-        outcome = await _delete_inventory(journal)
+        await ctx.store.flush()
+        outcome = await _delete_inventory(ctx)
     if not isinstance(outcome, Done):
-        await journal.save()
+        await ctx.store.save()
         return outcome
-    if deletion.cleanup_was_skipped(journal.status):
-        _warn_skipped(journal, deletion.why_skipped(journal.parsed_version, desired))
-    return await _release(journal)
+    if deletion.cleanup_was_skipped(ctx.state.status):
+        _warn_skipped(ctx, deletion.why_skipped(ctx.parsed_version, desired))
+    return await _release(ctx)
 
 
-async def _cleanup_target(journal: ReconcileContext) -> DesiredState | None:
+async def _cleanup_target(ctx: ReconcileContext) -> DesiredState | None:
     earlier = [
         DesiredState(parsed_version, each)
-        for each in cleanup_spec.earlier_specs(journal.instance)
+        for each in cleanup_spec.earlier_specs(ctx.state.instance)
         if (
-            parsed_version := await journal.manager.operator_versions.get(
-                each.operator_version_key, journal.key
+            parsed_version := await ctx.manager.operator_versions.get(
+                each.operator_version_key, ctx.key
             )
         )
     ]
     return cleanup_spec.cleanup_target(
-        journal.instance, journal.parsed_version, earlier, journal.values.external_values
+        ctx.state.instance, ctx.parsed_version, earlier, ctx.values.external_values
     )
 
 
 def _awaited_values(
-    journal: ReconcileContext, target: DesiredState | None, desired: DesiredState | Blocker
+    ctx: ReconcileContext, target: DesiredState | None, desired: DesiredState | Blocker
 ) -> Blocker | None:
     if not deletion.owes_cleanup(
-        journal.status, target.parsed_version if target else journal.parsed_version
+        ctx.state.status, target.parsed_version if target else ctx.parsed_version
     ):
         return None
-    return deletion.awaited_values(target, desired, is_out_of_reach=journal.values.is_out_of_reach)
+    return deletion.awaited_values(target, desired, is_out_of_reach=ctx.values.is_out_of_reach)
 
 
-async def _wait_for_values(journal: ReconcileContext, blocker: Blocker) -> Outcome:
-    journal.status = await cancelling.decided(
-        journal, lambda at_work: deletion.decide_waiting(journal.instance, now(), at_work)
+async def _wait_for_values(ctx: ReconcileContext, blocker: Blocker) -> Outcome:
+    await cancelling.apply_decision(
+        ctx, lambda at_work: deletion.decide_waiting(ctx.state.instance, now(), at_work)
     )
     outcomes: list[Outcome] = [Waiting(blocker.message)]
-    if (run := journal.status.active_run) and run.cancelled_at:
-        outcomes.append(await inventory_sync.clear_the_way(journal))
-    journal.blocker = blocker
-    await journal.save()
+    if (run := ctx.state.status.active_run) and run.cancelled_at:
+        outcomes.append(await inventory_sync.clear_the_way(ctx))
+    ctx.findings.blocker = blocker
+    await ctx.store.save()
     return worst(outcomes)
 
 
 async def _clean_up(
-    journal: ReconcileContext, target: DesiredState | None, desired: DesiredState | Blocker
+    ctx: ReconcileContext, target: DesiredState | None, desired: DesiredState | Blocker
 ) -> Outcome:
-    journal.status = await cancelling.decided(
-        journal, lambda at_work: deletion.decide_cleanup(journal.instance, target, now(), at_work)
+    await cancelling.apply_decision(
+        ctx, lambda at_work: deletion.decide_cleanup(ctx.state.instance, target, now(), at_work)
     )
-    if (run := journal.status.active_run) and run.cancelled_at:
-        return worst([Waiting(run.message), await inventory_sync.clear_the_way(journal)])
+    if (run := ctx.state.status.active_run) and run.cancelled_at:
+        return worst([Waiting(run.message), await inventory_sync.clear_the_way(ctx)])
     if target and run:
-        outcome = await Driver(journal, target, run).advance()
-        if journal.status.active_run:
+        outcome = await Driver(ctx, target, run).advance()
+        if ctx.state.status.active_run:
             return Waiting("") if isinstance(outcome, Done) else outcome
-        if deletion.failed_cleanup(journal.instance, desired):
-            journal.manager.queue.add(journal.key)  # A source may have been fixed while it ran.
+        if deletion.failed_cleanup(ctx.state.instance, desired):
+            ctx.manager.queue.add(ctx.key)  # A source may have been fixed while it ran.
     # Deleting the OperatorVersion is not a decision to go without a cleanup that has failed.
-    dropped = (
-        target is None and journal.parsed_version and CLEANUP not in journal.parsed_version.plans
-    )
-    if not dropped and (blocker := deletion.failed_cleanup(journal.instance, desired)):
-        journal.blocker = blocker
+    dropped = target is None and ctx.parsed_version and CLEANUP not in ctx.parsed_version.plans
+    if not dropped and (blocker := deletion.failed_cleanup(ctx.state.instance, desired)):
+        ctx.findings.blocker = blocker
         return Failed(blocker.reason, blocker.message)
     return Done()
 
 
-async def _delete_inventory(journal: ReconcileContext) -> Outcome:
+async def _delete_inventory(ctx: ReconcileContext) -> Outcome:
     """Delete what has finalizers first, and last what is outside its namespace.
 
     The others may need those in order to end.
     """
-    doomed = [*_doomed(journal, outside=False), *_doomed(journal, outside=True)]
-    outcome = await finalizers.delete_first(journal.cluster, doomed)
+    doomed = [*_doomed(ctx, outside=False), *_doomed(ctx, outside=True)]
+    outcome = await finalizers.delete_first(ctx.cluster, doomed)
     if isinstance(outcome, Done):
-        outcome = await _delete(journal, outside=False)
+        outcome = await _delete(ctx, outside=False)
     if isinstance(outcome, Done):
-        outcome = await _delete(journal, outside=True)
+        outcome = await _delete(ctx, outside=True)
     if not isinstance(outcome, Done):
         message = f"Waiting for {outcome.message}"
         if isinstance(outcome, Retry) and outcome.forbidden:
             message = f"{message.rstrip('.')}. {_WITHOUT_THE_RIGHT}"
-        journal.blocker = Blocker(DELETING, message, stalled=False)
+        ctx.findings.blocker = Blocker(DELETING, message, stalled=False)
     return outcome
 
 
-async def _delete(journal: ReconcileContext, *, outside: bool) -> Outcome:
-    found = await journal.survey(_doomed(journal, outside=outside))
+async def _delete(ctx: ReconcileContext, *, outside: bool) -> Outcome:
+    found = await ctx.observer.survey(_doomed(ctx, outside=outside))
     outcomes: list[Outcome] = [*found.unknown]
     for entry in found.missing:
         try:
-            await orphans.delete(journal.cluster, entry, journal.key)
+            await orphans.delete(ctx.cluster, entry, ctx.key)
         except ApiError as error:
             if error.forbidden:
                 message = f"The pods of {entry} are left behind, to delete by hand: {error}"
-                journal.warn("ObjectsLeft", message)
+                ctx.events.warn("ObjectsLeft", message)
             else:
                 return api_errors.setback(error, str(entry))
     if outside:
-        found.present += await _unlabelled(journal, found.missing)
+        found.present += await _unlabelled(ctx, found.missing)
     for entry, kind, seen in reversed(found.present):
-        cluster = journal.cluster.within(entry.namespace)
+        cluster = ctx.cluster.within(entry.namespace)
         try:
             if seen.held_by is None:
                 await cluster.delete(kind, entry.name, seen, "Background")
@@ -167,11 +165,11 @@ async def _delete(journal: ReconcileContext, *, outside: bool) -> Outcome:
     return worst(outcomes)
 
 
-async def _unlabelled(journal: ReconcileContext, missing: list[InventoryEntry]) -> list[Sighting]:
+async def _unlabelled(ctx: ReconcileContext, missing: list[InventoryEntry]) -> list[Sighting]:
     """Those that only seem gone, because someone took off the labels that the watches need."""
     sightings = []
     for entry in missing:
-        cluster = journal.cluster.within(entry.namespace)
+        cluster = ctx.cluster.within(entry.namespace)
         kind = await cluster.locate(entry) if entry.uid else None
         try:
             seen = await cluster.inspect(kind, entry.name) if kind else None
@@ -186,64 +184,64 @@ async def _unlabelled(journal: ReconcileContext, missing: list[InventoryEntry]) 
         ):
             sightings.append(Sighting(entry, kind, seen))
         else:
-            journal.drop(entry)
+            ctx.state.forget_object(entry)
     return sightings
 
 
-def _doomed(journal: ReconcileContext, *, outside: bool) -> list[InventoryEntry]:
-    spared = {each.key for each in kept_with_claims(journal.status)}
-    entries = (each for each in journal.inventory.values() if each.key not in spared)
+def _doomed(ctx: ReconcileContext, *, outside: bool) -> list[InventoryEntry]:
+    spared = {each.key for each in kept_with_claims(ctx.state.status)}
+    entries = (each for each in ctx.state.inventory.values() if each.key not in spared)
     return [each for each in entries if each.is_outside == outside and not each.keep]
 
 
-async def _leave_with_namespace(journal: ReconcileContext) -> Outcome:
+async def _leave_with_namespace(ctx: ReconcileContext) -> Outcome:
     """A terminating namespace refuses new objects, and must not be held up for good."""
-    if isinstance(outcome := await _outlast_finalizers(journal), Waiting):
-        journal.blocker = Blocker(DELETING, f"Waiting for {outcome.message}", stalled=False)
-        await journal.save()
+    if isinstance(outcome := await _outlast_finalizers(ctx), Waiting):
+        ctx.findings.blocker = Blocker(DELETING, f"Waiting for {outcome.message}", stalled=False)
+        await ctx.store.save()
         return outcome
-    outcome = await _delete(journal, outside=True)
+    outcome = await _delete(ctx, outside=True)
     if isinstance(outcome, Retry):
         if not outcome.forbidden:
             return outcome
-        doomed = _doomed(journal, outside=True)
-        gone = (await journal.survey(doomed)).missing
+        doomed = _doomed(ctx, outside=True)
+        gone = (await ctx.observer.survey(doomed)).missing
         left = ", ".join(str(entry) for entry in doomed if entry not in gone)
-        journal.warn("ObjectsLeft", f"Left behind, to delete by hand: {left}. {outcome.message}")
-    if deletion.cleanup_was_skipped(journal.status):
-        _warn_skipped(journal, "its namespace is being deleted.")
-    return await _release(journal)
+        ctx.events.warn("ObjectsLeft", f"Left behind, to delete by hand: {left}. {outcome.message}")
+    if deletion.cleanup_was_skipped(ctx.state.status):
+        _warn_skipped(ctx, "its namespace is being deleted.")
+    return await _release(ctx)
 
 
-async def _outlast_finalizers(journal: ReconcileContext) -> Outcome:
+async def _outlast_finalizers(ctx: ReconcileContext) -> Outcome:
     """Keep a workload in another namespace until the objects that it may finalize have gone."""
-    outside = _doomed(journal, outside=True)
+    outside = _doomed(ctx, outside=True)
     if not any(map(may_clear_finalizers, outside)):
         return Done()
     # Kubernetes deletes those in the namespace, and with them our right to do so.
-    found = await journal.survey(_doomed(journal, outside=False))
+    found = await ctx.observer.survey(_doomed(ctx, outside=False))
     for entry, _, seen in found.present:
         if wave_of(entry, seen) is not None:
             return Waiting(f"{entry}: {seen.lingering}")
-    return await finalizers.delete_first(journal.cluster, outside)
+    return await finalizers.delete_first(ctx.cluster, outside)
 
 
-async def _stand_by(journal: ReconcileContext) -> Outcome:
+async def _stand_by(ctx: ReconcileContext) -> Outcome:
     """Another finalizer holds the Instance, so all that is left to do is to say which."""
-    journal.status = deletion.decide_cleanup(journal.instance, None, now())
-    found = await journal.survey(journal.inventory.values())
+    ctx.state.update_from_instance(deletion.decide_cleanup, None, now())
+    found = await ctx.observer.survey(ctx.state.inventory.values())
     blockers = [f"{entry}: {seen.lingering}" for entry, _, seen in found.present if seen.held_by]
-    own = f"the finalizer {', '.join(journal.metadata.finalizers)}"
+    own = f"the finalizer {', '.join(ctx.state.metadata.finalizers)}"
     message = f"Waiting for {listing(blockers, 3, '; ') or own}"
-    journal.blocker = Blocker(DELETING, message, stalled=False)
-    await journal.save()
+    ctx.findings.blocker = Blocker(DELETING, message, stalled=False)
+    await ctx.store.save()
     return Done()
 
 
-async def _release(journal: ReconcileContext) -> Done:
-    await journal.writer.set_finalizer(well_known.FINALIZER, present=False)
+async def _release(ctx: ReconcileContext) -> Done:
+    await ctx.store.writer.set_finalizer(well_known.FINALIZER, present=False)
     return Done()
 
 
-def _warn_skipped(journal: ReconcileContext, cause: str) -> None:
-    journal.warn("CleanupSkipped", f"{deletion.cleanup_shortfall(journal.status)}: {cause}")
+def _warn_skipped(ctx: ReconcileContext, cause: str) -> None:
+    ctx.events.warn("CleanupSkipped", f"{deletion.cleanup_shortfall(ctx.state.status)}: {cause}")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.api.status import ClaimState, ClaimStatus
+from kudo_py.api.status import ClaimState, ClaimStatus, InstanceStatus
 from kudo_py.controller.context import plan_run_sync
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.data import checkpoints, volumes
@@ -21,19 +21,19 @@ from kudo_py.kube.kinds import CLAIM, POD, is_name
 _MAX_FOLLOWED = 10
 
 
-async def sync(journal: ReconcileContext) -> None:
+async def sync(ctx: ReconcileContext) -> None:
     """Record the claims that are now bound, and what has become of the others."""
-    status = journal.status
+    status = ctx.state.status
     if status.run is None:
         return
-    is_first_time, journal.is_loss_heeded = not journal.is_loss_heeded, True
-    sets = await journal.survey(volumes.entries_of(status, storage.STATEFUL_SET))
+    is_first_time, ctx.findings.is_loss_accepted = not ctx.findings.is_loss_accepted, True
+    sets = await ctx.observer.survey(volumes.entries_of(status, storage.STATEFUL_SET))
     demand = volumes.Demand(status, {each.entry.qualified_name: each.seen for each in sets.present})
     recorded, wanted = {each.name: each for each in status.claims}, demand.names()
     if not (recorded or wanted):
         return
-    finder, records = Finder(journal), []
-    applied = plan_run_sync.applied(journal.manager, journal.metadata)
+    finder, records = Finder(ctx), []
+    applied = plan_run_sync.applied(ctx.manager, ctx.state.metadata)
     requests = checkpoints.requests_of(status, (each for each in applied if each.status.run))
     for name in sorted(filter(_is_name, wanted | recorded.keys())):
         earlier = recorded.get(name)
@@ -41,30 +41,32 @@ async def sync(journal: ReconcileContext) -> None:
         is_unlabelled = demand.comes_unlabelled(name)
         seen = await (finder.find(name) if is_missed or is_unlabelled else finder.cached(name))
         if is_unlabelled and seen and not (earlier and earlier.uid == seen.uid):
-            seen = await _labelled(journal, name, seen)
-        record = earlier and _judged(journal, earlier, seen, demand)
-        if record is None and name in wanted and seen and _is_new(journal, seen):
-            record = _judged(journal, ClaimStatus(name=name, uid=seen.uid), seen, demand)
-            journal.status = checkpoints.with_requests_of_claim(journal.status, seen.checkpoint)
+            seen = await _labelled(ctx, name, seen)
+        record = earlier and _judged(ctx, earlier, seen, demand)
+        if record is None and name in wanted and seen and _is_new(ctx, seen):
+            record = _judged(ctx, ClaimStatus(name=name, uid=seen.uid), seen, demand)
+            ctx.state.update(checkpoints.with_requests_of_claim, seen.checkpoint)
         if record and seen and record.state is ClaimState.BOUND:
             checkpoint = checkpoints.of_claim(seen.checkpoint, requests)
             if record != earlier or checkpoint != seen.checkpoint:
-                await _mark(journal, name, seen, checkpoint)
+                await _mark(ctx, name, seen, checkpoint)
         if record and record.state is ClaimState.TERMINATING:
-            record = await _with_holders(journal, record)
+            record = await _with_holders(ctx, record)
         if is_missed and record and record.state is ClaimState.DELETED:
-            journal.warn(CLAIM_LOST, f"{CLAIM.name} {name}, which a requested run made, is gone.")
+            ctx.events.warn(
+                CLAIM_LOST, f"{CLAIM.name} {name}, which a requested run made, is gone."
+            )
         records += [record] if record else []
-    journal.status = journal.status.replace(claims=volumes.trimmed(records))
+    ctx.state.update(InstanceStatus.replace, claims=volumes.trimmed(records))
     if is_first_time:
-        _warn_of_unknown_names(journal, recorded.keys())
+        _warn_of_unknown_names(ctx, recorded.keys())
 
 
 class Finder:
     """Looks claims up in the watch, and follows the first few that it does not show."""
 
-    def __init__(self, journal: ReconcileContext) -> None:
-        self._cluster = journal.cluster
+    def __init__(self, ctx: ReconcileContext) -> None:
+        self._cluster = ctx.cluster
         self._followed = 0
 
     async def cached(self, name: str) -> Observed | None:
@@ -95,42 +97,42 @@ def _observed(body: Json | None) -> Observed | None:
 
 
 def _judged(
-    journal: ReconcileContext, earlier: ClaimStatus, seen: Observed | None, demand: volumes.Demand
+    ctx: ReconcileContext, earlier: ClaimStatus, seen: Observed | None, demand: volumes.Demand
 ) -> ClaimStatus | None:
-    metadata = journal.metadata
+    metadata = ctx.state.metadata
     record = volumes.judged(earlier, seen, demand, metadata)
     is_amiss = record and record.state not in (ClaimState.BOUND, ClaimState.RELEASED)
     if not (record and is_amiss and record.name in volumes.accepted_losses(metadata)):
         return record
-    journal.inform("LossAccepted", f"Going on without the data of {CLAIM.name} {record.name}.")
+    ctx.events.inform("LossAccepted", f"Going on without the data of {CLAIM.name} {record.name}.")
     return volumes.judged(record.replace(state=ClaimState.RELEASED), seen, demand, metadata)
 
 
-def _is_new(journal: ReconcileContext, seen: Observed) -> bool:
-    return seen.volume is not None and seen.volume.is_bound and seen.claim.instance == journal.key
+def _is_new(ctx: ReconcileContext, seen: Observed) -> bool:
+    return seen.volume is not None and seen.volume.is_bound and seen.claim.instance == ctx.key
 
 
-async def _labelled(journal: ReconcileContext, name: str, seen: Observed) -> Observed:
+async def _labelled(ctx: ReconcileContext, name: str, seen: Observed) -> Observed:
     """Label a claim as its template cannot. A new, empty one would else pass for a restored one."""
     if seen.claim.instance is not None:
         return seen
     labels = {
         well_known.HERITAGE: well_known.HERITAGE_VALUE,
-        well_known.INSTANCE: journal.metadata.name,
+        well_known.INSTANCE: ctx.state.metadata.name,
     }
-    await _amend(journal, name, seen, labels, {})
-    return replace(seen, claim=replace(seen.claim, instance=journal.key))
+    await _amend(ctx, name, seen, labels, {})
+    return replace(seen, claim=replace(seen.claim, instance=ctx.key))
 
 
-async def _mark(journal: ReconcileContext, name: str, seen: Observed, checkpoint: str) -> None:
+async def _mark(ctx: ReconcileContext, name: str, seen: Observed, checkpoint: str) -> None:
     """Mark the claim, so that its backup is told from an empty one of the same name."""
     labels = {
         well_known.HERITAGE: well_known.HERITAGE_VALUE,
-        well_known.INSTANCE: journal.metadata.name,
+        well_known.INSTANCE: ctx.state.metadata.name,
     }
     # A StatefulSet's claims keep their first labels, even when a flavour takes the Instance over.
-    if journal.parsed_version and (*storage.CLAIM, name) not in journal.inventory:
-        labels[well_known.OPERATOR] = journal.parsed_version.spec.operator.name
+    if ctx.parsed_version and (*storage.CLAIM, name) not in ctx.state.inventory:
+        labels[well_known.OPERATOR] = ctx.parsed_version.spec.operator.name
     is_labelled = seen.claim.instance and seen.claim.operator == labels.get(
         well_known.OPERATOR, seen.claim.operator
     )
@@ -138,18 +140,18 @@ async def _mark(journal: ReconcileContext, name: str, seen: Observed, checkpoint
         is_labelled and seen.volume and seen.volume.is_marked and checkpoint == seen.checkpoint
     ):
         notes = {well_known.BOUND: "true", well_known.CHECKPOINT: checkpoint or None}
-        await _amend(journal, name, seen, labels, notes)
+        await _amend(ctx, name, seen, labels, notes)
 
 
 async def _amend(
-    journal: ReconcileContext, name: str, seen: Observed, labels: Json, notes: Json
+    ctx: ReconcileContext, name: str, seen: Observed, labels: Json, notes: Json
 ) -> None:
     namespace, _, name = name.rpartition("/")
     if namespace:
-        notes = notes | {well_known.INSTANCE_NAMESPACE: journal.metadata.namespace}
+        notes = notes | {well_known.INSTANCE_NAMESPACE: ctx.state.metadata.namespace}
     change = {"uid": seen.uid, "labels": labels, "annotations": notes}
     try:
-        await journal.cluster.within(namespace).amend(CLAIM, name, change)
+        await ctx.cluster.within(namespace).amend(CLAIM, name, change)
     except ApiError as error:
         # Without the right it is still known by its UID. Nor need a replaced one be marked.
         # After any other fault it must stay unrecorded, or this would not be tried again.
@@ -157,19 +159,19 @@ async def _amend(
             raise
 
 
-async def _with_holders(journal: ReconcileContext, record: ClaimStatus) -> ClaimStatus:
-    claim, watch = record.ref, await journal.manager.objects.of(POD)
-    pods = watch.in_namespace(claim.namespace or journal.metadata.namespace)
+async def _with_holders(ctx: ReconcileContext, record: ClaimStatus) -> ClaimStatus:
+    claim, watch = record.ref, await ctx.manager.objects.of(POD)
+    pods = watch.in_namespace(claim.namespace or ctx.state.metadata.namespace)
     using = ((name, pod) for name, pod in pods if claim.name in pod.claims)
     return volumes.with_holders(record, using)
 
 
-def _warn_of_unknown_names(journal: ReconcileContext, known: Set[str]) -> None:
+def _warn_of_unknown_names(ctx: ReconcileContext, known: Set[str]) -> None:
     """The annotation is about to be removed, which would else look like success."""
-    unknown = volumes.accepted_losses(journal.metadata) - known
-    if unknown and volumes.trouble(journal.metadata, journal.status.claims):
+    unknown = volumes.accepted_losses(ctx.state.metadata) - known
+    if unknown and volumes.trouble(ctx.state.metadata, ctx.state.status.claims):
         name = min(unknown)
         problem = (
             f"{well_known.ACCEPT_LOSS} names {shown(name)}, which is no claim of this Instance."
         )
-        journal.warn("LossNotAccepted", f"{problem} {suggest(name, known)}")
+        ctx.events.warn("LossNotAccepted", f"{problem} {suggest(name, known)}")

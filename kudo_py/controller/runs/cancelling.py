@@ -13,34 +13,34 @@ from kudo_py.kube.kinds import POD
 _REASONS = (transitions.CANCELLED, transitions.ABANDONED, deletion.CLEANUP_CANCELLED)
 
 
-async def decided(
-    journal: ReconcileContext, decide: Callable[[Sequence[str]], InstanceStatus]
-) -> InstanceStatus:
-    """Return what `decide` gives. If that cancels the run, it is told what is still at work."""
-    run, status = journal.status.active_run, decide(())
+async def apply_decision(
+    ctx: ReconcileContext, decide: Callable[[Sequence[str]], InstanceStatus]
+) -> None:
+    """Set the status that `decide` gives. If that cancels the run, it is told what still runs."""
+    run, status = ctx.state.active_run, decide(())
     if run and any(each.uid == run.uid and each.reason in _REASONS for each in status.runs):
-        in_flight.record_endings(journal)
-        return decide(await _at_work(journal))
-    return status
+        in_flight.record_endings(ctx)
+        status = decide(await _at_work(ctx))
+    ctx.state.reset(status)
 
 
-async def _at_work(journal: ReconcileContext) -> list[str]:
-    status = cancellation.begun(journal.status, journal.now())
+async def _at_work(ctx: ReconcileContext) -> list[str]:
+    status = cancellation.begun(ctx.state.status, ctx.clock.now())
     run = transitions.active(status)
-    names = [str(each.entry) for each in await inventory_sync.unwanted_work(journal, status)]
+    names = [str(each.entry) for each in await inventory_sync.unwanted_work(ctx, status)]
     jobs: dict[str, set[tuple[str, str]]] = defaultdict(set)
     for entry in status.inventory:
         if entry.one_off and entry.run == run.number and str(entry) not in names:
-            jobs[entry.namespace or journal.metadata.namespace].add(("Job", entry.name))
+            jobs[entry.namespace or ctx.state.metadata.namespace].add(("Job", entry.name))
     for namespace, own in jobs.items():  # The pods of a Job deleted in the background outlast it.
-        pods = (await journal.manager.objects.of(POD)).in_namespace(namespace)
+        pods = (await ctx.manager.objects.of(POD)).in_namespace(namespace)
         names += (f"Pod {name}" for name, pod in pods if pod.workload in own and not pod.finished)
     commands = [
         command.title
-        for slot, command in journal.commands.by_slot.items()
+        for slot, command in ctx.memory.commands.by_slot.items()
         if slot.run == run.uid and command.must_be_heard_out
     ]
-    if commands and (until := cancellation.commands_awaited_until(run)) > journal.now():
-        journal.wake_at(until)
+    if commands and (until := cancellation.commands_awaited_until(run)) > ctx.clock.now():
+        ctx.clock.requeue_at(until)
         names += commands
     return names

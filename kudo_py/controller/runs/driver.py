@@ -7,7 +7,7 @@ from contextlib import suppress
 from kudo_py.api.progress import PlanStatus, State
 from kudo_py.api.status import Cause, Run
 from kudo_py.controller.context.reconcile_context import ReconcileContext
-from kudo_py.controller.runs import inventory_sync, outputs, prerequisites, pruning
+from kudo_py.controller.runs import inventory_sync, prerequisites, pruning
 from kudo_py.controller.runs.step_driver import StepDriver
 from kudo_py.controller.runtime import logs
 from kudo_py.controller.runtime.clock import now
@@ -19,9 +19,9 @@ from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.validation import plan_faults
 from kudo_py.engine.status.conditions import for_want_of_a_right
 from kudo_py.engine.triggers import remediation
+from kudo_py.tasks import outputs
 from kudo_py.tasks.applier.config_hashes import record_baselines
 from kudo_py.tasks.applier.replacement import preflight
-from kudo_py.tasks.protocol import ApplyContext
 from kudo_py.tasks.registry import check_task
 from kudo_py.tasks.rendering.run_info import RunInfo
 
@@ -30,27 +30,27 @@ _LINGER_SECONDS = 1
 
 
 class Driver:
-    def __init__(self, journal: ReconcileContext, target: DesiredState, run: Run) -> None:
-        self._journal = journal
+    def __init__(self, ctx: ReconcileContext, target: DesiredState, run: Run) -> None:
+        self._ctx = ctx
         self._target = target
         self._run = run
         self._parsed_version = target.parsed_version
-        run_info = RunInfo.under_way(run, journal.instance, target)
-        self._rendering = journal.rendering(target, run.plan, run_info, announce=True)
+        run_info = RunInfo.under_way(run, ctx.state.instance, target)
+        self._rendering = ctx.renderings.of_plan(target, run.plan, run_info, announce=True)
         self._slots = asyncio.Semaphore(_TURNS_AT_ONCE)
         self._lingers_until = 0.0
 
     async def advance(self) -> Outcome:
         """Ends the run if it is over. Otherwise the outcome says what holds it up."""
-        journal, run = self._journal, self._run
+        ctx, run = self._ctx, self._run
         logs.turn_to_run(run)
-        await journal.manager.snapshots.keep(self._parsed_version)
+        await ctx.manager.snapshots.keep(self._parsed_version)
         outcome = (
             self._check()
-            or await journal.manager.judge.fault_in(
-                self._parsed_version, run.plan, journal.metadata.namespace
+            or await ctx.manager.judge.fault_in(
+                self._parsed_version, run.plan, ctx.state.metadata.namespace
             )
-            or await outputs.fill_in_defaults(journal, self._rendering)
+            or await outputs.fill_in_defaults(ctx.state, self._rendering)
             or await self._check_sizes()
             or await self._run_steps()
         )
@@ -59,23 +59,23 @@ class Driver:
         if self._plan.status is State.IN_PROGRESS and run.deadline:
             outcome = self._against_the_clock(outcome)
         if isinstance(outcome, Failed):
-            journal.status = remediation.fail(journal.instance, self._target, outcome, now())
+            ctx.state.update_from_instance(remediation.fail, self._target, outcome, now())
         elif self._plan.status is State.COMPLETE:
             await self._complete()
         elif isinstance(outcome, Blocked) and (run.cause.lifecycle or run.cause is Cause.DELETION):
-            journal.blocker = Blocker(outcome.reason, outcome.message)
+            ctx.findings.blocker = Blocker(outcome.reason, outcome.message)
         elif isinstance(outcome, Retry) and outcome.forbidden and run.cause.lifecycle:
             message = f'Plan "{run.plan}" cannot go on: {outcome.message}'
-            journal.blocker = for_want_of_a_right(journal.status, message, now())
+            ctx.findings.blocker = for_want_of_a_right(ctx.state.status, message, now())
         return outcome
 
     @property
     def _plan(self) -> PlanStatus:
-        return self._journal.status.plan_status[self._run.plan]
+        return self._ctx.state.status.plan_status[self._run.plan]
 
     @_plan.setter
     def _plan(self, plan: PlanStatus) -> None:
-        self._journal.status = transitions.with_plan(self._journal.status, plan)
+        self._ctx.state.update(transitions.with_plan, plan)
 
     def _check(self) -> Failed | None:
         """A mistake in the last step fails the plan before the first has changed anything."""
@@ -88,22 +88,21 @@ class Driver:
         return failure
 
     async def _check_sizes(self) -> Failed | None:
-        journal, run = self._journal, self._run
-        run_info = RunInfo.under_way(run, journal.instance, self._target)
-        ctx = ApplyContext(journal.cluster, journal, self._target, run)
-        return await preflight.of_plan(ctx, journal.rendering(self._target, run.plan, run_info))
+        ctx, run = self._ctx, self._run
+        run_info = RunInfo.under_way(run, ctx.state.instance, self._target)
+        return await preflight.of_plan(
+            ctx.for_run(self._target, run), ctx.renderings.of_plan(self._target, run.plan, run_info)
+        )
 
     async def _run_steps(self) -> Outcome:
-        wait = await inventory_sync.clear_the_way(self._journal)
+        wait = await inventory_sync.clear_the_way(self._ctx)
         if isinstance(wait, Done):
-            wait = await prerequisites.of_plan(self._journal, self._parsed_version, self._run.plan)
+            wait = await prerequisites.of_plan(self._ctx, self._parsed_version, self._run.plan)
         if not isinstance(wait, Done):
             for position in progress.runnable(self._parsed_version, self._plan):
                 self._plan = progress.with_outcome(self._plan, position, wait)
             return wait
-        await record_baselines(
-            ApplyContext(self._journal.cluster, self._journal, self._target, self._run)
-        )
+        await record_baselines(self._ctx.for_run(self._target, self._run))
         outcomes: dict[Position, Outcome] = {}
         await self._run_untried(outcomes)
         while await self._lingers():
@@ -112,7 +111,7 @@ class Driver:
         return worst(list(outcomes.values()))
 
     async def _run_untried(self, outcomes: dict[Position, Outcome]) -> None:
-        while not self._journal.is_overtaken:
+        while not self._ctx.is_overtaken:
             runnable = progress.runnable(self._parsed_version, self._plan)
             if not (positions := [each for each in runnable if each not in outcomes]):
                 break
@@ -125,9 +124,9 @@ class Driver:
 
     async def _lingers(self) -> bool:
         """A status that says that a workload has not been seen yet would be outdated at once."""
-        journal = self._journal
-        unnoticed = journal.cluster.unnoticed
-        if not unnoticed or self._plan.status is not State.IN_PROGRESS or journal.is_overtaken:
+        ctx = self._ctx
+        unnoticed = ctx.cluster.unnoticed
+        if not unnoticed or self._plan.status is not State.IN_PROGRESS or ctx.is_overtaken:
             return False
         self._lingers_until = self._lingers_until or time.monotonic() + _LINGER_SECONDS
         with suppress(TimeoutError):
@@ -138,7 +137,7 @@ class Driver:
         return True
 
     async def _run_step(self, position: Position) -> Outcome:
-        step = StepDriver(self._journal, self._run, self._rendering, position, self._slots)
+        step = StepDriver(self._ctx, self._run, self._rendering, position, self._slots)
         return await step.advance()
 
     def _against_the_clock(self, outcome: Outcome) -> Outcome:
@@ -146,21 +145,23 @@ class Driver:
         if times.has_passed(self._run.deadline, now()):
             timeout = self._parsed_version.plans[self._run.plan].timeout
             return steps.timed_out("The plan", timeout, outcome)
-        self._journal.wake_at(times.moment_of(self._run.deadline))
+        self._ctx.clock.requeue_at(times.moment_of(self._run.deadline))
         return outcome
 
     @property
     def _settles_the_spec(self) -> bool:
-        attempt = self._journal.status.attempted
+        attempt = self._ctx.state.status.attempted
         return self._run.cause.lifecycle and attempt is not None and len(attempt.remaining) == 1
 
     async def _publish(self) -> Failed | None:
         if self._run.cause is Cause.DELETION:  # Nobody is left to read them.
             return None
-        return await outputs.publish(self._journal, self._rendering, settles=self._settles_the_spec)
+        return await outputs.publish(
+            self._ctx.state, self._rendering, settles=self._settles_the_spec
+        )
 
     async def _complete(self) -> None:
-        journal = self._journal
+        ctx = self._ctx
         if self._settles_the_spec:
-            await pruning.mark_leftovers(journal, self._target, self._run)
-        journal.status = transitions.complete(journal.status, self._target, now())
+            await pruning.mark_leftovers(ctx, self._target, self._run)
+        ctx.state.update(transitions.complete, self._target, now())

@@ -10,29 +10,29 @@ from kudo_py.errors import listing
 from kudo_py.tasks.commands import Running
 
 
-def record_successes(journal: ReconcileContext) -> bool:
+def record_successes(ctx: ReconcileContext) -> bool:
     """For when their steps may get no further look. True if there were any."""
-    followed, before = commands.followed(journal.status), journal.status
-    for slot, command in journal.commands.by_slot.items():
-        if slot in followed and command.has_succeeded and _record_output(journal, command):
-            _mark(journal, slot, TaskProgress(done=True))
-    return journal.status is not before
+    followed, before = commands.followed(ctx.state.status), ctx.state.status
+    for slot, command in ctx.memory.commands.by_slot.items():
+        if slot in followed and command.has_succeeded and _record_output(ctx, command):
+            _mark(ctx, slot, TaskProgress(done=True))
+    return ctx.state.status is not before
 
 
-def record_endings(journal: ReconcileContext) -> None:
+def record_endings(ctx: ReconcileContext) -> None:
     """Record every command that is known to have ended, so that none is said to be running."""
-    record_successes(journal)
-    followed = commands.followed(journal.status)
-    for slot, command in journal.commands.by_slot.items():
+    record_successes(ctx)
+    followed = commands.followed(ctx.state.status)
+    for slot, command in ctx.memory.commands.by_slot.items():
         if slot in followed and not command.is_running and not command.ending.exception():
-            _mark(journal, slot, TaskProgress())
+            _mark(ctx, slot, TaskProgress())
 
 
 def once_others_end(
-    journal: ReconcileContext, run: str, position: Position, failure: Failed
+    ctx: ReconcileContext, run: str, position: Position, failure: Failed
 ) -> Outcome:
     """A step's failure ends the run, so it waits for the commands of the steps beside it."""
-    own = journal.commands
+    own = ctx.memory.commands
     own.failures[run, position] = failure
     titles = [
         command.title
@@ -42,16 +42,16 @@ def once_others_end(
     if titles or own.is_starting:
         awaited = listing(titles) or "the command beside it"
         return Waiting(f"It will fail when {awaited} ends: {failure.message}")
-    record_successes(journal)
+    record_successes(ctx)
     return failure
 
 
-def of_earlier_runs(journal: ReconcileContext) -> Outcome:
+def of_earlier_runs(ctx: ReconcileContext) -> Outcome:
     """Done when none is left to wait for."""
-    awaited = leftover_work.commands_to_await(journal.status)
+    awaited = leftover_work.commands_to_await(ctx.state.status)
     titles = [
         command.title
-        for slot, command in journal.commands.by_slot.items()
+        for slot, command in ctx.memory.commands.by_slot.items()
         if slot.run in awaited and command.must_be_heard_out
     ]
     if not titles:
@@ -60,21 +60,19 @@ def of_earlier_runs(journal: ReconcileContext) -> Outcome:
     return Waiting(f"{listing(titles)}, of a superseded run, is still running. {advice}")
 
 
-def _record_output(journal: ReconcileContext, command: Running) -> bool:
+def _record_output(ctx: ReconcileContext, command: Running) -> bool:
     """False leaves it to the task, which says what is wrong with it."""
     if not command.output:
         return True
     value = command.value
     if value is None or command.redact(value) != value:
         return False
-    return journal.record_output(command.output, value) is None
+    return ctx.state.record_output(command.output, value) is None
 
 
-def _mark(journal: ReconcileContext, slot: Slot, task: TaskProgress) -> None:
-    plan = journal.status.plan_status[transitions.active(journal.status).plan]
+def _mark(ctx: ReconcileContext, slot: Slot, task: TaskProgress) -> None:
+    plan = ctx.state.status.plan_status[transitions.active(ctx.state.status).plan]
     step = progress.step_at(plan, slot.position)
     tasks = progress.replaced(steps.tasks_of(step, slot.turn), slot.task, task)
     step = steps.with_tasks(step, slot.turn, tasks)
-    journal.status = transitions.with_plan(
-        journal.status, progress.with_step(plan, slot.position, step)
-    )
+    ctx.state.update(transitions.with_plan, progress.with_step(plan, slot.position, step))

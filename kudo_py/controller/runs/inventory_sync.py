@@ -16,64 +16,62 @@ from kudo_py.tasks import api_errors
 from kudo_py.tasks.kinds import apply_outputs
 
 
-async def tidy(journal: ReconcileContext) -> None:
+async def tidy(ctx: ReconcileContext) -> None:
     """Honours `kudo.dev/keep` on live objects, and forgets those that went as expected."""
-    journal.status = origins.settled(journal.status)
-    found = await journal.survey(journal.inventory.values())
+    ctx.state.update(origins.settled)
+    found = await ctx.observer.survey(ctx.state.inventory.values())
     for entry, kind, seen in found.present:
         # An earlier release recorded the claims of a KUDO package as not kept.
         is_kept = seen.claim.keep or (entry.kind in KEPT_KINDS and not seen.claim.disposable)
         if is_kept and not entry.keep:
-            journal.note(entry.replace(keep=True))
+            ctx.state.record_object(entry.replace(keep=True))
         is_owned = seen.claim.owner_uid and seen.held_by is None
         if is_owned and (seen.claim.keep or is_ownerless(entry)):
-            await _disown(journal, kind, journal.inventory[entry.key], seen)
-    if journal.status.active_run is None:
+            await _disown(ctx, kind, ctx.state.inventory[entry.key], seen)
+    if ctx.state.status.active_run is None:
         for entry in found.missing:
             if (entry.optional or not entry.uid) and not entry.origin:  # Or a rollback needs it.
-                journal.drop(entry)
+                ctx.state.forget_object(entry)
 
 
-async def _disown(
-    journal: ReconcileContext, kind: Kind, entry: InventoryEntry, seen: Observed
-) -> None:
+async def _disown(ctx: ReconcileContext, kind: Kind, entry: InventoryEntry, seen: Observed) -> None:
     """Remove our owner reference, in such a way that this does not count as drift."""
-    await journal.cluster.disown(kind, entry.name, seen.claim.owner_uid)
-    after = await journal.cluster.seen(kind, entry.name)
+    await ctx.cluster.disown(kind, entry.name, seen.claim.owner_uid)
+    after = await ctx.cluster.seen(kind, entry.name)
     if after and not seen.claim.keep and entry.fields == seen.authorship.fields:
-        journal.note(entry.replace(fields=after.authorship.fields))
+        ctx.state.record_object(entry.replace(fields=after.authorship.fields))
 
 
-def write_off_unfinished(journal: ReconcileContext, run: Run, position: Position) -> None:
+def write_off_unfinished(ctx: ReconcileContext, run: Run, position: Position) -> None:
     """So that the step's next try replaces the Jobs that failed or hung."""
-    for entry in list(journal.inventory.values()):
+    for entry in list(ctx.state.inventory.values()):
         origin = entry.pending
         if entry.one_off and not entry.finished and origin and origin.run == run.number:
             is_of_step = (origin.phase, origin.step) == position
-            journal.note(entry.replace(deleted=entry.deleted or is_of_step))
+            ctx.state.record_object(entry.replace(deleted=entry.deleted or is_of_step))
 
 
-async def clear_the_way(journal: ReconcileContext) -> Outcome:
+async def clear_the_way(ctx: ReconcileContext) -> Outcome:
     """Done when no Job or command of an earlier run would work beside its successor."""
-    outcomes = [in_flight.of_earlier_runs(journal), await _stop_abandoned(journal)]
-    if _runs_own_jobs(journal):
-        outcomes.append(await _await_jobs(journal))
+    outcomes = [in_flight.of_earlier_runs(ctx), await _stop_abandoned(ctx)]
+    if _runs_own_jobs(ctx):
+        outcomes.append(await _await_jobs(ctx))
     return worst(outcomes)
 
 
-async def unwanted_work(journal: ReconcileContext, status: InstanceStatus) -> list[Sighting]:
+async def unwanted_work(ctx: ReconcileContext, status: InstanceStatus) -> list[Sighting]:
     """Return the Jobs and one-off Pods that must stop, and have not.
 
     As in KUDO, a KUDO package's Jobs outlive their run, but not one that is cancelled.
     """
-    is_strict = _runs_own_jobs(journal)
+    is_strict = _runs_own_jobs(ctx)
     ended = leftover_work.jobs_to_stop(status)
     stopped = {run.number: run.uid for run in ended if is_strict or run.cancelled_at}
     if not stopped:
         return []
-    found = await journal.survey(
+    found = await ctx.observer.survey(
         entry
-        for entry in journal.inventory.values()
+        for entry in ctx.state.inventory.values()
         if entry.one_off and entry.run in stopped and (is_strict or entry.kind == "Job")
     )
     return [
@@ -84,14 +82,14 @@ async def unwanted_work(journal: ReconcileContext, status: InstanceStatus) -> li
     ]
 
 
-def _runs_own_jobs(journal: ReconcileContext) -> bool:
-    return journal.parsed_version is not None and journal.parsed_version.conventions.runs_own_jobs
+def _runs_own_jobs(ctx: ReconcileContext) -> bool:
+    return ctx.parsed_version is not None and ctx.parsed_version.conventions.runs_own_jobs
 
 
-async def _await_jobs(journal: ReconcileContext) -> Outcome:
-    failed = {run.number: run.uid for run in leftover_work.jobs_to_await(journal.status)}
-    entries = journal.inventory.values()
-    found = await journal.survey(
+async def _await_jobs(ctx: ReconcileContext) -> Outcome:
+    failed = {run.number: run.uid for run in leftover_work.jobs_to_await(ctx.state.status)}
+    entries = ctx.state.inventory.values()
+    found = await ctx.observer.survey(
         entry for entry in entries if entry.one_off and entry.kind == "Job" and entry.run in failed
     )
     advice = "To stop it, use `kudo plan cancel`."
@@ -101,20 +99,20 @@ async def _await_jobs(journal: ReconcileContext) -> Outcome:
             outcomes.append(
                 Waiting(f"{entry}, of failed run {entry.run}, is still running. {advice}")
             )
-            if seen.awaits_reading and (run := journal.status.run):
-                cluster = journal.cluster.within(entry.namespace)
-                outcomes.append(await apply_outputs.let_go(cluster, seen.uid, run) or Done())
+            if seen.awaits_reading and (run := ctx.state.status.run):
+                cluster = ctx.cluster.within(entry.namespace)
+                outcomes.append(await apply_outputs.let_go(ctx, cluster, seen.uid, run) or Done())
     return worst(outcomes)
 
 
-async def _stop_abandoned(journal: ReconcileContext) -> Outcome:
+async def _stop_abandoned(ctx: ReconcileContext) -> Outcome:
     outcomes: list[Outcome] = []
-    for entry, kind, seen in await unwanted_work(journal, journal.status):
+    for entry, kind, seen in await unwanted_work(ctx, ctx.state.status):
         if seen.held_by is None and (entry.keep or seen.claim.keep):
             continue
         if seen.held_by is None:
-            await journal.secure()
-            cluster = journal.cluster.within(entry.namespace)
+            await ctx.store.flush()
+            cluster = ctx.cluster.within(entry.namespace)
             try:
                 await cluster.delete(kind, entry.name, seen, "Foreground")
             except ApiError as error:

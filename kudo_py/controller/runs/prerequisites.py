@@ -8,7 +8,7 @@ from kudo_py.engine.task_rules import children
 _MAX_DEPTH = 32
 
 
-async def of_plan(journal: ReconcileContext, root: ParsedVersion, plan: str) -> Outcome:
+async def of_plan(ctx: ReconcileContext, root: ParsedVersion, plan: str) -> Outcome:
     """A missing OperatorVersion is only waited for, since Git may deliver it last."""
     walked: set[str] = set()
 
@@ -28,9 +28,7 @@ async def of_plan(journal: ReconcileContext, root: ParsedVersion, plan: str) -> 
             if name in walked:
                 continue
             walked.add(name)
-            if child := await journal.manager.operator_versions.get(
-                (root.namespace, name), journal.key
-            ):
+            if child := await ctx.manager.operator_versions.get((root.namespace, name), ctx.key):
                 needed = [each for each in child.plans if each != CLEANUP]
                 outcomes.append(await walk(child, needed, (*chain, name)))
             else:

@@ -13,59 +13,61 @@ from kudo_py.tasks import api_errors
 from kudo_py.tasks.leftovers import PlanError, is_spared, leftovers
 
 
-async def mark_leftovers(journal: ReconcileContext, target: DesiredState, run: Run) -> None:
+async def mark_leftovers(ctx: ReconcileContext, target: DesiredState, run: Run) -> None:
     """As a spec completes. `Ready` then no longer needs them, whether or not they are pruned."""
-    if journal.status.completed is None and (journal.metadata.generation > 1 or run.number > 1):
-        _note_unrecorded(journal)
+    if ctx.state.status.completed is None and (ctx.state.metadata.generation > 1 or run.number > 1):
+        _note_unrecorded(ctx)
     try:
-        entries = await leftovers(journal.rendering, journal.instance, target, run, journal.cluster)
+        entries = await leftovers(
+            ctx.renderings.of_plan, ctx.state.instance, target, run, ctx.cluster
+        )
     except (RenderError, PlanError) as error:
         if target.parsed_version.prunes:
-            journal.warn("PruneSkipped", f"Nothing is pruned, since a plan has a fault. {error}")
+            ctx.events.warn("PruneSkipped", f"Nothing is pruned, since a plan has a fault. {error}")
         return
     for entry in entries:
         doomed = target.parsed_version.prunes and not entry.keep
-        journal.note(entry.replace(optional=True, obsolete=doomed))
+        ctx.state.record_object(entry.replace(optional=True, obsolete=doomed))
 
 
-def _note_unrecorded(journal: ReconcileContext) -> None:
+def _note_unrecorded(ctx: ReconcileContext) -> None:
     """What the install made for an earlier spec, just before a crash or a lost reply."""
-    for managed in journal.manager.objects.watched():
+    for managed in ctx.manager.objects.watched():
         if (kind := managed.kind).name == "Secret":  # It may be a Job's output, and the only copy.
             continue
-        for name, seen in managed.owned_by(journal.metadata.uid):
+        for name, seen in managed.owned_by(ctx.state.metadata.uid):
             entry = InventoryEntry(
                 api_version=kind.api_version, kind=kind.name, name=name, uid=seen.uid, run=0
             )
-            if seen.run and not seen.written_by_kudo and entry.key not in journal.inventory:
-                journal.note(entry.replace(optional=True))
+            if seen.run and not seen.written_by_kudo and entry.key not in ctx.state.inventory:
+                ctx.state.record_object(entry.replace(optional=True))
 
 
-async def prune(journal: ReconcileContext) -> Outcome:
+async def prune(ctx: ReconcileContext) -> Outcome:
     """Ahead of the status, so that `Ready` comes after. After a crash the run ends the same."""
-    plan_runs = {each.metadata.name for each in journal.plan_runs}
+    plan_runs = {each.metadata.name for each in ctx.plan_runs}
 
     def is_doomed(entry: InventoryEntry) -> bool:
         return entry.obsolete or entry.plan_run not in ("", *plan_runs)
 
-    found = await journal.survey(filter(is_doomed, journal.inventory.values()))
+    found = await ctx.observer.survey(filter(is_doomed, ctx.state.inventory.values()))
     outcomes: list[Outcome] = []
     for entry, kind, seen in reversed(_due(found.present)):
         if is_spared(entry, seen):
             continue
-        cluster = journal.cluster.within(entry.namespace)
+        cluster = ctx.cluster.within(entry.namespace)
         try:
             await cluster.delete(kind, entry.name, seen, "Background")
         except ApiError as error:
             outcomes.append(api_errors.setback(error, f"Pruning {entry}"))
-            journal.warn("PruneFailed", outcomes[-1].message)
+            ctx.events.warn("PruneFailed", outcomes[-1].message)
             continue
         if not entry.one_off:
-            after = await journal.cluster.within(entry.namespace).seen(kind, entry.name)
+            after = await ctx.cluster.within(entry.namespace).seen(kind, entry.name)
             message = f"Deleted {entry}, which no plan renders any longer."
             if after and not after.gone and after.held_by:
                 message = f"No plan renders {entry} any longer, and {after.lingering}."
-            journal.inform("Pruned", message)
+            ctx.events.inform("Pruned", message)
     return worst(outcomes)
 
 

@@ -7,7 +7,7 @@ from kudo_py.api.progress import State
 from kudo_py.api.status import Run
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.context.replay import CANNOT_REPLAY, Replay
-from kudo_py.controller.runs import inventory_sync, outputs
+from kudo_py.controller.runs import inventory_sync
 from kudo_py.controller.runtime import logs
 from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, worst
@@ -18,30 +18,30 @@ from kudo_py.engine.spec.parsed_version import DEPLOY
 from kudo_py.engine.triggers import remediation
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
-from kudo_py.tasks import api_errors
+from kudo_py.tasks import api_errors, outputs
 from kudo_py.tasks.applier import finalizers
+from kudo_py.tasks.context import ApplyContext
 from kudo_py.tasks.kinds.apply import state_of
-from kudo_py.tasks.protocol import ApplyContext
 
 
-async def advance(journal: ReconcileContext, installed: DesiredState, run: Run) -> Outcome:
+async def advance(ctx: ReconcileContext, installed: DesiredState, run: Run) -> Outcome:
     logs.turn_to_run(run)
-    await journal.secure()
-    ctx = ApplyContext(journal.cluster, journal, installed, run)
+    await ctx.store.flush()
+    applying = ctx.for_run(installed, run)
     for position, work in ((remediation.RESTORE, _restore), (remediation.REMOVE, _remove)):
         if (
-            progress.step_at(journal.status.plan_status[run.plan], position).status
+            progress.step_at(ctx.state.status.plan_status[run.plan], position).status
             is State.COMPLETE
         ):
             continue
-        outcome = await inventory_sync.clear_the_way(journal)
+        outcome = await inventory_sync.clear_the_way(ctx)
         if isinstance(outcome, Done):
-            outcome = await work(journal, ctx)
-        outcome = replace(outcome, message=journal.redact(outcome.message))
-        plan = progress.with_outcome(journal.status.plan_status[run.plan], position, outcome)
-        journal.status = transitions.with_plan(journal.status, plan)
+            outcome = await work(ctx, applying)
+        outcome = replace(outcome, message=ctx.redactor.redact(outcome.message))
+        plan = progress.with_outcome(ctx.state.status.plan_status[run.plan], position, outcome)
+        ctx.state.update(transitions.with_plan, plan)
         if isinstance(outcome, Failed):
-            journal.status = transitions.fail(journal.status, outcome, now())
+            ctx.state.update(transitions.fail, outcome, now())
         if not isinstance(outcome, Done):
             return outcome
     # A version that is only upgraded to needs no deploy plan.
@@ -49,54 +49,56 @@ async def advance(journal: ReconcileContext, installed: DesiredState, run: Run) 
     name = next(
         each for each in (DEPLOY, installed.parsed_version.upgrade_plan, *plans) if each in plans
     )
-    if failure := await outputs.publish(journal, journal.rendering(installed, name), settles=True):
-        journal.warn(failure.reason, failure.message)
-    journal.status = remediation.rolled_back(journal.status, installed, now())
+    if failure := await outputs.publish(
+        ctx.state, ctx.renderings.of_plan(installed, name), settles=True
+    ):
+        ctx.events.warn(failure.reason, failure.message)
+    ctx.state.update(remediation.rolled_back, installed, now())
     return Done()
 
 
-async def _restore(journal: ReconcileContext, ctx: ApplyContext) -> Outcome:
-    if not remediation.has_reapplied(journal.status):
-        if not isinstance(outcome := await _reapply(journal), Done):
+async def _restore(ctx: ReconcileContext, applying: ApplyContext) -> Outcome:
+    if not remediation.has_reapplied(ctx.state.status):
+        if not isinstance(outcome := await _reapply(ctx), Done):
             return outcome
-        journal.status = remediation.with_reapplied(journal.status, True)
+        ctx.state.update(remediation.with_reapplied, True)
     outcome = worst(
-        [await state_of(ctx, entry) for entry in remediation.to_restore(journal.status)]
+        [await state_of(applying, entry) for entry in remediation.to_restore(ctx.state.status)]
     )
     if isinstance(outcome, Retry):  # One has been deleted since.
-        journal.status = remediation.with_reapplied(journal.status, False)
-    elif isinstance(outcome, Done) and (left := remediation.beyond_restoring(journal.status)):
+        ctx.state.update(remediation.with_reapplied, False)
+    elif isinstance(outcome, Done) and (left := remediation.beyond_restoring(ctx.state.status)):
         outcome = Done(f"Left as changed, for want of an earlier state: {listing(map(str, left))}.")
-        journal.warn("NotRolledBack", outcome.message)
+        ctx.events.warn("NotRolledBack", outcome.message)
     return outcome
 
 
-async def _reapply(journal: ReconcileContext) -> Outcome:
+async def _reapply(ctx: ReconcileContext) -> Outcome:
     """One object that cannot be put back does not keep the others from it."""
-    replay, outcomes = Replay(journal), []
-    for entry in remediation.to_restore(journal.status):
+    replay, outcomes = Replay(ctx), []
+    for entry in remediation.to_restore(ctx.state.status):
         is_touched = entry.pending is not None or entry.deleted
         if remediation.is_spared(entry):
             continue
         outcome = await replay.apply(entry)
         if entry.deleted and entry.key[:2] == storage.CLAIM and isinstance(outcome, Done):
             message = f"The failed plan deleted {entry}. It is made again, without its data."
-            journal.warn("NotRolledBack", message)
+            ctx.events.warn("NotRolledBack", message)
         if is_touched or not (isinstance(outcome, Failed) and outcome.reason == CANNOT_REPLAY):
             outcomes.append(outcome)
     return worst(outcomes)
 
 
-async def _remove(journal: ReconcileContext, ctx: ApplyContext) -> Outcome:
-    entries = list(filter(remediation.to_remove, journal.inventory.values()))
-    if not isinstance(outcome := await finalizers.delete_first(ctx.cluster, entries), Done):
+async def _remove(ctx: ReconcileContext, applying: ApplyContext) -> Outcome:
+    entries = list(filter(remediation.to_remove, ctx.state.inventory.values()))
+    if not isinstance(outcome := await finalizers.delete_first(applying.cluster, entries), Done):
         return outcome
-    found = await journal.survey(entries)
+    found = await ctx.observer.survey(entries)
     outcomes: list[Outcome] = [*found.unknown]
     for entry, kind, seen in reversed(found.present):
         if seen.claim.keep:
             continue
-        cluster = ctx.cluster.within(entry.namespace)
+        cluster = applying.cluster.within(entry.namespace)
         try:
             if seen.held_by is None:
                 await cluster.delete(kind, entry.name, seen, "Background")

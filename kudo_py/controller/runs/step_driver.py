@@ -25,7 +25,7 @@ from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
 from kudo_py.tasks import api_errors
-from kudo_py.tasks.protocol import TaskContext
+from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.registry import KINDS
 from kudo_py.tasks.rendering.plans import Rendering, StepRendering
 from kudo_py.tasks.simulation.planned_objects import applied_beside
@@ -45,13 +45,13 @@ _SECRET_ITEMS = Failed(
 class StepDriver:
     def __init__(
         self,
-        journal: ReconcileContext,
+        ctx: ReconcileContext,
         run: Run,
         rendering: Rendering,
         position: Position,
         slots: asyncio.Semaphore,
     ) -> None:
-        self._journal = journal
+        self._ctx = ctx
         self._run = run
         self._rendering = rendering
         self._position = position
@@ -62,10 +62,10 @@ class StepDriver:
         )
 
     async def advance(self) -> Outcome:
-        journal, uid = self._journal, self._run.uid
-        outcome = journal.commands.failures.get((uid, self._position)) or await self._outcome()
+        ctx, uid = self._ctx, self._run.uid
+        outcome = ctx.memory.commands.failures.get((uid, self._position)) or await self._outcome()
         if isinstance(outcome, Failed):
-            outcome = in_flight.once_others_end(journal, uid, self._position, outcome)
+            outcome = in_flight.once_others_end(ctx, uid, self._position, outcome)
         # Held back by the failure of another, it has nothing to say of itself.
         if outcome != _HELD_BACK:
             self._plan = progress.with_outcome(self._plan, self._position, outcome)
@@ -77,18 +77,18 @@ class StepDriver:
         except KudoError as error:
             outcome = _outcome_of(error)
         outcome = commands.once_commands_end(self._step, outcome)
-        outcome = replace(outcome, message=self._journal.redact(outcome.message))
+        outcome = replace(outcome, message=self._ctx.redactor.redact(outcome.message))
         if self._step.deadline and not isinstance(outcome, Done | Failed):
             outcome = self._against_the_clock(outcome)
         return self._after_failure(outcome) if isinstance(outcome, Failed) else outcome
 
     @property
     def _plan(self) -> PlanStatus:
-        return self._journal.status.plan_status[self._run.plan]
+        return self._ctx.state.status.plan_status[self._run.plan]
 
     @_plan.setter
     def _plan(self, plan: PlanStatus) -> None:
-        self._journal.status = transitions.with_plan(self._journal.status, plan)
+        self._ctx.state.update(transitions.with_plan, plan)
 
     @property
     def _step(self) -> StepStatus:
@@ -100,11 +100,11 @@ class StepDriver:
 
     async def _try(self) -> Outcome:
         if self._step.retry_at and not times.has_passed(self._step.retry_at, now()):
-            self._journal.wake_at(times.moment_of(self._step.retry_at))
+            self._ctx.clock.requeue_at(times.moment_of(self._step.retry_at))
             return Waiting(self._step.message)
         if self._declared.for_each is not None and self._step.items is None:
             items = await self._rendering.items(self._position) or []
-            if self._journal.holds_secret([item.value for item in items]):
+            if self._ctx.redactor.holds_secret([item.value for item in items]):
                 return _SECRET_ITEMS
             self._step = steps.with_items(self._step, items)
         turns, outcomes = steps.turns_left(self._step), []
@@ -180,13 +180,13 @@ class StepDriver:
         """To begin anything new."""
         deadlines = self._run.deadline, self._step.deadline
         is_overdue = any(times.has_passed(each, now()) for each in deadlines)
-        is_failing = self._journal.commands.is_failing(self._run.uid)
-        return is_overdue or is_failing or self._journal.is_overtaken
+        is_failing = self._ctx.memory.commands.is_failing(self._run.uid)
+        return is_overdue or is_failing or self._ctx.is_overtaken
 
     def _is_approved(self) -> bool:
-        journal = self._journal
+        ctx = self._ctx
         return not self._declared.approval or self._declared.name in run_controls.approved_steps(
-            journal.instance, self._run, journal.plan_runs
+            ctx.state.instance, self._run, ctx.plan_runs
         )
 
     async def _run_tasks(self, turn: Turn) -> Outcome:
@@ -204,10 +204,7 @@ class StepDriver:
         if resumed.done:
             return Done()
         ctx = TaskContext(
-            cluster=self._journal.cluster,
-            journal=self._journal,
-            target=self._rendering.target,
-            run=self._run,
+            **vars(self._ctx.for_run(self._rendering.target, self._run)),
             slot=commands.Slot(self._run.uid, self._position, turn, index),
             is_too_late=self._is_too_late,
             progress=resumed,
@@ -231,7 +228,7 @@ class StepDriver:
     def _against_the_clock(self, outcome: Outcome) -> Outcome:
         if times.has_passed(self._step.deadline, now()):
             return steps.timed_out(f'Step "{self._declared.name}"', self._declared.timeout, outcome)
-        self._journal.wake_at(times.moment_of(self._step.deadline))
+        self._ctx.clock.requeue_at(times.moment_of(self._step.deadline))
         return outcome
 
     def _after_failure(self, failure: Failed) -> Outcome:
@@ -240,8 +237,8 @@ class StepDriver:
             return failure
         self._step, pause = steps.before_next_try(self._step, self._declared, failure, now())
         self._plan = progress.with_outcome(self._plan, self._position, pause)
-        inventory_sync.write_off_unfinished(self._journal, self._run, self._position)
-        self._journal.wake_at(times.moment_of(self._step.retry_at))
+        inventory_sync.write_off_unfinished(self._ctx, self._run, self._position)
+        self._ctx.clock.requeue_at(times.moment_of(self._step.retry_at))
         return pause
 
 

@@ -1,12 +1,7 @@
-"""Every request that is made on an Instance's behalf.
-
-The default identity is an administrator of every namespace, so `_pinned` is the wall between
-tenants: no such request is made but through it.
-"""
+"""The requests that are made on an Instance's behalf. Each goes through `TenantAccess`."""
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from copy import copy
-from http import HTTPStatus
 from typing import TypeVar
 
 from kudo_py.api import well_known
@@ -16,15 +11,13 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.controller.cache.objects import ManagedKind, Place
 from kudo_py.controller.cache.stores import INSTANCES
 from kudo_py.controller.manager import Manager
-from kudo_py.controller.tenant.health import HealthChecks
+from kudo_py.controller.tenant.access import TenantAccess
 from kudo_py.engine.base.outcome import Waiting
 from kudo_py.engine.fields.autoscalers import Autoscaler
-from kudo_py.engine.objects.health import UNSEEN, Health
+from kudo_py.engine.objects.health import UNSEEN
 from kudo_py.engine.objects.observed import Observed, outlives_deletion
 from kudo_py.engine.objects.ownership import claim_of
-from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.kube import ApiError, Client, Kind
-from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.execution import Command, Execution, Transcript, execute, run
 from kudo_py.kube.kinds import POD
 from kudo_py.kube.lookups import look_up
@@ -38,21 +31,21 @@ class TenantClient:
 
     def __init__(self, manager: Manager, instance: Instance) -> None:
         self._manager = manager
-        self._instance = instance
-        self._namespace = instance.metadata.namespace
-        self._key = self._namespace, instance.metadata.name
+        self._access = TenantAccess(manager.client, manager.tenancy, instance)
+        self.namespace = instance.metadata.namespace
+        self._key = self.namespace, instance.metadata.name
         self.unnoticed: list[tuple[ManagedKind, Place]] = []
         """The workloads that have been applied, and that Kubernetes is about to take up."""
 
     def within(self, namespace: str) -> "TenantClient":
-        if (namespace := namespace or self._key[0]) == self._namespace:
+        if (namespace := namespace or self._key[0]) == self.namespace:
             return self
         view = copy(self)
-        view._namespace = namespace
+        view.namespace = namespace
         return view
 
     def why_out_of_reach(self, namespace: str) -> str:
-        return self._manager.tenancy.why_out_of_reach(self._instance, namespace)
+        return self._access.why_out_of_reach(namespace)
 
     async def kind_of(self, ref: ObjectRef) -> Kind | None:
         return await self._manager.discovery.find(ref.api_version, ref.kind)
@@ -62,7 +55,7 @@ class TenantClient:
         return await self.kind_of(ref) or await discovery.other_version(ref.api_version, ref.kind)
 
     async def is_served(self, ref: ObjectRef) -> bool:
-        return await Discovery(self._manager.client).serves(ref.api_version, ref.kind)
+        return await self._access.is_served(ref)
 
     def kinds_in(self, api_version: str) -> Sequence[str]:
         return self._manager.discovery.known(api_version)
@@ -70,38 +63,19 @@ class TenantClient:
     async def seen(self, kind: Kind, name: str) -> Observed | None:
         return (await self._manager.objects.of(kind)).get(self._place(kind, name))
 
-    async def health(
-        self,
-        kind: Kind,
-        name: str,
-        seen: Observed,
-        rules: ParsedVersion | None,
-        *,
-        for_plan: bool = True,
-    ) -> Health:
-        checks = HealthChecks(self._manager, self, self._instance, self._namespace)
-        return await checks.health(kind, name, seen, rules, for_plan=for_plan)
-
-    def deeds(self, run: str) -> set[Hashable]:
-        known = self._manager.deeds
-        if self._key not in known or known[self._key][0] != run:
-            known[self._key] = run, set()
-        return known[self._key][1]
-
     async def read(self, kind: Kind, name: str) -> Json | None:
-        client, path = self._pinned(kind, name)
+        client, path = self._authorize(kind, name)
         return await client.find(path)
 
     async def select(self, kind: Kind, labels: str) -> list[Json]:
-        client, path = self._pinned(kind, "")
+        client, path = self._authorize(kind, "")
         items = (await client.get(path, {"labelSelector": labels}))["items"]
         return [each | {"apiVersion": kind.api_version, "kind": kind.name} for each in items]
 
     async def look_up(self, kind: Kind, namespace: str, name: str) -> Json:
         """Read for a chart's `lookup`, where no namespace means all of them."""
-        view = copy(self)
-        view._namespace = namespace
-        return await look_up(view._pinned(kind, name)[0], kind, namespace, name)
+        client, _ = self._access.authorize(kind, namespace, name)
+        return await look_up(client, kind, namespace, name)
 
     async def follow(
         self,
@@ -114,8 +88,8 @@ class TenantClient:
             part = extract(await self.read(kind, name))
             return await part if isinstance(part, Awaitable) else part
 
-        identity = self._manager.tenancy.identity(self._instance, namespaced=kind.namespaced)
-        self._pinned(kind, name)  # Refuses what is not a name.
+        identity = self._access.identity(kind)
+        self._authorize(kind, name)  # Refuses what is not a name.
         subject = kind, *self._place(kind, name)
         return await self._manager.reference_watches.reading(
             subject, self._key, (identity, what), read
@@ -127,20 +101,20 @@ class TenantClient:
         async def read() -> T:
             if isinstance(which, str):
                 return judge(await self.read(kind, which))
-            client, path = self._pinned(kind, "")
+            client, path = self._authorize(kind, "")
             return judge(await client.get(path, {"labelSelector": which.selector}))
 
-        reference_watches, subject = self._manager.reference_watches, (kind, self._namespace, which)
+        reference_watches, subject = self._manager.reference_watches, (kind, self.namespace, which)
         if subject not in reference_watches and not isinstance(verdict := await read(), Waiting):
             return verdict
-        identity = self._manager.tenancy.identity(self._instance, namespaced=True)
+        identity = self._access.identity(kind)
         verdict = await reference_watches.reading(subject, self._key, (identity, what), read)
         return verdict if isinstance(verdict, Waiting) else await read()
 
     async def outputs_of(self, child: str) -> Json:
         """With no request, unless the copy of it is behind the watch that told its health."""
         cached, seen = (
-            self._manager.instances.get((self._namespace, child)),
+            self._manager.instances.get((self.namespace, child)),
             await self.seen(INSTANCES, child),
         )
         if cached and seen and int(cached.metadata.resource_version) >= seen.version:
@@ -168,14 +142,14 @@ class TenantClient:
 
     async def apply(self, kind: Kind, body: Json) -> Json:
         managed = await self._manager.objects.of(kind)
-        client, path = self._pinned(kind, body["metadata"]["name"])
+        client, path = self._authorize(kind, body["metadata"]["name"])
         seen = managed.record(written := await client.apply(path, body))
         if kind.group == "apps" and seen.health == UNSEEN:
             self.unnoticed.append((managed, self._place(kind, body["metadata"]["name"])))
         return written
 
     async def try_patch(self, kind: Kind, name: str, change: Json) -> Json:
-        client, path = self._pinned(kind, name)
+        client, path = self._authorize(kind, name)
         return await client.request(
             "PATCH",
             path,
@@ -185,19 +159,19 @@ class TenantClient:
         )
 
     async def try_create(self, kind: Kind, body: Json) -> None:
-        client, path = self._pinned(kind, "")
+        client, path = self._authorize(kind, "")
         await client.request("POST", path, body, query={"dryRun": "All"})
 
     async def put(self, kind: Kind, body: Json) -> Json:
         """Replaces the version that `body` names, or creates the object if it names none."""
-        client, path = self._pinned(kind, body["metadata"]["name"])
+        client, path = self._authorize(kind, body["metadata"]["name"])
         if "resourceVersion" in body["metadata"]:
             return await client.replace(path, body)
         return await client.create(path.rpartition("/")[0], body)
 
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
         managed = await self._manager.objects.of(kind)
-        client, path = self._pinned(kind, name)
+        client, path = self._authorize(kind, name)
         if managed.get(self._place(kind, name)) is None or seen.claim.instance != self._key:
             await self.bring_into_view(kind, name, seen.uid)
         answer = await client.delete(path, uid=seen.uid, cascade=cascade)
@@ -209,13 +183,13 @@ class TenantClient:
     async def execute(
         self, pod: str, container: str, command: Sequence[str], max_bytes: int
     ) -> Execution:
-        return await execute(*self._pinned(POD, pod), container, command, max_bytes)
+        return await execute(*self._authorize(POD, pod), container, command, max_bytes)
 
     async def run(self, pod: str, command: Command, heard: Transcript) -> int | None:
-        return await run(*self._pinned(POD, pod), command, heard)
+        return await run(*self._authorize(POD, pod), command, heard)
 
     async def has_instance(self, namespace: str, name: str) -> bool:
-        return await self._manager.client.find(INSTANCES.path(namespace, name)) is not None
+        return await self._access.has_instance(namespace, name)
 
     async def disown(self, kind: Kind, name: str, owner_uid: str) -> None:
         """Takes it out of the garbage collector's reach."""
@@ -249,7 +223,7 @@ class TenantClient:
 
     async def patch(self, kind: Kind, name: str, change: Json) -> Json:
         managed = await self._manager.objects.of(kind)
-        client, path = self._pinned(kind, name)
+        client, path = self._authorize(kind, name)
         managed.record(body := await client.merge(path, change))
         return body
 
@@ -261,13 +235,8 @@ class TenantClient:
             if not error.not_found:
                 raise
 
-    def _pinned(self, kind: Kind, name: str) -> tuple[Client, str]:
-        if kind.namespaced and (refusal := self.why_out_of_reach(self._namespace)):
-            raise ApiError(HTTPStatus.FORBIDDEN, refusal)
-        client = self._manager.client
-        user, group = self._manager.tenancy.identity(self._instance, namespaced=kind.namespaced)
-        path = kind.path(self._namespace, name)
-        return client.acting_as(user, group) if user else client, path
+    def _authorize(self, kind: Kind, name: str) -> tuple[Client, str]:
+        return self._access.authorize(kind, self.namespace, name)
 
     def _place(self, kind: Kind, name: str) -> Place:
-        return self._namespace if kind.namespaced else "", name
+        return self.namespace if kind.namespaced else "", name

@@ -21,16 +21,30 @@ from kudo_py.engine.spec import health_rules
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import POD, SECRET
-from kudo_py.tasks.protocol import Cluster
+from kudo_py.tasks.cluster import Cluster
 
 # Every new workload lacks pods for a moment, which is not worth a watch of events.
 _TIME_TO_CREATE_A_POD = timedelta(seconds=3)
 
 
-@dataclass(frozen=True)
-class HealthChecks:
-    """Of an Instance's objects in one namespace, which is that of `cluster`."""
+async def check_health(
+    manager: Manager,
+    instance: Instance,
+    cluster: Cluster,
+    kind: Kind,
+    name: str,
+    seen: Observed,
+    rules: ParsedVersion | None,
+    *,
+    for_plan: bool = True,
+) -> Health:
+    """Return the health of one of the Instance's objects, in the namespace of `cluster`."""
+    checks = _HealthChecks(manager, cluster, instance, cluster.namespace)
+    return await checks.health(kind, name, seen, rules, for_plan=for_plan)
 
+
+@dataclass(frozen=True)
+class _HealthChecks:
     manager: Manager
     cluster: Cluster
     instance: Instance

@@ -9,7 +9,7 @@ from kudo_py.api.base import Json
 from kudo_py.errors import KudoError
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import SECRET
-from kudo_py.tasks.protocol import Cluster
+from kudo_py.tasks.cluster import Cluster
 
 
 class SecretStore(Cluster, Protocol):

@@ -12,7 +12,7 @@ from kudo_py.engine.spec.desired_state import INVALID_SPEC, Blocker
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import listing, suggest
 from kudo_py.kube.kinds import SECRET
-from kudo_py.tasks.protocol import Cluster
+from kudo_py.tasks.cluster import Cluster
 
 _MISSING = "ParameterSourceMissing"
 

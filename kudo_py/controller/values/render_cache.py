@@ -10,7 +10,7 @@ from functools import cached_property
 from http import HTTPStatus
 from typing import Protocol
 
-from kudo_py.api.base import Json, Metadata
+from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import InstanceStatus, Run
 from kudo_py.controller.values.own_secrets import SecretStore
@@ -29,28 +29,18 @@ from kudo_py.render.helm import CHART
 from kudo_py.render.model import RenderedChart, is_from_crds
 from kudo_py.tasks.rendering.chart_lookups import Lookups, hiding
 from kudo_py.tasks.rendering.charts import ChartOrder
+from kudo_py.tasks.state import InstanceState
 
 
 class ChartCluster(SecretStore, Protocol):
     async def look_up(self, kind: Kind, namespace: str, name: str) -> Json: ...
 
 
-class StoredRendering(Protocol):
-    """What a rendering needs of the journal."""
-
-    status: InstanceStatus
-    redactor: Redactor
-
-    @property
-    def cluster(self) -> ChartCluster: ...
-
-    @property
-    def metadata(self) -> Metadata: ...
-
-
 @dataclass(frozen=True)
 class RenderCache:
-    journal: StoredRendering
+    cluster: ChartCluster
+    state: InstanceState
+    redactor: Redactor
     recent: SizedCache[list[Manifest]]
     is_preview: bool = False
     take_up: TakeUp | None = None
@@ -58,7 +48,7 @@ class RenderCache:
     async def objects(self, order: ChartOrder) -> list[Manifest]:
         if not order.run_uid:
             return await self._imagined(order)
-        uid = self.journal.metadata.uid
+        uid = self.state.metadata.uid
         key = f"{order.run_number}.{digest_of([uid, order.run_uid, order.release.identity])}"
         address, marked = f"{uid}/{key}", f"{uid}/{key}/lookups"
         if (objects := self.recent.get(marked)) is not None:
@@ -67,7 +57,7 @@ class RenderCache:
             objects = await self._for_run(order, key)
             size = sum(len(canonical(each.body)) for each in objects)
             self.recent.add(marked if self._is_marked(order) else address, objects, size)
-        self.journal.redactor.add_for_messages(text for each in objects for text in each.secrets)
+        self.redactor.add_for_messages(text for each in objects for text in each.secrets)
         return objects
 
     async def stored(self) -> list[Manifest]:
@@ -98,7 +88,7 @@ class RenderCache:
         else:
             objects = await self._with_lookups(order, first.question)
         if not self.is_preview:
-            await store.add(key, _without_crds(objects), self.journal.status)
+            await store.add(key, _without_crds(objects), self.state.status)
         self._mark(order)
         return objects
 
@@ -109,7 +99,7 @@ class RenderCache:
         mine, others = (list(filter(order.needs, each.objects)) for each in (first, second))
         is_steady = mine == others and not first.is_unsteady
         if is_steady and not (
-            self.journal.status.completed and await self._draws.has_drawn_for(mine)
+            self.state.status.completed and await self._draws.has_drawn_for(mine)
         ):
             return first.objects
         store, is_replay = await self._store(), self._is_replay(order)
@@ -119,14 +109,14 @@ class RenderCache:
             order, first.objects, second.objects, is_replay=is_replay
         )
         if not (is_replay or self.is_preview):
-            await store.add(key, _without_crds(objects), self.journal.status)
+            await store.add(key, _without_crds(objects), self.state.status)
         return objects
 
     async def _with_lookups(self, order: ChartOrder, question: tuple[str, ...]) -> list[Manifest]:
         lookups = Lookups(order.render, self._read)
         await lookups.answer(question)
         objects = await self._draws.with_lookups(order, lookups)
-        self.journal.redactor.add_for_messages(secret_values(lookups.found))
+        self.redactor.add_for_messages(secret_values(lookups.found))
         return await lookups.with_secrets_marked(objects)
 
     async def _imagined(self, order: ChartOrder) -> list[Manifest]:
@@ -136,7 +126,7 @@ class RenderCache:
             released = self._release()
             stored = released and (await self._store()).of_run(released.number)
             return stored or (await order.render()).objects
-        metadata, lookups = self.journal.metadata, Lookups(order.render, self._read)
+        metadata, lookups = self.state.metadata, Lookups(order.render, self._read)
         own = metadata.namespace, metadata.name
         try:
             try:
@@ -152,7 +142,7 @@ class RenderCache:
 
     async def _read(self, query: Query) -> Json:
         """A kind that is not served has no objects. Its CRD may be about to come."""
-        cluster = self.journal.cluster
+        cluster = self.cluster
         kind = await cluster.kind_of(
             ObjectRef(api_version=query.api_version, kind=query.kind, name="")
         )
@@ -167,37 +157,36 @@ class RenderCache:
 
     def _release(self) -> Run | None:
         """Return the run that made the release, if it looked anything up."""
-        completed, marked = self.journal.status.completed, self._runs_with_lookups()
+        completed, marked = self.state.status.completed, self._runs_with_lookups()
         return next(
             (run for run in marked if not completed or run.digest == completed.digest), None
         )
 
     def _runs_with_lookups(self) -> list[Run]:
-        status = self.journal.status
+        status = self.state.status
         return [run for run in (*status.runs, *status.sources) if run.lookups]
 
     def _is_replay(self, order: ChartOrder) -> bool:
-        run = self.journal.status.active_run
+        run = self.state.status.active_run
         return run is None or run.number != order.run_number
 
     def _is_marked(self, order: ChartOrder) -> bool:
-        run = origins.run_numbered(self.journal.status, order.run_number)
+        run = origins.run_numbered(self.state.status, order.run_number)
         return run is not None and run.lookups
 
     def _mark(self, order: ChartOrder) -> None:
-        status = self.journal.status
+        status = self.state.status
         if status.run and not (self._is_replay(order) or status.run.lookups):
-            self.journal.status = status.replace(run=status.run.replace(lookups=True))
+            self.state.update(InstanceStatus.replace, run=status.run.replace(lookups=True))
 
     async def _store(self) -> RenderStore:
-        store = RenderStore(self.journal.cluster, self.journal.metadata)
+        store = RenderStore(self.cluster, self.state.metadata)
         await store.fetch()
         return store
 
     @cached_property
     def _draws(self) -> RandomValueStore:
-        journal = self.journal
-        return RandomValueStore(journal.cluster, journal.metadata, self.take_up, self.is_preview)
+        return RandomValueStore(self.cluster, self.state.metadata, self.take_up, self.is_preview)
 
 
 def _without_crds(objects: list[Manifest]) -> list[Manifest]:

@@ -11,7 +11,7 @@ from kudo_py.tasks.applier import helm_adoption, replacing, volume_guards
 from kudo_py.tasks.applier.placement import Placement
 from kudo_py.tasks.applier.rights import objection
 from kudo_py.tasks.applier.sharing import share
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 _UNCHANGEABLE = ("field is immutable", "pod updates may not change")
 
@@ -21,7 +21,7 @@ async def place(ctx: ApplyContext, item: Placement) -> Outcome:
     ctx = ctx.within(item.ref.namespace)
     cluster, name = ctx.cluster, item.ref.name
     seen = await cluster.seen(item.kind, name)
-    instance = ctx.journal.metadata.namespace, ctx.journal.metadata.name
+    instance = ctx.state.metadata.namespace, ctx.state.metadata.name
     if seen and not seen.gone and seen.claim.instance != instance:
         # The watches see everything. Of another's object, tell only what the Instance may read.
         try:
@@ -68,18 +68,17 @@ async def place(ctx: ApplyContext, item: Placement) -> Outcome:
         if not (changed and item.entry.one_off):
             raise
         if _is_of_this_run(ctx, item, seen):
-            if (entry := ctx.journal.inventory.get(item.ref.key)) and entry.uid == seen.uid:
+            if (entry := ctx.state.inventory.get(item.ref.key)) and entry.uid == seen.uid:
                 raise
             # A controller made it, perhaps from older snippets, and stopped before recording it.
-            ctx.journal.note(item.entry.replace(uid=seen.uid))
+            ctx.state.record_object(item.entry.replace(uid=seen.uid))
             return Done()
     return await replacing.recreate(ctx, item, seen)
 
 
 def _as_offered(ctx: ApplyContext, seen: Observed) -> Observed:
     """A cluster-scoped object follows an Instance that is restored into another namespace."""
-    journal = ctx.journal
-    if seen.claim.instance != (journal.status.restored_from, journal.metadata.name):
+    if seen.claim.instance != (ctx.state.status.restored_from, ctx.state.metadata.name):
         return seen
     return replace(seen, claim=replace(seen.claim, adoptable=True))
 
@@ -92,27 +91,27 @@ def _as_new(ctx: ApplyContext, item: Placement) -> Placement:
 
 def _is_inherited(ctx: ApplyContext, item: Placement, seen: Observed) -> bool:
     """Whether a KUDO package has found it at cluster scope, where others may rely on it."""
-    entry = ctx.journal.inventory.get(item.ref.key)
+    entry = ctx.state.inventory.get(item.ref.key)
     is_own = (entry is not None and entry.uid == seen.uid) or seen.run == ctx.run.uid
     is_found = not is_own or seen.written_by_kudo
     return ctx.target.parsed_version.conventions.shares and item.entry.cluster_scoped and is_found
 
 
 def _is_of_this_run(ctx: ApplyContext, item: Placement, seen: Observed) -> bool:
-    entry = ctx.journal.inventory.get(item.ref.key)
+    entry = ctx.state.inventory.get(item.ref.key)
     if entry and entry.uid == seen.uid:
         return entry.run == ctx.run.number and not entry.deleted
     return seen.run == ctx.run.uid  # A crash came between creating it and recording that.
 
 
 def _has_had_its_turn(ctx: ApplyContext, item: Placement, gone: Observed | None) -> bool:
-    entry = ctx.journal.inventory.get(item.ref.key)
+    entry = ctx.state.inventory.get(item.ref.key)
     if entry and entry.uid and entry.run == ctx.run.number and not entry.deleted:
         return True
     # A user chooses a request's uid, so an earlier Instance of this name may have had it too.
-    is_own = gone and gone.claim.owner_uid in ("", ctx.journal.metadata.uid)
+    is_own = gone and gone.claim.owner_uid in ("", ctx.state.metadata.uid)
     if gone and is_own and _is_of_this_run(ctx, item, gone):
-        ctx.journal.note(item.entry.replace(uid=gone.uid))
+        ctx.state.record_object(item.entry.replace(uid=gone.uid))
         return True
     return False
 
@@ -121,7 +120,7 @@ def _is_spent(ctx: ApplyContext, item: Placement, seen: Observed) -> bool:
     """Whether it is an earlier run's Job or Pod, which only a new one can do again."""
     if _is_of_this_run(ctx, item, seen):
         return False
-    entry = ctx.journal.inventory.get(item.ref.key)
+    entry = ctx.state.inventory.get(item.ref.key)
     is_written_off = entry is not None and entry.deleted and entry.uid == seen.uid
     parsed_version = ctx.target.parsed_version
     # An upgrade of a chart runs its hooks again, and leaves its other Jobs be.

@@ -2,14 +2,14 @@
 
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import EnvironmentBaseline
+from kudo_py.api.status import EnvironmentBaseline, InstanceStatus
 from kudo_py.engine.fields import config_hash
 from kudo_py.engine.kudo_compat import dependencies_hash
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.objects.references import Source
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
-from kudo_py.tasks.protocol import ApplyContext, TaskContext
+from kudo_py.tasks.context import ApplyContext, TaskContext
 
 
 async def with_hash(ctx: TaskContext, body: Json, siblings: list[Manifest]) -> Json:
@@ -17,26 +17,26 @@ async def with_hash(ctx: TaskContext, body: Json, siblings: list[Manifest]) -> J
     hashes = [await _hash_of(ctx, ref, siblings) for ref in mounted]
     if ctx.target.parsed_version.conventions.hashes_environment and config_hash.sources_of(body):
         digest = await _environment_hash(ctx, body, [*siblings, *await ctx.render_nearby()])
-        if digest and not config_hash.is_baseline(ctx.journal.status, ref_of(body), digest):
+        if digest and not config_hash.is_baseline(ctx.state.status, ref_of(body), digest):
             hashes.append(digest)
     return dependencies_hash.with_dependencies_hash(body, hashes)
 
 
 async def record_baselines(ctx: ApplyContext) -> None:
     """Record what the workloads of an earlier release read, before a run can change any of it."""
-    journal, baselines = ctx.journal, []
-    if journal.status.environment_baselines is not None:
+    baselines = []
+    if ctx.state.status.environment_baselines is not None:
         return
     if not ctx.target.parsed_version.conventions.hashes_environment:
         return
-    for entry in list(journal.inventory.values()):
+    for entry in list(ctx.state.inventory.values()):
         if entry.key[:2] in config_hash.LONG_RUNNING and entry.uid and not entry.namespace:
             live = await _read(ctx, entry)
             if live and (digest := await _environment_hash(ctx, live, [])):
                 baselines.append(EnvironmentBaseline(kind=entry.kind, name=entry.name, hash=digest))
-    journal.status = journal.status.replace(environment_baselines=tuple(baselines))
+    ctx.state.update(InstanceStatus.replace, environment_baselines=tuple(baselines))
     if baselines:
-        await journal.secure()
+        await ctx.store.flush()
 
 
 async def _environment_hash(ctx: ApplyContext, workload: Json, nearby: list[Manifest]) -> str:
@@ -53,7 +53,7 @@ def _source_hash(ctx: ApplyContext, source: Source, body: Json | None) -> str:
     parsed_version = ctx.target.parsed_version
     if body is None or config_hash.is_exempt(body, parsed_version):
         return ""
-    entry = ctx.journal.inventory.get(source.ref.key)
+    entry = ctx.state.inventory.get(source.ref.key)
     origin = entry and (entry.pending or entry.origin)
     is_live = "uid" in body["metadata"]
     if is_live and entry and entry.hash and origin and origin.unrepeatable:
@@ -66,7 +66,7 @@ def _source_hash(ctx: ApplyContext, source: Source, body: Json | None) -> str:
     is_foreign_secret = source.ref.kind == "Secret" and is_live and entry is None
     salt = body["metadata"]["uid"] if is_foreign_secret and not has_key else ""
     digest = config_hash.data_hash(body, source.keys, salt)
-    return ctx.journal.keyed(digest) if has_key else digest
+    return ctx.store.keyed_digest(digest) if has_key else digest
 
 
 async def _read(ctx: ApplyContext, ref: ObjectRef) -> Json | None:
@@ -85,7 +85,7 @@ async def _hash_of(ctx: TaskContext, ref: ObjectRef, siblings: list[Manifest]) -
     if body := _find(ref, siblings) or _find(ref, await ctx.render_nearby()):
         return recorded_hash(ctx, body)
     if (
-        (entry := ctx.journal.inventory.get(ref.key))
+        (entry := ctx.state.inventory.get(ref.key))
         and entry.hash
         and entry.uid
         and not entry.deleted
@@ -108,7 +108,9 @@ def _keyed(ctx: ApplyContext, digest: str) -> str:
     """Hashes are shown in status and on pods, where a plain one would let passwords be tried."""
     has_secrets = ctx.target.revision.secret or ctx.run.secret_inputs
     return (
-        ctx.journal.keyed(digest) if has_secrets and digest != dependencies_hash.NO_HASH else digest
+        ctx.store.keyed_digest(digest)
+        if has_secrets and digest != dependencies_hash.NO_HASH
+        else digest
     )
 
 

@@ -9,7 +9,7 @@ from kudo_py.engine.objects.finalizers import may_clear_finalizers, wave_of
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.kube import ApiError, Kind
 from kudo_py.tasks import api_errors
-from kudo_py.tasks.protocol import Cluster
+from kudo_py.tasks.cluster import Cluster
 
 
 class _Early(NamedTuple):

@@ -14,7 +14,8 @@ from kudo_py.engine.objects.ownership import NOT_OWNED
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CONFIG_MAP, SECRET
 from kudo_py.tasks.applier.placement import Placement
-from kudo_py.tasks.protocol import ApplyContext, Cluster, Journal
+from kudo_py.tasks.cluster import Cluster
+from kudo_py.tasks.context import ApplyContext, InstanceContext
 
 
 async def taken_from_helm(
@@ -81,20 +82,20 @@ async def _leave_release(cluster: Cluster, release: str, live: Json) -> str:
 
 async def without_restart(ctx: ApplyContext, item: Placement) -> Placement:
     """Leave out of an adopted release's workload what would only restart its pods."""
-    if not _is_adopted_workload(ctx.journal, item.body):
+    if not _is_adopted_workload(ctx, item.body):
         return item
     if (live := await ctx.cluster.read(item.kind, item.ref.name)) is None:
         return item
-    return replace(item, body=as_written(ctx.journal, item.body, live))
+    return replace(item, body=as_written(ctx, item.body, live))
 
 
-def as_written(journal: Journal, body: Json, live: Json) -> Json:
+def as_written(ctx: InstanceContext, body: Json, live: Json) -> Json:
     """Return the body that `without_restart` would write over the live object."""
-    if not _is_adopted_workload(journal, body):
+    if not _is_adopted_workload(ctx, body):
         return body
-    is_first = journal.status.completed is None and len(journal.status.trials) <= 1
-    return pods.undisturbed(body, live, journal.inventory.values(), is_adopted_spec=is_first)
+    is_first = ctx.state.status.completed is None and len(ctx.state.status.trials) <= 1
+    return pods.undisturbed(body, live, ctx.state.inventory.values(), is_adopted_spec=is_first)
 
 
-def _is_adopted_workload(journal: Journal, body: Json) -> bool:
-    return pods.is_workload(body) and AdoptedRelease.of(journal.metadata) is not None
+def _is_adopted_workload(ctx: InstanceContext, body: Json) -> bool:
+    return pods.is_workload(body) and AdoptedRelease.of(ctx.state.metadata) is not None

@@ -17,7 +17,7 @@ from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.objects.ownership import claim_of
 from kudo_py.kube import ApiError
 from kudo_py.tasks.applier.placement import Placement
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 # The server gives these no default that could stand in the way.
 _PLAIN_KINDS = ("ConfigMap", "Secret", "ServiceAccount", "Role", "RoleBinding")
@@ -25,7 +25,7 @@ _PLAIN_KINDS = ("ConfigMap", "Secret", "ServiceAccount", "Role", "RoleBinding")
 
 async def read(ctx: ApplyContext, item: Placement, seen: Observed) -> Json | None:
     """Return the live object, or None if the apply need not or cannot take it into account."""
-    entry = ctx.journal.inventory.get(item.ref.key)
+    entry = ctx.state.inventory.get(item.ref.key)
     is_untouched = (
         entry is not None
         and (entry.uid, entry.fields) == (seen.uid, seen.authorship.fields)
@@ -54,12 +54,14 @@ async def read(ctx: ApplyContext, item: Placement, seen: Observed) -> Json | Non
 async def apply_inputs(
     ctx: ApplyContext, item: Placement, seen: Observed, body: Json, live: Json
 ) -> ApplyInputs:
-    instance, entry = ctx.journal.metadata, ctx.journal.inventory.get(item.ref.key)
+    instance, entry = ctx.state.metadata, ctx.state.inventory.get(item.ref.key)
     known = entry if entry and entry.uid == seen.uid else None
     is_marked = seen.claim.instance == (instance.namespace, instance.name)
     is_plan = item.entry.pending is not None
     is_edited = known is not None and known.fields not in ("", authorship_of(live).fields)
-    last = await ctx.journal.last_applied(known) if known and is_plan and is_edited else None
+    last = (
+        await ctx.renderings.last_applied(ctx, known) if known and is_plan and is_edited else None
+    )
     return ApplyInputs(
         is_plan=is_plan,
         is_adoption=not (known or is_marked),
@@ -77,7 +79,7 @@ async def _autoscalers(ctx: ApplyContext, item: Placement) -> list[Autoscaler]:
 async def _is_leaving(ctx: ApplyContext, item: Placement, autoscaler: Autoscaler) -> bool:
     """Return whether it is ours, and goes with the change that is being made or undone."""
     group, kind, name = autoscaler.key
-    entry = ctx.journal.inventory.get((group, kind, qualified(item.ref.namespace, name)))
+    entry = ctx.state.inventory.get((group, kind, qualified(item.ref.namespace, name)))
     if entry is None or entry.requested or entry.keep:
         return False
     if entry.obsolete or (entry.deleted and entry.run == ctx.run.number):
@@ -86,7 +88,9 @@ async def _is_leaving(ctx: ApplyContext, item: Placement, autoscaler: Autoscaler
         return entry.fresh
     if not ctx.run.cause.lifecycle or entry.run == ctx.run.number:
         return False
-    return any(each.key == entry.key for each in await ctx.journal.leftovers(ctx.target, ctx.run))
+    return any(
+        each.key == entry.key for each in await ctx.renderings.leftovers(ctx.target, ctx.run)
+    )
 
 
 async def reassign(ctx: ApplyContext, item: Placement, live: Json, entries: list[Json]) -> Json:

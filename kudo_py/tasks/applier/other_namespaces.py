@@ -9,7 +9,7 @@ from kudo_py.engine.objects.ownership import OUT_OF_REACH
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CLAIM, is_name
 from kudo_py.render import Manifest
-from kudo_py.tasks.protocol import Cluster
+from kudo_py.tasks.cluster import Cluster
 
 
 def blocker(cluster: Cluster, manifests: list[Manifest]) -> Blocked | None:

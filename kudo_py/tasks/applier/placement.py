@@ -19,7 +19,7 @@ from kudo_py.kube.kinds import CRD
 from kudo_py.render import Manifest
 from kudo_py.tasks.applier import other_namespaces
 from kudo_py.tasks.applier.config_hashes import recorded_hash, with_hash
-from kudo_py.tasks.protocol import TaskContext
+from kudo_py.tasks.context import TaskContext
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,11 @@ async def placement_of(
         if not error.invalid:
             raise
         return Failed("ResourceValidationError", f"{subject}: {error}")
-    earlier = ctx.journal.inventory.get(ref.key)
+    earlier = ctx.state.inventory.get(ref.key)
     is_new = not (earlier and earlier.uid)
     if is_new and (problem := await _why_not_moved(ctx, ref, body, siblings)):
         return Failed("ResourceValidationError", problem)
-    is_overruled = namespaces.requested(body, ctx.journal.metadata.namespace) != ref.namespace
+    is_overruled = namespaces.requested(body, ctx.state.metadata.namespace) != ref.namespace
     if problem := metadata.why_misannotated(body):
         return Failed("TaskEnhancementError", f"{subject}: {problem}")
     was_kept = earlier is not None and earlier.keep and not earlier.deleted
@@ -94,7 +94,7 @@ async def placement_of(
         requested=requested,
         plan_run=ctx.run.plan_run if one_off and requested else "",
     )
-    owner = owner_for(ctx.journal.metadata, entry, controlled=controlled)
+    owner = owner_for(ctx.state.metadata, entry, controlled=controlled)
     return Placement(manifest.template, kind, ref, body, entry, owner)
 
 
@@ -111,15 +111,15 @@ async def _why_not_moved(
     def is_dropped(entry: InventoryEntry) -> bool:
         return all(ref_of(each.body).key != entry.key for each in siblings)
 
-    namesakes = (each for each in ctx.journal.inventory.values() if each.name == ref.name)
+    namesakes = (each for each in ctx.state.inventory.values() if each.name == ref.name)
     if problem := namespaces.why_not_moved(ref, filter(is_dropped, namesakes), ctx.run.number):
         return problem
     if ref.key[:2] != storage.STATEFUL_SET:
         return ""
-    in_use = (*ctx.journal.inventory, *(ref_of(each.body).key for each in siblings))
+    in_use = (*ctx.state.inventory, *(ref_of(each.body).key for each in siblings))
     if ref.replace(namespace="").key in in_use:  # The claims at home are that one's.
         return ""
-    return await other_namespaces.why_claims_are_left(ctx.cluster, ctx.journal.metadata, body)
+    return await other_namespaces.why_claims_are_left(ctx.cluster, ctx.state.metadata, body)
 
 
 def _is_of_another_item(entry: InventoryEntry, here: Origin) -> bool:
@@ -136,7 +136,7 @@ async def _unserved(ctx: TaskContext, ref: ObjectRef, subject: str) -> Failed | 
         entry.kind == CRD.name
         and entry.run == ctx.run.number
         and entry.name.partition(".")[2] == group
-        for entry in ctx.journal.inventory.values()
+        for entry in ctx.state.inventory.values()
     ) or any(
         each.body["kind"] == CRD.name and dig(each.body, ("spec", "group")) == group
         for each in await ctx.render_nearby()

@@ -12,12 +12,12 @@ from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier import helm_adoption, writing
 from kudo_py.tasks.applier.placement import Placement
 from kudo_py.tasks.applier.replacement import fixed_fields, growing, renaming, successors
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 
 async def check(ctx: ApplyContext, items: list[Placement]) -> Outcome | None:
     """Return the refusal that one of these would meet, before any of them is written."""
-    instance = ctx.journal.metadata.namespace, ctx.journal.metadata.name
+    instance = ctx.state.metadata.namespace, ctx.state.metadata.name
     for item in items:
         if item.ref.key[:2] not in (storage.CLAIM, storage.STATEFUL_SET):
             continue
@@ -80,7 +80,7 @@ async def recreate(ctx: ApplyContext, item: Placement, seen: Observed) -> Outcom
 
 async def _create(ctx: ApplyContext, item: Placement) -> Outcome:
     if replacement := successors.under_way(ctx, item):
-        body = helm_adoption.as_written(ctx.journal, item.body, replacement.adopted_pods)
+        body = helm_adoption.as_written(ctx, item.body, replacement.adopted_pods)
         item = _as_recorded(ctx, replace(item, body=body), replacement)
         outcome = await successors.create(ctx, item, replacement)
     else:
@@ -103,7 +103,7 @@ async def _update(ctx: ApplyContext, item: Placement, seen: Observed) -> Outcome
 
 def _as_recorded(ctx: ApplyContext, item: Placement, replacement: Replacement) -> Placement:
     """A successor is as kept as its predecessor was, and no newer to a rollback."""
-    earlier = ctx.journal.inventory[item.ref.key]
+    earlier = ctx.state.inventory[item.ref.key]
     fresh = earlier.fresh if replacement.uid else item.entry.fresh
     return replace(
         item, entry=item.entry.replace(fresh=fresh, keep=item.entry.keep or earlier.keep)

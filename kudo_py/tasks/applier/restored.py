@@ -6,7 +6,7 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.objects.metadata import with_metadata
 from kudo_py.engine.objects.ownership import left_by_another
 from kudo_py.render import Manifest
-from kudo_py.tasks.protocol import TaskContext
+from kudo_py.tasks.context import TaskContext
 
 
 async def restored(ctx: TaskContext, refs: list[ObjectRef]) -> list[Manifest]:
@@ -14,7 +14,7 @@ async def restored(ctx: TaskContext, refs: list[ObjectRef]) -> list[Manifest]:
 
     The data that it finds may be locked with the keys that they hold.
     """
-    status, metadata = ctx.journal.status, ctx.journal.metadata
+    status, metadata = ctx.state.status, ctx.state.metadata
     if status.completed or not ctx.run.cause.lifecycle:
         return []
     own_runs, found = {run.uid for run in (*status.runs, *status.sources)}, []

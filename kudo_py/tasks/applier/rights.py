@@ -5,13 +5,13 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.base.outcome import Blocked, Waiting
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.objects.ownership import NOT_OWNED, Standing, standing
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 
 async def objection(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> Blocked | Waiting | None:
-    claim, entry = seen.claim, ctx.journal.inventory.get(ref.key)
+    claim, entry = seen.claim, ctx.state.inventory.get(ref.key)
     recorded = entry is not None and entry.uid == seen.uid
-    whose = standing(claim, ctx.journal.metadata, in_inventory=recorded)
+    whose = standing(claim, ctx.state.metadata, in_inventory=recorded)
     if whose is Standing.OURS:
         return None
     if whose is Standing.PREDECESSORS:
@@ -24,7 +24,7 @@ async def objection(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> Blocke
         return Blocked(NOT_OWNED, f"{ref} exists, and this Instance did not create it. {adopt}")
     other = "/".join(claim.instance)
     taken = f"{ref} belongs to the Instance {other}. Give it a name that holds the Instance's own."
-    if claim.instance[0] != ctx.journal.metadata.namespace and not claim.adoptable:
+    if claim.instance[0] != ctx.state.metadata.namespace and not claim.adoptable:
         # The message must not tell whether another tenant's Instance still exists.
         if_gone = f'If that Instance is gone, you can annotate it with {well_known.ADOPT}="true".'
         return Blocked(NOT_OWNED, f"{taken} {if_gone}")

@@ -6,7 +6,7 @@ from kudo_py.engine.base.outcome import Blocked, Done, Outcome, Retry
 from kudo_py.engine.kudo_compat.sharing import why_not_shared
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.kube import Kind
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 
 async def share(
@@ -23,8 +23,8 @@ async def share(
     if cause := why_not_shared(wanted, live):
         return Blocked(refusal.reason, f"{refusal.message} {cause}")
     await ctx.cluster.keep(kind, live)
-    ctx.journal.drop(ref)
-    ctx.journal.warn(
+    ctx.state.forget_object(ref)
+    ctx.events.warn(
         "ObjectShared",
         f"{ref} was made by the Instance {'/'.join(seen.claim.instance)}, and is used as it is. "
         "It is now kept: delete it yourself when no Instance needs it.",

@@ -6,7 +6,7 @@ from kudo_py.engine.objects.health import HealthState
 from kudo_py.engine.objects.rollouts import Rollout
 from kudo_py.kube.kinds import POD
 from kudo_py.tasks.applier import volume_guards
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 
 async def replace(ctx: ApplyContext, name: str, rollout: Rollout) -> None:
@@ -23,12 +23,12 @@ async def replace(ctx: ApplyContext, name: str, rollout: Rollout) -> None:
         ):
             continue
         # Once in a run, since the pod may come back just as it was.
-        done, deed = ctx.cluster.deeds(ctx.run.uid), (pod_name, rollout.update)
+        done, deed = ctx.memory.actions(ctx.run.uid), (pod_name, rollout.update)
         if deed in done or not rollout.is_stuck_on(pod.revision, in_trouble=bool(pod.trouble)):
             continue
         await ctx.cluster.delete(POD, pod_name, pod, "Background")
         done.add(deed)
-        ctx.journal.warn(
+        ctx.events.warn(
             "StuckPodDeleted",
             f"Deleted Pod {pod_name}, which was not ready on the old revision {pod.revision} and "
             f"kept StatefulSet {name} from updating.",

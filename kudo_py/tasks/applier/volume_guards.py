@@ -11,14 +11,14 @@ from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.objects.ownership import NOT_OWNED, left_by_another
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CLAIM, is_name
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 
 def why_not_disturbed(ctx: ApplyContext, ref: ObjectRef) -> Blocked | None:
     """Say why a pod or a workload must be neither changed nor deleted."""
-    claims = ctx.journal.status.claims
+    claims = ctx.state.status.claims
     held = [claim for claim in claims if any(each.key == ref.key for each in claim.held_by)]
-    blocker = volumes.trouble(ctx.journal.metadata, held)
+    blocker = volumes.trouble(ctx.state.metadata, held)
     return (
         Blocked(blocker.reason, f"{ref} is left as it is. {blocker.message}") if blocker else None
     )
@@ -26,10 +26,10 @@ def why_not_disturbed(ctx: ApplyContext, ref: ObjectRef) -> Blocked | None:
 
 async def why_not_created(ctx: ApplyContext, ref: ObjectRef, body: Json) -> Blocked | None:
     """Say why an object that does not exist must not be created."""
-    kind, metadata = ref.key[:2], ctx.journal.metadata
+    kind, metadata = ref.key[:2], ctx.state.metadata
     if not (names := list(filter(is_name, storage.claims_of(kind, body)))):
         return None
-    guarded = {each.name for each in volumes.guarded(ctx.journal.status)}
+    guarded = {each.name for each in volumes.guarded(ctx.state.status)}
     lost = [ref.qualified_name] if kind == storage.CLAIM and ref.qualified_name in guarded else []
     for name in names if kind != storage.CLAIM else ():
         seen = await _claim(ctx, name)
@@ -42,24 +42,23 @@ async def why_not_created(ctx: ApplyContext, ref: ObjectRef, body: Json) -> Bloc
             lost.append(claim.qualified_name)
     if not lost:
         return None
-    ctx.journal.status = volumes.needed(ctx.journal.status, lost)
+    ctx.state.update(volumes.needed, lost)
     loss = volumes.lost(metadata, lost)
     return Blocked(loss.reason, loss.message)
 
 
 def why_not_ours(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> Blocked | None:
     """Say that an object was kept by an Instance of this name, but of another operator."""
-    journal = ctx.journal
     if (
-        seen.claim.instance != (journal.metadata.namespace, journal.metadata.name)
+        seen.claim.instance != (ctx.state.metadata.namespace, ctx.state.metadata.name)
         or not left_by_another(seen.claim, ctx.target.parsed_version.spec.operator.name)
         or seen.claim.owner_uid
         or ref.key[:2] == (GROUP, Instance.KIND)  # A child is labelled with its own operator.
     ):
         return None
     # An upgrade may change the operator, as to a flavour of it.
-    entry = journal.inventory.get(ref.key)
-    if seen.uid in (entry and entry.uid, *(each.uid for each in journal.status.claims)):
+    entry = ctx.state.inventory.get(ref.key)
+    if seen.uid in (entry and entry.uid, *(each.uid for each in ctx.state.status.claims)):
         return None
     return Blocked(NOT_OWNED, retained_values.of_another_operator(str(ref), seen.claim.operator))
 

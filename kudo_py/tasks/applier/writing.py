@@ -20,7 +20,7 @@ from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 from kudo_py.tasks.applier import live_fields
 from kudo_py.tasks.applier.placement import Placement
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 # With this an apply creates an absent object and gets 409 for a present one, which saves a GET.
 _ONLY_CREATE = {"resourceVersion": "1"}
@@ -48,7 +48,7 @@ async def create(ctx: ApplyContext, item: Placement) -> Done:
 
 async def update(ctx: ApplyContext, item: Placement, seen: Observed) -> Done:
     """Apply the object over the one that exists. If the server refuses, no value has changed."""
-    instance, keep = ctx.journal.metadata, seen.claim.keep
+    instance, keep = ctx.state.metadata, seen.claim.keep
     is_ours = seen.claim.instance == (instance.namespace, instance.name)
     body, attempts = body_of(ctx, item, keep=keep), 0
     while live := await live_fields.read(ctx, item, seen):
@@ -81,7 +81,7 @@ def body_of(ctx: ApplyContext, item: Placement, *, keep: bool = False) -> Json:
     """
     body = metadata.placed(
         normalized(item.body),
-        ctx.journal.metadata.namespace,
+        ctx.state.metadata.namespace,
         namespaced=item.kind.namespaced,
         owner=None if keep else item.owner,
     )
@@ -104,7 +104,7 @@ def _record(
         fields="" if item.entry.optional else authorship_of(written).fields,
         autoscaled=prepared is not None and prepared.autoscaled,
     )
-    ctx.journal.note(entry)
+    ctx.state.record_object(entry)
 
 
 async def _apply_over(
@@ -155,5 +155,5 @@ async def _apply(ctx: ApplyContext, item: Placement, body: Json, guard: Json) ->
                 raise
             body, dropped = trimmed, dropped + fields
     if dropped:
-        ctx.journal.warn("UnknownField", f"{item}: dropped the unknown {listing(dropped)}.")
+        ctx.events.warn("UnknownField", f"{item}: dropped the unknown {listing(dropped)}.")
     return written

@@ -21,8 +21,8 @@ from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier import other_namespaces, replacing, stuck_pods
 from kudo_py.tasks.applier.applying import place
 from kudo_py.tasks.applier.placement import Placement, placement_of
+from kudo_py.tasks.context import ApplyContext, TaskContext
 from kudo_py.tasks.kinds import apply_outputs
-from kudo_py.tasks.protocol import ApplyContext, TaskContext
 from kudo_py.tasks.rendering.plans import StepRendering
 
 _TERMINAL = "FailedTerminalStateError"
@@ -100,7 +100,7 @@ async def _issue(
     ctx: TaskContext, manifests: list[Manifest], end: int, *, controlled: bool, repeatable: bool
 ) -> Outcome | None:
     keys = {ref_of(each.body).key for each in manifests}
-    if len(keys | ctx.journal.inventory.keys()) > MAX_OBJECTS:
+    if len(keys | ctx.state.inventory.keys()) > MAX_OBJECTS:
         return Failed("TooManyObjects", TOO_MANY_OBJECTS)
     if blocked := other_namespaces.blocker(ctx.cluster, manifests):
         return blocked
@@ -134,12 +134,12 @@ async def _issue(
 def _warn_if_overruled(ctx: ApplyContext, placement: Placement) -> None:
     if not placement.kind.namespaced or placement.entry.as_rendered:
         return
-    own, asked = ctx.journal.metadata.namespace, placement.body["metadata"]["namespace"]
+    own, asked = ctx.state.metadata.namespace, placement.body["metadata"]["namespace"]
     if ctx.target.parsed_version.conventions.honours_namespaces:
         fact, advice = "stays in", "give the object another name to have it there"
     else:
         fact, advice = "went into", "install the Instance there"
-    ctx.journal.warn(
+    ctx.events.warn(
         "NamespaceIgnored",
         f'{placement} asks for namespace "{asked}", but {fact} the Instance\'s, "{own}". '
         f"Take `metadata.namespace` out of the template, or {advice}.",
@@ -149,22 +149,21 @@ def _warn_if_overruled(ctx: ApplyContext, placement: Placement) -> None:
 async def _write_ahead(ctx: TaskContext, placements: list[Placement]) -> None:
     """So that a crash or a lost reply hides no object. An install is spared that write for what
     the Instance owns, which pruning finds again."""
-    journal = ctx.journal
-    is_installed = journal.status.completed is not None
+    is_installed = ctx.state.status.completed is not None
     must_record = any(map(_is_risky, placements))
     for placement in placements:
-        if placement.ref.key in journal.inventory:
+        if placement.ref.key in ctx.state.inventory:
             continue
         if _is_risky(placement):
-            journal.note(placement.entry)
+            ctx.state.record_object(placement.entry)
         elif is_installed:
-            journal.note(
+            ctx.state.record_object(
                 placement.entry.replace(pending=None)
             )  # So a rollback has nothing to undo.
             must_record = True
-    await journal.engage(ctx.target)
+    await ctx.store.begin_changes(ctx.target)
     if must_record:
-        await journal.secure()
+        await ctx.store.flush()
 
 
 def _is_risky(placement: Placement) -> bool:
@@ -183,7 +182,7 @@ async def _await_health(ctx: TaskContext) -> Outcome:
 
 async def state_of(ctx: ApplyContext, ref: ObjectRef) -> Outcome:
     ctx = ctx.within(ref.namespace)
-    cluster, entry = ctx.cluster, ctx.journal.inventory.get(ref.key)
+    cluster, entry = ctx.cluster, ctx.state.inventory.get(ref.key)
     if entry is None or entry.finished or entry.deleted:
         return Done()
     one_off = entry.one_off
@@ -199,7 +198,7 @@ async def state_of(ctx: ApplyContext, ref: ObjectRef) -> Outcome:
             final=True,
         )
     parsed_version = ctx.target.parsed_version
-    health = await cluster.health(kind, ref.name, seen, parsed_version)
+    health = await ctx.check_health(cluster, kind, ref.name, seen, parsed_version)
     if health.verdict is HealthState.FAILED:
         return Failed(_TERMINAL, f"{ref} failed: {health.detail}")
     if health.paused:
@@ -209,7 +208,7 @@ async def state_of(ctx: ApplyContext, ref: ObjectRef) -> Outcome:
             await stuck_pods.replace(ctx, ref.name, seen.rollout)
         return Waiting(f"{ref}: {health.detail}")
     if one_off and seen.finished:  # From now on it may be deleted at any time.
-        ctx.journal.note(entry.replace(finished=True))
+        ctx.state.record_object(entry.replace(finished=True))
     elif (
         one_off
         and parsed_version.conventions.runs_own_jobs

@@ -18,7 +18,8 @@ from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier.applying import place
 from kudo_py.tasks.applier.placement import Placement, placement_of
 from kudo_py.tasks.applier.restored import restored
-from kudo_py.tasks.protocol import Cluster, TaskContext
+from kudo_py.tasks.cluster import Cluster
+from kudo_py.tasks.context import InstanceContext, TaskContext
 
 _JOB_UID = "batch.kubernetes.io/controller-uid"
 _UNREADABLE = 1  # The status of `cat`. Any other means that it was killed.
@@ -45,20 +46,20 @@ async def values_of(task: Task, ctx: TaskContext) -> Json | Failed:
         return {}
     path = "tasks", ctx.target.parsed_version.spec.tasks.index(task), "spec", "outputs"
     worked_out = await ctx.step.evaluate([(*path, at, "value") for at in names])
-    values, before = dict(zip(names.values(), worked_out, strict=True)), ctx.journal.status
+    values, before = dict(zip(names.values(), worked_out, strict=True)), ctx.state.status
     failure = record(ctx, values)
-    ctx.journal.status = before
+    ctx.state.reset(before)
     return failure or values
 
 
 def record(ctx: TaskContext, values: Json) -> Failed | None:
-    failures = [ctx.journal.record_output(name, value) for name, value in values.items()]
+    failures = [ctx.state.record_output(name, value) for name, value in values.items()]
     return next(filter(None, failures), None)
 
 
 async def take_up_restored(task: Task, ctx: TaskContext) -> Outcome | None:
     """Use the secret outputs that an install finds in place. None if the Job must run."""
-    files, outputs = job_outputs.files_of(task), ctx.journal.status.outputs
+    files, outputs = job_outputs.files_of(task), ctx.state.status.outputs
     if ctx.progress.issued or any(not (each.secret or each.name in outputs) for each in files):
         return None
     entries = [each for each in files if each.secret]
@@ -72,7 +73,7 @@ def without_job(manifests: list[Manifest]) -> list[Manifest]:
 
 
 def _secret_ref(ctx: TaskContext, entry: TaskOutput) -> ObjectRef:
-    name = job_outputs.secret_name(entry, ctx.journal.metadata.name)
+    name = job_outputs.secret_name(entry, ctx.state.metadata.name)
     return ObjectRef(api_version="v1", kind="Secret", name=name)
 
 
@@ -83,7 +84,7 @@ async def collect(task: Task, ctx: TaskContext, health: Outcome) -> Outcome:
     if not (files and job and isinstance(health, Waiting)):
         return health
     cluster = ctx.cluster.within(job.namespace)
-    ending = await _ending_of(cluster, ctx.journal.inventory[job.key].uid, ctx.run)
+    ending = await _ending_of(ctx, cluster, ctx.state.inventory[job.key].uid, ctx.run)
     if ending is None:
         return health
     # One that cannot be kept costs none of the others.
@@ -95,32 +96,36 @@ async def collect(task: Task, ctx: TaskContext, health: Outcome) -> Outcome:
     failure = None
     if isinstance(kept, Failed):
         failure = replace(kept, message=f"{job} has done its work. {kept.message}", final=True)
-    await ctx.journal.secure()
-    return await _dismiss(cluster, ending, ctx.run, failure) or failure or health
+    await ctx.store.flush()
+    return await _dismiss(ctx, cluster, ending, ctx.run, failure) or failure or health
 
 
-async def let_go(cluster: Cluster, job_uid: str, run: Run) -> Retry | None:
+async def let_go(ctx: InstanceContext, cluster: Cluster, job_uid: str, run: Run) -> Retry | None:
     """For the Job of an earlier run that has failed, whose files nobody will read."""
     try:
-        ending = await _ending_of(cluster, job_uid, run)
-        return await _dismiss(cluster, ending, run, None) if ending else None
+        ending = await _ending_of(ctx, cluster, job_uid, run)
+        return await _dismiss(ctx, cluster, ending, run, None) if ending else None
     except ApiError as error:
         return api_errors.setback(error, "Ending the Job of a failed run")
 
 
-async def _ending_of(cluster: Cluster, job_uid: str, run: Run) -> Ending | None:
+async def _ending_of(
+    ctx: InstanceContext, cluster: Cluster, job_uid: str, run: Run
+) -> Ending | None:
     pods = Labels(f"{_JOB_UID}={job_uid}")
     ending = await cluster.wait_for(POD, pods, READER, job_outputs.ending_in)
-    return ending if isinstance(ending, Ending) and ending not in cluster.deeds(run.uid) else None
+    return (
+        ending if isinstance(ending, Ending) and ending not in ctx.memory.actions(run.uid) else None
+    )
 
 
 async def _dismiss(
-    cluster: Cluster, ending: Ending, run: Run, failure: Failed | None
+    ctx: InstanceContext, cluster: Cluster, ending: Ending, run: Run, failure: Failed | None
 ) -> Retry | None:
     done = await cluster.execute(ending.pod, READER, job_outputs.dismissal(failure), 1)
     if done.status:
         return Retry(f"Pod {ending.pod} could not be told to end. {done.errors}")
-    cluster.deeds(run.uid).add(ending)
+    ctx.memory.actions(run.uid).add(ending)
     return None
 
 
@@ -132,9 +137,9 @@ async def _keep(ctx: TaskContext, cluster: Cluster, pod: str, entry: TaskOutput)
         return await _keep_in_secret(ctx, entry, content)
     if isinstance(value := job_outputs.value_in(entry, content), Failed):
         return value
-    if ctx.journal.holds_secret(value):
+    if ctx.redactor.holds_secret(value):
         return job_outputs.holds_secret(entry)
-    return ctx.journal.record_output(entry.name, value) or Done()
+    return ctx.state.record_output(entry.name, value) or Done()
 
 
 async def _read(ctx: TaskContext, cluster: Cluster, pod: str, entry: TaskOutput) -> bytes | Outcome:
@@ -146,13 +151,13 @@ async def _read(ctx: TaskContext, cluster: Cluster, pod: str, entry: TaskOutput)
         return stopped if done.status else done.output
     if (default := job_outputs.default_of(entry)) is not None:
         return default
-    if entry.name in ctx.journal.status.outputs:
+    if entry.name in ctx.state.status.outputs:
         return Done()
     return job_outputs.refusal(entry, "is missing. Have the Job write it, or give it a `default`.")
 
 
 async def _keep_in_secret(ctx: TaskContext, entry: TaskOutput, content: bytes) -> Outcome:
-    body = job_outputs.secret_for(entry, content, ctx.journal.metadata.name)
+    body = job_outputs.secret_for(entry, content, ctx.state.metadata.name)
     if isinstance(body, Failed):
         return body
     replaced = await restored(ctx, [ref_of(body)])
@@ -160,7 +165,7 @@ async def _keep_in_secret(ctx: TaskContext, entry: TaskOutput, content: bytes) -
         body["data"]["earlier"] = earlier.body.get("data", {}).get("value", "")
     outcome = await _put_secret(ctx, entry, ctx.step.stamped("", body))
     if replaced and isinstance(outcome, Done):
-        ctx.journal.warn(
+        ctx.events.warn(
             "OutputReplaced",
             f"{ref_of(body)} was left by an earlier Instance. Its Job had to run again for another "
             'output, so the old value is now under the key "earlier". Copy it if you need it.',
@@ -181,4 +186,4 @@ async def _put_secret(ctx: TaskContext, entry: TaskOutput, secret: Manifest) -> 
         return api_errors.refusal(error, str(placement))
     if not isinstance(outcome, Done):
         return outcome
-    return ctx.journal.record_output(entry.name, placement.ref.name) or outcome
+    return ctx.state.record_output(entry.name, placement.ref.name) or outcome

@@ -19,8 +19,8 @@ from kudo_py.render import Manifest
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier import finalizers, volume_guards
 from kudo_py.tasks.applier.rights import objection
+from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply
-from kudo_py.tasks.protocol import TaskContext
 from kudo_py.tasks.rendering.plans import StepRendering
 
 KIND = "Delete"
@@ -60,15 +60,15 @@ async def remove(
                     if blocked := volume_guards.why_not_disturbed(ctx, ref):
                         return blocked
                     if _release(ctx, ref, seen.uid) or not secured:
-                        await ctx.journal.engage(ctx.target)
-                        await ctx.journal.secure()
+                        await ctx.store.begin_changes(ctx.target)
+                        await ctx.store.flush()
                         secured = True
                     await cluster.delete(kind, ref.name, seen, "Foreground")
                     _write_off(ctx, ref, uid=seen.uid)
                     awaiting = (*awaiting, ref)
             except ApiError as error:
                 # What it may not touch, it cannot have made.
-                entry = ctx.journal.inventory.get(ref.key)
+                entry = ctx.state.inventory.get(ref.key)
                 if not error.forbidden or (entry and entry.uid):
                     return api_errors.refusal(error, f'{ref} (template "{manifest.template}")')
             ctx.advance(handled=ctx.progress.handled + 1, awaiting=awaiting)
@@ -81,32 +81,34 @@ async def remove(
 
 async def _delete_with_finalizers(ctx: TaskContext, manifests: list[Manifest]) -> Outcome:
     """Keep a workload until the objects that it may finalize have gone."""
-    listed = (ctx.journal.inventory.get(ref_of(each.body).key) for each in manifests)
+    listed = (ctx.state.inventory.get(ref_of(each.body).key) for each in manifests)
     entries = [
         each for each in listed if each and not volume_guards.why_not_disturbed(ctx, each.ref)
     ]
     if ctx.run.cause is not Cause.DELETION:  # A claim that went unreleased would count as lost.
         entries = [each for each in entries if each.key[:2] != storage.CLAIM]
     if await finalizers.need_order(ctx.cluster, entries, if_unknown=True):
-        await ctx.journal.engage(ctx.target)
-        await ctx.journal.secure()
+        await ctx.store.begin_changes(ctx.target)
+        await ctx.store.flush()
         return await finalizers.delete_first(ctx.cluster, entries)
     return Done()
 
 
 async def _may_delete(ctx: TaskContext, body: Json, seen: Observed, spare_kept: bool) -> bool:
-    journal, ref = ctx.journal, ref_of(body)
+    ref = ref_of(body)
     if blocker := volume_guards.why_not_ours(ctx, ref, seen) or await objection(ctx, ref, seen):
         if isinstance(blocker, Blocked):
-            journal.warn(NOT_OWNED, f"{ref} was not deleted: it is not this Instance's.")
+            ctx.events.warn(NOT_OWNED, f"{ref} was not deleted: it is not this Instance's.")
         _write_off(ctx, ref)
         return False
-    entry = journal.inventory.get(ref.key)
+    entry = ctx.state.inventory.get(ref.key)
     kept = entry.keep if entry else ref.kind in KEPT_KINDS
     # A package may delete what it keeps itself, but not what a person has marked.
     marked = seen.claim.keep and keep_annotation(body) != "true"
     if marked or (spare_kept and (kept or seen.claim.keep)):
-        journal.warn("ObjectKept", f"{ref} is kept, so it was not deleted. Only you can do that.")
+        ctx.events.warn(
+            "ObjectKept", f"{ref} is kept, so it was not deleted. Only you can do that."
+        )
         return False
     return True
 
@@ -123,12 +125,12 @@ async def _state_of(ctx: TaskContext, ref: ObjectRef) -> Outcome:
 def _release(ctx: TaskContext, ref: ObjectRef, uid: str) -> bool:
     """Record that a claim goes on purpose; return whether the object is a claim."""
     if is_claim := ref.key[:2] == storage.CLAIM:
-        ctx.journal.status = released(ctx.journal.status, ref.qualified_name, uid)
+        ctx.state.update(released, ref.qualified_name, uid)
     return is_claim
 
 
 def _write_off(ctx: TaskContext, ref: ObjectRef, **changes: str) -> None:
     """Only a new spec can make an object unnecessary. After a restore it must be back."""
-    if entry := ctx.journal.inventory.get(ref.key):
+    if entry := ctx.state.inventory.get(ref.key):
         optional = entry.optional or ctx.run.cause.lifecycle
-        ctx.journal.note(entry.replace(deleted=True, optional=optional, **changes))
+        ctx.state.record_object(entry.replace(deleted=True, optional=optional, **changes))

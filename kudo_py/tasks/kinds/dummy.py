@@ -6,7 +6,7 @@ from kudo_py.api.operator_version import Task
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.render import Manifest
-from kudo_py.tasks.protocol import TaskContext
+from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.rendering.plans import StepRendering
 
 

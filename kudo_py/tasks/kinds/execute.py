@@ -25,7 +25,7 @@ from kudo_py.kube.watch import Labels
 from kudo_py.render import Manifest
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.commands import Running
-from kudo_py.tasks.protocol import TaskContext
+from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.rendering.plans import StepRendering
 
 _FAILED = "CommandFailed"
@@ -79,7 +79,7 @@ async def order_of(task: Task, step: StepRendering) -> Order:
 
 
 async def run(task: Task, ctx: TaskContext) -> Outcome:
-    running, pod = ctx.journal.commands.by_slot, ctx.progress.pod
+    running, pod = ctx.memory.commands.by_slot, ctx.progress.pod
     if pod and ctx.slot not in running:
         if ctx.progress.issued:
             return Failed(_FAILED, f"{_title(task, pod)} failed. See `kudo plan logs`.")
@@ -95,7 +95,7 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
     except KudoError as error:
         return _without_ending(task, ctx, command, error)
     outcome = _ended(task, ctx, command, status)
-    await ctx.journal.secure()
+    await ctx.store.flush()
     return outcome
 
 
@@ -109,11 +109,11 @@ async def _start(task: Task, ctx: TaskContext) -> Outcome | None:
         return venue
     if _is_held_back(ctx):  # Others have gone on meanwhile.
         return Waiting("")
-    own = ctx.journal.commands
+    own = ctx.memory.commands
     with own.place_held():
         await _record_intent(ctx, venue.pod)
     running = Running(
-        _title(task, venue.pod), order.output, ctx.journal.redact, bool(task.spec.idempotent)
+        _title(task, venue.pod), order.output, ctx.redactor.redact, bool(task.spec.idempotent)
     )
     command = Command(venue.container, order.command, order.stdin.encode())
     await own.start(ctx.slot, running, ctx.cluster.run(venue.pod, command, running.transcript))
@@ -121,9 +121,8 @@ async def _start(task: Task, ctx: TaskContext) -> Outcome | None:
 
 
 def _is_held_back(ctx: TaskContext) -> bool:
-    journal = ctx.journal
-    step = progress.step_at(journal.status.plan_status[ctx.run.plan], ctx.slot.position)
-    return journal.commands.is_full or commands.has_failed_command(step) or ctx.is_too_late()
+    step = progress.step_at(ctx.state.status.plan_status[ctx.run.plan], ctx.slot.position)
+    return ctx.memory.commands.is_full or commands.has_failed_command(step) or ctx.is_too_late()
 
 
 def problem_with(order: Order) -> str:
@@ -145,7 +144,7 @@ async def _venue(order: Order, ctx: TaskContext) -> Venue | Waiting | Failed:
     if order.selector is None:
         in_pod = partial(commands.venue_in, name=order.pod, container=order.container)
         return await ctx.cluster.wait_for(POD, order.pod, (commands.KIND, order.container), in_pod)
-    selector = commands.selector_of(order.selector, ctx.journal.metadata.name)
+    selector = commands.selector_of(order.selector, ctx.state.metadata.name)
     return await ctx.cluster.wait_for(
         POD,
         Labels(selector),
@@ -157,17 +156,17 @@ async def _venue(order: Order, ctx: TaskContext) -> Venue | Waiting | Failed:
 
 
 async def _record_intent(ctx: TaskContext, pod: str) -> None:
-    await ctx.journal.engage(ctx.target)
+    await ctx.store.begin_changes(ctx.target)
     ctx.advance(pod=pod)
     try:
-        await ctx.journal.secure()
+        await ctx.store.flush()
     except KudoError:
         ctx.advance(pod="")
         raise
 
 
 def _ended(task: Task, ctx: TaskContext, command: Running, status: int | None) -> Outcome:
-    output, errors = command.printed(ctx.journal.redact)
+    output, errors = command.printed(ctx.redactor.redact)
     if not ctx.progress.issued:
         _log(ctx, command)
     if status and not (task.spec.tolerate and errors.strip().endswith(task.spec.tolerate)):
@@ -176,7 +175,7 @@ def _ended(task: Task, ctx: TaskContext, command: Running, status: int | None) -
         return Failed(_FAILED, f"{command.title} exited with status {status}{said and ': '}{said}")
     if command.output:
         failure = (
-            ctx.journal.record_output(command.output, value)
+            ctx.state.record_output(command.output, value)
             if (value := command.value) is not None
             else outputs.too_large(command.output)
         )
@@ -204,8 +203,8 @@ def _without_ending(task: Task, ctx: TaskContext, command: Running, error: KudoE
 
 
 def _log(ctx: TaskContext, command: Running) -> None:
-    journal, text = ctx.journal, command.log(ctx.journal.redact)
-    journal.status = step_logs.with_entry(journal.status, ctx.run.plan, ctx.slot.position, text)
+    ctx, text = ctx, command.log(ctx.redactor.redact)
+    ctx.state.update(step_logs.with_entry, ctx.run.plan, ctx.slot.position, text)
 
 
 def _unknown(task: Task, pod: str, cause: str) -> Failed:

@@ -15,8 +15,8 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import suggest
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks.applier import other_namespaces
+from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply, delete
-from kudo_py.tasks.protocol import TaskContext
 from kudo_py.tasks.rendering.plans import StepRendering
 
 _OF_DELETION = (helm_hooks.PRE_DELETE, helm_hooks.DELETE, helm_hooks.POST_DELETE)
@@ -65,7 +65,7 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
 
 async def _was_never_released(ctx: TaskContext) -> bool:
     """The values that kept an Instance from being installed must not keep it from going."""
-    if ctx.journal.status.completed:
+    if ctx.state.status.completed:
         return False
     try:
         return (
@@ -95,7 +95,7 @@ async def _define(ctx: TaskContext, crds: list[Manifest]) -> Outcome:
 
 async def _is_anothers_crd(ctx: TaskContext, crd: Manifest) -> bool:
     """Told without reading it, which takes rights that an Instance need not have."""
-    entry = ctx.journal.inventory.get(ref_of(crd.body).key)
+    entry = ctx.state.inventory.get(ref_of(crd.body).key)
     if entry and (entry.uid or entry.run == ctx.run.number):
         return False
     match crd.body.get("spec"):
@@ -129,7 +129,7 @@ async def _run_hooks(ctx: TaskContext, hooks: list[Manifest]) -> Outcome:
 
 def _leave_unready(ctx: TaskContext, hook: Manifest) -> Done:
     """As a hook is no part of a release, `Ready` does not wait for it either."""
-    ctx.journal.note(ctx.journal.inventory[ref_of(hook.body).key].replace(optional=True))
+    ctx.state.record_object(ctx.state.inventory[ref_of(hook.body).key].replace(optional=True))
     return Done()
 
 
@@ -139,7 +139,7 @@ def _with(policy: str, hooks: list[Manifest]) -> list[Manifest]:
 
 def _must_make_way(ctx: TaskContext, hook: Manifest) -> bool:
     """Whether an earlier run or step has left one of its name, which is to be replaced."""
-    entry, here = ctx.journal.inventory.get(ref_of(hook.body).key), ctx.step.origin
+    entry, here = ctx.state.inventory.get(ref_of(hook.body).key), ctx.step.origin
     if entry is None or entry.deleted:
         return False
     there = entry.pending
@@ -156,12 +156,11 @@ async def _discard(
     write_off: bool = True,
 ) -> None:
     """Only what this Instance has made, and never what is kept."""
-    journal = ctx.journal
-    entries = [journal.inventory.get(ref_of(each.body).key) for each in hooks]
+    entries = [ctx.state.inventory.get(ref_of(each.body).key) for each in hooks]
     doomed = [each for each in entries if each and each.uid and not (each.keep or each.deleted)]
     if doomed:
-        await journal.engage(ctx.target)
-        await journal.secure()
+        await ctx.store.begin_changes(ctx.target)
+        await ctx.store.flush()
     for entry in doomed:
         kind = await ctx.cluster.locate(entry)
         seen = await ctx.cluster.within(entry.namespace).seen(kind, entry.name) if kind else None
@@ -170,7 +169,7 @@ async def _discard(
                 continue
             await ctx.cluster.within(entry.namespace).delete(kind, entry.name, seen, cascade)
         if write_off:
-            journal.note(entry.replace(deleted=True, optional=True))
+            ctx.state.record_object(entry.replace(deleted=True, optional=True))
 
 
 async def _converge(ctx: TaskContext, manifest: Manifest) -> Outcome:

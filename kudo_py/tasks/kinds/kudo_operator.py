@@ -16,8 +16,8 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.task_rules import child_secrets, children
 from kudo_py.engine.task_rules.child_secrets import Entry
 from kudo_py.render import Manifest, RenderError
+from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply
-from kudo_py.tasks.protocol import TaskContext
 from kudo_py.tasks.rendering.plans import StepRendering
 
 
@@ -36,7 +36,7 @@ async def applies(task: Task, step: StepRendering) -> list[Manifest]:
 
 
 async def run(task: Task, ctx: TaskContext) -> Outcome:
-    parent = ctx.journal.metadata.name
+    parent = ctx.state.metadata.name
     if children.child_name(task, parent) == parent:
         message = f'Task "{task.name}" gives its child this Instance\'s own name. Rename one.'
         return Failed("TaskBuildError", message)
@@ -56,7 +56,7 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
         return outcome
     told = await ctx.cluster.outputs_of(children.child_name(task, parent))
     name = outputs.written_by(task)
-    return ctx.journal.record_output(name, told or None, derived=True) or outcome
+    return ctx.state.record_output(name, told or None, derived=True) or outcome
 
 
 async def _parameters(template: str, step: StepRendering) -> Json:
@@ -89,7 +89,7 @@ async def _live_parameters(ctx: TaskContext, task: Task) -> tuple[Json, dict[str
         kind = await ctx.cluster.kind_of(ref)
         return await ctx.cluster.read(kind, ref.name) if kind else None
 
-    name = children.child_name(task, ctx.journal.metadata.name)
+    name = children.child_name(task, ctx.state.metadata.name)
     child = await read(ObjectRef(api_version=API_VERSION, kind=Instance.KIND, name=name))
     keys = child_secrets.keys_read_by(child)
     data = dig(await read(child_secrets.secret_of(name)) if keys else None, ("data",)) or {}

@@ -15,8 +15,8 @@ from kudo_py.kube.kinds import POD
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier.restored import restored
+from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply
-from kudo_py.tasks.protocol import TaskContext
 from kudo_py.tasks.rendering.plans import StepRendering
 
 _FAULT = "PipeTaskError"
@@ -57,7 +57,7 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
             return outcome
         ctx.advance(issued=True)
     # Until this is recorded the pod must stay, or a crash would lead to different files.
-    await ctx.journal.secure()
+    await ctx.store.flush()
     if seen := await _living(ctx, ref.name):
         await ctx.cluster.delete(POD, ref.name, seen, "Background")
     return Done()
@@ -71,8 +71,10 @@ async def _await_files(ctx: TaskContext, pod: Manifest) -> Outcome:
     ref = ref_of(pod.body)
     seen = await _living(ctx, ref.name)
     if seen is None:
-        if entry := ctx.journal.inventory.get(ref.key):
-            ctx.journal.note(entry.replace(deleted=True))  # Unlike a Job, it may be made again.
+        if entry := ctx.state.inventory.get(ref.key):
+            ctx.state.record_object(
+                entry.replace(deleted=True)
+            )  # Unlike a Job, it may be made again.
         if not isinstance(outcome := await apply.put(ctx, [pod]), Done):
             return outcome
         seen = await _living(ctx, ref.name)
@@ -81,7 +83,8 @@ async def _await_files(ctx: TaskContext, pod: Manifest) -> Outcome:
     if seen.finished:
         return Failed(_FAULT, f"{ref} ended before its files were read. Run the plan again.")
     if seen.health.verdict is not HealthState.HEALTHY:
-        health = await ctx.cluster.health(POD, ref.name, seen, None)  # Which redacts it.
+        # Unlike `seen.health`, this is redacted.
+        health = await ctx.check_health(ctx.cluster, POD, ref.name, seen, None)
         return Waiting(f"{ref}: {health.detail}")
     return Done()
 

@@ -9,8 +9,8 @@ from kudo_py.engine.parameters.values import parse_boolean, shown
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import suggest
 from kudo_py.render import Manifest
+from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply, delete
-from kudo_py.tasks.protocol import TaskContext
 from kudo_py.tasks.rendering.plans import StepRendering
 
 

@@ -14,7 +14,7 @@ from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.render import Manifest
-from kudo_py.tasks.protocol import TaskContext
+from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.rendering.plans import StepRendering
 
 _NAME = re.compile(r"(?!\.\.?\Z)[^/%\s]{1,253}")
@@ -46,13 +46,13 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
 
 
 def _for_time(task: Task, ctx: TaskContext) -> Outcome:
-    now = ctx.journal.now()
+    now = ctx.clock.now()
     if not ctx.progress.until:
         ctx.advance(until=times.deadline_after(task.spec.duration, now))
     if times.has_passed(ctx.progress.until, now):
         return Done()
     end = times.moment_of(ctx.progress.until)
-    ctx.journal.wake_at(end)
+    ctx.clock.requeue_at(end)
     return Waiting(f"It waits {task.spec.duration}, until {times.stamp(end)}")
 
 

@@ -14,6 +14,7 @@ from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion
 from kudo_py.engine.task_rules import children
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.uses import ANY
+from kudo_py.tasks.outputs import Field, evaluate
 from kudo_py.tasks.rendering.plans import Rendering, as_written
 from kudo_py.tasks.rendering.run_info import RunInfo
 
@@ -72,19 +73,14 @@ class SimulatedRun:
         """Returns the faults of the outputs' values."""
         return await self._work_out("value")
 
-    async def _work_out(self, field: str) -> list[RenderError]:
+    async def _work_out(self, field: Field) -> list[RenderError]:
         errors = []
-        for index, output in enumerate(self._parsed_version.spec.outputs):
-            written = getattr(output, field)
-            if written is None or (field == "default" and output.name in self._outputs):
-                continue
-            try:
-                value = await self.rendering.filled_in(("outputs", index, field), written)
-            except RenderError as error:
-                errors.append(error)
+        async for name, value in evaluate(self.rendering, field, lambda: self._outputs):
+            if isinstance(value, RenderError):
+                errors.append(value)
                 value = UNKNOWN
-                self.guessed.add(output.name)
-            self._outputs |= {} if value is None else {output.name: value}
+                self.guessed.add(name)
+            self._outputs |= {} if value is None else {name: value}
         return errors
 
 

@@ -9,7 +9,7 @@ from kudo_py.engine.replacement import policy, stateful_sets
 from kudo_py.errors import listing
 from kudo_py.kube.kinds import CLAIM, STATEFUL_SET
 from kudo_py.tasks.applier.placement import Placement
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 
 async def why_not_deleted(ctx: ApplyContext, item: Placement, live: Json) -> str:
@@ -38,7 +38,7 @@ async def release_claims(ctx: ApplyContext, item: Placement, live: Json) -> Wait
         await cluster.patch(item.kind, name, {"metadata": {"uid": uid}, "spec": retain})
     # Until its controller has seen that, it would take them back.
     seen = await cluster.seen(item.kind, name)
-    if seen and await cluster.health(item.kind, name, seen, None) == UNSEEN:
+    if seen and await ctx.check_health(cluster, item.kind, name, seen, None) == UNSEEN:
         return Waiting(f"{item.ref}: its claims are being released, so that they outlive it")
     for claim in await cluster.select(CLAIM, ""):
         if _is_owned(claim, {uid}):

@@ -21,7 +21,7 @@ from kudo_py.tasks.applier.replacement import (
     running_pods,
     successors,
 )
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 
 def refuse_what_would_be_ignored(item: Placement, seen: Observed) -> None:

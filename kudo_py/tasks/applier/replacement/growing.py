@@ -17,7 +17,7 @@ from kudo_py.engine.replacement import carried, growth, policy, rejections, stat
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CLAIM, POD, is_name
 from kudo_py.tasks.applier.placement import Placement
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 
 class _Claim(NamedTuple):
@@ -37,7 +37,7 @@ class _Claim(NamedTuple):
 
 def is_restoring(ctx: ApplyContext, item: Placement) -> bool:
     """Return whether the object is being put back as a completed spec had it."""
-    return item.entry.pending is None or policy.goes_back(ctx.journal.status, ctx.target.revision)
+    return item.entry.pending is None or policy.goes_back(ctx.state.status, ctx.target.revision)
 
 
 async def why_not_resized(ctx: ApplyContext, item: Placement, seen: Observed) -> Failed | None:
@@ -77,7 +77,7 @@ async def enlarge(ctx: ApplyContext, item: Placement, seen: Observed) -> None:
         volume = storage.volume_of(claim.body)
         if claim.earlier and growth.shrinks(volume, claim.wanted, claim.earlier):
             message = f"PersistentVolumeClaim {claim.name} keeps {volume.capacity}."
-            ctx.journal.warn(growth.CANNOT_RESIZE, f"{message} A volume cannot shrink.")
+            ctx.events.warn(growth.CANNOT_RESIZE, f"{message} A volume cannot shrink.")
 
 
 async def catch_up(
@@ -85,7 +85,7 @@ async def catch_up(
 ) -> None:
     """Enlarge the claims that are smaller than a live StatefulSet's templates: those that it found
     there, and those that were not bound yet when it grew. Each is tried once in a run."""
-    tried = ctx.cluster.deeds(ctx.run.uid)
+    tried = ctx.memory.actions(ctx.run.uid)
     lagging = {
         (ref.key, name, wanted)
         for name, volume, wanted in await _watched_claims(ctx, ref, seen)
@@ -99,7 +99,7 @@ async def catch_up(
     except ApiError as error:
         if not error.forbidden:
             raise
-        ctx.journal.warn(growth.CANNOT_RESIZE, f"The claims of {ref} keep their sizes: {error}")
+        ctx.events.warn(growth.CANNOT_RESIZE, f"The claims of {ref} keep their sizes: {error}")
     tried |= lagging
 
 
@@ -120,7 +120,7 @@ async def capacity(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> Outcome
 
 
 def _recorded_size(ctx: ApplyContext, ref: ObjectRef) -> Size | None:
-    entry = ctx.journal.inventory.get(ref.key)
+    entry = ctx.state.inventory.get(ref.key)
     return storage.size_of(entry.size) if entry else None
 
 
@@ -145,7 +145,7 @@ async def _claims_of(
     ctx: ApplyContext, stateful_set: str, sizes: dict[str, Size], before: dict[str, Size]
 ) -> list[_Claim]:
     """List them by name: those of scaled-down ordinals count, and some may have no labels."""
-    instance, claims = (ctx.journal.metadata.namespace, ctx.journal.metadata.name), []
+    instance, claims = (ctx.state.metadata.namespace, ctx.state.metadata.name), []
     for body in await ctx.cluster.select(CLAIM, ""):
         template = stateful_sets.template_of(body["metadata"]["name"], stateful_set)
         is_ours = claim_of(body).instance in (None, instance)
@@ -160,7 +160,7 @@ async def _watched_claims(
     """Return each claim of a StatefulSet that the watch shows, with its template's size."""
     if not (sizes := dict(seen.claim_sizes)):
         return []
-    recorded = (each.name.rpartition("/") for each in ctx.journal.status.claims)
+    recorded = (each.name.rpartition("/") for each in ctx.state.status.claims)
     names = {*seen.claims, *(name for namespace, _, name in recorded if namespace == ref.namespace)}
     found = []
     for name in sorted(filter(is_name, names)):
@@ -176,14 +176,14 @@ async def _request_or_warn(ctx: ApplyContext, owner: ObjectRef, claim: _Claim) -
         return
     if await _request(ctx, owner, claim, dry_run=False):
         message = f"Asked for {claim.wanted} for PersistentVolumeClaim {claim.name}."
-        ctx.journal.inform("ClaimResizing", message)
+        ctx.events.inform("ClaimResizing", message)
     else:
-        ctx.journal.warn(growth.CANNOT_RESIZE, growth.stays_small(claim.body, owner, claim.wanted))
+        ctx.events.warn(growth.CANNOT_RESIZE, growth.stays_small(claim.body, owner, claim.wanted))
 
 
 async def _request(ctx: ApplyContext, owner: ObjectRef, claim: _Claim, *, dry_run: bool) -> bool:
     """Return whether its class can expand. The server knows that, and a tenant may not read it."""
-    instance = ctx.journal.metadata
+    instance = ctx.state.metadata
     # With our marks, the watch tells of its capacity.
     metadata: Json = {
         "uid": claim.body["metadata"]["uid"],

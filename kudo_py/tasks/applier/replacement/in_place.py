@@ -7,7 +7,7 @@ from kudo_py.engine.fields.preparation import prepare
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.tasks.applier import live_fields, writing
 from kudo_py.tasks.applier.placement import Placement
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 
 async def applied(

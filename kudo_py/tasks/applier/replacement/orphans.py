@@ -5,7 +5,7 @@ from kudo_py.engine.objects import storage
 from kudo_py.engine.objects.observed import observe
 from kudo_py.engine.replacement import stateful_sets
 from kudo_py.kube.kinds import POD
-from kudo_py.tasks.protocol import Cluster
+from kudo_py.tasks.cluster import Cluster
 
 
 async def delete(cluster: Cluster, entry: InventoryEntry, instance: tuple[str, str]) -> None:

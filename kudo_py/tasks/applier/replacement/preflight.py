@@ -9,8 +9,8 @@ from kudo_py.engine.runs import progress
 from kudo_py.render import RenderError
 from kudo_py.tasks.applier import replacing
 from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.context import ApplyContext
 from kudo_py.tasks.kinds import delete
-from kudo_py.tasks.protocol import ApplyContext
 from kudo_py.tasks.rendering.plans import Rendering, StepRendering
 from kudo_py.tasks.simulation.planned_objects import applied_in
 
@@ -20,13 +20,13 @@ async def of_plan(ctx: ApplyContext, rendering: Rendering) -> Failed | None:
 
     Each task checks its own objects again. This asks the server only if a size has changed.
     """
-    parsed_version, plan = ctx.target.parsed_version, ctx.journal.status.plan_status[rendering.plan]
+    parsed_version, plan = ctx.target.parsed_version, ctx.state.status.plan_status[rendering.plan]
     steps = [step for phase in plan.phases for step in phase.steps]
     has_begun = any(
         step.tasks or step.items or step.status.terminal for step in steps if step.status
     )
     kinds = (storage.CLAIM, storage.STATEFUL_SET)
-    if has_begun or not any(key[:2] in kinds for key in ctx.journal.inventory):
+    if has_begun or not any(key[:2] in kinds for key in ctx.state.inventory):
         return None
     for position, _, step in progress.steps_of(parsed_version.plans[rendering.plan]):
         with suppress(RenderError):  # That step will report it.
@@ -46,9 +46,7 @@ async def _existing(ctx: ApplyContext, turn: StepRendering) -> list[Placement]:
     items = []
     for manifest in await applied_in(turn):
         ref = ref_of(manifest.body)
-        if (entry := ctx.journal.inventory.get(ref.key)) and (
-            kind := await ctx.cluster.kind_of(ref)
-        ):
+        if (entry := ctx.state.inventory.get(ref.key)) and (kind := await ctx.cluster.kind_of(ref)):
             entry = entry.replace(pending=turn.origin)
             items.append(Placement(manifest.template, kind, ref, manifest.body, entry, None))
     return items

@@ -15,7 +15,7 @@ from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier.placement import Placement
 from kudo_py.tasks.applier.replacement import successors
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 _HOW_TO_DELETE = "Delete that in an earlier step of the plan, or by hand and run the plan again."
 
@@ -57,15 +57,15 @@ async def make_room(
     await successors.probe_addresses(ctx, item, *lives)
     for holder in holders:
         if not _is_rollback(ctx):
-            ctx.journal.note(holder.entry.replace(deleted=True, optional=True))
+            ctx.state.record_object(holder.entry.replace(deleted=True, optional=True))
     if seen is None:
         cause = f"it takes over from {listing(str(each.entry) for each in holders)}"
         await successors.record(ctx, item, Replacement(cause=cause))
-    await ctx.journal.secure()
+    await ctx.store.flush()
     for holder in holders:
         if holder.seen.held_by is None:
             await ctx.cluster.delete(item.kind, holder.entry.name, holder.seen, "Background")
-            ctx.journal.inform("Pruned", f"Deleted {holder.entry}, to make room for {item.ref}.")
+            ctx.events.inform("Pruned", f"Deleted {holder.entry}, to make room for {item.ref}.")
     for holder in holders:
         if (after := await ctx.cluster.seen(item.kind, holder.entry.name)) and not after.gone:
             return Waiting(f"{item.ref} waits for {holder.entry}: {after.lingering}")
@@ -73,17 +73,17 @@ async def make_room(
 
 
 def _is_rollback(ctx: ApplyContext) -> bool:
-    run = ctx.journal.status.active_run
+    run = ctx.state.status.active_run
     return run is not None and run.cause is Cause.ROLLBACK
 
 
 async def _outgoing(ctx: ApplyContext) -> list[InventoryEntry]:
     """Return what would be removed once the run has succeeded."""
     if _is_rollback(ctx):
-        return list(filter(remediation.to_remove, ctx.journal.inventory.values()))
+        return list(filter(remediation.to_remove, ctx.state.inventory.values()))
     if not ctx.run.cause.lifecycle:
         return []
-    return await ctx.journal.leftovers(ctx.target, ctx.run)
+    return await ctx.renderings.leftovers(ctx.target, ctx.run)
 
 
 def _why_it_stays(ctx: ApplyContext, holder: _Holder, outgoing: list[InventoryEntry]) -> str:
@@ -98,13 +98,13 @@ def _why_it_stays(ctx: ApplyContext, holder: _Holder, outgoing: list[InventoryEn
 
 async def _holders(ctx: ApplyContext, item: Placement) -> list[_Holder]:
     wanted, holders = allocations.allocations_of(item.body), []
-    for entry in list(ctx.journal.inventory.values()):
+    for entry in list(ctx.state.inventory.values()):
         is_sibling = entry.key[:2] == allocations.SERVICE and entry.key != item.ref.key
         if not is_sibling or entry.namespace != item.ref.namespace:
             continue
         live = await ctx.cluster.read(item.kind, entry.name)
         if live and wanted & allocations.allocations_of(live):
-            seen, owner = observe(live), ctx.journal.metadata
+            seen, owner = observe(live), ctx.state.metadata
             if standing(seen.claim, owner, in_inventory=entry.uid == seen.uid) is Standing.OURS:
                 holders.append(_Holder(entry, live, seen))
     return holders

@@ -9,7 +9,7 @@ from kudo_py.engine.replacement import additions, policy, stateful_sets
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier.placement import Placement
 from kudo_py.tasks.applier.replacement import growing, in_place, successors
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 
 async def additions_to_keep(
@@ -27,12 +27,12 @@ async def additions_to_keep(
         return added
     if not may_lose:
         return Failed(api_errors.INVALID, f"{item} {policy.loses_additions(cause)}")
-    ctx.journal.warn("FieldsLost", f"{item.ref} loses what others have added to it: {cause}")
+    ctx.events.warn("FieldsLost", f"{item.ref} loses what others have added to it: {cause}")
     return {}
 
 
 async def _why_not_kept(ctx: ApplyContext, item: Placement, added: Json) -> str:
-    if ctx.journal.holds_secret(added):
+    if ctx.redactor.holds_secret(added):
         return "it holds a secret value, which the status must not"
     successor = replace(item, body=additions.added_to(item.body, added))
     return str(await successors.rejection(ctx, successor) or "")

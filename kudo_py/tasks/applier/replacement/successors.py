@@ -23,7 +23,7 @@ from kudo_py.engine.replacement import (
 from kudo_py.kube import ApiError
 from kudo_py.tasks.applier import writing
 from kudo_py.tasks.applier.placement import Placement
-from kudo_py.tasks.protocol import ApplyContext
+from kudo_py.tasks.context import ApplyContext
 
 
 async def rejection(ctx: ApplyContext, item: Placement, *predecessors: Json) -> ApiError | None:
@@ -33,7 +33,7 @@ async def rejection(ctx: ApplyContext, item: Placement, *predecessors: Json) -> 
     """
     body = metadata.placed(
         metadata.without_string_data(item.body),
-        ctx.journal.metadata.namespace,
+        ctx.state.metadata.namespace,
         namespaced=item.kind.namespaced,
         owner=item.owner,
     )
@@ -49,19 +49,19 @@ async def rejection(ctx: ApplyContext, item: Placement, *predecessors: Json) -> 
 
 
 def under_way(ctx: ApplyContext, item: Placement) -> Replacement | None:
-    entry = ctx.journal.inventory.get(item.ref.key)
+    entry = ctx.state.inventory.get(item.ref.key)
     return entry.replacement if entry else None
 
 
 async def record(ctx: ApplyContext, item: Placement, replacement: Replacement) -> None:
     """Write to the status that the object is owed, before anything is deleted for it."""
-    earlier = ctx.journal.inventory.get(item.ref.key)
+    earlier = ctx.state.inventory.get(item.ref.key)
     fields = earlier.fields if earlier else ""
-    ctx.journal.note(
+    ctx.state.record_object(
         item.entry.replace(uid=replacement.uid, fields=fields, replacement=replacement)
     )
-    ctx.journal.status = records.with_source(ctx.journal.status, ctx.target.revision)
-    await ctx.journal.secure()
+    ctx.state.update(records.with_source, ctx.target.revision)
+    await ctx.store.flush()
 
 
 async def delete(
@@ -70,7 +70,7 @@ async def delete(
     """Delete the object that `item` replaces. It is done once that is gone."""
     cascade = policy.cascade_for(live, item.body)
     fields = carried.fields_of(live, item.body)
-    if subjects := bindings.own_subjects(live, ctx.journal.instance):
+    if subjects := bindings.own_subjects(live, ctx.state.instance):
         # Or the Instance might lose the right to create the binding that it deletes.
         old_rights = {"roleRef": live["roleRef"], "subjects": subjects}
         await _create_interim(ctx, item, item.body | old_rights)
@@ -118,9 +118,9 @@ async def finish(
         entry = item.entry.replace(replacement=replacement)
         await writing.update(ctx, replace(item, entry=entry), seen)
     await _delete_interim(ctx, item)
-    ctx.journal.note(ctx.journal.inventory[item.ref.key].replace(replacement=None))
-    ctx.journal.status = records.without_spent_sources(ctx.journal.status)
-    ctx.journal.inform("Replaced", f"Replaced {item.ref}, since {replacement.cause}.")
+    ctx.state.record_object(ctx.state.inventory[item.ref.key].replace(replacement=None))
+    ctx.state.update(records.without_spent_sources)
+    ctx.events.inform("Replaced", f"Replaced {item.ref}, since {replacement.cause}.")
     return Done()
 
 
@@ -148,16 +148,16 @@ async def _create_interim(ctx: ApplyContext, item: Placement, body: Json) -> Non
     )
     interim = replace(item, ref=ref, body=body, entry=entry)
     await _delete_interim(ctx, item)
-    ctx.journal.note(entry)
-    await ctx.journal.secure()
+    ctx.state.record_object(entry)
+    await ctx.store.flush()
     await writing.create(ctx, interim)
 
 
 async def _delete_interim(ctx: ApplyContext, item: Placement) -> None:
     ref = _interim_of(item)
-    if ref.key not in ctx.journal.inventory:
+    if ref.key not in ctx.state.inventory:
         return
-    seen, owner = await ctx.cluster.seen(item.kind, ref.name), ctx.journal.metadata
+    seen, owner = await ctx.cluster.seen(item.kind, ref.name), ctx.state.metadata
     if seen and not seen.gone and seen.claim.instance == (owner.namespace, owner.name):
         await ctx.cluster.delete(item.kind, ref.name, seen, "Background")
-    ctx.journal.drop(ref)
+    ctx.state.forget_object(ref)

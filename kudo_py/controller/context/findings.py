@@ -1,0 +1,19 @@
+"""What a reconcile has found out, besides what it has put in the status."""
+
+from dataclasses import dataclass, field
+
+from kudo_py.engine.base.outcome import Retry
+from kudo_py.engine.spec.desired_state import Blocker
+from kudo_py.engine.status.conditions import Note
+
+
+@dataclass
+class ReconcileFindings:
+    """Each stage adds to them, and each write of the status turns them into conditions."""
+
+    drift: Note | None
+    blocker: Blocker | None = None
+    retries: list[Retry] = field(default_factory=list)
+    """Faults outside any step, after which no watch will ask for another reconcile."""
+    is_loss_accepted: bool = False
+    """Whether `accept-loss` has had its effect on the status, so that it can be removed."""
