@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from kudo_py import kyaml
 from tests.integration.day2.test_exec import pod
 from tests.support import processes
@@ -221,3 +223,24 @@ def test_a_failed_upgrade_is_steered_and_then_rolled_back(kudo, space):
     assert space.get("OperatorVersion", "app-1") is None
     assert "restored from its snapshot" in kudo(f"rollback --instance db {WAIT}")[0]
     assert (space.value(), space.status().completed.content) == ("old 2", content)
+
+
+@pytest.mark.parametrize(
+    ("name", "outputs", "cause"),
+    [
+        ("db-{{ params.password }}", [], "an object's name holds a secret value"),
+        ("db", [{"name": "url", "default": "{{ params.password }}"}], 'Output "url" holds'),
+        ("db", [{"name": "url", "value": "db://{{ params.password }}"}], 'Output "url" holds'),
+    ],
+)
+def test_a_diff_fails_on_a_secret_where_the_run_does(kudo, space, tmp_path, name, outputs, cause):
+    parameters = [{"name": "password", "secret": True}]
+    space.apply(operator_version({"config": config_map(name)}, None, parameters, outputs=outputs))
+    wanted, file = instance(password="correct-horse"), tmp_path / "instance.yaml"
+    file.write_text(kyaml.dump(wanted))
+
+    shown = diff(kudo, f"-f {file}", code=255)
+    assert cause in shown
+    assert "correct-horse" not in shown
+    space.apply(wanted)
+    space.wait_message(cause)
