@@ -18,7 +18,7 @@ _UNKNOWN_WRITERS = "before-first-apply"
 _BOUND = (("", "PersistentVolume"), ("", "PersistentVolumeClaim"))
 
 
-def deployers_of(root: Field, ownership: ManagedFields, *, is_new: bool) -> list[Json]:
+def deployers_of(root: Field, managed: ManagedFields, *, is_new: bool) -> list[Json]:
     """Return the entries of those who deployed the object.
 
     `is_new` says that we are adopting it now. Otherwise a deployer must show that it came before
@@ -26,18 +26,18 @@ def deployers_of(root: Field, ownership: ManagedFields, *, is_new: bool) -> list
     """
     return [
         each
-        for each in ownership.others
+        for each in managed.others
         if not each.get("subresource")
-        and _is_deployer(each, root, ownership, is_new=is_new)
-        and (is_new or _came_before_us(each, ownership))
+        and _is_deployer(each, root, managed, is_new=is_new)
+        and (is_new or _came_before_us(each, managed))
     ]
 
 
 def inherited(
-    root: Field, ownership: ManagedFields, deployers: list[Json], spared: set[Path]
+    root: Field, managed: ManagedFields, deployers: list[Json], spared: set[Path]
 ) -> list[tuple[Json, set[Path]]]:
     """Return each deployer's entry, with the paths that become ours."""
-    entries = [each for each in ownership.others if not each.get("subresource")]
+    entries = [each for each in managed.others if not each.get("subresource")]
     theirs = {path for each in entries if each not in deployers for path in paths_of(each)}
     kind, shares = group_kind(root.live), [(each, paths_of(each)) for each in deployers]
     spared = spared | {
@@ -54,7 +54,7 @@ def inherited(
     return [(each, paths - spared - holders) for each, paths in shares]
 
 
-def _is_deployer(entry: Json, root: Field, ownership: ManagedFields, *, is_new: bool) -> bool:
+def _is_deployer(entry: Json, root: Field, managed: ManagedFields, *, is_new: bool) -> bool:
     if is_deploy_tool(entry["manager"]) or owns(entry, _LAST_APPLIED):
         return True
     was_offered = well_known.ADOPT in root.live["metadata"].get("annotations", {})
@@ -62,18 +62,18 @@ def _is_deployer(entry: Json, root: Field, ownership: ManagedFields, *, is_new: 
         return False
     # A program that we do not know has deployed it, if it wrote most of what the template writes.
     written = {path for child in root.children for path in _leaves(child) if _is_content(path)}
-    written = written or set(filter(_is_content, ownership.all_paths))
+    written = written or set(filter(_is_content, managed.all_paths))
     shared = written & paths_of(entry)
-    return 2 * len(shared if is_new else shared & ownership.ours) > len(written)
+    return 2 * len(shared if is_new else shared & managed.ours) > len(written)
 
 
-def _came_before_us(entry: Json, ownership: ManagedFields) -> bool:
+def _came_before_us(entry: Json, managed: ManagedFields) -> bool:
     paths = paths_of(entry)
     if entry["manager"].startswith("helm"):  # It writes to no object that it has not deployed.
         return True
     if entry["operation"] == "Update":  # It owns only what it has itself created or changed.
-        return any(ownership.is_ours(path) for path in paths if _is_content(path))
-    return any(_is_content(path) and not _only_locates(path) for path in paths & ownership.ours)
+        return any(managed.is_ours(path) for path in paths if _is_content(path))
+    return any(_is_content(path) and not _only_locates(path) for path in paths & managed.ours)
 
 
 def _is_content(path: Path) -> bool:

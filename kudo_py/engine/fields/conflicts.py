@@ -29,7 +29,7 @@ _ONLY_FOR_TYPE = {
 }
 
 
-def to_remove(root: Field, ownership: ManagedFields, *, is_edited: bool) -> set[Path]:
+def to_remove(root: Field, managed: ManagedFields, *, is_edited: bool) -> set[Path]:
     """Return the paths of the live fields to remove.
 
     `is_edited` says that someone has changed or removed a field since we applied it.
@@ -39,18 +39,18 @@ def to_remove(root: Field, ownership: ManagedFields, *, is_edited: bool) -> set[
     for field in root.differing():
         if field.is_in_atomic_list or field.live is ABSENT:
             continue
-        found.update(_dropped(field, ownership))
-        is_unwanted = is_built_in and field.is_extra and not ownership.is_ours(field.path)
-        if _is_nulled(field, ownership) or (
-            is_unwanted and (_is_other_union_member(field) or _is_stale_default(field, ownership))
+        found.update(_dropped(field, managed))
+        is_unwanted = is_built_in and field.is_extra and not managed.is_ours(field.path)
+        if _is_nulled(field, managed) or (
+            is_unwanted and (_is_other_union_member(field) or _is_stale_default(field, managed))
         ):
             found.add(field.path)
         elif isinstance(field.live, list):
-            found.update(each.path for each in _displacing(field, ownership, is_edited=is_edited))
+            found.update(each.path for each in _displacing(field, managed, is_edited=is_edited))
     return found
 
 
-def suspects(root: Field, ownership: ManagedFields) -> Iterator[list[Path]]:
+def suspects(root: Field, managed: ManagedFields) -> Iterator[list[Path]]:
     """Yield ever wider sets of fields, of which one may be why the server rejected the object."""
     if group_kind(root.wanted) in (("", "ConfigMap"), ("", "Secret")):
         return  # Their keys exclude no others.
@@ -59,14 +59,14 @@ def suspects(root: Field, ownership: ManagedFields) -> Iterator[list[Path]]:
         for field in root.differing()
         if field.is_extra
         and field.names[0] != "metadata"
-        and not (field.is_in_atomic_list or ownership.is_ours(field.path))
+        and not (field.is_in_atomic_list or managed.is_ours(field.path))
     ]
-    owned = [each for each in extras if ownership.other_owners(each.path)]
+    owned = [each for each in extras if managed.other_owners(each.path)]
     near = [each for each in extras if each.parent and any(map(_changes, each.parent.children))]
     tiers = [
         [each for each in near if each in owned],
         near,
-        [each for each in owned if all(map(is_manual, ownership.other_owners(each.path)))],
+        [each for each in owned if all(map(is_manual, managed.other_owners(each.path)))],
         extras,
     ]
     for index, tier in enumerate(tiers):
@@ -83,19 +83,19 @@ def _changes(field: Field) -> bool:
     return not field.is_extra and not field.children and field.wanted != field.live
 
 
-def _dropped(field: Field, ownership: ManagedFields) -> Iterator[Path]:
+def _dropped(field: Field, managed: ManagedFields) -> Iterator[Path]:
     """Yield what the template no longer has, and would stay only since a person has set it too."""
-    if not (field.is_extra and ownership.is_ours(field.path)):
+    if not (field.is_extra and managed.is_ours(field.path)):
         return
-    for path in ownership.ours:
+    for path in managed.ours:
         if is_within(path, field.path) and path[-1] != f"f:{well_known.KEEP}":
-            is_whole = path[-1].startswith("k:") or dig(ownership.shape, path) == {}
-            owners = ownership.other_owners(path)
+            is_whole = path[-1].startswith("k:") or dig(managed.shape, path) == {}
+            owners = managed.other_owners(path)
             if is_whole and owners and all(map(is_manual, owners)):
                 yield path
 
 
-def _is_nulled(field: Field, ownership: ManagedFields) -> bool:
+def _is_nulled(field: Field, managed: ManagedFields) -> bool:
     """Return whether the template has null for a field that must be removed explicitly.
 
     To apply null leaves a map's entries, and for a custom resource it may be rejected.
@@ -103,9 +103,9 @@ def _is_nulled(field: Field, ownership: ManagedFields) -> bool:
     if field.wanted is not None or is_empty(field.live):
         return False
     if not isinstance(field.live, dict | list):
-        return bool(ownership.other_owners(field.path))
+        return bool(managed.other_owners(field.path))
     # If we have applied the null before, then what nobody owns is what the server makes of it.
-    is_default = field.is_atomic and field.path in ownership.ours
+    is_default = field.is_atomic and field.path in managed.ours
     return not is_default
 
 
@@ -123,14 +123,14 @@ def _is_other_union_member(field: Field) -> bool:
     return field.name in members and any(wanted.get(member) is not None for member in members)
 
 
-def _is_stale_default(field: Field, ownership: ManagedFields) -> bool:
+def _is_stale_default(field: Field, managed: ManagedFields) -> bool:
     """Return whether the server derived it, once only, from a field that now changes."""
-    if field.parent is None or ownership.other_owners(field.path):
+    if field.parent is None or managed.other_owners(field.path):
         return False
     if field.name == "serviceAccount":  # The old name, from which the server restores the new.
         account = field.parent.child("serviceAccountName")
         is_unset = account is not None and (account.is_extra or is_empty(account.wanted))
-        return is_unset and account is not None and ownership.is_ours(account.path)
+        return is_unset and account is not None and managed.is_ours(account.path)
     if field.names == ("spec", "policyTypes"):  # Without "Egress", its rules have no effect.
         return ("Egress" in field.live) != bool(field.parent.wanted.get("egress"))
     image = field.parent.child("image") if field.name == "imagePullPolicy" else None
@@ -146,14 +146,14 @@ def _is_latest(image: str) -> bool:
     return tag == "latest" or not (tag or digest)
 
 
-def _displacing(items: Field, ownership: ManagedFields, *, is_edited: bool) -> Iterator[Field]:
+def _displacing(items: Field, managed: ManagedFields, *, is_edited: bool) -> Iterator[Field]:
     """Yield the items that are ours with another key, which the server takes for someone else's."""
     if items.is_atomic:
         return
     foreign = [
         each
         for each in items.children
-        if each.is_extra and isinstance(each.live, dict) and not ownership.is_ours(each.path)
+        if each.is_extra and isinstance(each.live, dict) and not managed.is_ours(each.path)
     ]
     for index, item in enumerate(items.children):
         if item.live is not ABSENT or not isinstance(item.wanted, dict):
@@ -194,15 +194,15 @@ def _is_part_of(wanted: Any, live: Any) -> bool:
     return bool(wanted == live) or (is_empty(wanted) and live is None)
 
 
-def edited_and_dropped(root: Field, last_applied: Json, ownership: ManagedFields) -> set[Path]:
+def edited_and_dropped(root: Field, last_applied: Json, managed: ManagedFields) -> set[Path]:
     """Return the live fields that a repair would have taken back, and that are no longer wanted.
 
     An apply removes only what we still own, so these are found from the object as we last applied
     it.
     """
-    earlier = Field.root(last_applied, root.live, ownership)
-    taken = {*_overwritten(earlier), *to_remove(earlier, ownership, is_edited=True)}
-    theirs = {path for entry in ownership.others for path in paths_of(entry)}
+    earlier = Field.root(last_applied, root.live, managed)
+    taken = {*_overwritten(earlier), *to_remove(earlier, managed, is_edited=True)}
+    theirs = {path for entry in managed.others for path in paths_of(entry)}
     leaves = theirs - {path[:end] for path in theirs for end in range(len(path))}
     found: set[Path] = set()
     for extra in root.differing():
@@ -212,7 +212,7 @@ def edited_and_dropped(root: Field, last_applied: Json, ownership: ManagedFields
         others = (path for path in leaves if is_within(path, extra.path))
         is_all = inside and all(any(is_within(path, top) for top in inside) for path in others)
         is_in_taken_item = any(is_within(extra.path, top) for top in taken)
-        is_left = is_in_taken_item and ownership.other_owners(extra.path)
+        is_left = is_in_taken_item and managed.other_owners(extra.path)
         found |= {extra.path} if is_all or is_left else inside
     return found
 

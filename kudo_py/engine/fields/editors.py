@@ -11,14 +11,14 @@ def editors_of(wanted: Json, live: Json, *, is_whole: bool) -> tuple[str, ...]:
 
     `is_whole`: `wanted` is the server's object, so a field that it lacks is an edit too.
     """
-    ownership = ManagedFields(live)
-    differing = Field.root(wanted, live, ownership).differing()
+    managed = ManagedFields(live)
+    differing = Field.root(wanted, live, managed).differing()
     leaves = (each for each in differing if not each.children)
     paths = {each.unit.path for each in leaves if is_whole or not each.unit.is_extra}
     owners = (
         entry["manager"]
         for path in paths
-        if not ownership.is_ours(path)
-        for entry in ownership.other_owners(path)
+        if not managed.is_ours(path)
+        for entry in managed.other_owners(path)
     )
     return tuple(sorted(set(owners) - {well_known.FIELD_MANAGER}))

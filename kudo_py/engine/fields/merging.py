@@ -13,8 +13,8 @@ from kudo_py.engine.fields.pairing import ABSENT, Field
 
 def applied(wanted: Json, live: Json) -> Json:
     """Return what applying `wanted` would make of the live object."""
-    ownership = ManagedFields(live)
-    result: Json = _merged(Field.root(wanted, live, ownership), ownership)
+    managed = ManagedFields(live)
+    result: Json = _merged(Field.root(wanted, live, managed), managed)
     return result | ({"status": live["status"]} if "status" in live else {})
 
 
@@ -30,26 +30,26 @@ def merge_patch(old: Json, new: Json) -> Json:
     return patch
 
 
-def _merged(field: Field, ownership: ManagedFields) -> Any:
+def _merged(field: Field, managed: ManagedFields) -> Any:
     if field.is_extra:
-        return _pruned(field, ownership)
+        return _pruned(field, managed)
     if field.is_atomic or not field.children:
         return field.wanted
-    parts = [(child, _merged(child, ownership)) for child in in_order(field)]
+    parts = [(child, _merged(child, managed)) for child in in_order(field)]
     return field.assembled(parts)
 
 
-def _pruned(field: Field, ownership: ManagedFields) -> Any:
-    if not ownership.is_ours(field.path):
+def _pruned(field: Field, managed: ManagedFields) -> Any:
+    if not managed.is_ours(field.path):
         return field.live
-    if not ownership.other_owners(field.path):
+    if not managed.other_owners(field.path):
         return ABSENT
     if field.is_atomic or not isinstance(field.live, dict | list):
         return field.live
-    if not field.name and not ownership.is_shared(field.path):
+    if not field.name and not managed.is_shared(field.path):
         return ABSENT  # An item goes with whatever others have put in it.
     emptied = Field(field.path, type(field.live)(), field.live, field.shape, field.parent)
-    return emptied.assembled([(child, _pruned(child, ownership)) for child in emptied.children])
+    return emptied.assembled([(child, _pruned(child, managed)) for child in emptied.children])
 
 
 def in_order(field: Field) -> list[Field]:

@@ -33,13 +33,13 @@ def with_emptied(result: Json, live: Json) -> Json:
 
     An apply that removes the last entry of one leaves a null in its place.
     """
-    ownership = ManagedFields(live)
+    managed = ManagedFields(live)
     emptied = {
         field.path: type(field.live)()
-        for field in Field.root(result, live, ownership).differing()
+        for field in Field.root(result, live, managed).differing()
         if field.children and not field.unit.is_atomic and _has_nothing(field.wanted)
     }
-    body: Json = Field.root(live, live, ownership).rewritten(emptied)
+    body: Json = Field.root(live, live, managed).rewritten(emptied)
     return live | body
 
 

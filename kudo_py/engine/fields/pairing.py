@@ -26,8 +26,8 @@ class Field:
     parent: "Field | None" = None
 
     @classmethod
-    def root(cls, wanted: Json, live: Json, ownership: ManagedFields) -> "Field":
-        return cls((), wanted, live, ownership.shape or None)
+    def root(cls, wanted: Json, live: Json, managed: ManagedFields) -> "Field":
+        return cls((), wanted, live, managed.shape or None)
 
     @property
     def name(self) -> str:

@@ -29,13 +29,13 @@ _ALWAYS_FILLED: dict[tuple[str, str], tuple[tuple[str, ...], ...]] = {
 _POLICIES = ("NetworkPolicy", "AuthorizationPolicy", "PodDisruptionBudget")
 
 
-def filled(root: Field, ownership: ManagedFields, deployers: list[Json]) -> Iterator[Field]:
+def filled(root: Field, managed: ManagedFields, deployers: list[Json]) -> Iterator[Field]:
     """Yield the placeholders whose live values must stay.
 
     To keep one inside an atomic value we have to apply it, after which it looks like a value that
     the template has emptied. So an annotation has the digests of those that the last apply kept.
     """
-    kind, recorded = group_kind(root.wanted), _recorded(root.live, ownership)
+    kind, recorded = group_kind(root.wanted), _recorded(root.live, managed)
     for field in root.differing():
         if not _is_left_empty(field) or field.live is ABSENT or is_empty(field.live):
             continue
@@ -43,8 +43,8 @@ def filled(root: Field, ownership: ManagedFields, deployers: list[Json]) -> Iter
             continue  # An apply merges it with what is there.
         if digest(field) in recorded or _is_irreversible(kind, field):
             yield field
-        elif not ownership.is_ours(field.unit.path):
-            owners = ownership.other_owners(field.unit.path)
+        elif not managed.is_ours(field.unit.path):
+            owners = managed.other_owners(field.unit.path)
             by_controller = any(not is_manual(each) and each not in deployers for each in owners)
             if _is_only_a_placeholder(kind, field) or (
                 by_controller and not _is_meaningful(kind, field)
@@ -52,7 +52,7 @@ def filled(root: Field, ownership: ManagedFields, deployers: list[Json]) -> Iter
                 yield field
         elif field.wanted is None and field.shape:
             # A map that was ours when empty, and whose entries are not.
-            owners = ownership.other_owners(field.path)
+            owners = managed.other_owners(field.path)
             if _is_only_a_placeholder(kind, field) or not all(map(is_manual, owners)):
                 yield field
 
@@ -67,9 +67,9 @@ def open_ended(root: Field) -> list[Field]:
     ]
 
 
-def value_to_apply(field: Field, ownership: ManagedFields) -> Any:
+def value_to_apply(field: Field, managed: ManagedFields) -> Any:
     """Return `ABSENT` to leave it to its owner, or its live value if that would remove it."""
-    is_only_ours = field.is_atomic and not ownership.other_owners(field.path)
+    is_only_ours = field.is_atomic and not managed.other_owners(field.path)
     return field.live if is_copied(field) or is_only_ours else ABSENT
 
 
@@ -86,8 +86,8 @@ def is_empty(value: Any) -> bool:
     return value is None or (isinstance(value, str | list | dict) and not value)
 
 
-def _recorded(live: Json, ownership: ManagedFields) -> list[str]:
-    if not ownership.is_ours(("f:metadata", "f:annotations", f"f:{well_known.FILLED}")):
+def _recorded(live: Json, managed: ManagedFields) -> list[str]:
+    if not managed.is_ours(("f:metadata", "f:annotations", f"f:{well_known.FILLED}")):
         return []
     return str(dig(live, ("metadata", "annotations", well_known.FILLED))).split(",")
 

@@ -53,8 +53,8 @@ class Prepared:
 
     def suspects(self) -> list[list[Path]]:
         """Return ever wider sets of live fields, of which one may have caused a rejection."""
-        ownership = ManagedFields(self.live)
-        return list(conflicts.suspects(Field.root(self.body, self.live, ownership), ownership))
+        managed = ManagedFields(self.live)
+        return list(conflicts.suspects(Field.root(self.body, self.live, managed), managed))
 
     def removing(self, paths: Collection[Path]) -> "Prepared":
         """Return the same apply, made to remove these live fields too."""
@@ -66,17 +66,15 @@ def prepare(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> Prepared:
     """Decide what to apply over the live object, and how to reassign its fields first."""
     if entries := migrated_entries(live):
         live = _owned_as(live, entries)
-    ownership = ManagedFields(live)
-    root = Field.root(wanted, live, ownership)
+    managed = ManagedFields(live)
+    root = Field.root(wanted, live, managed)
     may_inherit = apply_inputs.is_plan or apply_inputs.is_adoption
     deployers = (
-        adoption.deployers_of(root, ownership, is_new=apply_inputs.is_adoption)
-        if may_inherit
-        else []
+        adoption.deployers_of(root, managed, is_new=apply_inputs.is_adoption) if may_inherit else []
     )
-    filled = list(placeholders.filled(root, ownership, deployers))
+    filled = list(placeholders.filled(root, managed, deployers))
     values: dict[Path, Any] = {
-        each.path: placeholders.value_to_apply(each, ownership) for each in filled
+        each.path: placeholders.value_to_apply(each, managed) for each in filled
     }
     released: set[Path] = set()
     count = replicas.path_in(live)
@@ -84,31 +82,31 @@ def prepare(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> Prepared:
         released.add(count)
     if released or replicas.is_null(wanted, live):
         values[count] = ABSENT
-    unwanted = conflicts.to_remove(root, ownership, is_edited=apply_inputs.is_edited)
+    unwanted = conflicts.to_remove(root, managed, is_edited=apply_inputs.is_edited)
     if apply_inputs.last_applied:
-        unwanted |= conflicts.edited_and_dropped(root, apply_inputs.last_applied, ownership)
+        unwanted |= conflicts.edited_and_dropped(root, apply_inputs.last_applied, managed)
     removed = {path for path in unwanted if not any(is_within(path, kept) for kept in values)}
     given = []
     if deployers:
-        spared = _spared(root, ownership, [each.path for each in filled])
-        given = adoption.inherited(root, ownership, deployers, spared)
+        spared = _spared(root, managed, [each.path for each in filled])
+        given = adoption.inherited(root, managed, deployers, spared)
     if not conflicts.is_custom(wanted):  # In a custom resource null may be a value.
         values |= dict.fromkeys(removed, ABSENT)
     return Prepared(
         root.rewritten(values),
-        _owned_as(live, ownership.reassigned(given, removed, released)),
+        _owned_as(live, managed.reassigned(given, removed, released)),
         tuple(placeholders.digest(each) for each in filled if placeholders.is_copied(each)),
         autoscaled=bool(released) and replicas.count_at(wanted, count) is not None,
     )
 
 
-def _spared(root: Field, ownership: ManagedFields, filled: list[Path]) -> set[Path]:
+def _spared(root: Field, managed: ManagedFields, filled: list[Path]) -> set[Path]:
     """Return the paths that adoption leaves alone.
 
     What a deployer has put in a placeholder stays, even in a map that the template has empty.
     """
     tops = [*filled, *(each.path for each in placeholders.open_ended(root))]
-    everyones = ownership.all_paths if tops else ()
+    everyones = managed.all_paths if tops else ()
     return {path for path in everyones if any(is_within(path, top) for top in tops)}
 
 

@@ -24,14 +24,14 @@ _METADATA = ("labels", "annotations")
 
 def of(body: Json, in_place: Json) -> Json:
     """`in_place` is what applying `body` would make of the live object, if the server let it."""
-    ownership = ManagedFields(in_place)
-    root = Field.root(body, in_place, ownership)
-    tops = {each.path for each in root.differing() if _is_addition(each, ownership)}
+    managed = ManagedFields(in_place)
+    root = Field.root(body, in_place, managed)
+    tops = {each.path for each in root.differing() if _is_addition(each, managed)}
     if not tops:
         return {}
     entries = [
         with_fields(entry, tree_of(paths))
-        for entry in ownership.others
+        for entry in managed.others
         if (paths := {path for path in paths_of(entry) if _is_in_any(path, tops)})
     ]
     partial: Json = _extracted(root, tops)
@@ -48,26 +48,26 @@ def added_to(body: Json, additions: Json) -> Json:
 
 def managed_fields(successor: Json, additions: Json) -> list[Json]:
     """Return the successor's `managedFields`, with the additions given back to their owners."""
-    ownership = ManagedFields(successor)
+    managed = ManagedFields(successor)
     if not additions:
-        return ownership.entries
+        return managed.entries
     owners = ManagedFields(additions)
-    ours = [each for each in ownership.entries if each not in ownership.others]
-    kept = tree_of(ownership.ours - owners.all_paths)
-    present = set(map(_identity, ownership.others))  # An earlier attempt may have given them back.
+    ours = [each for each in managed.entries if each not in managed.others]
+    kept = tree_of(managed.ours - owners.all_paths)
+    present = set(map(_identity, managed.others))  # An earlier attempt may have given them back.
     absent = [each for each in owners.entries if _identity(each) not in present]
-    return [*(with_fields(each, kept) for each in ours), *ownership.others, *absent]
+    return [*(with_fields(each, kept) for each in ours), *managed.others, *absent]
 
 
 def _identity(entry: Json) -> tuple[str, str, str]:
     return entry["manager"], entry["operation"], entry.get("subresource", "")
 
 
-def _is_addition(field: Field, ownership: ManagedFields) -> bool:
+def _is_addition(field: Field, managed: ManagedFields) -> bool:
     if field.live in (ABSENT, None) or field.unit is not field or not _may_be_added(field.names):
         return False
     is_whole = field.is_atomic or not field.children
-    return is_whole and bool(ownership.other_owners(field.path))
+    return is_whole and bool(managed.other_owners(field.path))
 
 
 def _may_be_added(names: tuple[str, ...]) -> bool:

@@ -65,15 +65,15 @@ def looks_edited(entry: InventoryEntry, seen: Observed) -> bool:
 def changed_paths(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> list[str]:
     """Return the paths that a repair would put back. Never the values."""
     wanted = prepare(fitted(wanted, live), live, apply_inputs).body
-    ownership = ManagedFields(live)
+    managed = ManagedFields(live)
     # To add to a map that is replaced whole, such as a selector, is to change it.
     widened = [
         ".".join(each.names)
-        for each in Field.root(wanted, live, ownership).differing()
+        for each in Field.root(wanted, live, managed).differing()
         if isinstance(each.wanted, dict)
         and each.is_atomic
         and any(child.is_extra for child in each.children)
-        and not ownership.is_ours(each.path)
+        and not managed.is_ours(each.path)
     ]
     return list(dict.fromkeys([*differences(wanted, live), *widened]))
 
