@@ -79,8 +79,8 @@ class RandomValueStore:
         except RenderError:  # It insists on finding them.
             return _drawn_in(kept), emptied
         earlier = await self._earlier(found, kept)
-        _, drawn = await asyncio.to_thread(found.settled, earlier)
-        _, renewed = await asyncio.to_thread(found.settled, earlier, renews=True)
+        _, drawn = await asyncio.to_thread(found.with_earlier, earlier)
+        _, renewed = await asyncio.to_thread(found.with_earlier, earlier, renews=True)
         return drawn, emptied | {key for key in own if drawn.get(key) != renewed.get(key)}
 
     def _hiding(self, keys: set[str]) -> Callable[[Json], Json]:
@@ -125,7 +125,7 @@ class RandomValueStore:
             problem = f"what it made at random for {lost[0]} is no longer kept."
             raise RenderError(CHART, None, f'{problem} Restore Secret "{kept.name}" if you can.')
         renews = order.is_change and not is_replay
-        bodies, drawn = await asyncio.to_thread(found.settled, earlier, renews=renews)
+        bodies, drawn = await asyncio.to_thread(found.with_earlier, earlier, renews=renews)
         drawn |= {key: each | drawn.get(key, {}) for key, each in looked_up.items() if each}
         if renews and not self.is_preview:
             if drawn and self.take_up:

@@ -108,7 +108,7 @@ def random_values_in(found: RandomValues, pairs: Iterable[tuple[Json, Json]]) ->
         if random_values.is_secret(ours):
             values = random_values.secret_data(helms)
         else:
-            values = RandomValues([("", helms)], [ours]).settled({})[1].get(key, {})
+            values = RandomValues([("", helms)], [ours]).with_earlier({})[1].get(key, {})
         if kept := {place: values[place] for place in places & values.keys()}:
             stored[key] = kept
     return stored

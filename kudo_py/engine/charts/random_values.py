@@ -98,7 +98,7 @@ class RandomValues:
         new = (each for each in lasting if each.place not in earlier.get(each.owner, ()))
         return [each.owner.removeprefix(PREFIX).replace(".", " ", 1) for each in new]
 
-    def settled(
+    def with_earlier(
         self, earlier: StoredRandomValues, *, renews: bool = False
     ) -> tuple[list[Json], StoredRandomValues]:
         """Return the objects with their earlier random values, and all that there is to store now.

@@ -32,7 +32,7 @@ def runs(*charts):
     """Each chart is a function that gives its objects."""
     drawn, results = {}, []
     for chart in charts:
-        bodies, drawn = RandomValues([("t", body) for body in chart()], chart()).settled(drawn)
+        bodies, drawn = RandomValues([("t", body) for body in chart()], chart()).with_earlier(drawn)
         results.append(bodies)
     return results
 

@@ -86,7 +86,7 @@ async def compare_release(
         ),
     )
     for obj, body, rendered_again in zip(
-        ours, found.settled(generated, renews=True)[0], second, strict=False
+        ours, found.with_earlier(generated, renews=True)[0], second, strict=False
     ):
         obj.rendered, obj.rendered_again = body, rendered_again
     for obj in objects.values():

@@ -42,8 +42,8 @@ def draws(tmp_path):
 
 
 def replaced(first, second, *, renews=True):
-    (before, _), drawn = first.settled({})
-    (after, webhook), _ = second.settled(drawn, renews=renews)
+    (before, _), drawn = first.with_earlier({})
+    (after, webhook), _ = second.with_earlier(drawn, renews=renews)
     old, new = secret_data(before), secret_data(after)
     assert base64.b64decode(webhook["caBundle"]).decode() == new["data.ca"]
     return {place.removeprefix("data.") for place in new if new[place] != old[place]}
