@@ -17,10 +17,6 @@ _Keys = Mapping[tuple[str, ...], tuple[str, ...]]
 _DEFAULTS = {"protocol": "TCP"}
 
 
-def is_crd(body: Json) -> bool:
-    return group_kind(body) == ("apiextensions.k8s.io", "CustomResourceDefinition")
-
-
 def why_rejected(body: Json, crds: Sequence[Json] = ()) -> str:
     """Return an error that names its duplicate keys, or "".
 

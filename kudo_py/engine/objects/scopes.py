@@ -49,3 +49,7 @@ def cluster_scoped_kinds(bodies: Iterable[Json]) -> set[tuple[str, str]]:
 
 def group_kind(body: Json) -> tuple[str, str]:
     return body["apiVersion"].rpartition("/")[0], body["kind"]
+
+
+def is_crd(body: Json) -> bool:
+    return group_kind(body) == ("apiextensions.k8s.io", "CustomResourceDefinition")

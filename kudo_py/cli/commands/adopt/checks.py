@@ -7,7 +7,7 @@ from kudo_py.cli.commands.adopt.comparison import ReleaseObject
 from kudo_py.engine.adoption.comparing import FLUX_NAME, FLUX_NAMESPACE
 from kudo_py.engine.adoption.records import label
 from kudo_py.engine.charts import helm_hooks
-from kudo_py.engine.objects import duplicate_keys
+from kudo_py.engine.objects import duplicate_keys, scopes
 from kudo_py.engine.objects.ownership import claim_of
 from kudo_py.engine.spec.tenancy import account_user
 from kudo_py.errors import KudoError, listing
@@ -62,7 +62,7 @@ async def require_no_other_owner(
 def require_no_duplicate_keys(objects: list[ReleaseObject]) -> None:
     """Helm's client-side apply lets them pass. No plan could, so they are no mere difference."""
     bodies = [each.rendered for each in objects if each.rendered and _is_ever_written(each)]
-    crds = list(filter(duplicate_keys.is_crd, bodies))
+    crds = list(filter(scopes.is_crd, bodies))
     for body in bodies:
         if problem := duplicate_keys.why_rejected(body, crds):
             raise KudoError(
