@@ -26,7 +26,7 @@ from benchmarks.workload import (
 )
 from kudo_py.api.base import Json, Metadata
 from kudo_py.controller.cache.stores import INSTANCES
-from kudo_py.engine.objects.metadata import StandardMetadata, placed, with_metadata
+from kudo_py.engine.objects.metadata import StandardMetadata, in_namespace, with_metadata
 from kudo_py.engine.objects.ownership import owner_reference
 from kudo_py.kube import Change, Client, Kind, follow
 
@@ -84,7 +84,7 @@ async def replay(client: Client, namespace: str, numbers: range, recording: Reco
         created = await client.create(INSTANCES.path(namespace), instance(number))
         owner = Metadata.model_validate(created["metadata"])
         for kind, body in zip(recording.kinds, named(recording.objects, owner.name), strict=True):
-            owned = placed(body, namespace, namespaced=True, owner=owner_reference(owner))
+            owned = in_namespace(body, namespace, namespaced=True, owner=owner_reference(owner))
             await client.apply(kind.path(namespace, owner.name), owned)
         await observed[owner.name].wait()
         path = INSTANCES.path(namespace, owner.name)

@@ -18,7 +18,7 @@ from kudo_py.controller.runtime.queue import WorkQueue
 from kudo_py.engine.runs import transitions
 from kudo_py.engine.runs.steps import TIMED_OUT
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.status.conditions import ASIDES, STATES
+from kudo_py.engine.status.conditions import SECONDARY_CONDITIONS, STATES
 
 _BY_RUN = ("operator", "plan", "result")
 _SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600)
@@ -119,7 +119,7 @@ class _StateCollector(Collector):
             "kudo_instance_conditions",
             "Instances that have each condition, whether they are ready or not.",
             ("condition",),
-            (((condition,), asides[condition]) for condition in ASIDES if leads),
+            (((condition,), asides[condition]) for condition in SECONDARY_CONDITIONS if leads),
         )
         yield _gauge(
             "kudo_instance_not_ready",

@@ -7,7 +7,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.custom_resource import TYPED_API_VERSION, TYPED_GROUP
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed import claims
-from kudo_py.engine.typed.claims import ClaimDecision
+from kudo_py.engine.typed.claims import ServingDecision
 from kudo_py.engine.typed.declaration import request_of
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.manifest import crd_name
@@ -52,14 +52,14 @@ async def predict_rejection(
     shared: frozenset[str] | None,
     *,
     discreet: bool = False,
-) -> ClaimDecision | None:
+) -> ServingDecision | None:
     """Return why the controller would not serve the version's kind, if stored with `others`."""
-    if decision := claims.objection(version, shared, definitions):
+    if decision := claims.rejection_of(version, shared, definitions):
         return decision
     name = crd_name(request_of(version))
     present = next((each for each in definitions if each.name == name), None)
     if present is None:
-        return claims.foreign(name) if await client.find(CRD.path(name=name)) else None
+        return claims.foreign_crd(name) if await client.find(CRD.path(name=name)) else None
     siblings = [
         each
         for each in others

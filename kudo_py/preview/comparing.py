@@ -9,7 +9,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine.base.canonical import same
-from kudo_py.engine.base.differences import Path, parts_of
+from kudo_py.engine.base.trees import Path, parts_of
 from kudo_py.engine.objects.metadata import SERVER_SET
 from kudo_py.engine.objects.scopes import group_kind
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from kudo_py.api import well_known
 from kudo_py.api.operator_version import Task
-from kudo_py.engine.base.differences import Path
 from kudo_py.engine.base.outcome import Blocked, Failed, Outcome, Retry
+from kudo_py.engine.base.trees import Path
 from kudo_py.engine.objects.health import runs_once
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.runs import outputs

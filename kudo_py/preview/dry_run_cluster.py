@@ -11,8 +11,8 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.base.trees import merged
-from kudo_py.engine.fields.autoscalers import HPA, SCALED_OBJECT, Autoscaler, autoscaler_of
 from kudo_py.engine.fields.merging import applied, merge_patch
+from kudo_py.engine.fields.replicas import HPA, SCALED_OBJECT, Autoscaler, autoscaler_of
 from kudo_py.engine.objects.metadata import SERVER_SET
 from kudo_py.engine.objects.observed import Observed, observe
 from kudo_py.engine.replacement.allocations import allocations_of

@@ -106,7 +106,7 @@ async def _of_drift(
         except ReplayError as error:
             return Retry(f"{entry}: {error}")
 
-    for entry in drift.guarded(dry_run.state.status):
+    for entry in drift.checked_entries(dry_run.state.status):
         effects += await describer.of(str(entry), put_back(entry))
     effects = [each for each in effects if each.deed is not Action.LEAVE]
     has_drifted = any(each.deed not in (Action.NOTE, Action.UNKNOWN) for each in effects)

@@ -25,7 +25,7 @@ async def as_created(
     The server validates a new object before it finds that the name is taken. Its defaults come
     from a second dry run, under another name.
     """
-    sent = allocations.without(body, held)
+    sent = allocations.without_allocations(body, held)
     after = await _dry_create(client, collection, sent, ref_of(body))
     if after is None and not runs_once(body):
         metadata = {key: value for key, value in body["metadata"].items() if key != "name"}

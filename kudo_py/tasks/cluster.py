@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
-from kudo_py.engine.fields.autoscalers import Autoscaler
+from kudo_py.engine.fields.replicas import Autoscaler
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.kube import Kind
 from kudo_py.kube.execution import Command, Execution, Transcript

@@ -36,7 +36,7 @@ def yaml_texts(random, scratch):
 
 def durations(random, scratch):
     text = _near(random, scratch, ["90s", "1h30m", "1.5h", "250ms", ".5us", "87600h"])
-    if (length := times.duration_of(text)) is None:
+    if (length := times.parse_duration(text)) is None:
         return "refused"
     assert timedelta(0) < length <= timedelta(days=3650)
     assert times.moment_of(times.deadline_after(text, _NOW)) >= _NOW

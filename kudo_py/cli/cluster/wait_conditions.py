@@ -25,7 +25,7 @@ def no_controller_advice(instance: Instance) -> str:
     if not (shard := sharding.holder_of(instance.metadata.labels)):
         return NO_CONTROLLER
     return (
-        f"The Instance is with {sharding.title(shard)}, which has not taken this up. "
+        f"The Instance is with {sharding.display_name(shard)}, which has not taken this up. "
         f"Is it running? {sharding.missing_shard_advice(shard)}"
     )
 

@@ -24,7 +24,7 @@ def _parse_seconds(
 ) -> int | None:
     if text is None or re.fullmatch(f"{_ZERO}|({_ZERO}(ms|[smh]))+", text):
         return None
-    if (length := times.duration_of(text)) is None:
+    if (length := times.parse_duration(text)) is None:
         raise click.BadParameter(f"{text!r} {times.NOT_A_DURATION}")
     return math.ceil(length.total_seconds())
 

@@ -6,7 +6,7 @@ from kudo_py.api.base import Json
 from kudo_py.controller.cache.informer import Informer, Store
 from kudo_py.controller.cache.watches import Selector, WatchPool
 from kudo_py.controller.runtime.queue import DependencyIndex, Key
-from kudo_py.engine.fields.autoscalers import HPA, SCALED_OBJECT, Autoscaler, autoscaler_of
+from kudo_py.engine.fields.replicas import HPA, SCALED_OBJECT, Autoscaler, autoscaler_of
 from kudo_py.kube import ApiError
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.watch import version_of

@@ -7,7 +7,7 @@ from kudo_py.api.base import Json
 from kudo_py.controller.cache.informer import Informer, Store
 from kudo_py.controller.cache.watches import OnDemandWatches, Selector, WatchPool
 from kudo_py.controller.runtime.queue import DependencyIndex, Key
-from kudo_py.engine.objects.failed_creates import refusal_in
+from kudo_py.engine.objects.workloads import create_error_in
 from kudo_py.errors import KudoError
 from kudo_py.kube.kinds import EVENT
 from kudo_py.kube.watch import version_of
@@ -21,7 +21,7 @@ class _Failure(NamedTuple):
 
 def _failure_in(event: Json) -> _Failure:
     workload_uid = event["involvedObject"].get("uid", "")
-    return _Failure(version_of(event), workload_uid, refusal_in(event.get("message", "")))
+    return _Failure(version_of(event), workload_uid, create_error_in(event.get("message", "")))
 
 
 class _LatestFailures(Informer[_Failure]):

@@ -18,7 +18,7 @@ from kudo_py.engine.objects import editors
 from kudo_py.engine.spec import oversize
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.tenancy import Tenancy
-from kudo_py.engine.status.conditions import asides_of, state_of
+from kudo_py.engine.status.conditions import secondary_conditions_of, state_of
 from kudo_py.engine.triggers.run_controls import ANNOTATIONS
 from kudo_py.kube import Client, Kind, Listed, follow
 from kudo_py.kube.kinds import is_name
@@ -100,7 +100,9 @@ class Instances:
 
     async def relist(self, client: Client, namespace: str) -> None:
         """Bring the store up to date, however far behind its watch may be."""
-        await _relist(self.store, client, INSTANCES, namespace, sharding.held_by(self._shard))
+        await _relist(
+            self.store, client, INSTANCES, namespace, sharding.holder_selector(self._shard)
+        )
         self._has_been_relisted = True
 
     def _admit(self, body: Json) -> CachedInstance | None:
@@ -110,7 +112,7 @@ class Instances:
             return None
         if self._has_been_relisted and key not in self.store and "run" in body.get("status", {}):
             self.newcomers.add(key)
-        if sharding.meant_for(labels) == self._shard:
+        if sharding.assigned_shard(labels) == self._shard:
             self.leaving.discard(key)
         else:
             self.leaving.add(key)
@@ -134,7 +136,7 @@ def _cached_instance(body: Json) -> CachedInstance:
         metadata["labels"] = labels
     state, is_observed = state_of(status), status.get("observedGeneration") == whole["generation"]
     if state[0] != "ready" or not is_observed:  # Only then can an edit be waiting to be recorded.
-        metadata["managedFields"] = editors.of_spec(whole.get("managedFields", ()))
+        metadata["managedFields"] = editors.spec_entries(whole.get("managedFields", ()))
     spec = oversize.instance_spec(body.get("spec", {}), status)
     if oversize.is_cut(spec):  # They name every parameter, and this spec will never run.
         metadata.pop("managedFields", None)
@@ -145,7 +147,7 @@ def _cached_instance(body: Json) -> CachedInstance:
         annotations or None,
         hash(str([metadata.get(name) for name in (*_TRIGGERS, "annotations", "labels")])),
         state,
-        asides_of(status),
+        secondary_conditions_of(status),
         json.dumps(slim, separators=(",", ":")),
     )
 

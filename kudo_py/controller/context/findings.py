@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 
 from kudo_py.engine.base.outcome import Retry
 from kudo_py.engine.spec.desired_state import Blocker
-from kudo_py.engine.status.conditions import Note
+from kudo_py.engine.status.conditions import DriftReport
 
 
 @dataclass
 class ReconcileFindings:
     """Each stage adds to them, and each write of the status turns them into conditions."""
 
-    drift: Note | None
+    drift: DriftReport | None
     blocker: Blocker | None = None
     retries: list[Retry] = field(default_factory=list)
     """Faults outside any step, after which no watch will ask for another reconcile."""

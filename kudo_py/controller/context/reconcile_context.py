@@ -24,7 +24,7 @@ from kudo_py.controller.values.resolver import ValueResolver
 from kudo_py.engine.runs import transitions
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.status.conditions import Note
+from kudo_py.engine.status.conditions import DriftReport
 from kudo_py.engine.triggers import run_controls
 from kudo_py.tasks.context import InstanceContext
 from kudo_py.tasks.state import InstanceState
@@ -70,7 +70,7 @@ def new_context(
     redactor = values.redactor
     state = InstanceState(instance, redactor)
     drifted = instance.status.condition(DRIFTED)
-    findings = ReconcileFindings(Note(drifted.reason, drifted.message) if drifted else None)
+    findings = ReconcileFindings(DriftReport(drifted.reason, drifted.message) if drifted else None)
     events = InstanceEvents(manager.events, instance.metadata, redactor)
     observer = InventoryObserver(manager, cluster, instance, findings)
     writer = Writer(manager, instance)

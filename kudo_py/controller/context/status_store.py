@@ -19,7 +19,7 @@ from kudo_py.engine.runs import transitions
 from kudo_py.engine.secrets.sealing import keyed_digest
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.status.conditions import Findings, Note, summarise
+from kudo_py.engine.status.conditions import DriftReport, Findings, summarise
 from kudo_py.engine.status.events import events_between
 from kudo_py.engine.triggers.deletion import needs_finalizer
 from kudo_py.kube import ApiError
@@ -96,7 +96,7 @@ class InstanceStatusStore:
         return Findings(
             blocker and replace(blocker, message=redact(blocker.message)),
             list(map(redact, unhealthy)),
-            drift and Note(drift.reason, redact(drift.message)),
+            drift and DriftReport(drift.reason, redact(drift.message)),
             paused,
         )
 

@@ -74,7 +74,7 @@ class Writer:
 
     async def hand_over(self, shard: str) -> None:
         """This shard's last write. It is not tried again, since the key may have changed."""
-        patch = sharding.handing_to(shard, self.metadata.resource_version)
+        patch = sharding.handover_patch(shard, self.metadata.resource_version)
         try:
             self._manager.instances.put(await self._patch(patch))
         except ApiError as error:

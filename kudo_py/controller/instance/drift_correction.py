@@ -13,17 +13,17 @@ from kudo_py.engine.base import times
 from kudo_py.engine.base.outcome import Blocked, Done, Outcome, Retry, Waiting, worst
 from kudo_py.engine.data import volumes
 from kudo_py.engine.fields import replicas
-from kudo_py.engine.fields.autoscalers import Autoscaler
-from kudo_py.engine.fields.editors import editors_of
 from kudo_py.engine.fields.normalizing import normalized
+from kudo_py.engine.fields.pairing import editors_of
 from kudo_py.engine.fields.preparation import ApplyInputs, prepare
-from kudo_py.engine.objects import storage
+from kudo_py.engine.fields.replicas import Autoscaler
+from kudo_py.engine.objects import observed, storage
 from kudo_py.engine.objects.health import UNREPORTED, HealthState
 from kudo_py.engine.objects.observed import Observed
-from kudo_py.engine.objects.scopes import in_apply_order
+from kudo_py.engine.objects.scopes import apply_order
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status import drift
-from kudo_py.engine.status.conditions import Note
+from kudo_py.engine.status.conditions import DriftReport
 from kudo_py.engine.status.drift import DriftMemory
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError, Kind
@@ -63,24 +63,24 @@ async def correct(ctx: ReconcileContext) -> Outcome:
     if await ctx.manager.terminating_namespaces.holds(ctx.state.metadata.namespace, ctx.key):
         return Done()
     parsed_version, instance = await _installed(ctx), ctx.state.instance
-    mender = _Mender(ctx, memory, terse=drift.is_reported_unasked(instance, parsed_version))
+    mender = _Mender(ctx, memory, terse=drift.is_reported_by_default(instance, parsed_version))
     outcome = await mender.treat(suspects, drift.mode_of(instance, parsed_version))
     ctx.findings.drift = mender.note()
     return outcome
 
 
 async def _suspects(ctx: ReconcileContext) -> list[_Suspect]:
-    found = await ctx.observer.survey(drift.guarded(ctx.state.status))
+    found = await ctx.observer.survey(drift.checked_entries(ctx.state.status))
     suspects = [_Suspect(entry, None) for entry in found.missing]
     for entry, kind, seen in found.present:
-        is_edited = drift.looks_edited(entry, seen)
+        is_edited = observed.looks_edited(entry, seen)
         if seen.held_by is not None or not (is_edited or entry.autoscaled):
             continue
         if entry.autoscaled and not await _autoscalers(ctx, entry, kind):
             suspects.append(_Suspect(entry, seen, lost_autoscaler=True))
         elif is_edited:
             suspects.append(_Suspect(entry, seen))
-    return sorted(suspects, key=lambda each: in_apply_order(each.entry.ref.to_json()))
+    return sorted(suspects, key=lambda each: apply_order(each.entry.ref.to_json()))
 
 
 async def _autoscalers(
@@ -103,7 +103,7 @@ class _Mender:
         self._ctx = ctx
         self._memory = memory
         self._replay = Replay(ctx)
-        self._remarks: list[Note] = []
+        self._remarks: list[DriftReport] = []
         self._instance_lives: bool | None = None
 
     async def treat(self, suspects: list[_Suspect], mode: DriftMode) -> Outcome:
@@ -111,7 +111,7 @@ class _Mender:
         memory.fights = {
             key: fight
             for key, fight in memory.fights.items()
-            if now() < fight.ends and not times.is_ahead(times.exact(fight.last), now())
+            if now() < fight.ends and not times.is_ahead(times.format_deadline(fight.last), now())
         }
         memory.comparisons = {key: was for key, was in memory.comparisons.items() if key in keys}
         treat = self._repair if mode == "repair" else self._report
@@ -121,13 +121,15 @@ class _Mender:
             if fight.is_open:
                 advice = "Stop that, or leave the field out of the template."
                 cause = f"Something keeps changing {kind} {name}, so its repairs are slowed down."
-                self._remarks.insert(0, Note("Contested", f"{cause} {advice}"))
+                self._remarks.insert(0, DriftReport("Contested", f"{cause} {advice}"))
         return worst(outcomes)
 
-    def note(self) -> Note | None:
+    def note(self) -> DriftReport | None:
         if not self._remarks:
             return None
-        return Note(self._remarks[0].reason, listing((each[1] for each in self._remarks), 5, " "))
+        return DriftReport(
+            self._remarks[0].reason, listing((each[1] for each in self._remarks), 5, " ")
+        )
 
     async def _repair(self, suspect: _Suspect) -> Outcome:
         entry, fight = suspect.entry, self._memory.fights.get(suspect.entry.key)
@@ -150,11 +152,13 @@ class _Mender:
                 deed = suspect.edit_by(outcome.editors)
             self._ctx.events.inform("DriftRepaired", f"{deed}, and has been put back.")
         elif not isinstance(outcome, Waiting):
-            self._remarks.append(Note("RepairFailed", f"{suspect.deed}. {outcome.message}"))
+            self._remarks.append(DriftReport("RepairFailed", f"{suspect.deed}. {outcome.message}"))
         return outcome if isinstance(outcome, Retry | Blocked) else Done()
 
     def _lost_claims(self) -> set[drift.ObjectKey]:
-        return {(*storage.CLAIM, each.name) for each in volumes.guarded(self._ctx.state.status)}
+        return {
+            (*storage.CLAIM, each.name) for each in volumes.protected_claims(self._ctx.state.status)
+        }
 
     async def _report(self, suspect: _Suspect) -> Outcome:
         entry, seen, _ = suspect
@@ -172,7 +176,7 @@ class _Mender:
                     self._ctx.events.warn("DriftDetected", remark)
                 return Done()
         if remark:
-            self._remarks.append(Note("DriftDetected", remark))
+            self._remarks.append(DriftReport("DriftDetected", remark))
         return Done()
 
     async def _present_autoscalers(self, entry: InventoryEntry) -> list[Autoscaler]:

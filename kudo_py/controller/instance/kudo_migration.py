@@ -27,13 +27,13 @@ _EDITED = Blocker(PLAN_IN_PROGRESS, "The spec has changed since KUDO applied it.
 
 async def from_kudo(ctx: ReconcileContext) -> None:
     """It is put off while the spec does not fit its OperatorVersion."""
-    if not migration.is_inherited(ctx.state.status):
+    if not migration.needs_migration(ctx.state.status):
         return
     earlier = await _before_the_edit(ctx)
     target = earlier or resolve(ctx.state.instance, ctx.parsed_version, ctx.values.external_values)
     if not isinstance(target, DesiredState):
         return
-    ctx.state.update_from_instance(migration.taken_over, target, now())
+    ctx.state.update_from_instance(migration.migrated_status, target, now())
     for ref, places in (await _rendered(ctx, target)).values():
         try:
             await _claim(ctx, target, ref, places)

@@ -85,7 +85,7 @@ async def _resume(ctx: ReconcileContext) -> None:
 
 
 async def _missing_data(ctx: ReconcileContext) -> Blocker | None:
-    claims, secrets, config_maps = checkpoints.awaited(ctx.state.metadata)
+    claims, secrets, config_maps = checkpoints.awaited_objects(ctx.state.metadata)
     finder, records, missing, replaced = Finder(ctx), [], [], []
     for name in claims:
         seen = await finder.find(name)
@@ -102,7 +102,7 @@ async def _missing_data(ctx: ReconcileContext) -> Blocker | None:
         if len(missing) < most and not await ctx.cluster.follow(kind, name, "exists", bool):
             missing.append((kind, name))
     if replaced:
-        return volumes.lost(ctx.state.metadata, replaced)
+        return volumes.lost_blocker(ctx.state.metadata, replaced)
     if not missing:
         ctx.state.update(InstanceStatus.replace, claims=tuple(records))
         return None

@@ -37,10 +37,10 @@ async def after_reconcile(manager: Manager, key: Key) -> None:
 
 def objection(manager: Manager, instance: Instance) -> Blocker | None:
     """No shard installs what is meant for another. What is installed is never left unattended."""
-    wanted = sharding.meant_for(instance.metadata.labels)
+    wanted = sharding.assigned_shard(instance.metadata.labels)
     if wanted == manager.shard or _has_begun(instance):
         return None
-    message = f"Waiting for {sharding.title(wanted)}, which is not running."
+    message = f"Waiting for {sharding.display_name(wanted)}, which is not running."
     return Blocker(NOT_RUNNING, f"{message} {sharding.missing_shard_advice(wanted)}", stalled=False)
 
 
@@ -49,7 +49,7 @@ async def _hand_over(manager: Manager, key: Key) -> None:
     manager.commands.sweep(key)
     if key in manager.commands or (instance := manager.instances.get(key)) is None:
         return
-    wanted = sharding.meant_for(instance.metadata.labels)
+    wanted = sharding.assigned_shard(instance.metadata.labels)
     if await manager.shards.is_running(wanted, key):
         await _offer(manager, key, instance)
     else:
@@ -57,20 +57,22 @@ async def _hand_over(manager: Manager, key: Key) -> None:
 
 
 async def _offer(manager: Manager, key: Key, instance: Instance) -> None:
-    wanted = sharding.meant_for(instance.metadata.labels)
+    wanted = sharding.assigned_shard(instance.metadata.labels)
     manager.offered[key] = instance.metadata.resource_version
     await Writer(manager, instance).hand_over(wanted)
     manager.forget(key)
     if _has_begun(instance):
-        message = f"Moved from {sharding.title(manager.shard)} to {sharding.title(wanted)}"
+        message = (
+            f"Moved from {sharding.display_name(manager.shard)} to {sharding.display_name(wanted)}"
+        )
         manager.events.record(instance.metadata, Event("ShardChanged", message))
 
 
 def _warn_once(manager: Manager, key: Key, instance: Instance) -> None:
-    wanted = sharding.meant_for(instance.metadata.labels)
+    wanted = sharding.assigned_shard(instance.metadata.labels)
     if _has_begun(instance) and manager.stranded.get(key) != wanted:
         manager.stranded[key] = wanted
-        here, there = sharding.title(manager.shard), sharding.title(wanted)
+        here, there = sharding.display_name(manager.shard), sharding.display_name(wanted)
         message = f"It stays with {here}, since {there} is not running."
         event = Event(
             NOT_RUNNING, f"{message} {sharding.missing_shard_advice(wanted)}", warning=True

@@ -11,7 +11,7 @@ from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.data import checkpoints
 from kudo_py.engine.objects.artifacts import kept_with_claims
-from kudo_py.engine.objects.finalizers import may_clear_finalizers, wave_of
+from kudo_py.engine.objects.finalizers import deletion_rank, may_clear_finalizers
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import CLEANUP
 from kudo_py.engine.status.conditions import DELETING
@@ -221,7 +221,7 @@ async def _outlast_finalizers(ctx: ReconcileContext) -> Outcome:
     # Kubernetes deletes those in the namespace, and with them our right to do so.
     found = await ctx.observer.survey(_doomed(ctx, outside=False))
     for entry, _, seen in found.present:
-        if wave_of(entry, seen) is not None:
+        if deletion_rank(entry, seen) is not None:
             return Waiting(f"{entry}: {seen.lingering}")
     return await finalizers.delete_first(ctx.cluster, outside)
 

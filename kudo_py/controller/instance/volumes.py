@@ -28,7 +28,9 @@ async def sync(ctx: ReconcileContext) -> None:
         return
     is_first_time, ctx.findings.is_loss_accepted = not ctx.findings.is_loss_accepted, True
     sets = await ctx.observer.survey(volumes.entries_of(status, storage.STATEFUL_SET))
-    demand = volumes.Demand(status, {each.entry.qualified_name: each.seen for each in sets.present})
+    demand = volumes.NeededClaims(
+        status, {each.entry.qualified_name: each.seen for each in sets.present}
+    )
     recorded, wanted = {each.name: each for each in status.claims}, demand.names()
     if not (recorded or wanted):
         return
@@ -47,7 +49,7 @@ async def sync(ctx: ReconcileContext) -> None:
             record = _judged(ctx, ClaimStatus(name=name, uid=seen.uid), seen, demand)
             ctx.state.update(checkpoints.with_requests_of_claim, seen.checkpoint)
         if record and seen and record.state is ClaimState.BOUND:
-            checkpoint = checkpoints.of_claim(seen.checkpoint, requests)
+            checkpoint = checkpoints.claim_annotation(seen.checkpoint, requests)
             if record != earlier or checkpoint != seen.checkpoint:
                 await _mark(ctx, name, seen, checkpoint)
         if record and record.state is ClaimState.TERMINATING:
@@ -97,15 +99,15 @@ def _observed(body: Json | None) -> Observed | None:
 
 
 def _judged(
-    ctx: ReconcileContext, earlier: ClaimStatus, seen: Observed | None, demand: volumes.Demand
+    ctx: ReconcileContext, earlier: ClaimStatus, seen: Observed | None, demand: volumes.NeededClaims
 ) -> ClaimStatus | None:
     metadata = ctx.state.metadata
-    record = volumes.judged(earlier, seen, demand, metadata)
+    record = volumes.updated_record(earlier, seen, demand, metadata)
     is_amiss = record and record.state not in (ClaimState.BOUND, ClaimState.RELEASED)
     if not (record and is_amiss and record.name in volumes.accepted_losses(metadata)):
         return record
     ctx.events.inform("LossAccepted", f"Going on without the data of {CLAIM.name} {record.name}.")
-    return volumes.judged(record.replace(state=ClaimState.RELEASED), seen, demand, metadata)
+    return volumes.updated_record(record.replace(state=ClaimState.RELEASED), seen, demand, metadata)
 
 
 def _is_new(ctx: ReconcileContext, seen: Observed) -> bool:
@@ -169,7 +171,7 @@ async def _with_holders(ctx: ReconcileContext, record: ClaimStatus) -> ClaimStat
 def _warn_of_unknown_names(ctx: ReconcileContext, known: Set[str]) -> None:
     """The annotation is about to be removed, which would else look like success."""
     unknown = volumes.accepted_losses(ctx.state.metadata) - known
-    if unknown and volumes.trouble(ctx.state.metadata, ctx.state.status.claims):
+    if unknown and volumes.claims_blocker(ctx.state.metadata, ctx.state.status.claims):
         name = min(unknown)
         problem = (
             f"{well_known.ACCEPT_LOSS} names {shown(name)}, which is no claim of this Instance."

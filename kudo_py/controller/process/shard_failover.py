@@ -89,9 +89,9 @@ async def fail_over_forever(manager: Manager, identity: str) -> None:
 
 def _update_watches(manager: Manager, watches: dict[str, _Candidates]) -> None:
     """Keep one watch for each selector. That of the default shard changes with the Leases."""
-    selectors = [sharding.owed_to(manager.shard)]
+    selectors = [sharding.handover_selector(manager.shard)]
     if manager.shard == sharding.DEFAULT:
-        selectors.append(sharding.held_by_none_of(manager.shards.states()))
+        selectors.append(sharding.other_holders_selector(manager.shards.states()))
     for outdated in watches.keys() - selectors:
         watches.pop(outdated).stop()
     for labels in selectors:
@@ -127,7 +127,7 @@ async def _take(
 ) -> None:
     key = instance.namespace, instance.name
     logs.turn_to_instance(*key)
-    patch = sharding.handing_to(manager.shard, instance.resource_version)
+    patch = sharding.handover_patch(manager.shard, instance.resource_version)
     try:
         body = await client.merge(INSTANCES.path(*key), patch)
     except ApiError as error:
@@ -135,9 +135,8 @@ async def _take(
             raise
     else:
         if "run" in body.get("status", {}):
-            there = sharding.title(sharding.holder_of(instance.labels))
-            message = (
-                f"Moved from {there}, which is not running, to {sharding.title(manager.shard)}"
-            )
+            there = sharding.display_name(sharding.holder_of(instance.labels))
+            here = sharding.display_name(manager.shard)
+            message = f"Moved from {there}, which is not running, to {here}"
             manager.events.record(instance, Event("ShardChanged", message))
     candidates.store.remove(key, int(instance.resource_version))

@@ -17,7 +17,7 @@ from kudo_py.engine.runs import progress, steps, transitions
 from kudo_py.engine.runs.progress import Position
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.validation import plan_faults
-from kudo_py.engine.status.conditions import for_want_of_a_right
+from kudo_py.engine.status.conditions import forbidden_blocker
 from kudo_py.engine.triggers import remediation
 from kudo_py.tasks import outputs
 from kudo_py.tasks.applier.config_hashes import record_baselines
@@ -66,7 +66,7 @@ class Driver:
             ctx.findings.blocker = Blocker(outcome.reason, outcome.message)
         elif isinstance(outcome, Retry) and outcome.forbidden and run.cause.lifecycle:
             message = f'Plan "{run.plan}" cannot go on: {outcome.message}'
-            ctx.findings.blocker = for_want_of_a_right(ctx.state.status, message, now())
+            ctx.findings.blocker = forbidden_blocker(ctx.state.status, message, now())
         return outcome
 
     @property

@@ -5,7 +5,7 @@ from kudo_py.api.status import Run
 from kudo_py.controller.context.inventory import Sighting
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.base.outcome import Outcome, worst
-from kudo_py.engine.objects.finalizers import may_clear_finalizers, wave_of
+from kudo_py.engine.objects.finalizers import deletion_rank, may_clear_finalizers
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
@@ -74,7 +74,7 @@ async def prune(ctx: ReconcileContext) -> Outcome:
 def _due(doomed: list[Sighting]) -> list[Sighting]:
     """With a workload among them, those with finalizers go first, and the rest waits."""
     going = [
-        (each, wave_of(each.entry, each.seen))
+        (each, deletion_rank(each.entry, each.seen))
         for each in doomed
         if each.entry.obsolete and (each.seen.held_by or not is_spared(each.entry, each.seen))
     ]

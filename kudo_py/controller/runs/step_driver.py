@@ -15,7 +15,7 @@ from kudo_py.controller.runs import in_flight, inventory_sync
 from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import same
-from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, about, worst
+from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, with_subject, worst
 from kudo_py.engine.runs import commands, progress, steps, transitions
 from kudo_py.engine.runs.progress import Position
 from kudo_py.engine.runs.steps import Turn
@@ -135,7 +135,7 @@ class StepDriver:
             outcome = self._with_advice(turn, outcome)
         if turn is None or outcome == _HELD_BACK or self._step.awaits_approval:
             return outcome
-        return about(steps.label_of(self._step, turn), outcome)
+        return with_subject(steps.label_of(self._step, turn), outcome)
 
     async def _begin(self, turn: Turn) -> Outcome | None:
         """None if its tasks may run."""

@@ -48,7 +48,7 @@ class CelEvaluator:
                 template_set(parsed_version), name, {"self": body}, tenant=tenant
             )
 
-        if early := health.before_any_rule(body):
+        if early := health.overriding_health(body):
             return early
         try:
             if parsed_version.spec.health[rule].failed and await ask("failed") is True:

@@ -13,7 +13,7 @@ from kudo_py.controller.runtime.queue import Key
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.status import reconcile_errors
 from kudo_py.engine.status.events import Event
-from kudo_py.engine.status.reconcile_errors import Streak
+from kudo_py.engine.status.reconcile_errors import ErrorStreak
 from kudo_py.errors import KudoError
 from kudo_py.kube import Client
 
@@ -28,7 +28,7 @@ class ErrorReports:
     def __init__(self, client: Client, events: Recorder) -> None:
         self._client = client
         self._events = events
-        self._streaks: dict[Key, Streak] = {}
+        self._streaks: dict[Key, ErrorStreak] = {}
         self._readable: set[Key] = set()
         """Those whose object could be read after an error had lasted."""
 
@@ -75,12 +75,12 @@ class ErrorReports:
         except KudoError:
             self._readable.discard(key)
             if not self.shown(key):
-                self._streaks[key] = Streak(now())
+                self._streaks[key] = ErrorStreak(now())
             raise
 
     async def _show(self, key: Key, path: str, body: Json, error: Exception) -> Json | None:
         before = self.shown(key)
-        streak = self._streaks[key] = reconcile_errors.showing(
+        streak = self._streaks[key] = reconcile_errors.with_message(
             self._streaks[key], _describe(error), now()
         )
         assert streak.shown

@@ -13,7 +13,7 @@ from kudo_py.controller.cache.stores import INSTANCES
 from kudo_py.controller.manager import Manager
 from kudo_py.controller.tenant.access import TenantAccess
 from kudo_py.engine.base.outcome import Waiting
-from kudo_py.engine.fields.autoscalers import Autoscaler
+from kudo_py.engine.fields.replicas import Autoscaler
 from kudo_py.engine.objects.health import UNSEEN
 from kudo_py.engine.objects.observed import Observed, outlives_deletion
 from kudo_py.engine.objects.ownership import claim_of

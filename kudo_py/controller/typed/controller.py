@@ -8,7 +8,7 @@ from kudo_py.controller.runtime.error_reports import ErrorReports
 from kudo_py.controller.runtime.queue import DependencyIndex, Key, WorkQueue
 from kudo_py.controller.typed.stores import Definitions, Objects, OtherShards
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.typed.claims import ClaimDecision
+from kudo_py.engine.typed.claims import ServingDecision
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.mapping import Catalogue
 from kudo_py.packages.typed_kind import kind_of
@@ -36,7 +36,7 @@ class TypedController:
         """By the name of the CRD."""
         self.catalogue = Catalogue(manager.operator_versions.store, manager.tenancy.shared)
         self.knows_every_version = False
-        self.rejected: dict[tuple[Key, str], ClaimDecision] = {}
+        self.rejected: dict[tuple[Key, str], ServingDecision] = {}
         """What the API server said of a version's schema, by its key and content."""
 
     def start(self) -> None:

@@ -15,7 +15,7 @@ from kudo_py.engine.spec.validation import INVALID_OPERATOR_VERSION
 from kudo_py.engine.status.conditions import FORBIDDEN
 from kudo_py.engine.status.events import Event
 from kudo_py.engine.typed import claims
-from kudo_py.engine.typed.claims import ClaimDecision
+from kudo_py.engine.typed.claims import ServingDecision
 from kudo_py.engine.typed.declaration import request_of
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.manifest import awaits_versions, crd_name, manifest
@@ -29,7 +29,7 @@ from kudo_py.packages.typed_kind import newest_first
 
 log = logging.getLogger(__name__)
 
-Decisions = dict[Key, ClaimDecision]
+Decisions = dict[Key, ServingDecision]
 
 
 async def reconcile(controller: TypedController) -> bool:
@@ -50,7 +50,7 @@ async def reconcile(controller: TypedController) -> bool:
                 log.warning("Cannot serve %s: %s", name, error)
             if isinstance(error, ApiError) and error.forbidden:
                 new = (each for each in versions if not claims.is_served(each))
-                decisions |= {each.key: ClaimDecision(FORBIDDEN, str(error)) for each in new}
+                decisions |= {each.key: ServingDecision(FORBIDDEN, str(error)) for each in new}
                 if present := controller.definitions.get(name):
                     controller.trust(present)  # Its objects must not wait for a permission.
         else:
@@ -97,7 +97,7 @@ def _sort_claims(
     claimants: dict[str, list[ParsedVersion]] = defaultdict(list, {name: [] for name in taken})
     decisions = {}
     for version in sorted(requesting, key=lambda each: (each.created, each.key)):
-        decision = claims.objection(version, shared, taken.values())
+        decision = claims.rejection_of(version, shared, taken.values())
         if decision := decision or controller.rejected.get((version.key, version.content)):
             decisions[version.key] = decision
             continue
@@ -115,7 +115,7 @@ async def _serve(
     if present is None:
         return await _create(controller, name, versions)
     if present.name_clash:
-        return {each.key: claims.foreign(name, present.name_clash) for each in versions}
+        return {each.key: claims.foreign_crd(name, present.name_clash) for each in versions}
     if not present.established:
         return {}
     await controller.objects_of(present).synced()
@@ -148,7 +148,7 @@ async def _create(
         (CRD, "", name), KINDS, "body", lambda: client.find(CRD.path(name=name))
     )
     if found and not Definition(found).operator:
-        return {each.key: claims.foreign(name) for each in versions}
+        return {each.key: claims.foreign_crd(name) for each in versions}
     if body and not found:
         await _write(controller, body, versions)
     return {}
@@ -195,7 +195,7 @@ async def _write(
         suspect = next((each for each in versions if not claims.is_served(each)), None)
         if not (error.invalid and suspect):
             raise
-        decision = ClaimDecision(
+        decision = ServingDecision(
             INVALID_OPERATOR_VERSION, f"The API server rejects its schema: {error}"
         )
         controller.rejected[suspect.key, suspect.content] = decision
@@ -206,7 +206,7 @@ async def _write(
 
 
 async def _report_decision(
-    controller: TypedController, version: ParsedVersion, decision: ClaimDecision
+    controller: TypedController, version: ParsedVersion, decision: ServingDecision
 ) -> None:
     truth: Truth = "True" if decision.reason == claims.SERVED else "False"
     earlier = version.status.conditions

@@ -15,17 +15,17 @@ from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.spec.desired_state import INVALID_SPEC, Blocker
 from kudo_py.engine.status.conditions import FORBIDDEN
 from kudo_py.engine.status.events import Event
-from kudo_py.engine.typed.definition import Definition
-from kudo_py.engine.typed.mapping import with_editor
-from kudo_py.engine.typed.moves import (
+from kudo_py.engine.typed.actions import (
     Annotate,
     DeleteInstance,
-    Move,
-    Rest,
+    NoAction,
     SetFinalizer,
+    TypedAction,
     WriteInstance,
-    next_move,
+    next_action,
 )
+from kudo_py.engine.typed.definition import Definition
+from kudo_py.engine.typed.mapping import with_editor
 from kudo_py.engine.typed.status import status_of
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CRD
@@ -76,7 +76,7 @@ class _Reconciliation:
             await self._read_live(crd)
         for _ in range(_MAX_MOVES):
             match self._move():
-                case Rest(blocker):
+                case NoAction(blocker):
                     return await self._report(blocker)
                 case Annotate(changes):
                     await self._set_metadata({"annotations": changes})
@@ -104,11 +104,11 @@ class _Reconciliation:
         generation = self.typed.metadata.generation
         is_known = any(each.observed_generation == generation for each in self._conditions)
         is_running = self._instance is not None and not self.typed.deleting
-        return is_known and is_running and isinstance(self._move(), Rest)
+        return is_known and is_running and isinstance(self._move(), NoAction)
 
-    def _move(self) -> Move:
+    def _move(self) -> TypedAction:
         catalogue, is_going = self._controller.catalogue, self._crd_is_deleting
-        return next_move(self.typed, self._instance, catalogue, kind_is_going=is_going)
+        return next_action(self.typed, self._instance, catalogue, kind_is_going=is_going)
 
     def _load(self, record: CachedObject) -> None:
         self._record = record

@@ -53,7 +53,7 @@ def initial_annotation(body: Json, twin: Json) -> str:
     return canonical(_Baseline(random_checksums=tuple(keys)).to_json())
 
 
-def undisturbed(
+def without_restart(
     body: Json, live: Json, inventory: Iterable[InventoryEntry], *, is_adopted_spec: bool
 ) -> Json:
     """Return the labelled workload as it is to be written over the live one.
@@ -82,8 +82,8 @@ def undisturbed(
     return merged(merged(body, path, {"metadata": metadata}), _ANNOTATIONS, annotation)
 
 
-def marks_of(written: Json) -> Json:
-    """Return the part of a workload that `undisturbed` needs to write its successor likewise."""
+def baseline_of(written: Json) -> Json:
+    """Return the part of a workload that `without_restart` needs for its successor."""
     annotation = dig(written, (*_ANNOTATIONS, well_known.ADOPTED_PODS))
     if not (annotation and is_workload(written)):
         return {}

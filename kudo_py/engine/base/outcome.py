@@ -69,6 +69,6 @@ def _rank(outcome: Outcome) -> int:
     return -1 if is_final else next(ranks)
 
 
-def about(subject: str, outcome: Outcome) -> Outcome:
+def with_subject(subject: str, outcome: Outcome) -> Outcome:
     """Prefix the outcome's message with its subject."""
     return replace(outcome, message=f"{subject}: {outcome.message}")

@@ -25,7 +25,7 @@ def is_key(text: str) -> bool:
     return bool(_KEY.fullmatch(text))
 
 
-def meant_for(labels: Mapping[str, str]) -> str:
+def assigned_shard(labels: Mapping[str, str]) -> str:
     """Return the shard that the key label asks for."""
     return labels.get(well_known.SHARD_KEY, DEFAULT)
 
@@ -42,33 +42,33 @@ def holder_of(labels: Mapping[str, str]) -> str:
     )
 
 
-def held_by(shard: str) -> str:
+def holder_selector(shard: str) -> str:
     """Return the label selector for the Instances that this shard holds."""
     return f"{well_known.SHARD_HOLDER}={shard}" if shard else f"!{well_known.SHARD_HOLDER}"
 
 
-def owed_to(shard: str) -> str:
+def handover_selector(shard: str) -> str:
     """Return the label selector for the Instances assigned here and held by another shard."""
     key, holder = well_known.SHARD_KEY, well_known.SHARD_HOLDER
     return f"{key}={shard},{holder}!={shard}" if shard else f"!{key},{holder}"
 
 
-def held_by_none_of(shards: Iterable[str]) -> str:
+def other_holders_selector(shards: Iterable[str]) -> str:
     """Return the label selector for what neither the default shard nor any of these holds."""
     holder, keys = well_known.SHARD_HOLDER, ",".join(sorted(filter(is_key, shards)))
     return f"{holder},{holder} notin ({keys})" if keys else holder
 
 
-def handing_to(shard: str, version: str) -> Json:
+def handover_patch(shard: str, version: str) -> Json:
     """Return the merge patch that hands an Instance to a shard, at that resourceVersion only."""
     return {
         "metadata": {"resourceVersion": version, "labels": {well_known.SHARD_HOLDER: shard or None}}
     }
 
 
-def key_in(labels: Mapping[str, str]) -> dict[str, str]:
+def inherited_labels(labels: Mapping[str, str]) -> dict[str, str]:
     """Return the shard label that an Instance inherits from its parent or its typed object."""
-    return {well_known.SHARD_KEY: key} if (key := meant_for(labels)) else {}
+    return {well_known.SHARD_KEY: key} if (key := assigned_shard(labels)) else {}
 
 
 def lease_of(shard: str) -> str:
@@ -82,7 +82,7 @@ def shard_of(lease: str) -> str | None:
     return lease.removeprefix(_LEASE_PREFIX) if lease.startswith(_LEASE_PREFIX) else None
 
 
-def title(shard: str) -> str:
+def display_name(shard: str) -> str:
     """Return the shard's name as messages give it."""
     return f'shard "{shard}"' if shard else "the default shard"
 

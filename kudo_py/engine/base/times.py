@@ -16,7 +16,7 @@ def stamp(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def exact(moment: datetime) -> str:
+def format_deadline(moment: datetime) -> str:
     """Format a time with milliseconds, for a deadline, which must not come early."""
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
@@ -34,7 +34,7 @@ def is_ahead(moment: str, latest: datetime) -> bool:
     return bool(moment) and moment_of(moment) > latest + _CLOCK_SKEW
 
 
-def duration_of(text: str) -> timedelta | None:
+def parse_duration(text: str) -> timedelta | None:
     """Parse a Go duration. Return None if it is invalid, zero or over ten years."""
     if len(text) > 40 or _PART.sub("", text):
         return None
@@ -46,9 +46,9 @@ def duration_of(text: str) -> timedelta | None:
 
 def deadline_after(duration: str, now: datetime) -> str:
     """Return the timestamp that lies this duration ahead, or "" if there is no duration."""
-    length = duration_of(duration)
-    return exact(now + length) if length else ""
+    length = parse_duration(duration)
+    return format_deadline(now + length) if length else ""
 
 
 def postponed(deadline: str, by: timedelta) -> str:
-    return deadline and exact(moment_of(deadline) + by)
+    return deadline and format_deadline(moment_of(deadline) + by)

@@ -1,9 +1,10 @@
-"""Reading and extending JSON that may have any shape."""
+"""Reads, extends and compares JSON that may have any shape."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from kudo_py.api.base import Json
+from kudo_py.engine.base.canonical import same
 
 
 def dig(value: Any, path: Sequence[str]) -> Any:
@@ -35,3 +36,26 @@ def _merged(value: Any, path: Sequence[str], entries: Json) -> Any:
 def maps_in(items: Any) -> list[Json]:
     """Return the items of a list that are maps, or nothing if it is not a list."""
     return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
+
+
+Path = tuple[str, ...]
+"""Leads to a field. A list's item goes by its `name`, and those that have none by `*`."""
+
+
+def differing(one: Any, other: Any, path: Path = ()) -> Iterator[Path]:
+    """Yield the path of each place where two values differ."""
+    if isinstance(one, dict | list) and type(one) is type(other):
+        ours, theirs = parts_of(one), parts_of(other)
+        if [key for key, _ in ours] == [key for key, _ in theirs]:
+            for (key, part), (_, counterpart) in zip(ours, theirs, strict=True):
+                yield from differing(part, counterpart, (*path, key))
+            return
+    if not same(one, other):
+        yield path
+
+
+def parts_of(value: Json | list[Any]) -> list[tuple[str, Any]]:
+    """Return the entries of a map or a list, each with its step of a `Path`."""
+    if isinstance(value, dict):
+        return list(value.items())
+    return [(str(each.get("name", "*")) if isinstance(each, dict) else "*", each) for each in value]

@@ -9,7 +9,7 @@ from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig, merged
 from kudo_py.engine.charts.lookups import OFFLINE
 from kudo_py.engine.objects.metadata import keep_annotation
-from kudo_py.engine.objects.scopes import group_kind, is_foundation
+from kudo_py.engine.objects.scopes import group_kind, is_crd_or_namespace
 from kudo_py.engine.runs.progress import steps_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
@@ -60,7 +60,7 @@ def is_awaited(hook: Json) -> bool:
 
     Helm waits only for Jobs and Pods. The next hook may also need a CRD to be established.
     """
-    return group_kind(hook) in (("batch", "Job"), ("", "Pod")) or is_foundation(hook)
+    return group_kind(hook) in (("batch", "Job"), ("", "Pod")) or is_crd_or_namespace(hook)
 
 
 def is_chart_template(parsed_version: ParsedVersion, template: str) -> bool:

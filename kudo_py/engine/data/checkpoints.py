@@ -21,7 +21,7 @@ from kudo_py.api.status import Cause, FixedValue, InstanceStatus, Request, Revis
 from kudo_py.engine.base.canonical import canonical, digest_of, same
 from kudo_py.engine.base.limits import MAX_SPENT_REQUESTS
 from kudo_py.engine.data import volumes
-from kudo_py.engine.kudo_compat.migration import is_inherited
+from kudo_py.engine.kudo_compat.migration import needs_migration
 from kudo_py.engine.objects.artifacts import artifacts
 from kudo_py.engine.objects.ownership import AWAITING_RESTORE
 from kudo_py.engine.parameters.values import shown
@@ -98,7 +98,7 @@ class PlanRunCheckpoint(_Annotation):
 
 def has_run(status: InstanceStatus) -> bool:
     """Return whether a plan has started for this very object, under us or under KUDO."""
-    return status.run is not None or is_inherited(status)
+    return status.run is not None or needs_migration(status)
 
 
 def instance_annotation(
@@ -148,7 +148,7 @@ def requests_of(status: InstanceStatus, plan_runs: Iterable[PlanRun]) -> tuple[s
     return _latest(*sorted(map(_digest, plan_runs)), *status.spent_requests)
 
 
-def of_claim(present: str, requests: tuple[str, ...]) -> str:
+def claim_annotation(present: str, requests: tuple[str, ...]) -> str:
     """Return a claim's annotation, with these requests added to those that it has."""
     known = _requests_in(present) if requests else ()
     if set(requests) <= set(known):
@@ -163,7 +163,7 @@ def with_requests_of_claim(status: InstanceStatus, checkpoint: str) -> InstanceS
     return status.replace(spent_requests=_latest(*status.spent_requests, *_requests_in(checkpoint)))
 
 
-def awaited(instance: Metadata) -> tuple[list[str], list[str], list[str]]:
+def awaited_objects(instance: Metadata) -> tuple[list[str], list[str], list[str]]:
     """Return the claims, Secrets and ConfigMaps that a restored Instance must wait for."""
     checkpoint, accepted = InstanceCheckpoint.own(instance), volumes.accepted_losses(instance)
     if checkpoint is None:

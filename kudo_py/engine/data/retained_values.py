@@ -48,7 +48,7 @@ def blocker_for(
         beside = owners[0][1].operator if owners and not own else operator
         theirs = _notes(secret).get(well_known.OPERATOR, beside)
         if theirs != operator and not claim_of(secret).adoptable:
-            return Blocker(NOT_OWNED, of_another_operator(f"Secret {name}", theirs))
+            return Blocker(NOT_OWNED, other_operator_message(f"Secret {name}", theirs))
         if status.run and status.retained and differs:
             return _replaced(name)
     if is_lacking and own and name not in volumes.accepted_losses(metadata):
@@ -56,7 +56,7 @@ def blocker_for(
     return None
 
 
-def of_another_operator(subject: str, operator: str) -> str:
+def other_operator_message(subject: str, operator: str) -> str:
     """Return the error for something that an Instance of another operator has kept."""
     return (
         f'{subject} was kept by an Instance of this name, of the operator "{operator}". Give this '

@@ -14,17 +14,16 @@ from kudo_py.api.status import Cause, ClaimState, ClaimStatus, InstanceStatus
 from kudo_py.engine.objects import storage
 from kudo_py.engine.objects.health import HealthState
 from kudo_py.engine.objects.metadata import listed_in
-from kudo_py.engine.objects.observed import Observed
+from kudo_py.engine.objects.observed import Observed, looks_edited
 from kudo_py.engine.objects.ownership import CLAIM_LOST, CLAIM_TERMINATING
 from kudo_py.engine.spec.desired_state import Blocker
-from kudo_py.engine.status.drift import looks_edited
 from kudo_py.errors import listing
 
 _MAX_DELETED = 50
 _MAX_NAMED = 12
 
 
-class Demand:
+class NeededClaims:
     """The claims that an Instance's objects call for."""
 
     def __init__(self, status: InstanceStatus, sets: Mapping[str, Observed]) -> None:
@@ -97,8 +96,8 @@ def is_restored(seen: Observed, instance: Metadata) -> bool:
     return has_data and seen.claim.instance == (instance.namespace, instance.name)
 
 
-def judged(
-    record: ClaimStatus, seen: Observed | None, demand: Demand, instance: Metadata
+def updated_record(
+    record: ClaimStatus, seen: Observed | None, demand: NeededClaims, instance: Metadata
 ) -> ClaimStatus | None:
     """Return the record as it stands now, or None if the claim no longer matters."""
     if record.state is ClaimState.RELEASED and (seen is None or seen.uid != record.uid):
@@ -124,7 +123,7 @@ def _gone(record: ClaimStatus) -> ClaimStatus:
     return record.replace(state=ClaimState.LOST if is_lost else ClaimState.DELETED, held_by=())
 
 
-def needed(status: InstanceStatus, names: Collection[str]) -> InstanceStatus:
+def with_lost_claims(status: InstanceStatus, names: Collection[str]) -> InstanceStatus:
     """Record that a run needs these claims, which are gone."""
     lost = (
         each.replace(state=ClaimState.LOST, held_by=()) if each.name in names else each
@@ -153,14 +152,14 @@ def with_holders(record: ClaimStatus, pods: Iterable[tuple[str, Observed]]) -> C
     return record.replace(held_by=held_by) if held_by else _gone(record)
 
 
-def released(status: InstanceStatus, name: str, uid: str) -> InstanceStatus:
+def with_released_claim(status: InstanceStatus, name: str, uid: str) -> InstanceStatus:
     """Record that a claim is given up on purpose."""
     others = [each for each in status.claims if each.name != name]
     record = ClaimStatus(name=name, uid=uid, state=ClaimState.RELEASED)
     return status.replace(claims=tuple(sorted([*others, record], key=lambda each: each.name)))
 
 
-def guarded(status: InstanceStatus) -> list[ClaimStatus]:
+def protected_claims(status: InstanceStatus) -> list[ClaimStatus]:
     """Return the claims that must not be made again."""
     return [each for each in status.claims if each.state is not ClaimState.RELEASED]
 
@@ -180,7 +179,7 @@ def how_to_accept(instance: Metadata, names: Iterable[str], besides: Iterable[st
     return f"`kubectl annotate --overwrite {subject} {well_known.ACCEPT_LOSS}={listed}`"
 
 
-def trouble(instance: Metadata, claims: Iterable[ClaimStatus]) -> Blocker | None:
+def claims_blocker(instance: Metadata, claims: Iterable[ClaimStatus]) -> Blocker | None:
     """Return a blocker for the claims that need a person, those that can still be saved first."""
     at_risk = [each for each in claims if each.state in (ClaimState.TERMINATING, ClaimState.LOST)]
     if held := [each for each in at_risk if each.held_by]:
@@ -194,10 +193,10 @@ def trouble(instance: Metadata, claims: Iterable[ClaimStatus]) -> Blocker | None
             "backup's way. Then delete the pod, and restore the claim as the status will say. To "
             f"give the data up, run {how_to_accept(instance, names)}, and delete the pod.",
         )
-    return lost(instance, [each.name for each in at_risk]) if at_risk else None
+    return lost_blocker(instance, [each.name for each in at_risk]) if at_risk else None
 
 
-def lost(instance: Metadata, names: list[str]) -> Blocker:
+def lost_blocker(instance: Metadata, names: list[str]) -> Blocker:
     """Return the blocker for claims whose data is gone."""
     return Blocker(
         CLAIM_LOST,

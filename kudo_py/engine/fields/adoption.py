@@ -6,8 +6,14 @@ import re
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.fields.managers import ManagedFields, Path, is_deploy_tool, owns, paths_of
 from kudo_py.engine.fields.pairing import ABSENT, Field
+from kudo_py.engine.objects.managed_fields import (
+    ManagedFields,
+    Path,
+    is_deploy_tool,
+    owns,
+    paths_of,
+)
 from kudo_py.engine.objects.scopes import group_kind
 
 _ANNOTATIONS = ("f:metadata", "f:annotations")

@@ -6,9 +6,15 @@ from typing import Any
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.fields.managers import ManagedFields, Path, is_manual, is_within, paths_of
 from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.fields.placeholders import is_empty
+from kudo_py.engine.objects.managed_fields import (
+    ManagedFields,
+    Path,
+    is_manual,
+    is_within,
+    paths_of,
+)
 from kudo_py.engine.objects.scopes import group_kind
 
 # Those with a dot in their names, of which the rules below say anything.

@@ -7,8 +7,8 @@ merge patch that leads to the same object, which the server then defaults and va
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.engine.fields.managers import ManagedFields
 from kudo_py.engine.fields.pairing import ABSENT, Field
+from kudo_py.engine.objects.managed_fields import ManagedFields
 
 
 def applied(wanted: Json, live: Json) -> Json:

@@ -24,7 +24,7 @@ def normalized(body: Json) -> Json:
     return metadata.without_string_data(body)
 
 
-def fitted(body: Json, live: Json) -> Json:
+def with_live_claim_labels(body: Json, live: Json) -> Json:
     """Leave our labels off the claim templates of a StatefulSet that was made without them.
 
     They cannot change, so a `heritage` that a chart has given them stays.

@@ -4,13 +4,13 @@ import re
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.engine.fields.managers import ManagedFields
 from kudo_py.engine.fields.pairing import Field
+from kudo_py.engine.objects.managed_fields import ManagedFields
 
 _REFUSED = re.compile(r'(\S+) in body must be of type [\w,]+: "null"')
 
 
-def refused_nulls(message: str) -> set[str]:
+def rejected_nulls(message: str) -> set[str]:
     """Return the paths at which the server has found a null that its schema does not allow."""
     return set(_REFUSED.findall(message))
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.canonical import canonical
-from kudo_py.engine.fields.managers import ManagedFields, Path
+from kudo_py.engine.objects.managed_fields import ManagedFields, Path
 
 ABSENT: Any = object()
 _KEY_DEFAULTS = {"protocol": "TCP"}
@@ -155,3 +156,21 @@ def _keys_of(item: Any, names: Json, live: list[Any]) -> Json:
 def _are_named(items: list[Any]) -> bool:
     names = [item.get("name") if isinstance(item, dict) else None for item in items]
     return all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
+
+
+def editors_of(wanted: Json, live: Json, *, is_whole: bool) -> tuple[str, ...]:
+    """Return the managers that own a value which differs. Who only removed a field is unknown.
+
+    `is_whole`: `wanted` is the server's object, so a field that it lacks is an edit too.
+    """
+    managed = ManagedFields(live)
+    differing = Field.root(wanted, live, managed).differing()
+    leaves = (each for each in differing if not each.children)
+    paths = {each.unit.path for each in leaves if is_whole or not each.unit.is_extra}
+    owners = (
+        entry["manager"]
+        for path in paths
+        if not managed.is_ours(path)
+        for entry in managed.other_owners(path)
+    )
+    return tuple(sorted(set(owners) - {well_known.FIELD_MANAGER}))

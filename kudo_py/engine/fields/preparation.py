@@ -8,10 +8,10 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import merged
 from kudo_py.engine.fields import adoption, conflicts, placeholders, replicas
-from kudo_py.engine.fields.autoscalers import Autoscaler
-from kudo_py.engine.fields.managers import ManagedFields, Path, entries_of, is_within
 from kudo_py.engine.fields.pairing import ABSENT, Field
+from kudo_py.engine.fields.replicas import Autoscaler
 from kudo_py.engine.kudo_compat.field_ownership import migrated_entries
+from kudo_py.engine.objects.managed_fields import ManagedFields, Path, entries_of, is_within
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class ApplyInputs:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedApply:
     """An apply that is ready to be sent."""
 
     body: Json
@@ -56,13 +56,13 @@ class Prepared:
         managed = ManagedFields(self.live)
         return list(conflicts.suspects(Field.root(self.body, self.live, managed), managed))
 
-    def removing(self, paths: Collection[Path]) -> "Prepared":
+    def removing(self, paths: Collection[Path]) -> "PreparedApply":
         """Return the same apply, made to remove these live fields too."""
         live = _owned_as(self.live, ManagedFields(self.live).reassigned((), paths, set()))
-        return Prepared(self.body, live, self.copied, self.autoscaled)
+        return PreparedApply(self.body, live, self.copied, self.autoscaled)
 
 
-def prepare(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> Prepared:
+def prepare(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> PreparedApply:
     """Decide what to apply over the live object, and how to reassign its fields first."""
     if entries := migrated_entries(live):
         live = _owned_as(live, entries)
@@ -92,7 +92,7 @@ def prepare(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> Prepared:
         given = adoption.inherited(root, managed, deployers, spared)
     if not conflicts.is_custom(wanted):  # In a custom resource null may be a value.
         values |= dict.fromkeys(removed, ABSENT)
-    return Prepared(
+    return PreparedApply(
         root.rewritten(values),
         _owned_as(live, managed.reassigned(given, removed, released)),
         tuple(placeholders.digest(each) for each in filled if placeholders.is_copied(each)),

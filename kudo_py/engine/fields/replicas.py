@@ -1,13 +1,39 @@
-"""When a workload's `replicas` is not the template's to set."""
+"""When a workload's `replicas` is not the template's to set, as when an autoscaler targets it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from kudo_py.api.base import Json
-from kudo_py.engine.base.trees import dig
-from kudo_py.engine.fields.autoscalers import Autoscaler
-from kudo_py.engine.fields.managers import Path, entries_of, paths_of
+from kudo_py.engine.base.trees import dig, maps_in
+from kudo_py.engine.objects.managed_fields import Path, entries_of, paths_of
+
+HPA = ("autoscaling/v2", "HorizontalPodAutoscaler")
+SCALED_OBJECT = ("keda.sh/v1alpha1", "ScaledObject")
 
 _USUAL_PATH = ("f:spec", "f:replicas")
+
+
+class Autoscaler(NamedTuple):
+    """A HorizontalPodAutoscaler or a KEDA ScaledObject."""
+
+    key: tuple[str, str, str]
+    """Its own group, kind and name."""
+    target: tuple[str, str, str]
+    """The workload's group, kind and name."""
+    scales_from_zero: bool
+
+
+def autoscaler_of(body: Json) -> Autoscaler:
+    metadata = body["metadata"]
+    # Only KEDA lets the kind and the API version be left out.
+    target = {"apiVersion": "apps/v1", "kind": "Deployment"}
+    target |= dig(body, ("spec", "scaleTargetRef")) or {}
+    kinds = [each.get("kind") for each in (body, *maps_in(metadata.get("ownerReferences")))]
+    return Autoscaler(
+        (_group(body), body["kind"], metadata["name"]),
+        (_group(target), target["kind"], target.get("name", "")),
+        SCALED_OBJECT[1] in kinds or dig(body, ("spec", "minReplicas")) == 0,
+    )
 
 
 def path_in(live: Json) -> Path:
@@ -57,3 +83,7 @@ def is_left_alone(
 
 def _value_at(body: Json, path: Path) -> object:
     return dig(body, [step[2:] for step in path])
+
+
+def _group(reference: Json) -> str:
+    return str(reference["apiVersion"]).rpartition("/")[0]

@@ -7,7 +7,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.decoding import decode
 from kudo_py.engine.base.trees import merged
-from kudo_py.engine.fields.managers import (
+from kudo_py.engine.objects.managed_fields import (
     entries_of,
     fields_of,
     is_our_apply,

@@ -31,7 +31,7 @@ _FAILED = "FailedUnderKudo"
 _ABANDONED = "KUDO did not finish this run, and no longer had it scheduled."
 
 
-def is_inherited(status: InstanceStatus) -> bool:
+def needs_migration(status: InstanceStatus) -> bool:
     """Return whether KUDO ran its plans, and we have not taken over yet."""
     return status.run is None and any(plan.uid for plan in status.plan_status.values())
 
@@ -64,7 +64,7 @@ def _is_installed(status: InstanceStatus) -> bool:
     return any(plan.status is State.COMPLETE for plan in status.plan_status.values())
 
 
-def taken_over(instance: Instance, desired: DesiredState, now: datetime) -> InstanceStatus:
+def migrated_status(instance: Instance, desired: DesiredState, now: datetime) -> InstanceStatus:
     """Return the status as if we had run KUDO's plans.
 
     KUDO's webhook scheduled a plan for every edit, so the spec is what its last plan was for.

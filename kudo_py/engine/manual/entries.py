@@ -14,6 +14,14 @@ from kudo_py.engine.typed.fields import field_value, is_required, takes_anything
 CONSTRAINTS = ("enum", "minimum", "maximum", "pattern")
 """The keys that are spelt alike in an entry and in a schema."""
 ANY = "any"
+SNIPPET_KINDS = {
+    "headless_service": "Service",
+    "disruption_budget": "PodDisruptionBudget",
+    "job": "Job",
+}
+
+_SPELT_OUT = re.compile(r"""^kind: *["']?([A-Z][A-Za-z0-9]*)["']?[ \t\r]*(?:#|$)""", re.MULTILINE)
+_SNIPPET_CALL = re.compile(rf"\b({'|'.join(SNIPPET_KINDS)})\(")
 
 
 def parameter_entries(parsed_version: ParsedVersion) -> list[Json]:
@@ -72,16 +80,6 @@ def _typed(parameter: Parameter, stored: Any) -> Any:
         return field_value(parameter, stored)
     except BadValueError:
         return stored
-
-
-SNIPPET_KINDS = {
-    "headless_service": "Service",
-    "disruption_budget": "PodDisruptionBudget",
-    "job": "Job",
-}
-
-_SPELT_OUT = re.compile(r"""^kind: *["']?([A-Z][A-Za-z0-9]*)["']?[ \t\r]*(?:#|$)""", re.MULTILINE)
-_SNIPPET_CALL = re.compile(rf"\b({'|'.join(SNIPPET_KINDS)})\(")
 
 
 def kinds_made(parsed_version: ParsedVersion) -> set[str]:

@@ -14,7 +14,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.fields.managers import entries_of, matches_keys, our_fields
+from kudo_py.engine.objects.managed_fields import entries_of, matches_keys, our_fields
 
 _NOTHING: tuple[Any, ...] = (None, "", 0, [], {})
 _RECORDS = ("managedFields", "resourceVersion", "generation")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from kudo_py.api.base import Json
 from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import same
-from kudo_py.engine.fields.managers import fields_of, owned_names, select, with_fields
+from kudo_py.engine.objects.managed_fields import fields_of, owned_names, select, with_fields
 
 _JUST_NOW = timedelta(seconds=10)
 _WRITTEN = re.compile(r"(?P<time>[-0-9]{10}T[:0-9]{8}Z)( (?P<manager>.{1,128}))?")
@@ -50,7 +50,7 @@ def editor_of(
     return max(editors, key=lambda each: each.time, default=Editor("", times.stamp(now)))
 
 
-def of_spec(managed: Iterable[Json]) -> list[Json]:
+def spec_entries(managed: Iterable[Json]) -> list[Json]:
     """Reduce the entries to what it takes to find who edited the spec."""
     return [
         with_fields({"manager": each["manager"], "time": each.get("time", "")}, {"f:spec": fields})

@@ -24,7 +24,7 @@ def may_clear_finalizers(entry: InventoryEntry) -> bool:
     return is_workload and not (entry.keep or entry.deleted)
 
 
-def wave_of(entry: InventoryEntry, seen: Observed) -> int | None:
+def deletion_rank(entry: InventoryEntry, seen: Observed) -> int | None:
     """Return its rank among the objects deleted first, or None if it goes with the rest."""
     group, kind = entry.key[:2]
     if entry.keep or seen.claim.keep or seen.gone or kind == "Namespace":

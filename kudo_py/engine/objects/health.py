@@ -7,7 +7,7 @@ from enum import Enum, auto
 from kudo_py.api import well_known
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.status import READY, RECONCILING, STALLED
-from kudo_py.engine.fields.managers import managers_of, path_to
+from kudo_py.engine.objects.managed_fields import managers_of, path_to
 from kudo_py.engine.objects.ownership import AWAITING_AN_OBJECT
 from kudo_py.engine.objects.pods import pod_trouble
 from kudo_py.engine.objects.scopes import group_kind
@@ -52,7 +52,7 @@ def health_of(body: Json, *, reports_status: bool = False) -> Health:
     return _by_conditions(metadata, {}, status)
 
 
-def before_any_rule(body: Json) -> Health | None:
+def overriding_health(body: Json) -> Health | None:
     """Return the health that no custom rule can override, if any.
 
     A status that describes an earlier spec proves nothing.

@@ -2,7 +2,7 @@
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.engine.fields.managers import managers_of, path_to
+from kudo_py.engine.objects.managed_fields import managers_of, path_to
 
 _RELEASE_NAME = path_to("metadata", "annotations", well_known.HELM_NAME)
 

@@ -85,7 +85,9 @@ def ref_of(body: Json) -> ObjectRef:
     )
 
 
-def placed(body: Json, namespace: str, *, namespaced: bool, owner: Json | None = None) -> Json:
+def in_namespace(
+    body: Json, namespace: str, *, namespaced: bool, owner: Json | None = None
+) -> Json:
     """Put the object in the Instance's namespace, unless it is annotated to go to another."""
     if not namespaced:
         body = merged(body, _ANNOTATIONS, {well_known.INSTANCE_NAMESPACE: namespace})

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
+from kudo_py.api.inventory import InventoryEntry
 from kudo_py.engine.base import times
-from kudo_py.engine.fields.managers import last_written
 from kudo_py.engine.objects import health, scopes, storage
 from kudo_py.engine.objects.authorship import Authorship, authorship_of
-from kudo_py.engine.objects.failed_creates import lacks_pods
+from kudo_py.engine.objects.managed_fields import last_written
 from kudo_py.engine.objects.metadata import lacks_claim_labels
 from kudo_py.engine.objects.ownership import InstanceOwnership, claim_of
 from kudo_py.engine.objects.pods import (
@@ -24,7 +24,7 @@ from kudo_py.engine.objects.pods import (
     workload_of,
 )
 from kudo_py.engine.objects.references import references_of
-from kudo_py.engine.objects.rollouts import Rollout, rollout_of
+from kudo_py.engine.objects.workloads import Rollout, lacks_pods, rollout_of
 
 _NONE = range(0)
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
@@ -154,3 +154,11 @@ def _secrets_of(pod: Json) -> tuple[str, ...]:
     """Return the Secrets that the pod's containers can read, which its pull secrets are not."""
     readable = pod | {"spec": pod["spec"] | {"imagePullSecrets": []}}
     return tuple(sorted({ref.name for ref in references_of(readable) if ref.kind == "Secret"}))
+
+
+def looks_edited(entry: InventoryEntry, seen: Observed) -> bool:
+    """Return whether someone has changed or recreated the object since we applied it.
+
+    What KUDO applied has no record of its fields until a plan applies it again.
+    """
+    return bool(entry.fields) and (entry.fields, entry.uid) != (seen.authorship.fields, seen.uid)

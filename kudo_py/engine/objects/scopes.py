@@ -24,14 +24,14 @@ _CLUSTER_SCOPED = {
 }
 
 
-def is_foundation(body: Json) -> bool:
+def is_crd_or_namespace(body: Json) -> bool:
     """Return whether other objects may need it in order to be created at all."""
     return group_kind(body) in (_CRD, ("", "Namespace"))
 
 
-def in_apply_order(body: Json) -> int:
+def apply_order(body: Json) -> int:
     """Return a key for a stable sort that puts CRDs and Namespaces first."""
-    return 0 if is_foundation(body) else 1
+    return 0 if is_crd_or_namespace(body) else 1
 
 
 def cluster_scoped_kinds(bodies: Iterable[Json]) -> set[tuple[str, str]]:

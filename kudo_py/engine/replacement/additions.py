@@ -7,7 +7,9 @@ from typing import Any
 
 from kudo_py.api import well_known
 from kudo_py.api.base import GROUP, Json
-from kudo_py.engine.fields.managers import (
+from kudo_py.engine.fields.merging import in_order
+from kudo_py.engine.fields.pairing import ABSENT, Field
+from kudo_py.engine.objects.managed_fields import (
     ManagedFields,
     Path,
     is_within,
@@ -15,8 +17,6 @@ from kudo_py.engine.fields.managers import (
     tree_of,
     with_fields,
 )
-from kudo_py.engine.fields.merging import in_order
-from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.replacement.stateful_sets import IMMUTABLE_FIELDS
 
 _METADATA = ("labels", "annotations")

@@ -27,7 +27,7 @@ def wants_any_address(service: Json) -> bool:
     return not is_chosen and dig(service, ("spec", "type")) != "ExternalName"
 
 
-def without(body: Json, held: Collection[str]) -> Json:
+def without_allocations(body: Json, held: Collection[str]) -> Json:
     """Return the object without these, for a dry run while the old Service still holds them."""
     if not allocations_of(body).intersection(held):
         return body

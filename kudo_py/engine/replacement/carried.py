@@ -3,7 +3,7 @@
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.fields.managers import entries_of, managers_of, new_entry, path_to
+from kudo_py.engine.objects.managed_fields import entries_of, managers_of, new_entry, path_to
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
 from kudo_py.engine.objects.scopes import group_kind
 

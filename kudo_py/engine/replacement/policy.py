@@ -81,7 +81,7 @@ def describe_immutable(live: Json, body: Json, rejection: str) -> str:
     return f"{listing(fields, 5)} {'is' if len(fields) == 1 else 'are'} immutable" if fields else ""
 
 
-def goes_back(status: InstanceStatus, revision: Revision) -> bool:
+def is_earlier_revision(status: InstanceStatus, revision: Revision) -> bool:
     """Return whether the spec is the last completed one, or an earlier one of another version.
 
     Its templates cannot allow for what came after them, and must not bar the way back.

@@ -30,7 +30,7 @@ def cancel(
 
 def begun(status: InstanceStatus, now: datetime, message: str = "") -> InstanceStatus:
     run = transitions.active(status)
-    since = run.cancelled_at or times.exact(now)
+    since = run.cancelled_at or times.format_deadline(now)
     return status.replace(run=run.replace(cancelled_at=since, message=message))
 
 

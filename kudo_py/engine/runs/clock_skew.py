@@ -29,7 +29,9 @@ def corrected(
     )
     plan = transitions.plan_of(status, run)
     if plan and parsed_version and (declared := parsed_version.plans.get(run.plan)):
-        run = run.replace(deadline=_within(run.deadline, times.duration_of(declared.timeout), now))
+        run = run.replace(
+            deadline=_within(run.deadline, times.parse_duration(declared.timeout), now)
+        )
         status = transitions.with_plan(status, _of_plan(plan, parsed_version, now))
     return status.replace(run=run)
 
@@ -52,13 +54,13 @@ def _of_step(
     def of_tasks(tasks: tuple[TaskProgress, ...]) -> tuple[TaskProgress, ...]:
         for index, (task, name) in enumerate(zip(tasks, declared.tasks, strict=False)):
             if task.until and name in parsed_version.tasks:
-                duration = times.duration_of(parsed_version.tasks[name].spec.duration)
+                duration = times.parse_duration(parsed_version.tasks[name].spec.duration)
                 task = task.replace(until=_within(task.until, duration, now))
                 tasks = progress.replaced(tasks, index, task)
         return tasks
 
     return step.replace(
-        deadline=_within(step.deadline, times.duration_of(declared.timeout), now),
+        deadline=_within(step.deadline, times.parse_duration(declared.timeout), now),
         retry_at=_within(step.retry_at, _NOW, now),  # No pause is as long as the tolerance.
         tasks=of_tasks(step.tasks),
         items=step.items and tuple(item.replace(tasks=of_tasks(item.tasks)) for item in step.items),
@@ -67,5 +69,5 @@ def _of_step(
 
 def _within(moment: str, length: timedelta | None, now: datetime) -> str:
     if length is not None and times.is_ahead(moment, now + length):
-        return times.exact(now + length)
+        return times.format_deadline(now + length)
     return moment

@@ -104,7 +104,7 @@ def before_next_try(
 ) -> tuple[StepStatus, Waiting]:
     pause = timedelta(seconds=min(2 ** min(step.retried, 16), _MAX_PAUSE_SECONDS))
     step = with_only_what_is_done(step)
-    step = step.replace(retried=step.retried + 1, retry_at=times.exact(now + pause))
+    step = step.replace(retried=step.retried + 1, retry_at=times.format_deadline(now + pause))
     tries = f"Try {step.retried} of {declared.retries + 1} failed, and another follows"
     return step, Waiting(f"{tries}: {failure.message}")
 

@@ -144,7 +144,7 @@ def must_record_first(status: InstanceStatus, stored: InstanceStatus) -> bool:
 
 def paused(status: InstanceStatus, now: datetime) -> InstanceStatus:
     run = active(status)
-    return status.replace(run=run.replace(paused_at=run.paused_at or times.exact(now)))
+    return status.replace(run=run.replace(paused_at=run.paused_at or times.format_deadline(now)))
 
 
 def resumed(status: InstanceStatus, now: datetime) -> InstanceStatus:

@@ -110,7 +110,7 @@ def trigger_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
     if recovery := parsed_version.spec.recovery:
         if problem := why_not_runnable(parsed_version, recovery.plan):
             yield Fault(("recovery", "plan"), f"The recovery plan cannot run. {problem}")
-        if not times.duration_of(recovery.after):
+        if not times.parse_duration(recovery.after):
             message = f'Recovery\'s `after`, "{recovery.after}", {times.NOT_A_DURATION}'
             yield Fault(("recovery", "after"), message)
         if recovery.limit < 1:
@@ -195,7 +195,7 @@ def _strategy_faults(plan: Plan, name: str) -> Iterator[Fault]:
 
 def _recourse_faults(parsed_version: ParsedVersion, name: str) -> Iterator[Fault]:
     plan = parsed_version.plans[name]
-    if plan.timeout and not times.duration_of(plan.timeout):
+    if plan.timeout and not times.parse_duration(plan.timeout):
         message = f'The timeout of plan "{name}", "{plan.timeout}", {times.NOT_A_DURATION}'
         yield Fault(("plans", name, "timeout"), message)
     if plan.on_failure and name == CLEANUP:
@@ -241,7 +241,7 @@ def _patch_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
 
 
 def _step_problems(parsed_version: ParsedVersion, step: Step) -> Iterator[tuple[str, str]]:
-    if step.timeout and not times.duration_of(step.timeout):
+    if step.timeout and not times.parse_duration(step.timeout):
         yield "timeout", f'has the timeout "{step.timeout}", which {times.NOT_A_DURATION}'
     if step.retries < 0:
         yield "retries", "has `retries` below 0."

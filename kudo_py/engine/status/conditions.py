@@ -42,14 +42,14 @@ FORBIDDEN = "Forbidden"
 NOT_READY = "ResourceNotReady"
 RECOVERY_EXHAUSTED = "RecoveryExhausted"
 STATES = ("ready", "reconciling", "stalled", "unhealthy")
-ASIDES = (DRIFTED, SUSPENDED, SCHEDULE_BLOCKED)
+SECONDARY_CONDITIONS = (DRIFTED, SUSPENDED, SCHEDULE_BLOCKED)
 """The conditions that an Instance can have while it is ready."""
 
 # A right that the plan has just granted itself takes a moment to count.
 _GRACE = timedelta(minutes=1)
 
 
-class Note(NamedTuple):
+class DriftReport(NamedTuple):
     """The reason and message of a condition."""
 
     reason: str
@@ -62,7 +62,7 @@ class Findings:
 
     blocker: Blocker | None = None
     unhealthy: Sequence[str] = ()
-    drift: Note | None = None
+    drift: DriftReport | None = None
     paused: Sequence[str] = ()
     """The healthy objects whose spec holds them back, each with its state."""
 
@@ -92,7 +92,7 @@ def summarise(
     return status.replace(observed_generation=generation, conditions=conditions, plan_status=plans)
 
 
-def for_want_of_a_right(status: InstanceStatus, message: str, now: datetime) -> Blocker:
+def forbidden_blocker(status: InstanceStatus, message: str, now: datetime) -> Blocker:
     """Return the blocker for a forbidden request. It counts as stalled after a minute."""
     ready = status.condition(READY)
     if ready is None or ready.reason != FORBIDDEN:
@@ -114,9 +114,13 @@ def state_of(status: Json) -> tuple[str, str]:
     return "unhealthy" if ready["reason"] == NOT_READY else "reconciling", ready["reason"]
 
 
-def asides_of(status: Json) -> tuple[str, ...]:
+def secondary_conditions_of(status: Json) -> tuple[str, ...]:
     """Return the types of those conditions in a stored status that do not affect readiness."""
-    return tuple(each["type"] for each in status.get("conditions", ()) if each["type"] in ASIDES)
+    return tuple(
+        each["type"]
+        for each in status.get("conditions", ())
+        if each["type"] in SECONDARY_CONDITIONS
+    )
 
 
 def _keeps_its_time(earlier: Condition, drafts: Sequence[ConditionDraft], now: datetime) -> bool:
@@ -133,7 +137,7 @@ def _with_volumes(instance: Instance, findings: Findings) -> list[ConditionDraft
     Data at risk comes before any other trouble, which `Ready` goes on naming.
     """
     drafts = _readiness(instance, findings)
-    trouble = volumes.trouble(instance.metadata, instance.status.claims)
+    trouble = volumes.claims_blocker(instance.metadata, instance.status.claims)
     if trouble is None or instance.deleting:
         return drafts
     ready, stalled = not_ready("False", trouble.reason, trouble.message, stalled=True)

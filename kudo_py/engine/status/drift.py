@@ -9,12 +9,11 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.operator_version import DriftMode
 from kudo_py.api.status import InstanceStatus
-from kudo_py.engine.fields.managers import ManagedFields
-from kudo_py.engine.fields.normalizing import fitted
+from kudo_py.engine.fields.normalizing import with_live_claim_labels
 from kudo_py.engine.fields.pairing import Field
 from kudo_py.engine.fields.preparation import ApplyInputs, prepare
 from kudo_py.engine.objects.authorship import differences
-from kudo_py.engine.objects.observed import Observed
+from kudo_py.engine.objects.managed_fields import ManagedFields
 from kudo_py.engine.runs.origins import is_half_changed
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
@@ -31,7 +30,7 @@ def mode_of(instance: Instance, parsed_version: ParsedVersion | None) -> DriftMo
     return instance.spec.drift or parsed_version.spec.drift or parsed_version.conventions.drift
 
 
-def is_reported_unasked(instance: Instance, parsed_version: ParsedVersion | None) -> bool:
+def is_reported_by_default(instance: Instance, parsed_version: ParsedVersion | None) -> bool:
     """Return whether drift is reported only by default.
 
     That is so for a KUDO package, whose tests expect `Ready` to be its only condition.
@@ -40,7 +39,7 @@ def is_reported_unasked(instance: Instance, parsed_version: ParsedVersion | None
     return not is_chosen and mode_of(instance, parsed_version) == "report"
 
 
-def guarded(status: InstanceStatus) -> list[InventoryEntry]:
+def checked_entries(status: InstanceStatus) -> list[InventoryEntry]:
     """Return the objects that are checked for drift.
 
     There are none in the middle of a change, when a person may have to delete or edit one by hand.
@@ -54,17 +53,9 @@ def guarded(status: InstanceStatus) -> list[InventoryEntry]:
     ]
 
 
-def looks_edited(entry: InventoryEntry, seen: Observed) -> bool:
-    """Return whether someone has changed or recreated the object since we applied it.
-
-    What KUDO applied has no record of its fields until a plan applies it again.
-    """
-    return bool(entry.fields) and (entry.fields, entry.uid) != (seen.authorship.fields, seen.uid)
-
-
 def changed_paths(wanted: Json, live: Json, apply_inputs: ApplyInputs) -> list[str]:
     """Return the paths that a repair would put back. Never the values."""
-    wanted = prepare(fitted(wanted, live), live, apply_inputs).body
+    wanted = prepare(with_live_claim_labels(wanted, live), live, apply_inputs).body
     managed = ManagedFields(live)
     # To add to a map that is replaced whole, such as a selector, is to change it.
     widened = [

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kudo_py.api.progress import State
 from kudo_py.api.status import DRIFTED, READY, SCHEDULE_BLOCKED, STALLED, InstanceStatus, Run
 from kudo_py.engine.data.retained_values import REPLACED
-from kudo_py.engine.kudo_compat.migration import is_inherited
+from kudo_py.engine.kudo_compat.migration import needs_migration
 from kudo_py.engine.objects.ownership import AWAITING_RESTORE, CLAIM_LOST, CLAIM_TERMINATING
 from kudo_py.engine.runs import transitions
 from kudo_py.engine.spec.desired_state import INVALID_SPEC
@@ -34,7 +34,7 @@ class Event(NamedTuple):
 
 
 def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Event]:
-    if is_inherited(before) and after.run:  # KUDO has already reported these runs.
+    if needs_migration(before) and after.run:  # KUDO has already reported these runs.
         yield Event("TakenOver", "Took over this Instance from KUDO.")
         return
     last_known = before.run.number if before.run else 0

@@ -19,7 +19,7 @@ _REWORD_AFTER = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
-class Streak:
+class ErrorStreak:
     """The reconciles of one object that have failed in a row."""
 
     since: datetime
@@ -31,11 +31,11 @@ class Streak:
         return self.failures >= _MIN_FAILURES and abs(now - self.since) >= _GRACE
 
 
-def after_failure(streak: Streak | None, now: datetime) -> Streak:
-    return replace(streak, failures=streak.failures + 1) if streak else Streak(now, 1)
+def after_failure(streak: ErrorStreak | None, now: datetime) -> ErrorStreak:
+    return replace(streak, failures=streak.failures + 1) if streak else ErrorStreak(now, 1)
 
 
-def showing(streak: Streak, message: str, now: datetime) -> Streak:
+def with_message(streak: ErrorStreak, message: str, now: datetime) -> ErrorStreak:
     """Return the streak with what the status should say.
 
     It is `Stalled` once the error has lasted.

@@ -20,7 +20,7 @@ def due_at(instance: Instance, target: DesiredState) -> datetime | None:
     if not (declared and since) or status.active_run or instance.spec.suspend:
         return None
     spell = _spell(status, since)
-    if spell.exhausted or (after := times.duration_of(declared.after)) is None:
+    if spell.exhausted or (after := times.parse_duration(declared.after)) is None:
         return None
     return max(since, times.moment_of(spell.last_ended_at or times.stamp(since))) + after
 

@@ -8,7 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
 from kudo_py.engine.base.limits import MAX_FINISHED_PLAN_RUNS
-from kudo_py.engine.fields.managers import owners_of, path_to
+from kudo_py.engine.objects.managed_fields import owners_of, path_to
 
 _BY_HAND = {"kubectl-create", "kubectl-patch", "kubectl-edit", "kudo"}
 

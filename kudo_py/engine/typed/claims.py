@@ -16,7 +16,7 @@ from kudo_py.errors import listing
 SERVED, NOT_SHARED, TAKEN = "Served", "NotShared", "KindTaken"
 
 
-class ClaimDecision(NamedTuple):
+class ServingDecision(NamedTuple):
     """Whether an OperatorVersion serves its kind, as the reason and message of `KindServed`."""
 
     reason: str
@@ -47,20 +47,20 @@ def is_shared(namespace: str, shared: frozenset[str] | None) -> bool:
     return shared is None or namespace in shared
 
 
-def served(version: ParsedVersion) -> ClaimDecision:
+def served(version: ParsedVersion) -> ServingDecision:
     request = request_of(version)
-    return ClaimDecision(
+    return ServingDecision(
         SERVED, f"Objects of the kind {request.kind} ({crd_name(request)}) can use it."
     )
 
 
-def objection(
+def rejection_of(
     version: ParsedVersion, shared: frozenset[str] | None, others: Collection[Definition]
-) -> ClaimDecision | None:
+) -> ServingDecision | None:
     """Return why it cannot serve its kind, as far as is known without reading stored objects."""
     request = request_of(version)
     if not is_shared(version.namespace, shared):
-        return ClaimDecision(
+        return ServingDecision(
             NOT_SHARED,
             f'Namespace "{version.namespace}" is not shared, so this version does not serve the '
             f"kind {request.kind}. Instances can use it.",
@@ -68,7 +68,7 @@ def objection(
     faults = [*validation.declaration_faults(version), *declaration.faults(version)]
     if faults:
         messages = listing((fault.message for fault in faults), most=3, separator=" ")
-        return ClaimDecision(validation.INVALID_OPERATOR_VERSION, messages)
+        return ServingDecision(validation.INVALID_OPERATOR_VERSION, messages)
     namesakes = (
         each
         for each in others
@@ -77,18 +77,18 @@ def objection(
     return next(filter(None, (_clash(version, each) for each in namesakes)), None)
 
 
-def _clash(version: ParsedVersion, other: Definition) -> ClaimDecision | None:
+def _clash(version: ParsedVersion, other: Definition) -> ServingDecision | None:
     request = request_of(version)
     if not other.operator:
-        return foreign(other.name)
+        return foreign_crd(other.name)
     if other.operator != version.spec.operator.name:
-        return ClaimDecision(
+        return ServingDecision(
             TAKEN,
             f'The kind {other.kind} ({other.name}) belongs to the operator "{other.operator}". '
             "Choose another in `customResource`.",
         )
     if (other.kind, other.plural) != (request.kind, request.plural):
-        return ClaimDecision(
+        return ServingDecision(
             TAKEN,
             f'The operator\'s CRD has the kind "{other.kind}" and the plural "{other.plural}", '
             "and neither can change without the other. Use these in `customResource`.",
@@ -96,15 +96,17 @@ def _clash(version: ParsedVersion, other: Definition) -> ClaimDecision | None:
     return None
 
 
-def foreign(name: str, detail: str = "a CRD of that name exists") -> ClaimDecision:
+def foreign_crd(name: str, detail: str = "a CRD of that name exists") -> ServingDecision:
     """Return the decision for a kind whose name another CRD has."""
     advice = "Choose another kind in `customResource`, or remove that CRD."
-    return ClaimDecision(TAKEN, f"{name} clashes with a CRD that is not KUDO's: {detail}. {advice}")
+    return ServingDecision(
+        TAKEN, f"{name} clashes with a CRD that is not KUDO's: {detail}. {advice}"
+    )
 
 
 def incompatible(
     versions: Sequence[ParsedVersion], present: Definition, stored: Specs, *, discreet: bool = False
-) -> dict[tuple[str, str], ClaimDecision]:
+) -> dict[tuple[str, str], ServingDecision]:
     """Return the versions that would invalidate stored objects.
 
     `versions` are newest first. Only one that would come to describe the kind can be rejected.
@@ -119,7 +121,7 @@ def incompatible(
         culprits = tuple(sorted({each.culprit for each in found}))
         problems = listing(sorted({each.problem for each in found}), most=3, separator=" ")
         count = f"{len(culprits)} stored object{'s' * (len(culprits) > 1)}"
-        refused[version.key] = ClaimDecision(
+        refused[version.key] = ServingDecision(
             "Incompatible",
             f"It would invalidate {count} of the kind {present.kind}: {problems} "
             "Change the objects first, or the version.",

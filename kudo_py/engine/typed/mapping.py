@@ -168,7 +168,7 @@ def instance_for(typed: TypedObject, version: Reference, present: Instance | Non
     labels = {
         key: text for key, text in instance.metadata.labels.items() if key != well_known.SHARD_KEY
     }
-    labels |= sharding.key_in(typed.metadata.labels)
+    labels |= sharding.inherited_labels(typed.metadata.labels)
     return instance.replace(
         metadata=instance.metadata.replace(
             labels=labels, annotations=notes, owner_references=owners

@@ -43,9 +43,9 @@ def subject_of(instance: Instance) -> str:
 
 
 def with_migrated_status(instance: Instance, desired: DesiredState) -> Instance:
-    if not migration.is_inherited(instance.status):
+    if not migration.needs_migration(instance.status):
         return instance
-    return instance.replace(status=migration.taken_over(instance, desired, _ANY_TIME))
+    return instance.replace(status=migration.migrated_status(instance, desired, _ANY_TIME))
 
 
 def predict_next_plan(instance: Instance, desired: DesiredState) -> MigrationFinding | None:

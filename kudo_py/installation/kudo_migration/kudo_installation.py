@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
-from kudo_py.engine.kudo_compat.migration import KUDO_WEBHOOK, baseline_status, is_inherited
+from kudo_py.engine.kudo_compat.migration import KUDO_WEBHOOK, baseline_status, needs_migration
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError, Client, Kind, Listed, follow
@@ -109,7 +109,7 @@ class KudoInstallation:
         operator_versions = {each.key: each for each in map(ParsedVersion, versions)}
         for body in (await self.client.get(Kind.of(Instance).path()))["items"]:
             instance = Instance.model_validate(body)
-            if is_inherited(instance.status) and instance.status.observed_generation == -1:
+            if needs_migration(instance.status) and instance.status.observed_generation == -1:
                 note = baseline_status(
                     instance, operator_versions.get(instance.operator_version_key)
                 )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.engine.base.outcome import Done, Outcome, Waiting, worst
-from kudo_py.engine.objects.finalizers import may_clear_finalizers, wave_of
+from kudo_py.engine.objects.finalizers import deletion_rank, may_clear_finalizers
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.kube import ApiError, Kind
 from kudo_py.tasks import api_errors
@@ -52,7 +52,12 @@ async def _going_first(
         except ApiError as error:
             faults_met.append(api_errors.setback(error, str(entry)))
             continue
-        if kind and seen and seen.uid == entry.uid and (wave := wave_of(entry, seen)) is not None:
+        if (
+            kind
+            and seen
+            and seen.uid == entry.uid
+            and (wave := deletion_rank(entry, seen)) is not None
+        ):
             early.append(_Early(wave, entry, kind, seen))
     return early, faults_met
 
@@ -66,6 +71,6 @@ async def _delete(cluster: Cluster, early: _Early) -> Outcome:
     except ApiError as error:
         return api_errors.setback(error, str(entry))
     after = await cluster.seen(kind, entry.name)
-    if after and wave_of(entry, after) is not None:
+    if after and deletion_rank(entry, after) is not None:
         return Waiting(f"{entry}: {after.lingering}")
     return Done()

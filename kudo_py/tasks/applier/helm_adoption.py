@@ -94,7 +94,7 @@ def as_written(ctx: InstanceContext, body: Json, live: Json) -> Json:
     if not _is_adopted_workload(ctx, body):
         return body
     is_first = ctx.state.status.completed is None and len(ctx.state.status.trials) <= 1
-    return pods.undisturbed(body, live, ctx.state.inventory.values(), is_adopted_spec=is_first)
+    return pods.without_restart(body, live, ctx.state.inventory.values(), is_adopted_spec=is_first)
 
 
 def _is_adopted_workload(ctx: InstanceContext, body: Json) -> bool:

@@ -7,12 +7,12 @@ from kudo_py.api.base import Json
 from kudo_py.api.progress import qualified
 from kudo_py.engine.base.trees import merged
 from kudo_py.engine.fields import merging, replicas
-from kudo_py.engine.fields.autoscalers import Autoscaler
-from kudo_py.engine.fields.managers import Path
 from kudo_py.engine.fields.normalizing import normalized
-from kudo_py.engine.fields.nulls import refused_nulls, with_emptied
-from kudo_py.engine.fields.preparation import ApplyInputs, Prepared
+from kudo_py.engine.fields.nulls import rejected_nulls, with_emptied
+from kudo_py.engine.fields.preparation import ApplyInputs, PreparedApply
+from kudo_py.engine.fields.replicas import Autoscaler
 from kudo_py.engine.objects.authorship import authorship_of
+from kudo_py.engine.objects.managed_fields import Path
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.objects.ownership import claim_of
 from kudo_py.kube import ApiError
@@ -104,10 +104,10 @@ async def reassign(ctx: ApplyContext, item: Placement, live: Json, entries: list
 
 
 async def empty(
-    ctx: ApplyContext, item: Placement, prepared: Prepared, live: Json, error: ApiError
+    ctx: ApplyContext, item: Placement, prepared: PreparedApply, live: Json, error: ApiError
 ) -> Json | None:
     """Empty the maps and lists that the apply would, if there are any and it would then succeed."""
-    if not refused_nulls(str(error)):
+    if not rejected_nulls(str(error)):
         return None
     emptied = with_emptied(merging.applied(prepared.body, prepared.live), live)
     if emptied == live or not await _is_acceptable(ctx, item, prepared):
@@ -118,7 +118,7 @@ async def empty(
 
 
 async def blockers(
-    ctx: ApplyContext, item: Placement, prepared: Prepared, error: ApiError
+    ctx: ApplyContext, item: Placement, prepared: PreparedApply, error: ApiError
 ) -> list[Path]:
     """Return the fields, which the template does not set, without which the server would accept it.
 
@@ -136,7 +136,7 @@ async def blockers(
     return []
 
 
-async def _is_acceptable(ctx: ApplyContext, item: Placement, prepared: Prepared) -> bool:
+async def _is_acceptable(ctx: ApplyContext, item: Placement, prepared: PreparedApply) -> bool:
     change = merging.merge_patch(prepared.live, merging.applied(prepared.body, prepared.live))
     try:
         await ctx.cluster.try_patch(item.kind, item.ref.name, change)

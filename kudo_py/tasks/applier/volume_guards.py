@@ -18,7 +18,7 @@ def why_not_disturbed(ctx: ApplyContext, ref: ObjectRef) -> Blocked | None:
     """Say why a pod or a workload must be neither changed nor deleted."""
     claims = ctx.state.status.claims
     held = [claim for claim in claims if any(each.key == ref.key for each in claim.held_by)]
-    blocker = volumes.trouble(ctx.state.metadata, held)
+    blocker = volumes.claims_blocker(ctx.state.metadata, held)
     return (
         Blocked(blocker.reason, f"{ref} is left as it is. {blocker.message}") if blocker else None
     )
@@ -29,7 +29,7 @@ async def why_not_created(ctx: ApplyContext, ref: ObjectRef, body: Json) -> Bloc
     kind, metadata = ref.key[:2], ctx.state.metadata
     if not (names := list(filter(is_name, storage.claims_of(kind, body)))):
         return None
-    guarded = {each.name for each in volumes.guarded(ctx.state.status)}
+    guarded = {each.name for each in volumes.protected_claims(ctx.state.status)}
     lost = [ref.qualified_name] if kind == storage.CLAIM and ref.qualified_name in guarded else []
     for name in names if kind != storage.CLAIM else ():
         seen = await _claim(ctx, name)
@@ -42,8 +42,8 @@ async def why_not_created(ctx: ApplyContext, ref: ObjectRef, body: Json) -> Bloc
             lost.append(claim.qualified_name)
     if not lost:
         return None
-    ctx.state.update(volumes.needed, lost)
-    loss = volumes.lost(metadata, lost)
+    ctx.state.update(volumes.with_lost_claims, lost)
+    loss = volumes.lost_blocker(metadata, lost)
     return Blocked(loss.reason, loss.message)
 
 
@@ -60,7 +60,7 @@ def why_not_ours(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> Blocked |
     entry = ctx.state.inventory.get(ref.key)
     if seen.uid in (entry and entry.uid, *(each.uid for each in ctx.state.status.claims)):
         return None
-    return Blocked(NOT_OWNED, retained_values.of_another_operator(str(ref), seen.claim.operator))
+    return Blocked(NOT_OWNED, retained_values.other_operator_message(str(ref), seen.claim.operator))
 
 
 async def _claim(ctx: ApplyContext, name: str) -> Observed | None:

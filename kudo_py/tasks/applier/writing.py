@@ -8,10 +8,10 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.outcome import Done
 from kudo_py.engine.base.trees import merged
-from kudo_py.engine.fields.editors import editors_of
-from kudo_py.engine.fields.normalizing import fitted, normalized
-from kudo_py.engine.fields.nulls import refused_nulls, without_nulls
-from kudo_py.engine.fields.preparation import Prepared, prepare
+from kudo_py.engine.fields.normalizing import normalized, with_live_claim_labels
+from kudo_py.engine.fields.nulls import rejected_nulls, without_nulls
+from kudo_py.engine.fields.pairing import editors_of
+from kudo_py.engine.fields.preparation import PreparedApply, prepare
 from kudo_py.engine.kudo_compat.unknown_fields import unknown_fields, without_field
 from kudo_py.engine.objects import metadata
 from kudo_py.engine.objects.authorship import authorship_of, has_same_content
@@ -53,7 +53,7 @@ async def update(ctx: ApplyContext, item: Placement, seen: Observed) -> Done:
     body, attempts = body_of(ctx, item, keep=keep), 0
     while live := await live_fields.read(ctx, item, seen):
         attempts += 1
-        body = fitted(body, live)
+        body = with_live_claim_labels(body, live)
         apply_inputs = await live_fields.apply_inputs(ctx, item, seen, body, live)
         prepared = prepare(body, live, apply_inputs)
         # Between two owners the object must not change hands unseen. One of ours is applied in
@@ -79,7 +79,7 @@ def body_of(ctx: ApplyContext, item: Placement, *, keep: bool = False) -> Json:
 
     `keep`: the live object is annotated to be kept, which no template can take back.
     """
-    body = metadata.placed(
+    body = metadata.in_namespace(
         normalized(item.body),
         ctx.state.metadata.namespace,
         namespaced=item.kind.namespaced,
@@ -96,7 +96,7 @@ def _record(
     written: Json,
     *,
     keep: bool = False,
-    prepared: Prepared | None = None,
+    prepared: PreparedApply | None = None,
 ) -> None:
     entry = item.entry.replace(
         uid=written["metadata"]["uid"],
@@ -108,7 +108,7 @@ def _record(
 
 
 async def _apply_over(
-    ctx: ApplyContext, item: Placement, live: Json, prepared: Prepared, *, is_guarded: bool
+    ctx: ApplyContext, item: Placement, live: Json, prepared: PreparedApply, *, is_guarded: bool
 ) -> Json:
     """Reassign the fields, which changes no value, and then change all values in one request."""
     current, refusals = live, 0
@@ -147,7 +147,7 @@ async def _apply(ctx: ApplyContext, item: Placement, body: Json, guard: Json) ->
         except ApiError as error:
             fields = unknown_fields(str(error)) if lenient and error.invalid else []
             trimmed = reduce(without_field, fields, body)
-            if nulls := refused_nulls(str(error)):
+            if nulls := rejected_nulls(str(error)):
                 trimmed = without_nulls(trimmed, nulls)
             if "updates to statefulset spec" in str(error):
                 trimmed = metadata.without_claim_labels(trimmed)

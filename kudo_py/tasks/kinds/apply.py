@@ -10,7 +10,7 @@ from kudo_py.engine.base.limits import MAX_OBJECTS, TOO_MANY_OBJECTS
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.objects.health import HealthState, runs_once
 from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.objects.scopes import in_apply_order, is_foundation
+from kudo_py.engine.objects.scopes import apply_order, is_crd_or_namespace
 from kudo_py.engine.spec import health_rules
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.task_rules import job_outputs
@@ -44,7 +44,7 @@ def check_templates(names: Iterable[str], parsed_version: ParsedVersion) -> Iter
 
 async def applies(task: Task, step: StepRendering) -> list[Manifest]:
     manifests = apply_outputs.with_reader(task, await step.objects(task.spec.resources or ()))
-    return sorted(manifests, key=lambda each: in_apply_order(each.body))
+    return sorted(manifests, key=lambda each: apply_order(each.body))
 
 
 async def run(task: Task, ctx: TaskContext) -> Outcome:
@@ -76,7 +76,7 @@ async def converge(
     if not ctx.progress.issued:
         manifests = await render()
         # A CRD must be established before the kinds of the other objects can be looked up.
-        foundations = sum(is_foundation(each.body) for each in manifests)
+        foundations = sum(is_crd_or_namespace(each.body) for each in manifests)
         if ctx.progress.handled <= foundations:
             if setback := await issue(manifests, foundations):
                 return setback

@@ -8,7 +8,7 @@ from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Cause
 from kudo_py.engine.base.outcome import Blocked, Done, Outcome, Waiting, worst
-from kudo_py.engine.data.volumes import released
+from kudo_py.engine.data.volumes import with_released_claim
 from kudo_py.engine.objects import storage
 from kudo_py.engine.objects.metadata import KEPT_KINDS, keep_annotation, ref_of
 from kudo_py.engine.objects.observed import Observed
@@ -125,7 +125,7 @@ async def _state_of(ctx: TaskContext, ref: ObjectRef) -> Outcome:
 def _release(ctx: TaskContext, ref: ObjectRef, uid: str) -> bool:
     """Record that a claim goes on purpose; return whether the object is a claim."""
     if is_claim := ref.key[:2] == storage.CLAIM:
-        ctx.state.update(released, ref.qualified_name, uid)
+        ctx.state.update(with_released_claim, ref.qualified_name, uid)
     return is_claim
 
 

@@ -106,7 +106,7 @@ def _manifests(
     """
     template = task.spec.parameter_file
     body = children.child(task, step.target.parsed_version, step.instance, plain)
-    label = {well_known.OPERATOR: task.spec.package} | sharding.key_in(
+    label = {well_known.OPERATOR: task.spec.package} | sharding.inherited_labels(
         step.instance.metadata.labels
     )
     body = merged(step.stamped("", body).body, ("metadata", "labels"), label)

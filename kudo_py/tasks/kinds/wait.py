@@ -9,7 +9,7 @@ from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import digest_of
-from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, about
+from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, with_subject
 from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.parsed_version import ParsedVersion
@@ -27,7 +27,7 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
     if spec.duration:
         if any(subject) or spec.condition or spec.absent:
             yield "has both a `duration` and an object. To limit a wait, give its step a `timeout`."
-        if not times.duration_of(spec.duration):
+        if not times.parse_duration(spec.duration):
             yield f'waits for "{spec.duration}", which {times.NOT_A_DURATION}'
     elif not all(subject):
         yield "needs a `duration`, or the `apiVersion`, `kind` and `name` of an object."
@@ -71,7 +71,7 @@ async def _for_object(task: Task, ctx: TaskContext) -> Outcome:
     question = ctx.run.uid, step.origin.phase, step.origin.step, path, digest_of(step.variables)
     judge = partial(_judge, task, step, (*path, "condition"))
     outcome: Outcome = await ctx.cluster.follow(kind, ref.name, question, judge)
-    return outcome if isinstance(outcome, Done) else about(str(ref), outcome)
+    return outcome if isinstance(outcome, Done) else with_subject(str(ref), outcome)
 
 
 async def _judge(task: Task, step: StepRendering, path: inline.Path, body: Json | None) -> Outcome:

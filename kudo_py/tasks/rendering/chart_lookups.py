@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kudo_py.api.base import Json
 from kudo_py.engine.base.canonical import canonical
-from kudo_py.engine.base.differences import differing
+from kudo_py.engine.base.trees import differing
 from kudo_py.engine.charts.lookups import (
     Query,
     secret_values,

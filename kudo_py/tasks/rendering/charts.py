@@ -9,7 +9,7 @@ from kudo_py.api.status import Revision
 from kudo_py.engine.adoption.origin import AdoptedRelease, selects_pods
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.charts.lookups import OFFLINE
-from kudo_py.engine.objects.scopes import in_apply_order
+from kudo_py.engine.objects.scopes import apply_order
 from kudo_py.engine.parameters import chart_values
 from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.engine.spec.desired_state import DesiredState
@@ -118,7 +118,7 @@ class Chart:
         if release := self._order.adopts:
             found = [each for each in found if release.repeats(name, each.body)]
         if name not in helm_hooks.HOOKS:
-            return sorted(found, key=lambda each: in_apply_order(each.body))
+            return sorted(found, key=lambda each: apply_order(each.body))
         kinds = list(dict.fromkeys(each.body["kind"] for each in found))
         return sorted(found, key=lambda each: helm_hooks.hook_order(each.body, kinds))
 

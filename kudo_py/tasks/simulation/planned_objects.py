@@ -7,7 +7,7 @@ from dataclasses import replace
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine.base.limits import MAX_OBJECTS, TOO_MANY_OBJECTS
-from kudo_py.engine.objects.metadata import placed, ref_of
+from kudo_py.engine.objects.metadata import in_namespace, ref_of
 from kudo_py.engine.objects.scopes import cluster_scoped_kinds
 from kudo_py.engine.runs.progress import Position, alongside, steps_of
 from kudo_py.engine.spec.desired_state import DesiredState
@@ -82,7 +82,7 @@ async def preview(
     global_kinds = cluster_scoped_kinds(each.body for each in applied)
     home = instance.metadata.namespace
     return [
-        placed(each.body, home, namespaced=ref_of(each.body).key[:2] not in global_kinds)
+        in_namespace(each.body, home, namespaced=ref_of(each.body).key[:2] not in global_kinds)
         for each in applied
     ]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from kudo_py.engine.base.differences import differing
+from kudo_py.engine.base.trees import differing
 from kudo_py.preview.comparing import unified
 from kudo_py.preview.restarts import restarted
 from tests.support.manifests import resource

@@ -113,7 +113,7 @@ def written(body, live, version="1", secret="s1", is_first=False):
         body, StandardMetadata("db", "app", version, "deploy", "chart", "resources", "run")
     )
     entry = InventoryEntry(api_version="v1", kind="Secret", name="db", run=1, hash=secret)
-    return pods.undisturbed(body, live, [entry], is_adopted_spec=is_first)
+    return pods.without_restart(body, live, [entry], is_adopted_spec=is_first)
 
 
 def test_pods_stay_as_helm_left_them_until_something_of_theirs_changes():

@@ -32,7 +32,7 @@ def restored(text, name="db", request=WIPE, labels=None):
 
 def test_it_waits_for_its_data_and_knows_its_requests():
     copy = restored(checkpoint())
-    assert checkpoints.awaited(copy.metadata) == (["data"], ["db-kudo-kept"], [])
+    assert checkpoints.awaited_objects(copy.metadata) == (["data"], ["db-kudo-kept"], [])
     assert not has_new_request(copy)
     assert checkpoints.original_of(RESTORE, copy.status)
     other = PlanRun.model_validate(plan_run("restore", "other"))
@@ -45,7 +45,7 @@ def test_a_request_that_was_changed_since_the_backup_runs():
 
 def test_a_copy_under_another_name_waits_for_nothing():
     copy = restored(checkpoint(), name="other")
-    assert checkpoints.awaited(copy.metadata) == ([], [], [])
+    assert checkpoints.awaited_objects(copy.metadata) == ([], [], [])
     assert not has_new_request(copy)
 
 
@@ -58,4 +58,4 @@ def test_what_velero_restored_with_no_checkpoint_does_not_run_either():
 
 @pytest.mark.parametrize("text", ["{", "[]", '{"claims": 7}', '{"name": "db", "claims": ["../x"]}'])
 def test_an_annotation_that_makes_no_sense_is_ignored(text):
-    assert checkpoints.awaited(restored(text).metadata) == ([], [], [])
+    assert checkpoints.awaited_objects(restored(text).metadata) == ([], [], [])

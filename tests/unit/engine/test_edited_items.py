@@ -5,8 +5,8 @@ import json
 import pytest
 
 from kudo_py.engine.fields.conflicts import to_remove
-from kudo_py.engine.fields.managers import ManagedFields
 from kudo_py.engine.fields.pairing import Field
+from kudo_py.engine.objects.managed_fields import ManagedFields
 
 MAIN = {"name": "main", "image": "app:1", "args": ["serve"], "workingDir": "/app", "env": []}
 

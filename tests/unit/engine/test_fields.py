@@ -3,12 +3,11 @@
 import pytest
 
 from kudo_py.api.well_known import FIELD_MANAGER
-from kudo_py.engine.fields.autoscalers import Autoscaler, autoscaler_of
-from kudo_py.engine.fields.managers import ManagedFields
 from kudo_py.engine.fields.merging import applied, merge_patch
-from kudo_py.engine.fields.nulls import refused_nulls, without_nulls
+from kudo_py.engine.fields.nulls import rejected_nulls, without_nulls
 from kudo_py.engine.fields.preparation import ApplyInputs, prepare
-from kudo_py.engine.fields.replicas import is_left_alone
+from kudo_py.engine.fields.replicas import Autoscaler, autoscaler_of, is_left_alone
+from kudo_py.engine.objects.managed_fields import ManagedFields
 
 ADOPTION = ApplyInputs(is_plan=True, is_adoption=True)
 HPA = Autoscaler(
@@ -100,7 +99,7 @@ def test_only_the_nulls_that_the_server_refuses_are_dropped():
         'spec.a[0].b: Invalid value: "null": spec.a[0].b in body must be of type string: "null"'
     )
     body = {"spec": {"a": [{"b": None}], "nullable": None}}
-    assert without_nulls(body, refused_nulls(message)) == {"spec": {"a": [{}], "nullable": None}}
+    assert without_nulls(body, rejected_nulls(message)) == {"spec": {"a": [{}], "nullable": None}}
 
 
 def test_a_merge_patch_holds_only_what_differs():

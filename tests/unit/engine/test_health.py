@@ -7,8 +7,7 @@ import pytest
 from kudo_py.api import well_known
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.engine.base import times
-from kudo_py.engine.objects.failed_creates import lacks_pods, refusal_in
-from kudo_py.engine.objects.finalizers import wave_of
+from kudo_py.engine.objects.finalizers import deletion_rank
 from kudo_py.engine.objects.grace import GRACE, LONG_GRACE, grace_ends
 from kudo_py.engine.objects.health import HealthState, has_finished, health_of
 from kudo_py.engine.objects.observed import observe, troubled_pod
@@ -17,6 +16,7 @@ from kudo_py.engine.objects.pods import (
     with_redacted_message,
     without_termination_message,
 )
+from kudo_py.engine.objects.workloads import create_error_in, lacks_pods
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 
@@ -120,8 +120,8 @@ def test_a_refusal_reads_the_same_at_each_retry():
         '(combined from similar events): Error creating: pods "db-9" is forbidden: quota',
         'create Pod db-0 in StatefulSet db failed error: pods "db-0" is forbidden: quota',
     ]
-    assert set(map(refusal_in, messages)) == {"a new pod is forbidden: quota"}
-    assert refusal_in("admission webhook denied it") == "admission webhook denied it"
+    assert set(map(create_error_in, messages)) == {"a new pod is forbidden: quota"}
+    assert create_error_in("admission webhook denied it") == "admission webhook denied it"
 
 
 CRASH = {"terminated": {"exitCode": 2, "message": "no such\ntable"}}
@@ -179,7 +179,7 @@ def test_a_pod_that_has_been_replaced_does_not_explain_its_workload():
 
 def wave(kind, api_version, *finalizers):
     entry = InventoryEntry(api_version=api_version, kind=kind, name="db", run=1)
-    return wave_of(entry, observe(body("Any", metadata={"finalizers": list(finalizers)})))
+    return deletion_rank(entry, observe(body("Any", metadata={"finalizers": list(finalizers)})))
 
 
 def test_what_goes_before_the_workloads_and_in_which_order():

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.status import reconcile_errors
-from kudo_py.engine.status.reconcile_errors import Streak
+from kudo_py.engine.status.reconcile_errors import ErrorStreak
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 MINUTE = timedelta(minutes=1)
@@ -16,17 +16,19 @@ def stored(status):
 
 
 def test_an_error_lasts_only_with_both_time_and_tries():
-    assert not Streak(NOW, 2).has_lasted(NOW + MINUTE)
-    assert not Streak(NOW, 50).has_lasted(NOW + MINUTE / 4)
-    assert Streak(NOW, 3).has_lasted(NOW + MINUTE)
+    assert not ErrorStreak(NOW, 2).has_lasted(NOW + MINUTE)
+    assert not ErrorStreak(NOW, 50).has_lasted(NOW + MINUTE / 4)
+    assert ErrorStreak(NOW, 3).has_lasted(NOW + MINUTE)
 
 
 def test_words_that_differ_at_each_try_are_seldom_written():
-    first = reconcile_errors.showing(Streak(NOW, 3), "port 1", NOW)
-    second = reconcile_errors.showing(first, "port 2", NOW + MINUTE)
+    first = reconcile_errors.with_message(ErrorStreak(NOW, 3), "port 1", NOW)
+    second = reconcile_errors.with_message(first, "port 2", NOW + MINUTE)
     assert (first.shown.stalled, second.shown.stalled) == (False, True)
     assert second.shown.message == "port 1"
-    assert reconcile_errors.showing(second, "port 3", NOW + 11 * MINUTE).shown.message == "port 3"
+    assert (
+        reconcile_errors.with_message(second, "port 3", NOW + 11 * MINUTE).shown.message == "port 3"
+    )
 
 
 def test_only_readiness_is_replaced():

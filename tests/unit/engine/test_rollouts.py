@@ -1,6 +1,6 @@
 import pytest
 
-from kudo_py.engine.objects.rollouts import rollout_of
+from kudo_py.engine.objects.workloads import rollout_of
 
 
 def stateful_set(strategy=None, **status):

@@ -29,10 +29,10 @@ def running_since(start):
     subject = Instance.model_validate(instance())
     order = transitions.RunRequest("deploy", Cause.INSTALL)
     status = transitions.start(subject, resolve(subject, PARSED_VERSION), order, start)
-    tasks = (TaskProgress(until=times.exact(start + HOUR)),)
+    tasks = (TaskProgress(until=times.format_deadline(start + HOUR)),)
     waiting = progress.step_at(status.plan_status["deploy"], FIRST).replace(
-        deadline=times.exact(start + 2 * HOUR),
-        retry_at=times.exact(start),
+        deadline=times.format_deadline(start + 2 * HOUR),
+        retry_at=times.format_deadline(start),
         tasks=tasks,
         items=(ItemProgress(tasks=tasks),),
     )

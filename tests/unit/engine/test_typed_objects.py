@@ -9,8 +9,14 @@ from kudo_py.api import well_known
 from kudo_py.api.instance import PlanExecution
 from kudo_py.api.status import InstanceStatus, Revision
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.typed.actions import (
+    Annotate,
+    DeleteInstance,
+    NoAction,
+    SetFinalizer,
+    next_action,
+)
 from kudo_py.engine.typed.mapping import Catalogue, TypedObject
-from kudo_py.engine.typed.moves import Annotate, DeleteInstance, Rest, SetFinalizer, next_move
 from kudo_py.engine.typed.status import status_of
 from tests.support.manifests import plan
 from tests.support.typed import typed, version_for
@@ -46,7 +52,7 @@ def shop(kudo=None, metadata=None, **parameters):
 
 def move(owner, instance=None, *versions, kind_is_going=False):
     known = catalogue(*versions or [served("a")])
-    return next_move(owner, instance, known, kind_is_going=kind_is_going)
+    return next_action(owner, instance, known, kind_is_going=kind_is_going)
 
 
 def changed(instance, annotations=None, **metadata):
@@ -61,7 +67,7 @@ def with_status(instance):
 def test_the_version_is_found_in_a_shared_namespace_and_then_kept():
     instance = move(shop(), None, served("team"), served("b")).wanted
     assert instance.operator_version_key == ("b", "shop-1")
-    assert move(shop(), instance, served("a")) == Rest()
+    assert move(shop(), instance, served("a")) == NoAction()
     differing = move(shop(), None, served("a"), served("b", default=2))
     assert "differs between the namespaces a, b" in differing.blocker.message
     assert "not for the kind Shop" in move(shop(), None, served("a", "Bank")).blocker.message
@@ -85,7 +91,7 @@ def test_a_request_is_passed_on_when_it_changes_and_the_instances_own_is_otherwi
     direct = instance.replace(
         spec=instance.spec.replace(plan_execution=PlanExecution(plan_name="check"))
     )
-    assert move(asking, direct) == Rest()
+    assert move(asking, direct) == NoAction()
     assert move(shop(), instance).wanted.spec.plan_execution == PlanExecution()
 
 
@@ -156,7 +162,7 @@ def test_an_orphaned_instance_loses_its_mark_unless_the_whole_kind_is_going():
     for each in (instance, changed(instance, owner_references=())):
         assert "is left alone" in move(shop(), move(going, each).wanted).blocker.message
     freed = move(going, instance, kind_is_going=True).wanted
-    assert move(going, freed, kind_is_going=True) == Rest()
+    assert move(going, freed, kind_is_going=True) == NoAction()
     assert shop().owns(move(shop(), freed).wanted)
 
 
@@ -165,7 +171,7 @@ def test_the_checkpoint_goes_to_a_new_instance_and_comes_from_one_that_has_a_sta
     instance = move(owner).wanted
     assert instance.metadata.annotations[well_known.CHECKPOINT] == "old"
     newer = changed(instance, {well_known.CHECKPOINT: "new"})
-    assert move(owner, newer) == Rest()
+    assert move(owner, newer) == NoAction()
     assert move(owner, with_status(newer)) == Annotate({well_known.CHECKPOINT: "new"})
     assert move(owner, with_status(changed(instance, {}))) == Annotate(
         {well_known.CHECKPOINT: None}
@@ -230,6 +236,6 @@ def test_an_earlier_versions_default_is_ignored_only_at_the_next_upgrade():
         return shop({"operatorVersion": {"name": f"shop-{number}"}}, UNOWNED, size=size)
 
     instance = move(naming(2, 1), None, *versions).wanted
-    assert move(naming(2, 1), instance, *versions) == Rest()
+    assert move(naming(2, 1), instance, *versions) == NoAction()
     assert isinstance(move(naming(3, 1), instance, *versions), Annotate)
     assert move(naming(3, 7), instance, *versions).wanted.spec.parameters == {"size": 7}

@@ -219,7 +219,7 @@ def test_an_older_version_changes_no_field_and_so_is_not_refused():
     ],
 )
 def test_a_kind_and_its_plural_are_claimed_once(rival, words):
-    assert words in claims.objection(rival, None, [crd(version("1"))]).message
+    assert words in claims.rejection_of(rival, None, [crd(version("1"))]).message
 
 
 @pytest.mark.parametrize(

@@ -33,8 +33,8 @@ def claim(uid="new", spec=None, phase="Bound", **metadata):
 
 
 def judged(seen, record=RECORD, entry=ENTRY):
-    demand = volumes.Demand(InstanceStatus(inventory=(entry,)), {})
-    return volumes.judged(record, seen, demand, INSTANCE)
+    demand = volumes.NeededClaims(InstanceStatus(inventory=(entry,)), {})
+    return volumes.updated_record(record, seen, demand, INSTANCE)
 
 
 @pytest.mark.parametrize(

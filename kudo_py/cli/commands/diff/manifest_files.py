@@ -16,7 +16,7 @@ from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.commands.diff.typed_objects import instance_after, served_kind
 from kudo_py.cli.output.text import warn
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.fields.managers import owners_of, path_to
+from kudo_py.engine.objects.managed_fields import owners_of, path_to
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import KudoError, suggest
 from kudo_py.kube import ApiError, Kind

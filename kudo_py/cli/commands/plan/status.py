@@ -62,7 +62,7 @@ async def status(
             wait_conditions.require_success(instance)
         elif not is_observed(instance):
             shard = sharding.holder_of(instance.metadata.labels)
-            whose = f" of {sharding.title(shard)}" if shard else ""
+            whose = f" of {sharding.display_name(shard)}" if shard else ""
             say(f"No controller{whose} has taken up the latest spec yet.")
         elif instance.spec.suspend:
             say(wait_conditions.SUSPENSION)

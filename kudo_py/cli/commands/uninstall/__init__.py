@@ -76,7 +76,7 @@ def _require_no_last_copy(instance: Instance) -> None:
     """A deleted claim goes for good with the pod that keeps it."""
     accepted = volumes.accepted_losses(instance.metadata)
     held = [each for each in instance.status.claims if each.held_by and each.name not in accepted]
-    if not instance.deleting and (trouble := volumes.trouble(instance.metadata, held)):
+    if not instance.deleting and (trouble := volumes.claims_blocker(instance.metadata, held)):
         raise KudoError(f"Nothing was uninstalled. {trouble.message}")
 
 

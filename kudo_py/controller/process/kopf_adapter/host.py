@@ -100,7 +100,9 @@ def settings(liveness: Liveness, shard: str) -> kopf.OperatorSettings:
     chosen.posting.enabled = False
     chosen.persistence.diffbase_storage = _NoDiffBase()
     chosen.persistence.progress_storage = _NoProgress()
-    chosen.watching.label_selectors[GROUP, VERSION, INSTANCES.plural] = sharding.held_by(shard)
+    chosen.watching.label_selectors[GROUP, VERSION, INSTANCES.plural] = sharding.holder_selector(
+        shard
+    )
     chosen.networking.error_backoffs = _EndlessBackoff(liveness)
     chosen.networking.connect_timeout = 10
     chosen.scanning.disabled = True

@@ -37,7 +37,9 @@ class _Claim(NamedTuple):
 
 def is_restoring(ctx: ApplyContext, item: Placement) -> bool:
     """Return whether the object is being put back as a completed spec had it."""
-    return item.entry.pending is None or policy.goes_back(ctx.state.status, ctx.target.revision)
+    return item.entry.pending is None or policy.is_earlier_revision(
+        ctx.state.status, ctx.target.revision
+    )
 
 
 async def why_not_resized(ctx: ApplyContext, item: Placement, seen: Observed) -> Failed | None:

@@ -31,7 +31,7 @@ async def rejection(ctx: ApplyContext, item: Placement, *predecessors: Json) -> 
 
     It authorizes, validates and admits a new object before it finds that the name is taken.
     """
-    body = metadata.placed(
+    body = metadata.in_namespace(
         metadata.without_string_data(item.body),
         ctx.state.metadata.namespace,
         namespaced=item.kind.namespaced,
@@ -39,7 +39,7 @@ async def rejection(ctx: ApplyContext, item: Placement, *predecessors: Json) -> 
     )
     held = set[str]().union(*map(allocations.allocations_of, predecessors))
     try:
-        await ctx.cluster.try_create(item.kind, allocations.without(body, held))
+        await ctx.cluster.try_create(item.kind, allocations.without_allocations(body, held))
     except ApiError as error:
         if error.outage and not error.invalid:
             raise
@@ -75,7 +75,7 @@ async def delete(
         old_rights = {"roleRef": live["roleRef"], "subjects": subjects}
         await _create_interim(ctx, item, item.body | old_rights)
     await probe_addresses(ctx, item, live)
-    spared = pods.marks_of(item.body)
+    spared = pods.baseline_of(item.body)
     replacement = Replacement(uid=seen.uid, cause=cause, carried=fields, adopted_pods=spared)
     await record(ctx, item, replacement.replace(additions=added))
     await ctx.cluster.delete(item.kind, item.ref.name, seen, cascade)

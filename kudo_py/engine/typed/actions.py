@@ -43,22 +43,22 @@ class DeleteInstance:
 
 
 @dataclass(frozen=True)
-class Rest:
+class NoAction:
     """No action. Only the status may be left to write."""
 
     blocker: Blocker | None = None
 
 
-Move = SetFinalizer | Annotate | WriteInstance | DeleteInstance | Rest
+TypedAction = SetFinalizer | Annotate | WriteInstance | DeleteInstance | NoAction
 
 
-def next_move(
+def next_action(
     typed: TypedObject, instance: Instance | None, catalogue: Catalogue, *, kind_is_going: bool
-) -> Move:
+) -> TypedAction:
     is_held = well_known.TYPED_FINALIZER in typed.metadata.finalizers
     if typed.deleting:
         return _on_deletion(typed, instance, catalogue, kind_is_going=kind_is_going) or (
-            SetFinalizer(present=False) if is_held else Rest()
+            SetFinalizer(present=False) if is_held else NoAction()
         )
     if not is_held:
         return SetFinalizer(present=True)
@@ -71,7 +71,7 @@ def next_move(
 
 def _on_deletion(
     typed: TypedObject, instance: Instance | None, catalogue: Catalogue, *, kind_is_going: bool
-) -> Move | None:
+) -> TypedAction | None:
     """Return the next action for an object that is being deleted, or None when it is free to go."""
     if instance is None:
         return None
@@ -94,7 +94,7 @@ def _on_deletion(
         return DeleteInstance()
     # A failed cleanup is tried again when its parameters are put right.
     move = align(typed, instance, catalogue)
-    return move if isinstance(move, WriteInstance) else Rest()
+    return move if isinstance(move, WriteInstance) else NoAction()
 
 
 def _annotation_changes(
@@ -163,21 +163,21 @@ def _in_use(typed: TypedObject, instance: Instance | None, catalogue: Catalogue)
 
 def align(
     typed: TypedObject, instance: Instance | None, catalogue: Catalogue
-) -> WriteInstance | Rest:
+) -> WriteInstance | NoAction:
     """Return the write that makes the Instance match the typed object, if one is needed."""
     unowned = None if typed.owns(instance) else instance
     if unowned and (blocker := adoption.why_not_offered(typed, unowned)):
-        return Rest(blocker)
+        return NoAction(blocker)
     version = catalogue.choose(typed, _in_use(typed, instance, catalogue))
     if isinstance(version, Blocker):
-        return Rest(version)
+        return NoAction(version)
     wanted = instance_for(_without_defaults(typed, instance, catalogue), version, instance)
     is_adopted = unowned and not adoption.was_owned(typed, unowned)
     if unowned and is_adopted and (blocker := adoption.why_not_alike(unowned, wanted, catalogue)):
-        return Rest(blocker)
+        return NoAction(blocker)
     is_aligned = (
         instance is not None
         and instance.metadata == wanted.metadata
         and same(instance.spec.to_json(), wanted.spec.to_json())
     )
-    return Rest() if is_aligned else WriteInstance(with_owner_kind(typed, wanted))
+    return NoAction() if is_aligned else WriteInstance(with_owner_kind(typed, wanted))
