@@ -20,9 +20,9 @@ from benchmarks.workload import Test, in_parallel, instance, is_healthy, prepare
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.controller.cache.stores import INSTANCES
-from kudo_py.discovery.composition.leads import PLAN_RUN
+from kudo_py.discovery.composition.children import PLAN_RUN
 from kudo_py.discovery.composition.route import composition
-from kudo_py.discovery.question import Question
+from kudo_py.discovery.query import RouteQuery
 from kudo_py.discovery.reader import Reader
 from kudo_py.engine.spec.parsed_version import DEPLOY
 from kudo_py.kube import Change, Client, Kind, connect, follow
@@ -57,7 +57,7 @@ async def measure(small: ControlPlane, few: int, large: ControlPlane, many: int)
         for namespace, place in PLACES.items():
             print(f"Composition, with the other Instances in {place}:")
             for subject, (kind, name) in SUBJECTS.items():
-                question = Question({"kind": kind, "instance": name, "namespace": namespace})
+                question = RouteQuery({"kind": kind, "instance": name, "namespace": namespace})
                 size, (fast, slow) = await compare([one, other], question)
                 print(
                     f"  {subject}, {size} objects: {fast * 1000:.1f} ms among {few}, "
@@ -65,7 +65,7 @@ async def measure(small: ControlPlane, few: int, large: ControlPlane, many: int)
                 )
 
 
-async def compare(clients: list[Client], question: Question) -> tuple[int, list[float]]:
+async def compare(clients: list[Client], question: RouteQuery) -> tuple[int, list[float]]:
     """The tree's size, and each cluster's median time."""
     sizes, times = set(), [[] for _ in clients]
     for _ in range(QUERIES):

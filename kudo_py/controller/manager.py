@@ -27,8 +27,7 @@ from kudo_py.controller.runtime.queue import DependencyIndex, Key, WorkQueue
 from kudo_py.engine.spec.tenancy import Tenancy
 from kudo_py.engine.status.drift import DriftMemory
 from kudo_py.kube import Client
-from kudo_py.kube.capabilities import capabilities
-from kudo_py.kube.discovery import Discovery
+from kudo_py.kube.discovery import Discovery, capabilities
 from kudo_py.kube.kinds import NAMESPACE, STORAGE_CLASS
 from kudo_py.render import Manifest, Renderer
 from kudo_py.render.cache import SizedCache

@@ -5,21 +5,21 @@ from http import HTTPStatus
 from typing import TypeVar
 
 from kudo_py.api.base import Json
-from kudo_py.discovery.kinds import Kinds
-from kudo_py.discovery.question import Question, RefusalError
+from kudo_py.discovery.kinds import KindIndex
+from kudo_py.discovery.query import RouteError, RouteQuery
 from kudo_py.kube import ApiError, Client, Kind
-from kudo_py.kube.catalogue import catalogue
+from kudo_py.kube.discovery import list_served_kinds
 from kudo_py.kube.kinds import SECRET
 from kudo_py.kube.watch import list_all, list_one, read_one
 
-HOME = "kudo-discovery"
+SERVER_NAMESPACE = "kudo-discovery"
 
 T = TypeVar("T")
-Rights = Callable[[str, Kind, str, str], Awaitable[bool]]
+Authorizer = Callable[[str, Kind, str, str], Awaitable[bool]]
 """Tells whether the caller may use a verb on a kind, namespace and name. Empty means all."""
 
 
-class ForbiddenError(RefusalError):
+class ForbiddenError(RouteError):
     def __init__(self, verb: str, kind: Kind, namespace: str, name: str) -> None:
         subject = f'{kind.name} "{name}"' if name else kind.plural
         place = f' in the namespace "{namespace}"' if namespace else ""
@@ -33,27 +33,32 @@ class Reader:
     With no `authorize`, the client is the caller's own, and the API server checks its rights.
     """
 
-    def __init__(self, client: Client, rights: Rights | None = None, home: str = HOME) -> None:
-        self.home = home
+    def __init__(
+        self,
+        client: Client,
+        authorize: Authorizer | None = None,
+        server_namespace: str = SERVER_NAMESPACE,
+    ) -> None:
+        self.server_namespace = server_namespace
         """The server's namespace, where it stores provenance records."""
         self.unchecked = client
         """The client itself, only for public data or what a checked read entitles the caller to.
 
         In the server it may list anything, and get only CRDs, ConfigMaps and its own Secrets.
         """
-        self._rights = rights
-        self._kinds: Kinds | None = None
+        self._authorize = authorize
+        self._kinds: KindIndex | None = None
 
-    async def kinds(self) -> Kinds:
+    async def kinds(self) -> KindIndex:
         if self._kinds is None:
-            served = await catalogue(self.unchecked)
-            self._kinds = Kinds(each for version in served.values() for each in version)
+            served = await list_served_kinds(self.unchecked)
+            self._kinds = KindIndex(each for version in served.values() for each in version)
         return self._kinds
 
-    async def kind_in(self, question: Question) -> Kind:
+    async def requested_kind(self, query: RouteQuery) -> Kind:
         """Return the kind that the query's `kind` and `group` name."""
-        word = question.required("kind", "Postgres")
-        return (await self.kinds()).choose(word, question.optional("group"))
+        word = query.required("kind", "Postgres")
+        return (await self.kinds()).resolve(word, query.optional("group"))
 
     async def get(
         self, kind: Kind, namespace: str, name: str, *, metadata_only: bool = False
@@ -62,12 +67,12 @@ class Reader:
 
         A caller without the right gets ForbiddenError, whether or not the object exists.
         """
-        brief = metadata_only or kind == SECRET
+        only_metadata = metadata_only or kind == SECRET
         # The server may not `get` every kind, since that right also runs commands in pods.
-        read = list_one if self._rights else read_one
+        read = list_one if self._authorize else read_one
         return await self._checked(
             ("get", kind, namespace if kind.namespaced else "", name),
-            lambda: read(self.unchecked, kind, namespace, name, metadata_only=brief),
+            lambda: read(self.unchecked, kind, namespace, name, metadata_only=only_metadata),
         )
 
     async def list(
@@ -79,22 +84,27 @@ class Reader:
         metadata_only: bool = False,
         cached: bool = False,
     ) -> list[Json]:
-        brief = metadata_only or kind == SECRET
+        only_metadata = metadata_only or kind == SECRET
         return await self._checked(
             ("list", kind, namespace if kind.namespaced else "", ""),
             lambda: list_all(
-                self.unchecked, kind, namespace, labels=labels, metadata_only=brief, cached=cached
+                self.unchecked,
+                kind,
+                namespace,
+                labels=labels,
+                metadata_only=only_metadata,
+                cached=cached,
             ),
         )
 
     async def _checked(
         self, access: tuple[str, Kind, str, str], read: Callable[[], Awaitable[T]]
     ) -> T:
-        if self._rights and not await self._rights(*access):
+        if self._authorize and not await self._authorize(*access):
             raise ForbiddenError(*access)
         try:
             return await read()
         except ApiError as error:
-            if error.forbidden and not self._rights:
+            if error.forbidden and not self._authorize:
                 raise ForbiddenError(*access) from error
             raise

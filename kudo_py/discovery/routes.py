@@ -6,10 +6,10 @@ from kudo_py.api.base import Json
 from kudo_py.discovery import manuals
 from kudo_py.discovery.composition.route import composition
 from kudo_py.discovery.provenance.route import provenance
-from kudo_py.discovery.question import Question
+from kudo_py.discovery.query import RouteQuery
 from kudo_py.discovery.reader import Reader
 
-Route = Callable[[Reader, Question], Awaitable[str | Json | list[Json]]]
+Route = Callable[[Reader, RouteQuery], Awaitable[str | Json | list[Json]]]
 
 ROUTES: dict[str, Route] = {
     "man": manuals.man,

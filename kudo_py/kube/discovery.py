@@ -2,11 +2,18 @@
 
 import asyncio
 from collections import defaultdict
+from dataclasses import dataclass
 
 from kudo_py.api.base import API_VERSION, Resource
 from kudo_py.errors import KudoError
 from kudo_py.kube.client import Client
 from kudo_py.kube.kinds import Kind, api_path
+
+# Aggregated discovery comes from the API server's cache, so a dead APIService holds nothing up.
+_AGGREGATED = ",".join(
+    f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList"
+    for version in ("v2", "v2beta1")
+)
 
 
 class Discovery:
@@ -63,3 +70,44 @@ class Discovery:
             for entry in listing.get("resources", [])
             if "/" not in entry["name"]
         }
+
+
+@dataclass(frozen=True)
+class ServedKind:
+    """A kind as aggregated discovery lists it."""
+
+    kind: Kind
+    short_names: tuple[str, ...]
+    verbs: tuple[str, ...]
+    stale: bool = False
+    """Whether its APIService has stopped answering."""
+
+
+async def list_served_kinds(client: Client) -> dict[str, list[ServedKind]]:
+    """Return every served kind by API version, with a group's preferred version first."""
+    listings = await asyncio.gather(
+        *(client.get(path, accept=_AGGREGATED) for path in ("/api", "/apis"))
+    )
+    return {
+        api: [
+            ServedKind(
+                Kind(api, name, entry["resource"], entry["scope"] == "Namespaced"),
+                tuple(entry.get("shortNames", ())),
+                tuple(entry.get("verbs") or ()),
+                version.get("freshness") == "Stale",
+            )
+            for entry in version.get("resources", ())
+            if (name := (entry.get("responseKind") or {}).get("kind"))
+        ]
+        for listing in listings
+        for group in listing.get("items", ())
+        for version in group.get("versions", ())
+        for api in [f"{group['metadata'].get('name', '')}/{version['version']}".removeprefix("/")]
+    }
+
+
+async def capabilities(client: Client) -> tuple[str, list[str]]:
+    """Return the cluster's version and each `group/version[/Kind]`, as a Helm chart needs them."""
+    version, served = await asyncio.gather(client.get("/version"), list_served_kinds(client))
+    kinds = {f"{api}/{each.kind.name}" for api, entries in served.items() for each in entries}
+    return version["gitVersion"], sorted({*served, *kinds})

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 PROTOCOL = "v4.channel.k8s.io"
 # The oldest that can close a channel, and so end the input. The API server translates it.
 CLOSING_PROTOCOL = "v5.channel.k8s.io"
-STDIN, STDOUT, STDERR, ENDING, CLOSE = 0, 1, 2, 3, 255
+STDIN, STDOUT, STDERR, EXIT_STATUS, CLOSE = 0, 1, 2, 3, 255
 
 _KEPT_BYTES = 64 * 1024
 _CHUNK_BYTES = 32 * 1024
@@ -148,7 +148,7 @@ async def _receive_output(
         if message.type is not aiohttp.WSMsgType.BINARY or len(message.data) < 2:
             continue
         channel, data = message.data[0], message.data[1:]
-        if channel == ENDING:
+        if channel == EXIT_STATUS:
             return _exit_status(data)
         if channel in (STDOUT, STDERR):
             transcript.add(channel, data)

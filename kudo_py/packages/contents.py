@@ -109,7 +109,7 @@ def _with_chart(
     folder = next(each.folder for each in lineage.layers[::-1] if each.operator.content.chart)
     try:
         chart = read_packaged_chart(folder, name)
-        text, values = files.stored(chart), files.default_values(chart)
+        text, values = files.encode_chart(chart), files.default_values(chart)
     except ChartError as error:
         finding = operator.source.finding(("chart",), f'The chart "{name}" {error}')
         raise PackageError([finding]) from None

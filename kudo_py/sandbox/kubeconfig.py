@@ -40,7 +40,7 @@ def require_replaceable(path: Path) -> None:
 
 
 @contextmanager
-def copied(kubeconfig: Path, destination: Path) -> Iterator[Path]:
+def temporary_copy(kubeconfig: Path, destination: Path) -> Iterator[Path]:
     """Copy a kubeconfig for the length of the block. The copy stays if it now describes another."""
     server = _sandbox_server_in(kubeconfig)
     try:

@@ -37,7 +37,7 @@ def _run_at_exit(script: str, *arguments: str) -> Iterator[int]:
             shell.communicate(b"\n")  # A forked child of ours may be holding the pipe open.
 
 
-def doomed_group() -> AbstractContextManager[int]:
+def temporary_process_group() -> AbstractContextManager[int]:
     """Create a process group whose members are killed when the block or this process ends."""
     return _run_at_exit("kill -s KILL 0")
 
@@ -71,7 +71,7 @@ class ProcessGroup:
         self._logs.mkdir(exist_ok=True)
         self._exit = ExitStack()
         self._exit.callback(self._reap)
-        self._group = self._exit.enter_context(doomed_group())
+        self._group = self._exit.enter_context(temporary_process_group())
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -11,7 +11,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from kudo_py.api import well_known
-from kudo_py.kube.execution import CLOSING_PROTOCOL, ENDING, PROTOCOL, STDERR
+from kudo_py.kube.execution import CLOSING_PROTOCOL, EXIT_STATUS, PROTOCOL, STDERR
 from kudo_py.sandbox.certificates import Authority
 from kudo_py.sandbox.flags import LOOPBACK
 
@@ -54,7 +54,7 @@ async def pretend_to_execute(request: web.Request) -> web.StreamResponse:
         return await _refuse(request)
     await socket.prepare(request)
     await socket.send_bytes(bytes([STDERR]) + _NOTICE.encode())
-    await socket.send_bytes(bytes([ENDING]) + json.dumps({"status": "Success"}).encode())
+    await socket.send_bytes(bytes([EXIT_STATUS]) + json.dumps({"status": "Success"}).encode())
     await socket.close()
     return socket
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from kudo_py.errors import KudoError
-from kudo_py.sandbox.processes import doomed_group
+from kudo_py.sandbox.processes import temporary_process_group
 from kudo_py.testing.schema import ShellCommand
 
 Log = Callable[[str], None]
@@ -94,7 +94,7 @@ class Shell:
     ) -> subprocess.Popen[bytes]:
         reaping = started.enter_context(ExitStack())
         sink = reaping.enter_context(output)
-        group = started.enter_context(doomed_group())
+        group = started.enter_context(temporary_process_group())
         try:
             process = subprocess.Popen(
                 words,

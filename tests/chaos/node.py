@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from kudo_py.kube.execution import ENDING, PROTOCOL
+from kudo_py.kube.execution import EXIT_STATUS, PROTOCOL
 
 COMMAND_SECONDS = 0.3
 
@@ -17,6 +17,6 @@ async def execute(request):
     with suppress(ConnectionError):
         await socket.prepare(request)
         await asyncio.sleep(COMMAND_SECONDS)
-        await socket.send_bytes(bytes([ENDING]) + json.dumps({"status": "Success"}).encode())
+        await socket.send_bytes(bytes([EXIT_STATUS]) + json.dumps({"status": "Success"}).encode())
         await socket.close()
     return socket

@@ -11,7 +11,7 @@ from kudo_py.installation.manifests import SYSTEM_NAMESPACE
 from kudo_py.kube import ApiError, Client, Kind, connect, kinds
 from kudo_py.kube.watch import list_all
 from kudo_py.sandbox import ControlPlane, SimulatedNode
-from kudo_py.sandbox.processes import doomed_group
+from kudo_py.sandbox.processes import temporary_process_group
 from tests.chaos import audit, node, packages, service, strangers
 from tests.chaos.installation import Installation
 from tests.chaos.proxy import Proxy
@@ -94,7 +94,7 @@ async def rigged(
         client = await stack.enter_async_context(connect(kubeconfig, agent=audit.ACCIDENTS))
         proxy = await stack.enter_async_context(Proxy(control_plane, audit.CONTROLLER))
         await _furnish(users)
-        group, replicas = stack.enter_context(doomed_group()), []
+        group, replicas = stack.enter_context(temporary_process_group()), []
         for name in replica_names:
             log = control_plane.logs / f"replica-{name}.log"
             replicas.append(stack.enter_context(Replica(log, REPLICAS[name], group, sabotages)))

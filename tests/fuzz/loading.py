@@ -21,7 +21,7 @@ from kudo_py.packages.package import load_package
 from kudo_py.packages.sources.resolver import PackageResolver, open_folder
 from kudo_py.packages.verify import PARAM_CHECKS, verify
 from kudo_py.render import Renderer
-from kudo_py.render.helm.files import ChartError, stored
+from kudo_py.render.helm.files import ChartError, encode_chart
 from kudo_py.render.helm.schemas import self_contained
 from tests.fuzz.mutations import mutated_bytes, mutated_file, mutated_files, text
 from tests.fuzz.samples import JSON_SCHEMA, REPOSITORY, files_in, found, schema_of, write
@@ -70,7 +70,7 @@ def charts(random, scratch):
         write(path, mutated_files(random, files, _schema, favoured))
     try:
         chart = read_chart(path, within=path)
-        stored(chart)
+        encode_chart(chart)
         self_contained(chart)
         package = import_chart(chart, path.read_bytes() if path.is_file() else None)
     except ChartError:  # The command puts the chart's name before it.

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from aiohttp import web
 
-from kudo_py.kube.execution import CLOSE, CLOSING_PROTOCOL, ENDING, PROTOCOL, STDERR, STDOUT
+from kudo_py.kube.execution import CLOSE, CLOSING_PROTOCOL, EXIT_STATUS, PROTOCOL, STDERR, STDOUT
 from kudo_py.sandbox.streams import pretend_to_execute
 
 BREAK = 99
@@ -61,7 +61,7 @@ async def execute(request):
         if (status := await process.wait()) != BREAK:
             causes = [{"reason": "ExitCode", "message": str(status)}]
             ending = {"status": "Failure" if status else "Success", "details": {"causes": causes}}
-            await socket.send_bytes(bytes([ENDING]) + json.dumps(ending).encode())
+            await socket.send_bytes(bytes([EXIT_STATUS]) + json.dumps(ending).encode())
     feeding.cancel()
     await socket.close()
     return socket

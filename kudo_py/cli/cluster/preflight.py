@@ -19,7 +19,7 @@ from kudo_py.engine.task_rules import children
 from kudo_py.engine.triggers.plan_selection import attempt_for
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
-from kudo_py.kube.capabilities import capabilities
+from kudo_py.kube.discovery import capabilities
 from kudo_py.kube.lookups import look_up
 from kudo_py.packages.sources.dependencies import ResolvedPackages
 from kudo_py.render import Renderer, RenderError

@@ -12,7 +12,7 @@ from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.output.text import printable, say, warn
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.errors import KudoError
-from kudo_py.kube.capabilities import capabilities
+from kudo_py.kube.discovery import capabilities
 from kudo_py.preview.dry_run_cluster import DryRunCluster
 from kudo_py.preview.dry_run_context import new_dry_run
 from kudo_py.preview.result import Action, DiffResult

@@ -12,18 +12,18 @@ from kudo_py.cli.cluster.resources import ClusterOptions
 from kudo_py.cli.output import mermaid
 from kudo_py.cli.output.formats import format_data
 from kudo_py.cli.output.text import Node, format_tree, note, printable
-from kudo_py.discovery.composition import parts, route
-from kudo_py.discovery.question import Question
+from kudo_py.discovery.composition import nodes, route
+from kudo_py.discovery.query import RouteQuery
 from kudo_py.discovery.reader import Reader
 from kudo_py.errors import KudoError
 
 # On a terminal, and in a diagram.
 _COLOURS = {
-    parts.HEALTHY: ("green", "#2e7d32"),
-    parts.WAITING: ("yellow", "#f9a825"),
-    parts.FAILED: ("red", "#c62828"),
-    parts.MISSING: ("red", "#c62828"),
-    parts.UNKNOWN: ("magenta", "#8e24aa"),
+    nodes.HEALTHY: ("green", "#2e7d32"),
+    nodes.WAITING: ("yellow", "#f9a825"),
+    nodes.FAILED: ("red", "#c62828"),
+    nodes.MISSING: ("red", "#c62828"),
+    nodes.UNKNOWN: ("magenta", "#8e24aa"),
 }
 
 
@@ -62,13 +62,13 @@ async def composition(
             click.echo(format_tree(tree_node(root)))
 
 
-async def _fetch_trees(reader: Reader, question: Question) -> list[Json]:
+async def _fetch_trees(reader: Reader, query: RouteQuery) -> list[Json]:
     """For people: with the root's kind as it is spelt, and with a word if there is nothing."""
-    roots, kind = await route.composition(reader, question), await reader.kind_in(question)
+    roots, kind = await route.composition(reader, query), await reader.requested_kind(query)
     if not roots:
-        name = question.optional("instance")
-        place = f' in namespace "{question.namespace}"' if kind.namespaced else ""
-        if name != parts.ANY_NAME:
+        name = query.optional("instance")
+        place = f' in namespace "{query.namespace}"' if kind.namespaced else ""
+        if name != nodes.ANY_NAME:
             advice = f"`kubectl get {kind.plural}{' -A' if place else ''}` shows what there is."
             raise KudoError(f'There is no {kind.name} "{name}"{place}. {advice}')
         note(f"There are no {kind.plural}{place}.")

@@ -7,8 +7,8 @@ from kudo_py.cli.cluster.discovery_queries import query_route
 from kudo_py.cli.cluster.resources import ClusterOptions
 from kudo_py.cli.commands.man import topic_options
 from kudo_py.cli.output.formats import format_data
-from kudo_py.discovery.manuals.explanation import schema_asked_for
-from kudo_py.discovery.terminal import harmless
+from kudo_py.discovery.manuals.explanation import requested_schema
+from kudo_py.discovery.terminal import escape_controls
 from kudo_py.engine.manual.sections import described, paragraphs, titled
 
 
@@ -30,10 +30,10 @@ async def explain(
       kudo explain Moodle.MoodleSpec -o json
     """
     schema = await query_route(
-        access, schema_asked_for, kind=path, operatorVersion=version, **topic
+        access, requested_schema, kind=path, operatorVersion=version, **topic
     )
     if output:
         click.echo(format_data(schema.node, output), nl=False)
     else:
         fields = titled("Fields", map(described, schema.entries()))
-        click.echo(harmless(paragraphs(described(schema.entry(path)), fields)))
+        click.echo(escape_controls(paragraphs(described(schema.entry(path)), fields)))

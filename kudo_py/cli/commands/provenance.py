@@ -12,8 +12,8 @@ from kudo_py.cli.cluster.resources import ClusterOptions
 from kudo_py.cli.output.formats import format_data
 from kudo_py.cli.output.text import note, say, show_table
 from kudo_py.discovery.provenance import route
-from kudo_py.discovery.provenance.recorded import NoRecordError
-from kudo_py.discovery.question import Question
+from kudo_py.discovery.provenance.recorded_history import NoRecordError
+from kudo_py.discovery.query import RouteQuery
 from kudo_py.discovery.reader import Reader
 from kudo_py.engine.parameters.values import shown
 from kudo_py.errors import KudoError
@@ -77,10 +77,10 @@ async def provenance(
         note(each)
 
 
-async def _fetch_provenance(reader: Reader, question: Question) -> Json:
+async def _fetch_provenance(reader: Reader, query: RouteQuery) -> Json:
     """Few may read its records, but it shows them to whoever may read the object."""
     try:
-        return await route.provenance(reader, question)
+        return await route.provenance(reader, query)
     except NoRecordError as here:
         try:
             is_installed = await reader.unchecked.find(_SERVER)
@@ -88,7 +88,7 @@ async def _fetch_provenance(reader: Reader, question: Question) -> Json:
             raise KudoError(f"{here}\nThe discovery server did not answer: {error}") from error
         if not is_installed:
             raise
-    return await reader.unchecked.get(f"{_SERVER}/provenance", question.parameters)
+    return await reader.unchecked.get(f"{_SERVER}/provenance", query.parameters)
 
 
 def _show(revisions: list[Json]) -> None:

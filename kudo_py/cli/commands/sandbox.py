@@ -23,7 +23,7 @@ def sandbox(destination: Path | None, no_controller: bool) -> None:
     The node is simulated: pods become ready, but no container runs.
     """
     from kudo_py.sandbox import Sandbox
-    from kudo_py.sandbox.kubeconfig import copied, require_replaceable
+    from kudo_py.sandbox.kubeconfig import require_replaceable, temporary_copy
 
     if destination:
         require_replaceable(destination)
@@ -32,7 +32,7 @@ def sandbox(destination: Path | None, no_controller: bool) -> None:
         cluster = running.enter_context(Sandbox(_say, controller=not no_controller))
         kubeconfig = cluster.kubeconfig
         if destination:
-            kubeconfig = running.enter_context(copied(kubeconfig, destination.absolute()))
+            kubeconfig = running.enter_context(temporary_copy(kubeconfig, destination.absolute()))
         _say("\nThe sandbox is ready. To use it, paste this into another terminal:\n")
         click.echo(f"export KUBECONFIG={shlex.quote(str(kubeconfig))}")
         click.echo(f'export PATH={shlex.quote(str(cluster.bin))}:"$PATH"  # for kubectl')

@@ -5,8 +5,8 @@ import ssl
 
 from kudo_py.api.base import Json
 from kudo_py.kube import Client, Kind
+from kudo_py.serving.certificate_manager import CertificateManager, Registration
 from kudo_py.serving.certificates import Certificate
-from kudo_py.serving.trust import Registration, Trust
 
 _CONFIGURATIONS = Kind(
     "admissionregistration.k8s.io/v1",
@@ -31,7 +31,7 @@ _WEBHOOK = Registration(
 )
 
 
-class WebhookTrust(Trust):
+class WebhookTrust(CertificateManager):
     """Keeps the certificate current, in the TLS context and in the webhook's registration."""
 
     def __init__(self, client: Client, namespace: str) -> None:

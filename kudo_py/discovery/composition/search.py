@@ -7,21 +7,21 @@ from dataclasses import dataclass
 
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.custom_resource import TYPED_GROUP
-from kudo_py.discovery.composition import parts, tree
-from kudo_py.discovery.composition.foreign import Makeup, makeup_of
-from kudo_py.discovery.composition.holdings import MANY, Fault, Holdings
-from kudo_py.discovery.composition.leads import (
+from kudo_py.discovery.composition import nodes, tree
+from kudo_py.discovery.composition.children import (
     INSTANCE,
     PLAN_RUN,
-    Lead,
-    Named,
-    Sought,
-    leads_from,
-    leads_from_plan_run,
+    ChildByName,
+    ChildRef,
+    ChildrenByOwner,
+    child_refs,
+    plan_run_child_refs,
     selector_for,
 )
-from kudo_py.discovery.composition.parts import Key, Part
-from kudo_py.discovery.kinds import Kinds
+from kudo_py.discovery.composition.nodes import NodeKey, TreeNode
+from kudo_py.discovery.composition.owned_kinds import OwnedKinds, find_owned_kinds
+from kudo_py.discovery.composition.query_cache import LIST_THRESHOLD, QueryCache, ReadError
+from kudo_py.discovery.kinds import KindIndex
 from kudo_py.discovery.reader import ForbiddenError
 from kudo_py.engine.objects.health import promises_status
 from kudo_py.kube import ApiError, Kind
@@ -29,147 +29,151 @@ from kudo_py.kube.kinds import is_name
 
 
 @dataclass(frozen=True)
-class _Errand:
-    parent: Key
+class _PendingRead:
+    parent: NodeKey
     level: int
     """The tree level of the objects that it may find."""
-    lead: Lead
+    ref: ChildRef
 
 
-class Search:
+class TreeSearch:
     """Follows child references from the roots until none are left."""
 
-    def __init__(self, holdings: Holdings, kinds: Kinds) -> None:
-        self.below: dict[Key, list[Part]] = {}
-        self._holdings = holdings
+    def __init__(self, cache: QueryCache, kinds: KindIndex) -> None:
+        self.below: dict[NodeKey, list[TreeNode]] = {}
+        self._cache = cache
         self._kinds = kinds
-        self._makeups: dict[Kind, Makeup] = {}
-        self._errands: list[_Errand] = []
+        self._owned_kinds: dict[Kind, OwnedKinds] = {}
+        self._pending: list[_PendingRead] = []
 
-    async def run(self, kind: Kind, name: str) -> list[Part]:
+    async def run(self, kind: Kind, name: str) -> list[TreeNode]:
         """Search below the named object, and return the roots. Their descendants are in `below`."""
-        bodies = await self._holdings.roots(kind, name)
-        await self._define([kind] if bodies else [])
+        bodies = await self._cache.roots(kind, name)
+        await self._read_definitions([kind] if bodies else [])
         roots = [self._present(kind, body) for body in bodies]
         await self._explore([(root, 1) for root in roots])
-        while self._errands:
-            turn = min(each.lead.turn for each in self._errands)
-            due = [each for each in self._errands if each.lead.turn == turn]
-            self._errands = [each for each in self._errands if each.lead.turn != turn]
-            await self._read([each.lead for each in due])
-            found = [(each, part) for each in due for part in self._parts_at(each.lead)]
-            for errand, part in found:
-                self.below[errand.parent].append(part)
-            await self._explore([(part, errand.level) for errand, part in found])
+        while self._pending:
+            order = min(each.ref.order for each in self._pending)
+            due = [each for each in self._pending if each.ref.order == order]
+            self._pending = [each for each in self._pending if each.ref.order != order]
+            await self._read([each.ref for each in due])
+            found = [(each, node) for each in due for node in self._nodes_for(each.ref)]
+            for pending, node in found:
+                self.below[pending.parent].append(node)
+            await self._explore([(node, pending.level) for pending, node in found])
         return roots
 
-    async def _explore(self, found: Sequence[tuple[Part, int]]) -> None:
+    async def _explore(self, found: Sequence[tuple[TreeNode, int]]) -> None:
         """Queue the child references of each object. Visiting each only once ends any cycle."""
-        plan_runs = [part.body for part, _ in found if part.body and part.kind == PLAN_RUN]
-        await self._holdings.fetch(INSTANCE, set(filter(is_name, map(_instance_of, plan_runs))))
-        for part, level in found:
-            if part.body and part.key not in self.below:
+        plan_runs = [node.body for node, _ in found if node.body and node.kind == PLAN_RUN]
+        await self._cache.fetch(INSTANCE, set(filter(is_name, map(_instance_of, plan_runs))))
+        for node, level in found:
+            if node.body and node.key not in self.below:
                 tree.check_limits(len(self.below) + 1, level)
-                self.below[part.key] = []
-                leads = self._leads_from(part, part.body, is_root=level == 1)
-                self._errands += (_Errand(part.key, level + 1, lead) for lead in leads)
+                self.below[node.key] = []
+                refs = self._child_refs(node, node.body, is_root=level == 1)
+                self._pending += (_PendingRead(node.key, level + 1, ref) for ref in refs)
 
-    def _leads_from(self, part: Part, body: Json, *, is_root: bool) -> Sequence[Lead]:
-        if part.kind == PLAN_RUN:
+    def _child_refs(self, node: TreeNode, body: Json, *, is_root: bool) -> Sequence[ChildRef]:
+        if node.kind == PLAN_RUN:
             name = _instance_of(body)
-            instance = self._holdings.object(INSTANCE, name) if is_name(name) else None
-            return leads_from_plan_run(body, instance) if isinstance(instance, dict) else []
-        if (known := leads_from(body)) is not None:
+            instance = self._cache.object(INSTANCE, name) if is_name(name) else None
+            return plan_run_child_refs(body, instance) if isinstance(instance, dict) else []
+        if (known := child_refs(body)) is not None:
             return known
-        if not (is_root or self._is_custom(part.kind)):
+        if not (is_root or self._is_custom(node.kind)):
             return []
-        if part.kind not in self._makeups:
-            self._makeups[part.kind] = makeup_of(
-                part.kind, self._definition(part.kind), self._kinds, is_root=is_root
+        if node.kind not in self._owned_kinds:
+            self._owned_kinds[node.kind] = find_owned_kinds(
+                node.kind, self._definition(node.kind), self._kinds, is_root=is_root
             )
-        makeup = self._makeups[part.kind]
-        self.below[part.key] += makeup.doubts
+        owned = self._owned_kinds[node.kind]
+        self.below[node.key] += owned.warnings
         uid = body["metadata"].get("uid")  # An add-on's server may give none.
-        return [Sought(kind, uid) for kind in makeup.kinds] if uid else []
+        return [ChildrenByOwner(kind, uid) for kind in owned.kinds] if uid else []
 
-    async def _read(self, leads: Sequence[Lead]) -> None:
-        sought: dict[Kind, list[Sought]] = defaultdict(list)
+    async def _read(self, refs: Sequence[ChildRef]) -> None:
+        by_owner: dict[Kind, list[ChildrenByOwner]] = defaultdict(list)
         named: dict[Kind, set[str]] = defaultdict(set)
-        for lead in leads:
-            if isinstance(lead, Sought):
-                sought[lead.kind].append(lead)
-            elif not lead.namespace and (kind := self._kinds.of(lead.api_version, lead.kind)):
-                named[kind].add(lead.name)
+        for ref in refs:
+            if isinstance(ref, ChildrenByOwner):
+                by_owner[ref.kind].append(ref)
+            elif not ref.namespace and (kind := self._kinds.find(ref.api_version, ref.kind)):
+                named[kind].add(ref.name)
 
         async def read(kind: Kind) -> None:
             names = named[kind]
-            if group := sought[kind]:
+            if group := by_owner[kind]:
                 labels = selector_for(group)
-                most_wanted = bool(labels) or len(group) + len(names) > MANY
-                await self._holdings.list_once(kind, labels, most_wanted=most_wanted)
-                tied = (self._holdings.tied(kind, lead.tie) for lead in group)
-                names = names.union(*(each for each in tied if isinstance(each, list)))
+                most_wanted = bool(labels) or len(group) + len(names) > LIST_THRESHOLD
+                await self._cache.list_once(kind, labels, most_wanted=most_wanted)
+                owned = (self._cache.names_owned_by(kind, ref.owner_key) for ref in group)
+                names = names.union(*(each for each in owned if isinstance(each, list)))
             tree.check_limits(len(names), 1)
             await asyncio.gather(
-                self._holdings.fetch(kind, names), self._define([kind] if names else [])
+                self._cache.fetch(kind, names), self._read_definitions([kind] if names else [])
             )
 
-        await asyncio.gather(*map(read, {*sought, *named}))
+        await asyncio.gather(*map(read, {*by_owner, *named}))
 
-    def _parts_at(self, lead: Lead) -> Iterator[Part]:
-        if isinstance(lead, Named):
-            yield from self._named(lead)
+    def _nodes_for(self, ref: ChildRef) -> Iterator[TreeNode]:
+        if isinstance(ref, ChildByName):
+            yield from self._named_node(ref)
             return
-        names = self._holdings.tied(lead.kind, lead.tie)
+        names = self._cache.names_owned_by(ref.kind, ref.owner_key)
         if isinstance(names, list):
             for name in names:
-                yield from self._read_as(lead.kind, name, self._holdings.object(lead.kind, name))
+                yield from self._node_from(ref.kind, name, self._cache.object(ref.kind, name))
         elif isinstance(names, ApiError) and not (names.forbidden or names.not_found):
-            yield parts.unknown(lead.kind, names)
+            yield nodes.unknown(ref.kind, names)
 
-    def _named(self, lead: Named) -> Iterator[Part]:
-        if not (kind := self._kinds.of(lead.api_version, lead.kind)):
-            unserved = Kind(lead.api_version, lead.kind, "")
-            yield parts.missing(unserved, lead.name, "the cluster does not serve its kind")
+    def _named_node(self, ref: ChildByName) -> Iterator[TreeNode]:
+        if not (kind := self._kinds.find(ref.api_version, ref.kind)):
+            unserved = Kind(ref.api_version, ref.kind, "")
+            yield nodes.missing(unserved, ref.name, "the cluster does not serve its kind")
             return
-        if lead.namespace:
-            why = f'it is in namespace "{lead.namespace}", so ask about it there'
-            yield parts.unknown(kind, why, f"{lead.namespace}/{lead.name}")
+        if ref.namespace:
+            why = f'it is in namespace "{ref.namespace}", so ask about it there'
+            yield nodes.unknown(kind, why, f"{ref.namespace}/{ref.name}")
             return
-        held = self._holdings.object(kind, lead.name)
-        if isinstance(held, dict) and not lead.belongs(held):
-            if lead.expected:
-                yield parts.missing(kind, lead.name, "another object has its name")
-        elif held is None and lead.expected:
-            yield parts.missing(kind, lead.name)
+        result = self._cache.object(kind, ref.name)
+        if isinstance(result, dict) and not ref.belongs(result):
+            if ref.expected:
+                yield nodes.missing(kind, ref.name, "another object has its name")
+        elif result is None and ref.expected:
+            yield nodes.missing(kind, ref.name)
         else:
-            yield from self._read_as(kind, lead.name, held)
+            yield from self._node_from(kind, ref.name, result)
 
-    def _read_as(self, kind: Kind, name: str, held: Json | Fault | None) -> Iterator[Part]:
-        if isinstance(held, dict):
-            yield self._present(kind, held)
-        elif held and not isinstance(held, ForbiddenError):
-            yield parts.unknown(kind, held, name)
+    def _node_from(
+        self, kind: Kind, name: str, result: Json | ReadError | None
+    ) -> Iterator[TreeNode]:
+        if isinstance(result, dict):
+            yield self._present(kind, result)
+        elif result and not isinstance(result, ForbiddenError):
+            yield nodes.unknown(kind, result, name)
 
-    def _present(self, kind: Kind, body: Json) -> Part:
+    def _present(self, kind: Kind, body: Json) -> TreeNode:
         definition = self._definition(kind)
         reports_status = definition is not None and promises_status(definition, kind.api_version)
-        return parts.present(kind, body, reports_status=reports_status)
+        return nodes.present(kind, body, reports_status=reports_status)
 
-    async def _define(self, kinds: list[Kind]) -> None:
+    async def _read_definitions(self, kinds: list[Kind]) -> None:
         """Read the CRDs of these kinds, except of our own, whose schemas are known."""
-        await self._holdings.fetch_definitions(
+        await self._cache.fetch_definitions(
             kind for kind in kinds if kind.group not in (GROUP, TYPED_GROUP)
         )
 
     def _definition(self, kind: Kind) -> Json | None:
-        held = self._holdings.definition(kind)
-        return held if isinstance(held, dict) else None
+        result = self._cache.definition(kind)
+        return result if isinstance(result, dict) else None
 
     def _is_custom(self, kind: Kind) -> bool:
         """Return whether a CRD defines the kind. If CRDs cannot be read, the group decides."""
-        held = self._holdings.definition(kind)
-        return isinstance(held, dict) or (held is not None and not kind.group.endswith(".k8s.io"))
+        result = self._cache.definition(kind)
+        return isinstance(result, dict) or (
+            result is not None and not kind.group.endswith(".k8s.io")
+        )
 
 
 def _instance_of(plan_run: Json) -> str:

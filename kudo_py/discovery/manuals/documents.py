@@ -12,8 +12,8 @@ from typing import NamedTuple
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.names import OBJECT_NAME, is_valid_namespace
-from kudo_py.discovery.manuals.topic import Topic
-from kudo_py.discovery.question import RefusalError
+from kudo_py.discovery.manuals.kind_info import KindInfo
+from kudo_py.discovery.query import RouteError
 from kudo_py.discovery.reader import ForbiddenError, Reader
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.parameters.values import shown
@@ -25,7 +25,7 @@ _MAX_DOTS = 8  # The key may begin at any, so each costs requests.
 _KEY = re.compile(r"[-.\w]{1,253}", re.ASCII)
 
 
-class Pointer(NamedTuple):
+class ConfigMapKey(NamedTuple):
     namespace: str
     name: str
     key: str
@@ -34,7 +34,7 @@ class Pointer(NamedTuple):
         return f"{self.namespace}/{self.name}"
 
 
-def readings(value: str) -> list[Pointer]:
+def candidate_keys(value: str) -> list[ConfigMapKey]:
     """Return every key that an annotation may mean, those with an explicit namespace first.
 
     There can be several, since names and keys may contain dots too.
@@ -47,49 +47,49 @@ def readings(value: str) -> list[Pointer]:
     return list(dict.fromkeys((*explicit, *_splits("default", value))))
 
 
-def _splits(namespace: str, text: str) -> Iterator[Pointer]:
+def _splits(namespace: str, text: str) -> Iterator[ConfigMapKey]:
     for dot in re.finditer(r"\.", text):
         name, key = text[: dot.start()], text[dot.end() :]
         if OBJECT_NAME.fullmatch(name) and _KEY.fullmatch(key):
-            yield Pointer(namespace, name, key)
+            yield ConfigMapKey(namespace, name, key)
 
 
-def refusal(code: HTTPStatus, topic: Topic, annotation: str, problem: str) -> RefusalError:
+def annotation_error(code: HTTPStatus, info: KindInfo, annotation: str, problem: str) -> RouteError:
     """Return an error that quotes the CRD's annotation and says what is wrong with it."""
-    value = shown(topic.annotation(annotation))
-    subject = f"The CRD {topic.kind.plural}.{topic.kind.group} has {annotation}: {value}"
-    return RefusalError(code, f"{subject}, {problem}")
+    value = shown(info.annotation(annotation))
+    subject = f"The CRD {info.kind.plural}.{info.kind.group} has {annotation}: {value}"
+    return RouteError(code, f"{subject}, {problem}")
 
 
-async def document(reader: Reader, topic: Topic, annotation: str) -> str | None:
+async def read_document(reader: Reader, info: KindInfo, annotation: str) -> str | None:
     """Return the text that the annotation points at, or None if the CRD has no such annotation."""
-    if (value := topic.annotation(annotation)) is None:
+    if (value := info.annotation(annotation)) is None:
         return None
-    seen: dict[Pointer, Json | None] = {}
-    pointers = readings(value)
-    for pointer in pointers:
+    seen: dict[ConfigMapKey, Json | None] = {}
+    candidates = candidate_keys(value)
+    for candidate in candidates:
         try:
-            seen[pointer] = await _config_map(reader, pointer)
+            seen[candidate] = await _config_map(reader, candidate)
         except ForbiddenError:
             continue
-        if (text := dig(seen[pointer], ("data", pointer.key))) is not None:
+        if (text := dig(seen[candidate], ("data", candidate.key))) is not None:
             return str(text).removeprefix("\ufeff")
-    code, problem = _why_not_found(pointers, seen)
-    raise refusal(code, topic, annotation, problem)
+    code, problem = _why_not_found(candidates, seen)
+    raise annotation_error(code, info, annotation, problem)
 
 
-async def _config_map(reader: Reader, pointer: Pointer) -> Json | None:
+async def _config_map(reader: Reader, candidate: ConfigMapKey) -> Json | None:
     try:
-        return await reader.get(CONFIG_MAP, pointer.namespace, pointer.name)
+        return await reader.get(CONFIG_MAP, candidate.namespace, candidate.name)
     except ForbiddenError:
-        if body := await _documentation(reader, pointer):
+        if body := await _documentation(reader, candidate):
             return body
         raise
 
 
-async def _documentation(reader: Reader, pointer: Pointer) -> Json | None:
+async def _documentation(reader: Reader, candidate: ConfigMapKey) -> Json | None:
     try:
-        body = await reader.unchecked.find(CONFIG_MAP.path(pointer.namespace, pointer.name))
+        body = await reader.unchecked.find(CONFIG_MAP.path(candidate.namespace, candidate.name))
     except ApiError as error:
         if not error.forbidden:
             raise
@@ -98,28 +98,28 @@ async def _documentation(reader: Reader, pointer: Pointer) -> Json | None:
 
 
 def _why_not_found(
-    pointers: list[Pointer], seen: dict[Pointer, Json | None]
+    candidates: list[ConfigMapKey], seen: dict[ConfigMapKey, Json | None]
 ) -> tuple[HTTPStatus, str]:
-    if not pointers:
+    if not candidates:
         forms = "<configmap>.<key> or <namespace>.<configmap>.<key>"
         problem = f"which is malformed. Write {forms}, with at most {_MAX_DOTS} dots."
         return HTTPStatus.UNPROCESSABLE_ENTITY, problem
-    for pointer, body in seen.items():
-        if body and pointer.key in body.get("binaryData", ()):
-            problem = f"but the ConfigMap {pointer} has binary data there. Save it as UTF-8."
+    for candidate, body in seen.items():
+        if body and candidate.key in body.get("binaryData", ()):
+            problem = f"but the ConfigMap {candidate} has binary data there. Save it as UTF-8."
             return HTTPStatus.UNPROCESSABLE_ENTITY, problem
         if body:
-            advice = suggest(pointer.key, body.get("data", ()))
-            problem = f'but the ConfigMap {pointer} has no key "{pointer.key}". {advice}'
+            advice = suggest(candidate.key, body.get("data", ()))
+            problem = f'but the ConfigMap {candidate} has no key "{candidate.key}". {advice}'
             return HTTPStatus.NOT_FOUND, problem
-    if pointers[0] in seen:
+    if candidates[0] in seen:
         return HTTPStatus.NOT_FOUND, f"but there is no ConfigMap {_any_of(seen)}. Create it."
-    hidden = _any_of(each for each in pointers if each not in seen)
+    hidden = _any_of(each for each in candidates if each not in seen)
     return HTTPStatus.FORBIDDEN, (
         f"and you may not get the ConfigMap {hidden}. Ask for that right. The discovery server "
         f"shows anyone a ConfigMap with the label {well_known.DOCUMENTATION}=true."
     )
 
 
-def _any_of(pointers: Iterable[Pointer]) -> str:
-    return listing(map(str, pointers), most=3, separator=" or ")
+def _any_of(candidates: Iterable[ConfigMapKey]) -> str:
+    return listing(map(str, candidates), most=3, separator=" or ")

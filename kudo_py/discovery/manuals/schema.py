@@ -6,7 +6,7 @@ from http import HTTPStatus
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.discovery.question import RefusalError
+from kudo_py.discovery.query import RouteError
 from kudo_py.engine.manual.entries import ANY, CONSTRAINTS
 from kudo_py.errors import suggest
 
@@ -45,9 +45,7 @@ class Schema:
                 return fields[name].at(path[length:], f"{walked}.{name}")
         known = [*fields, *others]
         advice = suggest(path[0], known) if known else "Its schema describes none."
-        raise RefusalError(
-            HTTPStatus.NOT_FOUND, f'{walked} has no field "{path[0][:100]}". {advice}'
-        )
+        raise RouteError(HTTPStatus.NOT_FOUND, f'{walked} has no field "{path[0][:100]}". {advice}')
 
     def entry(self, name: str, *, required: bool = False) -> Json:
         """Describe this field in the form of a package's parameter."""

@@ -8,8 +8,8 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
-from kudo_py.discovery.manuals.topic import Topic
-from kudo_py.discovery.question import Question, RefusalError
+from kudo_py.discovery.manuals.kind_info import KindInfo
+from kudo_py.discovery.query import RouteError, RouteQuery
 from kudo_py.discovery.reader import ForbiddenError, Reader
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.spec.parsed_version import ParsedVersion
@@ -22,49 +22,49 @@ from kudo_py.kube.kinds import is_name
 from kudo_py.packages.typed_kind import newest_first
 
 _VERSIONS = Kind.of(OperatorVersion)
-_USUALLY_SHARED = "kudo-system"
+_DEFAULT_SHARED_NAMESPACE = "kudo-system"
 
 
-async def version_of(reader: Reader, topic: Topic, question: Question) -> ParsedVersion | None:
+async def find_version(reader: Reader, info: KindInfo, query: RouteQuery) -> ParsedVersion | None:
     """Return the version that the query names, or else the newest that serves the kind.
 
     Return None if the kind is not a package's, or the caller can see no version that serves it.
     """
-    if named := await named_version(reader, topic, question):
+    if named := await named_version(reader, info, query):
         return named
-    if topic.is_instance:
-        raise RefusalError(
+    if info.is_instance:
+        raise RouteError(
             HTTPStatus.BAD_REQUEST,
             'An Instance can be of any package. Say which, with "instance" or "operatorVersion" '
             "(for a command, --instance or --operator-version).",
         )
-    return next(iter(await _serving(reader, topic, question)), None) if topic.is_typed else None
+    return next(iter(await _serving_versions(reader, info, query)), None) if info.is_typed else None
 
 
-async def named_version(reader: Reader, topic: Topic, question: Question) -> ParsedVersion | None:
+async def named_version(reader: Reader, info: KindInfo, query: RouteQuery) -> ParsedVersion | None:
     """Return the version that `instance` or `operatorVersion` selects, if either is given."""
-    instance, name = question.optional("instance"), question.optional("operatorVersion")
-    if not ((topic.is_instance or topic.is_typed) and (instance or name)):
+    instance, name = query.optional("instance"), query.optional("operatorVersion")
+    if not ((info.is_instance or info.is_typed) and (instance or name)):
         return None
     if instance and name:
         message = 'Give either "instance" or "operatorVersion", not both.'
-        raise RefusalError(HTTPStatus.BAD_REQUEST, message)
-    namespace = question.namespace
+        raise RouteError(HTTPStatus.BAD_REQUEST, message)
+    namespace = query.namespace
     if instance:
-        body = await _existing(reader, topic.kind, namespace, instance)
-        if topic.is_instance:
+        body = await _require_object(reader, info.kind, namespace, instance)
+        if info.is_instance:
             namespace, name = Instance.model_validate(body).operator_version_key
         else:
             namespace, name = _version_of_typed(body)
-    if topic.is_instance or (instance and namespace):
-        return ParsedVersion(await _existing(reader, _VERSIONS, namespace, name))
-    serving = await _serving(reader, topic, question)
+    if info.is_instance or (instance and namespace):
+        return ParsedVersion(await _require_object(reader, _VERSIONS, namespace, name))
+    serving = await _serving_versions(reader, info, query)
     if found := next((each for each in serving if each.name == name), None):
         return found
-    raise RefusalError(
+    raise RouteError(
         HTTPStatus.NOT_FOUND,
         f'Of the OperatorVersions that you may list, no "{name[:253]}" serves the kind '
-        f"{topic.kind.name}. {suggest(name, (each.name for each in serving))}",
+        f"{info.kind.name}. {suggest(name, (each.name for each in serving))}",
     )
 
 
@@ -88,10 +88,12 @@ def _version_of_typed(body: Json) -> tuple[str, str]:
     return asked.namespace or running, asked.name
 
 
-async def _serving(reader: Reader, topic: Topic, question: Question) -> list[ParsedVersion]:
+async def _serving_versions(
+    reader: Reader, info: KindInfo, query: RouteQuery
+) -> list[ParsedVersion]:
     """Return the versions that serve the kind, newest first."""
-    shared = topic.annotation(well_known.SHARED_NAMESPACES)
-    namespaces = [question.namespace, _USUALLY_SHARED]
+    shared = info.annotation(well_known.SHARED_NAMESPACES)
+    namespaces = [query.namespace, _DEFAULT_SHARED_NAMESPACE]
     bodies: list[Json] | None = None
     if shared in (None, "*"):
         with suppress(ForbiddenError):
@@ -105,15 +107,15 @@ async def _serving(reader: Reader, topic: Topic, question: Question) -> list[Par
                 bodies += await reader.list(_VERSIONS, namespace)
     asking = (ParsedVersion(each) for each in bodies if dig(each, ("spec", "customResource")))
     return newest_first(
-        each for each in asking if is_served(each) and request_of(each).kind == topic.kind.name
+        each for each in asking if is_served(each) and request_of(each).kind == info.kind.name
     )
 
 
-async def _existing(reader: Reader, kind: Kind, namespace: str, name: str) -> Json:
+async def _require_object(reader: Reader, kind: Kind, namespace: str, name: str) -> Json:
     if is_name(name) and (body := await reader.get(kind, namespace, name)):
         return body
     message = f'The namespace "{namespace}" has no {kind.name} "{name[:253]}".'
     with suppress(ForbiddenError):
         others = await reader.list(kind, namespace, metadata_only=True)
         message += f" {suggest(name, (each['metadata']['name'] for each in others))}"
-    raise RefusalError(HTTPStatus.NOT_FOUND, message)
+    raise RouteError(HTTPStatus.NOT_FOUND, message)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.discovery.provenance.history import Hidden
+from kudo_py.discovery.provenance.history import HiddenSecret
 from kudo_py.discovery.provenance.records import MAX_LEVELS
 from kudo_py.engine.base.abridging import is_stand_in
 
@@ -15,7 +15,7 @@ MAX_DEPTH = 40
 
 def differences(before: Json, after: Json) -> list[Json]:
     """Return the changes, each with `field` and `change`, and with `from` and `to` if shown."""
-    return list(_among(before, after, "{}", 0))
+    return list(_diff_maps(before, after, "{}", 0))
 
 
 def naming_key(*lists: Sequence[Any]) -> str | None:
@@ -31,7 +31,7 @@ def naming_key(*lists: Sequence[Any]) -> str | None:
     return None
 
 
-def _among(before: Json, after: Json, form: str, depth: int, path: str = "") -> Iterator[Json]:
+def _diff_maps(before: Json, after: Json, form: str, depth: int, path: str = "") -> Iterator[Json]:
     for key in sorted(before.keys() | after.keys()):
         field = path + form.format(key)
         if key not in before:
@@ -39,25 +39,25 @@ def _among(before: Json, after: Json, form: str, depth: int, path: str = "") -> 
         elif key not in after:
             yield _change(field, "removed", {"from": before[key]})
         elif _text(before[key]) != _text(after[key]):
-            inner = list(_within(before[key], after[key], field, depth + 1))
+            inner = list(_diff_values(before[key], after[key], field, depth + 1))
             yield from inner or [_change(field, "changed", {"from": before[key], "to": after[key]})]
 
 
-def _within(before: Any, after: Any, path: str, depth: int) -> Iterator[Json]:
+def _diff_values(before: Any, after: Any, path: str, depth: int) -> Iterator[Json]:
     """Yield the changes inside two values: none if they have no parts or differ only in order."""
     if depth > MAX_DEPTH or is_stand_in(before) or is_stand_in(after):
         return
     if isinstance(before, dict) and isinstance(after, dict):
-        yield from _among(before, after, ".{}", depth, path)
+        yield from _diff_maps(before, after, ".{}", depth, path)
     elif isinstance(before, list) and isinstance(after, list):
         if key := naming_key(before, after):
             old, new = ({item[key]: item for item in each} for each in (before, after))
-            yield from _among(old, new, "[{}]", depth, path)
+            yield from _diff_maps(old, new, "[{}]", depth, path)
         else:
-            yield from _members(before, after, path)
+            yield from _diff_lists(before, after, path)
 
 
-def _members(before: list[Any], after: list[Any], path: str) -> Iterator[Json]:
+def _diff_lists(before: list[Any], after: list[Any], path: str) -> Iterator[Json]:
     """Yield the list items that were added or removed, unless items also repeat or have moved."""
     old, new = ({_text(item): index for index, item in enumerate(each)} for each in (before, after))
     has_repeats = (len(old), len(new)) != (len(before), len(after))
@@ -72,14 +72,14 @@ def _members(before: list[Any], after: list[Any], path: str) -> Iterator[Json]:
 
 
 def _change(field: str, change: str, values: Json) -> Json:
-    if any(isinstance(each, Hidden) for each in values.values()):
+    if any(isinstance(each, HiddenSecret) for each in values.values()):
         return {"field": field, "change": change, "secret": True}
     shown = {side: _shown(value) for side, value in values.items()}
     return {"field": field, "change": change, **shown}
 
 
 def _shown(value: Any, depth: int = 0) -> Any:
-    if isinstance(value, Hidden):
+    if isinstance(value, HiddenSecret):
         return "(secret)"
     if is_stand_in(value):
         return "(too large to keep)"

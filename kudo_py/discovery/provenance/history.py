@@ -6,21 +6,21 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from kudo_py.api.base import Json
-from kudo_py.discovery.question import RefusalError
+from kudo_py.discovery.query import RouteError
 from kudo_py.errors import listing
 
 _LABEL = re.compile(r"[0-9]{1,18}(\.[0-9]{1,18})?")
 
 
 @dataclass(frozen=True)
-class Hidden:
+class HiddenSecret:
     """A placeholder for a secret value, which can only be compared with another placeholder."""
 
     identity: str
 
 
 @dataclass(frozen=True)
-class Entry:
+class SpecRevision:
     """One revision of the spec."""
 
     label: str
@@ -41,8 +41,8 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class History:
-    entries: Sequence[Entry]
+class SpecHistory:
+    entries: Sequence[SpecRevision]
     """The revisions, oldest first."""
     notes: Sequence[str] = ()
     """Sentences that say what the history leaves out."""
@@ -55,5 +55,5 @@ class History:
         choices = f"Choose from: {listing(labels, 40)}."
         if not _LABEL.fullmatch(label):
             message = f'"{parameter}" must be a revision\'s number, not "{label[:50]}". {choices}'
-            raise RefusalError(HTTPStatus.BAD_REQUEST, message)
-        raise RefusalError(HTTPStatus.NOT_FOUND, f"No revision {label} is kept. {choices}")
+            raise RouteError(HTTPStatus.BAD_REQUEST, message)
+        raise RouteError(HTTPStatus.NOT_FOUND, f"No revision {label} is kept. {choices}")

@@ -23,48 +23,50 @@ log = logging.getLogger(__name__)
 _PAUSE_SECONDS = 10
 
 
-async def record_forever(client: Client, home: str) -> None:
+async def record_forever(client: Client, server_namespace: str) -> None:
     """Watch the CRDs, and run a recorder for each that enables recording or has records.
 
     It needs to read CRDs and their objects, and to get, list, create, update and delete Secrets in
     `server_namespace`, which only the server should use.
     """
-    with_records = await _crds_with_records(client, home)
+    with_records = await _crds_with_records(client, server_namespace)
     running: dict[str, tuple[object, asyncio.Task[None]]] = {}
 
     def stop(uid: str) -> None:
         if uid in running:
             running.pop(uid)[1].cancel()
 
-    crds = follow(client, CRD, metadata_only=True, on_error=_complain)
+    crds = follow(client, CRD, metadata_only=True, on_error=_log_failure)
     async with asyncio.TaskGroup() as tasks, aclosing(crds):
         async for event in crds:
             if isinstance(event, Listed):
                 for uid in running.keys() - event.uids:
                     stop(uid)
                 continue
-            crd, is_asked = event.body["metadata"], records.is_asked_for(event.body)
-            uid, orders = crd["uid"], (is_asked, crd["generation"])
+            crd, is_enabled = event.body["metadata"], records.is_recording_enabled(event.body)
+            uid, settings = crd["uid"], (is_enabled, crd["generation"])
             if event.deleted:
                 stop(uid)
-            elif (is_asked or uid in with_records) and running.get(uid, (None,))[0] != orders:
+            elif (is_enabled or uid in with_records) and running.get(uid, (None,))[0] != settings:
                 stop(uid)
                 with_records.add(uid)
-                keeper = _Keeper(client, home, crd, is_recording=is_asked)
-                running[uid] = orders, tasks.create_task(keeper.run())
+                recorder = _KindRecorder(client, server_namespace, crd, is_recording=is_enabled)
+                running[uid] = settings, tasks.create_task(recorder.run())
 
 
-async def _crds_with_records(client: Client, home: str) -> set[str]:
+async def _crds_with_records(client: Client, server_namespace: str) -> set[str]:
     while True:
         try:
-            found = await list_all(client, SECRET, home, labels=records.OF_CRD, metadata_only=True)
-            return {each["metadata"]["labels"][records.OF_CRD] for each in found}
+            found = await list_all(
+                client, SECRET, server_namespace, labels=records.CRD_UID_LABEL, metadata_only=True
+            )
+            return {each["metadata"]["labels"][records.CRD_UID_LABEL] for each in found}
         except KudoError as error:
-            _complain(error)
+            _log_failure(error)
         await asyncio.sleep(_PAUSE_SECONDS)
 
 
-def _complain(error: KudoError) -> None:
+def _log_failure(error: KudoError) -> None:
     log.warning("Cannot record provenance: %s", error)
 
 
@@ -73,11 +75,13 @@ class _Seen(NamedTuple):
     digest: str
 
 
-class _Keeper:
+class _KindRecorder:
     """Records one kind. With recording off, it still deletes each record with its object."""
 
-    def __init__(self, client: Client, home: str, crd: Json, *, is_recording: bool) -> None:
-        self._client, self._home, self._crd = client, home, crd
+    def __init__(
+        self, client: Client, server_namespace: str, crd: Json, *, is_recording: bool
+    ) -> None:
+        self._client, self._server_namespace, self._crd = client, server_namespace, crd
         self._is_recording = is_recording
         self._seen: dict[str, _Seen] = {}
 
@@ -100,16 +104,16 @@ class _Keeper:
         """
         kind, status_counts = _served(await self._client.get(CRD.path(name=self._crd["name"])))
         self._seen = {
-            uid: _Seen(int(notes[records.GENERATION]), notes[records.DIGEST])
-            for uid, notes in (await self._stored()).items()
+            uid: _Seen(int(annotations[records.GENERATION]), annotations[records.DIGEST])
+            for uid, annotations in (await self._stored()).items()
         } | self._seen
         events = follow(
-            self._client, kind, metadata_only=not self._is_recording, on_error=_complain
+            self._client, kind, metadata_only=not self._is_recording, on_error=_log_failure
         )
         async with asyncio.timeout(None) as retry, aclosing(events):
             async for event in events:
                 try:
-                    await self._take(event, kind, status_counts=status_counts)
+                    await self._handle(event, kind, status_counts=status_counts)
                 except ApiError as error:
                     if retry.when() is None:
                         log.warning("Cannot record %s: %s", self._crd["name"], error)
@@ -117,15 +121,15 @@ class _Keeper:
                 if not (self._is_recording or self._seen):
                     return
 
-    async def _take(self, event: Change | Listed, kind: Kind, *, status_counts: bool) -> None:
+    async def _handle(self, event: Change | Listed, kind: Kind, *, status_counts: bool) -> None:
         if isinstance(event, Listed):
-            await self._sweep(kind, event)
+            await self._delete_orphans(kind, event)
         elif event.deleted:
-            await self._forget(event.body["metadata"]["uid"])
+            await self._delete_record(event.body["metadata"]["uid"])
         elif self._is_recording:
-            await self._consider(event.body, status_counts=status_counts)
+            await self._record_if_changed(event.body, status_counts=status_counts)
 
-    async def _consider(self, body: Json, *, status_counts: bool) -> None:
+    async def _record_if_changed(self, body: Json, *, status_counts: bool) -> None:
         metadata = body["metadata"]
         seen = self._seen.get(metadata["uid"], _Seen(0, ""))
         if metadata["generation"] <= seen.generation:
@@ -140,7 +144,7 @@ class _Keeper:
 
     async def _record(self, body: Json, seen: int) -> None:
         metadata = body["metadata"]
-        path = SECRET.path(self._home, records.PREFIX + metadata["uid"])
+        path = SECRET.path(self._server_namespace, records.PREFIX + metadata["uid"])
         while True:
             stored = await self._client.find(path)
             record = records.record_in(stored)
@@ -153,13 +157,13 @@ class _Keeper:
                     secret["metadata"]["resourceVersion"] = stored["metadata"]["resourceVersion"]
                     await self._client.replace(path, secret)
                 else:
-                    await self._client.create(SECRET.path(self._home), secret)
+                    await self._client.create(SECRET.path(self._server_namespace), secret)
                 return
             except ApiError as error:
                 if not error.conflict:
                     raise
 
-    async def _sweep(self, kind: Kind, listed: Listed) -> None:
+    async def _delete_orphans(self, kind: Kind, listed: Listed) -> None:
         """Delete the records of objects that no longer exist.
 
         Each is checked again, since another replica may have recorded one newer than the listing.
@@ -170,16 +174,18 @@ class _Keeper:
             place = stored[uid][records.NAMESPACE], stored[uid][records.NAME]
             body = await list_one(self._client, kind, *place, metadata_only=True)
             if body is None or body["metadata"]["uid"] != uid:
-                await self._forget(uid)
+                await self._delete_record(uid)
 
-    async def _forget(self, uid: str) -> None:
-        await self._client.delete(SECRET.path(self._home, records.PREFIX + uid))
+    async def _delete_record(self, uid: str) -> None:
+        await self._client.delete(SECRET.path(self._server_namespace, records.PREFIX + uid))
         self._seen.pop(uid, None)
 
     async def _stored(self) -> dict[str, Json]:
         """Return the annotations of each record, by the UID of its object."""
-        labels = f"{records.OF_CRD}={self._crd['uid']}"
-        found = await list_all(self._client, SECRET, self._home, labels=labels, metadata_only=True)
+        labels = f"{records.CRD_UID_LABEL}={self._crd['uid']}"
+        found = await list_all(
+            self._client, SECRET, self._server_namespace, labels=labels, metadata_only=True
+        )
         return {
             each["metadata"]["name"].removeprefix(records.PREFIX): each["metadata"]["annotations"]
             for each in found

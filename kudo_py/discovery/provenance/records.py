@@ -16,9 +16,9 @@ from kudo_py.engine.base.canonical import canonical, digest_of
 from kudo_py.engine.objects.editors import editor_of
 from kudo_py.kube.kinds import CRD
 
-ASKED = "platform-as-code/provenance"
+ENABLE_ANNOTATION = "platform-as-code/provenance"
 """The annotation by which a CRD enables recording."""
-OF_CRD = "platform-as-code/crd-uid"
+CRD_UID_LABEL = "platform-as-code/crd-uid"
 GENERATION = "platform-as-code/generation"
 DIGEST = "platform-as-code/digest"
 NAMESPACE = "platform-as-code/namespace"
@@ -36,7 +36,7 @@ _KEY = "record.json"
 _NOT_CONTENT = ("apiVersion", "kind", "metadata", "status")
 
 
-class Copy(Model):
+class SpecCopy(Model):
     """The spec at one generation."""
 
     generation: int
@@ -48,7 +48,7 @@ class Copy(Model):
 
 
 class SpecRecord(Model):
-    copies: tuple[Copy, ...] = ()
+    copies: tuple[SpecCopy, ...] = ()
     """The recorded specs, oldest first."""
 
     @property
@@ -56,10 +56,12 @@ class SpecRecord(Model):
         return self.copies[-1].generation if self.copies else 0
 
 
-def is_asked_for(crd: Json) -> bool:
+def is_recording_enabled(crd: Json) -> bool:
     metadata = crd["metadata"]
     is_ours = metadata["name"].partition(".")[2] in OUR_GROUPS
-    return metadata.get("annotations", {}).get(ASKED, "").lower() == "true" and not is_ours
+    return (
+        metadata.get("annotations", {}).get(ENABLE_ANNOTATION, "").lower() == "true" and not is_ours
+    )
 
 
 def content_of(body: Json) -> Json:
@@ -92,7 +94,7 @@ def extended(record: SpecRecord, body: Json, seen: int, now: datetime) -> SpecRe
         (record.copies[-1].content, record.copies[-1].time) if record.copies else ({}, "")
     )
     editor = editor_of(metadata.get("managedFields", ()), before, content, since, now)
-    copy = Copy(
+    copy = SpecCopy(
         generation=metadata["generation"],
         manager=editor.manager,
         time=editor.time,
@@ -121,7 +123,7 @@ def secret_for(record: SpecRecord, subject: Json, crd: Json) -> Json:
     return {
         "metadata": {
             "name": PREFIX + subject["uid"],
-            "labels": {OF_CRD: crd["uid"]},
+            "labels": {CRD_UID_LABEL: crd["uid"]},
             "annotations": {
                 NAMESPACE: subject.get("namespace", ""),
                 NAME: subject["name"],
@@ -130,6 +132,6 @@ def secret_for(record: SpecRecord, subject: Json, crd: Json) -> Json:
             },
             "ownerReferences": [owner | {"name": crd["name"], "uid": crd["uid"]}],
         },
-        "type": ASKED,
+        "type": ENABLE_ANNOTATION,
         "data": {_KEY: base64.b64encode(canonical(record.to_json()).encode()).decode()},
     }

@@ -9,9 +9,9 @@ from typing import Any
 from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.discovery.provenance.differences import MAX_DEPTH, naming_key
-from kudo_py.discovery.provenance.history import Entry, Hidden
-from kudo_py.discovery.provenance.instances import COMPLETED
-from kudo_py.discovery.question import RefusalError
+from kudo_py.discovery.provenance.history import HiddenSecret, SpecRevision
+from kudo_py.discovery.provenance.instance_history import COMPLETED
+from kudo_py.discovery.query import RouteError
 from kudo_py.engine.base.abridging import is_stand_in
 from kudo_py.engine.base.canonical import same
 from kudo_py.errors import suggest
@@ -19,20 +19,20 @@ from kudo_py.errors import suggest
 _MAX_FIELD_LENGTH, _MAX_VALUE_LENGTH = 500, 10_000
 
 
-def search(entries: Sequence[Entry], field: str, value: str) -> Json:
+def search(entries: Sequence[SpecRevision], field: str, value: str) -> Json:
     """Report when `field` first had `value`, or with no value when the field first appeared."""
     if len(field) > _MAX_FIELD_LENGTH or len(value) > _MAX_VALUE_LENGTH:
         message = f'"field" takes {_MAX_FIELD_LENGTH} characters, and "value" {_MAX_VALUE_LENGTH}.'
-        raise RefusalError(HTTPStatus.BAD_REQUEST, message)
+        raise RouteError(HTTPStatus.BAD_REQUEST, message)
     found = _found_in_each(entries, field)
-    if any(isinstance(each, Hidden) for values in found for each in values):
+    if any(isinstance(each, HiddenSecret) for values in found for each in values):
         message = f'"{field}" is secret. Leave out "field" to see in which revisions it changed.'
-        raise RefusalError(HTTPStatus.FORBIDDEN, message)
-    readings = _readings(value)
-    had = [any(not value or _has(each, readings) for each in values) for values in found]
+        raise RouteError(HTTPStatus.FORBIDDEN, message)
+    wanted_values = _interpretations(value)
+    had = [any(not value or _contains(each, wanted_values) for each in values) for values in found]
     first = had.index(True) if any(had) else None
-    remarks = list(_story(entries, had))
-    if any(is_stand_in(each) for entry in entries for each in _everything(entry.content)):
+    remarks = list(_summary(entries, had))
+    if any(is_stand_in(each) for entry in entries for each in _descendants(entry.content)):
         remarks.append("Values that were too large to keep were not searched.")
     return {
         "field": field,
@@ -44,7 +44,7 @@ def search(entries: Sequence[Entry], field: str, value: str) -> Json:
     }
 
 
-def _story(entries: Sequence[Entry], had: list[bool]) -> Iterator[str]:
+def _summary(entries: Sequence[SpecRevision], had: list[bool]) -> Iterator[str]:
     if not any(had):
         is_whole = not any(each.after_gap for each in entries)
         yield "No revision has had it." if is_whole else "No revision that is kept has it."
@@ -69,7 +69,7 @@ def _story(entries: Sequence[Entry], had: list[bool]) -> Iterator[str]:
             yield f"It was {'back' if has else 'gone'} in {entry}."
 
 
-def _found_in_each(entries: Sequence[Entry], field: str) -> list[list[Any]]:
+def _found_in_each(entries: Sequence[SpecRevision], field: str) -> list[list[Any]]:
     """Return the field's values in each revision.
 
     A path may leave out its start. It then means the matching fields nearest to the top.
@@ -77,17 +77,17 @@ def _found_in_each(entries: Sequence[Entry], field: str) -> list[list[Any]]:
     path = "." + field.strip().removeprefix(".")
     levels: list[list[Any]] = [[entry.content] for entry in entries]
     for _ in range(MAX_DEPTH):
-        found = [_at(level, path) for level in levels]
+        found = [_values_at(level, path) for level in levels]
         if any(found):
             return found
         levels = [[each for node in level for each in _children(node)] for level in levels]
-    maps = (each for entry in entries for each in _everything(entry.content))
+    maps = (each for entry in entries for each in _descendants(entry.content))
     known = {key for each in maps if isinstance(each, dict) for key in each}
     hint = suggest(field.rpartition(".")[2], known)
-    raise RefusalError(HTTPStatus.NOT_FOUND, f'No revision that is kept has "{field}". {hint}')
+    raise RouteError(HTTPStatus.NOT_FOUND, f'No revision that is kept has "{field}". {hint}')
 
 
-def _at(starts: list[Any], path: str) -> list[Any]:
+def _values_at(starts: list[Any], path: str) -> list[Any]:
     """Return the values at a path.
 
     Keys are tried against the path, rather than the path split, since a key may hold dots.
@@ -96,7 +96,7 @@ def _at(starts: list[Any], path: str) -> list[Any]:
     visited = set()  # An item may be reached by its name, by its index, and by neither.
     while waiting:
         node, rest = waiting.pop()
-        if not rest or isinstance(node, Hidden):
+        if not rest or isinstance(node, HiddenSecret):
             found.append(node)
         elif (id(node), rest) not in visited:
             visited.add((id(node), rest))
@@ -129,14 +129,14 @@ def _children(node: Any) -> list[Any]:
     return [each for each in inner if isinstance(each, dict | list)]
 
 
-def _everything(content: Json) -> Iterator[Any]:
+def _descendants(content: Json) -> Iterator[Any]:
     level = [content]
     while level:
         yield from level
         level = [each for node in level for each in _children(node)]
 
 
-def _readings(text: str) -> list[Any]:
+def _interpretations(text: str) -> list[Any]:
     """Return the text itself, and the number, boolean, list or map that it spells."""
     with suppress(kyaml.YamlError):
         read = kyaml.load(text, source="the value")
@@ -145,8 +145,8 @@ def _readings(text: str) -> list[Any]:
     return [text]
 
 
-def _has(node: Any, readings: list[Any]) -> bool:
-    return any(_is(each, reading) for each in (node, *_parts(node)) for reading in readings)
+def _contains(node: Any, wanted_values: list[Any]) -> bool:
+    return any(_equals(each, wanted) for each in (node, *_parts(node)) for wanted in wanted_values)
 
 
 def _parts(node: Any) -> Iterator[Any]:
@@ -162,6 +162,6 @@ def _parts(node: Any) -> Iterator[Any]:
             yield from names or item.values()
 
 
-def _is(value: Any, reading: Any) -> bool:
+def _equals(value: Any, wanted: Any) -> bool:
     """Compare exactly. `==` goes first, to keep a map that holds a secret away from `same`."""
-    return value == reading and same(value, reading)
+    return value == wanted and same(value, wanted)

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 from pydantic import TypeAdapter
 
 from kudo_py.api.base import Json
-from kudo_py.discovery.question import RefusalError
-from kudo_py.discovery.server.callers import Caller
+from kudo_py.discovery.query import RouteError
+from kudo_py.discovery.server.authorization import Caller
 
 NAMESPACE, CONFIG_MAP_NAME = "kube-system", "extension-apiserver-authentication"
 _NAMES: TypeAdapter[list[str] | None] = TypeAdapter(list[str] | None)
@@ -78,5 +78,5 @@ def _common_name(peer: Json) -> str | None:
     return {key: value for part in peer["subject"] for key, value in part}.get("commonName")
 
 
-def _unauthorized(message: str) -> RefusalError:
-    return RefusalError(HTTPStatus.UNAUTHORIZED, message)
+def _unauthorized(message: str) -> RouteError:
+    return RouteError(HTTPStatus.UNAUTHORIZED, message)

@@ -9,12 +9,12 @@ from aiohttp import web
 
 from kudo_py.discovery.provenance.recorder import record_forever
 from kudo_py.discovery.routes import ROUTES
-from kudo_py.discovery.server.answers import DEADLINE_SECONDS, Desk
-from kudo_py.discovery.server.documents import GROUP, VERSION
-from kudo_py.discovery.server.gate import Gate
+from kudo_py.discovery.server.api_documents import GROUP, VERSION
+from kudo_py.discovery.server.authentication import ProxyAuthenticator
+from kudo_py.discovery.server.handler import DEADLINE_SECONDS, RequestHandler
 from kudo_py.kube import Kind, connect
+from kudo_py.serving.certificate_manager import CertificateManager, Registration
 from kudo_py.serving.ports import Address, probe, serving
-from kudo_py.serving.trust import Registration, Trust
 
 log = logging.getLogger(__name__)
 
@@ -35,25 +35,36 @@ async def run(kubeconfig: str | None, address: Address, http_address: Address | 
 
     # Waiting out a Retry-After is left to the caller.
     async with connect(kubeconfig, agent=AGENT, retries=0) as client, AsyncExitStack() as ports:
-        home, gate = client.credentials.namespace, Gate(client)
-        trust = Trust(client, home, _API_SERVICE, gate.serve)
+        server_namespace, authenticator = client.credentials.namespace, ProxyAuthenticator(client)
+        certificates = CertificateManager(
+            client, server_namespace, _API_SERVICE, authenticator.serve
+        )
         if http_address:
             probes = [
                 probe("/healthz", lambda: ""),
-                probe("/readyz", lambda: trust.why_no_certificate() or gate.why_closed()),
+                probe(
+                    "/readyz",
+                    lambda: certificates.why_no_certificate() or authenticator.why_not_ready(),
+                ),
             ]
             await ports.enter_async_context(serving(http_address, probes))
-        desk = Desk(client, ROUTES, gate.admit, home=home)
-        everything = web.route("*", "/{path:.*}", desk.answer)
+        handler = RequestHandler(
+            client, ROUTES, authenticator.authenticate, server_namespace=server_namespace
+        )
+        everything = web.route("*", "/{path:.*}", handler.handle)
         await ports.enter_async_context(
-            serving(address, [everything], gate.tls, grace=DEADLINE_SECONDS)
+            serving(address, [everything], authenticator.tls, grace=DEADLINE_SECONDS)
         )
         log.info("Discovery is listening, for the cluster at %s", client.credentials.server)
 
         # If one fails the process does, rather than go on half alive.
         async with asyncio.TaskGroup() as group:
-            chores = (trust.keep_forever(), gate.follow_forever(), record_forever(client, home))
-            tasks = [group.create_task(chore) for chore in chores]
+            loops = (
+                certificates.keep_forever(),
+                authenticator.follow_forever(),
+                record_forever(client, server_namespace),
+            )
+            tasks = [group.create_task(loop) for loop in loops]
             await stopping.wait()
             log.info("Stopping, once the requests that have begun are answered")
             for task in tasks:

@@ -12,7 +12,7 @@ from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.packages.verify.analysis import TemplateAnalysis
 from kudo_py.packages.verify.sample_values import FIRST_SAMPLES
 from kudo_py.render.helm import CHART
-from kudo_py.render.helm.files import restored, text_of
+from kudo_py.render.helm.files import decode_chart, text_of
 
 _QUOTED_WORD = re.compile(r"""["']([-\w.]+)["']""")
 
@@ -31,7 +31,7 @@ def _kind_pattern(kinds: Collection[str]) -> re.Pattern[str]:
 
 def _chart_templates_for(analysis: TemplateAnalysis, kinds: Collection[str]) -> dict[str, str]:
     stored, spelt = analysis.contents.parsed_version.spec.chart, _kind_pattern(kinds)
-    files = restored(stored) if stored else {}
+    files = decode_chart(stored) if stored else {}
     texts = {name: text_of(files, name) for name in files if "templates/" in name}
     return {name: text for name, text in texts.items() if spelt.search(text)}
 

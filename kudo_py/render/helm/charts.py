@@ -9,7 +9,7 @@ from kudo_py import kyaml
 from kudo_py.kyaml.layering import changed_values, nested, overlaid
 from kudo_py.render.errors import RenderError
 from kudo_py.render.helm import CHART, command, lookups
-from kudo_py.render.helm.files import ChartError, Files, default_values, is_template, restored
+from kudo_py.render.helm.files import ChartError, Files, decode_chart, default_values, is_template
 from kudo_py.render.helm.schemas import self_contained
 from kudo_py.render.manifests import Document, objects_in
 from kudo_py.render.model import Release, is_from_crds
@@ -33,7 +33,7 @@ def render(request: dict[str, Any], cpu_seconds: float) -> Iterator[Any]:
     """
     release = Release(**request["release"])
     try:
-        files = restored(release.chart)
+        files = decode_chart(release.chart)
         values = _values(release, default_values(files))
         values, settings = _split_integers(values, release)
         prepared = files | self_contained(files) | _revision_setter(files, release.revision)

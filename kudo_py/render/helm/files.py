@@ -74,7 +74,7 @@ def flattened(files: Files) -> dict[str, bytes]:
     raise ChartError(f"has subcharts more than {_MAX_SUBCHART_DEPTH} deep. Flatten them.")
 
 
-def stored(files: Files) -> str:
+def encode_chart(files: Files) -> str:
     """Return the chart as an OperatorVersion stores it: a .tar.xz in base64.
 
     xz finds what the subcharts have in common, for which gzip's window is too small.
@@ -93,7 +93,7 @@ def stored(files: Files) -> str:
     return base64.b64encode(packed).decode()
 
 
-def restored(text: str) -> dict[str, bytes]:
+def decode_chart(text: str) -> dict[str, bytes]:
     """Return the files of a chart that `encode_chart` wrote."""
     try:
         archive = base64.b64decode(text)

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from kudo_py.api import well_known
-from kudo_py.discovery.composition import holdings
+from kudo_py.discovery.composition import query_cache
 from kudo_py.discovery.reader import Reader
 from kudo_py.kube import ApiError
 from tests.integration.cli.conftest import Kudo
@@ -167,7 +167,7 @@ def test_below_our_own_kinds_every_list_has_a_selector(stack):
 def test_all_instances_at_once_give_the_same_trees(stack, monkeypatch):
     each = [ask(stack, "Instance", name)[0] for name in ("bystander", "db", "db-app")]
     assert audited(stack, "Instance", "*")[0] == each
-    monkeypatch.setattr(holdings, "MANY", 0)
+    monkeypatch.setattr(query_cache, "LIST_THRESHOLD", 0)
     roots, selectors = audited(stack, "Instance", "*")
     assert roots == each
     assert "statefulsets" in selectors
@@ -320,7 +320,7 @@ def test_a_kind_whose_server_fails_or_hangs_costs_only_itself(space, monkeypatch
             return await super().list(kind, *arguments, **options)
 
     make(space, "ConfigMap", "receipt", make(space, "Barrow", "barrow"))
-    monkeypatch.setattr(holdings, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(query_cache, "READ_TIMEOUT_SECONDS", 1)
     lines = outline(ask(space, "Barrow", "barrow", Unlucky(space.cluster.client)))
     assert {"  ConfigMap receipt", "  Garbled * [Unknown]", "  Misspelt * [Unknown]"} <= set(lines)
 

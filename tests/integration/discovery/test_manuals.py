@@ -6,7 +6,7 @@ import time
 import pytest
 
 from kudo_py.cli import main
-from kudo_py.discovery.question import Question, RefusalError
+from kudo_py.discovery.query import RouteError, RouteQuery
 from kudo_py.discovery.reader import Reader
 from kudo_py.discovery.routes import ROUTES
 from tests.support.cluster import PATIENCE
@@ -32,11 +32,11 @@ class Asker:
         self._space, self._client, self._rights = space, client or space.cluster.client, rights
 
     def __call__(self, route, kind, **more):
-        question = Question({"kind": kind, "namespace": self._space.name} | more)
+        question = RouteQuery({"kind": kind, "namespace": self._space.name} | more)
         return self._space.cluster.run(ROUTES[route](Reader(self._client, self._rights), question))
 
     def refusal(self, route, kind, **more):
-        with pytest.raises(RefusalError) as caught:
+        with pytest.raises(RouteError) as caught:
             self(route, kind, **more)
         return f"{caught.value.code} {caught.value}"
 
@@ -46,7 +46,7 @@ class Asker:
         while True:
             try:
                 return self(route, kind)
-            except RefusalError:
+            except RouteError:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.1)

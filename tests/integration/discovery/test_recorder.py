@@ -8,7 +8,7 @@ import pytest
 from kudo_py.discovery.provenance import records
 from kudo_py.discovery.provenance.recorder import record_forever
 from kudo_py.discovery.provenance.route import provenance
-from kudo_py.discovery.question import Question, RefusalError
+from kudo_py.discovery.query import RouteError, RouteQuery
 from kudo_py.discovery.reader import Reader
 from tests.support.manifests import resource
 from tests.support.typed import CRD, apply, comes_to
@@ -49,7 +49,7 @@ def define(space, kind, *, scope="Namespaced", status=True, served=True, asked="
     names = {"kind": kind, "plural": f"{kind.lower()}s"}
     spec = {"group": GROUP, "scope": scope, "names": names, "versions": [version]}
     crd = resource(CRD, f"{names['plural']}.{GROUP}", "apiextensions.k8s.io/v1", spec=spec)
-    crd["metadata"]["annotations"] = {records.ASKED: asked}
+    crd["metadata"]["annotations"] = {records.ENABLE_ANNOTATION: asked}
     space.apply(crd)
 
 
@@ -69,12 +69,12 @@ def wait_record(home, uid, generation):
 
 def ask(space, home, kind, client=None, rights=None, **more):
     reader = Reader(client or space.cluster.client, rights, home.name)
-    question = Question({"kind": kind, "instance": "db", "namespace": space.name, **more})
+    question = RouteQuery({"kind": kind, "instance": "db", "namespace": space.name, **more})
     return space.cluster.run(provenance(reader, question))
 
 
 def refusal(*arguments, **more):
-    with pytest.raises(RefusalError) as caught:
+    with pytest.raises(RouteError) as caught:
         ask(*arguments, **more)
     return f"{caught.value.code} {caught.value}"
 
@@ -116,10 +116,12 @@ def test_recording_follows_the_annotation_and_not_the_status(space, home):
     parish, crd = f"{GROUP}/v1/Parish", f"parishs.{GROUP}"
     define(space, "Parish", scope="Cluster", status=False, asked="false")
     uid = write(space, "ann", "Parish", size=1)
-    assert f"kubectl annotate crd {crd} {records.ASKED}=true" in refusal(space, home, "Parish")
+    assert f"kubectl annotate crd {crd} {records.ENABLE_ANNOTATION}=true" in refusal(
+        space, home, "Parish"
+    )
 
     with recording(home, count=1):
-        space.annotate(CRD, crd, records.ASKED, "true")
+        space.annotate(CRD, crd, records.ENABLE_ANNOTATION, "true")
         wait_record(home, uid, 1)
         for phase in "abc":
             space.patch(parish, "db", {"status": {"phase": phase}})
@@ -128,7 +130,7 @@ def test_recording_follows_the_annotation_and_not_the_status(space, home):
         labels = [each[:2] for each in outline(ask(space, home, "Parish"))]
         assert labels == [("1", "ann"), ("5", "kubectl-patch")]
 
-        space.annotate(CRD, crd, records.ASKED, None)
+        space.annotate(CRD, crd, records.ENABLE_ANNOTATION, None)
         define(space, "Witness")  # Its record shows that the recorder has got past the annotation.
         wait_record(home, write(space, "ann", "Witness", size=1), 1)
         write(space, "bob", "Parish", size=3)
@@ -170,7 +172,7 @@ def test_only_those_who_may_get_the_object_learn_its_past(space, home):
     ],
 )
 def test_a_malformed_question(cluster, parameters, words):
-    with pytest.raises(RefusalError, match=words) as caught:
-        question = Question({"kind": "Instance", "instance": "db"} | parameters)
+    with pytest.raises(RouteError, match=words) as caught:
+        question = RouteQuery({"kind": "Instance", "instance": "db"} | parameters)
         cluster.run(provenance(Reader(cluster.client), question))
     assert caught.value.code == 400

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from kudo_py.discovery.composition.route import composition
-from kudo_py.discovery.question import Question, RefusalError
+from kudo_py.discovery.query import RouteError, RouteQuery
 from kudo_py.discovery.reader import Reader
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import RBAC
@@ -52,7 +52,7 @@ def owned(body, *owners):
 
 
 def ask(space, kind, name, reader=None, **more):
-    question = Question({"kind": kind, "instance": name, "namespace": space.name, **more})
+    question = RouteQuery({"kind": kind, "instance": name, "namespace": space.name, **more})
     return space.cluster.run(composition(reader or Reader(space.cluster.client), question))
 
 
@@ -77,7 +77,7 @@ def comes_to(space, kind, name, lines):
 
 
 def refusal(*arguments, **more):
-    with pytest.raises(RefusalError) as caught:
+    with pytest.raises(RouteError) as caught:
         ask(*arguments, **more)
     return caught.value.code, str(caught.value)
 

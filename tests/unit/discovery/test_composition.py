@@ -2,12 +2,12 @@ import click
 import pytest
 
 from kudo_py.cli.commands.composition import flowchart, tree_node
-from kudo_py.discovery.composition import parts, tree
-from kudo_py.discovery.composition.leads import Sought, leads_from, selector_for
-from kudo_py.discovery.kinds import Kinds
-from kudo_py.discovery.question import RefusalError
+from kudo_py.discovery.composition import nodes, tree
+from kudo_py.discovery.composition.children import ChildrenByOwner, child_refs, selector_for
+from kudo_py.discovery.kinds import KindIndex
+from kudo_py.discovery.query import RouteError
 from kudo_py.kube import Kind
-from kudo_py.kube.catalogue import Served
+from kudo_py.kube.discovery import ServedKind
 from kudo_py.kube.kinds import CONFIG_MAP, EVENT, POD
 
 OURS = {"kudo.dev/instance": "db"}
@@ -24,13 +24,13 @@ OURS = {"kudo.dev/instance": "db"}
     ],
 )
 def test_one_selector_covers_every_lead(labels, selector):
-    assert selector_for([Sought(POD, "uid", each) for each in labels]) == selector
+    assert selector_for([ChildrenByOwner(POD, "uid", each) for each in labels]) == selector
 
 
 @pytest.mark.parametrize(("updated", "labels"), [(2, {"app": "x"} | OURS), (1, {"app": "x"})])
 def test_pods_from_before_an_adoption_are_not_selected_away(updated, labels):
     template = {"metadata": {"labels": {"app": "x", "version": "2"} | OURS}}
-    (lead,) = leads_from(
+    (ref,) = child_refs(
         {
             "apiVersion": "apps/v1",
             "kind": "StatefulSet",
@@ -39,25 +39,25 @@ def test_pods_from_before_an_adoption_are_not_selected_away(updated, labels):
             "status": {"replicas": 2, "updatedReplicas": updated},
         }
     )
-    assert lead.labels == labels
+    assert ref.labels == labels
 
 
 def test_the_fallback_spares_events_metrics_and_dead_servers():
     verbs = ("list", "watch", "delete")
     served = [
-        Served(CONFIG_MAP, (), verbs),
-        Served(EVENT, (), verbs),
-        Served(Kind("metrics.k8s.io/v1beta1", "PodMetrics", "pods"), (), ("get", "list")),
-        Served(Kind("dead.test/v1", "Dodo", "dodos"), (), verbs, stale=True),
+        ServedKind(CONFIG_MAP, (), verbs),
+        ServedKind(EVENT, (), verbs),
+        ServedKind(Kind("metrics.k8s.io/v1beta1", "PodMetrics", "pods"), (), ("get", "list")),
+        ServedKind(Kind("dead.test/v1", "Dodo", "dodos"), (), verbs, stale=True),
     ]
-    assert Kinds(served).ownable() == [CONFIG_MAP]
+    assert KindIndex(served).ownable() == [CONFIG_MAP]
 
 
 def test_a_containers_last_words_are_not_repeated():
     death = {"terminated": {"exitCode": 1, "message": "bad password: hunter2"}}
     status = {"phase": "Failed", "containerStatuses": [{"name": "main", "state": death}]}
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "db"}, "status": status}
-    assert parts.present(POD, pod).status == "Failed: container main exited with code 1"
+    assert nodes.present(POD, pod).status == "Failed: container main exited with code 1"
 
 
 @pytest.mark.parametrize(
@@ -75,27 +75,27 @@ def test_a_containers_last_words_are_not_repeated():
 def test_an_operator_that_sets_no_conditions_is_taken_at_its_word(status, told):
     kind = Kind("school.test/v1", "Moodle", "moodles")
     body = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": {"name": "a"}}
-    assert parts.present(kind, body | {"status": status}).status == told
+    assert nodes.present(kind, body | {"status": status}).status == told
 
 
 def layers(depth, width):
     """A root, and then layers in which every object owns all of the next."""
     rows = [
-        [parts.Part(CONFIG_MAP, f"{row}-{at}", parts.HEALTHY, {"x": 1}) for at in range(width)]
+        [nodes.TreeNode(CONFIG_MAP, f"{row}-{at}", nodes.HEALTHY, {"x": 1}) for at in range(width)]
         for row in range(depth)
     ]
     below = {
         part.key: next_ for row, next_ in zip(rows, [*rows[1:], []], strict=True) for part in row
     }
-    return tree.reply(rows[0][:1], below, "default")
+    return tree.build_response(rows[0][:1], below, "default")
 
 
 def test_a_tree_has_limits_and_a_natural_order():
     assert layers(tree.MAX_LEVELS, 1)
     assert [each["Name"] for each in layers(2, 11)[0]["Children"]][-2:] == ["1-9", "1-10"]
-    with pytest.raises(RefusalError, match="more than 32 levels"):
+    with pytest.raises(RouteError, match="more than 32 levels"):
         layers(tree.MAX_LEVELS + 1, 1)
-    with pytest.raises(RefusalError, match="more than 20,000 objects"):
+    with pytest.raises(RouteError, match="more than 20,000 objects"):
         layers(30, 2)
 
 

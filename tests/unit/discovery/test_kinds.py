@@ -1,27 +1,27 @@
 import pytest
 
-from kudo_py.discovery.kinds import Kinds
-from kudo_py.discovery.question import RefusalError
+from kudo_py.discovery.kinds import KindIndex
+from kudo_py.discovery.query import RouteError
 from kudo_py.kube import Kind
-from kudo_py.kube.catalogue import Served
+from kudo_py.kube.discovery import ServedKind
 
 MOODLE = Kind("school.test/v2", "Moodle", "moodles")
 OURS = Kind("operators.kudo.dev/v1beta1", "Postgres", "postgreses")
 THEIRS = Kind("db.test/v1", "Postgres", "postgreses")
 OLDER = Kind("school.test/v1", "Moodle", "moodles")
-KINDS = Kinds(
-    Served(kind, ("md",) if kind == MOODLE else (), ("get", "list"))
+KINDS = KindIndex(
+    ServedKind(kind, ("md",) if kind == MOODLE else (), ("get", "list"))
     for kind in (MOODLE, OLDER, OURS, THEIRS)
 )
 
 
 @pytest.mark.parametrize("word", ["Moodle", "moodle", "moodles", "md"])
 def test_a_kind_is_named_as_for_kubectl(word):
-    assert KINDS.choose(word) == MOODLE
+    assert KINDS.resolve(word) == MOODLE
 
 
 def test_the_group_chooses_between_namesakes():
-    assert KINDS.choose("Postgres", "db.test") == THEIRS
+    assert KINDS.resolve("Postgres", "db.test") == THEIRS
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_the_group_chooses_between_namesakes():
     ],
 )
 def test_refusals(word, group, code, text):
-    with pytest.raises(RefusalError) as refusal:
-        KINDS.choose(word, group)
+    with pytest.raises(RouteError) as refusal:
+        KINDS.resolve(word, group)
     assert refusal.value.code == code
     assert text in str(refusal.value)

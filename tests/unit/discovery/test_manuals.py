@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kudo_py.discovery.manuals.documents import readings
+from kudo_py.discovery.manuals.documents import candidate_keys
 from kudo_py.discovery.manuals.schema import Schema
-from kudo_py.discovery.question import RefusalError
+from kudo_py.discovery.query import RouteError
 from kudo_py.engine.manual.sections import described
 
 
@@ -22,7 +22,7 @@ from kudo_py.engine.manual.sections import described
     ],
 )
 def test_what_an_annotation_may_mean(value, meanings):
-    assert [" ".join(each) for each in readings(value)] == meanings
+    assert [" ".join(each) for each in candidate_keys(value)] == meanings
 
 
 WORDS = ["properties", "items", "additionalProperties", "$ref", "allOf", "required", "enum", "type"]
@@ -44,5 +44,5 @@ def test_whatever_stands_for_a_schema_its_fields_can_be_described(node, other):
 
 def test_a_list_of_itself_ends():
     types = {"Loop": {"type": "array", "items": {"$ref": "#/definitions/Loop"}}}
-    with pytest.raises(RefusalError, match='Loop has no field "a"'):
+    with pytest.raises(RouteError, match='Loop has no field "a"'):
         Schema(types["Loop"], types).at(["a"], "Loop")

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 
 from kudo_py.api import well_known
 from kudo_py.api.custom_resource import TYPED_API_VERSION
-from kudo_py.discovery.provenance import instances, recorded, records
+from kudo_py.discovery.provenance import instance_history, recorded_history, records
 from kudo_py.discovery.provenance.differences import differences
-from kudo_py.discovery.provenance.history import Entry, Hidden, History
+from kudo_py.discovery.provenance.history import HiddenSecret, SpecHistory, SpecRevision
 from kudo_py.discovery.provenance.route import answer
-from kudo_py.discovery.question import Question, RefusalError
+from kudo_py.discovery.query import RouteError, RouteQuery
 from kudo_py.engine.base import times
 from kudo_py.engine.base.abridging import abridged, restored
 from kudo_py.engine.base.canonical import canonical
@@ -23,18 +23,18 @@ from tests.unit.engine.test_properties import after, histories, seeded
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 ANN, BOB = {"name": "ann", "role": "admin"}, {"name": "bob", "role": "reader"}
 SPECS = [
-    {"size": 1, "users": [ANN], "password": Hidden("a")},
-    {"size": 3, "users": [ANN, BOB], "ports": [80], "password": Hidden("b")},
+    {"size": 1, "users": [ANN], "password": HiddenSecret("a")},
+    {"size": 3, "users": [ANN, BOB], "ports": [80], "password": HiddenSecret("b")},
     {"size": 3, "users": [BOB | {"role": "admin"}], "tls": {"on": True, "a.b/c": "1.10"}},
 ]
 
 
 def ask(specs=SPECS, gaps=(), **parameters):
     entries = [
-        Entry(str(number), "", "", {"spec": spec}, number in gaps)
+        SpecRevision(str(number), "", "", {"spec": spec}, number in gaps)
         for number, spec in enumerate(specs, 1)
     ]
-    return answer(History(entries), Question(parameters))
+    return answer(SpecHistory(entries), RouteQuery(parameters))
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_an_answer_claims_no_more_than_is_known(value, gaps, words):
     ],
 )
 def test_refusals(parameters, code, words):
-    with pytest.raises(RefusalError) as caught:
+    with pytest.raises(RouteError) as caught:
         ask(**parameters)
     assert caught.value.code == code
     assert words in str(caught.value)
@@ -173,7 +173,10 @@ def test_a_record_is_bounded(size):
         )
     assert 5 <= len(record.copies) <= records.MAX_COPIES
     assert len(canonical(record.to_json())) <= records.MAX_BYTES
-    assert [each.after_gap for each in recorded.entries_of(record.copies)][:2] == [True, False]
+    assert [each.after_gap for each in recorded_history.entries_of(record.copies)][:2] == [
+        True,
+        False,
+    ]
     changes = differences(*(each.content for each in record.copies[-2:]))
     assert [each["field"] for each in changes] == ["spec.size", "spec.text"]
 
@@ -206,7 +209,7 @@ def test_a_password_in_a_recorded_spec_shows_only_as_changed(spec_with):
         spec = spec_with(f"s3cret-{number}") | {"passwordSecretName": "login"}
         body = {"metadata": {"generation": number}, "spec": spec}
         record = records.extended(record, body, 0, NOW)
-    reply = answer(History(recorded.entries_of(record.copies)), Question({}))
+    reply = answer(SpecHistory(recorded_history.entries_of(record.copies)), RouteQuery({}))
     assert "s3cret" not in canonical(reply)
     assert "login" in canonical(reply)
     assert len(reply["revisions"][1]["changes"]) == 1
@@ -222,16 +225,16 @@ def test_a_value_too_large_to_keep_is_found_again_in_another_revision():
 
 def test_our_own_kinds_are_never_recorded():
     def is_asked_for(name):
-        return records.is_asked_for({"metadata": {"name": name, "annotations": asked}})
+        return records.is_recording_enabled({"metadata": {"name": name, "annotations": asked}})
 
-    asked = {records.ASKED: "true"}
+    asked = {records.ENABLE_ANNOTATION: "true"}
     assert is_asked_for("things.example.com")
     assert not is_asked_for("instances.kudo.dev")
     assert not is_asked_for("postgreses.operators.kudo.dev")
 
 
 def entries_of(simulation):
-    return instances.history_of(simulation.read().manifest(), is_typed=False).entries
+    return instance_history.history_of(simulation.read().manifest(), is_typed=False).entries
 
 
 def test_what_became_of_each_spec():

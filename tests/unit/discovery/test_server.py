@@ -6,10 +6,10 @@ import json
 import pytest
 from aiohttp.test_utils import make_mocked_request
 
-from kudo_py.discovery.question import RefusalError
-from kudo_py.discovery.server.answers import Desk
-from kudo_py.discovery.server.callers import Caller
+from kudo_py.discovery.query import RouteError
+from kudo_py.discovery.server.authorization import Caller
 from kudo_py.discovery.server.front_proxy import FrontProxy
+from kudo_py.discovery.server.handler import RequestHandler
 from kudo_py.kube import ApiError
 
 SETTINGS = {
@@ -32,7 +32,7 @@ def test_only_the_configured_headers_count_in_their_order():
     ("user", "peer", "names"), [("", PEER, "[]"), ("ada", None, "[]"), ("ada", PEER, '["proxy"]')]
 )
 def test_it_takes_a_user_and_a_certificate_whose_last_name_is_allowed(user, peer, names):
-    with pytest.raises(RefusalError) as caught:
+    with pytest.raises(RouteError) as caught:
         caller([("X-Login", user)], peer, names)
     assert caught.value.code == 401
 
@@ -59,8 +59,10 @@ def test_a_route_that_fails_or_never_ends_gives_a_status(fault, code, reason, wo
         await asyncio.Future()
 
     async def ask():
-        desk = Desk(None, {"man": route}, lambda _: Caller("ada", "", [], {}), deadline=0.01)
-        return await desk.answer(make_mocked_request("GET", "/apis/platform-as-code/v1/man"))
+        handler = RequestHandler(
+            None, {"man": route}, lambda _: Caller("ada", "", [], {}), deadline=0.01
+        )
+        return await handler.handle(make_mocked_request("GET", "/apis/platform-as-code/v1/man"))
 
     reply = asyncio.run(ask())
     status = json.loads(reply.text)

@@ -5,7 +5,7 @@ import yaml
 
 from kudo_py.errors import KudoError
 from kudo_py.sandbox.certificates import KeyPair
-from kudo_py.sandbox.kubeconfig import copied, kubeconfig_text
+from kudo_py.sandbox.kubeconfig import kubeconfig_text, temporary_copy
 
 
 def sandbox_config(port):
@@ -32,7 +32,7 @@ def copy(tmp_path):
 
 def test_an_earlier_sandboxs_file_is_replaced_and_then_deleted(source, copy):
     copy.write_text(sandbox_config(2))
-    with copied(source, copy):
+    with temporary_copy(source, copy):
         assert copy.read_text() == source.read_text()
     assert not copy.exists()
 
@@ -43,25 +43,28 @@ def test_an_earlier_sandboxs_file_is_replaced_and_then_deleted(source, copy):
 )
 def test_any_other_file_is_left_alone(source, copy, content):
     copy.write_bytes(content)
-    with pytest.raises(KudoError, match="left alone"), copied(source, copy):
+    with pytest.raises(KudoError, match="left alone"), temporary_copy(source, copy):
         pass
     assert copy.read_bytes() == content
 
 
 def test_a_link_is_not_followed(source, copy, tmp_path):
     copy.symlink_to(tmp_path / "target")
-    with pytest.raises(KudoError, match="left alone"), copied(source, copy):
+    with pytest.raises(KudoError, match="left alone"), temporary_copy(source, copy):
         pass
     assert not (tmp_path / "target").exists()
 
 
 @pytest.mark.parametrize("later", [sandbox_config(2), with_another_cluster(sandbox_config(1))])
 def test_a_copy_that_was_put_to_other_use_is_kept(source, copy, later):
-    with copied(source, copy):
+    with temporary_copy(source, copy):
         copy.write_text(later)
     assert copy.read_text() == later
 
 
 def test_a_missing_directory_is_named(source, tmp_path):
-    with pytest.raises(KudoError, match="no directory"), copied(source, tmp_path / "a" / "b"):
+    with (
+        pytest.raises(KudoError, match="no directory"),
+        temporary_copy(source, tmp_path / "a" / "b"),
+    ):
         pass

@@ -10,7 +10,7 @@ from kudo_py.cli.commands.adopt.drafting import AdoptionDraft
 from kudo_py.engine.charts.lookups import Query
 from kudo_py.engine.spec.parsed_version import DEPLOY
 from kudo_py.errors import KudoError
-from kudo_py.kube.capabilities import capabilities
+from kudo_py.kube.discovery import capabilities
 from kudo_py.kube.lookups import look_up
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.model import Answers, RenderedChart, is_from_crds

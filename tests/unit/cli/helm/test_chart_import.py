@@ -15,7 +15,7 @@ from kudo_py.packages.files.archive import pack
 from kudo_py.packages.files.chart import read_chart
 from kudo_py.packages.importers.helm.parameters import parameters_for
 from kudo_py.render import Renderer, RenderError, limits
-from kudo_py.render.helm.files import restored, stored
+from kudo_py.render.helm.files import decode_chart, encode_chart
 from kudo_py.render.model import Release
 from kudo_py.sandbox.download import helm_program
 from tests.support.charts import HEADING, SHOP, helm, write_chart
@@ -39,7 +39,7 @@ def test_the_chart_is_kept_byte_for_byte_in_the_folder_and_its_archive(kudo, imp
         "install", *tmp_path.glob("shop-*.tgz"), "--skip-instance", "--dry-run", "-o", "yaml"
     )
     [version] = kyaml.load_all(done.out, source="the output")
-    assert restored(version["spec"]["chart"]) == files_in(SHOP)
+    assert decode_chart(version["spec"]["chart"]) == files_in(SHOP)
 
 
 def test_a_chart_comes_from_an_archive_a_repository_or_a_registry(
@@ -143,7 +143,7 @@ def test_a_comment_describes_its_key_after_any_number_that_describe_none(end):
 def test_an_endless_chart_is_stopped(tmp_path):
     async def render(chart):
         async with Renderer(cpu_seconds=0.25) as renderer:
-            await renderer.chart(Release(stored(read_chart(chart, chart)), "it", "there", []))
+            await renderer.chart(Release(encode_chart(read_chart(chart, chart)), "it", "there", []))
 
     helm_program()
     loops = "{{ range until 100000 }}" * 3 + "{{ end }}" * 3

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from kudo_py.render import Renderer, RenderError
-from kudo_py.render.helm.files import stored
+from kudo_py.render.helm.files import encode_chart
 from kudo_py.render.helm.lookups import rewrite_calls
 from kudo_py.render.model import Release
 from kudo_py.tasks.rendering import chart_lookups
@@ -30,7 +30,7 @@ def test_only_calls_are_rewritten(before, after):
 
 def rendered(data, answer):
     template = f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata: {data}"
-    chart = stored({"Chart.yaml": HEADING.encode(), "templates/a.yaml": template.encode()})
+    chart = encode_chart({"Chart.yaml": HEADING.encode(), "templates/a.yaml": template.encode()})
 
     async def read(query):
         return answer

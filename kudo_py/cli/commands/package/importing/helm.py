@@ -23,7 +23,7 @@ from kudo_py.packages.importers.helm.conversion import (
 from kudo_py.packages.importers.writing import write_package
 from kudo_py.packages.package import load_package
 from kudo_py.render import Renderer, RenderError
-from kudo_py.render.helm.files import ChartError, Files, stored
+from kudo_py.render.helm.files import ChartError, Files, encode_chart
 from kudo_py.tasks.simulation.planned_objects import preview
 
 
@@ -77,7 +77,7 @@ def helm(
     try:
         with source as path:
             files = read_chart(path, within=path)
-            stored(files)
+            encode_chart(files)
             package = import_chart(files, path.read_bytes() if path.is_file() else None)
     except ChartError as error:
         raise KudoError(f"The chart {without_password(chart)} {error}") from None

@@ -9,11 +9,11 @@ from http import HTTPStatus
 from aiohttp import web
 
 from kudo_py.api.base import Json
-from kudo_py.discovery.question import Question, RefusalError
-from kudo_py.discovery.reader import HOME, Reader
+from kudo_py.discovery.query import RouteError, RouteQuery
+from kudo_py.discovery.reader import SERVER_NAMESPACE, Reader
 from kudo_py.discovery.routes import Route
-from kudo_py.discovery.server.callers import Caller, Reviews
-from kudo_py.discovery.server.documents import PREFIX, documents
+from kudo_py.discovery.server.api_documents import PREFIX, api_documents
+from kudo_py.discovery.server.authorization import AccessReviews, Caller
 from kudo_py.errors import KudoError, suggest
 from kudo_py.kube import ApiError, Client
 
@@ -33,28 +33,28 @@ _REASONS = {
 }
 
 
-class Desk:
+class RequestHandler:
     """Authenticates each request and dispatches it to a route."""
 
     def __init__(
         self,
         client: Client,
         routes: Mapping[str, Route],
-        admit: Callable[[web.Request], Caller | None],
+        authenticate: Callable[[web.Request], Caller | None],
         deadline: float = DEADLINE_SECONDS,
-        home: str = HOME,
+        server_namespace: str = SERVER_NAMESPACE,
     ) -> None:
         self._client = client
-        self._home = home
+        self._server_namespace = server_namespace
         self._routes = routes
-        self._admit = admit
+        self._authenticate = authenticate
         self._deadline = deadline
-        self._documents = documents(routes)
-        self._turns = asyncio.Semaphore(_MAX_AT_ONCE)
+        self._documents = api_documents(routes)
+        self._slots = asyncio.Semaphore(_MAX_AT_ONCE)
 
-    async def answer(self, request: web.Request) -> web.Response:
+    async def handle(self, request: web.Request) -> web.Response:
         try:
-            if caller := self._admit(request):
+            if caller := self._authenticate(request):
                 log.debug("%s asks for %s", caller.user, request.path)
                 return await self._reply(request, caller)
             # Left with no answer, the API server asks again on a new connection.
@@ -69,31 +69,33 @@ class Desk:
 
     async def _reply(self, request: web.Request, caller: Caller) -> web.Response:
         if request.method != "GET":
-            raise RefusalError(HTTPStatus.METHOD_NOT_ALLOWED, "Every route is read with GET.")
+            raise RouteError(HTTPStatus.METHOD_NOT_ALLOWED, "Every route is read with GET.")
         path = request.path.rstrip("/")
         if document := self._documents.get(path):
             return _json(document)
         name = path.removeprefix(f"{PREFIX}/")
         if name not in self._routes:
             raise self._no_route(name)
-        question = _question(request.query)
-        reader = Reader(self._client, Reviews(self._client, caller).allow, self._home)
+        query = _parse_query(request.query)
+        reader = Reader(
+            self._client, AccessReviews(self._client, caller).allow, self._server_namespace
+        )
         try:
-            async with asyncio.timeout(self._deadline), self._turns:
-                reply = await self._routes[name](reader, question)
+            async with asyncio.timeout(self._deadline), self._slots:
+                reply = await self._routes[name](reader, query)
         except TimeoutError:
             message = f"There was no answer in {self._deadline:g} seconds. Ask for less, or later."
-            raise RefusalError(HTTPStatus.GATEWAY_TIMEOUT, message) from None
+            raise RouteError(HTTPStatus.GATEWAY_TIMEOUT, message) from None
         return web.Response(text=reply) if isinstance(reply, str) else _json(reply)
 
-    def _no_route(self, name: str) -> RefusalError:
+    def _no_route(self, name: str) -> RouteError:
         advice = suggest(name, self._routes)
         if (route := name.partition("/")[0]) in self._routes:  # As `kubectl get man Postgres` asks.
             advice = f'Use kubectl get --raw "{PREFIX}/{route}?kind=KIND".'
-        return RefusalError(HTTPStatus.NOT_FOUND, f'There is no route "{name[:100]}". {advice}')
+        return RouteError(HTTPStatus.NOT_FOUND, f'There is no route "{name[:100]}". {advice}')
 
 
-def _question(query: Mapping[str, str]) -> Question:
+def _parse_query(query: Mapping[str, str]) -> RouteQuery:
     """Parse the parameters.
 
     Unknown ones fail: a misspelt `namespace` would select another object.
@@ -101,8 +103,8 @@ def _question(query: Mapping[str, str]) -> Question:
     for name in query:
         if name not in (*_PARAMETERS, *_ADDED_BY_CLIENTS):
             message = f'There is no parameter "{name[:100]}". {suggest(name, _PARAMETERS)}'
-            raise RefusalError(HTTPStatus.BAD_REQUEST, message)
-    return Question(dict(query))
+            raise RouteError(HTTPStatus.BAD_REQUEST, message)
+    return RouteQuery(dict(query))
 
 
 def _code_of(error: KudoError) -> HTTPStatus:
@@ -110,7 +112,7 @@ def _code_of(error: KudoError) -> HTTPStatus:
 
     A denial of the server's own request is not the caller's 403.
     """
-    if isinstance(error, RefusalError):
+    if isinstance(error, RouteError):
         return error.code
     if isinstance(error, ApiError) and error.invalid:
         return HTTPStatus.BAD_REQUEST

@@ -6,8 +6,8 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.discovery.provenance import records
-from kudo_py.discovery.provenance.history import Entry, Hidden, History
-from kudo_py.discovery.question import RefusalError
+from kudo_py.discovery.provenance.history import HiddenSecret, SpecHistory, SpecRevision
+from kudo_py.discovery.query import RouteError
 from kudo_py.discovery.reader import Reader
 from kudo_py.engine.base.canonical import canonical, same
 from kudo_py.engine.secrets.secret_names import is_named_like_a_secret
@@ -15,46 +15,51 @@ from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CRD, SECRET
 from kudo_py.kube.watch import read_one
 
-_TURN_ON = "apply deploy/discovery, and run `kubectl annotate crd {} " + records.ASKED + "=true`."
+_HOW_TO_ENABLE = (
+    "apply deploy/discovery, and run `kubectl annotate crd {} "
+    + records.ENABLE_ANNOTATION
+    + "=true`."
+)
 
 
-class NoRecordError(RefusalError):
+class NoRecordError(RouteError):
     """No record could be read. If the CLI raised this, the server may still have one."""
 
 
-async def history_of(reader: Reader, kind: Kind, body: Json) -> History:
+async def read_history(reader: Reader, kind: Kind, body: Json) -> SpecHistory:
     """Read an object's recorded history.
 
     Call it only once the caller has been allowed to get it.
     """
     name = f"{kind.plural}.{kind.group}"
-    is_asked = await _is_asked_for(reader, kind, name)
-    advice = f"To record {kind.name}, {_TURN_ON.format(name)}"
+    is_enabled = await _is_recording_enabled(reader, kind, name)
+    advice = f"To record {kind.name}, {_HOW_TO_ENABLE.format(name)}"
     try:
-        path = SECRET.path(reader.home, records.PREFIX + body["metadata"]["uid"])
+        path = SECRET.path(reader.server_namespace, records.PREFIX + body["metadata"]["uid"])
         copies = records.record_in(await reader.unchecked.find(path)).copies
     except ApiError as error:
         if not error.forbidden:
             raise
         message = (
-            f'The history of {kind.name} is kept in Secrets in the namespace "{reader.home}", '
-            f"which you may not read. Its server would show it to you. {advice}"
+            f"The history of {kind.name} is kept in Secrets in the namespace "
+            f'"{reader.server_namespace}", which you may not read. '
+            f"Its server would show it to you. {advice}"
         )
         raise NoRecordError(HTTPStatus.FORBIDDEN, message) from error
     if not copies:
         message = f'Nothing is recorded of {kind.name} "{body["metadata"]["name"]}". '
         waiting = "Its CRD asks for that, so check that deploy/discovery is applied and running."
-        raise NoRecordError(HTTPStatus.NOT_FOUND, message + (waiting if is_asked else advice))
+        raise NoRecordError(HTTPStatus.NOT_FOUND, message + (waiting if is_enabled else advice))
 
-    notes = [f"Recording is off. {advice}"] if is_asked is False else []
+    notes = [f"Recording is off. {advice}"] if is_enabled is False else []
     if not same(records.content_of(body), copies[-1].content):
         notes.append("The present spec has not been recorded.")
-    return History(entries_of(copies), notes)
+    return SpecHistory(entries_of(copies), notes)
 
 
-def entries_of(copies: Sequence[records.Copy]) -> list[Entry]:
+def entries_of(copies: Sequence[records.SpecCopy]) -> list[SpecRevision]:
     return [
-        Entry(
+        SpecRevision(
             label=str(each.generation),
             time=each.time,
             manager=each.manager,
@@ -76,10 +81,10 @@ def _with_secrets_hidden(value: Any, name: str = "") -> Any:
             key: _with_secrets_hidden(each, names.get(key) or key) for key, each in value.items()
         }
     is_plain = value is None or isinstance(value, bool) or not is_named_like_a_secret(name)
-    return value if is_plain else Hidden(canonical(value))
+    return value if is_plain else HiddenSecret(canonical(value))
 
 
-async def _is_asked_for(reader: Reader, kind: Kind, name: str) -> bool | None:
+async def _is_recording_enabled(reader: Reader, kind: Kind, name: str) -> bool | None:
     """Return whether the kind's CRD enables recording, or None if the CRD may not be read."""
     try:
         crd = kind.group and await read_one(reader.unchecked, CRD, "", name, metadata_only=True)
@@ -89,5 +94,5 @@ async def _is_asked_for(reader: Reader, kind: Kind, name: str) -> bool | None:
         raise
     if not crd or kind.group in records.OUR_GROUPS:
         message = f"{kind.name} has no provenance. Ask about an Instance, or another's custom kind."
-        raise RefusalError(HTTPStatus.NOT_FOUND, message)
-    return records.is_asked_for(crd)
+        raise RouteError(HTTPStatus.NOT_FOUND, message)
+    return records.is_recording_enabled(crd)

@@ -35,11 +35,11 @@ _WORDS = {
 }
 _STATES_BY_WORD = {word: state for state, words in _WORDS.items() for word in words.split()}
 
-Key = tuple[str, str, str]
+NodeKey = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
-class Part:
+class TreeNode:
     """One object in the tree, with its status as text."""
 
     kind: Kind
@@ -49,7 +49,7 @@ class Part:
     """The object, or None if it is missing or unreadable. Its children are then not searched."""
 
     @property
-    def key(self) -> Key:
+    def key(self) -> NodeKey:
         return self.kind.group, self.kind.name, self.name
 
 
@@ -60,7 +60,7 @@ def needs_body(kind: Kind) -> bool:
     return kind.name not in _KINDS_WITHOUT_STATUS
 
 
-def present(kind: Kind, body: Json, *, reports_status: bool = False) -> Part:
+def present(kind: Kind, body: Json, *, reports_status: bool = False) -> TreeNode:
     """Return the node of an object that exists."""
     created = body["metadata"].get("creationTimestamp")
     is_new = not created or datetime.now(UTC) < times.moment_of(created) + GRACE
@@ -68,11 +68,11 @@ def present(kind: Kind, body: Json, *, reports_status: bool = False) -> Part:
     detail = without_termination_message(health.detail) if kind == POD else health.detail
     status = _status(_STATES[health.verdict], detail)
     if status == HEALTHY and kind.group not in (GROUP, TYPED_GROUP):
-        status = _by_its_own_word(body)
-    return Part(kind, body["metadata"]["name"], status, body)
+        status = _self_reported_status(body)
+    return TreeNode(kind, body["metadata"]["name"], status, body)
 
 
-def _by_its_own_word(body: Json) -> str:
+def _self_reported_status(body: Json) -> str:
     """Return the health that `status.phase` or a similar field reports.
 
     It is used for an object that the built-in health check finds healthy.
@@ -88,13 +88,13 @@ def _by_its_own_word(body: Json) -> str:
     return HEALTHY
 
 
-def missing(kind: Kind, name: str, why: str = "") -> Part:
-    return Part(kind, name, _status(MISSING, why))
+def missing(kind: Kind, name: str, why: str = "") -> TreeNode:
+    return TreeNode(kind, name, _status(MISSING, why))
 
 
-def unknown(kind: Kind, why: object, name: str = ANY_NAME) -> Part:
+def unknown(kind: Kind, why: object, name: str = ANY_NAME) -> TreeNode:
     """Return a node of unknown health. With no name, it stands for all objects of the kind."""
-    return Part(kind, name, _status(UNKNOWN, str(why)))
+    return TreeNode(kind, name, _status(UNKNOWN, str(why)))
 
 
 def _status(state: str, detail: str) -> str:

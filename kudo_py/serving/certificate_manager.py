@@ -40,7 +40,7 @@ class Registration:
         return f"{self.kind.name} {self.name}"
 
 
-class Trust:
+class CertificateManager:
     """Issues and renews the certificate, publishes its CA bundle, and passes it to `serve`."""
 
     def __init__(
@@ -60,14 +60,14 @@ class Trust:
         self._secret = Latest(client, SECRET, namespace, registration.secret, self._changed)
         self._registered = Latest(client, registration.kind, "", registration.name, self._changed)
         self._served: Certificate | None = None
-        self._fault = ""
+        self._problem = ""
 
     def why_no_certificate(self) -> str:
         if self._served:
             return ""
         if self._registered.known and not self._registered.body:
             return f"There is no {self._registration}."
-        complaint = self._secret.complaint or self._registered.complaint or self._fault
+        complaint = self._secret.complaint or self._registered.complaint or self._problem
         return complaint or f"{self._registration} has no certificate yet."
 
     async def keep_forever(self) -> None:
@@ -96,8 +96,8 @@ class Trust:
         except (KudoError, OSError) as error:
             if isinstance(error, ApiError) and error.conflict:  # Another replica was quicker.
                 return _RETRY_SECONDS
-            self._fault = f"The certificate of {self._registration} is not in place: {error}"
-            log.warning("%s", self._fault)
+            self._problem = f"The certificate of {self._registration} is not in place: {error}"
+            log.warning("%s", self._problem)
             self.tried = True
             return _RETRY_SECONDS
         self.tried = True

@@ -7,23 +7,23 @@ from functools import partial
 from typing import TypeVar
 
 from kudo_py.api.base import Json
-from kudo_py.discovery.composition.leads import ties_of
-from kudo_py.discovery.composition.parts import needs_body
+from kudo_py.discovery.composition.children import owner_keys
+from kudo_py.discovery.composition.nodes import needs_body
 from kudo_py.discovery.reader import ForbiddenError, Reader
 from kudo_py.kube import ApiError, Kind, UnreachableError
 from kudo_py.kube.kinds import CRD
 from kudo_py.kube.watch import read_one
 
 # Above this many objects, one list of a kind in the namespace is cheaper than a GET for each.
-MANY = 50
-PATIENCE_SECONDS = 10.0
+LIST_THRESHOLD = 50
+READ_TIMEOUT_SECONDS = 10.0
 _REQUESTS_AT_ONCE = 32
 
 T = TypeVar("T")
-Fault = ApiError | ForbiddenError
+ReadError = ApiError | ForbiddenError
 
 
-class Holdings:
+class QueryCache:
     """Reads objects for one query and caches them.
 
     A failed read is cached in place of its result, so that the rest of the tree can still be shown.
@@ -33,44 +33,44 @@ class Holdings:
         self._reader = reader
         self._namespace = namespace
         self._requests = asyncio.Semaphore(_REQUESTS_AT_ONCE)
-        self._objects: dict[tuple[Kind, str], Json | Fault | None] = {}
-        self._names_by_tie: dict[Kind, dict[str, list[str]] | Fault] = {}
-        self._definitions: dict[Kind, Json | Fault | None] = {}
+        self._objects: dict[tuple[Kind, str], Json | ReadError | None] = {}
+        self._names_by_owner: dict[Kind, dict[str, list[str]] | ReadError] = {}
+        self._definitions: dict[Kind, Json | ReadError | None] = {}
 
-    def object(self, kind: Kind, name: str) -> Json | Fault | None:
+    def object(self, kind: Kind, name: str) -> Json | ReadError | None:
         return self._objects[kind, name]
 
-    def tied(self, kind: Kind, tie: str) -> list[str] | Fault:
+    def names_owned_by(self, kind: Kind, owner_key: str) -> list[str] | ReadError:
         """Return the names of the listed objects of a kind that have this owner key."""
-        listed = self._names_by_tie[kind]
-        return listed.get(tie, []) if isinstance(listed, dict) else listed
+        listed = self._names_by_owner[kind]
+        return listed.get(owner_key, []) if isinstance(listed, dict) else listed
 
-    def definition(self, kind: Kind) -> Json | Fault | None:
+    def definition(self, kind: Kind) -> Json | ReadError | None:
         """Return the kind's CRD, or None if no CRD defines it."""
         return self._definitions.get(kind)
 
     async def roots(self, kind: Kind, name: str) -> list[Json]:
         """Read the named object, or with no name all of the kind. Only this method raises."""
-        brief = not needs_body(kind)
+        only_metadata = not needs_body(kind)
         if not name:
-            bodies = await self._reader.list(kind, self._namespace, metadata_only=brief)
-            self._file(kind, bodies, complete=True)
+            bodies = await self._reader.list(kind, self._namespace, metadata_only=only_metadata)
+            self._index(kind, bodies, complete=True)
             return bodies
-        body = await self._reader.get(kind, self._namespace, name, metadata_only=brief)
+        body = await self._reader.get(kind, self._namespace, name, metadata_only=only_metadata)
         self._objects[kind, name] = body
         return [body] if body else []
 
     async def list_once(self, kind: Kind, labels: str, *, most_wanted: bool) -> None:
         """List a kind unless it has been listed. Without `most_wanted`, list only metadata."""
-        if kind in self._names_by_tie:
+        if kind in self._names_by_owner:
             return
         whole = most_wanted and needs_body(kind)
         read = partial(self._reader.list, labels=labels, metadata_only=not whole, cached=True)
         answer = await self._attempt(kind, partial(read, kind, self._namespace))
         if isinstance(answer, list):
-            self._file(kind, answer, complete=whole or not needs_body(kind))
+            self._index(kind, answer, complete=whole or not needs_body(kind))
         else:
-            self._names_by_tie[kind] = answer
+            self._names_by_owner[kind] = answer
 
     async def fetch(self, kind: Kind, names: Collection[str]) -> None:
         """Read the named objects that are not cached yet."""
@@ -84,7 +84,7 @@ class Holdings:
         def unread() -> list[str]:
             return [name for name in names if (kind, name) not in self._objects]
 
-        if kind.namespaced and len(unread()) > MANY:
+        if kind.namespaced and len(unread()) > LIST_THRESHOLD:
             await self.list_once(kind, "", most_wanted=True)
         await asyncio.gather(*map(get, unread()))
 
@@ -101,22 +101,22 @@ class Holdings:
         unread = set(kinds) - self._definitions.keys()
         await asyncio.gather(*(get(kind) for kind in unread if "." in kind.group))
 
-    def _file(self, kind: Kind, bodies: list[Json], *, complete: bool) -> None:
-        names = self._names_by_tie[kind] = defaultdict[str, list[str]](list)
+    def _index(self, kind: Kind, bodies: list[Json], *, complete: bool) -> None:
+        names = self._names_by_owner[kind] = defaultdict[str, list[str]](list)
         for body in bodies:
             name = body["metadata"]["name"]
             if complete:
                 self._objects.setdefault((kind, name), body)
-            for tie in ties_of(body):
-                names[tie].append(name)
+            for owner_key in owner_keys(body):
+                names[owner_key].append(name)
 
-    async def _attempt(self, kind: Kind, read: Callable[[], Awaitable[T]]) -> T | Fault:
+    async def _attempt(self, kind: Kind, read: Callable[[], Awaitable[T]]) -> T | ReadError:
         # An add-on's server, or its conversion webhook, may take a request and never answer.
-        patience = PATIENCE_SECONDS if "." in kind.group else None
+        timeout = READ_TIMEOUT_SECONDS if "." in kind.group else None
         try:
-            async with self._requests, asyncio.timeout(patience):
+            async with self._requests, asyncio.timeout(timeout):
                 return await read()
         except TimeoutError:
-            return UnreachableError(f"{kind.api_version} did not answer in {patience:g} seconds")
-        except (ApiError, ForbiddenError) as fault:
-            return fault
+            return UnreachableError(f"{kind.api_version} did not answer in {timeout:g} seconds")
+        except (ApiError, ForbiddenError) as error:
+            return error

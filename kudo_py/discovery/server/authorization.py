@@ -23,21 +23,21 @@ class Caller:
     extra: Mapping[str, list[str]]
 
 
-class Reviews:
+class AccessReviews:
     """Authorizes a Reader. It caches for one request only, so a revoked right ends at once."""
 
     def __init__(self, client: Client, caller: Caller) -> None:
         self._client = client
         self._caller = caller
-        self._verdicts: dict[_Access, bool] = {}
-        self._asking: dict[_Access, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._allowed: dict[_Access, bool] = {}
+        self._locks: dict[_Access, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def allow(self, verb: str, kind: Kind, namespace: str, name: str) -> bool:
         access = verb, kind, namespace, name
-        async with self._asking[access]:
-            if access not in self._verdicts:
-                self._verdicts[access] = await self._review(*access)
-        return self._verdicts[access]
+        async with self._locks[access]:
+            if access not in self._allowed:
+                self._allowed[access] = await self._review(*access)
+        return self._allowed[access]
 
     async def _review(self, verb: str, kind: Kind, namespace: str, name: str) -> bool:
         caller = self._caller

@@ -8,7 +8,7 @@ GROUP, VERSION = "platform-as-code", "v1"
 PREFIX = f"/apis/{GROUP}/{VERSION}"
 
 
-def documents(routes: Iterable[str]) -> dict[str, Json]:
+def api_documents(routes: Iterable[str]) -> dict[str, Json]:
     """Return the documents by path. The API server derives aggregated discovery from these."""
     version = {"groupVersion": f"{GROUP}/{VERSION}", "version": VERSION}
     group = {"name": GROUP, "versions": [version], "preferredVersion": version}

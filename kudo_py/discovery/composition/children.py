@@ -23,7 +23,7 @@ from kudo_py.kube.kinds import CLAIM, JOB, POD, REPLICA_SET, SECRET, STATEFUL_SE
 INSTANCE, PLAN_RUN = Kind.of(Instance), Kind.of(PlanRun)
 
 # Unlike a template's other labels, these stay the same from one version to the next.
-_STEADY_LABELS = (well_known.INSTANCE, "app.kubernetes.io/instance")
+_STABLE_LABELS = (well_known.INSTANCE, "app.kubernetes.io/instance")
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
 _MAX_LABEL_VALUES = 100
 _POD_COUNTS = {
@@ -33,7 +33,7 @@ _POD_COUNTS = {
 }
 
 
-class Turn(IntEnum):
+class ReadOrder(IntEnum):
     """The order in which children are read.
 
     A kind is listed only once, so a list with a selector waits for every read that may widen it.
@@ -45,7 +45,7 @@ class Turn(IntEnum):
 
 
 @dataclass(frozen=True)
-class Named:
+class ChildByName:
     """One child, which is read by its name."""
 
     api_version: str
@@ -54,45 +54,45 @@ class Named:
     belongs: Callable[[Json], bool] = lambda body: True
     expected: bool = True
     """Whether it is shown as missing if it is not there."""
-    turn: Turn = Turn.AT_ONCE
+    order: ReadOrder = ReadOrder.AT_ONCE
     namespace: str = ""
     """The child's namespace, if it is not the query's. Such a child is shown but not read."""
 
 
 @dataclass(frozen=True)
-class Sought:
+class ChildrenByOwner:
     """The objects of a kind that have `owner_key` among their `owner_keys`."""
 
     kind: Kind
-    tie: str
+    owner_key: str
     labels: Mapping[str, str] = field(default_factory=dict)
     """The labels that every one of them is known to have."""
-    turn: Turn = Turn.AT_ONCE
+    order: ReadOrder = ReadOrder.AT_ONCE
 
 
-Lead = Named | Sought
+ChildRef = ChildByName | ChildrenByOwner
 
 
-def ties_of(body: Json) -> set[str]:
+def owner_keys(body: Json) -> set[str]:
     """Return the UIDs of its owners, and substitute keys for objects that outlive their creator."""
     metadata = body["metadata"]
-    ties = {owner["uid"] for owner in metadata.get("ownerReferences", ())}
+    keys = {owner["uid"] for owner in metadata.get("ownerReferences", ())}
     if body["kind"] == SECRET.name and (
         instance := dig(metadata, ("labels", well_known.SECRETS_OF))
     ):
-        ties.add(f"secrets of {instance}")
+        keys.add(f"secrets of {instance}")
     if body["kind"] == PLAN_RUN.name:
-        ties |= {instance_uid_of(Metadata.model_validate(metadata))} - {""}
+        keys |= {instance_uid_of(Metadata.model_validate(metadata))} - {""}
     stem, _, ordinal = metadata["name"].rpartition("-")
     if body["kind"] == CLAIM.name and ordinal.isdigit():
-        ties.add(f"claims of {stem}")
-    return ties
+        keys.add(f"claims of {stem}")
+    return keys
 
 
-def selector_for(leads: Sequence[Sought]) -> str:
+def selector_for(refs: Sequence[ChildrenByOwner]) -> str:
     """Return the narrowest label selector that matches the children of every reference."""
-    shared = set.intersection(*(set(lead.labels) for lead in leads))
-    values = {key: sorted({lead.labels[key] for lead in leads}) for key in sorted(shared)}
+    shared = set.intersection(*(set(ref.labels) for ref in refs))
+    values = {key: sorted({ref.labels[key] for ref in refs}) for key in sorted(shared)}
     return ",".join(
         f"{key} in ({','.join(options)})"
         for key, options in values.items()
@@ -100,21 +100,21 @@ def selector_for(leads: Sequence[Sought]) -> str:
     )
 
 
-def leads_from(body: Json) -> list[Lead] | None:
+def child_refs(body: Json) -> list[ChildRef] | None:
     """Return references to an object's children, or None if we have no rule for its kind."""
     group, _ = kind = group_kind(body)
     if group == TYPED_GROUP:
         name = body["metadata"]["name"]
-        return [Named(INSTANCE.api_version, INSTANCE.name, name, partial(owns, body), False)]
+        return [ChildByName(INSTANCE.api_version, INSTANCE.name, name, partial(owns, body), False)]
     # One that KUDO itself runs has no inventory.
     if kind == (INSTANCE.group, INSTANCE.name) and _is_run_by_us(body):
-        return list(_of_instance(body))
+        return list(_instance_children(body))
     if kind == (POD.group, POD.name):
-        return list(_of_pod(body))
-    return list(_of_workload(body)) if kind in POD_TEMPLATE_PATHS else None
+        return list(_pod_children(body))
+    return list(_workload_children(body)) if kind in POD_TEMPLATE_PATHS else None
 
 
-def leads_from_plan_run(plan_run: Json, instance: Json) -> list[Lead]:
+def plan_run_child_refs(plan_run: Json, instance: Json) -> list[ChildRef]:
     """Return references to the objects that a PlanRun created.
 
     Its Instance owns them, and only the inventory records which run created each.
@@ -125,11 +125,11 @@ def leads_from_plan_run(plan_run: Json, instance: Json) -> list[Lead]:
         for entry in _inventory(instance)
         if entry.requested and (entry.plan_run == name or entry.run == number)
     )
-    return list(_of_entries(instance, made)) if owns(instance, plan_run) else []
+    return list(_inventory_children(instance, made)) if owns(instance, plan_run) else []
 
 
 def owns(owner: Json, body: Json) -> bool:
-    return owner["metadata"]["uid"] in ties_of(body)
+    return owner["metadata"]["uid"] in owner_keys(body)
 
 
 def _is_run_by_us(instance: Json) -> bool:
@@ -140,14 +140,16 @@ def _inventory(instance: Json) -> Iterator[InventoryEntry]:
     return map(InventoryEntry.model_validate, dig(instance, ("status", "inventory")) or ())
 
 
-def _of_instance(body: Json) -> Iterator[Lead]:
+def _instance_children(body: Json) -> Iterator[ChildRef]:
     name, uid = body["metadata"]["name"], body["metadata"]["uid"]
-    yield from _of_entries(body, _inventory(body))
-    yield Sought(SECRET, f"secrets of {name}", {well_known.SECRETS_OF: name}, Turn.BEFORE_PODS)
-    yield Sought(PLAN_RUN, uid, {well_known.INSTANCE: name}, Turn.BEFORE_PODS)
+    yield from _inventory_children(body, _inventory(body))
+    yield ChildrenByOwner(
+        SECRET, f"secrets of {name}", {well_known.SECRETS_OF: name}, ReadOrder.BEFORE_PODS
+    )
+    yield ChildrenByOwner(PLAN_RUN, uid, {well_known.INSTANCE: name}, ReadOrder.BEFORE_PODS)
 
 
-def _of_entries(instance: Json, entries: Iterable[InventoryEntry]) -> Iterator[Named]:
+def _inventory_children(instance: Json, entries: Iterable[InventoryEntry]) -> Iterator[ChildByName]:
     metadata = Metadata.model_validate(instance["metadata"])
 
     def belongs(entry: InventoryEntry, body: Json) -> bool:
@@ -157,7 +159,7 @@ def _of_entries(instance: Json, entries: Iterable[InventoryEntry]) -> Iterator[N
     for entry in entries:
         if not entry.deleted:
             expected = bool(entry.uid) and not (entry.one_off or entry.obsolete)
-            yield Named(
+            yield ChildByName(
                 entry.api_version,
                 entry.kind,
                 entry.name,
@@ -167,37 +169,37 @@ def _of_entries(instance: Json, entries: Iterable[InventoryEntry]) -> Iterator[N
             )
 
 
-def _of_pod(body: Json) -> Iterator[Named]:
+def _pod_children(body: Json) -> Iterator[ChildByName]:
     for volume in body["spec"].get("volumes", ()):
         if name := dig(volume, ("persistentVolumeClaim", "claimName")):
-            yield Named(CLAIM.api_version, CLAIM.name, name)
+            yield ChildByName(CLAIM.api_version, CLAIM.name, name)
         elif "ephemeral" in volume:
             name = f"{body['metadata']['name']}-{volume['name']}"
-            yield Named(CLAIM.api_version, CLAIM.name, name, partial(owns, body), False)
+            yield ChildByName(CLAIM.api_version, CLAIM.name, name, partial(owns, body), False)
 
 
-def _of_workload(body: Json) -> Iterator[Sought]:
+def _workload_children(body: Json) -> Iterator[ChildrenByOwner]:
     name, uid, spec = body["metadata"]["name"], body["metadata"]["uid"], body["spec"]
     template = dig(body, (*POD_TEMPLATE_PATHS[group_kind(body)], "metadata", "labels"))
     if body["kind"] == "CronJob":  # A Job with no labels of its own is given its pods'.
         own = dig(spec, ("jobTemplate", "metadata", "labels"))
-        yield Sought(JOB, uid, _steady(own or template), Turn.BEFORE_PODS)
+        yield ChildrenByOwner(JOB, uid, _stable_labels(own or template), ReadOrder.BEFORE_PODS)
         return
     selected = dig(spec, ("selector", "matchLabels")) or {}
-    labels = selected if _is_rolling(body) else _steady(template) | selected
+    labels = selected if _is_rolling(body) else _stable_labels(template) | selected
     if body["kind"] == "Deployment":
-        yield Sought(REPLICA_SET, uid, labels, Turn.BEFORE_PODS)
+        yield ChildrenByOwner(REPLICA_SET, uid, labels, ReadOrder.BEFORE_PODS)
     else:
-        yield Sought(POD, uid, labels, Turn.PODS)
+        yield ChildrenByOwner(POD, uid, labels, ReadOrder.PODS)
     if body["kind"] == STATEFUL_SET.name:  # Its claims stay when it is scaled down.
         for claim in spec.get("volumeClaimTemplates", ()):
             stem = f"{dig(claim, ('metadata', 'name'))}-{name}"
-            labels = _steady(dig(claim, ("metadata", "labels"))) | selected
-            yield Sought(CLAIM, f"claims of {stem}", labels, Turn.BEFORE_PODS)
+            labels = _stable_labels(dig(claim, ("metadata", "labels"))) | selected
+            yield ChildrenByOwner(CLAIM, f"claims of {stem}", labels, ReadOrder.BEFORE_PODS)
 
 
-def _steady(labels: Mapping[str, str] | None) -> dict[str, str]:
-    return {key: value for key, value in (labels or {}).items() if key in _STEADY_LABELS}
+def _stable_labels(labels: Mapping[str, str] | None) -> dict[str, str]:
+    return {key: value for key, value in (labels or {}).items() if key in _STABLE_LABELS}
 
 
 def _is_rolling(body: Json) -> bool:

@@ -6,9 +6,9 @@ from http import HTTPStatus
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.discovery.composition.parts import Part, unknown
-from kudo_py.discovery.kinds import Kinds
-from kudo_py.discovery.question import RefusalError
+from kudo_py.discovery.composition.nodes import TreeNode, unknown
+from kudo_py.discovery.kinds import KindIndex
+from kudo_py.discovery.query import RouteError
 from kudo_py.engine.base.trees import dig
 from kudo_py.kube import Kind
 
@@ -18,18 +18,20 @@ _KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]{0,62}")
 
 
 @dataclass(frozen=True)
-class Makeup:
+class OwnedKinds:
     """The kinds to search for the children of one kind of owner."""
 
     kinds: list[Kind] = field(default_factory=list)
-    doubts: list[Part] = field(default_factory=list)
+    warnings: list[TreeNode] = field(default_factory=list)
     """Mistakes in the CRD's annotation.
 
     They are shown as children of each such owner, since the response has no other place for them.
     """
 
 
-def makeup_of(owner: Kind, definition: Json | None, kinds: Kinds, *, is_root: bool) -> Makeup:
+def find_owned_kinds(
+    owner: Kind, definition: Json | None, kinds: KindIndex, *, is_root: bool
+) -> OwnedKinds:
     """Return the kinds that the CRD's annotation names, or else all that `owner` could own.
 
     A malformed annotation fails the query only at the root. Lower down it becomes a warning.
@@ -37,21 +39,21 @@ def makeup_of(owner: Kind, definition: Json | None, kinds: Kinds, *, is_root: bo
     subject = f'The annotation {well_known.COMPOSITION} of the CRD "{owner.plural}.{owner.group}"'
     text = dig(definition, ("metadata", "annotations", well_known.COMPOSITION)) or ""
     words = list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
-    found, doubts = [], []
+    found, warnings = [], []
     if problem := _problem(words):
         message = f'{subject} {problem}. Write kinds with commas between, as in "Job, Service".'
         if is_root:
-            raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, message)
-        words, doubts = [], [unknown(_unserved("*"), message)]
+            raise RouteError(HTTPStatus.UNPROCESSABLE_ENTITY, message)
+        words, warnings = [], [unknown(_unserved("*"), message)]
     for word in words:
-        found += (called := kinds.called(word))
-        if not called:
-            message = f"{subject} names a kind that the cluster lacks. {kinds.nearest(word)}"
-            doubts.append(unknown(_unserved(word), message))
+        found += (matching := kinds.matching(word))
+        if not matching:
+            message = f"{subject} names a kind that the cluster lacks. {kinds.suggestion(word)}"
+            warnings.append(unknown(_unserved(word), message))
     # Kubernetes collects no cluster-scoped object of a namespaced owner, but operators do give a
     # PersistentVolume one. So such a kind is searched, though only where it is asked for.
     ownable = (each for each in kinds.ownable() if each.namespaced or not owner.namespaced)
-    return Makeup(list(dict.fromkeys(found) if words else ownable), doubts)
+    return OwnedKinds(list(dict.fromkeys(found) if words else ownable), warnings)
 
 
 def _problem(words: list[str]) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import READY, InstanceStatus, Revision, RevisionHistoryEntry
-from kudo_py.discovery.provenance.history import Entry, Hidden, History
+from kudo_py.discovery.provenance.history import HiddenSecret, SpecHistory, SpecRevision
 from kudo_py.engine.base.abridging import restored
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.runs import revision_history
@@ -31,10 +31,10 @@ class _Spec(NamedTuple):
     number: int
     """Its position among the specs that were attempted after that revision."""
     revision: Revision
-    trial: RevisionHistoryEntry | None = None
+    attempt: RevisionHistoryEntry | None = None
 
 
-def history_of(body: Json, *, is_typed: bool) -> History:
+def history_of(body: Json, *, is_typed: bool) -> SpecHistory:
     instance = _as_instance(body) if is_typed else Instance.model_validate(body)
     specs = sorted(_specs(instance.status), key=lambda each: (each.after, each.number))
     # What is secret in any revision is hidden in all, or an old value would give a clue to it.
@@ -45,14 +45,14 @@ def history_of(body: Json, *, is_typed: bool) -> History:
     for spec, earlier in zip(specs, (None, *specs), strict=False):
         revision, edit = spec.revision, spec.revision.edit
         values = {
-            name: Hidden(canonical(value)) if name in secret else value
+            name: HiddenSecret(canonical(value)) if name in secret else value
             for name, value in restored(revision.parameters, others).items()
             if value is not None
         }
-        outcome, failure = _outcome(spec.trial, instance.status)
+        outcome, failure = _outcome(spec.attempt, instance.status)
         entries.append(
-            Entry(
-                label=f"{spec.after}.{spec.number}" if spec.trial else str(revision.number),
+            SpecRevision(
+                label=f"{spec.after}.{spec.number}" if spec.attempt else str(revision.number),
                 time=edit.time if edit else revision.completed_at,
                 manager=edit.manager if edit else "",
                 content=_content(instance, revision, values, is_typed=is_typed),
@@ -62,7 +62,7 @@ def history_of(body: Json, *, is_typed: bool) -> History:
                 message=failure or _edit_in_place(revision, earlier),
             )
         )
-    return History(entries, list(_notes(instance)))
+    return SpecHistory(entries, list(_notes(instance)))
 
 
 def _as_instance(body: Json) -> Instance:
@@ -74,27 +74,27 @@ def _specs(status: InstanceStatus) -> Iterator[_Spec]:
     completed = {each.number: each for each in (status.completed, *status.revisions) if each}
     for each in completed.values():
         yield _Spec(each.number - 1, each.edit.number if each.edit else 1, each)
-    for trial in status.trials:
-        if (edit := trial.revision.edit) and (trial.after in completed or trial.after == 0):
-            revision = revision_history.whole(trial, completed.get(trial.after))
-            yield _Spec(trial.after, edit.number, revision, trial)
+    for attempt in status.trials:
+        if (edit := attempt.revision.edit) and (attempt.after in completed or attempt.after == 0):
+            revision = revision_history.whole(attempt, completed.get(attempt.after))
+            yield _Spec(attempt.after, edit.number, revision, attempt)
 
 
 def _follows(spec: _Spec, earlier: _Spec | None) -> bool:
     if earlier is None:
         is_from_kudo = not (spec.revision.edit or spec.revision.completed_at)
         return (spec.after, spec.number) == (0, 1) and not is_from_kudo
-    following = (earlier.after, earlier.number + 1) if earlier.trial else (earlier.after + 1, 1)
+    following = (earlier.after, earlier.number + 1) if earlier.attempt else (earlier.after + 1, 1)
     return (spec.after, spec.number) == following
 
 
-def _outcome(trial: RevisionHistoryEntry | None, status: InstanceStatus) -> tuple[str, str]:
-    if trial is None:
+def _outcome(attempt: RevisionHistoryEntry | None, status: InstanceStatus) -> tuple[str, str]:
+    if attempt is None:
         return COMPLETED, ""
-    if trial.outcome is None and not (status.attempted and status.attempted.failure):
+    if attempt.outcome is None and not (status.attempted and status.attempted.failure):
         return _IN_PROGRESS, ""
-    trial = revision_history.concluded(trial, status.attempted)
-    return str(trial.outcome), trial.message
+    attempt = revision_history.concluded(attempt, status.attempted)
+    return str(attempt.outcome), attempt.message
 
 
 def _content(instance: Instance, revision: Revision, values: Json, *, is_typed: bool) -> Json:

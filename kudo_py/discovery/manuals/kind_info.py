@@ -14,7 +14,7 @@ from kudo_py.kube.kinds import CRD, api_path
 
 
 @dataclass(frozen=True)
-class Topic:
+class KindInfo:
     """A kind and its CRD, if it has one."""
 
     kind: Kind
@@ -36,28 +36,28 @@ class Topic:
         return value
 
 
-async def topic_of(reader: Reader, kind: Kind) -> Topic:
+async def read_kind_info(reader: Reader, kind: Kind) -> KindInfo:
     """Read the kind's CRD without checking the caller's rights.
 
     OpenAPI shows everyone the schema, and the annotations only name ConfigMaps.
     """
     if "." not in kind.group:  # The group of a CRD has one.
-        return Topic(kind, None)
+        return KindInfo(kind, None)
     try:
-        return Topic(
+        return KindInfo(
             kind, await reader.unchecked.find(CRD.path(name=f"{kind.plural}.{kind.group}"))
         )
     except ApiError as error:
         if not error.forbidden:
             raise
-        return Topic(kind, None, crd_is_hidden=True)
+        return KindInfo(kind, None, crd_is_hidden=True)
 
 
-async def schema_of(reader: Reader, topic: Topic) -> Schema:
+async def read_schema(reader: Reader, info: KindInfo) -> Schema:
     """Return the kind's schema from its CRD, or else from the cluster's OpenAPI document."""
-    kind = topic.kind
+    kind = info.kind
     version = kind.api_version.rpartition("/")[2]
-    for each in topic.crd["spec"]["versions"] if topic.crd else ():
+    for each in info.crd["spec"]["versions"] if info.crd else ():
         if each["name"] == version:
             return Schema(dig(each, ("schema", "openAPIV3Schema")) or {})
     document = await reader.unchecked.find(f"/openapi/v3{api_path(kind.api_version)}")

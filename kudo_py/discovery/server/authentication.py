@@ -6,7 +6,7 @@ import ssl
 
 from aiohttp import web
 
-from kudo_py.discovery.server.callers import Caller
+from kudo_py.discovery.server.authorization import Caller
 from kudo_py.discovery.server.front_proxy import CONFIG_MAP_NAME, NAMESPACE, FrontProxy
 from kudo_py.kube import Client
 from kudo_py.kube.kinds import CONFIG_MAP
@@ -16,7 +16,7 @@ from kudo_py.serving.certificates import Certificate
 log = logging.getLogger(__name__)
 
 
-class Gate:
+class ProxyAuthenticator:
     """Keeps the TLS settings current, and identifies the caller of each request.
 
     An SSL context cannot forget an authority, so each handshake is switched to the latest context.
@@ -24,17 +24,17 @@ class Gate:
 
     def __init__(self, client: Client) -> None:
         self.tls = _context()
-        self.tls.sni_callback = self._hand_over
+        self.tls.sni_callback = self._switch_context
         self._changed = asyncio.Event()
         self._settings = Latest(client, CONFIG_MAP, NAMESPACE, CONFIG_MAP_NAME, self._changed)
         self._certificate: Certificate | None = None
         self._proxy: FrontProxy | None = None
         self._latest: ssl.SSLContext | None = None
-        self._fault = "It has not read the front proxy's settings yet."
+        self._problem = "It has not read the front proxy's settings yet."
 
-    def why_closed(self) -> str:
+    def why_not_ready(self) -> str:
         """Return why no request can be authenticated yet, or an empty string."""
-        return "" if self._proxy else self._settings.complaint or self._fault
+        return "" if self._proxy else self._settings.complaint or self._problem
 
     def serve(self, certificate: Certificate) -> None:
         self._certificate = certificate
@@ -47,7 +47,7 @@ class Gate:
                 self._changed.clear()
                 self._read_settings()
 
-    def admit(self, request: web.Request) -> Caller | None:
+    def authenticate(self, request: web.Request) -> Caller | None:
         """Return the caller.
 
         Return None if earlier authorities verified its certificate, which then proves nothing.
@@ -69,11 +69,11 @@ class Gate:
                 log.info("Trusting the front proxy, as %s", ", ".join(proxy.names) or "any name")
         except (ValueError, TypeError, ssl.SSLError) as error:
             self._proxy = self._latest = None
-            self._fault = (
+            self._problem = (
                 f"The ConfigMap {NAMESPACE}/{CONFIG_MAP_NAME} describes no front proxy: {error}. "
                 "Start the API server with the --requestheader flags of the aggregation layer."
             )
-            log.warning("%s", self._fault)
+            log.warning("%s", self._problem)
 
     def _rebuild(self) -> None:
         if self._proxy:
@@ -83,7 +83,7 @@ class Gate:
                 self._certificate.load_into(context)
                 self._latest = context
 
-    def _hand_over(self, connection: ssl.SSLObject | ssl.SSLSocket, *_: object) -> int | None:
+    def _switch_context(self, connection: ssl.SSLObject | ssl.SSLSocket, *_: object) -> int | None:
         if not self._latest:
             return ssl.ALERT_DESCRIPTION_HANDSHAKE_FAILURE
         connection.context = self._latest
