@@ -1,14 +1,9 @@
-"""What an Instance remembers of the Helm release that it was made from."""
+"""Which of a release's objects and hooks an adoption takes over, and which it leaves as they are."""
 
-from contextlib import suppress
-from typing import Self
-
-from pydantic import ValidationError
-
-from kudo_py.api import well_known
-from kudo_py.api.base import Json, Metadata, Model
+from kudo_py.api.base import Json
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.objects import storage
+from kudo_py.engine.objects.helm_release import AdoptedRelease
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
 from kudo_py.engine.objects.scopes import group_kind
 
@@ -23,42 +18,13 @@ _INSTALL_HOOKS = {"pre-install", "post-install"}
 _SETTINGS = ("", "ConfigMap"), ("", "Secret")
 
 
-class AdoptedRelease(Model):
-    """The Helm release that an Instance was made from, as JSON in one of its annotations."""
+def is_applied_at_adoption(release: AdoptedRelease, part: str, body: Json) -> bool:
+    """Return whether the run that adopts the release applies this object of that chart part.
 
-    revision: int
-    """Helm's last revision."""
-    rendered_as: int
-    """The revision that rendered its manifest. After a rollback it is an earlier one."""
-    public_names: tuple[str, ...] = ()
-    """Names of objects that are made from a part of a secret parameter, and were never secret."""
-    hooks: tuple[str, ...] = ()
-    """The objects that Helm's pre-install hooks left and that are taken over, as KIND/NAME."""
-    instance_uid: str = ""
-    """The UID of the Instance that took the release over, once that is known."""
-
-    @classmethod
-    def of(cls, instance: Metadata) -> Self | None:
-        if text := instance.annotations.get(well_known.HELM_RELEASE):
-            with suppress(ValidationError):
-                return cls.model_validate_json(text)
-        return None
-
-    def is_copied_to(self, instance: Metadata) -> bool:
-        """Return whether the Instance only has another's annotation, as when it comes from Git."""
-        return self.instance_uid not in ("", instance.uid)
-
-    def repeats(self, part: str, body: Json) -> bool:
-        """Return whether the run that adopts the release applies this object of that chart part.
-
-        Helm has run the install hooks. Settings that each upgrade writes anew are taken over at
-        once, or the first update would count them as changed and restart the pods that read them.
-        """
-        return part not in _INSTALL_HOOKS or is_lasting_hook(body) or hook_name(body) in self.hooks
-
-    def helm_revision(self, number: int) -> int:
-        """Return `.Release.Revision` for the Instance's revision of that number."""
-        return self.rendered_as if number == 1 else self.revision + number - 1
+    Helm has run the install hooks. Settings that each upgrade writes anew are taken over at
+    once, or the first update would count them as changed and restart the pods that read them.
+    """
+    return part not in _INSTALL_HOOKS or is_lasting_hook(body) or hook_name(body) in release.hooks
 
 
 def values_secret(release: str) -> str:

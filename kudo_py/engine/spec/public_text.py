@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from kudo_py.api.base import Json, Metadata
-from kudo_py.engine.adoption.origin import AdoptedRelease
 from kudo_py.engine.base.canonical import canonical
+from kudo_py.engine.objects.helm_release import AdoptedRelease
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
 
@@ -17,7 +17,7 @@ def public_text(
     """Join it all. A user name in a Secret is often `postgres`, as is half of every name."""
     shown = [value for name, value in parameters.items() if name not in secret]
     texts = [instance.namespace, instance.name, canonical(shown)]
-    if adopted := AdoptedRelease.of(instance):
+    if adopted := AdoptedRelease.from_instance(instance):
         texts += adopted.public_names
     if parsed_version:
         # A chart's default password is in its values.yaml, and is often a word like `admin`.

@@ -7,8 +7,8 @@ from kudo_py.api.base import Json
 from kudo_py.api.names import is_valid_name
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.adoption import pods, records
-from kudo_py.engine.adoption.origin import AdoptedRelease
 from kudo_py.engine.base.outcome import Blocked, Retry
+from kudo_py.engine.objects.helm_release import AdoptedRelease
 from kudo_py.engine.objects.observed import Observed, observe
 from kudo_py.engine.objects.ownership import NOT_OWNED
 from kudo_py.kube import ApiError, Kind
@@ -98,4 +98,4 @@ def as_written(ctx: InstanceContext, body: Json, live: Json) -> Json:
 
 
 def _is_adopted_workload(ctx: InstanceContext, body: Json) -> bool:
-    return pods.is_workload(body) and AdoptedRelease.of(ctx.state.metadata) is not None
+    return pods.is_workload(body) and AdoptedRelease.from_instance(ctx.state.metadata) is not None

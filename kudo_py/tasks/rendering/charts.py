@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from kudo_py.api.base import Metadata
 from kudo_py.api.status import Revision
-from kudo_py.engine.adoption.origin import AdoptedRelease, selects_pods
+from kudo_py.engine.adoption.origin import is_applied_at_adoption, selects_pods
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.charts.lookups import OFFLINE
+from kudo_py.engine.objects.helm_release import AdoptedRelease
 from kudo_py.engine.objects.scopes import apply_order
 from kudo_py.engine.parameters import chart_values
 from kudo_py.engine.secrets.sealing import is_sealed
@@ -83,7 +84,7 @@ def order_for(
         is_whole = previous and not any(map(is_sealed, previous.parameters.values()))
         if previous and is_whole and previous.content == revision.content:
             revision = previous
-    origin = AdoptedRelease.of(instance)
+    origin = AdoptedRelease.from_instance(instance)
     adopted = origin if origin and not origin.is_copied_to(instance) else None
     if adopted:
         number = adopted.helm_revision(number)
@@ -116,7 +117,7 @@ class Chart:
         """In order. Helm has already sorted them by kind."""
         found = [each for each in await self.whole() if name in _parts_of(each)]
         if release := self._order.adopts:
-            found = [each for each in found if release.repeats(name, each.body)]
+            found = [each for each in found if is_applied_at_adoption(release, name, each.body)]
         if name not in helm_hooks.HOOKS:
             return sorted(found, key=lambda each: apply_order(each.body))
         kinds = list(dict.fromkeys(each.body["kind"] for each in found))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from kudo_py.api.base import Json
 from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.engine.adoption import records
-from kudo_py.engine.adoption.origin import AdoptedRelease
 from kudo_py.engine.adoption.records import HELM, RETIRED, label
 from kudo_py.engine.base.trees import dig
+from kudo_py.engine.objects.helm_release import AdoptedRelease
 from kudo_py.errors import KudoError, suggest
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CONFIG_MAP, SECRET

@@ -9,9 +9,10 @@ from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.commands.adopt.comparison import Comparison, ReleaseObject
 from kudo_py.cli.commands.adopt.drafting import AdoptionDraft
 from kudo_py.engine.adoption import pods
-from kudo_py.engine.adoption.origin import AdoptedRelease, hook_name, values_secret
+from kudo_py.engine.adoption.origin import hook_name, values_secret
 from kudo_py.engine.adoption.records import label
 from kudo_py.engine.base.canonical import canonical
+from kudo_py.engine.objects.helm_release import AdoptedRelease
 from kudo_py.engine.spec import external_values
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Kind
@@ -66,7 +67,7 @@ async def create_instance(
 
 async def record_uid(cluster: ClusterClient, instance: Instance) -> Instance:
     """Tie the annotation to this Instance, so that a copy of it is installed like any other."""
-    metadata, origin = instance.metadata, AdoptedRelease.of(instance.metadata)
+    metadata, origin = instance.metadata, AdoptedRelease.from_instance(instance.metadata)
     if origin is None or origin.instance_uid:
         return instance
     annotations = _annotations_with(metadata, instance_uid=metadata.uid)

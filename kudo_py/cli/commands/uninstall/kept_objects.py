@@ -7,8 +7,9 @@ from kudo_py.api.base import GROUP, Json
 from kudo_py.api.instance import Instance
 from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.engine.adoption import records
-from kudo_py.engine.adoption.origin import AdoptedRelease, values_secret
+from kudo_py.engine.adoption.origin import values_secret
 from kudo_py.engine.objects.artifacts import kept_with_claims
+from kudo_py.engine.objects.helm_release import AdoptedRelease
 from kudo_py.engine.spec.external_values import kept_secret
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CLAIM, CONFIG_MAP, SECRET
@@ -88,7 +89,7 @@ async def _retired_records(cluster: ClusterClient, instance: Instance) -> set[tu
     """Return the kind and name of each record of an adopted release. They hold its passwords."""
     metadata, found = instance.metadata, set[tuple[str, str]]()
     selector = records.selector(metadata.name, records.RETIRED)
-    for kind in (SECRET, CONFIG_MAP) if AdoptedRelease.of(metadata) else ():
+    for kind in (SECRET, CONFIG_MAP) if AdoptedRelease.from_instance(metadata) else ():
         with suppress(ApiError):
             listed = await list_all(
                 cluster.client, kind, metadata.namespace, labels=selector, metadata_only=True
