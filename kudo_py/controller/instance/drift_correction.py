@@ -56,7 +56,7 @@ async def correct(ctx: ReconcileContext) -> Outcome:
         return Done()
     suspects = await _suspects(ctx)
     memory = ctx.manager.drift.pop(ctx.key, None) or DriftMemory()
-    if not suspects and not memory.fights:
+    if not suspects and not memory.backoffs:
         ctx.findings.drift = None
         return Done()
     ctx.manager.drift[ctx.key] = memory
@@ -108,17 +108,17 @@ class _Mender:
 
     async def treat(self, suspects: list[_Suspect], mode: DriftMode) -> Outcome:
         memory, keys = self._memory, {each.entry.key for each in suspects}
-        memory.fights = {
+        memory.backoffs = {
             key: fight
-            for key, fight in memory.fights.items()
+            for key, fight in memory.backoffs.items()
             if now() < fight.ends and not times.is_ahead(times.format_deadline(fight.last), now())
         }
         memory.comparisons = {key: was for key, was in memory.comparisons.items() if key in keys}
         treat = self._repair if mode == "repair" else self._report
         outcomes = [await treat(suspect) for suspect in suspects]
-        for (_, kind, name), fight in memory.fights.items():
+        for (_, kind, name), fight in memory.backoffs.items():
             self._ctx.clock.requeue_at(fight.ends)
-            if fight.is_open:
+            if fight.is_throttled:
                 advice = "Stop that, or leave the field out of the template."
                 cause = f"Something keeps changing {kind} {name}, so its repairs are slowed down."
                 self._remarks.insert(0, DriftReport("Contested", f"{cause} {advice}"))
@@ -132,7 +132,7 @@ class _Mender:
         )
 
     async def _repair(self, suspect: _Suspect) -> Outcome:
-        entry, fight = suspect.entry, self._memory.fights.get(suspect.entry.key)
+        entry, fight = suspect.entry, self._memory.backoffs.get(suspect.entry.key)
         if suspect.seen is None and entry.key in self._lost_claims():  # `Stalled` tells of it.
             return Done()
         if fight and fight.next_repair > now():
@@ -145,7 +145,7 @@ class _Mender:
         if isinstance(outcome, Unchanged):  # A placeholder was filled, or an edit undone.
             return Done()
         if isinstance(outcome, Done):
-            self._memory.fights[entry.key] = drift.after_repair(fight, started)
+            self._memory.backoffs[entry.key] = drift.after_repair(fight, started)
             deed = suspect.deed
             # One that has lost our labels only seemed to be deleted.
             if isinstance(outcome, Changed) and not suspect.lost_autoscaler:

@@ -76,13 +76,13 @@ class RepairBackoff(NamedTuple):
     last: datetime
 
     @property
-    def is_open(self) -> bool:
+    def is_throttled(self) -> bool:
         """Whether there have been so many repairs that the next must wait."""
         return self.repairs >= _FREE_REPAIRS
 
     @property
     def next_repair(self) -> datetime:
-        if not self.is_open:
+        if not self.is_throttled:
             return self.last
         doublings: int = 2 ** min(self.repairs - _FREE_REPAIRS, 16)
         return self.last + min(_FIRST_PAUSE * doublings, _MAX_PAUSE)
@@ -101,7 +101,7 @@ def after_repair(backoff: RepairBackoff | None, now: datetime) -> RepairBackoff:
 class DriftMemory:
     """What drift correction remembers of one Instance. To lose it costs only a few requests."""
 
-    fights: dict[ObjectKey, RepairBackoff] = field(default_factory=dict)
+    backoffs: dict[ObjectKey, RepairBackoff] = field(default_factory=dict)
     comparisons: dict[ObjectKey, tuple[object, str]] = field(default_factory=dict)
     """The state in which an object was last compared, and what was found."""
     scaled: set[ObjectKey] = field(default_factory=set)
