@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
+from kudo_py.engine.base.trees import deep_merged
 from kudo_py.engine.objects.health import runs_once
 from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.replacement import allocations, carried, rejections
+from kudo_py.engine.replacement import allocations, rejections
 from kudo_py.kube import ApiError, Client
 
 _DRY_RUN = {"dryRun": "All", "fieldManager": well_known.FIELD_MANAGER}
@@ -36,7 +37,7 @@ async def as_created(
             if error.outage:
                 raise
     if after is None:
-        after = body if runs_once(body) or live is None else carried.added_to(live, body)
+        after = body if runs_once(body) or live is None else deep_merged(live, body)
         after = after | {"status": {}}
     if sent is not body:
         after["spec"] |= {key: body["spec"][key] for key in ("clusterIP",) if key in body["spec"]}

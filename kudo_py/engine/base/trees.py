@@ -59,3 +59,11 @@ def parts_of(value: Json | list[Any]) -> list[tuple[str, Any]]:
     if isinstance(value, dict):
         return list(value.items())
     return [(str(each.get("name", "*")) if isinstance(each, dict) else "*", each) for each in value]
+
+
+def deep_merged(body: Json, part: Json) -> Json:
+    """Return a copy with the values of a partial object. Maps merge, and lists are replaced."""
+    result = dict(body)
+    for key, value in part.items():
+        result[key] = deep_merged(body.get(key) or {}, value) if isinstance(value, dict) else value
+    return result

@@ -103,9 +103,9 @@ def test_a_step_waits_only_for_capacity_that_can_come(claim, is_mounted, outcome
 
 def test_a_successor_keeps_the_replicas_that_another_has_set():
     live = stateful_set(replicas=5)
-    assert carried.fields_of(live, stateful_set(replicas=2)) == {}
+    assert carried.replicas_of(live, stateful_set(replicas=2)) == {}
     live["metadata"] = {
         "managedFields": [{"manager": "hpa", "fieldsV1": {"f:spec": {"f:replicas": {}}}}]
     }
-    kept = carried.fields_of(live, stateful_set(replicas=2))
+    kept = carried.replicas_of(live, stateful_set(replicas=2))
     assert kept == {"spec": {"replicas": 5}}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from kudo_py.api.base import Json
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.objects.observed import Observed
-from kudo_py.engine.replacement import additions, policy, stateful_sets
+from kudo_py.engine.replacement import carried, policy, stateful_sets
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier.placement import Placement
 from kudo_py.tasks.applier.replacement import growing, in_place, successors
@@ -22,7 +22,7 @@ async def additions_to_keep(
     may_lose = policy.annotation_of(item.body) == "true" or growing.is_restoring(ctx, item)
     if not may_lose and stateful_sets.holds_pods_back(live, applied):
         return Failed(api_errors.INVALID, f"{item} {policy.LOSES_REVISION}")
-    added = additions.of(body, applied)
+    added = carried.additions_of(body, applied)
     if not (cause := added and await _why_not_kept(ctx, item, added)):
         return added
     if not may_lose:
@@ -34,5 +34,5 @@ async def additions_to_keep(
 async def _why_not_kept(ctx: ApplyContext, item: Placement, added: Json) -> str:
     if ctx.redactor.holds_secret(added):
         return "it holds a secret value, which the status must not"
-    successor = replace(item, body=additions.added_to(item.body, added))
+    successor = replace(item, body=carried.with_additions(item.body, added))
     return str(await successors.rejection(ctx, successor) or "")

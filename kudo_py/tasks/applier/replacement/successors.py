@@ -12,7 +12,6 @@ from kudo_py.engine.base.trees import merged
 from kudo_py.engine.objects import metadata
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.replacement import (
-    additions,
     allocations,
     bindings,
     carried,
@@ -69,7 +68,7 @@ async def delete(
 ) -> Outcome:
     """Delete the object that `item` replaces. It is done once that is gone."""
     cascade = policy.cascade_for(live, item.body)
-    fields = carried.fields_of(live, item.body)
+    fields = carried.replicas_of(live, item.body)
     if subjects := bindings.own_subjects(live, ctx.state.instance):
         # Or the Instance might lose the right to create the binding that it deletes.
         old_rights = {"roleRef": live["roleRef"], "subjects": subjects}
@@ -87,9 +86,7 @@ async def delete(
 
 async def create(ctx: ApplyContext, item: Placement, replacement: Replacement) -> Outcome:
     """Create the successor. The record stays until all that follows is done too."""
-    body = additions.added_to(
-        carried.added_to(item.body, replacement.carried), replacement.additions
-    )
+    body = carried.successor_body(item.body, replacement)
     if item.entry.keep:  # It may have been annotated by hand.
         body = merged(body, ("metadata", "annotations"), {well_known.KEEP: "true"})
     entry = item.entry.replace(replacement=replacement)
@@ -108,10 +105,7 @@ async def finish(
         else None
     )
     if live and "managedFields" in live["metadata"]:
-        entries = additions.managed_fields(live, replacement.additions)
-        if replacement.carried:
-            given_back = merged(live, ("metadata",), {"managedFields": entries})
-            entries = carried.managed_fields(given_back, replacement.carried)
+        entries = carried.successor_entries(live, replacement)
         await cluster.patch(item.kind, name, {"metadata": {"managedFields": entries}})
         is_applied = False
     if not is_applied and (seen := await cluster.seen(item.kind, name)):
