@@ -79,7 +79,7 @@ async def _used_by_workloads(
 
 def is_spared(entry: InventoryEntry, seen: Observed) -> bool:
     is_at_work = entry.one_off and not (seen.finished or seen.health.paused)
-    return entry.keep or seen.claim.keep or is_at_work or seen.held_by is not None
+    return entry.keep or seen.ownership.keep or is_at_work or seen.held_by is not None
 
 
 async def rendered_by_lifecycle(

@@ -68,7 +68,7 @@ class ManagedKind(Informer[Observed]):
     def owned_by(self, uid: str) -> Iterator[tuple[str, Observed]]:
         """Yield an owner's objects with their names. It uses no index, so it is for rare use."""
         for (_, name), seen in self.store.items():
-            if seen.claim.owner_uid == uid and not seen.gone:
+            if seen.ownership.owner_uid == uid and not seen.gone:
                 yield name, seen
 
     def in_namespace(self, namespace: str) -> Iterator[tuple[str, Observed]]:
@@ -146,7 +146,7 @@ class ManagedKind(Informer[Observed]):
             return
         if seen.gone and not seen.finished:
             self.bodies.release(place)
-        if place in self._unnoticed and earlier and earlier.claim == seen.claim:
+        if place in self._unnoticed and earlier and earlier.claim == seen.ownership:
             if seen.gone or seen.health != UNSEEN:
                 self._unnoticed.pop(place).set()
         # The listing that starts a watch tells its waiting readers nothing new.
@@ -155,15 +155,15 @@ class ManagedKind(Informer[Observed]):
             self._requeue(earlier)
 
     def _requeue(self, seen: Observed | None) -> None:
-        if seen and seen.claim.instance:
-            self._queue.add(seen.claim.instance)
+        if seen and seen.ownership.instance:
+            self._queue.add(seen.ownership.instance)
 
     def _index_key(self, place: Place, seen: Observed) -> Hashable:
         if seen.gone:
             return None
         if seen.workload:
             return place[0], *seen.workload
-        return seen.claim.instance if self._is_indexed_by_instance else None
+        return seen.ownership.instance if self._is_indexed_by_instance else None
 
     def _evict(self, place: Place) -> None:
         """Remove an object whose deletion the watch has reported; a Job or a pod only later."""

@@ -101,4 +101,4 @@ class InventoryObserver:
 
 
 def _is_ours(entry: InventoryEntry, seen: Observed, owner: Metadata) -> bool:
-    return standing(seen.claim, owner, in_inventory=entry.uid == seen.uid) is Standing.OURS
+    return standing(seen.ownership, owner, in_inventory=entry.uid == seen.uid) is Standing.OURS

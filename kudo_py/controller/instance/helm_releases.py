@@ -13,7 +13,7 @@ async def take_out(ctx: ReconcileContext) -> Outcome:
     """
     outcomes: list[Outcome] = [Done()]
     for entry, kind, seen in (await ctx.observer.survey(ctx.state.inventory.values())).present:
-        if seen.claim.release is None or seen.uid != entry.uid or seen.held_by is not None:
+        if seen.ownership.release is None or seen.uid != entry.uid or seen.held_by is not None:
             continue
         after = await taken_from_helm(ctx.cluster, kind, entry.ref, seen)
         if isinstance(after, Blocked):

@@ -84,6 +84,6 @@ async def _claim(
     if kind and body and entry:
         # KUDO gave a child Instance none of the labels, and a cluster-scoped object no namespace.
         seen = await ctx.cluster.seen(kind, ref.name)
-        if seen is None or seen.claim.instance != ctx.key:
+        if seen is None or seen.ownership.instance != ctx.key:
             await ctx.cluster.bring_into_view(kind, ref.name, entry.uid)
         ctx.state.record_object(migration.with_origin(entry, body, ctx.state.status, places))

@@ -91,10 +91,10 @@ async def _missing_data(ctx: ReconcileContext) -> Blocker | None:
         seen = await finder.find(name)
         if seen is None or seen.held_by is not None or seen.health.verdict is HealthState.FAILED:
             missing.append((CLAIM, name))
-        elif seen.claim.instance not in (None, ctx.key):  # A child's.
+        elif seen.ownership.instance not in (None, ctx.key):  # A child's.
             replaced += [] if seen.volume and seen.volume.has_data else [name]
         elif volumes.is_restored(seen, ctx.state.metadata):
-            records.append(ClaimStatus(name=name, uid=seen.uid if seen.claim.instance else ""))
+            records.append(ClaimStatus(name=name, uid=seen.uid if seen.ownership.instance else ""))
         else:
             replaced.append(name)
     most = len(missing) + _MAX_LISTED  # Each that is missing takes a watch.

@@ -180,7 +180,7 @@ async def _unlabelled(ctx: ReconcileContext, missing: list[InventoryEntry]) -> l
         if (
             kind
             and seen
-            and (seen.uid, seen.claim.instance, seen.claim.keep) == (entry.uid, None, False)
+            and (seen.uid, seen.ownership.instance, seen.ownership.keep) == (entry.uid, None, False)
         ):
             sightings.append(Sighting(entry, kind, seen))
         else:

@@ -111,19 +111,19 @@ def _judged(
 
 
 def _is_new(ctx: ReconcileContext, seen: Observed) -> bool:
-    return seen.volume is not None and seen.volume.is_bound and seen.claim.instance == ctx.key
+    return seen.volume is not None and seen.volume.is_bound and seen.ownership.instance == ctx.key
 
 
 async def _labelled(ctx: ReconcileContext, name: str, seen: Observed) -> Observed:
     """Label a claim as its template cannot. A new, empty one would else pass for a restored one."""
-    if seen.claim.instance is not None:
+    if seen.ownership.instance is not None:
         return seen
     labels = {
         well_known.HERITAGE: well_known.HERITAGE_VALUE,
         well_known.INSTANCE: ctx.state.metadata.name,
     }
     await _amend(ctx, name, seen, labels, {})
-    return replace(seen, claim=replace(seen.claim, instance=ctx.key))
+    return replace(seen, claim=replace(seen.ownership, instance=ctx.key))
 
 
 async def _mark(ctx: ReconcileContext, name: str, seen: Observed, checkpoint: str) -> None:
@@ -135,8 +135,8 @@ async def _mark(ctx: ReconcileContext, name: str, seen: Observed, checkpoint: st
     # A StatefulSet's claims keep their first labels, even when a flavour takes the Instance over.
     if ctx.parsed_version and (*storage.CLAIM, name) not in ctx.state.inventory:
         labels[well_known.OPERATOR] = ctx.parsed_version.spec.operator.name
-    is_labelled = seen.claim.instance and seen.claim.operator == labels.get(
-        well_known.OPERATOR, seen.claim.operator
+    is_labelled = seen.ownership.instance and seen.ownership.operator == labels.get(
+        well_known.OPERATOR, seen.ownership.operator
     )
     if not (
         is_labelled and seen.volume and seen.volume.is_marked and checkpoint == seen.checkpoint

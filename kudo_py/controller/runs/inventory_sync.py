@@ -22,11 +22,13 @@ async def tidy(ctx: ReconcileContext) -> None:
     found = await ctx.observer.survey(ctx.state.inventory.values())
     for entry, kind, seen in found.present:
         # An earlier release recorded the claims of a KUDO package as not kept.
-        is_kept = seen.claim.keep or (entry.kind in KEPT_KINDS and not seen.claim.disposable)
+        is_kept = seen.ownership.keep or (
+            entry.kind in KEPT_KINDS and not seen.ownership.disposable
+        )
         if is_kept and not entry.keep:
             ctx.state.record_object(entry.replace(keep=True))
-        is_owned = seen.claim.owner_uid and seen.held_by is None
-        if is_owned and (seen.claim.keep or is_ownerless(entry)):
+        is_owned = seen.ownership.owner_uid and seen.held_by is None
+        if is_owned and (seen.ownership.keep or is_ownerless(entry)):
             await _disown(ctx, kind, ctx.state.inventory[entry.key], seen)
     if ctx.state.status.active_run is None:
         for entry in found.missing:
@@ -36,9 +38,9 @@ async def tidy(ctx: ReconcileContext) -> None:
 
 async def _disown(ctx: ReconcileContext, kind: Kind, entry: InventoryEntry, seen: Observed) -> None:
     """Remove our owner reference, in such a way that this does not count as drift."""
-    await ctx.cluster.disown(kind, entry.name, seen.claim.owner_uid)
+    await ctx.cluster.disown(kind, entry.name, seen.ownership.owner_uid)
     after = await ctx.cluster.seen(kind, entry.name)
-    if after and not seen.claim.keep and entry.fields == seen.authorship.fields:
+    if after and not seen.ownership.keep and entry.fields == seen.authorship.fields:
         ctx.state.record_object(entry.replace(fields=after.authorship.fields))
 
 
@@ -108,7 +110,7 @@ async def _await_jobs(ctx: ReconcileContext) -> Outcome:
 async def _stop_abandoned(ctx: ReconcileContext) -> Outcome:
     outcomes: list[Outcome] = []
     for entry, kind, seen in await unwanted_work(ctx, ctx.state.status):
-        if seen.held_by is None and (entry.keep or seen.claim.keep):
+        if seen.held_by is None and (entry.keep or seen.ownership.keep):
             continue
         if seen.held_by is None:
             await ctx.store.flush()

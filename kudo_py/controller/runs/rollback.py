@@ -96,7 +96,7 @@ async def _remove(ctx: ReconcileContext, applying: ApplyContext) -> Outcome:
     found = await ctx.observer.survey(entries)
     outcomes: list[Outcome] = [*found.unknown]
     for entry, kind, seen in reversed(found.present):
-        if seen.claim.keep:
+        if seen.ownership.keep:
             continue
         cluster = applying.cluster.within(entry.namespace)
         try:

@@ -172,7 +172,7 @@ class TenantClient:
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
         managed = await self._manager.objects.of(kind)
         client, path = self._authorize(kind, name)
-        if managed.get(self._place(kind, name)) is None or seen.claim.instance != self._key:
+        if managed.get(self._place(kind, name)) is None or seen.ownership.instance != self._key:
             await self.bring_into_view(kind, name, seen.uid)
         answer = await client.delete(path, uid=seen.uid, cascade=cascade)
         if answer and outlives_deletion(answer):

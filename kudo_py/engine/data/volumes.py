@@ -90,10 +90,10 @@ def entries_of(status: InstanceStatus, kind: tuple[str, str]) -> list[InventoryE
 
 def is_restored(seen: Observed, instance: Metadata) -> bool:
     """Return whether a new claim stands for an old one: a StatefulSet did not just make it."""
-    if seen.claim.instance is None:  # Made by hand.
+    if seen.ownership.instance is None:  # Made by hand.
         return True
     has_data = seen.volume is not None and seen.volume.has_data
-    return has_data and seen.claim.instance == (instance.namespace, instance.name)
+    return has_data and seen.ownership.instance == (instance.namespace, instance.name)
 
 
 def updated_record(

@@ -27,7 +27,7 @@ def may_clear_finalizers(entry: InventoryEntry) -> bool:
 def deletion_rank(entry: InventoryEntry, seen: Observed) -> int | None:
     """Return its rank among the objects deleted first, or None if it goes with the rest."""
     group, kind = entry.key[:2]
-    if entry.keep or seen.claim.keep or seen.gone or kind == "Namespace":
+    if entry.keep or seen.ownership.keep or seen.gone or kind == "Namespace":
         return None
     if (group, kind) == _CRD:  # It takes along resources that others have made.
         return _DEFINITIONS

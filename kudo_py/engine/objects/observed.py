@@ -39,7 +39,7 @@ class Observed:
 
     uid: str
     version: int = field(compare=False)
-    claim: InstanceOwnership
+    ownership: InstanceOwnership
     run: str = field(compare=False)
     written_by_kudo: bool = field(compare=False)
     health: health.Health
@@ -97,7 +97,7 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
     return Observed(
         uid=metadata["uid"],
         version=int(metadata["resourceVersion"]),
-        claim=claim_of(body),
+        ownership=claim_of(body),
         run=notes.get(well_known.RUN, ""),
         written_by_kudo=well_known.LAST_APPLIED in notes,
         health=health.health_of(body, reports_status=reports_status),

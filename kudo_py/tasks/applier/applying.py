@@ -22,7 +22,7 @@ async def place(ctx: ApplyContext, item: Placement) -> Outcome:
     cluster, name = ctx.cluster, item.ref.name
     seen = await cluster.seen(item.kind, name)
     instance = ctx.state.metadata.namespace, ctx.state.metadata.name
-    if seen and not seen.gone and seen.claim.instance != instance:
+    if seen and not seen.gone and seen.ownership.instance != instance:
         # The watches see everything. Of another's object, tell only what the Instance may read.
         try:
             seen = await cluster.inspect(item.kind, name)
@@ -53,7 +53,7 @@ async def place(ctx: ApplyContext, item: Placement) -> Outcome:
         item = replace(item, entry=item.entry.replace(keep=True))
     if seen.held_by is not None and not (item.entry.one_off and _is_of_this_run(ctx, item, seen)):
         leaving = f"{item.ref}: the old one is still there: {seen.lingering}"
-        return Waiting(leaving) if seen.claim.instance else Retry(leaving)
+        return Waiting(leaving) if seen.ownership.instance else Retry(leaving)
     freed = await helm_adoption.taken_from_helm(cluster, item.kind, item.ref, seen)
     if not isinstance(freed, Observed):
         return freed
@@ -78,9 +78,9 @@ async def place(ctx: ApplyContext, item: Placement) -> Outcome:
 
 def _as_offered(ctx: ApplyContext, seen: Observed) -> Observed:
     """A cluster-scoped object follows an Instance that is restored into another namespace."""
-    if seen.claim.instance != (ctx.state.status.restored_from, ctx.state.metadata.name):
+    if seen.ownership.instance != (ctx.state.status.restored_from, ctx.state.metadata.name):
         return seen
-    return replace(seen, claim=replace(seen.claim, adoptable=True))
+    return replace(seen, claim=replace(seen.ownership, adoptable=True))
 
 
 def _as_new(ctx: ApplyContext, item: Placement) -> Placement:
@@ -109,7 +109,7 @@ def _has_had_its_turn(ctx: ApplyContext, item: Placement, gone: Observed | None)
     if entry and entry.uid and entry.run == ctx.run.number and not entry.deleted:
         return True
     # A user chooses a request's uid, so an earlier Instance of this name may have had it too.
-    is_own = gone and gone.claim.owner_uid in ("", ctx.state.metadata.uid)
+    is_own = gone and gone.ownership.owner_uid in ("", ctx.state.metadata.uid)
     if gone and is_own and _is_of_this_run(ctx, item, gone):
         ctx.state.record_object(item.entry.replace(uid=gone.uid))
         return True

@@ -26,9 +26,9 @@ async def taken_from_helm(
     Helm's annotations go last. Until then they say that this is still to do, and without them
     `helm upgrade` refuses to take the object back.
     """
-    if seen.claim.release is None:
+    if seen.ownership.release is None:
         return seen
-    namespace, release = seen.claim.release
+    namespace, release = seen.ownership.release
     if (live := await cluster.within(ref.namespace).read(kind, ref.name)) is None:
         return Retry(f"{ref} was deleted while it was being adopted.")
     try:

@@ -47,8 +47,8 @@ async def read(ctx: ApplyContext, item: Placement, seen: Observed) -> Json | Non
     if live is None or live["metadata"]["uid"] != seen.uid:
         return None
     claim = claim_of(live)
-    is_withdrawn = seen.claim.adoptable and not claim.adoptable
-    return live if claim.instance == seen.claim.instance and not is_withdrawn else None
+    is_withdrawn = seen.ownership.adoptable and not claim.adoptable
+    return live if claim.instance == seen.ownership.instance and not is_withdrawn else None
 
 
 async def apply_inputs(
@@ -56,7 +56,7 @@ async def apply_inputs(
 ) -> ApplyInputs:
     instance, entry = ctx.state.metadata, ctx.state.inventory.get(item.ref.key)
     known = entry if entry and entry.uid == seen.uid else None
-    is_marked = seen.claim.instance == (instance.namespace, instance.name)
+    is_marked = seen.ownership.instance == (instance.namespace, instance.name)
     is_plan = item.entry.pending is not None
     is_edited = known is not None and known.fields not in ("", authorship_of(live).fields)
     last = (

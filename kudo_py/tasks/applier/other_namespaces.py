@@ -56,6 +56,6 @@ async def _is_own(cluster: Cluster, instance: Metadata, kind: Kind, name: str) -
         if not (error.forbidden or error.invalid):
             raise
         return False
-    if seen is None or seen.gone or seen.claim.owner_uid not in ("", instance.uid):
+    if seen is None or seen.gone or seen.ownership.owner_uid not in ("", instance.uid):
         return False
-    return seen.claim.instance == (instance.namespace, instance.name)
+    return seen.ownership.instance == (instance.namespace, instance.name)

@@ -24,7 +24,7 @@ async def check(ctx: ApplyContext, items: list[Placement]) -> Outcome | None:
         there = ctx.within(item.ref.namespace)
         try:
             seen = await there.cluster.seen(item.kind, item.ref.name)
-            is_ours = seen and not seen.gone and seen.claim.instance == instance
+            is_ours = seen and not seen.gone and seen.ownership.instance == instance
             if seen and is_ours and (refusal := await growing.why_not_resized(there, item, seen)):
                 return refusal
         except ApiError as error:

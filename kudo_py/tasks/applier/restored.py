@@ -23,10 +23,10 @@ async def restored(ctx: TaskContext, refs: list[ObjectRef]) -> list[Manifest]:
         seen = await ctx.cluster.seen(kind, ref.name) if kind else None
         if kind is None or seen is None or seen.gone or seen.held_by is not None:
             return []
-        if seen.claim.instance != (metadata.namespace, metadata.name) or seen.run in own_runs:
+        if seen.ownership.instance != (metadata.namespace, metadata.name) or seen.run in own_runs:
             return []
         live = await ctx.cluster.read(kind, ref.name)
-        if live is None or left_by_another(seen.claim, ctx.step.stamp.operator):
+        if live is None or left_by_another(seen.ownership, ctx.step.stamp.operator):
             return []
         # It keeps the mark of the run that made it, so that another try also leaves it be.
         stamp = replace(ctx.step.stamp, run=seen.run)

@@ -9,7 +9,7 @@ from kudo_py.tasks.context import ApplyContext
 
 
 async def objection(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> Blocked | Waiting | None:
-    claim, entry = seen.claim, ctx.state.inventory.get(ref.key)
+    claim, entry = seen.ownership, ctx.state.inventory.get(ref.key)
     recorded = entry is not None and entry.uid == seen.uid
     whose = standing(claim, ctx.state.metadata, in_inventory=recorded)
     if whose is Standing.OURS:

@@ -14,8 +14,8 @@ async def share(
 ) -> Outcome:
     """Done if the object serves as it is. If not, the refusal stands, and says why."""
     parsed_version = ctx.target.parsed_version
-    is_long_lived = ctx.run.plan in parsed_version.lifecycle_plans or seen.claim.keep
-    if not (parsed_version.conventions.shares and is_long_lived and seen.claim.instance):
+    is_long_lived = ctx.run.plan in parsed_version.lifecycle_plans or seen.ownership.keep
+    if not (parsed_version.conventions.shares and is_long_lived and seen.ownership.instance):
         return refusal
     live = await ctx.cluster.read(kind, ref.name)
     if live is None or "deletionTimestamp" in live["metadata"]:
@@ -26,7 +26,7 @@ async def share(
     ctx.state.forget_object(ref)
     ctx.events.warn(
         "ObjectShared",
-        f"{ref} was made by the Instance {'/'.join(seen.claim.instance)}, and is used as it is. "
+        f"{ref} was made by the Instance {'/'.join(seen.ownership.instance)}, and is used as it is. "
         "It is now kept: delete it yourself when no Instance needs it.",
     )
     return Done()

@@ -50,9 +50,9 @@ async def why_not_created(ctx: ApplyContext, ref: ObjectRef, body: Json) -> Bloc
 def why_not_ours(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> Blocked | None:
     """Say that an object was kept by an Instance of this name, but of another operator."""
     if (
-        seen.claim.instance != (ctx.state.metadata.namespace, ctx.state.metadata.name)
-        or not left_by_another(seen.claim, ctx.target.parsed_version.spec.operator.name)
-        or seen.claim.owner_uid
+        seen.ownership.instance != (ctx.state.metadata.namespace, ctx.state.metadata.name)
+        or not left_by_another(seen.ownership, ctx.target.parsed_version.spec.operator.name)
+        or seen.ownership.owner_uid
         or ref.key[:2] == (GROUP, Instance.KIND)  # A child is labelled with its own operator.
     ):
         return None
@@ -60,7 +60,9 @@ def why_not_ours(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> Blocked |
     entry = ctx.state.inventory.get(ref.key)
     if seen.uid in (entry and entry.uid, *(each.uid for each in ctx.state.status.claims)):
         return None
-    return Blocked(NOT_OWNED, retained_values.other_operator_message(str(ref), seen.claim.operator))
+    return Blocked(
+        NOT_OWNED, retained_values.other_operator_message(str(ref), seen.ownership.operator)
+    )
 
 
 async def _claim(ctx: ApplyContext, name: str) -> Observed | None:

@@ -48,8 +48,8 @@ async def create(ctx: ApplyContext, item: Placement) -> Done:
 
 async def update(ctx: ApplyContext, item: Placement, seen: Observed) -> Done:
     """Apply the object over the one that exists. If the server refuses, no value has changed."""
-    instance, keep = ctx.state.metadata, seen.claim.keep
-    is_ours = seen.claim.instance == (instance.namespace, instance.name)
+    instance, keep = ctx.state.metadata, seen.ownership.keep
+    is_ours = seen.ownership.instance == (instance.namespace, instance.name)
     body, attempts = body_of(ctx, item, keep=keep), 0
     while live := await live_fields.read(ctx, item, seen):
         attempts += 1

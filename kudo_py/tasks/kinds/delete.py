@@ -104,8 +104,8 @@ async def _may_delete(ctx: TaskContext, body: Json, seen: Observed, spare_kept: 
     entry = ctx.state.inventory.get(ref.key)
     kept = entry.keep if entry else ref.kind in KEPT_KINDS
     # A package may delete what it keeps itself, but not what a person has marked.
-    marked = seen.claim.keep and keep_annotation(body) != "true"
-    if marked or (spare_kept and (kept or seen.claim.keep)):
+    marked = seen.ownership.keep and keep_annotation(body) != "true"
+    if marked or (spare_kept and (kept or seen.ownership.keep)):
         ctx.events.warn(
             "ObjectKept", f"{ref} is kept, so it was not deleted. Only you can do that."
         )

@@ -165,7 +165,7 @@ async def _discard(
         kind = await ctx.cluster.locate(entry)
         seen = await ctx.cluster.within(entry.namespace).seen(kind, entry.name) if kind else None
         if kind and seen and seen.uid == entry.uid and not seen.gone:
-            if seen.claim.keep:
+            if seen.ownership.keep:
                 continue
             await ctx.cluster.within(entry.namespace).delete(kind, entry.name, seen, cascade)
         if write_off:

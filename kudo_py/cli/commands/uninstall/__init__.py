@@ -106,7 +106,7 @@ async def _until_collected(wait: Wait, entry: InventoryEntry, owner: Instance) -
                 if seen and seen.held_by:
                     wait.waiting_for = f"Waiting for {entry}: {seen.lingering}"
                     wait.note(wait.waiting_for)
-                elif seen is None or seen.claim.owner_uid != owner.metadata.uid:
+                elif seen is None or seen.ownership.owner_uid != owner.metadata.uid:
                     return
     except ApiError as error:
         if not error.forbidden:  # The right to delete an Instance is not one to read its Secrets.

@@ -75,7 +75,7 @@ async def remove(ctx: ApplyContext, item: Placement, seen: Observed, error: ApiE
     await growing.enlarge(ctx, item, seen)
     if waiting := await dependents.release_claims(ctx, item, live):
         return waiting
-    item = replace(item, entry=item.entry.replace(keep=item.entry.keep or seen.claim.keep))
+    item = replace(item, entry=item.entry.replace(keep=item.entry.keep or seen.ownership.keep))
     return await successors.delete(
         ctx, item, seen, live, cause or "the server refused to change it", added
     )
@@ -91,7 +91,7 @@ async def _why_it_stays(
         live,
         item.body,
         rejection,
-        is_kept=item.entry.keep or observe(live).claim.keep,
+        is_kept=item.entry.keep or observe(live).ownership.keep,
         is_restoring=growing.is_restoring(ctx, item),
         others_keys=keys,
     ) or await dependents.why_not_deleted(ctx, item, live)

@@ -15,6 +15,6 @@ async def delete(cluster: Cluster, entry: InventoryEntry, instance: tuple[str, s
     cluster = cluster.within(entry.namespace)
     for pod in await cluster.select(POD, stateful_sets.POD_NAME_LABEL):
         seen = observe(pod)
-        is_ours = seen.claim.instance in (None, instance)
+        is_ours = seen.ownership.instance in (None, instance)
         if is_ours and stateful_sets.is_orphan(pod, entry.name, entry.replacement.uid):
             await cluster.delete(POD, pod["metadata"]["name"], seen, "Background")

@@ -89,7 +89,7 @@ async def _outgoing(ctx: ApplyContext) -> list[InventoryEntry]:
 def _why_it_stays(ctx: ApplyContext, holder: _Holder, outgoing: list[InventoryEntry]) -> str:
     if all(each.key != holder.entry.key for each in outgoing):
         return "Choose another, or change that Service first."
-    if holder.entry.keep or holder.seen.claim.keep:
+    if holder.entry.keep or holder.seen.ownership.keep:
         return "That one is kept, so delete it yourself and run the plan again."
     if not (ctx.target.parsed_version.prunes or _is_rollback(ctx)):
         return _HOW_TO_DELETE
@@ -105,7 +105,7 @@ async def _holders(ctx: ApplyContext, item: Placement) -> list[_Holder]:
         live = await ctx.cluster.read(item.kind, entry.name)
         if live and wanted & allocations.allocations_of(live):
             seen, owner = observe(live), ctx.state.metadata
-            if standing(seen.claim, owner, in_inventory=entry.uid == seen.uid) is Standing.OURS:
+            if standing(seen.ownership, owner, in_inventory=entry.uid == seen.uid) is Standing.OURS:
                 holders.append(_Holder(entry, live, seen))
     return holders
 

@@ -152,6 +152,6 @@ async def _delete_interim(ctx: ApplyContext, item: Placement) -> None:
     if ref.key not in ctx.state.inventory:
         return
     seen, owner = await ctx.cluster.seen(item.kind, ref.name), ctx.state.metadata
-    if seen and not seen.gone and seen.claim.instance == (owner.namespace, owner.name):
+    if seen and not seen.gone and seen.ownership.instance == (owner.namespace, owner.name):
         await ctx.cluster.delete(item.kind, ref.name, seen, "Background")
     ctx.state.forget_object(ref)
