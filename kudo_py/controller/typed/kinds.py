@@ -5,7 +5,6 @@ from collections import defaultdict
 
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.operator_version import OperatorVersion
-from kudo_py.api.status import KIND_SERVED, Truth
 from kudo_py.controller.cache.stores import OPERATOR_VERSIONS
 from kudo_py.controller.runtime.clock import now
 from kudo_py.controller.runtime.queue import Key
@@ -20,7 +19,6 @@ from kudo_py.engine.typed.declaration import request_of
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.manifest import awaits_versions, crd_name, manifest
 from kudo_py.engine.typed.spec_schema import Specs
-from kudo_py.engine.typed.status import condition
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CRD
@@ -208,11 +206,8 @@ async def _write(
 async def _report_decision(
     controller: TypedController, version: ParsedVersion, decision: ServingDecision
 ) -> None:
-    truth: Truth = "True" if decision.reason == claims.SERVED else "False"
-    earlier = version.status.conditions
-    latest = condition(KIND_SERVED, truth, decision.reason, decision.message, earlier, now())
-    latest = latest.replace(observed_generation=version.generation)
-    if (latest,) == earlier:
+    [latest] = claims.conditions_for(version, decision, now())
+    if (latest,) == version.status.conditions:
         return
     await _write_conditions(controller, version, [latest.to_json()])
     if decision.reason != claims.NOT_SHARED:

@@ -1,9 +1,12 @@
 """Which OperatorVersions get the kind that they ask for."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
-from kudo_py.api.status import KIND_SERVED, Condition
+from kudo_py.api.status import KIND_SERVED, Condition, Truth
+from kudo_py.engine.base.condition_builder import ConditionDraft, build_conditions, transition_times
+from kudo_py.engine.base.limits import clipped
 from kudo_py.engine.spec import validation
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed import declaration
@@ -26,6 +29,16 @@ class ServingDecision(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.message} See {listing(self.culprits)}." if self.culprits else self.message
+
+
+def conditions_for(
+    version: ParsedVersion, decision: ServingDecision, now: datetime
+) -> tuple[Condition, ...]:
+    """Return the conditions of an OperatorVersion that report this decision."""
+    truth: Truth = "True" if decision.reason == SERVED else "False"
+    draft = ConditionDraft(KIND_SERVED, truth, decision.reason, clipped(decision.message))
+    since = transition_times(version.status.conditions)
+    return build_conditions([draft], since, now, version.generation)
 
 
 def condition_of(version: ParsedVersion) -> Condition | None:

@@ -7,8 +7,7 @@ from datetime import datetime
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import Condition, InstanceStatus, Truth
-from kudo_py.engine.base import times
+from kudo_py.api.status import Condition, InstanceStatus
 from kudo_py.engine.base.condition_builder import (
     READINESS,
     build_conditions,
@@ -66,20 +65,6 @@ def _column_values(
         if (value := typed.spec.parameters.get(name, default)) is not None:
             values[name] = value
     return values
-
-
-def condition(
-    name: str, truth: Truth, reason: str, message: str, earlier: Sequence[Condition], now: datetime
-) -> Condition:
-    unchanged = (each for each in earlier if (each.type, each.status) == (name, truth))
-    return Condition(
-        type=name,
-        status=truth,
-        reason=reason,
-        message=clipped(message),
-        last_transition_time=next((each.last_transition_time for each in unchanged), "")
-        or times.stamp(now),
-    )
 
 
 def _scale(instance: Instance, version: ParsedVersion) -> Json:
