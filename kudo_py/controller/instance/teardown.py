@@ -161,7 +161,7 @@ async def _delete(ctx: ReconcileContext, *, outside: bool) -> Outcome:
             outcomes.append(api_errors.setback(error, str(entry)))
             continue
         if (after := await cluster.seen(kind, entry.name)) and not after.gone:
-            outcomes.append(Waiting(f"{entry}: {after.lingering}"))
+            outcomes.append(Waiting(f"{entry}: {after.deletion_message}"))
     return worst(outcomes)
 
 
@@ -222,7 +222,7 @@ async def _outlast_finalizers(ctx: ReconcileContext) -> Outcome:
     found = await ctx.observer.survey(_doomed(ctx, outside=False))
     for entry, _, seen in found.present:
         if deletion_rank(entry, seen) is not None:
-            return Waiting(f"{entry}: {seen.lingering}")
+            return Waiting(f"{entry}: {seen.deletion_message}")
     return await finalizers.delete_first(ctx.cluster, outside)
 
 
@@ -230,7 +230,9 @@ async def _stand_by(ctx: ReconcileContext) -> Outcome:
     """Another finalizer holds the Instance, so all that is left to do is to say which."""
     ctx.state.update_from_instance(deletion.decide_cleanup, None, now())
     found = await ctx.observer.survey(ctx.state.inventory.values())
-    blockers = [f"{entry}: {seen.lingering}" for entry, _, seen in found.present if seen.held_by]
+    blockers = [
+        f"{entry}: {seen.deletion_message}" for entry, _, seen in found.present if seen.held_by
+    ]
     own = f"the finalizer {', '.join(ctx.state.metadata.finalizers)}"
     message = f"Waiting for {listing(blockers, 3, '; ') or own}"
     ctx.findings.blocker = Blocker(DELETING, message, stalled=False)

@@ -66,7 +66,7 @@ async def prune(ctx: ReconcileContext) -> Outcome:
             after = await ctx.cluster.within(entry.namespace).seen(kind, entry.name)
             message = f"Deleted {entry}, which no plan renders any longer."
             if after and not after.gone and after.held_by:
-                message = f"No plan renders {entry} any longer, and {after.lingering}."
+                message = f"No plan renders {entry} any longer, and {after.deletion_message}."
             ctx.events.inform("Pruned", message)
     return worst(outcomes)
 

@@ -106,5 +106,5 @@ async def _remove(ctx: ReconcileContext, applying: ApplyContext) -> Outcome:
             outcomes.append(api_errors.setback(error, str(entry)))
             continue
         if (after := await cluster.seen(kind, entry.name)) and not after.gone:
-            outcomes.append(Waiting(f"{entry}: {after.lingering}"))
+            outcomes.append(Waiting(f"{entry}: {after.deletion_message}"))
     return worst(outcomes)

@@ -212,7 +212,8 @@ async def _report_decision(
     await _write_conditions(controller, version, [latest.to_json()])
     if decision.reason != claims.NOT_SHARED:
         subject = Metadata(name=version.name, namespace=version.namespace, uid=version.uid)
-        event = Event(decision.reason, f"{version}: {decision}", warning=truth == "False")
+        is_rejected = latest.status == "False"
+        event = Event(decision.reason, f"{version}: {decision}", warning=is_rejected)
         controller.manager.events.record(subject, event, OperatorVersion.KIND)
 
 

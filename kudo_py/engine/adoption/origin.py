@@ -1,4 +1,4 @@
-"""Which of a release's objects and hooks an adoption takes over, and which it leaves as they are."""
+"""Which of a release's objects and hooks an adoption takes over."""
 
 from kudo_py.api.base import Json
 from kudo_py.engine.charts import helm_hooks

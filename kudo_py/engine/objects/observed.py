@@ -79,7 +79,7 @@ class Observed:
     """When anybody last wrote to it, or to its status."""
 
     @property
-    def lingering(self) -> str:
+    def deletion_message(self) -> str:
         """Why an object that has been deleted is still there."""
         if not self.held_by:
             return "it is being deleted"

@@ -52,7 +52,7 @@ async def place(ctx: ApplyContext, item: Placement) -> Outcome:
     if _is_inherited(ctx, item, seen):
         item = replace(item, entry=item.entry.replace(keep=True))
     if seen.held_by is not None and not (item.entry.one_off and _is_of_this_run(ctx, item, seen)):
-        leaving = f"{item.ref}: the old one is still there: {seen.lingering}"
+        leaving = f"{item.ref}: the old one is still there: {seen.deletion_message}"
         return Waiting(leaving) if seen.ownership.instance else Retry(leaving)
     freed = await helm_adoption.taken_from_helm(cluster, item.kind, item.ref, seen)
     if not isinstance(freed, Observed):

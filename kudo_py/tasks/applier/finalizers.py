@@ -72,5 +72,5 @@ async def _delete(cluster: Cluster, early: _Early) -> Outcome:
         return api_errors.setback(error, str(entry))
     after = await cluster.seen(kind, entry.name)
     if after and deletion_rank(entry, after) is not None:
-        return Waiting(f"{entry}: {after.lingering}")
+        return Waiting(f"{entry}: {after.deletion_message}")
     return Done()

@@ -26,7 +26,7 @@ async def share(
     ctx.state.forget_object(ref)
     ctx.events.warn(
         "ObjectShared",
-        f"{ref} was made by the Instance {'/'.join(seen.ownership.instance)}, and is used as it is. "
-        "It is now kept: delete it yourself when no Instance needs it.",
+        f"{ref} was made by the Instance {'/'.join(seen.ownership.instance)}, and is used as it "
+        "is. It is now kept: delete it yourself when no Instance needs it.",
     )
     return Done()

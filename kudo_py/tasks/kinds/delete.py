@@ -118,7 +118,7 @@ async def _state_of(ctx: TaskContext, ref: ObjectRef) -> Outcome:
     seen = await ctx.cluster.within(ref.namespace).seen(kind, ref.name) if kind else None
     # One that is not being deleted is a new one, such as a StatefulSet's pod.
     if seen and not seen.gone and seen.held_by is not None:
-        return Waiting(f"{ref}: {seen.lingering}")
+        return Waiting(f"{ref}: {seen.deletion_message}")
     return Done()
 
 

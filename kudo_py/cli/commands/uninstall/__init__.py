@@ -104,7 +104,7 @@ async def _until_collected(wait: Wait, entry: InventoryEntry, owner: Instance) -
             async for body in states:
                 seen = observe(body) if body else None
                 if seen and seen.held_by:
-                    wait.waiting_for = f"Waiting for {entry}: {seen.lingering}"
+                    wait.waiting_for = f"Waiting for {entry}: {seen.deletion_message}"
                     wait.note(wait.waiting_for)
                 elif seen is None or seen.ownership.owner_uid != owner.metadata.uid:
                     return

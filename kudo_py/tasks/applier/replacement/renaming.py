@@ -68,7 +68,7 @@ async def make_room(
             ctx.events.inform("Pruned", f"Deleted {holder.entry}, to make room for {item.ref}.")
     for holder in holders:
         if (after := await ctx.cluster.seen(item.kind, holder.entry.name)) and not after.gone:
-            return Waiting(f"{item.ref} waits for {holder.entry}: {after.lingering}")
+            return Waiting(f"{item.ref} waits for {holder.entry}: {after.deletion_message}")
     return Done()
 
 

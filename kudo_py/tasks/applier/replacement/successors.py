@@ -80,7 +80,7 @@ async def delete(
     await ctx.cluster.delete(item.kind, item.ref.name, seen, cascade)
     after = await ctx.cluster.seen(item.kind, item.ref.name)
     if after and not after.gone:
-        return Waiting(f"{item.ref} is being replaced: {after.lingering}")
+        return Waiting(f"{item.ref} is being replaced: {after.deletion_message}")
     return Done()
 
 
