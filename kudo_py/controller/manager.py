@@ -25,7 +25,7 @@ from kudo_py.controller.runtime.events import Recorder
 from kudo_py.controller.runtime.liveness import Liveness
 from kudo_py.controller.runtime.queue import DependencyIndex, Key, WorkQueue
 from kudo_py.engine.spec.tenancy import Tenancy
-from kudo_py.engine.status.drift import DriftMemory
+from kudo_py.engine.status.drift import DriftState
 from kudo_py.kube import Client
 from kudo_py.kube.discovery import Discovery, capabilities
 from kudo_py.kube.kinds import NAMESPACE, STORAGE_CLASS
@@ -93,7 +93,7 @@ class Manager:
             self.watches, self.discovery, self.dependents, tenancy.namespace
         )
         self.secrets: dict[Key, SecretMemory] = {}
-        self.drift: dict[Key, DriftMemory] = {}
+        self.drift: dict[Key, DriftState] = {}
         self.events = Recorder(
             client.guarded(lambda: None)
         )  # The last of them may follow the Lease.

@@ -13,7 +13,7 @@ from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.objects.ownership import claim_of
+from kudo_py.engine.objects.ownership import ownership_of
 from kudo_py.engine.secrets.sealing import secrets_in
 from kudo_py.engine.spec.external_values import kept_secret, values_secret
 from kudo_py.kube import ApiError, Client, Kind, UnreachableError, kinds
@@ -78,7 +78,7 @@ class _Gatherer:
             place = await self._read_instance(parent_place, body)
             for other in everyone:
                 uid = other["metadata"]["uid"]
-                if claim_of(other).owner_uid == body["metadata"]["uid"] and uid not in seen:
+                if ownership_of(other).owner_uid == body["metadata"]["uid"] and uid not in seen:
                     seen.add(uid)
                     queue.append((place, other))
 
@@ -212,7 +212,7 @@ def _belongs(body: Json, instance: Instance) -> bool:
     if namespace := body["metadata"].get("namespace"):
         mark = dig(body, ("metadata", "annotations", well_known.INSTANCE_NAMESPACE))
         return bool((mark or namespace) == instance.metadata.namespace)
-    if marked_for := claim_of(body).instance:
+    if marked_for := ownership_of(body).instance:
         return marked_for[0] == instance.metadata.namespace
     run = dig(body, ("metadata", "annotations", well_known.RUN))
     return bool(run) and any(plan.uid == run for plan in instance.status.plan_status.values())

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.custom_resource import TYPED_API_VERSION, TYPED_GROUP
+from kudo_py.engine.spec.custom_resource import custom_resource_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.typed import claims
-from kudo_py.engine.typed.claims import ServingDecision
-from kudo_py.engine.typed.declaration import request_of
+from kudo_py.engine.typed import serving
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.manifest import crd_name
+from kudo_py.engine.typed.serving import ServingDecision
 from kudo_py.kube import Client, Kind
 from kudo_py.kube.kinds import CRD
 from kudo_py.packages.versions import PackageRelease
@@ -54,19 +54,21 @@ async def predict_rejection(
     discreet: bool = False,
 ) -> ServingDecision | None:
     """Return why the controller would not serve the version's kind, if stored with `others`."""
-    if decision := claims.rejection_of(version, shared, definitions):
+    if decision := serving.rejection_of(version, shared, definitions):
         return decision
-    name = crd_name(request_of(version))
+    name = crd_name(custom_resource_of(version))
     present = next((each for each in definitions if each.name == name), None)
     if present is None:
-        return claims.foreign_crd(name) if await client.find(CRD.path(name=name)) else None
+        return serving.foreign_crd(name) if await client.find(CRD.path(name=name)) else None
     siblings = [
         each
         for each in others
-        if each.key != version.key and crd_name(request_of(each)) == name and claims.is_served(each)
+        if each.key != version.key
+        and crd_name(custom_resource_of(each)) == name
+        and serving.is_served(each)
     ]
     if not present.established or newest_first([version, *siblings])[0] is not version:
         return None
     items = (await client.get(kind_of(present).path()))["items"]
     stored = {"{namespace}/{name}".format(**each["metadata"]): each["spec"] for each in items}
-    return claims.incompatible([version], present, stored, discreet=discreet).get(version.key)
+    return serving.incompatible([version], present, stored, discreet=discreet).get(version.key)

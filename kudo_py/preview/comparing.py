@@ -10,8 +10,8 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.base.trees import Path, parts_of
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import SERVER_SET
-from kudo_py.engine.objects.scopes import group_kind
 
 HIDDEN, HIDDEN_AND_CHANGED = "(hidden)", "(hidden, changed)"
 _SECRET_DATA = (("data",), ("stringData",))

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.pods import workload_of
-from kudo_py.engine.objects.scopes import group_kind
 from kudo_py.engine.replacement.policy import cascade_for
 
 _ROLLING = (("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSet"))

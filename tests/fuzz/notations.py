@@ -39,7 +39,7 @@ def durations(random, scratch):
     if (length := times.parse_duration(text)) is None:
         return "refused"
     assert timedelta(0) < length <= timedelta(days=3650)
-    assert times.moment_of(times.deadline_after(text, _NOW)) >= _NOW
+    assert times.parse_time(times.deadline_after(text, _NOW)) >= _NOW
     return "read"
 
 

@@ -14,7 +14,7 @@ from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.controller.cache.informer import Store
 from kudo_py.controller.runtime.queue import DependencyIndex, Key, WorkQueue
 from kudo_py.engine.base import sharding
-from kudo_py.engine.objects import editors
+from kudo_py.engine.objects import authorship
 from kudo_py.engine.spec import oversize
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.tenancy import Tenancy
@@ -136,7 +136,7 @@ def _cached_instance(body: Json) -> CachedInstance:
         metadata["labels"] = labels
     state, is_observed = state_of(status), status.get("observedGeneration") == whole["generation"]
     if state[0] != "ready" or not is_observed:  # Only then can an edit be waiting to be recorded.
-        metadata["managedFields"] = editors.spec_entries(whole.get("managedFields", ()))
+        metadata["managedFields"] = authorship.spec_entries(whole.get("managedFields", ()))
     spec = oversize.instance_spec(body.get("spec", {}), status)
     if oversize.is_cut(spec):  # They name every parameter, and this spec will never run.
         metadata.pop("managedFields", None)

@@ -14,7 +14,7 @@ from kudo_py.controller.tenant.health import check_health
 from kudo_py.engine.base.outcome import Retry
 from kudo_py.engine.objects.health import UNSEEN, HealthState
 from kudo_py.engine.objects.observed import Observed
-from kudo_py.engine.objects.ownership import Standing, standing
+from kudo_py.engine.objects.ownership import Relation, relation_to
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.kube import ApiError, Kind
 from kudo_py.tasks import api_errors
@@ -101,4 +101,4 @@ class InventoryObserver:
 
 
 def _is_ours(entry: InventoryEntry, seen: Observed, owner: Metadata) -> bool:
-    return standing(seen.ownership, owner, in_inventory=entry.uid == seen.uid) is Standing.OURS
+    return relation_to(seen.ownership, owner, in_inventory=entry.uid == seen.uid) is Relation.OURS

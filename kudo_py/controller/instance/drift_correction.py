@@ -19,12 +19,12 @@ from kudo_py.engine.fields.preparation import ApplyInputs, prepare
 from kudo_py.engine.fields.replicas import Autoscaler
 from kudo_py.engine.objects import observed, storage
 from kudo_py.engine.objects.health import UNREPORTED, HealthState
+from kudo_py.engine.objects.kinds import apply_order
 from kudo_py.engine.objects.observed import Observed
-from kudo_py.engine.objects.scopes import apply_order
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status import drift
 from kudo_py.engine.status.conditions import DriftReport
-from kudo_py.engine.status.drift import DriftMemory
+from kudo_py.engine.status.drift import DriftState
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError, Kind
 from kudo_py.tasks.applier import helm_adoption
@@ -55,7 +55,7 @@ async def correct(ctx: ReconcileContext) -> Outcome:
         ctx.findings.drift = None
         return Done()
     suspects = await _suspects(ctx)
-    memory = ctx.manager.drift.pop(ctx.key, None) or DriftMemory()
+    memory = ctx.manager.drift.pop(ctx.key, None) or DriftState()
     if not suspects and not memory.backoffs:
         ctx.findings.drift = None
         return Done()
@@ -98,7 +98,7 @@ async def _installed(ctx: ReconcileContext) -> ParsedVersion | None:
 
 
 class _Mender:
-    def __init__(self, ctx: ReconcileContext, memory: DriftMemory, *, terse: bool) -> None:
+    def __init__(self, ctx: ReconcileContext, memory: DriftState, *, terse: bool) -> None:
         self._terse = terse
         self._ctx = ctx
         self._memory = memory

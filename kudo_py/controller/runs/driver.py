@@ -145,7 +145,7 @@ class Driver:
         if times.has_passed(self._run.deadline, now()):
             timeout = self._parsed_version.plans[self._run.plan].timeout
             return steps.timed_out("The plan", timeout, outcome)
-        self._ctx.clock.requeue_at(times.moment_of(self._run.deadline))
+        self._ctx.clock.requeue_at(times.parse_time(self._run.deadline))
         return outcome
 
     @property

@@ -100,7 +100,7 @@ class StepDriver:
 
     async def _try(self) -> Outcome:
         if self._step.retry_at and not times.has_passed(self._step.retry_at, now()):
-            self._ctx.clock.requeue_at(times.moment_of(self._step.retry_at))
+            self._ctx.clock.requeue_at(times.parse_time(self._step.retry_at))
             return Waiting(self._step.message)
         if self._declared.for_each is not None and self._step.items is None:
             items = await self._rendering.items(self._position) or []
@@ -228,7 +228,7 @@ class StepDriver:
     def _against_the_clock(self, outcome: Outcome) -> Outcome:
         if times.has_passed(self._step.deadline, now()):
             return steps.timed_out(f'Step "{self._declared.name}"', self._declared.timeout, outcome)
-        self._ctx.clock.requeue_at(times.moment_of(self._step.deadline))
+        self._ctx.clock.requeue_at(times.parse_time(self._step.deadline))
         return outcome
 
     def _after_failure(self, failure: Failed) -> Outcome:
@@ -238,7 +238,7 @@ class StepDriver:
         self._step, pause = steps.before_next_try(self._step, self._declared, failure, now())
         self._plan = progress.with_outcome(self._plan, self._position, pause)
         inventory_sync.write_off_unfinished(self._ctx, self._run, self._position)
-        self._ctx.clock.requeue_at(times.moment_of(self._step.retry_at))
+        self._ctx.clock.requeue_at(times.parse_time(self._step.retry_at))
         return pause
 
 

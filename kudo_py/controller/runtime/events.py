@@ -83,7 +83,7 @@ class Recorder:
 
 
 def _manifest(subject: Metadata, event: Event, kind: str, api_version: str) -> Json:
-    moment = times.stamp(now())
+    moment = times.format_time(now())
     return {
         # Named by the time, so that events of the same second are listed in order.
         "metadata": {"name": f"{subject.name[:200].rstrip('-.')}.{time.time_ns():x}"},

@@ -16,7 +16,7 @@ from kudo_py.engine.base.outcome import Waiting
 from kudo_py.engine.fields.replicas import Autoscaler
 from kudo_py.engine.objects.health import UNSEEN
 from kudo_py.engine.objects.observed import Observed, outlives_deletion
-from kudo_py.engine.objects.ownership import claim_of
+from kudo_py.engine.objects.ownership import ownership_of
 from kudo_py.kube import ApiError, Client, Kind
 from kudo_py.kube.execution import Command, Execution, Transcript, execute, run
 from kudo_py.kube.kinds import POD
@@ -202,7 +202,7 @@ class TenantClient:
             await self.amend(kind, name, change)
 
     async def keep(self, kind: Kind, live: Json) -> None:
-        claim, metadata = claim_of(live), live["metadata"]
+        claim, metadata = ownership_of(live), live["metadata"]
         if claim.keep and not claim.owner_uid:
             return
         owners = metadata.get("ownerReferences", ())

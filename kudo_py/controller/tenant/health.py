@@ -12,10 +12,9 @@ from kudo_py.controller.runtime.clock import now
 from kudo_py.controller.runtime.queue import Key
 from kudo_py.controller.values.own_secrets import data_of
 from kudo_py.engine.base import times
-from kudo_py.engine.objects.grace import grace_ends
 from kudo_py.engine.objects.health import HEALTHY, NO_PODS_HINT, UNREPORTED, Health, HealthState
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
-from kudo_py.engine.objects.observed import Observed, troubled_pod
+from kudo_py.engine.objects.observed import Observed, grace_ends, troubled_pod
 from kudo_py.engine.objects.pods import with_redacted_message, without_termination_message
 from kudo_py.engine.spec import health_rules
 from kudo_py.engine.spec.parsed_version import ParsedVersion
@@ -88,7 +87,7 @@ class _HealthChecks:
         ]
         ends = grace_ends(seen, same_kind, workloads, self._run_started() if for_plan else None)
         # A wrong clock must not stretch the grace.
-        if ends <= now() or times.is_ahead(times.stamp(seen.created), now()):
+        if ends <= now() or times.is_ahead(times.format_time(seen.created), now()):
             return HEALTHY
         self.manager.timers.set(self._key, ends)
         return UNREPORTED
@@ -98,7 +97,7 @@ class _HealthChecks:
         status, started = self.instance.status, self.instance.metadata.creation_timestamp
         if status.completed:
             started = status.active_run.started_at if status.active_run else ""
-        return times.moment_of(started) if started else None
+        return times.parse_time(started) if started else None
 
     async def _of_canaries(self, name: str, stateful_set: Observed) -> Health:
         pods = await self.manager.objects.of(POD)

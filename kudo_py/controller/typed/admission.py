@@ -6,8 +6,8 @@ from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.manager import Manager
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.typed.claims import is_shared
 from kudo_py.engine.typed.mapping import Catalogue, TypedObject, instance_for
+from kudo_py.engine.typed.serving import is_shared
 from kudo_py.packages.typed_kind import list_definitions, predict_rejection
 
 

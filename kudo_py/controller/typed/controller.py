@@ -8,9 +8,9 @@ from kudo_py.controller.runtime.error_reports import ErrorReports
 from kudo_py.controller.runtime.queue import DependencyIndex, Key, WorkQueue
 from kudo_py.controller.typed.stores import Definitions, Objects, OtherShards
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.typed.claims import ServingDecision
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.mapping import Catalogue
+from kudo_py.engine.typed.serving import ServingDecision
 from kudo_py.packages.typed_kind import kind_of
 
 KINDS: Key = ("", "")

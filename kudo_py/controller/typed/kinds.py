@@ -9,15 +9,15 @@ from kudo_py.controller.cache.stores import OPERATOR_VERSIONS
 from kudo_py.controller.runtime.clock import now
 from kudo_py.controller.runtime.queue import Key
 from kudo_py.controller.typed.controller import KINDS, TypedController
+from kudo_py.engine.spec.custom_resource import custom_resource_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import INVALID_OPERATOR_VERSION
 from kudo_py.engine.status.conditions import FORBIDDEN
 from kudo_py.engine.status.events import Event
-from kudo_py.engine.typed import claims
-from kudo_py.engine.typed.claims import ServingDecision
-from kudo_py.engine.typed.declaration import request_of
+from kudo_py.engine.typed import serving
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.manifest import awaits_versions, crd_name, manifest
+from kudo_py.engine.typed.serving import ServingDecision
 from kudo_py.engine.typed.spec_schema import Specs
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
@@ -47,7 +47,7 @@ async def reconcile(controller: TypedController) -> bool:
             if not (isinstance(error, ApiError) and error.conflict):
                 log.warning("Cannot serve %s: %s", name, error)
             if isinstance(error, ApiError) and error.forbidden:
-                new = (each for each in versions if not claims.is_served(each))
+                new = (each for each in versions if not serving.is_served(each))
                 decisions |= {each.key: ServingDecision(FORBIDDEN, str(error)) for each in new}
                 if present := controller.definitions.get(name):
                     controller.trust(present)  # Its objects must not wait for a permission.
@@ -95,11 +95,11 @@ def _sort_claims(
     claimants: dict[str, list[ParsedVersion]] = defaultdict(list, {name: [] for name in taken})
     decisions = {}
     for version in sorted(requesting, key=lambda each: (each.created, each.key)):
-        decision = claims.rejection_of(version, shared, taken.values())
+        decision = serving.rejection_of(version, shared, taken.values())
         if decision := decision or controller.rejected.get((version.key, version.content)):
             decisions[version.key] = decision
             continue
-        claimants[name := crd_name(request_of(version))].append(version)
+        claimants[name := crd_name(custom_resource_of(version))].append(version)
         if name not in taken and (body := manifest([version], None, {}, shared)):
             taken[name] = Definition(body)
     return {name: newest_first(each) for name, each in claimants.items()}, decisions
@@ -113,7 +113,7 @@ async def _serve(
     if present is None:
         return await _create(controller, name, versions)
     if present.name_clash:
-        return {each.key: claims.foreign_crd(name, present.name_clash) for each in versions}
+        return {each.key: serving.foreign_crd(name, present.name_clash) for each in versions}
     if not present.established:
         return {}
     await controller.objects_of(present).synced()
@@ -131,7 +131,7 @@ async def _publish_manual(
 
     if any(each.key not in decisions for each in versions):
         return True
-    served = [each for each in versions if decisions[each.key].reason == claims.SERVED]
+    served = [each for each in versions if decisions[each.key].reason == serving.SERVED]
     return await manuals.publish(controller, name, served)
 
 
@@ -146,7 +146,7 @@ async def _create(
         (CRD, "", name), KINDS, "body", lambda: client.find(CRD.path(name=name))
     )
     if found and not Definition(found).operator:
-        return {each.key: claims.foreign_crd(name) for each in versions}
+        return {each.key: serving.foreign_crd(name) for each in versions}
     if body and not found:
         await _write(controller, body, versions)
     return {}
@@ -158,7 +158,7 @@ async def _update(
     def compute_crd(stored: Specs) -> tuple[Json | None, Decisions]:
         if awaits_versions(present, versions, now()):
             return manifest([], present, stored, controller.manager.tenancy.shared), {}
-        incompatible = claims.incompatible(versions, present, stored)
+        incompatible = serving.incompatible(versions, present, stored)
         accepted = [each for each in versions if each.key not in incompatible]
         return manifest(accepted, present, stored, controller.manager.tenancy.shared), incompatible
 
@@ -175,7 +175,7 @@ async def _update(
     if latest is None:
         return incompatible
     controller.trust(latest)
-    return incompatible | {each.key: claims.served(each) for each in accepted}
+    return incompatible | {each.key: serving.served(each) for each in accepted}
 
 
 async def _write(
@@ -190,7 +190,7 @@ async def _write(
             written = await client.create(CRD.path(), body)
             log.info("Created the CRD %s", name)
     except ApiError as error:
-        suspect = next((each for each in versions if not claims.is_served(each)), None)
+        suspect = next((each for each in versions if not serving.is_served(each)), None)
         if not (error.invalid and suspect):
             raise
         decision = ServingDecision(
@@ -206,11 +206,11 @@ async def _write(
 async def _report_decision(
     controller: TypedController, version: ParsedVersion, decision: ServingDecision
 ) -> None:
-    [latest] = claims.conditions_for(version, decision, now())
+    [latest] = serving.conditions_for(version, decision, now())
     if (latest,) == version.status.conditions:
         return
     await _write_conditions(controller, version, [latest.to_json()])
-    if decision.reason != claims.NOT_SHARED:
+    if decision.reason != serving.NOT_SHARED:
         subject = Metadata(name=version.name, namespace=version.namespace, uid=version.uid)
         is_rejected = latest.status == "False"
         event = Event(decision.reason, f"{version}: {decision}", warning=is_rejected)

@@ -19,7 +19,7 @@ from kudo_py.controller.values.render_store import RenderStore
 from kudo_py.engine.base.canonical import canonical, digest_of
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.charts.lookups import Query, for_lookup, secret_values
-from kudo_py.engine.objects.ownership import claim_of
+from kudo_py.engine.objects.ownership import ownership_of
 from kudo_py.engine.runs import origins
 from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.kube import ApiError, Kind
@@ -130,7 +130,9 @@ class RenderCache:
         own = metadata.namespace, metadata.name
         try:
             try:
-                return await lookups.objects(hiding(lambda body: claim_of(body).instance == own))
+                return await lookups.objects(
+                    hiding(lambda body: ownership_of(body).instance == own)
+                )
             except RenderError:
                 if not lookups.found:
                     raise

@@ -14,9 +14,9 @@ from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.data.checkpoints import instance_uid_of
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
-from kudo_py.engine.objects.ownership import Standing, claim_of, standing
-from kudo_py.engine.objects.scopes import group_kind
+from kudo_py.engine.objects.ownership import Relation, ownership_of, relation_to
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import CLAIM, JOB, POD, REPLICA_SET, SECRET, STATEFUL_SET
 
@@ -154,7 +154,10 @@ def _inventory_children(instance: Json, entries: Iterable[InventoryEntry]) -> It
 
     def belongs(entry: InventoryEntry, body: Json) -> bool:
         is_same = body["metadata"].get("uid") == entry.uid
-        return is_same or standing(claim_of(body), metadata, in_inventory=False) is Standing.OURS
+        return (
+            is_same
+            or relation_to(ownership_of(body), metadata, in_inventory=False) is Relation.OURS
+        )
 
     for entry in entries:
         if not entry.deleted:

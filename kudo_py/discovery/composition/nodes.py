@@ -9,8 +9,8 @@ from kudo_py.api.status import READY
 from kudo_py.engine.base import times
 from kudo_py.engine.base.limits import clipped
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.objects.grace import GRACE
 from kudo_py.engine.objects.health import HealthState, health_of
+from kudo_py.engine.objects.observed import GRACE
 from kudo_py.engine.objects.pods import without_termination_message
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import POD
@@ -63,7 +63,7 @@ def needs_body(kind: Kind) -> bool:
 def present(kind: Kind, body: Json, *, reports_status: bool = False) -> TreeNode:
     """Return the node of an object that exists."""
     created = body["metadata"].get("creationTimestamp")
-    is_new = not created or datetime.now(UTC) < times.moment_of(created) + GRACE
+    is_new = not created or datetime.now(UTC) < times.parse_time(created) + GRACE
     health = health_of(body, reports_status=reports_status and is_new)
     detail = without_termination_message(health.detail) if kind == POD else health.detail
     status = _status(_STATES[health.verdict], detail)

@@ -18,8 +18,8 @@ from kudo_py.discovery.reader import Reader
 from kudo_py.engine.base.trees import dig, merged
 from kudo_py.engine.manual.entries import ANY, CONSTRAINTS, parameter_entries
 from kudo_py.engine.manual.publication import TYPE_PREFIX
+from kudo_py.engine.spec.custom_resource import OWN_FIELD
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.typed.declaration import OWN_FIELD
 
 _MAX_SEGMENTS = 50
 _SECTIONS = ("spec", "status")

@@ -12,10 +12,10 @@ from kudo_py.discovery.manuals.kind_info import KindInfo
 from kudo_py.discovery.query import RouteError, RouteQuery
 from kudo_py.discovery.reader import ForbiddenError, Reader
 from kudo_py.engine.base.trees import dig
+from kudo_py.engine.spec.custom_resource import custom_resource_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.typed.claims import is_served
-from kudo_py.engine.typed.declaration import request_of
 from kudo_py.engine.typed.mapping import TypedObject
+from kudo_py.engine.typed.serving import is_served
 from kudo_py.errors import suggest
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import is_name
@@ -107,7 +107,9 @@ async def _serving_versions(
                 bodies += await reader.list(_VERSIONS, namespace)
     asking = (ParsedVersion(each) for each in bodies if dig(each, ("spec", "customResource")))
     return newest_first(
-        each for each in asking if is_served(each) and request_of(each).kind == info.kind.name
+        each
+        for each in asking
+        if is_served(each) and custom_resource_of(each).kind == info.kind.name
     )
 
 

@@ -10,6 +10,7 @@ from kudo_py.discovery.provenance.history import HiddenSecret, SpecHistory, Spec
 from kudo_py.engine.base.abridging import restored
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.runs import revision_history
+from kudo_py.engine.spec.custom_resource import OWN_FIELD
 from kudo_py.engine.status.conditions import (
     DELETING,
     NOT_READY,
@@ -17,7 +18,6 @@ from kudo_py.engine.status.conditions import (
     PLAN_IN_PROGRESS,
     ROLLED_BACK,
 )
-from kudo_py.engine.typed.declaration import OWN_FIELD
 from kudo_py.engine.typed.mapping import TypedObject
 
 COMPLETED = "Completed"

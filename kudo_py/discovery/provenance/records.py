@@ -13,7 +13,7 @@ from kudo_py.api.base import GROUP, Json, Model
 from kudo_py.api.custom_resource import TYPED_GROUP
 from kudo_py.engine.base.abridging import abridged, stand_in
 from kudo_py.engine.base.canonical import canonical, digest_of
-from kudo_py.engine.objects.editors import editor_of
+from kudo_py.engine.objects.authorship import editor_of
 from kudo_py.kube.kinds import CRD
 
 ENABLE_ANNOTATION = "platform-as-code/provenance"

@@ -4,8 +4,8 @@ from kudo_py.api.base import Json
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.objects import storage
 from kudo_py.engine.objects.helm_release import AdoptedRelease
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
-from kudo_py.engine.objects.scopes import group_kind
 
 _SELECT_PODS = {
     *POD_TEMPLATE_PATHS,

@@ -16,8 +16,8 @@ from kudo_py.api.base import Json, Model
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.engine.base.canonical import canonical, digest_of
 from kudo_py.engine.base.trees import dig, maps_in, merged
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
-from kudo_py.engine.objects.scopes import group_kind
 
 _ANNOTATIONS = ("metadata", "annotations")
 _OUR_LABELS = (well_known.HERITAGE, well_known.OPERATOR, well_known.INSTANCE)

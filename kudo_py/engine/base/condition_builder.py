@@ -47,7 +47,7 @@ def build_conditions(
             status=draft.status,
             reason=draft.reason,
             message=draft.message,
-            last_transition_time=since.get((draft.type, draft.status)) or times.stamp(now),
+            last_transition_time=since.get((draft.type, draft.status)) or times.format_time(now),
             observed_generation=generation,
         )
         for draft in drafts

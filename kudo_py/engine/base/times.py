@@ -11,7 +11,7 @@ _CLOCK_SKEW = timedelta(minutes=5)
 NOT_A_DURATION = 'is not a duration. Write one such as "90s", "15m" or "1h30m", of up to ten years.'
 
 
-def stamp(moment: datetime) -> str:
+def format_time(moment: datetime) -> str:
     """Format a time as Kubernetes does, in whole seconds."""
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
@@ -21,17 +21,17 @@ def format_deadline(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def moment_of(text: str) -> datetime:
+def parse_time(text: str) -> datetime:
     return datetime.fromisoformat(text)
 
 
 def has_passed(deadline: str, now: datetime) -> bool:
-    return bool(deadline) and moment_of(deadline) <= now
+    return bool(deadline) and parse_time(deadline) <= now
 
 
 def is_ahead(moment: str, latest: datetime) -> bool:
     """Return whether a timestamp is further ahead than clock skew between replicas explains."""
-    return bool(moment) and moment_of(moment) > latest + _CLOCK_SKEW
+    return bool(moment) and parse_time(moment) > latest + _CLOCK_SKEW
 
 
 def parse_duration(text: str) -> timedelta | None:
@@ -51,4 +51,4 @@ def deadline_after(duration: str, now: datetime) -> str:
 
 
 def postponed(deadline: str, by: timedelta) -> str:
-    return deadline and format_deadline(moment_of(deadline) + by)
+    return deadline and format_deadline(parse_time(deadline) + by)

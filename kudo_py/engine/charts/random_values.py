@@ -20,8 +20,8 @@ from kudo_py.api.base import Json
 from kudo_py.engine.base.canonical import canonical, digest_of
 from kudo_py.engine.base.trees import dig, merged
 from kudo_py.engine.objects.health import runs_once
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS, without_string_data
-from kudo_py.engine.objects.scopes import group_kind
 from kudo_py.engine.spec.external_values import kept_key
 
 PREFIX = "kudo.chart."

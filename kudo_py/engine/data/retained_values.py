@@ -6,7 +6,12 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.engine.data import volumes
-from kudo_py.engine.objects.ownership import AWAITING_RESTORE, NOT_OWNED, claim_of, left_by_another
+from kudo_py.engine.objects.ownership import (
+    AWAITING_RESTORE,
+    NOT_OWNED,
+    left_by_another,
+    ownership_of,
+)
 from kudo_py.engine.spec import external_values
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.errors import listing
@@ -41,13 +46,13 @@ def blocker_for(
     """
     metadata, status = instance.metadata, instance.status
     name = external_values.kept_secret(metadata.name)
-    owners = [(each["metadata"]["name"], claim_of(each)) for each in claims]
+    owners = [(each["metadata"]["name"], ownership_of(each)) for each in claims]
     own = [each for each, claim in owners if not left_by_another(claim, operator)]
     if secret and not (status.retained and creator_of(secret) == status.retained):
         # One that does not name its operator goes with the claims beside it.
         beside = owners[0][1].operator if owners and not own else operator
         theirs = _notes(secret).get(well_known.OPERATOR, beside)
-        if theirs != operator and not claim_of(secret).adoptable:
+        if theirs != operator and not ownership_of(secret).adoptable:
             return Blocker(NOT_OWNED, other_operator_message(f"Secret {name}", theirs))
         if status.run and status.retained and differs:
             return _replaced(name)

@@ -7,6 +7,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.fields.pairing import ABSENT, Field
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.managed_fields import (
     ManagedFields,
     Path,
@@ -14,7 +15,6 @@ from kudo_py.engine.objects.managed_fields import (
     owns,
     paths_of,
 )
-from kudo_py.engine.objects.scopes import group_kind
 
 _ANNOTATIONS = ("f:metadata", "f:annotations")
 _LAST_APPLIED = (*_ANNOTATIONS, f"f:{well_known.KUBECTL_LAST_APPLIED}")

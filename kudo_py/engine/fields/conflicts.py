@@ -8,6 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.fields.placeholders import is_empty
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.managed_fields import (
     ManagedFields,
     Path,
@@ -15,7 +16,6 @@ from kudo_py.engine.objects.managed_fields import (
     is_within,
     paths_of,
 )
-from kudo_py.engine.objects.scopes import group_kind
 
 # Those with a dot in their names, of which the rules below say anything.
 _BUILT_IN_GROUPS = ("admissionregistration.k8s.io", "apiextensions.k8s.io", "networking.k8s.io")

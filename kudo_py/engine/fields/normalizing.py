@@ -4,7 +4,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig, maps_in, merged
 from kudo_py.engine.objects import metadata
-from kudo_py.engine.objects.scopes import group_kind
+from kudo_py.engine.objects.kinds import group_kind
 
 _CLUSTER_ROLE = ("rbac.authorization.k8s.io", "ClusterRole")
 

@@ -12,8 +12,8 @@ from kudo_py.api.base import Json
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.fields.pairing import ABSENT, Field
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.managed_fields import ManagedFields, is_manual
-from kudo_py.engine.objects.scopes import group_kind
 
 _CA_BUNDLE = "caBundle"
 _NEWLINE = "Cg=="  # What kubebuilder's manifests have for a bundle, since an empty one was refused.

@@ -13,8 +13,8 @@ from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
 from kudo_py.decoding import decode
 from kudo_py.engine.base.trees import dig, merged
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
-from kudo_py.engine.objects.scopes import group_kind
 
 NO_HASH = "00" * 16
 

@@ -12,8 +12,8 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig, merged
 from kudo_py.engine.objects.conversion import converted
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
-from kudo_py.engine.objects.scopes import group_kind
 
 _REFERENCE = re.compile(r"\$\$|\$\(([^()]*)\)")
 _STANDARD_LABELS = (well_known.HERITAGE, well_known.OPERATOR, well_known.INSTANCE)

@@ -18,7 +18,7 @@ from kudo_py.engine.kudo_compat.dependencies_hash import (
 )
 from kudo_py.engine.objects.health import runs_once
 from kudo_py.engine.objects.metadata import KEPT_KINDS
-from kudo_py.engine.objects.ownership import claim_of
+from kudo_py.engine.objects.ownership import ownership_of
 from kudo_py.engine.runs import origins, progress, transitions
 from kudo_py.engine.spec.desired_state import DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, UPGRADE, ParsedVersion
@@ -73,7 +73,7 @@ def migrated_status(instance: Instance, desired: DesiredState, now: datetime) ->
     plans = _in_order(instance, desired.parsed_version)
     installed = _is_installed(status)
     made = [
-        _run(instance, desired, plan, number, installed=installed, now=times.stamp(now))
+        _run(instance, desired, plan, number, installed=installed, now=times.format_time(now))
         for number, plan in enumerate(plans, start=1)
     ]
     request = next(
@@ -106,7 +106,7 @@ def entry_for(body: Json, instance: Instance) -> InventoryEntry | None:
 
     The Instance's status must have been migrated already.
     """
-    claim, metadata = claim_of(body), body["metadata"]
+    claim, metadata = ownership_of(body), body["metadata"]
     uid = metadata.get("annotations", {}).get(well_known.RUN)
     run = next((run.number for run in instance.status.runs if run.uid == uid), 0)
     cluster_scoped = "namespace" not in metadata

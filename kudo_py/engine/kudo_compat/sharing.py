@@ -8,8 +8,8 @@ from kudo_py.api.base import GROUP, Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.objects.authorship import differences
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS, without_string_data
-from kudo_py.engine.objects.scopes import group_kind
 from kudo_py.errors import listing
 
 # However alike two of these look, each stands for one Instance's processes, traffic or data.

@@ -9,8 +9,8 @@ from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.api.instance import Instance
 from kudo_py.engine.manual.entries import kinds_made, parameter_entries, plan_entries
 from kudo_py.engine.parameters.values import shown
+from kudo_py.engine.spec.custom_resource import OWN_FIELD
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.typed.declaration import OWN_FIELD
 from kudo_py.errors import listing
 
 _WIDTH = 80

@@ -8,7 +8,7 @@ from kudo_py.api.base import Json
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.trees import dig, maps_in
 from kudo_py.engine.objects.conversion import converted
-from kudo_py.engine.objects.scopes import group_kind
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.strategic_merge import list_keys
 from kudo_py.engine.parameters.values import shown
 from kudo_py.errors import listing

@@ -7,10 +7,10 @@ from enum import Enum, auto
 from kudo_py.api import well_known
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.status import READY, RECONCILING, STALLED
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.managed_fields import managers_of, path_to
 from kudo_py.engine.objects.ownership import AWAITING_AN_OBJECT
 from kudo_py.engine.objects.pods import pod_trouble
-from kudo_py.engine.objects.scopes import group_kind
 
 
 class HealthState(Enum):

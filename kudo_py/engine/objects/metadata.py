@@ -8,7 +8,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.base.trees import dig, merged
-from kudo_py.engine.objects.scopes import group_kind
+from kudo_py.engine.objects.kinds import group_kind
 
 _TEMPLATE = ("spec", "template")
 KEPT_KINDS = frozenset({"CustomResourceDefinition", "Namespace", "PersistentVolumeClaim"})

@@ -11,7 +11,7 @@ from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.base.trees import dig, merged
 from kudo_py.engine.objects import metadata, storage
-from kudo_py.engine.objects.scopes import group_kind
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.errors import listing
 
 _ANNOTATIONS = ("metadata", "annotations")

@@ -3,19 +3,20 @@
 It holds none of the object's data.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.engine.base import times
-from kudo_py.engine.objects import health, scopes, storage
+from kudo_py.engine.objects import health, kinds, storage
 from kudo_py.engine.objects.authorship import Authorship, authorship_of
+from kudo_py.engine.objects.health import UNREPORTED
 from kudo_py.engine.objects.managed_fields import last_written
 from kudo_py.engine.objects.metadata import lacks_claim_labels
-from kudo_py.engine.objects.ownership import InstanceOwnership, claim_of
+from kudo_py.engine.objects.ownership import InstanceOwnership, ownership_of
 from kudo_py.engine.objects.pods import (
     canaries_of,
     pod_trouble,
@@ -90,14 +91,14 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
     """Return the summary of an object. This runs for every watch event."""
     metadata = body["metadata"]
     deleting = "deletionTimestamp" in metadata
-    kind, notes = scopes.group_kind(body), metadata.get("annotations", {})
+    kind, notes = kinds.group_kind(body), metadata.get("annotations", {})
     is_pod, is_set = kind == ("", "Pod"), kind == storage.STATEFUL_SET
     trouble = pod_trouble(body["status"]) if is_pod else ""
-    created = metadata.get("creationTimestamp") or times.stamp(_LONG_AGO)
+    created = metadata.get("creationTimestamp") or times.format_time(_LONG_AGO)
     return Observed(
         uid=metadata["uid"],
         version=int(metadata["resourceVersion"]),
-        ownership=claim_of(body),
+        ownership=ownership_of(body),
         run=notes.get(well_known.RUN, ""),
         written_by_kudo=well_known.LAST_APPLIED in notes,
         health=health.health_of(body, reports_status=reports_status),
@@ -121,8 +122,8 @@ def observe(body: Json, *, reports_status: bool = False, gone: bool = False) -> 
         finalizers=tuple(metadata.get("finalizers", ())),
         lacks_pods=lacks_pods(body),
         secrets=_secrets_of(body) if trouble != without_termination_message(trouble) else (),
-        created=times.moment_of(created),
-        changed=times.moment_of(last_written(metadata, created)),
+        created=times.parse_time(created),
+        changed=times.parse_time(last_written(metadata, created)),
     )
 
 
@@ -162,3 +163,28 @@ def looks_edited(entry: InventoryEntry, seen: Observed) -> bool:
     What KUDO applied has no record of its fields until a plan applies it again.
     """
     return bool(entry.fields) and (entry.fields, entry.uid) != (seen.authorship.fields, seen.uid)
+
+
+GRACE = timedelta(seconds=20)
+LONG_GRACE = timedelta(minutes=2)
+"""For a kind whose controller is known to write, and so is only slow."""
+
+
+def grace_ends(
+    seen: Observed,
+    same_kind: Sequence[Observed],
+    workloads: Sequence[Observed],
+    run_started: datetime | None,
+) -> datetime:
+    """Return when an object that has no status starts to count as healthy.
+
+    `same_kind` and `workloads` are its Instance's. The objects of one kind share a grace.
+    """
+    first = min(each.created for each in (seen, *same_kind) if each.health == UNREPORTED)
+    start = first
+    if run_started and first >= run_started:
+        # One of these may be its controller, which can report only once it is up.
+        start = max([first, *(each.changed for each in workloads if each.created < first + GRACE)])
+    if any(each.health != UNREPORTED and each.held_by is None for each in same_kind):
+        return max(start + LONG_GRACE, seen.created + GRACE)
+    return start + GRACE

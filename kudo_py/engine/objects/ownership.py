@@ -39,7 +39,7 @@ class InstanceOwnership:
     """The namespace and name of the Helm release that its metadata names."""
 
 
-class Standing(Enum):
+class Relation(Enum):
     """Whose an object is, from the point of view of one Instance."""
 
     OURS = auto()
@@ -49,7 +49,7 @@ class Standing(Enum):
     UNOWNED = auto()
 
 
-def claim_of(body: Json) -> InstanceOwnership:
+def ownership_of(body: Json) -> InstanceOwnership:
     metadata = body["metadata"]
     labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
     namespace = annotations.get(well_known.INSTANCE_NAMESPACE) or metadata.get("namespace", "")
@@ -76,12 +76,12 @@ def left_by_another(claim: InstanceOwnership, operator: str) -> bool:
     return claim.operator not in ("", operator) and not claim.adoptable
 
 
-def standing(claim: InstanceOwnership, instance: Metadata, *, in_inventory: bool) -> Standing:
+def relation_to(claim: InstanceOwnership, instance: Metadata, *, in_inventory: bool) -> Relation:
     if claim.instance is None:
-        return Standing.OURS if in_inventory else Standing.UNOWNED
+        return Relation.OURS if in_inventory else Relation.UNOWNED
     if claim.instance != (instance.namespace, instance.name):
-        return Standing.ANOTHERS
-    return Standing.OURS if claim.owner_uid in ("", instance.uid) else Standing.PREDECESSORS
+        return Relation.ANOTHERS
+    return Relation.OURS if claim.owner_uid in ("", instance.uid) else Relation.PREDECESSORS
 
 
 def is_ownerless(entry: InventoryEntry) -> bool:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeGuard
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.base.trees import dig, maps_in
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
-from kudo_py.engine.objects.scopes import group_kind
 
 REFERABLE = ("ConfigMap", "Secret", "PersistentVolumeClaim", "ServiceAccount")
 

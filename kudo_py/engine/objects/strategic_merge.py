@@ -5,8 +5,8 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig, merged
 from kudo_py.engine.objects.conversion import converted
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
-from kudo_py.engine.objects.scopes import group_kind
 from kudo_py.engine.parameters.values import shown
 from kudo_py.errors import KudoError, suggest
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kudo_py.api.base import Json
 from kudo_py.engine.objects.health import has_finished
-from kudo_py.engine.objects.scopes import group_kind
+from kudo_py.engine.objects.kinds import group_kind
 
 _PREAMBLE = re.compile(r'.*(?<![\w.])(?=[\w.]+ "[^"]*" is (?:forbidden|invalid): )', re.DOTALL)
 _POD_NAME = re.compile(r'^[Pp]ods? "[^"]*"')

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from kudo_py.api.base import Json
 from kudo_py.engine.base.trees import dig, maps_in
-from kudo_py.engine.objects.scopes import group_kind
+from kudo_py.engine.objects.kinds import group_kind
 
 SERVICE = ("", "Service")
 

@@ -3,7 +3,7 @@
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine.base.trees import maps_in
-from kudo_py.engine.objects.scopes import group_kind
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.replacement.policy import BINDINGS
 from kudo_py.engine.spec.tenancy import account_user
 

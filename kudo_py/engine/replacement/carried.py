@@ -13,6 +13,7 @@ from kudo_py.api.inventory import Replacement
 from kudo_py.engine.base.trees import deep_merged, dig
 from kudo_py.engine.fields.merging import in_order
 from kudo_py.engine.fields.pairing import ABSENT, Field
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.managed_fields import (
     ManagedFields,
     Path,
@@ -25,7 +26,6 @@ from kudo_py.engine.objects.managed_fields import (
     with_fields,
 )
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
-from kudo_py.engine.objects.scopes import group_kind
 from kudo_py.engine.replacement.stateful_sets import IMMUTABLE_FIELDS
 
 _MANAGER = "kudo-replacement"

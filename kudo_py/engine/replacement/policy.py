@@ -7,8 +7,8 @@ from kudo_py.api.base import Json
 from kudo_py.api.status import InstanceStatus, Revision
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.objects import storage
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
-from kudo_py.engine.objects.scopes import group_kind
 from kudo_py.engine.replacement import rejections, stateful_sets
 from kudo_py.errors import listing
 

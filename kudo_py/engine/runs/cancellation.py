@@ -35,4 +35,4 @@ def begun(status: InstanceStatus, now: datetime, message: str = "") -> InstanceS
 
 
 def commands_awaited_until(run: Run) -> datetime:
-    return times.moment_of(run.cancelled_at) + _COMMAND_GRACE
+    return times.parse_time(run.cancelled_at) + _COMMAND_GRACE

@@ -20,7 +20,9 @@ def corrected(
 ) -> InstanceStatus:
     """`parsed_version` is that of the run under way. Schedules correct their own times."""
     if status.recovery and times.is_ahead(status.recovery.last_ended_at, now):
-        status = status.replace(recovery=status.recovery.replace(last_ended_at=times.stamp(now)))
+        status = status.replace(
+            recovery=status.recovery.replace(last_ended_at=times.format_time(now))
+        )
     if (run := status.active_run) is None:
         return status
     run = run.replace(

@@ -19,7 +19,7 @@ from kudo_py.engine.base import times
 from kudo_py.engine.base.abridging import abridged, restored
 from kudo_py.engine.base.canonical import canonical, same
 from kudo_py.engine.base.limits import MAX_UNFINISHED_REVISION_BYTES, MAX_UNFINISHED_REVISIONS
-from kudo_py.engine.objects.editors import Editor, editor_of
+from kudo_py.engine.objects.authorship import Editor, editor_of
 from kudo_py.engine.spec.desired_state import DesiredState
 
 
@@ -177,7 +177,7 @@ def _editor(
     before = _as_written(instance, previous, target) if previous else {}
     after = _as_written(instance, target.revision, target)
     if same(before, after):
-        return Editor("", times.stamp(now))
+        return Editor("", times.format_time(now))
     metadata, since = instance.metadata, previous.edit.time if previous and previous.edit else ""
     editor = editor_of(metadata.managed_fields, before, after, since, now)
     is_typed = any(each["apiVersion"] == TYPED_API_VERSION for each in metadata.owner_references)

@@ -83,7 +83,7 @@ def opened(
         generation=instance.metadata.generation,
         operator_version=revision.operator_version,
         digest=revision.digest,
-        started_at=times.stamp(now),
+        started_at=times.format_time(now),
         plan_run=order.plan_run,
         previous=status.completed.digest if status.completed else "",
         revision=None if order.cause.lifecycle else revision,
@@ -152,7 +152,7 @@ def resumed(status: InstanceStatus, now: datetime) -> InstanceStatus:
     run = active(status)
     if not run.paused_at:
         return status
-    pause = now - times.moment_of(run.paused_at)
+    pause = now - times.parse_time(run.paused_at)
     status = with_plan(status, progress.postponed(status.plan_status[run.plan], pause))
     return status.replace(
         run=run.replace(paused_at="", deadline=times.postponed(run.deadline, pause))
@@ -174,7 +174,7 @@ def complete(status: InstanceStatus, target: DesiredState, now: datetime) -> Ins
         attempted=None,
         trials=others,
         engaged=(),
-        completed=revision.replace(number=number, completed_at=times.stamp(now)),
+        completed=revision.replace(number=number, completed_at=times.format_time(now)),
         revisions=earlier,
         immutable_parameters=target.immutable_parameters,
         recovery=None,
@@ -195,8 +195,12 @@ def fail(status: InstanceStatus, failure: Failed, now: datetime) -> InstanceStat
 
 def ended(status: InstanceStatus, run: Run, now: datetime) -> InstanceStatus:
     if run.cause is Cause.RECOVERY and status.recovery:
-        status = status.replace(recovery=status.recovery.replace(last_ended_at=times.stamp(now)))
-    run = run.replace(finished_at=times.stamp(now), deadline="", paused_at="", cancelled_at="")
+        status = status.replace(
+            recovery=status.recovery.replace(last_ended_at=times.format_time(now))
+        )
+    run = run.replace(
+        finished_at=times.format_time(now), deadline="", paused_at="", cancelled_at=""
+    )
     return status.replace(run=run)
 
 

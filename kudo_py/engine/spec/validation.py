@@ -169,9 +169,9 @@ def all_faults(parsed_version: ParsedVersion, check_task: TaskCheck) -> list[Fau
     for name in parsed_version.plans:
         faults += plan_faults(parsed_version, name, check_task)
     if parsed_version.spec.custom_resource:
-        from kudo_py.engine.typed import declaration
+        from kudo_py.engine.spec import custom_resource
 
-        faults += declaration.faults(parsed_version)
+        faults += custom_resource.faults(parsed_version)
     return list({fault.message: fault for fault in faults}.values())
 
 

@@ -84,7 +84,7 @@ def summarise(
     )
     conditions = build_conditions(drafts, since, now, generation)
     plans = {
-        name: plan.replace(last_updated_timestamp=times.stamp(now))
+        name: plan.replace(last_updated_timestamp=times.format_time(now))
         if plan.uid and plan != stored.plan_status.get(name)
         else plan
         for name, plan in status.plan_status.items()
@@ -97,7 +97,7 @@ def forbidden_blocker(status: InstanceStatus, message: str, now: datetime) -> Bl
     ready = status.condition(READY)
     if ready is None or ready.reason != FORBIDDEN:
         return Blocker(FORBIDDEN, message, stalled=False)
-    return Blocker(FORBIDDEN, message, now - times.moment_of(ready.last_transition_time) >= _GRACE)
+    return Blocker(FORBIDDEN, message, now - times.parse_time(ready.last_transition_time) >= _GRACE)
 
 
 def state_of(status: Json) -> tuple[str, str]:

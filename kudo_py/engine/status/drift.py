@@ -98,7 +98,7 @@ def after_repair(backoff: RepairBackoff | None, now: datetime) -> RepairBackoff:
 
 
 @dataclass
-class DriftMemory:
+class DriftState:
     """What drift correction remembers of one Instance. To lose it costs only a few requests."""
 
     backoffs: dict[ObjectKey, RepairBackoff] = field(default_factory=dict)

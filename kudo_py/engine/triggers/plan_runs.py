@@ -107,7 +107,7 @@ def _failed(status: PlanRunStatus, failure: Failed, now: datetime) -> PlanRunSta
         status=State.FATAL_ERROR,
         reason=failure.reason,
         message=failure.message,
-        finished_at=times.stamp(now),
+        finished_at=times.format_time(now),
     )
 
 

@@ -22,7 +22,7 @@ def due_at(instance: Instance, target: DesiredState) -> datetime | None:
     spell = _spell(status, since)
     if spell.exhausted or (after := times.parse_duration(declared.after)) is None:
         return None
-    return max(since, times.moment_of(spell.last_ended_at or times.stamp(since))) + after
+    return max(since, times.parse_time(spell.last_ended_at or times.format_time(since))) + after
 
 
 def act(instance: Instance, target: DesiredState, now: datetime) -> InstanceStatus:
@@ -51,12 +51,12 @@ def without_ended_spell(status: InstanceStatus, now: datetime) -> InstanceStatus
 def _unhealthy_since(status: InstanceStatus) -> datetime | None:
     ready = status.condition(READY)
     is_unhealthy = ready is not None and ready.reason == NOT_READY
-    return times.moment_of(ready.last_transition_time) if ready and is_unhealthy else None
+    return times.parse_time(ready.last_transition_time) if ready and is_unhealthy else None
 
 
 def _spell(status: InstanceStatus, since: datetime) -> RecoveryStatus:
     """A short recovery does not start the count again, or a relapse could loop."""
     spell = status.recovery or RecoveryStatus()
-    if spell.last_ended_at and since - times.moment_of(spell.last_ended_at) >= _CURED_AFTER:
+    if spell.last_ended_at and since - times.parse_time(spell.last_ended_at) >= _CURED_AFTER:
         return RecoveryStatus()
     return spell

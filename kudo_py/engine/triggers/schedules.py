@@ -92,7 +92,7 @@ def due(instance: Instance, now: datetime) -> Iterator[Firing]:
     """Of a status that is `planned`. However many times have passed, each fires once."""
     for index, entry in enumerate(() if instance.spec.suspend else instance.status.schedules):
         if times.has_passed(entry.next_at, now):
-            due_at = times.moment_of(entry.next_at)
+            due_at = times.parse_time(entry.next_at)
             yield Firing(instance.metadata, index, instance.spec.schedules[index], due_at)
 
 
@@ -100,7 +100,7 @@ def next_look(instance: Instance) -> datetime | None:
     """A firing that was refused is retried as any other fault is."""
     entries = () if instance.spec.suspend else instance.status.schedules
     moments = (
-        times.moment_of(each.next_at)
+        times.parse_time(each.next_at)
         for each in entries
         if each.next_at and each.reason != PLAN_RUN_REFUSED
     )
@@ -120,7 +120,7 @@ def overlapped(firing: Firing, status: InstanceStatus, line: Sequence[PlanRun]) 
 
 def fired(status: InstanceStatus, firing: Firing, now: datetime) -> InstanceStatus:
     entry = status.schedules[firing.index].replace(
-        last_at=times.stamp(now), last_plan_run=firing.name
+        last_at=times.format_time(now), last_plan_run=firing.name
     )
     return _with(status, firing, _moved_on(entry, firing.schedule, now))
 
@@ -136,7 +136,7 @@ def after_skips(instance: Instance) -> Iterator[Firing]:
     """The next firing of each schedule that is blocked because it skipped a time."""
     for index, entry in enumerate(instance.status.schedules):
         if entry.reason == SCHEDULE_SKIPPED:
-            due_at = times.moment_of(entry.next_at)
+            due_at = times.parse_time(entry.next_at)
             yield Firing(instance.metadata, index, instance.spec.schedules[index], due_at)
 
 
@@ -180,16 +180,16 @@ def _is_from_a_wrong_clock(entry: ScheduleStatus, schedule: Schedule, now: datet
     if times.is_ahead(entry.last_at, now):
         return True
     return times.is_ahead(entry.next_at, now) and times.is_ahead(
-        entry.next_at, times.moment_of(_moved_on(entry, schedule, now).next_at)
+        entry.next_at, times.parse_time(_moved_on(entry, schedule, now).next_at)
     )
 
 
 def _moved_on(entry: ScheduleStatus, schedule: Schedule, now: datetime) -> ScheduleStatus:
     if times.is_ahead(entry.last_at, now):
-        entry = entry.replace(last_at=times.stamp(now))
+        entry = entry.replace(last_at=times.format_time(now))
     # Another replica's clock may have been a little ahead of this one.
-    since = max(now, times.moment_of(entry.last_at)) if entry.last_at else now
-    next_at = times.stamp(cron.next_after(schedule.cron, schedule.time_zone, since))
+    since = max(now, times.parse_time(entry.last_at)) if entry.last_at else now
+    next_at = times.format_time(cron.next_after(schedule.cron, schedule.time_zone, since))
     return entry.replace(next_at=next_at, reason="", message="")
 
 

@@ -11,8 +11,8 @@ from kudo_py.api.custom_resource import TYPED_GROUP, CustomResource
 from kudo_py.api.instance import Instance
 from kudo_py.engine.base import times
 from kudo_py.engine.base.trees import merged
+from kudo_py.engine.spec.custom_resource import OWN_FIELD, custom_resource_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.typed.declaration import OWN_FIELD, request_of
 from kudo_py.engine.typed.definition import COLUMN_PATH, Definition
 from kudo_py.engine.typed.spec_schema import Specs, spec_schema, version_names
 from kudo_py.engine.typed.structural import ANYTHING
@@ -41,7 +41,7 @@ def manifest(
         body = {
             "apiVersion": "apiextensions.k8s.io/v1",
             "kind": "CustomResourceDefinition",
-            "metadata": {"name": crd_name(request_of(versions[0])), "labels": labels},
+            "metadata": {"name": crd_name(custom_resource_of(versions[0])), "labels": labels},
         }
     else:
         return None
@@ -59,7 +59,7 @@ def awaits_versions(present: Definition, versions: Sequence[ParsedVersion], now:
 
     Made anew from those that are here, it would reject or prune the objects of the others.
     """
-    is_new = present.generation == 1 and now - times.moment_of(present.created) < _RESTORE_TIME
+    is_new = present.generation == 1 and now - times.parse_time(present.created) < _RESTORE_TIME
     fields = present.fields.keys()
     return (
         is_new
@@ -69,7 +69,7 @@ def awaits_versions(present: Definition, versions: Sequence[ParsedVersion], now:
 
 
 def _spec(versions: Sequence[ParsedVersion], spec: Json) -> Json:
-    request, operator = request_of(versions[0]), versions[0].spec.operator.name
+    request, operator = custom_resource_of(versions[0]), versions[0].spec.operator.name
     schema = {
         "type": "object",
         "description": f'One running copy of the operator "{operator}".',

@@ -11,13 +11,13 @@ from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.api.instance import Instance, InstanceSpec, PlanExecution
 from kudo_py.engine.base import sharding
 from kudo_py.engine.base.canonical import digest_of, same
-from kudo_py.engine.objects.editors import Editor, editor_of
+from kudo_py.engine.objects.authorship import Editor, editor_of
+from kudo_py.engine.spec.custom_resource import OWN_FIELD, custom_resource_of
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import INVALID_OPERATOR_VERSION
 from kudo_py.engine.typed import stored_defaults
-from kudo_py.engine.typed.claims import is_shared, present_condition
-from kudo_py.engine.typed.declaration import OWN_FIELD, request_of
+from kudo_py.engine.typed.serving import is_shared, present_condition
 from kudo_py.engine.typed.stored_defaults import StoredDefaults
 from kudo_py.errors import listing
 
@@ -83,7 +83,7 @@ class Catalogue:
         known = filter(None, self.versions.values())
         asking = (each for each in known if each.spec.custom_resource)
         shared = (each for each in asking if is_shared(each.namespace, self.shared))
-        return [each for each in shared if request_of(each).kind == kind]
+        return [each for each in shared if custom_resource_of(each).kind == kind]
 
     def choose(self, typed: TypedObject, in_use: Instance | None) -> Reference | Blocker:
         """Return the OperatorVersion for a typed object.
@@ -130,7 +130,7 @@ class Catalogue:
 
 
 def _why_not_for(typed: TypedObject, version: ParsedVersion) -> Blocker | None:
-    if request_of(version).kind != typed.kind:
+    if custom_resource_of(version).kind != typed.kind:
         message = f"{version} is not for the kind {typed.kind}. Name one that is."
         return Blocker(INVALID_OPERATOR_VERSION, message)
     condition = present_condition(version)

@@ -15,9 +15,9 @@ from kudo_py.engine.base.condition_builder import (
     transition_times,
 )
 from kudo_py.engine.base.limits import clipped
+from kudo_py.engine.spec.custom_resource import custom_resource_of
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.typed.declaration import request_of
 from kudo_py.engine.typed.fields import default_of
 from kudo_py.engine.typed.mapping import Catalogue, TypedObject
 
@@ -68,7 +68,7 @@ def _column_values(
 
 
 def _scale(instance: Instance, version: ParsedVersion) -> Json:
-    scale, completed = request_of(version).scale, instance.status.completed
+    scale, completed = custom_resource_of(version).scale, instance.status.completed
     if not scale:
         return {}
     labels = {well_known.INSTANCE: instance.metadata.name} | scale.selector

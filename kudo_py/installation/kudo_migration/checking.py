@@ -8,8 +8,8 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.objects.conversion import converted
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.objects.scopes import group_kind
 from kudo_py.engine.runs import outputs
 from kudo_py.engine.runs.progress import steps_of
 from kudo_py.engine.spec import validation

@@ -9,7 +9,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.engine.kudo_compat.migration import entry_for
 from kudo_py.engine.kudo_compat.sharing import why_not_shared
 from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.objects.ownership import claim_of
+from kudo_py.engine.objects.ownership import ownership_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.installation.kudo_migration.findings import (
     FindingCategory,
@@ -57,7 +57,7 @@ async def find_conflicts(
 
 def _owns(candidate: RenderedObject, live: Json) -> bool:
     metadata = candidate.instance.metadata
-    is_marked = claim_of(live).instance == (metadata.namespace, metadata.name)
+    is_marked = ownership_of(live).instance == (metadata.namespace, metadata.name)
     return is_marked or entry_for(live, candidate.instance) is not None
 
 

@@ -16,8 +16,8 @@ from kudo_py.engine.base.trees import dig
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.objects import namespaces
 from kudo_py.engine.objects.duplicate_keys import why_rejected
+from kudo_py.engine.objects.kinds import is_crd
 from kudo_py.engine.objects.metadata import ref_of, why_misannotated
-from kudo_py.engine.objects.scopes import is_crd
 from kudo_py.engine.runs.progress import Position, steps_of
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.desired_state import DesiredState

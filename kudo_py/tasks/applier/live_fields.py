@@ -14,7 +14,7 @@ from kudo_py.engine.fields.replicas import Autoscaler
 from kudo_py.engine.objects.authorship import authorship_of
 from kudo_py.engine.objects.managed_fields import Path
 from kudo_py.engine.objects.observed import Observed
-from kudo_py.engine.objects.ownership import claim_of
+from kudo_py.engine.objects.ownership import ownership_of
 from kudo_py.kube import ApiError
 from kudo_py.tasks.applier.placement import Placement
 from kudo_py.tasks.context import ApplyContext
@@ -46,7 +46,7 @@ async def read(ctx: ApplyContext, item: Placement, seen: Observed) -> Json | Non
     # Only the object whose ownership was checked. The apply's guard refuses any other.
     if live is None or live["metadata"]["uid"] != seen.uid:
         return None
-    claim = claim_of(live)
+    claim = ownership_of(live)
     is_withdrawn = seen.ownership.adoptable and not claim.adoptable
     return live if claim.instance == seen.ownership.instance and not is_withdrawn else None
 

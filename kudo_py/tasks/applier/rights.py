@@ -4,17 +4,17 @@ from kudo_py.api import well_known
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.base.outcome import Blocked, Waiting
 from kudo_py.engine.objects.observed import Observed
-from kudo_py.engine.objects.ownership import NOT_OWNED, Standing, standing
+from kudo_py.engine.objects.ownership import NOT_OWNED, Relation, relation_to
 from kudo_py.tasks.context import ApplyContext
 
 
 async def objection(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> Blocked | Waiting | None:
     claim, entry = seen.ownership, ctx.state.inventory.get(ref.key)
     recorded = entry is not None and entry.uid == seen.uid
-    whose = standing(claim, ctx.state.metadata, in_inventory=recorded)
-    if whose is Standing.OURS:
+    whose = relation_to(claim, ctx.state.metadata, in_inventory=recorded)
+    if whose is Relation.OURS:
         return None
-    if whose is Standing.PREDECESSORS:
+    if whose is Relation.PREDECESSORS:
         return Waiting(f"{ref}: it is going away with an earlier Instance of this name")
 
     adopt = f'To hand it over, annotate it with {well_known.ADOPT}="true"; or else delete it.'

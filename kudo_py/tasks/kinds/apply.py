@@ -9,8 +9,8 @@ from kudo_py.api.progress import ObjectRef, TaskProgress
 from kudo_py.engine.base.limits import MAX_OBJECTS, TOO_MANY_OBJECTS
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.objects.health import HealthState, runs_once
+from kudo_py.engine.objects.kinds import apply_order, is_crd_or_namespace
 from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.objects.scopes import apply_order, is_crd_or_namespace
 from kudo_py.engine.spec import health_rules
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.task_rules import job_outputs

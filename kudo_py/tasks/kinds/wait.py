@@ -51,9 +51,9 @@ def _for_time(task: Task, ctx: TaskContext) -> Outcome:
         ctx.advance(until=times.deadline_after(task.spec.duration, now))
     if times.has_passed(ctx.progress.until, now):
         return Done()
-    end = times.moment_of(ctx.progress.until)
+    end = times.parse_time(ctx.progress.until)
     ctx.clock.requeue_at(end)
-    return Waiting(f"It waits {task.spec.duration}, until {times.stamp(end)}")
+    return Waiting(f"It waits {task.spec.duration}, until {times.format_time(end)}")
 
 
 async def _for_object(task: Task, ctx: TaskContext) -> Outcome:

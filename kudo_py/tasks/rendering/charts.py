@@ -10,7 +10,7 @@ from kudo_py.engine.adoption.origin import is_applied_at_adoption, selects_pods
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.charts.lookups import OFFLINE
 from kudo_py.engine.objects.helm_release import AdoptedRelease
-from kudo_py.engine.objects.scopes import apply_order
+from kudo_py.engine.objects.kinds import apply_order
 from kudo_py.engine.parameters import chart_values
 from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.engine.spec.desired_state import DesiredState

@@ -7,8 +7,8 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.objects import namespaces
+from kudo_py.engine.objects.kinds import cluster_scoped_kinds
 from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.objects.scopes import cluster_scoped_kinds
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.render import Manifest
 

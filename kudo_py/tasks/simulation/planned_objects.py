@@ -7,8 +7,8 @@ from dataclasses import replace
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine.base.limits import MAX_OBJECTS, TOO_MANY_OBJECTS
+from kudo_py.engine.objects.kinds import cluster_scoped_kinds
 from kudo_py.engine.objects.metadata import in_namespace, ref_of
-from kudo_py.engine.objects.scopes import cluster_scoped_kinds
 from kudo_py.engine.runs.progress import Position, alongside, steps_of
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.inputs import resolve_inputs

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from kudo_py.engine.base.times import moment_of
+from kudo_py.engine.base.times import parse_time
 from kudo_py.sandbox import ControlPlane
 from tests.support import typed
 from tests.support.cluster import Cluster
@@ -162,7 +162,7 @@ def test_exhausted_recovery_does_not_stall_a_later_incident(space, clock):
     assert not status.condition("Stalled")
 
     clock.advance(days=-30)  # Nor does it wait a month for a time that a wrong clock has set.
-    space.wait_status(lambda got: moment_of(got.conditions[0].last_transition_time) < clock.now())
+    space.wait_status(lambda got: parse_time(got.conditions[0].last_transition_time) < clock.now())
     clock.advance(minutes=6)
     space.wait_status(lambda got: len(got.runs) == 3)
 
@@ -179,12 +179,12 @@ def test_a_clock_that_was_a_year_ahead_holds_up_no_schedule_or_wait(space, clock
     space.wait_message("It waits 1h")
     clock.advance(days=-365)
     soon = clock.now() + timedelta(days=1)
-    space.wait_status(lambda got: moment_of(got.schedules[0].next_at) < soon)
+    space.wait_status(lambda got: parse_time(got.schedules[0].next_at) < soon)
     clock.advance(hours=2)
     space.wait_status(lambda got: got.run.number == 2 and not got.active_run)
     for _ in range(2):  # The first of these times has had its run, too early.
         due = space.status().schedules[0].next_at
-        clock.advance_to(moment_of(due))
+        clock.advance_to(parse_time(due))
         status = space.wait_status(lambda got, due=due: got.schedules[0].next_at > due)
     assert status.run.number == 3
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from kudo_py.engine.objects.grace import GRACE
+from kudo_py.engine.objects.observed import GRACE
 from tests.integration.controller.test_health import WIDGETS, V
 from tests.support.manifests import (
     HOLD,

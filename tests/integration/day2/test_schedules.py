@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from kudo_py.api import well_known
 from kudo_py.api.progress import State
-from kudo_py.engine.base.times import moment_of
+from kudo_py.engine.base.times import parse_time
 from tests.support.manifests import (
     HOLD,
     READY,
@@ -49,13 +49,13 @@ def wait_run(space, number):
 
 def test_it_fires_once_for_each_time_through_kills_and_suspension(cluster, clock, space):
     (entry,) = install(space, daily(clock, keep=2)).schedules
-    clock.advance_to(moment_of(entry.next_at))
+    clock.advance_to(parse_time(entry.next_at))
     first = wait_run(space, 2)
     metadata = space.get("PlanRun", first.last_plan_run)["metadata"]
     assert metadata["labels"] == {well_known.SCHEDULE: "daily", well_known.INSTANCE: "db"}
     assert [owner["name"] for owner in metadata["ownerReferences"]] == ["db"]
     assert space.value("receipt") == "a"
-    assert moment_of(first.next_at) - moment_of(entry.next_at) == timedelta(days=1)
+    assert parse_time(first.next_at) - parse_time(entry.next_at) == timedelta(days=1)
 
     with cluster.controller.down():
         space.delete("PlanRun", first.last_plan_run)
@@ -67,7 +67,7 @@ def test_it_fires_once_for_each_time_through_kills_and_suspension(cluster, clock
     assert len(cluster.requests(space.name)) == idle
 
     # As if it had been killed between creating the PlanRun and recording that.
-    stamps = (f"{moment_of(each.next_at):%Y%m%d}" for each in (entry, first))
+    stamps = (f"{parse_time(each.next_at):%Y%m%d}" for each in (entry, first))
     name = first.last_plan_run.replace(*stamps)
     made = resource("PlanRun", name, spec={"instance": "db", "plan": "backup"})
     made["spec"]["inputs"], made["metadata"]["labels"] = {"label": "a"}, metadata["labels"]
@@ -83,9 +83,9 @@ def test_it_fires_once_for_each_time_through_kills_and_suspension(cluster, clock
     assert space.names("PlanRun") == {name}
     space.patch("Instance", "db", {"spec": {"suspend": False}})
     caught_up = wait_run(space, 4)
-    assert moment_of(caught_up.next_at) > clock.now()
+    assert parse_time(caught_up.next_at) > clock.now()
 
-    clock.advance_to(moment_of(caught_up.next_at))
+    clock.advance_to(parse_time(caught_up.next_at))
     last = wait_run(space, 5)
     space.wait_gone("PlanRun", name)
     assert space.names("PlanRun") == {caught_up.last_plan_run, last.last_plan_run}
@@ -97,9 +97,9 @@ def test_a_bad_one_is_reported_while_a_slow_one_goes_on_and_does_not_overlap(clo
     status = install(space, slow, daily(clock, name="typo", cron="0 25 * * *"))
     assert "bad hour" in status.condition("ScheduleBlocked").message
     space.wait_event("InvalidSchedule", 'Schedule "typo"')
-    clock.advance_to(moment_of(status.schedules[0].next_at))
+    clock.advance_to(parse_time(status.schedules[0].next_at))
     entry = space.wait_status(lambda got: got.active_run).schedules[0]
-    clock.advance_to(moment_of(entry.next_at))
+    clock.advance_to(parse_time(entry.next_at))
     space.wait_event("ScheduleSkipped", entry.last_plan_run)
     assert entry.last_plan_run in space.status().condition("ScheduleBlocked").message
     space.steer("held", READY)
@@ -115,7 +115,7 @@ def test_a_refused_firing_is_reported_and_made_once_it_can_be(clock, space):
     space.apply(resource("ResourceQuota", "none", "v1", spec=quota))
     space.patch("ResourceQuota", "none", {"status": quota | {"used": quota["hard"]}}, "status")
     (entry,) = install(space, daily(clock)).schedules
-    clock.advance_to(moment_of(entry.next_at))
+    clock.advance_to(parse_time(entry.next_at))
     space.wait_event("PlanRunRefused", "quota")
     space.delete("ResourceQuota", "none")
     assert wait_run(space, 2).reason == ""

@@ -10,7 +10,7 @@ import pytest
 from kudo_py.api import well_known
 from kudo_py.api.progress import State
 from kudo_py.engine.base.sharding import lease_of
-from kudo_py.engine.base.times import moment_of
+from kudo_py.engine.base.times import parse_time
 from tests.support import processes
 from tests.support.cluster import Clock, Controller, eventually
 from tests.support.manifests import (
@@ -182,7 +182,7 @@ def test_a_schedule_that_is_due_during_a_move_fires_once(space, shards, clock):
     space.apply(operator_version({"map": config_map()}), body)
     status = space.wait_ready()
     for key in (GREEN, DEFAULT, BLUE):
-        clock.advance_to(moment_of(status.schedules[0].next_at))
+        clock.advance_to(parse_time(status.schedules[0].next_at))
         move(space, key)
         status = space.wait_status(lambda got, last=status.run.uid: got.run.uid != last)
         space.wait_plan_run(status.run.plan_run)

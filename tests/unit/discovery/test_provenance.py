@@ -15,7 +15,7 @@ from kudo_py.engine.base import times
 from kudo_py.engine.base.abridging import abridged, restored
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.limits import MAX_UNFINISHED_REVISIONS
-from kudo_py.engine.objects.editors import editor_of
+from kudo_py.engine.objects.authorship import editor_of
 from kudo_py.engine.triggers.decide import decide
 from tests.support.manifests import instance
 from tests.unit.engine.test_properties import after, histories, seeded
@@ -143,13 +143,16 @@ def test_a_plain_list_shows_the_members_that_came_and_went():
 
 
 def managed(manager, seconds_ago, fields):
-    time = times.stamp(NOW - timedelta(seconds=seconds_ago))
+    time = times.format_time(NOW - timedelta(seconds=seconds_ago))
     return {"manager": manager, "time": time, "fieldsV1": fields}
 
 
 def test_an_edit_belongs_to_whoever_owns_what_changed():
     def manager(spec, *entries):
-        before, since = {"spec": {"a": 1, "users": [ANN]}}, times.stamp(NOW - timedelta(hours=1))
+        before, since = (
+            {"spec": {"a": 1, "users": [ANN]}},
+            times.format_time(NOW - timedelta(hours=1)),
+        )
         return editor_of(entries, before, {"spec": spec}, since, NOW).manager
 
     git = managed("git", 60, {"f:spec": {"f:a": {}}})

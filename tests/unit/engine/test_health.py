@@ -8,9 +8,8 @@ from kudo_py.api import well_known
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.engine.base import times
 from kudo_py.engine.objects.finalizers import deletion_rank
-from kudo_py.engine.objects.grace import GRACE, LONG_GRACE, grace_ends
 from kudo_py.engine.objects.health import HealthState, has_finished, health_of
-from kudo_py.engine.objects.observed import observe, troubled_pod
+from kudo_py.engine.objects.observed import GRACE, LONG_GRACE, grace_ends, observe, troubled_pod
 from kudo_py.engine.objects.pods import (
     pod_trouble,
     with_redacted_message,
@@ -26,9 +25,9 @@ def at(seconds):
 
 
 def body(kind, api_version="example.com/v1", created=0, changed=0, metadata=(), **fields):
-    written = {"manager": "other", "operation": "Update", "time": times.stamp(at(changed))}
+    written = {"manager": "other", "operation": "Update", "time": times.format_time(at(changed))}
     common = {"name": "db", "uid": "1", "resourceVersion": "1", "generation": 1}
-    common |= {"creationTimestamp": times.stamp(at(created)), "managedFields": [written]}
+    common |= {"creationTimestamp": times.format_time(at(created)), "managedFields": [written]}
     return {"apiVersion": api_version, "kind": kind, "metadata": common | dict(metadata), **fields}
 
 
@@ -172,7 +171,7 @@ def test_a_pod_that_has_been_replaced_does_not_explain_its_workload():
     pods = {"a": pod(0, "Failed", CRASH), "b": pod(10, "Failed", CRASH)}
     assert troubled_pod(pods, has_failed=False) == "b"
     pods["c"] = pod(480, "Running", {"running": {}})
-    pods["d"] = pod(490, "Running", CRASH, deletionTimestamp=times.stamp(at(500)))
+    pods["d"] = pod(490, "Running", CRASH, deletionTimestamp=times.format_time(at(500)))
     assert troubled_pod(pods, has_failed=False) is None
     assert troubled_pod(pods, has_failed=True) == "d"
 

@@ -41,7 +41,7 @@ def running_since(start):
     )
     status = status.replace(run=status.run.replace(started_at=""))
     return transitions.paused(status, start).replace(
-        recovery=RecoveryStatus(last_ended_at=times.stamp(start))
+        recovery=RecoveryStatus(last_ended_at=times.format_time(start))
     )
 
 
@@ -71,8 +71,8 @@ def test_exhausted_recovery_is_forgotten_only_for_a_new_incident(reason, since, 
         status="True" if reason == "ResourcesReady" else "False",
         reason=reason,
         message="",
-        last_transition_time=times.stamp(since),
+        last_transition_time=times.format_time(since),
     )
-    spell = RecoveryStatus(runs=3, last_ended_at=times.stamp(NOW), exhausted=True)
+    spell = RecoveryStatus(runs=3, last_ended_at=times.format_time(NOW), exhausted=True)
     status = recovery.without_ended_spell(InstanceStatus(conditions=(ready,), recovery=spell), now)
     assert status.recovery == (None if is_forgotten else spell)

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from kudo_py.engine.parameters.values import BadValueError
+from kudo_py.engine.spec import custom_resource
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.typed import claims, declaration
+from kudo_py.engine.typed import serving
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.fields import cel_name, field_value, why_unfit
 from kudo_py.engine.typed.manifest import awaits_versions, manifest
@@ -137,7 +138,7 @@ def test_a_charts_values_take_what_an_instance_would_and_pin_no_map():
     assert not why_unfit(fields["image"], {"tag": "2"})
     assert "x-kubernetes-validations" not in str(definition.spec_schema | {"properties": fields})
     earlier, stored = crd(version("0", TEXT | {"name": "any"})), {"shop/db": spec(any="a")}
-    assert not claims.incompatible([chart], earlier, stored, discreet=True)
+    assert not serving.incompatible([chart], earlier, stored, discreet=True)
 
 
 def test_a_charts_value_is_written_as_given_and_null_is_not_taken_for_an_empty_map():
@@ -198,15 +199,15 @@ def test_a_version_is_refused_for_what_it_would_newly_invalidate(parameters, pro
     stored = {"shop/db": spec(size=5, text="b", map={"long": 1})}
     stored["shop/db"]["kudo"]["parametersFrom"] = [{"name": "read"}]
     old, new = version("1", SIZE, TEXT, MAP), version("2", *parameters)
-    refused = claims.incompatible([new, old], crd(old), stored)
+    refused = serving.incompatible([new, old], crd(old), stored)
     assert refused.keys() == ({new.key} if problem else set())
     assert all(problem in each.message for each in refused.values())
-    assert bool(claims.incompatible([new], crd(old), stored, discreet=True)) == discreetly
+    assert bool(serving.incompatible([new], crd(old), stored, discreet=True)) == discreetly
 
 
 def test_an_older_version_changes_no_field_and_so_is_not_refused():
     old, new = version("1", SIZE | {"maximum": 3}), version("2", SIZE)
-    assert not claims.incompatible([new, old], crd(new), {"shop/db": spec("2", size=5)})
+    assert not serving.incompatible([new, old], crd(new), {"shop/db": spec("2", size=5)})
 
 
 @pytest.mark.parametrize(
@@ -219,7 +220,7 @@ def test_an_older_version_changes_no_field_and_so_is_not_refused():
     ],
 )
 def test_a_kind_and_its_plural_are_claimed_once(rival, words):
-    assert words in claims.rejection_of(rival, None, [crd(version("1"))]).message
+    assert words in serving.rejection_of(rival, None, [crd(version("1"))]).message
 
 
 @pytest.mark.parametrize(
@@ -239,11 +240,11 @@ def test_a_kind_and_its_plural_are_claimed_once(rival, words):
 )
 def test_a_mistake_in_the_request_is_named(request_, words):
     parameters = SIZE, TEXT, MAP, {"name": "key", "generate": True}, {"name": "a.b"}
-    [fault] = declaration.faults(version("1", *parameters, request=request_))
+    [fault] = custom_resource.faults(version("1", *parameters, request=request_))
     assert words in fault.message
 
 
 def test_plurals():
     kinds = "Postgres", "MariaDB", "Proxy", "Gateway"
-    plurals = [declaration.request_of(version("1", kind=kind)).plural for kind in kinds]
+    plurals = [custom_resource.custom_resource_of(version("1", kind=kind)).plural for kind in kinds]
     assert plurals == ["postgreses", "mariadbs", "proxies", "gateways"]

@@ -7,8 +7,8 @@ from kudo_py.cli.commands.adopt.comparison import ReleaseObject
 from kudo_py.engine.adoption.comparing import FLUX_NAME, FLUX_NAMESPACE
 from kudo_py.engine.adoption.records import label
 from kudo_py.engine.charts import helm_hooks
-from kudo_py.engine.objects import duplicate_keys, scopes
-from kudo_py.engine.objects.ownership import claim_of
+from kudo_py.engine.objects import duplicate_keys, kinds
+from kudo_py.engine.objects.ownership import ownership_of
 from kudo_py.engine.spec.tenancy import account_user
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError, Kind
@@ -45,7 +45,7 @@ async def require_no_other_owner(
 ) -> None:
     own = cluster.namespace, release
     for obj in objects:
-        claim = claim_of(obj.live) if obj.live and obj.rendered else None
+        claim = ownership_of(obj.live) if obj.live and obj.rendered else None
         if claim and claim.release not in (None, own):
             raise KudoError(
                 f'{obj.ref} is marked for the Helm release "{"/".join(claim.release or ())}". '
@@ -62,7 +62,7 @@ async def require_no_other_owner(
 def require_no_duplicate_keys(objects: list[ReleaseObject]) -> None:
     """Helm's client-side apply lets them pass. No plan could, so they are no mere difference."""
     bodies = [each.rendered for each in objects if each.rendered and _is_ever_written(each)]
-    crds = list(filter(scopes.is_crd, bodies))
+    crds = list(filter(kinds.is_crd, bodies))
     for body in bodies:
         if problem := duplicate_keys.why_rejected(body, crds):
             raise KudoError(

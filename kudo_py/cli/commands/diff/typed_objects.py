@@ -8,11 +8,11 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.status import KIND_SERVED, Condition
 from kudo_py.cli.cluster.resources import ClusterClient
+from kudo_py.engine.spec.custom_resource import OWN_FIELD
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.actions import WriteInstance, align
-from kudo_py.engine.typed.claims import SERVED
-from kudo_py.engine.typed.declaration import OWN_FIELD
 from kudo_py.engine.typed.mapping import Catalogue, TypedObject
+from kudo_py.engine.typed.serving import SERVED
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Kind
 

@@ -13,7 +13,7 @@ from kudo_py.cli.commands.plan.runs import RunRecord, fetch_runs
 from kudo_py.cli.output.formats import format_data
 from kudo_py.cli.output.plan_tree import every_plan, history_line
 from kudo_py.cli.output.text import say, show_table
-from kudo_py.engine.base.times import moment_of
+from kudo_py.engine.base.times import parse_time
 
 _HEADINGS = ("RUN", "PLAN", "CAUSE", "RESULT", "STARTED", "DURATION", "PLANRUN", "MESSAGE")
 _MAX_MESSAGE_LENGTH = 100
@@ -62,7 +62,7 @@ def _entry(record: RunRecord) -> Json:
 
 def _row(entry: Json) -> list[str]:
     start, end, message = entry["startedAt"], entry["finishedAt"], entry["message"]
-    duration = _spelt(moment_of(end) - moment_of(start)) if start and end else ""
+    duration = _spelt(parse_time(end) - parse_time(start)) if start and end else ""
     if len(message) > _MAX_MESSAGE_LENGTH:
         message = f"{message[: _MAX_MESSAGE_LENGTH - 3]}..."
     cells = [entry[key] for key in ("number", "plan", "cause", "status")]

@@ -4,7 +4,7 @@ from kudo_py.api.base import Json
 from kudo_py.engine.base.outcome import Waiting
 from kudo_py.engine.objects import storage
 from kudo_py.engine.objects.health import UNSEEN
-from kudo_py.engine.objects.scopes import group_kind
+from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.replacement import policy, stateful_sets
 from kudo_py.errors import listing
 from kudo_py.kube.kinds import CLAIM, STATEFUL_SET

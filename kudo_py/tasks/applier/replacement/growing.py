@@ -11,7 +11,7 @@ from kudo_py.engine.base.outcome import Done, Failed, Outcome, worst
 from kudo_py.engine.base.trees import merged
 from kudo_py.engine.objects import storage
 from kudo_py.engine.objects.observed import Observed
-from kudo_py.engine.objects.ownership import claim_of
+from kudo_py.engine.objects.ownership import ownership_of
 from kudo_py.engine.objects.storage import Size, Volume
 from kudo_py.engine.replacement import carried, growth, policy, rejections, stateful_sets
 from kudo_py.kube import ApiError
@@ -150,7 +150,7 @@ async def _claims_of(
     instance, claims = (ctx.state.metadata.namespace, ctx.state.metadata.name), []
     for body in await ctx.cluster.select(CLAIM, ""):
         template = stateful_sets.template_of(body["metadata"]["name"], stateful_set)
-        is_ours = claim_of(body).instance in (None, instance)
+        is_ours = ownership_of(body).instance in (None, instance)
         if template in sizes and is_ours and "deletionTimestamp" not in body["metadata"]:
             claims.append(_Claim(body, sizes[template], before.get(template)))
     return claims

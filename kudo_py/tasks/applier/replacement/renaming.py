@@ -7,7 +7,7 @@ from kudo_py.api.inventory import InventoryEntry, Replacement
 from kudo_py.api.status import Cause
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting
 from kudo_py.engine.objects.observed import Observed, observe
-from kudo_py.engine.objects.ownership import Standing, standing
+from kudo_py.engine.objects.ownership import Relation, relation_to
 from kudo_py.engine.replacement import allocations, rejections
 from kudo_py.engine.triggers import remediation
 from kudo_py.errors import listing
@@ -105,7 +105,10 @@ async def _holders(ctx: ApplyContext, item: Placement) -> list[_Holder]:
         live = await ctx.cluster.read(item.kind, entry.name)
         if live and wanted & allocations.allocations_of(live):
             seen, owner = observe(live), ctx.state.metadata
-            if standing(seen.ownership, owner, in_inventory=entry.uid == seen.uid) is Standing.OURS:
+            if (
+                relation_to(seen.ownership, owner, in_inventory=entry.uid == seen.uid)
+                is Relation.OURS
+            ):
                 holders.append(_Holder(entry, live, seen))
     return holders
 

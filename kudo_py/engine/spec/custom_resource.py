@@ -23,7 +23,7 @@ _LABEL_KEY = re.compile(
 )
 
 
-def request_of(parsed_version: ParsedVersion) -> CustomResource:
+def custom_resource_of(parsed_version: ParsedVersion) -> CustomResource:
     """Return the version's `customResource`, with its plural filled in."""
     request = parsed_version.spec.custom_resource or CustomResource()
     return request.replace(plural=request.plural or _plural_of(request.kind.lower()))
@@ -36,7 +36,7 @@ def _plural_of(word: str) -> str:
 
 
 def faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
-    request = request_of(parsed_version)
+    request = custom_resource_of(parsed_version)
     for key, problem in _name_problems(request):
         yield Fault((_FIELD, key), f"The `{key}` of `{_FIELD}` {problem}")
     if not parsed_version.spec.operator.name:

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from kudo_py.api.status import KIND_SERVED, Condition, Truth
 from kudo_py.engine.base.condition_builder import ConditionDraft, build_conditions, transition_times
 from kudo_py.engine.base.limits import clipped
-from kudo_py.engine.spec import validation
+from kudo_py.engine.spec import custom_resource, validation
+from kudo_py.engine.spec.custom_resource import custom_resource_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.typed import declaration
-from kudo_py.engine.typed.declaration import request_of
 from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.manifest import crd_name
 from kudo_py.engine.typed.spec_schema import Specs, misfits
@@ -61,7 +60,7 @@ def is_shared(namespace: str, shared: frozenset[str] | None) -> bool:
 
 
 def served(version: ParsedVersion) -> ServingDecision:
-    request = request_of(version)
+    request = custom_resource_of(version)
     return ServingDecision(
         SERVED, f"Objects of the kind {request.kind} ({crd_name(request)}) can use it."
     )
@@ -71,14 +70,14 @@ def rejection_of(
     version: ParsedVersion, shared: frozenset[str] | None, others: Collection[Definition]
 ) -> ServingDecision | None:
     """Return why it cannot serve its kind, as far as is known without reading stored objects."""
-    request = request_of(version)
+    request = custom_resource_of(version)
     if not is_shared(version.namespace, shared):
         return ServingDecision(
             NOT_SHARED,
             f'Namespace "{version.namespace}" is not shared, so this version does not serve the '
             f"kind {request.kind}. Instances can use it.",
         )
-    faults = [*validation.declaration_faults(version), *declaration.faults(version)]
+    faults = [*validation.declaration_faults(version), *custom_resource.faults(version)]
     if faults:
         messages = listing((fault.message for fault in faults), most=3, separator=" ")
         return ServingDecision(validation.INVALID_OPERATOR_VERSION, messages)
@@ -91,7 +90,7 @@ def rejection_of(
 
 
 def _clash(version: ParsedVersion, other: Definition) -> ServingDecision | None:
-    request = request_of(version)
+    request = custom_resource_of(version)
     if not other.operator:
         return foreign_crd(other.name)
     if other.operator != version.spec.operator.name:
