@@ -35,7 +35,7 @@ class TypedOwner:
 
     @property
     def typed(self) -> TypedObject:
-        return TypedObject.of(self.body)
+        return TypedObject.parse(self.body)
 
     @property
     def path(self) -> str:

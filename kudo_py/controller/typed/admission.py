@@ -29,13 +29,13 @@ def instances_for(
     manager: Manager, new: Json, old: Json | None
 ) -> tuple[Instance, Instance | None] | Blocker:
     """Return the Instance as it would be and as it was, from the admission request alone."""
-    typed = TypedObject.of(new)
+    typed = TypedObject.parse(new)
     version = Catalogue(manager.operator_versions.store, manager.tenancy.shared).choose(typed, None)
     if isinstance(version, Blocker):
         return version
     if old is None:
         return instance_for(typed, version, None), None
-    before, status = TypedObject.of(old), InstanceStatus.model_validate(old.get("status", {}))
+    before, status = TypedObject.parse(old), InstanceStatus.model_validate(old.get("status", {}))
     had = Reference(name=before.spec.operator_version.name, namespace=version.namespace)
     wanted, earlier = instance_for(typed, version, None), instance_for(before, had, None)
     return wanted.replace(status=status), earlier.replace(status=status)

@@ -98,7 +98,7 @@ class CachedObject(NamedTuple):
 
     def read(self) -> tuple[TypedObject, list[Condition]]:
         slim = decode(self.text)
-        typed = TypedObject.of(slim, stored_defaults.StoredDefaults(*slim["defaults"]))
+        typed = TypedObject.parse(slim, stored_defaults.StoredDefaults(*slim["defaults"]))
         return typed, list(map(Condition.model_validate, slim["conditions"]))
 
     def spec(self) -> Json:

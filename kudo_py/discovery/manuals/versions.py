@@ -82,7 +82,7 @@ def _version_of_typed(body: Json) -> tuple[str, str]:
 
     The namespace is empty while neither its spec nor its status gives one.
     """
-    asked = TypedObject.of(body).spec.operator_version
+    asked = TypedObject.parse(body).spec.operator_version
     completed = dig(body, ("status", "completed")) or {}
     running = completed["namespace"] if completed.get("operatorVersion") == asked.name else ""
     return asked.namespace or running, asked.name

@@ -66,7 +66,7 @@ def history_of(body: Json, *, is_typed: bool) -> SpecHistory:
 
 
 def _as_instance(body: Json) -> Instance:
-    typed, status = TypedObject.of(body), InstanceStatus.model_validate(body.get("status", {}))
+    typed, status = TypedObject.parse(body), InstanceStatus.model_validate(body.get("status", {}))
     return Instance(metadata=typed.metadata, spec=typed.spec, status=status)
 
 

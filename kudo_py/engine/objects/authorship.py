@@ -140,7 +140,7 @@ class Editor(NamedTuple):
         return f"{self.time} {self.manager}".rstrip()
 
     @classmethod
-    def of(cls, text: str) -> "Editor | None":
+    def parse(cls, text: str) -> "Editor | None":
         found = _WRITTEN.fullmatch(text)
         return cls(found["manager"] or "", found["time"]) if found else None
 

@@ -181,7 +181,7 @@ def _editor(
     metadata, since = instance.metadata, previous.edit.time if previous and previous.edit else ""
     editor = editor_of(metadata.managed_fields, before, after, since, now)
     is_typed = any(each["apiVersion"] == TYPED_API_VERSION for each in metadata.owner_references)
-    passed_on = Editor.of(metadata.annotations.get(well_known.EDITOR, ""))
+    passed_on = Editor.parse(metadata.annotations.get(well_known.EDITOR, ""))
     if not (is_typed and passed_on and editor.manager in ("", well_known.FIELD_MANAGER)):
         return editor
     # An edit of the Instance itself is undone from a typed object that nobody has touched since.

@@ -33,7 +33,7 @@ class TypedObject:
     defaults: StoredDefaults
 
     @classmethod
-    def of(cls, body: Json, defaults: StoredDefaults | None = None) -> Self:
+    def parse(cls, body: Json, defaults: StoredDefaults | None = None) -> Self:
         """Parse a typed object. `defaults` are for a body that has lost its `managedFields`."""
         defaults = defaults or stored_defaults.find_defaults(body)
         values = dict(body.get("spec", {}))
@@ -185,7 +185,7 @@ def with_editor(
     if same(before, after):
         return wanted
     notes = wanted.metadata.annotations
-    last = Editor.of(notes.get(well_known.EDITOR, ""))
+    last = Editor.parse(notes.get(well_known.EDITOR, ""))
     editor = editor_of(managed, before, after, last.time if last else "", now)
     return wanted.replace(
         metadata=wanted.metadata.replace(annotations=notes | {well_known.EDITOR: str(editor)})

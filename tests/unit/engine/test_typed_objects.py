@@ -47,7 +47,7 @@ def shop(kudo=None, metadata=None, **parameters):
         "finalizers": [well_known.TYPED_FINALIZER],
     }
     body["metadata"] |= own | (metadata or {})
-    return TypedObject.of(body)
+    return TypedObject.parse(body)
 
 
 def move(owner, instance=None, *versions, kind_is_going=False):

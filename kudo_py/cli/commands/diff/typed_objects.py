@@ -31,7 +31,7 @@ async def instance_after(
     cluster: ClusterClient, body: Json, in_files: Mapping[tuple[str, str], ParsedVersion]
 ) -> Instance:
     """`body` is as it would be stored. The versions `in_files` are taken to be served."""
-    typed = TypedObject.of(body)
+    typed = TypedObject.parse(body)
     path = Kind.of(Instance).path(typed.metadata.namespace, typed.metadata.name)
     found = await cluster.client.find(path)
     instance = Instance.model_validate(found) if found else None
