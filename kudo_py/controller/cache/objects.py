@@ -146,7 +146,7 @@ class ManagedKind(Informer[Observed]):
             return
         if seen.gone and not seen.finished:
             self.bodies.release(place)
-        if place in self._unnoticed and earlier and earlier.claim == seen.ownership:
+        if place in self._unnoticed and earlier and earlier.ownership == seen.ownership:
             if seen.gone or seen.health != UNSEEN:
                 self._unnoticed.pop(place).set()
         # The listing that starts a watch tells its waiting readers nothing new.

@@ -123,7 +123,7 @@ async def _labelled(ctx: ReconcileContext, name: str, seen: Observed) -> Observe
         well_known.INSTANCE: ctx.state.metadata.name,
     }
     await _amend(ctx, name, seen, labels, {})
-    return replace(seen, claim=replace(seen.ownership, instance=ctx.key))
+    return replace(seen, ownership=replace(seen.ownership, instance=ctx.key))
 
 
 async def _mark(ctx: ReconcileContext, name: str, seen: Observed, checkpoint: str) -> None:

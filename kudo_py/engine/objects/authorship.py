@@ -1,8 +1,10 @@
-"""Telling an edit from the server's record of who owns which field.
+"""Detects an edit to an object, and finds who made it, from its `managedFields`.
 
 Whoever changes or removes a field takes it from its owner. So an object is as we applied it for
 exactly as long as our share of `managedFields` is the same. That shows in a watch of metadata
 alone, needs no copy of the object, and is blind to status, defaults and other people's fields.
+
+Whoever sets a field becomes its owner. Whoever only removes one may leave no trace at all.
 """
 
 import json
@@ -29,6 +31,8 @@ from kudo_py.engine.objects.managed_fields import (
 
 _NOTHING: tuple[Any, ...] = (None, "", 0, [], {})
 _RECORDS = ("managedFields", "resourceVersion", "generation")
+_JUST_NOW = timedelta(seconds=10)
+_WRITTEN = re.compile(r"(?P<time>[-0-9]{10}T[:0-9]{8}Z)( (?P<manager>.{1,128}))?")
 
 
 class Authorship(NamedTuple):
@@ -123,10 +127,6 @@ def _list_differences(wanted: list[Any], live: list[Any], share: Json, path: str
             candidates = live if share else live[index : index + 1]
             found = (list(_differences(item, each, None, here)) for each in candidates)
             yield from min(found, key=len, default=[here])
-
-
-_JUST_NOW = timedelta(seconds=10)
-_WRITTEN = re.compile(r"(?P<time>[-0-9]{10}T[:0-9]{8}Z)( (?P<manager>.{1,128}))?")
 
 
 class Editor(NamedTuple):

@@ -1,4 +1,4 @@
-"""What can be told of an object's place from its kind alone."""
+"""What can be told from an object's kind alone: its scope, and whether it is applied first."""
 
 from collections.abc import Iterable
 
@@ -24,6 +24,14 @@ _CLUSTER_SCOPED = {
 }
 
 
+def group_kind(body: Json) -> tuple[str, str]:
+    return body["apiVersion"].rpartition("/")[0], body["kind"]
+
+
+def is_crd(body: Json) -> bool:
+    return group_kind(body) == _CRD
+
+
 def is_crd_or_namespace(body: Json) -> bool:
     """Return whether other objects may need it in order to be created at all."""
     return group_kind(body) in (_CRD, ("", "Namespace"))
@@ -45,11 +53,3 @@ def cluster_scoped_kinds(bodies: Iterable[Json]) -> set[tuple[str, str]]:
         for body in bodies
         if group_kind(body) == _CRD and dig(body, ("spec", "scope")) == "Cluster"
     }
-
-
-def group_kind(body: Json) -> tuple[str, str]:
-    return body["apiVersion"].rpartition("/")[0], body["kind"]
-
-
-def is_crd(body: Json) -> bool:
-    return group_kind(body) == ("apiextensions.k8s.io", "CustomResourceDefinition")

@@ -27,6 +27,11 @@ from kudo_py.engine.objects.pods import (
 from kudo_py.engine.objects.references import references_of
 from kudo_py.engine.objects.workloads import Rollout, lacks_pods, rollout_of
 
+GRACE = timedelta(seconds=20)
+"""How long to wait for the first status of a custom resource whose CRD declares one."""
+LONG_GRACE = timedelta(minutes=2)
+"""For a kind whose controller is known to write, and so is only slow."""
+
 _NONE = range(0)
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
 
@@ -165,11 +170,6 @@ def looks_edited(entry: InventoryEntry, seen: Observed) -> bool:
     return bool(entry.fields) and (entry.fields, entry.uid) != (seen.authorship.fields, seen.uid)
 
 
-GRACE = timedelta(seconds=20)
-LONG_GRACE = timedelta(minutes=2)
-"""For a kind whose controller is known to write, and so is only slow."""
-
-
 def grace_ends(
     seen: Observed,
     same_kind: Sequence[Observed],
@@ -177,6 +177,9 @@ def grace_ends(
     run_started: datetime | None,
 ) -> datetime:
     """Return when an object that has no status starts to count as healthy.
+
+    kstatus counts an object without a status as current, and many kinds never get one. The grace is
+    worked out from the objects' own timestamps, so a restart of the controller does not renew it.
 
     `same_kind` and `workloads` are its Instance's. The objects of one kind share a grace.
     """

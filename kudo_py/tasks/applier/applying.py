@@ -80,7 +80,7 @@ def _as_offered(ctx: ApplyContext, seen: Observed) -> Observed:
     """A cluster-scoped object follows an Instance that is restored into another namespace."""
     if seen.ownership.instance != (ctx.state.status.restored_from, ctx.state.metadata.name):
         return seen
-    return replace(seen, claim=replace(seen.ownership, adoptable=True))
+    return replace(seen, ownership=replace(seen.ownership, adoptable=True))
 
 
 def _as_new(ctx: ApplyContext, item: Placement) -> Placement:
