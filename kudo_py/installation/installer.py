@@ -96,7 +96,7 @@ class Installer:
             if live is None:
                 return f"{describe(body)}: it is missing"
             health = health_of(live)
-            if health.verdict is not HealthState.HEALTHY:
+            if health.state is not HealthState.HEALTHY:
                 trouble = await self._pod_trouble(live) if live["kind"] != CRD.name else ""
                 return f"{describe(body)}: {trouble or health.detail}"
         return ""

@@ -68,7 +68,7 @@ class InventoryObserver:
                 found.unknown.append(api_errors.setback(error, str(entry)))
                 continue
             # Even an annotation puts a Deployment's controller behind for a moment.
-            if health.verdict is not HealthState.HEALTHY and not (was_ready and health == UNSEEN):
+            if health.state is not HealthState.HEALTHY and not (was_ready and health == UNSEEN):
                 reasons.append(f"{entry}: {health.detail}")
         retries = self.findings.retries
         retries += (each for each in found.unknown if each not in retries)

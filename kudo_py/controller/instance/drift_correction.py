@@ -169,7 +169,7 @@ class _Mender:
             remark = said if earlier == state else await self._comparison(suspect)
             self._memory.comparisons[entry.key] = state, remark
             is_unhealthy = (
-                seen.health.verdict is not HealthState.HEALTHY and seen.health != UNREPORTED
+                seen.health.state is not HealthState.HEALTHY and seen.health != UNREPORTED
             )
             if self._terse and is_unhealthy:  # `Ready` tells of this one.
                 if remark and remark != said:

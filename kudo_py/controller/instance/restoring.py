@@ -89,7 +89,7 @@ async def _missing_data(ctx: ReconcileContext) -> Blocker | None:
     finder, records, missing, replaced = Finder(ctx), [], [], []
     for name in claims:
         seen = await finder.find(name)
-        if seen is None or seen.held_by is not None or seen.health.verdict is HealthState.FAILED:
+        if seen is None or seen.held_by is not None or seen.health.state is HealthState.FAILED:
             missing.append((CLAIM, name))
         elif seen.ownership.instance not in (None, ctx.key):  # A child's.
             replaced += [] if seen.volume and seen.volume.has_data else [name]

@@ -54,7 +54,7 @@ class _HealthChecks:
     ) -> Health:
         ruled = await self._by_rule(kind, name, seen, rules)
         health = ruled or await self._built_in(kind, name, seen, for_plan=for_plan)
-        if health.verdict is HealthState.HEALTHY:
+        if health.state is HealthState.HEALTHY:
             return health
         if (kind.group, kind.name) in POD_TEMPLATE_PATHS:
             return await self._with_reasons(kind, name, seen, health)
@@ -117,7 +117,7 @@ class _HealthChecks:
         if seen.lacks_pods and (refusal := await self._refusal(seen)):
             detail = f"{detail.removesuffix(NO_PODS_HINT)}; {refusal}"
         pods = (await self.manager.objects.of(POD)).of_workload(self.namespace, kind.name, name)
-        if pod := troubled_pod(pods, has_failed=health.verdict is HealthState.FAILED):
+        if pod := troubled_pod(pods, has_failed=health.state is HealthState.FAILED):
             detail += f"; Pod {pod}: {await self._redacted(pods[pod].trouble, pods[pod])}"
         return replace(health, detail=detail)
 

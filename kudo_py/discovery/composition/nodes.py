@@ -66,7 +66,7 @@ def present(kind: Kind, body: Json, *, reports_status: bool = False) -> TreeNode
     is_new = not created or datetime.now(UTC) < times.parse_time(created) + GRACE
     health = health_of(body, reports_status=reports_status and is_new)
     detail = without_termination_message(health.detail) if kind == POD else health.detail
-    status = _status(_STATES[health.verdict], detail)
+    status = _status(_STATES[health.state], detail)
     if status == HEALTHY and kind.group not in (GROUP, TYPED_GROUP):
         status = _self_reported_status(body)
     return TreeNode(kind, body["metadata"]["name"], status, body)

@@ -105,7 +105,7 @@ def updated_record(
     record, is_terminating = record.replace(requested=demand.is_requested(record)), False
     if seen and (seen.uid == record.uid or is_restored(seen, instance)):
         record, is_terminating = record.replace(uid=seen.uid), seen.held_by is not None
-        if not is_terminating and seen.health.verdict is not HealthState.FAILED:
+        if not is_terminating and seen.health.state is not HealthState.FAILED:
             return record.replace(state=ClaimState.BOUND, held_by=())
     if record.state is ClaimState.RELEASED:
         return record

@@ -23,7 +23,7 @@ class HealthState(Enum):
 class Health:
     """The health of one object."""
 
-    verdict: HealthState
+    state: HealthState
     detail: str = ""
     """Why it is not healthy; or, of a healthy one, what its spec holds back."""
     paused: bool = False

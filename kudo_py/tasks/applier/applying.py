@@ -129,4 +129,4 @@ def _is_spent(ctx: ApplyContext, item: Placement, seen: Observed) -> bool:
     )
     if item.entry.one_off and (is_per_run or is_written_off):
         return True
-    return seen.finished and seen.health.verdict is HealthState.FAILED
+    return seen.finished and seen.health.state is HealthState.FAILED

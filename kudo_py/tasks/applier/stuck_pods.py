@@ -16,7 +16,7 @@ async def replace(ctx: ApplyContext, name: str, rollout: Rollout) -> None:
         pod = await ctx.cluster.seen(POD, pod_name)
         if pod is None or pod.gone or pod.held_by is not None:
             continue
-        if pod.workload != ("StatefulSet", name) or pod.health.verdict is HealthState.HEALTHY:
+        if pod.workload != ("StatefulSet", name) or pod.health.state is HealthState.HEALTHY:
             continue
         if volume_guards.why_not_disturbed(
             ctx, ObjectRef(api_version="v1", kind="Pod", name=pod_name)

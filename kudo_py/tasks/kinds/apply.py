@@ -199,11 +199,11 @@ async def state_of(ctx: ApplyContext, ref: ObjectRef) -> Outcome:
         )
     parsed_version = ctx.target.parsed_version
     health = await ctx.check_health(cluster, kind, ref.name, seen, parsed_version)
-    if health.verdict is HealthState.FAILED:
+    if health.state is HealthState.FAILED:
         return Failed(_TERMINAL, f"{ref} failed: {health.detail}")
     if health.paused:
         return Done()
-    if health.verdict is HealthState.WAITING:
+    if health.state is HealthState.WAITING:
         if seen.rollout:
             await stuck_pods.replace(ctx, ref.name, seen.rollout)
         return Waiting(f"{ref}: {health.detail}")

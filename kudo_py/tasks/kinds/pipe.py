@@ -82,7 +82,7 @@ async def _await_files(ctx: TaskContext, pod: Manifest) -> Outcome:
         return Waiting(f"{ref}: it is being deleted, and will be created again")
     if seen.finished:
         return Failed(_FAULT, f"{ref} ended before its files were read. Run the plan again.")
-    if seen.health.verdict is not HealthState.HEALTHY:
+    if seen.health.state is not HealthState.HEALTHY:
         # Unlike `seen.health`, this is redacted.
         health = await ctx.check_health(ctx.cluster, POD, ref.name, seen, None)
         return Waiting(f"{ref}: {health.detail}")

@@ -73,7 +73,7 @@ def test_the_grace_starts_when_a_workload_beside_it_is_up(created, run_started, 
 def test_a_paused_deployment_is_as_healthy_as_its_pods(status, verdict, detail):
     spec, status = {"replicas": 2, "paused": True}, status | {"observedGeneration": 1}
     health = health_of(body("Deployment", "apps/v1", spec=spec, status=status))
-    assert (health.verdict, health.paused) == (verdict, True)
+    assert (health.state, health.paused) == (verdict, True)
     assert detail in health.detail
 
 
@@ -91,7 +91,7 @@ def test_a_suspended_job_is_passed_unless_the_plan_counts_on_it(manager, notes, 
     metadata = {"managedFields": managed, "annotations": notes}
     job = body("Job", "batch/v1", metadata=metadata, spec={"suspend": True}, status={})
     health = health_of(job)
-    assert (health.verdict is HealthState.HEALTHY, health.paused) == (is_passed, is_passed)
+    assert (health.state is HealthState.HEALTHY, health.paused) == (is_passed, is_passed)
     assert not has_finished(job)
 
 
