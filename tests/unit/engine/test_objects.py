@@ -105,7 +105,7 @@ def condition(kind, status, **more):
 )
 def test_the_health_of_any_resource(status, verdict):
     body = {"apiVersion": "x.io/v1", "kind": "X", "metadata": {"generation": 2}, "status": status}
-    assert health_of(body).verdict is verdict
+    assert health_of(body).state is verdict
 
 
 def test_a_crash_loop_reads_the_same_from_the_exit_through_the_back_off():
