@@ -7,10 +7,9 @@ from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.objects.health import HealthState
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.kube import ApiError
-from kudo_py.tasks.applier import helm_adoption, replacing, volume_guards
+from kudo_py.tasks.applier import helm_adoption, kudo_compat, replacing, volume_guards
 from kudo_py.tasks.applier.placement import Placement
 from kudo_py.tasks.applier.rights import objection
-from kudo_py.tasks.applier.sharing import share
 from kudo_py.tasks.context import ApplyContext
 
 _UNCHANGEABLE = ("field is immutable", "pod updates may not change")
@@ -47,9 +46,9 @@ async def place(ctx: ApplyContext, item: Placement) -> Outcome:
         return blocked
     if blocker := await objection(ctx, item.ref, _as_offered(ctx, seen)):
         if isinstance(blocker, Blocked):
-            return await share(ctx, item.kind, item.ref, item.body, seen, blocker)
+            return await kudo_compat.share(ctx, item.kind, item.ref, item.body, seen, blocker)
         return blocker
-    if _is_inherited(ctx, item, seen):
+    if kudo_compat.must_be_kept(ctx, item, seen):
         item = replace(item, entry=item.entry.replace(keep=True))
     if seen.held_by is not None and not (item.entry.one_off and _is_of_this_run(ctx, item, seen)):
         leaving = f"{item.ref}: the old one is still there: {seen.deletion_message}"
@@ -87,14 +86,6 @@ def _as_new(ctx: ApplyContext, item: Placement) -> Placement:
     """Only what a spec has itself created is removed by its rollback; nothing adopted is."""
     is_fresh = ctx.run.cause.lifecycle and item.entry.pending and not item.entry.origin
     return replace(item, entry=item.entry.replace(fresh=True)) if is_fresh else item
-
-
-def _is_inherited(ctx: ApplyContext, item: Placement, seen: Observed) -> bool:
-    """Whether a KUDO package has found it at cluster scope, where others may rely on it."""
-    entry = ctx.state.inventory.get(item.ref.key)
-    is_own = (entry is not None and entry.uid == seen.uid) or seen.run == ctx.run.uid
-    is_found = not is_own or seen.written_by_kudo
-    return ctx.target.parsed_version.conventions.shares and item.entry.cluster_scoped and is_found
 
 
 def _is_of_this_run(ctx: ApplyContext, item: Placement, seen: Observed) -> bool:
