@@ -12,7 +12,6 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import Origin
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.objects.metadata import StandardMetadata, ref_of, with_metadata
-from kudo_py.engine.parameters.text_values import as_declared
 from kudo_py.engine.runs import steps
 from kudo_py.engine.runs.progress import Position, declared_at
 from kudo_py.engine.runs.run_ids import run_id
@@ -29,9 +28,8 @@ from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion
 from kudo_py.engine.task_rules import pipes
 from kudo_py.render import Context, Manifest, Renderer, RenderError, TemplateSet
 from kudo_py.render.helm import CHART
-from kudo_py.tasks.rendering import namespaces
+from kudo_py.tasks.rendering import kudo_compat, namespaces
 from kudo_py.tasks.rendering.charts import Chart, Keeper, afresh, order_for
-from kudo_py.tasks.rendering.duplicates import refuse_namesakes, without_duplicates
 from kudo_py.tasks.rendering.patches import Patcher
 from kudo_py.tasks.rendering.previous import (
     Change,
@@ -193,17 +191,10 @@ class Rendering:
         return self._typed_for(self.change)
 
     def _typed_for(self, change: Change) -> Json:
-        parsed_version, revision = self.target.parsed_version, change.after
-        spec, plan = parsed_version.spec, parsed_version.plans.get(self.plan)
-        is_wanted = spec.jinja_templates or any(name.endswith(".star") for name in spec.templates)
-        if not (is_wanted and parsed_version.conventions.values_are_text):
+        parsed_version = self.target.parsed_version
+        if not parsed_version.conventions.values_are_text:
             return {}
-        previous = previous_values(*change)
-        return {
-            "params": as_declared(spec.parameters, revision.parameters),
-            "previous": previous and as_declared(spec.parameters, previous),
-            "inputs": as_declared(plan.inputs if plan else (), self.run_info.inputs),
-        }
+        return kudo_compat.typed_variables(parsed_version, self.plan, change, self.run_info.inputs)
 
 
 class StepRendering:
@@ -368,7 +359,7 @@ class StepRendering:
     async def finished(self, rendered: list[Manifest], *, patch: bool = True) -> list[Manifest]:
         """Patched, fit to be applied, and stamped."""
         if self.target.parsed_version.conventions.lenient:
-            rendered = await without_duplicates(rendered, self._others_with_ports)
+            rendered = await kudo_compat.without_duplicates(rendered, self._others_with_ports)
         if patch:
             rendered = await self.patcher.applied(rendered, self)
         manifests = [await self._adapt(each) for each in rendered]
@@ -376,7 +367,7 @@ class StepRendering:
             manifests, self.instance, self.target.parsed_version, self._whole.is_at_home
         )
         if not self.target.parsed_version.conventions.lenient:
-            refuse_namesakes(manifests)
+            _reject_namesakes(manifests)
         return [self.stamped(each.template, each.body) for each in manifests]
 
     async def document(self, template: str) -> Any:
@@ -407,3 +398,12 @@ class StepRendering:
             return written
         (value,) = await self._evaluate([(*self._path, name)], change)
         return value
+
+
+def _reject_namesakes(manifests: list[Manifest]) -> None:
+    """Reject two objects of one name, since the second would silently undo the first."""
+    keys = set()
+    for manifest in manifests:
+        if (ref := ref_of(manifest.body)).key in keys:
+            raise RenderError(manifest.template, None, f"the task has {ref} twice. Rename one.")
+        keys.add(ref.key)
