@@ -7,7 +7,6 @@ import click
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import Revision
-from kudo_py.cli.cluster import wait_conditions
 from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.output.text import printable, say, warn
 from kudo_py.engine.spec.desired_state import DesiredState
@@ -17,6 +16,7 @@ from kudo_py.preview.dry_run_cluster import DryRunCluster
 from kudo_py.preview.dry_run_context import new_dry_run
 from kudo_py.preview.result import Action, DiffResult
 from kudo_py.render import Renderer
+from kudo_py.views import readiness
 
 _LINE_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _ACTION_COLOURS = {
@@ -65,7 +65,7 @@ async def _show(
         return DesiredState(parsed_version, revision) if parsed_version else None
 
     if instance.spec.suspend:
-        warn(wait_conditions.SUSPENSION)
+        warn(readiness.SUSPENSION)
     if run := instance.status.active_run:
         warn(f'Plan "{run.plan}" is under way, so the cluster may not stay as it is shown.')
     dry = DryRunCluster(cluster.client, cluster.discovery, instance)

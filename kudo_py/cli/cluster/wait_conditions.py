@@ -12,11 +12,11 @@ from kudo_py.engine.spec.desired_state import is_observed
 from kudo_py.engine.status.conditions import PLAN_FAILED, RECOVERY_EXHAUSTED, ROLLED_BACK
 from kudo_py.engine.triggers.plan_execution import has_new_request
 from kudo_py.errors import KudoError
+from kudo_py.views.readiness import SUSPENSION, why_not_ready
 
 NO_CONTROLLER = (
     "No controller has taken up the Instance. Is one running? Start it with `kudo controller`."
 )
-SUSPENSION = "The Instance is suspended: no plan goes on until its spec.suspend is false."
 FOLLOW_UP_CAUSES = (Cause.FAILURE, Cause.ROLLBACK)
 """The causes of runs that only follow another's failure."""
 
@@ -92,15 +92,6 @@ def runs_since(first: Instance, instance: Instance) -> list[Run]:
         for run in reversed(status.runs)
         if run.uid not in ended_before and (run.generation >= generation or run is carried_on)
     ]
-
-
-def why_not_ready(instance: Instance) -> str:
-    """Why the Instance is not ready, in the controller's words, or else nothing."""
-    status = instance.status
-    condition = status.condition(STALLED) or status.condition(READY)
-    if condition is None or condition.status == "True":
-        condition = status.condition(RECONCILING)
-    return condition.message if condition and is_observed(instance) else ""
 
 
 def progress_note(instance: Instance) -> str:

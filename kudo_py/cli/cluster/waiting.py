@@ -16,8 +16,11 @@ from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.output.progress import ShowProgress, progress_display
 from kudo_py.cli.output.text import say, warn
 from kudo_py.engine.spec.desired_state import is_observed
+from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Kind, Listed, follow
+from kudo_py.views import readiness
+from kudo_py.views.plans import plan_view
 
 WaitCondition = Callable[[Instance, Instance | None], bool]
 """Takes the Instance as it was when the wait began, and as it is now, if it still exists."""
@@ -29,12 +32,13 @@ _SECONDS_BEFORE_HINT = 10
 class Wait:
     cluster: ClusterClient
     show: ShowProgress
+    parsed_version: ParsedVersion | None
     waiting_for: str = ""
     outage: str = ""
     plans: dict[str, PlanStatus] = field(default_factory=dict)
 
     def note(self, text: str = "") -> None:
-        self.show(list(self.plans.values()), text)
+        self.show([plan_view(plan, self.parsed_version) for plan in self.plans.values()], text)
 
     @contextmanager
     def expecting_controller(self, advice: str) -> Iterator[asyncio.TimerHandle]:
@@ -57,14 +61,14 @@ class Wait:
         states = self.states(Kind.of(Instance), first.metadata.name, first.metadata.uid)
         with self.expecting_controller(wait_conditions.no_controller_advice(first)) as hint:
             if is_current(first):
-                self.waiting_for = wait_conditions.why_not_ready(first)
+                self.waiting_for = readiness.why_not_ready(first)
             async with aclosing(states):
                 async for body in states:
                     instance = Instance.model_validate(body) if body else None
                     latest = instance or latest
                     if is_current(latest):
                         hint.cancel()
-                        self.waiting_for = wait_conditions.why_not_ready(latest)
+                        self.waiting_for = readiness.why_not_ready(latest)
                     self.plans |= _plans_to_show(first, latest, self.plans)
                     self.note(wait_conditions.progress_note(latest) if is_current(latest) else "")
                     if is_over(first, instance):
@@ -103,8 +107,9 @@ class Wait:
 async def waiting(
     cluster: ClusterClient, instance: Instance, seconds: float | None, *, transient: bool = False
 ) -> AsyncIterator[Wait]:
-    with progress_display(await cluster.version_to_show(instance), transient=transient) as show:
-        wait = Wait(cluster, show)
+    parsed_version = await cluster.version_to_show(instance)
+    with progress_display(transient=transient) as show:
+        wait = Wait(cluster, show, parsed_version)
         try:
             async with asyncio.timeout(seconds):
                 yield wait

@@ -7,29 +7,26 @@ from contextlib import AbstractContextManager, contextmanager
 
 import click
 
-from kudo_py.api.progress import PlanStatus
 from kudo_py.cli.output.plan_tree import plan_node, progress_lines
 from kudo_py.cli.output.text import format_tree, printable
-from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.views.plans import PlanView
 
-ShowProgress = Callable[[Sequence[PlanStatus], str], None]
+ShowProgress = Callable[[Sequence[PlanView], str], None]
 """Takes the runs so far, and what else is being waited for."""
 
 
-def progress_display(
-    parsed_version: ParsedVersion | None, *, transient: bool = False
-) -> AbstractContextManager[ShowProgress]:
+def progress_display(*, transient: bool = False) -> AbstractContextManager[ShowProgress]:
     if sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
-        return _live_tree(parsed_version, transient)
+        return _live_tree(transient)
     return _plain_lines()
 
 
 @contextmanager
 def _plain_lines() -> Iterator[ShowProgress]:
-    shown: dict[str, PlanStatus] = {}
+    shown: dict[str, PlanView] = {}
     last_note = ""
 
-    def show(plans: Sequence[PlanStatus], note: str) -> None:
+    def show(plans: Sequence[PlanView], note: str) -> None:
         nonlocal last_note
         for plan in plans:
             for line in progress_lines(shown.get(plan.uid), plan):
@@ -43,7 +40,7 @@ def _plain_lines() -> Iterator[ShowProgress]:
 
 
 @contextmanager
-def _live_tree(parsed_version: ParsedVersion | None, transient: bool) -> Iterator[ShowProgress]:
+def _live_tree(transient: bool) -> Iterator[ShowProgress]:
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
@@ -56,9 +53,9 @@ def _live_tree(parsed_version: ParsedVersion | None, transient: bool) -> Iterato
         redirect_stderr=sys.stderr.isatty(),
     ) as live:
 
-        def show(plans: Sequence[PlanStatus], note: str) -> None:
+        def show(plans: Sequence[PlanView], note: str) -> None:
             blocks = [
-                *(format_tree(plan_node(plan, parsed_version)) for plan in plans),
+                *(format_tree(plan_node(plan)) for plan in plans),
                 printable(note),
             ]
             live.update(Text.from_ansi("\n".join(filter(None, blocks))), refresh=True)

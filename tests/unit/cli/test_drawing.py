@@ -7,12 +7,14 @@ from kudo_py.api.progress import PlanStatus
 from kudo_py.cli.commands.get import nested_nodes
 from kudo_py.cli.output.plan_tree import instance_node, plan_node, progress_lines
 from kudo_py.cli.output.text import Node, format_tree
+from kudo_py.views.plans import plan_tree, plan_view
 
 
 def plan(status, *steps):
     steps = [{"name": name, "status": state, "message": text} for name, state, text in steps]
     phase = {"name": "main", "status": status, "steps": steps}
-    return PlanStatus.model_validate({"name": "deploy", "status": status, "phases": [phase]})
+    stored = PlanStatus.model_validate({"name": "deploy", "status": status, "phases": [phase]})
+    return plan_view(stored, None)
 
 
 def lines(before, after):
@@ -39,7 +41,7 @@ def test_text_from_the_cluster_cannot_steer_the_terminal():
     status = plan("IN_PROGRESS", ("a\x1b[2J", "ERROR", "one\ntwo\r\x9b1m\u202e"))
     shown = r"a\x1b[2J [ERROR] (one two\r\x9b1m\u202e)"
 
-    assert click.unstyle(format_tree(plan_node(status, None))).endswith(f"└── Step {shown}")
+    assert click.unstyle(format_tree(plan_node(status))).endswith(f"└── Step {shown}")
     assert lines(None, status)[1] == f"  Step main/{shown}"
 
 
@@ -75,7 +77,7 @@ def test_of_a_status_that_kudo_wrote_the_latest_plan_is_the_active_one():
         }.items()
     }
     stored = Instance.model_validate({"metadata": {"name": "db"}, "status": {"planStatus": plans}})
-    assert click.unstyle(format_tree(instance_node(stored, None))).splitlines()[1:] == [
+    assert click.unstyle(format_tree(instance_node(plan_tree(stored, None)))).splitlines()[1:] == [
         "├── Plan backup [NOT ACTIVE]",
         "└── Plan deploy [COMPLETE], last updated 2021-01-02 15:04:05",
     ]

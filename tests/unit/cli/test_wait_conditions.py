@@ -6,6 +6,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.status import Attempt, Cause
 from kudo_py.cli.cluster import wait_conditions
 from kudo_py.errors import KudoError
+from kudo_py.views import readiness
 
 READY = ("Ready", "True", "All objects are healthy.")
 STALLED = ("Stalled", "True", "The Job failed.")
@@ -44,7 +45,7 @@ def test_the_outcome_of_the_last_generation_counts_for_nothing(condition):
     written = instance(2, 1, condition)
     assert not wait_conditions.is_ready(written, written)
     assert not wait_conditions.is_idle(written, written)
-    assert wait_conditions.why_not_ready(written) == ""
+    assert readiness.why_not_ready(written) == ""
 
 
 def test_the_outcome_of_this_generation_ends_the_wait():
@@ -119,7 +120,7 @@ def test_a_suspended_run_is_waited_for_and_explained():
     paused = instance(1, 1, runs=[run("deploy", 1, "IN_PROGRESS")])
     paused = paused.replace(spec=paused.spec.replace(suspend=True))
     assert not wait_conditions.is_idle(paused, paused)
-    assert wait_conditions.progress_note(paused) == wait_conditions.SUSPENSION
+    assert wait_conditions.progress_note(paused) == readiness.SUSPENSION
 
 
 def test_a_queue_behind_a_stalled_run_ends_the_wait():

@@ -15,13 +15,14 @@ from kudo_py.cli.cluster import wait_conditions
 from kudo_py.cli.cluster.desired_states import desired_state_for_plan
 from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
 from kudo_py.cli.cluster.waiting import Wait, waiting
-from kudo_py.cli.commands.plan.runs import RunRecord, fetch_runs, find_run, run_option
+from kudo_py.cli.commands.plan.runs import fetch_runs, run_option
 from kudo_py.cli.output.text import say, warn
 from kudo_py.engine.runs import progress, transitions
 from kudo_py.engine.runs.cancellation import CANCELLING
 from kudo_py.engine.triggers import run_controls
 from kudo_py.errors import KudoError, listing, suggest
 from kudo_py.kube import Kind
+from kudo_py.views.runs import RunRecord, find_run
 
 _SECONDS_TO_STOP = 120
 

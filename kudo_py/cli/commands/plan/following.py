@@ -13,6 +13,7 @@ from kudo_py.engine.runs import progress
 from kudo_py.engine.spec.desired_state import is_observed
 from kudo_py.errors import KudoError
 from kudo_py.kube import Kind
+from kudo_py.views import readiness
 
 
 async def until_complete(
@@ -48,7 +49,7 @@ async def _follow_run(wait: Wait, instance: Instance, created: PlanRun) -> None:
                         name=plan, uid=uid, status=status.status, phases=status.phases
                     )
                 note = status.message if status.status is State.PENDING else ""
-                wait.note(wait_conditions.SUSPENSION if status.reason == "Paused" else note)
+                wait.note(readiness.SUSPENSION if status.reason == "Paused" else note)
                 if status.status is State.COMPLETE:
                     return
                 if status.status is State.FATAL_ERROR:

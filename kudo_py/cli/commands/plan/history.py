@@ -6,14 +6,12 @@ import click
 
 from kudo_py.api.base import Json
 from kudo_py.api.progress import State
-from kudo_py.api.status import Cause, Run
 from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster.resources import ClusterOptions
-from kudo_py.cli.commands.plan.runs import RunRecord, fetch_runs
+from kudo_py.cli.commands.plan.runs import fetch_runs
 from kudo_py.cli.output.formats import format_data
-from kudo_py.cli.output.plan_tree import every_plan, history_line
 from kudo_py.cli.output.text import say, show_table
-from kudo_py.engine.base.times import parse_time
+from kudo_py.views.runs import LatestRun, RunSummary, latest_runs, run_summary
 
 _HEADINGS = ("RUN", "PLAN", "CAUSE", "RESULT", "STARTED", "DURATION", "PLANRUN", "MESSAGE")
 _MAX_MESSAGE_LENGTH = 100
@@ -32,44 +30,50 @@ async def history(name: str, output: str | None, access: ClusterOptions) -> None
     """
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
-        entries = list(map(_entry, await fetch_runs(cluster, instance)))
+        runs = list(map(run_summary, await fetch_runs(cluster, instance)))
         if output:
-            click.echo(format_data(entries, output), nl=False)
+            click.echo(format_data(list(map(_entry, runs)), output), nl=False)
             return
-        for each in every_plan(instance, await cluster.version_to_show(instance)).values():
-            say(history_line(instance, each))
-    if entries:
+        for latest in latest_runs(instance, await cluster.version_to_show(instance)):
+            say(_latest_run_line(latest))
+    if runs:
         say("")
-        show_table(_HEADINGS, list(map(_row, entries)))
+        show_table(_HEADINGS, list(map(_row, runs)))
 
 
-def _entry(record: RunRecord) -> Json:
-    facts = record.facts
-    outcome = facts if isinstance(facts, Run) else facts.status
+def _latest_run_line(latest: LatestRun) -> str:
+    """Return a plan's line in KUDO's words, since scripts read it."""
+    if latest.state is State.NEVER_RUN:
+        return f"{latest.plan} ({latest.state})"
+    verb = "running since" if latest.is_running else "last finished run at"
+    return f"{latest.plan} ({verb} {latest.time} ({latest.state}))"
+
+
+def _entry(run: RunSummary) -> Json:
     return {
-        "number": record.number or None,
-        "uid": record.uid,
-        "plan": record.plan,
-        "cause": str(facts.cause if isinstance(facts, Run) else Cause.REQUEST),
-        "status": str(outcome.status or State.PENDING),
-        "startedAt": outcome.started_at,
-        "finishedAt": outcome.finished_at,
-        "planRun": facts.plan_run if isinstance(facts, Run) else facts.metadata.name,
-        "reason": outcome.reason,
-        "message": outcome.message,
+        "number": run.number,
+        "uid": run.uid,
+        "plan": run.plan,
+        "cause": str(run.cause),
+        "status": str(run.state),
+        "startedAt": run.started_at,
+        "finishedAt": run.finished_at,
+        "planRun": run.plan_run,
+        "reason": run.reason,
+        "message": run.message,
     }
 
 
-def _row(entry: Json) -> list[str]:
-    start, end, message = entry["startedAt"], entry["finishedAt"], entry["message"]
-    duration = _spelt(parse_time(end) - parse_time(start)) if start and end else ""
+def _row(run: RunSummary) -> list[str]:
+    duration = "" if run.duration is None else _format_duration(run.duration)
+    message = run.message
     if len(message) > _MAX_MESSAGE_LENGTH:
         message = f"{message[: _MAX_MESSAGE_LENGTH - 3]}..."
-    cells = [entry[key] for key in ("number", "plan", "cause", "status")]
-    return [*(str(cell or "-") for cell in (*cells, start, duration, entry["planRun"])), message]
+    cells = run.number, run.plan, run.cause, run.state, run.started_at, duration, run.plan_run
+    return [*(str(cell or "-") for cell in cells), message]
 
 
-def _spelt(duration: timedelta) -> str:
+def _format_duration(duration: timedelta) -> str:
     minutes, seconds = divmod(int(duration.total_seconds()), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}h{minutes}m" if hours else f"{minutes}m{seconds}s" if minutes else f"{seconds}s"

@@ -1,31 +1,24 @@
 """`kudo plan logs`."""
 
-from collections import defaultdict
-
 import click
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.api.progress import State
 from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
-from kudo_py.cli.commands.plan.runs import RunRecord, fetch_runs, find_run, run_option
+from kudo_py.cli.commands.plan.runs import fetch_runs, run_option
 from kudo_py.cli.output.text import say, warn
 from kudo_py.controller.values.own_secrets import data_of
 from kudo_py.controller.values.value_store import values_in
-from kudo_py.engine.base.trees import dig
-from kudo_py.engine.objects.health import runs_once
 from kudo_py.engine.secrets import sealing
 from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.engine.spec import external_values
-from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import JOB, POD, SECRET
+from kudo_py.views.logs import OneOffLogs, choose_run, other_namespaces, redacted_text, run_logs
 
 _GONE = "Logs go with their Job or Pod, when a later run replaces it or it is deleted."
-
-StepName = tuple[str, str]
 
 
 @click.command()
@@ -45,47 +38,25 @@ async def logs(name: str, which: str | None, tail: int, access: ClusterOptions) 
     """Show what a run's Jobs, one-off Pods and commands wrote, step by step."""
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
-        record = _chosen(instance, await fetch_runs(cluster, instance), which)
-        pods = await _labelled(cluster, POD, instance)
-        one_offs = _by_step([*await _labelled(cluster, JOB, instance), *pods], record)
-        redactor = await _redactor(cluster, instance) if one_offs else Redactor()
-        steps = {
-            (phase.name, step.name): step
-            for phase in record.phases(instance)
-            for step in phase.steps
-        }
+        record = choose_run(instance, await fetch_runs(cluster, instance), which)
+        pods = await _list_labelled(cluster, POD, instance)
+        found = run_logs(instance, record, await _list_labelled(cluster, JOB, instance), pods)
+        redactor = await _load_redactor(cluster, instance) if found.has_one_offs else Redactor()
         say(f"Logs of {record}:")
-        if not steps:
+        if not found.has_recorded_steps:
             say("Its steps are no longer recorded, so what its commands wrote is gone.")
-        is_silent = True
-        for key in dict.fromkeys((*steps, *one_offs)):
-            step = steps.get(key)
-            if step and step.status is State.PENDING:
-                continue
-            say(f"Step {'/'.join(key)}" + (f" [{step.status}]" if step else ""))
-            _show(step.log if step else "", "  ")
-            for body in one_offs.get(key, ()):
-                await _show_one_off(cluster, body, pods, tail, redactor)
-            is_silent = is_silent and not (key in one_offs or (step and step.log))
-    present = {(body["kind"], _name(body)) for bodies in one_offs.values() for body in bodies}
-    for entry in instance.status.inventory:
-        if entry.one_off and entry.run == record.number and (entry.kind, entry.name) not in present:
-            say(f"{entry} is gone, with its logs.")
-    if is_silent:
+        for step in found.steps:
+            say(f"Step {step.phase}/{step.step}" + (f" [{step.state}]" if step.is_recorded else ""))
+            _show_text(step.command_output, "  ")
+            for one_off in step.one_offs:
+                await _show_one_off(cluster, one_off, tail, redactor)
+    for subject in found.gone:
+        say(f"{subject} is gone, with its logs.")
+    if found.is_empty:
         say(f"It wrote no logs, or they are gone. {_GONE}")
 
 
-def _chosen(instance: Instance, records: list[RunRecord], which: str | None) -> RunRecord:
-    started = [each for each in records if each.number]
-    if not (which or started):
-        raise KudoError(f'Instance "{instance.metadata.name}" has not run a plan yet.')
-    record = find_run(records, which, instance) if which else started[-1]
-    if not record.number:
-        raise KudoError(f"There are no logs: {record} has not started.")
-    return record
-
-
-async def _redactor(cluster: ClusterClient, instance: Instance) -> Redactor:
+async def _load_redactor(cluster: ClusterClient, instance: Instance) -> Redactor:
     """Whoever may read a pod's log can do so without us, so a refusal withholds nothing."""
     if not sealing.secrets_in(instance.status):
         return Redactor()
@@ -101,57 +72,35 @@ async def _redactor(cluster: ClusterClient, instance: Instance) -> Redactor:
     return Redactor(values_in(data_of(secret)).values())
 
 
-async def _labelled(cluster: ClusterClient, kind: Kind, instance: Instance) -> list[Json]:
+async def _list_labelled(cluster: ClusterClient, kind: Kind, instance: Instance) -> list[Json]:
     query = {"labelSelector": f"{well_known.INSTANCE}={instance.metadata.name}"}
-    others = {entry.namespace for entry in instance.status.inventory if entry.one_off} - {""}
+    others = other_namespaces(instance)
     items = []
-    for namespace in (cluster.namespace, *sorted(others)):
+    for namespace in (cluster.namespace, *others):
         try:
             items += (await cluster.client.get(kind.path(namespace), query))["items"]
         except ApiError as error:
             if not (error.forbidden and namespace in others):
                 raise
             warn(f'Logs in namespace "{namespace}" are left out: {error}')
-    items.sort(key=lambda body: (body["metadata"]["creationTimestamp"], _name(body)))
     return [body | {"apiVersion": kind.api_version, "kind": kind.name} for body in items]
 
 
-def _by_step(bodies: list[Json], record: RunRecord) -> dict[StepName, list[Json]]:
-    found = defaultdict(list)
-    for body in bodies:
-        notes = body["metadata"].get("annotations", {})
-        if notes.get(well_known.RUN) == record.uid and runs_once(body):
-            found[notes.get(well_known.PHASE, ""), notes.get(well_known.STEP, "")].append(body)
-    return dict(found)
-
-
 async def _show_one_off(
-    cluster: ClusterClient, body: Json, pods: list[Json], tail: int, redactor: Redactor
+    cluster: ClusterClient, one_off: OneOffLogs, tail: int, redactor: Redactor
 ) -> None:
-    uid = body["metadata"]["uid"]
-    own = [pod for pod in pods if pod is body or uid in _owners(pod)]
-    if not own:
-        say(f"  Job {_name(body)} has no pods: they are gone with their logs, or yet to be made.")
-    for pod in own:
-        path = POD.path(pod["metadata"]["namespace"], _name(pod), "log")
-        for container in (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]):
-            say(f"  Pod {_name(pod)}, container {container['name']}:")
-            query = {"container": container["name"]} | ({"tailLines": str(tail)} if tail else {})
-            try:
-                log = await cluster.client.read(path, query)
-                _show(redactor.redact(log.decode(errors="replace")), "    ")
-            except ApiError as error:
-                say(f"    (Its log cannot be read: {error})")
+    if not one_off.sources:
+        say(f"  Job {one_off.name} has no pods: they are gone with their logs, or yet to be made.")
+    for source in one_off.sources:
+        say(f"  Pod {source.pod}, container {source.container}:")
+        query = {"container": source.container} | ({"tailLines": str(tail)} if tail else {})
+        try:
+            log = await cluster.client.read(POD.path(source.namespace, source.pod, "log"), query)
+            _show_text(redacted_text(log, redactor), "    ")
+        except ApiError as error:
+            say(f"    (Its log cannot be read: {error})")
 
 
-def _owners(pod: Json) -> list[str]:
-    return [each["uid"] for each in dig(pod, ("metadata", "ownerReferences")) or ()]
-
-
-def _show(text: str, indent: str) -> None:
+def _show_text(text: str, indent: str) -> None:
     for line in text.splitlines():
         say(indent + line.expandtabs())
-
-
-def _name(body: Json) -> str:
-    return str(body["metadata"]["name"])

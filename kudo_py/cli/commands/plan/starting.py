@@ -18,13 +18,7 @@ from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
 from kudo_py.cli.cluster.wait_conditions import PlanExecutionTracker
 from kudo_py.cli.cluster.waiting import waiting
 from kudo_py.cli.commands.plan.following import until_complete
-from kudo_py.cli.commands.plan.runs import (
-    RunRecord,
-    fetch_plan_runs,
-    fetch_runs,
-    find_run,
-    run_option,
-)
+from kudo_py.cli.commands.plan.runs import fetch_plan_runs, fetch_runs, run_option
 from kudo_py.cli.output.text import say, warn
 from kudo_py.engine.runs.transitions import SUPERSEDED
 from kudo_py.engine.spec.parsed_version import CLEANUP
@@ -32,6 +26,8 @@ from kudo_py.engine.triggers import plan_runs
 from kudo_py.engine.triggers.remediation import why_not_resumable
 from kudo_py.errors import KudoError
 from kudo_py.packages.values.inputs import inputs_to_store
+from kudo_py.views import readiness
+from kudo_py.views.runs import RunRecord, find_run
 
 _WHOLE_PLAN = "To run the whole plan, use `kudo plan trigger`."
 _MAX_PREFIX_LENGTH = 57
@@ -139,7 +135,7 @@ async def _create(cluster: ClusterClient, instance: Instance, spec: PlanRunSpec)
     if plan_runs.waiting(instance.status, await fetch_plan_runs(cluster, instance)):
         await asyncio.sleep(1)  # The queue goes by creation time, which is in whole seconds.
     if instance.spec.suspend:
-        warn(wait_conditions.SUSPENSION)
+        warn(readiness.SUSPENSION)
     prefix = re.sub("[^a-z0-9]+", "-", f"{spec.instance}-{spec.plan}".lower())
     metadata = {"generateName": f"{prefix[:_MAX_PREFIX_LENGTH].rstrip('-')}-"}
     manifest = PlanRun(spec=spec).manifest() | {"metadata": metadata}

@@ -13,9 +13,9 @@ from kudo_py.cli.commands.plan.runs import fetch_plan_runs
 from kudo_py.cli.output.formats import format_data
 from kudo_py.cli.output.plan_tree import instance_node
 from kudo_py.cli.output.text import Node, format_tree, say, warn
-from kudo_py.engine.base import sharding
-from kudo_py.engine.spec.desired_state import is_observed
-from kudo_py.engine.triggers import plan_runs
+from kudo_py.views.plans import plan_tree
+from kudo_py.views.readiness import status_notice
+from kudo_py.views.runs import queued_runs
 
 
 @click.command()
@@ -57,29 +57,21 @@ async def status(
                 cluster, instance, wait_time or None, transient=True
             ) as progress_wait:
                 instance = await progress_wait.for_instance(instance, wait_conditions.is_idle)
-        await _draw(cluster, instance)
+        await _show_status(cluster, instance)
         if wait:
             wait_conditions.require_success(instance)
-        elif not is_observed(instance):
-            shard = sharding.holder_of(instance.metadata.labels)
-            whose = f" of {sharding.display_name(shard)}" if shard else ""
-            say(f"No controller{whose} has taken up the latest spec yet.")
-        elif instance.spec.suspend:
-            say(wait_conditions.SUSPENSION)
-        elif not instance.status.active_run and (
-            waiting_for := wait_conditions.why_not_ready(instance)
-        ):
-            say(f"Not ready: {waiting_for}")
+        elif notice := status_notice(instance):
+            say(notice)
 
 
-async def _draw(cluster: ClusterClient, instance: Instance) -> None:
-    node = instance_node(instance, await cluster.version_to_show(instance))
+async def _show_status(cluster: ClusterClient, instance: Instance) -> None:
+    node = instance_node(plan_tree(instance, await cluster.version_to_show(instance)))
     say(f'Plan(s) for "{instance.metadata.name}" in namespace "{cluster.namespace}":')
     click.echo(format_tree(Node(".", [node])))
-    if queue := plan_runs.waiting(instance.status, await fetch_plan_runs(cluster, instance)):
+    if queue := queued_runs(instance, await fetch_plan_runs(cluster, instance)):
         say("Queued:")
         for place, each in enumerate(queue, 1):
-            say(f"  {place}. {each.spec.plan} (PlanRun {each.metadata.name})")
+            say(f"  {place}. {each.plan} (PlanRun {each.plan_run})")
     if outputs := instance.status.outputs:
         say("Outputs:")
         for key, value in outputs.items():
