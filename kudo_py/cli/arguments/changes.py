@@ -7,13 +7,14 @@ from kudo_py.api.base import Json, Metadata, Reference
 from kudo_py.api.instance import Instance, InstanceSpec
 from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.api.status import Cause, Revision
-from kudo_py.cli.arguments.local import _merge_values
+from kudo_py.cli.output.text import warn
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, public_digest, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import why_not_runnable
 from kudo_py.errors import KudoError, suggest
 from kudo_py.packages.values.chart_extras import has_extra
 from kudo_py.packages.values.chart_flags import containing_parameter
+from kudo_py.packages.values.parameters import updated_parameters, value_warnings
 from kudo_py.packages.versions import parse_version
 
 
@@ -156,3 +157,12 @@ def _why_not_an_upgrade(old: ParsedVersion, new: ParsedVersion) -> str:
             "higher. Raise operatorVersion, or use `kudo update` to change only parameters."
         )
     return ""
+
+
+def _merge_values(
+    parsed_version: ParsedVersion, stored: Json, given: Json, unset: Collection[str]
+) -> Json:
+    values = updated_parameters(parsed_version, stored, given, unset)
+    for doubt in value_warnings(parsed_version, given):
+        warn(doubt)
+    return values

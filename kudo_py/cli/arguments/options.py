@@ -79,6 +79,11 @@ instance_option = name_option(
 new_instance_option = name_option(
     "--instance", "name", help="The Instance's name. By default the operator's, plus -instance."
 )
+dry_run_option = click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Write nothing, and show what would happen, as `kudo diff` does.",
+)
 output_option = click.option(
     "-o", "--output", type=click.Choice(["yaml", "json"]), help="Print this format, for programs."
 )

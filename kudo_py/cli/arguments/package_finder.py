@@ -9,7 +9,6 @@ import click
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.cli.arguments import options
-from kudo_py.cli.arguments.local import _check_package
 from kudo_py.cli.arguments.options import Command
 from kudo_py.cli.cluster.resources import ClusterOptions
 from kudo_py.cli.output.text import note, warn
@@ -128,3 +127,10 @@ def finder_options(command: Command) -> Command:
         )
 
     return run
+
+
+async def _check_package(package: LoadedPackage, renderer: Renderer) -> LoadedPackage:
+    package = await package.check_templates(renderer)
+    for warning in package.warnings:
+        warn(str(warning))
+    return package

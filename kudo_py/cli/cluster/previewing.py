@@ -2,55 +2,36 @@
 
 from functools import partial
 
-import click
-
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import Revision
 from kudo_py.cli.cluster.resources import ClusterClient
-from kudo_py.cli.output.text import printable, say, warn
+from kudo_py.cli.output.diffs import show_diff
+from kudo_py.cli.output.text import warn
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.errors import KudoError
 from kudo_py.kube.discovery import capabilities
 from kudo_py.preview.dry_run_cluster import DryRunCluster
 from kudo_py.preview.dry_run_context import new_dry_run
-from kudo_py.preview.result import Action, DiffResult
+from kudo_py.preview.result import Action
 from kudo_py.render import Renderer
 from kudo_py.views import readiness
-
-_LINE_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-_ACTION_COLOURS = {
-    Action.CREATE: "green",
-    Action.RUN: "green",
-    Action.CHANGE: "yellow",
-    Action.UNKNOWN: "yellow",
-    Action.REPLACE: "red",
-    Action.DELETE: "red",
-    Action.PRUNE: "red",
-    Action.FAIL: "red",
-}
-
-dry_run_option = click.option(
-    "--dry-run",
-    is_flag=True,
-    help="Write nothing, and show what would happen, as `kudo diff` does.",
-)
 
 
 async def show_change(cluster: ClusterClient, instance: Instance, desired: DesiredState) -> bool:
     """For an Instance with the spec that it would have. Returns whether anything would change."""
     if instance.deleting:
         raise KudoError(f'Instance "{instance.metadata.name}" is being deleted.')
-    return await _show(cluster, instance, desired)
+    return await _preview(cluster, instance, desired)
 
 
 async def show_request(
     cluster: ClusterClient, instance: Instance, desired: DesiredState, plan: str, inputs: Json
 ) -> None:
-    await _show(cluster, instance, desired, plan, inputs)
+    await _preview(cluster, instance, desired, plan, inputs)
 
 
-async def _show(
+async def _preview(
     cluster: ClusterClient,
     instance: Instance,
     desired: DesiredState,
@@ -76,21 +57,7 @@ async def _show(
             result = await questions.of_request(dry_run, desired, plan, inputs or {})
         else:
             result = await questions.of_spec(dry_run, desired)
-    _print(result)
+    show_diff(result)
     if any(effect.deed is Action.FAIL for effect in result.effects):
         raise KudoError(f'This would fail for Instance "{instance.metadata.name}", as shown above.')
     return result.has_changes
-
-
-def _print(result: DiffResult) -> None:
-    for section in result.sections:
-        indent = "  " * section.depth
-        click.secho(indent + printable(section.title), bold=True)
-        for effect in section.effects:
-            deed = click.style(f"{effect.deed}:", fg=_ACTION_COLOURS.get(effect.deed))
-            click.echo(f"{indent}  {deed} {printable(effect.subject)}")
-            for line in effect.diff:
-                click.secho(f"{indent}    {printable(line)}", fg=_LINE_COLOURS.get(line[:1]))
-    if result.has_changes:
-        pods = ", ".join(result.restarts)
-        say(f"Pods that would restart: {pods}" if pods else "No workload would restart its pods.")

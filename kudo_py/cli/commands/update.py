@@ -22,7 +22,7 @@ from kudo_py.engine.base.canonical import same
     metavar="NAME",
     help="Remove a parameter's value, so that its default applies. Repeatable.",
 )
-@previewing.dry_run_option
+@options.dry_run_option
 @options.wait_options
 @options.cluster_options
 @options.asynchronous

@@ -30,7 +30,7 @@ from kudo_py.render import Renderer
 @finder_options
 @in_cluster_option
 @options.parameter_options
-@previewing.dry_run_option
+@options.dry_run_option
 @options.wait_options
 @options.cluster_options
 @options.asynchronous

@@ -37,7 +37,7 @@ _MAX_PREFIX_LENGTH = 57
 @options.instance_option
 @options.name_option("--name", "plan", required=True, help="The plan's name.")
 @options.parameter_options
-@previewing.dry_run_option
+@options.dry_run_option
 @options.wait_options
 @options.cluster_options
 @options.asynchronous

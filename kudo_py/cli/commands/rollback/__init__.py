@@ -31,7 +31,7 @@ from kudo_py.kube import ApiError, Kind
     help="By default, the last that completed; or, if that is the spec, the one before it.",
 )
 @click.option("--list", "only_list", is_flag=True, help="Only list the revisions that are kept.")
-@previewing.dry_run_option
+@options.dry_run_option
 @options.wait_options
 @options.cluster_options
 @options.asynchronous
