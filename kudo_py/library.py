@@ -39,7 +39,7 @@ class Package:
 
 
 def load_package(path: str | PathLike[str]) -> Package:
-    """Reads a folder or an archive. Raises `KudoError` if the package could not be installed."""
+    """Load a folder or an archive. Raise `KudoError` if the package could not be installed."""
     package = _run(lambda renderer: _load_checked(path, renderer))
     return Package(
         package.operator.manifest(), package.operator_version.manifest(), package.warnings
@@ -47,7 +47,7 @@ def load_package(path: str | PathLike[str]) -> Package:
 
 
 def verify_package(path: str | PathLike[str], *, param_checks: Iterable[str] = ()) -> Report:
-    """As `kudo package verify`. Raises `KudoError` only if there is no package to judge."""
+    """Verify a package as `kudo package verify` does. Raise `KudoError` only if there is none."""
     checks = [param_checks] if isinstance(param_checks, str) else list(param_checks)
     for name in checks:
         if name not in PARAM_CHECKS:
@@ -64,7 +64,7 @@ def render_package(
     instance: str | None = None,
     namespace: str = "default",
 ) -> list[Json]:
-    """The objects that a plan would apply, in order, as `kudo package render` prints them."""
+    """Return the objects that a plan would apply, in order, as `kudo package render` does."""
     if not is_valid_namespace(namespace):
         raise KudoError(f'"{namespace}" cannot name a namespace. {NAMESPACE_RULE}')
     given = _as_data(parameters or {})
@@ -85,7 +85,7 @@ async def _load_checked(path: str | PathLike[str], renderer: Renderer) -> packag
 
 
 def _sources() -> PackageResolver:
-    """A flavour's base is found where the command would find it."""
+    """Return a resolver that finds a flavour's base where the command would find it."""
     return PackageResolver(Path(os.path.expanduser(os.environ.get("KUDO_HOME") or DEFAULT_HOME)))  # noqa: PTH111
 
 
@@ -98,7 +98,7 @@ def _as_data(parameters: Mapping[str, Any]) -> Json:
 
 
 def _run(work: Callable[[Renderer], Awaitable[T]]) -> T:
-    """In a thread of its own, since the caller's may be running an event loop."""
+    """Run `work` in a thread of its own, since the caller's may be running an event loop."""
 
     async def with_renderer() -> T:
         async with Renderer() as renderer:

@@ -35,13 +35,13 @@ _SUMMARIES = {
     "plan": "Show and run the plans of an Instance.",
     "man": "Show how to use a kind of resource.",
     "explain": "Describe a field of a kind of resource.",
-    "composition": "Show all that an object has made, and its health.",
+    "composition": "Show what an object has created, and its health.",
     "provenance": "Show how an object's spec has changed, and by whom.",
-    "diagnostics": "Collect what is needed to look into an Instance.",
+    "diagnostics": "Collect an Instance's objects, events and logs.",
     "package": "Work on a package, with no cluster.",
     "test": "Run test cases in kuttl's format.",
     "repo": "Choose the repositories that packages come from, or make one.",
-    "search": "List the packages that install by name.",
+    "search": "List the packages that can be installed by name.",
     "controller": "Run the controller.",
     "discovery": "Run the server of the discovery routes.",
     "version": "Show the version of this program.",
@@ -51,6 +51,8 @@ _ALIASES = {"list": "get"}
 
 
 class _LazyGroup(click.Group):
+    """A group that imports a command's module only when that command is used."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_SUMMARIES)
 
@@ -70,7 +72,7 @@ class _LazyGroup(click.Group):
         )
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-        """click's own would import every command for its summary."""
+        """Complete a command's name. Click's own method would import every command."""
         names = (name for name in _SUMMARIES if name.startswith(incomplete))
         flags = click.Command.shell_complete(self, ctx, incomplete)
         return [*(CompletionItem(name, help=_SUMMARIES[name]) for name in names), *flags]
@@ -90,7 +92,7 @@ def kudo() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    """Run the command line, and turn whatever ends it into an exit code."""
+    """Run the command line, and turn its result or error into an exit code."""
     try:
         code = kudo.main(
             arguments,
@@ -99,8 +101,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             standalone_mode=False,
         )
         sys.stdout.flush()
-    except click.exceptions.NoArgsIsHelpError as bare:
-        click.echo(bare.format_message())
+    except click.exceptions.NoArgsIsHelpError as no_arguments:
+        click.echo(no_arguments.format_message())
         code = 0
     except click.ClickException as error:
         error.show()

@@ -1,1 +1,1 @@
-"""What someone needs in order to look into one Instance, with its secrets taken out."""
+"""Collects the objects, events and logs of one Instance, with their secret values redacted."""

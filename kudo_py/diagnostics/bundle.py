@@ -1,4 +1,4 @@
-"""Writing what was gathered, and the pods' logs, to a folder. All of it passes the redactor."""
+"""Writes the gathered objects and the pods' logs to a folder, redacting all of them."""
 
 import gzip
 import json
@@ -30,7 +30,7 @@ class _Folder:
 async def write_bundle(
     client: Client, found: GatheredObjects, root: Path, log_seconds: int | None
 ) -> list[str]:
-    """Returns the names of the files that tell of a failure."""
+    """Write the bundle, and return the names of the files that report a failure."""
     folder, failures = _Folder(root), dict(found.failures)
     names = {
         each["metadata"].get(key, "") for each in found.objects for key in ("name", "namespace")
@@ -61,7 +61,7 @@ async def write_bundle(
 
 
 def filter_controller_log(instances: set[str], log: str) -> str:
-    """Without the controller's lines about other Instances, in either of its formats."""
+    """Return the controller's log, as text or JSON, without the lines about other Instances."""
 
     def subject(line: str) -> str | None:
         try:
@@ -74,7 +74,10 @@ def filter_controller_log(instances: set[str], log: str) -> str:
 
 
 def _log_requests(found: GatheredObjects) -> Iterator[tuple[PurePosixPath, str, dict[str, str]]]:
-    """A container that has restarted also has the log of its last attempt, which says why."""
+    """Yield the place in the bundle, the API path and the query of each container's log.
+
+    A container that has restarted also has the log of its last attempt, which says why.
+    """
     for place, pod in found.single.items():
         if pod["kind"] != POD.name:
             continue

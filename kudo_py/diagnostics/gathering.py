@@ -1,4 +1,4 @@
-"""Reading an Instance, its children, their objects and the controller's from the cluster."""
+"""Reads an Instance, its children, their objects and the controller's objects from the cluster."""
 
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
@@ -40,13 +40,13 @@ _INSTANCE_KINDS = (
 
 @dataclass
 class GatheredObjects:
-    """Places have no suffix. Nothing here is redacted yet."""
+    """Unredacted objects and read errors, by their path in the bundle without its suffix."""
 
     single: dict[PurePosixPath, Json] = field(default_factory=dict)
     lists: dict[PurePosixPath, list[Json]] = field(default_factory=dict)
     failures: dict[PurePosixPath, str] = field(default_factory=dict)
     secrets: dict[tuple[str, str], Json] = field(default_factory=dict)
-    """By namespace and name, with those that pods only refer to, which are read and not written."""
+    """Secrets by namespace and name. Those that are only referred to are read but not written."""
     lacks_secrets: bool = False
 
     @property
@@ -70,6 +70,7 @@ class _Gatherer:
     found: GatheredObjects = field(default_factory=GatheredObjects)
 
     async def read_instances(self, root: Json) -> None:
+        """Read an Instance and all its descendants, with their objects."""
         everyone = await self._list(
             PurePosixPath("instancelist"), Kind.of(Instance), self.namespace
         )
@@ -90,6 +91,7 @@ class _Gatherer:
         selector: str,
         belongs: Callable[[Json], bool] = lambda body: True,
     ) -> list[Json]:
+        """Read and record the objects that match the selector and that `belongs` accepts."""
         place = folder / f"{kind.name.lower()}list"
         listed = await self._list(place, kind, namespace, selector)
         bodies = list(filter(belongs, listed))
@@ -105,6 +107,7 @@ class _Gatherer:
         return bodies
 
     async def read_referenced_secrets(self) -> None:
+        """Read the Secrets that the objects refer to, so that their values can be redacted."""
         wanted, names = set[tuple[str, str]](), set[str]()
         for body in self.found.objects:
             if body["kind"] != Instance.KIND:
@@ -129,7 +132,7 @@ class _Gatherer:
             self.found.lacks_secrets |= place in self.found.failures
 
     async def _read_instance(self, parent_place: PurePosixPath, body: Json) -> PurePosixPath:
-        """Returns its operator's folder."""
+        """Read one Instance with its package and objects, and return its operator's folder."""
         instance = Instance.model_validate(body)
         name, (source, version_name) = instance.metadata.name, instance.operator_version_key
         version = await self._fetch(OperatorVersion, source, version_name)
@@ -160,7 +163,7 @@ class _Gatherer:
     async def _read_objects(
         self, folder: PurePosixPath, instance: Instance, namespace: str
     ) -> None:
-        """Read what it has in one namespace, and the events about that."""
+        """Read the Instance's objects in one namespace, and the events about them."""
         uids, selector = {instance.metadata.uid}, f"{well_known.INSTANCE}={instance.metadata.name}"
         for kind in _INSTANCE_KINDS:
             if kind.namespaced or namespace == self.namespace:
@@ -208,7 +211,7 @@ _SUBJECT = ("involvedObject", "uid")
 
 
 def _belongs(body: Json, instance: Instance) -> bool:
-    """The label fits an Instance of that name in any namespace."""
+    """Return whether a labelled object is this Instance's, and not a namesake's elsewhere."""
     if namespace := body["metadata"].get("namespace"):
         mark = dig(body, ("metadata", "annotations", well_known.INSTANCE_NAMESPACE))
         return bool((mark or namespace) == instance.metadata.namespace)
@@ -219,7 +222,7 @@ def _belongs(body: Json, instance: Instance) -> bool:
 
 
 def _secret_names(value: Any) -> Iterator[str]:
-    """Of variables, volumes and image pulls."""
+    """Yield the names of the Secrets that variables, volumes and image pulls refer to."""
     if isinstance(value, list):
         for item in value:
             yield from _secret_names(item)
@@ -235,5 +238,8 @@ def _secret_names(value: Any) -> Iterator[str]:
 
 
 def _path_segment(name: str) -> str:
-    """A reference in a spec is free text, and must not lead out of the folder."""
+    """Escape a name for use in a path.
+
+    A reference in a spec is free text, and must not lead out of the folder.
+    """
     return quote(name, safe="")[:200].replace("..", "%2E%2E")

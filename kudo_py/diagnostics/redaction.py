@@ -1,4 +1,4 @@
-"""Taking secret values out of objects and text, wherever they stand."""
+"""Removes secret values from objects and text, wherever they appear."""
 
 import hmac
 import os
@@ -29,7 +29,7 @@ _DIGEST = re.compile(r"(?<![0-9a-f])(?<!sha256:)(?<!://)[0-9a-f]{16,64}(?![0-9a-
 
 
 class Scrubber:
-    """Goes over what a bundle holds. Finding a known value in text is left to the Redactor."""
+    """Redacts the objects and text of a bundle. It uses a Redactor to find known values."""
 
     def __init__(self, secrets: set[str]) -> None:
         self._secrets = secrets
@@ -39,11 +39,12 @@ class Scrubber:
         self._redactor = Redactor(sought - documents, only_whole=documents)
 
     def text(self, text: str, shortest: int = 0) -> str:
+        """Return redacted text. Known values of fewer than `shortest` characters stay."""
         known = (span for span in self._redactor.spans(text) if span[1] - span[0] >= shortest)
         return masked(text, [*secret_spans(text), *known], REDACTED)
 
     def object(self, body: Json) -> Json:
-        """Its identity stays, since the file's name tells it anyway."""
+        """Return a redacted object. Its name and kind stay, since the file's name has them."""
         metadata = {key: item for key, item in body["metadata"].items() if key != "managedFields"}
         clean: Json = self._value({key: item for key, item in body.items() if key != "metadata"})
         identity = {key: metadata[key] for key in ("name", "namespace") if key in metadata}
@@ -100,7 +101,7 @@ class Scrubber:
 
 
 def without_old_settings(body: Json, objects: Iterable[Json]) -> Json:
-    """Hides the settings of a ReplicaSet that its Deployment no longer has.
+    """Hide the settings of a ReplicaSet that its Deployment no longer has.
 
     One may be a password that was rotated long ago, and that nothing else remembers.
     """

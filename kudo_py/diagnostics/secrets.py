@@ -1,4 +1,4 @@
-"""Telling which values are secret: by their names, by their shapes, and by the Secrets at hand."""
+"""Finds the values that are secret: by their names, by their shapes, and from known Secrets."""
 
 import base64
 import json
@@ -27,7 +27,7 @@ _ABOUT_A_SECRET = re.compile(
     r"name|file|path|dir|ref|enabled?|type|mode|method|mechanism|ttl|length|size|ms|seconds"
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-# The hint spares a closer look at every word of a long log.
+# The hint avoids examining every word of a long log.
 _NAMING = re.compile(
     rf"(?<![\w.-])(?=[\w.-]{{0,80}}?(?:{_HINT}))(?P<flag>--)?(?P<name>[\w.-]++)"
     r"""(?:\\?["']?[ \t]*[=:][ \t]*|(?(flag) +(?!-)|(?!)))(?:(?:bearer|basic) +)?""",
@@ -46,7 +46,10 @@ _MIN_LENGTH_PART, _MIN_LENGTH_LINE = 6, 12
 
 
 def looks_secret(name: str) -> bool:
-    """`DB_PASSWORD` and `apiKey` do. `PASSWORD_FILE` and a bare `key` do not."""
+    """Return whether a name suggests a secret value.
+
+    `DB_PASSWORD` and `apiKey` do. `PASSWORD_FILE` and a bare `key` do not.
+    """
     words = [word.lower() for word in _WORD.findall(name)]
     if not words or _ABOUT_A_SECRET.fullmatch(words[-1]):
         return False
@@ -59,7 +62,10 @@ def could_be_secret(value: Any) -> bool:
 
 
 def secret_spans(text: str) -> Iterator[tuple[int, int]]:
-    """Of what the text itself gives away: `password=x`, `--token x`, a URL's password, a key."""
+    """Yield the span of each secret that the text itself reveals.
+
+    Examples are `password=x`, `--token x`, the password of a URL and a private key.
+    """
     shaped = (found.span("value") for pattern in _SHAPES for found in pattern.finditer(text))
     for start, end in (*_assigned(text), *shaped, *find_derived(text)):
         if could_be_secret(text[start:end]) and not text.startswith(_REFERENCES, start):
@@ -76,7 +82,10 @@ def _assigned(text: str) -> Iterator[tuple[int, int]]:
 
 
 def secret_values(objects: Iterable[Json], secrets: Iterable[Json], public: set[str]) -> set[str]:
-    """`public` names, such as a Service's, are not secret for being part of a Secret's value."""
+    """Return the values to redact, from the Secrets and from the settings of the objects.
+
+    A `public` name, such as a Service's, does not become secret by being part of a Secret's value.
+    """
     stored = [text for secret in secrets for text in _stored_in(secret)]
     found, everything = set(stored), "\0".join(stored)
     texts = list(stored)
@@ -108,7 +117,7 @@ def _stored_in(secret: Json) -> Iterator[str]:
 
 
 def _declared_secret(value: Any) -> Iterator[str]:
-    """The names of the parameters and inputs that an OperatorVersion declares secret."""
+    """Yield the names of the parameters and inputs that an OperatorVersion declares secret."""
     if isinstance(value, dict) and True in (value.get("secret"), value.get("generate")):
         yield str(value.get("name"))
     if isinstance(value, dict | list):
@@ -129,7 +138,7 @@ def _values_named(value: Any, names: set[str]) -> Iterator[tuple[bool, str]]:
 
 
 def _settings(value: Any) -> Iterator[tuple[bool, str]]:
-    """Each parameter, variable and command line in an object, and whether its name looks secret."""
+    """Yield each parameter, variable and command line, after whether its name looks secret."""
     if isinstance(value, list):
         for item in value:
             yield from _settings(item)

@@ -1,1 +1,1 @@
-"""Putting kudo-py itself into a cluster, from the manifests in deploy/."""
+"""Installs kudo-py itself in a cluster, from the manifests in deploy/."""

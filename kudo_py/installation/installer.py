@@ -1,4 +1,4 @@
-"""The requests that look at an installation and change it."""
+"""The API requests that inspect and change an installation."""
 
 import json
 from collections.abc import AsyncIterator
@@ -28,6 +28,7 @@ _IMAGE_ADVICE = (
 async def connect_installer(
     kubeconfig: str | None, timeout: float | None
 ) -> AsyncIterator["Installer"]:
+    """Connect to the cluster, and explain a denied request by the rights that are needed."""
     try:
         async with connect(kubeconfig, agent="kudo-cli", timeout=timeout) as client:
             yield Installer(client)
@@ -73,7 +74,7 @@ class Installer:
         return _apply_result(before, after)
 
     async def apply_without_annotation(self, body: Json) -> ApplyResult:
-        """Apply it without kubectl's annotation, by which `kubectl apply --prune` would take it."""
+        """Apply an object without kubectl's annotation, so `kubectl apply --prune` leaves it."""
         path = await self._path(body)
         before = await self.client.find(path)
         return _apply_result(before, await self.client.apply(path, body))
@@ -88,7 +89,7 @@ class Installer:
         return bool(listed["items"])
 
     async def why_not_ready(self, objects: list[Json]) -> str:
-        """Why the installation does not work yet. Empty when it does."""
+        """Return why the installation does not work yet, or "" once it does."""
         for body in objects:
             if body["kind"] not in (CRD.name, DEPLOYMENT.name):
                 continue
@@ -130,9 +131,9 @@ def _advice(trouble: str, pod: str) -> str:
 
 
 def _with_last_applied(body: Json) -> Json:
-    """With the note from which a later `kubectl apply` learns which fields to remove."""
-    note = {well_known.KUBECTL_LAST_APPLIED: json.dumps(body)}
-    annotations = body["metadata"].get("annotations", {}) | note
+    """Add the annotation from which a later `kubectl apply` learns which fields to remove."""
+    last_applied = {well_known.KUBECTL_LAST_APPLIED: json.dumps(body)}
+    annotations = body["metadata"].get("annotations", {}) | last_applied
     return body | {"metadata": body["metadata"] | {"annotations": annotations}}
 
 
@@ -143,5 +144,5 @@ def _apply_result(before: Json | None, after: Json) -> ApplyResult:
 
 
 def _comparable(live: Json) -> Json:
-    """Without what the server and other controllers write."""
+    """Return the object without what the server and other controllers write."""
     return live | {"metadata": live["metadata"].get("labels"), "status": None}

@@ -1,4 +1,4 @@
-"""The objects of an installation, and the few things about them that can be chosen."""
+"""Builds the objects of an installation, with the few settings that can be chosen."""
 
 import re
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _IMAGE = rf"({_REGISTRY}/)?{_PART}(/{_PART})*(:{_TAG})?(@[a-z0-9]+:[0-9a-f]{{32,
 
 @dataclass(frozen=True)
 class ManifestOptions:
-    """What is None stays as it is installed, or else as deploy/ has it."""
+    """The settings that can be chosen. None keeps the installed value, or else the default."""
 
     image: str | None = None
     tag: str | None = None
@@ -34,7 +34,10 @@ class ManifestOptions:
 
 
 def manifests(choices: ManifestOptions, installed: Json | None = None) -> list[Json]:
-    """In the order to apply them. `installed` is the cluster's Deployment, if it has one."""
+    """Return the objects in the order to apply them.
+
+    `installed` is the cluster's Deployment, if it has one.
+    """
     _check(choices)
     objects = _bundled()
     ours = deployment_in(objects)
@@ -68,7 +71,7 @@ def deployment_in(objects: list[Json]) -> Json | None:
 
 
 def container_of(deployment: Json) -> Json:
-    """Ours, among any sidecars that have been added."""
+    """Return the controller's container, among any sidecars that have been added."""
     containers: list[Json] = _pod_spec(deployment)["containers"]
     return next((each for each in containers if each["name"] == "controller"), containers[0])
 
@@ -78,12 +81,12 @@ def account_of(deployment: Json) -> str:
 
 
 def release_of(deployment: Json) -> str:
-    """The version of the manifests that it came from, whatever its image."""
+    """Return the version of the manifests that a Deployment came from, whatever its image."""
     return str(deployment["metadata"].get("labels", {}).get("app.kubernetes.io/version", ""))
 
 
 def split_image(image: str) -> tuple[str, str]:
-    """The repository, and the tag if there is one."""
+    """Return an image's repository, and its tag if it has one."""
     named = image.partition("@")[0]
     repository, colon, tag = named.rpartition(":")
     return (repository, tag) if colon and "/" not in tag else (named, "")
@@ -109,7 +112,7 @@ def _check(choices: ManifestOptions) -> None:
 
 
 def _image(tag: str | None, ours: Json, present: Json) -> str:
-    """No image is published, so an upgrade looks in the repository that is in use."""
+    """Return the image to run. None is published, so an upgrade keeps the repository in use."""
     image: str = container_of(present)["image"]
     if tag is None and release_of(present) == release_of(ours):
         return image
@@ -117,7 +120,7 @@ def _image(tag: str | None, ours: Json, present: Json) -> str:
 
 
 def _for_account(objects: list[Json], account: str) -> list[Json]:
-    """The controller's roles go to an account that exists, and ours is left out."""
+    """Bind the controller's roles to an existing account, and leave out the default account."""
     for each in objects:
         for subject in each.get("subjects", ()):
             if subject["name"] == CONTROLLER:
@@ -135,7 +138,7 @@ def _pod_spec(deployment: Json) -> Json:
 
 
 def _bundled() -> list[Json]:
-    """deploy/ is inside the Python package in a wheel, and beside it in a checkout."""
+    """Load deploy/, which is inside the Python package in a wheel, and beside it in a checkout."""
     package = Path(kudo_py.__file__).parent
     folder = package / "deploy" if (package / "deploy").is_dir() else package.parent / "deploy"
     return [

@@ -1,4 +1,4 @@
-"""Whether applying the manifests would move an installation up or down."""
+"""Checks whether applying the manifests would upgrade or downgrade an installation."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,10 @@ _DOWNGRADE_ADVICE = "Use a newer `kudo`, or add --allow-downgrade if you mean it
 
 
 def check_version_change(installed: Json, wanted: Json, *, upgrade: bool, downgrade: bool) -> None:
-    """Of two Deployments. A tag that is no version, such as `dev`, says nothing either way."""
+    """Compare two Deployments, and fail on an upgrade or downgrade that was not asked for.
+
+    A tag that is not a version, such as `dev`, counts as neither.
+    """
     for what, version_of in (("kudo-py", release_of), ("The image tag", _tag_of)):
         old, new = parse_version(version_of(installed)), parse_version(version_of(wanted))
         if old is None or new is None:
@@ -24,7 +27,10 @@ def check_version_change(installed: Json, wanted: Json, *, upgrade: bool, downgr
 
 
 def check_no_fields_lost(installed: Json, wanted: Json) -> None:
-    """Of two CRDs. They outlast an uninstall and bear no version, but a lost field is lost data."""
+    """Compare two CRDs, and fail if the wanted one lacks a field of the installed one.
+
+    CRDs outlast an uninstall and carry no release version, but a lost field is lost data.
+    """
     known = set(_fields_of(wanted))
     lost = [field for field in _fields_of(installed) if field not in known]
     if outermost := [field for field in lost if field.rpartition(".")[0] not in lost]:

@@ -1,4 +1,4 @@
-"""The Instance that a command would write, refused here if the controller would refuse it."""
+"""Builds the Instance that a command would write, and rejects it if the controller would."""
 
 from collections.abc import Collection
 
@@ -21,6 +21,7 @@ from kudo_py.packages.versions import parse_version
 def prepare_install(
     name: str | None, parsed_version: ParsedVersion, given: Json
 ) -> tuple[Instance, DesiredState]:
+    """Return a new Instance with the given parameters, and its desired state."""
     name = name or f"{parsed_version.spec.operator.name}-instance"
     if not is_valid_name(name):
         raise KudoError(f'"{name}" cannot name an Instance. {NAME_RULE} Set it with --instance.')
@@ -41,6 +42,7 @@ def prepare_install(
 def prepare_update(
     instance: Instance, parsed_version: ParsedVersion, given: Json, unset: Collection[str] = ()
 ) -> tuple[Instance, DesiredState]:
+    """Return the Instance with parameters set and unset, and its desired state."""
     declared, stored = parsed_version.parameters, instance.spec.parameters
     _reject_values_from_secrets(instance, parsed_version, [*given, *unset])
     spec = instance.spec.replace(parameters=_merge_values(parsed_version, stored, given, unset))
@@ -48,7 +50,7 @@ def prepare_update(
     desired = resolve(instance, parsed_version)
     if isinstance(desired, Blocker):
         raise KudoError(desired.message)
-    # The controller puts up with some names that no template can read. Typed here, they are slips.
+    # The controller tolerates some names that no template can read. Here they are likely typos.
     named = [*given, *(name for name in unset if name not in stored)]
     named = [name for name in named if not containing_parameter(parsed_version, name)]
     named = [
@@ -64,7 +66,10 @@ def prepare_update(
 def _reject_values_from_secrets(
     instance: Instance, parsed_version: ParsedVersion, names: list[str]
 ) -> None:
-    """Taking it out of parametersFrom instead would lose the rest of a map, and its passwords."""
+    """Reject a change to a parameter whose value comes from parametersFrom.
+
+    Taking it out of parametersFrom instead would lose the rest of a map, and its passwords.
+    """
     spec = instance.spec
     keys = {each.name: each.secret_key_ref for each in spec.parameters_from}
     for name in names:
@@ -83,7 +88,9 @@ def prepare_upgrade(
     given: Json,
     last_completed: ParsedVersion | None = None,
 ) -> tuple[Instance, DesiredState]:
-    """Without the values of parameters that the new version does not have.
+    """Return the Instance at a higher version, and its desired state.
+
+    The values of parameters that the new version does not have are dropped.
 
     Until an upgrade completes, the Instance is still at the version that last did. So it may try
     again, go back to that one, or go to any that is higher than it.
@@ -105,7 +112,7 @@ def prepare_upgrade(
 def prepare_version_change(
     instance: Instance, new: ParsedVersion, given: Json
 ) -> tuple[Instance, DesiredState]:
-    """To any OperatorVersion, as an edit of the spec could."""
+    """Return the Instance at any OperatorVersion, higher or not, and its desired state."""
     values = instance.spec.parameters
     kept = {name: value for name, value in values.items() if name in new.settable}
     spec = instance.spec.replace(operator_version=Reference(name=new.name), parameters=kept)
@@ -113,7 +120,7 @@ def prepare_version_change(
 
 
 def is_mid_upgrade(instance: Instance) -> bool:
-    """Whether an upgrade has been asked for and has not completed."""
+    """Return whether an upgrade has been requested and has not completed."""
     completed, attempt = instance.status.completed, instance.status.attempted
     if completed and completed.operator_version_key != instance.operator_version_key:
         return True
@@ -121,7 +128,7 @@ def is_mid_upgrade(instance: Instance) -> bool:
 
 
 def plan_to_retry(instance: Instance, desired: DesiredState) -> str | None:
-    """The plan that failed for this very target. It runs again only when asked to."""
+    """Return the plan that failed for this same desired state. It runs again only on request."""
     attempt = instance.status.attempted
     if attempt and attempt.failure and public_digest(attempt.digest) == desired.revision.digest:
         return attempt.remaining[0]
@@ -129,7 +136,10 @@ def plan_to_retry(instance: Instance, desired: DesiredState) -> str | None:
 
 
 def _removed_by_upgrade(instance: Instance, completed: Revision, old: ParsedVersion) -> Json:
-    """If the spec's OperatorVersion is gone, any value that is missing may have been."""
+    """Return the explicit values that an unfinished upgrade has dropped from the spec.
+
+    If the spec's OperatorVersion is gone, any value that is missing may have been dropped.
+    """
     elsewhere = {*completed.secret, *(each.name for each in instance.spec.parameters_from)}
     carried_over = old.settable if old.key == instance.operator_version_key else ()
     return {
@@ -162,7 +172,8 @@ def _why_not_an_upgrade(old: ParsedVersion, new: ParsedVersion) -> str:
 def _merge_values(
     parsed_version: ParsedVersion, stored: Json, given: Json, unset: Collection[str]
 ) -> Json:
+    """Return the parameters to store, and warn about values that look like mistakes."""
     values = updated_parameters(parsed_version, stored, given, unset)
-    for doubt in value_warnings(parsed_version, given):
-        warn(doubt)
+    for warning in value_warnings(parsed_version, given):
+        warn(warning)
     return values

@@ -1,4 +1,4 @@
-"""What `kudo controller` and `kudo discovery` share, as programs that run until stopped."""
+"""The flags and logging of the long-running commands, `kudo controller` and `kudo discovery`."""
 
 import asyncio
 import logging
@@ -18,7 +18,7 @@ kubeconfig_option = click.option(
     "--kubeconfig",
     metavar="FILE",
     callback=not_empty,
-    help="The kubeconfig. By default $KUBECONFIG, ~/.kube/config, or the pod's own account.",
+    help="The kubeconfig. The default is $KUBECONFIG, ~/.kube/config, or the pod's own account.",
 )
 log_format_option = click.option(
     "--log-format",
@@ -28,7 +28,12 @@ log_format_option = click.option(
     help="The format of the log, on standard error.",
 )
 log_level_option = click.option(
-    "-v", "--v", "level", default=0, metavar="LEVEL", help="Above 0, log every request."
+    "-v",
+    "--v",
+    "level",
+    default=0,
+    metavar="LEVEL",
+    help="Log every API request if LEVEL is above 0.",
 )
 
 
@@ -48,6 +53,7 @@ def _parse_address(
 
 
 def run_with_logging(work: Coroutine[Any, Any, None], log_format: str, level: int) -> None:
+    """Set up logging and run `work`. With JSON logs, a fatal error is logged as JSON too."""
     from kudo_py.controller.runtime import logs
 
     logs.configure(as_json=log_format == "json", verbose=level > 0)

@@ -1,4 +1,4 @@
-"""Command lines as KUDO's users write them, put in the form that click reads."""
+"""Rewrites command lines from the form that KUDO accepts into the form that click reads."""
 
 from collections.abc import Iterator
 
@@ -9,12 +9,15 @@ _GLOBAL_FLAGS = {"--home", "--kubeconfig", "-n", "--namespace", "--request-timeo
 
 
 def normalize_arguments(context: click.Context, arguments: list[str]) -> list[str]:
-    """Flags move behind the command's name and lose an `=` that click would misread, and
-    `help install` becomes `install --help`."""
+    """Return the arguments in the form that click reads.
+
+    Flags move behind the command's name and lose an `=` that click would misread, and `help
+    install` becomes `install --help`.
+    """
     command: click.Command | None = context.command
     names: list[str] = []
     early: list[str] = []
-    strays: list[str] = []  # For click to refuse, if no command follows.
+    unknown_flags: list[str] = []  # For click to reject, if no command follows.
     rest = list(arguments)
     while rest and isinstance(command, click.Group):
         word = rest.pop(0)
@@ -28,19 +31,19 @@ def normalize_arguments(context: click.Context, arguments: list[str]) -> list[st
             has_value = rest and _is_followed_by_value(context, command, word, rest[0])
             early += [word, rest.pop(0)] if has_value else [word]
             if word.partition("=")[0] not in {*_GLOBAL_FLAGS, _GLOBAL_SWITCH}:
-                strays.append(word)
+                unknown_flags.append(word)
         else:
             names.append(word)
             command = command.get_command(context, word)
     if command is None or isinstance(command, click.Group):
-        return names + (rest if command is None else strays)
+        return names + (rest if command is None else unknown_flags)
     return [*names, *_without_equals(command, iter(early + rest))]
 
 
 def _is_followed_by_value(
     context: click.Context, group: click.Group, flag: str, following: str
 ) -> bool:
-    """Of a flag that stands before the command which declares it."""
+    """Return whether a flag that stands before its command takes the next word as its value."""
     is_joined = "=" in flag or (not flag.startswith("--") and len(flag) > len("-n"))
     if flag in _GLOBAL_FLAGS:
         return True

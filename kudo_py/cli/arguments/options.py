@@ -27,7 +27,7 @@ _DEFAULT_REQUEST_TIMEOUT = 60
 
 
 def not_empty(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
-    """An unset shell variable must not turn into "the default" or "all of them"."""
+    """Reject an empty value, so that an unset shell variable never means the default or "all"."""
     if value == "":
         raise click.BadParameter("it is empty.")
     return value
@@ -48,7 +48,7 @@ def _check_namespace(
 def _complete_instance_names(
     context: click.Context, _option: click.Parameter, start: str
 ) -> list[str]:
-    """For a shell to offer, so any failure is silent."""
+    """Return the Instance names for a shell to offer. Any failure is silent."""
     given = context.params
     access = ClusterOptions(
         given.get("kubeconfig"), given.get("namespace"), _COMPLETION_SECONDS, False
@@ -77,7 +77,7 @@ instance_option = name_option(
     help="The Instance's name.",
 )
 new_instance_option = name_option(
-    "--instance", "name", help="The Instance's name. By default the operator's, plus -instance."
+    "--instance", "name", help="The Instance's name. The default is OPERATOR-instance."
 )
 dry_run_option = click.option(
     "--dry-run",
@@ -85,11 +85,13 @@ dry_run_option = click.option(
     help="Write nothing, and show what would happen, as `kudo diff` does.",
 )
 output_option = click.option(
-    "-o", "--output", type=click.Choice(["yaml", "json"]), help="Print this format, for programs."
+    "-o", "--output", type=click.Choice(["yaml", "json"]), help="Print the result in this format."
 )
 
 
 def asynchronous(command: Callable[..., Coroutine[Any, Any, None]]) -> Command:
+    """Let a coroutine function be a click command."""
+
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         asyncio.run(command(**arguments))
@@ -98,7 +100,7 @@ def asynchronous(command: Callable[..., Coroutine[Any, Any, None]]) -> Command:
 
 
 def global_options(command: Command) -> Command:
-    """Accepts those of KUDO's global flags that the options below it do not declare.
+    """Accept those of KUDO's global flags that the options below this one do not declare.
 
     Scripts and test cases append them to any command, so one with no cluster takes them too. It
     passes nothing: see `home`, and `cluster_options`, which includes it.
@@ -124,7 +126,7 @@ def _store_home(context: click.Context, option: click.Parameter, value: str) -> 
 
 
 def home() -> Path:
-    """The running command's --home."""
+    """Return the running command's --home."""
     folder: Path = click.get_current_context().meta["kudo.home"]
     return folder
 
@@ -135,20 +137,20 @@ def _store_timeout(context: click.Context, _option: click.Parameter, value: int 
 
 
 def request_timeout() -> int | None:
-    """The running command's --request-timeout, or None for no limit."""
+    """Return the running command's --request-timeout, or None for no limit."""
     return click.get_current_context().meta["kudo.timeout"] or None
 
 
 def cluster_options(command: Command) -> Command:
-    """Passes `access`, and accepts the other global flags."""
+    """Add the flags that choose a cluster and the other global flags, and pass `access`."""
 
     @global_options
-    @namespace_option(help="The namespace. By default, the kubeconfig context's.")
+    @namespace_option(help="The namespace. The default is the kubeconfig context's.")
     @click.option(
         "--kubeconfig",
         metavar="FILE",
         callback=not_empty,
-        help="The kubeconfig. By default $KUBECONFIG, or else ~/.kube/config.",
+        help="The kubeconfig. The default is $KUBECONFIG, or else ~/.kube/config.",
     )
     @click.option(
         "--request-timeout",
@@ -157,7 +159,7 @@ def cluster_options(command: Command) -> Command:
         callback=_store_timeout,
         show_default=True,
         metavar="SECONDS",
-        help="How long to wait for each answer of a server. 0 is no limit.",
+        help="How long to wait for each response from a server. 0 means no limit.",
     )
     @click.option("--validate-install", type=bool, default=True, hidden=True)
     @functools.wraps(command)
@@ -175,7 +177,7 @@ def cluster_options(command: Command) -> Command:
 
 
 def parameter_options(command: Command) -> Command:
-    """Passes `given`: the values by name, as they were written."""
+    """Add -p and -P, and pass `given`: the values by name, as they were written."""
 
     @click.option(
         "-p",
@@ -184,7 +186,7 @@ def parameter_options(command: Command) -> Command:
         multiple=True,
         metavar="NAME=VALUE",
         help="Set a parameter. Write a list or a map as YAML; it replaces the old value whole. "
-        "For a Helm chart, NAME may be a path, such as image.tag. Repeatable, and beats any file.",
+        "For a Helm chart, NAME may be a path, such as image.tag. Repeatable; it overrides -P.",
     )
     @click.option(
         "-P",
@@ -208,16 +210,16 @@ def parameter_options(command: Command) -> Command:
 
 
 def wait_options(command: Command) -> Command:
-    """Passes `wait`, and `wait_time`, which is None for no limit."""
+    """Add --wait and --wait-time, and pass `wait` and `wait_time`, which is None for no limit."""
 
-    @click.option("--wait", is_flag=True, help="Follow the work to its end. Fail if it fails.")
+    @click.option("--wait", is_flag=True, help="Wait for the work to end, and fail if it fails.")
     @click.option(
         "--wait-time",
         type=click.IntRange(min=0),
         default=300,
         show_default=True,
         metavar="SECONDS",
-        help="When --wait gives up. The work itself goes on. 0 is no limit.",
+        help="How long --wait waits. The work continues afterwards. 0 means no limit.",
     )
     @functools.wraps(command)
     def run(wait: bool, wait_time: int, **rest: Any) -> None:

@@ -1,4 +1,4 @@
-"""The package that a command line names, and the flags that say where to look."""
+"""Finds the package that a command line names, and declares the flags that say where to look."""
 
 import functools
 from dataclasses import dataclass
@@ -23,11 +23,13 @@ from kudo_py.render import Renderer
 
 @dataclass(frozen=True)
 class PackageFinder:
+    """Finds packages in the repository and at the versions that the flags choose."""
+
     sources: PackageResolver
     versions: VersionFilter
 
     async def find(self, reference: str) -> LoadedPackage:
-        """From a folder, an archive, a URL or a name."""
+        """Load a package from a folder, an archive, a URL or a name."""
         package = await self.sources.find(reference, self.versions)
         if not self.versions.allow(package.release):
             warn(
@@ -39,7 +41,7 @@ class PackageFinder:
     async def find_family(
         self, reference: str, renderer: Renderer, in_cluster: ClusterOptions | None = None
     ) -> ResolvedPackages:
-        """With its dependencies, all of them checked. With `in_cluster`, only from there."""
+        """Load and check a package and its dependencies. With `in_cluster`, look only there."""
         if in_cluster:
             installed = await self._installed(in_cluster)
             package = await installed.find(reference, self.versions)
@@ -71,7 +73,7 @@ in_cluster_option = click.option(
     "--in-cluster", is_flag=True, help="Look for the name among the namespace's OperatorVersions."
 )
 repo_option = options.name_option(
-    "--repo", help="Look only in this repository. By default the current one, then the bundle."
+    "--repo", help="Look only in this repository. The default is the current one, then the bundle."
 )
 
 
@@ -84,11 +86,12 @@ plain_http_option = click.option(
     is_flag=True,
     expose_value=False,
     callback=_store_plain_http,
-    help="Allow an OCI registry that has no TLS. One on loopback needs no flag.",
+    help="Allow an OCI registry that has no TLS. A registry on loopback needs no flag.",
 )
 
 
 def package_sources(repo: str | None) -> PackageResolver:
+    """Return a resolver that follows the running command's flags."""
     plain_http = click.get_current_context().meta.get("kudo.plain_http", False)
     return PackageResolver(
         options.home(), repo, options.request_timeout(), plain_http, _report_pull
@@ -100,7 +103,10 @@ def _report_pull(address: Address) -> None:
 
 
 def finder_options(command: Command) -> Command:
-    """Passes `finder`. The command needs `global_options` or `cluster_options` too."""
+    """Add the flags that choose a package, and pass the command a `finder`.
+
+    The command needs `global_options` or `cluster_options` too.
+    """
 
     @repo_option
     @plain_http_option
@@ -108,14 +114,14 @@ def finder_options(command: Command) -> Command:
         "--app-version",
         default="",
         metavar="VERSION",
-        help="For a name or an untagged oci://: exactly this appVersion.",
+        help="Choose exactly this appVersion of a name or an untagged oci:// reference.",
     )
     @click.option(
         "--operator-version",
         default="",
         metavar="VERSION",
-        help="For a name or an untagged oci://: exactly this operatorVersion. "
-        "By default the newest.",
+        help="Choose exactly this operatorVersion of a name or an untagged oci:// reference. "
+        "The default is the newest.",
     )
     @functools.wraps(command)
     def run(repo: str | None, app_version: str, operator_version: str, **rest: Any) -> None:
@@ -130,6 +136,7 @@ def finder_options(command: Command) -> Command:
 
 
 async def _check_package(package: LoadedPackage, renderer: Renderer) -> LoadedPackage:
+    """Check a package, and print its warnings."""
     package = await package.check_templates(renderer)
     for warning in package.warnings:
         warn(str(warning))

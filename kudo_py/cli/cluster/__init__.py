@@ -1,1 +1,1 @@
-"""Reads, writes and waits for resources in a cluster, for several commands."""
+"""Reads, writes, previews and waits for resources in a cluster, for more than one command."""

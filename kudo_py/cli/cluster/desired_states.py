@@ -1,4 +1,4 @@
-"""What a plan that is asked for would run with."""
+"""Resolves the desired state of a stored Instance, as the controller would."""
 
 from kudo_py.api.instance import Instance
 from kudo_py.cli.cluster.resources import ClusterClient
@@ -12,7 +12,7 @@ from kudo_py.errors import KudoError
 async def desired_state_for_plan(
     cluster: ClusterClient, instance: Instance, plan: str
 ) -> DesiredState:
-    """The revision at which the controller would run the plan, once its turn has come."""
+    """Return the state at which the controller would run a requested plan. Fail if it cannot."""
     status = instance.status
     desired = await resolve_desired_state(cluster, instance)
     attempt = attempt_for(status, desired) if isinstance(desired, DesiredState) else None
@@ -38,5 +38,6 @@ async def desired_state_for_plan(
 async def resolve_desired_state(
     cluster: ClusterClient, instance: Instance
 ) -> DesiredState | Blocker:
+    """Return the desired state of the Instance's spec, or what blocks it."""
     desired = resolve(instance, await cluster.find_version(instance))
     return with_recorded_digest(desired, instance) if isinstance(desired, DesiredState) else desired

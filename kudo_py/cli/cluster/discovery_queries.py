@@ -1,4 +1,4 @@
-"""Putting a question to a discovery route, as the user and with no server."""
+"""Runs a discovery route in this process, with the user's rights and no discovery server."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -16,7 +16,7 @@ async def query_route(
     route: Callable[[Reader, RouteQuery], Awaitable[Reply]],
     **parameters: str | None,
 ) -> Reply:
-    """Our own CRDs need not be installed."""
+    """Return a route's reply. The kudo.dev CRDs need not be installed."""
     async with connect(access.kubeconfig, agent="kudo-cli", timeout=access.timeout) as client:
         given = {name: value for name, value in parameters.items() if value}
         namespace = access.namespace or client.credentials.namespace

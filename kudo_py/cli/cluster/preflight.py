@@ -1,4 +1,4 @@
-"""Rendering the plans that a change will run, so that no template stops them half way."""
+"""Renders the plans that a change will run, so that a template error is found before any write."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -36,20 +36,23 @@ async def run_preflight(
     desired: DesiredState,
     cluster: ClusterClient | None,
 ) -> None:
-    """Also of the children that it creates. One that exists has values that only it knows."""
+    """Render the plans that the Instance will run, and those of the children that it creates.
+
+    A child that already exists is skipped, since it has values that only it knows.
+    """
     present = await cluster.list_all(Instance) if cluster and family.members[1:] else []
     preflight = _Preflight(family, renderer, {each["metadata"]["name"] for each in present})
     name, values = instance.metadata.name, desired.revision.parameters
     with _chart_support(renderer, cluster, instance):
         await preflight.run(instance, desired)
-        for doubt in await family.package.find_unmatched_patches(renderer, name, values):
-            warn(str(doubt))
+        for warning in await family.package.find_unmatched_patches(renderer, name, values):
+            warn(str(warning))
 
 
 async def run_stored_preflight(
     instance: Instance, desired: DesiredState, cluster: ClusterClient
 ) -> None:
-    """From the cluster's OperatorVersion, since no package is at hand."""
+    """Render the plans that a change will run from the cluster's OperatorVersion."""
     attempt = attempt_for(instance.status, desired)
     async with Renderer() as renderer:
         for plan in attempt.remaining if attempt else ():
@@ -69,6 +72,7 @@ async def run_stored_preflight(
 def _chart_support(
     renderer: Renderer, cluster: ClusterClient | None, instance: Instance
 ) -> Iterator[None]:
+    """Let a chart read the cluster, and only warn if it cannot be rendered on this machine."""
     renderer.capabilities = partial(capabilities, cluster.client) if cluster else None
     renderer.look_up = partial(_look_up, cluster, instance) if cluster else None
     try:
@@ -84,7 +88,7 @@ def _chart_support(
 
 
 class _DeniedError(Exception):
-    pass
+    """The user may not read what a chart looks up."""
 
 
 async def _look_up(cluster: ClusterClient, instance: Instance, query: Query) -> Json:
@@ -107,6 +111,8 @@ def _require_allowed_namespaces(bodies: list[Json], instance: Instance) -> None:
 
 @dataclass
 class _Preflight:
+    """Renders the plans of an Instance and, recursively, of its new children."""
+
     family: ResolvedPackages
     renderer: Renderer
     present: Collection[str]

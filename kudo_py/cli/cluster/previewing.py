@@ -1,4 +1,4 @@
-"""Showing what a change would do, for `kudo diff` and every --dry-run."""
+"""Computes and shows what a change would do, for `kudo diff` and every --dry-run."""
 
 from functools import partial
 
@@ -19,7 +19,7 @@ from kudo_py.views import readiness
 
 
 async def show_change(cluster: ClusterClient, instance: Instance, desired: DesiredState) -> bool:
-    """For an Instance with the spec that it would have. Returns whether anything would change."""
+    """Show what would happen to an Instance with this spec; return whether anything changes."""
     if instance.deleting:
         raise KudoError(f'Instance "{instance.metadata.name}" is being deleted.')
     return await _preview(cluster, instance, desired)
@@ -28,6 +28,7 @@ async def show_change(cluster: ClusterClient, instance: Instance, desired: Desir
 async def show_request(
     cluster: ClusterClient, instance: Instance, desired: DesiredState, plan: str, inputs: Json
 ) -> None:
+    """Show what a requested plan would do."""
     await _preview(cluster, instance, desired, plan, inputs)
 
 

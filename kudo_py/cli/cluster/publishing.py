@@ -1,4 +1,4 @@
-"""Putting the Operators and OperatorVersions of a package and its dependencies in a cluster."""
+"""Writes the Operators and OperatorVersions of a package and its dependencies to a cluster."""
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
@@ -15,6 +15,7 @@ from kudo_py.packages.versions import parse_version
 
 
 async def require_kubernetes(cluster: ClusterClient, family: ResolvedPackages) -> None:
+    """Fail if the cluster's Kubernetes is older than any of the packages needs."""
     needs = [
         ((oldest.major, oldest.minor), package.release)
         for package in family.members
@@ -39,10 +40,11 @@ async def publish(
     creating: Instance | None = None,
     upgrading: Instance | None = None,
 ) -> None:
-    """Writes nothing if the server would refuse any, or its name is in use for other content.
+    """Create or replace the Operator and OperatorVersion of each package.
 
-    The server is also asked about the Instance that the caller will be `creating`.
-    The Instance that is `upgrading` is not yet a user, so that its upgrade can be fixed.
+    Nothing is written if the server would reject any of them, or if a name is in use for other
+    content. The Instance that the caller will be `creating` is checked with the server too. The
+    Instance that is `upgrading` does not count as a user yet, so that its upgrade can be fixed.
     """
     if family.in_cluster:
         say(f"{_subject(cluster, family.package)} already installed")
@@ -59,6 +61,7 @@ async def check_publishable(
     creating: Instance | None = None,
     upgrading: Instance | None = None,
 ) -> None:
+    """Make the checks of `publish`, and write nothing."""
     for package in () if family.in_cluster else family.members:
         if not await cluster.find(Operator, package.operator.metadata.name):
             await _create(cluster, package.operator, dry_run=True)
@@ -68,7 +71,7 @@ async def check_publishable(
         if not stored:
             await _create(cluster, ours, dry_run=True)
         elif package is family.package and _differ(stored, ours):
-            creating = None  # The webhook would judge it by the content that is about to go.
+            creating = None  # The webhook would validate it against the old content.
     if creating:
         await cluster.create(creating, dry_run=True)
 
@@ -101,7 +104,7 @@ def _subject(cluster: ClusterClient, package: LoadedPackage) -> str:
 async def _find_stored(
     cluster: ClusterClient, package: LoadedPackage, upgrading: Instance | None
 ) -> OperatorVersion | None:
-    """The one with that name, which is either the same or free to be replaced."""
+    """Return the stored OperatorVersion of that name. Fail if it differs and is in use."""
     ours = package.operator_version
     body = await cluster.find(OperatorVersion, ours.metadata.name)
     stored = OperatorVersion.model_validate(body) if body else None
@@ -117,7 +120,7 @@ def _differ(stored: OperatorVersion, ours: OperatorVersion) -> bool:
 async def _create(
     cluster: ClusterClient, resource: Operator | OperatorVersion, dry_run: bool = False
 ) -> bool:
-    """False if another installation, running at the same time, was first."""
+    """Create a resource; return False if another installation has just created it."""
     try:
         await cluster.create(resource, dry_run)
     except ApiError as error:
@@ -128,7 +131,7 @@ async def _create(
 
 
 async def _require_unused(cluster: ClusterClient, name: str, upgrading: Instance | None) -> None:
-    """Changing it would upgrade every Instance that uses it, in any namespace."""
+    """Fail if an Instance in any namespace uses it, since a change would upgrade that Instance."""
     problem = (
         f'OperatorVersion "{name}" is in namespace "{cluster.namespace}" with other content, and '
         "{}. Nothing was changed. Raise operatorVersion in operator.yaml, or use the one that is "

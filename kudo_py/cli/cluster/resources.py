@@ -1,4 +1,4 @@
-"""Our resources in one namespace of a cluster, and what to say when they are not there."""
+"""Reads and writes kudo.dev resources in one namespace, with helpful errors for missing ones."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -24,6 +24,8 @@ _READERS = "kudo-shared-versions"
 
 @dataclass(frozen=True)
 class ClusterOptions:
+    """The flags that choose a cluster and a namespace."""
+
     kubeconfig: str | None
     namespace: str | None
     timeout: float | None
@@ -40,6 +42,8 @@ class ClusterOptions:
 
 @dataclass(frozen=True)
 class ClusterClient:
+    """A client for the kudo.dev resources of one namespace."""
+
     client: Client
     discovery: Discovery
     namespace: str
@@ -62,10 +66,11 @@ class ClusterClient:
         return await self.client.request("POST", path, manifest, query=query)
 
     async def set_fields(self, seen: Resource, fields: Json) -> Json:
-        """Replaces the values at these JSON pointers, unless the spec has changed since."""
+        """Replace the values at these JSON pointers. Fail if the spec has changed since `seen`."""
         return await self.set_fields_of(Kind.of(type(seen)), seen.metadata, fields)
 
     async def set_fields_of(self, kind: Kind, metadata: Metadata, fields: Json) -> Json:
+        """Do as `set_fields` does, for an object of any kind."""
         path = kind.path(self.namespace, metadata.name)
         patch = [
             {"op": "test", "path": "/metadata/uid", "value": metadata.uid},
@@ -101,7 +106,10 @@ class ClusterClient:
         return await self.version_at(*instance.operator_version_key)
 
     async def version_to_show(self, instance: Instance) -> ParsedVersion | None:
-        """For what only adds detail to the status, and so need not be readable."""
+        """Return the Instance's OperatorVersion, or None if it is gone or may not be read.
+
+        Use it where the OperatorVersion only adds detail to the status.
+        """
         try:
             return await self.find_version(instance)
         except ApiError as error:
@@ -114,7 +122,7 @@ class ClusterClient:
         return await self.version_at(*completed.operator_version_key) if completed else None
 
     async def version_for_revision(self, revision: Revision) -> ParsedVersion | None:
-        """As it was then, even if the OperatorVersion has since been edited or deleted."""
+        """Return a revision's OperatorVersion as it was then, even if since edited or deleted."""
         parsed_version = await self.version_at(*revision.operator_version_key)
         if parsed_version and parsed_version.content == revision.content:
             return parsed_version
@@ -142,6 +150,7 @@ class ClusterClient:
         return ParsedVersion(body) if body else None
 
     async def parsed_version(self, instance: Instance) -> ParsedVersion:
+        """Return the Instance's OperatorVersion. Fail if it does not exist."""
         if parsed_version := await self.find_version(instance):
             return parsed_version
         namespace, name = instance.operator_version_key

@@ -1,4 +1,4 @@
-"""Typed kinds, as the commands meet them. An owned Instance is changed through its owner."""
+"""Changes and waits for an Instance through the typed object that owns it."""
 
 import json
 from contextlib import aclosing
@@ -29,6 +29,8 @@ from kudo_py.packages.typed_kind import list_definitions, predict_rejection
 
 @dataclass(frozen=True)
 class TypedOwner:
+    """The typed object that owns an Instance."""
+
     cluster: ClusterClient
     kind: Kind
     body: Json
@@ -42,11 +44,11 @@ class TypedOwner:
         return self.kind.path(self.cluster.namespace, self.body["metadata"]["name"])
 
     def with_requested_parameters(self, instance: Instance) -> Instance:
-        """With the parameters that are asked for, which the Instance may not have been given."""
+        """Return the Instance with this object's parameters, which it may not have yet."""
         return instance.replace(spec=instance.spec.replace(parameters=self.typed.spec.parameters))
 
     async def change(self, wanted: Instance, parsed_version: ParsedVersion) -> "TypedOwner":
-        """Gives it the OperatorVersion and the parameters of `wanted`."""
+        """Write the OperatorVersion and the parameters of `wanted` to the typed object."""
         if self.typed.defaults.ignored:
             return await (await self._without_ignored()).change(wanted, parsed_version)
         spec, typed, values = dict(self.body["spec"]), self.typed, wanted.spec.parameters
@@ -72,18 +74,18 @@ class TypedOwner:
         return TypedOwner(self.cluster, self.kind, body)
 
     async def _without_ignored(self) -> "TypedOwner":
-        """Removes the stored defaults first: setting a field to what it holds would not count."""
+        """Remove the stored defaults, since setting a field to its own value would not count."""
         typed = self.typed
         spec = {k: v for k, v in self.body["spec"].items() if k not in typed.defaults.ignored}
-        note = f"/metadata/annotations/{well_known.IGNORED_DEFAULTS.replace('/', '~1')}"
-        fields = {"/spec": spec, note: "{}"}  # The controller removes an empty one.
+        pointer = f"/metadata/annotations/{well_known.IGNORED_DEFAULTS.replace('/', '~1')}"
+        fields = {"/spec": spec, pointer: "{}"}  # The controller removes an empty one.
         body = await self.cluster.set_fields_of(self.kind, typed.metadata, fields)
         return TypedOwner(self.cluster, self.kind, body)
 
     async def until_ready(self, instance: Instance, seconds: float | None) -> None:
-        """Once its status tells of this spec, so does the Instance's, or it says why not."""
+        """Wait until this object's spec has reached the Instance, and the Instance is ready."""
         async with waiting(self.cluster, instance, seconds, transient=True) as wait:
-            with wait.expecting_controller(NO_CONTROLLER):  # The default shard keeps typed objects.
+            with wait.expecting_controller(NO_CONTROLLER):  # Typed objects are the default shard's.
                 await self._until_propagated(wait)
         await until_ready(
             self.cluster, await self.cluster.instance(instance.metadata.name), seconds
@@ -126,6 +128,7 @@ async def find_owner(cluster: ClusterClient, instance: Instance) -> TypedOwner |
 
 
 def upgrade_error(owner: TypedOwner, instance: Instance, version: str, package: str) -> KudoError:
+    """Return the error that says how to upgrade an Instance that a typed object owns."""
     patch = json.dumps({"spec": {OWN_FIELD: {"operatorVersion": {"name": version}}}})
     return KudoError(
         f"This Instance belongs to {owner.typed}, which runs only shared versions. Nothing was "
@@ -137,22 +140,25 @@ def upgrade_error(owner: TypedOwner, instance: Instance, version: str, package: 
 
 
 async def require_kind(cluster: ClusterClient, version: ParsedVersion) -> None:
-    """Only the controller knows which namespaces are shared, and it notes that on its CRDs."""
+    """Fail if the controller would refuse to serve the version's typed kind.
+
+    Only the controller knows which namespaces are shared, and it records that on its CRDs.
+    """
     client = cluster.client
     try:
         definitions = await list_definitions(client)
-        note = next(
+        namespaces = next(
             filter(None, (each.annotation(well_known.SHARED_NAMESPACES) for each in definitions)),
             "",
         )
-        shared = None if note == "*" else frozenset(note.split(","))
+        shared = None if namespaces == "*" else frozenset(namespaces.split(","))
         if not is_shared(version.namespace, shared):
             return
         others = map(ParsedVersion, (await client.get(Kind.of(OperatorVersion).path()))["items"])
-        verdict = await predict_rejection(client, version, others, definitions, shared)
+        refusal = await predict_rejection(client, version, others, definitions, shared)
     except ApiError as error:
-        if not error.forbidden:  # A tenant may not look, and has no kind to lose.
+        if not error.forbidden:  # A tenant may not list these, and has no kind to lose.
             raise
         return
-    if verdict:
-        raise KudoError(f"{version} cannot have its kind, so nothing was changed. {verdict}")
+    if refusal:
+        raise KudoError(f"{version} cannot have its kind, so nothing was changed. {refusal}")

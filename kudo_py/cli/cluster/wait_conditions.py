@@ -1,4 +1,4 @@
-"""Whether a wait is over. Each function raises when what it waits for can no longer happen."""
+"""Decides whether a wait is over. A condition raises once it can no longer be met."""
 
 from dataclasses import dataclass
 
@@ -22,6 +22,7 @@ FOLLOW_UP_CAUSES = (Cause.FAILURE, Cause.ROLLBACK)
 
 
 def no_controller_advice(instance: Instance) -> str:
+    """Return what to tell the user if no controller observes the Instance."""
     if not (shard := sharding.holder_of(instance.metadata.labels)):
         return NO_CONTROLLER
     return (
@@ -35,10 +36,10 @@ def deletion_is_observed(instance: Instance) -> bool:
 
 
 def is_ready(written: Instance, instance: Instance | None, replaced: Attempt | None = None) -> bool:
-    """Whether the spec that was written has been reached, and all is healthy.
+    """Return whether the spec that was written has been reached, and everything is healthy.
 
     An edit of the OperatorVersion raises no generation, so the status can look current while it
-    still tells of the attempt that the edit `replaced`.
+    still describes the attempt that the edit `replaced`.
     """
     name = written.metadata.name
     if instance is None or instance.deleting:
@@ -57,7 +58,7 @@ def is_ready(written: Instance, instance: Instance | None, replaced: Attempt | N
 
 
 def is_idle(first: Instance, instance: Instance | None) -> bool:
-    """Whether the controller has nothing more to do."""
+    """Return whether the controller has nothing more to do."""
     if instance is None:
         raise KudoError(f'Instance "{first.metadata.name}" was deleted.')
     status = instance.status
@@ -66,7 +67,7 @@ def is_idle(first: Instance, instance: Instance | None) -> bool:
 
 
 def require_success(instance: Instance) -> None:
-    """Of the latest run. One that was requested can fail without stalling the Instance."""
+    """Fail if the latest run failed. A requested run can fail without stalling the Instance."""
     _fail_if_stalled(instance)
     run = next((run for run in instance.status.runs if run.cause not in FOLLOW_UP_CAUSES), None)
     if run and run.status is State.FATAL_ERROR and run.reason != SUPERSEDED:
@@ -74,6 +75,7 @@ def require_success(instance: Instance) -> None:
 
 
 def is_gone(_first: Instance, instance: Instance | None) -> bool:
+    """Return whether the Instance is gone. Fail if its cleanup plan has failed."""
     if instance and deletion_is_observed(instance):
         stalled = instance.status.condition(STALLED)
         if stalled and stalled.reason == PLAN_FAILED:
@@ -82,7 +84,7 @@ def is_gone(_first: Instance, instance: Instance | None) -> bool:
 
 
 def runs_since(first: Instance, instance: Instance) -> list[Run]:
-    """The runs that matter to a wait that began at `first`, oldest first."""
+    """Return the runs that matter to a wait that began at `first`, oldest first."""
     status, generation = instance.status, first.metadata.generation
     # A run of an earlier generation matters if it outlasts the change.
     carried_on = status.active_run if is_observed(instance) else None
@@ -95,7 +97,7 @@ def runs_since(first: Instance, instance: Instance) -> list[Run]:
 
 
 def progress_note(instance: Instance) -> str:
-    """Unless a plan's steps or an error will say it."""
+    """Return why the wait goes on, unless a plan's steps or an error will say it."""
     status = instance.status
     if _is_held_by_suspension(instance):
         return SUSPENSION
@@ -103,7 +105,10 @@ def progress_note(instance: Instance) -> str:
 
 
 def require_unblocked_queue(instance: Instance) -> None:
-    """After a failure, requests still run; and with a faulty spec, at the installed revision."""
+    """Fail if the Instance is stalled in a way that keeps requested plans from running.
+
+    They still run after a failed plan, and with an invalid spec they run at the installed revision.
+    """
     status, stalled = instance.status, instance.status.condition(STALLED)
     if stalled and stalled.reason not in (PLAN_FAILED, ROLLED_BACK, RECOVERY_EXHAUSTED):
         run = status.active_run
@@ -131,12 +136,15 @@ def _still_asks_for(written: Instance, instance: Instance) -> bool:
 
 @dataclass
 class PlanExecutionTracker:
-    """Remembers its run, since the status names only that of the latest request."""
+    """Follows a request in `spec.planExecution`.
+
+    It remembers the run's number, since the status names only the run of the latest request.
+    """
 
     number: int | None = None
 
     def is_complete(self, written: Instance, instance: Instance | None) -> bool:
-        """A verdict on the request in `written`'s `spec.planExecution`."""
+        """Return whether the plan that `written` requests has completed. Fail if it cannot."""
         asked, name = written.spec.plan_execution, written.metadata.name
         title = f'Plan "{asked.plan_name}"'
         if instance is None:

@@ -1,4 +1,4 @@
-"""Following an Instance through a watch until a verdict ends the wait."""
+"""Watches an Instance, and shows its progress, until a wait condition is met."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
@@ -23,13 +23,15 @@ from kudo_py.views import readiness
 from kudo_py.views.plans import plan_view
 
 WaitCondition = Callable[[Instance, Instance | None], bool]
-"""Takes the Instance as it was when the wait began, and as it is now, if it still exists."""
+"""Says whether a wait is over, given the Instance at its start and now (None if it is gone)."""
 
 _SECONDS_BEFORE_HINT = 10
 
 
 @dataclass
 class Wait:
+    """A wait in progress: what it shows, and what it reports if it times out."""
+
     cluster: ClusterClient
     show: ShowProgress
     parsed_version: ParsedVersion | None
@@ -38,11 +40,12 @@ class Wait:
     plans: dict[str, PlanStatus] = field(default_factory=dict)
 
     def note(self, text: str = "") -> None:
+        """Show the plans as they are now, with `text` below them."""
         self.show([plan_view(plan, self.parsed_version) for plan in self.plans.values()], text)
 
     @contextmanager
     def expecting_controller(self, advice: str) -> Iterator[asyncio.TimerHandle]:
-        """The advice is given after a while, unless the block has ended or has cancelled it."""
+        """Print `advice` after a while, unless the block ends or cancels the timer first."""
         self.waiting_for = advice
         hint = asyncio.get_running_loop().call_later(_SECONDS_BEFORE_HINT, warn, advice)
         try:
@@ -56,7 +59,10 @@ class Wait:
         is_over: WaitCondition,
         is_current: Callable[[Instance], bool] = is_observed,
     ) -> Instance:
-        """Returns the last state that was seen. Only one that `is_current` explains the wait."""
+        """Watch the Instance until `is_over`, and return the last state that was seen.
+
+        Only a state that `is_current` is used to explain the wait.
+        """
         latest = first
         states = self.states(Kind.of(Instance), first.metadata.name, first.metadata.uid)
         with self.expecting_controller(wait_conditions.no_controller_advice(first)) as hint:
@@ -77,7 +83,7 @@ class Wait:
         return latest
 
     async def states(self, kind: Kind, name: str, uid: str) -> AsyncGenerator[Json | None, None]:
-        """Each state of one object, and None once it is gone."""
+        """Yield each state of one object, and None once it is gone."""
         cluster = self.cluster
         events = follow(
             cluster.client, kind, cluster.namespace, name=name, on_error=self._on_watch_error
@@ -94,7 +100,7 @@ class Wait:
                         yield None
 
     def _on_watch_error(self, error: KudoError) -> None:
-        """A restart of the API server is no reason to give up. A refusal is."""
+        """Keep waiting if the API server is restarting, but fail if it denies access."""
         refusals = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
         if not isinstance(error, ApiError) or error.code in refusals:
             raise error
@@ -107,6 +113,7 @@ class Wait:
 async def waiting(
     cluster: ClusterClient, instance: Instance, seconds: float | None, *, transient: bool = False
 ) -> AsyncIterator[Wait]:
+    """Show progress while the block runs, and fail if it takes longer than `seconds`."""
     parsed_version = await cluster.version_to_show(instance)
     with progress_display(transient=transient) as show:
         wait = Wait(cluster, show, parsed_version)
@@ -135,7 +142,7 @@ async def until_ready(
 def _plans_to_show(
     first: Instance, instance: Instance, shown: dict[str, PlanStatus]
 ) -> dict[str, PlanStatus]:
-    """By the uid of their run. A run that has been shown is followed to its end."""
+    """Return the plans to show, by run UID. A run that has been shown is followed to its end."""
     uids = [*shown, *(run.uid for run in wait_conditions.runs_since(first, instance))]
     recorded = {plan.uid: plan for plan in instance.status.plan_status.values()}
     return {uid: recorded[uid] for uid in uids if uid in recorded}

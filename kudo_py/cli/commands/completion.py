@@ -31,7 +31,7 @@ def completion(shell: str) -> None:
 
 
 def for_kubectl() -> None:
-    """It is given the words after `kubectl kudo`, of which the last is being typed."""
+    """Print completions for the words after `kubectl kudo`, of which the last is being typed."""
     *words, partial = sys.argv[1:] or [""]
     items = ShellComplete(kudo, {}, "kudo", COMPLETE_VARIABLE).get_completions(words, partial)
     plain = [item for item in items if item.type == "plain"]

@@ -30,21 +30,21 @@ _COLOURS = {
 @click.command()
 @click.argument("kind", callback=options.not_empty)
 @click.argument("name", callback=options.not_empty)
-@options.name_option("--group", help="The kind's API group, if several have such a kind.")
+@options.name_option("--group", help="The kind's API group, if several groups have that kind.")
 @click.option(
     "-o",
     "--output",
     type=click.Choice(["json", "mermaid"]),
-    help="Print the route's reply, or a Mermaid flowchart.",
+    help="Print the tree as JSON, or as a Mermaid flowchart.",
 )
 @options.cluster_options
 @options.asynchronous
 async def composition(
     kind: str, name: str, group: str | None, output: str | None, access: ClusterOptions
 ) -> None:
-    """Show all that an object has made, as a tree with the health of each part.
+    """Show everything that an object has created, as a tree with the health of each part.
 
-    KIND may be any operator's. NAME may be '*', for all of them in the namespace.
+    KIND may belong to any operator. NAME may be '*', for every such object in the namespace.
 
     \b
     Examples:
@@ -63,7 +63,7 @@ async def composition(
 
 
 async def _fetch_trees(reader: Reader, query: RouteQuery) -> list[Json]:
-    """For people: with the root's kind as it is spelt, and with a word if there is nothing."""
+    """Return the trees with each root's proper kind name, and say so if there are none."""
     roots, kind = await route.composition(reader, query), await reader.requested_kind(query)
     if not roots:
         name = query.optional("instance")
@@ -84,6 +84,7 @@ def tree_node(node: Json) -> Node:
 
 
 def flowchart(roots: list[Json]) -> Iterator[str]:
+    """Yield the lines of a Mermaid flowchart of the trees."""
     numbers = itertools.count()
 
     def boxes(node: Json, arrow: str) -> Iterator[str]:

@@ -66,14 +66,14 @@ def _parse_account(
     "--tenant-group",
     metavar="GROUP",
     default="",
-    help="A group that the default identity is in for namespaced objects only.",
+    help="Add the default identity to this group, for namespaced objects only.",
 )
 @click.option(
     "--shared-namespaces",
     metavar="NAMES",
     callback=_parse_namespaces,
-    help="Where Instances of other namespaces may take an OperatorVersion from, separated by "
-    "commas. By default, and with *, anywhere.",
+    help="The namespaces whose OperatorVersions any Instance may use, separated by commas. "
+    "The default, *, allows all of them.",
 )
 @click.option(
     "--leader-elect",

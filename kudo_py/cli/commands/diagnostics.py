@@ -31,7 +31,7 @@ def _parse_seconds(
 
 @click.group()
 def diagnostics() -> None:
-    """Collect what is needed to look into an Instance."""
+    """Collect an Instance's objects, events and logs."""
 
 
 @diagnostics.command()
@@ -44,13 +44,13 @@ def diagnostics() -> None:
     default="diag",
     show_default=True,
     metavar="FOLDER",
-    help="Where to write. It must not exist yet.",
+    help="The folder to write to. It must not exist yet.",
 )
 @click.option(
     "--log-since",
     callback=_parse_seconds,
     metavar="DURATION",
-    help="Only logs newer than this, such as 15m or 2h. By default, all.",
+    help="Collect only logs newer than this, such as 15m or 2h. The default is all logs.",
 )
 @options.cluster_options
 @options.asynchronous

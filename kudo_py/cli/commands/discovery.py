@@ -25,7 +25,7 @@ def discovery(
     """Serve manuals, composition and provenance to kubectl, as an aggregated API.
 
     The add-on deploy/discovery runs this. It answers only the API server, and shows each caller
-    only what they may read. `kudo man` and its siblings need no server.
+    only what they may read. `kudo man` and the related commands need no server.
     """
     from kudo_py.discovery.server import main
 

@@ -70,7 +70,7 @@ def _row(plan_run: PlanRun) -> tuple[str, ...]:
 
 
 def nested_nodes(bodies: list[Json]) -> list[Node]:
-    """Nothing is left out for want of a parent: the parent is shown as missing."""
+    """Nest Instances under versions, and versions under operators, showing any missing parent."""
     of_kind = defaultdict(list)
     for body in bodies:
         of_kind[body["kind"]].append(body)

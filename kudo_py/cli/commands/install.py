@@ -36,9 +36,9 @@ from kudo_py.render import Renderer
 @click.option("--skip-instance", is_flag=True, help="Install only the package.")
 @click.option("--create-namespace", is_flag=True, help="Create the namespace, which must be new.")
 @options.name_option(
-    "--service-account", "account", help="The account whose rights the Instance's plans have."
+    "--service-account", "account", help="Run the Instance's plans as this ServiceAccount."
 )
-@click.option("--dry-run", is_flag=True, help="Only show what would be made, with no cluster.")
+@click.option("--dry-run", is_flag=True, help="Only show the objects. It needs no cluster.")
 @options.output_option
 @finder_options
 @in_cluster_option
@@ -183,7 +183,7 @@ async def _create_namespace(
 
 
 def _with_nothing_required(package: LoadedPackage) -> LoadedPackage:
-    """With --skip-instance, nobody has to give the values that only an Instance needs."""
+    """Make every parameter optional, since --skip-instance needs no values for an Instance."""
     version = package.operator_version
     parameters = tuple(each.replace(required=False) for each in version.spec.parameters)
     spec = version.spec.replace(parameters=parameters)

@@ -13,15 +13,17 @@ _LISTS = {"functions": manuals.functions, "configurables": manuals.configurables
 
 
 def topic_options(command: Command) -> Command:
-    """Passes `group`, `instance` and `version`."""
+    """Add the flags that choose a manual, and pass `group`, `instance` and `version`."""
     for option in (
         options.name_option(
             "--operator-version",
             "version",
-            help="For a package: the name of the OperatorVersion. By default the kind's newest.",
+            help="Describe this OperatorVersion of a package. The default is the kind's newest.",
         ),
-        options.name_option("--instance", help="For a package: the version that this one has."),
-        options.name_option("--group", help="The kind's API group, if several have such a kind."),
+        options.name_option("--instance", help="Describe the version that this Instance uses."),
+        options.name_option(
+            "--group", help="The kind's API group, if several groups have that kind."
+        ),
     ):
         command = option(command)
     return command
@@ -34,7 +36,7 @@ def topic_options(command: Command) -> Command:
 @click.option(
     "--only",
     type=click.Choice(list(_LISTS)),
-    help="Print the plans with their inputs, or the parameters, as YAML or as -o says.",
+    help="Print the plans with their inputs, or the parameters, as YAML or in the format of -o.",
 )
 @options.output_option
 @options.asynchronous

@@ -28,9 +28,9 @@ _MAX_CHANGES = 8
 @click.command()
 @click.argument("kind", callback=options.not_empty)
 @click.argument("name", callback=options.not_empty)
-@options.name_option("--group", help="The kind's API group, if several have a kind of that name.")
-@click.option("--start", metavar="REVISION", help="Compare from this one. By default the oldest.")
-@click.option("--end", metavar="REVISION", help="Compare with this one. By default the newest.")
+@options.name_option("--group", help="The kind's API group, if several groups have that kind.")
+@click.option("--start", metavar="REVISION", help="Compare from this one, and not the oldest.")
+@click.option("--end", metavar="REVISION", help="Compare with this one, and not the newest.")
 @click.option(
     "--field",
     metavar="PATH",
@@ -40,7 +40,7 @@ _MAX_CHANGES = 8
 @click.option(
     "--value",
     callback=options.not_empty,
-    help="With --field: its value, or a member of it, or the name of a member.",
+    help="With --field, match its value, a member of it, or a member's name.",
 )
 @options.output_option
 @options.cluster_options
@@ -78,7 +78,10 @@ async def provenance(
 
 
 async def _fetch_provenance(reader: Reader, query: RouteQuery) -> Json:
-    """Few may read its records, but it shows them to whoever may read the object."""
+    """Read the provenance directly, or else through the discovery server.
+
+    Few users may read the server's records, but it shows them to whoever may read the object.
+    """
     try:
         return await route.provenance(reader, query)
     except NoRecordError as here:

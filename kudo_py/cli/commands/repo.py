@@ -60,7 +60,7 @@ def list_() -> None:
 @options.global_options
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 def remove(names: tuple[str, ...]) -> None:
-    """Forget repositories. Also called `rm`."""
+    """Remove repositories from the list. Also called `rm`."""
     known = read_repositories(options.home())
     for name in dict.fromkeys(names):
         known = known.removing(name)
@@ -86,12 +86,12 @@ def context(name: str) -> None:
 @click.option(
     "--url",
     metavar="URL",
-    help="Where FOLDER will be served. By default the URLs are relative to the index.",
+    help="The URL at which FOLDER will be served. Without it, URLs are relative to the index.",
 )
-@options.name_option("--url-repo", help="As --url, with the URL of this repository.")
+@options.name_option("--url-repo", help="Use this repository's URL as --url.")
 @click.option("--merge", metavar="URL", help="Also list what the index below this URL lists.")
-@options.name_option("--merge-repo", help="As --merge, with the URL of this repository.")
-@click.option("-w", "--overwrite", is_flag=True, help="Replace an index.yaml that is there.")
+@options.name_option("--merge-repo", help="Use this repository's URL as --merge.")
+@click.option("-w", "--overwrite", is_flag=True, help="Replace an existing index.yaml.")
 @options.asynchronous
 async def index(
     folder: Path,

@@ -42,12 +42,12 @@ def sandbox(destination: Path | None, no_controller: bool) -> None:
 
 
 def _say(line: str) -> None:
-    """To stderr, which leaves stdout fit for a shell to read."""
+    """Print to standard error, which leaves standard output fit for a shell to read."""
     click.echo(line, err=True)
 
 
 def _interrupt_on_signals() -> None:
-    """The first starts an orderly stop. A second kills us, and the sandbox goes with us."""
+    """Stop in an orderly way on the first signal. A second kills this process and the sandbox."""
     signals = [signal.SIGINT, signal.SIGTERM]
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
         signals.append(signal.SIGHUP)

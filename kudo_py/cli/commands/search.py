@@ -12,10 +12,10 @@ from kudo_py.packages.versions import PackageRelease
 @options.global_options
 @click.argument("text", default="")
 @repo_option
-@click.option("-a", "--all-versions", is_flag=True, help="List more than the newest of each.")
+@click.option("-a", "--all-versions", is_flag=True, help="List all versions, not only the newest.")
 @options.asynchronous
 async def search(text: str, repo: str | None, all_versions: bool) -> None:
-    """List the packages that install by name, and have TEXT in that name.
+    """List the packages that can be installed by name and have TEXT in their name.
 
     \b
     Example:

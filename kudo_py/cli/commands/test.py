@@ -40,7 +40,7 @@ def _path_option(*flags: str, metavar: str, help: str) -> Callable[[Command], Co
 
 
 def _switch(name: str, help: str) -> Callable[[Command], Command]:
-    """With a negative form, since it must be able to beat the file either way."""
+    """Declare a switch with a negative form too, so that it can override the file either way."""
     return click.option(f"--{name}/--no-{name}", default=None, help=help)
 
 
@@ -60,14 +60,16 @@ def _template_vars(_: click.Context, __: click.Parameter, given: Sequence[str]) 
 @global_options
 @click.argument("test_dirs", nargs=-1, metavar="[FOLDER]...")
 @_path_option(
-    "--config", metavar="FILE", help="The TestSuite. By default kudo-test.yaml or kuttl-test.yaml."
+    "--config",
+    metavar="FILE",
+    help="The TestSuite. The default is kudo-test.yaml or kuttl-test.yaml.",
 )
 @click.option(
     "--test",
     "pattern",
     metavar="PATTERN",
     callback=not_empty,
-    help="Run only the cases whose names hold this regular expression.",
+    help="Run only the cases whose names match this regular expression.",
 )
 @click.option(
     "--template-var",
@@ -77,19 +79,19 @@ def _template_vars(_: click.Context, __: click.Parameter, given: Sequence[str]) 
     callback=_template_vars,
     help="Set .Vars.NAME in .gotmpl.yaml files. VALUE is YAML. Repeatable.",
 )
-@_path_option("--crd-dir", metavar="FOLDER", help="CRDs to install first.")
+@_path_option("--crd-dir", metavar="FOLDER", help="Install the CRDs in this folder first.")
 @click.option(
     "--manifest-dir",
     "manifest_dirs",
     metavar="FOLDER",
     multiple=True,
-    help="Objects to apply before the cases. Repeatable.",
+    help="Apply the objects in this folder before the cases. Repeatable.",
 )
 @_switch("start-control-plane", "Test in a sandbox, which has the controller and no node.")
 @_switch("start-kind", "Test in a new kind cluster.")
 @_path_option("--kind-config", metavar="FILE", help="The configuration of the kind cluster.")
-@name_option("--kind-context", help="The name of the kind cluster. By default, kind.")
-@_path_option("--artifacts-dir", metavar="FOLDER", help="Where the report and cluster logs go.")
+@name_option("--kind-context", help="The name of the kind cluster. The default is kind.")
+@_path_option("--artifacts-dir", metavar="FOLDER", help="Write the report and cluster logs here.")
 @click.option(
     "--report",
     "report_format",
@@ -100,7 +102,7 @@ def _template_vars(_: click.Context, __: click.Parameter, given: Sequence[str]) 
     "--parallel",
     type=click.IntRange(min=1),
     metavar="COUNT",
-    help="How many cases run at once. By default 8.",
+    help="How many cases run at once. The default is 8.",
 )
 @_switch("skip-delete", "Keep what the cases made, and the cluster.")
 @_switch("skip-cluster-delete", "Keep the kind cluster, or the sandbox until Ctrl-C.")
@@ -109,7 +111,7 @@ def _template_vars(_: click.Context, __: click.Parameter, given: Sequence[str]) 
 @_path_option(
     "--kubeconfig",
     metavar="FILE",
-    help="The kubeconfig. By default $KUBECONFIG, or else ~/.kube/config.",
+    help="The kubeconfig. The default is $KUBECONFIG, or else ~/.kube/config.",
 )
 @click.option("--request-timeout", type=click.IntRange(min=0), default=60, hidden=True)
 def test(
@@ -122,8 +124,8 @@ def test(
 ) -> None:
     """Run test cases in kuttl's format. Each subfolder of a FOLDER is a case.
 
-    They run on the current cluster unless the suite or a flag starts another. Flags beat the
-    suite's file. The exit code is 1 if a case fails.
+    They run on the current cluster unless the suite or a flag starts another. Flags override
+    the suite's file. The exit code is 1 if a case fails.
     """
     if "" in (*fields["test_dirs"], *fields["manifest_dirs"]):
         raise click.UsageError("A folder's name is empty.")
@@ -171,7 +173,7 @@ def _show_summary(results: Sequence[CaseResult]) -> None:
 
 
 def _treat_signals_as_ctrl_c() -> None:
-    """asyncio makes the first Ctrl-C a cancellation, on which each case clears up."""
+    """Treat SIGTERM and SIGHUP as Ctrl-C, on which asyncio cancels each case and it cleans up."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for each in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(each) != signal.SIG_IGN:  # nohup

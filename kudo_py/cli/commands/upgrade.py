@@ -51,8 +51,8 @@ async def upgrade(
     Values of parameters that it no longer has are removed. The plan is rendered before anything
     is written.
 
-    While an upgrade has not completed, the same version tries it again, with the package as it
-    is now, and the version that last completed goes back.
+    While an upgrade has not completed, give the same version to try it again with the package as
+    it is now, or the version that last completed to go back.
 
     \b
     Examples:
@@ -104,7 +104,10 @@ async def upgrade(
 async def _versions(
     cluster: ClusterClient, instance: Instance
 ) -> tuple[ParsedVersion, ParsedVersion | None]:
-    """The spec's, and the one that last completed. That stands in for a spec's that was deleted."""
+    """Return the spec's OperatorVersion and the one that last completed.
+
+    If the spec's has been deleted, the one that last completed takes its place.
+    """
     last_completed = await cluster.find_completed_version(instance)
     asked_for = await cluster.find_version(instance) or last_completed
     return asked_for or await cluster.parsed_version(instance), last_completed

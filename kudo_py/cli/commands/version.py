@@ -30,7 +30,7 @@ def version(output: str | None) -> None:
 
 
 def client_version() -> Json:
-    """Under KUDO's keys where it has them, since scripts read those."""
+    """Return this program's version, under KUDO's keys where it has them, for scripts to read."""
     return {
         "gitVersion": importlib.metadata.version("kudo-py"),
         "pythonVersion": platform.python_version(),

@@ -1,4 +1,4 @@
-"""Output for programs."""
+"""Formats data as JSON or YAML, for other programs."""
 
 import json
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ def yaml_stream(objects: Iterable[Json]) -> str:
 
 
 def show_manifests(objects: list[Json], output: str | None) -> None:
-    """What a dry run would apply: in a form that kubectl takes, or else by name."""
+    """Print what a dry run would apply: in a form that kubectl accepts, or else by name."""
     if output == "yaml":
         click.echo(yaml_stream(objects), nl=False)
     elif output:

@@ -1,4 +1,4 @@
-"""Text in a Mermaid diagram."""
+"""Escapes text for a Mermaid diagram."""
 
 import re
 
@@ -7,7 +7,10 @@ _NOT_PLAIN = r"[^A-Za-z0-9 .,:-]|:(?! )|^[-\d]"
 
 
 def label(*lines: str) -> str:
-    """Mermaid reads HTML, Markdown and directives even inside quotes, but not in entity codes."""
+    """Return the lines as a quoted label, with special characters as entity codes.
+
+    Mermaid reads HTML, Markdown and directives even inside quotes, but not in entity codes.
+    """
     coded = (re.sub(_NOT_PLAIN, _entity, line) for line in lines)
     return f'"{"<br>".join(coded) or " "}"'
 

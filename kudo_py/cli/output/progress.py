@@ -1,4 +1,4 @@
-"""How a wait looks: a tree that redraws on a terminal, and plain lines anywhere else."""
+"""Shows the progress of a wait: as a tree that redraws on a terminal, or else as plain lines."""
 
 import os
 import sys
@@ -12,10 +12,11 @@ from kudo_py.cli.output.text import format_tree, printable
 from kudo_py.views.plans import PlanView
 
 ShowProgress = Callable[[Sequence[PlanView], str], None]
-"""Takes the runs so far, and what else is being waited for."""
+"""Shows the runs so far, and a note on what else the wait is for."""
 
 
 def progress_display(*, transient: bool = False) -> AbstractContextManager[ShowProgress]:
+    """Open the display that suits standard output. A `transient` tree is erased at the end."""
     if sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
         return _live_tree(transient)
     return _plain_lines()

@@ -1,4 +1,4 @@
-"""Printing. Text from a cluster or a package must never be able to steer the terminal."""
+"""Prints lines, tables and trees. Text from a cluster or a package never controls the terminal."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -11,28 +11,30 @@ _MAX_COLUMN_WIDTH = 100
 
 @dataclass(frozen=True)
 class Node:
-    """`label` may hold our own colours, so it has to be printable already."""
+    """A node of a tree. `label` may hold colour codes, so the caller makes it `printable`."""
 
     label: str
     children: Sequence["Node"] = ()
 
 
 def printable(text: str) -> str:
-    """One line, with control characters spelt out."""
+    """Return the text as one line, with control characters escaped."""
     line = " ".join(text.split("\n"))
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
 
 
 def say(text: str) -> None:
+    """Print a line to standard output."""
     click.echo(printable(text))
 
 
 def note(text: str) -> None:
-    """For people, where standard output may be going to a program."""
+    """Print a line to standard error, where standard output may be going to a program."""
     click.echo(printable(text), file=sys.stderr)
 
 
 def show_problem(severity: str, text: str) -> None:
+    """Print an error or a warning to standard error."""
     for line in f"{severity}: {text}".split("\n"):
         # Not `err=True`, which writes past the stand-in for stderr that a live tree puts there.
         click.echo(printable(line), file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Reading every Instance and package in a cluster, to say what a takeover would change or break."""
+"""Reads every Instance and package in a cluster, to find what a migration would change or break."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ from kudo_py.tasks.simulation.planned_objects import applied_at
 
 
 async def check_migration(client: Client) -> list[MigrationFinding]:
-    """It writes nothing."""
+    """Return what migrating from KUDO would change or break. Write nothing."""
     discovery = Discovery(client)
     if not await discovery.find(Kind.of(Instance).api_version, Instance.KIND):
         return []
@@ -55,7 +55,7 @@ async def check_migration(client: Client) -> list[MigrationFinding]:
 
 @dataclass(frozen=True)
 class _TenantRights:
-    """What an Instance will be allowed, with the add-ons and overrides that are in place."""
+    """What an Instance will be allowed to do, with the add-ons and overrides in place."""
 
     rules: list[Json]
     is_cluster_admin: bool
@@ -131,8 +131,10 @@ class _MigrationChecker:
     async def _rendered(
         self, instance: Instance, desired: DesiredState
     ) -> tuple[list[Manifest], list[str]]:
-        """What all its plans apply, and the errors that `check_package` could not see. It is none
-        that a step lacks what only a run would give it."""
+        """Return what all its plans apply, and the errors that `check_package` could not see.
+
+        It is not an error if a step lacks a value that only a run would give it.
+        """
         parsed_version, manifests, errors = desired.parsed_version, [], []
         for name, plan in parsed_version.plans.items():
             if any(validation.plan_faults(parsed_version, name, check_task)):
@@ -182,7 +184,7 @@ class _MigrationChecker:
         return ""
 
     async def _granted_by(self, body: Json) -> list[Json]:
-        """Of a Role or a RoleBinding. Nobody may hand out a right that they do not have."""
+        """Return the rules that a Role or RoleBinding grants. Only their holder may grant them."""
         name = str(dig(body, ("roleRef", "name")))
         if dig(body, ("roleRef", "kind")) == CLUSTER_ROLE.name and is_name(name):
             body = await self.client.find(CLUSTER_ROLE.path(name=name)) or {}

@@ -1,4 +1,4 @@
-"""The objects that several Instances render under one name, and that they cannot share."""
+"""Finds the objects that several Instances render under one name and cannot share."""
 
 from collections import defaultdict
 from collections.abc import AsyncIterator
@@ -22,8 +22,10 @@ from kudo_py.render import Manifest
 
 
 class RenderedObject(NamedTuple):
+    """An object that one of an Instance's plans would apply."""
+
     instance: Instance
-    """With its status taken over."""
+    """The Instance, with its status migrated."""
     parsed_version: ParsedVersion
     kind: Kind
     manifest: Manifest
@@ -36,15 +38,15 @@ async def find_conflicts(
     for candidate in rendered:
         namespace = candidate.instance.metadata.namespace if candidate.kind.namespaced else ""
         by_object[namespace, ref_of(candidate.manifest.body).key].append(candidate)
-    for rivals in by_object.values():
-        first, ref = rivals[0], ref_of(rivals[0].manifest.body)
-        if all(each.instance is first.instance for each in rivals) or not is_name(ref.name):
+    for candidates in by_object.values():
+        first, ref = candidates[0], ref_of(candidates[0].manifest.body)
+        if all(each.instance is first.instance for each in candidates) or not is_name(ref.name):
             continue
         live = await client.find(first.kind.path(first.instance.metadata.namespace, ref.name))
-        owner = next((each for each in rivals if live and _owns(each, live)), None)
+        owner = next((each for each in candidates if live and _owns(each, live)), None)
         # What nobody owns goes to the first that writes it.
         holder, held = (owner, live) if owner and live else (first, first.manifest.body)
-        for candidate in rivals:
+        for candidate in candidates:
             if candidate.instance is not holder.instance and (
                 cause := _why_not_shareable(candidate, held)
             ):

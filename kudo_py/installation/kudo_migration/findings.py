@@ -1,4 +1,7 @@
-"""What the controller will make of an Instance that KUDO left, by the controller's own rules."""
+"""The findings of a migration check, and a prediction of what each Instance will run next.
+
+The prediction uses the controller's own decision functions.
+"""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -16,7 +19,7 @@ _ANY_TIME = datetime.fromtimestamp(0, UTC)
 
 
 class FindingCategory(StrEnum):
-    """Each is a heading. What needs a person comes last, nearest to the prompt."""
+    """The headings of the report. Those that need action come last, nearest to the prompt."""
 
     RUNS = "Plans that will run"
     CONVERTED = "Removed API versions that are converted, with no edit"
@@ -43,13 +46,14 @@ def subject_of(instance: Instance) -> str:
 
 
 def with_migrated_status(instance: Instance, desired: DesiredState) -> Instance:
+    """Return the Instance with the status that the controller will convert KUDO's to."""
     if not migration.needs_migration(instance.status):
         return instance
     return instance.replace(status=migration.migrated_status(instance, desired, _ANY_TIME))
 
 
 def predict_next_plan(instance: Instance, desired: DesiredState) -> MigrationFinding | None:
-    """Of an Instance that is taken over. None if it is at rest."""
+    """Return the plan that a migrated Instance will run or that stays failed, if there is one."""
     parsed_version, desired = desired.parsed_version, with_recorded_digest(desired, instance)
     if instance.deleting:
         status = decide_cleanup(instance, cleanup_target(instance, parsed_version), _ANY_TIME)

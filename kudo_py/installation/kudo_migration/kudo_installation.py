@@ -1,4 +1,4 @@
-"""KUDO's own installation: finding it, and putting it out of action.
+"""Finds KUDO's own installation, and stops it.
 
 The order is `stop_manager`, our CRDs, `release_instances`, our controller. With its manager down,
 KUDO's webhook refuses every edit of an Instance, so nothing changes between the first step and the
@@ -42,6 +42,8 @@ _LEFTOVERS = (
 
 @dataclass(frozen=True)
 class KudoComponent:
+    """One object of KUDO's installation."""
+
     kind: Kind
     namespace: str
     name: str
@@ -73,6 +75,7 @@ class KudoInstallation:
         return bool(self.manager or self.webhooks)
 
     def refusal(self) -> KudoError:
+        """Return the error for a `kudo init` that finds KUDO and lacks --upgrade."""
         names = listing(map(str, [*self.manager, *self.webhooks]))
         return KudoError(
             f"KUDO is installed in this cluster: {names}. Two controllers would fight over the "
@@ -82,18 +85,21 @@ class KudoInstallation:
         )
 
     async def leftovers(self) -> list[KudoComponent]:
-        """What does nothing without the manager, and is the user's to delete."""
+        """Return the objects that do nothing without the manager. The user deletes them."""
         return await _find_components(self.client, _LEFTOVERS)
 
     async def stop_manager(self) -> AsyncIterator[KudoComponent]:
-        """Each part once it is gone. In the foreground, the StatefulSet outlasts its pods."""
+        """Delete the manager's objects, and yield each once it is gone.
+
+        With foreground deletion, the StatefulSet outlasts its pods.
+        """
         for component in self.manager:
             if await self.client.delete(component.path, cascade="Foreground"):
                 await self._until_gone(component)
             yield component
 
     async def release_instances(self) -> AsyncIterator[KudoComponent]:
-        """Each webhook once it is removed."""
+        """Delete KUDO's webhooks, and yield each once it is removed."""
         if self.webhooks:
             await self._record_applied_specs()
         for component in self.webhooks:
@@ -135,7 +141,7 @@ class KudoInstallation:
 async def _find_components(
     client: Client, wanted: tuple[tuple[Kind, str], ...]
 ) -> list[KudoComponent]:
-    """In any namespace, since KUDO could be installed in any."""
+    """Find these objects in any namespace, since KUDO could be installed in any."""
     components = []
     for kind, name in wanted:
         named = await client.get(kind.path(), {"fieldSelector": f"metadata.name={name}"})

@@ -1,4 +1,4 @@
-"""Whether one set of RBAC rules holds all that another grants."""
+"""Checks whether one set of RBAC rules includes everything that another grants."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -13,7 +13,7 @@ def rules_to_manage(kind: Kind) -> list[Json]:
 
 
 def first_missing_right(held: list[Json], wanted: list[Json]) -> str:
-    """The first right that is missing, in words. Empty if none is."""
+    """Return the first right in `wanted` that `held` lacks, in words, or "" if there is none."""
     for rule in wanted:
         for verb, group, resource in _rights(rule):
             if not any(_grants(each, verb, group, resource) for each in held):
@@ -22,7 +22,7 @@ def first_missing_right(held: list[Json], wanted: list[Json]) -> str:
 
 
 def _rights(rule: Json) -> Iterator[tuple[str, str, str]]:
-    """A rule from a template may have any shape."""
+    """Yield each verb, group and resource of a rule. One from a template may have any shape."""
     fields = [rule.get(key) if isinstance(rule, dict) else None for key in _FIELDS]
     verbs, groups, resources = (each if isinstance(each, list) else [] for each in fields)
     for verb, group, resource in product(verbs, groups, resources):

@@ -1,4 +1,4 @@
-"""`kudo adopt`."""
+"""`kudo adopt`, which turns a Helm release into an Instance."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""What rules an adoption out: another manager of the objects, or too few rights."""
+"""Checks for what rules out an adoption: another manager, duplicate keys or too few rights."""
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
@@ -21,7 +21,10 @@ _LATER_HOOKS = {"pre-upgrade", "post-upgrade", helm_hooks.PRE_DELETE, helm_hooks
 async def require_no_flux(
     cluster: ClusterClient, objects: list[Json], *, is_accepted: bool
 ) -> None:
-    """Flux's helm-controller labels each object, and would install a retired release anew."""
+    """Fail if Flux manages the release, since it would install a retired release again.
+
+    Flux's helm-controller labels each object.
+    """
     owners = {(label(each, FLUX_NAMESPACE), label(each, FLUX_NAME)) for each in objects}
     for namespace, name in sorted(each for each in owners if all(each)):
         wanted = "helm.toolkit.fluxcd.io/v2", "HelmRelease"
@@ -60,7 +63,11 @@ async def require_no_other_owner(
 
 
 def require_no_duplicate_keys(objects: list[ReleaseObject]) -> None:
-    """Helm's client-side apply lets them pass. No plan could, so they are no mere difference."""
+    """Fail if a list in an object has the same key twice.
+
+    Helm's client-side apply accepts that, but no plan could, so --accept-differences does not cover
+    it.
+    """
     bodies = [each.rendered for each in objects if each.rendered and _is_ever_written(each)]
     crds = list(filter(kinds.is_crd, bodies))
     for body in bodies:
@@ -74,6 +81,7 @@ def require_no_duplicate_keys(objects: list[ReleaseObject]) -> None:
 async def require_rights(
     cluster: ClusterClient, account: str, objects: list[ReleaseObject]
 ) -> None:
+    """Fail unless the Instance would have the rights to manage all of the release's objects."""
     needed = [each for each in objects if _is_ever_written(each)]
     outside = [
         each for each in needed if each.kind and (each.ref.namespace or not each.kind.namespaced)
@@ -117,7 +125,10 @@ def _is_ever_written(obj: ReleaseObject) -> bool:
 async def _is_allowed(
     cluster: ClusterClient, account: str, verb: str, kind: Kind, namespace: str, name: str
 ) -> bool:
-    """A user who may not ask has to trust the account. The Instance names any right it lacks."""
+    """Return whether the account has a right, or True if the user may not ask.
+
+    In that case the Instance reports any right that it lacks.
+    """
     accounts = "system:serviceaccounts"
     subject = {"group": kind.group, "resource": kind.plural, "namespace": namespace, "name": name}
     spec = {

@@ -28,12 +28,12 @@ from kudo_py.sandbox.download import helm_program
     "--chart",
     metavar="CHART",
     callback=options.not_empty,
-    help="The release's chart: a folder, an archive, or whatever `helm pull` takes. "
-    "Needed if it has subcharts, which Helm does not store.",
+    help="The release's chart: a folder, an archive, or anything that `helm pull` accepts. "
+    "It is needed if the chart has subcharts, which Helm does not store.",
 )
 @click.option("--repo", metavar="URL", help="The chart repository in which --chart is a name.")
 @options.name_option(
-    "--service-account", "account", help="The account whose rights the Instance's plans have."
+    "--service-account", "account", help="Run the Instance's plans as this ServiceAccount."
 )
 @click.option(
     "--accept-differences",
@@ -98,6 +98,7 @@ async def helm(
 
 
 async def _adopted_already(cluster: ClusterClient, release: StoredRelease) -> Instance | None:
+    """Return the Instance that has adopted the release. Fail if another has its name."""
     if (body := await cluster.find(Instance, release.name)) is None:
         return None
     instance = Instance.model_validate(body)
@@ -118,6 +119,7 @@ async def _check_release(
     *,
     accept_differences: bool,
 ) -> Comparison:
+    """Compare the release with the draft and print the result. Fail if it cannot be adopted."""
     found = await compare_release(cluster, release, draft)
     await checks.require_no_other_owner(cluster, release.name, found.objects)
     checks.require_no_duplicate_keys(found.objects)
@@ -164,7 +166,7 @@ async def _adopt(
     *,
     dry_run: bool,
 ) -> Instance | None:
-    """The release is retired before any object is touched, and the Instance comes last."""
+    """Adopt the release: retire it before any object is touched, and create the Instance last."""
     family, subject = ResolvedPackages([draft.package]), f"{cluster.namespace}/{release.name}"
     secrets = await transfer.build_secrets(cluster, draft, found)
     await _require_free_version(cluster, draft)
@@ -195,7 +197,10 @@ def _return_to_helm_command(cluster: ClusterClient, release: StoredRelease) -> s
 
 
 async def _require_free_version(cluster: ClusterClient, draft: AdoptionDraft) -> None:
-    """A chart that is rebuilt from a release lacks the comments of the one that was imported."""
+    """Fail if an OperatorVersion of that name exists with other content.
+
+    A chart that is rebuilt from a release lacks the comments of the one that was imported.
+    """
     ours = draft.package.operator_version
     theirs = await cluster.find(OperatorVersion, ours.metadata.name)
     if theirs and OperatorVersion.model_validate(theirs).spec.to_json() != ours.spec.to_json():

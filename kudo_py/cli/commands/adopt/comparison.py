@@ -1,4 +1,4 @@
-"""Sets what the Instance would render beside the release's manifest and its live objects."""
+"""Compares what the Instance would render with the release's manifest and its live objects."""
 
 from dataclasses import dataclass, field, replace
 
@@ -27,7 +27,7 @@ _DRY_RUN = {"dryRun": "All", "fieldManager": well_known.FIELD_MANAGER, "force": 
 
 @dataclass
 class ReleaseObject:
-    """One object, in each of the places that have it."""
+    """One object as Helm stored it, as the Instance would render it, and as it is live."""
 
     ref: ObjectRef
     kind: Kind | None
@@ -35,7 +35,7 @@ class ReleaseObject:
     stored: Json | None = None
     rendered: Json | None = None
     rendered_again: Json | None = None
-    """From a second rendering."""
+    """The object from a second rendering, which reveals its random values."""
     live: Json | None = None
     differences: list[str] = field(default_factory=list)
     changes_pods: bool = False
@@ -55,13 +55,13 @@ class ReleaseObject:
 class Comparison:
     objects: list[ReleaseObject]
     generated: StoredRandomValues
-    """What the chart drew at random for the release."""
+    """The random values that the chart generated for the release."""
 
 
 async def compare_release(
     cluster: ClusterClient, release: StoredRelease, draft: AdoptionDraft
 ) -> Comparison:
-    """It writes nothing."""
+    """Return each object of the release with its differences. Write nothing."""
     first, second, reads_clock = await render_twice(cluster, draft)
     objects: dict[tuple[str, str, str], ReleaseObject] = {}
 
@@ -119,7 +119,7 @@ async def _locate(cluster: ClusterClient, body: Json) -> ReleaseObject:
 async def _compare(cluster: ClusterClient, obj: ReleaseObject, *, reads_clock: bool) -> None:
     stored, rendered, live = obj.stored, obj.rendered, obj.live
     if rendered is None:
-        # Many a chart makes a Secret only while it cannot look one up.
+        # Many charts render a Secret only while it cannot look one up.
         if live and not random_values.is_secret(live):
             obj.differences.append("the chart does not give it, so it would be left unmanaged")
         return
@@ -153,7 +153,7 @@ async def _compare(cluster: ClusterClient, obj: ReleaseObject, *, reads_clock: b
 
 
 async def _dry_run_apply(cluster: ClusterClient, obj: ReleaseObject, rendered: Json) -> Json:
-    """Return what the server would make of it, with its defaults and its spelling of numbers."""
+    """Return the object as the server would store it, with defaults and normalized numbers."""
     left_out = (*SERVER_SET, "namespace")
     metadata = {key: each for key, each in rendered["metadata"].items() if key not in left_out}
     body = without_string_data(rendered) | {"metadata": metadata}
@@ -171,7 +171,7 @@ async def _is_autoscaled(cluster: ClusterClient, obj: ReleaseObject) -> bool:
 
 
 def _find_restarts(objects: list[ReleaseObject]) -> None:
-    """Pods also restart for a change in a ConfigMap or Secret that they read."""
+    """Set `changes_pods` on the workloads that read a ConfigMap or Secret that would change."""
     changed = {
         (each.namespace, each.ref.kind, each.ref.name) for each in objects if each.changes_pods
     }

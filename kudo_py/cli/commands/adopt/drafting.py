@@ -1,4 +1,4 @@
-"""The package, the Instance and the Secret's values that would stand for a release."""
+"""Builds the package, the Instance and the secret values that would replace a Helm release."""
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -31,11 +31,13 @@ from kudo_py.render.helm.files import ChartError, Files, flattened, map_in, text
 
 @dataclass(frozen=True)
 class AdoptionDraft:
+    """What an adoption would create. None of it is in the cluster yet."""
+
     package: LoadedPackage
     instance: Instance
     desired: DesiredState
     secret_values: dict[str, str]
-    """By the name of the parameter."""
+    """The secret values as text, by the name of the parameter."""
     redactor: Redactor
 
 

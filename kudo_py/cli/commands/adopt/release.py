@@ -1,4 +1,4 @@
-"""Finding a Helm release in the cluster, and retiring it."""
+"""Finds a Helm release in the cluster, and retires it."""
 
 import re
 from dataclasses import dataclass
@@ -24,13 +24,15 @@ _ADVICE_IF_PENDING = "Wait for Helm to finish, or if it was interrupted, run `he
 
 @dataclass(frozen=True)
 class StoredRelease:
+    """A Helm release, as its records in the cluster describe it."""
+
     name: str
     kind: Kind
-    """Of its records."""
+    """The kind of its records: Secret or ConfigMap."""
     history: list[Json]
     """The records that Helm can find, or else the retired ones. Oldest first."""
     stored: Json
-    """The last revision."""
+    """The decoded record of the last revision."""
 
     @property
     def is_retired(self) -> bool:
@@ -38,6 +40,7 @@ class StoredRelease:
 
     @property
     def origin(self) -> AdoptedRelease:
+        """The last revision, and the revision number that its manifest was rendered with."""
         by_number = {int(label(each, "version")): each for each in self.history}
         last = number = max(by_number)
         while number in by_number:
@@ -71,7 +74,10 @@ async def find_release(cluster: ClusterClient, name: str) -> StoredRelease:
 
 
 async def retire(cluster: ClusterClient, release: StoredRelease) -> None:
-    """Hide its records from Helm. The newest goes last, so Helm never takes an older one for it."""
+    """Hide the release's records from Helm.
+
+    The newest is hidden last, so that Helm never takes an older one for the current one.
+    """
     changed = f'Helm changed release "{release.name}" just now. Run the command again.'
     for record in () if release.is_retired else release.history:
         metadata = record["metadata"]

@@ -19,10 +19,13 @@ from kudo_py.tasks.rendering.charts import order_for
 
 
 class Renderings(NamedTuple):
-    """Two, which differ in what is random. The CRDs of crds/ are not a release's."""
+    """Two renderings of a chart, which differ only in their random values.
+
+    They leave out the CRDs of crds/, which are not part of a release.
+    """
 
     first: list[tuple[str, Json]]
-    """Each object after the name of its template."""
+    """The name of each object's template, and the object."""
     second: list[Json]
     reads_clock: bool
 

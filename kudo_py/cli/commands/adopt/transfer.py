@@ -1,4 +1,4 @@
-"""The writes that hand a release's values and objects to its Instance. Each may be repeated."""
+"""Transfers a release's values and objects to its Instance. Each write is safe to repeat."""
 
 import base64
 
@@ -84,7 +84,7 @@ def _annotations_with(instance: Metadata, **changes: object) -> dict[str, str]:
 
 
 async def mark_adoptable(cluster: ClusterClient, obj: ReleaseObject) -> None:
-    """Mark a live object as free to be adopted, and no longer Helm's."""
+    """Annotate a live object as free to be adopted, and remove Helm's annotations."""
     if not (obj.live and obj.rendered):
         return
     annotations = {

@@ -1,4 +1,4 @@
-"""`kudo diff`."""
+"""`kudo diff`, which shows what a change would do."""
 
 from pathlib import Path
 
@@ -33,7 +33,7 @@ HAS_CHANGES = 1  # as `kubectl diff`
     multiple=True,
     type=click.Path(path_type=Path, allow_dash=True),
     metavar="FILE",
-    help="Manifests of Instances, typed objects and OperatorVersions: a file, a folder, or - for "
+    help="Read Instances, typed objects and OperatorVersions from a file, a folder, or - for "
     "standard input. Repeatable.",
 )
 @finder_options

@@ -1,4 +1,4 @@
-"""Instances, typed objects and OperatorVersions from files, as they would be once applied."""
+"""Reads Instances, typed objects and OperatorVersions from files, as they would be once applied."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -31,7 +31,7 @@ _DRY_RUN = {"dryRun": "All", "fieldValidation": "Strict"}
 async def affected_instances(
     cluster: ClusterClient, paths: Iterable[Path]
 ) -> list[tuple[Instance, ParsedVersion | None]]:
-    """The Instances in the files, and those that use an OperatorVersion in them."""
+    """Return the Instances in the files, and those that use an OperatorVersion in the files."""
     bodies = [body for path in paths for body in _read(path)]
     if not bodies:
         raise KudoError(
@@ -86,8 +86,11 @@ def _is_typed(body: Any) -> bool:
 
 
 async def _dry_run_apply(cluster: ClusterClient, kind: Kind, body: Json) -> Json:
-    """By a server-side apply in the name of whoever applied it last, so that a field which has
-    left the file goes, and one that someone else set stays."""
+    """Return the object as it would be stored once applied.
+
+    It is applied as whoever applied it last, so that a field which has left the file is removed,
+    and one that someone else set stays.
+    """
     path = kind.path(body["metadata"]["namespace"], body["metadata"]["name"])
     live = await cluster.client.find(path)
     if last := _applied_client_side(live):
@@ -115,7 +118,7 @@ def _last_field_manager(live: Json | None) -> str:
 
 
 def _applied_client_side(live: Json | None) -> Any:
-    """What plain `kubectl apply` last sent, if that is how the object is kept."""
+    """Return what client-side `kubectl apply` last sent, if that is how the object is managed."""
     text = (
         None
         if _last_field_manager(live)
@@ -125,7 +128,7 @@ def _applied_client_side(live: Json | None) -> Any:
 
 
 def _with_removals(wanted: Any, last: Any) -> Any:
-    """The merge patch that kubectl would send."""
+    """Return the merge patch that kubectl would send."""
     if not (isinstance(wanted, dict) and isinstance(last, dict)):
         return wanted
     kept = {key: _with_removals(value, last.get(key)) for key, value in wanted.items()}
@@ -133,7 +136,7 @@ def _with_removals(wanted: Any, last: Any) -> Any:
 
 
 async def _possible_users(cluster: ClusterClient, namespaces: set[str]) -> list[Instance]:
-    """All of them, since an OperatorVersion can be used from any namespace."""
+    """Return all Instances, since an OperatorVersion can be used from any namespace."""
     if not namespaces:
         return []
     kind = Kind.of(Instance)

@@ -1,4 +1,4 @@
-"""What the controller would make of a typed object, for `kudo diff -f`."""
+"""Predicts the Instance that the controller would write for a typed object."""
 
 from collections.abc import Mapping
 from copy import copy
@@ -18,6 +18,7 @@ from kudo_py.kube import ApiError, Kind
 
 
 async def served_kind(cluster: ClusterClient, body: Json) -> Kind:
+    """Return the kind of a typed object. Fail if the cluster does not serve it."""
     api_version, name = body["apiVersion"], str(body.get("kind"))
     if kind := await cluster.discovery.find(api_version, name):
         return kind
@@ -30,7 +31,10 @@ async def served_kind(cluster: ClusterClient, body: Json) -> Kind:
 async def instance_after(
     cluster: ClusterClient, body: Json, in_files: Mapping[tuple[str, str], ParsedVersion]
 ) -> Instance:
-    """`body` is as it would be stored. The versions `in_files` are taken to be served."""
+    """Return the Instance as it would be once the typed object `body` is stored.
+
+    The versions `in_files` are assumed to be served.
+    """
     typed = TypedObject.parse(body)
     path = Kind.of(Instance).path(typed.metadata.namespace, typed.metadata.name)
     found = await cluster.client.find(path)
@@ -52,7 +56,7 @@ async def instance_after(
 async def _stored_versions(
     cluster: ClusterClient, typed: TypedObject, instance: Instance | None
 ) -> list[ParsedVersion]:
-    """Those with the name that it asks for."""
+    """Return the OperatorVersions that have the name that the typed object asks for."""
     asked, kind = typed.spec.operator_version, Kind.of(OperatorVersion)
     try:
         listed = await cluster.client.get(
@@ -74,7 +78,7 @@ async def _stored_versions(
 
 
 def _as_served(version: ParsedVersion) -> ParsedVersion:
-    verdict = Condition(
+    condition = Condition(
         type=KIND_SERVED,
         status="True",
         reason=SERVED,
@@ -83,5 +87,5 @@ def _as_served(version: ParsedVersion) -> ParsedVersion:
         observed_generation=version.generation,
     )
     served = copy(version)
-    served.status = version.status.replace(conditions=(verdict,))
+    served.status = version.status.replace(conditions=(condition,))
     return served

@@ -1,4 +1,4 @@
-"""`kudo init`."""
+"""`kudo init`, which installs or upgrades kudo-py itself."""
 
 from contextlib import suppress
 from functools import partial
@@ -32,47 +32,47 @@ _EXCLUSIONS = {
     "-i",
     "--kudo-image",
     "image",
-    help="The controller's image. By default the installed one, or else kudo-py at this version.",
+    help="The controller's image. The default is the installed one, or kudo-py at this version.",
 )
-@options.name_option("--version", "tag", help="Another tag of the default image.")
+@options.name_option("--version", "tag", help="Use another tag of the default image.")
 @click.option(
     "--kudo-image-pull-policy",
     "pull_policy",
     type=click.Choice(["Always", "IfNotPresent", "Never"]),
-    help="By default the installed one, or else IfNotPresent.",
+    help="The pull policy. The default is the installed one, or else IfNotPresent.",
 )
 @options.name_option(
     "--service-account",
     "account",
     help=f"Run as this existing account of {SYSTEM_NAMESPACE}. It gets the controller's roles.",
 )
-@click.option("--upgrade", is_flag=True, help="Replace an older version, or take over from KUDO.")
+@click.option("--upgrade", is_flag=True, help="Replace an older version, or migrate from KUDO.")
 @click.option("--allow-downgrade", is_flag=True, help="Replace a newer version. It may lose data.")
-@click.option("--crd-only", is_flag=True, help="Only the CRDs, for a controller run elsewhere.")
+@click.option("--crd-only", is_flag=True, help="Install only the CRDs, and no controller.")
 @click.option(
     "--dry-run",
     is_flag=True,
-    help="Only list the objects, with no cluster. With --upgrade, what would change or break.",
+    help="List the objects, with no cluster. With --upgrade, show what would change or break.",
 )
 @options.output_option
 @click.option(
-    "--verify", is_flag=True, help="Change nothing, and fail unless all is in place and ready."
+    "--verify", is_flag=True, help="Change nothing, and fail unless it is installed and ready."
 )
-@click.option("-w", "--wait", is_flag=True, help="Wait for the controller, and say what holds it.")
+@click.option("-w", "--wait", is_flag=True, help="Wait until the controller is ready.")
 @click.option(
     "--wait-timeout",
     type=click.IntRange(min=0),
     default=300,
     show_default=True,
     metavar="SECONDS",
-    help="When --wait, or the wait for KUDO's manager to stop, gives up. 0 is no limit.",
+    help="How long to wait for the controller, or for KUDO's manager to stop. 0 means no limit.",
 )
 @click.option("-c", "--client-only", is_flag=True, help="Only create the home directory.")
 @click.option(
     "--unsafe-self-signed-webhook-ca",
     is_flag=True,
     expose_value=False,
-    help="For KUDO's scripts. The controller always issues its own certificate.",
+    help="It is accepted for KUDO's scripts. The controller always issues its own certificate.",
 )
 @options.cluster_options
 @options.asynchronous
@@ -95,7 +95,7 @@ async def init(
     pull policy and account of an installation stay unless you name others; an upgrade takes the
     new version's tag from the same repository. --namespace cannot move it.
 
-    Over KUDO it needs --upgrade, and then deletes KUDO's manager and webhook, and nothing else.
+    If KUDO is installed it needs --upgrade, and then deletes only KUDO's manager and webhook.
 
     \b
     Examples:
@@ -153,5 +153,5 @@ def _check_flags(context: click.Context) -> None:
 
 
 def _report(text: str, *, to_stderr: bool) -> None:
-    """`to_stderr`: standard output is taken by the manifests."""
+    """Print a line of progress: to standard error, if the manifests go to standard output."""
     click.echo(printable(text), err=to_stderr)

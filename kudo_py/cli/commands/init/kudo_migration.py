@@ -1,4 +1,4 @@
-"""The part of `kudo init --upgrade` that takes over from KUDO."""
+"""The steps of `kudo init --upgrade` that migrate from KUDO."""
 
 import asyncio
 from collections.abc import Callable
@@ -12,6 +12,7 @@ Report = Callable[[str], None]
 
 
 async def report_findings(kudo: KudoInstallation, report: Report) -> None:
+    """Report what the migration will change or break, by category."""
     findings = await check_migration(kudo.client)
     for category in FindingCategory:
         if found := [each for each in findings if each.category is category]:

@@ -1,4 +1,4 @@
-"""What `kudo init` does in a cluster, in the order that is safe."""
+"""The steps of `kudo init` in a cluster, in a safe order."""
 
 import asyncio
 from dataclasses import dataclass
@@ -28,6 +28,8 @@ _POLL_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class InitOptions:
+    """What the flags of `kudo init` ask for."""
+
     choices: ManifestOptions
     crd_only: bool
     upgrade: bool
@@ -38,7 +40,7 @@ class InitOptions:
 
 
 async def objects_to_apply(installer: Installer, init_options: InitOptions) -> list[Json]:
-    """The objects to apply. Every refusal comes here, before the first write."""
+    """Return the objects to apply. Every check is made here, before the first write."""
     installed = await installer.deployment()
     objects = init_options.objects(installed)
     if wanted := deployment_in(objects):
@@ -62,9 +64,10 @@ async def install(
     seconds: float | None,
     report: kudo_migration.Report,
 ) -> None:
+    """Stop KUDO if it is there, and apply the CRDs and then the other objects."""
     crds = [body for body in objects if body["kind"] == CRD.name]
     if kudo.is_active:
-        for body in objects:  # A refusal must come while KUDO still works.
+        for body in objects:  # Find any rejection while KUDO still works.
             await installer.apply(body, dry_run=True)
         await kudo_migration.report_findings(kudo, report)
     await kudo_migration.stop_manager(kudo, seconds, report)
@@ -86,6 +89,7 @@ async def install(
 async def report_dry_run(
     installer: Installer, kudo: KudoInstallation, objects: list[Json], report: kudo_migration.Report
 ) -> None:
+    """Report what `install` would do, and write nothing."""
     for component in (*kudo.manager, *kudo.webhooks):
         report(f"{component} deleted (dry run)")
     for body in objects:
@@ -95,6 +99,7 @@ async def report_dry_run(
 
 
 async def verify(installer: Installer, init_options: InitOptions) -> None:
+    """Fail unless the cluster has exactly what `kudo init` would install, and it is ready."""
     objects = init_options.objects(await installer.deployment())
     faults = [
         f"{describe(body)} {'is missing' if effect == 'created' else 'differs'}"

@@ -26,8 +26,8 @@ _EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 def add() -> None:
     """Add a maintainer, parameter, plan or task to a package.
 
-    That is the one in this folder, or in its one subfolder that is a package. Comments and layout
-    are kept.
+    It edits the package in this folder, or in the only subfolder that holds one. Comments and
+    layout are kept.
     """
 
 

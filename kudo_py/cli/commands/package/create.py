@@ -27,9 +27,9 @@ from kudo_py.render import Renderer
     type=click.Path(file_okay=False, path_type=Path),
     default=".",
     metavar="FOLDER",
-    help="Where to put the archive. By default, here.",
+    help="The folder for the archive. The default is the current one.",
 )
-@click.option("-w", "--overwrite", is_flag=True, help="Replace an archive that is there.")
+@click.option("-w", "--overwrite", is_flag=True, help="Replace an existing archive.")
 @plain_http_option
 @options.output_option
 @options.asynchronous
@@ -37,7 +37,7 @@ async def create(folder: Path, destination: Path, overwrite: bool, output: str |
     """Verify the package in FOLDER, and make an archive of it.
 
     The same files always give the same bytes. Hidden files are left out, and a flavour's bases
-    are put in. With -o, standard output holds only what `kudo package verify` would print.
+    are included. With -o, standard output holds only what `kudo package verify` would print.
 
     \b
     Example:

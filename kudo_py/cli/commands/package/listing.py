@@ -36,7 +36,7 @@ async def _parsed_version(reference: str | None, finder: PackageFinder) -> Parse
 @listing.command()
 @_package_options
 @click.option("-d", "--descriptions", is_flag=True, help="Add the descriptions.")
-@click.option("-r", "--required", is_flag=True, help="Name only those that must be given a value.")
+@click.option("-r", "--required", is_flag=True, help="List only those that must be given a value.")
 @click.option("--names", is_flag=True, help="Show only the names.")
 @options.asynchronous
 async def parameters(

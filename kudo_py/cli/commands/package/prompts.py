@@ -1,4 +1,4 @@
-"""Questions at the terminal. A wrong answer is explained, and the question is asked again."""
+"""Asks questions at the terminal. A wrong answer is explained, and the question is repeated."""
 
 import sys
 import unicodedata
@@ -10,11 +10,11 @@ from kudo_py.cli.output.text import printable, show_problem
 from kudo_py.errors import KudoError, listing, suggest
 
 Rule = Callable[[str], str]
-"""Says what is wrong with an answer, if anything is."""
+"""Returns what is wrong with an answer, or "" if nothing is."""
 
 
 def ask(question: str, *rules: Rule, default: str | None = None) -> str:
-    """A default of "" makes the answer optional."""
+    """Ask until the answer passes the rules. A default of "" makes the answer optional."""
     if sys.stdin is None:
         raise KudoError(f'There is no input to answer "{question}" from. Nothing is changed.')
     while True:
@@ -36,7 +36,7 @@ def ask(question: str, *rules: Rule, default: str | None = None) -> str:
 
 
 def ask_all(question: str, *rules: Rule) -> list[str]:
-    """One answer or more."""
+    """Ask for one or more different answers."""
     answers = [ask(question, *rules)]
     while answer := ask(f"{question} (blank to end)", not_one_of(answers), *rules, default=""):
         answers.append(answer)
@@ -55,7 +55,7 @@ def confirm(question: str, default: bool = False) -> bool:
 
 
 def check_argument(argument: str, *rules: Rule) -> str:
-    """Holds an argument to the rules for an answer."""
+    """Check a command-line argument by the rules for an answer, and return it stripped."""
     if problem := _problem(argument.strip(), *rules):
         raise KudoError(problem)
     return argument.strip()

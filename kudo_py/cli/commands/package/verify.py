@@ -31,7 +31,7 @@ def _parse_checks(
     multiple=True,
     metavar="CHECKS",
     callback=_parse_checks,
-    help="Also check the texts that describe parameters. With commas between, any of: "
+    help="Also check the texts that describe parameters. Separate any of these with commas: "
     f"{', '.join(linter.PARAM_CHECKS)}.",
 )
 @plain_http_option
@@ -53,7 +53,7 @@ async def verify(path: str, param_checks: list[str], output: str | None) -> None
 
 
 def show_report(report: linter.Report, output: str | None) -> None:
-    """Raises if the package is not valid."""
+    """Print a verification report, and fail if the package is not valid."""
     errors, warnings = (list(map(str, each)) for each in (report.errors, report.warnings))
     if output:
         whole = {"errors": errors, "warnings": warnings, "valid": report.valid}

@@ -1,4 +1,4 @@
-"""The questions that lead to a parameter, a plan or a task, as its file will hold it."""
+"""Asks the questions that define a parameter, a plan or a task, and returns its YAML entry."""
 
 import shlex
 from collections.abc import Callable
@@ -62,7 +62,7 @@ def ask_parameter(parsed_version: ParsedVersion) -> Json:
 
 
 def ask_plan(parsed_version: ParsedVersion) -> Json:
-    """A map of its name to it."""
+    """Ask for a plan, and return a map from its name to its definition."""
     if not parsed_version.tasks:
         raise KudoError("A plan is made of tasks, and there are none. Run `kudo package add task`.")
 
@@ -80,7 +80,7 @@ def ask_plan(parsed_version: ParsedVersion) -> Json:
 
 
 def ask_task(parsed_version: ParsedVersion) -> tuple[Json, dict[str, str]]:
-    """With a first text for each template that it names."""
+    """Ask for a task, and return it with a starting text for each template that it names."""
     name = ask("Task name", not_one_of(parsed_version.tasks))
     kind = choose("Kind", _kinds_for(parsed_version), "Apply")
     spec: Json = {}
@@ -140,7 +140,7 @@ def _check_command(text: str) -> str:
 def _ask_several(
     question: str, rest: Callable[[str], Json], *rules: Callable[[str], str]
 ) -> list[Any]:
-    """One or more, each with a name of its own."""
+    """Ask for one or more entries, each with a name of its own."""
     entries: dict[str, Json] = {}
     name = ask(question, *rules)
     while name:

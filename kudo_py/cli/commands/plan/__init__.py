@@ -1,4 +1,4 @@
-"""`kudo plan`."""
+"""`kudo plan`, whose commands show, start and control the runs of an Instance's plans."""
 
 import click
 

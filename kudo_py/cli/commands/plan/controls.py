@@ -29,7 +29,7 @@ _SECONDS_TO_STOP = 120
 
 @click.command()
 @options.instance_option
-@run_option("the one under way")
+@run_option("the active run")
 @options.cluster_options
 @options.asynchronous
 async def cancel(name: str, which: str | None, access: ClusterOptions) -> None:
@@ -90,13 +90,13 @@ async def _until_ended(wait: Wait, instance: Instance, record: RunRecord) -> Run
 
 @click.command()
 @options.instance_option
-@run_option("the one under way")
+@run_option("the active run")
 @click.option(
     "--step",
     "steps",
     multiple=True,
     metavar="NAME",
-    help="A step to approve, even before it is reached. Repeatable. By default, those that wait.",
+    help="Approve this step, even before it is reached, and not all waiting steps. Repeatable.",
 )
 @options.cluster_options
 @options.asynchronous
@@ -135,10 +135,8 @@ async def _find_unfinished_run(
         if record.has_ended:
             raise KudoError(f"It is too late: {record} has ended.")
         return record
-    if record_under_way := next(
-        (each for each in records if each.run and not each.has_ended), None
-    ):
-        return record_under_way
+    if active := next((each for each in records if each.run and not each.has_ended), None):
+        return active
     queued = [
         each.plan_run.metadata.name for each in records if each.plan_run and not each.has_ended
     ]

@@ -1,4 +1,4 @@
-"""Following one PlanRun to its end."""
+"""Follows one PlanRun to its end."""
 
 import asyncio
 from contextlib import aclosing
@@ -57,7 +57,7 @@ async def _follow_run(wait: Wait, instance: Instance, created: PlanRun) -> None:
 
 
 async def _follow_instance(wait: Wait, first: Instance, plan_run: PlanRun) -> None:
-    """For what holds up the queue, which the PlanRun does not say. It ends only by raising."""
+    """Report what blocks the queue, which the PlanRun does not say. End only by raising."""
     name = first.metadata.name
     async with aclosing(wait.states(Kind.of(Instance), name, first.metadata.uid)) as states:
         async for body in states:

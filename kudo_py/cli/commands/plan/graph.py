@@ -21,7 +21,7 @@ from kudo_py.errors import KudoError, suggest
 
 @click.command()
 @optional_package_argument
-@options.name_option("--instance", "name", help="In place of PACKAGE: the Instance's name.")
+@options.name_option("--instance", "name", help="Use this Instance in place of PACKAGE.")
 @options.name_option("--name", "plan", default=DEPLOY, show_default=True, help="The plan's name.")
 @finder_options
 @options.cluster_options
@@ -55,7 +55,7 @@ async def graph(
 
 
 def flowchart(parsed_version: ParsedVersion, name: str) -> Iterator[str]:
-    """An arrow means "waits for"."""
+    """Yield the lines of a plan's Mermaid flowchart. An arrow leads to what runs next."""
     plan = parsed_version.plans[name]
     yield f"plan([{label(name, *_settings(timeout=plan.timeout))}])"
     before = "plan"

@@ -23,9 +23,9 @@ _MAX_MESSAGE_LENGTH = 100
 @options.cluster_options
 @options.asynchronous
 async def history(name: str, output: str | None, access: ClusterOptions) -> None:
-    """Show when each plan last ran, and then every run that is remembered.
+    """Show when each plan last ran, and then every run that is still recorded.
 
-    The Instance remembers its latest runs, and each PlanRun its own. With -o, it prints only the
+    The Instance records its latest runs, and each PlanRun its own. With -o, it prints only the
     runs, with their messages in full.
     """
     async with access.connect() as cluster:

@@ -30,7 +30,7 @@ _GONE = "Logs go with their Job or Pod, when a later run replaces it or it is de
     default=1000,
     show_default=True,
     metavar="LINES",
-    help="How much of the end of each container's log to show. 0 is all of it.",
+    help="Show this many lines from the end of each container's log. 0 shows all of them.",
 )
 @options.cluster_options
 @options.asynchronous
@@ -57,7 +57,10 @@ async def logs(name: str, which: str | None, tail: int, access: ClusterOptions) 
 
 
 async def _load_redactor(cluster: ClusterClient, instance: Instance) -> Redactor:
-    """Whoever may read a pod's log can do so without us, so a refusal withholds nothing."""
+    """Return a redactor for the Instance's secret values, or warn if they cannot be read.
+
+    The logs are shown even then, since whoever may read a pod's log can do so with kubectl.
+    """
     if not sealing.secrets_in(instance.status):
         return Redactor()
     name = external_values.values_secret(instance.metadata.name)

@@ -1,4 +1,4 @@
-"""An Instance's runs, from its status and from its PlanRuns, which outlast that."""
+"""Fetches an Instance's runs, and declares the --run flag that chooses one."""
 
 from collections.abc import Callable
 
@@ -13,12 +13,15 @@ from kudo_py.views.runs import RunRecord, plan_runs_for, run_records
 
 
 def run_option(default: str) -> Callable[[Command], Command]:
-    text = f"A PlanRun's name, or a run's number in `kudo plan history`. By default {default}."
+    text = f"A PlanRun's name, or a number from `kudo plan history`. The default is {default}."
     return options.name_option("--run", "which", help=text)
 
 
 async def fetch_plan_runs(cluster: ClusterClient, instance: Instance) -> list[PlanRun]:
-    """A role that was written for KUDO does not cover them, and can still read the rest."""
+    """Return the Instance's PlanRuns, or warn and return none if they cannot be listed.
+
+    A role that was written for KUDO does not cover them, and can still read everything else.
+    """
     try:
         bodies = await cluster.list_all(PlanRun)
     except ApiError as error:

@@ -53,7 +53,7 @@ async def trigger(
     """Run a plan, such as a backup, by creating a PlanRun.
 
     -p and -P give the plan's inputs, which belong to this run alone. It starts after the runs
-    that were asked for before it. --wait follows this run, and no other.
+    that were requested before it. --wait follows this run, and no other.
 
     \b
     Example:
@@ -93,10 +93,10 @@ async def trigger(
 async def retry(
     name: str, which: str | None, wait: bool, wait_time: int | None, access: ClusterOptions
 ) -> None:
-    """Go on with a failed run, from the step where it failed.
+    """Resume a failed run from the step where it failed.
 
-    It keeps that run's inputs. By default it is the run whose failure started a rollback or an
-    `onFailure` plan, and not that one. After a rollback, the plan starts from its first step.
+    It keeps that run's inputs. If a failure started a rollback or an `onFailure` plan, the default
+    is the run that failed first. After a rollback, the plan starts from its first step.
     """
     async with access.connect() as cluster:
         instance = await cluster.instance(name)
@@ -145,7 +145,7 @@ async def _create(cluster: ClusterClient, instance: Instance, spec: PlanRunSpec)
 async def _request_cleanup(
     cluster: ClusterClient, instance: Instance, plan: str, given: Json
 ) -> Instance:
-    """No PlanRun starts for an Instance that is being deleted."""
+    """Request the cleanup plan in the spec, since no PlanRun starts during a deletion."""
     if plan != CLEANUP or given:
         raise KudoError(
             f'Instance "{instance.metadata.name}" is being deleted, so only "{CLEANUP}" can run, '

@@ -29,7 +29,7 @@ from kudo_py.views.runs import queued_runs
     "--wait-time",
     type=click.IntRange(min=0),
     metavar="SECONDS",
-    help="When --wait gives up. The work itself goes on. By default, or with 0, there is no limit.",
+    help="How long --wait waits. The work continues afterwards. The default, 0, means no limit.",
 )
 @options.output_option
 @options.cluster_options
@@ -39,7 +39,7 @@ async def status(
 ) -> None:
     """Show the running or latest plan, step by step.
 
-    The PlanRuns that wait, and the Instance's outputs, follow.
+    It then lists the queued PlanRuns and the Instance's outputs.
     Times are in UTC. With -o, it prints the Instance's whole status, and does not wait.
     """
     if wait_time is not None and not wait:

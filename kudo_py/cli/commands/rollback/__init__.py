@@ -1,4 +1,4 @@
-"""`kudo rollback`."""
+"""`kudo rollback`, which writes an earlier revision back to an Instance's spec."""
 
 import click
 
@@ -28,7 +28,7 @@ from kudo_py.kube import ApiError, Kind
     "number",
     type=click.IntRange(min=1),
     metavar="REVISION",
-    help="By default, the last that completed; or, if that is the spec, the one before it.",
+    help="The revision to restore. The default is the last that completed before this spec.",
 )
 @click.option("--list", "only_list", is_flag=True, help="Only list the revisions that are kept.")
 @options.dry_run_option
@@ -103,7 +103,7 @@ async def rollback(
 
 
 def _show_revisions(instance: Instance) -> None:
-    """Values are left out: the names say enough, and `--dry-run` says the rest."""
+    """Print the revisions, with the names of the changed parameters. `--dry-run` shows values."""
     kept = revisions.available_revisions(instance)
     rows = [
         (
@@ -151,7 +151,7 @@ def _changed_fields(current: Instance, wanted: Instance) -> Json:
 
 
 async def _restore(cluster: ClusterClient, parsed_version: ParsedVersion) -> None:
-    """With the spec as it was stored, so that it has the same digest."""
+    """Create the OperatorVersion again with the spec as it was stored, and so the same digest."""
     empty = OperatorVersion(metadata=Metadata(name=parsed_version.name)).manifest()
     path = Kind.of(OperatorVersion).path(parsed_version.namespace)
     try:

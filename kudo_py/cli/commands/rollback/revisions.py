@@ -1,4 +1,4 @@
-"""Which revision to go back to, and the spec that stands for it."""
+"""Chooses the revision to go back to, and builds the spec for it."""
 
 from kudo_py.api.base import Json, Reference
 from kudo_py.api.instance import Instance, InstanceSpec
@@ -12,7 +12,7 @@ from kudo_py.packages.loading.parameters import stored_value
 
 
 def available_revisions(instance: Instance) -> list[Revision]:
-    """Newest first."""
+    """Return the revisions that the status holds, newest first."""
     status = instance.status
     return [status.completed, *status.revisions] if status.completed else []
 
@@ -20,6 +20,7 @@ def available_revisions(instance: Instance) -> list[Revision]:
 def choose_revision(
     instance: Instance, desired: DesiredState | Blocker, number: int | None
 ) -> Revision:
+    """Return revision `number`, or by default the latest that completed before the current spec."""
     name, revisions = instance.metadata.name, available_revisions(instance)
     if not revisions:
         raise KudoError(f'Instance "{name}" has never completed a spec, so it has no revision.')
@@ -36,7 +37,7 @@ def choose_revision(
 
 
 def _has_completed(instance: Instance, desired: DesiredState | Blocker) -> bool:
-    """The controller's word counts, since only it can compare secret values."""
+    """Return whether the spec has completed. Only the controller can compare secret values."""
     if isinstance(desired, Blocker) or instance.status.attempted:
         return False
     return is_observed(instance) or attempt_for(instance.status, desired) is None
@@ -45,7 +46,7 @@ def _has_completed(instance: Instance, desired: DesiredState | Blocker) -> bool:
 def parameters_to_preserve(
     instance: Instance, revision: Revision, *operator_versions: ParsedVersion
 ) -> set[str]:
-    """The parameters for which a revision holds no value that could go into a spec."""
+    """Return the parameters for which a revision holds no value that could go into a spec."""
     declared = (
         each for parsed_version in operator_versions for each in parsed_version.spec.parameters
     )
@@ -54,7 +55,7 @@ def parameters_to_preserve(
 
 
 def explicit_values(revision: Revision, parsed_version: ParsedVersion, without: set[str]) -> Json:
-    """The explicit ones, as a spec holds them."""
+    """Return the values that were set explicitly, in the form that a spec holds them."""
     return {
         name: stored_value(parsed_version.settable[name], value, parsed_version.conventions.engine)
         for name, value in revision.parameters.items()
@@ -66,6 +67,7 @@ def explicit_values(revision: Revision, parsed_version: ParsedVersion, without: 
 def spec_for(
     instance: Instance, revision: Revision, parsed_version: ParsedVersion, preserved: set[str]
 ) -> InstanceSpec:
+    """Return the spec for a revision, with the current values of the `preserved` parameters."""
     spec = instance.spec
     # A password inside a chart's map would be lost with the map.
     present = chart_secrets.separated(parsed_version, spec.parameters, InstanceStatus())

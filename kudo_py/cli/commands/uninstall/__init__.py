@@ -1,4 +1,4 @@
-"""`kudo uninstall`."""
+"""`kudo uninstall`, which deletes an Instance and lists what it leaves."""
 
 from contextlib import aclosing, suppress
 
@@ -34,7 +34,7 @@ async def uninstall(name: str, wait: bool, wait_time: int | None, access: Cluste
 
     It lists the objects that are kept, such as volume claims and generated
     passwords. The Operator and the OperatorVersion stay too. With --wait, it
-    says what holds up the deletion.
+    says what delays the deletion.
 
     \b
     Example:
@@ -44,7 +44,7 @@ async def uninstall(name: str, wait: bool, wait_time: int | None, access: Cluste
         instance = await cluster.instance(name)
         _require_no_last_copy(instance)
         children = await find_descendants(cluster, instance)
-        if owner := await typed.find_owner(cluster, instance):  # Or that would make it again.
+        if owner := await typed.find_owner(cluster, instance):  # It would recreate the Instance.
             await cluster.client.delete(owner.path, uid=owner.typed.metadata.uid)
         else:
             await cluster.client.delete(cluster.path(Instance, name), uid=instance.metadata.uid)
@@ -73,7 +73,7 @@ async def uninstall(name: str, wait: bool, wait_time: int | None, access: Cluste
 
 
 def _require_no_last_copy(instance: Instance) -> None:
-    """A deleted claim goes for good with the pod that keeps it."""
+    """Fail if a deleted claim is kept only by a pod, since it would be lost with that pod."""
     accepted = volumes.accepted_losses(instance.metadata)
     held = [each for each in instance.status.claims if each.held_by and each.name not in accepted]
     if not instance.deleting and (trouble := volumes.claims_blocker(instance.metadata, held)):
@@ -84,7 +84,7 @@ async def _why_no_cleanup(cluster: ClusterClient, instance: Instance) -> str:
     """Return why its cleanup plan cannot run, as far as that can be told beforehand."""
     if not cleanup_was_skipped(instance.status):
         return ""
-    with suppress(ApiError):  # As for the kept objects, a footnote must not fail the deletion.
+    with suppress(ApiError):  # A warning is no reason to fail the deletion.
         found = await cluster.find_version(instance)
         if not (found or await cluster.find_completed_version(instance)):
             return f'OperatorVersion "{instance.spec.operator_version.name}" is gone'
@@ -94,7 +94,10 @@ async def _why_no_cleanup(cluster: ClusterClient, instance: Instance) -> str:
 
 
 async def _until_collected(wait: Wait, entry: InventoryEntry, owner: Instance) -> None:
-    """Without a finalizer the Instance goes at once, and the garbage collector does the rest."""
+    """Wait until the garbage collector has deleted an object.
+
+    Without a finalizer the Instance is gone at once, while its objects still exist.
+    """
     wait.waiting_for = f"Waiting for the garbage collector to delete {entry}"
     try:
         kind = await wait.cluster.discovery.find(entry.api_version, entry.kind)

@@ -1,4 +1,4 @@
-"""What an uninstall leaves in the cluster."""
+"""Lists the objects that an uninstall leaves in the cluster."""
 
 from contextlib import suppress
 
@@ -17,7 +17,7 @@ from kudo_py.kube.watch import list_all
 
 
 async def find_descendants(cluster: ClusterClient, instance: Instance) -> list[Instance]:
-    """Return the Instances that go with this one. Ask before it is deleted."""
+    """Return the Instances that are deleted with this one. Call it before the deletion."""
     family = [instance]
     for parent in family:
         for entry in parent.status.inventory:

@@ -19,7 +19,7 @@ from kudo_py.packages.importers.writing import write_package
     "--destination",
     type=click.Path(path_type=Path),
     metavar="FOLDER",
-    help="A new or empty folder for the package. By default, one named after the bundle.",
+    help="A new or empty folder for the package. The default is named after the bundle.",
 )
 def cnab(bundle: Path, destination: Path | None) -> None:
     """Make a package that runs a CNAB bundle's actions as Jobs.

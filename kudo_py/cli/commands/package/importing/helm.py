@@ -35,11 +35,11 @@ from kudo_py.tasks.simulation.planned_objects import preview
     "--destination",
     type=click.Path(path_type=Path),
     metavar="FOLDER",
-    help="A new or empty folder for the package. By default, one named after the chart.",
+    help="A new or empty folder for the package. The default is named after the chart.",
 )
 @click.option("--repo", metavar="URL", help="The chart repository in which CHART is a name.")
-@click.option("--version", metavar="VERSION", help="The version to fetch. By default the newest.")
-@click.option("--plain-http", is_flag=True, help="Talk to the OCI registry without TLS.")
+@click.option("--version", metavar="VERSION", help="Fetch this version, and not the newest.")
+@click.option("--plain-http", is_flag=True, help="Connect to the OCI registry without TLS.")
 @options.parameter_options
 def helm(
     chart: str,
@@ -51,9 +51,9 @@ def helm(
 ) -> None:
     """Make a package that holds a Helm chart, unmodified.
 
-    CHART is a folder, an archive, or whatever `helm pull` takes: a URL, an OCI reference,
-    REPOSITORY/NAME, or a name with --repo. The chart is rendered once as a trial. -p and -P give
-    values for that trial only.
+    CHART is a folder, an archive, or anything that `helm pull` accepts: a URL, an OCI reference,
+    REPOSITORY/NAME, or a name with --repo. The chart is rendered once as a test. -p and -P give
+    values for that test only.
 
     \b
     Examples:
@@ -94,7 +94,10 @@ def helm(
 
 
 def _is_path(chart: str) -> bool:
-    """As for Helm, what exists here wins. Only REPOSITORY/NAME can be anything else."""
+    """Return whether the chart is a local path.
+
+    As in Helm, a file that exists wins, and only REPOSITORY/NAME can be anything else.
+    """
     has_two_names = chart.count("/") == 1 and not chart.startswith((".", "/"))
     return Path(chart).exists() or not has_two_names or chart.endswith((".tgz", "/"))
 
@@ -102,6 +105,7 @@ def _is_path(chart: str) -> bool:
 async def _test_render(
     package: ImportedChart, chart: Files, destination: Path, given: Json
 ) -> None:
+    """Render the imported package once. Only warn if the chart merely needs values."""
     contents = {destination / name: content for name, content in package.files.items()}
     loaded = load_package(ArchivedFolder(destination, destination, contents))
     instance, desired = changes.prepare_install("trial", loaded.parsed_version("default"), given)
