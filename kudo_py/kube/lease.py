@@ -41,7 +41,7 @@ class Elector:
         self._acts_until = 0.0
 
     @property
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         return time.monotonic() < self._acts_until
 
     def check(self) -> None:
@@ -49,7 +49,7 @@ class Elector:
 
         Call it before each write, since a process that was frozen wakes before its timers fire.
         """
-        if not self.leads:
+        if not self.is_leader:
             raise NotLeaderError("This controller is no longer the leader.")
 
     async def acquire(self) -> None:
@@ -74,7 +74,7 @@ class Elector:
     async def hold(self) -> None:
         """Renews the Lease, and returns when that has failed for too long or another has it."""
         with suppress(TimeoutError):
-            while self.leads:
+            while self.is_leader:
                 async with asyncio.timeout(self._acts_until - time.monotonic()):
                     await asyncio.sleep(RENEWAL_SECONDS)
                     if not await self.claim(self._written) and not await self._is_still_ours():
@@ -83,7 +83,7 @@ class Elector:
 
     async def release(self, *, delete: bool = False) -> None:
         """Give up the Lease, so that a standby need not wait. Call it once all work has stopped."""
-        was_leading, self._acts_until = self.leads, 0
+        was_leading, self._acts_until = self.is_leader, 0
         with suppress(KudoError, TimeoutError):
             async with asyncio.timeout(_ATTEMPT_SECONDS):
                 # It is read again, since a renewal may have been cut off after it landed.

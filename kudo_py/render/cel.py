@@ -49,7 +49,7 @@ class Conditions:
         members = _MEMBER.findall(self._files[name])
         return [Use(_USE_KINDS[owner], key or ANY, 1) for owner, key in members]
 
-    def ask(self, name: str, variables: dict[str, Any]) -> bool | str:
+    def evaluate_condition(self, name: str, variables: dict[str, Any]) -> bool | str:
         """Return whether the condition is true, or else why it cannot be evaluated yet."""
         self.check(name)
         try:

@@ -66,10 +66,10 @@ class CompiledTemplates:
         assert isinstance(dialect, JinjaTemplates), "only the spec's own fields are evaluated"
         return dialect.evaluate(name, context, as_text=as_text)
 
-    def ask(self, name: str, variables: dict[str, Any]) -> bool | str:
+    def evaluate_condition(self, name: str, variables: dict[str, Any]) -> bool | str:
         dialect = self.dialect_of(name)
         assert isinstance(dialect, Conditions), "only CEL fields are conditions"
-        return dialect.ask(name, variables)
+        return dialect.evaluate_condition(name, variables)
 
 
 def _engine_of(name: str, default: str) -> str:

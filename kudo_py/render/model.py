@@ -121,7 +121,7 @@ Answers = Sequence[tuple[Sequence[str], dict[str, Any]]]
 @dataclass(frozen=True)
 class RenderedChart:
     objects: list[Manifest]
-    is_unsteady: bool
+    is_nondeterministic: bool
     """Whether a later rendering may differ, even if the next does not."""
     question: tuple[str, ...] = ()
     """The lookup to answer before there are any objects. See `helm/lookups.py`."""

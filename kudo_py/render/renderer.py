@@ -82,7 +82,7 @@ class Renderer:
         job = _Job("text" if as_text else "value", templates, names, context)
         return [each.body for each in await self._run(job, tenant)] if names else []
 
-    async def ask(
+    async def evaluate_condition(
         self, templates: TemplateSet, name: str, variables: dict[str, Any], *, tenant: str = ""
     ) -> bool | str:
         """Return whether a CEL condition is true, or else why it cannot be evaluated yet."""
@@ -126,8 +126,10 @@ class Renderer:
         }
         job = _Job("chart", _NO_FILES, [CHART], variables=request)
         replies: list[Any] = [each.body for each in await self._run(job, release.namespace)]
-        (is_unsteady, question), *objects = replies
-        return RenderedChart([Manifest(*each) for each in objects], is_unsteady, tuple(question))
+        (is_nondeterministic, question), *objects = replies
+        return RenderedChart(
+            [Manifest(*each) for each in objects], is_nondeterministic, tuple(question)
+        )
 
     async def _run(self, job: _Job, tenant: str) -> list[Manifest]:
         for _ in range(_ATTEMPTS):

@@ -123,7 +123,7 @@ def _objects(
         dialect.check(name)
         return
     if request["wanted"] == "answer":
-        yield templates.ask(name, request["variables"])
+        yield templates.evaluate_condition(name, request["variables"])
         return
     context = templates.context_for(name, Context(**request["context"]))
     if request["wanted"] == "uses":

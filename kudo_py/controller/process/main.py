@@ -78,7 +78,7 @@ class _Process:
             self._manager.instances,
             self._manager.shards,
             queue,
-            lambda: elector is None or elector.leads,
+            lambda: elector is None or elector.is_leader,
         )
 
     async def run(self) -> None:

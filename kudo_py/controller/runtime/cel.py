@@ -44,7 +44,7 @@ class CelEvaluator:
 
         async def ask(field: str) -> bool | str:
             name = inline.name_of(("health", rule, field))
-            return await self._renderer.ask(
+            return await self._renderer.evaluate_condition(
                 template_set(parsed_version), name, {"self": body}, tenant=tenant
             )
 

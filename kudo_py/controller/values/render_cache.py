@@ -97,7 +97,7 @@ class RenderCache:
     ) -> list[Manifest]:
         second = await order.render()
         mine, others = (list(filter(order.needs, each.objects)) for each in (first, second))
-        is_steady = mine == others and not first.is_unsteady
+        is_steady = mine == others and not first.is_nondeterministic
         if is_steady and not (
             self.state.status.completed and await self._draws.has_drawn_for(mine)
         ):

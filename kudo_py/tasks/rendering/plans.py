@@ -328,7 +328,9 @@ class StepRendering:
             variables |= {
                 key: each for key, each in self._context.typed.items() if key in variables
             }
-        return await self._renderer.ask(self._templates, name, variables, tenant=tenant)
+        return await self._renderer.evaluate_condition(
+            self._templates, name, variables, tenant=tenant
+        )
 
     async def objects(self, templates: Sequence[str]) -> list[Manifest]:
         key = tuple(templates)

@@ -20,7 +20,7 @@ VARIABLES = {"self": {"word": "hunter2", "map": {}, "list": list(range(900))}, "
     ],
 )
 def test_answers_never_quote_the_object(source, answer):
-    assert Conditions({NAME: source}).ask(NAME, VARIABLES) == answer
+    assert Conditions({NAME: source}).evaluate_condition(NAME, VARIABLES) == answer
 
 
 @pytest.mark.parametrize(
@@ -34,15 +34,17 @@ def test_answers_never_quote_the_object(source, answer):
 )
 def test_faults(source, cause):
     with pytest.raises(RenderError, match=cause):
-        Conditions({NAME: source}).ask(NAME, VARIABLES)
+        Conditions({NAME: source}).evaluate_condition(NAME, VARIABLES)
 
 
 def test_an_endless_expression_is_stopped():
     source = "self.list.all(a, self.list.all(b, self.list.all(c, self.list.all(d, d >= 0))))"
 
-    async def ask():
+    async def evaluate_condition():
         async with Renderer(cpu_seconds=0.5) as renderer:
-            await renderer.ask(TemplateSet("key", "jinja", {NAME: source}), NAME, VARIABLES)
+            await renderer.evaluate_condition(
+                TemplateSet("key", "jinja", {NAME: source}), NAME, VARIABLES
+            )
 
     with pytest.raises(RenderError, match="limit"):
-        asyncio.run(ask())
+        asyncio.run(evaluate_condition())

@@ -36,7 +36,7 @@ async def render_twice(cluster: ClusterClient, draft: AdoptionDraft) -> Renderin
     async def render(answers: Answers) -> RenderedChart:
         nonlocal reads_clock
         rendered = await order.render(answers)
-        reads_clock |= rendered.is_unsteady
+        reads_clock |= rendered.is_nondeterministic
         return rendered
 
     async with Renderer() as renderer:
