@@ -13,7 +13,7 @@ from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.engine.base.trees import dig
-from kudo_py.engine.objects.ownership import ownership_of
+from kudo_py.engine.objects.ownership import instance_namespace, ownership_of
 from kudo_py.engine.secrets.sealing import secrets_in
 from kudo_py.engine.spec.external_values import kept_secret, values_secret
 from kudo_py.kube import ApiError, Client, Kind, UnreachableError, kinds
@@ -212,11 +212,10 @@ _SUBJECT = ("involvedObject", "uid")
 
 def _belongs(body: Json, instance: Instance) -> bool:
     """Return whether a labelled object is this Instance's, and not a namesake's elsewhere."""
-    if namespace := body["metadata"].get("namespace"):
-        mark = dig(body, ("metadata", "annotations", well_known.INSTANCE_NAMESPACE))
-        return bool((mark or namespace) == instance.metadata.namespace)
-    if marked_for := ownership_of(body).instance:
-        return marked_for[0] == instance.metadata.namespace
+    if body["metadata"].get("namespace"):  # `ownership_of` would miss a chart's `heritage: Helm`.
+        return instance_namespace(body["metadata"]) == instance.metadata.namespace
+    if owner := ownership_of(body).instance:
+        return owner[0] == instance.metadata.namespace
     run = dig(body, ("metadata", "annotations", well_known.RUN))
     return bool(run) and any(plan.uid == run for plan in instance.status.plan_status.values())
 

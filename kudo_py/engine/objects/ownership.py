@@ -52,7 +52,7 @@ class Relation(Enum):
 def ownership_of(body: Json) -> InstanceOwnership:
     metadata = body["metadata"]
     labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
-    namespace = annotations.get(well_known.INSTANCE_NAMESPACE) or metadata.get("namespace", "")
+    namespace = instance_namespace(metadata)
     managed = labels.get(well_known.HERITAGE) == well_known.HERITAGE_VALUE
     name, owner_uid = labels.get(well_known.INSTANCE) if managed else None, ""
     for owner in metadata.get("ownerReferences", ()):
@@ -69,6 +69,15 @@ def ownership_of(body: Json) -> InstanceOwnership:
         operator=sys.intern(labels.get(well_known.OPERATOR, "")),
         release=release_of(body),
     )
+
+
+def instance_namespace(metadata: Json) -> str:
+    """Return the namespace of the Instance that an object's label names.
+
+    It is the object's own, unless an annotation says that the Instance is elsewhere.
+    """
+    annotated = metadata.get("annotations", {}).get(well_known.INSTANCE_NAMESPACE)
+    return str(annotated or metadata.get("namespace", ""))
 
 
 def left_by_another(claim: InstanceOwnership, operator: str) -> bool:

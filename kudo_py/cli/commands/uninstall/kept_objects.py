@@ -10,6 +10,7 @@ from kudo_py.engine.adoption import records
 from kudo_py.engine.adoption.origin import values_secret
 from kudo_py.engine.objects.artifacts import kept_with_claims
 from kudo_py.engine.objects.helm_release import AdoptedRelease
+from kudo_py.engine.objects.ownership import instance_namespace
 from kudo_py.engine.spec.external_values import kept_secret
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CLAIM, CONFIG_MAP, SECRET
@@ -75,12 +76,10 @@ async def _kept_claims(cluster: ClusterClient, instance: Instance) -> set[tuple[
             claims += await list_all(cluster.client, CLAIM, labels=labels, metadata_only=True)
     for metadata in (each["metadata"] for each in claims):
         place = metadata["namespace"], metadata["name"]
-        marked_for = (
-            metadata.get("annotations", {}).get(well_known.INSTANCE_NAMESPACE, place[0]),
-            metadata.get("labels", {}).get(well_known.INSTANCE),
-        )
-        goes = metadata.get("ownerReferences") or "deletionTimestamp" in metadata
-        if (marked_for == (home, name) or place in recorded) and not goes:
+        # `ownership_of` would miss the claims of a chart that keeps `heritage: Helm`.
+        owner = instance_namespace(metadata), metadata.get("labels", {}).get(well_known.INSTANCE)
+        is_going = metadata.get("ownerReferences") or "deletionTimestamp" in metadata
+        if (owner == (home, name) or place in recorded) and not is_going:
             found.add(place)
     return found - applied
 
