@@ -20,7 +20,7 @@ from kudo_py.engine.task_rules.pipes import artifact_names
 from kudo_py.packages import load_package
 from kudo_py.render import Context, Renderer
 from kudo_py.render.go import GoTemplates, syntax
-from kudo_py.tasks.rendering.plans import template_set
+from kudo_py.tasks.rendering.template_context import template_set
 
 INSTANCES = 50
 VERIFICATIONS = 7

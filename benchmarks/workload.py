@@ -18,7 +18,8 @@ from kudo_py.kube import Change, Client, Kind, Listed, follow
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import NAMESPACE
 from kudo_py.render import Renderer
-from kudo_py.tasks.rendering.plans import Rendering, template_set
+from kudo_py.tasks.rendering.plans import PlanRendering
+from kudo_py.tasks.rendering.template_context import template_set
 
 FLEET = kyaml.load(Path(__file__).with_name("fleet.yaml").read_text(), source="fleet.yaml")
 DEPLOYMENTS = Kind("apps/v1", "Deployment", "deployments")
@@ -77,7 +78,7 @@ async def bare_objects() -> list[Json]:
     target = resolve(subject, parsed_version)
     assert isinstance(target, DesiredState)
     async with Renderer() as renderer:
-        context = Rendering(renderer, subject, target, "deploy").context({})
+        context = PlanRendering(renderer, subject, target, "deploy").context({})
         names = list(FLEET["spec"]["templates"])
         return [
             each.body

@@ -24,7 +24,7 @@ from kudo_py.packages.versions import PackageRelease
 from kudo_py.render import Context, Renderer, RenderError
 from kudo_py.render.helm import CHART
 from kudo_py.render.helm.program import NoHelmError
-from kudo_py.tasks.rendering.plans import template_set
+from kudo_py.tasks.rendering.template_context import template_set
 from kudo_py.tasks.simulation.planned_objects import preview
 
 

@@ -23,8 +23,8 @@ from kudo_py.preview.dry_run_context import DryRunContext
 from kudo_py.preview.result import Action, Effect
 from kudo_py.render import RenderError
 from kudo_py.tasks import api_errors
-from kudo_py.tasks.rendering.plans import StepRendering
-from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.rendering.steps import StepRendering
+from kudo_py.tasks.rendering.template_context import RunInfo
 
 
 class Describer:
@@ -48,7 +48,7 @@ class Describer:
             outcome = (
                 Retry(f"{subject}: {error}")
                 if error.forbidden
-                else api_errors.refusal(error, subject)
+                else api_errors.outcome_for(error, subject)
             )
         writes = dry_run.cluster.take_writes()
         if len(writes) > 1 and writes[-1].after and runs_once(writes[-1].after):

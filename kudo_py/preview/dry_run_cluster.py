@@ -70,7 +70,7 @@ class DryRunCluster:
     async def kind_of(self, ref: ObjectRef) -> Kind | None:
         return await self._discovery.find(ref.api_version, ref.kind)
 
-    async def locate(self, ref: ObjectRef) -> Kind | None:
+    async def kind_in_any_version(self, ref: ObjectRef) -> Kind | None:
         discovery = self._discovery
         return await self.kind_of(ref) or await discovery.other_version(ref.api_version, ref.kind)
 
@@ -94,7 +94,7 @@ class DryRunCluster:
         items = (await self._client.get(path, query))["items"]
         return [each | {"apiVersion": kind.api_version, "kind": kind.name} for each in items]
 
-    async def follow(
+    async def read_watched(
         self,
         kind: Kind,
         name: str,
@@ -113,12 +113,12 @@ class DryRunCluster:
         body = await self.read(Kind.of(Instance), child)
         return Instance.model_validate(body).status.outputs if body else {}
 
-    async def inspect(self, kind: Kind, name: str) -> Observed | None:
+    async def get_uncached(self, kind: Kind, name: str) -> Observed | None:
         body = await self.read(kind, name)
         return observe(body) if body else None
 
-    async def seen(self, kind: Kind, name: str) -> Observed | None:
-        return await self.inspect(kind, name)
+    async def get_cached(self, kind: Kind, name: str) -> Observed | None:
+        return await self.get_uncached(kind, name)
 
     async def autoscalers(self, kind: Kind, name: str) -> list[Autoscaler]:
         bodies: dict[_Key, Json | None] = {}
@@ -159,7 +159,7 @@ class DryRunCluster:
     async def put(self, kind: Kind, body: Json) -> Json:
         raise KudoError("A preview keeps no Secret.")
 
-    async def try_patch(self, kind: Kind, name: str, change: Json) -> Json:
+    async def dry_run_patch(self, kind: Kind, name: str, change: Json) -> Json:
         if "metadata" in change:
             change = change | {"metadata": _unguarded(change["metadata"])}
         return await self._client.request(
@@ -177,7 +177,7 @@ class DryRunCluster:
             owners = {"managedFields": list(filter(None, entries))}
             self._imagined[key] = after = merged(before, ("metadata",), owners)
             return after
-        after = await self.try_patch(kind, name, change)
+        after = await self.dry_run_patch(kind, name, change)
         if before and key in self._patched:
             after["metadata"]["managedFields"] = before["metadata"].get("managedFields", [])
         self._patched.add(key)
@@ -185,10 +185,10 @@ class DryRunCluster:
         self._writes.append(Write(before, after))
         return after
 
-    async def try_create(self, kind: Kind, body: Json) -> None:
+    async def dry_run_create(self, kind: Kind, body: Json) -> None:
         await self._client.request("POST", kind.path(self.namespace), body, query=_DRY_RUN)
 
-    async def keep(self, kind: Kind, live: Json) -> None:
+    async def mark_kept(self, kind: Kind, live: Json) -> None:
         """The task remarks on it."""
 
     async def execute(
@@ -226,7 +226,7 @@ class DryRunCluster:
         change = merge_patch(self._live[self._key(kind, name)] or {}, applied(body, before))
         for field in SERVER_SET:
             change.get("metadata", {}).pop(field, None)
-        after = await self.try_patch(kind, name, change)
+        after = await self.dry_run_patch(kind, name, change)
         return merged(after, ("metadata",), {"managedFields": owners})
 
 

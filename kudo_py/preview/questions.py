@@ -21,7 +21,7 @@ from kudo_py.preview.result import Action, DiffResult, Effect, Section
 from kudo_py.preview.unsealing import with_real_values
 from kudo_py.preview.walk import Walk
 from kudo_py.render import RenderError
-from kudo_py.tasks.applier.applying import place
+from kudo_py.tasks.applier.applying import apply_object
 from kudo_py.tasks.leftovers import PlanError, is_spared, leftovers
 
 
@@ -86,9 +86,9 @@ async def _pruned(dry_run: DryRunContext, target: DesiredState, run: Run) -> lis
         return [Effect(Action.NOTE, f"Nothing would be pruned, since a plan has a fault. {error}")]
     effects = []
     for entry in entries:
-        kind = await dry_run.cluster.locate(entry)
+        kind = await dry_run.cluster.kind_in_any_version(entry)
         cluster = dry_run.cluster.within(entry.namespace)
-        seen = await cluster.inspect(kind, entry.name) if kind else None
+        seen = await cluster.get_uncached(kind, entry.name) if kind else None
         if seen and seen.uid == entry.uid:
             stays = Effect(Action.NOTE, f"{entry} stays, since it is kept or still at work.")
             effects.append(stays if is_spared(entry, seen) else Effect(Action.PRUNE, str(entry)))
@@ -102,7 +102,7 @@ async def _of_drift(
 
     async def put_back(entry: InventoryEntry) -> Outcome:
         try:
-            return await place(*await replay.placement(entry))
+            return await apply_object(*await replay.prepare(entry))
         except ReplayError as error:
             return Retry(f"{entry}: {error}")
 

@@ -24,8 +24,9 @@ from kudo_py.preview.dry_run_context import DryRunContext
 from kudo_py.render import RenderError
 from kudo_py.tasks.kinds import execute
 from kudo_py.tasks.registry import KINDS, check_task
-from kudo_py.tasks.rendering.plans import Rendering, StepRendering
-from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.rendering.plans import PlanRendering
+from kudo_py.tasks.rendering.steps import StepRendering
+from kudo_py.tasks.rendering.template_context import RunInfo
 
 _Place = tuple[int, str, ObjectKey]
 """In a step: the number of the `forEach` item, the task, and what that gives."""
@@ -45,7 +46,7 @@ async def secret_fields(
         return
     values = target.revision.parameters
     dry_run.redactor.add(values.get(name) for name in names)
-    run_info = run_info or RunInfo.imagined(dry_run.state.instance, target, plan)
+    run_info = run_info or RunInfo.for_next_run(dry_run.state.instance, target, plan)
     dry_run.redactor.add(run_info.inputs.get(name) for name in inputs)
     real = dry_run.renderings.of_plan(target, plan, run_info)
     decoy = replace(target, revision=target.revision.replace(parameters=_altered(values, names)))
@@ -96,11 +97,11 @@ async def command_of(task: Task, turn: StepRendering) -> tuple[ObjectKey, Json]:
     return ("", task.kind, task.name), {"where": where, "words": words, "stdin": order.stdin}
 
 
-async def _objects(rendering: Rendering, position: Position) -> dict[_Place, Json]:
+async def _objects(rendering: PlanRendering, position: Position) -> dict[_Place, Json]:
     """A task that fails to render costs no other its place here, since those are still shown."""
     found: dict[_Place, Json] = {}
     with suppress(RenderError):
-        for number, turn in enumerate(await rendering.turns(position)):
+        for number, turn in enumerate(await rendering.iterations(position)):
             for name in turn.declared.tasks:
                 with suppress(RenderError):
                     for key, body in await _of_task(turn.target.parsed_version.tasks[name], turn):

@@ -20,15 +20,15 @@ from kudo_py.preview.describing import Describer
 from kudo_py.preview.dry_run_context import DryRunContext
 from kudo_py.preview.result import Action, Effect, Section
 from kudo_py.render import Manifest, RenderError
-from kudo_py.tasks.applier.applying import place
+from kudo_py.tasks.applier.applying import apply_object
 from kudo_py.tasks.applier.config_hashes import record_baselines
-from kudo_py.tasks.applier.placement import Placement, placement_of
+from kudo_py.tasks.applier.prepared_object import PreparedObject, prepare_object
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply, execute, helm, pipe, toggle, wait
 from kudo_py.tasks.outputs import evaluate, fill_in_defaults
 from kudo_py.tasks.registry import KINDS, check_task
-from kudo_py.tasks.rendering.plans import Rendering
-from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.rendering.plans import PlanRendering
+from kudo_py.tasks.rendering.template_context import RunInfo
 from kudo_py.tasks.simulation.planned_objects import applied_beside
 
 
@@ -44,7 +44,7 @@ class Walk:
         self._parsed_version = target.parsed_version
         dry_run.state.update_from_instance(transitions.start, target, order, dry_run.clock.now())
         self.run = run = dry_run.state.status.runs[0]
-        self._run_info = RunInfo.under_way(run, dry_run.state.instance, target)
+        self._run_info = RunInfo.for_active_run(run, dry_run.state.instance, target)
 
     async def sections(self) -> list[Section]:
         run = self.run
@@ -73,7 +73,7 @@ class Walk:
         sections[-1].effects += await self._leaking_outputs(rendering)
         return sections
 
-    async def _leaking_outputs(self, rendering: Rendering) -> list[Effect]:
+    async def _leaking_outputs(self, rendering: PlanRendering) -> list[Effect]:
         """Return the failures of outputs that hold a secret. Others may need a command's result."""
         dry_run = self._dry_run
         return [
@@ -82,8 +82,10 @@ class Walk:
             if not isinstance(value, RenderError) and dry_run.redactor.holds_secret(value)
         ]
 
-    async def _step(self, rendering: Rendering, position: Position, effects: list[Effect]) -> None:
-        turns, gated = await rendering.turns(position), False
+    async def _step(
+        self, rendering: PlanRendering, position: Position, effects: list[Effect]
+    ) -> None:
+        turns, gated = await rendering.iterations(position), False
         if not turns:
             effects.append(Effect(Action.SKIP, "its `forEach` is empty"))
         for turn in turns:
@@ -141,7 +143,7 @@ class Walk:
         [pod] = await KINDS[task.kind].applies(task, ctx.step)
         effects = [Effect(Action.RUN, f"{ref_of(pod.body)}, to make files")]
         for entry in task.spec.pipe or ():
-            ref = ref_of(pipes.artifact(entry, b"", task, ctx.step.stamp))
+            ref = ref_of(pipes.artifact(entry, b"", task, ctx.step.standard_metadata))
             if known := self._dry_run.state.inventory.get(ref.key):
                 self._dry_run.state.record_object(
                     known.replace(hash=digest_of([known.hash, self.run.uid]) * 2)
@@ -153,5 +155,5 @@ class Walk:
 
 
 async def _put(ctx: TaskContext, manifest: Manifest, siblings: list[Manifest]) -> Outcome:
-    placement = await placement_of(ctx, manifest, siblings, controlled=True, repeatable=True)
-    return await place(ctx, placement) if isinstance(placement, Placement) else placement
+    prepared = await prepare_object(ctx, manifest, siblings, controlled=True, repeatable=True)
+    return await apply_object(ctx, prepared) if isinstance(prepared, PreparedObject) else prepared

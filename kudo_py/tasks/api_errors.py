@@ -42,7 +42,7 @@ _GO_TERMS = {
 }
 
 
-def setback(error: ApiError, subject: str = "") -> Retry:
+def retry_for(error: ApiError, subject: str = "") -> Retry:
     message = f"{subject}: {error}" if subject else str(error)
     if not error.forbidden:
         return Retry(message, error.retry_after)
@@ -51,11 +51,11 @@ def setback(error: ApiError, subject: str = "") -> Retry:
     return Retry(message, _FORBIDDEN_PAUSE_SECONDS, forbidden=True)
 
 
-def refusal(error: ApiError, subject: str, advice: str = "") -> Failed | Retry:
+def outcome_for(error: ApiError, subject: str, advice: str = "") -> Failed | Retry:
     """`advice` takes the place of the hint that the error itself suggests."""
     # The uid is ours, and is wrong only if the object was replaced a moment ago.
     if not error.invalid or "metadata.uid" in str(error):
-        retry = setback(error, subject)
+        retry = retry_for(error, subject)
         return replace(retry, message=f"{retry.message}. {advice}") if advice else retry
     cause = in_plain_words(str(error)).rstrip(".")
     hint = next((hint for sign, hint in _HINTS.items() if sign in cause), _GENERAL_HINT)

@@ -32,7 +32,7 @@ class Cluster(Protocol):
     async def kind_of(self, ref: ObjectRef) -> Kind | None:
         """In exactly the version that `ref` names."""
 
-    async def locate(self, ref: ObjectRef) -> Kind | None:
+    async def kind_in_any_version(self, ref: ObjectRef) -> Kind | None:
         """In any version that is served."""
 
     async def is_served(self, ref: ObjectRef) -> bool:
@@ -40,7 +40,7 @@ class Cluster(Protocol):
 
     def kinds_in(self, api_version: str) -> Sequence[str]: ...
 
-    async def seen(self, kind: Kind, name: str) -> Observed | None:
+    async def get_cached(self, kind: Kind, name: str) -> Observed | None:
         """What the watches know of a managed object, without a request. It may have just gone."""
 
     async def read(self, kind: Kind, name: str) -> Json | None: ...
@@ -48,7 +48,7 @@ class Cluster(Protocol):
     async def select(self, kind: Kind, labels: str) -> list[Json]:
         """List the objects of the namespace that match a label selector, which may be empty."""
 
-    async def follow(
+    async def read_watched(
         self,
         kind: Kind,
         name: str,
@@ -66,7 +66,7 @@ class Cluster(Protocol):
 
     async def outputs_of(self, child: str) -> Json: ...
 
-    async def inspect(self, kind: Kind, name: str) -> Observed | None:
+    async def get_uncached(self, kind: Kind, name: str) -> Observed | None:
         """Asks the server, so it finds unmanaged objects too."""
 
     async def autoscalers(self, kind: Kind, name: str) -> list[Autoscaler]:
@@ -74,16 +74,16 @@ class Cluster(Protocol):
 
     async def apply(self, kind: Kind, body: Json) -> Json: ...
 
-    async def try_patch(self, kind: Kind, name: str, change: Json) -> Json:
+    async def dry_run_patch(self, kind: Kind, name: str, change: Json) -> Json:
         """Like `patch`, as a dry run."""
 
     async def patch(self, kind: Kind, name: str, change: Json) -> Json:
         """Send a JSON merge patch, and return the object."""
 
-    async def try_create(self, kind: Kind, body: Json) -> None:
+    async def dry_run_create(self, kind: Kind, body: Json) -> None:
         """Raise what creating the object would, and write nothing."""
 
-    async def keep(self, kind: Kind, live: Json) -> None:
+    async def mark_kept(self, kind: Kind, live: Json) -> None:
         """Marks it to outlive its Instance, provided that it is still as it was read."""
 
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:

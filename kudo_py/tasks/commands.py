@@ -17,7 +17,7 @@ _CONNECT_SECONDS = 5
 
 
 @dataclass(eq=False)
-class Running:
+class RunningCommand:
     title: str
     output: str
     """The name of the output that it sets, if any."""
@@ -37,7 +37,7 @@ class Running:
         return self.ending.done() and not self.ending.exception() and not self.ending.result()
 
     @property
-    def must_be_heard_out(self) -> bool:
+    def must_be_awaited(self) -> bool:
         return self.is_running and not self.idempotent
 
     @property
@@ -66,7 +66,7 @@ class Commands:
 
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
-        self.by_slot: dict[Slot, Running] = {}
+        self.by_slot: dict[Slot, RunningCommand] = {}
         self.failures: dict[tuple[str, Position], Failed] = {}
         """Of steps that wait for these commands before they end their run, by its UID."""
         self._starting = 0
@@ -84,7 +84,7 @@ class Commands:
         return running + self._starting >= _MAX_AT_ONCE
 
     @contextmanager
-    def place_held(self) -> Iterator[None]:
+    def starting(self) -> Iterator[None]:
         self._starting += 1
         try:
             yield
@@ -92,7 +92,7 @@ class Commands:
             self._starting -= 1
 
     async def start(
-        self, slot: Slot, command: Running, work: Coroutine[Any, Any, int | None]
+        self, slot: Slot, command: RunningCommand, work: Coroutine[Any, Any, int | None]
     ) -> None:
         """Waits for the connection, so that a refusal is backed off from like any other."""
         self.keep_only(self.by_slot.keys() - {slot})

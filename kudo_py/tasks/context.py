@@ -19,8 +19,9 @@ from kudo_py.kube import Kind
 from kudo_py.render import Manifest
 from kudo_py.tasks.cluster import Cluster
 from kudo_py.tasks.commands import Commands
-from kudo_py.tasks.rendering.plans import Rendering, StepRendering
-from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.rendering.plans import PlanRendering
+from kudo_py.tasks.rendering.steps import StepRendering
+from kudo_py.tasks.rendering.template_context import RunInfo
 from kudo_py.tasks.state import InstanceState
 
 HealthCheck = Callable[[Cluster, Kind, str, Observed, ParsedVersion | None], Awaitable[Health]]
@@ -75,7 +76,7 @@ class Renderings(Protocol):
         run_info: RunInfo | None = None,
         *,
         announce: bool = False,
-    ) -> Rendering:
+    ) -> PlanRendering:
         """Prepare a plan's rendering. `announce` posts its warnings, which only a run should."""
 
     async def target_of(self, revision: Revision) -> DesiredState | None:

@@ -20,8 +20,9 @@ from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
 from kudo_py.tasks.cluster import Cluster
 from kudo_py.tasks.registry import KINDS, check_task
-from kudo_py.tasks.rendering.plans import Rendering, StepRendering
-from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.rendering.plans import PlanRendering
+from kudo_py.tasks.rendering.steps import StepRendering
+from kudo_py.tasks.rendering.template_context import RunInfo
 
 # A `when` that names one of these says when to apply an object, not whether it should exist.
 _OF_THE_MOMENT = re.compile(r"(?<![\w.])(previous|outputs|inputs|run|run_id)\b")
@@ -32,7 +33,7 @@ class PlanError(KudoError):
 
 
 async def leftovers(
-    rendering: Callable[[DesiredState, str, RunInfo], Rendering],
+    rendering: Callable[[DesiredState, str, RunInfo], PlanRendering],
     instance: Instance,
     target: DesiredState,
     run: Run,
@@ -60,8 +61,8 @@ async def _used_by_workloads(
     for entry in instance.status.inventory:
         if not has_pods(entry) or entry.finished or entry.deleted:
             continue
-        kind, there = await cluster.locate(entry), cluster.within(entry.namespace)
-        seen = await there.seen(kind, entry.name) if kind else None
+        kind, there = await cluster.kind_in_any_version(entry), cluster.within(entry.namespace)
+        seen = await there.get_cached(kind, entry.name) if kind else None
         if kind is None or seen is None or seen.gone or seen.finished:
             continue
         if entry.key in unwanted and not is_spared(entry, seen):
@@ -83,7 +84,7 @@ def is_spared(entry: InventoryEntry, seen: Observed) -> bool:
 
 
 async def rendered_by_lifecycle(
-    rendering: Callable[[DesiredState, str, RunInfo], Rendering],
+    rendering: Callable[[DesiredState, str, RunInfo], PlanRendering],
     instance: Instance,
     target: DesiredState,
 ) -> set[ObjectKey]:
@@ -94,7 +95,7 @@ async def rendered_by_lifecycle(
     for plan in parsed_version.lifecycle_plans:
         if fault := next(plan_faults(parsed_version, plan, check_task), None):
             raise PlanError(fault.message)
-        present = replace(RunInfo.imagined(instance, target, plan), unfinished=())
+        present = replace(RunInfo.for_next_run(instance, target, plan), unfinished=())
         keys |= await _rendered(rendering(target, plan, present), strict=True)
         last = next((run for run in (*status.runs, *status.sources) if run.plan == plan), None)
         past = replace(present, number=last.number if last else 1, previous=None)
@@ -102,11 +103,11 @@ async def rendered_by_lifecycle(
     return keys
 
 
-async def _rendered(rendering: Rendering, *, strict: bool) -> set[ObjectKey]:
+async def _rendered(rendering: PlanRendering, *, strict: bool) -> set[ObjectKey]:
     keys: set[ObjectKey] = set()
     for position, _, _ in steps_of(rendering.target.parsed_version.plans[rendering.plan]):
         try:
-            for turn in await rendering.turns(position):
+            for turn in await rendering.iterations(position):
                 keys |= await _of_turn(turn)
         except RenderError:
             if strict:
@@ -120,9 +121,13 @@ async def _of_turn(turn: StepRendering) -> set[ObjectKey]:
         return set()
     keys: set[ObjectKey] = set()
     for task in (turn.target.parsed_version.tasks[name] for name in turn.declared.tasks):
-        keys |= {ref.key for ref in pipes.artifact_refs(task, turn.stamp)}
+        keys |= {ref.key for ref in pipes.artifact_refs(task, turn.standard_metadata)}
         if task.kind == children.KIND:  # The child reads it until a plan applies the child again.
-            keys.add(child_secrets.secret_of(children.child_name(task, turn.stamp.instance)).key)
+            keys.add(
+                child_secrets.secret_of(
+                    children.child_name(task, turn.standard_metadata.instance)
+                ).key
+            )
         try:
             keys |= {ref_of(each.body).key for each in await KINDS[task.kind].applies(task, turn)}
         except RenderError:

@@ -6,14 +6,14 @@ from typing import Any, Literal
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.runs import outputs
 from kudo_py.render import RenderError
-from kudo_py.tasks.rendering.plans import Rendering
+from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.state import InstanceState
 
 Field = Literal["value", "default"]
 
 
 async def evaluate(
-    rendering: Rendering, field: Field, existing: Callable[[], Container[str]]
+    rendering: PlanRendering, field: Field, existing: Callable[[], Container[str]]
 ) -> AsyncIterator[tuple[str, Any]]:
     """Yield the name of each output that has the field, with its value or a `RenderError`.
 
@@ -25,17 +25,19 @@ async def evaluate(
         if written is None or (field == "default" and output.name in existing()):
             continue
         try:
-            value = await rendering.filled_in(("outputs", index, field), written)
+            value = await rendering.evaluate_field(("outputs", index, field), written)
         except RenderError as error:
             value = error
         yield output.name, value
 
 
-async def fill_in_defaults(state: InstanceState, rendering: Rendering) -> Failed | None:
+async def fill_in_defaults(state: InstanceState, rendering: PlanRendering) -> Failed | None:
     return await _record(state, rendering, "default")
 
 
-async def publish(state: InstanceState, rendering: Rendering, *, settles: bool) -> Failed | None:
+async def publish(
+    state: InstanceState, rendering: PlanRendering, *, settles: bool
+) -> Failed | None:
     """Record all the outputs at the end of a run, or none if one fails.
 
     A run that `settles` the spec also removes the outputs that only another version declared.
@@ -49,7 +51,7 @@ async def publish(state: InstanceState, rendering: Rendering, *, settles: bool) 
     return failure
 
 
-async def _record(state: InstanceState, rendering: Rendering, field: Field) -> Failed | None:
+async def _record(state: InstanceState, rendering: PlanRendering, field: Field) -> Failed | None:
     async for name, value in evaluate(rendering, field, lambda: state.outputs):
         if isinstance(value, RenderError):
             return Failed("InvalidOutput", f'Output "{name}": {value}', final=True)

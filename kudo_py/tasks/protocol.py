@@ -8,7 +8,7 @@ from kudo_py.engine.base.outcome import Outcome
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.render import Manifest
 from kudo_py.tasks.context import TaskContext
-from kudo_py.tasks.rendering.plans import StepRendering
+from kudo_py.tasks.rendering.steps import StepRendering
 
 
 class TaskKind(Protocol):

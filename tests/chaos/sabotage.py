@@ -31,9 +31,9 @@ class Sabotage(NamedTuple):
     """Is given the function that it replaces, and then that function's arguments."""
 
 
-async def _skips_updates(place, ctx, item):
+async def _skips_updates(apply_object, ctx, item):
     is_update = item.ref.name.endswith("-done") and item.ref.key in ctx.state.inventory
-    return Done() if is_update else await place(ctx, item)
+    return Done() if is_update else await apply_object(ctx, item)
 
 
 async def _skips_migrations(run, task, ctx):
@@ -58,7 +58,7 @@ def _changes_passwords(usual, kept, name, status):
 
 
 SABOTAGES = {
-    "skips-updates": Sabotage("last_spec_reached", apply, "place", _skips_updates),
+    "skips-updates": Sabotage("last_spec_reached", apply, "apply_object", _skips_updates),
     "skips-a-step": Sabotage("steps_in_order", apply, "run", _skips_migrations),
     "forgets-jobs": Sabotage("no_job_twice", applying, "_is_of_this_run", lambda *_: False),
     "repeats-commands": Sabotage("no_command_twice", execute, "_without_ending", _repeats_commands),
@@ -67,7 +67,7 @@ SABOTAGES = {
         "nothing_orphaned", teardown, "_delete_inventory", AsyncMock(return_value=Done())
     ),
     "deletes-anything": Sabotage(
-        "nothing_foreign_touched", delete, "objection", AsyncMock(return_value=None)
+        "nothing_foreign_touched", delete, "why_not_writable", AsyncMock(return_value=None)
     ),
     "never-lets-go": Sabotage(
         "no_finalizer_stuck", teardown, "_release", AsyncMock(return_value=Waiting(""))

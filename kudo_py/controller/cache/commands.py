@@ -36,7 +36,7 @@ class AllCommands:
         awaited = leftover_work.commands_to_await(status)
         plans = {plan.uid: name for name, plan in status.plan_status.items()}
         for slot, command in self._by_instance[key].by_slot.items():
-            is_needed = slot in followed or (slot.run in awaited and command.must_be_heard_out)
+            is_needed = slot in followed or (slot.run in awaited and command.must_be_awaited)
             if is_needed or command.is_logged:
                 continue
             text = command.log(redact)

@@ -20,15 +20,15 @@ from kudo_py.kube import ApiError, Kind
 from kudo_py.tasks import api_errors
 
 
-class Sighting(NamedTuple):
+class PresentObject(NamedTuple):
     entry: InventoryEntry
     kind: Kind
     seen: Observed
 
 
 @dataclass
-class Survey:
-    present: list[Sighting] = field(default_factory=list)
+class InventoryScan:
+    present: list[PresentObject] = field(default_factory=list)
     """The objects that exist and are still the Instance's."""
     missing: list[InventoryEntry] = field(default_factory=list)
     unknown: list[Retry] = field(default_factory=list)
@@ -42,21 +42,21 @@ class InventoryObserver:
     instance: Instance
     findings: ReconcileFindings
 
-    async def survey(self, entries: Iterable[InventoryEntry]) -> Survey:
+    async def scan(self, entries: Iterable[InventoryEntry]) -> InventoryScan:
         """Find the objects, and arrange a retry for those that cannot be looked for."""
         found, metadata = await self._find(entries), self.instance.metadata
         self.findings.retries += found.unknown
         self.manager.missing_kinds.note((metadata.namespace, metadata.name), found.missing)
         return found
 
-    async def present(self, entries: Iterable[InventoryEntry]) -> list[Sighting]:
+    async def present(self, entries: Iterable[InventoryEntry]) -> list[PresentObject]:
         return (await self._find(entries)).present
 
     async def unhealthy(
         self, entries: Iterable[InventoryEntry], rules: ParsedVersion | None, *, was_ready: bool
     ) -> list[str]:
         """Describe the objects that are missing or not healthy."""
-        found = await self.survey(entries)
+        found = await self.scan(entries)
         reasons = [f"{entry}: it is missing" for entry in found.missing]
         for entry, kind, seen in found.present:
             view = self.cluster.within(entry.namespace)
@@ -65,7 +65,7 @@ class InventoryObserver:
                     self.manager, self.instance, view, kind, entry.name, seen, rules, for_plan=False
                 )
             except ApiError as error:
-                found.unknown.append(api_errors.setback(error, str(entry)))
+                found.unknown.append(api_errors.retry_for(error, str(entry)))
                 continue
             # Even an annotation puts a Deployment's controller behind for a moment.
             if health.state is not HealthState.HEALTHY and not (was_ready and health == UNSEEN):
@@ -82,19 +82,22 @@ class InventoryObserver:
         healths = ((entry, seen.health) for entry, _, seen in present)
         return [f"{entry} is {health.detail}" for entry, health in healths if health.paused]
 
-    async def _find(self, entries: Iterable[InventoryEntry]) -> Survey:
-        found = Survey()
+    async def _find(self, entries: Iterable[InventoryEntry]) -> InventoryScan:
+        found = InventoryScan()
         for entry in list(entries):
             try:
-                kind, view = await self.cluster.locate(entry), self.cluster.within(entry.namespace)
-                seen = await view.seen(kind, entry.name) if kind else None
+                kind, view = (
+                    await self.cluster.kind_in_any_version(entry),
+                    self.cluster.within(entry.namespace),
+                )
+                seen = await view.get_cached(kind, entry.name) if kind else None
             except ApiError as error:
                 if entry.uid or not (error.forbidden or error.invalid):
-                    found.unknown.append(api_errors.setback(error, str(entry)))
+                    found.unknown.append(api_errors.retry_for(error, str(entry)))
                     continue
                 kind = seen = None  # It was only about to be created, and that was refused too.
             if kind and seen and not seen.gone and _is_ours(entry, seen, self.instance.metadata):
-                found.present.append(Sighting(entry, kind, seen))
+                found.present.append(PresentObject(entry, kind, seen))
             else:
                 found.missing.append(entry)
         return found

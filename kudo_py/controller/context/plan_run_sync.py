@@ -26,11 +26,11 @@ from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import is_name
 
 
-def of_instance(manager: Manager, instance: Metadata) -> list[PlanRun]:
+def plan_runs_of(manager: Manager, instance: Metadata) -> list[PlanRun]:
     return [each.plan_run for each in _filed_for(manager, instance)]
 
 
-def applied(manager: Manager, instance: Metadata) -> list[PlanRun]:
+def tool_managed(manager: Manager, instance: Metadata) -> list[PlanRun]:
     """Return those that a tool may hold, and so create again."""
     return [each.plan_run for each in _filed_for(manager, instance) if not each.disposable]
 
@@ -52,7 +52,7 @@ async def mirror(manager: Manager, instance: Instance) -> None:
         await _write_metadata(manager, filed, instance)
 
 
-async def without_instance(manager: Manager, key: Key) -> None:
+async def sync_without_instance(manager: Manager, key: Key) -> None:
     """Delete the PlanRuns that go with a deleted Instance, and tell the others that it is gone."""
 
     def unfinished() -> list[PlanRun]:

@@ -12,12 +12,12 @@ from kudo_py.controller.context.inventory import InventoryObserver
 from kudo_py.controller.context.renderings import InstanceRenderings
 from kudo_py.controller.context.services import InstanceClock, InstanceEvents, InstanceRunMemory
 from kudo_py.controller.context.status_store import InstanceStatusStore
-from kudo_py.controller.context.writer import Writer
+from kudo_py.controller.context.writer import InstanceWriter
 from kudo_py.controller.manager import Manager
 from kudo_py.controller.runtime.queue import Key
 from kudo_py.controller.tenant.client import TenantClient
 from kudo_py.controller.tenant.health import check_health
-from kudo_py.controller.values import retained_secret
+from kudo_py.controller.values import retained_values
 from kudo_py.controller.values.own_secrets import OwnSecret
 from kudo_py.controller.values.render_cache import RenderCache
 from kudo_py.controller.values.resolver import ValueResolver
@@ -46,7 +46,7 @@ class ReconcileContext(InstanceContext):
 
     @property
     def plan_runs(self) -> list[PlanRun]:
-        return plan_run_sync.of_instance(self.manager, self.state.metadata)
+        return plan_run_sync.plan_runs_of(self.manager, self.state.metadata)
 
     @property
     def is_overtaken(self) -> bool:
@@ -73,11 +73,11 @@ def new_context(
     findings = ReconcileFindings(DriftReport(drifted.reason, drifted.message) if drifted else None)
     events = InstanceEvents(manager.events, instance.metadata, redactor)
     observer = InventoryObserver(manager, cluster, instance, findings)
-    writer = Writer(manager, instance)
+    writer = InstanceWriter(manager, instance)
 
     def render_cache(target: DesiredState) -> RenderCache:
         claim = partial(_claim_retained_secret, manager, state, findings, target.parsed_version)
-        return RenderCache(cluster, state, redactor, manager.charts, take_up=claim)
+        return RenderCache(cluster, state, redactor, manager.charts, check_secret=claim)
 
     async def read_snapshot(revision: Revision) -> DesiredState | None:
         return await manager.snapshots.target_of(revision, key)
@@ -117,10 +117,10 @@ async def _claim_retained_secret(
     is_first = kept.body is None and transitions.active(state.status).number == 1
     operator = parsed_version.spec.operator.name
     try:
-        identity = await retained_secret.take_up(
+        identity = await retained_values.check_secret(
             manager, state.instance, operator, kept, is_lacking=is_new and is_first
         )
-    except retained_secret.RetainedValuesError as error:
+    except retained_values.RetainedValuesError as error:
         findings.blocker = error.blocker
         raise
     state.update(lambda status: status.replace(retained=identity))

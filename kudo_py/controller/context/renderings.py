@@ -6,21 +6,23 @@ from functools import partial
 
 from kudo_py.api.base import Json
 from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Revision, Run
 from kudo_py.controller.context.replay import Replay
 from kudo_py.controller.values.render_cache import RenderCache
 from kudo_py.engine.objects import namespaces
+from kudo_py.engine.objects.conversion import converted
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.kube import Kind
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.tasks.applier import other_namespaces
 from kudo_py.tasks.cluster import Cluster
 from kudo_py.tasks.context import Events, InstanceContext
 from kudo_py.tasks.leftovers import PlanError, leftovers
-from kudo_py.tasks.rendering.api_versions import in_served_version
-from kudo_py.tasks.rendering.plans import Rendering
-from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.rendering.plans import PlanRendering
+from kudo_py.tasks.rendering.template_context import RunInfo
 from kudo_py.tasks.state import InstanceState
 
 SnapshotReader = Callable[[Revision], Awaitable[DesiredState | None]]
@@ -46,14 +48,14 @@ class InstanceRenderings:
         run_info: RunInfo | None = None,
         *,
         announce: bool = False,
-    ) -> Rendering:
+    ) -> PlanRendering:
         revision = target.revision
         self.redactor.add(map(revision.parameters.get, revision.secret))
         if run := self.state.status.run:
             self.redactor.add(map(run.inputs.get, run.secret_inputs))
         return self._rendering(target, plan, run_info, announce=announce)
 
-    def of_decoy(self, decoy: DesiredState, plan: str, run_info: RunInfo) -> Rendering:
+    def of_decoy(self, decoy: DesiredState, plan: str, run_info: RunInfo) -> PlanRendering:
         """Prepare a rendering with made-up secret values, which the redactor must not learn."""
         return self._rendering(decoy, plan, run_info, announce=False)
 
@@ -71,8 +73,8 @@ class InstanceRenderings:
 
     def _rendering(
         self, target: DesiredState, plan: str, run_info: RunInfo | None, *, announce: bool
-    ) -> Rendering:
-        return Rendering(
+    ) -> PlanRendering:
+        return PlanRendering(
             self.renderer,
             self.state.instance,
             target,
@@ -80,7 +82,7 @@ class InstanceRenderings:
             run_info,
             outputs=lambda: self.state.outputs,
             adapt=partial(self._adapt, announce=announce),
-            keeper=self.render_cache(target).objects,
+            render_chart=self.render_cache(target).objects,
             is_at_home=partial(other_namespaces.is_at_home, self.cluster, self.state.metadata),
         )
 
@@ -96,7 +98,20 @@ class InstanceRenderings:
         for merge in manifest.merges if announce else ():
             subject = f'{ref_of(manifest.body)} (template "{manifest.template}")'
             self.events.warn("DuplicateEntry", f"{subject}: {merge}")
-        served, remark = await in_served_version(manifest, self.cluster.kind_of)
+        served, remark = await _in_served_version(manifest, self.cluster.kind_of)
         if announce and remark:
             self.events.warn("ApiVersionConverted", remark)
         return served
+
+
+async def _in_served_version(
+    manifest: Manifest, kind_of: Callable[[ObjectRef], Awaitable[Kind | None]]
+) -> tuple[Manifest, str]:
+    """With a remark, if it had to be converted."""
+    body, ref = converted(manifest.body), ref_of(manifest.body)
+    if body is None or await kind_of(ref):
+        return manifest, ""
+    return Manifest(manifest.template, body), (
+        f'{ref} (template "{manifest.template}"): the cluster no longer serves '
+        f"{ref.api_version}, so it is converted to {body['apiVersion']}."
+    )

@@ -17,13 +17,13 @@ from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
 from kudo_py.tasks import api_errors
-from kudo_py.tasks.applier.applying import place
+from kudo_py.tasks.applier.applying import apply_object
 from kudo_py.tasks.applier.config_hashes import recorded_hash
-from kudo_py.tasks.applier.placement import Placement, owner_for
+from kudo_py.tasks.applier.prepared_object import PreparedObject, owner_for
 from kudo_py.tasks.context import ApplyContext, InstanceContext
 from kudo_py.tasks.registry import KINDS
-from kudo_py.tasks.rendering.plans import Rendering
-from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.rendering.plans import PlanRendering
+from kudo_py.tasks.rendering.template_context import RunInfo
 
 CANNOT_REPLAY = "CannotRenderAgain"
 _PARAMETERS_LOST = "the parameters that it was rendered with are no longer kept."
@@ -36,29 +36,29 @@ class ReplayError(KudoError):
 class Replay:
     def __init__(self, ctx: InstanceContext) -> None:
         self._ctx = ctx
-        self._renderings: dict[tuple[int, str], tuple[Run, Rendering]] = {}
+        self._renderings: dict[tuple[int, str], tuple[Run, PlanRendering]] = {}
 
     async def apply(self, entry: InventoryEntry) -> Outcome:
         """Done when it is written."""
         try:
-            ctx, placement = await self.placement(entry)
+            ctx, prepared = await self.prepare(entry)
         except ReplayError as error:
             advice = "Run a plan that applies it."
             if is_artifact(entry):
                 advice = "Restore it from a backup, since a new one would hold other keys."
             return Failed(CANNOT_REPLAY, f"{entry} cannot be put back: {error} {advice}")
         try:
-            return await place(ctx, placement)
+            return await apply_object(ctx, prepared)
         except ApiError as error:
-            return api_errors.refusal(error, str(placement))
+            return api_errors.outcome_for(error, str(prepared))
 
     async def body(self, entry: InventoryEntry) -> Json | None:
         try:
-            return (await self.placement(entry))[1].body
+            return (await self.prepare(entry))[1].body
         except ReplayError:
             return None
 
-    async def placement(self, entry: InventoryEntry) -> tuple[ApplyContext, Placement]:
+    async def prepare(self, entry: InventoryEntry) -> tuple[ApplyContext, PreparedObject]:
         ctx, origin = self._ctx, entry.origin
         if origin is None:
             raise ReplayError("there is no record of how it was rendered.")
@@ -84,10 +84,12 @@ class Replay:
                     )
                     controlled = task.kind != children.KIND
                     owner = owner_for(ctx.state.metadata, restored, controlled=controlled)
-                    return applying, Placement(manifest.template, kind, ref, body, restored, owner)
+                    return applying, PreparedObject(
+                        manifest.template, kind, ref, body, restored, owner
+                    )
         raise ReplayError("its step no longer gives it, or its kind is no longer served.")
 
-    async def _rendering_of(self, origin: Origin) -> tuple[Run, Rendering]:
+    async def _rendering_of(self, origin: Origin) -> tuple[Run, PlanRendering]:
         if (key := (origin.run, origin.previous)) not in self._renderings:
             ctx, status = self._ctx, self._ctx.state.status
             run = origins.run_numbered(status, origin.run)
@@ -98,7 +100,7 @@ class Replay:
             target = await ctx.renderings.target_of(revision)
             if target is None:
                 raise ReplayError("its OperatorVersion has changed, and no snapshot is left.")
-            run_info = RunInfo.of(run, previous)
+            run_info = RunInfo.from_run(run, previous)
             if origin.previous:
                 if (spec := spec_labelled(status, origin.previous, previous, revision)) is None:
                     raise ReplayError(_PARAMETERS_LOST)

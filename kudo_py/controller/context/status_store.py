@@ -9,7 +9,7 @@ from kudo_py.api.status import READY
 from kudo_py.controller.context import orphan_marker, plan_run_sync
 from kudo_py.controller.context.findings import ReconcileFindings
 from kudo_py.controller.context.inventory import InventoryObserver
-from kudo_py.controller.context.writer import Writer
+from kudo_py.controller.context.writer import InstanceWriter
 from kudo_py.controller.manager import Manager
 from kudo_py.controller.runtime.clock import now
 from kudo_py.controller.runtime.queue import Key
@@ -24,7 +24,7 @@ from kudo_py.engine.status.events import events_between
 from kudo_py.engine.triggers.deletion import needs_finalizer
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
-from kudo_py.tasks.applier import finalizers
+from kudo_py.tasks.applier import deleting
 from kudo_py.tasks.cluster import Cluster
 from kudo_py.tasks.context import Events
 from kudo_py.tasks.state import InstanceState
@@ -43,7 +43,7 @@ class InstanceStatusStore:
     observer: InventoryObserver
     findings: ReconcileFindings
     events: Events
-    writer: Writer
+    writer: InstanceWriter
     _writing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def keyed_digest(self, digest: str) -> str:
@@ -85,7 +85,7 @@ class InstanceStatusStore:
             try:
                 await self.values.keep_outputs(after)
             except ApiError as error:
-                self.findings.retries.append(api_errors.setback(error, "Keeping its outputs"))
+                self.findings.retries.append(api_errors.retry_for(error, "Keeping its outputs"))
                 self.events.warn("OutputsNotKept", self.findings.retries[-1].message)
 
     async def _gather_findings(self) -> Findings:
@@ -125,7 +125,7 @@ class InstanceStatusStore:
         checkpoint = checkpoints.instance_annotation(
             stored,
             self.parsed_version.defaults if self.parsed_version else {},
-            plan_run_sync.applied(self.manager, stored.metadata),
+            plan_run_sync.tool_managed(self.manager, stored.metadata),
             (each.seen.checkpoint for each in await self.observer.present(entries)),
         )
         notes, changes = self.writer.metadata.annotations, dict[str, str | None]()
@@ -142,7 +142,9 @@ class InstanceStatusStore:
         is_needed = needs_finalizer(instance, self.parsed_version, present=present)
         if not (is_needed or instance.deleting):
             entries = instance.status.inventory
-            is_needed = await finalizers.need_order(self.cluster, entries, if_unknown=present)
+            is_needed = await deleting.needs_ordered_deletion(
+                self.cluster, entries, if_unknown=present
+            )
         return is_needed != present
 
     async def _correct_finalizer(self) -> None:

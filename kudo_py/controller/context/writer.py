@@ -18,7 +18,7 @@ class OutdatedError(Exception):
     """The Instance is not what this reconcile took it for. Another reconcile will follow."""
 
 
-class Writer:
+class InstanceWriter:
     def __init__(self, manager: Manager, instance: Instance) -> None:
         self.metadata = instance.metadata
         self.stored = instance.status

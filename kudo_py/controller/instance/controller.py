@@ -69,7 +69,7 @@ class InstanceReconciler(Reconciler):
             written := await manager.errors.report(key, INSTANCES.path(*key), error, is_held)
         ):
             manager.instances.put(written)
-        return api_errors.setback(error) if isinstance(error, ApiError) else Retry(str(error))
+        return api_errors.retry_for(error) if isinstance(error, ApiError) else Retry(str(error))
 
     def after_reconcile(self, key: Key) -> None:
         self._manager.commands.sweep(key)

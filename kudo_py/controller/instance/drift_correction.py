@@ -70,7 +70,7 @@ async def correct(ctx: ReconcileContext) -> Outcome:
 
 
 async def _suspects(ctx: ReconcileContext) -> list[_Suspect]:
-    found = await ctx.observer.survey(drift.checked_entries(ctx.state.status))
+    found = await ctx.observer.scan(drift.checked_entries(ctx.state.status))
     suspects = [_Suspect(entry, None) for entry in found.missing]
     for entry, kind, seen in found.present:
         is_edited = observed.looks_edited(entry, seen)
@@ -181,22 +181,22 @@ class _Mender:
 
     async def _present_autoscalers(self, entry: InventoryEntry) -> list[Autoscaler]:
         is_scalable = entry.key in self._memory.scaled or entry.autoscaled
-        kind = await self._ctx.cluster.locate(entry) if is_scalable else None
+        kind = await self._ctx.cluster.kind_in_any_version(entry) if is_scalable else None
         return await _autoscalers(self._ctx, entry, kind) if kind else []
 
     async def _comparison(self, suspect: _Suspect) -> str:
         """Empty if it is as it should be, as when an edit has been undone."""
         try:
-            _, placement = await self._replay.placement(suspect.entry)
+            _, prepared = await self._replay.prepare(suspect.entry)
             cluster = self._ctx.cluster.within(suspect.entry.namespace)
-            live = await cluster.read(placement.kind, suspect.entry.name)
+            live = await cluster.read(prepared.kind, suspect.entry.name)
         except ReplayError:
             return f"{suspect.deed}."
         except ApiError as error:
             if not error.forbidden:
                 raise
             return f"{suspect.deed}."
-        wanted = normalized(placement.body)
+        wanted = normalized(prepared.body)
         wanted = wanted | {"metadata": wanted["metadata"] | {"namespace": None}, "status": None}
         if live is None:
             return ""
@@ -204,7 +204,7 @@ class _Mender:
         autoscalers = []
         if replicas.would_change(wanted, live):
             self._memory.scaled.add(suspect.entry.key)
-            autoscalers = await cluster.autoscalers(placement.kind, suspect.entry.name)
+            autoscalers = await cluster.autoscalers(prepared.kind, suspect.entry.name)
         decision_inputs = ApplyInputs(autoscalers=autoscalers)
         paths = drift.changed_paths(wanted, live, decision_inputs)
         editors = editors_of(prepare(wanted, live, decision_inputs).body, live, is_whole=False)

@@ -3,19 +3,19 @@
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.base.outcome import Blocked, Done, Outcome, Retry, worst
 from kudo_py.engine.objects.observed import Observed
-from kudo_py.tasks.applier.helm_adoption import taken_from_helm
+from kudo_py.tasks.applier.helm_adoption import remove_from_release
 
 
-async def take_out(ctx: ReconcileContext) -> Outcome:
+async def remove_adopted(ctx: ReconcileContext) -> Outcome:
     """An earlier controller adopted them and left the release as it was.
 
     It makes no request unless a watch shows Helm's annotations.
     """
     outcomes: list[Outcome] = [Done()]
-    for entry, kind, seen in (await ctx.observer.survey(ctx.state.inventory.values())).present:
+    for entry, kind, seen in (await ctx.observer.scan(ctx.state.inventory.values())).present:
         if seen.ownership.release is None or seen.uid != entry.uid or seen.held_by is not None:
             continue
-        after = await taken_from_helm(ctx.cluster, kind, entry.ref, seen)
+        after = await remove_from_release(ctx.cluster, kind, entry.ref, seen)
         if isinstance(after, Blocked):
             ctx.events.warn("StillInHelmRelease", after.message)
         if isinstance(after, Blocked | Retry):

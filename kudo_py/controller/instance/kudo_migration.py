@@ -25,7 +25,7 @@ _Places = dict[str, Origin]
 _EDITED = Blocker(PLAN_IN_PROGRESS, "The spec has changed since KUDO applied it.", stalled=False)
 
 
-async def from_kudo(ctx: ReconcileContext) -> None:
+async def migrate(ctx: ReconcileContext) -> None:
     """It is put off while the spec does not fit its OperatorVersion."""
     if not migration.needs_migration(ctx.state.status):
         return
@@ -78,12 +78,12 @@ async def _rendered(
 async def _claim(
     ctx: ReconcileContext, target: DesiredState, ref: ObjectRef, places: _Places
 ) -> None:
-    kind = await ctx.cluster.locate(ref)
+    kind = await ctx.cluster.kind_in_any_version(ref)
     body = await ctx.cluster.read(kind, ref.name) if kind else None
     entry = migration.entry_for(body, ctx.state.instance) if body else None
     if kind and body and entry:
         # KUDO gave a child Instance none of the labels, and a cluster-scoped object no namespace.
-        seen = await ctx.cluster.seen(kind, ref.name)
+        seen = await ctx.cluster.get_cached(kind, ref.name)
         if seen is None or seen.ownership.instance != ctx.key:
-            await ctx.cluster.bring_into_view(kind, ref.name, entry.uid)
+            await ctx.cluster.label_for_watch(kind, ref.name, entry.uid)
         ctx.state.record_object(migration.with_origin(entry, body, ctx.state.status, places))

@@ -10,8 +10,8 @@ from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.instance import (
     volumes,
 )
-from kudo_py.controller.runs import cancelling, in_flight, inventory_sync, rollback
-from kudo_py.controller.runs.driver import Driver
+from kudo_py.controller.runs import cancelling, earlier_runs, in_flight, inventory_sync, rollback
+from kudo_py.controller.runs.driver import RunDriver
 from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base.outcome import Outcome
 from kudo_py.engine.runs import rotation
@@ -24,7 +24,7 @@ from kudo_py.engine.triggers.plan_execution import has_new_request
 async def run(ctx: ReconcileContext, desired: DesiredState | Blocker) -> Outcome:
     """Choose a run and advance it, until one has to wait or none is left."""
     while True:
-        await inventory_sync.tidy(ctx)
+        await inventory_sync.sync(ctx)
         await _record_ended_plan_runs(ctx)
         decision_inputs = await _decision_inputs(ctx, rotation.held_back(ctx.state.status, desired))
         before = ctx.state.status.run
@@ -33,14 +33,14 @@ async def run(ctx: ReconcileContext, desired: DesiredState | Blocker) -> Outcome
         if run is None or target is None:
             if run is None and ctx.state.status.run != before:  # It failed as it started.
                 continue
-            return await inventory_sync.clear_the_way(ctx)
+            return await earlier_runs.await_leftover_work(ctx)
         if run.plan_run and (before is None or before.uid != run.uid):
             await ctx.store.flush()
             await plan_run_sync.mirror(ctx.manager, ctx.state.instance)
         if run.cause is Cause.ROLLBACK:
             outcome = await rollback.advance(ctx, target, run)
         else:
-            outcome = await Driver(ctx, target, run).advance()
+            outcome = await RunDriver(ctx, target, run).advance()
         if (active := ctx.state.status.active_run) and active.uid == run.uid:
             return outcome
         await volumes.sync(ctx)  # The claims that it has picked up say what must not run again.

@@ -77,7 +77,7 @@ async def _load(manager: Manager, key: Key) -> ReconcileContext | None:
     instance = manager.instances.get(key)
     if instance is None:
         manager.forget(key)
-        await plan_run_sync.without_instance(manager, key)
+        await plan_run_sync.sync_without_instance(manager, key)
         return None
     logs.turn_to_run(instance.status.run)
     parsed_version = await manager.operator_versions.get(instance.operator_version_key, key)
@@ -92,12 +92,12 @@ async def _resolve_values(ctx: ReconcileContext) -> None:
         ctx.values.external_values = blocker
     else:
         ctx.state.reset(await ctx.values.gather(ctx.state.status))
-    ctx.findings.retries += ctx.values.setbacks
+    ctx.findings.retries += ctx.values.retries
 
 
 async def _resume(ctx: ReconcileContext) -> None:
     """Pick up what an earlier controller left: KUDO's status, wrong times, half a replacement."""
-    await kudo_migration.from_kudo(ctx)
+    await kudo_migration.migrate(ctx)
     await stale_times.correct(ctx)
     if not ctx.values.is_locked_out:
         await replacements.finish(ctx)
@@ -115,7 +115,7 @@ def _resolve_desired_state(ctx: ReconcileContext) -> DesiredState | Blocker:
     """Check the spec against its OperatorVersion."""
     instance = ctx.state.instance
     desired = (
-        shard_handover.objection(ctx.manager, instance)
+        shard_handover.blocker_for(ctx.manager, instance)
         or ctx.manager.tenancy.objection(instance)
         or resolve(instance, ctx.parsed_version, ctx.values.external_values)
     )
@@ -129,7 +129,7 @@ async def _run_plans(ctx: ReconcileContext, desired: DesiredState | Blocker) -> 
     await volumes.sync(ctx)
     await scheduling.fire(ctx, desired)
     outcome = await plans.run(ctx, desired)
-    scheduling.look_ahead(ctx, desired)
+    scheduling.requeue_for_next(ctx, desired)
     return outcome
 
 
@@ -137,7 +137,7 @@ async def _prune(ctx: ReconcileContext) -> Outcome:
     """Delete the objects that no plan renders, and take adopted ones out of their Helm release."""
     if ctx.state.as_read.spec.suspend:
         return Done()
-    return worst([await pruning.prune(ctx), await helm_releases.take_out(ctx)])
+    return worst([await pruning.prune(ctx), await helm_releases.remove_adopted(ctx)])
 
 
 async def _correct_drift(ctx: ReconcileContext) -> Outcome:

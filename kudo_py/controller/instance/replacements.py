@@ -13,8 +13,8 @@ from kudo_py.controller.context.replay import Replay, ReplayError
 from kudo_py.engine.base.outcome import Blocked, Done, Failed, Outcome, Retry
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
-from kudo_py.tasks.applier.applying import place
-from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.applier.applying import apply_object
+from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.context import ApplyContext
 
 
@@ -26,7 +26,7 @@ async def finish(ctx: ReconcileContext) -> None:
         try:
             outcome = await _finish(ctx, entry, entry.replacement)
         except ApiError as error:
-            outcome = api_errors.refusal(error, str(entry))
+            outcome = api_errors.outcome_for(error, str(entry))
         except ReplayError as error:
             outcome = Failed(api_errors.INVALID, f"It cannot be rendered again: {error}")
         if isinstance(outcome, Failed | Retry | Blocked):
@@ -40,11 +40,14 @@ async def finish(ctx: ReconcileContext) -> None:
 async def _finish(
     ctx: ReconcileContext, entry: InventoryEntry, replacement: Replacement
 ) -> Outcome:
-    cluster, kind = ctx.cluster.within(entry.namespace), await ctx.cluster.locate(entry)
-    seen = await cluster.seen(kind, entry.name) if kind else None
+    cluster, kind = (
+        ctx.cluster.within(entry.namespace),
+        await ctx.cluster.kind_in_any_version(entry),
+    )
+    seen = await cluster.get_cached(kind, entry.name) if kind else None
     if kind and seen and not seen.gone and seen.held_by is None and seen.uid == replacement.uid:
         # The watch may not yet show a deletion whose answer was lost.
-        seen = await cluster.inspect(kind, entry.name)
+        seen = await cluster.get_uncached(kind, entry.name)
         if seen is None:
             return Retry(f"{entry} was deleted a moment ago.")
     if seen and not seen.gone and seen.held_by is not None:
@@ -53,17 +56,21 @@ async def _finish(
     if is_called_off:
         ctx.state.record_object(entry.replace(replacement=None))
         return Done()
-    applying, placement = await _rendered(ctx, entry)
-    return await place(applying, replace(placement, entry=entry.replace(hash=placement.entry.hash)))
+    applying, prepared = await _rendered(ctx, entry)
+    return await apply_object(
+        applying, replace(prepared, entry=entry.replace(hash=prepared.entry.hash))
+    )
 
 
-async def _rendered(ctx: ReconcileContext, entry: InventoryEntry) -> tuple[ApplyContext, Placement]:
+async def _rendered(
+    ctx: ReconcileContext, entry: InventoryEntry
+) -> tuple[ApplyContext, PreparedObject]:
     """Render it as its run did or, failing that, as it was before."""
     replay = Replay(ctx)
     if entry.pending:
         with suppress(ReplayError):
             # The run was about to write new random values, so others will do as well.
-            return await replay.placement(
+            return await replay.prepare(
                 entry.replace(origin=entry.pending.replace(unrepeatable=False))
             )
-    return await replay.placement(entry)
+    return await replay.prepare(entry)

@@ -10,7 +10,7 @@ from kudo_py.api.status import ClaimStatus, InstanceStatus
 from kudo_py.controller.context import orphan_marker
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.context.writer import OutdatedError
-from kudo_py.controller.instance.volumes import Finder
+from kudo_py.controller.instance.volumes import ClaimFinder
 from kudo_py.engine.data import checkpoints, volumes
 from kudo_py.engine.objects.health import HealthState
 from kudo_py.engine.objects.ownership import AWAITING_RESTORE
@@ -86,7 +86,7 @@ async def _resume(ctx: ReconcileContext) -> None:
 
 async def _missing_data(ctx: ReconcileContext) -> Blocker | None:
     claims, secrets, config_maps = checkpoints.awaited_objects(ctx.state.metadata)
-    finder, records, missing, replaced = Finder(ctx), [], [], []
+    finder, records, missing, replaced = ClaimFinder(ctx), [], [], []
     for name in claims:
         seen = await finder.find(name)
         if seen is None or seen.held_by is not None or seen.health.state is HealthState.FAILED:
@@ -99,7 +99,7 @@ async def _missing_data(ctx: ReconcileContext) -> Blocker | None:
             replaced.append(name)
     most = len(missing) + _MAX_LISTED  # Each that is missing takes a watch.
     for kind, name in (*product([SECRET], secrets), *product([CONFIG_MAP], config_maps)):
-        if len(missing) < most and not await ctx.cluster.follow(kind, name, "exists", bool):
+        if len(missing) < most and not await ctx.cluster.read_watched(kind, name, "exists", bool):
             missing.append((kind, name))
     if replaced:
         return volumes.lost_blocker(ctx.state.metadata, replaced)

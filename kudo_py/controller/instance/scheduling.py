@@ -21,7 +21,7 @@ async def fire(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
             await _create(ctx, firing)
 
 
-def look_ahead(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
+def requeue_for_next(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
     """After the plans, since the install that schedules wait for may just have completed."""
     _plan(ctx, desired)
     for firing in list(schedules.after_skips(ctx.state.instance)):

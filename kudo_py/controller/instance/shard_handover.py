@@ -3,7 +3,7 @@
 from kudo_py.api.instance import Instance
 from kudo_py.controller.cache.plan_runs import PLAN_RUNS
 from kudo_py.controller.cache.stores import OPERATOR_VERSIONS
-from kudo_py.controller.context.writer import Writer
+from kudo_py.controller.context.writer import InstanceWriter
 from kudo_py.controller.manager import Manager
 from kudo_py.controller.runtime.queue import Key
 from kudo_py.controller.tenant.client import TenantClient
@@ -35,7 +35,7 @@ async def after_reconcile(manager: Manager, key: Key) -> None:
         await _hand_over(manager, key)
 
 
-def objection(manager: Manager, instance: Instance) -> Blocker | None:
+def blocker_for(manager: Manager, instance: Instance) -> Blocker | None:
     """No shard installs what is meant for another. What is installed is never left unattended."""
     wanted = sharding.assigned_shard(instance.metadata.labels)
     if wanted == manager.shard or _has_begun(instance):
@@ -59,7 +59,7 @@ async def _hand_over(manager: Manager, key: Key) -> None:
 async def _offer(manager: Manager, key: Key, instance: Instance) -> None:
     wanted = sharding.assigned_shard(instance.metadata.labels)
     manager.offered[key] = instance.metadata.resource_version
-    await Writer(manager, instance).hand_over(wanted)
+    await InstanceWriter(manager, instance).hand_over(wanted)
     manager.forget(key)
     if _has_begun(instance):
         message = (
@@ -95,7 +95,7 @@ async def _catch_up(manager: Manager, instance: Instance) -> None:
     cluster = TenantClient(manager, instance)
     for entry in instance.status.inventory:
         try:
-            await cluster.within(entry.namespace).reread(entry)
+            await cluster.within(entry.namespace).refresh_cache(entry)
         except ApiError as error:  # The look that follows reports these.
             if not (error.forbidden or error.invalid):
                 raise

@@ -3,10 +3,10 @@
 from kudo_py.api import well_known
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.controller.context import orphan_marker
-from kudo_py.controller.context.inventory import Sighting
+from kudo_py.controller.context.inventory import PresentObject
 from kudo_py.controller.context.reconcile_context import ReconcileContext
-from kudo_py.controller.runs import cancelling, inventory_sync
-from kudo_py.controller.runs.driver import Driver
+from kudo_py.controller.runs import cancelling, earlier_runs, inventory_sync
+from kudo_py.controller.runs.driver import RunDriver
 from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.data import checkpoints
@@ -19,8 +19,8 @@ from kudo_py.engine.triggers import cleanup_spec, deletion
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
-from kudo_py.tasks.applier import finalizers
-from kudo_py.tasks.applier.replacement import orphans
+from kudo_py.tasks.applier import deleting
+from kudo_py.tasks.applier.replacement import successors
 
 _WITHOUT_THE_RIGHT = (
     f"If its service account is gone for good, remove the finalizer {well_known.FINALIZER}, "
@@ -39,7 +39,7 @@ async def advance(ctx: ReconcileContext) -> Outcome:
         await _release(ctx)
         await orphan_marker.remove(manager.client, metadata)
         return Done()
-    await inventory_sync.tidy(ctx)
+    await inventory_sync.sync(ctx)
     if await manager.terminating_namespaces.holds(metadata.namespace, ctx.key):
         return await _leave_with_namespace(ctx)
 
@@ -91,7 +91,7 @@ async def _wait_for_values(ctx: ReconcileContext, blocker: Blocker) -> Outcome:
     )
     outcomes: list[Outcome] = [Waiting(blocker.message)]
     if (run := ctx.state.status.active_run) and run.cancelled_at:
-        outcomes.append(await inventory_sync.clear_the_way(ctx))
+        outcomes.append(await earlier_runs.await_leftover_work(ctx))
     ctx.findings.blocker = blocker
     await ctx.store.save()
     return worst(outcomes)
@@ -104,9 +104,9 @@ async def _clean_up(
         ctx, lambda at_work: deletion.decide_cleanup(ctx.state.instance, target, now(), at_work)
     )
     if (run := ctx.state.status.active_run) and run.cancelled_at:
-        return worst([Waiting(run.message), await inventory_sync.clear_the_way(ctx)])
+        return worst([Waiting(run.message), await earlier_runs.await_leftover_work(ctx)])
     if target and run:
-        outcome = await Driver(ctx, target, run).advance()
+        outcome = await RunDriver(ctx, target, run).advance()
         if ctx.state.status.active_run:
             return Waiting("") if isinstance(outcome, Done) else outcome
         if deletion.failed_cleanup(ctx.state.instance, desired):
@@ -125,7 +125,7 @@ async def _delete_inventory(ctx: ReconcileContext) -> Outcome:
     The others may need those in order to end.
     """
     doomed = [*_doomed(ctx, outside=False), *_doomed(ctx, outside=True)]
-    outcome = await finalizers.delete_first(ctx.cluster, doomed)
+    outcome = await deleting.delete_first(ctx.cluster, doomed)
     if isinstance(outcome, Done):
         outcome = await _delete(ctx, outside=False)
     if isinstance(outcome, Done):
@@ -139,17 +139,17 @@ async def _delete_inventory(ctx: ReconcileContext) -> Outcome:
 
 
 async def _delete(ctx: ReconcileContext, *, outside: bool) -> Outcome:
-    found = await ctx.observer.survey(_doomed(ctx, outside=outside))
+    found = await ctx.observer.scan(_doomed(ctx, outside=outside))
     outcomes: list[Outcome] = [*found.unknown]
     for entry in found.missing:
         try:
-            await orphans.delete(ctx.cluster, entry, ctx.key)
+            await successors.delete_orphaned_pods(ctx.cluster, entry, ctx.key)
         except ApiError as error:
             if error.forbidden:
                 message = f"The pods of {entry} are left behind, to delete by hand: {error}"
                 ctx.events.warn("ObjectsLeft", message)
             else:
-                return api_errors.setback(error, str(entry))
+                return api_errors.retry_for(error, str(entry))
     if outside:
         found.present += await _unlabelled(ctx, found.missing)
     for entry, kind, seen in reversed(found.present):
@@ -158,21 +158,21 @@ async def _delete(ctx: ReconcileContext, *, outside: bool) -> Outcome:
             if seen.held_by is None:
                 await cluster.delete(kind, entry.name, seen, "Background")
         except ApiError as error:
-            outcomes.append(api_errors.setback(error, str(entry)))
+            outcomes.append(api_errors.retry_for(error, str(entry)))
             continue
-        if (after := await cluster.seen(kind, entry.name)) and not after.gone:
+        if (after := await cluster.get_cached(kind, entry.name)) and not after.gone:
             outcomes.append(Waiting(f"{entry}: {after.deletion_message}"))
     return worst(outcomes)
 
 
-async def _unlabelled(ctx: ReconcileContext, missing: list[InventoryEntry]) -> list[Sighting]:
+async def _unlabelled(ctx: ReconcileContext, missing: list[InventoryEntry]) -> list[PresentObject]:
     """Those that only seem gone, because someone took off the labels that the watches need."""
     sightings = []
     for entry in missing:
         cluster = ctx.cluster.within(entry.namespace)
-        kind = await cluster.locate(entry) if entry.uid else None
+        kind = await cluster.kind_in_any_version(entry) if entry.uid else None
         try:
-            seen = await cluster.inspect(kind, entry.name) if kind else None
+            seen = await cluster.get_uncached(kind, entry.name) if kind else None
         except ApiError as error:
             if not error.forbidden:
                 raise
@@ -182,7 +182,7 @@ async def _unlabelled(ctx: ReconcileContext, missing: list[InventoryEntry]) -> l
             and seen
             and (seen.uid, seen.ownership.instance, seen.ownership.keep) == (entry.uid, None, False)
         ):
-            sightings.append(Sighting(entry, kind, seen))
+            sightings.append(PresentObject(entry, kind, seen))
         else:
             ctx.state.forget_object(entry)
     return sightings
@@ -205,7 +205,7 @@ async def _leave_with_namespace(ctx: ReconcileContext) -> Outcome:
         if not outcome.forbidden:
             return outcome
         doomed = _doomed(ctx, outside=True)
-        gone = (await ctx.observer.survey(doomed)).missing
+        gone = (await ctx.observer.scan(doomed)).missing
         left = ", ".join(str(entry) for entry in doomed if entry not in gone)
         ctx.events.warn("ObjectsLeft", f"Left behind, to delete by hand: {left}. {outcome.message}")
     if deletion.cleanup_was_skipped(ctx.state.status):
@@ -219,17 +219,17 @@ async def _outlast_finalizers(ctx: ReconcileContext) -> Outcome:
     if not any(map(may_clear_finalizers, outside)):
         return Done()
     # Kubernetes deletes those in the namespace, and with them our right to do so.
-    found = await ctx.observer.survey(_doomed(ctx, outside=False))
+    found = await ctx.observer.scan(_doomed(ctx, outside=False))
     for entry, _, seen in found.present:
         if deletion_rank(entry, seen) is not None:
             return Waiting(f"{entry}: {seen.deletion_message}")
-    return await finalizers.delete_first(ctx.cluster, outside)
+    return await deleting.delete_first(ctx.cluster, outside)
 
 
 async def _stand_by(ctx: ReconcileContext) -> Outcome:
     """Another finalizer holds the Instance, so all that is left to do is to say which."""
     ctx.state.update_from_instance(deletion.decide_cleanup, None, now())
-    found = await ctx.observer.survey(ctx.state.inventory.values())
+    found = await ctx.observer.scan(ctx.state.inventory.values())
     blockers = [
         f"{entry}: {seen.deletion_message}" for entry, _, seen in found.present if seen.held_by
     ]

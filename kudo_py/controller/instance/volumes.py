@@ -27,15 +27,15 @@ async def sync(ctx: ReconcileContext) -> None:
     if status.run is None:
         return
     is_first_time, ctx.findings.is_loss_accepted = not ctx.findings.is_loss_accepted, True
-    sets = await ctx.observer.survey(volumes.entries_of(status, storage.STATEFUL_SET))
+    sets = await ctx.observer.scan(volumes.entries_of(status, storage.STATEFUL_SET))
     demand = volumes.NeededClaims(
         status, {each.entry.qualified_name: each.seen for each in sets.present}
     )
     recorded, wanted = {each.name: each for each in status.claims}, demand.names()
     if not (recorded or wanted):
         return
-    finder, records = Finder(ctx), []
-    applied = plan_run_sync.applied(ctx.manager, ctx.state.metadata)
+    finder, records = ClaimFinder(ctx), []
+    applied = plan_run_sync.tool_managed(ctx.manager, ctx.state.metadata)
     requests = checkpoints.requests_of(status, (each for each in applied if each.status.run))
     for name in sorted(filter(_is_name, wanted | recorded.keys())):
         earlier = recorded.get(name)
@@ -64,7 +64,7 @@ async def sync(ctx: ReconcileContext) -> None:
         _warn_of_unknown_names(ctx, recorded.keys())
 
 
-class Finder:
+class ClaimFinder:
     """Looks claims up in the watch, and follows the first few that it does not show."""
 
     def __init__(self, ctx: ReconcileContext) -> None:
@@ -73,7 +73,7 @@ class Finder:
 
     async def cached(self, name: str) -> Observed | None:
         namespace, _, name = name.rpartition("/")
-        seen = await self._cluster.within(namespace).seen(CLAIM, name)
+        seen = await self._cluster.within(namespace).get_cached(CLAIM, name)
         return seen if seen and not seen.gone else None
 
     async def find(self, name: str) -> Observed | None:
@@ -83,7 +83,9 @@ class Finder:
         self._followed += 1
         namespace, _, name = name.rpartition("/")
         try:
-            return await self._cluster.within(namespace).follow(CLAIM, name, "observed", _observed)
+            return await self._cluster.within(namespace).read_watched(
+                CLAIM, name, "observed", _observed
+            )
         except ApiError as error:
             if not error.forbidden:
                 raise
@@ -153,7 +155,7 @@ async def _amend(
         notes = notes | {well_known.INSTANCE_NAMESPACE: ctx.state.metadata.namespace}
     change = {"uid": seen.uid, "labels": labels, "annotations": notes}
     try:
-        await ctx.cluster.within(namespace).amend(CLAIM, name, change)
+        await ctx.cluster.within(namespace).patch_metadata(CLAIM, name, change)
     except ApiError as error:
         # Without the right it is still known by its UID. Nor need a replaced one be marked.
         # After any other fault it must stay unrecorded, or this would not be tried again.

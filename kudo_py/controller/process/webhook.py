@@ -25,7 +25,7 @@ from kudo_py.errors import KudoError, listing
 from kudo_py.kube.kinds import is_name
 from kudo_py.packages.loading.templates import task_templates
 from kudo_py.tasks.registry import check_task
-from kudo_py.tasks.rendering.plans import template_set
+from kudo_py.tasks.rendering.template_context import template_set
 
 
 @dataclass(frozen=True)

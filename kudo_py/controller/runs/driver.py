@@ -7,7 +7,7 @@ from contextlib import suppress
 from kudo_py.api.progress import PlanStatus, State
 from kudo_py.api.status import Cause, Run
 from kudo_py.controller.context.reconcile_context import ReconcileContext
-from kudo_py.controller.runs import inventory_sync, prerequisites, pruning
+from kudo_py.controller.runs import earlier_runs, prerequisites, pruning
 from kudo_py.controller.runs.step_driver import StepDriver
 from kudo_py.controller.runtime import logs
 from kudo_py.controller.runtime.clock import now
@@ -19,23 +19,22 @@ from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.validation import plan_faults
 from kudo_py.engine.status.conditions import forbidden_blocker
 from kudo_py.engine.triggers import remediation
-from kudo_py.tasks import outputs
+from kudo_py.tasks import outputs, preflight
 from kudo_py.tasks.applier.config_hashes import record_baselines
-from kudo_py.tasks.applier.replacement import preflight
 from kudo_py.tasks.registry import check_task
-from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.rendering.template_context import RunInfo
 
 _TURNS_AT_ONCE = 16
 _LINGER_SECONDS = 1
 
 
-class Driver:
+class RunDriver:
     def __init__(self, ctx: ReconcileContext, target: DesiredState, run: Run) -> None:
         self._ctx = ctx
         self._target = target
         self._run = run
         self._parsed_version = target.parsed_version
-        run_info = RunInfo.under_way(run, ctx.state.instance, target)
+        run_info = RunInfo.for_active_run(run, ctx.state.instance, target)
         self._rendering = ctx.renderings.of_plan(target, run.plan, run_info, announce=True)
         self._slots = asyncio.Semaphore(_TURNS_AT_ONCE)
         self._lingers_until = 0.0
@@ -89,15 +88,15 @@ class Driver:
 
     async def _check_sizes(self) -> Failed | None:
         ctx, run = self._ctx, self._run
-        run_info = RunInfo.under_way(run, ctx.state.instance, self._target)
-        return await preflight.of_plan(
+        run_info = RunInfo.for_active_run(run, ctx.state.instance, self._target)
+        return await preflight.check_sizes(
             ctx.for_run(self._target, run), ctx.renderings.of_plan(self._target, run.plan, run_info)
         )
 
     async def _run_steps(self) -> Outcome:
-        wait = await inventory_sync.clear_the_way(self._ctx)
+        wait = await earlier_runs.await_leftover_work(self._ctx)
         if isinstance(wait, Done):
-            wait = await prerequisites.of_plan(self._ctx, self._parsed_version, self._run.plan)
+            wait = await prerequisites.check(self._ctx, self._parsed_version, self._run.plan)
         if not isinstance(wait, Done):
             for position in progress.runnable(self._parsed_version, self._plan):
                 self._plan = progress.with_outcome(self._plan, position, wait)

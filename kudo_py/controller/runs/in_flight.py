@@ -7,7 +7,7 @@ from kudo_py.engine.runs import commands, leftover_work, progress, steps, transi
 from kudo_py.engine.runs.commands import Slot
 from kudo_py.engine.runs.progress import Position
 from kudo_py.errors import listing
-from kudo_py.tasks.commands import Running
+from kudo_py.tasks.commands import RunningCommand
 
 
 def record_successes(ctx: ReconcileContext) -> bool:
@@ -28,9 +28,7 @@ def record_endings(ctx: ReconcileContext) -> None:
             _mark(ctx, slot, TaskProgress())
 
 
-def once_others_end(
-    ctx: ReconcileContext, run: str, position: Position, failure: Failed
-) -> Outcome:
+def defer_failure(ctx: ReconcileContext, run: str, position: Position, failure: Failed) -> Outcome:
     """A step's failure ends the run, so it waits for the commands of the steps beside it."""
     own = ctx.memory.commands
     own.failures[run, position] = failure
@@ -46,13 +44,13 @@ def once_others_end(
     return failure
 
 
-def of_earlier_runs(ctx: ReconcileContext) -> Outcome:
+def await_earlier_runs(ctx: ReconcileContext) -> Outcome:
     """Done when none is left to wait for."""
     awaited = leftover_work.commands_to_await(ctx.state.status)
     titles = [
         command.title
         for slot, command in ctx.memory.commands.by_slot.items()
-        if slot.run in awaited and command.must_be_heard_out
+        if slot.run in awaited and command.must_be_awaited
     ]
     if not titles:
         return Done()
@@ -60,7 +58,7 @@ def of_earlier_runs(ctx: ReconcileContext) -> Outcome:
     return Waiting(f"{listing(titles)}, of a superseded run, is still running. {advice}")
 
 
-def _record_output(ctx: ReconcileContext, command: Running) -> bool:
+def _record_output(ctx: ReconcileContext, command: RunningCommand) -> bool:
     """False leaves it to the task, which says what is wrong with it."""
     if not command.output:
         return True

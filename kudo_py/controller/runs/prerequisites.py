@@ -8,7 +8,7 @@ from kudo_py.engine.task_rules import children
 _MAX_DEPTH = 32
 
 
-async def of_plan(ctx: ReconcileContext, root: ParsedVersion, plan: str) -> Outcome:
+async def check(ctx: ReconcileContext, root: ParsedVersion, plan: str) -> Outcome:
     """A missing OperatorVersion is only waited for, since Git may deliver it last."""
     walked: set[str] = set()
 

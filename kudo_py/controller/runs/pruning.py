@@ -2,7 +2,7 @@
 
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import Run
-from kudo_py.controller.context.inventory import Sighting
+from kudo_py.controller.context.inventory import PresentObject
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.base.outcome import Outcome, worst
 from kudo_py.engine.objects.finalizers import deletion_rank, may_clear_finalizers
@@ -50,7 +50,7 @@ async def prune(ctx: ReconcileContext) -> Outcome:
     def is_doomed(entry: InventoryEntry) -> bool:
         return entry.obsolete or entry.plan_run not in ("", *plan_runs)
 
-    found = await ctx.observer.survey(filter(is_doomed, ctx.state.inventory.values()))
+    found = await ctx.observer.scan(filter(is_doomed, ctx.state.inventory.values()))
     outcomes: list[Outcome] = []
     for entry, kind, seen in reversed(_due(found.present)):
         if is_spared(entry, seen):
@@ -59,11 +59,11 @@ async def prune(ctx: ReconcileContext) -> Outcome:
         try:
             await cluster.delete(kind, entry.name, seen, "Background")
         except ApiError as error:
-            outcomes.append(api_errors.setback(error, f"Pruning {entry}"))
+            outcomes.append(api_errors.retry_for(error, f"Pruning {entry}"))
             ctx.events.warn("PruneFailed", outcomes[-1].message)
             continue
         if not entry.one_off:
-            after = await ctx.cluster.within(entry.namespace).seen(kind, entry.name)
+            after = await ctx.cluster.within(entry.namespace).get_cached(kind, entry.name)
             message = f"Deleted {entry}, which no plan renders any longer."
             if after and not after.gone and after.held_by:
                 message = f"No plan renders {entry} any longer, and {after.deletion_message}."
@@ -71,7 +71,7 @@ async def prune(ctx: ReconcileContext) -> Outcome:
     return worst(outcomes)
 
 
-def _due(doomed: list[Sighting]) -> list[Sighting]:
+def _due(doomed: list[PresentObject]) -> list[PresentObject]:
     """With a workload among them, those with finalizers go first, and the rest waits."""
     going = [
         (each, deletion_rank(each.entry, each.seen))

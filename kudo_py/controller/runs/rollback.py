@@ -7,7 +7,7 @@ from kudo_py.api.progress import State
 from kudo_py.api.status import Run
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.context.replay import CANNOT_REPLAY, Replay
-from kudo_py.controller.runs import inventory_sync
+from kudo_py.controller.runs import earlier_runs
 from kudo_py.controller.runtime import logs
 from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, worst
@@ -19,7 +19,7 @@ from kudo_py.engine.triggers import remediation
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors, outputs
-from kudo_py.tasks.applier import finalizers
+from kudo_py.tasks.applier import deleting
 from kudo_py.tasks.context import ApplyContext
 from kudo_py.tasks.kinds.apply import state_of
 
@@ -34,7 +34,7 @@ async def advance(ctx: ReconcileContext, installed: DesiredState, run: Run) -> O
             is State.COMPLETE
         ):
             continue
-        outcome = await inventory_sync.clear_the_way(ctx)
+        outcome = await earlier_runs.await_leftover_work(ctx)
         if isinstance(outcome, Done):
             outcome = await work(ctx, applying)
         outcome = replace(outcome, message=ctx.redactor.redact(outcome.message))
@@ -91,9 +91,9 @@ async def _reapply(ctx: ReconcileContext) -> Outcome:
 
 async def _remove(ctx: ReconcileContext, applying: ApplyContext) -> Outcome:
     entries = list(filter(remediation.to_remove, ctx.state.inventory.values()))
-    if not isinstance(outcome := await finalizers.delete_first(applying.cluster, entries), Done):
+    if not isinstance(outcome := await deleting.delete_first(applying.cluster, entries), Done):
         return outcome
-    found = await ctx.observer.survey(entries)
+    found = await ctx.observer.scan(entries)
     outcomes: list[Outcome] = [*found.unknown]
     for entry, kind, seen in reversed(found.present):
         if seen.ownership.keep:
@@ -103,8 +103,8 @@ async def _remove(ctx: ReconcileContext, applying: ApplyContext) -> Outcome:
             if seen.held_by is None:
                 await cluster.delete(kind, entry.name, seen, "Background")
         except ApiError as error:
-            outcomes.append(api_errors.setback(error, str(entry)))
+            outcomes.append(api_errors.retry_for(error, str(entry)))
             continue
-        if (after := await cluster.seen(kind, entry.name)) and not after.gone:
+        if (after := await cluster.get_cached(kind, entry.name)) and not after.gone:
             outcomes.append(Waiting(f"{entry}: {after.deletion_message}"))
     return worst(outcomes)

@@ -27,7 +27,8 @@ from kudo_py.render import RenderError
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.registry import KINDS
-from kudo_py.tasks.rendering.plans import Rendering, StepRendering
+from kudo_py.tasks.rendering.plans import PlanRendering
+from kudo_py.tasks.rendering.steps import StepRendering
 from kudo_py.tasks.simulation.planned_objects import applied_beside
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ class StepDriver:
         self,
         ctx: ReconcileContext,
         run: Run,
-        rendering: Rendering,
+        rendering: PlanRendering,
         position: Position,
         slots: asyncio.Semaphore,
     ) -> None:
@@ -65,7 +66,7 @@ class StepDriver:
         ctx, uid = self._ctx, self._run.uid
         outcome = ctx.memory.commands.failures.get((uid, self._position)) or await self._outcome()
         if isinstance(outcome, Failed):
-            outcome = in_flight.once_others_end(ctx, uid, self._position, outcome)
+            outcome = in_flight.defer_failure(ctx, uid, self._position, outcome)
         # Held back by the failure of another, it has nothing to say of itself.
         if outcome != _HELD_BACK:
             self._plan = progress.with_outcome(self._plan, self._position, outcome)
@@ -162,11 +163,11 @@ class StepDriver:
     async def _wanted(self, turn: Turn) -> StepRendering | None:
         value, label = steps.item_of(self._step, turn), steps.previous_of(self._step, turn)
         if turn is None or not label:
-            return await self._rendering.wanted(self._position, Item(value))
+            return await self._rendering.wanted_iteration(self._position, Item(value))
         # The completed spec may give this item too, if the turn had begun for one now ignored.
         own = await self._rendering.at(self._position).items() or []
         source = "" if any(same(each, value) for each in own) else label
-        return await self._rendering.wanted(self._position, Item(value, source))
+        return await self._rendering.wanted_iteration(self._position, Item(value, source))
 
     def _with_advice(self, turn: Turn, outcome: Outcome) -> Outcome:
         """Say how to get past a step that runs for an unfinished spec and cannot finish."""
@@ -237,7 +238,7 @@ class StepDriver:
             return failure
         self._step, pause = steps.before_next_try(self._step, self._declared, failure, now())
         self._plan = progress.with_outcome(self._plan, self._position, pause)
-        inventory_sync.write_off_unfinished(self._ctx, self._run, self._position)
+        inventory_sync.mark_jobs_for_replacement(self._ctx, self._run, self._position)
         self._ctx.clock.requeue_at(times.parse_time(self._step.retry_at))
         return pause
 
@@ -257,4 +258,4 @@ async def _attempt(task: Task, ctx: TaskContext) -> Outcome:
 def _outcome_of(error: KudoError) -> Outcome:
     if isinstance(error, RenderError):
         return Failed("TaskRenderingError", str(error), final=True)
-    return api_errors.setback(error) if isinstance(error, ApiError) else Retry(str(error))
+    return api_errors.retry_for(error) if isinstance(error, ApiError) else Retry(str(error))

@@ -11,7 +11,7 @@ from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import INVALID_OPERATOR_VERSION
 from kudo_py.render import Renderer, RenderError
-from kudo_py.tasks.rendering.plans import template_set
+from kudo_py.tasks.rendering.template_context import template_set
 
 
 class CelEvaluator:

@@ -50,7 +50,7 @@ class TenantClient:
     async def kind_of(self, ref: ObjectRef) -> Kind | None:
         return await self._manager.discovery.find(ref.api_version, ref.kind)
 
-    async def locate(self, ref: ObjectRef) -> Kind | None:
+    async def kind_in_any_version(self, ref: ObjectRef) -> Kind | None:
         discovery = self._manager.discovery
         return await self.kind_of(ref) or await discovery.other_version(ref.api_version, ref.kind)
 
@@ -60,7 +60,7 @@ class TenantClient:
     def kinds_in(self, api_version: str) -> Sequence[str]:
         return self._manager.discovery.known(api_version)
 
-    async def seen(self, kind: Kind, name: str) -> Observed | None:
+    async def get_cached(self, kind: Kind, name: str) -> Observed | None:
         return (await self._manager.objects.of(kind)).get(self._place(kind, name))
 
     async def read(self, kind: Kind, name: str) -> Json | None:
@@ -77,7 +77,7 @@ class TenantClient:
         client, _ = self._access.authorize(kind, namespace, name)
         return await look_up(client, kind, namespace, name)
 
-    async def follow(
+    async def read_watched(
         self,
         kind: Kind,
         name: str,
@@ -115,22 +115,22 @@ class TenantClient:
         """With no request, unless the copy of it is behind the watch that told its health."""
         cached, seen = (
             self._manager.instances.get((self.namespace, child)),
-            await self.seen(INSTANCES, child),
+            await self.get_cached(INSTANCES, child),
         )
         if cached and seen and int(cached.metadata.resource_version) >= seen.version:
             return cached.status.outputs
         body = await self.read(INSTANCES, child)
         return Instance.model_validate(body).status.outputs if body else {}
 
-    async def inspect(self, kind: Kind, name: str) -> Observed | None:
+    async def get_uncached(self, kind: Kind, name: str) -> Observed | None:
         body = await self.read(kind, name)
         return (await self._manager.objects.of(kind)).record(body) if body else None
 
-    async def reread(self, ref: ObjectRef) -> None:
+    async def refresh_cache(self, ref: ObjectRef) -> None:
         """For when the watch may be behind what another process has done."""
-        if kind := await self.locate(ref):
-            before = await self.seen(kind, ref.name)
-            if await self.inspect(kind, ref.name) is None and before:
+        if kind := await self.kind_in_any_version(ref):
+            before = await self.get_cached(kind, ref.name)
+            if await self.get_uncached(kind, ref.name) is None and before:
                 managed = await self._manager.objects.of(kind)
                 managed.mark_gone(self._place(kind, ref.name), before.uid)
 
@@ -148,7 +148,7 @@ class TenantClient:
             self.unnoticed.append((managed, self._place(kind, body["metadata"]["name"])))
         return written
 
-    async def try_patch(self, kind: Kind, name: str, change: Json) -> Json:
+    async def dry_run_patch(self, kind: Kind, name: str, change: Json) -> Json:
         client, path = self._authorize(kind, name)
         return await client.request(
             "PATCH",
@@ -158,7 +158,7 @@ class TenantClient:
             content_type="application/merge-patch+json",
         )
 
-    async def try_create(self, kind: Kind, body: Json) -> None:
+    async def dry_run_create(self, kind: Kind, body: Json) -> None:
         client, path = self._authorize(kind, "")
         await client.request("POST", path, body, query={"dryRun": "All"})
 
@@ -173,7 +173,7 @@ class TenantClient:
         managed = await self._manager.objects.of(kind)
         client, path = self._authorize(kind, name)
         if managed.get(self._place(kind, name)) is None or seen.ownership.instance != self._key:
-            await self.bring_into_view(kind, name, seen.uid)
+            await self.label_for_watch(kind, name, seen.uid)
         answer = await client.delete(path, uid=seen.uid, cascade=cascade)
         if answer and outlives_deletion(answer):
             managed.record(answer)
@@ -199,9 +199,9 @@ class TenantClient:
                 each for each in metadata.get("ownerReferences", ()) if each["uid"] != owner_uid
             ]
             change = {"ownerReferences": others, "resourceVersion": metadata["resourceVersion"]}
-            await self.amend(kind, name, change)
+            await self.patch_metadata(kind, name, change)
 
-    async def keep(self, kind: Kind, live: Json) -> None:
+    async def mark_kept(self, kind: Kind, live: Json) -> None:
         claim, metadata = ownership_of(live), live["metadata"]
         if claim.keep and not claim.owner_uid:
             return
@@ -211,15 +211,15 @@ class TenantClient:
             "ownerReferences": [each for each in owners if each["uid"] != claim.owner_uid],
             "resourceVersion": metadata["resourceVersion"],
         }
-        await self.amend(kind, metadata["name"], change)
+        await self.patch_metadata(kind, metadata["name"], change)
 
-    async def bring_into_view(self, kind: Kind, name: str, uid: str) -> None:
+    async def label_for_watch(self, kind: Kind, name: str, uid: str) -> None:
         """Only with our marks will the watch tell this Instance of it."""
         labels = {well_known.HERITAGE: well_known.HERITAGE_VALUE, well_known.INSTANCE: self._key[1]}
         change: Json = {"uid": uid, "labels": labels}
         if self._place(kind, name)[0] != self._key[0]:
             change["annotations"] = {well_known.INSTANCE_NAMESPACE: self._key[0]}
-        await self.amend(kind, name, change)
+        await self.patch_metadata(kind, name, change)
 
     async def patch(self, kind: Kind, name: str, change: Json) -> Json:
         managed = await self._manager.objects.of(kind)
@@ -227,7 +227,7 @@ class TenantClient:
         managed.record(body := await client.merge(path, change))
         return body
 
-    async def amend(self, kind: Kind, name: str, metadata: Json) -> None:
+    async def patch_metadata(self, kind: Kind, name: str, metadata: Json) -> None:
         """Merge these fields into the object's metadata, if it exists."""
         try:
             await self.patch(kind, name, {"metadata": metadata})

@@ -136,7 +136,7 @@ class _HealthChecks:
 
         for name in pod.secrets:
             try:
-                trouble = await self.cluster.follow(
+                trouble = await self.cluster.read_watched(
                     SECRET, name, ("redacted", trouble), partial(redact, trouble)
                 )
             except ApiError as error:
@@ -163,7 +163,7 @@ class _HealthChecks:
         api_version, question = rules.spec.health[index].api_version, (rules.key, rules.content)
         if not managed.shows_all_of(api_version):
             if ruled := await self.manager.discovery.find(api_version, kind.name):
-                return await self.cluster.follow(ruled, name, question, judge)
+                return await self.cluster.read_watched(ruled, name, question, judge)
             return Health(
                 HealthState.FAILED, f"its health rule is for {api_version}, which is not served"
             )

@@ -47,7 +47,7 @@ class OwnSecret:
         return data_of(self.seen.get(self.name))
 
     async def read(self) -> None:
-        body = await self.cluster.follow(SECRET, self.name, "whole", lambda body: body)
+        body = await self.cluster.read_watched(SECRET, self.name, "whole", lambda body: body)
         if self.name in self.seen and body != self.seen[self.name]:
             body = await self.cluster.read(SECRET, self.name)  # The watch may be behind our write.
         self._accept(body)

@@ -59,7 +59,7 @@ async def _from_secret(cluster: Cluster, name: str, ref: SecretKeyRef) -> str | 
         # What this returns stays in memory for as long as the Instance follows the Secret.
         return _too_large(name) if len(value) > MAX_PARAMETER_BYTES else ([], value)
 
-    found = await cluster.follow(SECRET, ref.name, ("key", ref.key), extract)
+    found = await cluster.read_watched(SECRET, ref.name, ("key", ref.key), extract)
     if found is None:
         return _waiting(name, f'Secret "{ref.name}" to be created.')
     if isinstance(found, Blocker):
@@ -79,7 +79,7 @@ async def _from_output(cluster: Cluster, name: str, ref: OutputRef) -> object:
     def extract(body: Json | None) -> Json | None:
         return body.get("status", {}).get("outputs", {}) if body else None
 
-    outputs = await cluster.follow(INSTANCES, ref.instance, "outputs", extract)
+    outputs = await cluster.read_watched(INSTANCES, ref.instance, "outputs", extract)
     if outputs is None:
         return _waiting(name, f'Instance "{ref.instance}" to be created.')
     if outputs.get(ref.name) is None:

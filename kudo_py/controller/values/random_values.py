@@ -16,10 +16,10 @@ from kudo_py.engine.spec import external_values
 from kudo_py.kube.kinds import SECRET
 from kudo_py.render import Manifest, RenderError
 from kudo_py.render.helm import CHART
-from kudo_py.tasks.rendering.chart_lookups import Lookups, hiding
-from kudo_py.tasks.rendering.charts import ChartOrder
+from kudo_py.tasks.rendering.chart_lookups import ChartLookups, hiding
+from kudo_py.tasks.rendering.charts import ChartRequest
 
-TakeUp = Callable[[OwnSecret, bool], Awaitable[None]]
+SecretCheck = Callable[[OwnSecret, bool], Awaitable[None]]
 """Checks the Secret before it is written, given whether new values are to be drawn."""
 
 
@@ -27,7 +27,7 @@ TakeUp = Callable[[OwnSecret, bool], Awaitable[None]]
 class RandomValueStore:
     cluster: SecretStore
     instance: Metadata
-    take_up: TakeUp | None
+    check_secret: SecretCheck | None
     is_preview: bool
 
     async def has_drawn_for(self, objects: list[Manifest]) -> bool:
@@ -37,12 +37,17 @@ class RandomValueStore:
         return bool(secrets.keys() & (await self._kept()).data.keys())
 
     async def settled(
-        self, order: ChartOrder, objects: list[Manifest], twins: list[Manifest], *, is_replay: bool
+        self,
+        order: ChartRequest,
+        objects: list[Manifest],
+        twins: list[Manifest],
+        *,
+        is_replay: bool,
     ) -> list[Manifest]:
         """Return the objects with what earlier runs drew, and remember what is new."""
         return await self._settled(order, objects, twins, await self._kept(), is_replay, {})
 
-    async def with_lookups(self, order: ChartOrder, lookups: Lookups) -> list[Manifest]:
+    async def with_lookups(self, order: ChartRequest, lookups: ChartLookups) -> list[Manifest]:
         """Like `settled`, for a chart that may find its passwords in its own Secrets.
 
         They then do not look random, but must still be remembered for a reinstall.
@@ -67,7 +72,7 @@ class RandomValueStore:
         return await self._with_live_checksums(objects) if own else objects
 
     async def _drawn_without(
-        self, own: set[str], lookups: Lookups, kept: dict[str, bytes]
+        self, own: set[str], lookups: ChartLookups, kept: dict[str, bytes]
     ) -> tuple[StoredRandomValues, set[str]]:
         """Return what is random if those Secrets are not found, and which of them to renew."""
         emptied = {key for key in own if kept.get(key) == b""}
@@ -106,13 +111,15 @@ class RandomValueStore:
         metadata = body["metadata"]
         namespace = str(metadata.get("namespace") or self.instance.namespace)
         ref = ObjectRef(api_version=body["apiVersion"], kind=body["kind"], name=metadata["name"])
-        if self.cluster.why_out_of_reach(namespace) or not (kind := await self.cluster.locate(ref)):
+        if self.cluster.why_out_of_reach(namespace) or not (
+            kind := await self.cluster.kind_in_any_version(ref)
+        ):
             return None
         return await self.cluster.within(namespace).read(kind, ref.name)
 
     async def _settled(
         self,
-        order: ChartOrder,
+        order: ChartRequest,
         objects: list[Manifest],
         twins: list[Manifest],
         kept: OwnSecret,
@@ -128,8 +135,8 @@ class RandomValueStore:
         bodies, drawn = await asyncio.to_thread(found.with_earlier, earlier, renews=renews)
         drawn |= {key: each | drawn.get(key, {}) for key, each in looked_up.items() if each}
         if renews and not self.is_preview:
-            if drawn and self.take_up:
-                await self.take_up(kept, bool(found.new(earlier)))
+            if drawn and self.check_secret:
+                await self.check_secret(kept, bool(found.new(earlier)))
             others = {key: text for key, text in kept.data.items() if not _is_drawn(key)}
             await kept.write(
                 others | {key: canonical(each).encode() for key, each in drawn.items()}

@@ -14,7 +14,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import InstanceStatus, Run
 from kudo_py.controller.values.own_secrets import SecretStore
-from kudo_py.controller.values.random_values import RandomValueStore, TakeUp
+from kudo_py.controller.values.random_values import RandomValueStore, SecretCheck
 from kudo_py.controller.values.render_store import RenderStore
 from kudo_py.engine.base.canonical import canonical, digest_of
 from kudo_py.engine.charts import helm_hooks
@@ -27,8 +27,8 @@ from kudo_py.render import Manifest, RenderError
 from kudo_py.render.cache import SizedCache
 from kudo_py.render.helm import CHART
 from kudo_py.render.model import RenderedChart, is_from_crds
-from kudo_py.tasks.rendering.chart_lookups import Lookups, hiding
-from kudo_py.tasks.rendering.charts import ChartOrder
+from kudo_py.tasks.rendering.chart_lookups import ChartLookups, hiding
+from kudo_py.tasks.rendering.charts import ChartRequest
 from kudo_py.tasks.state import InstanceState
 
 
@@ -43,9 +43,9 @@ class RenderCache:
     redactor: Redactor
     recent: SizedCache[list[Manifest]]
     is_preview: bool = False
-    take_up: TakeUp | None = None
+    check_secret: SecretCheck | None = None
 
-    async def objects(self, order: ChartOrder) -> list[Manifest]:
+    async def objects(self, order: ChartRequest) -> list[Manifest]:
         if not order.run_uid:
             return await self._imagined(order)
         uid = self.state.metadata.uid
@@ -67,7 +67,7 @@ class RenderCache:
         store = await self._store()
         return [each for run in marked for each in store.of_run(run.number) or ()]
 
-    async def _for_run(self, order: ChartOrder, key: str) -> list[Manifest]:
+    async def _for_run(self, order: ChartRequest, key: str) -> list[Manifest]:
         first = await order.render([])
         if not first.question:
             return await self._without_lookups(order, key, first)
@@ -93,7 +93,7 @@ class RenderCache:
         return objects
 
     async def _without_lookups(
-        self, order: ChartOrder, key: str, first: RenderedChart
+        self, order: ChartRequest, key: str, first: RenderedChart
     ) -> list[Manifest]:
         second = await order.render()
         mine, others = (list(filter(order.needs, each.objects)) for each in (first, second))
@@ -112,21 +112,21 @@ class RenderCache:
             await store.add(key, _without_crds(objects), self.state.status)
         return objects
 
-    async def _with_lookups(self, order: ChartOrder, question: tuple[str, ...]) -> list[Manifest]:
-        lookups = Lookups(order.render, self._read)
+    async def _with_lookups(self, order: ChartRequest, question: tuple[str, ...]) -> list[Manifest]:
+        lookups = ChartLookups(order.render, self._read)
         await lookups.answer(question)
         objects = await self._draws.with_lookups(order, lookups)
         self.redactor.add_for_messages(secret_values(lookups.found))
         return await lookups.with_secrets_marked(objects)
 
-    async def _imagined(self, order: ChartOrder) -> list[Manifest]:
+    async def _imagined(self, order: ChartRequest) -> list[Manifest]:
         """The Instance's own objects are hidden, or one that the chart makes only while it is
         missing would be taken for a leftover."""
         if not order.is_change:
             released = self._release()
             stored = released and (await self._store()).of_run(released.number)
             return stored or (await order.render()).objects
-        metadata, lookups = self.state.metadata, Lookups(order.render, self._read)
+        metadata, lookups = self.state.metadata, ChartLookups(order.render, self._read)
         own = metadata.namespace, metadata.name
         try:
             try:
@@ -154,7 +154,7 @@ class RenderCache:
             raise ApiError(HTTPStatus.FORBIDDEN, for_lookup(refusal))
         return await cluster.look_up(kind, query.namespace, query.name)
 
-    async def _crds(self, order: ChartOrder) -> list[Manifest]:
+    async def _crds(self, order: ChartRequest) -> list[Manifest]:
         return await order.crds() if helm_hooks.CRDS in order.parts else []
 
     def _release(self) -> Run | None:
@@ -168,15 +168,15 @@ class RenderCache:
         status = self.state.status
         return [run for run in (*status.runs, *status.sources) if run.lookups]
 
-    def _is_replay(self, order: ChartOrder) -> bool:
+    def _is_replay(self, order: ChartRequest) -> bool:
         run = self.state.status.active_run
         return run is None or run.number != order.run_number
 
-    def _is_marked(self, order: ChartOrder) -> bool:
+    def _is_marked(self, order: ChartRequest) -> bool:
         run = origins.run_numbered(self.state.status, order.run_number)
         return run is not None and run.lookups
 
-    def _mark(self, order: ChartOrder) -> None:
+    def _mark(self, order: ChartRequest) -> None:
         status = self.state.status
         if status.run and not (self._is_replay(order) or status.run.lookups):
             self.state.update(InstanceStatus.replace, run=status.run.replace(lookups=True))
@@ -188,7 +188,9 @@ class RenderCache:
 
     @cached_property
     def _draws(self) -> RandomValueStore:
-        return RandomValueStore(self.cluster, self.state.metadata, self.take_up, self.is_preview)
+        return RandomValueStore(
+            self.cluster, self.state.metadata, self.check_secret, self.is_preview
+        )
 
 
 def _without_crds(objects: list[Manifest]) -> list[Manifest]:

@@ -64,7 +64,7 @@ async def looked_up_secrets(cluster: SecretStore, instance: str) -> list[str]:
         renderings = filter(None, map(_unpacked, data_of(secret).values()))
         return [text for objects in renderings for each in objects for text in each.secrets]
 
-    return await cluster.follow(
+    return await cluster.read_watched(
         SECRET, external_values.chart_secret(instance), "looked up", extract
     )
 

@@ -9,7 +9,7 @@ from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.manager import Manager, SecretMemory
 from kudo_py.controller.runtime import logs
 from kudo_py.controller.tenant.client import TenantClient
-from kudo_py.controller.values import parameter_sources, retained_secret, retained_values
+from kudo_py.controller.values import parameter_sources, retained_values
 from kudo_py.controller.values.own_secrets import NotOursError, OwnSecret
 from kudo_py.controller.values.render_store import looked_up_secrets
 from kudo_py.controller.values.value_store import ValueStore
@@ -59,12 +59,12 @@ class ValueResolver:
         self.external_values: ExternalValues | Blocker = ExternalValues()
         self.is_locked_out = False
         """Whether its recorded values are out of reach for now, so that nothing can render."""
-        self.setbacks: list[Retry] = []
+        self.retries: list[Retry] = []
 
     @property
     def is_out_of_reach(self) -> bool:
         """Whether any of its values, recorded or supplied, could not be read this time."""
-        return self.is_locked_out or bool(self.setbacks)
+        return self.is_locked_out or bool(self.retries)
 
     async def unseal(self, plan_runs: list[PlanRun]) -> InstanceStatus:
         """The stored status, with the real values."""
@@ -104,10 +104,10 @@ class ValueResolver:
             self.redactor.add(map(values.get, self._names))
             names = external_values.names_to_generate(instance, parsed_version)
             status = await self._with_keepsakes(status, names, parsed_version.spec.operator.name)
-        except retained_secret.RetainedValuesError as error:
+        except retained_values.RetainedValuesError as error:
             self.external_values = error.blocker
             return status
-        except (ApiError, NotOursError, retained_values.LostError) as error:
+        except (ApiError, NotOursError, retained_values.ValueLostError) as error:
             self.external_values = self._blocker(error)
             return status
         values |= {name: status.generated[name] for name in names}
@@ -143,7 +143,7 @@ class ValueResolver:
             kept.data.get(external_values.kept_key(name)) for name in names
         )
         is_unread = creator_of(kept.body) != status.retained
-        identity = await retained_secret.take_up(
+        identity = await retained_values.check_secret(
             self._manager,
             self._instance.replace(status=status),
             operator,
@@ -152,7 +152,7 @@ class ValueResolver:
             differs=is_unread and retained_values.differs(kept, status),
         )
         if names:
-            generated = await retained_values.generated(kept, names, status)
+            generated = await retained_values.ensure_generated(kept, names, status)
             status = status.replace(generated=status.generated | generated)
         elif is_new and kept.body is None:  # Before any claim, which would else seem an old one.
             await retained_values.keep_outputs(kept, {})
@@ -169,8 +169,8 @@ class ValueResolver:
         if isinstance(error, ApiError):
             if not (error.forbidden or error.invalid):
                 raise error
-            self.setbacks.append(api_errors.setback(error, "Cannot read or store its values"))
-            return Blocker(FORBIDDEN, self.setbacks[-1].message, stalled=False)
+            self.retries.append(api_errors.retry_for(error, "Cannot read or store its values"))
+            return Blocker(FORBIDDEN, self.retries[-1].message, stalled=False)
         reason = "SecretNameTaken" if isinstance(error, NotOursError) else "KeptValueLost"
         return Blocker(reason, str(error))
 

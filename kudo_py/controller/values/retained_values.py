@@ -4,12 +4,17 @@ and the outputs that are declared `keep`."""
 import secrets
 import string
 
+from kudo_py.api import well_known
 from kudo_py.api.base import Json
+from kudo_py.api.instance import Instance
 from kudo_py.api.status import InstanceStatus
+from kudo_py.controller.manager import Manager
 from kudo_py.controller.values.own_secrets import OwnSecret
 from kudo_py.decoding import decode
 from kudo_py.engine.base.canonical import canonical, same
+from kudo_py.engine.data.retained_values import blocker_for, creator_of, identity
 from kudo_py.engine.secrets.sealing import is_sealed
+from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.spec.external_values import (
     GENERATED_LENGTH,
     KEPT_OUTPUTS,
@@ -17,15 +22,25 @@ from kudo_py.engine.spec.external_values import (
     value_in_use,
 )
 from kudo_py.errors import KudoError
+from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import CLAIM
 
 _ALPHABET = string.ascii_letters + string.digits
 
 
-class LostError(KudoError):
+class RetainedValuesError(KudoError):
+    """The Instance must wait until someone restores, removes or hands over something."""
+
+    def __init__(self, blocker: Blocker) -> None:
+        super().__init__(blocker.message)
+        self.blocker = blocker
+
+
+class ValueLostError(KudoError):
     """Something that was kept is gone or spoilt, and must not be made up again."""
 
 
-async def generated(kept: OwnSecret, names: list[str], status: InstanceStatus) -> Json:
+async def ensure_generated(kept: OwnSecret, names: list[str], status: InstanceStatus) -> Json:
     """Each value is in the Secret before anything can use it."""
     values = {name: _value(kept, name, status) for name in names}
     await kept.write(kept.data | {kept_key(name): text.encode() for name, text in values.items()})
@@ -46,11 +61,55 @@ def outputs_in(kept: OwnSecret) -> Json:
         return dict(decode(kept.data.get(KEPT_OUTPUTS, b"{}")))
     except (ValueError, TypeError):
         place = f'Key "{KEPT_OUTPUTS}" of Secret "{kept.name}"'
-        raise LostError(f"{place} is not a JSON map. Correct it, or remove it.") from None
+        raise ValueLostError(f"{place} is not a JSON map. Correct it, or remove it.") from None
 
 
 async def keep_outputs(kept: OwnSecret, outputs: Json) -> None:
     await kept.write(kept.data | {KEPT_OUTPUTS: canonical(outputs_in(kept) | outputs).encode()})
+
+
+async def check_secret(
+    manager: Manager,
+    instance: Instance,
+    operator: str,
+    kept: OwnSecret,
+    *,
+    is_lacking: bool,
+    differs: bool = False,
+) -> str:
+    """Return the Secret's identity, which its next write records; or raise if it is not usable.
+
+    `is_lacking`: a first install would have to make up values. `differs`: the Secret holds other
+    values than those in use.
+    """
+    secret = kept.body
+    is_unmarked = secret and not creator_of(secret) and instance.status.run is None
+    claims = await _claims(manager, instance) if is_lacking or is_unmarked else []
+    if blocker := blocker_for(
+        instance, operator, secret, claims, is_lacking=is_lacking, differs=differs
+    ):
+        raise RetainedValuesError(blocker)
+    creator = identity(instance, secret)
+    # Not labels, which count in the hash of a pod that mounts the Secret.
+    kept.annotations = {well_known.CREATED_BY: creator, well_known.OPERATOR: operator}
+    return creator
+
+
+async def _claims(manager: Manager, instance: Instance) -> list[Json]:
+    """From the server, since a restore may have created them a moment ago."""
+    metadata = instance.metadata
+    labels = (
+        f"{well_known.HERITAGE}={well_known.HERITAGE_VALUE},{well_known.INSTANCE}={metadata.name}"
+    )
+    try:
+        await manager.objects.of(CLAIM)  # Its watch wakes the Instance when they are deleted.
+        listed = await manager.client.get(CLAIM.path(metadata.namespace), {"labelSelector": labels})
+    except ApiError as error:
+        if not (error.forbidden or error.invalid):  # Then no Instance can have claims.
+            raise
+        return []
+    typed = {"apiVersion": CLAIM.api_version, "kind": CLAIM.name}
+    return [each | typed for each in listed["items"] if "deletionTimestamp" not in each["metadata"]]
 
 
 def _value(kept: OwnSecret, name: str, status: InstanceStatus) -> str:
@@ -58,9 +117,9 @@ def _value(kept: OwnSecret, name: str, status: InstanceStatus) -> str:
     try:
         value = kept.data.get(kept_key(name), b"").decode() or value_in_use(status, name)
     except UnicodeDecodeError:
-        raise LostError(f'Parameter "{name}" needs UTF-8 text. Correct {place}.') from None
+        raise ValueLostError(f'Parameter "{name}" needs UTF-8 text. Correct {place}.') from None
     if is_sealed(value):
-        raise LostError(
+        raise ValueLostError(
             f'The generated value of parameter "{name}" is lost: {place} is gone. A new one would '
             "not open the existing data, so none is made. Restore the Secret from a backup, or "
             "give the value in spec.parametersFrom."

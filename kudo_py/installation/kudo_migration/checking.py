@@ -29,7 +29,8 @@ from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CRD, is_name
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.tasks.registry import check_task
-from kudo_py.tasks.rendering.plans import Rendering, template_set
+from kudo_py.tasks.rendering.plans import PlanRendering
+from kudo_py.tasks.rendering.template_context import template_set
 from kudo_py.tasks.simulation.planned_objects import applied_at
 
 
@@ -139,7 +140,7 @@ class _MigrationChecker:
         for name, plan in parsed_version.plans.items():
             if any(validation.plan_faults(parsed_version, name, check_task)):
                 continue
-            rendering = Rendering(self.renderer, instance, desired, name)
+            rendering = PlanRendering(self.renderer, instance, desired, name)
             _, lacking_inputs = resolve_inputs(parsed_version, name, {})
             for position, _, _ in steps_of(plan):
                 try:

@@ -15,7 +15,7 @@ from kudo_py.packages.loading.templates import Templates, named_templates, read_
 from kudo_py.render import Renderer, RenderError, TemplateSet
 from kudo_py.render.helm import CHART
 from kudo_py.render.uses import ANY, Use
-from kudo_py.tasks.rendering.plans import template_set
+from kudo_py.tasks.rendering.template_context import template_set
 
 
 class TemplateProblem(NamedTuple):

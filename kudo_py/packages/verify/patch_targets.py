@@ -30,8 +30,8 @@ from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm import CHART
 from kudo_py.tasks.kinds import delete, pipe
 from kudo_py.tasks.registry import check_task
-from kudo_py.tasks.rendering.plans import StepRendering
-from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.rendering.steps import StepRendering
+from kudo_py.tasks.rendering.template_context import RunInfo
 from kudo_py.tasks.simulation.simulated_outputs import SimulatedRun
 
 _INSTANCE = "any-instance"
@@ -145,7 +145,7 @@ class _TargetSearch:
                 named = filter(None, map(self.parsed_version.tasks.get, step.tasks))
                 tasks, turns = [task for task in named if task.kind != delete.KIND], []
                 with suppress(RenderError):
-                    turns = await run.rendering.turns(position)
+                    turns = await run.rendering.iterations(position)
                 if not turns:
                     self.failed |= {each for task in tasks for each in task_templates(task)}
                 for iteration in turns[:_MAX_ITEMS]:

@@ -34,8 +34,9 @@ from kudo_py.render.helm import CHART
 from kudo_py.render.uses import ANY
 from kudo_py.tasks.kinds import apply, delete
 from kudo_py.tasks.registry import KINDS, check_task
-from kudo_py.tasks.rendering.plans import Rendering, StepRendering
-from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.rendering.plans import PlanRendering
+from kudo_py.tasks.rendering.steps import StepRendering
+from kudo_py.tasks.rendering.template_context import RunInfo
 from kudo_py.tasks.simulation.simulated_outputs import SimulatedRun
 
 _EXTRA_PLAN = "(in no plan)"
@@ -128,13 +129,13 @@ class _RenderCheck:
         target = DesiredState(self._parsed_version, self._revision)
         return SimulatedRun(self._renderer, instance, target, plan, run_info, self._record_merges)
 
-    async def _step(self, rendering: Rendering, position: Position) -> None:
+    async def _step(self, rendering: PlanRendering, position: Position) -> None:
         """Render a step. One with no items or a false `when` is checked only where it needs no
         value."""
         plan = rendering.plan
         self._unknown, turns = (), []
         try:
-            turns = (await rendering.turns(position))[:_MAX_ITEMS]
+            turns = (await rendering.iterations(position))[:_MAX_ITEMS]
         except RenderError as error:
             self._record(error.template, plan, error)
         source = inline.name_of((*inline.step_path(plan, *position), "forEach"))
@@ -152,7 +153,7 @@ class _RenderCheck:
         try:
             return await iteration.is_wanted()
         except RenderError as error:
-            self._record(error.template, iteration.stamp.plan, error)
+            self._record(error.template, iteration.standard_metadata.plan, error)
             return False
 
     async def _fields(self, task: Task, step: StepRendering) -> None:
@@ -160,7 +161,7 @@ class _RenderCheck:
         for each in inline.of(self._parsed_version.spec):
             if each.path[:2] == at and not is_condition(each.name):
                 failure = await _catch_error(step.evaluate([each.path], as_text=True))
-                self._record(each.name, step.stamp.plan, failure)
+                self._record(each.name, step.standard_metadata.plan, failure)
 
     async def _record_merges(self, manifest: Manifest) -> Manifest:
         for merge in manifest.merges:
@@ -173,7 +174,7 @@ class _RenderCheck:
         deleted."""
         names = [name for name in task_templates(task) if name in self._survey.uses]
         names = [name for name in names if name not in self._failures]
-        plan = step.stamp.plan
+        plan = step.standard_metadata.plan
         if task.kind == helm_hooks.KIND:
             if CHART not in self._failures and not any(check_task(task, self._parsed_version)):
                 self._record(CHART, plan, await self._try(step.chart(task.spec.part), task))
@@ -266,7 +267,7 @@ async def _catch_error(rendering: Awaitable[Any]) -> RenderError | None:
 async def _render_objects(task: Task, templates: list[str], step: StepRendering) -> list[Manifest]:
     """Render templates, and reject Namespaces that the text search misses, as in a List."""
     parsed_version = step.target.parsed_version
-    render = step.unwanted if task.kind == delete.KIND else step.objects
+    render = step.objects_to_delete if task.kind == delete.KIND else step.objects
     manifests = await render(templates)
     for manifest in manifests:
         if parsed_version.conventions.engine == "go" and _is_namespace(manifest.body):

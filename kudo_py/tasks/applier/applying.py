@@ -7,24 +7,25 @@ from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.objects.health import HealthState
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.kube import ApiError
-from kudo_py.tasks.applier import helm_adoption, kudo_compat, replacing, volume_guards
-from kudo_py.tasks.applier.placement import Placement
-from kudo_py.tasks.applier.rights import objection
+from kudo_py.tasks.applier import helm_adoption, kudo_compat, volume_guards
+from kudo_py.tasks.applier.conflicts import why_not_writable
+from kudo_py.tasks.applier.prepared_object import PreparedObject
+from kudo_py.tasks.applier.replacement import replacing
 from kudo_py.tasks.context import ApplyContext
 
 _UNCHANGEABLE = ("field is immutable", "pod updates may not change")
 
 
-async def place(ctx: ApplyContext, item: Placement) -> Outcome:
+async def apply_object(ctx: ApplyContext, item: PreparedObject) -> Outcome:
     """Done when the object is written; its health is another matter."""
     ctx = ctx.within(item.ref.namespace)
     cluster, name = ctx.cluster, item.ref.name
-    seen = await cluster.seen(item.kind, name)
+    seen = await cluster.get_cached(item.kind, name)
     instance = ctx.state.metadata.namespace, ctx.state.metadata.name
     if seen and not seen.gone and seen.ownership.instance != instance:
         # The watches see everything. Of another's object, tell only what the Instance may read.
         try:
-            seen = await cluster.inspect(item.kind, name)
+            seen = await cluster.get_uncached(item.kind, name)
         except ApiError as error:
             if not error.forbidden:
                 raise
@@ -37,14 +38,14 @@ async def place(ctx: ApplyContext, item: Placement) -> Outcome:
         try:
             return await replacing.create(ctx, _as_new(ctx, item))
         except ApiError as error:
-            seen = await cluster.inspect(item.kind, name) if error.conflict else None
+            seen = await cluster.get_uncached(item.kind, name) if error.conflict else None
             if seen is None:
                 raise
     if blocked := volume_guards.why_not_ours(ctx, item.ref, seen):
         return blocked
     if not item.entry.one_off and (blocked := volume_guards.why_not_disturbed(ctx, item.ref)):
         return blocked
-    if blocker := await objection(ctx, item.ref, _as_offered(ctx, seen)):
+    if blocker := await why_not_writable(ctx, item.ref, _as_offered(ctx, seen)):
         if isinstance(blocker, Blocked):
             return await kudo_compat.share(ctx, item.kind, item.ref, item.body, seen, blocker)
         return blocker
@@ -53,7 +54,7 @@ async def place(ctx: ApplyContext, item: Placement) -> Outcome:
     if seen.held_by is not None and not (item.entry.one_off and _is_of_this_run(ctx, item, seen)):
         leaving = f"{item.ref}: the old one is still there: {seen.deletion_message}"
         return Waiting(leaving) if seen.ownership.instance else Retry(leaving)
-    freed = await helm_adoption.taken_from_helm(cluster, item.kind, item.ref, seen)
+    freed = await helm_adoption.remove_from_release(cluster, item.kind, item.ref, seen)
     if not isinstance(freed, Observed):
         return freed
     seen = freed
@@ -82,20 +83,20 @@ def _as_offered(ctx: ApplyContext, seen: Observed) -> Observed:
     return replace(seen, ownership=replace(seen.ownership, adoptable=True))
 
 
-def _as_new(ctx: ApplyContext, item: Placement) -> Placement:
+def _as_new(ctx: ApplyContext, item: PreparedObject) -> PreparedObject:
     """Only what a spec has itself created is removed by its rollback; nothing adopted is."""
     is_fresh = ctx.run.cause.lifecycle and item.entry.pending and not item.entry.origin
     return replace(item, entry=item.entry.replace(fresh=True)) if is_fresh else item
 
 
-def _is_of_this_run(ctx: ApplyContext, item: Placement, seen: Observed) -> bool:
+def _is_of_this_run(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> bool:
     entry = ctx.state.inventory.get(item.ref.key)
     if entry and entry.uid == seen.uid:
         return entry.run == ctx.run.number and not entry.deleted
     return seen.run == ctx.run.uid  # A crash came between creating it and recording that.
 
 
-def _has_had_its_turn(ctx: ApplyContext, item: Placement, gone: Observed | None) -> bool:
+def _has_had_its_turn(ctx: ApplyContext, item: PreparedObject, gone: Observed | None) -> bool:
     entry = ctx.state.inventory.get(item.ref.key)
     if entry and entry.uid and entry.run == ctx.run.number and not entry.deleted:
         return True
@@ -107,7 +108,7 @@ def _has_had_its_turn(ctx: ApplyContext, item: Placement, gone: Observed | None)
     return False
 
 
-def _is_spent(ctx: ApplyContext, item: Placement, seen: Observed) -> bool:
+def _is_spent(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> bool:
     """Whether it is an earlier run's Job or Pod, which only a new one can do again."""
     if _is_of_this_run(ctx, item, seen):
         return False

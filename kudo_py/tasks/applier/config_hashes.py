@@ -72,7 +72,7 @@ def _source_hash(ctx: ApplyContext, source: Source, body: Json | None) -> str:
 async def _read(ctx: ApplyContext, ref: ObjectRef) -> Json | None:
     """A pod may read an object that its Instance may not. Such an object does not count."""
     try:
-        kind = await ctx.cluster.locate(ref)
+        kind = await ctx.cluster.kind_in_any_version(ref)
         return await ctx.cluster.within(ref.namespace).read(kind, ref.name) if kind else None
     except ApiError as error:
         if not error.forbidden:

@@ -13,12 +13,12 @@ from kudo_py.engine.objects.observed import Observed, observe
 from kudo_py.engine.objects.ownership import NOT_OWNED
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CONFIG_MAP, SECRET
-from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.cluster import Cluster
 from kudo_py.tasks.context import ApplyContext, InstanceContext
 
 
-async def taken_from_helm(
+async def remove_from_release(
     cluster: Cluster, kind: Kind, ref: ObjectRef, seen: Observed
 ) -> Observed | Blocked | Retry:
     """Take the object out of each stored revision of its Helm release, if it has one.
@@ -80,7 +80,7 @@ async def _leave_release(cluster: Cluster, release: str, live: Json) -> str:
     return ""
 
 
-async def without_restart(ctx: ApplyContext, item: Placement) -> Placement:
+async def without_restart(ctx: ApplyContext, item: PreparedObject) -> PreparedObject:
     """Leave out of an adopted release's workload what would only restart its pods."""
     if not _is_adopted_workload(ctx, item.body):
         return item

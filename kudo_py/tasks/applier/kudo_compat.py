@@ -6,7 +6,7 @@ from kudo_py.engine.base.outcome import Blocked, Done, Outcome, Retry
 from kudo_py.engine.kudo_compat.sharing import why_not_shared
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.kube import Kind
-from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.context import ApplyContext
 
 
@@ -26,7 +26,7 @@ async def share(
         return Retry(f"{ref}: the old one is being deleted")
     if cause := why_not_shared(wanted, live):
         return Blocked(refusal.reason, f"{refusal.message} {cause}")
-    await ctx.cluster.keep(kind, live)
+    await ctx.cluster.mark_kept(kind, live)
     ctx.state.forget_object(ref)
     ctx.events.warn(
         "ObjectShared",
@@ -36,7 +36,7 @@ async def share(
     return Done()
 
 
-def must_be_kept(ctx: ApplyContext, item: Placement, seen: Observed) -> bool:
+def must_be_kept(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> bool:
     """Return whether a KUDO package has found it at cluster scope, where others may rely on it."""
     entry = ctx.state.inventory.get(item.ref.key)
     is_own = (entry is not None and entry.uid == seen.uid) or seen.run == ctx.run.uid

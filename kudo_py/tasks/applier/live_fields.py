@@ -16,14 +16,14 @@ from kudo_py.engine.objects.managed_fields import Path
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.objects.ownership import ownership_of
 from kudo_py.kube import ApiError
-from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.context import ApplyContext
 
 # The server gives these no default that could stand in the way.
 _PLAIN_KINDS = ("ConfigMap", "Secret", "ServiceAccount", "Role", "RoleBinding")
 
 
-async def read(ctx: ApplyContext, item: Placement, seen: Observed) -> Json | None:
+async def read(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> Json | None:
     """Return the live object, or None if the apply need not or cannot take it into account."""
     entry = ctx.state.inventory.get(item.ref.key)
     is_untouched = (
@@ -52,7 +52,7 @@ async def read(ctx: ApplyContext, item: Placement, seen: Observed) -> Json | Non
 
 
 async def apply_inputs(
-    ctx: ApplyContext, item: Placement, seen: Observed, body: Json, live: Json
+    ctx: ApplyContext, item: PreparedObject, seen: Observed, body: Json, live: Json
 ) -> ApplyInputs:
     instance, entry = ctx.state.metadata, ctx.state.inventory.get(item.ref.key)
     known = entry if entry and entry.uid == seen.uid else None
@@ -71,12 +71,12 @@ async def apply_inputs(
     )
 
 
-async def _autoscalers(ctx: ApplyContext, item: Placement) -> list[Autoscaler]:
+async def _autoscalers(ctx: ApplyContext, item: PreparedObject) -> list[Autoscaler]:
     found = await ctx.cluster.autoscalers(item.kind, item.ref.name)
     return [each for each in found if not await _is_leaving(ctx, item, each)]
 
 
-async def _is_leaving(ctx: ApplyContext, item: Placement, autoscaler: Autoscaler) -> bool:
+async def _is_leaving(ctx: ApplyContext, item: PreparedObject, autoscaler: Autoscaler) -> bool:
     """Return whether it is ours, and goes with the change that is being made or undone."""
     group, kind, name = autoscaler.key
     entry = ctx.state.inventory.get((group, kind, qualified(item.ref.namespace, name)))
@@ -93,7 +93,9 @@ async def _is_leaving(ctx: ApplyContext, item: Placement, autoscaler: Autoscaler
     )
 
 
-async def reassign(ctx: ApplyContext, item: Placement, live: Json, entries: list[Json]) -> Json:
+async def reassign(
+    ctx: ApplyContext, item: PreparedObject, live: Json, entries: list[Json]
+) -> Json:
     """Give the object these `managedFields`, provided that it is still as it was read."""
     metadata = live["metadata"]
     if entries == metadata.get("managedFields", []):
@@ -104,7 +106,7 @@ async def reassign(ctx: ApplyContext, item: Placement, live: Json, entries: list
 
 
 async def empty(
-    ctx: ApplyContext, item: Placement, prepared: PreparedApply, live: Json, error: ApiError
+    ctx: ApplyContext, item: PreparedObject, prepared: PreparedApply, live: Json, error: ApiError
 ) -> Json | None:
     """Empty the maps and lists that the apply would, if there are any and it would then succeed."""
     if not rejected_nulls(str(error)):
@@ -118,7 +120,7 @@ async def empty(
 
 
 async def blockers(
-    ctx: ApplyContext, item: Placement, prepared: PreparedApply, error: ApiError
+    ctx: ApplyContext, item: PreparedObject, prepared: PreparedApply, error: ApiError
 ) -> list[Path]:
     """Return the fields, which the template does not set, without which the server would accept it.
 
@@ -136,10 +138,10 @@ async def blockers(
     return []
 
 
-async def _is_acceptable(ctx: ApplyContext, item: Placement, prepared: PreparedApply) -> bool:
+async def _is_acceptable(ctx: ApplyContext, item: PreparedObject, prepared: PreparedApply) -> bool:
     change = merging.merge_patch(prepared.live, merging.applied(prepared.body, prepared.live))
     try:
-        await ctx.cluster.try_patch(item.kind, item.ref.name, change)
+        await ctx.cluster.dry_run_patch(item.kind, item.ref.name, change)
     except ApiError as error:
         if not (error.invalid or error.forbidden):
             raise

@@ -23,7 +23,7 @@ def blocker(cluster: Cluster, manifests: list[Manifest]) -> Blocked | None:
 async def is_at_home(cluster: Cluster, instance: Metadata, ref: ObjectRef) -> bool:
     """Return whether it is cluster-scoped, or was kept or restored in the Instance's namespace."""
     try:
-        kind = await cluster.locate(ref)
+        kind = await cluster.kind_in_any_version(ref)
     except ApiError as error:
         if not error.invalid:
             raise
@@ -51,7 +51,7 @@ async def why_claims_are_left(cluster: Cluster, instance: Metadata, body: Json) 
 
 async def _is_own(cluster: Cluster, instance: Metadata, kind: Kind, name: str) -> bool:
     try:
-        seen = await cluster.seen(kind, name)
+        seen = await cluster.get_cached(kind, name)
     except ApiError as error:
         if not (error.forbidden or error.invalid):
             raise

@@ -13,7 +13,7 @@ async def replace(ctx: ApplyContext, name: str, rollout: Rollout) -> None:
     if ctx.target.parsed_version.conventions.lenient and ctx.run.cause is not Cause.ROLLBACK:
         return
     for pod_name in (f"{name}-{ordinal}" for ordinal in rollout.ordinals):
-        pod = await ctx.cluster.seen(POD, pod_name)
+        pod = await ctx.cluster.get_cached(POD, pod_name)
         if pod is None or pod.gone or pod.held_by is not None:
             continue
         if pod.workload != ("StatefulSet", name) or pod.health.state is HealthState.HEALTHY:

@@ -67,7 +67,7 @@ def why_not_ours(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> Blocked |
 
 async def _claim(ctx: ApplyContext, name: str) -> Observed | None:
     try:
-        seen = await ctx.cluster.seen(CLAIM, name)
+        seen = await ctx.cluster.get_cached(CLAIM, name)
     except ApiError as error:
         if not error.forbidden:
             raise

@@ -19,7 +19,7 @@ from kudo_py.engine.objects.observed import Observed
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 from kudo_py.tasks.applier import live_fields
-from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.context import ApplyContext
 
 # With this an apply creates an absent object and gets 409 for a present one, which saves a GET.
@@ -40,13 +40,13 @@ class Changed(Done):
     """The managers whose values were replaced."""
 
 
-async def create(ctx: ApplyContext, item: Placement) -> Done:
+async def create(ctx: ApplyContext, item: PreparedObject) -> Done:
     """Create the object. The server answers 409 if it exists."""
     _record(ctx, item, await _apply(ctx, item, body_of(ctx, item), _ONLY_CREATE))
     return Done()
 
 
-async def update(ctx: ApplyContext, item: Placement, seen: Observed) -> Done:
+async def update(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> Done:
     """Apply the object over the one that exists. If the server refuses, no value has changed."""
     instance, keep = ctx.state.metadata, seen.ownership.keep
     is_ours = seen.ownership.instance == (instance.namespace, instance.name)
@@ -74,7 +74,7 @@ async def update(ctx: ApplyContext, item: Placement, seen: Observed) -> Done:
     return Done()
 
 
-def body_of(ctx: ApplyContext, item: Placement, *, keep: bool = False) -> Json:
+def body_of(ctx: ApplyContext, item: PreparedObject, *, keep: bool = False) -> Json:
     """Return the object as it is sent.
 
     `keep`: the live object is annotated to be kept, which no template can take back.
@@ -92,7 +92,7 @@ def body_of(ctx: ApplyContext, item: Placement, *, keep: bool = False) -> Json:
 
 def _record(
     ctx: ApplyContext,
-    item: Placement,
+    item: PreparedObject,
     written: Json,
     *,
     keep: bool = False,
@@ -108,7 +108,12 @@ def _record(
 
 
 async def _apply_over(
-    ctx: ApplyContext, item: Placement, live: Json, prepared: PreparedApply, *, is_guarded: bool
+    ctx: ApplyContext,
+    item: PreparedObject,
+    live: Json,
+    prepared: PreparedApply,
+    *,
+    is_guarded: bool,
 ) -> Json:
     """Reassign the fields, which changes no value, and then change all values in one request."""
     current, refusals = live, 0
@@ -136,7 +141,7 @@ async def _apply_over(
             raise
 
 
-async def _apply(ctx: ApplyContext, item: Placement, body: Json, guard: Json) -> Json:
+async def _apply(ctx: ApplyContext, item: PreparedObject, body: Json, guard: Json) -> Json:
     lenient = ctx.target.parsed_version.conventions.lenient
     body = merged(body, ("metadata",), guard)
     dropped: list[str] = []

@@ -18,12 +18,13 @@ from kudo_py.errors import suggest
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
 from kudo_py.tasks import api_errors
-from kudo_py.tasks.applier import other_namespaces, replacing, stuck_pods
-from kudo_py.tasks.applier.applying import place
-from kudo_py.tasks.applier.placement import Placement, placement_of
+from kudo_py.tasks.applier import other_namespaces, stuck_pods
+from kudo_py.tasks.applier.applying import apply_object
+from kudo_py.tasks.applier.prepared_object import PreparedObject, prepare_object
+from kudo_py.tasks.applier.replacement import replacing
 from kudo_py.tasks.context import ApplyContext, TaskContext
 from kudo_py.tasks.kinds import apply_outputs
-from kudo_py.tasks.rendering.plans import StepRendering
+from kudo_py.tasks.rendering.steps import StepRendering
 
 _TERMINAL = "FailedTerminalStateError"
 
@@ -104,61 +105,61 @@ async def _issue(
         return Failed("TooManyObjects", TOO_MANY_OBJECTS)
     if blocked := other_namespaces.blocker(ctx.cluster, manifests):
         return blocked
-    placements = []
+    prepared_objects = []
     for manifest in manifests[ctx.progress.handled : end]:
-        placement = await placement_of(
+        prepared = await prepare_object(
             ctx, manifest, manifests, controlled=controlled, repeatable=repeatable
         )
-        if not isinstance(placement, Placement):
-            return placement
-        placements.append(placement)
-    if refusal := await replacing.check(ctx, placements):
+        if not isinstance(prepared, PreparedObject):
+            return prepared
+        prepared_objects.append(prepared)
+    if refusal := await replacing.check_sizes(ctx, prepared_objects):
         return refusal
-    if placements:
-        await _write_ahead(ctx, placements)
-    for placement in placements:
+    if prepared_objects:
+        await _write_ahead(ctx, prepared_objects)
+    for prepared in prepared_objects:
         try:
-            outcome = await place(ctx, placement)
+            outcome = await apply_object(ctx, prepared)
         except ApiError as error:
-            return api_errors.refusal(error, str(placement))
+            return api_errors.outcome_for(error, str(prepared))
         if not isinstance(outcome, Done):
             return outcome
-        _warn_if_overruled(ctx, placement)
+        _warn_if_overruled(ctx, prepared)
         awaiting = ctx.progress.awaiting
-        if not isinstance(await state_of(ctx, placement.ref), Done):
-            awaiting = tuple(dict.fromkeys((*awaiting, placement.ref)))
+        if not isinstance(await state_of(ctx, prepared.ref), Done):
+            awaiting = tuple(dict.fromkeys((*awaiting, prepared.ref)))
         ctx.advance(handled=ctx.progress.handled + 1, awaiting=awaiting)
     return None
 
 
-def _warn_if_overruled(ctx: ApplyContext, placement: Placement) -> None:
-    if not placement.kind.namespaced or placement.entry.as_rendered:
+def _warn_if_overruled(ctx: ApplyContext, prepared: PreparedObject) -> None:
+    if not prepared.kind.namespaced or prepared.entry.as_rendered:
         return
-    own, asked = ctx.state.metadata.namespace, placement.body["metadata"]["namespace"]
+    own, asked = ctx.state.metadata.namespace, prepared.body["metadata"]["namespace"]
     if ctx.target.parsed_version.conventions.honours_namespaces:
         fact, advice = "stays in", "give the object another name to have it there"
     else:
         fact, advice = "went into", "install the Instance there"
     ctx.events.warn(
         "NamespaceIgnored",
-        f'{placement} asks for namespace "{asked}", but {fact} the Instance\'s, "{own}". '
+        f'{prepared} asks for namespace "{asked}", but {fact} the Instance\'s, "{own}". '
         f"Take `metadata.namespace` out of the template, or {advice}.",
     )
 
 
-async def _write_ahead(ctx: TaskContext, placements: list[Placement]) -> None:
+async def _write_ahead(ctx: TaskContext, prepared_objects: list[PreparedObject]) -> None:
     """So that a crash or a lost reply hides no object. An install is spared that write for what
     the Instance owns, which pruning finds again."""
     is_installed = ctx.state.status.completed is not None
-    must_record = any(map(_is_risky, placements))
-    for placement in placements:
-        if placement.ref.key in ctx.state.inventory:
+    must_record = any(map(_is_risky, prepared_objects))
+    for prepared in prepared_objects:
+        if prepared.ref.key in ctx.state.inventory:
             continue
-        if _is_risky(placement):
-            ctx.state.record_object(placement.entry)
+        if _is_risky(prepared):
+            ctx.state.record_object(prepared.entry)
         elif is_installed:
             ctx.state.record_object(
-                placement.entry.replace(pending=None)
+                prepared.entry.replace(pending=None)
             )  # So a rollback has nothing to undo.
             must_record = True
     await ctx.store.begin_changes(ctx.target)
@@ -166,9 +167,9 @@ async def _write_ahead(ctx: TaskContext, placements: list[Placement]) -> None:
         await ctx.store.flush()
 
 
-def _is_risky(placement: Placement) -> bool:
+def _is_risky(prepared: PreparedObject) -> bool:
     """Unrecorded, it would outlive the Instance, or run a second time."""
-    return not placement.owner or runs_once(placement.body)
+    return not prepared.owner or runs_once(prepared.body)
 
 
 async def _await_health(ctx: TaskContext) -> Outcome:
@@ -186,8 +187,8 @@ async def state_of(ctx: ApplyContext, ref: ObjectRef) -> Outcome:
     if entry is None or entry.finished or entry.deleted:
         return Done()
     one_off = entry.one_off
-    kind = await cluster.locate(ref)
-    seen = await cluster.seen(kind, ref.name) if kind else None
+    kind = await cluster.kind_in_any_version(ref)
+    seen = await cluster.get_cached(kind, ref.name) if kind else None
     if kind is None or seen is None or (seen.gone and not (one_off and seen.finished)):
         if not one_off:
             return Retry(f"{ref} was deleted, and will be applied again.")

@@ -15,9 +15,9 @@ from kudo_py.kube.kinds import POD
 from kudo_py.kube.watch import Labels
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import api_errors
-from kudo_py.tasks.applier.applying import place
-from kudo_py.tasks.applier.placement import Placement, placement_of
-from kudo_py.tasks.applier.restored import restored
+from kudo_py.tasks.applier.applying import apply_object
+from kudo_py.tasks.applier.prepared_object import PreparedObject, prepare_object
+from kudo_py.tasks.applier.restored_artifacts import find_restored
 from kudo_py.tasks.cluster import Cluster
 from kudo_py.tasks.context import InstanceContext, TaskContext
 
@@ -63,7 +63,7 @@ async def take_up_restored(task: Task, ctx: TaskContext) -> Outcome | None:
     if ctx.progress.issued or any(not (each.secret or each.name in outputs) for each in files):
         return None
     entries = [each for each in files if each.secret]
-    if not (found := await restored(ctx, [_secret_ref(ctx, each) for each in entries])):
+    if not (found := await find_restored(ctx, [_secret_ref(ctx, each) for each in entries])):
         return None
     return worst([await _put_secret(ctx, *each) for each in zip(entries, found, strict=True)])
 
@@ -106,7 +106,7 @@ async def let_go(ctx: InstanceContext, cluster: Cluster, job_uid: str, run: Run)
         ending = await _ending_of(ctx, cluster, job_uid, run)
         return await _dismiss(ctx, cluster, ending, run, None) if ending else None
     except ApiError as error:
-        return api_errors.setback(error, "Ending the Job of a failed run")
+        return api_errors.retry_for(error, "Ending the Job of a failed run")
 
 
 async def _ending_of(
@@ -160,10 +160,10 @@ async def _keep_in_secret(ctx: TaskContext, entry: TaskOutput, content: bytes) -
     body = job_outputs.secret_for(entry, content, ctx.state.metadata.name)
     if isinstance(body, Failed):
         return body
-    replaced = await restored(ctx, [ref_of(body)])
+    replaced = await find_restored(ctx, [ref_of(body)])
     for earlier in replaced:
         body["data"]["earlier"] = earlier.body.get("data", {}).get("value", "")
-    outcome = await _put_secret(ctx, entry, ctx.step.stamped("", body))
+    outcome = await _put_secret(ctx, entry, ctx.step.with_standard_metadata("", body))
     if replaced and isinstance(outcome, Done):
         ctx.events.warn(
             "OutputReplaced",
@@ -174,16 +174,16 @@ async def _keep_in_secret(ctx: TaskContext, entry: TaskOutput, content: bytes) -
 
 
 async def _put_secret(ctx: TaskContext, entry: TaskOutput, secret: Manifest) -> Outcome:
-    placement = await placement_of(ctx, secret, [], controlled=True, repeatable=False)
-    if not isinstance(placement, Placement):
-        return placement
+    prepared = await prepare_object(ctx, secret, [], controlled=True, repeatable=False)
+    if not isinstance(prepared, PreparedObject):
+        return prepared
     # No template gives it, so it is neither repaired nor pruned.
-    known = placement.entry.replace(optional=True, requested=True)
-    placement = replace(placement, entry=known, owner=None)
+    known = prepared.entry.replace(optional=True, requested=True)
+    prepared = replace(prepared, entry=known, owner=None)
     try:
-        outcome = await place(ctx, placement)
+        outcome = await apply_object(ctx, prepared)
     except ApiError as error:
-        return api_errors.refusal(error, str(placement))
+        return api_errors.outcome_for(error, str(prepared))
     if not isinstance(outcome, Done):
         return outcome
-    return ctx.state.record_output(entry.name, placement.ref.name) or outcome
+    return ctx.state.record_output(entry.name, prepared.ref.name) or outcome

@@ -17,11 +17,11 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
 from kudo_py.tasks import api_errors
-from kudo_py.tasks.applier import finalizers, volume_guards
-from kudo_py.tasks.applier.rights import objection
+from kudo_py.tasks.applier import deleting, volume_guards
+from kudo_py.tasks.applier.conflicts import why_not_writable
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply
-from kudo_py.tasks.rendering.plans import StepRendering
+from kudo_py.tasks.rendering.steps import StepRendering
 
 KIND = "Delete"
 
@@ -35,7 +35,7 @@ async def applies(task: Task, step: StepRendering) -> list[Manifest]:
 
 
 async def run(task: Task, ctx: TaskContext, *, spare_kept: bool = False) -> Outcome:
-    render = partial(ctx.step.unwanted, task.spec.resources or ())
+    render = partial(ctx.step.objects_to_delete, task.spec.resources or ())
     return await remove(ctx, render, spare_kept=spare_kept)
 
 
@@ -51,8 +51,8 @@ async def remove(
             ref, awaiting = ref_of(manifest.body), ctx.progress.awaiting
             cluster = ctx.cluster.within(ref.namespace)
             try:
-                kind = await cluster.locate(ref)
-                seen = await cluster.inspect(kind, ref.name) if kind else None
+                kind = await cluster.kind_in_any_version(ref)
+                seen = await cluster.get_uncached(kind, ref.name) if kind else None
                 if kind is None or seen is None:
                     _write_off(ctx, ref)
                     _release(ctx, ref, "")
@@ -70,7 +70,7 @@ async def remove(
                 # What it may not touch, it cannot have made.
                 entry = ctx.state.inventory.get(ref.key)
                 if not error.forbidden or (entry and entry.uid):
-                    return api_errors.refusal(error, f'{ref} (template "{manifest.template}")')
+                    return api_errors.outcome_for(error, f'{ref} (template "{manifest.template}")')
             ctx.advance(handled=ctx.progress.handled + 1, awaiting=awaiting)
         ctx.advance(issued=True)
 
@@ -87,16 +87,18 @@ async def _delete_with_finalizers(ctx: TaskContext, manifests: list[Manifest]) -
     ]
     if ctx.run.cause is not Cause.DELETION:  # A claim that went unreleased would count as lost.
         entries = [each for each in entries if each.key[:2] != storage.CLAIM]
-    if await finalizers.need_order(ctx.cluster, entries, if_unknown=True):
+    if await deleting.needs_ordered_deletion(ctx.cluster, entries, if_unknown=True):
         await ctx.store.begin_changes(ctx.target)
         await ctx.store.flush()
-        return await finalizers.delete_first(ctx.cluster, entries)
+        return await deleting.delete_first(ctx.cluster, entries)
     return Done()
 
 
 async def _may_delete(ctx: TaskContext, body: Json, seen: Observed, spare_kept: bool) -> bool:
     ref = ref_of(body)
-    if blocker := volume_guards.why_not_ours(ctx, ref, seen) or await objection(ctx, ref, seen):
+    if blocker := volume_guards.why_not_ours(ctx, ref, seen) or await why_not_writable(
+        ctx, ref, seen
+    ):
         if isinstance(blocker, Blocked):
             ctx.events.warn(NOT_OWNED, f"{ref} was not deleted: it is not this Instance's.")
         _write_off(ctx, ref)
@@ -114,8 +116,8 @@ async def _may_delete(ctx: TaskContext, body: Json, seen: Observed, spare_kept: 
 
 
 async def _state_of(ctx: TaskContext, ref: ObjectRef) -> Outcome:
-    kind = await ctx.cluster.locate(ref)
-    seen = await ctx.cluster.within(ref.namespace).seen(kind, ref.name) if kind else None
+    kind = await ctx.cluster.kind_in_any_version(ref)
+    seen = await ctx.cluster.within(ref.namespace).get_cached(kind, ref.name) if kind else None
     # One that is not being deleted is a new one, such as a StatefulSet's pod.
     if seen and not seen.gone and seen.held_by is not None:
         return Waiting(f"{ref}: {seen.deletion_message}")

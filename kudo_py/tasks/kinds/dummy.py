@@ -7,7 +7,7 @@ from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.render import Manifest
 from kudo_py.tasks.context import TaskContext
-from kudo_py.tasks.rendering.plans import StepRendering
+from kudo_py.tasks.rendering.steps import StepRendering
 
 
 def check(task: Task, parsed_version: ParsedVersion) -> Iterable[str]:

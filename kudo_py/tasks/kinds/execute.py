@@ -24,9 +24,9 @@ from kudo_py.kube.kinds import POD
 from kudo_py.kube.watch import Labels
 from kudo_py.render import Manifest
 from kudo_py.tasks import api_errors
-from kudo_py.tasks.commands import Running
+from kudo_py.tasks.commands import RunningCommand
 from kudo_py.tasks.context import TaskContext
-from kudo_py.tasks.rendering.plans import StepRendering
+from kudo_py.tasks.rendering.steps import StepRendering
 
 _FAILED = "CommandFailed"
 _LABEL_KEY = re.compile(r"([-a-z0-9.]{1,253}/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
@@ -110,9 +110,9 @@ async def _start(task: Task, ctx: TaskContext) -> Outcome | None:
     if _is_held_back(ctx):  # Others have gone on meanwhile.
         return Waiting("")
     own = ctx.memory.commands
-    with own.place_held():
+    with own.starting():
         await _record_intent(ctx, venue.pod)
-    running = Running(
+    running = RunningCommand(
         _title(task, venue.pod), order.output, ctx.redactor.redact, bool(task.spec.idempotent)
     )
     command = Command(venue.container, order.command, order.stdin.encode())
@@ -165,7 +165,7 @@ async def _record_intent(ctx: TaskContext, pod: str) -> None:
         raise
 
 
-def _ended(task: Task, ctx: TaskContext, command: Running, status: int | None) -> Outcome:
+def _ended(task: Task, ctx: TaskContext, command: RunningCommand, status: int | None) -> Outcome:
     output, errors = command.printed(ctx.redactor.redact)
     if not ctx.progress.issued:
         _log(ctx, command)
@@ -186,7 +186,9 @@ def _ended(task: Task, ctx: TaskContext, command: Running, status: int | None) -
     return Done()
 
 
-def _without_ending(task: Task, ctx: TaskContext, command: Running, error: KudoError) -> Outcome:
+def _without_ending(
+    task: Task, ctx: TaskContext, command: RunningCommand, error: KudoError
+) -> Outcome:
     command.is_logged = True  # There is nothing to log of one that did not start.
     if isinstance(error, OutcomeUnknownError):
         _log(ctx, command)
@@ -198,11 +200,11 @@ def _without_ending(task: Task, ctx: TaskContext, command: Running, error: KudoE
         return Failed(CANNOT_RUN, f"{command.title} cannot start:{cause}. Check its `command`.")
     ctx.advance(pod="")
     if isinstance(error, ApiError) and error.forbidden:
-        return api_errors.setback(error, command.title)
+        return api_errors.retry_for(error, command.title)
     return Retry(f"{command.title}: {error}", _PAUSE_SECONDS)
 
 
-def _log(ctx: TaskContext, command: Running) -> None:
+def _log(ctx: TaskContext, command: RunningCommand) -> None:
     ctx, text = ctx, command.log(ctx.redactor.redact)
     ctx.state.update(step_logs.with_entry, ctx.run.plan, ctx.slot.position, text)
 

@@ -17,7 +17,7 @@ from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks.applier import other_namespaces
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply, delete
-from kudo_py.tasks.rendering.plans import StepRendering
+from kudo_py.tasks.rendering.steps import StepRendering
 
 _OF_DELETION = (helm_hooks.PRE_DELETE, helm_hooks.DELETE, helm_hooks.POST_DELETE)
 
@@ -162,8 +162,10 @@ async def _discard(
         await ctx.store.begin_changes(ctx.target)
         await ctx.store.flush()
     for entry in doomed:
-        kind = await ctx.cluster.locate(entry)
-        seen = await ctx.cluster.within(entry.namespace).seen(kind, entry.name) if kind else None
+        kind = await ctx.cluster.kind_in_any_version(entry)
+        seen = (
+            await ctx.cluster.within(entry.namespace).get_cached(kind, entry.name) if kind else None
+        )
         if kind and seen and seen.uid == entry.uid and not seen.gone:
             if seen.ownership.keep:
                 continue

@@ -18,7 +18,7 @@ from kudo_py.engine.task_rules.child_secrets import Entry
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply
-from kudo_py.tasks.rendering.plans import StepRendering
+from kudo_py.tasks.rendering.steps import StepRendering
 
 
 def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
@@ -76,7 +76,9 @@ async def _split_parameters(task: Task, step: StepRendering) -> tuple[Json, dict
     """Return the values for the child's spec, and those that must go in its Secret."""
     values = await _parameters(task.spec.parameter_file, step)
     inputs = step.variables["inputs"] if values else {}
-    is_secret = child_secrets.detector(step.instance, step.target, inputs, step.stamp.plan)
+    is_secret = child_secrets.detector(
+        step.instance, step.target, inputs, step.standard_metadata.plan
+    )
     secret = {name: value for name, value in values.items() if is_secret(value)}
     plain = {name: value for name, value in values.items() if name not in secret}
     return plain, child_secrets.entries_for(secret, step.origin.run)
@@ -109,10 +111,10 @@ def _manifests(
     label = {well_known.OPERATOR: task.spec.package} | sharding.inherited_labels(
         step.instance.metadata.labels
     )
-    body = merged(step.stamped("", body).body, ("metadata", "labels"), label)
+    body = merged(step.with_standard_metadata("", body).body, ("metadata", "labels"), label)
     if not secret:
         return [Manifest(template, body)]
     name = body["metadata"]["name"]
     body = merged(body, ("spec",), {"parametersFrom": child_secrets.sources(name, secret)})
     holder = child_secrets.secret(name, [*in_use.values(), *secret.values()])
-    return [step.stamped(template, holder), Manifest(template, body)]
+    return [step.with_standard_metadata(template, holder), Manifest(template, body)]

@@ -14,10 +14,10 @@ from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import api_errors
-from kudo_py.tasks.applier.restored import restored
+from kudo_py.tasks.applier.restored_artifacts import find_restored
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply
-from kudo_py.tasks.rendering.plans import StepRendering
+from kudo_py.tasks.rendering.steps import StepRendering
 
 _FAULT = "PipeTaskError"
 _KILLED = range(129, 256)
@@ -37,10 +37,10 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
 async def applies(task: Task, step: StepRendering) -> list[Manifest]:
     """The pod alone, since what the artifacts hold is known only once it has run."""
     try:
-        pod = pipes.pod(await step.document(task.spec.pod), task, step.stamp)
+        pod = pipes.pod(await step.document(task.spec.pod), task, step.standard_metadata)
     except PipeError as error:
         raise RenderError(task.spec.pod, None, str(error)) from None
-    if not (manifests := await step.finished([Manifest(task.spec.pod, pod)])):
+    if not (manifests := await step.post_process([Manifest(task.spec.pod, pod)])):
         raise RenderError(task.spec.pod, None, "a patch deletes this pod. Override its task.")
     return manifests
 
@@ -64,7 +64,7 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
 
 
 async def restored_artifacts(task: Task, ctx: TaskContext) -> list[Manifest]:
-    return await restored(ctx, pipes.artifact_refs(task, ctx.step.stamp))
+    return await find_restored(ctx, pipes.artifact_refs(task, ctx.step.standard_metadata))
 
 
 async def _await_files(ctx: TaskContext, pod: Manifest) -> Outcome:
@@ -97,10 +97,10 @@ async def _keep_files(task: Task, ctx: TaskContext, pod: str) -> Outcome:
             content = await _read(ctx, pod, entry)
             if isinstance(content, Retry):
                 return content
-            body = pipes.artifact(entry, content, task, ctx.step.stamp)
+            body = pipes.artifact(entry, content, task, ctx.step.standard_metadata)
         except PipeError as error:
             return Failed(_FAULT, f'Task "{task.name}": {error}')
-        artifacts.append(ctx.step.stamped(task.spec.pod, body))
+        artifacts.append(ctx.step.with_standard_metadata(task.spec.pod, body))
     return await apply.put(ctx, artifacts)
 
 
@@ -109,7 +109,7 @@ async def _read(ctx: TaskContext, pod: str, entry: PipeEntry) -> bytes | Retry:
     try:
         done = await ctx.cluster.execute(pod, pipes.READER, ["cat", path], pipes.MAX_BYTES)
     except ApiError as error:
-        return api_errors.setback(error, f"Reading {path} from Pod {pod}")
+        return api_errors.retry_for(error, f"Reading {path} from Pod {pod}")
     if len(done.output) > pipes.MAX_BYTES:
         raise PipeError(f"{path} is over 1 MiB, which is all that a {entry.kind} can hold.")
     if done.status in _KILLED:
@@ -123,6 +123,6 @@ async def _read(ctx: TaskContext, pod: str, entry: PipeEntry) -> bytes | Retry:
 
 
 async def _living(ctx: TaskContext, pod: str) -> Observed | None:
-    seen = await ctx.cluster.seen(POD, pod)
+    seen = await ctx.cluster.get_cached(POD, pod)
     is_ours = seen and not seen.gone and seen.run == ctx.run.uid
     return seen if is_ours else None

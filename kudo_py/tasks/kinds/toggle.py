@@ -11,7 +11,7 @@ from kudo_py.errors import suggest
 from kudo_py.render import Manifest
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply, delete
-from kudo_py.tasks.rendering.plans import StepRendering
+from kudo_py.tasks.rendering.steps import StepRendering
 
 
 def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:

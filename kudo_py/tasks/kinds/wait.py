@@ -15,7 +15,7 @@ from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.render import Manifest
 from kudo_py.tasks.context import TaskContext
-from kudo_py.tasks.rendering.plans import StepRendering
+from kudo_py.tasks.rendering.steps import StepRendering
 
 _NAME = re.compile(r"(?!\.\.?\Z)[^/%\s]{1,253}")
 _API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]*/)?[a-z0-9]+")
@@ -70,7 +70,7 @@ async def _for_object(task: Task, ctx: TaskContext) -> Outcome:
         return Retry(f"{ref}: {unserved}. Check the spelling, or install its CRD.")
     question = ctx.run.uid, step.origin.phase, step.origin.step, path, digest_of(step.variables)
     judge = partial(_judge, task, step, (*path, "condition"))
-    outcome: Outcome = await ctx.cluster.follow(kind, ref.name, question, judge)
+    outcome: Outcome = await ctx.cluster.read_watched(kind, ref.name, question, judge)
     return outcome if isinstance(outcome, Done) else with_subject(str(ref), outcome)
 
 
@@ -79,6 +79,6 @@ async def _judge(task: Task, step: StepRendering, path: inline.Path, body: Json 
         return Done() if body is None else Waiting("it still exists")
     if body is None:
         return Waiting("it does not exist yet")
-    if not task.spec.condition or (answer := await step.ask(path, body)) is True:
+    if not task.spec.condition or (answer := await step.evaluate_condition(path, body)) is True:
         return Done()
     return Waiting(f'the condition of "{task.name}" is not met{f" ({answer})" if answer else ""}')

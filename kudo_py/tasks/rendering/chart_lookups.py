@@ -25,7 +25,7 @@ View = Callable[[Json], Json]
 """Gives what the chart is shown of an object that was found. Empty hides it."""
 
 
-class Lookups:
+class ChartLookups:
     """Reads each object once, so that all of its renderings see the same cluster."""
 
     def __init__(

@@ -17,11 +17,11 @@ from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import DEPLOY
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.model import Answers, Release, RenderedChart, is_from_crds
-from kudo_py.tasks.rendering.chart_lookups import Lookups
+from kudo_py.tasks.rendering.chart_lookups import ChartLookups
 
 
 @dataclass(frozen=True)
-class ChartOrder:
+class ChartRequest:
     renderer: Renderer
     release: Release
     parts: set[str]
@@ -50,15 +50,15 @@ class ChartOrder:
         return bool(self.parts & _parts_of(manifest))
 
 
-Keeper = Callable[[ChartOrder], Awaitable[list[Manifest]]]
+RenderChart = Callable[[ChartRequest], Awaitable[list[Manifest]]]
 """Gives the chart's objects, the same each time for one run."""
 
 
-async def afresh(order: ChartOrder) -> list[Manifest]:
+async def render_uncached(order: ChartRequest) -> list[Manifest]:
     """Render it with no regard to earlier runs."""
     renderer = order.renderer
     if renderer.look_up:
-        return await Lookups(order.render, renderer.look_up).objects()
+        return await ChartLookups(order.render, renderer.look_up).objects()
     try:
         return (await order.render()).objects
     except RenderError as error:
@@ -67,14 +67,14 @@ async def afresh(order: ChartOrder) -> list[Manifest]:
         raise RenderError(error.template, None, f"{error.problem} {OFFLINE}") from None
 
 
-def order_for(
+def chart_request(
     renderer: Renderer,
     instance: Metadata,
     target: DesiredState,
     plan: str,
     run: tuple[int, str],
     previous: Revision | None,
-) -> ChartOrder:
+) -> ChartRequest:
     parsed_version, revision = target.parsed_version, target.revision
     number = previous.number if previous else 0
     if is_change := plan in parsed_version.lifecycle_plans:
@@ -100,16 +100,16 @@ def order_for(
         number,
         chart_values.integers_of(revision),
     )
-    order = ChartOrder(
+    order = ChartRequest(
         renderer, release, helm_hooks.parts_in(parsed_version, plan), is_change, *run
     )
     return replace(order, is_adopted=origin is not None, adopts=None if previous else adopted)
 
 
-class Chart:
-    def __init__(self, order: ChartOrder, keeper: Keeper) -> None:
+class ChartRendering:
+    def __init__(self, order: ChartRequest, render_chart: RenderChart) -> None:
         self._order = order
-        self._keeper = keeper
+        self._render_chart = render_chart
         self._objects: list[Manifest] | None = None
         self._rendering = asyncio.Lock()
 
@@ -126,7 +126,7 @@ class Chart:
     async def whole(self) -> list[Manifest]:
         async with self._rendering:
             if self._objects is None:
-                manifests = await self._keeper(self._order)
+                manifests = await self._render_chart(self._order)
                 spared = selects_pods if self._order.is_adopted else lambda body: False
                 bodies = helm_hooks.translated([each.body for each in manifests], spared)
                 pairs = zip(manifests, bodies, strict=True)

@@ -8,7 +8,7 @@ from kudo_py.engine.kudo_compat.duplicates import DuplicateMerge, names_a_port, 
 from kudo_py.engine.parameters.text_values import as_declared
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.render import Manifest
-from kudo_py.tasks.rendering.previous import Change, previous_values
+from kudo_py.tasks.rendering.previous import SpecChange, previous_values
 
 
 async def without_duplicates(
@@ -29,7 +29,9 @@ async def without_duplicates(
     ]
 
 
-def typed_variables(parsed_version: ParsedVersion, plan: str, change: Change, inputs: Json) -> Json:
+def typed_variables(
+    parsed_version: ParsedVersion, plan: str, change: SpecChange, inputs: Json
+) -> Json:
     """Return the package's text values in their declared types, if it has Jinja or Starlark too."""
     spec, declared = parsed_version.spec, parsed_version.plans.get(plan)
     if not (spec.jinja_templates or any(name.endswith(".star") for name in spec.templates)):

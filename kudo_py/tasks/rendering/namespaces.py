@@ -16,11 +16,11 @@ IsAtHome = Callable[[ObjectRef], Awaitable[bool]]
 """Whether the cluster shows that the object belongs in the Instance's namespace, or in none."""
 
 
-async def unknown(ref: ObjectRef) -> bool:
+async def never_at_home(ref: ObjectRef) -> bool:
     return False
 
 
-async def located(
+async def assign_namespaces(
     manifests: list[Manifest],
     instance: Instance,
     parsed_version: ParsedVersion,

@@ -14,28 +14,28 @@ from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.render import RenderError
 
 
-class Change(NamedTuple):
+class SpecChange(NamedTuple):
     before: Revision | None
     after: Revision
 
 
-class Step(Protocol):
+class IterationQueries(Protocol):
     """One step, with one of its items. Each question may raise RenderError."""
 
     item: Any
 
-    async def holds_for(self, change: Change) -> bool:
+    async def condition_for(self, change: SpecChange) -> bool:
         """Whether its `when` is true."""
 
-    async def items_for(self, change: Change) -> list[Any] | None:
+    async def items_for(self, change: SpecChange) -> list[Any] | None:
         """What its `forEach` gives."""
 
-    async def refuses(self, change: Change) -> bool:
+    async def refuses(self, change: SpecChange) -> bool:
         """Whether its tasks would stop the plan, whatever the cluster holds."""
 
 
 async def best_previous(
-    step: Step, own: Change, specs: Sequence[UnfinishedSpec], *, is_wanted: bool
+    step: IterationQueries, own: SpecChange, specs: Sequence[UnfinishedSpec], *, is_wanted: bool
 ) -> UnfinishedSpec | None:
     """Return the unfinished spec for which the step must run, in place of the completed one.
 
@@ -43,13 +43,13 @@ async def best_previous(
     """
     present = own.after
     # What also runs when nothing has changed, as with `previous is not none`, undoes no change.
-    if (is_wanted and own.before is None) or await runs_for(step, Change(present, present)):
+    if (is_wanted and own.before is None) or await runs_for(step, SpecChange(present, present)):
         return None
     best, furthest = None, own.before if is_wanted else None
     for spec in specs:
-        if not await runs_for(step, Change(spec.revision, present)):
+        if not await runs_for(step, SpecChange(spec.revision, present)):
             continue
-        back = Change(present, spec.revision)
+        back = SpecChange(present, spec.revision)
         if await runs_for(step, back) and await step.refuses(back):
             continue  # It forbids the change either way, so that spec never got past it.
         if furthest is None or await _is_beyond(step, spec.revision, furthest):
@@ -57,24 +57,24 @@ async def best_previous(
     return best
 
 
-async def raise_refusal(
-    render: Callable[[Change], Awaitable[object]],
+async def check_unfinished_specs(
+    render: Callable[[SpecChange], Awaitable[object]],
     present: Revision,
     specs: Sequence[UnfinishedSpec],
-    step: Step | None = None,
+    step: IterationQueries | None = None,
 ) -> None:
     """Raise the error, such as a `fail()`, that rendering meets with one of these as `previous`.
 
     With a `step`, only the specs for which it would run count.
     """
     for spec in specs:
-        change = Change(spec.revision, present)
+        change = SpecChange(spec.revision, present)
         if (error := await _error_of(render(change))) is None:
             continue
         is_excused = (
-            await _error_of(render(Change(present, present)))
+            await _error_of(render(SpecChange(present, present)))
             # It forbids the change either way, so that spec never got past it.
-            or await _error_of(render(Change(present, spec.revision)))
+            or await _error_of(render(SpecChange(present, spec.revision)))
             or (step is not None and not await runs_for(step, change))
         )
         if not is_excused:
@@ -82,21 +82,21 @@ async def raise_refusal(
             raise RenderError(error.template, error.line, problem)
 
 
-async def runs_for(step: Step, change: Change) -> bool:
+async def runs_for(step: IterationQueries, change: SpecChange) -> bool:
     """Whether the step's `forEach` gives its item, and its `when` is true."""
     try:
         items = await step.items_for(change)
         is_given = items is None or any(same(each, step.item) for each in items)
-        return is_given and await step.holds_for(change)
+        return is_given and await step.condition_for(change)
     except RenderError:
         return False
 
 
-async def _is_beyond(step: Step, one: Revision, other: Revision) -> bool:
+async def _is_beyond(step: IterationQueries, one: Revision, other: Revision) -> bool:
     """Whether `when` orders the two, as `params.size < previous.size` puts 7 beyond 5."""
     try:
-        there, back = Change(one, other), Change(other, one)
-        return await step.holds_for(there) and not await step.holds_for(back)
+        there, back = SpecChange(one, other), SpecChange(other, one)
+        return await step.condition_for(there) and not await step.condition_for(back)
     except RenderError:
         return False
 

@@ -10,16 +10,17 @@ from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.render import RenderError
 from kudo_py.render.cel import is_condition
 from kudo_py.tasks.kinds import execute
-from kudo_py.tasks.rendering.plans import Rendering, StepRendering
+from kudo_py.tasks.rendering.plans import PlanRendering
+from kudo_py.tasks.rendering.steps import StepRendering
 from kudo_py.tasks.simulation.simulated_outputs import SimulatedRun, recorded_names
 
 _READS_A_FILE = re.compile(r"\{%[-+]?\s*(import|from|include)\b")
 
 
-async def try_step(rendering: Rendering, position: Position) -> None:
+async def try_step(rendering: PlanRendering, position: Position) -> None:
     """Raises the RenderError that the run would meet, with any item."""
     parsed_version = rendering.target.parsed_version
-    for turn in await rendering.turns(position):
+    for turn in await rendering.iterations(position):
         if await turn.is_wanted():
             for name in turn.declared.tasks:
                 await _try_task(parsed_version.tasks[name], turn)

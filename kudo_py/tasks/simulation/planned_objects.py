@@ -18,8 +18,9 @@ from kudo_py.errors import KudoError, suggest
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.tasks.kinds import toggle
 from kudo_py.tasks.registry import KINDS, check_task
-from kudo_py.tasks.rendering.plans import Rendering, StepRendering
-from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.rendering.plans import PlanRendering
+from kudo_py.tasks.rendering.steps import StepRendering
+from kudo_py.tasks.rendering.template_context import RunInfo
 from kudo_py.tasks.simulation import inline_fields
 from kudo_py.tasks.simulation.simulated_outputs import SimulatedRun
 
@@ -45,7 +46,7 @@ async def preview(
     if fault := next(plan_faults(parsed_version, plan, check_task), None):
         raise KudoError(fault.message)
     values, lacking = resolve_inputs(parsed_version, plan, inputs or {})
-    run_info = replace(RunInfo.imagined(instance, target, plan), inputs=values)
+    run_info = replace(RunInfo.for_next_run(instance, target, plan), inputs=values)
     run = SimulatedRun(renderer, instance, target, plan, run_info)
     if errors := await run.begin():
         raise errors[0]
@@ -87,17 +88,17 @@ async def preview(
     ]
 
 
-async def applied_at(rendering: Rendering, positions: Iterable[Position]) -> list[Manifest]:
+async def applied_at(rendering: PlanRendering, positions: Iterable[Position]) -> list[Manifest]:
     """For a plan that has no faults."""
     manifests: list[Manifest] = []
     for position in positions:
-        for turn in await rendering.turns(position):
+        for turn in await rendering.iterations(position):
             if await turn.is_wanted():
                 manifests += await applied_in(turn)
     return manifests
 
 
-async def applied_beside(rendering: Rendering, position: Position) -> list[Manifest]:
+async def applied_beside(rendering: PlanRendering, position: Position) -> list[Manifest]:
     """By a step, and by those that may run at the same time."""
     manifests = []
     for other in alongside(rendering.target.parsed_version, rendering.plan, position):

@@ -15,8 +15,8 @@ from kudo_py.engine.task_rules import children
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.uses import ANY
 from kudo_py.tasks.outputs import Field, evaluate
-from kudo_py.tasks.rendering.plans import Rendering, as_written
-from kudo_py.tasks.rendering.run_info import RunInfo
+from kudo_py.tasks.rendering.plans import PlanRendering, _unadapted
+from kudo_py.tasks.rendering.template_context import RunInfo
 
 UNKNOWN = "unknown"
 
@@ -36,12 +36,12 @@ class SimulatedRun:
         target: DesiredState,
         plan: str,
         run_info: RunInfo,
-        adapt: Callable[[Manifest], Awaitable[Manifest]] = as_written,
+        adapt: Callable[[Manifest], Awaitable[Manifest]] = _unadapted,
     ) -> None:
         self._parsed_version = target.parsed_version
         self._outputs: Json = dict(instance.status.outputs)
         self._is_first = plan == DEPLOY and instance.status.completed is None
-        self.rendering = Rendering(
+        self.rendering = PlanRendering(
             renderer,
             instance,
             target,

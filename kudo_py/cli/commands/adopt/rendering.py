@@ -14,8 +14,8 @@ from kudo_py.kube.discovery import capabilities
 from kudo_py.kube.lookups import look_up
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.model import Answers, RenderedChart, is_from_crds
-from kudo_py.tasks.rendering.chart_lookups import Lookups
-from kudo_py.tasks.rendering.charts import order_for
+from kudo_py.tasks.rendering.chart_lookups import ChartLookups
+from kudo_py.tasks.rendering.charts import chart_request
 
 
 class Renderings(NamedTuple):
@@ -41,8 +41,10 @@ async def render_twice(cluster: ClusterClient, draft: AdoptionDraft) -> Renderin
 
     async with Renderer() as renderer:
         renderer.capabilities = partial(capabilities, cluster.client)
-        order = order_for(renderer, draft.instance.metadata, draft.desired, DEPLOY, (1, ""), None)
-        lookups = Lookups(render, partial(_look_up, cluster, draft.instance))
+        order = chart_request(
+            renderer, draft.instance.metadata, draft.desired, DEPLOY, (1, ""), None
+        )
+        lookups = ChartLookups(render, partial(_look_up, cluster, draft.instance))
         try:
             first, second = await lookups.objects(), await lookups.objects()
         except RenderError as error:

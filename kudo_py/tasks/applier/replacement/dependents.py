@@ -8,11 +8,11 @@ from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.replacement import policy, stateful_sets
 from kudo_py.errors import listing
 from kudo_py.kube.kinds import CLAIM, STATEFUL_SET
-from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.context import ApplyContext
 
 
-async def why_not_deleted(ctx: ApplyContext, item: Placement, live: Json) -> str:
+async def why_not_deleted(ctx: ApplyContext, item: PreparedObject, live: Json) -> str:
     """Return the advice for a custom resource that owns claims, itself or by a StatefulSet."""
     if "." not in item.kind.group or item.kind.group.endswith(".k8s.io"):
         return ""
@@ -28,7 +28,7 @@ async def why_not_deleted(ctx: ApplyContext, item: Placement, live: Json) -> str
     )
 
 
-async def release_claims(ctx: ApplyContext, item: Placement, live: Json) -> Waiting | None:
+async def release_claims(ctx: ApplyContext, item: PreparedObject, live: Json) -> Waiting | None:
     """Take a StatefulSet's claims from it, if it is to be deleted together with its pods."""
     cluster, name, uid = ctx.cluster, item.ref.name, live["metadata"]["uid"]
     if group_kind(live) != storage.STATEFUL_SET or policy.cascade_for(live, item.body) == "Orphan":
@@ -37,7 +37,7 @@ async def release_claims(ctx: ApplyContext, item: Placement, live: Json) -> Wait
         retain = {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain"}}
         await cluster.patch(item.kind, name, {"metadata": {"uid": uid}, "spec": retain})
     # Until its controller has seen that, it would take them back.
-    seen = await cluster.seen(item.kind, name)
+    seen = await cluster.get_cached(item.kind, name)
     if seen and await ctx.check_health(cluster, item.kind, name, seen, None) == UNSEEN:
         return Waiting(f"{item.ref}: its claims are being released, so that they outlive it")
     for claim in await cluster.select(CLAIM, ""):

@@ -16,7 +16,7 @@ from kudo_py.engine.objects.storage import Size, Volume
 from kudo_py.engine.replacement import carried, growth, policy, rejections, stateful_sets
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CLAIM, POD, is_name
-from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.context import ApplyContext
 
 
@@ -35,14 +35,14 @@ class _Claim(NamedTuple):
         return growth.needs_request(storage.volume_of(self.body), self.wanted, self.earlier)
 
 
-def is_restoring(ctx: ApplyContext, item: Placement) -> bool:
+def is_restoring(ctx: ApplyContext, item: PreparedObject) -> bool:
     """Return whether the object is being put back as a completed spec had it."""
     return item.entry.pending is None or policy.is_earlier_revision(
         ctx.state.status, ctx.target.revision
     )
 
 
-async def why_not_resized(ctx: ApplyContext, item: Placement, seen: Observed) -> Failed | None:
+async def why_not_resized(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> Failed | None:
     """Say why the claims cannot have their new sizes. It writes nothing, and asks the server only
     if a size has changed. Going back to a completed spec leaves a grown volume as it is."""
     if item.entry.pending is None:  # A repair or a rollback.
@@ -60,7 +60,7 @@ async def why_not_resized(ctx: ApplyContext, item: Placement, seen: Observed) ->
     return None
 
 
-def with_size(ctx: ApplyContext, item: Placement, seen: Observed | None) -> Placement:
+def with_size(ctx: ApplyContext, item: PreparedObject, seen: Observed | None) -> PreparedObject:
     """Record the size that a claim's template asks for, and keep a request that cannot change."""
     wanted = storage.request_of(item.body) if item.ref.key[:2] == storage.CLAIM else None
     if wanted is None:
@@ -72,7 +72,7 @@ def with_size(ctx: ApplyContext, item: Placement, seen: Observed | None) -> Plac
     return replace(item, body=body, entry=item.entry.replace(size=wanted.text))
 
 
-async def enlarge(ctx: ApplyContext, item: Placement, seen: Observed) -> None:
+async def enlarge(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> None:
     """Make each of a StatefulSet's claims ask for its new size."""
     for claim in await _resized_claims(ctx, item, seen):
         await _request_or_warn(ctx, item.ref, claim)
@@ -126,7 +126,7 @@ def _recorded_size(ctx: ApplyContext, ref: ObjectRef) -> Size | None:
     return storage.size_of(entry.size) if entry else None
 
 
-async def _resized_claims(ctx: ApplyContext, item: Placement, seen: Observed) -> list[_Claim]:
+async def _resized_claims(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> list[_Claim]:
     """Return the claims whose template asks for another size than it did."""
     if seen.volume:
         wanted = storage.request_of(item.body)
@@ -167,7 +167,7 @@ async def _watched_claims(
     found = []
     for name in sorted(filter(is_name, names)):
         if wanted := sizes.get(stateful_sets.template_of(name, ref.name)):
-            claim = await ctx.cluster.seen(CLAIM, name)
+            claim = await ctx.cluster.get_cached(CLAIM, name)
             if claim and claim.volume and not claim.gone:
                 found.append((name, claim.volume, wanted))
     return found
@@ -198,7 +198,9 @@ async def _request(ctx: ApplyContext, owner: ObjectRef, claim: _Claim, *, dry_ru
         metadata["annotations"] = {well_known.INSTANCE_NAMESPACE: instance.namespace}
     change = merged({"metadata": metadata}, storage.REQUEST[:-1], {"storage": claim.wanted.text})
     try:
-        await (ctx.cluster.try_patch if dry_run else ctx.cluster.patch)(CLAIM, claim.name, change)
+        await (ctx.cluster.dry_run_patch if dry_run else ctx.cluster.patch)(
+            CLAIM, claim.name, change
+        )
     except ApiError as error:
         if not rejections.cannot_expand(str(error)):
             raise

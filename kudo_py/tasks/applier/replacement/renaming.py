@@ -13,7 +13,7 @@ from kudo_py.engine.triggers import remediation
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
-from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.applier.replacement import successors
 from kudo_py.tasks.context import ApplyContext
 
@@ -31,7 +31,7 @@ def is_collision(error: ApiError) -> bool:
 
 
 async def make_room(
-    ctx: ApplyContext, item: Placement, error: ApiError, seen: Observed | None
+    ctx: ApplyContext, item: PreparedObject, error: ApiError, seen: Observed | None
 ) -> Outcome:
     """Delete the Instance's outgoing Services that hold what this one asks for.
 
@@ -67,7 +67,7 @@ async def make_room(
             await ctx.cluster.delete(item.kind, holder.entry.name, holder.seen, "Background")
             ctx.events.inform("Pruned", f"Deleted {holder.entry}, to make room for {item.ref}.")
     for holder in holders:
-        if (after := await ctx.cluster.seen(item.kind, holder.entry.name)) and not after.gone:
+        if (after := await ctx.cluster.get_cached(item.kind, holder.entry.name)) and not after.gone:
             return Waiting(f"{item.ref} waits for {holder.entry}: {after.deletion_message}")
     return Done()
 
@@ -96,7 +96,7 @@ def _why_it_stays(ctx: ApplyContext, holder: _Holder, outgoing: list[InventoryEn
     return ""
 
 
-async def _holders(ctx: ApplyContext, item: Placement) -> list[_Holder]:
+async def _holders(ctx: ApplyContext, item: PreparedObject) -> list[_Holder]:
     wanted, holders = allocations.allocations_of(item.body), []
     for entry in list(ctx.state.inventory.values()):
         is_sibling = entry.key[:2] == allocations.SERVICE and entry.key != item.ref.key
@@ -113,7 +113,7 @@ async def _holders(ctx: ApplyContext, item: Placement) -> list[_Holder]:
     return holders
 
 
-async def _name_predecessors(ctx: ApplyContext, item: Placement, error: ApiError) -> Outcome:
+async def _name_predecessors(ctx: ApplyContext, item: PreparedObject, error: ApiError) -> Outcome:
     """A quota or a webhook may count the old object against the new. Only a guess links the two,
     so nothing is deleted."""
     is_refusal = (error.invalid or error.forbidden) and rejections.may_be_collision(str(error))
@@ -127,4 +127,4 @@ async def _name_predecessors(ctx: ApplyContext, item: Placement, error: ApiError
         f"This Instance's {listing(names, 3)}, which no plan renders any longer, may be in the "
         f"way. {_HOW_TO_DELETE}"
     )
-    return api_errors.refusal(error, str(item), advice)
+    return api_errors.outcome_for(error, str(item), advice)

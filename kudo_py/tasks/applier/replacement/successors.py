@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.api.inventory import Replacement
+from kudo_py.api.inventory import InventoryEntry, Replacement
 from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.adoption import pods
 from kudo_py.engine.base.outcome import Done, Outcome, Waiting
 from kudo_py.engine.base.trees import merged
-from kudo_py.engine.objects import metadata
-from kudo_py.engine.objects.observed import Observed
+from kudo_py.engine.objects import metadata, storage
+from kudo_py.engine.objects.observed import Observed, observe
 from kudo_py.engine.replacement import (
     allocations,
     bindings,
@@ -18,14 +18,19 @@ from kudo_py.engine.replacement import (
     policy,
     records,
     rejections,
+    stateful_sets,
 )
 from kudo_py.kube import ApiError
+from kudo_py.kube.kinds import POD
 from kudo_py.tasks.applier import writing
-from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.applier.prepared_object import PreparedObject
+from kudo_py.tasks.cluster import Cluster
 from kudo_py.tasks.context import ApplyContext
 
 
-async def rejection(ctx: ApplyContext, item: Placement, *predecessors: Json) -> ApiError | None:
+async def rejection(
+    ctx: ApplyContext, item: PreparedObject, *predecessors: Json
+) -> ApiError | None:
     """Return why the server would not create the object once these are gone.
 
     It authorizes, validates and admits a new object before it finds that the name is taken.
@@ -38,7 +43,7 @@ async def rejection(ctx: ApplyContext, item: Placement, *predecessors: Json) -> 
     )
     held = set[str]().union(*map(allocations.allocations_of, predecessors))
     try:
-        await ctx.cluster.try_create(item.kind, allocations.without_allocations(body, held))
+        await ctx.cluster.dry_run_create(item.kind, allocations.without_allocations(body, held))
     except ApiError as error:
         if error.outage and not error.invalid:
             raise
@@ -47,12 +52,12 @@ async def rejection(ctx: ApplyContext, item: Placement, *predecessors: Json) -> 
     return None
 
 
-def under_way(ctx: ApplyContext, item: Placement) -> Replacement | None:
+def under_way(ctx: ApplyContext, item: PreparedObject) -> Replacement | None:
     entry = ctx.state.inventory.get(item.ref.key)
     return entry.replacement if entry else None
 
 
-async def record(ctx: ApplyContext, item: Placement, replacement: Replacement) -> None:
+async def record(ctx: ApplyContext, item: PreparedObject, replacement: Replacement) -> None:
     """Write to the status that the object is owed, before anything is deleted for it."""
     earlier = ctx.state.inventory.get(item.ref.key)
     fields = earlier.fields if earlier else ""
@@ -64,7 +69,7 @@ async def record(ctx: ApplyContext, item: Placement, replacement: Replacement) -
 
 
 async def delete(
-    ctx: ApplyContext, item: Placement, seen: Observed, live: Json, cause: str, added: Json
+    ctx: ApplyContext, item: PreparedObject, seen: Observed, live: Json, cause: str, added: Json
 ) -> Outcome:
     """Delete the object that `item` replaces. It is done once that is gone."""
     cascade = policy.cascade_for(live, item.body)
@@ -78,13 +83,13 @@ async def delete(
     replacement = Replacement(uid=seen.uid, cause=cause, carried=fields, adopted_pods=spared)
     await record(ctx, item, replacement.replace(additions=added))
     await ctx.cluster.delete(item.kind, item.ref.name, seen, cascade)
-    after = await ctx.cluster.seen(item.kind, item.ref.name)
+    after = await ctx.cluster.get_cached(item.kind, item.ref.name)
     if after and not after.gone:
         return Waiting(f"{item.ref} is being replaced: {after.deletion_message}")
     return Done()
 
 
-async def create(ctx: ApplyContext, item: Placement, replacement: Replacement) -> Outcome:
+async def create(ctx: ApplyContext, item: PreparedObject, replacement: Replacement) -> Outcome:
     """Create the successor. The record stays until all that follows is done too."""
     body = carried.successor_body(item.body, replacement)
     if item.entry.keep:  # It may have been annotated by hand.
@@ -95,7 +100,7 @@ async def create(ctx: ApplyContext, item: Placement, replacement: Replacement) -
 
 
 async def finish(
-    ctx: ApplyContext, item: Placement, replacement: Replacement, *, is_applied: bool = False
+    ctx: ApplyContext, item: PreparedObject, replacement: Replacement, *, is_applied: bool = False
 ) -> Outcome:
     """Do what follows the creation of the successor, which ends as `item` has it."""
     cluster, name = ctx.cluster, item.ref.name
@@ -108,7 +113,7 @@ async def finish(
         entries = carried.successor_entries(live, replacement)
         await cluster.patch(item.kind, name, {"metadata": {"managedFields": entries}})
         is_applied = False
-    if not is_applied and (seen := await cluster.seen(item.kind, name)):
+    if not is_applied and (seen := await cluster.get_cached(item.kind, name)):
         entry = item.entry.replace(replacement=replacement)
         await writing.update(ctx, replace(item, entry=entry), seen)
     await _delete_interim(ctx, item)
@@ -118,14 +123,14 @@ async def finish(
     return Done()
 
 
-async def probe_addresses(ctx: ApplyContext, item: Placement, *predecessors: Json) -> None:
+async def probe_addresses(ctx: ApplyContext, item: PreparedObject, *predecessors: Json) -> None:
     """Raise if a Service asks for a new cluster IP that it cannot have, which no dry run tells."""
     if spec := allocations.probe_for(item.body, predecessors):
         await _create_interim(ctx, item, item.body | {"spec": spec})
         await _delete_interim(ctx, item)
 
 
-def _interim_of(item: Placement) -> ObjectRef:
+def _interim_of(item: PreparedObject) -> ObjectRef:
     name = item.ref.name
     # A Service's name has at most 63 characters.
     return item.ref.replace(
@@ -133,7 +138,7 @@ def _interim_of(item: Placement) -> ObjectRef:
     )
 
 
-async def _create_interim(ctx: ApplyContext, item: Placement, body: Json) -> None:
+async def _create_interim(ctx: ApplyContext, item: PreparedObject, body: Json) -> None:
     """Create an object that lasts only as long as the replacement."""
     ref = _interim_of(item)
     body = merged(body, ("metadata",), {"name": ref.name, "finalizers": []})
@@ -147,11 +152,25 @@ async def _create_interim(ctx: ApplyContext, item: Placement, body: Json) -> Non
     await writing.create(ctx, interim)
 
 
-async def _delete_interim(ctx: ApplyContext, item: Placement) -> None:
+async def _delete_interim(ctx: ApplyContext, item: PreparedObject) -> None:
     ref = _interim_of(item)
     if ref.key not in ctx.state.inventory:
         return
-    seen, owner = await ctx.cluster.seen(item.kind, ref.name), ctx.state.metadata
+    seen, owner = await ctx.cluster.get_cached(item.kind, ref.name), ctx.state.metadata
     if seen and not seen.gone and seen.ownership.instance == (owner.namespace, owner.name):
         await ctx.cluster.delete(item.kind, ref.name, seen, "Background")
     ctx.state.forget_object(ref)
+
+
+async def delete_orphaned_pods(
+    cluster: Cluster, entry: InventoryEntry, instance: tuple[str, str]
+) -> None:
+    """It makes no request unless a replacement is under way."""
+    if entry.replacement is None or entry.key[:2] != storage.STATEFUL_SET:
+        return
+    cluster = cluster.within(entry.namespace)
+    for pod in await cluster.select(POD, stateful_sets.POD_NAME_LABEL):
+        seen = observe(pod)
+        is_ours = seen.ownership.instance in (None, instance)
+        if is_ours and stateful_sets.is_orphan(pod, entry.name, entry.replacement.uid):
+            await cluster.delete(POD, pod["metadata"]["name"], seen, "Background")

@@ -38,7 +38,7 @@ def rendered(data, answer):
     async def run():
         async with Renderer() as renderer:
             render = partial(renderer.chart, Release(chart, "a", "b", []))
-            return await chart_lookups.Lookups(render, read).objects()
+            return await chart_lookups.ChartLookups(render, read).objects()
 
     return asyncio.run(run())[0].body["data"]
 

@@ -10,12 +10,12 @@ from kudo_py.engine.objects.observed import Observed
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier import helm_adoption, writing
-from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.applier.replacement import fixed_fields, growing, renaming, successors
 from kudo_py.tasks.context import ApplyContext
 
 
-async def check(ctx: ApplyContext, items: list[Placement]) -> Outcome | None:
+async def check_sizes(ctx: ApplyContext, items: list[PreparedObject]) -> Outcome | None:
     """Return the refusal that one of these would meet, before any of them is written."""
     instance = ctx.state.metadata.namespace, ctx.state.metadata.name
     for item in items:
@@ -23,12 +23,12 @@ async def check(ctx: ApplyContext, items: list[Placement]) -> Outcome | None:
             continue
         there = ctx.within(item.ref.namespace)
         try:
-            seen = await there.cluster.seen(item.kind, item.ref.name)
+            seen = await there.cluster.get_cached(item.kind, item.ref.name)
             is_ours = seen and not seen.gone and seen.ownership.instance == instance
             if seen and is_ours and (refusal := await growing.why_not_resized(there, item, seen)):
                 return refusal
         except ApiError as error:
-            return api_errors.refusal(error, str(item))
+            return api_errors.outcome_for(error, str(item))
     return None
 
 
@@ -37,10 +37,10 @@ async def await_capacity(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> O
     try:
         return await growing.capacity(ctx, ref, seen)
     except ApiError as error:
-        return api_errors.refusal(error, str(ref))
+        return api_errors.outcome_for(error, str(ref))
 
 
-async def create(ctx: ApplyContext, item: Placement) -> Outcome:
+async def create(ctx: ApplyContext, item: PreparedObject) -> Outcome:
     """Create an object that does not exist."""
     item = growing.with_size(ctx, item, None)
     try:
@@ -50,7 +50,7 @@ async def create(ctx: ApplyContext, item: Placement) -> Outcome:
     return await _create(ctx, item) if isinstance(room, Done) else room
 
 
-async def update(ctx: ApplyContext, item: Placement, seen: Observed) -> Outcome:
+async def update(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> Outcome:
     """Change an object that exists, in place if the server allows that."""
     if refusal := await growing.why_not_resized(ctx, item, seen):
         return refusal
@@ -68,17 +68,17 @@ async def update(ctx: ApplyContext, item: Placement, seen: Observed) -> Outcome:
     return await _create(ctx, item) if isinstance(removal, Done) else removal
 
 
-async def recreate(ctx: ApplyContext, item: Placement, seen: Observed) -> Outcome:
+async def recreate(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> Outcome:
     """Run a Job or a Pod again."""
     # In the foreground, so that the old pods are gone before the new ones start.
     await ctx.cluster.delete(item.kind, item.ref.name, seen, "Foreground")
-    after = await ctx.cluster.seen(item.kind, item.ref.name)
+    after = await ctx.cluster.get_cached(item.kind, item.ref.name)
     if after is None or after.gone:
         return await writing.create(ctx, item)
     return Waiting(f"{item.ref}: the old one is being deleted")
 
 
-async def _create(ctx: ApplyContext, item: Placement) -> Outcome:
+async def _create(ctx: ApplyContext, item: PreparedObject) -> Outcome:
     if replacement := successors.under_way(ctx, item):
         body = helm_adoption.as_written(ctx, item.body, replacement.adopted_pods)
         item = _as_recorded(ctx, replace(item, body=body), replacement)
@@ -86,13 +86,13 @@ async def _create(ctx: ApplyContext, item: Placement) -> Outcome:
     else:
         outcome = await writing.create(ctx, item)
     if item.ref.key[:2] == storage.STATEFUL_SET:
-        seen = await ctx.cluster.seen(item.kind, item.ref.name)
+        seen = await ctx.cluster.get_cached(item.kind, item.ref.name)
         if seen:
             await growing.catch_up(ctx, item.ref, seen, always=replacement is not None)
     return outcome
 
 
-async def _update(ctx: ApplyContext, item: Placement, seen: Observed) -> Outcome:
+async def _update(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> Outcome:
     replacement = successors.under_way(ctx, item)
     if replacement and replacement.uid != seen.uid:  # It is the successor, and a crash hid that.
         return await successors.finish(ctx, _as_recorded(ctx, item, replacement), replacement)
@@ -101,7 +101,9 @@ async def _update(ctx: ApplyContext, item: Placement, seen: Observed) -> Outcome
     )
 
 
-def _as_recorded(ctx: ApplyContext, item: Placement, replacement: Replacement) -> Placement:
+def _as_recorded(
+    ctx: ApplyContext, item: PreparedObject, replacement: Replacement
+) -> PreparedObject:
     """A successor is as kept as its predecessor was, and no newer to a rollback."""
     earlier = ctx.state.inventory[item.ref.key]
     fresh = earlier.fresh if replacement.uid else item.entry.fresh

@@ -23,7 +23,7 @@ from kudo_py.tasks.context import TaskContext
 
 
 @dataclass(frozen=True)
-class Placement:
+class PreparedObject:
     template: str
     kind: Kind
     ref: ObjectRef
@@ -40,14 +40,14 @@ def _subject(ref: ObjectRef, template: str) -> str:
     return f'{ref} (template "{template}")' if template else str(ref)
 
 
-async def placement_of(
+async def prepare_object(
     ctx: TaskContext,
     manifest: Manifest,
     siblings: list[Manifest],
     *,
     controlled: bool,
     repeatable: bool,
-) -> Placement | Failed | Retry:
+) -> PreparedObject | Failed | Retry:
     body, ref = manifest.body, ref_of(manifest.body)
     subject = _subject(ref, manifest.template)
     try:
@@ -95,7 +95,7 @@ async def placement_of(
         plan_run=ctx.run.plan_run if one_off and requested else "",
     )
     owner = owner_for(ctx.state.metadata, entry, controlled=controlled)
-    return Placement(manifest.template, kind, ref, body, entry, owner)
+    return PreparedObject(manifest.template, kind, ref, body, entry, owner)
 
 
 def owner_for(instance: Metadata, entry: InventoryEntry, *, controlled: bool) -> Json | None:
@@ -142,7 +142,7 @@ async def _unserved(ctx: TaskContext, ref: ObjectRef, subject: str) -> Failed | 
         for each in await ctx.render_nearby()
     ):
         return Retry(f"{subject}: {ref.api_version} does not serve {ref.kind} yet.")
-    if elsewhere := await ctx.cluster.locate(ref):
+    if elsewhere := await ctx.cluster.kind_in_any_version(ref):
         advice = f"Use apiVersion {elsewhere.api_version}."
     elif kinds := ctx.cluster.kinds_in(ref.api_version):
         advice = suggest(ref.kind, kinds)

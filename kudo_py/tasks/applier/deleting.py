@@ -19,7 +19,7 @@ class _Early(NamedTuple):
     seen: Observed
 
 
-async def need_order(
+async def needs_ordered_deletion(
     cluster: Cluster, entries: Collection[InventoryEntry], *, if_unknown: bool
 ) -> bool:
     """Return whether the garbage collector, which deletes all at once, could strand one of them."""
@@ -47,10 +47,12 @@ async def _going_first(
         return early, faults_met
     for entry in [each for each in entries if each.uid]:
         try:
-            kind = await cluster.locate(entry)
-            seen = await cluster.within(entry.namespace).seen(kind, entry.name) if kind else None
+            kind = await cluster.kind_in_any_version(entry)
+            seen = (
+                await cluster.within(entry.namespace).get_cached(kind, entry.name) if kind else None
+            )
         except ApiError as error:
-            faults_met.append(api_errors.setback(error, str(entry)))
+            faults_met.append(api_errors.retry_for(error, str(entry)))
             continue
         if (
             kind
@@ -69,8 +71,8 @@ async def _delete(cluster: Cluster, early: _Early) -> Outcome:
         if seen.held_by is None:
             await cluster.delete(kind, entry.name, seen, "Background")
     except ApiError as error:
-        return api_errors.setback(error, str(entry))
-    after = await cluster.seen(kind, entry.name)
+        return api_errors.retry_for(error, str(entry))
+    after = await cluster.get_cached(kind, entry.name)
     if after and deletion_rank(entry, after) is not None:
         return Waiting(f"{entry}: {after.deletion_message}")
     return Done()

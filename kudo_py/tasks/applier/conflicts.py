@@ -8,7 +8,9 @@ from kudo_py.engine.objects.ownership import NOT_OWNED, Relation, relation_to
 from kudo_py.tasks.context import ApplyContext
 
 
-async def objection(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> Blocked | Waiting | None:
+async def why_not_writable(
+    ctx: ApplyContext, ref: ObjectRef, seen: Observed
+) -> Blocked | Waiting | None:
     claim, entry = seen.ownership, ctx.state.inventory.get(ref.key)
     recorded = entry is not None and entry.uid == seen.uid
     whose = relation_to(claim, ctx.state.metadata, in_inventory=recorded)

@@ -7,15 +7,16 @@ from kudo_py.engine.objects import storage
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.runs import progress
 from kudo_py.render import RenderError
-from kudo_py.tasks.applier import replacing
-from kudo_py.tasks.applier.placement import Placement
+from kudo_py.tasks.applier.prepared_object import PreparedObject
+from kudo_py.tasks.applier.replacement import replacing
 from kudo_py.tasks.context import ApplyContext
 from kudo_py.tasks.kinds import delete
-from kudo_py.tasks.rendering.plans import Rendering, StepRendering
+from kudo_py.tasks.rendering.plans import PlanRendering
+from kudo_py.tasks.rendering.steps import StepRendering
 from kudo_py.tasks.simulation.planned_objects import applied_in
 
 
-async def of_plan(ctx: ApplyContext, rendering: Rendering) -> Failed | None:
+async def check_sizes(ctx: ApplyContext, rendering: PlanRendering) -> Failed | None:
     """Look as far ahead as is certain: up to a deletion, and past what waits for outputs.
 
     Each task checks its own objects again. This asks the server only if a size has changed.
@@ -30,23 +31,23 @@ async def of_plan(ctx: ApplyContext, rendering: Rendering) -> Failed | None:
         return None
     for position, _, step in progress.steps_of(parsed_version.plans[rendering.plan]):
         with suppress(RenderError):  # That step will report it.
-            for turn in await rendering.turns(position):
+            for turn in await rendering.iterations(position):
                 if not await turn.is_wanted():
                     continue
                 if any(parsed_version.tasks[name].kind == delete.KIND for name in step.tasks):
                     return None
                 if "outputs" not in str(step.when):
-                    refusal = await replacing.check(ctx, await _existing(ctx, turn))
+                    refusal = await replacing.check_sizes(ctx, await _existing(ctx, turn))
                     if isinstance(refusal, Failed):
                         return refusal
     return None
 
 
-async def _existing(ctx: ApplyContext, turn: StepRendering) -> list[Placement]:
+async def _existing(ctx: ApplyContext, turn: StepRendering) -> list[PreparedObject]:
     items = []
     for manifest in await applied_in(turn):
         ref = ref_of(manifest.body)
         if (entry := ctx.state.inventory.get(ref.key)) and (kind := await ctx.cluster.kind_of(ref)):
             entry = entry.replace(pending=turn.origin)
-            items.append(Placement(manifest.template, kind, ref, manifest.body, entry, None))
+            items.append(PreparedObject(manifest.template, kind, ref, manifest.body, entry, None))
     return items

@@ -1,0 +1,82 @@
+"""Stops or awaits the Jobs and commands that earlier runs have left running."""
+
+from kudo_py.api.status import InstanceStatus
+from kudo_py.controller.context.inventory import PresentObject
+from kudo_py.controller.context.reconcile_context import ReconcileContext
+from kudo_py.controller.runs import in_flight
+from kudo_py.engine.base.outcome import Done, Outcome, Waiting, worst
+from kudo_py.engine.runs import leftover_work
+from kudo_py.kube import ApiError
+from kudo_py.tasks import api_errors
+from kudo_py.tasks.kinds import apply_outputs
+
+
+async def await_leftover_work(ctx: ReconcileContext) -> Outcome:
+    """Done when no Job or command of an earlier run would work beside its successor."""
+    outcomes = [in_flight.await_earlier_runs(ctx), await _stop_abandoned(ctx)]
+    if _runs_own_jobs(ctx):
+        outcomes.append(await _await_jobs(ctx))
+    return worst(outcomes)
+
+
+async def jobs_to_stop(ctx: ReconcileContext, status: InstanceStatus) -> list[PresentObject]:
+    """Return the Jobs and one-off Pods that must stop, and have not.
+
+    As in KUDO, a KUDO package's Jobs outlive their run, but not one that is cancelled.
+    """
+    is_strict = _runs_own_jobs(ctx)
+    ended = leftover_work.jobs_to_stop(status)
+    stopped = {run.number: run.uid for run in ended if is_strict or run.cancelled_at}
+    if not stopped:
+        return []
+    found = await ctx.observer.scan(
+        entry
+        for entry in ctx.state.inventory.values()
+        if entry.one_off and entry.run in stopped and (is_strict or entry.kind == "Job")
+    )
+    return [
+        each
+        for each in found.present
+        if each.seen.run == stopped[each.entry.run]
+        and (each.seen.held_by is not None or not each.seen.finished)
+    ]
+
+
+def _runs_own_jobs(ctx: ReconcileContext) -> bool:
+    return ctx.parsed_version is not None and ctx.parsed_version.conventions.runs_own_jobs
+
+
+async def _await_jobs(ctx: ReconcileContext) -> Outcome:
+    failed = {run.number: run.uid for run in leftover_work.jobs_to_await(ctx.state.status)}
+    entries = ctx.state.inventory.values()
+    found = await ctx.observer.scan(
+        entry for entry in entries if entry.one_off and entry.kind == "Job" and entry.run in failed
+    )
+    advice = "To stop it, use `kudo plan cancel`."
+    outcomes: list[Outcome] = []
+    for entry, _, seen in found.present:
+        if not (seen.finished or seen.health.paused) and seen.run == failed[entry.run]:
+            outcomes.append(
+                Waiting(f"{entry}, of failed run {entry.run}, is still running. {advice}")
+            )
+            if seen.awaits_reading and (run := ctx.state.status.run):
+                cluster = ctx.cluster.within(entry.namespace)
+                outcomes.append(await apply_outputs.let_go(ctx, cluster, seen.uid, run) or Done())
+    return worst(outcomes)
+
+
+async def _stop_abandoned(ctx: ReconcileContext) -> Outcome:
+    outcomes: list[Outcome] = []
+    for entry, kind, seen in await jobs_to_stop(ctx, ctx.state.status):
+        if seen.held_by is None and (entry.keep or seen.ownership.keep):
+            continue
+        if seen.held_by is None:
+            await ctx.store.flush()
+            cluster = ctx.cluster.within(entry.namespace)
+            try:
+                await cluster.delete(kind, entry.name, seen, "Foreground")
+            except ApiError as error:
+                outcomes.append(api_errors.retry_for(error, str(entry)))
+                continue
+        outcomes.append(Waiting(f"{entry}, of an earlier run, is being stopped"))
+    return worst(outcomes)
