@@ -78,7 +78,7 @@ async def bare_objects() -> list[Json]:
     target = resolve(subject, parsed_version)
     assert isinstance(target, DesiredState)
     async with Renderer() as renderer:
-        context = PlanRendering(renderer, subject, target, "deploy").context({})
+        context = PlanRendering(renderer, subject, target, "deploy").contexts.build({})
         names = list(FLEET["spec"]["templates"])
         return [
             each.body

@@ -153,15 +153,7 @@ async def _delete(ctx: ReconcileContext, *, outside: bool) -> Outcome:
     if outside:
         found.present += await _unlabelled(ctx, found.missing)
     for entry, kind, seen in reversed(found.present):
-        cluster = ctx.cluster.within(entry.namespace)
-        try:
-            if seen.held_by is None:
-                await cluster.delete(kind, entry.name, seen, "Background")
-        except ApiError as error:
-            outcomes.append(api_errors.retry_for(error, str(entry)))
-            continue
-        if (after := await cluster.get_cached(kind, entry.name)) and not after.gone:
-            outcomes.append(Waiting(f"{entry}: {after.deletion_message}"))
+        outcomes.append(await deleting.delete_entry(ctx.cluster, entry, kind, seen))
     return worst(outcomes)
 
 

@@ -8,6 +8,7 @@ from kudo_py.engine.base.outcome import Done, Outcome, Waiting, worst
 from kudo_py.engine.runs import leftover_work
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
+from kudo_py.tasks.applier.deleting import delete_object
 from kudo_py.tasks.kinds import apply_outputs
 
 
@@ -74,7 +75,7 @@ async def _stop_abandoned(ctx: ReconcileContext) -> Outcome:
             await ctx.store.flush()
             cluster = ctx.cluster.within(entry.namespace)
             try:
-                await cluster.delete(kind, entry.name, seen, "Foreground")
+                await delete_object(cluster, kind, entry.name, seen, "Foreground")
             except ApiError as error:
                 outcomes.append(api_errors.retry_for(error, str(entry)))
                 continue

@@ -10,6 +10,7 @@ from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
 from kudo_py.tasks import api_errors
+from kudo_py.tasks.applier.deleting import delete_object
 from kudo_py.tasks.leftovers import PlanError, is_spared, leftovers
 
 
@@ -57,16 +58,15 @@ async def prune(ctx: ReconcileContext) -> Outcome:
             continue
         cluster = ctx.cluster.within(entry.namespace)
         try:
-            await cluster.delete(kind, entry.name, seen, "Background")
+            remaining = await delete_object(cluster, kind, entry.name, seen, "Background")
         except ApiError as error:
             outcomes.append(api_errors.retry_for(error, f"Pruning {entry}"))
             ctx.events.warn("PruneFailed", outcomes[-1].message)
             continue
         if not entry.one_off:
-            after = await ctx.cluster.within(entry.namespace).get_cached(kind, entry.name)
             message = f"Deleted {entry}, which no plan renders any longer."
-            if after and not after.gone and after.held_by:
-                message = f"No plan renders {entry} any longer, and {after.deletion_message}."
+            if remaining and remaining.held_by:
+                message = f"No plan renders {entry} any longer, and {remaining.deletion_message}."
             ctx.events.inform("Pruned", message)
     return worst(outcomes)
 

@@ -10,15 +10,14 @@ from kudo_py.controller.context.replay import CANNOT_REPLAY, Replay
 from kudo_py.controller.runs import earlier_runs
 from kudo_py.controller.runtime import logs
 from kudo_py.controller.runtime.clock import now
-from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, worst
+from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, worst
 from kudo_py.engine.objects import storage
 from kudo_py.engine.runs import progress, transitions
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import DEPLOY
 from kudo_py.engine.triggers import remediation
 from kudo_py.errors import listing
-from kudo_py.kube import ApiError
-from kudo_py.tasks import api_errors, outputs
+from kudo_py.tasks import outputs
 from kudo_py.tasks.applier import deleting
 from kudo_py.tasks.context import ApplyContext
 from kudo_py.tasks.kinds.apply import state_of
@@ -98,13 +97,5 @@ async def _remove(ctx: ReconcileContext, applying: ApplyContext) -> Outcome:
     for entry, kind, seen in reversed(found.present):
         if seen.ownership.keep:
             continue
-        cluster = applying.cluster.within(entry.namespace)
-        try:
-            if seen.held_by is None:
-                await cluster.delete(kind, entry.name, seen, "Background")
-        except ApiError as error:
-            outcomes.append(api_errors.retry_for(error, str(entry)))
-            continue
-        if (after := await cluster.get_cached(kind, entry.name)) and not after.gone:
-            outcomes.append(Waiting(f"{entry}: {after.deletion_message}"))
+        outcomes.append(await deleting.delete_entry(applying.cluster, entry, kind, seen))
     return worst(outcomes)

@@ -1,6 +1,6 @@
 """Deleting objects with finalizers while the workload that may clear them still runs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from kudo_py.api.inventory import InventoryEntry
@@ -17,6 +17,39 @@ class _Early(NamedTuple):
     entry: InventoryEntry
     kind: Kind
     seen: Observed
+
+
+async def delete_object(
+    cluster: Cluster, kind: Kind, name: str, seen: Observed, cascade: str, *, resend: bool = False
+) -> Observed | None:
+    """Delete an object. Return it if it is still there, and None once it has gone.
+
+    A caller waits by returning `Waiting` and calling again: the watch asks for a reconcile when the
+    object goes. No request is made for one that is already being deleted, unless `resend` is set.
+    """
+    if resend or seen.held_by is None:
+        await cluster.delete(kind, name, seen, cascade)
+    remaining = await cluster.get_cached(kind, name)
+    return remaining if remaining and not remaining.gone else None
+
+
+async def delete_entry(
+    cluster: Cluster,
+    entry: InventoryEntry,
+    kind: Kind,
+    seen: Observed,
+    *,
+    is_awaited: Callable[[Observed], bool] = lambda _: True,
+) -> Outcome:
+    """Call `delete_object` for an object of the inventory, and return the result as an outcome."""
+    cluster = cluster.within(entry.namespace)
+    try:
+        remaining = await delete_object(cluster, kind, entry.name, seen, "Background")
+    except ApiError as error:
+        return api_errors.retry_for(error, str(entry))
+    if remaining and is_awaited(remaining):
+        return Waiting(f"{entry}: {remaining.deletion_message}")
+    return Done()
 
 
 async def needs_ordered_deletion(
@@ -66,13 +99,6 @@ async def _going_first(
 
 async def _delete(cluster: Cluster, early: _Early) -> Outcome:
     _, entry, kind, seen = early
-    cluster = cluster.within(entry.namespace)
-    try:
-        if seen.held_by is None:
-            await cluster.delete(kind, entry.name, seen, "Background")
-    except ApiError as error:
-        return api_errors.retry_for(error, str(entry))
-    after = await cluster.get_cached(kind, entry.name)
-    if after and deletion_rank(entry, after) is not None:
-        return Waiting(f"{entry}: {after.deletion_message}")
-    return Done()
+    return await delete_entry(
+        cluster, entry, kind, seen, is_awaited=lambda left: deletion_rank(entry, left) is not None
+    )

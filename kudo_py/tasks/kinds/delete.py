@@ -63,7 +63,9 @@ async def remove(
                         await ctx.store.begin_changes(ctx.target)
                         await ctx.store.flush()
                         secured = True
-                    await cluster.delete(kind, ref.name, seen, "Foreground")
+                    await deleting.delete_object(
+                        cluster, kind, ref.name, seen, "Foreground", resend=True
+                    )
                     _write_off(ctx, ref, uid=seen.uid)
                     awaiting = (*awaiting, ref)
             except ApiError as error:

@@ -13,6 +13,7 @@ from kudo_py.engine.triggers import remediation
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
+from kudo_py.tasks.applier.deleting import delete_object
 from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.applier.replacement import successors
 from kudo_py.tasks.context import ApplyContext
@@ -62,14 +63,13 @@ async def make_room(
         cause = f"it takes over from {listing(str(each.entry) for each in holders)}"
         await successors.record(ctx, item, Replacement(cause=cause))
     await ctx.store.flush()
-    for holder in holders:
-        if holder.seen.held_by is None:
-            await ctx.cluster.delete(item.kind, holder.entry.name, holder.seen, "Background")
-            ctx.events.inform("Pruned", f"Deleted {holder.entry}, to make room for {item.ref}.")
-    for holder in holders:
-        if (after := await ctx.cluster.get_cached(item.kind, holder.entry.name)) and not after.gone:
-            return Waiting(f"{item.ref} waits for {holder.entry}: {after.deletion_message}")
-    return Done()
+    waits = []
+    for entry, _, old in holders:
+        if remaining := await delete_object(ctx.cluster, item.kind, entry.name, old, "Background"):
+            waits.append(Waiting(f"{item.ref} waits for {entry}: {remaining.deletion_message}"))
+        if old.held_by is None:
+            ctx.events.inform("Pruned", f"Deleted {entry}, to make room for {item.ref}.")
+    return waits[0] if waits else Done()
 
 
 def _is_rollback(ctx: ApplyContext) -> bool:

@@ -10,6 +10,7 @@ from kudo_py.engine.objects.observed import Observed
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier import helm_adoption, writing
+from kudo_py.tasks.applier.deleting import delete_object
 from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.applier.replacement import fixed_fields, growing, renaming, successors
 from kudo_py.tasks.context import ApplyContext
@@ -71,11 +72,9 @@ async def update(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> Out
 async def recreate(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> Outcome:
     """Run a Job or a Pod again."""
     # In the foreground, so that the old pods are gone before the new ones start.
-    await ctx.cluster.delete(item.kind, item.ref.name, seen, "Foreground")
-    after = await ctx.cluster.get_cached(item.kind, item.ref.name)
-    if after is None or after.gone:
-        return await writing.create(ctx, item)
-    return Waiting(f"{item.ref}: the old one is being deleted")
+    if await delete_object(ctx.cluster, item.kind, item.ref.name, seen, "Foreground"):
+        return Waiting(f"{item.ref}: the old one is being deleted")
+    return await writing.create(ctx, item)
 
 
 async def _create(ctx: ApplyContext, item: PreparedObject) -> Outcome:

@@ -23,6 +23,7 @@ from kudo_py.engine.replacement import (
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD
 from kudo_py.tasks.applier import writing
+from kudo_py.tasks.applier.deleting import delete_object
 from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.cluster import Cluster
 from kudo_py.tasks.context import ApplyContext
@@ -82,10 +83,8 @@ async def delete(
     spared = pods.baseline_of(item.body)
     replacement = Replacement(uid=seen.uid, cause=cause, carried=fields, adopted_pods=spared)
     await record(ctx, item, replacement.replace(additions=added))
-    await ctx.cluster.delete(item.kind, item.ref.name, seen, cascade)
-    after = await ctx.cluster.get_cached(item.kind, item.ref.name)
-    if after and not after.gone:
-        return Waiting(f"{item.ref} is being replaced: {after.deletion_message}")
+    if remaining := await delete_object(ctx.cluster, item.kind, item.ref.name, seen, cascade):
+        return Waiting(f"{item.ref} is being replaced: {remaining.deletion_message}")
     return Done()
 
 
