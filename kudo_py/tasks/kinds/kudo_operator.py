@@ -67,7 +67,7 @@ async def _parameters(template: str, step: StepRendering) -> Json:
     for name, value in values.items():
         if value is None:
             raise RenderError(template, None, f'"{name}" has no value. Give "" or leave it out.')
-    if step.target.parsed_version.conventions.engine == "go":
+    if step.target.parsed_version.conventions.values_are_text:
         return {name: stored_text(value) for name, value in values.items()}
     return values
 
