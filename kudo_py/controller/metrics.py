@@ -114,12 +114,14 @@ class _StateCollector(Collector):
             ("state",),
             (((state,), counts[state]) for state in STATES if leads),
         )
-        asides = Counter(name for each in self.instances.store.values() for name in each.asides)
+        conditions = Counter(
+            name for each in self.instances.store.values() for name in each.conditions
+        )
         yield _gauge(
             "kudo_instance_conditions",
             "Instances that have each condition, whether they are ready or not.",
             ("condition",),
-            (((condition,), asides[condition]) for condition in SECONDARY_CONDITIONS if leads),
+            (((condition,), conditions[condition]) for condition in SECONDARY_CONDITIONS if leads),
         )
         yield _gauge(
             "kudo_instance_not_ready",

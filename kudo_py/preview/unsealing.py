@@ -1,9 +1,9 @@
 """The values that the controller would render with, read with the user's own rights."""
 
 from kudo_py.controller.values import parameter_sources
-from kudo_py.controller.values.own_secrets import data_of
 from kudo_py.controller.values.value_store import KEY, values_in
 from kudo_py.engine.secrets import sealing
+from kudo_py.engine.secrets.contents import decoded_data
 from kudo_py.engine.spec import external_values
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.errors import KudoError
@@ -29,7 +29,7 @@ async def _with_real_values(dry_run: DryRunContext, target: DesiredState) -> Des
     is_installed = target.revision == dry_run.state.status.completed
     if sealing.secrets_in(dry_run.state.status):
         name = external_values.values_secret(dry_run.state.metadata.name)
-        data = data_of(await dry_run.cluster.read(SECRET, name))
+        data = decoded_data(await dry_run.cluster.read(SECRET, name))
         dry_run.store.key, values = data.get(KEY, b""), values_in(data)
         dry_run.redactor.add(values.values())
         dry_run.state.update(sealing.unsealed, values)

@@ -222,7 +222,7 @@ def test_an_object_deleted_in_a_gap_is_made_again(space):
 
 @pytest.fixture
 def flock(cluster, space):
-    """Three ConfigMaps with one label. It gives their names, as far as a lookout knows them."""
+    """Three ConfigMaps with one label. It gives their names, as far as a watch knows them."""
     for name in "abc":
         metadata = {"name": name, "labels": {"flock": "yes"}}
         space.apply(resource("ConfigMap", name, "v1", metadata=metadata))
@@ -238,11 +238,11 @@ def flock(cluster, space):
         return "".join(each["metadata"]["name"] for each in bodies)
 
     subject, reader = (CONFIG_MAP, space.name, Labels("flock")), (space.name, "db")
-    yield lambda: cluster.run(reference_watches.reading(subject, reader, "names", read))
+    yield lambda: cluster.run(reference_watches.cached_read(subject, reader, "names", read))
     cluster.run(opened.aclose())
 
 
-def test_a_lookout_notices_one_deletion_after_another(space, flock):
+def test_a_reference_watch_notices_one_deletion_after_another(space, flock):
     assert flock() == "abc"
 
     space.delete("ConfigMap", "a")
@@ -251,7 +251,7 @@ def test_a_lookout_notices_one_deletion_after_another(space, flock):
     eventually(lambda: flock() == "c", "the second deletion to be noticed")
 
 
-def test_a_lookout_notices_that_one_of_several_went_in_a_gap(space, flock):
+def test_a_reference_watch_notices_that_one_of_several_went_in_a_gap(space, flock):
     space.delete("ConfigMap", "a")
     assert flock() == "bc"
 
@@ -331,7 +331,7 @@ def test_a_term_ends_even_as_news_of_a_lease_comes_in(cluster, space, turns):
     async def is_ended():
         parts = cluster.client, Renderer(), WorkQueue(1), Tenancy(), Metrics()
         manager = Manager(*parts, shard="", home=space.name)
-        manager.shards.changed = news = News()
+        manager.caches.shards.changed = news = News()
         duty = asyncio.create_task(shard_failover.fail_over_forever(manager, "thawed"))
         await news.is_awaited.wait()
         news.set()
@@ -342,7 +342,7 @@ def test_a_term_ends_even_as_news_of_a_lease_comes_in(cluster, space, turns):
         goes_on = asyncio.create_task(news.is_awaited.wait())
         await asyncio.wait([duty, goes_on], return_when=asyncio.FIRST_COMPLETED)
         goes_on.cancel()
-        manager.shards.stop()
+        manager.caches.shards.stop()
         return not duty.cancel()
 
     assert cluster.run(is_ended())

@@ -37,12 +37,14 @@ class Autoscalers:
         self._informers: dict[tuple[str, str], Informer[_CachedAutoscaler]] = {}
         self._unavailable: set[tuple[str, str]] = set()
 
-    async def of(self, workload: Workload, reader: Key, *, rediscover: bool) -> list[Autoscaler]:
+    async def for_workload(
+        self, workload: Workload, reader: Key, *, rediscover: bool
+    ) -> list[Autoscaler]:
         """Return a workload's autoscalers, and requeue `reader` when they change.
 
         `rediscover` spends a request on a kind that was not served when last asked for.
         """
-        self._dependents.note(reader, workload)
+        self._dependents.add(reader, workload)
         found: list[Autoscaler] = []
         for kind in (HPA, SCALED_OBJECT):
             is_worth_asking = kind not in self._unavailable or (rediscover and not found)

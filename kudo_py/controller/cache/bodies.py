@@ -13,7 +13,7 @@ class CachedBody:
 
     body: Json = field(default_factory=dict)
     version: int = 0
-    verdicts: dict[Hashable, Health] = field(default_factory=dict)
+    health: dict[Hashable, Health] = field(default_factory=dict)
 
 
 class Bodies:

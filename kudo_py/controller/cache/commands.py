@@ -21,12 +21,12 @@ class AllCommands:
     def __contains__(self, key: Key) -> bool:
         return key in self._by_instance
 
-    def of(self, key: Key) -> Commands:
+    def for_instance(self, key: Key) -> Commands:
         if key not in self._by_instance:
             self._by_instance[key] = Commands(partial(self._queue.add, key))
         return self._by_instance[key]
 
-    def with_last_words(
+    def with_abandoned_output(
         self, key: Key, status: InstanceStatus, redact: Callable[[str], str]
     ) -> InstanceStatus:
         """Return the status with the output so far of each command that it abandons."""

@@ -58,10 +58,10 @@ class FailedCreates:
     def __contains__(self, namespace: str) -> bool:
         return (EVENT, namespace) in self._watches
 
-    async def refusal(self, namespace: str, workload_uid: str, reader: Key) -> str:
+    async def reason(self, namespace: str, workload_uid: str, reader: Key) -> str:
         """Return why the workload's latest pod was rejected, and requeue `reader` on a change."""
         topic = EVENT, namespace
-        self._dependents.note(reader, topic)
+        self._dependents.add(reader, topic)
         informer = self._watches.get_or_create(
             topic, partial(_LatestFailures, self._pool, self._dependents, namespace)
         )

@@ -27,13 +27,13 @@ class MissingKinds:
         self._awaited: set[tuple[str, str]] = set()
         """Each is an API version and a kind."""
 
-    def note(self, reader: Key, missing: Iterable[InventoryEntry]) -> None:
+    def wait_for(self, reader: Key, missing: Iterable[InventoryEntry]) -> None:
         """Requeue `reader` when the kind of one of these objects is served."""
         for entry in missing:
             if entry.uid and not entry.optional:
                 kind = entry.api_version, entry.kind
                 self._awaited.add(kind)
-                self._dependents.note(reader, (MissingKinds, kind))
+                self._dependents.add(reader, (MissingKinds, kind))
 
     async def poll_forever(self) -> None:
         """Poll for each awaited kind that is not being watched, since a watch would tell."""

@@ -54,7 +54,7 @@ class ManagedKind(Informer[Observed]):
         self._reports_status = reports_status
         self._is_indexed_by_instance = reports_status or kind.group == "apps"
         self._deletions: deque[tuple[float, Place, int]] = deque()
-        self._unnoticed: dict[Place, asyncio.Event] = {}
+        self._awaited: dict[Place, asyncio.Event] = {}
         self.lost = False
         self.bodies = Bodies(kind.api_version)
 
@@ -101,13 +101,13 @@ class ManagedKind(Informer[Observed]):
                 self._requeue(seen)
         return seen
 
-    async def noticed(self, place: Place) -> None:
+    async def wait_until_observed(self, place: Place) -> None:
         """Wait until the object's controller has seen it. That change queues no Instance."""
         if (seen := self.store.get(place)) and not seen.gone and seen.health == UNSEEN:
             try:
-                await self._unnoticed.setdefault(place, asyncio.Event()).wait()
+                await self._awaited.setdefault(place, asyncio.Event()).wait()
             finally:
-                self._unnoticed.pop(place, None)
+                self._awaited.pop(place, None)
 
     def mark_gone(self, place: Place, uid: str) -> None:
         """Record a deletion that a request has shown, ahead of the watch."""
@@ -146,9 +146,9 @@ class ManagedKind(Informer[Observed]):
             return
         if seen.gone and not seen.finished:
             self.bodies.release(place)
-        if place in self._unnoticed and earlier and earlier.ownership == seen.ownership:
+        if place in self._awaited and earlier and earlier.ownership == seen.ownership:
             if seen.gone or seen.health != UNSEEN:
-                self._unnoticed.pop(place).set()
+                self._awaited.pop(place).set()
         # The listing that starts a watch tells its waiting readers nothing new.
         elif requeue and self.store.synced_version and seen != earlier:
             self._requeue(seen)
@@ -200,7 +200,7 @@ class ManagedObjects:
         self._kinds: dict[tuple[str, str], ManagedKind] = {}
         self._starting: dict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def of(self, kind: Kind) -> ManagedKind:
+    async def informer(self, kind: Kind) -> ManagedKind:
         """Return the informer of a kind, once it has synced."""
         key = kind.group, kind.name
         if key not in self._kinds or self._kinds[key].lost:

@@ -17,7 +17,7 @@ from kudo_py.kube.watch import key_of, version_of
 PLAN_RUNS = Kind.of(PlanRun)
 
 
-class Filed(NamedTuple):
+class CachedPlanRun(NamedTuple):
     """What is kept of a PlanRun."""
 
     plan_run: PlanRun
@@ -29,7 +29,7 @@ class Filed(NamedTuple):
     """From its checkpoint, for one that has no owner reference."""
 
 
-class PlanRuns(Informer[Filed]):
+class PlanRuns(Informer[CachedPlanRun]):
     """Every PlanRun. A change by anyone but the controller queues the Instance that it names."""
 
     def __init__(self, pool: WatchPool, queue: WorkQueue, namespace: str) -> None:
@@ -43,7 +43,7 @@ class PlanRuns(Informer[Filed]):
         self.in_other_shards: set[Key] = set()
         """The Instances that another shard was found to hold, and whose deletion it will see."""
 
-    def of(self, key: Key) -> list[Filed]:
+    def for_instance(self, key: Key) -> list[CachedPlanRun]:
         """Return those that name this Instance."""
         return list(self.store.indexed(key).values())
 
@@ -76,7 +76,7 @@ class PlanRuns(Informer[Filed]):
     def on_lost(self) -> None:
         """Keep the store: no reconcile goes ahead until a listing has succeeded."""
 
-    def _slim(self, body: Json) -> Filed | None:
+    def _slim(self, body: Json) -> CachedPlanRun | None:
         if body["metadata"]["uid"] in self._deleted:
             return None
         plan_run = PlanRun.model_validate(oversize.plan_run(body))
@@ -86,7 +86,7 @@ class PlanRuns(Informer[Filed]):
         plan_run = plan_run.replace(metadata=plan_run.metadata.replace(annotations=needed))
         if plan_run.has_ended:
             plan_run = plan_run.replace(status=plan_run.status.replace(phases=(), outputs={}))
-        return Filed(
+        return CachedPlanRun(
             plan_run,
             version_of(body),
             owners=body["metadata"].get("ownerReferences", []),
@@ -95,7 +95,7 @@ class PlanRuns(Informer[Filed]):
             instance_uid=checkpoints.instance_uid_of(plan_run.metadata),
         )
 
-    def _on_update(self, _: Key, old: Filed | None, new: Filed | None) -> None:
+    def _on_update(self, _: Key, old: CachedPlanRun | None, new: CachedPlanRun | None) -> None:
         """Queue the Instance of a PlanRun that is gone, or replaced by another of its name."""
         if old and (new is None or new.plan_run.metadata.uid != old.plan_run.metadata.uid):
             instance = _instance_of(old.plan_run)

@@ -31,9 +31,9 @@ class PredicateCache(Informer[int]):
         self._assumed = assumed
         self._is_forbidden = False
 
-    async def holds(self, name: str, reader: Key) -> bool:
+    async def matches(self, name: str, reader: Key) -> bool:
         """Return whether the object exists and matches, and requeue `reader` when that changes."""
-        self._dependents.note(reader, (self.kind, name))
+        self._dependents.add(reader, (self.kind, name))
         if self._is_forbidden:
             return bool(self._assumed)
         try:

@@ -61,11 +61,11 @@ class ReferenceWatches:
     def __contains__(self, subject: Subject) -> bool:
         return subject in self._watches
 
-    async def reading(
+    async def cached_read(
         self, subject: Subject, reader: Key, what: Hashable, read: Callable[[], Awaitable[T]]
     ) -> T:
         """Return the result of `read`, cached as `what`. A change requeues `reader`."""
-        self._dependents.note(reader, subject)
+        self._dependents.add(reader, subject)
         watch = self._watches.get_or_create(
             subject, partial(_ReferenceWatch, self._pool, self._dependents, subject)
         )

@@ -44,7 +44,7 @@ class Shards(Informer[Json]):
 
     async def is_running(self, shard: str, reader: Key) -> bool:
         """Return whether the shard is running, and requeue `reader` when it starts."""
-        self._dependents.note(reader, (LEASE, shard))
+        self._dependents.add(reader, (LEASE, shard))
         with suppress(KudoError):
             await self.synced()
         # One that has only just been seen gets the time to renew.

@@ -61,7 +61,7 @@ class Snapshots(Informer[int]):
         self._writing: WeakValueDictionary[Address, asyncio.Lock] = WeakValueDictionary()
         """One for each, since a webhook may hold up the writes of one namespace."""
 
-    async def keep(self, parsed_version: ParsedVersion) -> None:
+    async def ensure(self, parsed_version: ParsedVersion) -> None:
         """Create the snapshot of this version, unless it exists."""
         address = parsed_version.namespace, parsed_version.content
         self._recently_used.add(address)

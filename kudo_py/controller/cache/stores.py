@@ -61,7 +61,7 @@ class CachedInstance(NamedTuple):
     triggers: int
     """A hash of the metadata whose change calls for a reconcile."""
     state: tuple[str, str]
-    asides: tuple[str, ...]
+    conditions: tuple[str, ...]
     text: str
     """As JSON it takes a tenth of the memory that models would."""
 
@@ -87,7 +87,7 @@ class Instances:
     def __iter__(self) -> Iterator[Key]:
         return iter(list(self.store))
 
-    def directives(self, key: Key) -> tuple[int, Json] | None:
+    def run_controls(self, key: Key) -> tuple[int, Json] | None:
         """Return its generation, and the annotations that control its run."""
         cached = self.store.get(key)
         return (cached.generation, cached.annotations or {}) if cached else None
@@ -176,7 +176,7 @@ class OperatorVersions:
         """Return the version if `reader` may use it, and requeue `reader` when it changes."""
         if not self._is_accessible(key, reader[0]):
             return None
-        self._dependents.note(reader, (OPERATOR_VERSIONS, key))
+        self._dependents.add(reader, (OPERATOR_VERSIONS, key))
         if not self._is_known(key):
             async with self._fetching.setdefault(key, asyncio.Lock()):
                 await self._fetch(key)

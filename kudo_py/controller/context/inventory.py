@@ -46,7 +46,9 @@ class InventoryObserver:
         """Find the objects, and arrange a retry for those that cannot be looked for."""
         found, metadata = await self._find(entries), self.instance.metadata
         self.findings.retries += found.unknown
-        self.manager.missing_kinds.note((metadata.namespace, metadata.name), found.missing)
+        self.manager.caches.missing_kinds.wait_for(
+            (metadata.namespace, metadata.name), found.missing
+        )
         return found
 
     async def present(self, entries: Iterable[InventoryEntry]) -> list[PresentObject]:

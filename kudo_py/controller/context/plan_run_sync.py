@@ -11,7 +11,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
-from kudo_py.controller.cache.plan_runs import PLAN_RUNS, Filed
+from kudo_py.controller.cache.plan_runs import PLAN_RUNS, CachedPlanRun
 from kudo_py.controller.cache.stores import INSTANCES
 from kudo_py.controller.context import orphan_marker
 from kudo_py.controller.context.writer import OutdatedError
@@ -27,46 +27,48 @@ from kudo_py.kube.kinds import is_name
 
 
 def plan_runs_of(manager: Manager, instance: Metadata) -> list[PlanRun]:
-    return [each.plan_run for each in _filed_for(manager, instance)]
+    return [each.plan_run for each in _cached_for(manager, instance)]
 
 
 def tool_managed(manager: Manager, instance: Metadata) -> list[PlanRun]:
     """Return those that a tool may hold, and so create again."""
-    return [each.plan_run for each in _filed_for(manager, instance) if not each.disposable]
+    return [each.plan_run for each in _cached_for(manager, instance) if not each.disposable]
 
 
 async def mirror(manager: Manager, instance: Instance) -> None:
     """A run's end must be in the Instance's stored status before this is told of it."""
     key = instance.metadata.namespace, instance.metadata.name
-    manager.plan_runs.in_other_shards.discard(key)
+    manager.caches.plan_runs.in_other_shards.discard(key)
     if others := _tied_instances(manager, key) - {instance.metadata.uid}:
         present = await manager.client.find(INSTANCES.path(*key))  # Ours may be the earlier one.
         await _collect(manager, key, others - {present["metadata"]["uid"]} if present else others)
     # Whoever sees it end may delete the Instance at once, so it needs its owner before that.
-    for filed in _filed_for(manager, instance.metadata):
-        if not _owning_instances(filed):
-            await _write_metadata(manager, filed, instance)
-    for filed in _filed_for(manager, instance.metadata):
-        await _write_status(manager, filed.plan_run, instance)
-    for filed in _filed_for(manager, instance.metadata):
-        await _write_metadata(manager, filed, instance)
+    for cached in _cached_for(manager, instance.metadata):
+        if not _owning_instances(cached):
+            await _write_metadata(manager, cached, instance)
+    for cached in _cached_for(manager, instance.metadata):
+        await _write_status(manager, cached.plan_run, instance)
+    for cached in _cached_for(manager, instance.metadata):
+        await _write_metadata(manager, cached, instance)
 
 
 async def sync_without_instance(manager: Manager, key: Key) -> None:
     """Delete the PlanRuns that go with a deleted Instance, and tell the others that it is gone."""
 
     def unfinished() -> list[PlanRun]:
-        filed = () if manager.shard else manager.plan_runs.of(key)  # The default shard tells them.
-        return [each.plan_run for each in filed if not each.plan_run.has_ended]
+        cached = (
+            () if manager.shard else manager.caches.plan_runs.for_instance(key)
+        )  # The default shard tells them.
+        return [each.plan_run for each in cached if not each.plan_run.has_ended]
 
     tied = _tied_instances(manager, key)
-    if not (unfinished() or (tied and key not in manager.plan_runs.in_other_shards)):
+    if not (unfinished() or (tied and key not in manager.caches.plan_runs.in_other_shards)):
         return
     # The watch may be behind, or another shard may have it.
     if is_name(key[1]) and (body := await manager.client.find(INSTANCES.path(*key))):
-        manager.instances.put(body)
+        manager.caches.instances.put(body)
         if sharding.holder_of(body["metadata"].get("labels", {})) != manager.shard:
-            manager.plan_runs.in_other_shards.add(key)
+            manager.caches.plan_runs.in_other_shards.add(key)
         return
     await _collect(manager, key, tied)
     for plan_run in unfinished():
@@ -74,23 +76,27 @@ async def sync_without_instance(manager: Manager, key: Key) -> None:
 
 
 async def delete_surplus(manager: Manager, instance: Metadata, keep: Mapping[str, int]) -> None:
-    disposable = (each.plan_run for each in _filed_for(manager, instance) if each.disposable)
+    disposable = (each.plan_run for each in _cached_for(manager, instance) if each.disposable)
     for plan_run in retention.surplus(disposable, keep):
         if not plan_run.metadata.deletion_timestamp:
             await manager.client.delete(_path(plan_run), uid=plan_run.metadata.uid)
-            manager.plan_runs.discard(plan_run)
+            manager.caches.plan_runs.discard(plan_run)
 
 
 def _tied_instances(manager: Manager, key: Key) -> set[str]:
     """Return the UIDs of Instances of this name that the checkpoints of PlanRuns give."""
-    return {each.instance_uid for each in manager.plan_runs.of(key)} - {""}
+    return {each.instance_uid for each in manager.caches.plan_runs.for_instance(key)} - {""}
 
 
 async def _collect(manager: Manager, key: Key, gone: set[str]) -> None:
     """Delete the PlanRuns of Instances that have gone, or untie them after an orphaning."""
     for uid in sorted(gone):
         instance = Metadata(namespace=key[0], name=key[1], uid=uid)
-        left = [each.plan_run for each in manager.plan_runs.of(key) if each.instance_uid == uid]
+        left = [
+            each.plan_run
+            for each in manager.caches.plan_runs.for_instance(key)
+            if each.instance_uid == uid
+        ]
         if await orphan_marker.was_orphaned(manager.client, instance, orphan_marker.FOR_PLAN_RUNS):
             for plan_run in left:
                 notes = {well_known.CHECKPOINT: checkpoints.plan_run_annotation(plan_run)}
@@ -103,53 +109,53 @@ async def _collect(manager: Manager, key: Key, gone: set[str]) -> None:
             options = {"preconditions": _guard(plan_run)}
             async with _unless_outdated(manager, plan_run):
                 await manager.client.request("DELETE", _path(plan_run), options)
-            manager.plan_runs.discard(plan_run)
+            manager.caches.plan_runs.discard(plan_run)
 
 
-def _filed_for(manager: Manager, instance: Metadata) -> list[Filed]:
+def _cached_for(manager: Manager, instance: Metadata) -> list[CachedPlanRun]:
     """Without those that are going away with an earlier Instance of this name."""
-    filed = manager.plan_runs.of((instance.namespace, instance.name))
-    return [each for each in filed if _owning_instances(each) <= {instance.uid}]
+    cached = manager.caches.plan_runs.for_instance((instance.namespace, instance.name))
+    return [each for each in cached if _owning_instances(each) <= {instance.uid}]
 
 
-def _lacking(filed: Filed, instance: Metadata) -> Json:
+def _lacking(cached: CachedPlanRun, instance: Metadata) -> Json:
     """Of the metadata that ties it to its Instance, and that keeps a copy of it from running."""
     lacking: Json = {}
     reference = owner_reference(instance, controller=False)
-    needs_owner = _needs_owner(filed, reference)
-    if needs_owner and instance.uid not in (each["uid"] for each in filed.owners):
-        lacking["ownerReferences"] = [*filed.owners, reference]
-    elif filed.owners and not needs_owner:
+    needs_owner = _needs_owner(cached, reference)
+    if needs_owner and instance.uid not in (each["uid"] for each in cached.owners):
+        lacking["ownerReferences"] = [*cached.owners, reference]
+    elif cached.owners and not needs_owner:
         lacking["ownerReferences"] = None
-    if not (label := instance_label(instance)).items() <= filed.plan_run.metadata.labels.items():
+    if not (label := instance_label(instance)).items() <= cached.plan_run.metadata.labels.items():
         lacking["labels"] = label
     checkpoint = checkpoints.plan_run_annotation(
-        filed.plan_run, "" if needs_owner else instance.uid
+        cached.plan_run, "" if needs_owner else instance.uid
     )
-    if filed.plan_run.metadata.annotations.get(well_known.CHECKPOINT) != checkpoint:
+    if cached.plan_run.metadata.annotations.get(well_known.CHECKPOINT) != checkpoint:
         lacking["annotations"] = {well_known.CHECKPOINT: checkpoint}
     return lacking
 
 
-def _needs_owner(filed: Filed, reference: Json) -> bool:
+def _needs_owner(cached: CachedPlanRun, reference: Json) -> bool:
     """Return whether the garbage collector is to delete it, and not the controller."""
-    has_other_owner = any(each != reference for each in filed.owners)
-    return filed.made_by_hand or has_other_owner or checkpoints.is_unended_copy(filed.plan_run)
+    has_other_owner = any(each != reference for each in cached.owners)
+    return cached.made_by_hand or has_other_owner or checkpoints.is_unended_copy(cached.plan_run)
 
 
-def _owning_instances(filed: Filed) -> set[str]:
-    wanted = Instance.KIND, filed.plan_run.spec.instance
-    owners = {each["uid"] for each in filed.owners if (each["kind"], each["name"]) == wanted}
-    return (owners | {filed.instance_uid}) - {""}
+def _owning_instances(cached: CachedPlanRun) -> set[str]:
+    wanted = Instance.KIND, cached.plan_run.spec.instance
+    owners = {each["uid"] for each in cached.owners if (each["kind"], each["name"]) == wanted}
+    return (owners | {cached.instance_uid}) - {""}
 
 
-async def _write_metadata(manager: Manager, filed: Filed, instance: Instance) -> None:
-    if instance.deleting or not (lacking := _lacking(filed, instance.metadata)):
+async def _write_metadata(manager: Manager, cached: CachedPlanRun, instance: Instance) -> None:
+    if instance.deleting or not (lacking := _lacking(cached, instance.metadata)):
         return
     reference = owner_reference(instance.metadata, controller=False)
-    if not (filed.instance_uid or _needs_owner(filed, reference)):
+    if not (cached.instance_uid or _needs_owner(cached, reference)):
         await orphan_marker.create(manager.client, instance.metadata, orphan_marker.FOR_PLAN_RUNS)
-    await _patch_metadata(manager, filed.plan_run, lacking)
+    await _patch_metadata(manager, cached.plan_run, lacking)
 
 
 async def _patch_metadata(manager: Manager, plan_run: PlanRun, changes: Json) -> None:
@@ -170,7 +176,7 @@ async def _write_status(manager: Manager, plan_run: PlanRun, instance: Instance 
 
 async def _write(manager: Manager, plan_run: PlanRun, request: Awaitable[Json]) -> None:
     async with _unless_outdated(manager, plan_run):
-        manager.plan_runs.put(await request)
+        manager.caches.plan_runs.put(await request)
 
 
 @asynccontextmanager
@@ -183,9 +189,9 @@ async def _unless_outdated(manager: Manager, plan_run: PlanRun) -> AsyncIterator
             raise
         body = await manager.client.find(_path(plan_run))
         if body is None or body["metadata"]["uid"] != plan_run.metadata.uid:
-            manager.plan_runs.discard(plan_run)
+            manager.caches.plan_runs.discard(plan_run)
         else:
-            manager.plan_runs.put(body)
+            manager.caches.plan_runs.put(body)
         manager.queue.add((plan_run.metadata.namespace, plan_run.spec.instance))
         raise OutdatedError from None
 

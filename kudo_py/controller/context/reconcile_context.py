@@ -52,7 +52,7 @@ class ReconcileContext(InstanceContext):
     def is_overtaken(self) -> bool:
         """Whether there is a newer spec or a cancellation, so that no further step should start."""
         metadata, run = self.state.metadata, self.state.active_run
-        latest = self.manager.instances.directives(self.key)
+        latest = self.manager.caches.instances.run_controls(self.key)
         is_cancelled = run and run_controls.cancellation(self.state.as_read, run, self.plan_runs)
         if is_cancelled or latest is None or latest[0] != metadata.generation:
             return True
@@ -80,7 +80,7 @@ def new_context(
         return RenderCache(cluster, state, redactor, manager.charts, check_secret=claim)
 
     async def read_snapshot(revision: Revision) -> DesiredState | None:
-        return await manager.snapshots.target_of(revision, key)
+        return await manager.caches.snapshots.target_of(revision, key)
 
     return ReconcileContext(
         cluster=cluster,

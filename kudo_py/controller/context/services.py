@@ -47,10 +47,10 @@ class InstanceRunMemory:
 
     @property
     def commands(self) -> Commands:
-        return self.manager.commands.of(self.key)
+        return self.manager.commands.for_instance(self.key)
 
     def actions(self, run_uid: str) -> set[Hashable]:
-        known = self.manager.deeds
-        if self.key not in known or known[self.key][0] != run_uid:
-            known[self.key] = run_uid, set()
-        return known[self.key][1]
+        memory = self.manager.memory[self.key]
+        if memory.run_actions is None or memory.run_actions[0] != run_uid:
+            memory.run_actions = run_uid, set()
+        return memory.run_actions[1]

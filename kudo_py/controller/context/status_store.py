@@ -68,7 +68,7 @@ class InstanceStatusStore:
             findings = await self._gather_findings()
             redact = self.values.redactor.redact
             self.state.reset(
-                self.manager.commands.with_last_words(self.key, self.state.status, redact)
+                self.manager.commands.with_abandoned_output(self.key, self.state.status, redact)
             )
             before = self.writer.stored
             self.state.update(self.values.redacted)

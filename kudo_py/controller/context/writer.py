@@ -76,7 +76,7 @@ class InstanceWriter:
         """This shard's last write. It is not tried again, since the key may have changed."""
         patch = sharding.handover_patch(shard, self.metadata.resource_version)
         try:
-            self._manager.instances.put(await self._patch(patch))
+            self._manager.caches.instances.put(await self._patch(patch))
         except ApiError as error:
             if not (error.conflict or error.not_found):
                 raise
@@ -99,7 +99,7 @@ class InstanceWriter:
                     raise
                 await self._catch_up()
             else:
-                self._manager.instances.put(body)
+                self._manager.caches.instances.put(body)
                 self._manager.liveness.expect_version(version_of(body))
                 self.metadata = Metadata.model_validate(body["metadata"])
                 return
@@ -111,7 +111,7 @@ class InstanceWriter:
         if body is None:
             self._evict()
             raise OutdatedError
-        self._manager.instances.put(body)
+        self._manager.caches.instances.put(body)
         live = Instance.model_validate(body)
         if _essence(live.metadata, live.status) != _essence(self.metadata, self._sealed):
             self._manager.queue.add(self._key)
@@ -119,7 +119,7 @@ class InstanceWriter:
         self.metadata = live.metadata
 
     def _evict(self) -> None:
-        self._manager.instances.remove(self._key, int(self.metadata.resource_version))
+        self._manager.caches.instances.remove(self._key, int(self.metadata.resource_version))
 
 
 def _essence(metadata: Metadata, status: InstanceStatus) -> object:

@@ -26,8 +26,8 @@ async def run_instance_controller(manager: Manager) -> None:
         afterwards.callback(manager.commands.drop_all)
         afterwards.callback(manager.errors.clear_all)
         tasks.create_task(manager.timers.run_forever())
-        tasks.create_task(manager.snapshots.sweep_forever())
-        tasks.create_task(manager.missing_kinds.poll_forever())
+        tasks.create_task(manager.caches.snapshots.sweep_forever())
+        tasks.create_task(manager.caches.missing_kinds.poll_forever())
         tasks.create_task(_queue_for_plan_runs(manager))
         tasks.create_task(run_workers(manager.queue, InstanceReconciler(manager)))
 
@@ -35,8 +35,8 @@ async def run_instance_controller(manager: Manager) -> None:
 async def _queue_for_plan_runs(manager: Manager) -> None:
     """Queue every Instance that a PlanRun names. Nothing else queues one that does not exist."""
     with suppress(KudoError):  # The first reconcile of any Instance tries again.
-        await manager.plan_runs.synced()
-    for key in manager.plan_runs.instances():
+        await manager.caches.plan_runs.synced()
+    for key in manager.caches.plan_runs.instances():
         manager.queue.add(key)
 
 
@@ -47,7 +47,7 @@ class InstanceReconciler(Reconciler):
         self._manager = manager
 
     async def reconcile(self, key: Key) -> Outcome:
-        logs.turn_to_instance(*key)
+        logs.set_instance(*key)
         try:
             outcome = await reconcile(self._manager, key)
         except OutdatedError:
@@ -65,11 +65,12 @@ class InstanceReconciler(Reconciler):
             return sharding.holder_of(body["metadata"].get("labels", {})) == manager.shard
 
         # Otherwise only PlanRuns name it, or it has moved to another shard.
-        if key in manager.instances.store and (
+        if key in manager.caches.instances.store and (
             written := await manager.errors.report(key, INSTANCES.path(*key), error, is_held)
         ):
-            manager.instances.put(written)
+            manager.caches.instances.put(written)
         return api_errors.retry_for(error) if isinstance(error, ApiError) else Retry(str(error))
 
     def after_reconcile(self, key: Key) -> None:
         self._manager.commands.sweep(key)
+        self._manager.memory.forget_if_empty(key)

@@ -55,12 +55,15 @@ async def correct(ctx: ReconcileContext) -> Outcome:
         ctx.findings.drift = None
         return Done()
     suspects = await _suspects(ctx)
-    memory = ctx.manager.drift.pop(ctx.key, None) or DriftState()
+    remembered = ctx.manager.memory[ctx.key]
+    memory, remembered.drift = remembered.drift or DriftState(), None
     if not suspects and not memory.backoffs:
         ctx.findings.drift = None
         return Done()
-    ctx.manager.drift[ctx.key] = memory
-    if await ctx.manager.terminating_namespaces.holds(ctx.state.metadata.namespace, ctx.key):
+    remembered.drift = memory
+    if await ctx.manager.caches.terminating_namespaces.matches(
+        ctx.state.metadata.namespace, ctx.key
+    ):
         return Done()
     parsed_version, instance = await _installed(ctx), ctx.state.instance
     mender = _Mender(ctx, memory, terse=drift.is_reported_by_default(instance, parsed_version))
@@ -93,7 +96,7 @@ async def _autoscalers(
 
 async def _installed(ctx: ReconcileContext) -> ParsedVersion | None:
     completed = ctx.state.status.completed
-    installed = completed and await ctx.manager.snapshots.target_of(completed, ctx.key)
+    installed = completed and await ctx.manager.caches.snapshots.target_of(completed, ctx.key)
     return installed.parsed_version if installed else ctx.parsed_version
 
 

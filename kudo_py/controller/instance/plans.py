@@ -72,7 +72,7 @@ async def _decision_inputs(
     ctx: ReconcileContext, desired: DesiredState | Blocker
 ) -> DecisionInputs:
     async def target_of(revision: Revision | None) -> DesiredState | None:
-        return await ctx.manager.snapshots.target_of(revision, ctx.key) if revision else None
+        return await ctx.manager.caches.snapshots.target_of(revision, ctx.key) if revision else None
 
     status, line = ctx.state.status, ctx.plan_runs
     is_asked = has_new_request(ctx.state.instance) or plan_runs.waiting(status, line)

@@ -73,14 +73,14 @@ async def _as_holder(manager: Manager, key: Key) -> AsyncIterator[None]:
 
 async def _load(manager: Manager, key: Key) -> ReconcileContext | None:
     """Take the Instance and its OperatorVersion from the caches. Forget one that is gone."""
-    await manager.plan_runs.synced()
-    instance = manager.instances.get(key)
+    await manager.caches.plan_runs.synced()
+    instance = manager.caches.instances.get(key)
     if instance is None:
-        manager.forget(key)
+        manager.memory.forget(key)
         await plan_run_sync.sync_without_instance(manager, key)
         return None
-    logs.turn_to_run(instance.status.run)
-    parsed_version = await manager.operator_versions.get(instance.operator_version_key, key)
+    logs.set_run(instance.status.run)
+    parsed_version = await manager.caches.operator_versions.get(instance.operator_version_key, key)
     return new_context(manager, instance, parsed_version)
 
 

@@ -57,7 +57,7 @@ def _is_parent(owner: Json) -> bool:
 
 async def _exists(ctx: ReconcileContext, owner: Json) -> bool:
     manager, key = ctx.manager, (ctx.state.metadata.namespace, owner["name"])
-    parent = manager.instances.get(key) if _is_parent(owner) else None
+    parent = manager.caches.instances.get(key) if _is_parent(owner) else None
     if parent and parent.metadata.uid == owner["uid"]:
         return True
     kind = await manager.discovery.find(owner["apiVersion"], owner["kind"])

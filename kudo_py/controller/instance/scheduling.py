@@ -50,7 +50,7 @@ def _plan(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
 async def _create(ctx: ReconcileContext, firing: Firing) -> None:
     manager, collection = ctx.manager, PLAN_RUNS.path(ctx.state.metadata.namespace)
     try:
-        manager.plan_runs.put(await manager.client.create(collection, firing.manifest()))
+        manager.caches.plan_runs.put(await manager.client.create(collection, firing.manifest()))
     except ApiError as error:
         if not error.conflict:
             ctx.state.update(schedules.refused, firing, str(error))

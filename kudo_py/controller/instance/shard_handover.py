@@ -18,20 +18,22 @@ NOT_RUNNING = "ShardNotRunning"
 
 async def before_reconcile(manager: Manager, key: Key) -> None:
     """A run under way gets a last look before it leaves, to record what only this shard saw."""
-    if key in manager.instances.leaving and (instance := manager.instances.get(key)):
-        if manager.offered.get(key) == instance.metadata.resource_version:
+    if key in manager.caches.instances.leaving and (instance := manager.caches.instances.get(key)):
+        if manager.memory[key].offered_version == instance.metadata.resource_version:
             await _offer(manager, key, instance)  # The answer was lost, so it may have left.
-        elif key in manager.instances.newcomers or not instance.status.active_run:
+        elif key in manager.caches.instances.newcomers or not instance.status.active_run:
             await _hand_over(manager, key)
     else:
-        manager.stranded.pop(key, None)
-    if key in manager.instances.newcomers and (instance := manager.instances.get(key)):
+        manager.memory[key].awaited_shard = None
+    if key in manager.caches.instances.newcomers and (
+        instance := manager.caches.instances.get(key)
+    ):
         await _catch_up(manager, instance)
-        manager.instances.newcomers.discard(key)
+        manager.caches.instances.newcomers.discard(key)
 
 
 async def after_reconcile(manager: Manager, key: Key) -> None:
-    if key in manager.instances.leaving:
+    if key in manager.caches.instances.leaving:
         await _hand_over(manager, key)
 
 
@@ -47,10 +49,10 @@ def blocker_for(manager: Manager, instance: Instance) -> Blocker | None:
 async def _hand_over(manager: Manager, key: Key) -> None:
     """Not while it has a command: how that ends can be heard only on this shard's connection."""
     manager.commands.sweep(key)
-    if key in manager.commands or (instance := manager.instances.get(key)) is None:
+    if key in manager.commands or (instance := manager.caches.instances.get(key)) is None:
         return
     wanted = sharding.assigned_shard(instance.metadata.labels)
-    if await manager.shards.is_running(wanted, key):
+    if await manager.caches.shards.is_running(wanted, key):
         await _offer(manager, key, instance)
     else:
         _warn_once(manager, key, instance)
@@ -58,9 +60,9 @@ async def _hand_over(manager: Manager, key: Key) -> None:
 
 async def _offer(manager: Manager, key: Key, instance: Instance) -> None:
     wanted = sharding.assigned_shard(instance.metadata.labels)
-    manager.offered[key] = instance.metadata.resource_version
+    manager.memory[key].offered_version = instance.metadata.resource_version
     await InstanceWriter(manager, instance).hand_over(wanted)
-    manager.forget(key)
+    manager.memory.forget(key)
     if _has_begun(instance):
         message = (
             f"Moved from {sharding.display_name(manager.shard)} to {sharding.display_name(wanted)}"
@@ -70,8 +72,8 @@ async def _offer(manager: Manager, key: Key, instance: Instance) -> None:
 
 def _warn_once(manager: Manager, key: Key, instance: Instance) -> None:
     wanted = sharding.assigned_shard(instance.metadata.labels)
-    if _has_begun(instance) and manager.stranded.get(key) != wanted:
-        manager.stranded[key] = wanted
+    if _has_begun(instance) and manager.memory[key].awaited_shard != wanted:
+        manager.memory[key].awaited_shard = wanted
         here, there = sharding.display_name(manager.shard), sharding.display_name(wanted)
         message = f"It stays with {here}, since {there} is not running."
         event = Event(
@@ -90,7 +92,7 @@ async def _catch_up(manager: Manager, instance: Instance) -> None:
     version = instance.operator_version_key
     is_readable = all(map(is_name, version)) and manager.tenancy.namespace in ("", version[0])
     if is_readable and (body := await manager.client.find(OPERATOR_VERSIONS.path(*version))):
-        manager.operator_versions.put(body)
+        manager.caches.operator_versions.put(body)
     await _reread_plan_runs(manager, instance)
     cluster = TenantClient(manager, instance)
     for entry in instance.status.inventory:
@@ -102,13 +104,17 @@ async def _catch_up(manager: Manager, instance: Instance) -> None:
 
 
 async def _reread_plan_runs(manager: Manager, instance: Instance) -> None:
-    await manager.plan_runs.synced()
+    await manager.caches.plan_runs.synced()
     key, run = (instance.metadata.namespace, instance.metadata.name), instance.status.active_run
-    unended = [each.plan_run for each in manager.plan_runs.of(key) if not each.plan_run.has_ended]
+    unended = [
+        each.plan_run
+        for each in manager.caches.plan_runs.for_instance(key)
+        if not each.plan_run.has_ended
+    ]
     names = {each.metadata.name for each in unended} | {run.plan_run if run else ""}
     for name in filter(None, names):
         if body := await manager.client.find(PLAN_RUNS.path(key[0], name)):
-            manager.plan_runs.put(body)
+            manager.caches.plan_runs.put(body)
         for each in unended:
             if each.metadata.name == name and not body:
-                manager.plan_runs.discard(each)
+                manager.caches.plan_runs.discard(each)

@@ -40,7 +40,7 @@ async def advance(ctx: ReconcileContext) -> Outcome:
         await orphan_marker.remove(manager.client, metadata)
         return Done()
     await inventory_sync.sync(ctx)
-    if await manager.terminating_namespaces.holds(metadata.namespace, ctx.key):
+    if await manager.caches.terminating_namespaces.matches(metadata.namespace, ctx.key):
         return await _leave_with_namespace(ctx)
 
     desired = resolve(ctx.state.instance, ctx.parsed_version, ctx.values.external_values)
@@ -65,7 +65,7 @@ async def _cleanup_target(ctx: ReconcileContext) -> DesiredState | None:
         DesiredState(parsed_version, each)
         for each in cleanup_spec.earlier_specs(ctx.state.instance)
         if (
-            parsed_version := await ctx.manager.operator_versions.get(
+            parsed_version := await ctx.manager.caches.operator_versions.get(
                 each.operator_version_key, ctx.key
             )
         )

@@ -164,7 +164,7 @@ async def _amend(
 
 
 async def _with_holders(ctx: ReconcileContext, record: ClaimStatus) -> ClaimStatus:
-    claim, watch = record.ref, await ctx.manager.objects.of(POD)
+    claim, watch = record.ref, await ctx.manager.caches.objects.informer(POD)
     pods = watch.in_namespace(claim.namespace or ctx.state.metadata.namespace)
     using = ((name, pod) for name, pod in pods if claim.name in pod.claims)
     return volumes.with_holders(record, using)

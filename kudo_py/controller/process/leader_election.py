@@ -31,15 +31,15 @@ async def lead_when_elected(manager: Manager, elector: Elector) -> None:
             work = term.create_task(_lead(manager, elector.identity))
             await elector.hold()
             work.cancel()
-        manager.stop_leaders_watches()
+        manager.caches.stop(keep_leases=True)
         log.warning("Lost the Lease, and stopped acting")
 
 
 async def _lead(manager: Manager, identity: str) -> None:
     # A status from before the last leader's last write would repeat a step.
-    await manager.operator_versions.relist()
-    await manager.instances.relist(manager.client, manager.tenancy.namespace)
-    manager.queue.reopen(manager.instances)
+    await manager.caches.operator_versions.relist()
+    await manager.caches.instances.relist(manager.client, manager.tenancy.namespace)
+    manager.queue.reopen(manager.caches.instances)
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(shard_failover.fail_over_forever(manager, identity))
         tasks.create_task(run_controllers(manager))

@@ -68,15 +68,15 @@ class _Process:
             acting, renderer, queue, settings.tenancy, metrics, shard=settings.shard, home=home
         )
         self._guard = UninstallGuard(
-            client, self._manager.instances, confined=bool(settings.tenancy.namespace)
+            client, self._manager.caches.instances, confined=bool(settings.tenancy.namespace)
         )
         self._tasks: list[asyncio.Task[None]] = []
         self._stopping = asyncio.Event()
         self._broken = False
         self._ports = AsyncExitStack()
         metrics.observe(
-            self._manager.instances,
-            self._manager.shards,
+            self._manager.caches.instances,
+            self._manager.caches.shards,
             queue,
             lambda: elector is None or elector.is_leader,
         )
@@ -168,8 +168,7 @@ class _Process:
         await asyncio.wait([self._work])
         if self._elector:
             await self._elector.release()
-        self._manager.shards.stop()
-        self._manager.stop_leaders_watches()
+        self._manager.caches.stop()
         with suppress(TimeoutError):
             async with asyncio.timeout(_EVENT_FLUSH_SECONDS):
                 await self._manager.events.drained()

@@ -37,9 +37,9 @@ class _Candidates(Informer[Metadata]):
     def __init__(self, manager: Manager, labels: str) -> None:
         selector = Selector(INSTANCES, manager.tenancy.namespace, labels, metadata_only=True)
         store = Store(_slim_metadata, version=lambda each: int(each.resource_version))
-        super().__init__(manager.watches, selector, store)
+        super().__init__(manager.caches.watches, selector, store)
         store.subscribe(self._on_update)
-        self._changed = manager.shards.changed
+        self._changed = manager.caches.shards.changed
 
     def by_holder(self) -> dict[str, list[Metadata]]:
         groups = defaultdict(list)
@@ -58,7 +58,7 @@ def _slim_metadata(body: Json) -> Metadata:
 
 async def fail_over_forever(manager: Manager, identity: str) -> None:
     """Take over stranded Instances. It checks at each Lease renewal, which costs no request."""
-    shards, watches = manager.shards, dict[str, _Candidates]()
+    shards, watches = manager.caches.shards, dict[str, _Candidates]()
     try:
         while True:
             try:
@@ -91,7 +91,7 @@ def _update_watches(manager: Manager, watches: dict[str, _Candidates]) -> None:
     """Keep one watch for each selector. That of the default shard changes with the Leases."""
     selectors = [sharding.handover_selector(manager.shard)]
     if manager.shard == sharding.DEFAULT:
-        selectors.append(sharding.other_holders_selector(manager.shards.states()))
+        selectors.append(sharding.other_holders_selector(manager.caches.shards.states()))
     for outdated in watches.keys() - selectors:
         watches.pop(outdated).stop()
     for labels in selectors:
@@ -113,8 +113,10 @@ async def _take_from(
     if holder and not sharding.is_key(holder):  # No controller can be that shard.
         await take_all(manager.client)
         return
-    elector = Elector(manager.client, manager.shards.home, sharding.lease_of(holder), identity)
-    if await elector.claim(lease := manager.shards.lease(holder)):
+    elector = Elector(
+        manager.client, manager.caches.shards.home, sharding.lease_of(holder), identity
+    )
+    if await elector.claim(lease := manager.caches.shards.lease(holder)):
         try:
             await take_all(manager.client.guarded(elector.check))
         finally:
@@ -126,7 +128,7 @@ async def _take(
     manager: Manager, candidates: _Candidates, client: Client, instance: Metadata
 ) -> None:
     key = instance.namespace, instance.name
-    logs.turn_to_instance(*key)
+    logs.set_instance(*key)
     patch = sharding.handover_patch(manager.shard, instance.resource_version)
     try:
         body = await client.merge(INSTANCES.path(*key), patch)

@@ -117,13 +117,13 @@ async def _review_instance(
         return _Admission(warning=blocker.message)
     key, namespace = instance.operator_version_key, instance.metadata.namespace
     admission = _check(
-        instance, earlier, await manager.operator_versions.peek(key, namespace, fresh=False)
+        instance, earlier, await manager.caches.operator_versions.peek(key, namespace, fresh=False)
     )
     if admission == _Admission():
         return admission
     # The OperatorVersion may have been applied a moment before.
     return _check(
-        instance, earlier, await manager.operator_versions.peek(key, namespace, fresh=True)
+        instance, earlier, await manager.caches.operator_versions.peek(key, namespace, fresh=True)
     )
 
 
@@ -165,7 +165,9 @@ async def _review_plan_run(manager: Manager, plan_run: PlanRun) -> _Admission:
         return _Admission()
     if not is_name(name):
         return _Admission(refusal="Set spec.instance to the name of an Instance in this namespace.")
-    admission = await _check_plan_run(manager, plan_run, manager.instances.get(key), fresh=False)
+    admission = await _check_plan_run(
+        manager, plan_run, manager.caches.instances.get(key), fresh=False
+    )
     if admission == _Admission():
         return admission
     # The Instance or its OperatorVersion may have been applied a moment before.
@@ -181,7 +183,7 @@ async def _check_plan_run(
     if instance is None:
         return _Admission(warning=f'There is no Instance "{spec.instance}" yet. The run will wait.')
     key, namespace = instance.operator_version_key, instance.metadata.namespace
-    parsed_version = await manager.operator_versions.peek(key, namespace, fresh=fresh)
+    parsed_version = await manager.caches.operator_versions.peek(key, namespace, fresh=fresh)
     if parsed_version is None:
         return _Admission(warning=f'Not checked: OperatorVersion "{key[1]}" was not found.')
     if spec.retry_of:  # It takes the inputs of the run that failed.

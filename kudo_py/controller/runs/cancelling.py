@@ -33,7 +33,7 @@ async def _at_work(ctx: ReconcileContext) -> list[str]:
         if entry.one_off and entry.run == run.number and str(entry) not in names:
             jobs[entry.namespace or ctx.state.metadata.namespace].add(("Job", entry.name))
     for namespace, own in jobs.items():  # The pods of a Job deleted in the background outlast it.
-        pods = (await ctx.manager.objects.of(POD)).in_namespace(namespace)
+        pods = (await ctx.manager.caches.objects.informer(POD)).in_namespace(namespace)
         names += (f"Pod {name}" for name, pod in pods if pod.workload in own and not pod.finished)
     commands = [
         command.title

@@ -42,11 +42,11 @@ class RunDriver:
     async def advance(self) -> Outcome:
         """Ends the run if it is over. Otherwise the outcome says what holds it up."""
         ctx, run = self._ctx, self._run
-        logs.turn_to_run(run)
-        await ctx.manager.snapshots.keep(self._parsed_version)
+        logs.set_run(run)
+        await ctx.manager.caches.snapshots.ensure(self._parsed_version)
         outcome = (
             self._check()
-            or await ctx.manager.judge.fault_in(
+            or await ctx.manager.cel.check_conditions(
                 self._parsed_version, run.plan, ctx.state.metadata.namespace
             )
             or await outputs.fill_in_defaults(ctx.state, self._rendering)
@@ -131,7 +131,7 @@ class RunDriver:
         with suppress(TimeoutError):
             async with asyncio.timeout(self._lingers_until - time.monotonic()):
                 for managed, place in unnoticed:
-                    await managed.noticed(place)
+                    await managed.wait_until_observed(place)
         unnoticed.clear()
         return True
 

@@ -28,7 +28,9 @@ async def check(ctx: ReconcileContext, root: ParsedVersion, plan: str) -> Outcom
             if name in walked:
                 continue
             walked.add(name)
-            if child := await ctx.manager.operator_versions.get((root.namespace, name), ctx.key):
+            if child := await ctx.manager.caches.operator_versions.get(
+                (root.namespace, name), ctx.key
+            ):
                 needed = [each for each in child.plans if each != CLEANUP]
                 outcomes.append(await walk(child, needed, (*chain, name)))
             else:

@@ -33,7 +33,7 @@ async def mark_leftovers(ctx: ReconcileContext, target: DesiredState, run: Run) 
 
 def _note_unrecorded(ctx: ReconcileContext) -> None:
     """What the install made for an earlier spec, just before a crash or a lost reply."""
-    for managed in ctx.manager.objects.watched():
+    for managed in ctx.manager.caches.objects.watched():
         if (kind := managed.kind).name == "Secret":  # It may be a Job's output, and the only copy.
             continue
         for name, seen in managed.owned_by(ctx.state.metadata.uid):

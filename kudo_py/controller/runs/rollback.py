@@ -24,7 +24,7 @@ from kudo_py.tasks.kinds.apply import state_of
 
 
 async def advance(ctx: ReconcileContext, installed: DesiredState, run: Run) -> Outcome:
-    logs.turn_to_run(run)
+    logs.set_run(run)
     await ctx.store.flush()
     applying = ctx.for_run(installed, run)
     for position, work in ((remediation.RESTORE, _restore), (remediation.REMOVE, _remove)):

@@ -19,15 +19,15 @@ class CelEvaluator:
 
     def __init__(self, renderer: Renderer) -> None:
         self._renderer = renderer
-        self._faults: WeakKeyDictionary[ParsedVersion, dict[str, Failed | None]] = (
+        self._failures: WeakKeyDictionary[ParsedVersion, dict[str, Failed | None]] = (
             WeakKeyDictionary()
         )
 
-    async def fault_in(
+    async def check_conditions(
         self, parsed_version: ParsedVersion, plan: str, tenant: str
     ) -> Failed | None:
         """Return the first error in the conditions that a plan may evaluate."""
-        known = self._faults.setdefault(parsed_version, {})
+        known = self._failures.setdefault(parsed_version, {})
         if plan not in known:
             tasks = {
                 name for _, _, step in steps_of(parsed_version.plans[plan]) for name in step.tasks

@@ -22,7 +22,7 @@ def configure(*, as_json: bool, verbose: bool) -> None:
     logging.getLogger("kudo_py").setLevel(logging.DEBUG if verbose else logging.INFO)
 
 
-def turn_to_instance(namespace: str, name: str) -> None:
+def set_instance(namespace: str, name: str) -> None:
     """Name this Instance in what this task, and those that it starts, log from now on."""
     _instance.set(f"{namespace}/{name}")
     _run.set(None)
@@ -38,7 +38,7 @@ def redact(text: str) -> str:
     return _redact.get()(text)
 
 
-def turn_to_run(run: Run | None) -> None:
+def set_run(run: Run | None) -> None:
     _run.set(run)
 
 

@@ -156,7 +156,7 @@ class DependencyIndex:
         self._readers: dict[Hashable, set[Key]] = {}
         self._topics: dict[Key, tuple[Hashable, ...]] = {}
 
-    def note(self, key: Key, topic: Hashable) -> None:
+    def add(self, key: Key, topic: Hashable) -> None:
         """Record that the key's reconcile has read this topic."""
         if key not in (readers := self._readers.setdefault(topic, set())):
             readers.add(key)

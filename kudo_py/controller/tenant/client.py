@@ -61,7 +61,7 @@ class TenantClient:
         return self._manager.discovery.known(api_version)
 
     async def get_cached(self, kind: Kind, name: str) -> Observed | None:
-        return (await self._manager.objects.of(kind)).get(self._place(kind, name))
+        return (await self._manager.caches.objects.informer(kind)).get(self._place(kind, name))
 
     async def read(self, kind: Kind, name: str) -> Json | None:
         client, path = self._authorize(kind, name)
@@ -91,7 +91,7 @@ class TenantClient:
         identity = self._access.identity(kind)
         self._authorize(kind, name)  # Refuses what is not a name.
         subject = kind, *self._place(kind, name)
-        return await self._manager.reference_watches.reading(
+        return await self._manager.caches.reference_watches.cached_read(
             subject, self._key, (identity, what), read
         )
 
@@ -104,17 +104,20 @@ class TenantClient:
             client, path = self._authorize(kind, "")
             return judge(await client.get(path, {"labelSelector": which.selector}))
 
-        reference_watches, subject = self._manager.reference_watches, (kind, self.namespace, which)
+        reference_watches, subject = (
+            self._manager.caches.reference_watches,
+            (kind, self.namespace, which),
+        )
         if subject not in reference_watches and not isinstance(verdict := await read(), Waiting):
             return verdict
         identity = self._access.identity(kind)
-        verdict = await reference_watches.reading(subject, self._key, (identity, what), read)
+        verdict = await reference_watches.cached_read(subject, self._key, (identity, what), read)
         return verdict if isinstance(verdict, Waiting) else await read()
 
     async def outputs_of(self, child: str) -> Json:
         """With no request, unless the copy of it is behind the watch that told its health."""
         cached, seen = (
-            self._manager.instances.get((self.namespace, child)),
+            self._manager.caches.instances.get((self.namespace, child)),
             await self.get_cached(INSTANCES, child),
         )
         if cached and seen and int(cached.metadata.resource_version) >= seen.version:
@@ -124,24 +127,26 @@ class TenantClient:
 
     async def get_uncached(self, kind: Kind, name: str) -> Observed | None:
         body = await self.read(kind, name)
-        return (await self._manager.objects.of(kind)).record(body) if body else None
+        return (await self._manager.caches.objects.informer(kind)).record(body) if body else None
 
     async def refresh_cache(self, ref: ObjectRef) -> None:
         """For when the watch may be behind what another process has done."""
         if kind := await self.kind_in_any_version(ref):
             before = await self.get_cached(kind, ref.name)
             if await self.get_uncached(kind, ref.name) is None and before:
-                managed = await self._manager.objects.of(kind)
+                managed = await self._manager.caches.objects.informer(kind)
                 managed.mark_gone(self._place(kind, ref.name), before.uid)
 
     async def autoscalers(
         self, kind: Kind, name: str, *, rediscover: bool = True
     ) -> list[Autoscaler]:
         workload = self._place(kind, name)[0], kind.group, kind.name, name
-        return await self._manager.autoscalers.of(workload, self._key, rediscover=rediscover)
+        return await self._manager.caches.autoscalers.for_workload(
+            workload, self._key, rediscover=rediscover
+        )
 
     async def apply(self, kind: Kind, body: Json) -> Json:
-        managed = await self._manager.objects.of(kind)
+        managed = await self._manager.caches.objects.informer(kind)
         client, path = self._authorize(kind, body["metadata"]["name"])
         seen = managed.record(written := await client.apply(path, body))
         if kind.group == "apps" and seen.health == UNSEEN:
@@ -170,7 +175,7 @@ class TenantClient:
         return await client.create(path.rpartition("/")[0], body)
 
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
-        managed = await self._manager.objects.of(kind)
+        managed = await self._manager.caches.objects.informer(kind)
         client, path = self._authorize(kind, name)
         if managed.get(self._place(kind, name)) is None or seen.ownership.instance != self._key:
             await self.label_for_watch(kind, name, seen.uid)
@@ -222,7 +227,7 @@ class TenantClient:
         await self.patch_metadata(kind, name, change)
 
     async def patch(self, kind: Kind, name: str, change: Json) -> Json:
-        managed = await self._manager.objects.of(kind)
+        managed = await self._manager.caches.objects.informer(kind)
         client, path = self._authorize(kind, name)
         managed.record(body := await client.merge(path, change))
         return body

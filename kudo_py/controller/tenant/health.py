@@ -10,12 +10,12 @@ from kudo_py.controller.cache.objects import Place
 from kudo_py.controller.manager import Manager
 from kudo_py.controller.runtime.clock import now
 from kudo_py.controller.runtime.queue import Key
-from kudo_py.controller.values.own_secrets import data_of
 from kudo_py.engine.base import times
 from kudo_py.engine.objects.health import HEALTHY, NO_PODS_HINT, UNREPORTED, Health, HealthState
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS
 from kudo_py.engine.objects.observed import Observed, grace_ends, troubled_pod
 from kudo_py.engine.objects.pods import with_redacted_message, without_termination_message
+from kudo_py.engine.secrets.contents import decoded_data
 from kudo_py.engine.spec import health_rules
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.kube import ApiError, Kind
@@ -70,15 +70,15 @@ class _HealthChecks:
         if seen.health == HEALTHY and seen.canaries:
             return await self._of_canaries(name, seen)
         # Such a claim binds only once a pod uses it, and that pod may be in a later step.
-        if seen.storage_class and await self.manager.late_binding_classes.holds(
+        if seen.storage_class and await self.manager.caches.late_binding_classes.matches(
             seen.storage_class, self._key
         ):
             return HEALTHY
         return seen.health
 
     async def _without_status(self, kind: Kind, seen: Observed, *, for_plan: bool) -> Health:
-        objects = self.manager.objects
-        same_kind = list((await objects.of(kind)).of_instance(self._key).values())
+        objects = self.manager.caches.objects
+        same_kind = list((await objects.informer(kind)).of_instance(self._key).values())
         workloads = [
             each
             for managed in objects.watched()
@@ -100,7 +100,7 @@ class _HealthChecks:
         return times.parse_time(started) if started else None
 
     async def _of_canaries(self, name: str, stateful_set: Observed) -> Health:
-        pods = await self.manager.objects.of(POD)
+        pods = await self.manager.caches.objects.informer(POD)
         for pod_name in (f"{name}-{ordinal}" for ordinal in stateful_set.canaries):
             pod = pods.get((self.namespace, pod_name))
             if (
@@ -116,23 +116,25 @@ class _HealthChecks:
         detail = health.detail
         if seen.lacks_pods and (refusal := await self._refusal(seen)):
             detail = f"{detail.removesuffix(NO_PODS_HINT)}; {refusal}"
-        pods = (await self.manager.objects.of(POD)).of_workload(self.namespace, kind.name, name)
+        pods = (await self.manager.caches.objects.informer(POD)).of_workload(
+            self.namespace, kind.name, name
+        )
         if pod := troubled_pod(pods, has_failed=health.state is HealthState.FAILED):
             detail += f"; Pod {pod}: {await self._redacted(pods[pod].trouble, pods[pod])}"
         return replace(health, detail=detail)
 
     async def _refusal(self, workload: Observed) -> str:
-        events, due = self.manager.failed_creates, workload.changed + _TIME_TO_CREATE_A_POD
+        events, due = self.manager.caches.failed_creates, workload.changed + _TIME_TO_CREATE_A_POD
         if self.namespace not in events and due > now():
             self.manager.timers.set(self._key, due)
             return ""
-        return await events.refusal(self.namespace, workload.uid, self._key)
+        return await events.reason(self.namespace, workload.uid, self._key)
 
     async def _redacted(self, trouble: str, pod: Observed) -> str:
         """Take what the pod's Secrets hold out of its termination message."""
 
         def redact(text: str, secret: Json | None) -> str:
-            return with_redacted_message(text, data_of(secret).values())
+            return with_redacted_message(text, decoded_data(secret).values())
 
         for name in pod.secrets:
             try:
@@ -148,7 +150,7 @@ class _HealthChecks:
     async def _by_rule(
         self, kind: Kind, name: str, seen: Observed, rules: ParsedVersion | None
     ) -> Health | None:
-        managed = await self.manager.objects.of(kind)
+        managed = await self.manager.caches.objects.informer(kind)
         place: Place = (self.namespace if kind.namespaced else "", name)
         index = health_rules.index_for(rules.spec, kind.group, kind.name) if rules else None
         if rules is None or index is None:
@@ -158,7 +160,7 @@ class _HealthChecks:
         async def judge(body: Json | None) -> Health:
             if not body:
                 return seen.health if seen.gone else Health(HealthState.WAITING, "it is missing")
-            return await self.manager.judge.health(rules, index, body, self._key[0])
+            return await self.manager.cel.health(rules, index, body, self._key[0])
 
         api_version, question = rules.spec.health[index].api_version, (rules.key, rules.content)
         if not managed.shows_all_of(api_version):
@@ -171,6 +173,6 @@ class _HealthChecks:
         if is_behind and (body := await self.cluster.read(managed.kind, name)):
             managed.bodies.offer(place, body)
         held = managed.bodies.hold(place)
-        if question not in held.verdicts:
-            held.verdicts[question] = await judge(held.body)
-        return held.verdicts[question]
+        if question not in held.health:
+            held.health[question] = await judge(held.body)
+        return held.health[question]

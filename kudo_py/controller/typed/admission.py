@@ -19,7 +19,7 @@ async def why_rejected(manager: Manager, version: ParsedVersion) -> str:
     shared, client = manager.tenancy.shared, manager.client
     if not (version.spec.custom_resource and is_shared(version.namespace, shared)):
         return ""
-    others = list(manager.operator_versions.store.values())
+    others = list(manager.caches.operator_versions.store.values())
     definitions = await list_definitions(client)
     decision = await predict_rejection(client, version, others, definitions, shared, discreet=True)
     return decision.message if decision else ""
@@ -30,7 +30,9 @@ def instances_for(
 ) -> tuple[Instance, Instance | None] | Blocker:
     """Return the Instance as it would be and as it was, from the admission request alone."""
     typed = TypedObject.parse(new)
-    version = Catalogue(manager.operator_versions.store, manager.tenancy.shared).choose(typed, None)
+    version = Catalogue(manager.caches.operator_versions.store, manager.tenancy.shared).choose(
+        typed, None
+    )
     if isinstance(version, Blocker):
         return version
     if old is None:

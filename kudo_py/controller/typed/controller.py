@@ -27,21 +27,21 @@ class TypedController:
         self.queue = WorkQueue(_WORKERS_PER_NAMESPACE, _WORKERS)
         self.errors = ErrorReports(manager.client, manager.events)
         self.dependents = DependencyIndex(self.queue)
-        self.reference_watches = ReferenceWatches(manager.watches, self.dependents)
-        self.definitions = Definitions(manager.watches, self.requeue_kinds)
+        self.reference_watches = ReferenceWatches(manager.caches.watches, self.dependents)
+        self.definitions = Definitions(manager.caches.watches, self.requeue_kinds)
         self.other_shards = OtherShards(
-            manager.watches, self._on_instance, self._requeue_for_other_shards
+            manager.caches.watches, self._on_instance, self._requeue_for_other_shards
         )
         self.objects: dict[str, Objects] = {}
         """By the name of the CRD."""
-        self.catalogue = Catalogue(manager.operator_versions.store, manager.tenancy.shared)
+        self.catalogue = Catalogue(manager.caches.operator_versions.store, manager.tenancy.shared)
         self.knows_every_version = False
         self.rejected: dict[tuple[Key, str], ServingDecision] = {}
         """What the API server said of a version's schema, by its key and content."""
 
     def start(self) -> None:
-        self.manager.instances.store.subscribe(self._on_instance)
-        self.manager.operator_versions.store.subscribe(self._on_version)
+        self.manager.caches.instances.store.subscribe(self._on_instance)
+        self.manager.caches.operator_versions.store.subscribe(self._on_version)
         self.requeue_kinds()
 
     def requeue_kinds(self) -> None:
@@ -57,7 +57,7 @@ class TypedController:
 
     def _requeue_for_other_shards(self) -> None:
         self.requeue_kinds()
-        here = set(self.manager.instances)
+        here = set(self.manager.caches.instances)
         for crd, objects in self.objects.items():
             for key in set(objects.store) - here:
                 self.requeue_object(crd, key)
@@ -77,7 +77,7 @@ class TypedController:
         if name not in self.objects:
             requeue = partial(self.requeue_object, name)
             self.objects[name] = Objects(
-                self.manager.watches, kind_of(definition), uid, requeue, self.requeue_kinds
+                self.manager.caches.watches, kind_of(definition), uid, requeue, self.requeue_kinds
             )
         return self.objects[name]
 
@@ -93,8 +93,8 @@ class TypedController:
         self.objects.pop(crd).stop()
 
     def stop(self) -> None:
-        self.manager.instances.store.unsubscribe(self._on_instance)
-        self.manager.operator_versions.store.unsubscribe(self._on_version)
+        self.manager.caches.instances.store.unsubscribe(self._on_instance)
+        self.manager.caches.operator_versions.store.unsubscribe(self._on_version)
         self.queue.close()
         self.reference_watches.stop()
         self.definitions.stop()

@@ -56,7 +56,7 @@ async def reconcile(controller: TypedController) -> bool:
     for version in requesting:
         if version.key in decisions:
             await _report_decision(controller, version, decisions[version.key])
-    for version in list(controller.manager.operator_versions.store.values()):
+    for version in list(controller.manager.caches.operator_versions.store.values()):
         if version.status.conditions and not version.spec.custom_resource:
             await _write_conditions(controller, version, [])
     return is_done
@@ -74,7 +74,7 @@ async def _sync_informers(controller: TypedController) -> bool:
     if not controller.knows_every_version and (
         controller.definitions.store or _requesting_versions(controller)
     ):
-        await controller.manager.operator_versions.relist()
+        await controller.manager.caches.operator_versions.relist()
         controller.knows_every_version = True
     if controller.definitions.store:
         await controller.other_shards.synced()
@@ -83,7 +83,7 @@ async def _sync_informers(controller: TypedController) -> bool:
 
 def _requesting_versions(controller: TypedController) -> list[ParsedVersion]:
     """Return the versions that ask for a typed kind."""
-    known = controller.manager.operator_versions.store.values()
+    known = controller.manager.caches.operator_versions.store.values()
     return [each for each in known if each.spec.custom_resource]
 
 
@@ -142,7 +142,7 @@ async def _create(
         controller.manager.client,
         manifest(versions, None, {}, controller.manager.tenancy.shared),
     )
-    found = await controller.reference_watches.reading(
+    found = await controller.reference_watches.cached_read(
         (CRD, "", name), KINDS, "body", lambda: client.find(CRD.path(name=name))
     )
     if found and not Definition(found).operator:
@@ -227,4 +227,4 @@ async def _write_conditions(
         if not (error.not_found or error.conflict):  # Its watch is about to say so.
             raise
     else:
-        controller.manager.operator_versions.put(written)
+        controller.manager.caches.operator_versions.put(written)

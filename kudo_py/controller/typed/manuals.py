@@ -56,7 +56,7 @@ async def _annotations(
 
     subject = CONFIG_MAP, newest.namespace, publication.config_map_name(definition)
     sources = definition.uid, definition.generation, *((each.uid, each.content) for each in served)
-    return await controller.reference_watches.reading(subject, KINDS, sources, write)
+    return await controller.reference_watches.cached_read(subject, KINDS, sources, write)
 
 
 async def _store(controller: TypedController, namespace: str, wanted: Json) -> str:

@@ -42,7 +42,7 @@ async def reconcile(controller: TypedController, crd: str, key: Key, reader: Key
     if objects.generation != definition.generation:
         return True
     reconciliation = _Reconciliation(controller, objects, key, record, definition.columns)
-    controller.dependents.note(reader, reconciliation.typed.spec.operator_version.name)
+    controller.dependents.add(reader, reconciliation.typed.spec.operator_version.name)
     try:
         return await reconciliation.run(crd)
     except ApiError as error:
@@ -66,7 +66,7 @@ class _Reconciliation:
         self._controller, self._objects, self._key = controller, objects, key
         self._client = controller.manager.client
         self._path = objects.kind.path(*key)
-        self._instance = controller.manager.instances.get(key)
+        self._instance = controller.manager.caches.instances.get(key)
         self._crd_is_deleting = False
         self._managed_fields: list[Json] = []
         self._load(record)
@@ -149,7 +149,7 @@ class _Reconciliation:
                 raise
             reason = FORBIDDEN if error.forbidden else INVALID_SPEC
             return Blocker(reason, f"Its Instance was refused: {error}")
-        self._controller.manager.instances.put(body)
+        self._controller.manager.caches.instances.put(body)
         self._instance = Instance.model_validate(body)
         return None
 

@@ -39,7 +39,7 @@ class _TypedReconciler(Reconciler):
             await asyncio.sleep(count * _PAUSE_PER_OBJECT)
         else:
             crd, _, name = key[1].partition("/")
-            logs.turn_to_instance(key[0], name)
+            logs.set_instance(key[0], name)
             is_done = await objects.reconcile(controller, crd, (key[0], name), reader=key)
             controller.errors.clear(key)
         return Done() if is_done else Retry("")

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
+from kudo_py.engine.secrets.contents import decoded_data
 from kudo_py.errors import KudoError
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import SECRET
@@ -18,12 +19,6 @@ class SecretStore(Cluster, Protocol):
 
 class NotOursError(KudoError):
     """Someone else's Secret has the name."""
-
-
-def data_of(secret: Json | None) -> dict[str, bytes]:
-    return {
-        key: base64.b64decode(text or "") for key, text in (secret or {}).get("data", {}).items()
-    }
 
 
 @dataclass
@@ -44,7 +39,7 @@ class OwnSecret:
 
     @property
     def data(self) -> dict[str, bytes]:
-        return data_of(self.seen.get(self.name))
+        return decoded_data(self.seen.get(self.name))
 
     async def read(self) -> None:
         body = await self.cluster.read_watched(SECRET, self.name, "whole", lambda body: body)

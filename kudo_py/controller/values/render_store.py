@@ -7,10 +7,11 @@ from contextlib import suppress
 
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.status import InstanceStatus
-from kudo_py.controller.values.own_secrets import OwnSecret, SecretStore, data_of
+from kudo_py.controller.values.own_secrets import OwnSecret, SecretStore
 from kudo_py.decoding import decode
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.objects.ownership import owner_reference
+from kudo_py.engine.secrets.contents import decoded_data
 from kudo_py.engine.spec import external_values
 from kudo_py.kube.kinds import SECRET
 from kudo_py.render import Manifest, RenderError
@@ -61,7 +62,7 @@ async def looked_up_secrets(cluster: SecretStore, instance: str) -> list[str]:
     """Return the values of Secrets that the renderings hold. It is read only when it changes."""
 
     def extract(secret: Json | None) -> list[str]:
-        renderings = filter(None, map(_unpacked, data_of(secret).values()))
+        renderings = filter(None, map(_unpacked, decoded_data(secret).values()))
         return [text for objects in renderings for each in objects for text in each.secrets]
 
     return await cluster.read_watched(

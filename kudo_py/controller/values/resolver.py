@@ -6,7 +6,8 @@ from itertools import filterfalse
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import InstanceStatus
-from kudo_py.controller.manager import Manager, SecretMemory
+from kudo_py.controller.cache.memory import SecretMemory
+from kudo_py.controller.manager import Manager
 from kudo_py.controller.runtime import logs
 from kudo_py.controller.tenant.client import TenantClient
 from kudo_py.controller.values import parameter_sources, retained_values
@@ -42,7 +43,7 @@ class ValueResolver:
         self._instance = instance
         self._parsed_version = parsed_version
         self._key = metadata.namespace, metadata.name
-        memory = manager.secrets.get(self._key)
+        memory = manager.memory[self._key].secrets
         self._memory = (
             memory if memory and memory.uid == metadata.uid else SecretMemory(metadata.uid)
         )
@@ -76,7 +77,7 @@ class ValueResolver:
                 self.redactor.add_for_messages(found)
         if not (self._names or inputs or sealing.secrets_in(status)):
             return status
-        self._manager.secrets[self._key] = self._memory
+        self._manager.memory[self._key].secrets = self._memory
         self.redactor.add([*inputs, *map(self._instance.spec.parameters.get, self._names)])
         try:
             await self.value_store.open()
@@ -136,7 +137,7 @@ class ValueResolver:
     ) -> InstanceStatus:
         if not (names or self._kept_outputs):
             return status
-        self._manager.secrets[self._key] = self._memory
+        self._manager.memory[self._key].secrets = self._memory
         kept, is_new = self._kept, not checkpoints.has_run(status)
         await kept.read()
         is_whole = kept.body and all(

@@ -102,7 +102,9 @@ async def _claims(manager: Manager, instance: Instance) -> list[Json]:
         f"{well_known.HERITAGE}={well_known.HERITAGE_VALUE},{well_known.INSTANCE}={metadata.name}"
     )
     try:
-        await manager.objects.of(CLAIM)  # Its watch wakes the Instance when they are deleted.
+        await manager.caches.objects.informer(
+            CLAIM
+        )  # Its watch wakes the Instance when they are deleted.
         listed = await manager.client.get(CLAIM.path(metadata.namespace), {"labelSelector": labels})
     except ApiError as error:
         if not (error.forbidden or error.invalid):  # Then no Instance can have claims.

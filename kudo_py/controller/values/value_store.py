@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.status import InstanceStatus
-from kudo_py.controller.manager import SecretMemory
+from kudo_py.controller.cache.memory import SecretMemory
 from kudo_py.controller.tenant.client import TenantClient
 from kudo_py.controller.values.own_secrets import OwnSecret
 from kudo_py.decoding import decode

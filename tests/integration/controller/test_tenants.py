@@ -113,7 +113,7 @@ def test_an_oversized_plan_run_with_no_instance_is_told_the_limit_and_not_kept(c
     assert "the limit is 8192" in status.message
     store = PlanRuns(WatchPool(cluster.client, Liveness()), WorkQueue(1), "")
     store.put(space.get("PlanRun", "run"))
-    assert len(repr(store.of((space.name, "db")))) < 5000
+    assert len(repr(store.for_instance((space.name, "db")))) < 5000
 
 
 def test_an_installed_instance_is_still_looked_after_with_an_oversized_spec(space):

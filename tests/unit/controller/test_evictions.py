@@ -46,10 +46,10 @@ def test_deleted_operator_versions_do_not_pile_up():
     dependents = DependencyIndex(WorkQueue(1))
     versions = OperatorVersions(NO_CLIENT, dependents, Tenancy())
     feed, waiting = Feed(versions.store), ("ns", "waiting")
-    dependents.note(waiting, (OPERATOR_VERSIONS, ("ns", "app-0")))
+    dependents.add(waiting, (OPERATOR_VERSIONS, ("ns", "app-0")))
     for number in range(1000):
         dependents.forget(READER)
-        dependents.note(READER, (OPERATOR_VERSIONS, ("ns", f"app-{number}")))
+        dependents.add(READER, (OPERATOR_VERSIONS, ("ns", f"app-{number}")))
         create_and_delete(feed, number)
 
     assert bytes_held_by(versions) < 30_000

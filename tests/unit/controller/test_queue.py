@@ -102,7 +102,7 @@ def test_only_present_readers_are_woken():
     queue = filled()
     dependents = DependencyIndex(queue)
     for key, topic in ((A1, "x"), (A2, "x"), (A3, "y")):
-        dependents.note(key, topic)
+        dependents.add(key, topic)
     dependents.forget(A1)
     dependents.notify("x")
     assert available(queue) == [A2]

@@ -15,11 +15,14 @@ def test_reconciles_that_wait_for_nothing_leave_room_to_renew_the_lease(monkeypa
     async def read_caches(manager, key):
         return Done()
 
+    def ignore(key):
+        pass
+
     async def left_after_one_turn():
         queue = WorkQueue(max_per_namespace=1)
         queue.reopen(("fleet", str(number)) for number in range(100))
-        idle = SimpleNamespace(sweep=lambda key: None, clear=lambda key: False)
-        manager = SimpleNamespace(queue=queue, commands=idle, errors=idle)
+        idle = SimpleNamespace(sweep=ignore, forget_if_empty=ignore, clear=lambda key: False)
+        manager = SimpleNamespace(queue=queue, commands=idle, errors=idle, memory=idle)
         worker = asyncio.create_task(run_workers(queue, controller.InstanceReconciler(manager)))
         for _ in range(2):
             await asyncio.sleep(0)

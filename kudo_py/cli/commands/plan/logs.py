@@ -9,9 +9,9 @@ from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
 from kudo_py.cli.commands.plan.runs import fetch_runs, run_option
 from kudo_py.cli.output.text import say, warn
-from kudo_py.controller.values.own_secrets import data_of
 from kudo_py.controller.values.value_store import values_in
 from kudo_py.engine.secrets import sealing
+from kudo_py.engine.secrets.contents import decoded_data
 from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.engine.spec import external_values
 from kudo_py.kube import ApiError, Kind
@@ -72,7 +72,7 @@ async def _load_redactor(cluster: ClusterClient, instance: Instance) -> Redactor
         secret = None
     if secret is None:
         warn(f'Secret "{name}" cannot be read, so pods\' logs may show secret values.')
-    return Redactor(values_in(data_of(secret)).values())
+    return Redactor(values_in(decoded_data(secret)).values())
 
 
 async def _list_labelled(cluster: ClusterClient, kind: Kind, instance: Instance) -> list[Json]:

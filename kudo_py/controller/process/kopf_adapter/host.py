@@ -33,7 +33,10 @@ async def run(
 ) -> None:
     """Watch until `stopping` is set or a signal arrives, and then await `on_stop`."""
     asyncio.get_running_loop().set_exception_handler(_handle_loop_exception)
-    instances, versions = Feed(manager.instances.store), Feed(manager.operator_versions.store)
+    instances, versions = (
+        Feed(manager.caches.instances.store),
+        Feed(manager.caches.operator_versions.store),
+    )
     patch_kopf({INSTANCES.plural: instances, OPERATOR_VERSIONS.plural: versions})
     namespace = manager.tenancy.namespace
     try:
