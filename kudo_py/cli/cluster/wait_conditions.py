@@ -7,10 +7,10 @@ from kudo_py.api.progress import State
 from kudo_py.api.status import READY, RECONCILING, STALLED, Attempt, Cause, Run
 from kudo_py.engine.base import sharding
 from kudo_py.engine.base.canonical import same
+from kudo_py.engine.runs.plan_execution import has_new_request
 from kudo_py.engine.runs.transitions import SUPERSEDED
 from kudo_py.engine.spec.desired_state import is_observed
 from kudo_py.engine.status.conditions import PLAN_FAILED, RECOVERY_EXHAUSTED, ROLLED_BACK
-from kudo_py.engine.triggers.plan_execution import has_new_request
 from kudo_py.errors import KudoError
 from kudo_py.views.readiness import SUSPENSION, why_not_ready
 

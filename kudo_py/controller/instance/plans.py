@@ -15,10 +15,10 @@ from kudo_py.controller.runs.driver import RunDriver
 from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base.outcome import Outcome
 from kudo_py.engine.runs import rotation
+from kudo_py.engine.runs.plan_execution import has_new_request
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.triggers import plan_runs, recovery
 from kudo_py.engine.triggers.decide import DecisionInputs, decide, state_of_run
-from kudo_py.engine.triggers.plan_execution import has_new_request
 
 
 async def run(ctx: ReconcileContext, desired: DesiredState | Blocker) -> Outcome:

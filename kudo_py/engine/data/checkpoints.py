@@ -25,10 +25,10 @@ from kudo_py.engine.kudo_compat.migration import needs_migration
 from kudo_py.engine.objects.artifacts import artifacts
 from kudo_py.engine.objects.ownership import AWAITING_RESTORE
 from kudo_py.engine.parameters.values import shown
+from kudo_py.engine.runs import plan_execution
 from kudo_py.engine.spec import external_values
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import UPGRADE, ParsedVersion
-from kudo_py.engine.triggers import plan_execution
 from kudo_py.errors import listing
 
 # An object's annotations hold 256 KiB in all.

@@ -19,10 +19,9 @@ from kudo_py.engine.kudo_compat.dependencies_hash import (
 from kudo_py.engine.objects.health import runs_once
 from kudo_py.engine.objects.metadata import KEPT_KINDS
 from kudo_py.engine.objects.ownership import ownership_of
-from kudo_py.engine.runs import origins, progress, transitions
+from kudo_py.engine.runs import origins, plan_execution, progress, transitions
 from kudo_py.engine.spec.desired_state import DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, UPGRADE, ParsedVersion
-from kudo_py.engine.triggers import plan_execution
 
 KUDO_WEBHOOK = "kudo-manager-instance-admission-webhook-config"
 """The last part of KUDO's installation that the migration removes."""

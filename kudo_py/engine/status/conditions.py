@@ -30,8 +30,8 @@ from kudo_py.engine.base.condition_builder import (
 from kudo_py.engine.base.limits import clipped
 from kudo_py.engine.data import volumes
 from kudo_py.engine.runs import progress
+from kudo_py.engine.runs.plan_execution import has_new_request
 from kudo_py.engine.spec.desired_state import Blocker
-from kudo_py.engine.triggers.plan_execution import has_new_request
 from kudo_py.errors import listing
 
 PLAN_IN_PROGRESS = "PlanInProgress"

@@ -8,12 +8,12 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import Attempt, Cause, InstanceStatus, Run
 from kudo_py.engine.base.outcome import Failed
-from kudo_py.engine.runs import origins, revision_history, transitions
+from kudo_py.engine.runs import origins, plan_execution, revision_history, transitions
 from kudo_py.engine.runs.cancellation import cancel
 from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.parsed_version import DEPLOY
-from kudo_py.engine.triggers import plan_execution, plan_runs, remediation, run_controls
+from kudo_py.engine.triggers import plan_runs, remediation, run_controls
 from kudo_py.engine.triggers.plan_selection import attempt_for
 
 NEWER_SPEC = Failed(transitions.SUPERSEDED, "Superseded by a newer spec or OperatorVersion.")

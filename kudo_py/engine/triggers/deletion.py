@@ -10,13 +10,13 @@ from kudo_py.api.progress import State
 from kudo_py.api.status import Cause, InstanceStatus, Run
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.objects.ownership import is_ownerless
-from kudo_py.engine.runs import transitions
+from kudo_py.engine.runs import plan_execution, transitions
 from kudo_py.engine.runs.cancellation import cancel
 from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.parsed_version import CLEANUP, ParsedVersion
 from kudo_py.engine.status.conditions import PLAN_FAILED
-from kudo_py.engine.triggers import plan_execution, run_controls
+from kudo_py.engine.triggers import run_controls
 from kudo_py.engine.triggers.cleanup_spec import cleanup_run, lacks_values
 from kudo_py.engine.triggers.decide import NEWER_SPEC
 

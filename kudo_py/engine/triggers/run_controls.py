@@ -14,8 +14,8 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import Run
 from kudo_py.decoding import decode
 from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.runs.plan_execution import is_abandoned
 from kudo_py.engine.runs.transitions import CANCELLED
-from kudo_py.engine.triggers.plan_execution import is_abandoned
 
 ANNOTATIONS = (well_known.CANCEL, well_known.APPROVE, well_known.IGNORE_UNFINISHED)
 CANCELLATION = Failed(CANCELLED, "Cancelled on request.")

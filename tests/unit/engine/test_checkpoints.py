@@ -8,7 +8,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import ClaimStatus, InstanceStatus
 from kudo_py.engine.data import checkpoints
-from kudo_py.engine.triggers.plan_execution import has_new_request
+from kudo_py.engine.runs.plan_execution import has_new_request
 from tests.support.manifests import instance, plan_run
 
 WIPE = {"planName": "wipe", "uid": "once"}
