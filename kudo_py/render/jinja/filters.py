@@ -21,12 +21,12 @@ _HASH_LENGTH = 8
 
 
 def b64encode(value: Any) -> str:
-    """Text to base64."""
+    """Encode text as base64."""
     return base64.b64encode(text(value).encode()).decode()
 
 
 def b64decode(value: Any) -> str:
-    """Base64 to text."""
+    """Decode base64 that holds UTF-8 text."""
     try:
         return base64.b64decode("".join(text(value).split()), validate=True).decode()
     except ValueError:
@@ -36,12 +36,12 @@ def b64decode(value: Any) -> str:
 
 
 def sha256(value: Any) -> str:
-    """The SHA-256 of the text, in hexadecimal."""
+    """Return the SHA-256 of the text, in hexadecimal."""
     return hashlib.sha256(text(value).encode()).hexdigest()
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
-    """A value as JSON text, with sorted keys."""
+    """Return a value as JSON text, with sorted keys."""
     separators = (",", ":") if indent is None else (",", ": ")
     return json.dumps(
         plain(value), ensure_ascii=False, sort_keys=True, indent=indent, separators=separators
@@ -49,7 +49,7 @@ def to_json(value: Any, indent: int | None = None) -> str:
 
 
 def from_json(value: Any) -> Any:
-    """JSON text as a value."""
+    """Parse JSON text."""
     if isinstance(value, MacroOutput):
         return from_yaml(value)
     try:
@@ -59,12 +59,12 @@ def from_json(value: Any) -> Any:
 
 
 def to_yaml(value: Any) -> str:
-    """A value as YAML text, with sorted keys and a final newline."""
+    """Return a value as YAML text, with sorted keys and a final newline."""
     return BlockText(kyaml.dump(plain(value), only_newlines=True))
 
 
 def from_yaml(value: Any) -> Any:
-    """YAML text as a value. The values inside a macro's or a block's output stay values."""
+    """Parse YAML text. The values inside a macro's or a block's output stay values."""
     if isinstance(value, MacroOutput):
         documents = [document.data for document in TemplateOutput(value.pieces).documents()]
     else:
@@ -78,12 +78,12 @@ def from_yaml(value: Any) -> Any:
 
 
 def from_quantity(value: Any) -> int | float:
-    """A Kubernetes quantity as a number."""
+    """Return a Kubernetes quantity as a number."""
     return quantities.parse(text(value))
 
 
 def to_quantity(value: Any, unit: str | None = None) -> str:
-    """A number as a Kubernetes quantity: the shortest, or rounded down to whole `unit`s."""
+    """Return a number as a Kubernetes quantity: the shortest, or rounded down to whole `unit`s."""
     number = plain(value)
     if type(number) not in (int, float):
         raise UsageError("to_quantity needs a number. For a quantity, use from_quantity first.")
@@ -91,7 +91,7 @@ def to_quantity(value: Any, unit: str | None = None) -> str:
 
 
 def short_name(value: Any, length: int = 63) -> str:
-    """A DNS label of at most `length` characters. One that needs changing ends in a hash."""
+    """Return a DNS label of at most `length` characters. One that needs changing ends in a hash."""
     name = text(value)
     if type(length) is not int or not _HASH_LENGTH + 2 <= length <= 63:
         raise UsageError(f"short_name takes a length from {_HASH_LENGTH + 2} to 63.")
@@ -106,7 +106,7 @@ def short_name(value: Any, length: int = 63) -> str:
 
 
 def derive_password(seed: Any, label: Any) -> str:
-    """A password for each label, always the same for the same seed."""
+    """Return a password for each label, always the same for the same seed."""
     if not text(seed):
         raise UsageError("derive_password needs a seed. Use a parameter with `generate: true`.")
     return passwords.derive(text(seed), text(label))

@@ -11,7 +11,7 @@ _MYSQL_ESCAPES = str.maketrans({"\\": "\\\\", "'": "''", "\r": "\\r", "\x1a": "\
 
 
 def shell_quote(value: Any) -> str:
-    """Text as one word of a POSIX shell; a list as one word for each item."""
+    """Quote text as one word of a POSIX shell, or a list as one word for each item."""
     data = plain(value)
     words = (_text_of(each, "shell_quote") for each in (data if type(data) is list else [data]))
     # Even plain words are quoted: bare, `a=b` is an assignment and `if` a keyword.
@@ -19,7 +19,7 @@ def shell_quote(value: Any) -> str:
 
 
 def sql_name(value: Any, dialect: str = "standard") -> str:
-    """Text as a quoted identifier."""
+    """Quote text as an SQL identifier."""
     mark = "`" if _checked(dialect) == "mysql" else '"'
     if not (name := _text_of(value, "sql_name")):
         raise UsageError("sql_name was given no text, and a name in SQL cannot be empty.")
@@ -27,7 +27,7 @@ def sql_name(value: Any, dialect: str = "standard") -> str:
 
 
 def sql_literal(value: Any, dialect: str = "standard") -> str:
-    """Text as a string literal, and none as NULL."""
+    """Quote text as an SQL string literal. None becomes NULL."""
     _checked(dialect)
     if plain(value) is None:
         return "NULL"
