@@ -1,4 +1,4 @@
-"""What the API server's refusals mean for a run."""
+"""Turns the API server's errors into outcomes, with advice on how to fix them."""
 
 import re
 from dataclasses import replace
@@ -43,6 +43,7 @@ _GO_TERMS = {
 
 
 def retry_for(error: ApiError, subject: str = "") -> Retry:
+    """Return a `Retry` for the error, however permanent it may be."""
     message = f"{subject}: {error}" if subject else str(error)
     if not error.forbidden:
         return Retry(message, error.retry_after)
@@ -52,7 +53,10 @@ def retry_for(error: ApiError, subject: str = "") -> Retry:
 
 
 def outcome_for(error: ApiError, subject: str, advice: str = "") -> Failed | Retry:
-    """`advice` takes the place of the hint that the error itself suggests."""
+    """Return `Failed` if the server rejected the object as invalid, and otherwise `Retry`.
+
+    `advice` replaces the hint that the error itself suggests.
+    """
     # The uid is ours, and is wrong only if the object was replaced a moment ago.
     if not error.invalid or "metadata.uid" in str(error):
         retry = retry_for(error, subject)
@@ -63,7 +67,7 @@ def outcome_for(error: ApiError, subject: str, advice: str = "") -> Failed | Ret
 
 
 def in_plain_words(message: str) -> str:
-    """Server-side apply reports a wrong type in the terms of its own Go code."""
+    """Reword a type error, which server-side apply reports in terms of its own Go code."""
     message = _GO_VALUE.sub(_type_found, _PREAMBLE.sub("", message))
     for term, words in _GO_TERMS.items():
         message = message.replace(term, words)
@@ -71,7 +75,7 @@ def in_plain_words(message: str) -> str:
 
 
 def _type_found(found: re.Match[str]) -> str:
-    """Never the value, which may be a Secret's."""
+    """Describe the type that was found. Never show the value, which may be a Secret's."""
     has_go_type, value = found.groups()
     if not has_go_type:  # Text is printed bare, so it looks like any other type.
         return ""

@@ -1,4 +1,4 @@
-"""The cluster as a task may use it. The controller and `kudo diff` each implement it."""
+"""The interface through which tasks use the cluster, in the controller and in `kudo diff`."""
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import Protocol, TypeVar
@@ -23,27 +23,32 @@ class Cluster(Protocol):
     def within(self, namespace: str) -> "Cluster":
         """Return a view whose names are in that namespace, or in the Instance's if it is empty.
 
-        Its requests are refused if `why_out_of_reach` gives a reason.
+        Its requests are rejected if `why_out_of_reach` gives a reason.
         """
 
     def why_out_of_reach(self, namespace: str) -> str:
-        """Say why the Instance may make no request in that namespace, and what to do."""
+        """Return why the Instance may make no request in that namespace, or "" if it may."""
 
     async def kind_of(self, ref: ObjectRef) -> Kind | None:
-        """In exactly the version that `ref` names."""
+        """Return the kind in exactly the version that `ref` names, if that is served."""
 
     async def kind_in_any_version(self, ref: ObjectRef) -> Kind | None:
-        """In any version that is served."""
+        """Return the kind in the version that `ref` names, or else in another served one."""
 
     async def is_served(self, ref: ObjectRef) -> bool:
-        """Like `locate`, but asked now: its CRD may have gone."""
+        """Ask the server whether any version of the kind is served, since its CRD may have gone."""
 
-    def kinds_in(self, api_version: str) -> Sequence[str]: ...
+    def kinds_in(self, api_version: str) -> Sequence[str]:
+        """Return the names of the kinds that are known in this API version."""
 
     async def get_cached(self, kind: Kind, name: str) -> Observed | None:
-        """What the watches know of a managed object, without a request. It may have just gone."""
+        """Return what the watches know of a managed object, with no request.
 
-    async def read(self, kind: Kind, name: str) -> Json | None: ...
+        The result is marked `gone` if the object has just been deleted.
+        """
+
+    async def read(self, kind: Kind, name: str) -> Json | None:
+        """Return the whole object from the server, or None if it does not exist."""
 
     async def select(self, kind: Kind, labels: str) -> list[Json]:
         """List the objects of the namespace that match a label selector, which may be empty."""
@@ -55,27 +60,35 @@ class Cluster(Protocol):
         what: Hashable,
         extract: Callable[[Json | None], Awaitable[T] | T],
     ) -> T:
-        """Part of any object, read again only when it has changed. A change calls for another
-        look. `what` names the part, which alone is remembered."""
+        """Return `extract(object)` for any object, and read it again only when it has changed.
+
+        A change asks for another reconcile. Only the extracted part is cached, under the key
+        `what`.
+        """
 
     async def wait_for(
         self, kind: Kind, which: str | Labels, what: Hashable, judge: Callable[[Json | None], T]
     ) -> T:
-        """The verdict on an object of the namespace, or on a list of them. While it is `Waiting`
-        this is like `follow`. Any other is the server's present word, and needs no watch."""
+        """Return `judge(...)` of an object of the namespace, or of a list of them.
 
-    async def outputs_of(self, child: str) -> Json: ...
+        While the result is `Waiting`, this works like `read_watched`. Any other result comes
+        straight from the server, and needs no watch.
+        """
+
+    async def outputs_of(self, child: str) -> Json:
+        """Return the outputs of a child Instance."""
 
     async def get_uncached(self, kind: Kind, name: str) -> Observed | None:
-        """Asks the server, so it finds unmanaged objects too."""
+        """Like `get_cached`, but ask the server, and so find unmanaged objects too."""
 
     async def autoscalers(self, kind: Kind, name: str) -> list[Autoscaler]:
-        """Return those that target the workload, whoever made them."""
+        """Return the autoscalers that target the workload, whoever made them."""
 
-    async def apply(self, kind: Kind, body: Json) -> Json: ...
+    async def apply(self, kind: Kind, body: Json) -> Json:
+        """Send a server-side apply, and return the object."""
 
     async def dry_run_patch(self, kind: Kind, name: str, change: Json) -> Json:
-        """Like `patch`, as a dry run."""
+        """Send a JSON merge patch as a dry run, and return the object that would result."""
 
     async def patch(self, kind: Kind, name: str, change: Json) -> Json:
         """Send a JSON merge patch, and return the object."""
@@ -84,15 +97,17 @@ class Cluster(Protocol):
         """Raise what creating the object would, and write nothing."""
 
     async def mark_kept(self, kind: Kind, live: Json) -> None:
-        """Marks it to outlive its Instance, provided that it is still as it was read."""
+        """Annotate the object to outlive its Instance, if it is still as it was read."""
 
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
-        """Starts the deletion, whose end `seen` will show."""
+        """Start deleting the object. `applier.deleting.delete_object` also tells if it has gone."""
 
     async def execute(
         self, pod: str, container: str, command: Sequence[str], max_bytes: int
-    ) -> Execution: ...
+    ) -> Execution:
+        """Run a short command in a container, and return its result."""
 
-    async def run(self, pod: str, command: Command, heard: Transcript) -> int | None: ...
+    async def run(self, pod: str, command: Command, heard: Transcript) -> int | None:
+        """Run a command in a pod, stream what it prints to a transcript, and return its status."""
 
     async def has_instance(self, namespace: str, name: str) -> bool: ...

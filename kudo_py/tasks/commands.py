@@ -1,4 +1,4 @@
-"""Commands that are running in pods. Each is followed apart from any worker."""
+"""Tracks the commands that are running in pods. Each has an asyncio task, and holds no worker."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator, Set
@@ -18,11 +18,13 @@ _CONNECT_SECONDS = 5
 
 @dataclass(eq=False)
 class RunningCommand:
+    """A command that has been started, with what it has printed so far."""
+
     title: str
     output: str
     """The name of the output that it sets, if any."""
     redact: Callable[[str], str]
-    """For the secrets that it started with, which the Instance may have replaced since."""
+    """Hides the secret values that it started with, which the Instance may have replaced since."""
     idempotent: bool = False
     transcript: Transcript = field(default_factory=Transcript)
     ending: "asyncio.Task[int | None]" = field(init=False)
@@ -42,17 +44,19 @@ class RunningCommand:
 
     @property
     def value(self) -> str | None:
-        """For its output. None if it printed more than was kept."""
+        """The value for its output, or None if it printed more than was kept."""
         transcript = self.transcript
         is_whole = transcript.output_bytes <= transcript.kept_bytes
         return transcript.output.decode(errors="replace").strip() if is_whole else None
 
     def printed(self, redact: Callable[[str], str]) -> tuple[str, str]:
+        """Return its standard output and standard error, redacted."""
         streams = self.transcript.output, self.transcript.errors
         output, errors = (redact(self.redact(each.decode(errors="replace"))) for each in streams)
         return output, errors
 
     def log(self, redact: Callable[[str], str]) -> str:
+        """Return its entry for the step's log, and mark it as logged."""
         self.is_logged = True
         how_it_ended = "no longer followed; it may still be running"
         if self.ending.done() and not self.ending.exception():
@@ -62,13 +66,13 @@ class RunningCommand:
 
 
 class Commands:
-    """Those of one Instance. One that has ended stays until its outcome is safely in status."""
+    """The commands of one Instance. One that has ended stays until the status records that."""
 
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
         self.by_slot: dict[Slot, RunningCommand] = {}
         self.failures: dict[tuple[str, Position], Failed] = {}
-        """Of steps that wait for these commands before they end their run, by its UID."""
+        """The failures of steps that wait for these commands to end, by run UID and position."""
         self._starting = 0
 
     @property
@@ -85,6 +89,7 @@ class Commands:
 
     @contextmanager
     def starting(self) -> Iterator[None]:
+        """Count a command against the limit while it is being started."""
         self._starting += 1
         try:
             yield
@@ -94,7 +99,7 @@ class Commands:
     async def start(
         self, slot: Slot, command: RunningCommand, work: Coroutine[Any, Any, int | None]
     ) -> None:
-        """Waits for the connection, so that a refusal is backed off from like any other."""
+        """Start a command and wait until it connects, so that a rejection is backed off from."""
         self.keep_only(self.by_slot.keys() - {slot})
         self.by_slot[slot] = command
         command.ending = asyncio.create_task(work)
@@ -108,7 +113,10 @@ class Commands:
             command.ending.add_done_callback(self._on_end)
 
     def keep_only(self, slots: Set[Slot]) -> None:
-        """Dropping one closes its connection. Kubernetes offers no way to end the process."""
+        """Drop all other commands.
+
+        That closes their connections. Kubernetes offers no way to end the processes.
+        """
         for slot in self.by_slot.keys() - slots:
             self.by_slot.pop(slot).ending.cancel()
 

@@ -1,4 +1,4 @@
-"""What a task is given to work with. The controller and `kudo diff` each supply the parts."""
+"""The contexts that tasks are given. The controller and `kudo diff` each supply the parts."""
 
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, fields, replace
@@ -57,7 +57,7 @@ class Clock(Protocol):
 
 
 class RunMemory(Protocol):
-    """What this process remembers of the Instance's runs between reconciles. A crash loses it."""
+    """The state of the Instance's runs that lasts between reconciles. A crash loses it."""
 
     @property
     def commands(self) -> Commands: ...
@@ -83,7 +83,7 @@ class Renderings(Protocol):
         """Return a revision with its OperatorVersion as it was, if a copy of that is left."""
 
     async def last_applied(self, ctx: "InstanceContext", entry: InventoryEntry) -> Json | None:
-        """Render the object as the last work that ended applied it, if that can be done."""
+        """Render the object as the last finished run applied it, if that can be done."""
 
     async def leftovers(self, target: DesiredState, run: Run) -> list[InventoryEntry]:
         """Return the objects that no plan renders any longer; none if a plan has a fault."""
@@ -116,7 +116,7 @@ _SHARED_PARTS = [each.name for each in fields(InstanceContext)]
 
 @dataclass
 class ApplyContext(InstanceContext):
-    """All that it takes to write an object for a run."""
+    """The context in which a run writes objects."""
 
     target: DesiredState
     run: Run
@@ -128,7 +128,7 @@ class ApplyContext(InstanceContext):
 
 @dataclass
 class TaskContext(ApplyContext):
-    """One task of one step of one run."""
+    """The context of one task, in one step of one run."""
 
     slot: Slot
     is_too_late: Callable[[], bool]

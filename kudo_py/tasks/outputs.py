@@ -32,6 +32,7 @@ async def evaluate(
 
 
 async def fill_in_defaults(state: InstanceState, rendering: PlanRendering) -> Failed | None:
+    """Record the default of each output that has no value yet."""
     return await _record(state, rendering, "default")
 
 

@@ -1,4 +1,4 @@
-"""Refusing a size that a volume cannot have, before the first step of a plan writes anything."""
+"""Rejects a size that a volume cannot have, before the first step of a plan writes anything."""
 
 from contextlib import suppress
 
@@ -17,7 +17,7 @@ from kudo_py.tasks.simulation.planned_objects import applied_in
 
 
 async def check_sizes(ctx: ApplyContext, rendering: PlanRendering) -> Failed | None:
-    """Look as far ahead as is certain: up to a deletion, and past what waits for outputs.
+    """Check the plan's steps up to its first deletion, except those that depend on outputs.
 
     Each task checks its own objects again. This asks the server only if a size has changed.
     """
@@ -31,23 +31,23 @@ async def check_sizes(ctx: ApplyContext, rendering: PlanRendering) -> Failed | N
         return None
     for position, _, step in progress.steps_of(parsed_version.plans[rendering.plan]):
         with suppress(RenderError):  # That step will report it.
-            for turn in await rendering.iterations(position):
-                if not await turn.is_wanted():
+            for iteration in await rendering.iterations(position):
+                if not await iteration.is_wanted():
                     continue
                 if any(parsed_version.tasks[name].kind == delete.KIND for name in step.tasks):
                     return None
                 if "outputs" not in str(step.when):
-                    refusal = await replacing.check_sizes(ctx, await _existing(ctx, turn))
+                    refusal = await replacing.check_sizes(ctx, await _existing(ctx, iteration))
                     if isinstance(refusal, Failed):
                         return refusal
     return None
 
 
-async def _existing(ctx: ApplyContext, turn: StepRendering) -> list[PreparedObject]:
-    items = []
-    for manifest in await applied_in(turn):
+async def _existing(ctx: ApplyContext, iteration: StepRendering) -> list[PreparedObject]:
+    objects = []
+    for manifest in await applied_in(iteration):
         ref = ref_of(manifest.body)
         if (entry := ctx.state.inventory.get(ref.key)) and (kind := await ctx.cluster.kind_of(ref)):
-            entry = entry.replace(pending=turn.origin)
-            items.append(PreparedObject(manifest.template, kind, ref, manifest.body, entry, None))
-    return items
+            entry = entry.replace(pending=iteration.origin)
+            objects.append(PreparedObject(manifest.template, kind, ref, manifest.body, entry, None))
+    return objects

@@ -74,12 +74,16 @@ class InstanceState:
         self.reset(transition(self.instance, *args, **kwargs))
 
     def reset(self, status: InstanceStatus) -> None:
-        """Replace the whole status. It is safe only while no other step can have changed it."""
+        """Replace the whole status, as when undoing changes. Prefer `update`.
+
+        It is safe only while no other step can have changed the status.
+        """
         if status.inventory is not self.status.inventory:
             self._inventory = {entry.key: entry for entry in status.inventory}
         self._status = status
 
     def record_object(self, entry: InventoryEntry) -> None:
+        """Add the entry to the inventory, or replace the one for the same object."""
         self._inventory[entry.key] = entry
         self._inventory_has_changed = True
 

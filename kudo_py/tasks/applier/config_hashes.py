@@ -1,4 +1,4 @@
-"""Finding the content of the ConfigMaps and Secrets that a workload mounts or reads."""
+"""Hashes the ConfigMaps and Secrets that a workload uses, so that a change restarts its pods."""
 
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
@@ -13,7 +13,8 @@ from kudo_py.tasks.context import ApplyContext, TaskContext
 
 
 async def with_hash(ctx: TaskContext, body: Json, siblings: list[Manifest]) -> Json:
-    mounted = (_beside(body, ref) for ref in dependencies_hash.dependencies_of(body))
+    """Return the workload with the hash of the configuration that it mounts or reads."""
+    mounted = (_in_namespace_of(body, ref) for ref in dependencies_hash.dependencies_of(body))
     hashes = [await _hash_of(ctx, ref, siblings) for ref in mounted]
     if ctx.target.parsed_version.conventions.hashes_environment and config_hash.sources_of(body):
         digest = await _environment_hash(ctx, body, [*siblings, *await ctx.render_nearby()])
@@ -23,7 +24,7 @@ async def with_hash(ctx: TaskContext, body: Json, siblings: list[Manifest]) -> J
 
 
 async def record_baselines(ctx: ApplyContext) -> None:
-    """Record what the workloads of an earlier release read, before a run can change any of it."""
+    """Record what the workloads of an earlier kudo-py read, before a run can change any of it."""
     baselines = []
     if ctx.state.status.environment_baselines is not None:
         return
@@ -41,7 +42,8 @@ async def record_baselines(ctx: ApplyContext) -> None:
 
 async def _environment_hash(ctx: ApplyContext, workload: Json, nearby: list[Manifest]) -> str:
     sources = [
-        each._replace(ref=_beside(workload, each.ref)) for each in config_hash.sources_of(workload)
+        each._replace(ref=_in_namespace_of(workload, each.ref))
+        for each in config_hash.sources_of(workload)
     ]
     refs = dict.fromkeys(source.ref for source in sources)
     bodies = {ref: _find(ref, nearby) or await _read(ctx, ref) for ref in refs}
@@ -70,7 +72,7 @@ def _source_hash(ctx: ApplyContext, source: Source, body: Json | None) -> str:
 
 
 async def _read(ctx: ApplyContext, ref: ObjectRef) -> Json | None:
-    """A pod may read an object that its Instance may not. Such an object does not count."""
+    """Return the live object, or None if only the pod may read it, and not the Instance."""
     try:
         kind = await ctx.cluster.kind_in_any_version(ref)
         return await ctx.cluster.within(ref.namespace).read(kind, ref.name) if kind else None
@@ -97,6 +99,7 @@ async def _hash_of(ctx: TaskContext, ref: ObjectRef, siblings: list[Manifest]) -
 
 
 def recorded_hash(ctx: ApplyContext, body: Json) -> str:
+    """Return the hash that the inventory keeps for a ConfigMap or Secret, or "" for others."""
     return (
         _keyed(ctx, dependencies_hash.content_hash(body))
         if dependencies_hash.is_hashed(body)
@@ -105,7 +108,10 @@ def recorded_hash(ctx: ApplyContext, body: Json) -> str:
 
 
 def _keyed(ctx: ApplyContext, digest: str) -> str:
-    """Hashes are shown in status and on pods, where a plain one would let passwords be tried."""
+    """Key the digest if the run has secret values.
+
+    Hashes are shown in status and on pods, where a plain one would let passwords be guessed.
+    """
     has_secrets = ctx.target.revision.secret or ctx.run.secret_inputs
     return (
         ctx.store.keyed_digest(digest)
@@ -114,7 +120,7 @@ def _keyed(ctx: ApplyContext, digest: str) -> str:
     )
 
 
-def _beside(workload: Json, ref: ObjectRef) -> ObjectRef:
+def _in_namespace_of(workload: Json, ref: ObjectRef) -> ObjectRef:
     namespace = ref_of(workload).namespace
     return ref.replace(namespace=namespace) if namespace else ref
 

@@ -1,4 +1,4 @@
-"""Whether a run may change an object that already exists."""
+"""Decides whether a run may change an object that already exists, by who owns it."""
 
 from kudo_py.api import well_known
 from kudo_py.api.progress import ObjectRef
@@ -11,12 +11,13 @@ from kudo_py.tasks.context import ApplyContext
 async def why_not_writable(
     ctx: ApplyContext, ref: ObjectRef, seen: Observed
 ) -> Blocked | Waiting | None:
+    """Return why the Instance may not change the object, or None if it owns or adopts it."""
     claim, entry = seen.ownership, ctx.state.inventory.get(ref.key)
     recorded = entry is not None and entry.uid == seen.uid
-    whose = relation_to(claim, ctx.state.metadata, in_inventory=recorded)
-    if whose is Relation.OURS:
+    relation = relation_to(claim, ctx.state.metadata, in_inventory=recorded)
+    if relation is Relation.OURS:
         return None
-    if whose is Relation.PREDECESSORS:
+    if relation is Relation.PREDECESSORS:
         return Waiting(f"{ref}: it is going away with an earlier Instance of this name")
 
     adopt = f'To hand it over, annotate it with {well_known.ADOPT}="true"; or else delete it.'

@@ -1,4 +1,7 @@
-"""Deleting objects with finalizers while the workload that may clear them still runs."""
+"""Deletes objects, and tells when they have gone.
+
+Objects with finalizers are deleted first, while the workload that may clear those still runs.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
@@ -12,8 +15,8 @@ from kudo_py.tasks import api_errors
 from kudo_py.tasks.cluster import Cluster
 
 
-class _Early(NamedTuple):
-    wave: int
+class _RankedObject(NamedTuple):
+    rank: int
     entry: InventoryEntry
     kind: Kind
     seen: Observed
@@ -56,28 +59,31 @@ async def needs_ordered_deletion(
     cluster: Cluster, entries: Collection[InventoryEntry], *, if_unknown: bool
 ) -> bool:
     """Return whether the garbage collector, which deletes all at once, could strand one of them."""
-    early, faults_met = await _going_first(cluster, entries)
-    return bool(early) or (if_unknown and bool(faults_met))
+    early, retries = await _ranked_objects(cluster, entries)
+    return bool(early) or (if_unknown and bool(retries))
 
 
 async def delete_first(cluster: Cluster, entries: Sequence[InventoryEntry]) -> Outcome:
-    """Delete those that must go before the rest. Done when their finalizers are cleared."""
-    early, outcomes = await _going_first(cluster, entries)
-    for wave in sorted({each.wave for each in early}):
-        outcomes += [await _delete(cluster, each) for each in reversed(early) if each.wave == wave]
+    """Delete the objects that must go before the rest. It is done when they have gone."""
+    early, outcomes = await _ranked_objects(cluster, entries)
+    for rank in sorted({each.rank for each in early}):
+        outcomes += [await _delete(cluster, each) for each in reversed(early) if each.rank == rank]
         if not isinstance(worst(outcomes), Done):
             break
     return worst(outcomes)
 
 
-async def _going_first(
+async def _ranked_objects(
     cluster: Cluster, entries: Collection[InventoryEntry]
-) -> tuple[list[_Early], list[Outcome]]:
-    """Return them, and why any could not be looked for. It reads only the watches."""
-    early: list[_Early] = []
-    faults_met: list[Outcome] = []
+) -> tuple[list[_RankedObject], list[Outcome]]:
+    """Return the objects to delete first, and a retry for each failed lookup.
+
+    It reads only the watches.
+    """
+    early: list[_RankedObject] = []
+    retries: list[Outcome] = []
     if not any(map(may_clear_finalizers, entries)):
-        return early, faults_met
+        return early, retries
     for entry in [each for each in entries if each.uid]:
         try:
             kind = await cluster.kind_in_any_version(entry)
@@ -85,19 +91,19 @@ async def _going_first(
                 await cluster.within(entry.namespace).get_cached(kind, entry.name) if kind else None
             )
         except ApiError as error:
-            faults_met.append(api_errors.retry_for(error, str(entry)))
+            retries.append(api_errors.retry_for(error, str(entry)))
             continue
         if (
             kind
             and seen
             and seen.uid == entry.uid
-            and (wave := deletion_rank(entry, seen)) is not None
+            and (rank := deletion_rank(entry, seen)) is not None
         ):
-            early.append(_Early(wave, entry, kind, seen))
-    return early, faults_met
+            early.append(_RankedObject(rank, entry, kind, seen))
+    return early, retries
 
 
-async def _delete(cluster: Cluster, early: _Early) -> Outcome:
+async def _delete(cluster: Cluster, early: _RankedObject) -> Outcome:
     _, entry, kind, seen = early
     return await delete_entry(
         cluster, entry, kind, seen, is_awaited=lambda left: deletion_rank(entry, left) is not None

@@ -57,7 +57,7 @@ async def remove_from_release(
 
 
 async def _leave_release(cluster: Cluster, release: str, live: Json) -> str:
-    """Return what is in the way, if anything."""
+    """Remove the object from the release's records. Return what prevents that, if anything."""
     if not is_valid_name(release):
         return ""
     for kind in (SECRET, CONFIG_MAP):
@@ -80,13 +80,13 @@ async def _leave_release(cluster: Cluster, release: str, live: Json) -> str:
     return ""
 
 
-async def without_restart(ctx: ApplyContext, item: PreparedObject) -> PreparedObject:
+async def without_restart(ctx: ApplyContext, obj: PreparedObject) -> PreparedObject:
     """Leave out of an adopted release's workload what would only restart its pods."""
-    if not _is_adopted_workload(ctx, item.body):
-        return item
-    if (live := await ctx.cluster.read(item.kind, item.ref.name)) is None:
-        return item
-    return replace(item, body=as_written(ctx, item.body, live))
+    if not _is_adopted_workload(ctx, obj.body):
+        return obj
+    if (live := await ctx.cluster.read(obj.kind, obj.ref.name)) is None:
+        return obj
+    return replace(obj, body=as_written(ctx, obj.body, live))
 
 
 def as_written(ctx: InstanceContext, body: Json, live: Json) -> Json:

@@ -36,9 +36,9 @@ async def share(
     return Done()
 
 
-def must_be_kept(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> bool:
+def must_be_kept(ctx: ApplyContext, obj: PreparedObject, seen: Observed) -> bool:
     """Return whether a KUDO package has found it at cluster scope, where others may rely on it."""
-    entry = ctx.state.inventory.get(item.ref.key)
+    entry = ctx.state.inventory.get(obj.ref.key)
     is_own = (entry is not None and entry.uid == seen.uid) or seen.run == ctx.run.uid
     is_found = not is_own or seen.written_by_kudo
-    return ctx.target.parsed_version.conventions.shares and item.entry.cluster_scoped and is_found
+    return ctx.target.parsed_version.conventions.shares and obj.entry.cluster_scoped and is_found

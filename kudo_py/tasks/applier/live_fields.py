@@ -1,4 +1,4 @@
-"""The requests that an apply over a live object needs, apart from the apply itself."""
+"""Makes the extra API requests that an apply over a live object needs."""
 
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
@@ -23,22 +23,22 @@ from kudo_py.tasks.context import ApplyContext
 _PLAIN_KINDS = ("ConfigMap", "Secret", "ServiceAccount", "Role", "RoleBinding")
 
 
-async def read(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> Json | None:
+async def read(ctx: ApplyContext, obj: PreparedObject, seen: Observed) -> Json | None:
     """Return the live object, or None if the apply need not or cannot take it into account."""
-    entry = ctx.state.inventory.get(item.ref.key)
+    entry = ctx.state.inventory.get(obj.ref.key)
     is_untouched = (
         entry is not None
         and (entry.uid, entry.fields) == (seen.uid, seen.authorship.fields)
         and not seen.authorship.editor
     )
-    is_plain = item.kind.name in _PLAIN_KINDS and item.kind.group in (
+    is_plain = obj.kind.name in _PLAIN_KINDS and obj.kind.group in (
         "",
         "rbac.authorization.k8s.io",
     )
     if is_untouched and is_plain:
         return None
     try:
-        live = await ctx.cluster.read(item.kind, item.ref.name)
+        live = await ctx.cluster.read(obj.kind, obj.ref.name)
     except ApiError as error:
         if not error.forbidden:
             raise
@@ -52,12 +52,13 @@ async def read(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> Json 
 
 
 async def apply_inputs(
-    ctx: ApplyContext, item: PreparedObject, seen: Observed, body: Json, live: Json
+    ctx: ApplyContext, obj: PreparedObject, seen: Observed, body: Json, live: Json
 ) -> ApplyInputs:
-    instance, entry = ctx.state.metadata, ctx.state.inventory.get(item.ref.key)
+    """Gather what `prepare` must know to decide which of the live fields stay."""
+    instance, entry = ctx.state.metadata, ctx.state.inventory.get(obj.ref.key)
     known = entry if entry and entry.uid == seen.uid else None
     is_marked = seen.ownership.instance == (instance.namespace, instance.name)
-    is_plan = item.entry.pending is not None
+    is_plan = obj.entry.pending is not None
     is_edited = known is not None and known.fields not in ("", authorship_of(live).fields)
     last = (
         await ctx.renderings.last_applied(ctx, known) if known and is_plan and is_edited else None
@@ -67,24 +68,24 @@ async def apply_inputs(
         is_adoption=not (known or is_marked),
         is_edited=is_edited,
         last_applied=last and normalized(last),
-        autoscalers=await _autoscalers(ctx, item) if replicas.would_change(body, live) else (),
+        autoscalers=await _autoscalers(ctx, obj) if replicas.would_change(body, live) else (),
     )
 
 
-async def _autoscalers(ctx: ApplyContext, item: PreparedObject) -> list[Autoscaler]:
-    found = await ctx.cluster.autoscalers(item.kind, item.ref.name)
-    return [each for each in found if not await _is_leaving(ctx, item, each)]
+async def _autoscalers(ctx: ApplyContext, obj: PreparedObject) -> list[Autoscaler]:
+    found = await ctx.cluster.autoscalers(obj.kind, obj.ref.name)
+    return [each for each in found if not await _is_leaving(ctx, obj, each)]
 
 
-async def _is_leaving(ctx: ApplyContext, item: PreparedObject, autoscaler: Autoscaler) -> bool:
-    """Return whether it is ours, and goes with the change that is being made or undone."""
+async def _is_leaving(ctx: ApplyContext, obj: PreparedObject, autoscaler: Autoscaler) -> bool:
+    """Return whether the autoscaler is ours, and is removed by the present change or rollback."""
     group, kind, name = autoscaler.key
-    entry = ctx.state.inventory.get((group, kind, qualified(item.ref.namespace, name)))
+    entry = ctx.state.inventory.get((group, kind, qualified(obj.ref.namespace, name)))
     if entry is None or entry.requested or entry.keep:
         return False
     if entry.obsolete or (entry.deleted and entry.run == ctx.run.number):
         return True
-    if item.entry.pending is None:
+    if obj.entry.pending is None:
         return entry.fresh
     if not ctx.run.cause.lifecycle or entry.run == ctx.run.number:
         return False
@@ -93,42 +94,40 @@ async def _is_leaving(ctx: ApplyContext, item: PreparedObject, autoscaler: Autos
     )
 
 
-async def reassign(
-    ctx: ApplyContext, item: PreparedObject, live: Json, entries: list[Json]
-) -> Json:
+async def reassign(ctx: ApplyContext, obj: PreparedObject, live: Json, entries: list[Json]) -> Json:
     """Give the object these `managedFields`, provided that it is still as it was read."""
     metadata = live["metadata"]
     if entries == metadata.get("managedFields", []):
         return live
     # The server takes one empty entry to mean none.
     change = {"managedFields": entries or [{}], "resourceVersion": metadata["resourceVersion"]}
-    return await ctx.cluster.patch(item.kind, item.ref.name, {"metadata": change})
+    return await ctx.cluster.patch(obj.kind, obj.ref.name, {"metadata": change})
 
 
-async def empty(
-    ctx: ApplyContext, item: PreparedObject, prepared: PreparedApply, live: Json, error: ApiError
+async def empty_collections(
+    ctx: ApplyContext, obj: PreparedObject, prepared: PreparedApply, live: Json, error: ApiError
 ) -> Json | None:
     """Empty the maps and lists that the apply would, if there are any and it would then succeed."""
     if not rejected_nulls(str(error)):
         return None
     emptied = with_emptied(merging.applied(prepared.body, prepared.live), live)
-    if emptied == live or not await _is_acceptable(ctx, item, prepared):
+    if emptied == live or not await _is_acceptable(ctx, obj, prepared):
         return None
     guard = {"resourceVersion": live["metadata"]["resourceVersion"]}
     change = merged(merging.merge_patch(live, emptied), ("metadata",), guard)
-    return await ctx.cluster.patch(item.kind, item.ref.name, change)
+    return await ctx.cluster.patch(obj.kind, obj.ref.name, change)
 
 
-async def blockers(
-    ctx: ApplyContext, item: PreparedObject, prepared: PreparedApply, error: ApiError
+async def conflicting_fields(
+    ctx: ApplyContext, obj: PreparedObject, prepared: PreparedApply, error: ApiError
 ) -> list[Path]:
-    """Return the fields, which the template does not set, without which the server would accept it.
+    """Return the live fields, not set by the template, that make the server reject the apply.
 
     Only the server knows which fields of a kind exclude each other, so it is asked in dry runs.
     """
 
     async def suffices(paths: list[Path]) -> bool:
-        return await _is_acceptable(ctx, item, prepared.removing(paths))
+        return await _is_acceptable(ctx, obj, prepared.removing(paths))
 
     tiers = prepared.suspects() if error.code == HTTPStatus.UNPROCESSABLE_ENTITY else []
     if tiers and not await suffices([]):  # Or the refusal is one that no dry run shows.
@@ -138,10 +137,10 @@ async def blockers(
     return []
 
 
-async def _is_acceptable(ctx: ApplyContext, item: PreparedObject, prepared: PreparedApply) -> bool:
+async def _is_acceptable(ctx: ApplyContext, obj: PreparedObject, prepared: PreparedApply) -> bool:
     change = merging.merge_patch(prepared.live, merging.applied(prepared.body, prepared.live))
     try:
-        await ctx.cluster.dry_run_patch(item.kind, item.ref.name, change)
+        await ctx.cluster.dry_run_patch(obj.kind, obj.ref.name, change)
     except ApiError as error:
         if not (error.invalid or error.forbidden):
             raise

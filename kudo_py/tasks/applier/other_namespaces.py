@@ -1,4 +1,4 @@
-"""What the cluster says of an object whose template names another namespace."""
+"""Checks, against the cluster, the objects whose templates name another namespace."""
 
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.progress import ObjectRef
@@ -13,7 +13,7 @@ from kudo_py.tasks.cluster import Cluster
 
 
 def blocker(cluster: Cluster, manifests: list[Manifest]) -> Blocked | None:
-    """Name the first object that is in a namespace where the Instance may not work."""
+    """Return `Blocked` for the first object in a namespace where the Instance may not work."""
     for ref in (ref_of(each.body) for each in manifests):
         if ref.namespace and (refusal := cluster.why_out_of_reach(ref.namespace)):
             return Blocked(OUT_OF_REACH, namespaces.why_out_of_reach(ref, refusal))
@@ -36,7 +36,7 @@ async def is_at_home(cluster: Cluster, instance: Metadata, ref: ObjectRef) -> bo
 
 
 async def why_claims_are_left(cluster: Cluster, instance: Metadata, body: Json) -> str:
-    """Say that a new StatefulSet would start empty, away from the claims that were kept for it."""
+    """Return a message if a new StatefulSet would start empty, away from its kept claims."""
     ref = ref_of(body)
     names = list(filter(is_name, storage.claims_made_by(body))) if ref.namespace else []
 

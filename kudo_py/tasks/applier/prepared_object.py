@@ -1,4 +1,4 @@
-"""What a run records of a rendered object, and how it will write it."""
+"""Prepares a rendered object for applying: its kind, its owner and its inventory entry."""
 
 from dataclasses import dataclass
 
@@ -24,6 +24,8 @@ from kudo_py.tasks.context import TaskContext
 
 @dataclass(frozen=True)
 class PreparedObject:
+    """A rendered object that is ready to apply, with the inventory entry that will record it."""
+
     template: str
     kind: Kind
     ref: ObjectRef
@@ -48,12 +50,17 @@ async def prepare_object(
     controlled: bool,
     repeatable: bool,
 ) -> PreparedObject | Failed | Retry:
+    """Prepare a manifest for `apply_object`. It writes nothing.
+
+    `siblings` are the task's other objects. `controlled` makes the Instance its controller, and not
+    only an owner. `repeatable` is false if rendering it again would not give the same object.
+    """
     body, ref = manifest.body, ref_of(manifest.body)
     subject = _subject(ref, manifest.template)
     try:
         kind = await ctx.cluster.kind_of(ref)
         if kind is None:
-            return await _unserved(ctx, ref, subject)
+            return await _kind_not_served(ctx, ref, subject)
         if not kind.namespaced:  # Its CRD may be newer than the rendering.
             ref = ref.replace(namespace="")
         body = await with_hash(ctx, body, siblings)
@@ -76,7 +83,7 @@ async def prepare_object(
     lifecycle = ctx.run.cause.lifecycle
     long_lived = lifecycle or (earlier is not None and not earlier.optional)
     requested = not lifecycle and (one_off or earlier is None or earlier.requested)
-    by_chance = manifest.template in ctx.target.parsed_version.unrepeatable_templates
+    is_random = manifest.template in ctx.target.parsed_version.unrepeatable_templates
     entry = InventoryEntry(
         **dict(ref),
         run=ctx.run.number,
@@ -88,7 +95,7 @@ async def prepare_object(
         hash=recorded_hash(ctx, body),
         origin=earlier.origin if earlier else None,
         pending=ctx.step.origin.replace(
-            mounts=mounts_hash_of(body), unrepeatable=by_chance or not repeatable
+            mounts=mounts_hash_of(body), unrepeatable=is_random or not repeatable
         ),
         fresh=earlier is not None and earlier.fresh,
         requested=requested,
@@ -99,6 +106,7 @@ async def prepare_object(
 
 
 def owner_for(instance: Metadata, entry: InventoryEntry, *, controlled: bool) -> Json | None:
+    """Return the owner reference that the object gets, if any."""
     # During a foreground deletion the garbage collector would take a cleanup's objects at once.
     if is_ownerless(entry) or entry.keep or FOREGROUND_DELETION in instance.finalizers:
         return None
@@ -130,7 +138,7 @@ def _is_of_another_item(entry: InventoryEntry, here: Origin) -> bool:
     return same_step and not same(there.item, here.item)
 
 
-async def _unserved(ctx: TaskContext, ref: ObjectRef, subject: str) -> Failed | Retry:
+async def _kind_not_served(ctx: TaskContext, ref: ObjectRef, subject: str) -> Failed | Retry:
     group = ref.key[0]
     if any(
         entry.kind == CRD.name

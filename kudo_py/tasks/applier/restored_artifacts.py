@@ -1,4 +1,4 @@
-"""Finding the artifacts of an earlier Instance of this name, as after a restore or a reinstall."""
+"""Finds the artifacts of an earlier Instance of this name, as after a restore or a reinstall."""
 
 from dataclasses import replace
 
@@ -28,7 +28,7 @@ async def find_restored(ctx: TaskContext, refs: list[ObjectRef]) -> list[Manifes
         live = await ctx.cluster.read(kind, ref.name)
         if live is None or left_by_another(seen.ownership, ctx.step.standard_metadata.operator):
             return []
-        # It keeps the mark of the run that made it, so that another try also leaves it be.
-        stamp = replace(ctx.step.standard_metadata, run=seen.run)
-        found.append(Manifest("", with_metadata(live | {"metadata": {"name": ref.name}}, stamp)))
+        # It still names the run that made it, so that another try also leaves it alone.
+        standard = replace(ctx.step.standard_metadata, run=seen.run)
+        found.append(Manifest("", with_metadata(live | {"metadata": {"name": ref.name}}, standard)))
     return found

@@ -1,4 +1,4 @@
-"""Deleting the pod that keeps a StatefulSet from taking up its corrected template."""
+"""Deletes the pod that keeps a StatefulSet from rolling out its corrected template."""
 
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Cause
@@ -10,6 +10,7 @@ from kudo_py.tasks.context import ApplyContext
 
 
 async def replace(ctx: ApplyContext, name: str, rollout: Rollout) -> None:
+    """Delete each unready pod that the rollout is stuck on, so that it is created anew."""
     if ctx.target.parsed_version.conventions.lenient and ctx.run.cause is not Cause.ROLLBACK:
         return
     for pod_name in (f"{name}-{ordinal}" for ordinal in rollout.ordinals):
@@ -23,11 +24,11 @@ async def replace(ctx: ApplyContext, name: str, rollout: Rollout) -> None:
         ):
             continue
         # Once in a run, since the pod may come back just as it was.
-        done, deed = ctx.memory.actions(ctx.run.uid), (pod_name, rollout.update)
-        if deed in done or not rollout.is_stuck_on(pod.revision, in_trouble=bool(pod.trouble)):
+        done, action = ctx.memory.actions(ctx.run.uid), (pod_name, rollout.update)
+        if action in done or not rollout.is_stuck_on(pod.revision, in_trouble=bool(pod.trouble)):
             continue
         await ctx.cluster.delete(POD, pod_name, pod, "Background")
-        done.add(deed)
+        done.add(action)
         ctx.events.warn(
             "StuckPodDeleted",
             f"Deleted Pod {pod_name}, which was not ready on the old revision {pod.revision} and "

@@ -1,5 +1,8 @@
-"""Keeping a run from destroying data: by making a lost claim anew, by restarting the pod that
-keeps a deleted one, or by using what another operator has kept."""
+"""Keeps a run from destroying data.
+
+It could do so by creating a lost claim anew, by restarting the pod that keeps a deleted claim
+alive, or by using what another operator has kept.
+"""
 
 from kudo_py.api.base import GROUP, Json
 from kudo_py.api.instance import Instance
@@ -15,7 +18,7 @@ from kudo_py.tasks.context import ApplyContext
 
 
 def why_not_disturbed(ctx: ApplyContext, ref: ObjectRef) -> Blocked | None:
-    """Say why a pod or a workload must be neither changed nor deleted."""
+    """Return why a pod or a workload must be neither changed nor deleted, if so."""
     claims = ctx.state.status.claims
     held = [claim for claim in claims if any(each.key == ref.key for each in claim.held_by)]
     blocker = volumes.claims_blocker(ctx.state.metadata, held)
@@ -25,7 +28,7 @@ def why_not_disturbed(ctx: ApplyContext, ref: ObjectRef) -> Blocked | None:
 
 
 async def why_not_created(ctx: ApplyContext, ref: ObjectRef, body: Json) -> Blocked | None:
-    """Say why an object that does not exist must not be created."""
+    """Return why an object that does not exist must not be created, if so."""
     kind, metadata = ref.key[:2], ctx.state.metadata
     if not (names := list(filter(is_name, storage.claims_of(kind, body)))):
         return None
@@ -48,7 +51,7 @@ async def why_not_created(ctx: ApplyContext, ref: ObjectRef, body: Json) -> Bloc
 
 
 def why_not_ours(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> Blocked | None:
-    """Say that an object was kept by an Instance of this name, but of another operator."""
+    """Return `Blocked` if an Instance of this name, but of another operator, kept the object."""
     if (
         seen.ownership.instance != (ctx.state.metadata.namespace, ctx.state.metadata.name)
         or not left_by_another(seen.ownership, ctx.target.parsed_version.spec.operator.name)

@@ -1,4 +1,4 @@
-"""Server-side apply of one object that the Instance has the right to write."""
+"""Sends the server-side apply for one object that the Instance may write."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -40,50 +40,50 @@ class Changed(Done):
     """The managers whose values were replaced."""
 
 
-async def create(ctx: ApplyContext, item: PreparedObject) -> Done:
+async def create(ctx: ApplyContext, obj: PreparedObject) -> Done:
     """Create the object. The server answers 409 if it exists."""
-    _record(ctx, item, await _apply(ctx, item, body_of(ctx, item), _ONLY_CREATE))
+    _record(ctx, obj, await _apply(ctx, obj, body_of(ctx, obj), _ONLY_CREATE))
     return Done()
 
 
-async def update(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> Done:
+async def update(ctx: ApplyContext, obj: PreparedObject, seen: Observed) -> Done:
     """Apply the object over the one that exists. If the server refuses, no value has changed."""
     instance, keep = ctx.state.metadata, seen.ownership.keep
     is_ours = seen.ownership.instance == (instance.namespace, instance.name)
-    body, attempts = body_of(ctx, item, keep=keep), 0
-    while live := await live_fields.read(ctx, item, seen):
+    body, attempts = body_of(ctx, obj, keep=keep), 0
+    while live := await live_fields.read(ctx, obj, seen):
         attempts += 1
         body = with_live_claim_labels(body, live)
-        apply_inputs = await live_fields.apply_inputs(ctx, item, seen, body, live)
+        apply_inputs = await live_fields.apply_inputs(ctx, obj, seen, body, live)
         prepared = prepare(body, live, apply_inputs)
-        # Between two owners the object must not change hands unseen. One of ours is applied in
-        # the end even if it never holds still, as with a status that is written all the time.
+        # An object that is being adopted must not change owner unnoticed. One of ours is applied in
+        # the end even if it keeps changing, as with a status that is written all the time.
         is_guarded = not is_ours or attempts < _MAX_ATTEMPTS
         try:
-            written = await _apply_over(ctx, item, live, prepared, is_guarded=is_guarded)
+            written = await _apply_over(ctx, obj, live, prepared, is_guarded=is_guarded)
         except ApiError as error:
             if not error.conflict or attempts == _MAX_ATTEMPTS:
                 raise
         else:
-            _record(ctx, item, written, keep=keep, prepared=prepared)
+            _record(ctx, obj, written, keep=keep, prepared=prepared)
             if has_same_content(live, written):
                 return Unchanged()
             return Changed(editors=editors_of(written, live, is_whole=True))
     guard = {} if is_ours else {"resourceVersion": str(seen.version)}
-    _record(ctx, item, await _apply(ctx, item, body, {"uid": seen.uid, **guard}), keep=keep)
+    _record(ctx, obj, await _apply(ctx, obj, body, {"uid": seen.uid, **guard}), keep=keep)
     return Done()
 
 
-def body_of(ctx: ApplyContext, item: PreparedObject, *, keep: bool = False) -> Json:
+def body_of(ctx: ApplyContext, obj: PreparedObject, *, keep: bool = False) -> Json:
     """Return the object as it is sent.
 
     `keep`: the live object is annotated to be kept, which no template can take back.
     """
     body = metadata.in_namespace(
-        normalized(item.body),
+        normalized(obj.body),
         ctx.state.metadata.namespace,
-        namespaced=item.kind.namespaced,
-        owner=None if keep else item.owner,
+        namespaced=obj.kind.namespaced,
+        owner=None if keep else obj.owner,
     )
     if keep and metadata.keep_annotation(body) == "false":
         body = merged(body, ("metadata", "annotations"), {well_known.KEEP: "true"})
@@ -92,16 +92,16 @@ def body_of(ctx: ApplyContext, item: PreparedObject, *, keep: bool = False) -> J
 
 def _record(
     ctx: ApplyContext,
-    item: PreparedObject,
+    obj: PreparedObject,
     written: Json,
     *,
     keep: bool = False,
     prepared: PreparedApply | None = None,
 ) -> None:
-    entry = item.entry.replace(
+    entry = obj.entry.replace(
         uid=written["metadata"]["uid"],
-        keep=item.entry.keep or keep,
-        fields="" if item.entry.optional else authorship_of(written).fields,
+        keep=obj.entry.keep or keep,
+        fields="" if obj.entry.optional else authorship_of(written).fields,
         autoscaled=prepared is not None and prepared.autoscaled,
     )
     ctx.state.record_object(entry)
@@ -109,7 +109,7 @@ def _record(
 
 async def _apply_over(
     ctx: ApplyContext,
-    item: PreparedObject,
+    obj: PreparedObject,
     live: Json,
     prepared: PreparedApply,
     *,
@@ -119,35 +119,37 @@ async def _apply_over(
     current, refusals = live, 0
     names = ("uid", "resourceVersion") if is_guarded else ("uid",)
     while True:
-        current = await live_fields.reassign(ctx, item, current, prepared.managed_fields)
+        current = await live_fields.reassign(ctx, obj, current, prepared.managed_fields)
         guard = {name: current["metadata"][name] for name in names}
         try:
-            return await _apply(ctx, item, prepared.annotated_body, guard)
+            return await _apply(ctx, obj, prepared.annotated_body, guard)
         except ApiError as error:
             if not (error.invalid or error.forbidden):
                 raise
             refusals += 1
             if refusals < _MAX_ATTEMPTS:
-                if emptied := await live_fields.empty(ctx, item, prepared, current, error):
+                if emptied := await live_fields.empty_collections(
+                    ctx, obj, prepared, current, error
+                ):
                     current, prepared = emptied, replace(prepared, live=emptied)
                     continue
-                if blockers := await live_fields.blockers(ctx, item, prepared, error):
-                    prepared = prepared.removing(blockers)
+                if conflicting := await live_fields.conflicting_fields(ctx, obj, prepared, error):
+                    prepared = prepared.removing(conflicting)
                     continue
             # Or the apply of a later, different template would remove what this one was to.
             with suppress(ApiError):
                 entries = live["metadata"].get("managedFields", [])
-                await live_fields.reassign(ctx, item, current, entries)
+                await live_fields.reassign(ctx, obj, current, entries)
             raise
 
 
-async def _apply(ctx: ApplyContext, item: PreparedObject, body: Json, guard: Json) -> Json:
+async def _apply(ctx: ApplyContext, obj: PreparedObject, body: Json, guard: Json) -> Json:
     lenient = ctx.target.parsed_version.conventions.lenient
     body = merged(body, ("metadata",), guard)
     dropped: list[str] = []
     while True:
         try:
-            written = await ctx.cluster.apply(item.kind, body)
+            written = await ctx.cluster.apply(obj.kind, body)
             break
         except ApiError as error:
             fields = unknown_fields(str(error)) if lenient and error.invalid else []
@@ -160,5 +162,5 @@ async def _apply(ctx: ApplyContext, item: PreparedObject, body: Json, guard: Jso
                 raise
             body, dropped = trimmed, dropped + fields
     if dropped:
-        ctx.events.warn("UnknownField", f"{item}: dropped the unknown {listing(dropped)}.")
+        ctx.events.warn("UnknownField", f"{obj}: dropped the unknown {listing(dropped)}.")
     return written

@@ -22,7 +22,7 @@ from kudo_py.render.limits import LOOKUP_BYTES, LOOKUPS, MIB
 from kudo_py.render.model import Answers, RenderedChart
 
 View = Callable[[Json], Json]
-"""Gives what the chart is shown of an object that was found. Empty hides it."""
+"""Returns what the chart is shown of an object that was found. An empty result hides it."""
 
 
 class ChartLookups:
@@ -49,9 +49,9 @@ class ChartLookups:
         ]
 
     async def objects(self, view: View | None = None) -> list[Manifest]:
-        """Render the chart until it has no question left."""
+        """Render the chart repeatedly, until all of its lookups are answered."""
         while True:
-            answers = [(key, _seen(key, each, view)) for key, each in self._found.items()]
+            answers = [(key, _filtered(key, each, view)) for key, each in self._found.items()]
             try:
                 rendered = await self._render(answers)
             except RenderError as error:
@@ -62,6 +62,7 @@ class ChartLookups:
             await self.answer(rendered.question)
 
     async def answer(self, question: tuple[str, ...]) -> None:
+        """Read what one `lookup` call asks for, and keep it for the next rendering."""
         if len(self._found) >= LOOKUPS or question in self._found:
             problem = f"it makes more than the limit of {LOOKUPS} different lookups."
             raise RenderError(CHART, None, f"{problem} One that lists a kind counts as one.")
@@ -100,7 +101,7 @@ class ChartLookups:
         return marked
 
     async def _decoys(self) -> list[Manifest]:
-        """A chart that parses a Secret may fail on other values, and do without it."""
+        """Render with other values in the Secrets or, if the chart fails on those, without them."""
         for view in (with_other_secrets, hiding(is_secret)):
             with suppress(RenderError, ApiError):
                 return await self.objects(view)
@@ -115,7 +116,7 @@ def _identity(body: Json) -> tuple[str, str, str]:
     return body["kind"], str(body["metadata"].get("namespace")), body["metadata"]["name"]
 
 
-def _seen(question: tuple[str, ...], found: Json, view: View | None) -> Json:
+def _filtered(question: tuple[str, ...], found: Json, view: View | None) -> Json:
     if not (view and found):
         return found
     if question[-1]:

@@ -1,4 +1,4 @@
-"""The one rendering of a package's Helm chart that all the tasks of a run share."""
+"""Renders a package's Helm chart once, for all the tasks of a run to share."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -22,15 +22,17 @@ from kudo_py.tasks.rendering.chart_lookups import ChartLookups
 
 @dataclass(frozen=True)
 class ChartRequest:
+    """A chart to render, with what is known of the run that needs it."""
+
     renderer: Renderer
     release: Release
     parts: set[str]
-    """Those that the plan works on."""
+    """The parts of the chart that the plan works on."""
     is_change: bool
     """Whether it is what Helm calls an install or an upgrade."""
     run_number: int
     run_uid: str
-    """Empty for a run that is only imagined."""
+    """Empty for a run that is only simulated."""
     is_adopted: bool = False
     """Whether the Instance was made from a running release."""
     adopts: AdoptedRelease | None = None
@@ -40,29 +42,30 @@ class ChartRequest:
         return await self.renderer.chart(self.release, answers)
 
     async def crds(self) -> list[Manifest]:
-        """Return those of crds/, which no template has a say in."""
+        """Return the objects of crds/, which are not templates."""
         rendered = await self.renderer.chart(self.release, only_crds=True)
         return rendered.objects
 
     def needs(self, manifest: Manifest) -> bool:
+        """Return whether the plan works on this object."""
         if helm_hooks.DELETE in self.parts and not helm_hooks.events_of(manifest.body):
             return not is_from_crds(manifest.template)
         return bool(self.parts & _parts_of(manifest))
 
 
 RenderChart = Callable[[ChartRequest], Awaitable[list[Manifest]]]
-"""Gives the chart's objects, the same each time for one run."""
+"""Returns the chart's objects, the same each time for one run."""
 
 
-async def render_uncached(order: ChartRequest) -> list[Manifest]:
-    """Render it with no regard to earlier runs."""
-    renderer = order.renderer
+async def render_uncached(request: ChartRequest) -> list[Manifest]:
+    """Render the chart with no regard to earlier runs."""
+    renderer = request.renderer
     if renderer.look_up:
-        return await ChartLookups(order.render, renderer.look_up).objects()
+        return await ChartLookups(request.render, renderer.look_up).objects()
     try:
-        return (await order.render()).objects
+        return (await request.render()).objects
     except RenderError as error:
-        if not (await order.render([])).question:
+        if not (await request.render([])).question:
             raise
         raise RenderError(error.template, None, f"{error.problem} {OFFLINE}") from None
 
@@ -75,6 +78,7 @@ def chart_request(
     run: tuple[int, str],
     previous: Revision | None,
 ) -> ChartRequest:
+    """Return the request for a plan, with the revision and the values that Helm would use."""
     parsed_version, revision = target.parsed_version, target.revision
     number = previous.number if previous else 0
     if is_change := plan in parsed_version.lifecycle_plans:
@@ -100,23 +104,25 @@ def chart_request(
         number,
         chart_values.integers_of(revision),
     )
-    order = ChartRequest(
+    request = ChartRequest(
         renderer, release, helm_hooks.parts_in(parsed_version, plan), is_change, *run
     )
-    return replace(order, is_adopted=origin is not None, adopts=None if previous else adopted)
+    return replace(request, is_adopted=origin is not None, adopts=None if previous else adopted)
 
 
 class ChartRendering:
-    def __init__(self, order: ChartRequest, render_chart: RenderChart) -> None:
-        self._order = order
+    """A chart's objects for one run, rendered when they are first needed."""
+
+    def __init__(self, request: ChartRequest, render_chart: RenderChart) -> None:
+        self._request = request
         self._render_chart = render_chart
         self._objects: list[Manifest] | None = None
         self._rendering = asyncio.Lock()
 
     async def part(self, name: str) -> list[Manifest]:
-        """In order. Helm has already sorted them by kind."""
+        """Return the objects of one part in the order of applying. Helm has sorted them by kind."""
         found = [each for each in await self.whole() if name in _parts_of(each)]
-        if release := self._order.adopts:
+        if release := self._request.adopts:
             found = [each for each in found if is_applied_at_adoption(release, name, each.body)]
         if name not in helm_hooks.HOOKS:
             return sorted(found, key=lambda each: apply_order(each.body))
@@ -124,10 +130,11 @@ class ChartRendering:
         return sorted(found, key=lambda each: helm_hooks.hook_order(each.body, kinds))
 
     async def whole(self) -> list[Manifest]:
+        """Return all the objects, with Helm's annotations translated."""
         async with self._rendering:
             if self._objects is None:
-                manifests = await self._render_chart(self._order)
-                spared = selects_pods if self._order.is_adopted else lambda body: False
+                manifests = await self._render_chart(self._request)
+                spared = selects_pods if self._request.is_adopted else lambda body: False
                 bodies = helm_hooks.translated([each.body for each in manifests], spared)
                 pairs = zip(manifests, bodies, strict=True)
                 self._objects = [replace(manifest, body=body) for manifest, body in pairs]

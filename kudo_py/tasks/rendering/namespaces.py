@@ -1,4 +1,4 @@
-"""Sending each object to the namespace that its template names."""
+"""Sends each object to the namespace that its template names."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -13,10 +13,11 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.render import Manifest
 
 IsAtHome = Callable[[ObjectRef], Awaitable[bool]]
-"""Whether the cluster shows that the object belongs in the Instance's namespace, or in none."""
+"""Returns whether the cluster shows that an object is in the Instance's namespace, or in none."""
 
 
 async def never_at_home(ref: ObjectRef) -> bool:
+    """Return False. It is the `IsAtHome` for rendering without a cluster."""
     return False
 
 
@@ -28,7 +29,7 @@ async def assign_namespaces(
 ) -> list[Manifest]:
     """Mark the objects that go to another namespace. All others go to the Instance's.
 
-    An earlier release put every object there, and what it made must not move.
+    An earlier kudo-py put every object there, and what it made must not move.
     """
     home = instance.metadata.namespace
     manifests = [

@@ -1,4 +1,4 @@
-"""An OperatorVersion's patches, applied to what one step renders."""
+"""Applies an OperatorVersion's patches to the objects of one step."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -18,18 +18,19 @@ class _Step(Protocol):
 
 @dataclass
 class Patcher:
-    """It keeps account of what it met, by which the CLI judges a package's patches."""
+    """Applies patches, and records what happened so that the CLI can verify them."""
 
     patches: Sequence[Patch]
     offered: set[tuple[str, str]] = field(default_factory=set)
-    """The kind and the name of each object."""
+    """The kind and the name of each object that it was given."""
     matched: set[int] = field(default_factory=set)
     """The index of each patch that had a target."""
     failures: list[RenderError] = field(default_factory=list)
     misfits: dict[str, str] = field(default_factory=dict)
-    """The problems of those that were rendered and could not be merged, by template."""
+    """The problem of each patch that was rendered and could not be merged, by template."""
 
     async def applied(self, manifests: list[Manifest], step: _Step) -> list[Manifest]:
+        """Return the patched objects. Try every patch, and then raise the first failure."""
         if not self.patches:
             return manifests
         self.offered |= set(map(_identity, manifests))
@@ -38,14 +39,14 @@ class Patcher:
             try:
                 manifests = await self._apply(index, manifests, step)
             except RenderError as error:
-                self.matched.add(index)  # If its target's name is at fault, that is the news.
+                self.matched.add(index)  # If its target's name is at fault, report only that.
                 self.failures.append(error)
         if self.failures[earlier:]:
             raise self.failures[earlier]
         return manifests
 
     async def _apply(self, index: int, manifests: list[Manifest], step: _Step) -> list[Manifest]:
-        """A patch is rendered only in a step that has its target, so it may read what that has."""
+        """Apply one patch. It is rendered only in a step that has its target, with that context."""
         patch = self.patches[index]
         targets = {each for each in map(_identity, manifests) if each[0] == patch.target.kind}
         if targets and patch.target.name:

@@ -1,4 +1,4 @@
-"""The objects of one run of a plan, with the context and the metadata of each step."""
+"""Renders one run of a plan: the iterations of each step, and the fields outside any step."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -40,6 +40,11 @@ async def _unadapted(manifest: Manifest) -> Manifest:
 
 
 class PlanRendering:
+    """Creates and caches the `StepRendering`s of one run.
+
+    `outputs` may change as the run goes on. `adapt` fits an object to the cluster.
+    """
+
     def __init__(
         self,
         renderer: Renderer,
@@ -53,7 +58,6 @@ class PlanRendering:
         render_chart: RenderChart = render_uncached,
         is_at_home: namespaces.IsAtHome = namespaces.never_at_home,
     ) -> None:
-        """`outputs` may change as the run goes on. `adapt` fits an object to the cluster."""
         self.renderer = renderer
         self.instance = instance
         self.target = target
@@ -68,7 +72,10 @@ class PlanRendering:
         self._steps: dict[tuple[Position, str, str], StepRendering] = {}
 
     def at(self, position: Position, item: Any = None, previous: str = "") -> StepRendering:
-        """`previous` is the label of an unfinished spec. By default it is the completed one."""
+        """Return the rendering of a step for one item.
+
+        `previous` is the label of an unfinished spec. By default it is the completed one.
+        """
         outputs, spec = self._outputs(), self.unfinished.get(previous)
         key = position, previous, canonical([item, outputs]) if outputs or item is not None else ""
         if key not in self._steps:
@@ -76,7 +83,7 @@ class PlanRendering:
         return self._steps[key]
 
     async def items(self, position: Position) -> list[Item] | None:
-        """What the step's `forEach` gives, with the completed spec and each unfinished one."""
+        """Return the items of `forEach`, for the completed spec and each unfinished one."""
         step, others = self.at(position), {}
         if (own := await step.items()) is None:
             return None
@@ -89,7 +96,7 @@ class PlanRendering:
         return merged_items(own, others)
 
     async def wanted_iteration(self, position: Position, item: Item) -> StepRendering | None:
-        """Return the turn with the `previous` that it runs with, or None if it is skipped."""
+        """Return the iteration with the `previous` that it runs with, or None if it is skipped."""
         step, specs = self.at(position, item.value), self.run_info.unfinished
         is_wanted = not item.source and await step.is_wanted()
         if specs and (
@@ -101,17 +108,17 @@ class PlanRendering:
         return step if is_wanted else None
 
     async def iterations(self, position: Position) -> list[StepRendering]:
-        """One for each item of the step's `forEach`, or just one. Its `when` may be false."""
-        items, turns = await self.items(position), []
+        """Return one rendering for each item of `forEach`, or just one. Its `when` may be false."""
+        items, iterations = await self.items(position), []
         for item in [Item(None)] if items is None else items:
-            if self.unfinished and (turn := await self.wanted_iteration(position, item)):
-                turns.append(turn)
+            if self.unfinished and (iteration := await self.wanted_iteration(position, item)):
+                iterations.append(iteration)
             elif not item.source:
-                turns.append(self.at(position, item.value))
-        return turns
+                iterations.append(self.at(position, item.value))
+        return iterations
 
     async def evaluate_field(self, path: inline.Path, written: Any) -> Any:
-        """A value of the spec that belongs to no step, with the Jinja in it worked out."""
+        """Evaluate the Jinja in a value of the spec that belongs to no step."""
         parsed_version, metadata = self.target.parsed_version, self.instance.metadata
         installed = (
             pipes.artifact_names(parsed_version, metadata.name, DEPLOY)

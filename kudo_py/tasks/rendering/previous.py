@@ -1,7 +1,4 @@
-"""Choosing the spec that a step gets as `previous`, when unfinished specs have changed objects.
-
-A step is asked about a *change*: one spec as `previous`, and another as `params`.
-"""
+"""Chooses the spec that a step gets as `previous`, when unfinished specs have changed objects."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -15,23 +12,25 @@ from kudo_py.render import RenderError
 
 
 class SpecChange(NamedTuple):
+    """One spec as `previous`, and another as `params`."""
+
     before: Revision | None
     after: Revision
 
 
 class IterationQueries(Protocol):
-    """One step, with one of its items. Each question may raise RenderError."""
+    """What can be asked of one step with one item. Each method may raise `RenderError`."""
 
     item: Any
 
     async def condition_for(self, change: SpecChange) -> bool:
-        """Whether its `when` is true."""
+        """Return whether its `when` is true."""
 
     async def items_for(self, change: SpecChange) -> list[Any] | None:
-        """What its `forEach` gives."""
+        """Return the items of its `forEach`."""
 
     async def refuses(self, change: SpecChange) -> bool:
-        """Whether its tasks would stop the plan, whatever the cluster holds."""
+        """Return whether its tasks would stop the plan, whatever the cluster holds."""
 
 
 async def best_previous(
@@ -83,7 +82,7 @@ async def check_unfinished_specs(
 
 
 async def runs_for(step: IterationQueries, change: SpecChange) -> bool:
-    """Whether the step's `forEach` gives its item, and its `when` is true."""
+    """Return whether the step's `forEach` gives its item, and its `when` is true."""
     try:
         items = await step.items_for(change)
         is_given = items is None or any(same(each, step.item) for each in items)
@@ -93,7 +92,7 @@ async def runs_for(step: IterationQueries, change: SpecChange) -> bool:
 
 
 async def _is_beyond(step: IterationQueries, one: Revision, other: Revision) -> bool:
-    """Whether `when` orders the two, as `params.size < previous.size` puts 7 beyond 5."""
+    """Return whether `when` orders the two, as `params.size < previous.size` puts 7 beyond 5."""
     try:
         there, back = SpecChange(one, other), SpecChange(other, one)
         return await step.condition_for(there) and not await step.condition_for(back)
@@ -110,7 +109,10 @@ async def _error_of(rendering: Awaitable[object]) -> RenderError | None:
 
 
 def previous_values(previous: Revision | None, present: Revision) -> Json | None:
-    """A secret value that is lost counts as unchanged, or no plan could ever run again."""
+    """Return the parameters that templates see as `previous`.
+
+    A secret value that is lost counts as unchanged, or no plan could ever run again.
+    """
     if previous is None:
         return None
     values = previous.parameters

@@ -43,10 +43,13 @@ class _Plan(Protocol):
     is_at_home: namespaces.IsAtHome
 
     @property
-    def chart(self) -> ChartRendering: ...
+    def chart(self) -> ChartRendering:
+        """Return one part of the package's chart, ready to apply."""
 
 
 class StepRendering:
+    """One step of a run, with one item of its `forEach`."""
+
     def __init__(
         self,
         rendering: _Plan,
@@ -113,18 +116,22 @@ class StepRendering:
             context if change is self._change else self._plan.contexts.with_change(context, change)
         )
 
-    async def _guarded(self, render: Callable[[SpecChange], Awaitable[T]], *, of_task: bool) -> T:
-        """Render it, and let a `fail()` in it also judge the change from each unfinished spec."""
+    async def _render_checked(
+        self, render: Callable[[SpecChange], Awaitable[T]], *, of_task: bool
+    ) -> T:
+        """Render it, and also raise a `fail()` that the change from an unfinished spec meets."""
         result = await render(self._change)
         step = self if of_task else None
         await check_unfinished_specs(render, self.target.revision, self._other_specs, step)
         return result
 
     async def is_wanted(self) -> bool:
-        return await self._guarded(self.condition_for, of_task=False)
+        """Return whether the step's `when` is true."""
+        return await self._render_checked(self.condition_for, of_task=False)
 
     async def items(self) -> list[Any] | None:
-        return await self._guarded(self.items_for, of_task=False)
+        """Return the items of the step's `forEach`, or None if it has none."""
+        return await self._render_checked(self.items_for, of_task=False)
 
     async def condition_for(self, change: SpecChange) -> bool:
         condition = await self._field("when", self.declared.when, change)
@@ -150,8 +157,10 @@ class StepRendering:
         return items
 
     async def evaluate(self, paths: Sequence[inline.Path], *, as_text: bool = False) -> list[Any]:
-        """The Jinja in these fields of the spec."""
-        return await self._guarded(partial(self._evaluate, paths, as_text=as_text), of_task=True)
+        """Evaluate the Jinja in these fields of the spec."""
+        return await self._render_checked(
+            partial(self._evaluate, paths, as_text=as_text), of_task=True
+        )
 
     async def _evaluate(
         self, paths: Sequence[inline.Path], change: SpecChange, *, as_text: bool = False
@@ -169,12 +178,12 @@ class StepRendering:
 
     @property
     def variables(self) -> Json:
-        """What a condition knows besides its object."""
+        """The variables that a CEL condition has besides its object."""
         names = ("params", "inputs", "outputs", "item")
         return {name: getattr(self._context, name) for name in names}
 
     async def evaluate_condition(self, path: inline.Path, body: Json) -> bool | str:
-        """Whether the CEL in this field holds of an object, or why that cannot be told yet."""
+        """Return whether the CEL in this field is true of an object, or why that is unknown."""
         variables, tenant = {"self": body, **self.variables}, self._context.namespace
         if (name := inline.name_of(path)) in self._templates.jinja:
             variables |= {
@@ -185,19 +194,20 @@ class StepRendering:
         )
 
     async def objects(self, templates: Sequence[str]) -> list[Manifest]:
+        """Render the templates, and return their objects ready to apply."""
         key = tuple(templates)
         if key not in self._rendered:
-            rendered = await self._guarded(partial(self._render, key), of_task=True)
+            rendered = await self._render_checked(partial(self._render, key), of_task=True)
             self._rendered[key] = await self.post_process(rendered)
         return self._rendered[key]
 
     async def objects_to_delete(self, templates: Sequence[str]) -> list[Manifest]:
-        """Objects to delete. They may be little more than names, which no patch would fit."""
-        rendered = await self._guarded(partial(self._render, templates), of_task=True)
+        """Render objects to delete, without patches: they may be little more than names."""
+        rendered = await self._render_checked(partial(self._render, templates), of_task=True)
         manifests = await self.post_process(rendered, patch=False)
         if self.previous is None:
             return manifests
-        # A step that clears the way for a new member must not take a live one for new.
+        # A step that deletes what would block a new member must not mistake a live one for new.
         removable = made_by_unfinished_specs(self.instance.status)
         if await runs_for(self, self._plan.contexts.change):
             own = await self._render(templates, self._plan.contexts.change)
@@ -213,7 +223,7 @@ class StepRendering:
         return self._rendered[key]
 
     async def post_process(self, rendered: list[Manifest], *, patch: bool = True) -> list[Manifest]:
-        """Patched, fit to be applied, and stamped."""
+        """Patch and adapt the objects, and add their namespaces and standard metadata."""
         if self.target.parsed_version.conventions.lenient:
             rendered = await kudo_compat.without_duplicates(rendered, self._others_with_ports)
         if patch:
@@ -227,7 +237,7 @@ class StepRendering:
         return [self.with_standard_metadata(each.template, each.body) for each in manifests]
 
     async def document(self, template: str) -> Any:
-        """For a template that holds something other than whole objects."""
+        """Render a template that holds something other than whole objects."""
 
         async def render(change: SpecChange) -> Any:
             context = self._context_for(change)
@@ -235,13 +245,13 @@ class StepRendering:
                 self._templates, template, context, tenant=context.namespace
             )
 
-        return await self._guarded(render, of_task=True)
+        return await self._render_checked(render, of_task=True)
 
     def with_standard_metadata(self, template: str, body: Json) -> Manifest:
         return Manifest(template, with_metadata(body, self.standard_metadata))
 
     async def _others_with_ports(self, templates: set[str]) -> list[Manifest]:
-        """A Service and its pods are often in different tasks."""
+        """Render the other templates with ports. A Service and its pods are often in two tasks."""
         others: list[Manifest] = []
         for name, text in self.target.parsed_version.spec.templates.items():
             if name not in templates and "containerPort" in text:

@@ -1,4 +1,4 @@
-"""What templates know of the run that renders them."""
+"""Builds the variables that templates are given: of the Instance, the spec and the run."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -26,13 +26,15 @@ from kudo_py.tasks.rendering.previous import (
 
 @dataclass(frozen=True)
 class RunInfo:
+    """What templates know of the run that renders them."""
+
     number: int
     uid: str
     inputs: Json
     previous: Revision | None
     started_at: str = ""
     unfinished: tuple[UnfinishedSpec, ...] = ()
-    """The other specs with which its steps are asked as `previous`, newest first."""
+    """The other specs that its steps are checked against as `previous`, newest first."""
 
     @classmethod
     def from_run(cls, run: Run, previous: Revision | None) -> Self:
@@ -40,13 +42,13 @@ class RunInfo:
 
     @classmethod
     def for_active_run(cls, run: Run, instance: Instance, target: DesiredState) -> Self:
-        """The run that the Instance is in."""
+        """Describe the run that the Instance is in."""
         unfinished = _unfinished(instance, target) if run.cause.lifecycle else ()
         return replace(cls.from_run(run, instance.status.completed), unfinished=unfinished)
 
     @classmethod
     def for_next_run(cls, instance: Instance, target: DesiredState, plan: str) -> Self:
-        """The Instance's next run, with the default of each input."""
+        """Describe the Instance's next run, with the default of each input."""
         status = instance.status
         inputs, _ = resolve_inputs(target.parsed_version, plan, {})
         number = status.run.number + 1 if status.run else 1
@@ -74,6 +76,7 @@ class TemplateContexts:
         self.change = SpecChange(run_info.previous, target.revision)
 
     def build(self, outputs: Json, phase: str = "", step: str = "", item: Any = None) -> Context:
+        """Return the context for a step, or without one for the fields outside any step."""
         parsed_version, metadata, run_info = (
             self.target.parsed_version,
             self.instance.metadata,
@@ -121,6 +124,7 @@ class TemplateContexts:
 
 
 def template_set(parsed_version: ParsedVersion) -> TemplateSet:
+    """Return the version's templates, with the key under which the renderer caches them."""
     # The digest is short, so the name keeps one tenant from colliding with another's.
     key = f"{parsed_version.namespace}/{parsed_version.name}/{parsed_version.content}"
     engine = parsed_version.conventions.engine

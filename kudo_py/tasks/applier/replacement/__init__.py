@@ -1,1 +1,1 @@
-"""Changes that the API server does not make in place. `tasks/replacing.py` is the way in."""
+"""Makes the changes that the API server does not make in place. `replacing` is the entry point."""

@@ -1,4 +1,4 @@
-"""Keeping the claims that the garbage collector would delete with a replaced object."""
+"""Protects the claims that the garbage collector would delete with a replaced object."""
 
 from kudo_py.api.base import Json
 from kudo_py.engine.base.outcome import Waiting
@@ -12,9 +12,9 @@ from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.context import ApplyContext
 
 
-async def why_not_deleted(ctx: ApplyContext, item: PreparedObject, live: Json) -> str:
+async def why_not_deleted(ctx: ApplyContext, obj: PreparedObject, live: Json) -> str:
     """Return the advice for a custom resource that owns claims, itself or by a StatefulSet."""
-    if "." not in item.kind.group or item.kind.group.endswith(".k8s.io"):
+    if "." not in obj.kind.group or obj.kind.group.endswith(".k8s.io"):
         return ""
     owners = {live["metadata"]["uid"]}
     sets = await ctx.cluster.select(STATEFUL_SET, "")
@@ -28,18 +28,18 @@ async def why_not_deleted(ctx: ApplyContext, item: PreparedObject, live: Json) -
     )
 
 
-async def release_claims(ctx: ApplyContext, item: PreparedObject, live: Json) -> Waiting | None:
+async def release_claims(ctx: ApplyContext, obj: PreparedObject, live: Json) -> Waiting | None:
     """Take a StatefulSet's claims from it, if it is to be deleted together with its pods."""
-    cluster, name, uid = ctx.cluster, item.ref.name, live["metadata"]["uid"]
-    if group_kind(live) != storage.STATEFUL_SET or policy.cascade_for(live, item.body) == "Orphan":
+    cluster, name, uid = ctx.cluster, obj.ref.name, live["metadata"]["uid"]
+    if group_kind(live) != storage.STATEFUL_SET or policy.cascade_for(live, obj.body) == "Orphan":
         return None
     if stateful_sets.deletes_claims(live):
         retain = {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain"}}
-        await cluster.patch(item.kind, name, {"metadata": {"uid": uid}, "spec": retain})
+        await cluster.patch(obj.kind, name, {"metadata": {"uid": uid}, "spec": retain})
     # Until its controller has seen that, it would take them back.
-    seen = await cluster.get_cached(item.kind, name)
-    if seen and await ctx.check_health(cluster, item.kind, name, seen, None) == UNSEEN:
-        return Waiting(f"{item.ref}: its claims are being released, so that they outlive it")
+    seen = await cluster.get_cached(obj.kind, name)
+    if seen and await ctx.check_health(cluster, obj.kind, name, seen, None) == UNSEEN:
+        return Waiting(f"{obj.ref}: its claims are being released, so that they outlive it")
     for claim in await cluster.select(CLAIM, ""):
         if _is_owned(claim, {uid}):
             metadata = claim["metadata"]

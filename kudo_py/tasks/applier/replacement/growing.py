@@ -1,4 +1,4 @@
-"""Enlarging claims to the size that their templates ask for, and waiting for the capacity."""
+"""Enlarges claims to the size that their templates ask for, and waits for the capacity."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class _Claim(NamedTuple):
     body: Json
     wanted: Size
     earlier: Size | None
-    """What its template asked for until now."""
+    """The size that its template asked for until now."""
 
     @property
     def name(self) -> str:
@@ -35,58 +35,63 @@ class _Claim(NamedTuple):
         return growth.needs_request(storage.volume_of(self.body), self.wanted, self.earlier)
 
 
-def is_restoring(ctx: ApplyContext, item: PreparedObject) -> bool:
+def is_restoring(ctx: ApplyContext, obj: PreparedObject) -> bool:
     """Return whether the object is being put back as a completed spec had it."""
-    return item.entry.pending is None or policy.is_earlier_revision(
+    return obj.entry.pending is None or policy.is_earlier_revision(
         ctx.state.status, ctx.target.revision
     )
 
 
-async def why_not_resized(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> Failed | None:
-    """Say why the claims cannot have their new sizes. It writes nothing, and asks the server only
-    if a size has changed. Going back to a completed spec leaves a grown volume as it is."""
-    if item.entry.pending is None:  # A repair or a rollback.
+async def why_not_resized(ctx: ApplyContext, obj: PreparedObject, seen: Observed) -> Failed | None:
+    """Return why the claims cannot have their new sizes, if so.
+
+    It writes nothing, and asks the server only if a size has changed. Going back to a completed
+    spec leaves a grown volume as it is.
+    """
+    if obj.entry.pending is None:  # A repair or a rollback.
         return None
-    may_refuse = not is_restoring(ctx, item)
-    for claim in await _resized_claims(ctx, item, seen):
+    may_refuse = not is_restoring(ctx, obj)
+    for claim in await _resized_claims(ctx, obj, seen):
         volume, earlier = storage.volume_of(claim.body), claim.earlier
         if may_refuse and earlier and growth.shrinks(volume, claim.wanted, earlier):
-            return growth.cannot_shrink(str(item), claim.name, claim.wanted, earlier)
+            return growth.cannot_shrink(str(obj), claim.name, claim.wanted, earlier)
         is_changed = earlier != claim.wanted if earlier else volume.requested < claim.wanted
         if may_refuse and seen.volume and not volume.is_bound and is_changed:
-            return growth.not_bound(str(item), volume)
-        if claim.needs_request and not await _request(ctx, item.ref, claim, dry_run=True):
-            return growth.cannot_expand(str(item), claim.body, claim.wanted)
+            return growth.not_bound(str(obj), volume)
+        if claim.needs_request and not await _request(ctx, obj.ref, claim, dry_run=True):
+            return growth.cannot_expand(str(obj), claim.body, claim.wanted)
     return None
 
 
-def with_size(ctx: ApplyContext, item: PreparedObject, seen: Observed | None) -> PreparedObject:
+def with_size(ctx: ApplyContext, obj: PreparedObject, seen: Observed | None) -> PreparedObject:
     """Record the size that a claim's template asks for, and keep a request that cannot change."""
-    wanted = storage.request_of(item.body) if item.ref.key[:2] == storage.CLAIM else None
+    wanted = storage.request_of(obj.body) if obj.ref.key[:2] == storage.CLAIM else None
     if wanted is None:
-        return item
-    body, volume = item.body, seen.volume if seen else None
-    if volume and not growth.needs_request(volume, wanted, _recorded_size(ctx, item.ref)):
+        return obj
+    body, volume = obj.body, seen.volume if seen else None
+    if volume and not growth.needs_request(volume, wanted, _recorded_size(ctx, obj.ref)):
         size = wanted if wanted == volume.requested else volume.requested
         body = merged(body, storage.REQUEST[:-1], {"storage": size.text})
-    return replace(item, body=body, entry=item.entry.replace(size=wanted.text))
+    return replace(obj, body=body, entry=obj.entry.replace(size=wanted.text))
 
 
-async def enlarge(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> None:
+async def enlarge(ctx: ApplyContext, obj: PreparedObject, seen: Observed) -> None:
     """Make each of a StatefulSet's claims ask for its new size."""
-    for claim in await _resized_claims(ctx, item, seen):
-        await _request_or_warn(ctx, item.ref, claim)
+    for claim in await _resized_claims(ctx, obj, seen):
+        await _request_or_warn(ctx, obj.ref, claim)
         volume = storage.volume_of(claim.body)
         if claim.earlier and growth.shrinks(volume, claim.wanted, claim.earlier):
             message = f"PersistentVolumeClaim {claim.name} keeps {volume.capacity}."
             ctx.events.warn(growth.CANNOT_RESIZE, f"{message} A volume cannot shrink.")
 
 
-async def catch_up(
+async def enlarge_lagging(
     ctx: ApplyContext, ref: ObjectRef, seen: Observed, *, always: bool = False
 ) -> None:
-    """Enlarge the claims that are smaller than a live StatefulSet's templates: those that it found
-    there, and those that were not bound yet when it grew. Each is tried once in a run."""
+    """Enlarge the claims that are smaller than a live StatefulSet's templates.
+
+    These existed before it did, or were not bound yet when it grew. Each is tried once in a run.
+    """
     tried = ctx.memory.actions(ctx.run.uid)
     lagging = {
         (ref.key, name, wanted)
@@ -106,13 +111,13 @@ async def catch_up(
 
 
 async def capacity(ctx: ApplyContext, ref: ObjectRef, seen: Observed) -> Outcome:
-    """Say whether a claim, or each claim of a StatefulSet, has grown as far as its template."""
+    """Return `Done` once a claim, or each claim of a StatefulSet, has its template's size."""
     if ctx.run.cause is Cause.ROLLBACK:
         return Done()
     if (volume := seen.volume) and (wanted := _recorded_size(ctx, ref)):
         is_mounted = volume.awaits_node and await _is_mounted(ctx, ref.name)
         return growth.progress(ref.qualified_name, volume, wanted, is_mounted=is_mounted)
-    await catch_up(ctx, ref, seen)
+    await enlarge_lagging(ctx, ref, seen)
     return worst(
         [
             growth.progress(name, volume, wanted, is_mounted=name in seen.claims)
@@ -126,27 +131,27 @@ def _recorded_size(ctx: ApplyContext, ref: ObjectRef) -> Size | None:
     return storage.size_of(entry.size) if entry else None
 
 
-async def _resized_claims(ctx: ApplyContext, item: PreparedObject, seen: Observed) -> list[_Claim]:
+async def _resized_claims(ctx: ApplyContext, obj: PreparedObject, seen: Observed) -> list[_Claim]:
     """Return the claims whose template asks for another size than it did."""
     if seen.volume:
-        wanted = storage.request_of(item.body)
+        wanted = storage.request_of(obj.body)
         if wanted is None or wanted == seen.volume.requested:
             return []
-        if (live := await ctx.cluster.read(CLAIM, item.ref.name)) is None:
+        if (live := await ctx.cluster.read(CLAIM, obj.ref.name)) is None:
             return []
         is_ours = not carried.is_set_by_another(live, storage.REQUEST)
-        earlier = _recorded_size(ctx, item.ref) or (seen.volume.requested if is_ours else None)
+        earlier = _recorded_size(ctx, obj.ref) or (seen.volume.requested if is_ours else None)
         return [_Claim(live, wanted, earlier)]
     before = dict(seen.claim_sizes)
-    sizes = storage.template_sizes(item.body) if before else ()
+    sizes = storage.template_sizes(obj.body) if before else ()
     changed = {name: size for name, size in sizes if before.get(name, size) != size}
-    return await _claims_of(ctx, item.ref.name, changed, before) if changed else []
+    return await _claims_of(ctx, obj.ref.name, changed, before) if changed else []
 
 
 async def _claims_of(
     ctx: ApplyContext, stateful_set: str, sizes: dict[str, Size], before: dict[str, Size]
 ) -> list[_Claim]:
-    """List them by name: those of scaled-down ordinals count, and some may have no labels."""
+    """List a StatefulSet's claims by name: scaled-down ordinals count, and may lack labels."""
     instance, claims = (ctx.state.metadata.namespace, ctx.state.metadata.name), []
     for body in await ctx.cluster.select(CLAIM, ""):
         template = stateful_sets.template_of(body["metadata"]["name"], stateful_set)
@@ -184,9 +189,12 @@ async def _request_or_warn(ctx: ApplyContext, owner: ObjectRef, claim: _Claim) -
 
 
 async def _request(ctx: ApplyContext, owner: ObjectRef, claim: _Claim, *, dry_run: bool) -> bool:
-    """Return whether its class can expand. The server knows that, and a tenant may not read it."""
+    """Ask for the new size, and return whether the claim's storage class can expand.
+
+    Only the server can tell, since a tenant may not read the class.
+    """
     instance = ctx.state.metadata
-    # With our marks, the watch tells of its capacity.
+    # With our labels, the watch reports its capacity.
     metadata: Json = {
         "uid": claim.body["metadata"]["uid"],
         "labels": {

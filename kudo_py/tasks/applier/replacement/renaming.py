@@ -1,4 +1,4 @@
-"""Making room for a renamed object, whose predecessor would be pruned only after the plan."""
+"""Makes room for a renamed object, whose predecessor would be pruned only after the plan."""
 
 from typing import NamedTuple
 
@@ -32,43 +32,43 @@ def is_collision(error: ApiError) -> bool:
 
 
 async def make_room(
-    ctx: ApplyContext, item: PreparedObject, error: ApiError, seen: Observed | None
+    ctx: ApplyContext, obj: PreparedObject, error: ApiError, seen: Observed | None
 ) -> Outcome:
     """Delete the Instance's outgoing Services that hold what this one asks for.
 
     It is done when the write can be tried again. If nothing of ours is in the way, it raises the
     error.
     """
-    holders = await _holders(ctx, item) if is_collision(error) else []
+    holders = await _holders(ctx, obj) if is_collision(error) else []
     if not holders:
-        return await _name_predecessors(ctx, item, error)
-    outgoing = await _outgoing(ctx) if item.entry.pending or _is_rollback(ctx) else []
+        return await _name_predecessors(ctx, obj, error)
+    outgoing = await _outgoing(ctx) if obj.entry.pending or _is_rollback(ctx) else []
     for holder in holders:
         if holder.seen.held_by is None and (reason := _why_it_stays(ctx, holder, outgoing)):
-            held = allocations.allocations_of(holder.live) & allocations.allocations_of(item.body)
+            held = allocations.allocations_of(holder.live) & allocations.allocations_of(obj.body)
             return Failed(
                 api_errors.INVALID,
-                f"{item} asks for {listing(sorted(held))}, which this Instance's {holder.entry} "
+                f"{obj} asks for {listing(sorted(held))}, which this Instance's {holder.entry} "
                 f"holds. {reason}",
             )
-    own = await ctx.cluster.read(item.kind, item.ref.name) if seen else None
+    own = await ctx.cluster.read(obj.kind, obj.ref.name) if seen else None
     lives = [*(each.live for each in holders), *filter(None, [own])]
-    if rejection := await successors.rejection(ctx, item, *lives):
+    if rejection := await successors.rejection(ctx, obj, *lives):
         raise rejection
-    await successors.probe_addresses(ctx, item, *lives)
+    await successors.probe_addresses(ctx, obj, *lives)
     for holder in holders:
         if not _is_rollback(ctx):
             ctx.state.record_object(holder.entry.replace(deleted=True, optional=True))
     if seen is None:
         cause = f"it takes over from {listing(str(each.entry) for each in holders)}"
-        await successors.record(ctx, item, Replacement(cause=cause))
+        await successors.record(ctx, obj, Replacement(cause=cause))
     await ctx.store.flush()
     waits = []
     for entry, _, old in holders:
-        if remaining := await delete_object(ctx.cluster, item.kind, entry.name, old, "Background"):
-            waits.append(Waiting(f"{item.ref} waits for {entry}: {remaining.deletion_message}"))
+        if remaining := await delete_object(ctx.cluster, obj.kind, entry.name, old, "Background"):
+            waits.append(Waiting(f"{obj.ref} waits for {entry}: {remaining.deletion_message}"))
         if old.held_by is None:
-            ctx.events.inform("Pruned", f"Deleted {entry}, to make room for {item.ref}.")
+            ctx.events.inform("Pruned", f"Deleted {entry}, to make room for {obj.ref}.")
     return waits[0] if waits else Done()
 
 
@@ -96,13 +96,13 @@ def _why_it_stays(ctx: ApplyContext, holder: _Holder, outgoing: list[InventoryEn
     return ""
 
 
-async def _holders(ctx: ApplyContext, item: PreparedObject) -> list[_Holder]:
-    wanted, holders = allocations.allocations_of(item.body), []
+async def _holders(ctx: ApplyContext, obj: PreparedObject) -> list[_Holder]:
+    wanted, holders = allocations.allocations_of(obj.body), []
     for entry in list(ctx.state.inventory.values()):
-        is_sibling = entry.key[:2] == allocations.SERVICE and entry.key != item.ref.key
-        if not is_sibling or entry.namespace != item.ref.namespace:
+        is_sibling = entry.key[:2] == allocations.SERVICE and entry.key != obj.ref.key
+        if not is_sibling or entry.namespace != obj.ref.namespace:
             continue
-        live = await ctx.cluster.read(item.kind, entry.name)
+        live = await ctx.cluster.read(obj.kind, entry.name)
         if live and wanted & allocations.allocations_of(live):
             seen, owner = observe(live), ctx.state.metadata
             if (
@@ -113,18 +113,20 @@ async def _holders(ctx: ApplyContext, item: PreparedObject) -> list[_Holder]:
     return holders
 
 
-async def _name_predecessors(ctx: ApplyContext, item: PreparedObject, error: ApiError) -> Outcome:
-    """A quota or a webhook may count the old object against the new. Only a guess links the two,
-    so nothing is deleted."""
+async def _name_predecessors(ctx: ApplyContext, obj: PreparedObject, error: ApiError) -> Outcome:
+    """Report the old objects that a quota or a webhook may count against the new one.
+
+    Only a guess links the two, so nothing is deleted.
+    """
     is_refusal = (error.invalid or error.forbidden) and rejections.may_be_collision(str(error))
-    if not (is_refusal and item.entry.pending):
+    if not (is_refusal and obj.entry.pending):
         raise error
     outgoing = await _outgoing(ctx)
-    names = [str(each) for each in outgoing if each.key[:2] == item.ref.key[:2] and each.uid]
+    names = [str(each) for each in outgoing if each.key[:2] == obj.ref.key[:2] and each.uid]
     if not names:
         raise error
     advice = (
         f"This Instance's {listing(names, 3)}, which no plan renders any longer, may be in the "
         f"way. {_HOW_TO_DELETE}"
     )
-    return api_errors.outcome_for(error, str(item), advice)
+    return api_errors.outcome_for(error, str(obj), advice)
