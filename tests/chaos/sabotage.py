@@ -70,13 +70,13 @@ SABOTAGES = {
         "nothing_foreign_touched", delete, "why_not_writable", AsyncMock(return_value=None)
     ),
     "never-lets-go": Sabotage(
-        "no_finalizer_stuck", teardown, "_release", AsyncMock(return_value=Waiting(""))
+        "no_finalizer_stuck", teardown, "_remove_finalizer", AsyncMock(return_value=Waiting(""))
     ),
     "skips-cleanup": Sabotage(
         "no_cleanup_skipped", cleanup_spec, "cleanup_target", lambda *_: None
     ),
     "opens-gates": Sabotage("no_gate_skipped", run_controls, "approved_steps", lambda *_: {GATED}),
-    "deletes-claims": Sabotage("no_claim_deleted", teardown, "_doomed", _deletes_claims),
+    "deletes-claims": Sabotage("no_claim_deleted", teardown, "_entries_to_delete", _deletes_claims),
     "changes-passwords": Sabotage(
         "no_password_changed", retained_values, "_value", _changes_passwords
     ),

@@ -9,7 +9,7 @@ from kudo_py.engine.status.conditions import DriftReport
 
 @dataclass
 class ReconcileFindings:
-    """Each stage adds to them, and each write of the status turns them into conditions."""
+    """What the stages have found. Each write of the status turns it into conditions."""
 
     drift: DriftReport | None
     blocker: Blocker | None = None

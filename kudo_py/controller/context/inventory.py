@@ -1,4 +1,4 @@
-"""Comparing an Instance's inventory with the cluster. It reads watches, not the server."""
+"""Compares an Instance's inventory with the cluster. It reads watches, not the server."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -21,6 +21,8 @@ from kudo_py.tasks import api_errors
 
 
 class PresentObject(NamedTuple):
+    """An entry of the inventory, with what the watch shows of its object."""
+
     entry: InventoryEntry
     kind: Kind
     seen: Observed
@@ -28,22 +30,26 @@ class PresentObject(NamedTuple):
 
 @dataclass
 class InventoryScan:
+    """Entries of the inventory, sorted by whether their objects exist."""
+
     present: list[PresentObject] = field(default_factory=list)
     """The objects that exist and are still the Instance's."""
     missing: list[InventoryEntry] = field(default_factory=list)
     unknown: list[Retry] = field(default_factory=list)
-    """Why some could not be looked for."""
+    """A retry for each object that could not be looked up."""
 
 
 @dataclass(frozen=True)
 class InventoryObserver:
+    """Finds the objects of one Instance's inventory, and judges their health."""
+
     manager: Manager
     cluster: TenantClient
     instance: Instance
     findings: ReconcileFindings
 
     async def scan(self, entries: Iterable[InventoryEntry]) -> InventoryScan:
-        """Find the objects, and arrange a retry for those that cannot be looked for."""
+        """Find the objects, and arrange a retry for those that cannot be looked up."""
         found, metadata = await self._find(entries), self.instance.metadata
         self.findings.retries += found.unknown
         self.manager.caches.missing_kinds.wait_for(
@@ -52,6 +58,7 @@ class InventoryObserver:
         return found
 
     async def present(self, entries: Iterable[InventoryEntry]) -> list[PresentObject]:
+        """Return the objects that exist, and arrange no retry."""
         return (await self._find(entries)).present
 
     async def unhealthy(

@@ -1,8 +1,8 @@
-"""A witness of `kubectl delete --cascade=orphan`.
+"""Detects `kubectl delete --cascade=orphan` with a marker object that the Instance owns.
 
 The garbage collector strips an orphaned Instance's owner references and then removes its own
-finalizer, after which the Instance looks like any other that is being deleted. An object whose
-only job is to be owned still tells, even if all that happened while the controller was down.
+finalizer, after which the Instance looks like any other that is being deleted. An object whose only
+job is to be owned still tells, even if all that happened while the controller was down.
 """
 
 from kudo_py.api.base import Metadata
@@ -31,8 +31,8 @@ async def create(client: Client, instance: Metadata, prefix: str = FOR_OBJECTS) 
 async def was_orphaned(client: Client, instance: Metadata, prefix: str = FOR_OBJECTS) -> bool:
     if ORPHAN in instance.finalizers:
         return True
-    anchor = await client.find(_path(instance, prefix))
-    return anchor is not None and not anchor["metadata"].get("ownerReferences")
+    marker = await client.find(_path(instance, prefix))
+    return marker is not None and not marker["metadata"].get("ownerReferences")
 
 
 async def remove(client: Client, instance: Metadata, prefix: str = FOR_OBJECTS) -> None:

@@ -1,4 +1,4 @@
-"""Writing to PlanRuns: their owner and label, their status, and at last their deletion.
+"""Writes to PlanRuns: their owner and label, their status, and at last their deletion.
 
 Argo CD prunes no object that has an owner reference. So a PlanRun that a tool made names its
 Instance in its checkpoint instead, and the controller deletes it once that Instance has gone.
@@ -31,17 +31,22 @@ def plan_runs_of(manager: Manager, instance: Metadata) -> list[PlanRun]:
 
 
 def tool_managed(manager: Manager, instance: Metadata) -> list[PlanRun]:
-    """Return those that a tool may hold, and so create again."""
+    """Return the PlanRuns that a tool such as Argo CD may manage, and so create again."""
     return [each.plan_run for each in _cached_for(manager, instance) if not each.disposable]
 
 
 async def mirror(manager: Manager, instance: Instance) -> None:
-    """A run's end must be in the Instance's stored status before this is told of it."""
+    """Copy the state of the Instance's runs to its PlanRuns, and link them to it.
+
+    The end of a run must be in the Instance's stored status before this is called.
+    """
     key = instance.metadata.namespace, instance.metadata.name
     manager.caches.plan_runs.in_other_shards.discard(key)
-    if others := _tied_instances(manager, key) - {instance.metadata.uid}:
+    if others := _linked_instances(manager, key) - {instance.metadata.uid}:
         present = await manager.client.find(INSTANCES.path(*key))  # Ours may be the earlier one.
-        await _collect(manager, key, others - {present["metadata"]["uid"]} if present else others)
+        await _clean_up_after(
+            manager, key, others - {present["metadata"]["uid"]} if present else others
+        )
     # Whoever sees it end may delete the Instance at once, so it needs its owner before that.
     for cached in _cached_for(manager, instance.metadata):
         if not _owning_instances(cached):
@@ -61,8 +66,8 @@ async def sync_without_instance(manager: Manager, key: Key) -> None:
         )  # The default shard tells them.
         return [each.plan_run for each in cached if not each.plan_run.has_ended]
 
-    tied = _tied_instances(manager, key)
-    if not (unfinished() or (tied and key not in manager.caches.plan_runs.in_other_shards)):
+    linked = _linked_instances(manager, key)
+    if not (unfinished() or (linked and key not in manager.caches.plan_runs.in_other_shards)):
         return
     # The watch may be behind, or another shard may have it.
     if is_name(key[1]) and (body := await manager.client.find(INSTANCES.path(*key))):
@@ -70,12 +75,13 @@ async def sync_without_instance(manager: Manager, key: Key) -> None:
         if sharding.holder_of(body["metadata"].get("labels", {})) != manager.shard:
             manager.caches.plan_runs.in_other_shards.add(key)
         return
-    await _collect(manager, key, tied)
+    await _clean_up_after(manager, key, linked)
     for plan_run in unfinished():
         await _write_status(manager, plan_run, None)
 
 
 async def delete_surplus(manager: Manager, instance: Metadata, keep: Mapping[str, int]) -> None:
+    """Delete the old PlanRuns that exceed the history limits."""
     disposable = (each.plan_run for each in _cached_for(manager, instance) if each.disposable)
     for plan_run in retention.surplus(disposable, keep):
         if not plan_run.metadata.deletion_timestamp:
@@ -83,13 +89,13 @@ async def delete_surplus(manager: Manager, instance: Metadata, keep: Mapping[str
             manager.caches.plan_runs.discard(plan_run)
 
 
-def _tied_instances(manager: Manager, key: Key) -> set[str]:
+def _linked_instances(manager: Manager, key: Key) -> set[str]:
     """Return the UIDs of Instances of this name that the checkpoints of PlanRuns give."""
     return {each.instance_uid for each in manager.caches.plan_runs.for_instance(key)} - {""}
 
 
-async def _collect(manager: Manager, key: Key, gone: set[str]) -> None:
-    """Delete the PlanRuns of Instances that have gone, or untie them after an orphaning."""
+async def _clean_up_after(manager: Manager, key: Key, gone: set[str]) -> None:
+    """Delete the PlanRuns of Instances that have gone, or unlink them after an orphaning."""
     for uid in sorted(gone):
         instance = Metadata(namespace=key[0], name=key[1], uid=uid)
         left = [
@@ -99,13 +105,13 @@ async def _collect(manager: Manager, key: Key, gone: set[str]) -> None:
         ]
         if await orphan_marker.was_orphaned(manager.client, instance, orphan_marker.FOR_PLAN_RUNS):
             for plan_run in left:
-                notes = {well_known.CHECKPOINT: checkpoints.plan_run_annotation(plan_run)}
-                await _patch_metadata(manager, plan_run, {"annotations": notes})
+                annotations = {well_known.CHECKPOINT: checkpoints.plan_run_annotation(plan_run)}
+                await _patch_metadata(manager, plan_run, {"annotations": annotations})
             await orphan_marker.remove(manager.client, instance, orphan_marker.FOR_PLAN_RUNS)
             manager.queue.add(key)  # They now count for the next Instance of this name.
             continue
         for plan_run in left:
-            # Another shard may have untied it, and removed the anchor, since this copy was read.
+            # Another shard may have unlinked it, and removed the marker, since this copy was read.
             options = {"preconditions": _guard(plan_run)}
             async with _unless_outdated(manager, plan_run):
                 await manager.client.request("DELETE", _path(plan_run), options)
@@ -113,28 +119,28 @@ async def _collect(manager: Manager, key: Key, gone: set[str]) -> None:
 
 
 def _cached_for(manager: Manager, instance: Metadata) -> list[CachedPlanRun]:
-    """Without those that are going away with an earlier Instance of this name."""
+    """Return the Instance's PlanRuns, except those of an earlier Instance of this name."""
     cached = manager.caches.plan_runs.for_instance((instance.namespace, instance.name))
     return [each for each in cached if _owning_instances(each) <= {instance.uid}]
 
 
-def _lacking(cached: CachedPlanRun, instance: Metadata) -> Json:
-    """Of the metadata that ties it to its Instance, and that keeps a copy of it from running."""
-    lacking: Json = {}
+def _missing_metadata(cached: CachedPlanRun, instance: Metadata) -> Json:
+    """Return the missing metadata that links it to its Instance and keeps a copy from running."""
+    missing: Json = {}
     reference = owner_reference(instance, controller=False)
     needs_owner = _needs_owner(cached, reference)
     if needs_owner and instance.uid not in (each["uid"] for each in cached.owners):
-        lacking["ownerReferences"] = [*cached.owners, reference]
+        missing["ownerReferences"] = [*cached.owners, reference]
     elif cached.owners and not needs_owner:
-        lacking["ownerReferences"] = None
+        missing["ownerReferences"] = None
     if not (label := instance_label(instance)).items() <= cached.plan_run.metadata.labels.items():
-        lacking["labels"] = label
+        missing["labels"] = label
     checkpoint = checkpoints.plan_run_annotation(
         cached.plan_run, "" if needs_owner else instance.uid
     )
     if cached.plan_run.metadata.annotations.get(well_known.CHECKPOINT) != checkpoint:
-        lacking["annotations"] = {well_known.CHECKPOINT: checkpoint}
-    return lacking
+        missing["annotations"] = {well_known.CHECKPOINT: checkpoint}
+    return missing
 
 
 def _needs_owner(cached: CachedPlanRun, reference: Json) -> bool:
@@ -150,12 +156,12 @@ def _owning_instances(cached: CachedPlanRun) -> set[str]:
 
 
 async def _write_metadata(manager: Manager, cached: CachedPlanRun, instance: Instance) -> None:
-    if instance.deleting or not (lacking := _lacking(cached, instance.metadata)):
+    if instance.deleting or not (missing := _missing_metadata(cached, instance.metadata)):
         return
     reference = owner_reference(instance.metadata, controller=False)
     if not (cached.instance_uid or _needs_owner(cached, reference)):
         await orphan_marker.create(manager.client, instance.metadata, orphan_marker.FOR_PLAN_RUNS)
-    await _patch_metadata(manager, cached.plan_run, lacking)
+    await _patch_metadata(manager, cached.plan_run, missing)
 
 
 async def _patch_metadata(manager: Manager, plan_run: PlanRun, changes: Json) -> None:
@@ -181,7 +187,7 @@ async def _write(manager: Manager, plan_run: PlanRun, request: Awaitable[Json]) 
 
 @asynccontextmanager
 async def _unless_outdated(manager: Manager, plan_run: PlanRun) -> AsyncIterator[None]:
-    """Nothing goes on from an outdated copy: the PlanRun may be cancelled, or have run."""
+    """Raise `OutdatedError` if the copy is old: the PlanRun may be cancelled, or have run."""
     try:
         yield
     except ApiError as error:

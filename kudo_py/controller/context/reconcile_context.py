@@ -1,4 +1,4 @@
-"""What one reconcile of one Instance is given."""
+"""The context that one reconcile of one Instance is given."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -56,8 +56,10 @@ class ReconcileContext(InstanceContext):
         is_cancelled = run and run_controls.cancellation(self.state.as_read, run, self.plan_runs)
         if is_cancelled or latest is None or latest[0] != metadata.generation:
             return True
-        notes = metadata.annotations
-        return any(latest[1].get(name) != notes.get(name) for name in run_controls.ANNOTATIONS)
+        annotations = metadata.annotations
+        return any(
+            latest[1].get(name) != annotations.get(name) for name in run_controls.ANNOTATIONS
+        )
 
 
 def new_context(
@@ -76,7 +78,7 @@ def new_context(
     writer = InstanceWriter(manager, instance)
 
     def render_cache(target: DesiredState) -> RenderCache:
-        claim = partial(_claim_retained_secret, manager, state, findings, target.parsed_version)
+        claim = partial(_check_retained_secret, manager, state, findings, target.parsed_version)
         return RenderCache(cluster, state, redactor, manager.charts, check_secret=claim)
 
     async def read_snapshot(revision: Revision) -> DesiredState | None:
@@ -105,7 +107,7 @@ def new_context(
     )
 
 
-async def _claim_retained_secret(
+async def _check_retained_secret(
     manager: Manager,
     state: InstanceState,
     findings: ReconcileFindings,

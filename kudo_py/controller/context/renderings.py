@@ -107,7 +107,7 @@ class InstanceRenderings:
 async def _in_served_version(
     manifest: Manifest, kind_of: Callable[[ObjectRef], Awaitable[Kind | None]]
 ) -> tuple[Manifest, str]:
-    """With a remark, if it had to be converted."""
+    """Convert the object if its API version is not served. Return it, and any warning."""
     body, ref = converted(manifest.body), ref_of(manifest.body)
     if body is None or await kind_of(ref):
         return manifest, ""

@@ -1,4 +1,4 @@
-"""Rendering an object again, exactly as the run that last applied it did."""
+"""Renders an object again, exactly as the run that last applied it did."""
 
 from dataclasses import replace
 
@@ -30,16 +30,18 @@ _PARAMETERS_LOST = "the parameters that it was rendered with are no longer kept.
 
 
 class ReplayError(KudoError):
-    """Its text says why an object cannot be rendered again."""
+    """An object cannot be rendered again. The message says why."""
 
 
 class Replay:
+    """Renders and applies the objects of the inventory, for drift repair and rollback."""
+
     def __init__(self, ctx: InstanceContext) -> None:
         self._ctx = ctx
         self._renderings: dict[tuple[int, str], tuple[Run, PlanRendering]] = {}
 
     async def apply(self, entry: InventoryEntry) -> Outcome:
-        """Done when it is written."""
+        """Render the object again and apply it. `Done` means written, not healthy."""
         try:
             ctx, prepared = await self.prepare(entry)
         except ReplayError as error:
@@ -53,24 +55,26 @@ class Replay:
             return api_errors.outcome_for(error, str(prepared))
 
     async def body(self, entry: InventoryEntry) -> Json | None:
+        """Return the object as it was last applied, or None if it cannot be rendered again."""
         try:
             return (await self.prepare(entry))[1].body
         except ReplayError:
             return None
 
     async def prepare(self, entry: InventoryEntry) -> tuple[ApplyContext, PreparedObject]:
+        """Return the object ready to apply, and its run's context; or raise `ReplayError`."""
         ctx, origin = self._ctx, entry.origin
         if origin is None:
             raise ReplayError("there is no record of how it was rendered.")
         if origin.unrepeatable:
             raise ReplayError("it holds values that were made once, and would now differ.")
         run, rendering = await self._rendering_of(origin)
-        turn = rendering.at(Position(origin.phase, origin.step), origin.item, origin.previous)
+        step = rendering.at(Position(origin.phase, origin.step), origin.item, origin.previous)
         for task in (
-            turn.target.parsed_version.tasks[name] for name in reversed(turn.declared.tasks)
+            step.target.parsed_version.tasks[name] for name in reversed(step.declared.tasks)
         ):
             try:
-                manifests = await KINDS[task.kind].applies(task, turn)
+                manifests = await KINDS[task.kind].applies(task, step)
             except RenderError as error:
                 raise ReplayError(str(error)) from None
             for manifest in reversed(manifests):

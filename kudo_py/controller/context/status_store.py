@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from kudo_py.api import well_known
 from kudo_py.api.instance import Instance
@@ -67,8 +68,8 @@ class InstanceStatusStore:
                 await self._correct_finalizer()
             findings = await self._gather_findings()
             redact = self.values.redactor.redact
-            self.state.reset(
-                self.manager.commands.with_abandoned_output(self.key, self.state.status, redact)
+            self.state.update(
+                partial(self.manager.commands.with_abandoned_output, self.key), redact
             )
             before = self.writer.stored
             self.state.update(self.values.redacted)
@@ -128,10 +129,10 @@ class InstanceStatusStore:
             plan_run_sync.tool_managed(self.manager, stored.metadata),
             (each.seen.checkpoint for each in await self.observer.present(entries)),
         )
-        notes, changes = self.writer.metadata.annotations, dict[str, str | None]()
-        if notes.get(well_known.CHECKPOINT, "") != checkpoint:
+        annotations, changes = self.writer.metadata.annotations, dict[str, str | None]()
+        if annotations.get(well_known.CHECKPOINT, "") != checkpoint:
             changes[well_known.CHECKPOINT] = checkpoint or None
-        is_asked = well_known.ACCEPT_LOSS in notes.keys() & stored.metadata.annotations
+        is_asked = well_known.ACCEPT_LOSS in annotations.keys() & stored.metadata.annotations
         if self.findings.is_loss_accepted and is_asked:
             changes[well_known.ACCEPT_LOSS] = None
         return changes

@@ -1,4 +1,4 @@
-"""Writes to an Instance itself. Each is made against the version that was read."""
+"""Writes to an Instance itself. Each write is conditional on the version that was read."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
@@ -15,14 +15,14 @@ _TRIES = 5
 
 
 class OutdatedError(Exception):
-    """The Instance is not what this reconcile took it for. Another reconcile will follow."""
+    """This reconcile has worked from an outdated copy. Another reconcile will follow."""
 
 
 class InstanceWriter:
     def __init__(self, manager: Manager, instance: Instance) -> None:
         self.metadata = instance.metadata
         self.stored = instance.status
-        """With its secret values, as against `_sealed`."""
+        """The status as last written, with its secret values. `_sealed` has their digests."""
         self._sealed = instance.status
         self._annotations: Mapping[str, str | None] = instance.metadata.annotations
         self._manager = manager
@@ -62,7 +62,10 @@ class InstanceWriter:
         self._annotations = {**self._annotations, **changes}
 
     async def clear_request(self, generation: int) -> None:
-        """The one write to a spec: KUDO's scripts wait for their request to disappear."""
+        """Clear `spec.planExecution`, since KUDO's scripts wait for their request to disappear.
+
+        It is the controller's only write to a spec.
+        """
 
         def send() -> Awaitable[Json]:
             if self.metadata.generation != generation:
@@ -73,14 +76,14 @@ class InstanceWriter:
         await self._write(send)
 
     async def hand_over(self, shard: str) -> None:
-        """This shard's last write. It is not tried again, since the key may have changed."""
+        """Give the Instance to another shard. It is not retried, since the key may have changed."""
         patch = sharding.handover_patch(shard, self.metadata.resource_version)
         try:
             self._manager.caches.instances.put(await self._patch(patch))
         except ApiError as error:
             if not (error.conflict or error.not_found):
                 raise
-            await self._catch_up()
+            await self._reread()
             self._manager.queue.add(self._key)
             raise OutdatedError from None
 
@@ -97,7 +100,7 @@ class InstanceWriter:
             except ApiError as error:
                 if not (error.conflict or error.not_found):
                     raise
-                await self._catch_up()
+                await self._reread()
             else:
                 self._manager.caches.instances.put(body)
                 self._manager.liveness.expect_version(version_of(body))
@@ -105,15 +108,20 @@ class InstanceWriter:
                 return
         raise ApiError(409, "The Instance changes faster than its status can be written.")
 
-    async def _catch_up(self) -> None:
-        """An edit of the spec takes nothing away from what this reconcile has to record."""
+    async def _reread(self) -> None:
+        """Read the Instance again after a conflict, and raise if this reconcile is outdated.
+
+        An edit of the spec does not invalidate what this reconcile has to record.
+        """
         body = await self._manager.client.find(self._path)
         if body is None:
             self._evict()
             raise OutdatedError
         self._manager.caches.instances.put(body)
         live = Instance.model_validate(body)
-        if _essence(live.metadata, live.status) != _essence(self.metadata, self._sealed):
+        if _significant_parts(live.metadata, live.status) != _significant_parts(
+            self.metadata, self._sealed
+        ):
             self._manager.queue.add(self._key)
             raise OutdatedError
         self.metadata = live.metadata
@@ -122,5 +130,5 @@ class InstanceWriter:
         self._manager.caches.instances.remove(self._key, int(self.metadata.resource_version))
 
 
-def _essence(metadata: Metadata, status: InstanceStatus) -> object:
+def _significant_parts(metadata: Metadata, status: InstanceStatus) -> object:
     return metadata.uid, metadata.deletion_timestamp, sharding.holder_of(metadata.labels), status

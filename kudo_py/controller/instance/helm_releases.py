@@ -1,4 +1,4 @@
-"""Takes out of their Helm release the objects that an Instance already has."""
+"""Removes from their Helm release the objects that an Instance has already adopted."""
 
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.base.outcome import Blocked, Done, Outcome, Retry, worst
@@ -7,7 +7,7 @@ from kudo_py.tasks.applier.helm_adoption import remove_from_release
 
 
 async def remove_adopted(ctx: ReconcileContext) -> Outcome:
-    """An earlier controller adopted them and left the release as it was.
+    """Finish the adoptions in which an earlier controller left the Helm release as it was.
 
     It makes no request unless a watch shows Helm's annotations.
     """

@@ -1,4 +1,4 @@
-"""Taking an Instance over from KUDO. No plan runs for it, and no workload is written to."""
+"""Migrates an Instance from KUDO. No plan runs for it, and no workload is written to."""
 
 from contextlib import suppress
 
@@ -20,13 +20,16 @@ from kudo_py.render import RenderError
 from kudo_py.tasks.registry import check_task
 from kudo_py.tasks.simulation.planned_objects import applied_at
 
-_Places = dict[str, Origin]
+_Origins = dict[str, Origin]
 """Where each plan renders an object."""
 _EDITED = Blocker(PLAN_IN_PROGRESS, "The spec has changed since KUDO applied it.", stalled=False)
 
 
 async def migrate(ctx: ReconcileContext) -> None:
-    """It is put off while the spec does not fit its OperatorVersion."""
+    """Build the status and the inventory of an Instance that KUDO has managed until now.
+
+    It is put off while the spec does not fit its OperatorVersion.
+    """
     if not migration.needs_migration(ctx.state.status):
         return
     earlier = await _before_the_edit(ctx)
@@ -34,9 +37,9 @@ async def migrate(ctx: ReconcileContext) -> None:
     if not isinstance(target, DesiredState):
         return
     ctx.state.update_from_instance(migration.migrated_status, target, now())
-    for ref, places in (await _rendered(ctx, target)).values():
+    for ref, origins in (await _rendered(ctx, target)).values():
         try:
-            await _claim(ctx, target, ref, places)
+            await _adopt(ctx, target, ref, origins)
         except ApiError as error:  # The next plan that needs the object will report these.
             if not (error.forbidden or error.invalid):
                 raise
@@ -58,9 +61,9 @@ async def _before_the_edit(ctx: ReconcileContext) -> DesiredState | None:
 
 async def _rendered(
     ctx: ReconcileContext, target: DesiredState
-) -> dict[ObjectKey, tuple[ObjectRef, _Places]]:
+) -> dict[ObjectKey, tuple[ObjectRef, _Origins]]:
     parsed_version = target.parsed_version
-    found: dict[ObjectKey, tuple[ObjectRef, _Places]] = {}
+    found: dict[ObjectKey, tuple[ObjectRef, _Origins]] = {}
     for plan in parsed_version.lifecycle_plans:
         if any(plan_faults(parsed_version, plan, check_task)):
             continue
@@ -69,14 +72,14 @@ async def _rendered(
             with suppress(RenderError):
                 for manifest in await applied_at(rendering, [position]):
                     ref = ref_of(manifest.body)
-                    by_chance = manifest.template in parsed_version.unrepeatable_templates
-                    origin = rendering.at(position).origin.replace(unrepeatable=by_chance)
+                    is_random = manifest.template in parsed_version.unrepeatable_templates
+                    origin = rendering.at(position).origin.replace(unrepeatable=is_random)
                     found.setdefault(ref.key, (ref, {}))[1][plan] = origin
     return found
 
 
-async def _claim(
-    ctx: ReconcileContext, target: DesiredState, ref: ObjectRef, places: _Places
+async def _adopt(
+    ctx: ReconcileContext, target: DesiredState, ref: ObjectRef, origins: _Origins
 ) -> None:
     kind = await ctx.cluster.kind_in_any_version(ref)
     body = await ctx.cluster.read(kind, ref.name) if kind else None
@@ -86,4 +89,4 @@ async def _claim(
         seen = await ctx.cluster.get_cached(kind, ref.name)
         if seen is None or seen.ownership.instance != ctx.key:
             await ctx.cluster.label_for_watch(kind, ref.name, entry.uid)
-        ctx.state.record_object(migration.with_origin(entry, body, ctx.state.status, places))
+        ctx.state.record_object(migration.with_origin(entry, body, ctx.state.status, origins))

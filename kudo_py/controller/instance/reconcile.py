@@ -86,7 +86,8 @@ async def _load(manager: Manager, key: Key) -> ReconcileContext | None:
 
 async def _resolve_values(ctx: ReconcileContext) -> None:
     """Unseal the secret values in the status, and read or generate those not in the spec."""
-    ctx.state.reset(await ctx.values.unseal(ctx.plan_runs))
+    await ctx.values.open(ctx.plan_runs)
+    ctx.state.update(ctx.values.unsealed)
     ctx.store.writer.stored = ctx.state.status
     if blocker := await restoring.prepare(ctx):
         ctx.values.external_values = blocker

@@ -1,7 +1,7 @@
-"""Creating the successor of an object that was deleted to be replaced.
+"""Creates the successor of an object that was deleted to be replaced.
 
 The run that deleted it may since have been cancelled or overtaken, or its controller may have
-crashed. The object is owed all the same.
+crashed. The object must be created all the same.
 """
 
 from contextlib import suppress
@@ -19,7 +19,10 @@ from kudo_py.tasks.context import ApplyContext
 
 
 async def finish(ctx: ReconcileContext) -> None:
-    """Call it before any plan. It makes no request unless a replacement is under way."""
+    """Finish the interrupted replacements. Call it before any plan.
+
+    It makes no request unless a replacement is under way.
+    """
     for entry in list(ctx.state.inventory.values()):
         if entry.replacement is None:
             continue

@@ -1,4 +1,4 @@
-"""What must hold before an Instance's first run, since it may be a copy from a backup."""
+"""Checks an Instance before its first run, since it may be a copy from a backup."""
 
 from itertools import product
 
@@ -23,12 +23,12 @@ _MAX_LISTED = 5
 
 
 async def prepare(ctx: ReconcileContext) -> Blocker | None:
-    """Take up what the Instance knew before its backup. Return what it must still wait for."""
+    """Restore the Instance's checkpoint, and return what it must still wait for."""
     if checkpoints.has_run(ctx.state.status):
         return None
     if ctx.state.instance.deleting:
         return Blocker("Deleting", "Being deleted.", stalled=False)
-    await _drop_stale_directives(ctx)
+    await _drop_stale_run_controls(ctx)
     if ctx.state.status.observed_generation < 0:
         await _resume(ctx)
     return (
@@ -39,7 +39,7 @@ async def prepare(ctx: ReconcileContext) -> Blocker | None:
 
 
 async def _stale_owner(ctx: ReconcileContext) -> Blocker | None:
-    """The garbage collector is about to delete such an Instance, so it must not start anything."""
+    """Block an Instance whose owner is gone, since the garbage collector will delete it."""
     for owner in ctx.state.metadata.owner_references:
         is_ours = owner["apiVersion"] == TYPED_API_VERSION or _is_parent(owner)
         if is_ours and not await _exists(ctx, owner):
@@ -65,8 +65,8 @@ async def _exists(ctx: ReconcileContext, owner: Json) -> bool:
     return body is not None and body["metadata"]["uid"] == owner["uid"]
 
 
-async def _drop_stale_directives(ctx: ReconcileContext) -> None:
-    """An approval from before the first run was given to another Instance of this name."""
+async def _drop_stale_run_controls(ctx: ReconcileContext) -> None:
+    """Remove approvals and the like, which were meant for another Instance of this name."""
     if stale := ctx.state.metadata.annotations.keys() & run_controls.ANNOTATIONS:
         await ctx.store.writer.annotate(dict.fromkeys(stale))
         raise OutdatedError

@@ -1,4 +1,4 @@
-"""Creating the PlanRuns that an Instance's schedules call for."""
+"""Creates the PlanRuns that an Instance's schedules call for."""
 
 from kudo_py.controller.cache.plan_runs import PLAN_RUNS
 from kudo_py.controller.context.reconcile_context import ReconcileContext
@@ -12,8 +12,11 @@ from kudo_py.kube import ApiError
 
 
 async def fire(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
-    """Before any plan: the write that starts a firing's run then records the firing too."""
-    _plan(ctx, desired)
+    """Create a PlanRun for each schedule that is due.
+
+    Call it before any plan: the write that starts a firing's run then records the firing too.
+    """
+    _update_schedules(ctx, desired)
     for firing in list(schedules.due(ctx.state.instance, ctx.clock.now())):
         if why := _why_skipped(ctx, firing):
             ctx.state.update(schedules.skipped, firing, why, ctx.clock.now())
@@ -22,8 +25,11 @@ async def fire(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
 
 
 def requeue_for_next(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
-    """After the plans, since the install that schedules wait for may just have completed."""
-    _plan(ctx, desired)
+    """Ask for a reconcile when the next schedule is due.
+
+    Call it after the plans, since the install that schedules wait for may just have completed.
+    """
+    _update_schedules(ctx, desired)
     for firing in list(schedules.after_skips(ctx.state.instance)):
         if not _why_skipped(ctx, firing):
             ctx.state.update(schedules.unblocked, firing)
@@ -41,7 +47,7 @@ def _why_skipped(ctx: ReconcileContext, firing: Firing) -> str:
     return ""
 
 
-def _plan(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
+def _update_schedules(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
     # A typo elsewhere in the spec must not stop the backups.
     parsed_version = desired.parsed_version if isinstance(desired, DesiredState) else None
     ctx.state.update_from_instance(schedules.planned, parsed_version, ctx.clock.now())

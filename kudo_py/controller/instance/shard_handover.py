@@ -1,4 +1,4 @@
-"""An Instance's move between two shards that are both running."""
+"""Hands an Instance over between two shards that are both running."""
 
 from kudo_py.api.instance import Instance
 from kudo_py.controller.cache.plan_runs import PLAN_RUNS
@@ -17,7 +17,10 @@ NOT_RUNNING = "ShardNotRunning"
 
 
 async def before_reconcile(manager: Manager, key: Key) -> None:
-    """A run under way gets a last look before it leaves, to record what only this shard saw."""
+    """Hand over an Instance that is leaving, or refresh the caches for one that has arrived.
+
+    One with an active run is reconciled once more first, to record what only this shard saw.
+    """
     if key in manager.caches.instances.leaving and (instance := manager.caches.instances.get(key)):
         if manager.memory[key].offered_version == instance.metadata.resource_version:
             await _offer(manager, key, instance)  # The answer was lost, so it may have left.
@@ -28,7 +31,7 @@ async def before_reconcile(manager: Manager, key: Key) -> None:
     if key in manager.caches.instances.newcomers and (
         instance := manager.caches.instances.get(key)
     ):
-        await _catch_up(manager, instance)
+        await _refresh_caches(manager, instance)
         manager.caches.instances.newcomers.discard(key)
 
 
@@ -38,7 +41,10 @@ async def after_reconcile(manager: Manager, key: Key) -> None:
 
 
 def blocker_for(manager: Manager, instance: Instance) -> Blocker | None:
-    """No shard installs what is meant for another. What is installed is never left unattended."""
+    """Block the install of an Instance that is meant for another shard.
+
+    One that is already installed goes on being reconciled here.
+    """
     wanted = sharding.assigned_shard(instance.metadata.labels)
     if wanted == manager.shard or _has_begun(instance):
         return None
@@ -47,7 +53,7 @@ def blocker_for(manager: Manager, instance: Instance) -> Blocker | None:
 
 
 async def _hand_over(manager: Manager, key: Key) -> None:
-    """Not while it has a command: how that ends can be heard only on this shard's connection."""
+    """Hand the Instance over, unless it has a command, whose end only this shard can see."""
     manager.commands.sweep(key)
     if key in manager.commands or (instance := manager.caches.instances.get(key)) is None:
         return
@@ -86,9 +92,12 @@ def _has_begun(instance: Instance) -> bool:
     return bool(instance.status.run or instance.status.completed)
 
 
-async def _catch_up(manager: Manager, instance: Instance) -> None:
-    """Its status may tell of what this shard's other watches have yet to show. A Job or a PlanRun
-    would then seem deleted, and an old state of a workload would pass for health."""
+async def _refresh_caches(manager: Manager, instance: Instance) -> None:
+    """Read again what a newly arrived Instance depends on.
+
+    Its status may be ahead of this shard's other watches. A Job or a PlanRun would then seem
+    deleted, and an old state of a workload would pass for health.
+    """
     version = instance.operator_version_key
     is_readable = all(map(is_name, version)) and manager.tenancy.namespace in ("", version[0])
     if is_readable and (body := await manager.client.find(OPERATOR_VERSIONS.path(*version))):
@@ -98,7 +107,7 @@ async def _catch_up(manager: Manager, instance: Instance) -> None:
     for entry in instance.status.inventory:
         try:
             await cluster.within(entry.namespace).refresh_cache(entry)
-        except ApiError as error:  # The look that follows reports these.
+        except ApiError as error:  # The reconcile that follows reports these.
             if not (error.forbidden or error.invalid):
                 raise
 

@@ -1,4 +1,4 @@
-"""Correcting the times in a status that no longer hold, before anything is decided by them."""
+"""Corrects the times in a status that no longer hold, before anything is decided by them."""
 
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.runs import clock_skew

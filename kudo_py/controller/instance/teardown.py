@@ -1,4 +1,4 @@
-"""Deleting an Instance: its cleanup plan, then its inventory, then its finalizer."""
+"""Deletes an Instance: runs its cleanup plan, deletes its inventory, and removes its finalizer."""
 
 from kudo_py.api import well_known
 from kudo_py.api.inventory import InventoryEntry
@@ -29,19 +29,20 @@ _WITHOUT_THE_RIGHT = (
 
 
 async def advance(ctx: ReconcileContext) -> Outcome:
+    """Take the deletion as far as it can go without waiting."""
     manager, metadata = ctx.manager, ctx.state.metadata
     if well_known.FINALIZER not in metadata.finalizers:
-        return await _stand_by(ctx)
+        return await _wait_for_other_finalizers(ctx)
     # One that has never run was restored with its finalizer, and nothing here is its to clean up.
     if not checkpoints.has_run(ctx.state.status) or await orphan_marker.was_orphaned(
         manager.client, metadata
     ):
-        await _release(ctx)
+        await _remove_finalizer(ctx)
         await orphan_marker.remove(manager.client, metadata)
         return Done()
     await inventory_sync.sync(ctx)
     if await manager.caches.terminating_namespaces.matches(metadata.namespace, ctx.key):
-        return await _leave_with_namespace(ctx)
+        return await _delete_with_namespace(ctx)
 
     desired = resolve(ctx.state.instance, ctx.parsed_version, ctx.values.external_values)
     target = await _cleanup_target(ctx)
@@ -57,7 +58,7 @@ async def advance(ctx: ReconcileContext) -> Outcome:
         return outcome
     if deletion.cleanup_was_skipped(ctx.state.status):
         _warn_skipped(ctx, deletion.why_skipped(ctx.parsed_version, desired))
-    return await _release(ctx)
+    return await _remove_finalizer(ctx)
 
 
 async def _cleanup_target(ctx: ReconcileContext) -> DesiredState | None:
@@ -124,8 +125,8 @@ async def _delete_inventory(ctx: ReconcileContext) -> Outcome:
 
     The others may need those in order to end.
     """
-    doomed = [*_doomed(ctx, outside=False), *_doomed(ctx, outside=True)]
-    outcome = await deleting.delete_first(ctx.cluster, doomed)
+    entries = [*_entries_to_delete(ctx, outside=False), *_entries_to_delete(ctx, outside=True)]
+    outcome = await deleting.delete_first(ctx.cluster, entries)
     if isinstance(outcome, Done):
         outcome = await _delete(ctx, outside=False)
     if isinstance(outcome, Done):
@@ -139,7 +140,7 @@ async def _delete_inventory(ctx: ReconcileContext) -> Outcome:
 
 
 async def _delete(ctx: ReconcileContext, *, outside: bool) -> Outcome:
-    found = await ctx.observer.scan(_doomed(ctx, outside=outside))
+    found = await ctx.observer.scan(_entries_to_delete(ctx, outside=outside))
     outcomes: list[Outcome] = [*found.unknown]
     for entry in found.missing:
         try:
@@ -158,8 +159,8 @@ async def _delete(ctx: ReconcileContext, *, outside: bool) -> Outcome:
 
 
 async def _unlabelled(ctx: ReconcileContext, missing: list[InventoryEntry]) -> list[PresentObject]:
-    """Those that only seem gone, because someone took off the labels that the watches need."""
-    sightings = []
+    """Return the objects that only seem gone, since someone removed the watched labels."""
+    found = []
     for entry in missing:
         cluster = ctx.cluster.within(entry.namespace)
         kind = await cluster.kind_in_any_version(entry) if entry.uid else None
@@ -174,21 +175,21 @@ async def _unlabelled(ctx: ReconcileContext, missing: list[InventoryEntry]) -> l
             and seen
             and (seen.uid, seen.ownership.instance, seen.ownership.keep) == (entry.uid, None, False)
         ):
-            sightings.append(PresentObject(entry, kind, seen))
+            found.append(PresentObject(entry, kind, seen))
         else:
             ctx.state.forget_object(entry)
-    return sightings
+    return found
 
 
-def _doomed(ctx: ReconcileContext, *, outside: bool) -> list[InventoryEntry]:
+def _entries_to_delete(ctx: ReconcileContext, *, outside: bool) -> list[InventoryEntry]:
     spared = {each.key for each in kept_with_claims(ctx.state.status)}
     entries = (each for each in ctx.state.inventory.values() if each.key not in spared)
     return [each for each in entries if each.is_outside == outside and not each.keep]
 
 
-async def _leave_with_namespace(ctx: ReconcileContext) -> Outcome:
-    """A terminating namespace refuses new objects, and must not be held up for good."""
-    if isinstance(outcome := await _outlast_finalizers(ctx), Waiting):
+async def _delete_with_namespace(ctx: ReconcileContext) -> Outcome:
+    """Skip the cleanup plan: a terminating namespace rejects new objects, and must not hang."""
+    if isinstance(outcome := await _wait_for_finalized_objects(ctx), Waiting):
         ctx.findings.blocker = Blocker(DELETING, f"Waiting for {outcome.message}", stalled=False)
         await ctx.store.save()
         return outcome
@@ -196,30 +197,30 @@ async def _leave_with_namespace(ctx: ReconcileContext) -> Outcome:
     if isinstance(outcome, Retry):
         if not outcome.forbidden:
             return outcome
-        doomed = _doomed(ctx, outside=True)
-        gone = (await ctx.observer.scan(doomed)).missing
-        left = ", ".join(str(entry) for entry in doomed if entry not in gone)
+        entries = _entries_to_delete(ctx, outside=True)
+        gone = (await ctx.observer.scan(entries)).missing
+        left = ", ".join(str(entry) for entry in entries if entry not in gone)
         ctx.events.warn("ObjectsLeft", f"Left behind, to delete by hand: {left}. {outcome.message}")
     if deletion.cleanup_was_skipped(ctx.state.status):
         _warn_skipped(ctx, "its namespace is being deleted.")
-    return await _release(ctx)
+    return await _remove_finalizer(ctx)
 
 
-async def _outlast_finalizers(ctx: ReconcileContext) -> Outcome:
+async def _wait_for_finalized_objects(ctx: ReconcileContext) -> Outcome:
     """Keep a workload in another namespace until the objects that it may finalize have gone."""
-    outside = _doomed(ctx, outside=True)
+    outside = _entries_to_delete(ctx, outside=True)
     if not any(map(may_clear_finalizers, outside)):
         return Done()
     # Kubernetes deletes those in the namespace, and with them our right to do so.
-    found = await ctx.observer.scan(_doomed(ctx, outside=False))
+    found = await ctx.observer.scan(_entries_to_delete(ctx, outside=False))
     for entry, _, seen in found.present:
         if deletion_rank(entry, seen) is not None:
             return Waiting(f"{entry}: {seen.deletion_message}")
     return await deleting.delete_first(ctx.cluster, outside)
 
 
-async def _stand_by(ctx: ReconcileContext) -> Outcome:
-    """Another finalizer holds the Instance, so all that is left to do is to say which."""
+async def _wait_for_other_finalizers(ctx: ReconcileContext) -> Outcome:
+    """Report which other finalizer holds the Instance. Nothing else is left to do."""
     ctx.state.update_from_instance(deletion.decide_cleanup, None, now())
     found = await ctx.observer.scan(ctx.state.inventory.values())
     blockers = [
@@ -232,7 +233,7 @@ async def _stand_by(ctx: ReconcileContext) -> Outcome:
     return Done()
 
 
-async def _release(ctx: ReconcileContext) -> Done:
+async def _remove_finalizer(ctx: ReconcileContext) -> Done:
     await ctx.store.writer.set_finalizer(well_known.FINALIZER, present=False)
     return Done()
 

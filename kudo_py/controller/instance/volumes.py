@@ -1,4 +1,4 @@
-"""Keeping `status.claims` true. It reads watches, and makes requests only when a claim changes."""
+"""Keeps `status.claims` true. It reads watches, and makes requests only when a claim changes."""
 
 from collections.abc import Set
 from dataclasses import replace
@@ -17,8 +17,8 @@ from kudo_py.errors import suggest
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import CLAIM, POD, is_name
 
-# Each missing claim that is followed takes a watch of its own.
-_MAX_FOLLOWED = 10
+# Each missing claim that is waited for takes a watch of its own.
+_MAX_WATCHED = 10
 
 
 async def sync(ctx: ReconcileContext) -> None:
@@ -28,10 +28,10 @@ async def sync(ctx: ReconcileContext) -> None:
         return
     is_first_time, ctx.findings.is_loss_accepted = not ctx.findings.is_loss_accepted, True
     sets = await ctx.observer.scan(volumes.entries_of(status, storage.STATEFUL_SET))
-    demand = volumes.NeededClaims(
+    needed = volumes.NeededClaims(
         status, {each.entry.qualified_name: each.seen for each in sets.present}
     )
-    recorded, wanted = {each.name: each for each in status.claims}, demand.names()
+    recorded, wanted = {each.name: each for each in status.claims}, needed.names()
     if not (recorded or wanted):
         return
     finder, records = ClaimFinder(ctx), []
@@ -40,18 +40,18 @@ async def sync(ctx: ReconcileContext) -> None:
     for name in sorted(filter(_is_name, wanted | recorded.keys())):
         earlier = recorded.get(name)
         is_missed = earlier and earlier.is_wanted
-        is_unlabelled = demand.comes_unlabelled(name)
+        is_unlabelled = needed.comes_unlabelled(name)
         seen = await (finder.find(name) if is_missed or is_unlabelled else finder.cached(name))
         if is_unlabelled and seen and not (earlier and earlier.uid == seen.uid):
             seen = await _labelled(ctx, name, seen)
-        record = earlier and _judged(ctx, earlier, seen, demand)
+        record = earlier and _updated_record(ctx, earlier, seen, needed)
         if record is None and name in wanted and seen and _is_new(ctx, seen):
-            record = _judged(ctx, ClaimStatus(name=name, uid=seen.uid), seen, demand)
+            record = _updated_record(ctx, ClaimStatus(name=name, uid=seen.uid), seen, needed)
             ctx.state.update(checkpoints.with_requests_of_claim, seen.checkpoint)
         if record and seen and record.state is ClaimState.BOUND:
             checkpoint = checkpoints.claim_annotation(seen.checkpoint, requests)
             if record != earlier or checkpoint != seen.checkpoint:
-                await _mark(ctx, name, seen, checkpoint)
+                await _annotate_as_bound(ctx, name, seen, checkpoint)
         if record and record.state is ClaimState.TERMINATING:
             record = await _with_holders(ctx, record)
         if is_missed and record and record.state is ClaimState.DELETED:
@@ -65,11 +65,11 @@ async def sync(ctx: ReconcileContext) -> None:
 
 
 class ClaimFinder:
-    """Looks claims up in the watch, and follows the first few that it does not show."""
+    """Looks claims up in the shared watch, and watches the first few that it does not show."""
 
     def __init__(self, ctx: ReconcileContext) -> None:
         self._cluster = ctx.cluster
-        self._followed = 0
+        self._watched = 0
 
     async def cached(self, name: str) -> Observed | None:
         namespace, _, name = name.rpartition("/")
@@ -77,10 +77,10 @@ class ClaimFinder:
         return seen if seen and not seen.gone else None
 
     async def find(self, name: str) -> Observed | None:
-        """The watch may be behind, and shows no claim that was made without our labels."""
-        if (seen := await self.cached(name)) or self._followed >= _MAX_FOLLOWED:
+        """Return the claim, even if the shared watch is behind or the claim lacks our labels."""
+        if (seen := await self.cached(name)) or self._watched >= _MAX_WATCHED:
             return seen
-        self._followed += 1
+        self._watched += 1
         namespace, _, name = name.rpartition("/")
         try:
             return await self._cluster.within(namespace).read_watched(
@@ -100,16 +100,16 @@ def _observed(body: Json | None) -> Observed | None:
     return observe(body) if body else None
 
 
-def _judged(
-    ctx: ReconcileContext, earlier: ClaimStatus, seen: Observed | None, demand: volumes.NeededClaims
+def _updated_record(
+    ctx: ReconcileContext, earlier: ClaimStatus, seen: Observed | None, needed: volumes.NeededClaims
 ) -> ClaimStatus | None:
     metadata = ctx.state.metadata
-    record = volumes.updated_record(earlier, seen, demand, metadata)
+    record = volumes.updated_record(earlier, seen, needed, metadata)
     is_amiss = record and record.state not in (ClaimState.BOUND, ClaimState.RELEASED)
     if not (record and is_amiss and record.name in volumes.accepted_losses(metadata)):
         return record
     ctx.events.inform("LossAccepted", f"Going on without the data of {CLAIM.name} {record.name}.")
-    return volumes.updated_record(record.replace(state=ClaimState.RELEASED), seen, demand, metadata)
+    return volumes.updated_record(record.replace(state=ClaimState.RELEASED), seen, needed, metadata)
 
 
 def _is_new(ctx: ReconcileContext, seen: Observed) -> bool:
@@ -124,12 +124,14 @@ async def _labelled(ctx: ReconcileContext, name: str, seen: Observed) -> Observe
         well_known.HERITAGE: well_known.HERITAGE_VALUE,
         well_known.INSTANCE: ctx.state.metadata.name,
     }
-    await _amend(ctx, name, seen, labels, {})
+    await _patch_claim(ctx, name, seen, labels, {})
     return replace(seen, ownership=replace(seen.ownership, instance=ctx.key))
 
 
-async def _mark(ctx: ReconcileContext, name: str, seen: Observed, checkpoint: str) -> None:
-    """Mark the claim, so that its backup is told from an empty one of the same name."""
+async def _annotate_as_bound(
+    ctx: ReconcileContext, name: str, seen: Observed, checkpoint: str
+) -> None:
+    """Annotate the claim, so that its backup can be told from an empty one of the same name."""
     labels = {
         well_known.HERITAGE: well_known.HERITAGE_VALUE,
         well_known.INSTANCE: ctx.state.metadata.name,
@@ -143,17 +145,17 @@ async def _mark(ctx: ReconcileContext, name: str, seen: Observed, checkpoint: st
     if not (
         is_labelled and seen.volume and seen.volume.is_marked and checkpoint == seen.checkpoint
     ):
-        notes = {well_known.BOUND: "true", well_known.CHECKPOINT: checkpoint or None}
-        await _amend(ctx, name, seen, labels, notes)
+        annotations = {well_known.BOUND: "true", well_known.CHECKPOINT: checkpoint or None}
+        await _patch_claim(ctx, name, seen, labels, annotations)
 
 
-async def _amend(
-    ctx: ReconcileContext, name: str, seen: Observed, labels: Json, notes: Json
+async def _patch_claim(
+    ctx: ReconcileContext, name: str, seen: Observed, labels: Json, annotations: Json
 ) -> None:
     namespace, _, name = name.rpartition("/")
     if namespace:
-        notes = notes | {well_known.INSTANCE_NAMESPACE: ctx.state.metadata.namespace}
-    change = {"uid": seen.uid, "labels": labels, "annotations": notes}
+        annotations = annotations | {well_known.INSTANCE_NAMESPACE: ctx.state.metadata.namespace}
+    change = {"uid": seen.uid, "labels": labels, "annotations": annotations}
     try:
         await ctx.cluster.within(namespace).patch_metadata(CLAIM, name, change)
     except ApiError as error:
@@ -171,7 +173,7 @@ async def _with_holders(ctx: ReconcileContext, record: ClaimStatus) -> ClaimStat
 
 
 def _warn_of_unknown_names(ctx: ReconcileContext, known: Set[str]) -> None:
-    """The annotation is about to be removed, which would else look like success."""
+    """Warn of a wrong name in `accept-loss`, whose removal would else look like success."""
     unknown = volumes.accepted_losses(ctx.state.metadata) - known
     if unknown and volumes.claims_blocker(ctx.state.metadata, ctx.state.status.claims):
         name = min(unknown)

@@ -1,4 +1,4 @@
-"""Finding what a cancelled run still has at work. `upkeep.clear_the_way` stops it."""
+"""Finds what a cancelled run still has running. `earlier_runs.await_leftover_work` stops it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence

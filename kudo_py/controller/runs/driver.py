@@ -1,4 +1,4 @@
-"""Taking a run as far as it can go without waiting."""
+"""Takes a run as far as it can go without waiting."""
 
 import asyncio
 import time
@@ -24,11 +24,13 @@ from kudo_py.tasks.applier.config_hashes import record_baselines
 from kudo_py.tasks.registry import check_task
 from kudo_py.tasks.rendering.template_context import RunInfo
 
-_TURNS_AT_ONCE = 16
-_LINGER_SECONDS = 1
+_MAX_PARALLEL_ITERATIONS = 16
+_OBSERVATION_WAIT_SECONDS = 1
 
 
 class RunDriver:
+    """Checks a run's plan, runs the steps that are ready, and ends the run."""
+
     def __init__(self, ctx: ReconcileContext, target: DesiredState, run: Run) -> None:
         self._ctx = ctx
         self._target = target
@@ -36,11 +38,11 @@ class RunDriver:
         self._parsed_version = target.parsed_version
         run_info = RunInfo.for_active_run(run, ctx.state.instance, target)
         self._rendering = ctx.renderings.of_plan(target, run.plan, run_info, announce=True)
-        self._slots = asyncio.Semaphore(_TURNS_AT_ONCE)
-        self._lingers_until = 0.0
+        self._slots = asyncio.Semaphore(_MAX_PARALLEL_ITERATIONS)
+        self._waits_until = 0.0
 
     async def advance(self) -> Outcome:
-        """Ends the run if it is over. Otherwise the outcome says what holds it up."""
+        """Run the steps, and end the run if it is over. Otherwise return what holds it up."""
         ctx, run = self._ctx, self._run
         logs.set_run(run)
         await ctx.manager.caches.snapshots.ensure(self._parsed_version)
@@ -56,7 +58,7 @@ class RunDriver:
         if self._plan.status is State.COMPLETE and not isinstance(outcome, Failed):
             outcome = await self._publish() or outcome
         if self._plan.status is State.IN_PROGRESS and run.deadline:
-            outcome = self._against_the_clock(outcome)
+            outcome = self._check_deadline(outcome)
         if isinstance(outcome, Failed):
             ctx.state.update_from_instance(remediation.fail, self._target, outcome, now())
         elif self._plan.status is State.COMPLETE:
@@ -77,7 +79,7 @@ class RunDriver:
         self._ctx.state.update(transitions.with_plan, plan)
 
     def _check(self) -> Failed | None:
-        """A mistake in the last step fails the plan before the first has changed anything."""
+        """Validate the plan, so that a mistake in its last step fails it before any change."""
         fault = next(plan_faults(self._parsed_version, self._run.plan, check_task), None)
         if fault is None:
             return None
@@ -104,7 +106,7 @@ class RunDriver:
         await record_baselines(self._ctx.for_run(self._target, self._run))
         outcomes: dict[Position, Outcome] = {}
         await self._run_untried(outcomes)
-        while await self._lingers():
+        while await self._wait_until_observed():
             outcomes = {at: each for at, each in outcomes.items() if not isinstance(each, Waiting)}
             await self._run_untried(outcomes)
         return worst(list(outcomes.values()))
@@ -121,26 +123,32 @@ class RunDriver:
                     raise result
                 outcomes[position] = result
 
-    async def _lingers(self) -> bool:
-        """A status that says that a workload has not been seen yet would be outdated at once."""
+    async def _wait_until_observed(self) -> bool:
+        """Wait briefly for Kubernetes to observe the applied workloads; return whether it waited.
+
+        A status that says that a workload has not been observed yet would be outdated at once.
+        """
         ctx = self._ctx
-        unnoticed = ctx.cluster.unnoticed
-        if not unnoticed or self._plan.status is not State.IN_PROGRESS or ctx.is_overtaken:
+        unobserved = ctx.cluster.unobserved
+        if not unobserved or self._plan.status is not State.IN_PROGRESS or ctx.is_overtaken:
             return False
-        self._lingers_until = self._lingers_until or time.monotonic() + _LINGER_SECONDS
+        self._waits_until = self._waits_until or time.monotonic() + _OBSERVATION_WAIT_SECONDS
         with suppress(TimeoutError):
-            async with asyncio.timeout(self._lingers_until - time.monotonic()):
-                for managed, place in unnoticed:
+            async with asyncio.timeout(self._waits_until - time.monotonic()):
+                for managed, place in unobserved:
                     await managed.wait_until_observed(place)
-        unnoticed.clear()
+        unobserved.clear()
         return True
 
     async def _run_step(self, position: Position) -> Outcome:
         step = StepDriver(self._ctx, self._run, self._rendering, position, self._slots)
         return await step.advance()
 
-    def _against_the_clock(self, outcome: Outcome) -> Outcome:
-        """Asked after the steps, so what ended while no controller was looking still counts."""
+    def _check_deadline(self, outcome: Outcome) -> Outcome:
+        """Fail the run if its deadline has passed, and otherwise ask for a reconcile then.
+
+        Call it after the steps, so that what ended while no controller was running still counts.
+        """
         if times.has_passed(self._run.deadline, now()):
             timeout = self._parsed_version.plans[self._run.plan].timeout
             return steps.timed_out("The plan", timeout, outcome)

@@ -13,8 +13,8 @@ from kudo_py.tasks.kinds import apply_outputs
 
 
 async def await_leftover_work(ctx: ReconcileContext) -> Outcome:
-    """Done when no Job or command of an earlier run would work beside its successor."""
-    outcomes = [in_flight.await_earlier_runs(ctx), await _stop_abandoned(ctx)]
+    """Stop or await earlier runs' Jobs and commands. It is done when none is left in the way."""
+    outcomes = [in_flight.await_earlier_runs(ctx), await _stop_jobs(ctx)]
     if _runs_own_jobs(ctx):
         outcomes.append(await _await_jobs(ctx))
     return worst(outcomes)
@@ -66,7 +66,7 @@ async def _await_jobs(ctx: ReconcileContext) -> Outcome:
     return worst(outcomes)
 
 
-async def _stop_abandoned(ctx: ReconcileContext) -> Outcome:
+async def _stop_jobs(ctx: ReconcileContext) -> Outcome:
     outcomes: list[Outcome] = []
     for entry, kind, seen in await jobs_to_stop(ctx, ctx.state.status):
         if seen.held_by is None and (entry.keep or seen.ownership.keep):

@@ -1,4 +1,4 @@
-"""The commands of a run that is ending, so that no later run repeats one or runs beside it."""
+"""Settles the in-flight commands of an ending run, so that no later run repeats or overlaps one."""
 
 from kudo_py.api.progress import TaskProgress
 from kudo_py.controller.context.reconcile_context import ReconcileContext
@@ -11,11 +11,14 @@ from kudo_py.tasks.commands import RunningCommand
 
 
 def record_successes(ctx: ReconcileContext) -> bool:
-    """For when their steps may get no further look. True if there were any."""
+    """Record the commands that have succeeded; return whether there were any.
+
+    Call it when their steps may not be run again.
+    """
     followed, before = commands.followed(ctx.state.status), ctx.state.status
     for slot, command in ctx.memory.commands.by_slot.items():
         if slot in followed and command.has_succeeded and _record_output(ctx, command):
-            _mark(ctx, slot, TaskProgress(done=True))
+            _record_progress(ctx, slot, TaskProgress(done=True))
     return ctx.state.status is not before
 
 
@@ -25,11 +28,14 @@ def record_endings(ctx: ReconcileContext) -> None:
     followed = commands.followed(ctx.state.status)
     for slot, command in ctx.memory.commands.by_slot.items():
         if slot in followed and not command.is_running and not command.ending.exception():
-            _mark(ctx, slot, TaskProgress())
+            _record_progress(ctx, slot, TaskProgress())
 
 
 def defer_failure(ctx: ReconcileContext, run: str, position: Position, failure: Failed) -> Outcome:
-    """A step's failure ends the run, so it waits for the commands of the steps beside it."""
+    """Return a step's failure once the commands of parallel steps have ended.
+
+    Until then it returns `Waiting`, since the failure ends the run.
+    """
     own = ctx.memory.commands
     own.failures[run, position] = failure
     titles = [
@@ -45,7 +51,7 @@ def defer_failure(ctx: ReconcileContext, run: str, position: Position, failure: 
 
 
 def await_earlier_runs(ctx: ReconcileContext) -> Outcome:
-    """Done when none is left to wait for."""
+    """Return `Done` once no command of a superseded run is left to wait for."""
     awaited = leftover_work.commands_to_await(ctx.state.status)
     titles = [
         command.title
@@ -59,7 +65,7 @@ def await_earlier_runs(ctx: ReconcileContext) -> Outcome:
 
 
 def _record_output(ctx: ReconcileContext, command: RunningCommand) -> bool:
-    """False leaves it to the task, which says what is wrong with it."""
+    """Record the command's output. If it cannot, return False: the task will say why."""
     if not command.output:
         return True
     value = command.value
@@ -68,7 +74,7 @@ def _record_output(ctx: ReconcileContext, command: RunningCommand) -> bool:
     return ctx.state.record_output(command.output, value) is None
 
 
-def _mark(ctx: ReconcileContext, slot: Slot, task: TaskProgress) -> None:
+def _record_progress(ctx: ReconcileContext, slot: Slot, task: TaskProgress) -> None:
     plan = ctx.state.status.plan_status[transitions.active(ctx.state.status).plan]
     step = progress.step_at(plan, slot.position)
     tasks = progress.replaced(steps.tasks_of(step, slot.turn), slot.task, task)

@@ -1,4 +1,4 @@
-"""Keeping the inventory true between runs."""
+"""Keeps the inventory true between runs."""
 
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import Run
@@ -12,11 +12,11 @@ from kudo_py.kube import Kind
 
 
 async def sync(ctx: ReconcileContext) -> None:
-    """Honours `kudo.dev/keep` on live objects, and forgets those that went as expected."""
+    """Honour `kudo.dev/keep` on live objects, and forget those that have gone as expected."""
     ctx.state.update(origins.settled)
     found = await ctx.observer.scan(ctx.state.inventory.values())
     for entry, kind, seen in found.present:
-        # An earlier release recorded the claims of a KUDO package as not kept.
+        # An earlier kudo-py recorded the claims of a KUDO package as not kept.
         is_kept = seen.ownership.keep or (
             entry.kind in KEPT_KINDS and not seen.ownership.disposable
         )
@@ -40,7 +40,7 @@ async def _disown(ctx: ReconcileContext, kind: Kind, entry: InventoryEntry, seen
 
 
 def mark_jobs_for_replacement(ctx: ReconcileContext, run: Run, position: Position) -> None:
-    """So that the step's next try replaces the Jobs that failed or hung."""
+    """Mark the step's failed or hung Jobs, so that its next try replaces them."""
     for entry in list(ctx.state.inventory.values()):
         origin = entry.pending
         if entry.one_off and not entry.finished and origin and origin.run == run.number:

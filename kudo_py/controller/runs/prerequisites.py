@@ -1,4 +1,4 @@
-"""Whether a plan's dependencies can be installed, found out before any of them is."""
+"""Checks that a plan's dependencies can be installed, before any of them is."""
 
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting, worst
@@ -9,7 +9,7 @@ _MAX_DEPTH = 32
 
 
 async def check(ctx: ReconcileContext, root: ParsedVersion, plan: str) -> Outcome:
-    """A missing OperatorVersion is only waited for, since Git may deliver it last."""
+    """Fail on a cycle, and wait for a missing OperatorVersion, since Git may deliver it last."""
     walked: set[str] = set()
 
     async def walk(

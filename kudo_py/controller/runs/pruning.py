@@ -1,4 +1,4 @@
-"""Deleting what the plans no longer render, and Jobs whose PlanRun has gone."""
+"""Deletes what the plans no longer render, and Jobs whose PlanRun has gone."""
 
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import Run
@@ -15,9 +15,12 @@ from kudo_py.tasks.leftovers import PlanError, is_spared, leftovers
 
 
 async def mark_leftovers(ctx: ReconcileContext, target: DesiredState, run: Run) -> None:
-    """As a spec completes. `Ready` then no longer needs them, whether or not they are pruned."""
+    """Mark the objects that no plan renders any longer, when a spec completes.
+
+    `Ready` then no longer needs them, whether or not they are pruned.
+    """
     if ctx.state.status.completed is None and (ctx.state.metadata.generation > 1 or run.number > 1):
-        _note_unrecorded(ctx)
+        _record_untracked(ctx)
     try:
         entries = await leftovers(
             ctx.renderings.of_plan, ctx.state.instance, target, run, ctx.cluster
@@ -27,12 +30,12 @@ async def mark_leftovers(ctx: ReconcileContext, target: DesiredState, run: Run) 
             ctx.events.warn("PruneSkipped", f"Nothing is pruned, since a plan has a fault. {error}")
         return
     for entry in entries:
-        doomed = target.parsed_version.prunes and not entry.keep
-        ctx.state.record_object(entry.replace(optional=True, obsolete=doomed))
+        prunable = target.parsed_version.prunes and not entry.keep
+        ctx.state.record_object(entry.replace(optional=True, obsolete=prunable))
 
 
-def _note_unrecorded(ctx: ReconcileContext) -> None:
-    """What the install made for an earlier spec, just before a crash or a lost reply."""
+def _record_untracked(ctx: ReconcileContext) -> None:
+    """Record what the install made for an earlier spec, just before a crash or a lost reply."""
     for managed in ctx.manager.caches.objects.watched():
         if (kind := managed.kind).name == "Secret":  # It may be a Job's output, and the only copy.
             continue
@@ -45,15 +48,19 @@ def _note_unrecorded(ctx: ReconcileContext) -> None:
 
 
 async def prune(ctx: ReconcileContext) -> Outcome:
-    """Ahead of the status, so that `Ready` comes after. After a crash the run ends the same."""
+    """Delete the obsolete objects.
+
+    It runs before the status is written, so that `Ready` comes after. After a crash the run ends
+    the same way.
+    """
     plan_runs = {each.metadata.name for each in ctx.plan_runs}
 
-    def is_doomed(entry: InventoryEntry) -> bool:
+    def is_prunable(entry: InventoryEntry) -> bool:
         return entry.obsolete or entry.plan_run not in ("", *plan_runs)
 
-    found = await ctx.observer.scan(filter(is_doomed, ctx.state.inventory.values()))
+    found = await ctx.observer.scan(filter(is_prunable, ctx.state.inventory.values()))
     outcomes: list[Outcome] = []
-    for entry, kind, seen in reversed(_due(found.present)):
+    for entry, kind, seen in reversed(_next_to_delete(found.present)):
         if is_spared(entry, seen):
             continue
         cluster = ctx.cluster.within(entry.namespace)
@@ -71,15 +78,15 @@ async def prune(ctx: ReconcileContext) -> Outcome:
     return worst(outcomes)
 
 
-def _due(doomed: list[PresentObject]) -> list[PresentObject]:
-    """With a workload among them, those with finalizers go first, and the rest waits."""
+def _next_to_delete(prunable: list[PresentObject]) -> list[PresentObject]:
+    """Return what to delete now. If one is a workload, objects with finalizers go first."""
     going = [
         (each, deletion_rank(each.entry, each.seen))
-        for each in doomed
+        for each in prunable
         if each.entry.obsolete and (each.seen.held_by or not is_spared(each.entry, each.seen))
     ]
-    first = min((wave for _, wave in going if wave is not None), default=None)
+    first = min((rank for _, rank in going if rank is not None), default=None)
     if first is None or not any(may_clear_finalizers(each.entry) for each, _ in going):
-        return doomed
-    later = {each.entry.key for each, wave in going if wave != first}
-    return [each for each in doomed if each.entry.key not in later]
+        return prunable
+    later = {each.entry.key for each, rank in going if rank != first}
+    return [each for each in prunable if each.entry.key not in later]

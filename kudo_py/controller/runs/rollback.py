@@ -1,5 +1,8 @@
-"""Returning the cluster to the last completed revision. It runs none of the package's plans, and
-so no Job or command: it puts back each object as it was, and removes those that are new."""
+"""Returns the cluster to the last completed revision.
+
+It runs none of the package's plans, and so no Job or command: it puts back each object as it was,
+and removes those that are new.
+"""
 
 from dataclasses import replace
 
@@ -24,6 +27,7 @@ from kudo_py.tasks.kinds.apply import state_of
 
 
 async def advance(ctx: ReconcileContext, installed: DesiredState, run: Run) -> Outcome:
+    """Take the rollback as far as it can go without waiting."""
     logs.set_run(run)
     await ctx.store.flush()
     applying = ctx.for_run(installed, run)
@@ -73,7 +77,7 @@ async def _restore(ctx: ReconcileContext, applying: ApplyContext) -> Outcome:
 
 
 async def _reapply(ctx: ReconcileContext) -> Outcome:
-    """One object that cannot be put back does not keep the others from it."""
+    """Apply the earlier state of each object. A failure of one does not stop the others."""
     replay, outcomes = Replay(ctx), []
     for entry in remediation.to_restore(ctx.state.status):
         is_touched = entry.pending is not None or entry.deleted

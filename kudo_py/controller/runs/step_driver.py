@@ -1,4 +1,4 @@
-"""Taking one step as far as it can go: its approval, its items, its tasks and its tries."""
+"""Takes one step as far as it can go: its approval, its items, its tasks and its tries."""
 
 import asyncio
 import logging
@@ -80,7 +80,7 @@ class StepDriver:
         outcome = commands.once_commands_end(self._step, outcome)
         outcome = replace(outcome, message=self._ctx.redactor.redact(outcome.message))
         if self._step.deadline and not isinstance(outcome, Done | Failed):
-            outcome = self._against_the_clock(outcome)
+            outcome = self._check_deadline(outcome)
         return self._after_failure(outcome) if isinstance(outcome, Failed) else outcome
 
     @property
@@ -111,18 +111,20 @@ class StepDriver:
         turns, outcomes = steps.turns_left(self._step), []
         if self._parsed_version.is_serial(self._phase.strategy):
             for turn in turns:
-                outcomes.append(await self._take(turn))
+                outcomes.append(await self._run_iteration(turn))
                 if not isinstance(outcomes[-1], Done):
                     break
         else:
-            for result in await asyncio.gather(*map(self._take, turns), return_exceptions=True):
+            for result in await asyncio.gather(
+                *map(self._run_iteration, turns), return_exceptions=True
+            ):
                 if isinstance(result, BaseException):
                     raise result
                 outcomes.append(result)
         outcome = worst(outcomes)
         return Done() if isinstance(outcome, Done) and self._step.items is not None else outcome
 
-    async def _take(self, turn: Turn) -> Outcome:
+    async def _run_iteration(self, turn: Turn) -> Outcome:
         async with self._slots:
             if self._plan.status is State.FATAL_ERROR:  # A step beside it has failed.
                 return _HELD_BACK
@@ -139,7 +141,7 @@ class StepDriver:
         return with_subject(steps.label_of(self._step, turn), outcome)
 
     async def _begin(self, turn: Turn) -> Outcome | None:
-        """None if its tasks may run."""
+        """Check the iteration's `when` and approval. Return None if its tasks may run."""
         tasks, label = steps.tasks_of(self._step, turn), steps.previous_of(self._step, turn)
         is_ignored = label and label not in self._rendering.unfinished
         if is_ignored and not any(task.pod for task in tasks):
@@ -150,7 +152,7 @@ class StepDriver:
             if (wanted := await self._wanted(turn)) is None:
                 return _SKIPPED
             label = wanted.origin.previous
-        # A retry inherits turns that have begun, but no approval. A running command is heard out.
+        # A retry inherits turns that have begun, but no approval. A running command is awaited.
         if not (self._is_approved() or any(task.pod for task in tasks)):
             self._step = self._step.replace(awaits_approval=True)
             return Waiting("It waits for approval. Give it with `kudo plan approve`.")
@@ -170,7 +172,7 @@ class StepDriver:
         return await self._rendering.wanted_iteration(self._position, Item(value, source))
 
     def _with_advice(self, turn: Turn, outcome: Outcome) -> Outcome:
-        """Say how to get past a step that runs for an unfinished spec and cannot finish."""
+        """Add how to get past a step that runs for an unfinished spec and cannot finish."""
         spec = self._rendering.unfinished.get(steps.previous_of(self._step, turn))
         if spec is None or well_known.IGNORE_UNFINISHED in outcome.message:
             return outcome
@@ -178,7 +180,7 @@ class StepDriver:
         return replace(outcome, message=f"{outcome.message.rstrip('.')}. {spec.advice}{then}.")
 
     def _is_too_late(self) -> bool:
-        """To begin anything new."""
+        """Return whether the step must begin nothing new."""
         deadlines = self._run.deadline, self._step.deadline
         is_overdue = any(times.has_passed(each, now()) for each in deadlines)
         is_failing = self._ctx.memory.commands.is_failing(self._run.uid)
@@ -192,11 +194,11 @@ class StepDriver:
 
     async def _run_tasks(self, turn: Turn) -> Outcome:
         outcomes: list[Outcome] = []
-        no_hindrance = Done if self._declared.sequential else Done | Waiting
+        may_go_on = Done if self._declared.sequential else Done | Waiting
         for index, name in enumerate(self._declared.tasks):
-            # After a setback nothing more is begun, but a command that is running is heard out.
-            is_set_back = not all(isinstance(each, no_hindrance) for each in outcomes)
-            if not is_set_back or steps.tasks_of(self._step, turn)[index].pod:
+            # After a failure or a retry nothing more is begun, but a running command is awaited.
+            must_stop = not all(isinstance(each, may_go_on) for each in outcomes)
+            if not must_stop or steps.tasks_of(self._step, turn)[index].pod:
                 outcomes.append(await self._run_task(turn, index, self._parsed_version.tasks[name]))
         return worst(outcomes)
 
@@ -211,14 +213,14 @@ class StepDriver:
             progress=resumed,
             step=self._rendering_of(turn),
             render_nearby=partial(applied_beside, self._rendering, self._position),
-            on_progress=partial(self._record, turn, index),
+            on_progress=partial(self._record_progress, turn, index),
         )
-        outcome = await _attempt(task, ctx)
+        outcome = await _run_task_kind(task, ctx)
         if isinstance(outcome, Done):
-            self._record(turn, index, TaskProgress(done=True))
+            self._record_progress(turn, index, TaskProgress(done=True))
         return outcome
 
-    def _record(self, turn: Turn, index: int, task: TaskProgress) -> None:
+    def _record_progress(self, turn: Turn, index: int, task: TaskProgress) -> None:
         tasks = progress.replaced(steps.tasks_of(self._step, turn), index, task)
         self._step = steps.with_tasks(self._step, turn, tasks)
 
@@ -226,7 +228,7 @@ class StepDriver:
         item, label = steps.item_of(self._step, turn), steps.previous_of(self._step, turn)
         return self._rendering.at(self._position, item, label)
 
-    def _against_the_clock(self, outcome: Outcome) -> Outcome:
+    def _check_deadline(self, outcome: Outcome) -> Outcome:
         if times.has_passed(self._step.deadline, now()):
             return steps.timed_out(f'Step "{self._declared.name}"', self._declared.timeout, outcome)
         self._ctx.clock.requeue_at(times.parse_time(self._step.deadline))
@@ -243,7 +245,7 @@ class StepDriver:
         return pause
 
 
-async def _attempt(task: Task, ctx: TaskContext) -> Outcome:
+async def _run_task_kind(task: Task, ctx: TaskContext) -> Outcome:
     try:
         return await KINDS[task.kind].run(task, ctx)
     except OutdatedError:

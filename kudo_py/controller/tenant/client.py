@@ -1,4 +1,4 @@
-"""The requests that are made on an Instance's behalf. Each goes through `TenantAccess`."""
+"""Makes the API requests on an Instance's behalf. Each goes through `TenantAccess`."""
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from copy import copy
@@ -34,8 +34,8 @@ class TenantClient:
         self._access = TenantAccess(manager.client, manager.tenancy, instance)
         self.namespace = instance.metadata.namespace
         self._key = self.namespace, instance.metadata.name
-        self.unnoticed: list[tuple[ManagedKind, Place]] = []
-        """The workloads that have been applied, and that Kubernetes is about to take up."""
+        self.unobserved: list[tuple[ManagedKind, Place]] = []
+        """The workloads that have been applied, and that Kubernetes has yet to observe."""
 
     def within(self, namespace: str) -> "TenantClient":
         if (namespace := namespace or self._key[0]) == self.namespace:
@@ -115,7 +115,7 @@ class TenantClient:
         return verdict if isinstance(verdict, Waiting) else await read()
 
     async def outputs_of(self, child: str) -> Json:
-        """With no request, unless the copy of it is behind the watch that told its health."""
+        """Return a child's outputs, with no request unless the cached Instance is out of date."""
         cached, seen = (
             self._manager.caches.instances.get((self.namespace, child)),
             await self.get_cached(INSTANCES, child),
@@ -130,7 +130,7 @@ class TenantClient:
         return (await self._manager.caches.objects.informer(kind)).record(body) if body else None
 
     async def refresh_cache(self, ref: ObjectRef) -> None:
-        """For when the watch may be behind what another process has done."""
+        """Read the object into the cache, whose watch may be behind another process's writes."""
         if kind := await self.kind_in_any_version(ref):
             before = await self.get_cached(kind, ref.name)
             if await self.get_uncached(kind, ref.name) is None and before:
@@ -150,7 +150,7 @@ class TenantClient:
         client, path = self._authorize(kind, body["metadata"]["name"])
         seen = managed.record(written := await client.apply(path, body))
         if kind.group == "apps" and seen.health == UNSEEN:
-            self.unnoticed.append((managed, self._place(kind, body["metadata"]["name"])))
+            self.unobserved.append((managed, self._place(kind, body["metadata"]["name"])))
         return written
 
     async def dry_run_patch(self, kind: Kind, name: str, change: Json) -> Json:
@@ -168,7 +168,7 @@ class TenantClient:
         await client.request("POST", path, body, query={"dryRun": "All"})
 
     async def put(self, kind: Kind, body: Json) -> Json:
-        """Replaces the version that `body` names, or creates the object if it names none."""
+        """Replace the version that `body` names, or create the object if it names none."""
         client, path = self._authorize(kind, body["metadata"]["name"])
         if "resourceVersion" in body["metadata"]:
             return await client.replace(path, body)
@@ -197,7 +197,7 @@ class TenantClient:
         return await self._access.has_instance(namespace, name)
 
     async def disown(self, kind: Kind, name: str, owner_uid: str) -> None:
-        """Takes it out of the garbage collector's reach."""
+        """Remove an owner reference, so that the garbage collector leaves the object alone."""
         if body := await self.read(kind, name):
             metadata = body["metadata"]
             others = [
@@ -219,7 +219,7 @@ class TenantClient:
         await self.patch_metadata(kind, metadata["name"], change)
 
     async def label_for_watch(self, kind: Kind, name: str, uid: str) -> None:
-        """Only with our marks will the watch tell this Instance of it."""
+        """Add the labels without which the watch would not report the object to this Instance."""
         labels = {well_known.HERITAGE: well_known.HERITAGE_VALUE, well_known.INSTANCE: self._key[1]}
         change: Json = {"uid": uid, "labels": labels}
         if self._place(kind, name)[0] != self._key[0]:

@@ -1,4 +1,4 @@
-"""An object's health by a rule, or in the light of its pods, events, storage class and age."""
+"""Judges an object's health by a rule, or by its pods, events, storage class and age."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -114,7 +114,7 @@ class _HealthChecks:
     async def _with_reasons(self, kind: Kind, name: str, seen: Observed, health: Health) -> Health:
         """Add why a workload cannot create a pod, and why one of its pods cannot run."""
         detail = health.detail
-        if seen.lacks_pods and (refusal := await self._refusal(seen)):
+        if seen.lacks_pods and (refusal := await self._pod_creation_error(seen)):
             detail = f"{detail.removesuffix(NO_PODS_HINT)}; {refusal}"
         pods = (await self.manager.caches.objects.informer(POD)).of_workload(
             self.namespace, kind.name, name
@@ -123,7 +123,7 @@ class _HealthChecks:
             detail += f"; Pod {pod}: {await self._redacted(pods[pod].trouble, pods[pod])}"
         return replace(health, detail=detail)
 
-    async def _refusal(self, workload: Observed) -> str:
+    async def _pod_creation_error(self, workload: Observed) -> str:
         events, due = self.manager.caches.failed_creates, workload.changed + _TIME_TO_CREATE_A_POD
         if self.namespace not in events and due > now():
             self.manager.timers.set(self._key, due)
@@ -131,7 +131,7 @@ class _HealthChecks:
         return await events.reason(self.namespace, workload.uid, self._key)
 
     async def _redacted(self, trouble: str, pod: Observed) -> str:
-        """Take what the pod's Secrets hold out of its termination message."""
+        """Remove the values of the pod's Secrets from its termination message."""
 
         def redact(text: str, secret: Json | None) -> str:
             return with_redacted_message(text, decoded_data(secret).values())

@@ -1,4 +1,4 @@
-"""A Secret that the controller itself keeps for an Instance, read and written as that Instance."""
+"""The Secrets that the controller keeps for an Instance, read and written as that Instance."""
 
 import base64
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class NotOursError(KudoError):
 
 @dataclass
 class OwnSecret:
-    """`seen` outlives the reconcile, and holds the latest copy of each Secret by name."""
+    """One such Secret. `seen` outlives the reconcile, and has each one's latest copy by name."""
 
     cluster: SecretStore
     instance: str
@@ -31,7 +31,7 @@ class OwnSecret:
     seen: Json = field(repr=False)
     owner: Json | None = None
     annotations: dict[str, str] = field(default_factory=dict)
-    """Set at the next write."""
+    """The annotations to set at the next write."""
 
     @property
     def body(self) -> Json | None:
@@ -42,13 +42,14 @@ class OwnSecret:
         return decoded_data(self.seen.get(self.name))
 
     async def read(self) -> None:
+        """Read the Secret and watch it. Raise `NotOursError` if it is someone else's."""
         body = await self.cluster.read_watched(SECRET, self.name, "whole", lambda body: body)
         if self.name in self.seen and body != self.seen[self.name]:
             body = await self.cluster.read(SECRET, self.name)  # The watch may be behind our write.
         self._accept(body)
 
     async def fetch(self) -> None:
-        """Like `read`, for one that is seldom needed and so not worth a watch."""
+        """Read a Secret that is seldom needed, and so not worth a watch."""
         self._accept(await self.cluster.read(SECRET, self.name))
 
     def _accept(self, body: Json | None) -> None:
@@ -61,7 +62,7 @@ class OwnSecret:
         self.seen[self.name] = body
 
     async def write(self, data: dict[str, bytes]) -> None:
-        """Makes no request unless something would change, and fails if it has since `read`."""
+        """Store the data if anything would change. It fails if the Secret changed since `read`."""
         owners = [self.owner] if self.owner else []
         blank: Json = {
             "metadata": {"name": self.name, "labels": {well_known.SECRETS_OF: self.instance}}

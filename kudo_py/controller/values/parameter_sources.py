@@ -1,4 +1,4 @@
-"""Reading `parametersFrom`, as the Instance."""
+"""Reads `parametersFrom`, with the Instance's rights."""
 
 import base64
 
@@ -20,9 +20,9 @@ _MISSING = "ParameterSourceMissing"
 async def read(
     cluster: Cluster, instance: Instance, parsed_version: ParsedVersion
 ) -> tuple[Json, Blocker | None]:
-    """The values that are there, and what is the matter with the others."""
+    """Return the values that are available, and a blocker for any that are not."""
     values: Json = {}
-    obstacles = []
+    blockers = []
     room = MAX_PARAMETER_BYTES
     for source in instance.spec.parameters_from:
         if (parameter := parsed_version.settable.get(source.name)) is None:
@@ -36,15 +36,15 @@ async def read(
         else:
             continue
         if isinstance(value, Blocker):
-            obstacles.append(value)
+            blockers.append(value)
         elif (room := room - len(canonical(value))) < 0:
             return {}, _too_large(source.name)  # Before the other sources are read and held.
         else:
             values[source.name] = value
-    if not obstacles:
+    if not blockers:
         return values, None
-    first = max(obstacles, key=lambda each: each.stalled)
-    message = listing((each.message for each in obstacles), most=3, separator=" ")
+    first = max(blockers, key=lambda each: each.stalled)
+    message = listing((each.message for each in blockers), most=3, separator=" ")
     return values, Blocker(first.reason, message, first.stalled)
 
 

@@ -1,4 +1,4 @@
-"""Keeps what a chart draws at random in the Secret that outlives the Instance."""
+"""Keeps the random values that a chart generates in the Secret that outlives the Instance."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -20,35 +20,42 @@ from kudo_py.tasks.rendering.chart_lookups import ChartLookups, hiding
 from kudo_py.tasks.rendering.charts import ChartRequest
 
 SecretCheck = Callable[[OwnSecret, bool], Awaitable[None]]
-"""Checks the Secret before it is written, given whether new values are to be drawn."""
+"""Checks the Secret before it is written, given whether new values are to be generated."""
 
 
 @dataclass(frozen=True)
 class RandomValueStore:
+    """Gives each rendering of a chart the random values that earlier runs generated."""
+
     cluster: SecretStore
     instance: Metadata
     check_secret: SecretCheck | None
     is_preview: bool
 
-    async def has_drawn_for(self, objects: list[Manifest]) -> bool:
-        """Many a chart draws only at its install, and counts on `lookup` from then on."""
+    async def has_values_for(self, objects: list[Manifest]) -> bool:
+        """Return whether values are stored for any of these Secrets.
+
+        Many charts generate them only at the install, and rely on `lookup` from then on.
+        """
         if not (secrets := _secrets_in(objects)):
             return False
         return bool(secrets.keys() & (await self._kept()).data.keys())
 
-    async def settled(
+    async def with_stored_values(
         self,
-        order: ChartRequest,
+        request: ChartRequest,
         objects: list[Manifest],
-        twins: list[Manifest],
+        rerendered: list[Manifest],
         *,
         is_replay: bool,
     ) -> list[Manifest]:
-        """Return the objects with what earlier runs drew, and remember what is new."""
-        return await self._settled(order, objects, twins, await self._kept(), is_replay, {})
+        """Return the objects with the values that earlier runs generated, and store new ones."""
+        return await self._with_stored_values(
+            request, objects, rerendered, await self._kept(), is_replay, {}
+        )
 
-    async def with_lookups(self, order: ChartRequest, lookups: ChartLookups) -> list[Manifest]:
-        """Like `settled`, for a chart that may find its passwords in its own Secrets.
+    async def with_lookups(self, request: ChartRequest, lookups: ChartLookups) -> list[Manifest]:
+        """Do as `with_stored_values`, for a chart that may find its passwords in its own Secrets.
 
         They then do not look random, but must still be remembered for a reinstall.
         """
@@ -59,7 +66,7 @@ class RandomValueStore:
             if body["metadata"]["namespace"] == self.instance.namespace
         }
         own = found & (_secrets_in(objects).keys() | kept.data.keys())
-        remembered, renewed = await self._drawn_without(own, lookups, kept.data)
+        remembered, renewed = await self._generated_without(own, lookups, kept.data)
         view = self._hiding(renewed)
         if renewed:
             objects = await lookups.objects(view)
@@ -67,11 +74,13 @@ class RandomValueStore:
         for key in own & secrets.keys() - renewed:
             present = random_values.secret_data(secrets[key])
             looked_up[key] = {at: present[at] for at in present if at in remembered.get(key, ())}
-        twins = await lookups.objects(view)
-        objects = await self._settled(order, objects, twins, kept, False, looked_up)
+        rerendered = await lookups.objects(view)
+        objects = await self._with_stored_values(
+            request, objects, rerendered, kept, False, looked_up
+        )
         return await self._with_live_checksums(objects) if own else objects
 
-    async def _drawn_without(
+    async def _generated_without(
         self, own: set[str], lookups: ChartLookups, kept: dict[str, bytes]
     ) -> tuple[StoredRandomValues, set[str]]:
         """Return what is random if those Secrets are not found, and which of them to renew."""
@@ -80,13 +89,15 @@ class RandomValueStore:
             return {}, emptied
         try:
             view = self._hiding(own)
-            found = await _draws(await lookups.objects(view), await lookups.objects(view))
+            found = await _find_random_values(
+                await lookups.objects(view), await lookups.objects(view)
+            )
         except RenderError:  # It insists on finding them.
-            return _drawn_in(kept), emptied
+            return _stored_in(kept), emptied
         earlier = await self._earlier(found, kept)
-        _, drawn = await asyncio.to_thread(found.with_earlier, earlier)
+        _, generated = await asyncio.to_thread(found.with_earlier, earlier)
         _, renewed = await asyncio.to_thread(found.with_earlier, earlier, renews=True)
-        return drawn, emptied | {key for key in own if drawn.get(key) != renewed.get(key)}
+        return generated, emptied | {key for key in own if generated.get(key) != renewed.get(key)}
 
     def _hiding(self, keys: set[str]) -> Callable[[Json], Json]:
         return hiding(
@@ -98,7 +109,7 @@ class RandomValueStore:
         )
 
     async def _with_live_checksums(self, objects: list[Manifest]) -> list[Manifest]:
-        """The chart's own checksum of a password that it now finds would restart the pods."""
+        """Keep the live checksums, or that of a password now found would restart the pods."""
         checksum, result = random_values.settings_checksum([each.body for each in objects]), []
         for manifest in objects:
             body = manifest.body
@@ -117,35 +128,35 @@ class RandomValueStore:
             return None
         return await self.cluster.within(namespace).read(kind, ref.name)
 
-    async def _settled(
+    async def _with_stored_values(
         self,
-        order: ChartRequest,
+        request: ChartRequest,
         objects: list[Manifest],
-        twins: list[Manifest],
+        rerendered: list[Manifest],
         kept: OwnSecret,
         is_replay: bool,
         looked_up: StoredRandomValues,
     ) -> list[Manifest]:
-        found = await _draws(objects, twins)
+        found = await _find_random_values(objects, rerendered)
         earlier = await self._earlier(found, kept.data)
         if is_replay and (lost := found.new(earlier)):  # Better missing than with a new password.
             problem = f"what it made at random for {lost[0]} is no longer kept."
             raise RenderError(CHART, None, f'{problem} Restore Secret "{kept.name}" if you can.')
-        renews = order.is_change and not is_replay
-        bodies, drawn = await asyncio.to_thread(found.with_earlier, earlier, renews=renews)
-        drawn |= {key: each | drawn.get(key, {}) for key, each in looked_up.items() if each}
+        renews = request.is_change and not is_replay
+        bodies, generated = await asyncio.to_thread(found.with_earlier, earlier, renews=renews)
+        generated |= {key: each | generated.get(key, {}) for key, each in looked_up.items() if each}
         if renews and not self.is_preview:
-            if drawn and self.check_secret:
+            if generated and self.check_secret:
                 await self.check_secret(kept, bool(found.new(earlier)))
-            others = {key: text for key, text in kept.data.items() if not _is_drawn(key)}
+            others = {key: text for key, text in kept.data.items() if not _is_random_value(key)}
             await kept.write(
-                others | {key: canonical(each).encode() for key, each in drawn.items()}
+                others | {key: canonical(each).encode() for key, each in generated.items()}
             )
         return [replace(each, body=body) for each, body in zip(objects, bodies, strict=True)]
 
     async def _earlier(self, found: RandomValues, kept: dict[str, bytes]) -> StoredRandomValues:
-        """A live Secret fills the gaps in its record, unless that was emptied to renew it."""
-        earlier = _drawn_in(kept)
+        """Return the stored values. A live Secret fills gaps, unless its record was emptied."""
+        earlier = _stored_in(kept)
         for key, name in found.secrets().items():
             if kept.get(key) != b"" and (live := await self.cluster.read(SECRET, name)):
                 present = random_values.secret_data(live)
@@ -160,17 +171,17 @@ class RandomValueStore:
         return kept
 
 
-async def _draws(objects: list[Manifest], twins: list[Manifest]) -> RandomValues:
+async def _find_random_values(objects: list[Manifest], rerendered: list[Manifest]) -> RandomValues:
     named = [(each.template, each.body) for each in objects]
-    return await asyncio.to_thread(RandomValues, named, [each.body for each in twins])
+    return await asyncio.to_thread(RandomValues, named, [each.body for each in rerendered])
 
 
-def _drawn_in(kept: dict[str, bytes]) -> StoredRandomValues:
-    drawn: StoredRandomValues = {}
-    for key in filter(_is_drawn, kept):
+def _stored_in(kept: dict[str, bytes]) -> StoredRandomValues:
+    generated: StoredRandomValues = {}
+    for key in filter(_is_random_value, kept):
         with suppress(ValueError, TypeError):
-            drawn[key] = dict(decode(kept[key]))
-    return drawn
+            generated[key] = dict(decode(kept[key]))
+    return generated
 
 
 def _secrets_in(objects: list[Manifest]) -> dict[str, Json]:
@@ -181,5 +192,5 @@ def _key(secret: Json) -> str:
     return random_values.storage_key("Secret", secret["metadata"]["name"])
 
 
-def _is_drawn(key: str) -> bool:
+def _is_random_value(key: str) -> bool:
     return key.startswith(random_values.PREFIX)

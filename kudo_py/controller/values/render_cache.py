@@ -1,6 +1,6 @@
 """Keeps a chart's rendering the same for a run and its repairs.
 
-A chart that renders the same each time is just rendered again. The rendering of one that draws
+A chart that renders the same each time is just rendered again. The rendering of one that generates
 random values or calls `lookup` is stored. Only an install or an upgrade looks anything up: as in
 Helm, tests and delete hooks are those of the release as it was made.
 """
@@ -38,6 +38,8 @@ class ChartCluster(SecretStore, Protocol):
 
 @dataclass(frozen=True)
 class RenderCache:
+    """Renders a chart for one Instance, and stores what could not be rendered again."""
+
     cluster: ChartCluster
     state: InstanceState
     redactor: Redactor
@@ -45,18 +47,19 @@ class RenderCache:
     is_preview: bool = False
     check_secret: SecretCheck | None = None
 
-    async def objects(self, order: ChartRequest) -> list[Manifest]:
-        if not order.run_uid:
-            return await self._imagined(order)
+    async def objects(self, request: ChartRequest) -> list[Manifest]:
+        """Return the chart's objects for a run, from memory, from the store or newly rendered."""
+        if not request.run_uid:
+            return await self._for_simulated_run(request)
         uid = self.state.metadata.uid
-        key = f"{order.run_number}.{digest_of([uid, order.run_uid, order.release.identity])}"
+        key = f"{request.run_number}.{digest_of([uid, request.run_uid, request.release.identity])}"
         address, marked = f"{uid}/{key}", f"{uid}/{key}/lookups"
         if (objects := self.recent.get(marked)) is not None:
-            self._mark(order)  # The status that said so may not have been written.
+            self._record_lookups(request)  # The status that said so may not have been written.
         elif (objects := self.recent.get(address)) is None:
-            objects = await self._for_run(order, key)
+            objects = await self._for_run(request, key)
             size = sum(len(canonical(each.body)) for each in objects)
-            self.recent.add(marked if self._is_marked(order) else address, objects, size)
+            self.recent.add(marked if self._made_lookups(request) else address, objects, size)
         self.redactor.add_for_messages(text for each in objects for text in each.secrets)
         return objects
 
@@ -67,66 +70,70 @@ class RenderCache:
         store = await self._store()
         return [each for run in marked for each in store.of_run(run.number) or ()]
 
-    async def _for_run(self, order: ChartRequest, key: str) -> list[Manifest]:
-        first = await order.render([])
+    async def _for_run(self, request: ChartRequest, key: str) -> list[Manifest]:
+        first = await request.render([])
         if not first.question:
-            return await self._without_lookups(order, key, first)
-        store, is_replay = await self._store(), self._is_replay(order)
+            return await self._without_lookups(request, key, first)
+        store, is_replay = await self._store(), self._is_replay(request)
         if (objects := store.get(key)) is not None:
-            self._mark(order)
-            return objects + await self._crds(order)
-        if is_replay and self._is_marked(order):
+            self._record_lookups(request)
+            return objects + await self._crds(request)
+        if is_replay and self._made_lookups(request):
             problem = "what it looked up for that run is no longer kept."
             raise RenderError(CHART, None, f'{problem} Restore Secret "{store.name}" if you can.')
-        released = None if order.is_change else self._release()
-        if is_replay or not (order.is_change or released):  # In that run it found nothing.
-            return await self._without_lookups(order, key, await order.render())
+        released = None if request.is_change else self._release()
+        if is_replay or not (request.is_change or released):  # In that run it found nothing.
+            return await self._without_lookups(request, key, await request.render())
         if released and (objects := store.of_run(released.number)) is not None:
-            objects += await self._crds(order)
-            if helm_hooks.RESOURCES not in order.parts:  # It leaves nothing to repair.
+            objects += await self._crds(request)
+            if helm_hooks.RESOURCES not in request.parts:  # It leaves nothing to repair.
                 return objects
         else:
-            objects = await self._with_lookups(order, first.question)
+            objects = await self._with_lookups(request, first.question)
         if not self.is_preview:
             await store.add(key, _without_crds(objects), self.state.status)
-        self._mark(order)
+        self._record_lookups(request)
         return objects
 
     async def _without_lookups(
-        self, order: ChartRequest, key: str, first: RenderedChart
+        self, request: ChartRequest, key: str, first: RenderedChart
     ) -> list[Manifest]:
-        second = await order.render()
-        mine, others = (list(filter(order.needs, each.objects)) for each in (first, second))
+        second = await request.render()
+        mine, others = (list(filter(request.needs, each.objects)) for each in (first, second))
         is_steady = mine == others and not first.is_nondeterministic
         if is_steady and not (
-            self.state.status.completed and await self._draws.has_drawn_for(mine)
+            self.state.status.completed and await self._random_values.has_values_for(mine)
         ):
             return first.objects
-        store, is_replay = await self._store(), self._is_replay(order)
+        store, is_replay = await self._store(), self._is_replay(request)
         if (stored := store.get(key)) is not None:
             return [each for each in first.objects if is_from_crds(each.template)] + stored
-        objects = await self._draws.settled(
-            order, first.objects, second.objects, is_replay=is_replay
+        objects = await self._random_values.with_stored_values(
+            request, first.objects, second.objects, is_replay=is_replay
         )
         if not (is_replay or self.is_preview):
             await store.add(key, _without_crds(objects), self.state.status)
         return objects
 
-    async def _with_lookups(self, order: ChartRequest, question: tuple[str, ...]) -> list[Manifest]:
-        lookups = ChartLookups(order.render, self._read)
+    async def _with_lookups(
+        self, request: ChartRequest, question: tuple[str, ...]
+    ) -> list[Manifest]:
+        lookups = ChartLookups(request.render, self._read)
         await lookups.answer(question)
-        objects = await self._draws.with_lookups(order, lookups)
+        objects = await self._random_values.with_lookups(request, lookups)
         self.redactor.add_for_messages(secret_values(lookups.found))
         return await lookups.with_secrets_marked(objects)
 
-    async def _imagined(self, order: ChartRequest) -> list[Manifest]:
-        """The Instance's own objects are hidden, or one that the chart makes only while it is
-        missing would be taken for a leftover."""
-        if not order.is_change:
+    async def _for_simulated_run(self, request: ChartRequest) -> list[Manifest]:
+        """Render the chart with the Instance's own objects hidden from `lookup`.
+
+        Otherwise one that the chart makes only while it is missing would be taken for a leftover.
+        """
+        if not request.is_change:
             released = self._release()
             stored = released and (await self._store()).of_run(released.number)
-            return stored or (await order.render()).objects
-        metadata, lookups = self.state.metadata, ChartLookups(order.render, self._read)
+            return stored or (await request.render()).objects
+        metadata, lookups = self.state.metadata, ChartLookups(request.render, self._read)
         own = metadata.namespace, metadata.name
         try:
             try:
@@ -143,7 +150,7 @@ class RenderCache:
             raise RenderError(CHART, None, str(error)) from None
 
     async def _read(self, query: Query) -> Json:
-        """A kind that is not served has no objects. Its CRD may be about to come."""
+        """Answer a `lookup`. A kind that is not served has no objects, as its CRD may yet come."""
         cluster = self.cluster
         kind = await cluster.kind_of(
             ObjectRef(api_version=query.api_version, kind=query.kind, name="")
@@ -154,8 +161,8 @@ class RenderCache:
             raise ApiError(HTTPStatus.FORBIDDEN, for_lookup(refusal))
         return await cluster.look_up(kind, query.namespace, query.name)
 
-    async def _crds(self, order: ChartRequest) -> list[Manifest]:
-        return await order.crds() if helm_hooks.CRDS in order.parts else []
+    async def _crds(self, request: ChartRequest) -> list[Manifest]:
+        return await request.crds() if helm_hooks.CRDS in request.parts else []
 
     def _release(self) -> Run | None:
         """Return the run that made the release, if it looked anything up."""
@@ -168,17 +175,17 @@ class RenderCache:
         status = self.state.status
         return [run for run in (*status.runs, *status.sources) if run.lookups]
 
-    def _is_replay(self, order: ChartRequest) -> bool:
+    def _is_replay(self, request: ChartRequest) -> bool:
         run = self.state.status.active_run
-        return run is None or run.number != order.run_number
+        return run is None or run.number != request.run_number
 
-    def _is_marked(self, order: ChartRequest) -> bool:
-        run = origins.run_numbered(self.state.status, order.run_number)
+    def _made_lookups(self, request: ChartRequest) -> bool:
+        run = origins.run_numbered(self.state.status, request.run_number)
         return run is not None and run.lookups
 
-    def _mark(self, order: ChartRequest) -> None:
+    def _record_lookups(self, request: ChartRequest) -> None:
         status = self.state.status
-        if status.run and not (self._is_replay(order) or status.run.lookups):
+        if status.run and not (self._is_replay(request) or status.run.lookups):
             self.state.update(InstanceStatus.replace, run=status.run.replace(lookups=True))
 
     async def _store(self) -> RenderStore:
@@ -187,7 +194,7 @@ class RenderCache:
         return store
 
     @cached_property
-    def _draws(self) -> RandomValueStore:
+    def _random_values(self) -> RandomValueStore:
         return RandomValueStore(
             self.cluster, self.state.metadata, self.check_secret, self.is_preview
         )

@@ -27,7 +27,7 @@ _TOO_LARGE = (
 
 
 class RenderStore:
-    """A key is a run's number, a dot, and a digest of what the chart was given."""
+    """Stored renderings, keyed by a run's number, a dot, and a digest of the chart's input."""
 
     def __init__(self, cluster: SecretStore, instance: Metadata) -> None:
         self.name = external_values.chart_secret(instance.name)
@@ -45,7 +45,7 @@ class RenderStore:
         return self.get(next(keys, ""))
 
     async def add(self, key: str, objects: list[Manifest], status: InstanceStatus) -> None:
-        """Keep the older ones that an object is still as it was applied from, newest first."""
+        """Store a rendering, and as many as fit of the older ones that objects still come from."""
         packed = await asyncio.to_thread(_packed, objects)
         if len(packed) > _MAX_BYTES:
             raise RenderError(CHART, None, _TOO_LARGE)
@@ -83,7 +83,10 @@ def _packed(objects: list[Manifest]) -> bytes:
 
 
 def _unpacked(packed: bytes) -> list[Manifest] | None:
-    """Spoilt is lost. Whoever can write the Secret can put a bomb in it."""
+    """Return the objects, or None if the data is corrupt.
+
+    The size is limited, since whoever can write the Secret can put a decompression bomb in it.
+    """
     with suppress(ValueError, TypeError, zlib.error):
         rows = decode(zlib.decompressobj(wbits=31).decompress(packed, 2 * OUTPUT_BYTES))
         return [Manifest(template, body, "", (), *rest) for template, body, *rest in rows]

@@ -1,4 +1,4 @@
-"""An Instance's secret and supplied values, for one reconcile. One without any makes no request."""
+"""Resolves an Instance's secret and external values. One without any makes no request."""
 
 from contextlib import suppress
 from itertools import filterfalse
@@ -30,6 +30,8 @@ from kudo_py.tasks import api_errors
 
 
 class ValueResolver:
+    """The values of one Instance for one reconcile. Call `open`, and then `gather`."""
+
     def __init__(
         self,
         manager: Manager,
@@ -64,11 +66,11 @@ class ValueResolver:
 
     @property
     def is_out_of_reach(self) -> bool:
-        """Whether any of its values, recorded or supplied, could not be read this time."""
+        """Whether any of its values, recorded or external, could not be read this time."""
         return self.is_locked_out or bool(self.retries)
 
-    async def unseal(self, plan_runs: list[PlanRun]) -> InstanceStatus:
-        """The stored status, with the real values."""
+    async def open(self, plan_runs: list[PlanRun]) -> None:
+        """Read the value store, if the Instance needs one, and tell the redactor its values."""
         status, inputs = self._instance.status, self._secret_inputs(plan_runs)
         logs.redact_with(self.redactor.redact)
         if any(run.lookups for run in (*status.runs, *status.sources)):
@@ -76,15 +78,20 @@ class ValueResolver:
                 found = await looked_up_secrets(self._cluster, self._key[1])
                 self.redactor.add_for_messages(found)
         if not (self._names or inputs or sealing.secrets_in(status)):
-            return status
+            return
         self._manager.memory[self._key].secrets = self._memory
         self.redactor.add([*inputs, *map(self._instance.spec.parameters.get, self._names)])
         try:
             await self.value_store.open()
         except (ApiError, NotOursError) as error:
             self.external_values, self.is_locked_out = self._blocker(error), True
-            return status
+            return
         self.redactor.add(self.value_store.values.values())
+
+    def unsealed(self, status: InstanceStatus) -> InstanceStatus:
+        """Return the status with the real values in place of their digests."""
+        if not self.value_store.is_open:
+            return status
         return sealing.unsealed(status, self.value_store.values)
 
     async def gather(self, status: InstanceStatus) -> InstanceStatus:
@@ -104,7 +111,9 @@ class ValueResolver:
             values, blocker = await parameter_sources.read(self._cluster, instance, parsed_version)
             self.redactor.add(map(values.get, self._names))
             names = external_values.names_to_generate(instance, parsed_version)
-            status = await self._with_keepsakes(status, names, parsed_version.spec.operator.name)
+            status = await self._with_retained_values(
+                status, names, parsed_version.spec.operator.name
+            )
         except retained_values.RetainedValuesError as error:
             self.external_values = error.blocker
             return status
@@ -126,13 +135,14 @@ class ValueResolver:
         return sealing.with_messages(status, self.redactor.redact)
 
     async def keep_outputs(self, status: InstanceStatus) -> None:
+        """Store the outputs that are declared `keep` with the retained values."""
         if self._is_kept_read and self._kept_outputs and not self._instance.deleting:
             names = self._kept_outputs & status.outputs.keys()
             await retained_values.keep_outputs(
                 self._kept, {name: status.outputs[name] for name in names}
             )
 
-    async def _with_keepsakes(
+    async def _with_retained_values(
         self, status: InstanceStatus, names: list[str], operator: str
     ) -> InstanceStatus:
         if not (names or self._kept_outputs):

@@ -1,5 +1,8 @@
-"""What it takes to use an Instance's kept data, in a Secret that outlives it: generated passwords,
-and the outputs that are declared `keep`."""
+"""Reads, writes and checks retained values, which are in a Secret that outlives the Instance.
+
+They are what it takes to use the Instance's kept data: its generated passwords, and the outputs
+that are declared `keep`.
+"""
 
 import secrets
 import string
@@ -37,11 +40,11 @@ class RetainedValuesError(KudoError):
 
 
 class ValueLostError(KudoError):
-    """Something that was kept is gone or spoilt, and must not be made up again."""
+    """A retained value is gone or corrupt, and must not be generated again."""
 
 
 async def ensure_generated(kept: OwnSecret, names: list[str], status: InstanceStatus) -> Json:
-    """Each value is in the Secret before anything can use it."""
+    """Return the generated parameters. A new one is stored before anything can use it."""
     values = {name: _value(kept, name, status) for name in names}
     await kept.write(kept.data | {kept_key(name): text.encode() for name, text in values.items()})
     return values
@@ -79,8 +82,8 @@ async def check_secret(
 ) -> str:
     """Return the Secret's identity, which its next write records; or raise if it is not usable.
 
-    `is_lacking`: a first install would have to make up values. `differs`: the Secret holds other
-    values than those in use.
+    `is_lacking`: a first install would have to generate values. `differs`: the Secret holds
+    other values than those in use.
     """
     secret = kept.body
     is_unmarked = secret and not creator_of(secret) and instance.status.run is None

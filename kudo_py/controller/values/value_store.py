@@ -1,4 +1,4 @@
-"""The real values behind the digests in an Instance's status, in a Secret that it owns."""
+"""Keeps the real values behind the digests in an Instance's status, in a Secret that it owns."""
 
 import secrets
 from contextlib import suppress
@@ -36,14 +36,14 @@ class ValueStore:
         return values_in(self._memory.value_store)
 
     async def open(self) -> None:
-        """Creates the Secret, or puts it back from memory, before anything depends on its key."""
+        """Create the Secret, or put it back from memory, before anything depends on its key."""
         await self._secret.read()
         known = self._memory.value_store | self._secret.data
         await self._store(known | {KEY: known.get(KEY) or secrets.token_hex(32).encode()})
         self.is_open = True
 
     async def seal(self, status: InstanceStatus) -> InstanceStatus:
-        """The status to store, once every value that it refers to is safe."""
+        """Store the status's secret values, and return it with digests in their place."""
         if not self.is_open:
             if all(map(sealing.is_sealed, sealing.secrets_in(status))):
                 return status
@@ -53,7 +53,7 @@ class ValueStore:
         return stored
 
     async def keep_only(self, status: InstanceStatus) -> None:
-        """Only for a status that was just written: any other may be out of date."""
+        """Drop the values that this status does not use. It must just have been written."""
         if self.is_open:
             await self._store(_encoded(sealing.sealed(status, self.key)[1]) | {KEY: self.key})
 
@@ -66,7 +66,7 @@ class ValueStore:
 def values_in(data: dict[str, bytes]) -> Json:
     values = {}
     for digest in data.keys() - {KEY}:
-        with suppress(ValueError):  # One that has been spoilt counts as lost.
+        with suppress(ValueError):  # A corrupt one counts as lost.
             values[digest] = decode(data[digest])
     return values
 
