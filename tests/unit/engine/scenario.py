@@ -1,0 +1,197 @@
+"""A builder for tests of the engine's decisions: state in, state out, with no cluster or clock.
+
+Each method returns a new scenario. Nothing is decided until `decide` is called.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+from kudo_py.api.base import Metadata
+from kudo_py.api.instance import Instance, PlanExecution
+from kudo_py.api.plan_run import PlanRun, PlanRunSpec
+from kudo_py.api.status import Cause
+from kudo_py.engine.base import times
+from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.runs import progress, transitions
+from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
+from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.status.conditions import Findings, summarise
+from kudo_py.engine.triggers import deletion, recovery, remediation
+from kudo_py.engine.triggers.cleanup_spec import cleanup_target
+from kudo_py.engine.triggers.decide import DecisionInputs, decide, state_of_run
+from tests.support.manifests import instance, operator_version, plan
+
+START = datetime(2030, 1, 1, tzinfo=UTC)
+PARAMETERS = [
+    {"name": "size", "value-type": "integer", "default": 1},
+    {"name": "disk", "value-type": "integer", "default": 1, "trigger": "resize"},
+]
+PLANS = ("deploy", "update", "upgrade", "resize", "backup", "notify", "repair", "cleanup")
+RECOVERY = {"plan": "repair", "after": "5m", "limit": 2}
+
+
+def new(**plans):
+    """Return an Instance with no status. `plans` replace the usual ones, and None removes one."""
+    declared = {name: plan("done") for name in PLANS} | plans
+    declared = {name: each for name, each in declared.items() if each}
+    versions = {
+        f"app-{version}": ParsedVersion(
+            operator_version({}, declared, PARAMETERS, version=version, recovery=RECOVERY)
+        )
+        for version in "12"
+    }
+    metadata = {"name": "db", "uid": "db-uid", "generation": 1}
+    return Scenario(Instance.model_validate(instance() | {"metadata": metadata}), versions)
+
+
+def installed(**plans):
+    """Return an Instance whose `deploy` has completed."""
+    return new(**plans).decide().complete().decide()
+
+
+@dataclass(frozen=True)
+class Scenario:
+    instance: Instance
+    versions: dict[str, ParsedVersion]
+    plan_runs: tuple[PlanRun, ...] = ()
+    now: datetime = START
+
+    @property
+    def status(self):
+        return self.instance.status
+
+    @property
+    def run(self):
+        return self.status.run
+
+    @property
+    def running(self):
+        """The plan and the cause of the active run, or None."""
+        return self.status.active_run and (self.run.plan, self.run.cause)
+
+    @property
+    def reasons(self):
+        """Why each failed run ended, oldest first."""
+        return [run.reason for run in reversed(self.status.runs) if run.reason]
+
+    @property
+    def plan(self):
+        return self.status.plan_status[self.run.plan]
+
+    @property
+    def parsed_version(self):
+        return self.versions.get(self.instance.spec.operator_version.name)
+
+    @property
+    def desired(self):
+        return resolve(self.instance, self.parsed_version)
+
+    @property
+    def inputs(self):
+        def state_at(revision):
+            version = revision and self.versions.get(revision.operator_version)
+            return version and DesiredState(version, revision)
+
+        pinned = self.status.active_run and self.run.revision
+        installed = state_at(self.status.completed)
+        return DecisionInputs(self.desired, installed, state_at(pinned), self.plan_runs)
+
+    @property
+    def target(self):
+        """The desired state that the active run works from."""
+        return state_of_run(self.instance, self.inputs)
+
+    @property
+    def due_at(self):
+        return recovery.due_at(self.instance, self.desired)
+
+    # What people and the cluster do.
+
+    def edit(self, **parameters):
+        return self.with_spec(parameters=self.instance.spec.parameters | parameters)
+
+    def upgrade(self, version="2"):
+        reference = self.instance.spec.operator_version.replace(name=f"app-{version}")
+        return self.with_spec(operator_version=reference)
+
+    def request(self, plan, **fields):
+        """Set `spec.planExecution`."""
+        return self.with_spec(plan_execution=PlanExecution(plan_name=plan, **fields))
+
+    def create_plan_run(self, plan, **spec):
+        name = f"run-{len(self.plan_runs) + 1}"
+        plan_run = PlanRun(
+            metadata=Metadata(name=name, uid=f"{name}-uid"),
+            spec=PlanRunSpec(instance="db", plan=plan, **spec),
+        )
+        return replace(self, plan_runs=(*self.plan_runs, plan_run))
+
+    def retry(self):
+        return self.create_plan_run(self.run.plan, retry_of=self.run.uid)
+
+    def cancel(self):
+        return self._with_metadata(annotations={"kudo.dev/cancel": self.run.uid})
+
+    def delete(self):
+        return self._with_metadata(deletion_timestamp=times.format_time(self.now))
+
+    def after(self, **duration):
+        return replace(self, now=self.now + timedelta(**duration))
+
+    def with_spec(self, **fields):
+        spec = self.instance.spec.replace(**fields)
+        return replace(self, instance=self.instance.replace(spec=spec))
+
+    def with_status(self, status):
+        return replace(self, instance=self.instance.replace(status=status))
+
+    def _with_metadata(self, **fields):
+        metadata = self.instance.metadata.replace(**fields)
+        return replace(self, instance=self.instance.replace(metadata=metadata))
+
+    # What the controller does.
+
+    def decide(self, health_is_current=False, **inputs):
+        """`inputs` replace those that follow from the scenario."""
+        if self.instance.deleting:
+            desired = inputs.get("desired", cleanup_target(self.instance, self.parsed_version))
+            at_work = inputs.get("at_work", ())
+            if isinstance(desired, Blocker):
+                return self.with_status(deletion.decide_waiting(self.instance, self.now, at_work))
+            return self.with_status(
+                deletion.decide_cleanup(self.instance, desired, self.now, at_work)
+            )
+        after = self.with_status(decide(self.instance, replace(self.inputs, **inputs), self.now))
+        may_recover = health_is_current and isinstance(self.desired, DesiredState)
+        if may_recover and after.due_at and after.due_at <= self.now:
+            return self.with_status(recovery.act(after.instance, self.desired, self.now))
+        return after
+
+    def with_health(self, *, healthy):
+        """Bring the conditions up to date, as a write of the status does."""
+        findings = Findings(unhealthy=() if healthy else ("Deployment db",))
+        return self.with_status(summarise(self.instance, self.status, findings, self.now))
+
+    def change_objects(self):
+        return self.with_status(transitions.engage(self.status, self.target))
+
+    def end_step(self, position, outcome):
+        plan = progress.with_outcome(self.plan, progress.Position(*position), outcome)
+        return self.with_status(transitions.with_plan(self.status, plan))
+
+    def complete(self):
+        is_rollback = self.run.cause is Cause.ROLLBACK
+        transition = remediation.rolled_back if is_rollback else transitions.complete
+        return self.with_status(transition(self.status, self.target, self.now))
+
+    def fail(self):
+        failure = Failed("Broken", "It broke.")
+        return self.with_status(remediation.fail(self.instance, self.target, failure, self.now))
+
+    def drain(self):
+        """Complete every run that starts; return the plan and the cause of each."""
+        scenario, ran = self.decide(), []
+        while scenario.running and len(ran) < 10:
+            ran.append(scenario.running)
+            scenario = scenario.complete().decide()
+        return ran

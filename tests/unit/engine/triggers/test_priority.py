@@ -1,0 +1,69 @@
+"""Which source of runs goes first."""
+
+from itertools import combinations
+
+import pytest
+
+from kudo_py.api.status import Cause
+from tests.support.manifests import plan
+from tests.unit.engine.scenario import Scenario, installed, new
+
+# Highest priority first. Remediation needs an active run, so it has tests of its own.
+SOURCES = {
+    "deletion": (Scenario.delete, ("cleanup", Cause.DELETION)),
+    "suspension": (lambda each: each.with_spec(suspend=True), None),
+    "spec": (lambda each: each.edit(size=2), ("update", Cause.UPDATE)),
+    "planExecution": (lambda each: each.request("notify"), ("notify", Cause.REQUEST)),
+    "PlanRun": (lambda each: each.create_plan_run("backup"), ("backup", Cause.REQUEST)),
+    "recovery": (lambda each: each.after(minutes=5), ("repair", Cause.RECOVERY)),
+}
+
+
+@pytest.mark.parametrize(
+    "names", [*combinations(SOURCES, 1), *combinations(SOURCES, 2)], ids=" before ".join
+)
+def test_the_source_with_the_higher_priority_decides(names):
+    scenario = installed().with_health(healthy=False)
+    for name in names:
+        scenario = SOURCES[name][0](scenario)
+    assert scenario.decide(health_is_current=True).running == SOURCES[names[0]][1]
+
+
+def test_remediation_goes_before_a_newer_spec_and_requests():
+    backup = installed(backup=plan("done", onFailure="notify")).create_plan_run("backup").decide()
+    failed = backup.edit(size=2).request("repair").create_plan_run("backup").decide().fail()
+    assert [plan for plan, _ in failed.drain()] == ["notify", "update", "repair", "backup"]
+
+
+def test_nothing_but_remediation_starts_in_the_decision_that_fails_a_run():
+    backup = installed().create_plan_run("backup").decide()
+    failed = backup.edit(size=2).request("repair").decide().fail()
+    assert (failed.running, failed.decide().running) == (None, ("update", Cause.UPDATE))
+
+
+def test_nothing_but_cleanup_starts_for_a_deleted_instance():
+    scenario = installed(cleanup=None).edit(size=2).request("repair").create_plan_run("backup")
+    assert scenario.delete().decide().running is None
+
+
+def test_plan_runs_start_in_order_and_once_each():
+    scenario = installed().create_plan_run("notify").create_plan_run("backup")
+    assert scenario.drain() == [("notify", Cause.REQUEST), ("backup", Cause.REQUEST)]
+
+
+def test_a_request_waits_for_the_install():
+    assert new().request("backup").drain() == [("deploy", Cause.INSTALL), ("backup", Cause.REQUEST)]
+
+
+def test_a_new_instance_that_requests_deploy_as_kudo_did_installs_once():
+    assert new().request("deploy", uid="x").drain() == [("deploy", Cause.INSTALL)]
+
+
+def test_a_plan_run_for_deploy_is_a_run_of_its_own():
+    ran = new().create_plan_run("deploy").drain()
+    assert ran == [("deploy", Cause.INSTALL), ("deploy", Cause.REQUEST)]
+
+
+def test_an_idle_instance_stays_as_it_is():
+    idle = installed().with_health(healthy=True)
+    assert idle.after(days=1).decide(health_is_current=True).status == idle.status
