@@ -15,7 +15,7 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.objects.ownership import instance_namespace, ownership_of
 from kudo_py.engine.secrets.sealing import secrets_in
-from kudo_py.engine.spec.external_values import kept_secret, values_secret
+from kudo_py.engine.spec.external_values import retained_secret_name, values_secret_name
 from kudo_py.kube import ApiError, Client, Kind, UnreachableError, kinds
 from kudo_py.kube.kinds import CLAIM, JOB, REPLICA_SET
 
@@ -119,9 +119,9 @@ class _Gatherer:
                 instance = Instance.model_validate(body)
                 names.update(_secret_names(body.get("spec", {}).get("parametersFrom")))
                 if instance.status.generated:
-                    names.add(kept_secret(instance.metadata.name))
+                    names.add(retained_secret_name(instance.metadata.name))
                 if secrets_in(instance.status):  # It has earlier values too, as do old pods.
-                    names.add(values_secret(instance.metadata.name))
+                    names.add(values_secret_name(instance.metadata.name))
         wanted |= {(self.namespace, name) for name in names}
         for namespace, name in sorted(wanted - self.found.secrets.keys()):
             prefix = "" if namespace == self.namespace else f"{namespace}_"

@@ -11,7 +11,7 @@ from kudo_py import kyaml
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.engine.parameters.values import stored_text
-from kudo_py.engine.spec.external_values import values_secret
+from kudo_py.engine.spec.external_values import values_secret_name
 from kudo_py.errors import KudoError
 from kudo_py.passwords import find_derived
 
@@ -107,7 +107,7 @@ def secret_values(objects: Iterable[Json], secrets: Iterable[Json], public: set[
 def _stored_in(secret: Json) -> Iterator[str]:
     metadata = secret.get("metadata", {})
     instance = metadata.get("labels", {}).get(well_known.SECRETS_OF)
-    holds_json = instance and metadata["name"] == values_secret(instance)
+    holds_json = instance and metadata["name"] == values_secret_name(instance)
     for encoded in secret.get("data", {}).values():
         value = text = base64.b64decode(encoded or "").decode(errors="surrogateescape")
         if holds_json:

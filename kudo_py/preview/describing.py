@@ -11,9 +11,9 @@ from kudo_py.engine.base.outcome import Blocked, Failed, Outcome, Retry
 from kudo_py.engine.base.trees import Path
 from kudo_py.engine.objects.health import runs_once
 from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.runs import outputs
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.status.drift import ObjectKey
+from kudo_py.engine.task_rules import outputs
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD
 from kudo_py.preview import restarts, secrecy

@@ -12,10 +12,10 @@ from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Revision
+from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.base.trees import Path, differing
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.objects.metadata import ref_of, without_string_data
-from kudo_py.engine.runs.progress import Position, steps_of
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.validation import plan_faults
 from kudo_py.engine.status.drift import ObjectKey

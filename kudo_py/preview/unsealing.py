@@ -28,7 +28,7 @@ async def with_real_values(dry_run: DryRunContext, target: DesiredState) -> Desi
 async def _with_real_values(dry_run: DryRunContext, target: DesiredState) -> DesiredState:
     is_installed = target.revision == dry_run.state.status.completed
     if sealing.secrets_in(dry_run.state.status):
-        name = external_values.values_secret(dry_run.state.metadata.name)
+        name = external_values.values_secret_name(dry_run.state.metadata.name)
         data = decoded_data(await dry_run.cluster.read(SECRET, name))
         dry_run.store.key, values = data.get(KEY, b""), values_in(data)
         dry_run.redactor.add(values.values())

@@ -6,16 +6,16 @@ from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import TaskProgress
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.outcome import Outcome
+from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.parameters.values import parse_boolean, shown
-from kudo_py.engine.runs import progress, transitions
+from kudo_py.engine.runs import transitions
 from kudo_py.engine.runs.commands import Slot
-from kudo_py.engine.runs.outputs import not_public
-from kudo_py.engine.runs.progress import Position
 from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.validation import plan_faults
 from kudo_py.engine.task_rules import children, pipes
+from kudo_py.engine.task_rules.outputs import not_public
 from kudo_py.preview.describing import Describer
 from kudo_py.preview.dry_run_context import DryRunContext
 from kudo_py.preview.result import Action, Effect, Section
@@ -64,7 +64,7 @@ class Walk:
         await record_baselines(self._dry_run.for_run(self._target, run))
         await self._describer.learn(self._target, run.plan, self._run_info)
         sections = [heading]
-        for position, phase, step in progress.steps_of(self._parsed_version.plans[run.plan]):
+        for position, phase, step in steps_of(self._parsed_version.plans[run.plan]):
             sections.append(section := Section(f"Step {phase.name}/{step.name}", depth=1))
             try:
                 await self._step(rendering, position, section.effects)

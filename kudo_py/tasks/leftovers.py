@@ -7,10 +7,10 @@ from dataclasses import replace
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import Run
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.objects.references import REFERABLE, has_pods, references_of
-from kudo_py.engine.runs.progress import steps_of
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.validation import plan_faults
 from kudo_py.engine.status.drift import ObjectKey

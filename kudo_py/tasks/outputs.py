@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable, Container
 from typing import Any, Literal
 
 from kudo_py.engine.base.outcome import Failed
-from kudo_py.engine.runs import outputs
+from kudo_py.engine.task_rules import outputs
 from kudo_py.render import RenderError
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.state import InstanceState

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.objects import storage
 from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.runs import progress
 from kudo_py.render import RenderError
 from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.applier.replacement import replacing
@@ -22,14 +22,14 @@ async def check_sizes(ctx: ApplyContext, rendering: PlanRendering) -> Failed | N
     Each task checks its own objects again. This asks the server only if a size has changed.
     """
     parsed_version, plan = ctx.target.parsed_version, ctx.state.status.plan_status[rendering.plan]
-    steps = [step for phase in plan.phases for step in phase.steps]
+    steps = [step for _, _, step in steps_of(plan)]
     has_begun = any(
         step.tasks or step.items or step.status.terminal for step in steps if step.status
     )
     kinds = (storage.CLAIM, storage.STATEFUL_SET)
     if has_begun or not any(key[:2] in kinds for key in ctx.state.inventory):
         return None
-    for position, _, step in progress.steps_of(parsed_version.plans[rendering.plan]):
+    for position, _, step in steps_of(parsed_version.plans[rendering.plan]):
         with suppress(RenderError):  # That step will report it.
             for iteration in await rendering.iterations(position):
                 if not await iteration.is_wanted():

@@ -9,8 +9,8 @@ from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import InstanceStatus, Run
 from kudo_py.engine.base.outcome import Failed
-from kudo_py.engine.runs import outputs
 from kudo_py.engine.secrets.redaction import Redactor
+from kudo_py.engine.task_rules import outputs
 
 P = ParamSpec("P")
 Inventory = Mapping[tuple[str, str, str], InventoryEntry]

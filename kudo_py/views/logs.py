@@ -12,6 +12,7 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.objects.health import runs_once
 from kudo_py.engine.secrets.redaction import Redactor
@@ -88,7 +89,7 @@ def run_logs(
     pods = _oldest_first(pods)
     one_offs = _one_offs_by_step([*_oldest_first(jobs), *pods], record)
     recorded = {
-        (phase.name, step.name): step for phase in record.phases(instance) for step in phase.steps
+        (phase.name, step.name): step for _, phase, step in steps_of(record.phases(instance))
     }
     steps = []
     for key in dict.fromkeys((*recorded, *one_offs)):

@@ -6,6 +6,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Plan
 from kudo_py.api.progress import PhaseStatus, PlanStatus, State, StepStatus
 from kudo_py.api.status import Cause
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.runs import progress, steps
 from kudo_py.engine.spec.parsed_version import ROLLBACK, ParsedVersion
 
@@ -85,7 +86,7 @@ def plan_view(
 ) -> PlanView:
     """Return one run of a plan, with the strategies that the OperatorVersion declares for it."""
     strategy, *phase_strategies = _strategies(plan, parsed_version)
-    step_names = [step.name for phase in plan.phases for step in phase.steps]
+    step_names = [step.name for _, _, step in steps_of(plan)]
     looks_built_in = plan.name == ROLLBACK and step_names == ["restore", "remove"]
     return PlanView(
         name=plan.name,

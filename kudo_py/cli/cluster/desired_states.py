@@ -4,7 +4,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve, with_recorded_digest
 from kudo_py.engine.spec.validation import why_not_runnable
-from kudo_py.engine.triggers.decide import DecisionInputs, state_for_request
+from kudo_py.engine.triggers.decide import DecisionInputs, desired_state_for_request
 from kudo_py.engine.triggers.plan_selection import attempt_for
 from kudo_py.errors import KudoError
 
@@ -26,7 +26,7 @@ async def desired_state_for_plan(
             if parsed_version and status.completed
             else None
         )
-        target = state_for_request(status, DecisionInputs(desired, installed))
+        target = desired_state_for_request(status, DecisionInputs(desired, installed))
     if target is None:
         why = desired.message if isinstance(desired, Blocker) else ""
         raise KudoError(f'Instance "{instance.metadata.name}" cannot run a plan now. {why}')

@@ -10,8 +10,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.status import Revision
-from kudo_py.engine.spec import snapshot
-from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.parsed_version import SNAPSHOT_PREFIX, ParsedVersion, parse_snapshot
 from kudo_py.errors import KudoError, suggest
 from kudo_py.kube import ApiError, Client, Kind, connect
 from kudo_py.kube.discovery import Discovery
@@ -126,9 +125,9 @@ class ClusterClient:
         parsed_version = await self.version_at(*revision.operator_version_key)
         if parsed_version and parsed_version.content == revision.content:
             return parsed_version
-        path = CONTROLLER_REVISION.path(revision.namespace, snapshot.PREFIX + revision.content)
+        path = CONTROLLER_REVISION.path(revision.namespace, SNAPSHOT_PREFIX + revision.content)
         try:
-            return snapshot.blueprint_in(await self.client.find(path), revision)
+            return parse_snapshot(await self.client.find(path), revision)
         except ApiError as error:
             if not error.forbidden:
                 raise

@@ -32,7 +32,7 @@ class AllCommands:
         """Return the status with the output so far of each command that it abandons."""
         if key not in self._by_instance:
             return status
-        followed = commands.followed(status)
+        followed = commands.awaited_slots(status)
         awaited = leftover_work.commands_to_await(status)
         plans = {plan.uid: name for name, plan in status.plan_status.items()}
         for slot, command in self._by_instance[key].by_slot.items():
@@ -55,7 +55,7 @@ class AllCommands:
                 for slot, command in own.by_slot.items()
                 if slot.run in awaited and not command.is_logged
             }
-            own.keep_only(commands.followed(status) | unlogged)
+            own.keep_only(commands.awaited_slots(status) | unlogged)
             if not own.by_slot:
                 del self._by_instance[key]
 

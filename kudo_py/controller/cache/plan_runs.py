@@ -79,7 +79,7 @@ class PlanRuns(Informer[CachedPlanRun]):
     def _slim(self, body: Json) -> CachedPlanRun | None:
         if body["metadata"]["uid"] in self._deleted:
             return None
-        plan_run = PlanRun.model_validate(oversize.plan_run(body))
+        plan_run = PlanRun.model_validate(oversize.truncated_plan_run(body))
         # Its annotations may hold a second copy of it, and what has ended is never written again.
         annotations = plan_run.metadata.annotations
         needed = {name: annotations[name] for name in annotations.keys() & {well_known.CHECKPOINT}}

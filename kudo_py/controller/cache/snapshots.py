@@ -20,8 +20,7 @@ from kudo_py.controller.runtime import clock
 from kudo_py.controller.runtime.queue import Key
 from kudo_py.engine.runs.origins import known_revisions
 from kudo_py.engine.spec.desired_state import DesiredState
-from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.spec.snapshot import PREFIX, blueprint_in
+from kudo_py.engine.spec.parsed_version import SNAPSHOT_PREFIX, ParsedVersion, parse_snapshot
 from kudo_py.engine.spec.tenancy import Tenancy
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Change, Client, Listed, follow
@@ -97,7 +96,7 @@ class Snapshots(Informer[int]):
             self._recently_used.add(_address(key_of(change.body)))
 
     async def _create(self, address: Address, spec: Json) -> None:
-        metadata = {"name": PREFIX + address[1], "labels": {well_known.SNAPSHOT: "true"}}
+        metadata = {"name": SNAPSHOT_PREFIX + address[1], "labels": {well_known.SNAPSHOT: "true"}}
         manifest = {"metadata": metadata, "revision": 0, "data": {"spec": spec}}
         try:
             self.store.put(await self._client.create(self.kind.path(address[0]), manifest))
@@ -114,7 +113,7 @@ class Snapshots(Informer[int]):
         await self.synced()
         if key not in self._parsed and _key(address) in self.store:
             snapshot = await self._client.find(self._path(address))
-            if copy := blueprint_in(snapshot, revision):
+            if copy := parse_snapshot(snapshot, revision):
                 self._parsed = dict(list(self._parsed.items())[-_MAX_PARSED:]) | {key: copy}
         return self._parsed.get(key)
 
@@ -151,11 +150,11 @@ class Snapshots(Informer[int]):
 
 
 def _key(address: Address) -> Key:
-    return address[0], PREFIX + address[1]
+    return address[0], SNAPSHOT_PREFIX + address[1]
 
 
 def _address(key: Key) -> Address:
-    return key[0], key[1].removeprefix(PREFIX)
+    return key[0], key[1].removeprefix(SNAPSHOT_PREFIX)
 
 
 def _needed_by(status: InstanceStatus) -> set[Address]:

@@ -137,8 +137,8 @@ def _cached_instance(body: Json) -> CachedInstance:
     state, is_observed = state_of(status), status.get("observedGeneration") == whole["generation"]
     if state[0] != "ready" or not is_observed:  # Only then can an edit be waiting to be recorded.
         metadata["managedFields"] = authorship.spec_entries(whole.get("managedFields", ()))
-    spec = oversize.instance_spec(body.get("spec", {}), status)
-    if oversize.is_cut(spec):  # They name every parameter, and this spec will never run.
+    spec = oversize.truncated_instance_spec(body.get("spec", {}), status)
+    if oversize.is_truncated(spec):  # They name every parameter, and this spec will never run.
         metadata.pop("managedFields", None)
     slim = {"metadata": metadata, "spec": spec, "status": status}
     return CachedInstance(

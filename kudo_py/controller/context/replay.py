@@ -6,11 +6,11 @@ from kudo_py.api.base import Json
 from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.status import Run
 from kudo_py.engine.base.outcome import Failed, Outcome
+from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.kudo_compat.dependencies_hash import with_mounts_hash
 from kudo_py.engine.objects.artifacts import is_artifact
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.runs import origins
-from kudo_py.engine.runs.progress import Position
 from kudo_py.engine.runs.unfinished import spec_labelled
 from kudo_py.engine.task_rules import children
 from kudo_py.errors import KudoError

@@ -51,7 +51,7 @@ class InstanceStatusStore:
         return keyed_digest(self.values.value_store.key, digest)
 
     async def begin_changes(self, target: DesiredState) -> None:
-        self.state.update(transitions.engage, target)
+        self.state.update(transitions.begin_changes, target)
         must_record = transitions.must_record_first(self.state.status, self.writer.stored)
         if must_record or await self._finalizer_is_wrong():
             await self.save()

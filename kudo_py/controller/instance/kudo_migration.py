@@ -8,9 +8,9 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.controller.context import orphan_marker
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.runtime.clock import now
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.kudo_compat import migration
 from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.runs.progress import steps_of
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.validation import plan_faults
 from kudo_py.engine.status.conditions import PLAN_IN_PROGRESS

@@ -18,7 +18,7 @@ from kudo_py.engine.runs import rotation
 from kudo_py.engine.runs.plan_execution import has_new_request
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.triggers import plan_runs, recovery
-from kudo_py.engine.triggers.decide import DecisionInputs, decide, state_of_run
+from kudo_py.engine.triggers.decide import DecisionInputs, decide, desired_state_of_run
 
 
 async def run(ctx: ReconcileContext, desired: DesiredState | Blocker) -> Outcome:
@@ -26,10 +26,15 @@ async def run(ctx: ReconcileContext, desired: DesiredState | Blocker) -> Outcome
     while True:
         await inventory_sync.sync(ctx)
         await _record_ended_plan_runs(ctx)
-        decision_inputs = await _decision_inputs(ctx, rotation.held_back(ctx.state.status, desired))
+        decision_inputs = await _decision_inputs(
+            ctx, rotation.defer_secret_changes(ctx.state.status, desired)
+        )
         before = ctx.state.status.run
         await cancelling.apply_decision(ctx, partial(_decide, ctx, decision_inputs))
-        run, target = ctx.state.status.active_run, state_of_run(ctx.state.instance, decision_inputs)
+        run, target = (
+            ctx.state.status.active_run,
+            desired_state_of_run(ctx.state.instance, decision_inputs),
+        )
         if run is None or target is None:
             if run is None and ctx.state.status.run != before:  # It failed as it started.
                 continue

@@ -117,7 +117,7 @@ def _resolve_desired_state(ctx: ReconcileContext) -> DesiredState | Blocker:
     instance = ctx.state.instance
     desired = (
         shard_handover.blocker_for(ctx.manager, instance)
-        or ctx.manager.tenancy.objection(instance)
+        or ctx.manager.tenancy.blocker_for(instance)
         or resolve(instance, ctx.parsed_version, ctx.values.external_values)
     )
     if isinstance(desired, Blocker):

@@ -33,12 +33,12 @@ def requeue_for_next(ctx: ReconcileContext, desired: DesiredState | Blocker) -> 
     for firing in list(schedules.after_skips(ctx.state.instance)):
         if not _why_skipped(ctx, firing):
             ctx.state.update(schedules.unblocked, firing)
-    if moment := schedules.next_look(ctx.state.instance):
+    if moment := schedules.next_due_at(ctx.state.instance):
         ctx.clock.requeue_at(moment)
 
 
 def _why_skipped(ctx: ReconcileContext, firing: Firing) -> str:
-    if earlier := schedules.overlapped(firing, ctx.state.status, ctx.plan_runs):
+    if earlier := schedules.unfinished_plan_run(firing, ctx.state.status, ctx.plan_runs):
         advice = "If it is stuck, use `kudo plan cancel`."
         return f'its PlanRun "{earlier.metadata.name}" has not ended. {advice}'
     # Backups of an empty volume would push the good ones out.
@@ -50,7 +50,7 @@ def _why_skipped(ctx: ReconcileContext, firing: Firing) -> str:
 def _update_schedules(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
     # A typo elsewhere in the spec must not stop the backups.
     parsed_version = desired.parsed_version if isinstance(desired, DesiredState) else None
-    ctx.state.update_from_instance(schedules.planned, parsed_version, ctx.clock.now())
+    ctx.state.update_from_instance(schedules.with_entries, parsed_version, ctx.clock.now())
 
 
 async def _create(ctx: ReconcileContext, firing: Firing) -> None:

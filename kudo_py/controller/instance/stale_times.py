@@ -13,4 +13,4 @@ async def correct(ctx: ReconcileContext) -> None:
     elif run and parsed_version and parsed_version.name != run.operator_version:
         parsed_version = None
     ctx.state.update(clock_skew.corrected, parsed_version, ctx.clock.now())
-    ctx.state.update(recovery.without_ended_spell, ctx.clock.now())
+    ctx.state.update(recovery.without_ended_incident, ctx.clock.now())

@@ -18,8 +18,8 @@ from kudo_py.decoding import decode
 from kudo_py.engine.base.limits import clipped
 from kudo_py.engine.spec import unread_settings, validation
 from kudo_py.engine.spec.desired_state import INVALID_SPEC, Blocker, resolve
+from kudo_py.engine.spec.inputs import why_rejected
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.spec.requests import why_refused
 from kudo_py.engine.triggers import schedules
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube.kinds import is_name
@@ -113,7 +113,7 @@ async def _review_instance(
 ) -> _Admission:
     if manager.tenancy.namespace not in ("", instance.metadata.namespace):
         return _Admission()
-    if blocker := manager.tenancy.objection(instance):
+    if blocker := manager.tenancy.blocker_for(instance):
         return _Admission(warning=blocker.message)
     key, namespace = instance.operator_version_key, instance.metadata.namespace
     admission = _check(
@@ -189,7 +189,7 @@ async def _check_plan_run(
     if spec.retry_of:  # It takes the inputs of the run that failed.
         why = validation.why_not_runnable(parsed_version, spec.plan)
     else:
-        why = why_refused(parsed_version, spec.plan, spec.inputs)
+        why = why_rejected(parsed_version, spec.plan, spec.inputs)
     # Until an upgrade completes, the run may work from the version before it.
     completed = instance.status.completed
     is_certain = completed is None or completed.content == parsed_version.content

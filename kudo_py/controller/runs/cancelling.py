@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.runs import earlier_runs, in_flight
-from kudo_py.engine.runs import cancellation, transitions
+from kudo_py.engine.runs import transitions
 from kudo_py.engine.triggers import deletion
 from kudo_py.kube.kinds import POD
 
@@ -25,7 +25,7 @@ async def apply_decision(
 
 
 async def _at_work(ctx: ReconcileContext) -> list[str]:
-    status = cancellation.begun(ctx.state.status, ctx.clock.now())
+    status = transitions.begin_cancelling(ctx.state.status, ctx.clock.now())
     run = transitions.active(status)
     names = [str(each.entry) for each in await earlier_runs.jobs_to_stop(ctx, status)]
     jobs: dict[str, set[tuple[str, str]]] = defaultdict(set)
@@ -40,7 +40,7 @@ async def _at_work(ctx: ReconcileContext) -> list[str]:
         for slot, command in ctx.memory.commands.by_slot.items()
         if slot.run == run.uid and command.must_be_awaited
     ]
-    if commands and (until := cancellation.commands_awaited_until(run)) > ctx.clock.now():
+    if commands and (until := transitions.commands_awaited_until(run)) > ctx.clock.now():
         ctx.clock.requeue_at(until)
         names += commands
     return names

@@ -13,8 +13,8 @@ from kudo_py.controller.runtime import logs
 from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base import times
 from kudo_py.engine.base.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting, worst
+from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import progress, steps, transitions
-from kudo_py.engine.runs.progress import Position
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.validation import plan_faults
 from kudo_py.engine.status.conditions import forbidden_blocker

@@ -3,9 +3,9 @@
 from kudo_py.api.progress import TaskProgress
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting
+from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import commands, leftover_work, progress, steps, transitions
 from kudo_py.engine.runs.commands import Slot
-from kudo_py.engine.runs.progress import Position
 from kudo_py.errors import listing
 from kudo_py.tasks.commands import RunningCommand
 
@@ -15,7 +15,7 @@ def record_successes(ctx: ReconcileContext) -> bool:
 
     Call it when their steps may not be run again.
     """
-    followed, before = commands.followed(ctx.state.status), ctx.state.status
+    followed, before = commands.awaited_slots(ctx.state.status), ctx.state.status
     for slot, command in ctx.memory.commands.by_slot.items():
         if slot in followed and command.has_succeeded and _record_output(ctx, command):
             _record_progress(ctx, slot, TaskProgress(done=True))
@@ -25,7 +25,7 @@ def record_successes(ctx: ReconcileContext) -> bool:
 def record_endings(ctx: ReconcileContext) -> None:
     """Record every command that is known to have ended, so that none is said to be running."""
     record_successes(ctx)
-    followed = commands.followed(ctx.state.status)
+    followed = commands.awaited_slots(ctx.state.status)
     for slot, command in ctx.memory.commands.by_slot.items():
         if slot in followed and not command.is_running and not command.ending.exception():
             _record_progress(ctx, slot, TaskProgress())
@@ -77,6 +77,6 @@ def _record_output(ctx: ReconcileContext, command: RunningCommand) -> bool:
 def _record_progress(ctx: ReconcileContext, slot: Slot, task: TaskProgress) -> None:
     plan = ctx.state.status.plan_status[transitions.active(ctx.state.status).plan]
     step = progress.step_at(plan, slot.position)
-    tasks = progress.replaced(steps.tasks_of(step, slot.turn), slot.task, task)
-    step = steps.with_tasks(step, slot.turn, tasks)
+    tasks = progress.replaced(steps.tasks_of(step, slot.iteration), slot.task, task)
+    step = steps.with_tasks(step, slot.iteration, tasks)
     ctx.state.update(transitions.with_plan, progress.with_step(plan, slot.position, step))

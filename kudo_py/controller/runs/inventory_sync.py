@@ -3,11 +3,11 @@
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import Run
 from kudo_py.controller.context.reconcile_context import ReconcileContext
+from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.objects.metadata import KEPT_KINDS
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.objects.ownership import is_ownerless
 from kudo_py.engine.runs import origins
-from kudo_py.engine.runs.progress import Position
 from kudo_py.kube import Kind
 
 

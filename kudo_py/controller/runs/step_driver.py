@@ -16,9 +16,9 @@ from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, with_subject, worst
+from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import commands, progress, steps, transitions
-from kudo_py.engine.runs.progress import Position
-from kudo_py.engine.runs.steps import Turn
+from kudo_py.engine.runs.steps import Iteration
 from kudo_py.engine.runs.unfinished import Item
 from kudo_py.engine.triggers import run_controls
 from kudo_py.errors import KudoError
@@ -108,15 +108,15 @@ class StepDriver:
             if self._ctx.redactor.holds_secret([item.value for item in items]):
                 return _SECRET_ITEMS
             self._step = steps.with_items(self._step, items)
-        turns, outcomes = steps.turns_left(self._step), []
+        iterations, outcomes = steps.iterations_left(self._step), []
         if self._parsed_version.is_serial(self._phase.strategy):
-            for turn in turns:
-                outcomes.append(await self._run_iteration(turn))
+            for iteration in iterations:
+                outcomes.append(await self._run_iteration(iteration))
                 if not isinstance(outcomes[-1], Done):
                     break
         else:
             for result in await asyncio.gather(
-                *map(self._run_iteration, turns), return_exceptions=True
+                *map(self._run_iteration, iterations), return_exceptions=True
             ):
                 if isinstance(result, BaseException):
                     raise result
@@ -124,32 +124,35 @@ class StepDriver:
         outcome = worst(outcomes)
         return Done() if isinstance(outcome, Done) and self._step.items is not None else outcome
 
-    async def _run_iteration(self, turn: Turn) -> Outcome:
+    async def _run_iteration(self, iteration: Iteration) -> Outcome:
         async with self._slots:
             if self._plan.status is State.FATAL_ERROR:  # A step beside it has failed.
                 return _HELD_BACK
             try:
-                outcome = await self._begin(turn) or await self._run_tasks(turn)
+                outcome = await self._begin(iteration) or await self._run_tasks(iteration)
             except RenderError as error:
                 outcome = _outcome_of(error)
         if isinstance(outcome, Done):
-            self._step = steps.with_turn_done(self._step, turn)
+            self._step = steps.with_iteration_done(self._step, iteration)
         elif outcome != _HELD_BACK:
-            outcome = self._with_advice(turn, outcome)
-        if turn is None or outcome == _HELD_BACK or self._step.awaits_approval:
+            outcome = self._with_advice(iteration, outcome)
+        if iteration is None or outcome == _HELD_BACK or self._step.awaits_approval:
             return outcome
-        return with_subject(steps.label_of(self._step, turn), outcome)
+        return with_subject(steps.label_of(self._step, iteration), outcome)
 
-    async def _begin(self, turn: Turn) -> Outcome | None:
+    async def _begin(self, iteration: Iteration) -> Outcome | None:
         """Check the iteration's `when` and approval. Return None if its tasks may run."""
-        tasks, label = steps.tasks_of(self._step, turn), steps.previous_of(self._step, turn)
+        tasks, label = (
+            steps.tasks_of(self._step, iteration),
+            steps.previous_of(self._step, iteration),
+        )
         is_ignored = label and label not in self._rendering.unfinished
         if is_ignored and not any(task.pod for task in tasks):
             tasks = ()
         if not tasks:
             if self._is_too_late():
                 return _HELD_BACK
-            if (wanted := await self._wanted(turn)) is None:
+            if (wanted := await self._wanted(iteration)) is None:
                 return _SKIPPED
             label = wanted.origin.previous
         # A retry inherits turns that have begun, but no approval. A running command is awaited.
@@ -158,22 +161,27 @@ class StepDriver:
             return Waiting("It waits for approval. Give it with `kudo plan approve`.")
         if not tasks:
             fresh = (TaskProgress(),) * len(self._declared.tasks)
-            self._step = steps.with_previous(steps.with_tasks(self._step, turn, fresh), turn, label)
-        self._step = steps.under_way(self._step, self._declared, now())
+            self._step = steps.with_previous(
+                steps.with_tasks(self._step, iteration, fresh), iteration, label
+            )
+        self._step = steps.in_progress(self._step, self._declared, now())
         return None
 
-    async def _wanted(self, turn: Turn) -> StepRendering | None:
-        value, label = steps.item_of(self._step, turn), steps.previous_of(self._step, turn)
-        if turn is None or not label:
+    async def _wanted(self, iteration: Iteration) -> StepRendering | None:
+        value, label = (
+            steps.item_of(self._step, iteration),
+            steps.previous_of(self._step, iteration),
+        )
+        if iteration is None or not label:
             return await self._rendering.wanted_iteration(self._position, Item(value))
-        # The completed spec may give this item too, if the turn had begun for one now ignored.
+        # The completed spec may give this item too, if it had begun for a spec now ignored.
         own = await self._rendering.at(self._position).items() or []
         source = "" if any(same(each, value) for each in own) else label
         return await self._rendering.wanted_iteration(self._position, Item(value, source))
 
-    def _with_advice(self, turn: Turn, outcome: Outcome) -> Outcome:
+    def _with_advice(self, iteration: Iteration, outcome: Outcome) -> Outcome:
         """Add how to get past a step that runs for an unfinished spec and cannot finish."""
-        spec = self._rendering.unfinished.get(steps.previous_of(self._step, turn))
+        spec = self._rendering.unfinished.get(steps.previous_of(self._step, iteration))
         if spec is None or well_known.IGNORE_UNFINISHED in outcome.message:
             return outcome
         then = ", and run the plan again" if isinstance(outcome, Failed) else ""
@@ -192,40 +200,42 @@ class StepDriver:
             ctx.state.instance, self._run, ctx.plan_runs
         )
 
-    async def _run_tasks(self, turn: Turn) -> Outcome:
+    async def _run_tasks(self, iteration: Iteration) -> Outcome:
         outcomes: list[Outcome] = []
         may_go_on = Done if self._declared.sequential else Done | Waiting
         for index, name in enumerate(self._declared.tasks):
             # After a failure or a retry nothing more is begun, but a running command is awaited.
             must_stop = not all(isinstance(each, may_go_on) for each in outcomes)
-            if not must_stop or steps.tasks_of(self._step, turn)[index].pod:
-                outcomes.append(await self._run_task(turn, index, self._parsed_version.tasks[name]))
+            if not must_stop or steps.tasks_of(self._step, iteration)[index].pod:
+                outcomes.append(
+                    await self._run_task(iteration, index, self._parsed_version.tasks[name])
+                )
         return worst(outcomes)
 
-    async def _run_task(self, turn: Turn, index: int, task: Task) -> Outcome:
-        resumed = steps.tasks_of(self._step, turn)[index]
+    async def _run_task(self, iteration: Iteration, index: int, task: Task) -> Outcome:
+        resumed = steps.tasks_of(self._step, iteration)[index]
         if resumed.done:
             return Done()
         ctx = TaskContext(
             **vars(self._ctx.for_run(self._rendering.target, self._run)),
-            slot=commands.Slot(self._run.uid, self._position, turn, index),
+            slot=commands.Slot(self._run.uid, self._position, iteration, index),
             is_too_late=self._is_too_late,
             progress=resumed,
-            step=self._rendering_of(turn),
+            step=self._rendering_of(iteration),
             render_nearby=partial(applied_beside, self._rendering, self._position),
-            on_progress=partial(self._record_progress, turn, index),
+            on_progress=partial(self._record_progress, iteration, index),
         )
         outcome = await _run_task_kind(task, ctx)
         if isinstance(outcome, Done):
-            self._record_progress(turn, index, TaskProgress(done=True))
+            self._record_progress(iteration, index, TaskProgress(done=True))
         return outcome
 
-    def _record_progress(self, turn: Turn, index: int, task: TaskProgress) -> None:
-        tasks = progress.replaced(steps.tasks_of(self._step, turn), index, task)
-        self._step = steps.with_tasks(self._step, turn, tasks)
+    def _record_progress(self, iteration: Iteration, index: int, task: TaskProgress) -> None:
+        tasks = progress.replaced(steps.tasks_of(self._step, iteration), index, task)
+        self._step = steps.with_tasks(self._step, iteration, tasks)
 
-    def _rendering_of(self, turn: Turn) -> StepRendering:
-        item, label = steps.item_of(self._step, turn), steps.previous_of(self._step, turn)
+    def _rendering_of(self, iteration: Iteration) -> StepRendering:
+        item, label = steps.item_of(self._step, iteration), steps.previous_of(self._step, iteration)
         return self._rendering.at(self._position, item, label)
 
     def _check_deadline(self, outcome: Outcome) -> Outcome:
@@ -235,7 +245,9 @@ class StepDriver:
         return outcome
 
     def _after_failure(self, failure: Failed) -> Outcome:
-        failure = commands.cut_short(self._step, self._declared, self._parsed_version, failure)
+        failure = commands.final_if_still_running(
+            self._step, self._declared, self._parsed_version, failure
+        )
         if not steps.may_try_again(self._step, self._declared, failure):
             return failure
         self._step, pause = steps.before_next_try(self._step, self._declared, failure, now())

@@ -4,9 +4,9 @@ from weakref import WeakKeyDictionary
 
 from kudo_py.api.base import Json
 from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.objects import health
 from kudo_py.engine.objects.health import HEALTHY, Health, HealthState
-from kudo_py.engine.runs.progress import steps_of
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import INVALID_OPERATOR_VERSION

@@ -166,7 +166,7 @@ class RandomValueStore:
 
     async def _kept(self) -> OwnSecret:
         name = self.instance.name
-        kept = OwnSecret(self.cluster, name, external_values.kept_secret(name), {})
+        kept = OwnSecret(self.cluster, name, external_values.retained_secret_name(name), {})
         await kept.fetch()
         return kept
 

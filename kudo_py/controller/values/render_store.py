@@ -30,7 +30,7 @@ class RenderStore:
     """Stored renderings, keyed by a run's number, a dot, and a digest of the chart's input."""
 
     def __init__(self, cluster: SecretStore, instance: Metadata) -> None:
-        self.name = external_values.chart_secret(instance.name)
+        self.name = external_values.chart_secret_name(instance.name)
         owner = owner_reference(instance, controller=False)
         self._secret = OwnSecret(cluster, instance.name, self.name, {}, owner)
 
@@ -66,7 +66,7 @@ async def looked_up_secrets(cluster: SecretStore, instance: str) -> list[str]:
         return [text for objects in renderings for each in objects for text in each.secrets]
 
     return await cluster.read_watched(
-        SECRET, external_values.chart_secret(instance), "looked up", extract
+        SECRET, external_values.chart_secret_name(instance), "looked up", extract
     )
 
 

@@ -54,7 +54,7 @@ class ValueResolver:
         )
         declared = parsed_version.spec.outputs if parsed_version else ()
         self._kept_outputs = {each.name for each in declared if each.keep}
-        name = external_values.kept_secret(metadata.name)
+        name = external_values.retained_secret_name(metadata.name)
         self._kept = OwnSecret(cluster, metadata.name, name, self._memory.seen)
         self._is_kept_read = False
         self.value_store = ValueStore(cluster, metadata, self._memory)
@@ -151,7 +151,7 @@ class ValueResolver:
         kept, is_new = self._kept, not checkpoints.has_run(status)
         await kept.read()
         is_whole = kept.body and all(
-            kept.data.get(external_values.kept_key(name)) for name in names
+            kept.data.get(external_values.retained_key(name)) for name in names
         )
         is_unread = creator_of(kept.body) != status.retained
         identity = await retained_values.check_secret(

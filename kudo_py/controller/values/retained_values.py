@@ -20,8 +20,8 @@ from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.spec.external_values import (
     GENERATED_LENGTH,
-    KEPT_OUTPUTS,
-    kept_key,
+    RETAINED_OUTPUTS_KEY,
+    retained_key,
     value_in_use,
 )
 from kudo_py.errors import KudoError
@@ -46,7 +46,9 @@ class ValueLostError(KudoError):
 async def ensure_generated(kept: OwnSecret, names: list[str], status: InstanceStatus) -> Json:
     """Return the generated parameters. A new one is stored before anything can use it."""
     values = {name: _value(kept, name, status) for name in names}
-    await kept.write(kept.data | {kept_key(name): text.encode() for name, text in values.items()})
+    await kept.write(
+        kept.data | {retained_key(name): text.encode() for name, text in values.items()}
+    )
     return values
 
 
@@ -54,21 +56,23 @@ def differs(kept: OwnSecret, status: InstanceStatus) -> bool:
     """Return whether the Secret holds another password or output than the one in use."""
     data, outputs = kept.data, outputs_in(kept)
     return any(
-        isinstance(value, str) and data.get(kept_key(name), value.encode()) != value.encode()
+        isinstance(value, str) and data.get(retained_key(name), value.encode()) != value.encode()
         for name, value in status.generated.items()
     ) or any(not same(value, status.outputs.get(name, value)) for name, value in outputs.items())
 
 
 def outputs_in(kept: OwnSecret) -> Json:
     try:
-        return dict(decode(kept.data.get(KEPT_OUTPUTS, b"{}")))
+        return dict(decode(kept.data.get(RETAINED_OUTPUTS_KEY, b"{}")))
     except (ValueError, TypeError):
-        place = f'Key "{KEPT_OUTPUTS}" of Secret "{kept.name}"'
+        place = f'Key "{RETAINED_OUTPUTS_KEY}" of Secret "{kept.name}"'
         raise ValueLostError(f"{place} is not a JSON map. Correct it, or remove it.") from None
 
 
 async def keep_outputs(kept: OwnSecret, outputs: Json) -> None:
-    await kept.write(kept.data | {KEPT_OUTPUTS: canonical(outputs_in(kept) | outputs).encode()})
+    await kept.write(
+        kept.data | {RETAINED_OUTPUTS_KEY: canonical(outputs_in(kept) | outputs).encode()}
+    )
 
 
 async def check_secret(
@@ -118,9 +122,9 @@ async def _claims(manager: Manager, instance: Instance) -> list[Json]:
 
 
 def _value(kept: OwnSecret, name: str, status: InstanceStatus) -> str:
-    place = f'key "{kept_key(name)}" of Secret "{kept.name}"'
+    place = f'key "{retained_key(name)}" of Secret "{kept.name}"'
     try:
-        value = kept.data.get(kept_key(name), b"").decode() or value_in_use(status, name)
+        value = kept.data.get(retained_key(name), b"").decode() or value_in_use(status, name)
     except UnicodeDecodeError:
         raise ValueLostError(f'Parameter "{name}" needs UTF-8 text. Correct {place}.') from None
     if is_sealed(value):

@@ -20,7 +20,7 @@ KEY = "key"
 class ValueStore:
     def __init__(self, cluster: TenantClient, instance: Metadata, memory: SecretMemory) -> None:
         owner = owner_reference(instance, controller=False)
-        name = external_values.values_secret(instance.name)
+        name = external_values.values_secret_name(instance.name)
         self._secret = OwnSecret(cluster, instance.name, name, memory.seen, owner)
         self._memory = memory
         # Its Secret may have gone ahead of it, and its namespace may refuse another.

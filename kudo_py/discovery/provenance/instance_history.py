@@ -76,7 +76,7 @@ def _specs(status: InstanceStatus) -> Iterator[_Spec]:
         yield _Spec(each.number - 1, each.edit.number if each.edit else 1, each)
     for attempt in status.trials:
         if (edit := attempt.revision.edit) and (attempt.after in completed or attempt.after == 0):
-            revision = revision_history.whole(attempt, completed.get(attempt.after))
+            revision = revision_history.full_revision(attempt, completed.get(attempt.after))
             yield _Spec(attempt.after, edit.number, revision, attempt)
 
 
@@ -93,7 +93,7 @@ def _outcome(attempt: RevisionHistoryEntry | None, status: InstanceStatus) -> tu
         return COMPLETED, ""
     if attempt.outcome is None and not (status.attempted and status.attempted.failure):
         return _IN_PROGRESS, ""
-    attempt = revision_history.concluded(attempt, status.attempted)
+    attempt = revision_history.with_outcome(attempt, status.attempted)
     return str(attempt.outcome), attempt.message
 
 

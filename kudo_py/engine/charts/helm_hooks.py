@@ -6,11 +6,11 @@ from typing import Any
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.base.trees import dig, merged
 from kudo_py.engine.charts.lookups import OFFLINE
 from kudo_py.engine.objects.kinds import group_kind, is_crd_or_namespace
 from kudo_py.engine.objects.metadata import keep_annotation
-from kudo_py.engine.runs.progress import steps_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
 KIND = "Helm"

@@ -22,7 +22,7 @@ from kudo_py.engine.base.trees import dig, merged
 from kudo_py.engine.objects.health import runs_once
 from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS, without_string_data
-from kudo_py.engine.spec.external_values import kept_key
+from kudo_py.engine.spec.external_values import retained_key
 
 PREFIX = "kudo.chart."
 
@@ -222,7 +222,7 @@ def with_live_checksums(body: Json, live: Json, checksum: str) -> Json:
 
 def storage_key(kind: str, name: str) -> str:
     """Return the key under which an object's random values are stored."""
-    return kept_key(f"{PREFIX}{kind}.{name}")
+    return retained_key(f"{PREFIX}{kind}.{name}")
 
 
 def secret_data(body: Json) -> Json:

@@ -114,7 +114,7 @@ def instance_annotation(
     """
     metadata, status, asked = instance.metadata, instance.status, instance.spec.plan_execution
     claims = {each.name for each in status.claims if each.is_wanted and not each.ref.namespace}
-    secrets = {external_values.kept_secret(metadata.name)} if status.retained else set()
+    secrets = {external_values.retained_secret_name(metadata.name)} if status.retained else set()
     files = artifacts(status)
     secrets |= {each.name for each in files if each.kind == "Secret"}
     config_maps = {each.name for each in files if each.kind == "ConfigMap"}

@@ -45,7 +45,7 @@ def blocker_for(
     values. `differs`: the Secret holds other values than those that it is using.
     """
     metadata, status = instance.metadata, instance.status
-    name = external_values.kept_secret(metadata.name)
+    name = external_values.retained_secret_name(metadata.name)
     owners = [(each["metadata"]["name"], ownership_of(each)) for each in claims]
     own = [each for each, claim in owners if not left_by_another(claim, operator)]
     if secret and not (status.retained and creator_of(secret) == status.retained):

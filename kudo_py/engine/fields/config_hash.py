@@ -9,12 +9,12 @@ from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import EnvironmentBaseline, InstanceStatus
 from kudo_py.engine.base.canonical import canonical
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.objects.authorship import others_data_keys
 from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS, without_string_data
 from kudo_py.engine.objects.references import Source, environment_of
-from kudo_py.engine.runs.progress import steps_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
 # Each pod of a Job reads its environment anew.

@@ -11,6 +11,7 @@ from kudo_py.api.status import Attempt, Cause, InstanceStatus, Request, Run
 from kudo_py.engine.base import times
 from kudo_py.engine.base.limits import MAX_HISTORY, clipped
 from kudo_py.engine.base.outcome import Done
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.kudo_compat.dependencies_hash import (
     is_hashed,
     live_content_hash,
@@ -153,9 +154,11 @@ def _in_order(instance: Instance, parsed_version: ParsedVersion) -> list[PlanSta
     )
     if not asked.uid or asked.plan_name not in parsed_version.plans or (same and _has_ended(same)):
         return [_ended(plan) for plan in ran]
-    resumed = progress.begun(asked.plan_name, parsed_version.plans[asked.plan_name], asked.uid)
+    resumed = progress.initial_status(
+        asked.plan_name, parsed_version.plans[asked.plan_name], asked.uid
+    )
     if same and _shape(same) == _shape(resumed):
-        for position, _, _ in progress.steps_of(parsed_version.plans[same.name]):
+        for position, _, _ in steps_of(parsed_version.plans[same.name]):
             if progress.step_at(same, position).status is State.COMPLETE:
                 resumed = progress.with_outcome(resumed, position, Done())
     return [*(_ended(plan) for plan in ran if plan.name != resumed.name), resumed]
@@ -199,7 +202,7 @@ def _run(
     )
     if plan.status is not State.FATAL_ERROR:
         return run
-    steps = (step for phase in plan.phases for step in phase.steps)
+    steps = (step for _, _, step in steps_of(plan))
     messages = (step.message for step in steps if step.status is State.FATAL_ERROR)
     message = plan.message or next(filter(None, messages), "KUDO recorded no cause.")
     reason = transitions.CANCELLED if message == _ABANDONED else _FAILED

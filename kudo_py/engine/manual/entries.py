@@ -7,6 +7,7 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Parameter, Plan
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.fields import field_value, is_required, takes_anything
@@ -47,7 +48,7 @@ def plan_entries(parsed_version: ParsedVersion) -> list[Json]:
 
 
 def _needs_approval(plan: Plan) -> bool:
-    return any(step.approval for phase in plan.phases or () for step in phase.steps)
+    return any(step.approval for _, _, step in steps_of(plan))
 
 
 def _entry(parameter: Parameter) -> Json:

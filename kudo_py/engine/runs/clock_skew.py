@@ -9,6 +9,7 @@ from kudo_py.api.operator_version import Step
 from kudo_py.api.progress import PlanStatus, StepStatus, TaskProgress
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base import times
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.runs import progress, transitions
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
@@ -39,14 +40,12 @@ def corrected(
 
 
 def _of_plan(plan: PlanStatus, parsed_version: ParsedVersion, now: datetime) -> PlanStatus:
-    declared = {at: step for at, _, step in progress.steps_of(parsed_version.plans[plan.name])}
-    for phase_index, phase in enumerate(plan.phases):
-        for step_index, step in enumerate(phase.steps):
-            at = progress.Position(phase_index, step_index)
-            has_times = step.deadline or step.retry_at or step.tasks or step.items
-            if has_times and at in declared:
-                new = _of_step(step, declared[at], parsed_version, now)
-                plan = plan if new == step else progress.with_step(plan, at, new)
+    declared = {at: step for at, _, step in steps_of(parsed_version.plans[plan.name])}
+    for at, _, step in steps_of(plan):
+        has_times = step.deadline or step.retry_at or step.tasks or step.items
+        if has_times and at in declared:
+            new = _of_step(step, declared[at], parsed_version, now)
+            plan = plan if new == step else progress.with_step(plan, at, new)
     return plan
 
 

@@ -9,10 +9,10 @@ from kudo_py.api.operator_version import Step
 from kudo_py.api.progress import StepStatus, TaskProgress
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.outcome import Failed, Outcome, Waiting
+from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.objects.pods import pod_trouble, without_termination_message
 from kudo_py.engine.runs import transitions
-from kudo_py.engine.runs.progress import Position
-from kudo_py.engine.runs.steps import Turn
+from kudo_py.engine.runs.steps import Iteration
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import listing, suggest
 
@@ -26,11 +26,11 @@ class Slot(NamedTuple):
 
     run: str
     position: Position
-    turn: Turn
+    iteration: Iteration
     task: int
 
 
-class Venue(NamedTuple):
+class ExecTarget(NamedTuple):
     pod: str
     container: str
 
@@ -40,14 +40,16 @@ def selector_of(labels: Mapping[str, str], instance: str) -> str:
     return ",".join(f"{key}={value}" for key, value in sorted(confined.items()))
 
 
-def first_ready(pods: Iterable[Json], selector: str, container: str) -> Venue | Waiting | Failed:
+def first_ready(
+    pods: Iterable[Json], selector: str, container: str
+) -> ExecTarget | Waiting | Failed:
     pod = min(filter(_is_ready, pods), key=lambda each: each["metadata"]["name"], default=None)
     if pod is None:
         return Waiting(f"No ready pod has the labels {selector}")
-    return venue_in(pod, pod["metadata"]["name"], container)
+    return target_in_pod(pod, pod["metadata"]["name"], container)
 
 
-def venue_in(pod: Json | None, name: str, container: str) -> Venue | Waiting | Failed:
+def target_in_pod(pod: Json | None, name: str, container: str) -> ExecTarget | Waiting | Failed:
     """The pod need not be ready: the command may be what makes it so."""
     if pod is None:
         return Waiting(f"Pod {name}: it does not exist")
@@ -62,21 +64,22 @@ def venue_in(pod: Json | None, name: str, container: str) -> Venue | Waiting | F
         return Failed(CANNOT_RUN, message)
     states = (*status.get("containerStatuses", ()), *status.get("initContainerStatuses", ()))
     if any(each["name"] == container and "running" in each.get("state", {}) for each in states):
-        return Venue(name, container)
+        return ExecTarget(name, container)
     trouble = without_termination_message(pod_trouble(status))
     return Waiting(f"Pod {name}: {trouble or f'container {container} is not running'}")
 
 
-def followed(status: InstanceStatus) -> set[Slot]:
+def awaited_slots(status: InstanceStatus) -> set[Slot]:
     """The commands whose outcome the active run still needs."""
     run = status.active_run
     plan = transitions.plan_of(status, run) if run else None
+    if plan is None:
+        return set()
     return {
-        Slot(plan.uid, Position(phase_index, step_index), turn, index)
-        for phase_index, phase in enumerate(plan.phases if plan else ())
-        for step_index, step in enumerate(phase.steps)
-        for turn, index, task in _tasks_of(step)
-        if plan and task.pod
+        Slot(plan.uid, position, iteration, index)
+        for position, _, step in steps_of(plan)
+        for iteration, index, task in _tasks_of(step)
+        if task.pod
     }
 
 
@@ -92,7 +95,7 @@ def once_commands_end(step: StepStatus, outcome: Outcome) -> Outcome:
     return outcome
 
 
-def cut_short(
+def final_if_still_running(
     step: StepStatus, declared: Step, parsed_version: ParsedVersion, failure: Failed
 ) -> Failed:
     """No further try may repeat a command that is left running, unless it is idempotent."""
@@ -107,10 +110,10 @@ def _running(step: StepStatus) -> list[tuple[int, TaskProgress]]:
     return [(index, task) for _, index, task in _tasks_of(step) if task.pod and not task.issued]
 
 
-def _tasks_of(step: StepStatus) -> Iterator[tuple[Turn, int, TaskProgress]]:
+def _tasks_of(step: StepStatus) -> Iterator[tuple[Iteration, int, TaskProgress]]:
     yield from ((None, index, task) for index, task in enumerate(step.tasks))
-    for turn, item in enumerate(step.items or ()):
-        yield from ((turn, index, task) for index, task in enumerate(item.tasks))
+    for iteration, item in enumerate(step.items or ()):
+        yield from ((iteration, index, task) for index, task in enumerate(item.tasks))
 
 
 def _is_ready(pod: Json) -> bool:

@@ -44,7 +44,7 @@ def trimmed(status: InstanceStatus) -> InstanceStatus:
     }
     sources = [run for run in (*status.runs, *status.sources) if run.number in numbers]
     needed = {digest for run in sources for digest in (run.digest, run.previous)}
-    room = _Room(status.completed)
+    room = _SizeBudget(status.completed)
     revisions = [
         each
         for age, each in enumerate(status.revisions)
@@ -74,7 +74,7 @@ def _settled(entry: InventoryEntry) -> InventoryEntry:
     return entry.replace(origin=origin, pending=None, fresh=False)
 
 
-class _Room:
+class _SizeBudget:
     def __init__(self, completed: Revision | None) -> None:
         self._left = MAX_REVISION_BYTES
         self._digests = {completed.digest} if completed else set()

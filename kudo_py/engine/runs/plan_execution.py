@@ -18,7 +18,7 @@ NEWER_CONTENT = Failed(
 
 def has_new_request(instance: Instance) -> bool:
     asked, status = instance.spec.plan_execution, instance.status
-    if not asked.plan_name or _is_taken_up(instance):
+    if not asked.plan_name or _is_recorded(instance):
         return False
     # Reverting a commit can bring an older request back.
     if ran := [run for run in status.runs if (run.plan, run.uid) == (asked.plan_name, asked.uid)]:
@@ -29,12 +29,12 @@ def has_new_request(instance: Instance) -> bool:
 def request_is_spent(instance: Instance) -> bool:
     """Whether `spec.planExecution` is one without a `uid` whose run has ended."""
     request, run = instance.status.last_request, instance.status.active_run
-    if request is None or request.uid or not _is_taken_up(instance):
+    if request is None or request.uid or not _is_recorded(instance):
         return False
     return run is None or run.number != request.run
 
 
-def taken_up(status: InstanceStatus, asked: PlanExecution) -> InstanceStatus:
+def record_request(status: InstanceStatus, asked: PlanExecution) -> InstanceStatus:
     """By the latest run."""
     request = Request(
         plan_name=asked.plan_name,
@@ -53,7 +53,7 @@ def without_cleared_request(instance: Instance) -> InstanceStatus:
     status, request = instance.status, instance.status.last_request
     if request and request.stale_status not in ("", instance.spec.plan_execution.status):
         status = status.replace(last_request=request.replace(stale_status=""))
-    if request is None or request.uid or _is_taken_up(instance):
+    if request is None or request.uid or _is_recorded(instance):
         return status
     run = status.active_run
     return status if run and run.number == request.run else status.replace(last_request=None)
@@ -66,12 +66,12 @@ def terminal_status(asked: PlanExecution) -> str:
 def is_abandoned(instance: Instance, run: Run) -> bool:
     """Whether its request has been given a terminal status, which was KUDO's way to cancel."""
     request = instance.status.last_request
-    if request is None or request.run != run.number or not _is_taken_up(instance):
+    if request is None or request.run != run.number or not _is_recorded(instance):
         return False
     return terminal_status(instance.spec.plan_execution) not in ("", request.stale_status)
 
 
-def ending_of(instance: Instance, run: Run, desired: DesiredState | Blocker) -> Failed | None:
+def why_run_ends(instance: Instance, run: Run, desired: DesiredState | Blocker) -> Failed | None:
     """Why a run outside the lifecycle must end, if this is how it was asked for."""
     asked, request = instance.spec.plan_execution, instance.status.last_request
     if request is None or request.run != run.number or run.revision is None:
@@ -88,7 +88,7 @@ def ending_of(instance: Instance, run: Run, desired: DesiredState | Blocker) -> 
     return None
 
 
-def _is_taken_up(instance: Instance) -> bool:
+def _is_recorded(instance: Instance) -> bool:
     asked, request = instance.spec.plan_execution, instance.status.last_request
     return request is not None and (asked.plan_name, asked.uid) == (request.plan_name, request.uid)
 

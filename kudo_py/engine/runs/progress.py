@@ -1,14 +1,14 @@
 """The walk through one plan: which steps may run, and what their outcomes add up to."""
 
-from collections.abc import Iterator
 from datetime import timedelta
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from kudo_py.api.operator_version import Phase, Plan, Step
 from kudo_py.api.progress import PhaseStatus, PlanStatus, State, StepStatus, TaskProgress
 from kudo_py.engine.base import times
 from kudo_py.engine.base.limits import clipped
 from kudo_py.engine.base.outcome import Blocked, Done, Failed, Outcome, Retry, Waiting
+from kudo_py.engine.base.plan_steps import Position, map_steps, steps_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
 T = TypeVar("T")
@@ -20,20 +20,7 @@ _STATE_OF = {
     Blocked: State.ERROR,
     Failed: State.FATAL_ERROR,
 }
-_UNDER_WAY = (State.IN_PROGRESS, State.ERROR)
-
-
-class Position(NamedTuple):
-    """Indexes, since KUDO lets names repeat."""
-
-    phase: int
-    step: int
-
-
-def steps_of(plan: Plan) -> Iterator[tuple[Position, Phase, Step]]:
-    for phase_index, phase in enumerate(plan.phases or ()):
-        for step_index, step in enumerate(phase.steps):
-            yield Position(phase_index, step_index), phase, step
+_ACTIVE = (State.IN_PROGRESS, State.ERROR)
 
 
 def declared_at(plan: Plan, position: Position) -> tuple[Phase, Step]:
@@ -53,7 +40,7 @@ def outline(name: str, plan: Plan, state: State) -> PlanStatus:
     return PlanStatus(name=name, status=state, phases=tuple(phases))
 
 
-def begun(name: str, plan: Plan, uid: str) -> PlanStatus:
+def initial_status(name: str, plan: Plan, uid: str) -> PlanStatus:
     pending = outline(name, plan, State.PENDING)
     return _summed(
         pending.replace(uid=uid), tuple(_summed_phase(phase) for phase in pending.phases)
@@ -65,20 +52,21 @@ def runnable(parsed_version: ParsedVersion, status: PlanStatus) -> list[Position
     if status.status is not State.IN_PROGRESS:
         return []
     plan = parsed_version.plans[status.name]
-    positions = []
-    for phase_index, phase in enumerate(plan.phases or ()):
-        unfinished = [
-            Position(phase_index, step_index)
-            for step_index, step in enumerate(status.phases[phase_index].steps)
-            if step.status is not State.COMPLETE
-        ]
-        positions += unfinished[:1] if parsed_version.is_serial(phase.strategy) else unfinished
-        if unfinished and parsed_version.is_serial(plan.strategy):
+    positions: list[Position] = []
+    for position, phase, _ in steps_of(plan):
+        if positions and positions[-1].phase == position.phase:
+            if parsed_version.is_serial(phase.strategy):
+                continue
+        elif positions and parsed_version.is_serial(plan.strategy):
             break
+        if step_at(status, position).status is not State.COMPLETE:
+            positions.append(position)
     return positions
 
 
-def alongside(parsed_version: ParsedVersion, plan_name: str, position: Position) -> list[Position]:
+def concurrent_steps(
+    parsed_version: ParsedVersion, plan_name: str, position: Position
+) -> list[Position]:
     """A step, and those that may run at the same time as it."""
     plan = parsed_version.plans[plan_name]
 
@@ -106,10 +94,10 @@ def with_outcome(status: PlanStatus, position: Position, outcome: Outcome) -> Pl
     step = step_at(status, position)
     state = _STATE_OF[type(outcome)]
     step = step.replace(status=state, message=clipped(outcome.message))
-    return with_step(status, position, _at_rest(step) if state.terminal else step)
+    return with_step(status, position, _finished(step) if state.terminal else step)
 
 
-def continued(failed: PlanStatus, uid: str) -> PlanStatus:
+def for_retry(failed: PlanStatus, uid: str) -> PlanStatus:
     """For a new run that does only what the failed one left undone."""
 
     def reopen(step: StepStatus) -> StepStatus:
@@ -118,16 +106,15 @@ def continued(failed: PlanStatus, uid: str) -> PlanStatus:
         fresh = StepStatus(name=step.name, status=State.PENDING)
         return fresh.replace(tasks=step.tasks, items=step.items, previous=step.previous)
 
-    phases = (phase.replace(steps=tuple(map(reopen, phase.steps))) for phase in failed.phases)
+    phases = map_steps(failed, reopen).phases
     return _summed(PlanStatus(name=failed.name, uid=uid), tuple(map(_summed_phase, phases)))
 
 
 def postponed(status: PlanStatus, by: timedelta) -> PlanStatus:
-    def put_off(step: StepStatus) -> StepStatus:
+    def postpone(step: StepStatus) -> StepStatus:
         return step.replace(deadline=times.postponed(step.deadline, by))
 
-    phases = (phase.replace(steps=tuple(map(put_off, phase.steps))) for phase in status.phases)
-    return status.replace(phases=tuple(phases))
+    return map_steps(status, postpone)
 
 
 def with_only_what_is_done(step: StepStatus) -> StepStatus:
@@ -144,33 +131,29 @@ def stopped(status: PlanStatus, message: str) -> PlanStatus:
     """The plan as failed, with nothing left that claims to be under way."""
 
     def stop(step: StepStatus) -> StepStatus:
-        if step.status not in _UNDER_WAY:
+        if step.status not in _ACTIVE:
             return step
         note = f"Stopped at: {step.message}" if step.message else "Stopped."
-        return _at_rest(step.replace(status=State.FATAL_ERROR, message=note))
+        return _finished(step.replace(status=State.FATAL_ERROR, message=note))
 
     phases = (
-        phase.replace(
-            status=State.FATAL_ERROR if phase.status in _UNDER_WAY else phase.status,
-            steps=tuple(map(stop, phase.steps)),
-        )
-        for phase in status.phases
+        phase.replace(status=State.FATAL_ERROR) if phase.status in _ACTIVE else phase
+        for phase in map_steps(status, stop).phases
     )
     return status.replace(status=State.FATAL_ERROR, message=message, phases=tuple(phases))
 
 
-def under_way(status: PlanStatus) -> list[str]:
+def step_messages(status: PlanStatus) -> list[str]:
     """What each unfinished step has to say, errors first."""
-    steps = [step for phase in status.phases for step in phase.steps if step.status in _UNDER_WAY]
+    steps = [step for _, _, step in steps_of(status) if step.status in _ACTIVE]
     steps.sort(key=lambda step: step.status is not State.ERROR)
     return [f'step "{step.name}": {step.message}' for step in steps if step.message]
 
 
-def commands_under_way(status: PlanStatus) -> list[str]:
+def running_commands(status: PlanStatus) -> list[str]:
     return [
         f'Pod {task.pod} (step "{step.name}")'
-        for phase in status.phases
-        for step in phase.steps
+        for _, _, step in steps_of(status)
         for tasks in (step.tasks, *(item.tasks for item in step.items or ()))
         for task in tasks
         if task.pod and not task.issued
@@ -178,10 +161,10 @@ def commands_under_way(status: PlanStatus) -> list[str]:
 
 
 def awaiting_approval(phases: tuple[PhaseStatus, ...]) -> list[str]:
-    return [step.name for phase in phases for step in phase.steps if step.awaits_approval]
+    return [step.name for _, _, step in steps_of(phases) if step.awaits_approval]
 
 
-def _at_rest(step: StepStatus) -> StepStatus:
+def _finished(step: StepStatus) -> StepStatus:
     step = with_only_what_is_done(step).replace(awaits_approval=False, retry_at="")
     if step.status is State.COMPLETE:
         return step.replace(tasks=(), items=None)

@@ -23,16 +23,16 @@ from kudo_py.engine.objects.authorship import Editor, editor_of
 from kudo_py.engine.spec.desired_state import DesiredState
 
 
-def noted(
+def record_spec(
     instance: Instance, earlier: Attempt | None, target: DesiredState, now: datetime
 ) -> InstanceStatus:
     """Called once the status attempts the target, in place of `earlier`."""
     status, attempt = instance.status, instance.status.attempted
     if (earlier and earlier.digest) == (attempt and attempt.digest):
         return status
-    trials, base = [concluded(each, earlier) for each in status.trials], status.completed
+    trials, base = [with_outcome(each, earlier) for each in status.trials], status.completed
     after = base.number if base else 0
-    tried = whole(trials[0], base) if trials and trials[0].after == after else None
+    tried = full_revision(trials[0], base) if trials and trials[0].after == after else None
     editor = _editor(instance, tried or base, target, now)
     edit = Edit(
         number=tried.edit.number + 1 if tried and tried.edit else 1,
@@ -48,7 +48,7 @@ def noted(
         outcome=None if attempt else RevisionOutcome.NO_PLAN_NEEDED,
         changed_objects=False,
     )
-    return status.replace(trials=_fitting([trial, *trials], status))
+    return status.replace(trials=_within_limits([trial, *trials], status))
 
 
 def label_of(trial: RevisionHistoryEntry) -> str:
@@ -92,7 +92,7 @@ def unfinished_labels(status: InstanceStatus) -> list[str]:
     return list(map(label_of, unfinished(status)))
 
 
-def succeeded(
+def split_completed(
     status: InstanceStatus, revision: Revision
 ) -> tuple[Revision, tuple[RevisionHistoryEntry, ...]]:
     """The revision with the edit that it came from, and the trials without that one."""
@@ -102,7 +102,7 @@ def succeeded(
     return revision.replace(edit=latest.revision.edit), status.trials[1:]
 
 
-def concluded(trial: RevisionHistoryEntry, attempt: Attempt | None) -> RevisionHistoryEntry:
+def with_outcome(trial: RevisionHistoryEntry, attempt: Attempt | None) -> RevisionHistoryEntry:
     """As it stands if it is given up now."""
     if trial.outcome:
         return trial
@@ -112,7 +112,7 @@ def concluded(trial: RevisionHistoryEntry, attempt: Attempt | None) -> RevisionH
     return trial.replace(outcome=outcome, message=attempt.failure)
 
 
-def whole(trial: RevisionHistoryEntry, base: Revision | None) -> Revision:
+def full_revision(trial: RevisionHistoryEntry, base: Revision | None) -> Revision:
     """`base` is the revision that it came after."""
     values = (base.parameters if base else {}) | trial.revision.parameters
     return trial.revision.replace(parameters=values)
@@ -134,7 +134,7 @@ def _size(trial: RevisionHistoryEntry) -> int:
     return len(canonical(trial.replace(revision=revision).to_json()))
 
 
-def _fitting(
+def _within_limits(
     trials: list[RevisionHistoryEntry], status: InstanceStatus
 ) -> tuple[RevisionHistoryEntry, ...]:
     """The first stays in any case. Another needs the revision that it came after.

@@ -12,7 +12,7 @@ from kudo_py.engine.spec.desired_state import Blocker, DesiredState, public_dige
 _OLDEST_KEPT = 4
 
 
-def with_engaged(status: InstanceStatus, target: DesiredState) -> InstanceStatus:
+def with_secrets_in_use(status: InstanceStatus, target: DesiredState) -> InstanceStatus:
     revision = target.revision
     if not revision.secret or any(each.digest == revision.digest for each in status.engaged):
         return status
@@ -22,7 +22,9 @@ def with_engaged(status: InstanceStatus, target: DesiredState) -> InstanceStatus
     return status.replace(engaged=(*status.engaged[:_OLDEST_KEPT], record))
 
 
-def held_back(status: InstanceStatus, desired: DesiredState | Blocker) -> DesiredState | Blocker:
+def defer_secret_changes(
+    status: InstanceStatus, desired: DesiredState | Blocker
+) -> DesiredState | Blocker:
     """What to work towards. A change to nothing but Secrets waits for the attempt under way."""
     attempt = status.attempted
     if isinstance(desired, Blocker) or attempt is None or attempt.failure:

@@ -5,8 +5,8 @@ import re
 from kudo_py.api.progress import PlanStatus
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.limits import MAX_LOG_BYTES, MAX_PLAN_LOG_BYTES, MAX_STEP_LOG_BYTES
+from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.runs import progress
-from kudo_py.engine.runs.progress import Position
 
 _CUT = "[...]"
 # Escapes would act on the terminal of whoever reads the log, and JSON spends 6 bytes on each.
@@ -33,12 +33,7 @@ def with_entry(status: InstanceStatus, plan: str, position: Position, text: str)
     plans, room = dict(status.plan_status), MAX_LOG_BYTES
     latest_first = sorted(plans, key=lambda name: plans[name].last_updated_timestamp or "")[::-1]
     for name in dict.fromkeys((plan, *latest_first)):
-        logs = {
-            Position(phase_index, step_index): step.log
-            for phase_index, phase in reversed(list(enumerate(plans[name].phases)))
-            for step_index, step in reversed(list(enumerate(phase.steps)))
-            if step.log
-        }
+        logs = {at: step.log for at, _, step in reversed([*steps_of(plans[name])]) if step.log}
         if name == plan:
             logs = {position: logs.pop(position, "") + text, **logs}
         plan_room = min(MAX_PLAN_LOG_BYTES, room)

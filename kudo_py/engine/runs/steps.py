@@ -17,13 +17,13 @@ from kudo_py.engine.parameters.values import parse_boolean, shown
 from kudo_py.engine.runs.progress import replaced, with_only_what_is_done
 from kudo_py.engine.runs.unfinished import Item
 
-Turn = int | None
+Iteration = int | None
 
 TIMED_OUT = "DeadlineExceeded"
 _MAX_PAUSE_SECONDS = 60
 
 
-def holds(condition: Any) -> bool:
+def is_true(condition: Any) -> bool:
     """As Jinja would have it, except for "false": a KUDO package's parameters are text."""
     spelt = parse_boolean(condition)
     return bool(condition) if spelt is None else spelt
@@ -44,43 +44,51 @@ def with_items(step: StepStatus, items: list[Item]) -> StepStatus:
     )
 
 
-def turns_left(step: StepStatus) -> list[Turn]:
+def iterations_left(step: StepStatus) -> list[Iteration]:
     if step.items is None:
         return [None]
     return [index for index, item in enumerate(step.items) if not item.done]
 
 
-def item_of(step: StepStatus, turn: Turn) -> Any:
-    return None if turn is None else _item(step, turn).value
+def item_of(step: StepStatus, iteration: Iteration) -> Any:
+    return None if iteration is None else _item(step, iteration).value
 
 
-def previous_of(step: StepStatus, turn: Turn) -> str:
+def previous_of(step: StepStatus, iteration: Iteration) -> str:
     """The label of the unfinished spec that the turn runs for, or that gave its item."""
-    return step.previous if turn is None else _item(step, turn).previous
+    return step.previous if iteration is None else _item(step, iteration).previous
 
 
-def with_previous(step: StepStatus, turn: Turn, label: str) -> StepStatus:
-    return step.replace(previous=label) if turn is None else _with_item(step, turn, previous=label)
+def with_previous(step: StepStatus, iteration: Iteration, label: str) -> StepStatus:
+    return (
+        step.replace(previous=label)
+        if iteration is None
+        else _with_item(step, iteration, previous=label)
+    )
 
 
-def tasks_of(step: StepStatus, turn: Turn) -> tuple[TaskProgress, ...]:
+def tasks_of(step: StepStatus, iteration: Iteration) -> tuple[TaskProgress, ...]:
     """Empty until the turn has begun."""
-    return step.tasks if turn is None else _item(step, turn).tasks
+    return step.tasks if iteration is None else _item(step, iteration).tasks
 
 
-def with_tasks(step: StepStatus, turn: Turn, tasks: tuple[TaskProgress, ...]) -> StepStatus:
-    return step.replace(tasks=tasks) if turn is None else _with_item(step, turn, tasks=tasks)
+def with_tasks(
+    step: StepStatus, iteration: Iteration, tasks: tuple[TaskProgress, ...]
+) -> StepStatus:
+    return (
+        step.replace(tasks=tasks) if iteration is None else _with_item(step, iteration, tasks=tasks)
+    )
 
 
-def with_turn_done(step: StepStatus, turn: Turn) -> StepStatus:
-    return step if turn is None else _with_item(step, turn, tasks=(), done=True)
+def with_iteration_done(step: StepStatus, iteration: Iteration) -> StepStatus:
+    return step if iteration is None else _with_item(step, iteration, tasks=(), done=True)
 
 
-def label_of(step: StepStatus, turn: int) -> str:
-    return f"Item {turn + 1} of {len(step.items or ())} ({shown(item_of(step, turn))})"
+def label_of(step: StepStatus, iteration: int) -> str:
+    return f"Item {iteration + 1} of {len(step.items or ())} ({shown(item_of(step, iteration))})"
 
 
-def under_way(step: StepStatus, declared: Step, now: datetime) -> StepStatus:
+def in_progress(step: StepStatus, declared: Step, now: datetime) -> StepStatus:
     """The timeout counts from here, so not while it waits for approval or for its next try."""
     return step.replace(
         status=State.IN_PROGRESS if step.status is State.PENDING else step.status,

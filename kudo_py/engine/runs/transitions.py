@@ -1,8 +1,10 @@
 """How a run's start and end change an Instance's status."""
 
 import uuid
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from hashlib import sha256
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
@@ -11,6 +13,7 @@ from kudo_py.api.status import Cause, InstanceStatus, Revision, Run
 from kudo_py.engine.base import times
 from kudo_py.engine.base.limits import MAX_HISTORY, MAX_PLAN_NAME_LENGTH, clipped
 from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.base.times import parse_time
 from kudo_py.engine.runs import origins, progress, revision_history, rotation
 from kudo_py.engine.spec import validation
 from kudo_py.engine.spec.desired_state import DesiredState
@@ -62,7 +65,7 @@ def start(
     run = active(status).replace(
         inputs=inputs, secret_inputs=secret, deadline=times.deadline_after(plan.timeout, now)
     )
-    return with_plan(status.replace(run=run), progress.begun(order.plan, plan, run.uid))
+    return with_plan(status.replace(run=run), progress.initial_status(order.plan, plan, run.uid))
 
 
 def opened(
@@ -116,7 +119,7 @@ def with_every_plan(status: InstanceStatus, parsed_version: ParsedVersion) -> In
     return status.replace(plan_status=never | ran)
 
 
-def engage(status: InstanceStatus, target: DesiredState) -> InstanceStatus:
+def begin_changes(status: InstanceStatus, target: DesiredState) -> InstanceStatus:
     """Notes that the run is about to work on objects, which makes it a real attempt."""
     run, attempt = status.active_run, status.attempted
     if not (run and attempt and run.cause.lifecycle):
@@ -125,7 +128,7 @@ def engage(status: InstanceStatus, target: DesiredState) -> InstanceStatus:
         unsettled=tuple(dict.fromkeys((*attempt.unsettled, run.plan))),
         upgrading=attempt.upgrading or run.cause is Cause.UPGRADE,
     )
-    status = revision_history.with_objects_changed(rotation.with_engaged(status, target))
+    status = revision_history.with_objects_changed(rotation.with_secrets_in_use(status, target))
     return status.replace(attempted=attempt, immutable_parameters=target.immutable_parameters)
 
 
@@ -169,7 +172,7 @@ def complete(status: InstanceStatus, target: DesiredState, now: datetime) -> Ins
         return status.replace(attempted=attempt.replace(remaining=remaining, done=done))
     earlier = (status.completed, *status.revisions) if status.completed else ()
     number = earlier[0].number + 1 if earlier else 1
-    revision, others = revision_history.succeeded(status, target.revision)
+    revision, others = revision_history.split_completed(status, target.revision)
     return status.replace(
         attempted=None,
         trials=others,
@@ -184,7 +187,7 @@ def complete(status: InstanceStatus, target: DesiredState, now: datetime) -> Ins
 def fail(status: InstanceStatus, failure: Failed, now: datetime) -> InstanceStatus:
     run, message = active(status), clipped(failure.message)
     if plan := plan_of(status, run):
-        if left := progress.commands_under_way(plan):
+        if left := progress.running_commands(plan):
             message = f"{message.rstrip('.')}. A command may still be running in {listing(left)}."
         status = with_plan(status, progress.stopped(plan, message))
     if status.attempted and run.cause.lifecycle:
@@ -207,3 +210,42 @@ def ended(status: InstanceStatus, run: Run, now: datetime) -> InstanceStatus:
 def active(status: InstanceStatus) -> Run:
     assert status.active_run, "no run is under way"
     return status.active_run
+
+
+CANCELLING = "Cancelling"
+
+# Kubernetes cannot end a command, so one that hangs would hold up every other run for good.
+_COMMAND_GRACE = timedelta(minutes=1)
+
+
+def cancel(
+    status: InstanceStatus, cause: Failed, at_work: Sequence[str], now: datetime
+) -> InstanceStatus:
+    """End the run, or leave it cancelling while the Jobs and commands in `at_work` go on."""
+    if at_work:
+        return begin_cancelling(status, now, f"Waiting for {listing(at_work, 3)} to stop.")
+    plan = plan_of(status, active(status))
+    if cause.reason == CANCELLED and plan and progress.running_commands(plan):
+        cause = replace(cause, reason=ABANDONED)
+    return fail(status, cause, now)
+
+
+def begin_cancelling(status: InstanceStatus, now: datetime, message: str = "") -> InstanceStatus:
+    run = active(status)
+    since = run.cancelled_at or times.format_deadline(now)
+    return status.replace(run=run.replace(cancelled_at=since, message=message))
+
+
+def commands_awaited_until(run: Run) -> datetime:
+    return times.parse_time(run.cancelled_at) + _COMMAND_GRACE
+
+
+_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+
+
+def run_id(started_at: str, number: int, uid: str) -> str:
+    """A start is known to the second, so the run's number stands in for the milliseconds."""
+    seconds = int(parse_time(started_at).timestamp()) if started_at else 0
+    time = seconds * 1000 + number % 1000
+    bits = time << 80 | int.from_bytes(sha256(uid.encode()).digest()[:10])
+    return "".join(_DIGITS[bits >> shift & 31] for shift in range(125, -1, -5))

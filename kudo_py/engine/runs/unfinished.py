@@ -89,7 +89,7 @@ def made_by_unfinished_specs(status: InstanceStatus) -> set[tuple[str, str, str]
 def _spec_of(
     trial: RevisionHistoryEntry, completed: Revision | None, present: Revision
 ) -> UnfinishedSpec:
-    revision = revision_history.whole(trial, completed)
+    revision = revision_history.full_revision(trial, completed)
     values = restored(revision.parameters, [present.parameters])
     # A value that was too large to keep counts as unchanged, like one that its version lacked.
     values = {name: value for name, value in values.items() if not is_stand_in(value)}

@@ -14,6 +14,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.progress import PlanStatus
 from kudo_py.api.status import InstanceStatus, Revision, Run
 from kudo_py.engine.base.canonical import canonical
+from kudo_py.engine.base.plan_steps import map_steps
 
 _MARK = "kudo.dev/secret-digest"
 
@@ -77,13 +78,8 @@ def with_messages(status: InstanceStatus, change: Callable[[str], str]) -> Insta
     """Apply `change` to every message, except those of conditions, which are derived afterwards."""
 
     def of_plan(plan: PlanStatus) -> PlanStatus:
-        phases = tuple(
-            phase.replace(
-                message=change(phase.message),
-                steps=tuple(step.replace(message=change(step.message)) for step in phase.steps),
-            )
-            for phase in plan.phases
-        )
+        plan = map_steps(plan, lambda step: step.replace(message=change(step.message)))
+        phases = tuple(phase.replace(message=change(phase.message)) for phase in plan.phases)
         return plan.replace(message=change(plan.message), phases=phases)
 
     attempt = status.attempted

@@ -14,9 +14,9 @@ from kudo_py.engine.secrets.sealing import is_sealed, keyed_digest
 from kudo_py.engine.spec import chart_secrets, oversize, validation
 from kudo_py.engine.spec.external_values import (
     ExternalValues,
+    placeholder_value,
     secret_names,
     source_problems,
-    stand_in,
     supplied_names,
 )
 from kudo_py.engine.spec.parsed_version import ParsedVersion
@@ -173,7 +173,7 @@ def _value(
     secret: bool,
 ) -> Any:
     if given.get(name) is _UNREAD:
-        return stand_in(parsed_version, name, status)
+        return placeholder_value(parsed_version, name, status)
     parameter = parsed_version.settable[name]
     parameter = parameter.replace(secret=True) if secret else parameter
     if name in given or name not in parsed_version.defaults:

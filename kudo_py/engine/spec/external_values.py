@@ -18,11 +18,11 @@ from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
 GENERATED_LENGTH = 32
-KEPT_OUTPUTS = "kudo.outputs.json"
+RETAINED_OUTPUTS_KEY = "kudo.outputs.json"
 TAGS = {dict: "!!map ", list: "!!seq ", int: "!!int ", float: "!!float "}
 
 _NOT_IN_A_KEY = re.compile(r"[^-._a-zA-Z0-9]|^\.")
-_STAND_INS = {"integer": 1, "number": 1, "boolean": False, "array": [], "map": {}}
+_PLACEHOLDERS = {"integer": 1, "number": 1, "boolean": False, "array": [], "map": {}}
 
 
 @dataclass(frozen=True)
@@ -34,22 +34,22 @@ class ExternalValues:
     """Keeps a digest from confirming a guess at a secret value."""
 
 
-def values_secret(instance: str) -> str:
+def values_secret_name(instance: str) -> str:
     return f"{instance}-kudo-values"
 
 
-def kept_secret(instance: str) -> str:
+def retained_secret_name(instance: str) -> str:
     return f"{instance}-kudo-kept"
 
 
-def chart_secret(instance: str) -> str:
+def chart_secret_name(instance: str) -> str:
     return f"{instance}-kudo-chart"
 
 
-def kept_key(parameter: str) -> str:
+def retained_key(parameter: str) -> str:
     """The parameter's own name, wherever a Secret allows that."""
     key = _NOT_IN_A_KEY.sub("_", parameter)[:200]
-    return key if key == parameter != KEPT_OUTPUTS else f"{key}-{digest_of(parameter)}"
+    return key if key == parameter != RETAINED_OUTPUTS_KEY else f"{key}-{digest_of(parameter)}"
 
 
 def secret_names(instance: Instance, parsed_version: ParsedVersion) -> set[str]:
@@ -96,7 +96,7 @@ def from_secret(parameter: Parameter, text: str) -> Any:
     return text.strip() if is_word else text
 
 
-def stand_in(parsed_version: ParsedVersion, name: str, status: InstanceStatus) -> Any:
+def placeholder_value(parsed_version: ParsedVersion, name: str, status: InstanceStatus) -> Any:
     """Something of the right type, for those who check or render without the real value."""
     parameter, completed = parsed_version.settable[name], status.completed
     if completed and name in completed.parameters and name not in completed.secret:
@@ -107,7 +107,7 @@ def stand_in(parsed_version: ParsedVersion, name: str, status: InstanceStatus) -
         return parsed_version.defaults[name]
     if parameter.enum:
         return parameter.enum[0]
-    return _STAND_INS.get(parameter.value_type, "x" * GENERATED_LENGTH)
+    return _PLACEHOLDERS.get(parameter.value_type, "x" * GENERATED_LENGTH)
 
 
 def source_problems(instance: Instance) -> Iterator[str]:

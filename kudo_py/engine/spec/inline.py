@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple
 
 from kudo_py.api.operator_version import OperatorVersionSpec, TaskSpec
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.errors import dotted
 
 Path = tuple[str | int, ...]
@@ -81,12 +82,11 @@ def of(spec: OperatorVersionSpec) -> Iterator[Inline]:
     for index, patch in enumerate(spec.patches):
         yield from texts_in(patch.target.name, patch_target_path(index))
     for name, plan in (spec.plans or {}).items():
-        for phase_index, phase in enumerate(plan.phases or ()):
-            for step_index, step in enumerate(phase.steps):
-                path = step_path(name, phase_index, step_index)
-                for field, written in (("when", step.when), ("forEach", step.for_each)):
-                    if isinstance(written, str):
-                        yield Inline((*path, field), _in_braces(written.strip()))
+        for position, _, step in steps_of(plan):
+            path = step_path(name, *position)
+            for field, written in (("when", step.when), ("forEach", step.for_each)):
+                if isinstance(written, str):
+                    yield Inline((*path, field), _in_braces(written.strip()))
 
 
 def _in_braces(expression: str) -> str:

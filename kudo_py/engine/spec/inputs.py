@@ -6,7 +6,8 @@ from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.engine.spec.oversize import size_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.errors import suggest
+from kudo_py.engine.spec.validation import why_not_runnable
+from kudo_py.errors import listing, suggest
 
 INVALID_INPUT = "InvalidInput"
 
@@ -39,3 +40,9 @@ def resolve_inputs(parsed_version: ParsedVersion, plan: str, given: Json) -> tup
         except BadValueError as error:
             problems.append(f'Input "{name}" of plan "{plan}" {error}')
     return values, problems
+
+
+def why_rejected(parsed_version: ParsedVersion, plan: str, inputs: Json) -> str:
+    if why := why_not_runnable(parsed_version, plan):
+        return why
+    return listing(resolve_inputs(parsed_version, plan, inputs)[1], 5, " ")

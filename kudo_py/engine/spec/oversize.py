@@ -28,7 +28,7 @@ def size_of(values: Json) -> int:
     return max(len(canonical(values)), recorded if isinstance(recorded, int) else 0)
 
 
-def instance_spec(spec: Json, status: Json) -> Json:
+def truncated_instance_spec(spec: Json, status: Json) -> Json:
     """An Instance's spec, without what is over a limit."""
     given = {
         key: value for key, value in (spec.get("parameters") or {}).items() if value is not None
@@ -43,12 +43,12 @@ def instance_spec(spec: Json, status: Json) -> Json:
     return spec
 
 
-def is_cut(spec: Json) -> bool:
-    """Whether `instance_spec` has cut its parameters."""
+def is_truncated(spec: Json) -> bool:
+    """Whether `truncated_instance_spec` has cut its parameters."""
     return _SIZE in (spec.get("parameters") or ())
 
 
-def plan_run(body: Json) -> Json:
+def truncated_plan_run(body: Json) -> Json:
     """A PlanRun, without what is over a limit."""
     spec, metadata = _with_inputs(body["spec"]), body["metadata"] | {"managedFields": ()}
     if len(approved := spec.get("approved", ())) > MAX_STEPS:

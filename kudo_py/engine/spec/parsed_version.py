@@ -6,6 +6,7 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import OperatorVersion, Parameter, Plan, Task
+from kudo_py.api.status import Revision
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.parameters.chart_values import IMPLICIT
 from kudo_py.engine.parameters.constraints import Constraints
@@ -13,8 +14,8 @@ from kudo_py.engine.parameters.text_values import text_value, unchecked_value
 from kudo_py.engine.parameters.values import BadValueError, typed_value
 from kudo_py.engine.secrets.redaction import without_value
 from kudo_py.engine.spec import inline
+from kudo_py.engine.spec.conventions import CONVENTIONS, Conventions
 from kudo_py.engine.spec.detection import detect_engine, is_unrepeatable
-from kudo_py.engine.spec.dialects import CONVENTIONS, Conventions
 from kudo_py.kyaml.layering import overlaid
 
 DEPLOY, UPDATE, UPGRADE, CLEANUP = "deploy", "update", "upgrade", "cleanup"
@@ -130,3 +131,14 @@ class ParsedVersion:
 
     def is_serial(self, strategy: str) -> bool:
         return (strategy or self.conventions.strategy) == "serial"
+
+
+SNAPSHOT_PREFIX = "kudo-snapshot-"
+
+
+def parse_snapshot(snapshot: Json | None, revision: Revision) -> ParsedVersion | None:
+    """None unless it holds the very content that the revision had."""
+    data = (snapshot or {}).get("data") or {}
+    metadata = {"namespace": revision.namespace, "name": revision.operator_version}
+    copy = ParsedVersion({"metadata": metadata, "spec": data.get("spec", {})})
+    return copy if copy.content == revision.content else None

@@ -47,7 +47,7 @@ class Tenancy:
     def shares(self, source: str, namespace: str) -> bool:
         return source == namespace or self.shared is None or source in self.shared
 
-    def objection(self, instance: Instance) -> Blocker | None:
+    def blocker_for(self, instance: Instance) -> Blocker | None:
         """It says the same whether or not the OperatorVersion exists."""
         source, _ = instance.operator_version_key
         own = instance.metadata.namespace

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from kudo_py.api.operator_version import Plan, Step, Task
 from kudo_py.engine.base import times
 from kudo_py.engine.base.limits import MAX_PLAN_NAME_LENGTH, MAX_STEPS
+from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.parameters.constraints import is_constrained
 from kudo_py.engine.parameters.values import BadValueError
-from kudo_py.engine.runs import outputs
-from kudo_py.engine.runs.progress import Position, steps_of
 from kudo_py.engine.spec import health_rules, inline
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ROLLBACK, ParsedVersion
-from kudo_py.engine.task_rules import children, pipes
+from kudo_py.engine.task_rules import children, outputs, pipes
 from kudo_py.errors import suggest
 
 TaskCheck = Callable[[Task, ParsedVersion], Iterable[str]]

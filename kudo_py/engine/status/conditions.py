@@ -210,5 +210,5 @@ def _running(status: InstanceStatus) -> str:
         return ""
     if run.cancelled_at:
         return f'Plan "{run.plan}" is being cancelled. {run.message}'
-    steps = listing(progress.under_way(status.plan_status[run.plan]), 2, "; ")
+    steps = listing(progress.step_messages(status.plan_status[run.plan]), 2, "; ")
     return f'Plan "{run.plan}" is at {steps}' if steps else f'Plan "{run.plan}" is running.'

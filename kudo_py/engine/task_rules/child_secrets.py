@@ -14,7 +14,7 @@ from kudo_py.engine.parameters.values import stored_text
 from kudo_py.engine.secrets import sealing
 from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.engine.spec.desired_state import DesiredState
-from kudo_py.engine.spec.external_values import kept_key
+from kudo_py.engine.spec.external_values import retained_key
 from kudo_py.engine.spec.public_text import public_text
 
 
@@ -53,7 +53,7 @@ def entries_for(values: Json, run: int) -> dict[str, Entry]:
     """
     return {
         name: Entry(
-            f"{kept_key(name)}.{run}", base64.b64encode(stored_text(value).encode()).decode()
+            f"{retained_key(name)}.{run}", base64.b64encode(stored_text(value).encode()).decode()
         )
         for name, value in values.items()
     }

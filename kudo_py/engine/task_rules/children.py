@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from kudo_py.api.base import API_VERSION, Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Task, operator_version_name
-from kudo_py.engine.runs.progress import steps_of
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
 KIND = "KudoOperator"

@@ -19,9 +19,8 @@ from kudo_py.engine.base.limits import MAX_OUTPUT_BYTES
 from kudo_py.engine.base.outcome import Failed, Waiting
 from kudo_py.engine.base.trees import dig, maps_in, merged
 from kudo_py.engine.parameters.values import BadValueError, typed_value
-from kudo_py.engine.runs import outputs
 from kudo_py.engine.spec.validation import repeats
-from kudo_py.engine.task_rules import pipes
+from kudo_py.engine.task_rules import outputs, pipes
 from kudo_py.errors import KudoError
 
 JOB = ("batch", "Job")

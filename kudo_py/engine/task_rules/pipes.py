@@ -10,9 +10,9 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import PipeEntry, Task
 from kudo_py.api.progress import ObjectRef
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.base.trees import dig, maps_in, merged
 from kudo_py.engine.objects.metadata import StandardMetadata
-from kudo_py.engine.runs.progress import steps_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import KudoError, suggest
 

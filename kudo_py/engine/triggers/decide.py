@@ -9,8 +9,7 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import Attempt, Cause, InstanceStatus, Run
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.runs import origins, plan_execution, revision_history, transitions
-from kudo_py.engine.runs.cancellation import cancel
-from kudo_py.engine.runs.transitions import RunRequest
+from kudo_py.engine.runs.transitions import RunRequest, cancel
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.parsed_version import DEPLOY
 from kudo_py.engine.triggers import plan_runs, remediation, run_controls
@@ -53,17 +52,19 @@ def decide(instance: Instance, decision_inputs: DecisionInputs, now: datetime) -
     if isinstance(desired, DesiredState):
         status = transitions.with_every_plan(status, desired.parsed_version)
         status = status.replace(attempted=attempt_for(status, desired))
-        status = revision_history.noted(
+        status = revision_history.record_spec(
             instance.replace(status=status), instance.status.attempted, desired, now
         )
     instance = instance.replace(status=origins.settled(status))
     if status.active_run:
-        may_go_on = state_of_run(instance, decision_inputs) is not None
+        may_go_on = desired_state_of_run(instance, decision_inputs) is not None
         return transitions.resumed(status, now) if may_go_on else transitions.paused(status, now)
     return instance.status if instance.spec.suspend else _start_next(instance, decision_inputs, now)
 
 
-def state_of_run(instance: Instance, decision_inputs: DecisionInputs) -> DesiredState | None:
+def desired_state_of_run(
+    instance: Instance, decision_inputs: DecisionInputs
+) -> DesiredState | None:
     """What the run under way works from; None if there is no run, or it is paused."""
     run = instance.status.active_run
     if run is None or run.cancelled_at or instance.spec.suspend:
@@ -80,7 +81,7 @@ def _ending(instance: Instance, run: Run, decision_inputs: DecisionInputs) -> Fa
     if cancellation := run_controls.cancellation(instance, run, decision_inputs.plan_runs):
         return cancellation
     if run.cancelled_at:  # Its Jobs are being deleted, so it cannot be taken back.
-        withdrawal = plan_execution.ending_of(instance, run, desired)
+        withdrawal = plan_execution.why_run_ends(instance, run, desired)
         is_withdrawn = withdrawal and withdrawal.reason == transitions.CANCELLED
         return withdrawal if is_withdrawn else run_controls.CANCELLATION
     if run.revision is None:
@@ -90,7 +91,7 @@ def _ending(instance: Instance, run: Run, decision_inputs: DecisionInputs) -> Fa
         attempt = attempt_for(instance.status, desired)
         if attempt and not attempt.failure:
             return NEWER_SPEC
-    ending = plan_execution.ending_of(instance, run, desired)
+    ending = plan_execution.why_run_ends(instance, run, desired)
     return ending or (None if decision_inputs.pinned else _SOURCE_LOST)
 
 
@@ -119,11 +120,13 @@ def _start_next(
                 instance, desired, RunRequest(attempt.remaining[0], attempt.cause), now
             )
         request, target = replace(request, cause=attempt.cause), desired
-    elif request is None or (target := state_for_request(status, decision_inputs)) is None:
+    elif request is None or (target := desired_state_for_request(status, decision_inputs)) is None:
         return status
 
     if plan_run is None:
-        return plan_execution.taken_up(transitions.start(instance, target, request, now), asked)
+        return plan_execution.record_request(
+            transitions.start(instance, target, request, now), asked
+        )
     if plan_run.spec.retry_of:
         return remediation.retry(instance, target, request, plan_run.spec.retry_of, now)
     return transitions.start(instance, target, request, now)
@@ -138,7 +141,7 @@ def _serves(request: RunRequest, attempt: Attempt, status: InstanceStatus) -> bo
     return attempt.reopened
 
 
-def state_for_request(
+def desired_state_for_request(
     status: InstanceStatus, decision_inputs: DecisionInputs
 ) -> DesiredState | None:
     """What is in the cluster. A typo in the spec must not stop the backups."""

@@ -11,8 +11,7 @@ from kudo_py.api.status import Cause, InstanceStatus, Run
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.objects.ownership import is_ownerless
 from kudo_py.engine.runs import plan_execution, transitions
-from kudo_py.engine.runs.cancellation import cancel
-from kudo_py.engine.runs.transitions import RunRequest
+from kudo_py.engine.runs.transitions import RunRequest, cancel
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.parsed_version import CLEANUP, ParsedVersion
 from kudo_py.engine.status.conditions import PLAN_FAILED
@@ -85,7 +84,7 @@ def decide_cleanup(
             return status
         return status.replace(run=last.replace(revision=target.revision))  # With what it had lost.
     status = transitions.start(instance, target, RunRequest(CLEANUP, Cause.DELETION), now)
-    return plan_execution.taken_up(status, asked) if again else status
+    return plan_execution.record_request(status, asked) if again else status
 
 
 def _ending(instance: Instance, run: Run, target: DesiredState | None) -> Failed | None:

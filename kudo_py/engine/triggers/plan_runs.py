@@ -15,7 +15,7 @@ from kudo_py.engine.base.condition_builder import ConditionDraft, build_conditio
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.data import checkpoints
 from kudo_py.engine.runs import progress, transitions
-from kudo_py.engine.runs.cancellation import CANCELLING
+from kudo_py.engine.runs.transitions import CANCELLING
 from kudo_py.engine.spec.inputs import INVALID_INPUT, why_too_large
 from kudo_py.engine.triggers.run_controls import CANCELLATION
 from kudo_py.errors import listing
@@ -87,7 +87,7 @@ def _of_run(run: Run, status: InstanceStatus) -> PlanRunStatus:
     if plan and not run.status.terminal:
         reason = "AwaitingApproval" if progress.awaiting_approval(plan.phases) else "Running"
         reason = "Paused" if run.paused_at else reason
-        message = listing(progress.under_way(plan), 2, "; ")
+        message = listing(progress.step_messages(plan), 2, "; ")
         if run.cancelled_at:
             reason, message = CANCELLING, run.message
     return PlanRunStatus(

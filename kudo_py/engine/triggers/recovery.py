@@ -39,7 +39,7 @@ def act(instance: Instance, target: DesiredState, now: datetime) -> InstanceStat
     )
 
 
-def without_ended_spell(status: InstanceStatus, now: datetime) -> InstanceStatus:
+def without_ended_incident(status: InstanceStatus, now: datetime) -> InstanceStatus:
     """Forgets the runs of an earlier incident, so that the next one does not begin as exhausted."""
     is_recovering = status.active_run and status.active_run.cause is Cause.RECOVERY
     if is_recovering or status.recovery is None:

@@ -9,12 +9,13 @@ from kudo_py.api.operator_version import Phase, Plan, Step
 from kudo_py.api.progress import State, TaskProgress
 from kudo_py.api.status import Attempt, Cause, InstanceStatus, Run
 from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import origins, progress, transitions
 from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ROLLBACK
 
-RESTORE, REMOVE = progress.Position(0, 0), progress.Position(0, 1)
+RESTORE, REMOVE = Position(0, 0), Position(0, 1)
 _ROLLBACK_PLAN = Plan(
     phases=(Phase(name=ROLLBACK, steps=(Step(name="restore"), Step(name="remove"))),)
 )
@@ -39,7 +40,7 @@ def fail(
         order = RunRequest(ROLLBACK, Cause.ROLLBACK, yields=yields)
         status = transitions.opened(instance, completed, order, now)
         return transitions.with_plan(
-            status, progress.begun(ROLLBACK, _ROLLBACK_PLAN, status.runs[0].uid)
+            status, progress.initial_status(ROLLBACK, _ROLLBACK_PLAN, status.runs[0].uid)
         )
     if follower == ROLLBACK or follower not in plans:
         return instance.status
@@ -141,7 +142,7 @@ def retry(
     plan, run = transitions.plan_of(before, failed), status.active_run
     if plan is None or run is None or any(each.cause is Cause.ROLLBACK for each in later):
         return status
-    return transitions.with_plan(status, progress.continued(plan, run.uid))
+    return transitions.with_plan(status, progress.for_retry(plan, run.uid))
 
 
 def why_not_resumable(status: InstanceStatus, run: Run, plan: str, target: DesiredState) -> str:

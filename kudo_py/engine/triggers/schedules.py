@@ -19,8 +19,8 @@ from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.limits import MAX_SCHEDULES, clipped
 from kudo_py.engine.objects.ownership import instance_label, owner_reference
 from kudo_py.engine.parameters.values import shown
+from kudo_py.engine.spec.inputs import why_rejected
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.spec.requests import why_refused
 from kudo_py.engine.triggers import cron, plan_runs
 
 INVALID_SCHEDULE = "InvalidSchedule"
@@ -67,7 +67,7 @@ def problems(schedules: Sequence[Schedule], parsed_version: ParsedVersion | None
     return found
 
 
-def planned(
+def with_entries(
     instance: Instance, parsed_version: ParsedVersion | None, now: datetime
 ) -> InstanceStatus:
     """With an entry for each schedule. One that is new, edited or mended counts from now."""
@@ -83,20 +83,20 @@ def planned(
         elif status.completed is None:
             entry = ScheduleStatus(name=name)
         elif entry.digest != digest or _is_from_a_wrong_clock(entry, schedule, now):
-            entry = _moved_on(entry.replace(digest=digest), schedule, now)
+            entry = _with_next_time(entry.replace(digest=digest), schedule, now)
         entries.append(entry)
     return status.replace(schedules=tuple(entries))
 
 
 def due(instance: Instance, now: datetime) -> Iterator[Firing]:
-    """Of a status that is `planned`. However many times have passed, each fires once."""
+    """Of a status that is `with_entries`. However many times have passed, each fires once."""
     for index, entry in enumerate(() if instance.spec.suspend else instance.status.schedules):
         if times.has_passed(entry.next_at, now):
             due_at = times.parse_time(entry.next_at)
             yield Firing(instance.metadata, index, instance.spec.schedules[index], due_at)
 
 
-def next_look(instance: Instance) -> datetime | None:
+def next_due_at(instance: Instance) -> datetime | None:
     """A firing that was refused is retried as any other fault is."""
     entries = () if instance.spec.suspend else instance.status.schedules
     moments = (
@@ -107,7 +107,9 @@ def next_look(instance: Instance) -> datetime | None:
     return min(moments, default=None)
 
 
-def overlapped(firing: Firing, status: InstanceStatus, line: Sequence[PlanRun]) -> PlanRun | None:
+def unfinished_plan_run(
+    firing: Firing, status: InstanceStatus, line: Sequence[PlanRun]
+) -> PlanRun | None:
     """The schedule's earlier PlanRun, if that has not ended."""
     for each in line:
         is_own = each.metadata.labels.get(well_known.SCHEDULE) == firing.schedule.name
@@ -122,12 +124,12 @@ def fired(status: InstanceStatus, firing: Firing, now: datetime) -> InstanceStat
     entry = status.schedules[firing.index].replace(
         last_at=times.format_time(now), last_plan_run=firing.name
     )
-    return _with(status, firing, _moved_on(entry, firing.schedule, now))
+    return _with(status, firing, _with_next_time(entry, firing.schedule, now))
 
 
 def skipped(status: InstanceStatus, firing: Firing, why: str, now: datetime) -> InstanceStatus:
     """It shows as blocked, since a run that never ends would otherwise stop backups unnoticed."""
-    entry = _moved_on(status.schedules[firing.index], firing.schedule, now)
+    entry = _with_next_time(status.schedules[firing.index], firing.schedule, now)
     message = clipped(f'Schedule "{firing.schedule.name}" was due, but {why}')
     return _with(status, firing, entry.replace(reason=SCHEDULE_SKIPPED, message=message))
 
@@ -170,7 +172,7 @@ def _problem(
         return problem
     if schedule.keep < 1:
         return "has `keep` below 1. Keep at least one run."
-    if parsed_version and (why := why_refused(parsed_version, schedule.plan, schedule.inputs)):
+    if parsed_version and (why := why_rejected(parsed_version, schedule.plan, schedule.inputs)):
         return f"cannot run. {why}"
     return ""
 
@@ -180,11 +182,11 @@ def _is_from_a_wrong_clock(entry: ScheduleStatus, schedule: Schedule, now: datet
     if times.is_ahead(entry.last_at, now):
         return True
     return times.is_ahead(entry.next_at, now) and times.is_ahead(
-        entry.next_at, times.parse_time(_moved_on(entry, schedule, now).next_at)
+        entry.next_at, times.parse_time(_with_next_time(entry, schedule, now).next_at)
     )
 
 
-def _moved_on(entry: ScheduleStatus, schedule: Schedule, now: datetime) -> ScheduleStatus:
+def _with_next_time(entry: ScheduleStatus, schedule: Schedule, now: datetime) -> ScheduleStatus:
     if times.is_ahead(entry.last_at, now):
         entry = entry.replace(last_at=times.format_time(now))
     # Another replica's clock may have been a little ahead of this one.

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.objects.conversion import converted
 from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.runs import outputs
-from kudo_py.engine.runs.progress import steps_of
 from kudo_py.engine.spec import validation
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.inputs import resolve_inputs
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.task_rules import outputs
 from kudo_py.installation.kudo_migration import findings, rights
 from kudo_py.installation.kudo_migration.conflicts import RenderedObject, find_conflicts
 from kudo_py.installation.kudo_migration.findings import (

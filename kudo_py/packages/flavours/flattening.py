@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
-from kudo_py.engine.spec.dialects import CONVENTIONS
+from kudo_py.engine.spec.conventions import CONVENTIONS
 from kudo_py.packages.files.document import M, ParsedFile
 from kudo_py.packages.files.findings import Finding
 from kudo_py.packages.flavours.insertion import SERIAL, Inserter

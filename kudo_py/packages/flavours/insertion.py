@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from kudo_py.api.operator_version import Phase, Plan, Step
-from kudo_py.engine.runs.progress import Position, steps_of
+from kudo_py.api.operator_version import Phase, Step
+from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.spec.parsed_version import DEPLOY, UPDATE, UPGRADE, ParsedVersion
 from kudo_py.errors import KudoError, listing, suggest
 from kudo_py.packages.files.document import ParsedFile
@@ -58,7 +58,7 @@ class Inserter:
         anchor = phases[position.phase].steps[position.step]
         if insertion.after:
             last = self._last_after.get(id(anchor), anchor)
-            position = next(at for at, _, step in steps_of(Plan(phases=phases)) if step is last)
+            position = next(at for at, _, step in steps_of(phases) if step is last)
             self._last_after[id(anchor)] = insertion.steps[-1]
         phase, offset = phases[position.phase], bool(insertion.after)
         if (phase.strategy or self._usual_strategy) == SERIAL:
@@ -104,7 +104,7 @@ class Inserter:
             raise _InsertionError("plan", message)
         key = "before" if insertion.before else "after"
         subject = f'Plan "{name}" of {self._base}'
-        steps = list(steps_of(Plan(phases=self.plans[name].phases)))
+        steps = list(steps_of(self.plans[name].phases or ()))
         if insertion.phase:
             hint = suggest(insertion.phase, (phase.name for _, phase, _ in steps))
             if not (steps := [each for each in steps if each[1].name == insertion.phase]):

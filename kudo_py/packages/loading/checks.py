@@ -8,8 +8,8 @@ from typing import Any
 from kudo_py import kyaml
 from kudo_py.api.names import NAME_RULE, is_valid_name
 from kudo_py.api.operator_version import Parameter, Plan
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.parameters.values import shown
-from kudo_py.engine.runs.progress import steps_of
 from kudo_py.engine.spec import unread_settings
 from kudo_py.engine.spec.inline import step_path
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, UPDATE, UPGRADE, ParsedVersion
@@ -149,7 +149,7 @@ def _written_values(
 
 def _for_each_warnings(operator: ParsedFile[OperatorFile]) -> Iterator[Finding]:
     for name, plan in operator.content.plans.items():
-        for position, _, step in steps_of(Plan(phases=plan.phases)):
+        for position, _, step in steps_of(plan.phases or ()):
             items = step.for_each if isinstance(step.for_each, list) else []
             for inside, surprise in yaml_warnings(Parameter(value_type="array"), items):
                 at = (*step_path(name, *position), "forEach", *inside)

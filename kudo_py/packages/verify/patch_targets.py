@@ -14,8 +14,8 @@ from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Patch, Task
 from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.charts import helm_hooks
-from kudo_py.engine.runs.progress import steps_of
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from kudo_py.engine.runs.progress import steps_of
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import suggest
 from kudo_py.packages.files.findings import Finding

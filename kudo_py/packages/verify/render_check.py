@@ -12,13 +12,13 @@ from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Phase, Plan, Step, Task, TaskSpec
 from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.objects import namespaces
 from kudo_py.engine.objects.duplicate_keys import why_rejected
 from kudo_py.engine.objects.kinds import is_crd
 from kudo_py.engine.objects.metadata import ref_of, why_misannotated
-from kudo_py.engine.runs.progress import Position, steps_of
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ParsedVersion

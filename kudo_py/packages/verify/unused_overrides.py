@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.errors import suggest
 from kudo_py.packages.files.findings import Finding
 from kudo_py.packages.loading.layer import Layer
@@ -31,10 +32,8 @@ def warnings(analysis: TemplateAnalysis) -> Iterator[Finding]:
 def _tasks(layer: Layer, bases: Sequence[Layer], layers: Sequence[Layer]) -> Iterator[Finding]:
     inherited = {task.name for base in bases for task in base.operator.content.tasks}
     files = [each.operator.content for each in layers]
-    phases = [
-        phase for file in files for plan in file.plans.values() for phase in plan.phases or ()
-    ]
-    steps = [step for phase in phases for step in phase.steps]
+    plans = (plan for file in files for plan in file.plans.values())
+    steps = [step for plan in plans for _, _, step in steps_of(plan.phases or ())]
     steps += [step for file in files for insertion in file.insert for step in insertion.steps]
     named = {name for step in steps for name in step.tasks}
     for index, task in enumerate(layer.operator.content.tasks):

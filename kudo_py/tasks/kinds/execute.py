@@ -12,11 +12,12 @@ from kudo_py.api.names import OBJECT_NAME
 from kudo_py.api.operator_version import Task
 from kudo_py.engine.base.limits import MAX_COMMAND_BYTES
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting
-from kudo_py.engine.runs import commands, outputs, progress, step_logs
-from kudo_py.engine.runs.commands import CANNOT_RUN, Venue
+from kudo_py.engine.runs import commands, progress, step_logs
+from kudo_py.engine.runs.commands import CANNOT_RUN, ExecTarget
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import LABEL_VALUE
+from kudo_py.engine.task_rules import outputs
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.kube.execution import Command, OutcomeUnknownError
@@ -105,7 +106,7 @@ async def _start(task: Task, ctx: TaskContext) -> Outcome | None:
     order = await order_of(task, ctx.step)
     if problem := problem_with(order):
         return Failed(CANNOT_RUN, f'Task "{task.name}": {problem}', final=True)
-    if not isinstance(venue := await _venue(order, ctx), Venue):
+    if not isinstance(venue := await _venue(order, ctx), ExecTarget):
         return venue
     if _is_held_back(ctx):  # Others have gone on meanwhile.
         return Waiting("")
@@ -140,9 +141,9 @@ def problem_with(order: Order) -> str:
     return ""
 
 
-async def _venue(order: Order, ctx: TaskContext) -> Venue | Waiting | Failed:
+async def _venue(order: Order, ctx: TaskContext) -> ExecTarget | Waiting | Failed:
     if order.selector is None:
-        in_pod = partial(commands.venue_in, name=order.pod, container=order.container)
+        in_pod = partial(commands.target_in_pod, name=order.pod, container=order.container)
         return await ctx.cluster.wait_for(POD, order.pod, (commands.KIND, order.container), in_pod)
     selector = commands.selector_of(order.selector, ctx.state.metadata.name)
     return await ctx.cluster.wait_for(

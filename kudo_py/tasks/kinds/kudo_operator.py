@@ -11,9 +11,8 @@ from kudo_py.engine.base import sharding
 from kudo_py.engine.base.outcome import Done, Failed, Outcome
 from kudo_py.engine.base.trees import dig, merged
 from kudo_py.engine.parameters.values import stored_text
-from kudo_py.engine.runs import outputs
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.task_rules import child_secrets, children
+from kudo_py.engine.task_rules import child_secrets, children, outputs
 from kudo_py.engine.task_rules.child_secrets import Entry
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks.context import TaskContext

@@ -9,7 +9,7 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine.base.canonical import canonical
-from kudo_py.engine.runs.progress import Position
+from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs.unfinished import (
     Item,
     merged_items,

@@ -8,9 +8,10 @@ from typing import Any, Protocol, TypeVar
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.inventory import Origin
+from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.objects.metadata import StandardMetadata, ref_of, with_metadata
 from kudo_py.engine.runs import steps
-from kudo_py.engine.runs.progress import Position, declared_at
+from kudo_py.engine.runs.progress import declared_at
 from kudo_py.engine.runs.unfinished import (
     UnfinishedSpec,
     made_by_unfinished_specs,
@@ -135,7 +136,7 @@ class StepRendering:
 
     async def condition_for(self, change: SpecChange) -> bool:
         condition = await self._field("when", self.declared.when, change)
-        return self.declared.when is None or steps.holds(condition)
+        return self.declared.when is None or steps.is_true(condition)
 
     async def refuses(self, change: SpecChange) -> bool:
         for task in (self.target.parsed_version.tasks[name] for name in self.declared.tasks):

@@ -7,7 +7,7 @@ from typing import Any, Self
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.status import Revision, Run
-from kudo_py.engine.runs.run_ids import run_id
+from kudo_py.engine.runs.transitions import run_id
 from kudo_py.engine.runs.unfinished import (
     UnfinishedSpec,
     unfinished_specs,

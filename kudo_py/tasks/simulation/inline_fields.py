@@ -3,8 +3,8 @@
 import re
 
 from kudo_py.api.operator_version import Task
+from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import commands
-from kudo_py.engine.runs.progress import Position
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.render import RenderError

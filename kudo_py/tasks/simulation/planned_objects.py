@@ -7,9 +7,10 @@ from dataclasses import replace
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.engine.base.limits import MAX_OBJECTS, TOO_MANY_OBJECTS
+from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.objects.kinds import cluster_scoped_kinds
 from kudo_py.engine.objects.metadata import in_namespace, ref_of
-from kudo_py.engine.runs.progress import Position, alongside, steps_of
+from kudo_py.engine.runs.progress import concurrent_steps
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.inputs import resolve_inputs
 from kudo_py.engine.spec.parsed_version import CLEANUP
@@ -101,7 +102,7 @@ async def applied_at(rendering: PlanRendering, positions: Iterable[Position]) ->
 async def applied_beside(rendering: PlanRendering, position: Position) -> list[Manifest]:
     """By a step, and by those that may run at the same time."""
     manifests = []
-    for other in alongside(rendering.target.parsed_version, rendering.plan, position):
+    for other in concurrent_steps(rendering.target.parsed_version, rendering.plan, position):
         with suppress(RenderError):  # That step will report it.
             manifests += await applied_at(rendering, [other])
     return manifests

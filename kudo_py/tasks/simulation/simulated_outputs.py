@@ -7,11 +7,11 @@ from typing import Any
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Step, Task
-from kudo_py.engine.runs.outputs import all_written_by, is_name
-from kudo_py.engine.runs.progress import steps_of
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion
 from kudo_py.engine.task_rules import children
+from kudo_py.engine.task_rules.outputs import all_written_by, is_name
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.uses import ANY
 from kudo_py.tasks.outputs import Field, evaluate

@@ -12,13 +12,14 @@ from kudo_py.api.plan_run import PlanRun, PlanRunSpec
 from kudo_py.api.status import Cause
 from kudo_py.engine.base import times
 from kudo_py.engine.base.outcome import Failed
+from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import progress, transitions
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import Findings, summarise
 from kudo_py.engine.triggers import deletion, recovery, remediation
 from kudo_py.engine.triggers.cleanup_spec import cleanup_target
-from kudo_py.engine.triggers.decide import DecisionInputs, decide, state_of_run
+from kudo_py.engine.triggers.decide import DecisionInputs, decide, desired_state_of_run
 from tests.support.manifests import instance, operator_version, plan
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
@@ -99,7 +100,7 @@ class Scenario:
     @property
     def target(self):
         """The desired state that the active run works from."""
-        return state_of_run(self.instance, self.inputs)
+        return desired_state_of_run(self.instance, self.inputs)
 
     @property
     def due_at(self):
@@ -173,10 +174,10 @@ class Scenario:
         return self.with_status(summarise(self.instance, self.status, findings, self.now))
 
     def change_objects(self):
-        return self.with_status(transitions.engage(self.status, self.target))
+        return self.with_status(transitions.begin_changes(self.status, self.target))
 
     def end_step(self, position, outcome):
-        plan = progress.with_outcome(self.plan, progress.Position(*position), outcome)
+        plan = progress.with_outcome(self.plan, Position(*position), outcome)
         return self.with_status(transitions.with_plan(self.status, plan))
 
     def complete(self):

@@ -7,7 +7,9 @@ from kudo_py.api.progress import State
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base import limits
 from kudo_py.engine.base.outcome import Failed, worst
-from kudo_py.engine.runs import commands, outputs, progress, step_logs
+from kudo_py.engine.base.plan_steps import steps_of
+from kudo_py.engine.runs import commands, progress, step_logs
+from kudo_py.engine.task_rules import outputs
 from kudo_py.tasks.kinds import execute
 from tests.support.manifests import exec_task, plan
 
@@ -17,7 +19,7 @@ def test_logs_stay_within_their_bounds_and_keep_the_latest():
     plans = {name: progress.outline(name, declared, State.COMPLETE) for name in "uvwxyz"}
     status = InstanceStatus(plan_status=plans)
     for name in plans:
-        for position, _, _ in progress.steps_of(declared):
+        for position, _, _ in steps_of(declared):
             for item in range(2):
                 text = step_logs.entry(f"item {item}", "é" * 9000 + "\x1b[0m", "\0oops")
                 status = step_logs.with_entry(status, name, position, text)

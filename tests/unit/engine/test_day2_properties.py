@@ -15,7 +15,7 @@ from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import Findings, summarise
 from kudo_py.engine.triggers import plan_runs, remediation
-from kudo_py.engine.triggers.decide import DecisionInputs, decide, state_of_run
+from kudo_py.engine.triggers.decide import DecisionInputs, decide, desired_state_of_run
 from tests.support.manifests import instance, operator_version, plan, plan_run
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
@@ -84,10 +84,10 @@ class Simulation:
         self.annotations = {"kudo.dev/cancel": self.status.run.uid}
 
     def run(self, how):
-        if not (target := state_of_run(self.read(), self.situation())):
+        if not (target := desired_state_of_run(self.read(), self.situation())):
             return
         run, values = self.status.run, target.revision.parameters
-        self.status = transitions.engage(self.status, target)
+        self.status = transitions.begin_changes(self.status, target)
         if run.cause is Cause.ROLLBACK and how == "finish":
             self.cluster, self.status = (
                 dict(values),

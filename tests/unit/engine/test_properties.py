@@ -10,12 +10,13 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.outcome import Blocked, Done, Failed, Retry, Waiting
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.runs import progress, transitions
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import Findings, summarise
 from kudo_py.engine.status.events import events_between
-from kudo_py.engine.triggers.decide import DecisionInputs, decide, state_of_run
+from kudo_py.engine.triggers.decide import DecisionInputs, decide, desired_state_of_run
 from tests.support.manifests import instance, operator_version, phase, plan
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
@@ -34,7 +35,7 @@ outcomes = st.just(Done()) | setbacks
 
 def begin(declared):
     parsed_version = ParsedVersion(operator_version(plans={"deploy": declared}))
-    return parsed_version, progress.begun("deploy", parsed_version.plans["deploy"], "uid")
+    return parsed_version, progress.initial_status("deploy", parsed_version.plans["deploy"], "uid")
 
 
 def must_precede(declared, one, other):
@@ -47,7 +48,7 @@ def must_precede(declared, one, other):
 @given(plans, st.data())
 def test_exactly_the_steps_that_nothing_must_precede_may_run(declared, data):
     parsed_version, status = begin(declared)
-    left = {position for position, _, _ in progress.steps_of(parsed_version.plans["deploy"])}
+    left = {position for position, _, _ in steps_of(parsed_version.plans["deploy"])}
     for _ in range(30):
         free = {each for each in left if not any(must_precede(declared, o, each) for o in left)}
         assert set(progress.runnable(parsed_version, status)) == free
@@ -64,7 +65,7 @@ def test_exactly_the_steps_that_nothing_must_precede_may_run(declared, data):
 def test_a_run_ends_within_one_verdict_for_each_step(declared, data):
     parsed_version, status = begin(declared)
     verdicts = []
-    for _ in progress.steps_of(parsed_version.plans["deploy"]):
+    for _ in steps_of(parsed_version.plans["deploy"]):
         if runnable := progress.runnable(parsed_version, status):
             verdicts.append(data.draw(st.sampled_from([Done(), Done(), Failed("F", "f")])))
             status = progress.with_outcome(status, runnable[-1], verdicts[-1])
@@ -136,8 +137,8 @@ class Simulation:
     def happen(self, event):
         if isinstance(event, dict):
             self.manifest, self.generation = event, self.generation + 1
-        elif target := state_of_run(self.read(), self.situation()):
-            self.status = transitions.engage(self.status, target)
+        elif target := desired_state_of_run(self.read(), self.situation()):
+            self.status = transitions.begin_changes(self.status, target)
             values = target.revision.parameters | {"v": target.parsed_version.name}
             self.cluster |= {key: values[key] for key in APPLIES[self.status.run.plan]}
             if event == "finish":

@@ -36,7 +36,7 @@ def instance_with(*entries, name="db", completed=INSTALLED):
 
 def planned(instance, now, **spec):
     instance = instance.replace(spec=instance.spec.replace(**spec))
-    return instance.replace(status=schedules.planned(instance, PARSED_VERSION, at(now)))
+    return instance.replace(status=schedules.with_entries(instance, PARSED_VERSION, at(now)))
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_missed_times_make_one_firing_whose_name_does_not_depend_on_when_it_is_s
     )
     assert firing.name == on_time.name
     instance = instance.replace(status=schedules.fired(instance.status, firing, late))
-    assert schedules.next_look(instance) == at("01-10T03:00")
+    assert schedules.next_due_at(instance) == at("01-10T03:00")
 
 
 def test_a_clock_that_is_a_little_behind_fires_no_time_again():
@@ -119,7 +119,7 @@ def test_a_clock_that_is_a_little_behind_fires_no_time_again():
     (firing,) = schedules.due(instance, at("01-01T03:00"))
     instance = instance.replace(status=schedules.fired(instance.status, firing, at("01-01T03:00")))
     for spec in ({}, {"schedules": [Schedule(**NIGHTLY, time_zone="UTC")]}):
-        assert schedules.next_look(planned(instance, "01-01T02:58", **spec)) == at("01-02T03:00")
+        assert schedules.next_due_at(planned(instance, "01-01T02:58", **spec)) == at("01-02T03:00")
 
 
 def skip(status, firing, now):
@@ -131,7 +131,7 @@ def test_one_that_skipped_a_time_is_still_woken_for_the_next():
     (firing,) = schedules.due(instance, at("01-01T03:00"))
     instance = instance.replace(status=skip(instance.status, firing, at("01-01T03:00")))
     assert instance.status.schedules[0].reason == "ScheduleSkipped"
-    assert schedules.next_look(instance) == at("01-02T03:00")
+    assert schedules.next_due_at(instance) == at("01-02T03:00")
 
 
 @pytest.mark.parametrize("move_on", [schedules.fired, skip])
@@ -140,7 +140,7 @@ def test_a_clock_that_was_far_ahead_stops_no_schedule(move_on):
     (firing,) = schedules.due(instance, at("12-30T12:00"))
     instance = instance.replace(status=move_on(instance.status, firing, at("12-30T12:00")))
     instance = planned(instance, "01-05T12:00")
-    assert schedules.next_look(instance) == at("01-06T03:00")
+    assert schedules.next_due_at(instance) == at("01-06T03:00")
     assert planned(instance, "01-05T13:00").status == instance.status
 
 
@@ -160,8 +160,8 @@ def test_its_own_plan_run_from_before_a_crash_is_no_overlap():
     (firing,) = schedules.due(instance, at("01-02T00:00"))
     own = PlanRun.model_validate(firing.manifest())
     earlier = own.replace(metadata=own.metadata.replace(name="earlier"))
-    assert schedules.overlapped(firing, instance.status, [own]) is None
-    assert schedules.overlapped(firing, instance.status, [own, earlier]) is earlier
+    assert schedules.unfinished_plan_run(firing, instance.status, [own]) is None
+    assert schedules.unfinished_plan_run(firing, instance.status, [own, earlier]) is earlier
 
 
 def test_names_are_labels_and_stay_apart_when_cut():

@@ -8,7 +8,7 @@ from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.secrets import sealing
 from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, public_digest, resolve
-from kudo_py.engine.spec.external_values import ExternalValues, kept_key
+from kudo_py.engine.spec.external_values import ExternalValues, retained_key
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.passwords import derive
 from tests.support.manifests import instance, operator_version, plan
@@ -114,5 +114,5 @@ def test_only_a_string_can_be_generated():
 
 
 def test_kept_keys_are_readable_and_distinct():
-    assert kept_key("ADMIN_password") == "ADMIN_password"
-    assert len({kept_key(name) for name in ("a b", "a/b", "a_b")}) == 3
+    assert retained_key("ADMIN_password") == "ADMIN_password"
+    assert len({retained_key(name) for name in ("a b", "a/b", "a_b")}) == 3

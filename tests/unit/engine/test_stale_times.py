@@ -8,6 +8,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ItemProgress, TaskProgress
 from kudo_py.api.status import Cause, Condition, InstanceStatus, RecoveryStatus
 from kudo_py.engine.base import times
+from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import clock_skew, progress, transitions
 from kudo_py.engine.spec.desired_state import resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
@@ -16,7 +17,7 @@ from tests.support.manifests import instance, operator_version, plan, step
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 HOUR, YEAR = timedelta(hours=1), timedelta(days=365)
-FIRST = progress.Position(0, 0)
+FIRST = Position(0, 0)
 PARSED_VERSION = ParsedVersion(
     operator_version(
         plans={"deploy": plan(step("pause", timeout="2h"), timeout="3h")},
@@ -74,5 +75,7 @@ def test_exhausted_recovery_is_forgotten_only_for_a_new_incident(reason, since, 
         last_transition_time=times.format_time(since),
     )
     spell = RecoveryStatus(runs=3, last_ended_at=times.format_time(NOW), exhausted=True)
-    status = recovery.without_ended_spell(InstanceStatus(conditions=(ready,), recovery=spell), now)
+    status = recovery.without_ended_incident(
+        InstanceStatus(conditions=(ready,), recovery=spell), now
+    )
     assert status.recovery == (None if is_forgotten else spell)

@@ -123,5 +123,5 @@ def build_draft(
 
 
 def _parameter_source(release: StoredRelease, name: str) -> ParameterSource:
-    key = SecretKeyRef(name=values_secret(release.name), key=external_values.kept_key(name))
+    key = SecretKeyRef(name=values_secret(release.name), key=external_values.retained_key(name))
     return ParameterSource(name=name, secret_key_ref=key)

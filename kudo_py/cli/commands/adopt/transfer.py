@@ -24,12 +24,12 @@ async def build_secrets(
 ) -> list[Json]:
     """Return the Secrets with the given passwords and the generated ones, ready to be written."""
     instance = draft.instance.metadata.name
-    given = {external_values.kept_key(name): text for name, text in draft.secret_values.items()}
+    given = {external_values.retained_key(name): text for name, text in draft.secret_values.items()}
     generated = {key: canonical(values) for key, values in comparison.generated.items()}
     secrets = []
     for name, texts in (
         (values_secret(instance), given),
-        (external_values.kept_secret(instance), generated),
+        (external_values.retained_secret_name(instance), generated),
     ):
         if not texts:
             continue

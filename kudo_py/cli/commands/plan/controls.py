@@ -17,8 +17,9 @@ from kudo_py.cli.cluster.resources import ClusterClient, ClusterOptions
 from kudo_py.cli.cluster.waiting import Wait, waiting
 from kudo_py.cli.commands.plan.runs import fetch_runs, run_option
 from kudo_py.cli.output.text import say, warn
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.runs import progress, transitions
-from kudo_py.engine.runs.cancellation import CANCELLING
+from kudo_py.engine.runs.transitions import CANCELLING
 from kudo_py.engine.triggers import run_controls
 from kudo_py.errors import KudoError, listing, suggest
 from kudo_py.kube import Kind
@@ -155,7 +156,7 @@ async def _gated_steps(cluster: ClusterClient, instance: Instance, record: RunRe
         )
         parsed_version = pinned or await cluster.parsed_version(instance)
     plan = parsed_version.plans.get(record.plan)
-    return [step.name for _, _, step in progress.steps_of(plan) if step.approval] if plan else []
+    return [step.name for _, _, step in steps_of(plan) if step.approval] if plan else []
 
 
 def _require_gated(record: RunRecord, steps: tuple[str, ...], gated: list[str]) -> None:

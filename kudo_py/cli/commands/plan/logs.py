@@ -63,7 +63,7 @@ async def _load_redactor(cluster: ClusterClient, instance: Instance) -> Redactor
     """
     if not sealing.secrets_in(instance.status):
         return Redactor()
-    name = external_values.values_secret(instance.metadata.name)
+    name = external_values.values_secret_name(instance.metadata.name)
     try:
         secret = await cluster.client.find(SECRET.path(cluster.namespace, name))
     except ApiError as error:

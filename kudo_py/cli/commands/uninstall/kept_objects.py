@@ -11,7 +11,7 @@ from kudo_py.engine.adoption.origin import values_secret
 from kudo_py.engine.objects.artifacts import kept_with_claims
 from kudo_py.engine.objects.helm_release import AdoptedRelease
 from kudo_py.engine.objects.ownership import instance_namespace
-from kudo_py.engine.spec.external_values import kept_secret
+from kudo_py.engine.spec.external_values import retained_secret_name
 from kudo_py.kube import ApiError, Kind
 from kudo_py.kube.kinds import CLAIM, CONFIG_MAP, SECRET
 from kudo_py.kube.watch import list_all
@@ -42,7 +42,7 @@ async def list_kept_objects(cluster: ClusterClient, instance: Instance) -> set[s
     }
     kept |= {(CLAIM.name, *place) for place in await _kept_claims(cluster, instance)}
     if await _has_retained_values(cluster, instance):
-        kept.add((SECRET.name, home, kept_secret(instance.metadata.name)))
+        kept.add((SECRET.name, home, retained_secret_name(instance.metadata.name)))
     sources = {
         each.secret_key_ref.name for each in instance.spec.parameters_from if each.secret_key_ref
     }
@@ -106,4 +106,4 @@ async def _has_retained_values(cluster: ClusterClient, instance: Instance) -> bo
         )
     except ApiError:
         return bool(instance.status.retained)
-    return any(each["metadata"]["name"] == kept_secret(metadata.name) for each in secrets)
+    return any(each["metadata"]["name"] == retained_secret_name(metadata.name) for each in secrets)

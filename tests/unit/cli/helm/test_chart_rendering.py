@@ -6,7 +6,7 @@ from kudo_py import kyaml
 from kudo_py.api import well_known
 from kudo_py.api.status import InstanceStatus
 from kudo_py.cli.arguments import changes
-from kudo_py.engine.spec.external_values import stand_in
+from kudo_py.engine.spec.external_values import placeholder_value
 from kudo_py.packages import load_package
 from kudo_py.packages.values.parameters import read_parameter_files
 from tests.support.charts import EXAMPLE, HEADING, SHOP, helm, write_chart
@@ -172,7 +172,7 @@ def test_bitnamis_demand_for_the_passwords_does_not_stop_an_update(imported, ren
 
 def test_a_password_from_a_secret_does_not_look_absent_in_a_rehearsal(imported):
     parsed_version = load_package(imported(SHOP)).parsed_version("default")
-    assert stand_in(parsed_version, "auth.password", InstanceStatus())
+    assert placeholder_value(parsed_version, "auth.password", InstanceStatus())
 
 
 def test_wrong_values_are_refused_before_anything_is_made(kudo, imported):

@@ -74,4 +74,4 @@ def test_a_failed_run_leaves_no_step_in_progress():
 
 def test_errors_come_first_among_the_messages():
     run = deploying("parallel").end_step((0, 0), Waiting("pods")).end_step((1, 0), Retry("503"))
-    assert progress.under_way(run.plan) == ['step "done": 503', 'step "done": pods']
+    assert progress.step_messages(run.plan) == ['step "done": 503', 'step "done": pods']
