@@ -196,7 +196,7 @@ class DryRunCluster:
     ) -> Execution:
         raise KudoError("A preview runs no command.")
 
-    async def run(self, pod: str, command: Command, heard: Transcript) -> int | None:
+    async def run(self, pod: str, command: Command, transcript: Transcript) -> int | None:
         raise KudoError("A preview runs no command.")
 
     async def has_instance(self, namespace: str, name: str) -> bool:

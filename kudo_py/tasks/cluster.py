@@ -107,7 +107,7 @@ class Cluster(Protocol):
     ) -> Execution:
         """Run a short command in a container, and return its result."""
 
-    async def run(self, pod: str, command: Command, heard: Transcript) -> int | None:
+    async def run(self, pod: str, command: Command, transcript: Transcript) -> int | None:
         """Run a command in a pod, stream what it prints to a transcript, and return its status."""
 
     async def has_instance(self, namespace: str, name: str) -> bool: ...

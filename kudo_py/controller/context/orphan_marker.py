@@ -1,8 +1,8 @@
 """Detects `kubectl delete --cascade=orphan` with a marker object that the Instance owns.
 
 The garbage collector strips an orphaned Instance's owner references and then removes its own
-finalizer, after which the Instance looks like any other that is being deleted. An object whose only
-job is to be owned still tells, even if all that happened while the controller was down.
+finalizer, after which the Instance looks like any other that is being deleted. By then the marker
+has lost its owner too, which shows it even if all that happened while the controller was down.
 """
 
 from kudo_py.api.base import Metadata

@@ -15,6 +15,7 @@ from kudo_py.controller.context.status_store import InstanceStatusStore
 from kudo_py.controller.context.writer import InstanceWriter
 from kudo_py.controller.manager import Manager
 from kudo_py.controller.runtime.queue import Key
+from kudo_py.controller.tenant.access import TenantAccess
 from kudo_py.controller.tenant.client import TenantClient
 from kudo_py.controller.tenant.health import check_health
 from kudo_py.controller.values import retained_values
@@ -62,12 +63,18 @@ class ReconcileContext(InstanceContext):
         )
 
 
+def tenant_client(manager: Manager, instance: Instance) -> TenantClient:
+    """Return the client that makes requests with the Instance's rights."""
+    access = TenantAccess(manager.client, manager.tenancy, instance)
+    return TenantClient(access, manager.caches, manager.discovery, instance.metadata)
+
+
 def new_context(
     manager: Manager, instance: Instance, parsed_version: ParsedVersion | None
 ) -> ReconcileContext:
     """Connect the parts of a reconcile. It makes no request."""
     key = instance.metadata.namespace, instance.metadata.name
-    cluster = TenantClient(manager, instance)
+    cluster = tenant_client(manager, instance)
     values = ValueResolver(manager, cluster, instance, parsed_version)
     redactor = values.redactor
     state = InstanceState(instance, redactor)

@@ -3,10 +3,10 @@
 from kudo_py.api.instance import Instance
 from kudo_py.controller.cache.plan_runs import PLAN_RUNS
 from kudo_py.controller.cache.stores import OPERATOR_VERSIONS
+from kudo_py.controller.context.reconcile_context import tenant_client
 from kudo_py.controller.context.writer import InstanceWriter
 from kudo_py.controller.manager import Manager
 from kudo_py.controller.runtime.queue import Key
-from kudo_py.controller.tenant.client import TenantClient
 from kudo_py.engine.base import sharding
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.status.events import Event
@@ -103,7 +103,7 @@ async def _refresh_caches(manager: Manager, instance: Instance) -> None:
     if is_readable and (body := await manager.client.find(OPERATOR_VERSIONS.path(*version))):
         manager.caches.operator_versions.put(body)
     await _reread_plan_runs(manager, instance)
-    cluster = TenantClient(manager, instance)
+    cluster = tenant_client(manager, instance)
     for entry in instance.status.inventory:
         try:
             await cluster.within(entry.namespace).refresh_cache(entry)

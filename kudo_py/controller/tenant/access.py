@@ -1,7 +1,7 @@
 """The wall between tenants: as whom, and in which namespaces, an Instance's requests are made.
 
 The default identity is an administrator of every namespace, so only this check keeps an Instance
-in its own. `TenantClient` has no other way to the API server.
+in its own. `TenantClient` has no other way to read or write an object on the API server.
 """
 
 from http import HTTPStatus
@@ -14,6 +14,8 @@ from kudo_py.kube.discovery import Discovery
 
 
 class TenantAccess:
+    """Holds the controller's client, and hands out only what one Instance may use of it."""
+
     def __init__(self, client: Client, tenancy: Tenancy, instance: Instance) -> None:
         self._client = client
         self._tenancy = tenancy

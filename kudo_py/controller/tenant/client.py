@@ -5,12 +5,12 @@ from copy import copy
 from typing import TypeVar
 
 from kudo_py.api import well_known
-from kudo_py.api.base import Json
+from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ObjectRef
+from kudo_py.controller.cache.caches import Caches
 from kudo_py.controller.cache.objects import ManagedKind, Place
 from kudo_py.controller.cache.stores import INSTANCES
-from kudo_py.controller.manager import Manager
 from kudo_py.controller.tenant.access import TenantAccess
 from kudo_py.engine.base.outcome import Waiting
 from kudo_py.engine.fields.replicas import Autoscaler
@@ -18,6 +18,7 @@ from kudo_py.engine.objects.health import UNSEEN
 from kudo_py.engine.objects.observed import Observed, outlives_deletion
 from kudo_py.engine.objects.ownership import ownership_of
 from kudo_py.kube import ApiError, Client, Kind
+from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.execution import Command, Execution, Transcript, execute, run
 from kudo_py.kube.kinds import POD
 from kudo_py.kube.lookups import look_up
@@ -27,13 +28,24 @@ T = TypeVar("T")
 
 
 class TenantClient:
-    """The `Cluster` that tasks are given."""
+    """The `Cluster` that tasks are given.
 
-    def __init__(self, manager: Manager, instance: Instance) -> None:
-        self._manager = manager
-        self._access = TenantAccess(manager.client, manager.tenancy, instance)
-        self.namespace = instance.metadata.namespace
-        self._key = self.namespace, instance.metadata.name
+    It holds no `Client` of its own: it gets one for each request from `TenantAccess.authorize`.
+    Apart from that it uses only API discovery and four caches, which the controller fills with its
+    own rights.
+    """
+
+    def __init__(
+        self, access: TenantAccess, caches: Caches, discovery: Discovery, instance: Metadata
+    ) -> None:
+        self._access = access
+        self._discovery = discovery
+        self._objects = caches.objects
+        self._instances = caches.instances
+        self._reference_watches = caches.reference_watches
+        self._autoscalers = caches.autoscalers
+        self.namespace = instance.namespace
+        self._key = instance.namespace, instance.name
         self.unobserved: list[tuple[ManagedKind, Place]] = []
         """The workloads that have been applied, and that Kubernetes has yet to observe."""
 
@@ -48,20 +60,21 @@ class TenantClient:
         return self._access.why_out_of_reach(namespace)
 
     async def kind_of(self, ref: ObjectRef) -> Kind | None:
-        return await self._manager.discovery.find(ref.api_version, ref.kind)
+        return await self._discovery.find(ref.api_version, ref.kind)
 
     async def kind_in_any_version(self, ref: ObjectRef) -> Kind | None:
-        discovery = self._manager.discovery
-        return await self.kind_of(ref) or await discovery.other_version(ref.api_version, ref.kind)
+        return await self.kind_of(ref) or await self._discovery.other_version(
+            ref.api_version, ref.kind
+        )
 
     async def is_served(self, ref: ObjectRef) -> bool:
         return await self._access.is_served(ref)
 
     def kinds_in(self, api_version: str) -> Sequence[str]:
-        return self._manager.discovery.known(api_version)
+        return self._discovery.known(api_version)
 
     async def get_cached(self, kind: Kind, name: str) -> Observed | None:
-        return (await self._manager.caches.objects.informer(kind)).get(self._place(kind, name))
+        return (await self._objects.informer(kind)).get(self._place(kind, name))
 
     async def read(self, kind: Kind, name: str) -> Json | None:
         client, path = self._authorize(kind, name)
@@ -89,11 +102,9 @@ class TenantClient:
             return await part if isinstance(part, Awaitable) else part
 
         identity = self._access.identity(kind)
-        self._authorize(kind, name)  # Refuses what is not a name.
+        self._authorize(kind, name)  # Even a cached result needs the check.
         subject = kind, *self._place(kind, name)
-        return await self._manager.caches.reference_watches.cached_read(
-            subject, self._key, (identity, what), read
-        )
+        return await self._reference_watches.cached_read(subject, self._key, (identity, what), read)
 
     async def wait_for(
         self, kind: Kind, which: str | Labels, what: Hashable, judge: Callable[[Json | None], T]
@@ -104,20 +115,17 @@ class TenantClient:
             client, path = self._authorize(kind, "")
             return judge(await client.get(path, {"labelSelector": which.selector}))
 
-        reference_watches, subject = (
-            self._manager.caches.reference_watches,
-            (kind, self.namespace, which),
-        )
-        if subject not in reference_watches and not isinstance(verdict := await read(), Waiting):
-            return verdict
+        watches, subject = self._reference_watches, (kind, self.namespace, which)
+        if subject not in watches and not isinstance(result := await read(), Waiting):
+            return result
         identity = self._access.identity(kind)
-        verdict = await reference_watches.cached_read(subject, self._key, (identity, what), read)
-        return verdict if isinstance(verdict, Waiting) else await read()
+        result = await watches.cached_read(subject, self._key, (identity, what), read)
+        return result if isinstance(result, Waiting) else await read()
 
     async def outputs_of(self, child: str) -> Json:
         """Return a child's outputs, with no request unless the cached Instance is out of date."""
         cached, seen = (
-            self._manager.caches.instances.get((self.namespace, child)),
+            self._instances.get((self.namespace, child)),
             await self.get_cached(INSTANCES, child),
         )
         if cached and seen and int(cached.metadata.resource_version) >= seen.version:
@@ -127,30 +135,28 @@ class TenantClient:
 
     async def get_uncached(self, kind: Kind, name: str) -> Observed | None:
         body = await self.read(kind, name)
-        return (await self._manager.caches.objects.informer(kind)).record(body) if body else None
+        return (await self._objects.informer(kind)).record(body) if body else None
 
     async def refresh_cache(self, ref: ObjectRef) -> None:
         """Read the object into the cache, whose watch may be behind another process's writes."""
         if kind := await self.kind_in_any_version(ref):
             before = await self.get_cached(kind, ref.name)
             if await self.get_uncached(kind, ref.name) is None and before:
-                managed = await self._manager.caches.objects.informer(kind)
-                managed.mark_gone(self._place(kind, ref.name), before.uid)
+                informer = await self._objects.informer(kind)
+                informer.mark_gone(self._place(kind, ref.name), before.uid)
 
     async def autoscalers(
         self, kind: Kind, name: str, *, rediscover: bool = True
     ) -> list[Autoscaler]:
         workload = self._place(kind, name)[0], kind.group, kind.name, name
-        return await self._manager.caches.autoscalers.for_workload(
-            workload, self._key, rediscover=rediscover
-        )
+        return await self._autoscalers.for_workload(workload, self._key, rediscover=rediscover)
 
     async def apply(self, kind: Kind, body: Json) -> Json:
-        managed = await self._manager.caches.objects.informer(kind)
+        informer = await self._objects.informer(kind)
         client, path = self._authorize(kind, body["metadata"]["name"])
-        seen = managed.record(written := await client.apply(path, body))
+        seen = informer.record(written := await client.apply(path, body))
         if kind.group == "apps" and seen.health == UNSEEN:
-            self.unobserved.append((managed, self._place(kind, body["metadata"]["name"])))
+            self.unobserved.append((informer, self._place(kind, body["metadata"]["name"])))
         return written
 
     async def dry_run_patch(self, kind: Kind, name: str, change: Json) -> Json:
@@ -175,23 +181,23 @@ class TenantClient:
         return await client.create(path.rpartition("/")[0], body)
 
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
-        managed = await self._manager.caches.objects.informer(kind)
+        informer = await self._objects.informer(kind)
         client, path = self._authorize(kind, name)
-        if managed.get(self._place(kind, name)) is None or seen.ownership.instance != self._key:
+        if informer.get(self._place(kind, name)) is None or seen.ownership.instance != self._key:
             await self.label_for_watch(kind, name, seen.uid)
         answer = await client.delete(path, uid=seen.uid, cascade=cascade)
         if answer and outlives_deletion(answer):
-            managed.record(answer)
+            informer.record(answer)
         else:
-            managed.mark_gone(self._place(kind, name), seen.uid)
+            informer.mark_gone(self._place(kind, name), seen.uid)
 
     async def execute(
         self, pod: str, container: str, command: Sequence[str], max_bytes: int
     ) -> Execution:
         return await execute(*self._authorize(POD, pod), container, command, max_bytes)
 
-    async def run(self, pod: str, command: Command, heard: Transcript) -> int | None:
-        return await run(*self._authorize(POD, pod), command, heard)
+    async def run(self, pod: str, command: Command, transcript: Transcript) -> int | None:
+        return await run(*self._authorize(POD, pod), command, transcript)
 
     async def has_instance(self, namespace: str, name: str) -> bool:
         return await self._access.has_instance(namespace, name)
@@ -207,13 +213,13 @@ class TenantClient:
             await self.patch_metadata(kind, name, change)
 
     async def mark_kept(self, kind: Kind, live: Json) -> None:
-        claim, metadata = ownership_of(live), live["metadata"]
-        if claim.keep and not claim.owner_uid:
+        ownership, metadata = ownership_of(live), live["metadata"]
+        if ownership.keep and not ownership.owner_uid:
             return
         owners = metadata.get("ownerReferences", ())
         change = {
             "annotations": {well_known.KEEP: "true"},
-            "ownerReferences": [each for each in owners if each["uid"] != claim.owner_uid],
+            "ownerReferences": [each for each in owners if each["uid"] != ownership.owner_uid],
             "resourceVersion": metadata["resourceVersion"],
         }
         await self.patch_metadata(kind, metadata["name"], change)
@@ -227,9 +233,9 @@ class TenantClient:
         await self.patch_metadata(kind, name, change)
 
     async def patch(self, kind: Kind, name: str, change: Json) -> Json:
-        managed = await self._manager.caches.objects.informer(kind)
+        informer = await self._objects.informer(kind)
         client, path = self._authorize(kind, name)
-        managed.record(body := await client.merge(path, change))
+        informer.record(body := await client.merge(path, change))
         return body
 
     async def patch_metadata(self, kind: Kind, name: str, metadata: Json) -> None:
