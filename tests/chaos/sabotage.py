@@ -80,7 +80,7 @@ SABOTAGES = {
     "changes-passwords": Sabotage(
         "no_password_changed", retained_values, "_value", _changes_passwords
     ),
-    "remakes-claims": Sabotage("no_claim_made_again", volumes, "guarded", lambda *_: []),
+    "remakes-claims": Sabotage("no_claim_made_again", volumes, "protected_claims", lambda *_: []),
     "replays-requests": Sabotage(
         "no_request_repeated", checkpoints, "original_of", lambda *_: None
     ),

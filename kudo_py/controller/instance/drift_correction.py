@@ -116,16 +116,17 @@ class _DriftCorrector:
     async def handle(self, objects: list[_DriftedObject], mode: DriftMode) -> Outcome:
         memory, keys = self._memory, {each.entry.key for each in objects}
         memory.backoffs = {
-            key: fight
-            for key, fight in memory.backoffs.items()
-            if now() < fight.ends and not times.is_ahead(times.format_deadline(fight.last), now())
+            key: backoff
+            for key, backoff in memory.backoffs.items()
+            if now() < backoff.ends
+            and not times.is_ahead(times.format_deadline(backoff.last), now())
         }
         memory.comparisons = {key: was for key, was in memory.comparisons.items() if key in keys}
         handle = self._repair if mode == "repair" else self._report
         outcomes = [await handle(drifted) for drifted in objects]
-        for (_, kind, name), fight in memory.backoffs.items():
-            self._ctx.clock.requeue_at(fight.ends)
-            if fight.is_throttled:
+        for (_, kind, name), backoff in memory.backoffs.items():
+            self._ctx.clock.requeue_at(backoff.ends)
+            if backoff.is_throttled:
                 advice = "Stop that, or leave the field out of the template."
                 cause = f"Something keeps changing {kind} {name}, so its repairs are slowed down."
                 self._reports.insert(0, DriftReport("Contested", f"{cause} {advice}"))
@@ -139,11 +140,11 @@ class _DriftCorrector:
         )
 
     async def _repair(self, drifted: _DriftedObject) -> Outcome:
-        entry, fight = drifted.entry, self._memory.backoffs.get(drifted.entry.key)
+        entry, backoff = drifted.entry, self._memory.backoffs.get(drifted.entry.key)
         if drifted.seen is None and entry.key in self._lost_claims():  # `Stalled` tells of it.
             return Done()
-        if fight and fight.next_repair > now():
-            self._ctx.clock.requeue_at(fight.next_repair)
+        if backoff and backoff.next_repair > now():
+            self._ctx.clock.requeue_at(backoff.next_repair)
             return Done()
         if drifted.seen is None and not await self._is_instance_alive():
             return Done()
@@ -152,7 +153,7 @@ class _DriftCorrector:
         if isinstance(outcome, Unchanged):  # A placeholder was filled, or an edit undone.
             return Done()
         if isinstance(outcome, Done):
-            self._memory.backoffs[entry.key] = drift.after_repair(fight, started)
+            self._memory.backoffs[entry.key] = drift.after_repair(backoff, started)
             description = drifted.description
             # One that has lost our labels only seemed to be deleted.
             if isinstance(outcome, Changed) and not drifted.lost_autoscaler:

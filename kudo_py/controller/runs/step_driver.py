@@ -155,7 +155,7 @@ class StepDriver:
             if (wanted := await self._wanted(iteration)) is None:
                 return _SKIPPED
             label = wanted.origin.previous
-        # A retry inherits turns that have begun, but no approval. A running command is awaited.
+        # A retry inherits begun iterations, but no approval. A running command is awaited.
         if not (self._is_approved() or any(task.pod for task in tasks)):
             self._step = self._step.replace(awaits_approval=True)
             return Waiting("It waits for approval. Give it with `kudo plan approve`.")
