@@ -118,7 +118,6 @@ def controller(
         raise click.UsageError("With --namespace it sees no other. Leave out --shared-namespaces.")
 
     from kudo_py.controller.process import main
-    from kudo_py.controller.process.settings import Settings
     from kudo_py.engine.spec.tenancy import Tenancy, account_user
 
     tenancy = Tenancy(
@@ -128,5 +127,5 @@ def controller(
         shared=frozenset() if namespace else shared_namespaces,
     )
     elects = leader_elect or bool(shard)
-    settings = Settings(kubeconfig, tenancy, elects, http_address, webhook_address, shard)
+    settings = main.Settings(kubeconfig, tenancy, elects, http_address, webhook_address, shard)
     daemons.run_with_logging(main.run(settings), log_format, level)

@@ -5,10 +5,14 @@ import logging
 import signal
 import socket
 import uuid
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from kudo_py.api import well_known
 from kudo_py.controller.cache.stores import INSTANCES
@@ -17,24 +21,35 @@ from kudo_py.controller.manager import Manager
 from kudo_py.controller.metrics import Metrics
 from kudo_py.controller.process import leader_election, requirements, webhook
 from kudo_py.controller.process.kopf_adapter import host
-from kudo_py.controller.process.probes import probes_and_metrics
 from kudo_py.controller.process.requirements import HOME
-from kudo_py.controller.process.settings import Settings
 from kudo_py.controller.process.uninstall_guard import UninstallGuard
 from kudo_py.controller.process.webhook_trust import WebhookTrust
 from kudo_py.controller.runtime.queue import WorkQueue
 from kudo_py.engine.base import sharding
+from kudo_py.engine.spec.tenancy import Tenancy
 from kudo_py.errors import KudoError
 from kudo_py.kube import Client, connect
 from kudo_py.kube.lease import Elector
 from kudo_py.render import Renderer
-from kudo_py.serving.ports import serving
+from kudo_py.serving.ports import Address, probe, serving
 
 log = logging.getLogger(__name__)
 
 AGENT = well_known.FIELD_MANAGER
 _EVENT_POSTERS = 4
 _EVENT_FLUSH_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `kudo controller`."""
+
+    kubeconfig: str | None
+    tenancy: Tenancy
+    leader_elect: bool
+    http_address: Address | None
+    webhook_address: Address | None
+    shard: str
 
 
 async def run(settings: Settings) -> None:
@@ -98,7 +113,7 @@ class _Process:
                 serving(address, webhook.routes(manager, trust.is_secret_path), trust.tls)
             )
         if address := self._settings.http_address:
-            routes = probes_and_metrics(manager, self._why_not_ready)
+            routes = _probes_and_metrics(manager, self._why_not_ready)
             await self._ports.enter_async_context(serving(address, routes))
 
     def _why_not_ready(self) -> str:
@@ -188,3 +203,17 @@ class _Process:
         self._tasks.append(asyncio.create_task(work))
         self._tasks[-1].add_done_callback(on_end)
         return self._tasks[-1]
+
+
+def _probes_and_metrics(manager: Manager, why_not_ready: Callable[[], str]) -> list[web.RouteDef]:
+    """Return the routes that are served at --http-address."""
+
+    async def metrics(_: web.Request) -> web.Response:
+        body = generate_latest(manager.metrics.registry)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+    return [
+        probe("/healthz", manager.liveness.problem),
+        probe("/readyz", why_not_ready),
+        web.get("/metrics", metrics),
+    ]

@@ -1,7 +1,7 @@
 """Shard failover: taking the Instances meant for this shard from one that has stopped.
 
 It takes that shard's Lease for the moment, as a standby would, and hands them over in its name.
-So a leader that was only frozen has stopped writing, and one that returns lists afresh.
+So a leader that was only frozen has stopped writing, and one that returns lists again.
 
 The default shard also takes them from a shard that has no Lease, as after a restore into a new
 cluster. Nothing else would serve those Instances, or report them.
@@ -79,7 +79,7 @@ async def fail_over_forever(manager: Manager, identity: str) -> None:
                 await asyncio.sleep(_PAUSE_SECONDS)
             else:
                 with suppress(TimeoutError):
-                    # Not `wait_for`: in Python 3.11 it loses a cancellation that comes with news.
+                    # Not `wait_for`: in Python 3.11 it can lose a cancellation.
                     async with asyncio.timeout(_PAUSE_SECONDS):
                         await shards.changed.wait()
     finally:
