@@ -13,8 +13,7 @@ from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.status import drift
-from kudo_py.engine.triggers.plan_selection import attempt_for
-from kudo_py.engine.triggers.remediation import reopened
+from kudo_py.engine.triggers.plan_selection import attempt_for, reopened
 from kudo_py.preview.describing import Describer
 from kudo_py.preview.dry_run_context import DryRunContext
 from kudo_py.preview.result import Action, DiffResult, Effect, Section

@@ -36,13 +36,17 @@ class Walk:
     """One run. Unlike a real one it goes on after a failure, so as to show them all."""
 
     def __init__(
-        self, dry_run: DryRunContext, describer: Describer, target: DesiredState, order: RunRequest
+        self,
+        dry_run: DryRunContext,
+        describer: Describer,
+        target: DesiredState,
+        request: RunRequest,
     ) -> None:
         self._dry_run = dry_run
         self._describer = describer
         self._target = target
         self._parsed_version = target.parsed_version
-        dry_run.state.update_from_instance(transitions.start, target, order, dry_run.clock.now())
+        dry_run.state.update_from_instance(transitions.start, target, request, dry_run.clock.now())
         self.run = run = dry_run.state.status.runs[0]
         self._run_info = RunInfo.for_active_run(run, dry_run.state.instance, target)
 

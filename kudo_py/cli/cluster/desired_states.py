@@ -4,8 +4,9 @@ from kudo_py.api.instance import Instance
 from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve, with_recorded_digest
 from kudo_py.engine.spec.validation import why_not_runnable
-from kudo_py.engine.triggers.decide import DecisionInputs, desired_state_for_request
 from kudo_py.engine.triggers.plan_selection import attempt_for
+from kudo_py.engine.triggers.proposals import DecisionInputs
+from kudo_py.engine.triggers.requests import desired_state_for_request
 from kudo_py.errors import KudoError
 
 

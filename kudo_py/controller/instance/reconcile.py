@@ -50,7 +50,7 @@ async def reconcile(manager: Manager, key: Key) -> Outcome:
         await _write_status(ctx)
         await _clean_up_requests(ctx)
         if isinstance(desired, DesiredState):
-            await plans.consider_recovery(ctx, desired)
+            await plans.decide_when_due(ctx, desired)
         return worst([*outcomes, *ctx.findings.retries])
 
 

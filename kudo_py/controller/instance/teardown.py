@@ -1,7 +1,10 @@
 """Deletes an Instance: runs its cleanup plan, deletes its inventory, and removes its finalizer."""
 
+from collections.abc import Sequence
+
 from kudo_py.api import well_known
 from kudo_py.api.inventory import InventoryEntry
+from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.context import orphan_marker
 from kudo_py.controller.context.inventory import PresentObject
 from kudo_py.controller.context.reconcile_context import ReconcileContext
@@ -16,6 +19,8 @@ from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import CLEANUP
 from kudo_py.engine.status.conditions import DELETING
 from kudo_py.engine.triggers import cleanup_spec, deletion
+from kudo_py.engine.triggers.decide import decide
+from kudo_py.engine.triggers.proposals import DecisionInputs
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
@@ -86,10 +91,16 @@ def _awaited_values(
     return deletion.awaited_values(target, desired, is_out_of_reach=ctx.values.is_out_of_reach)
 
 
+async def _decide(ctx: ReconcileContext, cleanup: DesiredState | Blocker | None) -> None:
+    def decision(still_running: Sequence[str]) -> InstanceStatus:
+        inputs = DecisionInputs(cleanup, still_running=still_running)
+        return decide(ctx.state.instance, inputs, now())
+
+    await cancelling.apply_decision(ctx, decision)
+
+
 async def _wait_for_values(ctx: ReconcileContext, blocker: Blocker) -> Outcome:
-    await cancelling.apply_decision(
-        ctx, lambda at_work: deletion.decide_waiting(ctx.state.instance, now(), at_work)
-    )
+    await _decide(ctx, blocker)
     outcomes: list[Outcome] = [Waiting(blocker.message)]
     if (run := ctx.state.status.active_run) and run.cancelled_at:
         outcomes.append(await earlier_runs.await_leftover_work(ctx))
@@ -101,9 +112,7 @@ async def _wait_for_values(ctx: ReconcileContext, blocker: Blocker) -> Outcome:
 async def _clean_up(
     ctx: ReconcileContext, target: DesiredState | None, desired: DesiredState | Blocker
 ) -> Outcome:
-    await cancelling.apply_decision(
-        ctx, lambda at_work: deletion.decide_cleanup(ctx.state.instance, target, now(), at_work)
-    )
+    await _decide(ctx, target)
     if (run := ctx.state.status.active_run) and run.cancelled_at:
         return worst([Waiting(run.message), await earlier_runs.await_leftover_work(ctx)])
     if target and run:
@@ -221,7 +230,7 @@ async def _wait_for_finalized_objects(ctx: ReconcileContext) -> Outcome:
 
 async def _wait_for_other_finalizers(ctx: ReconcileContext) -> Outcome:
     """Report which other finalizer holds the Instance. Nothing else is left to do."""
-    ctx.state.update_from_instance(deletion.decide_cleanup, None, now())
+    ctx.state.update_from_instance(decide, DecisionInputs(None), now())
     found = await ctx.observer.scan(ctx.state.inventory.values())
     blockers = [
         f"{entry}: {seen.deletion_message}" for entry, _, seen in found.present if seen.held_by

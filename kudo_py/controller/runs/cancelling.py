@@ -20,11 +20,11 @@ async def apply_decision(
     run, status = ctx.state.active_run, decide(())
     if run and any(each.uid == run.uid and each.reason in _REASONS for each in status.runs):
         in_flight.record_endings(ctx)
-        status = decide(await _at_work(ctx))
+        status = decide(await _still_running(ctx))
     ctx.state.reset(status)
 
 
-async def _at_work(ctx: ReconcileContext) -> list[str]:
+async def _still_running(ctx: ReconcileContext) -> list[str]:
     status = transitions.begin_cancelling(ctx.state.status, ctx.clock.now())
     run = transitions.active(status)
     names = [str(each.entry) for each in await earlier_runs.jobs_to_stop(ctx, status)]

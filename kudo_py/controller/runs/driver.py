@@ -18,7 +18,8 @@ from kudo_py.engine.runs import progress, steps, transitions
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.validation import plan_faults
 from kudo_py.engine.status.conditions import forbidden_blocker
-from kudo_py.engine.triggers import remediation
+from kudo_py.engine.triggers.decide import decide
+from kudo_py.engine.triggers.proposals import DecisionInputs
 from kudo_py.tasks import outputs, preflight
 from kudo_py.tasks.applier.config_hashes import record_baselines
 from kudo_py.tasks.registry import check_task
@@ -60,7 +61,8 @@ class RunDriver:
         if self._plan.status is State.IN_PROGRESS and run.deadline:
             outcome = self._check_deadline(outcome)
         if isinstance(outcome, Failed):
-            ctx.state.update_from_instance(remediation.fail, self._target, outcome, now())
+            inputs = DecisionInputs(self._target, failure=outcome)
+            ctx.state.update_from_instance(decide, inputs, now())
         elif self._plan.status is State.COMPLETE:
             await self._complete()
         elif isinstance(outcome, Blocked) and (run.cause.lifecycle or run.cause is Cause.DELETION):

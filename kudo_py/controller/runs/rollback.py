@@ -15,10 +15,9 @@ from kudo_py.controller.runtime import logs
 from kudo_py.controller.runtime.clock import now
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, worst
 from kudo_py.engine.objects import storage
-from kudo_py.engine.runs import progress, transitions
+from kudo_py.engine.runs import progress, rollback, transitions
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import DEPLOY
-from kudo_py.engine.triggers import remediation
 from kudo_py.errors import listing
 from kudo_py.tasks import outputs
 from kudo_py.tasks.applier import deleting
@@ -31,7 +30,7 @@ async def advance(ctx: ReconcileContext, installed: DesiredState, run: Run) -> O
     logs.set_run(run)
     await ctx.store.flush()
     applying = ctx.for_run(installed, run)
-    for position, work in ((remediation.RESTORE, _restore), (remediation.REMOVE, _remove)):
+    for position, work in ((rollback.RESTORE, _restore), (rollback.REMOVE, _remove)):
         if (
             progress.step_at(ctx.state.status.plan_status[run.plan], position).status
             is State.COMPLETE
@@ -56,21 +55,21 @@ async def advance(ctx: ReconcileContext, installed: DesiredState, run: Run) -> O
         ctx.state, ctx.renderings.of_plan(installed, name), settles=True
     ):
         ctx.events.warn(failure.reason, failure.message)
-    ctx.state.update(remediation.rolled_back, installed, now())
+    ctx.state.update(rollback.complete, installed, now())
     return Done()
 
 
 async def _restore(ctx: ReconcileContext, applying: ApplyContext) -> Outcome:
-    if not remediation.has_reapplied(ctx.state.status):
+    if not rollback.has_reapplied(ctx.state.status):
         if not isinstance(outcome := await _reapply(ctx), Done):
             return outcome
-        ctx.state.update(remediation.with_reapplied, True)
+        ctx.state.update(rollback.with_reapplied, True)
     outcome = worst(
-        [await state_of(applying, entry) for entry in remediation.to_restore(ctx.state.status)]
+        [await state_of(applying, entry) for entry in rollback.to_restore(ctx.state.status)]
     )
     if isinstance(outcome, Retry):  # One has been deleted since.
-        ctx.state.update(remediation.with_reapplied, False)
-    elif isinstance(outcome, Done) and (left := remediation.beyond_restoring(ctx.state.status)):
+        ctx.state.update(rollback.with_reapplied, False)
+    elif isinstance(outcome, Done) and (left := rollback.unrestorable(ctx.state.status)):
         outcome = Done(f"Left as changed, for want of an earlier state: {listing(map(str, left))}.")
         ctx.events.warn("NotRolledBack", outcome.message)
     return outcome
@@ -79,9 +78,9 @@ async def _restore(ctx: ReconcileContext, applying: ApplyContext) -> Outcome:
 async def _reapply(ctx: ReconcileContext) -> Outcome:
     """Apply the earlier state of each object. A failure of one does not stop the others."""
     replay, outcomes = Replay(ctx), []
-    for entry in remediation.to_restore(ctx.state.status):
+    for entry in rollback.to_restore(ctx.state.status):
         is_touched = entry.pending is not None or entry.deleted
-        if remediation.is_spared(entry):
+        if rollback.is_spared(entry):
             continue
         outcome = await replay.apply(entry)
         if entry.deleted and entry.key[:2] == storage.CLAIM and isinstance(outcome, Done):
@@ -93,7 +92,7 @@ async def _reapply(ctx: ReconcileContext) -> Outcome:
 
 
 async def _remove(ctx: ReconcileContext, applying: ApplyContext) -> Outcome:
-    entries = list(filter(remediation.to_remove, ctx.state.inventory.values()))
+    entries = list(filter(rollback.should_remove, ctx.state.inventory.values()))
     if not isinstance(outcome := await deleting.delete_first(applying.cluster, entries), Done):
         return outcome
     found = await ctx.observer.scan(entries)

@@ -1,4 +1,4 @@
-"""KUDO's way to ask for a plan: one request at a time, in `spec.planExecution`."""
+"""Records the requests in `spec.planExecution`, which is KUDO's way to ask for a plan."""
 
 from kudo_py.api.instance import Instance, PlanExecution
 from kudo_py.api.progress import State
@@ -7,7 +7,7 @@ from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.limits import MAX_SPENT_REQUESTS
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.runs import transitions
-from kudo_py.engine.spec.desired_state import Blocker, DesiredState
+from kudo_py.engine.spec.desired_state import DesiredState
 
 _NEWER_REQUEST = Failed(transitions.SUPERSEDED, "Superseded by a new request for the same plan.")
 _WITHDRAWN = Failed(transitions.CANCELLED, "Cancelled by removing spec.planExecution.")
@@ -17,6 +17,7 @@ NEWER_CONTENT = Failed(
 
 
 def has_new_request(instance: Instance) -> bool:
+    """Return whether `spec.planExecution` asks for a run that has not started."""
     asked, status = instance.spec.plan_execution, instance.status
     if not asked.plan_name or _is_recorded(instance):
         return False
@@ -27,7 +28,7 @@ def has_new_request(instance: Instance) -> bool:
 
 
 def request_is_spent(instance: Instance) -> bool:
-    """Whether `spec.planExecution` is one without a `uid` whose run has ended."""
+    """Return whether `spec.planExecution` has no `uid` and its run has ended."""
     request, run = instance.status.last_request, instance.status.active_run
     if request is None or request.uid or not _is_recorded(instance):
         return False
@@ -35,11 +36,11 @@ def request_is_spent(instance: Instance) -> bool:
 
 
 def record_request(status: InstanceStatus, asked: PlanExecution) -> InstanceStatus:
-    """By the latest run."""
+    """Record that the next run to start serves this request."""
     request = Request(
         plan_name=asked.plan_name,
         uid=asked.uid,
-        run=status.runs[0].number,
+        run=transitions.next_number(status),
         stale_status=terminal_status(asked),
     )
     if asked.uid:
@@ -49,7 +50,7 @@ def record_request(status: InstanceStatus, asked: PlanExecution) -> InstanceStat
 
 
 def without_cleared_request(instance: Instance) -> InstanceStatus:
-    """So that the same plan can be asked for again without a `uid`."""
+    """Forget a request that has left the spec, so that it can be made again without a `uid`."""
     status, request = instance.status, instance.status.last_request
     if request and request.stale_status not in ("", instance.spec.plan_execution.status):
         status = status.replace(last_request=request.replace(stale_status=""))
@@ -64,15 +65,15 @@ def terminal_status(asked: PlanExecution) -> str:
 
 
 def is_abandoned(instance: Instance, run: Run) -> bool:
-    """Whether its request has been given a terminal status, which was KUDO's way to cancel."""
+    """Return whether the run's request has a new terminal status, KUDO's way to cancel."""
     request = instance.status.last_request
     if request is None or request.run != run.number or not _is_recorded(instance):
         return False
     return terminal_status(instance.spec.plan_execution) not in ("", request.stale_status)
 
 
-def why_run_ends(instance: Instance, run: Run, desired: DesiredState | Blocker) -> Failed | None:
-    """Why a run outside the lifecycle must end, if this is how it was asked for."""
+def why_run_ends(instance: Instance, run: Run, desired: DesiredState | None) -> Failed | None:
+    """Return why a run that `spec.planExecution` requested must end, if it must."""
     asked, request = instance.spec.plan_execution, instance.status.last_request
     if request is None or request.run != run.number or run.revision is None:
         return None
@@ -80,18 +81,15 @@ def why_run_ends(instance: Instance, run: Run, desired: DesiredState | Blocker) 
         return _WITHDRAWN
     if asked.plan_name == run.plan and asked.uid != request.uid:
         return _NEWER_REQUEST
-    if (
-        isinstance(desired, DesiredState)
-        and desired.parsed_version.key == run.revision.operator_version_key
-    ):
+    if desired and desired.parsed_version.key == run.revision.operator_version_key:
         return NEWER_CONTENT if desired.parsed_version.content != run.revision.content else None
     return None
+
+
+def digest(asked: PlanExecution) -> str:
+    return digest_of([asked.plan_name, asked.uid])
 
 
 def _is_recorded(instance: Instance) -> bool:
     asked, request = instance.spec.plan_execution, instance.status.last_request
     return request is not None and (asked.plan_name, asked.uid) == (request.plan_name, request.uid)
-
-
-def digest(asked: PlanExecution) -> str:
-    return digest_of([asked.plan_name, asked.uid])

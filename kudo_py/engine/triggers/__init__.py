@@ -1,1 +1,1 @@
-"""Decides which run comes next. `decide` is the entry point."""
+"""Decides which run comes next. Start at `decide`, which lists the sources of runs in order."""

@@ -1,153 +1,122 @@
-"""Which run an Instance should be in. Deciding again on the result changes nothing."""
+"""Decides which run an Instance should be in. It is the only place where the controller starts one.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+A decision has two parts. It first ends, pauses or resumes the active run. If none is then active,
+it asks the `SOURCES` in order, and the first answer counts. To add a way to start runs, write a
+module with a `propose` function (see `proposals`) and give it a line in `SOURCES`.
+"""
+
 from datetime import datetime
 
 from kudo_py.api.instance import Instance
-from kudo_py.api.plan_run import PlanRun
-from kudo_py.api.status import Attempt, Cause, InstanceStatus, Run
+from kudo_py.api.status import InstanceStatus, Run
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.runs import origins, plan_execution, revision_history, transitions
-from kudo_py.engine.runs.transitions import RunRequest, cancel
-from kudo_py.engine.spec.desired_state import Blocker, DesiredState
-from kudo_py.engine.spec.parsed_version import DEPLOY
-from kudo_py.engine.triggers import plan_runs, remediation, run_controls
-from kudo_py.engine.triggers.plan_selection import attempt_for
+from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.engine.triggers import (
+    deletion,
+    plan_selection,
+    recovery,
+    remediation,
+    requests,
+    run_controls,
+)
+from kudo_py.engine.triggers.proposals import DecisionInputs, Hold, Proposal, RunSource
 
-NEWER_SPEC = Failed(transitions.SUPERSEDED, "Superseded by a newer spec or OperatorVersion.")
-_SOURCE_LOST = Failed(
+SOURCES = (
+    RunSource(deletion.propose),  # The cleanup plan.
+    RunSource(remediation.propose),  # A failed plan's `onFailure`.
+    RunSource(run_controls.hold_while_suspended),  # `spec.suspend` stops all that follow.
+    RunSource(plan_selection.propose),  # The lifecycle plans that a change of spec needs.
+    RunSource(requests.propose),  # `spec.planExecution`, then PlanRuns, schedules' included.
+    RunSource(recovery.propose, recovery.due_at),  # The plan for an Instance that stays unhealthy.
+)
+"""The ways to start a run, highest priority first."""
+
+_VERSION_LOST = Failed(
     "OperatorVersionLost", "The OperatorVersion that it started from is gone, with its snapshot."
 )
 
 
-@dataclass(frozen=True)
-class DecisionInputs:
-    """What is known beyond the Instance itself."""
-
-    desired: DesiredState | Blocker
-    installed: DesiredState | None = None
-    """The last completed revision. It is needed only when a request is waiting."""
-    pinned: DesiredState | None = None
-    """The revision that the run under way carries, if it does."""
-    plan_runs: Sequence[PlanRun] = ()
-    at_work: Sequence[str] = ()
-    """The Jobs and commands that a run must see stop, if it is cancelled."""
-
-
-def decide(instance: Instance, decision_inputs: DecisionInputs, now: datetime) -> InstanceStatus:
-    """For a live Instance.
-
-    An obstacle pauses a lifecycle run rather than ending it, so undoing a typo costs nothing.
-    """
-    status, desired = instance.status, decision_inputs.desired
-    if (run := status.active_run) and (ending := _ending(instance, run, decision_inputs)):
-        if ending.reason == transitions.CANCELLED:
-            status = cancel(status, ending, decision_inputs.at_work, now)
-        else:
-            status = transitions.fail(status, ending, now)
-        if ending is plan_execution.NEWER_CONTENT:
-            status = status.replace(last_request=None)
-    status = plan_execution.without_cleared_request(instance.replace(status=status))
-    if isinstance(desired, DesiredState):
-        status = transitions.with_every_plan(status, desired.parsed_version)
-        status = status.replace(attempted=attempt_for(status, desired))
-        status = revision_history.record_spec(
-            instance.replace(status=status), instance.status.attempted, desired, now
-        )
-    instance = instance.replace(status=origins.settled(status))
-    if status.active_run:
-        may_go_on = desired_state_of_run(instance, decision_inputs) is not None
-        return transitions.resumed(status, now) if may_go_on else transitions.paused(status, now)
-    return instance.status if instance.spec.suspend else _start_next(instance, decision_inputs, now)
+def decide(instance: Instance, inputs: DecisionInputs, now: datetime) -> InstanceStatus:
+    """Return the status with the run that should be active, if any."""
+    if inputs.failure:
+        status = remediation.fail_active_run(instance, inputs, now)
+    elif instance.deleting:
+        status = deletion.review_active_run(instance, inputs, now)
+    else:
+        status = _review_active_run(instance, inputs, now)
+    return (
+        status if status.active_run else _start_next(instance.replace(status=status), inputs, now)
+    )
 
 
-def desired_state_of_run(
-    instance: Instance, decision_inputs: DecisionInputs
-) -> DesiredState | None:
-    """What the run under way works from; None if there is no run, or it is paused."""
+def next_due_at(instance: Instance, desired: DesiredState) -> datetime | None:
+    """Return when to decide again even though nothing has changed. It may be in the past."""
+    moments = (source.due_at(instance, desired) for source in SOURCES if source.due_at)
+    return min(filter(None, moments), default=None)
+
+
+def desired_state_of_run(instance: Instance, inputs: DecisionInputs) -> DesiredState | None:
+    """Return what the active run works from, or None if there is no run or it cannot go on."""
     run = instance.status.active_run
     if run is None or run.cancelled_at or instance.spec.suspend:
         return None
-    candidates = (decision_inputs.desired, decision_inputs.pinned, decision_inputs.installed)
+    candidates = (inputs.desired, inputs.pinned, inputs.installed)
     for target in candidates if run.revision else candidates[:1]:
         if isinstance(target, DesiredState) and target.revision.digest == run.digest:
             return target
     return None
 
 
-def _ending(instance: Instance, run: Run, decision_inputs: DecisionInputs) -> Failed | None:
-    desired = decision_inputs.desired
-    if cancellation := run_controls.cancellation(instance, run, decision_inputs.plan_runs):
+def _start_next(instance: Instance, inputs: DecisionInputs, now: datetime) -> InstanceStatus:
+    for source in SOURCES:
+        match source.propose(instance, inputs, now):
+            case Proposal(request, target, status):
+                return transitions.start(instance.replace(status=status), target, request, now)
+            case Hold(status):
+                return status
+    return instance.status
+
+
+def _review_active_run(instance: Instance, inputs: DecisionInputs, now: datetime) -> InstanceStatus:
+    """End, pause or resume the active run, and record the plans that the spec still needs.
+
+    A blocker pauses a lifecycle run rather than ending it, so undoing a typo costs nothing.
+    """
+    status, desired = instance.status, inputs.desired
+    if (run := status.active_run) and (cause := _why_run_ends(instance, run, inputs)):
+        if cause.reason == transitions.CANCELLED:
+            status = transitions.cancel(status, cause, inputs.still_running, now)
+        else:
+            status = transitions.fail(status, cause, now)
+        if cause is plan_execution.NEWER_CONTENT:
+            status = status.replace(last_request=None)
+    status = plan_execution.without_cleared_request(instance.replace(status=status))
+    if isinstance(desired, DesiredState):
+        status = transitions.with_every_plan(status, desired.parsed_version)
+        status = status.replace(attempted=plan_selection.attempt_for(status, desired))
+        status = revision_history.record_spec(
+            instance.replace(status=status), instance.status.attempted, desired, now
+        )
+    if status.active_run is None:
+        return origins.settled(status)
+    may_go_on = desired_state_of_run(instance.replace(status=status), inputs) is not None
+    return transitions.resumed(status, now) if may_go_on else transitions.paused(status, now)
+
+
+def _why_run_ends(instance: Instance, run: Run, inputs: DecisionInputs) -> Failed | None:
+    desired = inputs.desired if isinstance(inputs.desired, DesiredState) else None
+    if cancellation := run_controls.cancellation(instance, run, inputs.plan_runs):
         return cancellation
     if run.cancelled_at:  # Its Jobs are being deleted, so it cannot be taken back.
         withdrawal = plan_execution.why_run_ends(instance, run, desired)
         is_withdrawn = withdrawal and withdrawal.reason == transitions.CANCELLED
         return withdrawal if is_withdrawn else run_controls.CANCELLATION
     if run.revision is None:
-        is_outdated = isinstance(desired, DesiredState) and desired.revision.digest != run.digest
-        return NEWER_SPEC if is_outdated else None
-    if run.yields and isinstance(desired, DesiredState):
-        attempt = attempt_for(instance.status, desired)
+        return transitions.NEWER_SPEC if desired and desired.revision.digest != run.digest else None
+    if run.yields and desired:
+        attempt = plan_selection.attempt_for(instance.status, desired)
         if attempt and not attempt.failure:
-            return NEWER_SPEC
-    ending = plan_execution.why_run_ends(instance, run, desired)
-    return ending or (None if decision_inputs.pinned else _SOURCE_LOST)
-
-
-def _start_next(
-    instance: Instance, decision_inputs: DecisionInputs, now: datetime
-) -> InstanceStatus:
-    """The spec's plans go first, then `spec.planExecution`, then the PlanRuns."""
-    status, desired, asked = instance.status, decision_inputs.desired, instance.spec.plan_execution
-    attempt = status.attempted if isinstance(desired, DesiredState) else None
-    plan_run = None
-    target: DesiredState | None
-    if plan_execution.has_new_request(instance):
-        request = RunRequest(asked.plan_name, Cause.REQUEST, asked.uid)
-    elif plan_run := next(iter(plan_runs.waiting(status, decision_inputs.plan_runs)), None):
-        spec, metadata = plan_run.spec, plan_run.metadata
-        request = RunRequest(spec.plan, Cause.REQUEST, metadata.uid, metadata.name, spec.inputs)
-    else:
-        request = None
-
-    if attempt and request and attempt.failure and request.plan == attempt.remaining[0]:
-        attempt = remediation.reopened(attempt)
-        instance = instance.replace(status=status.replace(attempted=attempt))
-    if attempt and not attempt.failure and isinstance(desired, DesiredState):
-        if request is None or not _serves(request, attempt, status):
-            return transitions.start(
-                instance, desired, RunRequest(attempt.remaining[0], attempt.cause), now
-            )
-        request, target = replace(request, cause=attempt.cause), desired
-    elif request is None or (target := desired_state_for_request(status, decision_inputs)) is None:
-        return status
-
-    if plan_run is None:
-        return plan_execution.record_request(
-            transitions.start(instance, target, request, now), asked
-        )
-    if plan_run.spec.retry_of:
-        return remediation.retry(instance, target, request, plan_run.spec.retry_of, now)
-    return transitions.start(instance, target, request, now)
-
-
-def _serves(request: RunRequest, attempt: Attempt, status: InstanceStatus) -> bool:
-    """Whether one run is both the request's and the next that the spec needs."""
-    if request.plan != attempt.remaining[0]:
-        return False
-    if status.run is None:  # KUDO's webhook put a request for `deploy` into every new Instance.
-        return request.plan == DEPLOY and not request.plan_run
-    return attempt.reopened
-
-
-def desired_state_for_request(
-    status: InstanceStatus, decision_inputs: DecisionInputs
-) -> DesiredState | None:
-    """What is in the cluster. A typo in the spec must not stop the backups."""
-    desired = decision_inputs.desired
-    if isinstance(desired, Blocker):
-        return decision_inputs.installed
-    if status.attempted and not origins.is_half_changed(status):
-        return decision_inputs.installed or desired
-    return desired
+            return transitions.NEWER_SPEC
+    cause = plan_execution.why_run_ends(instance, run, desired)
+    return cause or (None if inputs.pinned else _VERSION_LOST)

@@ -1,6 +1,5 @@
-"""What the deletion of an Instance needs."""
+"""Proposes the cleanup plan of a deleted Instance, and says what holds the deletion up."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -11,13 +10,13 @@ from kudo_py.api.status import Cause, InstanceStatus, Run
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.objects.ownership import is_ownerless
 from kudo_py.engine.runs import plan_execution, transitions
-from kudo_py.engine.runs.transitions import RunRequest, cancel
+from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState
 from kudo_py.engine.spec.parsed_version import CLEANUP, ParsedVersion
 from kudo_py.engine.status.conditions import PLAN_FAILED
 from kudo_py.engine.triggers import run_controls
 from kudo_py.engine.triggers.cleanup_spec import cleanup_run, lacks_values
-from kudo_py.engine.triggers.decide import NEWER_SPEC
+from kudo_py.engine.triggers.proposals import DecisionInputs, Hold, Proposal
 
 CLEANUP_CANCELLED = "CleanupCancelled"
 
@@ -27,10 +26,38 @@ _NO_CLEANUP = Failed(transitions.CANCELLED, "Cancelled: the cleanup plan can no 
 _STOPPED = Failed(CLEANUP_CANCELLED, "It was cancelled on request.")
 
 
+def review_active_run(instance: Instance, inputs: DecisionInputs, now: datetime) -> InstanceStatus:
+    """End the active run of a deleted Instance, unless it is a cleanup that can go on."""
+    status, run, target = instance.status, instance.status.active_run, inputs.desired
+    if isinstance(target, Blocker):  # While cleanup waits for its values, it can be cancelled.
+        if run and run.cause is Cause.DELETION and _is_stopped(instance, run):
+            return transitions.cancel(status, _STOPPED, inputs.still_running, now)
+        return status
+    if run and (cause := _why_run_ends(instance, run, target)):
+        awaited = inputs.still_running if cause is _STOPPED else ()
+        status = transitions.cancel(status, cause, awaited, now)
+    instance, last = instance.replace(status=status), cleanup_run(status)
+    if target and last and last.digest == target.revision.digest and not _is_due(instance, target):
+        return status.replace(run=last.replace(revision=target.revision))  # With what it had lost.
+    return status
+
+
+def propose(instance: Instance, inputs: DecisionInputs, now: datetime) -> Proposal | Hold | None:
+    """Propose the cleanup plan. No other plan starts once the Instance is deleted."""
+    if not instance.deleting:
+        return None
+    status, target = instance.status, inputs.desired
+    if inputs.failure or not (isinstance(target, DesiredState) and _is_due(instance, target)):
+        return Hold(status)
+    if _is_requested(instance):
+        status = plan_execution.record_request(status, instance.spec.plan_execution)
+    return Proposal(RunRequest(CLEANUP, Cause.DELETION), target, status)
+
+
 def needs_finalizer(
     instance: Instance, parsed_version: ParsedVersion | None, *, present: bool
 ) -> bool:
-    """Only for what the garbage collector cannot do."""
+    """Return whether deleting the Instance takes work that the garbage collector cannot do."""
     if instance.deleting:
         return present
     status = instance.status
@@ -58,69 +85,15 @@ def awaited_values(
     return replace(desired, message=_sentences(desired.message, advice), stalled=stalled)
 
 
-def decide_waiting(instance: Instance, now: datetime, at_work: Sequence[str]) -> InstanceStatus:
-    """Return the status while the cleanup plan waits for its values: it can still be cancelled."""
-    status = instance.status
-    run = status.active_run
-    if run and run.cause is Cause.DELETION and _is_stopped(instance, run):
-        return cancel(status, _STOPPED, at_work, now)
-    return status
-
-
-def decide_cleanup(
-    instance: Instance, target: DesiredState | None, now: datetime, at_work: Sequence[str] = ()
-) -> InstanceStatus:
-    """`target` is None when no cleanup plan can run."""
-    status, asked = instance.status, instance.spec.plan_execution
-    if (run := status.active_run) and (ending := _ending(instance, run, target)):
-        status = cancel(status, ending, at_work if ending is _STOPPED else (), now)
-    instance = instance.replace(status=status)
-    last = cleanup_run(status)
-    again = asked.plan_name == CLEANUP and plan_execution.has_new_request(instance)
-    if target is None:
-        return status
-    if last and _stands(last, target, again=again):
-        if last.digest != target.revision.digest:
-            return status
-        return status.replace(run=last.replace(revision=target.revision))  # With what it had lost.
-    status = transitions.start(instance, target, RunRequest(CLEANUP, Cause.DELETION), now)
-    return plan_execution.record_request(status, asked) if again else status
-
-
-def _ending(instance: Instance, run: Run, target: DesiredState | None) -> Failed | None:
-    if run.cause is not Cause.DELETION:
-        return _DELETED
-    if target is None:
-        return _NO_CLEANUP
-    if _is_stopped(instance, run):
-        return _STOPPED
-    return NEWER_SPEC if run.digest != target.revision.digest else None
-
-
-def _is_stopped(instance: Instance, run: Run) -> bool:
-    return bool(run.cancelled_at or run_controls.cancellation(instance, run, ()))
-
-
-def _stands(cleanup: Run, target: DesiredState, *, again: bool) -> bool:
-    """A failed cleanup is tried again when asked or fixed, and a cancelled one only when asked."""
-    if cleanup.status is not State.FATAL_ERROR:
-        return True
-    if cleanup.reason == CLEANUP_CANCELLED:
-        return not again
-    unchanged = (
-        cleanup.digest == target.revision.digest and cleanup.reason not in transitions.CALLED_OFF
-    )
-    return unchanged and not again
-
-
 def owes_cleanup(status: InstanceStatus, parsed_version: ParsedVersion | None) -> bool:
+    """Return whether there is a cleanup plan that has yet to complete."""
     run = status.run
     is_done = run is not None and (run.cause, run.status) == (Cause.DELETION, State.COMPLETE)
     return parsed_version is not None and CLEANUP in parsed_version.plans and not is_done
 
 
 def cleanup_was_skipped(status: InstanceStatus) -> bool:
-    """A run of the plan that was asked for before the deletion does not count."""
+    """Return whether there is a cleanup plan that the deletion has not completed."""
     run = cleanup_run(status)
     return CLEANUP in status.plan_status and (run is None or run.status is not State.COMPLETE)
 
@@ -139,6 +112,7 @@ def why_skipped(wanted: ParsedVersion | None, desired: DesiredState | Blocker) -
 
 
 def failed_cleanup(instance: Instance, desired: DesiredState | Blocker) -> Blocker | None:
+    """Return the blocker for a cleanup plan that failed or was cancelled, with what to do next."""
     run = cleanup_run(instance.status)
     if not (run and run.reason) or run.reason in transitions.CUT_SHORT:
         return None
@@ -153,6 +127,40 @@ def failed_cleanup(instance: Instance, desired: DesiredState | Blocker) -> Block
     if isinstance(desired, Blocker):
         parts.append(f"It uses earlier values until this is resolved: {desired.message}")
     return Blocker(PLAN_FAILED, _sentences(*parts))
+
+
+def _is_due(instance: Instance, target: DesiredState) -> bool:
+    """Return whether the cleanup plan should start.
+
+    A failed one runs again when it is requested or fixed, and a cancelled one only on request.
+    """
+    if (last := cleanup_run(instance.status)) is None:
+        return True
+    if last.status is not State.FATAL_ERROR:
+        return False
+    if _is_requested(instance):
+        return True
+    has_changed = last.digest != target.revision.digest or last.reason in transitions.CALLED_OFF
+    return has_changed and last.reason != CLEANUP_CANCELLED
+
+
+def _is_requested(instance: Instance) -> bool:
+    is_for_cleanup = instance.spec.plan_execution.plan_name == CLEANUP
+    return is_for_cleanup and plan_execution.has_new_request(instance)
+
+
+def _why_run_ends(instance: Instance, run: Run, target: DesiredState | None) -> Failed | None:
+    if run.cause is not Cause.DELETION:
+        return _DELETED
+    if target is None:
+        return _NO_CLEANUP
+    if _is_stopped(instance, run):
+        return _STOPPED
+    return transitions.NEWER_SPEC if run.digest != target.revision.digest else None
+
+
+def _is_stopped(instance: Instance, run: Run) -> bool:
+    return bool(run.cancelled_at or run_controls.cancellation(instance, run, ()))
 
 
 def _sentences(*parts: str) -> str:

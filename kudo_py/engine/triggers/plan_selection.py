@@ -1,15 +1,38 @@
-"""Which plans a change of spec needs."""
+"""Selects and proposes the lifecycle plans that a change of spec needs."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
 
+from kudo_py.api.instance import Instance
 from kudo_py.api.status import Attempt, Cause, InstanceStatus, Revision
 from kudo_py.engine.base.canonical import same
+from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.spec.desired_state import DesiredState, changed_parameters
 from kudo_py.engine.spec.parsed_version import DEPLOY, UPDATE, UPGRADE
+from kudo_py.engine.triggers import requests
+from kudo_py.engine.triggers.proposals import DecisionInputs, Proposal
+
+
+def propose(instance: Instance, inputs: DecisionInputs, now: datetime) -> Proposal | None:
+    """Propose the next plan of the attempt. A failed one goes on only if its plan is requested."""
+    status, attempt, desired = instance.status, instance.status.attempted, inputs.desired
+    if attempt is None or not isinstance(desired, DesiredState):
+        return None
+    requested = requests.next_request(instance, inputs, desired)
+    if attempt.failure:
+        if requested is None or requested.request.plan != attempt.remaining[0]:
+            return None
+        attempt = reopened(attempt)
+    if requested and _serves(requested.request, attempt, status):
+        request, status = replace(requested.request, cause=attempt.cause), requested.status
+    else:
+        request = RunRequest(attempt.remaining[0], attempt.cause)
+    return Proposal(request, desired, status.replace(attempted=attempt))
 
 
 def attempt_for(status: InstanceStatus, target: DesiredState) -> Attempt | None:
-    """The work that is left to reach the target, or None when the Instance is there."""
+    """Return the plans that are left to reach the target, or None if there are none."""
     earlier = status.attempted
     if earlier and earlier.digest == target.revision.digest:
         return earlier
@@ -34,6 +57,22 @@ def attempt_for(status: InstanceStatus, target: DesiredState) -> Attempt | None:
     )
 
 
+def reopened(attempt: Attempt) -> Attempt:
+    """Clear the attempt's failure. After a rollback, its completed plans must run again too."""
+    if attempt.rolled_back:
+        attempt = attempt.replace(remaining=(*attempt.done, *attempt.remaining), done=())
+    return attempt.replace(failure="", rolled_back=False, reopened=True)
+
+
+def _serves(request: RunRequest, attempt: Attempt, status: InstanceStatus) -> bool:
+    """Return whether one run serves both the request and the attempt."""
+    if request.plan != attempt.remaining[0]:
+        return False
+    if status.run is None:  # KUDO's webhook put a request for `deploy` into every new Instance.
+        return request.plan == DEPLOY and not request.plan_run
+    return attempt.reopened
+
+
 def _is_upgrade(completed: Revision, target: DesiredState) -> bool:
     edited = completed.content != target.revision.content
     return completed.operator_version_key != target.revision.operator_version_key or (
@@ -44,9 +83,9 @@ def _is_upgrade(completed: Revision, target: DesiredState) -> bool:
 def _upgrade_plans(
     completed: Revision, target: DesiredState, unsettled: Sequence[str]
 ) -> list[str]:
-    """The upgrade plan, which stands in for the general one, and then the triggers that are due.
+    """Return the upgrade plan, in place of the general one, and then the triggers that are due.
 
-    A supplied value changes by itself, so it gets its plan in any package.
+    An external value changes by itself, so it gets its plan in any package.
     """
     parsed_version = target.parsed_version
     changed = set(changed_parameters(completed, target.revision))
@@ -67,7 +106,7 @@ def _upgrade_plans(
 def _plans_for(
     changed: Iterable[str], target: DesiredState, unsettled: Sequence[str] = ()
 ) -> list[str]:
-    """In the order in which their parameters are declared, with the general plan last."""
+    """Return the parameters' plans in order of declaration, with the general plan last."""
     parsed_version = target.parsed_version
     plan_of = {
         name: parameter.trigger or parsed_version.update_plan

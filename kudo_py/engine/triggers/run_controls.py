@@ -1,12 +1,13 @@
-"""What people may say of a run under way: cancel it, or let a step go ahead.
+"""Reads the controls over runs: suspending them, cancelling one, and approving a step.
 
-They say it on its PlanRun. Any run can also be addressed by an annotation on the Instance, which
-is no part of the spec and so does not fight Git.
+A run is cancelled or approved on its PlanRun. Any run can also be addressed by an annotation on the
+Instance, which is no part of the spec and so does not conflict with Git.
 """
 
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from datetime import datetime
 
 from kudo_py.api import well_known
 from kudo_py.api.instance import Instance
@@ -16,6 +17,7 @@ from kudo_py.decoding import decode
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.runs.plan_execution import is_abandoned
 from kudo_py.engine.runs.transitions import CANCELLED
+from kudo_py.engine.triggers.proposals import DecisionInputs, Hold
 
 ANNOTATIONS = (well_known.CANCEL, well_known.APPROVE, well_known.IGNORE_UNFINISHED)
 CANCELLATION = Failed(CANCELLED, "Cancelled on request.")
@@ -24,7 +26,12 @@ _ABANDONED = Failed(CANCELLED, "Cancelled by setting spec.planExecution.status."
 _REPEATED = Failed(CANCELLED, "It was started from an outdated copy of a PlanRun that had run.")
 
 
+def hold_while_suspended(instance: Instance, inputs: DecisionInputs, now: datetime) -> Hold | None:
+    return Hold(instance.status) if instance.spec.suspend else None
+
+
 def cancellation(instance: Instance, run: Run, plan_runs: Sequence[PlanRun]) -> Failed | None:
+    """Return how the run has been cancelled, if it has."""
     plan_run = _plan_run_of(run, plan_runs)
     if run.plan_run and plan_run is None:
         return _WITHDRAWN
@@ -47,7 +54,7 @@ def approved_steps(instance: Instance, run: Run, plan_runs: Sequence[PlanRun]) -
 
 
 def approval(run: Run, steps: Iterable[str]) -> str:
-    """The annotation's value."""
+    """Return the value of the annotation that approves these steps."""
     return json.dumps({run.uid: sorted(steps)})
 
 

@@ -12,8 +12,8 @@ from kudo_py.api.progress import State
 from kudo_py.engine.kudo_compat import migration
 from kudo_py.engine.spec.desired_state import DesiredState, with_recorded_digest
 from kudo_py.engine.triggers.cleanup_spec import cleanup_target
-from kudo_py.engine.triggers.decide import DecisionInputs, decide
-from kudo_py.engine.triggers.deletion import decide_cleanup
+from kudo_py.engine.triggers.decide import decide
+from kudo_py.engine.triggers.proposals import DecisionInputs
 
 _ANY_TIME = datetime.fromtimestamp(0, UTC)
 
@@ -56,9 +56,10 @@ def predict_next_plan(instance: Instance, desired: DesiredState) -> MigrationFin
     """Return the plan that a migrated Instance will run or that stays failed, if there is one."""
     parsed_version, desired = desired.parsed_version, with_recorded_digest(desired, instance)
     if instance.deleting:
-        status = decide_cleanup(instance, cleanup_target(instance, parsed_version), _ANY_TIME)
+        inputs = DecisionInputs(cleanup_target(instance, parsed_version))
     else:
-        status = decide(instance, DecisionInputs(desired, desired, desired), _ANY_TIME)
+        inputs = DecisionInputs(desired, desired, desired)
+    status = decide(instance, inputs, _ANY_TIME)
     if run := status.active_run:
         verb = "resumes" if run == instance.status.active_run else "starts"
         return MigrationFinding(

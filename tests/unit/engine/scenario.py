@@ -13,13 +13,13 @@ from kudo_py.api.status import Cause
 from kudo_py.engine.base import times
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.base.plan_steps import Position
-from kudo_py.engine.runs import progress, transitions
-from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
+from kudo_py.engine.runs import progress, rollback, transitions
+from kudo_py.engine.spec.desired_state import DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import Findings, summarise
-from kudo_py.engine.triggers import deletion, recovery, remediation
 from kudo_py.engine.triggers.cleanup_spec import cleanup_target
-from kudo_py.engine.triggers.decide import DecisionInputs, decide, desired_state_of_run
+from kudo_py.engine.triggers.decide import decide, desired_state_of_run, next_due_at
+from kudo_py.engine.triggers.proposals import DecisionInputs
 from tests.support.manifests import instance, operator_version, plan
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
@@ -104,7 +104,7 @@ class Scenario:
 
     @property
     def due_at(self):
-        return recovery.due_at(self.instance, self.desired)
+        return next_due_at(self.instance, self.desired)
 
     # What people and the cluster do.
 
@@ -152,21 +152,12 @@ class Scenario:
 
     # What the controller does.
 
-    def decide(self, health_is_current=False, **inputs):
-        """`inputs` replace those that follow from the scenario."""
+    def decide(self, **changes):
+        """`changes` replace the decision inputs that follow from the scenario."""
+        inputs = self.inputs
         if self.instance.deleting:
-            desired = inputs.get("desired", cleanup_target(self.instance, self.parsed_version))
-            at_work = inputs.get("at_work", ())
-            if isinstance(desired, Blocker):
-                return self.with_status(deletion.decide_waiting(self.instance, self.now, at_work))
-            return self.with_status(
-                deletion.decide_cleanup(self.instance, desired, self.now, at_work)
-            )
-        after = self.with_status(decide(self.instance, replace(self.inputs, **inputs), self.now))
-        may_recover = health_is_current and isinstance(self.desired, DesiredState)
-        if may_recover and after.due_at and after.due_at <= self.now:
-            return self.with_status(recovery.act(after.instance, self.desired, self.now))
-        return after
+            inputs = DecisionInputs(cleanup_target(self.instance, self.parsed_version))
+        return self.with_status(decide(self.instance, replace(inputs, **changes), self.now))
 
     def with_health(self, *, healthy):
         """Bring the conditions up to date, as a write of the status does."""
@@ -182,12 +173,11 @@ class Scenario:
 
     def complete(self):
         is_rollback = self.run.cause is Cause.ROLLBACK
-        transition = remediation.rolled_back if is_rollback else transitions.complete
+        transition = rollback.complete if is_rollback else transitions.complete
         return self.with_status(transition(self.status, self.target, self.now))
 
     def fail(self):
-        failure = Failed("Broken", "It broke.")
-        return self.with_status(remediation.fail(self.instance, self.target, failure, self.now))
+        return self.decide(desired=self.target, failure=Failed("Broken", "It broke."))
 
     def drain(self):
         """Complete every run that starts; return the plan and the cause of each."""

@@ -10,12 +10,13 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import Cause, InstanceStatus
 from kudo_py.engine.base.outcome import Failed
-from kudo_py.engine.runs import transitions
+from kudo_py.engine.runs import rollback, transitions
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import Findings, summarise
-from kudo_py.engine.triggers import plan_runs, remediation
-from kudo_py.engine.triggers.decide import DecisionInputs, decide, desired_state_of_run
+from kudo_py.engine.triggers import plan_runs
+from kudo_py.engine.triggers.decide import decide, desired_state_of_run
+from kudo_py.engine.triggers.proposals import DecisionInputs
 from tests.support.manifests import instance, operator_version, plan, plan_run
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
@@ -91,7 +92,7 @@ class Simulation:
         if run.cause is Cause.ROLLBACK and how == "finish":
             self.cluster, self.status = (
                 dict(values),
-                remediation.rolled_back(self.status, target, NOW),
+                rollback.complete(self.status, target, NOW),
             )
             return
         self.cluster |= {
@@ -100,7 +101,7 @@ class Simulation:
         if how == "finish":
             self.status = transitions.complete(self.status, target, NOW)
         elif how == "fail":
-            self.status = remediation.fail(self.read(), target, Failed("F", "f"), NOW)
+            self.status = decide(self.read(), DecisionInputs(target, failure=Failed("F", "f")), NOW)
 
     def read(self):
         metadata = {"name": "db", "uid": "u", "generation": 1, "annotations": self.annotations}

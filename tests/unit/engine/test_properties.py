@@ -16,7 +16,8 @@ from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.conditions import Findings, summarise
 from kudo_py.engine.status.events import events_between
-from kudo_py.engine.triggers.decide import DecisionInputs, decide, desired_state_of_run
+from kudo_py.engine.triggers.decide import decide, desired_state_of_run
+from kudo_py.engine.triggers.proposals import DecisionInputs
 from tests.support.manifests import instance, operator_version, phase, plan
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)

@@ -23,7 +23,7 @@ from kudo_py.cli.output.text import say, warn
 from kudo_py.engine.runs.transitions import SUPERSEDED
 from kudo_py.engine.spec.parsed_version import CLEANUP
 from kudo_py.engine.triggers import plan_runs
-from kudo_py.engine.triggers.remediation import why_not_resumable
+from kudo_py.engine.triggers.requests import why_not_resumable
 from kudo_py.errors import KudoError
 from kudo_py.packages.values.inputs import inputs_to_store
 from kudo_py.views import readiness

@@ -9,7 +9,7 @@ from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting
 from kudo_py.engine.objects.observed import Observed, observe
 from kudo_py.engine.objects.ownership import Relation, relation_to
 from kudo_py.engine.replacement import allocations, rejections
-from kudo_py.engine.triggers import remediation
+from kudo_py.engine.runs import rollback
 from kudo_py.errors import listing
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
@@ -80,7 +80,7 @@ def _is_rollback(ctx: ApplyContext) -> bool:
 async def _outgoing(ctx: ApplyContext) -> list[InventoryEntry]:
     """Return what would be removed once the run has succeeded."""
     if _is_rollback(ctx):
-        return list(filter(remediation.to_remove, ctx.state.inventory.values()))
+        return list(filter(rollback.should_remove, ctx.state.inventory.values()))
     if not ctx.run.cause.lifecycle:
         return []
     return await ctx.renderings.leftovers(ctx.target, ctx.run)

@@ -12,7 +12,10 @@ def stopped_and_awaited(scenario):
 def test_those_of_a_superseded_or_cancelled_run_are_stopped():
     resizing = installed().edit(disk=2).decide()
     assert stopped_and_awaited(resizing.edit(disk=3).decide()) == (["resize"], [])
-    assert stopped_and_awaited(resizing.cancel().decide(at_work=["Job a"])) == (["resize"], [])
+    assert stopped_and_awaited(resizing.cancel().decide(still_running=["Job a"])) == (
+        ["resize"],
+        [],
+    )
 
 
 def test_those_of_a_failed_lifecycle_run_are_awaited_until_the_spec_changes():

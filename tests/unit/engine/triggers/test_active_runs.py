@@ -75,14 +75,14 @@ def test_a_cancelled_run_has_no_remediation():
 
 
 def test_a_cancelled_run_holds_back_the_next_until_its_jobs_have_stopped():
-    waiting = updating().create_plan_run("backup").cancel().decide(at_work=["Job migrate"])
+    waiting = updating().create_plan_run("backup").cancel().decide(still_running=["Job migrate"])
     assert (waiting.run.message, waiting.target) == ("Waiting for Job migrate to stop.", None)
     assert waiting.decide().running == ("backup", Cause.REQUEST)
 
 
 def test_a_cancellation_that_has_begun_cannot_be_taken_back():
     running = updating()
-    cancelling = running.cancel().decide(at_work=["Job migrate"])
+    cancelling = running.cancel().decide(still_running=["Job migrate"])
     assert running.with_status(cancelling.status).decide().reasons == ["Cancelled"]
 
 

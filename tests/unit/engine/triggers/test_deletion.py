@@ -15,7 +15,7 @@ def cleaning(**plans):
 
 
 def test_deletion_supersedes_the_active_run_without_waiting_for_its_jobs():
-    after = installed().edit(size=2).decide().delete().decide(at_work=["Job migrate"])
+    after = installed().edit(size=2).decide().delete().decide(still_running=["Job migrate"])
     assert (after.reasons, after.running) == (["Superseded"], CLEANUP)
 
 
@@ -49,7 +49,7 @@ def test_a_newer_spec_supersedes_a_running_cleanup():
 
 
 def test_a_cancelled_cleanup_waits_for_its_jobs():
-    after = cleaning().cancel().decide(at_work=["Job wipe"])
+    after = cleaning().cancel().decide(still_running=["Job wipe"])
     assert (after.running, after.run.message) == (CLEANUP, "Waiting for Job wipe to stop.")
 
 
@@ -89,3 +89,8 @@ def test_a_finalizer_is_needed_only_for_a_cleanup_plan_and_only_after_a_first_ru
         True,
         False,
     ]
+
+
+def test_a_request_made_while_cleanup_runs_is_served_by_the_decision_after_its_failure():
+    failed = cleaning().request("cleanup").decide().fail()
+    assert (failed.running, failed.decide().running) == (None, CLEANUP)
