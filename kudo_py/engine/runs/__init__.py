@@ -1,1 +1,1 @@
-"""The record of one run in status, and how each event changes it."""
+"""The record of runs in the status, and the pure functions that change it."""

@@ -1,4 +1,4 @@
-"""Correcting the times that a clock which was ahead has left in a status.
+"""Corrects the times that a clock which was ahead has left in a status.
 
 Each is brought back to the latest that it could be if it were set now, so nothing ends early.
 """
@@ -19,7 +19,10 @@ _NOW = timedelta(0)
 def corrected(
     status: InstanceStatus, parsed_version: ParsedVersion | None, now: datetime
 ) -> InstanceStatus:
-    """`parsed_version` is that of the run under way. Schedules correct their own times."""
+    """Correct the times of the active run and of recovery. Schedules correct their own.
+
+    `parsed_version` is the active run's.
+    """
     if status.recovery and times.is_ahead(status.recovery.last_ended_at, now):
         status = status.replace(
             recovery=status.recovery.replace(last_ended_at=times.format_time(now))

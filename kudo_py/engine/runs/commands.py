@@ -1,4 +1,4 @@
-"""Where an Exec task's command runs, and which commands a run is still waiting for."""
+"""Chooses where an Exec task's command runs, and lists the commands that a run waits for."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -22,7 +22,7 @@ _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 
 
 class Slot(NamedTuple):
-    """One task of one turn of one step of one run."""
+    """The identity of one task in one iteration of one step of one run."""
 
     run: str
     position: Position
@@ -31,11 +31,14 @@ class Slot(NamedTuple):
 
 
 class ExecTarget(NamedTuple):
+    """The container in which a command runs."""
+
     pod: str
     container: str
 
 
 def selector_of(labels: Mapping[str, str], instance: str) -> str:
+    """Return a label selector for these labels among the Instance's pods."""
     confined = {well_known.INSTANCE: instance, **labels}
     return ",".join(f"{key}={value}" for key, value in sorted(confined.items()))
 
@@ -43,6 +46,7 @@ def selector_of(labels: Mapping[str, str], instance: str) -> str:
 def first_ready(
     pods: Iterable[Json], selector: str, container: str
 ) -> ExecTarget | Waiting | Failed:
+    """Choose the container in the first ready pod, by name."""
     pod = min(filter(_is_ready, pods), key=lambda each: each["metadata"]["name"], default=None)
     if pod is None:
         return Waiting(f"No ready pod has the labels {selector}")
@@ -50,7 +54,7 @@ def first_ready(
 
 
 def target_in_pod(pod: Json | None, name: str, container: str) -> ExecTarget | Waiting | Failed:
-    """The pod need not be ready: the command may be what makes it so."""
+    """Choose the container in a pod. The pod need not be ready: the command may make it so."""
     if pod is None:
         return Waiting(f"Pod {name}: it does not exist")
     if "deletionTimestamp" in pod["metadata"]:
@@ -70,7 +74,7 @@ def target_in_pod(pod: Json | None, name: str, container: str) -> ExecTarget | W
 
 
 def awaited_slots(status: InstanceStatus) -> set[Slot]:
-    """The commands whose outcome the active run still needs."""
+    """Return the commands whose outcome the active run still needs."""
     run = status.active_run
     plan = transitions.plan_of(status, run) if run else None
     if plan is None:
@@ -88,7 +92,7 @@ def has_failed_command(step: StepStatus) -> bool:
 
 
 def once_commands_end(step: StepStatus, outcome: Outcome) -> Outcome:
-    """A failure waits for the commands beside it, so that their outcomes are known."""
+    """Delay a failure until the step's other commands end, so that their outcomes are known."""
     pods = [task.pod for _, task in _running(step)]
     if isinstance(outcome, Failed) and not outcome.final and pods:
         return Waiting(f"It will fail when the command in {listing(pods)} ends: {outcome.message}")
@@ -98,7 +102,7 @@ def once_commands_end(step: StepStatus, outcome: Outcome) -> Outcome:
 def final_if_still_running(
     step: StepStatus, declared: Step, parsed_version: ParsedVersion, failure: Failed
 ) -> Failed:
-    """No further try may repeat a command that is left running, unless it is idempotent."""
+    """Rule out another try if it would repeat a running command that is not idempotent."""
     tasks = (parsed_version.tasks[declared.tasks[index]] for index, _ in _running(step))
     if failure.final or all(task.spec.idempotent for task in tasks):
         return failure

@@ -1,4 +1,4 @@
-"""What becomes of the Jobs and commands that are still at work when their run has ended."""
+"""Decides whether to stop or await the Jobs and commands of a run that has ended."""
 
 from collections.abc import Iterator
 
@@ -7,17 +7,17 @@ from kudo_py.engine.runs import steps, transitions
 
 
 def jobs_to_stop(status: InstanceStatus) -> list[Run]:
-    """The runs whose unfinished Jobs are deleted."""
+    """Return the runs whose unfinished Jobs are deleted."""
     return [run for run, later in _failed(status) if _stops_its_jobs(run, later)]
 
 
 def jobs_to_await(status: InstanceStatus) -> list[Run]:
-    """The runs that failed of something else, so that their Jobs may yet end well."""
+    """Return the runs that failed for another reason, so that their Jobs may yet succeed."""
     return [run for run, later in _failed(status) if not _stops_its_jobs(run, later)]
 
 
 def commands_to_await(status: InstanceStatus) -> set[str]:
-    """The UIDs of the runs whose commands the next would otherwise start beside themselves."""
+    """Return the UIDs of the runs whose commands the next run could otherwise start twice."""
     return {
         run.uid
         for run, later in _failed(status)
@@ -29,7 +29,10 @@ def commands_to_await(status: InstanceStatus) -> set[str]:
 
 
 def _stops_its_jobs(run: Run, later: tuple[Run, ...]) -> bool:
-    """Whatever would have stopped the run itself, so that a stuck Job cannot block its fix."""
+    """Return whether anything has happened that would have stopped the run itself.
+
+    Its Jobs are then stopped too, so that a stuck Job cannot block its fix.
+    """
     yields = run.cause.lifecycle or run.yields
     return run.reason in (*transitions.CUT_SHORT, steps.TIMED_OUT) or any(
         each.reason in transitions.CUT_SHORT
@@ -40,7 +43,7 @@ def _stops_its_jobs(run: Run, later: tuple[Run, ...]) -> bool:
 
 
 def _failed(status: InstanceStatus) -> Iterator[tuple[Run, tuple[Run, ...]]]:
-    """Each with the runs since. One that is being cancelled counts as cancelled."""
+    """Yield each failed run with the runs since. One that is cancelling counts as cancelled."""
     every = tuple(
         run.replace(reason=transitions.CANCELLED) if run.cancelled_at else run
         for run in status.runs

@@ -1,4 +1,4 @@
-"""Remembering how each object was applied: no more, and no longer, than it takes to do it again."""
+"""Keeps the runs and revisions that are needed to apply each object again, and no others."""
 
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import Cause, InstanceStatus, Revision, Run
@@ -7,13 +7,13 @@ from kudo_py.engine.base.limits import MAX_REVISION_BYTES, MAX_REVISIONS
 
 
 def is_half_changed(status: InstanceStatus) -> bool:
-    """Whether objects have been changed for a spec that has not completed."""
+    """Return whether objects have been changed for a spec that has not completed."""
     attempt = status.attempted
     return status.completed is None or bool(attempt and attempt.unsettled)
 
 
 def settled(status: InstanceStatus) -> InstanceStatus:
-    """Between runs, and with nothing left to roll back, what was applied becomes what is meant."""
+    """Make each object's pending origin its origin, if no run is active or left to roll back."""
     if status.active_run:
         return status
     if not is_half_changed(status):
@@ -35,7 +35,7 @@ def revision_of(status: InstanceStatus, digest: str) -> Revision | None:
 
 
 def trimmed(status: InstanceStatus) -> InstanceStatus:
-    """Without the old runs and revisions that no object needs, or for which there is no room."""
+    """Drop the old runs and revisions that no object needs, or that exceed the size limit."""
     numbers = {
         origin.run
         for entry in status.inventory
@@ -44,11 +44,11 @@ def trimmed(status: InstanceStatus) -> InstanceStatus:
     }
     sources = [run for run in (*status.runs, *status.sources) if run.number in numbers]
     needed = {digest for run in sources for digest in (run.digest, run.previous)}
-    room = _SizeBudget(status.completed)
+    budget = _SizeBudget(status.completed)
     revisions = [
         each
         for age, each in enumerate(status.revisions)
-        if (age < MAX_REVISIONS or each.digest in needed) and room.takes(each)
+        if (age < MAX_REVISIONS or each.digest in needed) and budget.spend_on(each)
     ]
 
     def slim(run: Run) -> Run:
@@ -56,7 +56,11 @@ def trimmed(status: InstanceStatus) -> InstanceStatus:
             return run
         if run is status.run and run.cause is Cause.DELETION:  # To tell a fix when one comes.
             return run
-        stays = run.number in numbers and not room.has(run.revision) and room.takes(run.revision)
+        stays = (
+            run.number in numbers
+            and not budget.includes(run.revision)
+            and budget.spend_on(run.revision)
+        )
         return run if stays else run.replace(revision=None)
 
     return status.replace(
@@ -75,14 +79,17 @@ def _settled(entry: InventoryEntry) -> InventoryEntry:
 
 
 class _SizeBudget:
+    """The bytes that are left for the parameters of stored revisions."""
+
     def __init__(self, completed: Revision | None) -> None:
         self._left = MAX_REVISION_BYTES
         self._digests = {completed.digest} if completed else set()
 
-    def has(self, revision: Revision) -> bool:
+    def includes(self, revision: Revision) -> bool:
         return revision.digest in self._digests
 
-    def takes(self, revision: Revision) -> bool:
+    def spend_on(self, revision: Revision) -> bool:
+        """Count the revision if it fits; return whether it does."""
         size = len(canonical(revision.parameters))
         if size > self._left:
             return False

@@ -1,4 +1,4 @@
-"""The walk through one plan: which steps may run, and what their outcomes add up to."""
+"""Tracks a run's progress through its plan: which steps may run, and the resulting states."""
 
 from datetime import timedelta
 from typing import TypeVar
@@ -29,6 +29,7 @@ def declared_at(plan: Plan, position: Position) -> tuple[Phase, Step]:
 
 
 def outline(name: str, plan: Plan, state: State) -> PlanStatus:
+    """Return a status for the plan in which every phase and step has this state."""
     phases = (
         PhaseStatus(
             name=phase.name,
@@ -41,6 +42,7 @@ def outline(name: str, plan: Plan, state: State) -> PlanStatus:
 
 
 def initial_status(name: str, plan: Plan, uid: str) -> PlanStatus:
+    """Return the progress of a run that has just started."""
     pending = outline(name, plan, State.PENDING)
     return _summed(
         pending.replace(uid=uid), tuple(_summed_phase(phase) for phase in pending.phases)
@@ -48,7 +50,7 @@ def initial_status(name: str, plan: Plan, uid: str) -> PlanStatus:
 
 
 def runnable(parsed_version: ParsedVersion, status: PlanStatus) -> list[Position]:
-    """The unfinished steps that nothing has to precede."""
+    """Return the unfinished steps that wait for no other step."""
     if status.status is not State.IN_PROGRESS:
         return []
     plan = parsed_version.plans[status.name]
@@ -67,7 +69,7 @@ def runnable(parsed_version: ParsedVersion, status: PlanStatus) -> list[Position
 def concurrent_steps(
     parsed_version: ParsedVersion, plan_name: str, position: Position
 ) -> list[Position]:
-    """A step, and those that may run at the same time as it."""
+    """Return a step, and those that may run at the same time as it."""
     plan = parsed_version.plans[plan_name]
 
     def is_unordered(other: Position, phase: Phase) -> bool:
@@ -84,6 +86,7 @@ def step_at(status: PlanStatus, position: Position) -> StepStatus:
 
 
 def with_step(status: PlanStatus, position: Position, step: StepStatus) -> PlanStatus:
+    """Replace one step, and derive the states of its phase and the plan again."""
     phase = status.phases[position.phase]
     steps = replaced(phase.steps, position.step, step)
     phase = phase.replace(steps=steps, status=_sum({each.status for each in steps}))
@@ -98,7 +101,7 @@ def with_outcome(status: PlanStatus, position: Position, outcome: Outcome) -> Pl
 
 
 def for_retry(failed: PlanStatus, uid: str) -> PlanStatus:
-    """For a new run that does only what the failed one left undone."""
+    """Return the progress of a new run that does only what the failed one left undone."""
 
     def reopen(step: StepStatus) -> StepStatus:
         if step.status is State.COMPLETE:
@@ -111,6 +114,8 @@ def for_retry(failed: PlanStatus, uid: str) -> PlanStatus:
 
 
 def postponed(status: PlanStatus, by: timedelta) -> PlanStatus:
+    """Postpone every step's deadline."""
+
     def postpone(step: StepStatus) -> StepStatus:
         return step.replace(deadline=times.postponed(step.deadline, by))
 
@@ -118,7 +123,7 @@ def postponed(status: PlanStatus, by: timedelta) -> PlanStatus:
 
 
 def with_only_what_is_done(step: StepStatus) -> StepStatus:
-    """Another try starts each task afresh, unless it is done."""
+    """Reset the step's deadline and unfinished tasks, so that another try starts them afresh."""
 
     def rewound(tasks: tuple[TaskProgress, ...]) -> tuple[TaskProgress, ...]:
         return tuple(TaskProgress(done=task.done) for task in tasks)
@@ -128,7 +133,7 @@ def with_only_what_is_done(step: StepStatus) -> StepStatus:
 
 
 def stopped(status: PlanStatus, message: str) -> PlanStatus:
-    """The plan as failed, with nothing left that claims to be under way."""
+    """Mark the plan as failed, and with it every phase and step that is in progress."""
 
     def stop(step: StepStatus) -> StepStatus:
         if step.status not in _ACTIVE:
@@ -144,13 +149,14 @@ def stopped(status: PlanStatus, message: str) -> PlanStatus:
 
 
 def step_messages(status: PlanStatus) -> list[str]:
-    """What each unfinished step has to say, errors first."""
+    """Return the messages of the steps that are in progress, errors first."""
     steps = [step for _, _, step in steps_of(status) if step.status in _ACTIVE]
     steps.sort(key=lambda step: step.status is not State.ERROR)
     return [f'step "{step.name}": {step.message}' for step in steps if step.message]
 
 
 def running_commands(status: PlanStatus) -> list[str]:
+    """Describe each command that has started and whose outcome is not known."""
     return [
         f'Pod {task.pod} (step "{step.name}")'
         for _, _, step in steps_of(status)
@@ -161,10 +167,12 @@ def running_commands(status: PlanStatus) -> list[str]:
 
 
 def awaiting_approval(phases: tuple[PhaseStatus, ...]) -> list[str]:
+    """Return the names of the steps that wait for approval."""
     return [step.name for _, _, step in steps_of(phases) if step.awaits_approval]
 
 
 def _finished(step: StepStatus) -> StepStatus:
+    """Drop the details that a step no longer needs once it has ended."""
     step = with_only_what_is_done(step).replace(awaits_approval=False, retry_at="")
     if step.status is State.COMPLETE:
         return step.replace(tasks=(), items=None)
@@ -189,4 +197,5 @@ def _sum(states: set[State | None]) -> State:
 
 
 def replaced(items: tuple[T, ...], index: int, item: T) -> tuple[T, ...]:
+    """Return the tuple with one item replaced."""
     return (*items[:index], item, *items[index + 1 :])

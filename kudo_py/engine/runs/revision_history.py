@@ -1,4 +1,8 @@
-"""Noting each spec that is taken up: who wrote it, and what became of it if it never completed."""
+"""Records each spec that is attempted: who wrote it, and its outcome if it never completed.
+
+The entries are stored in `status.trials`, newest first. One that completes leaves that list and
+becomes a revision.
+"""
 
 from datetime import datetime
 from itertools import takewhile
@@ -26,39 +30,39 @@ from kudo_py.engine.spec.desired_state import DesiredState
 def record_spec(
     instance: Instance, earlier: Attempt | None, target: DesiredState, now: datetime
 ) -> InstanceStatus:
-    """Called once the status attempts the target, in place of `earlier`."""
+    """Add an entry for the target, if the status now attempts it in place of `earlier`."""
     status, attempt = instance.status, instance.status.attempted
     if (earlier and earlier.digest) == (attempt and attempt.digest):
         return status
-    trials, base = [with_outcome(each, earlier) for each in status.trials], status.completed
+    entries, base = [with_outcome(each, earlier) for each in status.trials], status.completed
     after = base.number if base else 0
-    tried = full_revision(trials[0], base) if trials and trials[0].after == after else None
-    editor = _editor(instance, tried or base, target, now)
+    latest = full_revision(entries[0], base) if entries and entries[0].after == after else None
+    editor = _editor(instance, latest or base, target, now)
     edit = Edit(
-        number=tried.edit.number + 1 if tried and tried.edit else 1,
+        number=latest.edit.number + 1 if latest and latest.edit else 1,
         manager=editor.manager,
         time=editor.time,
         plans=attempt.remaining if attempt else (),
     )
     values = _differing(base, target.revision)
     values |= abridged(_public(values, target.revision), MAX_UNFINISHED_REVISION_BYTES // 2)
-    trial = RevisionHistoryEntry(
+    entry = RevisionHistoryEntry(
         after=after,
         revision=target.revision.replace(parameters=values, edit=edit),
         outcome=None if attempt else RevisionOutcome.NO_PLAN_NEEDED,
         changed_objects=False,
     )
-    return status.replace(trials=_within_limits([trial, *trials], status))
+    return status.replace(trials=_within_limits([entry, *entries], status))
 
 
-def label_of(trial: RevisionHistoryEntry) -> str:
-    """Names it as its history does: "3.2" is the second spec after revision 3."""
-    edit = trial.revision.edit
-    return f"{trial.after}.{edit.number if edit else 0}"
+def label_of(entry: RevisionHistoryEntry) -> str:
+    """Return the entry's name in the history: "3.2" is the second spec after revision 3."""
+    edit = entry.revision.edit
+    return f"{entry.after}.{edit.number if edit else 0}"
 
 
 def with_objects_changed(status: InstanceStatus) -> InstanceStatus:
-    """Records that the attempted spec changes objects. Call it before the attempt is unsettled."""
+    """Record that the attempted spec changes objects. Call it before the attempt is unsettled."""
     attempt = status.attempted
     if attempt is None or not status.trials:
         return status
@@ -74,7 +78,7 @@ def with_objects_changed(status: InstanceStatus) -> InstanceStatus:
 
 
 def unfinished(status: InstanceStatus) -> list[RevisionHistoryEntry]:
-    """The specs that have changed objects since one last completed, newest first."""
+    """Return the specs that have changed objects since one last completed, newest first."""
     if not (status.attempted and status.attempted.unsettled):
         return []
     after = status.completed.number if status.completed else 0
@@ -95,27 +99,27 @@ def unfinished_labels(status: InstanceStatus) -> list[str]:
 def split_completed(
     status: InstanceStatus, revision: Revision
 ) -> tuple[Revision, tuple[RevisionHistoryEntry, ...]]:
-    """The revision with the edit that it came from, and the trials without that one."""
+    """Return the revision with the edit that it came from, and the other entries."""
     latest = status.trials[0] if status.trials else None
     if latest is None or latest.outcome or latest.revision.digest != revision.digest:
         return revision, status.trials
     return revision.replace(edit=latest.revision.edit), status.trials[1:]
 
 
-def with_outcome(trial: RevisionHistoryEntry, attempt: Attempt | None) -> RevisionHistoryEntry:
-    """As it stands if it is given up now."""
-    if trial.outcome:
-        return trial
+def with_outcome(entry: RevisionHistoryEntry, attempt: Attempt | None) -> RevisionHistoryEntry:
+    """Return the entry with the outcome that it has if it is given up now."""
+    if entry.outcome:
+        return entry
     if attempt is None or not attempt.failure:
-        return trial.replace(outcome=RevisionOutcome.SUPERSEDED)
+        return entry.replace(outcome=RevisionOutcome.SUPERSEDED)
     outcome = RevisionOutcome.ROLLED_BACK if attempt.rolled_back else RevisionOutcome.FAILED
-    return trial.replace(outcome=outcome, message=attempt.failure)
+    return entry.replace(outcome=outcome, message=attempt.failure)
 
 
-def full_revision(trial: RevisionHistoryEntry, base: Revision | None) -> Revision:
-    """`base` is the revision that it came after."""
-    values = (base.parameters if base else {}) | trial.revision.parameters
-    return trial.revision.replace(parameters=values)
+def full_revision(entry: RevisionHistoryEntry, base: Revision | None) -> Revision:
+    """Return the entry's revision with all its values. `base` is the revision before it."""
+    values = (base.parameters if base else {}) | entry.revision.parameters
+    return entry.revision.replace(parameters=values)
 
 
 def _differing(base: Revision | None, revision: Revision) -> Json:
@@ -125,55 +129,55 @@ def _differing(base: Revision | None, revision: Revision) -> Json:
 
 
 def _public(values: Json, revision: Revision) -> Json:
-    """A secret is stored as a digest, however large it is."""
+    """Return the values that are not secret. A secret is stored as a digest, whatever its size."""
     return {name: value for name, value in values.items() if name not in revision.secret}
 
 
-def _size(trial: RevisionHistoryEntry) -> int:
-    revision = trial.revision.replace(parameters=_public(trial.revision.parameters, trial.revision))
-    return len(canonical(trial.replace(revision=revision).to_json()))
+def _size(entry: RevisionHistoryEntry) -> int:
+    revision = entry.revision.replace(parameters=_public(entry.revision.parameters, entry.revision))
+    return len(canonical(entry.replace(revision=revision).to_json()))
 
 
 def _within_limits(
-    trials: list[RevisionHistoryEntry], status: InstanceStatus
+    entries: list[RevisionHistoryEntry], status: InstanceStatus
 ) -> tuple[RevisionHistoryEntry, ...]:
-    """The first stays in any case. Another needs the revision that it came after.
+    """Drop the entries that exceed the limits, or whose base revision is gone. The first stays.
 
     Those that a step may need as its `previous` are limited by size alone, and go last.
     """
     numbers = {each.number for each in (status.completed, *status.revisions) if each}
     bases = numbers | {0} if not numbers or 1 in numbers else numbers
-    needed = unfinished(status.replace(trials=tuple(trials)))
-    origins = (each for entry in status.inventory for each in (entry.origin, entry.pending) if each)
+    needed = unfinished(status.replace(trials=tuple(entries)))
+    origins = (each for item in status.inventory for each in (item.origin, item.pending) if each)
     labels = {*map(label_of, needed), *(each.previous for each in origins)}
     extremes = _extremes(needed)
     older = [
         each
-        for age, each in enumerate(trials[1:], start=1)
+        for age, each in enumerate(entries[1:], start=1)
         if each.after in bases and (age < MAX_UNFINISHED_REVISIONS or label_of(each) in labels)
     ]
     by_worth = sorted(
         older, key=lambda each: (label_of(each) not in extremes, label_of(each) not in labels)
     )
-    while by_worth and sum(map(_size, (trials[0], *by_worth))) > MAX_UNFINISHED_REVISION_BYTES:
+    while by_worth and sum(map(_size, (entries[0], *by_worth))) > MAX_UNFINISHED_REVISION_BYTES:
         by_worth.pop()
-    return trials[0], *(each for each in older if each in by_worth)
+    return entries[0], *(each for each in older if each in by_worth)
 
 
-def _extremes(trials: list[RevisionHistoryEntry]) -> set[str]:
-    """The labels of the specs in which some number was at its highest or lowest."""
+def _extremes(entries: list[RevisionHistoryEntry]) -> set[str]:
+    """Return the labels of the specs in which some number was at its highest or lowest."""
     numbers: dict[str, list[tuple[float, str]]] = {}
-    for trial in trials:
-        for name, value in trial.revision.parameters.items():
+    for entry in entries:
+        for name, value in entry.revision.parameters.items():
             if isinstance(value, int | float):
-                numbers.setdefault(name, []).append((value, label_of(trial)))
+                numbers.setdefault(name, []).append((value, label_of(entry)))
     return {pick(each)[1] for each in numbers.values() for pick in (min, max)}
 
 
 def _editor(
     instance: Instance, previous: Revision | None, target: DesiredState, now: datetime
 ) -> Editor:
-    """Nobody, if what changed is not in the spec: a Secret, an output or the OperatorVersion."""
+    """Return who edited the spec: nobody, if a Secret, output or OperatorVersion changed."""
     before = _as_written(instance, previous, target) if previous else {}
     after = _as_written(instance, target.revision, target)
     if same(before, after):
@@ -190,7 +194,7 @@ def _editor(
 
 
 def _as_written(instance: Instance, revision: Revision, target: DesiredState) -> Json:
-    """In the shape that the spec has now, where a map may be given as text."""
+    """Return the revision in the shape of the present spec, where a map may be given as text."""
     spec, values = instance.spec, restored(revision.parameters, [target.revision.parameters])
     parameters = {
         name: canonical(value) if isinstance(spec.parameters.get(name), str) else value

@@ -1,5 +1,8 @@
-"""Secret values that change under a plan. It may already have given the application the earlier
-ones, and then nothing else can log in."""
+"""Handles secret values that change while a plan runs.
+
+The plan may already have given the application the earlier values, and then nothing else can log
+in.
+"""
 
 from dataclasses import replace
 
@@ -13,6 +16,7 @@ _OLDEST_KEPT = 4
 
 
 def with_secrets_in_use(status: InstanceStatus, target: DesiredState) -> InstanceStatus:
+    """Record in `status.engaged` the secret and external values that a plan is about to apply."""
     revision = target.revision
     if not revision.secret or any(each.digest == revision.digest for each in status.engaged):
         return status
@@ -25,7 +29,7 @@ def with_secrets_in_use(status: InstanceStatus, target: DesiredState) -> Instanc
 def defer_secret_changes(
     status: InstanceStatus, desired: DesiredState | Blocker
 ) -> DesiredState | Blocker:
-    """What to work towards. A change to nothing but Secrets waits for the attempt under way."""
+    """Return the state to work towards. A change only to Secrets waits for the attempt to end."""
     attempt = status.attempted
     if isinstance(desired, Blocker) or attempt is None or attempt.failure:
         return desired

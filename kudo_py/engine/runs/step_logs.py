@@ -1,4 +1,4 @@
-"""The end of what commands print, kept in status within fixed bounds."""
+"""Keeps the end of what commands print in the status, within fixed limits."""
 
 import re
 
@@ -14,6 +14,7 @@ _UNPRINTABLE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]
 
 
 def tail(text: str, max_bytes: int) -> str:
+    """Return the end of the text, without control characters."""
     data = _UNPRINTABLE.sub("", text).encode()
     if len(data) <= max_bytes:
         return data.decode()
@@ -22,14 +23,14 @@ def tail(text: str, max_bytes: int) -> str:
 
 
 def entry(heading: str, output: str, errors: str) -> str:
-    """The heading survives however much follows, and so do both streams."""
+    """Format one command's log. The heading and part of both streams survive any length."""
     streams = [each.rstrip("\n") for each in (output, errors) if each.strip()]
     room = (MAX_STEP_LOG_BYTES - len(heading.encode()) - 16) // max(len(streams), 1)
     return "\n".join([f"--- {heading}", *(tail(each, room) for each in streams), ""])
 
 
 def with_entry(status: InstanceStatus, plan: str, position: Position, text: str) -> InstanceStatus:
-    """Room is taken from the plan's earliest steps, and from the plans that ran longest ago."""
+    """Append to a step's log, shortening those of the earliest steps and oldest runs to fit."""
     plans, room = dict(status.plan_status), MAX_LOG_BYTES
     latest_first = sorted(plans, key=lambda name: plans[name].last_updated_timestamp or "")[::-1]
     for name in dict.fromkeys((plan, *latest_first)):
@@ -45,7 +46,7 @@ def with_entry(status: InstanceStatus, plan: str, position: Position, text: str)
 
 
 def _with_log(plan: PlanStatus, position: Position, log: str) -> PlanStatus:
-    """Not through `progress.with_step`, whose sums would revive a plan that has been stopped."""
+    """Set a step's log. `progress.with_step` would revive a plan that has been stopped."""
     phase = plan.phases[position.phase]
     steps = progress.replaced(
         phase.steps, position.step, phase.steps[position.step].replace(log=log)

@@ -1,7 +1,7 @@
-"""Inside one step: its items, its tries and its deadline.
+"""Tracks the progress inside one step: its iterations, its tries and its deadline.
 
-A *turn* is one pass through the step's tasks. With `forEach` it is the index of an item, and
-otherwise None.
+An *iteration* is one pass through the step's tasks. With `forEach` it is the index of an item, and
+otherwise None. A *try* is one execution of the whole step, of which `retries` allows more than one.
 """
 
 from datetime import datetime, timedelta
@@ -24,12 +24,13 @@ _MAX_PAUSE_SECONDS = 60
 
 
 def is_true(condition: Any) -> bool:
-    """As Jinja would have it, except for "false": a KUDO package's parameters are text."""
+    """Evaluate a `when` as Jinja would, except for "false": KUDO's parameters are text."""
     spelt = parse_boolean(condition)
     return bool(condition) if spelt is None else spelt
 
 
 def why_not_items(items: Any) -> str:
+    """Return why a value cannot be the items of a `forEach`, or "" if it can."""
     if not isinstance(items, list):
         return f"this gives {shown(items)}, and forEach needs a list."
     if len(items) > MAX_ITEMS or len(canonical(items)) > MAX_ITEM_BYTES:
@@ -55,7 +56,7 @@ def item_of(step: StepStatus, iteration: Iteration) -> Any:
 
 
 def previous_of(step: StepStatus, iteration: Iteration) -> str:
-    """The label of the unfinished spec that the turn runs for, or that gave its item."""
+    """Return the label of the unfinished spec that is the iteration's `previous`, if any."""
     return step.previous if iteration is None else _item(step, iteration).previous
 
 
@@ -68,7 +69,7 @@ def with_previous(step: StepStatus, iteration: Iteration, label: str) -> StepSta
 
 
 def tasks_of(step: StepStatus, iteration: Iteration) -> tuple[TaskProgress, ...]:
-    """Empty until the turn has begun."""
+    """Return the progress of the iteration's tasks. It is empty until the iteration begins."""
     return step.tasks if iteration is None else _item(step, iteration).tasks
 
 
@@ -89,7 +90,10 @@ def label_of(step: StepStatus, iteration: int) -> str:
 
 
 def in_progress(step: StepStatus, declared: Step, now: datetime) -> StepStatus:
-    """The timeout counts from here, so not while it waits for approval or for its next try."""
+    """Mark the step as working, and start its timeout.
+
+    The timeout does not run while the step waits for approval or for its next try.
+    """
     return step.replace(
         status=State.IN_PROGRESS if step.status is State.PENDING else step.status,
         awaits_approval=False,
@@ -99,6 +103,7 @@ def in_progress(step: StepStatus, declared: Step, now: datetime) -> StepStatus:
 
 
 def timed_out(what: str, timeout: str, outcome: Outcome) -> Failed:
+    """Return the failure of a step or a plan whose deadline has passed."""
     where = f" It was at: {outcome.message}" if outcome.message else ""
     return Failed(TIMED_OUT, f"{what} did not finish within {timeout}.{where}")
 
@@ -110,6 +115,7 @@ def may_try_again(step: StepStatus, declared: Step, failure: Failed) -> bool:
 def before_next_try(
     step: StepStatus, declared: Step, failure: Failed, now: datetime
 ) -> tuple[StepStatus, Waiting]:
+    """Count a failed try, and return the step with the time of the next and the message to show."""
     pause = timedelta(seconds=min(2 ** min(step.retried, 16), _MAX_PAUSE_SECONDS))
     step = with_only_what_is_done(step)
     step = step.replace(retried=step.retried + 1, retry_at=times.format_deadline(now + pause))

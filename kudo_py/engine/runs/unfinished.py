@@ -1,4 +1,4 @@
-"""The specs that changed objects and never completed, which a step may have to undo."""
+"""Finds the specs that changed objects and never completed, which a step may have to undo."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,12 +15,15 @@ from kudo_py.engine.runs import revision_history
 
 @dataclass(frozen=True)
 class UnfinishedSpec:
+    """A spec that changed objects and did not complete."""
+
     label: str
     revision: Revision
-    """With a value for every parameter."""
+    """The spec, with a value for every parameter."""
 
     @property
     def advice(self) -> str:
+        """How to make steps ignore this spec."""
         return (
             f"`previous` is spec {self.label} here, which changed objects and did not complete. "
             "If it left nothing that could be lost, annotate the Instance with "
@@ -80,16 +83,16 @@ def merged_items(own: list[Any], others: Mapping[str, list[Any]]) -> list[Item]:
 def made_by_unfinished_specs(status: InstanceStatus) -> set[tuple[str, str, str]]:
     """Return the keys of the objects that a step may delete for an unfinished spec's sake.
 
-    In a first install there are none, since its objects may stand on the data of an earlier life.
+    In a first install there are none, since its objects may hold the data of an earlier Instance.
     """
     entries = status.inventory if status.completed else ()
     return {entry.key for entry in entries if (entry.fresh or entry.one_off) and not entry.keep}
 
 
 def _spec_of(
-    trial: RevisionHistoryEntry, completed: Revision | None, present: Revision
+    entry: RevisionHistoryEntry, completed: Revision | None, present: Revision
 ) -> UnfinishedSpec:
-    revision = revision_history.full_revision(trial, completed)
+    revision = revision_history.full_revision(entry, completed)
     values = restored(revision.parameters, [present.parameters])
     # A value that was too large to keep counts as unchanged, like one that its version lacked.
     values = {name: value for name, value in values.items() if not is_stand_in(value)}
@@ -97,4 +100,4 @@ def _spec_of(
     revision = revision.replace(
         parameters=present.parameters | values, secret=tuple(sorted(secret))
     )
-    return UnfinishedSpec(revision_history.label_of(trial), revision)
+    return UnfinishedSpec(revision_history.label_of(entry), revision)

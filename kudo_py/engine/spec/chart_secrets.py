@@ -17,10 +17,12 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 
 
 class NestedSecret(NamedTuple):
+    """The value of a secret parameter, found inside the map of another, its `holder`."""
+
     secret: Parameter
     holder: Parameter
     path: list[str]
-    """Within the holder's value."""
+    """The path within the holder's value."""
     text: str
 
     def removed_from(self, values: Json) -> Json:
@@ -28,6 +30,7 @@ class NestedSecret(NamedTuple):
 
 
 def nested_secrets(parsed_version: ParsedVersion, values: Json) -> Iterator[NestedSecret]:
+    """Yield the secret values that are given inside maps."""
     of_chart = [each for each in parsed_version.spec.parameters if each.chart_value]
     secrets = [(each, path_of(each.chart_value)) for each in of_chart if each.is_secret]
     for holder in (each for each in of_chart if each.name in values and not each.is_secret):
@@ -49,7 +52,7 @@ def separated(parsed_version: ParsedVersion, given: Json, status: InstanceStatus
 
 
 def _must_stay(nested: NestedSecret, parsed_version: ParsedVersion, status: InstanceStatus) -> bool:
-    """Whether it is public already, where moving it would run a plan, or a template reads it."""
+    """Return whether a template reads it there, or it is public and moving it would run a plan."""
     revisions = filter(None, (status.completed, status.run.revision if status.run else None))
     shown = [
         nested.holder.default,

@@ -7,7 +7,7 @@ from kudo_py.api.operator_version import DriftMode, TemplateEngine
 
 @dataclass(frozen=True)
 class Conventions:
-    """Packages written for KUDO keep KUDO's defaults."""
+    """The defaults for one template language. Packages written for KUDO keep KUDO's."""
 
     engine: TemplateEngine
     values_are_text: bool
@@ -31,7 +31,7 @@ class Conventions:
     """Whether `kudo install` copies them into the Instance."""
     accepts_undeclared: bool
     lenient: bool
-    """Whether it lets pass an unknown field, or two objects or list entries of one name."""
+    """Whether it accepts an unknown field, or two objects or list entries of one name."""
     children_keep_parameters: bool
     """Whether a child keeps a value that its parent's `parameterFile` no longer gives."""
 

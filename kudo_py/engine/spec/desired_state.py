@@ -1,4 +1,4 @@
-"""What an Instance's spec asks for, checked against its OperatorVersion and its past."""
+"""Resolves an Instance's spec against its OperatorVersion and its status into a desired state."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -29,14 +29,16 @@ _UNREAD = {"kudo.dev/unread": True}
 
 @dataclass(frozen=True)
 class DesiredState:
+    """An OperatorVersion, and the checked values to run it with."""
+
     parsed_version: ParsedVersion
     revision: Revision
     unread: frozenset[str] = frozenset()
-    """The parameters that hold a stand-in, because their values were not supplied."""
+    """The parameters that hold a placeholder, because their values were not supplied."""
     supplied: frozenset[str] = frozenset()
     """The parameters whose values are not written in the spec."""
     from_secrets: frozenset[str] = frozenset()
-    """Those of them that a Secret holds."""
+    """The supplied parameters that come from a Secret."""
 
     @property
     def immutable_parameters(self) -> dict[str, FixedValue]:
@@ -52,7 +54,7 @@ class DesiredState:
 
 @dataclass(frozen=True)
 class Blocker:
-    """Why the Instance cannot go on. `stalled` when only a person can change that."""
+    """Why the Instance cannot go on. It is `stalled` if only a person can change that."""
 
     reason: str
     message: str
@@ -64,7 +66,10 @@ def resolve(
     parsed_version: ParsedVersion | None,
     external_values: ExternalValues | Blocker | None = None,
 ) -> DesiredState | Blocker:
-    """Without a `external_values`, what cannot be known is taken to be sound."""
+    """Return the desired state, or the blocker for an invalid spec.
+
+    Without `external_values`, the values that cannot be known are taken to be valid.
+    """
     namespace, name = instance.operator_version_key
     given = {key: value for key, value in instance.spec.parameters.items() if value is not None}
     if problem := _too_large(given):
@@ -120,12 +125,12 @@ def resolve(
 
 
 def public_digest(digest: str) -> str:
-    """The part of a revision's digest that can be worked out without its supply."""
+    """Return the part of a revision's digest that does not depend on secret or external values."""
     return digest.partition(".")[0]
 
 
 def with_recorded_digest(target: DesiredState, instance: Instance) -> DesiredState:
-    """Only the controller knows the secret part of a digest, so others take it from the status."""
+    """Take the secret part of the digest from the status. Only the controller can compute it."""
     latest = instance.status.attempted or instance.status.completed
     if latest and is_observed(instance) and public_digest(latest.digest) == target.revision.digest:
         return replace(target, revision=target.revision.replace(digest=latest.digest))
@@ -133,6 +138,7 @@ def with_recorded_digest(target: DesiredState, instance: Instance) -> DesiredSta
 
 
 def changed_parameters(before: Revision, after: Revision) -> list[str]:
+    """Return the parameters that either revision sets explicitly and whose values differ."""
     if before.digest == after.digest:
         return []
     # A default that changed is an edit of the OperatorVersion, not of the Instance.
@@ -144,6 +150,11 @@ def changed_parameters(before: Revision, after: Revision) -> list[str]:
         for name, value in values.items()
         if name in explicit and not same(value, before.parameters.get(name))
     ]
+
+
+def is_observed(instance: Instance) -> bool:
+    """Return whether the status describes the present spec."""
+    return instance.status.observed_generation >= instance.metadata.generation
 
 
 def _values(
@@ -204,7 +215,10 @@ def _value(
 
 
 def _dead_trigger(target: DesiredState, completed: Revision | None) -> str:
-    """A KUDO package may name a trigger that is no plan, as long as its parameter is left alone."""
+    """Return the problem if a changed parameter has a trigger that cannot run.
+
+    A KUDO package may name a trigger that is no plan, as long as its parameter is left alone.
+    """
     parsed_version, revision = target.parsed_version, target.revision
     if completed is None or completed.operator_version_key != revision.operator_version_key:
         return ""
@@ -238,8 +252,3 @@ def _too_large(values: dict[str, Any]) -> str:
         f"The parameters take {size // 1024} KiB, and the limit is {MAX_PARAMETER_BYTES // 1024} "
         "KiB. Put large data in a ConfigMap or Secret and pass its name."
     )
-
-
-def is_observed(instance: Instance) -> bool:
-    """Until it is, the status tells of an earlier spec."""
-    return instance.status.observed_generation >= instance.metadata.generation

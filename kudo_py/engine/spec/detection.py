@@ -1,4 +1,4 @@
-"""What can be told of templates without parsing them: their language, and whether they repeat."""
+"""Detects templates' language, and whether they render alike each time, without parsing them."""
 
 import re
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ _CHANCE_OR_CLOCK = re.compile(
 
 
 def detect_engine(templates: Mapping[str, str]) -> TemplateEngine:
-    """Go for what is, or could be, a KUDO package. Otherwise Jinja."""
+    """Return "go" for what is, or could be, a KUDO package, and otherwise "jinja"."""
     texts = [text for name, text in templates.items() if not name.endswith((".j2", ".star"))]
     actions = [
         _QUOTED.sub('""', action)
@@ -40,8 +40,11 @@ def detect_engine(templates: Mapping[str, str]) -> TemplateEngine:
 
 
 def _is_for_us(tag: str, rest: str, templates: Mapping[str, str]) -> bool:
-    """Unlike `printf "{%s}"`, or a statement in a file that a ConfigMap carries for another
-    program, it reads what only we provide."""
+    """Return whether a statement is Jinja that reads what only kudo-py provides.
+
+    That rules out `printf "{%s}"`, and a statement in a file that a ConfigMap carries for another
+    program.
+    """
     if tag in ("include", "import", "from", "extends"):
         names = (quoted.strip("\"'") for quoted in _QUOTED.findall(rest))
         return any(name in templates or name.startswith("kudo/v") for name in names)
@@ -51,6 +54,6 @@ def _is_for_us(tag: str, rest: str, templates: Mapping[str, str]) -> bool:
 
 
 def is_unrepeatable(go_template: str) -> bool:
-    """Whether it may give something else each time. Jinja has neither chance nor a clock."""
+    """Return whether it uses random values or the clock. Jinja templates have neither."""
     code = (_QUOTED.sub('""', action) for action in _WHOLE_ACTION.findall(go_template))
     return any(_CHANCE_OR_CLOCK.search(each) for each in code)

@@ -1,4 +1,4 @@
-"""The parameter values that are not written in the spec: read from other objects, or generated."""
+"""Names and checks the values that are not in the spec: read from other objects, or generated."""
 
 import re
 from collections import Counter
@@ -27,7 +27,7 @@ _PLACEHOLDERS = {"integer": 1, "number": 1, "boolean": False, "array": [], "map"
 
 @dataclass(frozen=True)
 class ExternalValues:
-    """What only the controller knows."""
+    """The values that only the controller can read."""
 
     values: Json = field(default_factory=dict, repr=False)
     key: bytes = field(default=b"", repr=False)
@@ -47,12 +47,13 @@ def chart_secret_name(instance: str) -> str:
 
 
 def retained_key(parameter: str) -> str:
-    """The parameter's own name, wherever a Secret allows that."""
+    """Return a parameter's key in the retained Secret: its own name, if that is allowed."""
     key = _NOT_IN_A_KEY.sub("_", parameter)[:200]
     return key if key == parameter != RETAINED_OUTPUTS_KEY else f"{key}-{digest_of(parameter)}"
 
 
 def secret_names(instance: Instance, parsed_version: ParsedVersion) -> set[str]:
+    """Return the parameters that are declared secret or read from a Secret."""
     declared = parsed_version.settable
     read = {each.name for each in instance.spec.parameters_from if each.secret_key_ref}
     return {name for name, each in declared.items() if each.is_secret or name in read}
@@ -68,12 +69,13 @@ def names_to_generate(instance: Instance, parsed_version: ParsedVersion) -> list
 
 
 def supplied_names(instance: Instance, parsed_version: ParsedVersion) -> list[str]:
+    """Return the parameters whose values are read from other objects or generated."""
     read = (each.name for each in instance.spec.parameters_from)
     return [*read, *names_to_generate(instance, parsed_version)]
 
 
 def value_in_use(status: InstanceStatus, name: str) -> Any:
-    """What a generated parameter must go on being, if anything. It may be sealed."""
+    """Return the value that a generated parameter must keep, if any. It may be sealed."""
     fixed = status.immutable_parameters.get(name)
     candidates = (
         fixed and fixed.value,
@@ -85,9 +87,10 @@ def value_in_use(status: InstanceStatus, name: str) -> Any:
 
 
 def from_secret(parameter: Parameter, text: str) -> Any:
-    """`echo 3 > file` ends in a newline. Only in a string can that be meant.
+    """Convert a Secret's text to the parameter's value.
 
-    A chart's value often has no declared type, so a YAML tag may say that it is not text.
+    `echo 3 > file` ends in a newline, which can be meant only in a string. A chart's value often
+    has no declared type, so a YAML tag may say that it is not text.
     """
     if parameter.chart_value and text.startswith(tuple(TAGS.values())):
         with suppress(kyaml.YamlError):
@@ -97,11 +100,11 @@ def from_secret(parameter: Parameter, text: str) -> Any:
 
 
 def placeholder_value(parsed_version: ParsedVersion, name: str, status: InstanceStatus) -> Any:
-    """Something of the right type, for those who check or render without the real value."""
+    """Return a value of the right type, for checking or rendering without the real one."""
     parameter, completed = parsed_version.settable[name], status.completed
     if completed and name in completed.parameters and name not in completed.secret:
         return completed.parameters[name]
-    is_blank = parameter.chart_value and parameter.default == ""  # `required` would refuse that.
+    is_blank = parameter.chart_value and parameter.default == ""  # `required` would reject that.
     has_default = parameter.default is not None and name in parsed_version.defaults
     if has_default and not (parameter.generate or is_blank):
         return parsed_version.defaults[name]
@@ -111,6 +114,7 @@ def placeholder_value(parsed_version: ParsedVersion, name: str, status: Instance
 
 
 def source_problems(instance: Instance) -> Iterator[str]:
+    """Yield the problems of `spec.parametersFrom`."""
     sources = instance.spec.parameters_from
     for name, count in Counter(each.name for each in sources).items():
         if count > 1:

@@ -1,4 +1,4 @@
-"""The values that belong to one run."""
+"""Checks the inputs of a run, and whether a request for a plan can start."""
 
 from kudo_py.api.base import Json
 from kudo_py.engine.base.limits import MAX_INPUT_BYTES
@@ -20,7 +20,7 @@ def why_too_large(given: Json) -> str:
 
 
 def resolve_inputs(parsed_version: ParsedVersion, plan: str, given: Json) -> tuple[Json, list[str]]:
-    """Each declared input's value, and what is wrong with those given."""
+    """Return each declared input's value, and the problems with those given."""
     if problem := why_too_large(given):
         return {}, [problem]
     declared = {each.name: each for each in parsed_version.plans[plan].inputs}
@@ -43,6 +43,7 @@ def resolve_inputs(parsed_version: ParsedVersion, plan: str, given: Json) -> tup
 
 
 def why_rejected(parsed_version: ParsedVersion, plan: str, inputs: Json) -> str:
+    """Return why a request for the plan would fail as it starts, or "" if it would not."""
     if why := why_not_runnable(parsed_version, plan):
         return why
     return listing(resolve_inputs(parsed_version, plan, inputs)[1], 5, " ")

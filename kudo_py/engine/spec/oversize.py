@@ -1,7 +1,7 @@
-"""Cutting an object down to the limits before it is cached.
+"""Truncates an Instance or a PlanRun to the limits before it is cached.
 
 Parsed, a megabyte of JSON can take 25. What is over a limit can never be used, so a placeholder
-with its size takes its place, and the checks refuse that as they would the value.
+with its size takes its place, and the checks reject that as they would the value.
 """
 
 from typing import Any
@@ -23,13 +23,13 @@ _NEEDED_LABELS = (well_known.INSTANCE, well_known.SCHEDULE, well_known.VELERO_RE
 
 
 def size_of(values: Json) -> int:
-    """The bytes that these values take as JSON, or took before they were cut."""
+    """Return the bytes that these values take as JSON, or took before they were truncated."""
     recorded = values.get(_SIZE)
     return max(len(canonical(values)), recorded if isinstance(recorded, int) else 0)
 
 
 def truncated_instance_spec(spec: Json, status: Json) -> Json:
-    """An Instance's spec, without what is over a limit."""
+    """Return an Instance's spec without what is over a limit."""
     given = {
         key: value for key, value in (spec.get("parameters") or {}).items() if value is not None
     }
@@ -44,12 +44,12 @@ def truncated_instance_spec(spec: Json, status: Json) -> Json:
 
 
 def is_truncated(spec: Json) -> bool:
-    """Whether `truncated_instance_spec` has cut its parameters."""
+    """Return whether the spec's parameters have been truncated."""
     return _SIZE in (spec.get("parameters") or ())
 
 
 def truncated_plan_run(body: Json) -> Json:
-    """A PlanRun, without what is over a limit."""
+    """Return a PlanRun without what is over a limit."""
     spec, metadata = _with_inputs(body["spec"]), body["metadata"] | {"managedFields": ()}
     if len(approved := spec.get("approved", ())) > MAX_STEPS:
         spec = spec | {"approved": list(dict.fromkeys(approved))[:MAX_STEPS]}

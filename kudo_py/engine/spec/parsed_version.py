@@ -1,4 +1,4 @@
-"""An OperatorVersion, with what follows from it worked out once for all its Instances."""
+"""Parses an OperatorVersion once for all its Instances, or reads one back from its snapshot."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -20,11 +20,14 @@ from kudo_py.kyaml.layering import overlaid
 
 DEPLOY, UPDATE, UPGRADE, CLEANUP = "deploy", "update", "upgrade", "cleanup"
 ROLLBACK = "rollback"
+SNAPSHOT_PREFIX = "kudo-snapshot-"
 
 
 class ParsedVersion:
+    """An OperatorVersion, with what follows from it cached."""
+
     def __init__(self, body: Json, *, engine_is_guessed: bool = False) -> None:
-        """`engine_is_guessed`: its `templateEngine` is not its author's word, but the CLI's."""
+        """Parse the object. `engine_is_guessed` says that the CLI chose its `templateEngine`."""
         resource = OperatorVersion.model_validate(body)
         self.namespace = resource.metadata.namespace
         self.name = resource.metadata.name
@@ -42,7 +45,7 @@ class ParsedVersion:
         self.tasks: dict[str, Task] = {task.name: task for task in self.spec.tasks}
         self.parameters: dict[str, Parameter] = {each.name: each for each in self.spec.parameters}
         self.settable = self.parameters | IMPLICIT if self.spec.chart else self.parameters
-        """With those that a chart has without declaring them."""
+        """The parameters, with those that a chart has without declaring them."""
 
     def __str__(self) -> str:
         return f'OperatorVersion "{self.name}"'
@@ -72,7 +75,7 @@ class ParsedVersion:
         return [name for name, each in self.parameters.items() if each.value_type == "map"]
 
     def value(self, parameter: Parameter, given: Any) -> Any:
-        """What templates get for a given value. Raises BadValueError."""
+        """Return what templates get for a given value. Raise BadValueError if it is invalid."""
         try:
             return self._value(parameter, given)
         except BadValueError as error:
@@ -113,6 +116,7 @@ class ParsedVersion:
 
     @cached_property
     def unrepeatable_templates(self) -> frozenset[str]:
+        """The templates that may render differently each time."""
         texts = self.spec.templates if self.conventions.engine == "go" else {}
         in_go = texts.keys() - self.spec.jinja_templates
         names = frozenset(name for name in in_go if is_unrepeatable(texts[name]))
@@ -133,11 +137,8 @@ class ParsedVersion:
         return (strategy or self.conventions.strategy) == "serial"
 
 
-SNAPSHOT_PREFIX = "kudo-snapshot-"
-
-
 def parse_snapshot(snapshot: Json | None, revision: Revision) -> ParsedVersion | None:
-    """None unless it holds the very content that the revision had."""
+    """Return the OperatorVersion in a snapshot, or None unless it has the revision's content."""
     data = (snapshot or {}).get("data") or {}
     metadata = {"namespace": revision.namespace, "name": revision.operator_version}
     copy = ParsedVersion({"metadata": metadata, "spec": data.get("spec", {})})

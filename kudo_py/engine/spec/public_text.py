@@ -1,4 +1,4 @@
-"""The text that anyone who may read an Instance can see, so that it gives no secret away."""
+"""Collects the text that any reader of an Instance can see, and that so reveals no secret."""
 
 from collections.abc import Collection
 
@@ -14,7 +14,10 @@ def public_text(
     parameters: Json,
     secret: Collection[str],
 ) -> str:
-    """Join it all. A user name in a Secret is often `postgres`, as is half of every name."""
+    """Return all public text, joined.
+
+    A user name in a Secret is often `postgres`, as is half of every name.
+    """
     shown = [value for name, value in parameters.items() if name not in secret]
     texts = [instance.namespace, instance.name, canonical(shown)]
     if adopted := AdoptedRelease.from_instance(instance):

@@ -1,4 +1,4 @@
-"""Whose rights an Instance has, and whose OperatorVersions it may use."""
+"""Decides whose rights an Instance has, and whose OperatorVersions it may use."""
 
 from dataclasses import dataclass
 
@@ -14,17 +14,19 @@ def account_user(namespace: str, name: str) -> str:
 
 @dataclass(frozen=True)
 class Tenancy:
+    """The controller's settings that keep tenants apart."""
+
     namespace: str = ""
-    """The only one that the controller serves, if it is confined."""
+    """The only namespace that the controller serves, if it is confined."""
     default_user: str = ""
     group: str = ""
-    """Goes with the default user inside a namespace, and nowhere else. Rights given to it cannot
+    """The group that the default user has inside a namespace, and nowhere else. Its rights cannot
     reach cluster-scoped kinds, not even those that some product has aggregated to `admin`."""
     shared: frozenset[str] | None = None
-    """Where any Instance may take an OperatorVersion from. None is anywhere."""
+    """The namespaces whose OperatorVersions any Instance may use. None means all."""
 
     def identity(self, instance: Instance, *, namespaced: bool) -> tuple[str, str]:
-        """The user and group to impersonate. No user means the controller's own rights."""
+        """Return the user and group to impersonate. No user means the controller's own rights."""
         if account := instance.spec.service_account_name:
             return account_user(instance.metadata.namespace, account), ""
         return self.default_user, self.group if namespaced else ""
@@ -45,10 +47,14 @@ class Tenancy:
         )
 
     def shares(self, source: str, namespace: str) -> bool:
+        """Return whether Instances in `namespace` may use the OperatorVersions of `source`."""
         return source == namespace or self.shared is None or source in self.shared
 
     def blocker_for(self, instance: Instance) -> Blocker | None:
-        """It says the same whether or not the OperatorVersion exists."""
+        """Return a blocker if the Instance may not use its OperatorVersion.
+
+        It is the same whether or not the OperatorVersion exists.
+        """
         source, _ = instance.operator_version_key
         own = instance.metadata.namespace
         if self.shares(source, own):

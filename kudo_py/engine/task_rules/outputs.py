@@ -1,4 +1,4 @@
-"""What goes into `status.outputs`, and what leaves it."""
+"""Checks the declarations of outputs, and sets and removes `status.outputs`."""
 
 import re
 from collections.abc import Iterator
@@ -38,6 +38,7 @@ def declaration_problems(spec: OperatorVersionSpec) -> Iterator[tuple[Path, str]
 
 
 def written_by(task: Task) -> str:
+    """Return the name of the output that takes the task's result, or "" if there is none."""
     return task.spec.output or (task.name if task.kind == children.KIND else "")
 
 
@@ -46,7 +47,7 @@ def all_written_by(task: Task) -> list[str]:
 
 
 def may_be_awaited_by(template: str, parsed_version: ParsedVersion) -> bool:
-    """Whether the template may fail only for want of an output that a real run would set."""
+    """Return whether the template may fail only for lack of an output that a real run sets."""
     is_any_set = any(map(all_written_by, parsed_version.tasks.values()))
     return is_any_set and "outputs" in parsed_version.templates.get(template, "")
 
@@ -54,7 +55,7 @@ def may_be_awaited_by(template: str, parsed_version: ParsedVersion) -> bool:
 def with_output(
     status: InstanceStatus, name: str, value: Any, *, derived: bool = False
 ) -> InstanceStatus | Failed:
-    """None unsets it. A `derived` one lasts only as long as what it is derived from."""
+    """Set an output, or unset it with None. A `derived` one lasts only as long as its source."""
     outputs = {key: each for key, each in status.outputs.items() if key != name}
     names = set(status.derived_outputs) - {name}
     if value is not None:
@@ -81,7 +82,7 @@ def not_public(name: str) -> Failed:
 
 
 def without_outdated(status: InstanceStatus, spec: OperatorVersionSpec) -> InstanceStatus:
-    """What a command recorded stays, since nothing could work it out again."""
+    """Remove the derived outputs that have lost their source. What a command recorded stays."""
     current = {each.name for each in spec.outputs if each.value is not None}
     current |= {written_by(task) for task in spec.tasks if task.kind == children.KIND}
     outdated = set(status.derived_outputs) - current

@@ -1,4 +1,4 @@
-"""Which spec and values a cleanup plan runs with.
+"""Chooses the spec and the values that a cleanup plan runs with.
 
 A deletion often takes the sources of the values along, and may follow a mistake in the spec.
 Neither is a reason to skip the plan, or to start it again.
@@ -20,6 +20,7 @@ from kudo_py.engine.spec.parsed_version import CLEANUP, ParsedVersion
 
 
 def cleanup_run(status: InstanceStatus) -> Run | None:
+    """Return the latest run if the deletion started it."""
     return status.run if status.run and status.run.cause is Cause.DELETION else None
 
 
@@ -58,6 +59,7 @@ def cleanup_target(
 
 
 def lacks_values(target: DesiredState) -> bool:
+    """Return whether a value is lost, so that only its digest or a placeholder is left."""
     return any(map(_is_lost, target.revision.parameters.values()))
 
 
@@ -72,16 +74,16 @@ def _with_recorded_values(spec: DesiredState | Blocker, instance: Instance) -> D
     generated = instance.status.generated.keys() & names_to_generate(instance, spec.parsed_version)
     values |= {name: instance.status.generated[name] for name in generated}
     for name in spec.unread - generated:
-        if not (holders := [each for each in records if name in each.parameters]):
+        if not (known := [each for each in records if name in each.parameters]):
             return None
-        values[name] = _first_known(each.parameters[name] for each in holders)
-        secret.update(name for each in holders if name in each.secret)
+        values[name] = _first_known(each.parameters[name] for each in known)
+        secret.update(name for each in known if name in each.secret)
     revision = spec.revision.replace(parameters=values, secret=tuple(sorted(secret)))
     return replace(spec, revision=revision, unread=frozenset())
 
 
 def _with_present_content(target: DesiredState) -> DesiredState:
-    """An edit of the OperatorVersion makes it another spec, so that a failed plan tries again."""
+    """Give the target a new digest if its OperatorVersion was edited, so a failed plan reruns."""
     revision, content = target.revision, target.parsed_version.content
     if content == revision.content:  # A spec that never completed is stored without its nulls.
         values = dict.fromkeys(target.parsed_version.parameters) | revision.parameters

@@ -1,4 +1,4 @@
-"""When a cron line next matches, in a time zone."""
+"""Checks cron lines and time zones, and finds the next time that a line matches."""
 
 import re
 from datetime import UTC, datetime
@@ -24,7 +24,7 @@ _FORM = 'Write minute, hour, day of month, month and day of week, as in "0 3 * *
 
 
 def next_after(line: str, zone: str, moment: datetime) -> datetime:
-    """For a line and a zone that have no problem."""
+    """Return the first match after `moment`. The line and the zone must be valid."""
     matches = CronSim(_expression(line), moment.astimezone(ZoneInfo(zone or "UTC")))
     # Asked during a repeated hour, it begins with that hour's first pass.
     return next(each for each in (match.astimezone(UTC) for match in matches) if each > moment)

@@ -1,4 +1,4 @@
-"""An Instance's line of PlanRuns, and the status of each.
+"""Orders an Instance's PlanRuns, and derives the status of each.
 
 The Instance's status is the record of a run; a PlanRun's is a copy that outlives the history.
 """
@@ -29,13 +29,14 @@ _RESTORED = Failed(
 
 
 def in_order(plan_runs: Iterable[PlanRun]) -> list[PlanRun]:
+    """Sort PlanRuns by creation time, and then by name."""
     return sorted(
         plan_runs, key=lambda each: (each.metadata.creation_timestamp or "", each.metadata.name)
     )
 
 
 def waiting(status: InstanceStatus, plan_runs: Sequence[PlanRun]) -> list[PlanRun]:
-    """Those that are yet to start, the next first."""
+    """Return the PlanRuns that are yet to start, the next first."""
     return in_order(
         each
         for each in plan_runs
@@ -49,7 +50,7 @@ def run_of(plan_run: PlanRun, status: InstanceStatus) -> Run | None:
 
 
 def status_of(plan_run: PlanRun, instance: Instance | None, now: datetime) -> PlanRunStatus:
-    """For one that has not ended yet, by its own account."""
+    """Return the status for a PlanRun whose stored status says that it has not ended."""
     if instance and (run := run_of(plan_run, instance.status)):
         status = _of_run(run, instance.status)
     elif not plan_run.status.run and (original := _original_of(plan_run, instance)):
@@ -112,7 +113,10 @@ def _failed(status: PlanRunStatus, failure: Failed, now: datetime) -> PlanRunSta
 
 
 def _why_it_waits(plan_run: PlanRun, instance: Instance | None) -> tuple[str, str]:
-    """Worded to hold still while the line moves, or each run would rewrite all the others."""
+    """Return the reason and message of a waiting PlanRun.
+
+    They do not change as the queue moves, or each run would rewrite all the other PlanRuns.
+    """
     subject = f'Instance "{plan_run.spec.instance}"'
     if instance is None:
         where = f'namespace "{plan_run.metadata.namespace}"'

@@ -1,4 +1,4 @@
-"""Which finished PlanRuns to delete."""
+"""Chooses the finished PlanRuns to delete."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -14,8 +14,7 @@ _BY_HAND = {"kubectl-create", "kubectl-patch", "kubectl-edit", "kudo"}
 
 
 def is_disposable(metadata: Json) -> bool:
-    """Whether it is certain that no tool holds it. One that did would create it, and so run it,
-    again."""
+    """Return whether no tool manages the PlanRun. One that did would create and run it again."""
     return bool(metadata.get("generateName")) or is_made_by_hand(metadata)
 
 
@@ -31,21 +30,24 @@ def is_made_by_hand(metadata: Json) -> bool:
 
 
 def surplus(disposable: Iterable[PlanRun], keep: Mapping[str, int]) -> list[PlanRun]:
-    """`keep` gives each schedule's own limit. The latest success of each stays in any case."""
+    """Return those beyond the limits, which `keep` gives for each schedule.
+
+    The latest success of each schedule stays in any case.
+    """
     groups: dict[str, list[PlanRun]] = defaultdict(list)
     for each in (each for each in disposable if each.has_ended):
         schedule = each.metadata.labels.get(well_known.SCHEDULE, "")
         groups[schedule if schedule in keep else ""].append(each)
-    doomed: list[PlanRun] = []
+    extra: list[PlanRun] = []
     for schedule, group in groups.items():
         group.sort(key=_age, reverse=True)
         success = next((each for each in group if each.status.status is State.COMPLETE), None)
         old = group[keep.get(schedule, MAX_FINISHED_PLAN_RUNS) :]
-        doomed += (each for each in old if not (schedule and each is success))
-    return doomed
+        extra += (each for each in old if not (schedule and each is success))
+    return extra
 
 
 def _age(plan_run: PlanRun) -> tuple[str, str, int]:
-    """By the API server's clock first: the controller's may once have been far ahead."""
+    """Return a sort key. The API server's clock comes first: ours may have been far ahead."""
     status = plan_run.status
     return plan_run.metadata.creation_timestamp or "", status.finished_at, status.run

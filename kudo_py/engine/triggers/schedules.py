@@ -1,4 +1,4 @@
-"""Which schedules are due, and the PlanRun that each firing makes.
+"""Decides which schedules are due, and builds the PlanRun for each firing.
 
 A firing is named after the time in `nextAt`, which moves only once its PlanRun exists. So one that
 is decided again after a crash finds its own PlanRun, however much later that is.
@@ -32,6 +32,8 @@ _MAX_NAME_LENGTH = 63
 
 @dataclass(frozen=True)
 class Firing:
+    """One time at which a schedule is due."""
+
     instance: Metadata
     index: int
     schedule: Schedule
@@ -39,7 +41,7 @@ class Firing:
 
     @property
     def name(self) -> str:
-        """Short enough for a label. The digest tells apart what the cut or a "-" would confuse."""
+        """The PlanRun's name, which fits a label. Its digest keeps shortened names distinct."""
         digest = digest_of([self.instance.uid, self.schedule.name])[:5]
         end = f"-{self.due_at:%Y%m%d-%H%M}-{digest}"
         start = f"{self.instance.name}-{self.schedule.name}"[: _MAX_NAME_LENGTH - len(end)]
@@ -59,7 +61,7 @@ class Firing:
 
 
 def problems(schedules: Sequence[Schedule], parsed_version: ParsedVersion | None) -> list[str]:
-    """One for each, empty where it is sound. With no blueprint, a run is left to find its own."""
+    """Return each schedule's problem, or "". Without a version, plans and inputs go unchecked."""
     found = []
     for index, schedule in enumerate(schedules[: MAX_SCHEDULES + 1]):
         problem = _problem(schedule, schedules[:index], parsed_version)
@@ -70,7 +72,7 @@ def problems(schedules: Sequence[Schedule], parsed_version: ParsedVersion | None
 def with_entries(
     instance: Instance, parsed_version: ParsedVersion | None, now: datetime
 ) -> InstanceStatus:
-    """With an entry for each schedule. One that is new, edited or mended counts from now."""
+    """Give each schedule an entry in the status. A new, edited or fixed one counts from now."""
     status, schedules = instance.status, instance.spec.schedules
     stored = {entry.name: entry for entry in reversed(status.schedules)}
     entries = []
@@ -89,7 +91,10 @@ def with_entries(
 
 
 def due(instance: Instance, now: datetime) -> Iterator[Firing]:
-    """Of a status that is `with_entries`. However many times have passed, each fires once."""
+    """Yield the schedules that are due, once each however many times have passed.
+
+    The status must have been through `with_entries`.
+    """
     for index, entry in enumerate(() if instance.spec.suspend else instance.status.schedules):
         if times.has_passed(entry.next_at, now):
             due_at = times.parse_time(entry.next_at)
@@ -97,7 +102,7 @@ def due(instance: Instance, now: datetime) -> Iterator[Firing]:
 
 
 def next_due_at(instance: Instance) -> datetime | None:
-    """A firing that was refused is retried as any other fault is."""
+    """Return when a schedule is next due. A rejected firing is retried like any other error."""
     entries = () if instance.spec.suspend else instance.status.schedules
     moments = (
         times.parse_time(each.next_at)
@@ -108,10 +113,10 @@ def next_due_at(instance: Instance) -> datetime | None:
 
 
 def unfinished_plan_run(
-    firing: Firing, status: InstanceStatus, line: Sequence[PlanRun]
+    firing: Firing, status: InstanceStatus, queue: Sequence[PlanRun]
 ) -> PlanRun | None:
-    """The schedule's earlier PlanRun, if that has not ended."""
-    for each in line:
+    """Return the schedule's earlier PlanRun, if that has not ended."""
+    for each in queue:
         is_own = each.metadata.labels.get(well_known.SCHEDULE) == firing.schedule.name
         if is_own and each.metadata.name != firing.name and not each.has_ended:
             run = plan_runs.run_of(each, status)
@@ -121,6 +126,7 @@ def unfinished_plan_run(
 
 
 def fired(status: InstanceStatus, firing: Firing, now: datetime) -> InstanceStatus:
+    """Record that the firing's PlanRun exists, and set the next time."""
     entry = status.schedules[firing.index].replace(
         last_at=times.format_time(now), last_plan_run=firing.name
     )
@@ -128,14 +134,14 @@ def fired(status: InstanceStatus, firing: Firing, now: datetime) -> InstanceStat
 
 
 def skipped(status: InstanceStatus, firing: Firing, why: str, now: datetime) -> InstanceStatus:
-    """It shows as blocked, since a run that never ends would otherwise stop backups unnoticed."""
+    """Record a skipped firing. It shows as blocked, or a stuck run would stop backups unnoticed."""
     entry = _with_next_time(status.schedules[firing.index], firing.schedule, now)
     message = clipped(f'Schedule "{firing.schedule.name}" was due, but {why}')
     return _with(status, firing, entry.replace(reason=SCHEDULE_SKIPPED, message=message))
 
 
 def after_skips(instance: Instance) -> Iterator[Firing]:
-    """The next firing of each schedule that is blocked because it skipped a time."""
+    """Yield the next firing of each schedule that is blocked because it skipped one."""
     for index, entry in enumerate(instance.status.schedules):
         if entry.reason == SCHEDULE_SKIPPED:
             due_at = times.parse_time(entry.next_at)
@@ -147,14 +153,14 @@ def unblocked(status: InstanceStatus, firing: Firing) -> InstanceStatus:
 
 
 def refused(status: InstanceStatus, firing: Firing, why: str) -> InstanceStatus:
-    """It stays due."""
+    """Record that the firing's PlanRun could not be created. The schedule stays due."""
     message = clipped(f'Schedule "{firing.schedule.name}" cannot create its PlanRun: {why}')
     entry = status.schedules[firing.index].replace(reason=PLAN_RUN_REFUSED, message=message)
     return _with(status, firing, entry)
 
 
 def limits(instance: Instance) -> dict[str, int]:
-    """How many finished PlanRuns each schedule keeps."""
+    """Return how many finished PlanRuns each schedule keeps."""
     schedules = reversed(instance.spec.schedules)
     return {each.name: each.keep for each in schedules if each.name and each.keep > 0}
 
@@ -178,7 +184,7 @@ def _problem(
 
 
 def _is_from_a_wrong_clock(entry: ScheduleStatus, schedule: Schedule, now: datetime) -> bool:
-    """Whether its times were set by a clock that was ahead, so that it would miss a firing."""
+    """Return whether a clock that was ahead set its times, so that it would miss a firing."""
     if times.is_ahead(entry.last_at, now):
         return True
     return times.is_ahead(entry.next_at, now) and times.is_ahead(
