@@ -433,13 +433,13 @@ spec:
                                   description: Whether the step waits for approval.
                                 deadline:
                                   type: string
-                                  description: When the current attempt times out.
+                                  description: When the current try times out.
                                 retried:
                                   type: integer
                                   description: How many `retries` the step has used.
                                 retryAt:
                                   type: string
-                                  description: When the next attempt starts.
+                                  description: When the next try starts.
                                 log:
                                   type: string
                                   description: The end of what the step's Exec tasks printed.

@@ -490,8 +490,8 @@ spec:
                                   x-kubernetes-preserve-unknown-fields: true
                                 timeout:
                                   type: string
-                                  description: How long one attempt of the step may take, such as `90s`
-                                    or `1h30m`.
+                                  description: How long one try of the step may take, such as `90s` or
+                                    `1h30m`.
                                 retries:
                                   type: integer
                                   description: How many times to retry after a failure, from the task

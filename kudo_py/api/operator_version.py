@@ -183,7 +183,7 @@ class Step(Model):
     """A list, or a Jinja expression that returns one. The tasks run once for each `item`, following
     the phase's strategy."""
     timeout: str = ""
-    """How long one attempt of the step may take, such as `90s` or `1h30m`."""
+    """How long one try of the step may take, such as `90s` or `1h30m`."""
     retries: int = 0
     """How many times to retry after a failure, from the task and item that failed."""
     approval: bool = False

@@ -100,11 +100,11 @@ class StepStatus(Model):
     awaits_approval: bool = False
     """Whether the step waits for approval."""
     deadline: str = ""
-    """When the current attempt times out."""
+    """When the current try times out."""
     retried: int = 0
     """How many `retries` the step has used."""
     retry_at: str = ""
-    """When the next attempt starts."""
+    """When the next try starts."""
     log: str = ""
     """The end of what the step's Exec tasks printed."""
 
