@@ -5,6 +5,7 @@ from itertools import combinations
 import pytest
 
 from kudo_py.api.status import Cause
+from kudo_py.engine.base.outcome import Failed
 from tests.support.manifests import plan
 from tests.unit.engine.scenario import Scenario, installed, new
 
@@ -33,6 +34,13 @@ def test_remediation_goes_before_a_newer_spec_and_requests():
     backup = installed(backup=plan("done", onFailure="notify")).create_plan_run("backup").decide()
     failed = backup.edit(size=2).request("repair").create_plan_run("backup").decide().fail()
     assert [plan for plan, _ in failed.drain()] == ["notify", "update", "repair", "backup"]
+
+
+def test_deletion_overrules_remediation_but_suspension_does_not():
+    update = installed(update=plan("done", onFailure="notify")).edit(size=2).decide()
+    failure = {"desired": update.target, "failure": Failed("Broken", "It broke.")}
+    assert update.delete().decide(**failure).running is None
+    assert update.with_spec(suspend=True).decide(**failure).running == ("notify", Cause.FAILURE)
 
 
 def test_nothing_but_remediation_starts_in_the_decision_that_fails_a_run():
