@@ -16,7 +16,6 @@ from unittest.mock import patch
 import click
 
 from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion
-from kudo_py.engine.task_rules.pipes import artifact_names
 from kudo_py.packages import load_package
 from kudo_py.render import Context, Renderer
 from kudo_py.render.go import GoTemplates, syntax
@@ -69,7 +68,7 @@ def contexts(parsed_version: ParsedVersion) -> Iterator[Context]:
             phase="phase",
             step="step",
             run=1,
-            pipes=artifact_names(parsed_version, name, DEPLOY),
+            pipes=dict(parsed_version.pipes(DEPLOY, name)),
         )
 
 

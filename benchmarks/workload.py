@@ -18,6 +18,7 @@ from kudo_py.kube import Change, Client, Kind, Listed, follow
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import NAMESPACE
 from kudo_py.render import Renderer
+from kudo_py.tasks.registry import KINDS
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.rendering.template_context import template_set
 
@@ -73,7 +74,7 @@ async def apply_bare(client: Client, namespace: str, numbers: range) -> float:
 
 async def bare_objects() -> list[Json]:
     """As the templates give them, without the labels and annotations of an Instance."""
-    parsed_version = ParsedVersion(FLEET)
+    parsed_version = ParsedVersion(FLEET, KINDS)
     subject = Instance.model_validate(instance(0))
     target = resolve(subject, parsed_version)
     assert isinstance(target, DesiredState)

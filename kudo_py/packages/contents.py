@@ -8,7 +8,6 @@ from kudo_py.api.operator_version import OperatorVersion, Parameter
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.parameters.chart_values import path_of
-from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.kyaml.layering import overlaid
 from kudo_py.packages.files.chart import read_packaged_chart
@@ -25,6 +24,7 @@ from kudo_py.packages.loading.schema import OperatorFile, ParamsFile
 from kudo_py.packages.loading.templates import Templates
 from kudo_py.render.helm import files
 from kudo_py.render.helm.files import ChartError
+from kudo_py.tasks.registry import KINDS
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class PackageContents:
         """The location of each expression in operator.yaml, by its template name."""
         return {
             each.name: self.operator.source.finding(each.path, f"In {each.name.strip('()')}")
-            for each in inline.of(self.parsed_version.spec)
+            for each in self.parsed_version.inline_fields
         }
 
 
@@ -72,7 +72,9 @@ def read_contents(folder: Folder) -> PackageContents:
     manifest = version.manifest()
     if len(canonical(manifest)) > MAX_BYTES:
         raise PackageError([Finding(folder.root, 0, f"The package {TOO_LARGE}")])
-    parsed_version = ParsedVersion(manifest, engine_is_guessed=not operator.content.template_engine)
+    parsed_version = ParsedVersion(
+        manifest, KINDS, engine_is_guessed=not operator.content.template_engine
+    )
     errors = [
         *checks.find_errors(operator, params, parsed_version),
         *templates.errors,

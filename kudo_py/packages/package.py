@@ -24,6 +24,7 @@ from kudo_py.packages.versions import PackageRelease
 from kudo_py.render import Context, Renderer, RenderError
 from kudo_py.render.helm import CHART
 from kudo_py.render.helm.program import NoHelmError
+from kudo_py.tasks.registry import KINDS
 from kudo_py.tasks.rendering.template_context import template_set
 from kudo_py.tasks.simulation.planned_objects import preview
 
@@ -57,7 +58,7 @@ class LoadedPackage:
         """Return the OperatorVersion as it would be once installed in the namespace."""
         manifest = self.operator_version.manifest()
         manifest["metadata"]["namespace"] = namespace
-        return ParsedVersion(manifest, engine_is_guessed=self.engine_is_guessed)
+        return ParsedVersion(manifest, KINDS, engine_is_guessed=self.engine_is_guessed)
 
     async def check_templates(self, renderer: Renderer) -> "LoadedPackage":
         """Check the syntax of every template, and return the package with any new warnings.

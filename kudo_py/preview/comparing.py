@@ -55,8 +55,10 @@ def unified(before: Json | None, after: Json, secret: Collection[Path]) -> Itera
     return (line for index, line in enumerate(lines) if index > 1)  # Past the two file names.
 
 
-def masked(value: Json, secret: Collection[Path]) -> Any:
-    return _masked(value, value, secret)
+def masked(value: Json, secret: Collection[Path]) -> Json | str:
+    """Return the value with each of these paths hidden."""
+    result: Json | str = _masked(value, value, secret)
+    return result
 
 
 def _masked(value: Any, earlier: Any, secret: Collection[Path], path: Path = ()) -> Any:

@@ -1,28 +1,32 @@
 """From what a task wrote to the dry-run cluster, to what may be said of it."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Awaitable
 from dataclasses import replace
 
 from kudo_py.api import well_known
+from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
 from kudo_py.engine.base.outcome import Blocked, Failed, Outcome, Retry
 from kudo_py.engine.base.trees import Path
 from kudo_py.engine.objects.health import runs_once
 from kudo_py.engine.objects.metadata import ref_of
+from kudo_py.engine.spec import outputs
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.status.drift import ObjectKey
-from kudo_py.engine.task_rules import outputs
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD
 from kudo_py.preview import restarts, secrecy
 from kudo_py.preview.comparing import essence, masked, unified
 from kudo_py.preview.dry_run_cluster import Write
 from kudo_py.preview.dry_run_context import DryRunContext
-from kudo_py.preview.result import Action, Effect
-from kudo_py.render import RenderError
+from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import api_errors
+from kudo_py.tasks.applier.applying import apply_object
+from kudo_py.tasks.applier.prepared_object import PreparedObject, prepare_object
+from kudo_py.tasks.context import TaskContext
+from kudo_py.tasks.effects import Action, Effect
+from kudo_py.tasks.registry import KINDS
 from kudo_py.tasks.rendering.steps import StepRendering
 from kudo_py.tasks.rendering.template_context import RunInfo
 
@@ -63,18 +67,23 @@ class Describer:
                 self._said.add(remark)
                 effects.append(Effect(Action.NOTE, remark))
         if isinstance(outcome, Failed | Blocked | Retry):
-            deed = Action.UNKNOWN if isinstance(outcome, Retry) else Action.FAIL
-            effects.append(Effect(deed, outcome.message))
+            action = Action.UNKNOWN if isinstance(outcome, Retry) else Action.FAIL
+            effects.append(Effect(action, outcome.message))
         return effects
 
-    async def of_command(self, task: Task, turn: StepRendering) -> Effect:
-        key, command = await secrecy.command_of(task, turn)
-        safe = masked(command, self._secret[key])
-        if not isinstance(safe, dict):
-            return Effect(Action.RUN, f'the command of task "{task.name}" {safe}')
-        line = shlex.join(safe["words"].values())
-        stdin = tuple(f"< {each}" for each in safe["stdin"].splitlines())
-        return Effect(Action.RUN, f"{line} (in {safe['where']})", stdin)
+    async def preview_objects(self, ctx: TaskContext, manifests: list[Manifest]) -> list[Effect]:
+        effects = []
+        for manifest in manifests:
+            subject = str(ref_of(manifest.body))
+            effects += await self.of(subject, _apply(ctx, manifest, manifests))
+        return effects
+
+    async def preview_run(self, task: Task, ctx: TaskContext) -> list[Effect]:
+        return await self.of(f'Task "{task.name}"', KINDS[task.kind].run(task, ctx))
+
+    async def masked_fields(self, task: Task, step: StepRendering) -> Json | str:
+        fields = await KINDS[task.kind].preview_fields(task, step)
+        return masked(fields, self._secret[secrecy.task_key(task)])
 
     def unrendered(self, error: RenderError, target: DesiredState) -> Effect:
         is_unknowable = outputs.may_be_awaited_by(error.template, target.parsed_version)
@@ -85,7 +94,7 @@ class Describer:
         redact, holds_secret = self._dry_run.redactor.redact, self._dry_run.redactor.holds_secret
         diff = tuple(redact(line) if holds_secret(line) else line for line in effect.diff)
         # A message may quote part of a value, but a name that shares some letters is no leak.
-        may_quote = effect.deed in (Action.FAIL, Action.UNKNOWN) or holds_secret(effect.subject)
+        may_quote = effect.action in (Action.FAIL, Action.UNKNOWN) or holds_secret(effect.subject)
         return replace(
             effect, subject=redact(effect.subject) if may_quote else effect.subject, diff=diff
         )
@@ -111,3 +120,8 @@ class Describer:
         if self.is_blind:
             diff = ("(not shown: the installed revision cannot be read, to tell what is secret)",)
         return Effect(Action.REPLACE if is_replaced else Action.CHANGE, str(ref), diff, pods)
+
+
+async def _apply(ctx: TaskContext, manifest: Manifest, siblings: list[Manifest]) -> Outcome:
+    prepared = await prepare_object(ctx, manifest, siblings, controlled=True, repeatable=True)
+    return await apply_object(ctx, prepared) if isinstance(prepared, PreparedObject) else prepared

@@ -16,11 +16,12 @@ from kudo_py.engine.status import drift
 from kudo_py.engine.triggers.plan_selection import attempt_for, reopened
 from kudo_py.preview.describing import Describer
 from kudo_py.preview.dry_run_context import DryRunContext
-from kudo_py.preview.result import Action, DiffResult, Effect, Section
+from kudo_py.preview.result import DiffResult, Section
 from kudo_py.preview.unsealing import with_real_values
 from kudo_py.preview.walk import Walk
 from kudo_py.render import RenderError
 from kudo_py.tasks.applier.applying import apply_object
+from kudo_py.tasks.effects import Action, Effect
 from kudo_py.tasks.leftovers import PlanError, is_spared, leftovers
 
 
@@ -107,8 +108,8 @@ async def _of_drift(
 
     for entry in drift.checked_entries(dry_run.state.status):
         effects += await describer.of(str(entry), put_back(entry))
-    effects = [each for each in effects if each.deed is not Action.LEAVE]
-    has_drifted = any(each.deed not in (Action.NOTE, Action.UNKNOWN) for each in effects)
+    effects = [each for each in effects if each.action is not Action.LEAVE]
+    has_drifted = any(each.action not in (Action.NOTE, Action.UNKNOWN) for each in effects)
     title = "No plan would run, and no object differs from what was applied."
     if has_drifted:
         repairs = drift.mode_of(dry_run.state.instance, target.parsed_version) == "repair"

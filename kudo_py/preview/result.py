@@ -1,31 +1,8 @@
 """What a preview finds. Nothing in it is secret."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 
-
-class Action(StrEnum):
-    CREATE = "create"
-    CHANGE = "change"
-    REPLACE = "replace"
-    DELETE = "delete"
-    PRUNE = "prune"
-    RUN = "run"
-    WAIT = "wait"
-    LEAVE = "unchanged"
-    SKIP = "skip"
-    NOTE = "note"
-    UNKNOWN = "not checked"
-    FAIL = "would fail"
-
-
-@dataclass(frozen=True)
-class Effect:
-    deed: Action
-    subject: str
-    diff: tuple[str, ...] = ()
-    restarts: tuple[str, ...] = ()
-    """The names of pods."""
+from kudo_py.tasks.effects import Effect
 
 
 @dataclass

@@ -22,7 +22,6 @@ from kudo_py.engine.status.drift import ObjectKey
 from kudo_py.kube import ApiError
 from kudo_py.preview.dry_run_context import DryRunContext
 from kudo_py.render import RenderError
-from kudo_py.tasks.kinds import execute
 from kudo_py.tasks.registry import KINDS, check_task
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.rendering.steps import StepRendering
@@ -88,34 +87,35 @@ async def _looked_up(
                 yield each.key, tuple(path)
 
 
-async def command_of(task: Task, turn: StepRendering) -> tuple[ObjectKey, Json]:
-    """An Exec task in the shape of an object, so that each argument is judged by itself."""
-    order = await execute.order_of(task, turn)
-    labels = ",".join(f"{key}={value}" for key, value in (order.selector or {}).items())
-    where = f"Pod {order.pod}" if order.pod else f"a pod with {labels or 'any labels'}"
-    words = {str(index): word for index, word in enumerate(order.command)}
-    return ("", task.kind, task.name), {"where": where, "words": words, "stdin": order.stdin}
+def task_key(task: Task) -> ObjectKey:
+    """Return the key under which the secret paths in a task's own fields are reported."""
+    return "", task.kind, task.name
 
 
 async def _objects(rendering: PlanRendering, position: Position) -> dict[_Place, Json]:
-    """A task that fails to render costs no other its place here, since those are still shown."""
+    """Render the objects and the own fields of a step's tasks.
+
+    A failure leaves out only what failed to render, since the preview still shows the rest.
+    """
     found: dict[_Place, Json] = {}
     with suppress(RenderError):
-        for number, turn in enumerate(await rendering.iterations(position)):
-            for name in turn.declared.tasks:
-                with suppress(RenderError):
-                    for key, body in await _of_task(turn.target.parsed_version.tasks[name], turn):
-                        found[number, name, key] = body
+        for number, step in enumerate(await rendering.iterations(position)):
+            for name in step.declared.tasks:
+                task = step.target.parsed_version.tasks[name]
+                for render in (_task_objects, _task_fields):
+                    with suppress(RenderError):
+                        for key, body in await render(task, step) if await step.is_wanted() else ():
+                            found[number, name, key] = body
     return found
 
 
-async def _of_task(task: Task, turn: StepRendering) -> list[tuple[ObjectKey, Json]]:
-    if not await turn.is_wanted():
-        return []
-    if KINDS[task.kind] is execute:
-        return [await command_of(task, turn)]
-    bodies = (each.body for each in await KINDS[task.kind].applies(task, turn))
+async def _task_objects(task: Task, step: StepRendering) -> list[tuple[ObjectKey, Json]]:
+    bodies = (each.body for each in await KINDS[task.kind].applies(task, step))
     return [(ref_of(body).key, without_string_data(body)) for body in bodies]
+
+
+async def _task_fields(task: Task, step: StepRendering) -> list[tuple[ObjectKey, Json]]:
+    return [(task_key(task), await KINDS[task.kind].preview_fields(task, step))]
 
 
 def _altered(values: Json, names: set[str]) -> Json:

@@ -2,29 +2,22 @@
 
 from functools import partial
 
-from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import TaskProgress
-from kudo_py.engine.base.canonical import digest_of
-from kudo_py.engine.base.outcome import Outcome
 from kudo_py.engine.base.plan_steps import Position, steps_of
-from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.parameters.values import parse_boolean, shown
+from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.runs import transitions
 from kudo_py.engine.runs.commands import Slot
 from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.engine.spec.outputs import not_public
 from kudo_py.engine.spec.validation import plan_faults
-from kudo_py.engine.task_rules import children, pipes
-from kudo_py.engine.task_rules.outputs import not_public
 from kudo_py.preview.describing import Describer
 from kudo_py.preview.dry_run_context import DryRunContext
-from kudo_py.preview.result import Action, Effect, Section
-from kudo_py.render import Manifest, RenderError
-from kudo_py.tasks.applier.applying import apply_object
+from kudo_py.preview.result import Section
+from kudo_py.render import RenderError
 from kudo_py.tasks.applier.config_hashes import record_baselines
-from kudo_py.tasks.applier.prepared_object import PreparedObject, prepare_object
 from kudo_py.tasks.context import TaskContext
-from kudo_py.tasks.kinds import apply, execute, helm, pipe, toggle, wait
+from kudo_py.tasks.effects import Action, Effect
 from kudo_py.tasks.outputs import evaluate, fill_in_defaults
 from kudo_py.tasks.registry import KINDS, check_task
 from kudo_py.tasks.rendering.plans import PlanRendering
@@ -117,47 +110,5 @@ class Walk:
                     render_nearby=partial(applied_beside, rendering, position),
                     on_progress=lambda _: None,
                 )
-                effects += await self._task(self._parsed_version.tasks[name], ctx)
-
-    async def _task(self, task: Task, ctx: TaskContext) -> list[Effect]:
-        is_on = parse_boolean(self._target.revision.parameters.get(task.spec.parameter))
-        kind = KINDS[task.kind]
-        if kind is apply or kind is helm or (kind is toggle and is_on):
-            work = helm.writes(task, ctx) if kind is helm else apply.applies(task, ctx.step)
-            manifests, effects = await work, []
-            for manifest in manifests:
-                subject = str(ref_of(manifest.body))
-                effects += await self._describer.of(subject, _put(ctx, manifest, manifests))
-            return effects
-        if task.kind in ("Delete", "Toggle", children.KIND):
-            return await self._describer.of(f'Task "{task.name}"', kind.run(task, ctx))
-        if task.kind == pipes.KIND:
-            return await self._pipe(task, ctx)
-        if KINDS[task.kind] is execute:
-            return [await self._describer.of_command(task, ctx.step)]
-        if KINDS[task.kind] is wait:
-            awaited = task.spec.duration or f'the {task.spec.kind} of task "{task.name}"'
-            return [Effect(Action.WAIT, f"for {awaited}")]
-        return []
-
-    async def _pipe(self, task: Task, ctx: TaskContext) -> list[Effect]:
-        """Its files are taken to differ from the last run's, as keys and passwords do."""
-        if restored := await pipe.restored_artifacts(task, ctx):
-            return [Effect(Action.LEAVE, str(ref_of(each.body))) for each in restored]
-        [pod] = await KINDS[task.kind].applies(task, ctx.step)
-        effects = [Effect(Action.RUN, f"{ref_of(pod.body)}, to make files")]
-        for entry in task.spec.pipe or ():
-            ref = ref_of(pipes.artifact(entry, b"", task, ctx.step.standard_metadata))
-            if known := self._dry_run.state.inventory.get(ref.key):
-                self._dry_run.state.record_object(
-                    known.replace(hash=digest_of([known.hash, self.run.uid]) * 2)
-                )
-            effects.append(
-                Effect(Action.CHANGE if known else Action.CREATE, f"{ref}, from that pod")
-            )
-        return effects
-
-
-async def _put(ctx: TaskContext, manifest: Manifest, siblings: list[Manifest]) -> Outcome:
-    prepared = await prepare_object(ctx, manifest, siblings, controlled=True, repeatable=True)
-    return await apply_object(ctx, prepared) if isinstance(prepared, PreparedObject) else prepared
+                task = self._parsed_version.tasks[name]
+                effects += await KINDS[task.kind].preview(task, ctx, self._describer)

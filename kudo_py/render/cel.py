@@ -11,23 +11,13 @@ from kudo_py.render.model import Context
 from kudo_py.render.uses import ANY, Use, UseKind
 
 _RULE_VARIABLES = ("self",)
-_WAIT_VARIABLES = ("self", "params", "inputs", "outputs", "item")
-_VARIABLES_BY_FIELD = {
-    "condition)": _WAIT_VARIABLES,
-    "healthy)": _RULE_VARIABLES,
-    "failed)": _RULE_VARIABLES,
-}
+_TASK_VARIABLES = ("self", "params", "inputs", "outputs", "item")
 _COMPILE_ERROR = re.compile(r"<input>:(\d+):(\d+): (.*?)(?: \(in container ''\))?$", re.MULTILINE)
 _MISSING_KEY = re.compile(r'Key not found in map : "(.*)"')
 _NO_OVERLOAD = re.compile(r"No matching overloads found : (.*)")
 _MEMBER = re.compile(r"""(?<![\w."'])(params|inputs|outputs)\b(?:\.(\w+)\b(?!\())?""")
 _USE_KINDS: dict[str, UseKind] = {"params": "optional", "inputs": "input", "outputs": "output"}
 _TOO_MANY_ITERATIONS = "its loops pass CEL's limit of 10,000 turns. Nest fewer of them."
-
-
-def is_condition(name: str) -> bool:
-    """Return whether this field of the spec holds CEL."""
-    return name.rpartition(".")[2] in _VARIABLES_BY_FIELD
 
 
 class Conditions:
@@ -78,7 +68,7 @@ def _environment(variables: tuple[str, ...]) -> Any:
 
 
 def _compile(name: str, source: str) -> Any:
-    variables = _VARIABLES_BY_FIELD[name.rpartition(".")[2]]
+    variables = _TASK_VARIABLES if name.startswith("(tasks[") else _RULE_VARIABLES
     try:
         program = _environment(variables).compile(source)
     except RuntimeError as error:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any, Protocol
 
 from kudo_py.errors import suggest
-from kudo_py.render.cel import Conditions, is_condition
+from kudo_py.render.cel import Conditions
 from kudo_py.render.errors import RenderError
 from kudo_py.render.go import GoTemplates
 from kudo_py.render.jinja import JinjaTemplates
@@ -38,12 +38,18 @@ _ENGINES_BY_SUFFIX = {".j2": "jinja", ".star": "starlark"}
 class CompiledTemplates:
     """The files of one package, each compiled when it is first needed."""
 
-    def __init__(self, engine: str, files: Mapping[str, str], jinja: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        engine: str,
+        files: Mapping[str, str],
+        jinja: Iterable[str] = (),
+        cel: Iterable[str] = (),
+    ) -> None:
         self._jinja = frozenset(jinja)
         texts = {name: text.removeprefix("\ufeff") for name, text in files.items()}
         self._engines = {
             name: _engine_of(name, "jinja" if name in self._jinja else engine) for name in files
-        }
+        } | dict.fromkeys(cel, "cel")
         self._dialects = {each: _DIALECTS[each](texts) for each in set(self._engines.values())}
 
     def dialect_of(self, name: str) -> Dialect:
@@ -74,5 +80,5 @@ class CompiledTemplates:
 
 def _engine_of(name: str, default: str) -> str:
     if name.startswith("("):  # Not a file, but a field of the spec.
-        return "cel" if is_condition(name) else "jinja"
+        return "jinja"
     return _ENGINES_BY_SUFFIX.get(PurePosixPath(name).suffix, default)

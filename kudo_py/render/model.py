@@ -19,6 +19,8 @@ class TemplateSet:
     """Whether the package does not name its engine."""
     jinja: Sequence[str] = ()
     """The files that are Jinja with typed values, though the engine is Go."""
+    cel: Sequence[str] = ()
+    """The fields of the spec that hold CEL. The other fields are Jinja."""
 
 
 @dataclass(frozen=True)

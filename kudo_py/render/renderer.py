@@ -165,7 +165,12 @@ class Renderer:
             try:
                 while "needs" in (reply := await worker.receive()):
                     worker.send(
-                        {**request, "files": job.templates.files, "jinja": job.templates.jinja}
+                        {
+                            **request,
+                            "files": job.templates.files,
+                            "jinja": job.templates.jinja,
+                            "cel": job.templates.cel,
+                        }
                     )
             except WorkerGoneError as gone:
                 problems = self._problems_by_signal | {signal.SIGPROF: limits.too_slow(cpu_seconds)}

@@ -14,7 +14,6 @@ from kudo_py.engine.objects.references import REFERABLE, has_pods, references_of
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.validation import plan_faults
 from kudo_py.engine.status.drift import ObjectKey
-from kudo_py.engine.task_rules import child_secrets, children, pipes
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
@@ -121,15 +120,10 @@ async def _of_turn(turn: StepRendering) -> set[ObjectKey]:
         return set()
     keys: set[ObjectKey] = set()
     for task in (turn.target.parsed_version.tasks[name] for name in turn.declared.tasks):
-        keys |= {ref.key for ref in pipes.artifact_refs(task, turn.standard_metadata)}
-        if task.kind == children.KIND:  # The child reads it until a plan applies the child again.
-            keys.add(
-                child_secrets.secret_of(
-                    children.child_name(task, turn.standard_metadata.instance)
-                ).key
-            )
+        kind = KINDS[task.kind]
+        keys |= {ref.key for ref in kind.also_creates(task, turn.standard_metadata)}
         try:
-            keys |= {ref_of(each.body).key for each in await KINDS[task.kind].applies(task, turn)}
+            keys |= {ref_of(each.body).key for each in await kind.applies(task, turn)}
         except RenderError:
             if not is_of_the_moment:  # Otherwise its templates may count on the condition.
                 raise

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable, Container
 from typing import Any, Literal
 
 from kudo_py.engine.base.outcome import Failed
-from kudo_py.engine.task_rules import outputs
+from kudo_py.engine.spec import outputs
 from kudo_py.render import RenderError
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.state import InstanceState
@@ -45,7 +45,7 @@ async def publish(
     """
     before = state.status
     if settles:
-        state.update(outputs.without_outdated, rendering.target.parsed_version.spec)
+        state.update(outputs.without_outdated, rendering.target.parsed_version)
     failure = await fill_in_defaults(state, rendering)
     if failure := failure or await _record(state, rendering, "value"):
         state.reset(before)

@@ -10,7 +10,6 @@ from kudo_py.render import RenderError
 from kudo_py.tasks.applier.prepared_object import PreparedObject
 from kudo_py.tasks.applier.replacement import replacing
 from kudo_py.tasks.context import ApplyContext
-from kudo_py.tasks.kinds import delete
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.rendering.steps import StepRendering
 from kudo_py.tasks.simulation.planned_objects import applied_in
@@ -34,7 +33,10 @@ async def check_sizes(ctx: ApplyContext, rendering: PlanRendering) -> Failed | N
             for iteration in await rendering.iterations(position):
                 if not await iteration.is_wanted():
                     continue
-                if any(parsed_version.tasks[name].kind == delete.KIND for name in step.tasks):
+                if any(
+                    parsed_version.kind_of(parsed_version.tasks[name]).deletes
+                    for name in step.tasks
+                ):
                     return None
                 if "outputs" not in str(step.when):
                     refusal = await replacing.check_sizes(ctx, await _existing(ctx, iteration))

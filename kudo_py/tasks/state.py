@@ -10,7 +10,7 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import InstanceStatus, Run
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.secrets.redaction import Redactor
-from kudo_py.engine.task_rules import outputs
+from kudo_py.engine.spec import outputs
 
 P = ParamSpec("P")
 Inventory = Mapping[tuple[str, str, str], InventoryEntry]

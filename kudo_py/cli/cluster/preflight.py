@@ -15,7 +15,6 @@ from kudo_py.engine.objects import namespaces
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.tenancy import Tenancy
-from kudo_py.engine.task_rules import children
 from kudo_py.engine.triggers.plan_selection import attempt_for
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
@@ -24,6 +23,7 @@ from kudo_py.kube.lookups import look_up
 from kudo_py.packages.sources.dependencies import ResolvedPackages
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm.program import NoHelmError
+from kudo_py.tasks.kinds.kudo_operator import children
 from kudo_py.tasks.simulation.planned_objects import preview
 
 MAX_INSTANCES = 100

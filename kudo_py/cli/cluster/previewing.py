@@ -13,8 +13,8 @@ from kudo_py.errors import KudoError
 from kudo_py.kube.discovery import capabilities
 from kudo_py.preview.dry_run_cluster import DryRunCluster
 from kudo_py.preview.dry_run_context import new_dry_run
-from kudo_py.preview.result import Action
 from kudo_py.render import Renderer
+from kudo_py.tasks.effects import Action
 from kudo_py.views import readiness
 
 
@@ -59,6 +59,6 @@ async def _preview(
         else:
             result = await questions.of_spec(dry_run, desired)
     show_diff(result)
-    if any(effect.deed is Action.FAIL for effect in result.effects):
+    if any(effect.action is Action.FAIL for effect in result.effects):
         raise KudoError(f'This would fail for Instance "{instance.metadata.name}", as shown above.')
     return result.has_changes

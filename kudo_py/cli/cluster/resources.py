@@ -15,6 +15,7 @@ from kudo_py.errors import KudoError, suggest
 from kudo_py.kube import ApiError, Client, Kind, connect
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import CONTROLLER_REVISION, NAMESPACE
+from kudo_py.tasks.registry import KINDS
 
 # CRDs older than this program would otherwise drop the fields that they do not know.
 _STRICT = {"fieldValidation": "Strict"}
@@ -127,7 +128,7 @@ class ClusterClient:
             return parsed_version
         path = CONTROLLER_REVISION.path(revision.namespace, SNAPSHOT_PREFIX + revision.content)
         try:
-            return parse_snapshot(await self.client.find(path), revision)
+            return parse_snapshot(await self.client.find(path), revision, KINDS)
         except ApiError as error:
             if not error.forbidden:
                 raise
@@ -146,7 +147,7 @@ class ClusterClient:
                 f"`kubectl create rolebinding {_READERS} -n {namespace} --clusterrole {_READERS} "
                 "--group system:authenticated`.",
             ) from None
-        return ParsedVersion(body) if body else None
+        return ParsedVersion(body, KINDS) if body else None
 
     async def parsed_version(self, instance: Instance) -> ParsedVersion:
         """Return the Instance's OperatorVersion. Fail if it does not exist."""

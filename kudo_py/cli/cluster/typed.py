@@ -25,6 +25,7 @@ from kudo_py.engine.typed.serving import is_shared
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube import ApiError, Kind
 from kudo_py.packages.typed_kind import list_definitions, predict_rejection
+from kudo_py.tasks.registry import KINDS
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,8 @@ async def require_kind(cluster: ClusterClient, version: ParsedVersion) -> None:
         shared = None if namespaces == "*" else frozenset(namespaces.split(","))
         if not is_shared(version.namespace, shared):
             return
-        others = map(ParsedVersion, (await client.get(Kind.of(OperatorVersion).path()))["items"])
+        listed = await client.get(Kind.of(OperatorVersion).path())
+        others = (ParsedVersion(each, KINDS) for each in listed["items"])
         refusal = await predict_rejection(client, version, others, definitions, shared)
     except ApiError as error:
         if not error.forbidden:  # A tenant may not list these, and has no kind to lose.

@@ -3,7 +3,8 @@
 import click
 
 from kudo_py.cli.output.text import printable, say
-from kudo_py.preview.result import Action, DiffResult
+from kudo_py.preview.result import DiffResult
+from kudo_py.tasks.effects import Action
 
 _LINE_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _ACTION_COLOURS = {
@@ -23,7 +24,7 @@ def show_diff(result: DiffResult) -> None:
         indent = "  " * section.depth
         click.secho(indent + printable(section.title), bold=True)
         for effect in section.effects:
-            action = click.style(f"{effect.deed}:", fg=_ACTION_COLOURS.get(effect.deed))
+            action = click.style(f"{effect.action}:", fg=_ACTION_COLOURS.get(effect.action))
             click.echo(f"{indent}  {action} {printable(effect.subject)}")
             for line in effect.diff:
                 click.secho(f"{indent}    {printable(line)}", fg=_LINE_COLOURS.get(line[:1]))

@@ -26,6 +26,7 @@ from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Change, Client, Listed, follow
 from kudo_py.kube.kinds import CONTROLLER_REVISION
 from kudo_py.kube.watch import key_of, version_of
+from kudo_py.tasks.registry import KINDS
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +114,7 @@ class Snapshots(Informer[int]):
         await self.synced()
         if key not in self._parsed and _key(address) in self.store:
             snapshot = await self._client.find(self._path(address))
-            if copy := parse_snapshot(snapshot, revision):
+            if copy := parse_snapshot(snapshot, revision, KINDS):
                 self._parsed = dict(list(self._parsed.items())[-_MAX_PARSED:]) | {key: copy}
         return self._parsed.get(key)
 

@@ -23,6 +23,7 @@ from kudo_py.engine.triggers.run_controls import ANNOTATIONS
 from kudo_py.kube import Client, Kind, Listed, follow
 from kudo_py.kube.kinds import is_name
 from kudo_py.kube.watch import key_of, version_of
+from kudo_py.tasks.registry import KINDS
 
 INSTANCES = Kind.of(Instance)
 OPERATOR_VERSIONS = Kind.of(OperatorVersion)
@@ -161,7 +162,7 @@ class OperatorVersions:
 
     def __init__(self, client: Client, dependents: DependencyIndex, tenancy: Tenancy) -> None:
         self.store: Store[ParsedVersion] = Store(
-            ParsedVersion, version=lambda each: int(each.resource_version)
+            lambda body: ParsedVersion(body, KINDS), version=lambda each: int(each.resource_version)
         )
         self.store.subscribe(self._on_update)
         self._tenancy = tenancy
@@ -189,7 +190,7 @@ class OperatorVersions:
         if not fresh:
             return self.store.get(key)
         body = await self._client.find(OPERATOR_VERSIONS.path(*key))
-        return ParsedVersion(body) if body else None
+        return ParsedVersion(body, KINDS) if body else None
 
     def put(self, body: Json) -> None:
         self.store.put(body)

@@ -12,7 +12,6 @@ from kudo_py.engine.objects.artifacts import is_artifact
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.runs import origins
 from kudo_py.engine.runs.unfinished import spec_labelled
-from kudo_py.engine.task_rules import children
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
@@ -86,7 +85,7 @@ class Replay:
                         api_version=ref.api_version,
                         hash=recorded_hash(applying, body),
                     )
-                    controlled = task.kind != children.KIND
+                    controlled = not KINDS[task.kind].installs_child
                     owner = owner_for(ctx.state.metadata, restored, controlled=controlled)
                     return applying, PreparedObject(
                         manifest.template, kind, ref, body, restored, owner

@@ -23,8 +23,7 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.triggers import schedules
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube.kinds import is_name
-from kudo_py.packages.loading.templates import task_templates
-from kudo_py.tasks.registry import check_task
+from kudo_py.tasks.registry import KINDS, check_task, task_templates
 from kudo_py.tasks.rendering.template_context import template_set
 
 
@@ -74,7 +73,7 @@ async def _review(manager: Manager, request: Json) -> _Admission:
                 return _Admission(warning=pair.message)
             return await _review_instance(manager, *pair)
         if new["kind"] == OperatorVersion.KIND:
-            return await _review_operator_version(manager, ParsedVersion(new))
+            return await _review_operator_version(manager, ParsedVersion(new, KINDS))
         if new["kind"] == PlanRun.KIND:
             return await _review_plan_run(manager, PlanRun.model_validate(new))
         earlier = Instance.model_validate(old) if old else None

@@ -9,7 +9,7 @@ from kudo_py.engine.runs import leftover_work
 from kudo_py.kube import ApiError
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier.deleting import delete_object
-from kudo_py.tasks.kinds import apply_outputs
+from kudo_py.tasks.kinds.apply import task_outputs
 
 
 async def await_leftover_work(ctx: ReconcileContext) -> Outcome:
@@ -62,7 +62,7 @@ async def _await_jobs(ctx: ReconcileContext) -> Outcome:
             )
             if seen.awaits_reading and (run := ctx.state.status.run):
                 cluster = ctx.cluster.within(entry.namespace)
-                outcomes.append(await apply_outputs.let_go(ctx, cluster, seen.uid, run) or Done())
+                outcomes.append(await task_outputs.let_go(ctx, cluster, seen.uid, run) or Done())
     return worst(outcomes)
 
 

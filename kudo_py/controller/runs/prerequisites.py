@@ -3,7 +3,7 @@
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting, worst
 from kudo_py.engine.spec.parsed_version import CLEANUP, ParsedVersion
-from kudo_py.engine.task_rules import children
+from kudo_py.tasks.kinds.kudo_operator import children
 
 _MAX_DEPTH = 32
 

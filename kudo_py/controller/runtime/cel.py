@@ -32,7 +32,8 @@ class CelEvaluator:
             tasks = {
                 name for _, _, step in steps_of(parsed_version.plans[plan]) for name in step.tasks
             }
-            names = [each.name for each in inline.conditions_of(parsed_version.spec, tasks)]
+            fields = inline.condition_fields(parsed_version.spec, parsed_version.kinds, tasks)
+            names = [each.name for each in fields]
             errors = await self._renderer.check(template_set(parsed_version), names, tenant=tenant)
             known[plan] = Failed(INVALID_OPERATOR_VERSION, str(errors[0])) if errors else None
         return known[plan]

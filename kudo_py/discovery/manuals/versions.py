@@ -20,6 +20,7 @@ from kudo_py.errors import suggest
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import is_name
 from kudo_py.packages.typed_kind import newest_first
+from kudo_py.tasks.registry import KINDS
 
 _VERSIONS = Kind.of(OperatorVersion)
 _DEFAULT_SHARED_NAMESPACE = "kudo-system"
@@ -57,7 +58,7 @@ async def named_version(reader: Reader, info: KindInfo, query: RouteQuery) -> Pa
         else:
             namespace, name = _version_of_typed(body)
     if info.is_instance or (instance and namespace):
-        return ParsedVersion(await _require_object(reader, _VERSIONS, namespace, name))
+        return ParsedVersion(await _require_object(reader, _VERSIONS, namespace, name), KINDS)
     serving = await _serving_versions(reader, info, query)
     if found := next((each for each in serving if each.name == name), None):
         return found
@@ -105,7 +106,9 @@ async def _serving_versions(
         for namespace in dict.fromkeys(namespaces):
             with suppress(ForbiddenError):
                 bodies += await reader.list(_VERSIONS, namespace)
-    asking = (ParsedVersion(each) for each in bodies if dig(each, ("spec", "customResource")))
+    asking = (
+        ParsedVersion(each, KINDS) for each in bodies if dig(each, ("spec", "customResource"))
+    )
     return newest_first(
         each
         for each in asking

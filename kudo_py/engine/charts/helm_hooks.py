@@ -12,8 +12,8 @@ from kudo_py.engine.charts.lookups import OFFLINE
 from kudo_py.engine.objects.kinds import group_kind, is_crd_or_namespace
 from kudo_py.engine.objects.metadata import keep_annotation
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.task_declaration import FieldType
 
-KIND = "Helm"
 CRDS, RESOURCES, DELETE = "crds", "resources", "delete"
 PRE_DELETE, POST_DELETE, TEST = "pre-delete", "post-delete", "test"
 HOOKS = (
@@ -36,7 +36,11 @@ def parts_in(parsed_version: ParsedVersion, plan: str) -> set[str]:
     """Return the parts of the chart that a plan's Helm tasks name."""
     names = (name for _, _, step in steps_of(parsed_version.plans[plan]) for name in step.tasks)
     tasks = filter(None, map(parsed_version.tasks.get, names))
-    return {task.spec.part for task in tasks if task.kind == KIND}
+    return {
+        part
+        for task in tasks
+        for part in parsed_version.kind_of(task).names(task, FieldType.CHART_PART)
+    }
 
 
 def events_of(body: Json) -> set[str]:

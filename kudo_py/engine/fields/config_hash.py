@@ -16,6 +16,7 @@ from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import POD_TEMPLATE_PATHS, without_string_data
 from kudo_py.engine.objects.references import Source, environment_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.task_declaration import FieldType
 
 # Each pod of a Job reads its environment anew.
 LONG_RUNNING = frozenset(each for each in POD_TEMPLATE_PATHS if each[0] != "batch")
@@ -77,7 +78,7 @@ def _depends_on_step(kind: str, annotations: Json, parsed_version: ParsedVersion
         for _, phase, step in (steps_of(plan) if plan else ())
         if (phase.name, step.name) == place
         for task in filter(None, map(parsed_version.tasks.get, step.tasks))
-        for template in task.spec.resources or ()
+        for template in parsed_version.kind_of(task).names(task, FieldType.MANIFESTS)
     )
     declares_kind = re.compile(rf"""kind["']?: *["']?{kind}\b""")
     return any(declares_kind.search(text) and _reads_step(text) for text in texts)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Parameter, Plan
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.parameters.values import BadValueError
@@ -90,9 +89,7 @@ def kinds_made(parsed_version: ParsedVersion) -> set[str]:
     """
     kinds = {kind for text in parsed_version.spec.templates.values() for kind in _in_template(text)}
     for task in parsed_version.spec.tasks:
-        kinds |= {each.kind for each in task.spec.pipe or ()} & {"ConfigMap", "Secret"}
-        if task.kind == "KudoOperator":
-            kinds.add(Instance.KIND)
+        kinds.update(parsed_version.kind_of(task).object_kinds(task))
     return kinds
 
 

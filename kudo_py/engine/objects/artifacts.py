@@ -2,9 +2,14 @@
 
 import re
 
+from kudo_py.api.base import Json
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.status import InstanceStatus
 
+MAX_ARTIFACT_BYTES = 1024 * 1024
+"""The most that a Secret or a ConfigMap holds."""
+
+_SMALL = {"cpu": "100m", "memory": "32Mi"}
 # They are known by their names, so that those of an earlier release count too.
 _OF_A_PIPE = re.compile(r"[a-z0-9]*\.(?P<plan>[a-z0-9]*)(\.[a-z0-9]*){4}")
 _OF_A_JOB = "-output-"
@@ -35,3 +40,18 @@ def kept_with_claims(status: InstanceStatus) -> list[InventoryEntry]:
     }
     lasting = (each for each in status.claims if each.is_wanted)
     return artifacts(status) if any(each.name not in deleted_with_it for each in lasting) else []
+
+
+def reader_container(maker: Json, name: str, command: list[str], mounts: list[Json]) -> Json:
+    """Return the container through which files are read, so that their writer needs no shell."""
+    reader = {
+        "name": name,
+        "image": "busybox",
+        "imagePullPolicy": "IfNotPresent",
+        "command": command,
+        "volumeMounts": mounts,
+        "resources": {"requests": _SMALL, "limits": _SMALL},  # A quota demands them.
+    }
+    if "securityContext" in maker:  # So it may read the files, and meets the same pod standard.
+        reader["securityContext"] = maker["securityContext"]
+    return reader

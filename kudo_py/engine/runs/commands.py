@@ -16,7 +16,6 @@ from kudo_py.engine.runs.steps import Iteration
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import listing, suggest
 
-KIND = "Exec"
 CANNOT_RUN = "CannotRunCommand"
 _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 

@@ -1,19 +1,29 @@
-"""Jinja and CEL in an OperatorVersion's own fields, whatever the language of its files."""
+"""Finds the Jinja and CEL in an OperatorVersion's own fields, whatever its template engine."""
 
 from collections.abc import Callable, Container, Iterator
+from itertools import starmap
 from typing import Any, NamedTuple
 
-from kudo_py.api.operator_version import OperatorVersionSpec, TaskSpec
+from kudo_py.api.operator_version import OperatorVersionSpec, Task
 from kudo_py.engine.base.plan_steps import steps_of
+from kudo_py.engine.spec.task_declaration import (
+    FieldType,
+    Path,
+    TaskDeclarations,
+    declaration_of,
+    texts_in,
+)
 from kudo_py.errors import dotted
-
-Path = tuple[str | int, ...]
 
 
 class Inline(NamedTuple):
+    """One text of the spec that is evaluated."""
+
     path: Path
-    """Leads from the spec to the field."""
+    """The path from the OperatorVersion's spec to the text."""
     source: str
+    is_cel: bool = False
+    """Whether it is CEL. Otherwise it is Jinja."""
 
     @property
     def name(self) -> str:
@@ -21,7 +31,7 @@ class Inline(NamedTuple):
 
 
 def name_of(path: Path) -> str:
-    """What it goes by among the templates, and so in errors."""
+    """Return a field's name among the templates, which errors also show."""
     return f"({dotted(path)})"
 
 
@@ -33,31 +43,31 @@ def patch_target_path(index: int) -> Path:
     return "patches", index, "target", "name"
 
 
-def conditions_of(
-    spec: OperatorVersionSpec, tasks: Container[str] | None = None
+def task_path(spec: OperatorVersionSpec, task: Task) -> Path:
+    """Return the path to a task's `spec`."""
+    return "tasks", spec.tasks.index(task), "spec"
+
+
+def task_fields(task: Task, path: Path, kinds: TaskDeclarations) -> Iterator[Inline]:
+    """Yield the Jinja and then the CEL of a task, whose `spec` is at `path`."""
+    kind = declaration_of(task, kinds)
+    for field_type in (FieldType.JINJA, FieldType.CEL):
+        for inside, source in kind.texts(task, field_type):
+            yield Inline((*path, *inside), source, is_cel=field_type is FieldType.CEL)
+
+
+def condition_fields(
+    spec: OperatorVersionSpec, kinds: TaskDeclarations, tasks: Container[str]
 ) -> Iterator[Inline]:
-    """The health rules, and the fields of these Wait tasks or of all."""
-    for index, rule in enumerate(spec.health):
-        for field, source in (("healthy", rule.healthy), ("failed", rule.failed)):
-            if source:
-                yield Inline(("health", index, field), source)
+    """Yield the health rules, and the fields of those named tasks whose kinds evaluate CEL."""
+    yield from _health_rules(spec)
     for index, task in enumerate(spec.tasks):
-        for field, source in (("name", task.spec.name), ("condition", task.spec.condition)):
-            if source and task.kind == "Wait" and (tasks is None or task.name in tasks):
-                yield Inline(("tasks", index, "spec", field), source)
-
-
-def texts_in(written: Any, path: Path = ()) -> Iterator[Inline]:
-    """Each string in a value, however deep, that is not empty."""
-    if isinstance(written, dict | list | tuple):
-        for key, each in written.items() if isinstance(written, dict) else enumerate(written):
-            yield from texts_in(each, (*path, key))
-    elif isinstance(written, str) and written:
-        yield Inline(path, written)
+        if task.name in tasks and declaration_of(task, kinds).has_field(FieldType.CEL):
+            yield from task_fields(task, ("tasks", index, "spec"), kinds)
 
 
 def with_texts(written: Any, change: Callable[[Path, str], Any], path: Path = ()) -> Any:
-    """The value, with each of its `texts_in` changed."""
+    """Return the value with each string that is not empty changed."""
     if isinstance(written, dict):
         return {key: with_texts(each, change, (*path, key)) for key, each in written.items()}
     if isinstance(written, list):
@@ -65,28 +75,29 @@ def with_texts(written: Any, change: Callable[[Path, str], Any], path: Path = ()
     return change(path, written) if isinstance(written, str) and written else written
 
 
-def exec_fields(spec: TaskSpec, path: Path = ()) -> Iterator[Inline]:
-    for field in ("pod", "selector", "container", "command", "stdin", "output"):
-        yield from texts_in(getattr(spec, field), (*path, field))
-
-
-def of(spec: OperatorVersionSpec) -> Iterator[Inline]:
+def all_fields(spec: OperatorVersionSpec, kinds: TaskDeclarations) -> Iterator[Inline]:
+    """Yield every text of the spec that is evaluated, other than its template files."""
     for index, task in enumerate(spec.tasks):
-        if task.kind == "Exec":
-            yield from exec_fields(task.spec, ("tasks", index, "spec"))
-        for at, entry in enumerate(task.spec.outputs):
-            yield from texts_in(entry.value, ("tasks", index, "spec", "outputs", at, "value"))
+        yield from task_fields(task, ("tasks", index, "spec"), kinds)
     for index, output in enumerate(spec.outputs):
-        yield from texts_in({"value": output.value, "default": output.default}, ("outputs", index))
-    yield from conditions_of(spec)
+        values = {"value": output.value, "default": output.default}
+        yield from starmap(Inline, texts_in(values, ("outputs", index)))
+    yield from _health_rules(spec)
     for index, patch in enumerate(spec.patches):
-        yield from texts_in(patch.target.name, patch_target_path(index))
+        yield from starmap(Inline, texts_in(patch.target.name, patch_target_path(index)))
     for name, plan in (spec.plans or {}).items():
         for position, _, step in steps_of(plan):
             path = step_path(name, *position)
             for field, written in (("when", step.when), ("forEach", step.for_each)):
                 if isinstance(written, str):
                     yield Inline((*path, field), _in_braces(written.strip()))
+
+
+def _health_rules(spec: OperatorVersionSpec) -> Iterator[Inline]:
+    for index, rule in enumerate(spec.health):
+        for field, source in (("healthy", rule.healthy), ("failed", rule.failed)):
+            if source:
+                yield Inline(("health", index, field), source, is_cel=True)
 
 
 def _in_braces(expression: str) -> str:

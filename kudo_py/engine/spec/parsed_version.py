@@ -1,5 +1,6 @@
 """Parses an OperatorVersion once for all its Instances, or reads one back from its snapshot."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.operator_version import OperatorVersion, Parameter, Plan, Task
 from kudo_py.api.status import Revision
 from kudo_py.engine.base.canonical import digest_of
+from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.parameters.chart_values import IMPLICIT
 from kudo_py.engine.parameters.constraints import Constraints
 from kudo_py.engine.parameters.text_values import text_value, unchecked_value
@@ -16,6 +18,7 @@ from kudo_py.engine.secrets.redaction import without_value
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.conventions import CONVENTIONS, Conventions
 from kudo_py.engine.spec.detection import detect_engine, is_unrepeatable
+from kudo_py.engine.spec.task_declaration import TaskDeclaration, TaskDeclarations, declaration_of
 from kudo_py.kyaml.layering import overlaid
 
 DEPLOY, UPDATE, UPGRADE, CLEANUP = "deploy", "update", "upgrade", "cleanup"
@@ -26,9 +29,15 @@ SNAPSHOT_PREFIX = "kudo-snapshot-"
 class ParsedVersion:
     """An OperatorVersion, with what follows from it cached."""
 
-    def __init__(self, body: Json, *, engine_is_guessed: bool = False) -> None:
-        """Parse the object. `engine_is_guessed` says that the CLI chose its `templateEngine`."""
+    def __init__(
+        self, body: Json, kinds: TaskDeclarations, *, engine_is_guessed: bool = False
+    ) -> None:
+        """Parse an OperatorVersion. For `kinds`, pass `tasks.registry.KINDS`.
+
+        `engine_is_guessed` means that the CLI chose its `templateEngine`, and not its author.
+        """
         resource = OperatorVersion.model_validate(body)
+        self.kinds = kinds
         self.namespace = resource.metadata.namespace
         self.name = resource.metadata.name
         self.spec = resource.spec
@@ -127,7 +136,30 @@ class ParsedVersion:
     @cached_property
     def templates(self) -> dict[str, str]:
         """The files, and the Jinja that stands in the spec's own fields."""
-        return self.spec.templates | {each.name: each.source for each in inline.of(self.spec)}
+        return self.spec.templates | {each.name: each.source for each in self.inline_fields}
+
+    @cached_property
+    def inline_fields(self) -> list[inline.Inline]:
+        """The Jinja and CEL that stand in the spec's own fields."""
+        return list(inline.all_fields(self.spec, self.kinds))
+
+    @cached_property
+    def cel_templates(self) -> list[str]:
+        """The names of those `templates` that are CEL."""
+        return [each.name for each in self.inline_fields if each.is_cel]
+
+    def jinja_fields(self, task: Task) -> list[inline.Inline]:
+        fields = inline.task_fields(task, inline.task_path(self.spec, task), self.kinds)
+        return [each for each in fields if not each.is_cel]
+
+    def kind_of(self, task: Task) -> TaskDeclaration:
+        return declaration_of(task, self.kinds)
+
+    def pipes(self, plan: str, *prefix: str) -> Iterator[tuple[str, str]]:
+        """Yield the keys and names in a plan's variable `pipes`. The prefix is the Instance."""
+        for _, phase, step in steps_of(self.plans[plan]):
+            for task in filter(None, map(self.tasks.get, step.tasks)):
+                yield from self.kind_of(task).pipes(task, (*prefix, plan, phase.name, step.name))
 
     @property
     def prunes(self) -> bool:
@@ -137,9 +169,11 @@ class ParsedVersion:
         return (strategy or self.conventions.strategy) == "serial"
 
 
-def parse_snapshot(snapshot: Json | None, revision: Revision) -> ParsedVersion | None:
+def parse_snapshot(
+    snapshot: Json | None, revision: Revision, kinds: TaskDeclarations
+) -> ParsedVersion | None:
     """Return the OperatorVersion in a snapshot, or None unless it has the revision's content."""
     data = (snapshot or {}).get("data") or {}
     metadata = {"namespace": revision.namespace, "name": revision.operator_version}
-    copy = ParsedVersion({"metadata": metadata, "spec": data.get("spec", {})})
+    copy = ParsedVersion({"metadata": metadata, "spec": data.get("spec", {})}, kinds)
     return copy if copy.content == revision.content else None

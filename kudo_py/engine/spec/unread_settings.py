@@ -8,27 +8,9 @@ from collections.abc import Iterator
 
 from kudo_py.api.operator_version import Parameter
 from kudo_py.engine.base.canonical import same
-from kudo_py.engine.spec.inline import Path
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.task_declaration import Path
 from kudo_py.errors import dotted, listing
-
-TASK_FIELDS = {
-    "Apply": ("resources", "outputs"),
-    "Delete": ("resources",),
-    "Toggle": ("resources", "parameter", "outputs"),
-    "Pipe": ("pod", "pipe"),
-    "Exec": (
-        *("pod", "selector", "container", "command"),
-        *("stdin", "output", "idempotent", "tolerate"),
-    ),
-    "KudoOperator": (
-        *("package", "instanceName", "appVersion"),
-        *("operatorVersion", "parameterFile", "output"),
-    ),
-    "Helm": ("part",),
-    "Wait": ("apiVersion", "kind", "name", "condition", "absent", "duration"),
-    "Dummy": ("done", "wantErr", "fatal"),
-}
 
 _ADVICE = {"condition": "To run the task only sometimes, give its step a `when`."}
 
@@ -48,10 +30,11 @@ def problems(parsed_version: ParsedVersion) -> Iterator[tuple[Path, str]]:
 
 
 def _fields_of_other_kinds(parsed_version: ParsedVersion) -> Iterator[tuple[Path, str]]:
+    kinds = parsed_version.kinds
     for index, task in enumerate(parsed_version.spec.tasks):
-        for field in task.spec.to_json() if task.kind in TASK_FIELDS else ():
-            if field not in TASK_FIELDS[task.kind]:
-                readers = listing(kind for kind, fields in TASK_FIELDS.items() if field in fields)
+        for field in task.spec.to_json() if task.kind in kinds else ():
+            if not kinds[task.kind].reads(field):
+                readers = listing(name for name, kind in kinds.items() if kind.reads(field))
                 yield (
                     ("tasks", index, "spec", field),
                     f'Task "{task.name}" is of the kind {task.kind}, which does not read '

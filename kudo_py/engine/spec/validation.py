@@ -10,9 +10,8 @@ from kudo_py.engine.base.limits import MAX_PLAN_NAME_LENGTH, MAX_STEPS
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.parameters.constraints import is_constrained
 from kudo_py.engine.parameters.values import BadValueError
-from kudo_py.engine.spec import health_rules, inline
+from kudo_py.engine.spec import health_rules, inline, outputs
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ROLLBACK, ParsedVersion
-from kudo_py.engine.task_rules import children, outputs, pipes
 from kudo_py.errors import suggest
 
 TaskCheck = Callable[[Task, ParsedVersion], Iterable[str]]
@@ -75,7 +74,10 @@ def declaration_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
         yield Fault(("parameters", index), f'Parameter "{name}" is declared twice. Remove one.')
     for name, index in repeats(task.name for task in parsed_version.spec.tasks).items():
         yield Fault(("tasks", index), f'Task "{name}" is declared twice. Rename one.')
-    yield from (Fault(*each) for each in outputs.declaration_problems(parsed_version.spec))
+    yield from (
+        Fault(*each)
+        for each in outputs.declaration_problems(parsed_version.spec, parsed_version.kinds)
+    )
     for index, parameter in enumerate(parsed_version.spec.parameters):
         if parameter.generate and (parameter.value_type not in ("", "string") or parameter.enum):
             message = "can be generated only as a string with no `enum`. Remove `generate`."
@@ -248,17 +250,18 @@ def _step_problems(parsed_version: ParsedVersion, step: Step) -> Iterator[tuple[
         yield "when", 'has a `when` that is not an expression. Quote it, as in "params.size > 1".'
     if not isinstance(step.for_each, str | list | None):
         yield "forEach", "has a `forEach` that is neither a list nor an expression. Quote it."
-    kinds = {parsed_version.tasks[name].kind for name in step.tasks if name in parsed_version.tasks}
-    for kind in sorted(kinds & {pipes.KIND, children.KIND}) if step.for_each is not None else ():
+    tasks = filter(None, map(parsed_version.tasks.get, step.tasks))
+    kinds = {task.kind for task in tasks if parsed_version.kind_of(task).has_fixed_names}
+    for kind in sorted(kinds) if step.for_each is not None else ():
         yield "forEach", f"has `forEach` and a {kind} task, whose objects have fixed names."
 
 
 def _pipe_faults(parsed_version: ParsedVersion, name: str) -> Iterator[Fault]:
-    artifacts = list(pipes.artifacts_of(parsed_version, name))
+    artifacts = list(parsed_version.pipes(name))
     keys = repeats(key for key, _ in artifacts)
     for key in keys:
         message = f'Plan "{name}" makes the pipe key "{key}" twice. Rename one.'
         yield Fault(("plans", name), message, "PipeTaskError")
-    for artifact in () if keys else repeats(pipes.name_from(*parts) for _, parts in artifacts):
+    for artifact in () if keys else repeats(artifact for _, artifact in artifacts):
         message = f'Two pipe keys of plan "{name}" give the one name "{artifact}". Rename one.'
         yield Fault(("plans", name), message, "PipeTaskError")

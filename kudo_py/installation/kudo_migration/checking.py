@@ -11,11 +11,10 @@ from kudo_py.engine.base.trees import dig
 from kudo_py.engine.objects.conversion import converted
 from kudo_py.engine.objects.kinds import group_kind
 from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.spec import validation
+from kudo_py.engine.spec import outputs, validation
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve
 from kudo_py.engine.spec.inputs import resolve_inputs
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.task_rules import outputs
 from kudo_py.installation.kudo_migration import findings, rights
 from kudo_py.installation.kudo_migration.conflicts import RenderedObject, find_conflicts
 from kudo_py.installation.kudo_migration.findings import (
@@ -28,7 +27,7 @@ from kudo_py.kube import Client, Kind
 from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CRD, is_name
 from kudo_py.render import Manifest, Renderer, RenderError
-from kudo_py.tasks.registry import check_task
+from kudo_py.tasks.registry import KINDS, check_task
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.rendering.template_context import template_set
 from kudo_py.tasks.simulation.planned_objects import applied_at
@@ -40,7 +39,8 @@ async def check_migration(client: Client) -> list[MigrationFinding]:
     if not await discovery.find(Kind.of(Instance).api_version, Instance.KIND):
         return []
     versions = (await client.get(Kind.of(OperatorVersion).path()))["items"]
-    operator_versions = {each.key: each for each in map(ParsedVersion, versions)}
+    parsed = (ParsedVersion(body, KINDS) for body in versions)
+    operator_versions = {each.key: each for each in parsed}
     findings: list[MigrationFinding] = []
     async with Renderer() as renderer:
         checker = _MigrationChecker(client, discovery, renderer, await _TenantRights.read(client))

@@ -25,6 +25,7 @@ from kudo_py.kube.kinds import (
     SERVICE_ACCOUNT,
     STATEFUL_SET,
 )
+from kudo_py.tasks.registry import KINDS
 
 _ADMISSION = "admissionregistration.k8s.io/v1"
 _MANAGER = ((STATEFUL_SET, "kudo-controller-manager"), (POD, "kudo-controller-manager-0"))
@@ -112,7 +113,8 @@ class KudoInstallation:
         The webhook does not cover the status.
         """
         versions = (await self.client.get(Kind.of(OperatorVersion).path()))["items"]
-        operator_versions = {each.key: each for each in map(ParsedVersion, versions)}
+        parsed = (ParsedVersion(body, KINDS) for body in versions)
+        operator_versions = {each.key: each for each in parsed}
         for body in (await self.client.get(Kind.of(Instance).path()))["items"]:
             instance = Instance.model_validate(body)
             if needs_migration(instance.status) and instance.status.observed_generation == -1:

@@ -24,10 +24,10 @@ from kudo_py.api.operator_version import (
 )
 from kudo_py.engine.parameters.values import TYPES
 from kudo_py.engine.spec.validation import STRATEGIES
-from kudo_py.engine.task_rules.pipes import ARTIFACT_KINDS
 from kudo_py.errors import KudoError
 from kudo_py.packages.files.folder import Folder, write_atomically
 from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
+from kudo_py.tasks.kinds.pipe.pipes import ARTIFACT_KINDS
 from kudo_py.tasks.registry import KINDS
 
 MODELS: dict[str, type[Model]] = {"operator": OperatorFile, "params": ParamsFile}

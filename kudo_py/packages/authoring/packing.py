@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from kudo_py.engine.task_rules.children import KIND
+from kudo_py.engine.spec.task_declaration import declaration_of
 from kudo_py.errors import KudoError
 from kudo_py.packages.files.archive import BASES, MAX_UNPACKED, MIB, archive_name, pack, unpack
 from kudo_py.packages.files.chart import read_packaged_chart
@@ -12,6 +12,7 @@ from kudo_py.packages.loading.layer import Layer, parse_main_file
 from kudo_py.packages.loading.schema import OperatorFile
 from kudo_py.packages.package import LoadedPackage, load_package
 from kudo_py.packages.sources.resolver import is_path, open_folder, open_relative
+from kudo_py.tasks.registry import KINDS
 
 
 def build_archive(package: LoadedPackage, destination: Path | None = None) -> bytes:
@@ -72,7 +73,7 @@ def check_archive(packed: bytes, name: Path) -> Iterator[str]:
     """Load the archive as `install` would, and yield a warning for each dependency it lacks."""
     package = load_package(unpack(packed, name))
     for task in package.operator_version.spec.tasks:
-        if task.kind == KIND and is_path(task.spec.package):
+        if declaration_of(task, KINDS).installs_child and is_path(task.spec.package):
             try:
                 _open_with_bases(package.lineage.folder_of_task(task.name), task.spec.package)
             except KudoError as error:

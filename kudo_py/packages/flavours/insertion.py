@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from kudo_py.api.operator_version import Phase, Step
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.spec.parsed_version import DEPLOY, UPDATE, UPGRADE, ParsedVersion
+from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import KudoError, listing, suggest
 from kudo_py.packages.files.document import ParsedFile
 from kudo_py.packages.files.findings import Finding
@@ -135,8 +136,12 @@ def install_only_warnings(
         tasks = filter(
             None, (parsed_version.tasks.get(name) for step in steps for name in step.tasks)
         )
-        applying = (task for task in tasks if task.kind in ("Apply", "Toggle"))
-        return {name for task in applying for name in task.spec.resources or ()}
+        return {
+            name
+            for task in tasks
+            if not (kind := parsed_version.kind_of(task)).deletes
+            for name in kind.names(task, FieldType.MANIFESTS)
+        }
 
     applied = {
         name: templates_of(*(step for _, _, step in steps_of(parsed_version.plans[name])))

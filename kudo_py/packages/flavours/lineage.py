@@ -10,6 +10,7 @@ from kudo_py.packages.files.document import SourceFile
 from kudo_py.packages.files.findings import Finding
 from kudo_py.packages.files.folder import Folder
 from kudo_py.packages.loading.layer import Layer
+from kudo_py.tasks.registry import KINDS
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Lineage:
         if len(self.layers) == 1 or self.layers[0].templates.engine != "go":
             return
         layers = {name: self._layer_with(name) for name in spec.templates}
-        for each in inline.of(spec):
+        for each in inline.all_fields(spec, KINDS):
             layers[each.name] = self._layer_at(operator.finding(each.path, "").file)
         yield from (name for name, at in layers.items() if at and at.templates.engine == "jinja")
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from kudo_py.api.operator_version import Task, TemplateEngine
+from kudo_py.api.operator_version import TemplateEngine
 from kudo_py.engine.spec.detection import detect_engine
 from kudo_py.packages.files.findings import Finding, PackageError
 from kudo_py.packages.files.folder import Folder
 from kudo_py.packages.loading.schema import OperatorFile
+from kudo_py.tasks.registry import task_templates
 
 _MANIFEST = re.compile(r"\.yaml|\.(yml|j2|star)$")
 _JUNK_FILE = re.compile(
@@ -87,13 +88,6 @@ def named_templates(operator: OperatorFile) -> list[str]:
     names = [name for task in operator.tasks for name in task_templates(task)]
     names += [patch.template for patch in operator.patches]
     return [*names, operator.namespace_manifest] if operator.namespace_manifest else names
-
-
-def task_templates(task: Task) -> list[str]:
-    """Return the templates that a task names."""
-    spec = task.spec
-    pod = "" if task.kind == "Exec" else spec.pod  # There it is a pod's name.
-    return [*(spec.resources or ()), *filter(None, (pod, spec.parameter_file))]
 
 
 def used_templates(

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from kudo_py.api.operator_version import Task
-from kudo_py.engine.task_rules.children import KIND
+from kudo_py.engine.spec.task_declaration import declaration_of
 from kudo_py.errors import KudoError
 from kudo_py.packages.files.download import without_password
 from kudo_py.packages.files.folder import Folder
 from kudo_py.packages.package import LoadedPackage
 from kudo_py.packages.versions import VersionFilter
+from kudo_py.tasks.registry import KINDS
 
 MAX_PACKAGES = 50
 
@@ -63,7 +64,7 @@ class _Walk:
             raise KudoError(f"{chain[0]} needs more than the limit of {MAX_PACKAGES} packages.")
         tasks = [
             await self._pin(task, package.lineage.folder_of_task(task.name), chain)
-            if task.kind == KIND
+            if declaration_of(task, KINDS).installs_child
             else task
             for task in version.spec.tasks
         ]
@@ -91,7 +92,7 @@ def _reject_cycle_or_conflict(
     if chain[-1] in chain[:-1]:
         raise KudoError(
             f"The dependencies form a cycle: {' -> '.join(chain)}. "
-            f"Remove one of their {KIND} tasks."
+            "Remove one of their KudoOperator tasks."
         )
     if package.operator_version.spec != first.operator_version.spec:
         raise KudoError(

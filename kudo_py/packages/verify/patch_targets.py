@@ -15,21 +15,18 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Patch, Task
 from kudo_py.api.status import InstanceStatus, Revision
 from kudo_py.engine.base.plan_steps import steps_of
-from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion
-from kudo_py.engine.task_rules import pipes
+from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import listing
 from kudo_py.packages.files.findings import Finding
-from kudo_py.packages.loading.templates import task_templates
 from kudo_py.packages.verify import sample_values
 from kudo_py.packages.verify.alternative_values import changes_to_try, may_render
 from kudo_py.packages.verify.analysis import TemplateAnalysis, TemplateProblem
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm import CHART
-from kudo_py.tasks.kinds import delete, pipe
-from kudo_py.tasks.registry import check_task
+from kudo_py.tasks.registry import KINDS, check_task, task_templates
 from kudo_py.tasks.rendering.steps import StepRendering
 from kudo_py.tasks.rendering.template_context import RunInfo
 from kudo_py.tasks.simulation.simulated_outputs import SimulatedRun
@@ -143,7 +140,8 @@ class _TargetSearch:
             await run.begin()
             for position, _, step in steps_of(self.parsed_version.plans[run.rendering.plan]):
                 named = filter(None, map(self.parsed_version.tasks.get, step.tasks))
-                tasks, turns = [task for task in named if task.kind != delete.KIND], []
+                tasks = [task for task in named if not self.parsed_version.kind_of(task).deletes]
+                turns = []
                 with suppress(RenderError):
                     turns = await run.rendering.iterations(position)
                 if not turns:
@@ -151,7 +149,8 @@ class _TargetSearch:
                 for iteration in turns[:_MAX_ITEMS]:
                     for task in tasks:
                         is_sound = await self._renders(task, iteration)
-                        names = [CHART] if task.kind == helm_hooks.KIND else task_templates(task)
+                        is_chart = self.parsed_version.kind_of(task).has_field(FieldType.CHART_PART)
+                        names = [CHART] if is_chart else task_templates(task)
                         (self.rendered if is_sound else self.failed).update(names)
                     await self._record(iteration)
                 run.pass_by(step)
@@ -159,13 +158,12 @@ class _TargetSearch:
     async def _renders(self, task: Task, step: StepRendering) -> bool:
         if any(check_task(task, self.parsed_version)):
             return False
+        kind = KINDS[task.kind]
         try:
-            if task.kind == pipes.KIND:
-                await pipe.applies(task, step)
-            elif task.kind == helm_hooks.KIND:
-                await step.chart(task.spec.part)
-            else:
-                await step.objects(task.spec.resources or ())
+            if kind.has_field(FieldType.MANIFESTS):  # Even those of a Toggle that is off.
+                await step.objects(kind.names(task, FieldType.MANIFESTS))
+            elif not kind.installs_child:
+                await kind.applies(task, step)
         except RenderError as error:
             return error in step.patcher.failures
         return True

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import suggest
 from kudo_py.packages.files.findings import Finding
 from kudo_py.packages.verify.analysis import TemplateAnalysis, TemplateProblem
@@ -65,12 +66,15 @@ def find_unused(analysis: TemplateAnalysis) -> Iterator[Finding]:
 
 def parameters_read(analysis: TemplateAnalysis) -> set[str]:
     uses = (use for each in analysis.uses.values() for use in each)
-    switches = (task.spec.parameter for task in analysis.contents.parsed_version.spec.tasks)
-    values = (
-        each.name for each in analysis.contents.parsed_version.spec.parameters if each.chart_value
+    parsed_version = analysis.contents.parsed_version
+    switches = (
+        name
+        for task in parsed_version.spec.tasks
+        for name in parsed_version.kind_of(task).names(task, FieldType.PARAMETER)
     )
+    values = (each.name for each in parsed_version.spec.parameters if each.chart_value)
     named = {use.name for use in uses if use.kind in _READS_A_PARAMETER}
-    return {*named, *filter(None, switches), *values}
+    return {*named, *switches, *values}
 
 
 def _unused_parameters(analysis: TemplateAnalysis) -> Iterator[Finding]:
@@ -104,7 +108,11 @@ def _output_names(parsed_version: ParsedVersion) -> set[str]:
 
 
 def _pipe_keys(parsed_version: ParsedVersion) -> set[str]:
-    return {entry.key for task in parsed_version.spec.tasks for entry in task.spec.pipe or ()}
+    return {
+        key
+        for task in parsed_version.spec.tasks
+        for key, _ in parsed_version.kind_of(task).pipes(task, ())
+    }
 
 
 def _namespaces(analysis: TemplateAnalysis) -> Iterator[TemplateProblem]:

@@ -22,18 +22,16 @@ from kudo_py.engine.objects.metadata import ref_of, why_misannotated
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ParsedVersion
-from kudo_py.engine.task_rules import children, pipes
+from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import listing
-from kudo_py.packages.loading.templates import task_templates
 from kudo_py.packages.verify import sample_values
 from kudo_py.packages.verify.analysis import TemplateAnalysis, TemplateProblem
 from kudo_py.packages.verify.references import MAKES_A_NAMESPACE
 from kudo_py.render import Manifest, Renderer, RenderError
-from kudo_py.render.cel import is_condition
 from kudo_py.render.helm import CHART
 from kudo_py.render.uses import ANY
-from kudo_py.tasks.kinds import apply, delete
-from kudo_py.tasks.registry import KINDS, check_task
+from kudo_py.tasks.kinds import apply
+from kudo_py.tasks.registry import KINDS, check_task, task_templates
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.rendering.steps import StepRendering
 from kudo_py.tasks.rendering.template_context import RunInfo
@@ -157,11 +155,9 @@ class _RenderCheck:
             return False
 
     async def _fields(self, task: Task, step: StepRendering) -> None:
-        at = "tasks", self._parsed_version.spec.tasks.index(task)
-        for each in inline.of(self._parsed_version.spec):
-            if each.path[:2] == at and not is_condition(each.name):
-                failure = await _catch_error(step.evaluate([each.path], as_text=True))
-                self._record(each.name, step.standard_metadata.plan, failure)
+        for each in self._parsed_version.jinja_fields(task):
+            failure = await _catch_error(step.evaluate([each.path], as_text=True))
+            self._record(each.name, step.standard_metadata.plan, failure)
 
     async def _record_merges(self, manifest: Manifest) -> Manifest:
         for merge in manifest.merges:
@@ -174,11 +170,13 @@ class _RenderCheck:
         deleted."""
         names = [name for name in task_templates(task) if name in self._survey.uses]
         names = [name for name in names if name not in self._failures]
-        plan = step.standard_metadata.plan
-        if task.kind == helm_hooks.KIND:
+        plan, kind = step.standard_metadata.plan, self._parsed_version.kind_of(task)
+        if kind.has_field(FieldType.CHART_PART):
             if CHART not in self._failures and not any(check_task(task, self._parsed_version)):
-                self._record(CHART, plan, await self._try(step.chart(task.spec.part), task))
-        elif task.kind in (pipes.KIND, children.KIND):
+                self._record(
+                    CHART, plan, await self._try(KINDS[task.kind].applies(task, step), task)
+                )
+        elif kind.has_field(FieldType.DOCUMENT):
             if names and not any(check_task(task, self._parsed_version)):
                 self._record(
                     names[0], plan, await _catch_error(KINDS[task.kind].applies(task, step))
@@ -198,7 +196,7 @@ class _RenderCheck:
         except RenderError as error:
             return error
         self._crds += (each.body for each in manifests if is_crd(each.body))
-        for each in manifests if task.kind != delete.KIND else ():
+        for each in () if self._parsed_version.kind_of(task).deletes else manifests:
             if problem := why_rejected(each.body, self._crds):
                 self._record_rejection(each.template, problem)
             if problem := why_misannotated(each.body):
@@ -267,7 +265,7 @@ async def _catch_error(rendering: Awaitable[Any]) -> RenderError | None:
 async def _render_objects(task: Task, templates: list[str], step: StepRendering) -> list[Manifest]:
     """Render templates, and reject Namespaces that the text search misses, as in a List."""
     parsed_version = step.target.parsed_version
-    render = step.objects_to_delete if task.kind == delete.KIND else step.objects
+    render = step.objects_to_delete if parsed_version.kind_of(task).deletes else step.objects
     manifests = await render(templates)
     for manifest in manifests:
         if parsed_version.conventions.engine == "go" and _is_namespace(manifest.body):
@@ -304,7 +302,9 @@ def _with_extra_plan(analysis: TemplateAnalysis) -> ParsedVersion:
     plan = Plan(phases=(Phase(name="main", steps=(Step(name="main", tasks=names),)),))
     spec = version.spec.replace(tasks=tasks, plans=parsed_version.plans | {_EXTRA_PLAN: plan})
     return ParsedVersion(
-        version.replace(spec=spec).manifest(), engine_is_guessed=parsed_version.engine_is_guessed
+        version.replace(spec=spec).manifest(),
+        KINDS,
+        engine_is_guessed=parsed_version.engine_is_guessed,
     )
 
 

@@ -1,6 +1,6 @@
 """Delete: deletes those of its objects that are the Instance's, and is done when they are gone."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from kudo_py.api.base import Json
@@ -13,7 +13,7 @@ from kudo_py.engine.objects import storage
 from kudo_py.engine.objects.metadata import KEPT_KINDS, keep_annotation, ref_of
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.objects.ownership import NOT_OWNED
-from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
 from kudo_py.tasks import api_errors
@@ -21,17 +21,7 @@ from kudo_py.tasks.applier import deleting, volume_guards
 from kudo_py.tasks.applier.conflicts import why_not_writable
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply
-from kudo_py.tasks.rendering.steps import StepRendering
-
-KIND = "Delete"
-
-
-def check(task: Task, parsed_version: ParsedVersion) -> Iterable[str]:
-    return apply.check(task, parsed_version)
-
-
-async def applies(task: Task, step: StepRendering) -> list[Manifest]:
-    return []
+from kudo_py.tasks.protocol import TaskKind, applies_nothing, preview_by_running
 
 
 async def run(task: Task, ctx: TaskContext, *, spare_kept: bool = False) -> Outcome:
@@ -138,3 +128,15 @@ def _write_off(ctx: TaskContext, ref: ObjectRef, **changes: str) -> None:
     if entry := ctx.state.inventory.get(ref.key):
         optional = entry.optional or ctx.run.cause.lifecycle
         ctx.state.record_object(entry.replace(deleted=True, optional=optional, **changes))
+
+
+KIND = TaskKind(
+    name="Delete",
+    fields={"resources": FieldType.MANIFESTS},
+    example={"resources": ["config.yaml"]},
+    deletes=True,
+    check=apply.check,
+    applies=applies_nothing,
+    run=run,
+    preview=preview_by_running,
+)

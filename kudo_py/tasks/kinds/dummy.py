@@ -5,17 +5,14 @@ from collections.abc import Iterable
 from kudo_py.api.operator_version import Task
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.render import Manifest
+from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.tasks.context import TaskContext
-from kudo_py.tasks.rendering.steps import StepRendering
+from kudo_py.tasks.effects import Effect
+from kudo_py.tasks.protocol import Previewer, TaskKind, applies_nothing
 
 
 def check(task: Task, parsed_version: ParsedVersion) -> Iterable[str]:
     return ()
-
-
-async def applies(task: Task, step: StepRendering) -> list[Manifest]:
-    return []
 
 
 async def run(task: Task, ctx: TaskContext) -> Outcome:
@@ -25,3 +22,20 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
     if task.spec.done:
         return Done()
     return Waiting(f'Dummy task "{task.name}" never finishes without `done: true`')
+
+
+async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Effect]:
+    """Return no effects, since the task changes nothing."""
+    return []
+
+
+KIND = TaskKind(
+    name="Dummy",
+    fields={"done": FieldType.PLAIN, "wantErr": FieldType.PLAIN, "fatal": FieldType.PLAIN},
+    example={"done": True},
+    never_completes=lambda task: task.spec.want_err or not task.spec.done,
+    check=check,
+    applies=applies_nothing,
+    run=run,
+    preview=preview,
+)

@@ -4,29 +4,32 @@
 """
 
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from kudo_py.api.base import Json
 from kudo_py.api.names import OBJECT_NAME
 from kudo_py.api.operator_version import Task
 from kudo_py.engine.base.limits import MAX_COMMAND_BYTES
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting
 from kudo_py.engine.runs import commands, progress, step_logs
 from kudo_py.engine.runs.commands import CANNOT_RUN, ExecTarget
-from kudo_py.engine.spec import inline
+from kudo_py.engine.spec import outputs
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.engine.spec.validation import LABEL_VALUE
-from kudo_py.engine.task_rules import outputs
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError
 from kudo_py.kube.execution import Command, OutcomeUnknownError
 from kudo_py.kube.kinds import POD
 from kudo_py.kube.watch import Labels
-from kudo_py.render import Manifest
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.commands import RunningCommand
 from kudo_py.tasks.context import TaskContext
+from kudo_py.tasks.effects import Action, Effect
+from kudo_py.tasks.protocol import Previewer, TaskKind, applies_nothing
 from kudo_py.tasks.rendering.steps import StepRendering
 
 _FAILED = "CommandFailed"
@@ -59,24 +62,39 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
             yield f'has "{key}" in its `selector`, which cannot be the key of a label.'
 
 
-async def applies(task: Task, step: StepRendering) -> list[Manifest]:
-    return []
-
-
-async def order_of(task: Task, step: StepRendering) -> Order:
-    spec, fields = task.spec, [field for field, _ in inline.exec_fields(task.spec)]
-    path = "tasks", step.target.parsed_version.spec.tasks.index(task), "spec"
-    values = await step.evaluate([(*path, *field) for field in fields], as_text=True)
-    texts: dict[inline.Path, str] = dict(zip(fields, values, strict=True))
-    labels = {key: texts.get(("selector", key), "").strip() for key in spec.selector or ()}
+async def _render(task: Task, step: StepRendering) -> Order:
+    spec = await step.render_spec(task)
+    labels = {key: value.strip() for key, value in spec.get("selector", {}).items()}
     return Order(
-        pod=texts.get(("pod",), "").strip(),
-        selector=None if spec.selector is None else labels,
-        container=texts.get(("container",), "").strip(),
-        command=[texts.get(("command", index), "") for index in range(len(spec.command or ()))],
-        stdin=texts.get(("stdin",), ""),
-        output=texts.get(("output",), "").strip(),
+        pod=spec.get("pod", "").strip(),
+        selector=labels if "selector" in spec else None,
+        container=spec.get("container", "").strip(),
+        command=spec.get("command", []),
+        stdin=spec.get("stdin", ""),
+        output=spec.get("output", "").strip(),
     )
+
+
+async def check_rendered(task: Task, step: StepRendering) -> str:
+    return _problem_with(await _render(task, step))
+
+
+async def preview_fields(task: Task, step: StepRendering) -> Json:
+    """Return the command with its arguments in a map, so that each is masked by itself."""
+    order = await _render(task, step)
+    labels = ",".join(f"{key}={value}" for key, value in (order.selector or {}).items())
+    where = f"Pod {order.pod}" if order.pod else f"a pod with {labels or 'any labels'}"
+    words = {str(index): word for index, word in enumerate(order.command)}
+    return {"where": where, "words": words, "stdin": order.stdin}
+
+
+async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Effect]:
+    safe = await previewer.masked_fields(task, ctx.step)
+    if not isinstance(safe, dict):
+        return [Effect(Action.RUN, f'the command of task "{task.name}" {safe}')]
+    line = shlex.join(safe["words"].values())
+    stdin = tuple(f"< {each}" for each in safe["stdin"].splitlines())
+    return [Effect(Action.RUN, f"{line} (in {safe['where']})", stdin)]
 
 
 async def run(task: Task, ctx: TaskContext) -> Outcome:
@@ -103,8 +121,8 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
 async def _start(task: Task, ctx: TaskContext) -> Outcome | None:
     if _is_held_back(ctx):
         return Waiting("")
-    order = await order_of(task, ctx.step)
-    if problem := problem_with(order):
+    order = await _render(task, ctx.step)
+    if problem := _problem_with(order):
         return Failed(CANNOT_RUN, f'Task "{task.name}": {problem}', final=True)
     if not isinstance(venue := await _venue(order, ctx), ExecTarget):
         return venue
@@ -126,7 +144,7 @@ def _is_held_back(ctx: TaskContext) -> bool:
     return ctx.memory.commands.is_full or commands.has_failed_command(step) or ctx.is_too_late()
 
 
-def problem_with(order: Order) -> str:
+def _problem_with(order: Order) -> str:
     if order.selector is None and not OBJECT_NAME.fullmatch(order.pod):
         return f'"{order.pod}" cannot be the name of a pod.'
     for key, value in (order.selector or {}).items():
@@ -144,12 +162,12 @@ def problem_with(order: Order) -> str:
 async def _venue(order: Order, ctx: TaskContext) -> ExecTarget | Waiting | Failed:
     if order.selector is None:
         in_pod = partial(commands.target_in_pod, name=order.pod, container=order.container)
-        return await ctx.cluster.wait_for(POD, order.pod, (commands.KIND, order.container), in_pod)
+        return await ctx.cluster.wait_for(POD, order.pod, (KIND.name, order.container), in_pod)
     selector = commands.selector_of(order.selector, ctx.state.metadata.name)
     return await ctx.cluster.wait_for(
         POD,
         Labels(selector),
-        (commands.KIND, order.container),
+        (KIND.name, order.container),
         lambda found: commands.first_ready(
             found["items"] if found else (), selector, order.container
         ),
@@ -222,3 +240,26 @@ def _unknown(task: Task, pod: str, cause: str) -> Failed:
 
 def _title(task: Task, pod: str) -> str:
     return f'Task "{task.name}" in Pod {pod}'
+
+
+KIND = TaskKind(
+    name="Exec",
+    fields={
+        "pod": FieldType.JINJA,
+        "selector": FieldType.JINJA,
+        "container": FieldType.JINJA,
+        "command": FieldType.JINJA,
+        "stdin": FieldType.JINJA,
+        "output": FieldType.JINJA,
+        "idempotent": FieldType.PLAIN,
+        "tolerate": FieldType.PLAIN,
+    },
+    example={"pod": "{{ name }}-0", "command": ["hostname"], "output": "host"},
+    outputs=lambda task: [task.spec.output],
+    check=check,
+    check_rendered=check_rendered,
+    applies=applies_nothing,
+    run=run,
+    preview=preview,
+    preview_fields=preview_fields,
+)

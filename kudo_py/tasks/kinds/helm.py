@@ -12,11 +12,14 @@ from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.objects.health import runs_once
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import suggest
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks.applier import other_namespaces
 from kudo_py.tasks.context import TaskContext
+from kudo_py.tasks.effects import Effect
 from kudo_py.tasks.kinds import apply, delete
+from kudo_py.tasks.protocol import Previewer, TaskKind
 from kudo_py.tasks.rendering.steps import StepRendering
 
 _OF_DELETION = (helm_hooks.PRE_DELETE, helm_hooks.DELETE, helm_hooks.POST_DELETE)
@@ -36,12 +39,12 @@ async def applies(task: Task, step: StepRendering) -> list[Manifest]:
     return await step.chart(task.spec.part)
 
 
-async def writes(task: Task, ctx: TaskContext) -> list[Manifest]:
-    """What it applies to this cluster, for one who does not run it."""
+async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Effect]:
+    """Show the part's objects, without the CRDs that the cluster has from elsewhere."""
     manifests = await applies(task, ctx.step)
-    if task.spec.part != helm_hooks.CRDS:
-        return manifests
-    return [each for each in manifests if not await _is_anothers_crd(ctx, each)]
+    if task.spec.part == helm_hooks.CRDS:
+        manifests = [each for each in manifests if not await _is_anothers_crd(ctx, each)]
+    return await previewer.preview_objects(ctx, manifests)
 
 
 async def run(task: Task, ctx: TaskContext) -> Outcome:
@@ -189,3 +192,14 @@ async def _converge(ctx: TaskContext, manifest: Manifest) -> Outcome:
 
 def _next(ctx: TaskContext) -> None:
     ctx.advance(handled=ctx.progress.handled + 1, issued=False, awaiting=())
+
+
+KIND = TaskKind(
+    name="Helm",
+    fields={"part": FieldType.CHART_PART},
+    example={"part": helm_hooks.RESOURCES},
+    check=check,
+    applies=applies,
+    run=run,
+    preview=preview,
+)

@@ -7,10 +7,13 @@ from kudo_py.api.operator_version import Task
 from kudo_py.engine.base.outcome import Failed, Outcome
 from kudo_py.engine.parameters.values import parse_boolean, shown
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import suggest
 from kudo_py.render import Manifest
 from kudo_py.tasks.context import TaskContext
+from kudo_py.tasks.effects import Effect
 from kudo_py.tasks.kinds import apply, delete
+from kudo_py.tasks.protocol import Previewer, TaskKind
 from kudo_py.tasks.rendering.steps import StepRendering
 
 
@@ -28,7 +31,7 @@ async def applies(task: Task, step: StepRendering) -> list[Manifest]:
     return await apply.applies(task, step) if is_on else []
 
 
-def fault(task: Task, parameters: Json) -> Failed | None:
+def check_parameters(task: Task, parameters: Json) -> Failed | None:
     value = parameters.get(task.spec.parameter)
     if parse_boolean(value) is not None:
         return None
@@ -41,9 +44,28 @@ def fault(task: Task, parameters: Json) -> Failed | None:
 
 async def run(task: Task, ctx: TaskContext) -> Outcome:
     parameters = ctx.target.revision.parameters
-    if failure := fault(task, parameters):
+    if failure := check_parameters(task, parameters):
         return failure
     if parse_boolean(parameters[task.spec.parameter]):
         return await apply.run(task, ctx)
     # Switching a feature off is not a request to destroy its data.
     return await delete.run(task, ctx, spare_kept=True)
+
+
+async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Effect]:
+    if parse_boolean(ctx.target.revision.parameters.get(task.spec.parameter)):
+        return await apply.preview(task, ctx, previewer)
+    return await previewer.preview_run(task, ctx)
+
+
+KIND = TaskKind(
+    name="Toggle",
+    fields={**apply.KIND.fields, "parameter": FieldType.PARAMETER},
+    example={"resources": ["config.yaml"], "parameter": "enabled"},
+    outputs=apply.KIND.outputs,
+    check=check,
+    check_parameters=check_parameters,
+    applies=applies,
+    run=run,
+    preview=preview,
+)

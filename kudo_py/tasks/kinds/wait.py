@@ -13,8 +13,10 @@ from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, w
 from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.render import Manifest
+from kudo_py.engine.spec.task_declaration import FieldType, Path
 from kudo_py.tasks.context import TaskContext
+from kudo_py.tasks.effects import Action, Effect
+from kudo_py.tasks.protocol import Previewer, TaskKind, applies_nothing
 from kudo_py.tasks.rendering.steps import StepRendering
 
 _NAME = re.compile(r"(?!\.\.?\Z)[^/%\s]{1,253}")
@@ -37,12 +39,13 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
         yield "has both `absent` and a `condition`, which no absent object can meet. Remove one."
 
 
-async def applies(task: Task, step: StepRendering) -> list[Manifest]:
-    return []
-
-
 async def run(task: Task, ctx: TaskContext) -> Outcome:
     return _for_time(task, ctx) if task.spec.duration else await _for_object(task, ctx)
+
+
+async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Effect]:
+    awaited = task.spec.duration or f'the {task.spec.kind} of task "{task.name}"'
+    return [Effect(Action.WAIT, f"for {awaited}")]
 
 
 def _for_time(task: Task, ctx: TaskContext) -> Outcome:
@@ -57,8 +60,7 @@ def _for_time(task: Task, ctx: TaskContext) -> Outcome:
 
 
 async def _for_object(task: Task, ctx: TaskContext) -> Outcome:
-    parsed_version, step = ctx.target.parsed_version, ctx.step
-    path = "tasks", parsed_version.spec.tasks.index(task), "spec"
+    step, path = ctx.step, inline.task_path(ctx.target.parsed_version.spec, task)
     (name,) = await step.evaluate([(*path, "name")], as_text=True)
     ref = ObjectRef(api_version=task.spec.api_version, kind=task.spec.kind, name=name.strip())
     if not _NAME.fullmatch(ref.name):
@@ -74,7 +76,7 @@ async def _for_object(task: Task, ctx: TaskContext) -> Outcome:
     return outcome if isinstance(outcome, Done) else with_subject(str(ref), outcome)
 
 
-async def _judge(task: Task, step: StepRendering, path: inline.Path, body: Json | None) -> Outcome:
+async def _judge(task: Task, step: StepRendering, path: Path, body: Json | None) -> Outcome:
     if task.spec.absent:
         return Done() if body is None else Waiting("it still exists")
     if body is None:
@@ -82,3 +84,26 @@ async def _judge(task: Task, step: StepRendering, path: inline.Path, body: Json 
     if not task.spec.condition or (answer := await step.evaluate_condition(path, body)) is True:
         return Done()
     return Waiting(f'the condition of "{task.name}" is not met{f" ({answer})" if answer else ""}')
+
+
+KIND = TaskKind(
+    name="Wait",
+    fields={
+        "apiVersion": FieldType.PLAIN,
+        "kind": FieldType.PLAIN,
+        "name": FieldType.JINJA,
+        "condition": FieldType.CEL,
+        "absent": FieldType.PLAIN,
+        "duration": FieldType.PLAIN,
+    },
+    example={
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "name": "{{ name }}-tls",
+        "condition": "has(self.data)",
+    },
+    check=check,
+    applies=applies_nothing,
+    run=run,
+    preview=preview,
+)

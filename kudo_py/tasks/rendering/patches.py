@@ -7,13 +7,14 @@ from typing import Any, Protocol
 from kudo_py.api.operator_version import Patch
 from kudo_py.engine.objects.strategic_merge import PatchError, patched
 from kudo_py.engine.spec import inline
+from kudo_py.engine.spec.task_declaration import Path
 from kudo_py.render import Manifest, RenderError
 
 
 class _Step(Protocol):
     async def document(self, template: str) -> Any: ...
 
-    async def evaluate(self, paths: Sequence[inline.Path], *, as_text: bool) -> list[Any]: ...
+    async def evaluate(self, paths: Sequence[Path], *, as_text: bool) -> list[Any]: ...
 
 
 @dataclass

@@ -17,7 +17,7 @@ from kudo_py.engine.runs.unfinished import (
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import DEPLOY
-from kudo_py.engine.task_rules import pipes
+from kudo_py.engine.spec.task_declaration import Path, texts_in
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.tasks.rendering import namespaces
 from kudo_py.tasks.rendering.charts import (
@@ -117,18 +117,18 @@ class PlanRendering:
                 iterations.append(self.at(position, item.value))
         return iterations
 
-    async def evaluate_field(self, path: inline.Path, written: Any) -> Any:
+    async def evaluate_field(self, path: Path, written: Any) -> Any:
         """Evaluate the Jinja in a value of the spec that belongs to no step."""
         parsed_version, metadata = self.target.parsed_version, self.instance.metadata
         installed = (
-            pipes.artifact_names(parsed_version, metadata.name, DEPLOY)
+            dict(parsed_version.pipes(DEPLOY, metadata.name))
             if DEPLOY in parsed_version.plans
             else {}
         )
         context = replace(
             self.contexts.build(self._outputs()), pipes=installed | self.contexts.pipes
         )
-        paths = [each.path for each in inline.texts_in(written, path)]
+        paths = [at for at, _ in texts_in(written, path)]
         values = await self.renderer.evaluate(
             template_set(parsed_version),
             list(map(inline.name_of, paths)),

@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.inventory import Origin
+from kudo_py.api.operator_version import Task
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.objects.metadata import StandardMetadata, ref_of, with_metadata
 from kudo_py.engine.runs import steps
@@ -18,6 +19,7 @@ from kudo_py.engine.runs.unfinished import (
 )
 from kudo_py.engine.secrets.sealing import is_sealed
 from kudo_py.engine.spec import inline
+from kudo_py.engine.spec.task_declaration import FieldType, Path
 from kudo_py.render import Context, Manifest, Renderer, RenderError
 from kudo_py.render.helm import CHART
 from kudo_py.tasks.rendering import kudo_compat, namespaces
@@ -140,10 +142,11 @@ class StepRendering:
 
     async def refuses(self, change: SpecChange) -> bool:
         for task in (self.target.parsed_version.tasks[name] for name in self.declared.tasks):
-            if task.kind == "Dummy" and (task.spec.want_err or not task.spec.done):
+            kind = self.target.parsed_version.kind_of(task)
+            if kind.never_completes(task):
                 return True
             try:
-                await self._render(task.spec.resources or (), change)
+                await self._render(kind.names(task, FieldType.MANIFESTS), change)
             except RenderError:
                 return True
         return False
@@ -157,14 +160,26 @@ class StepRendering:
             raise RenderError(inline.name_of((*self._path, "forEach")), None, problem)
         return items
 
-    async def evaluate(self, paths: Sequence[inline.Path], *, as_text: bool = False) -> list[Any]:
+    async def evaluate(self, paths: Sequence[Path], *, as_text: bool = False) -> list[Any]:
         """Evaluate the Jinja in these fields of the spec."""
         return await self._render_checked(
             partial(self._evaluate, paths, as_text=as_text), of_task=True
         )
 
+    async def render_spec(self, task: Task) -> Json:
+        """Return the fields that a task's `spec` sets, with the Jinja in them rendered as text."""
+        parsed_version = self.target.parsed_version
+        paths = [each.path for each in parsed_version.jinja_fields(task)]
+        values = await self.evaluate(paths, as_text=True) if paths else []
+        texts, path = (
+            dict(zip(paths, values, strict=True)),
+            inline.task_path(parsed_version.spec, task),
+        )
+        spec: Json = inline.with_texts(task.spec.to_json(), texts.get, path)
+        return spec
+
     async def _evaluate(
-        self, paths: Sequence[inline.Path], change: SpecChange, *, as_text: bool = False
+        self, paths: Sequence[Path], change: SpecChange, *, as_text: bool = False
     ) -> list[Any]:
         names, context = list(map(inline.name_of, paths)), self._context_for(change)
         return await self._renderer.evaluate(
@@ -183,7 +198,7 @@ class StepRendering:
         names = ("params", "inputs", "outputs", "item")
         return {name: getattr(self._context, name) for name in names}
 
-    async def evaluate_condition(self, path: inline.Path, body: Json) -> bool | str:
+    async def evaluate_condition(self, path: Path, body: Json) -> bool | str:
         """Return whether the CEL in this field is true of an object, or why that is unknown."""
         variables, tenant = {"self": body, **self.variables}, self._context.namespace
         if (name := inline.name_of(path)) in self._templates.jinja:

@@ -15,7 +15,6 @@ from kudo_py.engine.runs.unfinished import (
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.inputs import resolve_inputs
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.task_rules import pipes
 from kudo_py.render import Context, TemplateSet
 from kudo_py.tasks.rendering import kudo_compat
 from kudo_py.tasks.rendering.previous import (
@@ -72,7 +71,7 @@ class TemplateContexts:
         self.target = target
         self.plan = plan
         self.run_info = run_info
-        self.pipes = pipes.artifact_names(target.parsed_version, instance.metadata.name, plan)
+        self.pipes = dict(target.parsed_version.pipes(plan, instance.metadata.name))
         self.change = SpecChange(run_info.previous, target.revision)
 
     def build(self, outputs: Json, phase: str = "", step: str = "", item: Any = None) -> Context:
@@ -130,5 +129,10 @@ def template_set(parsed_version: ParsedVersion) -> TemplateSet:
     engine = parsed_version.conventions.engine
     jinja = parsed_version.spec.jinja_templates
     return TemplateSet(
-        key, engine, parsed_version.templates, parsed_version.engine_is_guessed, jinja
+        key,
+        engine,
+        parsed_version.templates,
+        parsed_version.engine_is_guessed,
+        jinja,
+        parsed_version.cel_templates,
     )

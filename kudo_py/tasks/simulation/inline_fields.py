@@ -4,12 +4,9 @@ import re
 
 from kudo_py.api.operator_version import Task
 from kudo_py.engine.base.plan_steps import Position
-from kudo_py.engine.runs import commands
-from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.render import RenderError
-from kudo_py.render.cel import is_condition
-from kudo_py.tasks.kinds import execute
+from kudo_py.tasks.registry import KINDS
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.rendering.steps import StepRendering
 from kudo_py.tasks.simulation.simulated_outputs import SimulatedRun, recorded_names
@@ -34,17 +31,14 @@ async def try_outputs(run: SimulatedRun) -> None:
 
 async def _try_task(task: Task, turn: StepRendering) -> None:
     target, step = turn.target, f"{turn.declared.when} {turn.declared.for_each}"
-    path = "tasks", target.parsed_version.spec.tasks.index(task)
-    own = (each for each in inline.of(target.parsed_version.spec) if each.path[:2] == path)
-    fields, is_rendered = [each for each in own if not is_condition(each.name)], True
+    fields, is_rendered = target.parsed_version.jinja_fields(task), True
     for field in (each for each in fields if "{" in each.source):
         try:
             await turn.evaluate([field.path], as_text=True)
         except RenderError as error:
             _raise_if_certain(error, target, field.source, step)
             is_rendered = False
-    is_command = task.kind == commands.KIND and is_rendered
-    if is_command and (problem := execute.problem_with(await execute.order_of(task, turn))):
+    if is_rendered and (problem := await KINDS[task.kind].check_rendered(task, turn)):
         unfit = RenderError(fields[0].name, None, problem)
         _raise_if_certain(unfit, target, step, *(each.source for each in fields))
 

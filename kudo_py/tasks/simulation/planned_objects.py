@@ -17,7 +17,6 @@ from kudo_py.engine.spec.parsed_version import CLEANUP
 from kudo_py.engine.spec.validation import plan_faults
 from kudo_py.errors import KudoError, suggest
 from kudo_py.render import Manifest, Renderer, RenderError
-from kudo_py.tasks.kinds import toggle
 from kudo_py.tasks.registry import KINDS, check_task
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.rendering.steps import StepRendering
@@ -55,9 +54,7 @@ async def preview(
     keys = set()
     for position, _, step in steps_of(parsed_version.plans[plan]):
         for task in (parsed_version.tasks[name] for name in step.tasks):
-            if KINDS[task.kind] is toggle and (
-                failure := toggle.fault(task, target.revision.parameters)
-            ):
+            if failure := KINDS[task.kind].check_parameters(task, target.revision.parameters):
                 raise KudoError(failure.message)
         try:
             manifests = await applied_at(run.rendering, [position])

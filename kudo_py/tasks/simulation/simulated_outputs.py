@@ -9,12 +9,13 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Step, Task
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.spec.desired_state import DesiredState
+from kudo_py.engine.spec.outputs import is_name
 from kudo_py.engine.spec.parsed_version import DEPLOY, ParsedVersion
-from kudo_py.engine.task_rules import children
-from kudo_py.engine.task_rules.outputs import all_written_by, is_name
+from kudo_py.engine.spec.task_declaration import declaration_of
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.uses import ANY
 from kudo_py.tasks.outputs import Field, evaluate
+from kudo_py.tasks.registry import KINDS
 from kudo_py.tasks.rendering.plans import PlanRendering, _unadapted
 from kudo_py.tasks.rendering.template_context import RunInfo
 
@@ -23,7 +24,9 @@ UNKNOWN = "unknown"
 
 def recorded_names(task: Task) -> list[str]:
     """The outputs that a task sets. `ANY` where Jinja gives the name."""
-    return [name if is_name(name) else ANY for name in all_written_by(task)]
+    return [
+        name if is_name(name) else ANY for name in declaration_of(task, KINDS).output_names(task)
+    ]
 
 
 class SimulatedRun:
@@ -86,7 +89,7 @@ class SimulatedRun:
 
 def _stand_in(task: Task, name: str, parsed_version: ParsedVersion) -> Any:
     """A child is taken to have whichever outputs are asked of it."""
-    if task.kind != children.KIND:
+    if not parsed_version.kind_of(task).installs_child:
         return UNKNOWN
     member = rf"""outputs(?:\.|\[["']){re.escape(name)}(?:["']\])?(?:\.|\[["'])([-\w]++)(?!\()"""
     keys = {key for text in parsed_version.templates.values() for key in re.findall(member, text)}

@@ -8,6 +8,7 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.manifest import manifest
 from kudo_py.kube.kinds import CRD as CRDS
 from kudo_py.packages import load_package
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import config_map
 from tests.support.typed import CRD, apply, path_of, typed, version_for, wait_ready, wait_verdict
 
@@ -54,7 +55,7 @@ def test_awkward_parameters_arrive_edits_are_put_back_and_a_restart_writes_nothi
     odd["spec"] |= values
     apply(space, odd)
     completed = wait_ready(space, "Odd")["status"]["completed"]
-    assert completed["parameters"] == ParsedVersion(version).defaults | values
+    assert completed["parameters"] == ParsedVersion(version, KINDS).defaults | values
     assert completed["namespace"] == elsewhere.name
     space.patch(path_of("Odd"), "db", {"spec": {"ratio": 1}})  # The immutable ones pass as equal.
     wait_ready(space, "Odd")

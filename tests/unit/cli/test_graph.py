@@ -1,5 +1,6 @@
 from kudo_py.cli.commands.plan.graph import flowchart
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import operator_version, phase, step
 
 
@@ -7,7 +8,7 @@ def test_arrows_follow_the_strategies_and_text_stays_text():
     odd = step("done", name='a"]\n<b>`%%', approval=True)
     phases = [phase("end", "done", odd), phase("both", "done", "never", strategy="parallel")]
     plans = {"deploy": {"phases": phases, "onFailure": "rollback"}}
-    assert list(flowchart(ParsedVersion(operator_version(plans=plans)), "deploy")) == [
+    assert list(flowchart(ParsedVersion(operator_version(plans=plans), KINDS), "deploy")) == [
         'plan(["deploy"])',
         'subgraph phase0 ["end"]',
         '  phase0step0["done<br>Dummy: done"]',

@@ -9,6 +9,7 @@ import pytest
 import kudo_py
 from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.tasks.registry import KINDS
 
 DIGEST = "sha256:" + "a" * 64
 AWKWARD = (
@@ -62,7 +63,7 @@ def invocation(plan="deploy", **values):
 
 
 def parsed_version():
-    return ParsedVersion(kudo_py.load_package("out").operator_version)
+    return ParsedVersion(kudo_py.load_package("out").operator_version, KINDS)
 
 
 def test_text_from_the_bundle_stays_text(importer):

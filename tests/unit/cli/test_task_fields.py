@@ -2,10 +2,9 @@
 
 import pytest
 
-from kudo_py.api.operator_version import TaskSpec
 from kudo_py.engine.spec import validation
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.spec.unread_settings import TASK_FIELDS, problems
+from kudo_py.engine.spec.unread_settings import problems
 from kudo_py.tasks.registry import KINDS, check_task
 from tests.support.manifests import dummy, operator_version, plan
 from tests.unit.packages.sample import PUBLISHABLE, with_parameter, write_package
@@ -97,13 +96,7 @@ def test_a_key_named_default_and_a_repeat_of_the_parameters_default_are_no_mista
 def test_a_stored_version_and_a_kudo_package_go_on_with_such_a_setting():
     def version(**more):
         tasks, plans = [dummy("idle", done=True, condition="x")], {"deploy": plan("idle")}
-        return ParsedVersion(operator_version(tasks=tasks, plans=plans, **more))
+        return ParsedVersion(operator_version(tasks=tasks, plans=plans, **more), KINDS)
 
     assert list(problems(version())) and not validation.all_faults(version(), check_task)
     assert not list(problems(version(engine="go")))
-
-
-def test_every_kind_and_every_field_is_listed():
-    listed = {field for fields in TASK_FIELDS.values() for field in fields}
-    assert TASK_FIELDS.keys() == KINDS.keys()
-    assert listed == {field.alias for field in TaskSpec.model_fields.values()}

@@ -20,6 +20,7 @@ from kudo_py.engine.status.conditions import Findings, summarise
 from kudo_py.engine.triggers.cleanup_spec import cleanup_target
 from kudo_py.engine.triggers.decide import decide, desired_state_of_run, next_due_at
 from kudo_py.engine.triggers.proposals import DecisionInputs
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version, plan
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
@@ -37,7 +38,7 @@ def new(**plans):
     declared = {name: each for name, each in declared.items() if each}
     versions = {
         f"app-{version}": ParsedVersion(
-            operator_version({}, declared, PARAMETERS, version=version, recovery=RECOVERY)
+            operator_version({}, declared, PARAMETERS, version=version, recovery=RECOVERY), KINDS
         )
         for version in "12"
     }

@@ -9,8 +9,9 @@ from kudo_py.engine.base import limits
 from kudo_py.engine.base.outcome import Failed, worst
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.runs import commands, progress, step_logs
-from kudo_py.engine.task_rules import outputs
+from kudo_py.engine.spec import outputs
 from kudo_py.tasks.kinds import execute
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import exec_task, plan
 
 
@@ -56,7 +57,7 @@ def test_outputs_are_bounded_each_and_together():
 def test_a_mistake_in_the_declarations(declared, problem):
     tasks = [exec_task("elect", "true", output="primary")]
     spec = OperatorVersionSpec.model_validate({"outputs": declared, "tasks": tasks})
-    [(_, message)] = outputs.declaration_problems(spec)
+    [(_, message)] = outputs.declaration_problems(spec, KINDS)
     assert problem in message
 
 

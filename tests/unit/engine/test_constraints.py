@@ -5,6 +5,7 @@ import pytest
 from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import declaration_faults
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import operator_version
 
 EVIL, BAIT = "^(a+)+$", "a" * 200 + "!"
@@ -19,7 +20,7 @@ DOUBLING = {
 
 def declaring(type_name, fields):
     return ParsedVersion(
-        operator_version(parameters=[{"name": "p", "value-type": type_name, **fields}])
+        operator_version(parameters=[{"name": "p", "value-type": type_name, **fields}]), KINDS
     )
 
 

@@ -17,6 +17,7 @@ from kudo_py.engine.status.conditions import Findings, summarise
 from kudo_py.engine.triggers import plan_runs
 from kudo_py.engine.triggers.decide import decide, desired_state_of_run
 from kudo_py.engine.triggers.proposals import DecisionInputs
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version, plan, plan_run
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
@@ -35,7 +36,8 @@ PARSED_VERSION = ParsedVersion(
             "restore": plan("done", onFailure="rollback"),
             "tell": plan("done", onFailure="tell"),
         },
-    )
+    ),
+    KINDS,
 )
 APPLIES = {"deploy": "ab", "update": "a", "resize": "b"}
 

@@ -9,6 +9,7 @@ from kudo_py.engine.manual.entries import SNIPPET_KINDS, kinds_made
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.packages import load_package
 from kudo_py.render.jinja import snippets
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import operator_version, plan, step
 
 POSTGRES = Path(__file__).parents[3] / "operators/postgres/1.0.0"
@@ -21,7 +22,7 @@ def test_nothing_tells_of_a_secrets_value():
         {"name": "made", "generate": True, "pattern": "^hunter2$"},
     ]
     plans = {"deploy": plan("done", inputs=secrets)}
-    version = ParsedVersion(operator_version(parameters=secrets, plans=plans))
+    version = ParsedVersion(operator_version(parameters=secrets, plans=plans), KINDS)
     text = sections.usage(version, "Instance")
     assert "input given (string, secret)" in text
     assert "made (string, secret, generated unless given, a change runs deploy)" in text
@@ -37,7 +38,7 @@ def test_the_text_of_a_kudo_package_gets_its_type_where_it_fits():
         {"name": "word", "default": "null"},
     ]
     found = entries.parameter_entries(
-        ParsedVersion(operator_version(parameters=parameters, engine="go"))
+        ParsedVersion(operator_version(parameters=parameters, engine="go"), KINDS)
     )
     assert [each.get("default") for each in found] == [3, "many", [], "null"]
     assert found[0]["enum"] == [3, 5]
@@ -51,7 +52,7 @@ def test_the_example_has_what_is_required_and_takes_secrets_from_a_secret():
     ]
     plans = {"restore": plan(step("done", approval=True), description="Go back.")}
     text = sections.usage(
-        ParsedVersion(operator_version(parameters=parameters, plans=plans)), "Shop"
+        ParsedVersion(operator_version(parameters=parameters, plans=plans), KINDS), "Shop"
     )
     example = text.partition("Parameters")[0]
     assert "\n    size: <integer>" in example
@@ -65,7 +66,7 @@ def test_the_kinds_that_a_package_makes():
     assert {"StatefulSet", "Secret", "Job"} <= made
     templates = {"a": "kind: 'Role' # x\r\nroleRef:\n  kind: Inner\n---\nkind: My{{ params.kind }}"}
     tasks = [{"name": "child", "kind": "KudoOperator"}]
-    assert kinds_made(ParsedVersion(operator_version(templates, tasks=tasks))) == {
+    assert kinds_made(ParsedVersion(operator_version(templates, tasks=tasks), KINDS)) == {
         "Role",
         "Instance",
     }

@@ -9,6 +9,7 @@ from kudo_py.engine.base.canonical import same
 from kudo_py.engine.parameters.values import BadValueError, typed_value
 from kudo_py.engine.spec.desired_state import resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version
 
 
@@ -62,7 +63,7 @@ def resolved(parameters, given, earlier=None, engine="jinja"):
         status = InstanceStatus(
             completed=earlier.revision, immutable_parameters=earlier.immutable_parameters
         )
-    parsed_version = ParsedVersion(operator_version(parameters=parameters, engine=engine))
+    parsed_version = ParsedVersion(operator_version(parameters=parameters, engine=engine), KINDS)
     return resolve(
         Instance.model_validate(instance(**given)).replace(status=status), parsed_version
     )
@@ -114,6 +115,6 @@ def test_a_wrong_declaration_is_the_operator_versions_fault(parameters, complain
 def test_the_digest_of_a_revision_is_fixed():
     """It is stored. If it changed, a new controller would restart the runs under way."""
     spec = {"parameters": [{"name": "a", "default": "x"}], "plans": {"deploy": {}}}
-    parsed_version = ParsedVersion({"metadata": {"name": "app-1"}, "spec": spec})
+    parsed_version = ParsedVersion({"metadata": {"name": "app-1"}, "spec": spec}, KINDS)
     revision = resolve(Instance.model_validate(instance()), parsed_version).revision
     assert (revision.content, revision.digest) == ("b7b4ad05b04ce0e0", "9ce358a6bd4d0503")

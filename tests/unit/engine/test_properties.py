@@ -18,6 +18,7 @@ from kudo_py.engine.status.conditions import Findings, summarise
 from kudo_py.engine.status.events import events_between
 from kudo_py.engine.triggers.decide import decide, desired_state_of_run
 from kudo_py.engine.triggers.proposals import DecisionInputs
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version, phase, plan
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
@@ -35,7 +36,7 @@ outcomes = st.just(Done()) | setbacks
 
 
 def begin(declared):
-    parsed_version = ParsedVersion(operator_version(plans={"deploy": declared}))
+    parsed_version = ParsedVersion(operator_version(plans={"deploy": declared}), KINDS)
     return parsed_version, progress.initial_status("deploy", parsed_version.plans["deploy"], "uid")
 
 
@@ -82,7 +83,7 @@ PLANS = {name: plan("done") for name in ("deploy", "update", "upgrade", "resize"
 APPLIES = {"deploy": "abv", "upgrade": "abv", "update": "a", "resize": "b", "backup": ""}
 PARSED_VERSIONS = {
     f"app-{version}": ParsedVersion(
-        operator_version(plans=PLANS, parameters=PARAMETERS, version=version)
+        operator_version(plans=PLANS, parameters=PARAMETERS, version=version), KINDS
     )
     for version in "12"
 }

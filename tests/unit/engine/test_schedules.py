@@ -10,11 +10,12 @@ from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.status import Revision
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.triggers import cron, schedules
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import operator_version, plan
 
 COPIES = [{"name": "copies", "value-type": "integer", "default": 1}]
 PLANS = {"deploy": plan("done"), "cleanup": plan("done"), "backup": plan("done", inputs=COPIES)}
-PARSED_VERSION = ParsedVersion(operator_version(plans=PLANS))
+PARSED_VERSION = ParsedVersion(operator_version(plans=PLANS), KINDS)
 NIGHTLY = {"name": "nightly", "plan": "backup", "cron": "0 3 * * *"}
 INSTALLED = Revision(digest="", namespace="", operator_version="", content="")
 BERLIN = "Europe/Berlin"

@@ -11,6 +11,7 @@ from kudo_py.engine.spec.desired_state import Blocker, DesiredState, public_dige
 from kudo_py.engine.spec.external_values import ExternalValues, retained_key
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.passwords import derive
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version, plan
 
 SECRET = 'Hunter<2>"é" and more\nsecond line'
@@ -24,7 +25,7 @@ def resolved(declared, sources=(), external_values=None, status=None, **paramete
         plans={"deploy": plan("done")}, parameters=[{"name": "p", **declared}]
     )
     wanted = Instance.model_validate(body).replace(status=status or InstanceStatus())
-    return resolve(wanted, ParsedVersion(version), external_values)
+    return resolve(wanted, ParsedVersion(version, KINDS), external_values)
 
 
 @pytest.mark.parametrize(

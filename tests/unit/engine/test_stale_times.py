@@ -13,6 +13,7 @@ from kudo_py.engine.runs import clock_skew, progress, transitions
 from kudo_py.engine.spec.desired_state import resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.triggers import recovery
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version, plan, step
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
@@ -22,7 +23,8 @@ PARSED_VERSION = ParsedVersion(
     operator_version(
         plans={"deploy": plan(step("pause", timeout="2h"), timeout="3h")},
         tasks=[{"name": "pause", "kind": "Wait", "spec": {"duration": "1h"}}],
-    )
+    ),
+    KINDS,
 )
 
 

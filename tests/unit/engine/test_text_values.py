@@ -9,13 +9,14 @@ from kudo_py.engine.parameters.values import stored_text
 from kudo_py.engine.spec.desired_state import resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.triggers.plan_selection import attempt_for
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version
 
 
 def resolved(declared, given=None, after=None):
     status = InstanceStatus(completed=after.revision if after else None)
     parsed_version = ParsedVersion(
-        operator_version(parameters=[{"name": "a", **declared}], engine="go")
+        operator_version(parameters=[{"name": "a", **declared}], engine="go"), KINDS
     )
     values = {} if given is None else {"a": given}
     return resolve(

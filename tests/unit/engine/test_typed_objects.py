@@ -18,6 +18,7 @@ from kudo_py.engine.typed.actions import (
 )
 from kudo_py.engine.typed.mapping import Catalogue, TypedObject
 from kudo_py.engine.typed.status import status_of
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import plan
 from tests.support.typed import typed, version_for
 
@@ -31,7 +32,7 @@ def served(namespace, kind="Shop", default=1, version="1"):
         kind, version, operator="shop", parameters=[size], plans={"deploy": plan("done")}
     )
     body["metadata"]["namespace"] = namespace
-    return ParsedVersion(body | {"status": {"conditions": [TRUE | {"type": "KindServed"}]}})
+    return ParsedVersion(body | {"status": {"conditions": [TRUE | {"type": "KindServed"}]}}, KINDS)
 
 
 def catalogue(*versions):

@@ -15,6 +15,7 @@ from kudo_py.engine.typed.definition import Definition
 from kudo_py.engine.typed.fields import cel_name, field_value, why_unfit
 from kudo_py.engine.typed.manifest import awaits_versions, manifest
 from kudo_py.engine.typed.structural import structural
+from kudo_py.tasks.registry import KINDS
 from tests.support.typed import version_for
 
 SIZE = {"name": "size", "value-type": "integer", "default": 1}
@@ -25,7 +26,7 @@ FIXED = {"immutable": True}
 def version(number, *parameters, kind="Shop", **more):
     body = version_for(kind, number, parameters=parameters, **more)
     body["metadata"]["namespace"] = "shared"
-    return ParsedVersion(body)
+    return ParsedVersion(body, KINDS)
 
 
 def crd(*versions, present=None, **stored):

@@ -7,6 +7,7 @@ from kudo_py.api.status import Attempt, Cause, InstanceStatus
 from kudo_py.engine.spec.desired_state import resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.triggers.plan_selection import attempt_for
+from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version, plan
 
 PLANS = ("deploy", "update", "upgrade", "finalize")
@@ -18,7 +19,7 @@ def target(version, values, parameters, engine, plans=PLANS):
     plans = {name: plan("done") for name in plans}
     body = operator_version({}, plans, parameters, version=version, engine=engine)
     return resolve(
-        Instance.model_validate(instance(version=version, **values)), ParsedVersion(body)
+        Instance.model_validate(instance(version=version, **values)), ParsedVersion(body, KINDS)
     )
 
 

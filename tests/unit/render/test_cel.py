@@ -43,7 +43,7 @@ def test_an_endless_expression_is_stopped():
     async def evaluate_condition():
         async with Renderer(cpu_seconds=0.5) as renderer:
             await renderer.evaluate_condition(
-                TemplateSet("key", "jinja", {NAME: source}), NAME, VARIABLES
+                TemplateSet("key", "jinja", {NAME: source}, cel=[NAME]), NAME, VARIABLES
             )
 
     with pytest.raises(RenderError, match="limit"):

@@ -3,6 +3,7 @@
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.tasks.registry import KINDS
 
 
 def instance(*plans, runs=(), spec=None, labels=None, **status):
@@ -66,5 +67,5 @@ def version(*names):
     phase = {"name": "main", "strategy": "parallel", "steps": [{"name": "all", "tasks": []}]}
     plans = {name: {"strategy": "serial", "phases": [phase]} for name in names}
     return ParsedVersion(
-        {"metadata": {"name": "db-1", "namespace": "shop"}, "spec": {"plans": plans}}
+        {"metadata": {"name": "db-1", "namespace": "shop"}, "spec": {"plans": plans}}, KINDS
     )

@@ -21,6 +21,7 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import KudoError, suggest
 from kudo_py.kube import ApiError, Kind
 from kudo_py.packages.files.folder import read_text
+from kudo_py.tasks.registry import KINDS
 
 _KINDS = {each.KIND: Kind.of(each) for each in (OperatorVersion, Instance)}
 _EVERY_KIND = [each.KIND for each in RESOURCES]
@@ -47,7 +48,7 @@ async def affected_instances(
         if _is_typed(body):
             instances[key] = await instance_after(cluster, stored, operator_versions)
         elif kind.name == OperatorVersion.KIND:
-            operator_versions[key] = ParsedVersion(stored)
+            operator_versions[key] = ParsedVersion(stored, KINDS)
         else:
             instances[key] = Instance.model_validate(stored)
     for user in await _possible_users(cluster, {namespace for namespace, _ in operator_versions}):

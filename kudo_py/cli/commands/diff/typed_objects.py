@@ -15,6 +15,7 @@ from kudo_py.engine.typed.mapping import Catalogue, TypedObject
 from kudo_py.engine.typed.serving import SERVED
 from kudo_py.errors import KudoError
 from kudo_py.kube import ApiError, Kind
+from kudo_py.tasks.registry import KINDS
 
 
 async def served_kind(cluster: ClusterClient, body: Json) -> Kind:
@@ -66,7 +67,7 @@ async def _stored_versions(
         if not error.forbidden:
             raise
     else:
-        return list(map(ParsedVersion, listed["items"]))
+        return [ParsedVersion(each, KINDS) for each in listed["items"]]
     namespace = asked.namespace or (instance and instance.operator_version_key[0])
     if not namespace:
         raise KudoError(

@@ -14,7 +14,7 @@ from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.fields import is_required
 from kudo_py.packages.authoring.editing import find_package_folder
-from kudo_py.packages.loading.templates import task_templates
+from kudo_py.tasks.registry import task_templates
 
 
 @click.group("list")

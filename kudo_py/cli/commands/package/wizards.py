@@ -5,17 +5,18 @@ from collections.abc import Callable
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Parameter, PipeEntry
+from kudo_py.api.operator_version import Parameter, PipeEntry, Task
 from kudo_py.cli.commands.package.prompts import ask, ask_all, choose, confirm, not_one_of, one_of
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.parameters.values import TYPES, BadValueError, typed_value
 from kudo_py.engine.spec.parsed_version import CLEANUP, ParsedVersion
+from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.engine.spec.validation import STRATEGIES
-from kudo_py.engine.task_rules import children, pipes
 from kudo_py.errors import KudoError, listing
 from kudo_py.packages.files.folder import is_hidden
 from kudo_py.packages.loading.parameters import octal_ambiguity, stored_value
-from kudo_py.tasks.registry import KINDS
+from kudo_py.tasks.kinds.pipe import pipes
+from kudo_py.tasks.registry import KINDS, task_templates
 
 _OBJECTS = '# Kubernetes objects go here, with a line of "---" between them.\n'
 _VALUES = "# The parameters of the child Instance go here, one `name: value` to a line.\n"
@@ -80,44 +81,64 @@ def ask_plan(parsed_version: ParsedVersion) -> Json:
 
 
 def ask_task(parsed_version: ParsedVersion) -> tuple[Json, dict[str, str]]:
-    """Ask for a task, and return it with a starting text for each template that it names."""
+    """Ask for a task, and return it with a starting text for each template that it names.
+
+    A kind that has no questions here starts from its own example.
+    """
     name = ask("Task name", not_one_of(parsed_version.tasks))
     kind = choose("Kind", _kinds_for(parsed_version), "Apply")
-    spec: Json = {}
-    templates = {}
-    if kind == "Dummy":
-        spec["done"] = True
-    elif kind == pipes.KIND:
-        spec["pod"] = ask("Template of the pod", _check_template_name)
-        spec["pipe"] = _ask_several("Key of a file to keep", _ask_pipe_entry, _check_pipe_key)
-        templates = {spec["pod"]: _POD}
-    elif kind == "Exec":
-        spec["pod"] = ask("Name of the pod", default="{{ name }}-0")
-        spec["command"] = shlex.split(ask("Command", _check_command))
-        spec["output"] = ask("Output that keeps what it prints (blank for none)", default="")
-    elif kind == "Wait":
-        spec = _ask_wait_spec()
-    elif kind == helm_hooks.KIND:
-        spec["part"] = choose("Part of the chart", helm_hooks.PARTS, helm_hooks.RESOURCES)
-    elif kind == children.KIND:
-        spec["package"] = ask("Package (a name, a URL or a path such as ./child)")
-        spec["operatorVersion"] = ask("Its operatorVersion (blank for the newest)", default="")
-        file = ask("Template of its parameters (blank for none)", _check_template_name, default="")
-        spec["parameterFile"] = file
-        templates = {file: _VALUES} if file else {}
-    else:
-        if kind == "Toggle":
-            spec["parameter"] = _ask_toggle_parameter(parsed_version)
-        spec["resources"] = ask_all("Template", _check_template_name)
-        templates = dict.fromkeys(spec["resources"], _OBJECTS)
-    return {"name": name, "kind": kind, "spec": _without_blanks(spec)}, templates
+    ask_spec, text = _TASK_WIZARDS.get(kind, (lambda _: KINDS[kind].example, _OBJECTS))
+    task = {"name": name, "kind": kind, "spec": _without_blanks(ask_spec(parsed_version))}
+    return task, dict.fromkeys(task_templates(Task.model_validate(task)), text)
 
 
 def _kinds_for(parsed_version: ParsedVersion) -> list[str]:
-    return [kind for kind in KINDS if kind != helm_hooks.KIND or parsed_version.spec.chart]
+    return [
+        name
+        for name, kind in KINDS.items()
+        if parsed_version.spec.chart or not kind.has_field(FieldType.CHART_PART)
+    ]
 
 
-def _ask_wait_spec() -> Json:
+def _ask_resources_spec(parsed_version: ParsedVersion) -> Json:
+    return {"resources": ask_all("Template", _check_template_name)}
+
+
+def _ask_toggle_spec(parsed_version: ParsedVersion) -> Json:
+    parameter = _ask_toggle_parameter(parsed_version)
+    return {"parameter": parameter, **_ask_resources_spec(parsed_version)}
+
+
+def _ask_pipe_spec(parsed_version: ParsedVersion) -> Json:
+    return {
+        "pod": ask("Template of the pod", _check_template_name),
+        "pipe": _ask_several("Key of a file to keep", _ask_pipe_entry, _check_pipe_key),
+    }
+
+
+def _ask_exec_spec(parsed_version: ParsedVersion) -> Json:
+    return {
+        "pod": ask("Name of the pod", default="{{ name }}-0"),
+        "command": shlex.split(ask("Command", _check_command)),
+        "output": ask("Output that keeps what it prints (blank for none)", default=""),
+    }
+
+
+def _ask_helm_spec(parsed_version: ParsedVersion) -> Json:
+    return {"part": choose("Part of the chart", helm_hooks.PARTS, helm_hooks.RESOURCES)}
+
+
+def _ask_child_spec(parsed_version: ParsedVersion) -> Json:
+    return {
+        "package": ask("Package (a name, a URL or a path such as ./child)"),
+        "operatorVersion": ask("Its operatorVersion (blank for the newest)", default=""),
+        "parameterFile": ask(
+            "Template of its parameters (blank for none)", _check_template_name, default=""
+        ),
+    }
+
+
+def _ask_wait_spec(parsed_version: ParsedVersion) -> Json:
     if duration := ask("Duration (blank to wait for an object)", default=""):
         return {"duration": duration}
     return {
@@ -126,6 +147,19 @@ def _ask_wait_spec() -> Json:
         "name": ask("Its name", default="{{ name }}"),
         "condition": ask("CEL condition (blank if it need only exist)", default=""),
     }
+
+
+_TASK_WIZARDS: dict[str, tuple[Callable[[ParsedVersion], Json], str]] = {
+    "Apply": (_ask_resources_spec, _OBJECTS),
+    "Delete": (_ask_resources_spec, _OBJECTS),
+    "Toggle": (_ask_toggle_spec, _OBJECTS),
+    "Pipe": (_ask_pipe_spec, _POD),
+    "Exec": (_ask_exec_spec, ""),
+    "KudoOperator": (_ask_child_spec, _VALUES),
+    "Helm": (_ask_helm_spec, ""),
+    "Wait": (_ask_wait_spec, ""),
+}
+"""By kind, the questions for a task's `spec`, and the starting text of its templates."""
 
 
 def _check_command(text: str) -> str:

@@ -88,9 +88,7 @@ def _operator(name: str, about: Json, place: str) -> Json:
         "url": text("home"),
         "templateEngine": "jinja",
         "chart": place,
-        "tasks": [
-            {"name": part, "kind": helm_hooks.KIND, "spec": {"part": part}} for part in parts
-        ],
+        "tasks": [{"name": part, "kind": "Helm", "spec": {"part": part}} for part in parts],
         "plans": {plan: _plan(command, parts) for plan, (command, parts) in _PLANS.items()},
     }
     return {key: value for key, value in fields.items() if value}

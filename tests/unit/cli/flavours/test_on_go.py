@@ -7,6 +7,7 @@ import pytest
 
 import kudo_py
 from kudo_py.engine.spec.parsed_version import ParsedVersion
+from kudo_py.tasks.registry import KINDS
 from tests.unit.packages.sample import write_flavour
 
 A, B = Path("a"), Path("b")
@@ -94,7 +95,7 @@ def test_go_templates_keep_the_name_of_the_deepest_base(render, spec):
 def test_a_flavour_may_be_go_again(render):
     write_flavour(B, base="../a", patch='data: {random: "{{ randAlpha 5 }}", was: {{ .Name }}}')
     assert render(B)["ConfigMap own"]["data"]["was"] == "db"
-    parsed_version = ParsedVersion(kudo_py.load_package(B).operator_version)
+    parsed_version = ParsedVersion(kudo_py.load_package(B).operator_version, KINDS)
     assert "own.yaml" in parsed_version.unrepeatable_templates
 
 

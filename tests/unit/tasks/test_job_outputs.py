@@ -7,8 +7,8 @@ from kudo_py.api.names import is_valid_name
 from kudo_py.api.operator_version import Task, TaskOutput
 from kudo_py.engine.base.outcome import Waiting
 from kudo_py.engine.runs.transitions import run_id
-from kudo_py.engine.task_rules import job_outputs
-from kudo_py.engine.task_rules.job_outputs import READER, Ending, JobError
+from kudo_py.tasks.kinds.apply import job_outputs
+from kudo_py.tasks.kinds.apply.job_outputs import READER, Ending, JobError
 
 RUNNING = {"running": {}}
 

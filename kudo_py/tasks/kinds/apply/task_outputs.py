@@ -7,9 +7,9 @@ from kudo_py.api.operator_version import Task, TaskOutput
 from kudo_py.api.progress import ObjectRef
 from kudo_py.api.status import Run
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, worst
+from kudo_py.engine.objects.artifacts import MAX_ARTIFACT_BYTES
 from kudo_py.engine.objects.metadata import ref_of
-from kudo_py.engine.task_rules import job_outputs, pipes
-from kudo_py.engine.task_rules.job_outputs import JOB, READER, Ending
+from kudo_py.engine.spec import inline
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD
 from kudo_py.kube.watch import Labels
@@ -20,6 +20,8 @@ from kudo_py.tasks.applier.prepared_object import PreparedObject, prepare_object
 from kudo_py.tasks.applier.restored_artifacts import find_restored
 from kudo_py.tasks.cluster import Cluster
 from kudo_py.tasks.context import InstanceContext, TaskContext
+from kudo_py.tasks.kinds.apply import job_outputs
+from kudo_py.tasks.kinds.apply.job_outputs import JOB, READER, Ending
 
 _JOB_UID = "batch.kubernetes.io/controller-uid"
 _UNREADABLE = 1  # The status of `cat`. Any other means that it was killed.
@@ -44,7 +46,7 @@ async def values_of(task: Task, ctx: TaskContext) -> Json | Failed:
     names = {at: each.name for at, each in enumerate(task.spec.outputs) if each.value}
     if not names or ctx.progress.issued:
         return {}
-    path = "tasks", ctx.target.parsed_version.spec.tasks.index(task), "spec", "outputs"
+    path = *inline.task_path(ctx.target.parsed_version.spec, task), "outputs"
     worked_out = await ctx.step.evaluate([(*path, at, "value") for at in names])
     values, before = dict(zip(names.values(), worked_out, strict=True)), ctx.state.status
     failure = record(ctx, values)
@@ -143,7 +145,7 @@ async def _keep(ctx: TaskContext, cluster: Cluster, pod: str, entry: TaskOutput)
 
 
 async def _read(ctx: TaskContext, cluster: Cluster, pod: str, entry: TaskOutput) -> bytes | Outcome:
-    done = await cluster.execute(pod, READER, job_outputs.reading(entry), pipes.MAX_BYTES)
+    done = await cluster.execute(pod, READER, job_outputs.reading(entry), MAX_ARTIFACT_BYTES)
     if done.status == _UNREADABLE:
         return job_outputs.refusal(entry, f"cannot be read ({done.errors.strip()}).")
     if done.status != job_outputs.NO_SUCH_FILE:

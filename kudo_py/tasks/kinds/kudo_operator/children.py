@@ -8,14 +8,14 @@ from kudo_py.api.operator_version import Task, operator_version_name
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
-KIND = "KudoOperator"
-
 
 def tasks_of(parsed_version: ParsedVersion, plans: Iterable[str]) -> list[Task]:
     steps = (step for plan in plans for _, _, step in steps_of(parsed_version.plans[plan]))
     used = {name for step in steps for name in step.tasks}
     return [
-        task for name, task in parsed_version.tasks.items() if task.kind == KIND and name in used
+        task
+        for name, task in parsed_version.tasks.items()
+        if name in used and parsed_version.kind_of(task).installs_child
     ]
 
 

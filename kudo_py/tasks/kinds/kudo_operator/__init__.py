@@ -10,13 +10,16 @@ from kudo_py.api.progress import ObjectRef
 from kudo_py.engine.base import sharding
 from kudo_py.engine.base.outcome import Done, Failed, Outcome
 from kudo_py.engine.base.trees import dig, merged
+from kudo_py.engine.objects.metadata import StandardMetadata
 from kudo_py.engine.parameters.values import stored_text
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.task_rules import child_secrets, children, outputs
-from kudo_py.engine.task_rules.child_secrets import Entry
+from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply
+from kudo_py.tasks.kinds.kudo_operator import child_secrets, children
+from kudo_py.tasks.kinds.kudo_operator.child_secrets import Entry
+from kudo_py.tasks.protocol import TaskKind, preview_by_running
 from kudo_py.tasks.rendering.steps import StepRendering
 
 
@@ -54,8 +57,16 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
     if not isinstance(outcome, Done):
         return outcome
     told = await ctx.cluster.outputs_of(children.child_name(task, parent))
-    name = outputs.written_by(task)
-    return ctx.state.record_output(name, told or None, derived=True) or outcome
+    return ctx.state.record_output(_output_name(task), told or None, derived=True) or outcome
+
+
+def also_creates(task: Task, standard: StandardMetadata) -> list[ObjectRef]:
+    """Return the child's Secret, which the child reads until a plan applies the child again."""
+    return [child_secrets.secret_of(children.child_name(task, standard.instance))]
+
+
+def _output_name(task: Task) -> str:
+    return task.spec.output or task.name
 
 
 async def _parameters(template: str, step: StepRendering) -> Json:
@@ -117,3 +128,26 @@ def _manifests(
     body = merged(body, ("spec",), {"parametersFrom": child_secrets.sources(name, secret)})
     holder = child_secrets.secret(name, [*in_use.values(), *secret.values()])
     return [step.with_standard_metadata(template, holder), Manifest(template, body)]
+
+
+KIND = TaskKind(
+    name="KudoOperator",
+    fields={
+        "package": FieldType.PLAIN,
+        "instanceName": FieldType.PLAIN,
+        "appVersion": FieldType.PLAIN,
+        "operatorVersion": FieldType.PLAIN,
+        "parameterFile": FieldType.DOCUMENT,
+        "output": FieldType.PLAIN,
+    },
+    example={"package": "zookeeper", "operatorVersion": "1.0.0"},
+    outputs=lambda task: [_output_name(task)],
+    object_kinds=lambda task: [Instance.KIND],
+    has_fixed_names=True,
+    installs_child=True,
+    check=check,
+    applies=applies,
+    also_creates=also_creates,
+    run=run,
+    preview=preview_by_running,
+)

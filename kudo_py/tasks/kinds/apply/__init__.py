@@ -13,7 +13,7 @@ from kudo_py.engine.objects.kinds import apply_order, is_crd_or_namespace
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.spec import health_rules
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.task_rules import job_outputs
+from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import suggest
 from kudo_py.kube import ApiError
 from kudo_py.render import Manifest
@@ -23,7 +23,9 @@ from kudo_py.tasks.applier.applying import apply_object
 from kudo_py.tasks.applier.prepared_object import PreparedObject, prepare_object
 from kudo_py.tasks.applier.replacement import replacing
 from kudo_py.tasks.context import ApplyContext, TaskContext
-from kudo_py.tasks.kinds import apply_outputs
+from kudo_py.tasks.effects import Effect
+from kudo_py.tasks.kinds.apply import job_outputs, task_outputs
+from kudo_py.tasks.protocol import Previewer, TaskKind
 from kudo_py.tasks.rendering.steps import StepRendering
 
 _TERMINAL = "FailedTerminalStateError"
@@ -44,25 +46,29 @@ def check_templates(names: Iterable[str], parsed_version: ParsedVersion) -> Iter
 
 
 async def applies(task: Task, step: StepRendering) -> list[Manifest]:
-    manifests = apply_outputs.with_reader(task, await step.objects(task.spec.resources or ()))
+    manifests = task_outputs.with_reader(task, await step.objects(task.spec.resources or ()))
     return sorted(manifests, key=lambda each: apply_order(each.body))
 
 
 async def run(task: Task, ctx: TaskContext) -> Outcome:
-    if isinstance(values := await apply_outputs.values_of(task, ctx), Failed):
+    if isinstance(values := await task_outputs.values_of(task, ctx), Failed):
         return values
-    taken_up = await apply_outputs.take_up_restored(task, ctx)
+    taken_up = await task_outputs.take_up_restored(task, ctx)
     if taken_up and not isinstance(taken_up, Done):
         return taken_up
 
     async def render() -> list[Manifest]:
         manifests = await applies(task, ctx.step)
-        return apply_outputs.without_job(manifests) if taken_up else manifests
+        return task_outputs.without_job(manifests) if taken_up else manifests
 
     outcome = await converge(ctx, render)
     if not ctx.progress.issued:
         return outcome
-    return apply_outputs.record(ctx, values) or await apply_outputs.collect(task, ctx, outcome)
+    return task_outputs.record(ctx, values) or await task_outputs.collect(task, ctx, outcome)
+
+
+async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Effect]:
+    return await previewer.preview_objects(ctx, await applies(task, ctx.step))
 
 
 async def converge(
@@ -217,3 +223,15 @@ async def state_of(ctx: ApplyContext, ref: ObjectRef) -> Outcome:
     ):
         return Waiting(f"{ref}: it is still running")
     return await replacing.await_capacity(ctx, ref, seen)
+
+
+KIND = TaskKind(
+    name="Apply",
+    fields={"resources": FieldType.MANIFESTS, "outputs.value": FieldType.JINJA},
+    example={"resources": ["config.yaml"]},
+    outputs=lambda task: [each.name for each in task.spec.outputs],
+    check=check,
+    applies=applies,
+    run=run,
+    preview=preview,
+)

@@ -10,21 +10,17 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import PipeEntry, Task
 from kudo_py.api.progress import ObjectRef
-from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.base.trees import dig, maps_in, merged
+from kudo_py.engine.objects.artifacts import reader_container
 from kudo_py.engine.objects.metadata import StandardMetadata
-from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.errors import KudoError, suggest
 
-KIND = "Pipe"
 READER = "waiter"
-MAX_BYTES = 1024 * 1024
 
 ARTIFACT_KINDS = ("Secret", "ConfigMap")
 _KEY = re.compile(r"[-\w]+", re.ASCII)
 _DATA_KEY = re.compile(r"[-.\w]+", re.ASCII)
 _FOR_EVER = str(2**31 - 1)
-_SMALL = {"cpu": "100m", "memory": "32Mi"}
 
 
 class PipeError(KudoError):
@@ -43,23 +39,20 @@ def entry_problems(entry: PipeEntry) -> Iterator[str]:
         yield f'{subject} of the unknown kind "{entry.kind}". {hint}'
 
 
-def artifacts_of(parsed_version: ParsedVersion, plan: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Each key of the plan, with what its artifact is named after besides the Instance."""
-    for _, phase, step in steps_of(parsed_version.plans[plan]):
-        for task in filter(None, map(parsed_version.tasks.get, step.tasks)):
-            for entry in (task.spec.pipe or ()) if task.kind == KIND else ():
-                yield entry.key, (plan, phase.name, step.name, task.name, entry.key)
+def artifact_kinds(task: Task) -> set[str]:
+    return {entry.kind for entry in task.spec.pipe or ()} & {*ARTIFACT_KINDS}
 
 
-def artifact_names(parsed_version: ParsedVersion, instance: str, plan: str) -> dict[str, str]:
-    return {key: name_from(instance, *parts) for key, parts in artifacts_of(parsed_version, plan)}
+def artifact_names(task: Task, prefix: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Return each key of a task, with the name of the object that stores its file."""
+    return [(each.key, name_from(*prefix, task.name, each.key)) for each in task.spec.pipe or ()]
 
 
 def artifact_refs(task: Task, stamp: StandardMetadata) -> list[ObjectRef]:
-    """Return the objects in which a task keeps files. Only a Pipe has any."""
+    """Return the objects in which a task keeps files."""
     return [
         ObjectRef(api_version="v1", kind=entry.kind, name=_name(stamp, task, entry.key))
-        for entry in (task.spec.pipe or () if task.kind == KIND else ())
+        for entry in task.spec.pipe or ()
     ]
 
 
@@ -74,26 +67,11 @@ def pod(written: Any, task: Task, stamp: StandardMetadata) -> Json:
     for path in map(path_of, task.spec.pipe or ()):
         if not path.startswith(folder):
             raise PipeError(f"{path} is not under {folder}, where the pod mounts its volume.")
-    reader = reader_beside(maker, READER, ["sleep", _FOR_EVER], [mount])
+    reader = reader_container(maker, READER, ["sleep", _FOR_EVER], [mount])
     spec = {"terminationGracePeriodSeconds": 1, **written["spec"]}
     spec |= {"restartPolicy": "OnFailure", "containers": [reader]}
     body = merged(written | {"spec": spec}, ("metadata",), {"name": _name(stamp, task, "pipepod")})
     return merged(body, ("metadata", "annotations"), {well_known.PIPE_POD: "true"})
-
-
-def reader_beside(maker: Json, name: str, command: list[str], mounts: list[Json]) -> Json:
-    """The container through which files are read, so that their maker needs no shell."""
-    reader = {
-        "name": name,
-        "image": "busybox",
-        "imagePullPolicy": "IfNotPresent",
-        "command": command,
-        "volumeMounts": mounts,
-        "resources": {"requests": _SMALL, "limits": _SMALL},  # A quota demands them.
-    }
-    if "securityContext" in maker:  # So it may read the files, and meets the same pod standard.
-        reader["securityContext"] = maker["securityContext"]
-    return reader
 
 
 def path_of(entry: PipeEntry) -> str:

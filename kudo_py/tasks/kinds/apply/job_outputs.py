@@ -18,9 +18,10 @@ from kudo_py.engine.base.canonical import canonical, digest_of
 from kudo_py.engine.base.limits import MAX_OUTPUT_BYTES
 from kudo_py.engine.base.outcome import Failed, Waiting
 from kudo_py.engine.base.trees import dig, maps_in, merged
+from kudo_py.engine.objects.artifacts import MAX_ARTIFACT_BYTES, reader_container
 from kudo_py.engine.parameters.values import BadValueError, typed_value
+from kudo_py.engine.spec import outputs
 from kudo_py.engine.spec.validation import repeats
-from kudo_py.engine.task_rules import outputs, pipes
 from kudo_py.errors import KudoError
 
 JOB = ("batch", "Job")
@@ -78,7 +79,7 @@ def with_reader(job: Json, files: list[TaskOutput]) -> Json:
     found = [_maker_and_mount(containers, entry) for entry in files]
     mounts = {mount["mountPath"]: mount for _, mount in found}
     command = ["sh", "-c", _AWAIT_DISMISSAL]
-    reader = pipes.reader_beside(found[0][0], READER, command, list(mounts.values()))
+    reader = reader_container(found[0][0], READER, command, list(mounts.values()))
     job = merged(job, ("metadata", "annotations"), {well_known.AWAITS_READING: "true"})
     return merged(job, _POD, {"containers": [*containers, reader]})
 
@@ -132,7 +133,7 @@ def secret_name(entry: TaskOutput, instance: str) -> str:
 
 
 def secret_for(entry: TaskOutput, content: bytes, instance: str) -> Json | Failed:
-    if len(content) > pipes.MAX_BYTES:
+    if len(content) > MAX_ARTIFACT_BYTES:
         return refusal(entry, "is over 1 MiB, which is all that a Secret holds.", "OutputTooLarge")
     return {
         "apiVersion": "v1",

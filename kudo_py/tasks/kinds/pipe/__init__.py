@@ -3,20 +3,25 @@
 from collections.abc import Iterator
 
 from kudo_py.api.operator_version import PipeEntry, Task
+from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting
+from kudo_py.engine.objects.artifacts import MAX_ARTIFACT_BYTES
 from kudo_py.engine.objects.health import HealthState
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.task_rules import pipes
-from kudo_py.engine.task_rules.pipes import PipeError
+from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier.restored_artifacts import find_restored
 from kudo_py.tasks.context import TaskContext
+from kudo_py.tasks.effects import Action, Effect
 from kudo_py.tasks.kinds import apply
+from kudo_py.tasks.kinds.pipe import pipes
+from kudo_py.tasks.kinds.pipe.pipes import PipeError
+from kudo_py.tasks.protocol import Previewer, TaskKind
 from kudo_py.tasks.rendering.steps import StepRendering
 
 _FAULT = "PipeTaskError"
@@ -49,7 +54,7 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
     [pod] = await applies(task, ctx.step)
     ref = ref_of(pod.body)
     if not ctx.progress.issued:
-        if found := await restored_artifacts(task, ctx):
+        if found := await _restored_artifacts(task, ctx):
             outcome = await apply.put(ctx, found)
         elif isinstance(outcome := await _await_files(ctx, pod), Done):
             outcome = await _keep_files(task, ctx, ref.name)
@@ -63,7 +68,20 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
     return Done()
 
 
-async def restored_artifacts(task: Task, ctx: TaskContext) -> list[Manifest]:
+async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Effect]:
+    """Show the pod and the artifacts. The files are assumed to change in each run, as keys do."""
+    if restored := await _restored_artifacts(task, ctx):
+        return [Effect(Action.LEAVE, str(ref_of(each.body))) for each in restored]
+    [pod] = await applies(task, ctx.step)
+    effects = [Effect(Action.RUN, f"{ref_of(pod.body)}, to make files")]
+    for ref in pipes.artifact_refs(task, ctx.step.standard_metadata):
+        if known := ctx.state.inventory.get(ref.key):
+            ctx.state.record_object(known.replace(hash=digest_of([known.hash, ctx.run.uid]) * 2))
+        effects.append(Effect(Action.CHANGE if known else Action.CREATE, f"{ref}, from that pod"))
+    return effects
+
+
+async def _restored_artifacts(task: Task, ctx: TaskContext) -> list[Manifest]:
     return await find_restored(ctx, pipes.artifact_refs(task, ctx.step.standard_metadata))
 
 
@@ -107,10 +125,10 @@ async def _keep_files(task: Task, ctx: TaskContext, pod: str) -> Outcome:
 async def _read(ctx: TaskContext, pod: str, entry: PipeEntry) -> bytes | Retry:
     path = pipes.path_of(entry)
     try:
-        done = await ctx.cluster.execute(pod, pipes.READER, ["cat", path], pipes.MAX_BYTES)
+        done = await ctx.cluster.execute(pod, pipes.READER, ["cat", path], MAX_ARTIFACT_BYTES)
     except ApiError as error:
         return api_errors.retry_for(error, f"Reading {path} from Pod {pod}")
-    if len(done.output) > pipes.MAX_BYTES:
+    if len(done.output) > MAX_ARTIFACT_BYTES:
         raise PipeError(f"{path} is over 1 MiB, which is all that a {entry.kind} can hold.")
     if done.status in _KILLED:
         return Retry(f"Pod {pod} was stopped while {path} was being read.")
@@ -126,3 +144,18 @@ async def _living(ctx: TaskContext, pod: str) -> Observed | None:
     seen = await ctx.cluster.get_cached(POD, pod)
     is_ours = seen and not seen.gone and seen.run == ctx.run.uid
     return seen if is_ours else None
+
+
+KIND = TaskKind(
+    name="Pipe",
+    fields={"pod": FieldType.DOCUMENT, "pipe": FieldType.PLAIN},
+    example={"pod": "pod.yaml", "pipe": [{"key": "cert", "file": "/out/cert", "kind": "Secret"}]},
+    object_kinds=pipes.artifact_kinds,
+    pipes=pipes.artifact_names,
+    has_fixed_names=True,
+    check=check,
+    applies=applies,
+    also_creates=pipes.artifact_refs,
+    run=run,
+    preview=preview,
+)

@@ -4,7 +4,7 @@ import pytest
 
 from kudo_py.api.operator_version import PipeEntry, Task, TaskSpec
 from kudo_py.engine.objects.metadata import StandardMetadata
-from kudo_py.engine.task_rules import pipes
+from kudo_py.tasks.kinds.pipe import pipes
 
 STAMP = StandardMetadata("my-db", "app", "1", "deploy", "Main_Phase", "gen.keys", "uid")
 MOUNT = {"name": "out", "mountPath": "/out/"}

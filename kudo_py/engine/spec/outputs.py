@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from kudo_py.api.operator_version import OperatorVersionSpec, Task
+from kudo_py.api.operator_version import OperatorVersionSpec
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.limits import MAX_OUTPUT_BYTES, MAX_OUTPUTS_BYTES
 from kudo_py.engine.base.outcome import Failed
-from kudo_py.engine.spec.inline import Path
 from kudo_py.engine.spec.parsed_version import ParsedVersion
-from kudo_py.engine.task_rules import children
+from kudo_py.engine.spec.task_declaration import Path, TaskDeclarations, declaration_of
 
 _NAME = re.compile(r"[-\w.]{1,253}", re.ASCII)
 NOT_A_NAME = 'cannot name an output. Use letters, digits, "_", "-" and ".".'
@@ -21,7 +20,9 @@ def is_name(text: str) -> bool:
     return bool(_NAME.fullmatch(text))
 
 
-def declaration_problems(spec: OperatorVersionSpec) -> Iterator[tuple[Path, str]]:
+def declaration_problems(
+    spec: OperatorVersionSpec, kinds: TaskDeclarations
+) -> Iterator[tuple[Path, str]]:
     for index, output in enumerate(spec.outputs):
         path, subject = ("outputs", index), f'Output "{output.name}"'
         if not is_name(output.name):
@@ -32,23 +33,18 @@ def declaration_problems(spec: OperatorVersionSpec) -> Iterator[tuple[Path, str]
             continue
         if output.default is not None:
             yield path, f"{subject} has both a `value` and a `default`. Remove one."
-        for task in (task for task in spec.tasks if output.name in all_written_by(task)):
+        for task in spec.tasks:
+            if output.name not in declaration_of(task, kinds).output_names(task):
+                continue
             advice = "Give it a `default` instead."
             yield path, f'{subject} has a `value`, which would undo task "{task.name}". {advice}'
 
 
-def written_by(task: Task) -> str:
-    """Return the name of the output that takes the task's result, or "" if there is none."""
-    return task.spec.output or (task.name if task.kind == children.KIND else "")
-
-
-def all_written_by(task: Task) -> list[str]:
-    return list(filter(None, (written_by(task), *(each.name for each in task.spec.outputs))))
-
-
 def may_be_awaited_by(template: str, parsed_version: ParsedVersion) -> bool:
     """Return whether the template may fail only for lack of an output that a real run sets."""
-    is_any_set = any(map(all_written_by, parsed_version.tasks.values()))
+    is_any_set = any(
+        parsed_version.kind_of(task).output_names(task) for task in parsed_version.tasks.values()
+    )
     return is_any_set and "outputs" in parsed_version.templates.get(template, "")
 
 
@@ -81,10 +77,12 @@ def not_public(name: str) -> Failed:
     return Failed("SecretInOutput", message, final=True)
 
 
-def without_outdated(status: InstanceStatus, spec: OperatorVersionSpec) -> InstanceStatus:
+def without_outdated(status: InstanceStatus, parsed_version: ParsedVersion) -> InstanceStatus:
     """Remove the derived outputs that have lost their source. What a command recorded stays."""
-    current = {each.name for each in spec.outputs if each.value is not None}
-    current |= {written_by(task) for task in spec.tasks if task.kind == children.KIND}
+    current = {each.name for each in parsed_version.spec.outputs if each.value is not None}
+    for task in parsed_version.spec.tasks:
+        if (kind := parsed_version.kind_of(task)).installs_child:
+            current.update(kind.output_names(task))
     outdated = set(status.derived_outputs) - current
     return status.replace(
         outputs={name: value for name, value in status.outputs.items() if name not in outdated},

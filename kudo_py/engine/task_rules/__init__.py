@@ -1,1 +1,0 @@
-"""Decisions of single task kinds."""
