@@ -10,7 +10,7 @@ from pathlib import Path
 
 from kudo_py.sandbox.flags import LOOPBACK
 from tests.chaos import hurried
-from tests.support.cluster import REPOSITORY
+from tests.support.paths import REPOSITORY
 
 
 class Replica:

@@ -4,15 +4,14 @@ import os
 import re
 import subprocess
 from contextlib import contextmanager
-from pathlib import Path
 
 from kudo_py import kyaml
 from tests.e2e.harness.stand_ins import BUSYBOX
 from tests.support.cluster import PATIENCE, Cluster
 from tests.support.manifests import resource
+from tests.support.paths import REPOSITORY
 from tests.support.space import Space
 
-REPOSITORY = Path(__file__).parents[2]
 NAMESPACE = "kudo-system"
 NAME = "kudo-controller"
 LEASE = "coordination.k8s.io/v1/Lease"

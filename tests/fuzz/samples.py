@@ -1,9 +1,8 @@
 """The project's own files, from which every case starts."""
 
 from functools import cache
-from pathlib import Path
 
-REPOSITORY = Path(__file__).parents[2]
+from tests.support.paths import REPOSITORY
 
 _SUBSCHEMA = {"$ref": "#/$defs/JsonSchema"}
 _TYPES = ["string", "integer", "number", "boolean", "array", "object", "null"]

@@ -13,7 +13,7 @@ from kudo_py.errors import KudoError
 from kudo_py.render import RenderError
 from tests.fuzz import caps, kuttl, loading, notations, substitution
 from tests.fuzz.__main__ import FUZZERS
-from tests.fuzz.samples import REPOSITORY
+from tests.support.paths import REPOSITORY
 
 # The caps are tried in a fresh process: a fork of pytest has its threads and its memory.
 _CAPPED = """

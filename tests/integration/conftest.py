@@ -1,12 +1,15 @@
 """One real control plane, simulated node and controller for all the tests; a namespace each."""
 
+import itertools
 from datetime import UTC, datetime
 
 import pytest
 
 from kudo_py.sandbox import ControlPlane, SimulatedNode
 from tests.support import processes
+from tests.support.cli import Kudo
 from tests.support.cluster import Clock, Cluster
+from tests.support.sample_package import write_package
 
 
 @pytest.fixture(scope="session")
@@ -36,3 +39,19 @@ def space(cluster):
     said = "".join(log[start:])
     print(said)  # Shown when the test fails.
     assert "Traceback" not in said
+
+
+@pytest.fixture
+def kudo(space):
+    command = Kudo(space)
+    yield command
+    for process in command.started:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def package(tmp_path):
+    """Writes the sample package to a new folder, with edits."""
+    numbers = itertools.count()
+    return lambda *edits, **more: write_package(tmp_path / f"web{next(numbers)}", *edits, **more)

@@ -10,11 +10,12 @@ from urllib.parse import urlencode
 from kudo_py import kyaml
 from kudo_py.installation.manifests import container_of
 from tests.support.cluster import PATIENCE, Controller, eventually
-from tests.support.installed import ROOT, Replica, free_port, kubeconfig_as
+from tests.support.installed import Replica, free_port, kubeconfig_as
+from tests.support.paths import REPOSITORY
 from tests.support.space import Space
 
 NAME = "kudo-discovery"
-ADD_ON = ROOT / "deploy/discovery"
+ADD_ON = REPOSITORY / "deploy/discovery"
 PREFIX = "/apis/platform-as-code/v1"
 API_SERVICE = "apiregistration.k8s.io/v1/APIService", "v1.platform-as-code"
 

@@ -2,12 +2,12 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 from kudo_py.sandbox.download import helm_program
+from tests.support.paths import REPOSITORY
 
-SHOP = Path(__file__).parents[1] / "charts/shop"
-EXAMPLE = Path(__file__).parents[2] / "examples/helm"
+SHOP = REPOSITORY / "tests/charts/shop"
+EXAMPLE = REPOSITORY / "examples/helm"
 HEADING = "apiVersion: v2\nname: tiny\nversion: 1.0.0\n"
 
 

@@ -10,16 +10,15 @@ import time
 import uuid
 from contextlib import AsyncExitStack, aclosing, contextmanager
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 from kudo_py.controller.process.main import AGENT
 from kudo_py.kube import connect
 from kudo_py.kube.discovery import Discovery
 from tests.support.manifests import instance, operator_version, resource
+from tests.support.paths import REPOSITORY
 from tests.support.space import Space
 
 PATIENCE = 120
-REPOSITORY = Path(__file__).parents[2]
 
 
 def eventually(attempt, what):

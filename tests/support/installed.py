@@ -5,7 +5,6 @@ import re
 import socket
 import urllib.request
 from contextlib import contextmanager
-from pathlib import Path
 from urllib.error import HTTPError
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -14,9 +13,9 @@ from kudo_py.installation.manifests import container_of
 from kudo_py.sandbox import ControlPlane, SimulatedNode
 from kudo_py.sandbox.streams import pretend_to_execute
 from tests.support.cluster import Cluster, Controller
+from tests.support.paths import REPOSITORY
 from tests.support.space import Space
 
-ROOT = Path(__file__).parents[2]
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -49,7 +48,7 @@ def installed(directory, execute=pretend_to_execute):
         Cluster(control_plane, controller=False) as cluster,
     ):
         system = Space(cluster, "kudo-system")
-        system.kubectl("apply", "-k", ROOT / "deploy")
+        system.kubectl("apply", "-k", REPOSITORY / "deploy")
         # No simulated pod answers, so the webhook has no endpoint until a test gives it one.
         system.kubectl("scale", "deployment", "kudo-controller", "--replicas=0")
         system.wait_for("ClusterRole", "admin", lambda role: "operatorversions" in str(role))

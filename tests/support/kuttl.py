@@ -6,12 +6,10 @@ import shutil
 import subprocess
 import sys
 import textwrap
-from pathlib import Path
 from types import SimpleNamespace
 
 from tests.support.cluster import PATIENCE
-
-REPOSITORY = Path(__file__).parents[2]
+from tests.support.paths import REPOSITORY
 
 
 def settings(kind, text=""):
@@ -85,3 +83,14 @@ def kudos_suite(corpus, group, folder, more=""):
     fields = f"manifestDirs: [manifests]\ntimeout: {PATIENCE}\nparallel: 3\n{more}"
     write(folder, {"kudo-test.yaml": suite(fields)})
     return [case.name for case in (folder / "cases").iterdir()]
+
+
+def named(name):
+    return f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n"
+
+
+def outline(steps):
+    return {
+        each.name: [[one.name for one in its] for its in (each.applied, each.wanted, each.unwanted)]
+        for each in steps
+    }

@@ -138,3 +138,9 @@ def cluster_role(name="{{ namespace }}-{{ name }}"):
         metadata:
           name: {name}
         """
+
+
+def needs(version, name="dep", **spec):
+    """The task that installs `app-<version>`."""
+    spec = {"package": "app", "operatorVersion": version, **spec}
+    return {"name": name, "kind": "KudoOperator", "spec": spec}

@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 from kudo_py import kyaml
-from tests.support.cluster import PATIENCE, REPOSITORY
+from tests.support.cluster import PATIENCE
+from tests.support.paths import REPOSITORY
 
 _BLOCK = re.compile(r"^```(yaml|console)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 

@@ -1,11 +1,11 @@
 """Releases that the real helm makes in a test's namespace."""
 
 import subprocess
-from pathlib import Path
 
 from kudo_py.sandbox.download import helm_program
+from tests.support.paths import REPOSITORY
 
-BANK = Path(__file__).parents[1] / "charts/bank"
+BANK = REPOSITORY / "tests/charts/bank"
 
 
 class Helm:

@@ -7,7 +7,8 @@ import shutil
 from operator import itemgetter
 
 from kudo_py.api import well_known
-from tests.support.installed import ROOT, Replica, kubeconfig_as, token_of
+from tests.support.installed import Replica, kubeconfig_as, token_of
+from tests.support.paths import REPOSITORY
 
 DEFAULT = ""
 
@@ -15,9 +16,11 @@ DEFAULT = ""
 def write_shard(key, folder):
     """The folder of the kustomization in docs/administration/sharding.md."""
     for name in ("deploy", "crds"):
-        shutil.copytree(ROOT / name, folder / name, dirs_exist_ok=True)
+        shutil.copytree(REPOSITORY / name, folder / name, dirs_exist_ok=True)
     [example] = re.findall(
-        r"```yaml\n(.*?)```", (ROOT / "docs/administration/sharding.md").read_text(), re.DOTALL
+        r"```yaml\n(.*?)```",
+        (REPOSITORY / "docs/administration/sharding.md").read_text(),
+        re.DOTALL,
     )
     (folder / key).mkdir()
     (folder / key / "kustomization.yaml").write_text(example.replace("blue", key))

@@ -3,13 +3,13 @@
 import asyncio
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import kudo_py
 from kudo_py.cli import kudo
-from tests.unit.packages.sample import with_parameter, write_package
+from tests.support.paths import REPOSITORY
+from tests.support.sample_package import with_parameter, write_package
 
 
 def test_every_promised_name_exists_and_none_is_loaded_early():
@@ -71,7 +71,7 @@ def test_bad_arguments_raise_the_one_error(tmp_path, call, arguments, message):
 def test_the_example_in_the_manual_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     kudo.main(["package", "new", "site"], standalone_mode=False)
-    manual = (Path(__file__).parents[2] / "docs/guides/authoring.md").read_text()
+    manual = (REPOSITORY / "docs/guides/authoring.md").read_text()
     names = {}
     exec(manual.partition("```python")[2].partition("```")[0], names)
     assert names["deployment"]["metadata"]["name"] == "shop"

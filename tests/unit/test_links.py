@@ -1,13 +1,17 @@
 """Links lead somewhere on GitHub too. `make docs` sees only docs/, and by the site's rules."""
 
 import re
-from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-ROOT = Path(__file__).parents[2]
-MANUAL = sorted(ROOT.glob("docs/**/*.md"))
-OTHERS = [*ROOT.glob("*.md"), *ROOT.glob("operators/*/*.md"), *ROOT.glob("examples/*/*.md")]
+from tests.support.paths import REPOSITORY
+
+MANUAL = sorted(REPOSITORY.glob("docs/**/*.md"))
+OTHERS = [
+    *REPOSITORY.glob("*.md"),
+    *REPOSITORY.glob("operators/*/*.md"),
+    *REPOSITORY.glob("examples/*/*.md"),
+]
 
 
 def tokens(page):
@@ -33,7 +37,7 @@ def anchors(page):
 def test_no_link_is_broken():
     known = {page: anchors(page) for page in (*MANUAL, *OTHERS)}
     broken = [
-        f"{page.relative_to(ROOT)}: {file.name}#{anchor}"
+        f"{page.relative_to(REPOSITORY)}: {file.name}#{anchor}"
         for page in known
         for file, anchor in links(page)
         if not file.exists() or (anchor and anchor not in known.get(file, ()))
@@ -42,5 +46,5 @@ def test_no_link_is_broken():
 
 
 def test_the_index_lists_every_page():
-    index = ROOT / "docs/README.md"
+    index = REPOSITORY / "docs/README.md"
     assert set(MANUAL) - {file for file, _ in links(index)} == {index}

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from tests.e2e.harness import cache, roots, stand_ins, tools
 from tests.e2e.harness.stand_ins import StandIn
+from tests.support.paths import REPOSITORY
 
 CONTROLLER = "kudo-py:e2e"
 BUNDLE = "greeter-bundle:1.0.0"
-
-_REPOSITORY = Path(__file__).parents[3]
 
 
 def main(directory: Path) -> None:
@@ -26,8 +25,8 @@ def main(directory: Path) -> None:
             made[base.root].result()
             _load(base)
         print("Building the images")
-        _build(CONTROLLER, _REPOSITORY, f"--build-arg=BASE_IMAGE={stand_ins.BASE.name}", *_trust())
-        _build(BUNDLE, _REPOSITORY / "tests/e2e/packages/greeter")
+        _build(CONTROLLER, REPOSITORY, f"--build-arg=BASE_IMAGE={stand_ins.BASE.name}", *_trust())
+        _build(BUNDLE, REPOSITORY / "tests/e2e/packages/greeter")
         for number, name in enumerate((CONTROLLER, BUNDLE)):
             _buildah("push", name, f"docker-archive:{directory}/{number}.image:{name}")
         for work in (node_programs, *made.values()):

@@ -9,7 +9,6 @@ from kudo_py.api import well_known
 from kudo_py.discovery.composition import query_cache
 from kudo_py.discovery.reader import Reader
 from kudo_py.kube import ApiError
-from tests.integration.cli.conftest import Kudo
 from tests.integration.discovery.trees import (
     API,
     FOREIGN,
@@ -24,6 +23,7 @@ from tests.integration.discovery.trees import (
     user_who_may,
 )
 from tests.support import typed
+from tests.support.cli import Kudo
 from tests.support.manifests import (
     FAIL,
     claim,

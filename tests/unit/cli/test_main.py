@@ -8,15 +8,10 @@ from pathlib import Path
 import pytest
 
 from kudo_py import cli, kyaml
-from tests.unit.packages.sample import PUBLISHABLE, write_package
+from tests.support.cli import imported_by
+from tests.support.sample_package import PUBLISHABLE, write_package
 
 KUDO = [sys.executable, "-m", "kudo_py"]
-
-
-def imported_by(*arguments):
-    command = [sys.executable, "-X", "importtime", "-m", "kudo_py", *arguments]
-    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    return {line.rpartition("|")[2].strip() for line in report.splitlines()}
 
 
 def test_help_imports_nothing_heavy():

@@ -1,12 +1,12 @@
 import copy
-from pathlib import Path
 
 import pytest
 
 from kudo_py import kyaml
 from kudo_py.engine.objects.conversion import converted
+from tests.support.paths import REPOSITORY
 
-FIXTURES = Path(__file__).parents[2] / "integration/conversion/removed.yaml"
+FIXTURES = REPOSITORY / "tests/integration/engine/objects/removed.yaml"
 POD = {"metadata": {"labels": {"app": "db"}}}
 SELECTOR = {"matchLabels": {"app": "db"}}
 DEFINITION = """

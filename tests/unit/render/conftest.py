@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from kudo_py.render import Context, Renderer, RenderError, TemplateSet
+from kudo_py.render import Renderer, RenderError, TemplateSet
+from tests.support.render_context import CONTEXT
 
-CONTEXT = Context("db", "prod", {}, None, "postgres", "1.2.0", "17", "deploy", "main", "first", 4)
 IDENTITY = "\napiVersion: v1\nkind: Thing\nmetadata: {name: thing}\n"
 
 

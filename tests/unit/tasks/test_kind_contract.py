@@ -5,7 +5,6 @@ import pkgutil
 from dataclasses import MISSING, fields, replace
 from datetime import UTC, datetime
 from importlib import import_module
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -36,8 +35,9 @@ from kudo_py.tasks.registry import KINDS, MODULES, task_templates
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.rendering.template_context import template_set
 from tests.support.manifests import config_map, instance, operator_version, plan
+from tests.support.paths import REPOSITORY
 
-REFERENCE = Path(__file__).parents[3] / "docs/reference/tasks.md"
+REFERENCE = REPOSITORY / "docs/reference/tasks.md"
 SPEC_FIELDS = set(map(to_camel, TaskSpec.model_fields))
 CHANGES_NOTHING = {"Dummy"}
 """The kinds for which `kudo diff` rightly shows nothing."""

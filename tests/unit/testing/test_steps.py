@@ -5,18 +5,7 @@ import pytest
 from kudo_py.errors import KudoError
 from kudo_py.testing.reading import MAX_BYTES
 from kudo_py.testing.steps import load_steps
-from tests.support.kuttl import settings, step, write
-
-
-def named(name):
-    return f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n"
-
-
-def outline(steps):
-    return {
-        each.name: [[one.name for one in its] for its in (each.applied, each.wanted, each.unwanted)]
-        for each in steps
-    }
+from tests.support.kuttl import named, outline, settings, step, write
 
 
 @pytest.fixture

@@ -1,3 +1,0 @@
-from tests.integration.cli.conftest import kudo
-
-__all__ = ["kudo"]

@@ -1,0 +1,1 @@
+from tests.support.offline_cli import kudo  # noqa: F401 (a fixture)
