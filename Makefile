@@ -7,7 +7,7 @@ INSTALLED := $(VENV)/.installed
 # Many images set it, and each of the tests' hundreds of processes would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test e2e fuzz chaos convergence lint generate bench docs dist
+.PHONY: help demo unit test e2e fuzz chaos convergence lint generate bench docs dist
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -17,6 +17,9 @@ demo: $(INSTALLED) ## Install, change and upgrade an example on a local control 
 
 # Folder by folder, so that a control plane that one folder shares is not kept waiting for it.
 SPREAD := --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+unit: $(INSTALLED) ## Run the tests that need no cluster, download or network; ARGS goes to pytest
+	$(BIN)/pytest --numprocesses auto --dist loadfile -o testpaths=tests/unit $(ARGS)
 
 test: lint docs ## Run the linters, build the manual and run the tests; ARGS goes to pytest
 	$(BIN)/pytest $(SPREAD) $(ARGS)

@@ -2,6 +2,7 @@
 
 import itertools
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,22 @@ from tests.support import processes
 from tests.support.cli import Kudo
 from tests.support.cluster import Clock, Cluster
 from tests.support.sample_package import write_package
+
+HERE = Path(__file__).parent
+
+
+def pytest_collection_modifyitems(items):
+    """Run controller/process after the other integration tests.
+
+    Its second control plane runs until the session ends, and uses CPU even when idle.
+    """
+
+    def rank(item):
+        if item.path.is_relative_to(HERE / "controller/process"):
+            return 1
+        return 0 if item.path.is_relative_to(HERE) else 2
+
+    items.sort(key=rank)
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,8 @@
 
 The controller works with the real values, and stores a keyed digest of each. A value that is still
 sealed is one that its reader may not read, or that has been lost.
-tests/unit/engine/test_status_secrets.py fails for a status field that is neither handled here nor
-declared public.
+tests/unit/engine/secrets/test_status_secrets.py fails for a status field that is neither
+handled here nor declared public.
 """
 
 import hmac

@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 from kudo_py.engine.manual import entries, sections
 from kudo_py.engine.manual.entries import SNIPPET_KINDS, kinds_made
@@ -11,8 +10,9 @@ from kudo_py.packages import load_package
 from kudo_py.render.jinja import snippets
 from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import operator_version, plan, step
+from tests.support.paths import REPOSITORY
 
-POSTGRES = Path(__file__).parents[3] / "operators/postgres/1.0.0"
+POSTGRES = REPOSITORY / "operators/postgres/1.0.0"
 
 
 def test_nothing_tells_of_a_secrets_value():
