@@ -26,7 +26,7 @@ from kudo_py.render.helm import CHART
 from kudo_py.render.helm.program import NoHelmError
 from kudo_py.tasks.registry import KINDS
 from kudo_py.tasks.rendering.template_context import template_set
-from kudo_py.tasks.simulation.planned_objects import preview
+from kudo_py.tasks.simulation.planned_objects import render_plan
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class LoadedPackage:
     ) -> list[Json]:
         """Return the objects that the plan would apply, without using a cluster."""
         try:
-            return await preview(renderer, instance, target, plan, inputs, on_omission)
+            return await render_plan(renderer, instance, target, plan, inputs, on_omission)
         except RenderError as error:
             raise PackageError([self._located(error)]) from None
 

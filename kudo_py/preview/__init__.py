@@ -1,1 +1,1 @@
-"""What a change would do, found by running the controller's tasks against a dry-run cluster."""
+"""Previews a change, by running the controller's tasks against a dry-run cluster."""

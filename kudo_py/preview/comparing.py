@@ -1,4 +1,4 @@
-"""Two states of an object as a unified diff, with no noise and no secret."""
+"""Shows two states of an object as a unified diff, without noise or secret values."""
 
 import difflib
 from collections.abc import Collection, Iterator
@@ -28,8 +28,8 @@ _NOISE = (
 )
 
 
-def essence(body: Json) -> Json:
-    """Without what differs from one run, or one moment, to the next."""
+def without_noise(body: Json) -> Json:
+    """Return the object without the fields that differ from one run or moment to the next."""
     metadata = {key: value for key, value in body["metadata"].items() if key not in SERVER_SET}
     notes, owners = metadata.pop("annotations", {}), metadata.pop("ownerReferences", ())
     if notes := {key: value for key, value in notes.items() if key not in _NOISE}:
@@ -40,7 +40,8 @@ def essence(body: Json) -> Json:
 
 
 def unified(before: Json | None, after: Json, secret: Collection[Path]) -> Iterator[str]:
-    old, new = essence(before) if before else None, essence(after)
+    """Yield the lines of the diff, with the `secret` paths and a Secret's data hidden."""
+    old, new = without_noise(before) if before else None, without_noise(after)
     if group_kind(after) == ("", "Secret"):
         keys = (
             (*at, key)

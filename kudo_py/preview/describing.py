@@ -1,4 +1,4 @@
-"""From what a task wrote to the dry-run cluster, to what may be said of it."""
+"""Turns what tasks wrote to the dry-run cluster into effects that are safe to show."""
 
 from collections import defaultdict
 from collections.abc import Awaitable
@@ -16,8 +16,8 @@ from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.status.drift import ObjectKey
 from kudo_py.kube import ApiError
 from kudo_py.kube.kinds import POD
-from kudo_py.preview import restarts, secrecy
-from kudo_py.preview.comparing import essence, masked, unified
+from kudo_py.preview import restarts, secret_fields
+from kudo_py.preview.comparing import masked, unified, without_noise
 from kudo_py.preview.dry_run_cluster import Write
 from kudo_py.preview.dry_run_context import DryRunContext
 from kudo_py.render import Manifest, RenderError
@@ -32,19 +32,24 @@ from kudo_py.tasks.rendering.template_context import RunInfo
 
 
 class Describer:
+    """The `Previewer` that task kinds are given. It knows which fields hold secret values."""
+
     def __init__(self, dry_run: DryRunContext) -> None:
         self._dry_run = dry_run
         self._secret: dict[ObjectKey, set[Path]] = defaultdict(set)
-        self._said: set[str] = set()
-        self.is_blind = False
-        """Whether it is unknown where live objects hold secrets, so that none can be shown."""
+        self._shown_warnings: set[str] = set()
+        self.hides_diffs = False
+        """Whether to show no diffs, because it is unknown where live objects hold secrets."""
 
     async def learn(self, target: DesiredState, plan: str, run_info: RunInfo | None = None) -> None:
-        """Where the plan puts secret values."""
-        async for key, path in secrecy.secret_fields(self._dry_run, target, plan, run_info):
+        """Record the fields in which a plan puts secret values."""
+        async for key, path in secret_fields.find_secret_fields(
+            self._dry_run, target, plan, run_info
+        ):
             self._secret[key].add(path)
 
-    async def of(self, subject: str, work: Awaitable[Outcome]) -> list[Effect]:
+    async def describe(self, subject: str, work: Awaitable[Outcome]) -> list[Effect]:
+        """Await a dry run, and return its writes, its new warnings and its failure."""
         dry_run = self._dry_run
         try:
             outcome = await work
@@ -61,11 +66,11 @@ class Describer:
         for write in writes:
             by_object[ref_of(write.after or write.before or {}).key].append(write)
         lasting = (each for each in by_object.values() if each[0].before or each[-1].after)
-        effects = [await self._of_writes(each) for each in lasting]
-        for remark in dry_run.events.warnings:
-            if remark not in self._said:
-                self._said.add(remark)
-                effects.append(Effect(Action.NOTE, remark))
+        effects = [await self._describe_writes(each) for each in lasting]
+        for warning in dry_run.events.warnings:
+            if warning not in self._shown_warnings:
+                self._shown_warnings.add(warning)
+                effects.append(Effect(Action.NOTE, warning))
         if isinstance(outcome, Failed | Blocked | Retry):
             action = Action.UNKNOWN if isinstance(outcome, Retry) else Action.FAIL
             effects.append(Effect(action, outcome.message))
@@ -75,22 +80,22 @@ class Describer:
         effects = []
         for manifest in manifests:
             subject = str(ref_of(manifest.body))
-            effects += await self.of(subject, _apply(ctx, manifest, manifests))
+            effects += await self.describe(subject, _apply(ctx, manifest, manifests))
         return effects
 
     async def preview_run(self, task: Task, ctx: TaskContext) -> list[Effect]:
-        return await self.of(f'Task "{task.name}"', KINDS[task.kind].run(task, ctx))
+        return await self.describe(f'Task "{task.name}"', KINDS[task.kind].run(task, ctx))
 
     async def masked_fields(self, task: Task, step: StepRendering) -> Json | str:
         fields = await KINDS[task.kind].preview_fields(task, step)
-        return masked(fields, self._secret[secrecy.task_key(task)])
+        return masked(fields, self._secret[secret_fields.task_key(task)])
 
-    def unrendered(self, error: RenderError, target: DesiredState) -> Effect:
+    def describe_render_error(self, error: RenderError, target: DesiredState) -> Effect:
         is_unknowable = outputs.may_be_awaited_by(error.template, target.parsed_version)
         return Effect(Action.UNKNOWN if is_unknowable else Action.FAIL, str(error))
 
     def redacted(self, effect: Effect) -> Effect:
-        """For messages, and for a value that someone has copied to where no template puts it."""
+        """Remove secret values from a message, and from fields to which someone copied them."""
         redact, holds_secret = self._dry_run.redactor.redact, self._dry_run.redactor.holds_secret
         diff = tuple(redact(line) if holds_secret(line) else line for line in effect.diff)
         # A message may quote part of a value, but a name that shares some letters is no leak.
@@ -99,14 +104,14 @@ class Describer:
             effect, subject=redact(effect.subject) if may_quote else effect.subject, diff=diff
         )
 
-    async def _of_writes(self, writes: list[Write]) -> Effect:
-        """Say what the writes to one object come to."""
+    async def _describe_writes(self, writes: list[Write]) -> Effect:
+        """Return the net effect of the writes to one object."""
         before, after = writes[0].before, writes[-1].after
         is_replaced = any(each.after is None for each in writes)
         ref = ref_of(after or before or {})
         if after is None:
             return Effect(Action.DELETE, str(ref))
-        if before and not is_replaced and essence(before) == essence(after):
+        if before and not is_replaced and without_noise(before) == without_noise(after):
             return Effect(Action.LEAVE, str(ref))
         diff = tuple(unified(before, after, self._secret[ref.key]))
         if before is None:
@@ -117,7 +122,7 @@ class Describer:
             labels = f"{well_known.INSTANCE}={self._dry_run.state.metadata.name}"
             found = await self._dry_run.cluster.within(ref.namespace).select(POD, labels)
             pods = (restarts.pods_of if stops_pods else restarts.restarted)(after, found)
-        if self.is_blind:
+        if self.hides_diffs:
             diff = ("(not shown: the installed revision cannot be read, to tell what is secret)",)
         return Effect(Action.REPLACE if is_replaced else Action.CHANGE, str(ref), diff, pods)
 

@@ -1,4 +1,4 @@
-"""The cluster as tasks see it, except that every write is a dry run, and is remembered."""
+"""A `Cluster` that sends each write as a dry run, and records it."""
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from copy import copy
@@ -29,17 +29,19 @@ T = TypeVar("T")
 _Key = tuple[str, str, str, str]
 
 _DRY_RUN = {"dryRun": "All", "fieldManager": well_known.FIELD_MANAGER}
-_GUARDS = ("uid", "resourceVersion")
+_PRECONDITIONS = ("uid", "resourceVersion")
 
 
 @dataclass(frozen=True)
 class Write:
+    """An object before and after one write. None means that it does not exist."""
+
     before: Json | None
     after: Json | None
 
 
 class DryRunCluster:
-    """Later steps see what earlier ones would have written, and all of it is healthy at once."""
+    """The live cluster, as it would be after the writes so far."""
 
     def __init__(self, client: Client, discovery: Discovery, instance: Instance) -> None:
         self._client = client
@@ -47,14 +49,14 @@ class DryRunCluster:
         self._instance = instance
         self.namespace = instance.metadata.namespace
         self._live: dict[_Key, Json | None] = {}
-        self._imagined: dict[_Key, Json | None] = {}
+        self._simulated: dict[_Key, Json | None] = {}
         self._deleted: set[_Key] = set()
         self._patched: set[_Key] = set()
         """The objects that would have been patched, so that the server cannot dry-run an apply."""
         self._writes: list[Write] = []
 
     def take_writes(self) -> list[Write]:
-        """Those since it was last asked."""
+        """Return the writes since the last call."""
         writes = list(self._writes)
         self._writes.clear()  # The views of other namespaces share the list.
         return writes
@@ -84,7 +86,7 @@ class DryRunCluster:
         key = self._key(kind, name)
         if key not in self._live:
             self._live[key] = await self._client.find(kind.path(self.namespace, name))
-        return self._imagined.get(key, self._live[key])
+        return self._simulated.get(key, self._live[key])
 
     async def look_up(self, kind: Kind, namespace: str, name: str) -> Json:
         return await look_up(self._client, kind, namespace, name)
@@ -127,12 +129,12 @@ class DryRunCluster:
                 for each in await self.select(scaler, ""):
                     bodies[self._key(scaler, each["metadata"]["name"])] = each
                 place = self._key(scaler, "")[:3]
-                bodies |= {key: body for key, body in self._imagined.items() if key[:3] == place}
+                bodies |= {key: body for key, body in self._simulated.items() if key[:3] == place}
         found = (autoscaler_of(body) for body in bodies.values() if body)
         return [each for each in found if each.target == (kind.group, kind.name, name)]
 
     async def apply(self, kind: Kind, body: Json) -> Json:
-        metadata = _unguarded(body["metadata"])
+        metadata = _without_preconditions(body["metadata"])
         name, body = metadata["name"], body | {"metadata": metadata}
         key, before = self._key(kind, name), await self.read(kind, name)
         held = successors.allocations_held(self._live[each] for each in self._deleted)
@@ -144,7 +146,7 @@ class DryRunCluster:
         else:
             after = await self._try_apply(kind, body)
         after["metadata"] = {"uid": f"new-{name}", **after["metadata"], "resourceVersion": "0"}
-        self._imagined[key] = after
+        self._simulated[key] = after
         if before and self._writes and self._writes[-1].after is before:
             before = self._writes.pop().before  # A patch that only cleared the way.
         self._writes.append(Write(before, after))
@@ -153,7 +155,7 @@ class DryRunCluster:
     async def delete(self, kind: Kind, name: str, seen: Observed, cascade: str) -> None:
         key = self._key(kind, name)
         self._writes.append(Write(await self.read(kind, name), None))
-        self._imagined[key] = None
+        self._simulated[key] = None
         self._deleted.add(key)
 
     async def put(self, kind: Kind, body: Json) -> Json:
@@ -161,7 +163,7 @@ class DryRunCluster:
 
     async def dry_run_patch(self, kind: Kind, name: str, change: Json) -> Json:
         if "metadata" in change:
-            change = change | {"metadata": _unguarded(change["metadata"])}
+            change = change | {"metadata": _without_preconditions(change["metadata"])}
         return await self._client.request(
             "PATCH",
             kind.path(self.namespace, name),
@@ -175,13 +177,13 @@ class DryRunCluster:
         if before and (entries := change.get("metadata", {}).get("managedFields")):
             self._patched.add(key)
             owners = {"managedFields": list(filter(None, entries))}
-            self._imagined[key] = after = merged(before, ("metadata",), owners)
+            self._simulated[key] = after = merged(before, ("metadata",), owners)
             return after
         after = await self.dry_run_patch(kind, name, change)
         if before and key in self._patched:
             after["metadata"]["managedFields"] = before["metadata"].get("managedFields", [])
         self._patched.add(key)
-        self._imagined[key] = after
+        self._simulated[key] = after
         self._writes.append(Write(before, after))
         return after
 
@@ -189,7 +191,7 @@ class DryRunCluster:
         await self._client.request("POST", kind.path(self.namespace), body, query=_DRY_RUN)
 
     async def mark_kept(self, kind: Kind, live: Json) -> None:
-        """The task remarks on it."""
+        """Do nothing: the task's warning already shows that the object is kept."""
 
     async def execute(
         self, pod: str, container: str, command: Sequence[str], max_bytes: int
@@ -230,5 +232,5 @@ class DryRunCluster:
         return merged(after, ("metadata",), {"managedFields": owners})
 
 
-def _unguarded(metadata: Json) -> Json:
-    return {key: value for key, value in metadata.items() if key not in _GUARDS}
+def _without_preconditions(metadata: Json) -> Json:
+    return {key: value for key, value in metadata.items() if key not in _PRECONDITIONS}

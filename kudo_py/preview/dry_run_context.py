@@ -1,4 +1,4 @@
-"""What the tasks of a dry run are given. It is the controller's own, but for what has effects."""
+"""The context of a dry run: the controller's own, with each part that has effects replaced."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -41,7 +41,7 @@ class UnwrittenStatus:
 
 @dataclass
 class CollectedWarnings:
-    """`Events` that are shown in the diff. What the other events tell shows in the writes."""
+    """`Events` that keep warnings for the diff. The writes show what other events would say."""
 
     warnings: list[str] = field(default_factory=list)
 
@@ -70,6 +70,8 @@ class _NoMemory:
 
 @dataclass
 class DryRunContext(InstanceContext):
+    """An `InstanceContext` that changes nothing in the cluster."""
+
     cluster: DryRunCluster
     store: UnwrittenStatus
     renderings: InstanceRenderings

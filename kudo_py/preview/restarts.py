@@ -1,4 +1,4 @@
-"""Which pods a change to their workload would replace."""
+"""Finds the pods that a change to their workload would replace."""
 
 from collections.abc import Iterable
 
@@ -14,10 +14,12 @@ _STRATEGY = ("spec", "updateStrategy")
 
 
 def stops_pods(replaced: Json, successor: Json) -> bool:
+    """Return whether replacing a workload deletes its pods."""
     return group_kind(successor) in _ROLLING and cascade_for(replaced, successor) != "Orphan"
 
 
 def changes_pods(before: Json, after: Json) -> bool:
+    """Return whether a workload's pod template differs."""
     return group_kind(after) in _ROLLING and dig(before, _TEMPLATE) != dig(after, _TEMPLATE)
 
 
@@ -33,7 +35,7 @@ def pods_of(workload: Json, pods: Iterable[Json]) -> tuple[str, ...]:
 
 
 def restarted(workload: Json, pods: Iterable[Json]) -> tuple[str, ...]:
-    """For a workload with a new pod template."""
+    """Return the pods that a workload with a new pod template would restart."""
     if dig(workload, ("spec", "paused")) or dig(workload, (*_STRATEGY, "type")) == "OnDelete":
         return ()
     names = pods_of(workload, pods)

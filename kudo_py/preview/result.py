@@ -1,4 +1,4 @@
-"""What a preview finds. Nothing in it is secret."""
+"""The result of a preview. Nothing in it is secret."""
 
 from dataclasses import dataclass, field
 
@@ -7,6 +7,8 @@ from kudo_py.tasks.effects import Effect
 
 @dataclass
 class Section:
+    """A heading, such as a plan or a step, with the effects under it."""
+
     title: str
     effects: list[Effect] = field(default_factory=list)
     depth: int = 0

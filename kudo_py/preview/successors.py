@@ -1,4 +1,4 @@
-"""Asking the server about an object whose predecessor a preview has only imagined deleting."""
+"""Dry-runs the creation of an object whose predecessor the preview has only pretended to delete."""
 
 from collections.abc import Iterable
 
@@ -15,6 +15,7 @@ _DRY_RUN = {"dryRun": "All", "fieldManager": well_known.FIELD_MANAGER}
 
 
 def allocations_held(deleted: Iterable[Json | None]) -> set[str]:
+    """Return the cluster IPs and node ports that the deleted objects really still hold."""
     return {each for body in deleted if body for each in allocations.allocations_of(body)}
 
 

@@ -1,4 +1,4 @@
-"""Which objects the lifecycle still has a use for. In doubt, it has."""
+"""Finds the objects that no lifecycle plan renders any longer. In doubt, an object stays."""
 
 import re
 from collections.abc import Callable
@@ -24,14 +24,14 @@ from kudo_py.tasks.rendering.steps import StepRendering
 from kudo_py.tasks.rendering.template_context import RunInfo
 
 # A `when` that names one of these says when to apply an object, not whether it should exist.
-_OF_THE_MOMENT = re.compile(r"(?<![\w.])(previous|outputs|inputs|run|run_id)\b")
+_VARIES_BY_RUN = re.compile(r"(?<![\w.])(previous|outputs|inputs|run|run_id)\b")
 
 
 class PlanError(KudoError):
-    pass
+    """A lifecycle plan has a fault, so it is unknown which objects it renders."""
 
 
-async def leftovers(
+async def find_leftovers(
     rendering: Callable[[DesiredState, str, RunInfo], PlanRendering],
     instance: Instance,
     target: DesiredState,
@@ -78,8 +78,9 @@ async def _used_by_workloads(
 
 
 def is_spared(entry: InventoryEntry, seen: Observed) -> bool:
-    is_at_work = entry.one_off and not (seen.finished or seen.health.paused)
-    return entry.keep or seen.ownership.keep or is_at_work or seen.held_by is not None
+    """Return whether pruning leaves an object: it is kept, running, or being deleted."""
+    is_running = entry.one_off and not (seen.finished or seen.health.paused)
+    return entry.keep or seen.ownership.keep or is_running or seen.held_by is not None
 
 
 async def rendered_by_lifecycle(
@@ -87,44 +88,47 @@ async def rendered_by_lifecycle(
     instance: Instance,
     target: DesiredState,
 ) -> set[ObjectKey]:
-    """Each plan is rendered as it would be now, and as it was: when it last ran, with nothing
-    before it. An object that only a first install makes is thus no leftover."""
+    """Return the keys of the objects that any lifecycle plan creates.
+
+    Each plan is rendered as it would run now, and as it last ran but with no earlier spec. So an
+    object that only a first install creates is not a leftover.
+    """
     parsed_version, status = target.parsed_version, instance.status
     keys: set[ObjectKey] = set()
     for plan in parsed_version.lifecycle_plans:
         if fault := next(plan_faults(parsed_version, plan, check_task), None):
             raise PlanError(fault.message)
         present = replace(RunInfo.for_next_run(instance, target, plan), unfinished=())
-        keys |= await _rendered(rendering(target, plan, present), strict=True)
+        keys |= await _keys_of_plan(rendering(target, plan, present), strict=True)
         last = next((run for run in (*status.runs, *status.sources) if run.plan == plan), None)
         past = replace(present, number=last.number if last else 1, previous=None)
-        keys |= await _rendered(rendering(target, plan, past), strict=False)
+        keys |= await _keys_of_plan(rendering(target, plan, past), strict=False)
     return keys
 
 
-async def _rendered(rendering: PlanRendering, *, strict: bool) -> set[ObjectKey]:
+async def _keys_of_plan(rendering: PlanRendering, *, strict: bool) -> set[ObjectKey]:
     keys: set[ObjectKey] = set()
     for position, _, _ in steps_of(rendering.target.parsed_version.plans[rendering.plan]):
         try:
-            for turn in await rendering.iterations(position):
-                keys |= await _of_turn(turn)
+            for step in await rendering.iterations(position):
+                keys |= await _keys_of_step(step)
         except RenderError:
             if strict:
                 raise
     return keys
 
 
-async def _of_turn(turn: StepRendering) -> set[ObjectKey]:
-    is_of_the_moment = _OF_THE_MOMENT.search(str(turn.declared.when))
-    if not (is_of_the_moment or await turn.is_wanted()):
+async def _keys_of_step(step: StepRendering) -> set[ObjectKey]:
+    varies_by_run = _VARIES_BY_RUN.search(str(step.declared.when))
+    if not (varies_by_run or await step.is_wanted()):
         return set()
     keys: set[ObjectKey] = set()
-    for task in (turn.target.parsed_version.tasks[name] for name in turn.declared.tasks):
+    for task in (step.target.parsed_version.tasks[name] for name in step.declared.tasks):
         kind = KINDS[task.kind]
-        keys |= {ref.key for ref in kind.also_creates(task, turn.standard_metadata)}
+        keys |= {ref.key for ref in kind.also_creates(task, step.standard_metadata)}
         try:
-            keys |= {ref_of(each.body).key for each in await kind.applies(task, turn)}
+            keys |= {ref_of(each.body).key for each in await kind.applies(task, step)}
         except RenderError:
-            if not is_of_the_moment:  # Otherwise its templates may count on the condition.
+            if not varies_by_run:  # Otherwise its templates may count on the condition.
                 raise
     return keys

@@ -24,7 +24,7 @@ from kudo_py.packages.sources.dependencies import ResolvedPackages
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm.program import NoHelmError
 from kudo_py.tasks.kinds.kudo_operator import children
-from kudo_py.tasks.simulation.planned_objects import preview
+from kudo_py.tasks.simulation.planned_objects import render_plan
 
 MAX_INSTANCES = 100
 
@@ -59,7 +59,7 @@ async def run_stored_preflight(
             try:
                 with _chart_support(renderer, cluster, instance):
                     _require_allowed_namespaces(
-                        await preview(renderer, instance, desired, plan), instance
+                        await render_plan(renderer, instance, desired, plan), instance
                     )
             except RenderError as error:
                 raise KudoError(
@@ -127,7 +127,7 @@ class _Preflight:
         for plan in attempt.remaining if attempt else ():
             made = {
                 (children.child_name(task, name), children.version_name(task))
-                for task in children.tasks_of(parsed_version, [plan])
+                for task in children.child_tasks(parsed_version, [plan])
             }
             package = self.family.member(parsed_version.name)
             bodies = await package.render(self.renderer, instance, desired, plan)

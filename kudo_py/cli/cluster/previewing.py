@@ -40,7 +40,7 @@ async def _preview(
     inputs: Json | None = None,
 ) -> bool:
     # It brings in much of the controller, which a command without --dry-run does not need.
-    from kudo_py.preview import questions
+    from kudo_py.preview import previews
 
     async def archive(revision: Revision) -> DesiredState | None:
         parsed_version = await cluster.version_for_revision(revision)
@@ -55,9 +55,9 @@ async def _preview(
         renderer.capabilities = partial(capabilities, cluster.client)
         dry_run = new_dry_run(dry, renderer, instance, archive)
         if plan:
-            result = await questions.of_request(dry_run, desired, plan, inputs or {})
+            result = await previews.preview_request(dry_run, desired, plan, inputs or {})
         else:
-            result = await questions.of_spec(dry_run, desired)
+            result = await previews.preview_spec(dry_run, desired)
     show_diff(result)
     if any(effect.action is Action.FAIL for effect in result.effects):
         raise KudoError(f'This would fail for Instance "{instance.metadata.name}", as shown above.')

@@ -20,7 +20,7 @@ from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.tasks.applier import other_namespaces
 from kudo_py.tasks.cluster import Cluster
 from kudo_py.tasks.context import Events, InstanceContext
-from kudo_py.tasks.leftovers import PlanError, leftovers
+from kudo_py.tasks.leftovers import PlanError, find_leftovers
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.rendering.template_context import RunInfo
 from kudo_py.tasks.state import InstanceState
@@ -67,7 +67,9 @@ class InstanceRenderings:
 
     async def leftovers(self, target: DesiredState, run: Run) -> list[InventoryEntry]:
         try:
-            return await leftovers(self.of_plan, self.state.instance, target, run, self.cluster)
+            return await find_leftovers(
+                self.of_plan, self.state.instance, target, run, self.cluster
+            )
         except (RenderError, PlanError):
             return []
 

@@ -62,7 +62,9 @@ async def _await_jobs(ctx: ReconcileContext) -> Outcome:
             )
             if seen.awaits_reading and (run := ctx.state.status.run):
                 cluster = ctx.cluster.within(entry.namespace)
-                outcomes.append(await task_outputs.let_go(ctx, cluster, seen.uid, run) or Done())
+                outcomes.append(
+                    await task_outputs.stop_reader(ctx, cluster, seen.uid, run) or Done()
+                )
     return worst(outcomes)
 
 

@@ -16,7 +16,7 @@ async def check(ctx: ReconcileContext, root: ParsedVersion, plan: str) -> Outcom
         parsed_version: ParsedVersion, plans: list[str], chain: tuple[str, ...]
     ) -> Outcome:
         outcomes: list[Outcome] = []
-        for task in children.tasks_of(parsed_version, plans):
+        for task in children.child_tasks(parsed_version, plans):
             name = children.version_name(task)
             if not task.spec.operator_version:
                 message = (

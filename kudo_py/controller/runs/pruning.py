@@ -11,7 +11,7 @@ from kudo_py.kube import ApiError
 from kudo_py.render import RenderError
 from kudo_py.tasks import api_errors
 from kudo_py.tasks.applier.deleting import delete_object
-from kudo_py.tasks.leftovers import PlanError, is_spared, leftovers
+from kudo_py.tasks.leftovers import PlanError, find_leftovers, is_spared
 
 
 async def mark_leftovers(ctx: ReconcileContext, target: DesiredState, run: Run) -> None:
@@ -22,7 +22,7 @@ async def mark_leftovers(ctx: ReconcileContext, target: DesiredState, run: Run) 
     if ctx.state.status.completed is None and (ctx.state.metadata.generation > 1 or run.number > 1):
         _record_untracked(ctx)
     try:
-        entries = await leftovers(
+        entries = await find_leftovers(
             ctx.renderings.of_plan, ctx.state.instance, target, run, ctx.cluster
         )
     except (RenderError, PlanError) as error:

@@ -22,7 +22,7 @@ from kudo_py.errors import listing
 from kudo_py.tasks import outputs
 from kudo_py.tasks.applier import deleting
 from kudo_py.tasks.context import ApplyContext
-from kudo_py.tasks.kinds.apply import state_of
+from kudo_py.tasks.kinds.apply import object_outcome
 
 
 async def advance(ctx: ReconcileContext, installed: DesiredState, run: Run) -> Outcome:
@@ -65,7 +65,7 @@ async def _restore(ctx: ReconcileContext, applying: ApplyContext) -> Outcome:
             return outcome
         ctx.state.update(rollback.with_reapplied, True)
     outcome = worst(
-        [await state_of(applying, entry) for entry in rollback.to_restore(ctx.state.status)]
+        [await object_outcome(applying, entry) for entry in rollback.to_restore(ctx.state.status)]
     )
     if isinstance(outcome, Retry):  # One has been deleted since.
         ctx.state.update(rollback.with_reapplied, False)

@@ -29,7 +29,7 @@ from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.registry import KINDS
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.rendering.steps import StepRendering
-from kudo_py.tasks.simulation.planned_objects import applied_beside
+from kudo_py.tasks.simulation.planned_objects import applied_alongside
 
 log = logging.getLogger(__name__)
 
@@ -222,7 +222,7 @@ class StepDriver:
             is_too_late=self._is_too_late,
             progress=resumed,
             step=self._rendering_of(iteration),
-            render_nearby=partial(applied_beside, self._rendering, self._position),
+            render_nearby=partial(applied_alongside, self._rendering, self._position),
             on_progress=partial(self._record_progress, iteration, index),
         )
         outcome = await _run_task_kind(task, ctx)

@@ -42,7 +42,7 @@ def kept_with_claims(status: InstanceStatus) -> list[InventoryEntry]:
     return artifacts(status) if any(each.name not in deleted_with_it for each in lasting) else []
 
 
-def reader_container(maker: Json, name: str, command: list[str], mounts: list[Json]) -> Json:
+def reader_container(writer: Json, name: str, command: list[str], mounts: list[Json]) -> Json:
     """Return the container through which files are read, so that their writer needs no shell."""
     reader = {
         "name": name,
@@ -52,6 +52,6 @@ def reader_container(maker: Json, name: str, command: list[str], mounts: list[Js
         "volumeMounts": mounts,
         "resources": {"requests": _SMALL, "limits": _SMALL},  # A quota demands them.
     }
-    if "securityContext" in maker:  # So it may read the files, and meets the same pod standard.
-        reader["securityContext"] = maker["securityContext"]
+    if "securityContext" in writer:  # So it may read the files, and meets the same pod standard.
+        reader["securityContext"] = writer["securityContext"]
     return reader

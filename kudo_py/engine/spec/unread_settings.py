@@ -16,7 +16,7 @@ _ADVICE = {"condition": "To run the task only sometimes, give its step a `when`.
 
 
 def problems(parsed_version: ParsedVersion) -> Iterator[tuple[Path, str]]:
-    """Each with its path from the OperatorVersion's spec."""
+    """Yield each such setting's problem, with its path from the OperatorVersion's spec."""
     if not parsed_version.conventions.lenient:
         yield from _fields_of_other_kinds(parsed_version)
     for index, parameter in enumerate(parsed_version.spec.parameters):
@@ -43,7 +43,7 @@ def _fields_of_other_kinds(parsed_version: ParsedVersion) -> Iterator[tuple[Path
 
 
 def _schema_defaults(parameter: Parameter, path: Path, subject: str) -> Iterator[tuple[Path, str]]:
-    """Only the first, since a schema may have thousands."""
+    """Yield the first `default` that is never used. A schema may have thousands."""
     if parameter.json_schema is None:
         return
     from kudo_py.engine.parameters import json_schemas

@@ -1,4 +1,4 @@
-"""Mistakes in an OperatorVersion that show without running it."""
+"""Finds the mistakes in an OperatorVersion that show without running it."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -23,7 +23,7 @@ STRATEGIES = ("serial", "parallel")
 
 @dataclass(frozen=True)
 class Fault:
-    """`path` leads from the OperatorVersion's spec to the mistake."""
+    """One mistake. `path` leads to it from the OperatorVersion's spec."""
 
     path: tuple[str | int, ...]
     message: str
@@ -45,14 +45,17 @@ def size_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
 
 
 def blocking_faults(parsed_version: ParsedVersion) -> list[Fault]:
-    """What keeps any Instance from using it. KUDO let a mistake pass until it mattered."""
+    """Return the faults that keep every Instance from using the version.
+
+    A KUDO package has few, since KUDO let a mistake pass until it mattered.
+    """
     if parsed_version.conventions.lenient:
         return list(_capacity_faults(parsed_version))
     return [*declaration_faults(parsed_version), *trigger_faults(parsed_version)]
 
 
 def tolerated_faults(parsed_version: ParsedVersion) -> list[Fault]:
-    """Those with which a KUDO package runs all the same."""
+    """Return the faults with which a KUDO package still runs."""
     faults = [*declaration_faults(parsed_version), *trigger_faults(parsed_version)]
     blocking = blocking_faults(parsed_version)
     return [fault for fault in faults if fault not in blocking]
@@ -69,6 +72,7 @@ def _capacity_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
 
 
 def declaration_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
+    """Yield the faults in the version's size, name, parameters, task names and outputs."""
     yield from _capacity_faults(parsed_version)
     for name, index in repeats(each.name for each in parsed_version.spec.parameters).items():
         yield Fault(("parameters", index), f'Parameter "{name}" is declared twice. Remove one.')
@@ -102,6 +106,7 @@ def deploy_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
 
 
 def trigger_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
+    """Yield the faults in the parameters' `trigger`s and in `recovery`."""
     for index, parameter in enumerate(parsed_version.spec.parameters):
         if parameter.trigger and (problem := why_not_runnable(parsed_version, parameter.trigger)):
             yield Fault(
@@ -119,7 +124,7 @@ def trigger_faults(parsed_version: ParsedVersion) -> Iterator[Fault]:
 
 
 def why_not_runnable(parsed_version: ParsedVersion, plan: str) -> str:
-    """Why a live Instance cannot run this plan, if it cannot."""
+    """Return why a live Instance cannot run this plan, or "" if it can."""
     if plan not in parsed_version.plans:
         return f'{parsed_version} has no plan "{plan}". {suggest(plan, parsed_version.plans)}'
     if len(plan) > MAX_PLAN_NAME_LENGTH:
@@ -131,10 +136,11 @@ def why_not_runnable(parsed_version: ParsedVersion, plan: str) -> str:
 
 
 def plan_faults(parsed_version: ParsedVersion, name: str, check_task: TaskCheck) -> Iterator[Fault]:
+    """Yield the faults that keep a plan from running. `check_task` is `tasks.registry`'s."""
     plan = parsed_version.plans[name]
     yield from _strategy_faults(plan, name)
     yield from _pipe_faults(parsed_version, name)
-    yield from _recourse_faults(parsed_version, name)
+    yield from _remediation_faults(parsed_version, name)
     yield from _input_faults(parsed_version, name)
     yield from _patch_faults(parsed_version)
     for index, problem in health_rules.problems(parsed_version.spec):
@@ -177,7 +183,7 @@ def all_faults(parsed_version: ParsedVersion, check_task: TaskCheck) -> list[Fau
 
 
 def repeats(names: Iterable[str]) -> dict[str, int]:
-    """Each name that occurs again, with the last index at which it does."""
+    """Return each name that occurs more than once, with its last index."""
     first: dict[str, int] = {}
     return {name: at for at, name in enumerate(names) if first.setdefault(name, at) != at}
 
@@ -194,7 +200,7 @@ def _strategy_faults(plan: Plan, name: str) -> Iterator[Fault]:
             )
 
 
-def _recourse_faults(parsed_version: ParsedVersion, name: str) -> Iterator[Fault]:
+def _remediation_faults(parsed_version: ParsedVersion, name: str) -> Iterator[Fault]:
     plan = parsed_version.plans[name]
     if plan.timeout and not times.parse_duration(plan.timeout):
         message = f'The timeout of plan "{name}", "{plan.timeout}", {times.NOT_A_DURATION}'
@@ -257,6 +263,7 @@ def _step_problems(parsed_version: ParsedVersion, step: Step) -> Iterator[tuple[
 
 
 def _pipe_faults(parsed_version: ParsedVersion, name: str) -> Iterator[Fault]:
+    """Yield the clashes among the keys and names in a plan's variable `pipes`."""
     artifacts = list(parsed_version.pipes(name))
     keys = repeats(key for key, _ in artifacts)
     for key in keys:

@@ -153,7 +153,7 @@ class _TargetSearch:
                         names = [CHART] if is_chart else task_templates(task)
                         (self.rendered if is_sound else self.failed).update(names)
                     await self._record(iteration)
-                run.pass_by(step)
+                run.simulate_step(step)
 
     async def _renders(self, task: Task, step: StepRendering) -> bool:
         if any(check_task(task, self.parsed_version)):

@@ -109,7 +109,7 @@ class _RenderCheck:
             self._record_outputs(plan, await run.begin())
             for position, _, step in steps_of(parsed_version.plans[plan]):
                 await self._step(run.rendering, position)
-                run.pass_by(step)
+                run.simulate_step(step)
                 if plan == _EXTRA_PLAN and manifest in self._survey.uses:
                     failure = await _catch_error(
                         _render_namespace(manifest, run.rendering.at(position))

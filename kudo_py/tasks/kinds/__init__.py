@@ -1,1 +1,1 @@
-"""The task kinds. Each is one module or folder."""
+"""The task kinds. Each is one module or folder, which ends with its `KIND = TaskKind(...)`."""

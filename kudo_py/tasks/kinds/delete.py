@@ -32,11 +32,12 @@ async def run(task: Task, ctx: TaskContext, *, spare_kept: bool = False) -> Outc
 async def remove(
     ctx: TaskContext, render: Callable[[], Awaitable[list[Manifest]]], *, spare_kept: bool
 ) -> Outcome:
+    """Delete the objects and wait until they are gone. `spare_kept` leaves the kept ones."""
     if not ctx.progress.issued:
         manifests = await render()
         if not isinstance(outcome := await _delete_with_finalizers(ctx, manifests), Done):
             return outcome
-        secured = False
+        is_flushed = False
         for manifest in manifests[ctx.progress.handled :]:
             ref, awaiting = ref_of(manifest.body), ctx.progress.awaiting
             cluster = ctx.cluster.within(ref.namespace)
@@ -44,19 +45,19 @@ async def remove(
                 kind = await cluster.kind_in_any_version(ref)
                 seen = await cluster.get_uncached(kind, ref.name) if kind else None
                 if kind is None or seen is None:
-                    _write_off(ctx, ref)
+                    _record_deleted(ctx, ref)
                     _release(ctx, ref, "")
                 elif await _may_delete(ctx, manifest.body, seen, spare_kept):
                     if blocked := volume_guards.why_not_disturbed(ctx, ref):
                         return blocked
-                    if _release(ctx, ref, seen.uid) or not secured:
+                    if _release(ctx, ref, seen.uid) or not is_flushed:
                         await ctx.store.begin_changes(ctx.target)
                         await ctx.store.flush()
-                        secured = True
+                        is_flushed = True
                     await deleting.delete_object(
                         cluster, kind, ref.name, seen, "Foreground", resend=True
                     )
-                    _write_off(ctx, ref, uid=seen.uid)
+                    _record_deleted(ctx, ref, uid=seen.uid)
                     awaiting = (*awaiting, ref)
             except ApiError as error:
                 # What it may not touch, it cannot have made.
@@ -66,7 +67,7 @@ async def remove(
             ctx.advance(handled=ctx.progress.handled + 1, awaiting=awaiting)
         ctx.advance(issued=True)
 
-    states = {ref: await _state_of(ctx, ref) for ref in ctx.progress.awaiting}
+    states = {ref: await _deletion_outcome(ctx, ref) for ref in ctx.progress.awaiting}
     ctx.advance(awaiting=tuple(ref for ref, state in states.items() if state != Done()))
     return worst(list(states.values()))
 
@@ -93,7 +94,7 @@ async def _may_delete(ctx: TaskContext, body: Json, seen: Observed, spare_kept: 
     ):
         if isinstance(blocker, Blocked):
             ctx.events.warn(NOT_OWNED, f"{ref} was not deleted: it is not this Instance's.")
-        _write_off(ctx, ref)
+        _record_deleted(ctx, ref)
         return False
     entry = ctx.state.inventory.get(ref.key)
     kept = entry.keep if entry else ref.kind in KEPT_KINDS
@@ -107,7 +108,7 @@ async def _may_delete(ctx: TaskContext, body: Json, seen: Observed, spare_kept: 
     return True
 
 
-async def _state_of(ctx: TaskContext, ref: ObjectRef) -> Outcome:
+async def _deletion_outcome(ctx: TaskContext, ref: ObjectRef) -> Outcome:
     kind = await ctx.cluster.kind_in_any_version(ref)
     seen = await ctx.cluster.within(ref.namespace).get_cached(kind, ref.name) if kind else None
     # One that is not being deleted is a new one, such as a StatefulSet's pod.
@@ -123,8 +124,11 @@ def _release(ctx: TaskContext, ref: ObjectRef, uid: str) -> bool:
     return is_claim
 
 
-def _write_off(ctx: TaskContext, ref: ObjectRef, **changes: str) -> None:
-    """Only a new spec can make an object unnecessary. After a restore it must be back."""
+def _record_deleted(ctx: TaskContext, ref: ObjectRef, **changes: str) -> None:
+    """Record an object as deleted.
+
+    Only a new spec can make an object unnecessary. Otherwise it must be back after a restore.
+    """
     if entry := ctx.state.inventory.get(ref.key):
         optional = entry.optional or ctx.run.cause.lifecycle
         ctx.state.record_object(entry.replace(deleted=True, optional=optional, **changes))

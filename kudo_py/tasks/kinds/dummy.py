@@ -1,4 +1,4 @@
-"""Dummy: does nothing and reports what it is told to. For trying plans, and for guards."""
+"""Dummy: does nothing, and reports the outcome that it is given. It serves in tests and guards."""
 
 from collections.abc import Iterable
 

@@ -40,7 +40,7 @@ _PAUSE_SECONDS = 1
 
 
 @dataclass(frozen=True)
-class Order:
+class _RenderedSpec:
     """The task's fields, rendered."""
 
     pod: str
@@ -62,10 +62,10 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
             yield f'has "{key}" in its `selector`, which cannot be the key of a label.'
 
 
-async def _render(task: Task, step: StepRendering) -> Order:
+async def _render(task: Task, step: StepRendering) -> _RenderedSpec:
     spec = await step.render_spec(task)
     labels = {key: value.strip() for key, value in spec.get("selector", {}).items()}
-    return Order(
+    return _RenderedSpec(
         pod=spec.get("pod", "").strip(),
         selector=labels if "selector" in spec else None,
         container=spec.get("container", "").strip(),
@@ -81,11 +81,11 @@ async def check_rendered(task: Task, step: StepRendering) -> str:
 
 async def preview_fields(task: Task, step: StepRendering) -> Json:
     """Return the command with its arguments in a map, so that each is masked by itself."""
-    order = await _render(task, step)
-    labels = ",".join(f"{key}={value}" for key, value in (order.selector or {}).items())
-    where = f"Pod {order.pod}" if order.pod else f"a pod with {labels or 'any labels'}"
-    words = {str(index): word for index, word in enumerate(order.command)}
-    return {"where": where, "words": words, "stdin": order.stdin}
+    rendered = await _render(task, step)
+    labels = ",".join(f"{key}={value}" for key, value in (rendered.selector or {}).items())
+    where = f"Pod {rendered.pod}" if rendered.pod else f"a pod with {labels or 'any labels'}"
+    words = {str(index): word for index, word in enumerate(rendered.command)}
+    return {"where": where, "words": words, "stdin": rendered.stdin}
 
 
 async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Effect]:
@@ -103,73 +103,77 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
         if ctx.progress.issued:
             return Failed(_FAILED, f"{_title(task, pod)} failed. See `kudo plan logs`.")
         if not task.spec.idempotent:
-            return _unknown(task, pod, "The controller stopped while it was under way.")
+            return _unknown_outcome(task, pod, "The controller stopped while it was under way.")
         ctx.advance(pod="")
-    if not ctx.progress.pod and (setback := await _start(task, ctx)):
-        return setback
+    if not ctx.progress.pod and (unstarted := await _start(task, ctx)):
+        return unstarted
     if not (command := running[ctx.slot]).ending.done():
         return Waiting(f"{command.title}: the command is running")
     try:
         status = command.ending.result()
     except KudoError as error:
         return _without_ending(task, ctx, command, error)
-    outcome = _ended(task, ctx, command, status)
+    outcome = _record_exit(task, ctx, command, status)
     await ctx.store.flush()
     return outcome
 
 
 async def _start(task: Task, ctx: TaskContext) -> Outcome | None:
-    if _is_held_back(ctx):
+    if _must_wait(ctx):
         return Waiting("")
-    order = await _render(task, ctx.step)
-    if problem := _problem_with(order):
+    rendered = await _render(task, ctx.step)
+    if problem := _problem_with(rendered):
         return Failed(CANNOT_RUN, f'Task "{task.name}": {problem}', final=True)
-    if not isinstance(venue := await _venue(order, ctx), ExecTarget):
+    if not isinstance(venue := await _find_container(rendered, ctx), ExecTarget):
         return venue
-    if _is_held_back(ctx):  # Others have gone on meanwhile.
+    if _must_wait(ctx):  # Others have gone on meanwhile.
         return Waiting("")
     own = ctx.memory.commands
     with own.starting():
         await _record_intent(ctx, venue.pod)
     running = RunningCommand(
-        _title(task, venue.pod), order.output, ctx.redactor.redact, bool(task.spec.idempotent)
+        _title(task, venue.pod), rendered.output, ctx.redactor.redact, bool(task.spec.idempotent)
     )
-    command = Command(venue.container, order.command, order.stdin.encode())
+    command = Command(venue.container, rendered.command, rendered.stdin.encode())
     await own.start(ctx.slot, running, ctx.cluster.run(venue.pod, command, running.transcript))
     return None
 
 
-def _is_held_back(ctx: TaskContext) -> bool:
+def _must_wait(ctx: TaskContext) -> bool:
     step = progress.step_at(ctx.state.status.plan_status[ctx.run.plan], ctx.slot.position)
     return ctx.memory.commands.is_full or commands.has_failed_command(step) or ctx.is_too_late()
 
 
-def _problem_with(order: Order) -> str:
-    if order.selector is None and not OBJECT_NAME.fullmatch(order.pod):
-        return f'"{order.pod}" cannot be the name of a pod.'
-    for key, value in (order.selector or {}).items():
+def _problem_with(rendered: _RenderedSpec) -> str:
+    if rendered.selector is None and not OBJECT_NAME.fullmatch(rendered.pod):
+        return f'"{rendered.pod}" cannot be the name of a pod.'
+    for key, value in (rendered.selector or {}).items():
         if not LABEL_VALUE.fullmatch(value):  # Or it could add terms to the selector.
             return f'"{value}" cannot be a value of the label {key}.'
-    if order.output and not outputs.is_name(order.output):
-        return f'"{order.output}" {outputs.NOT_A_NAME}'
-    if any("\0" in argument for argument in order.command):
+    if rendered.output and not outputs.is_name(rendered.output):
+        return f'"{rendered.output}" {outputs.NOT_A_NAME}'
+    if any("\0" in argument for argument in rendered.command):
         return "an argument cannot hold a NUL character. Send it through `stdin`."
-    if sum(len(argument.encode()) for argument in order.command) > MAX_COMMAND_BYTES:
+    if sum(len(argument.encode()) for argument in rendered.command) > MAX_COMMAND_BYTES:
         return f"its command is over {MAX_COMMAND_BYTES // 1024} KiB. Send the text to `stdin`."
     return ""
 
 
-async def _venue(order: Order, ctx: TaskContext) -> ExecTarget | Waiting | Failed:
-    if order.selector is None:
-        in_pod = partial(commands.target_in_pod, name=order.pod, container=order.container)
-        return await ctx.cluster.wait_for(POD, order.pod, (KIND.name, order.container), in_pod)
-    selector = commands.selector_of(order.selector, ctx.state.metadata.name)
+async def _find_container(
+    rendered: _RenderedSpec, ctx: TaskContext
+) -> ExecTarget | Waiting | Failed:
+    if rendered.selector is None:
+        in_pod = partial(commands.target_in_pod, name=rendered.pod, container=rendered.container)
+        return await ctx.cluster.wait_for(
+            POD, rendered.pod, (KIND.name, rendered.container), in_pod
+        )
+    selector = commands.selector_of(rendered.selector, ctx.state.metadata.name)
     return await ctx.cluster.wait_for(
         POD,
         Labels(selector),
-        (KIND.name, order.container),
+        (KIND.name, rendered.container),
         lambda found: commands.first_ready(
-            found["items"] if found else (), selector, order.container
+            found["items"] if found else (), selector, rendered.container
         ),
     )
 
@@ -184,7 +188,9 @@ async def _record_intent(ctx: TaskContext, pod: str) -> None:
         raise
 
 
-def _ended(task: Task, ctx: TaskContext, command: RunningCommand, status: int | None) -> Outcome:
+def _record_exit(
+    task: Task, ctx: TaskContext, command: RunningCommand, status: int | None
+) -> Outcome:
     output, errors = command.printed(ctx.redactor.redact)
     if not ctx.progress.issued:
         _log(ctx, command)
@@ -208,11 +214,12 @@ def _ended(task: Task, ctx: TaskContext, command: RunningCommand, status: int | 
 def _without_ending(
     task: Task, ctx: TaskContext, command: RunningCommand, error: KudoError
 ) -> Outcome:
+    """Handle a command that gave no exit status: it did not start, or the connection broke."""
     command.is_logged = True  # There is nothing to log of one that did not start.
     if isinstance(error, OutcomeUnknownError):
         _log(ctx, command)
         if not task.spec.idempotent:
-            return _unknown(task, ctx.progress.pod, f"{str(error).rstrip('.')}.")
+            return _unknown_outcome(task, ctx.progress.pod, f"{str(error).rstrip('.')}.")
     elif _NO_SUCH_PROGRAM in str(error):
         ctx.advance(issued=True)
         cause = str(error).partition(_NO_SUCH_PROGRAM)[2].removesuffix(": unknown")
@@ -224,11 +231,11 @@ def _without_ending(
 
 
 def _log(ctx: TaskContext, command: RunningCommand) -> None:
-    ctx, text = ctx, command.log(ctx.redactor.redact)
+    text = command.log(ctx.redactor.redact)
     ctx.state.update(step_logs.with_entry, ctx.run.plan, ctx.slot.position, text)
 
 
-def _unknown(task: Task, pod: str, cause: str) -> Failed:
+def _unknown_outcome(task: Task, pod: str, cause: str) -> Failed:
     return Failed(
         "OutcomeUnknown",
         f"{_title(task, pod)} has an unknown outcome. {cause} The command may have done its work "

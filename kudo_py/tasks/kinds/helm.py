@@ -22,7 +22,7 @@ from kudo_py.tasks.kinds import apply, delete
 from kudo_py.tasks.protocol import Previewer, TaskKind
 from kudo_py.tasks.rendering.steps import StepRendering
 
-_OF_DELETION = (helm_hooks.PRE_DELETE, helm_hooks.DELETE, helm_hooks.POST_DELETE)
+_DELETION_PARTS = (helm_hooks.PRE_DELETE, helm_hooks.DELETE, helm_hooks.POST_DELETE)
 
 
 def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
@@ -43,18 +43,18 @@ async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Ef
     """Show the part's objects, without the CRDs that the cluster has from elsewhere."""
     manifests = await applies(task, ctx.step)
     if task.spec.part == helm_hooks.CRDS:
-        manifests = [each for each in manifests if not await _is_anothers_crd(ctx, each)]
+        manifests = [each for each in manifests if not await _is_foreign_crd(ctx, each)]
     return await previewer.preview_objects(ctx, manifests)
 
 
 async def run(task: Task, ctx: TaskContext) -> Outcome:
     part = task.spec.part
-    if part in _OF_DELETION and await _was_never_released(ctx):
+    if part in _DELETION_PARTS and await _was_never_released(ctx):
         return Done()
     if part == helm_hooks.RESOURCES:
         return await apply.converge(ctx, partial(applies, task, ctx.step))
     if part == helm_hooks.DELETE:
-        return await delete.remove(ctx, partial(_in_the_way, ctx.step), spare_kept=True)
+        return await delete.remove(ctx, partial(_resources_to_delete, ctx.step), spare_kept=True)
     # Before the first CRD or hook, which would be of no use without the rest.
     if part in (helm_hooks.CRDS, "pre-install", "pre-upgrade") and (
         blocked := other_namespaces.blocker(ctx.cluster, await ctx.step.chart(helm_hooks.RESOURCES))
@@ -62,12 +62,12 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
         return blocked
     manifests = await applies(task, ctx.step)
     if part == helm_hooks.CRDS:
-        return await _define(ctx, manifests)
+        return await _apply_crds(ctx, manifests)
     return await _run_hooks(ctx, manifests)
 
 
 async def _was_never_released(ctx: TaskContext) -> bool:
-    """The values that kept an Instance from being installed must not keep it from going."""
+    """Return whether the chart could never be installed, which must not block the deletion."""
     if ctx.state.status.completed:
         return False
     try:
@@ -79,25 +79,31 @@ async def _was_never_released(ctx: TaskContext) -> bool:
         return True
 
 
-async def _in_the_way(step: StepRendering) -> list[Manifest]:
-    """With no hook to run after them, the objects can go with the rest of the Instance."""
+async def _resources_to_delete(step: StepRendering) -> list[Manifest]:
+    """Return the chart's objects if a `post-delete` hook must wait until they are gone.
+
+    Without such a hook, they are deleted with the rest of the Instance.
+    """
     is_awaited = await step.chart(helm_hooks.POST_DELETE)
     return (await step.chart(helm_hooks.RESOURCES))[::-1] if is_awaited else []
 
 
-async def _define(ctx: TaskContext, crds: list[Manifest]) -> Outcome:
-    """A CRD that the cluster has from elsewhere is used as it is."""
+async def _apply_crds(ctx: TaskContext, crds: list[Manifest]) -> Outcome:
+    """Apply the chart's CRDs. One that the cluster has from elsewhere is used as it is."""
     for crd in crds[ctx.progress.handled :]:
-        if ctx.progress.issued or not await _is_anothers_crd(ctx, crd):
-            outcome = await _converge(ctx, crd)
+        if ctx.progress.issued or not await _is_foreign_crd(ctx, crd):
+            outcome = await _converge_one(ctx, crd)
             if not isinstance(outcome, Done | Blocked):  # Blocked: another was a moment quicker.
                 return outcome
-        _next(ctx)
+        _advance_to_next(ctx)
     return Done()
 
 
-async def _is_anothers_crd(ctx: TaskContext, crd: Manifest) -> bool:
-    """Told without reading it, which takes rights that an Instance need not have."""
+async def _is_foreign_crd(ctx: TaskContext, crd: Manifest) -> bool:
+    """Return whether the cluster has the CRD from elsewhere.
+
+    It asks discovery, since reading a CRD takes rights that an Instance need not have.
+    """
     entry = ctx.state.inventory.get(ref_of(crd.body).key)
     if entry and (entry.uid or entry.run == ctx.run.number):
         return False
@@ -110,38 +116,40 @@ async def _is_anothers_crd(ctx: TaskContext, crd: Manifest) -> bool:
 
 
 async def _run_hooks(ctx: TaskContext, hooks: list[Manifest]) -> Outcome:
-    """One at a time. One that has succeeded stays until the last has, as that may need it."""
+    """Run the hooks one at a time. Each stays until the last has succeeded, which may need it."""
     for hook in hooks[ctx.progress.handled :]:
-        if not ctx.progress.issued and _must_make_way(ctx, hook):
-            await _discard(ctx, [hook], cascade="Foreground")
-        outcome = await _converge(ctx, hook)
+        if not ctx.progress.issued and _must_be_replaced(ctx, hook):
+            await _delete_hooks(ctx, [hook], cascade="Foreground")
+        outcome = await _converge_one(ctx, hook)
         if ctx.progress.issued and not (
             isinstance(outcome, Done) or helm_hooks.is_awaited(hook.body)
         ):
             outcome = _leave_unready(ctx, hook)
         if isinstance(outcome, Failed):
-            await _discard(ctx, _with(helm_hooks.SUCCEEDED, hooks[: ctx.progress.handled]))
-            # One that is written off counts as done, should a crash lose the failure.
-            await _discard(ctx, _with(helm_hooks.FAILED, [hook]), write_off=False)
+            await _delete_hooks(
+                ctx, _with_policy(helm_hooks.SUCCEEDED, hooks[: ctx.progress.handled])
+            )
+            # One that is recorded as deleted counts as done, should a crash lose the failure.
+            await _delete_hooks(ctx, _with_policy(helm_hooks.FAILED, [hook]), record=False)
         if not isinstance(outcome, Done):
             return outcome
-        _next(ctx)
-    await _discard(ctx, _with(helm_hooks.SUCCEEDED, hooks))
+        _advance_to_next(ctx)
+    await _delete_hooks(ctx, _with_policy(helm_hooks.SUCCEEDED, hooks))
     return Done()
 
 
 def _leave_unready(ctx: TaskContext, hook: Manifest) -> Done:
-    """As a hook is no part of a release, `Ready` does not wait for it either."""
+    """Mark a hook as optional. It is not part of the release, so `Ready` does not wait for it."""
     ctx.state.record_object(ctx.state.inventory[ref_of(hook.body).key].replace(optional=True))
     return Done()
 
 
-def _with(policy: str, hooks: list[Manifest]) -> list[Manifest]:
+def _with_policy(policy: str, hooks: list[Manifest]) -> list[Manifest]:
     return [each for each in reversed(hooks) if policy in helm_hooks.delete_policy(each.body)]
 
 
-def _must_make_way(ctx: TaskContext, hook: Manifest) -> bool:
-    """Whether an earlier run or step has left one of its name, which is to be replaced."""
+def _must_be_replaced(ctx: TaskContext, hook: Manifest) -> bool:
+    """Return whether an earlier run or step has left a hook of this name, to be deleted first."""
     entry, here = ctx.state.inventory.get(ref_of(hook.body).key), ctx.step.origin
     if entry is None or entry.deleted:
         return False
@@ -151,20 +159,20 @@ def _must_make_way(ctx: TaskContext, hook: Manifest) -> bool:
     return runs_once(hook.body) or helm_hooks.BEFORE_CREATION in helm_hooks.delete_policy(hook.body)
 
 
-async def _discard(
+async def _delete_hooks(
     ctx: TaskContext,
     hooks: list[Manifest],
     *,
     cascade: str = "Background",
-    write_off: bool = True,
+    record: bool = True,
 ) -> None:
-    """Only what this Instance has made, and never what is kept."""
+    """Delete those hooks that this Instance has created, unless they are kept."""
     entries = [ctx.state.inventory.get(ref_of(each.body).key) for each in hooks]
-    doomed = [each for each in entries if each and each.uid and not (each.keep or each.deleted)]
-    if doomed:
+    to_delete = [each for each in entries if each and each.uid and not (each.keep or each.deleted)]
+    if to_delete:
         await ctx.store.begin_changes(ctx.target)
         await ctx.store.flush()
-    for entry in doomed:
+    for entry in to_delete:
         kind = await ctx.cluster.kind_in_any_version(entry)
         seen = (
             await ctx.cluster.within(entry.namespace).get_cached(kind, entry.name) if kind else None
@@ -173,12 +181,15 @@ async def _discard(
             if seen.ownership.keep:
                 continue
             await ctx.cluster.within(entry.namespace).delete(kind, entry.name, seen, cascade)
-        if write_off:
+        if record:
             ctx.state.record_object(entry.replace(deleted=True, optional=True))
 
 
-async def _converge(ctx: TaskContext, manifest: Manifest) -> Outcome:
-    """`handled` counts those before it, and the rest of the task's progress is this one's."""
+async def _converge_one(ctx: TaskContext, manifest: Manifest) -> Outcome:
+    """Apply one object and wait for it.
+
+    In the task's progress, `handled` counts the objects before it, and the rest is its own.
+    """
 
     async def alone() -> list[Manifest]:
         return [manifest]
@@ -190,7 +201,7 @@ async def _converge(ctx: TaskContext, manifest: Manifest) -> Outcome:
     return await apply.converge(replace(ctx, progress=progress, on_progress=record), alone)
 
 
-def _next(ctx: TaskContext) -> None:
+def _advance_to_next(ctx: TaskContext) -> None:
     ctx.advance(handled=ctx.progress.handled + 1, issued=False, awaiting=())
 
 

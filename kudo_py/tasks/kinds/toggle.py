@@ -32,6 +32,7 @@ async def applies(task: Task, step: StepRendering) -> list[Manifest]:
 
 
 def check_parameters(task: Task, parameters: Json) -> Failed | None:
+    """Return a failure if the task's parameter is neither true nor false."""
     value = parameters.get(task.spec.parameter)
     if parse_boolean(value) is not None:
         return None

@@ -40,7 +40,7 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
 
 
 async def run(task: Task, ctx: TaskContext) -> Outcome:
-    return _for_time(task, ctx) if task.spec.duration else await _for_object(task, ctx)
+    return _wait_for_time(task, ctx) if task.spec.duration else await _wait_for_object(task, ctx)
 
 
 async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Effect]:
@@ -48,7 +48,7 @@ async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Ef
     return [Effect(Action.WAIT, f"for {awaited}")]
 
 
-def _for_time(task: Task, ctx: TaskContext) -> Outcome:
+def _wait_for_time(task: Task, ctx: TaskContext) -> Outcome:
     now = ctx.clock.now()
     if not ctx.progress.until:
         ctx.advance(until=times.deadline_after(task.spec.duration, now))
@@ -59,7 +59,7 @@ def _for_time(task: Task, ctx: TaskContext) -> Outcome:
     return Waiting(f"It waits {task.spec.duration}, until {times.format_time(end)}")
 
 
-async def _for_object(task: Task, ctx: TaskContext) -> Outcome:
+async def _wait_for_object(task: Task, ctx: TaskContext) -> Outcome:
     step, path = ctx.step, inline.task_path(ctx.target.parsed_version.spec, task)
     (name,) = await step.evaluate([(*path, "name")], as_text=True)
     ref = ObjectRef(api_version=task.spec.api_version, kind=task.spec.kind, name=name.strip())
@@ -70,13 +70,13 @@ async def _for_object(task: Task, ctx: TaskContext) -> Outcome:
     if (kind := await ctx.cluster.kind_of(ref)) is None:
         unserved = f"the cluster does not serve {ref.kind} in {ref.api_version}"
         return Retry(f"{ref}: {unserved}. Check the spelling, or install its CRD.")
-    question = ctx.run.uid, step.origin.phase, step.origin.step, path, digest_of(step.variables)
-    judge = partial(_judge, task, step, (*path, "condition"))
-    outcome: Outcome = await ctx.cluster.read_watched(kind, ref.name, question, judge)
+    watch_key = ctx.run.uid, step.origin.phase, step.origin.step, path, digest_of(step.variables)
+    check_object = partial(_check_object, task, step, (*path, "condition"))
+    outcome: Outcome = await ctx.cluster.read_watched(kind, ref.name, watch_key, check_object)
     return outcome if isinstance(outcome, Done) else with_subject(str(ref), outcome)
 
 
-async def _judge(task: Task, step: StepRendering, path: Path, body: Json | None) -> Outcome:
+async def _check_object(task: Task, step: StepRendering, path: Path, body: Json | None) -> Outcome:
     if task.spec.absent:
         return Done() if body is None else Waiting("it still exists")
     if body is None:

@@ -1,4 +1,4 @@
-"""Tries the Jinja in tasks' own fields and in outputs with the values at hand, ahead of a run."""
+"""Evaluates the Jinja in tasks' own fields and in outputs ahead of a run, to find its errors."""
 
 import re
 
@@ -15,36 +15,36 @@ _READS_A_FILE = re.compile(r"\{%[-+]?\s*(import|from|include)\b")
 
 
 async def try_step(rendering: PlanRendering, position: Position) -> None:
-    """Raises the RenderError that the run would meet, with any item."""
+    """Raise the `RenderError` that a run would meet in a step's tasks, with any item."""
     parsed_version = rendering.target.parsed_version
-    for turn in await rendering.iterations(position):
-        if await turn.is_wanted():
-            for name in turn.declared.tasks:
-                await _try_task(parsed_version.tasks[name], turn)
+    for iteration in await rendering.iterations(position):
+        if await iteration.is_wanted():
+            for name in iteration.declared.tasks:
+                await _try_task(parsed_version.tasks[name], iteration)
 
 
 async def try_outputs(run: SimulatedRun) -> None:
-    """Raises the RenderError that the end of the run would meet."""
+    """Raise the `RenderError` that the end of the run would meet."""
     for error in await run.end():
         _raise_if_certain(error, run.rendering.target)
 
 
-async def _try_task(task: Task, turn: StepRendering) -> None:
-    target, step = turn.target, f"{turn.declared.when} {turn.declared.for_each}"
+async def _try_task(task: Task, iteration: StepRendering) -> None:
+    target, step = iteration.target, f"{iteration.declared.when} {iteration.declared.for_each}"
     fields, is_rendered = target.parsed_version.jinja_fields(task), True
     for field in (each for each in fields if "{" in each.source):
         try:
-            await turn.evaluate([field.path], as_text=True)
+            await iteration.evaluate([field.path], as_text=True)
         except RenderError as error:
             _raise_if_certain(error, target, field.source, step)
             is_rendered = False
-    if is_rendered and (problem := await KINDS[task.kind].check_rendered(task, turn)):
-        unfit = RenderError(fields[0].name, None, problem)
-        _raise_if_certain(unfit, target, step, *(each.source for each in fields))
+    if is_rendered and (problem := await KINDS[task.kind].check_rendered(task, iteration)):
+        invalid = RenderError(fields[0].name, None, problem)
+        _raise_if_certain(invalid, target, step, *(each.source for each in fields))
 
 
 def _raise_if_certain(error: RenderError, target: DesiredState, *sources: str) -> None:
-    """Not if the template may have read a stand-in, or an output, which only a run can give."""
+    """Raise the error, unless it may come from a placeholder or from an output of a real run."""
     text = " ".join((*sources, target.parsed_version.templates.get(error.template, "")))
     spec = target.parsed_version.spec
     has_outputs = spec.outputs or any(map(recorded_names, spec.tasks))

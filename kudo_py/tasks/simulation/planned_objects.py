@@ -1,4 +1,4 @@
-"""What a plan would apply, worked out without a cluster."""
+"""Renders the objects that a plan would apply, without a cluster."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -25,7 +25,7 @@ from kudo_py.tasks.simulation import inline_fields
 from kudo_py.tasks.simulation.simulated_outputs import SimulatedRun
 
 
-async def preview(
+async def render_plan(
     renderer: Renderer,
     instance: Instance,
     target: DesiredState,
@@ -33,10 +33,11 @@ async def preview(
     inputs: Json | None = None,
     on_omission: Callable[[str], None] = lambda message: None,
 ) -> list[Json]:
-    """In order, and without what only a run can know: its uid, owners and dependencies hashes.
+    """Return the objects that a plan would apply, in order.
 
-    A step is left out if it fails on an output for which there is only a stand-in. The Jinja in
-    the tasks' own fields and in the outputs is tried too, though it gives no object.
+    They lack what only a run can know: its uid, owners and dependencies hashes. A step is left out
+    if it fails on an output for which there is only a placeholder. The Jinja in the tasks' own
+    fields and in the outputs is evaluated too, though it gives no object.
     """
     parsed_version = target.parsed_version
     if plan not in parsed_version.plans:
@@ -71,7 +72,7 @@ async def preview(
         else:
             if not lacking:
                 await inline_fields.try_step(run.rendering, position)
-        run.pass_by(step)
+        run.simulate_step(step)
         applied += manifests
         keys |= {ref_of(each.body).key for each in manifests}
         if len(keys) > MAX_OBJECTS:
@@ -87,17 +88,17 @@ async def preview(
 
 
 async def applied_at(rendering: PlanRendering, positions: Iterable[Position]) -> list[Manifest]:
-    """For a plan that has no faults."""
+    """Return the objects that these steps apply. The plan must have no faults."""
     manifests: list[Manifest] = []
     for position in positions:
-        for turn in await rendering.iterations(position):
-            if await turn.is_wanted():
-                manifests += await applied_in(turn)
+        for iteration in await rendering.iterations(position):
+            if await iteration.is_wanted():
+                manifests += await applied_in(iteration)
     return manifests
 
 
-async def applied_beside(rendering: PlanRendering, position: Position) -> list[Manifest]:
-    """By a step, and by those that may run at the same time."""
+async def applied_alongside(rendering: PlanRendering, position: Position) -> list[Manifest]:
+    """Return the objects of a step, and of the steps that may run at the same time."""
     manifests = []
     for other in concurrent_steps(rendering.target.parsed_version, rendering.plan, position):
         with suppress(RenderError):  # That step will report it.
@@ -105,6 +106,7 @@ async def applied_beside(rendering: PlanRendering, position: Position) -> list[M
     return manifests
 
 
-async def applied_in(turn: StepRendering) -> list[Manifest]:
-    tasks = (turn.target.parsed_version.tasks[name] for name in turn.declared.tasks)
-    return [each for task in tasks for each in await KINDS[task.kind].applies(task, turn)]
+async def applied_in(iteration: StepRendering) -> list[Manifest]:
+    """Return the objects that the tasks of one iteration of a step apply."""
+    tasks = (iteration.target.parsed_version.tasks[name] for name in iteration.declared.tasks)
+    return [each for task in tasks for each in await KINDS[task.kind].applies(task, iteration)]

@@ -1,4 +1,4 @@
-"""The outputs of a run that is only imagined, in which no command runs and no child exists."""
+"""Simulates the outputs of a run in which no command runs and no child exists."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -23,14 +23,14 @@ UNKNOWN = "unknown"
 
 
 def recorded_names(task: Task) -> list[str]:
-    """The outputs that a task sets. `ANY` where Jinja gives the name."""
+    """Return the outputs that a task sets, with `ANY` where Jinja gives the name."""
     return [
         name if is_name(name) else ANY for name in declaration_of(task, KINDS).output_names(task)
     ]
 
 
 class SimulatedRun:
-    """Each output appears when a real run would have it, so that reading one too early fails."""
+    """A run's outputs. Each appears when a real run would set it, so an early read fails."""
 
     def __init__(
         self,
@@ -54,29 +54,32 @@ class SimulatedRun:
             adapt=adapt,
         )
         self.guessed: set[str] = set()
-        """The outputs that hold a stand-in."""
+        """The outputs that hold a placeholder."""
 
     async def begin(self) -> list[RenderError]:
-        """Returns the faults of the outputs' defaults."""
-        errors = await self._work_out("default")
+        """Set the outputs that exist when the run starts, and return the errors in defaults."""
+        errors = await self._evaluate_outputs("default")
         if not self._is_first:
             for name, plan in self._parsed_version.plans.items():
                 for _, _, step in steps_of(plan) if name != self.rendering.plan else ():
-                    self.pass_by(step)
-            await self._work_out("value")  # As an earlier run left them.
+                    self.simulate_step(step)
+            await self._evaluate_outputs("value")  # As an earlier run left them.
         return errors
 
-    def pass_by(self, step: Step) -> None:
+    def simulate_step(self, step: Step) -> None:
+        """Give a placeholder to each output that the step's tasks would set."""
         for task in filter(None, map(self._parsed_version.tasks.get, step.tasks)):
             for name in set(recorded_names(task)) - self._outputs.keys():
                 self.guessed.add(name)
-                self._outputs |= {name: _stand_in(task, name, self._parsed_version)} if name else {}
+                self._outputs |= (
+                    {name: _placeholder(task, name, self._parsed_version)} if name else {}
+                )
 
     async def end(self) -> list[RenderError]:
-        """Returns the faults of the outputs' values."""
-        return await self._work_out("value")
+        """Evaluate the outputs' values, and return their errors."""
+        return await self._evaluate_outputs("value")
 
-    async def _work_out(self, field: Field) -> list[RenderError]:
+    async def _evaluate_outputs(self, field: Field) -> list[RenderError]:
         errors = []
         async for name, value in evaluate(self.rendering, field, lambda: self._outputs):
             if isinstance(value, RenderError):
@@ -87,8 +90,8 @@ class SimulatedRun:
         return errors
 
 
-def _stand_in(task: Task, name: str, parsed_version: ParsedVersion) -> Any:
-    """A child is taken to have whichever outputs are asked of it."""
+def _placeholder(task: Task, name: str, parsed_version: ParsedVersion) -> Any:
+    """Return an output's placeholder. A child's has every key that a template reads from it."""
     if not parsed_version.kind_of(task).installs_child:
         return UNKNOWN
     member = rf"""outputs(?:\.|\[["']){re.escape(name)}(?:["']\])?(?:\.|\[["'])([-\w]++)(?!\()"""

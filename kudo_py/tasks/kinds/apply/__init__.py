@@ -39,6 +39,7 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
 
 
 def check_templates(names: Iterable[str], parsed_version: ParsedVersion) -> Iterator[str]:
+    """Yield a problem for each of these templates that the package lacks."""
     templates = parsed_version.spec.templates
     for name in names:
         if name not in templates:
@@ -51,15 +52,15 @@ async def applies(task: Task, step: StepRendering) -> list[Manifest]:
 
 
 async def run(task: Task, ctx: TaskContext) -> Outcome:
-    if isinstance(values := await task_outputs.values_of(task, ctx), Failed):
+    if isinstance(values := await task_outputs.evaluate_values(task, ctx), Failed):
         return values
-    taken_up = await task_outputs.take_up_restored(task, ctx)
-    if taken_up and not isinstance(taken_up, Done):
-        return taken_up
+    reused = await task_outputs.reuse_restored(task, ctx)
+    if reused and not isinstance(reused, Done):
+        return reused
 
     async def render() -> list[Manifest]:
         manifests = await applies(task, ctx.step)
-        return task_outputs.without_job(manifests) if taken_up else manifests
+        return task_outputs.without_job(manifests) if reused else manifests
 
     outcome = await converge(ctx, render)
     if not ctx.progress.issued:
@@ -78,34 +79,40 @@ async def converge(
     controlled: bool = True,
     repeatable: bool = True,
 ) -> Outcome:
-    """Writes the objects and awaits their health, resuming from the task's progress."""
-    issue = partial(_issue, ctx, controlled=controlled, repeatable=repeatable)
+    """Write the objects and wait until they are healthy, resuming from the task's progress.
+
+    `controlled` makes the Instance their controller. `repeatable` means that rendering them again
+    gives the same objects.
+    """
+    write = partial(_write_objects, ctx, controlled=controlled, repeatable=repeatable)
     if not ctx.progress.issued:
         manifests = await render()
         # A CRD must be established before the kinds of the other objects can be looked up.
         foundations = sum(is_crd_or_namespace(each.body) for each in manifests)
         if ctx.progress.handled <= foundations:
-            if setback := await issue(manifests, foundations):
-                return setback
+            if unfinished := await write(manifests, foundations):
+                return unfinished
             if not isinstance(outcome := await _await_health(ctx), Done):
                 return outcome
-        if setback := await issue(manifests, len(manifests)):
-            return setback
+        if unfinished := await write(manifests, len(manifests)):
+            return unfinished
         ctx.advance(issued=True)
     return await _await_health(ctx)
 
 
 async def put(ctx: TaskContext, manifests: list[Manifest]) -> Outcome:
-    """Only writes the objects, for a task that keeps its own progress."""
-    apart = replace(ctx, progress=TaskProgress(), on_progress=lambda _: None)
+    """Write the objects without waiting, for a task that keeps its own progress."""
+    separate = replace(ctx, progress=TaskProgress(), on_progress=lambda _: None)
     return (
-        await _issue(apart, manifests, len(manifests), controlled=True, repeatable=False) or Done()
+        await _write_objects(separate, manifests, len(manifests), controlled=True, repeatable=False)
+        or Done()
     )
 
 
-async def _issue(
+async def _write_objects(
     ctx: TaskContext, manifests: list[Manifest], end: int, *, controlled: bool, repeatable: bool
 ) -> Outcome | None:
+    """Write the objects that come before the index `end`. Return an outcome only if it stops."""
     keys = {ref_of(each.body).key for each in manifests}
     if len(keys | ctx.state.inventory.keys()) > MAX_OBJECTS:
         return Failed("TooManyObjects", TOO_MANY_OBJECTS)
@@ -130,15 +137,15 @@ async def _issue(
             return api_errors.outcome_for(error, str(prepared))
         if not isinstance(outcome, Done):
             return outcome
-        _warn_if_overruled(ctx, prepared)
+        _warn_if_namespace_ignored(ctx, prepared)
         awaiting = ctx.progress.awaiting
-        if not isinstance(await state_of(ctx, prepared.ref), Done):
+        if not isinstance(await object_outcome(ctx, prepared.ref), Done):
             awaiting = tuple(dict.fromkeys((*awaiting, prepared.ref)))
         ctx.advance(handled=ctx.progress.handled + 1, awaiting=awaiting)
     return None
 
 
-def _warn_if_overruled(ctx: ApplyContext, prepared: PreparedObject) -> None:
+def _warn_if_namespace_ignored(ctx: ApplyContext, prepared: PreparedObject) -> None:
     if not prepared.kind.namespaced or prepared.entry.as_rendered:
         return
     own, asked = ctx.state.metadata.namespace, prepared.body["metadata"]["namespace"]
@@ -154,14 +161,17 @@ def _warn_if_overruled(ctx: ApplyContext, prepared: PreparedObject) -> None:
 
 
 async def _write_ahead(ctx: TaskContext, prepared_objects: list[PreparedObject]) -> None:
-    """So that a crash or a lost reply hides no object. An install is spared that write for what
-    the Instance owns, which pruning finds again."""
+    """Record the objects before writing them, so that a crash or a lost reply hides none.
+
+    An install skips that for the objects that the Instance owns, since pruning finds those by
+    their owner reference.
+    """
     is_installed = ctx.state.status.completed is not None
-    must_record = any(map(_is_risky, prepared_objects))
+    must_record = any(map(_must_be_recorded, prepared_objects))
     for prepared in prepared_objects:
         if prepared.ref.key in ctx.state.inventory:
             continue
-        if _is_risky(prepared):
+        if _must_be_recorded(prepared):
             ctx.state.record_object(prepared.entry)
         elif is_installed:
             ctx.state.record_object(
@@ -173,13 +183,13 @@ async def _write_ahead(ctx: TaskContext, prepared_objects: list[PreparedObject])
         await ctx.store.flush()
 
 
-def _is_risky(prepared: PreparedObject) -> bool:
-    """Unrecorded, it would outlive the Instance, or run a second time."""
+def _must_be_recorded(prepared: PreparedObject) -> bool:
+    """Return whether the object, if unrecorded, would outlive the Instance or run twice."""
     return not prepared.owner or runs_once(prepared.body)
 
 
 async def _await_health(ctx: TaskContext) -> Outcome:
-    outcome = worst([await state_of(ctx, ref) for ref in ctx.progress.awaiting])
+    outcome = worst([await object_outcome(ctx, ref) for ref in ctx.progress.awaiting])
     if isinstance(outcome, Retry):
         ctx.advance(handled=0, issued=False, awaiting=())
     elif isinstance(outcome, Done):
@@ -187,7 +197,8 @@ async def _await_health(ctx: TaskContext) -> Outcome:
     return outcome
 
 
-async def state_of(ctx: ApplyContext, ref: ObjectRef) -> Outcome:
+async def object_outcome(ctx: ApplyContext, ref: ObjectRef) -> Outcome:
+    """Return whether an applied object is healthy, still to be waited for, or has failed."""
     ctx = ctx.within(ref.namespace)
     cluster, entry = ctx.cluster, ctx.state.inventory.get(ref.key)
     if entry is None or entry.finished or entry.deleted:

@@ -1,7 +1,7 @@
-"""The files that an Apply task takes from its Job.
+"""Decides how an Apply task takes files from its Job. Nothing here does I/O.
 
-Nothing can be read from a container that has ended, and a termination message is small and no
-secret. So the Job gets a second container, the reader, which lives until it is dismissed.
+Nothing can be read from a container that has ended, and a termination message is small and not
+secret. So the Job gets a second container, the reader, which runs until it is told to stop.
 """
 
 import base64
@@ -30,10 +30,10 @@ NO_SUCH_FILE = 44
 INVALID = "InvalidOutput"
 
 _POD = ("spec", "template", "spec")
-_VERDICT, _ALL_WELL = "/dev/termination-log", "dismissed"  # Writable in any container.
-_AWAIT_DISMISSAL = (
-    f"trap 'exit 143' TERM; until [ -s {_VERDICT} ]; do sleep 1; done; "
-    f"grep -qx {_ALL_WELL} {_VERDICT}"
+_RESULT_FILE, _SUCCESS = "/dev/termination-log", "dismissed"  # Writable in any container.
+_AWAIT_STOP = (
+    f"trap 'exit 143' TERM; until [ -s {_RESULT_FILE} ]; do sleep 1; done; "
+    f"grep -qx {_SUCCESS} {_RESULT_FILE}"
 )
 _USE_A_SECRET = "To keep it in a Secret, give it `secret: true` in the task's `outputs`."
 
@@ -55,7 +55,7 @@ def files_of(task: Task) -> list[TaskOutput]:
 
 
 def problems(task: Task) -> Iterator[str]:
-    """Each is worded to follow the task's name."""
+    """Yield the mistakes in a task's `outputs`, each worded to follow the task's name."""
     for name in repeats(each.name for each in task.spec.outputs):
         yield f'sets the output "{name}" twice. Remove one.'
     for entry in task.spec.outputs:
@@ -73,18 +73,20 @@ def problems(task: Task) -> Iterator[str]:
 
 
 def with_reader(job: Json, files: list[TaskOutput]) -> Json:
+    """Return the Job with a reader container that mounts the files' volumes."""
     containers = maps_in(dig(job, (*_POD, "containers")))
     if dig(job, (*_POD, "restartPolicy")) != "Never":
         raise JobError("a Job that gives outputs must have the restartPolicy Never.")
-    found = [_maker_and_mount(containers, entry) for entry in files]
+    found = [_writer_and_mount(containers, entry) for entry in files]
     mounts = {mount["mountPath"]: mount for _, mount in found}
-    command = ["sh", "-c", _AWAIT_DISMISSAL]
+    command = ["sh", "-c", _AWAIT_STOP]
     reader = reader_container(found[0][0], READER, command, list(mounts.values()))
     job = merged(job, ("metadata", "annotations"), {well_known.AWAITS_READING: "true"})
     return merged(job, _POD, {"containers": [*containers, reader]})
 
 
 def ending_in(pods: Json | None) -> Ending | Waiting:
+    """Return the first pod of the list in which only the reader still runs."""
     for pod in pods["items"] if pods else ():
         statuses = pod["status"].get("containerStatuses", ())
         states = {each["name"]: each.get("state", {}) for each in statuses}
@@ -95,17 +97,21 @@ def ending_in(pods: Json | None) -> Ending | Waiting:
     return Waiting("")
 
 
-def reading(entry: TaskOutput) -> list[str]:
+def read_command(entry: TaskOutput) -> list[str]:
     return ["sh", "-c", f'[ -f "$1" ] || exit {NO_SUCH_FILE}; exec cat "$1"', "sh", entry.file]
 
 
-def dismissal(failure: Failed | None) -> list[str]:
-    """A failure fails the Job too, so that no crash can turn it into a success."""
-    verdict = failure.message if failure else _ALL_WELL
-    return ["sh", "-c", f'printf %s "$1" > {_VERDICT}', "sh", verdict]
+def stop_command(failure: Failed | None) -> list[str]:
+    """Return the command that stops the reader.
+
+    With a failure it fails the Job too, so that no crash can turn that into a success.
+    """
+    result = failure.message if failure else _SUCCESS
+    return ["sh", "-c", f'printf %s "$1" > {_RESULT_FILE}', "sh", result]
 
 
 def default_of(entry: TaskOutput) -> bytes | None:
+    """Return an output's default as the content of a file, or None if it has none."""
     value = typed_value(Parameter(value_type=entry.type), entry.default)
     if value is None:
         return None
@@ -113,16 +119,18 @@ def default_of(entry: TaskOutput) -> bytes | None:
 
 
 def value_in(entry: TaskOutput, content: bytes) -> Any | Failed:
-    """No message quotes the content, which may hold a secret."""
+    """Parse a file's content. No failure quotes it, since it may hold a secret."""
     if len(content.strip()) > MAX_OUTPUT_BYTES:
         problem = f"is over {MAX_OUTPUT_BYTES // 1024} KiB, which is all that status takes."
-        return refusal(entry, f"{problem} {_USE_A_SECRET}", "OutputTooLarge")
+        return output_failure(entry, f"{problem} {_USE_A_SECRET}", "OutputTooLarge")
     try:
         return typed_value(Parameter(value_type=entry.type), content.decode("utf-8-sig").strip())
     except UnicodeDecodeError:
-        return refusal(entry, f"is not UTF-8 text. {_USE_A_SECRET}")
+        return output_failure(entry, f"is not UTF-8 text. {_USE_A_SECRET}")
     except BadValueError:
-        return refusal(entry, f"is not a valid {entry.type}. Correct the Job, or the `type`.")
+        return output_failure(
+            entry, f"is not a valid {entry.type}. Correct the Job, or the `type`."
+        )
 
 
 def secret_name(entry: TaskOutput, instance: str) -> str:
@@ -133,8 +141,11 @@ def secret_name(entry: TaskOutput, instance: str) -> str:
 
 
 def secret_for(entry: TaskOutput, content: bytes, instance: str) -> Json | Failed:
+    """Return the Secret that stores a secret output."""
     if len(content) > MAX_ARTIFACT_BYTES:
-        return refusal(entry, "is over 1 MiB, which is all that a Secret holds.", "OutputTooLarge")
+        return output_failure(
+            entry, "is over 1 MiB, which is all that a Secret holds.", "OutputTooLarge"
+        )
     return {
         "apiVersion": "v1",
         "kind": "Secret",
@@ -143,16 +154,16 @@ def secret_for(entry: TaskOutput, content: bytes, instance: str) -> Json | Faile
     }
 
 
-def holds_secret(entry: TaskOutput) -> Failed:
+def not_public(entry: TaskOutput) -> Failed:
     problem = f"holds the value of a secret parameter or input. {_USE_A_SECRET}"
-    return refusal(entry, problem, "SecretInOutput")
+    return output_failure(entry, problem, "SecretInOutput")
 
 
-def refusal(entry: TaskOutput, problem: str, reason: str = INVALID) -> Failed:
+def output_failure(entry: TaskOutput, problem: str, reason: str = INVALID) -> Failed:
     return Failed(reason, f'Output "{entry.name}": {entry.file} {problem}', final=True)
 
 
-def _maker_and_mount(containers: list[Json], entry: TaskOutput) -> tuple[Json, Json]:
+def _writer_and_mount(containers: list[Json], entry: TaskOutput) -> tuple[Json, Json]:
     path = posixpath.normpath(entry.file)
     above = {
         folder: (container, mount)

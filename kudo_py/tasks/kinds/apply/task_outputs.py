@@ -1,4 +1,4 @@
-"""Setting the outputs of an Apply task: its values, and the files that its Job has written."""
+"""Sets the outputs of an Apply task: its values, and the files that its Job has written."""
 
 from dataclasses import replace
 
@@ -28,6 +28,7 @@ _UNREADABLE = 1  # The status of `cat`. Any other means that it was killed.
 
 
 def with_reader(task: Task, manifests: list[Manifest]) -> list[Manifest]:
+    """Add the reader container to the task's one Job, if the task takes files from it."""
     if not (files := job_outputs.files_of(task)):
         return manifests
     jobs = [each for each in manifests if ref_of(each.body).key[:2] == JOB]
@@ -41,25 +42,29 @@ def with_reader(task: Task, manifests: list[Manifest]) -> list[Manifest]:
     return [job if each is jobs[0] else each for each in manifests]
 
 
-async def values_of(task: Task, ctx: TaskContext) -> Json | Failed:
-    """Ask before anything is applied, so that a fault in one starts no Job."""
+async def evaluate_values(task: Task, ctx: TaskContext) -> Json | Failed:
+    """Evaluate the outputs that have a `value`, and check that they can be stored.
+
+    Call it before anything is applied, so that a mistake in one starts no Job.
+    """
     names = {at: each.name for at, each in enumerate(task.spec.outputs) if each.value}
     if not names or ctx.progress.issued:
         return {}
     path = *inline.task_path(ctx.target.parsed_version.spec, task), "outputs"
-    worked_out = await ctx.step.evaluate([(*path, at, "value") for at in names])
-    values, before = dict(zip(names.values(), worked_out, strict=True)), ctx.state.status
+    evaluated = await ctx.step.evaluate([(*path, at, "value") for at in names])
+    values, before = dict(zip(names.values(), evaluated, strict=True)), ctx.state.status
     failure = record(ctx, values)
     ctx.state.reset(before)
     return failure or values
 
 
 def record(ctx: TaskContext, values: Json) -> Failed | None:
+    """Set these outputs, and return the first failure."""
     failures = [ctx.state.record_output(name, value) for name, value in values.items()]
     return next(filter(None, failures), None)
 
 
-async def take_up_restored(task: Task, ctx: TaskContext) -> Outcome | None:
+async def reuse_restored(task: Task, ctx: TaskContext) -> Outcome | None:
     """Use the secret outputs that an install finds in place. None if the Job must run."""
     files, outputs = job_outputs.files_of(task), ctx.state.status.outputs
     if ctx.progress.issued or any(not (each.secret or each.name in outputs) for each in files):
@@ -80,38 +85,43 @@ def _secret_ref(ctx: TaskContext, entry: TaskOutput) -> ObjectRef:
 
 
 async def collect(task: Task, ctx: TaskContext, health: Outcome) -> Outcome:
-    """The Job ends only after this has dismissed its reader, so `health` does the rest."""
+    """Store the Job's files once they are written, and stop its reader.
+
+    The Job ends only after that, so `health` decides the rest.
+    """
     files = job_outputs.files_of(task)
     job = next((ref for ref in ctx.progress.awaiting if ref.key[:2] == JOB), None)
     if not (files and job and isinstance(health, Waiting)):
         return health
     cluster = ctx.cluster.within(job.namespace)
-    ending = await _ending_of(ctx, cluster, ctx.state.inventory[job.key].uid, ctx.run)
+    ending = await _find_ending(ctx, cluster, ctx.state.inventory[job.key].uid, ctx.run)
     if ending is None:
         return health
-    # One that cannot be kept costs none of the others.
-    kept = worst(
-        [await _keep(ctx, cluster, ending.pod, each) for each in files if ending.succeeded]
+    # One that cannot be stored costs none of the others.
+    stored = worst(
+        [await _store_file(ctx, cluster, ending.pod, each) for each in files if ending.succeeded]
     )
-    if not isinstance(kept, Done | Failed):
-        return kept
+    if not isinstance(stored, Done | Failed):
+        return stored
     failure = None
-    if isinstance(kept, Failed):
-        failure = replace(kept, message=f"{job} has done its work. {kept.message}", final=True)
+    if isinstance(stored, Failed):
+        failure = replace(stored, message=f"{job} has done its work. {stored.message}", final=True)
     await ctx.store.flush()
-    return await _dismiss(ctx, cluster, ending, ctx.run, failure) or failure or health
+    return await _stop(ctx, cluster, ending, ctx.run, failure) or failure or health
 
 
-async def let_go(ctx: InstanceContext, cluster: Cluster, job_uid: str, run: Run) -> Retry | None:
-    """For the Job of an earlier run that has failed, whose files nobody will read."""
+async def stop_reader(
+    ctx: InstanceContext, cluster: Cluster, job_uid: str, run: Run
+) -> Retry | None:
+    """Stop the reader in the Job of an earlier, failed run, whose files nobody will read."""
     try:
-        ending = await _ending_of(ctx, cluster, job_uid, run)
-        return await _dismiss(ctx, cluster, ending, run, None) if ending else None
+        ending = await _find_ending(ctx, cluster, job_uid, run)
+        return await _stop(ctx, cluster, ending, run, None) if ending else None
     except ApiError as error:
         return api_errors.retry_for(error, "Ending the Job of a failed run")
 
 
-async def _ending_of(
+async def _find_ending(
     ctx: InstanceContext, cluster: Cluster, job_uid: str, run: Run
 ) -> Ending | None:
     pods = Labels(f"{_JOB_UID}={job_uid}")
@@ -121,33 +131,33 @@ async def _ending_of(
     )
 
 
-async def _dismiss(
+async def _stop(
     ctx: InstanceContext, cluster: Cluster, ending: Ending, run: Run, failure: Failed | None
 ) -> Retry | None:
-    done = await cluster.execute(ending.pod, READER, job_outputs.dismissal(failure), 1)
+    done = await cluster.execute(ending.pod, READER, job_outputs.stop_command(failure), 1)
     if done.status:
         return Retry(f"Pod {ending.pod} could not be told to end. {done.errors}")
     ctx.memory.actions(run.uid).add(ending)
     return None
 
 
-async def _keep(ctx: TaskContext, cluster: Cluster, pod: str, entry: TaskOutput) -> Outcome:
+async def _store_file(ctx: TaskContext, cluster: Cluster, pod: str, entry: TaskOutput) -> Outcome:
     content = await _read(ctx, cluster, pod, entry)
     if not isinstance(content, bytes):
         return content
     if entry.secret:
-        return await _keep_in_secret(ctx, entry, content)
+        return await _store_in_secret(ctx, entry, content)
     if isinstance(value := job_outputs.value_in(entry, content), Failed):
         return value
     if ctx.redactor.holds_secret(value):
-        return job_outputs.holds_secret(entry)
+        return job_outputs.not_public(entry)
     return ctx.state.record_output(entry.name, value) or Done()
 
 
 async def _read(ctx: TaskContext, cluster: Cluster, pod: str, entry: TaskOutput) -> bytes | Outcome:
-    done = await cluster.execute(pod, READER, job_outputs.reading(entry), MAX_ARTIFACT_BYTES)
+    done = await cluster.execute(pod, READER, job_outputs.read_command(entry), MAX_ARTIFACT_BYTES)
     if done.status == _UNREADABLE:
-        return job_outputs.refusal(entry, f"cannot be read ({done.errors.strip()}).")
+        return job_outputs.output_failure(entry, f"cannot be read ({done.errors.strip()}).")
     if done.status != job_outputs.NO_SUCH_FILE:
         stopped = Retry(f"Pod {pod} was stopped while {entry.file} was being read.")
         return stopped if done.status else done.output
@@ -155,10 +165,12 @@ async def _read(ctx: TaskContext, cluster: Cluster, pod: str, entry: TaskOutput)
         return default
     if entry.name in ctx.state.status.outputs:
         return Done()
-    return job_outputs.refusal(entry, "is missing. Have the Job write it, or give it a `default`.")
+    return job_outputs.output_failure(
+        entry, "is missing. Have the Job write it, or give it a `default`."
+    )
 
 
-async def _keep_in_secret(ctx: TaskContext, entry: TaskOutput, content: bytes) -> Outcome:
+async def _store_in_secret(ctx: TaskContext, entry: TaskOutput, content: bytes) -> Outcome:
     body = job_outputs.secret_for(entry, content, ctx.state.metadata.name)
     if isinstance(body, Failed):
         return body

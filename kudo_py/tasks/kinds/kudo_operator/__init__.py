@@ -56,13 +56,15 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
     outcome = await apply.converge(ctx, child, controlled=False, repeatable=not keeps)
     if not isinstance(outcome, Done):
         return outcome
-    told = await ctx.cluster.outputs_of(children.child_name(task, parent))
-    return ctx.state.record_output(_output_name(task), told or None, derived=True) or outcome
+    child_outputs = await ctx.cluster.outputs_of(children.child_name(task, parent))
+    return (
+        ctx.state.record_output(_output_name(task), child_outputs or None, derived=True) or outcome
+    )
 
 
 def also_creates(task: Task, standard: StandardMetadata) -> list[ObjectRef]:
     """Return the child's Secret, which the child reads until a plan applies the child again."""
-    return [child_secrets.secret_of(children.child_name(task, standard.instance))]
+    return [child_secrets.secret_ref(children.child_name(task, standard.instance))]
 
 
 def _output_name(task: Task) -> str:
@@ -86,7 +88,7 @@ async def _split_parameters(task: Task, step: StepRendering) -> tuple[Json, dict
     """Return the values for the child's spec, and those that must go in its Secret."""
     values = await _parameters(task.spec.parameter_file, step)
     inputs = step.variables["inputs"] if values else {}
-    is_secret = child_secrets.detector(
+    is_secret = child_secrets.secret_detector(
         step.instance, step.target, inputs, step.standard_metadata.plan
     )
     secret = {name: value for name, value in values.items() if is_secret(value)}
@@ -95,7 +97,7 @@ async def _split_parameters(task: Task, step: StepRendering) -> tuple[Json, dict
 
 
 async def _live_parameters(ctx: TaskContext, task: Task) -> tuple[Json, dict[str, Entry]]:
-    """Return the same for the child as it is now."""
+    """Return the plain and the secret values that the live child has now."""
 
     async def read(ref: ObjectRef) -> Json | None:
         kind = await ctx.cluster.kind_of(ref)
@@ -104,7 +106,7 @@ async def _live_parameters(ctx: TaskContext, task: Task) -> tuple[Json, dict[str
     name = children.child_name(task, ctx.state.metadata.name)
     child = await read(ObjectRef(api_version=API_VERSION, kind=Instance.KIND, name=name))
     keys = child_secrets.keys_read_by(child)
-    data = dig(await read(child_secrets.secret_of(name)) if keys else None, ("data",)) or {}
+    data = dig(await read(child_secrets.secret_ref(name)) if keys else None, ("data",)) or {}
     in_use = {each: Entry(key, data[key]) for each, key in keys.items() if key in data}
     return dig(child, ("spec", "parameters")) or {}, in_use
 
@@ -117,7 +119,7 @@ def _manifests(
     The Secret keeps the entries `in_use`, which the child reads until its own spec is written.
     """
     template = task.spec.parameter_file
-    body = children.child(task, step.target.parsed_version, step.instance, plain)
+    body = children.child_manifest(task, step.target.parsed_version, step.instance, plain)
     label = {well_known.OPERATOR: task.spec.package} | sharding.inherited_labels(
         step.instance.metadata.labels
     )
@@ -125,8 +127,8 @@ def _manifests(
     if not secret:
         return [Manifest(template, body)]
     name = body["metadata"]["name"]
-    body = merged(body, ("spec",), {"parametersFrom": child_secrets.sources(name, secret)})
-    holder = child_secrets.secret(name, [*in_use.values(), *secret.values()])
+    body = merged(body, ("spec",), {"parametersFrom": child_secrets.parameters_from(name, secret)})
+    holder = child_secrets.secret_manifest(name, [*in_use.values(), *secret.values()])
     return [step.with_standard_metadata(template, holder), Manifest(template, body)]
 
 

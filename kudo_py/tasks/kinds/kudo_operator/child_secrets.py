@@ -1,4 +1,4 @@
-"""Passing secret values to a child Instance in a Secret, so that its spec does not show them."""
+"""Passes secret values to a child Instance in a Secret, so that its spec does not show them."""
 
 import base64
 from collections.abc import Callable
@@ -25,11 +25,11 @@ class Entry(NamedTuple):
     encoded: str
 
 
-def secret_of(child: str) -> ObjectRef:
+def secret_ref(child: str) -> ObjectRef:
     return ObjectRef(api_version="v1", kind="Secret", name=f"{child}-kudo-parameters")
 
 
-def detector(
+def secret_detector(
     parent: Instance, target: DesiredState, inputs: Json, plan: str
 ) -> Callable[[Any], bool]:
     """Return a test of whether a value holds one of the parent's secrets, now or earlier."""
@@ -61,7 +61,7 @@ def entries_for(values: Json, run: int) -> dict[str, Entry]:
 
 def keys_read_by(child: Json | None) -> dict[str, str]:
     """Return the keys of the Secret that a live child reads, by parameter name."""
-    secret = secret_of(child["metadata"]["name"]).name if child else ""
+    secret = secret_ref(child["metadata"]["name"]).name if child else ""
     return {
         each["name"]: each["secretKeyRef"]["key"]
         for each in maps_in(dig(child, ("spec", "parametersFrom")))
@@ -69,14 +69,14 @@ def keys_read_by(child: Json | None) -> dict[str, str]:
     }
 
 
-def sources(child: str, entries: dict[str, Entry]) -> list[Json]:
+def parameters_from(child: str, entries: dict[str, Entry]) -> list[Json]:
     """Return the child's `parametersFrom`."""
     return [
-        {"name": name, "secretKeyRef": {"name": secret_of(child).name, "key": entry.key}}
+        {"name": name, "secretKeyRef": {"name": secret_ref(child).name, "key": entry.key}}
         for name, entry in sorted(entries.items())
     ]
 
 
-def secret(child: str, entries: list[Entry]) -> Json:
-    metadata = {"name": secret_of(child).name}
+def secret_manifest(child: str, entries: list[Entry]) -> Json:
+    metadata = {"name": secret_ref(child).name}
     return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": dict(entries)}

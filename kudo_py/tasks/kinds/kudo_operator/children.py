@@ -1,4 +1,4 @@
-"""The Instances that KudoOperator tasks make, and the OperatorVersions that those need."""
+"""Builds the child Instances of KudoOperator tasks, and names the OperatorVersions they need."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,8 @@ from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 
 
-def tasks_of(parsed_version: ParsedVersion, plans: Iterable[str]) -> list[Task]:
+def child_tasks(parsed_version: ParsedVersion, plans: Iterable[str]) -> list[Task]:
+    """Return the tasks of these plans that install a child."""
     steps = (step for plan in plans for _, _, step in steps_of(parsed_version.plans[plan]))
     used = {name for step in steps for name in step.tasks}
     return [
@@ -20,7 +21,7 @@ def tasks_of(parsed_version: ParsedVersion, plans: Iterable[str]) -> list[Task]:
 
 
 def version_name(task: Task) -> str:
-    """It is looked for beside the parent's own OperatorVersion."""
+    """Return the name of the child's OperatorVersion, in the namespace of the parent's."""
     spec = task.spec
     return operator_version_name(spec.package, spec.app_version, spec.operator_version)
 
@@ -29,7 +30,9 @@ def child_name(task: Task, parent: str) -> str:
     return task.spec.instance_name or f"{parent}-{task.spec.package}"
 
 
-def child(task: Task, parsed_version: ParsedVersion, parent: Instance, parameters: Json) -> Json:
+def child_manifest(
+    task: Task, parsed_version: ParsedVersion, parent: Instance, parameters: Json
+) -> Json:
     spec: Json = {"operatorVersion": {"name": version_name(task)}}
     if parsed_version.namespace not in ("", parent.metadata.namespace):
         spec["operatorVersion"]["namespace"] = parsed_version.namespace

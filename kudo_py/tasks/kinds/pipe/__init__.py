@@ -40,7 +40,7 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
 
 
 async def applies(task: Task, step: StepRendering) -> list[Manifest]:
-    """The pod alone, since what the artifacts hold is known only once it has run."""
+    """Return only the pod, since the artifacts' content is known only once it has run."""
     try:
         pod = pipes.pod(await step.document(task.spec.pod), task, step.standard_metadata)
     except PipeError as error:
@@ -57,13 +57,13 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
         if found := await _restored_artifacts(task, ctx):
             outcome = await apply.put(ctx, found)
         elif isinstance(outcome := await _await_files(ctx, pod), Done):
-            outcome = await _keep_files(task, ctx, ref.name)
+            outcome = await _store_files(task, ctx, ref.name)
         if not isinstance(outcome, Done):
             return outcome
         ctx.advance(issued=True)
     # Until this is recorded the pod must stay, or a crash would lead to different files.
     await ctx.store.flush()
-    if seen := await _living(ctx, ref.name):
+    if seen := await _own_pod(ctx, ref.name):
         await ctx.cluster.delete(POD, ref.name, seen, "Background")
     return Done()
 
@@ -87,7 +87,7 @@ async def _restored_artifacts(task: Task, ctx: TaskContext) -> list[Manifest]:
 
 async def _await_files(ctx: TaskContext, pod: Manifest) -> Outcome:
     ref = ref_of(pod.body)
-    seen = await _living(ctx, ref.name)
+    seen = await _own_pod(ctx, ref.name)
     if seen is None:
         if entry := ctx.state.inventory.get(ref.key):
             ctx.state.record_object(
@@ -95,7 +95,7 @@ async def _await_files(ctx: TaskContext, pod: Manifest) -> Outcome:
             )  # Unlike a Job, it may be made again.
         if not isinstance(outcome := await apply.put(ctx, [pod]), Done):
             return outcome
-        seen = await _living(ctx, ref.name)
+        seen = await _own_pod(ctx, ref.name)
     if seen is None or seen.held_by is not None:
         return Waiting(f"{ref}: it is being deleted, and will be created again")
     if seen.finished:
@@ -107,8 +107,8 @@ async def _await_files(ctx: TaskContext, pod: Manifest) -> Outcome:
     return Done()
 
 
-async def _keep_files(task: Task, ctx: TaskContext, pod: str) -> Outcome:
-    """All are read before any is written, so a key is never left beside an older certificate."""
+async def _store_files(task: Task, ctx: TaskContext, pod: str) -> Outcome:
+    """Read all files and then store them, so a key is never left beside an older certificate."""
     artifacts = []
     for entry in task.spec.pipe or ():
         try:
@@ -140,7 +140,8 @@ async def _read(ctx: TaskContext, pod: str, entry: PipeEntry) -> bytes | Retry:
     return done.output
 
 
-async def _living(ctx: TaskContext, pod: str) -> Observed | None:
+async def _own_pod(ctx: TaskContext, pod: str) -> Observed | None:
+    """Return the pod if it exists and this run created it."""
     seen = await ctx.cluster.get_cached(POD, pod)
     is_ours = seen and not seen.gone and seen.run == ctx.run.uid
     return seen if is_ours else None

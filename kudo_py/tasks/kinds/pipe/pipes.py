@@ -1,4 +1,4 @@
-"""A Pipe task's pod and artifacts. Their names are KUDO's, which running pods already mount."""
+"""Builds a Pipe task's pod and artifacts. Their names are KUDO's, which running pods mount."""
 
 import base64
 import posixpath
@@ -24,11 +24,11 @@ _FOR_EVER = str(2**31 - 1)
 
 
 class PipeError(KudoError):
-    """It never quotes a file's content, which may be a key."""
+    """A mistake in a Pipe's pod or files. It never quotes a file, which may hold a key."""
 
 
 def entry_problems(entry: PipeEntry) -> Iterator[str]:
-    """Each is worded to follow the task's name."""
+    """Yield the mistakes in an entry of `pipe`, each worded to follow the task's name."""
     subject = f'has the pipe entry "{entry.key}"'
     if not _KEY.fullmatch(entry.key):
         yield f'{subject}, whose `key` must be made of letters, digits, "-" and "_".'
@@ -48,10 +48,10 @@ def artifact_names(task: Task, prefix: tuple[str, ...]) -> list[tuple[str, str]]
     return [(each.key, name_from(*prefix, task.name, each.key)) for each in task.spec.pipe or ()]
 
 
-def artifact_refs(task: Task, stamp: StandardMetadata) -> list[ObjectRef]:
+def artifact_refs(task: Task, standard: StandardMetadata) -> list[ObjectRef]:
     """Return the objects in which a task keeps files."""
     return [
-        ObjectRef(api_version="v1", kind=entry.kind, name=_name(stamp, task, entry.key))
+        ObjectRef(api_version="v1", kind=entry.kind, name=_name(standard, task, entry.key))
         for entry in task.spec.pipe or ()
     ]
 
@@ -60,17 +60,19 @@ def name_from(*parts: str) -> str:
     return ".".join(re.sub(r"[^a-z0-9]", "", part.lower()) for part in parts)
 
 
-def pod(written: Any, task: Task, stamp: StandardMetadata) -> Json:
-    """The template's pod, kept alive after its init container so that the files can be read."""
-    maker, mount = _maker_and_mount(written)
+def pod(written: Any, task: Task, standard: StandardMetadata) -> Json:
+    """Return the template's pod, with a container that keeps it running while files are read."""
+    writer, mount = _writer_and_mount(written)
     folder = posixpath.normpath(str(mount.get("mountPath"))).rstrip("/") + "/"
     for path in map(path_of, task.spec.pipe or ()):
         if not path.startswith(folder):
             raise PipeError(f"{path} is not under {folder}, where the pod mounts its volume.")
-    reader = reader_container(maker, READER, ["sleep", _FOR_EVER], [mount])
+    reader = reader_container(writer, READER, ["sleep", _FOR_EVER], [mount])
     spec = {"terminationGracePeriodSeconds": 1, **written["spec"]}
     spec |= {"restartPolicy": "OnFailure", "containers": [reader]}
-    body = merged(written | {"spec": spec}, ("metadata",), {"name": _name(stamp, task, "pipepod")})
+    body = merged(
+        written | {"spec": spec}, ("metadata",), {"name": _name(standard, task, "pipepod")}
+    )
     return merged(body, ("metadata", "annotations"), {well_known.PIPE_POD: "true"})
 
 
@@ -78,8 +80,9 @@ def path_of(entry: PipeEntry) -> str:
     return posixpath.normpath(entry.file or entry.env_file)
 
 
-def artifact(entry: PipeEntry, content: bytes, task: Task, stamp: StandardMetadata) -> Json:
-    metadata = {"name": _name(stamp, task, entry.key)}
+def artifact(entry: PipeEntry, content: bytes, task: Task, standard: StandardMetadata) -> Json:
+    """Return the Secret or ConfigMap that stores a file."""
+    metadata = {"name": _name(standard, task, entry.key)}
     body: Json = {"apiVersion": "v1", "kind": entry.kind, "metadata": metadata}
     path = path_of(entry)
     files = {posixpath.basename(path): content} if entry.file else _variables(path, content)
@@ -91,27 +94,29 @@ def artifact(entry: PipeEntry, content: bytes, task: Task, stamp: StandardMetada
     return body | {"data": {key: value.decode() for key, value in files.items()}}
 
 
-def _name(stamp: StandardMetadata, task: Task, last: str) -> str:
-    return name_from(stamp.instance, stamp.plan, stamp.phase, stamp.step, task.name, last)
+def _name(standard: StandardMetadata, task: Task, last: str) -> str:
+    return name_from(
+        standard.instance, standard.plan, standard.phase, standard.step, task.name, last
+    )
 
 
-def _maker_and_mount(written: Any) -> tuple[Json, Json]:
+def _writer_and_mount(written: Any) -> tuple[Json, Json]:
     spec = dig(written, ("spec",))
     is_pod = (dig(written, ("apiVersion",)), dig(written, ("kind",))) == ("v1", "Pod")
     if not (is_pod and isinstance(spec, dict) and isinstance(written.get("metadata") or {}, dict)):
         raise PipeError("a Pipe's template must be one Pod, with apiVersion v1 and a spec.")
-    makers = maps_in(spec.get("initContainers"))
-    if spec.get("containers") or len(makers) != 1:
+    writers = maps_in(spec.get("initContainers"))
+    if spec.get("containers") or len(writers) != 1:
         raise PipeError("a Pipe's pod must have one init container, and no `containers`.")
     if spec.get("restartPolicy") not in (None, "", "OnFailure"):
         raise PipeError("a Pipe's pod must have the restartPolicy OnFailure, or none.")
     shared = [each.get("name") for each in maps_in(spec.get("volumes")) if "emptyDir" in each]
     mounts = [
-        each for each in maps_in(makers[0].get("volumeMounts")) if [each.get("name")] == shared
+        each for each in maps_in(writers[0].get("volumeMounts")) if [each.get("name")] == shared
     ]
     if not mounts:
         raise PipeError("a Pipe's pod must have one emptyDir volume, which its container mounts.")
-    return makers[0], mounts[0]
+    return writers[0], mounts[0]
 
 
 def _variables(path: str, content: bytes) -> dict[str, bytes]:

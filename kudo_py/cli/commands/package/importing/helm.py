@@ -24,7 +24,7 @@ from kudo_py.packages.importers.writing import write_package
 from kudo_py.packages.package import load_package
 from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm.files import ChartError, Files, encode_chart
-from kudo_py.tasks.simulation.planned_objects import preview
+from kudo_py.tasks.simulation.planned_objects import render_plan
 
 
 @click.command()
@@ -111,7 +111,7 @@ async def _test_render(
     instance, desired = changes.prepare_install("trial", loaded.parsed_version("default"), given)
     try:
         async with Renderer() as renderer:
-            await preview(renderer, instance, desired, DEPLOY)
+            await render_plan(renderer, instance, desired, DEPLOY)
     except RenderError as error:
         if given or not is_missing_value_error(chart, error.problem):
             raise KudoError(

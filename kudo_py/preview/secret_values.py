@@ -1,4 +1,4 @@
-"""The values that the controller would render with, read with the user's own rights."""
+"""Reads the secret values that the controller would render with, using the user's own rights."""
 
 from kudo_py.controller.values import parameter_sources
 from kudo_py.controller.values.value_store import KEY, values_in
@@ -13,7 +13,7 @@ from kudo_py.preview.dry_run_context import DryRunContext
 
 
 async def with_real_values(dry_run: DryRunContext, target: DesiredState) -> DesiredState:
-    """Stand-ins would show changes and restarts that will not happen."""
+    """Return the desired state with its real values. Placeholders would show false changes."""
     try:
         return await _with_real_values(dry_run, target)
     except ApiError as error:

@@ -1,4 +1,4 @@
-"""Finding the fields that depend on a secret value, by rendering again with another.
+"""Finds the fields that depend on a secret value, by rendering again with another value.
 
 Searching for the value would miss an encoding or a hash of it, and the value that it replaces.
 """
@@ -28,12 +28,13 @@ from kudo_py.tasks.rendering.steps import StepRendering
 from kudo_py.tasks.rendering.template_context import RunInfo
 
 _Place = tuple[int, str, ObjectKey]
-"""In a step: the number of the `forEach` item, the task, and what that gives."""
+"""An object's place in a step: the number of the `forEach` item, the task, and its key."""
 
 
-async def secret_fields(
+async def find_secret_fields(
     dry_run: DryRunContext, target: DesiredState, plan: str, run_info: RunInfo | None
 ) -> AsyncIterator[tuple[ObjectKey, Path]]:
+    """Yield each object and path in which a plan puts a secret value."""
     names, parsed_version = set(target.revision.secret), target.parsed_version
     inputs = {each.name for each in parsed_version.plans[plan].inputs if each.secret}
     if next(plan_faults(parsed_version, plan, check_task), None):
@@ -119,15 +120,15 @@ async def _task_fields(task: Task, step: StepRendering) -> list[tuple[ObjectKey,
 
 
 def _altered(values: Json, names: set[str]) -> Json:
-    return {name: _other(value) if name in names else value for name, value in values.items()}
+    return {name: _other_value(value) if name in names else value for name, value in values.items()}
 
 
-def _other(value: Any) -> Any:
-    """Of the same type, and with no character left in its place."""
+def _other_value(value: Any) -> Any:
+    """Return a value of the same type that differs in every character."""
     if isinstance(value, dict):
-        return {key: _other(each) for key, each in value.items()}
+        return {key: _other_value(each) for key, each in value.items()}
     if isinstance(value, list):
-        return list(map(_other, value))
+        return list(map(_other_value, value))
     if isinstance(value, str):
         return "".join("y" if each.lower() == "x" else "x" for each in value) + "z"
     if isinstance(value, bool):

@@ -1,4 +1,4 @@
-"""Going through plans as the controller would, one step after another."""
+"""Previews one run, step by step, by asking each task's kind."""
 
 from functools import partial
 
@@ -22,11 +22,11 @@ from kudo_py.tasks.outputs import evaluate, fill_in_defaults
 from kudo_py.tasks.registry import KINDS, check_task
 from kudo_py.tasks.rendering.plans import PlanRendering
 from kudo_py.tasks.rendering.template_context import RunInfo
-from kudo_py.tasks.simulation.planned_objects import applied_beside
+from kudo_py.tasks.simulation.planned_objects import applied_alongside
 
 
-class Walk:
-    """One run. Unlike a real one it goes on after a failure, so as to show them all."""
+class RunPreview:
+    """The preview of one run. Unlike a real run it goes on after a failure, to show them all."""
 
     def __init__(
         self,
@@ -44,6 +44,7 @@ class Walk:
         self._run_info = RunInfo.for_active_run(run, dry_run.state.instance, target)
 
     async def sections(self) -> list[Section]:
+        """Return a heading for the plan, and a section for each step."""
         run = self.run
         heading = Section(f'Plan "{run.plan}" would run ({run.cause}).')
         if run.status.terminal:
@@ -66,7 +67,7 @@ class Walk:
             try:
                 await self._step(rendering, position, section.effects)
             except RenderError as error:
-                section.effects.append(self._describer.unrendered(error, self._target))
+                section.effects.append(self._describer.describe_render_error(error, self._target))
         sections[-1].effects += await self._leaking_outputs(rendering)
         return sections
 
@@ -82,32 +83,36 @@ class Walk:
     async def _step(
         self, rendering: PlanRendering, position: Position, effects: list[Effect]
     ) -> None:
-        turns, gated = await rendering.iterations(position), False
-        if not turns:
+        iterations, gated = await rendering.iterations(position), False
+        if not iterations:
             effects.append(Effect(Action.SKIP, "its `forEach` is empty"))
-        for turn in turns:
-            item = "" if turn.declared.for_each is None else f"item {shown(turn.origin.item)}"
-            if not await turn.is_wanted():
+        for iteration in iterations:
+            item = (
+                ""
+                if iteration.declared.for_each is None
+                else f"item {shown(iteration.origin.item)}"
+            )
+            if not await iteration.is_wanted():
                 effects.append(
                     Effect(Action.SKIP, f"{item}: its `when` is false".removeprefix(": "))
                 )
                 continue
-            if turn.previous:
-                note = f"`previous` is the unfinished spec {turn.previous.label}"
+            if iteration.previous:
+                note = f"`previous` is the unfinished spec {iteration.previous.label}"
                 effects.append(Effect(Action.NOTE, note))
-            if turn.declared.approval and not gated:
+            if iteration.declared.approval and not gated:
                 effects.append(Effect(Action.WAIT, "for approval"))
                 gated = True
             if item:
                 effects.append(Effect(Action.NOTE, f"for {item}:"))
-            for index, name in enumerate(turn.declared.tasks):
+            for index, name in enumerate(iteration.declared.tasks):
                 ctx = TaskContext(
                     **vars(self._dry_run.for_run(self._target, self.run)),
                     slot=Slot(self.run.uid, position, None, index),
                     is_too_late=lambda: False,
                     progress=TaskProgress(),
-                    step=turn,
-                    render_nearby=partial(applied_beside, rendering, position),
+                    step=iteration,
+                    render_nearby=partial(applied_alongside, rendering, position),
                     on_progress=lambda _: None,
                 )
                 task = self._parsed_version.tasks[name]

@@ -1,4 +1,4 @@
-"""The questions that a preview answers: of a spec, of a requested plan, and of drift."""
+"""The entry points: previews of a changed spec, of a requested plan, and of drift."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,21 +17,21 @@ from kudo_py.engine.triggers.plan_selection import attempt_for, reopened
 from kudo_py.preview.describing import Describer
 from kudo_py.preview.dry_run_context import DryRunContext
 from kudo_py.preview.result import DiffResult, Section
-from kudo_py.preview.unsealing import with_real_values
-from kudo_py.preview.walk import Walk
+from kudo_py.preview.run_preview import RunPreview
+from kudo_py.preview.secret_values import with_real_values
 from kudo_py.render import RenderError
 from kudo_py.tasks.applier.applying import apply_object
 from kudo_py.tasks.effects import Action, Effect
-from kudo_py.tasks.leftovers import PlanError, is_spared, leftovers
+from kudo_py.tasks.leftovers import PlanError, find_leftovers, is_spared
 
 
-async def of_spec(dry_run: DryRunContext, target: DesiredState) -> DiffResult:
-    """The plans that it needs. If there are none, how the cluster has drifted from it."""
+async def preview_spec(dry_run: DryRunContext, target: DesiredState) -> DiffResult:
+    """Preview the plans that a spec needs or, if it needs none, the drift from it."""
     target = await with_real_values(dry_run, target)
-    describer = await _describer(dry_run)
+    describer = await _new_describer(dry_run)
     attempt = attempt_for(dry_run.state.status, target)
     if attempt is None:
-        return await _of_drift(dry_run, describer, target)
+        return await _preview_drift(dry_run, describer, target)
     sections = []
     if attempt.failure:
         sections.append(
@@ -43,43 +43,48 @@ async def of_spec(dry_run: DryRunContext, target: DesiredState) -> DiffResult:
         attempt = reopened(attempt)
     dry_run.state.update(InstanceStatus.replace, attempted=attempt)
     for plan in attempt.remaining:
-        walk = Walk(dry_run, describer, target, RunRequest(plan, attempt.cause))
-        sections += await walk.sections()
-        if walk.run.status.terminal:
+        run_preview = RunPreview(dry_run, describer, target, RunRequest(plan, attempt.cause))
+        sections += await run_preview.sections()
+        if run_preview.run.status.terminal:
             break
-        if plan == attempt.remaining[-1] and (pruned := await _pruned(dry_run, target, walk.run)):
+        if plan == attempt.remaining[-1] and (
+            pruned := await _pruning_effects(dry_run, target, run_preview.run)
+        ):
             sections.append(Section("No plan renders these any longer:", pruned))
         dry_run.state.update(transitions.complete, target, dry_run.clock.now())
-    return _forecast(describer, sections, has_changes=True)
+    return _redacted_result(describer, sections, has_changes=True)
 
 
-async def of_request(
+async def preview_request(
     dry_run: DryRunContext, target: DesiredState, plan: str, inputs: Json
 ) -> DiffResult:
+    """Preview a requested run of a plan."""
     target = await with_real_values(dry_run, target)
-    describer = await _describer(dry_run)
-    walk = Walk(dry_run, describer, target, RunRequest(plan, Cause.REQUEST, inputs=inputs))
-    return _forecast(describer, await walk.sections(), has_changes=True)
+    describer = await _new_describer(dry_run)
+    run_preview = RunPreview(
+        dry_run, describer, target, RunRequest(plan, Cause.REQUEST, inputs=inputs)
+    )
+    return _redacted_result(describer, await run_preview.sections(), has_changes=True)
 
 
-async def _describer(dry_run: DryRunContext) -> Describer:
-    """Live objects hold secrets where the installed revision put them."""
+async def _new_describer(dry_run: DryRunContext) -> Describer:
+    """Return a describer that knows where the installed revision put secret values."""
     describer, completed = Describer(dry_run), dry_run.state.status.completed
     if completed and any(map(is_sealed, completed.parameters.values())):
-        describer.is_blind = True
+        describer.hides_diffs = True
     elif completed and (installed := await dry_run.renderings.target_of(completed)):
         for plan in installed.parsed_version.plans:
             await describer.learn(installed, plan)
     elif completed:
-        describer.is_blind = bool(completed.secret)
+        describer.hides_diffs = bool(completed.secret)
     return describer
 
 
-async def _pruned(dry_run: DryRunContext, target: DesiredState, run: Run) -> list[Effect]:
+async def _pruning_effects(dry_run: DryRunContext, target: DesiredState, run: Run) -> list[Effect]:
     if not target.parsed_version.prunes:
         return []
     try:
-        entries = await leftovers(
+        entries = await find_leftovers(
             dry_run.renderings.of_plan, dry_run.state.instance, target, run, dry_run.cluster
         )
     except (RenderError, PlanError) as error:
@@ -95,30 +100,30 @@ async def _pruned(dry_run: DryRunContext, target: DesiredState, run: Run) -> lis
     return effects
 
 
-async def _of_drift(
+async def _preview_drift(
     dry_run: DryRunContext, describer: Describer, target: DesiredState
 ) -> DiffResult:
     replay, effects = Replay(dry_run), []
 
-    async def put_back(entry: InventoryEntry) -> Outcome:
+    async def apply_again(entry: InventoryEntry) -> Outcome:
         try:
             return await apply_object(*await replay.prepare(entry))
         except ReplayError as error:
             return Retry(f"{entry}: {error}")
 
     for entry in drift.checked_entries(dry_run.state.status):
-        effects += await describer.of(str(entry), put_back(entry))
+        effects += await describer.describe(str(entry), apply_again(entry))
     effects = [each for each in effects if each.action is not Action.LEAVE]
     has_drifted = any(each.action not in (Action.NOTE, Action.UNKNOWN) for each in effects)
     title = "No plan would run, and no object differs from what was applied."
     if has_drifted:
         repairs = drift.mode_of(dry_run.state.instance, target.parsed_version) == "repair"
-        fate = "Drift repair does" if repairs else "Drift is only reported. Undoing it would do"
-        title = f"No plan would run, but objects have drifted. {fate} this:"
-    return _forecast(describer, [Section(title, effects)], has_changes=has_drifted)
+        lead = "Drift repair does" if repairs else "Drift is only reported. Undoing it would do"
+        title = f"No plan would run, but objects have drifted. {lead} this:"
+    return _redacted_result(describer, [Section(title, effects)], has_changes=has_drifted)
 
 
-def _forecast(
+def _redacted_result(
     describer: Describer, sections: Sequence[Section], *, has_changes: bool
 ) -> DiffResult:
     clean = [
