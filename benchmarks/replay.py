@@ -65,10 +65,10 @@ def main(instances: int, rounds: int) -> None:
 
 async def record(client: Client, namespace: str) -> Recording:
     status = (await client.get(INSTANCES.path(namespace, "web-0")))["status"]
-    stamp = StandardMetadata(
+    metadata = StandardMetadata(
         "web-0", "fleet", "1.0.0", "deploy", "install", "step", status["run"]["uid"]
     )
-    objects = [with_metadata(body, stamp) for body in await bare_objects()]
+    objects = [with_metadata(body, metadata) for body in await bare_objects()]
     return Recording(await kinds_of(client, objects), objects, status)
 
 

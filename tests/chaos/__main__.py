@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from tests.chaos import trial
+from tests.chaos import storm_run
 from tests.chaos.sabotage import SABOTAGES
 
 
@@ -18,7 +18,7 @@ from tests.chaos.sabotage import SABOTAGES
 def main(seed, faults, sabotage):
     directory = Path(tempfile.mkdtemp(prefix="kudo-chaos-"))
     click.echo(f"The logs are in {directory}, and stay there unless every verdict holds.")
-    report = trial.run(directory, seed, faults, sabotages=[sabotage or ""], say=click.echo)
+    report = storm_run.run(directory, seed, faults, sabotages=[sabotage or ""], say=click.echo)
     click.echo(report)
     if report.findings:
         sys.exit(1)

@@ -1,18 +1,18 @@
-from tests.chaos import trial
+from tests.chaos import storm_run
 from tests.chaos.workload import MOVES
 
 
 def test_every_verdict_holds_after_every_kind_of_fault(tmp_path):
-    report = trial.run(tmp_path, seed=1, count=trial.STORM)
+    report = storm_run.run(tmp_path, seed=1, count=storm_run.STORM)
 
     assert not report.findings, f"{report}\nThe logs are in {tmp_path}."
-    assert report.faults.keys() == trial.FAULTS.keys()
+    assert report.faults.keys() == storm_run.FAULTS.keys()
     assert report.moves.keys() >= {"install", *MOVES}
     assert all(report.checked.values()), report
 
 
 def test_a_seed_fixes_the_faults():
-    first, again, other = (list(trial.storms(seed, 510)) for seed in (1, 1, 2))
+    first, again, other = (list(storm_run.storms(seed, 510)) for seed in (1, 1, 2))
 
     assert first == again != other
     assert sum(map(len, first)) == 510

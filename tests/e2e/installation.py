@@ -142,12 +142,12 @@ class Installation:
     def report(self):
         """What someone would look at first after a failure."""
         selector = "--selector=app.kubernetes.io/name=kudo-py"
-        looks = (
+        commands = (
             ("get", "pods", "--all-namespaces"),
             ("events", "--all-namespaces", "--types=Warning"),
             ("logs", selector, "--prefix", "--tail=40"),
         )
-        return "\n".join(self.system.kubectl(*look, check=False).stdout for look in looks)
+        return "\n".join(self.system.kubectl(*each, check=False).stdout for each in commands)
 
     def _all_pods(self):
         return [

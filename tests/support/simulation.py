@@ -63,7 +63,7 @@ class Simulation:
             status=self.status
         )
 
-    def situation(self):
+    def decision_inputs(self):
         def target_of(revision):
             return revision and DesiredState(PARSED_VERSIONS[revision.operator_version], revision)
 
@@ -74,9 +74,9 @@ class Simulation:
         )
 
     def reconcile(self, now=THEN):
-        stored, desired = self.status, self.situation().desired
+        stored, desired = self.status, self.decision_inputs().desired
         for _ in range(2):  # The second finds the run that the first has started, or ended.
-            self.status = decide(self.read(), self.situation(), now)
+            self.status = decide(self.read(), self.decision_inputs(), now)
         blocker = desired if isinstance(desired, Blocker) else None
         written = summarise(self.read(), stored, Findings(blocker), now).to_json()
         self.status = InstanceStatus.model_validate(written)
@@ -84,7 +84,7 @@ class Simulation:
     def happen(self, event):
         if isinstance(event, dict):
             self.manifest, self.generation = event, self.generation + 1
-        elif target := desired_state_of_run(self.read(), self.situation()):
+        elif target := desired_state_of_run(self.read(), self.decision_inputs()):
             self.status = transitions.begin_changes(self.status, target)
             values = target.revision.parameters | {"v": target.parsed_version.name}
             self.cluster |= {key: values[key] for key in APPLIES[self.status.run.plan]}

@@ -57,7 +57,7 @@ def ask(space, kind, name, reader=None, **more):
 
 
 def outline(nodes):
-    """Indented lines, without the names that Kubernetes draws and with only ill health."""
+    """Indented lines, without the names that Kubernetes generates, and with only bad health."""
     lines = []
     for node in nodes:
         assert list(node) == ["Level", "Kind", "Name", "Namespace", "Status", "Children"]

@@ -266,7 +266,9 @@ def test_undoing_an_edit_of_a_typed_objects_instance_is_the_controllers_doing():
             ),
         )
         now = NOW + timedelta(minutes=minutes)
-        simulation.status = decide(current.replace(metadata=metadata), simulation.situation(), now)
+        simulation.status = decide(
+            current.replace(metadata=metadata), simulation.decision_inputs(), now
+        )
         return str(entries_of(simulation)[-1])
 
     assert "00:01:00Z, by ann" in noted(1, well_known.FIELD_MANAGER, 2)

@@ -83,7 +83,7 @@ def test_ready_means_that_the_cluster_has_the_present_spec(history):
     simulation = after(history)
     for _ in range(6):
         simulation.happen("finish")
-    status, desired = simulation.status, simulation.situation().desired
+    status, desired = simulation.status, simulation.decision_inputs().desired
     if isinstance(desired, Blocker) or status.attempted:
         assert status.condition("Ready").status == "False"
         assert isinstance(desired, Blocker) or status.condition("Stalled")

@@ -169,12 +169,12 @@ def test_a_kudo_packages_claim_is_kept_though_an_earlier_release_owned_it(cluste
 
 def test_orphaning_deletes_nothing_even_if_the_controller_missed_it(cluster, space):
     install(space, TEMPLATES, WITH_CLEANUP)
-    [anchor] = (name for name in space.names("ControllerRevision") if "anchor" in name)
+    [marker] = (name for name in space.names("ControllerRevision") if "anchor" in name)
     with cluster.controller.down():
         space.delete(cascade="Orphan")
         space.wait_for("Instance", "db", lambda body: body["metadata"]["finalizers"] == [FINALIZER])
     space.wait_gone()
-    space.wait_gone("ControllerRevision", anchor)
+    space.wait_gone("ControllerRevision", marker)
     assert role(space)
     assert (space.names("ConfigMap"), space.names("Job")) == ({"db"}, set())
 

@@ -143,7 +143,7 @@ def test_it_goes_on_during_a_run_and_applies_no_spec_that_waits(db):
     assert replaced(db, "ConfigMap")["data"] == {"value": "1 red"}
 
 
-def test_it_backs_off_from_a_fight_and_says_so(cluster, db, clock):
+def test_it_backs_off_from_repeated_drift_and_says_so(cluster, db, clock):
     for _ in range(5):
         edit(db)
         db.wait_value("1 red")

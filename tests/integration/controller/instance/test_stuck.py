@@ -190,7 +190,7 @@ def test_a_clock_that_was_a_year_ahead_holds_up_no_schedule_or_wait(space, clock
 
 
 @pytest.mark.parametrize("drift", ["repair", "report"])
-def test_an_object_whose_crd_is_made_again_is_looked_after_again(space, drift):
+def test_an_object_whose_crd_is_made_again_is_repaired_again(space, drift):
     group = f"{space.name}.example.com"
     schema = {"openAPIV3Schema": {"type": "object"}}
     spec = {

@@ -133,7 +133,7 @@ def test_a_command_is_heard_out_before_the_move(space, shards, tmp_path):
         eventually((tmp_path / "log").exists, "the command to start")
         relabel(space, GREEN)
         space.apply(plan_run("deploy", "next"))
-        space.wait_plan_run("next", lambda run: True)  # So it has had a look since.
+        space.wait_plan_run("next", lambda run: True)  # So it has been reconciled since.
         assert holder_of(space.get("Instance")) == BLUE
         (tmp_path / "go").touch()
         wait_held(space, GREEN)

@@ -116,7 +116,7 @@ def test_an_oversized_plan_run_with_no_instance_is_told_the_limit_and_not_kept(c
     assert len(repr(store.for_instance((space.name, "db")))) < 5000
 
 
-def test_an_installed_instance_is_still_looked_after_with_an_oversized_spec(space):
+def test_an_installed_instance_is_still_reconciled_with_an_oversized_spec(space):
     templates = {
         "c": config_map(value="{{ params.text }}"),
         "backup": config_map("backup", "{{ params.text }}"),

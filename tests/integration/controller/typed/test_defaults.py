@@ -74,8 +74,8 @@ def test_defaults_that_are_already_stored_run_no_plan_and_then_follow_too(cluste
         space.kubectl(
             "patch", CRD, "barns.operators.kudo.dev", "--type=json", "-p", json.dumps(default)
         )
-        trial = ("create", "-f", "-", "--dry-run=server", "-o", "json")
-        eventually(lambda: "app:1" in comes_to(space, *trial, manifest=typed("Barn")), "defaults")
+        dry_run = ("create", "-f", "-", "--dry-run=server", "-o", "json")
+        eventually(lambda: "app:1" in comes_to(space, *dry_run, manifest=typed("Barn")), "defaults")
         apply(space, typed("Barn", "server-side"), "--server-side")
         apply(space, typed("Barn", "client-side"))
         apply(space, typed("Barn", "pinned", image="app:1"))

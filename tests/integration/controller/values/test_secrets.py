@@ -122,7 +122,7 @@ def test_a_restart_in_a_foreground_deletion_does_not_start_the_cleanup_again(clu
 
     with cluster.controller.down():
         space.apply(plan_run("deploy"))
-    space.wait_reason("InstanceDeleting")  # So the new controller has looked at the Instance.
+    space.wait_reason("InstanceDeleting")  # So the new controller has reconciled the Instance.
     assert space.status().run.uid == run
 
     space.steer("db", FAIL)

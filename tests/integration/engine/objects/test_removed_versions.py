@@ -39,7 +39,7 @@ properties:
 UNDECLARED = {"undeclared": {"deep": [{"deeper": 1}]}}
 
 
-def rehearse(cluster, body):
+def dry_run(cluster, body):
     """What the server would store."""
     kind = cluster.run(cluster.discovery.find(body["apiVersion"], body["kind"]))
     return cluster.run(
@@ -85,7 +85,7 @@ def store(space):
 @pytest.mark.parametrize("old", REMOVED, ids=lambda old: f"{old['apiVersion']}/{old['kind']}")
 def test_the_server_takes_what_it_no_longer_serves(cluster, old):
     assert not cluster.run(cluster.discovery.find(old["apiVersion"], old["kind"]))
-    stored = rehearse(cluster, converted(old | {"metadata": {"name": "old"}}))
+    stored = dry_run(cluster, converted(old | {"metadata": {"name": "old"}}))
     assert stored["kind"] == old["kind"]
 
 
@@ -135,7 +135,7 @@ def test_shared_settings_move_into_each_version(cluster):
         additionalPrinterColumns=[column | {"JSONPath": ".spec.size"}],
         conversion={"strategy": "Webhook", "webhookClientConfig": hook},
     )
-    spec = rehearse(cluster, converted(old))["spec"]
+    spec = dry_run(cluster, converted(old))["spec"]
     shared = {
         "schema": {"openAPIV3Schema": {"type": "object"}},
         "subresources": {"status": {}},
@@ -148,7 +148,7 @@ def test_shared_settings_move_into_each_version(cluster):
 
 def test_the_server_has_the_word_on_a_malformed_object(cluster):
     with pytest.raises(ApiError, match="versions") as refusal:
-        rehearse(cluster, converted(old_definition("example.com", versions="v1")))
+        dry_run(cluster, converted(old_definition("example.com", versions="v1")))
     assert refusal.value.invalid
 
 
@@ -165,5 +165,5 @@ def test_the_definitions_of_kudos_packages(cluster, corpus):
     ]
     assert len(definitions) >= 4
     for old in definitions:
-        stored = rehearse(cluster, converted(old))
+        stored = dry_run(cluster, converted(old))
         assert stored["spec"]["versions"][0]["name"] == old["spec"]["version"]

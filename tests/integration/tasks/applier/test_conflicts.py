@@ -89,7 +89,7 @@ def test_an_edit_of_a_key_or_an_arm_is_put_back(app, widget, drift):
         assert "-    port: 81\n" in preview
         app.space.apply(*app.release(*objects, drift=drift))
         app.space.wait_ready()
-        for body, spec in zip(objects, before, strict=True):  # As the new version stamps them.
+        for body, spec in zip(objects, before, strict=True):  # As the new version labels them.
             if "template" in spec:
                 spec["template"]["metadata"] = app.live(body)["spec"]["template"]["metadata"]
     for body, spec in zip(objects, before, strict=True):

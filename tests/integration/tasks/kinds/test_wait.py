@@ -37,7 +37,7 @@ def test_waiting_for_an_object_its_absence_and_a_time(clock, cluster, space):
     space.apply(resource("ConfigMap", "db-gate", "v1", data={"other": "x"}))
     space.wait_message('there is no field "word" yet')
     before = requests(space)
-    space.annotate("Instance", "db", "look", "again")
+    space.annotate("Instance", "db", "reconcile", "again")
     assert requests(space) == before
     space.patch("ConfigMap", "db-gate", {"data": {"word": "wrong"}})
     space.wait_status(lambda got: got.condition("Ready").message.endswith("is not met"))

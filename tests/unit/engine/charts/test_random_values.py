@@ -1,4 +1,4 @@
-"""What a chart drew at random in one run, in the objects of the next."""
+"""The random values that a chart generated in one run, in the objects of the next."""
 
 import base64
 import random
@@ -30,9 +30,11 @@ def secret(name="db", **data):
 
 def runs(*charts):
     """Each chart is a function that gives its objects."""
-    drawn, results = {}, []
+    generated, results = {}, []
     for chart in charts:
-        bodies, drawn = RandomValues([("t", body) for body in chart()], chart()).with_earlier(drawn)
+        bodies, generated = RandomValues([("t", body) for body in chart()], chart()).with_earlier(
+            generated
+        )
         results.append(bodies)
     return results
 
@@ -42,7 +44,7 @@ def certificate():
     return "\n".join(["-----BEGIN CERTIFICATE-----", *lines, "-----END CERTIFICATE-----"])
 
 
-DRAWERS = {
+GENERATORS = {
     "letters": word,
     "base64": lambda: base64.b64encode(chance.randbytes(16)).decode(),
     "punctuation": lambda: word(string.printable[:95]),
@@ -50,10 +52,10 @@ DRAWERS = {
 }
 
 
-@pytest.mark.parametrize("draw", DRAWERS.values(), ids=DRAWERS)
-def test_a_value_stays_while_the_text_around_it_follows_the_parameters(draw):
+@pytest.mark.parametrize("generate", GENERATORS.values(), ids=GENERATORS)
+def test_a_value_stays_while_the_text_around_it_follows_the_parameters(generate):
     def chart(port, more=""):
-        password = draw()
+        password = generate()
         return [secret(password=password, file=f'{more}port: {port}\nkey: "{password}"\nend\n')]
 
     for _ in range(200):
@@ -86,10 +88,12 @@ def test_an_object_that_comes_later_shares_the_earlier_value():
 
 
 def test_a_value_outlasts_its_object_but_not_a_given_one():
-    def drawn():
+    def generated():
         return [secret(password=word())]
 
-    first, _, back, given, after = runs(drawn, list, drawn, lambda: [secret(password="x")], drawn)
+    first, _, back, given, after = runs(
+        generated, list, generated, lambda: [secret(password="x")], generated
+    )
     assert back == first
     assert given == [secret(password="x")]
     assert after != first
@@ -107,7 +111,7 @@ def test_a_random_name_stays():
     assert second == first
 
 
-def test_what_restarts_pods_is_drawn_anew():
+def test_what_restarts_pods_is_generated_anew():
     def chart():
         spec = {"template": {"metadata": {"annotations": {"roll": word()}}}, "seed": word()}
         return [
@@ -130,15 +134,15 @@ def test_a_checksum_of_a_kept_password_changes_only_with_the_settings():
     assert first[1] == same[1] != moved[1]
 
 
-def test_a_hash_stays_only_with_a_password_that_was_drawn():
+def test_a_hash_stays_only_with_a_password_that_was_generated():
     def line(password):
         return "admin:" + bcrypt.hashpw(password.encode(), bcrypt.gensalt(10, b"2a")).decode()
 
     def chart(given):
-        return [secret(password=(password := word()), drawn=line(password), given=line(given))]
+        return [secret(password=(password := word()), generated=line(password), given=line(given))]
 
     [first], [second] = runs(lambda: chart("old"), lambda: chart("new"))
-    assert second["data"]["drawn"] == first["data"]["drawn"]
+    assert second["data"]["generated"] == first["data"]["generated"]
     assert bcrypt.checkpw(b"new", secret_data(second)["data.given"].removeprefix("admin:").encode())
 
 

@@ -26,8 +26,8 @@ def entry(manager, *names, **more):
     return {"manager": manager, "operation": operation, "fieldsV1": fields, **more}
 
 
-def result(spec, live, situation):
-    prepared = prepare(thing(spec), live, situation)
+def result(spec, live, inputs):
+    prepared = prepare(thing(spec), live, inputs)
     return applied(prepared.body, prepared.live)["spec"]
 
 

@@ -10,7 +10,7 @@ from kudo_py.engine.objects.pods import pod_trouble
 from kudo_py.engine.spec.detection import detect_engine
 from tests.support.manifests import resource
 
-STAMP = StandardMetadata("depop", "dep-operator", "1", "deploy", "main", "app", "uid")
+METADATA = StandardMetadata("depop", "dep-operator", "1", "deploy", "main", "app", "uid")
 HEALTHY, WAITING, FAILED = HealthState
 
 
@@ -23,7 +23,7 @@ def hash_of_mounting(*hashes):
 
 def test_the_dependencies_hash_is_kudos():
     data = {"valueA": "FancyValue", "valueB": "OtherFancyValue"}
-    config = with_metadata(resource("ConfigMap", "configdata", "v1", data=data), STAMP)
+    config = with_metadata(resource("ConfigMap", "configdata", "v1", data=data), METADATA)
     assert (
         hash_of_mounting(dependencies_hash.content_hash(config))
         == "6fa812afe527bdb6c9a5fbfcba8193bb"
@@ -54,9 +54,9 @@ def test_only_volumes_and_pull_secrets_are_dependencies():
     assert [str(ref) for ref in found] == ["ConfigMap z", "Secret a", "Secret b"]
 
 
-def test_a_cron_jobs_pod_template_is_stamped_and_its_job_template_is_not():
+def test_a_cron_jobs_pod_template_gets_metadata_and_its_job_template_does_not():
     spec = {"jobTemplate": {"spec": {"template": {"metadata": {"labels": {"heritage": "x"}}}}}}
-    job = with_metadata(resource("CronJob", "c", "batch/v1", spec=spec), STAMP)["spec"][
+    job = with_metadata(resource("CronJob", "c", "batch/v1", spec=spec), METADATA)["spec"][
         "jobTemplate"
     ]
     assert "metadata" not in job

@@ -16,8 +16,8 @@ SIZE = 300 * 1024
 
 
 def words(length, count):
-    draw = random.Random(length)
-    return ["".join(draw.choices(string.ascii_letters + "/'", k=length)) for _ in range(count)]
+    generator = random.Random(length)
+    return ["".join(generator.choices(string.ascii_letters + "/'", k=length)) for _ in range(count)]
 
 
 def peak_bytes(value):

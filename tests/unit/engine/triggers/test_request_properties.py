@@ -56,13 +56,13 @@ class Simulation:
     def __init__(self, history):
         self.spec, self.annotations, self.status = instance()["spec"], {}, InstanceStatus()
         self.line, self.cluster, self.started = [], {}, {}
-        self.look()
+        self.reconcile()
         self.play([("run", "finish"), *history])
 
     def play(self, history):
         for name, *arguments in history:
             getattr(self, name)(*arguments)
-            self.look()
+            self.reconcile()
         return self
 
     def drain(self):
@@ -87,7 +87,7 @@ class Simulation:
         self.annotations = {"kudo.dev/cancel": self.status.run.uid}
 
     def run(self, how):
-        if not (target := desired_state_of_run(self.read(), self.situation())):
+        if not (target := desired_state_of_run(self.read(), self.decision_inputs())):
             return
         run, values = self.status.run, target.revision.parameters
         self.status = transitions.begin_changes(self.status, target)
@@ -110,7 +110,7 @@ class Simulation:
         read = Instance.model_validate({"metadata": metadata, "spec": self.spec})
         return read.replace(status=self.status)
 
-    def situation(self):
+    def decision_inputs(self):
         run = self.status.active_run
         installed, pinned = self.status.completed, run and run.revision
         targets = (
@@ -118,7 +118,7 @@ class Simulation:
         )
         return DecisionInputs(resolve(self.read(), PARSED_VERSION), *targets, self.line)
 
-    def look(self, now=NOW):
+    def reconcile(self, now=NOW):
         stored, before = self.status, None
         while self.status != before:
             before = self.status
@@ -129,8 +129,8 @@ class Simulation:
                 else each.replace(status=plan_runs.status_of(each, self.read(), now))
                 for each in self.line
             ]
-            self.status = decide(self.read(), self.situation(), now)
-        desired = self.situation().desired
+            self.status = decide(self.read(), self.decision_inputs(), now)
+        desired = self.decision_inputs().desired
         findings = Findings(desired if isinstance(desired, Blocker) else None)
         written = summarise(self.read(), stored, findings, now).to_json()
         self.status = InstanceStatus.model_validate(written)
@@ -150,7 +150,7 @@ def test_every_plan_run_runs_exactly_once_and_in_order(history):
 def test_looking_again_changes_nothing(history):
     simulation = Simulation(history)
     before = simulation.status
-    simulation.look(NOW + timedelta(hours=1))
+    simulation.reconcile(NOW + timedelta(hours=1))
     assert simulation.status == before
 
 
@@ -158,7 +158,7 @@ def test_looking_again_changes_nothing(history):
 @given(histories)
 def test_the_conditions_tell_the_truth_about_the_cluster(history):
     simulation = Simulation(history).drain()
-    status, desired = simulation.status, simulation.situation().desired
+    status, desired = simulation.status, simulation.decision_inputs().desired
     reason = status.condition("Ready").reason
     if reason == "ResourcesReady":
         assert simulation.cluster == desired.revision.parameters
@@ -170,7 +170,7 @@ def test_the_conditions_tell_the_truth_about_the_cluster(history):
 
 @seeded
 @given(histories)
-def test_a_failure_has_at_most_one_sequel_and_a_sound_spec_gets_through(history):
+def test_a_failure_has_at_most_one_remediation_and_a_sound_spec_gets_through(history):
     simulation = Simulation(history).play([("edit", 7, 7)]).drain()
     assert simulation.cluster == {"a": 7, "b": 7}
     sequels = Counter(run.cause for run in simulation.started.values())

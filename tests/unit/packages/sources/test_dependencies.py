@@ -55,7 +55,7 @@ def test_two_different_packages_cannot_be_one_version(kudo, tmp_path):
     assert "are both web-1.10-1.0.0, and they differ" in kudo("install", top).err
 
 
-def test_children_are_rehearsed_with_the_values_that_they_will_get(kudo, tmp_path):
+def test_children_are_preflighted_with_the_values_that_they_will_get(kudo, tmp_path):
     write_needing(tmp_path / "leaf", params="[{name: size}]")
     write_needing(tmp_path / "mid", {"package": "../leaf"})
     top = write_needing(tmp_path / "top", {"package": "../mid"})

@@ -6,7 +6,7 @@ from kudo_py.api.operator_version import PipeEntry, Task, TaskSpec
 from kudo_py.engine.objects.metadata import StandardMetadata
 from kudo_py.tasks.kinds.pipe import pipes
 
-STAMP = StandardMetadata("my-db", "app", "1", "deploy", "Main_Phase", "gen.keys", "uid")
+METADATA = StandardMetadata("my-db", "app", "1", "deploy", "Main_Phase", "gen.keys", "uid")
 MOUNT = {"name": "out", "mountPath": "/out/"}
 MAKER = {"name": "make", "volumeMounts": [MOUNT], "securityContext": {"runAsUser": 7}}
 SPEC = {"initContainers": [MAKER], "volumes": [{"name": "out", "emptyDir": {}}]}
@@ -17,11 +17,11 @@ def task(path="/out/a"):
 
 
 def pod(path="/out/a", **spec):
-    return pipes.pod({"apiVersion": "v1", "kind": "Pod", "spec": SPEC | spec}, task(path), STAMP)
+    return pipes.pod({"apiVersion": "v1", "kind": "Pod", "spec": SPEC | spec}, task(path), METADATA)
 
 
 def artifact(content, kind="ConfigMap", **source):
-    return pipes.artifact(PipeEntry(kind=kind, key="My-Key", **source), content, task(), STAMP)
+    return pipes.artifact(PipeEntry(kind=kind, key="My-Key", **source), content, task(), METADATA)
 
 
 def test_names_are_kudos():

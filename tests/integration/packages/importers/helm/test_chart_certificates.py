@@ -30,7 +30,7 @@ caBundle: {{ $ca.Cert | b64enc }}
 
 
 @pytest.fixture
-def draws(tmp_path):
+def random_values(tmp_path):
     chart = write_chart(tmp_path, files={"templates/map.yaml": TEMPLATE})
 
     def run(host="a", days=30):
@@ -42,19 +42,21 @@ def draws(tmp_path):
 
 
 def replaced(first, second, *, renews=True):
-    (before, _), drawn = first.with_earlier({})
-    (after, webhook), _ = second.with_earlier(drawn, renews=renews)
+    (before, _), generated = first.with_earlier({})
+    (after, webhook), _ = second.with_earlier(generated, renews=renews)
     old, new = secret_data(before), secret_data(after)
     assert base64.b64decode(webhook["caBundle"]).decode() == new["data.ca"]
     return {place.removeprefix("data.") for place in new if new[place] != old[place]}
 
 
-def test_a_certificate_is_kept_while_it_has_its_names(draws):
-    assert not replaced(draws(), draws())
+def test_a_certificate_is_kept_while_it_has_its_names(random_values):
+    assert not replaced(random_values(), random_values())
 
 
 @pytest.mark.parametrize("earlier", [{"host": "b"}, {"days": -1}], ids=["renamed", "expired"])
-def test_a_certificate_is_renewed_with_its_key_and_authority_and_nothing_else(draws, earlier):
-    first, second = draws(**earlier), draws()
+def test_a_certificate_is_renewed_with_its_key_and_authority_and_nothing_else(
+    random_values, earlier
+):
+    first, second = random_values(**earlier), random_values()
     assert not replaced(first, second, renews=False)
     assert replaced(first, second) == {"cert", "key", "ca"}

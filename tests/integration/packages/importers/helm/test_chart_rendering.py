@@ -170,7 +170,7 @@ def test_bitnamis_demand_for_the_passwords_does_not_stop_an_update(imported, ren
     assert render(package, "--plan", "update")[0]["data"] == {"upgrade": "is true"}
 
 
-def test_a_password_from_a_secret_does_not_look_absent_in_a_rehearsal(imported):
+def test_a_password_from_a_secret_does_not_look_absent_in_a_preflight(imported):
     parsed_version = load_package(imported(SHOP)).parsed_version("default")
     assert placeholder_value(parsed_version, "auth.password", InstanceStatus())
 

@@ -22,7 +22,7 @@ STORM = 25
 FAULTS = DEAR | ACCIDENTS | CHEAP
 _CHEAP_AT_ONCE = 3
 _MAX_WRITES_BETWEEN = 50
-_LOOK_SECONDS = 1
+_POLL_SECONDS = 1
 
 
 @dataclass
@@ -66,7 +66,7 @@ def run(directory, seed, count, *, sabotages=(), say=lambda text: None):
 
     async def main():
         async with rigged(control_plane, seed, sabotages) as rig:
-            await _Trial(rig, report).run(storms(seed, count), say)
+            await _StormRun(rig, report).run(storms(seed, count), say)
 
     report = Report(seed)
     with cluster_in(directory) as control_plane:
@@ -74,7 +74,7 @@ def run(directory, seed, count, *, sabotages=(), say=lambda text: None):
     return report
 
 
-class _Trial:
+class _StormRun:
     def __init__(self, rig, report):
         self._rig = rig
         self._report = report
@@ -132,7 +132,7 @@ class _Trial:
         while True:
             if count != self._report.faults.total():
                 count, deadline = self._report.faults.total(), time.monotonic() + PATIENCE
-            await asyncio.sleep(_LOOK_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
             is_late, is_over = time.monotonic() > deadline, everything.done()
             if is_over and everything.exception():  # Broken for good, or a fault of the suite.
                 return await self._broken() or everything.result()
