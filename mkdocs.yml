@@ -109,6 +109,7 @@ nav:
           - reference/api-versions.md
   - Contributing:
       - contributing/architecture.md
+      - contributing/tests.md
       - contributing/end-to-end-tests.md
       - contributing/fault-suite.md
       - contributing/releasing.md

@@ -49,8 +49,7 @@ async def reconcile(manager: Manager, key: Key) -> Outcome:
         ]
         await _write_status(ctx)
         await _clean_up_requests(ctx)
-        if isinstance(desired, DesiredState):
-            await plans.decide_when_due(ctx, desired)
+        await _start_due_run(ctx, desired)
         return worst([*outcomes, *ctx.findings.retries])
 
 
@@ -159,3 +158,9 @@ async def _clean_up_requests(ctx: ReconcileContext) -> None:
     await plan_run_sync.delete_surplus(ctx.manager, instance.metadata, schedules.limits(instance))
     if request_is_spent(ctx.state.instance):
         await ctx.store.writer.clear_request(instance.metadata.generation)
+
+
+async def _start_due_run(ctx: ReconcileContext, desired: DesiredState | Blocker) -> None:
+    """Start a run that waits for its time, such as recovery, or set the timer for it."""
+    if isinstance(desired, DesiredState):
+        await plans.decide_when_due(ctx, desired)
