@@ -14,6 +14,7 @@ from kudo_py.packages.files.chart import read_packaged_chart
 from kudo_py.packages.files.document import ParsedFile
 from kudo_py.packages.files.findings import Finding, PackageError
 from kudo_py.packages.files.folder import MAX_BYTES, TOO_LARGE, Folder
+from kudo_py.packages.flavours import kudo_compat
 from kudo_py.packages.flavours.flattening import flatten
 from kudo_py.packages.flavours.insertion import install_only_warnings
 from kudo_py.packages.flavours.lineage import Lineage
@@ -64,9 +65,8 @@ def read_contents(folder: Folder) -> PackageContents:
         operator.content, params.content, templates.texts, templates.engine
     )
     jinja = tuple(sorted(lineage.jinja_on_go(version.spec, operator.source)))
-    version = version.replace(
-        spec=version.spec.replace(jinja_templates=jinja, base_name=lineage.go_name)
-    )
+    base_name = kudo_compat.go_name(lineage.layers)
+    version = version.replace(spec=version.spec.replace(jinja_templates=jinja, base_name=base_name))
     if operator.content.chart:
         version = _with_chart(version, lineage, operator)
     manifest = version.manifest()

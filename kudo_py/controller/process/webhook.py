@@ -13,6 +13,7 @@ from kudo_py.api.operator_version import OperatorVersion
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.controller.cache.stores import INSTANCES
 from kudo_py.controller.manager import Manager
+from kudo_py.controller.process import kudo_compat
 from kudo_py.controller.typed import admission as typed
 from kudo_py.decoding import decode
 from kudo_py.engine.base.limits import clipped
@@ -23,7 +24,7 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.triggers import schedules
 from kudo_py.errors import KudoError, listing
 from kudo_py.kube.kinds import is_name
-from kudo_py.tasks.registry import KINDS, check_task, task_templates
+from kudo_py.tasks.registry import KINDS, check_task
 from kudo_py.tasks.rendering.template_context import template_set
 
 
@@ -94,11 +95,8 @@ async def _review_operator_version(manager: Manager, parsed_version: ParsedVersi
     errors = await manager.renderer.check(
         template_set(parsed_version), tenant=parsed_version.namespace
     )
-    if parsed_version.conventions.lenient:
-        # In KUDO a file that no task names is never read.
-        named = {name for task in parsed_version.spec.tasks for name in task_templates(task)}
-        named |= {patch.template for patch in parsed_version.spec.patches}
-        warnings += (str(error) for error in errors if error.template not in named)
+    if parsed_version.conventions.ignores_unused_templates:
+        warnings += map(str, kudo_compat.errors_in_unused_templates(parsed_version, errors))
     problems = [each for each in (*faults, *map(str, errors)) if each not in warnings]
     if not problems and (why := await typed.why_rejected(manager, parsed_version)):
         return _Admission(refusal=why)

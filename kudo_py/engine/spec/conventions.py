@@ -34,6 +34,24 @@ class Conventions:
     """Whether it accepts an unknown field, or two objects or list entries of one name."""
     children_keep_parameters: bool
     """Whether a child keeps a value that its parent's `parameterFile` no longer gives."""
+    has_random_functions: bool
+    """Whether a template can use random values or the clock."""
+    ignores_unused_templates: bool
+    """Whether an error in a template that no task or patch names is only a warning."""
+
+    # The rest apply when a package is loaded or verified.
+    reads_only_manifests: bool
+    """Whether other files in templates/ are left out, since no template can include them."""
+    stores_guessed_engine: bool
+    """Whether the OperatorVersion gets a `templateEngine` that operator.yaml does not give."""
+    ignores_unknown_keys: bool
+    """Whether an unknown key in operator.yaml or params.yaml is only a warning."""
+    accepts_unknown_types: bool
+    """Whether a parameter of an unknown `type` is taken for a string."""
+    requires_secret_field: bool
+    """Whether `verify` fails a parameter that is named like a secret and has no `secret`."""
+    rejects_namespace_objects: bool
+    """Whether `verify` fails a template that makes a Namespace."""
 
 
 CONVENTIONS: dict[TemplateEngine, Conventions] = {
@@ -54,6 +72,14 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         accepts_undeclared=False,
         lenient=False,
         children_keep_parameters=False,
+        has_random_functions=False,
+        ignores_unused_templates=False,
+        reads_only_manifests=False,
+        stores_guessed_engine=True,
+        ignores_unknown_keys=False,
+        accepts_unknown_types=False,
+        requires_secret_field=True,
+        rejects_namespace_objects=False,
     ),
     "go": Conventions(
         engine="go",
@@ -72,5 +98,13 @@ CONVENTIONS: dict[TemplateEngine, Conventions] = {
         accepts_undeclared=True,
         lenient=True,
         children_keep_parameters=True,
+        has_random_functions=True,
+        ignores_unused_templates=True,
+        reads_only_manifests=True,
+        stores_guessed_engine=False,
+        ignores_unknown_keys=True,
+        accepts_unknown_types=True,
+        requires_secret_field=False,
+        rejects_namespace_objects=True,
     ),
 }

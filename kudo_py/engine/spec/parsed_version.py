@@ -126,7 +126,7 @@ class ParsedVersion:
     @cached_property
     def unrepeatable_templates(self) -> frozenset[str]:
         """The templates that may render differently each time."""
-        texts = self.spec.templates if self.conventions.engine == "go" else {}
+        texts = self.spec.templates if self.conventions.has_random_functions else {}
         in_go = texts.keys() - self.spec.jinja_templates
         names = frozenset(name for name in in_go if is_unrepeatable(texts[name]))
         # A patch may reach the objects of any template.

@@ -8,7 +8,8 @@ from typing import Any
 from kudo_py.engine.spec.conventions import CONVENTIONS
 from kudo_py.packages.files.document import M, ParsedFile
 from kudo_py.packages.files.findings import Finding
-from kudo_py.packages.flavours.insertion import SERIAL, Inserter
+from kudo_py.packages.flavours import kudo_compat
+from kudo_py.packages.flavours.insertion import Inserter
 from kudo_py.packages.flavours.overriding import (
     missing_plan_errors,
     override_operator,
@@ -16,8 +17,7 @@ from kudo_py.packages.flavours.overriding import (
 )
 from kudo_py.packages.flavours.source_map import MappedSourceFile, SourceLocation, SourceMap
 from kudo_py.packages.loading.layer import Layer
-from kudo_py.packages.loading.parameters import as_written
-from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
+from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile
 from kudo_py.packages.loading.templates import Templates, used_templates
 from kudo_py.packages.versions import VersionFilter
 
@@ -40,10 +40,7 @@ def flatten(layers: Sequence[Layer]) -> FlattenedPackage:
     operator, params = root.operator.content, root.params.content
     operator_map, params_map = SourceMap(root.operator.source), SourceMap(root.params.source)
     for base, layer in pairwise(layers):
-        own = layer.operator
-        if (layer.templates.engine, engine) == ("jinja", "go"):
-            plans = {name: _with_jinja_defaults(plan) for name, plan in own.content.plans.items()}
-            own = replace(own, content=own.content.replace(plans=plans))
+        own = kudo_compat.with_jinja_defaults(layer, root)
         errors += _layer_errors(layer, base, root)
         errors += missing_plan_errors(operator, own, str(base.release))
         operator = override_operator(operator, own, operator_map)
@@ -54,8 +51,8 @@ def flatten(layers: Sequence[Layer]) -> FlattenedPackage:
         operator = operator.replace(plans=inserter.plans, template_engine=engine)
     if not operator.kubernetes_version:  # The flavour is where it can be added.
         operator_map.record(("kubernetesVersion",), SourceLocation(top.operator.source, ()))
-    if engine == "go":
-        params = _keep_jinja_strings(params, layers)
+    if CONVENTIONS[engine].values_are_text:
+        params = kudo_compat.keep_jinja_strings(params, layers)
     return FlattenedPackage(
         _merged_file(operator, operator_map, root.operator, top.operator),
         _merged_file(params, params_map, root.params, top.params),
@@ -107,36 +104,6 @@ def _layer_errors(layer: Layer, base: Layer, root: Layer) -> Iterator[Finding]:
     if file.template_engine == "go" != root.templates.engine:
         problem = f"{root.release} is Jinja, so a flavour of it cannot have Go templates."
         yield source.finding(("templateEngine",), f"{problem} Write `jinja`.")
-
-
-def _with_jinja_defaults(plan: PlanEntry) -> PlanEntry:
-    """Write out the defaults of a Jinja plan, since the merged package will have KUDO's."""
-    if plan.inputs:
-        plan = plan.replace(inputs=tuple(map(_keep_as_written, plan.inputs)))
-    if plan.phases is None:
-        return plan
-    phases = tuple(each.replace(strategy=each.strategy or SERIAL) for each in plan.phases)
-    return plan.replace(strategy=plan.strategy or SERIAL, phases=phases)
-
-
-def _keep_jinja_strings(params: ParamsFile, layers: Sequence[Layer]) -> ParamsFile:
-    in_go = (layer.params.content for layer in layers if layer.templates.engine == "go")
-    from_kudo = {each.name for file in in_go for each in file.parameters}
-    entries = (
-        each if each.name in from_kudo else _keep_as_written(each) for each in params.parameters
-    )
-    return params.replace(parameters=tuple(entries))
-
-
-def _keep_as_written(entry: ParameterEntry) -> ParameterEntry:
-    """Keep a string's default and enum as written.
-
-    To KUDO, `default: 1.10` is "1.1" and `no` is "false", even for a string.
-    """
-    if entry.type not in ("", "string"):
-        return entry
-    entry = entry.replace(enum=tuple(map(as_written, entry.enum))) if entry.enum else entry
-    return entry.replace(default=as_written(entry.default))
 
 
 def _with_nulls(params: ParsedFile[ParamsFile]) -> ParsedFile[ParamsFile]:

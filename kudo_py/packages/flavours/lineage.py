@@ -21,17 +21,6 @@ class Lineage:
     layers: tuple[Layer, ...] = ()
     """The layers, with the deepest base first and the package's own last."""
 
-    @property
-    def go_name(self) -> str:
-        """The deepest base's name, if it is a Go package and the flavour's name differs.
-
-        KUDO packages name a StatefulSet after `.OperatorName`, and hard-code that to reach its
-        pods.
-        """
-        root, top = self.layers[0], self.layers[-1]
-        is_renamed = root.templates.engine == "go" and root.release.name != top.release.name
-        return root.release.name if is_renamed else ""
-
     def template_path(self, name: str) -> Path:
         layer = self._layer_with(name)
         return (layer.folder if layer else self.folder).template_path(name)

@@ -74,8 +74,9 @@ def find_errors(
             yield _to_finding(fault, operator, params)
     for path, message in unread_settings.problems(parsed_version):
         yield _to_finding(Fault(path, message), operator, params)
-    if parsed_version.conventions.engine == "jinja":
+    if not parsed_version.conventions.ignores_unknown_keys:
         yield from operator.unknown_keys + params.unknown_keys
+    if not parsed_version.conventions.values_are_text:
         for each, at, written in _written_values(
             list_declarations(operator, params, parsed_version)
         ):
@@ -120,9 +121,10 @@ def find_warnings(
     for at, message in _plan_warnings(parsed_version):
         yield operator.source.finding(at, message)
     yield from _for_each_warnings(operator)
-    if parsed_version.conventions.engine == "go":
+    if parsed_version.conventions.ignores_unknown_keys:
         # KUDO ignores unknown keys, so its packages have them.
         yield from operator.unknown_keys + params.unknown_keys
+    if parsed_version.conventions.values_are_text:
         return
     declarations = list(list_declarations(operator, params, parsed_version))
     for each, at, written in _written_values(declarations):

@@ -2,15 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from kudo_py import kyaml
 from kudo_py.api.operator_version import Parameter, TemplateEngine
 from kudo_py.engine.parameters.values import BadValueError, shown, stored_text, typed_value
+from kudo_py.engine.spec.conventions import CONVENTIONS
 from kudo_py.errors import listing
 from kudo_py.packages.files.document import Location
+from kudo_py.packages.loading import kudo_compat
 
 _LEADING_ZERO = re.compile(r"(?P<sign>[-+]?)0+(?P<digits>[1-7][0-7]{1,20})")
 
@@ -20,8 +22,9 @@ def stored_value(parameter: Parameter, written: Any, engine: TemplateEngine) -> 
 
     A value that does not fit the type is returned for the checks to report.
     """
-    if engine == "go":
-        return None if written is None else stored_text(_resolve_scalars(written, engine))
+    if CONVENTIONS[engine].values_are_text:
+        resolved = _resolve_scalars(written, kudo_compat.map_key)
+        return None if written is None else stored_text(resolved)
     value = _as_declared_type(parameter, written)
     try:
         typed = typed_value(parameter, value)
@@ -32,7 +35,7 @@ def stored_value(parameter: Parameter, written: Any, engine: TemplateEngine) -> 
 
 def plain_value(written: Any) -> Any:
     """Return the value as YAML reads it, for use where no type is declared."""
-    return _resolve_scalars(written, "jinja")
+    return _resolve_scalars(written)
 
 
 def as_written(written: Any) -> Any:
@@ -76,15 +79,8 @@ def _as_declared_type(parameter: Parameter, written: Any) -> Any:
         case "integer" | "number" if isinstance(written, str):
             return _number(written)
         case "array" | "map":
-            return _resolve_scalars(_parse_collection(written), "jinja")
-    return _resolve_scalars(written, "jinja")
-
-
-def _key(written: str, engine: TemplateEngine) -> str:
-    """Return a map's key. KUDO reads it as YAML and then makes it text, so `on` is "true"."""
-    if engine == "go" and isinstance(written, kyaml.BooleanText | kyaml.NumberText):
-        return stored_text(written.value)
-    return str(written)
+            return _resolve_scalars(_parse_collection(written))
+    return _resolve_scalars(written)
 
 
 def _number(written: str) -> Any:
@@ -103,13 +99,13 @@ def _parse_collection(written: Any) -> Any:
     return written
 
 
-def _resolve_scalars(value: Any, engine: TemplateEngine) -> Any:
+def _resolve_scalars(value: Any, map_key: Callable[[Any], str] = str) -> Any:
     if isinstance(value, kyaml.NumberText | kyaml.BooleanText):
         return value.value
     if isinstance(value, list):
-        return [_resolve_scalars(item, engine) for item in value]
+        return [_resolve_scalars(item, map_key) for item in value]
     if isinstance(value, dict):
-        return {_key(key, engine): _resolve_scalars(item, engine) for key, item in value.items()}
+        return {map_key(key): _resolve_scalars(item, map_key) for key, item in value.items()}
     return value
 
 

@@ -16,10 +16,11 @@ from kudo_py.api.operator_version import (
     TemplateEngine,
     operator_version_name,
 )
+from kudo_py.engine.spec.conventions import CONVENTIONS
+from kudo_py.packages.loading import kudo_compat
 from kudo_py.packages.loading.parameters import plain_value, stored_value
 from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile, PlanEntry
 
-_KUDO_EMPTY_COLLECTION = "null\n"
 _BARE_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
@@ -38,13 +39,14 @@ def build_operator(file: OperatorFile) -> Operator:
 def build_operator_version(
     file: OperatorFile, params: ParamsFile, templates: dict[str, str], engine: TemplateEngine
 ) -> OperatorVersion:
+    conventions = CONVENTIONS[engine]
     spec = OperatorVersionSpec(
         operator=Reference(name=file.name, kind=Operator.KIND),
         version=file.operator_version,
         app_version=file.app_version,
         usage=file.usage,
         # A KUDO package stays as KUDO would store it.
-        template_engine="jinja" if engine == "jinja" else file.template_engine,
+        template_engine=engine if conventions.stores_guessed_engine else file.template_engine,
         templates=templates,
         patches=file.patches,
         parameters=tuple(_parameter(entry, engine) for entry in params.parameters),
@@ -79,8 +81,8 @@ def _parameter(entry: ParameterEntry, engine: TemplateEngine) -> Parameter:
         chart_value=entry.chart_value,
     )
     default = stored_value(parameter, entry.default, engine)
-    if default is None and engine == "go" and entry.type in ("array", "map"):
-        default = _KUDO_EMPTY_COLLECTION
+    if default is None and CONVENTIONS[engine].values_are_text:
+        default = kudo_compat.implied_default(entry)
     enum = tuple(stored_value(parameter, member, engine) for member in entry.enum)
     return parameter.replace(default=default, enum=enum)
 

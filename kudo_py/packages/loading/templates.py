@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from kudo_py.api.operator_version import TemplateEngine
+from kudo_py.engine.spec.conventions import CONVENTIONS, Conventions
 from kudo_py.engine.spec.detection import detect_engine
 from kudo_py.packages.files.findings import Finding, PackageError
 from kudo_py.packages.files.folder import Folder
@@ -28,6 +29,10 @@ class Templates:
     nothing."""
     errors: list[Finding]
     warnings: list[Finding]
+
+    @property
+    def conventions(self) -> Conventions:
+        return CONVENTIONS[self.engine]
 
 
 def read_templates(
@@ -54,15 +59,16 @@ def read_templates(
     engine = operator.template_engine or (
         "jinja" if operator.chart else _likely_engine(manifests, base_engine)
     )
+    only_manifests = CONVENTIONS[engine].reads_only_manifests
     errors = [finding for name, finding in unreadable.items() if name in used]
     warnings = [
         with_left_out_note(finding)
         for name, finding in unreadable.items()
         if name not in used and belongs(name)
-        if engine == "jinja" or _MANIFEST.search(name) or finding.file.is_dir()
+        if not only_manifests or _MANIFEST.search(name) or finding.file.is_dir()
     ]
     # A blank stands in for a used file that cannot be read, so that the rest can be checked.
-    kept = texts if engine == "jinja" else manifests
+    kept = manifests if only_manifests else texts
     blanks = {name: "" for name in unreadable if name in used}
     return Templates(engine, kept | blanks, used, errors, warnings)
 

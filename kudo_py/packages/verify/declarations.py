@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kudo_py.api.names import is_valid_name
 from kudo_py.api.operator_version import Parameter
-from kudo_py.engine.parameters.values import BadValueError, typed_value
+from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.secrets.secret_names import is_named_like_a_secret
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.validation import repeats
@@ -14,6 +14,7 @@ from kudo_py.packages.files.document import Location
 from kudo_py.packages.files.findings import Finding
 from kudo_py.packages.loading.checks import invalid_version_message, list_declarations
 from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, ParamsFile
+from kudo_py.packages.verify import kudo_compat
 from kudo_py.packages.versions import parse_version
 from kudo_py.tasks.registry import check_task
 
@@ -54,12 +55,8 @@ def warnings(contents: PackageContents) -> Iterator[Finding]:
             "`extends` takes whichever version is newest, so the package can change by itself."
         )
         yield operator.source.finding(("extends",), f"{message} Add `operatorVersion: {version}`.")
-    for index, entry in enumerate(contents.params.content.parameters if engine == "go" else ()):
-        try:
-            typed_value(Parameter(value_type=entry.type), None)
-        except BadValueError as error:
-            message = f'Parameter "{entry.name}" is taken for a string, since it {error}'
-            yield contents.params.source.finding(("parameters", index, "type"), message)
+    if contents.templates.conventions.accepts_unknown_types:
+        yield from kudo_compat.unknown_type_warnings(contents.params)
 
 
 def _operator_problems(file: OperatorFile, parsed_version: ParsedVersion) -> _Problems:
@@ -149,4 +146,4 @@ def undeclared_secrets(contents: PackageContents) -> Iterator[tuple[Finding, boo
                 "Add `secret: true`, or `secret: false` if it is none.",
             )
             is_foreign = entry.chart_value or contents.lineage.is_inherited(finding)
-            yield finding, contents.templates.engine != "go" and not is_foreign
+            yield finding, contents.templates.conventions.requires_secret_field and not is_foreign

@@ -122,9 +122,8 @@ def _namespaces(analysis: TemplateAnalysis) -> Iterator[TemplateProblem]:
     rights.
     """
     templates = analysis.contents.templates
+    is_error = templates.conventions.rejects_namespace_objects
     for name in templates.texts.keys() - {analysis.contents.operator.content.namespace_manifest}:
         for number, line in enumerate(templates.texts[name].split("\n"), 1):
             if _NAMESPACE.fullmatch(line):
-                yield TemplateProblem(
-                    name, number, MAKES_A_NAMESPACE, certain=templates.engine == "go"
-                )
+                yield TemplateProblem(name, number, MAKES_A_NAMESPACE, certain=is_error)
