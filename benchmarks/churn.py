@@ -50,7 +50,7 @@ async def one_round(rig: Rig, numbers: range) -> None:
 
 
 async def collected(rig: Rig) -> None:
-    """Until the garbage collector has taken the last Deployment."""
+    """Wait until the garbage collector has taken the last Deployment."""
     left, is_listed = set(), False
     async with aclosing(follow(rig.client, DEPLOYMENTS, NAMESPACE)) as events:
         async for event in events:

@@ -93,7 +93,7 @@ async def fill(cluster: ControlPlane, client: Client, size: int) -> None:
 
 
 async def plant(client: Client, namespace: str) -> None:
-    """There is no node, so the pods stay pending."""
+    """Create an owned Instance and a PlanRun. There is no node, so the pods stay pending."""
     await prepare(client, namespace)
     shop = {"apiVersion": SHOP.api_version, "kind": SHOP.name}
     made = await client.create(SHOP.path(namespace), shop | {"metadata": {"name": "shop"}})

@@ -88,7 +88,7 @@ async def throughput(rig: Rig, count: int, releases: int, rounds: int) -> None:
 
 
 async def waiting(rig: Rig) -> None:
-    """There is no node, so a pod that is asked for is never scheduled."""
+    """Count the writes while Instances wait for a rollout. With no node, no pod is scheduled."""
     await prepare(rig.client, "waiting")
     await install(rig.client, "waiting", range(WAITING), is_unschedulable, replicas=1)
     await rig.requests()

@@ -73,7 +73,7 @@ def contexts(parsed_version: ParsedVersion) -> Iterator[Context]:
 
 
 def parses(parsed_version: ParsedVersion) -> Iterator[int]:
-    """For each Instance. They are counted in this process, which runs a worker's code."""
+    """Yield each Instance's number of parses, by running a worker's code in this process."""
     for context in contexts(parsed_version):
         with patch.object(syntax, "parse", wraps=syntax.parse) as parse:
             templates = GoTemplates(parsed_version.spec.templates)
@@ -83,7 +83,7 @@ def parses(parsed_version: ParsedVersion) -> Iterator[int]:
 
 
 async def rendering_seconds(parsed_version: ParsedVersion) -> list[float]:
-    """For each Instance. The first also starts the worker."""
+    """Return the time to render each Instance. The first also starts the worker."""
     templates, seconds = template_set(parsed_version), []
     pods = {task.spec.pod for task in parsed_version.spec.tasks if task.spec.pod}
     async with Renderer() as renderer:

@@ -25,7 +25,7 @@ class Launch(NamedTuple):
 
 
 def by_hand(cluster: ControlPlane) -> Launch:
-    """As the administrator, with no impersonation, admission or metrics."""
+    """Return a launch as the administrator, with no impersonation, admission or metrics."""
     return Launch(cluster.kubeconfig, ["--leader-elect"])
 
 
@@ -60,7 +60,10 @@ def _flags(deployment: Json, settings: Json, replaced: dict[str, str]) -> list[s
 
 
 def _kubeconfig(cluster: ControlPlane) -> Path:
-    """With a certificate, as the floor has: a token would cost the API server less."""
+    """Write the controller's kubeconfig.
+
+    It has a certificate, as the floor does: a token would cost the API server less.
+    """
     account = f"system:serviceaccount:{SYSTEM_NAMESPACE}:{CONTROLLER}"
     path = cluster.kubeconfig_for(account, ["system:serviceaccounts"])
     config = kyaml.load(path.read_text(), source=str(path))

@@ -104,12 +104,12 @@ class Rig:
     audit: Audit
 
     async def requests(self) -> Counter[str]:
-        """Since the last call, and up to the events that trail a status."""
+        """Return the API requests since the last call, including events that trail a status."""
         await self.at_rest()
         return self.audit.take()
 
     async def at_rest(self, seconds: float = 1) -> None:
-        """Returns after the first such span in which hardly anything has worked."""
+        """Wait for a span of `seconds` in which hardly any CPU is used."""
         while True:
             with self.cpu_meter() as used:
                 await asyncio.sleep(seconds)

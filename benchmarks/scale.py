@@ -29,7 +29,7 @@ def main(instances: int, namespaces: int) -> None:
 
 
 async def grow(rig: Rig, count: int, namespaces: int) -> None:
-    """In ten bursts, the first of which is the measure of the whole."""
+    """Install the fleet in ten bursts, and compare their mean time with that of the first."""
     few, times, meters = count // BURSTS, [], []
     for number in range(namespaces):
         await prepare(rig.client, f"fleet-{number}")

@@ -73,7 +73,7 @@ async def apply_bare(client: Client, namespace: str, numbers: range) -> float:
 
 
 async def bare_objects() -> list[Json]:
-    """As the templates give them, without the labels and annotations of an Instance."""
+    """Return the objects as rendered, without the labels and annotations of an Instance."""
     parsed_version = ParsedVersion(FLEET, KINDS)
     subject = Instance.model_validate(instance(0))
     target = resolve(subject, parsed_version)
@@ -101,7 +101,7 @@ def named(objects: list[Json], name: str) -> list[Json]:
 async def timed(
     client: Client, kind: Kind, namespace: str, numbers: range, send: Send, is_done: Test
 ) -> float:
-    """From the first `send` until a watch has shown every one of these objects done."""
+    """Return the seconds from the first `send` until a watch has shown all these objects done."""
     only = f"web-{numbers[0]}" if len(numbers) == 1 else ""
     async with aclosing(follow(client, kind, namespace, name=only)) as events:
         while not isinstance(await anext(events), Listed):

@@ -57,7 +57,7 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  # Snapshots of OperatorVersions, and the anchors that tell of an orphaning deletion.
+  # Snapshots of OperatorVersions, and the orphan markers that show an orphaning deletion.
   - apiGroups: [apps]
     resources: [controllerrevisions]
     verbs: [get, list, watch, create, patch, delete]

@@ -22,11 +22,11 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"Choose from: {listing(sorted(by_folded.values()))}."
 
 
-def listing(items: Iterable[str], most: int = _MAX_LISTED, separator: str = ", ") -> str:
+def listing(items: Iterable[str], limit: int = _MAX_LISTED, separator: str = ", ") -> str:
     """Join the first few items, and add a count of the rest."""
     everything = list(items)
-    shown = separator.join(everything[:most])
-    return shown if len(everything) <= most else f"{shown} (and {len(everything) - most} more)"
+    shown = separator.join(everything[:limit])
+    return shown if len(everything) <= limit else f"{shown} (and {len(everything) - limit} more)"
 
 
 def dotted(path: Iterable[str | int]) -> str:

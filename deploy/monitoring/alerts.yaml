@@ -89,7 +89,7 @@ spec:
           labels:
             severity: critical
           annotations:
-            summary: No controller is leading, or Prometheus cannot reach it.
+            summary: No controller is the leader, or Prometheus cannot reach it.
             description: >-
               Applications keep running, but no plan does. Look at `kubectl get pods -n
               kudo-system`. If they are ready, check that the NetworkPolicy kudo-controller admits

@@ -21,7 +21,7 @@ COMPLETE_VARIABLE = "_KUDO_COMPLETE"
 
 # Each is the command of that name in the module of that name.
 _SUMMARIES = {
-    "demo": "Watch an example operator at work, with no cluster needed.",
+    "demo": "Watch an example operator run, with no cluster needed.",
     "sandbox": "Run a local control plane, with the controller.",
     "init": "Install or upgrade the CRDs and the controller in a cluster.",
     "install": "Install a package and create an Instance of it.",

@@ -77,10 +77,10 @@ class Metrics:
         self._durations.labels(operator, plan, _result(run)).observe(max(took.total_seconds(), 0))
 
     def observe(
-        self, instances: Instances, shards: Shards, queue: WorkQueue, leads: Callable[[], bool]
+        self, instances: Instances, shards: Shards, queue: WorkQueue, is_leader: Callable[[], bool]
     ) -> None:
         """Add the gauges that are computed from these at each scrape."""
-        self.registry.register(_StateCollector(instances, shards, queue, leads))
+        self.registry.register(_StateCollector(instances, shards, queue, is_leader))
 
 
 @dataclass(eq=False)
@@ -90,15 +90,15 @@ class _StateCollector(Collector):
     instances: Instances
     shards: Shards
     queue: WorkQueue
-    leads: Callable[[], bool]
+    is_leader: Callable[[], bool]
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        leads = self.leads()
-        yield GaugeMetricFamily("kudo_leader", "1 if this replica runs the plans.", int(leads))
+        is_leader = self.is_leader()
+        yield GaugeMetricFamily("kudo_leader", "1 if this replica runs the plans.", int(is_leader))
         yield GaugeMetricFamily(
             "kudo_queue_depth", "Instances waiting to be reconciled.", len(self.queue)
         )
-        running = self.shards.states() if leads else {}
+        running = self.shards.states() if is_leader else {}
         yield _gauge(
             "kudo_shard_up",
             "For each shard that has a Lease, 1 if this leader sees it renewed.",
@@ -106,13 +106,15 @@ class _StateCollector(Collector):
             (((shard or "(default)",), int(runs)) for shard, runs in running.items()),
         )
         # Only the leader reports on Instances, so that sums over replicas are right.
-        states = [(key, each.state) for key, each in self.instances.store.items()] if leads else []
+        states = (
+            [(key, each.state) for key, each in self.instances.store.items()] if is_leader else []
+        )
         counts = Counter(state for _, (state, _) in states)
         yield _gauge(
             "kudo_instances",
             "Instances by state.",
             ("state",),
-            (((state,), counts[state]) for state in STATES if leads),
+            (((state,), counts[state]) for state in STATES if is_leader),
         )
         conditions = Counter(
             name for each in self.instances.store.values() for name in each.conditions
@@ -121,7 +123,11 @@ class _StateCollector(Collector):
             "kudo_instance_conditions",
             "Instances that have each condition, whether they are ready or not.",
             ("condition",),
-            (((condition,), conditions[condition]) for condition in SECONDARY_CONDITIONS if leads),
+            (
+                ((condition,), conditions[condition])
+                for condition in SECONDARY_CONDITIONS
+                if is_leader
+            ),
         )
         yield _gauge(
             "kudo_instance_not_ready",

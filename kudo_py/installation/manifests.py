@@ -33,21 +33,21 @@ class ManifestOptions:
     account: str | None = None
 
 
-def manifests(choices: ManifestOptions, installed: Json | None = None) -> list[Json]:
+def manifests(options: ManifestOptions, installed: Json | None = None) -> list[Json]:
     """Return the objects in the order to apply them.
 
     `installed` is the cluster's Deployment, if it has one.
     """
-    _check(choices)
+    _check(options)
     objects = _bundled()
     ours = deployment_in(objects)
     assert ours
     present = installed or ours
     container_of(ours).update(
-        image=choices.image or _image(choices.tag, ours, present),
-        imagePullPolicy=choices.pull_policy or container_of(present)["imagePullPolicy"],
+        image=options.image or _image(options.tag, ours, present),
+        imagePullPolicy=options.pull_policy or container_of(present)["imagePullPolicy"],
     )
-    account = choices.account or account_of(present)
+    account = options.account or account_of(present)
     if account == _TENANT:
         raise KudoError(
             f'The controller cannot run as "{_TENANT}". Instances act as that account, so every '
@@ -96,13 +96,13 @@ def describe(body: Json) -> str:
     return f"{body['kind'].lower()} {body['metadata']['name']}"
 
 
-def _check(choices: ManifestOptions) -> None:
+def _check(options: ManifestOptions) -> None:
     for flag, text, pattern, example in (
-        ("--kudo-image", choices.image, _IMAGE, "an image, such as example.com/kudo-py:0.1.0"),
-        ("--version", choices.tag, _TAG, "an image's tag, such as 0.1.0"),
+        ("--kudo-image", options.image, _IMAGE, "an image, such as example.com/kudo-py:0.1.0"),
+        ("--version", options.tag, _TAG, "an image's tag, such as 0.1.0"),
         (
             "--service-account",
-            choices.account,
+            options.account,
             OBJECT_NAME.pattern,
             f"the bare name of an account in {SYSTEM_NAMESPACE}",
         ),

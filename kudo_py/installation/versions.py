@@ -36,7 +36,7 @@ def check_no_fields_lost(installed: Json, wanted: Json) -> None:
     if outermost := [field for field in lost if field.rpartition(".")[0] not in lost]:
         raise KudoError(
             f"The cluster's CRD {wanted['metadata']['name']} has fields that this version lacks, "
-            f"and their values would be lost: {listing(outermost, most=3)}. {_DOWNGRADE_ADVICE}"
+            f"and their values would be lost: {listing(outermost, limit=3)}. {_DOWNGRADE_ADVICE}"
         )
 
 

@@ -83,11 +83,11 @@ class Elector:
 
     async def release(self, *, delete: bool = False) -> None:
         """Give up the Lease, so that a standby need not wait. Call it once all work has stopped."""
-        was_leading, self._acts_until = self.is_leader, 0
+        was_leader, self._acts_until = self.is_leader, 0
         with suppress(KudoError, TimeoutError):
             async with asyncio.timeout(_ATTEMPT_SECONDS):
                 # It is read again, since a renewal may have been cut off after it landed.
-                if was_leading and await self._is_still_ours() and (lease := self._written):
+                if was_leader and await self._is_still_ours() and (lease := self._written):
                     lease["spec"]["holderIdentity"] = ""
                     released = await self._client.replace(self._path, lease)
                     if delete:  # Unless someone has taken it since.

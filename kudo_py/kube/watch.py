@@ -37,7 +37,7 @@ class Change:
     body: Json
     deleted: bool = False
     listed_at: int = 0
-    """For an item of a listing, the version of that listing."""
+    """The version of the listing that this item came from, if any."""
 
 
 @dataclass(frozen=True)

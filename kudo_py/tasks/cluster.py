@@ -67,9 +67,9 @@ class Cluster(Protocol):
         """
 
     async def wait_for(
-        self, kind: Kind, which: str | Labels, what: Hashable, judge: Callable[[Json | None], T]
+        self, kind: Kind, which: str | Labels, what: Hashable, evaluate: Callable[[Json | None], T]
     ) -> T:
-        """Return `judge(...)` of an object of the namespace, or of a list of them.
+        """Return `evaluate(...)` of an object of the namespace, or of a list of them.
 
         While the result is `Waiting`, this works like `read_watched`. Any other result comes
         straight from the server, and needs no watch.

@@ -34,7 +34,7 @@ class PhaseView:
     state: State
     message: str
     strategy: str | None
-    """None if the OperatorVersion does not declare this plan, with these phases."""
+    """The strategy, or None if the OperatorVersion does not declare this plan and phases."""
     steps: tuple[StepView, ...]
 
 
@@ -48,7 +48,7 @@ class PlanView:
     state: State
     message: str
     strategy: str | None
-    """None if the OperatorVersion does not declare this plan, with these phases."""
+    """The strategy, or None if the OperatorVersion does not declare this plan and phases."""
     is_built_in: bool
     """Whether it is the rollback plan that the controller supplies."""
     is_active: bool

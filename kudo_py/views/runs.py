@@ -64,7 +64,7 @@ class RunSummary:
     """One line of the list of runs."""
 
     number: int | None
-    """None until the run starts."""
+    """The run's number, or None until it starts."""
     uid: str
     plan: str
     cause: Cause

@@ -74,7 +74,7 @@ async def collect(name: str, folder: Path, log_since: int | None, access: Cluste
             (folder / file).write_text(kyaml.dump(content), encoding="utf-8")
         failures = await write_bundle(cluster.client, found, folder, log_since)
     if failures:
-        warn(f"Not everything could be read. See {listing(failures, most=3)}.")
+        warn(f"Not everything could be read. See {listing(failures, limit=3)}.")
     if found.lacks_secrets:
         warn("Some Secrets could not be read, so their values may be left in logs and specs.")
     say(f"Diagnostics of instance {cluster.namespace}/{name} are in {folder}")

@@ -12,7 +12,7 @@ from kudo_py.kube.discovery import Discovery
 from kudo_py.kube.watch import version_of
 
 Workload = tuple[str, str, str, str]
-"""Its namespace, group, kind and name."""
+"""A workload's namespace, group, kind and name."""
 
 
 class _CachedAutoscaler(NamedTuple):

@@ -26,7 +26,7 @@ class CachedPlanRun(NamedTuple):
     disposable: bool
     made_by_hand: bool
     instance_uid: str
-    """From its checkpoint, for one that has no owner reference."""
+    """The Instance's uid from the checkpoint, for a PlanRun that has no owner reference."""
 
 
 class PlanRuns(Informer[CachedPlanRun]):

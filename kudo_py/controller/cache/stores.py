@@ -64,7 +64,7 @@ class CachedInstance(NamedTuple):
     state: tuple[str, str]
     conditions: tuple[str, ...]
     text: str
-    """As JSON it takes a tenth of the memory that models would."""
+    """The Instance as JSON, which takes a tenth of the memory that models would."""
 
 
 class Instances:

@@ -41,7 +41,7 @@ class InventoryScan:
 
 @dataclass(frozen=True)
 class InventoryObserver:
-    """Finds the objects of one Instance's inventory, and judges their health."""
+    """Finds the objects of one Instance's inventory, and assesses their health."""
 
     manager: Manager
     cluster: TenantClient

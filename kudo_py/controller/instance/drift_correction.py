@@ -36,7 +36,7 @@ class _DriftedObject(NamedTuple):
 
     entry: InventoryEntry
     seen: Observed | None
-    """None if it is gone."""
+    """The object as observed, or None if it is gone."""
     lost_autoscaler: bool = False
 
     @property

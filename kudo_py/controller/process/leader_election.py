@@ -1,4 +1,4 @@
-"""What a replica runs while it leads, and standing by while it does not."""
+"""What a replica runs while it is the leader, and standing by while it is not."""
 
 import asyncio
 import logging

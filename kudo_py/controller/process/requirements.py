@@ -155,5 +155,5 @@ def _check_schema(definition: Json) -> None:
     if missing:
         raise KudoError(
             f"The cluster's CRD for Instance is KUDO's or an older one: its status lacks "
-            f"{listing(sorted(missing), most=3)}. Update it with `kubectl apply -f crds/`."
+            f"{listing(sorted(missing), limit=3)}. Update it with `kubectl apply -f crds/`."
         )

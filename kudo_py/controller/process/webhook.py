@@ -101,7 +101,7 @@ async def _review_operator_version(manager: Manager, parsed_version: ParsedVersi
     if not problems and (why := await typed.why_rejected(manager, parsed_version)):
         return _Admission(refusal=why)
     return _Admission(
-        listing(problems, most=5, separator=" "), listing(warnings, most=5, separator=" ")
+        listing(problems, limit=5, separator=" "), listing(warnings, limit=5, separator=" ")
     )
 
 
@@ -148,8 +148,8 @@ def _check_schedules(
     if earlier and earlier.operator_version_key != instance.operator_version_key:
         stored = schedules.problems(earlier.spec.schedules, None)
     if new := [problem for problem in problems if problem not in stored]:
-        return _Admission(refusal=listing(new, most=5, separator=" "))
-    return _Admission(warning=listing(problems, most=5, separator=" "))
+        return _Admission(refusal=listing(new, limit=5, separator=" "))
+    return _Admission(warning=listing(problems, limit=5, separator=" "))
 
 
 def _desired_inputs(instance: Instance) -> object:

@@ -29,7 +29,7 @@ async def sleep(length: timedelta) -> None:
 
 
 class RequeueTimers:
-    """At most one timer for each Instance, which each reconcile sets again."""
+    """The timers that requeue Instances. Each has at most one, which each reconcile sets again."""
 
     def __init__(self, queue: WorkQueue) -> None:
         self._queue = queue

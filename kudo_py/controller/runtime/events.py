@@ -32,7 +32,7 @@ class Recorder:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._pending: dict[str, deque[str]] = {}
-        """By namespace, and as JSON to take little memory."""
+        """The events to post, by namespace, as JSON to take little memory."""
         self._namespaces: asyncio.Queue[str] = asyncio.Queue()
         self._backlog = 0
 

@@ -107,13 +107,13 @@ class TenantClient:
         return await self._reference_watches.cached_read(subject, self._key, (identity, what), read)
 
     async def wait_for(
-        self, kind: Kind, which: str | Labels, what: Hashable, judge: Callable[[Json | None], T]
+        self, kind: Kind, which: str | Labels, what: Hashable, evaluate: Callable[[Json | None], T]
     ) -> T:
         async def read() -> T:
             if isinstance(which, str):
-                return judge(await self.read(kind, which))
+                return evaluate(await self.read(kind, which))
             client, path = self._authorize(kind, "")
-            return judge(await client.get(path, {"labelSelector": which.selector}))
+            return evaluate(await client.get(path, {"labelSelector": which.selector}))
 
         watches, subject = self._reference_watches, (kind, self.namespace, which)
         if subject not in watches and not isinstance(result := await read(), Waiting):

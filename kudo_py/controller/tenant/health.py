@@ -1,4 +1,4 @@
-"""Judges an object's health by a rule, or by its pods, events, storage class and age."""
+"""Assesses an object's health by a rule, or by its pods, events, storage class and age."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -157,7 +157,7 @@ class _HealthChecks:
             managed.bodies.release(place)
             return None
 
-        async def judge(body: Json | None) -> Health:
+        async def evaluate(body: Json | None) -> Health:
             if not body:
                 return seen.health if seen.gone else Health(HealthState.WAITING, "it is missing")
             return await self.manager.cel.health(rules, index, body, self._key[0])
@@ -165,7 +165,7 @@ class _HealthChecks:
         api_version, question = rules.spec.health[index].api_version, (rules.key, rules.content)
         if not managed.shows_all_of(api_version):
             if ruled := await self.manager.discovery.find(api_version, kind.name):
-                return await self.cluster.read_watched(ruled, name, question, judge)
+                return await self.cluster.read_watched(ruled, name, question, evaluate)
             return Health(
                 HealthState.FAILED, f"its health rule is for {api_version}, which is not served"
             )
@@ -174,5 +174,5 @@ class _HealthChecks:
             managed.bodies.offer(place, body)
         held = managed.bodies.hold(place)
         if question not in held.health:
-            held.health[question] = await judge(held.body)
+            held.health[question] = await evaluate(held.body)
         return held.health[question]

@@ -1,4 +1,4 @@
-"""The typed controller's state, which lasts for as long as this replica leads."""
+"""The typed controller's state, which lasts for as long as this replica is the leader."""
 
 from functools import partial
 
@@ -33,7 +33,7 @@ class TypedController:
             manager.caches.watches, self._on_instance, self._requeue_for_other_shards
         )
         self.objects: dict[str, Objects] = {}
-        """By the name of the CRD."""
+        """The informer of each typed kind, by the name of its CRD."""
         self.catalogue = Catalogue(manager.caches.operator_versions.store, manager.tenancy.shared)
         self.knows_every_version = False
         self.rejected: dict[tuple[Key, str], ServingDecision] = {}

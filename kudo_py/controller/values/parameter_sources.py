@@ -44,7 +44,7 @@ async def read(
     if not blockers:
         return values, None
     first = max(blockers, key=lambda each: each.stalled)
-    message = listing((each.message for each in blockers), most=3, separator=" ")
+    message = listing((each.message for each in blockers), limit=3, separator=" ")
     return values, Blocker(first.reason, message, first.stalled)
 
 

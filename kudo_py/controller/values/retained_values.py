@@ -103,7 +103,7 @@ async def check_secret(
 
 
 async def _claims(manager: Manager, instance: Instance) -> list[Json]:
-    """From the server, since a restore may have created them a moment ago."""
+    """List the Instance's claims from the server, since a restore may have just created them."""
     metadata = instance.metadata
     labels = (
         f"{well_known.HERITAGE}={well_known.HERITAGE_VALUE},{well_known.INSTANCE}={metadata.name}"

@@ -122,4 +122,4 @@ def _why_not_found(
 
 
 def _any_of(candidates: Iterable[ConfigMapKey]) -> str:
-    return listing(map(str, candidates), most=3, separator=" or ")
+    return listing(map(str, candidates), limit=3, separator=" or ")

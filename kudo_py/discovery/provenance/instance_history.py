@@ -29,7 +29,7 @@ class _Spec(NamedTuple):
     after: int
     """The revision that had completed last."""
     number: int
-    """Its position among the specs that were attempted after that revision."""
+    """The position among the specs that were attempted after that revision."""
     revision: Revision
     attempt: RevisionHistoryEntry | None = None
 

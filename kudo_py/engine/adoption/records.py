@@ -44,7 +44,7 @@ def label(record: Json, key: str) -> str:
 
 
 def is_busy(record: Json) -> bool:
-    """Return whether a Helm command is at work on the revision, or was killed while it was."""
+    """Return whether a Helm command is changing the revision, or was killed while doing so."""
     return label(record, "status") in _BUSY
 
 

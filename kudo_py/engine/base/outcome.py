@@ -55,7 +55,7 @@ def worst(outcomes: Sequence[Outcome]) -> Outcome:
     outcome = min(outcomes, key=_rank, default=Done())
     if isinstance(outcome, Waiting):
         messages = (each.message for each in outcomes if isinstance(each, Waiting) and each.message)
-        return Waiting(listing(dict.fromkeys(messages), most=3, separator="; "))
+        return Waiting(listing(dict.fromkeys(messages), limit=3, separator="; "))
     return outcome
 
 

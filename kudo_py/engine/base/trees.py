@@ -39,7 +39,7 @@ def maps_in(items: Any) -> list[Json]:
 
 
 Path = tuple[str, ...]
-"""Leads to a field. A list's item goes by its `name`, and those that have none by `*`."""
+"""The path to a field. A list's item goes by its `name`, and those that have none by `*`."""
 
 
 def differing(one: Any, other: Any, path: Path = ()) -> Iterator[Path]:

@@ -27,7 +27,7 @@ from kudo_py.engine.spec.external_values import retained_key
 PREFIX = "kudo.chart."
 
 StoredRandomValues = dict[str, Json]
-"""By object, and then by field, each value that holds something random."""
+"""The values that hold something random, by object and then by field."""
 
 _Path = tuple[str | int, ...]
 

@@ -23,7 +23,7 @@ class Field:
     wanted: Any
     live: Any
     shape: Json | None
-    """Its part of `Ownership.shape`."""
+    """This field's part of `ManagedFields.shape`."""
     parent: "Field | None" = None
 
     @classmethod

@@ -17,7 +17,7 @@ class Autoscaler(NamedTuple):
     """A HorizontalPodAutoscaler or a KEDA ScaledObject."""
 
     key: tuple[str, str, str]
-    """Its own group, kind and name."""
+    """The autoscaler's group, kind and name."""
     target: tuple[str, str, str]
     """The workload's group, kind and name."""
     scales_from_zero: bool

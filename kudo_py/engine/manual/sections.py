@@ -58,7 +58,7 @@ def _traits(entry: Json) -> Iterator[str]:
         yield "generated unless given"
     yield from (f"{word} {shown(entry[key])}" for key, word in _VALUES.items() if key in entry)
     if entry.get("enum"):
-        yield f"one of {listing(map(shown, entry['enum']), most=20, separator=' | ')}"
+        yield f"one of {listing(map(shown, entry['enum']), limit=20, separator=' | ')}"
     if "trigger" in entry:
         yield f"a change runs {entry['trigger']}"
 

@@ -30,7 +30,7 @@ from kudo_py.engine.objects.workloads import Rollout, lacks_pods, rollout_of
 GRACE = timedelta(seconds=20)
 """How long to wait for the first status of a custom resource whose CRD declares one."""
 LONG_GRACE = timedelta(minutes=2)
-"""For a kind whose controller is known to write, and so is only slow."""
+"""The same wait for a kind whose controller is known to write, and so is only slow."""
 
 _NONE = range(0)
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
@@ -54,32 +54,32 @@ class Observed:
     held_by: tuple[str, ...] | None
     """The finalizers that delay its deletion; None unless it is being deleted."""
     workload: tuple[str, str] | None
-    """For a pod, the kind and name of the workload that made it."""
+    """The kind and name of the workload that made a pod."""
     trouble: str
-    """For a pod, why it is not running."""
+    """Why a pod is not running."""
     revision: str
     canaries: range
-    """For a StatefulSet with a partition, the pods that must have its revision."""
+    """The pods that must have the revision of a StatefulSet with a partition."""
     authorship: Authorship
     gone: bool = False
     rollout: Rollout | None = None
     awaits_reading: bool = False
-    """For a Job, whether it ends only when told that its output files have been read."""
+    """Whether a Job ends only when told that its output files have been read."""
     is_headless: bool = False
     claim_sizes: tuple[tuple[str, storage.Size], ...] = ()
-    """For a StatefulSet, the name and size of each claim template."""
+    """The name and size of each of a StatefulSet's claim templates."""
     lacks_claim_labels: bool = False
-    """For a StatefulSet that was adopted, whether it makes claims without our labels."""
+    """Whether an adopted StatefulSet makes claims without our labels."""
     volume: storage.Volume | None = None
     claims: tuple[str, ...] = ()
-    """For a pod or a StatefulSet, the names of its PersistentVolumeClaims."""
+    """The names of the PersistentVolumeClaims of a pod or a StatefulSet."""
     checkpoint: str = ""
-    """For a child Instance or a claim, the annotation."""
+    """The checkpoint annotation of a child Instance or a claim."""
     finalizers: tuple[str, ...] = ()
     lacks_pods: bool = False
-    """For a StatefulSet, DaemonSet or Job, whether its controller owes it a pod."""
+    """Whether a StatefulSet, DaemonSet or Job lacks a pod that its controller should create."""
     secrets: tuple[str, ...] = ()
-    """For a pod whose trouble quotes a termination message, the Secrets that it reads."""
+    """The Secrets that a pod reads, if its `trouble` quotes a termination message."""
     created: datetime = field(default=_LONG_AGO, compare=False)
     changed: datetime = field(default=_LONG_AGO, compare=False)
     """When anybody last wrote to it, or to its status."""

@@ -43,9 +43,9 @@ class Relation(Enum):
     """Whose an object is, from the point of view of one Instance."""
 
     OURS = auto()
-    PREDECESSORS = auto()
-    """It goes with a deleted Instance of the same name, as soon as the garbage collector acts."""
-    ANOTHERS = auto()
+    DELETED_INSTANCE = auto()
+    """Owned by a deleted Instance of the same name, so the garbage collector will delete it."""
+    OTHER_INSTANCE = auto()
     UNOWNED = auto()
 
 
@@ -89,8 +89,8 @@ def relation_to(claim: InstanceOwnership, instance: Metadata, *, in_inventory: b
     if claim.instance is None:
         return Relation.OURS if in_inventory else Relation.UNOWNED
     if claim.instance != (instance.namespace, instance.name):
-        return Relation.ANOTHERS
-    return Relation.OURS if claim.owner_uid in ("", instance.uid) else Relation.PREDECESSORS
+        return Relation.OTHER_INSTANCE
+    return Relation.OURS if claim.owner_uid in ("", instance.uid) else Relation.DELETED_INSTANCE
 
 
 def is_ownerless(entry: InventoryEntry) -> bool:

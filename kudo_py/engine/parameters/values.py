@@ -49,7 +49,7 @@ def typed_value(parameter: Parameter, given: Any) -> Any:
 
 def enum_error(value: Any, allowed: list[Any]) -> BadValueError:
     """Return the error for a value that is not in the parameter's `enum`."""
-    choices = listing(map(shown, allowed), most=20)
+    choices = listing(map(shown, allowed), limit=20)
     return BadValueError(f"cannot be {shown(value)}. Choose from: {choices}.")
 
 

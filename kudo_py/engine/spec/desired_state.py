@@ -83,7 +83,7 @@ def resolve(
     if instance.status.completed is None:
         faults += validation.deploy_faults(parsed_version)
     if faults:
-        messages = listing((fault.message for fault in faults), most=3, separator=" ")
+        messages = listing((fault.message for fault in faults), limit=3, separator=" ")
         return Blocker(faults[0].reason, f"{parsed_version} is invalid. {messages}")
 
     given = chart_secrets.separated(parsed_version, given, instance.status)
@@ -98,7 +98,7 @@ def resolve(
     if not validation.LABEL_VALUE.fullmatch(instance.metadata.name):
         problems.append("An Instance's name is used as a label. Choose at most 63 characters.")
     if problems:
-        return Blocker(INVALID_SPEC, listing(problems, most=5, separator=" "))
+        return Blocker(INVALID_SPEC, listing(problems, limit=5, separator=" "))
     if isinstance(external_values, Blocker):
         return external_values
     hidden = {each: values[each] for each in (*secret, *supplied) if each in values}

@@ -60,4 +60,4 @@ class RunSource:
     propose: Callable[[Instance, DecisionInputs, datetime], Proposal | Hold | None]
     """Asked only when no run is active. None leaves the decision to the next source."""
     due_at: Callable[[Instance, DesiredState], datetime | None] | None = None
-    """For a source that waits: when it will act, if the Instance stays as it is."""
+    """When a source that waits will act, if the Instance stays as it is."""

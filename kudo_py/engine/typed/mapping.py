@@ -29,7 +29,7 @@ class TypedObject:
     kind: str
     metadata: Metadata
     spec: InstanceSpec
-    """As its Instance would have it, but for the namespace of the OperatorVersion."""
+    """The spec that its Instance would have, except for the namespace of the OperatorVersion."""
     defaults: StoredDefaults
 
     @classmethod

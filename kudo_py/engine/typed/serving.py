@@ -79,7 +79,7 @@ def rejection_of(
         )
     faults = [*validation.declaration_faults(version), *custom_resource.faults(version)]
     if faults:
-        messages = listing((fault.message for fault in faults), most=3, separator=" ")
+        messages = listing((fault.message for fault in faults), limit=3, separator=" ")
         return ServingDecision(validation.INVALID_OPERATOR_VERSION, messages)
     namesakes = (
         each
@@ -131,7 +131,7 @@ def incompatible(
         if not found:
             break
         culprits = tuple(sorted({each.culprit for each in found}))
-        problems = listing(sorted({each.problem for each in found}), most=3, separator=" ")
+        problems = listing(sorted({each.problem for each in found}), limit=3, separator=" ")
         count = f"{len(culprits)} stored object{'s' * (len(culprits) > 1)}"
         refused[version.key] = ServingDecision(
             "Incompatible",

@@ -187,7 +187,7 @@ def _own_field(versions: Sequence[ParsedVersion]) -> Json:
     name = {
         "type": "string",
         "maxLength": 253,
-        "description": f"One of: {listing(names, most=20)}.",
+        "description": f"One of: {listing(names, limit=20)}.",
         # Created ahead of its version, an object would lose the fields that only that one has.
         RULES: [
             {

@@ -29,7 +29,7 @@ MAX_PACKED = 16 * MIB
 MAX_UNPACKED = 32 * MIB
 MAX_ENTRIES = 10_000
 BASES = ".bases"
-"""In a flavour's archive, `.bases/1` is its base, `.bases/2` the base of that, and so on."""
+"""The folder of a flavour's bases: `.bases/1` is its base, `.bases/2` the base of that, etc."""
 _OPERATOR_FILES = ("operator.yaml", "operator.yml")
 _RECREATE_HINT = "Get it again, or make it again with `kudo package create`."
 

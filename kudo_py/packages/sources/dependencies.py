@@ -15,7 +15,7 @@ from kudo_py.tasks.registry import KINDS
 MAX_PACKAGES = 50
 
 
-class PackageFinder(Protocol):
+class DependencyFinder(Protocol):
     async def find(
         self, reference: str, versions: VersionFilter, parent: Folder
     ) -> LoadedPackage: ...
@@ -39,7 +39,7 @@ class ResolvedPackages:
 
 
 async def resolve_dependencies(
-    package: LoadedPackage, finder: PackageFinder
+    package: LoadedPackage, finder: DependencyFinder
 ) -> list[LoadedPackage]:
     """Return all that the package depends on, and then the package, with versions pinned."""
     walk = _Walk(finder)
@@ -49,7 +49,7 @@ async def resolve_dependencies(
 
 @dataclass
 class _Walk:
-    finder: PackageFinder
+    finder: DependencyFinder
     seen: dict[str, LoadedPackage] = field(default_factory=dict)
     pinned: list[LoadedPackage] = field(default_factory=list)
 

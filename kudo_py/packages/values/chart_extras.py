@@ -12,7 +12,7 @@ from kudo_py.kyaml.layering import nested, overlaid
 from kudo_py.packages.values.chart_flags import containing_parameter, parse_flag_value
 
 _PRINTED_WITH_EXPONENT = 10**6
-"""From here on, a template prints a number from a values file as 1e+06."""
+"""The smallest number from a values file that a template prints with an exponent, as 1e+06."""
 
 
 def is_extra(parsed_version: ParsedVersion, name: str) -> bool:

@@ -25,8 +25,10 @@ _WORDS = {"true": True, "false": False, NULL: None}
 def containing_parameter(
     parsed_version: ParsedVersion, name: str
 ) -> tuple[Parameter, list[str]] | None:
-    """For a dotted name that is not a parameter, return the one that holds it and the path in
-    it."""
+    """Return the parameter that holds a dotted name, and the path in it.
+
+    A name that is itself a parameter gives None.
+    """
     path = path_of(name)
     for length in range(len(path) - 1, 0, -1) if name not in parsed_version.parameters else ():
         keys = dotted(path[:length]), ".".join(path[:length])

@@ -28,7 +28,7 @@ def shortest(number: int | float) -> str:
 
 def in_unit(number: int | float, unit: str) -> str:
     if unit not in UNITS:
-        units = listing(filter(None, UNITS), most=len(UNITS))
+        units = listing(filter(None, UNITS), limit=len(UNITS))
         raise UsageError(f"this is not a unit of a quantity. Choose from: {units}.")
     return f"{math.floor(_exact(number) / UNITS[unit])}{unit}"
 

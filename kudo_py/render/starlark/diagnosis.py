@@ -8,7 +8,7 @@ from kudo_py.render import limits
 from kudo_py.render.errors import RenderError, UsageError
 from kudo_py.render.jinja.advice import missing_member
 from kudo_py.render.model import Context
-from kudo_py.render.starlark.source import SourceFile
+from kudo_py.render.starlark.source import StarlarkFile
 
 # A traceback, the message, and an excerpt. Only the message may hold values, and so any text.
 _REPORT = re.compile(
@@ -70,7 +70,7 @@ _ADVICE_ON_MAIN = {
 
 
 def diagnose(
-    report: str, rendering: str, source: SourceFile | None, files: Mapping[str, str]
+    report: str, rendering: str, source: StarlarkFile | None, files: Mapping[str, str]
 ) -> RenderError:
     """Convert a report. `source` is that of the file `rendering`, unless it could not be parsed."""
     parts = _REPORT.fullmatch(report)

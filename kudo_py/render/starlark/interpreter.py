@@ -16,7 +16,7 @@ from kudo_py.render.errors import RenderError
 from kudo_py.render.jinja.filters import FILTERS
 from kudo_py.render.jinja.snippets import VERSIONS
 from kudo_py.render.starlark import diagnosis
-from kudo_py.render.starlark.source import READER, SUFFIX, SourceFile
+from kudo_py.render.starlark.source import READER, SUFFIX, StarlarkFile
 
 _DIALECT = starlark.Dialect.standard()
 _DIALECT.enable_keyword_only_arguments = True
@@ -40,15 +40,15 @@ class Interpreter:
 
     def __init__(self, files: Mapping[str, str]) -> None:
         self._files = files
-        self._sources: dict[str, SourceFile] = {}
+        self._sources: dict[str, StarlarkFile] = {}
         self._modules: dict[str, starlark.FrozenModule] = {}
 
-    def source(self, name: str) -> SourceFile:
+    def source(self, name: str) -> StarlarkFile:
         if name not in self._sources:
             text = self._files[name].replace("\r\n", "\n")
             with self._diagnosed(name):
                 starlark.parse(name, text, _DIALECT)
-            self._sources[name] = SourceFile(name, text)
+            self._sources[name] = StarlarkFile(name, text)
         return self._sources[name]
 
     def module(self, name: str, loading: tuple[str, ...] = ()) -> starlark.FrozenModule:

@@ -21,7 +21,7 @@ _GAP = re.compile(rb"(?:[\s)\\]|#.*)*")
 """What may stand between a value and the dot or bracket after it."""
 
 
-class SourceFile:
+class StarlarkFile:
     """The syntax tree of a file that Starlark's own parser has accepted."""
 
     def __init__(self, name: str, text: str) -> None:

@@ -10,13 +10,13 @@ from typing import Any
 
 from kudo_py.render.jinja.filters import FILTERS
 from kudo_py.render.starlark.diagnosis import missing_key
-from kudo_py.render.starlark.source import SourceFile, key_of
+from kudo_py.render.starlark.source import StarlarkFile, key_of
 from kudo_py.render.uses import ANY, MAPS, Use
 
 _Variables = Mapping[str, Any]
 
 
-def uses_in(source: SourceFile, variables: _Variables) -> list[Use]:
+def uses_in(source: StarlarkFile, variables: _Variables) -> list[Use]:
     """Return what the file refers to. Only the keys of `variables` matter."""
     return [
         *(Use("template", file, line) for file, line in source.loads),
@@ -25,7 +25,7 @@ def uses_in(source: SourceFile, variables: _Variables) -> list[Use]:
 
 
 class _UseFinder:
-    def __init__(self, source: SourceFile, variables: _Variables) -> None:
+    def __init__(self, source: StarlarkFile, variables: _Variables) -> None:
         self._main = source.main
         self._variables = variables
 

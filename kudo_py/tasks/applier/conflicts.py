@@ -17,7 +17,7 @@ async def why_not_writable(
     relation = relation_to(claim, ctx.state.metadata, in_inventory=recorded)
     if relation is Relation.OURS:
         return None
-    if relation is Relation.PREDECESSORS:
+    if relation is Relation.DELETED_INSTANCE:
         return Waiting(f"{ref}: it is going away with an earlier Instance of this name")
 
     adopt = f'To hand it over, annotate it with {well_known.ADOPT}="true"; or else delete it.'

@@ -36,7 +36,7 @@ class ChartRequest:
     is_adopted: bool = False
     """Whether the Instance was made from a running release."""
     adopts: AdoptedRelease | None = None
-    """That release, if this is the run that takes it over."""
+    """The adopted release, if this is the run that takes it over."""
 
     async def render(self, answers: Answers | None = None) -> RenderedChart:
         return await self.renderer.chart(self.release, answers)

@@ -18,7 +18,7 @@ from kudo_py.tasks.rendering.chart_lookups import ChartLookups
 from kudo_py.tasks.rendering.charts import chart_request
 
 
-class Renderings(NamedTuple):
+class RenderingPair(NamedTuple):
     """Two renderings of a chart, which differ only in their random values.
 
     They leave out the CRDs of crds/, which are not part of a release.
@@ -30,7 +30,7 @@ class Renderings(NamedTuple):
     reads_clock: bool
 
 
-async def render_twice(cluster: ClusterClient, draft: AdoptionDraft) -> Renderings:
+async def render_twice(cluster: ClusterClient, draft: AdoptionDraft) -> RenderingPair:
     reads_clock = False
 
     async def render(answers: Answers) -> RenderedChart:
@@ -52,7 +52,7 @@ async def render_twice(cluster: ClusterClient, draft: AdoptionDraft) -> Renderin
                 f"The release's chart cannot be rendered: {draft.redactor.redact(error.problem)}\n"
                 "If it has a charts/ folder, which Helm does not store, give it with --chart."
             ) from None
-    return Renderings(
+    return RenderingPair(
         [(each.template, each.body) for each in first if not is_from_crds(each.template)],
         [each.body for each in second if not is_from_crds(each.template)],
         reads_clock,

@@ -30,13 +30,13 @@ _POLL_SECONDS = 0.5
 class InitOptions:
     """What the flags of `kudo init` ask for."""
 
-    choices: ManifestOptions
+    options: ManifestOptions
     crd_only: bool
     upgrade: bool
     downgrade: bool
 
     def objects(self, installed: Json | None = None) -> list[Json]:
-        return definitions() if self.crd_only else manifests(self.choices, installed)
+        return definitions() if self.crd_only else manifests(self.options, installed)
 
 
 async def objects_to_apply(installer: Installer, init_options: InitOptions) -> list[Json]:
@@ -109,7 +109,7 @@ async def verify(installer: Installer, init_options: InitOptions) -> None:
     if faults:
         raise KudoError(
             "The cluster does not have what `kudo init` would install. Run it to change that.\n"
-            + listing(faults, most=len(objects), separator="\n")
+            + listing(faults, limit=len(objects), separator="\n")
         )
     if why_not_ready := await installer.why_not_ready(objects):
         raise KudoError(f"The installation is in place, but not ready.\n{why_not_ready}")

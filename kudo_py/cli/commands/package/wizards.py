@@ -159,7 +159,7 @@ _TASK_WIZARDS: dict[str, tuple[Callable[[ParsedVersion], Json], str]] = {
     "Helm": (_ask_helm_spec, ""),
     "Wait": (_ask_wait_spec, ""),
 }
-"""By kind, the questions for a task's `spec`, and the starting text of its templates."""
+"""The questions for each kind of task's `spec`, and the starting text of its templates."""
 
 
 def _check_command(text: str) -> str:

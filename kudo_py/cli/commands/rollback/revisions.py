@@ -32,7 +32,7 @@ def choose_revision(
         number = revisions[0].number - 1
     if revision := next((each for each in revisions if each.number == number), None):
         return revision
-    numbers = listing((str(each.number) for each in revisions), most=20)
+    numbers = listing((str(each.number) for each in revisions), limit=20)
     raise KudoError(f'Instance "{name}" keeps no revision {number}. Choose with --to: {numbers}.')
 
 

@@ -38,7 +38,7 @@ class Address:
     repository: str
     tag: str = ""
     digest: str = ""
-    """If there is also a tag, the digest decides and the tag is only for people."""
+    """The digest, which overrides the tag. The tag is then only for people."""
 
     @classmethod
     def parse(cls, reference: str) -> Self:
