@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from kudo_py.engine.base.plan_steps import steps_of
+from kudo_py.engine.base.trees import dig
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import suggest
@@ -113,6 +115,10 @@ def _pipe_keys(parsed_version: ParsedVersion) -> set[str]:
         for task in parsed_version.spec.tasks
         for key, _ in parsed_version.kind_of(task).pipes(task, ())
     }
+
+
+def is_namespace(body: Any) -> bool:
+    return (dig(body, ("apiVersion",)), dig(body, ("kind",))) == ("v1", "Namespace")
 
 
 def _namespaces(analysis: TemplateAnalysis) -> Iterator[TemplateProblem]:

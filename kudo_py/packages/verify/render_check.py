@@ -4,7 +4,6 @@ A required parameter or input has no default, so it gets a sample value. A failu
 have caused is only a warning.
 """
 
-import re
 from collections.abc import Awaitable, Collection
 from typing import Any
 
@@ -13,7 +12,6 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Phase, Plan, Step, Task, TaskSpec
 from kudo_py.api.status import InstanceStatus, Revision
 from kudo_py.engine.base.plan_steps import Position, steps_of
-from kudo_py.engine.base.trees import dig
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.objects import namespaces
 from kudo_py.engine.objects.duplicate_keys import why_rejected
@@ -24,9 +22,9 @@ from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import CLEANUP, DEPLOY, ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import listing
-from kudo_py.packages.verify import sample_values
+from kudo_py.packages.verify import kudo_compat, sample_values
 from kudo_py.packages.verify.analysis import TemplateAnalysis, TemplateProblem
-from kudo_py.packages.verify.references import MAKES_A_NAMESPACE
+from kudo_py.packages.verify.references import is_namespace
 from kudo_py.render import Manifest, Renderer, RenderError
 from kudo_py.render.helm import CHART
 from kudo_py.render.uses import ANY
@@ -38,7 +36,6 @@ from kudo_py.tasks.rendering.template_context import RunInfo
 from kudo_py.tasks.simulation.simulated_outputs import SimulatedRun
 
 _EXTRA_PLAN = "(in no plan)"
-_NAMESPACE_KIND = re.compile(r"""kind["']?: *["']?Namespace\b""")
 _GIVEN = ("parameter", "optional", "input")
 _VALUES = (*_GIVEN, "previous", "output", "item", "fail")
 _MAX_ITEMS = 10
@@ -267,21 +264,13 @@ async def _render_objects(task: Task, templates: list[str], step: StepRendering)
     parsed_version = step.target.parsed_version
     render = step.objects_to_delete if parsed_version.kind_of(task).deletes else step.objects
     manifests = await render(templates)
-    for manifest in manifests:
-        if parsed_version.conventions.engine == "go" and _is_namespace(manifest.body):
-            text = parsed_version.spec.templates[manifest.template]
-            found = _NAMESPACE_KIND.search(text)
-            line = text.count("\n", 0, found.start()) + 1 if found else None
-            raise RenderError(manifest.template, line, MAKES_A_NAMESPACE)
+    if parsed_version.conventions.rejects_namespace_objects:
+        kudo_compat.reject_namespaces(manifests, parsed_version.spec.templates)
     return manifests
 
 
-def _is_namespace(body: Any) -> bool:
-    return (dig(body, ("apiVersion",)), dig(body, ("kind",))) == ("v1", "Namespace")
-
-
 async def _render_namespace(template: str, step: StepRendering) -> None:
-    if not _is_namespace(await step.document(template)):
+    if not is_namespace(await step.document(template)):
         problem = "a `namespaceManifest` must be exactly one Namespace, with apiVersion v1."
         raise RenderError(template, None, problem)
 

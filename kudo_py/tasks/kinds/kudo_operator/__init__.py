@@ -17,7 +17,7 @@ from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.render import Manifest, RenderError
 from kudo_py.tasks.context import TaskContext
 from kudo_py.tasks.kinds import apply
-from kudo_py.tasks.kinds.kudo_operator import child_secrets, children
+from kudo_py.tasks.kinds.kudo_operator import child_secrets, children, kudo_compat
 from kudo_py.tasks.kinds.kudo_operator.child_secrets import Entry
 from kudo_py.tasks.protocol import TaskKind, preview_by_running
 from kudo_py.tasks.rendering.steps import StepRendering
@@ -49,8 +49,7 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
         plain, secret = await _split_parameters(task, ctx.step)
         earlier, in_use = await _live_parameters(ctx, task) if keeps or secret else ({}, {})
         if keeps:
-            secret = {name: in_use[name] for name in in_use.keys() - plain.keys()} | secret
-            plain = {name: earlier[name] for name in earlier.keys() - secret.keys()} | plain
+            plain, secret = kudo_compat.with_earlier_parameters(plain, secret, earlier, in_use)
         return _manifests(task, ctx.step, plain, secret, in_use)
 
     outcome = await apply.converge(ctx, child, controlled=False, repeatable=not keeps)
