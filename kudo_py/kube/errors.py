@@ -52,7 +52,7 @@ class ApiError(KudoError):
 
     @property
     def outage(self) -> bool:
-        """Whether the server is unreachable, failing or overloaded, and so rejected nothing."""
+        """Whether the server is unreachable, failing or overloaded, and so gave no decision."""
         failing = self.code >= HTTPStatus.INTERNAL_SERVER_ERROR
         return failing or self.code in (0, HTTPStatus.TOO_MANY_REQUESTS)
 

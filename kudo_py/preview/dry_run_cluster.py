@@ -107,7 +107,7 @@ class DryRunCluster:
         return await part if isinstance(part, Awaitable) else part
 
     async def wait_for(
-        self, kind: Kind, which: str | Labels, what: Hashable, judge: Callable[[Json | None], T]
+        self, kind: Kind, which: str | Labels, what: Hashable, evaluate: Callable[[Json | None], T]
     ) -> T:
         raise KudoError("A preview waits for nothing.")
 

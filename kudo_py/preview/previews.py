@@ -95,7 +95,7 @@ async def _pruning_effects(dry_run: DryRunContext, target: DesiredState, run: Ru
         cluster = dry_run.cluster.within(entry.namespace)
         seen = await cluster.get_uncached(kind, entry.name) if kind else None
         if seen and seen.uid == entry.uid:
-            stays = Effect(Action.NOTE, f"{entry} stays, since it is kept or still at work.")
+            stays = Effect(Action.NOTE, f"{entry} stays, since it is kept or still running.")
             effects.append(stays if is_spared(entry, seen) else Effect(Action.PRUNE, str(entry)))
     return effects
 
