@@ -66,7 +66,7 @@ async def measure(small: ControlPlane, few: int, large: ControlPlane, many: int)
 
 
 async def compare(clients: list[Client], question: RouteQuery) -> tuple[int, list[float]]:
-    """The tree's size, and each cluster's median time."""
+    """Return the tree's size, and each cluster's median time."""
     sizes, times = set(), [[] for _ in clients]
     for _ in range(QUERIES):
         for client, own in zip(clients, times, strict=True):

@@ -41,7 +41,7 @@ async def warm_up(rig: Rig) -> None:
 
 
 async def latency(rig: Rig) -> None:
-    """The three take turns, each on a cluster at rest."""
+    """Time a bare apply, an Instance and a Helm release in turn, each on a cluster at rest."""
     ways = {
         "one-floor": partial(apply_bare, rig.client),
         "one": partial(install, rig.client),

@@ -30,7 +30,7 @@ def by_hand(cluster: ControlPlane) -> Launch:
 
 
 async def as_deployed(cluster: ControlPlane, client: Client) -> Launch:
-    """Applies the rights, the policies and the webhook, and gives the Deployment's own flags."""
+    """Apply the rights, the policies and the webhook, and use the Deployment's own flags."""
     objects = manifests(ManifestOptions())
     last = {body["kind"]: body for body in objects}
     addresses = {"--http-address": _free_address(), "--webhook-address": _free_address()}

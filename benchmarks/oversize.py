@@ -20,7 +20,7 @@ SPECS = {
 
 
 async def settled(rig: Rig) -> None:
-    """Waits for the controller alone: the API server stays busy with objects this large."""
+    """Wait for the controller alone: the API server stays busy with objects this large."""
     used = -1.0
     while rig.controller.cpu_seconds() - used > 0.1:
         used = rig.controller.cpu_seconds()

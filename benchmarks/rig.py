@@ -82,7 +82,7 @@ class Audit:
         self._position = 0
 
     def take(self) -> Counter[str]:
-        """Those since the last call."""
+        """Return the requests since the last call."""
         requests: Counter[str] = Counter()
         with self._log.open("rb") as log:
             log.seek(self._position)
@@ -121,7 +121,7 @@ class Rig:
 
     @contextmanager
     def cpu_meter(self) -> Iterator[Counter[str]]:
-        """When the block ends, it has the seconds of each program."""
+        """Yield a counter that has each program's CPU seconds when the block ends."""
         used: Counter[str] = Counter()
         used.subtract(self._cpu_by_program())
         yield used

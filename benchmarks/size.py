@@ -35,7 +35,7 @@ def operator_version(steps: int) -> Json:
 
 
 async def cost(rig: Rig, steps: int, objects: int) -> tuple[float, float, float]:
-    """The milliseconds, the controller's own, and the requests, for each ConfigMap."""
+    """Return wall and controller CPU milliseconds per ConfigMap, and requests per install."""
     namespace, count = f"size-{steps}-{objects}", steps * objects
     await prepare(rig.client, namespace, operator_version(steps))
     await install(rig.client, namespace, range(1), objects=objects)

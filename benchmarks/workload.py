@@ -51,7 +51,7 @@ async def install(
     is_done: Test = is_healthy,
     **parameters: object,
 ) -> float:
-    """The seconds from the first Instance's creation until each is done."""
+    """Return the seconds from the first Instance's creation until each is done."""
 
     def create(number: int) -> Awaitable[Json]:
         return client.create(INSTANCES.path(namespace), instance(number, **parameters))
@@ -60,7 +60,7 @@ async def install(
 
 
 async def apply_bare(client: Client, namespace: str, numbers: range) -> float:
-    """The floor: the seconds until each Deployment has been observed. Rendering is not timed."""
+    """Return the floor: the seconds until each Deployment is observed. Rendering is not timed."""
     objects = await bare_objects()
     kinds = await kinds_of(client, objects)
     bodies = {number: named(objects, f"web-{number}") for number in numbers}

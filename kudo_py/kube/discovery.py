@@ -54,7 +54,7 @@ class Discovery:
         )
 
     async def require(self, *resources: type[Resource]) -> None:
-        """Fails unless our own CRDs are installed."""
+        """Fail unless our own CRDs are installed."""
         for resource in resources:
             if not await self.find(API_VERSION, resource.KIND):
                 raise KudoError(

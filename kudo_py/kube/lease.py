@@ -72,7 +72,7 @@ class Elector:
                     await self._changed.wait()
 
     async def hold(self) -> None:
-        """Renews the Lease, and returns when that has failed for too long or another has it."""
+        """Renew the Lease, and return when that has failed for too long or another has it."""
         with suppress(TimeoutError):
             while self.is_leader:
                 async with asyncio.timeout(self._acts_until - time.monotonic()):

@@ -74,7 +74,7 @@ class Pool:
         held: contextlib.AsyncExitStack,
         deadline: asyncio.Timeout,
     ) -> None:
-        """Moves a lease that proves slow to the slow lane, or ends it if that is full."""
+        """Move a lease that proves slow to the slow lane, or end it if that is full."""
         await asyncio.sleep(_SLOW_SECONDS)
         now = time.monotonic()
         self._slow_until = {each: at for each, at in self._slow_until.items() if at > now}

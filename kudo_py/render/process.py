@@ -35,7 +35,7 @@ class Worker:
 
     @classmethod
     async def start(cls) -> Self:
-        """Returns when the worker is ready for a request."""
+        """Start a worker, and return when it is ready for a request."""
         ours, theirs = socket.socketpair()
         with theirs:
             reader, writer = await asyncio.open_connection(sock=ours, limit=limits.OUTPUT_BYTES)

@@ -148,7 +148,7 @@ class Renderer:
         )
 
     async def _exchange(self, worker: Worker, job: _Job) -> list[Manifest] | RenderError:
-        """Returns an error that the worker survived, and raises one that it did not."""
+        """Run a job on a worker. Return an error that it survived; raise one that it did not."""
         cpu_seconds = self._cpu_seconds * (limits.CHART_CPU_FACTOR if job.wanted == "chart" else 1)
         request = {
             "wanted": job.wanted,

@@ -67,7 +67,7 @@ class ControlPlane:
         self._exit.close()
 
     def check(self) -> None:
-        """Fails, with the end of its log, if one of the programs has died."""
+        """Fail, with the end of its log, if one of the programs has died."""
         self._processes.check()
 
     def kubeconfig_for(self, user: str, groups: Sequence[str] = ()) -> Path:

@@ -40,7 +40,7 @@ class SimulatedNode:
         self._thread.join()
 
     def check(self) -> None:
-        """Fails if the node has stopped working."""
+        """Fail if the node has stopped working."""
         if self._failure:
             raise KudoError(f"The simulated node stopped: {self._failure!r}") from self._failure
 

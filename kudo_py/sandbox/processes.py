@@ -112,7 +112,7 @@ class ProcessGroup:
         process.wait()
 
     def check(self) -> None:
-        """Fails if any of the programs has ended."""
+        """Fail if any of the programs has ended."""
         for name, child in list(self._children.items()):
             if (status := child.process.poll()) is not None:
                 how = f"was killed by signal {-status}" if status < 0 else f"exited with {status}"

@@ -60,14 +60,14 @@ class Sandbox:
         self._exit.close()
 
     def check(self) -> None:
-        """Fails if any part has died, naming the one that the others depend on."""
+        """Fail if any part has died, naming the one that the others depend on."""
         self._control_plane.check()
         if self._with_node:
             self._node.check()
         self._processes.check()
 
     def supervise(self) -> NoReturn:
-        """Blocks until a part dies or a signal's handler raises."""
+        """Block until a part dies or a signal's handler raises."""
         while True:
             self.check()
             time.sleep(_CHECK_SECONDS)

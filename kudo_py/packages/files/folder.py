@@ -149,7 +149,7 @@ def link_bases(folders: Sequence[Folder]) -> Folder:
 
 
 def _packages_below(root: Path) -> list[str]:
-    """Two levels down covers a folder of versions, and a folder of those."""
+    """Return the packages one or two levels down: in a folder of versions, or a folder of those."""
     if any(root.glob("operator.y*ml")):
         return []
     files = [*root.glob("*/operator.y*ml")] or root.glob("*/*/operator.y*ml")

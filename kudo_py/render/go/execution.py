@@ -131,7 +131,7 @@ def _literal(term: nodes.TermNode, dot: Any) -> Any:
 
 
 def _follow_fields(value: Any, path: str, fields: Sequence[str], arguments: list[Any]) -> Any:
-    """Follows the fields. The arguments are for the last, which must then be a method."""
+    """Follow the fields. The arguments are for the last, which must then be a method."""
     for left, field in zip(range(len(fields), 0, -1), fields, strict=True):
         if isinstance(value, dict):
             if field not in value:

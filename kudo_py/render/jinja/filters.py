@@ -113,7 +113,7 @@ def derive_password(seed: Any, label: Any) -> str:
 
 
 def fail(message: Any) -> NoReturn:
-    """Stops the rendering with the author's own message."""
+    """Stop the rendering with the author's own message."""
     raise UsageError(text(message))
 
 

@@ -34,5 +34,5 @@ def in_unit(number: int | float, unit: str) -> str:
 
 
 def _exact(number: int | float) -> Fraction:
-    """Drops the noise of floating point, so that 0.7 * 3 is 2.1 and not just under it."""
+    """Drop the noise of floating point, so that 0.7 * 3 is 2.1 and not just under it."""
     return Fraction(number) if isinstance(number, int) else Fraction(f"{number:.15g}")

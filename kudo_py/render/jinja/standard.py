@@ -132,7 +132,7 @@ def _trim(value: Any, chars: str | None = None) -> str:
 def _strip_edge(
     pieces: Sequence[Piece], strip: Callable[[str], str], *, counts_lines: bool
 ) -> list[Piece]:
-    """Strips up to the first value, which stays even if empty: `key: ""` is not `key:`."""
+    """Strip up to the first value, which stays even if empty: `key: ""` is not `key:`."""
     for index, piece in enumerate(pieces):
         if isinstance(piece, ComputedValue):
             data = strip(piece.data) if isinstance(piece.data, str) else piece.data

@@ -116,7 +116,7 @@ def _spelling(node: ast.expr) -> str:
 
 
 def _as_python(text: str) -> str:
-    """Blanks what only Starlark allows, such as `load("f", a="b", "c")`. Nothing moves."""
+    """Blank what only Starlark allows, such as `load("f", a="b", "c")`. Nothing moves."""
 
     def blank(found: re.Match[str]) -> str:
         return found[1] or " " * len(found[0].encode())

@@ -100,7 +100,7 @@ def patch_kopf(feeds: Mapping[str, Feed]) -> None:
         feed.on_listed(keys)
 
     async def watch_until_broken(**request: Any) -> AsyncIterator[Any]:
-        """When this returns, kopf lists again."""
+        """Yield a watch's events until it breaks. When this returns, kopf lists again."""
         plural = request["resource"].plural
         try:
             async for event in _continuous_watch(**request):
