@@ -84,7 +84,13 @@ class Describer:
         return effects
 
     async def preview_run(self, task: Task, ctx: TaskContext) -> list[Effect]:
-        return await self.describe(f'Task "{task.name}"', KINDS[task.kind].run(task, ctx))
+        effects = await self.describe(f'Task "{task.name}"', KINDS[task.kind].run(task, ctx))
+        has_jinja = ctx.target.parsed_version.jinja_fields(task)
+        if not (has_jinja and self._secret[secret_fields.task_key(task)]):
+            return effects
+        # Only the kind knows where in an object it has put those fields.
+        hidden = ("(not shown: the task's fields depend on a secret value)",)
+        return [replace(each, diff=hidden) if each.diff else each for each in effects]
 
     async def masked_fields(self, task: Task, step: StepRendering) -> Json | str:
         fields = await KINDS[task.kind].preview_fields(task, step)

@@ -26,7 +26,8 @@ class Previewer(Protocol):
     async def preview_run(self, task: Task, ctx: TaskContext) -> list[Effect]:
         """Call the kind's `run` once as a dry run, and return its writes, warnings and failure.
 
-        Any other effect, such as an informational event, does not show.
+        Any other effect, such as an informational event, does not show. Nor do the diffs, if the
+        task's Jinja depends on a secret value.
         """
 
     async def masked_fields(self, task: Task, step: StepRendering) -> Json | str:
