@@ -41,7 +41,9 @@ class Describer:
         self.hides_diffs = False
         """Whether to show no diffs, because it is unknown where live objects hold secrets."""
 
-    async def learn(self, target: DesiredState, plan: str, run_info: RunInfo | None = None) -> None:
+    async def record_secret_fields(
+        self, target: DesiredState, plan: str, run_info: RunInfo | None = None
+    ) -> None:
         """Record the fields in which a plan puts secret values."""
         async for key, path in secret_fields.find_secret_fields(
             self._dry_run, target, plan, run_info

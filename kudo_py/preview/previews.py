@@ -74,7 +74,7 @@ async def _new_describer(dry_run: DryRunContext) -> Describer:
         describer.hides_diffs = True
     elif completed and (installed := await dry_run.renderings.target_of(completed)):
         for plan in installed.parsed_version.plans:
-            await describer.learn(installed, plan)
+            await describer.record_secret_fields(installed, plan)
     elif completed:
         describer.hides_diffs = bool(completed.secret)
     return describer

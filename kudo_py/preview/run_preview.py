@@ -60,7 +60,7 @@ class RunPreview:
         if failure := await fill_in_defaults(self._dry_run.state, rendering):
             heading.effects.append(Effect(Action.FAIL, failure.message))
         await record_baselines(self._dry_run.for_run(self._target, run))
-        await self._describer.learn(self._target, run.plan, self._run_info)
+        await self._describer.record_secret_fields(self._target, run.plan, self._run_info)
         sections = [heading]
         for position, phase, step in steps_of(self._parsed_version.plans[run.plan]):
             sections.append(section := Section(f"Step {phase.name}/{step.name}", depth=1))

@@ -61,7 +61,9 @@ SABOTAGES = {
     "skips-updates": Sabotage("last_spec_reached", apply, "apply_object", _skips_updates),
     "skips-a-step": Sabotage("steps_in_order", apply.KIND, "run", _skips_migrations),
     "forgets-jobs": Sabotage("no_job_twice", applying, "_is_of_this_run", lambda *_: False),
-    "repeats-commands": Sabotage("no_command_twice", execute, "_without_ending", _repeats_commands),
+    "repeats-commands": Sabotage(
+        "no_command_twice", execute, "_handle_missing_status", _repeats_commands
+    ),
     "skips-backups": Sabotage("no_request_lost", apply.KIND, "run", _skips_backups),
     "leaves-roles": Sabotage(
         "nothing_orphaned", teardown, "_delete_inventory", AsyncMock(return_value=Done())

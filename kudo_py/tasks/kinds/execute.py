@@ -112,7 +112,7 @@ async def run(task: Task, ctx: TaskContext) -> Outcome:
     try:
         status = command.ending.result()
     except KudoError as error:
-        return _without_ending(task, ctx, command, error)
+        return _handle_missing_status(task, ctx, command, error)
     outcome = _record_exit(task, ctx, command, status)
     await ctx.store.flush()
     return outcome
@@ -211,7 +211,7 @@ def _record_exit(
     return Done()
 
 
-def _without_ending(
+def _handle_missing_status(
     task: Task, ctx: TaskContext, command: RunningCommand, error: KudoError
 ) -> Outcome:
     """Handle a command that gave no exit status: it did not start, or the connection broke."""

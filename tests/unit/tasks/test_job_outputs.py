@@ -8,7 +8,7 @@ from kudo_py.api.operator_version import Task, TaskOutput
 from kudo_py.engine.base.outcome import Waiting
 from kudo_py.engine.runs.transitions import run_id
 from kudo_py.tasks.kinds.apply import job_outputs
-from kudo_py.tasks.kinds.apply.job_outputs import READER, Ending, JobError
+from kudo_py.tasks.kinds.apply.job_outputs import READER, FinishedPod, JobError
 
 RUNNING = {"running": {}}
 
@@ -54,14 +54,17 @@ def test_a_job_whose_files_cannot_be_read(body, file, message):
         ({"main": RUNNING, READER: RUNNING}, Waiting("")),
         ({"main": ended(0), READER: {"waiting": {}}}, Waiting("")),
         ({"main": ended(0), READER: ended(0)}, Waiting("")),
-        ({"main": ended(0), READER: RUNNING}, Ending("p", "u", succeeded=True)),
-        ({"main": ended(0), "side": ended(2), READER: RUNNING}, Ending("p", "u", succeeded=False)),
+        ({"main": ended(0), READER: RUNNING}, FinishedPod("p", "u", succeeded=True)),
+        (
+            {"main": ended(0), "side": ended(2), READER: RUNNING},
+            FinishedPod("p", "u", succeeded=False),
+        ),
     ],
 )
 def test_files_are_read_once_only_the_reader_is_left(states, expected):
     statuses = [{"name": name, "state": state} for name, state in states.items()]
     pod = {"metadata": {"name": "p", "uid": "u"}, "status": {"containerStatuses": statuses}}
-    assert job_outputs.ending_in({"items": [pod]}) == expected
+    assert job_outputs.finished_pod_in({"items": [pod]}) == expected
 
 
 @pytest.mark.parametrize(

@@ -276,7 +276,7 @@ def test_a_new_kinds_fields_are_rendered_and_their_secrets_masked(runner, render
 
     async def shown(text):
         sample = Sample(kind, {"stdin": text}, renderer)
-        await sample.describer.learn(sample.target, "deploy")
+        await sample.describer.record_secret_fields(sample.target, "deploy")
         [effect] = await kind.preview(sample.task, sample.context(), sample.describer)
         return effect.subject
 

@@ -42,7 +42,7 @@ class JobError(KudoError):
     """The Job is not one from which files can be taken."""
 
 
-class Ending(NamedTuple):
+class FinishedPod(NamedTuple):
     """A pod in which only the reader is left."""
 
     pod: str
@@ -85,7 +85,7 @@ def with_reader(job: Json, files: list[TaskOutput]) -> Json:
     return merged(job, _POD, {"containers": [*containers, reader]})
 
 
-def ending_in(pods: Json | None) -> Ending | Waiting:
+def finished_pod_in(pods: Json | None) -> FinishedPod | Waiting:
     """Return the first pod of the list in which only the reader still runs."""
     for pod in pods["items"] if pods else ():
         statuses = pod["status"].get("containerStatuses", ())
@@ -93,7 +93,7 @@ def ending_in(pods: Json | None) -> Ending | Waiting:
         is_readable = "running" in states.pop(READER, {})
         if is_readable and all("terminated" in state for state in states.values()):
             succeeded = not any(state["terminated"]["exitCode"] for state in states.values())
-            return Ending(pod["metadata"]["name"], pod["metadata"]["uid"], succeeded)
+            return FinishedPod(pod["metadata"]["name"], pod["metadata"]["uid"], succeeded)
     return Waiting("")
 
 

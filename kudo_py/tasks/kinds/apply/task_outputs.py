@@ -21,7 +21,7 @@ from kudo_py.tasks.applier.restored_artifacts import find_restored
 from kudo_py.tasks.cluster import Cluster
 from kudo_py.tasks.context import InstanceContext, TaskContext
 from kudo_py.tasks.kinds.apply import job_outputs
-from kudo_py.tasks.kinds.apply.job_outputs import JOB, READER, Ending
+from kudo_py.tasks.kinds.apply.job_outputs import JOB, READER, FinishedPod
 
 _JOB_UID = "batch.kubernetes.io/controller-uid"
 _UNREADABLE = 1  # The status of `cat`. Any other means that it was killed.
@@ -94,12 +94,16 @@ async def collect(task: Task, ctx: TaskContext, health: Outcome) -> Outcome:
     if not (files and job and isinstance(health, Waiting)):
         return health
     cluster = ctx.cluster.within(job.namespace)
-    ending = await _find_ending(ctx, cluster, ctx.state.inventory[job.key].uid, ctx.run)
-    if ending is None:
+    finished = await _find_finished_pod(ctx, cluster, ctx.state.inventory[job.key].uid, ctx.run)
+    if finished is None:
         return health
     # One that cannot be stored costs none of the others.
     stored = worst(
-        [await _store_file(ctx, cluster, ending.pod, each) for each in files if ending.succeeded]
+        [
+            await _store_file(ctx, cluster, finished.pod, each)
+            for each in files
+            if finished.succeeded
+        ]
     )
     if not isinstance(stored, Done | Failed):
         return stored
@@ -107,7 +111,7 @@ async def collect(task: Task, ctx: TaskContext, health: Outcome) -> Outcome:
     if isinstance(stored, Failed):
         failure = replace(stored, message=f"{job} has done its work. {stored.message}", final=True)
     await ctx.store.flush()
-    return await _stop(ctx, cluster, ending, ctx.run, failure) or failure or health
+    return await _stop(ctx, cluster, finished, ctx.run, failure) or failure or health
 
 
 async def stop_reader(
@@ -115,29 +119,31 @@ async def stop_reader(
 ) -> Retry | None:
     """Stop the reader in the Job of an earlier, failed run, whose files nobody will read."""
     try:
-        ending = await _find_ending(ctx, cluster, job_uid, run)
-        return await _stop(ctx, cluster, ending, run, None) if ending else None
+        finished = await _find_finished_pod(ctx, cluster, job_uid, run)
+        return await _stop(ctx, cluster, finished, run, None) if finished else None
     except ApiError as error:
         return api_errors.retry_for(error, "Ending the Job of a failed run")
 
 
-async def _find_ending(
+async def _find_finished_pod(
     ctx: InstanceContext, cluster: Cluster, job_uid: str, run: Run
-) -> Ending | None:
+) -> FinishedPod | None:
     pods = Labels(f"{_JOB_UID}={job_uid}")
-    ending = await cluster.wait_for(POD, pods, READER, job_outputs.ending_in)
+    finished = await cluster.wait_for(POD, pods, READER, job_outputs.finished_pod_in)
     return (
-        ending if isinstance(ending, Ending) and ending not in ctx.memory.actions(run.uid) else None
+        finished
+        if isinstance(finished, FinishedPod) and finished not in ctx.memory.actions(run.uid)
+        else None
     )
 
 
 async def _stop(
-    ctx: InstanceContext, cluster: Cluster, ending: Ending, run: Run, failure: Failed | None
+    ctx: InstanceContext, cluster: Cluster, finished: FinishedPod, run: Run, failure: Failed | None
 ) -> Retry | None:
-    done = await cluster.execute(ending.pod, READER, job_outputs.stop_command(failure), 1)
+    done = await cluster.execute(finished.pod, READER, job_outputs.stop_command(failure), 1)
     if done.status:
-        return Retry(f"Pod {ending.pod} could not be told to end. {done.errors}")
-    ctx.memory.actions(run.uid).add(ending)
+        return Retry(f"Pod {finished.pod} could not be told to end. {done.errors}")
+    ctx.memory.actions(run.uid).add(finished)
     return None
 
 
