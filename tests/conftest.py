@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.registry import serving
-from tests.support.site import Site
+from tests.support.servers.registry import serving
+from tests.support.servers.site import Site
 
 # A background job, or one under nohup, ignores these. The programs under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

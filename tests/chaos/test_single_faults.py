@@ -27,7 +27,6 @@ from tests.chaos import node
 from tests.chaos.faults import error_event, hang_up, refusal, spring
 from tests.chaos.proxy import Moment, Proxy, Trap
 from tests.support.cluster import PATIENCE, Cluster, Controller, eventually
-from tests.support.installed import free_port
 from tests.support.manifests import (
     HOLD,
     READY,
@@ -41,6 +40,7 @@ from tests.support.manifests import (
     resource,
     workload,
 )
+from tests.support.servers.installed import free_port
 from tests.support.space import Space
 
 LEASE = "coordination.k8s.io/v1/Lease"

@@ -6,9 +6,9 @@ import re
 import pytest
 
 from tests.e2e.installation import apply_with_image
-from tests.support.aggregated import ADD_ON, API_SERVICE, NAME, ask, is_available
 from tests.support.cluster import eventually
 from tests.support.paths import REPOSITORY
+from tests.support.servers.aggregated import ADD_ON, API_SERVICE, NAME, ask, is_available
 from tests.support.space import Space
 
 

@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 from kudo_py.api.progress import State
-from tests.support.charts import EXAMPLE
 from tests.support.manifests import plan_run
+from tests.support.samples.charts import EXAMPLE
 
 
 def test_a_chart_with_a_hook_is_installed_and_backed_up(space):

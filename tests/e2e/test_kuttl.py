@@ -1,6 +1,6 @@
 """`kudo test` where it needs real pods."""
 
-from tests.support import kuttl
+from tests.support.samples import kuttl
 
 TALKER = """
 apiVersion: v1

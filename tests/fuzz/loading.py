@@ -25,11 +25,11 @@ from kudo_py.render.helm.files import ChartError, encode_chart
 from kudo_py.render.helm.schemas import self_contained
 from tests.fuzz.mutations import mutated_bytes, mutated_file, mutated_files, text
 from tests.fuzz.samples import JSON_SCHEMA, files_in, found, schema_of, write
-from tests.support import sample_package
 from tests.support.paths import REPOSITORY
+from tests.support.samples import package
 
 _MAIN_FILES = ("operator.yaml", "params.yaml")
-_SAMPLE = {name: content.encode() for name, content in sample_package.FILES.items()}
+_SAMPLE = {name: content.encode() for name, content in package.FILES.items()}
 _SMALL = [_SAMPLE, *map(files_in, found("tests/e2e/packages/web", "operators/valkey/1.1.0"))]
 _LARGE = [files_in(each) for each in found("operators/*/1.0.0")]
 _CHARTS = [files_in(each) for each in found("tests/charts/*", "examples/helm/*/chart")]

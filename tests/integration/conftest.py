@@ -10,7 +10,7 @@ from kudo_py.sandbox import ControlPlane, SimulatedNode
 from tests.support import processes
 from tests.support.cli import Kudo
 from tests.support.cluster import Clock, Cluster
-from tests.support.sample_package import write_package
+from tests.support.samples.package import write_package
 
 HERE = Path(__file__).parent
 

@@ -9,7 +9,7 @@ import pytest
 import kudo_py
 from kudo_py.cli import kudo
 from tests.support.paths import REPOSITORY
-from tests.support.sample_package import with_parameter, write_package
+from tests.support.samples.package import with_parameter, write_package
 
 
 def test_every_promised_name_exists_and_none_is_loaded_early():

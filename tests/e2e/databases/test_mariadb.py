@@ -2,8 +2,8 @@ import base64
 
 from tests.e2e.databases.database import Database
 from tests.e2e.harness.stand_ins import MARIADB
-from tests.support import typed
 from tests.support.cluster import eventually
+from tests.support.samples import typed
 
 ODD_PASSWORD = "it's \\ a `pass`; $(word)"
 

@@ -12,7 +12,7 @@ import rattler
 
 from kudo_py.sandbox.download import KUBERNETES_VERSION, binaries
 from tests.e2e.harness import cache
-from tests.support.debian import run, unpack
+from tests.support.servers.debian import run, unpack
 
 _FROM_DEBIAN = (
     "buildah",

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.manifests import instance, operator_version, resource
-from tests.support.sample_package import with_parameter
+from tests.support.samples.package import with_parameter
 
 UPGRADE = "upgrade --instance db --wait"
 SECOND = ("1.0.0", "2.0.0")

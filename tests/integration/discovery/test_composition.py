@@ -22,7 +22,6 @@ from tests.integration.discovery.trees import (
     refusal,
     user_who_may,
 )
-from tests.support import typed
 from tests.support.cli import Kudo
 from tests.support.manifests import (
     FAIL,
@@ -36,6 +35,7 @@ from tests.support.manifests import (
     resource,
     workload,
 )
+from tests.support.samples import typed
 
 CLAIMS = (
     "volumeClaimTemplates: [{metadata: {name: data}, "

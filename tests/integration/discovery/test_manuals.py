@@ -11,7 +11,7 @@ from kudo_py.discovery.reader import Reader
 from kudo_py.discovery.routes import ROUTES
 from tests.support.cluster import PATIENCE
 from tests.support.manifests import config_map, instance, operator_version, plan, resource
-from tests.support.typed import CRD, apply, typed, version_for, wait_ready, wait_verdict
+from tests.support.samples.typed import CRD, apply, typed, version_for, wait_ready, wait_verdict
 
 USAGE, CONSTANTS, SPEC, COMPOSITION = (
     f"platform-as-code/{each}" for each in ("usage", "constants", "openapispec", "composition")

@@ -1,7 +1,7 @@
 import json
 
-from tests.support import typed
 from tests.support.manifests import config_map, dummy, instance, operator_version, plan
+from tests.support.samples import typed
 
 PARAMETERS = [
     {"name": "users", "value-type": "array", "default": []},

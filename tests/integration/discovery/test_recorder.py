@@ -11,7 +11,7 @@ from kudo_py.discovery.provenance.route import provenance
 from kudo_py.discovery.query import RouteError, RouteQuery
 from kudo_py.discovery.reader import Reader
 from tests.support.manifests import resource
-from tests.support.typed import CRD, apply, comes_to
+from tests.support.samples.typed import CRD, apply, comes_to
 
 GROUP = "provenance.example.com"
 

@@ -13,11 +13,11 @@ from kudo_py.discovery.query import RouteError, RouteQuery
 from kudo_py.discovery.reader import Reader
 from kudo_py.kube import Kind
 from kudo_py.kube.kinds import RBAC
-from tests.support import typed
 from tests.support.cluster import PATIENCE
 from tests.support.manifests import (
     resource,
 )
+from tests.support.samples import typed
 
 GROUP = "composition.example.com"
 API = f"{GROUP}/v1"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.shards import write_shard
+from tests.support.servers.shards import write_shard
 
 CLIENT_SIDE, SERVER_SIDE = "", "--server-side"
 ANOTHER_TOOL = "--server-side --field-manager=kustomize-controller"

@@ -3,9 +3,9 @@
 from kudo_py.installation.manifests import ManifestOptions, container_of, deployment_in, manifests
 from tests.support.cli import Kudo
 from tests.support.cluster import Cluster, Controller
-from tests.support.installed import free_port, kubeconfig_as, token_of
-from tests.support.sample_package import write_package
-from tests.support.typed import comes_to
+from tests.support.samples.package import write_package
+from tests.support.samples.typed import comes_to
+from tests.support.servers.installed import free_port, kubeconfig_as, token_of
 
 
 def test_the_namespaces_admin_can_install_and_its_viewer_can_look(plane, kubectl, init, tmp_path):

@@ -10,12 +10,12 @@ from kudo_py.api.crds import definitions
 from kudo_py.installation.kudo_migration.findings import FindingCategory
 from kudo_py.sandbox import ControlPlane, SimulatedNode
 from tests.support.cluster import Cluster
-from tests.support.installed import Replica
 from tests.support.manifests import cluster_role, config_map, instance, operator_version, plan
 from tests.support.paths import REPOSITORY
+from tests.support.samples.typed import comes_to
+from tests.support.servers.installed import Replica
 from tests.support.space import Space
 from tests.support.stored import read_scenario, restore
-from tests.support.typed import comes_to
 
 MANAGER = "kudo-controller-manager"
 WEBHOOKS = "admissionregistration.k8s.io/v1/MutatingWebhookConfiguration"

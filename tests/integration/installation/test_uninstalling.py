@@ -7,12 +7,12 @@ import pytest
 
 from kudo_py.api import uninstall_guard
 from kudo_py.kube.kinds import CRD
-from tests.support import typed
 from tests.support.cluster import Controller
-from tests.support.installed import Replica, installed
 from tests.support.manifests import config_map, instance, operator_version, plan, workload
 from tests.support.paths import REPOSITORY
-from tests.support.shards import install_shard, labelled, wait_held
+from tests.support.samples import typed
+from tests.support.servers.installed import Replica, installed
+from tests.support.servers.shards import install_shard, labelled, wait_held
 from tests.support.space import Space
 
 GUARD = [f"{each['apiVersion']}/{each['kind']}" for each in uninstall_guard.manifests()]

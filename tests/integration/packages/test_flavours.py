@@ -3,7 +3,7 @@
 from tests.support.cli import WAIT, diff
 from tests.support.cluster import PATIENCE
 from tests.support.paths import REPOSITORY
-from tests.support.sample_package import FILES, write_package
+from tests.support.samples.package import FILES, write_package
 
 COMPANY = REPOSITORY / "examples/flavours/company"
 POLICY = "networking.k8s.io/v1/NetworkPolicy"

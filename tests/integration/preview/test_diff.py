@@ -8,7 +8,6 @@ from kudo_py import kyaml
 from tests.support import processes
 from tests.support.cli import WAIT, diff
 from tests.support.cluster import PATIENCE
-from tests.support.exec_tasks import pod
 from tests.support.manifests import (
     FAIL,
     HOLD,
@@ -23,6 +22,7 @@ from tests.support.manifests import (
     step,
     workload,
 )
+from tests.support.samples.exec_tasks import pod
 from tests.support.streams import read_until
 
 SIZE = [{"name": "size", "value-type": "integer", "default": 1}]

@@ -5,7 +5,7 @@ import pytest
 from tests.support.cluster import PATIENCE
 from tests.support.manifests import resource, step
 from tests.support.paths import REPOSITORY
-from tests.support.unfinished_specs import SHRINKS, get_stuck, install
+from tests.support.samples.unfinished_specs import SHRINKS, get_stuck, install
 
 OPERATORS = REPOSITORY / "operators"
 WAIT = f"--wait --wait-time {PATIENCE}"

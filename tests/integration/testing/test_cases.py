@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.support import kuttl
-from tests.support.kuttl import script, settings, step
+from tests.support.samples import kuttl
+from tests.support.samples.kuttl import script, settings, step
 from tests.support.space import Space
 
 BRIEF = settings("TestAssert", "timeout: 1") + "---\n"

@@ -8,10 +8,10 @@ import signal
 
 import pytest
 
-from tests.support import kuttl
 from tests.support.cluster import PATIENCE
-from tests.support.kuttl import script, suite, write
 from tests.support.manifests import resource
+from tests.support.samples import kuttl
+from tests.support.samples.kuttl import script, suite, write
 from tests.support.space import Space
 from tests.support.streams import read_until
 

@@ -9,7 +9,7 @@ import socket
 
 import pytest
 
-from tests.support import kuttl
+from tests.support.samples import kuttl
 from tests.support.streams import read_until
 
 PENDING = """

@@ -1,6 +1,6 @@
 """`kudo test` on .gotmpl.yaml files."""
 
-from tests.support import kuttl
+from tests.support.samples import kuttl
 
 
 def config_map(value):

@@ -9,7 +9,7 @@ import pytest
 
 from kudo_py import cli, kyaml
 from tests.support.cli import imported_by
-from tests.support.sample_package import PUBLISHABLE, write_package
+from tests.support.samples.package import PUBLISHABLE, write_package
 
 KUDO = [sys.executable, "-m", "kudo_py"]
 

@@ -18,7 +18,7 @@ from kudo_py.engine.base.limits import MAX_UNFINISHED_REVISIONS
 from kudo_py.engine.objects.authorship import editor_of
 from kudo_py.engine.triggers.decide import decide
 from tests.support.manifests import instance
-from tests.support.simulation import after, histories, seeded
+from tests.support.samples.simulation import after, histories, seeded
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 ANN, BOB = {"name": "ann", "role": "admin"}, {"name": "bob", "role": "reader"}

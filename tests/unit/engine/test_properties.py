@@ -14,7 +14,7 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.status.events import events_between
 from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import instance, operator_version, phase
-from tests.support.simulation import THEN, after, histories, seeded
+from tests.support.samples.simulation import THEN, after, histories, seeded
 
 strategies = st.sampled_from(["serial", "parallel"])
 phases = st.builds(

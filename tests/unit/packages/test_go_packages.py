@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.sample_package import PUBLISHABLE, with_parameter, write_package
+from tests.support.samples.package import PUBLISHABLE, with_parameter, write_package
 
 GUESSED = ("templateEngine: jinja", "kubernetesVersion: 1.16.0")
 POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\n"

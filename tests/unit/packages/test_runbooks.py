@@ -8,7 +8,7 @@ from kudo_py import kyaml
 from kudo_py.packages.files.folder import Folder
 from kudo_py.packages.verify import verify
 from kudo_py.render import Renderer
-from tests.support.sample_package import FILES, write_package
+from tests.support.samples.package import FILES, write_package
 
 OPERATOR = """\
 name: db

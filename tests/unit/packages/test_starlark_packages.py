@@ -4,7 +4,7 @@ import pytest
 
 from kudo_py import kyaml
 from kudo_py.packages import load_package
-from tests.support.sample_package import PUBLISHABLE, with_parameter, write_package
+from tests.support.samples.package import PUBLISHABLE, with_parameter, write_package
 
 IN_STARLARK = PUBLISHABLE, ("[config.yaml]", "[config.star]"), ("[server.yaml]", "[server.star]")
 UNNAMED = "templateEngine: jinja\n", ""

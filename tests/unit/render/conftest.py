@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from kudo_py.render import Renderer, RenderError, TemplateSet
-from tests.support.render_context import CONTEXT
+from tests.support.samples.render_context import CONTEXT
 
 IDENTITY = "\napiVersion: v1\nkind: Thing\nmetadata: {name: thing}\n"
 

@@ -6,7 +6,7 @@ import pytest
 
 from kudo_py.errors import KudoError
 from kudo_py.testing.steps import has_steps, load_steps
-from tests.support.kuttl import named, outline, script, step, write
+from tests.support.samples.kuttl import named, outline, script, step, write
 
 
 @pytest.fixture

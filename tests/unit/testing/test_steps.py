@@ -5,7 +5,7 @@ import pytest
 from kudo_py.errors import KudoError
 from kudo_py.testing.reading import MAX_BYTES
 from kudo_py.testing.steps import load_steps
-from tests.support.kuttl import named, outline, settings, step, write
+from tests.support.samples.kuttl import named, outline, settings, step, write
 
 
 @pytest.fixture

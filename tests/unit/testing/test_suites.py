@@ -8,7 +8,7 @@ import yaml
 from kudo_py.cli import main
 from kudo_py.testing.kubeconfig import NAME, current_context, link_in_current_folder
 from kudo_py.testing.suite import find_cases, load_suite
-from tests.support.kuttl import settings, suite, write
+from tests.support.samples.kuttl import settings, suite, write
 
 CASES = {"cases/one/00-assert.yaml": "", "cases/two/00-assert.yaml": ""}
 

@@ -1,6 +1,6 @@
 """A command that cannot be rendered with the values stops a change before it is written."""
 
-from tests.support.sample_package import QUEUES, executing, with_task
+from tests.support.samples.package import QUEUES, executing, with_task
 
 
 def test_neither_install_nor_update_nor_upgrade_writes(kudo, space, package):

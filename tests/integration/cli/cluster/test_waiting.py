@@ -10,7 +10,6 @@ from contextlib import suppress
 import click
 import pytest
 
-from tests.support import volumes
 from tests.support.cluster import PATIENCE
 from tests.support.manifests import (
     FAIL,
@@ -22,6 +21,7 @@ from tests.support.manifests import (
     plan,
     workload,
 )
+from tests.support.samples import volumes
 from tests.support.streams import read_until
 
 WAIT = f"--wait --wait-time {PATIENCE}"

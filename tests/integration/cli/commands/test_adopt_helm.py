@@ -6,9 +6,9 @@ import pytest
 
 from kudo_py.cli.commands.adopt import command, transfer
 from kudo_py.errors import KudoError
-from tests.support.charts import HEADING, write_chart
 from tests.support.manifests import resource
 from tests.support.releases import BANK, Helm, uids
+from tests.support.samples.charts import HEADING, write_chart
 
 RECORD = "sh.helm.release.v1.db.v{}"
 FLUX = """

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from kudo_py.api.status import ClaimState
-from tests.support.charts import write_chart
 from tests.support.releases import Helm, uids
+from tests.support.samples.charts import write_chart
 
 CLAIM = "PersistentVolumeClaim"
 VALUES = "size: 1Gi\nmembers: 1\nnote: a\nenv: []\nlimits: {cpu: '1', memory: 1Gi}\ndb: {host: h}\n"

@@ -9,7 +9,7 @@ from kudo_py import kyaml
 from kudo_py.sandbox import ControlPlane
 from tests.support.manifests import resource
 from tests.support.paths import REPOSITORY
-from tests.support.sample_package import with_parameter
+from tests.support.samples.package import with_parameter
 
 VERSION = "web-1.10-1.0.0"
 VALKEY = REPOSITORY / "operators/valkey"

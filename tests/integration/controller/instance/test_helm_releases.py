@@ -3,9 +3,9 @@
 import pytest
 
 from kudo_py.api import well_known
-from tests.support.charts import write_chart
 from tests.support.manifests import config_map, instance, operator_version
 from tests.support.releases import Helm
+from tests.support.samples.charts import write_chart
 
 RECORD = "sh.helm.release.v1.old.v1"
 FILES = {

@@ -18,7 +18,7 @@ from tests.support.manifests import (
     plan_run,
     step,
 )
-from tests.support.restoring import CLAIM, KEPT, TEMPLATES, among, checkpoint, ready
+from tests.support.samples.restoring import CLAIM, KEPT, TEMPLATES, among, checkpoint, ready
 
 SWITCH = {
     "name": "switch",

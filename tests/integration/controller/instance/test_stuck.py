@@ -7,7 +7,6 @@ import pytest
 
 from kudo_py.engine.base.times import parse_time
 from kudo_py.sandbox import ControlPlane
-from tests.support import typed
 from tests.support.cluster import Cluster
 from tests.support.manifests import (
     FAIL,
@@ -23,6 +22,7 @@ from tests.support.manifests import (
     resource,
     workload,
 )
+from tests.support.samples import typed
 
 
 @pytest.fixture(scope="module")

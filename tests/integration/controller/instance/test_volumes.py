@@ -11,7 +11,7 @@ from tests.support.manifests import (
     plan,
     plan_run,
 )
-from tests.support.volumes import PARAMETERS, PLANS, TEMPLATES, install, stalled
+from tests.support.samples.volumes import PARAMETERS, PLANS, TEMPLATES, install, stalled
 
 CLAIM = "PersistentVolumeClaim"
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import processes
-from tests.support.installed import Replica, installed
+from tests.support.servers.installed import Replica, installed
 from tests.support.space import Space
 
 

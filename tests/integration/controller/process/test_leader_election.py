@@ -6,7 +6,6 @@ import signal
 import pytest
 
 from tests.support.cluster import Controller
-from tests.support.installed import Replica, kubeconfig_as, token_of, without_rule
 from tests.support.manifests import (
     HOLD,
     READY,
@@ -19,6 +18,7 @@ from tests.support.manifests import (
     workload,
 )
 from tests.support.paths import REPOSITORY
+from tests.support.servers.installed import Replica, kubeconfig_as, token_of, without_rule
 
 LEASE = "coordination.k8s.io/v1/Lease", "kudo-controller"
 MIGRATION = operator_version({"job": workload("Job", state=HOLD), "after": config_map()})

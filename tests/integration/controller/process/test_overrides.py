@@ -3,9 +3,9 @@
 from contextlib import contextmanager
 
 from tests.support.cli import Kudo
-from tests.support.installed import Replica
 from tests.support.manifests import config_map, instance, operator_version, resource
 from tests.support.paths import REPOSITORY
+from tests.support.servers.installed import Replica
 
 OVERRIDES = "kudo-controller-overrides"
 

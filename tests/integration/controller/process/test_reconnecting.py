@@ -7,8 +7,14 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support.installed import Replica, installed, kubeconfig_as, token_of, without_rule
 from tests.support.manifests import config_map, instance, operator_version, resource
+from tests.support.servers.installed import (
+    Replica,
+    installed,
+    kubeconfig_as,
+    token_of,
+    without_rule,
+)
 from tests.support.space import Space
 
 PLUGIN_API = "client.authentication.k8s.io/v1"

@@ -24,7 +24,8 @@ from tests.support.manifests import (
     plan_run,
     workload,
 )
-from tests.support.shards import (
+from tests.support.samples.typed import apply, path_of, typed, version_for, wait_ready, wait_verdict
+from tests.support.servers.shards import (
     DEFAULT,
     Shard,
     holder_of,
@@ -36,7 +37,6 @@ from tests.support.shards import (
     writes,
 )
 from tests.support.space import Space
-from tests.support.typed import apply, path_of, typed, version_for, wait_ready, wait_verdict
 
 LEASE = "coordination.k8s.io/v1/Lease"
 BLUE, GREEN = "blue", "green"

@@ -5,10 +5,9 @@ import json
 import pytest
 
 from kudo_py.cli import main
-from tests.support.installed import kubeconfig_as
 from tests.support.manifests import HOLD, config_map, instance, plan, resource, workload
-from tests.support.sample_package import write_package
-from tests.support.typed import (
+from tests.support.samples.package import write_package
+from tests.support.samples.typed import (
     CRD,
     apply,
     comes_to,
@@ -20,6 +19,7 @@ from tests.support.typed import (
     wait_told,
     wait_verdict,
 )
+from tests.support.servers.installed import kubeconfig_as
 
 pytestmark = pytest.mark.usefixtures("replica")
 

@@ -11,11 +11,11 @@ from urllib.parse import urlsplit
 import pytest
 
 from kudo_py.serving.certificates import Certificate
-from tests.support.installed import free_port
 from tests.support.manifests import config_map, instance, operator_version, plan, plan_run
 from tests.support.paths import REPOSITORY
+from tests.support.samples.typed import apply, typed, version_for, wait_verdict
+from tests.support.servers.installed import free_port
 from tests.support.space import Space
-from tests.support.typed import apply, typed, version_for, wait_verdict
 
 CONFIGURATION = "admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration", "kudo-validation"
 SECRET = "Secret", "kudo-webhook-certificate"

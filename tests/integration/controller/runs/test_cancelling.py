@@ -5,7 +5,6 @@ import pytest
 from kudo_py.api import well_known
 from kudo_py.api.progress import State
 from tests.support import processes
-from tests.support.exec_tasks import RECORD, UNTIL_TOLD, install, shell, wait_ran
 from tests.support.manifests import (
     HOLD,
     config_map,
@@ -16,6 +15,7 @@ from tests.support.manifests import (
     resource,
     workload,
 )
+from tests.support.samples.exec_tasks import RECORD, UNTIL_TOLD, install, shell, wait_ran
 from tests.support.stopping_pods import let_go, slow_to_stop
 
 TEMPLATES = {"job": workload("Job", "job", HOLD), "map": config_map("map")}

@@ -4,9 +4,9 @@ import pytest
 
 from kudo_py.api import well_known
 from tests.support import processes
-from tests.support.exec_tasks import ran
 from tests.support.manifests import instance, plan_run, step
-from tests.support.unfinished_specs import SHRINKS, get_stuck, install, resize
+from tests.support.samples.exec_tasks import ran
+from tests.support.samples.unfinished_specs import SHRINKS, get_stuck, install, resize
 
 LEAVING = "range(params.size, (previous or params).size) | reverse"
 JOINING = "range((previous or params).size, params.size)"

@@ -15,7 +15,7 @@ from tests.support.manifests import (
     resource,
     workload,
 )
-from tests.support.widgets import WIDGETS, V
+from tests.support.samples.widgets import WIDGETS, V
 
 PAUSED = workload("Deployment", image="app:{{ params.v }}", spec="paused: {{ params.v == '2' }}")
 SUSPENDED = workload("Job", state=HOLD, spec="suspend: true")

@@ -8,7 +8,7 @@ from kudo_py.api import well_known
 from kudo_py.cli import main
 from tests.support.cluster import eventually
 from tests.support.manifests import config_map, resource
-from tests.support.typed import (
+from tests.support.samples.typed import (
     CRD,
     apply,
     comes_to,

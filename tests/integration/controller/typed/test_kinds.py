@@ -10,7 +10,15 @@ from kudo_py.packages import load_package
 from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import config_map
 from tests.support.paths import REPOSITORY
-from tests.support.typed import CRD, apply, path_of, typed, version_for, wait_ready, wait_verdict
+from tests.support.samples.typed import (
+    CRD,
+    apply,
+    path_of,
+    typed,
+    version_for,
+    wait_ready,
+    wait_verdict,
+)
 
 OPERATORS = REPOSITORY / "operators"
 TREE = {"properties": {"next": {"$ref": "#"}, "n": {"type": "number", "exclusiveMinimum": 0}}}

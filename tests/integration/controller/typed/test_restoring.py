@@ -7,7 +7,7 @@ import pytest
 from kudo_py.api import well_known
 from tests.support import backup
 from tests.support.manifests import config_map, plan
-from tests.support.typed import (
+from tests.support.samples.typed import (
     CRD,
     apply,
     comes_to,

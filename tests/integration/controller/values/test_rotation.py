@@ -5,9 +5,9 @@ import json
 import pytest
 
 from tests.support import processes
-from tests.support.exec_tasks import RECORD, UNTIL_TOLD, pod, ran, shell, wait_ran
 from tests.support.manifests import config_map, operator_version, plan, plan_run, resource
-from tests.support.secret_values import VALUES, data, reading, secret
+from tests.support.samples.exec_tasks import RECORD, UNTIL_TOLD, pod, ran, shell, wait_ran
+from tests.support.samples.secret_values import VALUES, data, reading, secret
 
 A, B, C = "AlphaAlpha111x", "Bravo2Zq9wPk", "Charlie7Hh3Lm"
 PASSWORD = {"name": "password", "trigger": "rotate"}

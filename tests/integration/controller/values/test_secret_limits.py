@@ -1,7 +1,7 @@
 """Secret values that are too large, and those that a filter has encoded."""
 
 from tests.support.manifests import config_map, operator_version, resource
-from tests.support.secret_values import VALUES, data, reading, secret
+from tests.support.samples.secret_values import VALUES, data, reading, secret
 
 KIB = 1024
 

@@ -16,7 +16,7 @@ from tests.support.manifests import (
     step,
     workload,
 )
-from tests.support.secret_values import KEPT, VALUES, data, reading, secret
+from tests.support.samples.secret_values import KEPT, VALUES, data, reading, secret
 
 GENERATED = {"name": "password", "generate": True, "immutable": True}
 

@@ -3,8 +3,8 @@
 import pytest
 
 from kudo_py.sandbox import ControlPlane, SimulatedNode
-from tests.support.aggregated import API_SERVICE, Server, install
 from tests.support.cluster import Cluster
+from tests.support.servers.aggregated import API_SERVICE, Server, install
 
 
 @pytest.fixture(scope="module")

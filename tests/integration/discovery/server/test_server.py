@@ -11,7 +11,9 @@ from kudo_py.discovery.routes import ROUTES
 from kudo_py.sandbox.certificates import Authority
 from kudo_py.sandbox.flags import FRONT_PROXY
 from kudo_py.serving.certificates import Certificate
-from tests.support.aggregated import (
+from tests.support.cluster import eventually
+from tests.support.manifests import config_map, resource
+from tests.support.servers.aggregated import (
     API_SERVICE,
     NAME,
     PREFIX,
@@ -19,9 +21,7 @@ from tests.support.aggregated import (
     ask,
     claiming_to_be_admin,
 )
-from tests.support.cluster import eventually
-from tests.support.installed import kubeconfig_as
-from tests.support.manifests import config_map, resource
+from tests.support.servers.installed import kubeconfig_as
 from tests.support.space import Space
 
 SECRET = "Secret", "kudo-discovery-certificate"

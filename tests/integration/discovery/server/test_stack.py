@@ -10,10 +10,10 @@ from kudo_py import kyaml
 from kudo_py.cli import main
 from kudo_py.discovery.routes import ROUTES
 from kudo_py.kube.kinds import RBAC
-from tests.support import typed
-from tests.support.aggregated import ask
 from tests.support.cluster import eventually
 from tests.support.manifests import instance, operator_version, plan, resource, workload
+from tests.support.samples import typed
+from tests.support.servers.aggregated import ask
 from tests.support.space import Space
 
 MOODLE = "learning.example/v1/Moodle"

@@ -5,7 +5,7 @@ import subprocess
 from kudo_py import kyaml
 from kudo_py.engine.objects.strategic_merge import patched
 from kudo_py.sandbox.download import binaries
-from tests.support.patch_cases import CASES, made
+from tests.support.samples.patch_cases import CASES, made
 
 
 def in_any_order(value):

@@ -18,7 +18,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.support.site import reply
+from tests.support.servers.site import reply
 
 HOST = "api.localhost"
 """Unlike localhost itself, it is not exempt from the environment's proxy."""

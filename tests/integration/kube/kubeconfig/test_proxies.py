@@ -5,7 +5,7 @@ import pytest
 
 from kudo_py.packages.files import download
 from tests.integration.kube.kubeconfig.servers import HOST, Chain, Proxy, serving
-from tests.support.site import Site
+from tests.support.servers.site import Site
 
 
 def named(server):

@@ -1,7 +1,7 @@
 """A new package installs, and passes the test that comes with it."""
 
 from kudo_py.cli import kudo
-from tests.support import kuttl
+from tests.support.samples import kuttl
 
 
 def test_a_new_package_passes_its_own_test(tmp_path, monkeypatch):

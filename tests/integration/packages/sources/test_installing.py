@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.sample_package import PUBLISHABLE, write_needing, write_package
+from tests.support.samples.package import PUBLISHABLE, write_needing, write_package
 
 NAMESPACE = """\
 apiVersion: v1

@@ -4,8 +4,8 @@ import pytest
 
 from tests.support import backup
 from tests.support.manifests import instance, operator_version, plan, resource
-from tests.support.pipes import ARTIFACT, piping
-from tests.support.restoring import CLAIM, TEMPLATES, among, checkpoint, ready
+from tests.support.samples.pipes import ARTIFACT, piping
+from tests.support.samples.restoring import CLAIM, TEMPLATES, among, checkpoint, ready
 
 FACTS = "db.deploy.main.makekey.makekey.facts"
 KEY = {"tls.key": "b2xk"}

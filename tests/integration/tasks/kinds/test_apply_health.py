@@ -17,7 +17,7 @@ from tests.support.manifests import (
     plan,
     workload,
 )
-from tests.support.widgets import WIDGETS, V
+from tests.support.samples.widgets import WIDGETS, V
 
 
 @pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "DaemonSet", "Job"])

@@ -5,7 +5,6 @@ import pytest
 from kudo_py.api.progress import State
 from tests.support import processes
 from tests.support.cluster import eventually
-from tests.support.exec_tasks import RECORD, UNTIL_TOLD, install, pod, ran, shell, wait_ran
 from tests.support.manifests import (
     HOLD,
     POD_STATE,
@@ -18,6 +17,7 @@ from tests.support.manifests import (
     plan_run,
     step,
 )
+from tests.support.samples.exec_tasks import RECORD, UNTIL_TOLD, install, pod, ran, shell, wait_ran
 
 AWKWARD = "a b; $(touch injected) 'c' \"d\" &x=1+%20#\n{{ 7 * 7 }} é\n"
 

@@ -10,8 +10,8 @@ from kudo_py.packages.files.chart import read_chart
 from kudo_py.packages.importers.helm.conversion import import_chart
 from kudo_py.packages.importers.writing import write_package
 from kudo_py.sandbox.download import helm_program
-from tests.support.charts import SHOP, write_chart
 from tests.support.manifests import FAIL, HOLD, READY, plan_run, resource
+from tests.support.samples.charts import SHOP, write_chart
 
 BASKET = "shop.example.com/v1/Basket"
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.manifests import config_map, dummy, instance, needs, operator_version, plan, step
-from tests.support.secret_values import reading, secret
+from tests.support.samples.secret_values import reading, secret
 
 HOLDER = "db-app-kudo-parameters"
 VALUES = {

@@ -7,7 +7,7 @@ from tests.support.manifests import (
     step,
     workload,
 )
-from tests.support.pipes import ARTIFACT, piping
+from tests.support.samples.pipes import ARTIFACT, piping
 
 POD = "db.deploy.main.makekey.makekey.pipepod"
 

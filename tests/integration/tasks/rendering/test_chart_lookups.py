@@ -11,8 +11,8 @@ from kudo_py.packages.files.chart import read_chart
 from kudo_py.packages.importers.helm.conversion import import_chart
 from kudo_py.packages.importers.writing import write_package
 from kudo_py.sandbox.download import helm_program
-from tests.support.charts import write_chart
 from tests.support.manifests import FAIL, HOLD, READY, plan_run, resource, workload
+from tests.support.samples.charts import write_chart
 
 GUARDED = """\
 {{- $old := lookup "v1" "Secret" .Release.Namespace "db" }}

@@ -5,7 +5,7 @@ import pytest
 from kudo_py.cli.arguments import changes
 from kudo_py.errors import KudoError
 from kudo_py.packages import load_package
-from tests.support.sample_package import with_parameter, write_package
+from tests.support.samples.package import with_parameter, write_package
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.sample_package import write_package
+from tests.support.samples.package import write_package
 
 GLOBAL = "--home h --kubeconfig k -n shop --request-timeout 0 --validate-install=false -v 4"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from kudo_py import kyaml
-from tests.support.sample_package import with_parameter, write_package
+from tests.support.samples.package import with_parameter, write_package
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from kudo_py import kyaml
 from tests.support.paths import REPOSITORY
-from tests.support.sample_package import FILES, with_parameter, write_package
+from tests.support.samples.package import FILES, with_parameter, write_package
 
 VALKEY = REPOSITORY / "operators/valkey"
 

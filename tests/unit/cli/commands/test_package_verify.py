@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from tests.support.sample_package import with_parameter, write_package
+from tests.support.samples.package import with_parameter, write_package
 
 COMPLETE = ("appVersion: 1.10", "kubernetesVersion: 1.30.0")
 IDLE = with_parameter("name: idle")

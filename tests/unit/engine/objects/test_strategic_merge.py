@@ -2,7 +2,7 @@ import pytest
 
 from kudo_py import kyaml
 from kudo_py.engine.objects.strategic_merge import PatchError, patched
-from tests.support.patch_cases import POD, SET, SIDECAR, in_template, load, made
+from tests.support.samples.patch_cases import POD, SET, SIDECAR, in_template, load, made
 
 
 def pod_after(patch):

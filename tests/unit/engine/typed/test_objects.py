@@ -20,7 +20,7 @@ from kudo_py.engine.typed.mapping import Catalogue, TypedObject
 from kudo_py.engine.typed.status import status_of
 from kudo_py.tasks.registry import KINDS
 from tests.support.manifests import plan
-from tests.support.typed import typed, version_for
+from tests.support.samples.typed import typed, version_for
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 TRUE = {"status": "True", "reason": "", "message": "", "lastTransitionTime": ""}

@@ -16,7 +16,7 @@ from kudo_py.engine.typed.fields import cel_name, field_value, why_unfit
 from kudo_py.engine.typed.manifest import awaits_versions, manifest
 from kudo_py.engine.typed.structural import structural
 from kudo_py.tasks.registry import KINDS
-from tests.support.typed import version_for
+from tests.support.samples.typed import version_for
 
 SIZE = {"name": "size", "value-type": "integer", "default": 1}
 TEXT = {"name": "text", "default": "a"}

@@ -12,7 +12,7 @@ from jsonschema import Draft7Validator
 from kudo_py import kyaml
 from kudo_py.packages.authoring.editor_schemas import MODELS, schema_text
 from tests.support.paths import REPOSITORY
-from tests.support.sample_package import FILES, with_parameter, write_package
+from tests.support.samples.package import FILES, with_parameter, write_package
 
 
 @cache

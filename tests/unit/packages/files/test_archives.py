@@ -9,7 +9,7 @@ import tarfile
 import pytest
 
 from kudo_py.packages.files import archive
-from tests.support.sample_package import FILES, PUBLISHABLE, write_needing, write_package
+from tests.support.samples.package import FILES, PUBLISHABLE, write_needing, write_package
 
 NAME = "web-1.10_1.0.0.tgz"
 

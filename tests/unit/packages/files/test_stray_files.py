@@ -4,7 +4,7 @@ import pytest
 
 from kudo_py import kyaml
 from kudo_py.packages import load_package
-from tests.support.sample_package import FILES, write_package
+from tests.support.samples.package import FILES, write_package
 
 
 def template_names(folder):

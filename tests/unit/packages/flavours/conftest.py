@@ -7,7 +7,7 @@ from kudo_py import kyaml
 from kudo_py.packages import verify as linter
 from kudo_py.packages.sources.resolver import PackageResolver, open_folder
 from kudo_py.render import Renderer
-from tests.support.sample_package import PUBLISHABLE, write_package
+from tests.support.samples.package import PUBLISHABLE, write_package
 
 
 @pytest.fixture(autouse=True)

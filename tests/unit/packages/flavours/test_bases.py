@@ -9,7 +9,7 @@ import pytest
 import kudo_py
 from kudo_py.packages.files.archive import pack
 from kudo_py.packages.files.folder import MAX_BASES
-from tests.support.sample_package import write_flavour, write_needing
+from tests.support.samples.package import write_flavour, write_needing
 
 A, B = Path("a"), Path("b")
 ARCHIVE = "b-1.10_2.0.0.tgz"

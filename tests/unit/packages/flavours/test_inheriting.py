@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.sample_package import FILES, with_parameter, write_flavour
+from tests.support.samples.package import FILES, with_parameter, write_flavour
 
 A, B = Path("a"), Path("b")
 RULE = "{apiVersion: x.io/v1, kind: %s, healthy: '%s'}"

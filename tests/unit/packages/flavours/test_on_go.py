@@ -8,7 +8,7 @@ import pytest
 import kudo_py
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.tasks.registry import KINDS
-from tests.support.sample_package import write_flavour
+from tests.support.samples.package import write_flavour
 
 A, B = Path("a"), Path("b")
 GO = """\

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.sample_package import with_parameter, write_flavour
+from tests.support.samples.package import with_parameter, write_flavour
 
 A, B = Path("a"), Path("b")
 MARK = "metadata: {labels: {mark: '{{ step }}'}}"

@@ -2,7 +2,7 @@ import pytest
 
 from kudo_py.packages import load_package
 from kudo_py.packages.files.findings import PackageError
-from tests.support.sample_package import with_parameter, write_package
+from tests.support.samples.package import with_parameter, write_package
 
 
 def test_mistakes_in_a_custom_resource_are_traced_to_their_lines(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from kudo_py.api.operator_version import operator_version_name
 from kudo_py.packages import load_package
 from kudo_py.packages.versions import parse_version
-from tests.support.sample_package import FILES, with_parameter, write_package
+from tests.support.samples.package import FILES, with_parameter, write_package
 
 KUDO_STYLE = {"templates/config.yaml": "name: {{ .Name }}", "templates/server.yaml": ""}
 NO_ENGINE = ("templateEngine: jinja\n", "")

@@ -5,7 +5,7 @@ import pytest
 from kudo_py.errors import KudoError
 from kudo_py.packages import PackageError, load_package
 from kudo_py.packages.files.folder import MAX_BYTES
-from tests.support.sample_package import FILES, with_parameter, write_package
+from tests.support.samples.package import FILES, with_parameter, write_package
 
 
 def findings(folder, *edits, files=None):

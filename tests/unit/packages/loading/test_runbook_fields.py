@@ -6,7 +6,7 @@ from kudo_py.api.operator_version import OperatorVersionSpec, Parameter, Plan
 from kudo_py.packages import load_package
 from kudo_py.packages.files.findings import PackageError
 from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, PlanEntry
-from tests.support.sample_package import FILES, with_parameter, write_package
+from tests.support.samples.package import FILES, with_parameter, write_package
 
 RUNBOOK = """\
   backup:

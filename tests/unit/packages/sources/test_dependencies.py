@@ -4,7 +4,7 @@ import json
 
 from kudo_py import kyaml
 from kudo_py.api.operator_version import OperatorVersion
-from tests.support.sample_package import write_needing, write_package
+from tests.support.samples.package import write_needing, write_package
 
 
 def dry_run(kudo, folder):

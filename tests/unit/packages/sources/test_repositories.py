@@ -6,7 +6,7 @@ import pytest
 
 from kudo_py import kyaml
 from kudo_py.packages.files.archive import archive_name, pack
-from tests.support.sample_package import FILES, write_package
+from tests.support.samples.package import FILES, write_package
 
 PAGE = "<!DOCTYPE html>\n<html><body>Sign in</body></html>"
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kudo_py import kyaml
-from tests.support.sample_package import with_parameter, write_package
+from tests.support.samples.package import with_parameter, write_package
 
 KUDO_PACKAGE = ("templateEngine: jinja", "templateEngine: go")
 NO_SYNTAX = {"templates/config.yaml": "", "templates/server.yaml": ""}

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from kudo_py.engine.objects.duplicate_keys import why_rejected
-from tests.support.duplicate_keys import TWICE, pod
 from tests.support.manifests import resource
+from tests.support.samples.duplicate_keys import TWICE, pod
 
 
 def service(*ports):

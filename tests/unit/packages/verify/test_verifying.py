@@ -12,7 +12,7 @@ from kudo_py.packages.sources.resolver import PackageResolver
 from kudo_py.packages.verify import verify
 from kudo_py.render import Renderer
 from tests.support.paths import REPOSITORY
-from tests.support.sample_package import FILES, with_parameter, write_package
+from tests.support.samples.package import FILES, with_parameter, write_package
 
 COMPLETE = ("appVersion: 1.10", "kubernetesVersion: 1.30.0")
 IN_GO = [

@@ -10,7 +10,7 @@ from kudo_py.packages import load_package
 from kudo_py.render import Context
 from kudo_py.render.cache import SizedCache
 from kudo_py.render.go import GoTemplates, program, syntax
-from tests.support.render_context import CONTEXT
+from tests.support.samples.render_context import CONTEXT
 
 
 def context_of(recorded, params):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given
 
 from kudo_py import kyaml
-from tests.support.awkward_values import seeded, texts, values
+from tests.support.samples.awkward_values import seeded, texts, values
 
 CONFIG = {"a": 1, "b": {"c": 2}}
 WHOLE = "a: 1\nb:\n  c: 2\n"

@@ -5,7 +5,7 @@ import json
 import pytest
 from hypothesis import example, given
 
-from tests.support.awkward_values import AWKWARD, seeded, texts, values
+from tests.support.samples.awkward_values import AWKWARD, seeded, texts, values
 
 AWKWARD += ["null", "{{ 7 }}", "\nkind: Evil\n", "\ufdd01\ufdd1", "\ufdd0", "\ufdd1", "\\1"]
 

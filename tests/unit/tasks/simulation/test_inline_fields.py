@@ -7,7 +7,7 @@ from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.unread_settings import problems
 from kudo_py.tasks.registry import KINDS, check_task
 from tests.support.manifests import dummy, operator_version, plan
-from tests.support.sample_package import (
+from tests.support.samples.package import (
     PUBLISHABLE,
     QUEUES,
     executing,

@@ -6,7 +6,7 @@ import pytest
 
 from kudo_py import kyaml
 from kudo_py.engine.charts.random_values import RandomValues, secret_data
-from tests.support.charts import helm, write_chart
+from tests.support.samples.charts import helm, write_chart
 
 TEMPLATE = """\
 {{- $ca := genCA "ca" 30 }}

@@ -18,7 +18,7 @@ from kudo_py.render import Renderer, RenderError, limits
 from kudo_py.render.helm.files import decode_chart, encode_chart
 from kudo_py.render.model import Release
 from kudo_py.sandbox.download import helm_program
-from tests.support.charts import HEADING, SHOP, helm, write_chart
+from tests.support.samples.charts import HEADING, SHOP, helm, write_chart
 
 _SUB = HEADING.replace("tiny", "sub")
 

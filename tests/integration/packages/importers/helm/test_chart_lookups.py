@@ -9,7 +9,7 @@ from kudo_py.render import Renderer, RenderError
 from kudo_py.render.helm.files import encode_chart
 from kudo_py.render.model import Release
 from kudo_py.tasks.rendering import chart_lookups
-from tests.support.charts import HEADING
+from tests.support.samples.charts import HEADING
 
 
 def rendered(data, answer):

@@ -9,8 +9,8 @@ from kudo_py.cli.arguments import changes
 from kudo_py.engine.spec.external_values import placeholder_value
 from kudo_py.packages import load_package
 from kudo_py.packages.values.parameters import read_parameter_files
-from tests.support.charts import EXAMPLE, HEADING, SHOP, helm, write_chart
-from tests.support.sample_package import write_flavour
+from tests.support.samples.charts import EXAMPLE, HEADING, SHOP, helm, write_chart
+from tests.support.samples.package import write_flavour
 
 OURS = (well_known.HERITAGE, "kudo.dev/")
 

@@ -7,8 +7,8 @@ from kudo_py.api.status import InstanceStatus
 from kudo_py.cli.commands.rollback import revisions
 from kudo_py.engine.spec.desired_state import resolve
 from kudo_py.packages import load_package
-from tests.support.charts import write_chart
 from tests.support.manifests import resource
+from tests.support.samples.charts import write_chart
 
 VALUES = "auth: {user: ada, password: changeme, token: 'false'}"
 GIVEN = {"user": "bob", "password": "hunter2"}

@@ -3,7 +3,7 @@
 import pytest
 
 from kudo_py import kyaml
-from tests.support.charts import helm, write_chart
+from tests.support.samples.charts import helm, write_chart
 
 DEFAULTS = "{size: 1, same: 2000000, limits: {}, list: [], text: hello, replicas: 1}"
 TEMPLATE = """all: {{ print .Values | quote }}

@@ -2,8 +2,8 @@
 
 import json
 
-from tests.support.charts import write_chart
-from tests.support.duplicate_keys import TWICE, pod
+from tests.support.samples.charts import write_chart
+from tests.support.samples.duplicate_keys import TWICE, pod
 
 
 def test_verify_finds_it_in_a_chart(kudo, imported, tmp_path):

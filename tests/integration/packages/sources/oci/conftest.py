@@ -8,7 +8,7 @@ import pytest
 
 from kudo_py.packages.sources.oci.artifact import MANIFEST, oci_digest
 from tests.support.offline_cli import kudo  # noqa: F401 (a fixture)
-from tests.support.sample_package import PUBLISHABLE, write_package
+from tests.support.samples.package import PUBLISHABLE, write_package
 
 
 @pytest.fixture(autouse=True)

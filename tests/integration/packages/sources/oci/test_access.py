@@ -14,9 +14,9 @@ from kudo_py.packages.sources.oci import connection
 from kudo_py.packages.sources.oci.artifact import Artifact, oci_digest
 from kudo_py.packages.versions import PackageRelease
 from kudo_py.sandbox.certificates import Authority
-from tests.support.registry import PASSWORD, USER, htpasswd, serving
-from tests.support.site import Site, reply
-from tests.support.tokens import REFRESH_TOKEN, TokenService
+from tests.support.servers.registry import PASSWORD, USER, htpasswd, serving
+from tests.support.servers.site import Site, reply
+from tests.support.servers.tokens import REFRESH_TOKEN, TokenService
 
 
 def log_in(config, key, password=PASSWORD, **more):

@@ -6,7 +6,7 @@ import pytest
 
 from kudo_py.packages.files.archive import MAX_PACKED
 from kudo_py.packages.sources.oci.artifact import CONFIG, LAYER
-from tests.support.sample_package import write_needing
+from tests.support.samples.package import write_needing
 
 DOCKER = "application/vnd.docker"
 

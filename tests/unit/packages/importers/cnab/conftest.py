@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cnab import MINIMAL
+from tests.support.samples.cnab import MINIMAL
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 
 import kudo_py
 from kudo_py.engine.parameters.values import BadValueError
-from tests.support.cnab import (
+from tests.support.samples.cnab import (
     MINIMAL,
     assert_sound,
     defining,

@@ -9,13 +9,7 @@ import pytest
 from kudo_py.engine.parameters.patterns import WorkBudget, matches
 from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.packages.importers.cnab.formats import PATTERNS
-from tests.support.cnab import (
-    assert_sound,
-    defining,
-    invocation,
-    parameter,
-    parsed_version,
-)
+from tests.support.samples.cnab import assert_sound, defining, invocation, parameter, parsed_version
 
 VALUES = {
     "date": (["2024-02-29", "2000-02-29", "2023-12-31"], ["2023-02-29", "1900-02-29", "2023-4-1"]),

@@ -13,7 +13,7 @@ import pytest
 
 from kudo_py.sandbox.processes import ProcessGroup
 from tests.e2e.harness import cache
-from tests.support import debian
+from tests.support.servers import debian
 
 USER, PASSWORD = "ada", "s3cret"
 _HTPASSWD = f"{USER}:$2b$04$NJRsAqVbTrS9ONzrNmav.epI589tv.fMyC4escNtxgIycg6Qv9asa\n"

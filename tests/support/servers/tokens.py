@@ -9,8 +9,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 
 from kudo_py.sandbox.certificates import Authority
-from tests.support.registry import PASSWORD, USER
-from tests.support.site import reply
+from tests.support.servers.registry import PASSWORD, USER
+from tests.support.servers.site import reply
 
 REFRESH_TOKEN = "from-a-browser"
 _BASIC = f"Basic {b64encode(f'{USER}:{PASSWORD}'.encode()).decode()}"

@@ -10,8 +10,8 @@ from urllib.parse import urlencode
 from kudo_py import kyaml
 from kudo_py.installation.manifests import container_of
 from tests.support.cluster import PATIENCE, Controller, eventually
-from tests.support.installed import Replica, free_port, kubeconfig_as
 from tests.support.paths import REPOSITORY
+from tests.support.servers.installed import Replica, free_port, kubeconfig_as
 from tests.support.space import Space
 
 NAME = "kudo-discovery"

@@ -1,7 +1,7 @@
 """An Instance with a `size`, whose change can be made to stop halfway."""
 
-from tests.support.exec_tasks import pod, shell
 from tests.support.manifests import config_map, instance, operator_version, plan, step
+from tests.support.samples.exec_tasks import pod, shell
 
 PARAMETERS = [
     {"name": "size", "value-type": "integer", "default": 3},

@@ -7,8 +7,8 @@ import shutil
 from operator import itemgetter
 
 from kudo_py.api import well_known
-from tests.support.installed import Replica, kubeconfig_as, token_of
 from tests.support.paths import REPOSITORY
+from tests.support.servers.installed import Replica, kubeconfig_as, token_of
 
 DEFAULT = ""
 
