@@ -1,10 +1,10 @@
 """Taking over the fields of whoever deployed an object before we did."""
 
-import json
 import re
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
+from kudo_py.decoding import decode
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.fields.pairing import ABSENT, Field
 from kudo_py.engine.objects.kinds import group_kind
@@ -91,7 +91,7 @@ def _only_locates(path: Path) -> bool:
 
     Whoever applies a field of a list's item also owns the item and its keys.
     """
-    is_key = len(path) > 1 and path[-2][0] == "k" and path[-1][2:] in json.loads(path[-2][2:])
+    is_key = len(path) > 1 and path[-2][0] == "k" and path[-1][2:] in decode(path[-2][2:])
     return is_key or path[-1][0] == "k"
 
 

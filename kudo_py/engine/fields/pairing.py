@@ -1,6 +1,5 @@
 """Walking a wanted object and the live one side by side, field by field."""
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +7,7 @@ from typing import Any
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
+from kudo_py.decoding import decode
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.objects.managed_fields import ManagedFields, Path
 
@@ -38,7 +38,7 @@ class Field:
     @property
     def keys(self) -> Json:
         """The keys of an item of a keyed list."""
-        keys: Json = json.loads(self.path[-1][2:]) if self.path[-1].startswith("k:") else {}
+        keys: Json = decode(self.path[-1][2:]) if self.path[-1].startswith("k:") else {}
         return keys
 
     @property
@@ -116,11 +116,11 @@ class Field:
 
 def _items(wanted: list[Any], live: list[Any], shape: Json) -> list[tuple[str, Any, Any]]:
     sample = next((step for step in shape if step != "."), "")
-    spelling = {canonical(json.loads(step[2:])): step for step in shape if step[:2] in ("k:", "v:")}
+    spelling = {canonical(decode(step[2:])): step for step in shape if step[:2] in ("k:", "v:")}
 
     def steps(items: list[Any]) -> list[str]:
         if sample.startswith("k:"):
-            names = json.loads(sample[2:])
+            names = decode(sample[2:])
             keys = [canonical(_keys_of(item, names, live)) for item in items]
         elif sample.startswith("v:"):
             keys = [canonical(item) for item in items]

@@ -7,7 +7,6 @@ alone, needs no copy of the object, and is blind to status, defaults and other p
 Whoever sets a field becomes its owner. Whoever only removes one may leave no trace at all.
 """
 
-import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -16,6 +15,7 @@ from typing import Any, NamedTuple
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
+from kudo_py.decoding import decode
 from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import digest_of, same
 from kudo_py.engine.base.trees import dig
@@ -112,7 +112,7 @@ def _differences(wanted: Any, live: Any, share: Json | None, path: str) -> Itera
 
 
 def _list_differences(wanted: list[Any], live: list[Any], share: Json, path: str) -> Iterator[str]:
-    keyed = [(json.loads(key[2:]), below) for key, below in share.items() if key.startswith("k:")]
+    keyed = [(decode(key[2:]), below) for key, below in share.items() if key.startswith("k:")]
     if not share and len(wanted) != len(live):
         yield path
         return

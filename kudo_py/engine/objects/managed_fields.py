@@ -7,7 +7,6 @@ The functions copy nothing, and are cheap enough for every watch event. `Managed
 trees into sets of paths, for the many questions that one apply asks.
 """
 
-import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -15,6 +14,7 @@ from typing import Any
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
+from kudo_py.decoding import decode
 from kudo_py.engine.base.trees import dig
 
 Path = tuple[str, ...]
@@ -93,10 +93,10 @@ def select(step: str, value: Any, *, has_defaults: bool) -> list[Any]:
     if form == "f":
         return [value[name]] if isinstance(value, dict) and name in value else []
     if form == "v":
-        return [item for item in items if item == json.loads(name)]
+        return [item for item in items if item == decode(name)]
     if form != "k":
         return [value]
-    keys = json.loads(name)
+    keys = decode(name)
     if has_defaults:
         return [item for item in items if isinstance(item, dict) and keys.items() <= item.items()]
     return [item for item in items if matches_keys(item, keys)]
