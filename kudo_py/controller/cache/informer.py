@@ -164,6 +164,10 @@ class Store(Mapping[Key, V]):
                     key: deleted for key, deleted in self._tombstones.items() if deleted > version
                 }
 
+    def rewind(self, version: int) -> None:
+        """Accept new objects above this version again, since etcd has been restored to it."""
+        self.synced_version, self._tombstones = min(self.synced_version, version), {}
+
     def clear(self) -> None:
         """Forget everything, as if no watch had run. Subscribers are told of each removal."""
         self.synced_version, self._tombstones = 0, {}
@@ -194,6 +198,13 @@ class Informer(WatchHandler, Generic[V]):
     def __init__(self, pool: WatchPool, selector: Selector, store: Store[V]) -> None:
         super().__init__(pool, selector)
         self.store = store
+
+    def handle(self, event: Change | Listed) -> None:
+        # A listing is never behind what its own watch has delivered, unless etcd was restored.
+        listed_at = event.version if isinstance(event, Listed) else event.listed_at
+        if 0 < listed_at < self.store.synced_version:
+            self.store.rewind(listed_at)
+        super().handle(event)
 
     def on_change(self, change: Change) -> None:
         self.store.apply(change)

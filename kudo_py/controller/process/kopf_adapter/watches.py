@@ -46,6 +46,9 @@ class Feed:
 
     def on_page(self, version: int) -> None:
         """Record the version of the listing whose items are about to be received."""
+        if version < self._received_up_to:  # Only a restore of etcd takes versions back.
+            self._store.rewind(version)
+            self._received_up_to = version
         self._listing_version = version
 
     def on_listed(self, keys: Container[Key]) -> None:

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import pytest
 
-from kudo_py.controller.cache.informer import Store
+from kudo_py.controller.cache.informer import Informer, Store
+from kudo_py.controller.cache.watches import Selector
 from kudo_py.controller.process.kopf_adapter.watches import Feed
 from kudo_py.kube import Change, Listed
+from kudo_py.kube.kinds import POD
 
 A, B = ("ns", "a"), ("ns", "b")
 
@@ -193,3 +195,19 @@ def test_a_bookmark_evicts_tombstones(store):
     store.remove(A, 5)
     received(Feed(store), "BOOKMARK", {"metadata": {"resourceVersion": "6"}})
     assert store._tombstones == {}
+
+
+def test_kopfs_watch_sees_new_objects_after_etcd_is_restored(store):
+    feed = Feed(store)
+    feed.handle(received(feed, "ADDED", body(A, 1000)))
+    feed.on_page(500)
+    feed.on_listed(set())
+    feed.handle(received(feed, "ADDED", body(B, 600)))
+    assert B in store
+
+
+def test_an_informer_sees_new_objects_after_etcd_is_restored(store):
+    informer = Informer(pool=None, selector=Selector(POD), store=store)
+    for event in (Change(body(A, 1000)), Listed({}, 500), Change(body(B, 600))):
+        informer.handle(event)
+    assert B in store
