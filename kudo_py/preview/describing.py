@@ -7,7 +7,7 @@ from dataclasses import replace
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
-from kudo_py.engine.base.outcome import Blocked, Failed, Outcome, Retry
+from kudo_py.engine.base.outcome import Blocked, Failed, Outcome, Retry, Waiting
 from kudo_py.engine.base.trees import Path
 from kudo_py.engine.objects.health import runs_once
 from kudo_py.engine.objects.metadata import ref_of
@@ -50,7 +50,9 @@ class Describer:
         ):
             self._secret[key].add(path)
 
-    async def describe(self, subject: str, work: Awaitable[Outcome]) -> list[Effect]:
+    async def describe(
+        self, subject: str, work: Awaitable[Outcome], *, show_wait: bool = False
+    ) -> list[Effect]:
         """Await a dry run, and return its writes, its new warnings and its failure."""
         dry_run = self._dry_run
         try:
@@ -76,6 +78,8 @@ class Describer:
         if isinstance(outcome, Failed | Blocked | Retry):
             action = Action.UNKNOWN if isinstance(outcome, Retry) else Action.FAIL
             effects.append(Effect(action, outcome.message))
+        elif show_wait and isinstance(outcome, Waiting) and not effects:
+            effects.append(Effect(Action.WAIT, outcome.message))
         return effects
 
     async def preview_objects(self, ctx: TaskContext, manifests: list[Manifest]) -> list[Effect]:
@@ -86,7 +90,8 @@ class Describer:
         return effects
 
     async def preview_run(self, task: Task, ctx: TaskContext) -> list[Effect]:
-        effects = await self.describe(f'Task "{task.name}"', KINDS[task.kind].run(task, ctx))
+        work = KINDS[task.kind].run(task, ctx)
+        effects = await self.describe(f'Task "{task.name}"', work, show_wait=True)
         has_jinja = ctx.target.parsed_version.jinja_fields(task)
         if not (has_jinja and self._secret[secret_fields.task_key(task)]):
             return effects

@@ -109,7 +109,9 @@ class DryRunCluster:
     async def wait_for(
         self, kind: Kind, which: str | Labels, what: Hashable, evaluate: Callable[[Json | None], T]
     ) -> T:
-        raise KudoError("A preview waits for nothing.")
+        if isinstance(which, str):
+            return evaluate(await self.read(kind, which))
+        return evaluate({"items": await self.select(kind, which.selector)})
 
     async def outputs_of(self, child: str) -> Json:
         body = await self.read(Kind.of(Instance), child)

@@ -26,8 +26,8 @@ class Previewer(Protocol):
     async def preview_run(self, task: Task, ctx: TaskContext) -> list[Effect]:
         """Call the kind's `run` once as a dry run, and return its writes, warnings and failure.
 
-        Any other effect, such as an informational event, does not show. Nor do the diffs, if the
-        task's Jinja depends on a secret value.
+        If it only waits, that is its one effect. An informational event does not show. Nor do the
+        diffs, if the task's Jinja depends on a secret value.
         """
 
     async def masked_fields(self, task: Task, step: StepRendering) -> Json | str:
@@ -67,11 +67,18 @@ class TaskKind(TaskDeclaration):
 
     Pruning, drift correction, rollbacks and `kudo package render` rely on it.
     """
+    has_effects: bool
+    """Whether `run` may change the cluster or the application.
+
+    That is recorded before it runs, so that undoing a half-applied spec runs the plan again.
+    """
     run: Callable[[Task, TaskContext], Awaitable[Outcome]]
     """Does what can be done now. Each reconcile calls it, with `ctx.progress`, until it is done."""
     preview: Callable[[Task, TaskContext, Previewer], Awaitable[list[Effect]]]
     """Returns what `kudo diff` shows for a task. Its context has a dry-run cluster."""
 
+    begins_changes_itself: bool = False
+    """Whether `run` records its effects with `ctx.store.begin_changes`, just before the first."""
     preview_fields: Callable[[Task, StepRendering], Awaitable[Json]] = lambda task, step: (
         step.render_spec(task)
     )
@@ -82,3 +89,9 @@ class TaskKind(TaskDeclaration):
     """Returns the failure that these parameters would cause, so that the CLI can reject them."""
     check_rendered: Callable[[Task, StepRendering], Awaitable[str]] = _no_problem
     """Returns what is wrong with a task's rendered Jinja, or "", for the same purpose."""
+
+    async def advance(self, task: Task, ctx: TaskContext) -> Outcome:
+        """Call `run`, after recording that it may have effects."""
+        if self.has_effects and not self.begins_changes_itself:
+            await ctx.store.begin_changes(ctx.target)
+        return await self.run(task, ctx)

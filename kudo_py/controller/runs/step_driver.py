@@ -259,7 +259,7 @@ class StepDriver:
 
 async def _run_task_kind(task: Task, ctx: TaskContext) -> Outcome:
     try:
-        return await KINDS[task.kind].run(task, ctx)
+        return await KINDS[task.kind].advance(task, ctx)
     except OutdatedError:
         raise
     except KudoError as error:

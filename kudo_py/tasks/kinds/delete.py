@@ -141,6 +141,8 @@ KIND = TaskKind(
     deletes=True,
     check=apply.check,
     applies=applies_nothing,
+    has_effects=True,
+    begins_changes_itself=True,
     run=run,
     preview=preview_by_running,
 )

@@ -36,6 +36,7 @@ KIND = TaskKind(
     never_completes=lambda task: task.spec.want_err or not task.spec.done,
     check=check,
     applies=applies_nothing,
+    has_effects=False,
     run=run,
     preview=preview,
 )

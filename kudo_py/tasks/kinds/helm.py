@@ -211,6 +211,8 @@ KIND = TaskKind(
     example={"part": helm_hooks.RESOURCES},
     check=check,
     applies=applies,
+    has_effects=True,
+    begins_changes_itself=True,
     run=run,
     preview=preview,
 )

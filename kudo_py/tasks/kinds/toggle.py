@@ -67,6 +67,8 @@ KIND = TaskKind(
     check=check,
     check_parameters=check_parameters,
     applies=applies,
+    has_effects=True,
+    begins_changes_itself=True,
     run=run,
     preview=preview,
 )

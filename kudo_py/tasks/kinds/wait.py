@@ -104,6 +104,7 @@ KIND = TaskKind(
     },
     check=check,
     applies=applies_nothing,
+    has_effects=False,
     run=run,
     preview=preview,
 )

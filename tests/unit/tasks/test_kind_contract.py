@@ -14,7 +14,7 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import Task, TaskSpec
 from kudo_py.api.progress import TaskProgress
 from kudo_py.api.status import Cause
-from kudo_py.engine.base.outcome import Done, Failed, Outcome
+from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.runs import transitions
@@ -257,6 +257,7 @@ PARTS = {
     "example": {"stdin": "Hello from {{ name }}"},
     "check": lambda task, parsed_version: () if task.spec.stdin else ["has no `stdin`."],
     "applies": applies_nothing,
+    "has_effects": False,
     "run": announce,
     "preview": preview_announcement,
 }
@@ -284,6 +285,36 @@ def test_a_new_kinds_fields_are_rendered_and_their_secrets_masked(runner, render
         runner.run(check(kind, renderer))
     assert runner.run(shown("Hello from {{ name }}")) == "Hello from db"
     assert runner.run(shown("{{ params.password | b64encode }}")) == "(hidden)"
+
+
+@pytest.mark.parametrize("has_effects", [True, False])
+def test_effects_are_recorded_before_a_kind_runs(runner, renderer, new_kind, has_effects):
+    calls = []
+
+    async def begin_changes(target):
+        calls.append("begin_changes")
+
+    async def run(task, ctx):
+        calls.append("run")
+
+    kind = new_kind(has_effects=has_effects, run=run)
+    sample = Sample(kind, kind.example, renderer)
+    ctx = replace(sample.context(), store=SimpleNamespace(begin_changes=begin_changes))
+    runner.run(kind.advance(sample.task, ctx))
+
+    assert calls == (["begin_changes", "run"] if has_effects else ["run"])
+
+
+def test_a_preview_shows_what_a_run_waits_for(runner, renderer, new_kind):
+    async def run(task, ctx):
+        return Waiting("ConfigMap settings: it does not exist yet")
+
+    kind = new_kind(run=run, preview=preview_by_running)
+    sample = Sample(kind, kind.example, renderer)
+
+    assert runner.run(kind.preview(sample.task, sample.context(), sample.describer)) == [
+        Effect(Action.WAIT, "ConfigMap settings: it does not exist yet")
+    ]
 
 
 @pytest.mark.parametrize("part", PARTS)

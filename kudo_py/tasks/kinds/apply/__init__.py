@@ -243,6 +243,8 @@ KIND = TaskKind(
     outputs=lambda task: [each.name for each in task.spec.outputs],
     check=check,
     applies=applies,
+    has_effects=True,
+    begins_changes_itself=True,
     run=run,
     preview=preview,
 )

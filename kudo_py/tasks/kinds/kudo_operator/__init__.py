@@ -149,6 +149,8 @@ KIND = TaskKind(
     check=check,
     applies=applies,
     also_creates=also_creates,
+    has_effects=True,
+    begins_changes_itself=True,
     run=run,
     preview=preview_by_running,
 )

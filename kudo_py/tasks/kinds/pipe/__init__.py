@@ -157,6 +157,8 @@ KIND = TaskKind(
     check=check,
     applies=applies,
     also_creates=pipes.artifact_refs,
+    has_effects=True,
+    begins_changes_itself=True,
     run=run,
     preview=preview,
 )
