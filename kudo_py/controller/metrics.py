@@ -153,4 +153,4 @@ def _result(run: Run) -> str:
         return "timed_out"
     if run.reason == transitions.ABANDONED:
         return "cancelled"
-    return run.reason.lower() if run.reason in transitions.CUT_SHORT else "failed"
+    return run.reason.lower() if run.reason in transitions.INTERRUPTED_REASONS else "failed"

@@ -1,4 +1,4 @@
-"""Reconciles one Instance. It is told which, never why, and starts from what is stored."""
+"""Reconciles one Instance, from its stored state alone and whatever event has queued it."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -31,7 +31,7 @@ from kudo_py.engine.triggers import schedules
 
 async def reconcile(manager: Manager, key: Key) -> Outcome:
     """Bring an Instance as near to its spec as it can get without waiting."""
-    async with _as_holder(manager, key):
+    async with _holding_instance(manager, key):
         if (ctx := await _load(manager, key)) is None:
             return Done()
         await _resolve_values(ctx)
@@ -39,7 +39,7 @@ async def reconcile(manager: Manager, key: Key) -> Outcome:
         if ctx.state.as_read.deleting:
             return await _tear_down(ctx)
         desired = _resolve_desired_state(ctx)
-        if ctx.values.is_locked_out:  # Nothing can render without the recorded values.
+        if ctx.values.is_locked_out:  # Its Secret cannot be read, so nothing can render.
             await _write_status(ctx)
             return worst(ctx.findings.retries)
         outcomes = [
@@ -54,8 +54,11 @@ async def reconcile(manager: Manager, key: Key) -> Outcome:
 
 
 @asynccontextmanager
-async def _as_holder(manager: Manager, key: Key) -> AsyncIterator[None]:
-    """Reset what wakes the Instance, and afterwards hand it over if it is for another shard."""
+async def _holding_instance(manager: Manager, key: Key) -> AsyncIterator[None]:
+    """Wrap a reconcile: clear the Instance's timer and dependencies, which the stages set anew.
+
+    Afterwards, hand the Instance over if it has been assigned to another shard.
+    """
     manager.dependents.forget(key)
     manager.timers.clear(key)
     started = now()
@@ -96,7 +99,11 @@ async def _resolve_values(ctx: ReconcileContext) -> None:
 
 
 async def _resume(ctx: ReconcileContext) -> None:
-    """Pick up what an earlier controller left: KUDO's status, wrong times, half a replacement."""
+    """Continue from an earlier controller's state.
+
+    That is a status which KUDO wrote, times from a clock that was ahead, or an object that was
+    deleted to be replaced and has not been created again.
+    """
     await kudo_migration.migrate(ctx)
     await stale_times.correct(ctx)
     if not ctx.values.is_locked_out:
@@ -126,7 +133,7 @@ def _resolve_desired_state(ctx: ReconcileContext) -> DesiredState | Blocker:
 
 async def _run_plans(ctx: ReconcileContext, desired: DesiredState | Blocker) -> Outcome:
     """Fire the schedules that are due, choose the next run, and advance it."""
-    await volumes.sync(ctx)
+    await volumes.sync(ctx)  # A lost volume must be known before a plan creates an empty one.
     await scheduling.fire(ctx, desired)
     outcome = await plans.run(ctx, desired)
     scheduling.requeue_for_next(ctx, desired)
@@ -142,7 +149,7 @@ async def _prune(ctx: ReconcileContext) -> Outcome:
 
 async def _correct_drift(ctx: ReconcileContext) -> Outcome:
     """Put back, or report, the objects that someone else has edited or deleted."""
-    await volumes.sync(ctx)
+    await volumes.sync(ctx)  # Again, since the plans may have created or deleted claims.
     return await drift_correction.correct(ctx)
 
 

@@ -13,7 +13,7 @@ from kudo_py.kube import Kind
 
 async def sync(ctx: ReconcileContext) -> None:
     """Honour `kudo.dev/keep` on live objects, and forget those that have gone as expected."""
-    ctx.state.update(origins.settled)
+    ctx.state.update(origins.commit_pending)
     found = await ctx.observer.scan(ctx.state.inventory.values())
     for entry, kind, seen in found.present:
         # An earlier kudo-py recorded the claims of a KUDO package as not kept.

@@ -23,7 +23,8 @@ def commands_to_await(status: InstanceStatus) -> set[str]:
         for run, later in _failed(status)
         if run.reason == transitions.SUPERSEDED
         and not any(
-            each.reason in transitions.CALLED_OFF or each.cause is Cause.DELETION for each in later
+            each.reason in transitions.CANCELLED_REASONS or each.cause is Cause.DELETION
+            for each in later
         )
     }
 
@@ -34,8 +35,8 @@ def _stops_its_jobs(run: Run, later: tuple[Run, ...]) -> bool:
     Its Jobs are then stopped too, so that a stuck Job cannot block its fix.
     """
     yields = run.cause.lifecycle or run.yields
-    return run.reason in (*transitions.CUT_SHORT, steps.TIMED_OUT) or any(
-        each.reason in transitions.CUT_SHORT
+    return run.reason in (*transitions.INTERRUPTED_REASONS, steps.TIMED_OUT) or any(
+        each.reason in transitions.INTERRUPTED_REASONS
         or each.cause is Cause.DELETION
         or (yields and each.cause.lifecycle and each.digest != run.digest)
         for each in later

@@ -12,7 +12,7 @@ def is_half_changed(status: InstanceStatus) -> bool:
     return status.completed is None or bool(attempt and attempt.unsettled)
 
 
-def settled(status: InstanceStatus) -> InstanceStatus:
+def commit_pending(status: InstanceStatus) -> InstanceStatus:
     """Make each object's pending origin its origin, if no run is active or left to roll back."""
     if status.active_run:
         return status

@@ -162,7 +162,7 @@ def running_commands(status: PlanStatus) -> list[str]:
         for _, _, step in steps_of(status)
         for tasks in (step.tasks, *(item.tasks for item in step.items or ()))
         for task in tasks
-        if task.pod and not task.issued
+        if task.pod and not task.issued  # An Exec task sets `issued` when its command fails.
     ]
 
 

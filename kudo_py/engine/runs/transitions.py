@@ -29,8 +29,9 @@ SUPERSEDED = "Superseded"
 CANCELLED = "Cancelled"
 ABANDONED = "Abandoned"
 """Cancelled, with a command that may still be running."""
-CALLED_OFF = (CANCELLED, ABANDONED)
-CUT_SHORT = (SUPERSEDED, *CALLED_OFF)
+CANCELLED_REASONS = (CANCELLED, ABANDONED)
+INTERRUPTED_REASONS = (SUPERSEDED, *CANCELLED_REASONS)
+"""The reasons of a run that ended through no fault of its plan."""
 INVALID_PLAN = "InvalidPlan"
 CANCELLING = "Cancelling"
 NEWER_SPEC = Failed(SUPERSEDED, "Superseded by a newer spec or OperatorVersion.")
@@ -128,7 +129,11 @@ def with_every_plan(status: InstanceStatus, parsed_version: ParsedVersion) -> In
 
 
 def begin_changes(status: InstanceStatus, target: DesiredState) -> InstanceStatus:
-    """Record that the active run is about to change objects, which a later spec must redo."""
+    """Record that the active run is about to change objects.
+
+    If the spec changes before this plan completes, the plan then runs again for the new spec, even
+    if that is a return to the installed one (`attempted.unsettled`).
+    """
     run, attempt = status.active_run, status.attempted
     if not (run and attempt and run.cause.lifecycle):
         return status
@@ -146,11 +151,15 @@ def must_record_first(status: InstanceStatus, stored: InstanceStatus) -> bool:
     The first run needs no record, since any spec that follows it runs the same plan.
     """
     run = active(status)
-    recorded = stored.run and stored.run.uid == run.uid and stored.attempted == status.attempted
-    recorded = recorded and revision_history.unfinished_labels(
-        stored
-    ) == revision_history.unfinished_labels(status)
-    return run.number > 1 and not (recorded and stored.engaged == status.engaged)
+    unfinished = revision_history.unfinished_labels
+    is_recorded = (
+        stored.run is not None
+        and stored.run.uid == run.uid
+        and stored.attempted == status.attempted
+        and unfinished(stored) == unfinished(status)  # The specs that have changed objects.
+        and stored.engaged == status.engaged  # The secret values that the application may have.
+    )
+    return run.number > 1 and not is_recorded
 
 
 def paused(status: InstanceStatus, now: datetime) -> InstanceStatus:
@@ -184,7 +193,7 @@ def complete(status: InstanceStatus, target: DesiredState, now: datetime) -> Ins
     revision, others = revision_history.split_completed(status, target.revision)
     return status.replace(
         attempted=None,
-        trials=others,
+        trials=others,  # The history of the revisions that never completed.
         engaged=(),
         completed=revision.replace(number=number, completed_at=times.format_time(now)),
         revisions=earlier,
@@ -273,6 +282,7 @@ def _with_new_run(
         revision=None if request.cause.lifecycle else revision,
         yields=request.yields,
     )
+    # A run that leaves the history stays in `sources` while an object is as it applied it.
     older = status.runs[MAX_HISTORY:] + status.sources
     return origins.trimmed(
         status.replace(run=run, history=status.runs[:MAX_HISTORY], sources=older)

@@ -143,6 +143,7 @@ def changed_parameters(before: Revision, after: Revision) -> list[str]:
         return []
     # A default that changed is an edit of the OperatorVersion, not of the Instance.
     explicit = {*before.explicit, *after.explicit}
+    # A chart's implicit parameters are absent unless set, so unsetting one is a change too.
     unset = dict.fromkeys(before.parameters.keys() & IMPLICIT.keys() - after.parameters.keys())
     values = after.parameters | unset if before.content == after.content else after.parameters
     return [
@@ -204,7 +205,7 @@ def _value(
                 f"has become immutable in {parsed_version}. Confirm its value by setting it."
             )
         return value
-    if is_sealed(fixed.value):  # There is nothing to compare it with, and may never be again.
+    if is_sealed(fixed.value):  # Its stored value cannot be read, and may be lost for good.
         return value
     if name not in given and not fixed.explicit:
         return fixed.value

@@ -45,7 +45,7 @@ STATES = ("ready", "reconciling", "stalled", "unhealthy")
 SECONDARY_CONDITIONS = (DRIFTED, SUSPENDED, SCHEDULE_BLOCKED)
 """The conditions that an Instance can have while it is ready."""
 
-# A right that the plan has just granted itself takes a moment to count.
+# A role binding that the plan has just created takes a moment to have effect.
 _GRACE = timedelta(minutes=1)
 
 
@@ -72,12 +72,12 @@ def summarise(
 ) -> InstanceStatus:
     """Return the status with its conditions, ready to be written.
 
-    Times move only where it differs from the stored one.
+    A timestamp changes only if what it dates differs from the stored status.
     """
     status, generation = instance.status, instance.metadata.generation
     drafts = [
         each._replace(message=clipped(each.message))
-        for each in (*_with_volumes(instance, findings), *_others(instance, findings))
+        for each in (*_readiness_with_volumes(instance, findings), *_others(instance, findings))
     ]
     since = transition_times(
         each for each in stored.conditions if _keeps_its_time(each, drafts, now)
@@ -131,10 +131,10 @@ def _keeps_its_time(earlier: Condition, drafts: Sequence[ConditionDraft], now: d
     return not (starts_a_timer or times.is_ahead(earlier.last_transition_time, now))
 
 
-def _with_volumes(instance: Instance, findings: Findings) -> list[ConditionDraft]:
-    """Return the readiness conditions.
+def _readiness_with_volumes(instance: Instance, findings: Findings) -> list[ConditionDraft]:
+    """Return the readiness conditions, taking the Instance's volumes into account.
 
-    Data at risk comes before any other trouble, which `Ready` goes on naming.
+    Data at risk is reported first. The message of `Ready` then also names any other problem.
     """
     drafts = _readiness(instance, findings)
     trouble = volumes.claims_blocker(instance.metadata, instance.status.claims)

@@ -48,7 +48,7 @@ def events_between(before: InstanceStatus, after: InstanceStatus) -> Iterator[Ev
             if run.status is State.COMPLETE:
                 yield Event("PlanFinished", ending, run=run, ends_run=True)
             else:
-                intended = run.reason in transitions.CUT_SHORT
+                intended = run.reason in transitions.INTERRUPTED_REASONS
                 message = f"{ending}: {run.message}"
                 yield Event(run.reason, message, warning=not intended, run=run, ends_run=True)
 

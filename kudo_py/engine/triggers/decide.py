@@ -61,6 +61,8 @@ def desired_state_of_run(instance: Instance, inputs: DecisionInputs) -> DesiredS
     run = instance.status.active_run
     if run is None or run.cancelled_at or instance.spec.suspend:
         return None
+    # A lifecycle run has no revision of its own, and follows the spec. Any other run keeps the
+    # revision that it began with, which may be the spec's, an older one, or the installed one.
     candidates = (inputs.desired, inputs.pinned, inputs.installed)
     for target in candidates if run.revision else candidates[:1]:
         if isinstance(target, DesiredState) and target.revision.digest == run.digest:
@@ -99,7 +101,7 @@ def _review_active_run(instance: Instance, inputs: DecisionInputs, now: datetime
             instance.replace(status=status), instance.status.attempted, desired, now
         )
     if status.active_run is None:
-        return origins.settled(status)
+        return origins.commit_pending(status)
     may_go_on = desired_state_of_run(instance.replace(status=status), inputs) is not None
     return transitions.resumed(status, now) if may_go_on else transitions.paused(status, now)
 
@@ -112,7 +114,7 @@ def _why_run_ends(instance: Instance, run: Run, inputs: DecisionInputs) -> Faile
         withdrawal = plan_execution.why_run_ends(instance, run, desired)
         is_withdrawn = withdrawal and withdrawal.reason == transitions.CANCELLED
         return withdrawal if is_withdrawn else run_controls.CANCELLATION
-    if run.revision is None:
+    if run.revision is None:  # A lifecycle run, which follows the spec.
         return transitions.NEWER_SPEC if desired and desired.revision.digest != run.digest else None
     if run.yields and desired:
         attempt = plan_selection.attempt_for(instance.status, desired)

@@ -114,7 +114,7 @@ def why_skipped(wanted: ParsedVersion | None, desired: DesiredState | Blocker) -
 def failed_cleanup(instance: Instance, desired: DesiredState | Blocker) -> Blocker | None:
     """Return the blocker for a cleanup plan that failed or was cancelled, with what to do next."""
     run = cleanup_run(instance.status)
-    if not (run and run.reason) or run.reason in transitions.CUT_SHORT:
+    if not (run and run.reason) or run.reason in transitions.INTERRUPTED_REASONS:
         return None
     fix = (
         "" if run.reason == CLEANUP_CANCELLED else "fix the parameters or the OperatorVersion, or "
@@ -140,7 +140,9 @@ def _is_due(instance: Instance, target: DesiredState) -> bool:
         return False
     if _is_requested(instance):
         return True
-    has_changed = last.digest != target.revision.digest or last.reason in transitions.CALLED_OFF
+    has_changed = (
+        last.digest != target.revision.digest or last.reason in transitions.CANCELLED_REASONS
+    )
     return has_changed and last.reason != CLEANUP_CANCELLED
 
 
