@@ -5,6 +5,7 @@ import json
 import pytest
 
 from kudo_py.api.well_known import ADOPT, FIELD_MANAGER
+from kudo_py.sandbox.volumes import DEFAULT_CLASS
 from tests.support.manifests import resource
 from tests.support.objects import deployment, main_of, pod_of, service, variables
 
@@ -65,7 +66,7 @@ def test_adoption_keeps_what_cannot_be_made_again(app):
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     claim = resource("PersistentVolumeClaim", "db", "v1", spec=spec)
     secret = resource("Secret", "db", "v1", data={"password": "YQ==", "old": "YQ=="})
-    [class_name] = app.space.names("storage.k8s.io/v1/StorageClass")
+    class_name = DEFAULT_CLASS["metadata"]["name"]
     deploy(app.space, "apply", claim | {"spec": spec | {"storageClassName": class_name}}, secret)
     app.deploy(claim, secret | {"data": {"password": ""}})
     assert app.live(claim)["spec"]["storageClassName"] == class_name
