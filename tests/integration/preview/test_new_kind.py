@@ -26,6 +26,7 @@ NOTE = TaskKind(
     example={"stdin": "text"},
     check=lambda task, parsed_version: (),
     applies=applies_nothing,
+    has_effects=True,
     run=write_note,
     preview=preview_by_running,
 )

@@ -97,7 +97,7 @@ def test_a_custom_resource_may_have_another_name_for_it(app, widget):
     scaler = autoscaler()
     scaler["spec"]["scaleTargetRef"] |= {"apiVersion": "fields.example.org/v1", "kind": "Widget"}
     app.deploy(custom := widget(size=1), scaler)
-    app.space.kubectl("scale", "widget/db", "--replicas=3")
+    app.space.kubectl("scale", "widgets.fields.example.org/db", "--replicas=3")
     assert app.drift() == []
     app.deploy(widget(size=2, note="n"), scaler)
     assert app.live(custom)["spec"] == {"size": 3, "note": "n"}
