@@ -105,7 +105,9 @@ def test_a_run_is_approved_shown_and_cancelled(kudo, space):
         (2, "gated", "Cancelled"),
         (None, "check", "Cancelled"),
     ]
-    assert kudo("get planruns")[-1].split() == [queued, "db", "check", "FATAL_ERROR", "Cancelled"]
+    # Not necessarily the last row: PlanRuns that were created in one second go by name.
+    rows = [line.split() for line in kudo("get planruns")]
+    assert [queued, "db", "check", "FATAL_ERROR", "Cancelled"] in rows
 
 
 def test_what_cannot_run_is_not_written(kudo, space):
