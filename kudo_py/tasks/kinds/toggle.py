@@ -6,6 +6,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.operator_version import Task
 from kudo_py.engine.base.outcome import Failed, Outcome
 from kudo_py.engine.parameters.values import parse_boolean, shown
+from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType
 from kudo_py.errors import suggest
@@ -27,8 +28,7 @@ def check(task: Task, parsed_version: ParsedVersion) -> Iterator[str]:
 
 
 async def applies(task: Task, step: StepRendering) -> list[Manifest]:
-    is_on = parse_boolean(step.target.revision.parameters.get(task.spec.parameter))
-    return await apply.applies(task, step) if is_on else []
+    return await apply.applies(task, step) if _is_on(task, step.target) else []
 
 
 def check_parameters(task: Task, parameters: Json) -> Failed | None:
@@ -44,19 +44,22 @@ def check_parameters(task: Task, parameters: Json) -> Failed | None:
 
 
 async def run(task: Task, ctx: TaskContext) -> Outcome:
-    parameters = ctx.target.revision.parameters
-    if failure := check_parameters(task, parameters):
+    if failure := check_parameters(task, ctx.target.revision.parameters):
         return failure
-    if parse_boolean(parameters[task.spec.parameter]):
+    if _is_on(task, ctx.target):
         return await apply.run(task, ctx)
     # Switching a feature off is not a request to destroy its data.
     return await delete.run(task, ctx, spare_kept=True)
 
 
 async def preview(task: Task, ctx: TaskContext, previewer: Previewer) -> list[Effect]:
-    if parse_boolean(ctx.target.revision.parameters.get(task.spec.parameter)):
+    if _is_on(task, ctx.target):
         return await apply.preview(task, ctx, previewer)
     return await previewer.preview_run(task, ctx)
+
+
+def _is_on(task: Task, target: DesiredState) -> bool:
+    return bool(parse_boolean(target.revision.parameters.get(task.spec.parameter)))
 
 
 KIND = TaskKind(
