@@ -103,7 +103,7 @@ class InstanceStatusStore:
 
     async def _unhealthy(self) -> list[str]:
         state = self.state
-        if self.findings.blocker or state.status.attempted or state.instance.deleting:
+        if self.findings.blocker or state.status.attempted or state.as_read.deleting:
             return []  # Something else decides `Ready`.
         needed = (entry for entry in state.inventory.values() if entry.uid and not entry.optional)
         ready = self.writer.stored.condition(READY)
@@ -115,7 +115,7 @@ class InstanceStatusStore:
 
         Until the first run both stay, since they are all that a restored Instance knows.
         """
-        stored = self.state.instance.replace(status=self.writer.stored)
+        stored = self.state.as_read.replace(status=self.writer.stored)
         if stored.status.run is None or stored.deleting:
             return {}
         entries = (

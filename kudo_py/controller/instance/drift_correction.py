@@ -53,7 +53,7 @@ class _DriftedObject(NamedTuple):
 
 async def correct(ctx: ReconcileContext) -> Outcome:
     """Repair or report drift. It makes no request unless a watch has shown some."""
-    if ctx.state.instance.spec.suspend:
+    if ctx.state.as_read.spec.suspend:
         ctx.findings.drift = None
         return Done()
     objects = await _drifted_objects(ctx)

@@ -43,7 +43,7 @@ async def migrate(ctx: ReconcileContext) -> None:
         except ApiError as error:  # The next plan that needs the object will report these.
             if not (error.forbidden or error.invalid):
                 raise
-    if well_known.FINALIZER in ctx.state.metadata.finalizers and not ctx.state.instance.deleting:
+    if well_known.FINALIZER in ctx.state.metadata.finalizers and not ctx.state.as_read.deleting:
         await orphan_marker.create(ctx.manager.client, ctx.state.metadata)
     blocker = ctx.findings.blocker
     if earlier:  # It is not ready: the plans for the edit have yet to be chosen.

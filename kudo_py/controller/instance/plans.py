@@ -40,7 +40,7 @@ async def run(ctx: ReconcileContext, desired: DesiredState | Blocker) -> Outcome
             outcome = await rollback.advance(ctx, target, run)
         else:
             outcome = await RunDriver(ctx, target, run).advance()
-        if (active := ctx.state.status.active_run) and active.uid == run.uid:
+        if (active := ctx.state.active_run) and active.uid == run.uid:
             return outcome
         await volumes.sync(ctx)  # The claims that it has picked up say what must not run again.
 
@@ -67,7 +67,7 @@ def _decide(
 ) -> InstanceStatus:
     """Decide. Before a run is stopped or paused, record the commands that have succeeded."""
     inputs = replace(inputs, still_running=still_running)
-    before, status = ctx.state.status.active_run, decide(ctx.state.instance, inputs, now())
+    before, status = ctx.state.active_run, decide(ctx.state.instance, inputs, now())
     run = status.active_run
     halts = before and (run is None or run.uid != before.uid or run.paused_at)
     if halts and in_flight.record_successes(ctx):

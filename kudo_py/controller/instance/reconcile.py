@@ -113,7 +113,7 @@ async def _resume(ctx: ReconcileContext) -> None:
 async def _tear_down(ctx: ReconcileContext) -> Outcome:
     """Run the cleanup plan of a deleted Instance, and delete its objects."""
     outcome = await teardown.advance(ctx)
-    stored = ctx.state.instance.replace(status=ctx.store.writer.stored)
+    stored = ctx.state.as_read.replace(status=ctx.store.writer.stored)
     await plan_run_sync.mirror(ctx.manager, stored)
     return worst([outcome, *ctx.findings.retries])
 

@@ -26,7 +26,7 @@ async def prepare(ctx: ReconcileContext) -> Blocker | None:
     """Restore the Instance's checkpoint, and return what it must still wait for."""
     if checkpoints.has_run(ctx.state.status):
         return None
-    if ctx.state.instance.deleting:
+    if ctx.state.as_read.deleting:
         return Blocker("Deleting", "Being deleted.", stalled=False)
     await _drop_stale_run_controls(ctx)
     if ctx.state.status.observed_generation < 0:

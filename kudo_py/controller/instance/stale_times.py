@@ -6,7 +6,7 @@ from kudo_py.engine.triggers import recovery
 
 
 async def correct(ctx: ReconcileContext) -> None:
-    run, parsed_version = ctx.state.status.active_run, ctx.parsed_version
+    run, parsed_version = ctx.state.active_run, ctx.parsed_version
     if run and run.revision:
         pinned = await ctx.renderings.target_of(run.revision)
         parsed_version = pinned.parsed_version if pinned else None

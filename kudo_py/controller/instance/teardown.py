@@ -102,7 +102,7 @@ async def _decide(ctx: ReconcileContext, cleanup: DesiredState | Blocker | None)
 async def _wait_for_values(ctx: ReconcileContext, blocker: Blocker) -> Outcome:
     await _decide(ctx, blocker)
     outcomes: list[Outcome] = [Waiting(blocker.message)]
-    if (run := ctx.state.status.active_run) and run.cancelled_at:
+    if (run := ctx.state.active_run) and run.cancelled_at:
         outcomes.append(await earlier_runs.await_leftover_work(ctx))
     ctx.findings.blocker = blocker
     await ctx.store.save()
@@ -113,11 +113,11 @@ async def _clean_up(
     ctx: ReconcileContext, target: DesiredState | None, desired: DesiredState | Blocker
 ) -> Outcome:
     await _decide(ctx, target)
-    if (run := ctx.state.status.active_run) and run.cancelled_at:
+    if (run := ctx.state.active_run) and run.cancelled_at:
         return worst([Waiting(run.message), await earlier_runs.await_leftover_work(ctx)])
     if target and run:
         outcome = await RunDriver(ctx, target, run).advance()
-        if ctx.state.status.active_run:
+        if ctx.state.active_run:
             return Waiting("") if isinstance(outcome, Done) else outcome
         if deletion.failed_cleanup(ctx.state.instance, desired):
             ctx.manager.queue.add(ctx.key)  # A source may have been fixed while it ran.

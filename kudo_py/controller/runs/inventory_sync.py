@@ -25,7 +25,7 @@ async def sync(ctx: ReconcileContext) -> None:
         is_owned = seen.ownership.owner_uid and seen.held_by is None
         if is_owned and (seen.ownership.keep or is_ownerless(entry)):
             await _disown(ctx, kind, ctx.state.inventory[entry.key], seen)
-    if ctx.state.status.active_run is None:
+    if ctx.state.active_run is None:
         for entry in found.missing:
             if (entry.optional or not entry.uid) and not entry.origin:  # Or a rollback needs it.
                 ctx.state.forget_object(entry)

@@ -176,7 +176,7 @@ class RenderCache:
         return [run for run in (*status.runs, *status.sources) if run.lookups]
 
     def _is_replay(self, request: ChartRequest) -> bool:
-        run = self.state.status.active_run
+        run = self.state.active_run
         return run is None or run.number != request.run_number
 
     def _made_lookups(self, request: ChartRequest) -> bool:

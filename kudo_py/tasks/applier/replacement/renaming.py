@@ -73,7 +73,7 @@ async def make_room(
 
 
 def _is_rollback(ctx: ApplyContext) -> bool:
-    run = ctx.state.status.active_run
+    run = ctx.state.active_run
     return run is not None and run.cause is Cause.ROLLBACK
 
 
