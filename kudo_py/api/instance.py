@@ -4,8 +4,10 @@ from typing import Any
 
 from pydantic import Field
 
-from kudo_py.api.base import Emptiable, Model, Reference, Resource, Values
+from kudo_py.api.automation import Schedule
+from kudo_py.api.base import Emptiable, Model, Reference, Resource
 from kudo_py.api.operator_version import DriftMode
+from kudo_py.api.parameters import ParameterSource
 from kudo_py.api.status import InstanceStatus
 
 
@@ -19,51 +21,6 @@ class PlanExecution(Model):
     to run the plan again. A request without one is removed when its run ends."""
     status: str = ""
     """Change this to `FATAL_ERROR` or `COMPLETE` to cancel the run."""
-
-
-class SecretKeyRef(Model):
-    """One key of a Secret in the Instance's namespace."""
-
-    name: str
-    """The Secret's name."""
-    key: str
-    """The key in the Secret's `data`."""
-
-
-class OutputRef(Model):
-    """One output of another Instance in the namespace."""
-
-    instance: str
-    """The other Instance's name."""
-    name: str
-    """The output's name."""
-
-
-class ParameterSource(Model):
-    """The source of a parameter's value. Set either `secretKeyRef` or `outputRef`."""
-
-    name: str
-    """The parameter's name."""
-    secret_key_ref: SecretKeyRef | None = None
-    output_ref: OutputRef | None = None
-
-
-class Schedule(Model):
-    """A schedule creates a PlanRun at set times."""
-
-    name: str
-    """A name that is unique within the Instance. The schedule's PlanRuns have it as the label
-    `kudo.dev/schedule`."""
-    plan: str
-    """The plan to run."""
-    cron: str
-    """A cron expression, such as `0 3 * * *` or `@daily`."""
-    time_zone: str = ""
-    """A tz database name, such as `Europe/Berlin`. The default is UTC."""
-    inputs: Values = {}
-    """Values for the plan's inputs, each as YAML or as a string of YAML."""
-    keep: int = 7
-    """How many finished PlanRuns to keep. The latest that completed is always kept."""
 
 
 class InstanceSpec(Model):

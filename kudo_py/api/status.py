@@ -5,7 +5,9 @@ from typing import Any, Literal
 
 from kudo_py.api.base import Model, Values
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.api.progress import ObjectRef, PlanStatus, State
+from kudo_py.api.progress import ObjectRef, PlanStatus
+from kudo_py.api.revisions import Revision, RevisionHistoryEntry
+from kudo_py.api.runs import Attempt, Request, Run
 
 READY = "Ready"
 RECONCILING = "Reconciling"
@@ -17,24 +19,6 @@ KIND_SERVED = "KindServed"
 
 
 Truth = Literal["True", "False", "Unknown"]
-
-
-class Cause(StrEnum):
-    """The reason why a run started."""
-
-    INSTALL = "Install"
-    UPDATE = "Update"
-    UPGRADE = "Upgrade"
-    REQUEST = "Request"
-    FAILURE = "Failure"
-    ROLLBACK = "Rollback"
-    RECOVERY = "Recovery"
-    DELETION = "Deletion"
-
-    @property
-    def lifecycle(self) -> bool:
-        """Whether the run brings the application to its spec."""
-        return self in (Cause.INSTALL, Cause.UPDATE, Cause.UPGRADE)
 
 
 class Condition(Model):
@@ -54,73 +38,6 @@ class Condition(Model):
     """The generation that the condition describes."""
 
 
-class Edit(Model):
-    """The change that made the revision."""
-
-    number: int
-    """The change's number since the last completed revision, from 1."""
-    manager: str = ""
-    """The field manager that made the change. It is empty if unknown, or if a Secret, an output or
-    the OperatorVersion changed."""
-    time: str
-    """When the change was made or noticed."""
-    plans: tuple[str, ...] = ()
-    """The plans that the change needed."""
-
-
-class Revision(Model):
-    """An OperatorVersion's content together with the value of every parameter."""
-
-    digest: str
-    """A digest of the OperatorVersion and parameters."""
-    namespace: str
-    """The OperatorVersion's namespace."""
-    operator_version: str
-    """The OperatorVersion's name."""
-    content: str
-    """A digest of the OperatorVersion's spec."""
-    parameters: Values = {}
-    """The value of every parameter, defaults included."""
-    explicit: tuple[str, ...] = ()
-    """The parameters that the Instance set itself."""
-    secret: tuple[str, ...] = ()
-    """The parameters shown only as a keyed digest."""
-    number: int = 0
-    """The number among completed revisions, from 1."""
-    completed_at: str = ""
-    """When the revision completed."""
-    edit: Edit | None = None
-
-    @property
-    def operator_version_key(self) -> tuple[str, str]:
-        return self.namespace, self.operator_version
-
-
-class RevisionOutcome(StrEnum):
-    """How a revision ended without completing."""
-
-    FAILED = "Failed"
-    ROLLED_BACK = "RolledBack"
-    SUPERSEDED = "Superseded"
-    NO_PLAN_NEEDED = "NoPlanNeeded"
-
-
-class RevisionHistoryEntry(Model):
-    """An entry of the revision history, for a revision that has not completed."""
-
-    after: int
-    """The number of the last revision that completed before it, or 0."""
-    revision: Revision
-    """The revision, with only the parameters that differ from revision `after`."""
-    outcome: RevisionOutcome | None = None
-    """How the revision ended. This is absent while it is `attempted`."""
-    message: str = ""
-    """Why the revision failed."""
-    changed_objects: bool | None = None
-    """Whether its plans changed objects that no rollback has restored. This is absent if it was not
-    recorded."""
-
-
 class EnvironmentBaseline(Model):
     """A workload whose dependencies hash was computed before that hash covered the environment."""
 
@@ -133,79 +50,6 @@ class EnvironmentBaseline(Model):
     unchanged, the dependencies hash omits it, so no pod restarts."""
 
 
-class Run(Model):
-    """One run of a plan."""
-
-    number: int
-    """The run's number within the Instance, from 1."""
-    uid: str
-    """The run's ID, also found in `planStatus` and on the objects that it applied."""
-    plan: str
-    """The plan's name."""
-    cause: Cause
-    """Why the run started."""
-    status: State
-    """`IN_PROGRESS`, `COMPLETE` or `FATAL_ERROR`."""
-    generation: int
-    """The Instance's generation when the run started."""
-    operator_version: str
-    """The OperatorVersion that the plan came from."""
-    digest: str
-    """The digest of the run's revision."""
-    started_at: str
-    """When the run started."""
-    finished_at: str = ""
-    """When the run ended."""
-    reason: str = ""
-    """Why the run failed, as one word: `Superseded`, `Cancelled` or the kind of error."""
-    message: str = ""
-    """The reason, in human-readable form."""
-    plan_run: str = ""
-    """The PlanRun that requested the run."""
-    inputs: Values = {}
-    """The value of each of the plan's inputs."""
-    secret_inputs: tuple[str, ...] = ()
-    """The inputs shown only as a keyed digest."""
-    previous: str = ""
-    """The digest of the last completed revision when the run started."""
-    revision: Revision | None = None
-    """The revision that a non-lifecycle run uses, even if the spec changes."""
-    yields: bool = False
-    """Whether a newer spec supersedes a non-lifecycle run instead of waiting."""
-    deadline: str = ""
-    """When the run times out."""
-    paused_at: str = ""
-    """When the run was paused. Paused time does not count towards a timeout."""
-    cancelled_at: str = ""
-    """When the run was cancelled. This is set while its Jobs and commands stop."""
-    lookups: bool = False
-    """Whether the chart called `lookup`, so that only the render cache can repeat it."""
-
-
-class Attempt(Model):
-    """The progress towards a revision that has not completed."""
-
-    digest: str
-    """The digest of the revision being attempted."""
-    cause: Cause
-    """`Install`, `Update` or `Upgrade`."""
-    remaining: tuple[str, ...] = ()
-    """The plans still to complete. The first is running or has failed."""
-    failure: str = ""
-    """Why the first remaining plan failed."""
-    unsettled: tuple[str, ...] = ()
-    """The plans that worked on objects since the last completed revision. They run again for any
-    later spec, even one that returns to that revision."""
-    upgrading: bool = False
-    """Whether those plans included an upgrade."""
-    done: tuple[str, ...] = ()
-    """The plans that have completed for this revision."""
-    rolled_back: bool = False
-    """Whether the cluster has since been rolled back to the last completed revision."""
-    reopened: bool = False
-    """Whether a retry has been requested."""
-
-
 class FixedValue(Model):
     """The value of an immutable parameter."""
 
@@ -215,19 +59,6 @@ class FixedValue(Model):
     """Whether the Instance set the value. If not, it stays even when the default changes."""
     secret: bool = False
     """Whether `value` is only a keyed digest."""
-
-
-class Request(Model):
-    """A request from `spec.planExecution`."""
-
-    plan_name: str
-    """The requested plan."""
-    uid: str = ""
-    """The request's `uid`."""
-    run: int
-    """The number of the request's run."""
-    stale_status: str = ""
-    """A final `status` that the request had before its run started, and that cancels nothing."""
 
 
 class RecoveryStatus(Model):

@@ -11,7 +11,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from kudo_py.api.progress import State
-from kudo_py.api.status import Run
+from kudo_py.api.runs import Run
 from kudo_py.controller.cache.shards import Shards
 from kudo_py.controller.cache.stores import Instances
 from kudo_py.controller.runtime.queue import WorkQueue

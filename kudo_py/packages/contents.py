@@ -4,7 +4,8 @@ them."""
 from dataclasses import dataclass
 from functools import cached_property
 
-from kudo_py.api.operator_version import OperatorVersion, Parameter
+from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.api.parameters import Parameter
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.parameters.chart_values import path_of

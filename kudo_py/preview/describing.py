@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Task
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.outcome import Blocked, Failed, Outcome, Retry, Waiting
 from kudo_py.engine.base.trees import Path
 from kudo_py.engine.objects.health import runs_once

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from kudo_py.api.base import Json
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.api.status import Cause, InstanceStatus, Run
+from kudo_py.api.runs import Cause, Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.context.replay import Replay, ReplayError
 from kudo_py.engine.base.outcome import Outcome, Retry
 from kudo_py.engine.runs import transitions

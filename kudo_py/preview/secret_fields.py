@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import Revision
+from kudo_py.api.revisions import Revision
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.base.trees import Path, differing
 from kudo_py.engine.charts import helm_hooks

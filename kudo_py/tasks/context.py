@@ -8,7 +8,8 @@ from typing import Any, Protocol, Self
 from kudo_py.api.base import Json
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.progress import TaskProgress
-from kudo_py.api.status import Revision, Run
+from kudo_py.api.revisions import Revision
+from kudo_py.api.runs import Run
 from kudo_py.engine.objects.health import Health
 from kudo_py.engine.objects.observed import Observed
 from kudo_py.engine.runs.commands import Slot

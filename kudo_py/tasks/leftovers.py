@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.api.status import Run
+from kudo_py.api.runs import Run
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.objects.metadata import ref_of
 from kudo_py.engine.objects.observed import Observed

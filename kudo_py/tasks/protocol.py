@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.outcome import Failed, Outcome
 from kudo_py.engine.objects.metadata import StandardMetadata
 from kudo_py.engine.spec.parsed_version import ParsedVersion

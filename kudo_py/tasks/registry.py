@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from importlib import import_module
 
-from kudo_py.api.operator_version import Task
+from kudo_py.api.tasks import Task
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType, TaskDeclaration, declaration_of
 from kudo_py.errors import suggest

@@ -7,7 +7,8 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import InstanceStatus, Run
+from kudo_py.api.runs import Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.secrets.redaction import Redactor
 from kudo_py.engine.spec import outputs

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from kudo_py.api.instance import Instance
-from kudo_py.api.operator_version import Plan
+from kudo_py.api.plans import Plan
 from kudo_py.api.progress import PhaseStatus, PlanStatus, State, StepStatus
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.runs import progress, steps
 from kudo_py.engine.spec.parsed_version import ROLLBACK, ParsedVersion

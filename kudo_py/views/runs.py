@@ -7,7 +7,7 @@ from datetime import timedelta
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import PhaseStatus, PlanStatus, State
-from kudo_py.api.status import Cause, Run
+from kudo_py.api.runs import Cause, Run
 from kudo_py.engine.base.times import parse_time
 from kudo_py.engine.runs import transitions
 from kudo_py.engine.spec.parsed_version import ParsedVersion

@@ -6,7 +6,8 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json, Metadata, Reference
 from kudo_py.api.instance import Instance, InstanceSpec
 from kudo_py.api.names import NAME_RULE, is_valid_name
-from kudo_py.api.status import Cause, Revision
+from kudo_py.api.revisions import Revision
+from kudo_py.api.runs import Cause
 from kudo_py.cli.output.text import warn
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, public_digest, resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion

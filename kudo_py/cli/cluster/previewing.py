@@ -4,7 +4,7 @@ from functools import partial
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import Revision
+from kudo_py.api.revisions import Revision
 from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.output.diffs import show_diff
 from kudo_py.cli.output.text import warn

@@ -9,7 +9,7 @@ from kudo_py.api.base import Json, Metadata, Resource
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator import Operator
 from kudo_py.api.operator_version import OperatorVersion
-from kudo_py.api.status import Revision
+from kudo_py.api.revisions import Revision
 from kudo_py.engine.spec.parsed_version import SNAPSHOT_PREFIX, ParsedVersion, parse_snapshot
 from kudo_py.errors import KudoError, suggest
 from kudo_py.kube import ApiError, Client, Kind, connect

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
-from kudo_py.api.status import READY, RECONCILING, STALLED, Attempt, Cause, Run
+from kudo_py.api.runs import Attempt, Cause, Run
+from kudo_py.api.status import READY, RECONCILING, STALLED
 from kudo_py.engine.base import sharding
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.runs.plan_execution import has_new_request

@@ -10,7 +10,7 @@ from http import HTTPStatus
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import PlanStatus
-from kudo_py.api.status import Attempt
+from kudo_py.api.runs import Attempt
 from kudo_py.cli.cluster import wait_conditions
 from kudo_py.cli.cluster.resources import ClusterClient
 from kudo_py.cli.output.progress import ShowProgress, progress_display

@@ -12,7 +12,8 @@ from weakref import WeakValueDictionary
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.api.revisions import Revision
+from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.cache.informer import Informer, Store
 from kudo_py.controller.cache.stores import INSTANCES, Instances, OperatorVersions
 from kudo_py.controller.cache.watches import Selector, WatchPool

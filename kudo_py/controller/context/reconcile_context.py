@@ -5,7 +5,8 @@ from functools import partial
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
-from kudo_py.api.status import DRIFTED, Revision
+from kudo_py.api.revisions import Revision
+from kudo_py.api.status import DRIFTED
 from kudo_py.controller.context import plan_run_sync
 from kudo_py.controller.context.findings import ReconcileFindings
 from kudo_py.controller.context.inventory import InventoryObserver

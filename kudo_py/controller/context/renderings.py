@@ -7,7 +7,8 @@ from functools import partial
 from kudo_py.api.base import Json
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import Revision, Run
+from kudo_py.api.revisions import Revision
+from kudo_py.api.runs import Run
 from kudo_py.controller.context.replay import Replay
 from kudo_py.controller.values.render_cache import RenderCache
 from kudo_py.engine.objects import namespaces

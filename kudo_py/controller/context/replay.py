@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from kudo_py.api.base import Json
 from kudo_py.api.inventory import InventoryEntry, Origin
-from kudo_py.api.status import Run
+from kudo_py.api.runs import Run
 from kudo_py.engine.base.outcome import Failed, Outcome
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.kudo_compat.dependencies_hash import with_mounts_hash

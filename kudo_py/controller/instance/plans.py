@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from kudo_py.api.status import Cause, InstanceStatus, Revision
+from kudo_py.api.revisions import Revision
+from kudo_py.api.runs import Cause
+from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.context import plan_run_sync
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.instance import volumes

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from kudo_py.api.progress import PlanStatus, State
-from kudo_py.api.status import Cause, Run
+from kudo_py.api.runs import Cause, Run
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.runs import earlier_runs, prerequisites, pruning
 from kudo_py.controller.runs.step_driver import StepDriver

@@ -1,7 +1,7 @@
 """Keeps the inventory true between runs."""
 
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.api.status import Run
+from kudo_py.api.runs import Run
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.objects.metadata import KEPT_KINDS

@@ -1,7 +1,7 @@
 """Deletes what the plans no longer render, and Jobs whose PlanRun has gone."""
 
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.api.status import Run
+from kudo_py.api.runs import Run
 from kudo_py.controller.context.inventory import PresentObject
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.engine.base.outcome import Outcome, worst

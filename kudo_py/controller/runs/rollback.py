@@ -7,7 +7,7 @@ and removes those that are new.
 from dataclasses import replace
 
 from kudo_py.api.progress import State
-from kudo_py.api.status import Run
+from kudo_py.api.runs import Run
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.context.replay import CANNOT_REPLAY, Replay
 from kudo_py.controller.runs import earlier_runs

@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial
 
 from kudo_py.api import well_known
-from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import PlanStatus, State, StepStatus, TaskProgress
-from kudo_py.api.status import Run
+from kudo_py.api.runs import Run
+from kudo_py.api.tasks import Task
 from kudo_py.controller.context.reconcile_context import ReconcileContext
 from kudo_py.controller.context.writer import OutdatedError
 from kudo_py.controller.runs import in_flight, inventory_sync

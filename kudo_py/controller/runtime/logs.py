@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 
 from kudo_py.api.base import Json
-from kudo_py.api.status import Run
+from kudo_py.api.runs import Run
 
 _instance: ContextVar[str | None] = ContextVar("instance", default=None)
 _run: ContextVar[Run | None] = ContextVar("run", default=None)

@@ -3,7 +3,8 @@
 import base64
 
 from kudo_py.api.base import Json
-from kudo_py.api.instance import Instance, OutputRef, SecretKeyRef
+from kudo_py.api.instance import Instance
+from kudo_py.api.parameters import OutputRef, SecretKeyRef
 from kudo_py.controller.cache.stores import INSTANCES
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.limits import MAX_PARAMETER_BYTES

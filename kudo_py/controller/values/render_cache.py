@@ -12,7 +12,8 @@ from typing import Protocol
 
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import InstanceStatus, Run
+from kudo_py.api.runs import Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.controller.values.own_secrets import SecretStore
 from kudo_py.controller.values.random_values import RandomValueStore, SecretCheck
 from kudo_py.controller.values.render_store import RenderStore

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import READY, InstanceStatus, Revision, RevisionHistoryEntry
+from kudo_py.api.revisions import Revision, RevisionHistoryEntry
+from kudo_py.api.status import READY, InstanceStatus
 from kudo_py.discovery.provenance.history import HiddenSecret, SpecHistory, SpecRevision
 from kudo_py.engine.base.abridging import restored
 from kudo_py.engine.base.canonical import canonical

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, overload
 
-from kudo_py.api.operator_version import Phase, Plan, Step
+from kudo_py.api.plans import Phase, Plan, Step
 from kudo_py.api.progress import PhaseStatus, PlanStatus, StepStatus
 
 

@@ -17,7 +17,9 @@ from kudo_py.api.instance import Instance
 from kudo_py.api.names import OBJECT_NAME
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
-from kudo_py.api.status import Cause, FixedValue, InstanceStatus, Request, Revision
+from kudo_py.api.revisions import Revision
+from kudo_py.api.runs import Cause, Request
+from kudo_py.api.status import FixedValue, InstanceStatus
 from kudo_py.engine.base.canonical import canonical, digest_of, same
 from kudo_py.engine.base.limits import MAX_SPENT_REQUESTS
 from kudo_py.engine.data import volumes

@@ -10,7 +10,8 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Metadata
 from kudo_py.api.inventory import InventoryEntry
 from kudo_py.api.progress import ObjectRef, qualified
-from kudo_py.api.status import Cause, ClaimState, ClaimStatus, InstanceStatus
+from kudo_py.api.runs import Cause
+from kudo_py.api.status import ClaimState, ClaimStatus, InstanceStatus
 from kudo_py.engine.objects import storage
 from kudo_py.engine.objects.health import HealthState
 from kudo_py.engine.objects.metadata import listed_in

@@ -7,7 +7,8 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.inventory import InventoryEntry, Origin
 from kudo_py.api.progress import PlanStatus, State
-from kudo_py.api.status import Attempt, Cause, InstanceStatus, Request, Run
+from kudo_py.api.runs import Attempt, Cause, Request, Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.limits import MAX_HISTORY, clipped
 from kudo_py.engine.base.outcome import Done

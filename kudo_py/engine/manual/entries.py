@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Parameter, Plan
+from kudo_py.api.parameters import Parameter
+from kudo_py.api.plans import Plan
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.spec.parsed_version import ParsedVersion

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from kudo_py.api.operator_version import Parameter
-from kudo_py.api.status import Revision
+from kudo_py.api.parameters import Parameter
+from kudo_py.api.revisions import Revision
 
 NULL = "null"
 """The API server drops a parameter that is null, so this text stands for one."""

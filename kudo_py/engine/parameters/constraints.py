@@ -6,7 +6,8 @@ No message quotes the value, which may be a secret.
 from hashlib import sha256
 from typing import Any
 
-from kudo_py.api.operator_version import OperatorVersionSpec, Parameter
+from kudo_py.api.operator_version import OperatorVersionSpec
+from kudo_py.api.parameters import Parameter
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.parameters.patterns import WorkBudget, compiled, matches
 from kudo_py.engine.parameters.values import BadValueError, shown, typed_value

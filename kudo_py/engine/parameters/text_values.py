@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from kudo_py import kyaml
-from kudo_py.api.operator_version import Parameter
+from kudo_py.api.parameters import Parameter
 from kudo_py.engine.parameters.values import BadValueError, enum_error, stored_text, typed_value
 
 COLLECTIONS = {"array": list, "map": dict}

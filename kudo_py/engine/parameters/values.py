@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kudo_py import kyaml
-from kudo_py.api.operator_version import Parameter
+from kudo_py.api.parameters import Parameter
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.base.limits import MAX_VALUE_DEPTH
 from kudo_py.engine.parameters.chart_values import NULL

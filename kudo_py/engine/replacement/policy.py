@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.api.revisions import Revision
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.objects import storage
 from kudo_py.engine.objects.kinds import group_kind

@@ -1,7 +1,8 @@
 """What the status records of a replacement, so that any controller can finish it."""
 
 from kudo_py.api.progress import State
-from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.api.revisions import Revision
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.runs import origins
 
 

@@ -5,7 +5,7 @@ Each is brought back to the latest that it could be if it were set now, so nothi
 
 from datetime import datetime, timedelta
 
-from kudo_py.api.operator_version import Step
+from kudo_py.api.plans import Step
 from kudo_py.api.progress import PlanStatus, StepStatus, TaskProgress
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base import times

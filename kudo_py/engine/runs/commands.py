@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Step
+from kudo_py.api.plans import Step
 from kudo_py.api.progress import StepStatus, TaskProgress
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.outcome import Failed, Outcome, Waiting

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from kudo_py.api.status import Cause, InstanceStatus, Run
+from kudo_py.api.runs import Cause, Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.runs import steps, transitions
 
 

@@ -1,7 +1,9 @@
 """Keeps the runs and revisions that are needed to apply each object again, and no others."""
 
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.api.status import Cause, InstanceStatus, Revision, Run
+from kudo_py.api.revisions import Revision
+from kudo_py.api.runs import Cause, Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.limits import MAX_REVISION_BYTES, MAX_REVISIONS
 

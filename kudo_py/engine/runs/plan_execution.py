@@ -2,7 +2,8 @@
 
 from kudo_py.api.instance import Instance, PlanExecution
 from kudo_py.api.progress import State
-from kudo_py.api.status import InstanceStatus, Request, Run
+from kudo_py.api.runs import Request, Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.limits import MAX_SPENT_REQUESTS
 from kudo_py.engine.base.outcome import Failed

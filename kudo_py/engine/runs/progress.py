@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import TypeVar
 
-from kudo_py.api.operator_version import Phase, Plan, Step
+from kudo_py.api.plans import Phase, Plan, Step
 from kudo_py.api.progress import PhaseStatus, PlanStatus, State, StepStatus, TaskProgress
 from kudo_py.engine.base import times
 from kudo_py.engine.base.limits import clipped

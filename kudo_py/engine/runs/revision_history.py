@@ -11,14 +11,9 @@ from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.custom_resource import TYPED_API_VERSION
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import (
-    Attempt,
-    Edit,
-    InstanceStatus,
-    Revision,
-    RevisionHistoryEntry,
-    RevisionOutcome,
-)
+from kudo_py.api.revisions import Edit, Revision, RevisionHistoryEntry, RevisionOutcome
+from kudo_py.api.runs import Attempt
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.abridging import abridged, restored
 from kudo_py.engine.base.canonical import canonical, same

@@ -7,7 +7,7 @@ otherwise None. A *try* is one execution of the whole step, of which `retries` a
 from datetime import datetime, timedelta
 from typing import Any
 
-from kudo_py.api.operator_version import Step
+from kudo_py.api.plans import Step
 from kudo_py.api.progress import ItemProgress, State, StepStatus, TaskProgress
 from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import canonical

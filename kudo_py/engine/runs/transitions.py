@@ -12,9 +12,11 @@ from hashlib import sha256
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.api.operator_version import Phase, Plan, Step
+from kudo_py.api.plans import Phase, Plan, Step
 from kudo_py.api.progress import PlanStatus, State
-from kudo_py.api.status import Cause, InstanceStatus, Revision, Run
+from kudo_py.api.revisions import Revision
+from kudo_py.api.runs import Cause, Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.limits import MAX_HISTORY, MAX_PLAN_NAME_LENGTH, clipped
 from kudo_py.engine.base.outcome import Failed

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from kudo_py.api import well_known
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import InstanceStatus, Revision, RevisionHistoryEntry
+from kudo_py.api.revisions import Revision, RevisionHistoryEntry
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.abridging import is_stand_in, restored
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.objects.metadata import listed_in

@@ -12,7 +12,9 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.api.progress import PlanStatus
-from kudo_py.api.status import InstanceStatus, Revision, Run
+from kudo_py.api.revisions import Revision
+from kudo_py.api.runs import Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.canonical import canonical
 from kudo_py.engine.base.plan_steps import map_steps
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Parameter
+from kudo_py.api.parameters import Parameter
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.parameters.chart_values import path_of

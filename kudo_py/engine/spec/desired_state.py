@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import FixedValue, InstanceStatus, Revision
+from kudo_py.api.revisions import Revision
+from kudo_py.api.status import FixedValue, InstanceStatus
 from kudo_py.engine.base.canonical import digest_of, same
 from kudo_py.engine.base.limits import MAX_PARAMETER_BYTES
 from kudo_py.engine.parameters.chart_values import IMPLICIT

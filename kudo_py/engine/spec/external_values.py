@@ -11,7 +11,7 @@ from kudo_py import kyaml
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.names import OBJECT_NAME
-from kudo_py.api.operator_version import Parameter
+from kudo_py.api.parameters import Parameter
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.secrets.sealing import is_sealed

@@ -4,7 +4,8 @@ from collections.abc import Callable, Container, Iterator
 from itertools import starmap
 from typing import Any, NamedTuple
 
-from kudo_py.api.operator_version import OperatorVersionSpec, Task
+from kudo_py.api.operator_version import OperatorVersionSpec
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.spec.task_declaration import (
     FieldType,

@@ -6,8 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import OperatorVersion, Parameter, Plan, Task
-from kudo_py.api.status import Revision
+from kudo_py.api.operator_version import OperatorVersion
+from kudo_py.api.parameters import Parameter
+from kudo_py.api.plans import Plan
+from kudo_py.api.revisions import Revision
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.parameters.chart_values import IMPLICIT

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
-from kudo_py.api.operator_version import Task
+from kudo_py.api.tasks import Task
 
 Path = tuple[str | int, ...]
 

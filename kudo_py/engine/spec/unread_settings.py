@@ -6,7 +6,7 @@ it may be stored already, or come back from a backup.
 
 from collections.abc import Iterator
 
-from kudo_py.api.operator_version import Parameter
+from kudo_py.api.parameters import Parameter
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.task_declaration import Path

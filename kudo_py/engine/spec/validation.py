@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from kudo_py.api.operator_version import Plan, Step, Task
+from kudo_py.api.plans import Plan, Step
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base import times
 from kudo_py.engine.base.limits import MAX_PLAN_NAME_LENGTH, MAX_STEPS
 from kudo_py.engine.base.plan_steps import Position, steps_of

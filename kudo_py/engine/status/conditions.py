@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
+from kudo_py.api.runs import Attempt, Cause
 from kudo_py.api.status import (
     DRIFTED,
     READY,
@@ -15,8 +16,6 @@ from kudo_py.api.status import (
     SCHEDULE_BLOCKED,
     STALLED,
     SUSPENDED,
-    Attempt,
-    Cause,
     Condition,
     InstanceStatus,
 )

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kudo_py.api.progress import State
-from kudo_py.api.status import DRIFTED, READY, SCHEDULE_BLOCKED, STALLED, InstanceStatus, Run
+from kudo_py.api.runs import Run
+from kudo_py.api.status import DRIFTED, READY, SCHEDULE_BLOCKED, STALLED, InstanceStatus
 from kudo_py.engine.data.retained_values import REPLACED
 from kudo_py.engine.kudo_compat.migration import needs_migration
 from kudo_py.engine.objects.ownership import AWAITING_RESTORE, CLAIM_LOST, CLAIM_TERMINATING

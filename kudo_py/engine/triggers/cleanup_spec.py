@@ -9,7 +9,9 @@ from dataclasses import replace
 from typing import Any
 
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import Cause, InstanceStatus, Revision, Run
+from kudo_py.api.revisions import Revision
+from kudo_py.api.runs import Cause, Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.abridging import is_stand_in, restored
 from kudo_py.engine.base.canonical import digest_of, same
 from kudo_py.engine.runs import revision_history

@@ -8,7 +8,8 @@ module with a `propose` function (see `proposals`) and give it a line in `SOURCE
 from datetime import datetime
 
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import InstanceStatus, Run
+from kudo_py.api.runs import Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.runs import origins, plan_execution, revision_history, transitions
 from kudo_py.engine.spec.desired_state import DesiredState

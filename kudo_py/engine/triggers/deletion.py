@@ -6,7 +6,8 @@ from datetime import datetime
 from kudo_py.api import well_known
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
-from kudo_py.api.status import Cause, InstanceStatus, Run
+from kudo_py.api.runs import Cause, Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.objects.ownership import is_ownerless
 from kudo_py.engine.runs import plan_execution, transitions

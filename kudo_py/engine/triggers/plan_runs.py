@@ -9,7 +9,8 @@ from datetime import datetime
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun, PlanRunStatus
 from kudo_py.api.progress import State
-from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus, Run, Truth
+from kudo_py.api.runs import Run
+from kudo_py.api.status import READY, RECONCILING, STALLED, Condition, InstanceStatus, Truth
 from kudo_py.engine.base import times
 from kudo_py.engine.base.condition_builder import ConditionDraft, build_conditions, transition_times
 from kudo_py.engine.base.outcome import Failed

@@ -5,7 +5,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import Attempt, Cause, InstanceStatus, Revision
+from kudo_py.api.revisions import Revision
+from kudo_py.api.runs import Attempt, Cause
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.spec.desired_state import DesiredState, changed_parameters

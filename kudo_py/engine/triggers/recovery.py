@@ -3,7 +3,8 @@
 from datetime import datetime, timedelta
 
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import READY, Cause, InstanceStatus, RecoveryStatus
+from kudo_py.api.runs import Cause
+from kudo_py.api.status import READY, InstanceStatus, RecoveryStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.spec.desired_state import DesiredState

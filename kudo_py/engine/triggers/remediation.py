@@ -7,7 +7,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import Cause, InstanceStatus, Run
+from kudo_py.api.runs import Cause, Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.runs import origins, transitions
 from kudo_py.engine.runs.transitions import RunRequest
 from kudo_py.engine.spec.desired_state import DesiredState

@@ -5,7 +5,8 @@ from datetime import datetime
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import State
-from kudo_py.api.status import Cause, InstanceStatus, Run
+from kudo_py.api.runs import Cause, Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.runs import origins, plan_execution, transitions
 from kudo_py.engine.runs.transitions import RunRequest

@@ -12,7 +12,7 @@ from datetime import datetime
 from kudo_py.api import well_known
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
-from kudo_py.api.status import Run
+from kudo_py.api.runs import Run
 from kudo_py.decoding import decode
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.runs.plan_execution import is_abandoned

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from kudo_py.api import well_known
+from kudo_py.api.automation import Schedule
 from kudo_py.api.base import Json, Metadata
-from kudo_py.api.instance import Instance, Schedule
+from kudo_py.api.instance import Instance
 from kudo_py.api.names import DNS_LABEL
 from kudo_py.api.plan_run import PlanRun, PlanRunSpec
 from kudo_py.api.status import InstanceStatus, ScheduleStatus

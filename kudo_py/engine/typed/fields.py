@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Parameter
+from kudo_py.api.parameters import Parameter
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.parameters.chart_values import NULL
 from kudo_py.engine.parameters.patterns import WorkBudget

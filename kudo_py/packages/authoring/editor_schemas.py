@@ -13,15 +13,10 @@ from stat import S_IMODE
 
 from kudo_py.api.base import Json, Model
 from kudo_py.api.operator import OperatorSpec
-from kudo_py.api.operator_version import (
-    OperatorVersionSpec,
-    Parameter,
-    Phase,
-    PipeEntry,
-    Plan,
-    Task,
-    TaskOutput,
-)
+from kudo_py.api.operator_version import OperatorVersionSpec
+from kudo_py.api.parameters import Parameter
+from kudo_py.api.plans import Phase, Plan
+from kudo_py.api.tasks import PipeEntry, Task, TaskOutput
 from kudo_py.engine.parameters.values import TYPES
 from kudo_py.engine.spec.validation import STRATEGIES
 from kudo_py.errors import KudoError

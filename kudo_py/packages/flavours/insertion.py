@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kudo_py.api.operator_version import Phase, Step
+from kudo_py.api.plans import Phase, Step
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.spec.parsed_version import DEPLOY, UPDATE, UPGRADE, ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType

@@ -7,7 +7,8 @@ from typing import Any
 
 from kudo_py import kyaml
 from kudo_py.api.names import NAME_RULE, is_valid_name
-from kudo_py.api.operator_version import Parameter, Plan
+from kudo_py.api.parameters import Parameter
+from kudo_py.api.plans import Plan
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.parameters.values import shown
 from kudo_py.engine.spec import unread_settings

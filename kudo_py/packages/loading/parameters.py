@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from kudo_py import kyaml
-from kudo_py.api.operator_version import Parameter, TemplateEngine
+from kudo_py.api.operator_version import TemplateEngine
+from kudo_py.api.parameters import Parameter
 from kudo_py.engine.parameters.values import BadValueError, shown, stored_text, typed_value
 from kudo_py.engine.spec.conventions import CONVENTIONS
 from kudo_py.errors import listing

@@ -8,14 +8,12 @@ from kudo_py.api.operator_version import (
     OperatorVersion,
     OperatorVersionSpec,
     Output,
-    Parameter,
-    Phase,
-    Plan,
-    Step,
-    Task,
     TemplateEngine,
     operator_version_name,
 )
+from kudo_py.api.parameters import Parameter
+from kudo_py.api.plans import Phase, Plan, Step
+from kudo_py.api.tasks import Task
 from kudo_py.engine.spec.conventions import CONVENTIONS
 from kudo_py.packages.loading import kudo_compat
 from kudo_py.packages.loading.parameters import plain_value, stored_value

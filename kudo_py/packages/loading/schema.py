@@ -4,21 +4,14 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from kudo_py.api.automation import Recovery
 from kudo_py.api.base import Model
 from kudo_py.api.custom_resource import CustomResource
 from kudo_py.api.operator import Maintainer
-from kudo_py.api.operator_version import (
-    Bound,
-    DriftMode,
-    HealthRule,
-    Output,
-    Patch,
-    Phase,
-    Recovery,
-    Step,
-    Task,
-    TemplateEngine,
-)
+from kudo_py.api.operator_version import DriftMode, HealthRule, Output, Patch, TemplateEngine
+from kudo_py.api.parameters import Bound
+from kudo_py.api.plans import Phase, Step
+from kudo_py.api.tasks import Task
 
 
 class ParameterEntry(Model):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from kudo_py.api.operator_version import Task
+from kudo_py.api.tasks import Task
 from kudo_py.engine.spec.task_declaration import declaration_of
 from kudo_py.errors import KudoError
 from kudo_py.packages.files.download import without_password

@@ -7,7 +7,7 @@ from typing import Any
 
 from kudo_py import kyaml
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Parameter
+from kudo_py.api.parameters import Parameter
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.parameters.chart_values import NULL, dotted, path_of
 from kudo_py.engine.spec.chart_secrets import map_in, nested_secrets, without

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Parameter
+from kudo_py.api.parameters import Parameter
 from kudo_py.engine.parameters.chart_values import NULL
 from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.spec.parsed_version import ParsedVersion

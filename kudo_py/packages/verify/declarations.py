@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kudo_py.api.names import is_valid_name
-from kudo_py.api.operator_version import Parameter
+from kudo_py.api.parameters import Parameter
 from kudo_py.engine.parameters.values import BadValueError
 from kudo_py.engine.secrets.secret_names import is_named_like_a_secret
 from kudo_py.engine.spec.parsed_version import ParsedVersion

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from kudo_py.api.operator_version import Parameter
+from kudo_py.api.parameters import Parameter
 from kudo_py.engine.parameters.values import BadValueError, typed_value
 from kudo_py.packages.files.document import ParsedFile
 from kudo_py.packages.files.findings import Finding

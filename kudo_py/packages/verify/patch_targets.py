@@ -12,8 +12,10 @@ from itertools import islice
 
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
-from kudo_py.api.operator_version import Patch, Task
-from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.api.operator_version import Patch
+from kudo_py.api.revisions import Revision
+from kudo_py.api.status import InstanceStatus
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.spec import inline
 from kudo_py.engine.spec.desired_state import DesiredState

@@ -9,8 +9,10 @@ from typing import Any
 
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
-from kudo_py.api.operator_version import Phase, Plan, Step, Task, TaskSpec
-from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.api.plans import Phase, Plan, Step
+from kudo_py.api.revisions import Revision
+from kudo_py.api.status import InstanceStatus
+from kudo_py.api.tasks import Task, TaskSpec
 from kudo_py.engine.base.plan_steps import Position, steps_of
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.objects import namespaces

@@ -1,7 +1,7 @@
 """Deletes the pod that keeps a StatefulSet from rolling out its corrected template."""
 
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from kudo_py.engine.objects.health import HealthState
 from kudo_py.engine.objects.workloads import Rollout
 from kudo_py.kube.kinds import POD

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.outcome import Blocked, Done, Outcome, Waiting, worst
 from kudo_py.engine.data.volumes import with_released_claim
 from kudo_py.engine.objects import storage

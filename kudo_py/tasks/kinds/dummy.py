@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from kudo_py.api.operator_version import Task
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.spec.task_declaration import FieldType

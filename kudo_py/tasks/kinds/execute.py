@@ -11,7 +11,7 @@ from functools import partial
 
 from kudo_py.api.base import Json
 from kudo_py.api.names import OBJECT_NAME
-from kudo_py.api.operator_version import Task
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.limits import MAX_COMMAND_BYTES
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting
 from kudo_py.engine.runs import commands, progress, step_logs

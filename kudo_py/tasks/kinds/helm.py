@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef, TaskProgress
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.outcome import Blocked, Done, Failed, Outcome
 from kudo_py.engine.base.trees import dig
 from kudo_py.engine.charts import helm_hooks

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Task
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.outcome import Failed, Outcome
 from kudo_py.engine.parameters.values import parse_boolean, shown
 from kudo_py.engine.spec.desired_state import DesiredState

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base import times
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, with_subject

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from kudo_py.api.base import Metadata
-from kudo_py.api.status import Revision
+from kudo_py.api.revisions import Revision
 from kudo_py.engine.adoption.origin import is_applied_at_adoption, selects_pods
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.charts.lookups import OFFLINE

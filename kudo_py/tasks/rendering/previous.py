@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from kudo_py.api.base import Json
-from kudo_py.api.status import Revision
+from kudo_py.api.revisions import Revision
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.runs.unfinished import UnfinishedSpec
 from kudo_py.engine.secrets.sealing import is_sealed

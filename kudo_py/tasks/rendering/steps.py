@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.inventory import Origin
-from kudo_py.api.operator_version import Task
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.objects.metadata import StandardMetadata, ref_of, with_metadata
 from kudo_py.engine.runs import steps

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import Revision, Run
+from kudo_py.api.revisions import Revision
+from kudo_py.api.runs import Run
 from kudo_py.engine.runs.transitions import run_id
 from kudo_py.engine.runs.unfinished import (
     UnfinishedSpec,

@@ -2,7 +2,7 @@
 
 import re
 
-from kudo_py.api.operator_version import Task
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.render import RenderError

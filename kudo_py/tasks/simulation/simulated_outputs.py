@@ -6,7 +6,8 @@ from typing import Any
 
 from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
-from kudo_py.api.operator_version import Step, Task
+from kudo_py.api.plans import Step
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.spec.desired_state import DesiredState
 from kudo_py.engine.spec.outputs import is_name

@@ -3,7 +3,7 @@ from itertools import groupby
 
 import pytest
 
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from tests.e2e.databases.database import Database
 from tests.e2e.harness.stand_ins import BUSYBOX, ETCD, NEWER_ETCD
 from tests.e2e.installation import kill

@@ -1,7 +1,7 @@
 """What the metrics hold on to."""
 
 from kudo_py.api.progress import State
-from kudo_py.api.status import Run
+from kudo_py.api.runs import Run
 from kudo_py.controller.metrics import Metrics
 
 NOON = "2027-01-01T12:00:00Z"

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from kudo_py.api.base import Metadata
 from kudo_py.api.instance import Instance, PlanExecution
 from kudo_py.api.plan_run import PlanRun, PlanRunSpec
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from kudo_py.engine.base import times
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.base.plan_steps import Position

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from kudo_py.api.names import is_valid_name
-from kudo_py.api.operator_version import Task, TaskOutput
+from kudo_py.api.tasks import Task, TaskOutput
 from kudo_py.engine.base.outcome import Waiting
 from kudo_py.engine.runs.transitions import run_id
 from kudo_py.tasks.kinds.apply import job_outputs

@@ -11,9 +11,9 @@ import pytest
 from pydantic.alias_generators import to_camel
 
 from kudo_py.api.instance import Instance
-from kudo_py.api.operator_version import Task, TaskSpec
 from kudo_py.api.progress import TaskProgress
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
+from kudo_py.api.tasks import Task, TaskSpec
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.objects.metadata import ref_of

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from kudo_py.api.progress import State
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from kudo_py.errors import KudoError
 from kudo_py.views.runs import (
     LatestRun,

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Metadata, Reference
-from kudo_py.api.instance import Instance, InstanceSpec, ParameterSource, SecretKeyRef
+from kudo_py.api.instance import Instance, InstanceSpec
+from kudo_py.api.parameters import ParameterSource, SecretKeyRef
 from kudo_py.cli.arguments import options
 from kudo_py.cli.commands.adopt.release import StoredRelease
 from kudo_py.engine.adoption import records

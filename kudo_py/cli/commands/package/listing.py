@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from kudo_py.api.operator_version import Parameter, Plan, Step
+from kudo_py.api.parameters import Parameter
+from kudo_py.api.plans import Plan, Step
 from kudo_py.cli.arguments import options
 from kudo_py.cli.arguments.options import Command
 from kudo_py.cli.arguments.package_finder import PackageFinder, finder_options

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Parameter, PipeEntry, Task
+from kudo_py.api.parameters import Parameter
+from kudo_py.api.tasks import PipeEntry, Task
 from kudo_py.cli.commands.package.prompts import ask, ask_all, choose, confirm, not_one_of, one_of
 from kudo_py.engine.charts import helm_hooks
 from kudo_py.engine.parameters.values import TYPES, BadValueError, typed_value

@@ -9,7 +9,7 @@ from kudo_py.api import well_known
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun, PlanRunStatus
 from kudo_py.api.progress import State
-from kudo_py.api.status import Run
+from kudo_py.api.runs import Run
 from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster import wait_conditions
 from kudo_py.cli.cluster.desired_states import desired_state_for_plan

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from kudo_py.api.operator_version import Step
+from kudo_py.api.plans import Step
 from kudo_py.cli.arguments import options
 from kudo_py.cli.arguments.package_finder import (
     PackageFinder,

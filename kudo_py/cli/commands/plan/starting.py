@@ -10,7 +10,7 @@ from kudo_py.api.base import Json
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun, PlanRunSpec
 from kudo_py.api.progress import State
-from kudo_py.api.status import Run
+from kudo_py.api.runs import Run
 from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster import previewing, wait_conditions
 from kudo_py.cli.cluster.desired_states import desired_state_for_plan

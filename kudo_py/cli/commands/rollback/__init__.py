@@ -5,7 +5,7 @@ import click
 from kudo_py.api.base import Json, Metadata
 from kudo_py.api.instance import Instance
 from kudo_py.api.operator_version import OperatorVersion
-from kudo_py.api.status import Revision
+from kudo_py.api.revisions import Revision
 from kudo_py.cli.arguments import options
 from kudo_py.cli.cluster import previewing, typed
 from kudo_py.cli.cluster.desired_states import resolve_desired_state

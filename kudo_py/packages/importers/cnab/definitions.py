@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import OperatorVersionSpec, Parameter
+from kudo_py.api.operator_version import OperatorVersionSpec
+from kudo_py.api.parameters import Parameter
 from kudo_py.engine.base.canonical import canonical, digest_of
 from kudo_py.engine.parameters import json_schemas
 from kudo_py.engine.parameters.constraints import Constraints

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kudo_py import kyaml
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Parameter
+from kudo_py.api.parameters import Parameter
 from kudo_py.engine.base.trees import dig, maps_in
 from kudo_py.engine.parameters.chart_values import EXTRA_VALUES, NULL, dotted
 from kudo_py.engine.parameters.values import BadValueError, typed_value

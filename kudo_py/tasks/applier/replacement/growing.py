@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, worst
 from kudo_py.engine.base.trees import merged
 from kudo_py.engine.objects import storage

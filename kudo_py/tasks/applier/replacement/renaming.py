@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from kudo_py.api.base import Json
 from kudo_py.api.inventory import InventoryEntry, Replacement
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Waiting
 from kudo_py.engine.objects.observed import Observed, observe
 from kudo_py.engine.objects.ownership import Relation, relation_to

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef, TaskProgress
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.limits import MAX_OBJECTS, TOO_MANY_OBJECTS
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.objects.health import HealthState, runs_once

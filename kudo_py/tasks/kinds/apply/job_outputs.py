@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
 from kudo_py.api.names import DNS_LABEL
-from kudo_py.api.operator_version import Parameter, Task, TaskOutput
+from kudo_py.api.parameters import Parameter
+from kudo_py.api.tasks import Task, TaskOutput
 from kudo_py.engine.base.canonical import canonical, digest_of
 from kudo_py.engine.base.limits import MAX_OUTPUT_BYTES
 from kudo_py.engine.base.outcome import Failed, Waiting

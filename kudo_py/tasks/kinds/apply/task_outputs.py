@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import Task, TaskOutput
 from kudo_py.api.progress import ObjectRef
-from kudo_py.api.status import Run
+from kudo_py.api.runs import Run
+from kudo_py.api.tasks import Task, TaskOutput
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting, worst
 from kudo_py.engine.objects.artifacts import MAX_ARTIFACT_BYTES
 from kudo_py.engine.objects.metadata import ref_of

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from kudo_py.api import well_known
 from kudo_py.api.base import API_VERSION, Json
 from kudo_py.api.instance import Instance
-from kudo_py.api.operator_version import Task
 from kudo_py.api.progress import ObjectRef
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base import sharding
 from kudo_py.engine.base.outcome import Done, Failed, Outcome
 from kudo_py.engine.base.trees import dig, merged

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from kudo_py.api.base import API_VERSION, Json, Metadata
 from kudo_py.api.instance import Instance
-from kudo_py.api.operator_version import Task, operator_version_name
+from kudo_py.api.operator_version import operator_version_name
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base.plan_steps import steps_of
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 

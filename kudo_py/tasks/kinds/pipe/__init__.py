@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kudo_py.api.operator_version import PipeEntry, Task
+from kudo_py.api.tasks import PipeEntry, Task
 from kudo_py.engine.base.canonical import digest_of
 from kudo_py.engine.base.outcome import Done, Failed, Outcome, Retry, Waiting
 from kudo_py.engine.objects.artifacts import MAX_ARTIFACT_BYTES

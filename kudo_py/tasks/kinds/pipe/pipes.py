@@ -8,8 +8,8 @@ from typing import Any
 
 from kudo_py.api import well_known
 from kudo_py.api.base import Json
-from kudo_py.api.operator_version import PipeEntry, Task
 from kudo_py.api.progress import ObjectRef
+from kudo_py.api.tasks import PipeEntry, Task
 from kudo_py.engine.base.trees import dig, maps_in, merged
 from kudo_py.engine.objects.artifacts import reader_container
 from kudo_py.engine.objects.metadata import StandardMetadata

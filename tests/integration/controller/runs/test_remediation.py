@@ -3,7 +3,7 @@
 import pytest
 
 from kudo_py.api.progress import State
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from tests.support.manifests import (
     FAIL,
     HOLD,

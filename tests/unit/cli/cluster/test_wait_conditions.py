@@ -3,7 +3,7 @@
 import pytest
 
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import Attempt, Cause
+from kudo_py.api.runs import Attempt, Cause
 from kudo_py.cli.cluster import wait_conditions
 from kudo_py.errors import KudoError
 from kudo_py.views import readiness

@@ -4,7 +4,7 @@ import pytest
 
 from kudo_py.api import well_known
 from kudo_py.api.inventory import InventoryEntry
-from kudo_py.api.operator_version import Parameter
+from kudo_py.api.parameters import Parameter
 from kudo_py.engine.adoption import comparing, pods, records
 from kudo_py.engine.adoption.values import Exposure, as_text
 from kudo_py.engine.objects.helm_release import release_of

@@ -3,7 +3,7 @@
 import pytest
 
 from kudo_py.api.instance import Instance
-from kudo_py.api.operator_version import Parameter
+from kudo_py.api.parameters import Parameter
 from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.canonical import same
 from kudo_py.engine.parameters.values import BadValueError, typed_value

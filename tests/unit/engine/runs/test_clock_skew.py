@@ -6,7 +6,8 @@ import pytest
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.progress import ItemProgress, TaskProgress
-from kudo_py.api.status import Cause, Condition, InstanceStatus, RecoveryStatus
+from kudo_py.api.runs import Cause
+from kudo_py.api.status import Condition, InstanceStatus, RecoveryStatus
 from kudo_py.engine.base import times
 from kudo_py.engine.base.plan_steps import Position
 from kudo_py.engine.runs import clock_skew, progress, transitions

@@ -2,9 +2,11 @@
 
 import pytest
 
-from kudo_py.api.operator_version import OperatorVersionSpec, Plan, Task
+from kudo_py.api.operator_version import OperatorVersionSpec
+from kudo_py.api.plans import Plan
 from kudo_py.api.progress import State
 from kudo_py.api.status import InstanceStatus
+from kudo_py.api.tasks import Task
 from kudo_py.engine.base import limits
 from kudo_py.engine.base.outcome import Failed, worst
 from kudo_py.engine.base.plan_steps import steps_of

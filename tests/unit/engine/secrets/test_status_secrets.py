@@ -17,7 +17,9 @@ from kudo_py.api.base import Model
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun, PlanRunSpec, PlanRunStatus
 from kudo_py.api.progress import State
-from kudo_py.api.status import InstanceStatus, Revision, Run
+from kudo_py.api.revisions import Revision
+from kudo_py.api.runs import Run
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.secrets import sealing
 from kudo_py.engine.triggers import plan_runs
 

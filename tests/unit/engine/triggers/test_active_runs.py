@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from kudo_py.engine.base.times import parse_time
 from tests.support.manifests import plan
 from tests.unit.engine.scenario import START, installed

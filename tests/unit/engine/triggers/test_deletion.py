@@ -1,6 +1,6 @@
 """The cleanup plan of a deleted Instance."""
 
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from kudo_py.engine.spec.desired_state import Blocker
 from kudo_py.engine.triggers import deletion
 from tests.support.manifests import plan

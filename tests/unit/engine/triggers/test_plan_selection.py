@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from tests.unit.engine.scenario import installed, new
 
 

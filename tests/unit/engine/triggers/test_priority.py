@@ -4,7 +4,7 @@ from itertools import combinations
 
 import pytest
 
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from kudo_py.engine.base.outcome import Failed
 from tests.support.manifests import plan
 from tests.unit.engine.scenario import Scenario, installed, new

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from tests.unit.engine.scenario import START, installed
 
 REPAIR = ("repair", Cause.RECOVERY)

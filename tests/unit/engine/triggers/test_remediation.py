@@ -1,6 +1,6 @@
 """What a plan's `onFailure` starts."""
 
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from tests.support.manifests import plan
 from tests.unit.engine.scenario import installed, new
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
-from kudo_py.api.status import Cause, InstanceStatus
+from kudo_py.api.runs import Cause
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.base.outcome import Failed
 from kudo_py.engine.runs import rollback, transitions
 from kudo_py.engine.spec.desired_state import Blocker, DesiredState, resolve

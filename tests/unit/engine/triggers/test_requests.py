@@ -3,7 +3,7 @@
 import pytest
 
 from kudo_py.api.progress import State
-from kudo_py.api.status import Cause
+from kudo_py.api.runs import Cause
 from kudo_py.engine.base.outcome import Done
 from tests.support.manifests import plan
 from tests.unit.engine.scenario import installed

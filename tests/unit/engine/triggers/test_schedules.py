@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from kudo_py.api.instance import Instance, Schedule
+from kudo_py.api.automation import Schedule
+from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
-from kudo_py.api.status import Revision
+from kudo_py.api.revisions import Revision
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.triggers import cron, schedules
 from kudo_py.tasks.registry import KINDS

@@ -3,7 +3,8 @@
 import pytest
 
 from kudo_py.api.instance import Instance
-from kudo_py.api.status import Attempt, Cause, InstanceStatus
+from kudo_py.api.runs import Attempt, Cause
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.spec.desired_state import resolve
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.triggers.plan_selection import attempt_for

@@ -7,7 +7,8 @@ import pytest
 
 from kudo_py.api import well_known
 from kudo_py.api.instance import PlanExecution
-from kudo_py.api.status import InstanceStatus, Revision
+from kudo_py.api.revisions import Revision
+from kudo_py.api.status import InstanceStatus
 from kudo_py.engine.spec.parsed_version import ParsedVersion
 from kudo_py.engine.typed.actions import (
     Annotate,

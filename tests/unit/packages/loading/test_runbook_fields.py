@@ -2,7 +2,9 @@
 
 import pytest
 
-from kudo_py.api.operator_version import OperatorVersionSpec, Parameter, Plan
+from kudo_py.api.operator_version import OperatorVersionSpec
+from kudo_py.api.parameters import Parameter
+from kudo_py.api.plans import Plan
 from kudo_py.packages import load_package
 from kudo_py.packages.files.findings import PackageError
 from kudo_py.packages.loading.schema import OperatorFile, ParameterEntry, PlanEntry

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kudo_py.api.operator_version import PipeEntry, Task, TaskSpec
+from kudo_py.api.tasks import PipeEntry, Task, TaskSpec
 from kudo_py.engine.objects.metadata import StandardMetadata
 from kudo_py.tasks.kinds.pipe import pipes
 
