@@ -91,6 +91,13 @@ spec:
                 description: Templates of Kubernetes objects, by file name.
                 additionalProperties:
                   type: string
+              imports:
+                type: object
+                nullable: true
+                description: Templates whose macros and variables every Jinja template and expression
+                  can use, each under its key.
+                additionalProperties:
+                  type: string
               jinjaTemplates:
                 type: array
                 description: 'With `templateEngine: go`, the files and fields that a flavour wrote in
@@ -177,6 +184,10 @@ spec:
                     schema:
                       description: A JSON Schema that the value must match.
                       x-kubernetes-preserve-unknown-fields: true
+                    merge:
+                      type: boolean
+                      description: Whether a given map is merged with the default, instead of replacing
+                        it.
                     trigger:
                       type: string
                       description: The plan to run when the value changes. The default is `update`, or
@@ -193,6 +204,19 @@ spec:
                       description: The Helm chart value that the parameter sets, as a path such as `image.tag`.
                         A map is then merged with its default, and a parameter with no type takes any
                         YAML.
+              validations:
+                type: array
+                description: Rules across the parameters.
+                items:
+                  type: object
+                  description: A rule across parameters. A spec that breaks it is refused.
+                  properties:
+                    ok:
+                      description: A Jinja expression on `params` that is true when the values go together.
+                      x-kubernetes-preserve-unknown-fields: true
+                    message:
+                      type: string
+                      description: What to tell the user when it is false. It may contain Jinja.
               tasks:
                 type: array
                 description: The tasks that plans run.
@@ -416,6 +440,10 @@ spec:
                           schema:
                             description: A JSON Schema that the value must match.
                             x-kubernetes-preserve-unknown-fields: true
+                          merge:
+                            type: boolean
+                            description: Whether a given map is merged with the default, instead of replacing
+                              it.
                           trigger:
                             type: string
                             description: The plan to run when the value changes. The default is `update`,
@@ -435,11 +463,24 @@ spec:
                               no type takes any YAML.
                     timeout:
                       type: string
-                      description: How long a run may take, such as `90s` or `1h30m`.
+                      description: How long a run may take, such as `90s` or `1h30m`. It may contain Jinja.
+                    concurrency:
+                      type: string
+                      enum:
+                      - exclusive
+                      - shared
+                      - preempt
+                      description: '`exclusive` runs wait for each other. A `shared` run goes on beside
+                        any other, and may not change what a lifecycle plan manages. A `preempt` run interrupts
+                        the exclusive one at once.'
                     onFailure:
                       type: string
                       description: The plan to run when this one fails, or `rollback` to return to the
                         last completed revision.
+                    finally:
+                      type: string
+                      description: The plan to run after this one, whether it has completed, failed or
+                        been cancelled.
                     strategy:
                       type: string
                       description: With `serial`, each phase waits for the one before. With `parallel`,
@@ -488,10 +529,23 @@ spec:
                                   description: A list, or a Jinja expression that returns one. The tasks
                                     run once for each `item`, following the phase's strategy.
                                   x-kubernetes-preserve-unknown-fields: true
+                                with:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: Values that the step's tasks read as `args`. Texts in them
+                                    may contain Jinja.
+                                need:
+                                  description: 'With `forEach`, how many items must succeed: a number,
+                                    or a Jinja expression that returns one. The default is all of them.'
+                                  x-kubernetes-preserve-unknown-fields: true
                                 timeout:
                                   type: string
                                   description: How long one try of the step may take, such as `90s` or
-                                    `1h30m`.
+                                    `1h30m`. It may contain Jinja.
+                                itemTimeout:
+                                  type: string
+                                  description: With `forEach`, how long one item may take before it fails.
+                                    It may contain Jinja.
                                 retries:
                                   type: integer
                                   description: How many times to retry after a failure, from the task
@@ -542,6 +596,135 @@ spec:
                       type: string
                       description: A CEL expression that is true when the object has failed, which fails
                         the plan. It is evaluated first.
+              probes:
+                type: array
+                description: Commands that ask the application for its state.
+                items:
+                  type: object
+                  description: A command that asks the application for its state, in each of some pods.
+                  properties:
+                    name:
+                      type: string
+                      description: The key in `probes`, which maps each pod's name to its latest result,
+                        or to none.
+                    pod:
+                      type: string
+                      description: The name of the one pod to ask.
+                    selector:
+                      type: object
+                      nullable: true
+                      description: Labels that select among the Instance's pods, ready or not, instead
+                        of `pod`.
+                      additionalProperties:
+                        type: string
+                    container:
+                      type: string
+                      description: The container. The default is the one that `kubectl exec` would choose.
+                    command:
+                      type: array
+                      nullable: true
+                      description: The program and its arguments. They are not run in a shell.
+                      items:
+                        type: string
+                    stdin:
+                      type: string
+                      description: The command's standard input.
+                    type:
+                      type: string
+                      description: The parameter type as which a result is read. The default is `string`.
+                    every:
+                      type: string
+                      description: How often to run the command. The default is `30s`.
+                    stream:
+                      type: boolean
+                      description: Whether the command keeps running, and each line that it prints is
+                        a result.
+                    timeout:
+                      type: string
+                      description: How long to wait for a result before it counts as none. The default
+                        is `5s`.
+              checks:
+                type: array
+                description: What `Ready` requires besides healthy objects.
+                items:
+                  type: object
+                  description: A condition that must hold for the Instance to be `Ready`.
+                  properties:
+                    name:
+                      type: string
+                      description: The key in `checks`.
+                    ok:
+                      description: A Jinja expression that is true when all is well.
+                      x-kubernetes-preserve-unknown-fields: true
+                    message:
+                      type: string
+                      description: What `Ready` says while the check fails. It may contain Jinja.
+                    for:
+                      type: string
+                      description: How long `ok` must be false before the check fails.
+              triggers:
+                type: array
+                description: Plans to run when a condition holds.
+                items:
+                  type: object
+                  description: A trigger creates a PlanRun when a condition holds.
+                  properties:
+                    name:
+                      type: string
+                      description: A name that is unique among the triggers. Their PlanRuns have it as
+                        the label `kudo.dev/trigger`.
+                    when:
+                      description: A Jinja expression that is true when the plan should run.
+                      x-kubernetes-preserve-unknown-fields: true
+                    for:
+                      type: string
+                      description: How long `when` must be true first.
+                    plan:
+                      type: string
+                      description: The plan to run.
+                    inputs:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: Values for the plan's inputs. Texts in them may contain Jinja.
+                    cooldown:
+                      type: string
+                      description: The least time between the end of one run and the start of the next.
+                    limit:
+                      type: integer
+                      description: The maximum number of runs in a row after which `when` was still true.
+              schedules:
+                type: array
+                description: Plans to run at set times. An Instance's schedule replaces the one of the
+                  same name.
+                items:
+                  type: object
+                  required:
+                  - name
+                  - plan
+                  - cron
+                  description: A schedule creates a PlanRun at set times.
+                  properties:
+                    name:
+                      type: string
+                      description: A name that is unique within the Instance. The schedule's PlanRuns
+                        have it as the label `kudo.dev/schedule`.
+                    plan:
+                      type: string
+                      description: The plan to run.
+                    cron:
+                      type: string
+                      description: A cron expression, such as `0 3 * * *` or `@daily`.
+                    timeZone:
+                      type: string
+                      description: A tz database name, such as `Europe/Berlin`. The default is UTC.
+                    inputs:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: Values for the plan's inputs, each as YAML or as a string of YAML.
+                    keep:
+                      type: integer
+                      description: How many finished PlanRuns to keep. The latest that completed is always
+                        kept.
               drift:
                 type: string
                 enum:

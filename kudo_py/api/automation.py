@@ -1,6 +1,68 @@
 """What a package watches, and the runs that start by themselves."""
 
+from typing import Any
+
+from pydantic import Field
+
 from kudo_py.api.base import Model, Values
+
+
+class Probe(Model):
+    """A command that asks the application for its state, in each of some pods."""
+
+    name: str = ""
+    """The key in `probes`, which maps each pod's name to its latest result, or to none."""
+    pod: str = ""
+    """The name of the one pod to ask."""
+    selector: dict[str, str] | None = None
+    """Labels that select among the Instance's pods, ready or not, instead of `pod`."""
+    container: str = ""
+    """The container. The default is the one that `kubectl exec` would choose."""
+    command: tuple[str, ...] | None = None
+    """The program and its arguments. They are not run in a shell."""
+    stdin: str = ""
+    """The command's standard input."""
+    type: str = ""
+    """The parameter type as which a result is read. The default is `string`."""
+    every: str = ""
+    """How often to run the command. The default is `30s`."""
+    stream: bool = False
+    """Whether the command keeps running, and each line that it prints is a result."""
+    timeout: str = ""
+    """How long to wait for a result before it counts as none. The default is `5s`."""
+
+
+class Check(Model):
+    """A condition that must hold for the Instance to be `Ready`."""
+
+    name: str = ""
+    """The key in `checks`."""
+    ok: Any = None
+    """A Jinja expression that is true when all is well."""
+    message: str = ""
+    """What `Ready` says while the check fails. It may contain Jinja."""
+    for_duration: str = Field("", alias="for")
+    """How long `ok` must be false before the check fails."""
+
+
+class Trigger(Model):
+    """A trigger creates a PlanRun when a condition holds."""
+
+    name: str = ""
+    """A name that is unique among the triggers. Their PlanRuns have it as the label
+    `kudo.dev/trigger`."""
+    when: Any = None
+    """A Jinja expression that is true when the plan should run."""
+    for_duration: str = Field("", alias="for")
+    """How long `when` must be true first."""
+    plan: str = ""
+    """The plan to run."""
+    inputs: Values = {}
+    """Values for the plan's inputs. Texts in them may contain Jinja."""
+    cooldown: str = "1m"
+    """The least time between the end of one run and the start of the next."""
+    limit: int = 3
+    """The maximum number of runs in a row after which `when` was still true."""
 
 
 class Recovery(Model):

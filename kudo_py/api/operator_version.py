@@ -3,10 +3,10 @@
 import re
 from typing import Any, Literal
 
-from kudo_py.api.automation import Recovery
+from kudo_py.api.automation import Check, Probe, Recovery, Schedule, Trigger
 from kudo_py.api.base import Emptiable, Model, Reference, Resource
 from kudo_py.api.custom_resource import CustomResource
-from kudo_py.api.parameters import Parameter
+from kudo_py.api.parameters import Parameter, Validation
 from kudo_py.api.plans import Plan
 from kudo_py.api.status import Condition
 from kudo_py.api.tasks import Task
@@ -79,6 +79,9 @@ class OperatorVersionSpec(Model):
     templates are Go templates or have no template syntax at all."""
     templates: Emptiable[dict[str, str]] = {}
     """Templates of Kubernetes objects, by file name."""
+    imports: Emptiable[dict[str, str]] = {}
+    """Templates whose macros and variables every Jinja template and expression can use, each
+    under its key."""
     jinja_templates: tuple[str, ...] = ()
     """With `templateEngine: go`, the files and fields that a flavour wrote in Jinja. They are
     Jinja whatever they are called, and get typed values."""
@@ -91,6 +94,8 @@ class OperatorVersionSpec(Model):
     """Changes to the objects of every plan, applied in this order."""
     parameters: tuple[Parameter, ...] = ()
     """The parameters that an Instance can set."""
+    validations: tuple[Validation, ...] = ()
+    """Rules across the parameters."""
     tasks: tuple[Task, ...] = ()
     """The tasks that plans run."""
     plans: dict[str, Emptiable[Plan]] | None = None
@@ -100,6 +105,14 @@ class OperatorVersionSpec(Model):
     """The values that an Instance publishes in `status.outputs`."""
     health: tuple[HealthRule, ...] = ()
     """Health rules, at most one for each kind."""
+    probes: tuple[Probe, ...] = ()
+    """Commands that ask the application for its state."""
+    checks: tuple[Check, ...] = ()
+    """What `Ready` requires besides healthy objects."""
+    triggers: tuple[Trigger, ...] = ()
+    """Plans to run when a condition holds."""
+    schedules: tuple[Schedule, ...] = ()
+    """Plans to run at set times. An Instance's schedule replaces the one of the same name."""
     drift: DriftMode | None = None
     """What to do when someone else edits or deletes an object. The default is `repair` with Jinja
     and `report` with Go templates."""

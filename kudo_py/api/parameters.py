@@ -41,6 +41,8 @@ class Parameter(Model):
     """A regular expression (RE2) that a string must match. Anchor it with `^` and `$`."""
     json_schema: Any = Field(None, alias="schema")
     """A JSON Schema that the value must match."""
+    merge: bool = False
+    """Whether a given map is merged with the default, instead of replacing it."""
     trigger: str = ""
     """The plan to run when the value changes. The default is `update`, or else `deploy`."""
     secret: bool = False
@@ -55,6 +57,15 @@ class Parameter(Model):
     @property
     def is_secret(self) -> bool:
         return self.secret or self.generate
+
+
+class Validation(Model):
+    """A rule across parameters. A spec that breaks it is refused."""
+
+    ok: Any = None
+    """A Jinja expression on `params` that is true when the values go together."""
+    message: str = ""
+    """What to tell the user when it is false. It may contain Jinja."""
 
 
 class SecretKeyRef(Model):

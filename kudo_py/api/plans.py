@@ -1,9 +1,13 @@
 """The plans of an OperatorVersion, with their phases and steps."""
 
-from typing import Any
+from typing import Any, Literal
 
-from kudo_py.api.base import Model
+from pydantic import Field
+
+from kudo_py.api.base import Model, Values
 from kudo_py.api.parameters import Parameter
+
+Concurrency = Literal["exclusive", "shared", "preempt"]
 
 
 class Step(Model):
@@ -21,8 +25,15 @@ class Step(Model):
     for_each: Any = None
     """A list, or a Jinja expression that returns one. The tasks run once for each `item`, following
     the phase's strategy."""
+    args: Values = Field({}, alias="with")
+    """Values that the step's tasks read as `args`. Texts in them may contain Jinja."""
+    need: Any = None
+    """With `forEach`, how many items must succeed: a number, or a Jinja expression that returns
+    one. The default is all of them."""
     timeout: str = ""
-    """How long one try of the step may take, such as `90s` or `1h30m`."""
+    """How long one try of the step may take, such as `90s` or `1h30m`. It may contain Jinja."""
+    item_timeout: str = ""
+    """With `forEach`, how long one item may take before it fails. It may contain Jinja."""
     retries: int = 0
     """How many times to retry after a failure, from the task and item that failed."""
     approval: bool = False
@@ -49,10 +60,15 @@ class Plan(Model):
     inputs: tuple[Parameter, ...] = ()
     """The values given to a single run, which templates read as `inputs`."""
     timeout: str = ""
-    """How long a run may take, such as `90s` or `1h30m`."""
+    """How long a run may take, such as `90s` or `1h30m`. It may contain Jinja."""
+    concurrency: Concurrency = "exclusive"
+    """`exclusive` runs wait for each other. A `shared` run goes on beside any other, and may not
+    change what a lifecycle plan manages. A `preempt` run interrupts the exclusive one at once."""
     on_failure: str = ""
     """The plan to run when this one fails, or `rollback` to return to the last completed
     revision."""
+    finally_plan: str = Field("", alias="finally")
+    """The plan to run after this one, whether it has completed, failed or been cancelled."""
     strategy: str = ""
     """With `serial`, each phase waits for the one before. With `parallel`, all start at once. The
     default is `serial` with Jinja and `parallel` with Go templates."""

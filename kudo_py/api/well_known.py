@@ -45,6 +45,7 @@ HELM_NAME = "meta.helm.sh/release-name"
 HELM_NAMESPACE = "meta.helm.sh/release-namespace"
 
 SCHEDULE = "kudo.dev/schedule"
+TRIGGER = "kudo.dev/trigger"
 SECRETS_OF = "kudo.dev/secrets-of"
 SNAPSHOT = "kudo.dev/snapshot"
 

@@ -16,6 +16,11 @@ _by_name = attrgetter("name")
 _IDENTITY_IN: dict[str, Callable[[Any], Hashable]] = {
     "tasks": _by_name,
     "outputs": _by_name,
+    "probes": _by_name,
+    "checks": _by_name,
+    "triggers": _by_name,
+    "schedules": _by_name,
+    "validations": attrgetter("message"),
     "health": health_rules.subject_of,
     "patches": attrgetter("template", "target"),
 }
@@ -33,6 +38,10 @@ def override_operator(
             changes[name] = _override_list(
                 old, new, _IDENTITY_IN[name], location.inside(key), source_map
             )
+        elif name == "imports":
+            changes[name] = old | new
+            for each in new:
+                source_map.record((key, each), location.inside(key, each))
         elif name == "plans":
             changes[name] = old | {
                 plan: _override_plan(old.get(plan), entry, location.inside(key, plan), source_map)

@@ -2,6 +2,7 @@
 
 import re
 
+from kudo_py.api.automation import Check, Probe, Trigger
 from kudo_py.api.base import Metadata, Reference
 from kudo_py.api.operator import Operator, OperatorSpec
 from kudo_py.api.operator_version import (
@@ -46,12 +47,18 @@ def build_operator_version(
         # A KUDO package stays as KUDO would store it.
         template_engine=engine if conventions.stores_guessed_engine else file.template_engine,
         templates=templates,
+        imports=file.imports,
         patches=file.patches,
         parameters=tuple(_parameter(entry, engine) for entry in params.parameters),
+        validations=tuple(each.replace(ok=plain_value(each.ok)) for each in file.validations),
         tasks=tuple(map(_task, file.tasks)),
         plans={name: _plan(entry, engine) for name, entry in file.plans.items()},
         outputs=tuple(map(_output, file.outputs)),
         health=file.health,
+        probes=tuple(map(_probe, file.probes)),
+        checks=tuple(map(_check, file.checks)),
+        triggers=tuple(map(_trigger, file.triggers)),
+        schedules=tuple(each.replace(inputs=plain_value(each.inputs)) for each in file.schedules),
         drift=file.drift,
         prune=file.prune,
         custom_resource=file.custom_resource,
@@ -73,6 +80,7 @@ def _parameter(entry: ParameterEntry, engine: TemplateEngine) -> Parameter:
         maximum=entry.maximum,
         pattern=entry.pattern,
         json_schema=plain_value(entry.json_schema),
+        merge=entry.merge,
         trigger=entry.trigger,
         secret=entry.secret,
         generate=entry.generate,
@@ -90,7 +98,9 @@ def _plan(entry: PlanEntry, engine: TemplateEngine) -> Plan:
         description=entry.description,
         inputs=tuple(_parameter(each, engine) for each in entry.inputs),
         timeout=_duration(entry.timeout),
+        concurrency=entry.concurrency,
         on_failure=entry.on_failure,
+        finally_plan=entry.finally_plan,
         strategy=entry.strategy,
         phases=entry.phases and tuple(map(_phase, entry.phases)),
     )
@@ -104,7 +114,10 @@ def _step(step: Step) -> Step:
     return step.replace(
         when=plain_value(step.when),
         for_each=plain_value(step.for_each),
+        args=plain_value(step.args),
+        need=plain_value(step.need),
         timeout=_duration(step.timeout),
+        item_timeout=_duration(step.item_timeout),
     )
 
 
@@ -115,6 +128,23 @@ def _task(task: Task) -> Task:
     )
     return task.replace(
         spec=task.spec.replace(duration=_duration(task.spec.duration), outputs=outputs)
+    )
+
+
+def _probe(probe: Probe) -> Probe:
+    return probe.replace(every=_duration(probe.every), timeout=_duration(probe.timeout))
+
+
+def _check(check: Check) -> Check:
+    return check.replace(ok=plain_value(check.ok), for_duration=_duration(check.for_duration))
+
+
+def _trigger(trigger: Trigger) -> Trigger:
+    return trigger.replace(
+        when=plain_value(trigger.when),
+        inputs=plain_value(trigger.inputs),
+        for_duration=_duration(trigger.for_duration),
+        cooldown=_duration(trigger.cooldown),
     )
 
 

@@ -4,13 +4,13 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from kudo_py.api.automation import Recovery
+from kudo_py.api.automation import Check, Probe, Recovery, Schedule, Trigger
 from kudo_py.api.base import Model
 from kudo_py.api.custom_resource import CustomResource
 from kudo_py.api.operator import Maintainer
 from kudo_py.api.operator_version import DriftMode, HealthRule, Output, Patch, TemplateEngine
-from kudo_py.api.parameters import Bound
-from kudo_py.api.plans import Phase, Step
+from kudo_py.api.parameters import Bound, Validation
+from kudo_py.api.plans import Concurrency, Phase, Step
 from kudo_py.api.tasks import Task
 
 
@@ -31,6 +31,7 @@ class ParameterEntry(Model):
     maximum: Bound | None = None
     pattern: str = ""
     json_schema: Any = Field(None, alias="schema")
+    merge: bool = False
     trigger: str = ""
     secret: bool = False
     generate: bool = False
@@ -50,7 +51,9 @@ class PlanEntry(Model):
     description: str = ""
     inputs: tuple[ParameterEntry, ...] = ()
     timeout: str = ""
+    concurrency: Concurrency = "exclusive"
     on_failure: str = ""
+    finally_plan: str = Field("", alias="finally")
     strategy: str = ""
     phases: tuple[Phase, ...] | None = None
 
@@ -102,6 +105,8 @@ class OperatorFile(Model):
     chart: str = ""
     """The folder or archive, inside the package, of the Helm chart for `Helm` tasks."""
     maintainers: tuple[Maintainer, ...] = ()
+    imports: dict[str, str] = {}
+    validations: tuple[Validation, ...] = ()
     tasks: tuple[Task, ...] = ()
     plans: dict[str, PlanEntry] = {}
     insert: tuple[Insertion, ...] = ()
@@ -109,6 +114,10 @@ class OperatorFile(Model):
     patches: tuple[Patch, ...] = ()
     outputs: tuple[Output, ...] = ()
     health: tuple[HealthRule, ...] = ()
+    probes: tuple[Probe, ...] = ()
+    checks: tuple[Check, ...] = ()
+    triggers: tuple[Trigger, ...] = ()
+    schedules: tuple[Schedule, ...] = ()
     drift: DriftMode | None = None
     prune: bool | None = None
     recovery: Recovery | None = None
