@@ -1,0 +1,1 @@
+"""What a probe asks, where it asks it, and what its output means."""
