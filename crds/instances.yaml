@@ -456,7 +456,7 @@ spec:
                 - operatorVersion
                 - digest
                 - startedAt
-                description: The current or latest run.
+                description: The current or latest run, other than a shared one.
                 properties:
                   number:
                     type: integer
@@ -476,6 +476,8 @@ spec:
                     - Request
                     - Failure
                     - Rollback
+                    - Finally
+                    - Trigger
                     - Recovery
                     - Deletion
                     description: Why the run started.
@@ -506,11 +508,21 @@ spec:
                     description: When the run ended.
                   reason:
                     type: string
-                    description: 'Why the run failed, as one word: `Superseded`, `Cancelled` or the kind
-                      of error.'
+                    description: 'Why the run failed, as one word: `Superseded`, `Preempted`, `Cancelled`
+                      or the kind of error.'
                   message:
                     type: string
                     description: The reason, in human-readable form.
+                  failedStep:
+                    type: string
+                    description: The step at which the run failed.
+                  concurrency:
+                    type: string
+                    enum:
+                    - exclusive
+                    - shared
+                    - preempt
+                    description: The plan's `concurrency`.
                   planRun:
                     type: string
                     description: The PlanRun that requested the run.
@@ -603,13 +615,46 @@ spec:
                   cancelledAt:
                     type: string
                     description: When the run was cancelled. This is set while its Jobs and commands stop.
+                  stuckSince:
+                    type: string
+                    description: Since when the run has been held up by an error, or by a pod that cannot
+                      run.
+                  changedNothing:
+                    type: boolean
+                    description: Whether the run has had no effect so far, so that others may pass while
+                      it awaits approval.
+                  onFailure:
+                    type: array
+                    description: The `onFailure` plans that have yet to end.
+                    items:
+                      type: string
+                  finally:
+                    type: string
+                    description: The `finally` plan, until that has ended.
+                  follows:
+                    type: integer
+                    description: The number of the run whose `onFailure` or `finally` this is.
+                  failure:
+                    type: object
+                    nullable: true
+                    description: How that run failed, if it did.
+                    properties:
+                      step:
+                        type: string
+                        description: The step at which the run ended, if it had reached one.
+                      reason:
+                        type: string
+                        description: Why the run failed, as one word.
+                      message:
+                        type: string
+                        description: The reason, in human-readable form.
                   lookups:
                     type: boolean
                     description: Whether the chart called `lookup`, so that only the render cache can
                       repeat it.
-              history:
+              sharedRuns:
                 type: array
-                description: The runs before `run`, newest first. Only the latest few are kept.
+                description: The runs of `shared` plans that are in progress.
                 items:
                   type: object
                   required:
@@ -643,6 +688,8 @@ spec:
                       - Request
                       - Failure
                       - Rollback
+                      - Finally
+                      - Trigger
                       - Recovery
                       - Deletion
                       description: Why the run started.
@@ -673,11 +720,21 @@ spec:
                       description: When the run ended.
                     reason:
                       type: string
-                      description: 'Why the run failed, as one word: `Superseded`, `Cancelled` or the
-                        kind of error.'
+                      description: 'Why the run failed, as one word: `Superseded`, `Preempted`, `Cancelled`
+                        or the kind of error.'
                     message:
                       type: string
                       description: The reason, in human-readable form.
+                    failedStep:
+                      type: string
+                      description: The step at which the run failed.
+                    concurrency:
+                      type: string
+                      enum:
+                      - exclusive
+                      - shared
+                      - preempt
+                      description: The plan's `concurrency`.
                     planRun:
                       type: string
                       description: The PlanRun that requested the run.
@@ -772,6 +829,468 @@ spec:
                       type: string
                       description: When the run was cancelled. This is set while its Jobs and commands
                         stop.
+                    stuckSince:
+                      type: string
+                      description: Since when the run has been held up by an error, or by a pod that cannot
+                        run.
+                    changedNothing:
+                      type: boolean
+                      description: Whether the run has had no effect so far, so that others may pass while
+                        it awaits approval.
+                    onFailure:
+                      type: array
+                      description: The `onFailure` plans that have yet to end.
+                      items:
+                        type: string
+                    finally:
+                      type: string
+                      description: The `finally` plan, until that has ended.
+                    follows:
+                      type: integer
+                      description: The number of the run whose `onFailure` or `finally` this is.
+                    failure:
+                      type: object
+                      nullable: true
+                      description: How that run failed, if it did.
+                      properties:
+                        step:
+                          type: string
+                          description: The step at which the run ended, if it had reached one.
+                        reason:
+                          type: string
+                          description: Why the run failed, as one word.
+                        message:
+                          type: string
+                          description: The reason, in human-readable form.
+                    lookups:
+                      type: boolean
+                      description: Whether the chart called `lookup`, so that only the render cache can
+                        repeat it.
+              parkedRuns:
+                type: array
+                description: The runs that wait for approval, have changed nothing, and have let another
+                  run pass.
+                items:
+                  type: object
+                  required:
+                  - number
+                  - uid
+                  - plan
+                  - cause
+                  - status
+                  - generation
+                  - operatorVersion
+                  - digest
+                  - startedAt
+                  description: One run of a plan.
+                  properties:
+                    number:
+                      type: integer
+                      description: The run's number within the Instance, from 1.
+                    uid:
+                      type: string
+                      description: The run's ID, also found in `planStatus` and on the objects that it
+                        applied.
+                    plan:
+                      type: string
+                      description: The plan's name.
+                    cause:
+                      type: string
+                      enum:
+                      - Install
+                      - Update
+                      - Upgrade
+                      - Request
+                      - Failure
+                      - Rollback
+                      - Finally
+                      - Trigger
+                      - Recovery
+                      - Deletion
+                      description: Why the run started.
+                    status:
+                      type: string
+                      enum:
+                      - NEVER_RUN
+                      - PENDING
+                      - IN_PROGRESS
+                      - ERROR
+                      - COMPLETE
+                      - FATAL_ERROR
+                      description: '`IN_PROGRESS`, `COMPLETE` or `FATAL_ERROR`.'
+                    generation:
+                      type: integer
+                      description: The Instance's generation when the run started.
+                    operatorVersion:
+                      type: string
+                      description: The OperatorVersion that the plan came from.
+                    digest:
+                      type: string
+                      description: The digest of the run's revision.
+                    startedAt:
+                      type: string
+                      description: When the run started.
+                    finishedAt:
+                      type: string
+                      description: When the run ended.
+                    reason:
+                      type: string
+                      description: 'Why the run failed, as one word: `Superseded`, `Preempted`, `Cancelled`
+                        or the kind of error.'
+                    message:
+                      type: string
+                      description: The reason, in human-readable form.
+                    failedStep:
+                      type: string
+                      description: The step at which the run failed.
+                    concurrency:
+                      type: string
+                      enum:
+                      - exclusive
+                      - shared
+                      - preempt
+                      description: The plan's `concurrency`.
+                    planRun:
+                      type: string
+                      description: The PlanRun that requested the run.
+                    inputs:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: The value of each of the plan's inputs.
+                    secretInputs:
+                      type: array
+                      description: The inputs shown only as a keyed digest.
+                      items:
+                        type: string
+                    previous:
+                      type: string
+                      description: The digest of the last completed revision when the run started.
+                    revision:
+                      type: object
+                      nullable: true
+                      required:
+                      - digest
+                      - namespace
+                      - operatorVersion
+                      - content
+                      description: The revision that a non-lifecycle run uses, even if the spec changes.
+                      properties:
+                        digest:
+                          type: string
+                          description: A digest of the OperatorVersion and parameters.
+                        namespace:
+                          type: string
+                          description: The OperatorVersion's namespace.
+                        operatorVersion:
+                          type: string
+                          description: The OperatorVersion's name.
+                        content:
+                          type: string
+                          description: A digest of the OperatorVersion's spec.
+                        parameters:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: The value of every parameter, defaults included.
+                        explicit:
+                          type: array
+                          description: The parameters that the Instance set itself.
+                          items:
+                            type: string
+                        secret:
+                          type: array
+                          description: The parameters shown only as a keyed digest.
+                          items:
+                            type: string
+                        number:
+                          type: integer
+                          description: The number among completed revisions, from 1.
+                        completedAt:
+                          type: string
+                          description: When the revision completed.
+                        edit:
+                          type: object
+                          nullable: true
+                          required:
+                          - number
+                          - time
+                          description: The change that made the revision.
+                          properties:
+                            number:
+                              type: integer
+                              description: The change's number since the last completed revision, from
+                                1.
+                            manager:
+                              type: string
+                              description: The field manager that made the change. It is empty if unknown,
+                                or if a Secret, an output or the OperatorVersion changed.
+                            time:
+                              type: string
+                              description: When the change was made or noticed.
+                            plans:
+                              type: array
+                              description: The plans that the change needed.
+                              items:
+                                type: string
+                    yields:
+                      type: boolean
+                      description: Whether a newer spec supersedes a non-lifecycle run instead of waiting.
+                    deadline:
+                      type: string
+                      description: When the run times out.
+                    pausedAt:
+                      type: string
+                      description: When the run was paused. Paused time does not count towards a timeout.
+                    cancelledAt:
+                      type: string
+                      description: When the run was cancelled. This is set while its Jobs and commands
+                        stop.
+                    stuckSince:
+                      type: string
+                      description: Since when the run has been held up by an error, or by a pod that cannot
+                        run.
+                    changedNothing:
+                      type: boolean
+                      description: Whether the run has had no effect so far, so that others may pass while
+                        it awaits approval.
+                    onFailure:
+                      type: array
+                      description: The `onFailure` plans that have yet to end.
+                      items:
+                        type: string
+                    finally:
+                      type: string
+                      description: The `finally` plan, until that has ended.
+                    follows:
+                      type: integer
+                      description: The number of the run whose `onFailure` or `finally` this is.
+                    failure:
+                      type: object
+                      nullable: true
+                      description: How that run failed, if it did.
+                      properties:
+                        step:
+                          type: string
+                          description: The step at which the run ended, if it had reached one.
+                        reason:
+                          type: string
+                          description: Why the run failed, as one word.
+                        message:
+                          type: string
+                          description: The reason, in human-readable form.
+                    lookups:
+                      type: boolean
+                      description: Whether the chart called `lookup`, so that only the render cache can
+                        repeat it.
+              history:
+                type: array
+                description: The other runs that have ended, newest first. Only the latest few are kept.
+                items:
+                  type: object
+                  required:
+                  - number
+                  - uid
+                  - plan
+                  - cause
+                  - status
+                  - generation
+                  - operatorVersion
+                  - digest
+                  - startedAt
+                  description: One run of a plan.
+                  properties:
+                    number:
+                      type: integer
+                      description: The run's number within the Instance, from 1.
+                    uid:
+                      type: string
+                      description: The run's ID, also found in `planStatus` and on the objects that it
+                        applied.
+                    plan:
+                      type: string
+                      description: The plan's name.
+                    cause:
+                      type: string
+                      enum:
+                      - Install
+                      - Update
+                      - Upgrade
+                      - Request
+                      - Failure
+                      - Rollback
+                      - Finally
+                      - Trigger
+                      - Recovery
+                      - Deletion
+                      description: Why the run started.
+                    status:
+                      type: string
+                      enum:
+                      - NEVER_RUN
+                      - PENDING
+                      - IN_PROGRESS
+                      - ERROR
+                      - COMPLETE
+                      - FATAL_ERROR
+                      description: '`IN_PROGRESS`, `COMPLETE` or `FATAL_ERROR`.'
+                    generation:
+                      type: integer
+                      description: The Instance's generation when the run started.
+                    operatorVersion:
+                      type: string
+                      description: The OperatorVersion that the plan came from.
+                    digest:
+                      type: string
+                      description: The digest of the run's revision.
+                    startedAt:
+                      type: string
+                      description: When the run started.
+                    finishedAt:
+                      type: string
+                      description: When the run ended.
+                    reason:
+                      type: string
+                      description: 'Why the run failed, as one word: `Superseded`, `Preempted`, `Cancelled`
+                        or the kind of error.'
+                    message:
+                      type: string
+                      description: The reason, in human-readable form.
+                    failedStep:
+                      type: string
+                      description: The step at which the run failed.
+                    concurrency:
+                      type: string
+                      enum:
+                      - exclusive
+                      - shared
+                      - preempt
+                      description: The plan's `concurrency`.
+                    planRun:
+                      type: string
+                      description: The PlanRun that requested the run.
+                    inputs:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: The value of each of the plan's inputs.
+                    secretInputs:
+                      type: array
+                      description: The inputs shown only as a keyed digest.
+                      items:
+                        type: string
+                    previous:
+                      type: string
+                      description: The digest of the last completed revision when the run started.
+                    revision:
+                      type: object
+                      nullable: true
+                      required:
+                      - digest
+                      - namespace
+                      - operatorVersion
+                      - content
+                      description: The revision that a non-lifecycle run uses, even if the spec changes.
+                      properties:
+                        digest:
+                          type: string
+                          description: A digest of the OperatorVersion and parameters.
+                        namespace:
+                          type: string
+                          description: The OperatorVersion's namespace.
+                        operatorVersion:
+                          type: string
+                          description: The OperatorVersion's name.
+                        content:
+                          type: string
+                          description: A digest of the OperatorVersion's spec.
+                        parameters:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: The value of every parameter, defaults included.
+                        explicit:
+                          type: array
+                          description: The parameters that the Instance set itself.
+                          items:
+                            type: string
+                        secret:
+                          type: array
+                          description: The parameters shown only as a keyed digest.
+                          items:
+                            type: string
+                        number:
+                          type: integer
+                          description: The number among completed revisions, from 1.
+                        completedAt:
+                          type: string
+                          description: When the revision completed.
+                        edit:
+                          type: object
+                          nullable: true
+                          required:
+                          - number
+                          - time
+                          description: The change that made the revision.
+                          properties:
+                            number:
+                              type: integer
+                              description: The change's number since the last completed revision, from
+                                1.
+                            manager:
+                              type: string
+                              description: The field manager that made the change. It is empty if unknown,
+                                or if a Secret, an output or the OperatorVersion changed.
+                            time:
+                              type: string
+                              description: When the change was made or noticed.
+                            plans:
+                              type: array
+                              description: The plans that the change needed.
+                              items:
+                                type: string
+                    yields:
+                      type: boolean
+                      description: Whether a newer spec supersedes a non-lifecycle run instead of waiting.
+                    deadline:
+                      type: string
+                      description: When the run times out.
+                    pausedAt:
+                      type: string
+                      description: When the run was paused. Paused time does not count towards a timeout.
+                    cancelledAt:
+                      type: string
+                      description: When the run was cancelled. This is set while its Jobs and commands
+                        stop.
+                    stuckSince:
+                      type: string
+                      description: Since when the run has been held up by an error, or by a pod that cannot
+                        run.
+                    changedNothing:
+                      type: boolean
+                      description: Whether the run has had no effect so far, so that others may pass while
+                        it awaits approval.
+                    onFailure:
+                      type: array
+                      description: The `onFailure` plans that have yet to end.
+                      items:
+                        type: string
+                    finally:
+                      type: string
+                      description: The `finally` plan, until that has ended.
+                    follows:
+                      type: integer
+                      description: The number of the run whose `onFailure` or `finally` this is.
+                    failure:
+                      type: object
+                      nullable: true
+                      description: How that run failed, if it did.
+                      properties:
+                        step:
+                          type: string
+                          description: The step at which the run ended, if it had reached one.
+                        reason:
+                          type: string
+                          description: Why the run failed, as one word.
+                        message:
+                          type: string
+                          description: The reason, in human-readable form.
                     lookups:
                       type: boolean
                       description: Whether the chart called `lookup`, so that only the render cache can
@@ -812,6 +1331,8 @@ spec:
                       - Request
                       - Failure
                       - Rollback
+                      - Finally
+                      - Trigger
                       - Recovery
                       - Deletion
                       description: Why the run started.
@@ -842,11 +1363,21 @@ spec:
                       description: When the run ended.
                     reason:
                       type: string
-                      description: 'Why the run failed, as one word: `Superseded`, `Cancelled` or the
-                        kind of error.'
+                      description: 'Why the run failed, as one word: `Superseded`, `Preempted`, `Cancelled`
+                        or the kind of error.'
                     message:
                       type: string
                       description: The reason, in human-readable form.
+                    failedStep:
+                      type: string
+                      description: The step at which the run failed.
+                    concurrency:
+                      type: string
+                      enum:
+                      - exclusive
+                      - shared
+                      - preempt
+                      description: The plan's `concurrency`.
                     planRun:
                       type: string
                       description: The PlanRun that requested the run.
@@ -941,6 +1472,39 @@ spec:
                       type: string
                       description: When the run was cancelled. This is set while its Jobs and commands
                         stop.
+                    stuckSince:
+                      type: string
+                      description: Since when the run has been held up by an error, or by a pod that cannot
+                        run.
+                    changedNothing:
+                      type: boolean
+                      description: Whether the run has had no effect so far, so that others may pass while
+                        it awaits approval.
+                    onFailure:
+                      type: array
+                      description: The `onFailure` plans that have yet to end.
+                      items:
+                        type: string
+                    finally:
+                      type: string
+                      description: The `finally` plan, until that has ended.
+                    follows:
+                      type: integer
+                      description: The number of the run whose `onFailure` or `finally` this is.
+                    failure:
+                      type: object
+                      nullable: true
+                      description: How that run failed, if it did.
+                      properties:
+                        step:
+                          type: string
+                          description: The step at which the run ended, if it had reached one.
+                        reason:
+                          type: string
+                          description: Why the run failed, as one word.
+                        message:
+                          type: string
+                          description: The reason, in human-readable form.
                     lookups:
                       type: boolean
                       description: Whether the chart called `lookup`, so that only the render cache can
@@ -1097,6 +1661,8 @@ spec:
                     - Request
                     - Failure
                     - Rollback
+                    - Finally
+                    - Trigger
                     - Recovery
                     - Deletion
                     description: '`Install`, `Update` or `Upgrade`.'

@@ -2,7 +2,10 @@
 
 from enum import StrEnum
 
+from pydantic import Field
+
 from kudo_py.api.base import Model, Values
+from kudo_py.api.plans import Concurrency
 from kudo_py.api.progress import State
 from kudo_py.api.revisions import Revision
 
@@ -16,6 +19,8 @@ class Cause(StrEnum):
     REQUEST = "Request"
     FAILURE = "Failure"
     ROLLBACK = "Rollback"
+    FINALLY = "Finally"
+    TRIGGER = "Trigger"
     RECOVERY = "Recovery"
     DELETION = "Deletion"
 
@@ -23,6 +28,22 @@ class Cause(StrEnum):
     def lifecycle(self) -> bool:
         """Whether the run brings the application to its spec."""
         return self in (Cause.INSTALL, Cause.UPDATE, Cause.UPGRADE)
+
+    @property
+    def follow_up(self) -> bool:
+        """Whether the run is another run's `onFailure` or `finally`."""
+        return self in (Cause.FAILURE, Cause.ROLLBACK, Cause.FINALLY)
+
+
+class Failure(Model):
+    """How a run failed, as its `onFailure` and `finally` plans see it."""
+
+    step: str = ""
+    """The step at which the run ended, if it had reached one."""
+    reason: str = ""
+    """Why the run failed, as one word."""
+    message: str = ""
+    """The reason, in human-readable form."""
 
 
 class Run(Model):
@@ -49,9 +70,14 @@ class Run(Model):
     finished_at: str = ""
     """When the run ended."""
     reason: str = ""
-    """Why the run failed, as one word: `Superseded`, `Cancelled` or the kind of error."""
+    """Why the run failed, as one word: `Superseded`, `Preempted`, `Cancelled` or the kind of
+    error."""
     message: str = ""
     """The reason, in human-readable form."""
+    failed_step: str = ""
+    """The step at which the run failed."""
+    concurrency: Concurrency = "exclusive"
+    """The plan's `concurrency`."""
     plan_run: str = ""
     """The PlanRun that requested the run."""
     inputs: Values = {}
@@ -70,6 +96,19 @@ class Run(Model):
     """When the run was paused. Paused time does not count towards a timeout."""
     cancelled_at: str = ""
     """When the run was cancelled. This is set while its Jobs and commands stop."""
+    stuck_since: str = ""
+    """Since when the run has been held up by an error, or by a pod that cannot run."""
+    changed_nothing: bool = False
+    """Whether the run has had no effect so far, so that others may pass while it awaits
+    approval."""
+    on_failure: tuple[str, ...] = ()
+    """The `onFailure` plans that have yet to end."""
+    finally_plan: str = Field("", alias="finally")
+    """The `finally` plan, until that has ended."""
+    follows: int = 0
+    """The number of the run whose `onFailure` or `finally` this is."""
+    failure: Failure | None = None
+    """How that run failed, if it did."""
     lookups: bool = False
     """Whether the chart called `lookup`, so that only the render cache can repeat it."""
 

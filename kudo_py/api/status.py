@@ -1,6 +1,7 @@
 """The status of an Instance, which holds all that the controller needs in order to resume."""
 
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any, Literal
 
 from kudo_py.api.base import Model, Values
@@ -139,9 +140,13 @@ class InstanceStatus(Model):
     plan_status: dict[str, PlanStatus] = {}
     """The latest run of each plan, with its phases and steps."""
     run: Run | None = None
-    """The current or latest run."""
+    """The current or latest run, other than a shared one."""
+    shared_runs: tuple[Run, ...] = ()
+    """The runs of `shared` plans that are in progress."""
+    parked_runs: tuple[Run, ...] = ()
+    """The runs that wait for approval, have changed nothing, and have let another run pass."""
     history: tuple[Run, ...] = ()
-    """The runs before `run`, newest first. Only the latest few are kept."""
+    """The other runs that have ended, newest first. Only the latest few are kept."""
     sources: tuple[Run, ...] = ()
     """Older runs, kept while an object is still as they applied it."""
     completed: Revision | None = None
@@ -189,9 +194,17 @@ class InstanceStatus(Model):
 
     @property
     def active_run(self) -> Run | None:
+        """The run in progress that excludes others, if any."""
         return self.run if self.run and not self.run.status.terminal else None
 
     @property
+    def active_runs(self) -> tuple[Run, ...]:
+        """Every run that has not ended: `active_run`, then the shared and the parked ones."""
+        others = self.shared_runs + self.parked_runs
+        return (run, *others) if (run := self.active_run) else others
+
+    @property
     def runs(self) -> tuple[Run, ...]:
-        """Every recorded run, newest first."""
-        return (self.run, *self.history) if self.run else self.history
+        """Every recorded run, the last to start first."""
+        runs = filter(None, (self.run, *self.shared_runs, *self.parked_runs, *self.history))
+        return tuple(sorted(runs, key=attrgetter("number"), reverse=True))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from kudo_py.api.instance import Instance
+from kudo_py.api.runs import Run
 from kudo_py.controller.context.renderings import InstanceRenderings, SnapshotReader
 from kudo_py.controller.values.render_cache import RenderCache
 from kudo_py.engine.objects.health import HEALTHY, Health
@@ -32,7 +33,7 @@ class UnwrittenStatus:
     def keyed_digest(self, digest: str) -> str:
         return keyed_digest(self.key, digest)
 
-    async def begin_changes(self, target: DesiredState) -> None:
+    async def begin_changes(self, run: Run, target: DesiredState) -> None:
         pass
 
     async def flush(self) -> None:

@@ -82,9 +82,9 @@ class Commands:
     def is_failing(self, run: str) -> bool:
         return any(uid == run for uid, _ in self.failures)
 
-    @property
-    def is_full(self) -> bool:
-        running = sum(not each.ending.done() for each in self.by_slot.values())
+    def is_full(self, run: str) -> bool:
+        """Return whether the run must wait to start a command. Other runs' do not count."""
+        running = sum(slot.run == run and each.is_running for slot, each in self.by_slot.items())
         return running + self._starting >= _MAX_AT_ONCE
 
     @contextmanager

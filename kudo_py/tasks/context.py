@@ -32,7 +32,7 @@ HealthCheck = Callable[[Cluster, Kind, str, Observed, ParsedVersion | None], Awa
 class StatusStore(Protocol):
     """Writes the status ahead of the actions that depend on it."""
 
-    async def begin_changes(self, target: DesiredState) -> None:
+    async def begin_changes(self, run: Run, target: DesiredState) -> None:
         """Record that the run changes objects. Call it before changing any."""
 
     async def flush(self) -> None:
@@ -121,6 +121,10 @@ class ApplyContext(InstanceContext):
 
     target: DesiredState
     run: Run
+
+    async def begin_changes(self) -> None:
+        """Record that the run has effects. Call it before the first."""
+        await self.store.begin_changes(self.run, self.target)
 
     def within(self, namespace: str) -> Self:
         """Return the same context for an object with this `ObjectRef.namespace`."""

@@ -78,7 +78,7 @@ class TaskKind(TaskDeclaration):
     """Returns what `kudo diff` shows for a task. Its context has a dry-run cluster."""
 
     begins_changes_itself: bool = False
-    """Whether `run` records its effects with `ctx.store.begin_changes`, just before the first."""
+    """Whether `run` records its effects with `ctx.begin_changes`, just before the first."""
     preview_fields: Callable[[Task, StepRendering], Awaitable[Json]] = lambda task, step: (
         step.render_spec(task)
     )
@@ -93,5 +93,5 @@ class TaskKind(TaskDeclaration):
     async def advance(self, task: Task, ctx: TaskContext) -> Outcome:
         """Call `run`, after recording that it may have effects."""
         if self.has_effects and not self.begins_changes_itself:
-            await ctx.store.begin_changes(ctx.target)
+            await ctx.begin_changes()
         return await self.run(task, ctx)

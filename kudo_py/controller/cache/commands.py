@@ -56,6 +56,8 @@ class AllCommands:
                 if slot.run in awaited and not command.is_logged
             }
             own.keep_only(commands.awaited_slots(status) | unlogged)
+            busy = {slot.run for slot in own.by_slot}
+            own.failures = {at: each for at, each in own.failures.items() if at[0] in busy}
             if not own.by_slot:
                 del self._by_instance[key]
 

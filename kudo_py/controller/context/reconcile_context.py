@@ -6,6 +6,7 @@ from functools import partial
 from kudo_py.api.instance import Instance
 from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.revisions import Revision
+from kudo_py.api.runs import Run
 from kudo_py.api.status import DRIFTED
 from kudo_py.controller.context import plan_run_sync
 from kudo_py.controller.context.findings import ReconcileFindings
@@ -50,12 +51,11 @@ class ReconcileContext(InstanceContext):
     def plan_runs(self) -> list[PlanRun]:
         return plan_run_sync.plan_runs_of(self.manager, self.state.metadata)
 
-    @property
-    def is_overtaken(self) -> bool:
-        """Whether there is a newer spec or a cancellation, so that no further step should start."""
-        metadata, run = self.state.metadata, self.state.active_run
+    def is_overtaken(self, run: Run) -> bool:
+        """Return whether there is a newer spec or a cancellation, so that no step should start."""
+        metadata = self.state.metadata
         latest = self.manager.caches.instances.run_controls(self.key)
-        is_cancelled = run and run_controls.cancellation(self.state.as_read, run, self.plan_runs)
+        is_cancelled = run_controls.cancellation(self.state.as_read, run, self.plan_runs)
         if is_cancelled or latest is None or latest[0] != metadata.generation:
             return True
         annotations = metadata.annotations

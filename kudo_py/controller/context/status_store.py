@@ -6,6 +6,7 @@ from functools import partial
 
 from kudo_py.api import well_known
 from kudo_py.api.instance import Instance
+from kudo_py.api.runs import Run
 from kudo_py.api.status import READY
 from kudo_py.controller.context import orphan_marker, plan_run_sync
 from kudo_py.controller.context.findings import ReconcileFindings
@@ -50,9 +51,9 @@ class InstanceStatusStore:
     def keyed_digest(self, digest: str) -> str:
         return keyed_digest(self.values.value_store.key, digest)
 
-    async def begin_changes(self, target: DesiredState) -> None:
-        self.state.update(transitions.begin_changes, target)
-        must_record = transitions.must_record_first(self.state.status, self.writer.stored)
+    async def begin_changes(self, run: Run, target: DesiredState) -> None:
+        self.state.update(transitions.begin_changes, run.uid, target)
+        must_record = transitions.must_record_first(self.state.status, run, self.writer.stored)
         if must_record or await self._finalizer_is_wrong():
             await self.save()
 

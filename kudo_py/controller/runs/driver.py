@@ -114,7 +114,7 @@ class RunDriver:
         return worst(list(outcomes.values()))
 
     async def _run_untried(self, outcomes: dict[Position, Outcome]) -> None:
-        while not self._ctx.is_overtaken:
+        while not self._ctx.is_overtaken(self._run):
             runnable = progress.runnable(self._parsed_version, self._plan)
             if not (positions := [each for each in runnable if each not in outcomes]):
                 break
@@ -132,7 +132,11 @@ class RunDriver:
         """
         ctx = self._ctx
         unobserved = ctx.cluster.unobserved
-        if not unobserved or self._plan.status is not State.IN_PROGRESS or ctx.is_overtaken:
+        if (
+            not unobserved
+            or self._plan.status is not State.IN_PROGRESS
+            or ctx.is_overtaken(self._run)
+        ):
             return False
         self._waits_until = self._waits_until or time.monotonic() + _OBSERVATION_WAIT_SECONDS
         with suppress(TimeoutError):

@@ -192,7 +192,7 @@ class StepDriver:
         deadlines = self._run.deadline, self._step.deadline
         is_overdue = any(times.has_passed(each, now()) for each in deadlines)
         is_failing = self._ctx.memory.commands.is_failing(self._run.uid)
-        return is_overdue or is_failing or self._ctx.is_overtaken
+        return is_overdue or is_failing or self._ctx.is_overtaken(self._run)
 
     def _is_approved(self) -> bool:
         ctx = self._ctx

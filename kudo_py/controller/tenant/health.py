@@ -121,7 +121,7 @@ class _HealthChecks:
         )
         if pod := troubled_pod(pods, has_failed=health.state is HealthState.FAILED):
             detail += f"; Pod {pod}: {await self._redacted(pods[pod].trouble, pods[pod])}"
-        return replace(health, detail=detail)
+        return replace(health, detail=detail, stuck=detail != health.detail)
 
     async def _pod_creation_error(self, workload: Observed) -> str:
         events, due = self.manager.caches.failed_creates, workload.changed + _TIME_TO_CREATE_A_POD

@@ -16,6 +16,8 @@ class Waiting:
     """The task waits for the cluster. A watch event starts the next reconcile."""
 
     message: str
+    stuck: bool = False
+    """Whether it waits for a pod that cannot run, rather than for work that is under way."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,10 @@ def worst(outcomes: Sequence[Outcome]) -> Outcome:
     """Return the outcome of a step, from those of its tasks."""
     outcome = min(outcomes, key=_rank, default=Done())
     if isinstance(outcome, Waiting):
-        messages = (each.message for each in outcomes if isinstance(each, Waiting) and each.message)
-        return Waiting(listing(dict.fromkeys(messages), limit=3, separator="; "))
+        waits = [each for each in outcomes if isinstance(each, Waiting) and each.message]
+        messages = dict.fromkeys(each.message for each in waits)
+        is_stuck = bool(waits) and all(each.stuck for each in waits)
+        return Waiting(listing(messages, limit=3, separator="; "), is_stuck)
     return outcome
 
 

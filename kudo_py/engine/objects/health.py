@@ -28,6 +28,8 @@ class Health:
     """Why it is not healthy; or, of a healthy one, what its spec holds back."""
     paused: bool = False
     """Whether its spec tells its controller to stand still, so that no plan waits for it."""
+    stuck: bool = False
+    """Whether a pod cannot be created, scheduled or started."""
 
 
 HEALTHY = Health(HealthState.HEALTHY)
@@ -242,7 +244,8 @@ def _pod(metadata: Json, spec: Json, status: Json) -> Health:
         return Health(HealthState.FAILED, pod_trouble(status) or "it stopped")
     if phase == "Succeeded" or (phase == "Running" and _true_condition(status, READY)):
         return HEALTHY
-    return _waiting(pod_trouble(status) or "not ready yet")
+    trouble = pod_trouble(status)
+    return Health(HealthState.WAITING, trouble or "not ready yet", stuck=bool(trouble))
 
 
 def _volume_claim(metadata: Json, spec: Json, status: Json) -> Health:

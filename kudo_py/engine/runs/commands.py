@@ -48,16 +48,16 @@ def first_ready(
     """Choose the container in the first ready pod, by name."""
     pod = min(filter(_is_ready, pods), key=lambda each: each["metadata"]["name"], default=None)
     if pod is None:
-        return Waiting(f"No ready pod has the labels {selector}")
+        return Waiting(f"No ready pod has the labels {selector}", stuck=True)
     return target_in_pod(pod, pod["metadata"]["name"], container)
 
 
 def target_in_pod(pod: Json | None, name: str, container: str) -> ExecTarget | Waiting | Failed:
     """Choose the container in a pod. The pod need not be ready: the command may make it so."""
     if pod is None:
-        return Waiting(f"Pod {name}: it does not exist")
+        return Waiting(f"Pod {name}: it does not exist", stuck=True)
     if "deletionTimestamp" in pod["metadata"]:
-        return Waiting(f"Pod {name}: it is being deleted")
+        return Waiting(f"Pod {name}: it is being deleted", stuck=True)
     spec, status = pod["spec"], pod.get("status", {})
     names = [each["name"] for each in (*spec["containers"], *spec.get("initContainers", ()))]
     default = pod["metadata"].get("annotations", {}).get(_DEFAULT_CONTAINER)
@@ -69,17 +69,15 @@ def target_in_pod(pod: Json | None, name: str, container: str) -> ExecTarget | W
     if any(each["name"] == container and "running" in each.get("state", {}) for each in states):
         return ExecTarget(name, container)
     trouble = without_termination_message(pod_trouble(status))
-    return Waiting(f"Pod {name}: {trouble or f'container {container} is not running'}")
+    return Waiting(f"Pod {name}: {trouble or f'container {container} is not running'}", stuck=True)
 
 
 def awaited_slots(status: InstanceStatus) -> set[Slot]:
-    """Return the commands whose outcome the active run still needs."""
-    run = status.active_run
-    plan = transitions.plan_of(status, run) if run else None
-    if plan is None:
-        return set()
+    """Return the commands whose outcome an active run still needs."""
+    plans = (transitions.plan_of(status, run) for run in status.active_runs)
     return {
         Slot(plan.uid, position, iteration, index)
+        for plan in filter(None, plans)
         for position, _, step in steps_of(plan)
         for iteration, index, task in _tasks_of(step)
         if task.pod

@@ -130,14 +130,14 @@ def with_every_plan(status: InstanceStatus, parsed_version: ParsedVersion) -> In
     return status.replace(plan_status=never | ran)
 
 
-def begin_changes(status: InstanceStatus, target: DesiredState) -> InstanceStatus:
-    """Record that the active run is about to change objects.
+def begin_changes(status: InstanceStatus, uid: str, target: DesiredState) -> InstanceStatus:
+    """Record that the run is about to change objects.
 
     If the spec changes before this plan completes, the plan then runs again for the new spec, even
     if that is a return to the installed one (`attempted.unsettled`).
     """
     run, attempt = status.active_run, status.attempted
-    if not (run and attempt and run.cause.lifecycle):
+    if not (run and run.uid == uid and attempt and run.cause.lifecycle):
         return status
     attempt = attempt.replace(
         unsettled=tuple(dict.fromkeys((*attempt.unsettled, run.plan))),
@@ -147,16 +147,14 @@ def begin_changes(status: InstanceStatus, target: DesiredState) -> InstanceStatu
     return status.replace(attempted=attempt, immutable_parameters=target.immutable_parameters)
 
 
-def must_record_first(status: InstanceStatus, stored: InstanceStatus) -> bool:
+def must_record_first(status: InstanceStatus, run: Run, stored: InstanceStatus) -> bool:
     """Return whether to write the status now, lest a crash hide that objects were changed.
 
     The first run needs no record, since any spec that follows it runs the same plan.
     """
-    run = active(status)
     unfinished = revision_history.unfinished_labels
     is_recorded = (
-        stored.run is not None
-        and stored.run.uid == run.uid
+        any(each.number == run.number and each.uid == run.uid for each in stored.active_runs)
         and stored.attempted == status.attempted
         and unfinished(stored) == unfinished(status)  # The specs that have changed objects.
         and stored.engaged == status.engaged  # The secret values that the application may have.

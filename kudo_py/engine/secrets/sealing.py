@@ -84,8 +84,12 @@ def with_messages(status: InstanceStatus, change: Callable[[str], str]) -> Insta
         phases = tuple(phase.replace(message=change(phase.message)) for phase in plan.phases)
         return plan.replace(message=change(plan.message), phases=phases)
 
+    def of_run(run: Run) -> Run:
+        failure = run.failure and run.failure.replace(message=change(run.failure.message))
+        return run.replace(message=change(run.message), failure=failure)
+
     attempt = status.attempted
-    return _with_each_run(status, lambda run: run.replace(message=change(run.message))).replace(
+    return _with_each_run(status, of_run).replace(
         plan_status={name: of_plan(plan) for name, plan in status.plan_status.items()},
         attempted=attempt and attempt.replace(failure=change(attempt.failure)),
         trials=tuple(each.replace(message=change(each.message)) for each in status.trials),
@@ -127,6 +131,8 @@ def _with_each_revision(
 def _with_each_run(status: InstanceStatus, change: Callable[[Run], Run]) -> InstanceStatus:
     return status.replace(
         run=status.run and change(status.run),
+        shared_runs=tuple(map(change, status.shared_runs)),
+        parked_runs=tuple(map(change, status.parked_runs)),
         history=tuple(map(change, status.history)),
         sources=tuple(map(change, status.sources)),
     )

@@ -3,7 +3,9 @@
 from dataclasses import replace
 from datetime import datetime
 
+from kudo_py.api import well_known
 from kudo_py.api.instance import Instance
+from kudo_py.api.plan_run import PlanRun
 from kudo_py.api.progress import State
 from kudo_py.api.runs import Cause, Run
 from kudo_py.api.status import InstanceStatus
@@ -32,7 +34,10 @@ def next_request(
     if not (waiting := plan_runs.waiting(status, inputs.plan_runs)):
         return None
     spec, metadata = waiting[0].spec, waiting[0].metadata
-    request = RunRequest(spec.plan, Cause.REQUEST, metadata.uid, metadata.name, spec.inputs)
+    cause = _cause_of(waiting[0])
+    request = RunRequest(
+        spec.plan, cause, metadata.uid, metadata.name, spec.inputs, yields=cause is Cause.RECOVERY
+    )
     if spec.retry_of:
         request = _as_retry(request, spec.retry_of, status, target)
     return Proposal(request, target, status)
@@ -59,6 +64,13 @@ def why_not_resumable(status: InstanceStatus, run: Run, plan: str, target: Desir
     if run.digest != target.revision.digest:
         return f"The spec or the OperatorVersion has changed since run {run.number}."
     return ""
+
+
+def _cause_of(plan_run: PlanRun) -> Cause:
+    trigger = plan_run.metadata.labels.get(well_known.TRIGGER)
+    if trigger is None:
+        return Cause.REQUEST
+    return Cause.RECOVERY if trigger == "recovery" else Cause.TRIGGER
 
 
 def _as_retry(

@@ -51,7 +51,7 @@ async def remove(
                     if blocked := volume_guards.why_not_disturbed(ctx, ref):
                         return blocked
                     if _release(ctx, ref, seen.uid) or not is_flushed:
-                        await ctx.store.begin_changes(ctx.target)
+                        await ctx.begin_changes()
                         await ctx.store.flush()
                         is_flushed = True
                     await deleting.delete_object(
@@ -81,7 +81,7 @@ async def _delete_with_finalizers(ctx: TaskContext, manifests: list[Manifest]) -
     if ctx.run.cause is not Cause.DELETION:  # A claim that went unreleased would count as lost.
         entries = [each for each in entries if each.key[:2] != storage.CLAIM]
     if await deleting.needs_ordered_deletion(ctx.cluster, entries, if_unknown=True):
-        await ctx.store.begin_changes(ctx.target)
+        await ctx.begin_changes()
         await ctx.store.flush()
         return await deleting.delete_first(ctx.cluster, entries)
     return Done()

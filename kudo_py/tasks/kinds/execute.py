@@ -141,7 +141,11 @@ async def _start(task: Task, ctx: TaskContext) -> Outcome | None:
 
 def _must_wait(ctx: TaskContext) -> bool:
     step = progress.step_at(ctx.state.status.plan_status[ctx.run.plan], ctx.slot.position)
-    return ctx.memory.commands.is_full or commands.has_failed_command(step) or ctx.is_too_late()
+    return (
+        ctx.memory.commands.is_full(ctx.run.uid)
+        or commands.has_failed_command(step)
+        or ctx.is_too_late()
+    )
 
 
 def _problem_with(rendered: _RenderedSpec) -> str:
@@ -179,7 +183,7 @@ async def _find_container(
 
 
 async def _record_intent(ctx: TaskContext, pod: str) -> None:
-    await ctx.store.begin_changes(ctx.target)
+    await ctx.begin_changes()
     ctx.advance(pod=pod)
     try:
         await ctx.store.flush()

@@ -170,7 +170,7 @@ async def _delete_hooks(
     entries = [ctx.state.inventory.get(ref_of(each.body).key) for each in hooks]
     to_delete = [each for each in entries if each and each.uid and not (each.keep or each.deleted)]
     if to_delete:
-        await ctx.store.begin_changes(ctx.target)
+        await ctx.begin_changes()
         await ctx.store.flush()
     for entry in to_delete:
         kind = await ctx.cluster.kind_in_any_version(entry)

@@ -85,7 +85,7 @@ class Simulation:
         if isinstance(event, dict):
             self.manifest, self.generation = event, self.generation + 1
         elif target := desired_state_of_run(self.read(), self.decision_inputs()):
-            self.status = transitions.begin_changes(self.status, target)
+            self.status = transitions.begin_changes(self.status, self.status.run.uid, target)
             values = target.revision.parameters | {"v": target.parsed_version.name}
             self.cluster |= {key: values[key] for key in APPLIES[self.status.run.plan]}
             if event == "finish":

@@ -166,7 +166,7 @@ class Scenario:
         return self.with_status(summarise(self.instance, self.status, findings, self.now))
 
     def change_objects(self):
-        return self.with_status(transitions.begin_changes(self.status, self.target))
+        return self.with_status(transitions.begin_changes(self.status, self.run.uid, self.target))
 
     def end_step(self, position, outcome):
         plan = progress.with_outcome(self.plan, Position(*position), outcome)

@@ -178,7 +178,7 @@ async def _write_ahead(ctx: TaskContext, prepared_objects: list[PreparedObject])
                 prepared.entry.replace(pending=None)
             )  # So a rollback has nothing to undo.
             must_record = True
-    await ctx.store.begin_changes(ctx.target)
+    await ctx.begin_changes()
     if must_record:
         await ctx.store.flush()
 
@@ -224,7 +224,7 @@ async def object_outcome(ctx: ApplyContext, ref: ObjectRef) -> Outcome:
     if health.state is HealthState.WAITING:
         if seen.rollout:
             await stuck_pods.replace(ctx, ref.name, seen.rollout)
-        return Waiting(f"{ref}: {health.detail}")
+        return Waiting(f"{ref}: {health.detail}", health.stuck)
     if one_off and seen.finished:  # From now on it may be deleted at any time.
         ctx.state.record_object(entry.replace(finished=True))
     elif (

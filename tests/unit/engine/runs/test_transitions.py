@@ -37,7 +37,7 @@ def test_the_history_keeps_the_latest_runs():
 
 def test_any_run_but_the_first_is_stored_before_it_changes_objects():
     first, update = new().decide(), installed().edit(size=2).decide()
-    assert not transitions.must_record_first(first.change_objects().status, new().status)
+    assert not transitions.must_record_first(first.change_objects().status, first.run, new().status)
     changing = update.change_objects().status
-    assert transitions.must_record_first(changing, update.status)
-    assert not transitions.must_record_first(changing, changing)
+    assert transitions.must_record_first(changing, changing.run, update.status)
+    assert not transitions.must_record_first(changing, changing.run, changing)

@@ -25,7 +25,7 @@ from kudo_py.engine.triggers import plan_runs
 
 SEALED = "Revision.parameters Run.inputs FixedValue.value InstanceStatus.generated"
 REDACTED = """
-    Run.message Attempt.failure RevisionHistoryEntry.message
+    Run.message Failure.message Attempt.failure RevisionHistoryEntry.message
     PlanStatus.message PhaseStatus.message StepStatus.message
 """
 
@@ -52,6 +52,7 @@ PUBLIC = {
         InstanceStatus.derived_outputs PlanStatus.name PhaseStatus.name StepStatus.name
         Run.plan Run.secret_inputs Revision.explicit Revision.secret Edit.plans Request.plan_name
         Attempt.remaining Attempt.unsettled Attempt.done ScheduleStatus.name
+        Run.failed_step Run.on_failure Run.finally_plan Failure.step
     """,
     "It is a UID.": """
         Run.uid PlanStatus.uid Request.uid InventoryEntry.uid Replacement.uid ClaimStatus.uid
@@ -68,11 +69,11 @@ PUBLIC = {
         StepStatus.retry_at TaskProgress.until Run.started_at Run.finished_at Run.deadline
         Run.paused_at Run.cancelled_at Revision.completed_at Edit.time RecoveryStatus.last_ended_at
         ScheduleStatus.next_at ScheduleStatus.last_at
-        PlanRunStatus.started_at PlanRunStatus.finished_at
+        Run.stuck_since PlanRunStatus.started_at PlanRunStatus.finished_at
     """,
     "It is one of a fixed set of words.": """
         Condition.type Condition.reason Run.reason ScheduleStatus.reason Request.stale_status
-        PlanRunStatus.reason
+        PlanRunStatus.reason Failure.reason
     """,
     "It is the name of a field manager.": "Edit.manager",
     "It is about a schedule, whose inputs are in the same object's spec.": "ScheduleStatus.message",

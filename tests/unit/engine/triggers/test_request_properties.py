@@ -91,7 +91,7 @@ class Simulation:
         if not (target := desired_state_of_run(self.read(), self.decision_inputs())):
             return
         run, values = self.status.run, target.revision.parameters
-        self.status = transitions.begin_changes(self.status, target)
+        self.status = transitions.begin_changes(self.status, self.status.run.uid, target)
         if run.cause is Cause.ROLLBACK and how == "finish":
             self.cluster, self.status = (
                 dict(values),
